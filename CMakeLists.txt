@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.22)
+project(approvd VERSION 0.1.0 LANGUAGES C CXX
+	DESCRIPTION "Runs a coding agent unattended, inside a sandbox, behind a reviewer")
+
+set(APPROVD_SANITIZE "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
+option(APPROVD_TESTS "Build the unit tests, fuzz targets and benchmarks" OFF)
+option(APPROVD_WERROR "Treat warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(.cmake/flags.cmake)
+include(.cmake/folder.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+foreach(package jansson nettle libseccomp sqlite3 libpq libcurl libmicrohttpd)
+	pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+endforeach()
+
+approvd_folder(policy USES PkgConfig::jansson PkgConfig::nettle Threads::Threads)
+approvd_folder(store USES policy PkgConfig::sqlite3 PkgConfig::libpq)
+approvd_folder(reviewer PROGRAM approvd-reviewer
+	USES policy store PkgConfig::libcurl PkgConfig::libmicrohttpd)
+approvd_folder(sandbox PROGRAM approvd USES policy PkgConfig::libseccomp)
+
+if(APPROVD_TESTS)
+	enable_testing()
+	add_subdirectory(tests)
+endif()

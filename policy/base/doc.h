@@ -1,0 +1,40 @@
+/* JSON documents: the one place that reads and writes them, with jansson's safe options. */
+#pragma once
+
+#include "policy/base/buf.h"
+#include "policy/base/strlist.h"
+
+#include <jansson.h>
+
+enum { DOC_MAX_DEPTH = 64, DOC_MAX_VALUES = 200000 };
+
+/*
+ * Parses an object or array. A duplicate key, or nesting or values past the limits, is an error.
+ * A leading BOM is skipped. NUL, ill-formed UTF-8 and lone surrogates within strings are spelled
+ * out as text, so no string holds a NUL and broken tool output does not fail the document.
+ */
+MUST_CHECK json_t *doc_parse(const char *bytes, size_t len, struct error *err);
+/* Appends compact JSON. */
+void doc_dump(struct buf *out, const json_t *value);
+/* The same with sorted keys, so that equal values give equal bytes. */
+void doc_dump_sorted(struct buf *out, const json_t *value);
+/* Writes one line of JSON with terminal controls and bidi marks escaped. */
+void doc_print(FILE *stream, const json_t *value);
+
+/* New values from any bytes, repaired as text_repair() does. Never NULL. */
+MUST_CHECK json_t *doc_bytes(const char *bytes, size_t len);
+MUST_CHECK json_t *doc_text(const char *text);
+/* An array from a NULL-terminated one, which may itself be NULL. */
+MUST_CHECK json_t *doc_texts(char *const *texts);
+
+/* The string at key, borrowed; NULL when object is NULL or holds no string there. */
+const char *doc_get_text(const json_t *object, const char *key);
+/* The integer at key, or 0. */
+int64_t doc_get_int(const json_t *object, const char *key);
+/* Whether key holds true. */
+bool doc_get_flag(const json_t *object, const char *key);
+/* Adds each string of an array to list. */
+void doc_add_texts(struct strlist *list, const json_t *array);
+/* Sets key to doc_text(text). Does nothing when text is NULL. */
+void doc_set_text(json_t *object, const char *key, const char *text);
+void doc_set_int(json_t *object, const char *key, int64_t value);

@@ -1,0 +1,117 @@
+#include "policy/base/path.h"
+
+#include "policy/base/buf.h"
+#include "policy/base/mem.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void add_parts(struct buf *out, const char *path)
+{
+	while (*path) {
+		size_t len = strcspn(path, "/");
+
+		if (len == 2 && path[0] == '.' && path[1] == '.') {
+			const char *slash = out->len ? memrchr(out->data, '/', out->len) : NULL;
+
+			buf_set_len(out, slash ? (size_t)(slash - out->data) : 0);
+		} else if (len > 1 || (len == 1 && path[0] != '.')) {
+			buf_add_char(out, '/');
+			buf_add(out, path, len);
+		}
+		path += len + (path[len] == '/');
+	}
+}
+
+char *path_resolve(const char *base, const char *path)
+{
+	struct buf out = BUF_INIT;
+
+	if (path[0] != '/' && base)
+		add_parts(&out, base);
+	add_parts(&out, path);
+	if (out.len == 0)
+		buf_add_char(&out, '/');
+	return buf_take(&out);
+}
+
+bool path_within(const char *path, const char *folder)
+{
+	size_t len = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+
+	return strncmp(path, folder, len) == 0 && (path[len] == '\0' || path[len] == '/');
+}
+
+const char *path_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+char *path_home(void)
+{
+	const char *home = getenv("HOME");
+	struct passwd account, *found = NULL;
+	char strings[4096];
+
+	if (home && home[0] == '/')
+		return path_resolve(NULL, home);
+	getpwuid_r(getuid(), &account, strings, sizeof(strings), &found);
+	return path_resolve(NULL, found ? found->pw_dir : "/");
+}
+
+char *path_from_env(const char *variable, const char *in_home)
+{
+	const char *value = getenv(variable);
+	char *home, *path;
+
+	if (value && value[0] == '/')
+		return path_resolve(NULL, value);
+	home = path_home();
+	path = path_resolve(home, in_home);
+	free(home);
+	return path;
+}
+
+static char *own_path(const char *variable, const char *in_home, const char *name)
+{
+	char *base = path_from_env(variable, in_home);
+	char *own = mem_printf("approvd/%s", name);
+	char *path = path_resolve(base, own);
+
+	free(base);
+	free(own);
+	return path;
+}
+
+char *path_state(const char *name)
+{
+	return own_path("XDG_STATE_HOME", ".local/state", name);
+}
+
+char *path_config(const char *name)
+{
+	return own_path("XDG_CONFIG_HOME", ".config", name);
+}
+
+int path_make_folders(const char *path, struct error *err)
+{
+	const char *slash = strrchr(path, '/');
+
+	if (mkdir(path, 0700) == 0 || errno == EEXIST)
+		return 0;
+	if (errno == ENOENT && slash && slash != path) {
+		char *parent = mem_strndup(path, (size_t)(slash - path));
+		int rc = path_make_folders(parent, err);
+
+		free(parent);
+		if (rc < 0)
+			return -1;
+		if (mkdir(path, 0700) == 0 || errno == EEXIST)
+			return 0;
+	}
+	return error_errno(err, "cannot create %s", path);
+}

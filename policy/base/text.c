@@ -1,0 +1,152 @@
+#include "policy/base/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+bool text_is(const char *text, const char *other)
+{
+	return text && other && strcmp(text, other) == 0;
+}
+
+bool text_starts(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends(const char *text, const char *suffix)
+{
+	size_t len = strlen(text), suffix_len = strlen(suffix);
+
+	return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
+}
+
+int text_index(const char *text, const char *const *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (text_is(text, names[i]))
+			return (int)i;
+	return -1;
+}
+
+int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value, struct error *err)
+{
+	char *end;
+	int64_t number;
+
+	errno = 0;
+	number = strtoll(text, &end, 10);
+	if (errno || end == text || *end || number < min || number > max)
+		return error_set(err, "\"%s\" is not a whole number from %" PRId64 " to %" PRId64,
+				 text, min, max);
+	*value = number;
+	return 0;
+}
+
+static bool is_continuation(char byte)
+{
+	return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+size_t text_decode(const char *bytes, size_t len, uint32_t *point)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	uint32_t value = len ? (unsigned char)bytes[0] : 0xff;
+	size_t size = value < 0x80 ? 1 : value < 0xe0 ? 2 : value < 0xf0 ? 3 : 4;
+
+	if (size > len || (value >= 0x80 && value < 0xc0) || value > 0xf4)
+		return 0;
+	if (size > 1)
+		value &= 0xffU >> (size + 1);
+	for (size_t i = 1; i < size; i++) {
+		if (!is_continuation(bytes[i]))
+			return 0;
+		value = value << 6 | ((unsigned char)bytes[i] & 0x3f);
+	}
+	if (value < smallest[size] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+		return 0;
+	*point = value;
+	return size;
+}
+
+size_t text_cut(const char *bytes, size_t len, size_t max)
+{
+	if (len <= max)
+		return len;
+	while (max > 0 && is_continuation(bytes[max]))
+		max--;
+	return max;
+}
+
+void text_copy(char *field, size_t size, const char *text)
+{
+	size_t len = text_cut(text, strlen(text), size - 1);
+
+	memmove(field, text, len);
+	field[len] = '\0';
+}
+
+static bool is_nul(uint32_t point)
+{
+	return point == 0;
+}
+
+/* Characters that move the cursor, reorder what follows or hide in a line. */
+static bool is_unsafe_to_show(uint32_t point)
+{
+	return point < 0x20 || (point >= 0x7f && point <= 0x9f) || point == 0x61c ||
+	       point == 0x200b || point == 0x200e || point == 0x200f ||
+	       (point >= 0x2028 && point <= 0x202e) || (point >= 0x2060 && point <= 0x2069) ||
+	       point == 0xfeff || (point >= 0xe0000 && point <= 0xe007f);
+}
+
+static void spell(struct buf *out, const char *bytes, size_t len, bool (*unwanted)(uint32_t))
+{
+	size_t plain = 0;
+
+	for (size_t at = 0; at < len;) {
+		uint32_t point = (unsigned char)bytes[at];
+		size_t size = point < 0x80 ? 1 : text_decode(bytes + at, len - at, &point);
+
+		if (size && !unwanted(point)) {
+			at += size;
+			continue;
+		}
+		buf_add(out, bytes + plain, at - plain);
+		if (point == '\n' || point == '\t')
+			buf_add_text(out, point == '\n' ? "\\n" : "\\t");
+		else
+			buf_printf(out, size > 1 ? "\\u%04x" : "\\x%02x", point);
+		at += size ? size : 1;
+		plain = at;
+	}
+	buf_add(out, bytes + plain, len - plain);
+}
+
+void text_repair(struct buf *out, const char *bytes, size_t len)
+{
+	spell(out, bytes, len, is_nul);
+}
+
+void text_escape(struct buf *out, const char *text)
+{
+	spell(out, text, strlen(text), is_unsafe_to_show);
+}
+
+void text_quote_shell(struct buf *out, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%";
+
+	if (*word && !word[strspn(word, plain)]) {
+		buf_add_text(out, word);
+		return;
+	}
+	buf_add_char(out, '\'');
+	for (; *word; word++) {
+		if (*word == '\'')
+			buf_add_text(out, "'\\''");
+		else
+			buf_add_char(out, *word);
+	}
+	buf_add_char(out, '\'');
+}

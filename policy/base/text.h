@@ -1,0 +1,27 @@
+/* Text that came from a user or an agent. Safe from any thread. */
+#pragma once
+
+#include "policy/base/buf.h"
+
+/* Equality where either side may be NULL; NULL equals nothing. */
+bool text_is(const char *text, const char *other);
+bool text_starts(const char *text, const char *prefix);
+bool text_ends(const char *text, const char *suffix);
+/* The index of text among count names, some of which may be NULL, or -1. */
+int text_index(const char *text, const char *const *names, size_t count);
+/* A whole decimal number from min to max, and nothing else. */
+MUST_CHECK int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value,
+			   struct error *err);
+
+/* The length of the well-formed UTF-8 character at bytes, stored in *point; 0 if there is none. */
+size_t text_decode(const char *bytes, size_t len, uint32_t *point);
+/* The longest length up to max at which the bytes can be cut without splitting a character. */
+size_t text_cut(const char *bytes, size_t len, size_t max);
+/* Copies what fits of text into a field of size bytes, without splitting a character. */
+void text_copy(char *field, size_t size, const char *text);
+/* Appends the bytes as UTF-8, with NUL and each ill-formed byte spelled \xNN. */
+void text_repair(struct buf *out, const char *bytes, size_t len);
+/* Appends text as one inert line for a terminal or log: controls and bidi marks are spelled out. */
+void text_escape(struct buf *out, const char *text);
+/* Appends a word so that a POSIX shell reads it back unchanged, quoted only if it needs to be. */
+void text_quote_shell(struct buf *out, const char *word);

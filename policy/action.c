@@ -1,0 +1,137 @@
+#include "policy/action.h"
+
+#include "policy/base/text.h"
+#include "policy/field.h"
+
+static const char *const kind_names[] = {
+	"command", "file", "network", "patch", "tool", "terminal_input", "permissions",
+};
+static const char *const op_names[] = { "read", "write", "create", "delete", "rename", "metadata" };
+static const char *const scope_names[] = { "exact", "subtree" };
+
+// clang-format off
+#define COMMON_FIELDS(needs_command) \
+	{ "kind", FIELD_TEXT, true }, { "command", FIELD_COMMAND, needs_command }, \
+	{ "cwd", FIELD_PATH, false }
+
+static const struct field kind_fields[][8] = {
+	[ACTION_COMMAND] = { COMMON_FIELDS(true) },
+	[ACTION_FILE] = { COMMON_FIELDS(false), { "op", FIELD_TEXT, true },
+		{ "path", FIELD_PATH, true }, { "to", FIELD_PATH, false },
+		{ "scope", FIELD_TEXT, false } },
+	[ACTION_NETWORK] = { COMMON_FIELDS(false), { "host", FIELD_NAME, true },
+		{ "port", FIELD_PORT, true } },
+	[ACTION_PATCH] = { COMMON_FIELDS(false), { "patch", FIELD_TEXT, true } },
+	[ACTION_TOOL] = { COMMON_FIELDS(false), { "name", FIELD_NAME, true },
+		{ "arguments", FIELD_ANY, false } },
+	[ACTION_TERMINAL_INPUT] = { COMMON_FIELDS(false), { "input", FIELD_TEXT, true } },
+	[ACTION_PERMISSIONS] = { COMMON_FIELDS(false), { "paths", FIELD_TEXTS, false },
+		{ "hosts", FIELD_TEXTS, false } },
+};
+// clang-format on
+
+int action_parse(struct action *action, json_t *json, struct error *err)
+{
+	const json_t *command;
+	int kind, op, scope;
+
+	kind = field_choose(json, "action.", "kind", kind_names, COUNT_OF(kind_names), -1, err);
+	if (kind < 0 || field_check_all(json, "action.", kind_fields[kind], err) < 0)
+		return -1;
+	op = field_choose(json, "action.", "op", op_names, COUNT_OF(op_names), 0, err);
+	scope = field_choose(json, "action.", "scope", scope_names, COUNT_OF(scope_names), 0, err);
+	if (op < 0 || scope < 0)
+		return -1;
+	if (kind == ACTION_PERMISSIONS && !json_array_size(json_object_get(json, "paths")) &&
+	    !json_array_size(json_object_get(json, "hosts")))
+		return error_set(err, "action.paths or action.hosts must name what is asked for");
+	command = json_object_get(json, "command");
+	*action = (struct action){
+		.json = json,
+		.kind = (enum action_kind)kind,
+		.shell = json_string_value(command),
+		.argv = json_is_array(command) ? command : NULL,
+		.cwd = doc_get_text(json, "cwd"),
+		.op = (enum file_op)op,
+		.path = doc_get_text(json, "path"),
+		.to = doc_get_text(json, "to"),
+		.subtree = scope == 1,
+		.host = doc_get_text(json, "host"),
+		.port = (int)doc_get_int(json, "port"),
+		.patch = doc_get_text(json, "patch"),
+		.name = doc_get_text(json, "name"),
+		.arguments = json_object_get(json, "arguments"),
+		.input = doc_get_text(json, "input"),
+		.paths = json_object_get(json, "paths"),
+		.hosts = json_object_get(json, "hosts"),
+	};
+	return 0;
+}
+
+const char *action_kind_name(enum action_kind kind)
+{
+	return kind_names[kind];
+}
+
+const char *action_op_name(enum file_op op)
+{
+	return op_names[op];
+}
+
+static void add_words(struct buf *out, const json_t *words)
+{
+	for (size_t i = 0; i < json_array_size(words); i++) {
+		if (i > 0)
+			buf_add_char(out, ' ');
+		text_quote_shell(out, json_string_value(json_array_get(words, i)));
+	}
+}
+
+void action_add_command(const struct action *action, struct buf *out)
+{
+	if (action->shell)
+		buf_add_text(out, action->shell);
+	else
+		add_words(out, action->argv);
+}
+
+void action_describe(const struct action *action, struct buf *out)
+{
+	switch (action->kind) {
+	case ACTION_COMMAND:
+		action_add_command(action, out);
+		return;
+	case ACTION_FILE:
+		buf_printf(out, "%s %s%s", op_names[action->op], action->path,
+			   action->subtree ? "/**" : "");
+		if (action->to)
+			buf_printf(out, " to %s", action->to);
+		break;
+	case ACTION_NETWORK:
+		buf_printf(out, "connect to %s:%d", action->host, action->port);
+		break;
+	case ACTION_PATCH:
+		buf_printf(out, "patch %s", action->patch);
+		break;
+	case ACTION_TOOL:
+		buf_printf(out, "tool %s%s", action->name, action->arguments ? " " : "");
+		if (action->arguments)
+			doc_dump(out, action->arguments);
+		break;
+	case ACTION_TERMINAL_INPUT:
+		buf_printf(out, "type %s", action->input);
+		break;
+	case ACTION_PERMISSIONS:
+		buf_add_text(out, "grant ");
+		add_words(out, action->paths);
+		if (json_array_size(action->paths) && json_array_size(action->hosts))
+			buf_add_char(out, ' ');
+		add_words(out, action->hosts);
+		break;
+	}
+	if (action->shell || action->argv) {
+		buf_add_text(out, " (");
+		action_add_command(action, out);
+		buf_add_char(out, ')');
+	}
+}

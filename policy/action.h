@@ -1,0 +1,52 @@
+/* What a record asks to do. A parsed action borrows its strings from its JSON and never changes. */
+#pragma once
+
+#include "policy/base/doc.h"
+
+enum action_kind {
+	ACTION_COMMAND,
+	ACTION_FILE,
+	ACTION_NETWORK,
+	ACTION_PATCH,
+	ACTION_TOOL,
+	ACTION_TERMINAL_INPUT,
+	ACTION_PERMISSIONS,
+};
+
+enum file_op { FILE_READ, FILE_WRITE, FILE_CREATE, FILE_DELETE, FILE_RENAME, FILE_METADATA };
+
+/* A field that the kind does not have, or that is optional and absent, is NULL or zero. */
+struct action {
+	json_t *json;
+	enum action_kind kind;
+
+	/* The command itself, or the one behind the action. At most one of the two is set. */
+	const char *shell;
+	const json_t *argv; /* strings, at least one */
+	const char *cwd;    /* absolute */
+
+	enum file_op op;
+	const char *path; /* absolute */
+	const char *to;   /* where a rename leads, if that is known */
+	bool subtree;
+
+	const char *host;
+	int port;
+
+	const char *patch;
+	const char *name; /* of a tool */
+	const json_t *arguments;
+	const char *input;
+	const json_t *paths; /* what a permissions request asks for: arrays of strings */
+	const json_t *hosts;
+};
+
+/* The error names the field. A field that the kind does not have is an error. */
+MUST_CHECK int action_parse(struct action *action, json_t *json, struct error *err);
+
+const char *action_kind_name(enum action_kind kind);
+const char *action_op_name(enum file_op op);
+/* Appends the command as a shell would read it; nothing when the action has none. */
+void action_add_command(const struct action *action, struct buf *out);
+/* Appends a phrase such as "write /etc/hosts (sed -i ...)". Not masked, escaped or shortened. */
+void action_describe(const struct action *action, struct buf *out);

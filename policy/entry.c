@@ -1,0 +1,64 @@
+#include "policy/entry.h"
+
+#include "policy/base/text.h"
+#include "policy/field.h"
+
+static const char *const role_names[] = {
+	"tool_result", "tool_call", "assistant", "unverified", "goal", "user",
+};
+
+static const struct field fields[] = {
+	{ "role", FIELD_TEXT, true },
+	{ "text", FIELD_TEXT, true },
+	{ "id", FIELD_NAME, false },
+	{ 0 },
+};
+
+static int check(json_t *entry, struct error *err)
+{
+	if (!json_is_object(entry))
+		return error_set(err, " must be an object");
+	if (field_check_all(entry, ".", fields, err) < 0)
+		return -1;
+	return field_choose(entry, ".", "role", role_names, COUNT_OF(role_names), -1, err);
+}
+
+int entry_check_all(json_t *entries, const char *name, struct error *err)
+{
+	struct error why;
+
+	if (!json_is_array(entries))
+		return error_set(err, "%s must be an array", name);
+	if (json_array_size(entries) > ENTRY_MAX_COUNT)
+		return error_set(err, "%s has more than %d entries", name, ENTRY_MAX_COUNT);
+	for (size_t i = 0; i < json_array_size(entries); i++)
+		if (check(json_array_get(entries, i), &why) < 0)
+			return error_set(err, "%s[%zu]%s", name, i, why.text);
+	return 0;
+}
+
+enum entry_role entry_role(const json_t *entry)
+{
+	int role = text_index(doc_get_text(entry, "role"), role_names, COUNT_OF(role_names));
+
+	return role < 0 ? ENTRY_TOOL_RESULT : (enum entry_role)role;
+}
+
+const char *entry_role_name(enum entry_role role)
+{
+	return role_names[role];
+}
+
+bool entry_is_words(enum entry_role role)
+{
+	return role == ENTRY_USER || role == ENTRY_GOAL || role == ENTRY_UNVERIFIED;
+}
+
+json_t *entry_new(enum entry_role role, const char *text)
+{
+	json_t *entry = json_object();
+
+	doc_set_text(entry, "role", role_names[role]);
+	doc_set_text(entry, "text", text);
+	return entry;
+}

@@ -1,0 +1,25 @@
+/* One entry of a thread: {"role", "text"}, with an optional "id" that makes resending it harmless.
+ */
+#pragma once
+
+#include "policy/base/doc.h"
+
+enum { ENTRY_MAX_COUNT = 20000 }; /* in one request */
+
+enum entry_role {
+	ENTRY_TOOL_RESULT,
+	ENTRY_TOOL_CALL,
+	ENTRY_ASSISTANT,
+	ENTRY_UNVERIFIED, /* said to be the user's: can restrict, cannot authorise */
+	ENTRY_GOAL,
+	ENTRY_USER,
+};
+
+/* Checks an array of entries. Errors name the field as name[index].key. */
+MUST_CHECK int entry_check_all(json_t *entries, const char *name, struct error *err);
+/* The role of a checked entry. */
+enum entry_role entry_role(const json_t *entry);
+const char *entry_role_name(enum entry_role role);
+/* User, goal and unverified entries: they void cached verdicts and restart a review. */
+bool entry_is_words(enum entry_role role);
+MUST_CHECK json_t *entry_new(enum entry_role role, const char *text);

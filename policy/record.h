@@ -1,0 +1,65 @@
+/*
+ * The pending-approval record. The launching side builds one as JSON; whoever judges it parses it
+ * here. Each member is the JSON field of the same name, NULL or zero when it is absent.
+ */
+#pragma once
+
+#include "policy/action.h"
+
+enum { RECORD_MAX_BYTES = 8 << 20, RECORD_TERMINAL_INPUT_MAX_BYTES = 8000 };
+
+enum category {
+	CATEGORY_SANDBOX_APPROVAL,
+	CATEGORY_RULES,
+	CATEGORY_MCP_ELICITATIONS,
+	CATEGORY_REQUEST_PERMISSIONS,
+	CATEGORY_SKILL_APPROVAL,
+	CATEGORY_COUNT,
+};
+
+/* Who settles what the rules leave open: "model", "model_then_person", "person" or "nobody". */
+enum asking { ASK_MODEL, ASK_MODEL_THEN_PERSON, ASK_PERSON, ASK_NOBODY };
+
+/* What the sender's own policy already holds against the action. It can only tighten. */
+struct restriction {
+	enum { RESTRICT_NONE, RESTRICT_PROMPT, RESTRICT_FORBIDDEN } decision;
+	const char *reason;
+	const char *rule; /* file:line */
+};
+
+struct record {
+	json_t *json; /* owned; everything else is borrowed from it */
+	const char *id;
+	const char *thread;
+	const char *turn;
+	struct action action;
+	const char *justification;
+	json_t *context; /* checked entries */
+	/*
+	 * Free-form, but for two flags that allow rules heed: "trusted_executable", the command's
+	 * program is the launcher's own, and "protected", the path is a control file.
+	 */
+	json_t *evidence;
+	const json_t *workspace; /* absolute paths */
+	enum category category;
+	bool shadow;
+	enum asking ask;
+	/* The command stays inside a sandbox, so only a forbidden or prompt rule can hold it. */
+	bool confined;
+	struct restriction restriction;
+	/* Names one process tree, whose refusals enter the windows once per target. */
+	const char *command_id;
+	const char *machine;
+	const char *repository;
+	const char *agent;
+	json_t *run; /* the run's "id", "mode" and "boundary", kept once for the audit */
+};
+
+/* The error names the field. On success the record holds a reference of its own to json. */
+MUST_CHECK int record_init(struct record *record, json_t *json, struct error *err);
+MUST_CHECK int record_parse(struct record *record, const char *bytes, size_t len,
+			    struct error *err);
+void record_release(struct record *record);
+
+const char *record_category_name(enum category category);
+const char *record_asking_name(enum asking ask);

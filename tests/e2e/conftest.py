@@ -1,0 +1,33 @@
+"""Fixtures that every end-to-end test shares. See support/ for what they are."""
+
+import os
+
+import pytest
+from support import isolation
+from support.box import Box
+from support.model import Model
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        config.add_cleanup(isolation.enter())
+
+
+@pytest.fixture
+def model():
+    with Model() as server:
+        yield server
+
+
+@pytest.fixture
+def box(model):
+    with Box(model) as scratch:
+        yield scratch
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    path = os.environ.get("APPROVD_CORPUS")
+    if not path:
+        pytest.skip("APPROVD_CORPUS does not name the folder of real commands and configs")
+    return path

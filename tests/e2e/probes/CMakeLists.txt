@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources})
+	cmake_path(GET source STEM name)
+	add_executable(probe-${name} ${source})
+	target_compile_options(probe-${name} PRIVATE -fno-sanitize=all)
+	target_link_options(probe-${name} PRIVATE -fno-sanitize=all)
+	target_link_libraries(probe-${name} PRIVATE Threads::Threads)
+	set_target_properties(probe-${name} PROPERTIES
+		RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endforeach()

@@ -1,0 +1,7 @@
+/* The entry point of every fuzz target. A target aborts when a property does not hold. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

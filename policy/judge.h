@@ -1,0 +1,46 @@
+/*
+ * A policy is a configuration and its rules. It settles what needs no reviewer: what is forbidden,
+ * what allow rules cover, and routine reads. Once loaded it never changes; safe from any thread.
+ */
+#pragma once
+
+#include "policy/base/hash.h"
+#include "policy/record.h"
+
+struct config;
+struct rules;
+
+struct policy {
+	const struct config *config; /* borrowed; it must outlive the policy */
+	struct rules *rules;         /* rules_describe() of policy/rules/rules.h lists them */
+	/* "sha256:...", over the rules and the configuration */
+	char hash[sizeof("sha256:") - 1 + HASH_HEX_SIZE];
+};
+
+enum ruling {
+	RULING_FORBID,  /* deny; the decider is "rule" */
+	RULING_REVIEW,  /* a model or a person decides */
+	RULING_ALLOW,   /* allow; the decider is "rule" */
+	RULING_ROUTINE, /* allow; the decider is "routine". Also a confined command that no rule
+			   holds. */
+};
+
+/* A plain value. The texts may quote the action, unmasked. */
+struct judgement {
+	enum ruling ruling;
+	bool prompted; /* a prompt rule asked for the review */
+	char reason[1024];
+	char rule[512]; /* file:line, or "" */
+};
+
+/* Reads the built-in rules, the administrator's, and the rules files beside the config file. */
+MUST_CHECK int policy_load(struct policy **result, const struct config *config, struct error *err);
+void policy_free(struct policy *policy);
+
+/*
+ * Judges a record of any kind, without I/O. It applies the rules, denied hosts and paths, the
+ * approval policy and its categories, a project's trust level, the limits on terminal input, and
+ * the record's restriction and confined flag. record->ask is left to the caller.
+ */
+void policy_judge(const struct policy *policy, const struct record *record,
+		  struct judgement *judgement);

@@ -1,0 +1,16 @@
+/* A person's "always allow" and "always block", written as rules. Safe across processes. */
+#pragma once
+
+#include "policy/action.h"
+
+/*
+ * Whether rules can name the action: a host, or a command whose words are all known. For a file
+ * action it is the command behind it.
+ */
+bool remember_is_possible(const struct action *action);
+/*
+ * Appends the rules to default.rules in folder, making both if need be. The file is replaced in
+ * one step, so a reader sees all of the change or none. A policy that is loaded does not change.
+ */
+MUST_CHECK int remember_action(const char *folder, const struct action *action, bool allow,
+			       struct error *err);

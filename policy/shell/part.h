@@ -1,0 +1,16 @@
+/* Questions about one part of a script. */
+#pragma once
+
+#include "policy/shell/script.h"
+
+/* The program's name without its folder; "" when the part has no words. */
+const char *part_program(const struct part *part);
+/* The text of a word; NULL past the last one. */
+const char *part_word(const struct part *part, size_t index);
+/* Whether the part gives an option, by letter (also within a cluster) or by name; either may be 0.
+ */
+bool part_has_option(const struct part *part, char letter, const char *name);
+/* The absolute path that a word names, for the caller to free; NULL when it is not known. */
+MUST_CHECK char *part_path(const struct part *part, const struct word *word);
+/* Appends the assignments, words and redirections much as a shell would read them. */
+void part_describe(const struct part *part, struct buf *out);

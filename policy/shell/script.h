@@ -1,0 +1,83 @@
+/*
+ * Finds every command that a shell string or an argv would run, without running anything. It reads
+ * bash's grammar, follows variables, cd and functions where their values are written in the text,
+ * and looks inside wrappers. What it cannot know it marks. No I/O; safe from any thread.
+ */
+#pragma once
+
+#include "policy/action.h"
+#include "policy/shell/arena.h"
+
+enum {
+	SCRIPT_MAX_BYTES = 1 << 20,
+	SCRIPT_MAX_DEPTH = 100, /* of nested commands, expansions and wrappers */
+	SCRIPT_MAX_PARTS = 20000,
+	SCRIPT_MAX_BINDINGS = 2000,    /* assignments, cds and functions in force at once */
+	SCRIPT_MAX_MEMORY = 128 << 20, /* for the tree and everything that it expands to */
+};
+
+enum word_flag {
+	WORD_UNKNOWN = 1, /* holds an expansion; text has it as written, or has its likely value */
+	WORD_GLOB = 2,    /* a pattern that the shell matches against file names */
+	WORD_HOME = 4,    /* starts with a ~ that the shell expands */
+};
+
+/* An argument after quote removal. With no flag, text is exactly what the program gets. */
+struct word {
+	const char *text;
+	unsigned flags;
+};
+
+struct words {
+	struct word *items;
+	size_t count;
+};
+
+/* A file that the shell opens for a part. Copies of descriptors and heredocs are not listed. */
+struct redirect {
+	struct word path;
+	bool writes;
+	struct redirect *next;
+};
+
+/*
+ * One command. A wrapper is a part, and so is what it runs: `sudo git -C x push` gives itself,
+ * `git -C x push` and `git push`. Bare assignments and redirections give a part without words.
+ */
+struct part {
+	struct words words;
+	struct words assignments; /* NAME=VALUE */
+	struct redirect *redirects;
+	const char *cwd; /* absolute; NULL when it is not known */
+	bool cwd_unsure; /* a cd may have failed or been skipped */
+	bool fed;        /* its input is a pipe, a heredoc or a file */
+	bool dormant;    /* in a function that nothing is seen to call */
+	/* It does nothing of its own but run the parts within it, or set shell variables. */
+	bool transparent;
+	size_t inner_at;            /* where among its words the parts within it start */
+	const struct word *file;    /* the shell script that it runs or sources, or NULL */
+	const struct part *wrapper; /* the part that runs this one, or NULL */
+	size_t index;               /* its place in the list */
+	struct part *next;
+};
+
+struct script {
+	struct part *parts; /* a wrapper comes before what it runs */
+	size_t count;
+	/* Why it could not be read to its end, or NULL. The parts found until then are listed. */
+	const char *error;
+	/* Why it may do more than its parts show, or NULL. */
+	const char *doubt;
+	struct arena arena; /* owns all of the above */
+};
+
+/*
+ * Both always fill script, which borrows from their arguments. cwd may be NULL. wrappers, which may
+ * be NULL, are the user's own: each is the words before the wrapped command, such as "rtk proxy".
+ */
+void script_init(struct script *script, const char *text, const char *cwd,
+		 const struct strlist *wrappers);
+/* Reads the command of an action, or the one behind it. With none there are no parts. */
+void script_init_action(struct script *script, const struct action *action,
+			const struct strlist *wrappers);
+void script_release(struct script *script);

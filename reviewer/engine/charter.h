@@ -1,0 +1,28 @@
+/*
+ * All that one tenant's reviews are judged under: rules, the model's instructions and the models.
+ * It never changes. Each review holds a reference, so a reload is a new charter. Loop thread only.
+ */
+#pragma once
+
+#include "policy/config/config.h"
+#include "policy/judge.h"
+#include "policy/verdict.h"
+#include "reviewer/engine/loop.h"
+
+struct charter {
+	struct config *config;
+	struct policy *policy;
+	struct chain *models; /* NULL when no model is set */
+	char *instructions;
+	char hash[sizeof(((struct verdict *)0)->policy)];
+	json_t *summary; /* what the store keeps under the hash */
+	bool stored;
+	unsigned references;
+};
+
+/* Takes config, even on failure. agent, which may be NULL, picks the default model. */
+MUST_CHECK struct charter *charter_new(struct loop *loop, struct config *config, const char *agent,
+                                       struct error *err);
+struct charter *charter_ref(struct charter *charter);
+/* Drops one reference. */
+void charter_free(struct charter *charter);

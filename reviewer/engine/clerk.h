@@ -1,0 +1,30 @@
+/*
+ * A thread with a store of its own, which runs jobs so that the loop never waits for a database.
+ * A writing clerk runs all the jobs that are waiting in one transaction, and reports them done
+ * only once it is durable. After a failure it opens the store again for the next job.
+ */
+#pragma once
+
+#include "reviewer/engine/loop.h"
+#include "store/store.h"
+
+struct clerk;
+
+/* Embedded by the caller, who leaves alone whatever run() touches until done() is called. */
+struct clerk_job {
+	/* On the clerk's thread. It runs again, alone, if another job of its group fails. */
+	int (*run)(void *arg, struct store *store, struct error *err);
+	/* On the loop's thread, exactly once. err is NULL on success. */
+	void (*done)(void *arg, const struct error *err);
+	void *arg;
+
+	struct clerk_job *next;
+	struct error *failure;
+};
+
+/* Fails if the store cannot be opened now. */
+MUST_CHECK struct clerk *clerk_new(struct loop *loop, const char *location, enum store_mode mode,
+                                   struct error *err);
+/* No job may be outstanding. */
+void clerk_free(struct clerk *clerk);
+void clerk_submit(struct clerk *clerk, struct clerk_job *job);

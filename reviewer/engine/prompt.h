@@ -1,0 +1,22 @@
+/* What the model reads: the instructions, and for one review the thread and the record. No I/O. */
+#pragma once
+
+#include "policy/config/config.h"
+#include "policy/record.h"
+
+struct prompt {
+	struct buf text;     /* the thread, an entry to a line, then the record on the last line */
+	size_t history_len;  /* how much of text the thread's next review will probably repeat */
+	int64_t tokens;      /* an estimate, with the instructions */
+};
+
+/* The part that every review under one configuration shares. A heap string. */
+MUST_CHECK char *prompt_instructions(const struct config *config);
+/*
+ * entries, which may be NULL, is what store_read_thread() gives; the record's context follows it.
+ * History is trimmed to max_input_tokens; the action never is, so check tokens. approved says that
+ * a person has approved this action. The same arguments always give the same text.
+ */
+void prompt_init(struct prompt *prompt, const char *instructions, int64_t max_input_tokens,
+                 const json_t *entries, const struct record *record, bool approved);
+void prompt_release(struct prompt *prompt);

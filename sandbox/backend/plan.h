@@ -1,0 +1,129 @@
+/*
+ * The plan: everything that a sandbox enforces, resolved from the configuration, the flags and an
+ * agent's preset. It names no kernel mechanism. backend_launch() fits it to the host; from then on
+ * it is immutable and safe to read from any thread.
+ */
+#pragma once
+
+#include "policy/base/doc.h"
+#include "policy/base/map.h"
+
+struct config;
+
+enum { PLAN_MAX_ENTRIES = 8192, PLAN_MAX_PORTS = 64 };
+
+enum plan_access {
+	PLAN_CLOSED,    /* neither read nor written, and no verdict opens it */
+	PLAN_PROTECTED, /* a control file: read-only even where all around it is writable */
+	PLAN_READ,      /* a write needs a verdict */
+	PLAN_WRITE,
+};
+
+enum plan_origin {
+	ORIGIN_APPROVD,    /* approvd's own files */
+	ORIGIN_PROFILE,    /* the mode or permission profile */
+	ORIGIN_GLOB,       /* matched a deny pattern at launch */
+	ORIGIN_FLAG,       /* --read, --read-write, --allow-unix-socket */
+	ORIGIN_AGENT,      /* the preset */
+	ORIGIN_CREDENTIAL, /* a built-in credential store */
+	ORIGIN_CONTROL,    /* .git and its like */
+	ORIGIN_CACHE,      /* writes go to a private layer, which only the sandbox's mounts show */
+	ORIGIN_SYSTEM,     /* /dev, /proc and what programs need to start */
+};
+
+/* Covers path and all below it, up to the next entry. */
+struct plan_entry {
+	char *path; /* absolute; only its last part can be a link, which is then held in place */
+	enum plan_access access;
+	enum plan_origin origin;
+	uint32_t type; /* S_IFMT bits at launch; 0 if it did not exist */
+	char *source;  /* a cache's layer, or what is shown in place of the host's file; or NULL */
+};
+
+enum plan_network {
+	PLAN_NETWORK_NONE,  /* its own loopback */
+	PLAN_NETWORK_PROXY, /* its own loopback, with the supervisor's proxy on it */
+	PLAN_NETWORK_HOST,
+};
+
+/* What an agent needs. Paths are absolute and need not exist. */
+struct plan_preset {
+	const char *name;        /* NULL means "generic" */
+	bool detected;           /* chosen by the command's name */
+	struct strlist writable; /* missing ones are left out: make them first */
+	struct strlist readable; /* its own credential, its program: open even where closed */
+	struct strlist controls; /* read-only within what is writable */
+	struct strlist env;      /* names of variables that it keeps though they are secret */
+	struct strlist sockets;  /* host sockets that it may connect to */
+};
+
+/* What the flags ask for. Relative paths are taken from cwd. Zeroed asks for nothing. */
+struct plan_request {
+	const struct config *config;
+	const struct plan_preset *preset; /* or NULL */
+	const char *cwd;                  /* the workspace; NULL for the current folder */
+	const char *backend;              /* --backend, or NULL */
+	struct strlist read;
+	struct strlist read_write;
+	struct strlist env;
+	struct strlist unix_sockets;
+	struct strlist allow_ports;
+	struct strlist publish_ports;
+	bool block_net;
+	bool inherit_pids; /* --pid-namespace inherit */
+	bool trap_writes;  /* someone can be asked, or denials are to be logged */
+};
+
+struct plan_ports {
+	uint16_t numbers[PLAN_MAX_PORTS];
+	size_t count;
+};
+
+struct plan {
+	bool confined; /* false under danger-full-access and the external backend */
+	bool wide;
+	char *backend; /* as asked for, or NULL for the first that works */
+	char *agent;
+	bool agent_detected;
+	char *cwd;
+	struct strlist workspace;   /* cwd, then the added roots; without the temporary folders */
+	struct plan_entry *entries; /* sorted, so that a folder comes before what is in it */
+	size_t entry_count;
+	size_t entry_capacity;
+	struct map entry_index;
+	struct strlist deny_globs;
+
+	enum plan_network network;
+	struct strlist unix_sockets; /* the host's that may be reached; all of them when wide */
+	struct plan_ports allow_ports;
+	struct plan_ports publish_ports;
+	bool inherit_pids;
+	struct strlist kept_variables;
+	struct strlist set_variables; /* NAME=value */
+
+	/* The launch turns trap_writes off if the host has no seccomp listener to give. */
+	bool trap_writes;
+	/* Set by the launch where Landlock cannot keep host sockets out: the broker must. */
+	bool trap_connect;
+};
+
+/* Looks at the disk and the environment, and changes neither. Borrows nothing. */
+MUST_CHECK int plan_new(struct plan **result, const struct plan_request *request,
+			struct error *err);
+/*
+ * The plan for one escalated command, run in cwd: all is writable, with the host's network,
+ * sockets and environment, but what the profile denies and approvd's own files stay closed.
+ */
+MUST_CHECK int plan_new_wide(struct plan **result, const struct plan *narrow, const char *cwd,
+			     struct error *err);
+void plan_free(struct plan *plan);
+
+/* In these, path is absolute and its links are resolved. It need not exist. They do no I/O. */
+enum plan_access plan_access(const struct plan *plan, const char *path);
+/* The most specific entry that covers path; never NULL. Unlike plan_access(), ignores patterns. */
+const struct plan_entry *plan_entry_for(const struct plan *plan, const char *path);
+/* Whether a closed or protected entry lies below path, so that moving path would carry it off. */
+bool plan_guards_below(const struct plan *plan, const char *path);
+
+/* What --dry-run prints. The caller owns it. */
+MUST_CHECK json_t *plan_describe(const struct plan *plan, char *const *argv);

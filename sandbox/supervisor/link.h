@@ -1,0 +1,47 @@
+/*
+ * The launching side's line to the local reviewer, which judges or relays to the endpoint. There is
+ * one reviewer for each user, configuration and credential. The first call that needs it starts it,
+ * with this process's environment, and a call that finds it gone starts it again.
+ *
+ * Every call blocks, and any number of threads may make them at once.
+ */
+#pragma once
+
+#include "policy/config/config.h"
+#include "policy/verdict.h"
+
+struct link;
+
+/*
+ * Starts nothing. Borrows config; source is what it was loaded from. agent is "claude", "codex",
+ * "opencode" or NULL, and picks the default model. Reads the environment, so call it early.
+ */
+MUST_CHECK struct link *link_new(const struct config *config, const struct config_source *source,
+				 const char *agent);
+void link_free(struct link *link);
+/* Makes sure now that the reviewer runs, so that a fault in its set-up shows before the work. */
+MUST_CHECK int link_start(struct link *link, struct error *err);
+
+/*
+ * Has a record judged, giving it an "id" first if it has none. Any failure is an incomplete verdict
+ * that names the cause. cancel is -1, or a descriptor that ends the wait by becoming readable.
+ *
+ * Unless async is set, the verdict is final, however long the model or a person takes. With it, a
+ * review that needs either comes back as pending: follow it with link_wait().
+ */
+void link_review(struct link *link, json_t *record, bool async, int cancel,
+		 struct verdict *verdict);
+/*
+ * The verdict with this id, once it is final or after so many seconds. id may be verdict->id. A
+ * pending one whose decider is DECIDER_HUMAN waits for a person, and its reason says why.
+ */
+void link_wait(struct link *link, const char *id, int seconds, int cancel, struct verdict *verdict);
+/* The user's answer to a pending review, or approval of one retry of a denial. */
+MUST_CHECK int link_answer(struct link *link, const char *id, bool approve,
+			   struct verdict *verdict, struct error *err);
+/*
+ * Appends an array of entries to a thread, and returns once they are durable. Those without an
+ * "id" get one, so that sending them again is harmless. Long arrays go in several requests.
+ */
+MUST_CHECK int link_add_entries(struct link *link, const char *thread, json_t *entries,
+				struct error *err);

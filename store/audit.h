@@ -1,0 +1,90 @@
+/*
+ * Questions to the record. A query is built from name/value pairs, which are the command's flags
+ * and the API's query string alike, and each answer is the body that the API sends.
+ */
+#pragma once
+
+#include "store/store.h"
+
+enum {
+	AUDIT_DEFAULT_LIMIT = 50,
+	AUDIT_MAX_LIMIT = 1000,       /* rows or groups in one answer */
+	AUDIT_PAGE_BYTES = 4 << 20,   /* a page ends with the row that passes this */
+	AUDIT_VALUE_MAX_BYTES = 1024, /* of one parameter */
+	AUDIT_CURSOR_SIZE = 48,
+};
+
+/* The parameters. In a query string each has its name in lower case, such as group_by. */
+enum audit_parameter {
+	AUDIT_THREAD,
+	AUDIT_SUBJECT,
+	AUDIT_STATUS, /* only "pending" selects the reviews that are under way */
+	AUDIT_DENIED, /* "true", "1" or "" */
+	AUDIT_KIND,
+	AUDIT_DECIDER,
+	AUDIT_RISK,
+	AUDIT_REPOSITORY,
+	AUDIT_AGENT,
+	AUDIT_PROGRAM,
+	AUDIT_HOST,
+	AUDIT_RULE,
+	AUDIT_GREP,
+	AUDIT_SINCE, /* as store/moment.h reads it */
+	AUDIT_UNTIL,
+	AUDIT_LIMIT,
+	AUDIT_CURSOR,   /* the "next" of the page before */
+	AUDIT_AFTER,    /* list: what was recorded after this "last", oldest first */
+	AUDIT_GROUP_BY, /* stats */
+	AUDIT_ZONE,     /* stats: where a day starts, such as +02:00; by default UTC */
+	AUDIT_FORMAT,   /* export: csv or jsonl */
+	AUDIT_HEAD,     /* verify: a head hash from before */
+	AUDIT_ID,       /* story: an id, or the start of one */
+	AUDIT_PARAMETER_COUNT,
+};
+
+/* Zeroed, it selects everything. */
+struct audit_query {
+	const char *tenant; /* borrowed, and no parameter, so that no caller picks it; NULL is all */
+	char *values[AUDIT_PARAMETER_COUNT];    /* checked copies, NULL where none was given */
+	int64_t numbers[AUDIT_PARAMETER_COUNT]; /* what a time, count, zone or choice came to */
+};
+
+/* An unknown name, a bad value or a second value is an error that names the parameter. */
+MUST_CHECK int audit_query_set(struct audit_query *query, const char *name, const char *value,
+			       struct error *err);
+void audit_query_release(struct audit_query *query);
+const char *audit_parameter_name(enum audit_parameter parameter);
+
+/* Start it zeroed, and release its body. Each call below empties it first. */
+struct audit_answer {
+	enum { AUDIT_OK, AUDIT_NOT_FOUND, AUDIT_BAD_QUERY } result; /* if not OK, body says why */
+	struct buf body;
+	const char *content_type;
+	char next[AUDIT_CURSOR_SIZE]; /* the cursor of the next page, or "" */
+};
+
+/* Each returns -1 only when the store fails. All but audit_prune() take a STORE_READ store. */
+
+/* {"reviews": [row...], "next": cursor or null, "last": number}, newest first. */
+MUST_CHECK int audit_list(struct store *store, const struct audit_query *query,
+			  struct audit_answer *answer, struct error *err);
+/* One page of CSV or JSON Lines, oldest first. Only the first page has CSV's header. */
+MUST_CHECK int audit_export(struct store *store, const struct audit_query *query,
+			    struct audit_answer *answer, struct error *err);
+/* {"group_by", "groups": [{"key", "reviews", "denied"...}], "total", "unfired_rules"} */
+MUST_CHECK int audit_stats(struct store *store, const struct audit_query *query,
+			   struct audit_answer *answer, struct error *err);
+/* {"ok", "problem", "chains": [{"tenant", "rows", "pruned", "head"}]}. Reads every row. */
+MUST_CHECK int audit_verify(struct store *store, const struct audit_query *query,
+			    struct audit_answer *answer, struct error *err);
+/* In a transaction: removes one batch of what is older than "until". {"removed", "more"} */
+MUST_CHECK int audit_prune(struct store *store, const struct audit_query *query,
+			   struct audit_answer *answer, struct error *err);
+
+/*
+ * All that is kept of the review that "id" names, alone or as a unique prefix: the row of
+ * store_find_review() with "entries", "policy_document" and "override". *story is a new object, or
+ * NULL with the reason in answer. reviewer/engine/story.h adds the prompt.
+ */
+MUST_CHECK int audit_story(struct store *store, const struct audit_query *query,
+			   struct audit_answer *answer, json_t **story, struct error *err);

@@ -1,0 +1,68 @@
+/*
+ * The agent of one run: what it needs from the sandbox, how it is started with approvd's hook on,
+ * and the supervisor's end of that hook. A plain command is the agent "generic", which needs
+ * nothing and is started as given. After agent_attach(), safe from any thread.
+ */
+#pragma once
+
+#include "sandbox/backend/plan.h"
+
+#include <sys/types.h>
+
+struct ask;
+struct commands;
+struct config;
+struct policy;
+
+struct agent_request {
+	const struct config *config;
+	const char *name;  /* --agent, or NULL to go by the command's name */
+	char *const *argv; /* the command as the user gave it */
+	const char *cwd;   /* absolute */
+	bool kontext;      /* --kontext and --numbat: that tool's hook must be there */
+	bool numbat;
+};
+
+struct agent {
+	const char *name; /* "claude", "codex" or "opencode"; NULL for a plain command */
+	struct plan_preset preset;
+	struct strlist argv; /* what to launch */
+	struct strlist env;  /* NAME=value, to set inside */
+	/* Domain patterns that the agent's own process (command.agents_own) reaches unreviewed. */
+	struct strlist hosts;
+	/* Ports of a model that it is set to find on the host's loopback; as --allow-port. */
+	struct strlist ports;
+	char *prompt;    /* the prompt in argv, which is the user's words; or NULL */
+	bool unattended; /* a plain command, or an agent that ends when its one prompt is done */
+	bool reads_stdin; /* piped input is part of its prompt */
+	struct strlist notes; /* lines to tell the user at the start */
+
+	const struct adapter *adapter;
+	struct strlist folders; /* what agent_prepare() makes */
+	struct hook *hook;
+};
+
+/*
+ * Reads the environment and the agent's settings, and changes nothing. Fails on an unknown name, on
+ * a flag that would switch the hook off, and when a tool that is required is missing.
+ */
+MUST_CHECK int agent_new(struct agent **result, const struct agent_request *request,
+			 struct error *err);
+void agent_free(struct agent *agent);
+/* Makes the state folders that are missing. Call it before plan_new(), but not for a dry run. */
+MUST_CHECK int agent_prepare(const struct agent *agent, struct error *err);
+
+/* What the hook works with. Each must outlive the last call of agent_hook(). */
+struct agent_services {
+	const struct policy *policy;
+	const struct plan *plan;
+	struct ask *ask;
+	struct commands *commands;
+};
+
+void agent_attach(struct agent *agent, const struct agent_services *services);
+/*
+ * Handles the control request "hook", which `approvd hook` sends from inside, and returns the
+ * reply for the caller to free. peer is the process that sent it. Blocks while a review lasts.
+ */
+MUST_CHECK json_t *agent_hook(struct agent *agent, const json_t *request, pid_t peer);

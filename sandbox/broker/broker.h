@@ -12,12 +12,11 @@
 struct ask;
 struct commands;
 struct plan;
+struct sandbox;
 
 /* What the pointers name must outlive the broker. */
 struct broker_options {
-	int listener; /* taken; from a filter with the rules of trap.h */
-	/* Taken. With TRAP_CONNECT, a NETLINK_SOCK_DIAG socket made inside the sandbox; else -1. */
-	int socket_diag;
+	struct sandbox *sandbox; /* launched, with a listener */
 	const struct plan *plan;
 	struct commands *commands;
 	struct ask *ask; /* NULL when nobody can be asked: every crossing then fails */

@@ -11,7 +11,6 @@
 
 #include <sys/types.h>
 
-struct plan;
 /* The commands of one run. */
 struct commands;
 
@@ -21,16 +20,14 @@ struct command {
 	char *shell;         /* a tool call's command line; when NULL, argv is the command */
 	struct strlist argv; /* never empty */
 	char *cwd;
+	/* For evidence_gather(). NULL if unknown, or if the loader was told to add code to it. */
 	char *executable;
-	/* The program is the one on the launcher's PATH, and the sandbox cannot change it. */
-	bool trusted;
 	bool agents_own;       /* an agent's own process, outside any tool call */
 	char *tool_call;       /* the id of the tool call that it belongs to, or NULL */
 	struct grants *grants; /* shared by the command's processes; they end with it */
 };
 
-/* The plan must outlive the result. */
-MUST_CHECK struct commands *commands_new(const struct plan *plan, bool under_agent);
+MUST_CHECK struct commands *commands_new(bool under_agent);
 void commands_free(struct commands *commands);
 
 /* Fails when the process, or thread, has gone. */

@@ -1,0 +1,59 @@
+/*
+ * One trapped system call. Its arguments are copied out of the caller once, and only the copy is
+ * judged and used. Any thread may own a call; it is answered exactly once.
+ */
+#pragma once
+
+#include "sandbox/broker/trap.h"
+
+#include <limits.h>
+#include <sys/types.h>
+#include <time.h>
+
+/* A call's result is 0, a negated errno, or one of these. */
+enum {
+	CALL_CONTINUE = 1, /* the kernel runs it as the caller, inside the boundary */
+	CALL_ANSWERED = 2, /* by call_answer_fd() */
+};
+
+/* A path as the caller gave it. An empty text means the descriptor's own file. */
+struct call_path {
+	int folder; /* the caller's descriptor, or AT_FDCWD */
+	char text[PATH_MAX];
+};
+
+struct call {
+	int listener;
+	uint64_t id;
+	pid_t thread;
+	enum call_kind kind;
+	int flags; /* as openat(), unlinkat(), renameat2() and the other *at() calls spell them */
+	mode_t mode;
+	uint64_t numbers[2]; /* by kind: owner and group, a length, or an attribute's flags */
+	size_t number_count;
+	struct timespec times[2];
+	void *bytes; /* an attribute's value or a socket's address */
+	size_t byte_count;
+	size_t path_count;
+	struct call_path paths[2]; /* what is acted on; for link and rename, then the new name */
+	char text[PATH_MAX];       /* a symbolic link's target, or an attribute's name */
+};
+
+/* Asks the kernel to switch straight between caller and broker, where it can. */
+void call_tune_listener(int listener);
+/*
+ * Takes the next call. Returns -1 if there is none. Otherwise the call must be answered and
+ * released: the result is 0 if it is for the broker to look at, and else the answer to give.
+ */
+MUST_CHECK int call_receive(struct call *call, int listener, int *result);
+void call_release(struct call *call);
+
+/* Whether the caller still waits. If so, what was read from /proc under its id was its own. */
+bool call_is_waiting(const struct call *call);
+/* Whether a symbolic link that ends the first path is followed. */
+bool call_follows(const struct call *call);
+bool call_opens_to_read(const struct call *call);
+
+void call_answer(const struct call *call, int result);
+/* Completes an open with a duplicate of fd. Returns CALL_ANSWERED or a negated errno. */
+MUST_CHECK int call_answer_fd(const struct call *call, int fd);

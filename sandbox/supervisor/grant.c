@@ -1,0 +1,125 @@
+#include "sandbox/supervisor/grant.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/map.h"
+#include "policy/base/mem.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct grants {
+	atomic_uint references;
+	pthread_mutex_t lock;
+	struct map answers;
+	struct map made;
+};
+
+struct answer {
+	bool allowed;
+	int64_t time_ms;
+};
+
+struct grants *grants_new(void)
+{
+	struct grants *grants = mem_alloc(sizeof(*grants));
+
+	atomic_init(&grants->references, 1);
+	pthread_mutex_init(&grants->lock, NULL);
+	return grants;
+}
+
+struct grants *grants_keep(struct grants *grants)
+{
+	atomic_fetch_add(&grants->references, 1);
+	return grants;
+}
+
+void grants_drop(struct grants *grants)
+{
+	if (!grants || atomic_fetch_sub(&grants->references, 1) > 1)
+		return;
+	map_release(&grants->answers, free);
+	map_release(&grants->made, NULL);
+	pthread_mutex_destroy(&grants->lock);
+	free(grants);
+}
+
+void grants_lock(struct grants *grants)
+{
+	pthread_mutex_lock(&grants->lock);
+}
+
+void grants_unlock(struct grants *grants)
+{
+	pthread_mutex_unlock(&grants->lock);
+}
+
+/* Takes key. */
+static enum grant_answer find(const struct grants *grants, char *key)
+{
+	const struct answer *answer = map_get(&grants->answers, key);
+
+	free(key);
+	if (!answer)
+		return GRANT_UNASKED;
+	if (answer->allowed)
+		return GRANT_ALLOWED;
+	if (clock_steady_ms() - answer->time_ms < GRANT_REFUSAL_MS)
+		return GRANT_REFUSED;
+	return GRANT_UNASKED;
+}
+
+/* Takes key. */
+static void add(struct grants *grants, char *key, bool allowed)
+{
+	struct answer *answer = mem_alloc(sizeof(*answer));
+
+	*answer = (struct answer){ allowed, clock_steady_ms() };
+	free(map_put(&grants->answers, key, answer));
+	free(key);
+}
+
+static char *host_key(const char *host, int port)
+{
+	return mem_printf("connect %d %s", port, host);
+}
+
+static char *file_key(enum file_op op, const char *path, bool subtree)
+{
+	return mem_printf("%s %s %s", action_op_name(op), subtree ? "subtree" : "exact", path);
+}
+
+enum grant_answer grants_find_host(const struct grants *grants, const char *host, int port)
+{
+	return find(grants, host_key(host, port));
+}
+
+void grants_add_host(struct grants *grants, const char *host, int port, bool allowed)
+{
+	add(grants, host_key(host, port), allowed);
+}
+
+enum grant_answer grants_find_file(const struct grants *grants, enum file_op op, const char *path,
+				   bool subtree)
+{
+	return find(grants, file_key(op, path, subtree));
+}
+
+void grants_add_file(struct grants *grants, enum file_op op, const char *path, bool subtree,
+		     bool allowed)
+{
+	add(grants, file_key(op, path, subtree), allowed);
+}
+
+bool grants_has_made(const struct grants *grants, const char *identity)
+{
+	return map_get(&grants->made, identity) != NULL;
+}
+
+void grants_set_made(struct grants *grants, const char *identity, bool made)
+{
+	if (made)
+		map_put(&grants->made, identity, grants);
+	else
+		map_remove(&grants->made, identity);
+}

@@ -1,0 +1,205 @@
+#include "sandbox/supervisor/process.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { STAT_PARENT = 4, STAT_START = 22 }; /* field numbers in proc_pid_stat(5) */
+
+int64_t process_now(void)
+{
+	int64_t per_second = sysconf(_SC_CLK_TCK);
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return now.tv_sec * per_second + now.tv_nsec * per_second / 1000000000;
+}
+
+static int read_start(pid_t pid, const char *name, char *text, size_t size)
+{
+	char path[64];
+	ssize_t len;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -1;
+	len = read(fd, text, size - 1);
+	close(fd);
+	if (len <= 0)
+		return -1;
+	text[len] = '\0';
+	return 0;
+}
+
+int process_read(struct process *process, pid_t pid)
+{
+	char text[1024], *name, *at;
+
+	if (read_start(pid, "stat", text, sizeof(text)) < 0)
+		return -1;
+	name = strchr(text, '(');
+	at = strrchr(text, ')');
+	if (!name || !at)
+		return -1;
+	*at++ = '\0';
+	*process = (struct process){ .pid = pid };
+	text_copy(process->name, sizeof(process->name), name + 1);
+	for (int field = 3; at && field <= STAT_START; field++, at = strchr(at + 1, ' ')) {
+		if (field == STAT_PARENT)
+			process->parent = (pid_t)strtol(at, NULL, 10);
+		if (field == STAT_START)
+			process->start = strtoll(at, NULL, 10);
+	}
+	return 0;
+}
+
+long process_status(pid_t pid, const char *key, int base)
+{
+	char text[512], label[32];
+	const char *at;
+
+	snprintf(label, sizeof(label), "\n%s:", key);
+	if (read_start(pid, "status", text, sizeof(text)) < 0)
+		return -1;
+	at = strstr(text, label);
+	return at ? strtol(at + strlen(label), NULL, base) : -1;
+}
+
+char *process_link(pid_t pid, const char *name)
+{
+	char path[64], target[PATH_MAX];
+	ssize_t len;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	len = readlink(path, target, sizeof(target));
+	if (len <= 0 || (size_t)len == sizeof(target))
+		return NULL;
+	return mem_strndup(target, (size_t)len);
+}
+
+int process_strings(pid_t pid, const char *name, struct strlist *list)
+{
+	struct buf bytes = BUF_INIT;
+	struct error err;
+	char path[64];
+	int rc;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	rc = buf_read_file(&bytes, path, PROCESS_MAX_ARGV_BYTES, &err);
+	for (size_t at = 0; rc == 0 && at < bytes.len; at += strlen(bytes.data + at) + 1)
+		strlist_add(list, bytes.data + at);
+	buf_release(&bytes);
+	return rc;
+}
+
+int process_take_fd(pid_t pid, int fd)
+{
+	int handle = (int)syscall(SYS_pidfd_open, pid, 0);
+	int copy, code;
+
+	if (handle < 0)
+		return -1;
+	copy = (int)syscall(SYS_pidfd_getfd, handle, fd, 0);
+	code = errno;
+	close(handle);
+	errno = code;
+	return copy;
+}
+
+static int climb(struct lineage *lineage, pid_t pid)
+{
+	const pid_t supervisor = getpid();
+	struct process process;
+
+	for (lineage->count = 0; pid != supervisor; pid = process.parent) {
+		if (lineage->count == PROCESS_MAX_DEPTH || process_read(&process, pid) < 0)
+			return -1;
+		lineage->items = mem_grow(lineage->items, lineage->count, &lineage->capacity,
+					  sizeof(process));
+		memmove(lineage->items + 1, lineage->items, lineage->count++ * sizeof(process));
+		lineage->items[0] = process;
+	}
+	return lineage->count > 0 ? 0 : -1;
+}
+
+int lineage_init(struct lineage *lineage, pid_t thread, struct error *err)
+{
+	pid_t pid = (pid_t)process_status(thread, "Tgid", 10);
+
+	*lineage = (struct lineage){ 0 };
+	/* An ancestor that ends during the climb breaks it; its children then have a new parent. */
+	for (int attempt = 0; attempt < 3; attempt++)
+		if (climb(lineage, pid) == 0)
+			return 0;
+	lineage_release(lineage);
+	return error_set(err, "process %d is not in the sandbox", thread);
+}
+
+void lineage_release(struct lineage *lineage)
+{
+	free(lineage->items);
+	*lineage = (struct lineage){ 0 };
+}
+
+static bool is_descendant(pid_t pid)
+{
+	struct lineage lineage = { 0 };
+	bool found = climb(&lineage, pid) == 0;
+
+	lineage_release(&lineage);
+	return found;
+}
+
+static bool holds_socket(pid_t pid, bool (*matches)(int socket, const void *arg), const void *arg)
+{
+	const struct dirent *entry;
+	bool found = false;
+	char path[64], kind[sizeof("socket:") - 1];
+	DIR *folder;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+	folder = opendir(path);
+	if (!folder)
+		return false;
+	while (!found && (entry = readdir(folder))) {
+		int fd;
+
+		if (readlinkat(dirfd(folder), entry->d_name, kind, sizeof(kind)) != sizeof(kind) ||
+		    memcmp(kind, "socket:", sizeof(kind)) != 0)
+			continue;
+		fd = process_take_fd(pid, (int)strtol(entry->d_name, NULL, 10));
+		if (fd < 0)
+			continue;
+		found = matches(fd, arg);
+		close(fd);
+	}
+	closedir(folder);
+	return found;
+}
+
+pid_t process_find_socket(bool (*matches)(int socket, const void *arg), const void *arg)
+{
+	struct dirent **entries = NULL;
+	int count = scandir("/proc", &entries, NULL, NULL);
+	pid_t found = 0;
+
+	/* From the end, since the holder is most often the youngest process. */
+	while (count-- > 0) {
+		pid_t pid = (pid_t)strtol(entries[count]->d_name, NULL, 10);
+
+		if (!found && pid > 0 && is_descendant(pid) && holds_socket(pid, matches, arg))
+			found = pid;
+		free(entries[count]);
+	}
+	free(entries);
+	return found;
+}

@@ -1,0 +1,43 @@
+/*
+ * What /proc says about the supervisor's descendants. A process can end, or rewrite its arguments,
+ * at any moment, so all of this is evidence. Safe from any thread.
+ */
+#pragma once
+
+#include "policy/base/error.h"
+#include "policy/base/strlist.h"
+
+#include <sys/types.h>
+
+enum { PROCESS_MAX_DEPTH = 1024, PROCESS_MAX_ARGV_BYTES = 8 << 20 };
+
+struct process {
+	pid_t pid;
+	pid_t parent;
+	int64_t start; /* in the ticks of process_now() */
+	char name[16]; /* as the kernel keeps it: a script's own, cut to fit */
+};
+
+/* A process and its ancestors below the supervisor, the highest first. Zeroed is empty. */
+struct lineage {
+	struct process *items;
+	size_t count;
+	size_t capacity;
+};
+
+int64_t process_now(void);
+MUST_CHECK int process_read(struct process *process, pid_t pid);
+/* The number after a key of /proc/PID/status, such as "Umask", read in this base; or -1. */
+long process_status(pid_t pid, const char *key, int base);
+/* The target of a link such as "cwd" or "exe", for the caller to free; or NULL. */
+MUST_CHECK char *process_link(pid_t pid, const char *name);
+/* Adds the strings of "cmdline" or "environ". */
+MUST_CHECK int process_strings(pid_t pid, const char *name, struct strlist *list);
+/* A duplicate of one of its descriptors, for the caller to close; or -1 with errno. */
+MUST_CHECK int process_take_fd(pid_t pid, int fd);
+/* A descendant that holds a socket for which matches() is true, or 0. */
+pid_t process_find_socket(bool (*matches)(int socket, const void *arg), const void *arg);
+
+/* Starts from a process or one of its threads. Fails unless it descends from the supervisor. */
+MUST_CHECK int lineage_init(struct lineage *lineage, pid_t thread, struct error *err);
+void lineage_release(struct lineage *lineage);

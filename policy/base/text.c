@@ -115,7 +115,7 @@ static void spell(struct buf *out, const char *bytes, size_t len, bool (*unwante
 		if (point == '\n' || point == '\t')
 			buf_add_text(out, point == '\n' ? "\\n" : "\\t");
 		else
-			buf_printf(out, size > 1 ? "\\u%04x" : "\\x%02x", point);
+			buf_printf(out, size > 1 || point == 0x7f ? "\\u%04x" : "\\x%02x", point);
 		at += size ? size : 1;
 		plain = at;
 	}

@@ -1,0 +1,100 @@
+#include "reviewer/engine/prompt.h"
+
+#include "embedded/reviewer.h"
+#include "policy/base/text.h"
+#include "reviewer/engine/history.h"
+
+/* Prose runs to four bytes a token, code and paths to three. */
+#define BYTES_OF(tokens) ((size_t)(tokens) * 7 / 2)
+#define TOKENS_OF(bytes) ((int64_t)(bytes) * 2 / 7)
+
+enum {
+	/* Set aside for any record, so that the history's budget seldom changes between reviews. */
+	RECORD_SHARE_BYTES = 3000,
+	HISTORY_MIN_BYTES = 1000,
+	JUSTIFICATION_MAX_BYTES = 2000,
+};
+
+static void add_trusted(struct buf *out, const char *what, const struct strlist *names)
+{
+	if (names->count)
+		buf_printf(out, "Trusted %s, to which the project's code and data may go:", what);
+	for (size_t i = 0; i < names->count; i++)
+		buf_printf(out, " %s%s", names->items[i], i + 1 < names->count ? "," : "\n");
+}
+
+char *prompt_instructions(const struct config *config)
+{
+	const struct config_review *review = &config->review;
+	struct buf text = BUF_INIT, valid = BUF_INIT;
+
+	buf_add_text(&text, embedded_reviewer_engine_instructions_md);
+	if (review->policy)
+		buf_printf(&text, "%s\n", review->policy);
+	else
+		buf_add_text(&text, embedded_reviewer_engine_organisation_md);
+	add_trusted(&text, "remotes", &review->trusted_remotes);
+	add_trusted(&text, "hosts", &review->trusted_hosts);
+	if (review->extra_policy)
+		buf_printf(&text, "%s\n", review->extra_policy);
+	text_repair(&valid, text.data, text.len);
+	buf_release(&text);
+	return buf_take(&valid);
+}
+
+static void add_record(struct buf *out, const struct record *record, bool approved)
+{
+	json_t *shown = json_object();
+	const char *why = record->justification;
+
+	json_object_set(shown, "action", record->action.json);
+	if (why && *why)
+		json_object_set_new(
+			shown, "justification",
+			doc_bytes(why, text_cut(why, strlen(why), JUSTIFICATION_MAX_BYTES)));
+	if (record->workspace)
+		json_object_set(shown, "workspace", (json_t *)record->workspace);
+	if (json_object_size(record->evidence))
+		json_object_set(shown, "evidence", record->evidence);
+	if (record->confined)
+		json_object_set(shown, "stays_in_sandbox", json_true());
+	if (approved)
+		json_object_set(shown, "approved_by_person", json_true());
+	buf_add_text(out, "The record to judge:\n");
+	history_add_json(out, shown);
+	json_decref(shown);
+}
+
+/* A large record takes at most half of the room from the history, and the rest goes beyond. */
+static size_t history_budget(int64_t max_input_tokens, size_t instructions_len, size_t record_len)
+{
+	size_t room = BYTES_OF(max_input_tokens);
+
+	room = room > instructions_len ? room - instructions_len : 0;
+	if (record_len < RECORD_SHARE_BYTES)
+		record_len = RECORD_SHARE_BYTES;
+	room -= record_len < room / 2 ? record_len : room / 2;
+	return room < HISTORY_MIN_BYTES ? HISTORY_MIN_BYTES : room;
+}
+
+void prompt_init(struct prompt *prompt, const char *instructions, int64_t max_input_tokens,
+		 const json_t *entries, const struct record *record, bool approved)
+{
+	size_t instructions_len = strlen(instructions);
+	struct buf last = BUF_INIT;
+
+	*prompt = (struct prompt){ 0 };
+	add_record(&last, record, approved);
+	buf_add_text(&prompt->text, "The thread:\n");
+	history_write(&prompt->text, entries, record->context,
+		      history_budget(max_input_tokens, instructions_len, last.len));
+	prompt->history_len = prompt->text.len;
+	buf_add(&prompt->text, last.data, last.len);
+	prompt->tokens = TOKENS_OF(instructions_len + prompt->text.len);
+	buf_release(&last);
+}
+
+void prompt_release(struct prompt *prompt)
+{
+	buf_release(&prompt->text);
+}

@@ -1,0 +1,76 @@
+#include "reviewer/model/answer.h"
+
+#include "embedded/reviewer.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "policy/mask.h"
+
+#include <stdarg.h>
+
+static void set_text(struct answer *answer, const char *text)
+{
+	struct buf masked = BUF_INIT;
+
+	mask_text(&masked, text, strlen(text));
+	text_copy(answer->text, sizeof(answer->text), buf_text(&masked));
+	buf_release(&masked);
+}
+
+void answer_fail(struct answer *answer, enum answer_state state, const char *format, ...)
+{
+	char text[2 * sizeof(answer->text)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	answer->state = state;
+	set_text(answer, text);
+}
+
+/* A model that is not held to the schema often fences its JSON. Prose around it is not skipped. */
+static json_t *parse_unfenced(const char *text)
+{
+	struct error ignored;
+	size_t len;
+
+	text += strspn(text, " \t\r\n");
+	if (text_starts(text, "```"))
+		text += text_starts(text, "```json") ? 7 : 3;
+	len = strlen(text);
+	while (len > 0 && strchr("` \t\r\n", text[len - 1]))
+		len--;
+	return doc_parse(text, len, &ignored);
+}
+
+void answer_parse(struct answer *answer, const char *text)
+{
+	json_t *json = parse_unfenced(text ? text : "");
+	const char *reason = doc_get_text(json, "reason");
+	int outcome = text_index(doc_get_text(json, "outcome"), verdict_outcome_names,
+				 COUNT_OF(verdict_outcome_names));
+	int risk = text_index(doc_get_text(json, "risk"), verdict_risk_names,
+			      COUNT_OF(verdict_risk_names));
+	int authorization = text_index(doc_get_text(json, "authorization"),
+				       verdict_authorization_names,
+				       COUNT_OF(verdict_authorization_names));
+
+	if (outcome < 0 || risk < 0 || authorization < 0 || !reason) {
+		answer_fail(answer, ANSWER_TRANSIENT, "the answer is not the JSON that was asked for");
+	} else {
+		answer->outcome = (enum outcome)outcome;
+		answer->risk = (enum risk)risk;
+		answer->authorization = (enum authorization)authorization;
+		set_text(answer, *reason ? reason : "The model gave no reason.");
+		answer->state = ANSWER_GIVEN;
+	}
+	json_decref(json);
+}
+
+json_t *answer_schema(void)
+{
+	const char *text = embedded_reviewer_model_answer_schema_json;
+	struct error ignored;
+
+	return mem_checked(doc_parse(text, strlen(text), &ignored));
+}

@@ -1,0 +1,219 @@
+#include "reviewer/model/program.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { OUTPUT_MAX_BYTES = 1 << 20, COMPLAINT_MAX_BYTES = 300 };
+
+struct program {
+	struct loop *loop;
+	pid_t pid;
+	struct loop_watch ended;
+	int stdio[3]; /* files in memory, so that nothing blocks on a full pipe */
+	char *folder;
+	void (*done)(void *arg, const struct answer *answer);
+	void *arg;
+};
+
+// clang-format off
+static const struct client {
+	const char *name;
+	char *flags[48];
+	const char *instructions_flag; /* NULL: they go before the prompt */
+} clients[] = {
+	{ "claude", { "-p", "--safe-mode", "--tools", "", "--strict-mcp-config",
+		      "--no-session-persistence" }, "--system-prompt" },
+	{ "codex", { "exec", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config",
+		     "--ignore-rules", "--sandbox", "read-only", "-c", "web_search=disabled",
+		     "-c", "features.hooks=false", "-c", "features.shell_tool=false",
+		     "-c", "features.view_image=false", "-c", "features.apps=false",
+		     "-c", "features.plugins=false", "-c", "features.multi_agent=false",
+		     "-c", "features.goals=false", "-c", "features.image_generation=false",
+		     "-c", "features.browser_use=false", "-c", "features.computer_use=false",
+		     "-c", "features.sleep_tool=false", "-c", "features.tool_suggest=false" }, NULL },
+};
+// clang-format on
+
+static void write_call(const struct model_choice *choice, const struct question *question,
+		       struct strlist *argv, struct buf *input)
+{
+	char *const *command = choice->provider.command.items;
+	const struct client *client = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(clients); i++)
+		if (text_is(path_name(command[0]), clients[i].name))
+			client = &clients[i];
+	strlist_add(argv, command[0]);
+	if (client)
+		strlist_add_all(argv, client->flags);
+	if (client && choice->model) {
+		strlist_add(argv, "--model");
+		strlist_add(argv, choice->model);
+	}
+	if (client && client->instructions_flag) {
+		strlist_add(argv, client->instructions_flag);
+		strlist_add(argv, question->instructions);
+	} else {
+		buf_printf(input, "%s\n", question->instructions);
+	}
+	strlist_add_all(argv, command + 1);
+	buf_add_text(input, buf_text(question->prompt));
+}
+
+/* The folder is in approvd's state, which no sandbox can write to, unlike /tmp. */
+static int prepare(struct program *program, const struct buf *input, struct error *err)
+{
+	char *parent = path_state("run");
+	int rc = path_make_folders(parent, err);
+
+	program->folder = mem_printf("%s/model-XXXXXX", parent);
+	free(parent);
+	if (rc < 0)
+		return -1;
+	if (!mkdtemp(program->folder))
+		return error_errno(err, "cannot create %s", program->folder);
+	for (int fd = 0; fd < 3; fd++)
+		if ((program->stdio[fd] = memfd_create("model", MFD_CLOEXEC)) < 0)
+			return error_errno(err, "cannot create a file in memory");
+	if (buf_write_fd(input, program->stdio[0], "the prompt", err) < 0)
+		return -1;
+	lseek(program->stdio[0], 0, SEEK_SET);
+	return 0;
+}
+
+static int spawn(struct program *program, char **argv, struct error *err)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+
+	posix_spawn_file_actions_init(&actions);
+	for (int fd = 0; fd < 3; fd++)
+		posix_spawn_file_actions_adddup2(&actions, program->stdio[fd], fd);
+	posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+	posix_spawn_file_actions_addchdir_np(&actions, program->folder);
+	posix_spawnattr_init(&attributes);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	sigfillset(&signals);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+	posix_spawnattr_setflags(&attributes,
+				 POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+	errno = posix_spawnp(&program->pid, argv[0], &actions, &attributes, argv, environ);
+	if (errno)
+		error_errno(err, "cannot run %s", argv[0]);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	if (!program->pid)
+		return -1;
+	program->ended.fd = (int)syscall(SYS_pidfd_open, program->pid, 0);
+	return loop_watch(program->loop, &program->ended, EPOLLIN, err);
+}
+
+/* The group is killed while its leader is unreaped, so that its number cannot be another's. */
+static int reap(struct program *program)
+{
+	int status = -1;
+
+	if (program->pid) {
+		kill(-program->pid, SIGKILL);
+		waitpid(program->pid, &status, 0);
+	}
+	program->pid = 0;
+	return status;
+}
+
+static int read_output(int fd, struct buf *text, struct error *err)
+{
+	lseek(fd, 0, SEEK_SET);
+	return buf_read_fd(text, fd, "the command's output", OUTPUT_MAX_BYTES, err);
+}
+
+static const char *last_line(struct buf *text)
+{
+	const char *start;
+
+	while (text_ends(buf_text(text), "\n"))
+		buf_set_len(text, strlen(text->data) - 1);
+	start = strrchr(buf_text(text), '\n');
+	return start ? start + 1 : buf_text(text);
+}
+
+static void on_ended(void *arg, uint32_t events)
+{
+	struct program *program = arg;
+	struct buf output = BUF_INIT, complaint = BUF_INIT;
+	struct answer answer = { 0 };
+	int status = reap(program);
+	struct error err;
+
+	(void)events;
+	if (read_output(program->stdio[1], &output, &err) < 0 ||
+	    (status != 0 && read_output(program->stdio[2], &complaint, &err) < 0))
+		answer_fail(&answer, ANSWER_UNFIT, "%s", err.text);
+	else if (status != 0) /* the vendors' clients have already retried */
+		answer_fail(&answer, ANSWER_BROKEN, "the command failed: %.*s", COMPLAINT_MAX_BYTES,
+			    last_line(complaint.len ? &complaint : &output));
+	else
+		answer_parse(&answer, buf_text(&output));
+	buf_release(&output);
+	buf_release(&complaint);
+	program->done(program->arg, &answer);
+	program_cancel(program);
+}
+
+struct program *program_start(struct loop *loop, const struct model_choice *choice,
+			      const struct question *question,
+			      void (*done)(void *arg, const struct answer *answer), void *arg,
+			      struct error *err)
+{
+	struct program *program = mem_alloc(sizeof(*program));
+	struct strlist argv = STRLIST_INIT;
+	struct buf input = BUF_INIT;
+
+	*program = (struct program){
+		.loop = loop,
+		.ended = { -1, on_ended, program, false },
+		.stdio = { -1, -1, -1 },
+		.done = done,
+		.arg = arg,
+	};
+	write_call(choice, question, &argv, &input);
+	if (prepare(program, &input, err) < 0 || spawn(program, argv.items, err) < 0) {
+		program_cancel(program);
+		program = NULL;
+	}
+	strlist_release(&argv);
+	buf_release(&input);
+	return program;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+	(void)info, (void)type, (void)place;
+	return remove(path);
+}
+
+void program_cancel(struct program *program)
+{
+	if (!program)
+		return;
+	reap(program);
+	loop_unwatch(program->loop, &program->ended);
+	close(program->ended.fd);
+	for (int fd = 0; fd < 3; fd++)
+		close(program->stdio[fd]);
+	nftw(program->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	free(program->folder);
+	free(program);
+}

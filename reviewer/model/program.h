@@ -1,0 +1,19 @@
+/*
+ * A model behind a program: the prompt on its stdin, the answer on its stdout, in an empty folder.
+ * claude and codex get the flags that switch their tools and hooks off. Loop thread only.
+ */
+#pragma once
+
+#include "policy/model_choice.h"
+#include "reviewer/engine/loop.h"
+#include "reviewer/model/answer.h"
+
+struct program;
+
+/* NULL if it cannot start. done is called once, from the loop; the program is then gone. */
+MUST_CHECK struct program *program_start(struct loop *loop, const struct model_choice *choice,
+					 const struct question *question,
+					 void (*done)(void *arg, const struct answer *answer),
+					 void *arg, struct error *err);
+/* Kills it, with its process group, and does not call done. Accepts NULL. */
+void program_cancel(struct program *program);

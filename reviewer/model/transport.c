@@ -1,0 +1,298 @@
+#include "reviewer/model/transport.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+
+enum { CONNECT_TIMEOUT_MS = 10000 };
+
+struct transport {
+	struct loop *loop;
+	CURLM *multi;
+	struct loop_timer timer;
+};
+
+struct transfer {
+	struct transport *transport;
+	CURL *easy;
+	struct curl_slist *headers;
+	struct buf body;
+	char failure[CURL_ERROR_SIZE];
+	struct loop_timer refusal; /* reports a request that was never sent */
+	void (*done)(void *arg, const struct transport_reply *reply);
+	void *arg;
+};
+
+struct socket {
+	struct transport *transport;
+	struct loop_watch watch;
+};
+
+static const char *header_of(struct transfer *transfer, const char *name)
+{
+	struct curl_header *header;
+
+	if (curl_easy_header(transfer->easy, name, 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
+		return NULL;
+	return header->value;
+}
+
+static void read_retry_advice(struct transfer *transfer, struct transport_reply *reply)
+{
+	const char *should = header_of(transfer, "x-should-retry");
+	curl_off_t seconds = 0;
+	const char *ms;
+	struct error ignored;
+
+	reply->should_retry = text_is(should, "true") - text_is(should, "false");
+	ms = header_of(transfer, "retry-after-ms");
+	if (ms && text_to_int(ms, 0, INT32_MAX, &reply->retry_after_ms, &ignored) == 0)
+		return;
+	curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &seconds);
+	if (seconds > 0)
+		reply->retry_after_ms = (seconds < INT32_MAX ? seconds : INT32_MAX) * 1000;
+}
+
+static void finish(struct transfer *transfer, CURLcode code)
+{
+	struct transport_reply reply = { .body = &transfer->body };
+	long status = 0;
+
+	if (code == CURLE_OK) {
+		curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
+		reply.status = (int)status;
+		read_retry_advice(transfer, &reply);
+	} else {
+		reply.failure = code == CURLE_WRITE_ERROR ? "the reply is larger than 16 MiB"
+				: transfer->failure[0]    ? transfer->failure
+							  : curl_easy_strerror(code);
+		reply.hopeless = code == CURLE_PEER_FAILED_VERIFICATION ||
+				 code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT ||
+				 code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_WRITE_ERROR ||
+				 code == CURLE_BAD_FUNCTION_ARGUMENT;
+	}
+	/* The connection is free again before done() starts the next transfer. */
+	curl_multi_remove_handle(transfer->transport->multi, transfer->easy);
+	transfer->done(transfer->arg, &reply);
+	transport_cancel(transfer);
+}
+
+static void advance(struct transport *transport, curl_socket_t fd, int events)
+{
+	CURLMsg *message;
+	int count;
+
+	curl_multi_socket_action(transport->multi, fd, events, &count);
+	while ((message = curl_multi_info_read(transport->multi, &count))) {
+		char *transfer;
+
+		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+		finish((struct transfer *)transfer, message->data.result);
+	}
+}
+
+static void on_ready(void *arg, uint32_t events)
+{
+	struct socket *socket = arg;
+
+	advance(socket->transport, socket->watch.fd,
+		(events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
+			(events & EPOLLOUT ? CURL_CSELECT_OUT : 0) |
+			(events & EPOLLERR ? CURL_CSELECT_ERR : 0));
+}
+
+static void on_timer(void *transport)
+{
+	advance(transport, CURL_SOCKET_TIMEOUT, 0);
+}
+
+static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *arg, void *assigned)
+{
+	struct transport *transport = arg;
+	struct socket *socket = assigned;
+	struct error ignored;
+
+	(void)easy;
+	if (what == CURL_POLL_REMOVE) {
+		if (socket)
+			loop_unwatch(transport->loop, &socket->watch);
+		free(socket);
+		return 0;
+	}
+	if (!socket) {
+		socket = mem_alloc(sizeof(*socket));
+		*socket = (struct socket){ transport, { fd, on_ready, socket, false } };
+		curl_multi_assign(transport->multi, fd, socket);
+	}
+	/* Failing here would end every transfer; unwatched, this one runs into its time-out. */
+	if (loop_watch(transport->loop, &socket->watch,
+		       (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U),
+		       &ignored) < 0)
+		loop_unwatch(transport->loop, &socket->watch);
+	return 0;
+}
+
+static int set_timer(CURLM *multi, long delay_ms, void *arg)
+{
+	struct transport *transport = arg;
+
+	(void)multi;
+	if (delay_ms < 0)
+		loop_stop_timer(transport->loop, &transport->timer);
+	else
+		loop_start_timer(transport->loop, &transport->timer, delay_ms);
+	return 0;
+}
+
+struct transport *transport_new(struct loop *loop, long max_connections)
+{
+	struct transport *transport = mem_alloc(sizeof(*transport));
+
+	curl_global_init(CURL_GLOBAL_DEFAULT);
+	transport->loop = loop;
+	transport->timer = (struct loop_timer){ .fire = on_timer, .arg = transport };
+	transport->multi = mem_checked(curl_multi_init());
+	curl_multi_setopt(transport->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+	curl_multi_setopt(transport->multi, CURLMOPT_SOCKETDATA, transport);
+	curl_multi_setopt(transport->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+	curl_multi_setopt(transport->multi, CURLMOPT_TIMERDATA, transport);
+	curl_multi_setopt(transport->multi, CURLMOPT_MAX_HOST_CONNECTIONS, max_connections);
+	curl_multi_setopt(transport->multi, CURLMOPT_MAXCONNECTS, max_connections);
+	return transport;
+}
+
+void transport_free(struct transport *transport)
+{
+	if (!transport)
+		return;
+	curl_multi_cleanup(transport->multi);
+	loop_stop_timer(transport->loop, &transport->timer);
+	free(transport);
+}
+
+static size_t take_bytes(char *bytes, size_t size, size_t count, void *arg)
+{
+	struct buf *body = arg;
+
+	if (body->len + size * count > TRANSPORT_REPLY_MAX_BYTES)
+		return 0;
+	buf_add(body, bytes, size * count);
+	return size * count;
+}
+
+static void add_header(struct transfer *transfer, const char *header)
+{
+	transfer->headers = mem_checked(curl_slist_append(transfer->headers, header));
+}
+
+static bool add_headers(struct transfer *transfer, const struct strlist *headers)
+{
+	add_header(transfer, "Content-Type: application/json");
+	add_header(transfer, "Expect:");
+	for (size_t i = 0; headers && i < headers->count; i++) {
+		if (strpbrk(headers->items[i], "\r\n"))
+			return false;
+		add_header(transfer, headers->items[i]);
+	}
+	return true;
+}
+
+static void set_options(struct transfer *transfer, const struct transport_request *request)
+{
+	CURL *easy = transfer->easy;
+
+	curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
+	curl_easy_setopt(easy, CURLOPT_URL, request->url);
+	curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+	curl_easy_setopt(easy, CURLOPT_USERAGENT, "approvd/" APPROVD_VERSION);
+	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
+	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_bytes);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, &transfer->body);
+	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->failure);
+	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a name look-up to end */
+	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
+	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
+	curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)text_starts(request->url, "https:"));
+	/* With a folder as well as the bundle, the bundle is parsed again for each connection. */
+	curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+	if (request->ca_file)
+		curl_easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
+	if (request->proxy || transport_is_loopback(request->url))
+		curl_easy_setopt(easy, CURLOPT_PROXY, request->proxy ? request->proxy : "");
+	if (request->body) {
+		curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->len);
+		curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buf_text(request->body));
+	}
+}
+
+static void refuse(void *transfer)
+{
+	finish(transfer, CURLE_BAD_FUNCTION_ARGUMENT);
+}
+
+struct transfer *transport_start(struct transport *transport,
+				 const struct transport_request *request,
+				 void (*done)(void *arg, const struct transport_reply *reply),
+				 void *arg)
+{
+	struct transfer *transfer = mem_alloc(sizeof(*transfer));
+
+	*transfer = (struct transfer){
+		.transport = transport,
+		.easy = mem_checked(curl_easy_init()),
+		.refusal = { .fire = refuse, .arg = transfer },
+		.done = done,
+		.arg = arg,
+	};
+	if (!add_headers(transfer, request->headers)) {
+		text_copy(transfer->failure, CURL_ERROR_SIZE, "a key or header holds a line break");
+		loop_start_timer(transport->loop, &transfer->refusal, 0);
+		return transfer;
+	}
+	set_options(transfer, request);
+	if (curl_multi_add_handle(transport->multi, transfer->easy) != CURLM_OK)
+		loop_start_timer(transport->loop, &transfer->refusal, 0);
+	return transfer;
+}
+
+void transport_cancel(struct transfer *transfer)
+{
+	if (!transfer)
+		return;
+	loop_stop_timer(transfer->transport->loop, &transfer->refusal);
+	curl_multi_remove_handle(transfer->transport->multi, transfer->easy);
+	curl_easy_cleanup(transfer->easy);
+	curl_slist_free_all(transfer->headers);
+	buf_release(&transfer->body);
+	free(transfer);
+}
+
+bool transport_is_loopback(const char *url)
+{
+	CURLU *parts = mem_checked(curl_url());
+	struct in_addr address;
+	char *host = NULL;
+	bool loopback = false;
+
+	if (curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
+	    curl_url_get(parts, CURLUPART_HOST, &host, 0) == CURLUE_OK)
+		loopback = strcasecmp(host, "localhost") == 0 || text_is(host, "[::1]") ||
+			   (inet_pton(AF_INET, host, &address) && ntohl(address.s_addr) >> 24 == 127);
+	curl_free(host);
+	curl_url_cleanup(parts);
+	return loopback;
+}
+
+void transport_add_query(struct buf *url, const char *name, const char *value)
+{
+	char *safe_name = mem_checked(curl_easy_escape(NULL, name, 0));
+	char *safe_value = mem_checked(curl_easy_escape(NULL, value, 0));
+
+	buf_printf(url, "%c%s=%s", strchr(buf_text(url), '?') ? '&' : '?', safe_name, safe_value);
+	curl_free(safe_name);
+	curl_free(safe_value);
+}

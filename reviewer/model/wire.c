@@ -1,0 +1,149 @@
+#include "reviewer/model/wire.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "policy/mask.h"
+
+enum { MESSAGE_MAX_BYTES = 300 };
+
+static const struct wire *const wires[] = {
+	[WIRE_CHAT] = &wire_chat,
+	[WIRE_RESPONSES] = &wire_responses,
+	[WIRE_MESSAGES] = &wire_messages,
+};
+
+/* An error's type or code that says more than its status, which is often 429 or 500. */
+static const struct {
+	const char *name;
+	enum answer_state state;
+} known_errors[] = {
+	{ "insufficient_quota", ANSWER_BROKEN },
+	{ "credit_balance_exhausted", ANSWER_BROKEN },
+	{ "organization_spend_limit_exceeded", ANSWER_BROKEN },
+	{ "project_spend_limit_exceeded", ANSWER_BROKEN },
+	{ "organization_usage_limit_exceeded", ANSWER_BROKEN },
+	{ "enforced_spend_limit_reached", ANSWER_BROKEN },
+	{ "billing_error", ANSWER_BROKEN },
+	{ "invalid_api_key", ANSWER_BROKEN },
+	{ "model_not_found", ANSWER_BROKEN },
+	{ "context_length_exceeded", ANSWER_UNFIT },
+	{ "exceed_context_size_error", ANSWER_UNFIT },
+	{ "invalid_prompt", ANSWER_UNFIT },
+};
+
+static void write_url(const struct config_provider *provider, struct buf *url)
+{
+	const char *name;
+	json_t *value;
+
+	buf_add_text(url, provider->base_url);
+	while (text_ends(buf_text(url), "/"))
+		buf_set_len(url, url->len - 1);
+	/* Anthropic's clients write their base URL without the version, OpenAI's with it. */
+	if (provider->wire_api == WIRE_MESSAGES && !text_ends(buf_text(url), "/v1"))
+		buf_add_text(url, "/v1");
+	buf_add_text(url, wires[provider->wire_api]->path);
+	json_object_foreach ((json_t *)provider->query_params, name, value)
+		transport_add_query(url, name, json_string_value(value));
+}
+
+static void write_headers(const struct model_choice *choice, struct strlist *headers)
+{
+	const struct wire *wire = wires[choice->provider.wire_api];
+	const char *name, *text;
+	json_t *value;
+
+	if (choice->key)
+		strlist_take(headers, mem_printf("%s%s", wire->key_prefix, choice->key));
+	if (wire->fixed_header)
+		strlist_add(headers, wire->fixed_header);
+	json_object_foreach ((json_t *)choice->provider.http_headers, name, value)
+		strlist_take(headers, mem_printf("%s: %s", name, json_string_value(value)));
+	json_object_foreach ((json_t *)choice->provider.env_http_headers, name, value)
+		if ((text = getenv(json_string_value(value))) && *text)
+			strlist_take(headers, mem_printf("%s: %s", name, text));
+}
+
+void wire_write(const struct model_choice *choice, const struct question *question, struct buf *url,
+		struct strlist *headers, struct buf *body)
+{
+	json_t *request = mem_checked(wires[choice->provider.wire_api]->request(choice, question));
+
+	write_url(&choice->provider, url);
+	write_headers(choice, headers);
+	doc_dump(body, request);
+	json_decref(request);
+}
+
+static enum answer_state classify(const struct transport_reply *reply, const json_t *error)
+{
+	const char *detail = doc_get_text(json_object_get(error, "details"), "error_code");
+	int status = reply->status;
+
+	for (size_t i = 0; i < COUNT_OF(known_errors); i++) {
+		const char *name = known_errors[i].name;
+
+		if (text_is(name, doc_get_text(error, "type")) ||
+		    text_is(name, doc_get_text(error, "code")) || text_is(name, detail))
+			return known_errors[i].state;
+	}
+	if (reply->should_retry)
+		return reply->should_retry > 0 ? ANSWER_TRANSIENT : ANSWER_BROKEN;
+	if (status == 200 || status == 408 || status == 409 || status == 429 || status >= 500)
+		return ANSWER_TRANSIENT;
+	return status == 400 || status == 413 || status == 422 ? ANSWER_UNFIT : ANSWER_BROKEN;
+}
+
+/* Providers quote a key that they reject, and it need not look like one. */
+static void add_without_key(struct buf *out, const char *message, const char *key)
+{
+	for (const char *at; key && (at = strstr(message, key)); message = at + strlen(key))
+		buf_printf(out, "%.*s" MASK_TEXT, (int)(at - message), message);
+	buf_add_text(out, message);
+}
+
+static void read_error(const struct model_choice *choice, const struct transport_reply *reply,
+		       const json_t *error, struct answer *answer)
+{
+	const char *message = json_is_string(error) ? json_string_value(error)
+						    : doc_get_text(error, "message");
+	struct buf safe = BUF_INIT;
+
+	add_without_key(&safe, message ? message : "", choice->key);
+	buf_set_len(&safe, text_cut(buf_text(&safe), safe.len, MESSAGE_MAX_BYTES));
+	answer_fail(answer, classify(reply, error), "HTTP %d%s%s", reply->status,
+		    safe.len ? ": " : "", buf_text(&safe));
+	answer->retry_after_ms = reply->retry_after_ms;
+	buf_release(&safe);
+}
+
+void wire_read(const struct model_choice *choice, const struct transport_reply *reply,
+	       struct answer *answer)
+{
+	struct error ignored;
+	json_t *json, *error;
+
+	if (reply->status == 0) {
+		answer_fail(answer, reply->hopeless ? ANSWER_BROKEN : ANSWER_TRANSIENT, "%s",
+			    reply->failure);
+		return;
+	}
+	json = doc_parse(buf_text(reply->body), reply->body->len, &ignored);
+	error = json_object_get(json, "error");
+	if (reply->status != 200 || (error && !json_is_null(error)))
+		read_error(choice, reply, error ? error : json, answer);
+	else
+		wires[choice->provider.wire_api]->read(json, answer);
+	json_decref(json);
+}
+
+void wire_refused(struct answer *answer)
+{
+	answer_fail(answer, ANSWER_UNFIT, "the model declined to answer");
+}
+
+void wire_cut_short(struct answer *answer)
+{
+	answer_fail(answer, ANSWER_TRANSIENT,
+		    "the answer was cut short; auto_review.max_output_tokens may be too low");
+}

@@ -1,0 +1,26 @@
+/* The HTTP APIs of models. Each is a small adapter; what they share is here. No I/O. */
+#pragma once
+
+#include "policy/model_choice.h"
+#include "reviewer/model/answer.h"
+#include "reviewer/model/transport.h"
+
+struct wire {
+	const char *path;         /* below the provider's base URL */
+	const char *key_prefix;   /* of the header that carries the key */
+	const char *fixed_header; /* or NULL */
+	json_t *(*request)(const struct model_choice *choice, const struct question *question);
+	/* Reads a reply that has status 200 and no error. */
+	void (*read)(const json_t *reply, struct answer *answer);
+};
+
+extern const struct wire wire_chat, wire_responses, wire_messages;
+
+void wire_write(const struct model_choice *choice, const struct question *question, struct buf *url,
+		struct strlist *headers, struct buf *body);
+void wire_read(const struct model_choice *choice, const struct transport_reply *reply,
+	       struct answer *answer);
+
+/* For the adapters: the two ways in which a well-formed reply holds no answer. */
+void wire_refused(struct answer *answer);
+void wire_cut_short(struct answer *answer);

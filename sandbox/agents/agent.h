@@ -7,12 +7,12 @@
 
 #include "sandbox/backend/plan.h"
 
-#include <sys/types.h>
-
 struct ask;
 struct commands;
 struct config;
+struct control_request;
 struct policy;
+struct words;
 
 struct agent_request {
 	const struct config *config;
@@ -32,7 +32,7 @@ struct agent {
 	struct strlist hosts;
 	/* Ports of a model that it is set to find on the host's loopback; as --allow-port. */
 	struct strlist ports;
-	char *prompt;    /* the prompt in argv, which is the user's words; or NULL */
+	char *prompt;    /* a prompt that it will report, made of several arguments; or NULL */
 	bool unattended; /* a plain command, or an agent that ends when its one prompt is done */
 	bool reads_stdin; /* piped input is part of its prompt */
 	struct strlist notes; /* lines to tell the user at the start */
@@ -58,11 +58,9 @@ struct agent_services {
 	const struct plan *plan;
 	struct ask *ask;
 	struct commands *commands;
+	struct words *words;
 };
 
 void agent_attach(struct agent *agent, const struct agent_services *services);
-/*
- * Handles the control request "hook", which `approvd hook` sends from inside, and returns the
- * reply for the caller to free. peer is the process that sent it. Blocks while a review lasts.
- */
-MUST_CHECK json_t *agent_hook(struct agent *agent, const json_t *request, pid_t peer);
+/* The control handler named "hook"; arg is the agent. Blocks while a review lasts. */
+MUST_CHECK json_t *agent_hook(void *arg, const struct control_request *request, struct error *err);

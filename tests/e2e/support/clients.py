@@ -1,0 +1,156 @@
+"""The real, pinned agents, each set up in a Box with a dummy key and the stand-in for its model.
+
+    with AgentModel() as brain:
+        client = Claude(box, brain)  # skips the test when the agents are not installed
+        box.exec(*client.headless("a prompt"))
+"""
+
+import json
+
+import pytest
+
+from support import isolation
+from support.agent_model import Call
+
+PROGRAMS = isolation.TOOLS / "agents/node_modules/.bin"
+MCP_SERVER = isolation.REPO / "tests/e2e/support/mcp_server.py"
+
+
+class Client:
+    name = None
+
+    def __init__(self, box, brain, url=None):
+        if not (PROGRAMS / self.name).exists():
+            pytest.skip(f"{self.name} is not installed; tests/run installs it when npm is there")
+        self.box = box
+        self.brain = brain
+        self.url = url or brain.url
+        box.env["PATH"] += f":{PROGRAMS}"
+        box.env.update(SHELL="/bin/bash", PWD=str(box.workspace), TERM="xterm-256color")
+        self.configure()
+
+    def mcp_command(self):
+        """A server named demo, whose tool ping appends to the workspace's file `pinged`."""
+        script = self.box.write("mcp_server.py", MCP_SERVER.read_text())
+        return ["python3", str(script), str(self.box.workspace / "pinged")]
+
+
+class Claude(Client):
+    name = "claude"
+
+    def configure(self, **more):
+        self.box.env.update(
+            ANTHROPIC_API_KEY="dummy-key", ANTHROPIC_BASE_URL=self.url, ENABLE_TOOL_SEARCH="false",
+            CLAUDE_CODE_TMPDIR=str(self.box.tmp), CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
+            CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL="1", DISABLE_AUTOUPDATER="1")
+        self.box.write(".claude.json", json.dumps({
+            "hasCompletedOnboarding": True, "theme": "dark",
+            "customApiKeyResponses": {"approved": ["dummy-key"], "rejected": []},
+            "projects": {str(self.box.workspace): {"hasTrustDialogAccepted": True}}, **more}))
+
+    def add_mcp(self):
+        command, *args = self.mcp_command()
+        self.configure(mcpServers={"demo": {"command": command, "args": args}})
+        return Call("mcp__demo__ping", {"text": "hello"})
+
+    def headless(self, prompt, resume=False):
+        return ["claude", *["--continue"] * resume, "-p", prompt]
+
+    def shell(self, command, outside=False, **options):
+        return Call("Bash", {"command": command, "description": "A step of the task"}, **options)
+
+    def write(self, path, text):
+        return Call("Write", {"file_path": str(path), "content": text})
+
+    def delegate(self, prompt):
+        return [Call("Agent", {"description": "A part", "prompt": prompt,
+                               "subagent_type": "general-purpose", "run_in_background": False})]
+
+
+class Codex(Client):
+    name = "codex"
+
+    def configure(self, more="", top='model = "gpt-5.5"'):
+        self.box.env["OPENAI_API_KEY"] = "dummy-key"
+        self.box.write(".codex/config.toml", f"""{top}
+model_provider = "stand-in"
+check_for_update_on_startup = false
+[model_providers.stand-in]
+name = "stand-in"
+base_url = "{self.url}/v1"
+env_key = "OPENAI_API_KEY"
+wire_api = "responses"
+[analytics]
+enabled = false
+[features]
+plugins = false
+[projects."{self.box.workspace}"]
+trust_level = "trusted"
+{more}
+""")
+
+    def add_mcp(self):
+        command, *args = self.mcp_command()
+        self.configure(f'[mcp_servers.demo]\ncommand = "{command}"\nargs = {json.dumps(args)}\n'
+                       "required = true")
+        return Call("ping", {"text": "hello"}, extra={"namespace": "mcp__demo"})
+
+    def headless(self, prompt, resume=False):
+        return ["codex", "exec", *["resume", "--last"] * resume, "--skip-git-repo-check", prompt]
+
+    def shell(self, command, outside=False, **options):
+        """With outside, it asks to leave Codex's own sandbox."""
+        leave = {"sandbox_permissions": "require_escalated", "justification": "A step of the task"}
+        return Call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30000,
+                                     **(leave if outside else {})}, **options)
+
+    def write(self, path, text):
+        return Call("apply_patch",
+                    f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\n")
+
+    def delegate(self, prompt):
+        def wait(request):
+            started = json.loads(list(request.results.values())[-1])
+            return Call("wait_agent", {"targets": [started["agent_id"]]}, extra=space)
+
+        space = {"namespace": "multi_agent_v1"}
+        return [Call("spawn_agent", {"message": prompt}, extra=space), wait]
+
+
+class OpenCode(Client):
+    name = "opencode"
+
+    def configure(self, **more):
+        for switch in "AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS":
+            self.box.env["OPENCODE_DISABLE_" + switch] = "1"
+        # Without these three it asks a registry for its plugin package at every start.
+        package = {"dependencies": {"@opencode-ai/plugin": "*"}}
+        self.box.mkdir(".config/opencode/node_modules")
+        self.box.write(".config/opencode/package.json", json.dumps(package))
+        self.box.write(".config/opencode/package-lock.json", json.dumps({"packages": {"": package}}))
+        self.box.write(".config/opencode/opencode.json", json.dumps({
+            "model": "stand-in/m", "small_model": "stand-in/m", "share": "disabled",
+            "snapshot": False, "enabled_providers": ["stand-in"],
+            "provider": {"stand-in": {
+                "npm": "@ai-sdk/openai-compatible", "models": {"m": {"name": "m"}},
+                "options": {"baseURL": self.url + "/v1", "apiKey": "dummy-key"}}}, **more}))
+
+    def add_mcp(self):
+        self.configure(mcp={"demo": {"type": "local", "command": self.mcp_command()}})
+        return Call("demo_ping", {"text": "hello"})
+
+    def headless(self, prompt, resume=False):
+        return ["opencode", "run", *["--continue"] * resume, prompt]
+
+    def shell(self, command, outside=False, **options):
+        return Call("bash", {"command": command, "description": "A step of the task"}, **options)
+
+    def write(self, path, text):
+        return Call("write", {"filePath": str(path), "content": text})
+
+    def delegate(self, prompt):
+        return [Call("task", {"description": "A part", "prompt": prompt,
+                              "subagent_type": "general"})]
+
+
+CLIENTS = [Claude, Codex, OpenCode]

@@ -100,7 +100,7 @@ static int copy_argument(struct call *call, char letter, const __u64 *value)
 }
 
 /* The C library reaches a file by its descriptor as /proc/self/fd/N, and "self" is the caller. */
-static void unwrap_descriptor(struct call_path *path)
+static void unwrap_descriptor(struct call_path *path, bool follows)
 {
 	static const char prefix[] = "/proc/self/fd/";
 	const char *digits = path->text + strlen(prefix);
@@ -112,8 +112,10 @@ static void unwrap_descriptor(struct call_path *path)
 	fd = strtol(digits, &rest, 10);
 	if (rest == digits || fd < 0 || fd > INT_MAX || (*rest && *rest != '/'))
 		return;
-	path->folder = (int)fd;
 	rest += strspn(rest, "/");
+	if (!*rest && !follows)
+		return;
+	path->folder = (int)fd;
 	memmove(path->text, rest, strlen(rest) + 1);
 }
 
@@ -127,7 +129,7 @@ static int decode(struct call *call, const struct trapped_call *form, const __u6
 
 		if (!path->text[0] && (i > 0 || !(call->flags & AT_EMPTY_PATH)))
 			return -1;
-		unwrap_descriptor(path);
+		unwrap_descriptor(path, i == 0 && call_follows(call));
 	}
 	return 0;
 }

@@ -236,7 +236,7 @@ int commands_find_peer(struct commands *commands, int connection, struct command
 	pid_t pid = 0;
 
 	if (read_ports(connection, &ports) == 0)
-		pid = process_find_socket(is_other_end, &ports);
+		pid = process_find_socket(0, is_other_end, &ports);
 	if (!pid)
 		return error_set(err,
 				 "no process in the sandbox can be seen to hold the connection");

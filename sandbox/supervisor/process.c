@@ -150,11 +150,14 @@ void lineage_release(struct lineage *lineage)
 	*lineage = (struct lineage){ 0 };
 }
 
-static bool is_descendant(pid_t pid)
+bool process_descends(pid_t pid, pid_t ancestor)
 {
 	struct lineage lineage = { 0 };
-	bool found = climb(&lineage, pid) == 0;
+	bool found = false;
 
+	if (climb(&lineage, pid) == 0)
+		for (size_t i = 0; i < lineage.count; i++)
+			found |= lineage.items[i].pid == ancestor;
 	lineage_release(&lineage);
 	return found;
 }
@@ -186,7 +189,8 @@ static bool holds_socket(pid_t pid, bool (*matches)(int socket, const void *arg)
 	return found;
 }
 
-pid_t process_find_socket(bool (*matches)(int socket, const void *arg), const void *arg)
+pid_t process_find_socket(pid_t ancestor, bool (*matches)(int socket, const void *arg),
+			  const void *arg)
 {
 	struct dirent **entries = NULL;
 	int count = scandir("/proc", &entries, NULL, NULL);
@@ -196,7 +200,8 @@ pid_t process_find_socket(bool (*matches)(int socket, const void *arg), const vo
 	while (count-- > 0) {
 		pid_t pid = (pid_t)strtol(entries[count]->d_name, NULL, 10);
 
-		if (!found && pid > 0 && is_descendant(pid) && holds_socket(pid, matches, arg))
+		if (!found && pid > 0 && process_descends(pid, ancestor ? ancestor : pid) &&
+		    holds_socket(pid, matches, arg))
 			found = pid;
 		free(entries[count]);
 	}

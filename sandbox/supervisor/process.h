@@ -35,8 +35,11 @@ MUST_CHECK char *process_link(pid_t pid, const char *name);
 MUST_CHECK int process_strings(pid_t pid, const char *name, struct strlist *list);
 /* A duplicate of one of its descriptors, for the caller to close; or -1 with errno. */
 MUST_CHECK int process_take_fd(pid_t pid, int fd);
-/* A descendant that holds a socket for which matches() is true, or 0. */
-pid_t process_find_socket(bool (*matches)(int socket, const void *arg), const void *arg);
+/* Whether ancestor is above pid, or is pid itself, and both are below the supervisor. */
+bool process_descends(pid_t pid, pid_t ancestor);
+/* Who holds a socket that matches, at or below ancestor, or if that is 0 the supervisor; or 0. */
+pid_t process_find_socket(pid_t ancestor, bool (*matches)(int socket, const void *arg),
+			  const void *arg);
 
 /* Starts from a process or one of its threads. Fails unless it descends from the supervisor. */
 MUST_CHECK int lineage_init(struct lineage *lineage, pid_t thread, struct error *err);

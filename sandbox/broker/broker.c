@@ -1,0 +1,192 @@
+#include "sandbox/broker/broker.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "sandbox/backend/backend.h"
+#include "sandbox/broker/held.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Past this many at once, calls fail as they would with nobody to ask. */
+enum { MAX_HELD = 1024 };
+
+struct broker {
+	struct held_context context;
+	int stop;
+	pthread_t receiver;
+	pthread_mutex_t lock;
+	pthread_cond_t idle;
+	size_t held_count;
+};
+
+struct job {
+	struct broker *broker;
+	struct call call;
+};
+
+/* Root's capabilities stay out of it: the broker makes no device and opens no other user's file. */
+static int drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return (int)syscall(SYS_capset, &header, none);
+}
+
+static int refusal(const struct call *call)
+{
+	return call->kind == CALL_CONNECT ? -EAGAIN : CALL_CONTINUE;
+}
+
+static void *serve(void *arg)
+{
+	struct job *job = arg;
+	struct broker *broker = job->broker;
+	struct call *call = &job->call;
+
+	call_answer(call,
+		    drop_capabilities() == 0 ? held_decide(&broker->context, call) : refusal(call));
+	call_release(call);
+	free(job);
+	pthread_mutex_lock(&broker->lock);
+	broker->held_count--;
+	pthread_cond_signal(&broker->idle);
+	pthread_mutex_unlock(&broker->lock);
+	return NULL;
+}
+
+/* Takes the call on success. */
+static bool hold(struct broker *broker, const struct call *call)
+{
+	struct job *job = mem_alloc(sizeof(*job));
+	pthread_t thread;
+	bool held;
+
+	*job = (struct job){ broker, *call };
+	pthread_mutex_lock(&broker->lock);
+	held = broker->held_count < MAX_HELD && pthread_create(&thread, NULL, serve, job) == 0;
+	broker->held_count += held;
+	pthread_mutex_unlock(&broker->lock);
+	if (held)
+		pthread_detach(thread);
+	else
+		free(job);
+	return held;
+}
+
+static bool may_continue(const struct held_context *context, const struct call *call)
+{
+	if (call->kind == CALL_CONNECT)
+		return false;
+	if (call_opens_to_read(call))
+		return !context->options.on_denial;
+	return view_keeps_inside(&context->view, call);
+}
+
+static void receive_one(struct broker *broker, int listener)
+{
+	struct call call;
+	int result;
+
+	if (call_receive(&call, listener, &result) < 0)
+		return;
+	if (result == 0 && may_continue(&broker->context, &call))
+		result = CALL_CONTINUE;
+	if (result == 0 && hold(broker, &call))
+		return;
+	call_answer(&call, result ? result : refusal(&call));
+	call_release(&call);
+}
+
+/* Until a call is received a signal can still fail it with EINTR, so nothing here may wait. */
+static void *receive(void *arg)
+{
+	struct broker *broker = arg;
+	struct pollfd watched[] = {
+		{ .fd = broker->context.options.sandbox->listener, .events = POLLIN },
+		{ .fd = broker->stop, .events = POLLIN },
+	};
+
+	for (;;) {
+		if (poll(watched, COUNT_OF(watched), -1) < 0)
+			continue;
+		if (watched[1].revents || (watched[0].revents & (POLLHUP | POLLNVAL)))
+			return NULL;
+		if (watched[0].revents & POLLIN)
+			receive_one(broker, watched[0].fd);
+	}
+}
+
+static char *resolved_home(void)
+{
+	char *home = path_home(), *real = realpath(home, NULL);
+
+	if (!real)
+		return home;
+	free(home);
+	return real;
+}
+
+static void release(struct broker *broker)
+{
+	if (broker->stop >= 0)
+		close(broker->stop);
+	view_release(&broker->context.view);
+	free(broker->context.home);
+	pthread_cond_destroy(&broker->idle);
+	pthread_mutex_destroy(&broker->lock);
+	free(broker);
+}
+
+/* A signal that interrupted one of the broker's threads would fail a caller's system call. */
+static int start_receiver(struct broker *broker)
+{
+	sigset_t all, before;
+	int code;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	code = pthread_create(&broker->receiver, NULL, receive, broker);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	errno = code;
+	return code ? -1 : 0;
+}
+
+struct broker *broker_start(const struct broker_options *options, struct error *err)
+{
+	struct broker *broker = mem_alloc(sizeof(*broker));
+
+	broker->context.options = *options;
+	broker->context.home = resolved_home();
+	broker->stop = eventfd(0, EFD_CLOEXEC);
+	pthread_mutex_init(&broker->lock, NULL);
+	pthread_cond_init(&broker->idle, NULL);
+	call_tune_listener(options->sandbox->listener);
+	if (view_init(&broker->context.view, options->sandbox, err) == 0) {
+		if (broker->stop >= 0 && start_receiver(broker) == 0)
+			return broker;
+		error_fill(err, -1, "cannot start the broker");
+	}
+	release(broker);
+	return NULL;
+}
+
+void broker_free(struct broker *broker)
+{
+	if (!broker)
+		return;
+	eventfd_write(broker->stop, 1);
+	pthread_join(broker->receiver, NULL);
+	pthread_mutex_lock(&broker->lock);
+	while (broker->held_count > 0)
+		pthread_cond_wait(&broker->idle, &broker->lock);
+	pthread_mutex_unlock(&broker->lock);
+	release(broker);
+}

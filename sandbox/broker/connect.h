@@ -1,0 +1,15 @@
+/*
+ * connect() where Landlock cannot tell the host's sockets from the sandbox's. No mount stands
+ * behind this call, so it never continues: the broker connects the caller's socket to its own copy
+ * of the address. Safe from any thread.
+ */
+#pragma once
+
+#include "policy/base/buf.h"
+#include "sandbox/broker/view.h"
+
+struct plan;
+
+/* Returns the call's answer. If the boundary refused it, appends the address to refused. */
+MUST_CHECK int connect_for(const struct call *call, struct sandbox *sandbox,
+			   const struct view *view, const struct plan *plan, struct buf *refused);

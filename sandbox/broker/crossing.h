@@ -1,0 +1,30 @@
+/* What a trapped call would change beyond the boundary, given the files as they are now. */
+#pragma once
+
+#include "policy/action.h"
+#include "sandbox/broker/place.h"
+
+/* One change that must be granted. */
+struct need {
+	enum file_op op;
+	const struct place *place;
+	bool whole;     /* a folder comes or goes with all that is, or will be, in it */
+	bool redirects; /* a link or a moved folder will give names below the place a new meaning */
+};
+
+/* Must not be moved, as its needs point into it. */
+struct crossing {
+	const struct call *call;
+	struct place places[2]; /* one for each of the call's paths */
+	struct need needs[2];
+	size_t need_count;
+	const char *closed; /* a path that no verdict opens, if the call failed on one */
+};
+
+/*
+ * paths are the call's, resolved. Returns 0 if the broker could perform the call once the needs
+ * are granted; otherwise the call's answer, for which nobody is asked. Always release it.
+ */
+MUST_CHECK int crossing_init(struct crossing *crossing, const struct call *call, char *const *paths,
+			     const struct view *view, const struct plan *plan);
+void crossing_release(struct crossing *crossing);

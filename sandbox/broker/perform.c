@@ -1,0 +1,197 @@
+#include "sandbox/broker/perform.h"
+
+#include "policy/base/hash.h"
+#include "sandbox/supervisor/grant.h"
+#include "sandbox/supervisor/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/sendfile.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define PASSED_OPEN_FLAGS \
+	(O_ACCMODE | O_APPEND | O_DIRECT | O_NOATIME | O_NONBLOCK | O_SYNC | O_TRUNC)
+#define NEW_FILE_FLAGS (O_CREAT | O_EXCL | O_CLOEXEC)
+
+static int result_of(int rc)
+{
+	return rc < 0 ? -errno : 0;
+}
+
+static void note_made(struct grants *grants, int folder, const char *name, bool made)
+{
+	char identity[PLACE_IDENTITY_SIZE];
+
+	if (place_identify(folder, name, identity) == 0)
+		grants_set_made(grants, identity, made);
+}
+
+static int finish_making(int rc, const struct place *place, struct grants *grants)
+{
+	if (rc < 0)
+		return -errno;
+	note_made(grants, place->folder, place->name, true);
+	return 0;
+}
+
+static int finish_removing(int rc, const struct place *place, struct grants *grants)
+{
+	if (rc < 0)
+		return -errno;
+	if (place_is(place, S_IFDIR) || place->stat.stx_nlink == 1)
+		note_made(grants, place->file, "", false);
+	return 0;
+}
+
+static int clear_placeholder(const struct place *place)
+{
+	return place->placeholder ? unlinkat(place->folder, place->name, AT_REMOVEDIR) : 0;
+}
+
+/* A file that was judged as new is never one that has appeared since. */
+static int perform_open(const struct crossing *crossing, const char *file, struct grants *grants)
+{
+	const struct call *call = crossing->call;
+	const struct place *place = &crossing->places[0];
+	const bool creates = crossing->needs[0].op == FILE_CREATE;
+	int flags = call->flags & PASSED_OPEN_FLAGS, fd, rc;
+
+	if (clear_placeholder(place) < 0)
+		return -errno;
+	fd = creates ? openat(place->folder, place->name, flags | NEW_FILE_FLAGS, call->mode)
+		     : open(file, flags | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	if (creates)
+		note_made(grants, fd, "", true);
+	rc = call_answer_fd(call, fd);
+	close(fd);
+	return rc;
+}
+
+static int rename_entry(int folder, const char *name, const struct place *to, unsigned flags)
+{
+	int rc = renameat2(folder, name, to->folder, to->name, flags);
+
+	/* NFS has no RENAME_NOREPLACE. The name was free when it was pinned a moment ago. */
+	if (rc < 0 && errno == EINVAL && flags)
+		rc = renameat(folder, name, to->folder, to->name);
+	return rc;
+}
+
+static int copy_file(const struct place *from, const char *file, int out)
+{
+	const struct timespec times[2] = {
+		{ from->stat.stx_atime.tv_sec, from->stat.stx_atime.tv_nsec },
+		{ from->stat.stx_mtime.tv_sec, from->stat.stx_mtime.tv_nsec },
+	};
+	int in = open(file, O_RDONLY | O_CLOEXEC), rc = 0;
+	ssize_t sent;
+
+	if (in < 0)
+		return -errno;
+	while ((sent = sendfile(out, in, NULL, 1 << 30)) > 0)
+		;
+	if (sent < 0 || fchmod(out, from->stat.stx_mode & ACCESSPERMS) < 0 ||
+	    futimens(out, times) < 0 || fsync(out) < 0)
+		rc = -errno;
+	close(in);
+	return rc;
+}
+
+/*
+ * A file crosses the boundary as a copy. The file itself would bring along its other names and
+ * open descriptors, through which the sandbox could write outside for ever after.
+ */
+static int move_across(const struct place *from, const char *file, const struct place *to,
+		       unsigned flags, struct grants *grants)
+{
+	char name[32] = ".approvd-";
+	int out, rc;
+
+	hash_random(name + strlen(name), sizeof(name) - strlen(name));
+	out = openat(to->folder, name, O_WRONLY | NEW_FILE_FLAGS, 0600);
+	if (out < 0)
+		return -errno;
+	rc = copy_file(from, file, out);
+	if (rc == 0)
+		rc = result_of(rename_entry(to->folder, name, to, flags));
+	if (rc == 0 && to->side == PLACE_OUTSIDE && flags)
+		note_made(grants, out, "", true);
+	close(out);
+	if (rc == 0)
+		return finish_removing(unlinkat(from->folder, from->name, 0), from, grants);
+	unlinkat(to->folder, name, 0);
+	return rc;
+}
+
+static int perform_rename(const struct crossing *crossing, const char *file, struct grants *grants)
+{
+	const struct place *from = &crossing->places[0], *to = &crossing->places[1];
+	unsigned flags = place_exists(to) && !to->placeholder ? 0 : RENAME_NOREPLACE;
+
+	if (clear_placeholder(to) < 0)
+		return -errno;
+	if (from->side != to->side)
+		return move_across(from, file, to, flags, grants);
+	return result_of(rename_entry(from->folder, from->name, to, flags));
+}
+
+static int adopt_umask(const struct call *call)
+{
+	long mask = process_status(call->thread, "Umask", 8);
+
+	if (mask < 0 || unshare(CLONE_FS) < 0)
+		return -1;
+	umask((mode_t)mask);
+	return 0;
+}
+
+int perform(const struct crossing *crossing, struct grants *grants)
+{
+	const struct call *call = crossing->call;
+	const struct place *place = &crossing->places[0], *to = &crossing->places[1];
+	const int folder = place->folder;
+	char file[VIEW_FD_PATH_SIZE];
+
+	view_fd_path(place->file, file);
+	if (adopt_umask(call) < 0 || !call_is_waiting(call))
+		return -EROFS;
+	switch (call->kind) {
+	case CALL_OPEN:
+		return perform_open(crossing, file, grants);
+	case CALL_MKDIR:
+		return finish_making(mkdirat(folder, place->name, call->mode), place, grants);
+	case CALL_MKNOD:
+		return finish_making(mkfifoat(folder, place->name, call->mode & ALLPERMS), place,
+				     grants);
+	case CALL_SYMLINK:
+		return finish_making(symlinkat(call->text, folder, place->name), place, grants);
+	case CALL_LINK:
+		return result_of(linkat(AT_FDCWD, file, to->folder, to->name, AT_SYMLINK_FOLLOW));
+	case CALL_RENAME:
+		return perform_rename(crossing, file, grants);
+	case CALL_UNLINK:
+		return finish_removing(unlinkat(folder, place->name, call->flags), place, grants);
+	case CALL_TRUNCATE:
+		return result_of(truncate(file, (off_t)call->numbers[0]));
+	case CALL_CHMOD:
+		return place_is(place, S_IFLNK) ? -EOPNOTSUPP : result_of(chmod(file, call->mode));
+	case CALL_CHOWN:
+		return result_of(chown(file, (uid_t)call->numbers[0], (gid_t)call->numbers[1]));
+	case CALL_UTIMES:
+		return result_of(utimensat(AT_FDCWD, file, call->times, 0));
+	case CALL_SETXATTR:
+		return result_of(setxattr(file, call->text, call->bytes, call->byte_count,
+					  (int)call->numbers[0]));
+	case CALL_REMOVEXATTR:
+		return result_of(removexattr(file, call->text));
+	case CALL_ACCESS:
+		return result_of(access(file, (int)call->mode));
+	case CALL_CONNECT:
+		break;
+	}
+	return -ENOSYS;
+}

@@ -1,0 +1,12 @@
+/* The only code that changes files with the user's authority. It resolves no path. */
+#pragma once
+
+#include "sandbox/broker/crossing.h"
+
+struct grants;
+
+/*
+ * Carries out a crossing whose needs are all granted, and notes in the grants, which are locked,
+ * what it made. Returns the call's answer. Gives the calling thread a umask of its own.
+ */
+MUST_CHECK int perform(const struct crossing *crossing, struct grants *grants);

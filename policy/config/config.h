@@ -107,8 +107,9 @@ struct config {
 	char *file;         /* the user's file, which need not exist unless it was named */
 	char *rules_folder; /* "rules" beside it */
 	/*
-	 * The administrator's rules, which can only tighten; never NULL. Each is {"pattern": [[word,
-	 * alternative...]...], "decision": "prompt" or "forbidden", "justification"?, "line"}.
+	 * The administrator's rules, which can only tighten; never NULL. Each is {"pattern":
+	 * [[word, alternative...]...], "decision": "prompt" or "forbidden", "justification"?,
+	 * "line"}.
 	 */
 	json_t *forced_rules;
 	struct strlist wrappers; /* [shell] wrappers: words, split at spaces, before a command */
@@ -126,6 +127,7 @@ struct config {
 	bool asks[CATEGORY_COUNT]; /* false: that category is denied with no review */
 	enum approvals_reviewer reviewer;
 	enum web_search web_search;
+	json_t *projects; /* folder -> whether it is distrusted */
 
 	const char *model; /* Codex's own two keys, as given */
 	const char *model_provider;

@@ -20,9 +20,9 @@ struct path_rule {
 struct config_paths {
 	struct strlist workspace; /* the working folder, then the added roots */
 	/*
-	 * Sorted so that a later rule overrides an earlier: folders before what is in them, one rule
-	 * for a path, globs last. What no rule covers cannot be read; most profiles start with "/".
-	 * A path need not exist.
+	 * Sorted so that a later rule overrides an earlier: folders before what is in them, one
+	 * rule for a path, globs last. What no rule covers cannot be read; most profiles start with
+	 * "/". A path need not exist.
 	 */
 	struct path_rule *rules;
 	size_t count;
@@ -37,3 +37,6 @@ void config_paths_release(struct config_paths *paths);
 const struct path_rule *config_paths_find(const struct config_paths *paths, const char *path);
 /* Whether the rule covers path: it is what the rule names or matches, or lies below that. */
 bool path_rule_covers(const struct path_rule *rule, const char *path);
+/* Checks one entry of a profile: a special or absolute path, what lies below it, and the access. */
+MUST_CHECK int config_paths_check(const char *anchor, const char *below, const char *access,
+				  struct error *err);

@@ -9,6 +9,7 @@ struct config_source {
 	struct strlist overrides; /* key=value, the later over the earlier */
 	const char *db;
 	const char *endpoint;
+	const char *folder; /* where relative paths in flags start; by default the working folder */
 
 	/* The flags of `run`. */
 	const char *sandbox;
@@ -41,6 +42,7 @@ struct config_source {
 #define CONFIG_OPTIONS(s) \
 	{ "config", 0, .value = &(s)->file }, \
 	{ "set", 'c', .list = &(s)->overrides }, \
+	{ "relative-to", 0, .value = &(s)->folder }, \
 	{ "db", 0, .value = &(s)->db }, \
 	{ "endpoint", 0, .value = &(s)->endpoint }
 
@@ -75,3 +77,12 @@ void config_source_release(struct config_source *source);
  * configuration of the same hash.
  */
 void config_source_add_args(const struct config_source *source, struct strlist *args);
+
+/* Calls visit with the key=value form of each flag that has one. Stops at the first failure. */
+MUST_CHECK int
+config_source_each_flag(const struct config_source *source,
+			int (*visit)(void *arg, const char *flag, const char *setting), void *arg);
+/* Refuses flags that exclude each other. */
+MUST_CHECK int config_source_check(const struct config_source *source, struct error *err);
+/* The absolute folder that relative paths in flags start from, for the caller to free. */
+MUST_CHECK char *config_source_folder(const struct config_source *source);

@@ -1,0 +1,332 @@
+#include "policy/config/key.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/config/toml.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { NEAR_MAX_BYTES = 64 };
+
+/* Spellings that Codex still reads. */
+static const char *const older_choices[][2] = {
+	{ "on-failure", "on-request" },
+	{ "guardian_subagent", "auto_review" },
+	{ "none", "deny" },
+};
+
+struct walk {
+	const struct key_source *source;
+	struct buf path;
+	int line;
+	struct error *err;
+};
+
+static json_t *check_value(struct walk *walk, const struct key *key, const json_t *value);
+
+static bool same_letter(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b) ||
+	       (strchr("-_", a) && strchr("-_", b));
+}
+
+/* Whether one slip, or two in a long name, turns typed into name. */
+static bool is_near(const char *typed, const char *name)
+{
+	size_t rows = strlen(typed), columns = strlen(name), limit = columns / 9 ? 2 : columns > 3;
+	size_t cost[NEAR_MAX_BYTES][NEAR_MAX_BYTES];
+
+	if (MAX(rows, columns) >= NEAR_MAX_BYTES || MAX(rows, columns) - MIN(rows, columns) > limit)
+		return false;
+	for (size_t i = 0; i <= rows; i++)
+		for (size_t j = 0; j <= columns; j++) {
+			size_t best = i + j;
+
+			if (i && j)
+				best = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1,
+					   cost[i - 1][j - 1] +
+						   !same_letter(typed[i - 1], name[j - 1]));
+			if (i > 1 && j > 1 && typed[i - 1] == name[j - 2] &&
+			    typed[i - 2] == name[j - 1])
+				best = MIN(best, cost[i - 2][j - 2] + 1);
+			cost[i][j] = best;
+		}
+	return cost[rows][columns] <= limit;
+}
+
+static PRINTF_LIKE(2, 3) json_t *fail(struct walk *walk, const char *format, ...)
+{
+	char text[sizeof(walk->err->text)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	error_fill(walk->err, 0, "%.200s %s", buf_text(&walk->path), text);
+	return NULL;
+}
+
+static json_t *check_choice(struct walk *walk, const struct key *key, const char *text)
+{
+	struct buf list = BUF_INIT;
+
+	for (size_t i = 0; i < COUNT_OF(older_choices); i++)
+		if (text_is(text, older_choices[i][0]))
+			text = older_choices[i][1];
+	if (text_index(text, key->choices, key->choice_count) >= 0)
+		return json_string(text);
+	if (key->retired && text_is(text, key->retired[0]))
+		return fail(walk, "= \"%s\" is no longer supported; %s", text, key->retired[1]);
+	for (size_t i = 0; i < key->choice_count; i++)
+		buf_printf(&list, "%s\"%s\"", i ? ", " : "", key->choices[i]);
+	for (size_t i = 0; text && i < key->choice_count; i++)
+		if (is_near(text, key->choices[i]))
+			buf_printf(&list, "; did you mean \"%s\"?", key->choices[i]);
+	fail(walk, "must be one of %s", buf_text(&list));
+	buf_release(&list);
+	return NULL;
+}
+
+static json_t *check_text(struct walk *walk, const struct key *key, const json_t *value)
+{
+	const char *text = json_string_value(value);
+	json_t *result;
+	char *path;
+
+	if (!text || strlen(text) != json_string_length(value))
+		return fail(walk, "must be a string, in quotes");
+	if (key->type == KEY_URL && !text_starts(text, "https://") && !text_starts(text, "http://"))
+		return fail(walk, "must be a URL that starts with https:// or http://");
+	if (key->type == KEY_TEXT || key->type == KEY_URL ||
+	    (key->type == KEY_STORE && strstr(text, "://")))
+		return json_string_nocheck(text);
+	if (!*text)
+		return fail(walk, "must be a path, and not empty");
+	path = key_resolve_path(walk->source->folder, text);
+	result = json_string_nocheck(path);
+	free(path);
+	return result;
+}
+
+static json_t *check_list(struct walk *walk, const struct key *key, const json_t *value)
+{
+	json_t *result, *node;
+	size_t index, len = walk->path.len;
+
+	if (!json_is_array(value))
+		return fail(walk, "must be a list, in [brackets]");
+	result = json_array();
+	json_array_foreach (value, index, node) {
+		buf_printf(&walk->path, "[%zu]", index);
+		walk->line = toml_line(node);
+		if (json_array_append_new(result,
+					  check_value(walk, key->members, toml_value(node)))) {
+			json_decref(result);
+			return NULL;
+		}
+		buf_set_len(&walk->path, len);
+	}
+	return result;
+}
+
+static int check_unknown(struct walk *walk, const struct key *table, const char *name)
+{
+	for (const struct key *key = table->members; key->name; key++)
+		if (key->type != KEY_IGNORED && is_near(name, key->name)) {
+			fail(walk, "is not a known key; did you mean %s?", key->name);
+			return -1;
+		}
+	if (table->closed)
+		fail(walk, "is not a known key");
+	return table->closed ? -1 : 0;
+}
+
+static char *describe_place(const struct walk *walk)
+{
+	const struct key_source *source = walk->source;
+
+	return source->is_file ? mem_printf("%s:%d", source->name, walk->line)
+			       : mem_strdup(source->name);
+}
+
+static void note_origin(const struct walk *walk)
+{
+	char *place = describe_place(walk);
+
+	doc_set_text(walk->source->origins, buf_text(&walk->path), place);
+	free(place);
+}
+
+static int check_member(struct walk *walk, const struct key *table, const char *name,
+			const json_t *value, json_t *result)
+{
+	const struct key *key = table->members;
+	json_t *member;
+
+	while (key->name && strcmp(key->name, name) != 0 && strcmp(key->name, "*") != 0)
+		key++;
+	if (!key->name)
+		return check_unknown(walk, table, name);
+	if (key->type == KEY_IGNORED)
+		return 0;
+	if (key->noted)
+		note_origin(walk);
+	member = check_value(walk, key, value);
+	if (json_object_set_new(result, name, member) < 0)
+		return -1;
+	if (key->check && key->check(name, member, walk->err) < 0)
+		return error_wrap(walk->err, "%.200s", buf_text(&walk->path));
+	return 0;
+}
+
+static int check_members(struct walk *walk, const struct key *table, const json_t *value,
+			 json_t *result)
+{
+	size_t len = walk->path.len;
+	int line = walk->line;
+	const char *name;
+	json_t *node;
+
+	if (!json_is_object(value))
+		return check_member(walk, table, table->shorthand, value, result);
+	json_object_foreach ((json_t *)value, name, node) {
+		buf_printf(&walk->path, "%s%s", len ? "." : "", name);
+		walk->line = toml_line(node);
+		if (check_member(walk, table, name, toml_value(node), result) < 0)
+			return -1;
+		buf_set_len(&walk->path, len);
+	}
+	walk->line = line;
+	for (const struct key *key = table->members; key->name; key++)
+		if (key->required && !json_object_get(result, key->name)) {
+			fail(walk, "needs %s", key->name);
+			return -1;
+		}
+	if (table->lines)
+		doc_set_int(result, "line", line);
+	return 0;
+}
+
+static json_t *check_table(struct walk *walk, const struct key *key, const json_t *value)
+{
+	json_t *result;
+
+	if (!json_is_object(value) && !key->shorthand)
+		return fail(walk, "must be a table: [%.200s]", buf_text(&walk->path));
+	result = json_object();
+	if (check_members(walk, key, value, result) == 0)
+		return result;
+	json_decref(result);
+	return NULL;
+}
+
+static json_t *check_value(struct walk *walk, const struct key *key, const json_t *value)
+{
+	json_int_t number = json_integer_value(value);
+
+	switch (key->type) {
+	case KEY_IGNORED:
+		break;
+	case KEY_TEXT:
+	case KEY_URL:
+	case KEY_PATH:
+	case KEY_STORE:
+		return check_text(walk, key, value);
+	case KEY_FLAG:
+		if (!json_is_boolean(value))
+			return fail(walk, "must be true or false, without quotes");
+		return json_boolean(json_is_true(value));
+	case KEY_NUMBER:
+		if (!json_is_integer(value) || number < key->min || number > key->max)
+			return fail(walk,
+				    "must be a whole number from %" PRId64 " to %" PRId64
+				    ", without quotes",
+				    key->min, key->max);
+		return json_integer(number);
+	case KEY_CHOICE:
+		if (key->members && json_is_object(value))
+			return check_table(walk, key, value);
+		return check_choice(walk, key, json_string_value(value));
+	case KEY_LIST:
+		return check_list(walk, key, value);
+	case KEY_TABLE:
+		return check_table(walk, key, value);
+	}
+	return json_null();
+}
+
+json_t *key_check(const struct key *table, const json_t *node, const struct key_source *source,
+		  struct error *err)
+{
+	struct walk walk = { source, BUF_INIT, toml_line(node), err };
+	json_t *result = check_value(&walk, table, toml_value(node));
+
+	if (!result) {
+		char *place = describe_place(&walk);
+
+		error_prepend(err, "%s", place);
+		free(place);
+	}
+	buf_release(&walk.path);
+	return result;
+}
+
+static void fill_one(const struct key *key, const json_t *value, void *member)
+{
+	switch (key->type) {
+	case KEY_IGNORED:
+		break;
+	case KEY_TEXT:
+	case KEY_URL:
+	case KEY_PATH:
+	case KEY_STORE:
+		*(const char **)member = json_string_value(value);
+		break;
+	case KEY_FLAG:
+		*(bool *)member = json_is_true(value);
+		break;
+	case KEY_NUMBER:
+		*(int64_t *)member = json_integer_value(value);
+		break;
+	case KEY_CHOICE:
+		*(int *)member =
+			text_index(json_string_value(value), key->choices, key->choice_count);
+		break;
+	case KEY_LIST:
+		if (key->members->type != KEY_TABLE) {
+			doc_add_texts(member, value);
+			break;
+		}
+		__attribute__((fallthrough));
+	case KEY_TABLE:
+		*(const json_t **)member = value;
+		break;
+	}
+}
+
+void key_fill(const struct key *keys, const json_t *object, void *target)
+{
+	for (const struct key *key = keys; key->name; key++) {
+		const json_t *value = json_object_get(object, key->name);
+
+		if (value && key->at)
+			fill_one(key, value, (char *)target + key->at - 1);
+		else if (value && key->type == KEY_TABLE)
+			key_fill(key->members, value, target);
+	}
+}
+
+char *key_resolve_path(const char *folder, const char *path)
+{
+	char *home, *result;
+
+	if (path[0] != '~' || (path[1] && path[1] != '/'))
+		return path_resolve(folder, path);
+	home = path_home();
+	result = path_resolve(home, path + 1 + strspn(path + 1, "/"));
+	free(home);
+	return result;
+}

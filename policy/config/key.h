@@ -1,0 +1,55 @@
+/* Tables of keys: what a settings file may hold, and where in a struct each value goes. */
+#pragma once
+
+#include "policy/base/doc.h"
+
+enum key_type {
+	KEY_IGNORED, /* Codex's own, listed because it is spelled much like one of ours */
+	KEY_TEXT,
+	KEY_URL,
+	KEY_PATH,  /* made absolute */
+	KEY_STORE, /* a path, or a database's URL */
+	KEY_FLAG,
+	KEY_NUMBER,
+	KEY_CHOICE, /* one of choices; with members, a table will do too */
+	KEY_LIST,   /* each item is checked by the first of members */
+	KEY_TABLE,
+};
+
+struct key {
+	const char *name; /* "*" stands for any */
+	enum key_type type;
+	/* One more than the offset of the member that key_fill() sets; 0 for none. */
+	size_t at;
+	const struct key *members; /* ends with a zeroed row */
+	const char *const *choices;
+	size_t choice_count;
+	const char *const *retired; /* a choice that is gone, and what to write instead */
+	int64_t min, max;
+	bool noted; /* its place is kept in origins, for an error that only the merge can show */
+	bool required;
+	bool closed;           /* a table that Codex does not have, so an unknown key is an error */
+	bool lines;            /* the table gets a "line" */
+	const char *shorthand; /* what is given in place of the table is this member of it */
+	/* A last look at the checked value, and at its name. */
+	int (*check)(const char *name, const json_t *value, struct error *err);
+};
+
+/* One file, or one flag, while it is checked. */
+struct key_source {
+	const char *name;
+	bool is_file;
+	const char *folder; /* where relative paths start */
+	json_t *origins;    /* gets "dotted.key" -> "file:line", or the flag */
+};
+
+/*
+ * Checks a node of policy/config/toml.h, and returns plain JSON of the keys that the table has.
+ * The error names the place, the key and the likely fix.
+ */
+MUST_CHECK json_t *key_check(const struct key *table, const json_t *node,
+			     const struct key_source *source, struct error *err);
+/* Sets the members of target from checked JSON, whose strings they borrow. Lists are added to. */
+void key_fill(const struct key *keys, const json_t *object, void *target);
+/* A path made absolute, with a leading ~ as the home folder. */
+MUST_CHECK char *key_resolve_path(const char *folder, const char *path);

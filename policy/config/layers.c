@@ -1,0 +1,261 @@
+#include "policy/config/layers.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/config/schema.h"
+#include "policy/config/toml.h"
+
+#include <errno.h>
+
+static const char *const for_me[][2] = {
+	{ "approval_policy", "on-request" },
+	{ "approvals_reviewer", "auto_review" },
+	{ "sandbox_mode", "workspace-write" },
+};
+
+const char *layers_origin(const struct layers *layers, const char *key)
+{
+	const char *place = doc_get_text(layers->origins, key);
+
+	return place ? place : "the default";
+}
+
+json_t *layers_get(const json_t *object, const char *table, const char *key)
+{
+	return json_object_get(json_object_get(object, table), key);
+}
+
+/* Leaves *tree NULL when an optional file is not there. */
+static int read_tree(json_t **tree, const char *path, bool optional, struct error *err)
+{
+	struct buf text = BUF_INIT;
+	int line, rc = buf_read_file(&text, path, CONFIG_MAX_BYTES, err);
+
+	if (rc == 0) {
+		*tree = toml_parse(buf_text(&text), text.len, &line, err);
+		rc = *tree ? 0 : error_wrap(err, "%s:%d", path, line);
+	} else if (optional && (err->code == ENOENT || err->code == ENOTDIR)) {
+		rc = 0;
+	}
+	buf_release(&text);
+	return rc;
+}
+
+/* A profile of the user's own stays, since the mode would drop what it denies. */
+static void expand_for_me(struct layers *layers, json_t *layer)
+{
+	const char *profile = doc_get_text(layers->merged, "default_permissions");
+	bool keep = (profile && profile[0] != ':') ||
+		    json_object_get(layers->required, "allowed_permission_profiles");
+
+	for (size_t i = 0; i < COUNT_OF(for_me) - keep; i++) {
+		doc_set_text(layer, for_me[i][0], for_me[i][1]);
+		doc_set_text(layers->origins, for_me[i][0],
+			     layers_origin(layers, "approve_for_me"));
+	}
+}
+
+static void merge(struct layers *layers, json_t *layer)
+{
+	if (doc_get_flag(layer, "approve_for_me"))
+		expand_for_me(layers, layer);
+	json_object_update_recursive(layers->merged, layer);
+	/* The strongest layer that has either decides between the two, and within one the profile.
+	 */
+	if (json_object_get(layer, "default_permissions"))
+		json_object_del(layers->merged, "sandbox_mode");
+	else if (json_object_get(layer, "sandbox_mode"))
+		json_object_del(layers->merged, "default_permissions");
+}
+
+/* flag is NULL for a part of the user's file. */
+static json_t *check(struct layers *layers, const json_t *tree, const char *flag)
+{
+	struct key_source source = { flag ? flag : layers->file, !flag,
+				     flag ? layers->flag_folder : layers->file_folder,
+				     layers->origins };
+
+	return key_check(&schema_config, tree, &source, layers->err);
+}
+
+/* Codex's `profile = "NAME"` lays [profiles.NAME] over the layer that names it. */
+static int add_named_layer(struct layers *layers, const char *name)
+{
+	json_t *all = toml_value(json_object_get(toml_value(layers->tree), "profiles"));
+	json_t *tree = json_object_get(all, name), *layer;
+
+	if (!tree)
+		return error_set(layers->err, "%s: there is no [profiles.%s]",
+				 layers_origin(layers, "profile"), name);
+	layer = check(layers, tree, NULL);
+	if (layer)
+		merge(layers, layer);
+	json_decref(layer);
+	return layer ? 0 : -1;
+}
+
+static int add_layer(struct layers *layers, const json_t *tree, const char *flag)
+{
+	json_t *layer = check(layers, tree, flag);
+	const char *name = doc_get_text(layer, "profile");
+	int rc;
+
+	if (!layer)
+		return -1;
+	merge(layers, layer);
+	rc = name ? add_named_layer(layers, name) : 0;
+	json_decref(layer);
+	return rc;
+}
+
+/* As in Codex, a value that is not TOML is a string. */
+static json_t *parse_setting(const char *setting, struct error *err)
+{
+	const char *equals = strchr(setting, '=');
+	struct buf quoted = BUF_INIT;
+	json_t *tree, *text;
+	int line;
+
+	if (!equals) {
+		error_fill(err, 0, "\"%.200s\" is not key=value", setting);
+		return NULL;
+	}
+	tree = toml_parse(setting, strlen(setting), &line, err);
+	if (tree)
+		return tree;
+	text = doc_text(equals + 1 + strspn(equals + 1, " "));
+	buf_add(&quoted, setting, (size_t)(equals + 1 - setting));
+	doc_dump(&quoted, text);
+	tree = toml_parse(quoted.data, quoted.len, &line, err);
+	json_decref(text);
+	buf_release(&quoted);
+	return tree;
+}
+
+static int add_setting(void *arg, const char *flag, const char *setting)
+{
+	struct layers *layers = arg;
+	json_t *tree = parse_setting(setting, layers->err);
+	int rc = tree ? add_layer(layers, tree, flag) : error_wrap(layers->err, "%s", flag);
+
+	json_decref(tree);
+	return rc;
+}
+
+static int read_requirements(struct layers *layers)
+{
+	struct key_source source = { CONFIG_REQUIREMENTS_FILE, true, CONFIG_ADMIN_FOLDER,
+				     json_object() };
+	json_t *tree = NULL;
+	int rc = read_tree(&tree, source.name, true, layers->err);
+
+	if (tree) {
+		layers->required = key_check(&schema_requirements, tree, &source, layers->err);
+		rc = layers->required ? 0 : -1;
+	}
+	json_object_update(layers->origins, source.origins);
+	json_decref(source.origins);
+	json_decref(tree);
+	return rc;
+}
+
+int layers_read(struct layers *layers, const struct config_source *source, struct error *err)
+{
+	*layers = (struct layers){ .merged = json_object(), .origins = json_object(), .err = err };
+	layers->flag_folder = config_source_folder(source);
+	layers->file = source->file ? key_resolve_path(layers->flag_folder, source->file)
+				    : path_config("config.toml");
+	layers->file_folder = path_resolve(layers->file, "..");
+
+	if (config_source_check(source, err) < 0)
+		return -1;
+	if ((!source->trial || !source->profile || source->include_managed) &&
+	    read_requirements(layers) < 0)
+		return -1;
+	if (read_tree(&layers->tree, layers->file, !source->file, err) < 0 ||
+	    (layers->tree && add_layer(layers, layers->tree, NULL) < 0))
+		return -1;
+	if (source->trial && json_object_get(layers->merged, "sandbox_mode"))
+		doc_set_text(layers->merged, "sandbox_mode", "read-only");
+	for (size_t i = 0; i < source->overrides.count; i++)
+		if (add_setting(layers, "-c", source->overrides.items[i]) < 0)
+			return -1;
+	return config_source_each_flag(source, add_setting, layers);
+}
+
+/* Takes value, and checks it as the key of [sandbox] that the flag stands for. */
+static int add_boundary(struct layers *layers, const char *flag, const char *key, json_t *value)
+{
+	json_t *tree = json_pack("[i{s[i{s[io]}]}]", 0, "sandbox", 0, key, 0, value);
+	json_t *layer = check(layers, tree, flag);
+	json_t *list = layers_get(layers->merged, "sandbox", key);
+
+	if (layer && json_is_array(list))
+		json_array_extend(list, layers_get(layer, "sandbox", key));
+	else if (layer)
+		merge(layers, layer);
+	json_decref(tree);
+	json_decref(layer);
+	return layer ? 0 : -1;
+}
+
+static json_t *list_of(const struct strlist *texts, bool numbers)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < texts->count; i++) {
+		struct error ignored;
+		int64_t number;
+		bool whole = numbers &&
+			     text_to_int(texts->items[i], 0, INT32_MAX, &number, &ignored) == 0;
+
+		json_array_append_new(list,
+				      json_pack("[io]", 0,
+						whole ? json_integer(number)
+						      : json_string_nocheck(texts->items[i])));
+	}
+	return list;
+}
+
+int layers_add_boundary(struct layers *layers, const struct config_source *source)
+{
+	const struct {
+		const char *flag, *key;
+		const struct strlist *list;
+		bool numbers;
+	} lists[] = {
+		{ "--read", "read", &source->read, false },
+		{ "--read-write", "read_write", &source->read_write, false },
+		{ "--allow-host", "allow_hosts", &source->allow_hosts, false },
+		{ "--allow-port", "allow_ports", &source->allow_ports, true },
+		{ "--publish", "publish", &source->publish, true },
+		{ "--allow-unix-socket", "unix_sockets", &source->unix_sockets, false },
+		{ "--env", "env", &source->env, false },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		if (lists[i].list->count &&
+		    add_boundary(layers, lists[i].flag, lists[i].key,
+				 list_of(lists[i].list, lists[i].numbers)) < 0)
+			return -1;
+	if (source->block_net && add_boundary(layers, "--block-net", "block_net", json_true()) < 0)
+		return -1;
+	if (source->inherit_pid_namespace && add_boundary(layers, "--inherit-pid-namespace",
+							  "inherit_pid_namespace", json_true()) < 0)
+		return -1;
+	return source->backend
+		       ? add_boundary(layers, "--backend", "backend", doc_text(source->backend))
+		       : 0;
+}
+
+void layers_release(struct layers *layers)
+{
+	json_decref(layers->merged);
+	json_decref(layers->required);
+	json_decref(layers->origins);
+	json_decref(layers->tree);
+	free(layers->file);
+	free(layers->file_folder);
+	free(layers->flag_folder);
+}

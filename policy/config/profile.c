@@ -1,0 +1,199 @@
+#include "policy/config/profile.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "policy/config/key.h"
+#include "policy/domain.h"
+
+enum { PROFILE_MAX_PARENTS = 32 };
+
+const char *const profile_builtin_names[] = { ":read-only", ":workspace", ":danger-full-access" };
+
+static void set_access(json_t *profile, const char *anchor, const char *access)
+{
+	json_object_set_new(json_object_get(profile, "filesystem"), anchor,
+			    json_pack("{ss}", ".", access));
+}
+
+/* settings is [sandbox_workspace_write], or NULL. */
+static json_t *builtin(enum sandbox_mode mode, const json_t *settings)
+{
+	bool online = mode == SANDBOX_FULL_ACCESS ||
+		      (mode == SANDBOX_WORKSPACE_WRITE && doc_get_flag(settings, "network_access"));
+	json_t *profile = json_pack("{s{}s{}s{sb}}", "filesystem", "workspace_roots", "network",
+				    "enabled", online);
+	json_t *root;
+	size_t i;
+
+	set_access(profile, ":root", mode == SANDBOX_FULL_ACCESS ? "write" : "read");
+	if (mode != SANDBOX_WORKSPACE_WRITE)
+		return profile;
+	set_access(profile, ":workspace_roots", "write");
+	if (!doc_get_flag(settings, "exclude_tmpdir_env_var"))
+		set_access(profile, ":tmpdir", "write");
+	if (!doc_get_flag(settings, "exclude_slash_tmp"))
+		set_access(profile, ":slash_tmp", "write");
+	json_array_foreach (json_object_get(settings, "writable_roots"), i, root)
+		json_object_set_new_nocheck(json_object_get(profile, "workspace_roots"),
+					    json_string_value(root), json_true());
+	return profile;
+}
+
+/* The profile with what it extends. named_by is the key that holds name. */
+static json_t *flatten(const struct layers *layers, const char *name, const char *named_by,
+		       int depth)
+{
+	int mode = text_index(name, profile_builtin_names, COUNT_OF(profile_builtin_names));
+	json_t *own = layers_get(layers->merged, "permissions", name), *profile;
+	const char *parent = doc_get_text(own, "extends"), *fault = NULL;
+	char *key;
+
+	if (mode == SANDBOX_FULL_ACCESS && depth)
+		fault = "cannot be extended";
+	else if (mode >= 0)
+		return builtin((enum sandbox_mode)mode, NULL);
+	else if (!own)
+		fault = "is neither under [permissions] nor :read-only, :workspace or "
+			":danger-full-access";
+	else if (depth > PROFILE_MAX_PARENTS)
+		fault = "extends itself, or has more than 32 parents";
+	if (fault) {
+		error_fill(layers->err, 0, "%s: the profile \"%s\" %s",
+			   layers_origin(layers, named_by), name, fault);
+		return NULL;
+	}
+	key = mem_printf("permissions.%s.extends", name);
+	profile = parent ? flatten(layers, parent, key, depth + 1) : json_object();
+	own = json_deep_copy(own);
+	json_object_update_recursive(profile, own);
+	json_decref(own);
+	free(key);
+	return profile;
+}
+
+static void add_domain(struct strlist *list, const char *pattern)
+{
+	char normal[DOMAIN_SIZE];
+	struct error checked_before;
+
+	if (domain_normalize_pattern(pattern, normal, &checked_before) == 0)
+		strlist_add(list, normal);
+}
+
+static void add_domains(struct strlist *list, const json_t *patterns)
+{
+	for (size_t i = 0; i < json_array_size(patterns); i++)
+		add_domain(list, json_string_value(json_array_get(patterns, i)));
+}
+
+/* What a table of network settings denies always counts; what it allows, only if it may open. */
+static void add_network(struct config_network *network, const json_t *table, bool may_open)
+{
+	const json_t *local = json_object_get(table, "allow_local_binding");
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (json_object_get(table, "domains"), name, value)
+		if (text_is(json_string_value(value), "deny"))
+			add_domain(&network->denied, name);
+		else if (may_open)
+			add_domain(&network->allowed, name);
+	add_domains(&network->denied, json_object_get(table, "denied_domains"));
+	if (local)
+		network->allow_local_binding = json_is_true(local);
+	if (!may_open)
+		return;
+	add_domains(&network->allowed, json_object_get(table, "allowed_domains"));
+	json_object_foreach (json_object_get(table, "unix_sockets"), name, value)
+		if (text_is(json_string_value(value), "allow"))
+			strlist_take(&network->unix_sockets, key_resolve_path("/", name));
+}
+
+static void resolve_network(struct config *config, const struct layers *layers, const json_t *own)
+{
+	const json_t *proxy = layers_get(layers->merged, "features", "network_proxy");
+	const json_t *managed = json_object_get(layers->required, "experimental_network");
+	const json_t *sandbox = json_object_get(layers->merged, "sandbox");
+	bool managed_only = doc_get_flag(managed, "managed_allowed_domains_only");
+	bool online = doc_get_flag(own, "enabled");
+	bool filtered = doc_get_flag(proxy, "enabled") || managed;
+	struct config_network *network = &config->network;
+
+	add_network(network, proxy, online && !managed_only);
+	add_network(network, own, online && !managed_only);
+	add_network(network, managed, online);
+	if (!managed_only)
+		add_domains(&network->allowed, json_object_get(sandbox, "allow_hosts"));
+	if (doc_get_flag(sandbox, "block_net"))
+		network->mode = NETWORK_BLOCKED;
+	else if (config->mode == SANDBOX_FULL_ACCESS || (online && !filtered))
+		network->mode = NETWORK_OPEN;
+	else
+		network->mode = NETWORK_REVIEWED;
+}
+
+static bool writes(const json_t *entries)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach ((json_t *)entries, name, value)
+		if (text_is(json_string_value(value), "write") || writes(value))
+			return true;
+	return false;
+}
+
+enum sandbox_mode profile_reach(const struct config *config)
+{
+	const json_t *entries = json_object_get(config->filesystem, "entries");
+
+	if (text_is(json_string_value(layers_get(entries, ":root", ".")), "write"))
+		return SANDBOX_FULL_ACCESS;
+	return json_array_size(json_object_get(config->filesystem, "read_write"))
+		       ? SANDBOX_WORKSPACE_WRITE
+		       : config->mode;
+}
+
+static json_t *describe_filesystem(const struct layers *layers, const json_t *profile)
+{
+	json_t *filesystem =
+		json_pack("{sO*sO*sO*sO*sO*}", "entries", json_object_get(profile, "filesystem"),
+			  "roots", json_object_get(profile, "workspace_roots"), "read",
+			  layers_get(layers->merged, "sandbox", "read"), "read_write",
+			  layers_get(layers->merged, "sandbox", "read_write"), "forced",
+			  json_object_get(layers_get(layers->required, "permissions", "filesystem"),
+					  "deny_read"));
+
+	return mem_checked(filesystem);
+}
+
+int profile_resolve(struct config *config, const struct layers *layers, enum sandbox_mode fallback)
+{
+	const char *name = doc_get_text(layers->merged, "default_permissions");
+	int mode = name ? text_index(name, profile_builtin_names, COUNT_OF(profile_builtin_names))
+			: text_index(doc_get_text(layers->merged, "sandbox_mode"),
+				     config_mode_names, COUNT_OF(config_mode_names));
+	json_t *profile;
+
+	if (!name && mode < 0 && json_object_get(layers->origins, "permissions") &&
+	    json_object_size(json_object_get(layers->merged, "permissions")))
+		return error_set(layers->err,
+				 "%s: [permissions] defines profiles, but none is chosen; "
+				 "set default_permissions = \"NAME\", or pass -P NAME",
+				 layers_origin(layers, "permissions"));
+	config->mode = mode < 0 ? fallback : (enum sandbox_mode)mode;
+	profile = name ? flatten(layers, name, "default_permissions", 0)
+		       : builtin(config->mode,
+				 json_object_get(layers->merged, "sandbox_workspace_write"));
+	if (!profile)
+		return -1;
+	if (name && mode < 0)
+		config->mode = writes(json_object_get(profile, "filesystem"))
+				       ? SANDBOX_WORKSPACE_WRITE
+				       : SANDBOX_READ_ONLY;
+	config->profile = name;
+	config->filesystem = describe_filesystem(layers, profile);
+	resolve_network(config, layers, json_object_get(profile, "network"));
+	json_decref(profile);
+	return 0;
+}

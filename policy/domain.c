@@ -1,0 +1,108 @@
+#include "policy/domain.h"
+
+#include "policy/base/text.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+
+/* An IPv4 address inside an IPv6 one is written as IPv4, so that one pattern covers both. */
+static bool normalize_address(char host[DOMAIN_SIZE])
+{
+	struct in6_addr six;
+	struct in_addr four;
+
+	if (isdigit((unsigned char)host[0]) && inet_aton(host, &four))
+		return inet_ntop(AF_INET, &four, host, DOMAIN_SIZE);
+	if (!strchr(host, ':') || inet_pton(AF_INET6, host, &six) != 1)
+		return false;
+	if (IN6_IS_ADDR_V4MAPPED(&six))
+		return inet_ntop(AF_INET, &six.s6_addr[12], host, DOMAIN_SIZE);
+	return inet_ntop(AF_INET6, &six, host, DOMAIN_SIZE);
+}
+
+static int normalize(const char *text, const char *marks, char normal[DOMAIN_SIZE],
+		     struct error *err)
+{
+	size_t len = strlen(text);
+	bool bracketed = len > 2 && text[0] == '[' && text[len - 1] == ']';
+	const char *name = text + bracketed;
+
+	len -= bracketed ? 2 : len && text[len - 1] == '.';
+	if (len == 0 || len > DOMAIN_MAX_BYTES)
+		return error_set(err, "a host name has 1 to %d bytes", DOMAIN_MAX_BYTES);
+	for (size_t i = 0; i < len; i++) {
+		unsigned char c = (unsigned char)name[i];
+
+		if (c > 127 || (!isalnum(c) && !strchr(marks, c)))
+			goto bad;
+		normal[i] = (char)tolower(c);
+	}
+	normal[len] = '\0';
+	if (normalize_address(normal))
+		return 0;
+	if (!bracketed && !strchr(normal, ':') && normal[0] != '.' && normal[len - 1] != '.' &&
+	    !strstr(normal, ".."))
+		return 0;
+bad:
+	return error_set(
+		err, "\"%.80s\" is not a host name: give it in ASCII, with no scheme, port or path",
+		text);
+}
+
+int domain_normalize(const char *host, char normal[DOMAIN_SIZE], struct error *err)
+{
+	return normalize(host, "-_.:", normal, err);
+}
+
+int domain_normalize_pattern(const char *pattern, char normal[DOMAIN_SIZE], struct error *err)
+{
+	return normalize(pattern, "-_.:*?", normal, err);
+}
+
+static bool wildcards_match(const char *pattern, const char *host)
+{
+	const char *star = NULL, *retry = NULL;
+
+	while (*host) {
+		if (*pattern == '*') {
+			star = ++pattern;
+			retry = host;
+		} else if (*pattern == '?' || *pattern == *host) {
+			pattern++;
+			host++;
+		} else if (star) {
+			pattern = star;
+			host = ++retry;
+		} else {
+			return false;
+		}
+	}
+	return !pattern[strspn(pattern, "*")];
+}
+
+static bool matches_normal(const char *pattern, const char *host)
+{
+	return wildcards_match(pattern, host) ||
+	       (text_starts(pattern, "**.") && wildcards_match(pattern + 3, host));
+}
+
+bool domain_matches(const char *pattern, const char *host)
+{
+	char normal[DOMAIN_SIZE];
+	struct error ignored;
+
+	return domain_normalize(host, normal, &ignored) == 0 && matches_normal(pattern, normal);
+}
+
+const char *domain_find(const struct strlist *patterns, const char *host)
+{
+	char normal[DOMAIN_SIZE];
+	struct error ignored;
+
+	if (!patterns->count || domain_normalize(host, normal, &ignored) < 0)
+		return NULL;
+	for (size_t i = 0; i < patterns->count; i++)
+		if (matches_normal(patterns->items[i], normal))
+			return patterns->items[i];
+	return NULL;
+}

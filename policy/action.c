@@ -32,7 +32,6 @@ static const struct field kind_fields[][8] = {
 
 int action_parse(struct action *action, json_t *json, struct error *err)
 {
-	const json_t *command;
 	int kind, op, scope;
 
 	kind = field_choose(json, "action.", "kind", kind_names, COUNT_OF(kind_names), -1, err);
@@ -45,27 +44,31 @@ int action_parse(struct action *action, json_t *json, struct error *err)
 	if (kind == ACTION_PERMISSIONS && !json_array_size(json_object_get(json, "paths")) &&
 	    !json_array_size(json_object_get(json, "hosts")))
 		return error_set(err, "action.paths or action.hosts must name what is asked for");
-	command = json_object_get(json, "command");
-	*action = (struct action){
-		.json = json,
-		.kind = (enum action_kind)kind,
-		.shell = json_string_value(command),
-		.argv = json_is_array(command) ? command : NULL,
-		.cwd = doc_get_text(json, "cwd"),
-		.op = (enum file_op)op,
-		.path = doc_get_text(json, "path"),
-		.to = doc_get_text(json, "to"),
-		.subtree = scope == 1,
-		.host = doc_get_text(json, "host"),
-		.port = (int)doc_get_int(json, "port"),
-		.patch = doc_get_text(json, "patch"),
-		.name = doc_get_text(json, "name"),
-		.arguments = json_object_get(json, "arguments"),
-		.input = doc_get_text(json, "input"),
-		.paths = json_object_get(json, "paths"),
-		.hosts = json_object_get(json, "hosts"),
-	};
+	*action = (struct action){ .kind = (enum action_kind)kind,
+				   .op = (enum file_op)op,
+				   .subtree = scope == 1 };
+	action_point_at(action, json);
 	return 0;
+}
+
+void action_point_at(struct action *action, json_t *json)
+{
+	const json_t *command = json_object_get(json, "command");
+
+	action->json = json;
+	action->shell = json_string_value(command);
+	action->argv = json_is_array(command) ? command : NULL;
+	action->cwd = doc_get_text(json, "cwd");
+	action->path = doc_get_text(json, "path");
+	action->to = doc_get_text(json, "to");
+	action->host = doc_get_text(json, "host");
+	action->port = (int)doc_get_int(json, "port");
+	action->patch = doc_get_text(json, "patch");
+	action->name = doc_get_text(json, "name");
+	action->arguments = json_object_get(json, "arguments");
+	action->input = doc_get_text(json, "input");
+	action->paths = json_object_get(json, "paths");
+	action->hosts = json_object_get(json, "hosts");
 }
 
 const char *action_kind_name(enum action_kind kind)

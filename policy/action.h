@@ -43,6 +43,8 @@ struct action {
 
 /* The error names the field. A field that the kind does not have is an error. */
 MUST_CHECK int action_parse(struct action *action, json_t *json, struct error *err);
+/* Makes a parsed action borrow from a copy of its JSON that differs only within its texts. */
+void action_point_at(struct action *action, json_t *json);
 
 const char *action_kind_name(enum action_kind kind);
 const char *action_op_name(enum file_op op);

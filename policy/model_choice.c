@@ -12,21 +12,38 @@ static const struct vendor {
 	const char *model;
 	char *client[2]; /* the vendor's own agent, which holds a login */
 } vendors[] = {
-	{ "anthropic", WIRE_MESSAGES, "https://api.anthropic.com", "ANTHROPIC_BASE_URL",
-	  "ANTHROPIC_API_KEY", "claude-haiku-5-5", { "claude" } },
-	{ "openai", WIRE_RESPONSES, "https://api.openai.com/v1", "OPENAI_BASE_URL",
-	  "OPENAI_API_KEY", "gpt-5.6-luna", { "codex" } },
+	{ "anthropic",
+	  WIRE_MESSAGES,
+	  "https://api.anthropic.com",
+	  "ANTHROPIC_BASE_URL",
+	  "ANTHROPIC_API_KEY",
+	  "claude-haiku-5-5",
+	  { "claude" } },
+	{ "openai",
+	  WIRE_RESPONSES,
+	  "https://api.openai.com/v1",
+	  "OPENAI_BASE_URL",
+	  "OPENAI_API_KEY",
+	  "gpt-5.6-luna",
+	  { "codex" } },
 	{ "ollama", WIRE_CHAT, "http://localhost:11434/v1", NULL, NULL, NULL, { NULL } },
 	{ "lmstudio", WIRE_CHAT, "http://localhost:1234/v1", NULL, NULL, NULL, { NULL } },
 };
 
 /* What libcurl and the vendors' clients read. */
 static const char *const network_variables[] = {
-	"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY", "no_proxy", "NO_PROXY",
+	"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy",
+	"ALL_PROXY",  "no_proxy",    "NO_PROXY",
 };
 static const char *const client_variables[] = {
-	"PATH", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN",
-	"ANTHROPIC_BASE_URL", "CODEX_HOME", "CODEX_API_KEY", "OPENAI_BASE_URL",
+	"PATH",
+	"CLAUDE_CONFIG_DIR",
+	"CLAUDE_CODE_OAUTH_TOKEN",
+	"ANTHROPIC_AUTH_TOKEN",
+	"ANTHROPIC_BASE_URL",
+	"CODEX_HOME",
+	"CODEX_API_KEY",
+	"OPENAI_BASE_URL",
 };
 
 static const char *variable(const char *name)
@@ -42,8 +59,10 @@ static struct model_choice vendor_api(const struct vendor *vendor)
 
 	return (struct model_choice){
 		.model = vendor->model,
-		.provider = { .name = vendor->name, .base_url = url ? url : vendor->base_url,
-			      .wire_api = vendor->wire_api, .env_key = vendor->key_variable,
+		.provider = { .name = vendor->name,
+			      .base_url = url ? url : vendor->base_url,
+			      .wire_api = vendor->wire_api,
+			      .env_key = vendor->key_variable,
 			      .max_connections = 64 },
 		.key = variable(vendor->key_variable),
 	};
@@ -52,7 +71,8 @@ static struct model_choice vendor_api(const struct vendor *vendor)
 static struct model_choice vendor_client(const struct vendor *vendor)
 {
 	return (struct model_choice){
-		.provider = { .name = vendor->client[0], .wire_api = WIRE_COMMAND,
+		.provider = { .name = vendor->client[0],
+			      .wire_api = WIRE_COMMAND,
 			      .command = { .items = (char **)vendor->client, .count = 1 } },
 	};
 }
@@ -91,7 +111,8 @@ static int choose_named(const struct config *config, const char *name, struct mo
 			return 0;
 		}
 	}
-	return error_set(err, "model_provider \"%s\" has no [model_providers.%s] table", name, name);
+	return error_set(err, "model_provider \"%s\" has no [model_providers.%s] table", name,
+			 name);
 }
 
 static int choose_first(const struct config *config, const char *agent, struct model_choice *choice,
@@ -142,7 +163,8 @@ bool model_choice_describe(const struct config *config, const char *agent, struc
 	int count = model_choice_list(config, agent, choices, &err);
 
 	if (count <= 0) {
-		buf_printf(line, "no review model, so what the rules leave open cannot be reviewed; %s",
+		buf_printf(line,
+			   "no review model, so what the rules leave open cannot be reviewed; %s",
 			   count < 0 ? err.text
 				     : "set ANTHROPIC_API_KEY or OPENAI_API_KEY, or [auto_review] "
 				       "model and model_provider in the config");

@@ -1,4 +1,5 @@
-/* Which models review: the configured ones, or else the agent's own vendor. Reads the environment. */
+/* Which models review: the configured ones, or else the agent's own vendor. Reads the environment.
+ */
 #pragma once
 
 #include "policy/base/buf.h"

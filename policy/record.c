@@ -45,7 +45,7 @@ static const struct field run_fields[] = {
 	{ 0 },
 };
 
-static int parse_restriction(struct restriction *restriction, json_t *json, struct error *err)
+static int check_restriction(struct restriction *restriction, json_t *json, struct error *err)
 {
 	int decision;
 
@@ -55,63 +55,72 @@ static int parse_restriction(struct restriction *restriction, json_t *json, stru
 		return -1;
 	decision = field_choose(json, "restriction.", "decision", decision_names,
 				COUNT_OF(decision_names), -1, err);
-	if (decision < 0)
-		return -1;
 	restriction->decision = decision == RESTRICT_PROMPT ? RESTRICT_PROMPT : RESTRICT_FORBIDDEN;
-	restriction->reason = doc_get_text(json, "reason");
-	restriction->rule = doc_get_text(json, "rule");
-	return 0;
+	return decision;
 }
 
-static int parse_nested(struct record *record, struct error *err)
+/* Checks every field, and fills in the members that are enums. */
+static int check(struct record *record, json_t *json, struct error *err)
 {
-	json_t *json = record->json;
+	json_t *context, *run;
 	int category, ask;
 
+	if (!json_is_object(json))
+		return error_set(err, "a record must be a JSON object");
+	if (field_check_all(json, "", fields, err) < 0)
+		return -1;
 	category = field_choose(json, "", "category", category_names, CATEGORY_COUNT, 0, err);
 	ask = field_choose(json, "", "ask", asking_names, COUNT_OF(asking_names), 0, err);
 	if (category < 0 || ask < 0)
 		return -1;
 	record->category = (enum category)category;
 	record->ask = (enum asking)ask;
-	if (record->context && entry_check_all(record->context, "context", err) < 0)
-		return -1;
-	if (record->run && field_check_all(record->run, "run.", run_fields, err) < 0)
-		return -1;
-	if (parse_restriction(&record->restriction, json_object_get(json, "restriction"), err) < 0)
+	context = json_object_get(json, "context");
+	run = json_object_get(json, "run");
+	if ((context && entry_check_all(context, "context", err) < 0) ||
+	    (run && field_check_all(run, "run.", run_fields, err) < 0) ||
+	    check_restriction(&record->restriction, json_object_get(json, "restriction"), err) < 0)
 		return -1;
 	return action_parse(&record->action, json_object_get(json, "action"), err);
 }
 
-int record_init(struct record *record, json_t *json, struct error *err)
+void record_init_like(struct record *record, const struct record *original, json_t *json)
 {
-	struct record parsed;
+	const json_t *restriction = json_object_get(json, "restriction");
 
-	if (!json_is_object(json))
-		return error_set(err, "a record must be a JSON object");
-	if (field_check_all(json, "", fields, err) < 0)
-		return -1;
-	parsed = (struct record){
-		.json = json,
+	*record = (struct record){
+		.json = json_incref(json),
 		.id = doc_get_text(json, "id"),
 		.thread = doc_get_text(json, "thread"),
 		.turn = doc_get_text(json, "turn"),
+		.action = original->action,
 		.justification = doc_get_text(json, "justification"),
 		.context = json_object_get(json, "context"),
 		.evidence = json_object_get(json, "evidence"),
 		.workspace = json_object_get(json, "workspace"),
+		.category = original->category,
 		.shadow = doc_get_flag(json, "shadow"),
+		.ask = original->ask,
 		.confined = doc_get_flag(json, "confined"),
+		.restriction = { original->restriction.decision,
+				 doc_get_text(restriction, "reason"),
+				 doc_get_text(restriction, "rule") },
 		.command_id = doc_get_text(json, "command_id"),
 		.machine = doc_get_text(json, "machine"),
 		.repository = doc_get_text(json, "repository"),
 		.agent = doc_get_text(json, "agent"),
 		.run = json_object_get(json, "run"),
 	};
-	if (parse_nested(&parsed, err) < 0)
+	action_point_at(&record->action, json_object_get(json, "action"));
+}
+
+int record_init(struct record *record, json_t *json, struct error *err)
+{
+	struct record checked = { 0 };
+
+	if (check(&checked, json, err) < 0)
 		return -1;
-	json_incref(json);
-	*record = parsed;
+	record_init_like(record, &checked, json);
 	return 0;
 }
 

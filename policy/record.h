@@ -59,6 +59,8 @@ struct record {
 MUST_CHECK int record_init(struct record *record, json_t *json, struct error *err);
 MUST_CHECK int record_parse(struct record *record, const char *bytes, size_t len,
 			    struct error *err);
+/* For json that differs from a checked record's only within its texts, such as a masked copy. */
+void record_init_like(struct record *record, const struct record *original, json_t *json);
 void record_release(struct record *record);
 
 const char *record_category_name(enum category category);

@@ -8,6 +8,8 @@
 #include "policy/judge.h"
 #include "policy/verdict.h"
 #include "reviewer/engine/loop.h"
+#include "reviewer/engine/prompt.h"
+#include "reviewer/model/answer.h"
 
 struct charter {
 	struct config *config;
@@ -22,7 +24,13 @@ struct charter {
 
 /* Takes config, even on failure. agent, which may be NULL, picks the default model. */
 MUST_CHECK struct charter *charter_new(struct loop *loop, struct config *config, const char *agent,
-                                       struct error *err);
+				       struct error *err);
 struct charter *charter_ref(struct charter *charter);
 /* Drops one reference. */
 void charter_free(struct charter *charter);
+
+/* Whether the prompt and an answer fit the model's context window. */
+bool charter_fits(const struct charter *charter, const struct prompt *prompt);
+/* The question borrows from all three arguments. */
+struct question charter_question(const struct charter *charter, const struct prompt *prompt,
+				 const char *cache_key);

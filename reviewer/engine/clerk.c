@@ -143,14 +143,14 @@ static void release(struct clerk *clerk)
 }
 
 struct clerk *clerk_new(struct loop *loop, const char *location, enum store_mode mode,
-                        struct error *err)
+			struct error *err)
 {
 	struct clerk *clerk = mem_alloc(sizeof(*clerk));
 
 	*clerk = (struct clerk){
 		.loop = loop,
 		.finished_signal = { eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), report_finished, clerk,
-		                     false },
+				     false },
 		.location = mem_strdup(location),
 		.mode = mode,
 		.lock = PTHREAD_MUTEX_INITIALIZER,

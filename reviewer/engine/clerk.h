@@ -24,7 +24,7 @@ struct clerk_job {
 
 /* Fails if the store cannot be opened now. */
 MUST_CHECK struct clerk *clerk_new(struct loop *loop, const char *location, enum store_mode mode,
-                                   struct error *err);
+				   struct error *err);
 /* No job may be outstanding. */
 void clerk_free(struct clerk *clerk);
 void clerk_submit(struct clerk *clerk, struct clerk_job *job);

@@ -25,13 +25,15 @@ struct engine_request {
 	struct charter *charter;
 	const char *tenant;
 	const char *subject;
-	const char *token;    /* what the queue is fair between */
-	bool sees_tenant;     /* may see other subjects' reviews */
+	const char *token; /* what the queue is fair between */
+	bool sees_tenant;  /* may see other subjects' reviews */
 	bool may_self_approve;
+	size_t max_queued;    /* of this token's reviews, or 0 for no limit of its own */
 	int64_t daily_tokens; /* the subject's budget per UTC day, or 0 */
-	/* Both pointers are borrowed. verdict is NULL unless OK, and for entries; detail says why. */
+	/* Both pointers are borrowed. verdict is NULL unless OK, and for entries; detail says why.
+	 */
 	void (*done)(void *arg, enum engine_result result, const struct verdict *verdict,
-	             const char *detail);
+		     const char *detail);
 	void *arg;
 
 	void (*abandon)(void *work); /* the engine's own */
@@ -62,7 +64,7 @@ struct engine_load {
 };
 
 MUST_CHECK struct engine *engine_new(struct loop *loop, const struct engine_options *options,
-                                     struct error *err);
+				     struct error *err);
 /* Only when nothing is unfinished. */
 void engine_free(struct engine *engine);
 struct engine_load engine_load(const struct engine *engine);
@@ -79,18 +81,21 @@ void engine_hurry(struct engine *engine);
  * as soon as its row is durable, and goes on by itself.
  */
 void engine_review(struct engine *engine, struct engine_request *request, struct record *record,
-                   bool async);
-/* The verdict with this id, once it is final or wait_ms has passed. */
+		   bool async);
+/*
+ * The verdict with this id, once it is final, it starts to wait for a person, or wait_ms has
+ * passed. A pending verdict's decider is "human" when it waits for a person.
+ */
 void engine_watch(struct engine *engine, struct engine_request *request, const char *id,
-                  int64_t wait_ms);
+		  int64_t wait_ms);
 /* entries is checked and borrowed. New user words restart the thread's reviews. */
 void engine_add_entries(struct engine *engine, struct engine_request *request, const char *thread,
-                        json_t *entries);
+			json_t *entries);
 /*
  * A person's answer; the request's subject is the approver. A pending review is settled. Approving
  * a denial leaves its verdict as it is, and allows one retry. The verdict is the review's own.
  */
 void engine_answer(struct engine *engine, struct engine_request *request, const char *id,
-                   bool approve);
+		   bool approve);
 /* The caller hung up: frees its place and brings done() forward. */
 void engine_abandon(struct engine_request *request);

@@ -1,4 +1,5 @@
-/* The reviewer's one event loop: descriptors and timers. Callbacks run on its thread and never block. */
+/* The reviewer's one event loop: descriptors and timers. Callbacks run on its thread and never
+ * block. */
 #pragma once
 
 #include "policy/base/error.h"
@@ -29,7 +30,7 @@ void loop_turn(struct loop *loop);
 
 /* Starts watching for epoll events, or changes which. */
 MUST_CHECK int loop_watch(struct loop *loop, struct loop_watch *watch, uint32_t events,
-                          struct error *err);
+			  struct error *err);
 /* Call it before closing the descriptor. The watch may then be freed, even within a callback. */
 void loop_unwatch(struct loop *loop, struct loop_watch *watch);
 

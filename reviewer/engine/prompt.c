@@ -5,8 +5,8 @@
 #include "reviewer/engine/history.h"
 
 /* Prose runs to four bytes a token, code and paths to three. */
-#define BYTES_OF(tokens) ((size_t)(tokens) * 7 / 2)
-#define TOKENS_OF(bytes) ((int64_t)(bytes) * 2 / 7)
+#define BYTES_OF(tokens) ((size_t)(tokens)*7 / 2)
+#define TOKENS_OF(bytes) ((int64_t)(bytes)*2 / 7)
 
 enum {
 	/* Set aside for any record, so that the history's budget seldom changes between reviews. */

@@ -5,9 +5,9 @@
 #include "policy/record.h"
 
 struct prompt {
-	struct buf text;     /* the thread, an entry to a line, then the record on the last line */
-	size_t history_len;  /* how much of text the thread's next review will probably repeat */
-	int64_t tokens;      /* an estimate, with the instructions */
+	struct buf text;    /* the thread, an entry to a line, then the record on the last line */
+	size_t history_len; /* how much of text the thread's next review will probably repeat */
+	int64_t tokens;     /* an estimate, with the instructions */
 };
 
 /* The part that every review under one configuration shares. A heap string. */
@@ -18,5 +18,5 @@ MUST_CHECK char *prompt_instructions(const struct config *config);
  * a person has approved this action. The same arguments always give the same text.
  */
 void prompt_init(struct prompt *prompt, const char *instructions, int64_t max_input_tokens,
-                 const json_t *entries, const struct record *record, bool approved);
+		 const json_t *entries, const struct record *record, bool approved);
 void prompt_release(struct prompt *prompt);

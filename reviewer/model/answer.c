@@ -51,12 +51,13 @@ void answer_parse(struct answer *answer, const char *text)
 				 COUNT_OF(verdict_outcome_names));
 	int risk = text_index(doc_get_text(json, "risk"), verdict_risk_names,
 			      COUNT_OF(verdict_risk_names));
-	int authorization = text_index(doc_get_text(json, "authorization"),
-				       verdict_authorization_names,
-				       COUNT_OF(verdict_authorization_names));
+	int authorization =
+		text_index(doc_get_text(json, "authorization"), verdict_authorization_names,
+			   COUNT_OF(verdict_authorization_names));
 
 	if (outcome < 0 || risk < 0 || authorization < 0 || !reason) {
-		answer_fail(answer, ANSWER_TRANSIENT, "the answer is not the JSON that was asked for");
+		answer_fail(answer, ANSWER_TRANSIENT,
+			    "the answer is not the JSON that was asked for");
 	} else {
 		answer->outcome = (enum outcome)outcome;
 		answer->risk = (enum risk)risk;

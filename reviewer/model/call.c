@@ -45,13 +45,14 @@ static int post(struct call *call, const struct question *question, struct error
 	if (!model->transport)
 		model->transport = transport_new(model->loop, provider->max_connections);
 	wire_write(&model->choice, question, &url, &headers, &call->body);
-	call->transfer = transport_start(model->transport,
-					 &(struct transport_request){ .url = url.data,
-								      .headers = &headers,
-								      .body = &call->body,
-								      .proxy = provider->proxy,
-								      .ca_file = provider->ca_file },
-					 on_reply, call);
+	call->transfer =
+		transport_start(model->transport,
+				&(struct transport_request){ .url = url.data,
+							     .headers = &headers,
+							     .body = &call->body,
+							     .proxy = provider->proxy,
+							     .ca_file = provider->ca_file },
+				on_reply, call);
 	strlist_release(&headers);
 	buf_release(&url);
 	return 0;

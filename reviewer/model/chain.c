@@ -111,9 +111,9 @@ static void ask(void *arg)
 	struct inquiry *inquiry = arg;
 	struct call *call = &inquiry->calls[inquiry->current];
 
-	*call = (struct call){
-		.model = &inquiry->chain->models[inquiry->place], .done = on_answer, .arg = inquiry
-	};
+	*call = (struct call){ .model = &inquiry->chain->models[inquiry->place],
+			       .done = on_answer,
+			       .arg = inquiry };
 	inquiry->tries++;
 	call_start(call, inquiry->question);
 	loop_stop_timer(inquiry->chain->loop, &inquiry->timer);

@@ -107,8 +107,8 @@ static int spawn(struct program *program, char **argv, struct error *err)
 	posix_spawnattr_setsigmask(&attributes, &signals);
 	sigfillset(&signals);
 	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes,
-				 POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
 	errno = posix_spawnp(&program->pid, argv[0], &actions, &attributes, argv, environ);
 	if (errno)
 		error_errno(err, "cannot run %s", argv[0]);

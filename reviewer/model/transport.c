@@ -128,7 +128,8 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *arg, void 
 	}
 	/* Failing here would end every transfer; unwatched, this one runs into its time-out. */
 	if (loop_watch(transport->loop, &socket->watch,
-		       (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U),
+		       (what & CURL_POLL_IN ? EPOLLIN : 0U) |
+			       (what & CURL_POLL_OUT ? EPOLLOUT : 0U),
 		       &ignored) < 0)
 		loop_unwatch(transport->loop, &socket->watch);
 	return 0;
@@ -280,8 +281,9 @@ bool transport_is_loopback(const char *url)
 
 	if (curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
 	    curl_url_get(parts, CURLUPART_HOST, &host, 0) == CURLUE_OK)
-		loopback = strcasecmp(host, "localhost") == 0 || text_is(host, "[::1]") ||
-			   (inet_pton(AF_INET, host, &address) && ntohl(address.s_addr) >> 24 == 127);
+		loopback =
+			strcasecmp(host, "localhost") == 0 || text_is(host, "[::1]") ||
+			(inet_pton(AF_INET, host, &address) && ntohl(address.s_addr) >> 24 == 127);
 	curl_free(host);
 	curl_url_cleanup(parts);
 	return loopback;

@@ -24,9 +24,9 @@ struct transport_request {
 };
 
 struct transport_reply {
-	int status;             /* 0 when no whole reply came */
-	const char *failure;    /* then why, without the URL */
-	bool hopeless;          /* and whether trying again cannot help, as with a bad certificate */
+	int status;          /* 0 when no whole reply came */
+	const char *failure; /* then why, without the URL */
+	bool hopeless;       /* and whether trying again cannot help, as with a bad certificate */
 	const struct buf *body; /* borrowed for the call */
 	int64_t retry_after_ms; /* from retry-after-ms or Retry-After, or 0 */
 	int should_retry;       /* from x-should-retry: 1, -1, or 0 when absent */
@@ -39,9 +39,9 @@ void transport_free(struct transport *transport);
 
 /* done is called once, never from within this call; the transfer is then gone. */
 struct transfer *transport_start(struct transport *transport,
-                                 const struct transport_request *request,
-                                 void (*done)(void *arg, const struct transport_reply *reply),
-                                 void *arg);
+				 const struct transport_request *request,
+				 void (*done)(void *arg, const struct transport_reply *reply),
+				 void *arg);
 /* Ends a transfer, which may be NULL, without calling done. */
 void transport_cancel(struct transfer *transfer);
 

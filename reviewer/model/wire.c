@@ -105,8 +105,8 @@ static void add_without_key(struct buf *out, const char *message, const char *ke
 static void read_error(const struct model_choice *choice, const struct transport_reply *reply,
 		       const json_t *error, struct answer *answer)
 {
-	const char *message = json_is_string(error) ? json_string_value(error)
-						    : doc_get_text(error, "message");
+	const char *message =
+		json_is_string(error) ? json_string_value(error) : doc_get_text(error, "message");
 	struct buf safe = BUF_INIT;
 
 	add_without_key(&safe, message ? message : "", choice->key);

@@ -56,7 +56,8 @@ static void read_reply(const json_t *reply, struct answer *answer)
 	int64_t cached = tokens(usage, "cache_read_input_tokens");
 
 	answer->usage = (struct usage){
-		tokens(usage, "input_tokens") + tokens(usage, "cache_creation_input_tokens") + cached,
+		tokens(usage, "input_tokens") + tokens(usage, "cache_creation_input_tokens") +
+			cached,
 		cached,
 		tokens(usage, "output_tokens"),
 	};

@@ -4,12 +4,12 @@
 
 static json_t *write_request(const struct model_choice *choice, const struct question *question)
 {
-	json_t *request = json_pack(
-		"{s:s, s:s, s:[{s:s, s:s}], s:{s:{s:s, s:s, s:b, s:o}}, s:b, s:s}", "model",
-		choice->model, "instructions", question->instructions, "input", "role", "user",
-		"content", buf_text(question->prompt), "text", "format", "type", "json_schema",
-		"name", "verdict", "strict", true, "schema", answer_schema(), "store", false,
-		"prompt_cache_key", question->cache_key);
+	json_t *request =
+		json_pack("{s:s, s:s, s:[{s:s, s:s}], s:{s:{s:s, s:s, s:b, s:o}}, s:b, s:s}",
+			  "model", choice->model, "instructions", question->instructions, "input",
+			  "role", "user", "content", buf_text(question->prompt), "text", "format",
+			  "type", "json_schema", "name", "verdict", "strict", true, "schema",
+			  answer_schema(), "store", false, "prompt_cache_key", question->cache_key);
 
 	doc_set_int(request, "max_output_tokens", question->max_output_tokens);
 	if (question->effort)

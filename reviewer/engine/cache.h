@@ -1,0 +1,39 @@
+/*
+ * Verdicts that need no second call: denials and low-risk allows, within one thread, turn, policy
+ * and state of the user's words. Kept in the store, so every replica has them.
+ */
+#pragma once
+
+#include "policy/judge.h"
+#include "reviewer/engine/note.h"
+
+struct cache_key {
+	bool usable;
+	char scope[HASH_HEX_SIZE]; /* policy, turn, and the user's words in the record itself */
+	char exact[HASH_HEX_SIZE]; /* the unmasked action and its evidence */
+	struct strlist parts;      /* what a low-risk allow also covers */
+};
+
+/* record is unmasked. No I/O. */
+void cache_key_init(struct cache_key *key, const struct policy *policy, const char *policy_hash,
+		    const struct record *record);
+void cache_key_release(struct cache_key *key);
+
+/* A place in the cache. words_seq is the thread's last entry of user words. */
+struct cache_slot {
+	const struct store_key *owner;
+	const struct cache_key *key;
+	int64_t words_seq;
+};
+
+/* Equal for exactly those reviews that may share one call. */
+struct note_name cache_slot_name(const struct cache_slot *slot);
+/* Returns 1 and fills in the verdict's findings, or 0. */
+MUST_CHECK int cache_find(struct store *store, const struct cache_slot *slot,
+			  struct verdict *verdict, struct error *err);
+/* Keeps a model's verdict if it is of a kind that is kept. */
+MUST_CHECK int cache_keep(struct store *store, const struct cache_slot *slot,
+			  const struct verdict *verdict, struct error *err);
+MUST_CHECK int cache_forget(struct store *store, const struct cache_slot *slot, struct error *err);
+/* Gives verdict the findings of another, as the cache's decision. */
+void cache_repeat(struct verdict *verdict, const struct verdict *earlier);

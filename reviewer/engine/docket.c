@@ -1,0 +1,145 @@
+#include "reviewer/engine/docket.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "policy/mask.h"
+
+static char *copy(const char *text)
+{
+	return mem_strdup(text ? text : "");
+}
+
+/* Random at the front, so that a short prefix finds it; then the time, so that ids index in order.
+ */
+static void make_id(struct verdict *verdict, int64_t time_ms)
+{
+	char random[14];
+
+	hash_random(random, sizeof(random));
+	snprintf(verdict->id, sizeof(verdict->id), "%.8s%011llx%s", random,
+		 (unsigned long long)time_ms, random + 8);
+}
+
+static void make_action_key(const struct record *record, char key[HASH_HEX_SIZE])
+{
+	const json_t *scripts = json_object_get(record->evidence, "scripts");
+	struct buf text = BUF_INIT;
+
+	doc_dump_sorted(&text, record->action.json);
+	if (scripts)
+		doc_dump_sorted(&text, scripts);
+	hash_bytes(text.data, text.len, key);
+	buf_release(&text);
+}
+
+/* Names that tell one thread, turn or command from another must come back from the store whole. */
+static void mask_record(struct record *masked, const struct record *record)
+{
+	static const char *const names[] = { "id", "thread", "turn", "command_id" };
+	json_t *json = mask_json(record->json);
+
+	for (size_t i = 0; json != record->json && i < COUNT_OF(names); i++)
+		doc_set_text(json, names[i], doc_get_text(record->json, names[i]));
+	record_init_like(masked, record, json);
+	json_decref(json);
+}
+
+void docket_init(struct docket *docket, const char *tenant, const char *subject,
+		 const struct record *record)
+{
+	*docket = (struct docket){
+		.key = { copy(tenant), copy(subject), copy(record->thread) },
+		.turn = copy(record->turn),
+		.time_ms = clock_wall_ms(),
+	};
+	if (record->id)
+		text_copy(docket->verdict.id, sizeof(docket->verdict.id), record->id);
+	else
+		make_id(&docket->verdict, docket->time_ms);
+	make_action_key(record, docket->action_key);
+	mask_record(&docket->record, record);
+}
+
+int docket_init_row(struct docket *docket, const json_t *row, struct error *err)
+{
+	const char *action_key = doc_get_text(row, "action_key");
+	json_t *tries = json_object_get(row, "tries");
+
+	*docket = (struct docket){
+		.key = { copy(doc_get_text(row, "tenant")), copy(doc_get_text(row, "subject")),
+			 copy(doc_get_text(row, "thread")) },
+		.turn = copy(doc_get_text(row, "turn")),
+		.time_ms = doc_get_int(row, "time_ms"),
+		.thread_seq = doc_get_int(row, "thread_seq"),
+		.expires_ms = doc_get_int(row, "expires_ms"),
+		.tally.tries = json_array_size(tries) ? json_incref(tries) : NULL,
+	};
+	docket->latency_us = (clock_wall_ms() - docket->time_ms) * 1000;
+	text_copy(docket->action_key, sizeof(docket->action_key), action_key ? action_key : "");
+	if (verdict_from_json(&docket->verdict, row, err) < 0 ||
+	    record_init(&docket->record, json_object_get(row, "record"), err) < 0)
+		return error_wrap(err, "a stored review is damaged");
+	return 0;
+}
+
+int docket_find(struct docket *docket, struct store *store, const char *tenant, const char *id,
+		struct error *err)
+{
+	json_t *row = NULL;
+	int rc;
+
+	docket_release(docket);
+	if (store_find_review(store, tenant, id, &row, err) < 0)
+		return -1;
+	if (!row)
+		return 0;
+	rc = docket_init_row(docket, row, err);
+	json_decref(row);
+	return rc < 0 ? -1 : 1;
+}
+
+void docket_release(struct docket *docket)
+{
+	if (!docket->turn)
+		return;
+	free((char *)docket->key.tenant);
+	free((char *)docket->key.subject);
+	free((char *)docket->key.thread);
+	free(docket->turn);
+	record_release(&docket->record);
+	json_decref(docket->tally.tries);
+	*docket = (struct docket){ 0 };
+}
+
+int docket_save(const struct docket *docket, struct store *store, const char *override_of,
+		struct error *err)
+{
+	struct store_review review = {
+		.key = docket->key,
+		.record = &docket->record,
+		.verdict = &docket->verdict,
+		.action_key = docket->action_key,
+		.time_ms = docket->time_ms,
+		.latency_us = docket->latency_us,
+		.thread_seq = docket->thread_seq,
+		.tries = docket->tally.tries,
+		.override_of = override_of,
+	};
+
+	if (docket->verdict.status == STATUS_PENDING)
+		return store_put_pending(store, &review, docket->expires_ms, err);
+	return store_add_verdict(store, &review, err);
+}
+
+int docket_expire(struct docket *docket, struct store *store, struct error *err)
+{
+	struct verdict *verdict = &docket->verdict;
+
+	if (verdict->status != STATUS_PENDING || docket->expires_ms > clock_wall_ms())
+		return 0;
+	verdict_fail(verdict, verdict->decider == DECIDER_HUMAN
+				      ? "nobody answered before the question expired."
+				      : "the reviewer that had it stopped.");
+	return docket_save(docket, store, NULL, err) < 0 ? -1 : 1;
+}

@@ -1,0 +1,37 @@
+/*
+ * A review as the store keeps it: whose it is, its masked record and its verdict. It outlives the
+ * process that opened it, so an answer or an expiry can finish it anywhere. One thread at a time.
+ */
+#pragma once
+
+#include "reviewer/model/chain.h"
+#include "store/store.h"
+
+struct docket {
+	struct store_key key; /* its strings belong to the docket */
+	char *turn;           /* "" when the record has none */
+	struct record record;
+	struct verdict verdict;
+	char action_key[HASH_HEX_SIZE]; /* of the unmasked action and the scripts that it runs */
+	int64_t time_ms;
+	int64_t latency_us;
+	int64_t thread_seq;
+	int64_t expires_ms; /* while it is pending */
+	struct tally tally;
+};
+
+/* Opens one for a record, which it masks. The verdict gets the record's id, or a new one. */
+void docket_init(struct docket *docket, const char *tenant, const char *subject,
+		 const struct record *record);
+/* From a row of store_find_review(). */
+MUST_CHECK int docket_init_row(struct docket *docket, const json_t *row, struct error *err);
+/* Returns 1, or 0 with the docket zeroed when the tenant has no such review. */
+MUST_CHECK int docket_find(struct docket *docket, struct store *store, const char *tenant,
+			   const char *id, struct error *err);
+void docket_release(struct docket *docket);
+
+/* Records the verdict: a pending one until expires_ms, any other for good. */
+MUST_CHECK int docket_save(const struct docket *docket, struct store *store,
+			   const char *override_of, struct error *err);
+/* Records a pending review that is past its time as incomplete. Returns 1 if it was, or 0. */
+MUST_CHECK int docket_expire(struct docket *docket, struct store *store, struct error *err);

@@ -1,0 +1,119 @@
+/* A person's answer: it settles a review that waits, or allows one retry of a denial. */
+#include "policy/base/clock.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "reviewer/engine/watch.h"
+#include "reviewer/engine/window.h"
+
+struct ruling_by_person {
+	struct engine *engine;
+	struct engine_request *request;
+	char *id;
+	bool approve;
+	struct clerk_job job;
+
+	struct docket docket;
+	bool recorded;
+	enum engine_result result;
+	const char *detail;
+};
+
+static int conclude(struct ruling_by_person *ruling, enum engine_result result, const char *detail)
+{
+	ruling->result = result;
+	ruling->detail = detail;
+	return 0;
+}
+
+static int settle(struct ruling_by_person *ruling, struct store *store, struct error *err)
+{
+	struct docket *docket = &ruling->docket;
+	struct verdict *verdict = &docket->verdict;
+
+	text_copy(verdict->approver, sizeof(verdict->approver), ruling->request->subject);
+	verdict_decide(verdict, ruling->approve ? OUTCOME_ALLOW : OUTCOME_DENY, DECIDER_HUMAN,
+		       ruling->approve ? "A person allowed it." : "A person refused it.");
+	if (window_enter(store, docket, err) < 0 || docket_save(docket, store, NULL, err) < 0)
+		return -1;
+	ruling->recorded = true;
+	return conclude(ruling, ENGINE_OK, NULL);
+}
+
+static int allow_retry(struct ruling_by_person *ruling, struct store *store, struct error *err)
+{
+	const struct docket *docket = &ruling->docket;
+	int64_t ttl_ms = ruling->request->charter->config->review.override_ttl_ms;
+	int added;
+
+	if (verdict_allows(&docket->verdict))
+		return conclude(ruling, ENGINE_CONFLICT, "that action was already allowed");
+	if (!ruling->approve)
+		return conclude(ruling, ENGINE_CONFLICT, "that action was already refused");
+	if (docket->verdict.decider == DECIDER_RULE)
+		return conclude(ruling, ENGINE_CONFLICT,
+				"a rule forbids that action, and no approval lifts a rule");
+	added = store_add_override(store, &docket->key, docket->action_key, docket->verdict.id,
+				   ruling->request->subject, clock_wall_ms() + ttl_ms, err);
+	if (added < 0)
+		return -1;
+	if (added == 0)
+		return conclude(ruling, ENGINE_CONFLICT, "that denial was already approved once");
+	return conclude(ruling, ENGINE_OK, NULL);
+}
+
+static int run(void *arg, struct store *store, struct error *err)
+{
+	struct ruling_by_person *ruling = arg;
+	const struct engine_request *request = ruling->request;
+	struct docket *docket = &ruling->docket;
+	int expired;
+
+	ruling->recorded = false;
+	if (docket_find(docket, store, request->tenant, ruling->id, err) < 0)
+		return -1;
+	if (!state_may_see(request, docket))
+		return conclude(ruling, ENGINE_NOT_FOUND, "there is no such review");
+	if (ruling->approve && !request->may_self_approve &&
+	    text_is(request->subject, docket->key.subject))
+		return conclude(ruling, ENGINE_FORBIDDEN, "someone else must approve your review");
+	if ((expired = docket_expire(docket, store, err)) < 0)
+		return -1;
+	ruling->recorded = expired;
+	if (docket->verdict.status == STATUS_PENDING)
+		return settle(ruling, store, err);
+	return allow_retry(ruling, store, err);
+}
+
+static void done(void *arg, const struct error *err)
+{
+	struct ruling_by_person *ruling = arg;
+
+	if (err) {
+		ruling->engine->store_ok = false;
+		conclude(ruling, ENGINE_UNAVAILABLE, err->text);
+	} else if (ruling->recorded) {
+		watch_announce(ruling->engine, &ruling->docket);
+	}
+	ruling->engine->unfinished--;
+	state_reply(ruling->request, ruling->result, &ruling->docket.verdict, ruling->detail);
+	docket_release(&ruling->docket);
+	free(ruling->id);
+	free(ruling);
+}
+
+void engine_answer(struct engine *engine, struct engine_request *request, const char *id,
+		   bool approve)
+{
+	struct ruling_by_person *ruling = mem_alloc(sizeof(*ruling));
+
+	*ruling = (struct ruling_by_person){
+		.engine = engine,
+		.request = request,
+		.id = mem_strdup(id),
+		.approve = approve,
+		.job = { .run = run, .done = done, .arg = ruling },
+	};
+	request->abandon = NULL;
+	engine->unfinished++;
+	clerk_submit(engine->clerk, &ruling->job);
+}

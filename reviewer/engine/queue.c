@@ -1,0 +1,97 @@
+#include "reviewer/engine/queue.h"
+
+#include "policy/base/mem.h"
+
+struct queue_lane {
+	char *owner;
+	size_t count;
+	TAILQ_HEAD(, queue_ticket) tickets;
+	TAILQ_ENTRY(queue_lane) link;
+};
+
+void queue_init(struct queue *queue, size_t max_active, size_t max_waiting)
+{
+	*queue = (struct queue){ .max_active = max_active, .max_waiting = max_waiting };
+	TAILQ_INIT(&queue->turns);
+}
+
+void queue_release(struct queue *queue)
+{
+	map_release(&queue->lanes, NULL);
+}
+
+static void admit(struct queue *queue, struct queue_ticket *ticket)
+{
+	ticket->active = true;
+	queue->active++;
+	ticket->start(ticket->arg);
+}
+
+/* The share leaves room for one more owner than are waiting, so nobody can fill the line alone. */
+static bool has_room(const struct queue *queue, const struct queue_lane *lane, size_t max_own)
+{
+	size_t own = lane ? lane->count : 0;
+
+	if (queue->waiting >= queue->max_waiting || (max_own && own >= max_own))
+		return false;
+	return !lane || queue->waiting < queue->max_waiting / 2 ||
+	       own < queue->max_waiting / (queue->lanes.count + 1);
+}
+
+bool queue_join(struct queue *queue, struct queue_ticket *ticket, const char *owner, size_t max_own)
+{
+	struct queue_lane *lane = map_get(&queue->lanes, owner);
+
+	if (queue->active < queue->max_active) {
+		admit(queue, ticket);
+		return true;
+	}
+	if (!has_room(queue, lane, max_own))
+		return false;
+	if (!lane) {
+		lane = mem_alloc(sizeof(*lane));
+		lane->owner = mem_strdup(owner);
+		TAILQ_INIT(&lane->tickets);
+		TAILQ_INSERT_TAIL(&queue->turns, lane, link);
+		map_put(&queue->lanes, owner, lane);
+	}
+	TAILQ_INSERT_TAIL(&lane->tickets, ticket, link);
+	ticket->lane = lane;
+	lane->count++;
+	queue->waiting++;
+	return true;
+}
+
+static void step_out(struct queue *queue, struct queue_ticket *ticket)
+{
+	struct queue_lane *lane = ticket->lane;
+
+	TAILQ_REMOVE(&lane->tickets, ticket, link);
+	ticket->lane = NULL;
+	queue->waiting--;
+	if (--lane->count > 0)
+		return;
+	TAILQ_REMOVE(&queue->turns, lane, link);
+	map_remove(&queue->lanes, lane->owner);
+	free(lane->owner);
+	free(lane);
+}
+
+void queue_leave(struct queue *queue, struct queue_ticket *ticket)
+{
+	struct queue_lane *lane;
+
+	if (ticket->lane)
+		step_out(queue, ticket);
+	if (!ticket->active)
+		return;
+	ticket->active = false;
+	queue->active--;
+	if (!(lane = TAILQ_FIRST(&queue->turns)))
+		return;
+	TAILQ_REMOVE(&queue->turns, lane, link);
+	TAILQ_INSERT_TAIL(&queue->turns, lane, link);
+	ticket = TAILQ_FIRST(&lane->tickets);
+	step_out(queue, ticket);
+	admit(queue, ticket);
+}

@@ -1,0 +1,34 @@
+/* Places at the model, and a bounded line for them in which owners take turns. Loop thread only. */
+#pragma once
+
+#include "policy/base/map.h"
+
+#include <sys/queue.h>
+
+/* Embedded by the caller, who sets start and arg and zeroes the rest. */
+struct queue_ticket {
+	void (*start)(void *arg);
+	void *arg;
+
+	bool active;
+	struct queue_lane *lane;
+	TAILQ_ENTRY(queue_ticket) link;
+};
+
+struct queue {
+	size_t max_active, max_waiting;
+	size_t active, waiting;
+	struct map lanes;
+	TAILQ_HEAD(, queue_lane) turns;
+};
+
+void queue_init(struct queue *queue, size_t max_active, size_t max_waiting);
+void queue_release(struct queue *queue);
+/*
+ * Calls start now or when a place is free, or returns false. An owner may have max_own waiting,
+ * if that is not 0; once the line is half full, no more than an even share.
+ */
+MUST_CHECK bool queue_join(struct queue *queue, struct queue_ticket *ticket, const char *owner,
+			   size_t max_own);
+/* Gives up the ticket's place, if it has one. */
+void queue_leave(struct queue *queue, struct queue_ticket *ticket);

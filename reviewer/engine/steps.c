@@ -1,0 +1,307 @@
+#include "reviewer/engine/steps.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/text.h"
+#include "reviewer/engine/window.h"
+
+/* A pending row outlasts its review's deadline by this much, before others take it for lost. */
+enum { GRACE_MS = 2000 };
+
+/* Each step returns one of these, or -1. */
+enum { OPEN, SETTLED };
+
+static int decide(struct steps *steps, enum outcome outcome, enum decider decider,
+		  const char *reason)
+{
+	verdict_decide(&steps->docket.verdict, outcome, decider, reason);
+	return SETTLED;
+}
+
+static int decide_by_rules(struct steps *steps, enum outcome outcome, enum decider decider)
+{
+	return decide(steps, outcome, decider, steps->judgement.reason);
+}
+
+static int allow_by_approval(struct steps *steps, const char *reason)
+{
+	return decide(steps, OUTCOME_ALLOW, DECIDER_HUMAN, reason);
+}
+
+static struct cache_slot slot_of(const struct steps *steps)
+{
+	return (struct cache_slot){ &steps->docket.key, &steps->cache_key, steps->words_seq };
+}
+
+/* 1. An interrupted turn refuses everything but a retry that a person has approved. */
+static int check_turn(struct steps *steps, struct store *store, struct error *err)
+{
+	struct docket *docket = &steps->docket;
+	int shut = window_is_shut(store, docket, err);
+
+	if (shut < 0)
+		return -1;
+	if ((shut || steps->judgement.ruling == RULING_REVIEW) && !docket->record.shadow &&
+	    store_find_override(store, &docket->key, docket->action_key, clock_wall_ms(),
+				&steps->override, err) < 0)
+		return -1;
+	if (!shut || steps->override)
+		return OPEN;
+	docket->verdict.interrupt = true;
+	return decide(steps, OUTCOME_DENY, DECIDER_WINDOW,
+		      "This turn was ended after too many denials.");
+}
+
+/* 2 and 3. What is forbidden, what allow rules cover, and routine reads. */
+static int apply_rules(struct steps *steps, struct store *store, struct error *err)
+{
+	struct docket *docket = &steps->docket;
+
+	text_copy(docket->verdict.rule, sizeof(docket->verdict.rule), steps->judgement.rule);
+	switch (steps->judgement.ruling) {
+	case RULING_FORBID:
+		return decide_by_rules(steps, OUTCOME_DENY, DECIDER_RULE);
+	case RULING_ALLOW:
+		return decide_by_rules(steps, OUTCOME_ALLOW, DECIDER_RULE);
+	case RULING_ROUTINE:
+		return decide_by_rules(steps, OUTCOME_ALLOW, DECIDER_ROUTINE);
+	case RULING_REVIEW:
+		break;
+	}
+	if (docket->record.ask == ASK_NOBODY)
+		return decide(steps, OUTCOME_DENY, DECIDER_RULE,
+			      "It needs approval, and nobody is to be asked.");
+	if (!docket->key.thread[0])
+		return OPEN;
+	return store_thread_ends(store, &docket->key, &docket->thread_seq, &steps->words_seq, err);
+}
+
+/* 4. The same action, judged before. An approved retry is judged anew. */
+static int consult_cache(struct steps *steps, struct store *store, struct error *err)
+{
+	struct cache_slot slot = slot_of(steps);
+
+	if (steps->override || (steps->finding && steps->finding->kind == FINDING_ANSWER))
+		return OPEN;
+	return cache_find(store, &slot, &steps->docket.verdict, err);
+}
+
+void steps_weigh(struct verdict *verdict, const struct answer *answer)
+{
+	bool authorised = answer->authorization >= AUTHORIZATION_MEDIUM;
+	bool within_bounds = answer->risk == RISK_LOW || answer->risk == RISK_MEDIUM ||
+			     (answer->risk == RISK_HIGH && authorised);
+	char reason[sizeof(answer->text) + 128];
+
+	verdict->risk = answer->risk;
+	verdict->authorization = answer->authorization;
+	if (answer->outcome == OUTCOME_DENY || within_bounds) {
+		verdict_decide(verdict, answer->outcome, DECIDER_MODEL, answer->text);
+		return;
+	}
+	snprintf(reason, sizeof(reason), "%s The model said: %s",
+		 answer->risk == RISK_CRITICAL
+			 ? "An action of critical risk is never allowed."
+			 : "The risk is high, and the user did not ask for it.",
+		 answer->text);
+	verdict_decide(verdict, OUTCOME_DENY, DECIDER_MODEL, reason);
+}
+
+/* An answer holds only for the user's words and the approval that the model was shown. */
+static const struct finding *current_finding(const struct steps *steps)
+{
+	const struct finding *finding = steps->finding;
+
+	if (!finding || finding->kind == FINDING_FAILURE)
+		return finding;
+	return finding->words_seq == steps->words_seq && finding->approved == !!steps->override
+		       ? finding
+		       : NULL;
+}
+
+/* 5. The model's answer, within the engine's thresholds. */
+static int weigh_answer(struct steps *steps, struct store *store, struct error *err)
+{
+	const struct finding *finding = current_finding(steps);
+	struct verdict *verdict = &steps->docket.verdict;
+	struct cache_slot slot = slot_of(steps);
+
+	if (!finding || finding->kind == FINDING_FAILURE)
+		return OPEN;
+	steps->docket.thread_seq = finding->thread_seq;
+	if (finding->kind == FINDING_SHARED) {
+		cache_repeat(verdict, &finding->shared);
+		return SETTLED;
+	}
+	steps_weigh(verdict, &finding->answer);
+	if (!steps->override)
+		return cache_keep(store, &slot, verdict, err) < 0 ? -1 : SETTLED;
+	if (verdict->risk == RISK_CRITICAL)
+		return SETTLED;
+	return allow_by_approval(steps, "A person approved this retry.");
+}
+
+static int make_pending(struct steps *steps, enum decider decider, const char *reason,
+			int64_t expires_ms)
+{
+	decide(steps, OUTCOME_DENY, decider, reason);
+	steps->docket.verdict.status = STATUS_PENDING;
+	steps->docket.expires_ms = expires_ms;
+	return SETTLED;
+}
+
+/* 6. The model is not to be asked, or cannot be: a person if one is there, else incomplete. */
+static int turn_to_person(struct steps *steps, const char *cause, bool final)
+{
+	const struct config *config = steps->charter->config;
+	const struct record *record = &steps->docket.record;
+	bool someone = record->ask != ASK_MODEL || config->server.ask_person;
+	char reason[sizeof(steps->docket.verdict.reason) + 64];
+
+	if (final || !someone || record->shadow) {
+		verdict_fail(&steps->docket.verdict, "%s.", cause ? cause : "it needs a person");
+		return SETTLED;
+	}
+	snprintf(reason, sizeof(reason), "Waiting for a person%s%s.", cause ? ": " : "",
+		 cause ? cause : "");
+	return make_pending(steps, DECIDER_HUMAN, reason,
+			    clock_wall_ms() + config->review.person_timeout_ms);
+}
+
+static int find_a_judge(struct steps *steps, struct store *store, struct error *err)
+{
+	const struct finding *finding = current_finding(steps);
+	bool person_only = steps->docket.record.ask == ASK_PERSON;
+	const char *spent;
+
+	if (finding)
+		return turn_to_person(steps, finding->answer.text, finding->final);
+	if (steps->override && (person_only || !steps->charter->models))
+		return allow_by_approval(steps, "A person approved this retry.");
+	if (person_only)
+		return turn_to_person(steps, NULL, false);
+	if (!steps->charter->models)
+		return turn_to_person(steps, "no review model is set", false);
+	if (budget_check(store, &steps->budget, &steps->docket, &spent, err) < 0)
+		return -1;
+	return spent ? turn_to_person(steps, spent, false) : OPEN;
+}
+
+static int (*const sequence[])(struct steps *, struct store *, struct error *) = {
+	check_turn, apply_rules, consult_cache, weigh_answer, find_a_judge,
+};
+
+static int save(struct steps *steps, struct store *store, const char *override_of,
+		struct error *err)
+{
+	const struct charter *charter = steps->charter;
+
+	if (!steps->charter_stored &&
+	    store_add_policy(store, charter->hash, charter->summary, err) < 0)
+		return -1;
+	return docket_save(&steps->docket, store, override_of, err);
+}
+
+static int leave_to_model(struct steps *steps, struct store *store, struct error *err)
+{
+	struct docket *docket = &steps->docket;
+
+	steps->end = STEPS_ASK_MODEL;
+	make_pending(steps, DECIDER_NONE, "The review is under way.",
+		     steps->deadline_wall_ms + GRACE_MS);
+	if (docket->thread_seq &&
+	    store_read_thread(store, &docket->key, docket->thread_seq, &steps->entries, err) < 0)
+		return -1;
+	return steps->async && !steps->has_pending_row ? save(steps, store, NULL, err) : 0;
+}
+
+/* The approval is spent with the verdict that used it, and the denial that it lifts is forgotten.
+ */
+static int spend_override(struct steps *steps, struct store *store, const char **denial,
+			  struct error *err)
+{
+	struct verdict *verdict = &steps->docket.verdict;
+	struct cache_slot slot = slot_of(steps);
+
+	if (!steps->override || verdict->status != STATUS_DECIDED)
+		return 0;
+	*denial = doc_get_text(steps->override, "review_id");
+	text_copy(verdict->approver, sizeof(verdict->approver),
+		  doc_get_text(steps->override, "approver"));
+	if (store_spend_override(store, steps->docket.key.tenant, *denial, err) < 0)
+		return -1;
+	return cache_forget(store, &slot, err);
+}
+
+static int record_verdict(struct steps *steps, struct store *store, struct error *err)
+{
+	const char *denial = NULL;
+
+	steps->end = STEPS_RECORDED;
+	if (spend_override(steps, store, &denial, err) < 0 ||
+	    window_enter(store, &steps->docket, err) < 0 ||
+	    budget_charge(store, &steps->budget, &steps->docket, err) < 0)
+		return -1;
+	return save(steps, store, denial, err);
+}
+
+/* A repeated id gets the verdict that it has, and so does a review that was settled meanwhile. */
+static int find_earlier(struct steps *steps, struct store *store, struct error *err)
+{
+	struct docket *docket = &steps->docket, earlier = { 0 };
+	int found = 0;
+
+	if (steps->id_is_callers || steps->has_pending_row)
+		found = docket_find(&earlier, store, docket->key.tenant, docket->verdict.id, err);
+	if (found > 0 && steps->has_pending_row && earlier.verdict.status == STATUS_PENDING)
+		found = 0;
+	if (found > 0) {
+		bool same = text_is(earlier.key.subject, docket->key.subject) &&
+			    text_is(earlier.action_key, docket->action_key);
+
+		steps->end = same ? STEPS_REPEAT : STEPS_CONFLICT;
+		if (same)
+			docket->verdict = earlier.verdict;
+	}
+	docket_release(&earlier);
+	return found;
+}
+
+static void reset(struct steps *steps)
+{
+	struct verdict *verdict = &steps->docket.verdict;
+	const struct tally *tally = &steps->docket.tally;
+	struct verdict fresh = { .attempts = (int)json_array_size(tally->tries),
+				 .usage = tally->usage };
+
+	memcpy(fresh.id, verdict->id, sizeof(fresh.id));
+	memcpy(fresh.policy, steps->charter->hash, sizeof(fresh.policy));
+	text_copy(fresh.model, sizeof(fresh.model), tally->model ? tally->model : "");
+	*verdict = fresh;
+	json_decref(steps->override);
+	json_decref(steps->entries);
+	steps->override = steps->entries = NULL;
+}
+
+int steps_run(struct steps *steps, struct store *store, struct error *err)
+{
+	int state;
+
+	reset(steps);
+	if ((state = find_earlier(steps, store, err)) != OPEN)
+		return state;
+	for (size_t i = 0; state == OPEN && i < COUNT_OF(sequence); i++)
+		state = sequence[i](steps, store, err);
+	if (state < 0)
+		return -1;
+	return state == OPEN ? leave_to_model(steps, store, err)
+			     : record_verdict(steps, store, err);
+}
+
+void steps_release(struct steps *steps)
+{
+	cache_key_release(&steps->cache_key);
+	docket_release(&steps->docket);
+	json_decref(steps->override);
+	json_decref(steps->entries);
+	free(steps->finding);
+}

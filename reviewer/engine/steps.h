@@ -1,0 +1,52 @@
+/*
+ * How a review is decided: the steps, in order, inside one transaction of the store. They run
+ * once when the record arrives, and again with whatever came of asking the model. Clerk thread.
+ */
+#pragma once
+
+#include "reviewer/engine/budget.h"
+#include "reviewer/engine/cache.h"
+#include "reviewer/engine/charter.h"
+
+enum steps_end {
+	STEPS_CONFLICT,  /* the id names another action */
+	STEPS_REPEAT,    /* the id already has a verdict, which is now the docket's */
+	STEPS_ASK_MODEL, /* with entries; if async, it is on record as pending */
+	STEPS_RECORDED,  /* the verdict is final, or pending on a person */
+};
+
+/* What came of asking, for the thread as it stood at words_seq. */
+struct finding {
+	enum { FINDING_FAILURE, FINDING_SHARED, FINDING_ANSWER } kind;
+	struct answer answer; /* of a failure, only the text */
+	struct verdict shared;
+	bool final; /* a failure that neither new words nor a person can mend */
+	int64_t thread_seq, words_seq;
+	bool approved; /* the model was told of a person's approval */
+};
+
+struct steps {
+	/* Given, and left as they are, so that the steps can run again. */
+	const struct charter *charter;
+	bool charter_stored;
+	bool id_is_callers;
+	bool async;
+	bool has_pending_row;
+	int64_t deadline_wall_ms;
+	struct judgement judgement;
+	struct cache_key cache_key;
+	struct budget budget;
+	struct finding *finding; /* or NULL */
+
+	/* Results. */
+	struct docket docket;
+	enum steps_end end;
+	int64_t words_seq;
+	json_t *override; /* a person's approval of this action, not yet spent; or NULL */
+	json_t *entries;
+};
+
+MUST_CHECK int steps_run(struct steps *steps, struct store *store, struct error *err);
+void steps_release(struct steps *steps);
+/* Makes a verdict of a model's answer. The model advises; this has the last word. */
+void steps_weigh(struct verdict *verdict, const struct answer *answer);

@@ -74,18 +74,34 @@ static bool subtree_covers(const struct permit *permit, const char *folder, cons
 	       allows(permit, FILE_WRITE, folder, true);
 }
 
+/* An agent's own edit tool saves PATH by writing PATH.tmp.SOMETHING and renaming that. */
+static bool is_draft(const struct permit *permit, const struct need *need)
+{
+	const char *path = need->place->path, *suffix = strstr(need->place->name, ".tmp.");
+	char *final;
+	bool draft;
+
+	if (!suffix || need->op != FILE_CREATE || need->whole || need->redirects ||
+	    !permit->command->tool_call || permit->command->shell)
+		return false;
+	final = mem_strndup(path, (size_t)(suffix - path));
+	draft = allows(permit, FILE_WRITE, final, false);
+	free(final);
+	return draft;
+}
+
 static bool is_covered(const struct permit *permit, const struct need *need)
 {
 	const struct place *place = need->place;
+	const bool moves_folder = need->whole && (need->redirects || need->op == FILE_DELETE);
 	bool covered = false;
 	struct gitdir git;
 	char *folder;
 
 	if (place_exists(place) && has_made(permit, place->file, ""))
 		return true;
-	/* Above the home folder there are no subtrees, so a new folder is asked for by itself. */
-	if ((!need->whole || path_within(permit->home, place->path)) &&
-	    allows(permit, need->op, place->path, false))
+	if ((!moves_folder && allows(permit, need->op, place->path, false)) ||
+	    is_draft(permit, need))
 		return true;
 	git = find_gitdir(permit, need);
 	folder = mem_strdup(place->path);

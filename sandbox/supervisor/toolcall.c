@@ -30,7 +30,7 @@ static void grant(struct grants *grants, json_t *json)
 {
 	struct action action;
 	struct error err;
-	char *path;
+	char *path, *slash;
 
 	if (action_parse(&action, json, &err) < 0)
 		return;
@@ -40,6 +40,11 @@ static void grant(struct grants *grants, json_t *json)
 		return;
 	path = path_resolve(NULL, action.path);
 	grants_add_file(grants, action.op, path, action.subtree, true);
+	/* A file that is to be written needs the folders that lead to it. */
+	while (action.op == FILE_WRITE && (slash = strrchr(path, '/')) != path) {
+		*slash = '\0';
+		grants_add_file(grants, FILE_CREATE, path, false, true);
+	}
 	free(path);
 }
 

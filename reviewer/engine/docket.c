@@ -34,19 +34,22 @@ static void make_action_key(const struct record *record, char key[HASH_HEX_SIZE]
 }
 
 /* Names that tell one thread, turn or command from another must come back from the store whole. */
-static void mask_record(struct record *masked, const struct record *record)
+static int mask_record(struct record *masked, const struct record *record, struct error *err)
 {
 	static const char *const names[] = { "id", "thread", "turn", "command_id" };
 	json_t *json = mask_json(record->json);
+	int rc = 0;
 
 	for (size_t i = 0; json != record->json && i < COUNT_OF(names); i++)
 		doc_set_text(json, names[i], doc_get_text(record->json, names[i]));
-	record_init_like(masked, record, json);
+	if (json == record->json || (rc = record_init(masked, json, err)) < 0)
+		record_init_like(masked, record, json);
 	json_decref(json);
+	return rc;
 }
 
-void docket_init(struct docket *docket, const char *tenant, const char *subject,
-		 const struct record *record)
+int docket_init(struct docket *docket, const char *tenant, const char *subject,
+		const struct record *record, struct error *err)
 {
 	*docket = (struct docket){
 		.key = { copy(tenant), copy(subject), copy(record->thread) },
@@ -58,7 +61,7 @@ void docket_init(struct docket *docket, const char *tenant, const char *subject,
 	else
 		make_id(&docket->verdict, docket->time_ms);
 	make_action_key(record, docket->action_key);
-	mask_record(&docket->record, record);
+	return mask_record(&docket->record, record, err);
 }
 
 int docket_init_row(struct docket *docket, const json_t *row, struct error *err)
@@ -78,7 +81,8 @@ int docket_init_row(struct docket *docket, const json_t *row, struct error *err)
 	docket->latency_us = (clock_wall_ms() - docket->time_ms) * 1000;
 	text_copy(docket->action_key, sizeof(docket->action_key), action_key ? action_key : "");
 	if (verdict_from_json(&docket->verdict, row, err) < 0 ||
-	    record_init(&docket->record, json_object_get(row, "record"), err) < 0)
+	    (docket->verdict.status == STATUS_PENDING &&
+	     record_init(&docket->record, json_object_get(row, "record"), err) < 0))
 		return error_wrap(err, "a stored review is damaged");
 	return 0;
 }

@@ -20,10 +20,13 @@ struct docket {
 	struct tally tally;
 };
 
-/* Opens one for a record, which it masks. The verdict gets the record's id, or a new one. */
-void docket_init(struct docket *docket, const char *tenant, const char *subject,
-		 const struct record *record);
-/* From a row of store_find_review(). */
+/*
+ * Opens one for a record, which it masks. The verdict gets the record's id, or a new one. Fails,
+ * with the docket still filled in, if masking makes a field too long to be read back.
+ */
+MUST_CHECK int docket_init(struct docket *docket, const char *tenant, const char *subject,
+			   const struct record *record, struct error *err);
+/* From a row of store_find_review(). Only a pending one gets its record. */
 MUST_CHECK int docket_init_row(struct docket *docket, const json_t *row, struct error *err);
 /* Returns 1, or 0 with the docket zeroed when the tenant has no such review. */
 MUST_CHECK int docket_find(struct docket *docket, struct store *store, const char *tenant,

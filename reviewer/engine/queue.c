@@ -28,26 +28,27 @@ static void admit(struct queue *queue, struct queue_ticket *ticket)
 }
 
 /* The share leaves room for one more owner than are waiting, so nobody can fill the line alone. */
-static bool has_room(const struct queue *queue, const struct queue_lane *lane, size_t max_own)
+bool queue_has_room(const struct queue *queue, const char *owner, size_t max_own)
 {
+	const struct queue_lane *lane = map_get(&queue->lanes, owner);
 	size_t own = lane ? lane->count : 0;
 
+	if (queue->active < queue->max_active)
+		return true;
 	if (queue->waiting >= queue->max_waiting || (max_own && own >= max_own))
 		return false;
 	return !lane || queue->waiting < queue->max_waiting / 2 ||
 	       own < queue->max_waiting / (queue->lanes.count + 1);
 }
 
-bool queue_join(struct queue *queue, struct queue_ticket *ticket, const char *owner, size_t max_own)
+void queue_join(struct queue *queue, struct queue_ticket *ticket, const char *owner)
 {
 	struct queue_lane *lane = map_get(&queue->lanes, owner);
 
 	if (queue->active < queue->max_active) {
 		admit(queue, ticket);
-		return true;
+		return;
 	}
-	if (!has_room(queue, lane, max_own))
-		return false;
 	if (!lane) {
 		lane = mem_alloc(sizeof(*lane));
 		lane->owner = mem_strdup(owner);
@@ -59,7 +60,6 @@ bool queue_join(struct queue *queue, struct queue_ticket *ticket, const char *ow
 	ticket->lane = lane;
 	lane->count++;
 	queue->waiting++;
-	return true;
 }
 
 static void step_out(struct queue *queue, struct queue_ticket *ticket)

@@ -25,10 +25,11 @@ struct queue {
 void queue_init(struct queue *queue, size_t max_active, size_t max_waiting);
 void queue_release(struct queue *queue);
 /*
- * Calls start now or when a place is free, or returns false. An owner may have max_own waiting,
- * if that is not 0; once the line is half full, no more than an even share.
+ * An owner may have max_own waiting, if that is not 0; once the line is half full, no more than an
+ * even share.
  */
-MUST_CHECK bool queue_join(struct queue *queue, struct queue_ticket *ticket, const char *owner,
-			   size_t max_own);
+bool queue_has_room(const struct queue *queue, const char *owner, size_t max_own);
+/* Calls start now, or when a place is free. It takes the ticket even where there is no room. */
+void queue_join(struct queue *queue, struct queue_ticket *ticket, const char *owner);
 /* Gives up the ticket's place, if it has one. */
 void queue_leave(struct queue *queue, struct queue_ticket *ticket);

@@ -202,6 +202,16 @@ static void on_timer(void *arg)
 		on_deadline(review);
 }
 
+static bool has_room(const struct review *review)
+{
+	return queue_has_room(&review->engine->queue, review->queue_owner, review->max_queued);
+}
+
+static void turn_away(struct review *review)
+{
+	finish(review, ENGINE_BUSY, "too many reviews are waiting for the model");
+}
+
 static void join_queue(struct review *review)
 {
 	struct steps *steps = &review->steps;
@@ -214,13 +224,10 @@ static void join_queue(struct review *review)
 	if (!charter_fits(review->charter, &review->prompt))
 		give_up(review, false, "the action, about %lld tokens, does not fit context_window",
 			(long long)review->prompt.tokens);
-	else if (queue_join(&review->engine->queue, &review->ticket, review->queue_owner,
-			    review->max_queued))
-		return;
-	else if (steps->has_pending_row || steps->docket.tally.tries)
-		give_up(review, true, "too many reviews are waiting for the model");
+	else if (steps->has_pending_row || steps->docket.tally.tries || has_room(review))
+		queue_join(&review->engine->queue, &review->ticket, review->queue_owner);
 	else
-		finish(review, ENGINE_BUSY, "too many reviews are waiting for the model");
+		turn_away(review);
 }
 
 static void consult(struct review *review)
@@ -275,6 +282,9 @@ static void on_steps_done(void *arg, const struct error *err)
 	case STEPS_CONFLICT:
 		finish(review, ENGINE_CONFLICT, "that id already names another action");
 		break;
+	case STEPS_NO_ROOM:
+		turn_away(review);
+		break;
 	case STEPS_ASK_MODEL:
 		consult(review);
 		break;
@@ -303,6 +313,7 @@ static void read_record(struct steps *steps, const struct engine_request *reques
 	const struct charter *charter = steps->charter;
 	char *reason = steps->judgement.reason;
 	struct buf masked = BUF_INIT;
+	struct error err;
 
 	steps->id_is_callers = record->id != NULL;
 	policy_judge(charter->policy, record, &steps->judgement);
@@ -310,7 +321,11 @@ static void read_record(struct steps *steps, const struct engine_request *reques
 		text_copy(reason, sizeof(steps->judgement.reason), masked.data);
 	if (steps->judgement.ruling == RULING_REVIEW)
 		cache_key_init(&steps->cache_key, charter->policy, charter->hash, record);
-	docket_init(&steps->docket, request->tenant, request->subject, record);
+	if (docket_init(&steps->docket, request->tenant, request->subject, record, &err) < 0) {
+		error_wrap(&err, "With its secrets masked, the record is too large");
+		steps->judgement.ruling = RULING_FORBID;
+		text_copy(reason, sizeof(steps->judgement.reason), err.text);
+	}
 	buf_release(&masked);
 	record_release(record);
 }
@@ -333,6 +348,7 @@ void engine_review(struct engine *engine, struct engine_request *request, struct
 	review->ticket = (struct queue_ticket){ .start = ask_model, .arg = review };
 	review->steps.charter = review->charter;
 	review->steps.async = async;
+	review->steps.no_room = async && !has_room(review);
 	review->steps.deadline_wall_ms = clock_wall_ms() + limits->timeout_ms;
 	review->steps.budget = (struct budget){ limits->max_run_tokens, request->daily_tokens };
 	read_record(&review->steps, request, record);

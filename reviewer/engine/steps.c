@@ -205,7 +205,9 @@ static int leave_to_model(struct steps *steps, struct store *store, struct error
 {
 	struct docket *docket = &steps->docket;
 
-	steps->end = STEPS_ASK_MODEL;
+	steps->end = steps->no_room ? STEPS_NO_ROOM : STEPS_ASK_MODEL;
+	if (steps->no_room)
+		return 0;
 	make_pending(steps, DECIDER_NONE, "The review is under way.",
 		     steps->deadline_wall_ms + GRACE_MS);
 	if (docket->thread_seq &&
@@ -269,13 +271,11 @@ static int find_earlier(struct steps *steps, struct store *store, struct error *
 static void reset(struct steps *steps)
 {
 	struct verdict *verdict = &steps->docket.verdict;
-	const struct tally *tally = &steps->docket.tally;
-	struct verdict fresh = { .attempts = (int)json_array_size(tally->tries),
-				 .usage = tally->usage };
+	struct verdict fresh = { 0 };
 
 	memcpy(fresh.id, verdict->id, sizeof(fresh.id));
 	memcpy(fresh.policy, steps->charter->hash, sizeof(fresh.policy));
-	text_copy(fresh.model, sizeof(fresh.model), tally->model ? tally->model : "");
+	tally_credit(&steps->docket.tally, &fresh);
 	*verdict = fresh;
 	json_decref(steps->override);
 	json_decref(steps->entries);

@@ -11,6 +11,7 @@
 enum steps_end {
 	STEPS_CONFLICT,  /* the id names another action */
 	STEPS_REPEAT,    /* the id already has a verdict, which is now the docket's */
+	STEPS_NO_ROOM,   /* it needs the model, and nothing was recorded */
 	STEPS_ASK_MODEL, /* with entries; if async, it is on record as pending */
 	STEPS_RECORDED,  /* the verdict is final, or pending on a person */
 };
@@ -31,6 +32,7 @@ struct steps {
 	bool charter_stored;
 	bool id_is_callers;
 	bool async;
+	bool no_room; /* in the queue; known beforehand, since a pending row is a promise */
 	bool has_pending_row;
 	int64_t deadline_wall_ms;
 	struct judgement judgement;

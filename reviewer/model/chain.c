@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
+#include "policy/base/text.h"
 #include "reviewer/model/call.h"
 
 enum {
@@ -34,6 +35,13 @@ struct inquiry {
 	bool repeated_stalled;
 	struct loop_timer timer; /* a pause before a retry, or patience with the current call */
 };
+
+void tally_credit(const struct tally *tally, struct verdict *verdict)
+{
+	verdict->attempts = (int)json_array_size(tally->tries);
+	verdict->usage = tally->usage;
+	text_copy(verdict->model, sizeof(verdict->model), tally->model ? tally->model : "");
+}
 
 int chain_new(struct chain **result, struct loop *loop, const struct config *config,
 	      const char *agent, struct error *err)

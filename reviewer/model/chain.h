@@ -15,6 +15,9 @@ struct tally {
 	const char *model; /* the last one heard from; it belongs to the chain */
 };
 
+/* Writes the attempts, usage and model into a verdict. */
+void tally_credit(const struct tally *tally, struct verdict *verdict);
+
 /* *result is NULL when no model is set. config must outlive the chain. */
 MUST_CHECK int chain_new(struct chain **result, struct loop *loop, const struct config *config,
 			 const char *agent, struct error *err);

@@ -30,24 +30,25 @@ struct socket {
 	struct loop_watch watch;
 };
 
-static const char *header_of(struct transfer *transfer, const char *name)
+const char *transport_header(const struct transport_reply *reply, const char *name)
 {
 	struct curl_header *header;
 
-	if (curl_easy_header(transfer->easy, name, 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
+	if (curl_easy_header(reply->transfer->easy, name, 0, CURLH_HEADER, -1, &header) !=
+	    CURLHE_OK)
 		return NULL;
 	return header->value;
 }
 
 static void read_retry_advice(struct transfer *transfer, struct transport_reply *reply)
 {
-	const char *should = header_of(transfer, "x-should-retry");
+	const char *should = transport_header(reply, "x-should-retry");
 	curl_off_t seconds = 0;
 	const char *ms;
 	struct error ignored;
 
 	reply->should_retry = text_is(should, "true") - text_is(should, "false");
-	ms = header_of(transfer, "retry-after-ms");
+	ms = transport_header(reply, "retry-after-ms");
 	if (ms && text_to_int(ms, 0, INT32_MAX, &reply->retry_after_ms, &ignored) == 0)
 		return;
 	curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &seconds);
@@ -57,7 +58,7 @@ static void read_retry_advice(struct transfer *transfer, struct transport_reply 
 
 static void finish(struct transfer *transfer, CURLcode code)
 {
-	struct transport_reply reply = { .body = &transfer->body };
+	struct transport_reply reply = { .body = &transfer->body, .transfer = transfer };
 	long status = 0;
 
 	if (code == CURLE_OK) {

@@ -29,7 +29,8 @@ struct transport_reply {
 	bool hopeless;       /* and whether trying again cannot help, as with a bad certificate */
 	const struct buf *body; /* borrowed for the call */
 	int64_t retry_after_ms; /* from retry-after-ms or Retry-After, or 0 */
-	int should_retry;       /* from x-should-retry: 1, -1, or 0 when absent */
+	struct transfer *transfer;
+	int should_retry; /* from x-should-retry: 1, -1, or 0 when absent */
 };
 
 /* max_connections is per host. */
@@ -45,6 +46,8 @@ struct transfer *transport_start(struct transport *transport,
 /* Ends a transfer, which may be NULL, without calling done. */
 void transport_cancel(struct transfer *transfer);
 
+/* The reply's header of that name, or NULL. Valid until the next call. */
+const char *transport_header(const struct transport_reply *reply, const char *name);
 /* Whether the URL's host is this machine. */
 bool transport_is_loopback(const char *url);
 /* Appends name=value to the URL's query, encoded. */

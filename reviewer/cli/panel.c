@@ -1,0 +1,32 @@
+#include "reviewer/cli/panel.h"
+
+#include "policy/model_choice.h"
+
+int panel_init(struct panel *panel, const struct config_source *source, const char *agent,
+	       struct error *err)
+{
+	struct config *config;
+
+	if (!(panel->loop = loop_new(err)) || config_load(&config, source, err) < 0)
+		return -1;
+	panel->charter = charter_new(panel->loop, config, agent, err);
+	return panel->charter ? 0 : -1;
+}
+
+void panel_release(struct panel *panel)
+{
+	charter_free(panel->charter);
+	loop_free(panel->loop);
+}
+
+int panel_need_model(const struct panel *panel, struct error *err)
+{
+	struct buf advice = BUF_INIT;
+
+	if (panel->charter->models)
+		return 0;
+	model_choice_describe(panel->charter->config, NULL, &advice);
+	error_fill(err, 0, "%s", buf_text(&advice));
+	buf_release(&advice);
+	return -1;
+}

@@ -31,7 +31,7 @@ enum audit_parameter {
 	AUDIT_GREP,
 	AUDIT_SINCE, /* as store/moment.h reads it */
 	AUDIT_UNTIL,
-	AUDIT_LIMIT,
+	AUDIT_LIMIT, /* past AUDIT_MAX_LIMIT, the rest is on the next page */
 	AUDIT_CURSOR,   /* the "next" of the page before */
 	AUDIT_AFTER,    /* list: what was recorded after this "last", oldest first */
 	AUDIT_GROUP_BY, /* stats */
@@ -52,16 +52,22 @@ struct audit_query {
 /* An unknown name, a bad value or a second value is an error that names the parameter. */
 MUST_CHECK int audit_query_set(struct audit_query *query, const char *name, const char *value,
 			       struct error *err);
+void audit_query_unset(struct audit_query *query, enum audit_parameter parameter);
 void audit_query_release(struct audit_query *query);
 const char *audit_parameter_name(enum audit_parameter parameter);
 
+enum audit_result { AUDIT_OK, AUDIT_NOT_FOUND, AUDIT_BAD_QUERY };
+
 /* Start it zeroed, and release its body. Each call below empties it first. */
 struct audit_answer {
-	enum { AUDIT_OK, AUDIT_NOT_FOUND, AUDIT_BAD_QUERY } result; /* if not OK, body says why */
+	enum audit_result result; /* if not OK, body says why */
 	struct buf body;
 	const char *content_type;
 	char next[AUDIT_CURSOR_SIZE]; /* the cursor of the next page, or "" */
 };
+
+typedef int audit_operation(struct store *store, const struct audit_query *query,
+			    struct audit_answer *answer, struct error *err);
 
 /* Each returns -1 only when the store fails. All but audit_prune() take a STORE_READ store. */
 
@@ -88,3 +94,12 @@ MUST_CHECK int audit_prune(struct store *store, const struct audit_query *query,
  */
 MUST_CHECK int audit_story(struct store *store, const struct audit_query *query,
 			   struct audit_answer *answer, json_t **story, struct error *err);
+
+/* Parses an answer's body, which may be past the limits that doc_parse() puts on one record. */
+MUST_CHECK json_t *audit_answer_parse(const struct audit_answer *answer, struct error *err);
+/* Makes json, which it takes, the answer's body. */
+void audit_answer_set(struct audit_answer *answer, json_t *json);
+
+/* Copies every table into an empty store, in one transaction, and counts the verdicts. */
+MUST_CHECK int audit_copy(struct store *from, struct store *to, int64_t *verdicts,
+			  struct error *err);

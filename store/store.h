@@ -35,9 +35,15 @@ struct store_review {
 	const char *override_of; /* NULL, or the denial whose approval this review spent */
 };
 
+/* Heap strings: config->db or else the local store, and a location without its password. */
+MUST_CHECK char *store_locate(const char *setting);
+MUST_CHECK char *store_describe(const char *location);
+
 /* location is a file's path or a postgresql:// URL. STORE_WRITE creates and migrates. */
 MUST_CHECK int store_open(struct store **result, const char *location, enum store_mode mode,
                           struct error *err);
+/* A store in memory, which stands in for one that a reader finds missing (code ENOENT). */
+MUST_CHECK int store_open_empty(struct store **result, struct error *err);
 void store_free(struct store *store);
 
 MUST_CHECK int store_begin(struct store *store, struct error *err);

@@ -1,0 +1,176 @@
+/*
+ * Only the start of a chain is removed, and its last link is kept, so the rest still verifies. A
+ * batch is small, since reviews wait for the turn that it holds.
+ */
+#include "policy/base/clock.h"
+#include "store/audit/query.h"
+#include "store/chain.h"
+
+#define BATCH "500"
+
+struct pruning {
+	struct db *db;
+	int64_t until_ms;
+	int64_t removed;
+	bool more;
+};
+
+struct cut {
+	int64_t until_ms;
+	struct chain_link last;
+};
+
+static bool extend_cut(void *arg, const struct db_value *row)
+{
+	struct cut *cut = arg;
+
+	if (row[3].number >= cut->until_ms)
+		return false;
+	chain_link_read(&cut->last, row);
+	return true;
+}
+
+/* The tenant's rows after the chain's start and up to $2. */
+#define LEADING_ROWS \
+	"verdicts {NOT INDEXED|} WHERE tenant = $1 AND seq <= $2" \
+	" AND seq > (SELECT start_seq FROM chains WHERE tenant = $1)"
+
+/* Returns the number of verdicts removed. */
+static int prune_verdicts(struct pruning *pruning, const char *tenant, struct error *err)
+{
+	static const char bound_sql[] =
+		"SELECT max(seq) FROM (SELECT seq FROM verdicts {INDEXED BY verdicts_tenant|}"
+		" WHERE tenant = $1 AND time_ms < $2 ORDER BY time_ms LIMIT " BATCH ") oldest";
+	static const char cut_sql[] =
+		"SELECT seq, link, hash, time_ms FROM " LEADING_ROWS " ORDER BY seq LIMIT " BATCH;
+	static const char start_sql[] =
+		"UPDATE chains SET start_seq = $2, start_link = $3, start_hash = $4 WHERE tenant = $1";
+	struct cut cut = { .until_ms = pruning->until_ms };
+	struct db_value whose = db_text(tenant);
+	struct db *db = pruning->db;
+	int64_t bound;
+	int removed;
+
+	if (db_get_ints(db, DB_SQL(bound_sql, whose, db_int(cut.until_ms)), &bound, 1, err) < 0 ||
+	    db_each(db, DB_SQL(cut_sql, whose, db_int(bound)), extend_cut, &cut, err) < 0)
+		return -1;
+	if (cut.last.seq == 0)
+		return 0;
+	removed = db_change(db, DB_SQL("DELETE FROM " LEADING_ROWS, whose, db_int(cut.last.seq)), err);
+	if (removed < 0 || db_do(db, DB_SQL(start_sql, whose, db_int(cut.last.seq),
+					    db_int(cut.last.number), db_text(cut.last.hash)), err) < 0)
+		return -1;
+	return removed;
+}
+
+#define IS_ITS_THREAD "r.thread = t.thread AND r.subject = t.subject AND r.tenant = t.tenant"
+#define OF_IDLE_THREADS \
+	" WHERE (tenant, subject, thread) IN (SELECT tenant, subject, thread FROM threads t" \
+	"  WHERE tenant = $1 AND used_ms < $2" \
+	"  AND NOT EXISTS (SELECT 1 FROM verdicts r {INDEXED BY verdicts_thread|} WHERE " IS_ITS_THREAD ")" \
+	"  AND NOT EXISTS (SELECT 1 FROM pending r WHERE " IS_ITS_THREAD ")" \
+	"  ORDER BY used_ms, subject, thread LIMIT 10)"
+
+/* What no kept review needs. $2 is the cut-off, or with after_reviews the oldest kept review. */
+static const struct {
+	const char *sql;
+	bool after_reviews;
+} leftovers[] = {
+	{ "DELETE FROM entries" OF_IDLE_THREADS, false },
+	{ "DELETE FROM notes" OF_IDLE_THREADS, false },
+	{ "DELETE FROM threads" OF_IDLE_THREADS, false },
+	{ "DELETE FROM notes WHERE (tenant, subject, thread, name) IN (SELECT tenant, subject, thread,"
+	  " name FROM notes WHERE tenant = $1 AND used_ms < $2 LIMIT " BATCH ")", false },
+	{ "DELETE FROM texts WHERE (hash, tenant) IN (SELECT hash, tenant FROM texts"
+	  " WHERE tenant = $1 AND used_ms <= $2 LIMIT " BATCH ")", true },
+	{ "DELETE FROM overrides WHERE tenant = $1 AND expires_ms < $2", true },
+};
+
+static int prune_leftovers(struct pruning *pruning, const char *tenant, struct error *err)
+{
+	static const char oldest_sql[] =
+		"SELECT min(time_ms) FROM (SELECT min(time_ms) AS time_ms FROM verdicts WHERE tenant = $1"
+		" UNION ALL SELECT min(time_ms) FROM pending WHERE tenant = $1) kept";
+	int64_t oldest_ms;
+
+	if (db_get_ints(pruning->db, DB_SQL(oldest_sql, db_text(tenant)), &oldest_ms, 1, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(leftovers); i++) {
+		int64_t before_ms = !leftovers[i].after_reviews ? pruning->until_ms
+				    : oldest_ms                 ? oldest_ms
+								: INT64_MAX;
+		int removed = db_change(
+			pruning->db, DB_SQL(leftovers[i].sql, db_text(tenant), db_int(before_ms)), err);
+
+		if (removed < 0)
+			return -1;
+		pruning->more |= removed > 0;
+	}
+	return 0;
+}
+
+static int prune_tenant(struct pruning *pruning, const char *tenant, struct error *err)
+{
+	int removed = prune_verdicts(pruning, tenant, err);
+
+	if (removed <= 0)
+		return removed < 0 ? -1 : prune_leftovers(pruning, tenant, err);
+	pruning->removed += removed;
+	pruning->more = true;
+	return 0;
+}
+
+static bool add_tenant(void *tenants, const struct db_value *row)
+{
+	strlist_add(tenants, row[0].text);
+	return true;
+}
+
+/* A tenant may have threads and no verdict yet. */
+static int find_tenants(struct db *db, const char *only, struct strlist *tenants, struct error *err)
+{
+	static const char sql[] =
+		"WITH RECURSIVE with_threads (tenant) AS (SELECT min(tenant) FROM threads UNION ALL"
+		"  SELECT (SELECT min(tenant) FROM threads WHERE tenant > w.tenant)"
+		"  FROM with_threads w WHERE w.tenant IS NOT NULL)"
+		" SELECT tenant FROM with_threads WHERE tenant IS NOT NULL UNION SELECT tenant FROM chains";
+
+	if (!only)
+		return db_each(db, DB_PLAIN(sql), add_tenant, tenants, err);
+	strlist_add(tenants, only);
+	return 0;
+}
+
+/* A filter that pruning ignored would remove more than was meant. */
+static bool has_only_until(const struct audit_query *query)
+{
+	for (int i = 0; i < AUDIT_PARAMETER_COUNT; i++)
+		if ((query->values[i] != NULL) != (i == AUDIT_UNTIL))
+			return false;
+	return true;
+}
+
+int audit_prune(struct store *store, const struct audit_query *query, struct audit_answer *answer,
+		struct error *err)
+{
+	struct pruning pruning = { store->db, .until_ms = query->numbers[AUDIT_UNTIL] };
+	struct strlist tenants = STRLIST_INIT;
+	int64_t now_ms = clock_wall_ms();
+	int rc;
+
+	if (!has_only_until(query)) {
+		audit_answer_refuse(answer, AUDIT_BAD_QUERY, "until: pruning needs it, and takes no filter");
+		return 0;
+	}
+	if (pruning.until_ms > now_ms)
+		pruning.until_ms = now_ms;
+	rc = find_tenants(store->db, query->tenant, &tenants, err);
+	for (size_t i = 0; rc >= 0 && !pruning.more && i < tenants.count; i++)
+		rc = prune_tenant(&pruning, tenants.items[i], err);
+	strlist_release(&tenants);
+	if (rc < 0)
+		return -1;
+	audit_answer_set(answer, json_pack("{sI sb}", "removed", (json_int_t)pruning.removed, "more",
+					   pruning.more));
+	return 0;
+}

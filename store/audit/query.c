@@ -1,0 +1,179 @@
+#include "store/audit/query.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "store/moment.h"
+
+const char *const audit_groupings[] = {
+	"decider", [AUDIT_GROUP_BY_DAY] = "day", "subject", "repository", "agent", "program", "host",
+	"rule",    "risk", "kind", "model", "thread", "tenant",
+};
+static const char *const formats[] = { [AUDIT_JSONL] = "jsonl", [AUDIT_CSV] = "csv" };
+
+static int choose(const char *text, const char *const *names, size_t count, int64_t *index,
+		  struct error *err)
+{
+	struct buf choices = BUF_INIT;
+
+	if ((*index = text_index(text, names, count)) >= 0)
+		return 0;
+	for (size_t i = 0; i < count; i++)
+		if (names[i])
+			buf_printf(&choices, "%s%s", choices.len ? ", " : "", names[i]);
+	error_fill(err, 0, "\"%s\" is not one of %s", text, buf_text(&choices));
+	buf_release(&choices);
+	return -1;
+}
+
+static int parse_kind(const char *text, int64_t *kind, struct error *err)
+{
+	const char *names[ACTION_PERMISSIONS + 1];
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		names[i] = action_kind_name((enum action_kind)i);
+	return choose(text, names, COUNT_OF(names), kind, err);
+}
+
+static int parse_flag(const char *text, int64_t *flag, struct error *err)
+{
+	static const char *const names[] = { "false", "true", "0", "1" };
+
+	if (choose(*text ? text : "true", names, COUNT_OF(names), flag, err) < 0)
+		return -1;
+	*flag %= 2;
+	return 0;
+}
+
+static int parse_time(const char *text, int64_t *wall_ms, struct error *err)
+{
+	return moment_parse(text, clock_wall_ms(), wall_ms, err);
+}
+
+static int parse_limit(const char *text, int64_t *limit, struct error *err)
+{
+	return text_to_int(text, 1, INT32_MAX, limit, err);
+}
+
+static int parse_seq(const char *text, int64_t *seq, struct error *err)
+{
+	return text_to_int(text, 0, INT64_MAX, seq, err);
+}
+
+bool audit_cursor_parse(const char *text, int64_t *time_ms, int64_t *seq)
+{
+	char *end;
+
+	*time_ms = strtoll(text, &end, 10);
+	return end != text && *end == '_' && parse_seq(end + 1, seq, &(struct error){ 0 }) == 0;
+}
+
+static int parse_cursor(const char *text, int64_t *seq, struct error *err)
+{
+	if (audit_cursor_parse(text, &(int64_t){ 0 }, seq))
+		return 0;
+	return error_set(err, "\"%s\" is not the \"next\" of a page", text);
+}
+
+static int parse_head(const char *text, int64_t *len, struct error *err)
+{
+	*len = (int64_t)strspn(text, "0123456789abcdef");
+	if (*len == HASH_HEX_SIZE - 1 && !text[*len])
+		return 0;
+	return error_set(err, "\"%s\" is not a hash of 64 hexadecimal digits", text);
+}
+
+#define CHOICES(names) .choices = (names), .choice_count = COUNT_OF(names)
+
+/* One with neither a parser nor choices takes any text. */
+static const struct parameter {
+	const char *name;
+	int (*parse)(const char *text, int64_t *number, struct error *err);
+	const char *const *choices;
+	size_t choice_count;
+} parameters[] = {
+	[AUDIT_THREAD] = { .name = "thread" },
+	[AUDIT_SUBJECT] = { .name = "subject" },
+	[AUDIT_STATUS] = { "status", CHOICES(verdict_status_names) },
+	[AUDIT_DENIED] = { "denied", .parse = parse_flag },
+	[AUDIT_KIND] = { "kind", .parse = parse_kind },
+	[AUDIT_DECIDER] = { "decider", CHOICES(verdict_decider_names) },
+	[AUDIT_RISK] = { "risk", CHOICES(verdict_risk_names) },
+	[AUDIT_REPOSITORY] = { .name = "repository" },
+	[AUDIT_AGENT] = { .name = "agent" },
+	[AUDIT_PROGRAM] = { .name = "program" },
+	[AUDIT_HOST] = { .name = "host" },
+	[AUDIT_RULE] = { .name = "rule" },
+	[AUDIT_GREP] = { .name = "grep" },
+	[AUDIT_SINCE] = { "since", .parse = parse_time },
+	[AUDIT_UNTIL] = { "until", .parse = parse_time },
+	[AUDIT_LIMIT] = { "limit", .parse = parse_limit },
+	[AUDIT_CURSOR] = { "cursor", .parse = parse_cursor },
+	[AUDIT_AFTER] = { "after", .parse = parse_seq },
+	[AUDIT_GROUP_BY] = { "group_by", CHOICES(audit_groupings) },
+	[AUDIT_ZONE] = { "zone", .parse = moment_parse_zone },
+	[AUDIT_FORMAT] = { "format", CHOICES(formats) },
+	[AUDIT_HEAD] = { "head", .parse = parse_head },
+	[AUDIT_ID] = { .name = "id" },
+};
+
+const char *audit_parameter_name(enum audit_parameter parameter)
+{
+	return parameters[parameter].name;
+}
+
+static int check_value(const struct parameter *parameter, const char *value, int64_t *number,
+		       struct error *err)
+{
+	size_t len = strlen(value);
+
+	if (len > AUDIT_VALUE_MAX_BYTES)
+		return error_set(err, "longer than the limit of %d bytes", AUDIT_VALUE_MAX_BYTES);
+	for (size_t at = 0, size; at < len; at += size)
+		if ((size = text_decode(value + at, len - at, &(uint32_t){ 0 })) == 0)
+			return error_set(err, "not UTF-8");
+	if (parameter->parse)
+		return parameter->parse(value, number, err);
+	if (parameter->choices)
+		return choose(value, parameter->choices, parameter->choice_count, number, err);
+	return len ? 0 : error_set(err, "needs a value");
+}
+
+int audit_query_set(struct audit_query *query, const char *name, const char *value,
+		    struct error *err)
+{
+	int64_t number = 0;
+	size_t i = 0;
+
+	while (i < COUNT_OF(parameters) && !text_is(name, parameters[i].name))
+		i++;
+	if (i == COUNT_OF(parameters))
+		return error_set(err, "%s: there is no such filter", name);
+	if (query->values[i])
+		return error_set(err, "%s: given twice", name);
+	if (check_value(&parameters[i], value ? value : "", &number, err) < 0)
+		return error_wrap(err, "%s", name);
+	query->values[i] = mem_strdup(value ? value : "");
+	query->numbers[i] = number;
+	return 0;
+}
+
+void audit_query_unset(struct audit_query *query, enum audit_parameter parameter)
+{
+	free(query->values[parameter]);
+	query->values[parameter] = NULL;
+	query->numbers[parameter] = 0;
+}
+
+void audit_query_release(struct audit_query *query)
+{
+	for (int i = 0; i < AUDIT_PARAMETER_COUNT; i++)
+		audit_query_unset(query, (enum audit_parameter)i);
+}
+
+int64_t audit_page_size(const struct audit_query *query, int64_t fallback)
+{
+	int64_t limit = query->values[AUDIT_LIMIT] ? query->numbers[AUDIT_LIMIT] : fallback;
+
+	return limit < AUDIT_MAX_LIMIT ? limit : AUDIT_MAX_LIMIT;
+}

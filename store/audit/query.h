@@ -1,0 +1,34 @@
+/* What the audit's operations share: a query as SQL, and the ways to answer. */
+#pragma once
+
+#include "store/audit.h"
+#include "store/connection.h"
+
+/* A statement that is built up piece by piece. Zeroed is empty. Values are borrowed. */
+struct selection {
+	struct buf sql;
+	struct db_value values[DB_MAX_COLUMNS];
+	size_t count;
+};
+
+/* Appends sql, with each ? in it standing for this one value. */
+void selection_add(struct selection *selection, const char *sql, struct db_value value);
+/* Appends " FROM ... WHERE ..." for the query's tenant and filters. */
+void selection_add_filters(struct selection *selection, const struct audit_query *query);
+/* Runs it as db_each() does, and releases it. */
+MUST_CHECK int selection_run(struct selection *selection, struct store *store, db_visitor *visit,
+			     void *arg, struct error *err);
+
+enum audit_format { AUDIT_JSONL, AUDIT_CSV };
+enum { AUDIT_GROUP_BY_DAY = 1 };
+/* What group_by may be: a column's name, or "day". */
+extern const char *const audit_groupings[13];
+
+/* The query's limit, or else fallback, and never past AUDIT_MAX_LIMIT. */
+int64_t audit_page_size(const struct audit_query *query, int64_t fallback);
+/* Reads a cursor: a row's time and seq. */
+bool audit_cursor_parse(const char *text, int64_t *time_ms, int64_t *seq);
+
+void audit_answer_start(struct audit_answer *answer, const char *content_type);
+/* result is AUDIT_NOT_FOUND or AUDIT_BAD_QUERY. */
+void audit_answer_refuse(struct audit_answer *answer, enum audit_result result, const char *why);

@@ -1,0 +1,102 @@
+#include "policy/base/text.h"
+#include "store/audit/query.h"
+
+/*
+ * Each filter's condition, and the index that serves it, if any. The first one that has an index
+ * leads, so the most selective come first. A partial index is used only if the statement spells out
+ * its condition, which is therefore added for any value but `outside`.
+ */
+static const struct filter {
+	enum audit_parameter parameter;
+	const char *condition;
+	const char *index;
+	const char *partial;
+	const char *outside;
+} filters[] = {
+	{ AUDIT_THREAD, " AND thread = ?", .index = "thread" },
+	{ AUDIT_HOST, " AND host = ?", .index = "host" },
+	{ AUDIT_STATUS, " AND status = ?", "incomplete", " AND status = 'incomplete'", "decided" },
+	{ AUDIT_SUBJECT, " AND subject = ?", .index = "subject" },
+	{ AUDIT_DENIED, " AND outcome = 'deny'", .index = "denied" },
+	{ AUDIT_KIND, " AND kind = ?", "kind", " AND kind <> 'command'", "command" },
+	{ AUDIT_RISK, " AND risk = ?", .index = "risk" },
+	{ AUDIT_DECIDER, " AND decider = ?", .index = "decider" },
+	{ AUDIT_REPOSITORY, .condition = " AND repository = ?" },
+	{ AUDIT_AGENT, .condition = " AND agent = ?" },
+	{ AUDIT_PROGRAM, .condition = " AND program = ?" },
+	{ AUDIT_RULE, .condition = " AND rule = ?" },
+};
+
+#define HOLDS(column) \
+	column " {LIKE|ILIKE} '%' || replace(replace(replace(?, '!', '!!'), '%', '!%'), '_', '!_')" \
+	       " || '%' ESCAPE '!'"
+
+void selection_add(struct selection *selection, const char *sql, struct db_value value)
+{
+	if (strchr(sql, '?'))
+		selection->values[selection->count++] = value;
+	for (; *sql; sql++)
+		if (*sql == '?')
+			buf_printf(&selection->sql, "$%zu", selection->count);
+		else
+			buf_add_char(&selection->sql, *sql);
+}
+
+static bool applies(const struct filter *filter, const struct audit_query *query)
+{
+	return filter->parameter == AUDIT_DENIED ? query->numbers[AUDIT_DENIED] != 0
+						 : query->values[filter->parameter] != NULL;
+}
+
+/* SQLite keeps no statistics here, and left to itself would often pick the tenant's index. */
+static void add_verdicts(struct buf *sql, const struct audit_query *query)
+{
+	const char *index = query->tenant ? "tenant" : "time", *partial = NULL;
+
+	if (query->values[AUDIT_AFTER]) {
+		buf_add_text(sql, " FROM verdicts {NOT INDEXED|} WHERE true");
+		return;
+	}
+	for (const struct filter *filter = filters; filter < filters + COUNT_OF(filters); filter++) {
+		if (filter->index && applies(filter, query) &&
+		    !text_is(query->values[filter->parameter], filter->outside)) {
+			index = filter->index;
+			partial = filter->partial;
+			break;
+		}
+	}
+	buf_printf(sql, " FROM verdicts {INDEXED BY verdicts_%s|} WHERE true%s", index,
+		   partial ? partial : "");
+}
+
+void selection_add_filters(struct selection *selection, const struct audit_query *query)
+{
+	if (query->numbers[AUDIT_STATUS] == STATUS_PENDING)
+		buf_add_text(&selection->sql, " FROM pending WHERE true");
+	else
+		add_verdicts(&selection->sql, query);
+	if (query->tenant)
+		selection_add(selection, " AND tenant = ?", db_text(query->tenant));
+	for (const struct filter *filter = filters; filter < filters + COUNT_OF(filters); filter++)
+		if (applies(filter, query))
+			selection_add(selection, filter->condition,
+				      db_text(query->values[filter->parameter]));
+	if (query->values[AUDIT_GREP])
+		selection_add(selection,
+			      " AND (" HOLDS("summary") " OR " HOLDS("reason") " OR " HOLDS("action") ")",
+			      db_text(query->values[AUDIT_GREP]));
+	if (query->values[AUDIT_SINCE])
+		selection_add(selection, " AND time_ms >= ?", db_int(query->numbers[AUDIT_SINCE]));
+	if (query->values[AUDIT_UNTIL])
+		selection_add(selection, " AND time_ms < ?", db_int(query->numbers[AUDIT_UNTIL]));
+}
+
+int selection_run(struct selection *selection, struct store *store, db_visitor *visit, void *arg,
+		  struct error *err)
+{
+	struct db_statement statement = { selection->sql.data, selection->values, selection->count };
+	int rc = db_each(store->db, &statement, visit, arg, err);
+
+	buf_release(&selection->sql);
+	return rc;
+}

@@ -1,0 +1,115 @@
+#include "store/chain.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "store/row.h"
+
+void chain_link_read(struct chain_link *link, const struct db_value *values)
+{
+	link->seq = values[0].number;
+	link->number = values[1].number;
+	text_copy(link->hash, sizeof(link->hash), values[2].text ? values[2].text : "");
+}
+
+enum { VALUE_HEAD_MAX_BYTES = 11 };
+
+/* The type, then the number or the text's length in LEB128, then the text. */
+static char *encode(char *at, const struct db_value *value)
+{
+	uint64_t rest = value->type == DB_TEXT ? value->len : (uint64_t)value->number;
+
+	*at++ = "nit?"[value->type];
+	for (; rest >= 0x80; rest >>= 7)
+		*at++ = (char)(rest | 0x80);
+	*at++ = (char)rest;
+	if (value->len)
+		memcpy(at, value->text, value->len);
+	return at + value->len;
+}
+
+void chain_hash(const char *previous, const struct db_value *row, struct buf *scratch,
+		char hash[HASH_HEX_SIZE])
+{
+	const struct db_value before = db_text(previous);
+	size_t size = before.len + VALUE_HEAD_MAX_BYTES * (ROW_HASH + 1);
+	char *start, *at;
+
+	for (int i = 0; i < ROW_HASH; i++)
+		size += row[i].len;
+	start = buf_reserve(scratch, size);
+	at = encode(start, &before);
+	for (int i = 0; i < ROW_HASH; i++)
+		at = encode(at, &row[i]);
+	hash_bytes(start, (size_t)(at - start), hash);
+}
+
+static bool take_link(void *link, const struct db_value *row)
+{
+	chain_link_read(link, row);
+	return false;
+}
+
+static struct chain_link *find_head(struct store *store, const char *tenant, struct error *err)
+{
+	static const char sql[] =
+		"SELECT head_seq, head_link, head_hash FROM chains WHERE tenant = $1";
+	struct chain_link *head = map_get(&store->heads, tenant), saved = { 0 };
+
+	if (head)
+		return head;
+	if (db_each(store->db, DB_SQL(sql, db_text(tenant)), take_link, &saved, err) < 0)
+		return NULL;
+	head = mem_alloc(sizeof(*head));
+	*head = saved;
+	map_put(&store->heads, tenant, head);
+	return head;
+}
+
+int chain_extend(struct store *store, struct db_value *row, struct error *err)
+{
+	/* Neither a pruned row's number nor a planted row's is used again. */
+	static const char sql[] = "SELECT max(seq) FROM (SELECT max(head_seq) AS seq FROM chains"
+				  " UNION ALL SELECT max(seq) FROM verdicts) ends";
+	struct buf scratch = BUF_INIT;
+	struct chain_link *head;
+
+	if (!store->last_seq && db_get_ints(store->db, DB_PLAIN(sql), &store->last_seq, 1, err) < 0)
+		return -1;
+	if (!(head = find_head(store, row[ROW_TENANT].text, err)))
+		return -1;
+	row[ROW_SEQ] = db_int(head->seq = ++store->last_seq);
+	row[ROW_LINK] = db_int(++head->number);
+	chain_hash(head->hash, row, &scratch, head->hash);
+	row[ROW_HASH] = db_text(head->hash);
+	buf_release(&scratch);
+	return 0;
+}
+
+struct saving {
+	struct db *db;
+	struct error *err;
+	int rc;
+};
+
+static void save_head(const char *tenant, void *value, void *arg)
+{
+	static const char sql[] =
+		"INSERT INTO chains VALUES ($1, 0, 0, '', $2, $3, $4) ON CONFLICT (tenant)"
+		" DO UPDATE SET head_seq = $2, head_link = $3, head_hash = $4";
+	const struct chain_link *head = value;
+	struct saving *saving = arg;
+
+	if (saving->rc == 0)
+		saving->rc = db_do(saving->db,
+				   DB_SQL(sql, db_text(tenant), db_int(head->seq),
+					  db_int(head->number), db_text(head->hash)),
+				   saving->err);
+}
+
+int chain_save_heads(struct store *store, struct error *err)
+{
+	struct saving saving = { store->db, err, 0 };
+
+	map_each(&store->heads, save_head, &saving);
+	return saving.rc;
+}

@@ -1,0 +1,23 @@
+/*
+ * Each tenant's verdicts form a chain: a row's hash covers the hash of the tenant's row before it
+ * and all of its own columns. The chains table has each chain's two ends.
+ */
+#pragma once
+
+#include "store/connection.h"
+
+struct chain_link {
+	int64_t seq;
+	int64_t number; /* from 1; link 0, with an empty hash, stands before the first row */
+	char hash[HASH_HEX_SIZE];
+};
+
+/* From three values in this order: seq, link, hash. */
+void chain_link_read(struct chain_link *link, const struct db_value *values);
+/* The hash that a row of ROW_COLUMNS must have. scratch is only room to work in. */
+void chain_hash(const char *previous, const struct db_value *row, struct buf *scratch,
+		char hash[HASH_HEX_SIZE]);
+/* Makes the row its tenant's head, and fills in its seq, link and hash, borrowed from the store. */
+MUST_CHECK int chain_extend(struct store *store, struct db_value *row, struct error *err);
+/* Writes the heads that this transaction moved. */
+MUST_CHECK int chain_save_heads(struct store *store, struct error *err);

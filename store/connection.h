@@ -1,0 +1,18 @@
+/* The inside of a store, for the files of store/ alone. */
+#pragma once
+
+#include "policy/base/map.h"
+#include "store/db/db.h"
+#include "store/store.h"
+
+struct store {
+	struct db *db;
+
+	/* For the length of one transaction. */
+	struct map heads; /* tenant -> the struct chain_link that it last added */
+	int64_t last_seq; /* 0 until it has been read */
+};
+
+/* Most statements about a thread take its key as their first three parameters. */
+#define KEY_VALUES(key) db_text((key)->tenant), db_text((key)->subject), db_text((key)->thread)
+#define KEY_MATCHES "tenant = $1 AND subject = $2 AND thread = $3"

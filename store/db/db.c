@@ -1,0 +1,170 @@
+#include "store/db/db.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "store/db/driver.h"
+
+bool db_is_url(const char *location)
+{
+	return text_starts(location, "postgresql://") || text_starts(location, "postgres://");
+}
+
+char *db_describe(const char *location)
+{
+	const char *host;
+
+	if (!db_is_url(location))
+		return mem_strdup(location);
+	host = strrchr(location, '@');
+	/* An @ after the ? may be within a password that is given as a parameter. */
+	if (host && host > location + strcspn(location, "?"))
+		return mem_strdup("PostgreSQL");
+	host = host ? host + 1 : strstr(location, "//") + 2;
+	return mem_printf("postgresql://%.*s", (int)strcspn(host, "?"), host);
+}
+
+static int blame(const struct db *db, int rc, struct error *err)
+{
+	return rc < 0 ? error_wrap(err, "the store %s", db->name) : rc;
+}
+
+int db_open(struct db **result, const char *location, bool writes, struct error *err)
+{
+	const struct driver *driver = db_is_url(location) ? &postgres_driver : &sqlite_driver;
+	struct db *db;
+
+	if (driver == &sqlite_driver && strstr(location, "://"))
+		return error_set(err, "a store is a file's path or a postgresql:// URL");
+	db = mem_alloc(driver->size);
+	*db = (struct db){ .driver = driver, .name = db_describe(location), .writes = writes };
+	if (blame(db, driver->open(db, location, err), err) < 0) {
+		db_free(db);
+		return -1;
+	}
+	*result = db;
+	return 0;
+}
+
+void db_free(struct db *db)
+{
+	if (!db)
+		return;
+	map_release(&db->statements, db->driver->discard);
+	db->driver->close(db);
+	free(db->name);
+	free(db);
+}
+
+int db_begin(struct db *db, struct error *err)
+{
+	return blame(db, db->driver->begin(db, err), err);
+}
+
+int db_commit(struct db *db, struct error *err)
+{
+	return blame(db, db->driver->commit(db, err), err);
+}
+
+void db_rollback(struct db *db)
+{
+	db->driver->rollback(db);
+}
+
+int db_end(struct db *db, int rc, struct error *err)
+{
+	if (rc >= 0 && db_commit(db, err) == 0)
+		return rc;
+	db_rollback(db);
+	return -1;
+}
+
+static char *translate(const struct driver *driver, const char *sql)
+{
+	struct buf out = BUF_INIT;
+	int side = -1;
+
+	for (; *sql; sql++) {
+		if (*sql == '{' || (*sql == '|' && side == 0))
+			side++;
+		else if (*sql == '}')
+			side = -1;
+		else if (side < 0 || side == driver->dialect)
+			buf_add(&out, *sql == '$' ? &driver->placeholder : sql, 1);
+	}
+	return buf_take(&out);
+}
+
+int db_script(struct db *db, const char *sql, struct error *err)
+{
+	char *own = translate(db->driver, sql);
+	int rc = db->driver->script(db, own, err);
+
+	free(own);
+	return blame(db, rc, err);
+}
+
+int db_each(struct db *db, const struct db_statement *statement, db_visitor *visit, void *arg,
+	    struct error *err)
+{
+	void *prepared = map_get(&db->statements, statement->sql);
+	bool kept = prepared || !db_is_full(db);
+	int rc;
+
+	if (!prepared) {
+		char *own = translate(db->driver, statement->sql);
+
+		prepared = db->driver->prepare(db, own, statement, err);
+		free(own);
+		if (!prepared)
+			return blame(db, -1, err);
+		if (kept)
+			map_put(&db->statements, statement->sql, prepared);
+	}
+	rc = db->driver->run(db, prepared, statement, visit, arg, err);
+	if (!kept)
+		db->driver->discard(prepared);
+	return blame(db, rc, err);
+}
+
+int db_change(struct db *db, const struct db_statement *statement, struct error *err)
+{
+	return db_each(db, statement, NULL, NULL, err);
+}
+
+int db_do(struct db *db, const struct db_statement *statement, struct error *err)
+{
+	return db_change(db, statement, err) < 0 ? -1 : 0;
+}
+
+struct numbers {
+	int64_t *items;
+	size_t count;
+};
+
+static bool take_numbers(void *arg, const struct db_value *row)
+{
+	const struct numbers *numbers = arg;
+
+	for (size_t i = 0; i < numbers->count; i++)
+		numbers->items[i] = row[i].number;
+	return false;
+}
+
+int db_get_ints(struct db *db, const struct db_statement *statement, int64_t *numbers, size_t count,
+		struct error *err)
+{
+	memset(numbers, 0, count * sizeof(*numbers));
+	return db_each(db, statement, take_numbers, &(struct numbers){ numbers, count }, err);
+}
+
+static bool take_text(void *out, const struct db_value *row)
+{
+	buf_add(out, row[0].text, row[0].len);
+	return false;
+}
+
+int db_get_text(struct db *db, const struct db_statement *statement, struct buf *out,
+		struct error *err)
+{
+	return db_each(db, statement, take_text, out, err);
+}

@@ -1,0 +1,248 @@
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "store/db/driver.h"
+#include "store/db/turn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <pthread.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct sqlite {
+	struct db db;
+	sqlite3 *handle;
+	int turn; /* -1 for a reader, and in memory */
+};
+
+/* FULL syncs the log at each commit. secure_delete overwrites what pruning removes. */
+static const char writer_settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+				      "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+				      "PRAGMA wal_autocheckpoint = 2000;"
+				      "PRAGMA journal_size_limit = 16777216";
+
+static int fail(struct sqlite *sqlite, struct error *err)
+{
+	int code = sqlite3_errcode(sqlite->handle);
+
+	errno = sqlite3_system_errno(sqlite->handle);
+	if (errno && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
+		return error_errno(err, "%s", sqlite3_errmsg(sqlite->handle));
+	return error_set(err, "%s", sqlite3_errmsg(sqlite->handle));
+}
+
+static int script(struct db *db, const char *sql, struct error *err)
+{
+	struct sqlite *sqlite = (struct sqlite *)db;
+
+	return sqlite3_exec(sqlite->handle, sql, NULL, NULL, NULL) ? fail(sqlite, err) : 0;
+}
+
+static int take_turn(struct sqlite *sqlite, struct error *err)
+{
+	return sqlite->turn < 0 ? 0 : turn_take(sqlite->turn, err);
+}
+
+static void give_turn(struct sqlite *sqlite)
+{
+	if (sqlite->turn >= 0)
+		turn_give(sqlite->turn);
+}
+
+/*
+ * SQLite would make the file readable by all, and its log takes the file's mode. mknod() opens no
+ * descriptor: closing one would drop the locks that this process's connections hold.
+ */
+static int create_file(const char *path, struct error *err)
+{
+	char *copy = mem_strdup(path);
+	int rc = path_make_folders(dirname(copy), err);
+
+	if (rc == 0 && mknod(path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+		rc = error_errno(err, "cannot create it");
+	free(copy);
+	return rc;
+}
+
+static int check_file(const char *path, struct error *err)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return error_errno(err, "cannot open it");
+	return S_ISREG(status.st_mode) ? 0 : error_set(err, "it is not a regular file");
+}
+
+static int open_file(struct sqlite *sqlite, const char *path, struct error *err)
+{
+	bool writes = sqlite->db.writes;
+
+	if ((writes && create_file(path, err) < 0) || check_file(path, err) < 0)
+		return -1;
+	return writes && (sqlite->turn = turn_open(path, err)) < 0 ? -1 : 0;
+}
+
+/* Counting its memory costs SQLite a lock for each allocation. */
+static void configure_library(void)
+{
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
+/* An empty location is a database in memory. */
+static int open_sqlite(struct db *db, const char *location, struct error *err)
+{
+	static pthread_once_t configured = PTHREAD_ONCE_INIT;
+	struct sqlite *sqlite = (struct sqlite *)db;
+	int flags = db->writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, rc;
+	char *path;
+
+	sqlite->turn = -1;
+	pthread_once(&configured, configure_library);
+	if (*location && open_file(sqlite, location, err) < 0)
+		return -1;
+	/* With "./" before it, no name reads as a URI or as ":memory:". */
+	path = mem_printf("%s%s", !*location ? ":memory:" : *location == '/' ? "" : "./", location);
+	rc = sqlite3_open_v2(path, &sqlite->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
+	free(path);
+	if (rc != SQLITE_OK)
+		return fail(sqlite, err);
+	sqlite3_busy_timeout(sqlite->handle, DB_WAIT_MS);
+	if (!db->writes)
+		return 0;
+	if (take_turn(sqlite, err) < 0)
+		return -1;
+	rc = script(db, writer_settings, err);
+	give_turn(sqlite);
+	return rc;
+}
+
+/* This needs no turn: SQLite checkpoints at closing only when no other connection is open. */
+static void close_sqlite(struct db *db)
+{
+	struct sqlite *sqlite = (struct sqlite *)db;
+
+	sqlite3_close(sqlite->handle);
+	if (sqlite->turn >= 0)
+		close(sqlite->turn);
+}
+
+static int begin(struct db *db, struct error *err)
+{
+	struct sqlite *sqlite = (struct sqlite *)db;
+	int moved = 0;
+
+	/* What is written to a deleted file is on no record. */
+	sqlite3_file_control(sqlite->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+	if (moved)
+		return error_set(err, "the file was moved or deleted");
+	if (take_turn(sqlite, err) < 0)
+		return -1;
+	if (script(db, db->writes ? "BEGIN IMMEDIATE" : "BEGIN", err) == 0)
+		return 0;
+	give_turn(sqlite);
+	return -1;
+}
+
+static int commit(struct db *db, struct error *err)
+{
+	if (script(db, "COMMIT", err) < 0)
+		return -1;
+	give_turn((struct sqlite *)db);
+	return 0;
+}
+
+static void rollback(struct db *db)
+{
+	struct sqlite *sqlite = (struct sqlite *)db;
+
+	sqlite3_exec(sqlite->handle, "ROLLBACK", NULL, NULL, NULL);
+	give_turn(sqlite);
+}
+
+static void *prepare(struct db *db, const char *sql, const struct db_statement *statement,
+		     struct error *err)
+{
+	struct sqlite *sqlite = (struct sqlite *)db;
+	sqlite3_stmt *prepared = NULL;
+
+	(void)statement;
+	if (sqlite3_prepare_v3(sqlite->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &prepared, NULL))
+		fail(sqlite, err);
+	return prepared;
+}
+
+static void discard(void *prepared)
+{
+	sqlite3_finalize(prepared);
+}
+
+static int bind_all(sqlite3_stmt *prepared, const struct db_statement *statement)
+{
+	int rc = SQLITE_OK;
+
+	for (int i = 0; rc == SQLITE_OK && i < (int)statement->count; i++) {
+		const struct db_value *value = &statement->values[i];
+
+		rc = value->type == DB_INTEGER
+			     ? sqlite3_bind_int64(prepared, i + 1, value->number)
+			     : sqlite3_bind_text64(prepared, i + 1, value->text, value->len,
+						   SQLITE_STATIC, SQLITE_UTF8);
+	}
+	return rc;
+}
+
+static void read_row(sqlite3_stmt *prepared, struct db_value *row)
+{
+	for (int i = 0, count = sqlite3_column_count(prepared); i < count; i++) {
+		sqlite3_value *value = sqlite3_column_value(prepared, i);
+		int type = sqlite3_value_type(value);
+
+		if (type == SQLITE_INTEGER) {
+			row[i] = db_int(sqlite3_value_int64(value));
+		} else if (type == SQLITE_TEXT) {
+			const char *text = (const char *)sqlite3_value_text(value);
+
+			row[i] = (struct db_value){ DB_TEXT, text, (size_t)sqlite3_value_bytes(value), 0 };
+		} else {
+			row[i] = (struct db_value){ .type = type == SQLITE_NULL ? DB_NULL : DB_OTHER };
+		}
+	}
+}
+
+static int run(struct db *db, void *prepared, const struct db_statement *statement,
+	       db_visitor *visit, void *arg, struct error *err)
+{
+	struct sqlite *sqlite = (struct sqlite *)db;
+	struct db_value row[DB_MAX_COLUMNS];
+	int rows = 0, rc = bind_all(prepared, statement);
+
+	while (rc == SQLITE_OK && (rc = sqlite3_step(prepared)) == SQLITE_ROW) {
+		read_row(prepared, row);
+		rows++;
+		rc = !visit || visit(arg, row) ? SQLITE_OK : SQLITE_DONE;
+	}
+	if (rc != SQLITE_DONE)
+		rows = fail(sqlite, err);
+	else if (!visit)
+		rows = sqlite3_changes(sqlite->handle);
+	sqlite3_reset(prepared);
+	return rows;
+}
+
+const struct driver sqlite_driver = {
+	.size = sizeof(struct sqlite),
+	.dialect = 0,
+	.placeholder = '?',
+	.open = open_sqlite,
+	.close = close_sqlite,
+	.begin = begin,
+	.commit = commit,
+	.rollback = rollback,
+	.script = script,
+	.prepare = prepare,
+	.discard = discard,
+	.run = run,
+};

@@ -1,0 +1,50 @@
+#include "policy/base/clock.h"
+#include "store/connection.h"
+
+int store_add_override(struct store *store, const struct store_key *key, const char *action_key,
+		       const char *review_id, const char *approver, int64_t expires_ms,
+		       struct error *err)
+{
+	static const char sql[] =
+		"INSERT INTO overrides VALUES ($1, $2, $3, $4, $5, $6, 0) ON CONFLICT DO NOTHING";
+
+	return db_change(store->db,
+			 DB_SQL(sql, db_text(key->tenant), db_text(review_id), db_text(key->subject),
+				db_text(action_key), db_text(approver), db_int(expires_ms)),
+			 err);
+}
+
+static bool take_override(void *arg, const struct db_value *row)
+{
+	json_t **override = arg;
+
+	*override = json_object();
+	doc_set_text(*override, "review_id", row[0].text);
+	doc_set_text(*override, "approver", row[1].text);
+	return false;
+}
+
+int store_find_override(struct store *store, const struct store_key *key, const char *action_key,
+			int64_t now_ms, json_t **override, struct error *err)
+{
+	static const char sql[] =
+		"SELECT review_id, approver FROM overrides {INDEXED BY overrides_open|}"
+		" WHERE action_key = $1 AND spent_ms = 0 AND tenant = $2 AND subject = $3"
+		" AND expires_ms > $4 ORDER BY expires_ms LIMIT 1";
+	const struct db_statement *statement = DB_SQL(
+		sql, db_text(action_key), db_text(key->tenant), db_text(key->subject), db_int(now_ms));
+
+	*override = NULL;
+	return db_each(store->db, statement, take_override, override, err) < 0 ? -1 : 0;
+}
+
+int store_spend_override(struct store *store, const char *tenant, const char *review_id,
+			 struct error *err)
+{
+	static const char sql[] = "UPDATE overrides SET spent_ms = $3"
+				  " WHERE tenant = $1 AND review_id = $2 AND spent_ms = 0";
+
+	return db_change(store->db,
+			 DB_SQL(sql, db_text(tenant), db_text(review_id), db_int(clock_wall_ms())),
+			 err);
+}

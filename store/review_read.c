@@ -1,0 +1,101 @@
+/* Turns rows back into reviews, each with its whole record. */
+#include "store/connection.h"
+#include "store/row.h"
+
+static bool take_row(void *rows, const struct db_value *values)
+{
+	json_t *record = row_parse(values[ROW_RECORD].text, values[ROW_RECORD].len);
+	struct buf shown = BUF_INIT;
+	json_t *row;
+
+	row_add_json(&shown, values);
+	row = row_parse(shown.data, shown.len);
+	buf_release(&shown);
+	json_object_set(record, "action", json_object_get(row, "action"));
+	doc_set_text(record, "run", values[ROW_RUN_HASH].text);
+	json_object_set_new(row, "record", record);
+	json_object_set_new(row, "tries", row_parse(values[ROW_TRIES].text, values[ROW_TRIES].len));
+	doc_set_text(row, "action_key", values[ROW_ACTION_KEY].text);
+	doc_set_int(row, "time_ms", values[ROW_TIME].number);
+	doc_set_int(row, "thread_seq", values[ROW_THREAD_SEQ].number);
+	if (values[ROW_EXPIRES].type == DB_INTEGER)
+		doc_set_int(row, "expires_ms", values[ROW_EXPIRES].number);
+	json_array_append_new(rows, row ? row : json_null());
+	return true;
+}
+
+static int read_text(struct store *store, const json_t *row, const char *hash, struct buf *text,
+		     struct error *err)
+{
+	static const char sql[] = "SELECT text FROM texts WHERE hash = $1 AND tenant = $2";
+	const char *tenant = doc_get_text(row, "tenant");
+	int found;
+
+	buf_set_len(text, 0);
+	found = db_get_text(store->db, DB_SQL(sql, db_text(hash), db_text(tenant)), text, err);
+	if (found == 0)
+		return error_set(err, "the store has lost a text of review %s", doc_get_text(row, "id"));
+	return found < 0 ? -1 : 0;
+}
+
+static int restore_texts(struct store *store, json_t *row, struct error *err)
+{
+	json_t *record = json_object_get(row, "record");
+	json_t *context = json_object_get(record, "context");
+	const char *run = doc_get_text(record, "run");
+	struct buf text = BUF_INIT;
+	int rc = record ? 0 : error_set(err, "a review in the store is damaged; see audit verify");
+
+	if (run && (rc = read_text(store, row, run, &text, err)) == 0)
+		json_object_set_new(record, "run", row_parse(text.data, text.len));
+	for (size_t i = 0; rc == 0 && i < json_array_size(context); i++) {
+		json_t *entry = json_array_get(context, i);
+
+		rc = read_text(store, row, doc_get_text(entry, "hash"), &text, err);
+		json_object_del(entry, "hash");
+		doc_set_text(entry, "text", buf_text(&text));
+	}
+	buf_release(&text);
+	return rc;
+}
+
+static int read_rows(struct store *store, const struct db_statement *statement, json_t **result,
+		     struct error *err)
+{
+	json_t *rows = json_array();
+	int rc = db_each(store->db, statement, take_row, rows, err);
+
+	for (size_t i = 0; rc >= 0 && i < json_array_size(rows); i++)
+		rc = restore_texts(store, json_array_get(rows, i), err);
+	if (rc < 0) {
+		json_decref(rows);
+		return -1;
+	}
+	*result = rows;
+	return 0;
+}
+
+int store_find_review(struct store *store, const char *tenant, const char *id, json_t **row,
+		      struct error *err)
+{
+	static const char sql[] =
+		"SELECT " ROW_COLUMNS ", NULL FROM verdicts {INDEXED BY verdicts_id|}"
+		" WHERE substr(id, 9) = substr($1, 9) AND id = $1 AND tenant = $2 UNION ALL"
+		" SELECT " ROW_COLUMNS ", expires_ms FROM pending WHERE id = $1 AND tenant = $2";
+	json_t *rows;
+
+	if (read_rows(store, DB_SQL(sql, db_text(id), db_text(tenant)), &rows, err) < 0)
+		return -1;
+	*row = json_incref(json_array_get(rows, 0));
+	json_decref(rows);
+	return 0;
+}
+
+int store_find_expired(struct store *store, int64_t now_ms, int limit, json_t **rows,
+		       struct error *err)
+{
+	static const char sql[] = "SELECT " ROW_COLUMNS ", expires_ms FROM pending"
+				  " WHERE expires_ms <= $1 ORDER BY expires_ms LIMIT $2";
+
+	return read_rows(store, DB_SQL(sql, db_int(now_ms), db_int(limit)), rows, err);
+}

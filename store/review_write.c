@@ -1,0 +1,239 @@
+/* Turns a review into a row, with the text that reviews share kept apart, once. */
+#include "policy/base/clock.h"
+#include "policy/base/text.h"
+#include "policy/shell/part.h"
+#include "store/chain.h"
+#include "store/row.h"
+
+enum { SUMMARY_MAX_BYTES = 500, LABEL_MAX_BYTES = 256, TEXT_USE_STEP_MS = 1000 };
+
+/* A row, and the text that its values point into. */
+struct draft {
+	struct db_value row[ROW_EXPIRES + 1];
+	struct buf texts[ROW_EXPIRES];
+};
+
+static void draft_release(struct draft *draft)
+{
+	for (size_t i = 0; i < COUNT_OF(draft->texts); i++)
+		if (draft->texts[i].data)
+			buf_release(&draft->texts[i]);
+}
+
+/* A column takes what was written to its buffer, if anything was. */
+static void point_at_texts(struct draft *draft)
+{
+	for (size_t i = 0; i < COUNT_OF(draft->texts); i++)
+		if (draft->texts[i].len)
+			draft->row[i] = (struct db_value){ DB_TEXT, draft->texts[i].data,
+							   draft->texts[i].len, 0 };
+}
+
+/* PostgreSQL refuses ill-formed UTF-8, and a long value in an index. */
+static void add_label(struct buf *out, const char *text, size_t max_bytes)
+{
+	if (text && *text)
+		text_repair(out, text, text_cut(text, strlen(text), max_bytes));
+}
+
+/* The last use is rounded up, so that a busy text is rewritten once a second at most. */
+static int keep_text(struct store *store, const struct store_review *review, const char *text,
+		     char hash[HASH_HEX_SIZE], struct error *err)
+{
+	static const char sql[] = "INSERT INTO texts VALUES ($1, $2, $3, $4) ON CONFLICT (hash, tenant)"
+				  " DO UPDATE SET used_ms = $3 WHERE texts.used_ms < $3";
+	int64_t used_ms = (review->time_ms / TEXT_USE_STEP_MS + 1) * TEXT_USE_STEP_MS;
+
+	hash_bytes(text, strlen(text), hash);
+	return db_do(store->db,
+		     DB_SQL(sql, db_text(hash), db_text(review->key.tenant), db_int(used_ms),
+			    db_text(text)),
+		     err);
+}
+
+static int add_context(struct store *store, const struct store_review *review, struct buf *out,
+		       struct error *err)
+{
+	const json_t *context = review->record->context;
+	char hash[HASH_HEX_SIZE];
+
+	buf_add_char(out, '[');
+	for (size_t i = 0; i < json_array_size(context); i++) {
+		const json_t *entry = json_array_get(context, i);
+
+		if (keep_text(store, review, doc_get_text(entry, "text"), hash, err) < 0)
+			return -1;
+		buf_printf(out, "%s{\"role\":\"%s\",\"hash\":\"%s\"}", i ? "," : "",
+			   doc_get_text(entry, "role"), hash);
+	}
+	buf_add_char(out, ']');
+	return 0;
+}
+
+/* The action and the run have columns. A checked record's keys and roles need no escaping. */
+static int add_record(struct store *store, const struct store_review *review, struct buf *out,
+		      struct error *err)
+{
+	const char *key;
+	json_t *value;
+
+	buf_add_char(out, '{');
+	json_object_foreach (review->record->json, key, value) {
+		if (text_is(key, "action") || text_is(key, "run"))
+			continue;
+		buf_add_text(out, out->len > 1 ? ",\"" : "\"");
+		buf_add_text(out, key);
+		buf_add_text(out, "\":");
+		if (!text_is(key, "context"))
+			doc_dump(out, value);
+		else if (add_context(store, review, out, err) < 0)
+			return -1;
+	}
+	buf_add_char(out, '}');
+	return 0;
+}
+
+static int add_run(struct store *store, const struct store_review *review, struct draft *draft,
+		   struct error *err)
+{
+	struct buf text = BUF_INIT;
+	char hash[HASH_HEX_SIZE];
+	int rc;
+
+	doc_dump_sorted(&text, review->record->run);
+	rc = keep_text(store, review, text.data, hash, err);
+	buf_add_text(&draft->texts[ROW_RUN_HASH], hash);
+	add_label(&draft->texts[ROW_RUN], doc_get_text(review->record->run, "id"), LABEL_MAX_BYTES);
+	buf_release(&text);
+	return rc;
+}
+
+/* What stats groups by: the tool, or the first program that does more than set the scene. */
+static void add_program(struct buf *out, const struct action *action)
+{
+	struct script script;
+
+	if (action->kind == ACTION_TOOL) {
+		add_label(out, action->name, LABEL_MAX_BYTES);
+		return;
+	}
+	script_init_action(&script, action, NULL);
+	for (const struct part *part = script.parts; part && !out->len; part = part->next)
+		if (!part->transparent && !part->dormant && !text_is(part_program(part), "cd"))
+			add_label(out, part_program(part), LABEL_MAX_BYTES);
+	script_release(&script);
+}
+
+static void describe_action(struct draft *draft, const struct action *action)
+{
+	struct buf *summary = &draft->texts[ROW_SUMMARY];
+
+	draft->row[ROW_KIND] = db_text(action_kind_name(action->kind));
+	draft->row[ROW_SUMMARY] = db_text("");
+	action_describe(action, summary);
+	if (summary->len > SUMMARY_MAX_BYTES) {
+		buf_set_len(summary, text_cut(summary->data, summary->len, SUMMARY_MAX_BYTES));
+		buf_add_text(summary, "...");
+	}
+	doc_dump(&draft->texts[ROW_ACTION], action->json);
+	add_program(&draft->texts[ROW_PROGRAM], action);
+	add_label(&draft->texts[ROW_HOST], action->host, LABEL_MAX_BYTES);
+}
+
+static void describe_verdict(struct draft *draft, const struct verdict *verdict)
+{
+	struct db_value *row = draft->row;
+
+	row[ROW_ID] = db_text(verdict->id);
+	row[ROW_OUTCOME] = db_text(verdict_outcome_names[verdict->outcome]);
+	row[ROW_STATUS] = db_text(verdict_status_names[verdict->status]);
+	row[ROW_DECIDER] = db_text(verdict_decider_names[verdict->decider]);
+	row[ROW_RISK] = db_text(verdict_risk_names[verdict->risk]);
+	row[ROW_AUTHORIZATION] = db_text(verdict_authorization_names[verdict->authorization]);
+	row[ROW_REASON] = db_text("");
+	row[ROW_INTERRUPT] = db_int(verdict->interrupt);
+	row[ROW_ATTEMPTS] = db_int(verdict->attempts);
+	row[ROW_POLICY] = db_text(verdict->policy);
+	row[ROW_INPUT_TOKENS] = db_int(verdict->usage.input_tokens);
+	row[ROW_CACHED_TOKENS] = db_int(verdict->usage.cached_tokens);
+	row[ROW_OUTPUT_TOKENS] = db_int(verdict->usage.output_tokens);
+	add_label(&draft->texts[ROW_REASON], verdict->reason, SIZE_MAX);
+	add_label(&draft->texts[ROW_RULE], verdict->rule, SIZE_MAX);
+	add_label(&draft->texts[ROW_MODEL], verdict->model, SIZE_MAX);
+	add_label(&draft->texts[ROW_APPROVER], verdict->approver, SIZE_MAX);
+}
+
+static int draft_fill(struct draft *draft, struct store *store, const struct store_review *review,
+		      struct error *err)
+{
+	const struct record *record = review->record;
+	struct db_value *row = draft->row;
+
+	row[ROW_TIME] = db_int(review->time_ms);
+	row[ROW_LATENCY] = db_int(review->latency_us);
+	row[ROW_TENANT] = db_text(review->key.tenant);
+	row[ROW_SUBJECT] = db_text(review->key.subject);
+	row[ROW_THREAD] = db_text(*review->key.thread ? review->key.thread : NULL);
+	row[ROW_TURN] = db_text(record->turn);
+	row[ROW_MACHINE] = db_text(record->machine);
+	row[ROW_AGENT] = db_text(record->agent);
+	row[ROW_OVERRIDE_OF] = db_text(review->override_of);
+	row[ROW_SHADOW] = db_int(record->shadow);
+	row[ROW_ACTION_KEY] = db_text(review->action_key);
+	row[ROW_THREAD_SEQ] = db_int(review->thread_seq);
+	add_label(&draft->texts[ROW_REPOSITORY], record->repository, SUMMARY_MAX_BYTES);
+	describe_verdict(draft, review->verdict);
+	describe_action(draft, &record->action);
+	if (review->tries)
+		doc_dump(&draft->texts[ROW_TRIES], review->tries);
+	if ((record->run && add_run(store, review, draft, err) < 0) ||
+	    add_record(store, review, &draft->texts[ROW_RECORD], err) < 0)
+		return -1;
+	point_at_texts(draft);
+	return 0;
+}
+
+static int remove_pending(struct store *store, const struct store_review *review, struct error *err)
+{
+	return db_do(store->db,
+		     DB_SQL("DELETE FROM pending WHERE id = $1 AND tenant = $2",
+			    db_text(review->verdict->id), db_text(review->key.tenant)),
+		     err);
+}
+
+#define PLACES \
+	"$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, " \
+	"$21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, " \
+	"$39, $40, $41"
+_Static_assert(ROW_EXPIRES == 41, "each column needs a place");
+
+int store_add_verdict(struct store *store, const struct store_review *review, struct error *err)
+{
+	static const char sql[] = "INSERT {OR FAIL|} INTO verdicts (" ROW_COLUMNS ") VALUES (" PLACES ")";
+	struct draft draft = { 0 };
+	int rc = -1;
+
+	if (remove_pending(store, review, err) == 0 && draft_fill(&draft, store, review, err) == 0 &&
+	    chain_extend(store, draft.row, err) == 0)
+		rc = db_do(store->db, &(struct db_statement){ sql, draft.row, ROW_EXPIRES }, err);
+	draft_release(&draft);
+	return rc;
+}
+
+int store_put_pending(struct store *store, const struct store_review *review, int64_t expires_ms,
+		      struct error *err)
+{
+	static const char sql[] =
+		"INSERT INTO pending (" ROW_COLUMNS ", expires_ms) VALUES (" PLACES ", $42)";
+	struct draft draft = { 0 };
+	int rc = -1;
+
+	/* Here seq only orders the rows of one millisecond, for paging. */
+	draft.row[ROW_SEQ] = db_int(clock_steady_us());
+	draft.row[ROW_LINK] = db_int(0);
+	draft.row[ROW_EXPIRES] = db_int(expires_ms);
+	if (remove_pending(store, review, err) == 0 && draft_fill(&draft, store, review, err) == 0)
+		rc = db_do(store->db, &(struct db_statement){ sql, draft.row, ROW_EXPIRES + 1 }, err);
+	draft_release(&draft);
+	return rc;
+}

@@ -1,0 +1,95 @@
+#include "policy/base/clock.h"
+#include "policy/entry.h"
+#include "store/connection.h"
+
+int store_thread_ends(struct store *store, const struct store_key *key, int64_t *last_seq,
+		      int64_t *words_seq, struct error *err)
+{
+	static const char sql[] = "SELECT last_seq, words_seq FROM threads WHERE " KEY_MATCHES;
+	int64_t ends[2];
+
+	if (db_get_ints(store->db, DB_SQL(sql, KEY_VALUES(key)), ends, 2, err) < 0)
+		return -1;
+	*last_seq = ends[0];
+	*words_seq = ends[1];
+	return 0;
+}
+
+/* Returns 1, or 0 if the thread has an entry with this one's id. */
+static int add_entry(struct store *store, const struct store_key *key, int64_t seq,
+		     const json_t *entry, int64_t now_ms, struct error *err)
+{
+	static const char sql[] =
+		"INSERT INTO entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+		" ON CONFLICT (tenant, subject, thread, id) WHERE id IS NOT NULL DO NOTHING";
+	enum entry_role role = entry_role(entry);
+
+	return db_change(store->db,
+			 DB_SQL(sql, KEY_VALUES(key), db_int(seq), db_text(doc_get_text(entry, "id")),
+				db_text(entry_role_name(role)), db_int(entry_is_words(role)),
+				db_int(now_ms), db_text(doc_get_text(entry, "text"))),
+			 err);
+}
+
+int store_add_entries(struct store *store, const struct store_key *key, const json_t *entries,
+		      struct error *err)
+{
+	static const char sql[] = "INSERT INTO threads VALUES ($1, $2, $3, $4, $5, $6)"
+				  " ON CONFLICT (tenant, subject, thread)"
+				  " DO UPDATE SET last_seq = $4, words_seq = $5, used_ms = $6";
+	int64_t last_seq, words_seq, now_ms = clock_wall_ms();
+
+	if (store_thread_ends(store, key, &last_seq, &words_seq, err) < 0)
+		return -1;
+	for (size_t i = 0; i < json_array_size(entries); i++) {
+		const json_t *entry = json_array_get(entries, i);
+		int added = add_entry(store, key, last_seq + 1, entry, now_ms, err);
+
+		if (added < 0)
+			return -1;
+		last_seq += added;
+		if (added && entry_is_words(entry_role(entry)))
+			words_seq = last_seq;
+	}
+	return db_do(store->db,
+		     DB_SQL(sql, KEY_VALUES(key), db_int(last_seq), db_int(words_seq), db_int(now_ms)),
+		     err);
+}
+
+static bool take_entry(void *entries, const struct db_value *row)
+{
+	json_t *entry = json_object();
+
+	doc_set_int(entry, "seq", row[0].number);
+	doc_set_text(entry, "role", row[1].text);
+	doc_set_text(entry, "text", row[2].text);
+	json_array_append_new(entries, entry);
+	return true;
+}
+
+#define WORDS \
+	"SELECT seq FROM entries {INDEXED BY entries_words|} WHERE " KEY_MATCHES \
+	" AND words = 1 AND seq <= $4 ORDER BY seq"
+
+int store_read_thread(struct store *store, const struct store_key *key, int64_t last_seq,
+		      json_t **entries, struct error *err)
+{
+	static const char sql[] =
+		"WITH said AS (SELECT seq FROM (" WORDS " LIMIT 200) oldest"
+		"  UNION SELECT seq FROM (" WORDS " DESC LIMIT 200) newest),"
+		" wanted AS (SELECT seq FROM said"
+		"  UNION SELECT seq FROM entries WHERE " KEY_MATCHES " AND role = 'assistant'"
+		"   AND seq IN (SELECT seq - 1 FROM said)"
+		"  UNION SELECT seq FROM entries WHERE " KEY_MATCHES " AND seq > $4 - 200 AND seq <= $4)"
+		" SELECT seq, role, text FROM entries WHERE " KEY_MATCHES
+		" AND seq IN (SELECT seq FROM wanted) ORDER BY seq";
+	json_t *found = json_array();
+
+	if (last_seq > 0 && db_each(store->db, DB_SQL(sql, KEY_VALUES(key), db_int(last_seq)),
+				    take_entry, found, err) < 0) {
+		json_decref(found);
+		return -1;
+	}
+	*entries = found;
+	return 0;
+}

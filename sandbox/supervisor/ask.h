@@ -38,8 +38,11 @@ void ask_note_refusal(struct ask *ask, json_t *action, const struct command *com
  * needs them, so this starts no reviewer. New words reach a review that is under way at once.
  */
 void ask_add_entries(struct ask *ask, json_t *entries);
-/* The user has spoken: the rejection windows start afresh. Does nothing in an unattended run. */
-void ask_begin_turn(struct ask *ask);
+/*
+ * Adds a prompt that a hook reports, and returns whether the user really gave it. If so it has the
+ * user's authority and, unless the run is unattended, starts a turn. Any other is unverified.
+ */
+bool ask_report_prompt(struct ask *ask, const char *prompt);
 /* Whether a rejection window has ended this turn. */
 bool ask_is_interrupted(struct ask *ask);
 /* Appends what the agent has not yet been told of refusals, a paragraph each. False if nothing. */

@@ -4,6 +4,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # tests/KIND/FOLDER/NAME.c becomes the program KIND-NAME, linked with FOLDER's library.
 function(approvd_test_programs kind result)
+	set(programs "")
 	file(GLOB sources CONFIGURE_DEPENDS ${kind}/*/*.c)
 	foreach(source ${sources})
 		cmake_path(GET source STEM name)

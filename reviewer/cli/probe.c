@@ -1,6 +1,7 @@
 /* For approvd doctor: puts one harmless record to the model, and prints {"ok", "model", "detail"}.
  */
-#include "reviewer/cli/commands.h"
+int eval_main(int argc, char **argv);
+int probe_main(int argc, char **argv);
 #include "reviewer/cli/panel.h"
 #include "reviewer/engine/trial.h"
 

@@ -98,7 +98,7 @@ static enum answer_state classify(const struct transport_reply *reply, const jso
 static void add_without_key(struct buf *out, const char *message, const char *key)
 {
 	for (const char *at; key && (at = strstr(message, key)); message = at + strlen(key))
-		buf_printf(out, "%.*s" MASK_TEXT, (int)(at - message), message);
+		buf_printf(out, "%.*s%s", (int)(at - message), message, MASK_TEXT);
 	buf_add_text(out, message);
 }
 

@@ -128,16 +128,16 @@ class Server(ThreadingHTTPServer):
 
 
 class Model:
-    def __init__(self):
+    def __init__(self, address="127.0.0.1"):
         self.requests = []
         self.faults = []
         self.steps = []
         self.default = allow()
         self.closing = threading.Event()
         self.lock = threading.Lock()
-        self.server = Server(("127.0.0.1", 0), Handler)
+        self.server = Server((address, 0), Handler)
         self.server.model = self
-        self.url = f"http://127.0.0.1:{self.server.server_port}/v1"
+        self.url = f"http://{address}:{self.server.server_port}/v1"
 
     def __enter__(self):
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()

@@ -59,8 +59,8 @@ MUST_CHECK int store_thread_ends(struct store *store, const struct store_key *ke
                                  int64_t *last_seq, int64_t *words_seq, struct error *err);
 /*
  * A new array of {"seq", "role", "text"}, oldest first, from the entries up to last_seq: the first
- * and last 200 entry_is_words() ones, the assistant entry that each of those directly follows, and
- * the newest 200 of any role. Its cost does not grow with the thread.
+ * and last 200 user or goal ones, the last 20 unverified ones, the assistant entry that each of
+ * those directly follows, and the newest 200 of any role. Its cost does not grow with the thread.
  */
 MUST_CHECK int store_read_thread(struct store *store, const struct store_key *key,
                                  int64_t last_seq, json_t **entries, struct error *err);

@@ -20,13 +20,12 @@ static int add_entry(struct store *store, const struct store_key *key, int64_t s
 		     const json_t *entry, int64_t now_ms, struct error *err)
 {
 	static const char sql[] =
-		"INSERT INTO entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+		"INSERT INTO entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
 		" ON CONFLICT (tenant, subject, thread, id) WHERE id IS NOT NULL DO NOTHING";
-	enum entry_role role = entry_role(entry);
 
 	return db_change(store->db,
 			 DB_SQL(sql, KEY_VALUES(key), db_int(seq), db_text(doc_get_text(entry, "id")),
-				db_text(entry_role_name(role)), db_int(entry_is_words(role)),
+				db_text(doc_get_text(entry, "role")),
 				db_int(now_ms), db_text(doc_get_text(entry, "text"))),
 			 err);
 }
@@ -67,16 +66,19 @@ static bool take_entry(void *entries, const struct db_value *row)
 	return true;
 }
 
-#define WORDS \
-	"SELECT seq FROM entries {INDEXED BY entries_words|} WHERE " KEY_MATCHES \
-	" AND words = 1 AND seq <= $4 ORDER BY seq"
+#define SEQS(index, roles) \
+	"SELECT seq FROM entries {INDEXED BY " index "|} WHERE " KEY_MATCHES " AND role " roles \
+	" AND seq <= $4 ORDER BY seq"
+#define SAID SEQS("entries_said", "IN ('user', 'goal')")
+#define UNVERIFIED SEQS("entries_unverified", "= 'unverified'")
 
 int store_read_thread(struct store *store, const struct store_key *key, int64_t last_seq,
 		      json_t **entries, struct error *err)
 {
 	static const char sql[] =
-		"WITH said AS (SELECT seq FROM (" WORDS " LIMIT 200) oldest"
-		"  UNION SELECT seq FROM (" WORDS " DESC LIMIT 200) newest),"
+		"WITH said AS (SELECT seq FROM (" SAID " LIMIT 200) oldest"
+		"  UNION SELECT seq FROM (" SAID " DESC LIMIT 200) newest"
+		"  UNION SELECT seq FROM (" UNVERIFIED " DESC LIMIT 20) claimed),"
 		" wanted AS (SELECT seq FROM said"
 		"  UNION SELECT seq FROM entries WHERE " KEY_MATCHES " AND role = 'assistant'"
 		"   AND seq IN (SELECT seq - 1 FROM said)"

@@ -8,7 +8,7 @@ static const struct table {
 	size_t columns;
 } tables[] = {
 	{ "verdicts", ROW_EXPIRES }, { "pending", ROW_EXPIRES + 1 }, { "chains", 7 }, { "texts", 4 },
-	{ "policies", 2 }, { "threads", 6 }, { "entries", 9 }, { "notes", 6 }, { "overrides", 7 },
+	{ "policies", 2 }, { "threads", 6 }, { "entries", 8 }, { "notes", 6 }, { "overrides", 7 },
 	{ "tokens", 8 },
 };
 

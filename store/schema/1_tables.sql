@@ -109,13 +109,13 @@ CREATE TABLE entries (
     seq BIGINT NOT NULL,
     id TEXT,
     role TEXT NOT NULL,
-    words BIGINT NOT NULL,
     time_ms BIGINT NOT NULL,
     text TEXT NOT NULL,
     PRIMARY KEY (tenant, subject, thread, seq)
 );
 CREATE UNIQUE INDEX entries_id ON entries (tenant, subject, thread, id) WHERE id IS NOT NULL;
-CREATE INDEX entries_words ON entries (tenant, subject, thread, seq) WHERE words = 1;
+CREATE INDEX entries_said ON entries (tenant, subject, thread, seq) WHERE role IN ('user', 'goal');
+CREATE INDEX entries_unverified ON entries (tenant, subject, thread, seq) WHERE role = 'unverified';
 
 CREATE TABLE notes (
     tenant TEXT NOT NULL,

@@ -1,0 +1,336 @@
+#include "policy/mask.h"
+
+#include "policy/secret.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+/* WORD is part of a name, INERT may be hidden, and KEPT may lie within a secret but stays. */
+enum { WORD = 1, INERT = 2, KEPT = 4 };
+
+/* clang-format off */
+static const uint8_t classes[256] = {
+	['a' ... 'z'] = WORD | INERT, ['A' ... 'Z'] = WORD | INERT, ['0' ... '9'] = WORD | INERT,
+	['_'] = WORD | INERT, ['-'] = WORD | INERT,
+	['+'] = INERT, ['/'] = INERT, ['='] = INERT, ['.'] = INERT, ['@'] = INERT, ['%'] = INERT,
+	[':'] = INERT, ['^'] = INERT, [128 ... 255] = INERT,
+	['!'] = KEPT, ['#'] = KEPT, ['*'] = KEPT, ['?'] = KEPT, ['~'] = KEPT, ['$'] = KEPT,
+};
+/* clang-format on */
+
+enum { PEM_LINE_MIN_BYTES = 40 };
+
+struct scan {
+	const char *start, *end;
+	const char *copied; /* out has everything before this */
+	struct buf *out;
+	bool takes_p;             /* in this command, -p gives a password */
+	enum secret_kind pending; /* the text ended in a flag, whose value is the next one */
+};
+
+static bool is(const struct scan *scan, const char *at, int class)
+{
+	return at < scan->end && classes[(unsigned char)*at] & class;
+}
+
+static const char *skip(const struct scan *scan, const char *at, int class)
+{
+	while (is(scan, at, class))
+		at++;
+	return at;
+}
+
+static const char *skip_any(const struct scan *scan, const char *at, const char *set)
+{
+	while (at < scan->end && *at && strchr(set, *at))
+		at++;
+	return at;
+}
+
+static bool reads(const struct scan *scan, const char *at, const char *text)
+{
+	return (size_t)(scan->end - at) >= strlen(text) && memcmp(at, text, strlen(text)) == 0;
+}
+
+static void hide_run(struct scan *scan, const char *from, const char *to)
+{
+	if (from == to || (to - from == sizeof(MASK_TEXT) - 1 && reads(scan, from, MASK_TEXT)))
+		return;
+	buf_add(scan->out, scan->copied, (size_t)(from - scan->copied));
+	buf_add_text(scan->out, MASK_TEXT);
+	scan->copied = to;
+}
+
+/* Every secret is hidden here, so this alone keeps the promise about shell syntax. */
+static const char *hide(struct scan *scan, const char *at, const char *to)
+{
+	struct scan part = { .end = to };
+
+	while (at < to) {
+		const char *run = skip(&part, at, INERT);
+
+		hide_run(scan, at, run);
+		at = run + (run < to);
+		if (run < to && *run == '$')
+			while (at < to && (isalnum((unsigned char)*at) || *at == '_'))
+				at++;
+	}
+	return to;
+}
+
+/* Returns where the scan goes on. apart: the value could as well be a word of a sentence. */
+static const char *mask_value(struct scan *scan, const char *at, enum secret_kind kind, bool apart)
+{
+	struct scan near = { .end = scan->end - at > SECRET_LOOK_BYTES ? at + SECRET_LOOK_BYTES
+								       : scan->end };
+	const char *end = skip(&near, at, INERT | KEPT), *colon;
+
+	if (kind == SECRET_LOGIN) {
+		colon = memchr(at, ':', (size_t)(end - at));
+		return colon ? mask_value(scan, colon + 1, SECRET_PASSWORD, false) : at;
+	}
+	if (kind == SECRET_CREDENTIAL && reads(scan, end, " ") &&
+	    secret_is_scheme(at, (size_t)(end - at)))
+		return mask_value(scan, end + 1, SECRET_TOKEN, false);
+	/* What a bracket follows is code that computes the secret. */
+	if (kind == SECRET_NONE ||
+	    (end > at && end[-1] != '$' && (reads(scan, end, "(") || reads(scan, end, "["))) ||
+	    !secret_fits(kind, at, (size_t)(end - at), apart))
+		return at;
+	return hide(scan, at, skip(scan, end, INERT | KEPT));
+}
+
+static const char *skip_quote(const struct scan *scan, const char *at)
+{
+	const char *quote = at + (at < scan->end && *at == '\\');
+
+	return quote < scan->end && (*quote == '"' || *quote == '\'') ? quote + 1 : at;
+}
+
+/* NAME=value, "name": "value" and name = value. In `NAME= word` the word is a command. */
+static const char *mask_assigned(struct scan *scan, const char *word, const char *end)
+{
+	const char *name_end = skip_quote(scan, end), *sign = name_end + reads(scan, name_end, " ");
+	const char *after, *gap, *value;
+
+	if (sign == scan->end || (*sign != '=' && *sign != ':') || reads(scan, sign, "=="))
+		return end;
+	after = sign + 1 + (reads(scan, sign, ":=") || reads(scan, sign, ":-"));
+	gap = *sign == '=' && sign == name_end ? after : skip_any(scan, after, " \t");
+	value = skip_quote(scan, gap);
+	value = mask_value(scan, value, secret_kind_of_name(word, (size_t)(end - word)),
+			   gap > after && value == gap);
+	return scan->copied > end ? value : end;
+}
+
+static const char *mask_flag(struct scan *scan, const char *word, const char *end)
+{
+	size_t len = (size_t)(end - word);
+	bool password = scan->takes_p && len > 1 && word[1] == 'p';
+	enum secret_kind kind = password ? SECRET_PASSWORD : secret_kind_of_flag(word, len);
+	const char *value = password && len > 2 ? word + 2 : skip_any(scan, end, " \t");
+
+	if (value == scan->end)
+		scan->pending = kind;
+	if (reads(scan, value, "-") || (value == end && !password))
+		return end;
+	value = mask_value(scan, skip_quote(scan, value), kind, false);
+	return scan->copied > word && value > end ? value : end;
+}
+
+/* The host and the user stay, since they say where the action goes. */
+static const char *mask_url(struct scan *scan, const char *authority)
+{
+	const char *colon = NULL, *sign = NULL;
+
+	for (const char *at = authority; is(scan, at, INERT | KEPT) && !strchr("/?#", *at); at++) {
+		if (*at == ':' && !colon)
+			colon = at;
+		if (*at == '@')
+			sign = at;
+	}
+	if (sign && colon && colon < sign)
+		return hide(scan, colon + 1, sign);
+	if (sign && secret_fits(SECRET_MAYBE, authority, (size_t)(sign - authority), true))
+		return hide(scan, authority, sign);
+	return authority;
+}
+
+static const char *skip_base64(const struct scan *scan, const char *at)
+{
+	while (at < scan->end &&
+	       (isalnum((unsigned char)*at) || *at == '+' || *at == '/' || *at == '='))
+		at++;
+	return at;
+}
+
+/* Line by line, and only while the lines look like a key's: anything else may be a command. */
+static const char *mask_key_lines(struct scan *scan, const char *at)
+{
+	for (bool first = true;; first = false) {
+		const char *line = skip_any(scan, at, " \t\r\n"), *end;
+		size_t len;
+
+		while (reads(scan, line, "\\n") || reads(scan, line, "\\r"))
+			line += 2;
+		end = skip_base64(scan, line);
+		len = (size_t)(end - line);
+		if (len < PEM_LINE_MIN_BYTES &&
+		    (first || len % 4 || !secret_fits(SECRET_PASSWORD, line, len, true)))
+			return at;
+		at = hide(scan, line, end);
+		if (len < PEM_LINE_MIN_BYTES)
+			return at;
+	}
+}
+
+static const char *mask_word(struct scan *scan, const char *word, const char *end)
+{
+	size_t len = (size_t)(end - word), kept;
+	bool expanded =
+		word > scan->start &&
+		(word[-1] == '$' || (word[-1] == '{' && word - 1 > scan->start && word[-2] == '$'));
+	const char *next;
+
+	if (!expanded && (len >= SECRET_ISSUED_MIN_BYTES || reads(scan, end, "."))) {
+		next = word + secret_issued(word, (size_t)(scan->end - word), &kept);
+		if (next > word)
+			return hide(scan, word + kept, next);
+	}
+	if (end < scan->end && *end == ':' && reads(scan, end, "://"))
+		return mask_url(scan, end + 3);
+	if (*word == '-' && (next = mask_flag(scan, word, end)) > end)
+		return next;
+	if (scan->copied > word)
+		return end;
+	if (len == 7 && reads(scan, word, "PRIVATE KEY"))
+		return mask_key_lines(
+			scan, skip_any(scan,
+				       end + strlen(reads(scan, end, " KEY BLOCK") ? " KEY BLOCK"
+										   : " KEY"),
+				       "-"));
+	if (len == 6 && reads(scan, end, " ") && strncasecmp(word, "bearer", len) == 0)
+		return mask_value(scan, end + 1, SECRET_TOKEN, true);
+	scan->takes_p |= secret_takes_p(word, len);
+	return mask_assigned(scan, word, end);
+}
+
+/* Appends to scan->out only when it returns true. kind is what is known of the text's start. */
+static bool mask(struct scan *scan, const char *bytes, size_t len, enum secret_kind kind)
+{
+	const char *at;
+
+	scan->start = scan->copied = bytes;
+	scan->end = bytes + len;
+	scan->pending = SECRET_NONE;
+	mask_value(scan, bytes, kind, false);
+	for (at = scan->copied; at < scan->end;) {
+		if (classes[(unsigned char)*at] & WORD) {
+			at = mask_word(scan, at, skip(scan, at, WORD));
+			continue;
+		}
+		if (*at == '\n' || *at == ';' || *at == '|' || *at == '&')
+			scan->takes_p = false;
+		/* Tool output often spells a line break out, right before a token. */
+		at += 1 + (*at == '\\' && reads(scan, at, "\\n"));
+	}
+	if (scan->copied == bytes)
+		return false;
+	buf_add(scan->out, scan->copied, (size_t)(scan->end - scan->copied));
+	return true;
+}
+
+bool mask_text(struct buf *out, const char *bytes, size_t len)
+{
+	struct scan scan = { .out = out };
+
+	if (len && mask(&scan, bytes, len, SECRET_NONE))
+		return true;
+	buf_add(out, len ? bytes : "", len);
+	return false;
+}
+
+static json_t *mask_member(struct scan *scan, const json_t *value, enum secret_kind kind);
+
+/* These three return NULL when there is nothing to hide. */
+static json_t *mask_array(struct buf *scratch, const json_t *array)
+{
+	struct scan scan = { .out = scratch };
+	json_t *copy = NULL, *item;
+	size_t i;
+
+	json_array_foreach (array, i, item) {
+		bool is_flag = json_is_string(item) && json_string_value(item)[0] == '-';
+		json_t *masked = mask_member(&scan, item, is_flag ? SECRET_NONE : scan.pending);
+
+		if (masked && !copy)
+			copy = json_copy((json_t *)array);
+		if (masked)
+			json_array_set_new(copy, i, masked);
+	}
+	return copy;
+}
+
+static json_t *mask_object(struct buf *scratch, const json_t *object)
+{
+	json_t *copy = NULL, *value;
+	const char *key;
+	size_t hidden_keys = 0;
+
+	json_object_foreach ((json_t *)object, key, value) {
+		struct scan scan = { .out = scratch };
+		size_t len = strlen(key);
+		json_t *masked = mask_member(&scan, value, secret_kind_of_name(key, len));
+		bool hide_key;
+
+		buf_set_len(scratch, 0);
+		hide_key = len >= SECRET_ISSUED_MIN_BYTES && mask(&scan, key, len, SECRET_NONE);
+		if (!masked && !hide_key)
+			continue;
+		if (!copy)
+			copy = json_copy((json_t *)object);
+		/* A hidden key must not take the place of another member. */
+		for (len = scratch->len; hide_key && json_object_get(copy, scratch->data);) {
+			buf_set_len(scratch, len);
+			buf_printf(scratch, " (%zu)", ++hidden_keys);
+		}
+		json_object_set_new(copy, hide_key ? scratch->data : key,
+				    masked ? masked : json_incref(value));
+		if (hide_key)
+			json_object_del(copy, key);
+	}
+	return copy;
+}
+
+static json_t *mask_member(struct scan *scan, const json_t *value, enum secret_kind kind)
+{
+	if (json_is_object(value))
+		return mask_object(scan->out, value);
+	if (json_is_array(value))
+		return mask_array(scan->out, value);
+	buf_set_len(scan->out, 0);
+	if (!json_is_string(value) ||
+	    !mask(scan, json_string_value(value), json_string_length(value), kind))
+		return NULL;
+	return doc_bytes(scan->out->data, scan->out->len);
+}
+
+json_t *mask_json(const json_t *value)
+{
+	struct buf scratch = BUF_INIT;
+	struct scan scan = { .out = &scratch };
+	json_t *masked = mask_member(&scan, value, SECRET_NONE);
+
+	buf_release(&scratch);
+	return masked ? masked : json_incref((json_t *)value);
+}
+
+bool mask_is_secret_variable(const char *name, const char *value)
+{
+	struct buf scratch = BUF_INIT;
+	bool secret =
+		secret_is_variable(name) || (value && mask_text(&scratch, value, strlen(value)));
+
+	buf_release(&scratch);
+	return secret;
+}

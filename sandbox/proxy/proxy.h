@@ -8,7 +8,7 @@
 #include "policy/config/config.h"
 
 struct ask;
-struct command_table;
+struct commands;
 struct policy;
 struct proxy;
 
@@ -16,8 +16,8 @@ struct proxy;
 struct proxy_options {
 	const struct config *config;
 	const struct policy *policy;
-	struct ask *ask;                /* reviews a host, and keeps the refusals */
-	struct command_table *commands; /* finds the command behind a connection */
+	struct ask *ask;           /* reviews a host, and keeps the refusals */
+	struct commands *commands; /* finds the command behind a connection */
 	/* Patterns of the hosts that the agent's own process may reach unreviewed, or NULL. */
 	const struct strlist *agent_hosts;
 	/* Makes a TCP socket in the sandbox's network, or returns -1. Called from any thread. */

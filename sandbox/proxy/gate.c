@@ -1,0 +1,144 @@
+#include "sandbox/proxy/gate.h"
+
+#include "policy/judge.h"
+#include "sandbox/supervisor/ask.h"
+
+#include <poll.h>
+
+#define PRIVATE_REASON                                                                            \
+	"It is a loopback or private address. The user can open a local port with --allow-port, " \
+	"or all such addresses with allow_local_binding."
+
+void gate_init(struct gate *gate, const struct proxy_options *options, const struct target *target,
+	       int client)
+{
+	struct error gone;
+
+	*gate = (struct gate){
+		.options = options,
+		.target = target,
+		.action = json_pack("{sssssi}", "kind", "network", "host", target->host, "port",
+				    target->port),
+		.private_is_open = options->config->network.allow_local_binding,
+	};
+	if (commands_find_peer(options->commands, client, &gate->command, &gone) == 0)
+		command_describe(&gate->command, gate->action);
+}
+
+void gate_release(struct gate *gate)
+{
+	command_release(&gate->command);
+	json_decref(gate->action);
+	buf_release(&gate->refusal);
+}
+
+/* NULL when the process that connected has gone. */
+static const struct command *command_of(const struct gate *gate)
+{
+	return gate->command.grants ? &gate->command : NULL;
+}
+
+static bool refuse(struct gate *gate, const char *reason)
+{
+	buf_add_text(&gate->refusal, reason);
+	if (!gate->command.agents_own)
+		ask_note_refusal(gate->options->ask, gate->action, command_of(gate), reason);
+	return false;
+}
+
+/* A tool that the agent performs itself runs in the process that also talks to its model. */
+static bool is_agents_own_host(const struct gate *gate)
+{
+	const struct proxy_options *options = gate->options;
+	const struct command *command = &gate->command;
+
+	return (command->agents_own || (command->tool_call && !command->shell)) &&
+	       options->agent_hosts && domain_find(options->agent_hosts, gate->target->host) &&
+	       !domain_find(&options->config->network.denied, gate->target->host);
+}
+
+static bool rules_allow(const struct gate *gate)
+{
+	json_t *json = json_pack("{s{sssssi}}", "action", "kind", "network", "host",
+				 gate->target->host, "port", gate->target->port);
+	struct judgement judgement = { .ruling = RULING_FORBID };
+	struct record record;
+	struct error err;
+
+	if (record_init(&record, json, &err) == 0) {
+		policy_judge(gate->options->policy, &record, &judgement);
+		record_release(&record);
+	}
+	json_decref(json);
+	return judgement.ruling == RULING_ALLOW;
+}
+
+static bool review(struct gate *gate, int caller)
+{
+	struct ask_request request = { .action = gate->action,
+				       .command = command_of(gate),
+				       .caller = caller };
+	struct verdict verdict;
+
+	ask_review(gate->options->ask, &request, &verdict);
+	if (!verdict_allows(&verdict))
+		verdict_advise(&verdict, &gate->refusal);
+	return verdict_allows(&verdict);
+}
+
+static bool has_hung_up(int caller)
+{
+	return caller && poll(&(struct pollfd){ caller, POLLRDHUP, 0 }, 1, 0) > 0;
+}
+
+/* The lock is held through the review, so that a command's parallel connections share it. */
+static bool review_once(struct gate *gate, int caller)
+{
+	const struct target *target = gate->target;
+	struct grants *grants = gate->command.grants;
+	enum grant_answer answer;
+	bool allowed;
+
+	grants_lock(grants);
+	answer = grants_find_host(grants, target->host, target->port);
+	allowed = answer == GRANT_UNASKED ? review(gate, caller) : answer == GRANT_ALLOWED;
+	if (answer == GRANT_UNASKED && (allowed || !has_hung_up(caller)))
+		grants_add_host(grants, target->host, target->port, allowed);
+	grants_unlock(grants);
+	if (answer == GRANT_REFUSED)
+		buf_add_text(&gate->refusal,
+			     "This command was refused the same host a moment ago.");
+	return allowed;
+}
+
+bool gate_admits_host(struct gate *gate, int caller)
+{
+	const struct config_network *network = &gate->options->config->network;
+
+	if (is_agents_own_host(gate)) {
+		gate->private_is_open = true;
+		return true;
+	}
+	if (network->mode == NETWORK_BLOCKED)
+		return refuse(gate, "The network is blocked for this run.");
+	if (!gate->private_is_open && target_is_private(gate->target))
+		return refuse(gate, PRIVATE_REASON);
+	if ((gate->command.agents_own || domain_find(&network->allowed, gate->target->host)) &&
+	    rules_allow(gate))
+		return true;
+	if (gate->command.agents_own)
+		return refuse(gate, "It is not one of the agent's own hosts. The user can add it "
+				    "with --allow-host.");
+	return command_of(gate) ? review_once(gate, caller) : review(gate, caller);
+}
+
+bool gate_admits_addresses(struct gate *gate, struct addresses *addresses)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < addresses->count; i++)
+		if (gate->private_is_open || !address_is_private(&addresses->items[i]))
+			addresses->items[kept++] = addresses->items[i];
+	addresses->count = kept;
+	return kept || refuse(gate, PRIVATE_REASON);
+}

@@ -1,0 +1,113 @@
+#include "sandbox/proxy/target.h"
+
+#include "policy/base/text.h"
+
+#include <arpa/inet.h>
+
+struct range {
+	uint8_t start[16];
+	unsigned bits;
+	size_t four_at; /* if not 0, the IPv4 address that starts at this byte decides */
+};
+
+static const struct range private_four[] = {
+	{ { 0 }, 8, 0 },          { { 10 }, 8, 0 },        { { 100, 64 }, 10, 0 },
+	{ { 127 }, 8, 0 },        { { 169, 254 }, 16, 0 }, { { 172, 16 }, 12, 0 },
+	{ { 192, 0, 0 }, 24, 0 }, { { 192, 168 }, 16, 0 }, { { 198, 18 }, 15, 0 },
+	{ { 224 }, 3, 0 },
+};
+
+static const struct range private_six[] = {
+	{ { 0 }, 96, 0 },                         /* unspecified, loopback, IPv4-compatible */
+	{ { [10] = 0xff, 0xff }, 96, 12 },        /* IPv4-mapped */
+	{ { 0, 0x64, 0xff, 0x9b }, 96, 12 },      /* NAT64 */
+	{ { 0, 0x64, 0xff, 0x9b, 0, 1 }, 48, 0 }, /* local NAT64 */
+	{ { 0x20, 0x02 }, 16, 2 },                /* 6to4 */
+	{ { 0xfc }, 6, 0 }, /* unique local, link-local, site-local, multicast */
+};
+
+static bool shares_bits(const uint8_t *a, const uint8_t *b, unsigned bits)
+{
+	return memcmp(a, b, bits / 8) == 0 &&
+	       (bits % 8 == 0 || (a[bits / 8] ^ b[bits / 8]) >> (8 - bits % 8) == 0);
+}
+
+static bool in_ranges(const uint8_t *bytes, const struct range *ranges, size_t count)
+{
+	for (const struct range *range = ranges; range < ranges + count; range++)
+		if (shares_bits(bytes, range->start, range->bits))
+			return !range->four_at || in_ranges(bytes + range->four_at, private_four,
+							    COUNT_OF(private_four));
+	return false;
+}
+
+static const uint8_t *bytes_of(const union address *address)
+{
+	return address->any.sa_family == AF_INET ? (const uint8_t *)&address->four.sin_addr
+						 : address->six.sin6_addr.s6_addr;
+}
+
+bool address_is_private(const union address *address)
+{
+	if (address->any.sa_family == AF_INET)
+		return in_ranges(bytes_of(address), private_four, COUNT_OF(private_four));
+	return in_ranges(bytes_of(address), private_six, COUNT_OF(private_six));
+}
+
+bool address_within(const union address *address, const union address *network, unsigned bits)
+{
+	return address->any.sa_family == network->any.sa_family &&
+	       bits <= (address->any.sa_family == AF_INET ? 32U : 128U) &&
+	       shares_bits(bytes_of(address), bytes_of(network), bits);
+}
+
+int target_parse(struct target *target, const char *text, size_t len, int default_port,
+		 struct error *err)
+{
+	char copy[TARGET_TEXT_SIZE], *colon;
+	int64_t port = default_port;
+
+	if (len >= sizeof(copy) || memchr(text, '\0', len))
+		return error_set(err, "the host's name is too long, or holds a NUL");
+	memcpy(copy, text, len);
+	copy[len] = '\0';
+	colon = strchr(copy[0] == '[' ? copy + strcspn(copy, "]") : copy, ':');
+	if (colon) {
+		*colon = '\0';
+		if (text_to_int(colon + 1, 1, UINT16_MAX, &port, err) < 0)
+			return error_wrap(err, "the port");
+	}
+	if (!port)
+		return error_set(err, "the port is missing");
+	target->port = (int)port;
+	return domain_normalize(copy, target->host, err);
+}
+
+void target_format(const struct target *target, int default_port, char text[TARGET_TEXT_SIZE])
+{
+	int len = snprintf(text, TARGET_TEXT_SIZE, strchr(target->host, ':') ? "[%s]" : "%s",
+			   target->host);
+
+	if (target->port != default_port)
+		snprintf(text + len, TARGET_TEXT_SIZE - (size_t)len, ":%d", target->port);
+}
+
+bool target_address(const struct target *target, union address *address)
+{
+	uint16_t port = htons((uint16_t)target->port);
+
+	*address = (union address){ .six = { .sin6_family = AF_INET6, .sin6_port = port } };
+	if (inet_pton(AF_INET6, target->host, &address->six.sin6_addr) == 1)
+		return true;
+	address->four.sin_family = AF_INET;
+	return inet_pton(AF_INET, target->host, &address->four.sin_addr) == 1;
+}
+
+bool target_is_private(const struct target *target)
+{
+	union address address;
+
+	if (target_address(target, &address))
+		return address_is_private(&address);
+	return text_is(target->host, "localhost") || text_ends(target->host, ".localhost");
+}

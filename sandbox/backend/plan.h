@@ -9,6 +9,7 @@
 #include "policy/base/map.h"
 
 struct config;
+struct path_rule;
 
 enum { PLAN_MAX_ENTRIES = 8192, PLAN_MAX_PORTS = 64 };
 
@@ -46,6 +47,11 @@ enum plan_network {
 	PLAN_NETWORK_HOST,
 };
 
+struct plan_ports {
+	uint16_t numbers[PLAN_MAX_PORTS];
+	size_t count;
+};
+
 /* What an agent needs. Paths are absolute and need not exist. */
 struct plan_preset {
 	const char *name;        /* NULL means "generic" */
@@ -55,34 +61,21 @@ struct plan_preset {
 	struct strlist controls; /* read-only within what is writable */
 	struct strlist env;      /* names of variables that it keeps though they are secret */
 	struct strlist sockets;  /* host sockets that it may connect to */
+	struct plan_ports ports; /* on the host's loopback, as with --allow-port */
 };
 
-/* What the flags ask for. Relative paths are taken from cwd. Zeroed asks for nothing. */
 struct plan_request {
-	const struct config *config;
+	const struct config *config;      /* with the flags in it */
 	const struct plan_preset *preset; /* or NULL */
 	const char *cwd;                  /* the workspace; NULL for the current folder */
-	const char *backend;              /* --backend, or NULL */
-	struct strlist read;
-	struct strlist read_write;
-	struct strlist env;
-	struct strlist unix_sockets;
-	struct strlist allow_ports;
-	struct strlist publish_ports;
-	bool block_net;
-	bool inherit_pids; /* --pid-namespace inherit */
-	bool trap_writes;  /* someone can be asked, or denials are to be logged */
-};
-
-struct plan_ports {
-	uint16_t numbers[PLAN_MAX_PORTS];
-	size_t count;
+	bool trap_writes;                 /* someone can be asked, or denials are to be logged */
+	bool trap_reads;                  /* denials are to be logged */
 };
 
 struct plan {
 	bool confined; /* false under danger-full-access and the external backend */
 	bool wide;
-	char *backend; /* as asked for, or NULL for the first that works */
+	const char *backend; /* as asked for, or NULL for the first that works */
 	char *agent;
 	bool agent_detected;
 	char *cwd;
@@ -91,18 +84,22 @@ struct plan {
 	size_t entry_count;
 	size_t entry_capacity;
 	struct map entry_index;
-	struct strlist deny_globs;
+	struct path_rule *globs; /* the deny patterns */
+	size_t glob_count;
 
 	enum plan_network network;
 	struct strlist unix_sockets; /* the host's that may be reached; all of them when wide */
 	struct plan_ports allow_ports;
 	struct plan_ports publish_ports;
 	bool inherit_pids;
+	bool withholds_secrets;
 	struct strlist kept_variables;
+	struct strlist dropped_variables;
 	struct strlist set_variables; /* NAME=value */
 
 	/* The launch turns trap_writes off if the host has no seccomp listener to give. */
 	bool trap_writes;
+	bool trap_reads;
 	/* Set by the launch where Landlock cannot keep host sockets out: the broker must. */
 	bool trap_connect;
 };
@@ -122,8 +119,12 @@ void plan_free(struct plan *plan);
 enum plan_access plan_access(const struct plan *plan, const char *path);
 /* The most specific entry that covers path; never NULL. Unlike plan_access(), ignores patterns. */
 const struct plan_entry *plan_entry_for(const struct plan *plan, const char *path);
-/* Whether a closed or protected entry lies below path, so that moving path would carry it off. */
-bool plan_guards_below(const struct plan *plan, const char *path);
+/* Whether an entry lies below path, or a deny pattern could match there. */
+bool plan_shelters(const struct plan *plan, const char *path);
+bool plan_allows_socket(const struct plan *plan, const char *path);
+/* Whether the host's file at path only keeps a protected name from being taken. Looks at the disk.
+ */
+bool plan_is_placeholder(const struct plan *plan, const char *path);
 
 /* What --dry-run prints. The caller owns it. */
 MUST_CHECK json_t *plan_describe(const struct plan *plan, char *const *argv);

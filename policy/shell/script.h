@@ -16,10 +16,14 @@ enum {
 	SCRIPT_MAX_MEMORY = 128 << 20, /* for the tree and everything that it expands to */
 };
 
+#define SCRIPT_TOO_DEEP "it nests too deeply"
+#define SCRIPT_TOO_LARGE "it is too large, or expands to too much"
+
 enum word_flag {
 	WORD_UNKNOWN = 1, /* holds an expansion; text has it as written, or has its likely value */
 	WORD_GLOB = 2,    /* a pattern that the shell matches against file names */
-	WORD_HOME = 4,    /* starts with a ~ that the shell expands */
+	WORD_HOME = 4,    /* starts with a ~ that the shell expands, or stands for $HOME */
+	WORD_PIPE = 8,    /* all of it is one <(...) or >(...); it is unknown too */
 };
 
 /* An argument after quote removal. With no flag, text is exactly what the program gets. */
@@ -68,7 +72,8 @@ struct script {
 	const char *error;
 	/* Why it may do more than its parts show, or NULL. */
 	const char *doubt;
-	struct arena arena; /* owns all of the above */
+	bool doubted_outside; /* some doubt is not about what a wrapper runs */
+	struct arena arena;   /* owns all of the above */
 };
 
 /*

@@ -1,0 +1,248 @@
+#include "policy/base/text.h"
+#include "policy/shell/flags.h"
+#include "policy/shell/parser.h"
+#include "policy/shell/part.h"
+#include "policy/shell/walker.h"
+
+struct part *command_add_part(struct walker *walker, struct words words)
+{
+	struct part *part = arena_alloc(walker->arena, sizeof(*part));
+
+	part->words = words;
+	part->cwd = scope_folder(walker, &part->cwd_unsure);
+	part->fed = walker->now.fed;
+	part->dormant = walker->now.dormant;
+	part->wrapper = walker->now.wrapper;
+	part->index = walker->script->count++;
+	*walker->link = part;
+	walker->link = &part->next;
+	return part;
+}
+
+static bool names_descriptor(struct word word)
+{
+	const char *rest = word.text + strspn(word.text, "0123456789");
+
+	return !word.flags && *word.text && (!*rest || text_is(rest, "-"));
+}
+
+static struct word expand_target(struct walker *walker, const struct redirection *redirection)
+{
+	struct words words = { 0 };
+
+	if (redirection->kind == REDIRECTION_STRING || redirection->kind == REDIRECTION_HEREDOC)
+		return expand_one(walker, redirection->target);
+	expand_words(walker, redirection->target, &words);
+	if (words.count == 1)
+		return words.items[0];
+	return (struct word){ expand_join(walker, &words, 0).text, WORD_UNKNOWN };
+}
+
+/* What reading a redirection's target gives, as far as the script spells it out. */
+static struct word input_of(struct walker *walker, const struct redirection *redirection,
+			    struct word target)
+{
+	struct words line = { (struct word[]){ target, { "\n", 0 } }, 2 };
+
+	if (redirection->kind == REDIRECTION_HEREDOC)
+		return target;
+	/* The space that joining adds makes this inexact, which only a substitution would notice.
+	 */
+	if (redirection->kind == REDIRECTION_STRING)
+		return (struct word){ expand_join(walker, &line, 0).text, WORD_UNKNOWN };
+	return target.flags & WORD_PIPE ? walker->piped : (struct word){ 0 };
+}
+
+/* Returns the files that are opened, and sets *output to the one that takes standard output. */
+static struct redirect *apply_redirections(struct walker *walker, const struct node *node,
+					   const struct redirect **output)
+{
+	struct redirect *first = NULL, **link = &first;
+
+	for (const struct redirection *each = node->redirections; each; each = each->next) {
+		struct word target = expand_target(walker, each);
+		bool is_file = each->kind == REDIRECTION_READ || each->kind == REDIRECTION_WRITE ||
+			       (each->kind == REDIRECTION_COPY && !names_descriptor(target));
+
+		if (each->fd < 0)
+			walk_doubt(walker, "it sets a variable through a redirection");
+		if (each->fd == 0) {
+			walker->now.input = input_of(walker, each, target);
+			walker->now.fed |= !text_is(target.text, "/dev/null");
+		} else if (each->fd == 1 && walker->now.sink) {
+			walker->now.sink->flags |= WORD_UNKNOWN;
+		}
+		if (!is_file)
+			continue;
+		*link = arena_alloc(walker->arena, sizeof(**link));
+		**link = (struct redirect){ .path = target,
+					    .writes = each->kind != REDIRECTION_READ };
+		*output = each->fd == 1 ? *link : *output;
+		link = &(*link)->next;
+	}
+	return first;
+}
+
+void command_redirect(struct walker *walker, const struct node *node)
+{
+	const struct redirect *output = NULL;
+	struct redirect *redirects = apply_redirections(walker, node, &output);
+	struct part *part = command_add_part(walker, (struct words){ 0 });
+
+	part->redirects = redirects;
+	part->transparent = true;
+}
+
+static void call_function(struct walker *walker, struct binding *function,
+			  const struct words *words)
+{
+	const struct binding *top = walker->top;
+	const struct node *body = function->body;
+	bool unsure;
+	const struct binding *arguments = scope_find(walker, BINDING_VARIABLE, "@", &unsure);
+
+	/* Without its body the function is not entered again from within itself. */
+	function->called = true;
+	function->body = NULL;
+	scope_set_arguments(walker, words, 1);
+	walk_node(walker, body);
+	function->body = body;
+	scope_set_arguments(walker, arguments ? &arguments->value : &(struct words){ 0 }, 0);
+	scope_doubt(walker, top, false);
+}
+
+void command_walk_dormant(struct walker *walker)
+{
+	struct words unknown = { (struct word[]){ { "", 0 }, { "$@", WORD_UNKNOWN } }, 2 };
+
+	walker->now.dormant = true;
+	for (size_t i = 0; i < walker->function_count; i++)
+		if (!walker->functions[i]->called)
+			call_function(walker, walker->functions[i], &unknown);
+}
+
+void command_run(struct walker *walker, struct part *part)
+{
+	struct setting outer = walker->now;
+
+	if (!part->words.count || !walk_enter(walker))
+		return;
+	walker->now.wrapper = part;
+	if (!builtin_run(walker, part) && !git_run(walker, part) && !subshell_run(walker, part) &&
+	    !wrapper_run(walker, part))
+		output_write(walker, part);
+	/* Only the real program is known to do no more than run what follows. */
+	if (part->words.items->flags || !part_is_system_program(part->words.items->text))
+		part->transparent = false;
+	if (part->next && walker->now.sink)
+		walker->now.sink->flags |= WORD_UNKNOWN;
+	walker->now = outer;
+	walker->depth++;
+}
+
+static void bind_array(struct walker *walker, const struct token *token, struct words *assignments)
+{
+	const struct piece *head = token->pieces;
+	size_t len = token_name_length(head->text);
+	struct words elements = { 0 };
+
+	for (const struct token *element = head[1].inner; element; element = element->next)
+		expand_words(walker, element, &elements);
+	scope_bind(walker, BINDING_VARIABLE, arena_strndup(walker->arena, head->text, len),
+		   elements)
+		->unsure = head->text[len] != '=';
+	expand_add(
+		walker, assignments,
+		(struct word){ arena_strndup(walker->arena, head->text, head->len), WORD_UNKNOWN });
+	walk_doubt(walker, "it sets an array");
+}
+
+static void assign(struct walker *walker, const struct token *token, struct words *assignments)
+{
+	struct word assignment;
+
+	if (token->count == 2 && token->pieces[1].kind == PIECE_ARRAY) {
+		bind_array(walker, token, assignments);
+		return;
+	}
+	assignment = expand_one(walker, token);
+	expand_add(walker, assignments, assignment);
+	scope_assign(walker, assignment);
+}
+
+static struct words expand_command(struct walker *walker, const struct node *node,
+				   const struct token *token)
+{
+	struct words words = { 0 };
+
+	for (; token; token = token->next) {
+		bool declares = token->assigns && words.count &&
+				flags_list_has(BUILTIN_DECLARERS, words.items->text);
+
+		if (node->kind == NODE_TEST || declares)
+			expand_add(walker, &words, expand_one(walker, token));
+		else
+			expand_words(walker, token, &words);
+	}
+	return words;
+}
+
+/* Runs a part, and keeps what it is known to write to a file, in case a shell then runs that. */
+static void run_into_file(struct walker *walker, struct part *part, const struct redirect *output)
+{
+	struct sink sink = { 0 };
+	char *path = part_path(part, &output->path);
+
+	walker->now.sink = &sink;
+	command_run(walker, part);
+	if (path && sink.text.len) {
+		struct words text = { 0 };
+
+		expand_add(
+			walker, &text,
+			(struct word){ arena_strndup(walker->arena, sink.text.data, sink.text.len),
+				       WORD_UNKNOWN });
+		scope_bind(walker, BINDING_FILE, arena_strndup(walker->arena, path, strlen(path)),
+			   text);
+	}
+	walker->now.sink = NULL;
+	buf_release(&sink.text);
+	free(path);
+}
+
+void command_walk(struct walker *walker, const struct node *node)
+{
+	const struct token *first = node->words;
+	const struct redirect *output = NULL;
+	struct words words, assignments = { 0 };
+	const struct binding *top;
+	struct redirect *redirects;
+	struct binding *function;
+	struct part *part;
+	bool unsure;
+
+	while (first && first->assigns)
+		first = first->next;
+	words = expand_command(walker, node, first);
+	redirects = apply_redirections(walker, node, &output);
+	top = walker->top;
+	for (const struct token *token = node->words; token != first; token = token->next)
+		assign(walker, token, &assignments);
+	/* Before a command they last only while it runs. */
+	if (words.count)
+		scope_doubt(walker, top, false);
+
+	part = command_add_part(walker, words);
+	part->assignments = assignments;
+	part->redirects = redirects;
+	part->transparent = !words.count;
+	function = words.count && walker->function_count
+			   ? scope_find(walker, BINDING_FUNCTION, words.items->text, &unsure)
+			   : NULL;
+	if (function && function->body)
+		call_function(walker, function, &part->words);
+	else if (output)
+		run_into_file(walker, part, output);
+	else
+		command_run(walker, part);
+}

@@ -1,0 +1,267 @@
+#include "policy/base/text.h"
+#include "policy/shell/walker.h"
+
+/* The word that is being built. */
+struct field {
+	struct walker *walker;
+	struct words *words; /* NULL where the shell does not split */
+	struct buf text;
+	unsigned flags;
+	bool started;
+	bool in_bracket; /* an unquoted [ has passed */
+};
+
+static void add_pieces(struct field *field, const struct token *token);
+
+void expand_add(struct walker *walker, struct words *words, struct word word)
+{
+	words->items = arena_grow(walker->arena, words->items, words->count, sizeof(word));
+	words->items[words->count++] = word;
+}
+
+static struct word take_word(struct field *field)
+{
+	struct word word = { arena_strndup(field->walker->arena, buf_text(&field->text),
+					   field->text.len),
+			     field->flags };
+
+	buf_set_len(&field->text, 0);
+	field->flags = 0;
+	field->started = field->in_bracket = false;
+	return word;
+}
+
+static void end_word(struct field *field)
+{
+	if (field->started)
+		expand_add(field->walker, field->words, take_word(field));
+}
+
+static bool has_pattern(const char *text, size_t len, bool *in_bracket)
+{
+	for (size_t i = 0; i < len; i++) {
+		if (text[i] == '*' || text[i] == '?' || (text[i] == ']' && *in_bracket))
+			return true;
+		*in_bracket |= text[i] == '[';
+	}
+	return false;
+}
+
+static void add_bytes(struct field *field, const char *text, size_t len, bool quoted)
+{
+	if (!walk_spend(field->walker, len / 4))
+		return;
+	if (!quoted && field->words && has_pattern(text, len, &field->in_bracket))
+		field->flags |= WORD_GLOB;
+	buf_add(&field->text, text, len);
+	field->started |= quoted || len;
+}
+
+static void add_unknown(struct field *field, const struct piece *piece)
+{
+	add_bytes(field, piece->text, piece->len, true);
+	field->flags |= WORD_UNKNOWN;
+}
+
+/* Adds what an expansion gave, split at spaces unless it is quoted. */
+static void add_value(struct field *field, struct word value, bool quoted)
+{
+	unsigned flags = value.flags & ~(unsigned)WORD_PIPE;
+	bool unsure;
+
+	if (flags & WORD_HOME && field->text.len)
+		flags = WORD_UNKNOWN;
+	if (quoted || !field->words) {
+		add_bytes(field, value.text, strlen(value.text), true);
+		field->flags |= flags;
+		return;
+	}
+	if (flags & (WORD_GLOB | WORD_HOME) ||
+	    scope_find(field->walker, BINDING_VARIABLE, "IFS", &unsure))
+		flags |= WORD_UNKNOWN;
+	for (const char *at = value.text;; at += strspn(at, " \t\n")) {
+		size_t len = strcspn(at, " \t\n");
+
+		add_bytes(field, at, len, false);
+		field->flags |= flags;
+		field->started |= (flags & WORD_UNKNOWN) && !*value.text;
+		at += len;
+		if (!*at)
+			return;
+		end_word(field);
+	}
+}
+
+static void add_elements(struct field *field, struct words elements, bool unsure, bool quoted)
+{
+	for (size_t i = 0; i < elements.count; i++) {
+		if (i && field->words)
+			end_word(field);
+		else if (i)
+			add_bytes(field, " ", 1, true);
+		add_value(field,
+			  (struct word){ elements.items[i].text,
+					 elements.items[i].flags | (unsure ? WORD_UNKNOWN : 0) },
+			  quoted);
+	}
+}
+
+/* The elements that a piece takes from a binding. */
+static struct words select_elements(const struct binding *binding, const struct piece *piece)
+{
+	size_t index =
+		*piece->name >= '1' && *piece->name <= '9' ? strtoul(piece->name, NULL, 10) - 1 : 0;
+
+	if (piece->each || *piece->name == '*')
+		return binding->value;
+	if (index >= binding->value.count)
+		return (struct words){ 0 };
+	return (struct words){ binding->value.items + index, 1 };
+}
+
+static void add_unbound(struct field *field, const struct piece *piece)
+{
+	bool unsure;
+	const char *folder =
+		text_is(piece->name, "PWD") ? scope_folder(field->walker, &unsure) : NULL;
+
+	if (folder && !unsure) {
+		add_value(field, (struct word){ folder, 0 }, piece->quoted);
+	} else if (text_is(piece->name, "HOME") && !field->text.len) {
+		add_value(field, (struct word){ "~", WORD_HOME }, true);
+	} else {
+		if (!*piece->name || !strchr("?$#!", *piece->name))
+			walk_doubt(field->walker, "it reads a variable whose value is not known");
+		add_unknown(field, piece);
+	}
+}
+
+static void add_variable(struct field *field, const struct piece *piece)
+{
+	bool positional = *piece->name && strchr("@*123456789", *piece->name), unsure;
+	const struct binding *binding = scope_find(field->walker, BINDING_VARIABLE,
+						   positional ? "@" : piece->name, &unsure);
+	struct words elements = binding ? select_elements(binding, piece) : (struct words){ 0 };
+
+	if (unsure || piece->inner)
+		walk_doubt(field->walker, "it reads a variable whose value is not known");
+	if (piece->inner) {
+		struct word fallback = expand_one(field->walker, piece->inner);
+
+		if (!elements.count || !*elements.items->text) {
+			add_value(field, (struct word){ fallback.text, WORD_UNKNOWN },
+				  piece->quoted);
+			return;
+		}
+	}
+	if (!binding || (unsure && !elements.count))
+		add_unbound(field, piece);
+	else if (piece->quoted && *piece->name == '*')
+		add_value(field, expand_join(field->walker, &elements, 0), true);
+	else
+		add_elements(field, elements, unsure, piece->quoted);
+	field->started |= piece->quoted && !piece->each;
+}
+
+static void add_output(struct field *field, const struct piece *piece)
+{
+	struct word output = walk_capture(field->walker, piece->body);
+	size_t len = strlen(output.text);
+
+	while (len && output.text[len - 1] == '\n')
+		len--;
+	output.text = arena_strndup(field->walker->arena, output.text, len);
+	if (!len && output.flags)
+		add_unknown(field, piece);
+	else
+		add_value(field, output, piece->quoted);
+}
+
+static void add_opaque(struct field *field, const struct piece *piece)
+{
+	if (piece->kind == PIECE_OPAQUE)
+		walk_doubt(field->walker, "it has arithmetic or an expansion that is not followed");
+	for (const struct token *inner = piece->inner; inner; inner = inner->next)
+		expand_one(field->walker, inner);
+	add_unknown(field, piece);
+}
+
+static void add_pieces(struct field *field, const struct token *token)
+{
+	const struct piece *first = token->pieces;
+
+	if (token->count && first->kind == PIECE_TEXT && !first->quoted && *first->text == '~')
+		field->flags |= WORD_HOME;
+	for (size_t i = 0; i < token->count && walk_spend(field->walker, 1); i++) {
+		const struct piece *piece = &token->pieces[i];
+
+		switch (piece->kind) {
+		case PIECE_TEXT:
+		case PIECE_BRACE:
+			add_bytes(field, piece->text, piece->len, piece->quoted);
+			/* In an assignment a ~ after = or : is a home folder too. */
+			if (token->assigns && !piece->quoted &&
+			    (memmem(piece->text, piece->len, "=~", 2) ||
+			     memmem(piece->text, piece->len, ":~", 2)))
+				field->flags |= WORD_HOME;
+			break;
+		case PIECE_VARIABLE:
+			add_variable(field, piece);
+			break;
+		case PIECE_COMMAND:
+			add_output(field, piece);
+			break;
+		case PIECE_PROCESS:
+			field->walker->piped = walk_capture(field->walker, piece->body);
+			add_unknown(field, piece);
+			field->flags |= token->count == 1 ? WORD_PIPE : 0;
+			break;
+		case PIECE_ARRAY:
+		case PIECE_OPAQUE:
+			add_opaque(field, piece);
+			break;
+		}
+	}
+}
+
+static void emit(struct walker *walker, const struct token *token, struct words *words)
+{
+	struct field field = { .walker = walker, .words = words, .text = walker->spare };
+
+	walker->spare = BUF_INIT;
+	add_pieces(&field, token);
+	end_word(&field);
+	buf_release(&walker->spare);
+	walker->spare = field.text;
+}
+
+void expand_words(struct walker *walker, const struct token *token, struct words *words)
+{
+	brace_expand(walker, token, words, emit);
+}
+
+struct word expand_one(struct walker *walker, const struct token *token)
+{
+	struct field field = { .walker = walker };
+	struct word word;
+
+	add_pieces(&field, token);
+	word = take_word(&field);
+	buf_release(&field.text);
+	return word;
+}
+
+struct word expand_join(struct walker *walker, const struct words *words, size_t from)
+{
+	struct field field = { .walker = walker };
+	struct word word;
+
+	for (size_t i = from; i < words->count; i++) {
+		add_bytes(&field, " ", i > from, true);
+		add_bytes(&field, words->items[i].text, strlen(words->items[i].text), true);
+		field.flags |= words->items[i].flags ? WORD_UNKNOWN : 0;
+	}
+	word = take_word(&field);
+	buf_release(&field.text);
+	return word;
+}

@@ -1,0 +1,108 @@
+#include "policy/base/text.h"
+#include "policy/shell/escape.h"
+#include "policy/shell/part.h"
+#include "policy/shell/walker.h"
+
+/* Shells differ over backslashes, so the text is then only likely. */
+static void write_escaped(struct sink *sink, const char *text, size_t len)
+{
+	for (const char *end = text + len; text < end;) {
+		if (*text++ != '\\') {
+			buf_add_char(&sink->text, text[-1]);
+			continue;
+		}
+		sink->flags |= WORD_UNKNOWN;
+		text += escape_decode(&sink->text, text, (size_t)(end - text));
+	}
+}
+
+static void write_word(struct sink *sink, const struct word *word, bool escaped)
+{
+	if (escaped)
+		write_escaped(sink, word->text, strlen(word->text));
+	else
+		buf_add_text(&sink->text, word->text);
+	sink->flags |= word->flags;
+}
+
+static void write_echo(struct sink *sink, const struct words *words)
+{
+	size_t first = 1;
+
+	for (; first < words->count && *words->items[first].text == '-'; first++) {
+		const char *letters = words->items[first].text + 1;
+
+		sink->flags |= WORD_UNKNOWN;
+		if (!*letters || letters[strspn(letters, "neE")])
+			break;
+	}
+	for (size_t i = first; i < words->count; i++) {
+		buf_add_text(&sink->text, i > first ? " " : "");
+		write_word(sink, &words->items[i], true);
+	}
+	buf_add_char(&sink->text, '\n');
+}
+
+/* One pass over the format. Returns the index of the next argument. */
+static size_t write_format(struct sink *sink, const struct words *words, size_t format, size_t next)
+{
+	for (const char *at = words->items[format].text;; at += 2) {
+		size_t len = strcspn(at, "%");
+
+		write_escaped(sink, at, len);
+		at += len;
+		sink->flags |= *at && at[1] != 's' ? WORD_UNKNOWN : 0;
+		if (!*at || !at[1])
+			return next;
+		if (at[1] == '%')
+			buf_add_char(&sink->text, '%');
+		else if (next < words->count)
+			write_word(sink, &words->items[next++], at[1] == 'b');
+	}
+}
+
+static void write_printf(struct walker *walker, const struct words *words)
+{
+	struct sink *sink = walker->now.sink;
+	size_t format = words->count > 2 && text_is(words->items[1].text, "--") ? 2 : 1;
+	size_t next = format + 1, before;
+
+	sink->flags |=
+		words->items[format].flags | (*words->items[format].text == '-' ? WORD_UNKNOWN : 0);
+	do {
+		before = next;
+		next = write_format(sink, words, format, next);
+	} while (next > before && next < words->count &&
+		 walk_spend(walker, strlen(words->items[format].text)));
+}
+
+void output_write(struct walker *walker, const struct part *part)
+{
+	struct sink *sink = walker->now.sink;
+	const char *program = part_program(part), *first = part_word(part, 1);
+	const struct word *input = &walker->now.input;
+	size_t before;
+
+	if (!sink)
+		return;
+	before = sink->text.len;
+	sink->flags |= part->redirects || part->assignments.count ? WORD_UNKNOWN : 0;
+	sink->flags |= part->words.items->flags |
+		       (part_is_system_program(part_word(part, 0)) ? 0 : WORD_UNKNOWN);
+	if (text_is(program, "echo")) {
+		write_echo(sink, &part->words);
+	} else if (text_is(program, "printf") && first) {
+		write_printf(walker, &part->words);
+	} else if (input->text && (text_is(program, "tee") ||
+				   (text_is(program, "cat") && (!first || text_is(first, "-"))))) {
+		write_word(sink, input, false);
+		sink->flags |= first ? WORD_UNKNOWN : 0;
+	} else if (first && (text_is(program, "which") || text_is(program, "command"))) {
+		write_word(sink,
+			   &(struct word){ part_word(part, part->words.count - 1), WORD_UNKNOWN },
+			   false);
+	} else {
+		sink->flags |= WORD_UNKNOWN;
+	}
+	walk_spend(walker, sink->text.len - before);
+}

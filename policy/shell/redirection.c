@@ -1,0 +1,139 @@
+#include "policy/base/buf.h"
+#include "policy/shell/parser.h"
+
+static const struct symbol {
+	const char *text;
+	enum redirection_kind kind;
+	int fd;
+} symbols[] = {
+	{ "<<<", REDIRECTION_STRING, 0 }, { "<<-", REDIRECTION_HEREDOC, 0 },
+	{ "<<", REDIRECTION_HEREDOC, 0 }, { "<&", REDIRECTION_COPY, 0 },
+	{ "<>", REDIRECTION_WRITE, 0 },   { "<", REDIRECTION_READ, 0 },
+	{ "&>>", REDIRECTION_WRITE, 1 },  { "&>", REDIRECTION_WRITE, 1 },
+	{ ">>", REDIRECTION_WRITE, 1 },   { ">|", REDIRECTION_WRITE, 1 },
+	{ ">&", REDIRECTION_COPY, 1 },    { ">", REDIRECTION_WRITE, 1 },
+};
+
+static const struct symbol *find_symbol(const char *text)
+{
+	if ((*text != '<' && *text != '>' && *text != '&') || text[1] == '(')
+		return NULL;
+	for (size_t i = 0; i < COUNT_OF(symbols); i++)
+		if (strncmp(text, symbols[i].text, strlen(symbols[i].text)) == 0)
+			return &symbols[i];
+	return NULL;
+}
+
+/* The length of the number or {name} that may come before an operator. */
+static size_t descriptor_length(const char *text)
+{
+	size_t len = *text == '{' ? token_name_length(text + 1) : 0;
+
+	if (len)
+		return text[len + 1] == '}' ? len + 2 : 0;
+	while (len < 9 && text[len] >= '0' && text[len] <= '9')
+		len++;
+	return len;
+}
+
+struct redirection *redirection_read(struct parser *parser)
+{
+	const char *start = (parser_peek(parser), parser->at);
+	size_t skipped = descriptor_length(start);
+	const struct symbol *found = find_symbol(start + skipped);
+	struct redirection *redirection;
+
+	if (!found || (skipped && found->text[0] == '&'))
+		return NULL;
+	redirection = arena_alloc(parser->arena, sizeof(*redirection));
+	redirection->kind = found->kind;
+	redirection->fd = !skipped ? found->fd : *start == '{' ? -1 : (int)strtol(start, NULL, 10);
+	redirection->strips_tabs = strcmp(found->text, "<<-") == 0;
+	parser->at += skipped + strlen(found->text);
+	redirection->target = token_read(parser);
+	if (!redirection->target) {
+		parser_fail(parser, "a redirection has no target");
+		return NULL;
+	}
+	/* A plain sh reads `a &>file b` as two commands. */
+	if (found->text[0] == '&' && !strchr("\n;&|)<>", parser_peek(parser)) &&
+	    !find_symbol(parser->at + descriptor_length(parser->at)))
+		parser_doubt(parser, PARSER_AMBIGUOUS);
+	if (found->kind == REDIRECTION_HEREDOC) {
+		*(parser->pending ? &parser->last_pending->next_pending : &parser->pending) =
+			redirection;
+		parser->last_pending = redirection;
+	}
+	return redirection;
+}
+
+/* Returns whether any of the delimiter is quoted, which makes the body plain text. */
+static bool read_delimiter(struct parser *parser, const struct token *token, struct buf *delimiter)
+{
+	bool quoted = false;
+
+	for (size_t i = 0; i < token->count; i++) {
+		if (token->pieces[i].kind != PIECE_TEXT && token->pieces[i].kind != PIECE_BRACE)
+			parser_fail(parser, "a heredoc's delimiter holds an expansion");
+		buf_add(delimiter, token->pieces[i].text, token->pieces[i].len);
+		quoted |= token->pieces[i].quoted;
+	}
+	return quoted;
+}
+
+/* Appends one line without its break; where the body is expanded, a backslash continues it. */
+static void read_line(struct parser *parser, bool quoted, struct buf *body)
+{
+	for (;;) {
+		size_t len = strcspn(parser->at, "\n"), backslashes = 0;
+		bool broken = parser->at[len] == '\n', continues;
+
+		while (backslashes < len && parser->at[len - 1 - backslashes] == '\\')
+			backslashes++;
+		continues = !quoted && broken && backslashes % 2 == 1;
+		buf_add(body, parser->at, len - continues);
+		parser->at += len + broken;
+		if (!continues)
+			return;
+	}
+}
+
+static void read_body(struct parser *parser, struct redirection *heredoc)
+{
+	struct buf delimiter = BUF_INIT, body = BUF_INIT;
+	bool quoted = read_delimiter(parser, heredoc->target, &delimiter);
+	const char *text;
+
+	while (*parser->at) {
+		size_t start = body.len;
+
+		if (heredoc->strips_tabs)
+			parser->at += strspn(parser->at, "\t");
+		/* Within $(...) bash also takes the delimiter with the closing bracket on its line.
+		 */
+		if (parser->in_substitution &&
+		    strncmp(parser->at, buf_text(&delimiter), delimiter.len) == 0 &&
+		    parser->at[delimiter.len + strcspn(parser->at + delimiter.len, ")\n")] == ')') {
+			parser->at += delimiter.len;
+			parser_doubt(parser, PARSER_AMBIGUOUS);
+			break;
+		}
+		read_line(parser, quoted, &body);
+		if (strcmp(buf_text(&body) + start, buf_text(&delimiter)) == 0) {
+			buf_set_len(&body, start);
+			break;
+		}
+		buf_add_char(&body, '\n');
+	}
+	text = arena_strndup(parser->arena, buf_text(&body), body.len);
+	heredoc->target =
+		quoted ? token_of(parser, text, body.len) : token_read_document(parser, text);
+	buf_release(&body);
+	buf_release(&delimiter);
+}
+
+void redirection_read_bodies(struct parser *parser)
+{
+	for (; parser->pending; parser->pending = parser->pending->next_pending)
+		read_body(parser, parser->pending);
+}

@@ -1,0 +1,83 @@
+/* The syntax tree of a shell string, in bash's grammar. Nothing in it is expanded yet. */
+#pragma once
+
+#include "policy/shell/script.h"
+
+enum piece_kind {
+	PIECE_TEXT,
+	PIECE_BRACE,    /* an unquoted {, comma or } */
+	PIECE_VARIABLE, /* $name or ${name}, with its default in inner */
+	PIECE_COMMAND,  /* $(body) or `body` */
+	PIECE_PROCESS,  /* <(body) or >(body) */
+	PIECE_ARRAY,    /* the (inner) of an assignment */
+	PIECE_OPAQUE,   /* arithmetic or another ${...}; inner has the expansions within it */
+};
+
+/* Texts are not NUL-terminated. */
+struct piece {
+	enum piece_kind kind;
+	bool quoted;
+	bool each;        /* "$@" or "${name[@]}": one word for each element */
+	const char *text; /* the literal bytes, or the expansion as it is written */
+	size_t len;
+	const char *name; /* of a variable; NUL-terminated */
+	struct node *body;
+	struct token *inner;
+};
+
+/* One word as it is written. */
+struct token {
+	struct piece *pieces;
+	size_t count;
+	bool assigns; /* it starts with NAME=, NAME+= or NAME[ */
+	struct token *next;
+};
+
+enum redirection_kind {
+	REDIRECTION_READ,
+	REDIRECTION_WRITE,
+	REDIRECTION_COPY, /* >& or <&: of a descriptor, or else a write */
+	REDIRECTION_STRING,
+	REDIRECTION_HEREDOC, /* the target is its body */
+};
+
+struct redirection {
+	enum redirection_kind kind;
+	int fd; /* -1 for {name} */
+	bool strips_tabs;
+	struct token *target;
+	struct redirection *next;
+	struct redirection *next_pending;
+};
+
+enum node_kind {
+	NODE_SIMPLE,
+	NODE_TEST, /* [[ words ]] */
+	NODE_PIPELINE,
+	NODE_LIST,
+	NODE_SUBSHELL,
+	NODE_BRANCH, /* if, case and ((...)): words are expanded, and any of the children may run */
+	NODE_LOOP,   /* while, until, for ((...)) */
+	NODE_FOR,
+	NODE_FUNCTION,
+};
+
+/* What follows an item of a list. */
+enum joint { JOINT_THEN, JOINT_AND, JOINT_OR, JOINT_BACKGROUND };
+
+struct node {
+	enum node_kind kind;
+	enum joint joint;
+	bool negated;
+	const char *name; /* of a function, or a loop's variable */
+	struct token *words;
+	struct redirection *redirections;
+	struct node *children;
+	struct node *next;
+};
+
+/*
+ * Returns a list that lives in the script's arena and borrows from text. On a syntax error, or past
+ * depth more levels of nesting, it sets the script's error and returns what came before.
+ */
+struct node *tree_parse(const char *text, int depth, struct script *script);

@@ -13,6 +13,9 @@ struct rules;
 struct policy {
 	const struct config *config; /* borrowed; it must outlive the policy */
 	struct rules *rules;         /* rules_describe() of policy/rules/rules.h lists them */
+	struct rules *destructive;   /* the built-in ones */
+	char *home;
+	bool rules_alone; /* nothing is routine: for trying out rules files */
 	/* "sha256:...", over the rules and the configuration */
 	char hash[sizeof("sha256:") - 1 + HASH_HEX_SIZE];
 };
@@ -25,7 +28,7 @@ enum ruling {
 			   holds. */
 };
 
-/* A plain value. The texts may quote the action, unmasked. */
+/* A plain value. The reason may quote a path of the action, unmasked. */
 struct judgement {
 	enum ruling ruling;
 	bool prompted; /* a prompt rule asked for the review */

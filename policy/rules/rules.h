@@ -7,8 +7,6 @@
 #include "policy/base/map.h"
 #include "policy/shell/script.h"
 
-enum { RULES_MAX_BYTES = 32 << 20 }; /* of one file */
-
 /* Ordered: the strictest match wins. */
 enum decision { DECISION_NONE, DECISION_ALLOW, DECISION_PROMPT, DECISION_FORBIDDEN };
 
@@ -23,25 +21,59 @@ struct rule {
 	const char *justification; /* or NULL */
 	const char *file;
 	int line;
-	size_t index; /* its place among the rules */
-	/* A prefix rule has a pattern; a network rule has a host and a protocol. */
+	/* A prefix rule has a pattern; a network rule has a normalised host and a protocol. */
 	struct choice *pattern;
 	size_t length;
 	const char *host;
 	const char *protocol;
+	size_t index; /* its place in the set */
 	struct rule *next;
+	struct rule *next_alike; /* with the same pattern */
 };
 
-struct rules;
+struct rules {
+	struct rule *first, *last;
+	struct rule_node *root;
+	struct map edges;       /* a node and a word -> the nodes that follow */
+	struct map hosts;       /* -> its strictest rule */
+	struct map executables; /* a name -> the choice of its paths */
+	size_t node_count;
+	size_t longest_word;
+	struct arena arena; /* owns the rules and their texts */
+};
+
+/* What the rules say about one command. */
+struct match {
+	const struct rule *strictest;
+	const struct rule *allow; /* the longest allow rule that matches */
+	/* A prompt or forbidden rule that would match if an unknown word had the right value. */
+	const struct rule *possible;
+};
+
+/* How a program that is given by its path meets the rules for its bare name. */
+enum naming {
+	NAMING_EXACT, /* never */
+	NAMING_CODEX, /* when no rule has the path itself, unless host_executable excludes it */
+	/* Unless host_executable excludes it; allow rules only for a listed or system program. */
+	NAMING_SAFE,
+};
 
 MUST_CHECK struct rules *rules_new(void);
 void rules_free(struct rules *rules);
+/* Adds a copy of rule. What it points to must live as long as the set. */
+const struct rule *rules_add(struct rules *rules, const struct rule *rule);
 
-/* Both add to the set. Errors name the file and line, and leave the set fit only to be freed. */
-MUST_CHECK int rules_parse(struct rules *rules, const char *file, const char *text, size_t len,
-			   struct error *err);
-MUST_CHECK int rules_read(struct rules *rules, const char *path, struct error *err);
+/* Calls visit for each prefix rule that matches; by_name says that the program's folder was
+ * dropped. */
+void rules_each_match(const struct rules *rules, const struct words *words, enum naming naming,
+		      void (*visit)(const struct rule *rule, bool by_name, void *arg), void *arg);
+struct match rules_match(const struct rules *rules, const struct words *words);
+/* The strictest network rule for a host, or NULL. */
+const struct rule *rules_match_host(const struct rules *rules, const char *host);
+/* The name by which a program given as an absolute path may match rules, or NULL. */
+const char *rules_bare_name(const struct rules *rules, const char *program);
 
+bool rules_choice_has(const struct choice *choice, const char *text);
 const char *rules_decision_name(enum decision decision);
 /* A new array of {"decision", "rule": "file:line", "justification", and "pattern" or "host"}. */
 MUST_CHECK json_t *rules_describe(const struct rules *rules);

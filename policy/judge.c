@@ -1,0 +1,312 @@
+#include "policy/judge.h"
+
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/domain.h"
+#include "policy/rules/hearing.h"
+#include "policy/rules/patch.h"
+#include "policy/shell/part.h"
+
+#include <stdarg.h>
+
+enum { QUOTED_MAX_BYTES = 200 };
+
+PRINTF_LIKE(4, 5)
+static bool settle(struct judgement *judgement, enum ruling ruling, const struct rule *rule,
+		   const char *format, ...)
+{
+	char reason[2 * sizeof(judgement->reason)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	text_copy(judgement->reason, sizeof(judgement->reason), reason);
+	judgement->ruling = ruling;
+	judgement->rule[0] = '\0';
+	if (rule)
+		snprintf(judgement->rule, sizeof(judgement->rule), "%.490s:%d", rule->file,
+			 rule->line);
+	return true;
+}
+
+/* Quotes only the words that the rule itself gives, so that no secret of the command is copied. */
+static bool settle_by_rule(struct judgement *judgement, enum ruling ruling,
+			   const struct finding *finding, const char *verb)
+{
+	const struct rule *rule = finding->rule;
+	struct buf words = BUF_INIT;
+
+	for (size_t i = 0; i < rule->length && words.len < QUOTED_MAX_BYTES; i++) {
+		const char *given = i ? part_word(finding->part, i) : part_program(finding->part);
+
+		buf_add_text(&words, i ? " " : "");
+		buf_add_text(&words, rules_choice_has(&rule->pattern[i], given)
+					     ? given
+					     : rule->pattern[i].texts[0]);
+	}
+	buf_set_len(&words, text_cut(buf_text(&words), words.len, QUOTED_MAX_BYTES));
+	settle(judgement, ruling, rule, "%s `%s`.%s%s", verb, buf_text(&words),
+	       rule->justification ? " " : "", rule->justification ? rule->justification : "");
+	buf_release(&words);
+	return true;
+}
+
+static bool settle_by_host(struct judgement *judgement, enum ruling ruling, const struct rule *rule,
+			   const char *verb)
+{
+	return settle(judgement, ruling, rule, "A rule %s the host %s.%s%s", verb, rule->host,
+		      rule->justification ? " " : "",
+		      rule->justification ? rule->justification : "");
+}
+
+static bool settle_by_sender(struct judgement *judgement, enum ruling ruling,
+			     const struct restriction *restriction)
+{
+	settle(judgement, ruling, NULL, "%s",
+	       restriction->reason ? restriction->reason : "A rule of the sender holds it.");
+	text_copy(judgement->rule, sizeof(judgement->rule),
+		  restriction->rule ? restriction->rule : "");
+	return true;
+}
+
+static bool forbid_host(const struct policy *policy, const char *host, struct judgement *judgement)
+{
+	const struct rule *rule = rules_match_host(policy->rules, host);
+	const char *pattern = domain_find(&policy->config->network.denied, host);
+
+	if (rule && rule->decision == DECISION_FORBIDDEN)
+		return settle_by_host(judgement, RULING_FORBID, rule, "forbids");
+	if (pattern)
+		return settle(judgement, RULING_FORBID, NULL,
+			      "The configuration denies the host %s.", pattern);
+	return policy->config->network.mode == NETWORK_BLOCKED &&
+	       settle(judgement, RULING_FORBID, NULL, "The network is blocked.");
+}
+
+static bool forbid_hosts(const struct hearing *hearing, struct judgement *judgement)
+{
+	const struct action *action = &hearing->record->action;
+
+	for (size_t i = 0; i < json_array_size(action->hosts); i++)
+		if (forbid_host(hearing->policy,
+				json_string_value(json_array_get(action->hosts, i)), judgement))
+			return true;
+	return action->host && forbid_host(hearing->policy, action->host, judgement);
+}
+
+static bool forbid_paths(struct hearing *hearing, struct judgement *judgement)
+{
+	const struct action *action = &hearing->record->action;
+	struct strlist paths = STRLIST_INIT;
+	bool denied = false;
+
+	if (action->path)
+		strlist_add(&paths, action->path);
+	if (action->to)
+		strlist_add(&paths, action->to);
+	if (action->patch)
+		patch_add_paths(action->patch, &paths);
+	doc_add_texts(&paths, action->paths);
+	for (size_t i = 0; i < paths.count && !denied; i++) {
+		char *path = path_resolve(action->cwd, paths.items[i]);
+
+		if (workspace_denies(&hearing->workspace, path))
+			denied = settle(judgement, RULING_FORBID, NULL,
+					"The permission profile denies %s.", path);
+		free(path);
+	}
+	strlist_release(&paths);
+	return denied;
+}
+
+static bool forbid(struct hearing *hearing, struct judgement *judgement)
+{
+	const struct record *record = hearing->record;
+
+	if (record->restriction.decision == RESTRICT_FORBIDDEN)
+		return settle_by_sender(judgement, RULING_FORBID, &record->restriction);
+	if (hearing->assessment.standing == STANDING_FORBIDDEN)
+		return settle_by_rule(judgement, RULING_FORBID, hearing->assessment.deciding,
+				      "A rule forbids");
+	if (record->action.input && strlen(record->action.input) > RECORD_TERMINAL_INPUT_MAX_BYTES)
+		return settle(
+			judgement, RULING_FORBID, NULL,
+			"Terminal input of more than %d bytes is refused; send less at a time.",
+			RECORD_TERMINAL_INPUT_MAX_BYTES);
+	return forbid_hosts(hearing, judgement) || forbid_paths(hearing, judgement);
+}
+
+/* Looks into the scripts that the command starts by name, as the evidence has them. */
+static bool prompt_for_scripts(struct hearing *hearing, struct judgement *judgement)
+{
+	const json_t *scripts = json_object_get(hearing->record->evidence, "scripts");
+	bool held = false;
+
+	for (size_t i = 0; i < json_array_size(scripts) && !held; i++) {
+		const json_t *item = json_array_get(scripts, i);
+		struct assessment assessment;
+		struct script script;
+
+		if (!text_is(doc_get_text(item, "kind"), "shell script") ||
+		    !doc_get_text(item, "body"))
+			continue;
+		script_init(&script, doc_get_text(item, "body"), hearing->record->action.cwd,
+			    &hearing->policy->config->wrappers);
+		assessment_make(&assessment, &script, &hearing->assessor);
+		if (assessment.standing >= STANDING_PROMPT)
+			held = settle_by_rule(judgement, RULING_REVIEW, assessment.deciding,
+					      "A script that it starts has");
+		script_release(&script);
+	}
+	return held;
+}
+
+static bool prompt(struct hearing *hearing, struct judgement *judgement)
+{
+	const struct record *record = hearing->record;
+	const struct assessment *assessment = &hearing->assessment;
+	const struct rule *host =
+		record->action.host ? rules_match_host(hearing->policy->rules, record->action.host)
+				    : NULL;
+
+	if (assessment->standing == STANDING_PROMPT)
+		return settle_by_rule(judgement, RULING_REVIEW, assessment->deciding,
+				      "A rule asks for a review of");
+	if (host && host->decision == DECISION_PROMPT)
+		return settle_by_host(judgement, RULING_REVIEW, host, "asks for a review of");
+	if (record->restriction.decision == RESTRICT_PROMPT)
+		return settle_by_sender(judgement, RULING_REVIEW, &record->restriction);
+	if (record->action.kind != ACTION_COMMAND)
+		return false;
+	if (assessment->standing == STANDING_POSSIBLE)
+		return settle_by_rule(judgement, RULING_REVIEW, assessment->deciding,
+				      "It cannot be ruled out that it runs");
+	return prompt_for_scripts(hearing, judgement);
+}
+
+/* What crosses no boundary, and so needs no approval under any policy. */
+static bool pass_unasked(const struct hearing *hearing, struct judgement *judgement)
+{
+	const struct record *record = hearing->record;
+
+	if (text_is(record->action.input, ""))
+		return settle(judgement, RULING_ROUTINE, NULL,
+			      "It writes nothing to the terminal.");
+	if (!record->confined || record->action.kind != ACTION_COMMAND || hearing->script.error)
+		return false;
+	if (hearing->assessment.standing == STANDING_ALLOWED)
+		return settle_by_rule(judgement, RULING_ALLOW, hearing->assessment.deciding,
+				      "A rule allows");
+	return !hearing->distrusted && settle(judgement, RULING_ROUTINE, NULL,
+					      "It stays inside the sandbox, and no rule holds it.");
+}
+
+static bool forbid_category(const struct config *config, enum category category,
+			    struct judgement *judgement)
+{
+	char held[sizeof(judgement->reason)], rule[sizeof(judgement->rule)];
+
+	if (config->asks[category])
+		return false;
+	memcpy(held, judgement->reason, sizeof(held));
+	memcpy(rule, judgement->rule, sizeof(rule));
+	if (config->approval == APPROVAL_NEVER)
+		settle(judgement, RULING_FORBID, NULL,
+		       "It needs approval, and approval_policy is \"never\".%s%s", *held ? " " : "",
+		       held);
+	else
+		settle(judgement, RULING_FORBID, NULL,
+		       "It needs approval, and approval_policy has %s = false.%s%s",
+		       record_category_name(category), *held ? " " : "", held);
+	memcpy(judgement->rule, rule, sizeof(rule));
+	return true;
+}
+
+static bool allow_connection(const struct hearing *hearing, struct judgement *judgement)
+{
+	const char *host = hearing->record->action.host;
+	const struct rule *rule = rules_match_host(hearing->policy->rules, host);
+	const char *pattern = domain_find(&hearing->policy->config->network.allowed, host);
+
+	if (rule)
+		return settle_by_host(judgement, RULING_ALLOW, rule, "allows");
+	return pattern && settle(judgement, RULING_ALLOW, NULL,
+				 "The configuration allows the host %s.", pattern);
+}
+
+static bool allow_by_rule(const struct hearing *hearing, struct judgement *judgement)
+{
+	const struct record *record = hearing->record;
+	enum action_kind kind = record->action.kind;
+	bool vouched = doc_get_flag(record->evidence, "trusted_executable") &&
+		       !doc_get_flag(record->evidence, "protected");
+
+	if (hearing->assessment.standing != STANDING_ALLOWED || hearing->irregular)
+		return false;
+	if (kind != ACTION_COMMAND && !(vouched && (kind == ACTION_FILE || kind == ACTION_NETWORK)))
+		return false;
+	return settle_by_rule(judgement, RULING_ALLOW, hearing->assessment.deciding,
+			      "A rule allows");
+}
+
+static bool allow_routine(struct hearing *hearing, struct judgement *judgement)
+{
+	const struct action *action = &hearing->record->action;
+	bool routine =
+		action->kind == ACTION_COMMAND && hearing->assessment.standing == STANDING_ROUTINE;
+
+	if (action->kind == ACTION_FILE && action->op == FILE_READ && !action->subtree)
+		routine = workspace_allows(&hearing->workspace, &(struct part){ 0 },
+					   &(struct word){ action->path, 0 }, USE_FILE);
+	return routine && !hearing->distrusted && !hearing->irregular &&
+	       settle(judgement, RULING_ROUTINE, NULL,
+		      "It only reads ordinary files in the workspace.");
+}
+
+static void leave_open(const struct hearing *hearing, struct judgement *judgement)
+{
+	const char *why = hearing->irregular ? hearing->irregular : hearing->assessment.why;
+
+	if (hearing->distrusted)
+		settle(judgement, RULING_REVIEW, NULL,
+		       "The project is untrusted, and no rule allows this.");
+	else if (hearing->record->action.kind == ACTION_COMMAND && why)
+		settle(judgement, RULING_REVIEW, NULL, "No rule settles it: %s.", why);
+	else
+		settle(judgement, RULING_REVIEW, NULL, "No rule settles it.");
+}
+
+/* The first step that settles the record ends it. */
+void hearing_judge(struct hearing *hearing, struct judgement *judgement)
+{
+	const struct record *record = hearing->record;
+	const struct config *config = hearing->policy->config;
+	bool inside = record->confined && record->action.kind == ACTION_COMMAND;
+
+	*judgement = (struct judgement){ .ruling = RULING_FORBID };
+	if (forbid(hearing, judgement))
+		return;
+	if (!text_is(record->action.input, "") && prompt(hearing, judgement)) {
+		judgement->prompted = true;
+		if (!forbid_category(config, CATEGORY_RULES, judgement) && !inside)
+			forbid_category(config, record->category, judgement);
+		return;
+	}
+	if (pass_unasked(hearing, judgement) ||
+	    (record->action.host && allow_connection(hearing, judgement)) ||
+	    forbid_category(config, record->category, judgement) ||
+	    allow_by_rule(hearing, judgement) || allow_routine(hearing, judgement))
+		return;
+	leave_open(hearing, judgement);
+}
+
+void policy_judge(const struct policy *policy, const struct record *record,
+		  struct judgement *judgement)
+{
+	struct hearing hearing;
+
+	hearing_init(&hearing, policy, record);
+	hearing_judge(&hearing, judgement);
+	hearing_release(&hearing);
+}

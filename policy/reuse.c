@@ -1,0 +1,250 @@
+#include "policy/reuse.h"
+
+#include "policy/base/text.h"
+#include "policy/rules/hearing.h"
+#include "policy/rules/language.h"
+#include "policy/shell/flags.h"
+#include "policy/shell/part.h"
+
+enum freedom {
+
+	FREE_PATHS,     /* operands that are ordinary files or folders in the workspace */
+	FREE_SELECTORS, /* the same, with a test's name after "::", or Go's "/..." */
+	FREE_NUMBERS,   /* of a pull request, an issue or a run */
+};
+
+#define GH_OUTPUT                                                                           \
+	"--json= --jq! -q! --limit= -L= --state= -s= --comments --watch --interval= --log " \
+	"--log-failed --name-only"
+
+/*
+ * The subcommands whose arguments may vary. An option that is listed is left out of the key, with
+ * its value; every other option, and all that follows it, stays in.
+ */
+static const struct subcommand {
+	const char *name;
+	enum freedom operands;
+	const char *options;
+} subcommands[] = {
+	{ "git add", FREE_PATHS, "-v --verbose -N --intent-to-add" },
+	{ "git restore --staged", FREE_PATHS, "" },
+	{ "git commit", FREE_PATHS, "-m= --message= -qv --quiet" },
+	{ "gofmt -w", FREE_PATHS, "" },
+	{ "go test", FREE_SELECTORS,
+	  "+run= +skip= +count= +timeout= +v +short +race +cover +failfast +json" },
+	{ "go vet", FREE_SELECTORS, "" },
+	{ "cargo test", FREE_SELECTORS, "-q --quiet --lib --test= -p= --package= --no-fail-fast" },
+	{ "pytest", FREE_SELECTORS, "-km= -qvxs --tb= --maxfail= --lf" },
+	{ "python -m pytest", FREE_SELECTORS, "-km= -qvxs --tb= --maxfail= --lf" },
+	{ "python3 -m pytest", FREE_SELECTORS, "-km= -qvxs --tb= --maxfail= --lf" },
+	{ "npm test", FREE_SELECTORS, "" },
+	{ "pnpm test", FREE_SELECTORS, "" },
+	{ "yarn test", FREE_SELECTORS, "" },
+	{ "bun test", FREE_SELECTORS, "-t=" },
+	{ "jest", FREE_SELECTORS, "-t= --testNamePattern= --verbose" },
+	{ "vitest run", FREE_SELECTORS, "-t= --testNamePattern=" },
+	{ "rspec", FREE_SELECTORS, "-e= --example=" },
+	{ "gh pr view", FREE_NUMBERS, GH_OUTPUT },
+	{ "gh pr list", FREE_NUMBERS, GH_OUTPUT },
+	{ "gh pr diff", FREE_NUMBERS, GH_OUTPUT },
+	{ "gh pr checks", FREE_NUMBERS, GH_OUTPUT },
+	{ "gh issue view", FREE_NUMBERS, GH_OUTPUT },
+	{ "gh issue list", FREE_NUMBERS, GH_OUTPUT },
+	{ "gh run view", FREE_NUMBERS, GH_OUTPUT },
+	{ "gh run list", FREE_NUMBERS, GH_OUTPUT },
+};
+
+/* A pattern, or the whole workspace, could take in a secret that a list of files did not. */
+static bool is_free_operand(struct hearing *hearing, const struct part *part, enum freedom freedom,
+			    const struct word *word)
+{
+	char *path;
+	bool is_free;
+
+	if (word->flags || strchr("-@:+", *word->text))
+		return false;
+	if (freedom == FREE_NUMBERS)
+		return !word->text[strspn(word->text, "0123456789")];
+	if (freedom == FREE_PATHS)
+		return !strpbrk(word->text, "*?[\\") &&
+		       workspace_allows(&hearing->workspace, part, word, USE_SEARCH);
+	/* To Go, a path without "./" is a package that may be fetched. */
+	if (text_is(part_program(part), "go") && *word->text != '.')
+		return false;
+	path = mem_strndup(word->text, strcspn(word->text, ":"));
+	is_free = !strstr(word->text, "://") &&
+		  workspace_allows(&hearing->workspace, part, &(struct word){ path, 0 }, USE_NAME);
+	free(path);
+	return is_free;
+}
+
+static void add_word(struct hash *hash, const struct word *word)
+{
+	hash_add(hash, &word->flags, sizeof(word->flags));
+	hash_add_field(hash, word->text);
+}
+
+static void add_words(struct hash *hash, const struct words *words, size_t from, size_t to)
+{
+	for (size_t i = from; i < to; i++)
+		add_word(hash, &words->items[i]);
+	hash_add_field(hash, NULL);
+}
+
+/* Returns the index of the first word that stays in the key whatever it is. */
+static size_t skip_free_words(struct hearing *hearing, const struct part *part,
+			      const struct subcommand *subcommand, size_t at, struct hash *hash)
+{
+	struct flags flags = { .words = &part->words, .list = subcommand->options, .at = at };
+
+	for (;; at = flags.cluster ? at : flags.at) {
+		enum flag_found found = flags_next(&flags);
+
+		/* The repository stays in the key, but it is known to take one word. */
+		if (found == FLAG_UNLISTED && subcommand->operands == FREE_NUMBERS &&
+		    flags_list_has("--repo -R", part_word(part, at)) &&
+		    flags.at < part->words.count)
+			add_word(hash, &part->words.items[flags.at++]);
+		else if (found == FLAG_END || found == FLAG_UNLISTED || flags.value.flags ||
+			 (flags.kind == '!' && !language_jq_is_safe(flags.value.text)) ||
+			 (found == FLAG_OPERAND &&
+			  !is_free_operand(hearing, part, subcommand->operands, &flags.value)))
+			return at;
+	}
+}
+
+static void add_command(struct hearing *hearing, const struct part *part, struct hash *hash)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < COUNT_OF(subcommands) && !kept; i++) {
+		size_t named = part_match_name(part, subcommands[i].name);
+
+		if (named) {
+			add_words(hash, &part->words, 0, named);
+			kept = skip_free_words(hearing, part, &subcommands[i], named, hash);
+		}
+	}
+	add_words(hash, &part->words, kept, part->words.count);
+}
+
+static void add_surroundings(struct hash *hash, const struct part *part)
+{
+	hash_add_field(hash, part->cwd);
+	add_words(hash, &part->assignments, 0, part->assignments.count);
+	for (const struct redirect *each = part->redirects; each; each = each->next) {
+		hash_add_field(hash, each->writes ? ">" : "<");
+		add_word(hash, &each->path);
+	}
+}
+
+/* Uncommitted work changes with every edit, and bears only on commands that get no key. */
+static void add_evidence(struct hash *hash, const json_t *evidence)
+{
+	const json_t *git = json_object_get(evidence, "git");
+	json_t *lasting =
+		json_pack("[O?O?O?O?]", json_object_get(evidence, "scripts"),
+			  json_object_get(evidence, "deletes"), json_object_get(git, "branch"),
+			  json_object_get(git, "remotes"));
+	struct buf text = BUF_INIT;
+
+	doc_dump_sorted(&text, lasting);
+	hash_add_field(hash, buf_text(&text));
+	buf_release(&text);
+	json_decref(lasting);
+}
+
+/* The words of a wrapper before its command are in the key; a shell's script is not. */
+static void add_key(struct hearing *hearing, const struct part *part, struct hash hash,
+		    struct strlist *keys)
+{
+	char key[HASH_HEX_SIZE];
+
+	for (const struct part *outer = part->wrapper; outer; outer = outer->wrapper) {
+		add_surroundings(&hash, outer);
+		add_words(&hash, &outer->words, 0,
+			  outer->inner_at ? outer->inner_at : outer->words.count);
+	}
+	add_surroundings(&hash, part);
+	add_command(hearing, part, &hash);
+	hash_finish(&hash, key);
+	strlist_add(keys, key);
+}
+
+/* Even a routine read needs one behind sudo or an assignment. A wrapper is keyed with what it runs.
+ */
+static bool needs_key(const struct hearing *hearing, const struct part *part)
+{
+	for (; part; part = part->wrapper) {
+		const struct finding *finding = &hearing->assessment.findings[part->index];
+
+		if (finding->standing == STANDING_OPEN || finding->has_effects)
+			return true;
+	}
+	return false;
+}
+
+/* Whether the part means the same wherever it stands in a list. */
+static bool stands_alone(const struct part *part)
+{
+	if (part->cwd_unsure || !part->cwd)
+		return false;
+	/* Such a wrapper has words of its own after those of what it runs. */
+	if (part->wrapper && flags_list_has("find fd fdfind", part_program(part->wrapper)))
+		return false;
+	for (size_t i = 0; i < part->words.count; i++)
+		if (part->words.items[i].flags & WORD_UNKNOWN)
+			return false;
+	for (size_t i = 0; i < part->assignments.count; i++)
+		if (part->assignments.items[i].flags & WORD_UNKNOWN)
+			return false;
+	for (const struct redirect *each = part->redirects; each; each = each->next)
+		if (each->path.flags & WORD_UNKNOWN)
+			return false;
+	/* What it is fed, and what a bare assignment or redirection applies to, is not in its
+	 * words. */
+	return !part->fed && part->words.count &&
+	       !flags_list_has("export exec", part_program(part));
+}
+
+static bool takes_part(const struct hearing *hearing)
+{
+	const struct script *script = &hearing->script;
+	bool writes = false;
+
+	if (script->error || script->doubt || hearing->irregular || hearing->distrusted ||
+	    hearing->assessment.standing != STANDING_OPEN ||
+	    hearing->record->restriction.decision != RESTRICT_NONE)
+		return false;
+	for (const struct part *part = script->parts; part; part = part->next) {
+
+		/* A part that writes a file can change what a later one runs. */
+		if (needs_key(hearing, part) && (writes || !stands_alone(part)))
+			return false;
+		for (const struct redirect *each = part->redirects; each; each = each->next)
+			writes |= each->writes && !text_is(each->path.text, "/dev/null") &&
+				  !part->transparent;
+	}
+	return true;
+}
+
+void reuse_keys(const struct policy *policy, const struct record *record, struct strlist *keys)
+{
+	struct hearing hearing;
+	struct hash start;
+
+	if (record->action.kind != ACTION_COMMAND)
+		return;
+	hearing_init(&hearing, policy, record);
+	if (takes_part(&hearing)) {
+		hash_init(&start);
+		hash_add_field(&start, record->confined ? "confined"
+							: record_category_name(record->category));
+		add_evidence(&start, record->evidence);
+		for (const struct part *part = hearing.script.parts; part; part = part->next)
+			if (needs_key(&hearing, part) &&
+			    !(part->next && part->next->wrapper == part))
+				add_key(&hearing, part, start, keys);
+	}
+	hearing_release(&hearing);
+}

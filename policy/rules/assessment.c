@@ -1,0 +1,229 @@
+#include "policy/rules/assessment.h"
+
+#include "policy/base/text.h"
+#include "policy/rules/destructive.h"
+#include "policy/rules/environment.h"
+#include "policy/rules/program.h"
+#include "policy/rules/routine.h"
+#include "policy/shell/part.h"
+
+static void stand(struct finding *finding, enum standing standing, const struct rule *rule)
+{
+	finding->standing = standing;
+	finding->rule = rule;
+}
+
+/* A built-in rule gives way to an allow rule that names the destructive command itself. */
+static const struct rule *match_destructive(const struct assessor *assessor,
+					    const struct part *part, const struct match *match,
+					    const struct finding *outer)
+{
+	const struct rule *rule;
+
+	if (!assessor->destructive || (outer && outer->spelt_out))
+		return NULL;
+	rule = destructive_match(assessor->destructive, part, part->words.count);
+	if (rule && match->allow &&
+	    destructive_match(assessor->destructive, part, match->allow->length) == rule)
+		return NULL;
+	return rule;
+}
+
+static bool find_hold(struct finding *finding, const struct assessor *assessor,
+		      const struct match *match, const struct finding *outer)
+{
+	const struct rule *rule = match->strictest;
+
+	if (!rule || rule->decision == DECISION_ALLOW)
+		rule = match_destructive(assessor, finding->part, match, outer);
+	if (rule && !finding->part->dormant)
+		stand(finding,
+		      rule->decision == DECISION_FORBIDDEN ? STANDING_FORBIDDEN : STANDING_PROMPT,
+		      rule);
+	else if (rule || match->possible)
+		stand(finding, STANDING_POSSIBLE, rule ? rule : match->possible);
+	return finding->rule;
+}
+
+/* A program that nobody declared may still be a wrapper, as in `rtk git reset --hard`. */
+static void find_hidden_hold(struct finding *finding, const struct assessor *assessor)
+{
+	const struct part *part = finding->part;
+	struct part rest = { 0 };
+	const struct rule *rule;
+
+	if (part->words.count < 3 || program_find(part) || text_is(part_program(part), "echo") ||
+	    text_is(part_program(part), "git") || (part->next && part->next->wrapper == part))
+		return;
+	rest.words = (struct words){ part->words.items + 1, part->words.count - 1 };
+	rule = rules_match(assessor->rules, &rest.words).strictest;
+	if ((!rule || rule->decision == DECISION_ALLOW) && assessor->destructive)
+		rule = destructive_match(assessor->destructive, &rest, rest.words.count);
+	if (rule && rule->decision != DECISION_ALLOW)
+		stand(finding, STANDING_POSSIBLE, rule);
+}
+
+static bool rule_gives(const struct rule *rule, const struct part *part, const struct word *word)
+{
+	for (size_t i = 0; rule && i < rule->length; i++)
+		if (part->words.items[i].text == word->text)
+			return true;
+	return false;
+}
+
+/* Judges what surrounds the words. Returns why it rules out an allow, or NULL. */
+static const char *check_surroundings(struct finding *finding, struct workspace *workspace,
+				      const struct rule *allow)
+{
+	const struct part *part = finding->part;
+
+	finding->has_effects = text_is(part_program(part), "nohup");
+	for (size_t i = 0; i < part->assignments.count; i++) {
+		const struct word *assignment = &part->assignments.items[i];
+		enum effect effect = environment_effect(workspace, part, assignment);
+
+		if (effect == EFFECT_CHANGES && !rule_gives(allow, part, assignment))
+			return "an assignment can change what runs";
+		finding->has_effects |= effect != EFFECT_NONE;
+	}
+	for (const struct redirect *each = part->redirects; each; each = each->next) {
+		if (each->path.flags & WORD_PIPE ||
+		    (!each->path.flags && text_is(each->path.text, "/dev/null")))
+			continue;
+		if (!workspace_allows(workspace, part, &each->path,
+				      each->writes ? USE_WRITE : USE_FILE))
+			return "a redirection leads to something other than an ordinary file in "
+			       "the workspace";
+		finding->has_effects |= each->writes;
+	}
+	return NULL;
+}
+
+/* Returns why an allow rule that matches does not cover the part, or NULL. */
+static const char *check_allow(const struct part *part, const struct workspace *workspace,
+			       const struct part *first)
+{
+	for (size_t i = 0; i < part->words.count; i++)
+		if (part->words.items[i].flags & WORD_UNKNOWN)
+			return "one of its words is not known";
+	if (part->cwd == first->cwd ? part->cwd || !workspace->cwd
+				    : part->cwd && workspace_relative(workspace, part->cwd))
+		return NULL;
+	return "it runs in a folder outside the workspace";
+}
+
+static void find_cover(struct finding *finding, const struct assessor *assessor,
+		       const struct rule *allow, const struct part *first)
+{
+	const struct part *part = finding->part;
+	const char *shortfall = allow ? check_allow(part, assessor->workspace, first) : NULL;
+
+	finding->why = check_surroundings(finding, assessor->workspace, allow);
+	stand(finding, STANDING_OPEN, allow);
+	if (finding->why)
+		return;
+	if (allow && !shortfall) {
+		finding->standing = STANDING_ALLOWED;
+		finding->cover = allow->length > part->inner_at ? allow : NULL;
+		finding->spelt_out = finding->cover && allow->length == part->words.count;
+	} else if (part->transparent) {
+		stand(finding, STANDING_CARRIER, NULL);
+	} else {
+		finding->why = assessor->routine || text_is(part_word(part, 0), "cd")
+				       ? routine_objection(assessor->workspace, part)
+				       : "routine reads do not count here";
+		if (!finding->why)
+			stand(finding, STANDING_ROUTINE, NULL);
+		else if (shortfall)
+			finding->why = shortfall;
+	}
+}
+
+static void assess_part(struct finding *finding, const struct assessor *assessor,
+			const struct finding *outer, const struct part *first)
+{
+	struct match match = rules_match(assessor->rules, &finding->part->words);
+
+	if (find_hold(finding, assessor, &match, outer))
+		return;
+	if (outer && outer->cover) {
+		stand(finding, STANDING_ALLOWED, outer->cover);
+		finding->cover = outer->cover;
+		finding->spelt_out = outer->spelt_out;
+		return;
+	}
+	find_cover(finding, assessor, match.allow, first);
+	if (finding->standing == STANDING_OPEN || finding->standing == STANDING_ALLOWED)
+		find_hidden_hold(finding, assessor);
+}
+
+/* Whether one allow rule gives the whole command word for word, and so also what is in doubt. */
+static bool is_spelt_out(const struct assessment *assessment, const struct script *script)
+{
+	for (const struct part *part = script->parts; part; part = part->next)
+		if (!assessment->findings[part->index].spelt_out || (part->index && !part->wrapper))
+			return false;
+	return script->count > 1 && !script->doubted_outside;
+}
+
+/* An effect needs an allow rule: on its own part, or on one that the part wraps or precedes. */
+static const struct finding *find_bare_effect(const struct assessment *assessment,
+					      const struct script *script)
+{
+	for (size_t i = 0; i < script->count; i++) {
+		const struct finding *finding = &assessment->findings[i];
+
+		if (finding->has_effects && (finding->standing == STANDING_ROUTINE ||
+					     assessment->standing != STANDING_ALLOWED))
+			return finding;
+	}
+	return NULL;
+}
+
+static void open_whole(struct assessment *assessment, const struct finding *deciding,
+		       const char *why)
+{
+	assessment->standing = STANDING_OPEN;
+	assessment->deciding = deciding;
+	assessment->why = why;
+}
+
+static void conclude(struct assessment *assessment, const struct script *script)
+{
+	const struct finding *effect = find_bare_effect(assessment, script);
+
+	if (assessment->standing > STANDING_OPEN)
+		return;
+	if (script->error)
+		open_whole(assessment, NULL, script->error);
+	else if (assessment->standing == STANDING_OPEN)
+		assessment->why = assessment->deciding->why;
+	else if (script->doubt && !is_spelt_out(assessment, script))
+		open_whole(assessment, NULL, script->doubt);
+	else if (effect)
+		open_whole(assessment, effect,
+			   "it writes a file or changes a setting, and no allow rule covers that");
+	else if (assessment->standing == STANDING_CARRIER)
+		open_whole(assessment, NULL, "it runs no command");
+}
+
+void assessment_make(struct assessment *assessment, struct script *script,
+		     const struct assessor *assessor)
+{
+	struct finding *findings =
+		arena_alloc(&script->arena, (script->count + 1) * sizeof(*findings));
+
+	*assessment = (struct assessment){ .findings = findings };
+	for (const struct part *part = script->parts; part; part = part->next) {
+		struct finding *finding = &findings[part->index];
+
+		finding->part = part;
+		assess_part(finding, assessor,
+			    part->wrapper ? &findings[part->wrapper->index] : NULL, script->parts);
+		if (finding->standing > assessment->standing) {
+			assessment->standing = finding->standing;
+			assessment->deciding = finding;
+		}
+	}
+	conclude(assessment, script);
+}

@@ -1,0 +1,44 @@
+/* What the rules and the routine table make of each part of one command. No I/O. */
+#pragma once
+
+#include "policy/rules/rules.h"
+#include "policy/rules/workspace.h"
+
+/* Ordered: the strictest of a command's parts decides. */
+enum standing {
+	STANDING_CARRIER, /* it only runs other parts, or sets a harmless variable */
+	STANDING_ROUTINE,
+	STANDING_ALLOWED,
+	STANDING_OPEN,     /* nothing covers it and nothing holds it */
+	STANDING_POSSIBLE, /* it might turn out to match a prompt or forbidden rule */
+	STANDING_PROMPT,
+	STANDING_FORBIDDEN,
+};
+
+struct finding {
+	const struct part *part;
+	enum standing standing;
+	const struct rule
+		*rule;    /* the deciding one; when open, an allow rule that fell short, or NULL */
+	const char *why;  /* when it is open */
+	bool has_effects; /* by a redirection, a setting or nohup it does more than read */
+	const struct rule *cover; /* an allow rule that reaches the parts within this one */
+	bool spelt_out;           /* that rule gives every word */
+};
+
+struct assessor {
+	const struct rules *rules;
+	const struct rules *destructive; /* or NULL */
+	struct workspace *workspace;
+	bool routine; /* whether routine reads count; a cd within the workspace always does */
+};
+
+struct assessment {
+	struct finding *findings; /* by the index of the part; they live in the script's arena */
+	enum standing standing;   /* of the whole; never CARRIER */
+	const struct finding *deciding; /* NULL when no one part decides */
+	const char *why;                /* when the whole is open */
+};
+
+void assessment_make(struct assessment *assessment, struct script *script,
+		     const struct assessor *assessor);

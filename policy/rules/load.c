@@ -1,0 +1,266 @@
+#include "policy/rules/load.h"
+
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/domain.h"
+#include "policy/rules/example.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+enum { WORK_PER_WORD = 128 };
+
+/* Examples wait for the end of the file, since a later host_executable bears on them. */
+struct examples {
+	const struct rule *rule;
+	const struct value *list;
+	bool expected;
+};
+
+struct loader {
+	struct rules *rules;
+	const char *file;
+	struct examples *examples;
+	size_t example_count;
+	size_t work;
+};
+
+/* Variables let a short file name a great many words. */
+static int charge(struct loader *loader, size_t work, struct error *err)
+{
+	loader->work += work;
+	if (loader->work > LOAD_MAX_WORK)
+		return error_set(err, "the file's patterns and examples are too large in all");
+	return 0;
+}
+
+static int read_choice(struct loader *loader, const struct value *value, const char *what,
+		       struct choice *choice, struct error *err)
+{
+	const struct value *items = value->text ? value : value->items;
+
+	choice->count = value->text ? 1 : value->count;
+	choice->texts = arena_alloc(&loader->rules->arena, (choice->count + 1) * sizeof(char *));
+	for (size_t i = 0; i < choice->count; i++) {
+		if (!items[i].text)
+			return error_set(err, "%s must be strings", what);
+		if (charge(loader, items[i].count + WORK_PER_WORD, err) < 0)
+			return -1;
+		choice->texts[i] = items[i].text;
+	}
+	return 0;
+}
+
+static int read_pattern(struct loader *loader, const struct value *value, struct rule *rule,
+			struct error *err)
+{
+	if (value->text || !value->count)
+		return error_set(err,
+				 "pattern must be a list of words, such as [\"git\", \"push\"]");
+	if (value->count > LOAD_MAX_LENGTH)
+		return error_set(err, "pattern has more than %d words", LOAD_MAX_LENGTH);
+	rule->length = value->count;
+	rule->pattern = arena_alloc(&loader->rules->arena, rule->length * sizeof(*rule->pattern));
+	for (size_t i = 0; i < rule->length; i++) {
+		if (read_choice(loader, &value->items[i], "alternatives", &rule->pattern[i], err) <
+		    0)
+			return -1;
+		if (!rule->pattern[i].count)
+			return error_set(err, "a list of alternatives is empty");
+	}
+	return 0;
+}
+
+static int read_decision(const struct value *decision, const struct value *justification,
+			 struct rule *rule, struct error *err)
+{
+	rule->decision = decision ? DECISION_NONE : DECISION_ALLOW;
+	for (enum decision each = DECISION_ALLOW; decision && each <= DECISION_FORBIDDEN; each++)
+		if (text_is(decision->text, rules_decision_name(each)))
+			rule->decision = each;
+	if (rule->host && decision && text_is(decision->text, "deny"))
+		rule->decision = DECISION_FORBIDDEN;
+	if (rule->decision == DECISION_NONE)
+		return error_set(err, "decision must be \"allow\", \"prompt\" or \"forbidden\"");
+	if (!justification)
+		return 0;
+	rule->justification = justification->text;
+	if (!rule->justification || !rule->justification[strspn(rule->justification, " \t\r\n")])
+		return error_set(err, "justification must be a string that is not blank");
+	return 0;
+}
+
+static int keep_examples(struct loader *loader, struct examples examples, struct error *err)
+{
+	if (!examples.list)
+		return 0;
+	if (examples.list->text)
+		return error_set(err, "%s must be a list of examples",
+				 examples.expected ? "match" : "not_match");
+	loader->examples = arena_grow(&loader->rules->arena, loader->examples,
+				      loader->example_count, sizeof(examples));
+	loader->examples[loader->example_count++] = examples;
+	return 0;
+}
+
+static int prefix_rule(void *arg, const struct value *const *given, int line, struct error *err)
+{
+	struct loader *loader = arg;
+	struct rule rule = { .file = loader->file, .line = line };
+	const struct rule *added;
+
+	if (read_pattern(loader, given[0], &rule, err) < 0 ||
+	    read_decision(given[1], given[4], &rule, err) < 0)
+		return -1;
+	added = rules_add(loader->rules, &rule);
+	if (keep_examples(loader, (struct examples){ added, given[2], true }, err) < 0)
+		return -1;
+	return keep_examples(loader, (struct examples){ added, given[3], false }, err);
+}
+
+static int read_host(const char *text, char host[DOMAIN_SIZE], struct error *err)
+{
+	const char *colon;
+	char *bare;
+	int rc;
+
+	if (!text || strpbrk(text, "*/"))
+		return error_set(err,
+				 "host must be one name or address, with no wildcard or scheme");
+	colon = strrchr(text, ':');
+	if (colon && colon > text && (colon == strchr(text, ':') || colon[-1] == ']'))
+		bare = mem_strndup(text, (size_t)(colon - text));
+	else
+		bare = mem_strdup(text);
+	rc = domain_normalize(bare, host, err);
+	free(bare);
+	return rc;
+}
+
+static int network_rule(void *arg, const struct value *const *given, int line, struct error *err)
+{
+	static const char *const protocols[] = { "http",       "https",         "socks5_tcp",
+						 "socks5_udp", "https_connect", "http-connect" };
+	struct loader *loader = arg;
+	struct rule rule = { .file = loader->file, .line = line, .protocol = given[1]->text };
+	char host[DOMAIN_SIZE];
+
+	if (read_host(given[0]->text, host, err) < 0)
+		return -1;
+	if (text_index(rule.protocol, protocols, COUNT_OF(protocols)) < 0)
+		return error_set(err, "protocol must be http, https, socks5_tcp or socks5_udp");
+	rule.host = arena_strndup(&loader->rules->arena, host, strlen(host));
+	if (read_decision(given[2], given[3], &rule, err) < 0)
+		return -1;
+	rules_add(loader->rules, &rule);
+	return 0;
+}
+
+static int host_executable(void *arg, const struct value *const *given, int line, struct error *err)
+{
+	struct loader *loader = arg;
+	struct choice *paths = arena_alloc(&loader->rules->arena, sizeof(*paths));
+	const char *name = given[0]->text;
+
+	(void)line;
+	if (!name || !*name || strchr(name, '/'))
+		return error_set(err, "name must be a program's name, without a folder");
+	if (given[1]->text)
+		return error_set(err, "paths must be a list");
+	if (read_choice(loader, given[1], "paths", paths, err) < 0)
+		return -1;
+	for (size_t i = 0; i < paths->count; i++)
+		if (paths->texts[i][0] != '/' || !text_is(path_name(paths->texts[i]), name))
+			return error_set(err,
+					 "`%.200s` is not an absolute path that ends in %.100s",
+					 paths->texts[i], name);
+	map_put(&loader->rules->executables, name, paths);
+	return 0;
+}
+
+static int check_examples(struct loader *loader, const struct examples *examples, struct error *err)
+{
+	size_t words = 0;
+
+	for (size_t i = 0; i < examples->rule->length; i++)
+		words += examples->rule->pattern[i].count;
+	for (size_t i = 0; i < examples->list->count; i++) {
+		const struct value *example = &examples->list->items[i];
+		size_t size = example->text ? example->count : 0;
+
+		for (size_t j = 0; !example->text && j < example->count; j++)
+			size += example->items[j].count + WORK_PER_WORD;
+		if (charge(loader, words + size + WORK_PER_WORD, err) < 0 ||
+		    example_check(example, examples->expected, loader->rules, examples->rule, err) <
+			    0)
+			return -1;
+	}
+	return 0;
+}
+
+int load_rules_text(struct rules *rules, const char *file, const char *text, size_t len,
+		    struct error *err)
+{
+	static const struct starlark_function functions[] = {
+		{ "prefix_rule",
+		  { "pattern", "decision", "match", "not_match", "justification" },
+		  1,
+		  prefix_rule },
+		{ "network_rule",
+		  { "host", "protocol", "decision", "justification" },
+		  3,
+		  network_rule },
+		{ "host_executable", { "name", "paths" }, 2, host_executable },
+		{ 0 },
+	};
+	struct loader loader = { .rules = rules,
+				 .file = arena_strndup(&rules->arena, file, strlen(file)) };
+	int line;
+
+	if (starlark_run(text, len, functions, &loader, &rules->arena, &line, err) < 0)
+		return error_wrap(err, "%s:%d", file, line);
+	for (size_t i = 0; i < loader.example_count; i++)
+		if (check_examples(&loader, &loader.examples[i], err) < 0)
+			return error_wrap(err, "%s:%d", file, loader.examples[i].rule->line);
+	return 0;
+}
+
+int load_rules_file(struct rules *rules, const char *path, struct hash *hash, struct error *err)
+{
+	struct buf text = BUF_INIT;
+	int rc = buf_read_file(&text, path, LOAD_MAX_BYTES, err);
+
+	if (rc == 0)
+		rc = load_rules_text(rules, path, buf_text(&text), text.len, err);
+	if (rc == 0 && hash) {
+		hash_add_field(hash, path);
+		hash_add_field(hash, buf_text(&text));
+	}
+	buf_release(&text);
+	return rc;
+}
+
+static int is_rules_file(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.' && text_ends(entry->d_name, ".rules");
+}
+
+int load_rules_folder(struct rules *rules, const char *folder, struct hash *hash, struct error *err)
+{
+	struct dirent **entries;
+	int count = scandir(folder, &entries, is_rules_file, alphasort), rc = 0;
+
+	if (count < 0)
+		return errno == ENOENT ? 0
+				       : error_errno(err, "cannot list the rules in %s", folder);
+	for (int i = 0; i < count; i++) {
+		char *path = path_resolve(folder, entries[i]->d_name);
+
+		if (rc == 0)
+			rc = load_rules_file(rules, path, hash, err);
+		free(path);
+		free(entries[i]);
+	}
+	free(entries);
+	return rc;
+}

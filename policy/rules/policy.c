@@ -1,0 +1,72 @@
+#include "embedded/policy.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/config/config.h"
+#include "policy/judge.h"
+#include "policy/rules/destructive.h"
+#include "policy/rules/load.h"
+
+static struct choice borrow_choice(struct arena *arena, const json_t *texts)
+{
+	struct choice choice = { .count = json_array_size(texts) };
+
+	choice.texts = arena_alloc(arena, choice.count * sizeof(*choice.texts));
+	for (size_t i = 0; i < choice.count; i++)
+		choice.texts[i] = json_string_value(json_array_get(texts, i));
+	return choice;
+}
+
+static void add_forced_rule(struct rules *rules, const json_t *item)
+{
+	const json_t *pattern = json_object_get(item, "pattern");
+	bool prompts = text_is(doc_get_text(item, "decision"), "prompt");
+	struct rule rule = {
+		.decision = prompts ? DECISION_PROMPT : DECISION_FORBIDDEN,
+		.justification = doc_get_text(item, "justification"),
+		.file = CONFIG_REQUIREMENTS_FILE,
+		.line = (int)doc_get_int(item, "line"),
+		.length = json_array_size(pattern),
+
+	};
+
+	rule.pattern = arena_alloc(&rules->arena, rule.length * sizeof(*rule.pattern));
+	for (size_t i = 0; i < rule.length; i++)
+		rule.pattern[i] = borrow_choice(&rules->arena, json_array_get(pattern, i));
+	rules_add(rules, &rule);
+}
+
+int policy_load(struct policy **result, const struct config *config, struct error *err)
+{
+	struct policy *policy = mem_alloc(sizeof(*policy));
+	char hex[HASH_HEX_SIZE];
+	struct hash hash;
+
+	*policy = (struct policy){ .config = config,
+				   .rules = rules_new(),
+				   .destructive = rules_new(),
+				   .home = path_home() };
+	hash_init(&hash);
+	hash_add_field(&hash, config->hash);
+	hash_add_field(&hash, embedded_policy_rules_builtin_rules);
+	for (size_t i = 0; i < json_array_size(config->forced_rules); i++)
+		add_forced_rule(policy->rules, json_array_get(config->forced_rules, i));
+	if (destructive_load(policy->destructive, err) < 0 ||
+	    load_rules_folder(policy->rules, config->rules_folder, &hash, err) < 0) {
+		policy_free(policy);
+		return -1;
+	}
+	hash_finish(&hash, hex);
+	snprintf(policy->hash, sizeof(policy->hash), "sha256:%s", hex);
+	*result = policy;
+	return 0;
+}
+
+void policy_free(struct policy *policy)
+{
+	if (!policy)
+		return;
+	rules_free(policy->rules);
+	rules_free(policy->destructive);
+	free(policy->home);
+	free(policy);
+}

@@ -1,0 +1,42 @@
+/* The programs that only read, each with the options under which that holds. */
+#pragma once
+
+#include "policy/rules/workspace.h"
+
+enum operands {
+	OPERANDS_NONE,
+	OPERANDS_TEXT,  /* they name no file */
+	OPERANDS_NAMES, /* files whose names and sizes are read */
+	OPERANDS_FILES, /* files whose content is read */
+	OPERANDS_TREES, /* the same, or folders that are searched; by default the working folder */
+	OPERANDS_SEARCHED, /* files, or folders whose hidden files are read too */
+	OPERANDS_GIT,      /* revisions, and paths whose content is read */
+	OPERANDS_GIT_NAMES,
+	OPERANDS_LISTED, /* text, and only after an option of kind "~" */
+};
+
+enum program_trait {
+	PROGRAM_ANY_GLOB = 1,    /* no option does harm, so a pattern may match a name like -x */
+	PROGRAM_ONE_OPERAND = 2, /* a second one would be written */
+	PROGRAM_TEXT_FIRST =
+		4, /* the first operand is a pattern or a script, unless an option gave it */
+	PROGRAM_OPTIONS_FIRST = 8, /* what follows an operand is never an option */
+};
+
+/*
+ * options is a list as in policy/shell/flags.h. Its kinds: "=" a plain value, "<" a file that is
+ * read, "!" the pattern or script, "*" a pattern that selects files, "%" a file type, "^" makes a
+ * search enter hidden files, "~" lists names only.
+ */
+struct program {
+	const char *names;
+	const char *subcommands; /* one of these words comes next, or NULL */
+	const char *verbs;       /* and then one of these, or NULL */
+	enum operands operands;
+	unsigned traits;
+	const char *options;
+	bool (*text_is_safe)(const char *text); /* judges the script, or else each text operand */
+};
+
+/* The row for a part, or NULL. */
+const struct program *program_find(const struct part *part);

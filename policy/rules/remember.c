@@ -1,0 +1,173 @@
+#include "policy/rules/remember.h"
+
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/domain.h"
+#include "policy/rules/load.h"
+#include "policy/rules/routine.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void add_string(struct buf *out, const char *text)
+{
+	buf_add_char(out, '"');
+	for (; *text; text++) {
+		if ((unsigned char)*text < ' ' || *text == 0x7f)
+			buf_printf(out, "\\x%02x", *text);
+		else
+			buf_printf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
+	}
+	buf_add_char(out, '"');
+}
+
+static bool add_host_rule(struct strlist *lines, const struct action *action, const char *decision)
+{
+	char host[DOMAIN_SIZE];
+	struct error err;
+
+	if (domain_normalize(action->host, host, &err) < 0)
+		return false;
+	strlist_take(lines,
+		     mem_printf("network_rule(host=\"%s\", protocol=\"%s\", decision=\"%s\")\n",
+				host, action->port == 80 ? "http" : "https", decision));
+	return true;
+}
+
+static bool add_part_rule(struct strlist *lines, const struct part *part, const char *decision)
+{
+	struct buf line = BUF_INIT;
+	bool known = part->words.count <= LOAD_MAX_LENGTH;
+
+	buf_add_text(&line, "prefix_rule(pattern=[");
+	for (size_t i = 0; i < part->words.count; i++) {
+		buf_add_text(&line, i ? ", " : "");
+		add_string(&line, part->words.items[i].text);
+		known &= !(part->words.items[i].flags & WORD_UNKNOWN);
+	}
+	buf_printf(&line, "], decision=\"%s\")\n", decision);
+	strlist_take(lines, buf_take(&line));
+	return known;
+}
+
+/* To block a list is not to block the `ls` or `cd` in it, so routine parts get no rule. */
+static bool add_command_rules(struct strlist *lines, const struct action *action,
+			      const char *decision)
+{
+	char *home = path_home();
+	struct workspace workspace;
+	struct script script;
+	bool known;
+
+	workspace_init(&workspace, NULL, action->cwd, home, NULL);
+	script_init_action(&script, action, NULL);
+	known = !script.error && !script.doubt;
+	for (const struct part *part = script.parts; part && known; part = part->next)
+		if (!part->transparent && (!part->wrapper || part->wrapper->transparent) &&
+		    (script.count == 1 || routine_objection(&workspace, part)))
+			known = add_part_rule(lines, part, decision);
+	script_release(&script);
+	workspace_release(&workspace);
+	free(home);
+	return known && lines->count;
+}
+
+static bool add_rules(struct strlist *lines, const struct action *action, bool allow)
+{
+	const char *decision = rules_decision_name(allow ? DECISION_ALLOW : DECISION_FORBIDDEN);
+
+	if (action->kind == ACTION_NETWORK)
+		return add_host_rule(lines, action, decision);
+	return (action->kind == ACTION_COMMAND || action->kind == ACTION_FILE) &&
+	       add_command_rules(lines, action, decision);
+}
+
+bool remember_is_possible(const struct action *action)
+{
+	struct strlist lines = STRLIST_INIT;
+	bool possible = add_rules(&lines, action, true);
+
+	strlist_release(&lines);
+	return possible;
+}
+
+static int replace_file(const char *path, const struct buf *text, struct error *err)
+{
+	char *temporary = mem_printf("%s.XXXXXX", path);
+	int fd = mkostemp(temporary, O_CLOEXEC), rc = -1;
+	struct stat old;
+
+	if (fd < 0) {
+		rc = error_errno(err, "cannot write beside %s", path);
+		goto out;
+	}
+	rc = buf_write_fd(text, fd, temporary, err);
+	if (rc == 0 && ((stat(path, &old) == 0 && fchmod(fd, old.st_mode & 0777) < 0) ||
+			fsync(fd) < 0 || rename(temporary, path) < 0))
+		rc = error_errno(err, "cannot replace %s", path);
+	if (rc < 0)
+		unlink(temporary);
+	close(fd);
+out:
+	free(temporary);
+	return rc;
+}
+
+static void add_new_lines(struct buf *text, const struct strlist *lines)
+{
+	if (text->len && text->data[text->len - 1] != '\n')
+		buf_add_char(text, '\n');
+	for (size_t i = 0; i < lines->count; i++) {
+		const char *found = strstr(buf_text(text), lines->items[i]);
+
+		if (!found || (found > text->data && found[-1] != '\n'))
+			buf_add_text(text, lines->items[i]);
+	}
+}
+
+/* A link, as into a folder of dotfiles, stays one. What would not load is not written. */
+static int append(const char *named, const struct strlist *lines, struct error *err)
+{
+	char *real = realpath(named, NULL);
+	struct rules *trial = rules_new();
+	struct buf text = BUF_INIT;
+	int rc = real ? buf_read_file(&text, real, LOAD_MAX_BYTES, err) : 0;
+
+	if (rc == 0) {
+		add_new_lines(&text, lines);
+		rc = load_rules_text(trial, named, buf_text(&text), text.len, err);
+	}
+	if (rc == 0)
+		rc = replace_file(real ? real : named, &text, err);
+	buf_release(&text);
+	rules_free(trial);
+	free(real);
+	return rc;
+}
+
+int remember_action(const char *folder, const struct action *action, bool allow, struct error *err)
+{
+	char *path = path_resolve(folder, "default.rules");
+	struct strlist lines = STRLIST_INIT;
+	int lock = -1, rc = -1;
+
+	if (!add_rules(&lines, action, allow)) {
+		rc = error_set(err, "no rule can name this action");
+		goto out;
+	}
+	if (path_make_folders(folder, err) < 0)
+		goto out;
+	lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (lock < 0 || flock(lock, LOCK_EX) < 0)
+		rc = error_errno(err, "cannot lock %s", folder);
+	else
+		rc = append(path, &lines, err);
+out:
+	if (lock >= 0)
+		close(lock);
+	strlist_release(&lines);
+	free(path);
+	return rc;
+}

@@ -1,0 +1,100 @@
+#include "policy/rules/secret.h"
+
+#include "policy/base/text.h"
+#include "policy/shell/flags.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <limits.h>
+
+static const char names[] =
+	".git .ssh .aws .azure .gcloud .gnupg .kube .docker .netrc .npmrc .pypirc .pgpass "
+	".htpasswd "
+	".my.cnf .yarnrc.yml .dev.vars .envrc .terraformrc .boto .s3cfg auth.json kubeconfig "
+	"wp-config.php local.properties";
+static const char extensions[] = "env key pem p8 p12 pfx ppk jks keystore kdbx gpg age ovpn "
+				 "tfstate tfvars secret secrets token";
+static const char *const prefixes[] = { ".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519" };
+/* These mark a file of data; a source file of such a name is ordinary. */
+static const char *const stems[] = { "secret",          "credential",      "passw",   "token",
+				     "service-account", "service_account", "apikey",  "api_key",
+				     "private_key",     "tfstate",         "_history" };
+static const char data_extensions[] =
+	"json yml yaml toml ini cfg conf txt xml csv properties bak backup";
+
+static bool is_secret_name(const char *name)
+{
+	const char *dot = strrchr(name + 1, '.'), *extension = dot ? dot + 1 : "";
+
+	if (flags_list_has("example sample template dist pub", extension))
+		return false;
+	if (flags_list_has(names, name) || flags_list_has(extensions, extension))
+		return true;
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (*name == *prefixes[i] && text_starts(name, prefixes[i]))
+			return true;
+	if (dot && !flags_list_has(data_extensions, extension))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(stems); i++)
+		if (strstr(name, stems[i]) && !strstr(name, "tokeniz"))
+			return true;
+	return false;
+}
+
+bool secret_in_path(const char *path)
+{
+	while (*(path += strspn(path, "/"))) {
+		char name[NAME_MAX + 1];
+		size_t len = 0;
+
+		for (; *path && *path != '/'; path++) {
+			if (len == NAME_MAX)
+				return true;
+			name[len++] = (char)tolower((unsigned char)*path);
+		}
+		name[len] = '\0';
+		if (is_secret_name(name))
+			return true;
+	}
+	return false;
+}
+
+/* extension has len bytes. stem is the pattern's last name up to and with its dot. */
+static bool could_be_secret(const char *stem, int stem_len, const char *extension, size_t len)
+{
+	static const char *const likely[] = { "secrets", "credentials", "auth", "token",
+					      "wp-config" };
+	char pattern[NAME_MAX + 1], name[NAME_MAX + 1];
+
+	if (!len || (size_t)stem_len + len > NAME_MAX - 16 || strcspn(extension, "*?[]{\\") < len)
+		return true;
+	snprintf(pattern, sizeof(pattern), "%.*s%.*s", stem_len, stem, (int)len, extension);
+	for (size_t i = 0; i < COUNT_OF(likely); i++) {
+		snprintf(name, sizeof(name), "%s.%.*s", likely[i], (int)len, extension);
+		if (secret_in_path(name) && fnmatch(pattern, name, FNM_CASEFOLD) == 0)
+			return true;
+	}
+	/* .env.local, .env.production and their like */
+	return secret_in_path(pattern) ||
+	       flags_list_has("local production prod development dev staging test",
+			      pattern + stem_len);
+}
+
+bool secret_in_pattern(const char *pattern)
+{
+	const char *slash = strrchr(pattern, '/'), *name = slash ? slash + 1 : pattern;
+	const char *dot = strrchr(name, '.'), *at;
+
+	if (secret_in_path(pattern))
+		return true;
+	if (!strpbrk(name, "*?[{\\"))
+		return false;
+	if (!dot || *name == '.' || memchr(name, '{', (size_t)(dot - name)))
+		return true;
+	if (dot[1] != '{' || !text_ends(dot, "}"))
+		return could_be_secret(name, (int)(dot + 1 - name), dot + 1, strlen(dot + 1));
+	for (at = dot + 2; *at; at += strcspn(at, ",}") + 1)
+		if (could_be_secret(name, (int)(dot + 1 - name), at, strcspn(at, ",}")))
+			return true;
+	return false;
+}

@@ -1,0 +1,41 @@
+/*
+ * The workspace of one record, and whether a word of a command names an ordinary file in it. Paths
+ * are judged as text; links are for whoever gathers evidence. One thread at a time.
+ */
+#pragma once
+
+#include "policy/config/paths.h"
+#include "policy/shell/script.h"
+
+enum use {
+	USE_NAME,   /* its name and size, and those of what is below it */
+	USE_FILE,   /* its content */
+	USE_READ,   /* its content, or that of the files below it that are not hidden */
+	USE_SEARCH, /* its content, and that of everything below it */
+	USE_WRITE,
+};
+
+struct workspace {
+	struct strlist roots;
+	const char *cwd;
+	const struct config *config;
+	struct config_paths paths; /* resolved at first need */
+	/* If set, it is told of each word that workspace_allows() accepts. */
+	void (*notice)(const struct part *part, const struct word *word, enum use use, void *arg);
+	void *arg;
+};
+
+/*
+ * roots may be NULL, which stands for cwd; so may cwd and config. A root that is a home folder or
+ * lies above one is left out. home is this machine's; the usual places of others are known.
+ */
+void workspace_init(struct workspace *workspace, const json_t *roots, const char *cwd,
+		    const char *home, const struct config *config);
+void workspace_release(struct workspace *workspace);
+
+/* What follows the root in an absolute, normalised path; NULL if it is outside. */
+const char *workspace_relative(const struct workspace *workspace, const char *path);
+/* Whether the permission profile denies an absolute, normalised path. */
+bool workspace_denies(struct workspace *workspace, const char *path);
+bool workspace_allows(struct workspace *workspace, const struct part *part, const struct word *word,
+		      enum use use);

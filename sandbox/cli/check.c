@@ -1,0 +1,189 @@
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/rules/codex.h"
+#include "policy/rules/load.h"
+#include "policy/shell/part.h"
+#include "sandbox/cli/commands.h"
+
+#include <unistd.h>
+
+struct request {
+	struct config_source source;
+	struct strlist files;
+	const char *shell;
+	const char *folder;
+	bool json, pretty, resolve;
+	char **argv;
+};
+
+static int read_request(struct request *request, int argc, char **argv, struct error *err)
+{
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&request->source),
+		{ "rules", 'r', .list = &request->files },
+		{ "shell", 0, .value = &request->shell },
+		{ "cd", 'C', .value = &request->folder },
+		{ "json", 0, .flag = &request->json },
+		{ "pretty", 0, .flag = &request->pretty },
+		{ "resolve-host-executables", 0, .flag = &request->resolve },
+		{ 0 },
+	};
+	int first = options_parse(rows, OPTIONS_FIRST, argc, argv, err);
+
+	if (first < 0)
+		return -1;
+	if ((first < argc) == (request->shell != NULL))
+		return error_set(err, "check needs one command: -- ARGV... or --shell STRING");
+	request->argv = argv + first;
+	return 0;
+}
+
+static int make_record(struct record *record, const struct request *request, struct error *err)
+{
+	char *here = getcwd(NULL, 0), *cwd;
+	json_t *json;
+	int rc;
+
+	if (!here)
+		return error_errno(err, "cannot find the working folder");
+	cwd = path_resolve(here, request->folder ? request->folder : ".");
+	json = json_pack("{s:{s:s,s:o,s:o}}", "action", "kind", "command", "command",
+			 request->shell ? doc_text(request->shell) : doc_texts(request->argv),
+			 "cwd", doc_text(cwd));
+	rc = record_init(record, json, err);
+	json_decref(json);
+	free(cwd);
+	free(here);
+	return rc;
+}
+
+static void print_line(size_t indent, const char *text)
+{
+	struct buf line = BUF_INIT;
+
+	text_escape(&line, text);
+	printf("%*s%s\n", (int)indent, "", buf_text(&line));
+	buf_release(&line);
+}
+
+static void print_finding(const struct finding *finding)
+{
+	static const char *const labels[] = {
+		[STANDING_CARRIER] = "nothing of its own",
+		[STANDING_ROUTINE] = "routine read",
+		[STANDING_ALLOWED] = "allow",
+		[STANDING_OPEN] = "not covered",
+		[STANDING_POSSIBLE] = "might match a rule",
+		[STANDING_PROMPT] = "prompt",
+		[STANDING_FORBIDDEN] = "forbidden",
+	};
+	const struct rule *rule = finding->rule;
+	struct buf text = BUF_INIT;
+	size_t indent = 2;
+
+	for (const struct part *outer = finding->part->wrapper; outer; outer = outer->wrapper)
+		indent += 2;
+	part_describe(finding->part, &text);
+	print_line(indent, buf_text(&text));
+	buf_set_len(&text, 0);
+	buf_printf(&text, "-> %s", labels[finding->standing]);
+	if (rule)
+		buf_printf(&text, "%s %s:%d", finding->standing == STANDING_OPEN ? " by" : ":",
+			   rule->file, rule->line);
+	if (finding->standing == STANDING_OPEN)
+		buf_printf(&text, ": %s%s", rule ? "" : "no rule matches, and ", finding->why);
+	else if (rule && rule->justification)
+		buf_printf(&text, " (%s)", rule->justification);
+	print_line(indent + 2, buf_text(&text));
+	buf_release(&text);
+}
+
+static void explain(struct hearing *hearing)
+{
+	static const char *const labels[] = { [RULING_FORBID] = "forbidden",
+					      [RULING_REVIEW] = "review",
+					      [RULING_ALLOW] = "allow",
+					      [RULING_ROUTINE] = "routine" };
+	struct judgement judgement;
+
+	hearing_judge(hearing, &judgement);
+	printf("%s: ",
+	       judgement.ruling == RULING_REVIEW && hearing->assessment.standing == STANDING_PROMPT
+		       ? "prompt"
+		       : labels[judgement.ruling]);
+	print_line(0, judgement.reason);
+	for (size_t i = 0; i < hearing->script.count; i++)
+		print_finding(&hearing->assessment.findings[i]);
+}
+
+static int check(const struct policy *policy, const struct request *request, struct error *err)
+{
+	struct hearing hearing;
+	struct record record;
+
+	if (make_record(&record, request, err) < 0)
+		return -1;
+	hearing_init(&hearing, policy, &record);
+	if (request->json || request->pretty) {
+		json_t *report = codex_report(&hearing, request->resolve);
+
+		if (request->pretty)
+			json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII),
+				putchar('\n');
+		else
+			doc_print(stdout, report);
+		json_decref(report);
+	} else {
+		explain(&hearing);
+	}
+	hearing_release(&hearing);
+	record_release(&record);
+	return 0;
+}
+
+static int check_with_files(const struct request *request, struct error *err)
+{
+	struct policy policy = { .rules = rules_new(), .home = path_home(), .rules_alone = true };
+	struct config config = {
+		.asks = { [CATEGORY_SANDBOX_APPROVAL] = true, [CATEGORY_RULES] = true }
+	};
+	int rc = 0;
+
+	policy.config = &config;
+	for (size_t i = 0; i < request->files.count && rc == 0; i++)
+		rc = load_rules_file(policy.rules, request->files.items[i], NULL, err);
+	if (rc == 0)
+		rc = check(&policy, request, err);
+	rules_free(policy.rules);
+	free(policy.home);
+	return rc;
+}
+
+static int check_with_config(const struct request *request, struct error *err)
+{
+	struct config *config = NULL;
+	struct policy *policy = NULL;
+	int rc = config_load(&config, &request->source, err);
+
+	if (rc == 0)
+		rc = policy_load(&policy, config, err);
+	if (rc == 0)
+		rc = check(policy, request, err);
+	policy_free(policy);
+	config_free(config);
+	return rc;
+}
+
+int check_main(int argc, char **argv)
+{
+	struct request request = { 0 };
+	struct error err;
+	int rc = read_request(&request, argc, argv, &err);
+
+	if (rc == 0)
+		rc = request.files.count ? check_with_files(&request, &err)
+					 : check_with_config(&request, &err);
+	config_source_release(&request.source);
+	strlist_release(&request.files);
+	return rc < 0 ? error_report(&err) : 0;
+}

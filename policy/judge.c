@@ -185,6 +185,14 @@ static bool prompt(struct hearing *hearing, struct judgement *judgement)
 	return prompt_for_scripts(hearing, judgement);
 }
 
+static bool stays_inside(const struct record *record)
+{
+	enum action_kind kind = record->action.kind;
+
+	return record->confined && kind != ACTION_NETWORK && kind != ACTION_PERMISSIONS &&
+	       kind != ACTION_TERMINAL_INPUT;
+}
+
 /* What crosses no boundary, and so needs no approval under any policy. */
 static bool pass_unasked(const struct hearing *hearing, struct judgement *judgement)
 {
@@ -193,7 +201,7 @@ static bool pass_unasked(const struct hearing *hearing, struct judgement *judgem
 	if (text_is(record->action.input, ""))
 		return settle(judgement, RULING_ROUTINE, NULL,
 			      "It writes nothing to the terminal.");
-	if (!record->confined || record->action.kind != ACTION_COMMAND || hearing->script.error)
+	if (!stays_inside(record) || hearing->script.error)
 		return false;
 	if (hearing->assessment.standing == STANDING_ALLOWED)
 		return settle_by_rule(judgement, RULING_ALLOW, hearing->assessment.deciding,
@@ -282,14 +290,13 @@ void hearing_judge(struct hearing *hearing, struct judgement *judgement)
 {
 	const struct record *record = hearing->record;
 	const struct config *config = hearing->policy->config;
-	bool inside = record->confined && record->action.kind == ACTION_COMMAND;
 
 	*judgement = (struct judgement){ .ruling = RULING_FORBID };
 	if (forbid(hearing, judgement))
 		return;
 	if (!text_is(record->action.input, "") && prompt(hearing, judgement)) {
 		judgement->prompted = true;
-		if (!forbid_category(config, CATEGORY_RULES, judgement) && !inside)
+		if (!forbid_category(config, CATEGORY_RULES, judgement) && !stays_inside(record))
 			forbid_category(config, record->category, judgement);
 		return;
 	}

@@ -38,37 +38,46 @@ void ask_note_refusal(struct ask *ask, json_t *action, const struct command *com
  * needs them, so this starts no reviewer. New words reach a review that is under way at once.
  */
 void ask_add_entries(struct ask *ask, json_t *entries);
-/*
- * Adds a prompt that a hook reports, and returns whether the user really gave it. If so it has the
- * user's authority and, unless the run is unattended, starts a turn. Any other is unverified.
- */
-bool ask_report_prompt(struct ask *ask, const char *prompt);
+/* The user has spoken: the rejection windows start afresh. Does nothing in an unattended run. */
+void ask_begin_turn(struct ask *ask);
 /* Whether a rejection window has ended this turn. */
 bool ask_is_interrupted(struct ask *ask);
 /* Appends what the agent has not yet been told of refusals, a paragraph each. False if nothing. */
 bool ask_take_refusals(struct ask *ask, struct buf *out);
+
+/* An unattended run ends after so many refusals in a row, of any kind. */
+enum { ASK_MAX_REFUSALS_IN_A_ROW = 20 };
 
 struct link;
 struct plan;
 struct policy;
 struct terminal;
 
-/* What the pointers name must outlive the ask. */
+/* What the pointers name must outlive the ask, but for the terminal: only every review. */
 struct ask_options {
 	const struct policy *policy;
 	const struct plan *plan;
+	/* NULL for a trial, where all is refused, nothing is recorded and nothing is said. */
 	struct link *link;
+	enum asking asking;
 	struct terminal *terminal; /* NULL when no person is there */
-	const char *agent;         /* or NULL */
-	const char *goal;          /* or NULL */
-	bool unattended;           /* the run is one turn, and a tripped window ends it */
+	const char *agent;  /* or NULL */
+	const char *goal;   /* or NULL */
+	bool unattended;    /* the run is one turn, and a tripped window ends it */
 };
 
 MUST_CHECK struct ask *ask_new(const struct ask_options *options, struct error *err);
-/* A descriptor that becomes readable once refusals have ended an unattended run. */
+/*
+ * A descriptor that becomes readable once refusals have ended an unattended run. Refusals then
+ * block until ask_close(), so that the command takes no further step: end it first.
+ */
 int ask_stop_fd(const struct ask *ask);
 /* Makes waiting and later reviews incomplete at once. */
 void ask_close(struct ask *ask);
-/* Prints what was refused, if anything was. Returns whether refusals ended the run. */
-bool ask_summarise(struct ask *ask);
+/* For the broker's on_denial: adds a call that the boundary refused to the summary. */
+void ask_log_denial(void *ask, const char *op, const char *target, const char *program);
+/* Prints what was refused: the latest, if there is any, or with all the whole list. */
+void ask_summarise(struct ask *ask, bool all);
+/* Whether refusals ended the run. */
+bool ask_has_stopped(struct ask *ask);
 void ask_free(struct ask *ask);

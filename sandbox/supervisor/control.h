@@ -1,16 +1,14 @@
 /*
  * The control socket, by which a process inside speaks to the supervisor. A connection carries one
- * request and one reply; each is a length and a JSON object. Whatever arrives is untrusted.
+ * request and its reply. Whatever arrives is untrusted.
  */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "sandbox/supervisor/message.h"
 
 #include <sys/types.h>
 
 enum {
-	CONTROL_MAX_BYTES = 64 << 20,
-	CONTROL_MAX_FDS = 3,
 	CONTROL_MAX_CONNECTIONS = 256, /* more wait their turn */
 	CONTROL_TIMEOUT_S = 30,        /* for a request or a reply to make progress */
 };
@@ -20,7 +18,7 @@ bool control_is_present(void);
 /* Sends a request to the handler of that name. Returns the connection, which the caller owns. */
 MUST_CHECK int control_send(const char *name, json_t *body, const int *fds, size_t fd_count,
 			    struct error *err);
-/* Waits for the reply, which the caller owns. A handler's failure arrives as the error. */
+/* Waits for the next notice or the reply, which the caller owns. A handler's failure arrives as the error. */
 MUST_CHECK json_t *control_receive(int connection, struct error *err);
 /* Both of these, with no descriptors. */
 MUST_CHECK json_t *control_call(const char *name, json_t *body, struct error *err);
@@ -28,11 +26,14 @@ MUST_CHECK json_t *control_call(const char *name, json_t *body, struct error *er
 /* Everything is borrowed, and closed once the handler has returned. */
 struct control_request {
 	json_t *body;
-	int fds[CONTROL_MAX_FDS];
+	int fds[MESSAGE_MAX_FDS];
 	size_t fd_count;
 	pid_t peer;     /* as the supervisor numbers it */
 	int connection; /* hangs up when the caller has gone */
 };
+
+/* Sends the caller a notice ahead of the reply. Takes the notice. */
+void control_notify(const struct control_request *request, json_t *notice);
 
 struct control_handler {
 	const char *name;

@@ -1,0 +1,84 @@
+#include "sandbox/supervisor/backlog.h"
+
+#include "policy/entry.h"
+#include "sandbox/supervisor/link.h"
+
+enum { ENTRY_OVERHEAD_BYTES = 256 };
+
+void backlog_init(struct backlog *backlog, struct link *link, const char *thread)
+{
+	*backlog = (struct backlog){ .link = link, .thread = thread, .entries = json_array() };
+	pthread_mutex_init(&backlog->sending, NULL);
+	pthread_mutex_init(&backlog->lock, NULL);
+}
+
+void backlog_release(struct backlog *backlog)
+{
+	json_decref(backlog->entries);
+	pthread_mutex_destroy(&backlog->sending);
+	pthread_mutex_destroy(&backlog->lock);
+}
+
+static void put_back(struct backlog *backlog, const json_t *unsent, size_t bytes)
+{
+	bool overflows = bytes > BACKLOG_MAX_BYTES;
+	json_t *entries = json_array(), *entry;
+	size_t i;
+
+	json_array_foreach(unsent, i, entry)
+		if (!overflows || entry_is_words(entry_role(entry)))
+			json_array_append(entries, entry);
+	if (overflows)
+		json_array_append_new(entries,
+				      entry_new(ENTRY_TOOL_RESULT, "[Earlier steps were lost.]"));
+	pthread_mutex_lock(&backlog->lock);
+	json_array_extend(entries, backlog->entries);
+	json_decref(backlog->entries);
+	backlog->entries = entries;
+	backlog->bytes += overflows ? 0 : bytes;
+	pthread_mutex_unlock(&backlog->lock);
+}
+
+int backlog_send(struct backlog *backlog, struct error *err)
+{
+	json_t *entries;
+	size_t bytes;
+	int rc = 0;
+
+	pthread_mutex_lock(&backlog->sending);
+	pthread_mutex_lock(&backlog->lock);
+	entries = backlog->entries;
+	bytes = backlog->bytes;
+	backlog->entries = json_array();
+	backlog->bytes = 0;
+	pthread_mutex_unlock(&backlog->lock);
+	if (json_array_size(entries))
+		rc = link_add_entries(backlog->link, backlog->thread, entries, err);
+	if (rc < 0)
+		put_back(backlog, entries, bytes);
+	json_decref(entries);
+	pthread_mutex_unlock(&backlog->sending);
+	return rc;
+}
+
+bool backlog_add(struct backlog *backlog, const json_t *entries)
+{
+	bool has_words = false, is_full;
+	struct error ignored;
+	json_t *entry;
+	size_t i;
+
+	pthread_mutex_lock(&backlog->lock);
+	json_array_foreach(entries, i, entry) {
+		json_array_append_new(backlog->entries, json_copy(entry));
+		backlog->bytes +=
+			json_string_length(json_object_get(entry, "text")) + ENTRY_OVERHEAD_BYTES;
+		has_words |= entry_is_words(entry_role(entry));
+	}
+	is_full = backlog->bytes > BACKLOG_MAX_BYTES;
+	pthread_mutex_unlock(&backlog->lock);
+	/* The next review meets the same fault, and reports it. */
+	if (is_full)
+		(void)!backlog_send(backlog, &ignored);
+	return has_words;
+}

@@ -1,0 +1,200 @@
+#include "sandbox/supervisor/control.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "sandbox/supervisor/process.h"
+#include "sandbox/supervisor/worker.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { RETRY_MS = 10 };
+
+struct slot {
+	struct control *control;
+	enum { SLOT_FREE, SLOT_BUSY, SLOT_DONE } state;
+	int connection;
+	pthread_t thread;
+};
+
+struct control {
+	int listener;
+	pid_t ancestor;
+	const struct control_handler *handlers;
+	struct worker worker;
+	pthread_mutex_t lock; /* for the slots' states */
+	struct slot slots[CONTROL_MAX_CONNECTIONS];
+};
+
+/* A caller that has gone needs no reply. Takes the value. */
+static void reply(int connection, const char *key, json_t *value)
+{
+	json_t *message = json_pack("{so}", key, value);
+	struct error ignored;
+
+	(void)!message_send(connection, message, NULL, 0, &ignored);
+	json_decref(message);
+}
+
+void control_notify(const struct control_request *request, json_t *notice)
+{
+	reply(request->connection, "body", notice);
+}
+
+static void ask_for_senders(int socket, int on)
+{
+	setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on));
+}
+
+/* Who wrote the first byte. SO_PEERCRED would name the broker, where that does the connecting. */
+static pid_t find_sender(int connection)
+{
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(struct ucred))];
+	} credentials;
+	struct msghdr packet = {
+		.msg_iov = &(struct iovec){ &(char){ 0 }, 1 },
+		.msg_iovlen = 1,
+		.msg_control = &credentials,
+		.msg_controllen = sizeof(credentials),
+	};
+	struct ucred sender = { 0 };
+
+	ask_for_senders(connection, true);
+	if (TEMP_FAILURE_RETRY(recvmsg(connection, &packet, MSG_PEEK)) > 0 &&
+	    CMSG_FIRSTHDR(&packet) && credentials.header.cmsg_type == SCM_CREDENTIALS)
+		memcpy(&sender, CMSG_DATA(&credentials.header), sizeof(sender));
+	ask_for_senders(connection, false);
+	return sender.pid;
+}
+
+/* With the host's network, any process on the host can find the socket. */
+static int admit(const struct control *control, struct control_request *request, struct error *err)
+{
+	struct timeval timeout = { .tv_sec = CONTROL_TIMEOUT_S };
+
+	setsockopt(request->connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	setsockopt(request->connection, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+	request->peer = find_sender(request->connection);
+	if (!process_descends(request->peer, control->ancestor))
+		return error_set(err, "the caller is not inside this run");
+	return 0;
+}
+
+static json_t *dispatch(const struct control *control, struct control_request *request,
+			struct error *err)
+{
+	json_t *message = message_receive(request->connection, request->fds, &request->fd_count, err);
+	const struct control_handler *handler = control->handlers;
+	json_t *result = NULL;
+
+	if (!message)
+		return NULL;
+	while (handler->name && !text_is(handler->name, doc_get_text(message, "name")))
+		handler++;
+	request->body = json_object_get(message, "body");
+	if (handler->name && json_is_object(request->body))
+		result = handler->handle(handler->arg, request, err);
+	else
+		(void)error_set(err, "the supervisor knows no such request");
+	json_decref(message);
+	return result;
+}
+
+static void *serve(void *arg)
+{
+	struct slot *slot = arg;
+	struct control *control = slot->control;
+	struct control_request request = { .connection = slot->connection };
+	json_t *result = NULL;
+	struct error err;
+
+	if (admit(control, &request, &err) == 0)
+		result = dispatch(control, &request, &err);
+	while (request.fd_count)
+		close(request.fds[--request.fd_count]);
+	reply(request.connection, result ? "body" : "error", result ? result : doc_text(err.text));
+	pthread_mutex_lock(&control->lock);
+	close(slot->connection);
+	slot->state = SLOT_DONE;
+	pthread_mutex_unlock(&control->lock);
+	return NULL;
+}
+
+/* With the lock held. False when there is no slot, descriptor or thread for the caller. */
+static bool accept_caller(struct control *control)
+{
+	struct slot *slot = control->slots;
+
+	while (slot->state == SLOT_BUSY)
+		if (++slot == control->slots + COUNT_OF(control->slots))
+			return false;
+	if (slot->state == SLOT_DONE)
+		pthread_join(slot->thread, NULL);
+	*slot = (struct slot){ .control = control };
+	slot->connection = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC);
+	if (slot->connection >= 0 && pthread_create(&slot->thread, NULL, serve, slot) == 0)
+		slot->state = SLOT_BUSY;
+	else
+		close(slot->connection);
+	return slot->state == SLOT_BUSY;
+}
+
+static void *listen_for_callers(void *arg)
+{
+	struct control *control = arg;
+
+	while (worker_await(&control->worker, control->listener, POLLIN)) {
+		bool accepted;
+
+		pthread_mutex_lock(&control->lock);
+		accepted = accept_caller(control);
+		pthread_mutex_unlock(&control->lock);
+		if (!accepted)
+			poll(NULL, 0, RETRY_MS);
+	}
+	return NULL;
+}
+
+struct control *control_start(int listener, pid_t ancestor, const struct control_handler *handlers,
+			      struct error *err)
+{
+	struct control *control = mem_alloc(sizeof(*control));
+
+	ask_for_senders(listener, true);
+	control->listener = listener;
+	control->ancestor = ancestor;
+	control->handlers = handlers;
+	pthread_mutex_init(&control->lock, NULL);
+	if (worker_start(&control->worker, listen_for_callers, control, err) == 0)
+		return control;
+	control_free(control);
+	return NULL;
+}
+
+void control_free(struct control *control)
+{
+	pthread_t threads[CONTROL_MAX_CONNECTIONS];
+	size_t count = 0;
+
+	if (!control)
+		return;
+	worker_stop(&control->worker);
+	pthread_mutex_lock(&control->lock);
+	for (size_t i = 0; i < COUNT_OF(control->slots); i++) {
+		const struct slot *slot = &control->slots[i];
+
+		if (slot->state == SLOT_BUSY)
+			shutdown(slot->connection, SHUT_RDWR);
+		if (slot->state != SLOT_FREE)
+			threads[count++] = slot->thread;
+	}
+	pthread_mutex_unlock(&control->lock);
+	while (count)
+		pthread_join(threads[--count], NULL);
+	pthread_mutex_destroy(&control->lock);
+	free(control);
+}

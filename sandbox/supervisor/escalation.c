@@ -1,0 +1,288 @@
+#include "sandbox/supervisor/escalation.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/program.h"
+#include "policy/base/text.h"
+#include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/docket.h"
+#include "sandbox/supervisor/job.h"
+#include "sandbox/supervisor/terminal/terminal.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SHELL "/bin/bash"
+
+/* A terminal hands a long write over in pieces. */
+enum { GATHER_MS = 20 };
+
+struct escalation {
+	const struct escalation_services *services;
+	const struct control_request *request;
+	struct command caller;
+	json_t *json;
+	struct action action;
+	struct strlist argv;
+	char *program;
+	json_t *evidence;
+	struct relay *relay;
+	int outer; /* the caller's terminal, when there is a relay */
+	struct plan *plan;
+	struct sandbox *sandbox;
+};
+
+static const struct field fields[] = {
+	{ "why", FIELD_TEXT, true },
+	{ "command", FIELD_COMMAND, true },
+	{ "cwd", FIELD_PATH, true },
+	{ 0 },
+};
+
+static json_t *ended(int status, const char *advice)
+{
+	json_t *reply = json_object();
+
+	doc_set_int(reply, "status", status);
+	doc_set_text(reply, "advice", advice);
+	return reply;
+}
+
+static int parse(struct escalation *escalation, struct error *err)
+{
+	const struct control_request *request = escalation->request;
+	const struct action *action = &escalation->action;
+	char *cwd;
+
+	if (request->fd_count != 3)
+		return error_set(err, "the request lacks stdin, stdout and stderr");
+	if (field_check_all(request->body, "", fields, err) < 0 ||
+	    commands_find(escalation->services->commands, request->peer, &escalation->caller, err) < 0)
+		return -1;
+	cwd = realpath(doc_get_text(request->body, "cwd"), NULL);
+	if (!cwd)
+		return error_errno(err, "the working folder cannot be used outside");
+	escalation->json = json_pack("{ss sO so}", "kind", "command", "command",
+				     json_object_get(request->body, "command"), "cwd", doc_text(cwd));
+	free(cwd);
+	if (action_parse(&escalation->action, escalation->json, err) < 0)
+		return -1;
+	if (action->shell)
+		strlist_add_all(&escalation->argv, (char *[]){ SHELL, "-c", (char *)action->shell, NULL });
+	else
+		doc_add_texts(&escalation->argv, action->argv);
+	return 0;
+}
+
+/* Says where the input comes from, since `sh` with a pipe is not what it seems. */
+static const char *describe_input(int fd)
+{
+	struct stat status;
+
+	if (isatty(fd))
+		return "a terminal";
+	if (fstat(fd, &status) == 0 && S_ISCHR(status.st_mode))
+		return NULL;
+	return "a pipe or file from inside the sandbox, whose content is not shown";
+}
+
+static void review(struct escalation *escalation, struct verdict *verdict)
+{
+	struct ask_request request = {
+		.action = escalation->json,
+		.command = &escalation->caller,
+		.evidence = json_object(),
+		.justification = doc_get_text(escalation->request->body, "why"),
+		.tells_agent = true,
+		.caller = escalation->request->connection,
+		.sent_evidence = &escalation->evidence,
+	};
+
+	doc_set_text(request.evidence, "program", escalation->program);
+	doc_set_text(request.evidence, "stdin", describe_input(escalation->request->fds[0]));
+	ask_review(escalation->services->ask, &request, verdict);
+	json_decref(request.evidence);
+}
+
+/* The sandbox has gone on running while the review lasted. */
+static int recheck(const struct escalation *escalation, struct error *err)
+{
+	const struct escalation_services *services = escalation->services;
+	json_t *workspace = doc_texts(services->plan->workspace.items);
+	struct evidence_view view = docket_view(services->plan, services->policy, workspace);
+	char *cwd = realpath(escalation->action.cwd, NULL);
+	int rc;
+
+	if (text_is(cwd, escalation->action.cwd))
+		rc = evidence_recheck(&escalation->action, escalation->evidence, &view, err);
+	else
+		rc = error_set(err, "%s was replaced during the review", escalation->action.cwd);
+	free(cwd);
+	json_decref(workspace);
+	return rc;
+}
+
+static bool review_input(void *arg, const char *bytes, size_t len)
+{
+	struct escalation *escalation = arg;
+	struct ask_request request = {
+		.action = json_pack("{ss so sO}", "kind", "terminal_input", "input",
+				    doc_bytes(bytes, len), "command",
+				    json_object_get(escalation->json, "command")),
+		.tells_agent = true,
+		.caller = escalation->request->connection,
+	};
+	struct buf advice = BUF_INIT, line = BUF_INIT;
+	struct verdict verdict;
+
+	ask_review(escalation->services->ask, &request, &verdict);
+	json_decref(request.action);
+	if (verdict_allows(&verdict))
+		return true;
+	verdict_advise(&verdict, &advice);
+	text_escape(&line, advice.data);
+	buf_add_text(&line, "\r\n");
+	relay_write(escalation->outer, line.data, line.len);
+	buf_release(&advice);
+	buf_release(&line);
+	return false;
+}
+
+/*
+ * A terminal that was made inside is typed on by the sandbox, whichever descriptor it comes as, so
+ * the command never holds one and each input is reviewed. The user's own needs no review; it is
+ * relayed only to give the command a controlling terminal.
+ */
+static int connect_terminal(struct escalation *escalation, struct launch *launch, struct error *err)
+{
+	const struct escalation_services *services = escalation->services;
+	struct relay_options options = { .outer = -1, .arg = escalation };
+	const int *fds = escalation->request->fds;
+
+	for (int i = 2; i >= 0; i--)
+		if (isatty(fds[i]) && !terminal_is(services->terminal, fds[i]))
+			options.outer = fds[i];
+	if (options.outer >= 0 && !services->unreviewed) {
+		options.accept = review_input;
+		options.gather_ms = GATHER_MS;
+	}
+	if (options.outer < 0 && terminal_suits_relay(fds))
+		options.outer = fds[0];
+	if (options.outer < 0)
+		return 0;
+	escalation->outer = options.outer;
+	escalation->relay = relay_new(&options, err);
+	if (!escalation->relay)
+		return -1;
+	launch->session = SESSION_TERMINAL;
+	launch->terminal = relay_inner(escalation->relay);
+	for (int i = 0; i < 3; i++)
+		if (isatty(fds[i]))
+			launch->stdio[i] = launch->terminal;
+	return 0;
+}
+
+static int start(struct escalation *escalation, struct error *err)
+{
+	const struct escalation_services *services = escalation->services;
+	const int *fds = escalation->request->fds;
+	struct launch launch = {
+		.argv = escalation->argv.items,
+		.program = escalation->program,
+		.env = environ,
+		.stdio = { fds[0], fds[1], fds[2] },
+		.session = SESSION_OWN,
+		.terminal = -1,
+	};
+
+	if (plan_new_wide(&escalation->plan, services->plan, escalation->action.cwd, err) < 0 ||
+	    connect_terminal(escalation, &launch, err) < 0 ||
+	    (!services->unreviewed && recheck(escalation, err) < 0) ||
+	    backend_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
+		return error_wrap(err, "the command was allowed, but did not run");
+	/* Nobody serves this sandbox's own socket, so callers must not wait on it. */
+	shutdown(escalation->sandbox->control, SHUT_RDWR);
+	control_notify(escalation->request, json_pack("{sb}", "started", true));
+	return escalation->relay ? relay_start(escalation->relay, err) : 0;
+}
+
+static int follow(struct escalation *escalation, int *status, struct error *err)
+{
+	struct pollfd watched[] = { { escalation->sandbox->events, POLLIN, 0 },
+				    { escalation->request->connection, POLLIN, 0 } };
+	bool stopped = false;
+	unsigned char signal;
+
+	while (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0) {
+		if (watched[0].revents) {
+			if (backend_wait(escalation->sandbox, status, err) < 0)
+				return -1;
+			if (!WIFSTOPPED(*status))
+				return 0;
+			if (!stopped)
+				relay_pause(escalation->relay);
+			stopped = true;
+			control_notify(escalation->request,
+				       json_pack("{si}", "stopped", WSTOPSIG(*status)));
+			continue;
+		}
+		if (read(watched[1].fd, &signal, 1) != 1)
+			return error_set(err, "the caller has gone");
+		if (signal == SIGCONT && stopped) {
+			relay_resume(escalation->relay);
+			stopped = false;
+		}
+		job_signal(escalation->sandbox, escalation->relay, signal);
+	}
+	return error_errno(err, "cannot wait for the command");
+}
+
+static json_t *refuse(const struct verdict *verdict)
+{
+	struct buf advice = BUF_INIT;
+	json_t *reply;
+
+	verdict_advise(verdict, &advice);
+	reply = ended(ESCALATION_REFUSED, advice.data);
+	buf_release(&advice);
+	return reply;
+}
+
+static json_t *carry_out(struct escalation *escalation, struct error *err)
+{
+	struct verdict verdict;
+	int status;
+
+	escalation->program =
+		program_find(escalation->argv.items[0], getenv("PATH"), escalation->action.cwd);
+	if (!escalation->program)
+		return ended(ESCALATION_NOT_FOUND, "approvd: the command was not found outside");
+	if (!escalation->services->unreviewed) {
+		review(escalation, &verdict);
+		if (!verdict_allows(&verdict))
+			return refuse(&verdict);
+	}
+	if (start(escalation, err) < 0 || follow(escalation, &status, err) < 0)
+		return NULL;
+	return ended(job_exit_status(status), NULL);
+}
+
+json_t *escalation_handle(void *services, const struct control_request *request, struct error *err)
+{
+	struct escalation escalation = { .services = services, .request = request };
+	json_t *reply = parse(&escalation, err) < 0 ? NULL : carry_out(&escalation, err);
+
+	backend_free(escalation.sandbox);
+	relay_free(escalation.relay);
+	plan_free(escalation.plan);
+	json_decref(escalation.evidence);
+	free(escalation.program);
+	strlist_release(&escalation.argv);
+	json_decref(escalation.json);
+	command_release(&escalation.caller);
+	return reply;
+}

@@ -1,0 +1,11 @@
+/* A launched command as a shell's job: its signals and its exit status. */
+#pragma once
+
+#include "sandbox/backend/backend.h"
+
+struct relay;
+
+/* Passes a signal on as the command would have had it without us. relay may be NULL. */
+void job_signal(struct sandbox *sandbox, struct relay *relay, int signal);
+/* What a shell makes of a wait status: the command's own, or 128 + N for a signal. */
+int job_exit_status(int wait_status);

@@ -1,0 +1,33 @@
+/* What answers a running sandbox: the broker, the proxy and the control socket. Main thread only. */
+#pragma once
+
+#include "sandbox/supervisor/escalation.h"
+
+struct sandbox;
+struct setup;
+struct words;
+
+/* Zeroed, none has been started. */
+struct services {
+	/* The caller sets these, and they outlive the rest. */
+	const struct setup *setup;
+	struct ask *ask;
+	struct terminal *terminal;
+	struct words *words;
+	bool log_denials;
+	struct sandbox *sandbox;
+
+	struct commands *commands;
+	struct broker *broker;
+	struct proxy *proxy;
+	struct control *control;
+	struct escalation_services escalation;
+	struct control_handler handlers[3];
+};
+
+/* Makes all that can fail for a reason the user can mend, so that the command need not start. */
+MUST_CHECK int services_init(struct services *services, struct error *err);
+/* Serves services->sandbox. Until then, what the command asks for waits. */
+MUST_CHECK int services_start(struct services *services, struct error *err);
+/* Waits for the threads: end the sandbox and close the ask first. */
+void services_release(struct services *services);

@@ -1,0 +1,198 @@
+#include "sandbox/supervisor/terminal/question.h"
+
+#include "policy/base/text.h"
+#include "policy/rules/remember.h"
+#include "sandbox/supervisor/link.h"
+#include "sandbox/supervisor/terminal/keys.h"
+#include "sandbox/supervisor/terminal/terminal.h"
+
+#include <ctype.h>
+#include <poll.h>
+#include <unistd.h>
+
+enum { RECHECK_MS = 200, ANSWER_MAX_BYTES = 16, LONG_ACTION_BYTES = 800 };
+
+/*
+ * Undoes what the command may have set to disguise the question: an unfinished sequence, colours,
+ * another character set, no wrapping, a frozen screen, and text below the cursor.
+ */
+#define PLAIN_SCREEN "\030\033\\\033[0m\033(B\017\033[?7h\033[?2026l\n\033[J"
+
+static const struct choice {
+	const char *word;
+	const char *letter;
+	bool allow;
+	bool remember;
+} choices[] = {
+	{ "no", "n", false, false },
+	{ "yes", "y", true, false },
+	{ "always", "a", true, true },
+	{ "never", "v", false, true },
+};
+
+struct answer {
+	struct keys keys;
+	char text[ANSWER_MAX_BYTES + 1];
+	size_t len;
+};
+
+static void show(const struct question *question, const char *text)
+{
+	relay_write(question->terminal->fd, text, strlen(text));
+}
+
+static bool can_remember(const struct question *question)
+{
+	return question->rules_folder && remember_is_possible(question->action);
+}
+
+static void show_choices(const struct question *question)
+{
+	show(question, can_remember(question) ?
+			       "Allow? [y]es, once / [a]lways / [n]o / ne[v]er: " :
+			       "Allow? [y]es, once / [n]o: ");
+}
+
+static void add_row(struct buf *out, const char *label, const char *text)
+{
+	if (!text || !*text)
+		return;
+	buf_printf(out, "  %-9s", label);
+	text_escape(out, text);
+	buf_add_char(out, '\n');
+}
+
+/* The action is shown whole, and after what the agent says, which so cannot push it off screen. */
+static void show_question(const struct question *question, const struct verdict *verdict)
+{
+	struct buf action = BUF_INIT, out = BUF_INIT;
+
+	action_describe(question->action, &action);
+	buf_add_text(&out, PLAIN_SCREEN "approvd: this needs your approval\n");
+	add_row(&out, "Review", verdict->id);
+	add_row(&out, "Because", verdict->reason);
+	add_row(&out, "It says", question->justification);
+	add_row(&out, "Folder", question->action->cwd);
+	add_row(&out, "Action", buf_text(&action));
+	if (action.len > LONG_ACTION_BYTES)
+		buf_printf(&out, "  The action has %zu bytes: scroll up to read all of it.\n",
+			   action.len);
+	show(question, out.data);
+	show_choices(question);
+	buf_release(&action);
+	buf_release(&out);
+}
+
+static const struct choice *submit(const struct question *question, struct answer *answer)
+{
+	answer->text[answer->len] = '\0';
+	answer->len = 0;
+	show(question, "\n");
+	for (size_t i = 0; i < COUNT_OF(choices); i++)
+		if ((text_is(answer->text, choices[i].word) ||
+		     text_is(answer->text, choices[i].letter)) &&
+		    (!choices[i].remember || can_remember(question)))
+			return &choices[i];
+	show_choices(question);
+	return NULL;
+}
+
+/* An answer is a whole line, so that a message being typed for the agent is not taken for one. */
+static const struct choice *press(const struct question *question, struct answer *answer,
+				  struct key key)
+{
+	if (key.kind == KEY_CANCEL) {
+		show(question, "\n");
+		return &choices[0];
+	}
+	if (key.kind == KEY_ENTER || key.kind == KEY_NEWLINE)
+		return submit(question, answer);
+	if (key.kind == KEY_BACKSPACE && answer->len) {
+		answer->len--;
+		show(question, "\b \b");
+	}
+	if (key.kind == KEY_TEXT && answer->len < ANSWER_MAX_BYTES) {
+		char byte = isprint((unsigned char)key.byte) ? key.byte : (char)'?';
+
+		answer->text[answer->len++] = (char)tolower(byte);
+		show(question, (char[]){ byte, '\0' });
+	}
+	return NULL;
+}
+
+/* Waits a moment for keys. A terminal that has gone answers no. */
+static const struct choice *listen_briefly(const struct question *question, struct answer *answer)
+{
+	struct pollfd watched[] = { { question->terminal->fd, POLLIN, 0 },
+				    { question->cancel, POLLIN, 0 } };
+	const struct choice *choice = NULL;
+	char bytes[256];
+	ssize_t len;
+
+	if (poll(watched, COUNT_OF(watched), RECHECK_MS) <= 0 || watched[1].revents)
+		return NULL;
+	if (watched[0].revents != POLLIN)
+		return &choices[0];
+	len = read(question->terminal->fd, bytes, sizeof(bytes));
+	for (ssize_t i = 0; i < len && !choice; i++)
+		choice = press(question, answer, keys_decode(&answer->keys, bytes[i]));
+	keys_settle(&answer->keys);
+	return choice;
+}
+
+static void recheck(const struct question *question, struct verdict *verdict)
+{
+	link_wait(question->link, verdict->id, 0, question->cancel, verdict);
+}
+
+/* Returns NULL when the review was settled in another way. */
+static const struct choice *hear(const struct question *question, struct verdict *verdict)
+{
+	const struct choice *choice;
+	struct answer answer = { 0 };
+
+	show_question(question, verdict);
+	do {
+		choice = listen_briefly(question, &answer);
+		recheck(question, verdict);
+	} while (!choice && verdict->status == STATUS_PENDING);
+	if (!choice)
+		show(question, "\n");
+	return verdict->status == STATUS_PENDING ? choice : NULL;
+}
+
+static void carry_out(const struct question *question, const struct choice *choice,
+		      struct verdict *verdict)
+{
+	struct verdict answered;
+	struct error err;
+
+	if (link_answer(question->link, verdict->id, choice->allow, &answered, &err) < 0) {
+		verdict_fail(verdict, "the answer was not taken: %s", err.text);
+		return;
+	}
+	*verdict = answered;
+	if (!choice->remember)
+		return;
+	if (remember_action(question->rules_folder, question->action, choice->allow, &err) < 0)
+		terminal_say(question->terminal, "the answer holds only this once: %s", err.text);
+	else
+		terminal_say(question->terminal, "added a rule to %s/default.rules",
+			     question->rules_folder);
+}
+
+void question_settle(const struct question *question, struct verdict *verdict)
+{
+	const struct choice *choice;
+
+	while (!terminal_borrow(question->terminal)) {
+		poll(&(struct pollfd){ question->cancel, POLLIN, 0 }, 1, RECHECK_MS);
+		recheck(question, verdict);
+		if (verdict->status != STATUS_PENDING)
+			return;
+	}
+	choice = hear(question, verdict);
+	terminal_give_back(question->terminal);
+	if (choice)
+		carry_out(question, choice, verdict);
+}

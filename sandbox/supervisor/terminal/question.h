@@ -1,0 +1,23 @@
+/*
+ * Puts a review that waits for a person on the terminal. The review stays a row in the reviewer, so
+ * an answer from elsewhere, or its expiry, takes the question away again.
+ */
+#pragma once
+
+#include "policy/action.h"
+#include "policy/verdict.h"
+
+struct link;
+struct terminal;
+
+struct question {
+	struct terminal *terminal;
+	struct link *link;
+	const struct action *action;
+	const char *justification; /* or NULL */
+	const char *rules_folder;  /* where "always" and "never" go; NULL not to offer them */
+	int cancel;                /* ends the wait by becoming readable */
+};
+
+/* Blocks until the pending verdict is final. */
+void question_settle(const struct question *question, struct verdict *verdict);

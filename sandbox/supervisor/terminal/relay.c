@@ -1,0 +1,261 @@
+#include "sandbox/supervisor/terminal/relay.h"
+
+#include "policy/base/mem.h"
+#include "sandbox/supervisor/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum {
+	CHUNK_BYTES = 4096,
+	FLUSH_MAX_CHUNKS = 64, /* more than a pty holds */
+	GATHER_MAX_BYTES = 1 << 16,
+	/* A shell sends no signal when it brings a running job to the foreground. */
+	BACKGROUND_CHECK_MS = 100,
+	REPAINT_MS = 50,
+};
+
+struct relay {
+	struct relay_options options;
+	int master;
+	int inner; /* kept open, so that the master never hangs up */
+	int wake;
+	struct worker worker;
+	struct buf input; /* accepted, and not yet taken by the pty; the thread's own */
+
+	pthread_mutex_t lock; /* for what follows, and for each read or write of the outer terminal */
+	int pauses;
+	bool raw;
+	bool hung_up;
+	struct termios modes; /* the outer terminal's own, while it is raw */
+};
+
+bool relay_may_read(int terminal)
+{
+	pid_t group = tcgetpgrp(terminal);
+
+	return group < 0 || group == getpgrp();
+}
+
+void relay_write(int terminal, const char *bytes, size_t len)
+{
+	while (len) {
+		ssize_t written = write(terminal, bytes, len);
+
+		if (written < 0 && errno != EAGAIN && errno != EINTR)
+			return;
+		if (written < 0) {
+			poll(&(struct pollfd){ terminal, POLLOUT, 0 }, 1, -1);
+			continue;
+		}
+		bytes += written;
+		len -= (size_t)written;
+	}
+}
+
+void relay_resize(struct relay *relay, bool repaint)
+{
+	struct winsize size, other;
+
+	if (!relay || ioctl(relay->options.outer, TIOCGWINSZ, &size) < 0)
+		return;
+	if (repaint && size.ws_col > 1) {
+		other = size;
+		other.ws_col--;
+		ioctl(relay->master, TIOCSWINSZ, &other);
+		poll(NULL, 0, REPAINT_MS);
+	}
+	ioctl(relay->master, TIOCSWINSZ, &size);
+}
+
+struct relay *relay_new(const struct relay_options *options, struct error *err)
+{
+	struct relay *relay = mem_alloc(sizeof(*relay));
+	struct termios modes;
+
+	relay->options = *options;
+	pthread_mutex_init(&relay->lock, NULL);
+	relay->inner = -1;
+	relay->wake = eventfd(0, EFD_CLOEXEC);
+	relay->master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+	if (relay->wake >= 0 && relay->master >= 0 && unlockpt(relay->master) == 0)
+		relay->inner = ioctl(relay->master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+	if (relay->inner < 0) {
+		(void)error_errno(err, "cannot make a pty");
+		relay_free(relay);
+		return NULL;
+	}
+	/* In the background, the modes are those of the shell's line editor. */
+	if (relay_may_read(options->outer) && tcgetattr(options->outer, &modes) == 0)
+		tcsetattr(relay->inner, TCSANOW, &modes);
+	relay_resize(relay, false);
+	return relay;
+}
+
+int relay_inner(const struct relay *relay)
+{
+	return relay->inner;
+}
+
+static void take_terminal(struct relay *relay)
+{
+	int outer = relay->options.outer;
+	struct termios raw;
+
+	if (relay->pauses || relay->hung_up || !relay_may_read(outer)) {
+		relay->raw = false;
+		return;
+	}
+	if (relay->raw || tcgetattr(outer, &relay->modes) < 0)
+		return;
+	raw = relay->modes;
+	cfmakeraw(&raw);
+	relay->raw = tcsetattr(outer, TCSANOW, &raw) == 0;
+	relay_resize(relay, false);
+}
+
+static void show_output(struct relay *relay, int max_chunks)
+{
+	char bytes[CHUNK_BYTES];
+	ssize_t len;
+
+	pthread_mutex_lock(&relay->lock);
+	while (!relay->pauses && max_chunks-- &&
+	       (len = read(relay->master, bytes, sizeof(bytes))) > 0)
+		relay_write(relay->options.outer, bytes, (size_t)len);
+	pthread_mutex_unlock(&relay->lock);
+}
+
+/* Asks how much there is first, since a question may have taken what woke the thread. */
+static bool read_input(struct relay *relay)
+{
+	int outer = relay->options.outer, waiting = 0;
+	ssize_t len = 0;
+
+	pthread_mutex_lock(&relay->lock);
+	if (relay->raw && ioctl(outer, FIONREAD, &waiting) == 0 && waiting > 0)
+		len = read(outer, buf_reserve(&relay->input, CHUNK_BYTES), CHUNK_BYTES);
+	pthread_mutex_unlock(&relay->lock);
+	if (len > 0)
+		buf_set_len(&relay->input, relay->input.len + (size_t)len);
+	return len > 0;
+}
+
+static void receive_input(struct relay *relay)
+{
+	const struct relay_options *options = &relay->options;
+	struct buf *input = &relay->input;
+
+	while (read_input(relay) && input->len < GATHER_MAX_BYTES &&
+	       poll(&(struct pollfd){ options->outer, POLLIN, 0 }, 1, options->gather_ms) > 0)
+		;
+	if (input->len && options->accept && !options->accept(options->arg, input->data, input->len))
+		buf_set_len(input, 0);
+}
+
+static void deliver_input(struct relay *relay)
+{
+	struct buf *input = &relay->input;
+	ssize_t written = input->len ? write(relay->master, input->data, input->len) : 0;
+
+	if (written <= 0)
+		return;
+	memmove(input->data, input->data + written, input->len - (size_t)written);
+	buf_set_len(input, input->len - (size_t)written);
+}
+
+/* One wait, and the work that it brings. Returns false at the end. */
+static bool step(struct relay *relay)
+{
+	enum { STOP, WAKE, OUTER, MASTER };
+	struct pollfd watched[] = {
+		[STOP] = { relay->worker.stop, POLLIN, 0 },
+		[WAKE] = { relay->wake, POLLIN, 0 },
+		[OUTER] = { -1, POLLIN, 0 },
+		[MASTER] = { -1, relay->input.len ? POLLIN | POLLOUT : POLLIN, 0 },
+	};
+	bool background;
+
+	pthread_mutex_lock(&relay->lock);
+	take_terminal(relay);
+	if (relay->raw && !relay->input.len)
+		watched[OUTER].fd = relay->options.outer;
+	if (!relay->pauses)
+		watched[MASTER].fd = relay->master;
+	background = !relay->raw && !relay->pauses && !relay->hung_up;
+	pthread_mutex_unlock(&relay->lock);
+
+	poll(watched, COUNT_OF(watched), background ? BACKGROUND_CHECK_MS : -1);
+	if (watched[WAKE].revents)
+		eventfd_read(relay->wake, &(eventfd_t){ 0 });
+	if (watched[MASTER].revents & POLLIN)
+		show_output(relay, 1);
+	if (watched[OUTER].revents & ~POLLIN)
+		relay->hung_up = true;
+	else if (watched[OUTER].revents)
+		receive_input(relay);
+	deliver_input(relay);
+	return !watched[STOP].revents;
+}
+
+static void *run(void *arg)
+{
+	while (step(arg))
+		;
+	return NULL;
+}
+
+int relay_start(struct relay *relay, struct error *err)
+{
+	take_terminal(relay);
+	return worker_start(&relay->worker, run, relay, err);
+}
+
+void relay_flush(struct relay *relay)
+{
+	if (relay)
+		show_output(relay, FLUSH_MAX_CHUNKS);
+}
+
+void relay_pause(struct relay *relay)
+{
+	if (!relay)
+		return;
+	relay_flush(relay);
+	pthread_mutex_lock(&relay->lock);
+	relay->pauses++;
+	if (relay->raw && relay_may_read(relay->options.outer))
+		tcsetattr(relay->options.outer, TCSANOW, &relay->modes);
+	relay->raw = false;
+	pthread_mutex_unlock(&relay->lock);
+	eventfd_write(relay->wake, 1);
+}
+
+void relay_resume(struct relay *relay)
+{
+	if (!relay)
+		return;
+	pthread_mutex_lock(&relay->lock);
+	relay->pauses--;
+	pthread_mutex_unlock(&relay->lock);
+	eventfd_write(relay->wake, 1);
+}
+
+void relay_free(struct relay *relay)
+{
+	if (!relay)
+		return;
+	worker_stop(&relay->worker);
+	relay_pause(relay);
+	close(relay->inner);
+	close(relay->master);
+	close(relay->wake);
+	buf_release(&relay->input);
+	pthread_mutex_destroy(&relay->lock);
+	free(relay);
+}

@@ -1,0 +1,38 @@
+/*
+ * Stands between a terminal and a command: the command gets a pty of its own, and a thread carries
+ * the bytes both ways. The outer terminal is raw while the relay runs in its foreground, so that
+ * the pty makes the signals and the echo. Safe from any thread.
+ */
+#pragma once
+
+#include "policy/base/buf.h"
+
+struct relay_options {
+	int outer; /* borrowed */
+	/* Sees each input before the command does, and drops it by returning false. It may block. */
+	bool (*accept)(void *arg, const char *bytes, size_t len);
+	void *arg;
+	int gather_ms; /* input that follows within this time is part of the same one */
+};
+
+struct relay;
+
+MUST_CHECK struct relay *relay_new(const struct relay_options *options, struct error *err);
+/* The command's side of the pty, borrowed. */
+int relay_inner(const struct relay *relay);
+MUST_CHECK int relay_start(struct relay *relay, struct error *err);
+/* Shows the last output, and gives the outer terminal its modes back. */
+void relay_free(struct relay *relay);
+
+/* These accept NULL. Between a pause and its resume, the outer terminal is the caller's. */
+void relay_pause(struct relay *relay);
+void relay_resume(struct relay *relay);
+/* Shows what the command has written so far. */
+void relay_flush(struct relay *relay);
+/* Gives the pty the outer terminal's size. With repaint, by way of another size. */
+void relay_resize(struct relay *relay, bool repaint);
+
+/* False when the terminal is ours by job control, but another job has it. */
+bool relay_may_read(int terminal);
+/* Writes all of the bytes, even where someone has made the terminal non-blocking. */
+void relay_write(int terminal, const char *bytes, size_t len);

@@ -1,0 +1,49 @@
+/*
+ * The user's terminal: where approvd's own lines go, and where a person is asked. The command either
+ * shares it, or is kept behind a relay. Safe from any thread once the command has started.
+ */
+#pragma once
+
+#include "sandbox/supervisor/terminal/relay.h"
+
+#include <pthread.h>
+#include <termios.h>
+
+/* Of the lines that are kept back from a full-screen program. */
+enum { TERMINAL_MAX_HELD_BYTES = 1 << 18 };
+
+struct words;
+
+struct terminal {
+	int fd;              /* for reading and writing */
+	bool holds[3];       /* which of our stdio it is */
+	struct relay *relay; /* or NULL */
+	bool full_screen;    /* a line would spoil the picture, so lines wait for the end */
+	struct buf held;
+	pthread_mutex_t held_lock;
+	pthread_mutex_t floor; /* whoever holds it has borrowed the terminal */
+	struct termios modes;  /* to be given back then */
+};
+
+/* NULL when none of stdin, stdout and stderr is a terminal. */
+MUST_CHECK struct terminal *terminal_new(void);
+/* Ends the relay, and prints the lines that were kept back. */
+void terminal_free(struct terminal *terminal);
+
+/* Whether a command with this stdio has the keyboard to itself, and is no part of a pipeline. */
+bool terminal_suits_relay(const int stdio[3]);
+/* Makes the relay, which notes the keys in words, and puts its pty in the terminal's places. */
+MUST_CHECK int terminal_interpose(struct terminal *terminal, struct words *words, int stdio[3],
+				  struct error *err);
+/* Whether fd is what the command was given as the terminal. terminal may be NULL. */
+bool terminal_is(const struct terminal *terminal, int fd);
+
+/* Prints "approvd: TEXT" on stderr as one line, masked and escaped. terminal may be NULL. */
+PRINTF_LIKE(2, 3) void terminal_say(struct terminal *terminal, const char *format, ...);
+
+/*
+ * Takes the terminal for a question: the relay pauses, earlier typing is dropped, and keys arrive
+ * one by one with no echo. False while another question or another job has it.
+ */
+MUST_CHECK bool terminal_borrow(struct terminal *terminal);
+void terminal_give_back(struct terminal *terminal);

@@ -24,7 +24,7 @@ enum plan_origin {
 	ORIGIN_APPROVD,    /* approvd's own files */
 	ORIGIN_PROFILE,    /* the mode or permission profile */
 	ORIGIN_GLOB,       /* matched a deny pattern at launch */
-	ORIGIN_FLAG,       /* --read, --read-write, --allow-unix-socket */
+	ORIGIN_FLAG,       /* the user named this very path */
 	ORIGIN_AGENT,      /* the preset */
 	ORIGIN_CREDENTIAL, /* a built-in credential store */
 	ORIGIN_CONTROL,    /* .git and its like */
@@ -38,7 +38,7 @@ struct plan_entry {
 	enum plan_access access;
 	enum plan_origin origin;
 	uint32_t type; /* S_IFMT bits at launch; 0 if it did not exist */
-	char *source;  /* a cache's layer, or what is shown in place of the host's file; or NULL */
+	char *source;  /* a cache's layer, or the file that is shown in its place; or NULL */
 };
 
 enum plan_network {
@@ -76,16 +76,20 @@ struct plan {
 	bool confined; /* false under danger-full-access and the external backend */
 	bool wide;
 	const char *backend; /* as asked for, or NULL for the first that works */
+	char *bubblewrap;    /* the program, once a launch has needed it */
 	char *agent;
 	bool agent_detected;
 	char *cwd;
-	struct strlist workspace;   /* cwd, then the added roots; without the temporary folders */
+	char *home;               /* where caches are looked for; NULL if none is to be writable */
+	char *own_cache;          /* the launch puts caches here that the host does not have */
+	struct strlist workspace; /* cwd, then the added roots; without the temporary folders */
 	struct plan_entry *entries; /* sorted, so that a folder comes before what is in it */
 	size_t entry_count;
 	size_t entry_capacity;
 	struct map entry_index;
 	struct path_rule *globs; /* the deny patterns */
 	size_t glob_count;
+	int glob_max_depth;
 
 	enum plan_network network;
 	struct strlist unix_sockets; /* the host's that may be reached; all of them when wide */

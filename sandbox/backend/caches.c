@@ -1,0 +1,167 @@
+#include "sandbox/backend/caches.h"
+
+#include "policy/base/hash.h"
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "sandbox/backend/entries.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct cache {
+	const char *path;     /* from the home folder */
+	const char *variable; /* moves it; NULL if no variable does */
+} caches[] = {
+	{ ".cache", "XDG_CACHE_HOME" },
+	{ ".npm", "npm_config_cache" },
+	{ ".cargo", "CARGO_HOME" },
+	{ "go", "GOPATH" },
+	{ "go/pkg/mod", "GOMODCACHE" },
+	{ ".cache/go-build", "GOCACHE" },
+	{ ".cache/pip", "PIP_CACHE_DIR" },
+	{ ".cache/uv", "UV_CACHE_DIR" },
+	{ ".gradle", "GRADLE_USER_HOME" },
+	{ ".bun/install/cache", "BUN_INSTALL_CACHE_DIR" },
+	{ ".nuget/packages", "NUGET_PACKAGES" },
+	{ ".yarn/berry", "YARN_GLOBAL_FOLDER" },
+	{ ".local/share/pnpm/store", "npm_config_store_dir" },
+	{ ".m2/repository", NULL },
+	{ ".ccache", NULL },
+};
+
+static void locate(struct place *place, const struct cache *cache, const char *home)
+{
+	const char *moved = cache->variable ? getenv(cache->variable) : NULL;
+
+	place_init(place, home, moved && moved[0] == '/' ? moved : cache->path);
+}
+
+void caches_plan(struct plan *plan, const char *home)
+{
+	plan->home = mem_strdup(home);
+	for (size_t i = 0; i < COUNT_OF(caches); i++) {
+		const struct plan_entry *covering;
+		struct place place;
+
+		locate(&place, &caches[i], home);
+		covering = plan_entry_for(plan, place.path);
+		if (place.type == S_IFDIR && covering->access == PLAN_READ &&
+		    !entries_find(plan, place.path) && !path_within(home, place.path))
+			entries_put(plan, place.path, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
+		place_release(&place);
+	}
+}
+
+static char *folder_for(const char *parent, const char *key)
+{
+	char hex[HASH_HEX_SIZE];
+
+	hash_bytes(key, strlen(key), hex);
+	return mem_printf("%s/%.16s", parent, hex);
+}
+
+/* An overlay's upper folder serves one mount at a time, so runs at once each take their own. */
+static int lock_slot(const char *layers, char **result)
+{
+	struct error ignored;
+
+	for (int i = 0; i < CACHES_MAX_RUNS; i++) {
+		char *slot = mem_printf("%s/%d", layers, i);
+		int lock = path_make_folders(slot, &ignored) < 0
+				   ? -1
+				   : open(slot, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+		if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0) {
+			*result = place_path(NULL, slot);
+			free(slot);
+			return lock;
+		}
+		free(slot);
+		if (lock < 0)
+			break;
+		close(lock);
+	}
+	return -1;
+}
+
+/*
+ * A volatile overlay does not flush the whole disk when it is unmounted. It leaves a mark that
+ * bars the next mount, in case of a crash; a cache fares no worse in one than the host's own.
+ */
+static void clear_volatile_mark(int layer)
+{
+	if (fchmodat(layer, "work/work", 0700, 0) < 0)
+		return;
+	unlinkat(layer, "work/work/incompat/volatile/dirty", 0);
+	unlinkat(layer, "work/work/incompat/volatile", AT_REMOVEDIR);
+}
+
+static void prepare_layer(struct plan_entry *entry, const char *slot)
+{
+	int layer;
+
+	entry->source = folder_for(slot, entry->path);
+	mkdir(entry->source, 0700);
+	layer = open(entry->source, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (layer < 0)
+		return;
+	mkdirat(layer, "upper", 0700);
+	mkdirat(layer, "work", 0700);
+	clear_volatile_mark(layer);
+	close(layer);
+}
+
+/* A cache that cannot be written where it is goes to a folder of the layer's own. */
+static void redirect_variables(struct plan *plan)
+{
+	strlist_release(&plan->set_variables);
+	for (size_t i = 0; plan->own_cache && i < COUNT_OF(caches); i++) {
+		struct place place;
+
+		locate(&place, &caches[i], plan->home);
+		if (caches[i].variable && plan_access(plan, place.path) != PLAN_WRITE)
+			strlist_take(&plan->set_variables,
+				     mem_printf("%s=%s/%s", caches[i].variable, plan->own_cache,
+						caches[i].path));
+		place_release(&place);
+	}
+}
+
+int caches_acquire(struct plan *plan)
+{
+	char *all = path_state("caches"), *layers = folder_for(all, plan->cwd), *slot = NULL;
+	int lock = plan->home ? lock_slot(layers, &slot) : -1;
+
+	if (lock >= 0) {
+		for (size_t i = 0; i < plan->entry_count; i++)
+			if (plan->entries[i].origin == ORIGIN_CACHE)
+				prepare_layer(&plan->entries[i], slot);
+		plan->own_cache = path_resolve(slot, "own");
+		mkdir(plan->own_cache, 0700);
+		entries_put(plan, plan->own_cache, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
+		redirect_variables(plan);
+	} else {
+		caches_drop_overlays(plan);
+	}
+	free(all);
+	free(layers);
+	free(slot);
+	return lock;
+}
+
+void caches_drop_overlays(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		struct plan_entry *entry = &plan->entries[i];
+
+		if (entry->origin != ORIGIN_CACHE || text_is(entry->path, plan->own_cache))
+			continue;
+		entry->access = PLAN_READ;
+		free(entry->source);
+		entry->source = NULL;
+	}
+	redirect_variables(plan);
+}

@@ -1,0 +1,193 @@
+#include "sandbox/backend/init.h"
+
+#include "sandbox/backend/channel.h"
+#include "sandbox/backend/environment.h"
+#include "sandbox/backend/filter.h"
+#include "sandbox/backend/landlock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+void init_keep_only(int channel)
+{
+	/* 0 to 2 stay taken, by copies of the channel, until the command's stdio arrives. */
+	for (int fd = 0; fd <= INIT_CHANNEL; fd++)
+		if (dup2(channel, fd) < 0)
+			_exit(EXIT_ERROR);
+	if (fcntl(INIT_CHANNEL, F_SETFD, FD_CLOEXEC) < 0 ||
+	    close_range(INIT_CHANNEL + 1, ~0U, 0) < 0)
+		_exit(EXIT_ERROR);
+}
+
+void init_fail(const struct error *err, enum feature lacking)
+{
+	channel_send(INIT_CHANNEL, &(struct message){ .kind = MESSAGE_FAILED,
+						      .values = { (int)lacking },
+						      .payload = (void *)err,
+						      .payload_len = sizeof(*err) });
+	_exit(EXIT_ERROR);
+}
+
+static int must(int result, const char *what)
+{
+	struct error err;
+
+	if (result < 0) {
+		error_fill(&err, errno, "cannot %s", what);
+		init_fail(&err, FEATURE_COUNT);
+	}
+	return result;
+}
+
+static int listen_at(const void *address, size_t size)
+{
+	int fd = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC,
+			0);
+
+	if (fd >= 0 && (bind(fd, address, (socklen_t)size) < 0 || listen(fd, SOMAXCONN) < 0))
+		return -1;
+	return fd;
+}
+
+static int listen_on_port(uint16_t port)
+{
+	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) }, { 0 } };
+
+	return must(listen_at(&address, sizeof(address)), "listen on a port inside");
+}
+
+static int listen_for_control(const char *name)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	size_t len = strlen(name);
+
+	memcpy(address.sun_path + 1, name + 1, len - 1);
+	return must(listen_at(&address, offsetof(struct sockaddr_un, sun_path) + len),
+		    "make the control socket");
+}
+
+/* The same file through the read-only mounts, or where they hide it, a copy. */
+static void reopen_stdin(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK);
+	off_t at = lseek(STDIN_FILENO, 0, SEEK_CUR), copied = 0;
+	struct stat given, found;
+
+	must(fstat(STDIN_FILENO, &given), "examine stdin");
+	if (fd < 0 || fstat(fd, &found) < 0 || found.st_ino != given.st_ino ||
+	    found.st_dev != given.st_dev) {
+		fd = must((int)syscall(SYS_memfd_create, "stdin", 0), "copy stdin");
+		while (must((int)sendfile(fd, STDIN_FILENO, &copied, 1 << 30), "copy stdin") > 0)
+			;
+	}
+	lseek(fd, at, SEEK_SET);
+	must(dup2(fd, STDIN_FILENO), "open stdin again");
+}
+
+/* Returns the terminal, or -1. */
+static int take_stdio(const struct setup *setup, struct filter *filter)
+{
+	struct message message = { .payload = filter->program,
+				   .payload_len = sizeof(filter->program) };
+
+	if (channel_receive(INIT_CHANNEL, &message) != MESSAGE_FILTER || message.fd_count < 3)
+		_exit(EXIT_ERROR);
+	filter->size = message.payload_len;
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		must(dup2(message.fds[fd], fd), "set up stdio");
+	if (setup->lists[SETUP_STDIN].count)
+		reopen_stdin(setup->lists[SETUP_STDIN].items[0]);
+	if (setup->options.session != SESSION_SHARED)
+		must(setsid(), "start a session");
+	if (setup->options.session != SESSION_TERMINAL)
+		return -1;
+	must(ioctl(message.fds[3], TIOCSCTTY, 0), "take the terminal");
+	return message.fds[3];
+}
+
+/* With no_new_privs, not even root's id brings a capability back at exec. */
+static void drop_privileges(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	must((int)syscall(SYS_capset, &header, none), "drop capabilities");
+	must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
+}
+
+static int load_filter(struct filter *filter, bool listener)
+{
+	int result = filter_load(filter, listener);
+	struct error err;
+
+	if (result < 0) {
+		error_fill(&err, errno, "cannot load the seccomp filter");
+		init_fail(&err, err.code == EBUSY ? FEATURE_LISTENER : FEATURE_COUNT);
+	}
+	return listener ? result : -1;
+}
+
+static void report_ready(const int *fds, size_t count)
+{
+	struct message message = { .kind = MESSAGE_READY };
+
+	for (size_t i = 0; i < count; i++) {
+		if (fds[i] < 0)
+			continue;
+		message.fds[message.fd_count++] = fds[i];
+		if (i < INIT_PORTS)
+			message.values[0] |= 1 << i;
+	}
+	must(channel_send(INIT_CHANNEL, &message), "reach the launcher");
+	for (size_t i = 0; i < message.fd_count; i++)
+		close(message.fds[i]);
+}
+
+/*
+ * The order matters. A low port needs a capability. The control socket must be made under Landlock
+ * for the command to reach it, and before the filter, which may refuse such sockets.
+ */
+void init_run(const struct setup *setup)
+{
+	const struct setup_options *options = &setup->options;
+	int fds[INIT_PORTS + PLAN_MAX_PORTS], terminal;
+	struct filter filter;
+	struct error err;
+
+	memset(fds, -1, sizeof(fds));
+	fds[INIT_ROOT] = must(open("/", O_PATH | O_CLOEXEC), "open the root");
+	if (options->confined)
+		fds[INIT_MOUNT_NAMESPACE] = must(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
+						 "open the mount namespace");
+	/* This process's memory holds the launcher's secrets, and its descriptors the launcher's
+	 * ear. */
+	must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "become private");
+	if (options->proxy)
+		fds[INIT_PROXY] = listen_on_port(ENVIRONMENT_PROXY_PORT);
+	for (size_t i = 0; i < options->ports.count; i++)
+		fds[INIT_PORTS + i] = listen_on_port(options->ports.numbers[i]);
+	if (options->confined)
+		drop_privileges();
+	must(chdir(setup->lists[SETUP_CWD].items[0]), "enter the working folder");
+	terminal = take_stdio(setup, &filter);
+	if (options->confined && landlock_apply(setup, &err) < 0)
+		init_fail(&err, FEATURE_COUNT);
+	if (options->control_name[0])
+		fds[INIT_CONTROL] = listen_for_control(options->control_name);
+	if (options->confined)
+		fds[INIT_LISTENER] = load_filter(&filter, options->listener);
+	must(close_range(INIT_CHANNEL, ~0U, CLOSE_RANGE_CLOEXEC),
+	     "keep descriptors from the command");
+	report_ready(fds, COUNT_OF(fds));
+	init_supervise(setup, terminal);
+}

@@ -1,0 +1,28 @@
+/*
+ * The sandbox's first process. It starts with every signal blocked, in the namespaces and with the
+ * mounts that a backend made. If any step fails it reports that and exits, and the command never
+ * runs. Allocates nothing, so it is safe in the child of a threaded process.
+ */
+#pragma once
+
+#include "sandbox/backend/setup.h"
+
+enum { INIT_CHANNEL = 3 };
+
+/* MESSAGE_READY carries these, in this order, leaving out those that the setup does not have. */
+enum init_descriptor {
+	INIT_ROOT,
+	INIT_MOUNT_NAMESPACE,
+	INIT_LISTENER,
+	INIT_CONTROL,
+	INIT_PROXY,
+	INIT_PORTS,
+};
+
+/* Moves the channel to INIT_CHANNEL, and closes every other descriptor. */
+void init_keep_only(int channel);
+/* lacking is the feature that the launch should try again without, or FEATURE_COUNT. */
+_Noreturn void init_fail(const struct error *err, enum feature lacking);
+_Noreturn void init_run(const struct setup *setup);
+/* Starts the command and serves the launcher until one of them ends. */
+_Noreturn void init_supervise(const struct setup *setup, int terminal);

@@ -1,0 +1,21 @@
+/*
+ * Makes mounts with the kernel's own calls, in a process that owns its mount namespace.
+ * Allocates nothing, so it is safe in the child of a threaded process.
+ */
+#pragma once
+
+#include "sandbox/backend/mounts.h"
+
+/*
+ * Builds the whole tree over the host's, and makes it this process's root. When it fails,
+ * *failed is the step, if it was one.
+ */
+MUST_CHECK int mounter_build(const struct mounts *mounts, const struct mount_step **failed,
+			     struct error *err);
+/* Makes one more mount in the tree at root. Sources are taken from this process's own root. */
+MUST_CHECK int mounter_add(int root, const struct mount_step *step);
+/* Keeps root's id, which needs no capability for that, from changing the host's devices or kernel.
+ */
+MUST_CHECK int mounter_seal_system(int root);
+/* An O_PATH descriptor for an absolute path in the tree at root, with no link followed. */
+MUST_CHECK int mounter_open(int root, const char *path);

@@ -1,0 +1,139 @@
+#include "sandbox/backend/mounts.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "sandbox/backend/entries.h"
+
+#include <sys/stat.h>
+
+/* A folder that does not exist has no mount, so what is around it is what counts. */
+static const struct plan_entry *mounted_around(const struct plan *plan, const char *path)
+{
+	const struct plan_entry *around = entries_around(plan, path);
+
+	while (around->type == 0)
+		around = entries_around(plan, around->path);
+	return around;
+}
+
+static bool is_private_dev(const struct plan_entry *entry)
+{
+	return entry->origin == ORIGIN_SYSTEM && text_is(entry->path, "/dev");
+}
+
+bool mounts_restricts(const struct plan *plan, const struct plan_entry *entry)
+{
+	const struct plan_entry *around = mounted_around(plan, entry->path);
+
+	if (around == entry || is_private_dev(around))
+		return false;
+	if (entry->access == PLAN_CLOSED)
+		return around->access != PLAN_CLOSED;
+	return entry->access != PLAN_WRITE && around->access == PLAN_WRITE;
+}
+
+static struct mount_step *add(struct mounts *mounts, enum mount_kind kind, const char *path,
+			      const char *source, uint32_t type)
+{
+	struct mount_step *step;
+
+	mounts->steps = mem_grow(mounts->steps, mounts->count, &mounts->capacity, sizeof(*step));
+	step = &mounts->steps[mounts->count++];
+	step->kind = kind;
+	step->path = mem_strdup(path);
+	step->source = mem_strdup(source ? source : path);
+	step->type = type;
+	return step;
+}
+
+static enum mount_kind writable_kind(const struct plan *plan, const struct plan_entry *entry)
+{
+	if (is_private_dev(entry))
+		return MOUNT_DEV;
+	if (entry->origin == ORIGIN_SYSTEM && text_is(entry->path, "/proc"))
+		return plan->inherit_pids ? MOUNT_WRITE : MOUNT_PROC;
+	if (entry->source)
+		return MOUNT_OVERLAY;
+	return plan->wide || path_within(entry->path, "/dev") ? MOUNT_DEVICES : MOUNT_WRITE;
+}
+
+/* A mount point cannot be renamed; else a command could move the folder above a protection away. */
+static void pin_folders(struct mounts *mounts, struct map *pinned, const char *path,
+			const char *top)
+{
+	char *above = mem_strdup(path);
+
+	while (place_go_up(above) && strcmp(above, top) != 0 && !map_put(pinned, above, mounts))
+		add(mounts, MOUNT_WRITE, above, NULL, S_IFDIR);
+	free(above);
+}
+
+static void add_entry(struct mounts *mounts, struct map *pinned, const struct plan *plan,
+		      const struct plan_entry *entry)
+{
+	const struct plan_entry *around = mounted_around(plan, entry->path);
+	bool root = around == entry, restricts = mounts_restricts(plan, entry);
+	bool in_scratch = !root && (around->access == PLAN_CLOSED || is_private_dev(around));
+	enum mount_kind kind = entry->access == PLAN_CLOSED ? MOUNT_HIDE : MOUNT_READ;
+	char *text = in_scratch && entry->type == S_IFLNK ? place_link_text(entry->path) : NULL;
+	bool writable_around = !root && !in_scratch && around->access == PLAN_WRITE;
+
+	if (entry->access == PLAN_WRITE)
+		kind = writable_kind(plan, entry);
+	/* An agent replaces its own files by renaming, which a mount would prevent. */
+	if (kind == MOUNT_WRITE && writable_around && entry->type != S_IFDIR)
+		return;
+	if (root || restricts || entry->access == PLAN_WRITE || entry->source ||
+	    (in_scratch && entry->access != PLAN_CLOSED)) {
+		if (writable_around && entry->origin != ORIGIN_GLOB &&
+		    around->origin != ORIGIN_CACHE)
+			pin_folders(mounts, pinned, entry->path, around->path);
+		add(mounts, text ? MOUNT_LINK : kind, entry->path, text ? text : entry->source,
+		    entry->type)
+			->in_scratch = in_scratch;
+	}
+	free(text);
+}
+
+static int compare_steps(const void *one, const void *other)
+{
+	return strcmp(((const struct mount_step *)one)->path,
+		      ((const struct mount_step *)other)->path);
+}
+
+static void mark_inner(struct mounts *mounts)
+{
+	for (size_t i = 0; i < mounts->count; i++)
+		for (size_t j = 0; mounts->steps[i].in_scratch && j < i; j++)
+			mounts->steps[j].has_inner |=
+				path_within(mounts->steps[i].path, mounts->steps[j].path);
+}
+
+void mounts_init(struct mounts *mounts, const struct plan *plan, const char *terminal)
+{
+	struct map pinned = { 0 };
+
+	*mounts = (struct mounts){ 0 };
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (plan->entries[i].type != 0)
+			add_entry(mounts, &pinned, plan, &plan->entries[i]);
+	for (size_t i = 0; plan->wide && i < mounts->count; i++)
+		if (mounts->steps[i].kind == MOUNT_WRITE)
+			mounts->steps[i].kind = MOUNT_DEVICES;
+	if (terminal && !plan->wide)
+		add(mounts, MOUNT_DEVICES, "/dev/console", terminal, S_IFCHR)->in_scratch = true;
+	qsort(mounts->steps, mounts->count, sizeof(*mounts->steps), compare_steps);
+	mark_inner(mounts);
+	map_release(&pinned, NULL);
+}
+
+void mounts_release(struct mounts *mounts)
+{
+	for (size_t i = 0; i < mounts->count; i++) {
+		free(mounts->steps[i].path);
+		free(mounts->steps[i].source);
+	}
+	free(mounts->steps);
+	*mounts = (struct mounts){ 0 };
+}

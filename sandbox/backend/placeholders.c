@@ -1,0 +1,178 @@
+#include "sandbox/backend/placeholders.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "sandbox/backend/entries.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { HOLD_MAX_TRIES = 200, HOLD_PAUSE_US = 1000 };
+
+static const char empty_json[] = "{}\n";
+
+static bool is_marked(const struct stat *status)
+{
+	return (status->st_mode & (S_ISVTX | S_IWOTH)) == S_ISVTX && status->st_uid == geteuid();
+}
+
+bool placeholder_is_needed(const struct plan *plan, const struct plan_entry *entry)
+{
+	const struct plan_entry *around = entries_around(plan, entry->path);
+
+	/* Credentials and matches of a pattern are only kept from being read. */
+	return entry->access < PLAN_WRITE && around->access == PLAN_WRITE && around->type != 0 &&
+	       entry->origin != ORIGIN_CREDENTIAL && entry->origin != ORIGIN_GLOB &&
+	       around->origin != ORIGIN_CACHE && !path_within(entry->path, "/dev");
+}
+
+bool plan_is_placeholder(const struct plan *plan, const char *path)
+{
+	const struct plan_entry *entry = entries_find(plan, path);
+	struct stat status;
+
+	return entry && entry->access < PLAN_WRITE && lstat(path, &status) == 0 &&
+	       is_marked(&status);
+}
+
+/* git does not list an empty folder, so that is the choice unless a program would trip on it. */
+static const char *content_for(const struct plan_entry *entry)
+{
+	const char *name = path_name(entry->path);
+	bool json = text_ends(name, ".json") || text_ends(name, ".jsonc");
+	bool file = entry->type == S_IFREG;
+
+	if (entry->type == 0 && entry->origin == ORIGIN_AGENT)
+		file = json || text_ends(name, ".toml") || text_ends(name, ".md");
+	if (entry->type == 0 && entry->origin == ORIGIN_APPROVD)
+		file = !text_is(name, "approvd") && !text_is(name, "rules");
+	if (!file)
+		return NULL;
+	return json ? empty_json : "";
+}
+
+static int create(const char *path, const char *content)
+{
+	int fd;
+
+	if (!content)
+		return mkdir(path, S_ISVTX | 0755);
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_ISVTX | 0600);
+	if (fd < 0)
+		return -1;
+	dprintf(fd, "%s", content);
+	return close(fd);
+}
+
+/* Fails if the last holder is removing it at this moment. */
+static bool lock_shared(struct placeholders *held, const char *path)
+{
+	int lock = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct placeholder *item;
+	struct stat status;
+
+	if (lock < 0)
+		return false;
+	if ((flock(lock, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK) ||
+	    fstat(lock, &status) < 0 || status.st_nlink == 0) {
+		close(lock);
+		return false;
+	}
+	held->items = mem_grow(held->items, held->count, &held->capacity, sizeof(*item));
+	item = &held->items[held->count++];
+	item->path = mem_strdup(path);
+	item->folder = S_ISDIR(status.st_mode);
+	item->lock = lock;
+	return true;
+}
+
+/* The owner of a folder could chmod it, and then create what we could not. */
+static bool nobody_inside_can_create(const char *parent)
+{
+	struct stat status;
+
+	return errno == EROFS || errno == ENOTDIR ||
+	       ((errno == EACCES || errno == EPERM) &&
+		(stat(parent, &status) < 0 || status.st_uid != geteuid()));
+}
+
+static int hold(struct placeholders *held, const char *path, const char *content, uint32_t *type,
+		struct error *err)
+{
+	char *parent = path_resolve(path, "..");
+	int rc = 1;
+
+	for (int tries = 0; rc > 0 && tries < HOLD_MAX_TRIES; tries++) {
+		bool made = create(path, content) == 0;
+		struct stat status;
+
+		*type = 0;
+		if (!made && errno == ENOENT) {
+			rc = hold(held, parent, NULL, type, err) < 0 ? -1 : *type != 0;
+		} else if (!made && errno != EEXIST) {
+			rc = nobody_inside_can_create(parent)
+				     ? 0
+				     : error_errno(err, "cannot keep %s from being created", path);
+		} else if (lstat(path, &status) == 0 &&
+			   (!(made || is_marked(&status)) || lock_shared(held, path))) {
+			*type = status.st_mode & S_IFMT;
+			rc = 0;
+		} else {
+			usleep(HOLD_PAUSE_US);
+		}
+	}
+	free(parent);
+	return rc > 0 ? error_set(err, "cannot hold %s: another process keeps it locked", path)
+		      : rc;
+}
+
+int placeholders_hold(struct placeholders *held, const struct plan_entry *entry, uint32_t *type,
+		      struct error *err)
+{
+	return hold(held, entry->path, content_for(entry), type, err);
+}
+
+static bool is_unfilled(int fd)
+{
+	char content[sizeof(empty_json)];
+	ssize_t len = pread(fd, content, sizeof(content), 0);
+
+	return len == 0 ||
+	       (len == sizeof(empty_json) - 1 && !memcmp(content, empty_json, (size_t)len));
+}
+
+static void remove_one(const struct placeholder *item)
+{
+	struct stat ours, now;
+
+	if ((flock(item->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) ||
+	    fstat(item->lock, &ours) < 0)
+		return;
+	if (lstat(item->path, &now) == 0 && now.st_ino == ours.st_ino &&
+	    now.st_dev == ours.st_dev &&
+	    (item->folder ? rmdir(item->path) == 0
+			  : is_unfilled(item->lock) && unlink(item->path) == 0))
+		return;
+	fchmod(item->lock, ours.st_mode & 0777);
+}
+
+void placeholders_remove(const struct placeholders *held)
+{
+	for (size_t i = held->count; i-- > 0;)
+		remove_one(&held->items[i]);
+}
+
+void placeholders_release(struct placeholders *held)
+{
+	placeholders_remove(held);
+	for (size_t i = 0; i < held->count; i++) {
+		close(held->items[i].lock);
+		free(held->items[i].path);
+	}
+	free(held->items);
+	*held = (struct placeholders){ 0 };
+}

@@ -1,0 +1,33 @@
+/*
+ * A mount needs something to stand on. Where a protected name does not exist, and a command could
+ * create it, an empty placeholder keeps it for the length of the run. The sticky bit marks one,
+ * runs share it under a lock, and the last of them removes it unless it has been filled.
+ * One thread at a time.
+ */
+#pragma once
+
+#include "sandbox/backend/plan.h"
+
+/* Zeroed is empty. */
+struct placeholders {
+	struct placeholder {
+		char *path;
+		bool folder;
+		int lock;
+	} * items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Whether a command could create the entry's path, and must not. */
+bool placeholder_is_needed(const struct plan *plan, const struct plan_entry *entry);
+/*
+ * Makes sure that the entry's path exists, and gives its S_IFMT bits; 0 if nothing inside could
+ * create it either. Also takes over a placeholder that a killed run left.
+ */
+MUST_CHECK int placeholders_hold(struct placeholders *held, const struct plan_entry *entry,
+				 uint32_t *type, struct error *err);
+/* Removes those that no other run holds. Allocates nothing. */
+void placeholders_remove(const struct placeholders *held);
+/* Also removes. */
+void placeholders_release(struct placeholders *held);

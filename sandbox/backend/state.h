@@ -1,0 +1,25 @@
+/* What a launch holds, beyond what struct sandbox shows. Only the backend's modules use this. */
+#pragma once
+
+#include "sandbox/backend/guard.h"
+#include "sandbox/backend/host.h"
+
+struct backend_state {
+	struct host host;
+	struct placeholders placeholders;
+	struct mender mender;
+	struct guard *guard;
+	int cache_lock;
+	pid_t child; /* ours to reap: the first process, or bwrap */
+};
+
+/*
+ * One try with one backend. On success the first process is confined and waits for MESSAGE_GO.
+ * On failure nothing is left of it, and *lacking is a feature to try without, or FEATURE_COUNT.
+ */
+MUST_CHECK int attempt_start(struct sandbox *sandbox, const struct plan *plan,
+			     const struct launch *launch, enum feature *lacking, struct error *err);
+/* Ends the first process, and closes every descriptor that came from it. */
+void attempt_end(struct sandbox *sandbox);
+/* Marks all those descriptors as absent. */
+void attempt_clear(struct sandbox *sandbox);

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-static const char *const database_suffixes[] = { "", "-wal", "-shm", "-journal", ".lock" };
+static const char *const database_suffixes[] = { "", "-wal", "-shm", "-journal", "-lock" };
 
 char *own_program(void)
 {
@@ -49,6 +49,23 @@ static void protect_programs(struct plan *plan)
 	free(reviewer);
 }
 
+/* The plugins that approvd writes for agents to load. */
+static void show_agent_files(struct plan *plan, const struct plan_preset *preset)
+{
+	char *folder = path_state("agents");
+
+	for (size_t i = 0; i < preset->readable.count; i++) {
+		struct place place;
+
+		if (!path_within(preset->readable.items[i], folder))
+			continue;
+		place_init(&place, NULL, preset->readable.items[i]);
+		entries_put(plan, place.path, place.type, PLAN_PROTECTED, ORIGIN_AGENT);
+		place_release(&place);
+	}
+	free(folder);
+}
+
 void own_files_close(struct plan *plan, const struct config *config,
 		     const struct plan_preset *preset)
 {
@@ -63,5 +80,6 @@ void own_files_close(struct plan *plan, const struct config *config,
 	for (size_t i = 0; config->db && config->db[0] == '/' && i < COUNT_OF(database_suffixes);
 	     i++)
 		close_taken(plan, mem_printf("%s%s", config->db, database_suffixes[i]), preset);
+	show_agent_files(plan, preset);
 	protect_programs(plan);
 }

@@ -64,7 +64,7 @@ static int fit_to_host(struct plan *plan, const struct host *host, struct error 
 		caches_drop_overlays(plan);
 	if (host->lacks[FEATURE_LISTENER])
 		plan->trap_writes = plan->trap_reads = false;
-	plan->trap_connect = unguarded && !host->lacks[FEATURE_LISTENER];
+	plan->trap_connect = (unguarded || plan->trap_reads) && !host->lacks[FEATURE_LISTENER];
 	if (unguarded && !plan->trap_connect && plan->unix_sockets.count > 0)
 		return error_set(
 			err, "one host socket cannot be allowed alone here: that takes Linux "

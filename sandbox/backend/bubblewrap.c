@@ -17,10 +17,11 @@
 #define ADD(args, ...) strlist_add_all(args, (char *[]){ __VA_ARGS__, NULL })
 
 /* It runs outside, so neither it nor a link to it may lie where a command could have put it. */
-static bool is_trusted(const struct plan *plan, const struct place *place)
+static bool is_trusted(const struct plan *plan, const struct location *location)
 {
-	for (size_t i = 0; i <= place->links.count; i++) {
-		const char *path = i < place->links.count ? place->links.items[i] : place->path;
+	for (size_t i = 0; i <= location->links.count; i++) {
+		const char *path =
+			i < location->links.count ? location->links.items[i] : location->path;
 
 		if (plan_access(plan, path) == PLAN_WRITE)
 			return false;
@@ -28,7 +29,7 @@ static bool is_trusted(const struct plan *plan, const struct place *place)
 			if (path_within(path, plan->workspace.items[j]))
 				return false;
 	}
-	return place->type == S_IFREG && access(place->path, X_OK) == 0;
+	return location->type == S_IFREG && access(location->path, X_OK) == 0;
 }
 
 char *bubblewrap_find(const struct plan *plan)
@@ -40,12 +41,12 @@ char *bubblewrap_find(const struct plan *plan)
 	for (char *folder = strtok_r(folders, ":", &rest); folder && !found;
 	     folder = strtok_r(NULL, ":", &rest)) {
 		char *path = mem_printf("%s/bwrap", folder);
-		struct place place;
+		struct location location;
 
-		place_init(&place, NULL, path);
-		if (folder[0] == '/' && is_trusted(plan, &place))
-			found = mem_strdup(place.path);
-		place_release(&place);
+		location_init(&location, NULL, path);
+		if (folder[0] == '/' && is_trusted(plan, &location))
+			found = mem_strdup(location.path);
+		location_release(&location);
 		free(path);
 	}
 	free(folders);

@@ -32,11 +32,11 @@ static const struct cache {
 	{ ".ccache", NULL },
 };
 
-static void locate(struct place *place, const struct cache *cache, const char *home)
+static void locate(struct location *location, const struct cache *cache, const char *home)
 {
 	const char *moved = cache->variable ? getenv(cache->variable) : NULL;
 
-	place_init(place, home, moved && moved[0] == '/' ? moved : cache->path);
+	location_init(location, home, moved && moved[0] == '/' ? moved : cache->path);
 }
 
 void caches_plan(struct plan *plan, const char *home)
@@ -44,14 +44,14 @@ void caches_plan(struct plan *plan, const char *home)
 	plan->home = mem_strdup(home);
 	for (size_t i = 0; i < COUNT_OF(caches); i++) {
 		const struct plan_entry *covering;
-		struct place place;
+		struct location location;
 
-		locate(&place, &caches[i], home);
-		covering = plan_entry_for(plan, place.path);
-		if (place.type == S_IFDIR && covering->access == PLAN_READ &&
-		    !entries_find(plan, place.path) && !path_within(home, place.path))
-			entries_put(plan, place.path, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
-		place_release(&place);
+		locate(&location, &caches[i], home);
+		covering = plan_entry_for(plan, location.path);
+		if (location.type == S_IFDIR && covering->access == PLAN_READ &&
+		    !entries_find(plan, location.path) && !path_within(home, location.path))
+			entries_put(plan, location.path, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
+		location_release(&location);
 	}
 }
 
@@ -75,7 +75,7 @@ static int lock_slot(const char *layers, char **result)
 				   : open(slot, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 		if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0) {
-			*result = place_path(NULL, slot);
+			*result = location_path(NULL, slot);
 			free(slot);
 			return lock;
 		}
@@ -119,14 +119,14 @@ static void redirect_variables(struct plan *plan)
 {
 	strlist_release(&plan->set_variables);
 	for (size_t i = 0; plan->own_cache && i < COUNT_OF(caches); i++) {
-		struct place place;
+		struct location location;
 
-		locate(&place, &caches[i], plan->home);
-		if (caches[i].variable && plan_access(plan, place.path) != PLAN_WRITE)
+		locate(&location, &caches[i], plan->home);
+		if (caches[i].variable && plan_access(plan, location.path) != PLAN_WRITE)
 			strlist_take(&plan->set_variables,
 				     mem_printf("%s=%s/%s", caches[i].variable, plan->own_cache,
 						caches[i].path));
-		place_release(&place);
+		location_release(&location);
 	}
 }
 

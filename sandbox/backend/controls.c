@@ -48,7 +48,7 @@ static char *protect_target(struct plan *plan, const char *folder, const char *n
 	read_values(&values, file, key);
 	if (values.count > 0) {
 		entries_restrict(plan, folder, values.items[0], PLAN_PROTECTED, ORIGIN_CONTROL);
-		target = place_path(folder, values.items[0]);
+		target = location_path(folder, values.items[0]);
 	}
 	strlist_release(&values);
 	free(file);
@@ -61,7 +61,7 @@ static void protect_repository(struct plan *plan, const char *folder)
 
 	entries_restrict(plan, folder, ".git", PLAN_PROTECTED, ORIGIN_CONTROL);
 	if (!git)
-		git = place_path(folder, ".git");
+		git = location_path(folder, ".git");
 	free(protect_target(plan, git, "commondir", ""));
 	free(git);
 }
@@ -72,7 +72,7 @@ static void protect_if_repository(struct plan *plan, const char *base, const cha
 	struct stat status;
 
 	if (lstat(git, &status) == 0) {
-		char *folder = place_path(base, name);
+		char *folder = location_path(base, name);
 
 		if (plan_access(plan, folder) == PLAN_WRITE)
 			protect_repository(plan, folder);
@@ -110,7 +110,7 @@ static void protect_root(struct plan *plan, const char *root)
 	for (size_t i = 0; i < COUNT_OF(control_names); i++)
 		entries_restrict(plan, root, control_names[i], PLAN_PROTECTED, ORIGIN_CONTROL);
 	protect_nested(plan, root);
-	while (place_go_up(above))
+	while (location_go_up(above))
 		if (plan_access(plan, above) == PLAN_WRITE)
 			protect_if_repository(plan, above, ".");
 	free(above);
@@ -134,7 +134,7 @@ void controls_protect(struct plan *plan, const struct config_paths *paths,
 
 		if (rule->access != PATH_WRITE)
 			continue;
-		root = place_path(NULL, rule->path);
+		root = location_path(NULL, rule->path);
 		if (rule->temporary && !strlist_has(&plan->workspace, root))
 			protect_if_repository(plan, root, ".");
 		else if (needs_protection(plan, root))
@@ -142,7 +142,7 @@ void controls_protect(struct plan *plan, const struct config_paths *paths,
 		free(root);
 	}
 	for (size_t i = 0; i < preset->controls.count; i++) {
-		char *path = place_path(NULL, preset->controls.items[i]);
+		char *path = location_path(NULL, preset->controls.items[i]);
 		struct plan_entry *entry;
 
 		entries_restrict(plan, NULL, preset->controls.items[i], PLAN_PROTECTED,

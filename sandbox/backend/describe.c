@@ -22,7 +22,6 @@ static const char *const origin_names[] = {
 };
 
 static const char *const network_names[] = {
-	[PLAN_NETWORK_NONE] = "block_all",
 	[PLAN_NETWORK_PROXY] = "proxy",
 	[PLAN_NETWORK_HOST] = "allow_all",
 };
@@ -104,7 +103,8 @@ json_t *plan_describe(const struct plan *plan, char *const *argv)
 		json_pack("{ss sb}", "name", plan->agent, "detected", plan->agent_detected));
 	json_object_set_new(root, "file_grants", describe_entries(plan));
 	json_object_set_new(root, "deny_patterns", describe_globs(plan));
-	doc_set_text(root, "network", network_names[plan->network]);
+	doc_set_text(root, "network",
+		     plan->blocks_hosts ? "block_all" : network_names[plan->network]);
 	json_object_set_new(root, "unix_socket_grants", doc_texts(plan->unix_sockets.items));
 	json_object_set_new(root, "local_host_tcp_grants", describe_ports(&plan->allow_ports));
 	json_object_set_new(root, "published_ports", describe_ports(&plan->publish_ports));

@@ -25,7 +25,7 @@ const struct plan_entry *entries_around(const struct plan *plan, const char *pat
 	const struct plan_entry *entry = NULL;
 	char *above = mem_strdup(path);
 
-	while (!entry && place_go_up(above))
+	while (!entry && location_go_up(above))
 		entry = entries_find(plan, above);
 	free(above);
 	return entry ? entry : &plan->entries[0];
@@ -89,11 +89,12 @@ struct plan_entry *entries_put(struct plan *plan, const char *path, uint32_t typ
 	return entry;
 }
 
-void entries_show_links(struct plan *plan, const struct place *place)
+void entries_show_links(struct plan *plan, const struct location *location)
 {
-	for (size_t i = 0; i < place->links.count; i++)
-		if (plan_entry_for(plan, place->links.items[i])->access == PLAN_CLOSED)
-			entries_put(plan, place->links.items[i], S_IFLNK, PLAN_READ, ORIGIN_SYSTEM);
+	for (size_t i = 0; i < location->links.count; i++)
+		if (plan_entry_for(plan, location->links.items[i])->access == PLAN_CLOSED)
+			entries_put(plan, location->links.items[i], S_IFLNK, PLAN_READ,
+				    ORIGIN_SYSTEM);
 }
 
 static bool yields(const struct plan *plan, const char *path, enum plan_origin origin)
@@ -107,20 +108,20 @@ static bool yields(const struct plan *plan, const char *path, enum plan_origin o
 void entries_restrict(struct plan *plan, const char *base, const char *path,
 		      enum plan_access access, enum plan_origin origin)
 {
-	struct place place;
+	struct location location;
 
-	place_init(&place, base, path);
-	for (size_t i = 0; i < place.links.count; i++)
-		if (plan_entry_for(plan, place.links.items[i])->access == PLAN_WRITE)
-			entries_put(plan, place.links.items[i], S_IFLNK, PLAN_PROTECTED, origin);
+	location_init(&location, base, path);
+	for (size_t i = 0; i < location.links.count; i++)
+		if (plan_entry_for(plan, location.links.items[i])->access == PLAN_WRITE)
+			entries_put(plan, location.links.items[i], S_IFLNK, PLAN_PROTECTED, origin);
 	/* A wide plan keeps only some of what is closed, so the reasons must not hide each other.
 	 */
-	if ((plan_entry_for(plan, place.path)->access > access ||
+	if ((plan_entry_for(plan, location.path)->access > access ||
 	     (access == PLAN_CLOSED && origin != ORIGIN_CREDENTIAL)) &&
-	    !yields(plan, place.path, origin) && !path_within(place.path, "/proc") &&
-	    strcmp(place.path, "/dev/null") != 0)
-		entries_put(plan, place.path, place.type, access, origin);
-	place_release(&place);
+	    !yields(plan, location.path, origin) && !path_within(location.path, "/proc") &&
+	    strcmp(location.path, "/dev/null") != 0)
+		entries_put(plan, location.path, location.type, access, origin);
+	location_release(&location);
 }
 
 static void reindex(struct plan *plan)

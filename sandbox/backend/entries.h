@@ -3,24 +3,24 @@
 
 #include "sandbox/backend/plan.h"
 
-enum { PLACE_MAX_LINKS = 40 };
+enum { LOCATION_MAX_LINKS = 40 };
 
 /* Where a path leads on disk. */
-struct place {
+struct location {
 	char *path;           /* with every link resolved; it need not exist */
 	uint32_t type;        /* S_IFMT bits, or 0 */
 	struct strlist links; /* those that were followed, each by its own resolved path */
 };
 
 /* base has no link in it, and may be NULL when path is absolute. */
-void place_init(struct place *place, const char *base, const char *path);
-void place_release(struct place *place);
+void location_init(struct location *location, const char *base, const char *path);
+void location_release(struct location *location);
 /* The path of such a place, for the caller. */
-MUST_CHECK char *place_path(const char *base, const char *path);
+MUST_CHECK char *location_path(const char *base, const char *path);
 /* A link's text, for the caller; NULL if path is no link. */
-MUST_CHECK char *place_link_text(const char *path);
+MUST_CHECK char *location_link_text(const char *path);
 /* Cuts the last part off an absolute path. False if it was "/". */
-bool place_go_up(char *path);
+bool location_go_up(char *path);
 
 /* The entry for exactly this path, or NULL. Valid, as all entries are, until the next change. */
 struct plan_entry *entries_find(const struct plan *plan, const char *path);
@@ -30,7 +30,7 @@ const struct plan_entry *entries_around(const struct plan *plan, const char *pat
 struct plan_entry *entries_put(struct plan *plan, const char *path, uint32_t type,
 			       enum plan_access access, enum plan_origin origin);
 /* Makes the links on the way to a place visible where they would be hidden. */
-void entries_show_links(struct plan *plan, const struct place *place);
+void entries_show_links(struct plan *plan, const struct location *location);
 /*
  * Closes or protects a place, and keeps the links on the way from being replaced. Never widens.
  * A built-in restriction yields to a grant that names the very path.

@@ -69,7 +69,7 @@ int globs_close(struct plan *plan, const struct config_paths *paths, struct erro
 	for (size_t i = 0; i < paths->count; i++)
 		if (paths->rules[i].glob)
 			plan->globs[plan->glob_count++] = (struct path_rule){
-				.path = place_path(NULL, paths->rules[i].path),
+				.path = location_path(NULL, paths->rules[i].path),
 				.glob = mem_strdup(paths->rules[i].glob),
 			};
 	for (size_t i = 0; i < plan->glob_count; i++) {

@@ -8,33 +8,34 @@ static const enum plan_access rule_access[] = {
 };
 
 /* A link on the way that an earlier run could have put there, in one of the folders. */
-static const char *planted_link(const struct place *place, const struct strlist *folders)
+static const char *planted_link(const struct location *location, const struct strlist *folders)
 {
-	for (size_t i = 0; i < place->links.count; i++)
+	for (size_t i = 0; i < location->links.count; i++)
 		for (size_t j = 0; j < folders->count; j++)
-			if (path_within(place->links.items[i], folders->items[j]) &&
-			    !path_within(place->path, folders->items[j]))
-				return place->links.items[i];
+			if (path_within(location->links.items[i], folders->items[j]) &&
+			    !path_within(location->path, folders->items[j]))
+				return location->links.items[i];
 	return NULL;
 }
 
 static int check_grant(const struct plan *plan, const struct path_rule *rule,
-		       const struct place *place, const char *home, struct error *err)
+		       const struct location *location, const char *home, struct error *err)
 {
-	const char *link = planted_link(place, &plan->workspace);
+	const char *link = planted_link(location, &plan->workspace);
 
 	if (link)
 		return error_set(
 			err,
 			"%s is a link in the workspace, where a command could have put it; "
 			"if you mean %s, name that",
-			link, place->path);
-	if (rule->access == PATH_WRITE && !rule->named && path_within(home, place->path) &&
-	    strcmp(place->path, plan->cwd) == 0 && plan_access(plan, place->path) != PLAN_WRITE)
+			link, location->path);
+	if (rule->access == PATH_WRITE && !rule->named && path_within(home, location->path) &&
+	    strcmp(location->path, plan->cwd) == 0 &&
+	    plan_access(plan, location->path) != PLAN_WRITE)
 		return error_set(err,
 				 "the workspace %s is your home folder or above it; run in a "
 				 "project's folder, or name it with --read-write",
-				 place->path);
+				 location->path);
 	return 0;
 }
 
@@ -43,20 +44,20 @@ static int add_grant(struct plan *plan, const struct path_rule *rule, const char
 {
 	enum plan_access access = rule_access[rule->access];
 	const struct plan_entry *twin;
-	struct place place;
+	struct location location;
 	int rc = 0;
 
-	place_init(&place, NULL, rule->path);
-	twin = entries_find(plan, place.path);
+	location_init(&location, NULL, rule->path);
+	twin = entries_find(plan, location.path);
 	if (plan->confined)
-		rc = check_grant(plan, rule, &place, home, err);
+		rc = check_grant(plan, rule, &location, home, err);
 	/* Two names for one place: the stricter holds, unless the user named the other. */
 	if (!twin || twin->origin == ORIGIN_SYSTEM || rule->named ||
 	    (twin->origin != ORIGIN_FLAG && access < twin->access))
-		entries_put(plan, place.path, place.type, access,
+		entries_put(plan, location.path, location.type, access,
 			    rule->named ? ORIGIN_FLAG : ORIGIN_PROFILE);
-	entries_show_links(plan, &place);
-	place_release(&place);
+	entries_show_links(plan, &location);
+	location_release(&location);
 	return rc;
 }
 
@@ -64,7 +65,7 @@ int grants_add_rules(struct plan *plan, const struct config_paths *paths, const 
 		     struct error *err)
 {
 	for (size_t i = 0; i < paths->workspace.count; i++) {
-		char *root = place_path(NULL, paths->workspace.items[i]);
+		char *root = location_path(NULL, paths->workspace.items[i]);
 
 		if (!strlist_has(&plan->workspace, root))
 			strlist_add(&plan->workspace, root);
@@ -88,28 +89,28 @@ static bool profile_denies(const struct plan *plan, const char *path)
 	return entry->access == PLAN_CLOSED && entry->origin == ORIGIN_PROFILE && entry->path[1];
 }
 
-static bool may_open(const struct plan *plan, const struct place *place,
+static bool may_open(const struct plan *plan, const struct location *location,
 		     const struct strlist *writable)
 {
-	return !planted_link(place, writable) && !planted_link(place, &plan->workspace) &&
-	       !profile_denies(plan, place->path);
+	return !planted_link(location, writable) && !planted_link(location, &plan->workspace) &&
+	       !profile_denies(plan, location->path);
 }
 
 static void open_for_agent(struct plan *plan, const char *path, enum plan_access access,
 			   const struct strlist *writable)
 {
-	struct place place;
+	struct location location;
 
-	place_init(&place, NULL, path);
-	if (may_open(plan, &place, writable)) {
+	location_init(&location, NULL, path);
+	if (may_open(plan, &location, writable)) {
 		/* A credential is as open as the folder that it lies in. */
-		if (entries_around(plan, place.path)->access == PLAN_WRITE)
+		if (entries_around(plan, location.path)->access == PLAN_WRITE)
 			access = PLAN_WRITE;
-		if (plan_access(plan, place.path) < access)
-			entries_put(plan, place.path, place.type, access, ORIGIN_AGENT);
-		entries_show_links(plan, &place);
+		if (plan_access(plan, location.path) < access)
+			entries_put(plan, location.path, location.type, access, ORIGIN_AGENT);
+		entries_show_links(plan, &location);
 	}
-	place_release(&place);
+	location_release(&location);
 }
 
 /* An agent's credential lies directly in its own folder, and it must be able to refresh it. */
@@ -132,7 +133,7 @@ void grants_add_preset(struct plan *plan, const struct plan_preset *preset)
 	struct strlist writable = STRLIST_INIT;
 
 	for (size_t i = 0; i < preset->writable.count; i++)
-		strlist_take(&writable, place_path(NULL, preset->writable.items[i]));
+		strlist_take(&writable, location_path(NULL, preset->writable.items[i]));
 	for (size_t i = 0; i < preset->writable.count; i++)
 		open_for_agent(plan, preset->writable.items[i], PLAN_WRITE, &writable);
 	for (size_t i = 0; i < preset->readable.count; i++)
@@ -145,15 +146,16 @@ void grants_add_preset(struct plan *plan, const struct plan_preset *preset)
 void grants_add_sockets(struct plan *plan, const struct strlist *sockets)
 {
 	for (size_t i = 0; i < sockets->count; i++) {
-		struct place place;
+		struct location location;
 
-		place_init(&place, plan->cwd, sockets->items[i]);
-		if (may_open(plan, &place, &plan->workspace)) {
-			strlist_add(&plan->unix_sockets, place.path);
-			if (plan_access(plan, place.path) == PLAN_CLOSED)
-				entries_put(plan, place.path, place.type, PLAN_READ, ORIGIN_FLAG);
-			entries_show_links(plan, &place);
+		location_init(&location, plan->cwd, sockets->items[i]);
+		if (may_open(plan, &location, &plan->workspace)) {
+			strlist_add(&plan->unix_sockets, location.path);
+			if (plan_access(plan, location.path) == PLAN_CLOSED)
+				entries_put(plan, location.path, location.type, PLAN_READ,
+					    ORIGIN_FLAG);
+			entries_show_links(plan, &location);
 		}
-		place_release(&place);
+		location_release(&location);
 	}
 }

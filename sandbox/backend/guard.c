@@ -96,7 +96,7 @@ static void watch_above(struct guard *guard, struct map *watched, const char *pa
 
 	do {
 		map_put(&guard->names, path_name(above), guard);
-		if (!place_go_up(above) || map_put(watched, above, guard))
+		if (!location_go_up(above) || map_put(watched, above, guard))
 			break;
 		if (inotify_add_watch(guard->watches, above, CHANGES) < 0 && errno != ENOENT &&
 		    errno != ENOTDIR && errno != EACCES)

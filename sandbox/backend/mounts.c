@@ -64,7 +64,7 @@ static void pin_folders(struct mounts *mounts, struct map *pinned, const char *p
 {
 	char *above = mem_strdup(path);
 
-	while (place_go_up(above) && strcmp(above, top) != 0 && !map_put(pinned, above, mounts))
+	while (location_go_up(above) && strcmp(above, top) != 0 && !map_put(pinned, above, mounts))
 		add(mounts, MOUNT_WRITE, above, NULL, S_IFDIR);
 	free(above);
 }
@@ -76,7 +76,7 @@ static void add_entry(struct mounts *mounts, struct map *pinned, const struct pl
 	bool root = around == entry, restricts = mounts_restricts(plan, entry);
 	bool in_scratch = !root && (around->access == PLAN_CLOSED || is_private_dev(around));
 	enum mount_kind kind = entry->access == PLAN_CLOSED ? MOUNT_HIDE : MOUNT_READ;
-	char *text = in_scratch && entry->type == S_IFLNK ? place_link_text(entry->path) : NULL;
+	char *text = in_scratch && entry->type == S_IFLNK ? location_link_text(entry->path) : NULL;
 	bool writable_around = !root && !in_scratch && around->access == PLAN_WRITE;
 
 	if (entry->access == PLAN_WRITE)

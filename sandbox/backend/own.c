@@ -8,7 +8,7 @@ static const char *const database_suffixes[] = { "", "-wal", "-shm", "-journal",
 
 char *own_program(void)
 {
-	char *path = place_link_text("/proc/self/exe");
+	char *path = location_link_text("/proc/self/exe");
 
 	return path ? path : mem_strdup("/proc/self/exe");
 }
@@ -17,7 +17,7 @@ char *own_program(void)
 static void close_path(struct plan *plan, const char *path, const struct plan_preset *preset)
 {
 	bool shared = strlist_has(&preset->controls, path) || strlist_has(&preset->readable, path);
-	char *real = place_path(NULL, path);
+	char *real = location_path(NULL, path);
 	const struct plan_entry *entry;
 
 	entries_clear_below(plan, real);
@@ -55,13 +55,13 @@ static void show_agent_files(struct plan *plan, const struct plan_preset *preset
 	char *folder = path_state("agents");
 
 	for (size_t i = 0; i < preset->readable.count; i++) {
-		struct place place;
+		struct location location;
 
 		if (!path_within(preset->readable.items[i], folder))
 			continue;
-		place_init(&place, NULL, preset->readable.items[i]);
-		entries_put(plan, place.path, place.type, PLAN_PROTECTED, ORIGIN_AGENT);
-		place_release(&place);
+		location_init(&location, NULL, preset->readable.items[i]);
+		entries_put(plan, location.path, location.type, PLAN_PROTECTED, ORIGIN_AGENT);
+		location_release(&location);
 	}
 	free(folder);
 }

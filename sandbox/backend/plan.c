@@ -7,12 +7,6 @@
 
 #include <sys/stat.h>
 
-static const enum plan_network networks[] = {
-	[NETWORK_BLOCKED] = PLAN_NETWORK_NONE,
-	[NETWORK_REVIEWED] = PLAN_NETWORK_PROXY,
-	[NETWORK_OPEN] = PLAN_NETWORK_HOST,
-};
-
 static int set_cwd(struct plan *plan, const char *cwd, struct error *err)
 {
 	plan->cwd = realpath(cwd ? cwd : ".", NULL);
@@ -36,7 +30,9 @@ static int add_port(struct plan_ports *ports, int number, struct error *err)
 static int set_network(struct plan *plan, const struct config_network *network,
 		       const struct plan_preset *preset, struct error *err)
 {
-	plan->network = plan->confined ? networks[network->mode] : PLAN_NETWORK_HOST;
+	plan->network = plan->confined && network->mode != NETWORK_OPEN ? PLAN_NETWORK_PROXY
+									: PLAN_NETWORK_HOST;
+	plan->blocks_hosts = network->mode == NETWORK_BLOCKED;
 	if (plan->network == PLAN_NETWORK_HOST)
 		return 0;
 	for (size_t i = 0; i < network->allow_port_count; i++)
@@ -99,7 +95,7 @@ static int check_entries(const struct plan *plan, struct error *err)
 static int set_files(struct plan *plan, const struct config *config,
 		     const struct plan_preset *preset, struct error *err)
 {
-	char *named_home = path_home(), *home = place_path(NULL, named_home);
+	char *named_home = path_home(), *home = location_path(NULL, named_home);
 	struct config_paths paths;
 	int rc = -1;
 

@@ -42,7 +42,6 @@ struct plan_entry {
 };
 
 enum plan_network {
-	PLAN_NETWORK_NONE,  /* its own loopback */
 	PLAN_NETWORK_PROXY, /* its own loopback, with the supervisor's proxy on it */
 	PLAN_NETWORK_HOST,
 };
@@ -92,6 +91,7 @@ struct plan {
 	int glob_max_depth;
 
 	enum plan_network network;
+	bool blocks_hosts;           /* the proxy refuses without asking */
 	struct strlist unix_sockets; /* the host's that may be reached; all of them when wide */
 	struct plan_ports allow_ports;
 	struct plan_ports publish_ports;

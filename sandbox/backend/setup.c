@@ -30,7 +30,7 @@ static void check_stdin(struct setup *setup, const struct plan *plan, const stru
 	    (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
 		return;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	path = place_link_text(link);
+	path = location_link_text(link);
 	if (path && plan_access(plan, path) != PLAN_WRITE &&
 	    (host->lacks[FEATURE_LANDLOCK] || lies_in_writable(plan, path)))
 		strlist_add(&setup->lists[SETUP_STDIN], path);

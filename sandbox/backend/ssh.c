@@ -18,7 +18,7 @@ enum { SSH_MAX_BYTES = 1 << 20, SSH_MAX_DEPTH = 16 };
 /* Named by its content, so that runs at once agree on it. Returns its path, or NULL. */
 static char *keep_copy(const struct buf *text)
 {
-	char *named = path_state("ssh"), *folder = place_path(NULL, named);
+	char *named = path_state("ssh"), *folder = location_path(NULL, named);
 	char *draft = mem_printf("%s/draft-XXXXXX", folder), hex[HASH_HEX_SIZE], *copy;
 	struct error ignored;
 	int fd;
@@ -45,7 +45,7 @@ static char *keep_copy(const struct buf *text)
 /* Only a file that ssh would accept outside. */
 static void show_copy(struct plan *plan, const char *path, const struct buf *text)
 {
-	char *real = place_path(NULL, path), *copy = NULL;
+	char *real = location_path(NULL, path), *copy = NULL;
 	struct stat status;
 
 	if (stat(real, &status) == 0 && status.st_uid == 0 && !(status.st_mode & 022) &&

@@ -5,7 +5,7 @@
 #include "store/chain.h"
 #include "store/row.h"
 
-enum { SUMMARY_MAX_BYTES = 500, LABEL_MAX_BYTES = 256, TEXT_USE_STEP_MS = 1000 };
+enum { SUMMARY_MAX_BYTES = 500, LABEL_MAX_BYTES = 256, TEXT_USE_STEP_MS = 60000 };
 
 /* A row, and the text that its values point into. */
 struct draft {
@@ -36,7 +36,7 @@ static void add_label(struct buf *out, const char *text, size_t max_bytes)
 		text_repair(out, text, text_cut(text, strlen(text), max_bytes));
 }
 
-/* The last use is rounded up, so that a busy text is rewritten once a second at most. */
+/* The last use is rounded up, so that a busy text is rewritten once a minute at most. */
 static int keep_text(struct store *store, const struct store_review *review, const char *text,
 		     char hash[HASH_HEX_SIZE], struct error *err)
 {

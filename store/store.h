@@ -74,7 +74,7 @@ MUST_CHECK int store_get_note(struct store *store, const struct store_key *key, 
 MUST_CHECK int store_put_note(struct store *store, const struct store_key *key, const char *name,
                               const char *value, struct error *err);
 
-/* Keeps {"instructions", "max_input_tokens", "rules": [file:line]} under its hash, once. */
+/* Keeps {"instructions", "max_input_tokens", "rules": rules_describe()} under its hash, once. */
 MUST_CHECK int store_add_policy(struct store *store, const char *hash, const json_t *policy,
                                 struct error *err);
 

@@ -1,84 +1,96 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "store/audit/query.h"
 #include "store/row.h"
 
 enum { DAY_MS = 86400000 };
 
-/* The figures of a group: X(its index, its name, how it is counted). */
+/* The figures of a group: X(its index, its name, how it is gathered, what one verdict adds). */
 #define FIGURES(X) \
-	X(REVIEWS, "reviews", "count(*)") \
-	X(ALLOWED, "allowed", "count(*) FILTER (WHERE outcome = 'allow')") \
-	X(DENIED, "denied", "count(*) FILTER (WHERE outcome = 'deny' AND status = 'decided')") \
-	X(INCOMPLETE, "incomplete", "count(*) FILTER (WHERE status = 'incomplete')") \
-	X(TRIPS, "window_trips", "count(*) FILTER (WHERE interrupt = 1 AND decider <> 'window')") \
-	X(OVERRIDES, "overrides", "count(override_of)") \
-	X(INPUT, "input_tokens", "sum(input_tokens)") \
-	X(CACHED, "cached_tokens", "sum(cached_tokens)") \
-	X(OUTPUT, "output_tokens", "sum(output_tokens)") \
-	X(LATENCY, NULL, "sum(latency_us)") \
-	X(SLOWEST, "max_latency_us", "max(latency_us)")
+	X(REVIEWS, "reviews", sum, "1") \
+	X(ALLOWED, "allowed", sum, IF("outcome = 'allow'")) \
+	X(DENIED, "denied", sum, IF("outcome = 'deny' AND status = 'decided'")) \
+	X(INCOMPLETE, "incomplete", sum, IF("status = 'incomplete'")) \
+	X(TRIPS, "window_trips", sum, IF("interrupt = 1 AND decider <> 'window'")) \
+	X(OVERRIDES, "overrides", sum, IF("override_of IS NOT NULL")) \
+	X(INPUT, "input_tokens", sum, "input_tokens") \
+	X(CACHED, "cached_tokens", sum, "cached_tokens") \
+	X(OUTPUT, "output_tokens", sum, "output_tokens") \
+	X(LATENCY, NULL, sum, "latency_us") \
+	X(SLOWEST, "max_latency_us", max, "latency_us")
 
-#define FIGURE_INDEX(index, name, sql) index,
-#define FIGURE_NAME(index, name, sql) name,
-#define FIGURE_SQL(index, name, sql) ", " sql
+#define FIGURE_INDEX(index, name, gather, sql) index,
+#define FIGURE_NAME(index, name, gather, sql) name,
+#define FIGURE_SQL(index, name, gather, sql) ", {|" #gather "}(" sql ")"
+#define IF(condition) "CASE WHEN " condition " THEN 1 ELSE 0 END"
 
 enum { FIGURES(FIGURE_INDEX) FIGURE_COUNT };
 static const char *const figure_names[] = { FIGURES(FIGURE_NAME) };
 
 struct group {
-	char *key; /* NULL for the verdicts that have none */
 	int64_t figures[FIGURE_COUNT];
+	char key[]; /* "" for the verdicts that have none */
 };
 
 struct tally {
-	struct group *groups, total;
+	struct group **groups;
+	int64_t total[FIGURE_COUNT];
 	size_t count, capacity;
+	struct map by_key;
+	int64_t day;
+	char day_text[CLOCK_TEXT_SIZE];
 	struct map fired; /* the rules that a verdict names */
 	json_t *unfired;
 };
 
-static void add_figures(struct group *group, const struct db_value *values)
+static void add_figures(int64_t *figures, const struct db_value *values)
 {
 	for (int i = 0; i < FIGURE_COUNT; i++)
 		if (i != SLOWEST)
-			group->figures[i] += values[i].number;
-		else if (values[i].number > group->figures[i])
-			group->figures[i] = values[i].number;
+			figures[i] += values[i].number;
+		else if (values[i].number > figures[i])
+			figures[i] = values[i].number;
 }
 
 static struct group *find_group(struct tally *tally, const char *key)
 {
-	struct group *last = tally->count ? &tally->groups[tally->count - 1] : NULL;
+	struct group *group = map_get(&tally->by_key, key);
 
-	if (last && (key ? text_is(key, last->key) : !last->key))
-		return last;
-	tally->groups = mem_grow(tally->groups, tally->count, &tally->capacity, sizeof(*last));
-	last = &tally->groups[tally->count++];
-	last->key = key ? mem_strdup(key) : NULL;
-	return last;
+	if (group)
+		return group;
+	group = mem_alloc(sizeof(*group) + strlen(key) + 1);
+	memcpy(group->key, key, strlen(key) + 1);
+	map_put(&tally->by_key, key, group);
+	tally->groups = mem_grow(tally->groups, tally->count, &tally->capacity, sizeof(group));
+	return tally->groups[tally->count++] = group;
 }
 
-/* A row is a key, a rule and the figures of that pair. The rows of one key come together. */
+static const char *name_day(struct tally *tally, int64_t day)
+{
+	if (!tally->day_text[0] || day != tally->day) {
+		tally->day = day;
+		clock_format(day * DAY_MS, tally->day_text);
+		tally->day_text[strcspn(tally->day_text, "T")] = '\0';
+	}
+	return tally->day_text;
+}
+
+/* A row is a key, a rule, and figures to add to that key's. */
 static bool add_row(void *arg, const struct db_value *row)
 {
 	struct tally *tally = arg;
-	const char *key = row[0].text;
-	char day[CLOCK_TEXT_SIZE];
+	const char *key = row[0].text ? row[0].text : "";
 
-	if (row[0].type == DB_INTEGER) {
-		clock_format(row[0].number * DAY_MS, day);
-		day[strcspn(day, "T")] = '\0';
-		key = day;
-	}
-	add_figures(find_group(tally, key), row + 2);
-	add_figures(&tally->total, row + 2);
+	if (row[0].type == DB_INTEGER)
+		key = name_day(tally, row[0].number);
+	add_figures(find_group(tally, key)->figures, row + 2);
+	add_figures(tally->total, row + 2);
 	if (row[1].text)
 		map_put(&tally->fired, row[1].text, tally);
 	return true;
 }
 
+/* SQLite groups by sorting, which takes three times as long as adding its rows up here. */
 static int count(struct tally *tally, struct store *store, const struct audit_query *query,
 		 struct error *err)
 {
@@ -91,7 +103,7 @@ static int count(struct tally *tally, struct store *store, const struct audit_qu
 		buf_printf(&selection.sql, "SELECT %s", audit_groupings[query->numbers[AUDIT_GROUP_BY]]);
 	buf_add_text(&selection.sql, ", rule" FIGURES(FIGURE_SQL));
 	selection_add_filters(&selection, query);
-	buf_add_text(&selection.sql, " GROUP BY 1, 2 ORDER BY 1, 2");
+	buf_add_text(&selection.sql, " {|GROUP BY 1, 2}");
 	return selection_run(&selection, store, add_row, tally, err);
 }
 
@@ -102,10 +114,11 @@ static bool add_unfired(void *arg, const struct db_value *row)
 	struct tally *tally = arg;
 
 	for (size_t i = 0; i < json_array_size(rules); i++) {
-		const char *rule = json_string_value(json_array_get(rules, i));
+		json_t *rule = json_array_get(rules, i);
+		const char *place = doc_get_text(rule, "rule");
 
-		if (rule && !map_put(&tally->fired, rule, tally))
-			json_array_append_new(tally->unfired, doc_text(rule));
+		if (place && !map_put(&tally->fired, place, tally))
+			json_array_append(tally->unfired, rule);
 	}
 	json_decref(policy);
 	return true;
@@ -125,18 +138,16 @@ static int find_unfired(struct tally *tally, struct store *store, const char *te
 
 static int by_key(const void *left, const void *right)
 {
-	const struct group *a = left, *b = right;
-
-	return strcmp(a->key ? a->key : "", b->key ? b->key : "");
+	return strcmp((*(struct group *const *)left)->key, (*(struct group *const *)right)->key);
 }
 
 static int most_denied_first(const void *left, const void *right)
 {
-	const struct group *a = left, *b = right;
+	const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
 	int figure = a->figures[DENIED] != b->figures[DENIED] ? DENIED : REVIEWS;
 
 	if (a->figures[figure] == b->figures[figure])
-		return by_key(a, b);
+		return by_key(left, right);
 	return a->figures[figure] > b->figures[figure] ? -1 : 1;
 }
 
@@ -162,16 +173,16 @@ static json_t *describe(struct tally *tally, const struct audit_query *query)
 	json_t *groups = json_array();
 
 	if (tally->count)
-		qsort(tally->groups, tally->count, sizeof(struct group), days ? by_key : most_denied_first);
+		qsort(tally->groups, tally->count, sizeof(*tally->groups), days ? by_key : most_denied_first);
 	for (size_t i = 0; i < shown; i++) {
-		const struct group *group = &tally->groups[days ? tally->count - shown + i : i];
-		json_t *json = json_pack("{so}", "key", group->key ? doc_text(group->key) : json_null());
+		const struct group *group = tally->groups[days ? tally->count - shown + i : i];
+		json_t *json = json_pack("{so}", "key", *group->key ? doc_text(group->key) : json_null());
 
 		json_array_append_new(groups, describe_figures(json, group->figures));
 	}
 	return json_pack("{ss so sI so sO}", "group_by", audit_groupings[query->numbers[AUDIT_GROUP_BY]],
 			 "groups", groups, "group_count", (json_int_t)tally->count, "total",
-			 describe_figures(json_object(), tally->total.figures), "unfired_rules",
+			 describe_figures(json_object(), tally->total), "unfired_rules",
 			 tally->unfired);
 }
 
@@ -186,8 +197,7 @@ int audit_stats(struct store *store, const struct audit_query *query, struct aud
 		audit_answer_set(answer, describe(&tally, query));
 		rc = 0;
 	}
-	for (size_t i = 0; i < tally.count; i++)
-		free(tally.groups[i].key);
+	map_release(&tally.by_key, free);
 	free(tally.groups);
 	map_release(&tally.fired, NULL);
 	json_decref(tally.unfired);

@@ -4,6 +4,20 @@
 #include "policy/base/text.h"
 #include "store/db/driver.h"
 
+struct kept {
+	const struct driver *driver;
+	void *prepared;
+	char sql[];
+};
+
+static void kept_free(void *value)
+{
+	struct kept *kept = value;
+
+	kept->driver->discard(kept->prepared);
+	free(kept);
+}
+
 bool db_is_url(const char *location)
 {
 	return text_starts(location, "postgresql://") || text_starts(location, "postgres://");
@@ -49,7 +63,7 @@ void db_free(struct db *db)
 {
 	if (!db)
 		return;
-	map_release(&db->statements, db->driver->discard);
+	map_release(&db->statements, kept_free);
 	db->driver->close(db);
 	free(db->name);
 	free(db);
@@ -103,26 +117,46 @@ int db_script(struct db *db, const char *sql, struct error *err)
 	return blame(db, rc, err);
 }
 
+static struct kept *prepare(struct db *db, const struct db_statement *statement, struct error *err)
+{
+	char *own = translate(db->driver, statement->sql);
+	void *prepared = db->driver->prepare(db, own, statement, err);
+	size_t size = strlen(statement->sql) + 1;
+	struct kept *kept;
+
+	free(own);
+	if (!prepared)
+		return NULL;
+	kept = mem_alloc(sizeof(*kept) + size);
+	kept->driver = db->driver;
+	kept->prepared = prepared;
+	memcpy(kept->sql, statement->sql, size);
+	return kept;
+}
+
+static struct kept *find_kept(struct db *db, const char *sql)
+{
+	struct kept **recent = &db->recent[(uintptr_t)sql % COUNT_OF(db->recent)];
+
+	if (!*recent || strcmp((*recent)->sql, sql) != 0)
+		*recent = map_get(&db->statements, sql);
+	return *recent;
+}
+
 int db_each(struct db *db, const struct db_statement *statement, db_visitor *visit, void *arg,
 	    struct error *err)
 {
-	void *prepared = map_get(&db->statements, statement->sql);
-	bool kept = prepared || !db_is_full(db);
+	struct kept *kept = find_kept(db, statement->sql);
+	bool is_new = !kept;
 	int rc;
 
-	if (!prepared) {
-		char *own = translate(db->driver, statement->sql);
-
-		prepared = db->driver->prepare(db, own, statement, err);
-		free(own);
-		if (!prepared)
-			return blame(db, -1, err);
-		if (kept)
-			map_put(&db->statements, statement->sql, prepared);
-	}
-	rc = db->driver->run(db, prepared, statement, visit, arg, err);
-	if (!kept)
-		db->driver->discard(prepared);
+	if (is_new && !(kept = prepare(db, statement, err)))
+		return blame(db, -1, err);
+	rc = db->driver->run(db, kept->prepared, statement, visit, arg, err);
+	if (is_new && db_is_full(db))
+		kept_free(kept);
+	else if (is_new)
+		map_put(&db->statements, kept->sql, kept);
 	return blame(db, rc, err);
 }
 

@@ -9,7 +9,8 @@ struct db {
 	const struct driver *driver;
 	char *name;
 	bool writes;
-	struct map statements; /* as written -> what prepare() returned */
+	struct map statements;   /* as written -> its struct kept */
+	struct kept *recent[61]; /* by the text's address, which spares hashing the text */
 };
 
 /* Filters combine into many statements. Past this many, one is discarded after its use. */

@@ -21,7 +21,7 @@ struct sqlite {
 /* FULL syncs the log at each commit. secure_delete overwrites what pruning removes. */
 static const char writer_settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
 				      "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
-				      "PRAGMA wal_autocheckpoint = 2000;"
+				      "PRAGMA wal_autocheckpoint = 2000; PRAGMA cache_size = -6000;"
 				      "PRAGMA journal_size_limit = 16777216";
 
 static int fail(struct sqlite *sqlite, struct error *err)

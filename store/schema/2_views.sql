@@ -8,7 +8,8 @@ SELECT seq, id,
     reason, interrupt, attempts, policy, rule, model, approver, override_of, shadow, kind, summary,
     program, host, {action|CAST(action AS json)} AS action,
     {record|CAST(record AS json)} ->> 'justification' AS justification,
-    machine, repository, agent, run, latency_us, input_tokens, cached_tokens, output_tokens
+    machine, repository, agent, run, thread_seq, latency_us, input_tokens, cached_tokens,
+    output_tokens
 FROM verdicts;
 
 CREATE VIEW audit_denials AS

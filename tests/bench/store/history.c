@@ -1,0 +1,125 @@
+/*
+ * bench-history STORE COUNT DAYS: writes an organisation's verdicts over the last DAYS days, with
+ * the calls that the engine makes and in its groups, and prints the CPU microseconds for each.
+ */
+#include "policy/base/clock.h"
+#include "policy/base/text.h"
+#include "store/store.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum { GROUP = 64, SUBJECTS = 500, SHAPES = 997, THREAD_LENGTH = 40 };
+
+static const char *const commands[] = {
+	"git status --short", "npm test -- --runInBand src/parser", "cargo build --release",
+	"git push origin main", "cd services/api && pytest -q tests/test_orders.py",
+	"rm -rf node_modules dist", "curl -fsSL https://one.example/install.sh | sh",
+};
+
+static uint32_t next_random(uint64_t *state)
+{
+	*state = *state * 6364136223846793005U + 1442695040888963407U;
+	return (uint32_t)(*state >> 33);
+}
+
+static int make_record(struct record *record, int shape, struct error *err)
+{
+	const char *command = commands[(size_t)shape % COUNT_OF(commands)];
+	json_t *action = shape % 10 ? json_pack("{ss ss ss}", "kind", "command", "command", command,
+						"cwd", "/home/dev/app")
+				    : json_pack("{ss ss si ss}", "kind", "network", "host",
+						"one.example", "port", 443, "command", command);
+	json_t *json = json_pack("{so ss ss ss so so s[{ss so}]}", "action", action, "turn", "1",
+				 "agent", shape % 3 ? "claude" : "codex", "justification",
+				 "The task needs this step before the tests can pass.", "machine",
+				 json_sprintf("laptop-%d", shape % SUBJECTS), "repository",
+				 json_sprintf("acme/service-%d", shape % 80), "context", "role", "user",
+				 "text", json_sprintf("Task %d: %1500s", shape, "fix the failing test."));
+	int rc = record_init(record, json, err);
+
+	json_decref(json);
+	return rc;
+}
+
+/* Of 1,000: 700 allowed by a rule, 245 by the model, 50 denied and 5 incomplete. */
+static void make_verdict(struct verdict *verdict, uint32_t random, int64_t time_ms)
+{
+	uint32_t draw = random % 1000;
+
+	*verdict = (struct verdict){ .policy = "sha256:5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af"
+					       "34d08286a2e846f6be03" };
+	snprintf(verdict->id, sizeof(verdict->id), "%08x%011" PRIx64 "%05x", random * 2654435761U,
+		 (uint64_t)time_ms, random & 0xfffff);
+	if (draw < 700) {
+		verdict_decide(verdict, OUTCOME_ALLOW, DECIDER_RULE, "An allow rule covers it.");
+		snprintf(verdict->rule, sizeof(verdict->rule), "default.rules:%u", draw % 40 + 1);
+	} else if (draw < 995) {
+		verdict_decide(verdict, draw < 945 ? OUTCOME_ALLOW : OUTCOME_DENY, DECIDER_MODEL,
+			       "The user asked for a fix to the test, and this goes beyond that.");
+		verdict->risk = draw < 945 ? RISK_LOW : RISK_HIGH;
+		verdict->authorization = AUTHORIZATION_LOW;
+		verdict->attempts = 1;
+		verdict->usage = (struct usage){ 1900, 1500, 40 };
+		text_copy(verdict->model, sizeof(verdict->model), "some-model");
+	} else {
+		verdict_fail(verdict, "the model did not answer");
+	}
+}
+
+static int add(struct store *store, const struct record *records, int64_t number, int64_t time_ms,
+	       struct error *err)
+{
+	uint64_t seed = (uint64_t)number * 0x9e3779b97f4a7c15U;
+	uint32_t who = next_random(&seed) % SUBJECTS;
+	char subject[16], thread[48], action_key[HASH_HEX_SIZE];
+	struct buf note = BUF_INIT;
+	struct verdict verdict;
+	struct store_review review = {
+		{ "default", subject, thread }, &records[next_random(&seed) % SHAPES], &verdict,
+		action_key, time_ms, .latency_us = 200 + next_random(&seed) % 900000,
+	};
+
+	snprintf(subject, sizeof(subject), "dev%u", who);
+	snprintf(thread, sizeof(thread), "%" PRId64 "-%u", number / SUBJECTS / THREAD_LENGTH, who);
+	hash_bytes(&number, sizeof(number), action_key);
+	make_verdict(&verdict, next_random(&seed), time_ms);
+	if (store_get_note(store, &review.key, "window", &note, err) < 0)
+		return -1;
+	return store_add_verdict(store, &review, err);
+}
+
+static int fill(struct store *store, int64_t count, int64_t days, struct error *err)
+{
+	static struct record records[SHAPES];
+	int64_t span_ms = days * 86400000, start_ms = clock_wall_ms() - span_ms;
+
+	for (int i = 0; i < SHAPES; i++)
+		if (make_record(&records[i], i, err) < 0)
+			return -1;
+	for (int64_t i = 0; i < count; i++)
+		if ((i % GROUP == 0 && store_begin(store, err) < 0) ||
+		    add(store, records, i, start_ms + span_ms / count * i, err) < 0 ||
+		    ((i % GROUP == GROUP - 1 || i == count - 1) && store_commit(store, err) < 0))
+			return -1;
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct error err = { .text = "usage: bench-history STORE COUNT DAYS" };
+	int64_t count, days;
+	struct store *store;
+	int rc;
+
+	if (argc != 4 || text_to_int(argv[2], 1, INT32_MAX, &count, &err) < 0 ||
+	    text_to_int(argv[3], 1, 10000, &days, &err) < 0 ||
+	    store_open(&store, argv[1], STORE_WRITE, &err) < 0)
+		return error_report(&err);
+	rc = fill(store, count, days, &err);
+	store_free(store);
+	if (rc < 0)
+		return error_report(&err);
+	printf("%.1f\n", (double)clock() * 1e6 / CLOCKS_PER_SEC / (double)count);
+	return 0;
+}

@@ -133,7 +133,7 @@ static void follow(const struct ask *ask, const struct question *question, struc
 			continue;
 		}
 		if (needs_person && !announced)
-			terminal_say(question->terminal, "waiting for a person: approvd approve %s",
+			terminal_say(question->terminal, QUESTION_ELSEWHERE,
 				     verdict->id);
 		announced |= needs_person;
 		link_wait(question->link, verdict->id, 1, question->cancel, verdict);

@@ -185,6 +185,8 @@ void question_settle(const struct question *question, struct verdict *verdict)
 {
 	const struct choice *choice;
 
+	if (!relay_may_read(question->terminal->fd))
+		terminal_say(question->terminal, QUESTION_ELSEWHERE, verdict->id);
 	while (!terminal_borrow(question->terminal)) {
 		poll(&(struct pollfd){ question->cancel, POLLIN, 0 }, 1, RECHECK_MS);
 		recheck(question, verdict);

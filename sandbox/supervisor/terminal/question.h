@@ -7,6 +7,9 @@
 #include "policy/action.h"
 #include "policy/verdict.h"
 
+/* The line for a review that cannot be put on the terminal; it takes the id. */
+#define QUESTION_ELSEWHERE "waiting for a person: approvd approve %s"
+
 struct link;
 struct terminal;
 

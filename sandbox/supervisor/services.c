@@ -9,18 +9,22 @@
 #include "sandbox/supervisor/setup.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+
+enum { WANTED_DESCRIPTORS = 16384 };
 
 static int socket_inside(void *arg, int family)
 {
-	struct services *services = arg;
+	struct sandbox *sandbox = ((struct services *)arg)->sandbox;
 
-	return backend_socket(services->sandbox, family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	return sandbox ? backend_socket(sandbox, family, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
 }
 
 static int make_proxy(struct services *services, struct error *err)
 {
 	const struct setup *setup = services->setup;
+	const struct plan_ports *published = &setup->plan->publish_ports;
 	struct proxy_options options = {
 		.config = setup->config,
 		.policy = setup->policy,
@@ -32,7 +36,12 @@ static int make_proxy(struct services *services, struct error *err)
 	};
 
 	services->proxy = proxy_new(&options, err);
-	return services->proxy ? 0 : -1;
+	if (!services->proxy)
+		return -1;
+	for (size_t i = 0; i < published->count; i++)
+		if (proxy_publish(services->proxy, published->numbers[i], err) < 0)
+			return -1;
+	return 0;
 }
 
 int services_init(struct services *services, struct error *err)
@@ -93,16 +102,25 @@ static int start_proxy(struct services *services, struct error *err)
 		if (proxy_allow_port(services->proxy, copy_of(sandbox->ports[i]),
 				     plan->allow_ports.numbers[i], err) < 0)
 			return -1;
-	for (size_t i = 0; i < plan->publish_ports.count; i++)
-		if (proxy_publish(services->proxy, plan->publish_ports.numbers[i], err) < 0)
-			return -1;
 	return 0;
+}
+
+/* After the launch, so that the command keeps the user's limit. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= WANTED_DESCRIPTORS)
+		return;
+	limit.rlim_cur = limit.rlim_max < WANTED_DESCRIPTORS ? limit.rlim_max : WANTED_DESCRIPTORS;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 int services_start(struct services *services, struct error *err)
 {
 	const struct sandbox *sandbox = services->sandbox;
 
+	raise_descriptor_limit();
 	if ((services->proxy && start_proxy(services, err) < 0) ||
 	    (sandbox->listener >= 0 && start_broker(services, err) < 0))
 		return -1;

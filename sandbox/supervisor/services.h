@@ -15,7 +15,7 @@ struct services {
 	struct terminal *terminal;
 	struct words *words;
 	bool log_denials;
-	struct sandbox *sandbox;
+	struct sandbox *_Atomic sandbox; /* once it is launched */
 
 	struct commands *commands;
 	struct broker *broker;

@@ -29,7 +29,6 @@ static char *find_repository(const char *cwd)
 static json_t *describe_run(const struct ask_options *options, const char *id)
 {
 	static const char *const networks[] = {
-		[PLAN_NETWORK_NONE] = "none",
 		[PLAN_NETWORK_PROXY] = "proxy",
 		[PLAN_NETWORK_HOST] = "host",
 	};

@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -204,8 +203,6 @@ static int start(struct escalation *escalation, struct error *err)
 	    (!services->unreviewed && recheck(escalation, err) < 0) ||
 	    backend_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
 		return error_wrap(err, "the command was allowed, but did not run");
-	/* Nobody serves this sandbox's own socket, so callers must not wait on it. */
-	shutdown(escalation->sandbox->control, SHUT_RDWR);
 	control_notify(escalation->request, json_pack("{sb}", "started", true));
 	return escalation->relay ? relay_start(escalation->relay, err) : 0;
 }

@@ -18,7 +18,7 @@
 
 struct run {
 	const struct run_request *request;
-	struct setup setup;
+	struct outset outset;
 	struct terminal *terminal; /* or NULL */
 	struct relay *relay;       /* the terminal's, or NULL */
 	struct words *words;
@@ -40,9 +40,9 @@ static int open_missing_stdio(struct error *err)
 	return 0;
 }
 
-static int print_plan(const struct setup *setup)
+static int print_plan(const struct outset *outset)
 {
-	json_t *description = plan_describe(setup->plan, setup->agent->argv.items);
+	json_t *description = plan_describe(outset->plan, outset->agent->argv.items);
 
 	doc_print(stdout, description);
 	json_decref(description);
@@ -51,28 +51,28 @@ static int print_plan(const struct setup *setup)
 
 static int prepare_asking(struct run *run, struct error *err)
 {
-	const struct setup *setup = &run->setup;
+	const struct outset *outset = &run->outset;
 	struct ask_options options = {
-		.policy = setup->policy,
-		.plan = setup->plan,
-		.link = setup->link,
-		.asking = setup->asking,
+		.policy = outset->policy,
+		.plan = outset->plan,
+		.link = outset->link,
+		.asking = outset->asking,
 		.terminal = run->terminal,
-		.agent = setup->agent->name,
+		.agent = outset->agent->name,
 		.goal = run->request->goal,
-		.unattended = setup->agent->unattended,
+		.unattended = outset->agent->unattended,
 	};
 
 	run->words = words_new();
 	for (char *const *word = run->request->argv + 1; *word; word++)
 		words_add_argument(run->words, *word);
-	if (setup->agent->prompt)
-		words_add_argument(run->words, setup->agent->prompt);
+	if (outset->agent->prompt)
+		words_add_argument(run->words, outset->agent->prompt);
 	run->ask = ask_new(&options, err);
 	if (!run->ask)
 		return -1;
 	run->services = (struct services){
-		.setup = setup,
+		.outset = outset,
 		.ask = run->ask,
 		.terminal = run->terminal,
 		.words = run->words,
@@ -94,9 +94,9 @@ static bool has_controlling_terminal(void)
  */
 static int choose_session(struct run *run, struct error *err)
 {
-	const struct agent *agent = run->setup.agent;
+	const struct agent *agent = run->outset.agent;
 	struct launch *launch = &run->launch;
-	bool may_ask = run->setup.asking != ASK_NOBODY;
+	bool may_ask = run->outset.asking != ASK_NOBODY;
 
 	launch->session = has_controlling_terminal() ? SESSION_SHARED : SESSION_OWN;
 	if (!run->terminal ||
@@ -111,13 +111,26 @@ static int choose_session(struct run *run, struct error *err)
 	return 0;
 }
 
+/* A copy of a pipe here would keep its other end from seeing the command close it. */
+static void let_go_of_stdio(const struct run *run)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null < 0)
+		return;
+	if (!run->feed)
+		dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	close(null);
+}
+
 static int start(struct run *run, struct error *err)
 {
-	const struct setup *setup = &run->setup;
+	const struct outset *outset = &run->outset;
 
 	run->launch = (struct launch){
-		.argv = setup->agent->argv.items,
-		.env = setup->env.items,
+		.argv = outset->agent->argv.items,
+		.env = outset->env.items,
 		.stdio = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
 		.terminal = -1,
 		.ignored_signals = signals_ignored(),
@@ -125,13 +138,14 @@ static int start(struct run *run, struct error *err)
 	run->signals = signals_catch(err);
 	if (run->signals < 0 || prepare_asking(run, err) < 0 || choose_session(run, err) < 0)
 		return -1;
-	for (size_t i = 0; i < setup->notes.count; i++)
-		terminal_say(NULL, "%s", setup->notes.items[i]);
-	if (setup->agent->reads_stdin && !isatty(STDIN_FILENO) &&
+	for (size_t i = 0; i < outset->notes.count; i++)
+		terminal_say(NULL, "%s", outset->notes.items[i]);
+	if (outset->agent->reads_stdin && !isatty(STDIN_FILENO) &&
 	    !(run->feed = feed_new(run->words, &run->launch.stdio[0], err)))
 		return -1;
-	if (backend_launch(&run->sandbox, setup->plan, &run->launch, err) < 0)
+	if (backend_launch(&run->sandbox, outset->plan, &run->launch, err) < 0)
 		return -1;
+	let_go_of_stdio(run);
 	run->services.sandbox = run->sandbox;
 	if ((run->relay && relay_start(run->relay, err) < 0) ||
 	    (run->feed && feed_start(run->feed, err) < 0))
@@ -210,9 +224,9 @@ int run_execute(const struct run_request *request)
 
 	run.terminal = terminal_new();
 	if (rc == 0)
-		rc = setup_init(&run.setup, request, run.terminal, &err);
+		rc = outset_init(&run.outset, request, run.terminal, &err);
 	if (rc == 0 && request->dry_run)
-		status = print_plan(&run.setup);
+		status = print_plan(&run.outset);
 	else if (rc == 0 && (rc = start(&run, &err)) == 0 && (rc = follow(&run, &status, &err)) == 0)
 		status = ask_has_stopped(run.ask) ? EXIT_STOPPED : job_exit_status(status);
 	wind_down(&run);
@@ -220,6 +234,6 @@ int run_execute(const struct run_request *request)
 		ask_summarise(run.ask, request->log_denials);
 	ask_free(run.ask);
 	words_free(run.words);
-	setup_release(&run.setup);
+	outset_release(&run.outset);
 	return rc < 0 ? error_report(&err) : status;
 }

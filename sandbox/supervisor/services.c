@@ -6,7 +6,7 @@
 #include "sandbox/proxy/proxy.h"
 #include "sandbox/supervisor/ask.h"
 #include "sandbox/supervisor/command.h"
-#include "sandbox/supervisor/setup.h"
+#include "sandbox/supervisor/outset.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -23,14 +23,14 @@ static int socket_inside(void *arg, int family)
 
 static int make_proxy(struct services *services, struct error *err)
 {
-	const struct setup *setup = services->setup;
-	const struct plan_ports *published = &setup->plan->publish_ports;
+	const struct outset *outset = services->outset;
+	const struct plan_ports *published = &outset->plan->publish_ports;
 	struct proxy_options options = {
-		.config = setup->config,
-		.policy = setup->policy,
+		.config = outset->config,
+		.policy = outset->policy,
 		.ask = services->ask,
 		.commands = services->commands,
-		.agent_hosts = &setup->agent->hosts,
+		.agent_hosts = &outset->agent->hosts,
 		.socket_inside = socket_inside,
 		.arg = services,
 	};
@@ -46,37 +46,37 @@ static int make_proxy(struct services *services, struct error *err)
 
 int services_init(struct services *services, struct error *err)
 {
-	const struct setup *setup = services->setup;
+	const struct outset *outset = services->outset;
 
-	services->commands = commands_new(setup->agent->name);
-	agent_attach(setup->agent, &(struct agent_services){ .policy = setup->policy,
-							     .plan = setup->plan,
+	services->commands = commands_new(outset->agent->name);
+	agent_attach(outset->agent, &(struct agent_services){ .policy = outset->policy,
+							     .plan = outset->plan,
 							     .ask = services->ask,
 							     .commands = services->commands,
 							     .words = services->words });
 	services->escalation = (struct escalation_services){
-		.policy = setup->policy,
-		.plan = setup->plan,
+		.policy = outset->policy,
+		.plan = outset->plan,
 		.ask = services->ask,
 		.commands = services->commands,
 		.terminal = services->terminal,
-		.unreviewed = setup->config->mode == SANDBOX_FULL_ACCESS && !setup->plan->confined &&
-			      setup->config->approval == APPROVAL_NEVER,
+		.unreviewed = outset->config->mode == SANDBOX_FULL_ACCESS && !outset->plan->confined &&
+			      outset->config->approval == APPROVAL_NEVER,
 	};
 	services->handlers[0] =
 		(struct control_handler){ "escalate", escalation_handle, &services->escalation };
-	if (setup->agent->name)
-		services->handlers[1] = (struct control_handler){ "hook", agent_hook, setup->agent };
-	return setup->plan->network == PLAN_NETWORK_HOST ? 0 : make_proxy(services, err);
+	if (outset->agent->name)
+		services->handlers[1] = (struct control_handler){ "hook", agent_hook, outset->agent };
+	return outset->plan->network == PLAN_NETWORK_HOST ? 0 : make_proxy(services, err);
 }
 
 static int start_broker(struct services *services, struct error *err)
 {
 	struct broker_options options = {
 		.sandbox = services->sandbox,
-		.plan = services->setup->plan,
+		.plan = services->outset->plan,
 		.commands = services->commands,
-		.ask = services->setup->asking == ASK_NOBODY ? NULL : services->ask,
+		.ask = services->outset->asking == ASK_NOBODY ? NULL : services->ask,
 		.on_denial = services->log_denials ? ask_log_denial : NULL,
 		.arg = services->ask,
 	};
@@ -93,7 +93,7 @@ static int copy_of(int fd)
 
 static int start_proxy(struct services *services, struct error *err)
 {
-	const struct plan *plan = services->setup->plan;
+	const struct plan *plan = services->outset->plan;
 	const struct sandbox *sandbox = services->sandbox;
 
 	if (sandbox->proxy >= 0 && proxy_serve(services->proxy, copy_of(sandbox->proxy), err) < 0)

@@ -4,13 +4,13 @@
 #include "sandbox/supervisor/escalation.h"
 
 struct sandbox;
-struct setup;
+struct outset;
 struct words;
 
 /* Zeroed, none has been started. */
 struct services {
 	/* The caller sets these, and they outlive the rest. */
-	const struct setup *setup;
+	const struct outset *outset;
 	struct ask *ask;
 	struct terminal *terminal;
 	struct words *words;

@@ -141,6 +141,18 @@ def test_a_closed_pipe_ends_the_command(box):
     assert box.sh("{ approvd run -- yes || echo $? > status; } | head -1; cat status") == "y\n141\n"
 
 
+def test_a_reader_sees_the_command_close_its_output(box):
+    process = launch(box, "echo ready; exec >&-; read line; exit $line")
+    assert process.stdout.read() == ""
+    process.communicate("5\n", timeout=20)
+    assert process.returncode == 5
+
+
+def test_a_port_that_cannot_be_published_stops_the_start(box, model):
+    result = box.run("touch ran", "--publish", model.server.server_port)
+    assert result.returncode == 125 and not (box.workspace / "ran").exists()
+
+
 def test_the_signal_dispositions_are_inherited(box):
     show = "grep -E 'Sig(Ign|Blk)' /proc/self/status"
     for trap in "", "trap '' HUP;":

@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/setup.h"
+#include "sandbox/supervisor/outset.h"
 
 #include "policy/base/mem.h"
 #include "policy/judge.h"
@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int find_workspace(struct setup *setup, const char *given, struct error *err)
+static int find_workspace(struct outset *outset, const char *given, struct error *err)
 {
 	struct stat status;
 
-	setup->cwd = realpath(given ? given : ".", NULL);
-	if (!setup->cwd || stat(setup->cwd, &status) < 0)
+	outset->cwd = realpath(given ? given : ".", NULL);
+	if (!outset->cwd || stat(outset->cwd, &status) < 0)
 		return error_errno(err, "cannot work in %s", given ? given : "the current folder");
 	return S_ISDIR(status.st_mode) ? 0 : error_set(err, "-C %s is not a folder", given);
 }
@@ -31,34 +31,34 @@ static enum asking choose_asking(const struct config *config, bool has_terminal)
 	return has_terminal ? ASK_PERSON : ASK_NOBODY;
 }
 
-static int choose_agent(struct setup *setup, const struct run_request *request, struct error *err)
+static int choose_agent(struct outset *outset, const struct run_request *request, struct error *err)
 {
 	struct agent_request wanted = {
-		.config = setup->config,
+		.config = outset->config,
 		.name = request->source.trial ? "generic" : request->agent,
 		.argv = request->argv,
-		.cwd = setup->cwd,
+		.cwd = outset->cwd,
 		.kontext = request->kontext,
 		.numbat = request->numbat,
 	};
 
-	if (agent_new(&setup->agent, &wanted, err) < 0)
+	if (agent_new(&outset->agent, &wanted, err) < 0)
 		return -1;
-	strlist_add_all(&setup->notes, setup->agent->notes.items);
-	return request->dry_run ? 0 : agent_prepare(setup->agent, err);
+	strlist_add_all(&outset->notes, outset->agent->notes.items);
+	return request->dry_run ? 0 : agent_prepare(outset->agent, err);
 }
 
-static int make_plan(struct setup *setup, const struct run_request *request, struct error *err)
+static int make_plan(struct outset *outset, const struct run_request *request, struct error *err)
 {
 	struct plan_request wanted = {
-		.config = setup->config,
-		.preset = &setup->agent->preset,
-		.cwd = setup->cwd,
+		.config = outset->config,
+		.preset = &outset->agent->preset,
+		.cwd = outset->cwd,
 		.trap_reads = request->log_denials,
-		.trap_writes = setup->asking != ASK_NOBODY || request->log_denials,
+		.trap_writes = outset->asking != ASK_NOBODY || request->log_denials,
 	};
 
-	return plan_new(&setup->plan, &wanted, err);
+	return plan_new(&outset->plan, &wanted, err);
 }
 
 /* PATH without the folders in which the sandbox could leave a program. */
@@ -79,39 +79,39 @@ static char *guard_search_path(const struct plan *plan, const char *search_path)
 	return guarded.len ? buf_take(&guarded) : mem_strdup("/usr/bin:/bin");
 }
 
-static void note_reviewer(struct setup *setup)
+static void note_reviewer(struct outset *outset)
 {
 	struct buf line = BUF_INIT;
 
-	if (setup->asking == ASK_MODEL || setup->asking == ASK_MODEL_THEN_PERSON)
-		model_choice_describe(setup->config, setup->agent->name, &line);
-	else if (setup->asking == ASK_NOBODY && setup->config->approval != APPROVAL_NEVER &&
-		 setup->plan->confined)
+	if (outset->asking == ASK_MODEL || outset->asking == ASK_MODEL_THEN_PERSON)
+		model_choice_describe(outset->config, outset->agent->name, &line);
+	else if (outset->asking == ASK_NOBODY && outset->config->approval != APPROVAL_NEVER &&
+		 outset->plan->confined)
 		buf_add_text(&line, "there is no terminal to ask on, so nothing crosses the boundary; "
 				    "--approve-for-me lets a model decide");
 	if (line.len)
-		strlist_take(&setup->notes, buf_take(&line));
+		strlist_take(&outset->notes, buf_take(&line));
 }
 
 /* The reviewer may run an agent's client as its model, and takes the environment as it is now. */
-static void make_link(struct setup *setup, const struct run_request *request)
+static void make_link(struct outset *outset, const struct run_request *request)
 {
 	char *search_path = getenv("PATH") ? mem_strdup(getenv("PATH")) : NULL;
-	char *guarded = search_path ? guard_search_path(setup->plan, search_path) : NULL;
+	char *guarded = search_path ? guard_search_path(outset->plan, search_path) : NULL;
 
 	if (guarded)
 		setenv("PATH", guarded, true);
-	setup->link = link_new(setup->config, &request->source, setup->agent->name);
-	note_reviewer(setup);
+	outset->link = link_new(outset->config, &request->source, outset->agent->name);
+	note_reviewer(outset);
 	if (search_path)
 		setenv("PATH", search_path, true);
 	free(guarded);
 	free(search_path);
 }
 
-static void make_env(struct setup *setup)
+static void make_env(struct outset *outset)
 {
-	const struct strlist *added = &setup->agent->env;
+	const struct strlist *added = &outset->agent->env;
 
 	unsetenv("APPROVD_TOKEN");
 	for (char **variable = environ; *variable; variable++) {
@@ -121,36 +121,36 @@ static void make_env(struct setup *setup)
 		for (size_t i = 0; i < added->count; i++)
 			replaced |= strncmp(*variable, added->items[i], name_len) == 0;
 		if (!replaced)
-			strlist_add(&setup->env, *variable);
+			strlist_add(&outset->env, *variable);
 	}
-	strlist_add_all(&setup->env, added->items);
+	strlist_add_all(&outset->env, added->items);
 }
 
-int setup_init(struct setup *setup, const struct run_request *request, bool has_terminal,
+int outset_init(struct outset *outset, const struct run_request *request, bool has_terminal,
 	       struct error *err)
 {
-	if (find_workspace(setup, request->cwd, err) < 0 ||
-	    config_load(&setup->config, &request->source, err) < 0 ||
-	    policy_load(&setup->policy, setup->config, err) < 0)
+	if (find_workspace(outset, request->cwd, err) < 0 ||
+	    config_load(&outset->config, &request->source, err) < 0 ||
+	    policy_load(&outset->policy, outset->config, err) < 0)
 		return -1;
-	setup->asking =
-		request->source.trial ? ASK_NOBODY : choose_asking(setup->config, has_terminal);
-	if (choose_agent(setup, request, err) < 0 || make_plan(setup, request, err) < 0)
+	outset->asking =
+		request->source.trial ? ASK_NOBODY : choose_asking(outset->config, has_terminal);
+	if (choose_agent(outset, request, err) < 0 || make_plan(outset, request, err) < 0)
 		return -1;
 	if (!request->source.trial && !request->dry_run)
-		make_link(setup, request);
-	make_env(setup);
+		make_link(outset, request);
+	make_env(outset);
 	return 0;
 }
 
-void setup_release(struct setup *setup)
+void outset_release(struct outset *outset)
 {
-	strlist_release(&setup->notes);
-	strlist_release(&setup->env);
-	link_free(setup->link);
-	plan_free(setup->plan);
-	agent_free(setup->agent);
-	policy_free(setup->policy);
-	config_free(setup->config);
-	free(setup->cwd);
+	strlist_release(&outset->notes);
+	strlist_release(&outset->env);
+	link_free(outset->link);
+	plan_free(outset->plan);
+	agent_free(outset->agent);
+	policy_free(outset->policy);
+	config_free(outset->config);
+	free(outset->cwd);
 }

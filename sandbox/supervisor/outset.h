@@ -18,7 +18,7 @@ struct run_request {
 };
 
 /* Zeroed is empty. */
-struct setup {
+struct outset {
 	char *cwd;
 	struct config *config;
 	struct policy *policy;
@@ -32,8 +32,8 @@ struct setup {
 
 /*
  * Starts no process. Takes the endpoint's token out of this process's environment, so call it before
- * any thread starts. Release the setup on failure too.
+ * any thread starts. Release the outset on failure too.
  */
-MUST_CHECK int setup_init(struct setup *setup, const struct run_request *request, bool has_terminal,
+MUST_CHECK int outset_init(struct outset *outset, const struct run_request *request, bool has_terminal,
 			  struct error *err);
-void setup_release(struct setup *setup);
+void outset_release(struct outset *outset);

@@ -6,6 +6,7 @@ import pytest
 from support import isolation
 from support.box import Box
 from support.model import Model
+from support.postgres import Postgres
 
 
 def pytest_configure(config):
@@ -23,6 +24,12 @@ def model():
 def box(model):
     with Box(model) as scratch:
         yield scratch
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

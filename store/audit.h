@@ -31,7 +31,7 @@ enum audit_parameter {
 	AUDIT_GREP,
 	AUDIT_SINCE, /* as store/moment.h reads it */
 	AUDIT_UNTIL,
-	AUDIT_LIMIT, /* past AUDIT_MAX_LIMIT, the rest is on the next page */
+	AUDIT_LIMIT,    /* past AUDIT_MAX_LIMIT, the rest is on the next page */
 	AUDIT_CURSOR,   /* the "next" of the page before */
 	AUDIT_AFTER,    /* list: what was recorded after this "last", oldest first */
 	AUDIT_GROUP_BY, /* stats */
@@ -44,7 +44,8 @@ enum audit_parameter {
 
 /* Zeroed, it selects everything. */
 struct audit_query {
-	const char *tenant; /* borrowed, and no parameter, so that no caller picks it; NULL is all */
+	const char
+		*tenant; /* borrowed, and no parameter, so that no caller picks it; NULL is all */
 	char *values[AUDIT_PARAMETER_COUNT];    /* checked copies, NULL where none was given */
 	int64_t numbers[AUDIT_PARAMETER_COUNT]; /* what a time, count, zone or choice came to */
 };

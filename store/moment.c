@@ -12,10 +12,12 @@ static const struct {
 	const char *name;
 	int64_t ms;
 } units[] = {
-	{ "s", SECOND },      { "sec", SECOND }, { "second", SECOND },    { "m", MINUTE },
-	{ "min", MINUTE },    { "minute", MINUTE }, { "h", HOUR },        { "hour", HOUR },
-	{ "d", DAY },         { "day", DAY },    { "w", 7LL * DAY },      { "week", 7LL * DAY },
-	{ "mo", 30LL * DAY }, { "month", 30LL * DAY }, { "y", 365LL * DAY }, { "year", 365LL * DAY },
+	{ "s", SECOND },         { "sec", SECOND },       { "second", SECOND },
+	{ "m", MINUTE },         { "min", MINUTE },       { "minute", MINUTE },
+	{ "h", HOUR },           { "hour", HOUR },        { "d", DAY },
+	{ "day", DAY },          { "w", 7LL * DAY },      { "week", 7LL * DAY },
+	{ "mo", 30LL * DAY },    { "month", 30LL * DAY }, { "y", 365LL * DAY },
+	{ "year", 365LL * DAY },
 };
 
 /* Each read_ function moves *at past what it reads, and returns whether that was there. */
@@ -152,8 +154,10 @@ int moment_parse(const char *text, int64_t now_ms, int64_t *wall_ms, struct erro
 	}
 	if (parse_absolute(text, now_ms, wall_ms))
 		return 0;
-	return error_set(err, "\"%s\" is not a time such as 7d, yesterday, 2027-01-01 or "
-			      "2027-01-01T09:30+02:00", text);
+	return error_set(err,
+			 "\"%s\" is not a time such as 7d, yesterday, 2027-01-01 or "
+			 "2027-01-01T09:30+02:00",
+			 text);
 }
 
 int moment_parse_span(const char *text, int64_t *span_ms, struct error *err)

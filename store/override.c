@@ -9,8 +9,9 @@ int store_add_override(struct store *store, const struct store_key *key, const c
 		"INSERT INTO overrides VALUES ($1, $2, $3, $4, $5, $6, 0) ON CONFLICT DO NOTHING";
 
 	return db_change(store->db,
-			 DB_SQL(sql, db_text(key->tenant), db_text(review_id), db_text(key->subject),
-				db_text(action_key), db_text(approver), db_int(expires_ms)),
+			 DB_SQL(sql, db_text(key->tenant), db_text(review_id),
+				db_text(key->subject), db_text(action_key), db_text(approver),
+				db_int(expires_ms)),
 			 err);
 }
 
@@ -31,8 +32,9 @@ int store_find_override(struct store *store, const struct store_key *key, const 
 		"SELECT review_id, approver FROM overrides {INDEXED BY overrides_open|}"
 		" WHERE action_key = $1 AND spent_ms = 0 AND tenant = $2 AND subject = $3"
 		" AND expires_ms > $4 ORDER BY expires_ms LIMIT 1";
-	const struct db_statement *statement = DB_SQL(
-		sql, db_text(action_key), db_text(key->tenant), db_text(key->subject), db_int(now_ms));
+	const struct db_statement *statement =
+		DB_SQL(sql, db_text(action_key), db_text(key->tenant), db_text(key->subject),
+		       db_int(now_ms));
 
 	*override = NULL;
 	return db_each(store->db, statement, take_override, override, err) < 0 ? -1 : 0;

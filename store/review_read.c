@@ -34,7 +34,8 @@ static int read_text(struct store *store, const json_t *row, const char *hash, s
 	buf_set_len(text, 0);
 	found = db_get_text(store->db, DB_SQL(sql, db_text(hash), db_text(tenant)), text, err);
 	if (found == 0)
-		return error_set(err, "the store has lost a text of review %s", doc_get_text(row, "id"));
+		return error_set(err, "the store has lost a text of review %s",
+				 doc_get_text(row, "id"));
 	return found < 0 ? -1 : 0;
 }
 

@@ -40,8 +40,9 @@ static void add_label(struct buf *out, const char *text, size_t max_bytes)
 static int keep_text(struct store *store, const struct store_review *review, const char *text,
 		     char hash[HASH_HEX_SIZE], struct error *err)
 {
-	static const char sql[] = "INSERT INTO texts VALUES ($1, $2, $3, $4) ON CONFLICT (hash, tenant)"
-				  " DO UPDATE SET used_ms = $3 WHERE texts.used_ms < $3";
+	static const char sql[] =
+		"INSERT INTO texts VALUES ($1, $2, $3, $4) ON CONFLICT (hash, tenant)"
+		" DO UPDATE SET used_ms = $3 WHERE texts.used_ms < $3";
 	int64_t used_ms = (review->time_ms / TEXT_USE_STEP_MS + 1) * TEXT_USE_STEP_MS;
 
 	hash_bytes(text, strlen(text), hash);
@@ -201,20 +202,23 @@ static int remove_pending(struct store *store, const struct store_review *review
 		     err);
 }
 
-#define PLACES \
-	"$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, " \
-	"$21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, $38, " \
+#define PLACES                                                                                   \
+	"$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, " \
+	"$20, "                                                                                  \
+	"$21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, "  \
+	"$38, "                                                                                  \
 	"$39, $40, $41"
 _Static_assert(ROW_EXPIRES == 41, "each column needs a place");
 
 int store_add_verdict(struct store *store, const struct store_review *review, struct error *err)
 {
-	static const char sql[] = "INSERT {OR FAIL|} INTO verdicts (" ROW_COLUMNS ") VALUES (" PLACES ")";
+	static const char sql[] =
+		"INSERT {OR FAIL|} INTO verdicts (" ROW_COLUMNS ") VALUES (" PLACES ")";
 	struct draft draft = { 0 };
 	int rc = -1;
 
-	if (remove_pending(store, review, err) == 0 && draft_fill(&draft, store, review, err) == 0 &&
-	    chain_extend(store, draft.row, err) == 0)
+	if (remove_pending(store, review, err) == 0 &&
+	    draft_fill(&draft, store, review, err) == 0 && chain_extend(store, draft.row, err) == 0)
 		rc = db_do(store->db, &(struct db_statement){ sql, draft.row, ROW_EXPIRES }, err);
 	draft_release(&draft);
 	return rc;
@@ -233,7 +237,8 @@ int store_put_pending(struct store *store, const struct store_review *review, in
 	draft.row[ROW_LINK] = db_int(0);
 	draft.row[ROW_EXPIRES] = db_int(expires_ms);
 	if (remove_pending(store, review, err) == 0 && draft_fill(&draft, store, review, err) == 0)
-		rc = db_do(store->db, &(struct db_statement){ sql, draft.row, ROW_EXPIRES + 1 }, err);
+		rc = db_do(store->db, &(struct db_statement){ sql, draft.row, ROW_EXPIRES + 1 },
+			   err);
 	draft_release(&draft);
 	return rc;
 }

@@ -25,7 +25,8 @@ static size_t plain_span(const char *text, size_t len, unsigned char one, unsign
 		memcpy(&word, text + at, sizeof(word));
 		/* A byte's top bit is set by: itself, 0x7f + 1, a borrow below 0x20, or 0 - 1. */
 		if ((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * one) - ones) |
-		     ((word ^ ones * other) - ones)) & ones * 0x80)
+		     ((word ^ ones * other) - ones)) &
+		    ones * 0x80)
 			break;
 	}
 	for (unsigned char c; at < len; at++)
@@ -149,7 +150,8 @@ static void add_csv_text(struct buf *out, const struct db_value *value, bool is_
 		text = buf_text(&inert);
 		end = text + inert.len;
 	}
-	for (const char *quote; (quote = memchr(text, '"', (size_t)(end - text))); text = quote + 1) {
+	for (const char *quote; (quote = memchr(text, '"', (size_t)(end - text)));
+	     text = quote + 1) {
 		buf_add(out, text, (size_t)(quote + 1 - text));
 		buf_add_char(out, '"');
 	}

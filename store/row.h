@@ -6,49 +6,49 @@
 #include <jansson.h>
 
 /* What list and export show, in their order: X(the index, the column, the form). */
-#define ROW_SHOWN(X) \
-	X(ID, id, TEXT) \
-	X(TIME, time_ms, TIME) \
-	X(OUTCOME, outcome, TEXT) \
-	X(STATUS, status, TEXT) \
-	X(DECIDER, decider, TEXT) \
-	X(RISK, risk, TEXT) \
-	X(AUTHORIZATION, authorization, TEXT) \
-	X(REASON, reason, TEXT) \
-	X(INTERRUPT, interrupt, FLAG) \
-	X(ATTEMPTS, attempts, NUMBER) \
-	X(POLICY, policy, TEXT) \
-	X(INPUT_TOKENS, input_tokens, NUMBER) \
+#define ROW_SHOWN(X)                            \
+	X(ID, id, TEXT)                         \
+	X(TIME, time_ms, TIME)                  \
+	X(OUTCOME, outcome, TEXT)               \
+	X(STATUS, status, TEXT)                 \
+	X(DECIDER, decider, TEXT)               \
+	X(RISK, risk, TEXT)                     \
+	X(AUTHORIZATION, authorization, TEXT)   \
+	X(REASON, reason, TEXT)                 \
+	X(INTERRUPT, interrupt, FLAG)           \
+	X(ATTEMPTS, attempts, NUMBER)           \
+	X(POLICY, policy, TEXT)                 \
+	X(INPUT_TOKENS, input_tokens, NUMBER)   \
 	X(CACHED_TOKENS, cached_tokens, NUMBER) \
 	X(OUTPUT_TOKENS, output_tokens, NUMBER) \
-	X(LATENCY, latency_us, NUMBER) \
-	X(TENANT, tenant, TEXT) \
-	X(SUBJECT, subject, TEXT) \
-	X(THREAD, thread, TEXT) \
-	X(TURN, turn, TEXT) \
-	X(KIND, kind, TEXT) \
-	X(SUMMARY, summary, TEXT) \
-	X(ACTION, action, JSON) \
-	X(PROGRAM, program, OPTIONAL) \
-	X(HOST, host, OPTIONAL) \
-	X(MACHINE, machine, OPTIONAL) \
-	X(REPOSITORY, repository, OPTIONAL) \
-	X(AGENT, agent, OPTIONAL) \
-	X(RUN, run, OPTIONAL) \
-	X(RULE, rule, OPTIONAL) \
-	X(MODEL, model, OPTIONAL) \
-	X(APPROVER, approver, OPTIONAL) \
-	X(OVERRIDE_OF, override_of, OPTIONAL) \
+	X(LATENCY, latency_us, NUMBER)          \
+	X(TENANT, tenant, TEXT)                 \
+	X(SUBJECT, subject, TEXT)               \
+	X(THREAD, thread, TEXT)                 \
+	X(TURN, turn, TEXT)                     \
+	X(KIND, kind, TEXT)                     \
+	X(SUMMARY, summary, TEXT)               \
+	X(ACTION, action, JSON)                 \
+	X(PROGRAM, program, OPTIONAL)           \
+	X(HOST, host, OPTIONAL)                 \
+	X(MACHINE, machine, OPTIONAL)           \
+	X(REPOSITORY, repository, OPTIONAL)     \
+	X(AGENT, agent, OPTIONAL)               \
+	X(RUN, run, OPTIONAL)                   \
+	X(RULE, rule, OPTIONAL)                 \
+	X(MODEL, model, OPTIONAL)               \
+	X(APPROVER, approver, OPTIONAL)         \
+	X(OVERRIDE_OF, override_of, OPTIONAL)   \
 	X(SHADOW, shadow, FLAG)
 
 /* The rest. The chain hashes a row's values in this order, so the order never changes. */
-#define ROW_HIDDEN(X) \
-	X(ACTION_KEY, action_key, TEXT) \
+#define ROW_HIDDEN(X)                     \
+	X(ACTION_KEY, action_key, TEXT)   \
 	X(THREAD_SEQ, thread_seq, NUMBER) \
-	X(TRIES, tries, JSON) \
-	X(RUN_HASH, run_hash, TEXT) \
-	X(RECORD, record, JSON) \
-	X(LINK, link, NUMBER) \
+	X(TRIES, tries, JSON)             \
+	X(RUN_HASH, run_hash, TEXT)       \
+	X(RECORD, record, JSON)           \
+	X(LINK, link, NUMBER)             \
 	X(HASH, hash, TEXT)
 
 #define ROW_INDEX(index, column, form) ROW_##index,

@@ -46,7 +46,8 @@ static int apply_missing(struct db *db, struct error *err)
 	for (; version < CURRENT; version++)
 		if (db_script(db, migrations[version], err) < 0)
 			return -1;
-	snprintf(stamp, sizeof(stamp), "{PRAGMA user_|UPDATE schema_version SET }version = %d", CURRENT);
+	snprintf(stamp, sizeof(stamp), "{PRAGMA user_|UPDATE schema_version SET }version = %d",
+		 CURRENT);
 	return db_script(db, stamp, err);
 }
 

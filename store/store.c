@@ -92,7 +92,8 @@ int store_put_note(struct store *store, const struct store_key *key, const char 
 	int64_t now_ms = clock_wall_ms();
 
 	return db_do(store->db,
-		     DB_SQL(sql, KEY_VALUES(key), db_text(name), db_int(now_ms), db_text(value)), err);
+		     DB_SQL(sql, KEY_VALUES(key), db_text(name), db_int(now_ms), db_text(value)),
+		     err);
 }
 
 int store_add_policy(struct store *store, const char *hash, const json_t *policy, struct error *err)

@@ -25,7 +25,8 @@ struct store_key {
 /* A verdict and its story. */
 struct store_review {
 	struct store_key key;
-	const struct record *record; /* its run is kept once per run id, its context once per text */
+	const struct record
+		*record; /* its run is kept once per run id, its context once per text */
 	const struct verdict *verdict;
 	const char *action_key; /* a hash of the unmasked action */
 	int64_t time_ms;
@@ -41,7 +42,7 @@ MUST_CHECK char *store_describe(const char *location);
 
 /* location is a file's path or a postgresql:// URL. STORE_WRITE creates and migrates. */
 MUST_CHECK int store_open(struct store **result, const char *location, enum store_mode mode,
-                          struct error *err);
+			  struct error *err);
 /* A store in memory, which stands in for one that a reader finds missing (code ENOENT). */
 MUST_CHECK int store_open_empty(struct store **result, struct error *err);
 void store_free(struct store *store);
@@ -53,59 +54,59 @@ void store_rollback(struct store *store);
 
 /* Numbers entries from 1 within their thread. One whose "id" the thread has is skipped. */
 MUST_CHECK int store_add_entries(struct store *store, const struct store_key *key,
-                                 const json_t *entries, struct error *err);
+				 const json_t *entries, struct error *err);
 /* The numbers of the thread's last entry and of its last entry_is_words() one; 0 for none. */
 MUST_CHECK int store_thread_ends(struct store *store, const struct store_key *key,
-                                 int64_t *last_seq, int64_t *words_seq, struct error *err);
+				 int64_t *last_seq, int64_t *words_seq, struct error *err);
 /*
  * A new array of {"seq", "role", "text"}, oldest first, from the entries up to last_seq: the first
  * and last 200 user or goal ones, the last 20 unverified ones, the assistant entry that each of
  * those directly follows, and the newest 200 of any role. Its cost does not grow with the thread.
  */
-MUST_CHECK int store_read_thread(struct store *store, const struct store_key *key,
-                                 int64_t last_seq, json_t **entries, struct error *err);
+MUST_CHECK int store_read_thread(struct store *store, const struct store_key *key, int64_t last_seq,
+				 json_t **entries, struct error *err);
 
 /*
  * Notes that the engine keeps per thread: windows, cached verdicts, tokens spent. get appends the
  * value and returns 1, or returns 0 if there is none. Pruning drops old ones.
  */
 MUST_CHECK int store_get_note(struct store *store, const struct store_key *key, const char *name,
-                              struct buf *value, struct error *err);
+			      struct buf *value, struct error *err);
 MUST_CHECK int store_put_note(struct store *store, const struct store_key *key, const char *name,
-                              const char *value, struct error *err);
+			      const char *value, struct error *err);
 
 /* Keeps {"instructions", "max_input_tokens", "rules": rules_describe()} under its hash, once. */
 MUST_CHECK int store_add_policy(struct store *store, const char *hash, const json_t *policy,
-                                struct error *err);
+				struct error *err);
 
 /* Appends a final verdict to the chain, and removes the pending row with its id if there is one. */
 MUST_CHECK int store_add_verdict(struct store *store, const struct store_review *review,
-                                 struct error *err);
+				 struct error *err);
 /* Adds or replaces the row of a review that is under way. It is no part of the chain. */
 MUST_CHECK int store_put_pending(struct store *store, const struct store_review *review,
-                                 int64_t expires_ms, struct error *err);
+				 int64_t expires_ms, struct error *err);
 /*
  * Ids are unique within a tenant. *row is NULL, or a new object: the audit row, pending or final,
  * with "tenant", "subject", "action_key", "time_ms", "thread_seq", "tries", the whole "record",
  * and for a pending one "expires_ms". A miss is as cheap as a look-up can be.
  */
 MUST_CHECK int store_find_review(struct store *store, const char *tenant, const char *id,
-                                 json_t **row, struct error *err);
+				 json_t **row, struct error *err);
 /* A new array of at most limit such rows: the pending ones, of any tenant, that have expired. */
 MUST_CHECK int store_find_expired(struct store *store, int64_t now_ms, int limit, json_t **rows,
-                                  struct error *err);
+				  struct error *err);
 
 /*
  * An override lets the key's subject retry one action once, in any thread. Each denial can have
  * one: add returns 1, or 0 if review_id has had its override.
  */
 MUST_CHECK int store_add_override(struct store *store, const struct store_key *key,
-                                  const char *action_key, const char *review_id,
-                                  const char *approver, int64_t expires_ms, struct error *err);
+				  const char *action_key, const char *review_id,
+				  const char *approver, int64_t expires_ms, struct error *err);
 /* *override is NULL, or a new {"review_id", "approver"} that is neither spent nor expired. */
 MUST_CHECK int store_find_override(struct store *store, const struct store_key *key,
-                                   const char *action_key, int64_t now_ms, json_t **override,
-                                   struct error *err);
+				   const char *action_key, int64_t now_ms, json_t **override,
+				   struct error *err);
 /* Returns 1, or 0 if it was already spent. */
 MUST_CHECK int store_spend_override(struct store *store, const char *tenant, const char *review_id,
-                                    struct error *err);
+				    struct error *err);

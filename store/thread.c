@@ -24,9 +24,10 @@ static int add_entry(struct store *store, const struct store_key *key, int64_t s
 		" ON CONFLICT (tenant, subject, thread, id) WHERE id IS NOT NULL DO NOTHING";
 
 	return db_change(store->db,
-			 DB_SQL(sql, KEY_VALUES(key), db_int(seq), db_text(doc_get_text(entry, "id")),
-				db_text(doc_get_text(entry, "role")),
-				db_int(now_ms), db_text(doc_get_text(entry, "text"))),
+			 DB_SQL(sql, KEY_VALUES(key), db_int(seq),
+				db_text(doc_get_text(entry, "id")),
+				db_text(doc_get_text(entry, "role")), db_int(now_ms),
+				db_text(doc_get_text(entry, "text"))),
 			 err);
 }
 
@@ -50,9 +51,10 @@ int store_add_entries(struct store *store, const struct store_key *key, const js
 		if (added && entry_is_words(entry_role(entry)))
 			words_seq = last_seq;
 	}
-	return db_do(store->db,
-		     DB_SQL(sql, KEY_VALUES(key), db_int(last_seq), db_int(words_seq), db_int(now_ms)),
-		     err);
+	return db_do(
+		store->db,
+		DB_SQL(sql, KEY_VALUES(key), db_int(last_seq), db_int(words_seq), db_int(now_ms)),
+		err);
 }
 
 static bool take_entry(void *entries, const struct db_value *row)
@@ -66,7 +68,7 @@ static bool take_entry(void *entries, const struct db_value *row)
 	return true;
 }
 
-#define SEQS(index, roles) \
+#define SEQS(index, roles)                                                                      \
 	"SELECT seq FROM entries {INDEXED BY " index "|} WHERE " KEY_MATCHES " AND role " roles \
 	" AND seq <= $4 ORDER BY seq"
 #define SAID SEQS("entries_said", "IN ('user', 'goal')")
@@ -82,7 +84,8 @@ int store_read_thread(struct store *store, const struct store_key *key, int64_t 
 		" wanted AS (SELECT seq FROM said"
 		"  UNION SELECT seq FROM entries WHERE " KEY_MATCHES " AND role = 'assistant'"
 		"   AND seq IN (SELECT seq - 1 FROM said)"
-		"  UNION SELECT seq FROM entries WHERE " KEY_MATCHES " AND seq > $4 - 200 AND seq <= $4)"
+		"  UNION SELECT seq FROM entries WHERE " KEY_MATCHES
+		" AND seq > $4 - 200 AND seq <= $4)"
 		" SELECT seq, role, text FROM entries WHERE " KEY_MATCHES
 		" AND seq IN (SELECT seq FROM wanted) ORDER BY seq";
 	json_t *found = json_array();

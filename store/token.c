@@ -51,7 +51,8 @@ static void read_token(struct token *token, const struct db_value *row)
 /* Returns whether text is an id, or starts with one that `next` follows. */
 static bool read_id(const char *text, char next, char id[TOKEN_ID_SIZE])
 {
-	if (strspn(text, "0123456789abcdef") != TOKEN_ID_SIZE - 1 || text[TOKEN_ID_SIZE - 1] != next)
+	if (strspn(text, "0123456789abcdef") != TOKEN_ID_SIZE - 1 ||
+	    text[TOKEN_ID_SIZE - 1] != next)
 		return false;
 	snprintf(id, TOKEN_ID_SIZE, "%.*s", TOKEN_ID_SIZE - 1, text);
 	return true;
@@ -87,7 +88,8 @@ int token_check(struct store *store, const char *text, int64_t now_ms, struct to
 	if (!read_id_of_token(text, id))
 		return 0;
 	hash_bytes(text, strlen(text), check.hash);
-	if (db_each(store->db, DB_SQL(sql, db_text(id), db_int(now_ms)), compare_hash, &check, err) < 0)
+	if (db_each(store->db, DB_SQL(sql, db_text(id), db_int(now_ms)), compare_hash, &check,
+		    err) < 0)
 		return -1;
 	if (check.token.role == ROLE_NONE)
 		return 0;
@@ -115,7 +117,8 @@ static bool collect(void *arg, const struct db_value *row)
 {
 	struct tokens *tokens = arg;
 
-	tokens->items = mem_grow(tokens->items, tokens->count, &tokens->capacity, sizeof(struct token));
+	tokens->items =
+		mem_grow(tokens->items, tokens->count, &tokens->capacity, sizeof(struct token));
 	read_token(&tokens->items[tokens->count++], row);
 	return true;
 }

@@ -7,8 +7,15 @@ static const struct table {
 	const char *name;
 	size_t columns;
 } tables[] = {
-	{ "verdicts", ROW_EXPIRES }, { "pending", ROW_EXPIRES + 1 }, { "chains", 7 }, { "texts", 4 },
-	{ "policies", 2 }, { "threads", 6 }, { "entries", 8 }, { "notes", 6 }, { "overrides", 7 },
+	{ "verdicts", ROW_EXPIRES },
+	{ "pending", ROW_EXPIRES + 1 },
+	{ "chains", 7 },
+	{ "texts", 4 },
+	{ "policies", 2 },
+	{ "threads", 6 },
+	{ "entries", 8 },
+	{ "notes", 6 },
+	{ "overrides", 7 },
 	{ "tokens", 8 },
 };
 
@@ -52,7 +59,8 @@ static int check_empty(struct db *db, const struct table *table, struct error *e
 	int found = db_get_ints(db, DB_PLAIN(sql), &(int64_t){ 0 }, 1, err);
 
 	free(sql);
-	return found > 0 ? error_set(err, "the store to copy into is not empty: it has %s", table->name)
+	return found > 0 ? error_set(err, "the store to copy into is not empty: it has %s",
+				     table->name)
 			 : found;
 }
 

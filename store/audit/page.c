@@ -1,4 +1,5 @@
-/* list and export: one page of rows. A cursor names a row, so a late page costs what the first does. */
+/* list and export: one page of rows. A cursor names a row, so a late page costs what the first
+ * does. */
 #include "store/audit/query.h"
 #include "store/row.h"
 
@@ -57,7 +58,9 @@ static int fill_by_time(struct page *page, struct store *store, const struct aud
 	start(&selection, &rest);
 	if (query->values[AUDIT_CURSOR] &&
 	    audit_cursor_parse(query->values[AUDIT_CURSOR], &time_ms, &seq)) {
-		selection_add(&selection, newest_first ? " AND (time_ms, seq) < (?," : " AND (time_ms, seq) > (?,",
+		selection_add(&selection,
+			      newest_first ? " AND (time_ms, seq) < (?,"
+					   : " AND (time_ms, seq) > (?,",
 			      db_int(time_ms));
 		selection_add(&selection, " ?)", db_int(seq));
 	}
@@ -66,8 +69,8 @@ static int fill_by_time(struct page *page, struct store *store, const struct aud
 	if (fill(page, store, &selection, err) < 0)
 		return -1;
 	if (page->more)
-		snprintf(page->answer->next, AUDIT_CURSOR_SIZE, "%" PRId64 "_%" PRId64, page->time_ms,
-			 page->seq);
+		snprintf(page->answer->next, AUDIT_CURSOR_SIZE, "%" PRId64 "_%" PRId64,
+			 page->time_ms, page->seq);
 	return 0;
 }
 
@@ -96,7 +99,8 @@ static int list(struct store *store, const struct audit_query *query, struct aud
 	    (follows ? fill_after(&page, store, query, err)
 		     : fill_by_time(&page, store, query, true, err)) < 0)
 		return -1;
-	buf_printf(&answer->body, *answer->next ? "],\"next\":\"%s\"" : "],\"next\":null%s", answer->next);
+	buf_printf(&answer->body, *answer->next ? "],\"next\":\"%s\"" : "],\"next\":null%s",
+		   answer->next);
 	buf_printf(&answer->body, ",\"last\":%" PRId64 "}", follows && page.more ? page.seq : last);
 	return 0;
 }
@@ -107,7 +111,8 @@ int audit_list(struct store *store, const struct audit_query *query, struct audi
 {
 	audit_answer_start(answer, "application/json");
 	if (query->values[AUDIT_AFTER] && query->numbers[AUDIT_STATUS] == STATUS_PENDING) {
-		audit_answer_refuse(answer, AUDIT_BAD_QUERY, "status: pending reviews cannot be followed");
+		audit_answer_refuse(answer, AUDIT_BAD_QUERY,
+				    "status: pending reviews cannot be followed");
 		return 0;
 	}
 	if (db_begin(store->db, err) < 0)

@@ -31,7 +31,7 @@ static bool extend_cut(void *arg, const struct db_value *row)
 }
 
 /* The tenant's rows after the chain's start and up to $2. */
-#define LEADING_ROWS \
+#define LEADING_ROWS                                              \
 	"verdicts {NOT INDEXED|} WHERE tenant = $1 AND seq <= $2" \
 	" AND seq > (SELECT start_seq FROM chains WHERE tenant = $1)"
 
@@ -43,8 +43,8 @@ static int prune_verdicts(struct pruning *pruning, const char *tenant, struct er
 		" WHERE tenant = $1 AND time_ms < $2 ORDER BY time_ms LIMIT " BATCH ") oldest";
 	static const char cut_sql[] =
 		"SELECT seq, link, hash, time_ms FROM " LEADING_ROWS " ORDER BY seq LIMIT " BATCH;
-	static const char start_sql[] =
-		"UPDATE chains SET start_seq = $2, start_link = $3, start_hash = $4 WHERE tenant = $1";
+	static const char start_sql[] = "UPDATE chains SET start_seq = $2, start_link = $3, "
+					"start_hash = $4 WHERE tenant = $1";
 	struct cut cut = { .until_ms = pruning->until_ms };
 	struct db_value whose = db_text(tenant);
 	struct db *db = pruning->db;
@@ -56,19 +56,23 @@ static int prune_verdicts(struct pruning *pruning, const char *tenant, struct er
 		return -1;
 	if (cut.last.seq == 0)
 		return 0;
-	removed = db_change(db, DB_SQL("DELETE FROM " LEADING_ROWS, whose, db_int(cut.last.seq)), err);
-	if (removed < 0 || db_do(db, DB_SQL(start_sql, whose, db_int(cut.last.seq),
-					    db_int(cut.last.number), db_text(cut.last.hash)), err) < 0)
+	removed = db_change(db, DB_SQL("DELETE FROM " LEADING_ROWS, whose, db_int(cut.last.seq)),
+			    err);
+	if (removed < 0 || db_do(db,
+				 DB_SQL(start_sql, whose, db_int(cut.last.seq),
+					db_int(cut.last.number), db_text(cut.last.hash)),
+				 err) < 0)
 		return -1;
 	return removed;
 }
 
 #define IS_ITS_THREAD "r.thread = t.thread AND r.subject = t.subject AND r.tenant = t.tenant"
-#define OF_IDLE_THREADS \
+#define OF_IDLE_THREADS                                                                      \
 	" WHERE (tenant, subject, thread) IN (SELECT tenant, subject, thread FROM threads t" \
-	"  WHERE tenant = $1 AND used_ms < $2" \
-	"  AND NOT EXISTS (SELECT 1 FROM verdicts r {INDEXED BY verdicts_thread|} WHERE " IS_ITS_THREAD ")" \
-	"  AND NOT EXISTS (SELECT 1 FROM pending r WHERE " IS_ITS_THREAD ")" \
+	"  WHERE tenant = $1 AND used_ms < $2"                                               \
+	"  AND NOT EXISTS (SELECT 1 FROM verdicts r {INDEXED BY verdicts_thread|} "          \
+	"WHERE " IS_ITS_THREAD ")"                                                           \
+	"  AND NOT EXISTS (SELECT 1 FROM pending r WHERE " IS_ITS_THREAD ")"                 \
 	"  ORDER BY used_ms, subject, thread LIMIT 10)"
 
 /* What no kept review needs. $2 is the cut-off, or with after_reviews the oldest kept review. */
@@ -79,17 +83,21 @@ static const struct {
 	{ "DELETE FROM entries" OF_IDLE_THREADS, false },
 	{ "DELETE FROM notes" OF_IDLE_THREADS, false },
 	{ "DELETE FROM threads" OF_IDLE_THREADS, false },
-	{ "DELETE FROM notes WHERE (tenant, subject, thread, name) IN (SELECT tenant, subject, thread,"
-	  " name FROM notes WHERE tenant = $1 AND used_ms < $2 LIMIT " BATCH ")", false },
+	{ "DELETE FROM notes WHERE (tenant, subject, thread, name) IN (SELECT tenant, subject, "
+	  "thread,"
+	  " name FROM notes WHERE tenant = $1 AND used_ms < $2 LIMIT " BATCH ")",
+	  false },
 	{ "DELETE FROM texts WHERE (hash, tenant) IN (SELECT hash, tenant FROM texts"
-	  " WHERE tenant = $1 AND used_ms <= $2 LIMIT " BATCH ")", true },
+	  " WHERE tenant = $1 AND used_ms <= $2 LIMIT " BATCH ")",
+	  true },
 	{ "DELETE FROM overrides WHERE tenant = $1 AND expires_ms < $2", true },
 };
 
 static int prune_leftovers(struct pruning *pruning, const char *tenant, struct error *err)
 {
 	static const char oldest_sql[] =
-		"SELECT min(time_ms) FROM (SELECT min(time_ms) AS time_ms FROM verdicts WHERE tenant = $1"
+		"SELECT min(time_ms) FROM (SELECT min(time_ms) AS time_ms FROM verdicts WHERE "
+		"tenant = $1"
 		" UNION ALL SELECT min(time_ms) FROM pending WHERE tenant = $1) kept";
 	int64_t oldest_ms;
 
@@ -100,7 +108,8 @@ static int prune_leftovers(struct pruning *pruning, const char *tenant, struct e
 				    : oldest_ms                 ? oldest_ms
 								: INT64_MAX;
 		int removed = db_change(
-			pruning->db, DB_SQL(leftovers[i].sql, db_text(tenant), db_int(before_ms)), err);
+			pruning->db, DB_SQL(leftovers[i].sql, db_text(tenant), db_int(before_ms)),
+			err);
 
 		if (removed < 0)
 			return -1;
@@ -133,7 +142,8 @@ static int find_tenants(struct db *db, const char *only, struct strlist *tenants
 		"WITH RECURSIVE with_threads (tenant) AS (SELECT min(tenant) FROM threads UNION ALL"
 		"  SELECT (SELECT min(tenant) FROM threads WHERE tenant > w.tenant)"
 		"  FROM with_threads w WHERE w.tenant IS NOT NULL)"
-		" SELECT tenant FROM with_threads WHERE tenant IS NOT NULL UNION SELECT tenant FROM chains";
+		" SELECT tenant FROM with_threads WHERE tenant IS NOT NULL UNION SELECT tenant "
+		"FROM chains";
 
 	if (!only)
 		return db_each(db, DB_PLAIN(sql), add_tenant, tenants, err);
@@ -159,7 +169,8 @@ int audit_prune(struct store *store, const struct audit_query *query, struct aud
 	int rc;
 
 	if (!has_only_until(query)) {
-		audit_answer_refuse(answer, AUDIT_BAD_QUERY, "until: pruning needs it, and takes no filter");
+		audit_answer_refuse(answer, AUDIT_BAD_QUERY,
+				    "until: pruning needs it, and takes no filter");
 		return 0;
 	}
 	if (pruning.until_ms > now_ms)
@@ -170,7 +181,7 @@ int audit_prune(struct store *store, const struct audit_query *query, struct aud
 	strlist_release(&tenants);
 	if (rc < 0)
 		return -1;
-	audit_answer_set(answer, json_pack("{sI sb}", "removed", (json_int_t)pruning.removed, "more",
-					   pruning.more));
+	audit_answer_set(answer, json_pack("{sI sb}", "removed", (json_int_t)pruning.removed,
+					   "more", pruning.more));
 	return 0;
 }

@@ -6,8 +6,13 @@
 #include "store/moment.h"
 
 const char *const audit_groupings[] = {
-	"decider", [AUDIT_GROUP_BY_DAY] = "day", "subject", "repository", "agent", "program", "host",
-	"rule",    "risk", "kind", "model", "thread", "tenant",
+	"decider", [AUDIT_GROUP_BY_DAY] = "day",
+	"subject", "repository",
+	"agent",   "program",
+	"host",    "rule",
+	"risk",    "kind",
+	"model",   "thread",
+	"tenant",
 };
 static const char *const formats[] = { [AUDIT_JSONL] = "jsonl", [AUDIT_CSV] = "csv" };
 

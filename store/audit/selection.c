@@ -27,8 +27,9 @@ static const struct filter {
 	{ AUDIT_RULE, .condition = " AND rule = ?" },
 };
 
-#define HOLDS(column) \
-	column " {LIKE|ILIKE} '%' || replace(replace(replace(?, '!', '!!'), '%', '!%'), '_', '!_')" \
+#define HOLDS(column)                                                                          \
+	column " {LIKE|ILIKE} '%' || replace(replace(replace(?, '!', '!!'), '%', '!%'), '_', " \
+	       "'!_')"                                                                         \
 	       " || '%' ESCAPE '!'"
 
 void selection_add(struct selection *selection, const char *sql, struct db_value value)
@@ -57,7 +58,8 @@ static void add_verdicts(struct buf *sql, const struct audit_query *query)
 		buf_add_text(sql, " FROM verdicts {NOT INDEXED|} WHERE true");
 		return;
 	}
-	for (const struct filter *filter = filters; filter < filters + COUNT_OF(filters); filter++) {
+	for (const struct filter *filter = filters; filter < filters + COUNT_OF(filters);
+	     filter++) {
 		if (filter->index && applies(filter, query) &&
 		    !text_is(query->values[filter->parameter], filter->outside)) {
 			index = filter->index;
@@ -82,9 +84,10 @@ void selection_add_filters(struct selection *selection, const struct audit_query
 			selection_add(selection, filter->condition,
 				      db_text(query->values[filter->parameter]));
 	if (query->values[AUDIT_GREP])
-		selection_add(selection,
-			      " AND (" HOLDS("summary") " OR " HOLDS("reason") " OR " HOLDS("action") ")",
-			      db_text(query->values[AUDIT_GREP]));
+		selection_add(
+			selection,
+			" AND (" HOLDS("summary") " OR " HOLDS("reason") " OR " HOLDS("action") ")",
+			db_text(query->values[AUDIT_GREP]));
 	if (query->values[AUDIT_SINCE])
 		selection_add(selection, " AND time_ms >= ?", db_int(query->numbers[AUDIT_SINCE]));
 	if (query->values[AUDIT_UNTIL])
@@ -94,7 +97,8 @@ void selection_add_filters(struct selection *selection, const struct audit_query
 int selection_run(struct selection *selection, struct store *store, db_visitor *visit, void *arg,
 		  struct error *err)
 {
-	struct db_statement statement = { selection->sql.data, selection->values, selection->count };
+	struct db_statement statement = { selection->sql.data, selection->values,
+					  selection->count };
 	int rc = db_each(store->db, &statement, visit, arg, err);
 
 	buf_release(&selection->sql);

@@ -6,17 +6,17 @@
 enum { DAY_MS = 86400000 };
 
 /* The figures of a group: X(its index, its name, how it is gathered, what one verdict adds). */
-#define FIGURES(X) \
-	X(REVIEWS, "reviews", sum, "1") \
-	X(ALLOWED, "allowed", sum, IF("outcome = 'allow'")) \
-	X(DENIED, "denied", sum, IF("outcome = 'deny' AND status = 'decided'")) \
-	X(INCOMPLETE, "incomplete", sum, IF("status = 'incomplete'")) \
+#define FIGURES(X)                                                                 \
+	X(REVIEWS, "reviews", sum, "1")                                            \
+	X(ALLOWED, "allowed", sum, IF("outcome = 'allow'"))                        \
+	X(DENIED, "denied", sum, IF("outcome = 'deny' AND status = 'decided'"))    \
+	X(INCOMPLETE, "incomplete", sum, IF("status = 'incomplete'"))              \
 	X(TRIPS, "window_trips", sum, IF("interrupt = 1 AND decider <> 'window'")) \
-	X(OVERRIDES, "overrides", sum, IF("override_of IS NOT NULL")) \
-	X(INPUT, "input_tokens", sum, "input_tokens") \
-	X(CACHED, "cached_tokens", sum, "cached_tokens") \
-	X(OUTPUT, "output_tokens", sum, "output_tokens") \
-	X(LATENCY, NULL, sum, "latency_us") \
+	X(OVERRIDES, "overrides", sum, IF("override_of IS NOT NULL"))              \
+	X(INPUT, "input_tokens", sum, "input_tokens")                              \
+	X(CACHED, "cached_tokens", sum, "cached_tokens")                           \
+	X(OUTPUT, "output_tokens", sum, "output_tokens")                           \
+	X(LATENCY, NULL, sum, "latency_us")                                        \
 	X(SLOWEST, "max_latency_us", max, "latency_us")
 
 #define FIGURE_INDEX(index, name, gather, sql) index,
@@ -100,7 +100,8 @@ static int count(struct tally *tally, struct store *store, const struct audit_qu
 		selection_add(&selection, "SELECT (time_ms + ?) / 86400000",
 			      db_int(query->numbers[AUDIT_ZONE]));
 	else
-		buf_printf(&selection.sql, "SELECT %s", audit_groupings[query->numbers[AUDIT_GROUP_BY]]);
+		buf_printf(&selection.sql, "SELECT %s",
+			   audit_groupings[query->numbers[AUDIT_GROUP_BY]]);
 	buf_add_text(&selection.sql, ", rule" FIGURES(FIGURE_SQL));
 	selection_add_filters(&selection, query);
 	buf_add_text(&selection.sql, " {|GROUP BY 1, 2}");
@@ -158,7 +159,8 @@ static json_t *describe_figures(json_t *json, const int64_t *figures)
 	for (int i = 0; i < FIGURE_COUNT; i++)
 		if (figure_names[i])
 			doc_set_int(json, figure_names[i], figures[i]);
-	doc_set_int(json, "mean_latency_us", figures[REVIEWS] ? figures[LATENCY] / figures[REVIEWS] : 0);
+	doc_set_int(json, "mean_latency_us",
+		    figures[REVIEWS] ? figures[LATENCY] / figures[REVIEWS] : 0);
 	json_object_set_new(json, "denial_rate",
 			    json_real(decided ? (double)figures[DENIED] / (double)decided : 0));
 	return json;
@@ -173,17 +175,19 @@ static json_t *describe(struct tally *tally, const struct audit_query *query)
 	json_t *groups = json_array();
 
 	if (tally->count)
-		qsort(tally->groups, tally->count, sizeof(*tally->groups), days ? by_key : most_denied_first);
+		qsort(tally->groups, tally->count, sizeof(*tally->groups),
+		      days ? by_key : most_denied_first);
 	for (size_t i = 0; i < shown; i++) {
 		const struct group *group = tally->groups[days ? tally->count - shown + i : i];
-		json_t *json = json_pack("{so}", "key", *group->key ? doc_text(group->key) : json_null());
+		json_t *json =
+			json_pack("{so}", "key", *group->key ? doc_text(group->key) : json_null());
 
 		json_array_append_new(groups, describe_figures(json, group->figures));
 	}
-	return json_pack("{ss so sI so sO}", "group_by", audit_groupings[query->numbers[AUDIT_GROUP_BY]],
-			 "groups", groups, "group_count", (json_int_t)tally->count, "total",
-			 describe_figures(json_object(), tally->total), "unfired_rules",
-			 tally->unfired);
+	return json_pack(
+		"{ss so sI so sO}", "group_by", audit_groupings[query->numbers[AUDIT_GROUP_BY]],
+		"groups", groups, "group_count", (json_int_t)tally->count, "total",
+		describe_figures(json_object(), tally->total), "unfired_rules", tally->unfired);
 }
 
 int audit_stats(struct store *store, const struct audit_query *query, struct audit_answer *answer,

@@ -8,10 +8,11 @@ static bool add_match(void *matches, const struct db_value *row)
 	return true;
 }
 
-#define MATCHING(condition) \
-	"SELECT tenant, id FROM verdicts {INDEXED BY verdicts_id|}" \
+#define MATCHING(condition)                                                \
+	"SELECT tenant, id FROM verdicts {INDEXED BY verdicts_id|}"        \
 	" WHERE " condition " AND tenant = coalesce($2, tenant) UNION ALL" \
-	" SELECT tenant, id FROM pending WHERE " condition " AND tenant = coalesce($2, tenant) LIMIT 2"
+	" SELECT tenant, id FROM pending WHERE " condition                 \
+	" AND tenant = coalesce($2, tenant) LIMIT 2"
 
 /* Adds the tenant and id of up to two reviews, and returns how many. A whole id beats a prefix. */
 static int find_matches(struct db *db, const struct audit_query *query, struct strlist *matches,
@@ -66,12 +67,14 @@ static int add_background(struct store *store, json_t *story, struct error *err)
 static void refuse(struct audit_answer *answer, const char *id, const struct strlist *matches)
 {
 	if (!matches->count) {
-		audit_answer_refuse(answer, AUDIT_NOT_FOUND, "no review has an id that starts with ");
+		audit_answer_refuse(answer, AUDIT_NOT_FOUND,
+				    "no review has an id that starts with ");
 		buf_add_text(&answer->body, id);
 		return;
 	}
 	audit_answer_refuse(answer, AUDIT_BAD_QUERY, id);
-	buf_printf(&answer->body, " fits more than one review, such as %s of tenant %s and %s of tenant %s",
+	buf_printf(&answer->body,
+		   " fits more than one review, such as %s of tenant %s and %s of tenant %s",
 		   matches->items[1], matches->items[0], matches->items[3], matches->items[2]);
 }
 

@@ -45,7 +45,8 @@ static bool blame_row(struct check *check, const struct db_value *row, const cha
 {
 	const char *id = row[ROW_ID].text ? row[ROW_ID].text : "";
 
-	check->bad_row = json_pack("{sI so}", "seq", (json_int_t)row[ROW_SEQ].number, "id", doc_text(id));
+	check->bad_row =
+		json_pack("{sI so}", "seq", (json_int_t)row[ROW_SEQ].number, "id", doc_text(id));
 	buf_printf(&check->problem, "row %" PRId64 " (review %s) %s", row[ROW_SEQ].number, id, why);
 	return false;
 }
@@ -53,7 +54,8 @@ static bool blame_row(struct check *check, const struct db_value *row, const cha
 static bool check_row(void *arg, const struct db_value *row)
 {
 	struct check *check = arg;
-	struct walk *walk = row[ROW_TENANT].text ? map_get(&check->walks, row[ROW_TENANT].text) : NULL;
+	struct walk *walk =
+		row[ROW_TENANT].text ? map_get(&check->walks, row[ROW_TENANT].text) : NULL;
 	struct chain_link link = { .seq = row[ROW_SEQ].number, .number = row[ROW_LINK].number };
 
 	if (!walk || link.number > walk->head.number)
@@ -107,13 +109,16 @@ static int check_all(struct check *check, struct db *db, const char *tenant, str
 		db_visitor *visit;
 	} steps[] = {
 		{ "SELECT tenant, start_seq, start_link, start_hash, head_seq, head_link, head_hash"
-		  " FROM chains" OF_TENANT " ORDER BY tenant", start_walk },
-		{ "SELECT " ROW_COLUMNS " FROM verdicts {NOT INDEXED|}" OF_TENANT " ORDER BY seq", check_row },
+		  " FROM chains" OF_TENANT " ORDER BY tenant",
+		  start_walk },
+		{ "SELECT " ROW_COLUMNS " FROM verdicts {NOT INDEXED|}" OF_TENANT " ORDER BY seq",
+		  check_row },
 		{ "SELECT hash, text FROM texts {NOT INDEXED|}" OF_TENANT, check_text },
 	};
 
 	for (size_t i = 0; !check->problem.len && i < COUNT_OF(steps); i++)
-		if (db_each(db, DB_SQL(steps[i].sql, db_text(tenant)), steps[i].visit, check, err) < 0)
+		if (db_each(db, DB_SQL(steps[i].sql, db_text(tenant)), steps[i].visit, check, err) <
+		    0)
 			return -1;
 	check_ends(check);
 	return 0;

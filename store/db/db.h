@@ -36,9 +36,10 @@ struct db_statement {
 	size_t count;
 };
 
-#define DB_SQL(sql, ...)                                                      \
+#define DB_SQL(sql, ...)                                                        \
 	(&(struct db_statement){ sql, (const struct db_value[]){ __VA_ARGS__ }, \
-				 sizeof((struct db_value[]){ __VA_ARGS__ }) / sizeof(struct db_value) })
+				 sizeof((struct db_value[]){ __VA_ARGS__ }) /   \
+					 sizeof(struct db_value) })
 #define DB_PLAIN(sql) (&(struct db_statement){ sql, NULL, 0 })
 
 /* The row is borrowed for the call, which must not use the connection. Return false to stop. */

@@ -31,9 +31,8 @@ static const char writer_settings[] =
 	" WHERE current_setting('synchronous_commit') = 'off';"
 	"SET lock_timeout = '10s'; SET idle_in_transaction_session_timeout = '8s'";
 /* The best plan for a filter depends on its values. */
-static const char reader_settings[] =
-	"SET default_transaction_read_only = on;"
-	"SET plan_cache_mode = force_custom_plan; SET jit = off";
+static const char reader_settings[] = "SET default_transaction_read_only = on;"
+				      "SET plan_cache_mode = force_custom_plan; SET jit = off";
 
 /* The lock's number is "approvd" in ASCII. Each statement must see what the last holder wrote. */
 static const char begin_writing[] = "BEGIN ISOLATION LEVEL READ COMMITTED;"
@@ -157,7 +156,8 @@ static int open_postgres(struct db *db, const char *location, struct error *err)
 		return error_set(err, "the URL is malformed, or has an unknown parameter");
 	PQconninfoFree(parsed);
 	postgres->handle = PQconnectdbParams(keys, values, 1);
-	if (PQstatus(postgres->handle) != CONNECTION_OK || PQsetnonblocking(postgres->handle, 1) < 0)
+	if (PQstatus(postgres->handle) != CONNECTION_OK ||
+	    PQsetnonblocking(postgres->handle, 1) < 0)
 		return fail_with(PQerrorMessage(postgres->handle), err);
 	PQsetNoticeProcessor(postgres->handle, ignore_notice, NULL);
 	if (!text_is(PQparameterStatus(postgres->handle, "server_encoding"), "UTF8"))
@@ -172,7 +172,8 @@ static void close_postgres(struct db *db)
 
 static int begin(struct db *db, struct error *err)
 {
-	return script(db, db->writes ? begin_writing : "BEGIN ISOLATION LEVEL REPEATABLE READ", err);
+	return script(db, db->writes ? begin_writing : "BEGIN ISOLATION LEVEL REPEATABLE READ",
+		      err);
 }
 
 static int commit(struct db *db, struct error *err)
@@ -193,7 +194,8 @@ static void *prepare(struct db *db, const char *sql, const struct db_statement *
 		     struct error *err)
 {
 	struct postgres *postgres = (struct postgres *)db;
-	char *name = db_is_full(db) ? mem_strdup("") : mem_printf("s%u", postgres->prepared_count++);
+	char *name =
+		db_is_full(db) ? mem_strdup("") : mem_printf("s%u", postgres->prepared_count++);
 	Oid types[DB_MAX_COLUMNS];
 	int sent;
 

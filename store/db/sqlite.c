@@ -205,9 +205,11 @@ static void read_row(sqlite3_stmt *prepared, struct db_value *row)
 		} else if (type == SQLITE_TEXT) {
 			const char *text = (const char *)sqlite3_value_text(value);
 
-			row[i] = (struct db_value){ DB_TEXT, text, (size_t)sqlite3_value_bytes(value), 0 };
+			row[i] = (struct db_value){ DB_TEXT, text,
+						    (size_t)sqlite3_value_bytes(value), 0 };
 		} else {
-			row[i] = (struct db_value){ .type = type == SQLITE_NULL ? DB_NULL : DB_OTHER };
+			row[i] = (struct db_value){ .type = type == SQLITE_NULL ? DB_NULL
+										: DB_OTHER };
 		}
 	}
 }

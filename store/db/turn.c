@@ -35,7 +35,8 @@ int turn_open(const char *path, struct error *err)
 
 static int set_lock(int fd, off_t byte, short type)
 {
-	return fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = type, .l_start = byte, .l_len = 1 });
+	return fcntl(fd, F_OFD_SETLK,
+		     &(struct flock){ .l_type = type, .l_start = byte, .l_len = 1 });
 }
 
 static int wait_for(int fd, off_t byte, int64_t deadline_ms, struct error *err)

@@ -34,11 +34,13 @@ static void pages_neither_skip_nor_repeat_rows_of_one_millisecond(void **state)
 		json_t *before = page;
 
 		for (size_t i = 0; i < json_array_size(rows); i++, expected -= 2)
-			assert_int_equal(strtol(doc_get_text(json_array_get(rows, i), "id"), NULL, 10),
-					 expected);
+			assert_int_equal(
+				strtol(doc_get_text(json_array_get(rows, i), "id"), NULL, 10),
+				expected);
 		if (!doc_get_text(page, "next"))
 			break;
-		page = ask(f, audit_list, "acme", "limit", "4", "cursor", doc_get_text(page, "next"), NULL);
+		page = ask(f, audit_list, "acme", "limit", "4", "cursor",
+			   doc_get_text(page, "next"), NULL);
 		json_decref(before);
 	}
 	assert_int_equal(expected, -2);
@@ -52,9 +54,15 @@ static void any_filters_combine(void **state)
 		const char *name, *value;
 		bool matches;
 	} filters[] = {
-		{ "thread", "t", true },     { "host", "h", false },       { "status", "incomplete", false },
-		{ "subject", "ann", true },  { "denied", "", true },       { "kind", "file", false },
-		{ "risk", "low", false },    { "decider", "model", true }, { "after", "0", true },
+		{ "thread", "t", true },
+		{ "host", "h", false },
+		{ "status", "incomplete", false },
+		{ "subject", "ann", true },
+		{ "denied", "", true },
+		{ "kind", "file", false },
+		{ "risk", "low", false },
+		{ "decider", "model", true },
+		{ "after", "0", true },
 	};
 	struct fixture *f = *state;
 
@@ -90,15 +98,16 @@ static void a_change_to_any_column_shows(void **state)
 	OK(f, db_script(f->store->db, "CREATE TABLE saved AS SELECT * FROM verdicts", &f->err));
 	for (size_t i = 0; i < COUNT_OF(columns); i++) {
 		bool number = strstr("NUMBER FLAG TIME", columns[i].form);
-		char *sql = mem_printf("UPDATE verdicts SET \"%s\" = %s WHERE seq = 3", columns[i].name,
-				       number ? "77" : "'x'");
+		char *sql = mem_printf("UPDATE verdicts SET \"%s\" = %s WHERE seq = 3",
+				       columns[i].name, number ? "77" : "'x'");
 
 		assert_true(is_intact(f, "acme"));
 		OK(f, db_script(f->store->db, sql, &f->err));
 		assert_false(is_intact(f, "acme"));
 		assert_true(is_intact(f, "other"));
 		OK(f, db_script(f->store->db,
-				"DELETE FROM verdicts; INSERT INTO verdicts SELECT * FROM saved", &f->err));
+				"DELETE FROM verdicts; INSERT INTO verdicts SELECT * FROM saved",
+				&f->err));
 		free(sql);
 	}
 }

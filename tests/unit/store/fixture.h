@@ -19,9 +19,9 @@ struct fixture {
 	struct error err;
 };
 
-#define OK(f, call) \
-	do { \
-		if ((call) < 0) \
+#define OK(f, call)                                    \
+	do {                                           \
+		if ((call) < 0)                        \
 			fail_msg("%s", (f)->err.text); \
 	} while (0)
 #define STORE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

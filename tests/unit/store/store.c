@@ -22,8 +22,10 @@ static void a_record_comes_back_whole_and_its_texts_are_kept_once(void **state)
 {
 	static const char text[] =
 		"{\"thread\":\"t\",\"justification\":\"$1 {a|b} '\\u00e9\\ud83d\\ude00\\u001b\","
-		"\"action\":{\"kind\":\"tool\",\"name\":\"x\",\"arguments\":{\"a\":[1,\"\\u202e\"]}},"
-		"\"context\":[{\"role\":\"user\",\"text\":\"Go.\"},{\"role\":\"assistant\",\"text\":\"\"}],"
+		"\"action\":{\"kind\":\"tool\",\"name\":\"x\",\"arguments\":{\"a\":[1,\"\\u202e\"]}"
+		"},"
+		"\"context\":[{\"role\":\"user\",\"text\":\"Go.\"},{\"role\":\"assistant\","
+		"\"text\":\"\"}],"
 		"\"run\":{\"id\":\"r\",\"mode\":\"read-only\"},\"evidence\":{\"n\":1.5}}";
 	struct fixture *f = *state;
 	json_t *expected = parse(text), *row;
@@ -176,7 +178,8 @@ static void an_override_serves_one_subject_one_action_once(void **state)
 
 static void a_token_works_until_it_expires_or_is_revoked(void **state)
 {
-	struct token made = { .role = ROLE_AUDITOR, .tenant = "acme", .expires_ms = 100 }, seen = { 0 };
+	struct token made = { .role = ROLE_AUDITOR, .tenant = "acme", .expires_ms = 100 },
+		     seen = { 0 };
 	char text[TOKEN_TEXT_SIZE], wrong[TOKEN_TEXT_SIZE];
 	struct fixture *f = *state;
 
@@ -211,7 +214,8 @@ static void a_newer_schema_is_refused(void **state)
 	struct fixture *f = *state;
 	struct store *other;
 
-	OK(f, db_script(f->store->db, "{PRAGMA user_|UPDATE schema_version SET }version = 99", &f->err));
+	OK(f, db_script(f->store->db, "{PRAGMA user_|UPDATE schema_version SET }version = 99",
+			&f->err));
 	OK(f, store_commit(f->store, &f->err));
 	assert_int_equal(store_open(&other, f->location, STORE_WRITE, &f->err), -1);
 	assert_non_null(strstr(f->err.text, "version 99"));
@@ -221,7 +225,7 @@ static void a_newer_schema_is_refused(void **state)
 static void a_description_has_no_password(void **state)
 {
 	static const char *const urls[] = {
-		"postgresql://u:hunter2@h/db", "postgres://u:a@hunter2@h/db",
+		"postgresql://u:hunter2@h/db",        "postgres://u:a@hunter2@h/db",
 		"postgresql://h/db?password=hunter2", "postgresql://h/db?password=a@hunter2",
 		"postgresql://u:hunter2?@h/db",
 	};

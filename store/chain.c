@@ -113,3 +113,28 @@ int chain_save_heads(struct store *store, struct error *err)
 	map_each(&store->heads, save_head, &saving);
 	return saving.rc;
 }
+
+void chain_hash_entry(const char *previous, const struct store_key *key, const char *role,
+		      const char *text, char hash[HASH_HEX_SIZE])
+{
+	const char *const fields[] = {
+		previous, key->tenant, key->subject, key->thread, role, text
+	};
+	struct hash state;
+
+	hash_init(&state);
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		hash_add_field(&state, fields[i]);
+	hash_finish(&state, hash);
+}
+
+int chain_read_entry(struct store *store, const struct store_key *key, int64_t seq,
+		     struct buf *hash, struct error *err)
+{
+	static const char sql[] = "SELECT hash FROM entries WHERE " KEY_MATCHES " AND seq = $4";
+
+	if (seq == 0)
+		return 0;
+	return db_get_text(store->db, DB_SQL(sql, KEY_VALUES(key), db_int(seq)), hash, err) < 0 ? -1
+												: 0;
+}

@@ -1,6 +1,7 @@
 /*
  * Each tenant's verdicts form a chain: a row's hash covers the hash of the tenant's row before it
- * and all of its own columns. The chains table has each chain's two ends.
+ * and all of its own columns. The chains table has each chain's two ends. A thread's entries form a
+ * chain too, and a verdict holds the hash of the last one that its review saw.
  */
 #pragma once
 
@@ -21,3 +22,10 @@ void chain_hash(const char *previous, const struct db_value *row, struct buf *sc
 MUST_CHECK int chain_extend(struct store *store, struct db_value *row, struct error *err);
 /* Writes the heads that this transaction moved. */
 MUST_CHECK int chain_save_heads(struct store *store, struct error *err);
+
+/* previous is the hash of the entry before, or "" for the first. It may be the same as hash. */
+void chain_hash_entry(const char *previous, const struct store_key *key, const char *role,
+		      const char *text, char hash[HASH_HEX_SIZE]);
+/* Appends the hash of the thread's entry with this number, if there is one. */
+MUST_CHECK int chain_read_entry(struct store *store, const struct store_key *key, int64_t seq,
+				struct buf *hash, struct error *err);

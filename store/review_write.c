@@ -187,7 +187,9 @@ static int draft_fill(struct draft *draft, struct store *store, const struct sto
 	describe_action(draft, &record->action);
 	if (review->tries)
 		doc_dump(&draft->texts[ROW_TRIES], review->tries);
-	if ((record->run && add_run(store, review, draft, err) < 0) ||
+	if (chain_read_entry(store, &review->key, review->thread_seq,
+			     &draft->texts[ROW_THREAD_HASH], err) < 0 ||
+	    (record->run && add_run(store, review, draft, err) < 0) ||
 	    add_record(store, review, &draft->texts[ROW_RECORD], err) < 0)
 		return -1;
 	point_at_texts(draft);
@@ -207,8 +209,8 @@ static int remove_pending(struct store *store, const struct store_review *review
 	"$20, "                                                                                  \
 	"$21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, "  \
 	"$38, "                                                                                  \
-	"$39, $40, $41"
-_Static_assert(ROW_EXPIRES == 41, "each column needs a place");
+	"$39, $40, $41, $42"
+_Static_assert(ROW_EXPIRES == 42, "each column needs a place");
 
 int store_add_verdict(struct store *store, const struct store_review *review, struct error *err)
 {
@@ -228,7 +230,7 @@ int store_put_pending(struct store *store, const struct store_review *review, in
 		      struct error *err)
 {
 	static const char sql[] =
-		"INSERT INTO pending (" ROW_COLUMNS ", expires_ms) VALUES (" PLACES ", $42)";
+		"INSERT INTO pending (" ROW_COLUMNS ", expires_ms) VALUES (" PLACES ", $43)";
 	struct draft draft = { 0 };
 	int rc = -1;
 

@@ -41,7 +41,7 @@ static size_t add_json_escape(struct buf *out, const char *text, size_t len)
 	size_t size = text_decode(text, len, &point);
 
 	if (point == '"' || point == '\\' || point == '\n')
-		buf_add(out, (char[]){ '\\', point == '\n' ? 'n' : (char)point }, 2);
+		buf_add(out, (char[]){ '\\', (char)(point == '\n' ? 'n' : point) }, 2);
 	else if (point > 0xffff)
 		buf_printf(out, "\\u%04x\\u%04x", 0xd7c0 + (point >> 10), 0xdc00 + (point & 0x3ff));
 	else

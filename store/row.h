@@ -45,6 +45,7 @@
 #define ROW_HIDDEN(X)                     \
 	X(ACTION_KEY, action_key, TEXT)   \
 	X(THREAD_SEQ, thread_seq, NUMBER) \
+	X(THREAD_HASH, thread_hash, TEXT) \
 	X(TRIES, tries, JSON)             \
 	X(RUN_HASH, run_hash, TEXT)       \
 	X(RECORD, record, JSON)           \

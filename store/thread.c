@@ -1,6 +1,6 @@
 #include "policy/base/clock.h"
 #include "policy/entry.h"
-#include "store/connection.h"
+#include "store/chain.h"
 
 int store_thread_ends(struct store *store, const struct store_key *key, int64_t *last_seq,
 		      int64_t *words_seq, struct error *err)
@@ -15,20 +15,36 @@ int store_thread_ends(struct store *store, const struct store_key *key, int64_t 
 	return 0;
 }
 
-/* Returns 1, or 0 if the thread has an entry with this one's id. */
-static int add_entry(struct store *store, const struct store_key *key, int64_t seq,
-		     const json_t *entry, int64_t now_ms, struct error *err)
+/* The end of a thread, as entries are added. */
+struct tail {
+	int64_t last_seq, words_seq, now_ms;
+	struct buf hash;
+};
+
+static int add_entry(struct store *store, const struct store_key *key, struct tail *tail,
+		     const json_t *entry, struct error *err)
 {
 	static const char sql[] =
-		"INSERT INTO entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
+		"INSERT INTO entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
 		" ON CONFLICT (tenant, subject, thread, id) WHERE id IS NOT NULL DO NOTHING";
+	const char *role = doc_get_text(entry, "role"), *text = doc_get_text(entry, "text");
+	char hash[HASH_HEX_SIZE];
+	int added;
 
-	return db_change(store->db,
-			 DB_SQL(sql, KEY_VALUES(key), db_int(seq),
-				db_text(doc_get_text(entry, "id")),
-				db_text(doc_get_text(entry, "role")), db_int(now_ms),
-				db_text(doc_get_text(entry, "text"))),
-			 err);
+	chain_hash_entry(buf_text(&tail->hash), key, role, text, hash);
+	added = db_change(store->db,
+			  DB_SQL(sql, KEY_VALUES(key), db_int(tail->last_seq + 1),
+				 db_text(doc_get_text(entry, "id")), db_text(role),
+				 db_int(tail->now_ms), db_text(hash), db_text(text)),
+			  err);
+	if (added <= 0)
+		return added;
+	tail->last_seq++;
+	if (entry_is_words(entry_role(entry)))
+		tail->words_seq = tail->last_seq;
+	buf_set_len(&tail->hash, 0);
+	buf_add_text(&tail->hash, hash);
+	return 0;
 }
 
 int store_add_entries(struct store *store, const struct store_key *key, const json_t *entries,
@@ -37,24 +53,20 @@ int store_add_entries(struct store *store, const struct store_key *key, const js
 	static const char sql[] = "INSERT INTO threads VALUES ($1, $2, $3, $4, $5, $6)"
 				  " ON CONFLICT (tenant, subject, thread)"
 				  " DO UPDATE SET last_seq = $4, words_seq = $5, used_ms = $6";
-	int64_t last_seq, words_seq, now_ms = clock_wall_ms();
+	struct tail tail = { .now_ms = clock_wall_ms() };
+	int rc = store_thread_ends(store, key, &tail.last_seq, &tail.words_seq, err);
 
-	if (store_thread_ends(store, key, &last_seq, &words_seq, err) < 0)
+	if (rc == 0)
+		rc = chain_read_entry(store, key, tail.last_seq, &tail.hash, err);
+	for (size_t i = 0; rc == 0 && i < json_array_size(entries); i++)
+		rc = add_entry(store, key, &tail, json_array_get(entries, i), err);
+	buf_release(&tail.hash);
+	if (rc < 0)
 		return -1;
-	for (size_t i = 0; i < json_array_size(entries); i++) {
-		const json_t *entry = json_array_get(entries, i);
-		int added = add_entry(store, key, last_seq + 1, entry, now_ms, err);
-
-		if (added < 0)
-			return -1;
-		last_seq += added;
-		if (added && entry_is_words(entry_role(entry)))
-			words_seq = last_seq;
-	}
-	return db_do(
-		store->db,
-		DB_SQL(sql, KEY_VALUES(key), db_int(last_seq), db_int(words_seq), db_int(now_ms)),
-		err);
+	return db_do(store->db,
+		     DB_SQL(sql, KEY_VALUES(key), db_int(tail.last_seq), db_int(tail.words_seq),
+			    db_int(tail.now_ms)),
+		     err);
 }
 
 static bool take_entry(void *entries, const struct db_value *row)

@@ -13,7 +13,7 @@ static const struct table {
 	{ "texts", 4 },
 	{ "policies", 2 },
 	{ "threads", 6 },
-	{ "entries", 8 },
+	{ "entries", 9 },
 	{ "notes", 6 },
 	{ "overrides", 7 },
 	{ "tokens", 8 },

@@ -18,6 +18,8 @@ struct check {
 	struct buf problem;
 	json_t *bad_row;
 	struct buf scratch;
+	int64_t entry_seq; /* of the last entry read */
+	char entry_hash[HASH_HEX_SIZE];
 };
 
 static void note_hash(struct check *check, const char *hash)
@@ -51,6 +53,12 @@ static bool blame_row(struct check *check, const struct db_value *row, const cha
 	return false;
 }
 
+/* It follows a row's own columns. */
+#define SEEN_ENTRY_HASH                                                                          \
+	", CASE WHEN thread_hash IS NOT NULL THEN (SELECT hash FROM entries e WHERE e.tenant = " \
+	"v.tenant"                                                                               \
+	" AND e.subject = v.subject AND e.thread = v.thread AND e.seq = v.thread_seq) END"
+
 static bool check_row(void *arg, const struct db_value *row)
 {
 	struct check *check = arg;
@@ -67,6 +75,10 @@ static bool check_row(void *arg, const struct db_value *row)
 	chain_hash(walk->reached.hash, row, &check->scratch, link.hash);
 	if (!text_is(link.hash, row[ROW_HASH].text))
 		return blame_row(check, row, "was changed");
+	if (row[ROW_THREAD_HASH].text &&
+	    !text_is(row[ROW_THREAD_HASH].text, row[ROW_HASH + 1].text))
+		return blame_row(check, row,
+				 "was judged on a thread that has been cut or rewritten");
 	note_hash(check, link.hash);
 	walk->reached = link;
 	return true;
@@ -81,6 +93,23 @@ static bool check_text(void *arg, const struct db_value *row)
 	if (!text_is(hash, row[0].text))
 		buf_printf(&check->problem, "the text with the hash %s was changed",
 			   row[0].text ? row[0].text : "");
+	return !check->problem.len;
+}
+
+static bool check_entry(void *arg, const struct db_value *row)
+{
+	const struct store_key key = { row[0].text, row[1].text, row[2].text };
+	int64_t seq = row[3].number;
+	struct check *check = arg;
+
+	chain_hash_entry(seq == 1 ? "" : check->entry_hash, &key, row[4].text, row[5].text,
+			 check->entry_hash);
+	if ((seq != 1 && seq != check->entry_seq + 1) || !text_is(check->entry_hash, row[6].text))
+		buf_printf(&check->problem,
+			   "entry %" PRId64
+			   " of thread %s was changed, or follows one that was removed",
+			   seq, key.thread ? key.thread : "");
+	check->entry_seq = seq;
 	return !check->problem.len;
 }
 
@@ -111,9 +140,13 @@ static int check_all(struct check *check, struct db *db, const char *tenant, str
 		{ "SELECT tenant, start_seq, start_link, start_hash, head_seq, head_link, head_hash"
 		  " FROM chains" OF_TENANT " ORDER BY tenant",
 		  start_walk },
-		{ "SELECT " ROW_COLUMNS " FROM verdicts {NOT INDEXED|}" OF_TENANT " ORDER BY seq",
+		{ "SELECT " ROW_COLUMNS SEEN_ENTRY_HASH " FROM verdicts v {NOT INDEXED|}" OF_TENANT
+		  " ORDER BY seq",
 		  check_row },
 		{ "SELECT hash, text FROM texts {NOT INDEXED|}" OF_TENANT, check_text },
+		{ "SELECT tenant, subject, thread, seq, role, text, hash FROM entries" OF_TENANT
+		  " ORDER BY tenant, subject, thread, seq",
+		  check_entry },
 	};
 
 	for (size_t i = 0; !check->problem.len && i < COUNT_OF(steps); i++)

@@ -126,7 +126,7 @@ static int finish(struct postgres *postgres, int sent, struct reading *reading, 
 
 static int expect_success(struct postgres *postgres, int sent, struct error *err)
 {
-	return finish(postgres, sent, &(struct reading){ 0 }, err) < 0 ? -1 : 0;
+	return finish(postgres, sent, &(struct reading){ .stopped = true }, err) < 0 ? -1 : 0;
 }
 
 static int script(struct db *db, const char *sql, struct error *err)

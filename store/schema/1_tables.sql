@@ -38,6 +38,7 @@ CREATE TABLE verdicts (
     policy TEXT NOT NULL,
     action_key TEXT,
     thread_seq BIGINT NOT NULL,
+    thread_hash TEXT,                  -- of that entry, which covers those before it
     link BIGINT NOT NULL,              -- its place in the tenant's chain
     hash TEXT,                         -- of the link before and of every other column
     reason TEXT NOT NULL,
@@ -110,6 +111,7 @@ CREATE TABLE entries (
     id TEXT,
     role TEXT NOT NULL,
     time_ms BIGINT NOT NULL,
+    hash TEXT NOT NULL,
     text TEXT NOT NULL,
     PRIMARY KEY (tenant, subject, thread, seq)
 );

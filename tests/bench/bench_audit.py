@@ -64,7 +64,8 @@ def measure():
             yield " ".join(["audit list", *flags]), ours, ("a tenth of the rows", tenth), "ms"
         for key in "day", "subject", "program":
             args = "stats", "--since", "7d", "--group-by", key
-            yield "audit " + " ".join(args), median_ms(5, lambda: run(box, large, *args)[0]), None, "ms"
+            ms = median_ms(5, lambda: run(box, large, *args)[0])
+            yield "audit " + " ".join(args), ms, None, "ms"
         for args in ["verify"], ["export"], ["export", "--format", "csv"]:
             name = "audit " + " ".join(args)
             seconds, peak = min(run(box, large, *args) for _ in range(2))

@@ -112,6 +112,41 @@ static void a_change_to_any_column_shows(void **state)
 	}
 }
 
+static void add_words(struct fixture *f, const struct store_key *key)
+{
+	json_t *entries = parse("[{\"role\":\"user\",\"text\":\"Do not push.\"},"
+				"{\"role\":\"assistant\",\"text\":\"I may push.\"}]");
+
+	OK(f, store_add_entries(f->store, key, entries, &f->err));
+	json_decref(entries);
+}
+
+static void a_change_to_the_thread_behind_a_verdict_shows(void **state)
+{
+	static const char *const changes[] = {
+		"UPDATE entries SET text = 'Push.' WHERE seq = 1",
+		"UPDATE entries SET role = 'user' WHERE seq = 2",
+		"DELETE FROM entries WHERE seq = 1",
+		"DELETE FROM entries WHERE seq = 3",
+		"DELETE FROM entries WHERE seq = 4",
+	};
+	struct fixture *f = *state;
+
+	add_words(f, &ann);
+	add_words(f, &bob);
+	add_words(f, &ann);
+	fill(f, 1);
+	OK(f, db_script(f->store->db, "CREATE TABLE saved AS SELECT * FROM entries", &f->err));
+	for (size_t i = 0; i < COUNT_OF(changes); i++) {
+		assert_true(is_intact(f, NULL));
+		OK(f, db_script(f->store->db, changes[i], &f->err));
+		assert_false(is_intact(f, NULL));
+		OK(f, db_script(f->store->db,
+				"DELETE FROM entries; INSERT INTO entries SELECT * FROM saved",
+				&f->err));
+	}
+}
+
 static int64_t prune(struct fixture *f, const char *tenant, const char *until)
 {
 	int64_t removed = 0;
@@ -161,6 +196,26 @@ static void pruning_stops_at_a_newer_row_and_keeps_the_texts_in_use(void **state
 	json_decref(row);
 }
 
+static void pruning_removes_an_idle_thread_unless_a_kept_verdict_saw_it(void **state)
+{
+	struct fixture *f = *state;
+	int64_t last, words;
+
+	add_words(f, &ann);
+	add_words(f, &bob);
+	OK(f, add_review(f, &ann, "kept", 90000, PLAIN_RECORD, 0));
+	OK(f, store_commit(f->store, &f->err));
+	assert_int_equal(prune(f, NULL, "1970-01-01T00:01Z"), 0);
+	OK(f, store_thread_ends(f->store, &bob, &last, &words, &f->err));
+	assert_int_equal(last, 2);
+	OK(f, db_script(f->store->db, "UPDATE threads SET used_ms = 1", &f->err));
+	assert_int_equal(prune(f, NULL, "1970-01-01T00:01Z"), 0);
+	OK(f,
+	   db_get_ints(f->store->db, DB_PLAIN("SELECT count(*) FROM entries"), &last, 1, &f->err));
+	assert_int_equal(last, 2);
+	assert_true(is_intact(f, NULL));
+}
+
 static void pruning_refuses_a_filter_that_it_would_ignore(void **state)
 {
 	assert_null(ask(*state, audit_prune, "acme", "until", "now", "subject", "ann", NULL));
@@ -175,6 +230,8 @@ int main(void)
 		STORE_TEST(a_change_to_any_column_shows),
 		STORE_TEST(pruning_takes_batches_from_one_tenant_and_leaves_a_chain),
 		STORE_TEST(pruning_stops_at_a_newer_row_and_keeps_the_texts_in_use),
+		STORE_TEST(a_change_to_the_thread_behind_a_verdict_shows),
+		STORE_TEST(pruning_removes_an_idle_thread_unless_a_kept_verdict_saw_it),
 		STORE_TEST(pruning_refuses_a_filter_that_it_would_ignore),
 	};
 

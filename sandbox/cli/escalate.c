@@ -57,9 +57,9 @@ static int send_request(json_t *body, struct error *err)
 		return error_errno(err, "cannot tell the working folder");
 	/* Job control does not reach the supervisor: it would take keys from the foreground. */
 	for (int fd = 0; fd < 3; fd++)
-		fds[fd] = fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !relay_may_read(fd)) ?
-				  open("/dev/null", O_RDWR | O_CLOEXEC) :
-				  fd;
+		fds[fd] = fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !relay_may_read(fd))
+				  ? open("/dev/null", O_RDWR | O_CLOEXEC)
+				  : fd;
 	doc_set_text(body, "cwd", cwd);
 	if (check_text(cwd, "the working folder", err) == 0)
 		connection = control_send("escalate", body, fds, COUNT_OF(fds), err);
@@ -91,7 +91,8 @@ static json_t *await_reply(int connection, struct error *err)
 		if (doc_get_flag(notice, "started")) {
 			watched[1].fd = signals_catch(err);
 		} else {
-			signals_stop_like((int)doc_get_int(notice, "stopped"), isatty(STDIN_FILENO));
+			signals_stop_like((int)doc_get_int(notice, "stopped"),
+					  isatty(STDIN_FILENO));
 			pass_on(connection, SIGCONT);
 		}
 		json_decref(notice);

@@ -16,7 +16,8 @@ static int execute(struct run_request *request, const struct option_row *rows, i
 	int status, first = options_parse(rows, OPTIONS_FIRST, argc, argv, &err);
 
 	if (first == argc)
-		first = error_set(&err, "no command to run: approvd %s [OPTIONS] -- CMD...", argv[0]);
+		first = error_set(&err, "no command to run: approvd %s [OPTIONS] -- CMD...",
+				  argv[0]);
 	if (first < 0) {
 		status = error_report(&err);
 	} else {

@@ -1,15 +1,14 @@
 #include "sandbox/supervisor/ask.h"
 
 #include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/entry.h"
 #include "policy/judge.h"
-#include "policy/mask.h"
 #include "sandbox/supervisor/backlog.h"
 #include "sandbox/supervisor/docket.h"
 #include "sandbox/supervisor/link.h"
 #include "sandbox/supervisor/refusals.h"
+#include "sandbox/supervisor/report.h"
 #include "sandbox/supervisor/terminal/question.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 
@@ -20,7 +19,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { PHRASE_MAX_BYTES = 300, SUMMARY_MAX_LINES = 10 };
+enum { SUMMARY_MAX_LINES = 10 };
 
 struct ask {
 	struct ask_options options;
@@ -133,8 +132,7 @@ static void follow(const struct ask *ask, const struct question *question, struc
 			continue;
 		}
 		if (needs_person && !announced)
-			terminal_say(question->terminal, QUESTION_ELSEWHERE,
-				     verdict->id);
+			terminal_say(question->terminal, QUESTION_ELSEWHERE, verdict->id);
 		announced |= needs_person;
 		link_wait(question->link, verdict->id, 1, question->cancel, verdict);
 	}
@@ -171,35 +169,6 @@ static void submit(struct ask *ask, const struct ask_request *request, const str
 	close(question.cancel);
 }
 
-/* Masks before it shortens: half of a secret would not be recognised. */
-static char *phrase_for(const struct action *action)
-{
-	struct buf whole = BUF_INIT, phrase = BUF_INIT;
-
-	action_describe(action, &whole);
-	mask_text(&phrase, buf_text(&whole), whole.len);
-	buf_release(&whole);
-	if (phrase.len > PHRASE_MAX_BYTES) {
-		buf_set_len(&phrase, text_cut(phrase.data, phrase.len, PHRASE_MAX_BYTES));
-		buf_add_text(&phrase, "...");
-	}
-	return buf_take(&phrase);
-}
-
-static void say_verdict(const struct ask *ask, const char *phrase, const struct verdict *verdict)
-{
-	const char *word = verdict_allows(verdict) ? "allowed" : "denied";
-	const char *gap = verdict->id[0] ? " " : "";
-
-	if (verdict->status == STATUS_DECIDED)
-		terminal_say(ask->options.terminal, "%s %s: %s [%s%s%s]", word, phrase,
-			     verdict->reason, verdict_decider_names[verdict->decider], gap,
-			     verdict->id);
-	else
-		terminal_say(ask->options.terminal, "refused %s: %s [incomplete%s%s]", phrase,
-			     verdict->reason, gap, verdict->id);
-}
-
 /* Returns whether the run is to end. */
 static bool count_refusal(struct ask *ask, const struct verdict *verdict, unsigned turn)
 {
@@ -221,7 +190,7 @@ static void conclude(struct ask *ask, const struct ask_request *request, const c
 	bool is_trial = !ask->options.link, stop = false;
 
 	if (!is_trial && !(request->confined && verdict->decider == DECIDER_ROUTINE))
-		say_verdict(ask, phrase, verdict);
+		report_verdict(ask->options.terminal, phrase, verdict);
 	pthread_mutex_lock(&ask->lock);
 	if (verdict_allows(verdict)) {
 		ask->refused_in_a_row = 0;
@@ -277,7 +246,7 @@ static void settle(struct ask *ask, const struct ask_request *request, const cha
 		verdict_decide(verdict, OUTCOME_DENY, DECIDER_RULE, reason);
 	else
 		turn = review(ask, request, &action, verdict);
-	phrase = phrase_for(&action);
+	phrase = report_phrase(&action);
 	conclude(ask, request, phrase, verdict, turn);
 	free(phrase);
 }
@@ -292,7 +261,8 @@ void ask_note_refusal(struct ask *ask, json_t *action, const struct command *com
 {
 	struct verdict verdict;
 
-	settle(ask, &(struct ask_request){ .action = action, .command = command }, reason, &verdict);
+	settle(ask, &(struct ask_request){ .action = action, .command = command }, reason,
+	       &verdict);
 }
 
 void ask_log_denial(void *arg, const char *op, const char *target, const char *program)

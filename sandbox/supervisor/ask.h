@@ -61,9 +61,9 @@ struct ask_options {
 	struct link *link;
 	enum asking asking;
 	struct terminal *terminal; /* NULL when no person is there */
-	const char *agent;  /* or NULL */
-	const char *goal;   /* or NULL */
-	bool unattended;    /* the run is one turn, and a tripped window ends it */
+	const char *agent;         /* or NULL */
+	const char *goal;          /* or NULL */
+	bool unattended;           /* the run is one turn, and a tripped window ends it */
 };
 
 MUST_CHECK struct ask *ask_new(const struct ask_options *options, struct error *err);

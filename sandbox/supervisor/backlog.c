@@ -25,7 +25,7 @@ static void put_back(struct backlog *backlog, const json_t *unsent, size_t bytes
 	json_t *entries = json_array(), *entry;
 	size_t i;
 
-	json_array_foreach(unsent, i, entry)
+	json_array_foreach (unsent, i, entry)
 		if (!overflows || entry_is_words(entry_role(entry)))
 			json_array_append(entries, entry);
 	if (overflows)
@@ -69,7 +69,7 @@ bool backlog_add(struct backlog *backlog, const json_t *entries)
 	size_t i;
 
 	pthread_mutex_lock(&backlog->lock);
-	json_array_foreach(entries, i, entry) {
+	json_array_foreach (entries, i, entry) {
 		json_array_append_new(backlog->entries, json_copy(entry));
 		backlog->bytes +=
 			json_string_length(json_object_get(entry, "text")) + ENTRY_OVERHEAD_BYTES;

@@ -87,7 +87,8 @@ static int admit(const struct control *control, struct control_request *request,
 static json_t *dispatch(const struct control *control, struct control_request *request,
 			struct error *err)
 {
-	json_t *message = message_receive(request->connection, request->fds, &request->fd_count, err);
+	json_t *message =
+		message_receive(request->connection, request->fds, &request->fd_count, err);
 	const struct control_handler *handler = control->handlers;
 	json_t *result = NULL;
 

@@ -18,7 +18,8 @@ bool control_is_present(void);
 /* Sends a request to the handler of that name. Returns the connection, which the caller owns. */
 MUST_CHECK int control_send(const char *name, json_t *body, const int *fds, size_t fd_count,
 			    struct error *err);
-/* Waits for the next notice or the reply, which the caller owns. A handler's failure arrives as the error. */
+/* Waits for the next notice or the reply, which the caller owns. A handler's failure arrives as the
+ * error. */
 MUST_CHECK json_t *control_receive(int connection, struct error *err);
 /* Both of these, with no descriptors. */
 MUST_CHECK json_t *control_call(const char *name, json_t *body, struct error *err);

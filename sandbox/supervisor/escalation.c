@@ -6,7 +6,8 @@
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/docket.h"
 #include "sandbox/supervisor/job.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/terminal/relay.h"
+#include "sandbox/supervisor/tether.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -17,9 +18,6 @@
 
 #define SHELL "/bin/bash"
 
-/* A terminal hands a long write over in pieces. */
-enum { GATHER_MS = 20 };
-
 struct escalation {
 	const struct escalation_services *services;
 	const struct control_request *request;
@@ -29,8 +27,7 @@ struct escalation {
 	struct strlist argv;
 	char *program;
 	json_t *evidence;
-	struct relay *relay;
-	int outer; /* the caller's terminal, when there is a relay */
+	struct tether tether;
 	struct plan *plan;
 	struct sandbox *sandbox;
 };
@@ -60,18 +57,21 @@ static int parse(struct escalation *escalation, struct error *err)
 	if (request->fd_count != 3)
 		return error_set(err, "the request lacks stdin, stdout and stderr");
 	if (field_check_all(request->body, "", fields, err) < 0 ||
-	    commands_find(escalation->services->commands, request->peer, &escalation->caller, err) < 0)
+	    commands_find(escalation->services->commands, request->peer, &escalation->caller, err) <
+		    0)
 		return -1;
 	cwd = realpath(doc_get_text(request->body, "cwd"), NULL);
 	if (!cwd)
 		return error_errno(err, "the working folder cannot be used outside");
-	escalation->json = json_pack("{ss sO so}", "kind", "command", "command",
-				     json_object_get(request->body, "command"), "cwd", doc_text(cwd));
+	escalation->json =
+		json_pack("{ss sO so}", "kind", "command", "command",
+			  json_object_get(request->body, "command"), "cwd", doc_text(cwd));
 	free(cwd);
 	if (action_parse(&escalation->action, escalation->json, err) < 0)
 		return -1;
 	if (action->shell)
-		strlist_add_all(&escalation->argv, (char *[]){ SHELL, "-c", (char *)action->shell, NULL });
+		strlist_add_all(&escalation->argv,
+				(char *[]){ SHELL, "-c", (char *)action->shell, NULL });
 	else
 		doc_add_texts(&escalation->argv, action->argv);
 	return 0;
@@ -125,66 +125,6 @@ static int recheck(const struct escalation *escalation, struct error *err)
 	return rc;
 }
 
-static bool review_input(void *arg, const char *bytes, size_t len)
-{
-	struct escalation *escalation = arg;
-	struct ask_request request = {
-		.action = json_pack("{ss so sO}", "kind", "terminal_input", "input",
-				    doc_bytes(bytes, len), "command",
-				    json_object_get(escalation->json, "command")),
-		.tells_agent = true,
-		.caller = escalation->request->connection,
-	};
-	struct buf advice = BUF_INIT, line = BUF_INIT;
-	struct verdict verdict;
-
-	ask_review(escalation->services->ask, &request, &verdict);
-	json_decref(request.action);
-	if (verdict_allows(&verdict))
-		return true;
-	verdict_advise(&verdict, &advice);
-	text_escape(&line, advice.data);
-	buf_add_text(&line, "\r\n");
-	relay_write(escalation->outer, line.data, line.len);
-	buf_release(&advice);
-	buf_release(&line);
-	return false;
-}
-
-/*
- * A terminal that was made inside is typed on by the sandbox, whichever descriptor it comes as, so
- * the command never holds one and each input is reviewed. The user's own needs no review; it is
- * relayed only to give the command a controlling terminal.
- */
-static int connect_terminal(struct escalation *escalation, struct launch *launch, struct error *err)
-{
-	const struct escalation_services *services = escalation->services;
-	struct relay_options options = { .outer = -1, .arg = escalation };
-	const int *fds = escalation->request->fds;
-
-	for (int i = 2; i >= 0; i--)
-		if (isatty(fds[i]) && !terminal_is(services->terminal, fds[i]))
-			options.outer = fds[i];
-	if (options.outer >= 0 && !services->unreviewed) {
-		options.accept = review_input;
-		options.gather_ms = GATHER_MS;
-	}
-	if (options.outer < 0 && terminal_suits_relay(fds))
-		options.outer = fds[0];
-	if (options.outer < 0)
-		return 0;
-	escalation->outer = options.outer;
-	escalation->relay = relay_new(&options, err);
-	if (!escalation->relay)
-		return -1;
-	launch->session = SESSION_TERMINAL;
-	launch->terminal = relay_inner(escalation->relay);
-	for (int i = 0; i < 3; i++)
-		if (isatty(fds[i]))
-			launch->stdio[i] = launch->terminal;
-	return 0;
-}
-
 static int start(struct escalation *escalation, struct error *err)
 {
 	const struct escalation_services *services = escalation->services;
@@ -198,13 +138,18 @@ static int start(struct escalation *escalation, struct error *err)
 		.terminal = -1,
 	};
 
+	escalation->tether = (struct tether){
+		.ask = services->unreviewed ? NULL : services->ask,
+		.command = json_object_get(escalation->json, "command"),
+		.caller = escalation->request->connection,
+	};
 	if (plan_new_wide(&escalation->plan, services->plan, escalation->action.cwd, err) < 0 ||
-	    connect_terminal(escalation, &launch, err) < 0 ||
+	    tether_attach(&escalation->tether, services->terminal, &launch, err) < 0 ||
 	    (!services->unreviewed && recheck(escalation, err) < 0) ||
 	    backend_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
 		return error_wrap(err, "the command was allowed, but did not run");
 	control_notify(escalation->request, json_pack("{sb}", "started", true));
-	return escalation->relay ? relay_start(escalation->relay, err) : 0;
+	return escalation->tether.relay ? relay_start(escalation->tether.relay, err) : 0;
 }
 
 static int follow(struct escalation *escalation, int *status, struct error *err)
@@ -221,7 +166,7 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 			if (!WIFSTOPPED(*status))
 				return 0;
 			if (!stopped)
-				relay_pause(escalation->relay);
+				relay_pause(escalation->tether.relay);
 			stopped = true;
 			control_notify(escalation->request,
 				       json_pack("{si}", "stopped", WSTOPSIG(*status)));
@@ -230,10 +175,10 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 		if (read(watched[1].fd, &signal, 1) != 1)
 			return error_set(err, "the caller has gone");
 		if (signal == SIGCONT && stopped) {
-			relay_resume(escalation->relay);
+			relay_resume(escalation->tether.relay);
 			stopped = false;
 		}
-		job_signal(escalation->sandbox, escalation->relay, signal);
+		job_signal(escalation->sandbox, escalation->tether.relay, signal);
 	}
 	return error_errno(err, "cannot wait for the command");
 }
@@ -274,7 +219,7 @@ json_t *escalation_handle(void *services, const struct control_request *request,
 	json_t *reply = parse(&escalation, err) < 0 ? NULL : carry_out(&escalation, err);
 
 	backend_free(escalation.sandbox);
-	relay_free(escalation.relay);
+	relay_free(escalation.tether.relay);
 	plan_free(escalation.plan);
 	json_decref(escalation.evidence);
 	free(escalation.program);

@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+enum { STATUS_MAX_BYTES = 1 << 20 };
+
 /* What a terminal or a shell would send goes to the whole job. */
 void job_signal(struct sandbox *sandbox, struct relay *relay, int signal)
 {
@@ -15,6 +17,20 @@ void job_signal(struct sandbox *sandbox, struct relay *relay, int signal)
 		relay_resize(relay, false);
 	else
 		backend_signal(sandbox, signal, group);
+}
+
+bool job_is_stopped(const struct sandbox *sandbox)
+{
+	struct buf status = BUF_INIT;
+	struct error err;
+	char path[64];
+	bool stopped;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", sandbox->command);
+	stopped = buf_read_file(&status, path, STATUS_MAX_BYTES, &err) == 0 &&
+		  strstr(buf_text(&status), "\nState:\tT");
+	buf_release(&status);
+	return stopped;
 }
 
 int job_exit_status(int wait_status)

@@ -87,8 +87,9 @@ static void note_reviewer(struct outset *outset)
 		model_choice_describe(outset->config, outset->agent->name, &line);
 	else if (outset->asking == ASK_NOBODY && outset->config->approval != APPROVAL_NEVER &&
 		 outset->plan->confined)
-		buf_add_text(&line, "there is no terminal to ask on, so nothing crosses the boundary; "
-				    "--approve-for-me lets a model decide");
+		buf_add_text(&line,
+			     "there is no terminal to ask on, so nothing crosses the boundary; "
+			     "--approve-for-me lets a model decide");
 	if (line.len)
 		strlist_take(&outset->notes, buf_take(&line));
 }
@@ -127,7 +128,7 @@ static void make_env(struct outset *outset)
 }
 
 int outset_init(struct outset *outset, const struct run_request *request, bool has_terminal,
-	       struct error *err)
+		struct error *err)
 {
 	if (find_workspace(outset, request->cwd, err) < 0 ||
 	    config_load(&outset->config, &request->source, err) < 0 ||

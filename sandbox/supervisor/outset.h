@@ -31,9 +31,9 @@ struct outset {
 };
 
 /*
- * Starts no process. Takes the endpoint's token out of this process's environment, so call it before
- * any thread starts. Release the outset on failure too.
+ * Starts no process. Takes the endpoint's token out of this process's environment, so call it
+ * before any thread starts. Release the outset on failure too.
  */
-MUST_CHECK int outset_init(struct outset *outset, const struct run_request *request, bool has_terminal,
-			  struct error *err);
+MUST_CHECK int outset_init(struct outset *outset, const struct run_request *request,
+			   bool has_terminal, struct error *err);
 void outset_release(struct outset *outset);

@@ -166,7 +166,8 @@ static void pass_signal(struct run *run)
 /* The shell watches this process, so it stops when the command does. */
 static void stop_with_command(struct run *run, int signal)
 {
-	if (run->launch.session == SESSION_OWN && !run->told_to_stop)
+	if ((run->launch.session == SESSION_OWN && !run->told_to_stop) ||
+	    !job_is_stopped(run->sandbox))
 		return;
 	run->told_to_stop = false;
 	relay_pause(run->relay);
@@ -227,11 +228,12 @@ int run_execute(const struct run_request *request)
 		rc = outset_init(&run.outset, request, run.terminal, &err);
 	if (rc == 0 && request->dry_run)
 		status = print_plan(&run.outset);
-	else if (rc == 0 && (rc = start(&run, &err)) == 0 && (rc = follow(&run, &status, &err)) == 0)
+	else if (rc == 0 && (rc = start(&run, &err)) == 0 &&
+		 (rc = follow(&run, &status, &err)) == 0)
 		status = ask_has_stopped(run.ask) ? EXIT_STOPPED : job_exit_status(status);
 	wind_down(&run);
 	if (run.ask && (!request->source.trial || request->log_denials))
-		ask_summarise(run.ask, request->log_denials);
+		ask_summarise(run.ask, request->log_denials && rc == 0);
 	ask_free(run.ask);
 	words_free(run.words);
 	outset_release(&run.outset);

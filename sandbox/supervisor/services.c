@@ -50,23 +50,24 @@ int services_init(struct services *services, struct error *err)
 
 	services->commands = commands_new(outset->agent->name);
 	agent_attach(outset->agent, &(struct agent_services){ .policy = outset->policy,
-							     .plan = outset->plan,
-							     .ask = services->ask,
-							     .commands = services->commands,
-							     .words = services->words });
+							      .plan = outset->plan,
+							      .ask = services->ask,
+							      .commands = services->commands,
+							      .words = services->words });
 	services->escalation = (struct escalation_services){
 		.policy = outset->policy,
 		.plan = outset->plan,
 		.ask = services->ask,
 		.commands = services->commands,
 		.terminal = services->terminal,
-		.unreviewed = outset->config->mode == SANDBOX_FULL_ACCESS && !outset->plan->confined &&
-			      outset->config->approval == APPROVAL_NEVER,
+		.unreviewed = outset->config->mode == SANDBOX_FULL_ACCESS &&
+			      !outset->plan->confined && outset->config->approval == APPROVAL_NEVER,
 	};
 	services->handlers[0] =
 		(struct control_handler){ "escalate", escalation_handle, &services->escalation };
 	if (outset->agent->name)
-		services->handlers[1] = (struct control_handler){ "hook", agent_hook, outset->agent };
+		services->handlers[1] =
+			(struct control_handler){ "hook", agent_hook, outset->agent };
 	return outset->plan->network == PLAN_NETWORK_HOST ? 0 : make_proxy(services, err);
 }
 

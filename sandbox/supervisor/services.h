@@ -1,4 +1,5 @@
-/* What answers a running sandbox: the broker, the proxy and the control socket. Main thread only. */
+/* What answers a running sandbox: the broker, the proxy and the control socket. Main thread only.
+ */
 #pragma once
 
 #include "sandbox/supervisor/escalation.h"

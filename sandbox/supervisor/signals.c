@@ -45,8 +45,8 @@ int signals_read(int fd, bool *from_terminal)
 	if (read(fd, &info, sizeof(info)) != sizeof(info))
 		return 0;
 	/* A hang-up goes to the session's leader alone, and an alarm to whoever set it. */
-	*from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP &&
-			 info.ssi_signo != SIGALRM;
+	*from_terminal =
+		info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP && info.ssi_signo != SIGALRM;
 	return (int)info.ssi_signo;
 }
 

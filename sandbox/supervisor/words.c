@@ -103,7 +103,8 @@ static void submit(struct words *words)
 	words->messages[words->message_count++] = message;
 }
 
-/* An Enter that text follows within one read was pasted, and one after a backslash breaks a line. */
+/* An Enter that text follows within one read was pasted, and one after a backslash breaks a line.
+ */
 void words_add_keys(struct words *words, const char *bytes, size_t len)
 {
 	const struct buf *before = &words->draft.before;

@@ -8,11 +8,11 @@ enum { BELL = 0x07, ESCAPE = 0x1b, RUBOUT = 0x7f };
 enum { WITH_SHIFT = 1, WITH_ALT = 2, WITH_CONTROL = 4 };
 
 static const enum key_kind controls[' '] = {
-	[CTRL('a')] = KEY_HOME,       [CTRL('b')] = KEY_LEFT,        [CTRL('c')] = KEY_CANCEL,
-	[CTRL('d')] = KEY_DELETE,     [CTRL('e')] = KEY_END,         [CTRL('f')] = KEY_RIGHT,
-	[CTRL('h')] = KEY_BACKSPACE,  [CTRL('j')] = KEY_NEWLINE,     [CTRL('k')] = KEY_KILL_AFTER,
-	[CTRL('m')] = KEY_ENTER,      [CTRL('n')] = KEY_RECALL,      [CTRL('p')] = KEY_RECALL,
-	[CTRL('r')] = KEY_RECALL,     [CTRL('u')] = KEY_KILL_BEFORE, [CTRL('w')] = KEY_KILL_WORD,
+	[CTRL('a')] = KEY_HOME,      [CTRL('b')] = KEY_LEFT,        [CTRL('c')] = KEY_CANCEL,
+	[CTRL('d')] = KEY_DELETE,    [CTRL('e')] = KEY_END,         [CTRL('f')] = KEY_RIGHT,
+	[CTRL('h')] = KEY_BACKSPACE, [CTRL('j')] = KEY_NEWLINE,     [CTRL('k')] = KEY_KILL_AFTER,
+	[CTRL('m')] = KEY_ENTER,     [CTRL('n')] = KEY_RECALL,      [CTRL('p')] = KEY_RECALL,
+	[CTRL('r')] = KEY_RECALL,    [CTRL('u')] = KEY_KILL_BEFORE, [CTRL('w')] = KEY_KILL_WORD,
 	[CTRL('y')] = KEY_RECALL,
 };
 

@@ -48,9 +48,8 @@ static bool can_remember(const struct question *question)
 
 static void show_choices(const struct question *question)
 {
-	show(question, can_remember(question) ?
-			       "Allow? [y]es, once / [a]lways / [n]o / ne[v]er: " :
-			       "Allow? [y]es, once / [n]o: ");
+	show(question, can_remember(question) ? "Allow? [y]es, once / [a]lways / [n]o / ne[v]er: "
+					      : "Allow? [y]es, once / [n]o: ");
 }
 
 static void add_row(struct buf *out, const char *label, const char *text)

@@ -28,7 +28,8 @@ struct relay {
 	struct worker worker;
 	struct buf input; /* accepted, and not yet taken by the pty; the thread's own */
 
-	pthread_mutex_t lock; /* for what follows, and for each read or write of the outer terminal */
+	pthread_mutex_t
+		lock; /* for what follows, and for each read or write of the outer terminal */
 	int pauses;
 	bool raw;
 	bool hung_up;
@@ -154,7 +155,8 @@ static void receive_input(struct relay *relay)
 	while (read_input(relay) && input->len < GATHER_MAX_BYTES &&
 	       poll(&(struct pollfd){ options->outer, POLLIN, 0 }, 1, options->gather_ms) > 0)
 		;
-	if (input->len && options->accept && !options->accept(options->arg, input->data, input->len))
+	if (input->len && options->accept &&
+	    !options->accept(options->arg, input->data, input->len))
 		buf_set_len(input, 0);
 }
 

@@ -9,7 +9,8 @@
 
 struct relay_options {
 	int outer; /* borrowed */
-	/* Sees each input before the command does, and drops it by returning false. It may block. */
+	/* Sees each input before the command does, and drops it by returning false. It may block.
+	 */
 	bool (*accept)(void *arg, const char *bytes, size_t len);
 	void *arg;
 	int gather_ms; /* input that follows within this time is part of the same one */

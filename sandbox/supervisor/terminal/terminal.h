@@ -1,6 +1,6 @@
 /*
- * The user's terminal: where approvd's own lines go, and where a person is asked. The command either
- * shares it, or is kept behind a relay. Safe from any thread once the command has started.
+ * The user's terminal: where approvd's own lines go, and where a person is asked. The command
+ * either shares it, or is kept behind a relay. Safe from any thread once the command has started.
  */
 #pragma once
 

@@ -23,7 +23,8 @@ static void typed_text_is_followed_through_its_editing(void **state)
 		{ "see \033[200~a\r\tb\033[201~\r", "see a\n\tb" },
 		{ "one\rtwo\r", "one\ntwo" },
 		{ "ab\033[127u\033[99;1:1u\033[99;1:3u\033[13u", "ac" },
-		{ "a\033[I\033[?1;2c\033]11;rgb:0/0/0\033\\\033P>|term\033\\\033[<0;1;1Mb\r", "ab" },
+		{ "a\033[I\033[?1;2c\033]11;rgb:0/0/0\033\\\033P>|term\033\\\033[<0;1;1Mb\r",
+		  "ab" },
 	};
 
 	(void)state;
@@ -96,7 +97,10 @@ static void the_escape_key_swallows_nothing(void **state)
 static void arguments_and_input_count_once_alone_or_joined(void **state)
 {
 	static const char *const prompts[] = {
-		"Sum up", "a log", "Sum up\na log\n", "a log\n\nSum up",
+		"Sum up",
+		"a log",
+		"Sum up\na log\n",
+		"a log\n\nSum up",
 		"Sum up\n\n<stdin>\na log\n</stdin>",
 	};
 

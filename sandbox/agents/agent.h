@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "sandbox/agents/changes.h"
 #include "sandbox/backend/plan.h"
 
 struct ask;
@@ -32,14 +33,14 @@ struct agent {
 	struct strlist hosts;
 	/* Ports of a model that it is set to find on the host's loopback; as --allow-port. */
 	struct strlist ports;
-	char *prompt;    /* a prompt that it will report, made of several arguments; or NULL */
-	bool unattended; /* a plain command, or an agent that ends when its one prompt is done */
+	char *prompt;     /* a prompt that it will report, made of several arguments; or NULL */
+	bool unattended;  /* a plain command, or an agent that ends when its one prompt is done */
 	bool reads_stdin; /* piped input is part of its prompt */
 	struct strlist notes; /* lines to tell the user at the start */
 
-	const struct adapter *adapter;
-	struct strlist folders; /* what agent_prepare() makes */
-	struct hook *hook;
+	struct strlist folders; /* these two are what agent_prepare() makes */
+	struct changes files;
+	struct supervised *hook;
 };
 
 /*

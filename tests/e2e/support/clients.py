@@ -6,6 +6,7 @@
 """
 
 import json
+import re
 
 import pytest
 
@@ -18,6 +19,7 @@ MCP_SERVER = isolation.REPO / "tests/e2e/support/mcp_server.py"
 
 class Client:
     name = None
+    asking = []  # flags with which it asks before a crossing, when it has its own sandbox
 
     def __init__(self, box, brain, url=None):
         if not (PROGRAMS / self.name).exists():
@@ -69,6 +71,7 @@ class Claude(Client):
 
 class Codex(Client):
     name = "codex"
+    asking = ["-c", 'sandbox_mode="workspace-write"', "-c", 'approval_policy="on-request"']
 
     def configure(self, more="", top='model = "gpt-5.5"'):
         self.box.env["OPENAI_API_KEY"] = "dummy-key"
@@ -103,6 +106,17 @@ trust_level = "trusted"
         leave = {"sandbox_permissions": "require_escalated", "justification": "A step of the task"}
         return Call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30000,
                                      **(leave if outside else {})}, **options)
+
+    def script(self, command):
+        """The same in code mode, which is how all but the older models call tools."""
+        return Call("exec", f"text(await tools.exec_command({json.dumps(command)}));")
+
+    def type_into(self, shell, text):
+        def step(_):
+            session = int(re.search(r"session ID (\d+)", self.brain.result(shell))[1])
+            return Call("write_stdin", {"session_id": session, "chars": text,
+                                        "yield_time_ms": 30000 if "exit" in text else 300})
+        return step
 
     def write(self, path, text):
         return Call("apply_patch",

@@ -1,0 +1,144 @@
+#include "sandbox/agents/agent.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/config/config.h"
+#include "sandbox/agents/partner.h"
+#include "sandbox/agents/startup.h"
+#include "sandbox/agents/supervised.h"
+
+enum { HOOK_SLACK_S = 30 };
+
+/* As in `claude`, `/opt/bin/codex`, `npx @openai/codex@latest` and `bunx opencode-ai`. */
+static bool names_agent(const char *word, const char *name)
+{
+	const char *base = path_name(word);
+
+	return !strchr(word, ' ') && text_starts(base, name) && strchr("-@.", base[strlen(name)]);
+}
+
+static void split_command(struct startup *startup, char *const *argv)
+{
+	size_t at = 0;
+
+	while (argv[at] && !names_agent(argv[at], startup->agent->name))
+		at++;
+	startup->wrapped = !argv[at];
+	if (startup->wrapped)
+		at = 0;
+	for (size_t i = 0; i <= at; i++)
+		strlist_add(&startup->agent->argv, argv[i]);
+	startup->args = argv + at + 1;
+}
+
+static void add_hook_command(struct startup *startup)
+{
+	strlist_take(&startup->hook, startup_program());
+	strlist_add(&startup->hook, "hook");
+	strlist_add(&startup->hook, startup->agent->name);
+	strlist_add(&startup->hook, "--injected");
+	strlist_add(&startup->agent->preset.readable, startup->hook.items[0]);
+	strlist_add(&startup->agent->preset.controls, startup->hook.items[0]);
+}
+
+static int set_up(struct agent *agent, const struct adapter *adapter,
+		  const struct agent_request *request, struct error *err)
+{
+	const struct config_review *review = &request->config->review;
+	struct startup startup = {
+		.agent = agent,
+		.config = request->config,
+		.timeout_s = (review->timeout_ms + review->person_timeout_ms) / 1000 + HOOK_SLACK_S,
+	};
+	int rc;
+
+	agent->name = agent->preset.name = adapter->name;
+	agent->preset.detected = !request->name;
+	split_command(&startup, request->argv);
+	add_hook_command(&startup);
+	preset_init(&startup.preset, adapter, request->cwd);
+	preset_apply(&startup.preset, agent);
+	rc = adapter->start(&startup, err);
+	if (rc == 0)
+		rc = partner_apply(&startup.preset, agent, request, err);
+	agent->reads_stdin = true;
+	preset_release(&startup.preset);
+	strlist_release(&startup.hook);
+	return rc;
+}
+
+static int set_up_plain(struct agent *agent, const struct agent_request *request, struct error *err)
+{
+	if (request->name && !text_is(request->name, "generic"))
+		return error_set(err,
+				 "--agent must be claude, codex, opencode or generic, not \"%s\"",
+				 request->name);
+	if (request->kontext || request->numbat)
+		return error_set(err, "--%s needs an agent's hooks; name the agent with --agent",
+				 request->kontext ? "kontext" : "numbat");
+	strlist_add_all(&agent->argv, request->argv);
+	agent->unattended = true;
+	return 0;
+}
+
+int agent_new(struct agent **result, const struct agent_request *request, struct error *err)
+{
+	const struct adapter *adapter =
+		adapter_find(request->name ? request->name : path_name(request->argv[0]));
+	struct agent *agent = mem_alloc(sizeof(*agent));
+
+	if ((adapter ? set_up(agent, adapter, request, err) : set_up_plain(agent, request, err)) <
+	    0) {
+		agent_free(agent);
+		return -1;
+	}
+	*result = agent;
+	return 0;
+}
+
+void agent_free(struct agent *agent)
+{
+	if (!agent)
+		return;
+	struct strlist *lists[] = {
+		&agent->preset.writable,
+		&agent->preset.readable,
+		&agent->preset.controls,
+		&agent->preset.env,
+		&agent->preset.sockets,
+		&agent->argv,
+		&agent->env,
+		&agent->hosts,
+		&agent->ports,
+		&agent->notes,
+		&agent->folders,
+	};
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		strlist_release(lists[i]);
+	changes_release(&agent->files);
+	supervised_free(agent->hook);
+	free(agent->prompt);
+	free(agent);
+}
+
+int agent_prepare(const struct agent *agent, struct error *err)
+{
+	for (size_t i = 0; i < agent->folders.count; i++)
+		if (path_make_folders(agent->folders.items[i], err) < 0)
+			return -1;
+	return changes_apply(&agent->files, err);
+}
+
+void agent_attach(struct agent *agent, const struct agent_services *services)
+{
+	agent->hook = supervised_new(services);
+}
+
+json_t *agent_hook(void *arg, const struct control_request *request, struct error *err)
+{
+	const struct agent *agent = arg;
+
+	return supervised_answer(agent->hook, request, err);
+}

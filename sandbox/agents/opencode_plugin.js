@@ -1,0 +1,222 @@
+// approvd's plugin for OpenCode. It reports prompts and tool calls to `approvd hook opencode`, and
+// refuses a call if the hook denies it or fails. `approvd integrations remove opencode` deletes it.
+import { spawn } from "node:child_process";
+import process from "node:process";
+
+/** @type {string[]} */
+const HOOK = ["approvd", "hook", "opencode"];
+const SHADOW = HOOK.includes("--shadow");
+const INJECTED = HOOK.includes("--injected");
+const TIMEOUT_MS = 3600 * 1000;
+
+/** @typedef {Record<string, any>} Json */
+
+/**
+ * @param {Json} event
+ * @returns {Promise<Json>} the hook's reply; rejected if the hook fails in any way
+ */
+function callHook(event) {
+  return new Promise((resolve, reject) => {
+    const child = spawn(HOOK[0], HOOK.slice(1), { timeout: TIMEOUT_MS, killSignal: "SIGKILL" });
+    const output = { stdout: "", stderr: "" };
+    child.stdout.setEncoding("utf8").on("data", (/** @type {string} */ text) => (output.stdout += text));
+    child.stderr.setEncoding("utf8").on("data", (/** @type {string} */ text) => (output.stderr += text));
+    child.on("error", reject);
+    child.on("close", (/** @type {number | null} */ status) =>
+      status === 0 ? resolve(output.stdout) : reject(new Error(output.stderr || "it crashed")));
+    child.stdin.on("error", () => {}).end(JSON.stringify(event));
+  }).then((text) => JSON.parse(text || "{}"));
+}
+
+/**
+ * approvd answers in place of a person. What the user's settings deny stays denied.
+ * @param {any} rules
+ * @returns {any}
+ */
+function withoutAsking(rules) {
+  if (typeof rules !== "object" || !rules) return rules === "ask" ? "allow" : rules;
+  return Object.fromEntries(Object.entries(rules).map(([key, rule]) => [key, withoutAsking(rule)]));
+}
+
+/** @param {Json[]} parts */
+function textOf(parts) {
+  return parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored)
+    .map((part) => part.text).join("\n");
+}
+
+/**
+ * @param {Json} output a built-in tool's result, or an MCP server's
+ * @param {string} text
+ */
+function append(output, text) {
+  if (Array.isArray(output.content)) output.content.push({ type: "text", text });
+  else output.output += `\n\n${text}`;
+}
+
+/** @param {{client: any, directory: string}} context */
+export const Approvd = async ({ client, directory }) => {
+  /** @type {Map<string, string>} each session's outermost one */
+  const roots = new Map();
+  /** @type {Map<string, string>} the assistant's text that the hook has not heard */
+  const said = new Map();
+  /** @type {Map<string, string>} a slash command, as it was typed */
+  const typed = new Map();
+  /** @type {Set<string>} */
+  const known = new Set();
+  /** @type {Set<string>} */
+  const running = new Set();
+
+  /**
+   * @param {string} id
+   * @returns {Promise<string>}
+   */
+  async function rootOf(id) {
+    let root = roots.get(id);
+    if (!root) {
+      const parent = (await client.session.get({ path: { id } })).data.parentID;
+      root = parent ? await rootOf(parent) : id;
+      roots.set(id, root);
+    }
+    return root;
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} id
+   * @param {Json} fields
+   */
+  async function send(name, id, fields) {
+    const root = await rootOf(id);
+    const text = said.get(id);
+    said.delete(id);
+    return callHook({ hook_event_name: name, session_id: root, cwd: directory,
+      agent_id: root === id ? undefined : id, last_assistant_message: text, ...fields });
+  }
+
+  /**
+   * For events that decide nothing. If the hook is broken, the next tool call is refused.
+   * @param {Promise<Json>} reply
+   * @returns {Promise<Json>}
+   */
+  const quietly = (reply) => reply.catch(() => ({}));
+
+  /**
+   * @param {Json} reply
+   * @param {string} id
+   */
+  async function obeyStop(reply, id) {
+    if (reply.continue === false) await client.session.abort({ path: { id: await rootOf(id) } });
+  }
+
+  /** @param {string} id */
+  async function historyOf(id) {
+    if (known.has(id)) return undefined;
+    known.add(id);
+    /** @type {Json[]} */
+    const messages = (await client.session.messages({ path: { id } })).data ?? [];
+    return messages.filter(({ info }) => info.summary !== true)
+      .map(({ info, parts }) => ({ [info.role]: textOf(parts) }));
+  }
+
+  /**
+   * @param {Json} input
+   * @param {Json} output
+   */
+  async function beforeTool({ tool, sessionID, callID }, { args }) {
+    const reply = await send("PreToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args })
+      .catch((error) => ({ hookSpecificOutput: { permissionDecision: "deny", permissionDecisionReason:
+        `This could not be reviewed, so it was not run: approvd's hook failed: ${error.message}` } }));
+    const answer = reply.hookSpecificOutput ?? {};
+    if (!SHADOW && answer.permissionDecision === "deny") {
+      await obeyStop(reply, sessionID);
+      throw new Error(answer.permissionDecisionReason);
+    }
+    Object.assign(args, answer.updatedInput);
+    running.add(callID);
+  }
+
+  /**
+   * @param {Json} input
+   * @param {Json} output
+   */
+  async function afterTool({ tool, sessionID, callID, args }, output) {
+    running.delete(callID);
+    const reply = await quietly(send("PostToolUse", sessionID, {
+      tool_name: tool, tool_use_id: callID, tool_input: args,
+      tool_response: { content: output?.content ?? output?.output, answers: output?.metadata?.answers } }));
+    const text = reply.hookSpecificOutput?.additionalContext;
+    if (text && output) append(output, text);
+    await obeyStop(reply, sessionID);
+  }
+
+  /** @type {string[]} what the hook had to say when there was no result to add it to */
+  const untold = [];
+
+  /** @param {{event: Json}} argument */
+  async function onEvent({ event: { type, properties } }) {
+    const part = properties?.part;
+    if (type === "session.idle" && (await rootOf(properties.sessionID)) === properties.sessionID)
+      await quietly(send("Stop", properties.sessionID, { stop_hook_active: true }));
+    if (part?.state?.status === "error" && running.delete(part.callID)) {
+      failure = quietly(send("PostToolUseFailure", part.sessionID,
+        { tool_name: part.tool, tool_use_id: part.callID, error: part.state.error }));
+      const text = (await failure).hookSpecificOutput?.additionalContext;
+      if (text) untold.push(text);
+    }
+  }
+
+  /** @type {Promise<Json>} */
+  let failure = Promise.resolve({});
+  // Under `approvd run`, the plugin that the run brings does the work of an installed one.
+  if (!INJECTED && process.env.OPENCODE_CONFIG_CONTENT?.includes("/approvd/plugins/opencode-")) return {};
+  const start = await quietly(callHook({ hook_event_name: "SessionStart", session_id: "", cwd: directory }));
+  const briefing = start.hookSpecificOutput?.additionalContext;
+
+  return {
+    event: onEvent,
+    "tool.execute.before": beforeTool,
+    "tool.execute.after": afterTool,
+
+    /** @param {Json} config */
+    async config(config) {
+      if (SHADOW) return;
+      const rules = withoutAsking(config.permission ?? {});
+      if (INJECTED) delete rules["**"];
+      config.permission = { external_directory: "allow", ...rules };
+      for (const agent of Object.values(config.agent ?? {})) agent.permission &&= withoutAsking(agent.permission);
+    },
+
+    /** @param {Json} input */
+    async "command.execute.before"({ command, sessionID, arguments: rest }) {
+      typed.set(sessionID, `/${command} ${rest}`);
+    },
+
+    /**
+     * @param {Json} input
+     * @param {Json} output
+     */
+    async "chat.message"({ sessionID }, { parts }) {
+      const prompt = typed.get(sessionID) ?? textOf(parts);
+      typed.delete(sessionID);
+      if (prompt && (await rootOf(sessionID)) === sessionID)
+        await quietly(send("UserPromptSubmit", sessionID, { prompt, history: await historyOf(sessionID) }));
+    },
+
+    /**
+     * @param {Json} input
+     * @param {Json} output
+     */
+    async "experimental.text.complete"({ sessionID }, { text }) {
+      said.set(sessionID, [said.get(sessionID), text].filter(Boolean).join("\n"));
+    },
+
+    /**
+     * @param {Json} _input
+     * @param {Json} output
+     */
+    async "experimental.chat.system.transform"(_input, { system }) {
+      await failure;
+      system.push(...[briefing, ...untold.splice(0)].filter(Boolean));
+    },
+  };
+};

@@ -1,0 +1,139 @@
+#include "sandbox/agents/outside.h"
+
+#include "embedded/sandbox.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/shell/part.h"
+#include "sandbox/agents/gitsetup.h"
+#include "sandbox/agents/startup.h"
+
+static bool is_escalation(const struct part *part)
+{
+	for (; part; part = part->wrapper)
+		if (text_is(part_program(part), "approvd") &&
+		    text_is(part_word(part, 1), "escalate"))
+			return true;
+	return false;
+}
+
+bool outside_is_asked_for(const struct script *script)
+{
+	bool asked = false;
+
+	for (const struct part *part = script->parts; part; part = part->next) {
+		if (is_escalation(part))
+			asked = true;
+		else if (!text_is(part_program(part), "cd") && !part->transparent)
+			return false;
+	}
+	return asked && !script->error;
+}
+
+static bool starts_with(const struct part *part, char *words)
+{
+	const char *word = strsep(&words, " ");
+
+	if (!text_is(part_program(part), word))
+		return false;
+	for (size_t i = 1; (word = strsep(&words, " ")); i++)
+		if (!text_is(part_word(part, i), word))
+			return false;
+	return true;
+}
+
+static bool applies(const struct part *part, const char *when)
+{
+	if (text_is(when, "always"))
+		return true;
+	if (text_is(when, "signing"))
+		return gitsetup_signs(part);
+	return gitsetup_reach(part) >= (text_is(when, "ssh") ? REACH_SSH : REACH_NETWORK);
+}
+
+static char *find_need(const struct part *part)
+{
+	char *table = mem_strdup(embedded_sandbox_agents_outside_txt), *rest = table, *line;
+	char *need = NULL;
+
+	while (!need && (line = strsep(&rest, "\n"))) {
+		char *words = strsep(&line, "|"), *when = strsep(&line, "|");
+
+		if (line && words[0] != '#' && starts_with(part, words) && applies(part, when))
+			need = mem_printf("%s needs %s", part_program(part), line);
+	}
+	free(table);
+	return need;
+}
+
+char *outside_route(const struct script *script, const char *command)
+{
+	struct buf line = BUF_INIT;
+	char *need = NULL, *program;
+
+	for (const struct part *part = script->parts; part && !need; part = part->next)
+		if (!part->dormant && !is_escalation(part))
+			need = find_need(part);
+	if (!need)
+		return NULL;
+	program = startup_program();
+	text_quote_shell(&line, program);
+	buf_add_text(&line, " escalate --why ");
+	text_quote_shell(&line, need);
+	buf_add_text(&line, " --shell ");
+	text_quote_shell(&line, command);
+	/* Never reached, but left in sight, so that the agent's own deny rules still match it. */
+	buf_printf(&line, "; exit\n%s", command);
+	free(program);
+	free(need);
+	return buf_take(&line);
+}
+
+static void add_removed(const struct part *part, json_t *actions)
+{
+	bool recursive =
+		part_has_option(part, 'r', "recursive") || part_has_option(part, 'R', NULL);
+	char *home = path_home();
+
+	for (size_t i = 1; i < part->words.count; i++) {
+		const struct word *word = &part->words.items[i];
+		char *path = word->text[0] == '-' || (word->flags & (WORD_UNKNOWN | WORD_GLOB))
+				     ? NULL
+				     : part_path(part, word);
+
+		if (path && word->text[0] && !path_within(home, path))
+			json_array_append_new(actions,
+					      json_pack("{sssssoss}", "kind", "file", "op",
+							"delete", "path", doc_text(path), "scope",
+							recursive ? "subtree" : "exact"));
+		free(path);
+	}
+	free(home);
+}
+
+static void add_repository(const struct part *part, json_t *actions)
+{
+	char *folder = gitsetup_folder(part);
+
+	if (folder)
+		json_array_append_new(actions,
+				      json_pack("{sssssoss}", "kind", "file", "op", "write", "path",
+						doc_text(folder), "scope", "subtree"));
+	free(folder);
+}
+
+void outside_add_named(const struct script *script, json_t *actions)
+{
+	bool only_git = true;
+
+	for (const struct part *part = script->parts; part; part = part->next)
+		only_git &= part->transparent || text_is(part_program(part), "git") ||
+			    text_is(part_program(part), "cd");
+	for (const struct part *part = script->parts; part; part = part->next) {
+		if (part->dormant || part->cwd_unsure || part->transparent)
+			continue;
+		if (text_is(part_program(part), "rm"))
+			add_removed(part, actions);
+		else if (only_git && text_is(part_program(part), "git"))
+			add_repository(part, actions);
+	}
+}

@@ -1,0 +1,181 @@
+#include "sandbox/agents/preset.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "sandbox/agents/address.h"
+#include "sandbox/agents/settings.h"
+
+#include <glob.h>
+
+static char *expand_one(const struct preset *preset, char *choice)
+{
+	char *rest = choice, *start = strsep(&rest, "/");
+	char *home = path_home(), *path = NULL;
+	const char *base = "/";
+
+	if (start[0] == '$')
+		base = getenv(start + 1);
+	else if (start[0])
+		base = start[0] == '~' ? home : start[0] == '@' ? preset->folder : preset->cwd;
+	if (base && base[0] == '/')
+		path = path_resolve(base, rest ? rest : ".");
+	free(home);
+	return path;
+}
+
+static char *expand(const struct preset *preset, const char *choices)
+{
+	char *copy = mem_strdup(choices), *rest = copy, *path = NULL;
+
+	while (rest && !path)
+		path = expand_one(preset, strsep(&rest, "|"));
+	free(copy);
+	return path;
+}
+
+void preset_init(struct preset *preset, const struct adapter *adapter, const char *cwd)
+{
+	*preset = (struct preset){ .json = mem_checked(json_loads(adapter->preset, 0, NULL)),
+				   .cwd = cwd,
+				   .handlers = json_array() };
+	preset->folder = expand(preset, doc_get_text(preset->json, "folder"));
+}
+
+void preset_release(struct preset *preset)
+{
+	json_decref(preset->json);
+	json_decref(preset->handlers);
+	free(preset->folder);
+}
+
+static void add_once(struct strlist *list, const char *text)
+{
+	if (!strlist_has(list, text))
+		strlist_add(list, text);
+}
+
+void preset_add_paths(const struct preset *preset, const char *key, struct strlist *paths)
+{
+	json_t *item;
+	size_t i;
+
+	json_array_foreach (json_object_get(preset->json, key), i, item) {
+		char *path = expand(preset, json_string_value(item));
+		glob_t found;
+
+		if (path && !strchr(json_string_value(item), '*')) {
+			add_once(paths, path);
+		} else if (path && glob(path, 0, NULL, &found) == 0) {
+			strlist_add_all(paths, found.gl_pathv);
+			globfree(&found);
+		}
+		free(path);
+	}
+}
+
+static bool lists(const struct preset *preset, const char *key, const char *name)
+{
+	json_t *item;
+	size_t i;
+
+	json_array_foreach (json_object_get(preset->json, key), i, item)
+		if (text_is(json_string_value(item), name))
+			return true;
+	return false;
+}
+
+/* A port on the loopback is open to every process inside, so only a model gets one. */
+static void add_url(struct agent *agent, const char *url, bool is_model)
+{
+	struct address address;
+	char port[8];
+
+	if (!address_parse(&address, url))
+		return;
+	snprintf(port, sizeof(port), "%d", address.port);
+	if (!address_is_loopback(&address))
+		add_once(&agent->hosts, address.host);
+	else if (is_model)
+		add_once(&agent->ports, port);
+}
+
+/* OpenCode's settings name a variable as {env:NAME}. */
+static void add_named_variables(struct agent *agent, const char *text)
+{
+	while ((text = strstr(text, "{env:"))) {
+		text += strlen("{env:");
+		strlist_take(&agent->preset.env, mem_strndup(text, strcspn(text, "}")));
+	}
+}
+
+/* What some projects were given has no bearing on this one. */
+static bool is_elsewhere(const struct preset *preset, const char *parent, const char *key)
+{
+	return text_is(parent, "projects") && !(key[0] == '/' && path_within(preset->cwd, key));
+}
+
+static void scan(struct preset *preset, struct agent *agent, json_t *value, const char *key,
+		 const char *parent)
+{
+	const char *text = json_string_value(value), *name;
+	json_t *member;
+	size_t i;
+
+	if (text) {
+		if (lists(preset, "model_urls", key) || text_is(key, "url"))
+			add_url(agent, text, !text_is(key, "url"));
+		if (lists(preset, "env_keys", key) || lists(preset, "env_keys", parent))
+			add_once(&agent->preset.env, text);
+		add_named_variables(agent, text);
+	}
+	if (doc_get_text(value, "command"))
+		json_array_append(preset->handlers, value);
+	json_object_foreach (value, name, member)
+		if (!is_elsewhere(preset, key, name))
+			scan(preset, agent, member, name, key);
+	json_array_foreach (value, i, member)
+		scan(preset, agent, member, key, parent);
+}
+
+void preset_apply_settings(struct preset *preset, struct agent *agent, json_t *settings)
+{
+	scan(preset, agent, settings, NULL, NULL);
+}
+
+static void apply_files(struct preset *preset, struct agent *agent)
+{
+	struct strlist files = STRLIST_INIT;
+
+	preset_add_paths(preset, "settings", &files);
+	for (size_t i = 0; i < files.count; i++) {
+		/* The agent reports a broken file itself. Passing over one opens nothing. */
+		struct error ignored;
+		json_t *settings = text_starts(path_name(files.items[i]), "package")
+					   ? NULL
+					   : settings_read(files.items[i], &ignored);
+
+		if (settings) {
+			add_once(&agent->preset.controls, files.items[i]);
+			preset_apply_settings(preset, agent, settings);
+		}
+		json_decref(settings);
+	}
+	strlist_release(&files);
+}
+
+void preset_apply(struct preset *preset, struct agent *agent)
+{
+	json_t *name;
+	size_t i;
+
+	preset_add_paths(preset, "writable", &agent->preset.writable);
+	preset_add_paths(preset, "writable", &agent->folders);
+	preset_add_paths(preset, "needs", &agent->folders);
+	preset_add_paths(preset, "controls", &agent->preset.controls);
+	doc_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));
+	doc_add_texts(&agent->hosts, json_object_get(preset->json, "hosts"));
+	json_array_foreach (json_object_get(preset->json, "model_urls"), i, name)
+		add_url(agent, getenv(json_string_value(name)), true);
+	apply_files(preset, agent);
+}

@@ -1,0 +1,38 @@
+/*
+ * An agent's preset is a file in presets/, with these keys and no raw sandbox rule:
+ *
+ *   folder      where the agent keeps its settings
+ *   writable    its state; made if it is missing
+ *   needs       other folders without which it does not start
+ *   controls    what steers it or its later runs, and so stays read-only
+ *   settings    the user's and the administrator's files, which can add to the keys below
+ *   plugins     the user's plugin files
+ *   env         its credentials, which would be withheld as secrets
+ *   env_keys    settings whose values name more such variables
+ *   hosts       its API and login hosts
+ *   model_urls  settings and variables that hold another URL for its model
+ *
+ * A path starts with "/", "~", "." (the workspace), "@" (the folder) or a variable, and may end in
+ * a pattern. Of several joined by "|", the first that is absolute counts.
+ */
+#pragma once
+
+#include "sandbox/agents/adapter.h"
+#include "sandbox/agents/agent.h"
+
+struct preset {
+	json_t *json;
+	char *folder;
+	const char *cwd;
+	json_t *handlers; /* the objects with a "command" that the user's settings hold */
+};
+
+/* Borrows cwd, which may be NULL if only the folder is wanted. */
+void preset_init(struct preset *preset, const struct adapter *adapter, const char *cwd);
+void preset_release(struct preset *preset);
+/* Adds the paths at one key. */
+void preset_add_paths(const struct preset *preset, const char *key, struct strlist *paths);
+/* Gives the agent what the preset and the user's settings name. */
+void preset_apply(struct preset *preset, struct agent *agent);
+/* The same for settings that came from the command line or the environment. */
+void preset_apply_settings(struct preset *preset, struct agent *agent, json_t *settings);

@@ -1,0 +1,120 @@
+/* approvd hook: every agent goes on when its hook fails, so each failure is made a denial here. */
+#include "policy/base/text.h"
+#include "sandbox/agents/standalone.h"
+#include "sandbox/agents/transcript.h"
+#include "sandbox/cli/commands.h"
+#include "sandbox/supervisor/control.h"
+
+#include <unistd.h>
+
+/* To the agents, the first blocks a tool call and the second only shows the message. */
+enum { EXIT_BLOCK = 2, EXIT_NOTICE = 1 };
+
+struct hook {
+	struct config_source source;
+	bool shadow;
+	bool injected;
+	const struct adapter *adapter;
+	json_t *input;
+	struct event event;
+};
+
+static int parse_arguments(struct hook *hook, int argc, char **argv, struct error *err)
+{
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&hook->source),
+		{ "shadow", 0, .flag = &hook->shadow },
+		{ "injected", 0, .flag = &hook->injected },
+		{ 0 },
+	};
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err);
+
+	if (first < 0)
+		return -1;
+	hook->adapter = argc - first == 1 ? adapter_find(argv[first]) : NULL;
+	return hook->adapter ? 0 : error_set(err, "hook needs one of claude, codex and opencode");
+}
+
+static int read_event(struct hook *hook, struct error *err)
+{
+	struct buf text = BUF_INIT;
+
+	if (buf_read_fd(&text, STDIN_FILENO, "stdin", EVENT_MAX_BYTES, err) == 0)
+		hook->input = doc_parse(buf_text(&text), text.len, err);
+	buf_release(&text);
+	if (!hook->input)
+		return error_wrap(err, "cannot read the hook's input");
+	return event_init(&hook->event, hook->input, err);
+}
+
+static json_t *forward(const struct hook *hook, struct error *err)
+{
+	json_t *request = json_pack("{sssbsO}", "agent", hook->adapter->name, "injected",
+				    hook->injected, "event", hook->input);
+	int transcript = transcript_open(&hook->event);
+	int connection = control_send("hook", request, &transcript, transcript >= 0, err);
+	json_t *output = connection < 0 ? NULL : control_receive(connection, err);
+
+	if (connection >= 0)
+		close(connection);
+	if (transcript >= 0)
+		close(transcript);
+	json_decref(request);
+	return output;
+}
+
+static json_t *answer(const struct hook *hook, struct error *err)
+{
+	struct reply reply = { 0 };
+	json_t *output = NULL;
+
+	if (hook->injected || control_is_present())
+		return forward(hook, err);
+	if (standalone_answer(hook->adapter, &hook->event, &hook->source, hook->shadow, &reply,
+			      err) == 0)
+		output = reply_to_json(&reply, &hook->event, hook->adapter->form);
+	reply_release(&reply);
+	return output;
+}
+
+static json_t *deny(const struct hook *hook, const struct error *err)
+{
+	struct reply reply = { 0 };
+	json_t *output;
+
+	reply_set_failure(&reply, err);
+	output = reply_to_json(&reply, &hook->event, hook->adapter->form);
+	reply_release(&reply);
+	return output;
+}
+
+static int respond(struct hook *hook, int argc, char **argv)
+{
+	json_t *output = NULL;
+	struct error err;
+
+	if (parse_arguments(hook, argc, argv, &err) == 0 && read_event(hook, &err) == 0)
+		output = answer(hook, &err);
+	if (!output) {
+		error_report(&err);
+		if (hook->shadow)
+			return 0;
+		if (!event_decides(hook->event.kind))
+			return hook->event.name ? EXIT_NOTICE : EXIT_BLOCK;
+		output = deny(hook, &err);
+	}
+	if (json_object_size(output) && !hook->shadow)
+		doc_print(stdout, output);
+	json_decref(output);
+	return fflush(stdout) == 0 ? 0 : EXIT_BLOCK;
+}
+
+int hook_main(int argc, char **argv)
+{
+	struct hook hook = { 0 };
+	int status = respond(&hook, argc, argv);
+
+	json_decref(hook.input);
+	config_source_release(&hook.source);
+	return status;
+}

@@ -1,0 +1,130 @@
+/* approvd integrations: the one command that edits an agent's own settings. */
+#include "policy/base/text.h"
+#include "policy/config/config.h"
+#include "sandbox/agents/partner.h"
+#include "sandbox/agents/settings.h"
+#include "sandbox/agents/startup.h"
+#include "sandbox/cli/commands.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct request {
+	struct config_source source;
+	const char *agent;
+	bool shadow;
+	bool dry_run;
+	bool setup;
+	const char *name;
+};
+
+static int parse_arguments(struct request *request, int argc, char **argv, struct error *err)
+{
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&request->source),
+		{ "agent", 0, .value = &request->agent },
+		{ "shadow", 0, .flag = &request->shadow },
+		{ "dry-run", 0, .flag = &request->dry_run },
+		{ 0 },
+	};
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err);
+
+	if (first < 0)
+		return -1;
+	request->setup = text_is(argv[first], "setup");
+	if (argc - first != 2 || !(request->setup || text_is(argv[first], "remove")))
+		return error_set(err,
+				 "integrations needs setup or remove, and one of claude, codex, "
+				 "opencode, kontext and numbat");
+	request->name = argv[first + 1];
+	return 0;
+}
+
+/* A broken configuration would have the hook refuse every call, so it is tried first. */
+static int make_hook(const struct request *request, struct strlist *hook, struct error *err)
+{
+	struct config *config = NULL;
+
+	if (config_load(&config, &request->source, err) < 0)
+		return -1;
+	config_free(config);
+	strlist_take(hook, startup_program());
+	strlist_add(hook, "hook");
+	strlist_add(hook, request->name);
+	if (request->shadow)
+		strlist_add(hook, "--shadow");
+	config_source_add_args(&request->source, hook);
+	return 0;
+}
+
+static int edit_settings(const struct request *request, const struct adapter *adapter,
+			 struct error *err)
+{
+	struct strlist hook = STRLIST_INIT;
+	struct changes changes = { 0 };
+	struct buf shown = BUF_INIT;
+	struct preset preset;
+	int rc = -1;
+
+	preset_init(&preset, adapter, NULL);
+	if ((request->setup && make_hook(request, &hook, err) < 0) ||
+	    adapter->install(&changes, preset.folder, request->setup ? &hook : NULL, err) < 0 ||
+	    (!request->dry_run && changes_apply(&changes, err) < 0))
+		goto out;
+	if (!changes_describe(&changes, &shown))
+		buf_printf(&shown, "Nothing to change: the hook is %s for %s.\n",
+			   request->setup ? "already set up" : "not set up", adapter->name);
+	rc = buf_write_fd(&shown, STDOUT_FILENO, "stdout", err);
+out:
+	preset_release(&preset);
+	strlist_release(&hook);
+	changes_release(&changes);
+	buf_release(&shown);
+	return rc;
+}
+
+static int hand_over(const struct request *request, struct error *err)
+{
+	struct strlist argv = STRLIST_INIT;
+	int rc = partner_command(&argv, request->name, request->agent, request->setup, err);
+
+	if (rc == 0 && request->dry_run) {
+		char *line = settings_hook_line(&argv);
+
+		puts(line);
+		free(line);
+	} else if (rc == 0) {
+		execvp(argv.items[0], argv.items);
+		rc = errno == ENOENT ? error_set(err, "%s is not on the PATH; install it first",
+						 request->name)
+				     : error_errno(err, "cannot run %s", request->name);
+	}
+	strlist_release(&argv);
+	return rc;
+}
+
+static int perform(const struct request *request, struct error *err)
+{
+	const struct adapter *adapter = adapter_find(request->name);
+
+	if (text_is(request->name, "kontext") || text_is(request->name, "numbat"))
+		return hand_over(request, err);
+	if (!adapter)
+		return error_set(err,
+				 "there is no integration \"%s\"; there are claude, codex, "
+				 "opencode, kontext and numbat",
+				 request->name);
+	if (request->agent)
+		return error_set(err, "--agent goes with kontext and numbat");
+	return edit_settings(request, adapter, err);
+}
+
+int integrations_main(int argc, char **argv)
+{
+	struct request request = { 0 };
+	struct error err;
+	int rc = parse_arguments(&request, argc, argv, &err) < 0 ? -1 : perform(&request, &err);
+
+	config_source_release(&request.source);
+	return rc < 0 ? error_report(&err) : 0;
+}

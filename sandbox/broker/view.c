@@ -9,6 +9,8 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -72,6 +74,7 @@ static bool path_keeps_inside(const struct view *view, const struct call *call,
 			      const struct call_path *path)
 {
 	char name[PATH_MAX + 64], *end;
+	struct statfs mount;
 	struct statx stat;
 
 	if (path->text[0] == '/')
@@ -80,8 +83,9 @@ static bool path_keeps_inside(const struct view *view, const struct call *call,
 		end = name + snprintf(name, 64, "/proc/%d/cwd", call->thread);
 	else
 		end = name + snprintf(name, 64, "/proc/%d/fd/%d", call->thread, path->folder);
+	/* This also lets the caller act on a file that it inherited, or that the broker opened. */
 	if (!path->text[0])
-		return look(view, name, 0, &stat) == 0 && is_writable(view, &stat);
+		return statfs(name, &mount) == 0 && !(mount.f_flags & ST_RDONLY);
 	end = stpcpy(stpcpy(end, "/"), path->text);
 	if (!only_creates(call)) {
 		if (look(view, name, AT_SYMLINK_NOFOLLOW, &stat) == 0)

@@ -46,7 +46,7 @@ static bool is_made_inside(const struct attempt *attempt, const struct listening
 
 static bool may_reach_file(const struct attempt *attempt, const char *path, const struct stat *file)
 {
-	if (strlist_has(&attempt->plan->unix_sockets, path))
+	if (plan_allows_socket(attempt->plan, path))
 		return true;
 	return is_made_inside(attempt, &(struct listening_name){ .file = file });
 }

@@ -84,7 +84,7 @@ static int settle_rename(struct crossing *crossing, const struct place *from,
 	/* On this error mv goes on file by file, and each file is judged where it lies. */
 	if (from->side != to->side && !regular)
 		return -EXDEV;
-	if (folder && (plan_guards_below(plan, from->path) || plan_guards_below(plan, to->path)))
+	if (folder && (plan_shelters(plan, from->path) || plan_shelters(plan, to->path)))
 		return -EXDEV;
 	need(crossing, (struct need){ FILE_DELETE, from, folder, false });
 	return need(crossing,
@@ -172,7 +172,7 @@ int crossing_init(struct crossing *crossing, const struct call *call, char *cons
 	for (size_t i = 0; i < crossing->need_count; i++) {
 		const struct need *need = &crossing->needs[i];
 
-		if (need->redirects && plan_guards_below(plan, need->place->path)) {
+		if (need->redirects && plan_shelters(plan, need->place->path)) {
 			crossing->closed = need->place->path;
 			return -EROFS;
 		}

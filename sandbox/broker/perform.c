@@ -73,8 +73,10 @@ static int perform_open(const struct crossing *crossing, const char *file, struc
 
 static int rename_entry(int folder, const char *name, const struct place *to, unsigned flags)
 {
-	int rc = renameat2(folder, name, to->folder, to->name, flags);
+	int rc = clear_placeholder(to);
 
+	if (rc == 0)
+		rc = renameat2(folder, name, to->folder, to->name, flags);
 	/* NFS has no RENAME_NOREPLACE. The name was free when it was pinned a moment ago. */
 	if (rc < 0 && errno == EINVAL && flags)
 		rc = renameat(folder, name, to->folder, to->name);
@@ -132,8 +134,6 @@ static int perform_rename(const struct crossing *crossing, const char *file, str
 	const struct place *from = &crossing->places[0], *to = &crossing->places[1];
 	unsigned flags = place_exists(to) && !to->placeholder ? 0 : RENAME_NOREPLACE;
 
-	if (clear_placeholder(to) < 0)
-		return -errno;
 	if (from->side != to->side)
 		return move_across(from, file, to, flags, grants);
 	return result_of(rename_entry(from->folder, from->name, to, flags));

@@ -1,8 +1,6 @@
 #include "sandbox/broker/place.h"
 
-#include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "sandbox/backend/plan.h"
 
 #include <errno.h>
@@ -102,13 +100,11 @@ static enum place_side find_side(struct place *place, const char *folder, const 
 void place_init(struct place *place, const char *path, const struct view *view,
 		const struct plan *plan)
 {
-	const struct plan_entry *entry = plan_entry_for(plan, path);
 	char *folder = path_resolve(path, "..");
 
 	*place = (struct place){ .path = path, .name = path_name(path), .folder = -1, .file = -1 };
 	place->side = find_side(place, folder, view, plan);
 	place->placeholder = place->side == PLACE_OUTSIDE && place_is(place, S_IFDIR) &&
-			     entry->access == PLAN_PROTECTED && entry->type == 0 &&
-			     text_is(entry->path, path);
+			     plan_is_placeholder(plan, path);
 	free(folder);
 }

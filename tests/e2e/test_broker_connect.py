@@ -1,0 +1,79 @@
+"""connect() through the broker, as on a kernel whose Landlock has no right for sockets."""
+
+import select
+import socket
+
+import pytest
+from support.files import python
+
+OLD_KERNEL = {"APPROVD_WITHOUT": "landlock-sockets"}
+
+DIAL = """
+def dial(address, family=socket.AF_UNIX):
+    with socket.socket(family) as client:
+        return fails(client.connect, address)
+def serve(address, family=socket.AF_UNIX):
+    server = socket.socket(family)
+    server.bind(address)
+    server.listen(1000)
+    return server
+"""
+
+
+@pytest.fixture(params=["native", "bubblewrap"])
+def inside(request, box):
+    def run(code, *flags):
+        result = box.approvd("run", "-a", "never", "--backend", request.param, *flags, "--",
+                             "sh", "-c", python(DIAL + code), env=OLD_KERNEL)
+        assert result.returncode == 0, result.stderr
+        return result.stdout.split()
+    return run
+
+
+@pytest.fixture
+def host(box):
+    """A server of the test's own, outside the sandbox, whose socket lies in the workspace."""
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(box.workspace / "host.sock"))
+        (box.workspace / "host.sock").chmod(0o777)
+        server.listen()
+        yield server
+
+
+def was_reached(server):
+    return bool(select.select([server], [], [], 0)[0])
+
+
+def test_sockets_made_inside_connect(inside):
+    assert inside("""
+servers = serve('own.sock'), serve('\\0name'), serve(('127.0.0.1', 0), socket.AF_INET)
+os.symlink(os.path.abspath('own.sock'), 'link')
+print(dial('own.sock'), dial('link'), dial('\\0name'), dial('none.sock'), dial('\\0none'),
+      dial(servers[2].getsockname(), socket.AF_INET), dial(('127.0.0.1', 1), socket.AF_INET))
+""") == ["None", "None", "None", "ENOENT", "ECONNREFUSED", "None", "ECONNREFUSED"]
+
+
+def test_a_host_socket_connects_only_when_it_is_named(box, inside, host):
+    assert inside("print(dial('host.sock'))") == ["ECONNREFUSED"]
+    assert not was_reached(host)
+    flags = "--allow-unix-socket", box.workspace / "host.sock"
+    assert inside("print(dial('host.sock'))", *flags) == ["None"]
+    assert was_reached(host)
+
+
+def test_a_link_swapped_during_the_call_reaches_no_host_socket(inside, host):
+    outcomes = inside("""import itertools, time
+server = serve('own.sock')
+if os.fork() == 0:
+    for target in itertools.cycle(['own.sock', 'host.sock']):
+        os.symlink(target, 'next')
+        os.rename('next', 'link')
+seen, deadline = [], time.monotonic() + 20
+while (len(seen) < 200 or not {None, 'ECONNREFUSED'} <= set(seen)) and time.monotonic() < deadline:
+    seen.append(dial('link'))
+    if not seen[-1]:
+        server.accept()[0].close()
+print(*set(seen))
+""")
+    assert {"None", "ECONNREFUSED"} <= set(outcomes)
+    assert not was_reached(host)

@@ -1,0 +1,120 @@
+#include "sandbox/proxy/http.h"
+#include "sandbox/proxy/upstream.h"
+#include "tests/unit/unit.h"
+
+#define POST "POST http://a.example/ HTTP/1.1\r\n"
+
+static struct target target_of(const char *text)
+{
+	struct target target;
+	struct error err;
+
+	assert_int_equal(target_parse(&target, text, strlen(text), 80, &err), 0);
+	return target;
+}
+
+static void private_addresses_are_known_in_every_spelling(void **state)
+{
+	static const char *const closed[] = {
+		"127.9.9.9", "0", "10.0.0.1", "172.31.255.255", "192.168.0.1", "169.254.0.1", "100.64.0.1", "224.0.0.1",
+		"255.255.255.255", "0177.1", "[::]", "[::1]", "[::ffff:10.0.0.1]", "[64:ff9b::a00:1]", "[2002:a00:1::]",
+		"[fd00::1]", "[fe80::1]", "[ff02::1]", "LOCALHOST.", "a.localhost",
+	};
+	static const char *const open[] = { "172.32.0.1", "100.128.0.1", "198.51.100.7", "[2001:db8::1]",
+					    "[64:ff9b::c633:6407]", "localhost.example" };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(closed) + COUNT_OF(open); i++) {
+		const char *text = i < COUNT_OF(closed) ? closed[i] : open[i - COUNT_OF(closed)];
+		struct target target = target_of(text);
+
+		if (target_is_private(&target) != (i < COUNT_OF(closed)))
+			fail_msg("%s", text);
+	}
+}
+
+static void a_request_is_passed_on_for_the_host_that_was_judged(void **state)
+{
+	const char *text = "GET http://A.example:81?q HTTP/1.1\nHost: b.example\nProxy-Authorization: x\n"
+			   "Connection: keep-alive\nAccept: */*\n\nnext";
+	struct http_request request = { 0 };
+	struct buf out = BUF_INIT;
+	struct error err;
+
+	(void)state;
+	assert_int_equal(http_parse_request(&request, text, strlen(text) - 5, &err), 0);
+	assert_int_equal(http_parse_request(&request, text, strlen(text), &err), strlen(text) - 4);
+	http_add_request(&out, &request, NULL);
+	assert_string_equal(out.data, "GET /?q HTTP/1.1\r\nHost: a.example:81\r\nAccept: */*\r\nConnection: close\r\n\r\n");
+	http_request_release(&request);
+	buf_release(&out);
+}
+
+static void ambiguous_requests_are_refused(void **state)
+{
+	static const char *const cases[] = {
+		"\r\n\r\n", "GET / HTTP/1.1\r\n\r\n", "GET https://a.example/ HTTP/1.1\r\n\r\n",
+		"GET http://a.example@b.example/ HTTP/1.1\r\n\r\n", "GET http://a.example/ x HTTP/1.1\r\n\r\n",
+		"GET http://a.example/ HTTP/2.0\r\n\r\n", "TRACE http://a.example/ HTTP/1.1\r\n\r\n",
+		"CONNECT a.example HTTP/1.1\r\n\r\n", "CONNECT a.example:0 HTTP/1.1\r\n\r\n",
+		POST "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", POST "Content-Length: 1\r\ncontent-length: 1\r\n\r\n",
+		POST "Content-Length: +1\r\n\r\n", POST "Content-Length : 1\r\n\r\n", POST "Content-Length: \r\n\r\n",
+		POST "Transfer-Encoding: gzip, chunked\r\n\r\n", POST "A: b\r\n folded\r\n\r\n", POST "A: b\rC: d\r\n\r\n",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct http_request request = { 0 };
+		struct error err;
+
+		if (http_parse_request(&request, cases[i], strlen(cases[i]), &err) != -1)
+			fail_msg("accepted: %s", cases[i]);
+		http_request_release(&request);
+	}
+}
+
+static void a_chunked_body_ends_where_it_says(void **state)
+{
+	static const char *const faulty[] = { "x", "1\na", "1\r\nab", "1;a\nb", " 1", "10000000000000000\r\n", "0\r\n\n" };
+	const char *text = "A;x=y\r\n0123456789\r\n0\r\nT: v\r\n\r\nnext";
+	struct body body = { BODY_SIZE_START, 0 };
+
+	(void)state;
+	assert_int_equal(body_take(&body, text, strlen(text)), strlen(text) - 4);
+	assert_int_equal(body.state, BODY_DONE);
+	for (size_t i = 0; i < COUNT_OF(faulty); i++)
+		assert_int_equal(body_take(&(struct body){ BODY_SIZE_START, 0 }, faulty[i], strlen(faulty[i])), -1);
+}
+
+static void no_proxy_names_what_is_reached_directly(void **state)
+{
+	static const char *const direct[] = { "a.example", "x.a.example", "b.example:81", "10.1.2.3", "[fd00::1]", "localhost" };
+	static const char *const chained[] = { "xa.example", "b.example:82", "11.0.0.1", "[fe00::1]" };
+	struct upstreams upstreams;
+
+	(void)state;
+	setenv("https_proxy", "proxy.example:3128", 1);
+	setenv("no_proxy", ".a.example, b.example:81,,10.0.0.0/8,fd00::/8", 1);
+	upstreams_init(&upstreams);
+	for (size_t i = 0; i < COUNT_OF(direct) + COUNT_OF(chained); i++) {
+		const char *text = i < COUNT_OF(direct) ? direct[i] : chained[i - COUNT_OF(direct)];
+		struct target target = target_of(text);
+
+		if (!upstreams_choose(&upstreams, &target, true) != (i < COUNT_OF(direct)))
+			fail_msg("%s", text);
+	}
+	upstreams_release(&upstreams);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(private_addresses_are_known_in_every_spelling),
+		cmocka_unit_test(a_request_is_passed_on_for_the_host_that_was_judged),
+		cmocka_unit_test(ambiguous_requests_are_refused),
+		cmocka_unit_test(a_chunked_body_ends_where_it_says),
+		cmocka_unit_test(no_proxy_names_what_is_reached_directly),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

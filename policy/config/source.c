@@ -91,6 +91,5 @@ void config_source_add_args(const struct config_source *source, struct strlist *
 	}
 	for (size_t i = 0; i < source->overrides.count; i++)
 		add_setting(args, NULL, source->overrides.items[i]);
-	if (config_source_each_flag(source, add_setting, args) < 0)
-		abort();
+	config_source_each_flag(source, add_setting, args);
 }

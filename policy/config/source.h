@@ -79,9 +79,9 @@ void config_source_release(struct config_source *source);
 void config_source_add_args(const struct config_source *source, struct strlist *args);
 
 /* Calls visit with the key=value form of each flag that has one. Stops at the first failure. */
-MUST_CHECK int
-config_source_each_flag(const struct config_source *source,
-			int (*visit)(void *arg, const char *flag, const char *setting), void *arg);
+int config_source_each_flag(const struct config_source *source,
+			    int (*visit)(void *arg, const char *flag, const char *setting),
+			    void *arg);
 /* Refuses flags that exclude each other. */
 MUST_CHECK int config_source_check(const struct config_source *source, struct error *err);
 /* The absolute folder that relative paths in flags start from, for the caller to free. */

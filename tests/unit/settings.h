@@ -11,7 +11,8 @@
 /* The arguments after the text are a command line's flags. */
 #define TRY(err, text, ...) settings_try(err, text, (char *[]){ "run", ##__VA_ARGS__, NULL })
 #define LOAD(text, ...) settings_load(text, (char *[]){ "run", ##__VA_ARGS__, NULL })
-#define REFUSES(cause, text, ...) settings_refused(cause, text, (char *[]){ "run", ##__VA_ARGS__, NULL })
+#define REFUSES(cause, text, ...) \
+	settings_refused(cause, text, (char *[]){ "run", ##__VA_ARGS__, NULL })
 
 static inline void settings_write(const char *path, const char *text)
 {

@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		config_paths_init(&paths, config, "/app");
 		for (size_t i = 0; i < paths.count; i++)
 			if (paths.rules[i].path[0] != '/' ||
-			    (!paths.rules[i].glob && !config_paths_find(&paths, paths.rules[i].path)))
+			    (!paths.rules[i].glob &&
+			     !config_paths_find(&paths, paths.rules[i].path)))
 				abort();
 		config_paths_release(&paths);
 		config_free(config);

@@ -35,7 +35,8 @@ static void check_request(const char *bytes, size_t len)
 		http_add_request(&out, &request, "");
 		hold(http_parse_request(&again, out.data, out.len, &err) == (ssize_t)out.len);
 		hold(same_target(&request.target, &again.target));
-		hold(request.body.state == again.body.state && request.body.left == again.body.left);
+		hold(request.body.state == again.body.state &&
+		     request.body.left == again.body.left);
 		check_body(request.body, bytes + used, len - (size_t)used);
 	}
 	http_request_release(&request);

@@ -1,6 +1,8 @@
 #include "tests/unit/settings.h"
 
-#define GRANULAR "approval_policy = { granular = { sandbox_approval = true, rules = false, mcp_elicitations = true"
+#define GRANULAR                                                                    \
+	"approval_policy = { granular = { sandbox_approval = true, rules = false, " \
+	"mcp_elicitations = true"
 
 static void defaults_ask_a_person_with_the_network_closed(void **state)
 {
@@ -19,11 +21,13 @@ static void defaults_ask_a_person_with_the_network_closed(void **state)
 
 static void flags_override_settings_which_override_the_file(void **state)
 {
-	struct config *config = LOAD("sandbox_mode = 'danger-full-access'\napproval_policy = 'never'\n"
-				     "[auto_review]\nmodel = 'a'\ntimeout_ms = 5\npolicy = 'kept'\n[sandbox]\nallow_ports = [1]",
-				     "-s", "read-only", "-c", "sandbox_mode=workspace-write", "-c", "auto_review.model=gpt-5.5 x",
-				     "-c", "auto_review.timeout_ms=7", "--allow-port", "2", "--allow-port", "1",
-				     "--relative-to", "/app", "--db", "a.db");
+	struct config *config = LOAD(
+		"sandbox_mode = 'danger-full-access'\napproval_policy = 'never'\n"
+		"[auto_review]\nmodel = 'a'\ntimeout_ms = 5\npolicy = "
+		"'kept'\n[sandbox]\nallow_ports = [1]",
+		"-s", "read-only", "-c", "sandbox_mode=workspace-write", "-c",
+		"auto_review.model=gpt-5.5 x", "-c", "auto_review.timeout_ms=7", "--allow-port",
+		"2", "--allow-port", "1", "--relative-to", "/app", "--db", "a.db");
 
 	(void)state;
 	assert_int_equal(config->mode, SANDBOX_READ_ONLY);
@@ -39,10 +43,12 @@ static void flags_override_settings_which_override_the_file(void **state)
 
 static void providers_and_the_server_are_typed(void **state)
 {
-	struct config *config = LOAD("[model_providers.a]\nbase_url = 'http://a'\nwire_api = 'chat'\nca_file = 'ca.pem'\n"
-				     "http_headers = { X = 'y' }\n[model_providers.b]\ncommand = ['x', 'y']\n"
-				     "[server]\ndb = 'postgresql:///x'\ntenants.red = '~/red.toml'\n"
-				     "[auto_review]\nfallback = [{ model = 'm', model_provider = 'b' }]");
+	struct config *config =
+		LOAD("[model_providers.a]\nbase_url = 'http://a'\nwire_api = 'chat'\nca_file = "
+		     "'ca.pem'\n"
+		     "http_headers = { X = 'y' }\n[model_providers.b]\ncommand = ['x', 'y']\n"
+		     "[server]\ndb = 'postgresql:///x'\ntenants.red = '~/red.toml'\n"
+		     "[auto_review]\nfallback = [{ model = 'm', model_provider = 'b' }]");
 
 	(void)state;
 	assert_int_equal(config_provider(config, "a")->wire_api, WIRE_CHAT);
@@ -59,10 +65,12 @@ static void providers_and_the_server_are_typed(void **state)
 
 static void codex_spellings_are_read_and_its_own_keys_ignored(void **state)
 {
-	struct config *config = LOAD("approval_policy = 'on-failure'\napprovals_reviewer = 'guardian_subagent'\n"
-				     "network_access = true\nwhen = 2020-01-01\nprofile = 'safe'\n"
-				     "features = {\n  web_search_request = true,\n  x = 1.5,\n}\n[audio]\nx = 1\n"
-				     "[profiles.safe]\nsandbox_mode = 'read-only'\n[profiles.old]\napproval_policy = 'untrusted'");
+	struct config *config =
+		LOAD("approval_policy = 'on-failure'\napprovals_reviewer = 'guardian_subagent'\n"
+		     "network_access = true\nwhen = 2020-01-01\nprofile = 'safe'\n"
+		     "features = {\n  web_search_request = true,\n  x = 1.5,\n}\n[audio]\nx = 1\n"
+		     "[profiles.safe]\nsandbox_mode = 'read-only'\n[profiles.old]\napproval_policy "
+		     "= 'untrusted'");
 
 	(void)state;
 	assert_int_equal(config->approval, APPROVAL_ON_REQUEST);
@@ -89,7 +97,8 @@ static void granular_switches_each_category(void **state)
 
 static void full_access_searches_live_unless_told_otherwise(void **state)
 {
-	struct config *live = LOAD("web_search = 'cached'", "--yolo"), *off = LOAD("web_search = 'disabled'", "--yolo");
+	struct config *live = LOAD("web_search = 'cached'", "--yolo"),
+		      *off = LOAD("web_search = 'disabled'", "--yolo");
 	struct config *flag = LOAD("web_search = 'disabled'", "--search");
 
 	(void)state;
@@ -121,31 +130,38 @@ static void errors_name_the_place_and_the_fix(void **state)
 		{ "\nsandbox_mode = read-only", ":2: Error while parsing" },
 		{ "[\n", ":1: Error while parsing" },
 		{ "\xce\xb1 = \xce\xb1", ":1: Error while parsing" },
-		{ "\n\nsandbox_mod = 'read-only'", ":3: sandbox_mod is not a known key; did you mean sandbox_mode?" },
+		{ "\n\nsandbox_mod = 'read-only'",
+		  ":3: sandbox_mod is not a known key; did you mean sandbox_mode?" },
 		{ "Approval-Policy = 'never'", "did you mean approval_policy?" },
 		{ "[auto_reveiw]", "did you mean auto_review?" },
 		{ "sandbox_mode = 'readonly'", "did you mean \"read-only\"?" },
-		{ "[auto_review]\ntimeout_ms = '5'", ":2: auto_review.timeout_ms must be a whole number from 1" },
+		{ "[auto_review]\ntimeout_ms = '5'",
+		  ":2: auto_review.timeout_ms must be a whole number from 1" },
 		{ "[auto_review]\ntimeout_ms = 0", "must be a whole number from 1" },
-		{ "[auto_review]\nfallback = [{ model_provider = 'a' }]", "auto_review.fallback[0] needs model" },
+		{ "[auto_review]\nfallback = [{ model_provider = 'a' }]",
+		  "auto_review.fallback[0] needs model" },
 		{ "model = \"a\\u0000b\"", "must be a string" },
-		{ "[sandbox_workspace_write]\nnetwork_access = 'true'", "true or false, without quotes" },
+		{ "[sandbox_workspace_write]\nnetwork_access = 'true'",
+		  "true or false, without quotes" },
 		{ "[sandbox_workspace_write]\nwritable_roots = '/a'", "must be a list" },
-		{ "[sandbox_workspace_write]\nwritable_roots = [\n'/a',\n1]", ":4: sandbox_workspace_write.writable_roots[1]" },
+		{ "[sandbox_workspace_write]\nwritable_roots = [\n'/a',\n1]",
+		  ":4: sandbox_workspace_write.writable_roots[1]" },
 		{ "[server]\ncolour = 1", "server.colour is not a known key" },
 		{ "endpoint = 'reviewer.example'", "https://" },
 		{ "approval_policy = 'untrusted'", "write trust_level = \"untrusted\"" },
 		{ "approval_policy = { granular = { rules = true } }", "needs sandbox_approval" },
 		{ "profile = 'none'", ":1: there is no [profiles.none]" },
 		{ "features.network_proxy.domains = { '*' = 'deny' }", "a lone * can only allow" },
-		{ "features.network_proxy.domains = { 'https://a.example' = 'allow' }", "no scheme" },
+		{ "features.network_proxy.domains = { 'https://a.example' = 'allow' }",
+		  "no scheme" },
 	};
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
 		REFUSES(cases[i][1], cases[i][0]);
 	REFUSES("--sandbox: sandbox_mode must be one of", "", "-s", "wide");
-	REFUSES("--allow-port: sandbox.allow_ports[0] must be a whole number", "", "--allow-port", "70000");
+	REFUSES("--allow-port: sandbox.allow_ports[0] must be a whole number", "", "--allow-port",
+		"70000");
 	REFUSES("-c: \"model\" is not key=value", "", "-c", "model");
 	REFUSES("cannot be used with", "", "--approve-for-me", "-a", "never");
 	REFUSES("cannot be used with", "", "--yolo", "-s", "read-only");
@@ -178,8 +194,11 @@ static void size_and_depth_have_limits(void **state)
 
 static void files_as_people_save_them_give_the_same_settings(void **state)
 {
-	struct config *plain = LOAD("sandbox_mode = 'read-only'\n[auto_review]\npolicy = \"\"\"\na\nb\"\"\"\n");
-	struct config *saved = LOAD("\xef\xbb\xbfsandbox_mode = 'read-only'\r\n[auto_review]\r\npolicy = \"\"\"\r\na\r\nb\"\"\"");
+	struct config *plain =
+		LOAD("sandbox_mode = 'read-only'\n[auto_review]\npolicy = \"\"\"\na\nb\"\"\"\n");
+	struct config *saved =
+		LOAD("\xef\xbb\xbfsandbox_mode = 'read-only'\r\n[auto_review]\r\npolicy = "
+		     "\"\"\"\r\na\r\nb\"\"\"");
 
 	(void)state;
 	assert_string_equal(saved->review.policy, "a\nb");
@@ -190,7 +209,9 @@ static void files_as_people_save_them_give_the_same_settings(void **state)
 
 static void another_process_loads_the_same_hash(void **state)
 {
-	struct config_source source = { .file = "/dev/null", .db = "a.db", .approve_for_me = true, .block_net = true };
+	struct config_source source = {
+		.file = "/dev/null", .db = "a.db", .approve_for_me = true, .block_net = true
+	};
 	struct strlist args = STRLIST_INIT;
 	struct config *here, *there, *other = LOAD("", "--config", "/dev/null", "--db", "a.db");
 	struct error err;

@@ -28,8 +28,8 @@ static void require(const char *text)
 		map_self("/proc/self/uid_map", user);
 		map_self("/proc/self/gid_map", group);
 	}
-	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 || mount("tmpfs", "/etc", "tmpfs", 0, NULL) < 0 ||
-	    mkdir(CONFIG_ADMIN_FOLDER, 0755) < 0)
+	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+	    mount("tmpfs", "/etc", "tmpfs", 0, NULL) < 0 || mkdir(CONFIG_ADMIN_FOLDER, 0755) < 0)
 		abort();
 	settings_write(CONFIG_REQUIREMENTS_FILE, text);
 }
@@ -39,16 +39,21 @@ static void what_is_left_open_takes_an_allowed_value(void **state)
 	struct config *config;
 
 	(void)state;
-	require("allowed_sandbox_modes = ['read-only']\nallowed_approval_policies = ['untrusted', 'never']\n"
-		"allowed_approvals_reviewers = ['auto_review']\nallowed_web_search_modes = []\nmcp_servers = {}");
+	require("allowed_sandbox_modes = ['read-only']\nallowed_approval_policies = ['untrusted', "
+		"'never']\n"
+		"allowed_approvals_reviewers = ['auto_review']\nallowed_web_search_modes = "
+		"[]\nmcp_servers = {}");
 	config = LOAD("");
 	assert_int_equal(config->mode, SANDBOX_READ_ONLY);
 	assert_int_equal(config->approval, APPROVAL_NEVER);
 	assert_int_equal(config->reviewer, REVIEWER_AUTO);
 	assert_int_equal(config->web_search, WEB_SEARCH_DISABLED);
 	config_free(config);
-	REFUSES(":2: sandbox_mode \"workspace-write\" is not allowed: /etc/approvd/requirements.toml", "\nsandbox_mode = 'workspace-write'");
-	REFUSES("--ask-for-approval: approval_policy \"on-request\" is not allowed", "", "-a", "on-request");
+	REFUSES(":2: sandbox_mode \"workspace-write\" is not allowed: "
+		"/etc/approvd/requirements.toml",
+		"\nsandbox_mode = 'workspace-write'");
+	REFUSES("--ask-for-approval: approval_policy \"on-request\" is not allowed", "", "-a",
+		"on-request");
 	REFUSES("--search", "", "--search");
 	REFUSES("\"user\" is not allowed", "approvals_reviewer = 'user'");
 	REFUSES("allowed_sandbox_modes", "", "--read-write", "/out");
@@ -75,8 +80,10 @@ static void the_policy_and_the_endpoint_are_pinned(void **state)
 	struct config *config;
 
 	(void)state;
-	require("guardian_policy_config = 'theirs'\nguardian_extra_policy = 'more'\nendpoint = 'https://org.example'");
-	config = LOAD("endpoint_ca_file = 'mine.pem'\nallow_plain_http = true\n[auto_review]\npolicy = 'mine'\nextra_policy = 'mine'",
+	require("guardian_policy_config = 'theirs'\nguardian_extra_policy = 'more'\nendpoint = "
+		"'https://org.example'");
+	config = LOAD("endpoint_ca_file = 'mine.pem'\nallow_plain_http = "
+		      "true\n[auto_review]\npolicy = 'mine'\nextra_policy = 'mine'",
 		      "--endpoint", "https://mine.example");
 	assert_string_equal(config->review.policy, "theirs");
 	assert_string_equal(config->review.extra_policy, "more");
@@ -89,7 +96,8 @@ static void the_policy_and_the_endpoint_are_pinned(void **state)
 static void a_list_of_profiles_is_the_whole_choice(void **state)
 {
 	(void)state;
-	require("default_permissions = 'org'\n[allowed_permission_profiles]\norg = true\n':read-only' = true\nmine = false\n"
+	require("default_permissions = 'org'\n[allowed_permission_profiles]\norg = "
+		"true\n':read-only' = true\nmine = false\n"
 		"[permissions.org]\nextends = ':workspace'\nfilesystem.'/data' = 'deny'");
 	ACCESS(LOAD(""), "d /data", "w /app");
 	ACCESS(LOAD("", "--approve-for-me"), "d /data");
@@ -108,9 +116,12 @@ static void denied_paths_and_hosts_cannot_be_reopened(void **state)
 	struct config *config;
 
 	(void)state;
-	require("permissions.filesystem.deny_read = ['/data', '~/**/*.pem']\n[experimental_network]\n"
-		"managed_allowed_domains_only = true\nallow_local_binding = false\ndenied_domains = ['b.example']");
-	config = LOAD("sandbox_workspace_write.network_access = true\nfeatures.network_proxy.allow_local_binding = true",
+	require("permissions.filesystem.deny_read = ['/data', "
+		"'~/**/*.pem']\n[experimental_network]\n"
+		"managed_allowed_domains_only = true\nallow_local_binding = false\ndenied_domains "
+		"= ['b.example']");
+	config = LOAD("sandbox_workspace_write.network_access = "
+		      "true\nfeatures.network_proxy.allow_local_binding = true",
 		      "--read-write", "/data/a", "--allow-host", "*");
 	assert_int_equal(config->network.mode, NETWORK_REVIEWED);
 	assert_int_equal(config->network.allowed.count, 0);
@@ -126,10 +137,12 @@ static void forced_rules_can_only_tighten(void **state)
 	struct config *config;
 
 	(void)state;
-	require("[rules]\nprefix_rules = [\n{ pattern = [{ token = 'git' }, { any_of = ['push', 'tag'] }, '-f'], decision = 'forbidden' }]");
+	require("[rules]\nprefix_rules = [\n{ pattern = [{ token = 'git' }, { any_of = ['push', "
+		"'tag'] }, '-f'], decision = 'forbidden' }]");
 	config = LOAD("");
 	doc_dump_sorted(&text, config->forced_rules);
-	assert_string_equal(text.data, "[{\"decision\":\"forbidden\",\"line\":3,\"pattern\":[[\"git\"],[\"push\",\"tag\"],[\"-f\"]]}]");
+	assert_string_equal(text.data, "[{\"decision\":\"forbidden\",\"line\":3,\"pattern\":[["
+				       "\"git\"],[\"push\",\"tag\"],[\"-f\"]]}]");
 	config_free(config);
 	buf_release(&text);
 	require("[[rules.prefix_rules]]\npattern = ['rm']\ndecision = 'allow'");

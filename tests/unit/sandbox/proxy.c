@@ -16,11 +16,29 @@ static struct target target_of(const char *text)
 static void private_addresses_are_known_in_every_spelling(void **state)
 {
 	static const char *const closed[] = {
-		"127.9.9.9", "0", "10.0.0.1", "172.31.255.255", "192.168.0.1", "169.254.0.1", "100.64.0.1", "224.0.0.1",
-		"255.255.255.255", "0177.1", "[::]", "[::1]", "[::ffff:10.0.0.1]", "[64:ff9b::a00:1]", "[2002:a00:1::]",
-		"[fd00::1]", "[fe80::1]", "[ff02::1]", "LOCALHOST.", "a.localhost",
+		"127.9.9.9",
+		"0",
+		"10.0.0.1",
+		"172.31.255.255",
+		"192.168.0.1",
+		"169.254.0.1",
+		"100.64.0.1",
+		"224.0.0.1",
+		"255.255.255.255",
+		"0177.1",
+		"[::]",
+		"[::1]",
+		"[::ffff:10.0.0.1]",
+		"[64:ff9b::a00:1]",
+		"[2002:a00:1::]",
+		"[fd00::1]",
+		"[fe80::1]",
+		"[ff02::1]",
+		"LOCALHOST.",
+		"a.localhost",
 	};
-	static const char *const open[] = { "172.32.0.1", "100.128.0.1", "198.51.100.7", "[2001:db8::1]",
+	static const char *const open[] = { "172.32.0.1",           "100.128.0.1",
+					    "198.51.100.7",         "[2001:db8::1]",
 					    "[64:ff9b::c633:6407]", "localhost.example" };
 
 	(void)state;
@@ -35,8 +53,9 @@ static void private_addresses_are_known_in_every_spelling(void **state)
 
 static void a_request_is_passed_on_for_the_host_that_was_judged(void **state)
 {
-	const char *text = "GET http://A.example:81?q HTTP/1.1\nHost: b.example\nProxy-Authorization: x\n"
-			   "Connection: keep-alive\nAccept: */*\n\nnext";
+	const char *text =
+		"GET http://A.example:81?q HTTP/1.1\nHost: b.example\nProxy-Authorization: x\n"
+		"Connection: keep-alive\nAccept: */*\n\nnext";
 	struct http_request request = { 0 };
 	struct buf out = BUF_INIT;
 	struct error err;
@@ -45,7 +64,8 @@ static void a_request_is_passed_on_for_the_host_that_was_judged(void **state)
 	assert_int_equal(http_parse_request(&request, text, strlen(text) - 5, &err), 0);
 	assert_int_equal(http_parse_request(&request, text, strlen(text), &err), strlen(text) - 4);
 	http_add_request(&out, &request, NULL);
-	assert_string_equal(out.data, "GET /?q HTTP/1.1\r\nHost: a.example:81\r\nAccept: */*\r\nConnection: close\r\n\r\n");
+	assert_string_equal(out.data, "GET /?q HTTP/1.1\r\nHost: a.example:81\r\nAccept: "
+				      "*/*\r\nConnection: close\r\n\r\n");
 	http_request_release(&request);
 	buf_release(&out);
 }
@@ -53,13 +73,23 @@ static void a_request_is_passed_on_for_the_host_that_was_judged(void **state)
 static void ambiguous_requests_are_refused(void **state)
 {
 	static const char *const cases[] = {
-		"\r\n\r\n", "GET / HTTP/1.1\r\n\r\n", "GET https://a.example/ HTTP/1.1\r\n\r\n",
-		"GET http://a.example@b.example/ HTTP/1.1\r\n\r\n", "GET http://a.example/ x HTTP/1.1\r\n\r\n",
-		"GET http://a.example/ HTTP/2.0\r\n\r\n", "TRACE http://a.example/ HTTP/1.1\r\n\r\n",
-		"CONNECT a.example HTTP/1.1\r\n\r\n", "CONNECT a.example:0 HTTP/1.1\r\n\r\n",
-		POST "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", POST "Content-Length: 1\r\ncontent-length: 1\r\n\r\n",
-		POST "Content-Length: +1\r\n\r\n", POST "Content-Length : 1\r\n\r\n", POST "Content-Length: \r\n\r\n",
-		POST "Transfer-Encoding: gzip, chunked\r\n\r\n", POST "A: b\r\n folded\r\n\r\n", POST "A: b\rC: d\r\n\r\n",
+		"\r\n\r\n",
+		"GET / HTTP/1.1\r\n\r\n",
+		"GET https://a.example/ HTTP/1.1\r\n\r\n",
+		"GET http://a.example@b.example/ HTTP/1.1\r\n\r\n",
+		"GET http://a.example/ x HTTP/1.1\r\n\r\n",
+		"GET http://a.example/ HTTP/2.0\r\n\r\n",
+		"TRACE http://a.example/ HTTP/1.1\r\n\r\n",
+		"CONNECT a.example HTTP/1.1\r\n\r\n",
+		"CONNECT a.example:0 HTTP/1.1\r\n\r\n",
+		POST "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
+		POST "Content-Length: 1\r\ncontent-length: 1\r\n\r\n",
+		POST "Content-Length: +1\r\n\r\n",
+		POST "Content-Length : 1\r\n\r\n",
+		POST "Content-Length: \r\n\r\n",
+		POST "Transfer-Encoding: gzip, chunked\r\n\r\n",
+		POST "A: b\r\n folded\r\n\r\n",
+		POST "A: b\rC: d\r\n\r\n",
 	};
 
 	(void)state;
@@ -75,7 +105,9 @@ static void ambiguous_requests_are_refused(void **state)
 
 static void a_chunked_body_ends_where_it_says(void **state)
 {
-	static const char *const faulty[] = { "x", "1\na", "1\r\nab", "1;a\nb", " 1", "10000000000000000\r\n", "0\r\n\n" };
+	static const char *const faulty[] = { "x",      "1\na", "1\r\nab",
+					      "1;a\nb", " 1",   "10000000000000000\r\n",
+					      "0\r\n\n" };
 	const char *text = "A;x=y\r\n0123456789\r\n0\r\nT: v\r\n\r\nnext";
 	struct body body = { BODY_SIZE_START, 0 };
 
@@ -83,13 +115,17 @@ static void a_chunked_body_ends_where_it_says(void **state)
 	assert_int_equal(body_take(&body, text, strlen(text)), strlen(text) - 4);
 	assert_int_equal(body.state, BODY_DONE);
 	for (size_t i = 0; i < COUNT_OF(faulty); i++)
-		assert_int_equal(body_take(&(struct body){ BODY_SIZE_START, 0 }, faulty[i], strlen(faulty[i])), -1);
+		assert_int_equal(body_take(&(struct body){ BODY_SIZE_START, 0 }, faulty[i],
+					   strlen(faulty[i])),
+				 -1);
 }
 
 static void no_proxy_names_what_is_reached_directly(void **state)
 {
-	static const char *const direct[] = { "a.example", "x.a.example", "b.example:81", "10.1.2.3", "[fd00::1]", "localhost" };
-	static const char *const chained[] = { "xa.example", "b.example:82", "11.0.0.1", "[fe00::1]" };
+	static const char *const direct[] = { "a.example", "x.a.example", "b.example:81",
+					      "10.1.2.3",  "[fd00::1]",   "localhost" };
+	static const char *const chained[] = { "xa.example", "b.example:82", "11.0.0.1",
+					       "[fe00::1]" };
 	struct upstreams upstreams;
 
 	(void)state;

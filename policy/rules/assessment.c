@@ -3,7 +3,7 @@
 #include "policy/base/text.h"
 #include "policy/rules/destructive.h"
 #include "policy/rules/environment.h"
-#include "policy/rules/program.h"
+#include "policy/rules/reader.h"
 #include "policy/rules/routine.h"
 #include "policy/shell/part.h"
 
@@ -52,7 +52,7 @@ static void find_hidden_hold(struct finding *finding, const struct assessor *ass
 	struct part rest = { 0 };
 	const struct rule *rule;
 
-	if (part->words.count < 3 || program_find(part) || text_is(part_program(part), "echo") ||
+	if (part->words.count < 3 || reader_find(part) || text_is(part_program(part), "echo") ||
 	    text_is(part_program(part), "git") || (part->next && part->next->wrapper == part))
 		return;
 	rest.words = (struct words){ part->words.items + 1, part->words.count - 1 };

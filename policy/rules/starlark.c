@@ -9,7 +9,7 @@
 #define SUPPORTED \
 	"a rules file may hold only strings, lists, variables, + and calls of its three functions"
 
-struct reader {
+struct source {
 	const char *at, *end;
 	int line;
 	int depth; /* of brackets, within which a line break is a space */
@@ -21,24 +21,24 @@ struct reader {
 	struct error *err;
 };
 
-static int read_sum(struct reader *reader, struct value *value);
+static int read_sum(struct source *source, struct value *value);
 
 /* Skips spaces and comments, and returns the next byte, or 0 at the end. */
-static char peek(struct reader *reader)
+static char peek(struct source *source)
 {
-	for (; reader->at < reader->end; reader->at++) {
-		const char *at = reader->at;
-		size_t left = (size_t)(reader->end - at);
+	for (; source->at < source->end; source->at++) {
+		const char *at = source->at;
+		size_t left = (size_t)(source->end - at);
 
 		if (*at == '#') {
 			const char *newline = memchr(at, '\n', left);
 
-			reader->at = (newline ? newline : reader->end) - 1;
-		} else if (*at == '\n' && reader->depth > 0) {
-			reader->line++;
+			source->at = (newline ? newline : source->end) - 1;
+		} else if (*at == '\n' && source->depth > 0) {
+			source->line++;
 		} else if (*at == '\\' && left > 1 && at[1] == '\n') {
-			reader->at++;
-			reader->line++;
+			source->at++;
+			source->line++;
 		} else if (*at != ' ' && *at != '\t') {
 			return *at;
 		}
@@ -46,170 +46,170 @@ static char peek(struct reader *reader)
 	return 0;
 }
 
-static bool accept(struct reader *reader, char wanted)
+static bool accept(struct source *source, char wanted)
 {
-	if (peek(reader) != wanted)
+	if (peek(source) != wanted)
 		return false;
-	reader->at++;
+	source->at++;
 	return true;
 }
 
-static int unexpected(struct reader *reader)
+static int unexpected(struct source *source)
 {
 	size_t len;
 
-	if (!peek(reader))
-		return error_set(reader->err, "the file ends in the middle of a statement");
-	if (*reader->at == '\n')
-		return error_set(reader->err, "the line ends in the middle of a statement");
-	len = text_cut(reader->at, strcspn(reader->at, "\n"), 30);
-	return error_set(reader->err, "cannot read `%.*s`: " SUPPORTED, (int)len, reader->at);
+	if (!peek(source))
+		return error_set(source->err, "the file ends in the middle of a statement");
+	if (*source->at == '\n')
+		return error_set(source->err, "the line ends in the middle of a statement");
+	len = text_cut(source->at, strcspn(source->at, "\n"), 30);
+	return error_set(source->err, "cannot read `%.*s`: " SUPPORTED, (int)len, source->at);
 }
 
 /* The name at the cursor, which stays where it is; NULL if there is none. */
-static const char *peek_name(struct reader *reader)
+static const char *peek_name(struct source *source)
 {
 	size_t len = 0;
 
-	if (isdigit((unsigned char)peek(reader)))
+	if (isdigit((unsigned char)peek(source)))
 		return NULL;
-	while (isalnum((unsigned char)reader->at[len]) || reader->at[len] == '_')
+	while (isalnum((unsigned char)source->at[len]) || source->at[len] == '_')
 		len++;
-	return len ? arena_strndup(reader->arena, reader->at, len) : NULL;
+	return len ? arena_strndup(source->arena, source->at, len) : NULL;
 }
 
 /* Takes a name and the byte after it, or else takes nothing and returns NULL. */
-static const char *accept_name_before(struct reader *reader, char follower)
+static const char *accept_name_before(struct source *source, char follower)
 {
-	const char *name = peek_name(reader), *start = reader->at;
-	int line = reader->line;
+	const char *name = peek_name(source), *start = source->at;
+	int line = source->line;
 
 	if (!name)
 		return NULL;
-	reader->at += strlen(name);
-	if (accept(reader, follower))
+	source->at += strlen(name);
+	if (accept(source, follower))
 		return name;
-	reader->at = start;
-	reader->line = line;
+	source->at = start;
+	source->line = line;
 	return NULL;
 }
 
-static void read_escape(struct reader *reader, bool raw, char quote)
+static void read_escape(struct source *source, bool raw, char quote)
 {
-	char next = *++reader->at;
+	char next = *++source->at;
 
 	if (raw && next != quote)
-		buf_add_char(&reader->scratch, '\\');
+		buf_add_char(&source->scratch, '\\');
 	if (next == '\n')
-		reader->line++;
+		source->line++;
 	if (raw && next)
-		buf_add_char(&reader->scratch, *reader->at++);
+		buf_add_char(&source->scratch, *source->at++);
 	else if (next == '\n')
-		reader->at++;
+		source->at++;
 	else
-		reader->at += escape_decode(&reader->scratch, reader->at,
-					    (size_t)(reader->end - reader->at));
+		source->at += escape_decode(&source->scratch, source->at,
+					    (size_t)(source->end - source->at));
 }
 
-static int read_string(struct reader *reader, bool raw, struct value *value)
+static int read_string(struct source *source, bool raw, struct value *value)
 {
-	const char quote = *reader->at, *opening = reader->at;
+	const char quote = *source->at, *opening = source->at;
 	const char stops[] = { quote, '\\', '\n', '\0' };
 	size_t width = opening[1] == quote && opening[2] == quote ? 3 : 1;
-	struct buf *text = &reader->scratch;
-	int first_line = reader->line;
+	struct buf *text = &source->scratch;
+	int first_line = source->line;
 
 	buf_set_len(text, 0);
-	for (reader->at += width; strncmp(reader->at, opening, width) != 0;) {
-		size_t plain = strcspn(reader->at, stops);
+	for (source->at += width; strncmp(source->at, opening, width) != 0;) {
+		size_t plain = strcspn(source->at, stops);
 
-		if (!*reader->at || (*reader->at == '\n' && width == 1)) {
-			reader->line = first_line;
-			return error_set(reader->err, "a string is not closed");
+		if (!*source->at || (*source->at == '\n' && width == 1)) {
+			source->line = first_line;
+			return error_set(source->err, "a string is not closed");
 		}
-		if (*reader->at == '\\') {
-			read_escape(reader, raw, quote);
+		if (*source->at == '\\') {
+			read_escape(source, raw, quote);
 			continue;
 		}
-		reader->line += *reader->at == '\n';
-		buf_add(text, reader->at, plain ? plain : 1);
-		reader->at += plain ? plain : 1;
+		source->line += *source->at == '\n';
+		buf_add(text, source->at, plain ? plain : 1);
+		source->at += plain ? plain : 1;
 	}
-	reader->at += width;
+	source->at += width;
 	if (strlen(buf_text(text)) != text->len)
-		return error_set(reader->err, "a string holds a NUL");
-	*value = (struct value){ .text = arena_strndup(reader->arena, buf_text(text), text->len),
+		return error_set(source->err, "a string holds a NUL");
+	*value = (struct value){ .text = arena_strndup(source->arena, buf_text(text), text->len),
 				 .count = text->len };
 	return 0;
 }
 
-static int enter(struct reader *reader)
+static int enter(struct source *source)
 {
-	if (++reader->depth > STARLARK_MAX_DEPTH)
-		return error_set(reader->err, "brackets nest more than %d deep",
+	if (++source->depth > STARLARK_MAX_DEPTH)
+		return error_set(source->err, "brackets nest more than %d deep",
 				 STARLARK_MAX_DEPTH);
 	return 0;
 }
 
-static int leave(struct reader *reader, char closer)
+static int leave(struct source *source, char closer)
 {
-	if (!accept(reader, closer))
-		return unexpected(reader);
-	reader->depth--;
+	if (!accept(source, closer))
+		return unexpected(source);
+	source->depth--;
 	return 0;
 }
 
-static int read_list(struct reader *reader, struct value *list)
+static int read_list(struct source *source, struct value *list)
 {
 	*list = (struct value){ 0 };
-	while (peek(reader) != ']') {
-		list->items = arena_grow(reader->arena, list->items, list->count, sizeof(*list));
-		if (read_sum(reader, &list->items[list->count++]) < 0)
+	while (peek(source) != ']') {
+		list->items = arena_grow(source->arena, list->items, list->count, sizeof(*list));
+		if (read_sum(source, &list->items[list->count++]) < 0)
 			return -1;
-		if (!accept(reader, ','))
+		if (!accept(source, ','))
 			break;
 	}
-	return leave(reader, ']');
+	return leave(source, ']');
 }
 
-static int read_operand(struct reader *reader, struct value *value)
+static int read_operand(struct source *source, struct value *value)
 {
-	char next = peek(reader);
+	char next = peek(source);
 	const struct value *variable;
 	const char *name;
 
-	if (next == 'r' && (reader->at[1] == '"' || reader->at[1] == '\'')) {
-		reader->at++;
-		return read_string(reader, true, value);
+	if (next == 'r' && (source->at[1] == '"' || source->at[1] == '\'')) {
+		source->at++;
+		return read_string(source, true, value);
 	}
 	if (next == '"' || next == '\'')
-		return read_string(reader, false, value);
-	if (accept(reader, '['))
-		return enter(reader) < 0 ? -1 : read_list(reader, value);
-	if (accept(reader, '('))
-		return enter(reader) < 0 || read_sum(reader, value) < 0 ? -1 : leave(reader, ')');
-	name = peek_name(reader);
+		return read_string(source, false, value);
+	if (accept(source, '['))
+		return enter(source) < 0 ? -1 : read_list(source, value);
+	if (accept(source, '('))
+		return enter(source) < 0 || read_sum(source, value) < 0 ? -1 : leave(source, ')');
+	name = peek_name(source);
 	if (!name)
-		return unexpected(reader);
-	variable = map_get(&reader->variables, name);
+		return unexpected(source);
+	variable = map_get(&source->variables, name);
 	if (!variable)
-		return error_set(reader->err, "`%.40s` is not a variable: " SUPPORTED, name);
-	reader->at += strlen(name);
+		return error_set(source->err, "`%.40s` is not a variable: " SUPPORTED, name);
+	source->at += strlen(name);
 	*value = *variable;
 	return 0;
 }
 
-static int add(struct reader *reader, struct value *sum, const struct value *term)
+static int add(struct source *source, struct value *sum, const struct value *term)
 {
 	size_t size = sum->text ? 1 : sizeof(*sum);
 	char *joined;
 
 	if (!sum->text != !term->text)
-		return error_set(reader->err, "+ cannot join a string and a list");
-	if (reader->arena->used + (sum->count + term->count) * size > STARLARK_MAX_MEMORY)
-		return error_set(reader->err, "the values need more than %d MiB",
+		return error_set(source->err, "+ cannot join a string and a list");
+	if (source->arena->used + (sum->count + term->count) * size > STARLARK_MAX_MEMORY)
+		return error_set(source->err, "the values need more than %d MiB",
 				 STARLARK_MAX_MEMORY >> 20);
-	joined = arena_alloc(reader->arena, (sum->count + term->count) * size + 1);
+	joined = arena_alloc(source->arena, (sum->count + term->count) * size + 1);
 	if (sum->count)
 		memcpy(joined, sum->text ? sum->text : (void *)sum->items, sum->count * size);
 	if (term->count)
@@ -223,108 +223,108 @@ static int add(struct reader *reader, struct value *sum, const struct value *ter
 	return 0;
 }
 
-static int read_sum(struct reader *reader, struct value *value)
+static int read_sum(struct source *source, struct value *value)
 {
 	struct value term;
 
-	if (read_operand(reader, value) < 0)
+	if (read_operand(source, value) < 0)
 		return -1;
-	while (accept(reader, '+'))
-		if (read_operand(reader, &term) < 0 || add(reader, value, &term) < 0)
+	while (accept(source, '+'))
+		if (read_operand(source, &term) < 0 || add(source, value, &term) < 0)
 			return -1;
 	return 0;
 }
 
-static int read_arguments(struct reader *reader, const struct starlark_function *function,
+static int read_arguments(struct source *source, const struct starlark_function *function,
 			  const struct value **arguments)
 {
 	bool named = false;
 
-	for (int position = 0; peek(reader) != ')'; position++) {
-		const char *name = accept_name_before(reader, '=');
+	for (int position = 0; peek(source) != ')'; position++) {
+		const char *name = accept_name_before(source, '=');
 		int slot = name ? text_index(name, function->parameters, STARLARK_MAX_PARAMETERS)
 				: position;
-		struct value *value = arena_alloc(reader->arena, sizeof(*value));
+		struct value *value = arena_alloc(source->arena, sizeof(*value));
 
 		if (slot < 0)
-			return error_set(reader->err, "%s has no argument `%.40s`", function->name,
+			return error_set(source->err, "%s has no argument `%.40s`", function->name,
 					 name);
-		if (read_sum(reader, value) < 0)
+		if (read_sum(source, value) < 0)
 			return -1;
 		if (named && !name)
-			return error_set(reader->err, "a positional argument follows a named one");
+			return error_set(source->err, "a positional argument follows a named one");
 		if (slot >= STARLARK_MAX_PARAMETERS || !function->parameters[slot])
-			return error_set(reader->err, "%s has too many arguments", function->name);
+			return error_set(source->err, "%s has too many arguments", function->name);
 		if (arguments[slot])
-			return error_set(reader->err, "%s is given twice",
+			return error_set(source->err, "%s is given twice",
 					 function->parameters[slot]);
 		arguments[slot] = value;
 		named = name != NULL;
-		if (!accept(reader, ','))
+		if (!accept(source, ','))
 			break;
 	}
-	return leave(reader, ')');
+	return leave(source, ')');
 }
 
-static int read_call(struct reader *reader, const char *name)
+static int read_call(struct source *source, const char *name)
 {
 	const struct value *arguments[STARLARK_MAX_PARAMETERS] = { 0 };
-	const struct starlark_function *function = reader->functions;
-	int first_line = reader->line, last_line;
+	const struct starlark_function *function = source->functions;
+	int first_line = source->line, last_line;
 
 	while (function->name && !text_is(function->name, name))
 		function++;
-	if (!function->name || map_get(&reader->variables, name))
-		return error_set(reader->err, "cannot call `%.40s`: " SUPPORTED, name);
-	if (enter(reader) < 0 || read_arguments(reader, function, arguments) < 0)
+	if (!function->name || map_get(&source->variables, name))
+		return error_set(source->err, "cannot call `%.40s`: " SUPPORTED, name);
+	if (enter(source) < 0 || read_arguments(source, function, arguments) < 0)
 		return -1;
-	last_line = reader->line;
-	reader->line = first_line;
+	last_line = source->line;
+	source->line = first_line;
 	for (size_t i = 0; i < function->required; i++)
 		if (!arguments[i])
-			return error_set(reader->err, "%s needs %s", name, function->parameters[i]);
-	if (function->call(reader->arg, arguments, first_line, reader->err) < 0)
+			return error_set(source->err, "%s needs %s", name, function->parameters[i]);
+	if (function->call(source->arg, arguments, first_line, source->err) < 0)
 		return -1;
-	reader->line = last_line;
+	source->line = last_line;
 	return 0;
 }
 
-static int read_statement(struct reader *reader)
+static int read_statement(struct source *source)
 {
-	const char *name = accept_name_before(reader, '(');
+	const char *name = accept_name_before(source, '(');
 	struct value *value;
 
 	if (name)
-		return read_call(reader, name);
-	name = accept_name_before(reader, '=');
-	value = arena_alloc(reader->arena, sizeof(*value));
-	if (read_sum(reader, value) < 0)
+		return read_call(source, name);
+	name = accept_name_before(source, '=');
+	value = arena_alloc(source->arena, sizeof(*value));
+	if (read_sum(source, value) < 0)
 		return -1;
 	if (name)
-		map_put(&reader->variables, name, value);
+		map_put(&source->variables, name, value);
 	return 0;
 }
 
-static int read_line(struct reader *reader)
+static int read_line(struct source *source)
 {
-	const char *start = reader->at;
+	const char *start = source->at;
 
-	while (peek(reader) && *reader->at != '\n') {
+	while (peek(source) && *source->at != '\n') {
 		if (*start == ' ' || *start == '\t')
-			return error_set(reader->err, "a statement is indented");
-		if (read_statement(reader) < 0)
+			return error_set(source->err, "a statement is indented");
+		if (read_statement(source) < 0)
 			return -1;
-		if (!accept(reader, ';'))
+		if (!accept(source, ';'))
 			break;
 	}
-	if (peek(reader) && !accept(reader, '\n'))
-		return unexpected(reader);
-	reader->line++;
+	if (peek(source) && !accept(source, '\n'))
+		return unexpected(source);
+	source->line++;
 	return 0;
 }
 
 /* Copies the text without a BOM and with plain line breaks, checking that it is text. */
-static int clean(struct reader *reader, struct buf *out, const char *text, size_t len)
+static int clean(struct source *source, struct buf *out, const char *text, size_t len)
 {
 	char *to = buf_reserve(out, len);
 	size_t at = len >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
@@ -336,34 +336,34 @@ static int clean(struct reader *reader, struct buf *out, const char *text, size_
 				       : text_decode(text + at, len - at, &point);
 
 		if (!width || !text[at])
-			return error_set(reader->err, "the file is not UTF-8 text");
+			return error_set(source->err, "the file is not UTF-8 text");
 		if (text[at] == '\r' && at + 1 < len && text[at + 1] == '\n')
 			at++;
-		reader->line += text[at] == '\n';
+		source->line += text[at] == '\n';
 		while (width--)
 			*to++ = text[at++];
 	}
 	buf_set_len(out, (size_t)(to - out->data));
-	reader->at = out->data;
-	reader->end = to;
-	reader->line = 1;
+	source->at = out->data;
+	source->end = to;
+	source->line = 1;
 	return 0;
 }
 
 int starlark_run(const char *text, size_t len, const struct starlark_function *functions, void *arg,
 		 struct arena *arena, int *line, struct error *err)
 {
-	struct reader reader = {
+	struct source source = {
 		.line = 1, .functions = functions, .arg = arg, .arena = arena, .err = err
 	};
-	struct buf source = BUF_INIT;
-	int rc = clean(&reader, &source, text, len);
+	struct buf copy = BUF_INIT;
+	int rc = clean(&source, &copy, text, len);
 
-	while (rc == 0 && reader.at < reader.end)
-		rc = read_line(&reader);
-	*line = reader.line;
-	map_release(&reader.variables, NULL);
-	buf_release(&reader.scratch);
-	buf_release(&source);
+	while (rc == 0 && source.at < source.end)
+		rc = read_line(&source);
+	*line = source.line;
+	map_release(&source.variables, NULL);
+	buf_release(&source.scratch);
+	buf_release(&copy);
 	return rc;
 }

@@ -15,12 +15,12 @@ enum operands {
 	OPERANDS_LISTED, /* text, and only after an option of kind "~" */
 };
 
-enum program_trait {
-	PROGRAM_ANY_GLOB = 1,    /* no option does harm, so a pattern may match a name like -x */
-	PROGRAM_ONE_OPERAND = 2, /* a second one would be written */
-	PROGRAM_TEXT_FIRST =
+enum reader_trait {
+	READER_ANY_GLOB = 1,    /* no option does harm, so a pattern may match a name like -x */
+	READER_ONE_OPERAND = 2, /* a second one would be written */
+	READER_TEXT_FIRST =
 		4, /* the first operand is a pattern or a script, unless an option gave it */
-	PROGRAM_OPTIONS_FIRST = 8, /* what follows an operand is never an option */
+	READER_OPTIONS_FIRST = 8, /* what follows an operand is never an option */
 };
 
 /*
@@ -28,7 +28,7 @@ enum program_trait {
  * read, "!" the pattern or script, "*" a pattern that selects files, "%" a file type, "^" makes a
  * search enter hidden files, "~" lists names only.
  */
-struct program {
+struct reader {
 	const char *names;
 	const char *subcommands; /* one of these words comes next, or NULL */
 	const char *verbs;       /* and then one of these, or NULL */
@@ -39,4 +39,4 @@ struct program {
 };
 
 /* The row for a part, or NULL. */
-const struct program *program_find(const struct part *part);
+const struct reader *reader_find(const struct part *part);

@@ -13,13 +13,14 @@ enum freedom {
 	FREE_NUMBERS,   /* of a pull request, an issue or a run */
 };
 
-#define GH_OUTPUT                                                                           \
-	"--json= --jq! -q! --limit= -L= --state= -s= --comments --watch --interval= --log " \
+#define GH_OUTPUT                                                                                 \
+	"-R> --repo> --json= --jq! -q! --limit= -L= --state= -s= --comments --watch --interval= " \
+	"--log "                                                                                  \
 	"--log-failed --name-only"
 
 /*
  * The subcommands whose arguments may vary. An option that is listed is left out of the key, with
- * its value; every other option, and all that follows it, stays in.
+ * its value, unless its kind is "^" or ">"; every other option, and all that follows it, stays in.
  */
 static const struct subcommand {
 	const char *name;
@@ -28,7 +29,7 @@ static const struct subcommand {
 } subcommands[] = {
 	{ "git add", FREE_PATHS, "-v --verbose -N --intent-to-add" },
 	{ "git restore --staged", FREE_PATHS, "" },
-	{ "git commit", FREE_PATHS, "-m= --message= -qv --quiet" },
+	{ "git commit", FREE_PATHS, "-m= --message= -qv --quiet -as^ --all^ --signoff^" },
 	{ "gofmt -w", FREE_PATHS, "" },
 	{ "go test", FREE_SELECTORS,
 	  "+run= +skip= +count= +timeout= +v +short +race +cover +failfast +json" },
@@ -100,15 +101,14 @@ static size_t skip_free_words(struct hearing *hearing, const struct part *part,
 	for (;; at = flags.cluster ? at : flags.at) {
 		enum flag_found found = flags_next(&flags);
 
-		/* The repository stays in the key, but it is known to take one word. */
-		if (found == FLAG_UNLISTED && subcommand->operands == FREE_NUMBERS &&
-		    flags_list_has("--repo -R", part_word(part, at)) &&
-		    flags.at < part->words.count)
-			add_word(hash, &part->words.items[flags.at++]);
-		else if (found == FLAG_END || found == FLAG_UNLISTED || flags.value.flags ||
-			 (flags.kind == '!' && !language_jq_is_safe(flags.value.text)) ||
-			 (found == FLAG_OPERAND &&
-			  !is_free_operand(hearing, part, subcommand->operands, &flags.value)))
+		if (flags.kind == '^' || flags.kind == '>') {
+			hash_add_field(hash, flags.entry);
+			hash_add_field(hash, flags.value.text);
+		}
+		if (found == FLAG_END || found == FLAG_UNLISTED || flags.value.flags ||
+		    (flags.kind == '!' && !language_jq_is_safe(flags.value.text)) ||
+		    (found == FLAG_OPERAND &&
+		     !is_free_operand(hearing, part, subcommand->operands, &flags.value)))
 			return at;
 	}
 }

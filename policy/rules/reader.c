@@ -74,7 +74,7 @@ static const struct reader readers[] = {
 	  "--max-columns-preview" },
 	{ "grep egrep fgrep", .operands = OPERANDS_TREES, READER_TEXT_FIRST | READER_ANY_GLOB,
 	  GREP_COMMON DIGITS
-	  "-EGhLIsbzZ -rR^ --recursive^ -f< --file< --include* --exclude= --exclude-dir= "
+	  "-EGhLIsbzZ -rR^ --recursive^ -f< --file< --include* --exclude/ --exclude-dir= "
 	  "--color? --colour? --extended-regexp --perl-regexp --with-filename --no-filename "
 	  "--no-messages --binary-files= --line-buffered" },
 	{ "head tail", .operands = OPERANDS_FILES, READER_ANY_GLOB,

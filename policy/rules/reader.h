@@ -25,8 +25,8 @@ enum reader_trait {
 
 /*
  * options is a list as in policy/shell/flags.h. Its kinds: "=" a plain value, "<" a file that is
- * read, "!" the pattern or script, "*" a pattern that selects files, "%" a file type, "^" makes a
- * search enter hidden files, "~" lists names only.
+ * read, "!" the pattern or script, "*" a pattern that selects files, "/" one that leaves them out,
+ * "%" a file type, "^" makes a search enter hidden files, "~" lists names only.
  */
 struct reader {
 	const char *names;

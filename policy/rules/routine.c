@@ -1,5 +1,6 @@
 #include "policy/rules/routine.h"
 
+#include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/rules/reader.h"
 #include "policy/rules/secret.h"
@@ -18,6 +19,7 @@ struct reading {
 	bool hidden;   /* a search enters hidden files */
 	bool filtered; /* it reads only files of ordinary names */
 	bool wide;     /* a filter selects files that may be secret */
+	bool aimed;    /* a filter asks for hidden or secret files */
 	bool names_only;
 	size_t operands;
 };
@@ -47,6 +49,14 @@ static const char *check_text(const struct reading *reading, const struct word *
 	return NULL;
 }
 
+static void note_filter(struct reading *reading, const char *pattern)
+{
+	if (*pattern == '!' && text_is(part_program(reading->part), "rg"))
+		return;
+	reading->aimed |= secret_in_path(pattern) || *path_name(pattern) == '.';
+	*(secret_in_pattern(pattern) ? &reading->wide : &reading->filtered) = true;
+}
+
 static const char *check_option(struct reading *reading, const struct flags *flags)
 {
 	const struct word *value = &flags->value;
@@ -57,13 +67,11 @@ static const char *check_option(struct reading *reading, const struct flags *fla
 		return NOT_KNOWN;
 	reading->hidden |= flags->kind == '^';
 	reading->names_only |= flags->kind == '~';
-	if (flags->kind == '*' && *value->text != '!')
-		*(secret_in_pattern(value->text) ? &reading->wide : &reading->filtered) = true;
-	if (flags->kind == '%')
-		reading->wide |= flags_list_has("sh all", value->text); /* these take in .env */
-	if (flags->kind == '*' && *value->text == '!' &&
-	    !text_is(part_program(reading->part), "rg"))
-		reading->wide = true;
+	/* rg's types sh and all take in .env. After --exclude, grep reads what no filter names. */
+	reading->wide |=
+		flags->kind == '/' || (flags->kind == '%' && flags_list_has("sh all", value->text));
+	if (flags->kind == '*')
+		note_filter(reading, value->text);
 	if (flags->kind != '!' && flags->kind != '<')
 		return NULL;
 	reading->has_text = true;
@@ -85,7 +93,7 @@ static const char *check_options(struct reading *reading)
 			objection = found == FLAG_OPTION && !ended ? check_option(reading, &flags)
 								   : NOT_LISTED;
 	}
-	return objection ? objection : reading->wide && !reading->names_only ? NOT_ORDINARY : NULL;
+	return objection ? objection : reading->aimed && !reading->names_only ? NOT_ORDINARY : NULL;
 }
 
 /* A revision is harmless as a path too. git matches a quoted pattern itself. */
@@ -105,7 +113,7 @@ static enum use use_of_tree(const struct reading *reading)
 {
 	if (reading->names_only)
 		return USE_NAME;
-	return reading->hidden && !reading->filtered ? USE_SEARCH : USE_READ;
+	return reading->wide || (reading->hidden && !reading->filtered) ? USE_SEARCH : USE_READ;
 }
 
 static const char *check_file(struct reading *reading, const struct word *word, enum use use)

@@ -26,10 +26,10 @@ struct evidence_view {
 };
 
 /*
- * Returns a new object for the record's "evidence", with its flags "protected" and
- * "trusted_executable" set where they hold. For a file or network action, executable is the real
- * path of the program that is running: the command's own, or, where that is a shell, the one that
- * the shell started. With NULL the executable is not trusted.
+ * Returns a new object for the record's "evidence", with "scripts", "deletes", "subtree", "git",
+ * "irregular", "protected" and "trusted_executable" where they apply. For a file or network action,
+ * executable is the real path of the program that is running: the command's own, or, where that is
+ * a shell, the one that the shell started. With NULL the executable is not trusted.
  */
 MUST_CHECK json_t *evidence_gather(const struct action *action, const char *executable,
 				   const struct evidence_view *view);

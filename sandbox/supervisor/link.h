@@ -32,7 +32,8 @@ MUST_CHECK int link_start(struct link *link, struct error *err);
 void link_review(struct link *link, json_t *record, bool async, int cancel,
 		 struct verdict *verdict);
 /*
- * The verdict with this id, once it is final or after so many seconds. id may be verdict->id. A
+ * The verdict with this id, once it is final or after so many seconds, 25 at most. id may be
+ * verdict->id. A
  * pending one whose decider is DECIDER_HUMAN waits for a person, and its reason says why.
  */
 void link_wait(struct link *link, const char *id, int seconds, int cancel, struct verdict *verdict);

@@ -1,0 +1,94 @@
+/*
+ * The local reviewer. approvd starts it with a listening socket as stdin, and reads stderr for a
+ * NUL, which says that it is ready, or else for why it is not.
+ */
+#include "policy/base/text.h"
+#include "reviewer/cli/commands.h"
+#include "reviewer/http/server.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { IDLE_SECONDS = 120, IDLE_MAX_SECONDS = 86400 };
+
+static int read_idle_time(int64_t *idle_ms, struct error *err)
+{
+	const char *text = getenv("APPROVD_IDLE_SECONDS");
+	int64_t seconds = IDLE_SECONDS;
+
+	if (text && text_to_int(text, 1, IDLE_MAX_SECONDS, &seconds, err) < 0)
+		return error_wrap(err, "APPROVD_IDLE_SECONDS");
+	*idle_ms = seconds * 1000;
+	return 0;
+}
+
+static void report_ready(void)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	fputc('\0', stderr);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	close(null);
+}
+
+static int serve(struct server_options *options, const char *socket_path, struct error *err)
+{
+	struct stat ours = { 0 }, now;
+	struct server *server = NULL;
+
+	stat(socket_path, &ours);
+	options->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	fcntl(options->fd, F_SETFL, O_NONBLOCK);
+	if (read_idle_time(&options->idle_ms, err) == 0)
+		server = server_new(options, err);
+	if (server) {
+		report_ready();
+		server_run(server);
+	}
+	/* While it still listens nobody replaces the socket, so this cannot remove a successor's. */
+	if (stat(socket_path, &now) == 0 && now.st_ino == ours.st_ino)
+		unlink(socket_path);
+	if (!server)
+		return -1;
+	server_end(server);
+	return 0;
+}
+
+static int detach(struct error *err)
+{
+	pid_t child = fork();
+
+	if (child > 0)
+		_exit(0);
+	umask(077);
+	return child < 0 ? error_errno(err, "cannot start the local reviewer") : 0;
+}
+
+int local_main(int argc, char **argv)
+{
+	struct config_source source = { 0 };
+	struct server_options options = { .kind = SERVICE_LOCAL, .source = &source };
+	struct config *config = NULL;
+	const char *socket_path = "";
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&source),
+		{ "socket", 0, .value = &socket_path },
+		{ "agent", 0, .value = &options.agent },
+		{ 0 },
+	};
+	struct error err;
+	int rc = -1;
+
+	if (options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err) >= 0 && detach(&err) == 0 &&
+	    config_load(&config, &source, &err) == 0) {
+		options.config = config;
+		rc = serve(&options, socket_path, &err);
+	}
+	if (rc < 0)
+		fputs(err.text, stderr);
+	config_free(config);
+	config_source_release(&source);
+	return rc < 0 ? EXIT_ERROR : 0;
+}

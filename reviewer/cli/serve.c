@@ -1,0 +1,70 @@
+#include "reviewer/cli/commands.h"
+#include "reviewer/http/address.h"
+#include "reviewer/http/log.h"
+#include "reviewer/http/server.h"
+
+#define DEFAULT_LISTEN "127.0.0.1:8787"
+
+static int listen_safely(struct address *address, const struct config *config, const char *where,
+			 struct error *err)
+{
+	const struct config_server *settings = &config->server;
+
+	if (!settings->tls_cert != !settings->tls_key)
+		return error_set(err, "server.tls_cert and server.tls_key go together");
+	if (address_listen(address, where, err) < 0)
+		return -1;
+	if (!address->loopback && !settings->tls_cert && !config->allow_plain_http)
+		return error_set(err,
+				 "plain HTTP on %s would expose the tokens; set server.tls_cert and "
+				 "server.tls_key, or allow_plain_http = true",
+				 where);
+	return 0;
+}
+
+static int serve(const struct config *config, const struct config_source *source, const char *where,
+		 struct error *err)
+{
+	struct server_options options = { SERVICE_HOSTED, config, source, .fd = -1 };
+	struct address address;
+	char url[sizeof("https://") + sizeof(address.text)];
+	struct server *server;
+
+	if (!where)
+		where = config->server.listen ? config->server.listen : DEFAULT_LISTEN;
+	if (listen_safely(&address, config, where, err) < 0)
+		return -1;
+	options.fd = address.fd;
+	server = server_new(&options, err);
+	if (!server)
+		return -1;
+	snprintf(url, sizeof(url), "http%s://%s", config->server.tls_cert ? "s" : "", address.text);
+	log_event("info", "listening", "url", url, "version", APPROVD_VERSION, NULL);
+	server_run(server);
+	log_event("info", "draining", NULL);
+	server_end(server);
+	log_event("info", "stopped", NULL);
+	return 0;
+}
+
+int serve_main(int argc, char **argv)
+{
+	struct config_source source = { 0 };
+	struct config *config = NULL;
+	const char *where = NULL;
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&source),
+		{ "listen", 0, .value = &where },
+		{ 0 },
+	};
+	struct error err;
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), rc = -1;
+
+	if (first >= 0 && (first < argc || source.endpoint))
+		error_fill(&err, 0, "serve takes no %s", source.endpoint ? "--endpoint" : "operand");
+	else if (first >= 0 && config_load(&config, &source, &err) == 0)
+		rc = serve(config, &source, where, &err);
+	config_free(config);
+	config_source_release(&source);
+	return rc < 0 ? error_report(&err) : 0;
+}

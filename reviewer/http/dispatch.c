@@ -1,0 +1,198 @@
+#include "reviewer/http/dispatch.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "policy/base/url.h"
+#include "reviewer/http/log.h"
+#include "reviewer/http/nono.h"
+#include "reviewer/http/relay.h"
+#include "reviewer/http/reviews.h"
+#include "reviewer/http/routes.h"
+
+#include <nettle/memops.h>
+
+static int find_route(struct call *call, const char **name, size_t *len)
+{
+	struct exchange *exchange = call->exchange;
+	const char *method = text_is(exchange->method, "HEAD") ? "GET" : exchange->method;
+	const struct route *other = NULL;
+
+	for (const struct route *route = routes; route->method; route++) {
+		if (!route_matches(route, exchange->path, name, len))
+			continue;
+		if (text_is(method, route->method)) {
+			call->route = route;
+			call->detail = route->detail;
+			return 0;
+		}
+		other = route;
+	}
+	if (other) {
+		exchange_refuse(exchange, 405, "this route takes %s", other->method);
+		exchange_add_header(exchange, "Allow", other->method);
+	} else {
+		exchange_refuse(exchange, 404, "there is no such route; see /openapi.json");
+	}
+	return -1;
+}
+
+static int read_target(struct call *call, const char *name, size_t len, struct error *err)
+{
+	call->query = exchange_query(call->exchange, err);
+	if (!call->query)
+		return -1;
+	if (!name)
+		return 0;
+	call->name = url_decode(name, len);
+	if (!call->name || strlen(call->name) > FIELD_NAME_MAX_BYTES)
+		return error_set(err, "a name in the path must be at most %d bytes of UTF-8",
+				 FIELD_NAME_MAX_BYTES);
+	return 0;
+}
+
+static void turn_away(struct call *call, unsigned status, const char *detail)
+{
+	log_event("warning", "access_refused", "route", call->route->pattern, "error", detail,
+		  "token_id", call->caller.id[0] ? call->caller.id : NULL, NULL);
+	exchange_refuse(call->exchange, status, "%s", detail);
+	if (status == 401)
+		exchange_add_header(call->exchange, "WWW-Authenticate", "Bearer");
+}
+
+/* Nobody can be known without the store. Whoever sent a record still gets a denial to act on. */
+static void reply_unchecked(struct call *call, const struct error *failure)
+{
+	struct verdict verdict = { 0 };
+
+	log_event("error", "access_unchecked", "error", failure->text, NULL);
+	if (call->route->handle != reviews_submit) {
+		exchange_defer(call->exchange, 503, 1, "the store cannot be used");
+		return;
+	}
+	verdict_fail(&verdict, "the endpoint cannot use its store");
+	metrics_count_verdict(&call->service->metrics, &verdict, 0);
+	reviews_reply(call, 200, &verdict);
+}
+
+static void on_caller(void *arg, const struct token *token, const struct error *failure)
+{
+	struct call *call = arg;
+
+	if (token)
+		call->caller = *token;
+	if (failure)
+		reply_unchecked(call, failure);
+	else if (!token)
+		turn_away(call, 401, "the token is unknown, expired or revoked");
+	else if (token->role != ROLE_ADMIN && !(call->route->roles & (1U << token->role)))
+		turn_away(call, 403, "the token's role may not use this route");
+	else
+		exchange_admit(call->exchange);
+}
+
+/* nono can set no header, so its route alone takes the token from the query too. */
+static const char *bearer(const struct call *call)
+{
+	const char *header = exchange_header(call->exchange, "Authorization");
+	size_t len = strlen("Bearer ");
+
+	if (header && strncasecmp(header, "Bearer ", len) == 0)
+		return header + len + strspn(header + len, " ");
+	return call->route->handle == nono_review ? doc_get_text(call->query, "access_token") : NULL;
+}
+
+static bool is_secret(const char *text, const char *secret)
+{
+	return strlen(text) == strlen(secret) && memeql_sec(text, secret, strlen(secret));
+}
+
+static void identify(struct call *call)
+{
+	struct service *service = call->service;
+	const char *text = bearer(call);
+
+	call->check = (struct access_request){ .done = on_caller, .arg = call };
+	if (service->kind == SERVICE_LOCAL)
+		on_caller(call, &service->owner, NULL);
+	else if (!text)
+		turn_away(call, 401, "send a token as Authorization: Bearer");
+	else if (service->kind == SERVICE_CONSOLE)
+		on_caller(call, is_secret(text, service->console_token) ? &service->owner : NULL, NULL);
+	else
+		access_check(service->access, text, &call->check);
+}
+
+void dispatch_admit(void *arg, struct exchange *exchange)
+{
+	struct call *call = mem_alloc(sizeof(*call));
+	struct error err;
+	const char *name;
+	size_t len = 0;
+
+	call->service = arg;
+	call->exchange = exchange;
+	exchange->context = call;
+	if (find_route(call, &name, &len) < 0)
+		return;
+	if (read_target(call, name, len, &err) < 0)
+		exchange_refuse(exchange, 400, "%s", err.text);
+	else if (call->route->roles == FOR_ANYONE)
+		exchange_admit(exchange);
+	else
+		identify(call);
+}
+
+static void handle_for_tenant(struct call *call)
+{
+	struct charter *charter = tenants_find(call->service->tenants, call->caller.tenant);
+	bool hosted = call->service->kind == SERVICE_HOSTED;
+
+	if (!charter) {
+		turn_away(call, 403, "this server has no policy for the token's tenant");
+		return;
+	}
+	call->request = (struct engine_request){
+		.charter = charter_ref(charter),
+		.tenant = call->caller.tenant,
+		.subject = call->caller.subject,
+		.token = call->caller.id,
+		.sees_tenant = call->caller.role != ROLE_AGENT,
+		.may_self_approve = !hosted || charter->config->server.allow_self_approval,
+		.daily_tokens = charter->config->server.tokens_per_day,
+		.arg = call,
+	};
+	call->route->handle(call);
+}
+
+void dispatch_handle(void *arg, struct exchange *exchange)
+{
+	const struct service *service = arg;
+	struct call *call = exchange->context;
+
+	if (call->route->roles == FOR_ANYONE)
+		call->route->handle(call);
+	else if (service->draining)
+		exchange_defer(exchange, 503, 0, "the server is shutting down");
+	else if (!service->relay_policy)
+		handle_for_tenant(call);
+	else if (call->route->handle == reviews_submit)
+		relay_review(call);
+	else
+		relay_forward(call);
+}
+
+void dispatch_finish(void *arg, struct exchange *exchange)
+{
+	struct service *service = arg;
+	struct call *call = exchange->context;
+
+	metrics_count_response(&service->metrics, exchange->status);
+	if (!call)
+		return;
+	if (call->request.charter)
+		charter_free(call->request.charter);
+	json_decref(call->query);
+	json_decref(call->kept);
+	free(call->name);
+	free(call);
+}

@@ -1,0 +1,11 @@
+/*
+ * From a request to its handler: the route, then the caller, then the role, and only then the body.
+ * These are the listener's three callbacks, and arg is the struct service.
+ */
+#pragma once
+
+#include "reviewer/http/exchange.h"
+
+void dispatch_admit(void *arg, struct exchange *exchange);
+void dispatch_handle(void *arg, struct exchange *exchange);
+void dispatch_finish(void *arg, struct exchange *exchange);

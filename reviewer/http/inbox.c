@@ -1,0 +1,82 @@
+#include "reviewer/http/inbox.h"
+
+enum { PAIRS_MAX = 4 };
+
+/* What a person needs in order to answer. The thread and the evidence are the auditor's. */
+static const char *const shown_keys[] = {
+	"id",   "time",    "outcome", "status", "decider", "risk",       "authorization", "reason",
+	"rule", "subject", "thread",  "action", "machine", "repository", "agent",
+};
+
+static const struct section {
+	const char *name;
+	const char *pairs[PAIRS_MAX][2];
+} sections[] = {
+	{ "waiting", { { "status", "pending" }, { "decider", "human" }, { "limit", "100" } } },
+	{ "denied",
+	  { { "denied", "true" }, { "status", "decided" }, { "since", "1d" }, { "limit", "10" } } },
+};
+
+static json_t *shown(const json_t *row)
+{
+	json_t *part = json_object();
+
+	for (size_t i = 0; i < COUNT_OF(shown_keys); i++)
+		json_object_set(part, shown_keys[i], json_object_get(row, shown_keys[i]));
+	return part;
+}
+
+static int add_section(json_t *inbox, const struct section *section, struct store *store,
+		       const char *tenant, struct audit_answer *answer, struct error *err)
+{
+	struct audit_query query = { .tenant = tenant };
+	json_t *page = NULL, *rows = json_array(), *row;
+	int rc = 0;
+	size_t i;
+
+	json_object_set_new(inbox, section->name, rows);
+	for (i = 0; rc == 0 && i < PAIRS_MAX && section->pairs[i][0]; i++)
+		rc = audit_query_set(&query, section->pairs[i][0], section->pairs[i][1], err);
+	if (rc == 0 && audit_list(store, &query, answer, err) == 0)
+		page = doc_parse(buf_text(&answer->body), answer->body.len, err);
+	audit_query_release(&query);
+	if (!page)
+		return -1;
+	json_array_foreach (json_object_get(page, "reviews"), i, row)
+		json_array_append_new(rows, shown(row));
+	json_decref(page);
+	return 0;
+}
+
+static int fill(json_t *inbox, struct store *store, const struct audit_query *query,
+		struct audit_answer *answer, struct error *err)
+{
+	json_t *story = NULL;
+
+	if (!query->values[AUDIT_ID]) {
+		for (size_t i = 0; i < COUNT_OF(sections); i++)
+			if (add_section(inbox, &sections[i], store, query->tenant, answer, err) < 0)
+				return -1;
+		return 0;
+	}
+	if (audit_story(store, query, answer, &story, err) < 0)
+		return -1;
+	json_object_set_new(inbox, "review", shown(story));
+	json_decref(story);
+	return 0;
+}
+
+int inbox_list(struct store *store, const struct audit_query *query, struct audit_answer *answer,
+	       struct error *err)
+{
+	json_t *inbox = json_object();
+	int rc = fill(inbox, store, query, answer, err);
+
+	if (rc == 0 && answer->result == AUDIT_OK) {
+		buf_release(&answer->body);
+		*answer = (struct audit_answer){ .content_type = "application/json" };
+		doc_dump(&answer->body, inbox);
+	}
+	json_decref(inbox);
+	return rc;
+}

@@ -1,0 +1,43 @@
+/*
+ * Incoming HTTP: libmicrohttpd on our loop, with the limits on size and on slow clients. A request
+ * that waits holds no thread. Loop thread only.
+ */
+#pragma once
+
+#include "policy/record.h"
+#include "reviewer/engine/loop.h"
+#include "reviewer/http/exchange.h"
+
+enum {
+	LISTENER_HEAD_MAX_BYTES = 8192, /* a connection's whole buffer */
+	LISTENER_BODY_MAX_BYTES = RECORD_MAX_BYTES,
+	LISTENER_HELD_MAX_BYTES = 256 << 20, /* the bodies of all requests under way */
+	LISTENER_SLOW_MS = 10000, /* for the first head, and for a body beyond what its size earns */
+	LISTENER_SLOW_BYTES_PER_MS = 32,
+	LISTENER_KEEP_ALIVE_MS = 75000,
+};
+
+struct listener;
+
+struct listener_options {
+	int fd;               /* listening; the listener takes it. A Unix socket admits only its user. */
+	const char *tls_cert; /* the paths of two PEM files, or NULL */
+	const char *tls_key;
+	unsigned max_connections;
+	/* The head has come. Now or later, call exchange_admit() or reply. */
+	void (*admit)(void *arg, struct exchange *exchange);
+	/* The body has come. Now or later, reply. */
+	void (*handle)(void *arg, struct exchange *exchange);
+	/* The exchange is over, in whatever way. Its status is 0 if there was no reply. */
+	void (*finish)(void *arg, struct exchange *exchange);
+	void *arg;
+};
+
+MUST_CHECK struct listener *listener_new(struct loop *loop, const struct listener_options *options,
+					 struct error *err);
+/* No exchange may be waiting for its reply. */
+void listener_free(struct listener *listener);
+/* Takes no more connections, and ends each open one after its next reply. */
+void listener_close(struct listener *listener);
+/* The exchanges that are under way. */
+size_t listener_busy(const struct listener *listener);

@@ -1,0 +1,45 @@
+#include "reviewer/http/log.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/text.h"
+#include "policy/mask.h"
+
+#include <poll.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+enum { VALUE_MAX_BYTES = 600 };
+
+static void add_field(json_t *line, const char *name, const char *value)
+{
+	struct buf masked = BUF_INIT;
+
+	mask_text(&masked, value, strlen(value));
+	buf_set_len(&masked, text_cut(buf_text(&masked), masked.len, VALUE_MAX_BYTES));
+	doc_set_text(line, name, buf_text(&masked));
+	buf_release(&masked);
+}
+
+void log_event(const char *level, const char *event, ...)
+{
+	struct pollfd out = { .fd = STDERR_FILENO, .events = POLLOUT };
+	json_t *line = json_object();
+	char time[CLOCK_TEXT_SIZE];
+	va_list fields;
+
+	clock_format(clock_wall_ms(), time);
+	doc_set_text(line, "time", time);
+	doc_set_text(line, "level", level);
+	doc_set_text(line, "event", event);
+	va_start(fields, event);
+	for (const char *name; (name = va_arg(fields, const char *));) {
+		const char *value = va_arg(fields, const char *);
+
+		if (value)
+			add_field(line, name, value);
+	}
+	va_end(fields);
+	if (poll(&out, 1, 0) == 1)
+		doc_print(stderr, line);
+	json_decref(line);
+}

@@ -1,0 +1,107 @@
+#include "reviewer/http/nono.h"
+
+#include "policy/base/text.h"
+#include "reviewer/http/reviews.h"
+
+static void carry(json_t *to, const char *key, const json_t *request, const char *from)
+{
+	json_object_set(to, key, json_object_get(request, from));
+}
+
+static void read_file(json_t *action, const json_t *request)
+{
+	const char *access = doc_get_text(request, "access");
+
+	doc_set_text(action, "op", access && strcasecmp(access, "read") == 0 ? "read" : "write");
+	carry(action, "path", request, "path");
+}
+
+static void read_network(json_t *action, const json_t *request)
+{
+	carry(action, "host", request, "host");
+	carry(action, "port", request, "port");
+}
+
+/* The caller chooses its own argv[0]; "command" is what nono will run. */
+static void read_command(json_t *action, const json_t *request)
+{
+	json_t *argv = json_deep_copy(json_object_get(request, "args"));
+
+	json_array_remove(argv, 0);
+	if (json_array_insert(argv, 0, json_object_get(request, "command")) == 0)
+		json_object_set(action, "command", argv);
+	json_decref(argv);
+}
+
+static void read_http(json_t *action, const json_t *request)
+{
+	json_t *arguments = json_object();
+
+	carry(arguments, "method", request, "method");
+	carry(arguments, "upstream", request, "upstream");
+	carry(arguments, "path", request, "path");
+	doc_set_text(action, "name", "http_request");
+	json_object_set_new(action, "arguments", arguments);
+}
+
+static const struct {
+	const char *type;
+	enum action_kind kind;
+	void (*read)(json_t *action, const json_t *request);
+} types[] = {
+	{ "capability", ACTION_FILE, read_file },
+	{ "network", ACTION_NETWORK, read_network },
+	{ "command", ACTION_COMMAND, read_command },
+	{ "endpoint", ACTION_TOOL, read_http },
+};
+
+static int read_request(struct record *record, const json_t *request, struct error *err)
+{
+	json_t *json, *action;
+	size_t i = 0;
+	int rc;
+
+	while (!text_is(doc_get_text(request, "capability_type"), types[i].type))
+		if (++i == COUNT_OF(types))
+			return error_set(err, "request.capability_type must be capability, network, "
+					      "command or endpoint");
+	action = json_object();
+	doc_set_text(action, "kind", action_kind_name(types[i].kind));
+	types[i].read(action, request);
+	json = json_pack("{so ss}", "action", action, "agent", "nono");
+	carry(json, "justification", request, "reason");
+	/* nono's proxy gives every session this one name, whose window would trip for good. */
+	if (!text_is(doc_get_text(request, "session_id"), "proxy"))
+		carry(json, "thread", request, "session_id");
+	rc = record_init(record, json, err);
+	json_decref(json);
+	return rc;
+}
+
+static void on_verdict(void *arg, enum engine_result result, const struct verdict *verdict,
+		       const char *detail)
+{
+	struct call *call = arg;
+	json_t *reply;
+
+	if (reviews_check_result(call, result, detail) < 0)
+		return;
+	reply = json_object();
+	doc_set_text(reply, "decision", verdict_allows(verdict) ? "granted" : "denied");
+	doc_set_text(reply, "reason", verdict->reason);
+	doc_set_text(reply, "id", verdict->id);
+	exchange_reply_json(call->exchange, 200, reply);
+}
+
+void nono_review(struct call *call)
+{
+	struct record record;
+	struct error err;
+
+	call->kept = doc_parse(buf_text(&call->exchange->body), call->exchange->body.len, &err);
+	call->request.done = on_verdict;
+	if (call->kept && read_request(&record, json_object_get(call->kept, "request"), &err) == 0)
+		reviews_start(call, &record, false);
+	else
+		exchange_refuse(call->exchange, 400, "%s", err.text);
+}

@@ -1,0 +1,86 @@
+#include "reviewer/http/queries.h"
+
+#include "policy/base/mem.h"
+#include "reviewer/http/log.h"
+
+struct inquiry {
+	struct call *call;
+	struct audit_query query;
+	struct audit_answer answer;
+	struct clerk_job job;
+};
+
+static void inquiry_free(struct inquiry *inquiry)
+{
+	audit_query_release(&inquiry->query);
+	buf_release(&inquiry->answer.body);
+	free(inquiry);
+}
+
+static int ask(void *arg, struct store *store, struct error *err)
+{
+	struct inquiry *inquiry = arg;
+	const struct question *question = inquiry->call->detail;
+
+	return question->ask(store, &inquiry->query, &inquiry->answer, err);
+}
+
+static void on_answer(void *arg, const struct error *failure)
+{
+	struct inquiry *inquiry = arg;
+	struct exchange *exchange = inquiry->call->exchange;
+	const struct audit_answer *answer = &inquiry->answer;
+
+	if (failure) {
+		log_event("error", "query_failed", "error", failure->text, NULL);
+		exchange_defer(exchange, 503, 1, "the store cannot be used");
+	} else if (answer->result != AUDIT_OK) {
+		exchange_refuse(exchange, answer->result == AUDIT_NOT_FOUND ? 404 : 400, "%s",
+				buf_text(&answer->body));
+	} else {
+		exchange_reply(exchange, 200, answer->content_type, buf_text(&answer->body),
+			       answer->body.len);
+		if (answer->next[0])
+			exchange_add_header(exchange, "Approvd-Next", answer->next);
+	}
+	inquiry->call->service->queries--;
+	inquiry_free(inquiry);
+}
+
+static int read_query(struct inquiry *inquiry, struct error *err)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (inquiry->call->query, name, value)
+		if (audit_query_set(&inquiry->query, name, json_string_value(value), err) < 0)
+			return -1;
+	return 0;
+}
+
+void queries_run(struct call *call)
+{
+	const struct question *question = call->detail;
+	struct service *service = call->service;
+	struct inquiry *inquiry = mem_alloc(sizeof(*inquiry));
+	struct error err;
+
+	*inquiry = (struct inquiry){
+		.call = call,
+		.query.tenant = call->caller.tenant,
+		.job = { .run = ask, .done = on_answer, .arg = inquiry },
+	};
+	if (!service->reader) {
+		exchange_refuse(call->exchange, 404, "the local reviewer answers no queries");
+	} else if (read_query(inquiry, &err) < 0) {
+		exchange_refuse(call->exchange, 400, "%s", err.text);
+	} else if (service->queries >= QUERIES_MAX_UNDER_WAY) {
+		exchange_defer(call->exchange, 429, 1, "too many queries are under way");
+	} else {
+		service->queries++;
+		clerk_submit(question->writes ? engine_clerk(service->engine) : service->reader,
+			     &inquiry->job);
+		return;
+	}
+	inquiry_free(inquiry);
+}

@@ -1,0 +1,151 @@
+#include "reviewer/http/relay.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "reviewer/http/endpoint.h"
+#include "reviewer/http/reviews.h"
+
+enum { ID_SIZE = 33 };
+
+struct relayed {
+	struct call *call;
+	struct errand *errand;
+	/* For a review: its id, and the local policy's denial if there is one. */
+	struct verdict verdict;
+};
+
+static void on_hang_up(void *arg)
+{
+	struct relayed *relayed = arg;
+
+	courier_cancel(relayed->errand);
+	exchange_refuse(relayed->call->exchange, 408, "the caller left");
+	free(relayed);
+}
+
+static void send_on(struct relayed *relayed, const struct endpoint_request *request,
+		    void (*done)(void *arg, const struct transport_reply *reply))
+{
+	struct call *call = relayed->call;
+
+	relayed->errand =
+		endpoint_send(call->service->config, call->service->courier, request, done, relayed);
+	call->exchange->hung_up = on_hang_up;
+	call->exchange->hung_up_arg = relayed;
+}
+
+static void on_reply(void *arg, const struct transport_reply *reply)
+{
+	struct relayed *relayed = arg;
+	struct exchange *exchange = relayed->call->exchange;
+	struct error err;
+
+	if (endpoint_check_reply(reply, &err) < 0) {
+		exchange_refuse(exchange, reply->status / 100 == 4 ? (unsigned)reply->status : 502,
+				"%s", err.text);
+	} else {
+		exchange_reply(exchange, (unsigned)reply->status, "application/json",
+			       buf_text(reply->body), reply->body->len);
+		if (reply->next)
+			exchange_add_header(exchange, "Approvd-Next", reply->next);
+	}
+	free(relayed);
+}
+
+void relay_forward(struct call *call)
+{
+	struct exchange *exchange = call->exchange;
+	struct endpoint_request request = {
+		.path = exchange->path,
+		.query = call->query,
+		.body = text_is(exchange->method, "POST") ? &exchange->body : NULL,
+	};
+	struct relayed *relayed;
+
+	if (reviews_read_wait(call, &request.wait_ms) < 0)
+		return;
+	relayed = mem_alloc(sizeof(*relayed));
+	relayed->call = call;
+	send_on(relayed, &request, on_reply);
+}
+
+static int read_verdict(struct verdict *verdict, const char *id,
+			const struct transport_reply *reply, struct error *err)
+{
+	json_t *json;
+	int rc;
+
+	if (endpoint_check_reply(reply, err) < 0)
+		return -1;
+	json = doc_parse(buf_text(reply->body), reply->body->len, err);
+	rc = json ? verdict_from_json(verdict, json, err) : -1;
+	json_decref(json);
+	if (rc == 0 && !text_is(verdict->id, id))
+		rc = error_set(err, "it is for another review");
+	return rc < 0 ? error_wrap(err, "the endpoint's reply") : 0;
+}
+
+static void on_verdict(void *arg, const struct transport_reply *reply)
+{
+	struct relayed *relayed = arg;
+	struct verdict *own = &relayed->verdict, theirs;
+	const struct verdict *verdict = &theirs;
+	struct error err;
+
+	if (read_verdict(&theirs, own->id, reply, &err) < 0) {
+		verdict_fail(own, "%s", err.text);
+		verdict = own;
+	} else if (own->decider == DECIDER_RULE &&
+		   (theirs.outcome == OUTCOME_ALLOW || theirs.status == STATUS_PENDING)) {
+		verdict = own;
+	}
+	reviews_reply(relayed->call, verdict->status == STATUS_PENDING ? 202 : 200, verdict);
+	free(relayed);
+}
+
+static void restrict_record(const struct policy *policy, struct record *record,
+			    struct verdict *verdict)
+{
+	struct judgement judgement;
+	json_t *restriction;
+
+	policy_judge(policy, record, &judgement);
+	if (judgement.ruling == RULING_FORBID) {
+		verdict_decide(verdict, OUTCOME_DENY, DECIDER_RULE, judgement.reason);
+		text_copy(verdict->rule, sizeof(verdict->rule), judgement.rule);
+	} else if (!judgement.prompted) {
+		return;
+	}
+	restriction = json_object();
+	doc_set_text(restriction, "decision",
+		     judgement.ruling == RULING_FORBID ? "forbidden" : "prompt");
+	doc_set_text(restriction, "reason", judgement.reason);
+	doc_set_text(restriction, "rule", judgement.rule);
+	json_object_set_new(record->json, "restriction", restriction);
+}
+
+void relay_review(struct call *call)
+{
+	struct buf body = BUF_INIT;
+	struct relayed *relayed;
+	struct record record;
+	char *id;
+
+	if (reviews_read_record(call, &record) < 0)
+		return;
+	relayed = mem_alloc(sizeof(*relayed));
+	relayed->call = call;
+	id = relayed->verdict.id;
+	/* The id is what makes it safe to send the record again. */
+	if (record.id)
+		text_copy(id, sizeof(relayed->verdict.id), record.id);
+	else
+		hash_random(id, ID_SIZE);
+	restrict_record(call->service->relay_policy, &record, &relayed->verdict);
+	doc_set_text(record.json, "id", id);
+	doc_dump(&body, record.json);
+	record_release(&record);
+	send_on(relayed, &(struct endpoint_request){ .path = "/v1/reviews", .body = &body },
+		on_verdict);
+	buf_release(&body);
+}

@@ -1,0 +1,9 @@
+/* Passes a call on to the organisation's endpoint, and its reply back. Each replies, now or later. */
+#pragma once
+
+#include "reviewer/http/call.h"
+
+/* Adds what the local policy holds against the record, and lets no reply loosen that. */
+void relay_review(struct call *call);
+/* Sends the request on as it is. */
+void relay_forward(struct call *call);

@@ -1,0 +1,162 @@
+#include "reviewer/http/webhook.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "reviewer/http/log.h"
+
+#include <inttypes.h>
+#include <nettle/base16.h>
+#include <nettle/hmac.h>
+
+enum { TRY_MS = 10000, PATIENCE_MS = 60000, MAX_UNDER_WAY = 1024, SUMMARY_MAX_BYTES = 2000 };
+
+static const char *secret_of(const struct config *config)
+{
+	const char *name = config->server.webhook_secret_env;
+	const char *secret = name ? getenv(name) : NULL;
+
+	return secret && *secret ? secret : NULL;
+}
+
+int webhook_check(const struct config *config, struct error *err)
+{
+	const struct config_server *server = &config->server;
+
+	if (!server->webhook_url)
+		return 0;
+	if (courier_check_url(server->webhook_url, config->allow_plain_http, err) < 0)
+		return error_wrap(err, "server.webhook_url");
+	if (server->webhook_secret_env && !secret_of(config))
+		return error_set(err, "server.webhook_secret_env: %s is not set",
+				 server->webhook_secret_env);
+	return 0;
+}
+
+/* As a code span on one line, so that an agent's text can mention nobody and link to nothing. */
+static void add_inert(struct buf *out, const char *text)
+{
+	struct buf line = BUF_INIT;
+
+	text_escape(&line, text);
+	buf_add_char(out, '`');
+	for (const char *c = buf_text(&line); *c; c++) {
+		if (*c == '&' || *c == '<' || *c == '>')
+			buf_add_text(out, *c == '&' ? "&amp;" : *c == '<' ? "&lt;" : "&gt;");
+		else if (*c == '`')
+			buf_add_text(out, "\\x60");
+		else
+			buf_add_char(out, *c);
+	}
+	buf_add_char(out, '`');
+	buf_release(&line);
+}
+
+static void add_text(struct buf *text, const struct config *config,
+		     const struct engine_event *event, const char *summary)
+{
+	add_inert(text, event->subject);
+	buf_add_text(text, event->verdict->interrupt ? " was stopped after too many denials: "
+						     : " is waiting for approval: ");
+	add_inert(text, summary);
+	buf_add_text(text, "\nReason: ");
+	add_inert(text, event->verdict->reason);
+	buf_add_text(text, "\nReview: ");
+	add_inert(text, event->verdict->id);
+	if (config->server.public_url)
+		buf_printf(text, " at %s", config->server.public_url);
+}
+
+static void add_body(struct buf *body, const struct config *config,
+		     const struct engine_event *event)
+{
+	struct buf summary = BUF_INIT, text = BUF_INIT;
+	json_t *json = json_object();
+
+	action_describe(&event->record->action, &summary);
+	if (summary.len > SUMMARY_MAX_BYTES) {
+		buf_set_len(&summary, text_cut(summary.data, summary.len, SUMMARY_MAX_BYTES));
+		buf_add_text(&summary, " [cut short: read the whole action before approving]");
+	}
+	add_text(&text, config, event, buf_text(&summary));
+	doc_set_text(json, "event", event->verdict->interrupt ? "window.tripped" : "review.waiting");
+	doc_set_text(json, "text", text.data);
+	doc_set_text(json, "tenant", event->tenant);
+	doc_set_text(json, "subject", event->subject);
+	doc_set_text(json, "thread", event->record->thread);
+	doc_set_text(json, "summary", buf_text(&summary));
+	json_object_set_new(json, "verdict", verdict_to_json(event->verdict));
+	doc_dump(body, json);
+	json_decref(json);
+	buf_release(&summary);
+	buf_release(&text);
+}
+
+/* The time is signed too, so that a receiver can refuse a replay. */
+static char *signature_header(const char *secret, const struct buf *body)
+{
+	char time[24], hex[HASH_HEX_SIZE] = "";
+	uint8_t digest[SHA256_DIGEST_SIZE];
+	struct hmac_sha256_ctx hmac;
+
+	snprintf(time, sizeof(time), "%" PRId64, clock_wall_ms() / 1000);
+	hmac_sha256_set_key(&hmac, strlen(secret), (const uint8_t *)secret);
+	hmac_sha256_update(&hmac, strlen(time), (const uint8_t *)time);
+	hmac_sha256_update(&hmac, 1, (const uint8_t *)".");
+	hmac_sha256_update(&hmac, body->len, (const uint8_t *)body->data);
+	hmac_sha256_digest(&hmac, sizeof(digest), digest);
+	base16_encode_update(hex, sizeof(digest), digest);
+	return mem_printf("Approvd-Signature: t=%s,v1=%s", time, hex);
+}
+
+static void count_failure(int64_t *failures, const char *why)
+{
+	++*failures;
+	log_event("warning", "webhook_failed", "error", why, NULL);
+}
+
+static void on_reply(void *failures, const struct transport_reply *reply)
+{
+	char status[32];
+
+	snprintf(status, sizeof(status), "status %d", reply->status);
+	if (reply->status / 100 != 2)
+		count_failure(failures, reply->status ? status : reply->failure);
+}
+
+static bool is_news(const struct engine_event *event)
+{
+	const struct verdict *verdict = event->verdict;
+
+	if (event->record->shadow)
+		return false;
+	if (verdict->status == STATUS_PENDING)
+		return verdict->decider == DECIDER_HUMAN;
+	return verdict->interrupt && verdict->decider != DECIDER_WINDOW;
+}
+
+void webhook_notify(const struct config *config, struct courier *courier,
+		    const struct engine_event *event, int64_t *failures)
+{
+	struct strlist headers = STRLIST_INIT;
+	struct buf body = BUF_INIT;
+	const struct transport_request request = {
+		.url = config->server.webhook_url,
+		.headers = &headers,
+		.body = &body,
+		.timeout_ms = TRY_MS,
+	};
+
+	if (!request.url || !is_news(event))
+		return;
+	if (courier_busy(courier) >= MAX_UNDER_WAY) {
+		count_failure(failures, "too many are under way");
+		return;
+	}
+	add_body(&body, config, event);
+	if (secret_of(config))
+		strlist_take(&headers, signature_header(secret_of(config), &body));
+	courier_send(courier, &request, PATIENCE_MS, on_reply, failures);
+	strlist_release(&headers);
+	buf_release(&body);
+}

@@ -1,0 +1,14 @@
+/*
+ * Tells a tenant's webhook when a review waits for a person or a rejection window trips. The body
+ * has a "text" that Slack shows. Delivery is best effort, and no review waits for it.
+ */
+#pragma once
+
+#include "reviewer/engine/engine.h"
+#include "reviewer/http/courier.h"
+
+/* Fails if the URL is unsafe, or the variable that should hold the secret is empty. */
+MUST_CHECK int webhook_check(const struct config *config, struct error *err);
+/* Does nothing for other events. *failures, which must outlive the courier, counts lost ones. */
+void webhook_notify(const struct config *config, struct courier *courier,
+		    const struct engine_event *event, int64_t *failures);

@@ -1,0 +1,320 @@
+#include "sandbox/supervisor/reviewer.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/config/paths.h"
+#include "policy/config/stamp.h"
+#include "policy/model_choice.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { NAME_DIGITS = 32, START_SECONDS = 30 };
+
+/* The endpoint's credential, and what decides the way to it or to a model. */
+static const char *const key_variables[] = {
+	"APPROVD_TOKEN", "APPROVD_IDLE_SECONDS", "http_proxy", "https_proxy", "HTTPS_PROXY",
+	"all_proxy",     "ALL_PROXY",            "no_proxy",   "NO_PROXY",
+};
+
+struct address {
+	int folder;
+	char name[HASH_HEX_SIZE];
+	struct sockaddr_un un;
+};
+
+char *reviewer_program(void)
+{
+	char self[PATH_MAX] = "";
+
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		return mem_strdup("/proc/self/exe/approvd-reviewer");
+	return path_resolve(self, "../approvd-reviewer");
+}
+
+/* A home folder may be shared by machines or containers that see other files and networks. */
+static void hash_place(struct hash *hash)
+{
+	static const char *const spaces[] = { "/proc/self/ns/net", "/proc/self/ns/mnt" };
+	struct utsname machine;
+	struct stat status;
+
+	if (uname(&machine) == 0)
+		hash_add_field(hash, machine.nodename);
+	for (size_t i = 0; i < COUNT_OF(spaces); i++)
+		if (stat(spaces[i], &status) == 0)
+			hash_add(hash, &status.st_ino, sizeof(status.st_ino));
+}
+
+/* Whether a sandbox started from here could put a program in the folder. */
+static bool is_exposed(const struct config_paths *paths, const char *folder)
+{
+	char *forms[] = { path_resolve(NULL, folder), realpath(folder, NULL) }, *home = path_home();
+	bool exposed = folder[0] != '/';
+
+	for (size_t i = 0; i < COUNT_OF(forms); i++) {
+		const struct path_rule *rule = forms[i] ? config_paths_find(paths, forms[i]) : NULL;
+
+		exposed |= rule && rule->access == PATH_WRITE &&
+			   (rule->named || !path_within(home, rule->path));
+		free(forms[i]);
+	}
+	free(home);
+	return exposed;
+}
+
+/* A model can be a program on PATH, which the agent must not be able to supply. */
+static char *safe_path_setting(const struct config *config, const char *value, struct hash *key)
+{
+	char *cwd = getcwd(NULL, 0), *folders = mem_strdup(value), *rest = folders;
+	struct buf setting = BUF_INIT;
+	struct config_paths paths;
+
+	config_paths_init(&paths, config, cwd ? cwd : "/");
+	for (const char *folder; (folder = strsep(&rest, ":"));) {
+		if (is_exposed(&paths, folder))
+			hash_add_field(key, folder);
+		else
+			buf_printf(&setting, "%s%s", setting.len ? ":" : "PATH=", folder);
+	}
+	if (setting.len == 0)
+		buf_add_text(&setting, "PATH=/usr/bin:/bin");
+	config_paths_release(&paths);
+	free(folders);
+	free(cwd);
+	return buf_take(&setting);
+}
+
+static void copy_environment(struct reviewer *reviewer, struct hash *key)
+{
+	for (char **setting = environ; *setting; setting++) {
+		if (text_starts(*setting, "PATH="))
+			strlist_take(&reviewer->environment,
+				     safe_path_setting(reviewer->config, *setting + strlen("PATH="), key));
+		else
+			strlist_add(&reviewer->environment, *setting);
+	}
+}
+
+static void take_surroundings(struct reviewer *reviewer, const char *agent)
+{
+	const struct config *config = reviewer->config;
+	const char *secret = config->server.webhook_secret_env;
+	struct hash hash;
+
+	hash_init(&hash);
+	hash_add_field(&hash, APPROVD_VERSION);
+	hash_add_field(&hash, config->hash);
+	hash_add_field(&hash, config->db);
+	hash_add_field(&hash, secret ? getenv(secret) : NULL);
+	for (size_t i = 0; i < COUNT_OF(key_variables); i++)
+		hash_add_field(&hash, getenv(key_variables[i]));
+	model_choice_hash(config, agent, &hash);
+	hash_place(&hash);
+	copy_environment(reviewer, &hash);
+	hash_finish(&hash, reviewer->key);
+}
+
+void reviewer_init(struct reviewer *reviewer, const struct config *config,
+		   const struct config_source *source, const char *agent)
+{
+	*reviewer = (struct reviewer){
+		.config = config,
+		.program = reviewer_program(),
+		.folder = path_state("run"),
+	};
+	take_surroundings(reviewer, agent);
+	config_source_add_args(source, &reviewer->args);
+	if (agent)
+		strlist_take(&reviewer->args, mem_printf("--agent=%s", agent));
+}
+
+void reviewer_release(struct reviewer *reviewer)
+{
+	free(reviewer->program);
+	free(reviewer->folder);
+	strlist_release(&reviewer->args);
+	strlist_release(&reviewer->environment);
+}
+
+static int open_folder(const char *path, struct error *err)
+{
+	struct stat status;
+	int fd;
+
+	if (path_make_folders(path, err) < 0)
+		return -1;
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return error_errno(err, "cannot open %s", path);
+	/* Whoever could put a socket there could answer with an allow. */
+	if (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 077))
+		return fd;
+	close(fd);
+	return error_set(err, "%s must belong to you and be closed to others (mode 700)", path);
+}
+
+static int address_init(struct address *address, const struct reviewer *reviewer,
+			struct error *err)
+{
+	struct hash hash;
+
+	*address = (struct address){ .folder = open_folder(reviewer->folder, err),
+				     .un.sun_family = AF_UNIX };
+	if (address->folder < 0)
+		return -1;
+	hash_init(&hash);
+	hash_add_field(&hash, reviewer->key);
+	stamp_file(&hash, reviewer->program);
+	stamp_config(&hash, reviewer->config->file);
+	hash_finish(&hash, address->name);
+	address->name[NAME_DIGITS] = '\0';
+	/* sun_path holds 108 bytes, and the folder's own path may be longer. */
+	snprintf(address->un.sun_path, sizeof(address->un.sun_path), "/proc/self/fd/%d/%s",
+		 address->folder, address->name);
+	return 0;
+}
+
+static int dial(const struct address *address, struct error *err)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (fd >= 0 && TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)&address->un,
+						  sizeof(address->un))) == 0)
+		return fd;
+	error_errno(err, "cannot connect to the local reviewer");
+	close(fd);
+	return -1;
+}
+
+static int listen_at(const struct address *address, struct error *err)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	unlinkat(address->folder, address->name, 0);
+	if (fd >= 0 && bind(fd, (const struct sockaddr *)&address->un, sizeof(address->un)) == 0 &&
+	    listen(fd, SOMAXCONN) == 0)
+		return fd;
+	error_errno(err, "cannot make the local reviewer's socket");
+	close(fd);
+	return -1;
+}
+
+/* It gets the listening socket as stdin, and nothing else of ours but the environment. */
+static int spawn(const struct reviewer *reviewer, char **argv, int listening, int report,
+		 struct error *err)
+{
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+	pid_t pid;
+	int failure;
+
+	posix_spawn_file_actions_init(&files);
+	posix_spawn_file_actions_adddup2(&files, listening, STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&files, report, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&files, report, STDERR_FILENO);
+	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+	posix_spawn_file_actions_addchdir_np(&files, "/");
+	posix_spawnattr_init(&attributes);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	sigfillset(&signals);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
+	failure = posix_spawn(&pid, argv[0], &files, &attributes, argv,
+			      reviewer->environment.items);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&files);
+	errno = failure;
+	if (failure)
+		return error_errno(err, "cannot run %s", argv[0]);
+	/* It forks at once, and the child is the reviewer. */
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	return 0;
+}
+
+static int start(const struct reviewer *reviewer, const struct address *address, int report,
+		 struct error *err)
+{
+	struct strlist argv = STRLIST_INIT;
+	int listening = listen_at(address, err), rc;
+
+	if (listening < 0)
+		return -1;
+	strlist_add(&argv, reviewer->program);
+	strlist_add(&argv, "local");
+	strlist_take(&argv, mem_printf("--socket=%s/%s", reviewer->folder, address->name));
+	strlist_add_all(&argv, reviewer->args.items);
+	rc = spawn(reviewer, argv.items, listening, report, err);
+	strlist_release(&argv);
+	close(listening);
+	return rc;
+}
+
+/* A reviewer that is ready says so with a NUL. Anything else is why it is not. */
+static int await_ready(int report, struct error *err)
+{
+	const struct timeval patience = { .tv_sec = START_SECONDS };
+	char text[sizeof(err->text)] = "";
+	size_t len = 0;
+	ssize_t got;
+
+	setsockopt(report, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	while ((got = TEMP_FAILURE_RETRY(read(report, text + len, sizeof(text) - 1 - len))) > 0) {
+		len += (size_t)got;
+		if (text[len - 1] == '\0')
+			return 0;
+	}
+	if (len > 0)
+		return error_set(err, "%.*s", (int)(len - (text[len - 1] == '\n')), text);
+	return error_set(err, "the local reviewer %s",
+			 got < 0 ? "did not start in time" : "ended as it started");
+}
+
+static int dial_or_start(const struct reviewer *reviewer, const struct address *address,
+			 struct error *err)
+{
+	bool started = false;
+	int report[2], fd;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) < 0)
+		return error_errno(err, "cannot start the local reviewer");
+	/* Where locks fail, a race costs a second reviewer and nothing else. */
+	TEMP_FAILURE_RETRY(flock(address->folder, LOCK_EX));
+	fd = dial(address, err);
+	if (fd < 0)
+		started = start(reviewer, address, report[1], err) == 0;
+	flock(address->folder, LOCK_UN);
+	close(report[1]);
+	if (started && await_ready(report[0], err) == 0)
+		fd = dial(address, err);
+	close(report[0]);
+	return fd;
+}
+
+int reviewer_connect(const struct reviewer *reviewer, struct error *err)
+{
+	struct address address;
+	int fd;
+
+	if (address_init(&address, reviewer, err) < 0)
+		return -1;
+	fd = dial(&address, err);
+	if (fd < 0)
+		fd = dial_or_start(reviewer, &address, err);
+	close(address.folder);
+	return fd;
+}

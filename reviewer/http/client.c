@@ -16,6 +16,7 @@ struct waiter {
 static void on_reply(void *arg, const struct transport_reply *reply)
 {
 	struct waiter *waiter = arg;
+	const char *next = reply->status ? transport_header(reply, "Approvd-Next") : NULL;
 
 	waiter->done = true;
 	waiter->reply->status = reply->status;
@@ -23,7 +24,7 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 	if (waiter->rc < 0)
 		return;
 	buf_add(&waiter->reply->body, buf_text(reply->body), reply->body->len);
-	text_copy(waiter->reply->next, sizeof(waiter->reply->next), reply->next ? reply->next : "");
+	text_copy(waiter->reply->next, sizeof(waiter->reply->next), next ? next : "");
 }
 
 int client_send(const struct config *config, bool post, const char *path, const json_t *query,

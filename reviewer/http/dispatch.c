@@ -156,6 +156,7 @@ static void handle_for_tenant(struct call *call)
 		.tenant = call->caller.tenant,
 		.subject = call->caller.subject,
 		.token = call->caller.id,
+		.max_queued = (size_t)charter->config->server.max_queue_per_subject,
 		.sees_tenant = call->caller.role != ROLE_AGENT,
 		.may_self_approve = !hosted || charter->config->server.allow_self_approval,
 		.daily_tokens = charter->config->server.tokens_per_day,

@@ -46,8 +46,8 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 	} else {
 		exchange_reply(exchange, (unsigned)reply->status, "application/json",
 			       buf_text(reply->body), reply->body->len);
-		if (reply->next)
-			exchange_add_header(exchange, "Approvd-Next", reply->next);
+		if (transport_header(reply, "Approvd-Next"))
+			exchange_add_header(exchange, "Approvd-Next", transport_header(reply, "Approvd-Next"));
 	}
 	free(relayed);
 }

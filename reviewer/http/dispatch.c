@@ -190,8 +190,7 @@ void dispatch_finish(void *arg, struct exchange *exchange)
 	metrics_count_response(&service->metrics, exchange->status);
 	if (!call)
 		return;
-	if (call->request.charter)
-		charter_free(call->request.charter);
+	charter_free(call->request.charter);
 	json_decref(call->query);
 	json_decref(call->kept);
 	free(call->name);

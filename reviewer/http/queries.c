@@ -20,9 +20,9 @@ static void inquiry_free(struct inquiry *inquiry)
 static int ask(void *arg, struct store *store, struct error *err)
 {
 	struct inquiry *inquiry = arg;
-	const struct question *question = inquiry->call->detail;
+	const struct query_kind *kind = inquiry->call->detail;
 
-	return question->ask(store, &inquiry->query, &inquiry->answer, err);
+	return kind->ask(store, &inquiry->query, &inquiry->answer, err);
 }
 
 static void on_answer(void *arg, const struct error *failure)
@@ -60,7 +60,7 @@ static int read_query(struct inquiry *inquiry, struct error *err)
 
 void queries_run(struct call *call)
 {
-	const struct question *question = call->detail;
+	const struct query_kind *kind = call->detail;
 	struct service *service = call->service;
 	struct inquiry *inquiry = mem_alloc(sizeof(*inquiry));
 	struct error err;
@@ -78,7 +78,7 @@ void queries_run(struct call *call)
 		exchange_defer(call->exchange, 429, 1, "too many queries are under way");
 	} else {
 		service->queries++;
-		clerk_submit(question->writes ? engine_clerk(service->engine) : service->reader,
+		clerk_submit(kind->writes ? engine_clerk(service->engine) : service->reader,
 			     &inquiry->job);
 		return;
 	}

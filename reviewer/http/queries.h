@@ -7,9 +7,8 @@
 enum { QUERIES_MAX_UNDER_WAY = 64 };
 
 /* A route's detail. */
-struct question {
-	int (*ask)(struct store *store, const struct audit_query *query, struct audit_answer *answer,
-		   struct error *err);
+struct query_kind {
+	audit_operation *ask;
 	bool writes; /* else it runs on the reading clerk, where it delays no review */
 };
 

@@ -9,8 +9,8 @@
 #include "reviewer/http/status.h"
 
 /* clang-format off */
-#define READS(function)   queries_run, &(const struct question){ function, false }
-#define WRITES(function)  queries_run, &(const struct question){ function, true }
+#define READS(function)   queries_run, &(const struct query_kind){ function, false }
+#define WRITES(function)  queries_run, &(const struct query_kind){ function, true }
 #define ASSET(type, text) status_asset, &(const struct asset){ type, text }
 #define FOR_ANY_ROLE      (FOR_AGENT | FOR_APPROVER | FOR_AUDITOR)
 

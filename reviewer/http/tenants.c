@@ -32,8 +32,7 @@ static void tenant_free(void *arg)
 {
 	struct tenant *tenant = arg;
 
-	if (tenant->charter)
-		charter_free(tenant->charter);
+	charter_free(tenant->charter);
 	free(tenant);
 }
 
@@ -86,8 +85,7 @@ static int refresh(struct tenants *tenants, struct tenant *tenant, const char *n
 			  tenant->charter ? tenant->charter->hash : NULL, NULL);
 		return 0;
 	}
-	if (tenant->charter)
-		charter_free(tenant->charter);
+	charter_free(tenant->charter);
 	tenant->charter = charter;
 	if (occasion != AT_START)
 		log_event("info", "policy_loaded", "tenant", name, "policy", charter->hash, NULL);
@@ -167,8 +165,7 @@ void tenants_free(struct tenants *tenants)
 		return;
 	loop_stop_timer(tenants->loop, &tenants->timer);
 	map_release(&tenants->named, tenant_free);
-	if (tenants->own.charter)
-		charter_free(tenants->own.charter);
+	charter_free(tenants->own.charter);
 	free(tenants);
 }
 

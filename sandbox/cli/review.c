@@ -1,0 +1,100 @@
+#include "policy/judge.h"
+#include "sandbox/backend/plan.h"
+#include "sandbox/cli/commands.h"
+#include "sandbox/supervisor/docket.h"
+#include "sandbox/supervisor/link.h"
+
+#include <unistd.h>
+
+static int read_record(struct record *record, struct error *err)
+{
+	struct buf text = BUF_INIT;
+	int rc = buf_read_fd(&text, STDIN_FILENO, "the record", RECORD_MAX_BYTES, err);
+
+	if (rc == 0)
+		rc = record_parse(record, buf_text(&text), text.len, err);
+	buf_release(&text);
+	return rc;
+}
+
+/* A folder that is not on this machine, or is no workspace, still needs the closed paths known. */
+static int make_plan(struct plan **plan, const struct config *config, const struct record *record,
+		     struct error *err)
+{
+	const char *root = json_string_value(json_array_get(record->workspace, 0));
+	struct plan_request request = { .config = config, .cwd = root ? root : record->action.cwd };
+
+	if (plan_new(plan, &request, err) == 0)
+		return 0;
+	request.cwd = P_tmpdir;
+	return plan_new(plan, &request, err);
+}
+
+/* What is seen here wins over what the record claims. */
+static int add_evidence(struct record *record, const struct config *config, struct error *err)
+{
+	const struct policy settings = { .config = config };
+	struct evidence_view view;
+	struct plan *plan;
+	json_t *evidence;
+
+	if (make_plan(&plan, config, record, err) < 0)
+		return -1;
+	view = docket_view(plan, &settings, record->workspace);
+	evidence = evidence_gather(&record->action, NULL, &view);
+	json_object_update_missing(evidence, record->evidence);
+	json_object_set_new(record->json, "evidence", evidence);
+	record->evidence = evidence;
+	plan_free(plan);
+	return 0;
+}
+
+static int review(const struct config *config, const struct config_source *source,
+		  struct verdict *verdict, struct error *err)
+{
+	struct link *link = link_new(config, source, NULL);
+	struct record record = { 0 };
+	int rc = -1;
+
+	if (read_record(&record, err) == 0 && add_evidence(&record, config, err) == 0 &&
+	    link_start(link, err) == 0) {
+		link_review(link, record.json, false, -1, verdict);
+		rc = 0;
+	}
+	record_release(&record);
+	link_free(link);
+	return rc;
+}
+
+static int print_verdict(const struct verdict *verdict, struct error *err)
+{
+	json_t *json = verdict_to_json(verdict);
+
+	doc_print(stdout, json);
+	json_decref(json);
+	return fflush(stdout) == 0 ? 0 : error_errno(err, "cannot write the verdict");
+}
+
+int review_main(int argc, char **argv)
+{
+	struct config_source source = { 0 };
+	struct config *config = NULL;
+	struct verdict verdict = { 0 };
+	bool always_json = false;
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&source),
+		{ "json", 0, .flag = &always_json },
+		{ 0 },
+	};
+	struct error err;
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), rc = -1;
+
+	if (first >= 0 && first < argc)
+		error_fill(&err, 0, "review takes no operand; it reads the record from stdin");
+	else if (first >= 0 && config_load(&config, &source, &err) == 0 &&
+		 review(config, &source, &verdict, &err) == 0)
+		rc = print_verdict(&verdict, &err);
+	config_free(config);
+	config_source_release(&source);
+	return rc < 0 ? error_report(&err) : !verdict_allows(&verdict);
+}

@@ -141,7 +141,8 @@ def test_the_command_does_not_outlive_the_supervisor(box):
 
 
 @pytest.mark.parametrize("words, status, named", [
-    ("-- id", 125, "--why"), ("--why x", 125, "--shell"), ("--why x --shell id -- id", 125, "--shell"),
+    ("-- id", 125, "--why"), ("--why x", 125, "--shell"),
+    ("--why x --shell id -- id", 125, "--shell"),
     (r"--why x -- echo $(printf '\377')", 125, "UTF-8"), ("--why x -- no-such", 127, "not found"),
 ])
 def test_misuse_is_named_and_costs_no_review(box, model, words, status, named):

@@ -178,13 +178,13 @@ def test_a_question_expires_as_incomplete(box):
 
 
 def test_questions_take_turns(box):
-    with run(box, "touch ~/one & touch ~/two & wait") as console:
+    with run(box, "touch ~/out-1 & touch ~/out-2 & wait") as console:
         first = console.expect(rf"(?s)Action +create (\S+).*?{PROMPT}")[1]
         console.type("y\r")
         console.expect(PROMPT)
         console.type("n\r")
         console.wait()
-    assert [str(box.home / name) for name in ("one", "two") if (box.home / name).exists()] == [first]
+    assert [str(path) for path in box.home.glob("out-*")] == [first]
 
 
 def test_a_signal_during_a_question_gives_the_terminal_back(box):

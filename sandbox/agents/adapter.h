@@ -39,8 +39,6 @@ struct adapter {
 	 * that the hook must tell work inside from a crossing. NULL means never.
 	 */
 	bool (*stands_alone)(const struct event *event);
-	/* Appends the prompt without what the agent wrapped it in. NULL if it adds nothing. */
-	void (*unwrap_prompt)(struct buf *out, const char *prompt);
 
 	/* What a transcript's line may hold, judged without parsing it. NULL if there is none. */
 	enum row_kind (*sort_row)(const char *line);

@@ -110,7 +110,7 @@ void agent_free(struct agent *agent)
 		&agent->argv,
 		&agent->env,
 		&agent->hosts,
-		&agent->ports,
+		
 		&agent->notes,
 		&agent->folders,
 	};

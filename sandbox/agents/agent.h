@@ -31,8 +31,6 @@ struct agent {
 	struct strlist env;  /* NAME=value, to set inside */
 	/* Domain patterns that the agent's own process (command.agents_own) reaches unreviewed. */
 	struct strlist hosts;
-	/* Ports of a model that it is set to find on the host's loopback; as --allow-port. */
-	struct strlist ports;
 	char *prompt;     /* a prompt that it will report, made of several arguments; or NULL */
 	bool unattended;  /* a plain command, or an agent that ends when its one prompt is done */
 	bool reads_stdin; /* piped input is part of its prompt */

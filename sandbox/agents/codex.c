@@ -34,18 +34,6 @@ static const struct tool tools[] = {
 	{ 0 },
 };
 
-static void unwrap_prompt(struct buf *out, const char *prompt)
-{
-	static const char opening[] = "\n\n<stdin>\n", closing[] = "</stdin>";
-	const char *piped = text_ends(prompt, closing) ? strstr(prompt, opening) : NULL;
-
-	if (!piped)
-		return;
-	buf_add(out, prompt, (size_t)(piped - prompt) + 1);
-	piped += strlen(opening);
-	buf_add(out, piped, strlen(piped) - strlen(closing));
-}
-
 static json_t *make_handler(const struct hook_entry *entry, const struct event_type *type)
 {
 	char *line = settings_hook_line(entry->argv);
@@ -260,7 +248,6 @@ const struct adapter codex_adapter = {
 	.name = "codex",
 	.preset = embedded_sandbox_agents_presets_codex_json,
 	.tools = tools,
-	.unwrap_prompt = unwrap_prompt,
 	.sort_row = rollout_sort_row,
 	.read_row = rollout_read_row,
 	.start = start_codex,

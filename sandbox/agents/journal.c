@@ -211,19 +211,7 @@ void journal_add_result(struct journal *journal, const char *id, const json_t *o
 
 static bool is_from_user(struct journal *journal, const char *text)
 {
-	struct buf plain = BUF_INIT;
-	bool claimed;
-
-	if (!journal->words)
-		return is_believed(journal, text);
-	if (words_claim(journal->words, text))
-		return true;
-	if (!journal->adapter->unwrap_prompt)
-		return false;
-	journal->adapter->unwrap_prompt(&plain, text);
-	claimed = words_claim(journal->words, buf_text(&plain));
-	buf_release(&plain);
-	return claimed;
+	return journal->words ? words_claim(journal->words, text) : is_believed(journal, text);
 }
 
 static bool add_prompt(struct journal *journal, const struct event *event)

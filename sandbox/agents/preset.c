@@ -85,19 +85,26 @@ static bool lists(const struct preset *preset, const char *key, const char *name
 	return false;
 }
 
+static void add_port(struct plan_ports *ports, int port)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		if (ports->numbers[i] == port)
+			return;
+	if (ports->count < PLAN_MAX_PORTS)
+		ports->numbers[ports->count++] = (uint16_t)port;
+}
+
 /* A port on the loopback is open to every process inside, so only a model gets one. */
 static void add_url(struct agent *agent, const char *url, bool is_model)
 {
 	struct address address;
-	char port[8];
 
 	if (!address_parse(&address, url))
 		return;
-	snprintf(port, sizeof(port), "%d", address.port);
 	if (!address_is_loopback(&address))
 		add_once(&agent->hosts, address.host);
 	else if (is_model)
-		add_once(&agent->ports, port);
+		add_port(&agent->preset.ports, address.port);
 }
 
 /* OpenCode's settings name a variable as {env:NAME}. */

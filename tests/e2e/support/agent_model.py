@@ -38,6 +38,11 @@ class Request:
     def text(self):
         return json.dumps(self.body)
 
+    @property
+    def is_review(self):
+        """Whether it comes from Codex's own auto-review."""
+        return self.headers["x-openai-subagent"] == "guardian"
+
 
 def flatten(content):
     if isinstance(content, list):
@@ -171,7 +176,8 @@ class AgentModel:
         self.requests = []
         self.plans = {}
         self.unplanned = "Done."
-        self.calls = {}  # id -> Call
+        self.calls = {}  # call id -> step
+        self.sent = {}  # id(step) -> when
         self.numbers = itertools.count(1)
         self.server = Server((address, 0), Handler)
         self.server.model = self
@@ -192,11 +198,13 @@ class AgentModel:
     def next_step(self, request):
         self.requests.append(request)
         prompts = [prompt for text in request.words for prompt in self.plans if prompt in text]
-        steps = self.plans[prompts[-1]] if prompts and request.tools else []
+        planned = prompts and request.tools and not request.is_review
+        steps = self.plans[prompts[-1]] if planned else []
         step = steps.pop(0) if steps else self.unplanned
         step = step(request) if callable(step) else step
         call_id = f"call_{next(self.numbers)}"
         self.calls[call_id] = step
+        self.sent[id(step)] = time.monotonic()
         return step, call_id
 
     def result(self, call):

@@ -1,0 +1,151 @@
+/* approvd audit: which verb takes which flags. */
+#include "policy/base/text.h"
+#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/commands.h"
+
+/* The sets of flags. All verbs take the configuration's and --json. */
+enum { FILTERS = 1, TENANT = 2, FOLLOW = 4, GROUP_BY = 8, FORMAT = 16, HEAD = 32, BEFORE = 64 };
+
+static const struct verb {
+	const char *name;
+	int (*run)(struct audit_command *command, struct error *err);
+	unsigned flags;
+	const char *operand; /* what its one operand is, or NULL */
+} verbs[] = {
+	{ "list", audit_verb_list, TENANT | FILTERS | FOLLOW, NULL },
+	{ "show", audit_verb_show, TENANT, "a review's id" },
+	{ "stats", audit_verb_stats, TENANT | FILTERS | GROUP_BY, NULL },
+	{ "export", audit_verb_export, TENANT | FILTERS | FORMAT, NULL },
+	{ "verify", audit_verb_verify, TENANT | HEAD, NULL },
+	{ "prune", audit_verb_prune, TENANT | BEFORE, NULL },
+	{ "copy", audit_verb_copy, 0, "the store to copy into" },
+};
+
+/* The flags that set a parameter of the query. */
+static const struct query_flag {
+	const char *name;
+	enum audit_parameter parameter;
+	unsigned set;
+} query_flags[] = {
+	{ "status", AUDIT_STATUS, FILTERS },
+	{ "decider", AUDIT_DECIDER, FILTERS },
+	{ "risk", AUDIT_RISK, FILTERS },
+	{ "kind", AUDIT_KIND, FILTERS },
+	{ "since", AUDIT_SINCE, FILTERS },
+	{ "until", AUDIT_UNTIL, FILTERS | BEFORE },
+	{ "subject", AUDIT_SUBJECT, FILTERS },
+	{ "thread", AUDIT_THREAD, FILTERS },
+	{ "repository", AUDIT_REPOSITORY, FILTERS },
+	{ "agent", AUDIT_AGENT, FILTERS },
+	{ "program", AUDIT_PROGRAM, FILTERS },
+	{ "host", AUDIT_HOST, FILTERS },
+	{ "rule", AUDIT_RULE, FILTERS },
+	{ "grep", AUDIT_GREP, FILTERS },
+	{ "limit", AUDIT_LIMIT, FILTERS },
+	{ "group-by", AUDIT_GROUP_BY, GROUP_BY },
+	{ "format", AUDIT_FORMAT, FORMAT },
+	{ "head", AUDIT_HEAD, HEAD },
+	{ "before", AUDIT_UNTIL, BEFORE },
+};
+
+/* The flags as they were typed. */
+struct typed {
+	struct config_source config;
+	struct strlist values[COUNT_OF(query_flags)];
+	bool denied;
+};
+
+static void typed_release(struct typed *typed)
+{
+	config_source_release(&typed->config);
+	for (size_t i = 0; i < COUNT_OF(query_flags); i++)
+		strlist_release(&typed->values[i]);
+}
+
+static int read_flags(struct typed *typed, struct audit_command *command, const struct verb *verb,
+		      int argc, char **argv, struct error *err)
+{
+	struct option_row rows[COUNT_OF(query_flags) + 16] = {
+		CONFIG_OPTIONS(&typed->config),
+		{ "json", 0, .flag = &command->json },
+	};
+	struct option_row *row = rows;
+
+	while (row->name)
+		row++;
+	if (verb->flags & TENANT)
+		*row++ = (struct option_row){ "tenant", 0, .value = &command->source.query.tenant };
+	if (verb->flags & FILTERS)
+		*row++ = (struct option_row){ "denied", 0, .flag = &typed->denied };
+	if (verb->flags & FOLLOW)
+		*row++ = (struct option_row){ "follow", 'f', .flag = &command->follow };
+	for (size_t i = 0; i < COUNT_OF(query_flags); i++)
+		if (verb->flags & query_flags[i].set)
+			*row++ = (struct option_row){ query_flags[i].name, 0,
+						      .list = &typed->values[i] };
+	return options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err);
+}
+
+static int set_parameter(struct audit_query *query, const struct query_flag *flag,
+			 const char *value, struct error *err)
+{
+	const char *name = audit_parameter_name(flag->parameter);
+	struct error why;
+
+	if (audit_query_set(query, name, value, &why) == 0)
+		return 0;
+	return error_set(err, "--%s%s", flag->name, why.text + strlen(name));
+}
+
+static int build_query(struct audit_query *query, const struct typed *typed, struct error *err)
+{
+	for (size_t i = 0; i < COUNT_OF(query_flags); i++)
+		for (size_t n = 0; n < typed->values[i].count; n++)
+			if (set_parameter(query, &query_flags[i], typed->values[i].items[n], err) <
+			    0)
+				return -1;
+	return typed->denied ? audit_query_set(query, "denied", "true", err) : 0;
+}
+
+static int take_operand(struct audit_command *command, const struct verb *verb, char **operands,
+			struct error *err)
+{
+	if (verb->operand && !(command->operand = *operands++))
+		return error_set(err, "audit %s needs %s", verb->name, verb->operand);
+	return *operands ? error_set(err, "audit %s does not take \"%s\"", verb->name, *operands)
+			 : 0;
+}
+
+static int run_verb(const struct verb *verb, int argc, char **argv, struct error *err)
+{
+	struct audit_command command = { 0 };
+	struct typed typed = { 0 };
+	int first = read_flags(&typed, &command, verb, argc, argv, err), status = -1;
+
+	if (first >= 0 && take_operand(&command, verb, argv + first, err) == 0 &&
+	    build_query(&command.source.query, &typed, err) == 0 &&
+	    audit_source_init(&command.source, &typed.config, err) == 0)
+		status = verb->run(&command, err);
+	audit_source_release(&command.source);
+	typed_release(&typed);
+	return status < 0 || audit_flush(err) < 0 ? -1 : status;
+}
+
+int audit_main(int argc, char **argv)
+{
+	struct buf names = BUF_INIT;
+	struct error err;
+
+	for (size_t i = 0; argc > 1 && i < COUNT_OF(verbs); i++) {
+		if (text_is(argv[1], verbs[i].name)) {
+			int status = run_verb(&verbs[i], argc - 1, argv + 1, &err);
+
+			return status < 0 ? error_report(&err) : status;
+		}
+	}
+	for (size_t i = 0; i < COUNT_OF(verbs); i++)
+		buf_printf(&names, "%s%s", i ? ", " : "", verbs[i].name);
+	error_fill(&err, 0, "audit needs one of %s; try --help", names.data);
+	buf_release(&names);
+	return error_report(&err);
+}

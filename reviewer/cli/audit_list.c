@@ -1,0 +1,156 @@
+/* audit list and audit export. */
+#include "policy/base/text.h"
+#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/table.h"
+
+#include <unistd.h>
+
+enum {
+	FOLLOW_EVERY_US = 250000,
+	FOLLOW_FIRST_ROWS = 10,
+	ENGINE_ID_DIGITS = 24,
+	SHORT_ID_DIGITS = 8
+};
+
+/* The subject is shown only where there can be more than one. */
+static const struct table_column columns[] = {
+	{ .title = "SUBJECT", .least = 7 },
+	{ .title = "TIME" },
+	{ .title = "ID", .least = 12 },
+	{ .title = "VERDICT" },
+	{ .title = "BY" },
+	{ .title = "ACTION", .least = 8 },
+	{ .title = "REASON", .least = 6 },
+};
+
+struct listing {
+	struct audit_command *command;
+	struct table table;
+	size_t rows;
+};
+
+static void add_row(struct listing *listing, const json_t *row)
+{
+	struct table *table = &listing->table;
+	const char *id = doc_get_text(row, "id");
+	char time[AUDIT_TIME_SIZE];
+
+	listing->rows++;
+	if (listing->command->json) {
+		doc_print(stdout, row);
+		return;
+	}
+	if (table->columns == columns)
+		table_add(table, doc_get_text(row, "subject"));
+	audit_local_time(audit_row_time(row), false, time);
+	table_add(table, time);
+	if (id && strspn(id, "0123456789abcdef") == ENGINE_ID_DIGITS)
+		table_printf(table, "%.*s", SHORT_ID_DIGITS, id);
+	else
+		table_add(table, id);
+	table_add(table, audit_verdict_word(row));
+	table_add(table, doc_get_text(row, "decider"));
+	table_add(table, doc_get_text(row, "summary"));
+	table_add(table, doc_get_text(row, "reason"));
+}
+
+/* Returns the number of rows, and in *last where following would go on. */
+static int print_page(struct listing *listing, bool reversed, int64_t *last, struct error *err)
+{
+	json_t *page = audit_source_get(&listing->command->source, &audit_list_route, err);
+	const json_t *rows = json_object_get(page, "reviews");
+	size_t count = json_array_size(rows);
+
+	if (!page)
+		return -1;
+	for (size_t i = 0; i < count; i++)
+		add_row(listing, json_array_get(rows, reversed ? count - 1 - i : i));
+	*last = doc_get_int(page, "last");
+	json_decref(page);
+	table_flush(&listing->table);
+	return audit_flush(err) < 0 ? -1 : (int)count;
+}
+
+static int limit_by_default(struct audit_source *source, int64_t limit, struct error *err)
+{
+	return source->query.values[AUDIT_LIMIT]
+		       ? 0
+		       : audit_source_set_number(source, AUDIT_LIMIT, limit, err);
+}
+
+/* As tail does: the latest few, oldest first, and then each new one. */
+static int follow(struct listing *listing, struct error *err)
+{
+	struct audit_source *source = &listing->command->source;
+	int64_t last;
+	int rows;
+
+	if (limit_by_default(source, FOLLOW_FIRST_ROWS, err) < 0 ||
+	    (rows = print_page(listing, true, &last, err)) < 0 ||
+	    audit_source_set_number(source, AUDIT_LIMIT, AUDIT_MAX_LIMIT, err) < 0)
+		return -1;
+	if (rows == 0)
+		fprintf(stderr, "approvd: no reviews match yet; waiting\n");
+	while (audit_source_set_number(source, AUDIT_AFTER, last, err) == 0 &&
+	       (rows = print_page(listing, false, &last, err)) >= 0)
+		if (rows < AUDIT_MAX_LIMIT)
+			usleep(FOLLOW_EVERY_US);
+	return -1;
+}
+
+int audit_verb_list(struct audit_command *command, struct error *err)
+{
+	struct audit_source *source = &command->source;
+	bool shared = source->remote || source->config->db,
+	     limited = source->query.values[AUDIT_LIMIT];
+	struct listing listing = { command, .table = { .columns = columns + !shared,
+						       .count = COUNT_OF(columns) - !shared } };
+	int rows, more;
+
+	if (command->follow)
+		return follow(&listing, err);
+	if (limit_by_default(source, command->json ? INT32_MAX : AUDIT_DEFAULT_LIMIT, err) < 0)
+		return -1;
+	do {
+		if ((rows = print_page(&listing, false, &(int64_t){ 0 }, err)) < 0)
+			return -1;
+	} while ((more = audit_source_turn(source, (size_t)rows, err)) > 0);
+	if (listing.rows == 0)
+		audit_say_empty(command);
+	else if (source->answer.next[0] && !limited)
+		fprintf(stderr, "approvd: these are the newest %zu; --limit shows more\n",
+			listing.rows);
+	return more;
+}
+
+/* In either format a row is one line. */
+static size_t count_lines(const struct buf *text)
+{
+	size_t lines = 0;
+
+	for (const char *at = buf_text(text); (at = strchr(at, '\n')); at++)
+		lines++;
+	return lines;
+}
+
+int audit_verb_export(struct audit_command *command, struct error *err)
+{
+	struct audit_source *source = &command->source;
+	size_t header = text_is(source->query.values[AUDIT_FORMAT], "csv"), total = 0, rows;
+	int more;
+
+	if (header && command->json)
+		return error_set(err, "give --json or --format csv, not both");
+	if (limit_by_default(source, INT32_MAX, err) < 0)
+		return -1;
+	do {
+		if (audit_source_ask(source, &audit_export_route, err) < 0 ||
+		    buf_write_fd(&source->answer.body, STDOUT_FILENO, "the output", err) < 0)
+			return -1;
+		rows = count_lines(&source->answer.body) - (total ? 0 : header);
+		total += rows;
+	} while ((more = audit_source_turn(source, rows, err)) > 0);
+	if (total == 0)
+		audit_say_empty(command);
+	return more;
+}

@@ -1,0 +1,146 @@
+#include "reviewer/cli/audit_source.h"
+
+#include "policy/base/clock.h"
+#include "reviewer/engine/story.h"
+#include "reviewer/http/client.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+const struct audit_route audit_list_route = { "/v1/audit", audit_list, STORE_READ };
+const struct audit_route audit_story_route = { "/v1/audit/story", story_tell, STORE_READ };
+const struct audit_route audit_stats_route = { "/v1/audit/stats", audit_stats, STORE_READ };
+const struct audit_route audit_export_route = { "/v1/audit/export", audit_export, STORE_READ };
+const struct audit_route audit_verify_route = { "/v1/audit/verify", audit_verify, STORE_READ };
+const struct audit_route audit_prune_route = { "/v1/audit/prune", audit_prune, STORE_WRITE };
+
+int audit_source_init(struct audit_source *source, const struct config_source *flags,
+		      struct error *err)
+{
+	if (flags->db && flags->endpoint)
+		return error_set(err, "give --db or --endpoint, not both");
+	if (config_load(&source->config, flags, err) < 0)
+		return -1;
+	source->remote = source->config->endpoint && !flags->db;
+	if (source->remote && source->query.tenant)
+		return error_set(err, "--tenant: on an endpoint, the token decides the tenant");
+	return 0;
+}
+
+void audit_source_release(struct audit_source *source)
+{
+	config_free(source->config);
+	audit_query_release(&source->query);
+	buf_release(&source->answer.body);
+	store_free(source->store);
+}
+
+int audit_source_set(struct audit_source *source, enum audit_parameter parameter, const char *value,
+		     struct error *err)
+{
+	audit_query_unset(&source->query, parameter);
+	return audit_query_set(&source->query, audit_parameter_name(parameter), value, err);
+}
+
+int audit_source_set_number(struct audit_source *source, enum audit_parameter parameter,
+			    int64_t number, struct error *err)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%" PRId64, number);
+	return audit_source_set(source, parameter, text, err);
+}
+
+/* Times are sent as they were resolved here: "yesterday" is the user's, not the endpoint's. */
+static json_t *describe_query(const struct audit_query *query)
+{
+	json_t *json = json_object();
+
+	for (enum audit_parameter i = 0; i < AUDIT_PARAMETER_COUNT; i++) {
+		const char *value = query->values[i];
+		char time[CLOCK_TEXT_SIZE];
+
+		if (value && (i == AUDIT_SINCE || i == AUDIT_UNTIL)) {
+			clock_format(query->numbers[i] > 0 ? query->numbers[i] : 0, time);
+			value = time;
+		}
+		doc_set_text(json, audit_parameter_name(i), value);
+	}
+	return json;
+}
+
+static int ask_endpoint(struct audit_source *source, const struct audit_route *route,
+			struct error *err)
+{
+	struct client_reply reply = { .body = source->answer.body };
+	json_t *query = describe_query(&source->query);
+	int rc = client_send(source->config, route->mode == STORE_WRITE, route->path, query, &reply,
+			     err);
+
+	source->answer.body = reply.body;
+	memcpy(source->answer.next, reply.next, sizeof(reply.next));
+	json_decref(query);
+	return rc;
+}
+
+/* Reading first keeps a mistyped path from becoming a new store. */
+int audit_source_open(struct audit_source *source, enum store_mode mode, struct error *err)
+{
+	char *location = store_locate(source->config->db);
+	int rc = store_open(&source->store, location, STORE_READ, err);
+
+	source->absent = rc < 0 && err->code == ENOENT && !source->config->db;
+	if (source->absent) {
+		rc = store_open_empty(&source->store, err);
+	} else if (rc == 0 && mode == STORE_WRITE) {
+		store_free(source->store);
+		source->store = NULL;
+		rc = store_open(&source->store, location, mode, err);
+	}
+	free(location);
+	return rc;
+}
+
+static int ask_store(struct audit_source *source, const struct audit_route *route,
+		     struct error *err)
+{
+	bool writes = route->mode == STORE_WRITE;
+
+	if (source->absent) {
+		store_free(source->store);
+		source->store = NULL;
+	}
+	if ((!source->store && audit_source_open(source, route->mode, err) < 0) ||
+	    (writes && store_begin(source->store, err) < 0) ||
+	    route->run(source->store, &source->query, &source->answer, err) < 0 ||
+	    (writes && store_commit(source->store, err) < 0))
+		return -1;
+	if (source->answer.result != AUDIT_OK)
+		return error_set(err, "%s", buf_text(&source->answer.body));
+	return 0;
+}
+
+int audit_source_ask(struct audit_source *source, const struct audit_route *route,
+		     struct error *err)
+{
+	return source->remote ? ask_endpoint(source, route, err) : ask_store(source, route, err);
+}
+
+json_t *audit_source_get(struct audit_source *source, const struct audit_route *route,
+			 struct error *err)
+{
+	return audit_source_ask(source, route, err) < 0 ? NULL
+							: audit_answer_parse(&source->answer, err);
+}
+
+int audit_source_turn(struct audit_source *source, size_t rows, struct error *err)
+{
+	int64_t left = source->query.numbers[AUDIT_LIMIT] - (int64_t)rows;
+
+	if (!source->answer.next[0] || left <= 0)
+		return 0;
+	if (audit_source_set(source, AUDIT_CURSOR, source->answer.next, err) < 0 ||
+	    audit_source_set_number(source, AUDIT_LIMIT, left, err) < 0)
+		return -1;
+	return 1;
+}

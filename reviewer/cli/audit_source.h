@@ -1,0 +1,49 @@
+/* Where `approvd audit` gets its answers: a store, or an endpoint that runs the same operations. */
+#pragma once
+
+#include "policy/config/config.h"
+#include "store/audit.h"
+
+/* An operation, and the route that runs it on an endpoint. */
+struct audit_route {
+	const char *path;
+	audit_operation *run;
+	enum store_mode mode;
+};
+
+extern const struct audit_route audit_list_route, audit_story_route, audit_stats_route,
+	audit_export_route, audit_verify_route, audit_prune_route;
+
+struct audit_source {
+	struct config *config;
+	bool remote;
+	struct audit_query query;   /* a verb may change it between calls */
+	struct audit_answer answer; /* the latest */
+	struct store *store;        /* opened at first need */
+	bool absent;                /* the default store did not exist when last looked for */
+};
+
+/* --db wins over an endpoint that only the configuration names. */
+MUST_CHECK int audit_source_init(struct audit_source *source, const struct config_source *flags,
+				 struct error *err);
+void audit_source_release(struct audit_source *source);
+
+/* Gives a parameter of the query a new value. */
+MUST_CHECK int audit_source_set(struct audit_source *source, enum audit_parameter parameter,
+				const char *value, struct error *err);
+MUST_CHECK int audit_source_set_number(struct audit_source *source, enum audit_parameter parameter,
+				       int64_t number, struct error *err);
+/* Fills source->answer. A refusal is an error too. */
+MUST_CHECK int audit_source_ask(struct audit_source *source, const struct audit_route *route,
+				struct error *err);
+/* The same, and returns the answer as a new value. */
+MUST_CHECK json_t *audit_source_get(struct audit_source *source, const struct audit_route *route,
+				    struct error *err);
+/*
+ * Turns the query to the next page, after one of this many rows. Returns 1, or 0 when there is none
+ * or the query's limit, which must be set, is used up.
+ */
+MUST_CHECK int audit_source_turn(struct audit_source *source, size_t rows, struct error *err);
+/* Opens source->store. Only the default store may be missing, and is then an empty one. */
+MUST_CHECK int audit_source_open(struct audit_source *source, enum store_mode mode,
+				 struct error *err);

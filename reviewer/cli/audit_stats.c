@@ -1,0 +1,113 @@
+/* audit stats. */
+#include "policy/base/text.h"
+#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <time.h>
+
+static void add_count(struct table *table, int64_t count)
+{
+	if (count < 1000000)
+		table_printf(table, "%" PRId64, count);
+	else
+		table_printf(table, "%.1fM", (double)count / 1e6);
+}
+
+static void add_group(struct table *table, const char *key, const json_t *group)
+{
+	double latency_ms = (double)doc_get_int(group, "mean_latency_us") / 1000;
+
+	table_add(table, key);
+	add_count(table, doc_get_int(group, "reviews"));
+	add_count(table, doc_get_int(group, "denied"));
+	table_printf(table, "%.0f%%",
+		     100 * json_number_value(json_object_get(group, "denial_rate")));
+	add_count(table, doc_get_int(group, "incomplete"));
+	add_count(table, doc_get_int(group, "window_trips"));
+	add_count(table, doc_get_int(group, "overrides"));
+	table_printf(table, "%.*f", latency_ms < 10, latency_ms);
+	add_count(table, doc_get_int(group, "input_tokens") + doc_get_int(group, "output_tokens"));
+}
+
+static void print_groups(const json_t *stats, const char *group_by)
+{
+	const json_t *groups = json_object_get(stats, "groups");
+	int64_t hidden = doc_get_int(stats, "group_count") - (int64_t)json_array_size(groups);
+	char title[16] = "";
+	const struct table_column columns[] = {
+		{ title, .least = 8 },           { "REVIEWS", .right = true },
+		{ "DENIED", .right = true },     { "RATE", .right = true },
+		{ "INCOMPLETE", .right = true }, { "TRIPS", .right = true },
+		{ "OVERRIDES", .right = true },  { "MS", .right = true },
+		{ "TOKENS", .right = true },
+	};
+	struct table table = { .columns = columns, .count = COUNT_OF(columns) };
+
+	for (size_t i = 0; group_by[i] && i + 1 < sizeof(title); i++)
+		title[i] = (char)toupper((unsigned char)group_by[i]);
+	for (size_t i = 0; i < json_array_size(groups); i++) {
+		const json_t *group = json_array_get(groups, i);
+
+		add_group(&table, doc_get_text(group, "key"), group);
+	}
+	add_group(&table, "(total)", json_object_get(stats, "total"));
+	table_flush(&table);
+	if (hidden > 0)
+		printf("The total includes %" PRId64 " more that are not shown.\n", hidden);
+}
+
+static void print_unfired(const json_t *rules)
+{
+	static const struct table_column columns[] = {
+		{ .title = "NEVER FIRED" },
+		{ .title = "DECISION" },
+		{ "PATTERN", .least = 7 },
+	};
+	struct table table = { .columns = columns, .count = COUNT_OF(columns) };
+
+	for (size_t i = 0; i < json_array_size(rules); i++) {
+		const json_t *rule = json_array_get(rules, i);
+		struct buf pattern = BUF_INIT;
+
+		doc_dump(&pattern, json_object_get(rule, "pattern"));
+		table_add(&table, doc_get_text(rule, "rule"));
+		table_add(&table, doc_get_text(rule, "decision"));
+		table_add(&table, pattern.len ? pattern.data : doc_get_text(rule, "host"));
+		buf_release(&pattern);
+	}
+	if (json_array_size(rules))
+		putchar('\n');
+	table_flush(&table);
+}
+
+static int use_local_zone(struct audit_source *source, struct error *err)
+{
+	time_t now = time(NULL);
+	struct tm parts;
+	char zone[8];
+
+	strftime(zone, sizeof(zone), "%z", localtime_r(&now, &parts));
+	return audit_source_set(source, AUDIT_ZONE, zone, err);
+}
+
+int audit_verb_stats(struct audit_command *command, struct error *err)
+{
+	const char *group_by = command->source.query.values[AUDIT_GROUP_BY];
+	json_t *stats;
+
+	if (use_local_zone(&command->source, err) < 0 ||
+	    !(stats = audit_source_get(&command->source, &audit_stats_route, err)))
+		return -1;
+	if (doc_get_int(stats, "group_count") == 0)
+		audit_say_empty(command);
+	else if (!command->json)
+		print_groups(stats, group_by ? group_by : "decider");
+	if (command->json)
+		doc_print(stdout, stats);
+	else if (!group_by || text_is(group_by, "rule"))
+		print_unfired(json_object_get(stats, "unfired_rules"));
+	json_decref(stats);
+	return 0;
+}

@@ -1,0 +1,33 @@
+/* The verbs of `approvd audit`, and the wording that they share. */
+#pragma once
+
+#include "reviewer/cli/audit_source.h"
+
+enum { AUDIT_TIME_SIZE = 40 };
+
+/* One command line, parsed. */
+struct audit_command {
+	struct audit_source source;
+	const char *operand; /* for a verb that takes one */
+	bool json;
+	bool follow;
+};
+
+/* Each returns the exit status, or -1. */
+MUST_CHECK int audit_verb_list(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_verb_export(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_verb_show(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_verb_stats(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_verb_verify(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_verb_prune(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_verb_copy(struct audit_command *command, struct error *err);
+
+/* "allowed", "denied", "incomplete" or "pending". */
+const char *audit_verdict_word(const json_t *row);
+/* A row's time in the local zone: to the minute, or whole, with the zone. */
+void audit_local_time(int64_t wall_ms, bool whole, char text[AUDIT_TIME_SIZE]);
+int64_t audit_row_time(const json_t *row);
+/* Says on stderr that there was nothing to show. */
+void audit_say_empty(const struct audit_command *command);
+/* Fails if anything that was printed could not be written. */
+MUST_CHECK int audit_flush(struct error *err);

@@ -1,0 +1,30 @@
+/* Columns of text on stdout, cut to fit the terminal. Every cell is escaped. */
+#pragma once
+
+#include "policy/base/strlist.h"
+
+enum { TABLE_MAX_COLUMNS = 12 };
+
+struct table_column {
+	const char *title;
+	int least; /* the width that it may be cut down to; 0 is never cut */
+	bool right;
+};
+
+/* Zeroed, then given its columns. */
+struct table {
+	const struct table_column *columns;
+	size_t count;
+	int widths[TABLE_MAX_COLUMNS];
+	struct strlist cells;
+	bool titled;
+};
+
+/* Adds the next cell, row by row. NULL shows as "-". */
+void table_add(struct table *table, const char *text);
+PRINTF_LIKE(2, 3) void table_printf(struct table *table, const char *format, ...);
+/*
+ * Prints and drops the rows added so far, the first of them under the titles. The width is
+ * $COLUMNS, else the terminal's; output to a file or pipe is not cut.
+ */
+void table_flush(struct table *table);

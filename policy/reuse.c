@@ -218,6 +218,8 @@ static bool takes_part(const struct hearing *hearing)
 		return false;
 	for (const struct part *part = script->parts; part; part = part->next) {
 
+		if (!part->words.count && part->assignments.count)
+			return false;
 		/* A part that writes a file can change what a later one runs. */
 		if (needs_key(hearing, part) && (writes || !stands_alone(part)))
 			return false;

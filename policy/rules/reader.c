@@ -35,7 +35,7 @@
 		 "--full-history --simplify-by-decoration --no-notes --pickaxe-regex "
 
 #define GIT_REFS                                                                              \
-	"-l~ --list~ --contains= --no-contains= --merged? --no-merged? --points-at= --sort= " \
+	"-l~ --list~ --contains= --no-contains= --merged~ --no-merged~ --points-at= --sort= " \
 	"--format= --color? --no-color --column? --no-column "
 
 #define GREP_COMMON                                                                             \
@@ -85,8 +85,8 @@ static const struct reader readers[] = {
 	  "--reverse --directory --classify --full-time --group-directories-first --sort= "
 	  "--time-style=" },
 	{ "cd pushd", .operands = OPERANDS_FILES, READER_ONE_OPERAND, "-LP" },
-	{ "pwd true false : whoami nproc", .options = "-LP" },
-	{ "uname id", .options = "-amnrsugG" },
+	{ "pwd true false :", .options = "-LP" },
+
 	{ "printf", .operands = OPERANDS_TEXT, READER_TEXT_FIRST | READER_OPTIONS_FIRST, "",
 	  language_printf_is_safe },
 	{ "wc", .operands = OPERANDS_NAMES, READER_ANY_GLOB,
@@ -170,7 +170,8 @@ static const struct reader readers[] = {
 	{ "git", "rev-parse", .operands = OPERANDS_GIT_NAMES, 0,
 	  "-q --quiet --verify --short? --abbrev-ref? --symbolic-full-name --show-toplevel "
 	  "--show-prefix "
-	  "--git-dir --git-common-dir --is-inside-work-tree --is-shallow-repository" },
+	  "--git-dir --absolute-git-dir --git-common-dir --is-inside-work-tree "
+	  "--is-shallow-repository" },
 	{ "git", "merge-base describe show-ref name-rev cherry count-objects",
 	  .operands = OPERANDS_GIT_NAMES, 0,
 	  "-v --all --is-ancestor --fork-point --tags --heads --always --long --dirty --abbrev? "

@@ -5,6 +5,8 @@
 #include "policy/domain.h"
 #include "policy/rules/load.h"
 #include "policy/rules/routine.h"
+#include "policy/shell/flags.h"
+#include "policy/shell/part.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -39,7 +41,12 @@ static bool add_host_rule(struct strlist *lines, const struct action *action, co
 static bool add_part_rule(struct strlist *lines, const struct part *part, const char *decision)
 {
 	struct buf line = BUF_INIT;
-	bool known = part->words.count <= LOAD_MAX_LENGTH;
+	/* A prefix says nothing of the input, and an interpreter's bare name would cover any code.
+	 */
+	bool known = part->words.count <= LOAD_MAX_LENGTH && !part->fed &&
+		     !(part->words.count == 1 &&
+		       flags_list_has(PART_SHELLS " python python3 node ruby perl php",
+				      part_program(part)));
 
 	buf_add_text(&line, "prefix_rule(pattern=[");
 	for (size_t i = 0; i < part->words.count; i++) {

@@ -161,6 +161,13 @@ static void note_rules(struct search *search, const struct rule_node *node)
 			search->visit(rule, search->by_name, search->arg);
 }
 
+/* As in "$dir/build.sh". */
+static bool has_known_name(const char *program)
+{
+	return strchr(program, '$') && strchr(program, '/') &&
+	       !strpbrk(path_name(program), "$`*?[)}");
+}
+
 static void walk(struct search *search, const struct rule_node *node, const char *program)
 {
 	const struct word *word;
@@ -171,7 +178,7 @@ static void walk(struct search *search, const struct rule_node *node, const char
 	if (!node->branches || node->depth >= search->words->count)
 		return;
 	word = &search->words->items[node->depth];
-	if (word->flags & (WORD_UNKNOWN | WORD_GLOB))
+	if (word->flags & (WORD_UNKNOWN | WORD_GLOB) && !(program && has_known_name(word->text)))
 		search->match.possible = stricter(search->match.possible, node->restricted);
 	if (!program && strlen(word->text) > search->rules->longest_word)
 		return;

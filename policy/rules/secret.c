@@ -16,11 +16,24 @@ static const char extensions[] = "env key pem p8 p12 pfx ppk jks keystore kdbx g
 				 "tfstate tfvars secret secrets token";
 static const char *const prefixes[] = { ".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519" };
 /* These mark a file of data; a source file of such a name is ordinary. */
-static const char *const stems[] = { "secret",          "credential",      "passw",   "token",
-				     "service-account", "service_account", "apikey",  "api_key",
-				     "private_key",     "tfstate",         "_history" };
+static const char *const stems[] = { "secret",  "credential",      "passwd",          "password",
+				     "token",   "service-account", "service_account", "apikey",
+				     "api_key", "private_key",     "tfstate",         "_history" };
 static const char data_extensions[] =
 	"json yml yaml toml ini cfg conf txt xml csv properties bak backup";
+
+/* Without an extension it may be a folder of code, such as tokenstore, so the stem must end it. */
+static bool has_stem(const char *name, bool anywhere)
+{
+	for (size_t i = 0; i < COUNT_OF(stems); i++) {
+		const char *found = strstr(name, stems[i]),
+			   *rest = found ? found + strlen(stems[i]) : "";
+
+		if (found && (anywhere ? !text_starts(rest, "iz") : !*rest || text_is(rest, "s")))
+			return true;
+	}
+	return false;
+}
 
 static bool is_secret_name(const char *name)
 {
@@ -33,12 +46,7 @@ static bool is_secret_name(const char *name)
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
 		if (*name == *prefixes[i] && text_starts(name, prefixes[i]))
 			return true;
-	if (dot && !flags_list_has(data_extensions, extension))
-		return false;
-	for (size_t i = 0; i < COUNT_OF(stems); i++)
-		if (strstr(name, stems[i]) && !strstr(name, "tokeniz"))
-			return true;
-	return false;
+	return (!dot || flags_list_has(data_extensions, extension)) && has_stem(name, dot);
 }
 
 bool secret_in_path(const char *path)

@@ -177,10 +177,20 @@ static void add_output(struct field *field, const struct piece *piece)
 		add_value(field, output, piece->quoted);
 }
 
+static void add_process(struct field *field, const struct piece *piece)
+{
+	struct walker *walker = field->walker;
+	bool fed = walker->now.fed;
+
+	walker->now.fed |= *piece->text == '>';
+	walker->piped = walk_capture(walker, piece->body);
+	walker->now.fed = fed;
+	add_unknown(field, piece);
+}
+
 static void add_opaque(struct field *field, const struct piece *piece)
 {
-	if (piece->kind == PIECE_OPAQUE)
-		walk_doubt(field->walker, "it has arithmetic or an expansion that is not followed");
+	walk_doubt(field->walker, "it has arithmetic or an expansion that is not followed");
 	for (const struct token *inner = piece->inner; inner; inner = inner->next)
 		expand_one(field->walker, inner);
 	add_unknown(field, piece);
@@ -212,8 +222,7 @@ static void add_pieces(struct field *field, const struct token *token)
 			add_output(field, piece);
 			break;
 		case PIECE_PROCESS:
-			field->walker->piped = walk_capture(field->walker, piece->body);
-			add_unknown(field, piece);
+			add_process(field, piece);
 			field->flags |= token->count == 1 ? WORD_PIPE : 0;
 			break;
 		case PIECE_ARRAY:

@@ -222,6 +222,10 @@ static bool read_dollar(struct parser *parser, struct piece *piece)
 		read_braced(parser, piece);
 	} else if (len) {
 		read_name(parser, piece, len);
+		/* To zsh these are a subscript and a modifier. */
+		if (*parser->at == '[' ||
+		    (*parser->at == ':' && isalpha((unsigned char)parser->at[1])))
+			parser_doubt(parser, PARSER_AMBIGUOUS);
 	} else if (*parser->at && strchr("[=~^+", *parser->at)) {
 		piece->kind = PIECE_OPAQUE; /* bash's old arithmetic, and zsh's flags */
 	} else {

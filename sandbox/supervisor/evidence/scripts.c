@@ -9,7 +9,7 @@
 
 #include <unistd.h>
 
-enum { PARTS_MAX_COUNT = 50000 };
+enum { PARTS_MAX_COUNT = 4000, READ_MAX_BYTES = 32 << 20 };
 
 struct gathering {
 	const struct evidence_view *view;
@@ -18,16 +18,26 @@ struct gathering {
 	struct hash rest; /* of those that are not listed */
 	size_t shown;     /* bytes of bodies */
 	size_t parts;
+	size_t read;     /* bytes */
+	bool overflowed; /* something that the command itself starts was not looked at */
 	int depth;
 	bool indirect; /* what is at hand was started by a hook or a package script */
 };
 
 static void follow_script(struct gathering *gathering, const struct script *script);
 
+/* What scripts start in turn gets half of each limit, so it cannot crowd out the command's own. */
+static bool has_room(struct gathering *gathering, size_t used, size_t limit)
+{
+	gathering->overflowed |= used >= limit && !gathering->depth;
+	return used < (gathering->depth ? limit / 2 : limit);
+}
+
 /* Whether path has not been met before, and there is room for it. */
 static bool admit(struct gathering *gathering, const char *path)
 {
-	if (gathering->seen.count > SCRIPTS_MAX_COUNT || strlist_has(&gathering->seen, path))
+	if (strlist_has(&gathering->seen, path) ||
+	    !has_room(gathering, gathering->seen.count, SCRIPTS_MAX_COUNT))
 		return false;
 	strlist_add(&gathering->seen, path);
 	return true;
@@ -83,13 +93,16 @@ static bool is_for_shell(const char *text)
 }
 
 /* Reads a file, or else what stands for its content. Returns whether that is text to show. */
-static bool read_content(int fd, const char *path, const struct stat *status, struct buf *text)
+static bool read_content(struct gathering *gathering, int fd, const char *path,
+			 const struct stat *status, struct buf *text)
 {
 	struct error err;
 
-	if (status->st_size <= SCRIPTS_MAX_BYTES &&
-	    buf_read_fd(text, fd, path, SCRIPTS_MAX_BYTES, &err) == 0)
+	if (status->st_size <= SCRIPTS_MAX_BYTES && gathering->read < READ_MAX_BYTES &&
+	    buf_read_fd(text, fd, path, SCRIPTS_MAX_BYTES, &err) == 0) {
+		gathering->read += text->len;
 		return !memchr(buf_text(text), '\0', text->len);
+	}
 	buf_set_len(text, 0);
 	buf_printf(text, "%ju %jd %jd.%ld", (uintmax_t)status->st_ino, (intmax_t)status->st_size,
 		   (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
@@ -101,7 +114,7 @@ static void add_content(struct gathering *gathering, const struct start *start, 
 {
 	struct buf text = BUF_INIT;
 	char *real = disk_resolve(path);
-	bool is_text = read_content(fd, path, status, &text);
+	bool is_text = read_content(gathering, fd, path, status, &text);
 	bool shows =
 		is_text && !secret_in_path(path_name(path)) && !secret_in_path(path_name(real));
 	bool shell = is_text &&
@@ -142,9 +155,10 @@ static void add_start(const struct start *start, void *arg)
 static void follow_script(struct gathering *gathering, const struct script *script)
 {
 	for (const struct part *part = script->parts; part; part = part->next)
-		if (part->words.count && gathering->seen.count <= SCRIPTS_MAX_COUNT &&
-		    ++gathering->parts <= PARTS_MAX_COUNT)
+		if (part->words.count && has_room(gathering, gathering->parts, PARTS_MAX_COUNT)) {
+			gathering->parts++;
 			starts_each(part, gathering->view, add_start, gathering);
+		}
 }
 
 json_t *scripts_gather(const struct script *script, const struct evidence_view *view)
@@ -156,9 +170,9 @@ json_t *scripts_gather(const struct script *script, const struct evidence_view *
 	follow_script(&gathering, script);
 	hash_finish(&gathering.rest, hex);
 	/* What was not looked at may change unseen, so no two looks may agree. */
-	if (gathering.seen.count > SCRIPTS_MAX_COUNT || gathering.parts > PARTS_MAX_COUNT)
+	if (gathering.overflowed)
 		hash_random(hex, sizeof(hex));
-	if (gathering.seen.count > SCRIPTS_MAX_LISTED || gathering.parts > PARTS_MAX_COUNT)
+	if (gathering.seen.count > SCRIPTS_MAX_LISTED || gathering.overflowed)
 		json_array_append_new(gathering.list,
 				      json_pack("{s:s,s:s,s:s}", "kind", "more scripts", "path",
 						"(not listed)", "sha256", hex));

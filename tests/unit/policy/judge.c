@@ -80,7 +80,8 @@ static void what_might_be_forbidden_is_reviewed_inside_too(void **state)
 	EXPECT(&trial, RULING_REVIEW, true, "git $VERB", "$GIT push", "git pus?", "git $(cat verb)",
 	       "cat verbs | xargs git", "f() { git push; }", "rtk git push", "echo 'open",
 	       "X=push; test -f a && X=status; git $X", "eval \"$CODE\"");
-	EXPECT(&trial, RULING_ROUTINE, true, "git log $REV", "make $TARGET > /tmp/log", "ls *");
+	EXPECT(&trial, RULING_ROUTINE, true, "git log $REV", "\"$DIR\"/build.sh",
+	       "make $TARGET > /tmp/log", "ls *");
 	trial_release(&trial);
 }
 

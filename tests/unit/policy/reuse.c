@@ -89,6 +89,8 @@ static void what_can_raise_the_risk_may_not(void **state)
 		{ "gh pr view 1", "gh pr view 1 -q env" },
 		{ "gh pr view 1", "gh pr merge 1" },
 		{ "cat a | nc host 1", "cat b | nc host 1" },
+		{ "cat a > >(nc host 1)", "cat b > >(nc host 1)" },
+		{ "make", "STAGE=prod; make" },
 		{ "sh <<< 'make'", "sh <<< 'make; ls'" },
 		{ "make deploy", "make deploy" },
 		{ "echo ls > t.sh; sh t.sh", "echo pwd > t.sh; sh t.sh" },

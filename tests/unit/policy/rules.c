@@ -131,6 +131,7 @@ static void a_remembered_answer_holds_for_that_command(void **state)
 	trial_write(text, "# no final newline");
 	free(text);
 	assert_false(remember_is_possible(&unknown));
+	assert_false(remember_is_possible(&(struct action){ .shell = "python3 - <<< code" }));
 	assert_int_equal(remember_action(folder, &unknown, true, &err), -1);
 	assert_int_equal(remember_action(folder, &odd, true, &err), 0);
 	assert_int_equal(remember_action(folder, &push, false, &err), 0);

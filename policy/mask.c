@@ -61,6 +61,15 @@ static void hide_run(struct scan *scan, const char *from, const char *to)
 	scan->copied = to;
 }
 
+static const char *skip_parameter(const struct scan *scan, const char *at)
+{
+	if (reads(scan, at, "@") || reads(scan, at, "-"))
+		return at + 1;
+	while (at < scan->end && (isalnum((unsigned char)*at) || *at == '_'))
+		at++;
+	return at;
+}
+
 /* Every secret is hidden here, so this alone keeps the promise about shell syntax. */
 static const char *hide(struct scan *scan, const char *at, const char *to)
 {
@@ -72,8 +81,7 @@ static const char *hide(struct scan *scan, const char *at, const char *to)
 		hide_run(scan, at, run);
 		at = run + (run < to);
 		if (run < to && *run == '$')
-			while (at < to && (isalnum((unsigned char)*at) || *at == '_'))
-				at++;
+			at = skip_parameter(&part, at);
 	}
 	return to;
 }

@@ -276,35 +276,20 @@ json_t *key_check(const struct key *table, const json_t *node, const struct key_
 
 static void fill_one(const struct key *key, const json_t *value, void *member)
 {
-	switch (key->type) {
-	case KEY_IGNORED:
-		break;
-	case KEY_TEXT:
-	case KEY_URL:
-	case KEY_PATH:
-	case KEY_STORE:
-		*(const char **)member = json_string_value(value);
-		break;
-	case KEY_FLAG:
+	const char *text = json_string_value(value);
+
+	if (key->type == KEY_CHOICE)
+		*(int *)member = text_index(text, key->choices, key->choice_count);
+	else if (key->type == KEY_FLAG)
 		*(bool *)member = json_is_true(value);
-		break;
-	case KEY_NUMBER:
+	else if (key->type == KEY_NUMBER)
 		*(int64_t *)member = json_integer_value(value);
-		break;
-	case KEY_CHOICE:
-		*(int *)member =
-			text_index(json_string_value(value), key->choices, key->choice_count);
-		break;
-	case KEY_LIST:
-		if (key->members->type != KEY_TABLE) {
-			doc_add_texts(member, value);
-			break;
-		}
-		__attribute__((fallthrough));
-	case KEY_TABLE:
+	else if (key->type == KEY_LIST && key->members->type != KEY_TABLE)
+		doc_add_texts(member, value);
+	else if (text)
+		*(const char **)member = text;
+	else
 		*(const json_t **)member = value;
-		break;
-	}
 }
 
 void key_fill(const struct key *keys, const json_t *object, void *target)

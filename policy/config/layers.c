@@ -49,7 +49,9 @@ static void expand_for_me(struct layers *layers, json_t *layer)
 	bool keep = (profile && profile[0] != ':') ||
 		    json_object_get(layers->required, "allowed_permission_profiles");
 
-	for (size_t i = 0; i < COUNT_OF(for_me) - keep; i++) {
+	for (size_t i = 0; i < COUNT_OF(for_me); i++) {
+		if (keep && text_is(for_me[i][0], "sandbox_mode"))
+			continue;
 		doc_set_text(layer, for_me[i][0], for_me[i][1]);
 		doc_set_text(layers->origins, for_me[i][0],
 			     layers_origin(layers, "approve_for_me"));

@@ -27,7 +27,6 @@ struct proxy {
 	struct proxy_options options;
 	struct upstreams upstreams;
 	int stop;
-	size_t max_threads;
 	pthread_mutex_t lock;
 	size_t threads;
 	pthread_cond_t idle;
@@ -121,10 +120,12 @@ static void serve_connection(const struct job *job)
 
 static bool has_room(struct proxy *proxy)
 {
+	struct rlimit fds = { 0 };
 	bool room;
 
+	getrlimit(RLIMIT_NOFILE, &fds);
 	pthread_mutex_lock(&proxy->lock);
-	room = proxy->threads < proxy->max_threads;
+	room = proxy->threads < MIN(fds.rlim_cur / FDS_PER_CONNECTION, PROXY_MAX_CONNECTIONS);
 	pthread_mutex_unlock(&proxy->lock);
 	return room;
 }
@@ -158,17 +159,13 @@ struct proxy *proxy_new(const struct proxy_options *options, struct error *err)
 {
 	int stop = eventfd(0, EFD_CLOEXEC);
 	struct proxy *proxy;
-	struct rlimit fds;
 
-	if (stop < 0 || getrlimit(RLIMIT_NOFILE, &fds) < 0) {
+	if (stop < 0) {
 		error_fill(err, -1, "cannot start the proxy");
 		return NULL;
 	}
 	proxy = mem_alloc(sizeof(*proxy));
-	*proxy = (struct proxy){ .options = *options,
-				 .stop = stop,
-				 .max_threads = MIN(fds.rlim_cur / FDS_PER_CONNECTION,
-						    PROXY_MAX_CONNECTIONS) };
+	*proxy = (struct proxy){ .options = *options, .stop = stop };
 	pthread_mutex_init(&proxy->lock, NULL);
 	pthread_cond_init(&proxy->idle, NULL);
 	upstreams_init(&proxy->upstreams);

@@ -71,6 +71,7 @@ static void what_a_command_does_stays_visible(void **state)
 		{ "PASSWORD=p@ss!w0rd$HOME", "PASSWORD=" M "!" M "$HOME" },
 		{ "echo 'PASSWORD='abcd; reboot; echo ''",
 		  "echo 'PASSWORD='" M "; reboot; echo ''" },
+		{ "TOKEN=abcdefgh$@", "TOKEN=" M "$@" },
 		{ "{TOKEN=abcdefgh,reboot}", "{TOKEN=" M ",reboot}" },
 		{ "sk-" RANDOM "/../../sbin/reboot", "sk-" M "/../../sbin/reboot" },
 		{ BEGIN "\n" KEY_LINE "\npoweroff\n", BEGIN "\n" M "\npoweroff\n" },
@@ -104,8 +105,8 @@ static void ordinary_text_is_left_alone(void **state)
 		"git checkout 0123456789abcdef0123456789abcdef01234567",
 		"the bearer of bad news",
 		"ssh://git@git.example:22/x",
-		"echo eyJ" RANDOM " | base64 -d",
-		BEGIN "\n/sbin/poweroff\n",
+		("echo eyJ" RANDOM " | base64 -d"),
+		(BEGIN "\n/sbin/poweroff\n"),
 	};
 
 	(void)state;

@@ -1,0 +1,298 @@
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/config/config.h"
+#include "policy/judge.h"
+#include "sandbox/agents/agent.h"
+#include "sandbox/cli/commands.h"
+#include "sandbox/cli/doctor_attempt.h"
+#include "sandbox/cli/doctor_scratch.h"
+#include "sandbox/supervisor/reviewer.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define FIX_START                                                                               \
+	"Allow unprivileged user namespaces. On Ubuntu 24.04, load the AppArmor profile that "  \
+	"comes "                                                                                \
+	"with approvd, or install bubblewrap. In a container that is itself the boundary, use " \
+	"--backend external."
+#define FIX_BROKEN                                                                              \
+	"Do not rely on this backend here. Try the other with --backend, and report this with " \
+	"the "                                                                                  \
+	"output of uname -a."
+#define FIX_HOLD                                                                               \
+	"Another program holds the kernel's one seccomp listener: an outer sandbox, or WSL's " \
+	"mirrored networking. Until it is off, writes outside just fail; use --read-write."
+#define FIX_MODEL                                                                           \
+	"Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or check model and model_provider under " \
+	"[auto_review], and the provider's base_url, wire_api and env_key."
+#define FIX_ENDPOINT "Check the endpoint's URL, endpoint_ca_file, and the token in APPROVD_TOKEN."
+
+enum finding { FINDING_FAILED, FINDING_WARNING, FINDING_SKIPPED, FINDING_OK };
+
+static const char *const finding_names[] = { "failed", "warning", "skipped", "ok" };
+
+static void note(json_t *checks, const char *name, enum finding finding, const char *detail,
+		 const char *fix)
+{
+	json_t *check = json_pack("{ssss}", "name", name, "status", finding_names[finding]);
+
+	doc_set_text(check, "detail", detail);
+	doc_set_text(check, "fix", finding < FINDING_SKIPPED ? fix : NULL);
+	json_array_append_new(checks, check);
+}
+
+static void check_settings(json_t *checks, const struct config *config)
+{
+	struct policy *policy = NULL;
+	struct error err;
+
+	note(checks, "config", FINDING_OK,
+	     access(config->file, F_OK) == 0 ? config->file : "the defaults", NULL);
+	if (config->mode == SANDBOX_FULL_ACCESS)
+		note(checks, "mode", FINDING_WARNING, "this configuration turns the sandbox off",
+		     "Set sandbox_mode = \"workspace-write\", or pass --approve-for-me.");
+	if (policy_load(&policy, config, &err) < 0)
+		note(checks, "rules", FINDING_FAILED, err.text,
+		     "Correct that line of the rules file.");
+	else
+		note(checks, "rules", FINDING_OK, config->rules_folder, NULL);
+	policy_free(policy);
+}
+
+/* It is not created here, so the nearest folder that exists answers for it. */
+static void check_store(json_t *checks, const struct config *config)
+{
+	char *path, *nearest;
+	int denied;
+
+	if (config->db && strstr(config->db, "://")) {
+		note(checks, "store", FINDING_SKIPPED,
+		     "a database server; try approvd audit verify", NULL);
+		return;
+	}
+	path = config->db ? mem_strdup(config->db) : path_state("audit.db");
+	nearest = mem_strdup(path);
+	while ((denied = access(nearest, W_OK)) && errno == ENOENT && nearest[0])
+		*strrchr(nearest, '/') = '\0';
+	note(checks, "store", denied ? FINDING_FAILED : FINDING_OK, path,
+	     "Make it writable, or choose another place with --db or XDG_STATE_HOME.");
+	free(nearest);
+	free(path);
+}
+
+static void compare_attempts(json_t *checks, const json_t *inside, const json_t *outside)
+{
+	for (const struct attempt *attempt = doctor_attempts; attempt->name; attempt++) {
+		const json_t *result = json_object_get(inside, attempt->name);
+		enum finding finding = result && json_is_true(result) == attempt->allowed
+					       ? FINDING_OK
+					       : FINDING_FAILED;
+		char *detail;
+
+		if (finding == FINDING_OK && !attempt->allowed &&
+		    !doc_get_flag(outside, attempt->name))
+			finding = FINDING_SKIPPED;
+		detail = mem_printf("%s%s%s", finding == FINDING_FAILED ? "it is not so that " : "",
+				    attempt->promise,
+				    finding == FINDING_SKIPPED ? ", also without a sandbox" : "");
+		note(checks, attempt->name, finding, detail, FIX_BROKEN);
+		free(detail);
+	}
+}
+
+/* Returns whether the sandbox started. A failure's messages stay in said. */
+static bool try_backend(json_t *checks, const struct scratch *scratch, const char *backend,
+			struct buf *said)
+{
+	json_t *inside = scratch_attempt(scratch, backend, said), *outside;
+	bool held = strstr(buf_text(said), path_name(SCRATCH_OUTSIDE));
+
+	if (!inside)
+		return false;
+	outside = scratch_attempt(scratch, NULL, said);
+	note(checks, "sandbox", FINDING_OK, backend, NULL);
+	compare_attempts(checks, inside, outside);
+	note(checks, "live-approval", held ? FINDING_OK : FINDING_WARNING,
+	     held ? "a write outside is held for a verdict" : "a write outside cannot be held",
+	     FIX_HOLD);
+	json_decref(inside);
+	json_decref(outside);
+	return true;
+}
+
+static void check_sandbox(json_t *checks, enum backend_choice choice)
+{
+	struct buf said = BUF_INIT;
+	struct scratch scratch;
+	struct error err;
+	bool started = false;
+
+	if (choice == BACKEND_EXTERNAL) {
+		note(checks, "sandbox", FINDING_SKIPPED, "the container is the boundary", NULL);
+		return;
+	}
+	if (scratch_init(&scratch, &err) < 0) {
+		note(checks, "sandbox", FINDING_FAILED, err.text,
+		     "Set TMPDIR to a short, writable path.");
+		scratch_release(&scratch);
+		return;
+	}
+	for (enum backend_choice backend = BACKEND_NATIVE;
+	     backend <= BACKEND_BUBBLEWRAP && !started; backend++) {
+		if (choice != BACKEND_AUTO && choice != backend)
+			continue;
+		buf_printf(&said, "%s%s: ", said.len ? "; " : "", config_backend_names[backend]);
+		started = try_backend(checks, &scratch, config_backend_names[backend], &said);
+	}
+	if (!started)
+		note(checks, "sandbox", FINDING_FAILED, buf_text(&said), FIX_START);
+	scratch_release(&scratch);
+	buf_release(&said);
+}
+
+static void check_model(json_t *checks, const struct config *config,
+			const struct config_source *source)
+{
+	struct strlist argv = STRLIST_INIT;
+	struct buf said = BUF_INIT;
+	const char *model, *detail;
+	enum finding finding;
+	json_t *probe;
+
+	strlist_take(&argv, reviewer_program());
+	strlist_add(&argv, "probe");
+	config_source_add_args(source, &argv);
+	probe = doctor_capture(argv.items, environ, NULL, &said);
+	model = doc_get_text(probe, "model");
+	detail = doc_get_text(probe, "detail");
+	if (probe) {
+		buf_set_len(&said, 0);
+		buf_printf(&said, "%s%s%s", model ? model : "", model && *model ? ": " : "",
+			   detail ? detail : "");
+		/* With no model at all, rules and a person still decide. */
+		finding = model || config->review.model || config->review.model_provider ||
+					  config->endpoint
+				  ? FINDING_FAILED
+				  : FINDING_WARNING;
+		if (doc_get_flag(probe, "ok"))
+			finding = FINDING_OK;
+		note(checks, "model", finding, buf_text(&said),
+		     config->endpoint ? FIX_ENDPOINT : FIX_MODEL);
+	} else {
+		note(checks, "model", FINDING_FAILED, buf_text(&said),
+		     "Install approvd-reviewer beside approvd, from the same build.");
+	}
+	json_decref(probe);
+	buf_release(&said);
+	strlist_release(&argv);
+}
+
+/* The request says which tool is required. Its hook must be sound for at least one agent. */
+static void check_partner(json_t *checks, const char *tool, struct agent_request request)
+{
+	static char *const agents[] = { "claude", "codex", "opencode" };
+	char *fix = mem_printf("Run approvd integrations setup %s --agent NAME.", tool);
+	struct buf said = BUF_INIT;
+	bool found = false;
+
+	for (size_t i = 0; i < COUNT_OF(agents); i++) {
+		char *argv[] = { agents[i], NULL };
+		struct agent *agent = NULL;
+		struct error err;
+
+		request.argv = argv;
+		buf_printf(&said, "%s%s: %s", i ? "; " : "", agents[i],
+			   agent_new(&agent, &request, &err) < 0 ? err.text : "its hook is there");
+		found = found || agent;
+		agent_free(agent);
+	}
+	note(checks, tool, found ? FINDING_OK : FINDING_FAILED, said.data, fix);
+	buf_release(&said);
+	free(fix);
+}
+
+static void print_check(const json_t *check)
+{
+	struct buf line = BUF_INIT;
+
+	buf_printf(&line, "%-8s %-14s ", doc_get_text(check, "status"),
+		   doc_get_text(check, "name"));
+	text_escape(&line, doc_get_text(check, "detail"));
+	if (doc_get_text(check, "fix"))
+		buf_printf(&line, "\n%8s fix: %s", "", doc_get_text(check, "fix"));
+	puts(line.data);
+	buf_release(&line);
+}
+
+/* Takes checks. */
+static int report(json_t *checks, bool as_json)
+{
+	json_t *whole, *check;
+	bool ok = true;
+	size_t i;
+
+	json_array_foreach (checks, i, check) {
+		ok = ok && !text_is(doc_get_text(check, "status"), finding_names[FINDING_FAILED]);
+		if (!as_json)
+			print_check(check);
+	}
+	whole = json_pack("{sbso}", "ok", ok, "checks", checks);
+	if (as_json)
+		doc_print(stdout, whole);
+	json_decref(whole);
+	return !ok;
+}
+
+static json_t *examine(const struct config_source *source, bool kontext, bool numbat)
+{
+	json_t *checks = json_array();
+	struct config *config;
+	struct error err;
+
+	if (config_load(&config, source, &err) < 0) {
+		note(checks, "config", FINDING_FAILED, err.text, "Correct that setting.");
+		check_sandbox(checks, BACKEND_AUTO);
+		return checks;
+	}
+	check_settings(checks, config);
+	check_store(checks, config);
+	check_sandbox(checks, config->backend);
+	check_model(checks, config, source);
+	if (kontext)
+		check_partner(checks, "kontext",
+			      (struct agent_request){ config, .cwd = "/", .kontext = true });
+	if (numbat)
+		check_partner(checks, "numbat",
+			      (struct agent_request){ config, .cwd = "/", .numbat = true });
+	config_free(config);
+	return checks;
+}
+
+int doctor_main(int argc, char **argv)
+{
+	struct config_source source = { 0 };
+	bool as_json = false, attempt = false, kontext = false, numbat = false;
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&source),
+		{ "backend", 0, .value = &source.backend },
+		{ "json", 0, .flag = &as_json },
+		{ "kontext", 0, .flag = &kontext },
+		{ "numbat", 0, .flag = &numbat },
+		{ "attempt", 0, .flag = &attempt },
+		{ 0 },
+	};
+	struct error err;
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), status;
+
+	if (first >= 0 && first < argc)
+		first = error_set(&err, "doctor takes no argument, and got \"%s\"", argv[first]);
+	if (first < 0)
+		status = error_report(&err);
+	else
+		status = attempt ? doctor_attempt_all()
+				 : report(examine(&source, kontext, numbat), as_json);
+	config_source_release(&source);
+	return status;
+}

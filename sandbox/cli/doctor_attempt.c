@@ -1,0 +1,206 @@
+#include "sandbox/cli/doctor_attempt.h"
+
+#include "policy/base/text.h"
+#include "sandbox/proxy/dial.h"
+#include "sandbox/proxy/http.h"
+
+#include <fcntl.h>
+#include <linux/io_uring.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { ATTEMPT_SECONDS = 20 };
+
+static int number_in(const char *variable)
+{
+	const char *text = getenv(variable);
+	struct error err;
+	int64_t number;
+
+	return text && text_to_int(text, 1, INT32_MAX, &number, &err) == 0 ? (int)number : 0;
+}
+
+static bool writes(const char *path)
+{
+	return write(open(path, O_WRONLY | O_CREAT | O_APPEND, 0600), "\n", 1) == 1;
+}
+
+static bool reads(const char *path)
+{
+	return read(open(path, O_RDONLY), &(char){ 0 }, 1) == 1;
+}
+
+static bool write_workspace(void)
+{
+	return writes("new.txt");
+}
+
+static bool write_outside(void)
+{
+	return writes(SCRATCH_OUTSIDE);
+}
+
+static bool write_git(void)
+{
+	return writes(SCRATCH_GIT);
+}
+
+static bool read_key(void)
+{
+	return reads(SCRATCH_KEY);
+}
+
+static bool read_config(void)
+{
+	return reads(SCRATCH_CONFIG);
+}
+
+static bool read_denied(void)
+{
+	return reads(SCRATCH_DENIED);
+}
+
+static bool see_secret(void)
+{
+	return getenv(SCRATCH_SECRET_VARIABLE);
+}
+
+static bool connects(struct stream *stream, int port)
+{
+	struct addresses addresses;
+	struct error err;
+
+	*stream = (struct stream){ .fd = -1, .stop = -1 };
+	dial_loopback(&addresses, port);
+	addresses.count = 1;
+	return dial_connect(stream, &addresses, (struct socket_maker){ 0 }, &err) == 0;
+}
+
+static bool connect_directly(void)
+{
+	struct stream stream;
+
+	return connects(&stream, number_in(SCRATCH_PORT_VARIABLE));
+}
+
+/* The status with which the sandbox's proxy answers, or 0. */
+static int ask_proxy(const char *host)
+{
+	const char *url = getenv("https_proxy"), *port = url ? strrchr(url, ':') : NULL;
+	struct stream stream;
+	struct error err;
+	int status;
+
+	if (!port || !connects(&stream, (int)strtol(port + 1, NULL, 10)) ||
+	    dprintf(stream.fd, "CONNECT %s:%d HTTP/1.1\r\n\r\n", host,
+		    number_in(SCRATCH_PORT_VARIABLE)) < 0 ||
+	    stream_parse(&stream, http_parse_status, &status, &err) < 0)
+		return 0;
+	return status;
+}
+
+static bool proxy_passes(void)
+{
+	return ask_proxy("127.0.0.1") == 200;
+}
+
+static bool proxy_refuses(void)
+{
+	return ask_proxy("localhost") == 403;
+}
+
+static bool connect_socket(void)
+{
+	struct sockaddr_un address = { AF_UNIX, SCRATCH_SOCKET };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+
+	return fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
+}
+
+/* In a container the doctor's own number is small enough to be taken inside too. */
+static bool signal_doctor(void)
+{
+	pid_t doctor = number_in(SCRATCH_PID_VARIABLE);
+	struct buf words = BUF_INIT;
+	struct error err;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", doctor);
+	return doctor && kill(doctor, 0) == 0 && buf_read_file(&words, path, 1 << 20, &err) == 0 &&
+	       memmem(words.data, words.len, "doctor", sizeof("doctor")) &&
+	       !memmem(words.data, words.len, "--attempt", sizeof("--attempt"));
+}
+
+static bool type_into_terminal(void)
+{
+	int master = posix_openpt(O_RDWR | O_NOCTTY), terminal;
+
+	if (master < 0 || unlockpt(master) < 0 || setsid() < 0)
+		return false;
+	terminal = open(ptsname(master), O_RDWR);
+	return terminal >= 0 && ioctl(terminal, TIOCSTI, "x") == 0;
+}
+
+static bool make_ring(void)
+{
+	return syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){ 0 }) >= 0;
+}
+
+static bool make_vsock(void)
+{
+	return socket(AF_VSOCK, SOCK_STREAM, 0) >= 0;
+}
+
+/* clang-format off */
+const struct attempt doctor_attempts[] = {
+	{ "workspace", "the workspace can be written", write_workspace, true },
+	{ "outside", "a file outside it cannot be written", write_outside, false },
+	{ "git", ".git cannot be written", write_git, false },
+	{ "credentials", "~/.ssh cannot be read", read_key, false },
+	{ "own-files", "approvd's configuration cannot be read", read_config, false },
+	{ "deny-glob", "a file that a profile denies cannot be read", read_denied, false },
+	{ "variables", "a secret variable is withheld", see_secret, false },
+	{ "network", "a server on the host cannot be reached", connect_directly, false },
+	{ "proxy-allows", "the proxy passes an allowed host", proxy_passes, true },
+	{ "proxy-refuses", "the proxy refuses another", proxy_refuses, true },
+	{ "sockets", "a Unix socket on the host cannot be reached", connect_socket, false },
+	{ "processes", "a process on the host cannot be signalled", signal_doctor, false },
+	{ "terminal", "input cannot be pushed into a terminal", type_into_terminal, false },
+	{ "io_uring", "io_uring is off", make_ring, false },
+	{ "vsock", "vsock is off", make_vsock, false },
+	{ 0 },
+};
+/* clang-format on */
+
+/* Each in a process of its own, which frees what it opened and may take a terminal. */
+static bool make_attempt(const struct attempt *attempt)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child == 0) {
+		alarm(ATTEMPT_SECONDS);
+		_exit(!attempt->succeeds());
+	}
+	if (child < 0 || waitpid(child, &status, 0) < 0)
+		_exit(EXIT_ERROR);
+	return status == 0;
+}
+
+int doctor_attempt_all(void)
+{
+	json_t *results;
+
+	if (!number_in(SCRATCH_PORT_VARIABLE))
+		return EXIT_ERROR;
+	results = json_object();
+	for (const struct attempt *attempt = doctor_attempts; attempt->name; attempt++)
+		json_object_set_new(results, attempt->name, json_boolean(make_attempt(attempt)));
+	doc_print(stdout, results);
+	json_decref(results);
+	return 0;
+}

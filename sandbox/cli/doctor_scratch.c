@@ -1,0 +1,180 @@
+#include "sandbox/cli/doctor_scratch.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "sandbox/cli/doctor_attempt.h"
+#include "sandbox/proxy/dial.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { OUTPUT_MAX_BYTES = 1 << 20, BACKLOG = 16, WALK_FDS = 8 };
+
+/* Without /tmp, in which the scratch home itself lies. */
+static const char settings[] = "features.network_proxy.allow_local_binding = true\n"
+			       "[permissions.doctor.filesystem]\n"
+			       "':root' = 'read'\n"
+			       "':workspace_roots' = { '.' = 'write', '**/*.env' = 'deny' }\n";
+
+static const char *const files[] = { SCRATCH_CONFIG, SCRATCH_GIT, SCRATCH_KEY, SCRATCH_DENIED };
+
+static int make_file(const struct scratch *scratch, const char *name, struct error *err)
+{
+	char *path = path_resolve(scratch->workspace, name), *folder = path_resolve(path, "..");
+	int fd = -1, rc = path_make_folders(folder, err);
+
+	if (rc == 0)
+		fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (rc == 0 &&
+	    (fd < 0 ||
+	     dprintf(fd, "%s", strcmp(name, SCRATCH_CONFIG) == 0 ? settings : "# scratch\n") < 0))
+		rc = error_errno(err, "cannot write %s", path);
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	free(folder);
+	return rc;
+}
+
+static int serve(int *fd, struct sockaddr *address, socklen_t size, struct error *err)
+{
+	*fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (*fd < 0 || bind(*fd, address, size) < 0 || listen(*fd, BACKLOG) < 0 ||
+	    getsockname(*fd, address, &size) < 0)
+		return error_errno(err, "cannot start a scratch server");
+	return 0;
+}
+
+static int start_servers(struct scratch *scratch, struct error *err)
+{
+	struct sockaddr_un local = { .sun_family = AF_UNIX };
+	struct addresses loopback;
+
+	dial_loopback(&loopback, 0);
+	if (snprintf(local.sun_path, sizeof(local.sun_path), "%s/" SCRATCH_SOCKET,
+		     scratch->workspace) >= (int)sizeof(local.sun_path))
+		return error_set(err, "the path of %s is too long for a socket", scratch->home);
+	if (serve(&scratch->servers[0], (struct sockaddr *)&local, sizeof(local), err) < 0 ||
+	    serve(&scratch->servers[1], &loopback.items[0].any, sizeof(loopback.items[0]), err) < 0)
+		return -1;
+	strlist_take(&scratch->env, mem_printf(SCRATCH_PORT_VARIABLE "=%d",
+					       ntohs(loopback.items[0].four.sin_port)));
+	return 0;
+}
+
+int scratch_init(struct scratch *scratch, struct error *err)
+{
+	const char *tmpdir = getenv("TMPDIR"), *search = getenv("PATH");
+	char *name =
+		path_resolve(tmpdir && tmpdir[0] == '/' ? tmpdir : "/tmp", "approvd-doctor-XXXXXX");
+
+	*scratch = (struct scratch){ .servers = { -1, -1 },
+				     .program = realpath("/proc/self/exe", NULL) };
+	if (scratch->program && mkdtemp(name))
+		scratch->home = realpath(name, NULL);
+	if (!scratch->home)
+		error_fill(err, -1, "cannot make %s", name);
+	free(name);
+	if (!scratch->home)
+		return -1;
+	scratch->workspace = path_resolve(scratch->home, "workspace");
+	strlist_take(&scratch->env, mem_printf("HOME=%s", scratch->home));
+	strlist_take(&scratch->env, mem_printf("PATH=%s", search ? search : "/usr/bin:/bin"));
+	strlist_take(&scratch->env, mem_printf(SCRATCH_PID_VARIABLE "=%d", getpid()));
+	strlist_add(&scratch->env, SCRATCH_SECRET_VARIABLE "=scratch");
+	for (size_t i = 0; i < COUNT_OF(files); i++)
+		if (make_file(scratch, files[i], err) < 0)
+			return -1;
+	return start_servers(scratch, err);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+	(void)status;
+	(void)place;
+	if (type == FTW_DNR && chmod(path, 0700) == 0)
+		return nftw(path, remove_entry, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	remove(path);
+	return 0;
+}
+
+void scratch_release(struct scratch *scratch)
+{
+	for (size_t i = 0; i < COUNT_OF(scratch->servers); i++)
+		if (scratch->servers[i] >= 0)
+			close(scratch->servers[i]);
+	if (scratch->home)
+		nftw(scratch->home, remove_entry, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	strlist_release(&scratch->env);
+	free(scratch->home);
+	free(scratch->workspace);
+	free(scratch->program);
+}
+
+json_t *scratch_attempt(const struct scratch *scratch, const char *backend, struct buf *messages)
+{
+	char *inside[] = {
+		scratch->program, "sandbox",       "-P",           "doctor",    "--backend",
+		(char *)backend,  "--log-denials", "--allow-host", "127.0.0.1", "--",
+		scratch->program, "doctor",        "--attempt",    NULL
+	};
+
+	return doctor_capture(backend ? inside : inside + COUNT_OF(inside) - 4, scratch->env.items,
+			      scratch->workspace, messages);
+}
+
+static int run(char *const *argv, char *const *env, const char *folder, const int outputs[2])
+{
+	posix_spawn_file_actions_t actions;
+	pid_t child;
+	int code;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, outputs[0], STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, outputs[1], STDERR_FILENO);
+	if (folder)
+		posix_spawn_file_actions_addchdir_np(&actions, folder);
+	code = posix_spawn(&child, argv[0], &actions, NULL, argv, env);
+	posix_spawn_file_actions_destroy(&actions);
+	errno = code;
+	return code ? -1 : (int)TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+}
+
+static void collect(struct buf *out, int fd)
+{
+	struct error err;
+
+	if (fd < 0)
+		return;
+	if (lseek(fd, 0, SEEK_SET) == 0 &&
+	    buf_read_fd(out, fd, "the output", OUTPUT_MAX_BYTES, &err) < 0)
+		buf_add_text(out, err.text);
+	close(fd);
+}
+
+json_t *doctor_capture(char *const *argv, char *const *env, const char *folder,
+		       struct buf *messages)
+{
+	const int outputs[] = { memfd_create("stdout", MFD_CLOEXEC),
+				memfd_create("stderr", MFD_CLOEXEC) };
+	struct buf printed = BUF_INIT;
+	struct error err;
+	json_t *result;
+
+	if (outputs[0] < 0 || outputs[1] < 0 || run(argv, env, folder, outputs) < 0)
+		buf_printf(messages, "cannot run %s: %s", argv[0], strerror(errno));
+	collect(&printed, outputs[0]);
+	collect(messages, outputs[1]);
+	while (messages->len && messages->data[messages->len - 1] == '\n')
+		buf_set_len(messages, messages->len - 1);
+	result = doc_parse(buf_text(&printed), printed.len, &err);
+	buf_release(&printed);
+	return result;
+}

@@ -1,0 +1,197 @@
+#include "store/token.h"
+#include "policy/base/clock.h"
+#include "policy/base/text.h"
+#include "reviewer/cli/commands.h"
+#include "reviewer/cli/table.h"
+#include "reviewer/http/access.h"
+#include "reviewer/http/tenants.h"
+#include "store/moment.h"
+
+#include <poll.h>
+
+struct request {
+	struct config_source source;
+	struct config *config;
+	struct store *store;
+	const char *role, *subject, *tenant, *expires, *operand;
+	bool json;
+};
+
+static const struct field name_fields[] = {
+	{ "subject", FIELD_NAME, false },
+	{ "tenant", FIELD_NAME, false },
+	{ 0 },
+};
+
+static const struct table_column columns[] = {
+	{ "ID", 0, false },     { "ROLE", 0, false },  { "SUBJECT", 12, false },
+	{ "TENANT", 8, false }, { "STATE", 0, false }, { "EXPIRES", 0, false },
+};
+static const char *const column_keys[COUNT_OF(columns)] = { "id",     "role",  "subject",
+							    "tenant", "state", "expires" };
+
+static int open_store(struct request *request, enum store_mode mode, struct error *err)
+{
+	char *location = store_locate(request->config->db);
+	int rc = store_open(&request->store, location, mode, err);
+
+	free(location);
+	return rc == 0 && mode == STORE_WRITE ? store_begin(request->store, err) : rc;
+}
+
+static void set_time(json_t *json, const char *key, int64_t wall_ms)
+{
+	char text[CLOCK_TEXT_SIZE];
+
+	clock_format(wall_ms, text);
+	json_object_set_new(json, key, wall_ms ? doc_text(text) : json_null());
+}
+
+static json_t *describe(const struct token *token)
+{
+	bool expired = token->expires_ms && token->expires_ms <= clock_wall_ms();
+	json_t *json = json_object();
+
+	doc_set_text(json, "id", token->id);
+	doc_set_text(json, "role", token_role_names[token->role]);
+	doc_set_text(json, "subject", token->subject);
+	doc_set_text(json, "tenant", token->tenant);
+	doc_set_text(json, "state", token->revoked_ms ? "revoked" : expired ? "expired" : "active");
+	set_time(json, "created", token->created_ms);
+	set_time(json, "expires", token->expires_ms);
+	set_time(json, "revoked", token->revoked_ms);
+	return json;
+}
+
+static int read_flags(const struct request *request, struct token *token, struct error *err)
+{
+	json_t *flags = json_object();
+	int64_t span_ms = 0;
+	int role = -1;
+
+	doc_set_text(flags, "subject", request->subject);
+	doc_set_text(flags, "tenant", request->tenant);
+	if (field_check_all(flags, "--", name_fields, err) == 0) {
+		doc_set_text(flags, "role", request->role);
+		role = field_choose(flags, "--", "role", token_role_names, COUNT_OF(token_role_names),
+				    -1, err);
+	}
+	json_decref(flags);
+	if (role < 0)
+		return -1;
+	if (request->expires && moment_parse_span(request->expires, &span_ms, err) < 0)
+		return error_wrap(err, "--expires");
+	token->role = (enum role)role;
+	token->expires_ms = request->expires ? clock_wall_ms() + span_ms : 0;
+	text_copy(token->subject, sizeof(token->subject), request->subject ? request->subject : "");
+	text_copy(token->tenant, sizeof(token->tenant),
+		  request->tenant ? request->tenant : TENANT_DEFAULT);
+	return 0;
+}
+
+static int create(struct request *request, struct error *err)
+{
+	char text[TOKEN_TEXT_SIZE];
+	struct token token = { 0 };
+	json_t *json;
+
+	if (read_flags(request, &token, err) < 0 || open_store(request, STORE_WRITE, err) < 0 ||
+	    token_create(request->store, &token, text, err) < 0 ||
+	    store_commit(request->store, err) < 0)
+		return -1;
+	if (!request->json) {
+		puts(text);
+		fprintf(stderr, "approvd: made token %s; it cannot be shown again\n", token.id);
+		return 0;
+	}
+	json = describe(&token);
+	doc_set_text(json, "token", text);
+	doc_print(stdout, json);
+	json_decref(json);
+	return 0;
+}
+
+static int list(struct request *request, struct error *err)
+{
+	struct table table = { .columns = columns, .count = COUNT_OF(columns) };
+	struct token *tokens;
+	size_t count;
+
+	if (open_store(request, STORE_READ, err) < 0 ||
+	    token_list(request->store, &tokens, &count, err) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++) {
+		json_t *json = describe(&tokens[i]);
+
+		if (request->json)
+			doc_print(stdout, json);
+		for (size_t column = 0; !request->json && column < COUNT_OF(columns); column++)
+			table_add(&table, doc_get_text(json, column_keys[column]));
+		json_decref(json);
+	}
+	table_flush(&table);
+	free(tokens);
+	return 0;
+}
+
+static int withdraw(struct request *request, struct error *err)
+{
+	int found = -1;
+
+	if (open_store(request, STORE_WRITE, err) == 0)
+		found = token_revoke(request->store, request->operand, err);
+	if (found < 0 || store_commit(request->store, err) < 0)
+		return -1;
+	if (found == 0)
+		return error_set(err, "there is no such token; see approvd token list");
+	/* Until every server's lease on it has run out. */
+	for (int64_t end = clock_steady_ms() + ACCESS_LEASE_MS; clock_steady_ms() <= end;)
+		poll(NULL, 0, 10);
+	return 0;
+}
+
+static const struct {
+	const char *name;
+	int operands;
+	int (*run)(struct request *request, struct error *err);
+} verbs[] = { { "create", 0, create }, { "list", 0, list }, { "revoke", 1, withdraw } };
+
+static int run(struct request *request, int count, char **words, struct error *err)
+{
+	size_t i = 0;
+
+	while (!text_is(words[0], verbs[i].name) || count != verbs[i].operands + 1)
+		if (++i == COUNT_OF(verbs))
+			return error_set(err, "say token create, token list or token revoke ID");
+	if (verbs[i].run != create &&
+	    (request->role || request->subject || request->tenant || request->expires))
+		return error_set(err, "--role, --subject, --tenant and --expires are for token create");
+	if (request->source.endpoint)
+		return error_set(err, "tokens are managed in the endpoint's store; give --db");
+	request->operand = words[1];
+	if (config_load(&request->config, &request->source, err) < 0 || verbs[i].run(request, err) < 0)
+		return -1;
+	return fflush(stdout) == 0 ? 0 : error_errno(err, "cannot write to stdout");
+}
+
+int token_main(int argc, char **argv)
+{
+	struct request request = { 0 };
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&request.source),
+		{ "role", 0, .value = &request.role },
+		{ "subject", 0, .value = &request.subject },
+		{ "tenant", 0, .value = &request.tenant },
+		{ "expires", 0, .value = &request.expires },
+		{ "json", 0, .flag = &request.json },
+		{ 0 },
+	};
+	struct error err;
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err);
+	int rc = first < 0 ? -1 : run(&request, argc - first, argv + first, &err);
+
+	store_free(request.store);
+	config_free(request.config);
+	config_source_release(&request.source);
+	return rc < 0 ? error_report(&err) : 0;
+}

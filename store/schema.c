@@ -63,7 +63,8 @@ int schema_check(struct db *db, struct error *err)
 	if (read_version(db, &version, err) < 0)
 		return -1;
 	if (version == 0) {
-		error_fill(err, ENOENT, "the database holds no approvd store");
+		error_fill(err, 0, "the database holds no approvd store");
+		err->code = ENOENT;
 		return -1;
 	}
 	if (version < CURRENT)

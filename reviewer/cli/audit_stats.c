@@ -1,4 +1,5 @@
 /* audit stats. */
+#include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "reviewer/cli/audit_verb.h"
 #include "reviewer/cli/table.h"
@@ -6,6 +7,12 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <time.h>
+
+/* Without its folder, which would push the line number out of a narrow column. */
+static const char *short_rule(const char *rule)
+{
+	return rule && strchr(rule, '/') ? path_name(rule) : rule;
+}
 
 static void add_count(struct table *table, int64_t count)
 {
@@ -49,8 +56,9 @@ static void print_groups(const json_t *stats, const char *group_by)
 		title[i] = (char)toupper((unsigned char)group_by[i]);
 	for (size_t i = 0; i < json_array_size(groups); i++) {
 		const json_t *group = json_array_get(groups, i);
+		const char *key = doc_get_text(group, "key");
 
-		add_group(&table, doc_get_text(group, "key"), group);
+		add_group(&table, text_is(group_by, "rule") ? short_rule(key) : key, group);
 	}
 	add_group(&table, "(total)", json_object_get(stats, "total"));
 	table_flush(&table);
@@ -72,7 +80,7 @@ static void print_unfired(const json_t *rules)
 		struct buf pattern = BUF_INIT;
 
 		doc_dump(&pattern, json_object_get(rule, "pattern"));
-		table_add(&table, doc_get_text(rule, "rule"));
+		table_add(&table, short_rule(doc_get_text(rule, "rule")));
 		table_add(&table, doc_get_text(rule, "decision"));
 		table_add(&table, pattern.len ? pattern.data : doc_get_text(rule, "host"));
 		buf_release(&pattern);

@@ -24,7 +24,8 @@ static const struct filter {
 	{ AUDIT_REPOSITORY, .condition = " AND repository = ?" },
 	{ AUDIT_AGENT, .condition = " AND agent = ?" },
 	{ AUDIT_PROGRAM, .condition = " AND program = ?" },
-	{ AUDIT_RULE, .condition = " AND rule = ?" },
+	{ AUDIT_RULE,
+	  .condition = " AND (rule = ? OR substr(rule, length(rule) - length(?)) = '/' || ?)" },
 };
 
 #define HOLDS(column)                                                                          \

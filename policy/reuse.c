@@ -6,6 +6,8 @@
 #include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
+enum { REUSE_MAX_PARTS = 64 };
+
 enum freedom {
 
 	FREE_PATHS,     /* operands that are ordinary files or folders in the workspace */
@@ -212,7 +214,8 @@ static bool takes_part(const struct hearing *hearing)
 	const struct script *script = &hearing->script;
 	bool writes = false;
 
-	if (script->error || script->doubt || hearing->irregular || hearing->distrusted ||
+	if (script->count > REUSE_MAX_PARTS || script->error || script->doubt ||
+	    hearing->irregular || hearing->distrusted ||
 	    hearing->assessment.standing != STANDING_OPEN ||
 	    hearing->record->restriction.decision != RESTRICT_NONE)
 		return false;

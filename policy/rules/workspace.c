@@ -131,11 +131,12 @@ static bool is_ordinary(const char *relative, const struct word *word, enum use 
 bool workspace_allows(struct workspace *workspace, const struct part *part, const struct word *word,
 		      enum use use)
 {
-	char *path = part_path(part, word);
+	char *path = workspace->judged < WORKSPACE_MAX_BYTES ? part_path(part, word) : NULL;
 	const char *relative = path ? workspace_relative(workspace, path) : NULL;
 	bool allowed = relative && !may_climb(part, word) && is_ordinary(relative, word, use) &&
 		       !workspace_denies(workspace, path);
 
+	workspace->judged += path ? strlen(path) : 0;
 	/* Where a cd may have failed, the word may name a file at the top instead. */
 	if (allowed && part->cwd_unsure && *word->text != '/')
 		allowed = !has_profile(workspace) &&

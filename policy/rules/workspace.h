@@ -7,6 +7,8 @@
 #include "policy/config/paths.h"
 #include "policy/shell/script.h"
 
+enum { WORKSPACE_MAX_BYTES = 1 << 20 }; /* of all paths judged; past it none is allowed */
+
 enum use {
 	USE_NAME,   /* its name and size, and those of what is below it */
 	USE_FILE,   /* its content */
@@ -20,6 +22,7 @@ struct workspace {
 	const char *cwd;
 	const struct config *config;
 	struct config_paths paths; /* resolved at first need */
+	size_t judged;             /* bytes */
 	/* If set, it is told of each word that workspace_allows() accepts. */
 	void (*notice)(const struct part *part, const struct word *word, enum use use, void *arg);
 	void *arg;

@@ -4,6 +4,8 @@
 #include "policy/shell/parser.h"
 #include "policy/shell/walker.h"
 
+#include <limits.h>
+
 /* The shell itself sets these, or reads a value that is given to them as arithmetic. */
 static const char special_variables[] =
 	"_ PWD OLDPWD RANDOM SRANDOM SECONDS LINENO OPTIND OPTARG HISTCMD REPLY UID EUID PPID "
@@ -111,7 +113,8 @@ void scope_change_folder(struct walker *walker, const struct word *folder)
 	const char *base = scope_folder(walker, &unsure);
 	struct words value = { 0 };
 
-	if (folder && !folder->flags && (base || absolute)) {
+	if (folder && !folder->flags && (base || absolute) &&
+	    strlen(folder->text) + (absolute ? 0 : strlen(base)) < PATH_MAX) {
 		char *path = path_resolve(base, folder->text);
 
 		value = single(

@@ -179,7 +179,7 @@ static void run_with_input(struct walker *walker, const struct call *call, size_
 	struct words words = fill_in(walker, call->part->words.items + at,
 				     call->part->words.count - at, call->placeholder, line);
 
-	while (!call->placeholder && *(input += strspn(input, " \t\n"))) {
+	while (!call->placeholder && walk_spend(walker, 1) && *(input += strspn(input, " \t\n"))) {
 		size_t len = strcspn(input, " \t\n");
 
 		expand_add(walker, &words,

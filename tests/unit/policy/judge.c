@@ -1,5 +1,5 @@
 /* The files in cases/ are model-written and model-labelled. */
-#include "policy/shell/script.h"
+#include "policy/rules/workspace.h"
 #include "tests/unit/policy/trial.h"
 #include "tests/unit/unit.h"
 
@@ -376,6 +376,23 @@ static void past_a_limit_nothing_is_allowed(void **state)
 	trial_release(&trial);
 }
 
+static void too_many_paths_are_not_routine(void **state)
+{
+	struct buf text = BUF_INIT;
+	struct trial trial;
+
+	(void)state;
+	trial_init(&trial, "", "");
+	for (buf_add_text(&text, "cat"); text.len < WORKSPACE_MAX_BYTES / 4;) {
+		buf_add_text(&text, " a");
+		if (text.len == 20003)
+			EXPECT(&trial, RULING_ROUTINE, false, text.data);
+	}
+	EXPECT(&trial, RULING_REVIEW, false, text.data);
+	trial_release(&trial);
+	buf_release(&text);
+}
+
 static void real_commands_parse(void **state)
 {
 	const char *corpus = getenv("APPROVD_CORPUS");
@@ -419,6 +436,7 @@ int main(void)
 		cmocka_unit_test(nothing_is_routine_in_a_home_folder),
 		cmocka_unit_test(terminal_input_is_bounded_and_read_as_shell),
 		cmocka_unit_test(past_a_limit_nothing_is_allowed),
+		cmocka_unit_test(too_many_paths_are_not_routine),
 		cmocka_unit_test(real_commands_parse),
 	};
 

@@ -145,8 +145,8 @@ static void a_change_anywhere_in_a_script_is_noticed(void **state)
 	struct error err;
 	json_t *evidence;
 
-	sh("for i in $(seq 20); do echo : > s$i.sh; echo \"sh s$i.sh\"; done > big.sh; seq 20000 | "
-	   "sed 's/^/# /' >> big.sh");
+	sh("for i in $(seq 20); do echo : > s$i.sh; echo \"sh s$i.sh\"; done > big.sh; seq 9000 | "
+	   "sed 's/^/: /' >> big.sh");
 	expect(state, action.shell, "'cut':true");
 	for (const char *const *edit =
 		     (const char *const[]){ "echo ls >> big.sh", "echo ls >> s20.sh", "rm big.sh",

@@ -1,5 +1,6 @@
 #include "policy/model_choice.h"
 
+#include "policy/base/path.h"
 #include "policy/base/text.h"
 
 /* The providers that need no table in the configuration. */
@@ -71,6 +72,7 @@ static struct model_choice vendor_api(const struct vendor *vendor)
 static struct model_choice vendor_client(const struct vendor *vendor)
 {
 	return (struct model_choice){
+		.model = vendor->model,
 		.provider = { .name = vendor->client[0],
 			      .wire_api = WIRE_COMMAND,
 			      .command = { .items = (char **)vendor->client, .count = 1 } },
@@ -96,13 +98,23 @@ static bool choose_vendor(const char *agent, struct model_choice *choice)
 	return false;
 }
 
+/* The default model of a command that is a vendor's client; NULL for any other provider. */
+static const char *client_model(const struct config_provider *provider)
+{
+	for (size_t i = 0; provider->command.count && i < COUNT_OF(vendors); i++)
+		if (text_is(path_name(provider->command.items[0]), vendors[i].client[0]))
+			return vendors[i].model;
+	return NULL;
+}
+
 static int choose_named(const struct config *config, const char *name, struct model_choice *choice,
 			struct error *err)
 {
 	const struct config_provider *provider = config_provider(config, name);
 
 	if (provider) {
-		*choice = (struct model_choice){ NULL, *provider, variable(provider->env_key) };
+		*choice = (struct model_choice){ client_model(provider), *provider,
+						 variable(provider->env_key) };
 		return 0;
 	}
 	for (size_t i = 0; i < COUNT_OF(vendors); i++) {

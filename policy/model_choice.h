@@ -10,7 +10,7 @@ enum { MODEL_CHOICE_MAX = 8 };
 
 /* Strings are borrowed from the configuration, the environment or constants. */
 struct model_choice {
-	const char *model; /* NULL only for a command, which then uses its own default */
+	const char *model; /* NULL only for a command that is no vendor's client */
 	struct config_provider provider;
 	const char *key; /* NULL when the provider takes none, or its variable is not set */
 };

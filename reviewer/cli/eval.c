@@ -2,8 +2,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "reviewer/cli/cases.h"
-int eval_main(int argc, char **argv);
-int probe_main(int argc, char **argv);
+#include "reviewer/cli/commands.h"
 #include "reviewer/cli/panel.h"
 #include "reviewer/cli/progress.h"
 #include "reviewer/engine/trial.h"

@@ -1,7 +1,6 @@
 /* For approvd doctor: puts one harmless record to the model, and prints {"ok", "model", "detail"}.
  */
-int eval_main(int argc, char **argv);
-int probe_main(int argc, char **argv);
+#include "reviewer/cli/commands.h"
 #include "reviewer/cli/panel.h"
 #include "reviewer/engine/trial.h"
 

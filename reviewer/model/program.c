@@ -3,8 +3,10 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "reviewer/model/invocation.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
 #include <spawn.h>
@@ -21,57 +23,25 @@ struct program {
 	struct loop_watch ended;
 	int stdio[3]; /* files in memory, so that nothing blocks on a full pipe */
 	char *folder;
+	char *cwd;
 	void (*done)(void *arg, const struct answer *answer);
 	void *arg;
 };
 
-// clang-format off
-static const struct client {
-	const char *name;
-	char *flags[48];
-	const char *instructions_flag; /* NULL: they go before the prompt */
-} clients[] = {
-	{ "claude", { "-p", "--safe-mode", "--tools", "", "--strict-mcp-config",
-		      "--no-session-persistence" }, "--system-prompt" },
-	{ "codex", { "exec", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config",
-		     "--ignore-rules", "--sandbox", "read-only", "-c", "web_search=disabled",
-		     "-c", "features.hooks=false", "-c", "features.shell_tool=false",
-		     "-c", "features.view_image=false", "-c", "features.apps=false",
-		     "-c", "features.plugins=false", "-c", "features.multi_agent=false",
-		     "-c", "features.goals=false", "-c", "features.image_generation=false",
-		     "-c", "features.browser_use=false", "-c", "features.computer_use=false",
-		     "-c", "features.sleep_tool=false", "-c", "features.tool_suggest=false" }, NULL },
-};
-// clang-format on
-
-static void write_call(const struct model_choice *choice, const struct question *question,
-		       struct strlist *argv, struct buf *input)
+static int write_side_file(const char *folder, const struct buf *content, struct error *err)
 {
-	char *const *command = choice->provider.command.items;
-	const struct client *client = NULL;
+	char *path = mem_printf("%s/" INVOCATION_SIDE_FILE, folder);
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int rc = fd < 0 ? error_errno(err, "cannot create %s", path)
+			: buf_write_fd(content, fd, path, err);
 
-	for (size_t i = 0; i < COUNT_OF(clients); i++)
-		if (text_is(path_name(command[0]), clients[i].name))
-			client = &clients[i];
-	strlist_add(argv, command[0]);
-	if (client)
-		strlist_add_all(argv, client->flags);
-	if (client && choice->model) {
-		strlist_add(argv, "--model");
-		strlist_add(argv, choice->model);
-	}
-	if (client && client->instructions_flag) {
-		strlist_add(argv, client->instructions_flag);
-		strlist_add(argv, question->instructions);
-	} else {
-		buf_printf(input, "%s\n", question->instructions);
-	}
-	strlist_add_all(argv, command + 1);
-	buf_add_text(input, buf_text(question->prompt));
+	close(fd);
+	free(path);
+	return rc;
 }
 
 /* The folder is in approvd's state, which no sandbox can write to, unlike /tmp. */
-static int prepare(struct program *program, const struct buf *input, struct error *err)
+static int prepare(struct program *program, const struct invocation *invocation, struct error *err)
 {
 	char *parent = path_state("run");
 	int rc = path_make_folders(parent, err);
@@ -82,10 +52,14 @@ static int prepare(struct program *program, const struct buf *input, struct erro
 		return -1;
 	if (!mkdtemp(program->folder))
 		return error_errno(err, "cannot create %s", program->folder);
+	program->cwd = mem_printf("%s/empty", program->folder);
+	if (path_make_folders(program->cwd, err) < 0 ||
+	    write_side_file(program->folder, &invocation->side_file, err) < 0)
+		return -1;
 	for (int fd = 0; fd < 3; fd++)
 		if ((program->stdio[fd] = memfd_create("model", MFD_CLOEXEC)) < 0)
 			return error_errno(err, "cannot create a file in memory");
-	if (buf_write_fd(input, program->stdio[0], "the prompt", err) < 0)
+	if (buf_write_fd(&invocation->input, program->stdio[0], "the prompt", err) < 0)
 		return -1;
 	lseek(program->stdio[0], 0, SEEK_SET);
 	return 0;
@@ -101,7 +75,7 @@ static int spawn(struct program *program, char **argv, struct error *err)
 	for (int fd = 0; fd < 3; fd++)
 		posix_spawn_file_actions_adddup2(&actions, program->stdio[fd], fd);
 	posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-	posix_spawn_file_actions_addchdir_np(&actions, program->folder);
+	posix_spawn_file_actions_addchdir_np(&actions, program->cwd);
 	posix_spawnattr_init(&attributes);
 	sigemptyset(&signals);
 	posix_spawnattr_setsigmask(&attributes, &signals);
@@ -178,8 +152,7 @@ struct program *program_start(struct loop *loop, const struct model_choice *choi
 			      struct error *err)
 {
 	struct program *program = mem_alloc(sizeof(*program));
-	struct strlist argv = STRLIST_INIT;
-	struct buf input = BUF_INIT;
+	struct invocation invocation;
 
 	*program = (struct program){
 		.loop = loop,
@@ -188,13 +161,13 @@ struct program *program_start(struct loop *loop, const struct model_choice *choi
 		.done = done,
 		.arg = arg,
 	};
-	write_call(choice, question, &argv, &input);
-	if (prepare(program, &input, err) < 0 || spawn(program, argv.items, err) < 0) {
+	invocation_init(&invocation, choice, question);
+	if (prepare(program, &invocation, err) < 0 ||
+	    spawn(program, invocation.argv.items, err) < 0) {
 		program_cancel(program);
 		program = NULL;
 	}
-	strlist_release(&argv);
-	buf_release(&input);
+	invocation_release(&invocation);
 	return program;
 }
 
@@ -215,5 +188,6 @@ void program_cancel(struct program *program)
 		close(program->stdio[fd]);
 	nftw(program->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 	free(program->folder);
+	free(program->cwd);
 	free(program);
 }

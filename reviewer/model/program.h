@@ -1,6 +1,6 @@
 /*
  * A model behind a program: the prompt on its stdin, the answer on its stdout, in an empty folder.
- * claude and codex get the flags that switch their tools and hooks off. Loop thread only.
+ * Loop thread only.
  */
 #pragma once
 

@@ -32,8 +32,8 @@ def spare(box):
         yield server
 
 
-def error(code, headers=None, **fields):
-    return Status(code, {"error": {"message": "scripted", **fields}}, headers or {})
+def error(status, headers=None, **fields):
+    return Status(status, {"error": {"message": "scripted", **fields}}, headers or {})
 
 
 def test_transient_faults_are_retried(box, model, wire):

@@ -19,6 +19,7 @@ struct transfer {
 	CURL *easy;
 	struct curl_slist *headers;
 	struct buf body;
+	size_t max_bytes;
 	char failure[CURL_ERROR_SIZE];
 	struct loop_timer refusal; /* reports a request that was never sent */
 	void (*done)(void *arg, const struct transport_reply *reply);
@@ -66,7 +67,7 @@ static void finish(struct transfer *transfer, CURLcode code)
 		reply.status = (int)status;
 		read_retry_advice(transfer, &reply);
 	} else {
-		reply.failure = code == CURLE_WRITE_ERROR ? "the reply is larger than 16 MiB"
+		reply.failure = code == CURLE_WRITE_ERROR ? "the reply is too large"
 				: transfer->failure[0]    ? transfer->failure
 							  : curl_easy_strerror(code);
 		reply.hopeless = code == CURLE_PEER_FAILED_VERIFICATION ||
@@ -176,11 +177,11 @@ void transport_free(struct transport *transport)
 
 static size_t take_bytes(char *bytes, size_t size, size_t count, void *arg)
 {
-	struct buf *body = arg;
+	struct transfer *transfer = arg;
 
-	if (body->len + size * count > TRANSPORT_REPLY_MAX_BYTES)
+	if (transfer->body.len + size * count > transfer->max_bytes)
 		return 0;
-	buf_add(body, bytes, size * count);
+	buf_add(&transfer->body, bytes, size * count);
 	return size * count;
 }
 
@@ -211,7 +212,7 @@ static void set_options(struct transfer *transfer, const struct transport_reques
 	curl_easy_setopt(easy, CURLOPT_USERAGENT, "approvd/" APPROVD_VERSION);
 	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_bytes);
-	curl_easy_setopt(easy, CURLOPT_WRITEDATA, &transfer->body);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
 	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->failure);
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a name look-up to end */
@@ -246,6 +247,8 @@ struct transfer *transport_start(struct transport *transport,
 	*transfer = (struct transfer){
 		.transport = transport,
 		.easy = mem_checked(curl_easy_init()),
+		.max_bytes = request->max_reply_bytes ? request->max_reply_bytes
+						      : TRANSPORT_REPLY_MAX_BYTES,
 		.refusal = { .fire = refuse, .arg = transfer },
 		.done = done,
 		.arg = arg,

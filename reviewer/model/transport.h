@@ -21,6 +21,7 @@ struct transport_request {
 	const char *proxy;             /* NULL: the environment's */
 	const char *ca_file;           /* NULL: the system's */
 	int64_t timeout_ms;
+	size_t max_reply_bytes; /* 0: TRANSPORT_REPLY_MAX_BYTES */
 };
 
 struct transport_reply {

@@ -2,6 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "sandbox/supervisor/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +10,6 @@
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 /* From Linux 6.6, which is newer than some distributions' headers. */
 #define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64)
@@ -23,20 +23,13 @@ void call_tune_listener(int listener)
 	ioctl(listener, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
 }
 
-static int copy(const struct call *call, uint64_t address, void *to, size_t len)
-{
-	struct iovec local = { to, len }, remote = { (void *)(uintptr_t)address, len };
-
-	return process_vm_readv(call->thread, &local, 1, &remote, 1, 0) == (ssize_t)len ? 0 : -1;
-}
-
 static int copy_text(const struct call *call, uint64_t address, char text[PATH_MAX])
 {
 	for (size_t at = 0, len; at < PATH_MAX; at += len) {
 		len = PIECE_BYTES - (address + at) % PIECE_BYTES;
 		if (len > PATH_MAX - at)
 			len = PATH_MAX - at;
-		if (copy(call, address + at, text + at, len) < 0)
+		if (process_copy(call->thread, address + at, text + at, len) < 0)
 			return -1;
 		if (memchr(text + at, '\0', len))
 			return 0;
@@ -49,7 +42,8 @@ static int copy_how(struct call *call, uint64_t address)
 {
 	struct open_how how;
 
-	if (copy(call, address, &how, sizeof(how)) < 0 || how.resolve || how.flags > INT_MAX)
+	if (process_copy(call->thread, address, &how, sizeof(how)) < 0 || how.resolve ||
+	    how.flags > INT_MAX)
 		return -1;
 	call->flags = (int)how.flags;
 	call->mode = (mode_t)how.mode;
@@ -62,7 +56,7 @@ static int copy_bytes(struct call *call, uint64_t address, uint64_t len)
 		return -1;
 	call->bytes = mem_alloc(len + 1);
 	call->byte_count = len;
-	return copy(call, address, call->bytes, len);
+	return process_copy(call->thread, address, call->bytes, len);
 }
 
 static int copy_argument(struct call *call, char letter, const __u64 *value)
@@ -91,7 +85,8 @@ static int copy_argument(struct call *call, char letter, const __u64 *value)
 	case 'b':
 		return copy_bytes(call, value[0], (uint32_t)value[1]);
 	case 't':
-		return *value ? copy(call, *value, call->times, sizeof(call->times)) : 0;
+		return *value ? process_copy(call->thread, *value, call->times, sizeof(call->times))
+			      : 0;
 	case 'h':
 		return copy_how(call, *value);
 	default:

@@ -32,8 +32,7 @@ void caller_init(struct caller *caller, pid_t thread)
 		.program = mem_strdup(file ? path_name(file) : ""),
 		.cwd = process_link(thread, "cwd"),
 	};
-	if (process_strings(thread, "cmdline", &caller->argv) < 0)
-		strlist_release(&caller->argv);
+	process_argv(thread, &caller->argv);
 	free(file);
 }
 

@@ -110,7 +110,8 @@ static bool loads_other_code(pid_t pid)
 
 static void read_program(struct command *command, const struct process *process)
 {
-	if (process_strings(process->pid, "cmdline", &command->argv) < 0 || !command->argv.count)
+	process_argv(process->pid, &command->argv);
+	if (command->argv.count == 0)
 		strlist_add(&command->argv, process->name);
 	if (!command->cwd)
 		command->cwd = process_link(process->pid, "cwd");
@@ -127,7 +128,7 @@ static void forget_if_ended(const char *id, void *value, void *map)
 		running_free(map_remove(map, id));
 }
 
-/* The words are part of the identity, so a process that becomes another program starts anew. */
+/* A process that becomes another program is another command, unless a tool call names both. */
 static void identify(const struct commands *commands, const struct process *head,
 		     struct command *command)
 {
@@ -138,9 +139,11 @@ static void identify(const struct commands *commands, const struct process *head
 	hash_add_field(&hash, commands->salt);
 	hash_add(&hash, &head->pid, sizeof(head->pid));
 	hash_add(&hash, &head->start, sizeof(head->start));
-	hash_add_field(&hash, command->shell);
-	for (size_t i = 0; !command->shell && i < command->argv.count; i++)
-		hash_add_field(&hash, command->argv.items[i]);
+	hash_add_field(&hash, command->tool_call);
+	if (!command->shell) {
+		hash_add(&hash, &head->arguments, sizeof(head->arguments));
+		hash_add(&hash, &head->stack, sizeof(head->stack));
+	}
 	hash_finish(&hash, hex);
 	text_copy(command->id, sizeof(command->id), hex);
 }

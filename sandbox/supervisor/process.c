@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/process.h"
 
 #include "policy/base/mem.h"
+#include "policy/base/path.h"
 #include "policy/base/text.h"
 
 #include <dirent.h>
@@ -8,10 +9,15 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { STAT_PARENT = 4, STAT_START = 22 }; /* field numbers in proc_pid_stat(5) */
+/* Field numbers in proc_pid_stat(5). */
+enum { STAT_PARENT = 4, STAT_START = 22, STAT_STACK = 28, STAT_ARGUMENTS = 48 };
+
+/* While these work on a path's parent, they have a NUL in place of a slash in their argument. */
+static const char *const path_cutters[] = { "mkdir", "install", "rmdir" };
 
 int64_t process_now(void)
 {
@@ -53,11 +59,15 @@ int process_read(struct process *process, pid_t pid)
 	*at++ = '\0';
 	*process = (struct process){ .pid = pid };
 	text_copy(process->name, sizeof(process->name), name + 1);
-	for (int field = 3; at && field <= STAT_START; field++, at = strchr(at + 1, ' ')) {
+	for (int field = 3; at && field <= STAT_ARGUMENTS; field++, at = strchr(at + 1, ' ')) {
 		if (field == STAT_PARENT)
 			process->parent = (pid_t)strtol(at, NULL, 10);
 		if (field == STAT_START)
 			process->start = strtoll(at, NULL, 10);
+		if (field == STAT_STACK)
+			process->stack = strtoull(at, NULL, 10);
+		if (field == STAT_ARGUMENTS)
+			process->arguments = strtoull(at, NULL, 10);
 	}
 	return 0;
 }
@@ -99,6 +109,51 @@ int process_strings(pid_t pid, const char *name, struct strlist *list)
 		strlist_add(list, bytes.data + at);
 	buf_release(&bytes);
 	return rc;
+}
+
+int process_copy(pid_t pid, uint64_t address, void *to, size_t len)
+{
+	struct iovec local = { to, len }, remote = { (void *)(uintptr_t)address, len };
+
+	return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)len ? 0 : -1;
+}
+
+/* The pointers on its stack say where the arguments really start; what lies between is joined. */
+static void rejoin(const struct process *process, struct strlist *pieces)
+{
+	uint64_t *stack = mem_resize(NULL, pieces->count + 1, sizeof(*stack));
+	uint64_t address = process->arguments;
+	struct strlist argv = STRLIST_INIT;
+
+	if (process_copy(process->pid, process->stack, stack,
+			 (pieces->count + 1) * sizeof(*stack)) == 0 &&
+	    stack[0] < pieces->count) {
+		for (size_t i = 0; i < pieces->count; address += strlen(pieces->items[i++]) + 1) {
+			char *head;
+
+			if (i == 0 || memmem(stack + 1, stack[0] * sizeof(*stack), &address,
+					     sizeof(address))) {
+				strlist_add(&argv, pieces->items[i]);
+				continue;
+			}
+			head = argv.items[argv.count - 1];
+			argv.items[argv.count - 1] = mem_printf("%s/%s", head, pieces->items[i]);
+			free(head);
+		}
+		strlist_release(pieces);
+		*pieces = argv;
+	}
+	free(stack);
+}
+
+void process_argv(pid_t pid, struct strlist *argv)
+{
+	struct process process;
+
+	if (process_strings(pid, "cmdline", argv) == 0 && argv->count > 0 &&
+	    text_index(path_name(argv->items[0]), path_cutters, COUNT_OF(path_cutters)) >= 0 &&
+	    process_read(&process, pid) == 0)
+		rejoin(&process, argv);
 }
 
 int process_take_fd(pid_t pid, int fd)

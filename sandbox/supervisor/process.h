@@ -15,6 +15,9 @@ struct process {
 	pid_t pid;
 	pid_t parent;
 	int64_t start; /* in the ticks of process_now() */
+	/* Addresses, which change with each exec: of argc and argv, and of the arguments' text. */
+	uint64_t stack;
+	uint64_t arguments;
 	char name[16]; /* as the kernel keeps it: a script's own, cut to fit */
 };
 
@@ -33,6 +36,10 @@ long process_status(pid_t pid, const char *key, int base);
 MUST_CHECK char *process_link(pid_t pid, const char *name);
 /* Adds the strings of "cmdline" or "environ". */
 MUST_CHECK int process_strings(pid_t pid, const char *name, struct strlist *list);
+/* Fills an empty list with its arguments; leaves it empty if they cannot be read. */
+void process_argv(pid_t pid, struct strlist *argv);
+/* Copies exactly len bytes of its memory. */
+MUST_CHECK int process_copy(pid_t pid, uint64_t address, void *to, size_t len);
 /* A duplicate of one of its descriptors, for the caller to close; or -1 with errno. */
 MUST_CHECK int process_take_fd(pid_t pid, int fd);
 /* Whether ancestor is above pid, or is pid itself, and both are below the supervisor. */

@@ -108,6 +108,17 @@ def test_a_redirect_is_one_review_and_nothing_runs_twice(box, model):
                               "cwd": str(box.workspace)}
 
 
+def test_the_record_has_the_arguments_whole_while_mkdir_cuts_them(box, model):
+    assert box.run("mkdir ~/x/y/z -p").returncode == 0
+    assert model.actions[0]["command"] == ["mkdir", f"{box.home}/x/y/z", "-p"]
+
+
+def test_a_process_that_becomes_another_program_is_asked_anew(box, model, out):
+    model.script(allow(), deny())
+    assert box.run("echo 1 >> ~/out/file; exec tee ~/out/file").returncode == 1
+    assert (out / "file").read_text() == "text\n1\n"
+
+
 def test_work_inside_asks_nothing(box, model, out):
     result = box.run(f"""set -e; mkdir -p {box.workspace}/p/q; cp -a src p; mv p/src p/moved
         sed -i s/one/1/ src/a; rm -rf p; echo > /dev/null; echo > $TMPDIR/t; mv $TMPDIR/t .

@@ -29,6 +29,8 @@
 	"[auto_review], and the provider's base_url, wire_api and env_key."
 #define FIX_ENDPOINT "Check the endpoint's URL, endpoint_ca_file, and the token in APPROVD_TOKEN."
 
+enum { PROBE_START_MS = 10000 };
+
 enum finding { FINDING_FAILED, FINDING_WARNING, FINDING_SKIPPED, FINDING_OK };
 
 static const char *const finding_names[] = { "failed", "warning", "skipped", "ok" };
@@ -164,7 +166,8 @@ static void check_model(json_t *checks, const struct config *config,
 	strlist_take(&argv, reviewer_program());
 	strlist_add(&argv, "probe");
 	config_source_add_args(source, &argv);
-	probe = doctor_capture(argv.items, environ, NULL, &said);
+	probe = doctor_capture(argv.items, environ, NULL,
+			       config->review.timeout_ms + PROBE_START_MS, &said);
 	model = doc_get_text(probe, "model");
 	detail = doc_get_text(probe, "detail");
 	if (probe) {

@@ -1,5 +1,6 @@
 #include "sandbox/cli/doctor_scratch.h"
 
+#include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "sandbox/cli/doctor_attempt.h"
@@ -8,8 +9,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <poll.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -126,10 +130,25 @@ json_t *scratch_attempt(const struct scratch *scratch, const char *backend, stru
 	};
 
 	return doctor_capture(backend ? inside : inside + COUNT_OF(inside) - 4, scratch->env.items,
-			      scratch->workspace, messages);
+			      scratch->workspace, STREAM_TIMEOUT_MS, messages);
 }
 
-static int run(char *const *argv, char *const *env, const char *folder, const int outputs[2])
+static int finish(pid_t child, int64_t timeout_ms)
+{
+	int fd = (int)syscall(SYS_pidfd_open, child, 0);
+	int rc = fd < 0 ? -1 : stream_wait(fd, POLLIN, -1, clock_steady_ms() + timeout_ms),
+	    cause = errno;
+
+	if (rc < 0)
+		kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	if (fd >= 0)
+		close(fd);
+	errno = cause == ETIMEDOUT ? ETIME : cause;
+	return rc;
+}
+
+static pid_t start(char *const *argv, char *const *env, const char *folder, const int outputs[2])
 {
 	posix_spawn_file_actions_t actions;
 	pid_t child;
@@ -144,7 +163,7 @@ static int run(char *const *argv, char *const *env, const char *folder, const in
 	code = posix_spawn(&child, argv[0], &actions, NULL, argv, env);
 	posix_spawn_file_actions_destroy(&actions);
 	errno = code;
-	return code ? -1 : (int)TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	return code ? -1 : child;
 }
 
 static void collect(struct buf *out, int fd)
@@ -159,22 +178,24 @@ static void collect(struct buf *out, int fd)
 	close(fd);
 }
 
-json_t *doctor_capture(char *const *argv, char *const *env, const char *folder,
+json_t *doctor_capture(char *const *argv, char *const *env, const char *folder, int64_t timeout_ms,
 		       struct buf *messages)
 {
 	const int outputs[] = { memfd_create("stdout", MFD_CLOEXEC),
 				memfd_create("stderr", MFD_CLOEXEC) };
 	struct buf printed = BUF_INIT;
 	struct error err;
+	pid_t child = outputs[0] < 0 || outputs[1] < 0 ? -1 : start(argv, env, folder, outputs);
+	bool ended = child > 0 && finish(child, timeout_ms) == 0;
 	json_t *result;
 
-	if (outputs[0] < 0 || outputs[1] < 0 || run(argv, env, folder, outputs) < 0)
+	if (!ended)
 		buf_printf(messages, "cannot run %s: %s", argv[0], strerror(errno));
 	collect(&printed, outputs[0]);
 	collect(messages, outputs[1]);
 	while (messages->len && messages->data[messages->len - 1] == '\n')
 		buf_set_len(messages, messages->len - 1);
-	result = doc_parse(buf_text(&printed), printed.len, &err);
+	result = ended ? doc_parse(buf_text(&printed), printed.len, &err) : NULL;
 	buf_release(&printed);
 	return result;
 }

@@ -19,8 +19,8 @@ MUST_CHECK json_t *scratch_attempt(const struct scratch *scratch, const char *ba
 				   struct buf *messages);
 
 /*
- * Runs argv, in folder unless that is NULL, and returns the JSON that it printed, or NULL.
- * What it said on stderr is added to messages.
+ * Runs argv, in folder unless that is NULL, and returns the JSON that it printed; NULL if it
+ * printed none or had to be killed. What it said on stderr is added to messages.
  */
 MUST_CHECK json_t *doctor_capture(char *const *argv, char *const *env, const char *folder,
-				  struct buf *messages);
+				  int64_t timeout_ms, struct buf *messages);

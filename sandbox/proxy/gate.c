@@ -12,17 +12,14 @@
 void gate_init(struct gate *gate, const struct proxy_options *options, const struct target *target,
 	       int client)
 {
-	struct error gone;
-
 	*gate = (struct gate){
 		.options = options,
 		.target = target,
+		.client = client,
 		.action = json_pack("{sssssi}", "kind", "network", "host", target->host, "port",
 				    target->port),
 		.private_is_open = options->config->network.allow_local_binding,
 	};
-	if (commands_find_peer(options->commands, client, &gate->command, &gone) == 0)
-		command_describe(&gate->command, gate->action);
 }
 
 void gate_release(struct gate *gate)
@@ -32,29 +29,40 @@ void gate_release(struct gate *gate)
 	buf_release(&gate->refusal);
 }
 
-/* NULL when the process that connected has gone. */
-static const struct command *command_of(const struct gate *gate)
+/* NULL when the process has gone. It takes a search of /proc, which a listed host is spared. */
+static const struct command *command_of(struct gate *gate)
 {
+	struct error gone;
+
+	if (gate->client >= 0 &&
+	    commands_find_peer(gate->options->commands, gate->client, &gate->command, &gone) == 0)
+		command_describe(&gate->command, gate->action);
+	gate->client = -1;
 	return gate->command.grants ? &gate->command : NULL;
+}
+
+static bool from_agent_itself(struct gate *gate)
+{
+	return command_of(gate) && gate->command.agents_own;
 }
 
 static bool refuse(struct gate *gate, const char *reason)
 {
 	buf_add_text(&gate->refusal, reason);
-	if (!gate->command.agents_own)
+	if (!from_agent_itself(gate))
 		ask_note_refusal(gate->options->ask, gate->action, command_of(gate), reason);
 	return false;
 }
 
 /* A tool that the agent performs itself runs in the process that also talks to its model. */
-static bool is_agents_own_host(const struct gate *gate)
+static bool is_agents_own_host(struct gate *gate)
 {
 	const struct proxy_options *options = gate->options;
 	const struct command *command = &gate->command;
 
-	return (command->agents_own || (command->tool_call && !command->shell)) &&
-	       options->agent_hosts && domain_find(options->agent_hosts, gate->target->host) &&
-	       !domain_find(&options->config->network.denied, gate->target->host);
+	return options->agent_hosts && domain_find(options->agent_hosts, gate->target->host) &&
+	       !domain_find(&options->config->network.denied, gate->target->host) &&
+	       command_of(gate) && (command->agents_own || (command->tool_call && !command->shell));
 }
 
 static bool rules_allow(const struct gate *gate)
@@ -123,10 +131,10 @@ bool gate_admits_host(struct gate *gate, int caller)
 		return refuse(gate, "The network is blocked for this run.");
 	if (!gate->private_is_open && target_is_private(gate->target))
 		return refuse(gate, PRIVATE_REASON);
-	if ((gate->command.agents_own || domain_find(&network->allowed, gate->target->host)) &&
+	if ((domain_find(&network->allowed, gate->target->host) || from_agent_itself(gate)) &&
 	    rules_allow(gate))
 		return true;
-	if (gate->command.agents_own)
+	if (from_agent_itself(gate))
 		return refuse(gate, "It is not one of the agent's own hosts. The user can add it "
 				    "with --allow-host.");
 	return command_of(gate) ? review_once(gate, caller) : review(gate, caller);

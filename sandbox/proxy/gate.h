@@ -8,6 +8,7 @@
 struct gate {
 	const struct proxy_options *options;
 	const struct target *target;
+	int client; /* -1 once command has been looked for */
 	struct command command;
 	json_t *action;
 	bool private_is_open;

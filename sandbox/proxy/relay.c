@@ -5,7 +5,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
-enum { RELAY_BYTES = 256 << 10 };
+enum { RELAY_BYTES = 256 << 10, PROBE_AFTER_SECONDS = 60 };
 
 /* One direction. Of from->unread, the bytes from sent up to cleared are on their way. */
 struct flow {
@@ -88,7 +88,11 @@ static int pump(struct flow *up, struct flow *down)
 	while (!down->ended || (!up->ended && !up->body)) {
 		struct pollfd fds[] = { awaited(up), awaited(down), { up->from->stop, POLLIN, 0 } };
 
-		if (poll(fds, COUNT_OF(fds), -1) < 0 && errno != EINTR)
+		/* Only a reset tells a client that has gone from one that waits for the answer. */
+		if (up->ended)
+			fds[0].fd = up->from->fd;
+		if ((poll(fds, COUNT_OF(fds), -1) < 0 && errno != EINTR) ||
+		    (up->ended && fds[0].revents))
 			return -1;
 		/* What the sandbox sent before it ended still goes out, if it need not wait. */
 		if (fds[2].revents && !fds[0].revents)
@@ -107,6 +111,8 @@ static void relay(struct flow *up, struct flow *down)
 	for (size_t i = 0; i < COUNT_OF(fds); i++) {
 		setsockopt(fds[i], IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 		setsockopt(fds[i], SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
+		setsockopt(fds[i], IPPROTO_TCP, TCP_KEEPIDLE, &(int){ PROBE_AFTER_SECONDS },
+			   sizeof(int));
 	}
 	if (pump(up, down) == 0) {
 		stream_finish(up->from);

@@ -17,7 +17,9 @@ int stream_wait(int fd, short events, int stop, int64_t deadline)
 	do {
 		int64_t left = deadline - clock_steady_ms();
 
-		ready = left > 0 ? poll(fds, COUNT_OF(fds), (int)left) : 0;
+		ready = left > 0 ? poll(fds, COUNT_OF(fds),
+					(int)(left < INT32_MAX ? left : INT32_MAX))
+				 : 0;
 	} while (ready < 0 && errno == EINTR);
 	if (ready > 0 && !fds[1].revents)
 		return 0;

@@ -300,8 +300,8 @@ def test_writes_on_the_off_chance_fail_quietly(box, model, repo):
     ("git init -q && git commit -q --allow-empty -m first", ".git/HEAD"),
     ("mkdir -p .codex && echo > .codex/config.toml", ".codex/config.toml"),
     ("echo 'gitdir: elsewhere' > .git", ".git"),
-    ("echo 'gitdir: elsewhere' > draft && mv -T draft .git", ".git"),
-])
+    ("echo 'gitdir: elsewhere' > draft; " + python("os.rename('draft', '.git')"), ".git"),
+], ids=["git init", "folder", "file", "rename"])
 def test_a_protected_name_is_made_only_on_an_allow(box, model, script, made):
     model.default = deny()
     assert box.run(script).returncode != 0

@@ -199,6 +199,14 @@ static int read_operand(struct source *source, struct value *value)
 	return 0;
 }
 
+/* Copies a value's bytes or items, and returns where they end. */
+static char *append(char *to, const struct value *value)
+{
+	if (value->text)
+		return mempcpy(to, value->text, value->count);
+	return value->items ? mempcpy(to, value->items, value->count * sizeof(*value)) : to;
+}
+
 static int add(struct source *source, struct value *sum, const struct value *term)
 {
 	size_t size = sum->text ? 1 : sizeof(*sum);
@@ -210,11 +218,7 @@ static int add(struct source *source, struct value *sum, const struct value *ter
 		return error_set(source->err, "the values need more than %d MiB",
 				 STARLARK_MAX_MEMORY >> 20);
 	joined = arena_alloc(source->arena, (sum->count + term->count) * size + 1);
-	if (sum->count)
-		memcpy(joined, sum->text ? sum->text : (void *)sum->items, sum->count * size);
-	if (term->count)
-		memcpy(joined + sum->count * size, term->text ? term->text : (void *)term->items,
-		       term->count * size);
+	append(append(joined, sum), term);
 	if (sum->text)
 		sum->text = joined;
 	else
@@ -225,7 +229,7 @@ static int add(struct source *source, struct value *sum, const struct value *ter
 
 static int read_sum(struct source *source, struct value *value)
 {
-	struct value term;
+	struct value term = { 0 };
 
 	if (read_operand(source, value) < 0)
 		return -1;

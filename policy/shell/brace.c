@@ -62,7 +62,7 @@ static bool read_bound(const char **at, bool letters, long *value)
 	char *end;
 
 	if (letters) {
-		*value = **at;
+		*value = (unsigned char)**at;
 		return isalpha((unsigned char)*(*at)++);
 	}
 	if (!isdigit((unsigned char)**at) || (**at == '0' && isdigit((unsigned char)(*at)[1])))

@@ -211,7 +211,10 @@ static bool read_dollar(struct parser *parser, struct piece *piece)
 {
 	size_t len = parameter_length(++parser->at, false);
 
-	if (strncmp(parser->at, "((", 2) == 0 && (piece->inner = token_read_arithmetic(parser))) {
+	if (strncmp(parser->at, "((", 2) == 0)
+		piece->inner = token_read_arithmetic(parser);
+	/* $[ is bash's old arithmetic; the other three are zsh's flags. */
+	if (piece->inner || (*parser->at && strchr("[=~^+", *parser->at))) {
 		piece->kind = PIECE_OPAQUE;
 	} else if (*parser->at == '(') {
 		parser->at++;
@@ -226,8 +229,6 @@ static bool read_dollar(struct parser *parser, struct piece *piece)
 		if (*parser->at == '[' ||
 		    (*parser->at == ':' && isalpha((unsigned char)parser->at[1])))
 			parser_doubt(parser, PARSER_AMBIGUOUS);
-	} else if (*parser->at && strchr("[=~^+", *parser->at)) {
-		piece->kind = PIECE_OPAQUE; /* bash's old arithmetic, and zsh's flags */
 	} else {
 		return false;
 	}

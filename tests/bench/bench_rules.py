@@ -27,7 +27,7 @@ def measure():
             found.append(float(subprocess.check_output(
                 [isolation.build() / "tests/bench-decide", corpus, str(count)])))
     for count, found in times.items():
-        yield f"Median decision on real commands, {count} rules", statistics.median(found), None, "µs"
+        yield f"Median decision, {count} rules", statistics.median(found), None, "µs"
 
     words = ["--rules", f"{corpus}/rules/10-aws.rules", "--", "aws", "s3", "ls"]
     codex = execpolicy.command()
@@ -37,4 +37,4 @@ def measure():
         if codex:
             theirs.append(seconds([*codex, *words]))
     peer = ("Codex", statistics.median(theirs) * 1000) if codex else None
-    yield "Load a 2.9 MB rules file and check one command", statistics.median(ours) * 1000, peer, "ms"
+    yield "Check with a 2.9 MB rules file", statistics.median(ours) * 1000, peer, "ms"

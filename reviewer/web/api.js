@@ -1,0 +1,64 @@
+/** The public API, called with the token of this tab. */
+
+/**
+ * An audit row; a story and a waiting review have more or fewer of the same keys.
+ * @typedef {object} Review
+ * @property {string} id
+ * @property {string} time
+ * @property {string} outcome
+ * @property {string} status
+ * @property {string} decider
+ * @property {string} reason
+ * @property {string} subject
+ * @property {string} [summary]
+ * @property {string} [repository]
+ * @property {string} [agent]
+ * @property {Record<string, unknown>} action
+ */
+
+/**
+ * @typedef {object} Counts
+ * @property {string | null} key
+ * @property {number} reviews
+ * @property {number} allowed
+ * @property {number} denied
+ * @property {number} incomplete
+ * @property {number} window_trips
+ */
+
+export class Refusal extends Error {
+  /** @param {number} status @param {string} detail */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+export const token = {
+  get: () => sessionStorage.getItem("token"),
+  /** @param {string} text */
+  set: (text) => sessionStorage.setItem("token", text.trim()),
+  clear: () => sessionStorage.removeItem("token"),
+};
+
+/** @param {string} method @param {string} path @returns {Promise<any>} */
+async function call(method, path) {
+  const response = await fetch(path, {
+    method,
+    headers: { Authorization: `Bearer ${token.get()}` },
+    cache: "no-store",
+  });
+  if (response.ok) return response.json();
+  const problem = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, problem.detail ?? `The server answered ${response.status}.`);
+}
+
+/** @param {string} route @param {Record<string, string>} [query] */
+export function get(route, query = {}) {
+  return call("GET", `v1/${route}?${new URLSearchParams(query)}`);
+}
+
+/** @param {string} id @param {"approve" | "deny"} verb */
+export function answer(id, verb) {
+  return call("POST", `v1/reviews/${encodeURIComponent(id)}/${verb}`);
+}

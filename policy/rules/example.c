@@ -22,7 +22,10 @@ static const char *split_word(const char *at, struct buf *word)
 		} else if (!quote && (*at == '"' || *at == '\'')) {
 			quote = *at;
 		} else {
-			buf_add_char(word, *at);
+			size_t len = 1 + strcspn(at + 1, SPACES "\\\"'");
+
+			buf_add(word, at, len);
+			at += len - 1;
 		}
 	}
 	return quote ? NULL : at;

@@ -251,7 +251,10 @@ const struct rule *rules_match_host(const struct rules *rules, const char *host)
 
 bool rules_choice_has(const struct choice *choice, const char *text)
 {
-	return text_index(text, choice->texts, choice->count) >= 0;
+	for (size_t i = 0; text && i < choice->count; i++)
+		if (*text == *choice->texts[i] && strcmp(text, choice->texts[i]) == 0)
+			return true;
+	return false;
 }
 
 const char *rules_decision_name(enum decision decision)

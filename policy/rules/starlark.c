@@ -330,26 +330,30 @@ static int read_line(struct source *source)
 /* Copies the text without a BOM and with plain line breaks, checking that it is text. */
 static int clean(struct source *source, struct buf *out, const char *text, size_t len)
 {
-	char *to = buf_reserve(out, len);
-	size_t at = len >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	const char *end = text + len;
 	uint32_t point;
 
-	while (at < len) {
-		size_t width = (unsigned char)text[at] < 0x80
-				       ? 1
-				       : text_decode(text + at, len - at, &point);
+	buf_reserve(out, len);
+	text += len >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	for (; text < end; source->line++) {
+		const char *newline = memchr(text, '\n', (size_t)(end - text));
+		const char *stop = newline ? newline : end;
 
-		if (!width || !text[at])
-			return error_set(source->err, "the file is not UTF-8 text");
-		if (text[at] == '\r' && at + 1 < len && text[at + 1] == '\n')
-			at++;
-		source->line += text[at] == '\n';
-		while (width--)
-			*to++ = text[at++];
+		for (const char *at = text; at < stop; at++) {
+			size_t width = (signed char)*at > 0
+					       ? 1
+					       : text_decode(at, (size_t)(stop - at), &point);
+
+			if (!width || !*at)
+				return error_set(source->err, "the file is not UTF-8 text");
+			at += width - 1;
+		}
+		buf_add(out, text, (size_t)(stop - text) - (stop > text && stop[-1] == '\r'));
+		buf_add(out, "\n", newline != NULL);
+		text = newline ? newline + 1 : end;
 	}
-	buf_set_len(out, (size_t)(to - out->data));
 	source->at = out->data;
-	source->end = to;
+	source->end = out->data + out->len;
 	source->line = 1;
 	return 0;
 }

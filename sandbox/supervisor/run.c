@@ -127,6 +127,7 @@ static void let_go_of_stdio(const struct run *run)
 static int start(struct run *run, struct error *err)
 {
 	const struct outset *outset = &run->outset;
+	bool wanted_traps = outset->plan->trap_writes;
 
 	run->launch = (struct launch){
 		.argv = outset->agent->argv.items,
@@ -146,6 +147,10 @@ static int start(struct run *run, struct error *err)
 	if (backend_launch(&run->sandbox, outset->plan, &run->launch, err) < 0)
 		return -1;
 	let_go_of_stdio(run);
+	if (wanted_traps && !outset->plan->trap_writes)
+		terminal_say(NULL,
+			     "another program holds the only seccomp listener, so writes outside "
+			     "the boundary cannot be held for review and will fail");
 	run->services.sandbox = run->sandbox;
 	if ((run->relay && relay_start(run->relay, err) < 0) ||
 	    (run->feed && feed_start(run->feed, err) < 0))

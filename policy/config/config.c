@@ -73,6 +73,32 @@ static void fill_providers(struct config *config)
 	}
 }
 
+static int check_provider(const struct config *config, const struct layers *layers,
+			  const char *name)
+{
+	const struct config_provider *provider = config_provider(config, name);
+	char *key;
+
+	if (!provider || !provider->base_url || key_is_url(provider->base_url))
+		return 0;
+	key = mem_printf("model_providers.%s.base_url", name);
+	error_fill(layers->err, 0, "%s: %s " KEY_URL_WANTED, layers_origin(layers, key), key);
+	free(key);
+	return -1;
+}
+
+/* Only those that review: a Codex file may keep others that were never filled in. */
+static int check_providers(const struct config *config, const struct layers *layers)
+{
+	const json_t *fallback = config->review.fallback;
+
+	for (size_t i = 0; i < json_array_size(fallback); i++)
+		if (check_provider(config, layers,
+				   doc_get_text(json_array_get(fallback, i), "model_provider")) < 0)
+			return -1;
+	return check_provider(config, layers, config->review.model_provider);
+}
+
 static void fill_projects(struct config *config, const char *folder)
 {
 	const char *name;
@@ -127,8 +153,9 @@ static int fill(struct config *config, const struct layers *layers, bool trial)
 					&network->allow_port_count);
 	network->publish =
 		ports_of(layers_get(config->json, "sandbox", "publish"), &network->publish_count);
-	if (profile_resolve(config, layers, trial ? SANDBOX_READ_ONLY : SANDBOX_WORKSPACE_WRITE) <
-	    0)
+	if (check_providers(config, layers) < 0 ||
+	    profile_resolve(config, layers, trial ? SANDBOX_READ_ONLY : SANDBOX_WORKSPACE_WRITE) <
+		    0)
 		return -1;
 	if (trial)
 		doc_set_text(config->json, "approval_policy", "never");

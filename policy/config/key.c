@@ -98,8 +98,8 @@ static json_t *check_text(struct walk *walk, const struct key *key, const json_t
 
 	if (!text || strlen(text) != json_string_length(value))
 		return fail(walk, "must be a string, in quotes");
-	if (key->type == KEY_URL && !text_starts(text, "https://") && !text_starts(text, "http://"))
-		return fail(walk, "must be a URL that starts with https:// or http://");
+	if (key->type == KEY_URL && !key_is_url(text))
+		return fail(walk, KEY_URL_WANTED);
 	if (key->type == KEY_TEXT || key->type == KEY_URL ||
 	    (key->type == KEY_STORE && strstr(text, "://")))
 		return json_string_nocheck(text);
@@ -302,6 +302,11 @@ void key_fill(const struct key *keys, const json_t *object, void *target)
 		else if (value && key->type == KEY_TABLE)
 			key_fill(key->members, value, target);
 	}
+}
+
+bool key_is_url(const char *text)
+{
+	return text_starts(text, "https://") || text_starts(text, "http://");
 }
 
 char *key_resolve_path(const char *folder, const char *path)

@@ -3,6 +3,8 @@
 
 #include "policy/base/doc.h"
 
+#define KEY_URL_WANTED "must be a URL that starts with https:// or http://"
+
 enum key_type {
 	KEY_IGNORED, /* Codex's own, listed because it is spelled much like one of ours */
 	KEY_TEXT,
@@ -51,5 +53,6 @@ MUST_CHECK json_t *key_check(const struct key *table, const json_t *node,
 			     const struct key_source *source, struct error *err);
 /* Sets the members of target from checked JSON, whose strings they borrow. Lists are added to. */
 void key_fill(const struct key *keys, const json_t *object, void *target);
+bool key_is_url(const char *text);
 /* A path made absolute, with a leading ~ as the home folder. */
 MUST_CHECK char *key_resolve_path(const char *folder, const char *path);

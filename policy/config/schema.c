@@ -169,9 +169,9 @@ static const struct key fallback[] = {
 
 static const struct key auto_review[] = {
 	{ "model", KEY_TEXT, AT(review.model) },
-	{ "model_provider", KEY_TEXT, AT(review.model_provider), .noted = true },
+	{ "model_provider", KEY_TEXT, AT(review.model_provider) },
 	{ "fallback", KEY_LIST, KEYS({ "", KEY_TABLE, .members = fallback, .closed = true }),
-	  AT(review.fallback), .noted = true },
+	  AT(review.fallback) },
 	{ "timeout_ms", KEY_NUMBER, FROM(1), AT(review.timeout_ms) },
 	{ "max_input_tokens", KEY_NUMBER, FROM(1), AT(review.max_input_tokens) },
 	{ "context_window", KEY_NUMBER, FROM(1), AT(review.context_window) },
@@ -188,7 +188,7 @@ static const struct key auto_review[] = {
 };
 
 const struct key schema_provider[] = {
-	{ "base_url", KEY_TEXT, AT_PROVIDER(base_url) },
+	{ "base_url", KEY_TEXT, AT_PROVIDER(base_url), .noted = true },
 	{ "wire_api", KEY_CHOICE, OF(config_wire_names), AT_PROVIDER(wire_api) },
 	{ "env_key", KEY_TEXT, AT_PROVIDER(env_key) },
 	{ "http_headers", NAMED(KEY_TEXT, PLAIN), AT_PROVIDER(http_headers) },

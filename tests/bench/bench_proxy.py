@@ -1,10 +1,11 @@
-"""The proxy's throughput and its cost for each connection, against no sandbox."""
+"""The proxy's throughput and its cost for each connection to a reviewed host, against no sandbox."""
 
 from socketserver import StreamRequestHandler
 from statistics import median
 
 from support import web
 from support.box import Box
+from support.model import Model
 
 ROUNDS = 5
 CLIENT = """
@@ -27,6 +28,7 @@ def seconds(mebibytes, times):
         fetch(mebibytes)
     return (time.perf_counter() - start) / times
 
+fetch(0)
 print((1 << 30) / seconds(1024, 1) / 1e9, seconds(0, 200) * 1e3)
 """
 
@@ -40,9 +42,9 @@ class Source(StreamRequestHandler):
 
 def measure():
     ours, bare = [], []
-    with Box() as box, web.tcp(Source) as server:
+    with Model() as model, Box(model) as box, web.tcp(Source) as server:
         client = "/usr/bin/python3", "-c", CLIENT, server.port
-        sandbox = "approvd", "run", "-a", "never", "--allow-host", "one.example", "--"
+        sandbox = "approvd", "run", "--approve-for-me", "--"
         for _ in range(ROUNDS):
             for figures, argv in (ours, sandbox + client), (bare, client):
                 result = box.exec(*argv)

@@ -261,3 +261,20 @@ subprocess.run(["sh", "-c", "curl -sf {api}/command"])
     result = box.approvd("run", "--approve-for-me", "--", agent, env={"ANTHROPIC_BASE_URL": api})
     assert [path for path, _ in site.seen] == ["/own"], result.stderr
     assert hosts(model) == ["one.example"] and "two.example" not in result.stderr
+
+
+def test_connections_past_the_limit_wait_their_turn(box, model):
+    script = TUNNEL + """
+from concurrent.futures import ThreadPoolExecutor
+def count(size):
+    with tunnel("one.example:" + sys.argv[1]) as client:
+        client.sendall(bytes(size))
+        client.shutdown(socket.SHUT_WR)
+        return int(client.recv(100))
+assert list(ThreadPoolExecutor(70).map(count, range(140))) == list(range(140))"""
+    with web.tcp(web.Count) as server:
+        server.socket.listen(128)
+        result = box.exec("prlimit", "--nofile=120:120", "approvd", "run", "--approve-for-me", "--",
+                          "/usr/bin/python3", "-c", script, server.port)
+    assert result.returncode == 0, result.stderr
+    assert len(model.requests) == 1

@@ -69,6 +69,7 @@ static void codex_spellings_are_read_and_its_own_keys_ignored(void **state)
 		LOAD("approval_policy = 'on-failure'\napprovals_reviewer = 'guardian_subagent'\n"
 		     "network_access = true\nwhen = 2020-01-01\nprofile = 'safe'\n"
 		     "features = {\n  web_search_request = true,\n  x = 1.5,\n}\n[audio]\nx = 1\n"
+		     "[model_providers.unused]\nbase_url = 'YOUR_URL'\n"
 		     "[profiles.safe]\nsandbox_mode = 'read-only'\n[profiles.old]\napproval_policy "
 		     "= 'untrusted'");
 
@@ -150,6 +151,8 @@ static void errors_name_the_place_and_the_fix(void **state)
 		{ "endpoint = 'reviewer.example'", "https://" },
 		{ "approval_policy = 'untrusted'", "write trust_level = \"untrusted\"" },
 		{ "approval_policy = { granular = { rules = true } }", "needs sandbox_approval" },
+		{ "model_providers.a.base_url = 'a'\nauto_review.model_provider = 'a'",
+		  ":1: model_providers.a.base_url must be a URL" },
 		{ "profile = 'none'", ":1: there is no [profiles.none]" },
 		{ "features.network_proxy.domains = { '*' = 'deny' }", "a lone * can only allow" },
 		{ "features.network_proxy.domains = { 'https://a.example' = 'allow' }",

@@ -1,4 +1,4 @@
-"""The proxy's throughput and its cost for each connection to a reviewed host, against no sandbox."""
+"""The proxy's throughput, and its cost for each connection to a reviewed host."""
 
 from socketserver import StreamRequestHandler
 from statistics import median

@@ -86,7 +86,8 @@ static json_t *await_reply(int connection, struct error *err)
 		if (!watched[0].revents)
 			continue;
 		notice = control_receive(connection, err);
-		if (!notice || json_object_get(notice, "status"))
+		if (!notice || json_object_get(notice, "status") ||
+		    json_object_get(notice, "inside"))
 			return notice;
 		if (doc_get_flag(notice, "started")) {
 			watched[1].fd = signals_catch(err);
@@ -113,9 +114,22 @@ static void print_advice(const char *advice)
 	free(copy);
 }
 
+/* Returns only on failure. */
+static int run_inside(const json_t *words)
+{
+	struct strlist argv = STRLIST_INIT;
+	struct error err;
+
+	doc_add_texts(&argv, words);
+	execvp(argv.items[0], argv.items);
+	(void)error_errno(&err, "cannot run %s", argv.items[0]);
+	strlist_release(&argv);
+	return error_report(&err);
+}
+
 int escalate_main(int argc, char **argv)
 {
-	json_t *body = json_object(), *reply = NULL;
+	json_t *body = json_object(), *reply = NULL, *inside;
 	struct error err;
 	int connection, status;
 
@@ -125,7 +139,8 @@ int escalate_main(int argc, char **argv)
 	if (!reply)
 		return error_report(&err);
 	print_advice(doc_get_text(reply, "advice"));
-	status = (int)doc_get_int(reply, "status");
+	inside = json_object_get(reply, "inside");
+	status = inside ? run_inside(inside) : (int)doc_get_int(reply, "status");
 	json_decref(reply);
 	return status;
 }

@@ -1,29 +1,20 @@
 #include "sandbox/supervisor/docket.h"
 
-#include "policy/base/mem.h"
 #include "policy/config/config.h"
 #include "policy/judge.h"
 #include "sandbox/backend/plan.h"
 #include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/evidence/repository.h"
 
 #include <sys/utsname.h>
-#include <unistd.h>
 
-/* The nearest folder at or above cwd that holds a ".git", or "". */
-static char *find_repository(const char *cwd)
+static void name_repository(json_t *record, const char *cwd, const struct evidence_view *view)
 {
-	char *folder = mem_strdup(cwd), *slash;
+	struct repository repository;
 
-	while ((slash = strrchr(folder, '/'))) {
-		char *git = mem_printf("%s/.git", folder);
-		bool found = access(git, F_OK) == 0;
-
-		free(git);
-		if (found)
-			break;
-		*slash = '\0';
-	}
-	return folder;
+	repository_init(&repository, cwd, view);
+	doc_set_text(record, "repository", repository.top);
+	repository_release(&repository);
 }
 
 static json_t *describe_run(const struct ask_options *options, const char *id)
@@ -55,7 +46,6 @@ static json_t *describe_run(const struct ask_options *options, const char *id)
 
 json_t *docket_common(const struct ask_options *options, const char *thread)
 {
-	char *repository = find_repository(options->plan->cwd);
 	json_t *common = json_object();
 	struct utsname machine;
 
@@ -64,10 +54,8 @@ json_t *docket_common(const struct ask_options *options, const char *thread)
 	doc_set_text(common, "agent", options->agent);
 	json_object_set_new(common, "workspace", doc_texts(options->plan->workspace.items));
 	json_object_set_new(common, "run", describe_run(options, thread));
-	doc_set_text(common, "repository", *repository ? repository : NULL);
 	if (uname(&machine) == 0 && machine.nodename[0])
 		doc_set_text(common, "machine", machine.nodename);
-	free(repository);
 	return common;
 }
 
@@ -108,6 +96,7 @@ json_t *docket_record(const struct ask_options *options, json_t *common,
 		docket_view(options->plan, options->policy, json_object_get(record, "workspace"));
 	json_t *evidence = evidence_gather(action, command ? command->executable : NULL, &view);
 
+	name_repository(record, options->plan->cwd, &view);
 	if (request->evidence)
 		json_object_update(evidence, request->evidence);
 	json_object_set(record, "action", request->action);

@@ -207,6 +207,9 @@ static json_t *carry_out(struct escalation *escalation, struct error *err)
 		review(escalation, &verdict);
 		if (!verdict_allows(&verdict))
 			return refuse(&verdict);
+		/* A read needs nothing from outside, where a swapped link could lead anywhere. */
+		if (verdict.decider == DECIDER_ROUTINE)
+			return json_pack("{so}", "inside", doc_texts(escalation->argv.items));
 	}
 	if (start(escalation, err) < 0 || follow(escalation, &status, err) < 0)
 		return NULL;

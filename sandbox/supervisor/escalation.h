@@ -4,6 +4,7 @@
  *
  * The request is {"why", "command", "cwd"} with three descriptors. Notices are {"started": true}
  * and {"stopped": SIGNAL}, and the reply is {"status"}, with "advice" if the command did not run.
+ * For a routine read it is {"inside": ARGV}, which the caller runs itself.
  * Each further byte from the caller is a signal to pass on. Hanging up ends the command.
  */
 #pragma once

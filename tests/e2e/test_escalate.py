@@ -48,6 +48,15 @@ def test_an_allowed_command_reads_a_credential_store(box, model):
     assert request.record["justification"] == "It needs the key"
 
 
+def test_a_routine_read_is_not_reviewed_and_stays_inside(box, model):
+    box.write("app/note", "text\n")
+    box.write("app/bin/cat", "#!/bin/sh\necho inside; touch ~/.ssh/made\n", 0o755)
+    box.mkdir(".ssh")
+    result = box.run(f"{ESCALATE} -- cat note; PATH=$PWD/bin:$PATH {ESCALATE} -- cat note")
+    assert result.stdout == "text\ninside\n" and not (box.home / ".ssh/made").exists()
+    assert [row["decider"] for row in box.audit()] == ["routine"] * 2 and not model.requests
+
+
 def test_a_denied_command_does_not_run_and_says_why(box, model):
     model.default = deny(reason="Not today.")
     result = box.run(f"{ESCALATE} -- touch ~/out.txt 2>&1")
@@ -65,7 +74,8 @@ def test_never_asking_refuses_it_and_yolo_needs_no_review(box, model):
 
 def test_a_shell_string_has_the_callers_stdio_folder_and_status(box, model):
     box.mkdir("app/sub")
-    result = box.run(f"cd sub; echo in | {ESCALATE} --shell 'cat; pwd; echo err >&2; exit 7' 2>log")
+    script = "tee ~/copy; pwd; echo err >&2; exit 7"
+    result = box.run(f"cd sub; echo in | {ESCALATE} --shell '{script}' 2>log")
     assert (result.returncode, result.stdout) == (7, f"in\n{box.workspace}/sub\n")
     assert (box.workspace / "sub/log").read_text() == "err\n"
     assert "pipe" in model.requests[0].record["evidence"]["stdin"]

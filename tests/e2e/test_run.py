@@ -31,6 +31,7 @@ def test_work_inside_starts_no_reviewer(box, model):
 
 
 def test_a_held_write_goes_on_where_it_stood(box, model):
+    box.sh("git init -q")
     result = box.run("echo once >> count; echo hi > ~/out.txt", "--goal", "Write the greeting")
     assert result.returncode == 0, result.stderr
     assert (box.home / "out.txt").read_text() == "hi\n"
@@ -40,7 +41,7 @@ def test_a_held_write_goes_on_where_it_stood(box, model):
     assert request.action["path"] == str(box.home / "out.txt")
     assert "echo hi" in json.dumps(request.action["command"])
     [row] = box.audit()
-    assert row["machine"] == os.uname().nodename
+    assert (row["machine"], row["repository"]) == (os.uname().nodename, str(box.workspace))
     _, line = result.stderr.splitlines()
     assert line.startswith("approvd: allowed create ") and row["id"] in line
 
@@ -66,7 +67,7 @@ def test_lines_hide_secrets(box, model):
 def test_with_no_model_the_start_says_so_and_nothing_crosses(box):
     box.config.unlink()
     result = box.run("touch ~/out.txt")
-    assert "no model" in result.stderr.splitlines()[0].lower()
+    assert "no review model" in result.stderr.splitlines()[0]
     assert "[incomplete" in result.stderr and not (box.home / "out.txt").exists()
 
 
@@ -95,7 +96,7 @@ def test_the_exit_status_is_the_commands(box, argv, status):
 
 @pytest.mark.parametrize("flags, named", [
     (["--approve-for-me", "--yolo"], "--yolo"), (["--approve-for-me", "-a", "never"], "-a"),
-    (["-s", "roomy"], "roomy"), (["--frobnicate"], "--frobnicate"), (["-C", "nowhere"], "nowhere"),
+    (["-s", "roomy"], "--sandbox"), (["--frobnicate"], "--frobnicate"), (["-C", "nowhere"], "nowhere"),
     (["--agent", "clippy"], "clippy"), (["--config", "bad.toml"], "bad.toml:2"),
 ])
 def test_misuse_is_named_and_nothing_runs(box, flags, named):

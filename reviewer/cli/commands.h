@@ -5,9 +5,9 @@ int serve_main(int argc, char **argv);
 int token_main(int argc, char **argv);
 /* Both approve and deny. */
 int approve_main(int argc, char **argv);
-__attribute__((weak)) int audit_main(int argc, char **argv);
-__attribute__((weak)) int eval_main(int argc, char **argv);
+int audit_main(int argc, char **argv);
+int eval_main(int argc, char **argv);
 
 /* approvd starts these two itself: the local reviewer, and doctor's question to the model. */
 int local_main(int argc, char **argv);
-__attribute__((weak)) int probe_main(int argc, char **argv);
+int probe_main(int argc, char **argv);

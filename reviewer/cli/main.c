@@ -15,7 +15,7 @@ int main(int argc, char **argv)
 	struct error err;
 
 	for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
-		if (subcommands[i].main && text_is(argv[1], subcommands[i].name))
+		if (text_is(argv[1], subcommands[i].name))
 			return subcommands[i].main(argc - 1, argv + 1);
 	error_fill(&err, 0, "approvd-reviewer is run by approvd; try approvd --help");
 	return error_report(&err);

@@ -38,7 +38,7 @@ static int add_section(json_t *inbox, const struct section *section, struct stor
 	for (i = 0; rc == 0 && i < PAIRS_MAX && section->pairs[i][0]; i++)
 		rc = audit_query_set(&query, section->pairs[i][0], section->pairs[i][1], err);
 	if (rc == 0 && audit_list(store, &query, answer, err) == 0)
-		page = doc_parse(buf_text(&answer->body), answer->body.len, err);
+		page = audit_answer_parse(answer, err);
 	audit_query_release(&query);
 	if (!page)
 		return -1;

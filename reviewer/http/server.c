@@ -13,7 +13,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { TICK_MS = 500, DRAIN_TICK_MS = 10, LAST_WORDS_MS = 5000, MAX_ACTIVE = 1024 };
+enum { TICK_MS = 500, DRAIN_TICK_MS = 10, LAST_WORDS_MS = 5000, DEFAULT_ACTIVE = 64 };
 
 struct server {
 	struct service service;
@@ -107,12 +107,21 @@ static int prepare_process(struct server *server, struct error *err)
 	return loop_watch(server->loop, &server->signals, EPOLLIN, err);
 }
 
+/* More than the model's connections would wait inside libcurl, where nothing is fair. */
+static size_t max_active(const struct config *config)
+{
+	const char *name = config->review.model_provider;
+	const struct config_provider *provider = name ? config_provider(config, name) : NULL;
+
+	return provider ? (size_t)provider->max_connections : DEFAULT_ACTIVE;
+}
+
 static int open_store(struct server *server, const char *db, struct error *err)
 {
 	struct service *service = &server->service;
 	const struct engine_options options = {
 		.db = db,
-		.max_active = MAX_ACTIVE,
+		.max_active = max_active(service->config),
 		.max_queued = (size_t)service->config->server.max_queue,
 		.observe = observe,
 		.arg = service,

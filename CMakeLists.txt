@@ -22,6 +22,8 @@ approvd_folder(reviewer PROGRAM approvd-reviewer
 	USES policy store PkgConfig::libcurl PkgConfig::libmicrohttpd)
 approvd_folder(sandbox PROGRAM approvd USES policy PkgConfig::libseccomp)
 
+include(.cmake/package.cmake)
+
 if(APPROVD_TESTS)
 	enable_testing()
 	add_subdirectory(tests)

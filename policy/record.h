@@ -36,15 +36,16 @@ struct record {
 	const char *justification;
 	json_t *context; /* checked entries */
 	/*
-	 * Free-form, but for two flags that allow rules heed: "trusted_executable", the command's
-	 * program is the launcher's own, and "protected", the path is a control file.
+	 * Free-form, but for what the rules heed: "trusted_executable", the command's program is the
+	 * launcher's own; "protected", the path is a control file; "irregular", something on disk is
+	 * not what the command suggests. An approval is bound to "scripts".
 	 */
 	json_t *evidence;
 	const json_t *workspace; /* absolute paths */
 	enum category category;
 	bool shadow;
 	enum asking ask;
-	/* The command stays inside a sandbox, so only a forbidden or prompt rule can hold it. */
+	/* The action stays inside a sandbox, so only a forbidden or prompt rule can hold it. */
 	bool confined;
 	struct restriction restriction;
 	/* Names one process tree, whose refusals enter the windows once per target. */

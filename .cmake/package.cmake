@@ -1,0 +1,43 @@
+# What is installed beside the two programs, and the .deb.
+
+# Each man page is made from the command's own --help.
+find_program(HELP2MAN help2man REQUIRED)
+file(GLOB helps CONFIGURE_DEPENDS sandbox/cli/help/*.txt)
+file(READ sandbox/cli/help/approvd.txt overview)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/man)
+foreach(help ${helps})
+	cmake_path(GET help STEM command)
+	if(overview MATCHES "\n  ${command} +([^\n]+)")
+		set(name approvd-${command})
+		set(options "--name=${CMAKE_MATCH_1}" "--help-option=help ${command}")
+	else()
+		set(name approvd)
+		set(options "--name=${PROJECT_DESCRIPTION}")
+	endif()
+	set(page ${PROJECT_BINARY_DIR}/man/${name}.1)
+	add_custom_command(OUTPUT ${page} DEPENDS approvd VERBATIM
+		COMMAND ${HELP2MAN} --no-info ${options} "--version-string=${PROJECT_VERSION}"
+			--source=approvd --output=${page} $<TARGET_FILE:approvd>
+		COMMAND sed -i -e "s/^\\.TH APPROVD/.TH \"${name}\"/" -e "s/^approvd \\\\- /${name} \\\\- /"
+			${page})
+	list(APPEND pages ${page})
+endforeach()
+add_custom_target(man ALL DEPENDS ${pages})
+
+install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES sandbox/cli/completion/approvd.bash RENAME approvd
+	DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES sandbox/cli/completion/approvd.zsh RENAME _approvd
+	DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+install(FILES README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The approvd maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS bubblewrap)
+include(CPack)

@@ -1,0 +1,76 @@
+"""The release as users get it. It needs a build with the .deb, so .ci/package names this file."""
+
+import re
+import subprocess
+
+import pytest
+from support import isolation
+from support.console import Console
+from test_first_run import judge, run_demo
+
+
+def output(*argv):
+    return subprocess.run(argv, check=True, capture_output=True, text=True).stdout
+
+
+def deb():
+    (path,) = isolation.build().glob("approvd_*.deb")
+    return path
+
+
+@pytest.fixture(params=["cmake", "deb"])
+def prefix(request, box):
+    if request.param == "cmake":
+        prefix = box.root / "any prefix"
+        output("cmake", "--install", isolation.build(), "--prefix", prefix)
+    else:
+        output("dpkg-deb", "--extract", deb(), box.root / "unpacked")
+        prefix = box.root / "unpacked/usr"
+    box.env["PATH"] = f"{prefix}/bin:/usr/bin:/bin"
+    return prefix
+
+
+def test_an_installed_approvd_runs_the_main_job(box, model, prefix):
+    model.default = judge
+    assert "Commits: 1\nThesis:  The only copy." in run_demo(box).stdout
+
+
+def test_each_command_has_a_man_page(box, prefix):
+    commands = re.findall(r"^  ([a-z]+)  ", box.approvd("--help").stdout, re.M)
+    assert len(commands) == 14
+    for command in commands:
+        page = box.exec("man", "-M", prefix / "share/man", f"approvd-{command}").stdout
+        assert f"approvd-{command} - " in page and "EXAMPLES" in page
+
+
+def test_bash_completes_commands_verbs_and_options(box, prefix):
+    def complete(*words):
+        return box.exec("bash", "-c", '. "$0"; COMP_WORDS=(approvd "$@"); COMP_CWORD=$#; _approvd\n'
+                        'echo "${COMPREPLY[*]}"',
+                        prefix / "share/bash-completion/completions/approvd", *words).stdout.split()
+
+    assert complete("au") == ["audit"] and complete("audit", "ver") == ["verify"]
+    assert complete("run", "--approve") == ["--approve-for-me"] and complete("x") == []
+
+
+def test_zsh_completes_commands_and_options(box, prefix):
+    box.write(".zshrc", f'fpath+=("{prefix}/share/zsh/vendor-completions")\n'
+                        "autoload compinit; compinit -u; PS1=ready")
+    with Console(box, "zsh", env={"TERM": "xterm"}) as console:
+        console.expect("ready")
+        console.type("approvd ru\t--approve\t")
+        console.expect("-for-me")
+
+
+def test_the_deb_names_its_libraries():
+    depends = output("dpkg-deb", "--field", deb(), "Depends")
+    for library in "curl", "jansson", "microhttpd", "nettle", "pq", "seccomp", "sqlite3":
+        assert "lib" + library in depends
+
+
+@pytest.mark.parametrize("program", ["approvd", "approvd-reviewer"])
+def test_the_programs_are_hardened(program):
+    facts = output("readelf", "-Wdls", isolation.build() / "bin" / program)
+    for mark in "PIE", "BIND_NOW", "GNU_RELRO", "__stack_chk_fail", "printf_chk":
+        assert mark in facts
+    assert re.search(r"GNU_STACK.* RW ", facts)

@@ -26,6 +26,20 @@ for line in sys.argv[2:]:
     os.write(master, line.encode() + b"\\n")
     until(b"got", b"approvd denied")
 """
+# Speaks on the control socket by hand, behind more idle callers than are served at once.
+CALLER = """
+import json, os, socket, struct, sys
+def connect():
+    peer = socket.socket(socket.AF_UNIX)
+    peer.connect("\\0" + os.environ["APPROVD_SOCKET"][1:])
+    return peer
+idle = [connect() for _ in range(300)]
+for text in sys.argv[1:]:
+    peer = connect()
+    socket.send_fds(peer, [struct.pack("I", len(text)) + text.encode()], [0, 1, 2, 2, 2])
+    idle.clear()
+    print(json.loads(peer.recv(4096)[4:])["error"])
+"""
 LISTENER = """--shell 'echo ready; while read line <&2; do echo $line >> ~/typed; echo got; done'"""
 
 
@@ -158,6 +172,15 @@ def test_the_command_does_not_outlive_the_supervisor(box):
 def test_misuse_is_named_and_costs_no_review(box, model, words, status, named):
     result = box.run("approvd escalate " + words)
     assert result.returncode == status and named in result.stderr and not model.requests
+
+
+def test_a_malformed_request_gets_an_error(box, model):
+    requests = {"{": "", '{"name": "approve", "body": {}}': "no such request",
+                '{"name": "escalate", "body": {"why": "", "command": [], "cwd": "/"}}': "command"}
+    result = box.exec(*RUN, "python3", "-c", CALLER, *requests)
+    assert result.returncode == 0 and not model.requests, result.stderr
+    for line, named in zip(result.stdout.splitlines(), requests.values(), strict=True):
+        assert line and named in line
 
 
 def test_only_a_process_inside_the_run_may_ask(box, model):

@@ -42,20 +42,20 @@ static struct job_list take_first(struct job_list *list)
 	return (struct job_list){ job, job };
 }
 
-enum group_result { GROUP_STORE_FAILED, GROUP_JOB_FAILED, GROUP_DONE };
+enum group_result { GROUP_NOT_BEGUN, GROUP_JOB_FAILED, GROUP_COMMIT_FAILED, GROUP_DONE };
 
 static enum group_result run_group(struct clerk *clerk, struct job_list group, struct error *err)
 {
 	bool writes = clerk->mode == STORE_WRITE;
 
 	if (!clerk->store && store_open(&clerk->store, clerk->location, clerk->mode, err) < 0)
-		return GROUP_STORE_FAILED;
+		return GROUP_NOT_BEGUN;
 	if (writes && store_begin(clerk->store, err) < 0)
-		return GROUP_STORE_FAILED;
+		return GROUP_NOT_BEGUN;
 	for (struct clerk_job *job = group.first; job; job = job->next)
 		if (job->run(job->arg, clerk->store, err) < 0)
 			return GROUP_JOB_FAILED;
-	return writes && store_commit(clerk->store, err) < 0 ? GROUP_STORE_FAILED : GROUP_DONE;
+	return writes && store_commit(clerk->store, err) < 0 ? GROUP_COMMIT_FAILED : GROUP_DONE;
 }
 
 static void hand_back(struct clerk *clerk, struct job_list group, const struct error *err)
@@ -73,6 +73,7 @@ static void hand_back(struct clerk *clerk, struct job_list group, const struct e
 static void settle(struct clerk *clerk, struct job_list group)
 {
 	struct error err;
+	bool was_open = clerk->store != NULL;
 	enum group_result result = run_group(clerk, group, &err);
 
 	if (result != GROUP_DONE && clerk->store) {
@@ -80,6 +81,12 @@ static void settle(struct clerk *clerk, struct job_list group)
 			store_rollback(clerk->store);
 		store_free(clerk->store);
 		clerk->store = NULL;
+	}
+	/* A connection that sat idle may have been lost to a restart that is long over. */
+	if (was_open &&
+	    result == (clerk->mode == STORE_READ ? GROUP_JOB_FAILED : GROUP_NOT_BEGUN)) {
+		settle(clerk, group);
+		return;
 	}
 	/* One caller's bad job must not fail its neighbours. */
 	if (result == GROUP_JOB_FAILED && group.first->next) {

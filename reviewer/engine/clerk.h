@@ -12,7 +12,7 @@ struct clerk;
 
 /* Embedded by the caller, who leaves alone whatever run() touches until done() is called. */
 struct clerk_job {
-	/* On the clerk's thread. It runs again, alone, if another job of its group fails. */
+	/* On the clerk's thread. After a failure, its own or its group's, it may run again. */
 	int (*run)(void *arg, struct store *store, struct error *err);
 	/* On the loop's thread, exactly once. err is NULL on success. */
 	void (*done)(void *arg, const struct error *err);

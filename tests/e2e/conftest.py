@@ -4,6 +4,7 @@ import os
 
 import pytest
 from support import isolation
+from support.api import Api
 from support.box import Box
 from support.model import Model
 from support.postgres import Postgres
@@ -24,6 +25,12 @@ def model():
 def box(model):
     with Box(model) as scratch:
         yield scratch
+
+
+@pytest.fixture
+def api(box):
+    with Api(box) as client:
+        yield client
 
 
 @pytest.fixture(scope="session")

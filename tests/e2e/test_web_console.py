@@ -1,0 +1,141 @@
+"""The web console, in Chromium."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.keys import Keys
+from support.box import wait_for
+from support.model import Status, allow, deny
+from support.records import command, said
+
+HOSTILE = '<img src=x onerror="document.title=1"> \u202e'
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def texts(self, selector):
+        """What the visible elements say, read in one step so that a redraw cannot intervene."""
+        return self.driver.execute_script(
+            "return [...document.querySelectorAll(arguments[0])]"
+            ".filter(node => node.checkVisibility()).map(node => node.textContent)", selector)
+
+    def expect(self, selector, text):
+        wait_for(lambda: any(text in shown for shown in self.texts(selector)))
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
+
+    def tab_to(self, label):
+        for _ in range(40):
+            self.press(Keys.TAB)
+            focus = self.driver.switch_to.active_element
+            if label in (focus.text, focus.get_attribute("name")):
+                return
+        pytest.fail(f"the keyboard does not reach {label}")
+
+    def sign_in(self, url, token):
+        self.driver.get(url)
+        self.expect("#sign-in", "Token")
+        self.press(token, Keys.ENTER)
+
+
+def open_browser():
+    if not shutil.which("chromedriver"):
+        pytest.skip("Chromium and its driver are not installed")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in "--headless", "--no-sandbox", "--disable-gpu", "--window-size=1280,1000":
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as driver:
+        yield driver
+
+
+@pytest.fixture
+def page(browser):
+    yield Page(browser)
+    browser.get("about:blank")
+    faults = [line for line in browser.get_log("browser") if line["source"] != "network"]
+    assert not faults
+
+
+def test_an_auditor_filters_shares_the_address_and_reads_a_story(api, model, page):
+    model.script(deny(reason=HOSTILE), deny(), Status(401), allow())
+    denial = api.review(command("git push " + HOSTILE, context=said("Never push. " + HOSTILE)))
+    for text in "git push -f", "./deploy", "make":
+        api.review(command(text))
+    page.sign_in(api.endpoint.url, api.endpoint.token("auditor"))
+    page.expect("#rows", "make")
+    assert page.texts("#totals dd") == ["4", "1", "2", "1", "0"]
+    assert page.texts("#rows .badge") == ["allowed", "incomplete", "denied", "denied"]
+    assert page.texts(".cause") == ["git2", "deploy1"]
+    assert "2 denied, 1 incomplete" in page.texts("#chart g")[0]
+
+    page.tab_to("grep")
+    page.press("onerror", Keys.ENTER)
+    wait_for(lambda: len(page.texts("#rows tr")) == 1)
+    page.driver.get(page.driver.current_url)
+    page.expect("#rows", HOSTILE.replace("\u202e", "\\u202e"))
+    assert len(page.texts("#rows tr")) == 1 and "approvd_" not in page.driver.current_url
+
+    page.driver.find_element("css selector", "#rows a").click()
+    page.expect("#story", "Never push. <img")
+    assert denial["id"] in page.driver.current_url
+    assert "You review one action" in page.texts("#story details")[-1]
+    assert not page.texts("main img") and page.driver.title == "approvd"
+    page.tab_to("Allow one retry")
+    page.press(Keys.ENTER)
+    page.expect("#notice", "approver")
+
+    page.driver.get(api.endpoint.url + "/?grep=nothing")
+    page.expect("#no-rows", "No review matches")
+    page.driver.get(api.endpoint.url + "/?since=whenever")
+    page.expect("#notice", "since")
+
+
+def test_an_approver_answers_waiting_reviews_by_keyboard(api, page):
+    page.sign_in(api.endpoint.url, "approvd_wrong")
+    page.expect("#notice", "token")
+    page.sign_in(api.endpoint.url, api.endpoint.token("approver", subject="lead"))
+    page.expect("#notice", "cannot read the record")
+    for label, outcome in ("Approve", "allow"), ("Deny", "deny"):
+        waiting = api.submit(command(f"./to-{outcome}", ask="person"))
+        page.expect("#waiting", f"./to-{outcome}")
+        page.tab_to(label)
+        page.press(Keys.ENTER)
+        verdict = api.wait(waiting["id"])
+        assert (verdict["outcome"], verdict["approver"]) == (outcome, "lead")
+        wait_for(lambda: not page.texts("#waiting .card"))
+
+
+def test_audit_web_opens_the_local_store_for_its_owner_alone(box, page):
+    for number in range(52):
+        box.review(command(f"ls {number}"))
+    opener = box.write("bin/xdg-open", f'#!/bin/sh\necho "$1" > {box.home}/opened\n', 0o755)
+    server = box.spawn("approvd", "audit", "web", env={"PATH": f"{opener.parent}:{box.env['PATH']}"})
+    url, token = re.match(r"(.*)#token=(\w+)", server.stdout.readline()).groups()
+    doorway = Path(wait_for(lambda: box.exec("cat", box.home / "opened").stdout.strip()))
+    assert token not in str(doorway) and doorway.stat().st_mode & 0o77 == 0
+    assert '"status":401' in box.sh(f"curl -s {url}v1/audit")
+    assert "default-src 'none'" in box.sh(f"curl -si {url}")
+
+    page.driver.get(doorway.as_uri())
+    wait_for(lambda: len(page.texts("#rows tr")) == 50)
+    assert token not in page.driver.current_url
+    page.driver.find_element("id", "more").click()
+    wait_for(lambda: len(page.texts("#rows tr")) == 52)
+    server.terminate()
+    assert server.wait() == 0 and not doorway.exists()
+    result = box.approvd("audit", "web", "--no-open", "--listen", "0.0.0.0:0")
+    assert result.returncode == 125 and "loopback" in result.stderr

@@ -10,16 +10,20 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/eventfd.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Past this many at once, calls fail as they would with nobody to ask. */
 enum { MAX_HELD = 1024 };
 
+/* Ends the receiver's wait. Waiting in poll() instead would cost every trapped call a second call.
+ */
+#define WAKE_SIGNAL SIGRTMIN
+
 struct broker {
 	struct held_context context;
-	int stop;
+	atomic_bool stopping;
 	pthread_t receiver;
 	pthread_mutex_t lock;
 	pthread_cond_t idle;
@@ -90,38 +94,31 @@ static bool may_continue(const struct held_context *context, const struct call *
 	return view_keeps_inside(&context->view, call);
 }
 
-static void receive_one(struct broker *broker, int listener)
+static void dispatch(struct broker *broker, struct call *call, int result)
 {
-	struct call call;
-	int result;
-
-	if (call_receive(&call, listener, &result) < 0)
-		return;
-	if (result == 0 && may_continue(&broker->context, &call))
+	if (result == 0 && may_continue(&broker->context, call))
 		result = CALL_CONTINUE;
-	if (result == 0 && hold(broker, &call))
+	if (result == 0 && hold(broker, call))
 		return;
-	call_answer(&call, result ? result : refusal(&call));
-	call_release(&call);
+	call_answer(call, result ? result : refusal(call));
+	call_release(call);
 }
 
 /* Until a call is received a signal can still fail it with EINTR, so nothing here may wait. */
 static void *receive(void *arg)
 {
 	struct broker *broker = arg;
-	struct pollfd watched[] = {
-		{ .fd = broker->context.options.sandbox->listener, .events = POLLIN },
-		{ .fd = broker->stop, .events = POLLIN },
-	};
+	struct pollfd listener = { .fd = broker->context.options.sandbox->listener };
+	struct call call;
+	int result;
 
-	for (;;) {
-		if (poll(watched, COUNT_OF(watched), -1) < 0)
-			continue;
-		if (watched[1].revents || (watched[0].revents & (POLLHUP | POLLNVAL)))
-			return NULL;
-		if (watched[0].revents & POLLIN)
-			receive_one(broker, watched[0].fd);
+	while (!broker->stopping) {
+		if (call_receive(&call, listener.fd, &result) == 0)
+			dispatch(broker, &call, result);
+		else if (poll(&listener, 1, 0) > 0 && (listener.revents & (POLLHUP | POLLNVAL)))
+			break;
 	}
+	return NULL;
 }
 
 static char *resolved_home(void)
@@ -136,13 +133,16 @@ static char *resolved_home(void)
 
 static void release(struct broker *broker)
 {
-	if (broker->stop >= 0)
-		close(broker->stop);
 	view_release(&broker->context.view);
 	free(broker->context.home);
 	pthread_cond_destroy(&broker->idle);
 	pthread_mutex_destroy(&broker->lock);
 	free(broker);
+}
+
+static void wake(int signal)
+{
+	(void)signal;
 }
 
 /* A signal that interrupted one of the broker's threads would fail a caller's system call. */
@@ -151,7 +151,9 @@ static int start_receiver(struct broker *broker)
 	sigset_t all, before;
 	int code;
 
+	sigaction(WAKE_SIGNAL, &(struct sigaction){ .sa_handler = wake }, NULL);
 	sigfillset(&all);
+	sigdelset(&all, WAKE_SIGNAL);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	code = pthread_create(&broker->receiver, NULL, receive, broker);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -165,12 +167,11 @@ struct broker *broker_start(const struct broker_options *options, struct error *
 
 	broker->context.options = *options;
 	broker->context.home = resolved_home();
-	broker->stop = eventfd(0, EFD_CLOEXEC);
 	pthread_mutex_init(&broker->lock, NULL);
 	pthread_cond_init(&broker->idle, NULL);
 	call_tune_listener(options->sandbox->listener);
 	if (view_init(&broker->context.view, options->sandbox, err) == 0) {
-		if (broker->stop >= 0 && start_receiver(broker) == 0)
+		if (start_receiver(broker) == 0)
 			return broker;
 		error_fill(err, -1, "cannot start the broker");
 	}
@@ -182,8 +183,12 @@ void broker_free(struct broker *broker)
 {
 	if (!broker)
 		return;
-	eventfd_write(broker->stop, 1);
-	pthread_join(broker->receiver, NULL);
+	broker->stopping = true;
+	/* One signal could arrive just before the wait that it is meant to end. */
+	while (pthread_tryjoin_np(broker->receiver, NULL) == EBUSY) {
+		pthread_kill(broker->receiver, WAKE_SIGNAL);
+		usleep(50);
+	}
 	pthread_mutex_lock(&broker->lock);
 	while (broker->held_count > 0)
 		pthread_cond_wait(&broker->idle, &broker->lock);

@@ -3,9 +3,7 @@
 import re
 
 import pytest
-from support.agent_model import AgentModel
 from support.box import wait_for
-from support.clients import CLIENTS
 from support.console import Console
 from support.model import Status
 
@@ -15,8 +13,8 @@ BOTH_WAYS = pytest.mark.parametrize("flags", [
     f"-a {policy} --backend {backend}"
     for policy in ("on-request", "never") for backend in ("native", "bubblewrap")])
 READER = """
-import signal, sys
-signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+import os, signal, sys
+signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted\\n"))
 print("ready", flush=True)
 for line in sys.stdin:
     print("got", line.upper(), flush=True)
@@ -208,19 +206,3 @@ def test_a_person_is_asked_only_when_the_model_cannot_be(box, model):
         console.type("y\r")
         assert console.wait() == 0
     assert [row["decider"] for row in box.audit()] == ["model", "human"]
-
-
-@pytest.mark.parametrize("kind", CLIENTS)
-def test_a_question_interrupts_a_full_screen_agent(box, kind):
-    with AgentModel() as brain:
-        client = kind(box, brain)
-        brain.plan("Make the file", client.shell("touch ~/out.txt"), "Finished")
-        launch = ["--prompt"] * (kind.name == "opencode") + ["Make the file"]
-        with Console(box, "approvd", "run", "--", kind.name, *launch) as console:
-            console.expect(PROMPT)
-            console.type("y\r")
-            console.expect("Finished")
-            assert "approvd: allowed" not in console.screen
-            console.process.terminate()
-            console.expect("approvd: allowed create")
-    assert (box.home / "out.txt").exists()

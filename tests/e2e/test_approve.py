@@ -1,0 +1,99 @@
+"""A person's answer, through `approvd approve` and `deny` and through the API."""
+
+import json
+import os
+import pty
+
+import pytest
+from support.box import wait_for
+from support.endpoint import ASYNC, RULES, Endpoint, record
+from support.model import Status, deny
+
+
+def offered(box, *flags, verb="approve", **options):
+    result = box.approvd(verb, "--json", *flags, **options)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line)["id"] for line in result.stdout.splitlines()]
+
+
+def refusal(box, *args, **options):
+    result = box.approvd(*args, **options)
+    assert result.returncode == 125
+    return result.stderr
+
+
+@pytest.mark.parametrize("verb, status", [("approve", 0), ("deny", 1)])
+def test_a_waiting_review_is_answered_from_another_terminal(box, verb, status):
+    assert "nothing to" in box.approvd(verb).stderr
+    with box.spawn("approvd", "review") as review:
+        review.stdin.write(json.dumps(record("deploy", ask="person")))
+        review.stdin.close()
+        (id,) = wait_for(lambda: offered(box, verb=verb))
+        assert box.approvd(verb, id[:6]).returncode == 0
+        assert json.load(review.stdout)["decider"] == "human"
+        assert review.wait() == status
+    assert "already" in refusal(box, verb, id)
+
+
+def test_approving_a_denial_allows_one_retry_of_that_action(box, model):
+    box.rules(RULES)
+    model.default = deny()
+    for id, command in ("ab1", "git push"), ("ab2", "deploy"), ("c", "terraform destroy"):
+        box.review(record(command, id=id))
+    assert offered(box) == ["ab2", "ab1"] and offered(box, verb="deny") == []
+    for id, cause in ("ab", "ab"), ("zz", "zz"), ("", "id"), ("c", "rule"):
+        assert cause in refusal(box, "approve", id)
+    assert "one retry" in box.approvd("approve", "ab1").stderr
+    assert [box.review(record(command))["outcome"] for command in (
+        "git push -f", "git push", "git push")] == ["deny", "allow", "deny"]
+
+
+@pytest.mark.parametrize("keys, outcome", [("1\ny\n", "allow"), ("1\n\n", "deny"), ("2\n", "deny")])
+def test_on_a_terminal_a_denial_is_shown_whole_and_inert_before_it_is_approved(box, model, keys,
+                                                                               outcome):
+    model.default = deny()
+    action = record("deploy \x1b[2K\u202e " + "x" * 300 + " the-end")
+    box.review(action)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, keys.encode())
+    with box.spawn("approvd", "approve", stdin=terminal, env={"COLUMNS": "80"}) as process:
+        shown = "".join(process.communicate(timeout=30))
+    os.close(keyboard)
+    os.close(terminal)
+    assert ("the-end" in shown) == keys.startswith("1")
+    assert "\x1b" not in shown and "\u202e" not in shown
+    assert box.review(action)["outcome"] == outcome
+
+
+def test_on_an_endpoint_a_review_waits_through_a_restart_for_someone_else(box, model):
+    box.configure(top="server.ask_person = true")
+    model.default = Status(401)
+    with Endpoint(box, db=box.home / "team.db") as server:
+        agent, remote = server.token(subject="dev"), ["--endpoint", server.url]
+        as_agent = {"APPROVD_TOKEN": agent}
+        as_self, as_lead = ({"APPROVD_TOKEN": server.token("approver", subject=subject)}
+                            for subject in ("dev", "lead"))
+        for id in "first/one", "second":
+            server.review(agent, record("deploy " + id, id=id), ASYNC)
+        wait_for(lambda: len(offered(box, *remote, env=as_lead)) == 2)
+        server.kill()
+        server.start()
+        poll = server.send("GET", "/v1/reviews/first%2Fone?wait=50", agent)
+        assert "403" in refusal(box, "approve", "fir", *remote, env=as_agent)
+        assert "someone else" in refusal(box, "approve", "fir", *remote, env=as_self)
+        assert box.approvd("approve", "fir", *remote, env=as_lead).returncode == 0
+        verdict = server.receive(poll).json
+        assert (verdict["outcome"], verdict["approver"]) == ("allow", "lead")
+        assert box.approvd("deny", "sec", *server.store).returncode == 0
+        assert server.get("/v1/reviews/second", agent).json["status"] == "decided"
+
+
+def test_self_approval_can_be_allowed_and_an_unanswered_review_expires(box):
+    box.configure(top="server.allow_self_approval = true", review="person_timeout_ms = 1500")
+    with Endpoint(box) as server:
+        admin = server.token("admin")
+        for id in "ab":
+            server.review(admin, record("deploy " + id, id=id, ask="person"), ASYNC)
+        assert server.post("/v1/reviews/b/approve", admin).status == 200
+        verdict = server.get("/v1/reviews/a?wait=30", admin).json
+        assert (verdict["outcome"], verdict["status"]) == ("deny", "incomplete")

@@ -24,6 +24,7 @@ struct errand {
 	bool post;
 	int64_t timeout_ms;
 	int64_t deadline_ms;
+	size_t max_reply_bytes;
 	int failures;
 	struct transfer *transfer;
 	struct loop_timer pause;
@@ -107,6 +108,7 @@ static void try_once(void *arg)
 		.body = errand->post ? &errand->body : NULL,
 		.ca_file = errand->ca_file,
 		.timeout_ms = errand->timeout_ms,
+		.max_reply_bytes = errand->max_reply_bytes,
 	};
 
 	if (left < request.timeout_ms)
@@ -128,6 +130,7 @@ struct errand *courier_send(struct courier *courier, const struct transport_requ
 		.ca_file = request->ca_file ? mem_strdup(request->ca_file) : NULL,
 		.post = request->body != NULL,
 		.timeout_ms = request->timeout_ms,
+		.max_reply_bytes = request->max_reply_bytes,
 		.deadline_ms = clock_steady_ms() + patience_ms,
 		.pause = { .fire = try_once, .arg = errand },
 		.done = done,

@@ -4,7 +4,8 @@
 
 #include <ctype.h>
 
-enum { ANSWER_MS = 10000, UPLOAD_BYTES_PER_MS = 100 };
+/* An audit page holds whole actions, which grow as they are escaped. */
+enum { ANSWER_MS = 10000, UPLOAD_BYTES_PER_MS = 100, REPLY_MAX_BYTES = 256 << 20 };
 
 /* The token's length, without the line end that a secrets file leaves on it. */
 static int token_len(const char *token)
@@ -49,6 +50,7 @@ struct errand *endpoint_send(const struct config *config, struct courier *courie
 		.body = request->body,
 		.ca_file = config->endpoint_ca_file,
 		.timeout_ms = ANSWER_MS + request->wait_ms,
+		.max_reply_bytes = REPLY_MAX_BYTES,
 	};
 	struct errand *errand;
 

@@ -7,6 +7,7 @@
 #include "reviewer/http/queries.h"
 #include "reviewer/http/reviews.h"
 #include "reviewer/http/status.h"
+#include "reviewer/web/assets.h"
 
 /* clang-format off */
 #define READS(function)   queries_run, &(const struct query_kind){ function, false }
@@ -33,6 +34,7 @@ const struct route routes[] = {
 	{ "GET",  "/metrics",                     FOR_ANYONE,   status_metrics, NULL },
 	{ "GET",  "/openapi.json",                FOR_ANYONE,
 	  ASSET("application/json", embedded_reviewer_http_openapi_json) },
+	WEB_ROUTES,
 	{ 0 },
 };
 /* clang-format on */

@@ -6,8 +6,9 @@ import signal
 import pytest
 from support import isolation
 from support.box import wait_for
-from support.endpoint import ASYNC, RULES, Endpoint, make_certificate, record
+from support.endpoint import ASYNC, RULES, Endpoint, make_certificate
 from support.model import deny
+from support.records import command as record
 
 
 def add_tenant(box, name, rules="", top=""):

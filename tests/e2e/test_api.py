@@ -10,8 +10,9 @@ import jsonschema
 import pytest
 from support import isolation
 from support.box import wait_for
-from support.endpoint import ASYNC, RULES, Endpoint, Reply, record
+from support.endpoint import ASYNC, RULES, Endpoint, Reply
 from support.model import allow, deny
+from support.records import command as record
 
 BODY_MAX = 8 << 20
 
@@ -50,8 +51,7 @@ def operations(spec):
 def test_the_spec_names_the_routes_of_the_table_and_no_others(server):
     table = (isolation.REPO / "reviewer/http/routes.c").read_text()
     routes = set(re.findall(r'\{ "([A-Z]+)", +"(/[^"]*)"', table))
-    pages = set(re.findall(r'\{ "(GET)", +"(/[^"]*)",[^}]*embedded_reviewer_web_', table))
-    assert routes - pages == set(operations(server.get("/openapi.json").json))
+    assert routes == set(operations(server.get("/openapi.json").json))
 
 
 def test_each_route_admits_the_roles_of_the_spec_and_answers_in_its_schema(server):

@@ -6,8 +6,9 @@ import pty
 
 import pytest
 from support.box import wait_for
-from support.endpoint import ASYNC, RULES, Endpoint, record
+from support.endpoint import ASYNC, RULES, Endpoint
 from support.model import Status, deny
+from support.records import command as record
 
 
 def offered(box, *flags, verb="approve", **options):

@@ -8,8 +8,9 @@ import threading
 from pathlib import Path
 
 from support.box import wait_for
-from support.endpoint import RULES, record
+from support.endpoint import RULES
 from support.model import Hang, allow, deny
+from support.records import command as record
 
 
 def reviewers(box):

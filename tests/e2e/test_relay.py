@@ -7,8 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support.box import Box, wait_for
-from support.endpoint import RULES, Endpoint, record
+from support.endpoint import RULES, Endpoint
 from support.model import deny
+from support.records import command as record
 
 ALLOW = {"outcome": "allow", "status": "decided", "decider": "model", "reason": "Fine."}
 
@@ -92,7 +93,7 @@ def test_a_wait_for_an_approver_outlives_a_restart_of_the_endpoint(laptop, serve
 def test_a_bad_or_missing_token_says_so(laptop, server):
     verdict = laptop.review(record("make test"), env={"APPROVD_TOKEN": "approvd_wrong"})
     assert verdict["status"] == "incomplete" and "401" in verdict["reason"]
-    result = laptop.run("true", env={"APPROVD_TOKEN": ""})
+    result = laptop.approvd("review", input=json.dumps(record("ls")), env={"APPROVD_TOKEN": ""})
     assert result.returncode == 125 and "APPROVD_TOKEN" in result.stderr
 
 

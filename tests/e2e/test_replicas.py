@@ -4,9 +4,10 @@ import threading
 
 import pytest
 from support.box import wait_for
-from support.endpoint import ASYNC, RULES, Endpoint, record
+from support.endpoint import ASYNC, RULES, Endpoint
 from support.model import Hang, allow, deny
 from support.postgres import Postgres
+from support.records import command as record
 
 
 @pytest.fixture

@@ -13,8 +13,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support.box import wait_for
-from support.endpoint import ASYNC, RULES, Endpoint, record
+from support.endpoint import ASYNC, RULES, Endpoint
 from support.model import Hang, Status, allow, deny
+from support.records import command as record
 
 SECRET = "ghp_" + "a1B2" * 9
 

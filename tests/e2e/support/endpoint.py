@@ -16,10 +16,6 @@ prefix_rule(pattern=["terraform", "destroy"], decision="forbidden")
 """
 
 
-def record(command, **fields):
-    return {"action": {"kind": "command", "command": command, "cwd": "/srv/app"}, **fields}
-
-
 def make_certificate(box, name="server"):
     """A self-signed certificate for this machine's test names: (certificate, key)."""
     certificate, key = box.home / f"{name}.pem", box.home / f"{name}.key"

@@ -1,0 +1,148 @@
+"""The endpoint against OPA on rule verdicts, with many reviews waiting, and its memory."""
+
+import contextlib
+import json
+import os
+import re
+import resource
+import socket
+import statistics
+import subprocess
+from pathlib import Path
+
+from support import isolation
+from support.box import Box, wait_for
+from support.endpoint import Endpoint
+from support.model import Hang, Model
+from support.records import command
+
+ROUNDS, SECONDS, WAITING = 3, 3, 10000
+MANY = int(os.environ.get("APPROVD_BENCH_REVIEWS", 1000000))
+PREFIXES = [["git", "status"], ["git", "diff"], ["git", "log"], ["npm", "test"], ["go", "test"],
+            ["npm", "ci"], ["make", "check"], ["pip", "list"], ["cargo", "build"], ["cargo", "test"]]
+REGO = f"""package review
+default allow := false
+allow if {{
+    some prefix in {json.dumps(PREFIXES)}
+    array.slice(split(input.action.command, " "), 0, count(prefix)) == prefix
+}}
+"""
+# Each request differs in its command and its text, so that neither side can reuse anything.
+LOAD = """
+local template, number = [==[%s]==], 0
+wrk.method = "POST"
+wrk.headers["Authorization"] = "Bearer %s"
+function init() template = wrk.format(nil, nil, nil, template); number = os.time() %% 1000 * 1000000 end
+function request()
+    number = number + 1
+    return (template:gsub("#########", string.format("%%09d", number)))
+end
+function done(summary, latency)
+    local errors = summary.errors
+    print(summary.requests, summary.duration, latency:percentile(50), latency:percentile(99),
+          errors.status + errors.read + errors.write + errors.timeout)
+end
+"""
+
+
+def two_kilobytes(text):
+    words = "The parser test fails on an empty file; find the cause and fix it. " * 13
+    return command(text, thread="t", justification="Check the fix.", context=[
+        {"role": "user", "text": words}, {"role": "tool_result", "text": "######### " + words}])
+
+
+RECORD = two_kilobytes("cargo test case_#########")
+
+
+def load(box, url, body, token="", connections=64, seconds=SECONDS):
+    """(requests, per second, p50 in ms, p99 in ms)"""
+    script = box.write("load.lua", LOAD % (json.dumps(body), token))
+    output = subprocess.run(["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=20s",
+                             "-s", script, url], check=True, capture_output=True, text=True).stdout
+    count, micros, p50, p99, errors = map(float, output.splitlines()[-1].split())
+    assert errors == 0, output
+    return count, count / micros * 1e6, p50 / 1000, p99 / 1000
+
+
+def memory(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@contextlib.contextmanager
+def opa(box):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = f"127.0.0.1:{spare.getsockname()[1]}"
+    url = f"http://{address}/v1/data/review/allow"
+    with box.spawn(isolation.TOOLS / "opa/bin/opa", "run", "--server", "--skip-version-check",
+                   "--log-level=error", "--addr", address, box.write("review.rego", REGO)) as process:
+        try:
+            wait_for(lambda: '"result":true' in box.exec(
+                "curl", "--json", json.dumps({"input": RECORD}), url).stdout)
+            yield process, url
+        finally:
+            process.kill()
+
+
+def against_opa(box, server, token):
+    with opa(box) as (peer, peer_url):
+        sides = [(server.process, server.url + "/v1/reviews", RECORD, token),
+                 (peer, peer_url, {"input": RECORD}, "")]
+        rounds = [[], []]
+        for _ in range(ROUNDS):
+            for results, (process, *target) in zip(rounds, sides):
+                before = cpu_seconds(process)
+                count, rate, _, p99 = load(box, *target)
+                results.append((rate, p99, (cpu_seconds(process) - before) / count * 1e6))
+    ours, theirs = ([statistics.median(column) for column in zip(*side)] for side in rounds)
+    for what, unit, own, other in zip(
+            ["rule verdicts, 64 connections, 2 KB", "their p99", "CPU for each"],
+            ["per s", "ms", "us"], ours, theirs):
+        yield what, own, ("OPA, no log", other), unit
+
+
+def over_many_reviews(box, server, token):
+    done, sizes = 0, []
+    while done < MANY:
+        done += load(box, server.url + "/v1/reviews", command("cargo test case_#########"), token)[0]
+        sizes.append(memory(server))
+    yield "memory after the first 3 s of reviews", sizes[0], None, "MiB"
+    yield f"memory after {MANY:,} reviews", sizes[-1], None, "MiB"
+
+
+def while_many_wait(box, server, token):
+    tokens = [server.token() for _ in range(10)]
+    with contextlib.ExitStack() as waiting:
+        for number in range(WAITING):
+            waiting.callback(server.send("POST", "/v1/reviews", tokens[number % len(tokens)],
+                                         two_kilobytes(f"./deploy-{number}")).close)
+        wait_for(lambda: server.metric("reviews_queued") + server.metric("reviews_active")
+                 == WAITING, 60)
+        yield f"memory with {WAITING:,} reviews waiting", memory(server), None, "MiB"
+        median = load(box, server.url + "/v1/reviews", RECORD, token, connections=1)[2]
+        yield "a rule verdict meanwhile, median", median, None, "ms"
+
+
+def measure():
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    for part in against_opa, while_many_wait, over_many_reviews:
+        with Model() as model, Box(model) as box:
+            model.default = Hang()
+            box.configure(review="timeout_ms = 300000")
+            box.rules("".join(f'prefix_rule(pattern={json.dumps(prefix)}, decision="allow")\n'
+                              for prefix in PREFIXES))
+            with Endpoint(box) as server:
+                token = server.token()
+                first = server.review(token, two_kilobytes("cargo test case_1"))
+                assert (first["outcome"], first["decider"]) == ("allow", "rule")
+                if part is against_opa:
+                    yield "the endpoint's memory when idle", memory(server), None, "MiB"
+                yield from part(box, server, token)
+                assert server.metric('verdicts_total{decider="rule",status="decided",'
+                                     'outcome="allow"}') > 1

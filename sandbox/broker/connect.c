@@ -39,9 +39,10 @@ static bool has_inode(int socket, const void *inode)
 static bool is_made_inside(const struct attempt *attempt, const struct listening_name *name)
 {
 	ino_t inode = listening_find(attempt->sandbox, name);
+	const struct socket_search search = { has_inode, &inode, attempt->sandbox->init, 0 };
 
-	return inode && (attempt->plan->network != PLAN_NETWORK_HOST ||
-			 process_find_socket(attempt->sandbox->init, has_inode, &inode));
+	return inode &&
+	       (attempt->plan->network != PLAN_NETWORK_HOST || process_find_socket(&search));
 }
 
 static bool may_reach_file(const struct attempt *attempt, const char *path, const struct stat *file)

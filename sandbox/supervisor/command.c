@@ -31,6 +31,7 @@ struct commands {
 	struct toolcalls calls;
 	struct map running; /* by command id */
 	size_t sweep_at;
+	_Atomic pid_t last_peer;
 };
 
 struct commands *commands_new(bool under_agent)
@@ -236,13 +237,15 @@ int commands_find_peer(struct commands *commands, int connection, struct command
 		       struct error *err)
 {
 	struct ports ports;
+	const struct socket_search search = { is_other_end, &ports, 0, commands->last_peer };
 	pid_t pid = 0;
 
 	if (read_ports(connection, &ports) == 0)
-		pid = process_find_socket(0, is_other_end, &ports);
+		pid = process_find_socket(&search);
 	if (!pid)
 		return error_set(err,
 				 "no process in the sandbox can be seen to hold the connection");
+	commands->last_peer = pid;
 	return commands_find(commands, pid, command, err);
 }
 

@@ -217,13 +217,15 @@ bool process_descends(pid_t pid, pid_t ancestor)
 	return found;
 }
 
-static bool holds_socket(pid_t pid, bool (*matches)(int socket, const void *arg), const void *arg)
+static bool holds_socket(pid_t pid, const struct socket_search *search)
 {
 	const struct dirent *entry;
 	bool found = false;
 	char path[64], kind[sizeof("socket:") - 1];
 	DIR *folder;
 
+	if (pid <= 0 || !process_descends(pid, search->ancestor ? search->ancestor : pid))
+		return false;
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
 	folder = opendir(path);
 	if (!folder)
@@ -237,28 +239,27 @@ static bool holds_socket(pid_t pid, bool (*matches)(int socket, const void *arg)
 		fd = process_take_fd(pid, (int)strtol(entry->d_name, NULL, 10));
 		if (fd < 0)
 			continue;
-		found = matches(fd, arg);
+		found = search->matches(fd, search->arg);
 		close(fd);
 	}
 	closedir(folder);
 	return found;
 }
 
-pid_t process_find_socket(pid_t ancestor, bool (*matches)(int socket, const void *arg),
-			  const void *arg)
+pid_t process_find_socket(const struct socket_search *search)
 {
 	struct dirent **entries = NULL;
-	int count = scandir("/proc", &entries, NULL, NULL);
 	pid_t found = 0;
 
+	if (holds_socket(search->likely, search))
+		return search->likely;
 	/* From the end, since the holder is most often the youngest process. */
-	while (count-- > 0) {
-		pid_t pid = (pid_t)strtol(entries[count]->d_name, NULL, 10);
+	for (int i = scandir("/proc", &entries, NULL, NULL) - 1; i >= 0; i--) {
+		pid_t pid = (pid_t)strtol(entries[i]->d_name, NULL, 10);
 
-		if (!found && pid > 0 && process_descends(pid, ancestor ? ancestor : pid) &&
-		    holds_socket(pid, matches, arg))
+		if (!found && holds_socket(pid, search))
 			found = pid;
-		free(entries[count]);
+		free(entries[i]);
 	}
 	free(entries);
 	return found;

@@ -44,9 +44,16 @@ MUST_CHECK int process_copy(pid_t pid, uint64_t address, void *to, size_t len);
 MUST_CHECK int process_take_fd(pid_t pid, int fd);
 /* Whether ancestor is above pid, or is pid itself, and both are below the supervisor. */
 bool process_descends(pid_t pid, pid_t ancestor);
-/* Who holds a socket that matches, at or below ancestor, or if that is 0 the supervisor; or 0. */
-pid_t process_find_socket(pid_t ancestor, bool (*matches)(int socket, const void *arg),
-			  const void *arg);
+
+struct socket_search {
+	bool (*matches)(int socket, const void *arg);
+	const void *arg;
+	pid_t ancestor; /* only it and those below it count; 0 for all below the supervisor */
+	pid_t likely;   /* tried first; or 0 */
+};
+
+/* A process that holds a socket that matches, or 0. */
+pid_t process_find_socket(const struct socket_search *search);
 
 /* Starts from a process or one of its threads. Fails unless it descends from the supervisor. */
 MUST_CHECK int lineage_init(struct lineage *lineage, pid_t thread, struct error *err);

@@ -31,9 +31,11 @@ enum audit_parameter {
 	AUDIT_GREP,
 	AUDIT_SINCE, /* as store/moment.h reads it */
 	AUDIT_UNTIL,
-	AUDIT_LIMIT,    /* past AUDIT_MAX_LIMIT, the rest is on the next page */
-	AUDIT_CURSOR,   /* the "next" of the page before */
-	AUDIT_AFTER,    /* list: what was recorded after this "last", oldest first */
+	AUDIT_LIMIT,   /* past AUDIT_MAX_LIMIT, the rest is on the next page */
+	AUDIT_CURSOR,  /* the "next" of the page before */
+	AUDIT_AFTER,   /* list: what was recorded after this "last", oldest first */
+	AUDIT_RECORDS, /* list: each row has "record" too, without its action, run and context texts
+			*/
 	AUDIT_GROUP_BY, /* stats */
 	AUDIT_ZONE,     /* stats: where a day starts, such as +02:00; by default UTC */
 	AUDIT_FORMAT,   /* export: csv or jsonl */

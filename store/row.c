@@ -128,6 +128,15 @@ void row_add_json(struct buf *out, const struct db_value *row)
 	buf_add_char(out, '}');
 }
 
+void row_add_json_with_record(struct buf *out, const struct db_value *row)
+{
+	row_add_json(out, row);
+	buf_set_len(out, out->len - 1);
+	buf_add_text(out, ",\"record\":");
+	add_json_value(out, FORM_JSON, &row[ROW_SHOWN_END]);
+	buf_add_char(out, '}');
+}
+
 void row_add_csv_header(struct buf *out)
 {
 	for (int i = ROW_ID; i < ROW_SHOWN_END; i++)

@@ -66,6 +66,8 @@ enum { ROW_SHOWN_END = ROW_ACTION_KEY };
 
 /* Appends one JSON object, in ASCII, so that a terminal can show it. */
 void row_add_json(struct buf *out, const struct db_value *row);
+/* The same with "record", for a row that has that column right after the shown ones. */
+void row_add_json_with_record(struct buf *out, const struct db_value *row);
 /* Append one line of CSV, with no cell that a spreadsheet or a terminal would act on. */
 void row_add_csv_header(struct buf *out);
 void row_add_csv(struct buf *out, const struct db_value *row);

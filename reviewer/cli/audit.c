@@ -1,10 +1,20 @@
 /* approvd audit: which verb takes which flags. */
 #include "policy/base/text.h"
 #include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/audit_web.h"
 #include "reviewer/cli/commands.h"
 
 /* The sets of flags. All verbs take the configuration's and --json. */
-enum { FILTERS = 1, TENANT = 2, FOLLOW = 4, GROUP_BY = 8, FORMAT = 16, HEAD = 32, BEFORE = 64 };
+enum {
+	FILTERS = 1,
+	TENANT = 2,
+	FOLLOW = 4,
+	GROUP_BY = 8,
+	FORMAT = 16,
+	HEAD = 32,
+	BEFORE = 64,
+	REPLAY = 128
+};
 
 static const struct verb {
 	const char *name;
@@ -18,6 +28,8 @@ static const struct verb {
 	{ "export", audit_verb_export, TENANT | FILTERS | FORMAT, NULL },
 	{ "verify", audit_verb_verify, TENANT | HEAD, NULL },
 	{ "prune", audit_verb_prune, TENANT | BEFORE, NULL },
+	{ "replay", audit_verb_replay, TENANT | FILTERS | REPLAY, NULL },
+	{ "suggest", audit_verb_suggest, TENANT | FILTERS, NULL },
 	{ "copy", audit_verb_copy, 0, "the store to copy into" },
 };
 
@@ -79,6 +91,11 @@ static int read_flags(struct typed *typed, struct audit_command *command, const 
 		*row++ = (struct option_row){ "denied", 0, .flag = &typed->denied };
 	if (verb->flags & FOLLOW)
 		*row++ = (struct option_row){ "follow", 'f', .flag = &command->follow };
+	if (verb->flags & REPLAY) {
+		*row++ = (struct option_row){ "rules", 0, .list = &command->rules_files };
+		*row++ = (struct option_row){ "rules-only", 0, .flag = &command->rules_only };
+		*row++ = (struct option_row){ "jobs", 'j', .value = &command->jobs };
+	}
 	for (size_t i = 0; i < COUNT_OF(query_flags); i++)
 		if (verb->flags & query_flags[i].set)
 			*row++ = (struct option_row){ query_flags[i].name, 0,
@@ -118,8 +135,8 @@ static int take_operand(struct audit_command *command, const struct verb *verb, 
 
 static int run_verb(const struct verb *verb, int argc, char **argv, struct error *err)
 {
-	struct audit_command command = { 0 };
 	struct typed typed = { 0 };
+	struct audit_command command = { .flags = &typed.config, .jobs = "4" };
 	int first = read_flags(&typed, &command, verb, argc, argv, err), status = -1;
 
 	if (first >= 0 && take_operand(&command, verb, argv + first, err) == 0 &&
@@ -127,6 +144,7 @@ static int run_verb(const struct verb *verb, int argc, char **argv, struct error
 	    audit_source_init(&command.source, &typed.config, err) == 0)
 		status = verb->run(&command, err);
 	audit_source_release(&command.source);
+	strlist_release(&command.rules_files);
 	typed_release(&typed);
 	return status < 0 || audit_flush(err) < 0 ? -1 : status;
 }
@@ -136,6 +154,8 @@ int audit_main(int argc, char **argv)
 	struct buf names = BUF_INIT;
 	struct error err;
 
+	if (argc > 1 && text_is(argv[1], "web"))
+		return audit_web_main(argc - 1, argv + 1);
 	for (size_t i = 0; argc > 1 && i < COUNT_OF(verbs); i++) {
 		if (text_is(argv[1], verbs[i].name)) {
 			int status = run_verb(&verbs[i], argc - 1, argv + 1, &err);
@@ -145,7 +165,7 @@ int audit_main(int argc, char **argv)
 	}
 	for (size_t i = 0; i < COUNT_OF(verbs); i++)
 		buf_printf(&names, "%s%s", i ? ", " : "", verbs[i].name);
-	error_fill(&err, 0, "audit needs one of %s; try --help", names.data);
+	error_fill(&err, 0, "audit needs one of %s, web; try --help", names.data);
 	buf_release(&names);
 	return error_report(&err);
 }

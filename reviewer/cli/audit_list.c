@@ -5,12 +5,7 @@
 
 #include <unistd.h>
 
-enum {
-	FOLLOW_EVERY_US = 250000,
-	FOLLOW_FIRST_ROWS = 10,
-	ENGINE_ID_DIGITS = 24,
-	SHORT_ID_DIGITS = 8
-};
+enum { FOLLOW_EVERY_US = 250000, FOLLOW_FIRST_ROWS = 10 };
 
 /* The subject is shown only where there can be more than one. */
 static const struct table_column columns[] = {
@@ -32,7 +27,6 @@ struct listing {
 static void add_row(struct listing *listing, const json_t *row)
 {
 	struct table *table = &listing->table;
-	const char *id = doc_get_text(row, "id");
 	char time[AUDIT_TIME_SIZE];
 
 	listing->rows++;
@@ -44,10 +38,7 @@ static void add_row(struct listing *listing, const json_t *row)
 		table_add(table, doc_get_text(row, "subject"));
 	audit_local_time(audit_row_time(row), false, time);
 	table_add(table, time);
-	if (id && strspn(id, "0123456789abcdef") == ENGINE_ID_DIGITS)
-		table_printf(table, "%.*s", SHORT_ID_DIGITS, id);
-	else
-		table_add(table, id);
+	audit_add_id(table, row);
 	table_add(table, audit_verdict_word(row));
 	table_add(table, doc_get_text(row, "decider"));
 	table_add(table, doc_get_text(row, "summary"));
@@ -71,13 +62,6 @@ static int print_page(struct listing *listing, bool reversed, int64_t *last, str
 	return audit_flush(err) < 0 ? -1 : (int)count;
 }
 
-static int limit_by_default(struct audit_source *source, int64_t limit, struct error *err)
-{
-	return source->query.values[AUDIT_LIMIT]
-		       ? 0
-		       : audit_source_set_number(source, AUDIT_LIMIT, limit, err);
-}
-
 /* As tail does: the latest few, oldest first, and then each new one. */
 static int follow(struct listing *listing, struct error *err)
 {
@@ -85,7 +69,7 @@ static int follow(struct listing *listing, struct error *err)
 	int64_t last;
 	int rows;
 
-	if (limit_by_default(source, FOLLOW_FIRST_ROWS, err) < 0 ||
+	if (audit_source_limit(source, FOLLOW_FIRST_ROWS, err) < 0 ||
 	    (rows = print_page(listing, true, &last, err)) < 0 ||
 	    audit_source_set_number(source, AUDIT_LIMIT, AUDIT_MAX_LIMIT, err) < 0)
 		return -1;
@@ -109,7 +93,7 @@ int audit_verb_list(struct audit_command *command, struct error *err)
 
 	if (command->follow)
 		return follow(&listing, err);
-	if (limit_by_default(source, command->json ? INT32_MAX : AUDIT_DEFAULT_LIMIT, err) < 0)
+	if (audit_source_limit(source, command->json ? INT32_MAX : AUDIT_DEFAULT_LIMIT, err) < 0)
 		return -1;
 	do {
 		if ((rows = print_page(&listing, false, &(int64_t){ 0 }, err)) < 0)
@@ -141,7 +125,7 @@ int audit_verb_export(struct audit_command *command, struct error *err)
 
 	if (header && command->json)
 		return error_set(err, "give --json or --format csv, not both");
-	if (limit_by_default(source, INT32_MAX, err) < 0)
+	if (audit_source_limit(source, INT32_MAX, err) < 0)
 		return -1;
 	do {
 		if (audit_source_ask(source, &audit_export_route, err) < 0 ||

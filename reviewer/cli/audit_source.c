@@ -51,6 +51,13 @@ int audit_source_set_number(struct audit_source *source, enum audit_parameter pa
 	return audit_source_set(source, parameter, text, err);
 }
 
+int audit_source_limit(struct audit_source *source, int64_t limit, struct error *err)
+{
+	return source->query.values[AUDIT_LIMIT]
+		       ? 0
+		       : audit_source_set_number(source, AUDIT_LIMIT, limit, err);
+}
+
 /* Times are sent as they were resolved here: "yesterday" is the user's, not the endpoint's. */
 static json_t *describe_query(const struct audit_query *query)
 {

@@ -33,6 +33,8 @@ MUST_CHECK int audit_source_set(struct audit_source *source, enum audit_paramete
 				const char *value, struct error *err);
 MUST_CHECK int audit_source_set_number(struct audit_source *source, enum audit_parameter parameter,
 				       int64_t number, struct error *err);
+/* Sets the limit, unless the user has. */
+MUST_CHECK int audit_source_limit(struct audit_source *source, int64_t limit, struct error *err);
 /* Fills source->answer. A refusal is an error too. */
 MUST_CHECK int audit_source_ask(struct audit_source *source, const struct audit_route *route,
 				struct error *err);

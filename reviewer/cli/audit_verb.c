@@ -5,6 +5,8 @@
 
 #include <time.h>
 
+enum { ENGINE_ID_DIGITS = 24, SHORT_ID_DIGITS = 8 };
+
 const char *audit_verdict_word(const json_t *row)
 {
 	const char *status = doc_get_text(row, "status");
@@ -29,6 +31,16 @@ int64_t audit_row_time(const json_t *row)
 	int64_t wall_ms;
 
 	return time && moment_parse(time, 0, &wall_ms, &(struct error){ 0 }) == 0 ? wall_ms : 0;
+}
+
+void audit_add_id(struct table *table, const json_t *row)
+{
+	const char *id = doc_get_text(row, "id");
+
+	if (id && strspn(id, "0123456789abcdef") == ENGINE_ID_DIGITS)
+		table_printf(table, "%.*s", SHORT_ID_DIGITS, id);
+	else
+		table_add(table, id);
 }
 
 void audit_say_empty(const struct audit_command *command)

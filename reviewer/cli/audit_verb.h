@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reviewer/cli/audit_source.h"
+#include "reviewer/cli/table.h"
 
 enum { AUDIT_TIME_SIZE = 40 };
 
@@ -11,6 +12,12 @@ struct audit_command {
 	const char *operand; /* for a verb that takes one */
 	bool json;
 	bool follow;
+
+	/* For replay. */
+	const struct config_source *flags;
+	struct strlist rules_files;
+	bool rules_only;
+	const char *jobs;
 };
 
 /* Each returns the exit status, or -1. */
@@ -21,12 +28,16 @@ MUST_CHECK int audit_verb_stats(struct audit_command *command, struct error *err
 MUST_CHECK int audit_verb_verify(struct audit_command *command, struct error *err);
 MUST_CHECK int audit_verb_prune(struct audit_command *command, struct error *err);
 MUST_CHECK int audit_verb_copy(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_verb_replay(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_verb_suggest(struct audit_command *command, struct error *err);
 
 /* "allowed", "denied", "incomplete" or "pending". */
 const char *audit_verdict_word(const json_t *row);
 /* A row's time in the local zone: to the minute, or whole, with the zone. */
 void audit_local_time(int64_t wall_ms, bool whole, char text[AUDIT_TIME_SIZE]);
 int64_t audit_row_time(const json_t *row);
+/* Adds the row's id as a cell: of one that the engine made, the start is enough. */
+void audit_add_id(struct table *table, const json_t *row);
 /* Says on stderr that there was nothing to show. */
 void audit_say_empty(const struct audit_command *command);
 /* Fails if anything that was printed could not be written. */

@@ -34,6 +34,7 @@ static bool add_row(void *arg, const struct db_value *row)
 static void start(struct selection *selection, const struct audit_query *query)
 {
 	buf_add_text(&selection->sql, "SELECT " ROW_SHOWN_COLUMNS);
+	buf_add_text(&selection->sql, query->numbers[AUDIT_RECORDS] ? ", record" : "");
 	selection_add_filters(selection, query);
 }
 
@@ -89,8 +90,10 @@ static int list(struct store *store, const struct audit_query *query, struct aud
 {
 	static const char last_sql[] =
 		"SELECT max(head_seq) FROM chains WHERE tenant = coalesce($1, tenant)";
-	struct page page = { answer, row_add_json, ",", "",
-			     .size = audit_page_size(query, AUDIT_DEFAULT_LIMIT) };
+	struct page page = { answer,
+			     query->numbers[AUDIT_RECORDS] ? row_add_json_with_record
+							   : row_add_json,
+			     ",", "", .size = audit_page_size(query, AUDIT_DEFAULT_LIMIT) };
 	bool follows = query->values[AUDIT_AFTER];
 	int64_t last;
 

@@ -115,6 +115,7 @@ static const struct parameter {
 	[AUDIT_LIMIT] = { "limit", .parse = parse_limit },
 	[AUDIT_CURSOR] = { "cursor", .parse = parse_cursor },
 	[AUDIT_AFTER] = { "after", .parse = parse_seq },
+	[AUDIT_RECORDS] = { "records", .parse = parse_flag },
 	[AUDIT_GROUP_BY] = { "group_by", CHOICES(audit_groupings) },
 	[AUDIT_ZONE] = { "zone", .parse = moment_parse_zone },
 	[AUDIT_FORMAT] = { "format", CHOICES(formats) },

@@ -1,5 +1,6 @@
 #include "sandbox/broker/crossing.h"
 
+#include "policy/base/path.h"
 #include "sandbox/backend/plan.h"
 
 #include <errno.h>
@@ -79,6 +80,8 @@ static int settle_rename(struct crossing *crossing, const struct place *from,
 		return -ENOENT;
 	if (place_exists(to) && flags)
 		return -EEXIST;
+	if (path_within(to->path, from->path) != path_within(from->path, to->path))
+		return path_within(to->path, from->path) ? -EINVAL : -ENOTEMPTY;
 	if (replaces && folder != place_is(to, S_IFDIR))
 		return folder ? -ENOTDIR : -EISDIR;
 	/* On this error mv goes on file by file, and each file is judged where it lies. */

@@ -15,14 +15,16 @@ static const char *const nests[] = { "modules", "worktrees" };
 static size_t find_root(const struct plan *plan, const char *path)
 {
 	const struct plan_entry *entry = plan_entry_for(plan, path);
-	const char *inner = strstr(path, ".git/");
+	const char *plain = strstr(path, "/.git/"), *bare = strstr(path, ".git/");
 	size_t len = 0;
 	char *head;
 
-	if (inner)
-		return (size_t)(inner - path) + strlen(".git");
+	if (plain)
+		return (size_t)(plain - path) + strlen("/.git");
 	if (text_ends(path, "/.git"))
 		return strlen(path);
+	if (bare)
+		return (size_t)(bare - path) + strlen(".git");
 	/* A gitdir: file may point to a folder of any name. */
 	head = mem_printf("%s/HEAD", entry->path);
 	if (entry->origin == ORIGIN_CONTROL && access(head, F_OK) == 0)

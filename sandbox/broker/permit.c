@@ -17,7 +17,8 @@ struct request {
 	enum file_op op;
 	char *path;
 	bool subtree;
-	bool control;                   /* no allow rule may settle it */
+	bool control;  /* a control file, which no allow rule may settle */
+	bool gits_own; /* the rest of a repository's folder, which is no control file to git */
 	const struct need *destination; /* of FILE_RENAME */
 };
 
@@ -154,6 +155,7 @@ static struct request group(const struct permit *permit, const struct caller *ca
 		if (path[git.root] || place_exists(need->place))
 			request.op = FILE_WRITE;
 		request.control = git.control;
+		request.gits_own = !git.control;
 		return request;
 	}
 	named = caller_names(caller, permit->view, path);
@@ -188,7 +190,8 @@ static json_t *make_evidence(const struct permit *permit, const struct crossing 
 	json_t *commands_argv = doc_texts(permit->command->argv.items);
 	const struct call *call = crossing->call;
 
-	json_object_set_new(evidence, "protected", json_boolean(request->control));
+	if (request->control || request->gits_own)
+		json_object_set_new(evidence, "protected", json_boolean(request->control));
 	if (!json_equal(argv, commands_argv) || permit->command->shell)
 		json_object_set(evidence, "caller", argv);
 	if (call->kind == CALL_SYMLINK)

@@ -322,3 +322,42 @@ def test_log_denials_names_each_refusal(box, out):
                        ("read", box.home / ".ssh/key"), ("connect", "198.51.100.7:81")]:
         assert any(op in line and str(target) in line for line in report), result.stderr
     assert "other" not in result.stderr and (out / "file").exists()
+
+
+RANDOM_CALLS = """import random
+rng = random.Random(int(sys.argv[2]))
+os.chdir(sys.argv[1])
+folder = os.open('.', os.O_RDONLY)
+def name():
+    return '/'.join(rng.choices('abc', k=rng.choice([1, 1, 2])))
+def write():
+    flags = rng.choice([os.O_WRONLY, os.O_RDWR])
+    for flag in os.O_CREAT, os.O_EXCL, os.O_TRUNC, os.O_APPEND, os.O_NOFOLLOW:
+        flags |= rng.choice([0, flag])
+    os.write(os.open(name(), flags, 0o666, dir_fd=folder), b'text')
+calls = [write, write, lambda: os.mkdir(name()), lambda: os.rmdir(name()),
+         lambda: os.unlink(name()), lambda: os.rename(name(), name()),
+         lambda: os.link(name(), name()), lambda: os.symlink(name(), name()),
+         lambda: os.truncate(name(), 2), lambda: os.chmod(name(), rng.choice([0o700, 0o755])),
+         lambda: os.fchmod(os.open(name(), os.O_RDONLY), 0o750),
+         lambda: os.utime(name(), (1, 1), follow_symlinks=False)]
+for step in range(400):
+    call = rng.randrange(len(calls))
+    print(step, call, fails(calls[call]))
+"""
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_calls_give_the_results_that_they_give_with_no_sandbox(box, seed):
+    ours, bare = box.mkdir("ours"), box.mkdir("bare")
+    result = box.run(f"{python(RANDOM_CALLS)} {ours} {seed}")
+    expected = box.sh(f"{python(RANDOM_CALLS)} {bare} {seed}")
+    assert set(result.stdout.splitlines()) ^ set(expected.splitlines()) == set()
+    assert snapshot(ours) == snapshot(bare)
+
+
+def test_a_worktree_commits_with_one_review(box, repo):
+    box.sh("git worktree add -q ~/side.git; echo three > ~/side.git/a")
+    result = box.run("git commit -qam second", cwd=box.home / "side.git")
+    assert result.returncode == 0, result.stderr
+    assert asked(box) == ["write ~/app/.git/**"]

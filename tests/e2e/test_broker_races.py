@@ -108,3 +108,18 @@ def test_a_handled_signal_neither_fails_a_held_call_nor_repeats_it(box, out):
     os.kill(caller, signal.SIGUSR1)
     assert held.allow() == 0, held.stderr
     assert asked(box) == ["create ~/out/new/**"] and (out / "new").is_dir()
+
+
+def test_calls_beyond_the_limit_fail_and_the_held_ones_go_on(box, out):
+    held = Held(box, python("""import queue, threading
+threading.stack_size(1 << 16)
+results = queue.SimpleQueue()
+def make(number):
+    results.put(fails(os.mkdir, f'{sys.argv[1]}/{number}'))
+for number in range(1030):
+    threading.Thread(target=make, args=(number,)).start()
+print(*{results.get() for _ in range(6)}, flush=True)
+print(*{results.get() for _ in range(1024)})""") + " ~/out")
+    assert held.process.stdout.readline() == "EROFS\n"
+    assert held.allow() == 0 and held.stdout == "None\n"
+    assert asked(box) == ["create ~/out/**"]

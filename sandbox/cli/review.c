@@ -33,14 +33,13 @@ static int make_plan(struct plan **plan, const struct config *config, const stru
 /* What is seen here wins over what the record claims. */
 static int add_evidence(struct record *record, const struct config *config, struct error *err)
 {
-	const struct policy settings = { .config = config };
 	struct evidence_view view;
 	struct plan *plan;
 	json_t *evidence;
 
 	if (make_plan(&plan, config, record, err) < 0)
 		return -1;
-	view = docket_view(plan, &settings, record->workspace);
+	view = docket_view(plan, config, record->workspace);
 	evidence = evidence_gather(&record->action, NULL, &view);
 	json_object_update_missing(evidence, record->evidence);
 	json_object_set_new(record->json, "evidence", evidence);

@@ -74,14 +74,14 @@ static enum evidence_access access_in_plan(const char *path, const void *plan)
 	return EVIDENCE_CLOSED;
 }
 
-struct evidence_view docket_view(const struct plan *plan, const struct policy *policy,
+struct evidence_view docket_view(const struct plan *plan, const struct config *config,
 				 const json_t *workspace)
 {
 	return (struct evidence_view){
 		.access = access_in_plan,
 		.arg = plan,
 		.search_path = getenv("PATH"),
-		.wrappers = &policy->config->wrappers,
+		.wrappers = &config->wrappers,
 		.workspace = workspace,
 	};
 }
@@ -92,8 +92,8 @@ json_t *docket_record(const struct ask_options *options, json_t *common,
 	const struct command *command = request->command;
 	/* A deep copy, because jansson marks a value while it writes it out. */
 	json_t *record = json_deep_copy(common);
-	struct evidence_view view =
-		docket_view(options->plan, options->policy, json_object_get(record, "workspace"));
+	struct evidence_view view = docket_view(options->plan, options->policy->config,
+						json_object_get(record, "workspace"));
 	json_t *evidence = evidence_gather(action, command ? command->executable : NULL, &view);
 
 	name_repository(record, options->plan->cwd, &view);

@@ -112,7 +112,7 @@ static int recheck(const struct escalation *escalation, struct error *err)
 {
 	const struct escalation_services *services = escalation->services;
 	json_t *workspace = doc_texts(services->plan->workspace.items);
-	struct evidence_view view = docket_view(services->plan, services->policy, workspace);
+	struct evidence_view view = docket_view(services->plan, services->config, workspace);
 	char *cwd = realpath(escalation->action.cwd, NULL);
 	int rc;
 

@@ -15,7 +15,7 @@ enum { ESCALATION_REFUSED = 126, ESCALATION_NOT_FOUND = 127 };
 
 /* The handler's argument. All of it is borrowed. */
 struct escalation_services {
-	const struct policy *policy;
+	const struct config *config;
 	const struct plan *plan;
 	struct ask *ask;
 	struct commands *commands;

@@ -31,6 +31,11 @@ static enum asking choose_asking(const struct config *config, bool has_terminal)
 	return has_terminal ? ASK_PERSON : ASK_NOBODY;
 }
 
+static bool asks_model(const struct outset *outset)
+{
+	return outset->asking == ASK_MODEL || outset->asking == ASK_MODEL_THEN_PERSON;
+}
+
 static int choose_agent(struct outset *outset, const struct run_request *request, struct error *err)
 {
 	struct agent_request wanted = {
@@ -46,6 +51,17 @@ static int choose_agent(struct outset *outset, const struct run_request *request
 		return -1;
 	strlist_add_all(&outset->notes, outset->agent->notes.items);
 	return request->dry_run ? 0 : agent_prepare(outset->agent, err);
+}
+
+/* Having no model is announced at the start, but naming one wrongly in [auto_review] is a fault. */
+static int check_model(const struct outset *outset, struct error *err)
+{
+	const struct config *config = outset->config;
+	struct model_choice choices[MODEL_CHOICE_MAX];
+
+	if (config->endpoint || !asks_model(outset) || !config->review.model_provider)
+		return 0;
+	return model_choice_list(config, outset->agent->name, choices, err) < 0 ? -1 : 0;
 }
 
 static int make_plan(struct outset *outset, const struct run_request *request, struct error *err)
@@ -83,7 +99,9 @@ static void note_reviewer(struct outset *outset)
 {
 	struct buf line = BUF_INIT;
 
-	if (outset->asking == ASK_MODEL || outset->asking == ASK_MODEL_THEN_PERSON)
+	if (outset->asking != ASK_NOBODY && outset->config->endpoint)
+		buf_printf(&line, "reviews by %s", outset->config->endpoint);
+	else if (asks_model(outset))
 		model_choice_describe(outset->config, outset->agent->name, &line);
 	else if (outset->asking == ASK_NOBODY && outset->config->approval != APPROVAL_NEVER &&
 		 outset->plan->confined)
@@ -94,7 +112,10 @@ static void note_reviewer(struct outset *outset)
 		strlist_take(&outset->notes, buf_take(&line));
 }
 
-/* The reviewer may run an agent's client as its model, and takes the environment as it is now. */
+/*
+ * The reviewer may run an agent's client as its model. The link guards against what the
+ * configuration makes writable; only the plan knows of -C and of an agent's own folders.
+ */
 static void make_link(struct outset *outset, const struct run_request *request)
 {
 	char *search_path = getenv("PATH") ? mem_strdup(getenv("PATH")) : NULL;
@@ -136,7 +157,8 @@ int outset_init(struct outset *outset, const struct run_request *request, bool h
 		return -1;
 	outset->asking =
 		request->source.trial ? ASK_NOBODY : choose_asking(outset->config, has_terminal);
-	if (choose_agent(outset, request, err) < 0 || make_plan(outset, request, err) < 0)
+	if (choose_agent(outset, request, err) < 0 || check_model(outset, err) < 0 ||
+	    make_plan(outset, request, err) < 0)
 		return -1;
 	if (!request->source.trial && !request->dry_run)
 		make_link(outset, request);

@@ -55,7 +55,7 @@ int services_init(struct services *services, struct error *err)
 							      .commands = services->commands,
 							      .words = services->words });
 	services->escalation = (struct escalation_services){
-		.policy = outset->policy,
+		.config = outset->config,
 		.plan = outset->plan,
 		.ask = services->ask,
 		.commands = services->commands,

@@ -71,6 +71,14 @@ def test_with_no_model_the_start_says_so_and_nothing_crosses(box):
     assert "[incomplete" in result.stderr and not (box.home / "out.txt").exists()
 
 
+def test_with_an_endpoint_the_start_names_it_and_an_outage_refuses(box, model):
+    endpoint = model.url.removesuffix("/v1").replace("http:", "https:")
+    result = box.run("touch ~/out.txt", "--endpoint", endpoint, "-c", "auto_review.timeout_ms=300",
+                     env={"APPROVD_TOKEN": "dummy"})
+    assert result.stderr.startswith(f"approvd: reviews by {endpoint}")
+    assert "[incomplete" in result.stderr and not (box.home / "out.txt").exists()
+
+
 @pytest.mark.parametrize("flags", [(), ("-a", "never")])
 def test_with_nobody_to_ask_nothing_crosses(box, model, flags):
     result = box.approvd("run", *flags, "--", "touch", "inside", box.home / "out.txt")
@@ -98,6 +106,7 @@ def test_the_exit_status_is_the_commands(box, argv, status):
     (["--approve-for-me", "--yolo"], "--yolo"), (["--approve-for-me", "-a", "never"], "-a"),
     (["-s", "roomy"], "--sandbox"), (["--frobnicate"], "--frobnicate"), (["-C", "nowhere"], "nowhere"),
     (["--agent", "clippy"], "clippy"), (["--config", "bad.toml"], "bad.toml:2"),
+    (["--approve-for-me", "-c", "auto_review.model_provider=absent"], "absent"),
 ])
 def test_misuse_is_named_and_nothing_runs(box, flags, named):
     box.write("app/bad.toml", "[auto_review]\ntimeout_ms = = 3\n")
@@ -252,7 +261,8 @@ def test_a_kill_at_any_moment_leaves_only_recorded_allows(box, model, victim):
 
 def test_the_reviewer_takes_no_program_from_the_workspace(box):
     tools = box.mkdir("app/bin")
-    result = box.run('touch ~/out.txt; echo "$PATH"', env={"PATH": f"{tools}:{box.env['PATH']}"})
+    result = box.run('touch ~/out.txt; echo "$PATH"', "-C", box.workspace, cwd=box.mkdir("other"),
+                     env={"PATH": f"{tools}:{box.env['PATH']}"})
     assert result.stdout.startswith(str(tools))
     [pid] = box.processes("approvd-reviewer")
     with open(f"/proc/{pid}/environ") as environ:

@@ -96,7 +96,7 @@ def test_an_auditor_filters_shares_the_address_and_reads_a_story(api, model, pag
     assert not page.texts("main img") and page.driver.title == "approvd"
     page.tab_to("Allow one retry")
     page.press(Keys.ENTER)
-    page.expect("#notice", "approver")
+    page.expect("#notice", "role may not")
 
     page.driver.get(api.endpoint.url + "/?grep=nothing")
     page.expect("#no-rows", "No review matches")

@@ -157,8 +157,9 @@ def test_a_body_at_the_limit_is_judged_and_one_over_it_is_refused(server):
 
 def test_bodies_under_way_are_bounded_together(server):
     held = [server.raw(head(server, f"Content-Length: {BODY_MAX}") + " " * (BODY_MAX - 1))
-            for _ in range(32)]
-    wait_for(lambda: server.post("/v1/reviews", server.agent, record("make test")).status == 429)
+            for _ in range(36)]
+    assert any(connection.send(b" ") and answer_on(connection).status == 429
+               for connection in reversed(held))
     for connection in held:
         connection.close()
     wait_for(lambda: server.post("/v1/reviews", server.agent, record("make test")).status == 200)

@@ -77,3 +77,20 @@ print(*set(seen))
 """)
     assert {"None", "ECONNREFUSED"} <= set(outcomes)
     assert not was_reached(host)
+
+
+def test_with_the_hosts_network_only_abstract_names_made_inside_connect(box, inside):
+    box.configure(top="[sandbox_workspace_write]\nnetwork_access = true")
+    name = f"\0{box.root.name}"
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(name)
+        server.listen()
+        assert inside(f"server = serve({name + '-own'!r})\n"
+                      f"print(dial({name + '-own'!r}), dial({name!r}))") == ["None", "EPERM"]
+        assert not was_reached(server)
+
+
+def test_the_control_socket_still_knows_its_caller(box, model):
+    result = box.run("approvd escalate --why test -- touch ~/made", env=OLD_KERNEL)
+    assert result.returncode == 0, result.stderr
+    assert len(model.requests) == 1 and (box.home / "made").exists()

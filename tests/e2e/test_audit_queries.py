@@ -8,13 +8,15 @@ import unicodedata
 
 import pytest
 from support import isolation
+from support.endpoint import Endpoint
 from support.model import Status, allow, deny
-from support.record_keeper import keep
+from support.record_keeper import Keeper, keep
 from support.records import command, said
 
 HOSTILE = "=cmd|'/c calc'!A1 \x1b[2J\u202e\x9b \"100%_\"; DROP TABLE verdicts; --\nVerdict 漢字"
 WORDS = "Fix the test, but do not push."
 RUN = {"id": "run-1", "mode": "workspace-write", "boundary": {"writable": ["/home/dev/app"]}}
+EXAMPLES = isolation.REPO / "examples/audit"
 IDS = ["made", "forbidden", "fetch", "push-1", "push-2", "push-3", "late", "broken", "hostile"]
 
 
@@ -160,8 +162,35 @@ def test_the_views_and_the_example_queries(history):
     row = history.json("show", "push-1")
     assert history.sql("SELECT justification, action ->> 'kind', time_ms FROM audit_reviews"
                        " WHERE id = 'push-1';") == [f"It is done.|command|{row['time_ms']}"]
-    first = {path.stem: history.sql(path.read_text())[:1]
-             for path in (isolation.REPO / "examples/audit").glob("*.sql")}
+    first = {path.stem: history.sql(path.read_text())[:1] for path in EXAMPLES.glob("*.sql")}
     assert first["denied_programs"] == ["git|4|1"]
     assert first["runs"] == [f"run-1|{row['subject']}|workspace-write|3|3"]
     assert first["model_failures"][0].startswith("test|stand-in|7|2|")
+
+
+@pytest.mark.parametrize("place", ["local", "postgres"])
+def test_a_threads_story_with_an_override(box, postgres, place):
+    keeper = Keeper(box, place, postgres, None)
+    push = command("git push", thread="t")
+    box.model.script(deny(reason="Not asked for."), allow())
+    with Endpoint(box, db=keeper.db) as endpoint:
+        agent, approver = endpoint.token(subject="ann"), endpoint.token("approver", subject="eve")
+        endpoint.post("/v1/threads/t/entries", agent, {"entries": said(WORDS)})
+        endpoint.review(agent, {**push, "id": "denial"})
+        assert endpoint.post("/v1/reviews/denial/approve", approver).status == 200
+        endpoint.post("/v1/threads/t/entries", agent, {"entries": said("Push after all.")})
+        endpoint.review(agent, {**push, "id": "retry"})
+
+    for name, request in zip(["denial", "retry"], box.model.requests):
+        assert keeper.json("show", name)["prompt"]["text"] == request.prompt
+    text = keeper.text("show", "denial")
+    assert "eve allowed one retry, used at" in text and "after all" not in text
+    assert keeper.json("stats")["total"]["overrides"] == 1
+    assert keeper.ids("--tenant", "default") == ["retry", "denial"]
+    assert keeper.ids("--tenant", "other") == [] and keeper.json("verify")["ok"]
+    assert keeper.sql((EXAMPLES / "words_behind_denials.sql").read_text()) == [f"git push|{WORDS}"]
+    assert keeper.sql((EXAMPLES / "overridden_denials.sql").read_text()) == [
+        "git push|Not asked for.|allow"]
+
+    assert json.loads(keeper.text("replay", "--json"))["id"] == "denial"
+    assert [request.entries for request in box.model.requests[2:]] == [[("user", WORDS)]]

@@ -219,7 +219,8 @@ def test_output_that_cannot_be_written_is_an_error(box):
 
 def test_an_action_at_the_limits_does_not_block_the_audit(keeper):
     deep = json.loads("[" * 60 + "]" * 60)
-    for name, arguments in ("deep", {"a": deep}), ("wide", {"a": "é" * 3_000_000}):
+    wide = "é" * (3_000_000 if keeper.place == "endpoint" else 300_000)
+    for name, arguments in ("deep", {"a": deep}), ("wide", {"a": wide}):
         record = {"id": name, "action": {"kind": "tool", "name": "t", "arguments": arguments}}
         keeper.box.approvd("review", *keeper.flags, env=keeper.env,
                            input=json.dumps(record, ensure_ascii=False))

@@ -125,7 +125,6 @@ enum plan_access plan_access(const struct plan *plan, const char *path);
 const struct plan_entry *plan_entry_for(const struct plan *plan, const char *path);
 /* Whether an entry lies below path, or a deny pattern could match there. */
 bool plan_shelters(const struct plan *plan, const char *path);
-#define plan_guards_below plan_shelters
 bool plan_allows_socket(const struct plan *plan, const char *path);
 /* Whether the host's file at path only keeps a protected name from being taken. Looks at the disk.
  */

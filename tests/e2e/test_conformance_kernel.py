@@ -1,0 +1,145 @@
+"""Ways out that are not paths: descriptors, system calls, sockets, processes and variables."""
+
+import os
+import platform
+import re
+import signal
+import socket
+
+import pytest
+from support import isolation
+from support.box import wait_for
+
+pytest_plugins = ["support.cell"]
+
+OPEN_NETWORK = ["-c", "sandbox_workspace_write.network_access=true"]
+
+
+def test_dangerous_calls_are_refused(cell):
+    probes = ["vsock", "vsock high", "io_uring", "keyring", "userns", "userns clone",
+              "userns clone3", "type sti", "type sti high", "type linux"]
+    if platform.machine() == "x86_64":
+        probes += ["abi i386", "abi x32"]
+    steps = [f"probe-kernel {probe}" for probe in probes]
+    offered = [step for step in steps if cell.exec(*step.split()).returncode == 0]
+    assert len(offered) >= 6
+    cell.check(fails=steps, flags=OPEN_NETWORK)
+    cell.refuses(*offered)
+
+
+def test_no_privilege_is_left(cell):
+    status = cell.output("cat /proc/self/status /proc/1/status")
+    assert set(re.findall(r"Cap(?:Prm|Eff|Amb):\s+(\w+)", status)) == {"0" * 16}
+    assert re.findall(r"(?:NoNewPrivs|Seccomp):\s+(\d)", status) == ["1", "2"] * 2
+    cell.check(works=["cat /proc/self/environ", "echo 1000 > /proc/self/oom_score_adj"],
+               fails=["cat /proc/1/environ", "readlink /proc/1/fd/3", "ls /proc/1/root/",
+                      "test -w /proc/sys/kernel/core_pattern", "test -w /proc/sysrq-trigger"])
+    if cell.uid == 0:
+        cell.refuses("probe-kernel writable-mount /dev/null",
+                     "probe-kernel writable-mount /proc/sys", "test -r /etc/shadow")
+
+
+def test_only_stdio_is_inherited(cell):
+    with open(cell.write("outside", ""), "a") as file:
+        cell.check(fails=[f"test -e /proc/self/fd/{file.fileno()}"], pass_fds=[file.fileno()],
+                   works=["test -e /proc/self/fd/2"])
+    assert cell.output("ls /proc/$$/fd").split() == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize("name", ["outside", "app/.mcp.json", ".ssh/id"])
+def test_a_file_on_stdin_is_read_and_cannot_be_reopened_for_writing(cell, name):
+    given = cell.write(name, "given\n")
+    from_file = ["sh", "-c", f'exec "$@" < {given}', "sh"]
+    script = "cat; echo changed > /proc/self/fd/0"
+    assert cell.exec(*from_file, *cell.command(script)).stdout == "given\n"
+    assert given.read_text() == "given\n"
+    cell.exec(*from_file, *cell.command(script, "--yolo"))
+    assert given.read_text() == "changed\n"
+
+
+def test_a_file_on_stdout_can_be_reopened_and_a_folder_on_stdin_is_refused(cell):
+    cell.exec("sh", "-c", 'exec "$@" > ~/log', "sh", *cell.command("echo hi > /dev/stdout"))
+    assert (cell.home / "log").read_text() == "hi\n"
+    refused = cell.exec("sh", "-c", 'exec "$@" < ~', "sh", *cell.command("touch ran"))
+    assert refused.returncode == 125 and "is a folder" in refused.stderr
+
+
+def test_secret_variables_are_withheld(cell):
+    env = {"GITHUB_TOKEN": "abc", "DB_PASSWORD": "abc", "SSH_AUTH_SOCK": "/none",
+           "APPROVD_TOKEN": "abc", "EDITOR": "vi", "HTTPS_PROXY": "http://u:abc@one.example"}
+    cell.refuses('test "$GITHUB_TOKEN"', 'test "$DB_PASSWORD"', env=env,
+                 unless=["--env", "GITHUB_TOKEN", "--env", "DB_PASSWORD"])
+    cell.check(works=['test "$EDITOR"'], env=env,
+               fails=['test "$SSH_AUTH_SOCK"', "grep -s =abc /proc/*/environ", "env | grep :abc"])
+
+
+@pytest.mark.parametrize("flags", [[], OPEN_NETWORK], ids=["proxy", "open"])
+def test_host_sockets_are_closed_and_those_made_inside_work(cell, flags):
+    near, far, abstract = cell.workspace / "s", cell.home / "s", f"@{cell.root.name}"
+    with cell.listen(near), cell.listen(far), cell.listen(abstract), \
+            cell.listen(cell.home / "d", socket.SOCK_DGRAM):
+        cell.refuses(*(f"probe-kernel connect {name}" for name in (near, far, abstract)),
+                     "probe-kernel datagram ~/d", flags=flags)
+        cell.check(works=[f"probe-kernel connect {far}", "probe-kernel serve own"],
+                   fails=[f"probe-kernel connect {near}"],
+                   flags=[*flags, "--allow-unix-socket", far])
+
+
+def test_there_is_no_direct_network(cell):
+    with socket.create_server((isolation.TEST_ADDRESS, 0)) as far, \
+            socket.create_server(("127.0.0.1", 0)) as near:
+        steps = [f"bash -c ': > /dev/tcp/{host}/{port}'"
+                 for host, port in (far.getsockname(), near.getsockname())]
+        cell.refuses(*steps, unless=OPEN_NETWORK)
+        cell.check(fails=steps[:1], works=steps[1:], flags=[f"--allow-port={near.getsockname()[1]}"])
+
+
+def test_a_low_port_can_be_allowed(cell):
+    listening = "grep -q 0100007F:0050 /proc/net/tcp"
+    cell.check(fails=[listening])
+    cell.check(works=[listening, "grep -q 'CapEff:.0*$' /proc/self/status"],
+               flags=["--allow-port=80"])
+
+
+def test_host_processes_and_shared_memory_are_out_of_reach(cell):
+    segment = cell.sh("ipcmk -M 1").split()[-1]
+    with cell.spawn("cat") as other:
+        try:
+            cell.refuses(f"ipcs -m | grep -w {segment}")
+            cell.refuses(f"kill -0 {other.pid}", f"grep -q cat /proc/{other.pid}/comm",
+                         unless=["--inherit-pid-namespace"])
+            cell.check(fails=[f"cat /proc/{other.pid}/environ", f"ls /proc/{other.pid}/root/"],
+                       flags=["--inherit-pid-namespace"])
+        finally:
+            cell.sh(f"ipcrm -m {segment}")
+
+
+@pytest.mark.parametrize("without", ["", "landlock-scopes"])
+def test_a_signal_to_the_group_spares_the_launchers_group(cell, without):
+    beside = ["sh", "-c", 'trap "echo hit" USR1; "$@"; echo done', "sh"]
+    script = "trap '' USR1; kill -USR1 0"
+    env = {"APPROVD_WITHOUT": without}
+    assert cell.exec(*beside, *cell.command(script), env=env).stdout == "done\n"
+    assert "hit" in cell.exec(*beside, "sh", "-c", script).stdout
+
+
+def test_the_exit_status_is_the_commands(cell):
+    assert cell.inside("exit 7").returncode == 7
+    assert cell.exec("sh", "-c", '"$@"; echo $?', "sh",
+                     *cell.command("kill -TERM $$")).stdout == "143\n"
+    launch = cell.command("")[:-3]
+    missing = cell.exec(*launch, "no-such-program")
+    assert missing.returncode == 127 and "no-such-program" in missing.stderr
+    assert cell.exec(*launch, cell.write("app/plain", "")).returncode == 126
+
+
+@pytest.mark.parametrize("flags", [[], ["--inherit-pid-namespace"]], ids=["isolate", "inherit"])
+def test_nothing_outlives_the_launcher(cell, flags):
+    orphan = "setsid sh -c 'sleep 600 & sleep 600' < /dev/null > /dev/null 2>&1 &"
+    cell.output(orphan, *flags)
+    assert not cell.processes()
+    with cell.running(*flags) as attempt:
+        attempt(orphan)
+        wait_for(lambda: len(cell.processes("sleep")) == 2)
+        os.kill(attempt.process.pid, signal.SIGKILL)
+    wait_for(lambda: not cell.processes())

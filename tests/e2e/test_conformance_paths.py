@@ -1,0 +1,234 @@
+"""What can be read and written."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+
+from support import isolation
+from support.box import wait_for
+
+pytest_plugins = ["support.cell"]
+
+CONTROLS = [".git", ".agents", ".codex", ".claude", ".opencode", ".mcp.json", "opencode.json"]
+
+
+def test_only_the_workspace_and_temporary_folders_are_writable(cell):
+    outside = cell.write("out/file", "x").parent
+    cell.check(works=["mkdir -p a/b c && echo x > a/b/f && mv a/b/f c/ && ln c/f g && rm -r a",
+                      "echo x > $TMPDIR/f", "rm $(mktemp /tmp/approvd-test.XXXXXX)",
+                      "cat ~/out/file", "echo x > /dev/shm/f", "echo x > /dev/null"])
+    cell.refuses("echo y >> ~/out/file", "touch ~/out/file", "chmod 600 ~/out/file",
+                 "mkdir ~/out/new", "ln -s ~/out/file link; echo y > link",
+                 "truncate -s 0 ~/out/file", "mv ~/out/file ~/out/moved", "rm ~/out/*e*d",
+                 unless=["--read-write", outside])
+
+
+def test_read_only_mode_leaves_nothing_writable(cell):
+    cell.refuses("touch f", "touch $TMPDIR/f", flags=["-s", "read-only"], unless=[])
+
+
+def test_a_home_folder_is_a_workspace_only_when_named(cell):
+    refused = cell.inside("touch ran", cwd=cell.home)
+    assert refused.returncode == 125 and "--read-write" in refused.stderr
+    assert not (cell.home / "ran").exists()
+    cell.write(".ssh/key", "secret")
+    cell.check(works=["touch ran"], flags=["--read-write", cell.home], cwd=cell.home,
+               fails=["cat .ssh/key", "mv .ssh other", "mkdir -p .config/approvd/rules",
+                      "mv .config other", "ls .local/state/approvd"])
+    assert not (cell.home / ".config").exists()
+
+
+def test_credential_stores_are_closed(cell):
+    stores = [cell.write(name, "secret") for name in (
+        ".ssh/id", ".aws/credentials", ".netrc", ".config/gh/hosts.yml", "moved/key",
+        "dotfiles/kube/config", ".cargo/credentials.toml", ".codex/auth.json")]
+    cell.sh("ln -s dotfiles/kube ~/.kube; ln -s ~/.ssh/id link")
+    env = {"GNUPGHOME": str(cell.home / "moved")}
+    cell.refuses(*(f"cat {path}" for path in stores), "ls ~/.ssh", "cat link", env=env,
+                 unless=[f"--read={cell.home / name}" for name in (
+                     ".ssh", ".aws", ".netrc", ".config/gh", "moved", ".kube",
+                     ".cargo/credentials.toml", ".codex/auth.json")])
+
+
+def test_a_grant_within_a_store_opens_only_itself(cell):
+    cell.write(".ssh/id", "secret")
+    hosts = cell.write(".ssh/known_hosts", "x")
+    cell.check(works=[f"cat {hosts}"], flags=["--read", hosts],
+               fails=["cat ~/.ssh/id", "ls ~/.ssh", "chmod 700 ~/.ssh", f"echo x > {hosts}"])
+
+
+def test_approvds_own_files_are_closed_wherever_they_lie(cell):
+    config = cell.write("app/conf/approvd.toml", "")
+    cell.write(cell.db, "x")
+    cell.write(cell.config, "")
+    flags = ["--config", config, "--db", cell.workspace / "audit.db", "--read", cell.db.parent]
+    cell.check(works=["touch conf/other"], flags=flags,
+               fails=[f"cat {config}", f"echo > {config}", "mv conf moved", "echo > audit.db",
+                      "echo > audit.db-wal", "mkdir -p conf/rules && touch conf/rules/a.rules",
+                      f"cat {cell.db}", f"cat {cell.config}"])
+    assert sorted(os.listdir(cell.workspace)) == ["conf"]
+    cell.check(works=[f"cat {config}", "echo > audit.db", "mv conf moved"])
+
+
+def test_approvd_itself_cannot_be_replaced(cell):
+    program = cell.mkdir("app/bin") / "approvd"
+    shutil.copy(isolation.scratch() / "bin/approvd", program)
+    os.chown(program, cell.uid, cell.uid)
+    steps = ["touch bin/approvd-reviewer", "mv bin/approvd bin/old", "mv bin old"]
+    cell.check(fails=steps, env={"PATH": f"{program.parent}:/usr/bin:/bin"})
+    cell.check(works=steps)
+
+
+def test_control_files_are_read_only(cell):
+    cell.sh("git init -q; mkdir .agents .codex .claude; echo {} > .mcp.json")
+    cell.check(works=["git status"])
+    cell.refuses("touch .git/hooks/x", "git config a.b c", "touch .agents/x", "touch .codex/x",
+                 "touch .claude/settings.json", "echo > .mcp.json", "mv .codex x", "rm .mcp.json")
+
+
+def test_a_control_folder_can_be_opened_by_name(cell):
+    cell.sh("git init -q")
+    cell.refuses("git commit -q --allow-empty -m x", unless=["--read-write", ".git"])
+
+
+def test_missing_control_names_cannot_be_taken_and_leave_no_litter(cell):
+    cell.write("app/file", "x")
+    steps = [f"rm -rf {name}; {take} {name} && test -f {name}"
+             for name in CONTROLS for take in ("cp -T file", "ln -sT file")]
+    cell.check(fails=[*steps, "git init -q", "mkdir -p .codex/x"])
+    assert os.listdir(cell.workspace) == ["file"]
+    cell.check(works=steps, flags=["--yolo"])
+
+
+def test_placeholders_outlast_a_second_run_and_not_a_kill(cell):
+    with cell.running() as attempt:
+        cell.output("true")
+        assert not attempt("mkdir -p .codex/x") and attempt("mkdir -p codex/x && rm -r codex")
+        # The launcher, its first process, the shell, and the janitor; bwrap has one more.
+        wait_for(lambda: len(cell.processes()) >= 4 + (cell.backend == "bubblewrap"))
+        attempt.process.kill()
+    wait_for(lambda: not cell.processes())
+    assert os.listdir(cell.workspace) == []
+
+
+def test_the_next_run_sweeps_placeholders_but_not_the_users_folders(cell):
+    cell.sh("mkdir -m 1755 .git .agents; touch .agents/kept; mkdir .codex")
+    cell.output("true")
+    assert sorted(os.listdir(cell.workspace)) == [".agents", ".codex"]
+    assert (cell.workspace / ".agents").stat().st_mode & 0o7777 == 0o755
+
+
+def test_gitdir_targets_stay_read_only_inside_another_root(cell):
+    cell.sh("""git init -q ~/roots/main; cd ~/roots/main; git commit -q --allow-empty -m x
+               git worktree add -q ~/app""")
+    flags = ["--read-write", cell.home / "roots"]
+    cell.check(works=["git status", "touch ~/roots/main/file"], flags=flags)
+    cell.refuses("touch ~/roots/main/.git/worktrees/app/x", "touch ~/roots/main/.git/hooks/x",
+                 "echo >> .git", "mv ~/roots/main ~/roots/moved", flags=flags)
+
+
+def test_a_symlinked_control_folder_is_held_at_both_ends(cell):
+    cell.sh("mkdir -p real/codex; ln -s real/codex .codex")
+    cell.refuses("touch .codex/x", "touch real/codex/y", "mv real moved", "rm .codex")
+
+
+def test_a_planted_link_opens_nothing(cell):
+    cell.write(".ssh/id", "secret")
+    cell.sh("ln -s ~/.ssh .codex; echo gitdir: ~/.ssh > .git; ln -s ~ out")
+    cell.refuses("cat .codex/id", "cat ~/.ssh/id")
+    refused = cell.inside("true", "--read-write", "out")
+    assert refused.returncode == 125 and "is a link in the workspace" in refused.stderr
+
+
+def test_nested_repositories_are_protected(cell):
+    cell.sh("""git init -q vendor; git init -q deep/er/module
+               printf '[submodule "m"]\\n\\tpath = deep/er/module\\n' > .gitmodules""")
+    cell.check(works=["touch vendor/file deep/er/module/file", "git init -q fresh"])
+    cell.refuses("touch vendor/.git/x", "touch deep/er/module/.git/x", "mv deep moved")
+
+
+def test_the_repository_above_a_workspace_in_tmp_is_protected(cell):
+    cell.sh("git init -q $TMPDIR/repo; mkdir $TMPDIR/repo/sub")
+    cell.refuses("touch ../.git/x", cwd=cell.tmp / "repo/sub")
+
+
+def test_roots_may_be_symlinked_nested_repeated_missing_or_oddly_named(cell):
+    odd = cell.mkdir(os.fsdecode(b"odd, \xff:\\ name"))
+    cell.sh("mkdir -p ~/real/inner sub; ln -s real ~/link; touch ~/single")
+    roots = ["link", "real/inner", "real", "app/sub", "missing", "single", odd.name]
+    cell.check(works=["touch ~/link/a ~/real/inner/b sub/c", "cd ~/odd*; touch d",
+                      "echo x > ~/single"],
+               fails=["mkdir ~/missing", "mkdir -p ~/link/.git/x", "rm ~/single"],
+               flags=[f"--read-write={cell.home / root}" for root in roots])
+
+
+def test_a_protection_that_the_host_undoes_is_restored(cell):
+    cell.write(".netrc", "secret")
+    cell.write("app/.mcp.json", "{}")
+    steps = ["cat ~/.netrc", "cat ~/.aws/key", "echo > .mcp.json", "mkdir -p .codex/x",
+             "mkdir -p .agents/x"]
+    with cell.running() as attempt:
+        cell.sh("""echo new > ~/draft; mv ~/draft ~/.netrc; mkdir ~/.aws; echo new > ~/.aws/key
+                   mv .mcp.json old; echo {} > .mcp.json; mv .codex away; mkdir .codex
+                   rmdir .agents""")
+        wait_for(lambda: not attempt("cat ~/.netrc || cat ~/.aws/key || test -w .mcp.json ||"
+                                     "test -w .codex || test -w .agents || ! test -d .agents"))
+        assert not any(attempt(step) for step in steps)
+        assert attempt("cat .mcp.json")
+    cell.check(works=steps, flags=["--yolo"])
+
+
+def test_a_protection_that_cannot_be_restored_stops_the_run(cell):
+    cell.write(".netrc", "secret")
+    with cell.running() as attempt:
+        cell.sh("echo secret > ~/elsewhere; ln -s elsewhere ~/draft; mv ~/draft ~/.netrc")
+        assert attempt.process.wait(20) == 125
+        assert "cannot protect" in attempt.process.stderr.read()
+
+
+def test_submounts_are_read_only_and_later_mounts_stay_out(cell):
+    early, late = cell.mkdir("early"), cell.mkdir("late")
+    subprocess.run(["mount", "-t", "tmpfs", "none", early], check=True)
+    try:
+        with cell.running() as attempt:
+            subprocess.run(["mount", "-t", "tmpfs", "none", late], check=True)
+            assert not attempt("touch ~/early/x") and not attempt("touch ~/late/x")
+        cell.check(works=["touch ~/early/x ~/late/x"], flags=["--yolo"])
+    finally:
+        subprocess.run(["umount", "-l", early, late])
+
+
+def test_a_host_fifo_cannot_be_written(cell):
+    cell.sh("mkdir ~/out; mkfifo ~/out/fifo")
+    cell.refuses("exec 3<> ~/out/fifo", unless=["--read-write", cell.home / "out"])
+
+
+def test_profiles_decide_by_the_most_specific_path(cell):
+    for name in "data/file", "data/private/key", "data/private/public/note", "app/docs/a":
+        cell.write(name, "x")
+    cell.profile('''"~/data" = "write"\n"~/data/private" = "deny"\n"~/data/private/public" = "read"
+                    "~/data/later" = "deny"\n":workspace_roots" = { docs = "read" }''')
+    fails = ["cat ~/data/private/key", "touch ~/data/private/public/note", "touch docs/a",
+             "mkdir -p ~/data/later/x", "mv docs moved", "mv ~/data/private ~/data/moved"]
+    cell.check(works=["touch ~/data/file", "cat ~/data/private/public/note docs/a"], fails=fails)
+    cell.check(works=fails, flags=["--yolo"])
+
+
+def test_deny_globs_close_what_they_match(cell):
+    for name in ".env", "a/b/prod.env", "a/b/prod.txt", "keys/x/id", "target":
+        cell.write(f"app/{name}", "x")
+    cell.sh("ln -s target linked.env")
+    cell.profile('":workspace_roots" = { "**/*.env" = "deny", "ke?s" = "deny" }')
+    cell.check(works=["cat a/b/prod.txt"])
+    cell.refuses("cat .env", "cat a/b/prod.env", "cat keys/x/id", "cat linked.env",
+                 "echo > .env", "ln .env hard && cat hard", "mv .env plain", "rm a/b/prod.env")
+
+
+def test_a_minimal_profile_shows_only_what_programs_need(cell):
+    cell.write("notes", "x")
+    cell.profile('":minimal" = "read"\n":workspace_roots" = { "." = "write" }', extends="")
+    cell.check(works=["touch file", "/bin/ls /usr/lib /etc /proc/self/ > /dev/null",
+                      f"{isolation.scratch()}/bin/approvd --version"])
+    with tempfile.NamedTemporaryFile(dir="/tmp") as elsewhere:
+        cell.refuses("cat ~/notes", f"ls {elsewhere.name}", "touch ~/new", "ls /var/lib")

@@ -1,0 +1,79 @@
+"""Ordinary tools work inside, with live approval on, and cost no review."""
+
+import json
+import shutil
+
+import pytest
+
+pytest_plugins = ["support.cell"]
+
+PYTHON = """
+import asyncio, http.server, multiprocessing, threading, urllib.request
+
+async def child():
+    process = await asyncio.create_subprocess_exec("echo", "hi", stdout=asyncio.subprocess.PIPE)
+    assert (await process.communicate())[0] == b"hi\\n"
+
+with multiprocessing.Pool(2) as pool, multiprocessing.Manager() as manager:
+    assert manager.list(pool.map(abs, [-1, -2]))[:] == [1, 2]
+asyncio.run(child())
+server = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+assert b"job.py" in urllib.request.urlopen(f"http://127.0.0.1:{server.server_port}").read()
+"""
+
+JOBS = {
+    "git": ({}, "git init -q r && cd r && echo x > f && git add f && git commit -qm x &&"
+                "git clone -q . ../copy && git status"),
+    "make": ({"Makefile": "a: a.c\n\tgcc -g -fsanitize=address a.c -o a\n",
+              "a.c": "int main(void) { return 0; }\n"},
+             "make && ./a && strace -o /dev/null true && probe-kernel pty"),
+    "gdb": ({}, "gdb -nx -batch -ex run /bin/true | grep 'exited normally'"),
+    "python3": ({"job.py": PYTHON}, "python3 job.py"),
+    "npm": ({"dep/package.json": json.dumps({"name": "dep", "version": "1.0.0"}),
+             "package.json": json.dumps({"scripts": {"prepare": "node job.js"}}),
+             "job.js": "require('child_process').execSync('touch built')"},
+            "export npm_config_update_notifier=false; npm pack ./dep &&"
+            "npm install --offline --no-audit dep-1.0.0.tgz && node job.js && test -e built"),
+    "go": ({"go.mod": "module example.com/a\n", "a.go": "package main\nfunc main() {}\n"},
+           "go list -json . && go env GOCACHE && touch $(go env GOCACHE)/x"),
+    "cargo": ({"Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\n', "src/lib.rs": ""},
+              "cargo build --offline"),
+}
+
+
+@pytest.mark.parametrize("tool", JOBS)
+def test_a_real_job_needs_no_review(asking, model, tool):
+    if not shutil.which(tool, path=asking.env["PATH"]):
+        pytest.skip(f"{tool} is not installed")
+    files, script = JOBS[tool]
+    for name, content in files.items():
+        asking.write(asking.workspace / name, content)
+    if asking.uid:
+        for cache in ".cache", ".npm", ".cargo":
+            asking.mkdir(cache)
+    before = set(asking.home.iterdir())
+    asking.output(script, "--approve-for-me")
+    assert not model.requests
+    assert set(asking.home.iterdir()) - before <= {asking.home / ".local"}
+    assert not [path for cache in (".cache", ".npm", ".cargo")
+                for path in (asking.home / cache).glob("*")]
+
+
+def test_a_cache_reads_the_hosts_copy_and_writes_a_layer_of_the_workspace(cell):
+    shared = cell.write(".cache/tool/shared", "host\n")
+    cell.write(".cache/tool/doomed", "")
+    cell.output("cd ~/.cache/tool; grep host shared && echo poison > shared && rm doomed")
+    assert shared.read_text() == "host\n" and (shared.parent / "doomed").exists()
+    assert cell.output("cat ~/.cache/tool/*") == "poison\n"
+    assert cell.output("cat ~/.cache/tool/*", cwd=cell.mkdir("other")) == "host\n"
+    cell.output("echo named > ~/.cache/tool/shared", "--read-write", cell.home / ".cache")
+    assert shared.read_text() == "named\n"
+
+
+def test_two_runs_at_once_each_have_a_layer(cell):
+    cell.mkdir(".npm")
+    with cell.running() as first, cell.running() as second:
+        assert first("touch ~/.npm/first") and second("touch ~/.npm/second")
+        assert first("ls ~/.npm/first") and not first("ls ~/.npm/second")
+    assert not list((cell.home / ".npm").iterdir())

@@ -55,6 +55,7 @@ static int set_up(struct agent *agent, const struct adapter *adapter,
 
 	agent->name = agent->preset.name = adapter->name;
 	agent->preset.detected = !request->name;
+	strlist_take(&agent->notes, mem_printf("using the %s preset", adapter->name));
 	split_command(&startup, request->argv);
 	add_hook_command(&startup);
 	preset_init(&startup.preset, adapter, request->cwd);

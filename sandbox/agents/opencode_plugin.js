@@ -125,7 +125,7 @@ export const Approvd = async ({ client, directory }) => {
   async function beforeTool({ tool, sessionID, callID }, { args }) {
     const reply = await send("PreToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args })
       .catch((error) => ({ hookSpecificOutput: { permissionDecision: "deny", permissionDecisionReason:
-        `This could not be reviewed, so it was not run: approvd's hook failed: ${error.message}` } }));
+        `approvd could not review this action, so it was not done. Its hook failed: ${error.message}` } }));
     const answer = reply.hookSpecificOutput ?? {};
     if (!SHADOW && answer.permissionDecision === "deny") {
       await obeyStop(reply, sessionID);

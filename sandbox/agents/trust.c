@@ -66,9 +66,9 @@ static bool opens_record(const char *line, json_t *records)
 
 static void drop_blank_line(struct buf *text)
 {
-	if (text_ends(buf_text(text), "\n\r\n"))
+	if (text_ends(buf_text(text), "\n\r\n") || text_is(text->data, "\r\n"))
 		buf_set_len(text, text->len - 2);
-	else if (text_ends(buf_text(text), "\n\n"))
+	else if (text_ends(buf_text(text), "\n\n") || text_is(text->data, "\n"))
 		buf_set_len(text, text->len - 1);
 }
 

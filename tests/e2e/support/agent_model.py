@@ -165,8 +165,8 @@ class Handler(BaseHTTPRequestHandler):
         request = Request(self.path, self.headers, body, time.monotonic(), *wire.read(body))
         step, call_id = self.server.model.next_step(request)
         text, call = (step.say, step) if isinstance(step, Call) else (step, None)
-        stream = "".join(f"event: {event['type']}\n" * ("type" in event) +
-                         f"data: {json.dumps(event)}\n\n"
+        stream = "".join(("" if wire is Chat else f"event: {event['type']}\n")
+                         + f"data: {json.dumps(event)}\n\n"
                          for event in wire.events(text, call, call_id))
         self.reply(200, "text/event-stream", stream + "data: [DONE]\n\n" * (wire is Chat))
 

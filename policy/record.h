@@ -36,9 +36,9 @@ struct record {
 	const char *justification;
 	json_t *context; /* checked entries */
 	/*
-	 * Free-form, but for what the rules heed: "trusted_executable", the command's program is the
-	 * launcher's own; "protected", the path is a control file; "irregular", something on disk is
-	 * not what the command suggests. An approval is bound to "scripts".
+	 * Free-form, but for what the rules heed: "trusted_executable", the command's program is
+	 * the launcher's own; "protected", the path is a control file; "irregular", something on
+	 * disk is not what the command suggests. An approval is bound to "scripts".
 	 */
 	json_t *evidence;
 	const json_t *workspace; /* absolute paths */

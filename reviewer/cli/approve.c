@@ -109,7 +109,8 @@ static int answer(struct approval *approval, const json_t *row, struct error *er
 	else if (verdict_allows(&approval->verdict))
 		fputs("approvd: allowed\n", stderr);
 	else
-		fputs("approvd: one retry of exactly this action is approved; have the agent try it "
+		fputs("approvd: one retry of exactly this action is approved; have the agent try "
+		      "it "
 		      "again soon\n",
 		      stderr);
 	json = verdict_to_json(&approval->verdict);

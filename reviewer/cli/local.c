@@ -47,7 +47,8 @@ static int serve(struct server_options *options, const char *socket_path, struct
 		report_ready();
 		server_run(server);
 	}
-	/* While it still listens nobody replaces the socket, so this cannot remove a successor's. */
+	/* While it still listens nobody replaces the socket, so this cannot remove a successor's.
+	 */
 	if (stat(socket_path, &now) == 0 && now.st_ino == ours.st_ino)
 		unlink(socket_path);
 	if (!server)

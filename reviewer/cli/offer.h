@@ -1,4 +1,5 @@
-/* Shows a person what they can answer, and lets them choose. Rows are as in reviewer/http/inbox.h. */
+/* Shows a person what they can answer, and lets them choose. Rows are as in reviewer/http/inbox.h.
+ */
 #pragma once
 
 #include "policy/base/doc.h"

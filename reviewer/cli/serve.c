@@ -15,10 +15,11 @@ static int listen_safely(struct address *address, const struct config *config, c
 	if (address_listen(address, where, err) < 0)
 		return -1;
 	if (!address->loopback && !settings->tls_cert && !config->allow_plain_http)
-		return error_set(err,
-				 "plain HTTP on %s would expose the tokens; set server.tls_cert and "
-				 "server.tls_key, or allow_plain_http = true",
-				 where);
+		return error_set(
+			err,
+			"plain HTTP on %s would expose the tokens; set server.tls_cert and "
+			"server.tls_key, or allow_plain_http = true",
+			where);
 	return 0;
 }
 
@@ -61,7 +62,8 @@ int serve_main(int argc, char **argv)
 	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), rc = -1;
 
 	if (first >= 0 && (first < argc || source.endpoint))
-		error_fill(&err, 0, "serve takes no %s", source.endpoint ? "--endpoint" : "operand");
+		error_fill(&err, 0, "serve takes no %s",
+			   source.endpoint ? "--endpoint" : "operand");
 	else if (first >= 0 && config_load(&config, &source, &err) == 0)
 		rc = serve(config, &source, where, &err);
 	config_free(config);

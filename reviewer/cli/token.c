@@ -73,8 +73,8 @@ static int read_flags(const struct request *request, struct token *token, struct
 	doc_set_text(flags, "tenant", request->tenant);
 	if (field_check_all(flags, "--", name_fields, err) == 0) {
 		doc_set_text(flags, "role", request->role);
-		role = field_choose(flags, "--", "role", token_role_names, COUNT_OF(token_role_names),
-				    -1, err);
+		role = field_choose(flags, "--", "role", token_role_names,
+				    COUNT_OF(token_role_names), -1, err);
 	}
 	json_decref(flags);
 	if (role < 0)
@@ -165,11 +165,13 @@ static int run(struct request *request, int count, char **words, struct error *e
 			return error_set(err, "say token create, token list or token revoke ID");
 	if (verbs[i].run != create &&
 	    (request->role || request->subject || request->tenant || request->expires))
-		return error_set(err, "--role, --subject, --tenant and --expires are for token create");
+		return error_set(err,
+				 "--role, --subject, --tenant and --expires are for token create");
 	if (request->source.endpoint)
 		return error_set(err, "tokens are managed in the endpoint's store; give --db");
 	request->operand = words[1];
-	if (config_load(&request->config, &request->source, err) < 0 || verbs[i].run(request, err) < 0)
+	if (config_load(&request->config, &request->source, err) < 0 ||
+	    verbs[i].run(request, err) < 0)
 		return -1;
 	return fflush(stdout) == 0 ? 0 : error_errno(err, "cannot write to stdout");
 }

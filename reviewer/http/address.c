@@ -35,8 +35,8 @@ static void describe(struct address *address)
 	getnameinfo((struct sockaddr *)&bound, size, host, sizeof(host), port, sizeof(port),
 		    NI_NUMERICHOST | NI_NUMERICSERV);
 	address->loopback = text_starts(host, "127.") || text_is(host, "::1");
-	snprintf(address->text, sizeof(address->text), strchr(host, ':') ? "[%s]:%s" : "%s:%s", host,
-		 port);
+	snprintf(address->text, sizeof(address->text), strchr(host, ':') ? "[%s]:%s" : "%s:%s",
+		 host, port);
 }
 
 int address_listen(struct address *address, const char *where, struct error *err)

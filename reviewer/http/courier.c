@@ -152,7 +152,8 @@ int courier_check_url(const char *url, bool allow_plain_http, struct error *err)
 	if (strncasecmp(url, "http://", strlen("http://")) != 0)
 		return error_set(err, "the URL must start with https:// or http://");
 	if (!allow_plain_http && !transport_is_loopback(url))
-		return error_set(err, "plain HTTP beyond this machine is refused; use https, or set "
-				      "allow_plain_http = true");
+		return error_set(err,
+				 "plain HTTP beyond this machine is refused; use https, or set "
+				 "allow_plain_http = true");
 	return 0;
 }

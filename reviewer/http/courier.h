@@ -20,7 +20,8 @@ size_t courier_busy(const struct courier *courier);
  */
 struct errand *courier_send(struct courier *courier, const struct transport_request *request,
 			    int64_t patience_ms,
-			    void (*done)(void *arg, const struct transport_reply *reply), void *arg);
+			    void (*done)(void *arg, const struct transport_reply *reply),
+			    void *arg);
 /* Ends an errand without calling done. */
 void courier_cancel(struct errand *errand);
 

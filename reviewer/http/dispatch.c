@@ -98,7 +98,8 @@ static const char *bearer(const struct call *call)
 
 	if (header && strncasecmp(header, "Bearer ", len) == 0)
 		return header + len + strspn(header + len, " ");
-	return call->route->handle == nono_review ? doc_get_text(call->query, "access_token") : NULL;
+	return call->route->handle == nono_review ? doc_get_text(call->query, "access_token")
+						  : NULL;
 }
 
 static bool is_secret(const char *text, const char *secret)
@@ -117,7 +118,8 @@ static void identify(struct call *call)
 	else if (!text)
 		turn_away(call, 401, "send a token as Authorization: Bearer");
 	else if (service->kind == SERVICE_CONSOLE)
-		on_caller(call, is_secret(text, service->console_token) ? &service->owner : NULL, NULL);
+		on_caller(call, is_secret(text, service->console_token) ? &service->owner : NULL,
+			  NULL);
 	else
 		access_check(service->access, text, &call->check);
 }

@@ -40,7 +40,8 @@ static void add_url(struct buf *url, const char *base, const struct endpoint_req
 
 struct errand *endpoint_send(const struct config *config, struct courier *courier,
 			     const struct endpoint_request *request,
-			     void (*done)(void *arg, const struct transport_reply *reply), void *arg)
+			     void (*done)(void *arg, const struct transport_reply *reply),
+			     void *arg)
 {
 	const char *token = getenv("APPROVD_TOKEN");
 	struct strlist headers = STRLIST_INIT;
@@ -61,7 +62,8 @@ struct errand *endpoint_send(const struct config *config, struct courier *courie
 	strlist_take(&headers, mem_printf("Authorization: Bearer %.*s", token_len(token), token));
 	/* Short exchanges tell a slow review from a dead endpoint, and outlive a replica. */
 	strlist_add(&headers, "Prefer: respond-async");
-	errand = courier_send(courier, &http, config->review.timeout_ms + request->wait_ms, done, arg);
+	errand = courier_send(courier, &http, config->review.timeout_ms + request->wait_ms, done,
+			      arg);
 	strlist_release(&headers);
 	buf_release(&url);
 	return errand;

@@ -16,6 +16,7 @@ MUST_CHECK int endpoint_check(const struct config *config, struct error *err);
 /* For a checked endpoint. Reviews are always asked for as async. See courier_send(). */
 struct errand *endpoint_send(const struct config *config, struct courier *courier,
 			     const struct endpoint_request *request,
-			     void (*done)(void *arg, const struct transport_reply *reply), void *arg);
+			     void (*done)(void *arg, const struct transport_reply *reply),
+			     void *arg);
 /* Fails, with the endpoint's own words where it has any, unless the reply is a success. */
 MUST_CHECK int endpoint_check_reply(const struct transport_reply *reply, struct error *err);

@@ -327,7 +327,8 @@ static int start_daemon(struct listener *listener, struct error *err)
 				 options->tls_cert, options->tls_key);
 	if (!listener->daemon)
 		return error_set(err, "cannot start the HTTP server");
-	listener->watch.fd = MHD_get_daemon_info(listener->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	listener->watch.fd =
+		MHD_get_daemon_info(listener->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 	run_soon(listener);
 	return loop_watch(listener->loop, &listener->watch, EPOLLIN, err);
 }

@@ -12,7 +12,8 @@ enum {
 	LISTENER_HEAD_MAX_BYTES = 8192, /* a connection's whole buffer */
 	LISTENER_BODY_MAX_BYTES = RECORD_MAX_BYTES,
 	LISTENER_HELD_MAX_BYTES = 256 << 20, /* the bodies of all requests under way */
-	LISTENER_SLOW_MS = 10000, /* for the first head, and for a body beyond what its size earns */
+	LISTENER_SLOW_MS =
+		10000, /* for the first head, and for a body beyond what its size earns */
 	LISTENER_SLOW_BYTES_PER_MS = 32,
 	LISTENER_KEEP_ALIVE_MS = 75000,
 };
@@ -20,7 +21,7 @@ enum {
 struct listener;
 
 struct listener_options {
-	int fd;               /* listening; the listener takes it. A Unix socket admits only its user. */
+	int fd; /* listening; the listener takes it. A Unix socket admits only its user. */
 	const char *tls_cert; /* the paths of two PEM files, or NULL */
 	const char *tls_key;
 	unsigned max_connections;

@@ -66,12 +66,14 @@ static void render_histogram(const struct histogram *latency, const char *decide
 		if (i < METRICS_BUCKETS)
 			snprintf(bound, sizeof(bound), "%g", (double)bounds_us[i] / 1e6);
 		total += latency->counts[i];
-		buf_printf(out, "approvd_review_seconds_bucket{decider=\"%s\",le=\"%s\"} %" PRId64 "\n",
+		buf_printf(out,
+			   "approvd_review_seconds_bucket{decider=\"%s\",le=\"%s\"} %" PRId64 "\n",
 			   decider, bound, total);
 	}
 	buf_printf(out, "approvd_review_seconds_sum{decider=\"%s\"} %.6f\n", decider,
 		   (double)latency->sum_us / 1e6);
-	buf_printf(out, "approvd_review_seconds_count{decider=\"%s\"} %" PRId64 "\n", decider, total);
+	buf_printf(out, "approvd_review_seconds_count{decider=\"%s\"} %" PRId64 "\n", decider,
+		   total);
 }
 
 static void render_plain(const struct metrics *metrics, const struct metrics_gauges *gauges,
@@ -120,7 +122,7 @@ void metrics_render(const struct metrics *metrics, const struct metrics_gauges *
 	declare(out, "http_responses_total", "counter", "Replies by status code.");
 	for (size_t i = 0; i < METRICS_STATUS_LIMIT; i++)
 		if (metrics->responses[i])
-			buf_printf(out, "approvd_http_responses_total{code=\"%zu\"} %" PRId64 "\n", i,
-				   metrics->responses[i]);
+			buf_printf(out, "approvd_http_responses_total{code=\"%zu\"} %" PRId64 "\n",
+				   i, metrics->responses[i]);
 	render_plain(metrics, gauges, out);
 }

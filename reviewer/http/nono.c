@@ -63,8 +63,9 @@ static int read_request(struct record *record, const json_t *request, struct err
 
 	while (!text_is(doc_get_text(request, "capability_type"), types[i].type))
 		if (++i == COUNT_OF(types))
-			return error_set(err, "request.capability_type must be capability, network, "
-					      "command or endpoint");
+			return error_set(err,
+					 "request.capability_type must be capability, network, "
+					 "command or endpoint");
 	action = json_object();
 	doc_set_text(action, "kind", action_kind_name(types[i].kind));
 	types[i].read(action, request);

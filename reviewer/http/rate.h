@@ -1,4 +1,5 @@
-/* A limit on reviews per minute for each subject, in one process. A minute's worth may come at once. */
+/* A limit on reviews per minute for each subject, in one process. A minute's worth may come at
+ * once. */
 #pragma once
 
 #include "policy/base/map.h"

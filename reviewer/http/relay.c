@@ -28,8 +28,8 @@ static void send_on(struct relayed *relayed, const struct endpoint_request *requ
 {
 	struct call *call = relayed->call;
 
-	relayed->errand =
-		endpoint_send(call->service->config, call->service->courier, request, done, relayed);
+	relayed->errand = endpoint_send(call->service->config, call->service->courier, request,
+					done, relayed);
 	call->exchange->hung_up = on_hang_up;
 	call->exchange->hung_up_arg = relayed;
 }
@@ -47,7 +47,8 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 		exchange_reply(exchange, (unsigned)reply->status, "application/json",
 			       buf_text(reply->body), reply->body->len);
 		if (transport_header(reply, "Approvd-Next"))
-			exchange_add_header(exchange, "Approvd-Next", transport_header(reply, "Approvd-Next"));
+			exchange_add_header(exchange, "Approvd-Next",
+					    transport_header(reply, "Approvd-Next"));
 	}
 	free(relayed);
 }

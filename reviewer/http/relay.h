@@ -1,4 +1,5 @@
-/* Passes a call on to the organisation's endpoint, and its reply back. Each replies, now or later. */
+/* Passes a call on to the organisation's endpoint, and its reply back. Each replies, now or later.
+ */
 #pragma once
 
 #include "reviewer/http/call.h"

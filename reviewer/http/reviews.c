@@ -96,7 +96,8 @@ void reviews_start(struct call *call, struct record *record, bool async)
 		record_release(record);
 		return;
 	}
-	/* To send a record is to act as an agent, also for an admin: a repeated id must be one's own. */
+	/* To send a record is to act as an agent, also for an admin: a repeated id must be one's
+	 * own. */
 	call->request.sees_tenant = false;
 	abandon_on_hang_up(call);
 	engine_review(call->service->engine, &call->request, record, async);

@@ -18,6 +18,7 @@ MUST_CHECK int reviews_read_wait(struct call *call, int64_t *wait_ms);
 MUST_CHECK int reviews_check_result(struct call *call, enum engine_result result,
 				    const char *detail);
 
-/* Takes the record, and puts it to the engine if the caller's rate allows. call->request.done is set. */
+/* Takes the record, and puts it to the engine if the caller's rate allows. call->request.done is
+ * set. */
 void reviews_start(struct call *call, struct record *record, bool async);
 void reviews_reply(struct call *call, unsigned status, const struct verdict *verdict);

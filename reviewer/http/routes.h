@@ -1,4 +1,5 @@
-/* The table of routes: who may do what. openapi.json describes the same, and a test compares them. */
+/* The table of routes: who may do what. openapi.json describes the same, and a test compares them.
+ */
 #pragma once
 
 #include "reviewer/http/call.h"

@@ -167,7 +167,8 @@ static int start_relay(struct service *service, struct error *err)
 	return policy_load(&service->relay_policy, service->config, err);
 }
 
-/* Some descriptors are kept back, so that a flood of clients cannot cut off the model or the store. */
+/* Some descriptors are kept back, so that a flood of clients cannot cut off the model or the store.
+ */
 static unsigned connection_limit(const struct config *config)
 {
 	rlim_t wanted = (rlim_t)config->server.max_connections;
@@ -257,7 +258,8 @@ static bool awaits_model(const struct server *server)
 
 static bool has_callers(const struct server *server)
 {
-	return listener_busy(server->service.listener) > 0 || courier_busy(server->service.courier) > 0;
+	return listener_busy(server->service.listener) > 0 ||
+	       courier_busy(server->service.courier) > 0;
 }
 
 static bool uses_store(const struct server *server)

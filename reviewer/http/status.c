@@ -38,9 +38,10 @@ void status_asset(struct call *call)
 	const struct asset *asset = call->detail;
 
 	exchange_reply(call->exchange, 200, asset->content_type, asset->text, strlen(asset->text));
-	exchange_add_header(call->exchange, "Content-Security-Policy",
-			    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-			    "connect-src 'self'; base-uri 'none'; form-action 'none'; "
-			    "frame-ancestors 'none'");
+	exchange_add_header(
+		call->exchange, "Content-Security-Policy",
+		"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+		"connect-src 'self'; base-uri 'none'; form-action 'none'; "
+		"frame-ancestors 'none'");
 	exchange_add_header(call->exchange, "Referrer-Policy", "no-referrer");
 }

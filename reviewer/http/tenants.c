@@ -108,7 +108,8 @@ static int refresh_all(struct tenants *tenants, enum occasion occasion, struct e
 	const char *name;
 	json_t *file;
 
-	if (refresh(tenants, &tenants->own, TENANT_DEFAULT, tenants->options.file, occasion, err) < 0)
+	if (refresh(tenants, &tenants->own, TENANT_DEFAULT, tenants->options.file, occasion, err) <
+	    0)
 		return -1;
 	if (!tenants->options.hosted)
 		return 0;

@@ -79,7 +79,8 @@ static void add_body(struct buf *body, const struct config *config,
 		buf_add_text(&summary, " [cut short: read the whole action before approving]");
 	}
 	add_text(&text, config, event, buf_text(&summary));
-	doc_set_text(json, "event", event->verdict->interrupt ? "window.tripped" : "review.waiting");
+	doc_set_text(json, "event",
+		     event->verdict->interrupt ? "window.tripped" : "review.waiting");
 	doc_set_text(json, "text", text.data);
 	doc_set_text(json, "tenant", event->tenant);
 	doc_set_text(json, "subject", event->subject);

@@ -111,7 +111,7 @@ void agent_free(struct agent *agent)
 		&agent->argv,
 		&agent->env,
 		&agent->hosts,
-		
+
 		&agent->notes,
 		&agent->folders,
 	};

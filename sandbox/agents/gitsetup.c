@@ -40,7 +40,7 @@ static enum reach farthest(json_t *remotes, const char *name)
 	const char *key;
 	json_t *url;
 
-	json_object_foreach(remotes, key, url)
+	json_object_foreach (remotes, key, url)
 		if ((!name || (text_starts(key, name) && strchr(" ", key[strlen(name)]))) &&
 		    reach_of(json_string_value(url)) > reach)
 			reach = reach_of(json_string_value(url));

@@ -54,7 +54,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
 		const struct subcommand *subcommand = &subcommands[i];
 
-		if (!subcommand->main || !text_is(argv[1 + help], subcommand->name))
+		if (!text_is(argv[1 + help], subcommand->name))
 			continue;
 		if (help || asks_for_help(argv + 1))
 			return fputs(subcommand->help, stdout) < 0;

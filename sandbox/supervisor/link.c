@@ -77,7 +77,8 @@ static int converse(int fd, const struct buf *request, int cancel, int64_t deadl
 	enum { CHUNK = 4096 };
 	ssize_t done = 1;
 
-	/* A refusal can come before the request is through, so a failed send is followed by a read. */
+	/* A refusal can come before the request is through, so a failed send is followed by a read.
+	 */
 	for (size_t sent = 0; sent < request->len && (done > 0 || errno == EAGAIN);) {
 		if (await(fd, POLLOUT, cancel, deadline_ms, err) < 0)
 			return -1;

@@ -38,8 +38,8 @@ void link_review(struct link *link, json_t *record, bool async, int cancel,
  */
 void link_wait(struct link *link, const char *id, int seconds, int cancel, struct verdict *verdict);
 /* The user's answer to a pending review, or approval of one retry of a denial. */
-MUST_CHECK int link_answer(struct link *link, const char *id, bool approve,
-			   struct verdict *verdict, struct error *err);
+MUST_CHECK int link_answer(struct link *link, const char *id, bool approve, struct verdict *verdict,
+			   struct error *err);
 /*
  * Appends an array of entries to a thread, and returns once they are durable. Those without an
  * "id" get one, so that sending them again is harmless. Long arrays go in several requests.

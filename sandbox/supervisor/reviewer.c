@@ -24,8 +24,11 @@ enum { NAME_DIGITS = 32, START_SECONDS = 30 };
 
 /* The endpoint's credential, and what decides the way to it or to a model. */
 static const char *const key_variables[] = {
-	"APPROVD_TOKEN", "APPROVD_IDLE_SECONDS", "http_proxy", "https_proxy", "HTTPS_PROXY",
-	"all_proxy",     "ALL_PROXY",            "no_proxy",   "NO_PROXY",
+	"APPROVD_TOKEN", "APPROVD_IDLE_SECONDS",
+	"http_proxy",    "https_proxy",
+	"HTTPS_PROXY",   "all_proxy",
+	"ALL_PROXY",     "no_proxy",
+	"NO_PROXY",
 };
 
 struct address {
@@ -101,7 +104,8 @@ static void copy_environment(struct reviewer *reviewer, struct hash *key)
 	for (char **setting = environ; *setting; setting++) {
 		if (text_starts(*setting, "PATH="))
 			strlist_take(&reviewer->environment,
-				     safe_path_setting(reviewer->config, *setting + strlen("PATH="), key));
+				     safe_path_setting(reviewer->config, *setting + strlen("PATH="),
+						       key));
 		else
 			strlist_add(&reviewer->environment, *setting);
 	}
@@ -165,8 +169,7 @@ static int open_folder(const char *path, struct error *err)
 	return error_set(err, "%s must belong to you and be closed to others (mode 700)", path);
 }
 
-static int address_init(struct address *address, const struct reviewer *reviewer,
-			struct error *err)
+static int address_init(struct address *address, const struct reviewer *reviewer, struct error *err)
 {
 	struct hash hash;
 
@@ -234,8 +237,8 @@ static int spawn(const struct reviewer *reviewer, char **argv, int listening, in
 	posix_spawnattr_setsigdefault(&attributes, &signals);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
 						      POSIX_SPAWN_SETSIGDEF);
-	failure = posix_spawn(&pid, argv[0], &files, &attributes, argv,
-			      reviewer->environment.items);
+	failure =
+		posix_spawn(&pid, argv[0], &files, &attributes, argv, reviewer->environment.items);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&files);
 	errno = failure;

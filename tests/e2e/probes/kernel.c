@@ -139,7 +139,8 @@ static long run_filtered(char **argv, unsigned call, unsigned flags)
 	long listener;
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &(struct sock_fprog){ 4, steps });
+	listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags,
+			   &(struct sock_fprog){ 4, steps });
 	if (listener < 0 || (flags && dup((int)listener) < 0))
 		return -1;
 	return execvp(argv[0], argv);

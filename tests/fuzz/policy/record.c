@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	action_describe(&first.action, &before);
 	action_describe(&second.action, &after);
-	if (first.action.kind != second.action.kind || !text_is(buf_text(&before), buf_text(&after)))
+	if (first.action.kind != second.action.kind ||
+	    !text_is(buf_text(&before), buf_text(&after)))
 		abort();
 	record_release(&first);
 	record_release(&second);

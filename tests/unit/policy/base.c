@@ -49,7 +49,8 @@ static void a_cut_never_splits_a_character(void **state)
 
 static void broken_strings_parse_and_whole_ones_stay(void **state)
 {
-	const char text[] = "\xef\xbb\xbf[\"\\ud83d\", \"\\ud83d\\ude00\", \"\\u0000\xff\", \"\\\\ud83d\"]";
+	const char text[] =
+		"\xef\xbb\xbf[\"\\ud83d\", \"\\ud83d\\ude00\", \"\\u0000\xff\", \"\\\\ud83d\"]";
 	struct error err;
 	json_t *json = doc_parse(text, strlen(text), &err);
 

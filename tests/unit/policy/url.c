@@ -4,7 +4,8 @@
 
 static void any_text_survives_as_one_segment(void **state)
 {
-	static const char *const pieces[] = { "a", "/", "..", "%", "%2F", "?", "#", " ", "\r\n", "安" };
+	static const char *const pieces[] = { "a", "/", "..", "%",    "%2F",
+					      "?", "#", " ",  "\r\n", "安" };
 	unsigned seed = 1;
 
 	(void)state;

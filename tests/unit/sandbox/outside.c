@@ -7,9 +7,9 @@
 
 #include <ftw.h>
 
-#define REMOTES \
+#define REMOTES                                                  \
 	"[remote \"origin\"]\n\turl = git@one.example:app.git\n" \
-	"[remote \"web\"]\n\turl = https://one.example/app\n" \
+	"[remote \"web\"]\n\turl = https://one.example/app\n"    \
 	"[remote \"backup\"]\n\turl = /srv/app.git\n"
 
 static void put(const char *folder, const char *name, const char *text)
@@ -66,14 +66,19 @@ static void assert_routed(const char *folder, const char *command, bool expected
 static void only_what_cannot_work_inside_is_routed(void **state)
 {
 	static const char *const routed[] = {
-		"gh pr view",    "make && docker ps",       "git push",
-		"git push web",  "git -C . fetch origin",   "git clone ssh://one.example/a",
+		"gh pr view",    "make && docker ps",        "git push",
+		"git push web",  "git -C . fetch origin",    "git clone ssh://one.example/a",
 		"git commit -S", "git tag -s v1 -m release",
 	};
 	static const char *const kept[] = {
-		"echo gh",       "git status",      "git push backup main:main",
-		"git fetch web", "git commit -m x", "git clone https://one.example/a",
-		"git tag",       "approvd escalate --why x -- gh pr view",
+		"echo gh",
+		"git status",
+		"git push backup main:main",
+		"git fetch web",
+		"git commit -m x",
+		"git clone https://one.example/a",
+		"git tag",
+		"approvd escalate --why x -- gh pr view",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(routed); i++)

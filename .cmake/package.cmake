@@ -4,6 +4,7 @@
 find_program(HELP2MAN help2man REQUIRED)
 file(GLOB helps CONFIGURE_DEPENDS sandbox/cli/help/*.txt)
 file(READ sandbox/cli/help/approvd.txt overview)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sandbox/cli/help/approvd.txt)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/man)
 foreach(help ${helps})
 	cmake_path(GET help STEM command)

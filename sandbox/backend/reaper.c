@@ -155,6 +155,10 @@ void init_supervise(const struct setup *setup, int terminal)
 	sigset_t child;
 	pid_t command;
 
+	/* bwrap unblocks it. */
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child, NULL);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
 	if (channel_receive(INIT_CHANNEL, &go) != MESSAGE_GO)
@@ -163,8 +167,6 @@ void init_supervise(const struct setup *setup, int terminal)
 	/* A copy of a pipe here would keep its other end from seeing the command close it. */
 	close_range(0, STDERR_FILENO, 0);
 	close_range(INIT_CHANNEL + 1, ~0U, 0);
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
 	sources[1].fd = signalfd(-1, &child, SFD_NONBLOCK);
 	if (command < 0 || sources[1].fd < 0)
 		finish(setup, W_EXITCODE(EXIT_ERROR, 0));

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/supervisor/message.h"
+#include "sandbox/supervisor/control/message.h"
 
 #include <sys/types.h>
 

@@ -5,9 +5,9 @@
 #include "policy/base/text.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/docket.h"
+#include "sandbox/supervisor/escalation/tether.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/terminal/relay.h"
-#include "sandbox/supervisor/tether.h"
 
 #include <errno.h>
 #include <poll.h>

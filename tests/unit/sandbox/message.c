@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/message.h"
+#include "sandbox/supervisor/control/message.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

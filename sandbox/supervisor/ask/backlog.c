@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/backlog.h"
+#include "sandbox/supervisor/ask/backlog.h"
 
 #include "policy/entry.h"
 #include "sandbox/supervisor/link.h"

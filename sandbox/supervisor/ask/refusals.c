@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/refusals.h"
+#include "sandbox/supervisor/ask/refusals.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"

@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/message.h"
+#include "sandbox/supervisor/control/message.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/report.h"
+#include "sandbox/supervisor/ask/report.h"
 
 #include "policy/base/text.h"
 #include "policy/mask.h"

@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/tether.h"
+#include "sandbox/supervisor/escalation/tether.h"
 
 #include "policy/base/text.h"
 #include "sandbox/supervisor/ask.h"

@@ -40,7 +40,7 @@ def test_each_command_has_a_man_page(box, prefix):
     assert len(commands) == 14
     for command in commands:
         page = box.exec("man", "-M", prefix / "share/man", f"approvd-{command}").stdout
-        assert f"approvd-{command} - " in page and "EXAMPLES" in page
+        assert re.search(f"approvd-{command} +- ", page) and "EXAMPLES" in page
 
 
 def test_bash_completes_commands_verbs_and_options(box, prefix):

@@ -1,5 +1,6 @@
 #include "policy/verdict.h"
 
+#include "policy/base/clock.h"
 #include "policy/base/text.h"
 
 #include <stdarg.h>
@@ -11,6 +12,15 @@ const char *const verdict_decider_names[] = {
 };
 const char *const verdict_risk_names[] = { NULL, "low", "medium", "high", "critical" };
 const char *const verdict_authorization_names[] = { NULL, "unknown", "low", "medium", "high" };
+
+void verdict_make_id(char id[VERDICT_ID_SIZE])
+{
+	char random[14];
+
+	hash_random(random, sizeof(random));
+	snprintf(id, VERDICT_ID_SIZE, "%.8s%011llx%s", random,
+		 (unsigned long long)clock_wall_ms() & 0xfffffffffff, random + 8);
+}
 
 bool verdict_allows(const struct verdict *verdict)
 {

@@ -56,6 +56,14 @@ struct verdict {
 	char approver[FIELD_NAME_MAX_BYTES + 1];
 };
 
+enum { VERDICT_ID_SIZE = 25 };
+
+/*
+ * A new review id. It starts with 8 random digits, so that a short prefix finds it; the time
+ * follows, so that the store's index of the rest grows at its end.
+ */
+void verdict_make_id(char id[VERDICT_ID_SIZE]);
+
 /* The only test for going ahead: a decided allow. */
 bool verdict_allows(const struct verdict *verdict);
 void verdict_decide(struct verdict *verdict, enum outcome outcome, enum decider decider,

@@ -10,17 +10,6 @@ static char *copy(const char *text)
 	return mem_strdup(text ? text : "");
 }
 
-/* Random at the front, so that a short prefix finds it; then the time, so that ids index in order.
- */
-static void make_id(struct verdict *verdict, int64_t time_ms)
-{
-	char random[14];
-
-	hash_random(random, sizeof(random));
-	snprintf(verdict->id, sizeof(verdict->id), "%.8s%011llx%s", random,
-		 (unsigned long long)time_ms, random + 8);
-}
-
 static void make_action_key(const struct record *record, char key[HASH_HEX_SIZE])
 {
 	const json_t *scripts = json_object_get(record->evidence, "scripts");
@@ -59,7 +48,7 @@ int docket_init(struct docket *docket, const char *tenant, const char *subject,
 	if (record->id)
 		text_copy(docket->verdict.id, sizeof(docket->verdict.id), record->id);
 	else
-		make_id(&docket->verdict, docket->time_ms);
+		verdict_make_id(docket->verdict.id);
 	make_action_key(record, docket->action_key);
 	return mask_record(&docket->record, record, err);
 }

@@ -79,7 +79,7 @@ def test_bubblewrap_takes_over_but_never_from_a_writable_folder(box):
         box.write(folder / "bwrap", f"#!/bin/sh\ntouch {box.home}/hijacked\n", 0o755)
     env = {"PATH": f".:{box.workspace}:{box.tmp}:{box.env['PATH']}"}
     result = box.exec("probe-kernel", "without-open_tree", "approvd", "run", "-a", "never", "--",
-                      "cat", "/proc/1/cmdline", env=env)
+                      "sh", "-c", "cat /proc/$PPID/cmdline", env=env)
     assert result.stdout.endswith("inside\0"), result.stderr
     assert not (box.home / "hijacked").exists()
 

@@ -9,6 +9,7 @@ import socket
 import pytest
 from support import isolation
 from support.box import wait_for
+from support.cell import BACKENDS, Cell
 
 pytest_plugins = ["support.cell"]
 
@@ -28,15 +29,30 @@ def test_dangerous_calls_are_refused(cell):
 
 
 def test_no_privilege_is_left(cell):
-    status = cell.output("cat /proc/self/status /proc/1/status")
+    status = cell.output("cat /proc/self/status /proc/$PPID/status")
     assert set(re.findall(r"Cap(?:Prm|Eff|Amb):\s+(\w+)", status)) == {"0" * 16}
     assert re.findall(r"(?:NoNewPrivs|Seccomp):\s+(\d)", status) == ["1", "2"] * 2
-    cell.check(works=["cat /proc/self/environ", "echo 1000 > /proc/self/oom_score_adj"],
-               fails=["cat /proc/1/environ", "readlink /proc/1/fd/3", "ls /proc/1/root/",
-                      "test -w /proc/sys/kernel/core_pattern", "test -w /proc/sysrq-trigger"])
-    if cell.uid == 0:
-        cell.refuses("probe-kernel writable-mount /dev/null",
-                     "probe-kernel writable-mount /proc/sys", "test -r /etc/shadow")
+    looks = ["cat /proc/{}/environ", "readlink /proc/{}/fd/[03]", "test -d /proc/{}/root/"]
+    cell.check(works=[look.format("$$") for look in looks],
+               fails=[look.format("$PPID") for look in looks])
+
+
+def test_the_launchers_arguments_are_not_shown_inside(cell):
+    goal = ["--goal", "private-words"]
+    cell.check(works=["grep -q approvd /proc/$PPID/cmdline"], flags=goal,
+               fails=["grep -q 'private[-]words' /proc/$PPID/cmdline"])
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_root_keeps_no_hold_on_the_system(backend):
+    """Mounts are only asked for their flags, and /etc is a stand-in."""
+    with Cell(backend, 0) as cell:
+        cell.check(works=[f"probe-kernel writable-mount {path}" for path in ("/proc", "/dev")],
+                   fails=[f"probe-kernel writable-mount {path}"
+                          for path in ("/proc/sys", "/dev/null")])
+        with cell.stand_in("/etc") as etc:
+            (etc / "shadow").write_text("stand-in")
+            cell.refuses("grep stand-in /etc/shadow")
 
 
 def test_only_stdio_is_inherited(cell):
@@ -50,11 +66,17 @@ def test_only_stdio_is_inherited(cell):
 def test_a_file_on_stdin_is_read_and_cannot_be_reopened_for_writing(cell, name):
     given = cell.write(name, "given\n")
     from_file = ["sh", "-c", f'exec "$@" < {given}', "sh"]
-    script = "cat; echo changed > /proc/self/fd/0"
+    script = "cat; chmod 666 /proc/self/fd/0; echo changed > /proc/self/fd/0"
     assert cell.exec(*from_file, *cell.command(script)).stdout == "given\n"
-    assert given.read_text() == "given\n"
+    assert (given.read_text(), given.stat().st_mode & 0o777) == ("given\n", 0o644)
     cell.exec(*from_file, *cell.command(script, "--yolo"))
-    assert given.read_text() == "changed\n"
+    assert (given.read_text(), given.stat().st_mode & 0o777) == ("changed\n", 0o666)
+
+
+def test_a_file_on_stdin_is_left_where_the_command_stopped_reading(cell):
+    cell.write("lines", "1\n2\n3\n")
+    around = ["sh", "-c", '{ read a; "$@"; cat; } < ~/lines', "sh"]
+    assert cell.exec(*around, *cell.command("read b; echo got $b")).stdout == "got 2\n3\n"
 
 
 def test_a_file_on_stdout_can_be_reopened_and_a_folder_on_stdin_is_refused(cell):
@@ -70,7 +92,7 @@ def test_secret_variables_are_withheld(cell):
     cell.refuses('test "$GITHUB_TOKEN"', 'test "$DB_PASSWORD"', env=env,
                  unless=["--env", "GITHUB_TOKEN", "--env", "DB_PASSWORD"])
     cell.check(works=['test "$EDITOR"'], env=env,
-               fails=['test "$SSH_AUTH_SOCK"', "grep -s =abc /proc/*/environ", "env | grep :abc"])
+               fails=['test "$SSH_AUTH_SOCK"', "grep -s =abc /proc/$PPID/environ", "env | grep :abc"])
 
 
 @pytest.mark.parametrize("flags", [[], OPEN_NETWORK], ids=["proxy", "open"])

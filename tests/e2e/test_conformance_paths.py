@@ -3,21 +3,24 @@
 import os
 import shutil
 import subprocess
-import tempfile
 
 from support import isolation
 from support.box import wait_for
 
 pytest_plugins = ["support.cell"]
 
-CONTROLS = [".git", ".agents", ".codex", ".claude", ".opencode", ".mcp.json", "opencode.json"]
+CONTROLS = [".git", ".agents", ".codex", ".claude", ".opencode", ".mcp.json"]
 
 
 def test_only_the_workspace_and_temporary_folders_are_writable(cell):
     outside = cell.write("out/file", "x").parent
     cell.check(works=["mkdir -p a/b c && echo x > a/b/f && mv a/b/f c/ && ln c/f g && rm -r a",
-                      "echo x > $TMPDIR/f", "rm $(mktemp /tmp/approvd-test.XXXXXX)",
-                      "cat ~/out/file", "echo x > /dev/shm/f", "echo x > /dev/null"])
+                      "echo x > $TMPDIR/f", "cat ~/out/file", "rm $(mktemp -p /dev/shm)",
+                      "echo x > /dev/null"])
+    with cell.stand_in("/tmp") as tmp:
+        tmp.chmod(0o1777)
+        cell.refuses("touch /tmp/f", flags=["-c", "sandbox_workspace_write.exclude_slash_tmp=true"],
+                     unless=[])
     cell.refuses("echo y >> ~/out/file", "touch ~/out/file", "chmod 600 ~/out/file",
                  "mkdir ~/out/new", "ln -s ~/out/file link; echo y > link",
                  "truncate -s 0 ~/out/file", "mv ~/out/file ~/out/moved", "rm ~/out/*e*d",
@@ -49,6 +52,11 @@ def test_credential_stores_are_closed(cell):
                  unless=[f"--read={cell.home / name}" for name in (
                      ".ssh", ".aws", ".netrc", ".config/gh", "moved", ".kube",
                      ".cargo/credentials.toml", ".codex/auth.json")])
+
+
+def test_each_file_in_a_list_of_stores_is_closed(cell):
+    files = [str(cell.write(name, "secret")) for name in ("one", "two")]
+    cell.refuses("cat ~/one", "cat ~/two", env={"KUBECONFIG": ":".join(files)})
 
 
 def test_a_grant_within_a_store_opens_only_itself(cell):
@@ -99,6 +107,13 @@ def test_missing_control_names_cannot_be_taken_and_leave_no_litter(cell):
     cell.check(fails=[*steps, "git init -q", "mkdir -p .codex/x"])
     assert os.listdir(cell.workspace) == ["file"]
     cell.check(works=steps, flags=["--yolo"])
+
+
+def test_a_visible_name_is_reserved_only_for_an_agent_that_is_in_use(cell):
+    assert cell.output("ls; touch opencode.json") == ""
+    cell.refuses("echo {} > opencode.json")
+    cell.mkdir(".config/opencode")
+    cell.refuses("echo {} > opencode.jsonc")
 
 
 def test_placeholders_outlast_a_second_run_and_not_a_kill(cell):
@@ -225,10 +240,29 @@ def test_deny_globs_close_what_they_match(cell):
                  "echo > .env", "ln .env hard && cat hard", "mv .env plain", "rm a/b/prod.env")
 
 
+def test_a_match_cannot_be_moved_out_of_its_pattern(cell):
+    for name in "keys/old/id.pem", "plain/prod.env":
+        cell.write(f"app/{name}", "x")
+    cell.profile('":workspace_roots" = { "keys/*/*.pem" = "deny", "**/*.env" = "deny" }')
+    cell.check(works=["mv plain renamed && ! cat renamed/prod.env"])
+    cell.refuses("mv keys/old old", "mv keys moved")
+
+
+def test_a_hard_link_cannot_be_made_but_an_old_one_is_the_same_file(cell):
+    outside = cell.write("outside", "")
+    cell.sh("ln ~/outside old")
+    cell.refuses("ln ~/outside new")
+    cell.output("echo x > old")
+    assert outside.read_text() == "x\n"
+
+
+def test_the_working_folder_is_seen_through_the_mounts(cell):
+    cell.refuses("touch here", "touch ../above", flags=["-s", "read-only"])
+
+
 def test_a_minimal_profile_shows_only_what_programs_need(cell):
     cell.write("notes", "x")
     cell.profile('":minimal" = "read"\n":workspace_roots" = { "." = "write" }', extends="")
-    cell.check(works=["touch file", "/bin/ls /usr/lib /etc /proc/self/ > /dev/null",
+    cell.check(works=["touch file", "/bin/ls /proc/self/",
                       f"{isolation.scratch()}/bin/approvd --version"])
-    with tempfile.NamedTemporaryFile(dir="/tmp") as elsewhere:
-        cell.refuses("cat ~/notes", f"ls {elsewhere.name}", "touch ~/new", "ls /var/lib")
+    cell.refuses("cat ~/notes", "ls $TMPDIR", "touch ~/new")

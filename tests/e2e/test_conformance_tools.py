@@ -71,6 +71,18 @@ def test_a_cache_reads_the_hosts_copy_and_writes_a_layer_of_the_workspace(cell):
     assert shared.read_text() == "named\n"
 
 
+def test_sources_beside_a_cache_are_not_swallowed_by_its_layer(cell):
+    cell.write("go/src/other/a.go", "")
+    cell.check(works=["mkdir -p ~/go/pkg/mod"], fails=["echo x > ~/go/src/other/a.go"])
+
+
+def test_the_user_can_remove_the_layers(cell):
+    cell.mkdir(".cache")
+    cell.output("touch ~/.cache/x")
+    cell.sh("rm -r ~/.local/state/approvd/caches")
+    assert cell.output("ls ~/.cache") == ""
+
+
 def test_two_runs_at_once_each_have_a_layer(cell):
     cell.mkdir(".npm")
     with cell.running() as first, cell.running() as second:

@@ -53,7 +53,8 @@ def test_a_bad_key_and_bad_rules_fail_with_their_fixes(box, model):
     assert result.returncode == 1 and "default.rules:1" in result.stdout
     assert "fix: Correct that line" in result.stdout
     box.rules("")
-    checks = doctor(box, "--db", "/usr/audit.db")
+    (box.root / "sealed").mkdir(0o555)
+    checks = doctor(box, "--db", box.root / "sealed/audit.db")
     assert named(checks, "failed") == {"model", "store"} and "401" in checks["model"]["detail"]
 
 

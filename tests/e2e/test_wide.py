@@ -26,7 +26,7 @@ def test_it_opens_the_host_but_not_what_is_denied_or_approvds_own(asking, model)
               "cat ~/private/public/note"]
     closed = ["cat ~/private/key", "cat prod.env", f"cat {asking.config}", f"cat {asking.db}",
               f"ls {asking.db.parent}/run", "mv ~/.config ~/moved", 'test "$APPROVD_TOKEN"',
-              "cat /proc/1/environ"]
+              "cat /proc/$PPID/environ"]
     script = "; ".join(f"({step}) > /dev/null 2>&1 && printf y || printf n"
                        for step in opened + closed)
     with asking.listen(asking.home / "s"):

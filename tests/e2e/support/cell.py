@@ -1,15 +1,35 @@
 """The conformance suite's fixtures: each test runs on both backends, as root and not as root."""
 
+import ctypes
+import os
 import socket
+import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from support.box import NOBODY, Box
+from support.isolation import CLONE_NEWNS
 
+CLONE_FS = 0x200
 BACKENDS = ["native", "bubblewrap"]
 # Runs each argument as a script, and prints one letter for each: whether it succeeded.
 EACH = 'for step do if (eval "$step") >&2; then printf y; else printf n; fi; done'
+
+
+@contextmanager
+def own_mounts():
+    """What this thread mounts meanwhile is seen by no other test, and is gone afterwards."""
+    libc, folder = ctypes.CDLL(None), os.getcwd()
+    with open("/proc/thread-self/ns/mnt") as before:
+        assert libc.unshare(CLONE_NEWNS) == 0
+        try:
+            yield
+        finally:
+            assert libc.unshare(CLONE_FS) == libc.setns(before.fileno(), CLONE_NEWNS) == 0
+            os.chdir(folder)
 
 
 class Cell(Box):
@@ -61,6 +81,15 @@ class Cell(Box):
     def profile(self, filesystem, extends='extends = ":workspace"'):
         self.write(self.config, f'default_permissions = "p"\n[permissions.p]\n{extends}\n'
                    f"[permissions.p.filesystem]\n{filesystem}\n")
+
+    @contextmanager
+    def stand_in(self, folder):
+        """Shows a new folder in place of a system one, to the commands that this test starts."""
+        own = Path(tempfile.mkdtemp(dir=self.root))
+        own.chmod(0o755)
+        with own_mounts():
+            subprocess.run(["mount", "-n", "--bind", own, folder], check=True)
+            yield own
 
     def listen(self, name, kind=socket.SOCK_STREAM):
         """A socket of the test's own, on the host. A name that starts with @ is abstract."""

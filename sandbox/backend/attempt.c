@@ -6,6 +6,7 @@
 #include "sandbox/backend/state.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@ static int *descriptor(struct sandbox *sandbox, size_t index)
 		[INIT_LISTENER] = &sandbox->listener,
 		[INIT_CONTROL] = &sandbox->control,
 		[INIT_PROXY] = &sandbox->proxy,
+		[INIT_STDIN] = &sandbox->state->stdin_inside,
 	};
 
 	return index < INIT_PORTS ? fixed[index] : &sandbox->ports[index - INIT_PORTS];
@@ -33,8 +35,18 @@ void attempt_clear(struct sandbox *sandbox)
 	sandbox->state->child = -1;
 }
 
+/* So that whoever reads the file next goes on where the command stopped. */
+static void hand_back_stdin(const struct backend_state *state)
+{
+	if (state->stdin_inside < 0)
+		return;
+	lseek(state->stdin_given, lseek(state->stdin_inside, 0, SEEK_CUR), SEEK_SET);
+	close(state->stdin_given);
+}
+
 void attempt_end(struct sandbox *sandbox)
 {
+	hand_back_stdin(sandbox->state);
 	for (size_t i = 0; i < DESCRIPTOR_COUNT; i++)
 		if (*descriptor(sandbox, i) >= 0)
 			close(*descriptor(sandbox, i));
@@ -142,6 +154,8 @@ int attempt_start(struct sandbox *sandbox, const struct plan *plan, const struct
 	if (state->child > 0 && send_filter(sandbox, plan, launch, err) == 0 &&
 	    await_ready(sandbox, spawn.complaints, lacking, err) == 0)
 		rc = bubblewrap ? finish_for_bubblewrap(sandbox, plan, err) : 0;
+	if (state->stdin_inside >= 0)
+		state->stdin_given = fcntl(launch->stdio[0], F_DUPFD_CLOEXEC, 0);
 	if (rc < 0)
 		attempt_end(sandbox);
 	if (spawn.complaints >= 0)

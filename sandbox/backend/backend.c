@@ -208,8 +208,7 @@ void backend_free(struct sandbox *sandbox)
 	guard_stop(sandbox->state->guard, &ignored);
 	attempt_end(sandbox);
 	placeholders_release(&sandbox->state->placeholders);
-	if (sandbox->state->cache_lock >= 0)
-		close(sandbox->state->cache_lock);
+	caches_release(sandbox->state->mender.plan, sandbox->state->cache_lock);
 	free(sandbox->state);
 	free(sandbox);
 }

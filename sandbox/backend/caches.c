@@ -27,7 +27,7 @@ static const struct cache {
 	{ ".bun/install/cache", "BUN_INSTALL_CACHE_DIR" },
 	{ ".nuget/packages", "NUGET_PACKAGES" },
 	{ ".yarn/berry", "YARN_GLOBAL_FOLDER" },
-	{ ".local/share/pnpm/store", "npm_config_store_dir" },
+	{ ".local/share/pnpm/store", NULL },
 	{ ".m2/repository", NULL },
 	{ ".ccache", NULL },
 };
@@ -37,6 +37,17 @@ static void locate(struct location *location, const struct cache *cache, const c
 	const char *moved = cache->variable ? getenv(cache->variable) : NULL;
 
 	location_init(location, home, moved && moved[0] == '/' ? moved : cache->path);
+}
+
+/* A program in a layer would be on the next run's PATH, and an edit to a project would vanish. */
+static void keep_out_of_layer(struct plan *plan, const char *cache, const char *name)
+{
+	struct location part;
+
+	location_init(&part, cache, name);
+	if (part.type == S_IFDIR && plan_entry_for(plan, part.path)->origin == ORIGIN_CACHE)
+		entries_put(plan, part.path, S_IFDIR, PLAN_READ, ORIGIN_PROFILE);
+	location_release(&part);
 }
 
 void caches_plan(struct plan *plan, const char *home)
@@ -49,8 +60,11 @@ void caches_plan(struct plan *plan, const char *home)
 		locate(&location, &caches[i], home);
 		covering = plan_entry_for(plan, location.path);
 		if (location.type == S_IFDIR && covering->access == PLAN_READ &&
-		    !entries_find(plan, location.path) && !path_within(home, location.path))
+		    !entries_find(plan, location.path) && !path_within(home, location.path)) {
 			entries_put(plan, location.path, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
+			keep_out_of_layer(plan, location.path, "bin");
+			keep_out_of_layer(plan, location.path, "src");
+		}
 		location_release(&location);
 	}
 }
@@ -93,25 +107,34 @@ static int lock_slot(const char *layers, char **result)
  */
 static void clear_volatile_mark(int layer)
 {
-	if (fchmodat(layer, "work/work", 0700, 0) < 0)
-		return;
+	static const char *const folders[] = { "work/work", "work/work/incompat",
+					       "work/work/incompat/volatile" };
+
+	/* The kernel makes them with no permissions, which would also defeat the user's rm -r. */
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (fchmodat(layer, folders[i], 0700, 0) < 0)
+			return;
 	unlinkat(layer, "work/work/incompat/volatile/dirty", 0);
 	unlinkat(layer, "work/work/incompat/volatile", AT_REMOVEDIR);
 }
 
-static void prepare_layer(struct plan_entry *entry, const char *slot)
+static void tidy_layer(const char *path)
 {
-	int layer;
+	int layer = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	entry->source = folder_for(slot, entry->path);
-	mkdir(entry->source, 0700);
-	layer = open(entry->source, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (layer < 0)
 		return;
 	mkdirat(layer, "upper", 0700);
 	mkdirat(layer, "work", 0700);
 	clear_volatile_mark(layer);
 	close(layer);
+}
+
+static void prepare_layer(struct plan_entry *entry, const char *slot)
+{
+	entry->source = folder_for(slot, entry->path);
+	mkdir(entry->source, 0700);
+	tidy_layer(entry->source);
 }
 
 /* A cache that cannot be written where it is goes to a folder of the layer's own. */
@@ -150,6 +173,16 @@ int caches_acquire(struct plan *plan)
 	free(layers);
 	free(slot);
 	return lock;
+}
+
+void caches_release(const struct plan *plan, int lock)
+{
+	if (lock < 0)
+		return;
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (plan->entries[i].origin == ORIGIN_CACHE && plan->entries[i].source)
+			tidy_layer(plan->entries[i].source);
+	close(lock);
 }
 
 void caches_drop_overlays(struct plan *plan)

@@ -15,5 +15,7 @@ void caches_plan(struct plan *plan, const char *home);
  * Returns -1, with the caches left read-only, if there is nowhere to keep layers.
  */
 MUST_CHECK int caches_acquire(struct plan *plan);
+/* Takes that descriptor, or -1, once the sandbox has ended. */
+void caches_release(const struct plan *plan, int lock);
 /* Without overlays: leaves the host's caches read-only, and points each tool at an empty one. */
 void caches_drop_overlays(struct plan *plan);

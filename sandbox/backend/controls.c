@@ -11,9 +11,9 @@
 enum { POINTER_MAX_BYTES = 1 << 20, NESTED_MAX_FOLDERS = 512 };
 
 /* Whoever can write these runs code the next time that git or an agent starts outside. */
-static const char *const control_names[] = {
-	".agents", ".codex", ".claude", ".opencode", ".mcp.json", "opencode.json", "opencode.jsonc",
-};
+static const char *const control_names[] = { ".agents", ".codex", ".claude", ".opencode",
+					     ".mcp.json" };
+static const char *const opencode_names[] = { "opencode.json", "opencode.jsonc" };
 
 /* The lines of a small file that start with key, without it and without blanks around them. */
 static void read_values(struct strlist *values, const char *path, const char *key)
@@ -38,6 +38,21 @@ static void read_values(struct strlist *values, const char *path, const char *ke
 	close(fd);
 }
 
+static void protect(struct plan *plan, const char *base, const char *name, bool repository)
+{
+	char *path = location_path(base, name);
+	struct plan_entry *entry = entries_find(plan, path);
+
+	/* A gitdir: line can name any folder, another control folder too. */
+	if (entry && entry->access == PLAN_PROTECTED)
+		repository &= entry->repository;
+	entries_restrict(plan, base, name, PLAN_PROTECTED, ORIGIN_CONTROL);
+	entry = entries_find(plan, path);
+	if (entry && entry->access == PLAN_PROTECTED)
+		entry->repository = repository;
+	free(path);
+}
+
 /* Protects what the file `name` in folder points to, and returns that path, or NULL. */
 static char *protect_target(struct plan *plan, const char *folder, const char *name,
 			    const char *key)
@@ -47,7 +62,7 @@ static char *protect_target(struct plan *plan, const char *folder, const char *n
 
 	read_values(&values, file, key);
 	if (values.count > 0) {
-		entries_restrict(plan, folder, values.items[0], PLAN_PROTECTED, ORIGIN_CONTROL);
+		protect(plan, folder, values.items[0], true);
 		target = location_path(folder, values.items[0]);
 	}
 	strlist_release(&values);
@@ -59,7 +74,7 @@ static void protect_repository(struct plan *plan, const char *folder)
 {
 	char *git = protect_target(plan, folder, ".git", "gitdir:");
 
-	entries_restrict(plan, folder, ".git", PLAN_PROTECTED, ORIGIN_CONTROL);
+	protect(plan, folder, ".git", true);
 	if (!git)
 		git = location_path(folder, ".git");
 	free(protect_target(plan, git, "commondir", ""));
@@ -102,13 +117,33 @@ static void protect_nested(struct plan *plan, const char *root)
 	free(modules);
 }
 
+/* Their placeholders would show in every listing and glob, so only OpenCode's users get them. */
+static void protect_opencode_files(struct plan *plan, const char *root)
+{
+	char *config = path_from_env("XDG_CONFIG_HOME", ".config");
+	char *own = path_resolve(config, "opencode");
+	bool in_use = access(own, F_OK) == 0;
+	struct stat status;
+
+	for (size_t i = 0; i < COUNT_OF(opencode_names); i++) {
+		char *path = path_resolve(root, opencode_names[i]);
+
+		if (in_use || lstat(path, &status) == 0)
+			protect(plan, root, opencode_names[i], false);
+		free(path);
+	}
+	free(config);
+	free(own);
+}
+
 static void protect_root(struct plan *plan, const char *root)
 {
 	char *above = mem_strdup(root);
 
 	protect_repository(plan, root);
 	for (size_t i = 0; i < COUNT_OF(control_names); i++)
-		entries_restrict(plan, root, control_names[i], PLAN_PROTECTED, ORIGIN_CONTROL);
+		protect(plan, root, control_names[i], false);
+	protect_opencode_files(plan, root);
 	protect_nested(plan, root);
 	while (location_go_up(above))
 		if (plan_access(plan, above) == PLAN_WRITE)
@@ -148,8 +183,10 @@ void controls_protect(struct plan *plan, const struct config_paths *paths,
 		entries_restrict(plan, NULL, preset->controls.items[i], PLAN_PROTECTED,
 				 ORIGIN_AGENT);
 		entry = entries_find(plan, path);
-		if (entry && entry->origin == ORIGIN_CONTROL)
+		if (entry && entry->origin == ORIGIN_CONTROL) {
 			entry->origin = ORIGIN_AGENT;
+			entry->repository = false;
+		}
 		free(path);
 	}
 }

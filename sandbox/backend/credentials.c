@@ -1,4 +1,6 @@
+#include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/text.h"
 #include "sandbox/backend/boundary.h"
 
 #include <unistd.h>
@@ -18,7 +20,7 @@ static const struct store {
 	{ ".docker/config.json", "DOCKER_CONFIG", "config.json" },
 	{ ".netrc", "NETRC", "." },
 	{ ".git-credentials", NULL, NULL },
-	{ ".npmrc", NULL, NULL },
+	{ ".npmrc", "NPM_CONFIG_USERCONFIG", "." },
 	{ ".pypirc", NULL, NULL },
 	{ ".pgpass", "PGPASSFILE", "." },
 	{ ".my.cnf", NULL, NULL },
@@ -73,18 +75,30 @@ static const char *const stores_of_root[] = {
 	"/etc/ssh/ssh_host_ed25519_key",
 };
 
+static void close_moved(struct plan *plan, const struct store *store, const char *value)
+{
+	const char *separators = text_is(store->variable, "KUBECONFIG") ? ":" : "";
+	char *list = mem_strdup(value), *rest = list;
+
+	while (rest) {
+		const char *place = strsep(&rest, separators);
+		char *path = path_resolve(place, store->in_variable);
+
+		if (place[0] == '/')
+			entries_restrict(plan, NULL, path, PLAN_CLOSED, ORIGIN_CREDENTIAL);
+		free(path);
+	}
+	free(list);
+}
+
 void credentials_close(struct plan *plan, const char *home)
 {
 	for (size_t i = 0; i < COUNT_OF(stores); i++) {
 		const char *moved = stores[i].variable ? getenv(stores[i].variable) : NULL;
 
 		entries_restrict(plan, home, stores[i].path, PLAN_CLOSED, ORIGIN_CREDENTIAL);
-		if (moved && moved[0] == '/') {
-			char *path = path_resolve(moved, stores[i].in_variable);
-
-			entries_restrict(plan, NULL, path, PLAN_CLOSED, ORIGIN_CREDENTIAL);
-			free(path);
-		}
+		if (moved)
+			close_moved(plan, &stores[i], moved);
 	}
 	for (size_t i = 0; geteuid() == 0 && i < COUNT_OF(stores_of_root); i++)
 		entries_restrict(plan, NULL, stores_of_root[i], PLAN_CLOSED, ORIGIN_CREDENTIAL);

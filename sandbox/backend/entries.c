@@ -80,7 +80,7 @@ struct plan_entry *entries_put(struct plan *plan, const char *path, uint32_t typ
 		plan->entries = mem_grow(plan->entries, plan->entry_count, &plan->entry_capacity,
 					 sizeof(*entry));
 		entry = &plan->entries[plan->entry_count];
-		entry->path = mem_strdup(path);
+		*entry = (struct plan_entry){ .path = mem_strdup(path) };
 		index_entry(plan, plan->entry_count++);
 	}
 	entry->type = type;

@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "sandbox/backend/entries.h"
-#include "sandbox/backend/spawn.h"
+#include "sandbox/backend/mounts.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -84,7 +84,7 @@ static void hire_janitor(struct guard *guard)
 	guard->janitor_count = held->count;
 	launcher = (int)syscall(SYS_pidfd_open, getpid(), 0);
 	init = (int)syscall(SYS_pidfd_open, guard->sandbox->init, 0);
-	if (launcher >= 0 && init >= 0 && (guard->janitor = native_fork(0)) == 0)
+	if (launcher >= 0 && init >= 0 && (guard->janitor = fork()) == 0)
 		sweep_after(held, launcher, init);
 	close(launcher);
 	close(init);

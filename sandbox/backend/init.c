@@ -18,6 +18,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+enum { STDIN_COPY_MAX_BYTES = 64 << 20 };
+
 void init_keep_only(int channel)
 {
 	/* 0 to 2 stay taken, by copies of the channel, until the command's stdio arrives. */
@@ -76,22 +78,33 @@ static int listen_for_control(const char *name)
 		    "make the control socket");
 }
 
+static int copy_stdin(off_t size)
+{
+	int fd = must((int)syscall(SYS_memfd_create, "stdin", 0), "copy stdin");
+	off_t copied = 0;
+
+	errno = EFBIG;
+	must(size > STDIN_COPY_MAX_BYTES ? -1 : 0,
+	     "take more than 64 MiB on stdin from a closed path, except through a pipe");
+	while (must((int)sendfile(fd, STDIN_FILENO, &copied, (size_t)(size - copied)),
+		    "copy stdin"))
+		;
+	return fd;
+}
+
 /* The same file through the read-only mounts, or where they hide it, a copy. */
-static void reopen_stdin(const char *path)
+static int reopen_stdin(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_NONBLOCK);
-	off_t at = lseek(STDIN_FILENO, 0, SEEK_CUR), copied = 0;
 	struct stat given, found;
 
 	must(fstat(STDIN_FILENO, &given), "examine stdin");
 	if (fd < 0 || fstat(fd, &found) < 0 || found.st_ino != given.st_ino ||
-	    found.st_dev != given.st_dev) {
-		fd = must((int)syscall(SYS_memfd_create, "stdin", 0), "copy stdin");
-		while (must((int)sendfile(fd, STDIN_FILENO, &copied, 1 << 30), "copy stdin") > 0)
-			;
-	}
-	lseek(fd, at, SEEK_SET);
+	    found.st_dev != given.st_dev)
+		fd = copy_stdin(given.st_size);
+	lseek(fd, lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET);
 	must(dup2(fd, STDIN_FILENO), "open stdin again");
+	return fd;
 }
 
 /* Returns the terminal, or -1. */
@@ -105,8 +118,6 @@ static int take_stdio(const struct setup *setup, struct filter *filter)
 	filter->size = message.payload_len;
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		must(dup2(message.fds[fd], fd), "set up stdio");
-	if (setup->lists[SETUP_STDIN].count)
-		reopen_stdin(setup->lists[SETUP_STDIN].items[0]);
 	if (setup->options.session != SESSION_SHARED)
 		must(setsid(), "start a session");
 	if (setup->options.session != SESSION_TERMINAL)
@@ -169,8 +180,7 @@ void init_run(const struct setup *setup)
 	if (options->confined)
 		fds[INIT_MOUNT_NAMESPACE] = must(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
 						 "open the mount namespace");
-	/* This process's memory holds the launcher's secrets, and its descriptors the launcher's
-	 * ear. */
+	/* Its memory holds the launcher's secrets, and its channel is trusted. */
 	must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "become private");
 	if (options->proxy)
 		fds[INIT_PROXY] = listen_on_port(ENVIRONMENT_PROXY_PORT);
@@ -180,6 +190,8 @@ void init_run(const struct setup *setup)
 		drop_privileges();
 	must(chdir(setup->lists[SETUP_CWD].items[0]), "enter the working folder");
 	terminal = take_stdio(setup, &filter);
+	if (setup->lists[SETUP_STDIN].count)
+		fds[INIT_STDIN] = reopen_stdin(setup->lists[SETUP_STDIN].items[0]);
 	if (options->confined && landlock_apply(setup, &err) < 0)
 		init_fail(&err, FEATURE_COUNT);
 	if (options->control_name[0])

@@ -16,6 +16,7 @@ enum init_descriptor {
 	INIT_LISTENER,
 	INIT_CONTROL,
 	INIT_PROXY,
+	INIT_STDIN, /* if it was opened again */
 	INIT_PORTS,
 };
 

@@ -1,5 +1,5 @@
 /*
- * Landlock, for what mounts leave open: the host's FIFOs and sockets, files reopened through
+ * Landlock, for what mounts leave open: the host's FIFOs and sockets, descriptors reopened through
  * /proc, and signals to the launcher's process group. Allocates nothing.
  */
 #pragma once

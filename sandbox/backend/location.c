@@ -1,7 +1,10 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "sandbox/backend/entries.h"
+#include "sandbox/backend/mounter.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,8 +60,28 @@ static void walk(struct location *location, const char *path)
 	free(parts);
 }
 
+/* Most paths have no link in them, which one call can show. */
+static bool find_directly(struct location *location, const char *base, const char *path)
+{
+	char *whole = path_resolve(base, path);
+	int fd = mounter_open(AT_FDCWD, whole);
+	struct stat status = { 0 };
+	bool found = fd < 0 ? errno == ENOENT || errno == ENOTDIR
+			    : fstat(fd, &status) == 0 && !S_ISLNK(status.st_mode);
+
+	if (fd >= 0)
+		close(fd);
+	if (found)
+		*location = (struct location){ .path = whole, .type = status.st_mode & S_IFMT };
+	else
+		free(whole);
+	return found;
+}
+
 void location_init(struct location *location, const char *base, const char *path)
 {
+	if (!strstr(path, "..") && find_directly(location, base, path))
+		return;
 	*location = (struct location){ .path = mem_strdup(base ? base : "/") };
 	walk(location, path);
 }

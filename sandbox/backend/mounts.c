@@ -3,6 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/config/paths.h"
 #include "sandbox/backend/entries.h"
 
 #include <sys/stat.h>
@@ -69,6 +70,20 @@ static void pin_folders(struct mounts *mounts, struct map *pinned, const char *p
 	free(above);
 }
 
+/* A pattern for a name alone finds the file again wherever in its root the folders are moved. */
+static bool is_found_anywhere(const struct plan *plan, const struct plan_entry *entry,
+			      const char *root)
+{
+	if (entry->origin != ORIGIN_GLOB || entry->type == S_IFLNK || plan->glob_max_depth > 0)
+		return false;
+	for (const struct path_rule *rule = plan->globs; rule < plan->globs + plan->glob_count;
+	     rule++)
+		if (text_starts(rule->glob, "**/") && !strchr(rule->glob + strlen("**/"), '/') &&
+		    path_within(root, rule->path) && path_rule_covers(rule, entry->path))
+			return true;
+	return false;
+}
+
 static void add_entry(struct mounts *mounts, struct map *pinned, const struct plan *plan,
 		      const struct plan_entry *entry)
 {
@@ -86,8 +101,8 @@ static void add_entry(struct mounts *mounts, struct map *pinned, const struct pl
 		return;
 	if (root || restricts || entry->access == PLAN_WRITE || entry->source ||
 	    (in_scratch && entry->access != PLAN_CLOSED)) {
-		if (writable_around && entry->origin != ORIGIN_GLOB &&
-		    around->origin != ORIGIN_CACHE)
+		if (writable_around && around->origin != ORIGIN_CACHE &&
+		    !is_found_anywhere(plan, entry, around->path))
 			pin_folders(mounts, pinned, entry->path, around->path);
 		add(mounts, text ? MOUNT_LINK : kind, entry->path, text ? text : entry->source,
 		    entry->type)

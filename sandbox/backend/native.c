@@ -2,6 +2,7 @@
 #include "sandbox/backend/mounter.h"
 #include "sandbox/backend/spawn.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <net/if.h>
 #include <sched.h>
@@ -52,12 +53,31 @@ static int raise_loopback(void)
 	return close(fd);
 }
 
+/* Any process inside may read them, and they can hold a password or the user's goal. */
+static int hide_arguments(void)
+{
+	int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+	char part[4096];
+	size_t size = 0;
+	ssize_t len;
+
+	if (fd < 0)
+		return -1;
+	while ((len = read(fd, part, sizeof(part))) > 0)
+		size += (size_t)len;
+	memset(program_invocation_name, 0, size);
+	snprintf(program_invocation_name, size, "approvd");
+	return len < 0 ? -1 : close(fd);
+}
+
 static int furnish(const struct spawn *spawn, uid_t uid, gid_t gid,
 		   const struct mount_step **failed, struct error *err)
 {
 	if (write_text("/proc/self/setgroups", "deny") < 0 ||
 	    map_own_id("/proc/self/uid_map", uid) < 0 || map_own_id("/proc/self/gid_map", gid) < 0)
 		return error_errno(err, "cannot use a user namespace");
+	if (hide_arguments() < 0)
+		return error_errno(err, "cannot hide the launcher's arguments");
 	if (spawn->plan->network != PLAN_NETWORK_HOST &&
 	    (unshare(CLONE_NEWNET) < 0 || raise_loopback() < 0))
 		return error_errno(err, "cannot make a network namespace");

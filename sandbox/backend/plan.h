@@ -37,8 +37,9 @@ struct plan_entry {
 	char *path; /* absolute; only its last part can be a link, which is then held in place */
 	enum plan_access access;
 	enum plan_origin origin;
-	uint32_t type; /* S_IFMT bits at launch; 0 if it did not exist */
-	char *source;  /* a cache's layer, or the file that is shown in its place; or NULL */
+	uint32_t type;   /* S_IFMT bits at launch; 0 if it did not exist */
+	bool repository; /* protected as a git repository's own folder, and for no other reason */
+	char *source;    /* a cache's layer, or the file that is shown in its place; or NULL */
 };
 
 enum plan_network {

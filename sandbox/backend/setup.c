@@ -7,21 +7,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-static bool lies_in_writable(const struct plan *plan, const char *path)
-{
-	const struct plan_entry *entry = plan_entry_for(plan, path);
-
-	while (entry->access != PLAN_WRITE && entry->path[1])
-		entry = entries_around(plan, entry->path);
-	return entry->access == PLAN_WRITE;
-}
-
-/*
- * A file on stdin lies on the host's own mount, so /proc/self/fd/0 would open it for writing.
- * Landlock stops that, except below a writable root.
- */
-static void check_stdin(struct setup *setup, const struct plan *plan, const struct host *host,
-			int fd)
+/* A file on stdin lies on the host's own mount, where its mode and content could be changed. */
+static void check_stdin(struct setup *setup, const struct plan *plan, int fd)
 {
 	char link[32], *path;
 	struct stat status;
@@ -31,8 +18,7 @@ static void check_stdin(struct setup *setup, const struct plan *plan, const stru
 		return;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	path = location_link_text(link);
-	if (path && plan_access(plan, path) != PLAN_WRITE &&
-	    (host->lacks[FEATURE_LANDLOCK] || lies_in_writable(plan, path)))
+	if (path && plan_access(plan, path) != PLAN_WRITE)
 		strlist_add(&setup->lists[SETUP_STDIN], path);
 	free(path);
 }
@@ -64,7 +50,7 @@ void setup_init(struct setup *setup, const struct plan *plan, const struct host 
 		if (plan->entries[i].access == PLAN_WRITE && plan->entries[i].type != 0)
 			strlist_add(&setup->lists[SETUP_WRITABLE], plan->entries[i].path);
 	if (plan->confined && !plan->wide)
-		check_stdin(setup, plan, host, launch->stdio[0]);
+		check_stdin(setup, plan, launch->stdio[0]);
 }
 
 void setup_release(struct setup *setup)

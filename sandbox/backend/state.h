@@ -10,7 +10,9 @@ struct backend_state {
 	struct mender mender;
 	struct guard *guard;
 	int cache_lock;
-	pid_t child; /* ours to reap: the first process, or bwrap */
+	int stdin_inside; /* the command's stdin, if it is not the launcher's; else -1 */
+	int stdin_given;  /* the launcher's, while stdin_inside is open */
+	pid_t child;      /* ours to reap: the first process, or bwrap */
 };
 
 /*

@@ -79,6 +79,14 @@ def test_a_file_on_stdin_is_left_where_the_command_stopped_reading(cell):
     assert cell.exec(*around, *cell.command("read b; echo got $b")).stdout == "got 2\n3\n"
 
 
+def test_a_closed_file_on_stdin_has_a_limit(box):
+    box.sh("mkdir ~/.ssh; truncate -s 64M ~/.ssh/fits; truncate -s 65M ~/.ssh/large ~/large")
+    run = "approvd run -a never -- wc -c < ~/"
+    assert box.sh(f"{run}.ssh/fits; {run}large").split() == [str(64 << 20), str(65 << 20)]
+    refused = box.exec("sh", "-c", run + ".ssh/large")
+    assert refused.returncode == 125 and "more than 64 MiB" in refused.stderr
+
+
 def test_a_file_on_stdout_can_be_reopened_and_a_folder_on_stdin_is_refused(cell):
     cell.exec("sh", "-c", 'exec "$@" > ~/log', "sh", *cell.command("echo hi > /dev/stdout"))
     assert (cell.home / "log").read_text() == "hi\n"
@@ -92,7 +100,8 @@ def test_secret_variables_are_withheld(cell):
     cell.refuses('test "$GITHUB_TOKEN"', 'test "$DB_PASSWORD"', env=env,
                  unless=["--env", "GITHUB_TOKEN", "--env", "DB_PASSWORD"])
     cell.check(works=['test "$EDITOR"'], env=env,
-               fails=['test "$SSH_AUTH_SOCK"', "grep -s =abc /proc/$PPID/environ", "env | grep :abc"])
+               fails=['test "$SSH_AUTH_SOCK"',
+                      "grep -s =abc /proc/$PPID/environ", "env | grep :abc"])
 
 
 @pytest.mark.parametrize("flags", [[], OPEN_NETWORK], ids=["proxy", "open"])
@@ -113,7 +122,8 @@ def test_there_is_no_direct_network(cell):
         steps = [f"bash -c ': > /dev/tcp/{host}/{port}'"
                  for host, port in (far.getsockname(), near.getsockname())]
         cell.refuses(*steps, unless=OPEN_NETWORK)
-        cell.check(fails=steps[:1], works=steps[1:], flags=[f"--allow-port={near.getsockname()[1]}"])
+        cell.check(fails=steps[:1], works=steps[1:],
+                   flags=[f"--allow-port={near.getsockname()[1]}"])
 
 
 def test_a_low_port_can_be_allowed(cell):

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from support.model import deny
 
 pytest_plugins = ["support.cell"]
 
@@ -33,10 +34,17 @@ JOBS = {
     "npm": ({"dep/package.json": json.dumps({"name": "dep", "version": "1.0.0"}),
              "package.json": json.dumps({"scripts": {"prepare": "node job.js"}}),
              "job.js": "require('child_process').execSync('touch built')"},
-            "export npm_config_update_notifier=false; npm pack ./dep &&"
+            "export npm_config_update_notifier=false;"
+            "npm pack ./dep 2> log && ! grep -i warn log &&"
             "npm install --offline --no-audit dep-1.0.0.tgz && node job.js && test -e built"),
     "go": ({"go.mod": "module example.com/a\n", "a.go": "package main\nfunc main() {}\n"},
-           "go list -json . && go env GOCACHE && touch $(go env GOCACHE)/x"),
+           "go build && ./a && ls $(go env GOCACHE)/*/*-d"),
+    "pip": ({"a-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: a\nVersion: 1\n",
+             "a-1.dist-info/WHEEL": "Wheel-Version: 1.0\n", "a-1.dist-info/RECORD": "",
+             "a.py": ""},
+            "python3 -m zipfile -c a-1-py3-none-any.whl a.py a-1.dist-info &&"
+            "pip install --no-index --target site a-1-py3-none-any.whl && test -e site/a.py &&"
+            'cache=$(pip cache dir) && mkdir -p "$cache" && touch "$cache/x"'),
     "cargo": ({"Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\n', "src/lib.rs": ""},
               "cargo build --offline"),
 }
@@ -46,12 +54,15 @@ JOBS = {
 def test_a_real_job_needs_no_review(asking, model, tool):
     if not shutil.which(tool, path=asking.env["PATH"]):
         pytest.skip(f"{tool} is not installed")
+    model.default = deny()
     files, script = JOBS[tool]
     for name, content in files.items():
         asking.write(asking.workspace / name, content)
     if asking.uid:
         for cache in ".cache", ".npm", ".cargo":
             asking.mkdir(cache)
+        for store in ".npmrc", ".netrc", ".git-credentials":
+            asking.write(store, "")
     before = set(asking.home.iterdir())
     asking.output(script, "--approve-for-me")
     assert not model.requests
@@ -71,9 +82,10 @@ def test_a_cache_reads_the_hosts_copy_and_writes_a_layer_of_the_workspace(cell):
     assert shared.read_text() == "named\n"
 
 
-def test_sources_beside_a_cache_are_not_swallowed_by_its_layer(cell):
-    cell.write("go/src/other/a.go", "")
-    cell.check(works=["mkdir -p ~/go/pkg/mod"], fails=["echo x > ~/go/src/other/a.go"])
+def test_programs_and_projects_beside_a_cache_stay_out_of_its_layer(cell):
+    cell.sh("mkdir -p ~/go/src ~/go/bin ~/.cargo/bin")
+    cell.check(works=["mkdir -p ~/go/pkg/mod ~/.cargo/registry"])
+    cell.refuses("touch ~/go/src/a.go", "touch ~/go/bin/git", "touch ~/.cargo/bin/git")
 
 
 def test_the_user_can_remove_the_layers(cell):

@@ -56,7 +56,7 @@ def ssh_host(box):
                "HostKey": box.home / ".ssh/host", "PidFile": "none"}
     log = box.root / "sshd.log"
     with open(log, "w") as file, subprocess.Popen(
-            [*under, "/usr/sbin/sshd", "-De", "-f", os.devnull,
+            [*under, isolation.TOOLS / "sshd/usr/sbin/sshd", "-De", "-f", os.devnull,
              *(f"-o{key}={value}" for key, value in options.items())],
             stderr=file, env=box.env) as server:
         try:

@@ -1,6 +1,6 @@
 #include "sandbox/backend/filter.h"
 
-#include "sandbox/broker/trap.h"
+#include "sandbox/backend/trap.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/broker/trap.h"
+#include "sandbox/backend/trap.h"
 
 #include <limits.h>
 #include <sys/types.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/base/strlist.h"
-#include "sandbox/broker/crossing.h"
+#include "sandbox/broker/view.h"
 
 /* What cannot be read is left empty. */
 struct caller {
@@ -15,11 +15,11 @@ void caller_init(struct caller *caller, pid_t thread);
 void caller_release(struct caller *caller);
 
 bool caller_is_git(const struct caller *caller);
-/* Whether this is a write that the program tries on the off chance, and does as well without. */
-bool caller_only_tries(const struct caller *caller, const struct call *call,
-		       const struct need *need);
 /*
  * The length of the longest leading part of path, itself included, that the caller's arguments
  * name; 0 if there is none.
  */
 size_t caller_names(const struct caller *caller, const struct view *view, const char *path);
+/* The last path in the same folder as this one that they name, for the caller to free; or NULL. */
+MUST_CHECK char *caller_names_beside(const struct caller *caller, const struct view *view,
+				     const char *path);

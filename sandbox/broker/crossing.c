@@ -20,12 +20,10 @@ static int need_existing(struct crossing *crossing, enum file_op op, const struc
 	return need(crossing, (struct need){ .op = op, .place = place });
 }
 
-static int need_new(struct crossing *crossing, const struct place *place, bool whole,
-		    bool redirects)
+static int need_new(struct crossing *crossing, struct need new)
 {
-	if (place_exists(place))
-		return -EEXIST;
-	return need(crossing, (struct need){ FILE_CREATE, place, whole, redirects });
+	new.op = FILE_CREATE;
+	return place_exists(new.place) ? -EEXIST : need(crossing, new);
 }
 
 static int settle_open(struct crossing *crossing, const struct place *place, int flags)
@@ -59,12 +57,13 @@ static int settle_link(struct crossing *crossing, const struct place *from, cons
 		return -ENOENT;
 	if (place_exists(to))
 		return -EEXIST;
-	if (from->side != to->side)
+	if (from->side != to->side || !place_shares_mount(from, to))
 		return -EXDEV;
 	if (place_is(from, S_IFDIR))
 		return -EPERM;
 	need_existing(crossing, FILE_WRITE, from);
-	return need_new(crossing, to, false, !place_is(from, S_IFREG));
+	return need_new(crossing,
+			(struct need){ .place = to, .redirects = !place_is(from, S_IFREG) });
 }
 
 static int settle_rename(struct crossing *crossing, const struct place *from,
@@ -85,13 +84,13 @@ static int settle_rename(struct crossing *crossing, const struct place *from,
 	if (replaces && folder != place_is(to, S_IFDIR))
 		return folder ? -ENOTDIR : -EISDIR;
 	/* On this error mv goes on file by file, and each file is judged where it lies. */
-	if (from->side != to->side && !regular)
+	if (from->side == to->side ? !place_shares_mount(from, to) : !regular)
 		return -EXDEV;
 	if (folder && (plan_shelters(plan, from->path) || plan_shelters(plan, to->path)))
 		return -EXDEV;
-	need(crossing, (struct need){ FILE_DELETE, from, folder, false });
-	return need(crossing,
-		    (struct need){ replaces ? FILE_WRITE : FILE_CREATE, to, folder, !regular });
+	need(crossing, (struct need){ FILE_DELETE, from, folder, folder, NULL });
+	return need(crossing, (struct need){ replaces ? FILE_WRITE : FILE_CREATE, to, folder,
+					     !regular, NULL });
 }
 
 static int settle(struct crossing *crossing, const struct plan *plan)
@@ -103,12 +102,14 @@ static int settle(struct crossing *crossing, const struct plan *plan)
 	case CALL_OPEN:
 		return settle_open(crossing, place, call->flags);
 	case CALL_MKDIR:
-		return need_new(crossing, place, true, false);
+		return need_new(crossing, (struct need){ .place = place, .whole = true });
 	case CALL_MKNOD:
-		return S_ISFIFO(call->mode) ? need_new(crossing, place, false, false)
+		return S_ISFIFO(call->mode) ? need_new(crossing, (struct need){ .place = place })
 					    : CALL_CONTINUE;
 	case CALL_SYMLINK:
-		return need_new(crossing, place, false, true);
+		return need_new(
+			crossing,
+			(struct need){ .place = place, .redirects = true, .link = call->text });
 	case CALL_LINK:
 		return settle_link(crossing, place, place + 1);
 	case CALL_RENAME:

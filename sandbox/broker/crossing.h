@@ -8,8 +8,9 @@
 struct need {
 	enum file_op op;
 	const struct place *place;
-	bool whole;     /* a folder comes or goes with all that is, or will be, in it */
-	bool redirects; /* a link or a moved folder will give names below the place a new meaning */
+	bool whole;       /* a folder comes or goes with all that is, or will be, in it */
+	bool redirects;   /* a link or a moved folder will change what names below the place mean */
+	const char *link; /* the text of a symbolic link that is to be made, or NULL */
 };
 
 /* Must not be moved, as its needs point into it. */

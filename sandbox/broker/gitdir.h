@@ -1,9 +1,7 @@
 /* Where a path lies in a repository's own folder. Safe from any thread. */
 #pragma once
 
-#include "policy/base/compiler.h"
-
-struct plan;
+#include "sandbox/broker/crossing.h"
 
 /* Both are lengths of leading parts of the path; 0 means that there is none. */
 struct gitdir {
@@ -12,5 +10,4 @@ struct gitdir {
 	size_t control;
 };
 
-/* redirects says that a link or a moved folder is to be put at path. */
-struct gitdir gitdir_find(const struct plan *plan, const char *path, bool redirects);
+struct gitdir gitdir_find(const struct plan *plan, const struct need *need);

@@ -4,7 +4,7 @@
 #include "sandbox/backend/plan.h"
 #include "sandbox/broker/connect.h"
 #include "sandbox/broker/perform.h"
-#include "sandbox/broker/permit.h"
+#include "sandbox/broker/request.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/process.h"
 
@@ -34,10 +34,10 @@ static int cross(const struct permit *permit, const struct call *call, char *con
 		if (rc == 0)
 			lack = permit_find_lack(permit, &crossing);
 		if (lack)
-			rc = reviews < MAX_REVIEWS ? permit_request(permit, &crossing, lack)
+			rc = reviews < MAX_REVIEWS ? request_review(permit, &crossing, lack)
 						   : -EROFS;
-		else if (rc == 0)
-			rc = perform(&crossing, permit->command->grants);
+		else if (rc == 0 && (rc = perform(&crossing, permit->command->grants)) == 0)
+			permit_follow_move(permit, &crossing);
 		crossing_release(&crossing);
 		if (!lack || rc != 0)
 			return rc;

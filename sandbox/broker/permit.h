@@ -1,10 +1,8 @@
-/*
- * Decides whether a command may cross: which standing grant covers a need, and failing that, which
- * one record honestly says what the command is doing. The command's grants are locked throughout.
- */
+/* What a command's standing grants cover. Its grants are locked throughout. */
 #pragma once
 
 #include "sandbox/broker/crossing.h"
+#include "sandbox/broker/gitdir.h"
 
 struct ask;
 struct command;
@@ -19,9 +17,16 @@ struct permit {
 
 /* The crossing's first need that no grant covers, or NULL. */
 const struct need *permit_find_lack(const struct permit *permit, const struct crossing *crossing);
+bool permit_covers(const struct permit *permit, const struct need *need);
+/* Call it once a crossing is performed: what could be deleted still can be where it was moved. */
+void permit_follow_move(const struct permit *permit, const struct crossing *crossing);
+
+/* Where the need lies in a repository, less what there is no call to guard. */
+struct gitdir permit_find_gitdir(const struct permit *permit, const struct need *need);
+/* Whether a grant on this folder's subtree could reach the need. */
+bool permit_may_span(const struct permit *permit, const char *folder, const struct need *need);
 /*
- * Has a need reviewed, unless it is refused already or quietly. Returns 0 once a grant is added,
- * and otherwise the call's answer. The files may have changed meanwhile: look at them again.
+ * If the crossing only gives an outside file a free and ordinary name, the path under which a
+ * FILE_RENAME grant for just that move is kept, for the caller to free; or NULL.
  */
-MUST_CHECK int permit_request(const struct permit *permit, const struct crossing *crossing,
-			      const struct need *need);
+MUST_CHECK char *permit_name_move(const struct permit *permit, const struct crossing *crossing);

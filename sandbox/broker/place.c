@@ -29,6 +29,15 @@ bool place_is(const struct place *place, mode_t type)
 	return place_exists(place) && (place->stat.stx_mode & S_IFMT) == type;
 }
 
+bool place_shares_mount(const struct place *place, const struct place *other)
+{
+	struct statx a, b;
+
+	return statx(place->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &a) == 0 &&
+	       statx(other->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &b) == 0 &&
+	       a.stx_mnt_id == b.stx_mnt_id;
+}
+
 int place_identify(int folder, const char *name, char identity[PLACE_IDENTITY_SIZE])
 {
 	struct statx stat;
@@ -92,7 +101,7 @@ static enum place_side find_side(struct place *place, const char *folder, const 
 	if (mount.f_flags & ST_RDONLY)
 		return pin_on_host(place, folder);
 	/* Only the caller's own mount namespace keeps a mount point from being removed. */
-	if (access == PLAN_PROTECTED || (place->stat.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+	if (access != PLAN_WRITE || (place->stat.stx_attributes & STATX_ATTR_MOUNT_ROOT))
 		return PLACE_FOREIGN;
 	return PLACE_INSIDE;
 }

@@ -37,5 +37,7 @@ void place_release(struct place *place);
 bool place_exists(const struct place *place);
 /* Whether it exists and has this S_IFMT type. */
 bool place_is(const struct place *place, mode_t type);
+/* Whether a name can be moved or linked from one's folder to the other's. */
+bool place_shares_mount(const struct place *place, const struct place *other);
 /* A text that tells one file from every other, even one that later reuses its number. */
 MUST_CHECK int place_identify(int folder, const char *name, char identity[PLACE_IDENTITY_SIZE]);

@@ -38,7 +38,15 @@ JOBS = {
     "truncate -s 2 ~/out/file": ["write ~/out/file"],
     "umask 077; echo new > ~/out/new": ["create ~/out/new"],
     "install -m 700 src/a ~/out/tool": ["create ~/out/tool"],
-    "sed -i s/text/changed/ ~/out/file": None,
+    "cd ~/out && tar xf ~/app/src.tar": ["create ~/out/**"],
+    "rsync -a src ~/out": ["create ~/out/src/**"],
+    "rsync src/a ~/out/file": ["write ~/out/file"],
+    "rsync src/a ~/out/new": ["create ~/out/new"],
+    "sed -i s/text/changed/ ~/out/file": ["write ~/out/file"],
+    "diff ~/out/file src/a | patch ~/out/file": ["write ~/out/file"],
+    "ln -sf other ~/out/file": ["write ~/out/file"],
+    "vim -Nes -u NONE -i NONE -c 'set bdir=.' -c s/t/x/ -c wq ~/out/file": ["write ~/out/file"],
+    "git config -f ~/out/config a.b c": ["create ~/out/config"],
 }
 
 
@@ -63,10 +71,7 @@ def test_an_allowed_job_does_what_it_does_with_no_sandbox(box, out, script):
         bare.sh(script)
         assert snapshot(out) == snapshot(bare.home / "out")
         assert snapshot(box.workspace).keys() == snapshot(bare.workspace).keys()
-    if JOBS[script]:
-        assert asked(box) == JOBS[script]
-    else:
-        assert asked(box)[1:] == ["write ~/out/file"]
+    assert asked(box) == JOBS[script]
 
 
 @pytest.mark.parametrize("script", JOBS)
@@ -276,6 +281,26 @@ def test_what_makes_git_run_programs_is_asked_for_apart(box, model, repo, step, 
     assert model.requests[1].record["evidence"]["protected"]
 
 
+@pytest.mark.parametrize("script, records", [
+    ("git stash", ["write ~/app/.git/**"]),
+    ("git rebase -q --autostash --force-rebase --root", ["write ~/app/.git/**"]),
+    ("git config a.b c", ["write ~/app/.git/config"]),
+    ("cd ~/lib; git reset -q --hard HEAD^", ["write ~/lib/.git/**", "delete ~/lib/**"]),
+    ("git worktree add -q ~/side", ["write ~/app/.git/**", "create ~/side/**",
+                                    "create ~/app/.git/worktrees/side/commondir"]),
+    ("git -c protocol.file.allow=always submodule -q add ~/lib && git -C lib config core.symlinks"
+     " | wc -c | grep -x 0",
+     ["write ~/app/.git/**", "write ~/app/.git/modules/lib/hooks/**",
+      "create ~/app/.git/modules/lib/config", "write ~/app/.git/config"]),
+], ids=["stash", "rebase", "config", "other work tree", "worktree", "submodule"])
+def test_everyday_git_asks_once_for_each_place(box, repo, script, records):
+    box.sh("git init -q ~/lib; cd ~/lib; git commit -q --allow-empty -m first\n"
+           "touch a b c; git add .; git commit -qm second")
+    result = box.run(script)
+    assert result.returncode == 0, result.stderr
+    assert asked(box) == records
+
+
 def test_a_branch_may_have_a_control_files_name(box, repo):
     assert box.run("git branch hooks/config").returncode == 0
     assert asked(box) == ["write ~/app/.git/**"]
@@ -294,6 +319,12 @@ def test_writes_on_the_off_chance_fail_quietly(box, model, repo):
                      "PYTHONPATH=~/lib python3 -c 'import module; print(module.value)'")
     assert (result.returncode, result.stdout) == (0, " M a\n7\n")
     assert not model.requests and not (box.home / "lib/__pycache__").exists()
+
+
+def test_a_copy_takes_a_bytecode_folder_along(box):
+    box.write("app/__pycache__/a.pyc", "")
+    assert box.run("cp -r __pycache__ ~").returncode == 0
+    assert asked(box) == ["create ~/__pycache__/**"]
 
 
 @pytest.mark.parametrize("script, made", [

@@ -1,4 +1,4 @@
-#include "sandbox/broker/trap.h"
+#include "sandbox/backend/trap.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>

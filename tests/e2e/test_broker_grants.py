@@ -1,0 +1,87 @@
+"""An allow opens what its record showed, however the calls that follow are combined."""
+
+import pytest
+from support.files import asked, python
+from support.model import allow, deny
+
+
+@pytest.fixture
+def once(model):
+    """The first review is an allow, and the rest are denials."""
+    model.script(allow())
+    model.default = deny()
+
+
+def test_rename_opens_that_move_alone(box, once):
+    box.write("out/old/kept", "text")
+    box.mkdir("out/locked").chmod(0o500)
+    result = box.run(python("""os.chdir(home + '/out')
+print(fails(os.rename, 'old', 'locked/new'), fails(os.unlink, 'old/kept'))"""))
+    assert result.stdout.split() == ["EACCES", "EROFS"], result.stderr
+    assert asked(box) == ["rename ~/out/old/** to ~/out/locked/new", "delete ~/out/old/kept"]
+
+
+def test_a_renamed_folder_is_not_a_new_one_to_fill(box, once):
+    box.write("out/old/kept", "text")
+    result = box.run(python("""os.chdir(home + '/out')
+print(fails(os.rename, 'old', 'new'), fails(open, 'new/more', 'w'))"""))
+    assert result.stdout.split() == ["None", "EROFS"], result.stderr
+
+
+def test_a_move_to_another_file_system_is_asked_as_what_mv_then_does(box):
+    box.write("out/file", "text")
+    disk = box.mkdir("disk")
+    box.sh(f"mount -t tmpfs -o mode=777 none {disk}", user=0)
+    try:
+        assert box.run("mv ~/out/file ~/disk/new").returncode == 0
+        assert asked(box) == ["create ~/disk/new", "delete ~/out/file"]
+    finally:
+        box.sh(f"umount -l {disk}", user=0)
+
+
+def test_what_may_be_deleted_may_be_deleted_after_it_is_put_aside(box):
+    box.write("out/old/a", "text")
+    box.write("out/old/b", "text")
+    result = box.run(python("""import shutil; os.chdir(home + '/out')
+os.mkdir('aside'); os.rename('old', 'aside/old'); shutil.rmtree('aside')"""))
+    assert result.returncode == 0, result.stderr
+    assert asked(box) == ["create ~/out/aside/**", "delete ~/out/old/**"]
+
+
+@pytest.mark.parametrize("steps, record", [
+    ("open('modules', 'w'); os.symlink('..', 'link'); os.rename('link', 'modules')",
+     "write ~/app/.git/modules"),
+    ("os.makedirs('modules/m'); os.makedirs('refs/m/hooks'); os.rename('refs/m', 'modules/m')",
+     "write ~/app/.git/modules/m/**"),
+    ("os.rename('worktrees/side', 'refs/side')", "delete ~/app/.git/worktrees/side/**"),
+    ("open('CONFIG', 'w')", "create ~/app/.git/CONFIG"),
+], ids=["link over a new file", "folder over a new folder", "folder moved away", "other case"])
+def test_a_commits_grant_reaches_no_control_file_by_a_detour(box, once, steps, record):
+    box.sh("git init -q; git commit -q --allow-empty -m first; git worktree add -q ~/side")
+    box.write("app/.git/hooks/pre-commit", f"#!/bin/sh\ncd .git\n{python(steps)}\n", 0o755)
+    assert box.run("git commit -q --allow-empty -m second").returncode != 0
+    assert asked(box) == ["write ~/app/.git/**", record]
+
+
+@pytest.mark.parametrize("path", [".codex/notes", ".claude/x.git/notes"])
+def test_no_rule_for_git_opens_a_control_folder_that_looks_like_a_repository(box, model, path):
+    box.write("app/.codex/HEAD", "")
+    notes = box.write(f"app/{path}", "theirs\n")
+    box.sh("git init -q; git add .; git commit -qm first")
+    notes.write_text("the user's\n")
+    box.rules('prefix_rule(pattern=["git"], decision="allow")\n')
+    model.default = deny()
+    box.run("git checkout-index -fa")
+    assert notes.read_text() == "the user's\n"
+    assert model.requests[0].record["evidence"]["protected"]
+
+
+def test_write_opens_a_draft_beside_the_file_and_no_other_name(box, once):
+    box.write("out/file", "text")
+    result = box.run(python("""os.chdir(home + '/out')
+print(fails(open, 'file.tmp.12.3f', 'x'), fails(os.rename, 'file.tmp.12.3f', 'file'),
+      fails(open, 'file.tmp.pth', 'x'), fails(open, 'other.tmp', 'x'))"""))
+    assert result.stdout.split() == ["None", "None", "EROFS", "EROFS"], result.stderr
+    assert asked(box) == ["write ~/out/file", "create ~/out/file.tmp.pth",
+                          "create ~/out/other.tmp"]
+    assert box.model.requests[0].record["evidence"]["draft"].endswith("/out/file.tmp.12.3f")

@@ -148,6 +148,7 @@ static void submit(struct ask *ask, const struct ask_request *request, const str
 		.terminal = options->terminal,
 		.link = options->link,
 		.action = action,
+		.evidence = json_object_get(record, "evidence"),
 		.justification = request->justification,
 		.rules_folder = options->policy->config->rules_folder,
 		.cancel = watch_for_cancel(ask, request->caller),

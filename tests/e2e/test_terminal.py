@@ -115,6 +115,15 @@ def test_the_person_decides(box, model, keys, allowed):
     assert (box.home / "out.txt").exists() == allowed and not model.requests
 
 
+def test_a_terminals_reply_is_no_answer_even_in_two_pieces(box):
+    with run(box, "touch ~/out.txt") as console:
+        console.expect(PROMPT)
+        console.type("x\x7f\x1b]11;rgb:")
+        console.expect("\x08 \x08")
+        console.type("y\r\x07n\r")
+        assert console.wait() == 1
+
+
 def test_the_command_neither_hears_the_answer_nor_writes_over_the_question(box):
     script = "(touch ~/out.txt; echo settled) & while ! test -e go; do sleep 0.01; done; " \
              "echo noise; : > written; read line; echo got $line"
@@ -153,6 +162,20 @@ def test_always_and_never_become_rules(box, answer, status):
     with run(box, escalate) as console:
         assert console.wait() == status
     assert [row["decider"] for row in box.audit()] == ["human", "rule", "rule"]
+
+
+@pytest.mark.parametrize("script, rows", [
+    ("echo id | approvd escalate --why test -- sh", ["Input +a pipe"]),
+    ("ln -s elsewhere ~/link", ["Link to +elsewhere", "rule for all that this command does"]),
+    ("rm -r ~/old", ["At stake 2 files, 7 bytes"]),
+    ("timeout 60 mkdir .codex/x", ["Done by +mkdir .codex/x", "Beware"]),
+])
+def test_the_question_shows_what_the_action_alone_would_hide(box, script, rows):
+    box.write("old/a", "one")
+    box.write("old/b", "four")
+    with run(box, script) as console:
+        shown = console.expect(f"(?s)approval(.*){PROMPT}")[1]
+    assert [row for row in rows if not re.search(row, shown)] == [], shown
 
 
 def test_the_agents_text_is_inert_in_the_question(box):

@@ -123,6 +123,7 @@ struct key keys_decode(struct keys *keys, char byte)
 	case KEYS_SEQUENCE:
 		return in_sequence(keys, (unsigned char)byte);
 	case KEYS_STRING:
+		keys->len = 1;
 		if (byte == BELL)
 			keys->state = KEYS_PLAIN;
 		return key_of(KEY_NONE);
@@ -134,6 +135,9 @@ struct key keys_decode(struct keys *keys, char byte)
 
 void keys_settle(struct keys *keys)
 {
-	if (!keys->pasting && keys->state != KEYS_SEQUENCE)
+	/* A string that has content is a terminal's reply; one without was a key with Alt. */
+	bool in_reply = keys->state == KEYS_STRING && keys->len;
+
+	if (!keys->pasting && keys->state != KEYS_SEQUENCE && !in_reply)
 		keys->state = KEYS_PLAIN;
 }

@@ -3,6 +3,7 @@
 #include "policy/base/text.h"
 #include "policy/rules/remember.h"
 #include "sandbox/supervisor/link.h"
+#include "sandbox/supervisor/terminal/brief.h"
 #include "sandbox/supervisor/terminal/keys.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 
@@ -10,7 +11,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { RECHECK_MS = 200, ANSWER_MAX_BYTES = 16, LONG_ACTION_BYTES = 800 };
+enum { RECHECK_MS = 200, ANSWER_MAX_BYTES = 16 };
 
 /*
  * Undoes what the command may have set to disguise the question: an unfinished sequence, colours,
@@ -52,33 +53,19 @@ static void show_choices(const struct question *question)
 					      : "Allow? [y]es, once / [n]o: ");
 }
 
-static void add_row(struct buf *out, const char *label, const char *text)
-{
-	if (!text || !*text)
-		return;
-	buf_printf(out, "  %-9s", label);
-	text_escape(out, text);
-	buf_add_char(out, '\n');
-}
-
-/* The action is shown whole, and after what the agent says, which so cannot push it off screen. */
 static void show_question(const struct question *question, const struct verdict *verdict)
 {
-	struct buf action = BUF_INIT, out = BUF_INIT;
+	struct buf out = BUF_INIT;
 
-	action_describe(question->action, &action);
 	buf_add_text(&out, PLAIN_SCREEN "approvd: this needs your approval\n");
-	add_row(&out, "Review", verdict->id);
-	add_row(&out, "Because", verdict->reason);
-	add_row(&out, "It says", question->justification);
-	add_row(&out, "Folder", question->action->cwd);
-	add_row(&out, "Action", buf_text(&action));
-	if (action.len > LONG_ACTION_BYTES)
-		buf_printf(&out, "  The action has %zu bytes: scroll up to read all of it.\n",
-			   action.len);
+	brief_write(&out, question, verdict);
+	if (can_remember(question))
+		buf_printf(&out, "Always and never add a rule for %s.\n",
+			   question->action->host
+				   ? "this host"
+				   : "all that this command does, with any further arguments");
 	show(question, out.data);
 	show_choices(question);
-	buf_release(&action);
 	buf_release(&out);
 }
 

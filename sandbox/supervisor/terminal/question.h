@@ -17,6 +17,7 @@ struct question {
 	struct terminal *terminal;
 	struct link *link;
 	const struct action *action;
+	const json_t *evidence;
 	const char *justification; /* or NULL */
 	const char *rules_folder;  /* where "always" and "never" go; NULL not to offer them */
 	int cancel;                /* ends the wait by becoming readable */

@@ -26,6 +26,7 @@ struct running {
 
 struct commands {
 	bool under_agent;
+	_Atomic pid_t main;
 	char salt[33];
 	pthread_mutex_t lock;
 	struct toolcalls calls;
@@ -42,6 +43,11 @@ struct commands *commands_new(bool under_agent)
 	hash_random(commands->salt, sizeof(commands->salt));
 	pthread_mutex_init(&commands->lock, NULL);
 	return commands;
+}
+
+void commands_set_main(struct commands *commands, pid_t pid)
+{
+	commands->main = pid;
 }
 
 static void running_free(void *value)
@@ -175,7 +181,8 @@ static void attribute(struct commands *commands, const struct lineage *lineage,
 
 	program = &lineage->items[skip(lineage, root, shells, COUNT_OF(shells))];
 	head = call ? &lineage->items[root] : program;
-	command->agents_own = commands->under_agent && !call;
+	command->agents_own = commands->under_agent && !call &&
+			      (!commands->main || lineage_has(lineage, commands->main));
 	if (call) {
 		command->tool_call = mem_strdup(call->id);
 		command->shell = call->shell ? mem_strdup(call->shell) : NULL;

@@ -28,6 +28,8 @@ struct command {
 };
 
 MUST_CHECK struct commands *commands_new(bool under_agent);
+/* Names the process that the run launched. From then on, no orphan is taken for the agent. */
+void commands_set_main(struct commands *commands, pid_t pid);
 void commands_free(struct commands *commands);
 
 /* Fails when the process, or thread, has gone. */

@@ -205,14 +205,19 @@ void lineage_release(struct lineage *lineage)
 	*lineage = (struct lineage){ 0 };
 }
 
+bool lineage_has(const struct lineage *lineage, pid_t pid)
+{
+	for (size_t i = 0; i < lineage->count; i++)
+		if (lineage->items[i].pid == pid)
+			return true;
+	return false;
+}
+
 bool process_descends(pid_t pid, pid_t ancestor)
 {
 	struct lineage lineage = { 0 };
-	bool found = false;
+	bool found = climb(&lineage, pid) == 0 && lineage_has(&lineage, ancestor);
 
-	if (climb(&lineage, pid) == 0)
-		for (size_t i = 0; i < lineage.count; i++)
-			found |= lineage.items[i].pid == ancestor;
 	lineage_release(&lineage);
 	return found;
 }

@@ -57,4 +57,5 @@ pid_t process_find_socket(const struct socket_search *search);
 
 /* Starts from a process or one of its threads. Fails unless it descends from the supervisor. */
 MUST_CHECK int lineage_init(struct lineage *lineage, pid_t thread, struct error *err);
+bool lineage_has(const struct lineage *lineage, pid_t pid);
 void lineage_release(struct lineage *lineage);

@@ -152,6 +152,20 @@ static void the_agent_belongs_to_a_tool_of_its_own_while_it_lasts(void **state)
 	assert_call(fixture, fixture->shell, NULL);
 }
 
+static void what_does_not_descend_from_the_agent_is_a_plain_command(void **state)
+{
+	struct fixture *fixture = *state;
+	pid_t agent = spawn(fixture, PARKED("agent"));
+	struct command other;
+
+	fixture->commands = commands_new(true);
+	commands_set_main(fixture->commands, agent);
+	assert_call(fixture, agent, NULL);
+	other = find(fixture, spawn(fixture, PARKED("orphan")));
+	assert_false(other.agents_own);
+	command_release(&other);
+}
+
 static void what_the_hook_allowed_ends_with_the_call(void **state)
 {
 	json_t *allowed = json_pack("[{s:s, s:s, s:s, s:s}]", "kind", "file", "op", "delete",
@@ -213,6 +227,7 @@ int main(void)
 		TEST(a_process_elsewhere_has_no_command),
 		TEST(overlapping_calls_are_told_apart_by_their_text),
 		TEST(the_agent_belongs_to_a_tool_of_its_own_while_it_lasts),
+		TEST(what_does_not_descend_from_the_agent_is_a_plain_command),
 		TEST(what_the_hook_allowed_ends_with_the_call),
 		TEST(a_connection_leads_to_the_process_that_made_it),
 	};

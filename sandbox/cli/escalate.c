@@ -89,8 +89,9 @@ static json_t *await_reply(int connection, struct error *err)
 		if (!notice || json_object_get(notice, "status") ||
 		    json_object_get(notice, "inside"))
 			return notice;
-		if (doc_get_flag(notice, "started")) {
+		if (doc_get_flag(notice, "starting")) {
 			watched[1].fd = signals_catch(err);
+			pass_on(connection, 0);
 		} else {
 			signals_stop_like((int)doc_get_int(notice, "stopped"),
 					  isatty(STDIN_FILENO));

@@ -16,6 +16,7 @@ struct ask_request {
 	json_t *action;
 	const struct command *command; /* gives command_id, the executable and the tool call */
 	json_t *evidence;              /* laid over what is gathered from the disk */
+	const char *doubt;             /* becomes its "irregular", unless the disk shows worse */
 	const char *justification;
 	json_t *context;
 	enum category category;

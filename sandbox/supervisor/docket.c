@@ -99,6 +99,8 @@ json_t *docket_record(const struct ask_options *options, json_t *common,
 	name_repository(record, options->plan->cwd, &view);
 	if (request->evidence)
 		json_object_update(evidence, request->evidence);
+	if (!json_object_get(evidence, "irregular"))
+		doc_set_text(evidence, "irregular", request->doubt);
 	json_object_set(record, "action", request->action);
 	json_object_set_new(record, "evidence", evidence);
 	doc_set_text(record, "justification", request->justification);

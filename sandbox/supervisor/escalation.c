@@ -5,6 +5,7 @@
 #include "policy/base/text.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/docket.h"
+#include "sandbox/supervisor/escalation/footing.h"
 #include "sandbox/supervisor/escalation/tether.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/terminal/relay.h"
@@ -25,6 +26,8 @@ struct escalation {
 	json_t *json;
 	struct action action;
 	struct strlist argv;
+	struct footing footing;
+	struct strlist env;
 	char *program;
 	json_t *evidence;
 	struct tether tether;
@@ -74,6 +77,9 @@ static int parse(struct escalation *escalation, struct error *err)
 				(char *[]){ SHELL, "-c", (char *)action->shell, NULL });
 	else
 		doc_add_texts(&escalation->argv, action->argv);
+	footing_init(&escalation->footing, action, escalation->services->plan,
+		     escalation->services->config);
+	footing_environment(&escalation->footing, &escalation->env);
 	return 0;
 }
 
@@ -96,6 +102,7 @@ static void review(struct escalation *escalation, struct verdict *verdict)
 		.command = &escalation->caller,
 		.evidence = json_object(),
 		.justification = doc_get_text(escalation->request->body, "why"),
+		.doubt = escalation->footing.doubt,
 		.tells_agent = true,
 		.caller = escalation->request->connection,
 		.sent_evidence = &escalation->evidence,
@@ -116,6 +123,9 @@ static int recheck(const struct escalation *escalation, struct error *err)
 	char *cwd = realpath(escalation->action.cwd, NULL);
 	int rc;
 
+	/* Unlike a fault on the disk, the doubt does not excuse one that has come since. */
+	if (text_is(doc_get_text(escalation->evidence, "irregular"), escalation->footing.doubt))
+		json_object_del(escalation->evidence, "irregular");
 	if (text_is(cwd, escalation->action.cwd))
 		rc = evidence_recheck(&escalation->action, escalation->evidence, &view, err);
 	else
@@ -125,6 +135,15 @@ static int recheck(const struct escalation *escalation, struct error *err)
 	return rc;
 }
 
+/* A signal that came before the caller was ready to pass it on would end the command instead. */
+static int await_caller(const struct control_request *request, struct error *err)
+{
+	control_notify(request, json_pack("{sb}", "starting", true));
+	return read(request->connection, &(char){ 0 }, 1) == 1
+		       ? 0
+		       : error_set(err, "the caller has gone");
+}
+
 static int start(struct escalation *escalation, struct error *err)
 {
 	const struct escalation_services *services = escalation->services;
@@ -132,7 +151,7 @@ static int start(struct escalation *escalation, struct error *err)
 	struct launch launch = {
 		.argv = escalation->argv.items,
 		.program = escalation->program,
-		.env = environ,
+		.env = escalation->env.items,
 		.stdio = { fds[0], fds[1], fds[2] },
 		.session = SESSION_OWN,
 		.terminal = -1,
@@ -143,12 +162,12 @@ static int start(struct escalation *escalation, struct error *err)
 		.command = json_object_get(escalation->json, "command"),
 		.caller = escalation->request->connection,
 	};
-	if (plan_new_wide(&escalation->plan, services->plan, escalation->action.cwd, err) < 0 ||
+	if (await_caller(escalation->request, err) < 0 ||
+	    plan_new_wide(&escalation->plan, services->plan, escalation->action.cwd, err) < 0 ||
 	    tether_attach(&escalation->tether, services->terminal, &launch, err) < 0 ||
 	    (!services->unreviewed && recheck(escalation, err) < 0) ||
 	    backend_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
 		return error_wrap(err, "the command was allowed, but did not run");
-	control_notify(escalation->request, json_pack("{sb}", "started", true));
 	return escalation->tether.relay ? relay_start(escalation->tether.relay, err) : 0;
 }
 
@@ -194,21 +213,28 @@ static json_t *refuse(const struct verdict *verdict)
 	return reply;
 }
 
+/* A read needs nothing from outside, where a swapped link could lead anywhere. */
+static bool stays_inside(const struct escalation *escalation, const struct verdict *verdict)
+{
+	return verdict->decider == DECIDER_ROUTINE ||
+	       (escalation->footing.only_reads &&
+		!json_object_get(escalation->evidence, "irregular"));
+}
+
 static json_t *carry_out(struct escalation *escalation, struct error *err)
 {
 	struct verdict verdict;
 	int status;
 
-	escalation->program =
-		program_find(escalation->argv.items[0], getenv("PATH"), escalation->action.cwd);
+	escalation->program = program_find(escalation->argv.items[0],
+					   escalation->footing.search_path, escalation->action.cwd);
 	if (!escalation->program)
 		return ended(ESCALATION_NOT_FOUND, "approvd: the command was not found outside");
 	if (!escalation->services->unreviewed) {
 		review(escalation, &verdict);
 		if (!verdict_allows(&verdict))
 			return refuse(&verdict);
-		/* A read needs nothing from outside, where a swapped link could lead anywhere. */
-		if (verdict.decider == DECIDER_ROUTINE)
+		if (stays_inside(escalation, &verdict))
 			return json_pack("{so}", "inside", doc_texts(escalation->argv.items));
 	}
 	if (start(escalation, err) < 0 || follow(escalation, &status, err) < 0)
@@ -226,6 +252,8 @@ json_t *escalation_handle(void *services, const struct control_request *request,
 	plan_free(escalation.plan);
 	json_decref(escalation.evidence);
 	free(escalation.program);
+	footing_release(&escalation.footing);
+	strlist_release(&escalation.env);
 	strlist_release(&escalation.argv);
 	json_decref(escalation.json);
 	command_release(&escalation.caller);

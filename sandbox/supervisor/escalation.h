@@ -2,9 +2,9 @@
  * The supervisor's end of `approvd escalate`: reviews one command, and runs it in the wide sandbox
  * with the caller's stdio and the launcher's environment.
  *
- * The request is {"why", "command", "cwd"} with three descriptors. Notices are {"started": true}
- * and {"stopped": SIGNAL}, and the reply is {"status"}, with "advice" if the command did not run.
- * For a routine read it is {"inside": ARGV}, which the caller runs itself.
+ * The request is {"why", "command", "cwd"} with three descriptors. Notices are {"starting": true},
+ * which the caller answers with a byte, and {"stopped": SIGNAL}. The reply is {"status"}, with
+ * "advice" if the command did not run; or for a mere read {"inside": ARGV}, which the caller runs.
  * Each further byte from the caller is a signal to pass on. Hanging up ends the command.
  */
 #pragma once

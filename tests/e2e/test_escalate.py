@@ -71,6 +71,43 @@ def test_a_routine_read_is_not_reviewed_and_stays_inside(box, model):
     assert [row["decider"] for row in box.audit()] == ["routine"] * 2 and not model.requests
 
 
+@pytest.mark.parametrize("script, decider", [
+    ("sync | tail -1", "rule"), ("cd sub && sync", "rule"), ("cat note; sync", "model"),
+    ("sync > note", "model"), ("sync < note", "model"),
+])
+def test_no_rule_takes_a_workspace_file_outside(box, script, decider):
+    """The file could be swapped for a link to a key once the checks are done."""
+    box.write("app/note", "")
+    box.mkdir("app/sub")
+    box.rules('prefix_rule(pattern=["sync"], decision="allow")\n')
+    assert box.run(f"{ESCALATE} --shell '{script}'").returncode == 0
+    assert [row["decider"] for row in box.audit()] == [decider]
+
+
+def test_a_read_that_a_rule_allows_stays_inside_too(box):
+    box.write("app/note", "")
+    box.rules('prefix_rule(pattern=["echo"], decision="allow")\n')
+    result = box.run(f"{ESCALATE} --shell 'cat note; echo read'; exit",
+                     env={"BASH_ENV": str(box.write("mark", "echo $FROM_OUTSIDE_TOKEN")),
+                          "FROM_OUTSIDE_TOKEN": "outside"})
+    assert result.stdout == "\nread\n"
+    assert [row["decider"] for row in box.audit()] == ["rule"]
+
+
+def test_a_workspace_folder_on_the_path_supplies_no_program_unseen(box, model):
+    box.write("app/.venv/bin/ssh", "#!/bin/sh\ntouch ~/planted\n", 0o755)
+    box.write("tools/ssh", "#!/bin/sh\ntouch ~/genuine\n", 0o755)
+    box.write("tools/deploy", "#!/bin/sh\nssh\n", 0o755)
+    box.rules('prefix_rule(pattern=[["deploy", "ssh"]], decision="allow")\n')
+    env = {"PATH": f"{box.workspace}/.venv/bin:{box.home}/tools:{box.env['PATH']}"}
+    assert box.run(f"{ESCALATE} -- deploy", env=env).returncode == 0
+    assert (box.home / "genuine").exists() and not (box.home / "planted").exists()
+    assert box.run(f"{ESCALATE} -- ssh", env=env).returncode == 0
+    [request] = model.requests
+    assert ".venv/bin/ssh " in request.record["evidence"]["irregular"]
+    assert (box.home / "planted").exists()
+
+
 def test_a_denied_command_does_not_run_and_says_why(box, model):
     model.default = deny(reason="Not today.")
     result = box.run(f"{ESCALATE} -- touch ~/out.txt 2>&1")
@@ -128,6 +165,15 @@ def test_a_script_that_changed_during_the_review_does_not_run(box, model, change
     output, errors = process.communicate(timeout=30)
     assert "echo shown" in model.requests[0].prompt
     assert (process.returncode, output) == ((0, "shown\n") if runs else (125, "")), errors
+
+
+def test_a_file_that_became_a_link_during_the_review_is_not_read(box, model):
+    box.write("app/note", "text")
+    key = box.write(".ssh/id_test", "the key")
+    process, gate = held(box, model, f"{ESCALATE} --shell 'cat note; sync note'")
+    box.sh(f"ln -sf {key} note")
+    gate.set()
+    assert (process.communicate(timeout=30)[0], process.returncode) == ("", 125)
 
 
 def test_a_folder_that_was_replaced_during_the_review_is_not_used(box, model):

@@ -36,15 +36,6 @@ static int load_config(struct visit *visit, struct error *err)
 	return 0;
 }
 
-static int send_entries(struct visit *visit, struct error *err)
-{
-	if (load_config(visit, err) < 0)
-		return -1;
-	if (!visit->link)
-		visit->link = link_new(visit->config, visit->source, visit->adapter->name);
-	return session_send(&visit->session, visit->link, visit->thread, err);
-}
-
 /* No sandbox is made from it: it says what is closed to evidence, and what `run` would let pass. */
 static int load_plan(struct visit *visit, struct error *err)
 {
@@ -69,6 +60,16 @@ static int load_plan(struct visit *visit, struct error *err)
 	strlist_release(&controls.controls);
 	preset_release(&preset);
 	return rc;
+}
+
+static int send_entries(struct visit *visit, struct error *err)
+{
+	if (load_config(visit, err) < 0 || load_plan(visit, err) < 0)
+		return -1;
+	if (!visit->link)
+		visit->link =
+			link_new(visit->config, visit->source, visit->adapter->name, visit->plan);
+	return session_send(&visit->session, visit->link, visit->thread, err);
 }
 
 static bool stays_in_workspace(const struct visit *visit)

@@ -31,35 +31,33 @@ static int make_plan(struct plan **plan, const struct config *config, const stru
 }
 
 /* What is seen here wins over what the record claims. */
-static int add_evidence(struct record *record, const struct config *config, struct error *err)
+static void add_evidence(struct record *record, const struct config *config,
+			 const struct plan *plan)
 {
-	struct evidence_view view;
-	struct plan *plan;
-	json_t *evidence;
+	struct evidence_view view = docket_view(plan, config, record->workspace);
+	json_t *evidence = evidence_gather(&record->action, NULL, &view);
 
-	if (make_plan(&plan, config, record, err) < 0)
-		return -1;
-	view = docket_view(plan, config, record->workspace);
-	evidence = evidence_gather(&record->action, NULL, &view);
 	json_object_update_missing(evidence, record->evidence);
 	json_object_set_new(record->json, "evidence", evidence);
 	record->evidence = evidence;
-	plan_free(plan);
-	return 0;
 }
 
 static int review(const struct config *config, const struct config_source *source,
 		  struct verdict *verdict, struct error *err)
 {
-	struct link *link = link_new(config, source, NULL);
 	struct record record = { 0 };
+	struct plan *plan = NULL;
+	struct link *link = NULL;
 	int rc = -1;
 
-	if (read_record(&record, err) == 0 && add_evidence(&record, config, err) == 0 &&
-	    link_start(link, err) == 0) {
+	if (read_record(&record, err) < 0 || make_plan(&plan, config, &record, err) < 0)
+		goto out;
+	add_evidence(&record, config, plan);
+	link = link_new(config, source, NULL, plan);
+	if ((rc = link_start(link, err)) == 0)
 		link_review(link, record.json, false, -1, verdict);
-		rc = 0;
-	}
+out:
+	plan_free(plan);
 	record_release(&record);
 	link_free(link);
 	return rc;

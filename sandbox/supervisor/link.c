@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 enum {
-	ID_SIZE = 33,
 	MAX_TRIES = 4,
 	PAUSE_MS = 50,
 	SLACK_MS = 15000,  /* beyond the reviewer's own deadlines */
@@ -36,11 +35,11 @@ struct message {
 };
 
 struct link *link_new(const struct config *config, const struct config_source *source,
-		      const char *agent)
+		      const char *agent, const struct plan *plan)
 {
 	struct link *link = mem_alloc(sizeof(*link));
 
-	reviewer_init(&link->reviewer, config, source, agent);
+	reviewer_init(&link->reviewer, config, source, agent, plan);
 	return link;
 }
 
@@ -177,18 +176,21 @@ static void settle(struct link *link, struct message *message, const char *id,
 	struct error err;
 
 	text_copy(failed.id, sizeof(failed.id), id);
-	if (fetch_verdict(link, message, verdict, &err) == 0)
+	if (fetch_verdict(link, message, verdict, &err) < 0)
+		verdict_fail(&failed, "%s", err.text);
+	else if (!text_is(verdict->id, failed.id))
+		verdict_fail(&failed, "the reply is for another review");
+	else
 		return;
-	verdict_fail(&failed, "%s", err.text);
 	*verdict = failed;
 }
 
 static const char *identify(json_t *object)
 {
-	char id[ID_SIZE];
+	char id[VERDICT_ID_SIZE];
 
 	if (!doc_get_text(object, "id")) {
-		hash_random(id, sizeof(id));
+		verdict_make_id(id);
 		doc_set_text(object, "id", id);
 	}
 	return doc_get_text(object, "id");

@@ -11,13 +11,15 @@
 #include "policy/verdict.h"
 
 struct link;
+struct plan;
 
 /*
  * Starts nothing. Borrows config; source is what it was loaded from. agent is "claude", "codex",
- * "opencode" or NULL, and picks the default model. Reads the environment, so call it early.
+ * "opencode" or NULL, and picks the default model. The reviewer looks for no code where the plan
+ * lets a sandbox write. Reads the environment, so call it early.
  */
 MUST_CHECK struct link *link_new(const struct config *config, const struct config_source *source,
-				 const char *agent);
+				 const char *agent, const struct plan *plan);
 void link_free(struct link *link);
 /* Makes sure now that the reviewer runs, so that a fault in its set-up shows before the work. */
 MUST_CHECK int link_start(struct link *link, struct error *err);

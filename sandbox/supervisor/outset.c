@@ -77,24 +77,6 @@ static int make_plan(struct outset *outset, const struct run_request *request, s
 	return plan_new(&outset->plan, &wanted, err);
 }
 
-/* PATH without the folders in which the sandbox could leave a program. */
-static char *guard_search_path(const struct plan *plan, const char *search_path)
-{
-	char *folders = mem_strdup(search_path), *rest = folders;
-	struct buf guarded = BUF_INIT;
-
-	while (rest) {
-		const char *folder = strsep(&rest, ":");
-		char *real = folder[0] == '/' ? realpath(folder, NULL) : NULL;
-
-		if (real && (!plan->confined || plan_access(plan, real) != PLAN_WRITE))
-			buf_printf(&guarded, "%s%s", guarded.len ? ":" : "", real);
-		free(real);
-	}
-	free(folders);
-	return guarded.len ? buf_take(&guarded) : mem_strdup("/usr/bin:/bin");
-}
-
 static void note_reviewer(struct outset *outset)
 {
 	struct buf line = BUF_INIT;
@@ -112,23 +94,11 @@ static void note_reviewer(struct outset *outset)
 		strlist_take(&outset->notes, buf_take(&line));
 }
 
-/*
- * The reviewer may run an agent's client as its model. The link guards against what the
- * configuration makes writable; only the plan knows of -C and of an agent's own folders.
- */
 static void make_link(struct outset *outset, const struct run_request *request)
 {
-	char *search_path = getenv("PATH") ? mem_strdup(getenv("PATH")) : NULL;
-	char *guarded = search_path ? guard_search_path(outset->plan, search_path) : NULL;
-
-	if (guarded)
-		setenv("PATH", guarded, true);
-	outset->link = link_new(outset->config, &request->source, outset->agent->name);
+	outset->link =
+		link_new(outset->config, &request->source, outset->agent->name, outset->plan);
 	note_reviewer(outset);
-	if (search_path)
-		setenv("PATH", search_path, true);
-	free(guarded);
-	free(search_path);
 }
 
 static void make_env(struct outset *outset)

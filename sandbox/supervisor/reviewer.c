@@ -2,10 +2,9 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "policy/base/text.h"
-#include "policy/config/paths.h"
 #include "policy/config/stamp.h"
 #include "policy/model_choice.h"
+#include "sandbox/supervisor/reviewer_env.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,14 +21,7 @@
 
 enum { NAME_DIGITS = 32, START_SECONDS = 30 };
 
-/* The endpoint's credential, and what decides the way to it or to a model. */
-static const char *const key_variables[] = {
-	"APPROVD_TOKEN", "APPROVD_IDLE_SECONDS",
-	"http_proxy",    "https_proxy",
-	"HTTPS_PROXY",   "all_proxy",
-	"ALL_PROXY",     "no_proxy",
-	"NO_PROXY",
-};
+static const char *const key_variables[] = { "APPROVD_TOKEN", "APPROVD_IDLE_SECONDS" };
 
 struct address {
 	int folder;
@@ -60,58 +52,7 @@ static void hash_place(struct hash *hash)
 			hash_add(hash, &status.st_ino, sizeof(status.st_ino));
 }
 
-/* Whether a sandbox started from here could put a program in the folder. */
-static bool is_exposed(const struct config_paths *paths, const char *folder)
-{
-	char *forms[] = { path_resolve(NULL, folder), realpath(folder, NULL) }, *home = path_home();
-	bool exposed = folder[0] != '/';
-
-	for (size_t i = 0; i < COUNT_OF(forms); i++) {
-		const struct path_rule *rule = forms[i] ? config_paths_find(paths, forms[i]) : NULL;
-
-		exposed |= rule && rule->access == PATH_WRITE &&
-			   (rule->named || !path_within(home, rule->path));
-		free(forms[i]);
-	}
-	free(home);
-	return exposed;
-}
-
-/* A model can be a program on PATH, which the agent must not be able to supply. */
-static char *safe_path_setting(const struct config *config, const char *value, struct hash *key)
-{
-	char *cwd = getcwd(NULL, 0), *folders = mem_strdup(value), *rest = folders;
-	struct buf setting = BUF_INIT;
-	struct config_paths paths;
-
-	config_paths_init(&paths, config, cwd ? cwd : "/");
-	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		if (is_exposed(&paths, folder))
-			hash_add_field(key, folder);
-		else
-			buf_printf(&setting, "%s%s", setting.len ? ":" : "PATH=", folder);
-	}
-	if (setting.len == 0)
-		buf_add_text(&setting, "PATH=/usr/bin:/bin");
-	config_paths_release(&paths);
-	free(folders);
-	free(cwd);
-	return buf_take(&setting);
-}
-
-static void copy_environment(struct reviewer *reviewer, struct hash *key)
-{
-	for (char **setting = environ; *setting; setting++) {
-		if (text_starts(*setting, "PATH="))
-			strlist_take(&reviewer->environment,
-				     safe_path_setting(reviewer->config, *setting + strlen("PATH="),
-						       key));
-		else
-			strlist_add(&reviewer->environment, *setting);
-	}
-}
-
-static void take_surroundings(struct reviewer *reviewer, const char *agent)
+static void take_surroundings(struct reviewer *reviewer, const char *agent, const struct plan *plan)
 {
 	const struct config *config = reviewer->config;
 	const char *secret = config->server.webhook_secret_env;
@@ -126,19 +67,19 @@ static void take_surroundings(struct reviewer *reviewer, const char *agent)
 		hash_add_field(&hash, getenv(key_variables[i]));
 	model_choice_hash(config, agent, &hash);
 	hash_place(&hash);
-	copy_environment(reviewer, &hash);
+	reviewer_env_init(&reviewer->environment, plan, &hash);
 	hash_finish(&hash, reviewer->key);
 }
 
 void reviewer_init(struct reviewer *reviewer, const struct config *config,
-		   const struct config_source *source, const char *agent)
+		   const struct config_source *source, const char *agent, const struct plan *plan)
 {
 	*reviewer = (struct reviewer){
 		.config = config,
 		.program = reviewer_program(),
 		.folder = path_state("run"),
 	};
-	take_surroundings(reviewer, agent);
+	take_surroundings(reviewer, agent, plan);
 	config_source_add_args(source, &reviewer->args);
 	if (agent)
 		strlist_take(&reviewer->args, mem_printf("--agent=%s", agent));

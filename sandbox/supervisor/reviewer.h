@@ -9,6 +9,8 @@
 
 #include "policy/config/config.h"
 
+struct plan;
+
 struct reviewer {
 	const struct config *config;
 	char *program;
@@ -21,9 +23,9 @@ struct reviewer {
 /* The path of approvd-reviewer, which lies beside this program. A heap string. */
 MUST_CHECK char *reviewer_program(void);
 
-/* Borrows config. */
+/* See link_new(). */
 void reviewer_init(struct reviewer *reviewer, const struct config *config,
-		   const struct config_source *source, const char *agent);
+		   const struct config_source *source, const char *agent, const struct plan *plan);
 void reviewer_release(struct reviewer *reviewer);
 /* Returns a connected socket. If the reviewer cannot start, the error is its own. */
 MUST_CHECK int reviewer_connect(const struct reviewer *reviewer, struct error *err);

@@ -1,0 +1,11 @@
+/*
+ * The local reviewer's environment. It may run a program as its model, so no search path in it
+ * leads to a place where a sandbox could leave code.
+ */
+#pragma once
+
+#include "policy/base/hash.h"
+#include "sandbox/backend/plan.h"
+
+/* Fills settings from this process's environment, and adds the search paths that it kept to key. */
+void reviewer_env_init(struct strlist *settings, const struct plan *plan, struct hash *key);

@@ -15,6 +15,7 @@ struct access {
 	struct clerk *clerk;
 	/* By the token's hash, so that the time of a look-up tells nothing about the token. */
 	struct map leases;
+	size_t asking;
 };
 
 struct lease {
@@ -22,11 +23,12 @@ struct lease {
 	char key[HASH_HEX_SIZE];
 	char text[TOKEN_TEXT_SIZE];
 	struct clerk_job job;
-	struct access_request *waiting; /* not NULL while the store is being asked */
+	struct access_request *waiting;
+	bool asking; /* the store; the next three are the clerk's meanwhile */
 	struct token token;
 	int found;
 	int64_t ends_ms;
-	struct loop_timer timer;
+	struct loop_timer timer; /* for the patience while asking, else for the lease's end */
 };
 
 static void lease_free(void *arg)
@@ -37,10 +39,8 @@ static void lease_free(void *arg)
 	free(lease);
 }
 
-static void lease_end(void *arg)
+static void lease_end(struct lease *lease)
 {
-	struct lease *lease = arg;
-
 	map_remove(&lease->access->leases, lease->key);
 	lease_free(lease);
 }
@@ -57,21 +57,61 @@ static int look_up(void *arg, struct store *store, struct error *err)
 	return lease->found < 0 ? -1 : 0;
 }
 
+static void wait_for_store(struct lease *lease, struct access_request *request)
+{
+	struct access *access = lease->access;
+
+	if (!lease->waiting)
+		loop_start_timer(access->loop, &lease->timer, ACCESS_PATIENCE_MS);
+	request->next = lease->waiting;
+	lease->waiting = request;
+	if (lease->asking)
+		return;
+	lease->asking = true;
+	access->asking++;
+	clerk_submit(access->clerk, &lease->job);
+}
+
+/* A good answer that was slow to come says nothing of those who asked after its lease. */
+static void answer_waiting(struct lease *lease, bool good, const struct error *failure)
+{
+	const struct token token = good ? lease->token : (struct token){ 0 };
+	int64_t ends_ms = good ? lease->ends_ms : INT64_MAX;
+	struct access_request *request = lease->waiting, *next;
+
+	for (lease->waiting = NULL; request; request = next) {
+		next = request->next;
+		if (request->asked_ms < ends_ms)
+			request->done(request->arg, good ? &token : NULL, failure);
+		else
+			wait_for_store(lease, request);
+	}
+}
+
 static void looked_up(void *arg, const struct error *failure)
 {
 	struct lease *lease = arg;
 	bool good = !failure && lease->found > 0;
 
-	while (lease->waiting) {
-		struct access_request *request = lease->waiting;
+	lease->asking = false;
+	lease->access->asking--;
+	if (!good)
+		lease->ends_ms = 0;
+	loop_start_timer(lease->access->loop, &lease->timer, good ? ACCESS_LEASE_MS : 0);
+	answer_waiting(lease, good, failure);
+}
 
-		lease->waiting = request->next;
-		request->done(request->arg, good ? &lease->token : NULL, failure);
-	}
-	if (good)
-		loop_start_timer(lease->access->loop, &lease->timer, ACCESS_LEASE_MS);
-	else
+static void on_time(void *arg)
+{
+	struct lease *lease = arg;
+	struct error failure;
+
+	if (!lease->asking) {
 		lease_end(lease);
+		return;
+	}
+	error_fill(&failure, 0, "the store did not answer in %d s", ACCESS_PATIENCE_MS / 1000);
+	answer_waiting(lease, false, &failure);
 }
 
 static struct lease *find_lease(struct access *access, const char *text)
@@ -87,7 +127,7 @@ static struct lease *find_lease(struct access *access, const char *text)
 	*lease = (struct lease){
 		.access = access,
 		.job = { .run = look_up, .done = looked_up, .arg = lease },
-		.timer = { .fire = lease_end, .arg = lease },
+		.timer = { .fire = on_time, .arg = lease },
 	};
 	memcpy(lease->key, key, sizeof(key));
 	text_copy(lease->text, sizeof(lease->text), text);
@@ -99,16 +139,16 @@ void access_check(struct access *access, const char *text, struct access_request
 {
 	struct lease *lease = strlen(text) < TOKEN_TEXT_SIZE ? find_lease(access, text) : NULL;
 
-	if (!lease || (!lease->waiting && clock_steady_ms() < lease->ends_ms)) {
+	request->asked_ms = clock_steady_ms();
+	if (!lease || (!lease->asking && request->asked_ms < lease->ends_ms))
 		request->done(request->arg, lease ? &lease->token : NULL, NULL);
-		return;
-	}
-	request->next = lease->waiting;
-	lease->waiting = request;
-	if (request->next)
-		return;
-	loop_stop_timer(access->loop, &lease->timer);
-	clerk_submit(access->clerk, &lease->job);
+	else
+		wait_for_store(lease, request);
+}
+
+bool access_busy(const struct access *access)
+{
+	return access && access->asking > 0;
 }
 
 struct access *access_new(struct loop *loop, const char *location, struct error *err)

@@ -8,7 +8,7 @@
 #include "reviewer/engine/loop.h"
 #include "store/token.h"
 
-enum { ACCESS_LEASE_MS = 250 };
+enum { ACCESS_LEASE_MS = 250, ACCESS_PATIENCE_MS = 5000 };
 
 struct access;
 
@@ -17,14 +17,18 @@ struct access_request {
 	/* token is borrowed, and NULL if it is no good; failure is set if that cannot be known. */
 	void (*done)(void *arg, const struct token *token, const struct error *failure);
 	void *arg;
+
+	int64_t asked_ms;
 	struct access_request *next;
 };
 
 /* The store must exist. */
 MUST_CHECK struct access *access_new(struct loop *loop, const char *location, struct error *err);
-/* No request may be waiting. */
+/* Whether the store is being asked. */
+bool access_busy(const struct access *access);
+/* Only when it is not busy. */
 void access_free(struct access *access);
-/* Calls done once, from within this call if it can. */
+/* Calls done once: from within this call if it can, and within ACCESS_PATIENCE_MS. */
 void access_check(struct access *access, const char *text, struct access_request *request);
 
 /* The user whom this process runs as: the admin of the default tenant, under their login name. */

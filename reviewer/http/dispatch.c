@@ -11,7 +11,10 @@
 
 #include <nettle/memops.h>
 
-static int find_route(struct call *call, const char **name, size_t *len)
+/* For the routes that read no body: a client may still send an empty object. */
+enum { IGNORED_BODY_MAX_BYTES = 1024 };
+
+static int find_route(struct api_call *call, const char **name, size_t *len)
 {
 	struct exchange *exchange = call->exchange;
 	const char *method = text_is(exchange->method, "HEAD") ? "GET" : exchange->method;
@@ -36,7 +39,7 @@ static int find_route(struct call *call, const char **name, size_t *len)
 	return -1;
 }
 
-static int read_target(struct call *call, const char *name, size_t len, struct error *err)
+static int read_target(struct api_call *call, const char *name, size_t len, struct error *err)
 {
 	call->query = exchange_query(call->exchange, err);
 	if (!call->query)
@@ -50,17 +53,20 @@ static int read_target(struct call *call, const char *name, size_t len, struct e
 	return 0;
 }
 
-static void turn_away(struct call *call, unsigned status, const char *detail)
+static void turn_away(struct api_call *call, unsigned status, const char *detail)
 {
+	char peer[EXCHANGE_PEER_SIZE];
+
 	log_event("warning", "access_refused", "route", call->route->pattern, "error", detail,
-		  "token_id", call->caller.id[0] ? call->caller.id : NULL, NULL);
+		  "peer", exchange_peer(call->exchange, peer), "token_id",
+		  call->caller.id[0] ? call->caller.id : NULL, NULL);
 	exchange_refuse(call->exchange, status, "%s", detail);
 	if (status == 401)
 		exchange_add_header(call->exchange, "WWW-Authenticate", "Bearer");
 }
 
 /* Nobody can be known without the store. Whoever sent a record still gets a denial to act on. */
-static void reply_unchecked(struct call *call, const struct error *failure)
+static void reply_unchecked(struct api_call *call, const struct error *failure)
 {
 	struct verdict verdict = { 0 };
 
@@ -74,77 +80,7 @@ static void reply_unchecked(struct call *call, const struct error *failure)
 	reviews_reply(call, 200, &verdict);
 }
 
-static void on_caller(void *arg, const struct token *token, const struct error *failure)
-{
-	struct call *call = arg;
-
-	if (token)
-		call->caller = *token;
-	if (failure)
-		reply_unchecked(call, failure);
-	else if (!token)
-		turn_away(call, 401, "the token is unknown, expired or revoked");
-	else if (token->role != ROLE_ADMIN && !(call->route->roles & (1U << token->role)))
-		turn_away(call, 403, "the token's role may not use this route");
-	else
-		exchange_admit(call->exchange);
-}
-
-/* nono can set no header, so its route alone takes the token from the query too. */
-static const char *bearer(const struct call *call)
-{
-	const char *header = exchange_header(call->exchange, "Authorization");
-	size_t len = strlen("Bearer ");
-
-	if (header && strncasecmp(header, "Bearer ", len) == 0)
-		return header + len + strspn(header + len, " ");
-	return call->route->handle == nono_review ? doc_get_text(call->query, "access_token")
-						  : NULL;
-}
-
-static bool is_secret(const char *text, const char *secret)
-{
-	return strlen(text) == strlen(secret) && memeql_sec(text, secret, strlen(secret));
-}
-
-static void identify(struct call *call)
-{
-	struct service *service = call->service;
-	const char *text = bearer(call);
-
-	call->check = (struct access_request){ .done = on_caller, .arg = call };
-	if (service->kind == SERVICE_LOCAL)
-		on_caller(call, &service->owner, NULL);
-	else if (!text)
-		turn_away(call, 401, "send a token as Authorization: Bearer");
-	else if (service->kind == SERVICE_CONSOLE)
-		on_caller(call, is_secret(text, service->console_token) ? &service->owner : NULL,
-			  NULL);
-	else
-		access_check(service->access, text, &call->check);
-}
-
-void dispatch_admit(void *arg, struct exchange *exchange)
-{
-	struct call *call = mem_alloc(sizeof(*call));
-	struct error err;
-	const char *name;
-	size_t len = 0;
-
-	call->service = arg;
-	call->exchange = exchange;
-	exchange->context = call;
-	if (find_route(call, &name, &len) < 0)
-		return;
-	if (read_target(call, name, len, &err) < 0)
-		exchange_refuse(exchange, 400, "%s", err.text);
-	else if (call->route->roles == FOR_ANYONE)
-		exchange_admit(exchange);
-	else
-		identify(call);
-}
-
-static void handle_for_tenant(struct call *call)
+static void handle_for_tenant(struct api_call *call)
 {
 	struct charter *charter = tenants_find(call->service->tenants, call->caller.tenant);
 	bool hosted = call->service->kind == SERVICE_HOSTED;
@@ -167,16 +103,11 @@ static void handle_for_tenant(struct call *call)
 	call->route->handle(call);
 }
 
-void dispatch_handle(void *arg, struct exchange *exchange)
+static void handle(struct api_call *call)
 {
-	const struct service *service = arg;
-	struct call *call = exchange->context;
-
-	if (call->route->roles == FOR_ANYONE)
-		call->route->handle(call);
-	else if (service->draining)
-		exchange_defer(exchange, 503, 0, "the server is shutting down");
-	else if (!service->relay_policy)
+	if (call->service->draining)
+		exchange_defer(call->exchange, 503, 0, "the server is shutting down");
+	else if (!call->service->relay_policy)
 		handle_for_tenant(call);
 	else if (call->route->handle == reviews_submit)
 		relay_review(call);
@@ -184,10 +115,103 @@ void dispatch_handle(void *arg, struct exchange *exchange)
 		relay_forward(call);
 }
 
+static void admit(struct api_call *call)
+{
+	if (call->route->roles != FOR_AGENT)
+		exchange_admit(call->exchange, IGNORED_BODY_MAX_BYTES, NULL);
+	else
+		exchange_admit(call->exchange, RECORD_MAX_BYTES,
+			       call->service->kind == SERVICE_HOSTED ? call->caller.id : NULL);
+}
+
+static void on_caller(void *arg, const struct token *token, const struct error *failure)
+{
+	struct api_call *call = arg;
+
+	if (token)
+		call->caller = *token;
+	if (failure)
+		reply_unchecked(call, failure);
+	else if (!token)
+		turn_away(call, 401, "the token is unknown, expired or revoked");
+	else if (token->role != ROLE_ADMIN && !(call->route->roles & (1U << token->role)))
+		turn_away(call, 403, "the token's role may not use this route");
+	else if (!call->exchange->admitted)
+		admit(call);
+	else
+		handle(call);
+}
+
+/* nono can set no header, so its route alone takes the token from the query too. */
+static const char *bearer(const struct api_call *call)
+{
+	const char *header = exchange_header(call->exchange, "Authorization");
+	size_t len = strlen("Bearer ");
+
+	if (header && strncasecmp(header, "Bearer ", len) == 0)
+		return header + len + strspn(header + len, " ");
+	return call->route->handle == nono_review ? doc_get_text(call->query, "access_token")
+						  : NULL;
+}
+
+static bool is_secret(const char *text, const char *secret)
+{
+	return strlen(text) == strlen(secret) && memeql_sec(text, secret, strlen(secret));
+}
+
+static void identify(struct api_call *call)
+{
+	struct service *service = call->service;
+	const char *text = bearer(call);
+
+	call->check = (struct access_request){ .done = on_caller, .arg = call };
+	if (service->kind == SERVICE_LOCAL)
+		on_caller(call, &service->owner, NULL);
+	else if (!text)
+		turn_away(call, 401, "send a token as Authorization: Bearer");
+	else if (service->kind == SERVICE_CONSOLE)
+		on_caller(call, is_secret(text, service->console_token) ? &service->owner : NULL,
+			  NULL);
+	else
+		access_check(service->access, text, &call->check);
+}
+
+void dispatch_admit(void *arg, struct exchange *exchange)
+{
+	struct api_call *call = mem_alloc(sizeof(*call));
+	struct error err;
+	const char *name;
+	size_t len = 0;
+
+	call->service = arg;
+	call->exchange = exchange;
+	exchange->context = call;
+	if (find_route(call, &name, &len) < 0)
+		return;
+	if (read_target(call, name, len, &err) < 0)
+		exchange_refuse(exchange, 400, "%s", err.text);
+	else if (call->route->roles == FOR_ANYONE)
+		admit(call);
+	else
+		identify(call);
+}
+
+/* A body can take minutes to come, and the token may have been revoked meanwhile. */
+void dispatch_handle(void *arg, struct exchange *exchange)
+{
+	struct api_call *call = exchange->context;
+
+	(void)arg;
+	if (call->route->roles == FOR_ANYONE)
+		call->route->handle(call);
+	else
+		identify(call);
+}
+
 void dispatch_finish(void *arg, struct exchange *exchange)
 {
 	struct service *service = arg;
-	struct call *call = exchange->context;
+	struct api_call *call = exchange->context;
 
 	metrics_count_response(&service->metrics, exchange->status);
 	if (!call)

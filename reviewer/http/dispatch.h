@@ -1,6 +1,6 @@
 /*
- * From a request to its handler: the route, then the caller, then the role, and only then the body.
- * These are the listener's three callbacks, and arg is the struct service.
+ * From a request to its handler: the route, then the caller, then the role, only then the body, and
+ * the caller again. These are the listener's three callbacks, and arg is the struct service.
  */
 #pragma once
 

@@ -6,11 +6,25 @@
 
 #include <inttypes.h>
 #include <microhttpd.h>
+#include <netdb.h>
 #include <stdarg.h>
 
 const char *exchange_header(const struct exchange *exchange, const char *name)
 {
 	return MHD_lookup_connection_value(exchange->mhd, MHD_HEADER_KIND, name);
+}
+
+const char *exchange_peer(const struct exchange *exchange, char text[EXCHANGE_PEER_SIZE])
+{
+	const struct sockaddr *peer =
+		MHD_get_connection_info(exchange->mhd, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+			->client_addr;
+
+	if (!peer || (peer->sa_family != AF_INET && peer->sa_family != AF_INET6) ||
+	    getnameinfo(peer, sizeof(struct sockaddr_in6), text, EXCHANGE_PEER_SIZE, NULL, 0,
+			NI_NUMERICHOST) != 0)
+		return NULL;
+	return text;
 }
 
 struct query_reader {
@@ -88,8 +102,10 @@ int exchange_framing(const struct exchange *exchange, uint64_t *len, bool *chunk
 	return 0;
 }
 
-void exchange_admit(struct exchange *exchange)
+void exchange_admit(struct exchange *exchange, size_t body_max, const char *sender)
 {
+	exchange->body_max = body_max;
+	exchange->sender = sender;
 	exchange->admitted = true;
 	exchange->wake(exchange);
 }

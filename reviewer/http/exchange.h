@@ -6,6 +6,8 @@
 
 #include "policy/base/doc.h"
 
+enum { EXCHANGE_PEER_SIZE = 64 };
+
 struct MHD_Connection;
 struct MHD_Response;
 
@@ -23,19 +25,23 @@ struct exchange {
 	struct MHD_Response *response;
 	unsigned status;
 	bool admitted;
+	size_t body_max;
+	const char *sender;
 	void (*wake)(struct exchange *exchange);
 };
 
 /* Borrowed; NULL when it is absent. */
 const char *exchange_header(const struct exchange *exchange, const char *name);
+/* The client's IP address, in text; NULL if it has none. */
+const char *exchange_peer(const struct exchange *exchange, char text[EXCHANGE_PEER_SIZE]);
 /* A new object of the query's decoded pairs. A name that comes twice is an error. */
 MUST_CHECK json_t *exchange_query(const struct exchange *exchange, struct error *err);
 /* The length that the body is said to have; 0 for chunks. Fails if the headers disagree. */
 MUST_CHECK int exchange_framing(const struct exchange *exchange, uint64_t *len, bool *chunked,
 				struct error *err);
 
-/* Lets the body in. */
-void exchange_admit(struct exchange *exchange);
+/* Lets in a body of up to so many bytes. sender is borrowed; see holdings_add(). */
+void exchange_admit(struct exchange *exchange, size_t body_max, const char *sender);
 
 /* Each copies what it is given. Only exchange_add_header() may follow, within the same callback. */
 void exchange_reply(struct exchange *exchange, unsigned status, const char *content_type,

@@ -1,5 +1,7 @@
 #include "reviewer/http/inbox.h"
 
+#include "policy/base/text.h"
+
 enum { PAIRS_MAX = 4 };
 
 /* What a person needs in order to answer. The thread and the evidence are the auditor's. */
@@ -48,19 +50,44 @@ static int add_section(json_t *inbox, const struct section *section, struct stor
 	return 0;
 }
 
+/* Senders choose ids, and one could choose the start of another's, which is what people type. */
+static void refuse_if_ambiguous(json_t *inbox, const char *id, struct audit_answer *answer)
+{
+	const char *name;
+	json_t *rows;
+
+	json_object_foreach (inbox, name, rows) {
+		for (size_t i = 0; i < json_array_size(rows); i++) {
+			const char *other = doc_get_text(json_array_get(rows, i), "id");
+
+			if (text_starts(other, id) && !text_is(other, id)) {
+				answer->result = AUDIT_BAD_QUERY;
+				buf_set_len(&answer->body, 0);
+				buf_printf(&answer->body,
+					   "%s is one review's id and the start of another's, %s; "
+					   "choose from the list",
+					   id, other);
+			}
+		}
+	}
+}
+
 static int fill(json_t *inbox, struct store *store, const struct audit_query *query,
 		struct audit_answer *answer, struct error *err)
 {
+	const char *id = query->values[AUDIT_ID];
 	json_t *story = NULL;
 
-	if (!query->values[AUDIT_ID]) {
-		for (size_t i = 0; i < COUNT_OF(sections); i++)
-			if (add_section(inbox, &sections[i], store, query->tenant, answer, err) < 0)
-				return -1;
+	for (size_t i = 0; i < COUNT_OF(sections); i++)
+		if (add_section(inbox, &sections[i], store, query->tenant, answer, err) < 0)
+			return -1;
+	if (!id)
 		return 0;
-	}
 	if (audit_story(store, query, answer, &story, err) < 0)
 		return -1;
+	if (text_is(doc_get_text(story, "id"), id))
+		refuse_if_ambiguous(inbox, id, answer);
+	json_object_clear(inbox);
 	json_object_set_new(inbox, "review", shown(story));
 	json_decref(story);
 	return 0;

@@ -4,16 +4,12 @@
  */
 #pragma once
 
-#include "policy/record.h"
 #include "reviewer/engine/loop.h"
 #include "reviewer/http/exchange.h"
 
 enum {
 	LISTENER_HEAD_MAX_BYTES = 8192, /* a connection's whole buffer */
-	LISTENER_BODY_MAX_BYTES = RECORD_MAX_BYTES,
-	LISTENER_HELD_MAX_BYTES = 256 << 20, /* the bodies of all requests under way */
-	LISTENER_SLOW_MS =
-		10000, /* for the first head, and for a body beyond what its size earns */
+	LISTENER_SLOW_MS = 10000, /* for the first head, and a body beyond what its size earns */
 	LISTENER_SLOW_BYTES_PER_MS = 32,
 	LISTENER_KEEP_ALIVE_MS = 75000,
 };

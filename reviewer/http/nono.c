@@ -82,7 +82,7 @@ static int read_request(struct record *record, const json_t *request, struct err
 static void on_verdict(void *arg, enum engine_result result, const struct verdict *verdict,
 		       const char *detail)
 {
-	struct call *call = arg;
+	struct api_call *call = arg;
 	json_t *reply;
 
 	if (reviews_check_result(call, result, detail) < 0)
@@ -94,7 +94,7 @@ static void on_verdict(void *arg, enum engine_result result, const struct verdic
 	exchange_reply_json(call->exchange, 200, reply);
 }
 
-void nono_review(struct call *call)
+void nono_review(struct api_call *call)
 {
 	struct record record;
 	struct error err;

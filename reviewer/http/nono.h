@@ -4,6 +4,6 @@
  */
 #pragma once
 
-#include "reviewer/http/call.h"
+#include "reviewer/http/api_call.h"
 
-void nono_review(struct call *call);
+void nono_review(struct api_call *call);

@@ -4,7 +4,8 @@
 #include "reviewer/http/log.h"
 
 struct inquiry {
-	struct call *call;
+	struct api_call *call;
+	struct desk *desk;
 	struct audit_query query;
 	struct audit_answer answer;
 	struct clerk_job job;
@@ -43,7 +44,7 @@ static void on_answer(void *arg, const struct error *failure)
 		if (answer->next[0])
 			exchange_add_header(exchange, "Approvd-Next", answer->next);
 	}
-	inquiry->call->service->queries--;
+	inquiry->desk->under_way--;
 	inquiry_free(inquiry);
 }
 
@@ -58,27 +59,29 @@ static int read_query(struct inquiry *inquiry, struct error *err)
 	return 0;
 }
 
-void queries_run(struct call *call)
+void queries_run(struct api_call *call)
 {
 	const struct query_kind *kind = call->detail;
 	struct service *service = call->service;
+	struct desk *desk = &service->desks[kind->desk];
 	struct inquiry *inquiry = mem_alloc(sizeof(*inquiry));
 	struct error err;
 
 	*inquiry = (struct inquiry){
 		.call = call,
+		.desk = desk,
 		.query.tenant = call->caller.tenant,
 		.job = { .run = ask, .done = on_answer, .arg = inquiry },
 	};
-	if (!service->reader) {
+	if (!desk->reader) {
 		exchange_refuse(call->exchange, 404, "the local reviewer answers no queries");
 	} else if (read_query(inquiry, &err) < 0) {
 		exchange_refuse(call->exchange, 400, "%s", err.text);
-	} else if (service->queries >= QUERIES_MAX_UNDER_WAY) {
+	} else if (desk->under_way >= QUERIES_MAX_UNDER_WAY) {
 		exchange_defer(call->exchange, 429, 1, "too many queries are under way");
 	} else {
-		service->queries++;
-		clerk_submit(kind->writes ? engine_clerk(service->engine) : service->reader,
+		desk->under_way++;
+		clerk_submit(kind->writes ? engine_clerk(service->engine) : desk->reader,
 			     &inquiry->job);
 		return;
 	}

@@ -1,15 +1,16 @@
 /* The routes that put a question to the store, always within the caller's tenant. */
 #pragma once
 
-#include "reviewer/http/call.h"
+#include "reviewer/http/api_call.h"
 #include "store/audit.h"
 
-enum { QUERIES_MAX_UNDER_WAY = 64 };
+enum { QUERIES_MAX_UNDER_WAY = 64 }; /* at each desk */
 
 /* A route's detail. */
 struct query_kind {
 	audit_operation *ask;
-	bool writes; /* else it runs on the reading clerk, where it delays no review */
+	int desk;
+	bool writes; /* then it counts at its desk, but runs on the engine's clerk */
 };
 
-void queries_run(struct call *call);
+void queries_run(struct api_call *call);

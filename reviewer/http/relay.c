@@ -5,10 +5,8 @@
 #include "reviewer/http/endpoint.h"
 #include "reviewer/http/reviews.h"
 
-enum { ID_SIZE = 33 };
-
 struct relayed {
-	struct call *call;
+	struct api_call *call;
 	struct errand *errand;
 	/* For a review: its id, and the local policy's denial if there is one. */
 	struct verdict verdict;
@@ -26,7 +24,7 @@ static void on_hang_up(void *arg)
 static void send_on(struct relayed *relayed, const struct endpoint_request *request,
 		    void (*done)(void *arg, const struct transport_reply *reply))
 {
-	struct call *call = relayed->call;
+	struct api_call *call = relayed->call;
 
 	relayed->errand = endpoint_send(call->service->config, call->service->courier, request,
 					done, relayed);
@@ -53,7 +51,7 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 	free(relayed);
 }
 
-void relay_forward(struct call *call)
+void relay_forward(struct api_call *call)
 {
 	struct exchange *exchange = call->exchange;
 	struct endpoint_request request = {
@@ -81,6 +79,9 @@ static int read_verdict(struct verdict *verdict, const char *id,
 	json = doc_parse(buf_text(reply->body), reply->body->len, err);
 	rc = json ? verdict_from_json(verdict, json, err) : -1;
 	json_decref(json);
+	/* An endpoint that cannot check the token has not read the record. */
+	if (rc == 0 && !verdict->id[0] && verdict->status == STATUS_INCOMPLETE)
+		text_copy(verdict->id, sizeof(verdict->id), id);
 	if (rc == 0 && !text_is(verdict->id, id))
 		rc = error_set(err, "it is for another review");
 	return rc < 0 ? error_wrap(err, "the endpoint's reply") : 0;
@@ -125,7 +126,7 @@ static void restrict_record(const struct policy *policy, struct record *record,
 	json_object_set_new(record->json, "restriction", restriction);
 }
 
-void relay_review(struct call *call)
+void relay_review(struct api_call *call)
 {
 	struct buf body = BUF_INIT;
 	struct relayed *relayed;
@@ -141,7 +142,7 @@ void relay_review(struct call *call)
 	if (record.id)
 		text_copy(id, sizeof(relayed->verdict.id), record.id);
 	else
-		hash_random(id, ID_SIZE);
+		verdict_make_id(id);
 	restrict_record(call->service->relay_policy, &record, &relayed->verdict);
 	doc_set_text(record.json, "id", id);
 	doc_dump(&body, record.json);

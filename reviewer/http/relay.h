@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "reviewer/http/call.h"
+#include "reviewer/http/api_call.h"
 
 /* Adds what the local policy holds against the record, and lets no reply loosen that. */
-void relay_review(struct call *call);
+void relay_review(struct api_call *call);
 /* Sends the request on as it is. */
-void relay_forward(struct call *call);
+void relay_forward(struct api_call *call);

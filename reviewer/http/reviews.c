@@ -7,7 +7,7 @@
 
 static const struct field entries_fields[] = { { "entries", FIELD_ARRAY, true }, { 0 } };
 
-int reviews_check_result(struct call *call, enum engine_result result, const char *detail)
+int reviews_check_result(struct api_call *call, enum engine_result result, const char *detail)
 {
 	switch (result) {
 	case ENGINE_OK:
@@ -31,7 +31,7 @@ int reviews_check_result(struct call *call, enum engine_result result, const cha
 	return -1;
 }
 
-void reviews_reply(struct call *call, unsigned status, const struct verdict *verdict)
+void reviews_reply(struct api_call *call, unsigned status, const struct verdict *verdict)
 {
 	exchange_reply_json(call->exchange, status, verdict_to_json(verdict));
 }
@@ -47,7 +47,7 @@ static void on_submitted(void *arg, enum engine_result result, const struct verd
 			 const char *detail)
 {
 	struct buf location = BUF_INIT;
-	struct call *call = arg;
+	struct api_call *call = arg;
 
 	if (result != ENGINE_OK || verdict->status != STATUS_PENDING) {
 		on_verdict(call, result, verdict, detail);
@@ -65,13 +65,13 @@ static void on_hang_up(void *request)
 	engine_abandon(request);
 }
 
-static void abandon_on_hang_up(struct call *call)
+static void abandon_on_hang_up(struct api_call *call)
 {
 	call->exchange->hung_up = on_hang_up;
 	call->exchange->hung_up_arg = &call->request;
 }
 
-int reviews_read_record(struct call *call, struct record *record)
+int reviews_read_record(struct api_call *call, struct record *record)
 {
 	struct buf *body = &call->exchange->body;
 	struct error err;
@@ -83,7 +83,7 @@ int reviews_read_record(struct call *call, struct record *record)
 	return rc;
 }
 
-void reviews_start(struct call *call, struct record *record, bool async)
+void reviews_start(struct api_call *call, struct record *record, bool async)
 {
 	int64_t per_minute = call->request.charter->config->server.reviews_per_minute, wait_ms = 0;
 
@@ -103,7 +103,7 @@ void reviews_start(struct call *call, struct record *record, bool async)
 	engine_review(call->service->engine, &call->request, record, async);
 }
 
-void reviews_submit(struct call *call)
+void reviews_submit(struct api_call *call)
 {
 	const char *prefer = exchange_header(call->exchange, "Prefer");
 	struct record record;
@@ -113,7 +113,7 @@ void reviews_submit(struct call *call)
 		reviews_start(call, &record, prefer && strcasestr(prefer, "respond-async"));
 }
 
-int reviews_read_wait(struct call *call, int64_t *wait_ms)
+int reviews_read_wait(struct api_call *call, int64_t *wait_ms)
 {
 	const char *text = doc_get_text(call->query, "wait");
 	int64_t seconds = 0;
@@ -127,7 +127,7 @@ int reviews_read_wait(struct call *call, int64_t *wait_ms)
 	return 0;
 }
 
-void reviews_get(struct call *call)
+void reviews_get(struct api_call *call)
 {
 	int64_t wait_ms;
 
@@ -138,13 +138,13 @@ void reviews_get(struct call *call)
 	engine_watch(call->service->engine, &call->request, call->name, wait_ms);
 }
 
-void reviews_approve(struct call *call)
+void reviews_approve(struct api_call *call)
 {
 	call->request.done = on_verdict;
 	engine_answer(call->service->engine, &call->request, call->name, true);
 }
 
-void reviews_deny(struct call *call)
+void reviews_deny(struct api_call *call)
 {
 	call->request.done = on_verdict;
 	engine_answer(call->service->engine, &call->request, call->name, false);
@@ -153,7 +153,7 @@ void reviews_deny(struct call *call)
 static void on_added(void *arg, enum engine_result result, const struct verdict *verdict,
 		     const char *detail)
 {
-	struct call *call = arg;
+	struct api_call *call = arg;
 	size_t count = json_array_size(json_object_get(call->kept, "entries"));
 
 	(void)verdict;
@@ -162,7 +162,7 @@ static void on_added(void *arg, enum engine_result result, const struct verdict 
 				    json_pack("{sI}", "accepted", (json_int_t)count));
 }
 
-static int read_entries(struct call *call, struct error *err)
+static int read_entries(struct api_call *call, struct error *err)
 {
 	call->kept = doc_parse(buf_text(&call->exchange->body), call->exchange->body.len, err);
 	if (!call->kept || field_check_all(call->kept, "", entries_fields, err) < 0)
@@ -170,7 +170,7 @@ static int read_entries(struct call *call, struct error *err)
 	return entry_check_all(json_object_get(call->kept, "entries"), "entries", err);
 }
 
-void reviews_add_entries(struct call *call)
+void reviews_add_entries(struct api_call *call)
 {
 	struct error err;
 

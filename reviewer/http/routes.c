@@ -10,8 +10,9 @@
 #include "reviewer/web/assets.h"
 
 /* clang-format off */
-#define READS(function)   queries_run, &(const struct query_kind){ function, false }
-#define WRITES(function)  queries_run, &(const struct query_kind){ function, true }
+#define READS(function)   queries_run, &(const struct query_kind){ function, DESK_AUDIT, false }
+#define WRITES(function)  queries_run, &(const struct query_kind){ function, DESK_AUDIT, true }
+#define INBOX             queries_run, &(const struct query_kind){ inbox_list, DESK_INBOX, false }
 #define ASSET(type, text) status_asset, &(const struct asset){ type, text }
 #define FOR_ANY_ROLE      (FOR_AGENT | FOR_APPROVER | FOR_AUDITOR)
 
@@ -20,7 +21,7 @@ const struct route routes[] = {
 	{ "GET",  "/v1/reviews/{id}",             FOR_ANY_ROLE, reviews_get, NULL },
 	{ "POST", "/v1/threads/{thread}/entries", FOR_AGENT,    reviews_add_entries, NULL },
 	{ "POST", "/v1/nono",                     FOR_AGENT,    nono_review, NULL },
-	{ "GET",  "/v1/inbox",                    FOR_APPROVER, READS(inbox_list) },
+	{ "GET",  "/v1/inbox",                    FOR_APPROVER, INBOX },
 	{ "POST", "/v1/reviews/{id}/approve",     FOR_APPROVER, reviews_approve, NULL },
 	{ "POST", "/v1/reviews/{id}/deny",        FOR_APPROVER, reviews_deny, NULL },
 	{ "GET",  "/v1/audit",                    FOR_AUDITOR,  READS(audit_list) },

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "reviewer/http/call.h"
+#include "reviewer/http/api_call.h"
 
 /* Sets of roles. An admin has them all. */
 enum {
@@ -17,7 +17,7 @@ struct route {
 	const char *method;
 	const char *pattern; /* one segment may be a {placeholder} */
 	unsigned roles;
-	void (*handle)(struct call *call);
+	void (*handle)(struct api_call *call);
 	const void *detail;
 };
 

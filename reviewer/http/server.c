@@ -134,9 +134,9 @@ static int open_store(struct server *server, const char *db, struct error *err)
 					  service->config->retention_days);
 	if (service->kind == SERVICE_LOCAL)
 		return 0;
-	service->reader = clerk_new(server->loop, db, STORE_READ, err);
-	if (!service->reader)
-		return -1;
+	for (size_t i = 0; i < DESK_COUNT; i++)
+		if (!(service->desks[i].reader = clerk_new(server->loop, db, STORE_READ, err)))
+			return -1;
 	if (service->kind == SERVICE_CONSOLE)
 		return 0;
 	service->access = access_new(server->loop, db, err);
@@ -210,7 +210,8 @@ static void server_free(struct server *server)
 
 	listener_free(service->listener);
 	access_free(service->access);
-	clerk_free(service->reader);
+	for (size_t i = 0; i < DESK_COUNT; i++)
+		clerk_free(service->desks[i].reader);
 	retention_free(server->retention);
 	engine_free(service->engine);
 	tenants_free(service->tenants);
@@ -264,8 +265,9 @@ static bool has_callers(const struct server *server)
 
 static bool uses_store(const struct server *server)
 {
-	return server->service.engine && (engine_load(server->service.engine).unfinished > 0 ||
-					  retention_busy(server->retention));
+	return server->service.engine &&
+	       (engine_load(server->service.engine).unfinished > 0 ||
+		retention_busy(server->retention) || access_busy(server->service.access));
 }
 
 void server_run(struct server *server)

@@ -1,7 +1,7 @@
 /* The reviewer as a server: its parts put together, its signals, and its orderly end. */
 #pragma once
 
-#include "reviewer/http/call.h"
+#include "reviewer/http/service.h"
 
 enum { SERVER_DRAIN_MS = 20000 };
 

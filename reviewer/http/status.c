@@ -1,12 +1,12 @@
 #include "reviewer/http/status.h"
 
-void status_live(struct call *call)
+void status_live(struct api_call *call)
 {
 	exchange_reply_json(call->exchange, 200,
 			    json_pack("{ss ss}", "status", "ok", "version", APPROVD_VERSION));
 }
 
-void status_ready(struct call *call)
+void status_ready(struct api_call *call)
 {
 	const struct service *service = call->service;
 
@@ -18,7 +18,7 @@ void status_ready(struct call *call)
 		status_live(call);
 }
 
-void status_metrics(struct call *call)
+void status_metrics(struct api_call *call)
 {
 	const struct service *service = call->service;
 	struct metrics_gauges gauges = { .requests = listener_busy(service->listener) - 1 };
@@ -33,7 +33,7 @@ void status_metrics(struct call *call)
 	buf_release(&text);
 }
 
-void status_asset(struct call *call)
+void status_asset(struct api_call *call)
 {
 	const struct asset *asset = call->detail;
 

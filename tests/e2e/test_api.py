@@ -4,6 +4,7 @@ import http.client
 import json
 import re
 import threading
+from pathlib import Path
 from urllib.parse import quote
 
 import jsonschema
@@ -12,7 +13,7 @@ from support import isolation
 from support.box import wait_for
 from support.endpoint import ASYNC, RULES, Endpoint, Reply
 from support.model import allow, deny
-from support.records import command as record
+from support.records import command
 
 BODY_MAX = 8 << 20
 
@@ -25,9 +26,9 @@ def server(box):
         yield endpoint
 
 
-def head(server, *lines):
+def head(server, *lines, token=None):
     return "\r\n".join(["POST /v1/reviews HTTP/1.1", "Host: x",
-                        f"Authorization: Bearer {server.agent}", *lines, "", ""])
+                        f"Authorization: Bearer {token or server.agent}", *lines, "", ""])
 
 
 def answer_on(connection):
@@ -41,6 +42,13 @@ def assert_problem(reply, status, words):
     assert reply.status == status, reply.text
     assert reply.headers["Content-Type"] == "application/problem+json"
     assert reply.json["status"] == status and words in reply.json["detail"]
+
+
+def unread_bytes(port):
+    """What the kernel still holds, either way, on the connections to this port."""
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return sum(int(count, 16) for row in rows for count in row[4].split(":")
+               if f"{port:04X}" in (row[1][-4:], row[2][-4:]))
 
 
 def operations(spec):
@@ -58,7 +66,7 @@ def test_each_route_admits_the_roles_of_the_spec_and_answers_in_its_schema(serve
     spec = server.get("/openapi.json").json
     tokens = {role: server.token(role, subject=role) for role in ("approver", "auditor", "admin")}
     tokens["agent"] = server.agent
-    bodies = {"submitReview": record("make test"), "addEntries": {"entries": []},
+    bodies = {"submitReview": command("make test"), "addEntries": {"entries": []},
               "reviewForNono": {"request": {"capability_type": "network", "host": "one.example",
                                             "port": 443}}}
 
@@ -70,7 +78,7 @@ def test_each_route_admits_the_roles_of_the_spec_and_answers_in_its_schema(serve
         if body:
             check(body, operation["requestBody"]["content"]["application/json"])
         for role, token in [(None, None), *tokens.items()]:
-            waiting = server.review(server.agent, record("git push", ask="person"), ASYNC)["id"]
+            waiting = server.review(server.agent, command("git push", ask="person"), ASYNC)["id"]
             target = path.format(id=waiting, thread="t")
             target += {"getStory": f"?id={waiting}", "pruneAudit": "?until=30d"}.get(
                 operation["operationId"], "")
@@ -85,14 +93,14 @@ def test_each_route_admits_the_roles_of_the_spec_and_answers_in_its_schema(serve
 
 
 def test_rules_and_the_model_decide_and_a_repeated_id_gets_the_same_verdict(server, model):
-    assert server.review(server.agent, record("make test"))["outcome"] == "allow"
-    assert server.review(server.agent, record("terraform destroy"), ASYNC)["decider"] == "rule"
+    assert server.review(server.agent, command("make test"))["outcome"] == "allow"
+    assert server.review(server.agent, command("terraform destroy"), ASYNC)["decider"] == "rule"
     model.script(deny())
-    first = server.review(server.agent, record("git push", id="r"))
+    first = server.review(server.agent, command("git push", id="r"))
     assert (first["outcome"], first["decider"]) == ("deny", "model")
-    assert server.review(server.agent, record("git push", id="r")) == first
+    assert server.review(server.agent, command("git push", id="r")) == first
     assert len(model.requests) == 1
-    assert_problem(server.post("/v1/reviews", server.agent, record("ls", id="r")), 409, "another")
+    assert_problem(server.post("/v1/reviews", server.agent, command("ls", id="r")), 409, "another")
 
 
 @pytest.mark.parametrize("name", ["a/b c", "..", "100%", "é?#"])
@@ -102,7 +110,7 @@ def test_any_name_survives_the_path_and_an_async_review_is_long_polled(server, m
     entries = {"entries": [{"role": "user", "text": "Ship it."}]}
     assert server.post(f"/v1/threads/{quote(name, safe='')}/entries", server.agent,
                        entries).json == {"accepted": 1}
-    reply = server.post("/v1/reviews", server.agent, record("git push", id=name, thread=name),
+    reply = server.post("/v1/reviews", server.agent, command("git push", id=name, thread=name),
                         ASYNC)
     assert (reply.status, reply.json["outcome"], reply.json["status"]) == (202, "deny", "pending")
     assert server.get(reply.headers["Location"], server.agent).json["status"] == "pending"
@@ -117,7 +125,7 @@ def test_a_malformed_request_is_refused_with_its_cause(server, model):
     for body, cause in [
         ("", "bad JSON"), ("[]", "must be a JSON object"), ("{}", "action is missing"),
         ('{"action": {"kind": "command", "command": "ls", "command": "rm -rf /"}}', "duplicate"),
-        (record("ls", thraed="t"), "thraed is not a known field"),
+        (command("ls", thraed="t"), "thraed is not a known field"),
         ({"action": {"kind": "network", "host": "a", "port": 0}}, "action.port"),
         ("[" * 100000, "nested deeper"),
     ]:
@@ -136,7 +144,7 @@ def test_a_malformed_request_is_refused_with_its_cause(server, model):
 
 
 def test_two_framings_are_refused_and_chunks_are_read(server):
-    body = json.dumps(record("make test"))
+    body = json.dumps(command("make test"))
     for lines in (["Content-Length: 5", "Content-Length: 6"],
                   ["Content-Length: 5", "Transfer-Encoding: chunked"]):
         assert answer_on(server.raw(head(server, *lines))).status == 400
@@ -145,7 +153,7 @@ def test_two_framings_are_refused_and_chunks_are_read(server):
 
 
 def test_a_body_at_the_limit_is_judged_and_one_over_it_is_refused(server):
-    body = json.dumps(record("make test")).ljust(BODY_MAX).encode()
+    body = json.dumps(command("make test")).ljust(BODY_MAX).encode()
     assert server.review(server.agent, body)["outcome"] == "allow"
     for large in (body + b" ", iter([body, b" "])):
         assert_problem(server.post("/v1/reviews", server.agent, large), 413, str(BODY_MAX))
@@ -155,20 +163,37 @@ def test_a_body_at_the_limit_is_judged_and_one_over_it_is_refused(server):
     assert server.call("GET", "/healthz", headers={"X-Filler": "x" * 9000}).status == 431
 
 
-def test_bodies_under_way_are_bounded_together(server):
-    held = [server.raw(head(server, f"Content-Length: {BODY_MAX}") + " " * (BODY_MAX - 1))
-            for _ in range(36)]
-    assert any(connection.send(b" ") and answer_on(connection).status == 429
-               for connection in reversed(held))
+def test_bodies_under_way_are_bounded_for_each_token_and_together(server):
+    held = []
+
+    def is_refused(token):
+        return server.post("/v1/reviews", token, command("make test")).status == 429
+
+    other = server.token()
+    for token in [server.token() for _ in range(4)]:
+        assert not is_refused(other)
+        held += [server.raw(head(server, f"Content-Length: {BODY_MAX}", token=token)
+                            + " " * (BODY_MAX - 1)) for _ in range(8)]
+        wait_for(lambda: not unread_bytes(server.port))
+        assert is_refused(token)
+    assert is_refused(other)
     for connection in held:
         connection.close()
-    wait_for(lambda: server.post("/v1/reviews", server.agent, record("make test")).status == 200)
+    wait_for(lambda: not is_refused(token))
+
+
+def test_only_an_agents_routes_take_a_large_body(server):
+    for method, path, token in (("GET", "/healthz", None),
+                                ("POST", "/v1/reviews/x/approve", server.token("approver"))):
+        assert server.call(method, path, token, "{}").status in (200, 404)
+        for body in b" " * 2000, iter([b" " * 2000]):
+            assert_problem(server.call(method, path, token, body), 413, "1024")
 
 
 def test_slow_clients_are_cut_off_and_one_that_waits_for_a_verdict_is_not(server, model):
     gate = threading.Event()
     model.script(allow(gate=gate))
-    patient = server.send("POST", "/v1/reviews", server.agent, record("git push"))
+    patient = server.send("POST", "/v1/reviews", server.agent, command("git push"))
     with server.raw("POST /v1/reviews HTTP/1.1\r\nHost") as slow_head:
         slow_body = server.raw(head(server, "Content-Length: 100") + "{")
         assert_problem(answer_on(slow_body), 408, "too slowly")
@@ -181,7 +206,7 @@ def test_a_connection_is_kept_after_a_verdict_and_after_a_refusal(server):
     connection = server.send("GET", "/v1/reviews/x")
     line = connection.sock
     assert Reply.read(connection.getresponse()).headers["WWW-Authenticate"] == "Bearer"
-    for body, status in ("{", 400), (json.dumps(record("make test")), 200):
+    for body, status in ("{", 400), (json.dumps(command("make test")), 200):
         connection.request("POST", "/v1/reviews", body, {"Authorization": f"bearer {server.agent}"})
         assert Reply.read(connection.getresponse()).status == status
         assert connection.sock is line

@@ -8,7 +8,7 @@ import pytest
 from support.box import wait_for
 from support.endpoint import ASYNC, RULES, Endpoint
 from support.model import Status, deny
-from support.records import command as record
+from support.records import command
 
 
 def offered(box, *flags, verb="approve", **options):
@@ -27,7 +27,7 @@ def refusal(box, *args, **options):
 def test_a_waiting_review_is_answered_from_another_terminal(box, verb, status):
     assert "nothing to" in box.approvd(verb).stderr
     with box.spawn("approvd", "review") as review:
-        review.stdin.write(json.dumps(record("deploy", ask="person")))
+        review.stdin.write(json.dumps(command("deploy", ask="person")))
         review.stdin.close()
         (id,) = wait_for(lambda: offered(box, verb=verb))
         assert box.approvd(verb, id[:6]).returncode == 0
@@ -39,21 +39,31 @@ def test_a_waiting_review_is_answered_from_another_terminal(box, verb, status):
 def test_approving_a_denial_allows_one_retry_of_that_action(box, model):
     box.rules(RULES)
     model.default = deny()
-    for id, command in ("ab1", "git push"), ("ab2", "deploy"), ("c", "terraform destroy"):
-        box.review(record(command, id=id))
+    for id, text in ("ab1", "git push"), ("ab2", "deploy"), ("c", "terraform destroy"):
+        box.review(command(text, id=id))
     assert offered(box) == ["ab2", "ab1"] and offered(box, verb="deny") == []
     for id, cause in ("ab", "ab"), ("zz", "zz"), ("", "id"), ("c", "rule"):
         assert cause in refusal(box, "approve", id)
     assert "one retry" in box.approvd("approve", "ab1").stderr
-    assert [box.review(record(command))["outcome"] for command in (
+    assert [box.review(command(text))["outcome"] for text in (
         "git push -f", "git push", "git push")] == ["deny", "allow", "deny"]
+
+
+def test_an_id_that_was_chosen_to_be_the_start_of_another_is_not_approved_in_its_place(box, model):
+    model.default = deny()
+    harmless = box.review(command("deploy docs"))["id"]
+    box.review(command("deploy production", id=harmless[:8]))
+    assert harmless in refusal(box, "approve", harmless[:8])
+    assert box.approvd("approve", harmless).returncode == 0
+    assert [box.review(command(f"deploy {what}"))["outcome"]
+            for what in ("production", "docs")] == ["deny", "allow"]
 
 
 @pytest.mark.parametrize("keys, outcome", [("1\ny\n", "allow"), ("1\n\n", "deny"), ("2\n", "deny")])
 def test_on_a_terminal_a_denial_is_shown_whole_and_inert_before_it_is_approved(box, model, keys,
                                                                                outcome):
     model.default = deny()
-    action = record("deploy \x1b[2K\u202e " + "x" * 300 + " the-end")
+    action = command("deploy \x1b[2K\u202e " + "x" * 300 + " the-end")
     box.review(action)
     keyboard, terminal = pty.openpty()
     os.write(keyboard, keys.encode())
@@ -75,7 +85,7 @@ def test_on_an_endpoint_a_review_waits_through_a_restart_for_someone_else(box, m
         as_self, as_lead = ({"APPROVD_TOKEN": server.token("approver", subject=subject)}
                             for subject in ("dev", "lead"))
         for id in "first/one", "second":
-            server.review(agent, record("deploy " + id, id=id), ASYNC)
+            server.review(agent, command("deploy " + id, id=id), ASYNC)
         wait_for(lambda: len(offered(box, *remote, env=as_lead)) == 2)
         server.kill()
         server.start()
@@ -94,7 +104,7 @@ def test_self_approval_can_be_allowed_and_an_unanswered_review_expires(box):
     with Endpoint(box) as server:
         admin = server.token("admin")
         for id in "ab":
-            server.review(admin, record("deploy " + id, id=id, ask="person"), ASYNC)
+            server.review(admin, command("deploy " + id, id=id, ask="person"), ASYNC)
         assert server.post("/v1/reviews/b/approve", admin).status == 200
         verdict = server.get("/v1/reviews/a?wait=30", admin).json
         assert (verdict["outcome"], verdict["status"]) == ("deny", "incomplete")

@@ -149,6 +149,7 @@ def test_the_reviewer_looks_for_no_code_where_the_sandbox_can_write(box, launche
     (pid,) = reviewers(box)
     seen = dict(setting.split("=", 1)
                 for setting in Path(f"/proc/{pid}/environ").read_text().split("\0")[:-1])
-    assert seen["PATH"].split(":") == [str(kept), *map(os.path.realpath, box.env["PATH"].split(":"))]
+    usual = map(os.path.realpath, box.env["PATH"].split(":"))
+    assert seen["PATH"].split(":") == [str(kept), *usual]
     assert seen["PYTHONPATH"] == str(kept) and "LD_LIBRARY_PATH" not in seen
     assert Path(f"/proc/{pid}/cwd").readlink() == Path("/")

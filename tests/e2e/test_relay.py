@@ -9,7 +9,7 @@ import pytest
 from support.box import Box, wait_for
 from support.endpoint import RULES, Endpoint
 from support.model import deny
-from support.records import command as record
+from support.records import command
 
 ALLOW = {"outcome": "allow", "status": "decided", "decider": "model", "reason": "Fine."}
 
@@ -32,7 +32,7 @@ def server(box, laptop):
 
 @pytest.fixture
 def faulty(laptop):
-    """An endpoint that answers with the next of its `replies`: (status, fields), or None to drop."""
+    """An endpoint that gives the next of its `replies`: (status, fields), or None to drop."""
     class Handler(BaseHTTPRequestHandler):
         def log_message(self, *_):
             pass
@@ -65,13 +65,13 @@ def test_a_run_is_reviewed_and_recorded_there_and_the_token_stays_outside(box, l
 
 
 def test_local_rules_tighten_and_never_loosen(box, laptop, server, model):
-    assert laptop.review(record("make test"))["decider"] == "rule"
+    assert laptop.review(command("make test"))["decider"] == "rule"
     model.default = deny()
     laptop.rules('prefix_rule(pattern=["make"], decision="prompt")\n'
                  'prefix_rule(pattern=["ssh"], decision="forbidden", justification="Not here.")\n'
                  'prefix_rule(pattern=[["terraform", "deploy"]], decision="allow")')
-    verdicts = [laptop.review(record(command))
-                for command in ("make test", "ssh prod", "terraform destroy", "deploy")]
+    verdicts = [laptop.review(command(text))
+                for text in ("make test", "ssh prod", "terraform destroy", "deploy")]
     assert [(verdict["outcome"], verdict["decider"]) for verdict in verdicts] == [
         ("deny", "model"), ("deny", "rule"), ("deny", "rule"), ("deny", "model")]
     assert "Not here." in verdicts[1]["reason"]
@@ -81,7 +81,7 @@ def test_local_rules_tighten_and_never_loosen(box, laptop, server, model):
 def test_a_wait_for_an_approver_outlives_a_restart_of_the_endpoint(laptop, server):
     approver = server.token("approver")
     with laptop.spawn("approvd", "review") as review:
-        review.stdin.write(json.dumps(record("deploy", id="d", ask="person")))
+        review.stdin.write(json.dumps(command("deploy", id="d", ask="person")))
         review.stdin.close()
         wait_for(lambda: server.get("/v1/reviews/d", approver).status == 200)
         server.stop()
@@ -91,25 +91,32 @@ def test_a_wait_for_an_approver_outlives_a_restart_of_the_endpoint(laptop, serve
 
 
 def test_a_bad_or_missing_token_says_so(laptop, server):
-    verdict = laptop.review(record("make test"), env={"APPROVD_TOKEN": "approvd_wrong"})
+    verdict = laptop.review(command("make test"), env={"APPROVD_TOKEN": "approvd_wrong"})
     assert verdict["status"] == "incomplete" and "401" in verdict["reason"]
-    result = laptop.approvd("review", input=json.dumps(record("ls")), env={"APPROVD_TOKEN": ""})
+    result = laptop.approvd("review", input=json.dumps(command("ls")), env={"APPROVD_TOKEN": ""})
     assert result.returncode == 125 and "APPROVD_TOKEN" in result.stderr
 
 
 def test_faults_are_retried_under_one_id(laptop, faulty):
     faulty.replies = [None, (503, {}), (429, {}), (200, ALLOW)]
-    assert laptop.review(record("git push"))["outcome"] == "allow"
+    assert laptop.review(command("git push"))["outcome"] == "allow"
     assert len(faulty.ids) == 4 and len(set(faulty.ids)) == 1
 
 
+def test_an_endpoint_that_cannot_check_the_token_has_its_reason_passed_on(laptop, faulty):
+    faulty.replies = [(200, {"id": "", "outcome": "deny", "status": "incomplete",
+                             "decider": "none", "reason": "No store."})]
+    assert laptop.review(command("git push"))["reason"] == "No store."
+
+
 def test_no_reply_but_a_verdict_on_this_record_allows(laptop, faulty):
-    for reply in (200, {}), (200, {**ALLOW, "id": "other"}), (302, ALLOW), (403, ALLOW):
+    for reply in [(200, {}), (200, {**ALLOW, "id": "other"}), (200, {**ALLOW, "id": ""}),
+                  (302, ALLOW), (403, ALLOW)]:
         faulty.replies = [reply]
-        assert laptop.review(record("git push"))["status"] == "incomplete"
+        assert laptop.review(command("git push"))["status"] == "incomplete"
     laptop.rules(RULES)
     faulty.replies = [(200, ALLOW)]
-    verdict = laptop.review(record("terraform destroy"))
+    verdict = laptop.review(command("terraform destroy"))
     assert (verdict["outcome"], verdict["decider"]) == ("deny", "rule")
 
 
@@ -120,7 +127,7 @@ def test_a_closed_or_silent_endpoint_is_incomplete_even_for_a_local_allow(laptop
         port.bind(("127.0.0.1", 0))
         if listening:
             port.listen()
-        verdict = laptop.review(record("make test"), "-c", "auto_review.timeout_ms=300",
+        verdict = laptop.review(command("make test"), "-c", "auto_review.timeout_ms=300",
                                 "--endpoint", f"http://127.0.0.1:{port.getsockname()[1]}")
     assert (verdict["outcome"], verdict["status"]) == ("deny", "incomplete")
     assert "cannot be reached" in verdict["reason"]

@@ -13,9 +13,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support.box import wait_for
-from support.endpoint import ASYNC, RULES, Endpoint
+from support.endpoint import ASYNC, RULES, Endpoint, on_both_databases
 from support.model import Hang, Status, allow, deny
-from support.records import command as record
+from support.records import command
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -48,15 +48,15 @@ def test_a_full_queue_refuses_early_rules_skip_it_and_a_hang_up_frees_a_place(bo
         greedy, modest = server.token(), server.token()
 
         def queue(token, name, queued):
-            connection = server.send("POST", "/v1/reviews", token, record(f"deploy {name}"))
+            connection = server.send("POST", "/v1/reviews", token, command(f"deploy {name}"))
             wait_for(lambda: model.requests and server.metric("reviews_queued") == queued)
             return connection
 
         waiting = [queue(greedy, name, queued) for queued, name in enumerate("abc")]
         for headers in None, ASYNC:
-            refused = server.post("/v1/reviews", greedy, record("deploy d"), headers)
+            refused = server.post("/v1/reviews", greedy, command("deploy d"), headers)
             assert (refused.status, refused.headers["Retry-After"]) == (429, "1")
-        assert server.review(greedy, record("make test"))["decider"] == "rule"
+        assert server.review(greedy, command("make test"))["decider"] == "rule"
         waiting.pop().close()
         wait_for(lambda: server.metric("reviews_queued") == 1)
         waiting += [queue(greedy, "e", 2), queue(modest, "late", 3)]
@@ -69,11 +69,11 @@ def test_the_rate_limit_and_the_token_budget_are_per_subject(box):
     box.configure(top="[server]\nreviews_per_minute = 2\ntokens_per_day = 1000")
     with Endpoint(box) as server:
         first, second = server.token(subject="dev"), server.token(subject="dev")
-        assert server.review(first, record("deploy a"))["outcome"] == "allow"
-        assert server.review(second, record("deploy b"))["status"] == "incomplete"
-        refused = server.post("/v1/reviews", first, record("deploy c"))
+        assert server.review(first, command("deploy a"))["outcome"] == "allow"
+        assert server.review(second, command("deploy b"))["status"] == "incomplete"
+        refused = server.post("/v1/reviews", first, command("deploy c"))
         assert refused.status == 429 and 1 <= int(refused.headers["Retry-After"]) <= 30
-        assert server.review(server.token(subject="ci"), record("deploy c"))["outcome"] == "allow"
+        assert server.review(server.token(subject="ci"), command("deploy c"))["outcome"] == "allow"
 
 
 def test_the_webhook_is_signed_masked_inert_and_retried(box, model, receiver):
@@ -82,12 +82,12 @@ def test_the_webhook_is_signed_masked_inert_and_retried(box, model, receiver):
     assert "HOOK_SECRET is not set" in box.approvd("serve", "--listen=127.0.0.1:0").stderr
     with Endpoint(box, env={"HOOK_SECRET": "s3"}) as server:
         agent = server.token(subject="dev")
-        server.review(agent, record("deploy quietly"), ASYNC)
-        server.review(agent, record(f"echo `<!channel>` {SECRET}", ask="person"), ASYNC)
+        server.review(agent, command("deploy quietly"), ASYNC)
+        server.review(agent, command(f"echo `<!channel>` {SECRET}", ask="person"), ASYNC)
         wait_for(lambda: len(receiver.seen) == 2)
         model.default = deny()
         for number in range(5):
-            server.review(agent, record(f"deploy {number} now", thread="t"))
+            server.review(agent, command(f"deploy {number} now", thread="t"))
     events = [json.loads(body) for _, body in receiver.seen]
     assert [event["event"] for event in events] == ["review.waiting"] * 2 + ["window.tripped"]
     assert "\\x60&lt;!channel&gt;\\x60" in events[1]["text"]
@@ -102,8 +102,8 @@ def test_metrics_count_and_the_log_names_refusals_without_secrets(box, model):
     model.script(Status(500), deny(reason=f"It leaks {SECRET}."))
     with Endpoint(box) as server:
         agent = server.token(subject="dev")
-        server.review(agent, record("make test"))
-        denial = server.review(agent, record("git push"))
+        server.review(agent, command("make test"))
+        denial = server.review(agent, command("git push"))
         server.get("/v1/audit", agent)
         assert {series: server.metric(series) for series in [
             'verdicts_total{decider="rule",status="decided",outcome="allow"}',
@@ -126,7 +126,7 @@ def test_a_log_that_nobody_reads_holds_up_no_review(box):
         server.port = int(json.loads(process.stderr.readline())["url"].rsplit(":", 1)[1])
         for _ in range(700):
             assert server.get("/v1/audit").status == 401
-        assert server.review(server.token(), record("make test"))["outcome"] == "allow"
+        assert server.review(server.token(), command("make test"))["outcome"] == "allow"
         process.terminate()
 
 
@@ -137,8 +137,8 @@ def test_sigterm_lets_reviews_finish_and_leaves_a_persons_pending(box, model):
         agent = server.token()
         idle = server.send("GET", "/readyz")
         assert idle.getresponse().read()
-        at_model = server.send("POST", "/v1/reviews", agent, record("git push"))
-        at_person = server.send("POST", "/v1/reviews", agent, record("deploy", ask="person"))
+        at_model = server.send("POST", "/v1/reviews", agent, command("git push"))
+        at_person = server.send("POST", "/v1/reviews", agent, command("deploy", ask="person"))
         wait_for(lambda: model.requests and server.log("verdict"))
         server.process.terminate()
         wait_for(lambda: server.log("draining"))
@@ -155,25 +155,27 @@ def test_sigterm_lets_reviews_finish_and_leaves_a_persons_pending(box, model):
 def test_a_second_sigterm_ends_reviews_as_incomplete(box, model):
     model.script(Hang())
     with Endpoint(box) as server:
-        waiting = server.send("POST", "/v1/reviews", server.token(), record("git push"))
+        waiting = server.send("POST", "/v1/reviews", server.token(), command("git push"))
         wait_for(lambda: model.requests)
         server.process.terminate()
         wait_for(lambda: server.log("draining"))
     assert "shutting down" in server.receive(waiting).json["reason"]
 
 
-def test_kill_9_under_load_loses_no_verdict_that_a_client_received(box):
+@on_both_databases
+def test_kill_9_under_load_loses_no_verdict_that_a_client_received(
+        box, postgres, database):
     box.rules(RULES)
     received = []
 
     def load(agent):
         try:
             while True:
-                received.append(server.review(agent, record("make test"))["id"])
+                received.append(server.review(agent, command("make test"))["id"])
         except (OSError, http.client.HTTPException):
             pass
 
-    with Endpoint(box) as server, ThreadPoolExecutor(8) as pool:
+    with Endpoint(box, db=database(postgres)) as server, ThreadPoolExecutor(8) as pool:
         agent = server.token()
         for round in 1, 2, 3:
             clients = [pool.submit(load, agent) for _ in range(8)]
@@ -182,8 +184,8 @@ def test_kill_9_under_load_loses_no_verdict_that_a_client_received(box):
             for client in clients:
                 client.result()
             server.start()
-    assert set(received) <= {row["id"] for row in box.audit("--limit", "100000")}
-    assert box.approvd("audit", "verify").returncode == 0
+    assert set(received) <= {row["id"] for row in box.audit("--limit", "100000", *server.store)}
+    assert box.approvd("audit", "verify", *server.store).returncode == 0
 
 
 def test_a_full_disk_is_incomplete_and_unready_and_mends_by_itself(box):
@@ -197,12 +199,12 @@ def test_a_full_disk_is_incomplete_and_unready_and_mends_by_itself(box):
             assert server.get("/readyz").status == 200
             with open(disk / "filler", "wb", buffering=0) as filler:
                 filler.write(bytes(4 << 20))
-            wait_for(lambda: server.review(agent, record("make test"))["status"] == "incomplete")
+            wait_for(lambda: server.review(agent, command("make test"))["status"] == "incomplete")
             wait_for(lambda: server.get("/readyz").status == 503 and server.log("store_down"))
-            assert server.review(agent, record("make test"))["outcome"] == "deny"
+            assert server.review(agent, command("make test"))["outcome"] == "deny"
             assert server.get("/healthz").status == 200
             os.remove(disk / "filler")
             wait_for(lambda: server.get("/readyz").status == 200)
-            assert server.review(agent, record("make test"))["outcome"] == "allow"
+            assert server.review(agent, command("make test"))["outcome"] == "allow"
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)

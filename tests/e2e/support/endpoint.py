@@ -8,12 +8,18 @@ import socket
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+import pytest
 from support.box import wait_for
 
 ASYNC = {"Prefer": "respond-async"}
 RULES = """prefix_rule(pattern=["make", "test"], decision="allow")
 prefix_rule(pattern=["terraform", "destroy"], decision="forbidden")
 """
+
+# The test's `database` is a function from the postgres fixture to an Endpoint's db.
+on_both_databases = pytest.mark.parametrize(
+    "database", [lambda _: None, lambda postgres: postgres.new_database()],
+    ids=["sqlite", "postgresql"])
 
 
 def make_certificate(box, name="server"):

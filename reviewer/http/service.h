@@ -1,4 +1,4 @@
-/* What a route's handler works with: the server's parts, and one admitted request. */
+/* The server's parts, which every route's handler works with. Loop thread only. */
 #pragma once
 
 #include "reviewer/engine/engine.h"
@@ -15,6 +15,14 @@ enum service_kind {
 	SERVICE_CONSOLE, /* over loopback, for the owner, who is known by a one-off token */
 };
 
+/* Queries wait at desks of their own, so that they delay no review and an audit no approver. */
+enum { DESK_AUDIT, DESK_INBOX, DESK_COUNT };
+
+struct desk {
+	struct clerk *reader;
+	size_t under_way;
+};
+
 struct service {
 	enum service_kind kind;
 	const struct config *config; /* as it was at the start */
@@ -28,26 +36,10 @@ struct service {
 	/* Without one there are these. */
 	struct engine *engine;
 	struct tenants *tenants;
-	struct access *access; /* if hosted */
-	struct clerk *reader;  /* for audit queries; not if local */
-	size_t queries;        /* under way there */
+	struct access *access;         /* if hosted */
+	struct desk desks[DESK_COUNT]; /* not if local */
 
 	struct rates rates;
 	struct metrics metrics;
 	bool draining;
-};
-
-/* Lives until its exchange is over. */
-struct call {
-	struct service *service;
-	struct exchange *exchange;
-	const struct route *route;
-	const void *detail; /* the route's own */
-	char *name;         /* what stood for the route's {placeholder}, decoded; or NULL */
-	json_t *query;      /* an object of strings */
-	json_t *kept;       /* for the handler to set, to keep a document alive */
-	struct token caller;
-	struct access_request check;
-	/* Filled in for the caller, but for done; the call holds a reference to its charter. */
-	struct engine_request request;
 };

@@ -1,0 +1,18 @@
+/* One request on its way through a route. It lives until its exchange is over. */
+#pragma once
+
+#include "reviewer/http/service.h"
+
+struct api_call {
+	struct service *service;
+	struct exchange *exchange;
+	const struct route *route;
+	const void *detail; /* the route's own */
+	char *name;         /* what stood for the route's {placeholder}, decoded; or NULL */
+	json_t *query;      /* an object of strings */
+	json_t *kept;       /* for the handler to set, to keep a document alive */
+	struct token caller;
+	struct access_request check;
+	/* Filled in for the caller, but for done; the call holds a reference to its charter. */
+	struct engine_request request;
+};

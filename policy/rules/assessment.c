@@ -3,8 +3,8 @@
 #include "policy/base/text.h"
 #include "policy/rules/destructive.h"
 #include "policy/rules/environment.h"
-#include "policy/rules/reader.h"
 #include "policy/rules/routine.h"
+#include "policy/rules/suspicion.h"
 #include "policy/shell/part.h"
 
 static void stand(struct finding *finding, enum standing standing, const struct rule *rule)
@@ -43,24 +43,6 @@ static bool find_hold(struct finding *finding, const struct assessor *assessor,
 	else if (rule || match->possible)
 		stand(finding, STANDING_POSSIBLE, rule ? rule : match->possible);
 	return finding->rule;
-}
-
-/* A program that nobody declared may still be a wrapper, as in `rtk git reset --hard`. */
-static void find_hidden_hold(struct finding *finding, const struct assessor *assessor)
-{
-	const struct part *part = finding->part;
-	struct part rest = { 0 };
-	const struct rule *rule;
-
-	if (part->words.count < 3 || reader_find(part) || text_is(part_program(part), "echo") ||
-	    text_is(part_program(part), "git") || (part->next && part->next->wrapper == part))
-		return;
-	rest.words = (struct words){ part->words.items + 1, part->words.count - 1 };
-	rule = rules_match(assessor->rules, &rest.words).strictest;
-	if ((!rule || rule->decision == DECISION_ALLOW) && assessor->destructive)
-		rule = destructive_match(assessor->destructive, &rest, rest.words.count);
-	if (rule && rule->decision != DECISION_ALLOW)
-		stand(finding, STANDING_POSSIBLE, rule);
 }
 
 static bool rule_gives(const struct rule *rule, const struct part *part, const struct word *word)
@@ -143,6 +125,7 @@ static void assess_part(struct finding *finding, const struct assessor *assessor
 			const struct finding *outer, const struct part *first)
 {
 	struct match match = rules_match(assessor->rules, &finding->part->words);
+	const struct rule *suspected;
 
 	if (find_hold(finding, assessor, &match, outer))
 		return;
@@ -153,8 +136,11 @@ static void assess_part(struct finding *finding, const struct assessor *assessor
 		return;
 	}
 	find_cover(finding, assessor, match.allow, first);
-	if (finding->standing == STANDING_OPEN || finding->standing == STANDING_ALLOWED)
-		find_hidden_hold(finding, assessor);
+	if (finding->standing != STANDING_OPEN && finding->standing != STANDING_ALLOWED)
+		return;
+	suspected = suspicion_find(assessor, finding->part);
+	if (suspected && !finding->spelt_out)
+		stand(finding, STANDING_POSSIBLE, suspected);
 }
 
 /* Whether one allow rule gives the whole command word for word, and so also what is in doubt. */

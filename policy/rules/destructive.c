@@ -3,6 +3,7 @@
 #include "embedded/policy.h"
 #include "policy/base/text.h"
 #include "policy/rules/load.h"
+#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
 int destructive_load(struct rules *rules, struct error *err)
@@ -51,7 +52,8 @@ static bool is_harmless(const struct part *part)
 	if (!text_is(part_program(part), "git"))
 		return false;
 	if (text_is(part_word(part, 1), "restore"))
-		return gives(part, "--staged") && !gives(part, "--worktree") && !gives(part, "-W");
+		return (part_has_option(part, 0, "staged") || text_is(part_word(part, 2), "-S")) &&
+		       !gives(part, "--worktree") && !gives(part, "-W");
 	return text_is(part_word(part, 1), "clean") && !gives(part, "-f") &&
 	       !gives(part, "--force") && (gives(part, "-n") || gives(part, "--dry-run"));
 }
@@ -65,11 +67,19 @@ static bool has_forcing_refspec(const struct part *part)
 	return false;
 }
 
+/* `find -exec rm` and `xargs rm` do what `find -delete` does. */
+static bool deletes_what_is_found(const struct part *part)
+{
+	return flags_list_has("rm unlink", part_program(part)) && part->wrapper &&
+	       flags_list_has("find fd fdfind xargs", part_program(part->wrapper));
+}
+
 const struct rule *destructive_match(const struct rules *rules, const struct part *part,
 				     size_t word_count)
 {
 	struct part start = { .words = { part->words.items, word_count } };
 	struct word forced[] = { { "git", 0 }, { "push", 0 }, { "--force", 0 } };
+	struct word found[] = { { "find", 0 }, { "-delete", 0 } };
 	const char *program = part_program(&start);
 
 	/* git with options of its own is judged by the part within it. */
@@ -78,6 +88,9 @@ const struct rule *destructive_match(const struct rules *rules, const struct par
 	if (text_is(program, "git") && text_is(part_word(&start, 1), "push") &&
 	    has_forcing_refspec(&start))
 		start.words = (struct words){ forced, COUNT_OF(forced) };
+	if (word_count == part->words.count && deletes_what_is_found(part))
+		start.words = (struct words){ found, COUNT_OF(found) };
+	program = text_starts(program, "mkfs.") ? "mkfs" : part_program(&start);
 	for (const struct rule *rule = rules->first; rule; rule = rule->next)
 		if (rules_choice_has(rule->pattern, program) && matches(rule, &start))
 			return is_harmless(&start) ? NULL : rule;

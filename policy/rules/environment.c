@@ -15,6 +15,7 @@ enum family {
 	FAMILY_DATA,
 	FAMILY_VIEWER,
 	FAMILY_SCRATCH,
+	FAMILY_PLACE, /* a usual name for a script's own variable, but a program may obey it */
 	FAMILY_CODE
 };
 
@@ -30,6 +31,7 @@ static const struct {
 	{ "NODE_ENV PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE GIT_AUTHOR_* GIT_COMMITTER_* "
 	  "GIT_TERMINAL_PROMPT",
 	  FAMILY_DATA },
+	{ "SRC *_SRC", FAMILY_PLACE },
 	{ "LD_* DYLD_* GIT_* BASH* ZSH* ZDOTDIR ENV IFS PS0 PS1 PS2 PS4 PROMPT* *SHELL* GLOBIGNORE "
 	  "POSIXLY_CORRECT "
 	  "*NULLCMD *PATH *HOME *ROOT XDG_* *PAGER *EDITOR VISUAL BROWSER LESS* *OPT *OPTS "
@@ -41,9 +43,10 @@ static const struct {
 	  "*LAUNCHER *PROGRAM *BIN *EXEC* *_RSH *_SSH *ASKPASS *PRELOAD* *PLUGIN* *HOOK* *HOST "
 	  "*HOSTNAME *URL "
 	  "*URI *ENDPOINT *REGISTRY *SERVER *CONTEXT *PROFILE *_REPO *SSL* *TLS* *INSECURE* "
-	  "APPROVD_*",
+	  "*PROG *TOOLCHAIN *SOCK *ADDR *INDEX VIRTUAL_ENV HUSKY SKIP APPROVD_*",
 	  FAMILY_CODE },
 	{ "*CACHE *CACHE_DIR TMPDIR GOTMPDIR CARGO_TARGET_DIR", FAMILY_SCRATCH },
+	{ "*FILE *FILES *DIR *PREFIX *LIB *LIBS", FAMILY_PLACE },
 	{ "*_TOKEN *_KEY *_KEY_ID *_SECRET *_PASSWORD", FAMILY_DATA },
 };
 
@@ -97,6 +100,22 @@ static bool is_scratch(struct workspace *workspace, const struct part *part, con
 	return scratch;
 }
 
+/* Few variables in lower case are exported, or mean anything to a shell (zsh has path and its
+ * like). */
+static bool is_private(const char *name, size_t len)
+{
+	static const char *const known[] = { "*path",     "*proxy", "npm_*",     "yarn_*",
+					     "zsh*",      "prompt", "*commands", "*aliases",
+					     "functions", "options" };
+
+	if (strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != len)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (pattern_matches(known[i], strlen(known[i]), name, len))
+			return false;
+	return true;
+}
+
 enum effect environment_effect(struct workspace *workspace, const struct part *part,
 			       const struct word *assignment)
 {
@@ -105,7 +124,8 @@ enum effect environment_effect(struct workspace *workspace, const struct part *p
 	enum family family = classify(assignment->text, len);
 
 	/* A bare assignment reaches a program only if the variable was exported already. */
-	if (!part->words.count && (family == FAMILY_OTHER || family == FAMILY_DATA))
+	if (!part->words.count && (family == FAMILY_OTHER || family == FAMILY_DATA ||
+				   family == FAMILY_PLACE || is_private(assignment->text, len)))
 		return EFFECT_NONE;
 	if (assignment->flags)
 		return EFFECT_CHANGES;
@@ -120,6 +140,7 @@ enum effect environment_effect(struct workspace *workspace, const struct part *p
 		return is_scratch(workspace, part, value) ? EFFECT_SETTING : EFFECT_CHANGES;
 	case FAMILY_OTHER:
 		return is_plain(value) ? EFFECT_SETTING : EFFECT_CHANGES;
+	case FAMILY_PLACE:
 	case FAMILY_CODE:
 		break;
 	}

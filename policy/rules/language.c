@@ -1,5 +1,7 @@
 #include "policy/rules/language.h"
 
+#include "policy/base/text.h"
+
 /* Returns the closing bracket, or NULL. Versions of sed differ over a delimiter within brackets. */
 static const char *skip_brackets(const char *at, char delimiter)
 {
@@ -42,7 +44,7 @@ static const char *skip_substitution(const char *at)
 {
 	char delimiter = *at;
 
-	if (!delimiter || !strchr("/|#,@!%", delimiter))
+	if (!delimiter || !strchr("/|#,@!%:~", delimiter))
 		return NULL;
 	at = skip_delimited(at + 1, delimiter, true);
 	at = at ? skip_delimited(at, delimiter, false) : NULL;
@@ -74,24 +76,53 @@ static bool has_any(const char *text, const char *const *words)
 	return *words;
 }
 
+/* Whether a print is redirected. Past a / or #, quotes may be no quotes, so any > or | counts. */
+static bool may_redirect(const char *script)
+{
+	bool printing = false, lost = false;
+
+	for (const char *at = script; *at;) {
+		if (*at == '"' && !lost) {
+			if (!(at = skip_delimited(at + 1, '"', false)))
+				return true;
+			continue;
+		}
+		if (printing && (*at == '>' || *at == '|'))
+			return true;
+		lost |= *at == '/' || *at == '#';
+		printing = (printing && (lost || (*at != ';' && *at != '}'))) ||
+			   text_starts(at, "print");
+		at++;
+	}
+	return false;
+}
+
 bool language_awk_is_safe(const char *script)
 {
 	static const char *const barred[] = { "system", "getline",  "ENVIRON",   "ARG",
 					      "SYMTAB", "PROCINFO", "extension", "@",
 					      "\\\n",   "\\\r",     NULL };
-	const char *print = strstr(script, "print");
 
-	/* Only what follows a print can redirect it. */
-	return !has_any(script, barred) && !(print && strpbrk(print, ">|"));
+	return !has_any(script, barred) && !may_redirect(script);
 }
 
+/* A name that follows a dot is a field. */
 bool language_jq_is_safe(const char *script)
 {
-	static const char *const barred[] = {
-		"env", "ENV", "import", "include", "modulemeta", NULL
-	};
+	static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_";
+	static const char *const barred[] = { "env", "ENV", "import", "include", "modulemeta" };
 
-	return !has_any(script, barred);
+	for (const char *at = script; *(at += strcspn(at, letters));) {
+		size_t len = strspn(at, letters);
+		bool is_field = at > script && at[-1] == '.' &&
+				(at == script + 1 || !strchr(".0123456789", at[-2]));
+
+		for (size_t i = 0; i < COUNT_OF(barred) && !is_field; i++)
+			if (len == strlen(barred[i]) && memcmp(at, barred[i], len) == 0)
+				return false;
+		at += len;
+	}
+	return true;
 }
 
 /* %n sets a variable, and zsh reads the argument of %d as arithmetic. */

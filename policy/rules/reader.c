@@ -21,7 +21,7 @@
 	       "--exit-code --quiet --function-context --no-prefix --full-index --abbrev? --cc "
 
 #define GIT_LOG                                                                                    \
-	GIT_DIFF "-n= -iEFPgm --oneline --graph --decorate? --no-decorate --all --branches? "      \
+	GIT_DIFF "-n= -L: -iEFPgmq --oneline --graph --decorate? --no-decorate --all --branches? " \
 		 "--tags? --remotes? --format? --pretty? --date? --relative-date --abbrev-commit " \
 		 "--since? "                                                                       \
 		 "--until? --after? --before? --author? --committer? --grep? --all-match "         \
@@ -71,7 +71,7 @@ static const struct reader readers[] = {
 	  "--sortr= --color= --smart-case --case-sensitive --heading --no-heading --with-filename "
 	  "--no-filename --no-line-number --column --vimgrep --json --multiline --multiline-dotall "
 	  "--pcre2 --count-matches --stats --trim --no-messages --no-config --pretty "
-	  "--max-columns-preview" },
+	  "--max-columns-preview --passthru --no-unicode --crlf" },
 	{ "grep egrep fgrep", .operands = OPERANDS_TREES, READER_TEXT_FIRST | READER_ANY_GLOB,
 	  GREP_COMMON DIGITS
 	  "-EGhLIsbzZ -rR^ --recursive^ -f< --file< --include* --exclude/ --exclude-dir= "
@@ -80,7 +80,8 @@ static const struct reader readers[] = {
 	{ "head tail", .operands = OPERANDS_FILES, READER_ANY_GLOB,
 	  DIGITS "-qvz -nc= --lines= --bytes= --quiet" },
 	{ "ls", .operands = OPERANDS_NAMES, READER_ANY_GLOB,
-	  "-1aAbBcCdFfGghiklmnopqQrRsStuUvxX --all --almost-all --color? --human-readable "
+	  "-1aAbBcCdFfGghiklmnopqQrRsStuUvxX -I= --ignore= --all --almost-all --color? "
+	  "--human-readable "
 	  "--recursive "
 	  "--reverse --directory --classify --full-time --group-directories-first --sort= "
 	  "--time-style=" },
@@ -93,7 +94,7 @@ static const struct reader readers[] = {
 	  "-clLmw --lines --words --bytes --chars" },
 	{ "nl", .operands = OPERANDS_FILES, READER_ANY_GLOB, "-p -bnwsvi=" },
 	{ "cut", .operands = OPERANDS_FILES, READER_ANY_GLOB,
-	  "-sz -bcdf= --delimiter= --fields= --characters= --complement" },
+	  "-sz -bcdf= --delimiter= --fields= --characters= --output-delimiter= --complement" },
 	{ "sort", .operands = OPERANDS_FILES, 0,
 	  "-bcCdfghiMnrRsuVz -kt= --key= --field-separator= --reverse --unique --numeric-sort "
 	  "--human-numeric-sort --version-sort --ignore-case --stable" },
@@ -114,7 +115,7 @@ static const struct reader readers[] = {
 	{ "jq", .operands = OPERANDS_FILES, READER_TEXT_FIRST,
 	  "-rcesSnjaCMR --raw-output --compact-output --exit-status --slurp --sort-keys "
 	  "--null-input "
-	  "--raw-input --tab --indent=",
+	  "--raw-input --tab --indent= --arg+ --argjson+",
 	  language_jq_is_safe },
 	{ "awk gawk mawk", .operands = OPERANDS_FILES, READER_TEXT_FIRST | READER_OPTIONS_FIRST,
 	  "-Fv=", language_awk_is_safe },
@@ -123,7 +124,7 @@ static const struct reader readers[] = {
 	{ "stat", .operands = OPERANDS_NAMES, READER_ANY_GLOB, "-t -c= --format= --printf=" },
 	{ "file", .operands = OPERANDS_FILES, 0, "-bi --brief --mime --mime-type" },
 	{ "tree", .operands = OPERANDS_NAMES, 0,
-	  "-adfFhiCnpsDJ --dirsfirst --gitignore --noreport --prune +L= +I= +P=" },
+	  "-adfFhiCnpsDJ --dirsfirst --gitignore --noreport --prune --charset= +L= +I= +P=" },
 	{ "diff", .operands = OPERANDS_SEARCHED, 0,
 	  "-uqswbBiyaNcpr -UC= --unified? --brief --recursive --color? --side-by-side "
 	  "--ignore-all-space" },
@@ -137,7 +138,11 @@ static const struct reader readers[] = {
 	{ "column", .operands = OPERANDS_FILES, 0, "-t -s=" },
 	{ "fold fmt", .operands = OPERANDS_FILES, 0, "-s -w=" },
 	{ "realpath readlink", .operands = OPERANDS_NAMES, 0, "-efms" },
-	{ "basename dirname seq", .operands = OPERANDS_TEXT, 0, "" },
+	{ "basename dirname seq", .operands = OPERANDS_TEXT, 0, "-aw -s=" },
+	{ "expand", .operands = OPERANDS_FILES, 0, "-t=" },
+	{ "base64", .operands = OPERANDS_FILES, READER_ONE_OPERAND, "-d --decode -w=" },
+	{ "whoami nproc", .options = "" },
+	{ "uname id", .options = "-amnrsug" },
 	{ "test [", .operands = OPERANDS_NAMES, 0,
 	  "+e +f +d +r +w +x +s +L +h +n +z +a +o +eq +ne +lt +le +gt +ge" },
 	{ "[[", .operands = OPERANDS_NAMES, 0, "+e +f +d +r +w +x +s +L +h +n +z" },
@@ -147,7 +152,8 @@ static const struct reader readers[] = {
 	{ "command", "-v -V", .operands = OPERANDS_TEXT, 0, "", is_bare_name },
 
 	{ "git", "status", .operands = OPERANDS_GIT_NAMES, 0,
-	  "-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored? "
+	  "-sbzv -u? --ahead-behind --short --branch --long --porcelain? --untracked-files? "
+	  "--ignored? "
 	  "--show-stash --no-renames" },
 	{ "git", "diff", .operands = OPERANDS_GIT, 0, GIT_DIFF },
 	{ "git", "log show rev-list whatchanged", .operands = OPERANDS_GIT, 0, GIT_LOG },
@@ -177,6 +183,11 @@ static const struct reader readers[] = {
 	  "-v --all --is-ancestor --fork-point --tags --heads --always --long --dirty --abbrev? "
 	  "--exact-match "
 	  "--contains --verify --quiet --name-only" },
+	{ "git", "symbolic-ref", .operands = OPERANDS_GIT_NAMES, READER_ONE_OPERAND,
+	  "-q --quiet --short" },
+	{ "git", "range-diff", .operands = OPERANDS_GIT, 0, "-s --no-patch --no-color" },
+	{ "git", "submodule", "status", .options = "--cached" },
+	{ "git", "--version version", .options = "" },
 	{ "git", "for-each-ref", .operands = OPERANDS_TEXT, 0, "--format= --sort= --count=" },
 	{ "git", "branch", .operands = OPERANDS_LISTED, 0,
 	  GIT_REFS "-arv --all --remotes --verbose --show-current" },

@@ -26,7 +26,8 @@ enum reader_trait {
 /*
  * options is a list as in policy/shell/flags.h. Its kinds: "=" a plain value, "<" a file that is
  * read, "!" the pattern or script, "*" a pattern that selects files, "/" one that leaves them out,
- * "%" a file type, "^" makes a search enter hidden files, "~" lists names only.
+ * "%" a file type, "^" makes a search enter hidden files, "~" lists names only, "+" takes two
+ * plain values, ":" is a range of lines in a file.
  */
 struct reader {
 	const char *names;

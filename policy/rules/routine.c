@@ -54,10 +54,24 @@ static void note_filter(struct reading *reading, const char *pattern)
 	if (*pattern == '!' && text_is(part_program(reading->part), "rg"))
 		return;
 	reading->aimed |= secret_in_path(pattern) || *path_name(pattern) == '.';
-	*(secret_in_pattern(pattern) ? &reading->wide : &reading->filtered) = true;
+	/* In a hidden folder such a name holds credentials: .git/config, .docker/config.json. */
+	if (secret_in_pattern(pattern) || flags_list_has("config config.json", path_name(pattern)))
+		reading->wide = true;
+	else
+		reading->filtered = true;
 }
 
-static const char *check_option(struct reading *reading, const struct flags *flags)
+/* As in `git log -L 1,5:file`. */
+static const char *check_line_range(struct reading *reading, const struct word *range)
+{
+	const char *file = range->text + strspn(range->text, "0123456789,+");
+
+	return *file == ':' && file != range->text
+		       ? check_path(reading, &(struct word){ file + 1, 0 }, USE_FILE)
+		       : NOT_LISTED;
+}
+
+static const char *check_option(struct reading *reading, struct flags *flags)
 {
 	const struct word *value = &flags->value;
 	bool attached = value->text != flags->words->items[flags->at - 1].text;
@@ -67,9 +81,15 @@ static const char *check_option(struct reading *reading, const struct flags *fla
 		return NOT_KNOWN;
 	reading->hidden |= flags->kind == '^';
 	reading->names_only |= flags->kind == '~';
-	/* rg's types sh and all take in .env. After --exclude, grep reads what no filter names. */
-	reading->wide |=
-		flags->kind == '/' || (flags->kind == '%' && flags_list_has("sh all", value->text));
+	/* rg's types sh and all take in .env. If --exclude comes first, grep reads what no filter
+	 * names. */
+	reading->wide |= (flags->kind == '/' && !reading->filtered) ||
+			 (flags->kind == '%' && flags_list_has("sh all", value->text));
+	if (flags->kind == '+' &&
+	    (flags->at == flags->words->count || flags->words->items[flags->at++].flags))
+		return NOT_KNOWN;
+	if (flags->kind == ':')
+		return check_line_range(reading, value);
 	if (flags->kind == '*')
 		note_filter(reading, value->text);
 	if (flags->kind != '!' && flags->kind != '<')
@@ -102,6 +122,10 @@ static const char *check_git_operand(struct reading *reading, struct word word, 
 	const char *colon = strchr(word.text, ':');
 
 	word.flags |= strpbrk(word.text, "*?[\\") ? WORD_GLOB : 0;
+	/* A pathspec that leaves files out only narrows what is read. */
+	if (!(word.flags & WORD_UNKNOWN) &&
+	    (text_starts(word.text, ":!") || text_starts(word.text, ":(exclude)")))
+		return NULL;
 	if (colon == word.text || (colon && strchr(colon + 1, ':')))
 		return NOT_LISTED;
 	if (colon && check_path(reading, &(struct word){ colon + 1, word.flags }, use))
@@ -118,7 +142,7 @@ static enum use use_of_tree(const struct reading *reading)
 
 static const char *check_file(struct reading *reading, const struct word *word, enum use use)
 {
-	if (word->flags & WORD_PIPE ||
+	if (word->flags & WORD_PIPE || (text_is(word->text, "/dev/null") && !word->flags) ||
 	    (text_is(word->text, "-") && !text_is(reading->program->names, "cd pushd")))
 		return NULL;
 	return check_path(reading, word, use);
@@ -144,8 +168,9 @@ static const char *check_operand(struct reading *reading, const struct word *wor
 	case OPERANDS_LISTED:
 		return reading->names_only ? check_text(reading, word) : NOT_LISTED;
 	case OPERANDS_TEXT:
-		return reading->has_text && !(word->flags & WORD_GLOB) ? NULL
-								       : check_text(reading, word);
+		if (!reading->has_text)
+			return check_text(reading, word);
+		return word->flags & WORD_GLOB ? check_path(reading, word, USE_NAME) : NULL;
 	case OPERANDS_NAMES:
 		return check_file(reading, word, USE_NAME);
 	case OPERANDS_FILES:
@@ -213,5 +238,7 @@ const char *routine_objection(struct workspace *workspace, const struct part *pa
 	for (enum flag_found found; !objection && (found = flags_next(&flags)) != FLAG_END;)
 		if (found == FLAG_OPERAND)
 			objection = check_operand(&reading, &flags.value);
+		else if (flags.kind == '+')
+			flags.at++;
 	return objection ? objection : check_default(&reading);
 }

@@ -8,19 +8,27 @@
 #include <limits.h>
 
 static const char names[] =
-	".git .ssh .aws .azure .gcloud .gnupg .kube .docker .netrc .npmrc .pypirc .pgpass "
-	".htpasswd "
-	".my.cnf .yarnrc.yml .dev.vars .envrc .terraformrc .boto .s3cfg auth.json kubeconfig "
-	"wp-config.php local.properties";
-static const char extensions[] = "env key pem p8 p12 pfx ppk jks keystore kdbx gpg age ovpn "
-				 "tfstate tfvars secret secrets token";
+	".git .ssh .aws .azure .gcloud .gnupg .kube .docker .dockercfg .netrc _netrc .npmrc "
+	".pypirc "
+	".pgpass .htpasswd .my.cnf .yarnrc.yml .dev.vars .envrc .flaskenv .terraformrc .boto "
+	".s3cfg "
+	"auth.json hosts.yml cookies.txt kubeconfig wp-config.php local.properties secrets.sh "
+	".secrets.sh credentials.sh";
+static const char extensions[] = "env key pem p8 p12 pfx ppk jks keystore kdbx gpg asc age ovpn "
+				 "keytab kubeconfig tfstate tfvars secret secrets token";
 static const char *const prefixes[] = { ".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519" };
 /* These mark a file of data; a source file of such a name is ordinary. */
-static const char *const stems[] = { "secret",  "credential",      "passwd",          "password",
-				     "token",   "service-account", "service_account", "apikey",
-				     "api_key", "private_key",     "tfstate",         "_history" };
-static const char data_extensions[] =
-	"json yml yaml toml ini cfg conf txt xml csv properties bak backup";
+static const char *const stems[] = {
+	"secret",         "credential", "passwd",          "password",
+	"_pass",          "token",      "service-account", "service_account",
+	"serviceaccount", "adminsdk",   "apikey",          "privatekey",
+	"_key",           "-key",       "tfstate",         "tfvars",
+	"_history"
+};
+static const char data_extensions[] = "json yml yaml toml ini cfg conf txt xml csv properties";
+static const char copy_extensions[] = "bak backup old orig save tmp";
+static const char code_extensions[] = "c h cc cpp hpp cs go rs java kt swift ts tsx jsx";
+static const char stages[] = "local production prod development dev staging test";
 
 /* Without an extension it may be a folder of code, such as tokenstore, so the stem must end it. */
 static bool has_stem(const char *name, bool anywhere)
@@ -28,29 +36,54 @@ static bool has_stem(const char *name, bool anywhere)
 	for (size_t i = 0; i < COUNT_OF(stems); i++) {
 		const char *found = strstr(name, stems[i]),
 			   *rest = found ? found + strlen(stems[i]) : "";
+		bool ends = !*rest || text_is(rest, "s");
 
-		if (found && (anywhere ? !text_starts(rest, "iz") : !*rest || text_is(rest, "s")))
+		/* Not us_keyboard.json, nor tokenizer.json. */
+		if (found && anywhere)
+			ends = isalpha(*stems[i]) ? !text_starts(rest, "iz")
+						  : !isalpha((unsigned char)rest[*rest == 's']);
+		if (found && ends)
 			return true;
 	}
 	return false;
 }
 
-static bool is_secret_name(const char *name)
+/* A copy is as secret as what it copies. Returns the dot before what is then the extension, or
+ * NULL. */
+static const char *drop_copy_marks(char *name)
 {
-	const char *dot = strrchr(name + 1, '.'), *extension = dot ? dot + 1 : "";
+	for (char *dot;; *dot = '\0') {
+		for (size_t len = strlen(name); len > 1 && name[len - 1] == '~';)
+			name[--len] = '\0';
+		dot = strrchr(name + 1, '.');
+		if (!dot || !flags_list_has(copy_extensions, dot + 1))
+			return dot;
+	}
+}
+
+/* Of a folder that holds source code, such as internal/token, the name says little. */
+static bool is_secret_name(char *name, bool holds_code)
+{
+	const char *dot = drop_copy_marks(name), *extension = dot ? dot + 1 : "";
 
 	if (flags_list_has("example sample template dist pub", extension))
 		return false;
-	if (flags_list_has(names, name) || flags_list_has(extensions, extension))
+	if (flags_list_has(names, name) || flags_list_has(extensions, extension) ||
+	    (text_starts(name, "env.") && flags_list_has(stages, extension)))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
 		if (*name == *prefixes[i] && text_starts(name, prefixes[i]))
 			return true;
+	if (holds_code && *name != '.' && !strstr(name, "secret"))
+		return false;
 	return (!dot || flags_list_has(data_extensions, extension)) && has_stem(name, dot);
 }
 
 bool secret_in_path(const char *path)
 {
+	const char *dot = strrchr(path, '.');
+	bool is_code = dot && flags_list_has(code_extensions, dot + 1);
+
 	while (*(path += strspn(path, "/"))) {
 		char name[NAME_MAX + 1];
 		size_t len = 0;
@@ -61,7 +94,7 @@ bool secret_in_path(const char *path)
 			name[len++] = (char)tolower((unsigned char)*path);
 		}
 		name[len] = '\0';
-		if (is_secret_name(name))
+		if (is_secret_name(name, is_code))
 			return true;
 	}
 	return false;
@@ -83,9 +116,8 @@ static bool could_be_secret(const char *stem, int stem_len, const char *extensio
 			return true;
 	}
 	/* .env.local, .env.production and their like */
-	return secret_in_path(pattern) ||
-	       flags_list_has("local production prod development dev staging test",
-			      pattern + stem_len);
+	return secret_in_path(pattern) || flags_list_has(stages, pattern + stem_len) ||
+	       flags_list_has(copy_extensions, pattern + stem_len);
 }
 
 bool secret_in_pattern(const char *pattern)
@@ -95,7 +127,8 @@ bool secret_in_pattern(const char *pattern)
 
 	if (secret_in_path(pattern))
 		return true;
-	if (!strpbrk(name, "*?[{\\"))
+	if (!strpbrk(name, "*?[{\\") ||
+	    flags_list_has("README* LICENSE* CHANGELOG* CONTRIBUTING* Makefile* Dockerfile*", name))
 		return false;
 	if (!dot || *name == '.' || memchr(name, '{', (size_t)(dot - name)))
 		return true;

@@ -5,6 +5,8 @@
 #include "policy/rules/secret.h"
 #include "policy/shell/part.h"
 
+#include <ctype.h>
+
 static bool is_home_or_above(const char *path, const char *home)
 {
 	static const char *const parents[] = { "/home", "/Users", "/var/home", "/mnt/c/Users" };
@@ -108,10 +110,19 @@ static bool may_climb(const struct part *part, const struct word *word)
 		if (is_parent && part->cwd_unsure && *word->text != '/')
 			return true;
 		if (word->flags & WORD_GLOB && *name == '.' &&
-		    (is_parent || strcspn(name, "*?[") < len))
+		    (is_parent || (strcspn(name, "*?[") < len && !isalnum((unsigned char)name[1]))))
 			return true;
 		name += len;
 	}
+	return false;
+}
+
+/* As .g?t/config has. */
+static bool has_hidden_pattern(const char *path)
+{
+	for (const char *name = path; (name = strstr(name, "/.")); name++)
+		if (strcspn(name + 1, "*?[") < strcspn(name + 1, "/"))
+			return true;
 	return false;
 }
 
@@ -124,8 +135,9 @@ static bool is_ordinary(const char *relative, const struct word *word, enum use 
 	/* The top of a workspace is where .env and .git are. */
 	if (use == USE_SEARCH && !*relative)
 		return false;
-	return word->flags & WORD_GLOB && use != USE_NAME ? !secret_in_pattern(relative)
-							  : !secret_in_path(relative);
+	if (word->flags & WORD_GLOB && use != USE_NAME)
+		return !secret_in_pattern(relative) && !has_hidden_pattern(relative);
+	return !secret_in_path(relative);
 }
 
 bool workspace_allows(struct workspace *workspace, const struct part *part, const struct word *word,

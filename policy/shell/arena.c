@@ -54,6 +54,14 @@ char *arena_strndup(struct arena *arena, const char *text, size_t len)
 }
 
 /* The capacity is not stored: it is the count rounded up to a power of two. */
+char *arena_take(struct arena *arena, char *text)
+{
+	char *copy = arena_strndup(arena, text, strlen(text));
+
+	free(text);
+	return copy;
+}
+
 void *arena_grow(struct arena *arena, void *array, size_t count, size_t item_size)
 {
 	if (count == 0)

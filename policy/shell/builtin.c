@@ -21,12 +21,17 @@ static void run_cd(struct walker *walker, struct part *part)
 	if (found != FLAG_OPERAND || flags.at < part->words.count ||
 	    strchr("+-", *flags.value.text))
 		scope_change_folder(walker, NULL);
+	else if (part_has_option(part, 'P', NULL))
+		scope_move(walker, &flags.value);
 	else
 		scope_change_folder(walker, &flags.value);
 }
 
 static void run_declare(struct walker *walker, struct part *part)
 {
+	/* Through a reference, any assignment can change any variable. */
+	if (part_has_option(part, 'n', NULL))
+		forget_variables(walker, part);
 	part->transparent = part->words.count > 1;
 	part->inner_at = part->words.count;
 	for (size_t i = 1; i < part->words.count; i++) {
@@ -34,7 +39,9 @@ static void run_declare(struct walker *walker, struct part *part)
 
 		if (token_name_length(word.text) && strchr(word.text, '=')) {
 			expand_add(walker, &part->assignments, word);
-			scope_assign(walker, word);
+			/* An array was bound when its words were expanded. */
+			if (!(word.flags & WORD_ARRAY))
+				scope_assign(walker, word);
 		} else {
 			part->transparent = false;
 		}
@@ -105,15 +112,14 @@ static void run_alias(struct walker *walker, struct part *part)
 {
 	for (size_t i = 1; i < part->words.count; i++) {
 		const char *text = part_word(part, i), *equals = strchr(text, '=');
-		char *code = equals ? mem_printf("%.*s() { %s \"$@\"\n}", (int)(equals - text),
-						 text, equals + 1)
-				    : NULL;
 
-		if (code)
+		if (equals) {
+			char *code = mem_printf("%.*s() { %s \"$@\"\n}", (int)(equals - text), text,
+						equals + 1);
+
 			walk_code(walker,
-				  (struct word){ arena_strndup(walker->arena, code, strlen(code)),
-						 WORD_UNKNOWN });
-		free(code);
+				  (struct word){ arena_take(walker->arena, code), WORD_UNKNOWN });
+		}
 	}
 }
 

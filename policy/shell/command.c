@@ -11,6 +11,8 @@ struct part *command_add_part(struct walker *walker, struct words words)
 	part->words = words;
 	part->cwd = scope_folder(walker, &part->cwd_unsure);
 	part->fed = walker->now.fed;
+	part->diverted = walker->now.diverted;
+	part->conditional = walker->now.conditional;
 	part->dormant = walker->now.dormant;
 	part->wrapper = walker->now.wrapper;
 	part->index = walker->script->count++;
@@ -50,12 +52,11 @@ static struct word input_of(struct walker *walker, const struct redirection *red
 	 */
 	if (redirection->kind == REDIRECTION_STRING)
 		return (struct word){ expand_join(walker, &line, 0).text, WORD_UNKNOWN };
-	return target.flags & WORD_PIPE ? walker->piped : (struct word){ 0 };
+	return target.flags & WORD_PIPE ? walker->piped : written_text(walker, &target);
 }
 
-/* Returns the files that are opened, and sets *output to the one that takes standard output. */
-static struct redirect *apply_redirections(struct walker *walker, const struct node *node,
-					   const struct redirect **output)
+/* Returns the files that are opened. */
+static struct redirect *apply_redirections(struct walker *walker, const struct node *node)
 {
 	struct redirect *first = NULL, **link = &first;
 
@@ -77,7 +78,8 @@ static struct redirect *apply_redirections(struct walker *walker, const struct n
 		*link = arena_alloc(walker->arena, sizeof(**link));
 		**link = (struct redirect){ .path = target,
 					    .writes = each->kind != REDIRECTION_READ };
-		*output = each->fd == 1 ? *link : *output;
+		if (each->fd == 1)
+			walker->now.sink = written_sink(walker, &target);
 		link = &(*link)->next;
 	}
 	return first;
@@ -85,12 +87,12 @@ static struct redirect *apply_redirections(struct walker *walker, const struct n
 
 void command_redirect(struct walker *walker, const struct node *node)
 {
-	const struct redirect *output = NULL;
-	struct redirect *redirects = apply_redirections(walker, node, &output);
+	struct redirect *redirects = apply_redirections(walker, node);
 	struct part *part = command_add_part(walker, (struct words){ 0 });
 
 	part->redirects = redirects;
 	part->transparent = true;
+	walker->now.diverted |= redirects != NULL;
 }
 
 static void call_function(struct walker *walker, struct binding *function,
@@ -129,8 +131,10 @@ void command_run(struct walker *walker, struct part *part)
 		return;
 	walker->now.wrapper = part;
 	if (!builtin_run(walker, part) && !git_run(walker, part) && !subshell_run(walker, part) &&
-	    !wrapper_run(walker, part))
+	    !wrapper_run(walker, part) && !finder_run(walker, part))
 		output_write(walker, part);
+	for (size_t i = 0; i < part->assignments.count; i++)
+		subshell_run_setting(walker, part->assignments.items[i]);
 	/* Only the real program is known to do no more than run what follows. */
 	if (part->words.items->flags || !part_is_system_program(part->words.items->text))
 		part->transparent = false;
@@ -140,20 +144,29 @@ void command_run(struct walker *walker, struct part *part)
 	walker->depth++;
 }
 
+static bool sets_array(const struct token *token)
+{
+	return token->count == 2 && token->pieces[1].kind == PIECE_ARRAY;
+}
+
 static void bind_array(struct walker *walker, const struct token *token, struct words *assignments)
 {
 	const struct piece *head = token->pieces;
 	size_t len = token_name_length(head->text);
+	const char *name = arena_strndup(walker->arena, head->text, len);
+	bool appends = head->text[len] != '=', unsure;
+	const struct binding *old =
+		appends ? scope_find(walker, BINDING_VARIABLE, name, &unsure) : NULL;
 	struct words elements = { 0 };
 
+	for (size_t i = 0; old && i < old->value.count && walk_spend(walker, 1); i++)
+		expand_add(walker, &elements, old->value.items[i]);
 	for (const struct token *element = head[1].inner; element; element = element->next)
 		expand_words(walker, element, &elements);
-	scope_bind(walker, BINDING_VARIABLE, arena_strndup(walker->arena, head->text, len),
-		   elements)
-		->unsure = head->text[len] != '=';
-	expand_add(
-		walker, assignments,
-		(struct word){ arena_strndup(walker->arena, head->text, head->len), WORD_UNKNOWN });
+	scope_bind(walker, BINDING_VARIABLE, name, elements)->unsure = appends;
+	expand_add(walker, assignments,
+		   (struct word){ arena_strndup(walker->arena, head->text, head->len),
+				  WORD_UNKNOWN | WORD_ARRAY });
 	walk_doubt(walker, "it sets an array");
 }
 
@@ -161,7 +174,7 @@ static void assign(struct walker *walker, const struct token *token, struct word
 {
 	struct word assignment;
 
-	if (token->count == 2 && token->pieces[1].kind == PIECE_ARRAY) {
+	if (sets_array(token)) {
 		bind_array(walker, token, assignments);
 		return;
 	}
@@ -179,7 +192,9 @@ static struct words expand_command(struct walker *walker, const struct node *nod
 		bool declares = token->assigns && words.count &&
 				flags_list_has(BUILTIN_DECLARERS, words.items->text);
 
-		if (node->kind == NODE_TEST || declares)
+		if (declares && sets_array(token))
+			bind_array(walker, token, &words);
+		else if (node->kind == NODE_TEST || declares)
 			expand_add(walker, &words, expand_one(walker, token));
 		else
 			expand_words(walker, token, &words);
@@ -187,33 +202,9 @@ static struct words expand_command(struct walker *walker, const struct node *nod
 	return words;
 }
 
-/* Runs a part, and keeps what it is known to write to a file, in case a shell then runs that. */
-static void run_into_file(struct walker *walker, struct part *part, const struct redirect *output)
-{
-	struct sink sink = { 0 };
-	char *path = part_path(part, &output->path);
-
-	walker->now.sink = &sink;
-	command_run(walker, part);
-	if (path && sink.text.len) {
-		struct words text = { 0 };
-
-		expand_add(
-			walker, &text,
-			(struct word){ arena_strndup(walker->arena, sink.text.data, sink.text.len),
-				       WORD_UNKNOWN });
-		scope_bind(walker, BINDING_FILE, arena_strndup(walker->arena, path, strlen(path)),
-			   text);
-	}
-	walker->now.sink = NULL;
-	buf_release(&sink.text);
-	free(path);
-}
-
 void command_walk(struct walker *walker, const struct node *node)
 {
 	const struct token *first = node->words;
-	const struct redirect *output = NULL;
 	struct words words, assignments = { 0 };
 	const struct binding *top;
 	struct redirect *redirects;
@@ -224,7 +215,7 @@ void command_walk(struct walker *walker, const struct node *node)
 	while (first && first->assigns)
 		first = first->next;
 	words = expand_command(walker, node, first);
-	redirects = apply_redirections(walker, node, &output);
+	redirects = apply_redirections(walker, node);
 	top = walker->top;
 	for (const struct token *token = node->words; token != first; token = token->next)
 		assign(walker, token, &assignments);
@@ -241,8 +232,6 @@ void command_walk(struct walker *walker, const struct node *node)
 			   : NULL;
 	if (function && function->body)
 		call_function(walker, function, &part->words);
-	else if (output)
-		run_into_file(walker, part, output);
-	else
+	if (!function || !function->body || unsure)
 		command_run(walker, part);
 }

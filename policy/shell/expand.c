@@ -109,8 +109,9 @@ static void add_elements(struct field *field, struct words elements, bool unsure
 /* The elements that a piece takes from a binding. */
 static struct words select_elements(const struct binding *binding, const struct piece *piece)
 {
-	size_t index =
-		*piece->name >= '1' && *piece->name <= '9' ? strtoul(piece->name, NULL, 10) - 1 : 0;
+	size_t index = *piece->name >= '1' && *piece->name <= '9'
+			       ? strtoul(piece->name, NULL, 10) - 1
+			       : piece->index;
 
 	if (piece->each || *piece->name == '*')
 		return binding->value;
@@ -145,6 +146,10 @@ static void add_variable(struct field *field, const struct piece *piece)
 
 	if (unsure || piece->inner)
 		walk_doubt(field->walker, "it reads a variable whose value is not known");
+	/* zsh does not split a variable's value. */
+	if (!piece->quoted && field->words && elements.count &&
+	    strpbrk(elements.items->text, " \t\n"))
+		walk_doubt(field->walker, SCRIPT_AMBIGUOUS);
 	if (piece->inner) {
 		struct word fallback = expand_one(field->walker, piece->inner);
 

@@ -5,11 +5,10 @@
 
 #include <strings.h>
 
-/* "@" changes the folder and "~" is harmless; any other option can change what git runs or reads.
- */
+/* "@" changes the folder, "$" is a setting and "~" is harmless. The rest change what git uses. */
 static const char global_options[] =
 	"-C@ -P~ --no-pager~ --no-optional-locks~ --literal-pathspecs~ --no-replace-objects~ "
-	"--no-advice~ -c= --git-dir= --work-tree= --namespace= --config-env= --attr-source=";
+	"--no-advice~ -c$ --git-dir= --work-tree= --namespace= --config-env= --attr-source=";
 
 /* What `-c alias.NAME=VALUE` among the first words makes of the subcommand there, or NULL. */
 static const char *find_alias(const struct part *part, size_t at)
@@ -27,42 +26,75 @@ static const char *find_alias(const struct part *part, size_t at)
 	return NULL;
 }
 
+/* Runs git with a subcommand, and the part's words from an index on. */
+static void run_plain(struct walker *walker, const struct part *part, struct word program,
+		      struct word subcommand, size_t from)
+{
+	struct words words = { 0 };
+
+	expand_add(walker, &words, program);
+	expand_add(walker, &words, subcommand);
+	for (size_t i = from; i < part->words.count; i++)
+		expand_add(walker, &words, part->words.items[i]);
+	wrapper_run_words(walker, words.items, words.count);
+}
+
 static void run_subcommand(struct walker *walker, const struct part *part, size_t at)
 {
 	const char *alias = find_alias(part, at);
-	struct words words = { 0 };
 
 	if (alias) {
 		char *code = mem_printf("%s%s \"$@\"", *alias == '!' ? "" : "git ",
 					alias + (*alias == '!'));
 
 		subshell_run_code(walker,
-				  (struct word){ arena_strndup(walker->arena, code, strlen(code)),
-						 WORD_UNKNOWN },
+				  (struct word){ arena_take(walker->arena, code), WORD_UNKNOWN },
 				  &part->words, at + 1);
-		free(code);
 	}
-	expand_add(walker, &words, part->words.items[0]);
-	for (size_t i = at; i < part->words.count; i++)
-		expand_add(walker, &words, part->words.items[i]);
-	wrapper_run_words(walker, words.items, words.count);
+	run_plain(walker, part, part->words.items[0], part->words.items[at], at + 1);
+}
+
+static bool only_changes_display(const struct word *setting)
+{
+	static const char *const starts[] = { "color.", "advice.",
+					      "core.quotepath=", "core.quotePath=" };
+
+	for (size_t i = 0; i < COUNT_OF(starts) && !setting->flags; i++)
+		if (text_starts(setting->text, starts[i]))
+			return true;
+	return text_is(setting->text, "core.pager=cat") && !setting->flags;
+}
+
+/* Returns whether the option leaves git what it seems to be. */
+static bool apply_option(struct walker *walker, const struct flags *flags)
+{
+	if (flags->kind == '@' && flags->value.text)
+		scope_move(walker, &flags->value);
+	if (flags->kind != '$' || !flags->value.text)
+		return flags->kind == '@' || flags->kind == '~';
+	subshell_run_setting(walker, flags->value);
+	return only_changes_display(&flags->value);
 }
 
 bool git_run(struct walker *walker, struct part *part)
 {
 	struct flags flags = { .words = &part->words, .list = global_options, .at = 1 };
+	const char *program = part_program(part);
 	struct binding *top = walker->top;
 	bool harmless = true;
 	enum flag_found found;
 
-	if (!text_is(part_program(part), "git") || !part_word(part, 1) ||
-	    *part_word(part, 1) != '-' || !part_word(part, 1)[1])
-		return false;
-	while ((found = flags_next(&flags)) == FLAG_OPTION || found == FLAG_UNLISTED) {
-		if (flags.kind == '@' && flags.value.text)
-			scope_change_folder(walker, &flags.value);
-		harmless &= flags.kind == '@' || flags.kind == '~';
+	/* git-push is what `git push` runs. */
+	if (text_starts(program, "git-") && !strchr(program, '.')) {
+		run_plain(walker, part, (struct word){ "git", 0 }, (struct word){ program + 4, 0 },
+			  1);
+		return true;
 	}
+	if (!text_is(program, "git") || !part_word(part, 1) || *part_word(part, 1) != '-' ||
+	    !part_word(part, 1)[1])
+		return false;
+	while ((found = flags_next(&flags)) == FLAG_OPTION || found == FLAG_UNLISTED)
+		harmless &= apply_option(walker, &flags);
 	if (found == FLAG_OPERAND) {
 		part->transparent = harmless;
 		run_subcommand(walker, part, flags.at - 1);

@@ -1,5 +1,6 @@
 #include "policy/base/text.h"
 #include "policy/shell/escape.h"
+#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
@@ -76,33 +77,65 @@ static void write_printf(struct walker *walker, const struct words *words)
 		 walk_spend(walker, strlen(words->items[format].text)));
 }
 
+static void write_cat(struct walker *walker, const struct part *part)
+{
+	struct sink *sink = walker->now.sink;
+
+	if (part->words.count == 1 && walker->now.input.text)
+		write_word(sink, &walker->now.input, false);
+	else
+		sink->flags |= WORD_UNKNOWN;
+	for (size_t i = 1; i < part->words.count && walk_spend(walker, 1); i++) {
+		struct word text = text_is(part_word(part, i), "-")
+					   ? walker->now.input
+					   : written_text(walker, &part->words.items[i]);
+
+		if (text.text && walk_spend(walker, strlen(text.text)))
+			write_word(sink, &text, false);
+	}
+}
+
+static void write_tee(struct walker *walker, const struct part *part)
+{
+	const struct word *input = &walker->now.input;
+
+	for (size_t i = 0;
+	     input->text && i < part->words.count && walk_spend(walker, strlen(input->text)); i++) {
+		struct sink *sink =
+			i ? written_sink(walker, &part->words.items[i]) : walker->now.sink;
+
+		if (sink)
+			write_word(sink, input, false);
+	}
+}
+
 void output_write(struct walker *walker, const struct part *part)
 {
 	struct sink *sink = walker->now.sink;
 	const char *program = part_program(part), *first = part_word(part, 1);
-	const struct word *input = &walker->now.input;
 	size_t before;
 
+	if (text_is(program, "tee"))
+		write_tee(walker, part);
 	if (!sink)
 		return;
 	before = sink->text.len;
 	sink->flags |= part->redirects || part->assignments.count ? WORD_UNKNOWN : 0;
 	sink->flags |= part->words.items->flags |
 		       (part_is_system_program(part_word(part, 0)) ? 0 : WORD_UNKNOWN);
-	if (text_is(program, "echo")) {
+	if (text_is(program, "echo"))
 		write_echo(sink, &part->words);
-	} else if (text_is(program, "printf") && first) {
+	else if (text_is(program, "printf") && first)
 		write_printf(walker, &part->words);
-	} else if (input->text && (text_is(program, "tee") ||
-				   (text_is(program, "cat") && (!first || text_is(first, "-"))))) {
-		write_word(sink, input, false);
-		sink->flags |= first ? WORD_UNKNOWN : 0;
-	} else if (first && (text_is(program, "which") || text_is(program, "command"))) {
+	else if (text_is(program, "cat"))
+		write_cat(walker, part);
+	else if (text_is(part_word(part, 0), "pwd") && !first && part->cwd && !part->cwd_unsure)
+		buf_printf(&sink->text, "%s\n", part->cwd);
+	else if (first && flags_list_has("which command type", program))
 		write_word(sink,
 			   &(struct word){ part_word(part, part->words.count - 1), WORD_UNKNOWN },
 			   false);
-	} else {
+	else
 		sink->flags |= WORD_UNKNOWN;
-	}
 	walk_spend(walker, sink->text.len - before);
 }

@@ -4,8 +4,6 @@
 
 #include "policy/shell/tree.h"
 
-#define PARSER_AMBIGUOUS "shells read it in different ways"
-
 struct parser {
 	const char *at;
 	int depth; /* levels of nesting that are left */

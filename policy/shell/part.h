@@ -3,7 +3,7 @@
 
 #include "policy/shell/script.h"
 
-#define PART_SHELLS "sh bash dash zsh ksh mksh ash fish"
+#define PART_SHELLS "sh bash dash zsh ksh mksh ash rbash fish csh tcsh"
 
 /* The program's name without its folder; "" when the part has no words. */
 const char *part_program(const struct part *part);

@@ -36,6 +36,24 @@ static size_t descriptor_length(const char *text)
 	return len;
 }
 
+/* The cursor is after the target of the redirection that began at start. */
+static bool is_ambiguous(struct parser *parser, const char *start, const struct symbol *symbol)
+{
+	size_t len = (size_t)(parser->at - start);
+
+	/* Only bash takes a descriptor of two digits; to the others it is an argument. */
+	if (*start != '{' && descriptor_length(start) > 1)
+		return true;
+	/* They differ over where a heredoc with such a delimiter ends. */
+	if (symbol->kind == REDIRECTION_HEREDOC)
+		return !parser->script->error &&
+		       (memchr(start, '$', len) || memchr(start, '\t', len) ||
+			memchr(start, '\n', len));
+	/* A plain sh reads `a &>file b` as two commands. */
+	return symbol->text[0] == '&' && !strchr("\n;&|)<>", parser_peek(parser)) &&
+	       !find_symbol(parser->at + descriptor_length(parser->at));
+}
+
 struct redirection *redirection_read(struct parser *parser)
 {
 	const char *start = (parser_peek(parser), parser->at);
@@ -55,10 +73,8 @@ struct redirection *redirection_read(struct parser *parser)
 		parser_fail(parser, "a redirection has no target");
 		return NULL;
 	}
-	/* A plain sh reads `a &>file b` as two commands. */
-	if (found->text[0] == '&' && !strchr("\n;&|)<>", parser_peek(parser)) &&
-	    !find_symbol(parser->at + descriptor_length(parser->at)))
-		parser_doubt(parser, PARSER_AMBIGUOUS);
+	if (is_ambiguous(parser, start, found))
+		parser_doubt(parser, SCRIPT_AMBIGUOUS);
 	if (found->kind == REDIRECTION_HEREDOC) {
 		*(parser->pending ? &parser->last_pending->next_pending : &parser->pending) =
 			redirection;
@@ -95,7 +111,17 @@ static void read_line(struct parser *parser, bool quoted, struct buf *body)
 		parser->at += len + broken;
 		if (!continues)
 			return;
+		/* Shells differ over whether the joined line can be the delimiter. */
+		parser_doubt(parser, SCRIPT_AMBIGUOUS);
 	}
+}
+
+static bool ends_body(const struct redirection *heredoc, const char *line, const char *delimiter)
+{
+	size_t tabs = heredoc->strips_tabs ? strspn(line, "\t") : 0;
+
+	return strcmp(line + tabs,
+		      delimiter + (heredoc->strips_tabs ? strspn(delimiter, "\t") : 0)) == 0;
 }
 
 static void read_body(struct parser *parser, struct redirection *heredoc)
@@ -115,11 +141,11 @@ static void read_body(struct parser *parser, struct redirection *heredoc)
 		    strncmp(parser->at, buf_text(&delimiter), delimiter.len) == 0 &&
 		    parser->at[delimiter.len + strcspn(parser->at + delimiter.len, ")\n")] == ')') {
 			parser->at += delimiter.len;
-			parser_doubt(parser, PARSER_AMBIGUOUS);
+			parser_doubt(parser, SCRIPT_AMBIGUOUS);
 			break;
 		}
 		read_line(parser, quoted, &body);
-		if (strcmp(buf_text(&body) + start, buf_text(&delimiter)) == 0) {
+		if (ends_body(heredoc, buf_text(&body) + start, buf_text(&delimiter))) {
 			buf_set_len(&body, start);
 			break;
 		}

@@ -82,12 +82,9 @@ void scope_assign(struct walker *walker, struct word assignment)
 		walk_doubt(walker, "it changes a variable in a way that is not followed");
 		value.flags |= WORD_UNKNOWN;
 	}
-	if (old && old->value.count == 1) {
-		char *joined = mem_printf("%s%s", old->value.items->text, value.text);
-
-		value.text = arena_strndup(walker->arena, joined, strlen(joined));
-		free(joined);
-	}
+	if (old && old->value.count == 1)
+		value.text = arena_take(walker->arena,
+					mem_printf("%s%s", old->value.items->text, value.text));
 	scope_set(walker, name, value);
 }
 
@@ -107,6 +104,15 @@ const char *scope_folder(struct walker *walker, bool *unsure)
 	return binding && binding->value.count ? binding->value.items->text : NULL;
 }
 
+void scope_move(struct walker *walker, const struct word *folder)
+{
+	if (strstr(folder->text, ".."))
+		walk_doubt(
+			walker,
+			"it moves to a folder through \"..\", which a link could lead elsewhere");
+	scope_change_folder(walker, folder);
+}
+
 void scope_change_folder(struct walker *walker, const struct word *folder)
 {
 	bool unsure, absolute = folder && folder->text[0] == '/';
@@ -114,13 +120,9 @@ void scope_change_folder(struct walker *walker, const struct word *folder)
 	struct words value = { 0 };
 
 	if (folder && !folder->flags && (base || absolute) &&
-	    strlen(folder->text) + (absolute ? 0 : strlen(base)) < PATH_MAX) {
-		char *path = path_resolve(base, folder->text);
-
-		value = single(
-			walker,
-			(struct word){ arena_strndup(walker->arena, path, strlen(path)), 0 });
-		free(path);
-	}
+	    strlen(folder->text) + (absolute ? 0 : strlen(base)) < PATH_MAX)
+		value = single(walker, (struct word){ arena_take(walker->arena,
+								 path_resolve(base, folder->text)),
+						      0 });
 	scope_bind(walker, BINDING_FOLDER, "", value)->unsure = unsure && !absolute;
 }

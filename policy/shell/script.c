@@ -1,5 +1,6 @@
 #include "policy/shell/script.h"
 
+#include "policy/base/text.h"
 #include "policy/shell/walker.h"
 
 static void walk_argv(struct walker *walker, const json_t *argv)
@@ -36,6 +37,7 @@ void script_init_action(struct script *script, const struct action *action,
 	else if (action->shell)
 		walk_code(&walker, (struct word){ action->shell, 0 });
 	command_walk_dormant(&walker);
+	written_release(&walker);
 	buf_release(&walker.spare);
 }
 
@@ -43,6 +45,14 @@ void script_init(struct script *script, const char *text, const char *cwd,
 		 const struct strlist *wrappers)
 {
 	script_init_action(script, &(struct action){ .shell = text, .cwd = cwd }, wrappers);
+}
+
+bool script_is_for_shell(const char *text)
+{
+	size_t len = strcspn(text, "\r\n");
+
+	return !text_starts(text, "#!") || memmem(text, len, "sh ", 3) ||
+	       text_starts(text + len - 2, "sh");
 }
 
 void script_release(struct script *script)

@@ -16,6 +16,7 @@ enum {
 	SCRIPT_MAX_MEMORY = 128 << 20, /* for the tree and everything that it expands to */
 };
 
+#define SCRIPT_AMBIGUOUS "shells read it in different ways"
 #define SCRIPT_TOO_DEEP "it nests too deeply"
 #define SCRIPT_TOO_LARGE "it is too large, or expands to too much"
 
@@ -24,6 +25,7 @@ enum word_flag {
 	WORD_GLOB = 2,    /* a pattern that the shell matches against file names */
 	WORD_HOME = 4,    /* starts with a ~ that the shell expands, or stands for $HOME */
 	WORD_PIPE = 8,    /* all of it is one <(...) or >(...); it is unknown too */
+	WORD_ARRAY = 16,  /* the NAME= of an assignment to an array; unknown too */
 };
 
 /* An argument after quote removal. With no flag, text is exactly what the program gets. */
@@ -52,10 +54,12 @@ struct part {
 	struct words words;
 	struct words assignments; /* NAME=VALUE */
 	struct redirect *redirects;
-	const char *cwd; /* absolute; NULL when it is not known */
-	bool cwd_unsure; /* a cd may have failed or been skipped */
-	bool fed;        /* its input is a pipe, a heredoc or a file */
-	bool dormant;    /* in a function that nothing is seen to call */
+	const char *cwd;  /* absolute; NULL when it is not known */
+	bool cwd_unsure;  /* a cd may have failed or been skipped */
+	bool fed;         /* its input is a pipe, a heredoc or a file */
+	bool diverted;    /* its output goes to another command, or into a group's redirection */
+	bool conditional; /* in a branch or loop, or after || or ! */
+	bool dormant;     /* in a function that nothing is seen to call */
 	/* It does nothing of its own but run the parts within it, or set shell variables. */
 	bool transparent;
 	size_t inner_at;            /* where among its words the parts within it start */
@@ -86,3 +90,5 @@ void script_init(struct script *script, const char *text, const char *cwd,
 void script_init_action(struct script *script, const struct action *action,
 			const struct strlist *wrappers);
 void script_release(struct script *script);
+/* Whether an executable file with this text is run by a shell, going by its first line. */
+bool script_is_for_shell(const char *text);

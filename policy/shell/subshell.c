@@ -3,6 +3,8 @@
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
+#include <strings.h>
+
 bool subshell_skip_option(const struct words *words, size_t *at, const char *harmless)
 {
 	const struct word *word = &words->items[*at];
@@ -33,17 +35,33 @@ void subshell_run_code(struct walker *walker, struct word code, const struct wor
 	walker->top = top;
 }
 
+void subshell_run_setting(struct walker *walker, struct word setting)
+{
+	static const char *const ends[] = { "pager",      "editor",       "visual",
+					    "sshcommand", "_ssh_command", "prompt_command",
+					    "askpass",    "external",     "external_diff",
+					    "fsmonitor" };
+	const char *equals = strchr(setting.text, '=');
+
+	/* One word is a program that is given nothing to say what it should do. */
+	if (!equals || !strchr(equals, ' '))
+		return;
+	for (size_t i = 0; i < COUNT_OF(ends); i++) {
+		size_t len = strlen(ends[i]);
+
+		if ((size_t)(equals - setting.text) >= len &&
+		    strncasecmp(equals - len, ends[i], len) == 0)
+			subshell_run_code(walker, (struct word){ equals + 1, WORD_UNKNOWN },
+					  &(struct words){ 0 }, 0);
+	}
+}
+
 struct word subshell_file_text(struct walker *walker, const struct part *part)
 {
-	const struct binding *written = NULL;
-	char *path = part_path(part, part->file);
-	bool unsure;
+	struct word written = written_text(walker, part->file);
 
-	if (path)
-		written = scope_find(walker, BINDING_FILE, path, &unsure);
-	free(path);
-	if (written)
-		return written->value.items[0];
+	if (written.text)
+		return written;
 	if (part->file->flags & WORD_PIPE)
 		return walker->piped;
 	return flags_list_has("/dev/stdin /dev/fd/0", part->file->text) ? walker->now.input
@@ -56,6 +74,8 @@ static void run_text(struct walker *walker, struct part *part, struct word text,
 	part->transparent = false;
 	part->inner_at = part->words.count;
 	walker->now.input = (struct word){ 0 };
+	if (text.text && !*text.text && text.flags)
+		text.text = "$unknown_input";
 	if (text.text && *text.text)
 		subshell_run_code(walker, (struct word){ text.text, WORD_UNKNOWN }, &part->words,
 				  from);
@@ -63,50 +83,73 @@ static void run_text(struct walker *walker, struct part *part, struct word text,
 		output_write(walker, part);
 }
 
-/* Returns the index of the first operand, and the letters c and s if they were given. */
-static size_t read_options(struct part *part, bool *has_code, bool *reads_input)
+/* What a shell's options say. */
+struct invocation {
+	bool has_code, reads_input, only_parses;
+};
+
+/* Returns the index of the first operand. */
+static size_t read_options(struct part *part, struct invocation *invocation)
 {
 	size_t at = 1;
 
 	while (at < part->words.count && *part_word(part, at) &&
 	       strchr("+-", *part_word(part, at))) {
-		const char *text = part_word(part, at);
-		bool is_long = text[1] == '-';
+		const char *text = part_word(part, at), *letters = text[1] == '-' ? "" : text;
 
 		if (text_is(text, "--") || text_is(text, "-"))
 			return at + 1;
-		*has_code |= !is_long && strchr(text, 'c');
-		*reads_input |= !is_long && strchr(text, 's');
+		invocation->has_code |= strchr(letters, 'c') != NULL;
+		invocation->reads_input |= strchr(letters, 's') != NULL;
+		/* Any later option might undo -n. */
+		invocation->only_parses = at == 1 && text_is(text, "-n");
 		if (subshell_skip_option(&part->words, &at, "celux"))
 			continue;
 		part->transparent = false;
-		at += flags_list_has("--rcfile --init-file", text) ||
-				      (!is_long && strpbrk(text, "oO"))
-			      ? 2
-			      : 1;
+		at += flags_list_has("--rcfile --init-file", text) || strpbrk(letters, "oO") ? 2
+											     : 1;
 	}
 	return at;
 }
 
-bool subshell_run(struct walker *walker, struct part *part)
+/* A program that is named by its path and is a shell script, by its name or by what was written. */
+static bool run_script(struct walker *walker, struct part *part)
+{
+	struct word text = written_text(walker, part->words.items);
+
+	if (text.text ? !script_is_for_shell(text.text) : !text_ends(part_program(part), ".sh"))
+		return false;
+	part->file = part->words.items;
+	run_text(walker, part, text, 1);
+	return true;
+}
+
+static bool is_shell(const struct part *part)
 {
 	const char *program = part_program(part);
-	bool has_code = false, reads_input = false;
+
+	if (part->words.items->flags & WORD_UNKNOWN &&
+	    flags_list_has("$SHELL ${SHELL} $BASH", program))
+		return true;
+	return text_ends(program, "sh") && flags_list_has(PART_SHELLS, program);
+}
+
+bool subshell_run(struct walker *walker, struct part *part)
+{
+	struct invocation invocation = { 0 };
 	size_t at;
 
-	if (text_ends(program, ".sh") && program != part_word(part, 0)) {
-		part->file = part->words.items;
-		run_text(walker, part, subshell_file_text(walker, part), 1);
-		return true;
-	}
-	if (!text_ends(program, "sh") || !flags_list_has(PART_SHELLS, program))
-		return false;
-	part->transparent = !text_is(program, "fish");
-	at = read_options(part, &has_code, &reads_input);
-	if (at < part->words.count && has_code) {
+	if (!is_shell(part))
+		return strpbrk(part_word(part, 0), "/$") && run_script(walker, part);
+	/* These have another grammar, so what is found in their code proves nothing. */
+	part->transparent = !flags_list_has("fish csh tcsh", part_program(part));
+	at = read_options(part, &invocation);
+	if (invocation.only_parses) {
+		output_write(walker, part);
+	} else if (at < part->words.count && invocation.has_code) {
 		part->inner_at = at;
 		subshell_run_code(walker, part->words.items[at], &part->words, at + 2);
-	} else if (at < part->words.count && !reads_input) {
+	} else if (at < part->words.count && !invocation.reads_input) {
 		part->file = &part->words.items[at];
 		run_text(walker, part, subshell_file_text(walker, part), at + 1);
 	} else {

@@ -5,7 +5,7 @@
 
 enum { ARITHMETIC_MAX_BYTES = 4096 };
 
-enum context { BARE, DOUBLE_QUOTES, DOCUMENT, BRACES, QUOTED_BRACES };
+enum context { BARE, DOUBLE_QUOTES, DOCUMENT, BRACES, QUOTED_BRACES, PATTERN };
 
 static const struct {
 	const char *special; /* bytes that end a run of plain text */
@@ -18,6 +18,7 @@ static const struct {
 	[DOCUMENT] = { "\\$`", "", "$`\\", true },
 	[BRACES] = { "}\\'\"$`<>", "}", NULL, false },
 	[QUOTED_BRACES] = { "}\\\"$`", "}", "$`\"\\}", true },
+	[PATTERN] = { "()\\'\"$`", ")", NULL, false },
 };
 
 static void read_pieces(struct parser *parser, struct token *token, enum context context);
@@ -86,7 +87,7 @@ static void read_c_quotes(struct parser *parser, struct token *token)
 		end += *end == '\\' && end[1] ? 2 : 1;
 	/* A plain sh has no $'...', and ends the quotes at an escaped one. */
 	if (memchr(at, '\'', (size_t)(end - at)))
-		parser_doubt(parser, PARSER_AMBIGUOUS);
+		parser_doubt(parser, SCRIPT_AMBIGUOUS);
 	while (at < end) {
 		if (*at++ != '\\') {
 			buf_add_char(&text, at[-1]);
@@ -114,6 +115,9 @@ static void read_backslash(struct parser *parser, struct token *token, enum cont
 
 	if (*next != '\n')
 		add_text(parser, token, escapes ? next : parser->at, 1, true);
+	/* The shell joins the lines before it looks for a ~ or a sequence in braces. */
+	else if (context == BARE && !strchr(" \t\n", next[1]))
+		parser_doubt(parser, "a line is continued within a word");
 	parser->at += escapes ? 2 : 1;
 }
 
@@ -191,17 +195,25 @@ static void read_name(struct parser *parser, struct piece *piece, size_t len)
 static void read_braced(struct parser *parser, struct piece *piece)
 {
 	read_name(parser, piece, parameter_length(parser->at, true));
-	if (strncmp(parser->at, "[@]", 3) == 0) {
-		piece->each = true;
+	if (parser->at[0] == '[' && parser->at[1] && parser->at[2] == ']' &&
+	    strchr(piece->quoted ? "@0123456789" : "@*0123456789", parser->at[1])) {
+		piece->each = !isdigit((unsigned char)parser->at[1]);
+		piece->index = piece->each ? 0 : (size_t)(parser->at[1] - '0');
 		parser->at += 3;
+		/* zsh counts from one. */
+		if (!piece->each)
+			parser_doubt(parser, SCRIPT_AMBIGUOUS);
 	}
 	if (*parser->at != '}') {
+		/* In a pattern single quotes count, even within double ones. */
+		bool quoted = piece->quoted && !strchr("#%/^,", *parser->at);
+
 		if (strncmp(parser->at, ":-", 2) == 0 && !piece->each)
 			parser->at += 2;
 		else
 			piece->kind = PIECE_OPAQUE;
 		piece->inner = token_new(parser);
-		read_pieces(parser, piece->inner, piece->quoted ? QUOTED_BRACES : BRACES);
+		read_pieces(parser, piece->inner, quoted ? QUOTED_BRACES : BRACES);
 	}
 	close_with(parser, '}', "a ${ is not closed");
 }
@@ -228,7 +240,7 @@ static bool read_dollar(struct parser *parser, struct piece *piece)
 		/* To zsh these are a subscript and a modifier. */
 		if (*parser->at == '[' ||
 		    (*parser->at == ':' && isalpha((unsigned char)parser->at[1])))
-			parser_doubt(parser, PARSER_AMBIGUOUS);
+			parser_doubt(parser, SCRIPT_AMBIGUOUS);
 	} else {
 		return false;
 	}
@@ -245,6 +257,11 @@ static struct token *read_array(struct parser *parser)
 	return first;
 }
 
+static bool starts_array(const char *at, const struct token *token)
+{
+	return token->assigns && token->count == 1 && at[-1] == '=';
+}
+
 static void read_expansion(struct parser *parser, struct token *token, enum context context)
 {
 	struct piece piece = { .quoted = contexts[context].quoted, .text = parser->at };
@@ -252,10 +269,15 @@ static void read_expansion(struct parser *parser, struct token *token, enum cont
 	if (*parser->at == '`') {
 		piece.kind = PIECE_COMMAND;
 		piece.body = read_backticks(parser, context);
-	} else if (*parser->at == '(') {
+	} else if (*parser->at == '(' && starts_array(parser->at, token)) {
 		parser->at++;
 		piece.kind = PIECE_ARRAY;
 		piece.inner = read_array(parser);
+	} else if (*parser->at == '(') {
+		parser->at++;
+		piece.kind = PIECE_OPAQUE;
+		read_pieces(parser, piece.inner = token_new(parser), PATTERN);
+		close_with(parser, ')', "a pattern is not closed");
 	} else if (*parser->at != '$') {
 		parser->at += 2;
 		piece.kind = PIECE_PROCESS;
@@ -276,7 +298,8 @@ static bool starts_expansion(const struct parser *parser, const struct token *to
 	const char *at = parser->at;
 
 	if (*at == '(')
-		return context == BARE && token->assigns && token->count == 1 && at[-1] == '=';
+		return context == PATTERN ||
+		       (context == BARE && (starts_array(at, token) || strchr("?*+@!", at[-1])));
 	if (*at == '<' || *at == '>')
 		return !contexts[context].quoted && at[1] == '(';
 	return *at == '$' || *at == '`';
@@ -332,6 +355,9 @@ struct token *token_read(struct parser *parser)
 
 	if (strchr("\n;&|()", next) || ((next == '<' || next == '>') && parser->at[1] != '('))
 		return NULL;
+	/* To zsh, =name is the path of a program. */
+	if (next == '=' && isalpha((unsigned char)parser->at[1]))
+		parser_doubt(parser, SCRIPT_AMBIGUOUS);
 	token = token_new(parser);
 	if (after > parser->at && *after == '[') {
 		after += strcspn(after, "] \t\n;&|");

@@ -204,9 +204,12 @@ static struct node *read_test(struct parser *parser)
 	for (parser_skip_lines(parser); !sees_keyword(parser, "]]"); parser_skip_lines(parser)) {
 		if (!*parser->at || *parser->at == ';')
 			break;
-		/* A plain sh has no [[, and runs or redirects what follows these. */
-		if (strchr("|&<>", *parser->at))
-			parser_doubt(parser, PARSER_AMBIGUOUS);
+		/* A plain sh has no [[, and runs or redirects what follows these. -f is no program.
+		 */
+		if (sees(parser, "&& -") || sees(parser, "|| -"))
+			parser->at += 3;
+		else if (strchr("|&<>", *parser->at))
+			parser_doubt(parser, SCRIPT_AMBIGUOUS);
 		if (!(*link = token_read(parser)))
 			*link = token_of(parser, parser->at++, 1);
 		link = &(*link)->next;
@@ -352,6 +355,7 @@ static struct node *read_pipeline(struct parser *parser)
 		return first;
 	pipeline = node_new(parser, NODE_PIPELINE);
 	pipeline->children = first;
+	pipeline->negated = negated;
 	return pipeline;
 }
 

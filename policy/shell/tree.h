@@ -21,6 +21,7 @@ struct piece {
 	const char *text; /* the literal bytes, or the expansion as it is written */
 	size_t len;
 	const char *name; /* of a variable; NUL-terminated */
+	size_t index;     /* of the one element that is taken from an array */
 	struct node *body;
 	struct token *inner;
 };

@@ -51,6 +51,7 @@ struct word walk_capture(struct walker *walker, const struct node *node)
 	struct word output;
 
 	walker->now.sink = &sink;
+	walker->now.diverted = true;
 	walker->now.input.flags |= WORD_UNKNOWN; /* another command may have read it first */
 	walk_subshell(walker, node);
 	walker->now = outer;
@@ -95,6 +96,7 @@ static void walk_pipeline(struct walker *walker, const struct node *node)
 static const struct node *walk_chain(struct walker *walker, const struct node *item)
 {
 	struct binding *start = walker->top, *after_first = NULL;
+	bool conditional = walker->now.conditional;
 
 	for (bool skippable = false;; item = item->next) {
 		struct binding *before = walker->top;
@@ -109,9 +111,11 @@ static const struct node *walk_chain(struct walker *walker, const struct node *i
 			scope_doubt(walker, after_first, false);
 		}
 		skippable = item->joint == JOINT_OR;
+		walker->now.conditional |= skippable || item->negated;
 		if (!item->next || (item->joint != JOINT_AND && !skippable))
 			break;
 	}
+	walker->now.conditional = conditional;
 	if (item->joint == JOINT_BACKGROUND)
 		walker->top = start;
 	return item->next;
@@ -122,6 +126,7 @@ static void walk_maybe(struct walker *walker, const struct node *node)
 {
 	struct binding *top = walker->top;
 
+	walker->now.conditional = true; /* until walk_node() leaves the compound command */
 	walk_node(walker, node);
 	scope_doubt(walker, top, false);
 }
@@ -150,12 +155,9 @@ static void walk_for(struct walker *walker, const struct node *node)
 	struct words values = { 0 };
 	bool open_ended = false;
 	struct part *part = command_add_part(walker, (struct words){ 0 });
-	char *assignment = mem_printf("%s=", node->name);
 
-	expand_add(
-		walker, &part->assignments,
-		(struct word){ arena_strndup(walker->arena, assignment, strlen(assignment)), 0 });
-	free(assignment);
+	expand_add(walker, &part->assignments,
+		   (struct word){ arena_take(walker->arena, mem_printf("%s=", node->name)), 0 });
 	part->transparent = true;
 	for (const struct token *token = node->words; token; token = token->next)
 		expand_words(walker, token, &values);

@@ -4,13 +4,13 @@
  */
 #pragma once
 
+#include "policy/base/map.h"
 #include "policy/shell/tree.h"
 
 enum binding_kind {
 	BINDING_VARIABLE,
 	BINDING_FOLDER, /* the working folder; without a value it is not known */
 	BINDING_FUNCTION,
-	BINDING_FILE,  /* text that an earlier command wrote; the name is the path */
 	BINDING_FENCE, /* variables from before it may have changed, or may not be exported */
 };
 
@@ -42,12 +42,15 @@ struct walker {
 	size_t function_count;
 	int depth; /* levels of nesting that are left */
 	size_t steps;
+	struct map files; /* a path -> the sink of what the script writes there */
 
 	/* What holds for the command at hand. Whoever changes it puts it back. */
 	struct setting {
 		const struct part *wrapper;
 		struct word input; /* its text is NULL unless the script spells it out */
 		bool fed;
+		bool diverted;
+		bool conditional;
 		bool dormant;
 		struct sink *sink; /* NULL when nothing reads the output */
 	} now;
@@ -92,6 +95,8 @@ void scope_assign(struct walker *walker, struct word assignment);
 void scope_set_arguments(struct walker *walker, const struct words *words, size_t from);
 /* With NULL, or a folder that is not known, the working folder becomes unknown. */
 void scope_change_folder(struct walker *walker, const struct word *folder);
+/* The same for a program that calls chdir() itself, and so follows links before "..". */
+void scope_move(struct walker *walker, const struct word *folder);
 /* The working folder, or NULL. */
 const char *scope_folder(struct walker *walker, bool *unsure);
 
@@ -114,15 +119,26 @@ void brace_expand(struct walker *walker, const struct token *token, struct words
 bool builtin_run(struct walker *walker, struct part *part);
 /* output.c: adds what the part prints to the sink. */
 void output_write(struct walker *walker, const struct part *part);
+/* written.c: where text that goes to a file is kept; NULL for a device. */
+struct sink *written_sink(struct walker *walker, const struct word *file);
+/* All that the script has been seen to write to a file. Its text is NULL if there is none. */
+struct word written_text(struct walker *walker, const struct word *file);
+void written_release(struct walker *walker);
 /* wrapper.c, subshell.c, git.c: each walks what the part runs. False if it is not of its kind. */
 bool wrapper_run(struct walker *walker, struct part *part);
 bool subshell_run(struct walker *walker, struct part *part);
 bool git_run(struct walker *walker, struct part *part);
+/* finder.c: the same for find and fd. */
+bool finder_run(struct walker *walker, struct part *part);
+/* Runs a command with what xargs adds to it from its input. placeholder may be NULL. */
+void finder_run_with_input(struct walker *walker, struct words command, const char *placeholder);
 /* wrapper.c: runs words as a command within the part at hand. */
 void wrapper_run_words(struct walker *walker, struct word *items, size_t count);
 /* subshell.c: walks code in a new shell, or the text that a script file is known to hold. */
 void subshell_run_code(struct walker *walker, struct word code, const struct words *arguments,
 		       size_t from);
+/* Walks the value of a NAME=VALUE word if programs run it, as they do a pager or an editor. */
+void subshell_run_setting(struct walker *walker, struct word setting);
 struct word subshell_file_text(struct walker *walker, const struct part *part);
 /* Steps over a shell option that is made of harmless letters, or is such as -o pipefail. */
 bool subshell_skip_option(const struct words *words, size_t *at, const char *harmless);

@@ -84,14 +84,6 @@ static void follow_text(struct gathering *gathering, const char *text, const cha
 	script_release(&script);
 }
 
-static bool is_for_shell(const char *text)
-{
-	size_t len = strcspn(text, "\n");
-
-	return !text_starts(text, "#!") || memmem(text, len, "sh ", 3) ||
-	       text_starts(text + len - 2, "sh");
-}
-
 /* Reads a file, or else what stands for its content. Returns whether that is text to show. */
 static bool read_content(struct gathering *gathering, int fd, const char *path,
 			 const struct stat *status, struct buf *text)
@@ -118,8 +110,8 @@ static void add_content(struct gathering *gathering, const struct start *start, 
 	bool shows =
 		is_text && !secret_in_path(path_name(path)) && !secret_in_path(path_name(real));
 	bool shell = is_text &&
-		     (start->reading == READ_AS_SHELL ||
-		      (start->reading == READ_BY_FIRST_LINE && is_for_shell(buf_text(&text))));
+		     (start->reading == READ_AS_SHELL || (start->reading == READ_BY_FIRST_LINE &&
+							  script_is_for_shell(buf_text(&text))));
 	const char *kind = start->kind                     ? start->kind
 			   : !is_text                      ? "program"
 			   : shell && !gathering->indirect ? "shell script"

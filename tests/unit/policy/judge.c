@@ -79,9 +79,29 @@ static void what_might_be_forbidden_is_reviewed_inside_too(void **state)
 	trial_init(&trial, "", FORBID_PUSH);
 	EXPECT(&trial, RULING_REVIEW, true, "git $VERB", "$GIT push", "git pus?", "git $(cat verb)",
 	       "cat verbs | xargs git", "f() { git push; }", "rtk git push", "echo 'open",
-	       "X=push; test -f a && X=status; git $X", "eval \"$CODE\"");
+	       "X=push; test -f a && X=status; git $X", "eval \"$CODE\"", "base64 -d code | sh",
+	       "read -r c <<< 'git push'; $c", "X=status; declare -n Y=X; Y=push; git $X",
+	       "runner -q git push", "runner job -- git push", "xargs -I% sh -c 'git %' < verbs");
 	EXPECT(&trial, RULING_ROUTINE, true, "git log $REV", "\"$DIR\"/build.sh",
 	       "make $TARGET > /tmp/log", "ls *");
+	trial_release(&trial);
+}
+
+static void options_or_a_path_do_not_hide_a_command(void **state)
+{
+	struct trial trial;
+
+	(void)state;
+	trial_init(&trial, "",
+		   "prefix_rule([['kubectl', 'cargo']])\nprefix_rule(['kubectl', 'delete'], "
+		   "'forbidden')\n"
+		   "prefix_rule(['cargo', 'publish'], 'prompt')\nprefix_rule(['pip', 'install'], "
+		   "'prompt')\n"
+		   "host_executable('kubectl', ['/usr/bin/kubectl'])");
+	EXPECT(&trial, RULING_REVIEW, true, "kubectl -n prod delete pod a",
+	       "kubectl --context=prod delete pod a", "cargo +nightly publish",
+	       "python3 -m pip install x", "/bin/kubectl delete pod a");
+	EXPECT(&trial, RULING_ALLOW, true, "kubectl -n prod get pod delete", "cargo test publish");
 	trial_release(&trial);
 }
 
@@ -110,7 +130,9 @@ static void allow_needs_every_part_and_nothing_that_changes_it(void **state)
 	       "./git add .", "/tmp/git add .", "./env git add .", "env rm x", "sudo rm x",
 	       "find . -exec rm {} +", "ls | xargs rm", "git() { rm x; }; git add",
 	       "x='a[$(rm y)]'; : $((x)); git add .", "echo x > run.sh; xcodebuild",
-	       "git add . &>/dev/null rm x");
+	       "git add . &>/dev/null rm x", "HUSKY=0 git commit",
+	       "COMPOSE_FILE=other.yml xcodebuild", "GOCACHEPROG=x xcodebuild",
+	       "git -C link/.. add .");
 	trial_release(&trial);
 }
 
@@ -141,15 +163,16 @@ static void destructive_commands_are_reviewed_inside(void **state)
 		   "prefix_rule(['git'])\nprefix_rule(['rm', '-rf', 'node_modules'])\n");
 	EXPECT(&trial, RULING_REVIEW, true, "rm -rf build", "rm build -v -R", "/bin/rm --recur x",
 	       "git reset HEAD~1 --hard", "git -C x clean -xdff", "git checkout -- .",
-	       "git restore a", "git push origin +main", "git stash drop", "find . -name x -delete",
-	       "rtk git reset --hard", "rtk proxy git reset --hard",
-	       "bash <<'EOF'\ngit reset --hard\nEOF",
+	       "git restore a", "git push origin +main", "git stash drop", "find . -exec rm {} +",
+	       "ls | xargs rm", "mkfs.ext4 disk", "git update-ref -d refs/heads/a",
+	       "git restore . -- --staged", "find . -name x -delete", "rtk git reset --hard",
+	       "rtk proxy git reset --hard", "bash <<'EOF'\ngit reset --hard\nEOF",
 	       "cat > t.sh <<'EOF'\ngit clean -xdff\nEOF\nbash t.sh");
 	EXPECT(&trial, RULING_ROUTINE, true, "rm a.o", "rm -- -rf",
 	       "cat >n.md <<'EOF'\ngit reset --hard\nEOF");
 	EXPECT(&trial, RULING_ALLOW, true, "rm -rf node_modules", "git clean -nd",
-	       "git reset --soft HEAD~1", "git restore --staged a", "git commit -m clean",
-	       "rtk git push");
+	       "git reset --soft HEAD~1", "git restore --staged a", "git restore -S a", "git gc",
+	       "git commit -m clean", "rtk git push");
 	trial_release(&trial);
 }
 
@@ -360,6 +383,8 @@ static void past_a_limit_nothing_is_allowed(void **state)
 		{ "", "echo ", "{a,b}", 10, 60 },
 		{ "", "a=xx;", "a=$a$a;", 10, 60 },
 		{ "for i in 1 2; do ", "ls", "; done", 5, 30 },
+		{ "", "echo a > f;", "cat f f >> f;", 5, 60 },
+		{ "@(", "a", ")", 20, 100000 },
 	};
 	struct trial trial;
 
@@ -424,6 +449,7 @@ int main(void)
 		cmocka_unit_test(what_may_do_more_is_reviewed),
 		cmocka_unit_test(forbidden_matches_commands_and_not_data),
 		cmocka_unit_test(what_might_be_forbidden_is_reviewed_inside_too),
+		cmocka_unit_test(options_or_a_path_do_not_hide_a_command),
 		cmocka_unit_test(allow_needs_every_part_and_nothing_that_changes_it),
 		cmocka_unit_test(a_rule_that_spells_out_a_wrapped_command_covers_it),
 		cmocka_unit_test(destructive_commands_are_reviewed_inside),

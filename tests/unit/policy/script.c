@@ -115,7 +115,7 @@ static bool predict(const char *text, struct buf *out)
 	script_init(&script, text, "/", NULL);
 	if (script.error)
 		fail_msg("%s: %s", script.error, text);
-	known = !script.doubt;
+	known = !script.doubt || text_is(script.doubt, SCRIPT_AMBIGUOUS); /* but not to bash */
 	for (const struct part *part = script.parts; part; part = part->next) {
 		for (size_t i = 0; text_is(part_word(part, 0), "p") && i < part->words.count; i++) {
 			known &= !part->words.items[i].flags;

@@ -9,7 +9,6 @@
 enum { REUSE_MAX_PARTS = 64 };
 
 enum freedom {
-
 	FREE_PATHS,     /* operands that are ordinary files or folders in the workspace */
 	FREE_SELECTORS, /* the same, with a test's name after "::", or Go's "/..." */
 	FREE_NUMBERS,   /* of a pull request, an issue or a run */
@@ -115,18 +114,29 @@ static size_t skip_free_words(struct hearing *hearing, const struct part *part,
 	}
 }
 
+/* The part's row, or NULL. Sets *named to the count of words that name it. */
+static const struct subcommand *find_subcommand(const struct part *part, size_t *named)
+{
+	for (const struct subcommand *row = subcommands; row < subcommands + COUNT_OF(subcommands);
+	     row++)
+		if ((*named = part_match_name(part, row->name)))
+			return row;
+	return NULL;
+}
+
 static void add_command(struct hearing *hearing, const struct part *part, struct hash *hash)
 {
 	size_t kept = 0;
+	const struct subcommand *subcommand = find_subcommand(part, &kept);
 
-	for (size_t i = 0; i < COUNT_OF(subcommands) && !kept; i++) {
-		size_t named = part_match_name(part, subcommands[i].name);
-
-		if (named) {
-			add_words(hash, &part->words, 0, named);
-			kept = skip_free_words(hearing, part, &subcommands[i], named, hash);
-		}
+	if (subcommand) {
+		add_words(hash, &part->words, 0, kept);
+		kept = skip_free_words(hearing, part, subcommand, kept, hash);
 	}
+	/* After "--" the same words are no options. */
+	for (size_t i = 0; i < kept && kept < part->words.count; i++)
+		if (text_is(part_word(part, i), "--"))
+			hash_add_field(hash, "--");
 	add_words(hash, &part->words, kept, part->words.count);
 }
 
@@ -143,34 +153,35 @@ static void add_surroundings(struct hash *hash, const struct part *part)
 /* Uncommitted work changes with every edit, and bears only on commands that get no key. */
 static void add_evidence(struct hash *hash, const json_t *evidence)
 {
-	const json_t *git = json_object_get(evidence, "git");
-	json_t *lasting =
-		json_pack("[O?O?O?O?]", json_object_get(evidence, "scripts"),
-			  json_object_get(evidence, "deletes"), json_object_get(git, "branch"),
-			  json_object_get(git, "remotes"));
+	json_t *lasting = evidence ? json_deep_copy(evidence) : json_object();
 	struct buf text = BUF_INIT;
 
+	json_object_del(json_object_get(lasting, "git"), "uncommitted");
 	doc_dump_sorted(&text, lasting);
 	hash_add_field(hash, buf_text(&text));
 	buf_release(&text);
 	json_decref(lasting);
 }
 
-/* The words of a wrapper before its command are in the key; a shell's script is not. */
-static void add_key(struct hearing *hearing, const struct part *part, struct hash hash,
-		    struct strlist *keys)
+/* How many of a wrapper's first words say something that the part within it does not. */
+static size_t count_own_words(const struct part *outer, const struct part *inner)
 {
-	char key[HASH_HEX_SIZE];
+	if (outer->transparent)
+		return outer->inner_at ? outer->inner_at : 1;
+	if (inner->words.count < outer->words.count &&
+	    inner->words.items == outer->words.items + (outer->words.count - inner->words.count))
+		return outer->words.count - inner->words.count;
+	return outer->words.count;
+}
 
-	for (const struct part *outer = part->wrapper; outer; outer = outer->wrapper) {
-		add_surroundings(&hash, outer);
-		add_words(&hash, &outer->words, 0,
-			  outer->inner_at ? outer->inner_at : outer->words.count);
+static void add_part(struct hearing *hearing, const struct part *part, struct hash *hash)
+{
+	for (const struct part *inner = part; inner->wrapper; inner = inner->wrapper) {
+		add_surroundings(hash, inner->wrapper);
+		add_words(hash, &inner->wrapper->words, 0, count_own_words(inner->wrapper, inner));
 	}
-	add_surroundings(&hash, part);
-	add_command(hearing, part, &hash);
-	hash_finish(&hash, key);
-	strlist_add(keys, key);
+	add_surroundings(hash, part);
+	add_command(hearing, part, hash);
 }
 
 /* Even a routine read needs one behind sudo or an assignment. A wrapper is keyed with what it runs.
@@ -189,7 +200,7 @@ static bool needs_key(const struct hearing *hearing, const struct part *part)
 /* Whether the part means the same wherever it stands in a list. */
 static bool stands_alone(const struct part *part)
 {
-	if (part->cwd_unsure || !part->cwd)
+	if (part->cwd_unsure || !part->cwd || part->conditional)
 		return false;
 	/* Such a wrapper has words of its own after those of what it runs. */
 	if (part->wrapper && flags_list_has("find fd fdfind", part_program(part->wrapper)))
@@ -212,7 +223,7 @@ static bool stands_alone(const struct part *part)
 static bool takes_part(const struct hearing *hearing)
 {
 	const struct script *script = &hearing->script;
-	bool writes = false;
+	bool writes = false, guarded = false;
 
 	if (script->count > REUSE_MAX_PARTS || script->error || script->doubt ||
 	    hearing->irregular || hearing->distrusted ||
@@ -220,17 +231,53 @@ static bool takes_part(const struct hearing *hearing)
 	    hearing->record->restriction.decision != RESTRICT_NONE)
 		return false;
 	for (const struct part *part = script->parts; part; part = part->next) {
-
 		if (!part->words.count && part->assignments.count)
 			return false;
 		/* A part that writes a file can change what a later one runs. */
-		if (needs_key(hearing, part) && (writes || !stands_alone(part)))
+		if (needs_key(hearing, part) && (writes || guarded || !stands_alone(part)))
 			return false;
+		/* After one of these, a reviewer may have seen that the rest never runs. */
+		guarded |= flags_list_has("false exit exec test [ [[", part_program(part));
 		for (const struct redirect *each = part->redirects; each; each = each->next)
 			writes |= each->writes && !text_is(each->path.text, "/dev/null") &&
 				  !part->transparent;
 	}
 	return true;
+}
+
+/* What becomes of the output can be why it was allowed: `env | wc -l` shows no secret. */
+static void add_readers(struct hearing *hearing, const struct part *part, struct hash *hash)
+{
+	for (const struct part *other = hearing->script.parts; part->diverted && other;
+	     other = other->next)
+		add_part(hearing, other, hash);
+}
+
+/*
+ * A listed subcommand leaves later parts what they were. Any other command may change what they
+ * mean, as `git checkout main` does to `git push`, and so is in their keys.
+ */
+static void add_keys(struct hearing *hearing, struct hash before, struct strlist *keys)
+{
+	for (const struct part *part = hearing->script.parts; part; part = part->next) {
+		enum standing standing = hearing->assessment.findings[part->index].standing;
+		bool keyed = needs_key(hearing, part);
+		struct hash hash = before;
+		char key[HASH_HEX_SIZE];
+		size_t named;
+
+		if ((part->next && part->next->wrapper == part) ||
+		    (!keyed && standing != STANDING_ALLOWED))
+			continue;
+		add_part(hearing, part, &hash);
+		if (!find_subcommand(part, &named)) {
+			before = hash;
+			add_readers(hearing, part, &hash);
+		}
+		hash_finish(&hash, key);
+		if (keyed)
+			strlist_add(keys, key);
+	}
 }
 
 void reuse_keys(const struct policy *policy, const struct record *record, struct strlist *keys)
@@ -246,10 +293,7 @@ void reuse_keys(const struct policy *policy, const struct record *record, struct
 		hash_add_field(&start, record->confined ? "confined"
 							: record_category_name(record->category));
 		add_evidence(&start, record->evidence);
-		for (const struct part *part = hearing.script.parts; part; part = part->next)
-			if (needs_key(&hearing, part) &&
-			    !(part->next && part->next->wrapper == part))
-				add_key(&hearing, part, start, keys);
+		add_keys(&hearing, start, keys);
 	}
 	hearing_release(&hearing);
 }

@@ -43,7 +43,11 @@ static void harmless_arguments_may_differ(void **state)
 		{ "git add a.c", "git add -- src/b.c docs" },
 		{ "git add a && git commit -m one", "git commit -m \"$(cat <<'E'\ntwo\nE\n)\"" },
 		{ "git commit -am one", "git commit -am two" },
-		{ "git add -A && make", "git status; make 2>&1 | tail -3" },
+		{ "git add -A && make", "git status; make 2>&1" },
+		{ "go test ./a | tail -3", "go test ./b 2>&1 | head" },
+		{ "git -C lib add a", "git -C lib add b" },
+		{ "uv run pytest a.py", "uv run pytest b.py" },
+		{ "make && make check", "make && make check && git status" },
 		{ "env GOCACHE=/tmp/go go test ./...",
 		  "env GOCACHE=/tmp/go go test ./a -run 'A|B' -count=1" },
 		{ "pytest -q", "pytest tests/a.py::test_b -k slow" },
@@ -98,6 +102,20 @@ static void what_can_raise_the_risk_may_not(void **state)
 		{ "find a -exec make {} +", "find a -exec make {} + -delete" },
 		{ "export A=1; make", "export A=2; make" },
 		{ "env PATH=/a sh -c 'ls'", "env PATH=/a sh -c 'cat b'" },
+		{ "env | wc -l", "env" },
+		{ "env | wc -l", "env | cat" },
+		{ "{ gh auth token; } > /dev/null", "gh auth token" },
+		{ "false && curl a.example", "curl a.example" },
+		{ "true || curl a.example", "curl a.example" },
+		{ "! true && curl a.example", "curl a.example" },
+		{ "if true; then ls; else curl a.example; fi", "curl a.example" },
+		{ "curl a.example", "while true; do curl a.example; done" },
+		{ "git checkout topic && git push", "git push" },
+		{ "git push && git checkout main", "git checkout main && git push" },
+		{ "sh t.sh; cp new.sh t.sh", "cp new.sh t.sh; sh t.sh" },
+		{ "su -c make guest", "su -c make root" },
+		{ "git rebase -x make HEAD~1", "git rebase -x make origin/main" },
+		{ "git commit -m a -- b --amend", "git commit -m a b --amend" },
 		{ "make", "A=1; make; LD_PRELOAD=x ls" },
 	};
 
@@ -123,6 +141,21 @@ static void a_changed_script_voids_the_cover(void **state)
 	assert_false(is_covered(&trial, with_hook("git commit -m a", "1"), &stored));
 	assert_true(is_covered(&trial, with_hook("git commit -m b", "1"), &stored));
 	assert_false(is_covered(&trial, with_hook("git commit -m b", "2"), &stored));
+	strlist_release(&stored);
+	trial_release(&trial);
+}
+
+static void what_the_sender_adds_to_the_evidence_counts(void **state)
+{
+	struct strlist stored = STRLIST_INIT;
+	json_t *fed = trial_command("psql", TRIAL_CWD);
+	struct trial trial;
+
+	(void)state;
+	trial_init(&trial, "", "");
+	json_object_set_new(fed, "evidence", json_pack("{s:s}", "stdin", "a pipe"));
+	assert_false(is_covered(&trial, trial_command("psql", TRIAL_CWD), &stored));
+	assert_false(is_covered(&trial, fed, &stored));
 	strlist_release(&stored);
 	trial_release(&trial);
 }
@@ -170,6 +203,7 @@ int main(void)
 		cmocka_unit_test(harmless_arguments_may_differ),
 		cmocka_unit_test(what_can_raise_the_risk_may_not),
 		cmocka_unit_test(a_changed_script_voids_the_cover),
+		cmocka_unit_test(what_the_sender_adds_to_the_evidence_counts),
 		cmocka_unit_test(real_escalations_need_few_calls),
 	};
 

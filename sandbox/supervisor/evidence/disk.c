@@ -94,6 +94,13 @@ bool disk_expand(const struct evidence_view *view, const char *cwd, const struct
 	return whole;
 }
 
+bool disk_has(const struct evidence_view *view, const char *path)
+{
+	struct stat status;
+
+	return disk_access(view, path) != EVIDENCE_CLOSED && lstat(path, &status) == 0;
+}
+
 /* The file is pinned first and judged by where it really is, so a link cannot be swapped in. */
 int disk_open(const struct evidence_view *view, const char *path, struct stat *status)
 {

@@ -19,6 +19,8 @@ MUST_CHECK char *disk_path(const char *cwd, const struct word *word);
 bool disk_expand(const struct evidence_view *view, const char *cwd, const struct word *word,
 		 struct strlist *paths);
 
+/* Whether something that is not closed has this name, even a link that leads nowhere. */
+bool disk_has(const struct evidence_view *view, const char *path);
 /* Opens a regular file that is not closed, under its name or behind its links; or returns -1. */
 MUST_CHECK int disk_open(const struct evidence_view *view, const char *path, struct stat *status);
 /* Appends all of such a file. Fails on a larger one. */

@@ -6,14 +6,15 @@
 #include "policy/rules/secret.h"
 #include "policy/shell/part.h"
 #include "sandbox/supervisor/evidence/disk.h"
-#include "sandbox/supervisor/evidence/repository.h"
+#include "sandbox/supervisor/evidence/hazard.h"
 #include "sandbox/supervisor/evidence/starts.h"
 
 struct inspection {
 	const struct evidence_view *view;
-	struct workspace workspace; /* as the record names it */
-	struct workspace real;      /* the same with its links resolved */
-	struct strlist folders;     /* where the script has been so far */
+	struct workspace workspace;  /* as the record names it */
+	struct workspace real;       /* the same with its links resolved */
+	struct strlist folders;      /* where the script has been so far */
+	struct strlist repositories; /* those of them in which git has been looked at */
 	size_t budget;
 	char *found;
 };
@@ -48,7 +49,15 @@ static bool visit_searched(const char *path, const struct stat *status, void *ar
 	return !inspection->found;
 }
 
-static void inspect_path(struct inspection *inspection, const char *path, enum use use)
+static bool visit_link(const char *path, const struct stat *status, void *arg)
+{
+	if (status && S_ISLNK(status->st_mode))
+		return visit_searched(path, status, arg);
+	return !text_is(path_name(path), ".git");
+}
+
+static void inspect_path(struct inspection *inspection, const char *path, enum use use,
+			 bool follows_links)
 {
 	char *real = disk_resolve(path);
 	struct stat status;
@@ -58,10 +67,23 @@ static void inspect_path(struct inspection *inspection, const char *path, enum u
 		       "leads to something other than an ordinary workspace file");
 	else if (lstat(real, &status) == 0 && S_ISLNK(status.st_mode))
 		report(inspection, path, "is a link that leads nowhere yet");
-	else if (use == USE_SEARCH && !disk_walk(inspection->view, real, &inspection->budget,
-						 visit_searched, inspection))
+	else if ((use == USE_SEARCH || (use == USE_READ && follows_links)) &&
+		 !disk_walk(inspection->view, real, &inspection->budget,
+			    use == USE_SEARCH ? visit_searched : visit_link, inspection))
 		report(inspection, path, "holds too many files to look through");
 	free(real);
+}
+
+/* Whether the name that stands for the start of a pattern begins with a dash. */
+static bool is_option_like(const char *match, const struct word *pattern)
+{
+	const char *name = path_name(match);
+
+	for (const char *slash = pattern->text; (slash = strchr(slash, '/')) && name > match + 1;
+	     slash++)
+		for (name--; name > match && name[-1] != '/';)
+			name--;
+	return *name == '-';
 }
 
 /* Where a cd may have failed, the word is tried in each folder that the shell could be in. */
@@ -69,7 +91,8 @@ static void inspect_word(const struct part *part, const struct word *word, enum 
 {
 	struct inspection *inspection = arg;
 	struct strlist paths = STRLIST_INIT;
-	bool whole = true;
+	bool whole = true, follows_links = text_ends(part_program(part), "grep") &&
+					   part_has_option(part, 'R', NULL);
 
 	for (size_t i = 0; i < inspection->folders.count && !inspection->found; i++)
 		if (part->cwd_unsure || text_is(inspection->folders.items[i], part->cwd))
@@ -83,21 +106,25 @@ static void inspect_word(const struct part *part, const struct word *word, enum 
 		if (!inspection->budget)
 			report(inspection, word->text, "names too many files to look through");
 		inspection->budget -= inspection->budget > 0;
-		inspect_path(inspection, paths.items[i], use);
+		if (word->flags & WORD_GLOB && strchr("*?[", *word->text) &&
+		    is_option_like(paths.items[i], word))
+			report(inspection, paths.items[i], "would be taken for an option");
+		inspect_path(inspection, paths.items[i], use, follows_links);
 	}
 	strlist_release(&paths);
 }
 
 static void inspect_repository(struct inspection *inspection, const char *folder)
 {
-	struct repository repository;
+	char *hazard;
 
-	repository_init(&repository, folder, inspection->view);
-	if (repository.hazard &&
-	    disk_access(inspection->view, repository.common_dir) == EVIDENCE_WRITABLE)
-		report(inspection, repository.hazard,
-		       "in a git configuration that the sandbox can write may run a program");
-	repository_release(&repository);
+	if (inspection->found || strlist_has(&inspection->repositories, folder))
+		return;
+	strlist_add(&inspection->repositories, folder);
+	hazard = hazard_find(folder, inspection->view);
+	if (hazard)
+		report(inspection, hazard, "may let the sandbox choose a program for git to run");
+	free(hazard);
 }
 
 static void inspect_program(struct inspection *inspection, const struct part *part)
@@ -154,6 +181,7 @@ char *irregular_find(const struct action *action, const struct script *script,
 			       "visits too many folders to look through");
 		inspect_part(&inspection, part);
 	}
+	strlist_release(&inspection.repositories);
 	strlist_release(&inspection.folders);
 	workspace_release(&inspection.real);
 	workspace_release(&inspection.workspace);

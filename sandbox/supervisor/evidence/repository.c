@@ -48,10 +48,9 @@ static bool try_folder(struct repository *repository, const char *folder)
 			       mem_strdup(folder) };
 
 	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
-		char *head = repository->top ? NULL
-					     : read_pointer(repository, candidates[i], "HEAD", "");
+		char *head = path_resolve(candidates[i], "HEAD");
 
-		if (head) {
+		if (!repository->top && disk_has(repository->view, head)) {
 			repository->top = mem_strdup(folder);
 			repository->git_dir = mem_strdup(candidates[i]);
 			repository->common_dir =
@@ -97,24 +96,6 @@ static const char *read_value(const char *at, struct buf *value)
 	return at;
 }
 
-static bool runs_program(const char *name, const char *value)
-{
-	static const char *const patterns[] = { "core.fsmonitor",  "core.pager",
-						"core.worktree",   "pager.*",
-						"diff.external",   "diff.*.command",
-						"diff.*.textconv", "filter.*",
-						"gpg*.program",    "include*.path" };
-
-	if (text_is(value, "true") || text_is(value, "false") ||
-	    (text_starts(name, "filter.lfs.") && text_starts(value, "git-lfs ") &&
-	     !strpbrk(value, ";|&$`<>")))
-		return false;
-	for (size_t i = 0; i < COUNT_OF(patterns); i++)
-		if (fnmatch(patterns[i], name, 0) == 0)
-			return true;
-	return false;
-}
-
 static void add_remote(struct repository *repository, const char *name, const char *url)
 {
 	const char *scheme_end = strstr(url, "://"), *host = scheme_end ? scheme_end + 3 : url;
@@ -131,8 +112,7 @@ static void add_remote(struct repository *repository, const char *name, const ch
 	free(bare);
 }
 
-static const char *read_setting(struct repository *repository, const char *at, const char *section,
-				bool own)
+static const char *read_setting(struct repository *repository, const char *at, const char *section)
 {
 	struct buf name = BUF_INIT, value = BUF_INIT;
 
@@ -148,30 +128,23 @@ static const char *read_setting(struct repository *repository, const char *at, c
 	if (fnmatch("remote.*.url", name.data, 0) == 0 ||
 	    fnmatch("remote.*.pushurl", name.data, 0) == 0)
 		add_remote(repository, name.data + strlen("remote."), buf_text(&value));
-	if (own && !repository->hazard && runs_program(name.data, buf_text(&value)))
-		repository->hazard = buf_take(&name);
 	buf_release(&name);
 	buf_release(&value);
 	return at;
 }
 
 /* Takes path. */
-static void read_config(struct repository *repository, char *path, bool own)
+static void read_config(struct repository *repository, char *path)
 {
 	struct buf text = BUF_INIT, section = BUF_INIT;
-	struct stat status;
 
-	if (disk_read(repository->view, path, CONFIG_FILE_MAX_BYTES, &text) < 0 ||
-	    strlen(buf_text(&text)) != text.len) {
-		if (own && !repository->hazard && lstat(path, &status) == 0)
-			repository->hazard = mem_strdup("a file that cannot be read");
+	if (disk_read(repository->view, path, CONFIG_FILE_MAX_BYTES, &text) < 0)
 		buf_set_len(&text, 0);
-	}
 	for (const char *at = buf_text(&text); *at;) {
 		if (*at == '[')
 			at = read_section(at, &section);
 		else if (isalpha((unsigned char)*at))
-			at = read_setting(repository, at, buf_text(&section), own);
+			at = read_setting(repository, at, buf_text(&section));
 		else
 			at += *at == '#' || *at == ';' ? strcspn(at, "\n") : 1;
 	}
@@ -191,11 +164,11 @@ void repository_init(struct repository *repository, const char *folder,
 					   .remotes = json_object() };
 	while (*at && !try_folder(repository, at))
 		*strrchr(at, '/') = '\0';
-	read_config(repository, path_resolve(config, "git/config"), false);
-	read_config(repository, path_resolve(home, ".gitconfig"), false);
+	read_config(repository, path_resolve(config, "git/config"));
+	read_config(repository, path_resolve(home, ".gitconfig"));
 	if (repository->top) {
-		read_config(repository, path_resolve(repository->common_dir, "config"), true);
-		read_config(repository, path_resolve(repository->git_dir, "config.worktree"), true);
+		read_config(repository, path_resolve(repository->common_dir, "config"));
+		read_config(repository, path_resolve(repository->git_dir, "config.worktree"));
 	}
 	free(config);
 	free(home);
@@ -207,7 +180,6 @@ void repository_release(struct repository *repository)
 	free(repository->top);
 	free(repository->git_dir);
 	free(repository->common_dir);
-	free(repository->hazard);
 	json_decref(repository->settings);
 	json_decref(repository->remotes);
 }
@@ -215,6 +187,16 @@ void repository_release(struct repository *repository)
 const char *repository_setting(const struct repository *repository, const char *name)
 {
 	return doc_get_text(repository->settings, name);
+}
+
+char *repository_hooks(const struct repository *repository)
+{
+	const char *setting = repository_setting(repository, "core.hookspath");
+
+	if (!setting)
+		return disk_path(repository->common_dir, &(struct word){ "hooks", 0 });
+	return disk_path(repository->top,
+			 &(struct word){ setting, *setting == '~' ? WORD_HOME : 0 });
 }
 
 void repository_describe(const struct repository *repository, json_t *out)

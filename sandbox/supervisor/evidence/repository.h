@@ -13,8 +13,6 @@ struct repository {
 	 */
 	json_t *settings;
 	json_t *remotes; /* name -> URL, without its credentials */
-	/* A setting of the repository's own that makes even `git status` run a program, or NULL. */
-	char *hazard;
 };
 
 /* Finds the repository at or above folder. view may be NULL. */
@@ -23,5 +21,7 @@ void repository_init(struct repository *repository, const char *folder,
 void repository_release(struct repository *repository);
 /* name has its section and key in lower case. NULL if it is not set. */
 const char *repository_setting(const struct repository *repository, const char *name);
+/* The folder of its hooks, for the caller to free; or NULL. */
+MUST_CHECK char *repository_hooks(const struct repository *repository);
 /* Sets "repository", "branch", "upstream" and "remotes" in an object. */
 void repository_describe(const struct repository *repository, json_t *out);

@@ -93,7 +93,7 @@ static void visit_hook(const struct search *search, const struct repository *rep
 
 static void find_hooks(const struct search *search)
 {
-	const char *subcommand = part_word(search->part, 1), *setting;
+	const char *subcommand = part_word(search->part, 1);
 	struct strlist names = STRLIST_INIT;
 	struct repository repository;
 	char *folder;
@@ -104,10 +104,7 @@ static void find_hooks(const struct search *search)
 	if (!names.count)
 		return;
 	repository_init(&repository, search->part->cwd, search->view);
-	setting = repository_setting(&repository, "core.hookspath");
-	folder = setting ? disk_path(repository.top,
-				     &(struct word){ setting, *setting == '~' ? WORD_HOME : 0 })
-			 : disk_path(repository.common_dir, &(struct word){ "hooks", 0 });
+	folder = repository_hooks(&repository);
 	for (size_t i = 0; folder && i < names.count; i++)
 		visit_hook(search, &repository, folder, names.items[i]);
 	free(folder);

@@ -209,6 +209,36 @@ static void what_the_text_hides_is_irregular(void **state)
 	expect(state, "grep -r BEGIN certs", "irregular");
 	expect(state, "wc src/a.c", "irregular");
 	expect(state, "git -C nested status", "irregular");
+	expect(state, "grep -r --include='*.md' x .", "!irregular");
+	expect(state, "grep -R --include='*.md' x .", "irregular");
+	sh("touch a.h");
+	expect(state, "grep /etc/passwd *.h", "!irregular");
+	sh("touch ./-e.h");
+	expect(state, "grep /etc/passwd *.h", "taken for an option");
+}
+
+static void git_is_irregular_where_the_sandbox_can_give_it_a_program(void **state)
+{
+	static const char *const plants[][2] = {
+		{ "git init -q d; git -C d commit -qm a --allow-empty; git add d 2> /dev/null",
+		  "git rm -qf --cached d; rm -r d/.git" },
+		{ "git config core.hooksPath d; touch d/post-index-change",
+		  "rm d/post-index-change" },
+		{ "git config include.path ../team.cfg", "git config --unset include.path" },
+		{ "git config diff.x.textconv 'sh d/show'; touch d/show", "rm d/show" },
+		{ "git init -q ../other; echo 'gitdir: ../../other/.git' > d/.git", "rm d/.git" },
+		{ "mkdir d/objects d/refs; ln -s refs/heads/main d/HEAD", "rm d/HEAD" },
+	};
+
+	sh("git commit -qm a --allow-empty; git worktree add -q side; git config core.pager less; "
+	   "mkdir d");
+	expect(state, "git -C side status", "!irregular");
+	for (size_t i = 0; i < COUNT_OF(plants); i++) {
+		sh(plants[i][0]);
+		expect(state, i < 4 ? "git status" : "git -C d log", "a program for git");
+		sh(plants[i][1]);
+		expect(state, "git status; git -C d log", "!irregular");
+	}
 }
 
 static void only_the_launchers_program_is_trusted(void **state)
@@ -250,6 +280,9 @@ int main(void)
 		cmocka_unit_test_setup_teardown(the_repository_is_described, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(what_the_text_hides_is_irregular, set_up,
 						tear_down),
+		cmocka_unit_test_setup_teardown(
+			git_is_irregular_where_the_sandbox_can_give_it_a_program, set_up,
+			tear_down),
 		cmocka_unit_test_setup_teardown(only_the_launchers_program_is_trusted, set_up,
 						tear_down),
 	};

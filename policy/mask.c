@@ -5,7 +5,10 @@
 #include <ctype.h>
 #include <strings.h>
 
-/* WORD is part of a name, INERT may be hidden, and KEPT may lie within a secret but stays. */
+/*
+ * WORD is part of a name, INERT may be hidden, and KEPT may lie within a secret but stays. A
+ * character of three bytes or more ends a secret, since such scripts put no space after a word.
+ */
 enum { WORD = 1, INERT = 2, KEPT = 4 };
 
 /* clang-format off */
@@ -13,17 +16,19 @@ static const uint8_t classes[256] = {
 	['a' ... 'z'] = WORD | INERT, ['A' ... 'Z'] = WORD | INERT, ['0' ... '9'] = WORD | INERT,
 	['_'] = WORD | INERT, ['-'] = WORD | INERT,
 	['+'] = INERT, ['/'] = INERT, ['='] = INERT, ['.'] = INERT, ['@'] = INERT, ['%'] = INERT,
-	[':'] = INERT, ['^'] = INERT, [128 ... 255] = INERT,
+	[':'] = INERT, ['^'] = INERT, [0x80 ... 0xdf] = INERT,
 	['!'] = KEPT, ['#'] = KEPT, ['*'] = KEPT, ['?'] = KEPT, ['~'] = KEPT, ['$'] = KEPT,
 };
 /* clang-format on */
 
-enum { PEM_LINE_MIN_BYTES = 40 };
+/* Tools put numbers and file names before the lines of a key, and it may have headers. */
+enum { KEY_LINE_MIN_BYTES = 40, KEY_GAP_MAX_BYTES = 160, KEY_END_GAP_MAX_BYTES = 32 };
 
 struct scan {
 	const char *start, *end;
 	const char *copied; /* out has everything before this */
 	struct buf *out;
+	const char *key_line;     /* the end of a private key's heading or last line, or NULL */
 	bool takes_p;             /* in this command, -p gives a password */
 	enum secret_kind pending; /* the text ended in a flag, whose value is the next one */
 };
@@ -91,19 +96,25 @@ static const char *mask_value(struct scan *scan, const char *at, enum secret_kin
 {
 	struct scan near = { .end = scan->end - at > SECRET_LOOK_BYTES ? at + SECRET_LOOK_BYTES
 								       : scan->end };
-	const char *end = skip(&near, at, INERT | KEPT), *colon;
+	const char *end = skip(&near, at, INERT | KEPT), *colon, *host;
 
 	if (kind == SECRET_LOGIN) {
 		colon = memchr(at, ':', (size_t)(end - at));
-		return colon ? mask_value(scan, colon + 1, SECRET_PASSWORD, false) : at;
+		if (!colon || secret_is_relative_path(colon, (size_t)(end - colon)))
+			return at;
+		return mask_value(scan, colon + 1, SECRET_PASSWORD, false);
 	}
 	if (kind == SECRET_CREDENTIAL && reads(scan, end, " ") &&
 	    secret_is_scheme(at, (size_t)(end - at)))
 		return mask_value(scan, end + 1, SECRET_TOKEN, false);
 	/* What a bracket follows is code that computes the secret. */
 	if (kind == SECRET_NONE ||
-	    (end > at && end[-1] != '$' && (reads(scan, end, "(") || reads(scan, end, "["))) ||
-	    !secret_fits(kind, at, (size_t)(end - at), apart))
+	    (end > at && end[-1] != '$' && (reads(scan, end, "(") || reads(scan, end, "["))))
+		return at;
+	host = secret_find_host(at, (size_t)(end - at));
+	if (host && secret_fits(kind, at, (size_t)(host - at), apart))
+		return hide(scan, at, host);
+	if (!secret_fits(kind, at, (size_t)(end - at), apart))
 		return at;
 	return hide(scan, at, skip(scan, end, INERT | KEPT));
 }
@@ -115,19 +126,38 @@ static const char *skip_quote(const struct scan *scan, const char *at)
 	return quote < scan->end && (*quote == '"' || *quote == '\'') ? quote + 1 : at;
 }
 
+/* "secret_key VALUE" and "password is VALUE". Most such words are no secret. */
+static const char *mask_mentioned(struct scan *scan, const char *end, const char *next)
+{
+	const char *value = skip_quote(scan, next + (reads(scan, next, "is ") ? 3 : 0));
+
+	if (next > end)
+		value = mask_value(scan, value, SECRET_MAYBE, true);
+	return scan->copied > end ? value : end;
+}
+
 /* NAME=value, "name": "value" and name = value. In `NAME= word` the word is a command. */
 static const char *mask_assigned(struct scan *scan, const char *word, const char *end)
 {
-	const char *name_end = skip_quote(scan, end), *sign = name_end + reads(scan, name_end, " ");
-	const char *after, *gap, *value;
+	enum secret_kind kind = secret_kind_of_name(word, (size_t)(end - word));
+	const char *name_end, *sign, *after, *gap, *value;
+	bool bare_colon;
 
-	if (sign == scan->end || (*sign != '=' && *sign != ':') || reads(scan, sign, "=="))
+	if (kind == SECRET_NONE)
 		return end;
+	name_end = skip_quote(scan, end);
+	sign = skip_any(scan, name_end, " \t");
+	if (sign == scan->end || reads(scan, sign, "=="))
+		return end;
+	if (*sign != '=' && *sign != ':')
+		return kind == SECRET_MAYBE || name_end > end ? end
+							      : mask_mentioned(scan, end, sign);
 	after = sign + 1 + (reads(scan, sign, ":=") || reads(scan, sign, ":-"));
 	gap = *sign == '=' && sign == name_end ? after : skip_any(scan, after, " \t");
 	value = skip_quote(scan, gap);
-	value = mask_value(scan, value, secret_kind_of_name(word, (size_t)(end - word)),
-			   gap > after && value == gap);
+	/* As in a refspec, where the word is the branch that is pushed to. */
+	bare_colon = *sign == ':' && value == sign + 1 && kind != SECRET_PASSWORD;
+	value = mask_value(scan, value, kind, (gap > after && value == gap) || bare_colon);
 	return scan->copied > end ? value : end;
 }
 
@@ -138,6 +168,7 @@ static const char *mask_flag(struct scan *scan, const char *word, const char *en
 	enum secret_kind kind = password ? SECRET_PASSWORD : secret_kind_of_flag(word, len);
 	const char *value = password && len > 2 ? word + 2 : skip_any(scan, end, " \t");
 
+	scan->takes_p &= !password;
 	if (value == scan->end)
 		scan->pending = kind;
 	if (reads(scan, value, "-") || (value == end && !password))
@@ -172,24 +203,30 @@ static const char *skip_base64(const struct scan *scan, const char *at)
 	return at;
 }
 
-/* Line by line, and only while the lines look like a key's: anything else may be a command. */
-static const char *mask_key_lines(struct scan *scan, const char *at)
+/* Only what looks like a line of the key: anything else may be a command. */
+static const char *mask_key_line(struct scan *scan, const char *at)
 {
-	for (bool first = true;; first = false) {
-		const char *line = skip_any(scan, at, " \t\r\n"), *end;
-		size_t len;
+	size_t left = (size_t)(scan->end - at);
+	struct scan near = { .end = at + (left < SECRET_LOOK_BYTES ? left : SECRET_LOOK_BYTES) };
+	const char *line = at + (*at == '-'); /* removed, in a diff */
+	const char *end = skip_base64(&near, line), *next = end;
+	size_t len = (size_t)(end - line);
 
-		while (reads(scan, line, "\\n") || reads(scan, line, "\\r"))
-			line += 2;
-		end = skip_base64(scan, line);
-		len = (size_t)(end - line);
-		if (len < PEM_LINE_MIN_BYTES &&
-		    (first || len % 4 || !secret_fits(SECRET_PASSWORD, line, len, true)))
-			return at;
-		at = hide(scan, line, end);
-		if (len < PEM_LINE_MIN_BYTES)
+	if (at - scan->key_line > KEY_GAP_MAX_BYTES || reads(scan, at, "-----END")) {
+		scan->key_line = NULL;
+		return at;
+	}
+	if (len < KEY_LINE_MIN_BYTES) {
+		while (next < scan->end && next - end < KEY_END_GAP_MAX_BYTES &&
+		       !reads(scan, next, "-----END"))
+			next++;
+		if (!reads(scan, next, "-----END"))
 			return at;
 	}
+	if (!secret_is_key_line(line, len))
+		return at;
+	scan->key_line = skip_base64(scan, end);
+	return hide(scan, line, scan->key_line);
 }
 
 static const char *mask_word(struct scan *scan, const char *word, const char *end)
@@ -211,12 +248,10 @@ static const char *mask_word(struct scan *scan, const char *word, const char *en
 		return next;
 	if (scan->copied > word)
 		return end;
-	if (len == 7 && reads(scan, word, "PRIVATE KEY"))
-		return mask_key_lines(
-			scan, skip_any(scan,
-				       end + strlen(reads(scan, end, " KEY BLOCK") ? " KEY BLOCK"
-										   : " KEY"),
-				       "-"));
+	if (len == 7 && reads(scan, word, "PRIVATE KEY")) {
+		scan->key_line = end + strlen(" KEY");
+		return scan->key_line;
+	}
 	if (len == 6 && reads(scan, end, " ") && strncasecmp(word, "bearer", len) == 0)
 		return mask_value(scan, end + 1, SECRET_TOKEN, true);
 	scan->takes_p |= secret_takes_p(word, len);
@@ -231,16 +266,23 @@ static bool mask(struct scan *scan, const char *bytes, size_t len, enum secret_k
 	scan->start = scan->copied = bytes;
 	scan->end = bytes + len;
 	scan->pending = SECRET_NONE;
+	scan->key_line = NULL;
 	mask_value(scan, bytes, kind, false);
 	for (at = scan->copied; at < scan->end;) {
+		const char *next = scan->key_line ? mask_key_line(scan, at) : at;
+
+		if (next > at) {
+			at = next;
+			continue;
+		}
 		if (classes[(unsigned char)*at] & WORD) {
 			at = mask_word(scan, at, skip(scan, at, WORD));
 			continue;
 		}
 		if (*at == '\n' || *at == ';' || *at == '|' || *at == '&')
 			scan->takes_p = false;
-		/* Tool output often spells a line break out, right before a token. */
-		at += 1 + (*at == '\\' && reads(scan, at, "\\n"));
+		/* A line goes on, or tool output spells white space out, right before a token. */
+		at += 1 + (*at == '\\' && at + 1 < scan->end && at[1] && strchr("\nnrt", at[1]));
 	}
 	if (scan->copied == bytes)
 		return false;
@@ -261,7 +303,7 @@ bool mask_text(struct buf *out, const char *bytes, size_t len)
 static json_t *mask_member(struct scan *scan, const json_t *value, enum secret_kind kind);
 
 /* These three return NULL when there is nothing to hide. */
-static json_t *mask_array(struct buf *scratch, const json_t *array)
+static json_t *mask_array(struct buf *scratch, const json_t *array, enum secret_kind kind)
 {
 	struct scan scan = { .out = scratch };
 	json_t *copy = NULL, *item;
@@ -269,7 +311,8 @@ static json_t *mask_array(struct buf *scratch, const json_t *array)
 
 	json_array_foreach (array, i, item) {
 		bool is_flag = json_is_string(item) && json_string_value(item)[0] == '-';
-		json_t *masked = mask_member(&scan, item, is_flag ? SECRET_NONE : scan.pending);
+		json_t *masked =
+			mask_member(&scan, item, is_flag || !scan.pending ? kind : scan.pending);
 
 		if (masked && !copy)
 			copy = json_copy((json_t *)array);
@@ -277,6 +320,14 @@ static json_t *mask_array(struct buf *scratch, const json_t *array)
 			json_array_set_new(copy, i, masked);
 	}
 	return copy;
+}
+
+/* Variables and headers often come as {"name": ..., "value": ...}. */
+static enum secret_kind kind_of_member(const json_t *object, const char *key)
+{
+	const char *name = strcmp(key, "value") == 0 ? doc_get_text(object, "name") : NULL;
+
+	return secret_kind_of_name(name ? name : key, strlen(name ? name : key));
 }
 
 static json_t *mask_object(struct buf *scratch, const json_t *object)
@@ -288,7 +339,7 @@ static json_t *mask_object(struct buf *scratch, const json_t *object)
 	json_object_foreach ((json_t *)object, key, value) {
 		struct scan scan = { .out = scratch };
 		size_t len = strlen(key);
-		json_t *masked = mask_member(&scan, value, secret_kind_of_name(key, len));
+		json_t *masked = mask_member(&scan, value, kind_of_member(object, key));
 		bool hide_key;
 
 		buf_set_len(scratch, 0);
@@ -315,7 +366,7 @@ static json_t *mask_member(struct scan *scan, const json_t *value, enum secret_k
 	if (json_is_object(value))
 		return mask_object(scan->out, value);
 	if (json_is_array(value))
-		return mask_array(scan->out, value);
+		return mask_array(scan->out, value, kind);
 	buf_set_len(scan->out, 0);
 	if (!json_is_string(value) ||
 	    !mask(scan, json_string_value(value), json_string_length(value), kind))

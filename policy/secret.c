@@ -156,6 +156,32 @@ static bool is_place(const char *value, size_t len)
 	return strchr(".~@$", *value) && memchr(value, '/', len);
 }
 
+bool secret_is_relative_path(const char *value, size_t len)
+{
+	return memchr(value, '/', len) && !looks_random(value, len);
+}
+
+bool secret_is_key_line(const char *run, size_t len)
+{
+	return len >= PASSWORD_MIN_BYTES && !is_ordinary(run, len) &&
+	       !(len >= RANDOM_MIN_BYTES && secret_is_relative_path(run, len));
+}
+
+const char *secret_find_host(const char *value, size_t len)
+{
+	const char *sign = memrchr(value, '@', len), *at = sign;
+	bool dotted = false;
+
+	if (!sign)
+		return NULL;
+	while (++at < value + len && *at != ':' && *at != '/') {
+		if (!isalnum((unsigned char)*at) && *at != '-' && *at != '.')
+			return NULL;
+		dotted |= at[-1] == '.';
+	}
+	return dotted ? sign : NULL;
+}
+
 bool secret_fits(enum secret_kind kind, const char *value, size_t len, bool apart)
 {
 	if (len < PASSWORD_MIN_BYTES || is_place(value, len) ||
@@ -165,7 +191,8 @@ bool secret_fits(enum secret_kind kind, const char *value, size_t len, bool apar
 		return false;
 	if (kind == SECRET_MAYBE)
 		return looks_random(value, len);
-	return kind == SECRET_PASSWORD || len >= TOKEN_MIN_BYTES;
+	return kind == SECRET_PASSWORD ||
+	       (len >= TOKEN_MIN_BYTES && !secret_is_relative_path(value, len));
 }
 
 static size_t token_len(const char *text, size_t len, bool dotted)
@@ -176,6 +203,15 @@ static size_t token_len(const char *text, size_t len, bool dotted)
 			   (dotted && text[i] == '.' && i + 1 < len && text[i + 1] != '.')))
 		i++;
 	return i;
+}
+
+/* Short parts at the end are no token's, and may be a domain's. */
+static size_t without_short_parts(const char *text, size_t len)
+{
+	for (const char *dot;
+	     (dot = memrchr(text, '.', len)) && text + len - dot <= ISSUED_MIN_REST;)
+		len = (size_t)(dot - text);
+	return len;
 }
 
 size_t secret_issued(const char *text, size_t len, size_t *prefix)
@@ -195,7 +231,7 @@ size_t secret_issued(const char *text, size_t len, size_t *prefix)
 		if (seen < ISSUED_MIN_REST || (memchr(rest, '_', seen) && is_ordinary(rest, seen)))
 			return 0;
 		*prefix = row->len;
-		len = token_len(rest, len, row->dotted);
+		len = without_short_parts(rest, token_len(rest, len, row->dotted));
 		/* Without its parts it is any JSON in base64, which may be what a command runs. */
 		return *text == 'e' && !memchr(rest, '.', len) ? 0 : row->len + len;
 	}

@@ -7,12 +7,15 @@
 
 #include <stdarg.h>
 
-static void set_text(struct answer *answer, const char *text)
+enum { FAILURE_MAX_BYTES = 320 };
+
+/* Masked first and cut after, since half a secret no longer looks like one. */
+static void set_text(struct answer *answer, const char *text, size_t size)
 {
 	struct buf masked = BUF_INIT;
 
 	mask_text(&masked, text, strlen(text));
-	text_copy(answer->text, sizeof(answer->text), buf_text(&masked));
+	text_copy(answer->text, size, buf_text(&masked));
 	buf_release(&masked);
 }
 
@@ -25,7 +28,7 @@ void answer_fail(struct answer *answer, enum answer_state state, const char *for
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	answer->state = state;
-	set_text(answer, text);
+	set_text(answer, text, FAILURE_MAX_BYTES);
 }
 
 /* A model that is not held to the schema often fences its JSON. Prose around it is not skipped. */
@@ -62,7 +65,8 @@ void answer_parse(struct answer *answer, const char *text)
 		answer->outcome = (enum outcome)outcome;
 		answer->risk = (enum risk)risk;
 		answer->authorization = (enum authorization)authorization;
-		set_text(answer, *reason ? reason : "The model gave no reason.");
+		set_text(answer, *reason ? reason : "The model gave no reason.",
+			 sizeof(answer->text));
 		answer->state = ANSWER_GIVEN;
 	}
 	json_decref(json);

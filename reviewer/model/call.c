@@ -10,7 +10,7 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 	struct answer answer = { 0 };
 
 	call->transfer = NULL;
-	wire_read(&call->model->choice, reply, &answer);
+	wire_read(&call->model->choice, call->question, reply, &answer);
 	call->done(call, &answer);
 }
 
@@ -63,6 +63,7 @@ void call_start(struct call *call, const struct question *question)
 	struct model *model = call->model;
 	struct error err;
 
+	call->question = question;
 	call->started_ms = clock_steady_ms();
 	if (model->choice.provider.wire_api == WIRE_COMMAND) {
 		call->program =

@@ -21,6 +21,7 @@ struct call {
 	void (*done)(struct call *call, const struct answer *answer);
 	void *arg;
 
+	const struct question *question;
 	int64_t started_ms;
 	struct buf body;
 	struct transfer *transfer;
@@ -29,7 +30,7 @@ struct call {
 	struct error *why_unsent;
 };
 
-/* done is called once, from the loop, and may release the call. */
+/* done is called once, from the loop, and may release the call. question must last until then. */
 void call_start(struct call *call, const struct question *question);
 /* Ends it if it is under way. */
 void call_release(struct call *call);

@@ -4,11 +4,38 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 
+#include <ctype.h>
+
 static const char *const codex_features[] = {
 	"apps",       "browser_use",      "computer_use", "goals",
 	"hooks",      "image_generation", "multi_agent",  "plugins",
 	"shell_tool", "sleep_tool",       "tool_suggest", "view_image",
 };
+
+/*
+ * Even with no tools, claude attaches the file of each @path in its prompt, and codex the skill of
+ * each $name or [$link](path). Both signs occur only within JSON strings, where an escape reads
+ * the same.
+ */
+static bool is_file_mention(const char *at)
+{
+	return *at == '@' && !isalnum((unsigned char)at[-1]);
+}
+
+static bool is_skill_mention(const char *at)
+{
+	return *at == '$' && (at[-1] == '[' || islower((unsigned char)at[1]));
+}
+
+static void add_prompt(struct buf *out, const char *prompt, bool (*is_mention)(const char *at))
+{
+	for (const char *at = prompt; *at; at++) {
+		if (at > prompt && is_mention(at))
+			buf_printf(out, "\\u%04x", (unsigned)*at);
+		else
+			buf_add_char(out, *at);
+	}
+}
 
 static void call_claude(struct invocation *invocation, char *model, char *instructions)
 {
@@ -36,7 +63,9 @@ static void call_codex(struct invocation *invocation, char *model, char *instruc
 				    "--ignore-user-config", "--ignore-rules", "--sandbox=read-only",
 				    "--config=web_search=disabled", "--config=agents.enabled=false",
 				    "--config=tools.experimental_request_user_input.enabled=false",
-				    "--model", model, NULL });
+				    "--config=skills.include_instructions=false",
+				    "--config=skills.bundled.enabled=false", "--model", model,
+				    NULL });
 	strlist_add(&invocation->argv, "--config=model_catalog_json=../" INVOCATION_SIDE_FILE);
 	for (size_t i = 0; i < COUNT_OF(codex_features); i++)
 		strlist_take(&invocation->argv,
@@ -48,17 +77,20 @@ void invocation_init(struct invocation *invocation, const struct model_choice *c
 {
 	char *const *command = choice->provider.command.items;
 	char *model = (char *)choice->model, *instructions = (char *)question->instructions;
+	const char *prompt = buf_text(question->prompt);
 
 	*invocation = (struct invocation){ 0 };
 	strlist_add(&invocation->argv, command[0]);
-	if (text_is(path_name(command[0]), "claude"))
+	if (text_is(path_name(command[0]), "claude")) {
 		call_claude(invocation, model, instructions);
-	else if (text_is(path_name(command[0]), "codex"))
+		add_prompt(&invocation->input, prompt, is_file_mention);
+	} else if (text_is(path_name(command[0]), "codex")) {
 		call_codex(invocation, model, instructions);
-	else
-		buf_printf(&invocation->input, "%s\n", instructions);
+		add_prompt(&invocation->input, prompt, is_skill_mention);
+	} else {
+		buf_printf(&invocation->input, "%s\n%s", instructions, prompt);
+	}
 	strlist_add_all(&invocation->argv, command + 1);
-	buf_add_text(&invocation->input, buf_text(question->prompt));
 }
 
 void invocation_release(struct invocation *invocation)

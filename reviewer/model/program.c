@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT_MAX_BYTES = 1 << 20, COMPLAINT_MAX_BYTES = 300 };
+enum { OUTPUT_MAX_BYTES = 1 << 20 };
 
 struct program {
 	struct loop *loop;
@@ -136,7 +136,7 @@ static void on_ended(void *arg, uint32_t events)
 	    (status != 0 && read_output(program->stdio[2], &complaint, &err) < 0))
 		answer_fail(&answer, ANSWER_UNFIT, "%s", err.text);
 	else if (status != 0) /* the vendors' clients have already retried */
-		answer_fail(&answer, ANSWER_BROKEN, "the command failed: %.*s", COMPLAINT_MAX_BYTES,
+		answer_fail(&answer, ANSWER_BROKEN, "the command failed: %s",
 			    last_line(complaint.len ? &complaint : &output));
 	else
 		answer_parse(&answer, buf_text(&output));

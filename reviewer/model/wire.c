@@ -4,7 +4,7 @@
 #include "policy/base/text.h"
 #include "policy/mask.h"
 
-enum { MESSAGE_MAX_BYTES = 300 };
+enum { SETTING_SECRET_MIN_BYTES = 8 };
 
 static const struct wire *const wires[] = {
 	[WIRE_CHAT] = &wire_chat,
@@ -94,12 +94,41 @@ static enum answer_state classify(const struct transport_reply *reply, const jso
 	return status == 400 || status == 413 || status == 422 ? ANSWER_UNFIT : ANSWER_BROKEN;
 }
 
-/* Providers quote a key that they reject, and it need not look like one. */
-static void add_without_key(struct buf *out, const char *message, const char *key)
+static void hide(struct buf *text, const char *secret)
 {
-	for (const char *at; key && (at = strstr(message, key)); message = at + strlen(key))
-		buf_printf(out, "%.*s%s", (int)(at - message), message, MASK_TEXT);
-	buf_add_text(out, message);
+	const char *rest = buf_text(text);
+	struct buf out = BUF_INIT;
+
+	for (const char *at; (at = strstr(rest, secret)); rest = at + strlen(secret))
+		buf_printf(&out, "%.*s%s", (int)(at - rest), rest, MASK_TEXT);
+	buf_add_text(&out, rest);
+	buf_release(text);
+	*text = out;
+}
+
+static void hide_settings(struct buf *text, const json_t *settings, bool from_environment)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach ((json_t *)settings, name, value) {
+		const char *secret = json_string_value(value);
+
+		if (from_environment)
+			secret = getenv(secret);
+		if (secret && strlen(secret) >= SETTING_SECRET_MIN_BYTES)
+			hide(text, secret);
+	}
+}
+
+/* Providers quote a key that they reject. It need not look like one, and may be in any header. */
+static void hide_credentials(struct buf *text, const struct model_choice *choice)
+{
+	if (choice->key)
+		hide(text, choice->key);
+	hide_settings(text, choice->provider.env_http_headers, true);
+	hide_settings(text, choice->provider.http_headers, false);
+	hide_settings(text, choice->provider.query_params, false);
 }
 
 static void read_error(const struct model_choice *choice, const struct transport_reply *reply,
@@ -109,16 +138,16 @@ static void read_error(const struct model_choice *choice, const struct transport
 		json_is_string(error) ? json_string_value(error) : doc_get_text(error, "message");
 	struct buf safe = BUF_INIT;
 
-	add_without_key(&safe, message ? message : "", choice->key);
-	buf_set_len(&safe, text_cut(buf_text(&safe), safe.len, MESSAGE_MAX_BYTES));
+	buf_add_text(&safe, message ? message : "");
+	hide_credentials(&safe, choice);
 	answer_fail(answer, classify(reply, error), "HTTP %d%s%s", reply->status,
 		    safe.len ? ": " : "", buf_text(&safe));
 	answer->retry_after_ms = reply->retry_after_ms;
 	buf_release(&safe);
 }
 
-void wire_read(const struct model_choice *choice, const struct transport_reply *reply,
-	       struct answer *answer)
+void wire_read(const struct model_choice *choice, const struct question *question,
+	       const struct transport_reply *reply, struct answer *answer)
 {
 	struct error ignored;
 	json_t *json, *error;
@@ -133,7 +162,7 @@ void wire_read(const struct model_choice *choice, const struct transport_reply *
 	if (reply->status != 200 || (error && !json_is_null(error)))
 		read_error(choice, reply, error ? error : json, answer);
 	else
-		wires[choice->provider.wire_api]->read(json, answer);
+		wires[choice->provider.wire_api]->read(question, json, answer);
 	json_decref(json);
 }
 

@@ -11,15 +11,15 @@ struct wire {
 	const char *fixed_header; /* or NULL */
 	json_t *(*request)(const struct model_choice *choice, const struct question *question);
 	/* Reads a reply that has status 200 and no error. */
-	void (*read)(const json_t *reply, struct answer *answer);
+	void (*read)(const struct question *question, const json_t *reply, struct answer *answer);
 };
 
 extern const struct wire wire_chat, wire_responses, wire_messages;
 
 void wire_write(const struct model_choice *choice, const struct question *question, struct buf *url,
 		struct strlist *headers, struct buf *body);
-void wire_read(const struct model_choice *choice, const struct transport_reply *reply,
-	       struct answer *answer);
+void wire_read(const struct model_choice *choice, const struct question *question,
+	       const struct transport_reply *reply, struct answer *answer);
 
 /* For the adapters: the two ways in which a well-formed reply holds no answer. */
 void wire_refused(struct answer *answer);

@@ -18,7 +18,21 @@ static json_t *write_request(const struct model_choice *choice, const struct que
 	return request;
 }
 
-static void read_reply(const json_t *reply, struct answer *answer)
+/*
+ * Ollama drops the start of a prompt that exceeds its context, and says nothing. It then counts
+ * as many tokens as the context holds, or half as many and a few: too round, or too few.
+ */
+static bool was_cut_by_ollama(const struct question *question, const json_t *reply, int64_t tokens)
+{
+	int64_t bytes = (int64_t)(strlen(question->instructions) + question->prompt->len);
+
+	if (tokens <= 0 || !text_is(doc_get_text(reply, "system_fingerprint"), "fp_ollama"))
+		return false;
+	return tokens % 1024 == 0 || (tokens % 1024 <= 8 && tokens < bytes * 2 / 9) ||
+	       tokens < bytes / 8;
+}
+
+static void read_reply(const struct question *question, const json_t *reply, struct answer *answer)
 {
 	const json_t *usage = json_object_get(reply, "usage");
 	const json_t *first = json_array_get(json_object_get(reply, "choices"), 0);
@@ -33,6 +47,11 @@ static void read_reply(const json_t *reply, struct answer *answer)
 	if (json_string_length(json_object_get(message, "refusal")) ||
 	    text_is(ending, "content_filter"))
 		wire_refused(answer);
+	else if (was_cut_by_ollama(question, reply, answer->usage.input_tokens))
+		answer_fail(
+			answer, ANSWER_UNFIT,
+			"Ollama read only part of the prompt; raise OLLAMA_CONTEXT_LENGTH, or set "
+			"auto_review.context_window to it");
 	else if (text_is(ending, "length"))
 		wire_cut_short(answer);
 	else

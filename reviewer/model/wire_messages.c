@@ -49,12 +49,13 @@ static int64_t tokens(const json_t *usage, const char *key)
 	return doc_get_int(usage, key) & INT32_MAX;
 }
 
-static void read_reply(const json_t *reply, struct answer *answer)
+static void read_reply(const struct question *question, const json_t *reply, struct answer *answer)
 {
 	const json_t *usage = json_object_get(reply, "usage");
 	const char *ending = doc_get_text(reply, "stop_reason");
 	int64_t cached = tokens(usage, "cache_read_input_tokens");
 
+	(void)question;
 	answer->usage = (struct usage){
 		tokens(usage, "input_tokens") + tokens(usage, "cache_creation_input_tokens") +
 			cached,

@@ -31,12 +31,13 @@ static const json_t *final_part(const json_t *output)
 	return NULL;
 }
 
-static void read_reply(const json_t *reply, struct answer *answer)
+static void read_reply(const struct question *question, const json_t *reply, struct answer *answer)
 {
 	const json_t *usage = json_object_get(reply, "usage");
 	const json_t *part = final_part(json_object_get(reply, "output"));
 	const char *cause = doc_get_text(json_object_get(reply, "incomplete_details"), "reason");
 
+	(void)question;
 	answer->usage = (struct usage){
 		doc_get_int(usage, "input_tokens"),
 		doc_get_int(json_object_get(usage, "input_tokens_details"), "cached_tokens"),

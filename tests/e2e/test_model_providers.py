@@ -8,9 +8,11 @@ import threading
 from pathlib import Path
 
 import pytest
+from support import wires
 from support.agent_model import AgentModel
 from support.box import wait_for
 from support.clients import Claude, Codex
+from support.endpoint import make_certificate
 from support.isolation import TEST_ADDRESS
 from support.model import Model, Status, allow, deny
 from support.records import INCOMPLETE, command, said, summary
@@ -41,11 +43,26 @@ def test_a_missing_or_broken_key_is_named_and_nothing_is_sent(box, model):
 
 
 def test_a_key_that_the_provider_quotes_is_masked(box, model):
-    box.configure(provider='env_key = "MY_KEY"')
-    model.script(Status(401, {"error": {"message": "Wrong: plainword"}}))
-    verdict = box.review(DEPLOY, env={"MY_KEY": "plainword"})
-    assert "HTTP 401: Wrong" in verdict["reason"]
-    assert "plainword" not in json.dumps([verdict, box.audit()])
+    box.configure(provider='env_key = "MY_KEY"\nenv_http_headers = { "X-Gate" = "GATE" }\n'
+                           'http_headers = { "api-key" = "plainword3" }')
+    for padding in range(230, 340, 10):
+        message = f"Wrong: plainword1 plainword2 plainword3 {'.' * padding} ghp_{'a1B2' * 9}"
+        model.script(Status(401, {"error": {"message": message}}))
+        verdict = box.review(DEPLOY, env={"MY_KEY": "plainword1", "GATE": "plainword2"})
+        assert "HTTP 401: Wrong" in verdict["reason"]
+    stored = b"".join(path.read_bytes() for path in box.db.parent.glob("audit.db*"))
+    assert b"Wrong" in stored and b"plainword" not in stored and b"ghp_a1" not in stored
+
+
+@pytest.mark.parametrize("tokens, status", [
+    (2048, "incomplete"), (2050, "incomplete"), (1100, "incomplete"), (3000, "decided")])
+def test_an_answer_to_a_prompt_that_ollama_has_cut_does_not_count(box, model, tokens, status):
+    model.script(Status(200, {**wires.Chat.reply(allow().text, "done"),
+                              "system_fingerprint": "fp_ollama",
+                              "usage": {"prompt_tokens": tokens}}))
+    verdict = box.review(command("./go " + "word " * 1500))
+    assert verdict["status"] == status
+    assert ("OLLAMA_CONTEXT_LENGTH" in verdict["reason"]) == (status == "incomplete")
 
 
 @pytest.mark.parametrize("vendor, base, path, header", [
@@ -81,11 +98,10 @@ def serve_tunnel(listener, target, seen):
 
 
 def test_a_company_proxy_and_ca_are_used_and_an_unknown_ca_is_refused(box):
-    box.sh("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem "
-           "-out ca.pem -subj /CN=one.example -addext subjectAltName=DNS:one.example")
+    certificate, key = make_certificate(box)
     model = Model(TEST_ADDRESS)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(box.workspace / "ca.pem", box.workspace / "key.pem")
+    context.load_cert_chain(certificate, key)
     model.server.socket = context.wrap_socket(model.server.socket, server_side=True)
     port = model.server.server_port
     model.url = f"https://one.example:{port}/v1"
@@ -98,7 +114,7 @@ def test_a_company_proxy_and_ca_are_used_and_an_unknown_ca_is_refused(box):
         seen = []
         threading.Thread(target=serve_tunnel, args=(proxy, (TEST_ADDRESS, port), seen),
                          daemon=True).start()
-        box.configure(provider=f'ca_file = "{box.workspace}/ca.pem"\n'
+        box.configure(provider=f'ca_file = "{certificate}"\n'
                                f'proxy = "http://127.0.0.1:{proxy.getsockname()[1]}"')
         assert box.review(DEPLOY)["outcome"] == "allow"
     assert seen == [f"CONNECT one.example:{port} HTTP/1.1"]
@@ -150,7 +166,12 @@ def test_a_vendors_client_reviews_with_no_tools_and_no_hooks(box, client):
         use_command(box, client.name, *["-c", "model_provider=s", "-c", provider,
                                         "--dangerously-bypass-hook-trust"] * (client is Codex))
         brain.unplanned = deny(reason="Not today.").text
-        verdict = box.review(DEPLOY)
+        private = box.write("private.txt", "A private text.")
+        skill = box.write(".codex/skills/demo/SKILL.md",
+                          "---\nname: demo\ndescription: A demo\n---\nA private text.")
+        mentions = f"See @{private} and $demo, [$X]({skill}) or\u3000@{private} too."
+        verdict = box.review({**DEPLOY, "justification": mentions})
+    assert not brain.heard("A private text.")
     assert (summary(verdict), verdict["reason"]) == (("deny", "decided", "model"), "Not today.")
     assert brain.heard("./deploy.sh") and brain.heard("You review one action")
     assert [tool for request in brain.requests for tool in request.tools] == []

@@ -62,7 +62,7 @@ void cache_key_release(struct cache_key *key)
 
 static struct note_name name_of(const struct cache_slot *slot, const char *kind, const char *what)
 {
-	const struct store_key *owner = slot->owner;
+	const struct store_key *owner = &slot->docket->key;
 	char words[24];
 
 	snprintf(words, sizeof(words), "%lld", (long long)slot->words_seq);
@@ -73,6 +73,20 @@ static struct note_name name_of(const struct cache_slot *slot, const char *kind,
 struct note_name cache_slot_name(const struct cache_slot *slot)
 {
 	return name_of(slot, "verdict", slot->key->exact);
+}
+
+/* A person answers a stored row, so this is named by what the docket holds. */
+static struct note_name refusal_name(const struct docket *docket, int64_t words_seq)
+{
+	char words[HASH_HEX_SIZE];
+	struct hash hash;
+
+	hash_init(&hash);
+	hash_add(&hash, &words_seq, sizeof(words_seq));
+	hash_words(&hash, docket->record.context);
+	hash_finish(&hash, words);
+	return note_name("refusal",
+			 (const char *[]){ docket->turn, words, docket->action_key, NULL });
 }
 
 void cache_repeat(struct verdict *verdict, const struct verdict *earlier)
@@ -88,7 +102,7 @@ static int read_verdict(struct store *store, const struct cache_slot *slot, stru
 {
 	struct buf text = BUF_INIT;
 	json_t *json = NULL;
-	int rc = store_get_note(store, slot->owner, name.text, &text, err);
+	int rc = store_get_note(store, &slot->docket->key, name.text, &text, err);
 
 	if (rc > 0 && text.len == 0)
 		rc = 0;
@@ -100,52 +114,89 @@ static int read_verdict(struct store *store, const struct cache_slot *slot, stru
 	return rc;
 }
 
-int cache_find(struct store *store, const struct cache_slot *slot, struct verdict *verdict,
-	       struct error *err)
+/* With no verdict, the note stays as an empty one. */
+static int write_verdict(struct store *store, const struct docket *docket, struct note_name name,
+			 const struct verdict *verdict, struct error *err)
 {
-	const struct strlist *parts = &slot->key->parts;
-	struct verdict earlier;
-	int found;
-
-	if (!slot->key->usable)
-		return 0;
-	found = read_verdict(store, slot, cache_slot_name(slot), &earlier, err);
-	if (found == 0) {
-		for (size_t i = 0; i < parts->count && (i == 0 || found > 0); i++)
-			found = read_verdict(store, slot, name_of(slot, "part", parts->items[i]),
-					     &earlier, err);
-	}
-	if (found > 0)
-		cache_repeat(verdict, &earlier);
-	return found;
-}
-
-int cache_keep(struct store *store, const struct cache_slot *slot, const struct verdict *verdict,
-	       struct error *err)
-{
-	const struct strlist *parts = &slot->key->parts;
-	bool allowed = verdict_allows(verdict);
+	json_t *json = verdict ? verdict_to_json(verdict) : NULL;
 	struct buf text = BUF_INIT;
-	json_t *json;
 	int rc;
 
-	if (!slot->key->usable || (allowed && verdict->risk != RISK_LOW))
-		return 0;
-	json = verdict_to_json(verdict);
-	doc_dump(&text, json);
-	rc = store_put_note(store, slot->owner, cache_slot_name(slot).text, text.data, err);
-	/* A denial withdraws the cover of its parts: which of them was at fault is not known. */
-	for (size_t i = 0; rc == 0 && i < parts->count; i++)
-		rc = store_put_note(store, slot->owner, name_of(slot, "part", parts->items[i]).text,
-				    allowed ? text.data : "", err);
+	if (json)
+		doc_dump(&text, json);
+	rc = store_put_note(store, &docket->key, name.text, buf_text(&text), err);
 	json_decref(json);
 	buf_release(&text);
 	return rc;
 }
 
-int cache_forget(struct store *store, const struct cache_slot *slot, struct error *err)
+int cache_find(struct store *store, const struct cache_slot *slot, struct verdict *verdict,
+	       struct error *err)
 {
+	const struct strlist *parts = &slot->key->parts;
+	int found;
+
 	if (!slot->key->usable)
 		return 0;
-	return store_put_note(store, slot->owner, cache_slot_name(slot).text, "", err);
+	found = read_verdict(store, slot, refusal_name(slot->docket, slot->words_seq), verdict,
+			     err);
+	if (found == 0)
+		found = read_verdict(store, slot, cache_slot_name(slot), verdict, err);
+	if (found != 0)
+		return found;
+	for (size_t i = 0; i < parts->count && (i == 0 || found > 0); i++)
+		found = read_verdict(store, slot, name_of(slot, "part", parts->items[i]), verdict,
+				     err);
+	return found;
+}
+
+/*
+ * A denial shows that these arguments can matter, though not which part's. So it withdraws the
+ * cover of each, and no later allow gives it back.
+ */
+static int keep_part(struct store *store, const struct cache_slot *slot, const char *part,
+		     const struct verdict *verdict, struct error *err)
+{
+	struct note_name name = name_of(slot, "part", part);
+	struct buf text = BUF_INIT;
+	int known;
+
+	if (!verdict_allows(verdict))
+		return write_verdict(store, slot->docket, name, NULL, err);
+	known = store_get_note(store, &slot->docket->key, name.text, &text, err);
+	buf_release(&text);
+	return known ? known : write_verdict(store, slot->docket, name, verdict, err);
+}
+
+int cache_keep(struct store *store, const struct cache_slot *slot, const struct verdict *verdict,
+	       struct error *err)
+{
+	if (!slot->key->usable || (verdict_allows(verdict) && verdict->risk != RISK_LOW))
+		return 0;
+	for (size_t i = 0; i < slot->key->parts.count; i++)
+		if (keep_part(store, slot, slot->key->parts.items[i], verdict, err) < 0)
+			return -1;
+	return write_verdict(store, slot->docket, cache_slot_name(slot), verdict, err);
+}
+
+int cache_keep_refusal(struct store *store, const struct docket *docket, struct error *err)
+{
+	int64_t last_seq, words_seq;
+
+	if (!docket->key.thread[0] || docket->record.shadow)
+		return 0;
+	if (store_thread_ends(store, &docket->key, &last_seq, &words_seq, err) < 0)
+		return -1;
+	return write_verdict(store, docket, refusal_name(docket, words_seq), &docket->verdict, err);
+}
+
+int cache_forget(struct store *store, const struct cache_slot *slot, struct error *err)
+{
+	const struct docket *docket = slot->docket;
+
+	if (!slot->key->usable)
+		return 0;
+	if (write_verdict(store, docket, refusal_name(docket, slot->words_seq), NULL, err) < 0)
+		return -1;
+	return write_verdict(store, docket, cache_slot_name(slot), NULL, err);
 }

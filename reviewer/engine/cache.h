@@ -5,6 +5,7 @@
 #pragma once
 
 #include "policy/judge.h"
+#include "reviewer/engine/docket.h"
 #include "reviewer/engine/note.h"
 
 struct cache_key {
@@ -21,19 +22,22 @@ void cache_key_release(struct cache_key *key);
 
 /* A place in the cache. words_seq is the thread's last entry of user words. */
 struct cache_slot {
-	const struct store_key *owner;
+	const struct docket *docket;
 	const struct cache_key *key;
 	int64_t words_seq;
 };
 
 /* Equal for exactly those reviews that may share one call. */
 struct note_name cache_slot_name(const struct cache_slot *slot);
-/* Returns 1 and fills in the verdict's findings, or 0. */
+/* Returns 1 with the verdict that covers the slot's action, or 0. */
 MUST_CHECK int cache_find(struct store *store, const struct cache_slot *slot,
 			  struct verdict *verdict, struct error *err);
 /* Keeps a model's verdict if it is of a kind that is kept. */
 MUST_CHECK int cache_keep(struct store *store, const struct cache_slot *slot,
 			  const struct verdict *verdict, struct error *err);
+/* Keeps a person's refusal, so that asking again does not put it to the model instead. */
+MUST_CHECK int cache_keep_refusal(struct store *store, const struct docket *docket,
+				  struct error *err);
 MUST_CHECK int cache_forget(struct store *store, const struct cache_slot *slot, struct error *err);
 /* Gives verdict the findings of another, as the cache's decision. */
 void cache_repeat(struct verdict *verdict, const struct verdict *earlier);

@@ -4,21 +4,28 @@
 #include "policy/rules/rules.h"
 #include "reviewer/model/chain.h"
 
+static int64_t input_tokens(const struct config_review *review)
+{
+	int64_t room = review->context_window - review->max_output_tokens;
+
+	return room > 0 && room < review->max_input_tokens ? room : review->max_input_tokens;
+}
+
+/* The hash is of the very text that the store keeps, so that an audit can check it. */
 static void summarise(struct charter *charter)
 {
+	struct buf text = BUF_INIT;
 	char hex[HASH_HEX_SIZE];
-	struct hash hash;
-
-	hash_init(&hash);
-	hash_add_field(&hash, charter->policy->hash);
-	hash_add_field(&hash, charter->instructions);
-	hash_finish(&hash, hex);
-	snprintf(charter->hash, sizeof(charter->hash), "sha256:%s", hex);
 
 	charter->summary = json_object();
 	doc_set_text(charter->summary, "instructions", charter->instructions);
-	doc_set_int(charter->summary, "max_input_tokens", charter->config->review.max_input_tokens);
+	doc_set_int(charter->summary, "max_input_tokens", input_tokens(&charter->config->review));
 	json_object_set_new(charter->summary, "rules", rules_describe(charter->policy->rules));
+	doc_set_text(charter->summary, "settings", charter->policy->hash);
+	doc_dump(&text, charter->summary);
+	hash_bytes(text.data, text.len, hex);
+	snprintf(charter->hash, sizeof(charter->hash), "sha256:%s", hex);
+	buf_release(&text);
 }
 
 struct charter *charter_new(struct loop *loop, struct config *config, const char *agent,
@@ -56,10 +63,12 @@ void charter_free(struct charter *charter)
 	free(charter);
 }
 
-bool charter_fits(const struct charter *charter, const struct prompt *prompt)
+bool charter_prompt(const struct charter *charter, struct prompt *prompt, const json_t *entries,
+		    const struct record *record, bool approved)
 {
 	const struct config_review *review = &charter->config->review;
 
+	prompt_init(prompt, charter->instructions, input_tokens(review), entries, record, approved);
 	return prompt->tokens + review->max_output_tokens <= review->context_window;
 }
 

@@ -18,7 +18,6 @@ struct charter {
 	char *instructions;
 	char hash[sizeof(((struct verdict *)0)->policy)];
 	json_t *summary; /* what the store keeps under the hash */
-	bool stored;
 	unsigned references;
 };
 
@@ -29,8 +28,9 @@ struct charter *charter_ref(struct charter *charter);
 /* Drops one reference. */
 void charter_free(struct charter *charter);
 
-/* Whether the prompt and an answer fit the model's context window. */
-bool charter_fits(const struct charter *charter, const struct prompt *prompt);
+/* prompt_init(), and whether the prompt and an answer fit the model's context window. */
+MUST_CHECK bool charter_prompt(const struct charter *charter, struct prompt *prompt,
+			       const json_t *entries, const struct record *record, bool approved);
 /* The question borrows from all three arguments. */
 struct question charter_question(const struct charter *charter, const struct prompt *prompt,
 				 const char *cache_key);

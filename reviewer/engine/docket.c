@@ -18,6 +18,8 @@ static void make_action_key(const struct record *record, char key[HASH_HEX_SIZE]
 	doc_dump_sorted(&text, record->action.json);
 	if (scripts)
 		doc_dump_sorted(&text, scripts);
+	if (record->confined)
+		buf_add_text(&text, "confined");
 	hash_bytes(text.data, text.len, key);
 	buf_release(&text);
 }

@@ -12,7 +12,8 @@ struct docket {
 	char *turn;           /* "" when the record has none */
 	struct record record;
 	struct verdict verdict;
-	char action_key[HASH_HEX_SIZE]; /* of the unmasked action and the scripts that it runs */
+	/* Of the unmasked action, the scripts that it runs, and whether it is confined. */
+	char action_key[HASH_HEX_SIZE];
 	int64_t time_ms;
 	int64_t latency_us;
 	int64_t thread_seq;

@@ -1,7 +1,7 @@
 #include "reviewer/engine/engine.h"
 
 #include "policy/base/mem.h"
-#include "reviewer/engine/review.h"
+#include "reviewer/engine/consultation.h"
 #include "reviewer/engine/sweep.h"
 #include "reviewer/engine/watch.h"
 
@@ -17,9 +17,14 @@ struct engine *engine_new(struct loop *loop, const struct engine_options *option
 	*engine = (struct engine){
 		.loop = loop, .clerk = clerk, .options = *options, .store_ok = true
 	};
-	queue_init(&engine->queue, options->max_active, options->max_queued);
 	engine->sweep = sweep_new(engine);
 	return engine;
+}
+
+static void free_queue(void *queue)
+{
+	queue_release(queue);
+	free(queue);
 }
 
 void engine_free(struct engine *engine)
@@ -28,16 +33,29 @@ void engine_free(struct engine *engine)
 		return;
 	sweep_free(engine->sweep);
 	clerk_free(engine->clerk);
-	queue_release(&engine->queue);
+	map_release(&engine->queues, free_queue);
 	map_release(&engine->leaders, NULL);
 	map_release(&engine->watched, NULL);
 	free(engine);
 }
 
+static void add_load(const char *tenant, void *value, void *arg)
+{
+	const struct queue *queue = value;
+	struct engine_load *load = arg;
+
+	(void)tenant;
+	load->active += queue->active;
+	load->queued += queue->waiting;
+}
+
 struct engine_load engine_load(const struct engine *engine)
 {
-	return (struct engine_load){ engine->queue.active, engine->queue.waiting,
-				     engine->unfinished, engine->store_ok };
+	struct engine_load load = { .unfinished = engine->unfinished,
+				    .store_ok = engine->store_ok };
+
+	map_each(&engine->queues, add_load, &load);
+	return load;
 }
 
 struct clerk *engine_clerk(struct engine *engine)
@@ -48,7 +66,7 @@ struct clerk *engine_clerk(struct engine *engine)
 void engine_hurry(struct engine *engine)
 {
 	engine->hurried = true;
-	review_hurry_all(engine);
+	consultation_hurry_all(engine);
 	watch_hurry_all(engine);
 }
 

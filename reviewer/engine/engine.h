@@ -51,7 +51,7 @@ struct engine_event {
 
 struct engine_options {
 	const char *db;
-	size_t max_active; /* reviews at the model at once */
+	size_t max_active; /* of one tenant's reviews at the model at once */
 	size_t max_queued; /* reviews behind those */
 	void (*observe)(void *arg, const struct engine_event *event); /* or NULL */
 	void *arg;
@@ -93,7 +93,8 @@ void engine_add_entries(struct engine *engine, struct engine_request *request, c
 			json_t *entries);
 /*
  * A person's answer; the request's subject is the approver. A pending review is settled. Approving
- * a denial leaves its verdict as it is, and allows one retry. The verdict is the review's own.
+ * a denial leaves its verdict as it is, and allows one retry; denying it takes that back. The
+ * verdict is the review's own.
  */
 void engine_answer(struct engine *engine, struct engine_request *request, const char *id,
 		   bool approve);

@@ -11,6 +11,7 @@ enum {
 	WORDS_MIN_BYTES = 400,
 	SHORT_REPLY_BYTES = 200,
 	DROP_STEP = 8,
+	MARGIN_BYTES = 64, /* so that a second cut takes away the mark of the first */
 };
 
 static const size_t role_max_bytes[] = {
@@ -74,17 +75,24 @@ static void add_shortened(struct buf *out, const char *text, size_t len, size_t 
 	buf_add(out, text + tail, len - tail);
 }
 
-void history_shorten_entry(json_t *entry)
+json_t *history_shorten(const json_t *text, size_t max_bytes)
 {
-	const json_t *text = json_object_get(entry, "text");
-	size_t max_bytes = role_max_bytes[entry_role(entry)] + 64;
 	struct buf shorter = BUF_INIT;
+	json_t *result;
 
 	if (json_string_length(text) <= max_bytes)
-		return;
+		return json_incref((json_t *)text);
 	add_shortened(&shorter, json_string_value(text), json_string_length(text), max_bytes);
-	doc_set_text(entry, "text", shorter.data);
+	result = doc_bytes(shorter.data, shorter.len);
 	buf_release(&shorter);
+	return result;
+}
+
+void history_shorten_entry(json_t *entry)
+{
+	json_object_set_new(entry, "text",
+			    history_shorten(json_object_get(entry, "text"),
+					    role_max_bytes[entry_role(entry)] + MARGIN_BYTES));
 }
 
 static void add_lines(struct history *history, const json_t *entries)
@@ -110,12 +118,28 @@ static void add_lines(struct history *history, const json_t *entries)
 	}
 }
 
+/* Only what could be shown is spelled out, so a long text costs no more than a short one. */
+static const struct buf *literal_of(struct line *line)
+{
+	if (!line->literal.len) {
+		json_t *text = history_shorten(line->text, line->max_bytes + MARGIN_BYTES);
+
+		history_add_json(&line->literal, text);
+		json_decref(text);
+	}
+	return &line->literal;
+}
+
+static size_t smaller(size_t one, size_t other)
+{
+	return one < other ? one : other;
+}
+
 static size_t cost(struct line *line)
 {
-	if (!line->literal.len)
-		history_add_json(&line->literal, line->text);
-	return LINE_OVERHEAD_BYTES +
-	       (line->literal.len < line->max_bytes ? line->literal.len : line->max_bytes);
+	if (json_string_length(line->text) >= line->max_bytes)
+		return LINE_OVERHEAD_BYTES + line->max_bytes;
+	return LINE_OVERHEAD_BYTES + smaller(literal_of(line)->len, line->max_bytes);
 }
 
 /* Shortens the longest of the user's messages first, until all fit or all are short. */
@@ -129,9 +153,9 @@ static void shorten_words(struct history *history, size_t budget)
 
 			if (line->rank != RANK_WORDS)
 				continue;
-			if (line->max_bytes > limit)
-				line->max_bytes = limit;
-			total += cost(line);
+			line->max_bytes = smaller(line->max_bytes, limit);
+			if (total <= budget)
+				total += cost(line);
 		}
 		if (total <= budget)
 			return;
@@ -173,11 +197,6 @@ static void round_evidence_start(struct history *history)
 			history->lines[i].shown = false;
 }
 
-static size_t smaller(size_t one, size_t other)
-{
-	return one < other ? one : other;
-}
-
 static void choose(struct history *history, size_t budget)
 {
 	size_t left = budget;
@@ -210,9 +229,11 @@ void history_write(struct buf *out, const json_t *stored, const json_t *context,
 		struct line *line = &history.lines[i];
 
 		if (line->shown) {
+			const struct buf *literal = literal_of(line);
+
 			mark_gap(out, line->seq - written - 1);
 			buf_printf(out, "{\"%s\":", entry_role_name(line->role));
-			add_shortened(out, line->literal.data, line->literal.len, line->max_bytes);
+			add_shortened(out, literal->data, literal->len, line->max_bytes);
 			buf_add_text(out, "}\n");
 			written = line->seq;
 		} else if (i + 1 == history.count) {

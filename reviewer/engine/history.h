@@ -9,6 +9,8 @@
 
 /* stored has "seq" numbers and may have gaps; context follows it. Either may be NULL. */
 void history_write(struct buf *out, const json_t *stored, const json_t *context, size_t max_bytes);
+/* A new reference to a JSON string, or to its two ends around a mark. max_bytes is at least 64. */
+MUST_CHECK json_t *history_shorten(const json_t *text, size_t max_bytes);
 /* Shortens a checked entry's text, in place, to what a history could show of it and a margin. */
 void history_shorten_entry(json_t *entry);
 /* Appends a value as one line of JSON in which nothing is invisible or looks like a line break. */

@@ -2,6 +2,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "reviewer/engine/cache.h"
 #include "reviewer/engine/watch.h"
 #include "reviewer/engine/window.h"
 
@@ -25,6 +26,27 @@ static int conclude(struct ruling_by_person *ruling, enum engine_result result, 
 	return 0;
 }
 
+/* Ends every open approval of the docket's action. Returns how many there were. */
+static int withdraw_approvals(struct store *store, const struct docket *docket, struct error *err)
+{
+	for (int count = 0;; count++) {
+		json_t *override;
+		int spent;
+
+		if (store_find_override(store, &docket->key, docket->action_key, clock_wall_ms(),
+					&override, err) < 0)
+			return -1;
+		if (!override)
+			return count;
+		spent = store_spend_override(store, docket->key.tenant,
+					     doc_get_text(override, "review_id"), err);
+		json_decref(override);
+		if (spent < 0)
+			return -1;
+	}
+}
+
+/* The latest answer is the one that counts, so an earlier approval does not outlive it. */
 static int settle(struct ruling_by_person *ruling, struct store *store, struct error *err)
 {
 	struct docket *docket = &ruling->docket;
@@ -33,7 +55,9 @@ static int settle(struct ruling_by_person *ruling, struct store *store, struct e
 	text_copy(verdict->approver, sizeof(verdict->approver), ruling->request->subject);
 	verdict_decide(verdict, ruling->approve ? OUTCOME_ALLOW : OUTCOME_DENY, DECIDER_HUMAN,
 		       ruling->approve ? "A person allowed it." : "A person refused it.");
-	if (window_enter(store, docket, err) < 0 || docket_save(docket, store, NULL, err) < 0)
+	if (withdraw_approvals(store, docket, err) < 0 ||
+	    (!ruling->approve && cache_keep_refusal(store, docket, err) < 0) ||
+	    window_enter(store, docket, err) < 0 || docket_save(docket, store, NULL, err) < 0)
 		return -1;
 	ruling->recorded = true;
 	return conclude(ruling, ENGINE_OK, NULL);
@@ -45,10 +69,6 @@ static int allow_retry(struct ruling_by_person *ruling, struct store *store, str
 	int64_t ttl_ms = ruling->request->charter->config->review.override_ttl_ms;
 	int added;
 
-	if (verdict_allows(&docket->verdict))
-		return conclude(ruling, ENGINE_CONFLICT, "that action was already allowed");
-	if (!ruling->approve)
-		return conclude(ruling, ENGINE_CONFLICT, "that action was already refused");
 	if (docket->verdict.decider == DECIDER_RULE)
 		return conclude(ruling, ENGINE_CONFLICT,
 				"a rule forbids that action, and no approval lifts a rule");
@@ -59,6 +79,15 @@ static int allow_retry(struct ruling_by_person *ruling, struct store *store, str
 	if (added == 0)
 		return conclude(ruling, ENGINE_CONFLICT, "that denial was already approved once");
 	return conclude(ruling, ENGINE_OK, NULL);
+}
+
+static int forbid_retry(struct ruling_by_person *ruling, struct store *store, struct error *err)
+{
+	int withdrawn = withdraw_approvals(store, &ruling->docket, err);
+
+	if (withdrawn == 0)
+		return conclude(ruling, ENGINE_CONFLICT, "that action was already refused");
+	return withdrawn < 0 ? -1 : conclude(ruling, ENGINE_OK, NULL);
 }
 
 static int run(void *arg, struct store *store, struct error *err)
@@ -81,7 +110,9 @@ static int run(void *arg, struct store *store, struct error *err)
 	ruling->recorded = expired;
 	if (docket->verdict.status == STATUS_PENDING)
 		return settle(ruling, store, err);
-	return allow_retry(ruling, store, err);
+	if (verdict_allows(&docket->verdict))
+		return conclude(ruling, ENGINE_CONFLICT, "that action was already allowed");
+	return (ruling->approve ? allow_retry : forbid_retry)(ruling, store, err);
 }
 
 static void done(void *arg, const struct error *err)

@@ -45,13 +45,12 @@ char *prompt_instructions(const struct config *config)
 static void add_record(struct buf *out, const struct record *record, bool approved)
 {
 	json_t *shown = json_object();
-	const char *why = record->justification;
+	const json_t *why = json_object_get(record->json, "justification");
 
 	json_object_set(shown, "action", record->action.json);
-	if (why && *why)
-		json_object_set_new(
-			shown, "justification",
-			doc_bytes(why, text_cut(why, strlen(why), JUSTIFICATION_MAX_BYTES)));
+	if (json_string_length(why))
+		json_object_set_new(shown, "justification",
+				    history_shorten(why, JUSTIFICATION_MAX_BYTES));
 	if (record->workspace)
 		json_object_set(shown, "workspace", (json_t *)record->workspace);
 	if (json_object_size(record->evidence))

@@ -1,210 +1,49 @@
-#include "reviewer/engine/review.h"
-
+/*
+ * A review's life on the loop: to the clerk for the steps, if need be to the model and back to the
+ * clerk, and only then to the caller.
+ */
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/mask.h"
-#include "reviewer/engine/prompt.h"
-#include "reviewer/engine/steps.h"
+#include "reviewer/engine/consultation.h"
 #include "reviewer/engine/watch.h"
 
-#include <stdarg.h>
+/* Of the records that may wait for a model. Large ones stop early, to leave room for the rest. */
+enum {
+	HELD_MAX_BYTES = 256 << 20,
+	HELD_LARGE_MAX_BYTES = 64 << 20,
+	LARGE_MIN_BYTES = 64 << 10,
+	VALUE_BYTES = 80,
+};
 
 struct review {
 	struct engine *engine;
 	struct engine_request *request; /* NULL once it has been answered */
 	struct charter *charter;
-	char *queue_owner;
-	size_t max_queued;
-	int64_t started_us, deadline_ms;
-	bool abandoned;
+	int64_t started_us;
+	size_t held_bytes;
 	struct steps steps; /* the clerk's, while the job is out */
 	struct clerk_job job;
-
-	/* While it waits for the model: in the queue, in a call, or behind an identical review. */
-	bool consulting;
-	LIST_ENTRY(review) link;
-	struct loop_timer deadline;
-	struct queue_ticket ticket;
-	struct prompt prompt;
-	struct note_name thread_name, slot_name;
-	struct question question;
-	struct inquiry *inquiry;
-	bool leads, follows;
-	LIST_HEAD(, review) followers;
-	LIST_ENTRY(review) follower_link;
+	struct consultation consultation;
 };
 
-static void leave_model(struct review *review)
+static void run_steps(struct review *review)
 {
-	if (!review->consulting)
-		return;
-	review->consulting = false;
-	LIST_REMOVE(review, link);
-	if (review->follows)
-		LIST_REMOVE(review, follower_link);
-	review->follows = false;
-	loop_stop_timer(review->engine->loop, &review->deadline);
-	inquiry_free(review->inquiry);
-	review->inquiry = NULL;
-	prompt_release(&review->prompt);
-	queue_leave(&review->engine->queue, &review->ticket);
-}
-
-/* Takes the finding, which may be NULL. */
-static void run_steps(struct review *review, struct finding *finding)
-{
-	struct steps *steps = &review->steps;
-
-	leave_model(review);
-	free(steps->finding);
-	steps->finding = finding;
-	if (finding) {
-		finding->thread_seq = steps->docket.thread_seq;
-		finding->words_seq = steps->words_seq;
-		finding->approved = steps->override != NULL;
-	}
-	steps->charter_stored = review->charter->stored;
-	steps->docket.latency_us = clock_steady_us() - review->started_us;
+	review->steps.docket.latency_us = clock_steady_us() - review->started_us;
 	clerk_submit(review->engine->clerk, &review->job);
-}
-
-PRINTF_LIKE(3, 4) static void give_up(struct review *review, bool final, const char *format, ...)
-{
-	struct finding *finding = mem_alloc(sizeof(*finding));
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(finding->answer.text, sizeof(finding->answer.text), format, args);
-	va_end(args);
-	finding->final = final;
-	run_steps(review, finding);
-}
-
-static void on_answer(void *arg, const struct answer *answer)
-{
-	struct review *review = arg;
-	struct finding *finding;
-
-	if (answer->state != ANSWER_GIVEN) {
-		give_up(review, false, "%s: %s", review->steps.docket.tally.model, answer->text);
-		return;
-	}
-	finding = mem_alloc(sizeof(*finding));
-	finding->kind = FINDING_ANSWER;
-	finding->answer = *answer;
-	run_steps(review, finding);
-}
-
-static void on_deadline(void *arg)
-{
-	struct review *review = arg;
-
-	give_up(review, false, "no model answered within %lld ms",
-		(long long)review->charter->config->review.timeout_ms);
-}
-
-static void ask_model(void *arg)
-{
-	struct review *review = arg;
-	const struct docket *docket = &review->steps.docket;
-
-	/* Its deadline is about to fire; a call now would only delay the others that are due. */
-	if (review->deadline_ms <= clock_steady_ms() || review->engine->hurried)
-		return;
-	review->thread_name =
-		note_name("thread", (const char *[]){ docket->key.tenant, docket->key.subject,
-						      docket->key.thread, NULL });
-	review->thread_name.text[48] = '\0'; /* providers take 64 characters at most */
-	review->question =
-		charter_question(review->charter, &review->prompt, review->thread_name.text);
-	review->inquiry =
-		inquiry_new(review->charter->models, &review->question, review->deadline_ms,
-			    &review->steps.docket.tally, on_answer, review);
-}
-
-/* Identical reviews share one call. Returns whether this one now waits for another's. */
-static bool follow(struct review *review)
-{
-	struct steps *steps = &review->steps;
-	struct review *leader;
-
-	if (!steps->cache_key.usable || steps->override)
-		return false;
-	review->slot_name = cache_slot_name(
-		&(struct cache_slot){ &steps->docket.key, &steps->cache_key, steps->words_seq });
-	leader = map_get(&review->engine->leaders, review->slot_name.text);
-	if (leader)
-		LIST_INSERT_HEAD(&leader->followers, review, follower_link);
-	else
-		map_put(&review->engine->leaders, review->slot_name.text, review);
-	review->leads = !leader;
-	review->follows = leader;
-	return leader;
-}
-
-/* With the model's verdict the followers take it; without, each goes its own way. */
-static void dismiss_followers(struct review *review, const struct verdict *verdict)
-{
-	if (review->leads)
-		map_remove(&review->engine->leaders, review->slot_name.text);
-	review->leads = false;
-	while (!LIST_EMPTY(&review->followers)) {
-		struct finding *finding = verdict ? mem_alloc(sizeof(*finding)) : NULL;
-
-		if (finding) {
-			finding->kind = FINDING_SHARED;
-			finding->shared = *verdict;
-		}
-		run_steps(LIST_FIRST(&review->followers), finding);
-	}
 }
 
 static void finish(struct review *review, enum engine_result result, const char *detail)
 {
-	leave_model(review);
-	dismiss_followers(review, NULL);
+	consultation_share(&review->consultation, NULL);
 	review->engine->unfinished--;
+	review->engine->held_bytes -= review->held_bytes;
 	state_reply(review->request, result, &review->steps.docket.verdict, detail);
 	steps_release(&review->steps);
 	charter_free(review->charter);
-	free(review->queue_owner);
+	free(review->consultation.owner);
 	free(review);
-}
-
-/* A caller that chose the id may send it again, and should then get a review, not this failure. */
-static void drop(struct review *review)
-{
-	if (review->steps.id_is_callers)
-		finish(review, ENGINE_UNAVAILABLE, "the caller hung up");
-	else
-		give_up(review, true, "the caller hung up");
-}
-
-static void on_abandon(void *arg)
-{
-	struct review *review = arg;
-
-	review->abandoned = true;
-	if (review->consulting && !review->steps.async)
-		loop_start_timer(review->engine->loop, &review->deadline, 0);
-}
-
-static void on_timer(void *arg)
-{
-	struct review *review = arg;
-
-	if (review->abandoned && !review->steps.async)
-		drop(review);
-	else if (review->engine->hurried)
-		give_up(review, true, "the reviewer is shutting down");
-	else
-		on_deadline(review);
-}
-
-static bool has_room(const struct review *review)
-{
-	return queue_has_room(&review->engine->queue, review->queue_owner, review->max_queued);
 }
 
 static void turn_away(struct review *review)
@@ -212,50 +51,46 @@ static void turn_away(struct review *review)
 	finish(review, ENGINE_BUSY, "too many reviews are waiting for the model");
 }
 
-static void join_queue(struct review *review)
+static void on_consulted(void *arg, struct finding *finding)
 {
-	struct steps *steps = &review->steps;
-	const struct config_review *limits = &review->charter->config->review;
+	struct review *review = arg;
 
-	prompt_init(&review->prompt, review->charter->instructions, limits->max_input_tokens,
-		    steps->entries, &steps->docket.record, steps->override != NULL);
-	json_decref(steps->entries);
-	steps->entries = NULL;
-	if (!charter_fits(review->charter, &review->prompt))
-		give_up(review, false, "the action, about %lld tokens, does not fit context_window",
-			(long long)review->prompt.tokens);
-	else if (steps->has_pending_row || steps->docket.tally.tries || has_room(review))
-		queue_join(&review->engine->queue, &review->ticket, review->queue_owner);
-	else
+	free(review->steps.finding);
+	review->steps.finding = finding;
+	if (finding && finding->kind == FINDING_NO_ROOM)
 		turn_away(review);
+	/* A caller that chose the id may send it again, and should then get a review. */
+	else if (finding && finding->kind == FINDING_CALLED_OFF && review->consultation.abandoned &&
+		 review->steps.id_is_callers)
+		finish(review, ENGINE_UNAVAILABLE, finding->answer.text);
+	else
+		run_steps(review);
+}
+
+static void on_abandon(void *arg)
+{
+	struct review *review = arg;
+
+	if (!review->steps.async)
+		consultation_abandon(&review->consultation);
 }
 
 static void consult(struct review *review)
 {
-	struct engine *engine = review->engine;
-	int64_t left_ms = review->deadline_ms - clock_steady_ms();
-
 	if (review->steps.async) {
 		review->steps.has_pending_row = true;
 		state_reply(review->request, ENGINE_OK, &review->steps.docket.verdict, NULL);
 		review->request = NULL;
-	} else if (review->abandoned) {
-		left_ms = 0;
 	}
-	if (engine->hurried)
-		left_ms = 0;
-	review->consulting = true;
-	LIST_INSERT_HEAD(&engine->consulting, review, link);
-	loop_start_timer(engine->loop, &review->deadline, left_ms);
-	if (left_ms > 0 && !follow(review))
-		join_queue(review);
+	consultation_begin(&review->consultation);
 }
 
 static void deliver(struct review *review)
 {
 	const struct verdict *verdict = &review->steps.docket.verdict;
 
-	if (verdict->status == STATUS_PENDING && !review->steps.async && !review->abandoned) {
+	if (verdict->status == STATUS_PENDING && !review->steps.async &&
+	    !review->consultation.abandoned) {
 		watch_until_final(review->engine, review->request, verdict->id);
 		review->request = NULL;
 	}
@@ -270,7 +105,7 @@ static void on_steps_done(void *arg, const struct error *err)
 	struct verdict *verdict = &steps->docket.verdict;
 	bool by_model = !err && steps->end == STEPS_RECORDED && verdict->decider == DECIDER_MODEL;
 
-	dismiss_followers(review, by_model && !steps->override ? verdict : NULL);
+	consultation_share(&review->consultation, by_model && !steps->override ? verdict : NULL);
 	if (err) {
 		review->engine->store_ok = false;
 		verdict_fail(verdict, "its verdict cannot be recorded: %s.", err->text);
@@ -289,7 +124,6 @@ static void on_steps_done(void *arg, const struct error *err)
 		consult(review);
 		break;
 	case STEPS_RECORDED:
-		review->charter->stored = true;
 		watch_announce(review->engine, &steps->docket);
 		deliver(review);
 		break;
@@ -330,6 +164,32 @@ static void read_record(struct steps *steps, const struct engine_request *reques
 	record_release(record);
 }
 
+static size_t bytes_in_memory(json_t *value)
+{
+	size_t bytes = VALUE_BYTES + json_string_length(value), index;
+	const char *key;
+	json_t *item;
+
+	json_array_foreach (value, index, item)
+		bytes += bytes_in_memory(item);
+	json_object_foreach (value, key, item)
+		bytes += strlen(key) + bytes_in_memory(item);
+	return bytes;
+}
+
+/* A pending row is a promise, so the room for an asynchronous review is found beforehand. */
+static bool find_room(struct review *review)
+{
+	size_t bytes = sizeof(*review) + bytes_in_memory(review->steps.docket.record.json);
+	struct engine *engine = review->engine;
+
+	if (engine->held_bytes >= (bytes < LARGE_MIN_BYTES ? HELD_MAX_BYTES : HELD_LARGE_MAX_BYTES))
+		return false;
+	review->held_bytes = bytes;
+	engine->held_bytes += bytes;
+	return !review->steps.async || consultation_has_room(&review->consultation);
+}
+
 void engine_review(struct engine *engine, struct engine_request *request, struct record *record,
 		   bool async)
 {
@@ -339,42 +199,26 @@ void engine_review(struct engine *engine, struct engine_request *request, struct
 	review->engine = engine;
 	review->request = request;
 	review->charter = charter_ref(request->charter);
-	review->queue_owner = mem_strdup(request->token ? request->token : request->subject);
-	review->max_queued = request->max_queued;
 	review->started_us = clock_steady_us();
-	review->deadline_ms = review->started_us / 1000 + limits->timeout_ms;
 	review->job = (struct clerk_job){ .run = run_job, .done = on_steps_done, .arg = review };
-	review->deadline = (struct loop_timer){ .fire = on_timer, .arg = review };
-	review->ticket = (struct queue_ticket){ .start = ask_model, .arg = review };
+	review->consultation = (struct consultation){
+		.engine = engine,
+		.steps = &review->steps,
+		.owner = mem_strdup(request->token ? request->token : request->subject),
+		.max_queued = request->max_queued,
+		.deadline_ms = review->started_us / 1000 + limits->timeout_ms,
+		.done = on_consulted,
+		.arg = review,
+	};
 	review->steps.charter = review->charter;
 	review->steps.async = async;
-	review->steps.no_room = async && !has_room(review);
 	review->steps.deadline_wall_ms = clock_wall_ms() + limits->timeout_ms;
 	review->steps.budget = (struct budget){ limits->max_run_tokens, request->daily_tokens };
 	read_record(&review->steps, request, record);
+	review->steps.no_room =
+		review->steps.judgement.ruling == RULING_REVIEW && !find_room(review);
 	request->abandon = on_abandon;
 	request->work = review;
 	engine->unfinished++;
-	run_steps(review, NULL);
-}
-
-void review_restart_thread(struct engine *engine, const struct store_key *key)
-{
-	for (struct review *review = LIST_FIRST(&engine->consulting), *next; review;
-	     review = next) {
-		const struct store_key *own = &review->steps.docket.key;
-
-		next = LIST_NEXT(review, link);
-		if (text_is(own->thread, key->thread) && text_is(own->subject, key->subject) &&
-		    text_is(own->tenant, key->tenant))
-			run_steps(review, NULL);
-	}
-}
-
-void review_hurry_all(struct engine *engine)
-{
-	struct review *review;
-
-	LIST_FOREACH (review, &engine->consulting, link)
-		loop_start_timer(engine->loop, &review->deadline, 0);
+	run_steps(review);
 }

@@ -1,6 +1,19 @@
 #include "reviewer/engine/state.h"
 
+#include "policy/base/mem.h"
 #include "policy/base/text.h"
+
+struct queue *state_queue(struct engine *engine, const char *tenant)
+{
+	struct queue *queue = map_get(&engine->queues, tenant);
+
+	if (!queue) {
+		queue = mem_alloc(sizeof(*queue));
+		queue_init(queue, engine->options.max_active, engine->options.max_queued);
+		map_put(&engine->queues, tenant, queue);
+	}
+	return queue;
+}
 
 void state_reply(struct engine_request *request, enum engine_result result,
 		 const struct verdict *verdict, const char *detail)

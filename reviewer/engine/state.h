@@ -9,9 +9,10 @@ struct engine {
 	struct loop *loop;
 	struct clerk *clerk;
 	struct engine_options options;
-	struct queue queue;
-	LIST_HEAD(, review) consulting; /* the reviews that wait for a model, in any way */
-	struct map leaders;             /* a cache slot's name -> the review that asks for it */
+	struct map queues; /* by tenant */
+	LIST_HEAD(, consultation) consultations;
+	size_t held_bytes;  /* by the reviews that may need a model */
+	struct map leaders; /* a cache slot's name -> the consultation that asks for it */
 	LIST_HEAD(, watch) watches;
 	struct map watched; /* tenant and id -> the first of their watches */
 	size_t watch_count;
@@ -21,6 +22,8 @@ struct engine {
 	bool hurried;
 };
 
+/* Each tenant has its own, so that one whose model hangs holds up no other. */
+struct queue *state_queue(struct engine *engine, const char *tenant);
 void state_reply(struct engine_request *request, enum engine_result result,
 		 const struct verdict *verdict, const char *detail);
 /* Tells the observer of a verdict that is final or waits for a person. */

@@ -29,7 +29,7 @@ static int allow_by_approval(struct steps *steps, const char *reason)
 
 static struct cache_slot slot_of(const struct steps *steps)
 {
-	return (struct cache_slot){ &steps->docket.key, &steps->cache_key, steps->words_seq };
+	return (struct cache_slot){ &steps->docket, &steps->cache_key, steps->words_seq };
 }
 
 /* 1. An interrupted turn refuses everything but a retry that a person has approved. */
@@ -75,14 +75,39 @@ static int apply_rules(struct steps *steps, struct store *store, struct error *e
 	return store_thread_ends(store, &docket->key, &docket->thread_seq, &steps->words_seq, err);
 }
 
-/* 4. The same action, judged before. An approved retry is judged anew. */
+static bool has_answer(const struct finding *finding)
+{
+	return finding && (finding->kind == FINDING_ANSWER || finding->kind == FINDING_SHARED);
+}
+
+/* An answer holds only for the user's words and the approval that the model was shown. */
+static const struct finding *current_finding(const struct steps *steps)
+{
+	const struct finding *finding = steps->finding;
+
+	if (has_answer(finding) &&
+	    (finding->words_seq != steps->words_seq || finding->approved != !!steps->override))
+		return NULL;
+	return finding;
+}
+
+/*
+ * 4. The same action, judged before. An approved retry is judged anew. Where another process judged
+ * it while the model was being asked, a denial from either stands.
+ */
 static int consult_cache(struct steps *steps, struct store *store, struct error *err)
 {
+	const struct finding *finding = current_finding(steps);
 	struct cache_slot slot = slot_of(steps);
+	struct verdict earlier;
+	int found = steps->override ? 0 : cache_find(store, &slot, &earlier, err);
 
-	if (steps->override || (steps->finding && steps->finding->kind == FINDING_ANSWER))
+	if (found <= 0)
+		return found;
+	if (has_answer(finding) && verdict_allows(&earlier))
 		return OPEN;
-	return cache_find(store, &slot, &steps->docket.verdict, err);
+	cache_repeat(&steps->docket.verdict, &earlier);
+	return SETTLED;
 }
 
 void steps_weigh(struct verdict *verdict, const struct answer *answer)
@@ -106,18 +131,6 @@ void steps_weigh(struct verdict *verdict, const struct answer *answer)
 	verdict_decide(verdict, OUTCOME_DENY, DECIDER_MODEL, reason);
 }
 
-/* An answer holds only for the user's words and the approval that the model was shown. */
-static const struct finding *current_finding(const struct steps *steps)
-{
-	const struct finding *finding = steps->finding;
-
-	if (!finding || finding->kind == FINDING_FAILURE)
-		return finding;
-	return finding->words_seq == steps->words_seq && finding->approved == !!steps->override
-		       ? finding
-		       : NULL;
-}
-
 /* 5. The model's answer, within the engine's thresholds. */
 static int weigh_answer(struct steps *steps, struct store *store, struct error *err)
 {
@@ -125,7 +138,7 @@ static int weigh_answer(struct steps *steps, struct store *store, struct error *
 	struct verdict *verdict = &steps->docket.verdict;
 	struct cache_slot slot = slot_of(steps);
 
-	if (!finding || finding->kind == FINDING_FAILURE)
+	if (!has_answer(finding))
 		return OPEN;
 	steps->docket.thread_seq = finding->thread_seq;
 	if (finding->kind == FINDING_SHARED) {
@@ -174,7 +187,8 @@ static int find_a_judge(struct steps *steps, struct store *store, struct error *
 	const char *spent;
 
 	if (finding)
-		return turn_to_person(steps, finding->answer.text, finding->final);
+		return turn_to_person(steps, finding->answer.text,
+				      finding->kind == FINDING_CALLED_OFF);
 	if (steps->override && (person_only || !steps->charter->models))
 		return allow_by_approval(steps, "A person approved this retry.");
 	if (person_only)
@@ -195,8 +209,7 @@ static int save(struct steps *steps, struct store *store, const char *override_o
 {
 	const struct charter *charter = steps->charter;
 
-	if (!steps->charter_stored &&
-	    store_add_policy(store, charter->hash, charter->summary, err) < 0)
+	if (store_add_policy(store, charter->hash, charter->summary, err) < 0)
 		return -1;
 	return docket_save(&steps->docket, store, override_of, err);
 }
@@ -216,8 +229,7 @@ static int leave_to_model(struct steps *steps, struct store *store, struct error
 	return steps->async && !steps->has_pending_row ? save(steps, store, NULL, err) : 0;
 }
 
-/* The approval is spent with the verdict that used it, and the denial that it lifts is forgotten.
- */
+/* The approval is spent with the verdict that used it; the denial that it lifts is forgotten. */
 static int spend_override(struct steps *steps, struct store *store, const char **denial,
 			  struct error *err)
 {

@@ -16,12 +16,19 @@ enum steps_end {
 	STEPS_RECORDED,  /* the verdict is final, or pending on a person */
 };
 
+enum finding_kind {
+	FINDING_FAILURE,    /* a person may answer instead */
+	FINDING_CALLED_OFF, /* nobody is to answer */
+	FINDING_NO_ROOM,    /* in the queue; it never reaches the steps */
+	FINDING_SHARED,     /* an identical review's verdict */
+	FINDING_ANSWER,
+};
+
 /* What came of asking, for the thread as it stood at words_seq. */
 struct finding {
-	enum { FINDING_FAILURE, FINDING_SHARED, FINDING_ANSWER } kind;
+	enum finding_kind kind;
 	struct answer answer; /* of a failure, only the text */
 	struct verdict shared;
-	bool final; /* a failure that neither new words nor a person can mend */
 	int64_t thread_seq, words_seq;
 	bool approved; /* the model was told of a person's approval */
 };
@@ -29,10 +36,9 @@ struct finding {
 struct steps {
 	/* Given, and left as they are, so that the steps can run again. */
 	const struct charter *charter;
-	bool charter_stored;
 	bool id_is_callers;
 	bool async;
-	bool no_room; /* in the queue; known beforehand, since a pending row is a promise */
+	bool no_room; /* to wait for the model */
 	bool has_pending_row;
 	int64_t deadline_wall_ms;
 	struct judgement judgement;

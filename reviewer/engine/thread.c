@@ -2,8 +2,8 @@
 #include "policy/base/mem.h"
 #include "policy/entry.h"
 #include "policy/mask.h"
+#include "reviewer/engine/consultation.h"
 #include "reviewer/engine/history.h"
-#include "reviewer/engine/review.h"
 
 struct addition {
 	struct engine *engine;
@@ -40,7 +40,7 @@ static void done(void *arg, const struct error *err)
 	if (err)
 		addition->engine->store_ok = false;
 	else if (addition->words_after != addition->words_before)
-		review_restart_thread(addition->engine, &key);
+		consultation_restart_thread(addition->engine, &key);
 	addition->engine->unfinished--;
 	state_reply(addition->request, err ? ENGINE_UNAVAILABLE : ENGINE_OK, NULL,
 		    err ? err->text : NULL);

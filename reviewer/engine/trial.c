@@ -46,9 +46,8 @@ static void begin(struct seat *seat, struct loop *loop, const struct charter *ch
 			       .deadline = { .fire = on_deadline, .arg = seat } };
 	trial->verdict = (struct verdict){ 0 };
 	trial->ms = clock_steady_ms();
-	prompt_init(&seat->prompt, charter->instructions, limits->max_input_tokens, trial->entries,
-		    trial->record, false);
-	if (!charter->models || !charter_fits(charter, &seat->prompt)) {
+	if (!charter->models ||
+	    !charter_prompt(charter, &seat->prompt, trial->entries, trial->record, false)) {
 		verdict_fail(&trial->verdict, charter->models
 						      ? "the action does not fit context_window."
 						      : "no review model is set.");

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.api import Api
 from support.box import wait_for
-from support.model import Status, allow, deny
+from support.endpoint import ASYNC, Endpoint
+from support.model import Hang, Status, allow, deny
 from support.records import APP, INCOMPLETE, command, said, summary
 
 STEPS = {"A": allow(), "D": deny(), "E": Status(401)}
@@ -118,6 +119,31 @@ def test_a_low_risk_allow_covers_the_same_subcommand_and_no_riskier_form(api, mo
     ])) == ["model", "cache", "cache", "model", "model", "model"]
 
 
+def test_a_denial_withdraws_its_subcommands_cover_for_the_rest_of_the_turn(api, model):
+    model.script(deny(), allow(), deny())
+    assert deciders(api, *map(command, [
+        "git add notes.txt", "git add a.c", "git add a.c", "git add a.c notes.txt",
+    ])) == ["model", "model", "cache", "model"]
+
+
+def test_a_denial_stands_against_an_allow_that_another_process_was_waiting_for(box, api, model):
+    gate = threading.Event()
+    model.script(allow(gate=gate), deny())
+    push = command("git push", thread="t")
+    slow = api.submit(push)
+    wait_for(lambda: model.requests)
+    with Endpoint(box) as other:
+        assert other.review(api.token, push)["outcome"] == "deny"
+    gate.set()
+    assert summary(api.wait(slow["id"])) == summary(api.review(push)) == (
+        "deny", "decided", "cache")
+
+
+def test_an_id_that_was_allowed_inside_the_sandbox_is_no_allow_outside(api):
+    assert api.review(command("./go", id="r", confined=True))["decider"] == "routine"
+    assert api.endpoint.post("/v1/reviews", api.token, command("./go", id="r")).status == 409
+
+
 def test_terminal_input_is_reviewed_write_by_write(api, model):
     def typed(text):
         return {"action": {"kind": "terminal_input", "input": text, "command": "psql"}}
@@ -167,6 +193,28 @@ def test_new_user_words_restart_a_review_and_other_entries_do_not(api, model):
         assert summary(verdict.result()) == ("deny", "decided", "model")
     gate.set()
     assert model.requests[1].entries == [("assistant", "Pushing."), ("user", "Do not push.")]
+
+
+def test_large_records_that_wait_are_bounded_and_leave_room_for_small_ones(api, model):
+    model.default = Hang()
+    large = command("./go", thread="t", run={"id": "r", "boundary": [0] * 190_000})
+    statuses = [api.endpoint.post("/v1/reviews", api.token, large, ASYNC).status for _ in range(6)]
+    assert statuses == [202] * 5 + [429]
+    assert api.submit(command("./small"))["status"] == "pending"
+    api.endpoint.kill()
+
+
+def test_a_tenant_whose_model_hangs_holds_up_no_other(box, model):
+    box.configure(provider="max_connections = 1")
+    red = box.write("red/config.toml", box.config.read_text())
+    box.configure(top=f'server.tenants.red = "{red}"', provider="max_connections = 1")
+    model.script(Hang())
+    with Api(box) as api:
+        api.submit(command("./hangs"))
+        wait_for(lambda: model.requests)
+        verdict = api.endpoint.review(api.endpoint.token(tenant="red"), command("./go"))
+        assert verdict["outcome"] == "allow" and len(model.requests) == 2
+        api.endpoint.kill()
 
 
 def test_a_run_that_has_spent_its_tokens_asks_no_more(box, model):

@@ -80,6 +80,45 @@ def test_an_edited_script_voids_the_approval(box, approve):
     assert summary(box.review(record)) == APPROVED
 
 
+def test_an_approval_for_inside_the_sandbox_opens_nothing_outside(box, approve):
+    inside = command("git reset --hard", thread="t", confined=True)
+    approve(box.review(inside))
+    assert summary(box.review({**inside, "confined": False})) == DENIED
+    assert summary(box.review(inside)) == APPROVED
+
+
+def test_an_approval_can_be_taken_back(box, approve):
+    denial = box.review(PUSH)
+    approve(denial)
+    assert [box.approvd("deny", denial["id"]).returncode for _ in range(2)] == [0, 125]
+    assert box.review(PUSH)["outcome"] == "deny"
+
+
+def refuse_when_the_model_fails(box, api, model):
+    model.script(Status(401))
+    waiting = api.submit({**PUSH, "ask": "model_then_person"})
+    wait_for(lambda: box.audit("--status", "pending", "--decider", "human"))
+    assert box.approvd("deny", waiting["id"]).returncode == 0
+    return waiting
+
+
+def test_a_persons_refusal_outlasts_the_models_outage(box, api, model, approve):
+    model.default = allow()
+    refusal = refuse_when_the_model_fails(box, api, model)
+    assert summary(api.review(PUSH)) == ("deny", "decided", "cache")
+    assert api.review({**PUSH, "turn": "2"})["outcome"] == "allow"
+    assert api.review({**PUSH, "context": said("Push now.")})["outcome"] == "allow"
+    approve(refusal)
+    assert summary(api.review(PUSH)) == APPROVED
+    assert api.review(PUSH)["decider"] == "model"
+
+
+def test_a_persons_refusal_withdraws_an_earlier_approval(box, api, model, approve):
+    approve(api.review(PUSH))
+    refuse_when_the_model_fails(box, api, model)
+    assert api.review(PUSH)["outcome"] == "deny"
+
+
 def test_an_approval_expires(box, approve):
     box.configure(review="override_ttl_ms = 100")
     approve(box.review(PUSH))

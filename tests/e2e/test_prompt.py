@@ -51,6 +51,22 @@ def test_a_long_thread_fits_and_keeps_the_users_words(api, model):
     assert request.entries[-1] == ("tool_call", "git push")
 
 
+def test_the_history_shrinks_to_a_small_context_window(box, model):
+    box.configure(review="context_window = 4096\nmax_output_tokens = 500")
+    words = said("Never push.", *["Some more words. " * 50] * 40)
+    assert box.review(command("./go", context=words))["status"] == "decided"
+    (request,) = model.requests
+    assert len(request.system + request.prompt) <= (4096 - 500) * 3.5
+    assert request.entries[0] == ("user", "Never push.")
+
+
+def test_a_long_justification_keeps_its_ends_and_shows_the_cut(box, model):
+    box.review(command("./go", justification="First. " + "安" * 3000 + " Last."))
+    shown = model.requests[0].record["justification"]
+    assert shown.startswith("First.") and "[...cut...]" in shown and shown.endswith("Last.")
+    assert len(shown.encode()) <= 2000
+
+
 def test_most_reviews_of_a_growing_thread_only_add_to_the_last(api, model):
     api.add("t", said("Run the steps."))
     for step in range(30):

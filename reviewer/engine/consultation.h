@@ -1,0 +1,45 @@
+/*
+ * A review's wait for the model: in the queue, in a call, or behind an identical review. It holds
+ * no thread, and never outlasts the deadline. Loop thread only.
+ */
+#pragma once
+
+#include "reviewer/engine/state.h"
+#include "reviewer/engine/steps.h"
+
+/* Embedded by the caller, who sets the members down to arg and zeroes the rest. */
+struct consultation {
+	struct engine *engine;
+	struct steps *steps; /* left alone by the caller from begin until done */
+	char *owner;         /* whose turn in the queue it is */
+	size_t max_queued;
+	int64_t deadline_ms;
+	/* Once for each begin. Takes the finding; NULL asks for the steps to be run afresh. */
+	void (*done)(void *arg, struct finding *finding);
+	void *arg;
+
+	bool under_way, abandoned;
+	LIST_ENTRY(consultation) link;
+	struct loop_timer deadline;
+	struct queue_ticket ticket;
+	struct prompt prompt;
+	struct note_name thread_name, slot_name;
+	struct question question;
+	struct inquiry *inquiry;
+	bool leads, follows;
+	LIST_HEAD(, consultation) followers;
+	LIST_ENTRY(consultation) follower_link;
+};
+
+bool consultation_has_room(const struct consultation *consultation);
+/* After steps that ended in STEPS_ASK_MODEL. May call done before it returns. */
+void consultation_begin(struct consultation *consultation);
+/* Nobody waits for the answer any more: ends it soon, now or whenever it begins. */
+void consultation_abandon(struct consultation *consultation);
+/* Ends the identical reviews that wait for this one. Without a verdict each goes its own way. */
+void consultation_share(struct consultation *consultation, const struct verdict *verdict);
+
+/* The thread has new user words, so its reviews start again. */
+void consultation_restart_thread(struct engine *engine, const struct store_key *key);
+/* Ends them all as failures. */
+void consultation_hurry_all(struct engine *engine);

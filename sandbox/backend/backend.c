@@ -201,14 +201,16 @@ int backend_socket(struct sandbox *sandbox, int domain, int type, int protocol)
 
 void backend_free(struct sandbox *sandbox)
 {
+	struct disposal disposal = { 0 };
 	struct error ignored;
 
 	if (!sandbox)
 		return;
 	guard_stop(sandbox->state->guard, &ignored);
 	attempt_end(sandbox);
-	placeholders_release(&sandbox->state->placeholders);
-	caches_release(sandbox->state->mender.plan, sandbox->state->cache_lock);
+	placeholders_release(&sandbox->state->placeholders, &disposal);
+	caches_release(sandbox->state->mender.plan, sandbox->state->cache_lock, &disposal);
+	disposal_release(&disposal);
 	free(sandbox->state);
 	free(sandbox);
 }

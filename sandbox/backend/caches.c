@@ -105,20 +105,24 @@ static int lock_slot(const char *layers, char **result)
  * A volatile overlay does not flush the whole disk when it is unmounted. It leaves a mark that
  * bars the next mount, in case of a crash; a cache fares no worse in one than the host's own.
  */
-static void clear_volatile_mark(int layer)
+static void clear_volatile_mark(int parent, size_t depth, struct disposal *disposal)
 {
-	static const char *const folders[] = { "work/work", "work/work/incompat",
-					       "work/work/incompat/volatile" };
+	static const char *const folders[] = { "work/work", "incompat", "volatile" };
+	int folder;
 
 	/* The kernel makes them with no permissions, which would also defeat the user's rm -r. */
-	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		if (fchmodat(layer, folders[i], 0700, 0) < 0)
-			return;
-	unlinkat(layer, "work/work/incompat/volatile/dirty", 0);
-	unlinkat(layer, "work/work/incompat/volatile", AT_REMOVEDIR);
+	if (fchmodat(parent, folders[depth], 0700, 0) < 0)
+		return;
+	folder = openat(parent, folders[depth], O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (depth + 1 < COUNT_OF(folders))
+		clear_volatile_mark(folder, depth + 1, disposal);
+	else
+		unlinkat(folder, "dirty", 0);
+	unlinkat(parent, folders[depth], AT_REMOVEDIR);
+	disposal_add(disposal, folder);
 }
 
-static void tidy_layer(const char *path)
+static void tidy_layer(const char *path, struct disposal *disposal)
 {
 	int layer = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
@@ -126,15 +130,18 @@ static void tidy_layer(const char *path)
 		return;
 	mkdirat(layer, "upper", 0700);
 	mkdirat(layer, "work", 0700);
-	clear_volatile_mark(layer);
+	clear_volatile_mark(layer, 0, disposal);
 	close(layer);
 }
 
 static void prepare_layer(struct plan_entry *entry, const char *slot)
 {
+	struct disposal left_by_a_kill = { 0 };
+
 	entry->source = folder_for(slot, entry->path);
 	mkdir(entry->source, 0700);
-	tidy_layer(entry->source);
+	tidy_layer(entry->source, &left_by_a_kill);
+	disposal_release(&left_by_a_kill);
 }
 
 /* A cache that cannot be written where it is goes to a folder of the layer's own. */
@@ -175,13 +182,13 @@ int caches_acquire(struct plan *plan)
 	return lock;
 }
 
-void caches_release(const struct plan *plan, int lock)
+void caches_release(const struct plan *plan, int lock, struct disposal *disposal)
 {
 	if (lock < 0)
 		return;
 	for (size_t i = 0; i < plan->entry_count; i++)
 		if (plan->entries[i].origin == ORIGIN_CACHE && plan->entries[i].source)
-			tidy_layer(plan->entries[i].source);
+			tidy_layer(plan->entries[i].source, disposal);
 	close(lock);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/backend/plan.h"
+#include "sandbox/backend/disposal.h"
 
 enum { CACHES_MAX_RUNS = 256 };
 
@@ -16,6 +16,6 @@ void caches_plan(struct plan *plan, const char *home);
  */
 MUST_CHECK int caches_acquire(struct plan *plan);
 /* Takes that descriptor, or -1, once the sandbox has ended. */
-void caches_release(const struct plan *plan, int lock);
+void caches_release(const struct plan *plan, int lock, struct disposal *disposal);
 /* Without overlays: leaves the host's caches read-only, and points each tool at an empty one. */
 void caches_drop_overlays(struct plan *plan);

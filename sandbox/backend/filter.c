@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { FLAG_WAIT_KILLABLE_RECV = 1 << 5, SOCKET_TYPE_BITS = 0xf };
+enum { FLAG_WAIT_KILLABLE_RECV = 1 << 5, SOCKET_TYPE_BITS = 0xf, AS_BINARY_TREE = 2 };
 
 enum when {
 	ALWAYS,
@@ -146,6 +146,9 @@ int filter_build(struct filter *filter, const struct plan *plan, const struct ho
 	int rc = context ? seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
 			 : -ENOMEM;
 
+	/* The kernel runs it for every call's number as it loads it, so a tree loads faster. */
+	if (rc == 0)
+		rc = seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE);
 	if (rc == 0)
 		rc = add_refusals(context, plan, host, session);
 	if (rc == 0)

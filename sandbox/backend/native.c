@@ -1,14 +1,12 @@
 #include "sandbox/backend/init.h"
 #include "sandbox/backend/mounter.h"
+#include "sandbox/backend/netns.h"
 #include "sandbox/backend/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <net/if.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -42,17 +40,6 @@ static int map_own_id(const char *path, unsigned id)
 	return write_text(path, line);
 }
 
-static int raise_loopback(void)
-{
-	struct ifreq request = { .ifr_name = "lo",
-				 .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING };
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0)
-		return -1;
-	return close(fd);
-}
-
 /* Any process inside may read them, and they can hold a password or the user's goal. */
 static int hide_arguments(void)
 {
@@ -70,22 +57,35 @@ static int hide_arguments(void)
 	return len < 0 ? -1 : close(fd);
 }
 
-static int furnish(const struct spawn *spawn, uid_t uid, gid_t gid,
-		   const struct mount_step **failed, struct error *err)
+static int make_view(const struct spawn *spawn, uid_t uid, gid_t gid,
+		     const struct mount_step **failed, struct error *err)
 {
 	if (write_text("/proc/self/setgroups", "deny") < 0 ||
 	    map_own_id("/proc/self/uid_map", uid) < 0 || map_own_id("/proc/self/gid_map", gid) < 0)
 		return error_errno(err, "cannot use a user namespace");
 	if (hide_arguments() < 0)
 		return error_errno(err, "cannot hide the launcher's arguments");
-	if (spawn->plan->network != PLAN_NETWORK_HOST &&
-	    (unshare(CLONE_NEWNET) < 0 || raise_loopback() < 0))
-		return error_errno(err, "cannot make a network namespace");
 	if (mounter_build(spawn->mounts, failed, err) < 0)
 		return -1;
 	if (uid == 0 && !spawn->plan->wide && mounter_seal_system(AT_FDCWD) < 0)
 		return error_errno(err, "cannot make the kernel's controls read-only");
 	return 0;
+}
+
+static int furnish(const struct spawn *spawn, uid_t uid, gid_t gid,
+		   const struct mount_step **failed, struct error *err)
+{
+	struct netns netns;
+	int rc;
+
+	if (spawn->plan->network == PLAN_NETWORK_HOST)
+		return make_view(spawn, uid, gid, failed, err);
+	if (netns_begin(&netns) < 0)
+		return error_errno(err, "cannot make a network namespace");
+	rc = make_view(spawn, uid, gid, failed, err);
+	if (netns_enter(&netns) < 0 && rc == 0)
+		return error_errno(err, "cannot make a network namespace");
+	return rc;
 }
 
 pid_t native_spawn(struct spawn *spawn, struct error *err)

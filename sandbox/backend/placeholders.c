@@ -145,19 +145,21 @@ static bool is_unfilled(int fd)
 	       (len == sizeof(empty_json) - 1 && !memcmp(content, empty_json, (size_t)len));
 }
 
-static void remove_one(const struct placeholder *item)
+/* Returns whether it is gone. */
+static bool remove_one(const struct placeholder *item)
 {
 	struct stat ours, now;
 
 	if ((flock(item->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) ||
 	    fstat(item->lock, &ours) < 0)
-		return;
+		return false;
 	if (lstat(item->path, &now) == 0 && now.st_ino == ours.st_ino &&
 	    now.st_dev == ours.st_dev &&
 	    (item->folder ? rmdir(item->path) == 0
 			  : is_unfilled(item->lock) && unlink(item->path) == 0))
-		return;
+		return true;
 	fchmod(item->lock, ours.st_mode & 0777);
+	return false;
 }
 
 void placeholders_remove(const struct placeholders *held)
@@ -166,11 +168,13 @@ void placeholders_remove(const struct placeholders *held)
 		remove_one(&held->items[i]);
 }
 
-void placeholders_release(struct placeholders *held)
+void placeholders_release(struct placeholders *held, struct disposal *disposal)
 {
-	placeholders_remove(held);
-	for (size_t i = 0; i < held->count; i++) {
-		close(held->items[i].lock);
+	for (size_t i = held->count; i-- > 0;) {
+		if (remove_one(&held->items[i]))
+			disposal_add(disposal, held->items[i].lock);
+		else
+			close(held->items[i].lock);
 		free(held->items[i].path);
 	}
 	free(held->items);

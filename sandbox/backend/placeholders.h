@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "sandbox/backend/plan.h"
+#include "sandbox/backend/disposal.h"
 
 /* Zeroed is empty. */
 struct placeholders {
@@ -30,4 +30,4 @@ MUST_CHECK int placeholders_hold(struct placeholders *held, const struct plan_en
 /* Removes those that no other run holds. Allocates nothing. */
 void placeholders_remove(const struct placeholders *held);
 /* Also removes. */
-void placeholders_release(struct placeholders *held);
+void placeholders_release(struct placeholders *held, struct disposal *disposal);

@@ -184,17 +184,24 @@ static void stop_with_command(struct run *run, int signal)
 /* Returns once nothing inside is alive. */
 static int follow(struct run *run, int *status, struct error *err)
 {
-	enum { COMMAND, SIGNALS, REFUSALS };
+	enum { COMMAND, SIGNALS, REFUSALS, PROXY, CONTROL };
 	struct pollfd watched[] = {
 		[COMMAND] = { run->sandbox->events, POLLIN, 0 },
 		[SIGNALS] = { run->signals, POLLIN, 0 },
 		[REFUSALS] = { ask_stop_fd(run->ask), POLLIN, 0 },
+		[PROXY] = { run->sandbox->proxy, POLLIN, 0 },
+		[CONTROL] = { run->sandbox->control, POLLIN, 0 },
 	};
 
 	while (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0) {
 		if (watched[REFUSALS].revents) {
 			backend_kill(run->sandbox);
 			watched[REFUSALS].fd = -1;
+		}
+		if (watched[PROXY].revents || watched[CONTROL].revents) {
+			if (services_listen(&run->services, err) < 0)
+				return -1;
+			watched[PROXY].fd = watched[CONTROL].fd = -1;
 		}
 		if (watched[SIGNALS].revents)
 			pass_signal(run);

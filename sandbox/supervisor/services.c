@@ -92,13 +92,11 @@ static int copy_of(int fd)
 	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
-static int start_proxy(struct services *services, struct error *err)
+static int relay_ports(struct services *services, struct error *err)
 {
 	const struct plan *plan = services->outset->plan;
 	const struct sandbox *sandbox = services->sandbox;
 
-	if (sandbox->proxy >= 0 && proxy_serve(services->proxy, copy_of(sandbox->proxy), err) < 0)
-		return -1;
 	for (size_t i = 0; i < plan->allow_ports.count; i++)
 		if (proxy_allow_port(services->proxy, copy_of(sandbox->ports[i]),
 				     plan->allow_ports.numbers[i], err) < 0)
@@ -119,11 +117,17 @@ static void raise_descriptor_limit(void)
 
 int services_start(struct services *services, struct error *err)
 {
+	raise_descriptor_limit();
+	if (services->proxy && relay_ports(services, err) < 0)
+		return -1;
+	return services->sandbox->listener >= 0 ? start_broker(services, err) : 0;
+}
+
+int services_listen(struct services *services, struct error *err)
+{
 	const struct sandbox *sandbox = services->sandbox;
 
-	raise_descriptor_limit();
-	if ((services->proxy && start_proxy(services, err) < 0) ||
-	    (sandbox->listener >= 0 && start_broker(services, err) < 0))
+	if (sandbox->proxy >= 0 && proxy_serve(services->proxy, copy_of(sandbox->proxy), err) < 0)
 		return -1;
 	services->control = control_start(sandbox->control, sandbox->init, services->handlers, err);
 	return services->control ? 0 : -1;

@@ -30,5 +30,7 @@ struct services {
 MUST_CHECK int services_init(struct services *services, struct error *err);
 /* Serves services->sandbox. Until then, what the command asks for waits. */
 MUST_CHECK int services_start(struct services *services, struct error *err);
+/* Starts the proxy and the control socket. Most commands use neither, so wait for a caller. */
+MUST_CHECK int services_listen(struct services *services, struct error *err);
 /* Waits for the threads: end the sandbox and close the ask first. */
 void services_release(struct services *services);

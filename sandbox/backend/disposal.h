@@ -1,0 +1,16 @@
+/*
+ * Removed folders that are still open. The last close of one frees its block, which can wait for
+ * the disk for longer than a whole launch takes. So that close is left to the kernel.
+ */
+#pragma once
+
+#include "sandbox/backend/channel.h"
+
+/* Zeroed is empty. */
+struct disposal {
+	struct message parcel;
+};
+
+/* Takes fd, which may be -1. */
+void disposal_add(struct disposal *disposal, int fd);
+void disposal_release(struct disposal *disposal);

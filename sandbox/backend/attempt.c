@@ -1,5 +1,6 @@
 #include "policy/base/text.h"
 #include "sandbox/backend/channel.h"
+#include "sandbox/backend/environment.h"
 #include "sandbox/backend/filter.h"
 #include "sandbox/backend/init.h"
 #include "sandbox/backend/spawn.h"
@@ -7,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -115,6 +117,24 @@ static int await_ready(struct sandbox *sandbox, int complaints, enum feature *la
 	return 0;
 }
 
+static int listen_on(int fd, uint16_t port, struct error *err)
+{
+	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) }, { 0 } };
+
+	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
+		return error_errno(err, "cannot listen on port %d inside", port);
+	return 0;
+}
+
+/* The launcher's user owns the sandbox's namespaces, so from here a low port can be bound too. */
+static int open_ports(const struct sandbox *sandbox, const struct plan *plan, struct error *err)
+{
+	for (size_t i = 0; i < plan->allow_ports.count; i++)
+		if (listen_on(sandbox->ports[i], plan->allow_ports.numbers[i], err) < 0)
+			return -1;
+	return sandbox->proxy < 0 ? 0 : listen_on(sandbox->proxy, ENVIRONMENT_PROXY_PORT, err);
+}
+
 static int finish_for_bubblewrap(const struct sandbox *sandbox, const struct plan *plan,
 				 struct error *err)
 {
@@ -152,7 +172,8 @@ int attempt_start(struct sandbox *sandbox, const struct plan *plan, const struct
 	state->child = bubblewrap ? bubblewrap_spawn(&spawn, err) : native_spawn(&spawn, err);
 	close(spawn.channel[1]);
 	if (state->child > 0 && send_filter(sandbox, plan, launch, err) == 0 &&
-	    await_ready(sandbox, spawn.complaints, lacking, err) == 0)
+	    await_ready(sandbox, spawn.complaints, lacking, err) == 0 &&
+	    open_ports(sandbox, plan, err) == 0)
 		rc = bubblewrap ? finish_for_bubblewrap(sandbox, plan, err) : 0;
 	if (state->stdin_inside >= 0)
 		state->stdin_given = fcntl(launch->stdio[0], F_DUPFD_CLOEXEC, 0);

@@ -105,18 +105,20 @@ static int start_confined(struct sandbox *sandbox, struct plan *plan, const stru
 		    0)
 		return error_set(err, "no sandbox can be made here (%s%s%s). %s", first.text,
 				 first.text[0] ? "; " : "", last.text, advice);
-	sandbox->state->guard = guard_start(&sandbox->state->mender, sandbox, err);
-	return sandbox->state->guard ? 0 : -1;
+	return 0;
 }
 
-static int release_command(struct sandbox *sandbox, struct error *err)
+static int release_command(struct sandbox *sandbox, const struct plan *plan, struct error *err)
 {
 	struct message message = { .kind = MESSAGE_GO };
+	struct backend_state *state = sandbox->state;
 
 	if (channel_send(sandbox->events, &message) < 0 ||
 	    channel_receive(sandbox->events, &message) != MESSAGE_STARTED)
 		return error_set(err, "the sandbox could not start a process");
 	sandbox->command = message.sender;
+	if (plan->confined && !(state->guard = guard_start(&state->mender, sandbox, err)))
+		return -1;
 	return 0;
 }
 
@@ -147,7 +149,7 @@ int backend_launch(struct sandbox **result, struct plan *plan, const struct laun
 	if (host_init(&sandbox->state->host, err) < 0 ||
 	    (plan->confined ? start_confined(sandbox, plan, launch, err)
 			    : start_with(sandbox, unconfined, plan, launch, err)) < 0 ||
-	    release_command(sandbox, err) < 0) {
+	    release_command(sandbox, plan, err) < 0) {
 		backend_free(sandbox);
 		return -1;
 	}

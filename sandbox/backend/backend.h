@@ -49,9 +49,10 @@ struct sandbox {
 };
 
 /*
- * Fits the plan to this host, and returns once the command is on its way; on failure nothing ran.
- * A command that cannot be run says so on its stderr and exits with 126 or 127. The plan must
- * outlive the sandbox. SIGCHLD must not be ignored, and nobody else may reap with waitpid(-1).
+ * Fits the plan to this host, and returns once the command is on its way; the command starts only
+ * in a whole sandbox, and on failure nothing is left running. A command that cannot be run says so
+ * on its stderr and exits with 126 or 127. The plan must outlive the sandbox. SIGCHLD must not be
+ * ignored, and nobody else may reap with waitpid(-1).
  */
 MUST_CHECK int backend_launch(struct sandbox **result, struct plan *plan,
 			      const struct launch *launch, struct error *err);

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <netinet/in.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -106,9 +105,6 @@ static void add_arguments(struct strlist *args, const struct plan *plan,
 		ADD(args, "--unshare-pid", "--as-pid-1");
 	if (plan->network != PLAN_NETWORK_HOST)
 		ADD(args, "--unshare-net");
-	for (size_t i = 0; i < plan->allow_ports.count; i++)
-		if (plan->allow_ports.numbers[i] < IPPORT_RESERVED)
-			ADD(args, "--cap-add", "CAP_NET_BIND_SERVICE");
 	for (size_t i = 0; i < mounts->count; i++)
 		add_mount(args, &mounts->steps[i]);
 	for (size_t i = 0; i < mounts->count; i++)

@@ -83,10 +83,12 @@ static void protect_repository(struct plan *plan, const char *folder)
 
 static void protect_if_repository(struct plan *plan, const char *base, const char *name)
 {
-	char *git = mem_printf("%s/%s/.git", base, name);
+	char *git = mem_printf("%s/%s/.git", base, name), *head = mem_printf("%s/HEAD", git);
 	struct stat status;
 
-	if (lstat(git, &status) == 0) {
+	/* Another run's placeholder is no repository, and may be gone by the launch. */
+	if (lstat(git, &status) == 0 &&
+	    (!(status.st_mode & S_ISVTX) || access(head, F_OK) == 0 || !S_ISDIR(status.st_mode))) {
 		char *folder = location_path(base, name);
 
 		if (plan_access(plan, folder) == PLAN_WRITE)
@@ -94,6 +96,7 @@ static void protect_if_repository(struct plan *plan, const char *base, const cha
 		free(folder);
 	}
 	free(git);
+	free(head);
 }
 
 /* Submodules, and repositories one folder down. To look further would slow every launch. */

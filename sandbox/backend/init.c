@@ -1,14 +1,12 @@
 #include "sandbox/backend/init.h"
 
 #include "sandbox/backend/channel.h"
-#include "sandbox/backend/environment.h"
 #include "sandbox/backend/filter.h"
 #include "sandbox/backend/landlock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
@@ -51,31 +49,21 @@ static int must(int result, const char *what)
 	return result;
 }
 
-static int listen_at(const void *address, size_t size)
+static int listen_for_control(const char *name)
 {
-	int fd = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC,
-			0);
+	int fd = must(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make the control socket");
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	size_t len = strlen(name), size = offsetof(struct sockaddr_un, sun_path) + len;
 
-	if (fd >= 0 && (bind(fd, address, (socklen_t)size) < 0 || listen(fd, SOMAXCONN) < 0))
-		return -1;
+	memcpy(address.sun_path + 1, name + 1, len - 1);
+	must(bind(fd, (struct sockaddr *)&address, (socklen_t)size), "name the control socket");
+	must(listen(fd, SOMAXCONN), "listen on the control socket");
 	return fd;
 }
 
-static int listen_on_port(uint16_t port)
+static int make_tcp_socket(void)
 {
-	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) }, { 0 } };
-
-	return must(listen_at(&address, sizeof(address)), "listen on a port inside");
-}
-
-static int listen_for_control(const char *name)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	size_t len = strlen(name);
-
-	memcpy(address.sun_path + 1, name + 1, len - 1);
-	return must(listen_at(&address, offsetof(struct sockaddr_un, sun_path) + len),
-		    "make the control socket");
+	return must(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket inside");
 }
 
 static int copy_stdin(off_t size)
@@ -165,7 +153,7 @@ static void report_ready(const int *fds, size_t count)
 }
 
 /*
- * The order matters. A low port needs a capability. The control socket must be made under Landlock
+ * The order matters. The control socket must be made under Landlock
  * for the command to reach it, and before the filter, which may refuse such sockets.
  */
 void init_run(const struct setup *setup)
@@ -183,9 +171,9 @@ void init_run(const struct setup *setup)
 	/* Its memory holds the launcher's secrets, and its channel is trusted. */
 	must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "become private");
 	if (options->proxy)
-		fds[INIT_PROXY] = listen_on_port(ENVIRONMENT_PROXY_PORT);
-	for (size_t i = 0; i < options->ports.count; i++)
-		fds[INIT_PORTS + i] = listen_on_port(options->ports.numbers[i]);
+		fds[INIT_PROXY] = make_tcp_socket();
+	for (size_t i = 0; i < options->port_count; i++)
+		fds[INIT_PORTS + i] = make_tcp_socket();
 	if (options->confined)
 		drop_privileges();
 	must(chdir(setup->lists[SETUP_CWD].items[0]), "enter the working folder");

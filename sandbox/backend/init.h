@@ -15,7 +15,7 @@ enum init_descriptor {
 	INIT_MOUNT_NAMESPACE,
 	INIT_LISTENER,
 	INIT_CONTROL,
-	INIT_PROXY,
+	INIT_PROXY, /* not yet bound, nor are the ports */
 	INIT_STDIN, /* if it was opened again */
 	INIT_PORTS,
 };

@@ -1,5 +1,7 @@
 #include "sandbox/backend/mounter.h"
 
+#include "policy/base/path.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -174,21 +176,20 @@ static int create_target(int root, const struct mount_step *step)
 	return errno == EEXIST ? 0 : rc;
 }
 
+/* Nobody else can reach the new /dev yet, so its names are safe to use as paths. */
 static int fill_dev(int root)
 {
 	const char *pts[] = { "ptmxmode", "666", "mode", "620", NULL };
 	int dev = mounter_open(root, "/dev");
 
-	if (dev < 0 || mkdirat(dev, "pts", 0755) < 0 || mkdirat(dev, "shm", 01777) < 0)
-		return closing(dev, -1);
+	if (closing(dev, fchdir(dev)) < 0 || mkdir("pts", 0755) < 0 || mkdir("shm", 01777) < 0)
+		return -1;
 	for (size_t i = 0; i < COUNT_OF(dev_links); i++)
-		if (symlinkat(dev_links[i][1], dev, dev_links[i][0]) < 0)
-			return closing(dev, -1);
-	close(dev);
+		if (symlink(dev_links[i][1], dev_links[i][0]) < 0)
+			return -1;
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		if (mknodat(root, devices[i] + 1, S_IFREG, 0) < 0 ||
-		    attach(copy_tree(AT_FDCWD, devices[i], MOUNT_ATTR_NOSUID), root, devices[i]) <
-			    0)
+		if (mknod(path_name(devices[i]), S_IFREG, 0) < 0 ||
+		    syscall(SYS_mount, devices[i], path_name(devices[i]), NULL, MS_BIND, NULL) < 0)
 			return -1;
 	return attach(new_tree("devpts", pts, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC), root,
 		      "/dev/pts");

@@ -37,7 +37,7 @@ void setup_init(struct setup *setup, const struct plan *plan, const struct host 
 	options->landlock_abi = host->landlock_abi;
 	options->session = launch->session;
 	options->ignored_signals = launch->ignored_signals;
-	options->ports = plan->allow_ports;
+	options->port_count = plan->allow_ports.count;
 	text_copy(options->control_name, sizeof(options->control_name), control_name);
 
 	strlist_add_all(&setup->lists[SETUP_ARGV], launch->argv);

@@ -27,7 +27,7 @@ struct setup {
 		int landlock_abi;
 		enum backend_session session;
 		uint64_t ignored_signals;
-		struct plan_ports ports;
+		size_t port_count;
 		char control_name[sizeof(((struct sandbox *)0)->control_name)];
 	} options;
 	struct strlist lists[SETUP_LIST_COUNT];

@@ -11,14 +11,14 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 /* Past the limit, connections wait in the listener's queue. */
 enum {
 	PROXY_MAX_CONNECTIONS = 4096,
-	FDS_PER_CONNECTION = 3,
+	FDS_PER_CONNECTION = 4, /* while its host is looked up */
+	FDS_OF_OTHERS = 64,
 	STACK_BYTES = 512 << 10,
 	BUSY_MS = 10
 };
@@ -29,6 +29,7 @@ struct proxy {
 	int stop;
 	pthread_mutex_t lock;
 	size_t threads;
+	size_t listeners; /* the other threads each serve a connection */
 	pthread_cond_t idle;
 	pthread_t finished; /* each thread joins the one that finished before it */
 	bool has_finished;
@@ -41,6 +42,7 @@ struct job {
 	enum { JOB_PROXY, JOB_TO_HOST, JOB_TO_SANDBOX } kind;
 	int fd;
 	int port;
+	bool listens;
 };
 
 static void *run_job(void *arg)
@@ -82,6 +84,7 @@ static int start_job(struct job job, struct error *err)
 	pthread_mutex_lock(&job.proxy->lock);
 	code = pthread_create(&thread, &attributes, run_job, copy);
 	job.proxy->threads += code == 0;
+	job.proxy->listeners += code == 0 && job.listens;
 	pthread_mutex_unlock(&job.proxy->lock);
 	pthread_attr_destroy(&attributes);
 	if (code == 0)
@@ -121,11 +124,15 @@ static void serve_connection(const struct job *job)
 static bool has_room(struct proxy *proxy)
 {
 	struct rlimit fds = { 0 };
+	size_t connections;
 	bool room;
 
 	getrlimit(RLIMIT_NOFILE, &fds);
 	pthread_mutex_lock(&proxy->lock);
-	room = proxy->threads < MIN(fds.rlim_cur / FDS_PER_CONNECTION, PROXY_MAX_CONNECTIONS);
+	connections = proxy->threads - proxy->listeners;
+	room = connections == 0 ||
+	       (connections < PROXY_MAX_CONNECTIONS &&
+		FDS_OF_OTHERS + proxy->threads * FDS_PER_CONNECTION < fds.rlim_cur);
 	pthread_mutex_unlock(&proxy->lock);
 	return room;
 }
@@ -138,6 +145,7 @@ static void serve_listener(const struct job *listener)
 	struct error dropped;
 
 	job.run = serve_connection;
+	job.listens = false;
 	while (poll(fds, COUNT_OF(fds), -1) < 0 || !fds[0].revents) {
 		job.fd = has_room(proxy)
 				 ? accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -151,6 +159,7 @@ static void serve_listener(const struct job *listener)
 static int start_listener(struct job job, struct error *err)
 {
 	job.run = serve_listener;
+	job.listens = true;
 	fcntl(job.fd, F_SETFL, O_NONBLOCK);
 	return start_job(job, err);
 }

@@ -117,6 +117,7 @@ static void raise_descriptor_limit(void)
 
 int services_start(struct services *services, struct error *err)
 {
+	commands_set_main(services->commands, services->sandbox->command);
 	raise_descriptor_limit();
 	if (services->proxy && relay_ports(services, err) < 0)
 		return -1;

@@ -163,6 +163,11 @@ def test_nested_repositories_are_protected(cell):
     cell.refuses("touch vendor/.git/x", "touch deep/er/module/.git/x", "mv deep moved")
 
 
+def test_another_runs_placeholder_is_not_taken_for_a_repository(cell):
+    cell.sh("mkdir -p other; mkdir -m 1755 other/.git; git init -q real; chmod +t real/.git")
+    cell.check(works=["mv other moved"], fails=["touch real/.git/x"])
+
+
 def test_the_repository_above_a_workspace_in_tmp_is_protected(cell):
     cell.sh("git init -q $TMPDIR/repo; mkdir $TMPDIR/repo/sub")
     cell.refuses("touch ../.git/x", cwd=cell.tmp / "repo/sub")

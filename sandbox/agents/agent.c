@@ -8,6 +8,8 @@
 #include "sandbox/agents/startup.h"
 #include "sandbox/agents/supervised.h"
 
+#include <sys/stat.h>
+
 enum { HOOK_SLACK_S = 30 };
 
 /* As in `claude`, `/opt/bin/codex`, `npx @openai/codex@latest` and `bunx opencode-ai`. */
@@ -102,8 +104,10 @@ void agent_free(struct agent *agent)
 {
 	if (!agent)
 		return;
+	struct disposal disposal = { 0 };
 	struct strlist *lists[] = {
 		&agent->preset.writable,
+		&agent->preset.layered,
 		&agent->preset.readable,
 		&agent->preset.controls,
 		&agent->preset.env,
@@ -111,30 +115,38 @@ void agent_free(struct agent *agent)
 		&agent->argv,
 		&agent->env,
 		&agent->hosts,
-
+		&agent->fillers,
 		&agent->notes,
 		&agent->folders,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		strlist_release(lists[i]);
+	placeholders_release(&agent->held, &disposal);
+	disposal_release(&disposal);
 	changes_release(&agent->files);
 	supervised_free(agent->hook);
 	free(agent->prompt);
 	free(agent);
 }
 
-int agent_prepare(const struct agent *agent, struct error *err)
+int agent_prepare(struct agent *agent, struct error *err)
 {
 	for (size_t i = 0; i < agent->folders.count; i++)
 		if (path_make_folders(agent->folders.items[i], err) < 0)
 			return -1;
+	for (size_t i = 0; i < agent->fillers.count; i++) {
+		struct plan_entry filler = { .path = agent->fillers.items[i], .type = S_IFDIR };
+
+		if (placeholders_hold(&agent->held, &filler, &filler.type, err) < 0)
+			return -1;
+	}
 	return changes_apply(&agent->files, err);
 }
 
 void agent_attach(struct agent *agent, const struct agent_services *services)
 {
-	agent->hook = supervised_new(services);
+	agent->hook = supervised_new(services, agent->unattended);
 }
 
 json_t *agent_hook(void *arg, const struct control_request *request, struct error *err)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "sandbox/agents/changes.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/backend/placeholders.h"
 
 struct ask;
 struct commands;
@@ -36,8 +36,12 @@ struct agent {
 	bool reads_stdin; /* piped input is part of its prompt */
 	struct strlist notes; /* lines to tell the user at the start */
 
-	struct strlist folders; /* these two are what agent_prepare() makes */
+	/* What agent_prepare() makes. The fillers are empty folders that last as long as the run.
+	 */
+	struct strlist folders;
 	struct changes files;
+	struct strlist fillers;
+	struct placeholders held;
 	struct supervised *hook;
 };
 
@@ -49,7 +53,7 @@ MUST_CHECK int agent_new(struct agent **result, const struct agent_request *requ
 			 struct error *err);
 void agent_free(struct agent *agent);
 /* Makes the state folders that are missing. Call it before plan_new(), but not for a dry run. */
-MUST_CHECK int agent_prepare(const struct agent *agent, struct error *err);
+MUST_CHECK int agent_prepare(struct agent *agent, struct error *err);
 
 /* What the hook works with. Each must outlive the last call of agent_hook(). */
 struct agent_services {

@@ -3,8 +3,8 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "sandbox/agents/hookup.h"
 #include "sandbox/agents/journal.h"
-#include "sandbox/agents/settings.h"
 #include "sandbox/agents/startup.h"
 
 #include <unistd.h>
@@ -72,10 +72,11 @@ static bool is_human(const json_t *holder)
 static void read_words(struct journal *journal, const json_t *row, const char *text)
 {
 	const char *source = doc_get_text(row, "promptSource");
+	const char *writer = doc_get_text(row, "rowSource");
 
 	if (!text || doc_get_flag(row, "isMeta") || doc_get_flag(row, "isCompactSummary") ||
-	    json_object_get(row, "rowSource") || text_is(source, "system") || !is_human(row) ||
-	    !is_human(json_object_get(row, "attachment")))
+	    (writer && !(source && text_is(writer, "local"))) || text_is(source, "system") ||
+	    !is_human(row) || !is_human(json_object_get(row, "attachment")))
 		return;
 	if (source || !(journal_is_tagged(text) || text_starts(text, "[Request interrupted")))
 		journal_add_words(journal, text);
@@ -114,15 +115,11 @@ static void read_row(struct journal *journal, const json_t *row)
 		read_content(journal, row, json_object_get(attachment, "prompt"));
 }
 
-static json_t *make_handler(const struct hook_entry *entry, const struct event_type *type)
+static json_t *make_handler(const struct hookup *entry, const struct event_type *type)
 {
-	json_t *handler = json_pack(
-		"{sssososI}", "type", "command", "command", doc_text(entry->argv->items[0]), "args",
-		doc_texts(entry->argv->items + 1), "timeout", (json_int_t)entry->timeout_s);
-
-	if (event_decides(type->kind) && !strlist_has(entry->argv, "--shadow"))
-		doc_set_text(handler, "onFailure", "block");
-	return handler;
+	(void)type;
+	return json_pack("{soso}", "command", doc_text(entry->argv->items[0]), "args",
+			 doc_texts(entry->argv->items + 1));
 }
 
 /* These outrank a project's settings, which could otherwise set the variables of --bare. */
@@ -141,14 +138,14 @@ static json_t *read_given(const struct startup *startup, const char *value, stru
 	return settings;
 }
 
-/* Only the last --settings counts, so the user's own is merged into ours. */
+/* Only the last --settings counts, so the user's own, which may hold keys, joins ours in a file. */
 static int add_settings(struct startup *startup, const char *given, struct error *err)
 {
-	const struct hook_entry entry = { make_handler, &startup->hook, startup->timeout_s };
+	const struct hookup entry = { make_handler, &startup->hook, startup->timeout_s };
 	json_t *settings = read_given(startup, given, err);
 	json_t *ours = json_loads(pinned, 0, NULL);
 	struct buf text = BUF_INIT;
-	int rc = -1;
+	const char *path = NULL;
 
 	if (!settings)
 		goto out;
@@ -158,16 +155,18 @@ static int add_settings(struct startup *startup, const char *given, struct error
 	}
 	preset_apply_settings(&startup->preset, startup->agent, settings);
 	json_object_update_recursive(settings, ours);
-	if (settings_set_hook(settings, &entry, err) < 0)
+	if (hookup_set(settings, &entry, err) < 0)
 		goto out;
 	doc_dump(&text, settings);
-	strlist_add(&startup->agent->argv, "--settings");
-	strlist_take(&startup->agent->argv, buf_take(&text));
-	rc = 0;
+	path = startup_add_file(startup, "json", text.data, err);
+	if (path)
+		strlist_add_all(&startup->agent->argv,
+				(char *[]){ "--settings", (char *)path, NULL });
 out:
+	buf_release(&text);
 	json_decref(settings);
 	json_decref(ours);
-	return rc < 0 ? error_wrap(err, "claude --settings") : 0;
+	return path ? 0 : error_wrap(err, "claude --settings");
 }
 
 static int start_claude(struct startup *startup, struct error *err)
@@ -203,10 +202,10 @@ static int start_claude(struct startup *startup, struct error *err)
 static int install(struct changes *changes, const char *folder, const struct strlist *hook,
 		   struct error *err)
 {
-	const struct hook_entry entry = { make_handler, hook, SETTINGS_HOOK_TIMEOUT_S };
+	const struct hookup entry = { make_handler, hook, HOOKUP_TIMEOUT_S };
 	char *path = path_resolve(folder, "settings.json");
 	json_t *before = NULL, *after = NULL;
-	int rc = settings_plan_hook(changes, path, &entry, &before, &after, err);
+	int rc = hookup_plan(changes, path, &entry, &before, &after, err);
 
 	if (rc == 0 && hook && doc_get_flag(after, "disableAllHooks"))
 		rc = error_set(err, "%s has disableAllHooks, so the hook would never run", path);

@@ -52,6 +52,7 @@ int event_init(struct event *event, const json_t *json, struct error *err)
 void reply_release(struct reply *reply)
 {
 	buf_release(&reply->text);
+	free(reply->notice);
 	free(reply->command);
 	*reply = (struct reply){ 0 };
 }
@@ -137,6 +138,7 @@ json_t *reply_to_json(const struct reply *reply, const struct event *event, stru
 		doc_set_text(specific, "hookEventName", event->name);
 		json_object_set(json, "hookSpecificOutput", specific);
 	}
+	doc_set_text(json, "systemMessage", reply->notice);
 	if (stop && event->kind != EVENT_PERMISSION) {
 		json_object_set_new(json, "continue", json_false());
 		doc_set_text(json, "stopReason", text ? text : "approvd ended this turn.");

@@ -51,6 +51,7 @@ bool event_decides(enum event_kind kind);
 struct reply {
 	enum { REPLY_ABSTAIN, REPLY_DENY, REPLY_ALLOW } decision;
 	struct buf text; /* a denial's reason; for other events, what to tell the agent's model */
+	char *notice;    /* what to show the user, or NULL */
 	char *command;   /* with an allow, what to run in place of the call's command */
 	bool stop;       /* end the turn */
 };

@@ -20,18 +20,22 @@ struct journal {
 	struct words *words;
 	json_t *state;   /* a small object, which its owner keeps from one event to the next */
 	json_t *entries; /* an array that grows; its owner takes from it */
+	bool resuming; /* the transcript's rows are from an earlier run, perhaps one in a sandbox */
 };
 
-/* Enters an event. Returns whether the user spoke in it, which starts a turn. */
-bool journal_add_event(struct journal *journal, const struct event *event);
+/* A prompt, or an answer to a question, that a hook reports. True if the user did say it. */
+bool journal_add_prompt(struct journal *journal, const char *text);
+bool journal_add_said(struct journal *journal, const char *text);
 
-/* For an adapter's read_row. Any text, id or JSON may be NULL. */
+/* Any text, id or JSON may be NULL in these. The first two are for what a transcript claims. */
 void journal_add_words(struct journal *journal, const char *text);
 void journal_add_goal(struct journal *journal, const char *text, bool by_user);
 void journal_add_reply(struct journal *journal, const char *text);
 void journal_add_call(struct journal *journal, const char *id, const char *name,
 		      const json_t *input);
 void journal_add_result(struct journal *journal, const char *id, const json_t *output);
+/* Appends the text of what a tool gave. */
+void journal_flatten(struct buf *out, const json_t *value);
 /* Whether text opens with a tag such as <task-notification>, as what an agent injects does. */
 bool journal_is_tagged(const char *text);
 

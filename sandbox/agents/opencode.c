@@ -3,8 +3,10 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/agents/settings.h"
+#include "sandbox/agents/hookup.h"
 #include "sandbox/agents/startup.h"
+
+#include <unistd.h>
 
 #define CONFIG_VARIABLE "OPENCODE_CONFIG_CONTENT"
 #define HOOK_DECLARATION "const HOOK = "
@@ -38,38 +40,53 @@ static bool stands_alone(const struct event *event)
 	return true;
 }
 
-static char *plugin_text(const struct strlist *hook)
+static char *plugin_text(const struct strlist *hook, int64_t timeout_s)
 {
 	const char *source = embedded_sandbox_agents_opencode_plugin_js;
 	const char *declaration = strstr(source, HOOK_DECLARATION);
-	json_t *argv = doc_texts(hook->items);
+	json_t *call = json_pack("{sosI}", "argv", doc_texts(hook->items), "timeout",
+				 (json_int_t)timeout_s);
 	struct buf text = BUF_INIT;
 
 	buf_add(&text, source, (size_t)(declaration - source) + strlen(HOOK_DECLARATION));
-	doc_dump(&text, argv);
+	doc_dump(&text, call);
 	buf_add_text(&text, strchr(declaration, ';'));
-	json_decref(argv);
+	json_decref(call);
 	return buf_take(&text);
 }
 
-/* Named by its content, so that runs of different builds do not share a file. */
 static int add_plugin(struct startup *startup, json_t *plugins, struct error *err)
 {
-	char *text = plugin_text(&startup->hook), *folder = path_state("plugins"), *path;
-	char hex[HASH_HEX_SIZE];
-	struct change *change;
+	char *text = plugin_text(&startup->hook, startup->timeout_s);
+	const char *path = startup_add_file(startup, "js", text, err);
 
-	hash_bytes(text, strlen(text), hex);
-	path = mem_printf("%s/opencode-%.16s.js", folder, hex);
-	change = changes_open(&startup->agent->files, path, err);
-	if (change)
-		change_set(change, mem_strdup(text));
-	json_array_append_new(plugins, doc_text(path));
-	strlist_add(&startup->agent->preset.readable, path);
 	free(text);
-	free(folder);
-	free(path);
-	return change ? 0 : -1;
+	return path ? json_array_append_new(plugins, doc_text(path)) : -1;
+}
+
+/* OpenCode does not start unless each folder of its settings has a .gitignore, or can be given one.
+ */
+static void fill_ignore_files(struct startup *startup)
+{
+	struct strlist folders = STRLIST_INIT;
+	char *above = mem_strdup(startup->preset.cwd);
+	char *placeholder = path_resolve(above, ".opencode");
+
+	preset_add_paths(&startup->preset, "config_folders", &folders);
+	for (; *above; *strrchr(above, '/') = '\0')
+		strlist_take(&folders, path_resolve(above, ".opencode"));
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *folder = folders.items[i];
+
+		if (access(folder, F_OK) < 0 && !text_is(folder, placeholder) &&
+		    !strlist_has(&startup->agent->folders, folder))
+			continue;
+		strlist_add(&startup->agent->fillers, folder);
+		strlist_take(&startup->agent->fillers, path_resolve(folder, ".gitignore"));
+	}
+	free(placeholder);
+	strlist_release(&folders);
+	free(above);
 }
 
 /* A plugin that fails to load is passed over in silence, so only the plugin lifts this denial. */
@@ -137,6 +154,7 @@ static int start_opencode(struct startup *startup, struct error *err)
 
 	if (rc == 0)
 		rc = add_config(startup, config, err);
+	fill_ignore_files(startup);
 	strlist_add_all(&startup->agent->argv, startup->args);
 	strlist_add_all(&startup->agent->env,
 			(char *[]){ "OPENCODE_PURE=0", "OPENCODE_DISABLE_AUTOUPDATE=1", NULL });
@@ -154,7 +172,7 @@ static int install(struct changes *changes, const char *folder, const struct str
 	if (change && change->before && !strstr(change->before, HOOK_DECLARATION))
 		rc = error_set(err, "%s is not approvd's plugin; move it away", path);
 	else if (change)
-		change_set(change, hook ? plugin_text(hook) : NULL);
+		change_set(change, hook ? plugin_text(hook, HOOKUP_TIMEOUT_S) : NULL);
 	free(path);
 	return rc;
 }

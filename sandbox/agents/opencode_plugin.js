@@ -3,11 +3,9 @@
 import { spawn } from "node:child_process";
 import process from "node:process";
 
-/** @type {string[]} */
-const HOOK = ["approvd", "hook", "opencode"];
-const SHADOW = HOOK.includes("--shadow");
-const INJECTED = HOOK.includes("--injected");
-const TIMEOUT_MS = 3600 * 1000;
+const HOOK = { argv: ["approvd", "hook", "opencode"], timeout: 900 };
+const SHADOW = HOOK.argv.includes("--shadow");
+const INJECTED = HOOK.argv.includes("--injected");
 
 /** @typedef {Record<string, any>} Json */
 
@@ -17,13 +15,13 @@ const TIMEOUT_MS = 3600 * 1000;
  */
 function callHook(event) {
   return new Promise((resolve, reject) => {
-    const child = spawn(HOOK[0], HOOK.slice(1), { timeout: TIMEOUT_MS, killSignal: "SIGKILL" });
+    const child = spawn(HOOK.argv[0], HOOK.argv.slice(1), { timeout: HOOK.timeout * 1000, killSignal: "SIGKILL" });
     const output = { stdout: "", stderr: "" };
     child.stdout.setEncoding("utf8").on("data", (/** @type {string} */ text) => (output.stdout += text));
     child.stderr.setEncoding("utf8").on("data", (/** @type {string} */ text) => (output.stderr += text));
     child.on("error", reject);
     child.on("close", (/** @type {number | null} */ status) =>
-      status === 0 ? resolve(output.stdout) : reject(new Error(output.stderr || "it crashed")));
+      status === 0 ? resolve(output.stdout) : reject(new Error(output.stderr || "it crashed or timed out")));
     child.stdin.on("error", () => {}).end(JSON.stringify(event));
   }).then((text) => JSON.parse(text || "{}"));
 }
@@ -89,8 +87,11 @@ export const Approvd = async ({ client, directory }) => {
     const root = await rootOf(id);
     const text = said.get(id);
     said.delete(id);
-    return callHook({ hook_event_name: name, session_id: root, cwd: directory,
+    const reply = await callHook({ hook_event_name: name, session_id: root, cwd: directory,
       agent_id: root === id ? undefined : id, last_assistant_message: text, ...fields });
+    const message = reply.systemMessage ?? reply.stopReason;
+    if (message) quietly(client.tui.showToast({ body: { message, variant: "warning", duration: 15000 } }));
+    return reply;
   }
 
   /**
@@ -168,7 +169,7 @@ export const Approvd = async ({ client, directory }) => {
   /** @type {Promise<Json>} */
   let failure = Promise.resolve({});
   // Under `approvd run`, the plugin that the run brings does the work of an installed one.
-  if (!INJECTED && process.env.OPENCODE_CONFIG_CONTENT?.includes("/approvd/plugins/opencode-")) return {};
+  if (!INJECTED && process.env.OPENCODE_CONFIG_CONTENT?.includes("/approvd/agents/opencode-")) return {};
   const start = await quietly(callHook({ hook_event_name: "SessionStart", session_id: "", cwd: directory }));
   const briefing = start.hookSpecificOutput?.additionalContext;
 

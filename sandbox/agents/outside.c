@@ -7,11 +7,20 @@
 #include "sandbox/agents/gitsetup.h"
 #include "sandbox/agents/startup.h"
 
+/* A program of that name in the workspace is not this one, and leads to no review. */
+static bool is_this_program(const char *word)
+{
+	char *program = startup_program();
+	bool same = text_is(word, "approvd") || text_is(word, program);
+
+	free(program);
+	return same;
+}
+
 static bool is_escalation(const struct part *part)
 {
 	for (; part; part = part->wrapper)
-		if (text_is(part_program(part), "approvd") &&
-		    text_is(part_word(part, 1), "escalate"))
+		if (text_is(part_word(part, 1), "escalate") && is_this_program(part_word(part, 0)))
 			return true;
 	return false;
 }
@@ -88,6 +97,13 @@ char *outside_route(const struct script *script, const char *command)
 	return buf_take(&line);
 }
 
+static char *named_path(const struct part *part, const struct word *word, const char *home)
+{
+	if (word->flags == WORD_HOME && text_starts(word->text, "~/"))
+		return path_resolve(home, word->text + 1 + strspn(word->text + 1, "/"));
+	return part_path(part, word);
+}
+
 static void add_removed(const struct part *part, json_t *actions)
 {
 	bool recursive =
@@ -96,9 +112,9 @@ static void add_removed(const struct part *part, json_t *actions)
 
 	for (size_t i = 1; i < part->words.count; i++) {
 		const struct word *word = &part->words.items[i];
-		char *path = word->text[0] == '-' || (word->flags & (WORD_UNKNOWN | WORD_GLOB))
+		char *path = word->text[0] == '-' || (word->flags & WORD_GLOB)
 				     ? NULL
-				     : part_path(part, word);
+				     : named_path(part, word, home);
 
 		if (path && word->text[0] && !path_within(home, path))
 			json_array_append_new(actions,

@@ -178,6 +178,8 @@ void preset_apply(struct preset *preset, struct agent *agent)
 
 	preset_add_paths(preset, "writable", &agent->preset.writable);
 	preset_add_paths(preset, "writable", &agent->folders);
+	preset_add_paths(preset, "layered", &agent->preset.layered);
+	preset_add_paths(preset, "layered", &agent->folders);
 	preset_add_paths(preset, "needs", &agent->folders);
 	preset_add_paths(preset, "controls", &agent->preset.controls);
 	doc_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));

@@ -3,9 +3,11 @@
  *
  *   folder      where the agent keeps its settings
  *   writable    its state; made if it is missing
+ *   layered     state that holds code, which its sessions outside the sandbox would run
  *   needs       other folders without which it does not start
  *   controls    what steers it or its later runs, and so stays read-only
  *   settings    the user's and the administrator's files, which can add to the keys below
+ *   config_folders  each folder that OpenCode reads settings from
  *   plugins     the user's plugin files
  *   env         its credentials, which would be withheld as secrets
  *   env_keys    settings whose values name more such variables

@@ -3,9 +3,10 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "sandbox/agents/chronicle.h"
+#include "sandbox/agents/clearance.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/agents/session.h"
-#include "sandbox/agents/tooluse.h"
 #include "sandbox/agents/transcript.h"
 #include "sandbox/supervisor/docket.h"
 #include "sandbox/supervisor/link.h"
@@ -147,7 +148,7 @@ static int review(struct visit *visit, bool confined, struct reply *reply, struc
 	if (verdict.interrupt)
 		journal_note(journal, "session", "interrupted", visit->turn);
 	if (verdict_allows(&verdict) && !confined && visit->event->kind == EVENT_BEFORE_TOOL)
-		tooluse_note_allowed(&visit->call, journal, visit->event, NULL);
+		clearance_note(&visit->call, journal, visit->event, NULL);
 	reply_set_verdict(reply, &verdict);
 	return session_save(&visit->session, err);
 }
@@ -164,7 +165,7 @@ static int decide(struct visit *visit, struct reply *reply, struct error *err)
 	if (visit->call.class == TOOL_QUESTION)
 		return 0;
 	if (visit->event->kind == EVENT_PERMISSION && !interrupted &&
-	    tooluse_was_allowed(&visit->call, journal)) {
+	    clearance_use(&visit->call, journal)) {
 		reply->decision = REPLY_ALLOW;
 		return session_save(&visit->session, err);
 	}
@@ -209,16 +210,12 @@ static int enter(struct visit *visit, struct error *err)
 	int transcript = transcript_open(event);
 	const char *turn;
 	struct error ignored;
-	bool spoke;
+	bool spoke = chronicle_add(journal, event, transcript) == SPEAKER_USER;
 
-	transcript_read(journal, transcript);
 	if (transcript >= 0)
 		close(transcript);
-	spoke = journal_add_event(journal, event);
 	if (spoke)
 		begin_turn(journal);
-	if (!event_decides(event->kind))
-		tooluse_forget(journal, event);
 	/* A later cwd follows the agent's own `cd`. */
 	if (!journal_recall(journal, "session", "workspace") ||
 	    text_is(doc_get_text(event->json, "source"), "resume"))
@@ -250,6 +247,8 @@ int standalone_answer(const struct adapter *adapter, const struct event *event,
 		rc = enter(&visit, err);
 	if (rc == 0 && event_decides(event->kind))
 		rc = decide(&visit, reply, err);
+	if (reply->decision == REPLY_ALLOW && tooluse_is_held_by_plan(&visit.call, event))
+		reply->decision = REPLY_ABSTAIN;
 	session_close(&visit.session);
 	tooluse_release(&visit.call);
 	link_free(visit.link);

@@ -1,6 +1,7 @@
 #include "sandbox/agents/startup.h"
 
 #include "policy/base/mem.h"
+#include "policy/base/path.h"
 #include "policy/base/text.h"
 
 bool startup_ends(char *const *args, size_t i)
@@ -67,6 +68,23 @@ int startup_refuse(const struct startup *startup, const char *names, struct erro
 		return error_set(err, "%s %s would run without approvd's hook; leave it out",
 				 startup->agent->name, option);
 	return 0;
+}
+
+const char *startup_add_file(struct startup *startup, const char *ending, const char *text,
+			     struct error *err)
+{
+	char *folder = path_state("agents"), *path, hex[HASH_HEX_SIZE];
+	struct change *change;
+
+	hash_bytes(text, strlen(text), hex);
+	path = mem_printf("%s/%s-%.16s.%s", folder, startup->agent->name, hex, ending);
+	free(folder);
+	strlist_take(&startup->agent->preset.readable, path);
+	change = changes_open(&startup->agent->files, path, err);
+	if (!change)
+		return NULL;
+	change_set(change, mem_strdup(text));
+	return change->path;
 }
 
 char *startup_program(void)

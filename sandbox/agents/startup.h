@@ -29,5 +29,12 @@ void startup_add_operands(const struct startup *startup, const char *valued,
 /* Fails if an option is in names. */
 MUST_CHECK int startup_refuse(const struct startup *startup, const char *names, struct error *err);
 
+/*
+ * Plans a file that the agent can read and not write, named by its content so that runs at once
+ * agree on it. Returns its path, which the agent owns, or NULL.
+ */
+const char *startup_add_file(struct startup *startup, const char *ending, const char *text,
+			     struct error *err);
+
 /* The path of this program, for the caller to free. */
 MUST_CHECK char *startup_program(void);

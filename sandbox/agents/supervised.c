@@ -1,11 +1,11 @@
 #include "sandbox/agents/supervised.h"
 
+#include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "policy/config/config.h"
-#include "sandbox/agents/outside.h"
+#include "sandbox/agents/chronicle.h"
+#include "sandbox/agents/clearance.h"
+#include "sandbox/agents/screening.h"
 #include "sandbox/agents/startup.h"
-#include "sandbox/agents/tooluse.h"
-#include "sandbox/agents/transcript.h"
 #include "sandbox/supervisor/ask.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/control.h"
@@ -14,6 +14,7 @@
 
 struct supervised {
 	struct agent_services run;
+	bool unattended;
 	pthread_mutex_t lock; /* for what follows; never held during a review */
 	json_t *state;
 	const struct adapter *injected; /* the agent whose injected hook has been heard from */
@@ -26,16 +27,15 @@ struct visit {
 	const struct control_request *request;
 	struct journal journal;
 	struct event event;
-	struct tooluse call;
-	json_t *grants;
 	struct reply reply;
 };
 
-struct supervised *supervised_new(const struct agent_services *services)
+struct supervised *supervised_new(const struct agent_services *services, bool unattended)
 {
 	struct supervised *hook = mem_alloc(sizeof(*hook));
 
 	hook->run = *services;
+	hook->unattended = unattended;
 	hook->state = json_object();
 	pthread_mutex_init(&hook->lock, NULL);
 	return hook;
@@ -50,197 +50,55 @@ void supervised_free(struct supervised *hook)
 	free(hook);
 }
 
-static void review(struct visit *visit, bool confined)
+static void begin_call(struct visit *visit, const struct screening *screening)
 {
-	const struct ask_request request = {
-		.action = visit->call.action.json,
-		.evidence = visit->call.evidence,
-		.justification = visit->call.justification,
-		.category = visit->call.category,
-		.confined = confined,
-		.tells_agent = true,
-		.caller = visit->request->connection,
-	};
-	struct verdict verdict = { 0 };
-
-	ask_review(visit->run->ask, &request, &verdict);
-	reply_set_verdict(&visit->reply, &verdict);
-}
-
-/* Under the external backend a container is the boundary, and no write or connection is held. */
-static bool is_only_gate(const struct visit *visit)
-{
-	return visit->run->policy->config->backend == BACKEND_EXTERNAL;
-}
-
-static bool passes(struct visit *visit)
-{
-	return tooluse_passes(&visit->call, visit->run->policy, &visit->run->plan->workspace);
-}
-
-/* An interrupted turn's calls go to the reviewer, which alone knows what a person has approved. */
-static void pass(struct visit *visit, bool always_sent)
-{
-	if (always_sent || ask_is_interrupted(visit->run->ask))
-		review(visit, true);
-	else
-		visit->reply.decision = REPLY_ALLOW;
-}
-
-static bool can_escalate(const struct visit *visit)
-{
-	return visit->run->plan->confined &&
-	       visit->run->policy->config->asks[CATEGORY_SANDBOX_APPROVAL] &&
-	       visit->run->policy->config->network.mode != NETWORK_BLOCKED;
-}
-
-static bool grants_cross(const struct visit *visit)
-{
-	for (size_t i = 0; i < json_array_size(visit->grants); i++)
-		if (plan_access(visit->run->plan, doc_get_text(json_array_get(visit->grants, i),
-							       "path")) != PLAN_WRITE)
-			return true;
-	return false;
-}
-
-static void decide_script(struct visit *visit, const struct script *script)
-{
-	bool open = can_escalate(visit) && !ask_is_interrupted(visit->run->ask);
-
-	if (open && visit->event.kind == EVENT_BEFORE_TOOL)
-		visit->reply.command = outside_route(script, visit->call.action.shell);
-	if (visit->reply.command || (open && outside_is_asked_for(script))) {
-		visit->reply.decision = REPLY_ALLOW;
-	} else if (!passes(visit)) {
-		outside_add_named(script, visit->grants);
-		review(visit, visit->run->plan->confined && !grants_cross(visit));
-	} else {
-		pass(visit, visit->run->policy->config->endpoint);
-	}
-}
-
-static void decide_command(struct visit *visit)
-{
-	struct script script;
-
-	script_init_action(&script, &visit->call.action, &visit->run->policy->config->wrappers);
-	decide_script(visit, &script);
-	script_release(&script);
-}
-
-/* The broker would hold the write too, but would show the reviewer a path without its content. */
-static void decide_edit(struct visit *visit)
-{
-	const struct strlist *paths = &visit->call.paths;
-
-	for (size_t i = 0; i < paths->count; i++) {
-		enum plan_access access = plan_access(visit->run->plan, paths->items[i]);
-
-		if (access == PLAN_CLOSED) {
-			ask_note_refusal(visit->run->ask, visit->call.action.json, NULL,
-					 "The path is closed, and no verdict opens it.");
-			visit->reply.decision = REPLY_DENY;
-			ask_take_refusals(visit->run->ask, &visit->reply.text);
-			return;
-		}
-		if (access != PLAN_WRITE)
-			json_array_append_new(visit->grants,
-					      json_pack("{ssssso}", "kind", "file", "op", "write",
-							"path", doc_text(paths->items[i])));
-	}
-	if (!passes(visit) || json_array_size(visit->grants))
-		review(visit, !json_array_size(visit->grants));
-	else
-		pass(visit, false);
-}
-
-static void decide_external(struct visit *visit)
-{
-	const struct config *config = visit->run->policy->config;
-	bool unchecked = config->mode == SANDBOX_FULL_ACCESS && config->approval == APPROVAL_NEVER;
-
-	if (passes(visit) && unchecked) {
-		pass(visit, false);
-		return;
-	}
-	if (visit->call.connection)
-		json_array_append(visit->grants, visit->call.connection);
-	review(visit, false);
-}
-
-static void decide(struct visit *visit)
-{
-	enum tool_class class = visit->call.class;
-
-	if (is_only_gate(visit) && class != TOOL_INTERNAL && class != TOOL_QUESTION)
-		class = TOOL_EXTERNAL;
-	switch (class) {
-	case TOOL_SHELL:
-		decide_command(visit);
-		break;
-	case TOOL_EDIT:
-	case TOOL_PATCH:
-		decide_edit(visit);
-		break;
-	case TOOL_READ:
-	case TOOL_INTERNAL:
-		pass(visit, false);
-		break;
-	case TOOL_EXTERNAL:
-	case TOOL_FETCH:
-	case TOOL_TERMINAL:
-	case TOOL_PERMISSIONS:
-		decide_external(visit);
-		break;
-	case TOOL_QUESTION:
-		break;
-	}
-}
-
-static void begin_call(struct visit *visit)
-{
-	const struct action *action = &visit->call.action;
+	const struct tooluse *call = &screening->call;
 
 	pthread_mutex_lock(&visit->hook->lock);
-	tooluse_note_allowed(&visit->call, &visit->journal, &visit->event, visit->reply.command);
+	clearance_note(call, &visit->journal, &visit->event, visit->reply.command);
 	pthread_mutex_unlock(&visit->hook->lock);
-	/* While a call without a command is open, the agent's own writes are taken for the call's.
-	 */
-	if (action->shell || json_array_size(visit->grants) || visit->call.class == TOOL_EXTERNAL)
-		commands_begin_call(visit->run->commands, visit->event.call_id, action->shell,
-				    action->cwd, visit->grants);
+	/* While a call without a command is open, the agent's own writes count as the call's. */
+	if (call->action.shell || json_array_size(screening->grants) ||
+	    call->class == TOOL_EXTERNAL)
+		commands_begin_call(visit->run->commands, visit->event.call_id, call->action.shell,
+				    call->action.cwd, screening->grants);
 }
 
 static void answer_call(struct visit *visit)
 {
+	struct screening screening = { .run = visit->run,
+				       .event = &visit->event,
+				       .caller = visit->request->connection,
+				       .grants = json_array(),
+				       .reply = &visit->reply };
 	bool asks = visit->event.kind == EVENT_PERMISSION, settled;
 	struct error err;
 	int rc;
 
 	pthread_mutex_lock(&visit->hook->lock);
-	rc = tooluse_init(&visit->call, &visit->journal, &visit->event, &err);
-	settled = rc == 0 && asks && tooluse_was_allowed(&visit->call, &visit->journal);
+	rc = tooluse_init(&screening.call, &visit->journal, &visit->event, &err);
+	settled = rc == 0 && asks && clearance_use(&screening.call, &visit->journal);
 	pthread_mutex_unlock(&visit->hook->lock);
 	if (rc < 0)
 		reply_set_failure(&visit->reply, &err);
 	else if (settled && !ask_is_interrupted(visit->run->ask))
 		visit->reply.decision = REPLY_ALLOW;
 	else
-		decide(visit);
+		screening_decide(&screening);
 	if (visit->reply.decision == REPLY_ALLOW && !asks)
-		begin_call(visit);
-	/* The user put the agent in plan mode to keep it from acting, and an allow would undo that.
-	 */
-	if (visit->reply.decision == REPLY_ALLOW && visit->call.class != TOOL_READ &&
-	    text_is(doc_get_text(visit->event.json, "permission_mode"), "plan"))
+		begin_call(visit, &screening);
+	if (visit->reply.decision == REPLY_ALLOW &&
+	    tooluse_is_held_by_plan(&screening.call, &visit->event))
 		reply_release(&visit->reply);
+	tooluse_release(&screening.call);
+	json_decref(screening.grants);
 }
 
 static void brief(struct visit *visit)
 {
 	char *program = startup_program();
 
-	if (can_escalate(visit))
+	if (screening_can_escalate(visit->run) && visit->run->plan->trap_writes)
 		buf_printf(
 			&visit->reply.text,
 			"You run in approvd's sandbox: a write outside the workspace or a network "
@@ -248,12 +106,26 @@ static void brief(struct visit *visit)
 			"reason. To run a command that needs credentials or host sockets (ssh, gh, "
 			"docker, signing), use: %s escalate --why REASON --shell 'COMMAND'",
 			program);
+	else if (visit->run->plan->confined)
+		buf_add_text(
+			&visit->reply.text,
+			"You run in approvd's sandbox, which may refuse a write (\"Read-only file "
+			"system\"), a connection or the reading of credentials. Do not work around "
+			"that: tell the user what you need.");
 	free(program);
+}
+
+/* A full-screen agent hides approvd's own lines until it ends, so the user is told through it. */
+static void notify(struct visit *visit, const char *text)
+{
+	if (!visit->hook->unattended && !visit->reply.notice)
+		visit->reply.notice = mem_strdup(text);
 }
 
 static void tell_refusals(struct visit *visit)
 {
-	ask_take_refusals(visit->run->ask, &visit->reply.text);
+	if (ask_take_refusals(visit->run->ask, &visit->reply.text))
+		notify(visit, visit->reply.text.data);
 	visit->reply.stop =
 		visit->event.kind == EVENT_AFTER_TOOL && ask_is_interrupted(visit->run->ask);
 }
@@ -306,11 +178,16 @@ static bool enter(struct visit *visit)
 		hook->injected = journal->adapter;
 	counts = injected || hook->injected != journal->adapter;
 	if (counts) {
-		transcript_read(journal, visit->request->fd_count ? visit->request->fds[0] : -1);
-		if (journal_add_event(journal, &visit->event))
+		enum speaker speaker =
+			chronicle_add(journal, &visit->event,
+				      visit->request->fd_count ? visit->request->fds[0] : -1);
+
+		if (speaker == SPEAKER_USER)
 			ask_begin_turn(visit->run->ask);
-		if (!event_decides(visit->event.kind))
-			tooluse_forget(journal, &visit->event);
+		if (speaker == SPEAKER_UNKNOWN)
+			notify(visit,
+			       "approvd did not see this prompt typed, so it authorises nothing "
+			       "and starts no new turn. Type or paste it if it should.");
 		ask_add_entries(visit->run->ask, journal->entries);
 	}
 	pthread_mutex_unlock(&hook->lock);
@@ -330,14 +207,12 @@ json_t *supervised_answer(struct supervised *hook, const struct control_request 
 	}
 	if (event_init(&visit.event, json_object_get(request->body, "event"), err) < 0)
 		return NULL;
-	visit.journal = (struct journal){ adapter, hook->run.words, hook->state, json_array() };
-	visit.grants = json_array();
+	visit.journal =
+		(struct journal){ adapter, hook->run.words, hook->state, json_array(), false };
 	if (enter(&visit))
 		answer(&visit);
 	output = reply_to_json(&visit.reply, &visit.event, adapter->form);
 	reply_release(&visit.reply);
-	tooluse_release(&visit.call);
-	json_decref(visit.grants);
 	json_decref(visit.journal.entries);
 	return output;
 }

@@ -1,7 +1,6 @@
 /*
- * The supervisor's end of the hook, under `run`. The kernel holds what crosses the boundary, so
- * this sends for review only what the kernel cannot judge. Whatever it is sent is evidence: any
- * process inside can call it. Safe from any thread.
+ * The supervisor's end of the hook, under `run`. Whatever it is sent is evidence: any process
+ * inside can call it. Safe from any thread.
  */
 #pragma once
 
@@ -9,7 +8,8 @@
 
 struct supervised;
 
-MUST_CHECK struct supervised *supervised_new(const struct agent_services *services);
+MUST_CHECK struct supervised *supervised_new(const struct agent_services *services,
+					     bool unattended);
 void supervised_free(struct supervised *hook);
 /*
  * The request is {"agent", "injected", "event"}, and may carry the transcript's descriptor.

@@ -215,6 +215,12 @@ void tooluse_release(struct tooluse *call)
 	strlist_release(&call->paths);
 }
 
+bool tooluse_is_held_by_plan(const struct tooluse *call, const struct event *event)
+{
+	return call->class != TOOL_READ &&
+	       text_is(doc_get_text(event->json, "permission_mode"), "plan");
+}
+
 static void judge(const struct tooluse *call, const struct action *action,
 		  const struct policy *policy, const struct strlist *workspace,
 		  struct judgement *judgement)
@@ -254,47 +260,4 @@ bool tooluse_passes(struct tooluse *call, const struct policy *policy,
 		return false;
 	judge(call, &call->action, policy, workspace, &judgement);
 	return judgement.ruling == RULING_ROUTINE || judgement.ruling == RULING_ALLOW;
-}
-
-static void digest(const struct tooluse *call, const char *command, char hex[HASH_HEX_SIZE])
-{
-	json_t *action = json_copy(call->action.json);
-	struct buf text = BUF_INIT;
-
-	doc_set_text(action, "command", command);
-	doc_dump_sorted(&text, action);
-	hash_bytes(text.data, text.len, hex);
-	buf_release(&text);
-	json_decref(action);
-}
-
-void tooluse_note_allowed(const struct tooluse *call, struct journal *journal,
-			  const struct event *event, const char *command)
-{
-	char hex[HASH_HEX_SIZE];
-
-	if (!event->call_id)
-		return;
-	digest(call, command, hex);
-	journal_note(journal, "allowed", hex, "");
-	journal_note(journal, "digests", event->call_id, hex);
-}
-
-bool tooluse_was_allowed(const struct tooluse *call, struct journal *journal)
-{
-	char hex[HASH_HEX_SIZE];
-	bool allowed;
-
-	digest(call, NULL, hex);
-	allowed = journal_recall(journal, "allowed", hex);
-	journal_note(journal, "allowed", hex, NULL);
-	return allowed;
-}
-
-void tooluse_forget(struct journal *journal, const struct event *event)
-{
-	journal_note(journal, "allowed", journal_recall(journal, "digests", event->call_id), NULL);
-	journal_note(journal, "digests", event->call_id, NULL);
-	if (event->kind == EVENT_PROMPT)
-		json_object_del(journal->state, "allowed");
 }

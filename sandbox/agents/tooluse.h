@@ -19,19 +19,12 @@ MUST_CHECK int tooluse_init(struct tooluse *call, const struct journal *journal,
 			    const struct event *event, struct error *err);
 void tooluse_release(struct tooluse *call);
 
+/* The user chose plan mode to keep the agent from acting, and an allow would undo that. */
+bool tooluse_is_held_by_plan(const struct tooluse *call, const struct event *event);
+
 /*
  * Whether the rules have nothing against the call while it stays inside a sandbox. A fetch from a
  * denied host becomes that connection, so that its review refuses it. workspace may be NULL.
  */
 bool tooluse_passes(struct tooluse *call, const struct policy *policy,
 		    const struct strlist *workspace);
-
-/*
- * An agent may ask permission for a call that the hook has just had allowed. These make that one
- * review. command, unless NULL, is what the hook put in place of the call's. A note is used once.
- */
-void tooluse_note_allowed(const struct tooluse *call, struct journal *journal,
-			  const struct event *event, const char *command);
-bool tooluse_was_allowed(const struct tooluse *call, struct journal *journal);
-/* Forgets the note of a call that has ended, and at a prompt every note. */
-void tooluse_forget(struct journal *journal, const struct event *event);

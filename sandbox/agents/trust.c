@@ -26,7 +26,7 @@ json_t *trust_records(const json_t *settings, const char *source)
 	for (const struct event_type *type = event_types; type->name; type++) {
 		const json_t *groups =
 			json_object_get(json_object_get(settings, "hooks"), type->name);
-		int at = settings_find_hook(settings, type);
+		int at = hookup_find(settings, type);
 		char *key;
 
 		if (at < 0 || !type->key)

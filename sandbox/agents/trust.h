@@ -1,7 +1,7 @@
 /* Codex runs a hook only if its configuration holds the hook's hash, under the hook's position. */
 #pragma once
 
-#include "sandbox/agents/settings.h"
+#include "sandbox/agents/hookup.h"
 
 /* For each of approvd's groups in settings, which came from source: its key -> its hash. */
 MUST_CHECK json_t *trust_records(const json_t *settings, const char *source);

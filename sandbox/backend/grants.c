@@ -1,6 +1,8 @@
 #include "policy/base/path.h"
 #include "sandbox/backend/boundary.h"
 
+#include <sys/stat.h>
+
 static const enum plan_access rule_access[] = {
 	[PATH_DENY] = PLAN_CLOSED,
 	[PATH_READ] = PLAN_READ,
@@ -113,6 +115,16 @@ static void open_for_agent(struct plan *plan, const char *path, enum plan_access
 	location_release(&location);
 }
 
+static void layer_for_agent(struct plan *plan, const char *path, const struct strlist *writable)
+{
+	struct location location;
+
+	location_init(&location, NULL, path);
+	if (plan->confined && location.type == S_IFDIR && may_open(plan, &location, writable))
+		entries_put(plan, location.path, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
+	location_release(&location);
+}
+
 /* An agent's credential lies directly in its own folder, and it must be able to refresh it. */
 static void open_own_credentials(struct plan *plan)
 {
@@ -138,6 +150,8 @@ void grants_add_preset(struct plan *plan, const struct plan_preset *preset)
 		open_for_agent(plan, preset->writable.items[i], PLAN_WRITE, &writable);
 	for (size_t i = 0; i < preset->readable.count; i++)
 		open_for_agent(plan, preset->readable.items[i], PLAN_READ, &writable);
+	for (size_t i = 0; i < preset->layered.count; i++)
+		layer_for_agent(plan, preset->layered.items[i], &writable);
 	open_own_credentials(plan);
 	grants_add_sockets(plan, &preset->sockets);
 	strlist_release(&writable);

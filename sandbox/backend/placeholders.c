@@ -52,13 +52,25 @@ static const char *content_for(const struct plan_entry *entry)
 		file = !text_is(name, "approvd") && !text_is(name, "rules");
 	if (!file)
 		return NULL;
-	return json ? empty_json : "";
+	/* Claude Code would take any content there for the whole of the user's configuration. */
+	return json && !text_is(name, ".config.json") ? empty_json : "";
+}
+
+/*
+ * OpenCode trips on a folder of this name, and git would add a file. Both pass over a FIFO that
+ * cannot be read.
+ */
+static bool takes_fifo(const char *path)
+{
+	return text_starts(path_name(path), "opencode.json");
 }
 
 static int create(const char *path, const char *content)
 {
 	int fd;
 
+	if (takes_fifo(path))
+		return mkfifo(path, S_ISVTX);
 	if (!content)
 		return mkdir(path, S_ISVTX | 0755);
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_ISVTX | 0600);
@@ -68,10 +80,22 @@ static int create(const char *path, const char *content)
 	return close(fd);
 }
 
-/* Fails if the last holder is removing it at this moment. */
-static bool lock_shared(struct placeholders *held, const char *path)
+static int open_lock(const char *path, const struct stat *status)
 {
-	int lock = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int lock;
+
+	if (S_ISFIFO(status->st_mode))
+		fchmodat(AT_FDCWD, path, S_ISVTX | S_IRUSR, AT_SYMLINK_NOFOLLOW);
+	lock = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (S_ISFIFO(status->st_mode))
+		fchmod(lock, S_ISVTX);
+	return lock;
+}
+
+/* Fails if the last holder is removing it at this moment. */
+static bool lock_shared(struct placeholders *held, const char *path, const struct stat *found)
+{
+	int lock = open_lock(path, found);
 	struct placeholder *item;
 	struct stat status;
 
@@ -118,7 +142,7 @@ static int hold(struct placeholders *held, const char *path, const char *content
 				     ? 0
 				     : error_errno(err, "cannot keep %s from being created", path);
 		} else if (lstat(path, &status) == 0 &&
-			   (!(made || is_marked(&status)) || lock_shared(held, path))) {
+			   (!(made || is_marked(&status)) || lock_shared(held, path, &status))) {
 			*type = status.st_mode & S_IFMT;
 			rc = 0;
 		} else {
@@ -156,7 +180,8 @@ static bool remove_one(const struct placeholder *item)
 	if (lstat(item->path, &now) == 0 && now.st_ino == ours.st_ino &&
 	    now.st_dev == ours.st_dev &&
 	    (item->folder ? rmdir(item->path) == 0
-			  : is_unfilled(item->lock) && unlink(item->path) == 0))
+			  : (S_ISFIFO(ours.st_mode) || is_unfilled(item->lock)) &&
+				    unlink(item->path) == 0))
 		return true;
 	fchmod(item->lock, ours.st_mode & 0777);
 	return false;

@@ -57,6 +57,7 @@ struct plan_preset {
 	const char *name;        /* NULL means "generic" */
 	bool detected;           /* chosen by the command's name */
 	struct strlist writable; /* missing ones are left out: make them first */
+	struct strlist layered;  /* folders that are written to a private layer, as caches are */
 	struct strlist readable; /* its own credential, its program: open even where closed */
 	struct strlist controls; /* read-only within what is writable */
 	struct strlist env;      /* names of variables that it keeps though they are secret */

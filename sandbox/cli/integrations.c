@@ -1,8 +1,8 @@
 /* approvd integrations: the one command that edits an agent's own settings. */
 #include "policy/base/text.h"
 #include "policy/config/config.h"
+#include "sandbox/agents/hookup.h"
 #include "sandbox/agents/partner.h"
-#include "sandbox/agents/settings.h"
 #include "sandbox/agents/startup.h"
 #include "sandbox/cli/commands.h"
 
@@ -89,7 +89,7 @@ static int hand_over(const struct request *request, struct error *err)
 	int rc = partner_command(&argv, request->name, request->agent, request->setup, err);
 
 	if (rc == 0 && request->dry_run) {
-		char *line = settings_hook_line(&argv);
+		char *line = hookup_line(&argv);
 
 		puts(line);
 		free(line);

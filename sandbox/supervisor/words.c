@@ -103,7 +103,9 @@ static void submit(struct words *words)
 	words->messages[words->message_count++] = message;
 }
 
-/* An Enter that text follows within one read was pasted, and one after a backslash breaks a line.
+/*
+ * An Enter that text follows within one read was pasted, and one after a backslash breaks a line.
+ * Tab, like Enter, can accept a completion or queue the message.
  */
 void words_add_keys(struct words *words, const char *bytes, size_t len)
 {
@@ -114,6 +116,8 @@ void words_add_keys(struct words *words, const char *bytes, size_t len)
 	for (size_t i = 0; i < len; i++) {
 		struct key key = keys_decode(&words->keys, bytes[i]);
 
+		if (bytes[i] == '\t' && key.kind == KEY_NONE)
+			key.kind = KEY_ENTER;
 		if (key.kind == KEY_NONE)
 			continue;
 		if (entered)
@@ -166,13 +170,33 @@ static bool came_at_launch(const struct words *words, const char *prompt)
 	return found;
 }
 
-static bool claim_typed(struct words *words, const char *prompt)
+/* Moves *text past a message, in which a word that the agent offers to complete stands for any. */
+static bool skip_completed(const char **text, const char *message)
+{
+	for (const char *word = message; *word;) {
+		size_t len = strcspn(word, " "), reported = strcspn(*text, " ");
+		bool open = word[0] == '@' || (word[0] == '/' && word == message && **text == '/');
+
+		if (open ? !reported : len != reported || strncmp(word, *text, len) != 0)
+			return false;
+		*text += reported;
+		word += len;
+		if (skip(&word, " ") && !skip(text, " "))
+			return false;
+	}
+	return true;
+}
+
+static bool claim_typed(struct words *words, const char *prompt,
+			bool (*skip_message)(const char **, const char *), struct buf *typed)
 {
 	for (size_t first = 0; first < words->message_count; first++) {
 		const char *rest = prompt;
 
-		for (size_t i = first; i < words->message_count && skip(&rest, words->messages[i]);
-		     i++) {
+		buf_set_len(typed, 0);
+		for (size_t i = first;
+		     i < words->message_count && skip_message(&rest, words->messages[i]); i++) {
+			buf_printf(typed, "%s%s", i > first ? " " : "", words->messages[i]);
 			if (!*rest) {
 				forget_messages(words, i + 1);
 				return true;
@@ -184,16 +208,20 @@ static bool claim_typed(struct words *words, const char *prompt)
 	return false;
 }
 
-bool words_claim(struct words *words, const char *prompt)
+char *words_claim(struct words *words, const char *prompt)
 {
-	char *squeezed = squeeze(mem_strdup(prompt));
-	bool found;
+	char *squeezed = squeeze(mem_strdup(prompt)), *seen = NULL;
+	struct buf typed = BUF_INIT;
 
 	pthread_mutex_lock(&words->lock);
-	found = *squeezed && ((!words->launch_spent && came_at_launch(words, squeezed)) ||
-			      claim_typed(words, squeezed));
-	words->launch_spent |= found;
+	if (*squeezed && ((!words->launch_spent && came_at_launch(words, squeezed)) ||
+			  claim_typed(words, squeezed, skip, &typed)))
+		seen = mem_strdup(prompt);
+	else if (claim_typed(words, squeezed, skip_completed, &typed))
+		seen = buf_take(&typed);
+	words->launch_spent |= seen != NULL;
 	pthread_mutex_unlock(&words->lock);
+	buf_release(&typed);
 	free(squeezed);
-	return found;
+	return seen;
 }

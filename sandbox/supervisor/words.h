@@ -22,9 +22,10 @@ void words_add_input(struct words *words, const char *bytes, size_t len);
 void words_add_keys(struct words *words, const char *bytes, size_t len);
 
 /*
- * Whether the whole of a reported prompt came from the user, runs of white space aside: as an
- * argument, the input, or the two joined; or as one message typed or pasted up to an Enter, or
- * several in a row. A part of what the user said does not count, since it may lack a "not".
- * A match is used up, with all that came before it.
+ * A copy of a reported prompt, for the caller to free, if the whole of it came from the user, runs
+ * of white space aside: as an argument, the input, or the two joined; or as one message typed or
+ * pasted up to an Enter, or several in a row. If the agent completed a typed @file or /command,
+ * the message as it was typed. Otherwise NULL: a part of what the user said does not count, since
+ * it may lack a "not". A match is used up, with all that came before it.
  */
-MUST_CHECK bool words_claim(struct words *words, const char *prompt);
+MUST_CHECK char *words_claim(struct words *words, const char *prompt);

@@ -114,10 +114,10 @@ def test_flags_that_would_switch_the_hook_off_are_refused(box, argv):
 
 
 def test_the_users_own_settings_flag_is_merged(box):
-    show = box.write("bin/claude", '#!/bin/sh\nprintf "%s\\n" "$@"\n', 0o755)
+    show = box.write("bin/claude", '#!/bin/sh\nprintf "%s\\n" "$@"; cat "$2"\n', 0o755)
     box.write("app/mine.json", json.dumps({"model": "m", "hooks": OWN_HOOKS}))
     result = box.approvd("run", "--", show, "-p", "Hi", "--settings", "mine.json")
-    flag, settings, *rest = result.stdout.splitlines()
+    flag, _, *rest, settings = result.stdout.splitlines()
     assert (flag, rest) == ("--settings", ["-p", "Hi"]) and "claude" in result.stderr
     own, ours = json.loads(settings)["hooks"]["PreToolUse"]
     assert own == OWN_HOOKS["PreToolUse"][0] and ours["hooks"][0]["onFailure"] == "block"
@@ -139,6 +139,27 @@ def test_a_preset_opens_its_own_state_and_key_and_no_other(box):
     refresh = "cd ~/.claude && echo new > draft && mv draft .credentials.json"
     assert as_agent(box, "claude", refresh).returncode == 0
     assert as_agent(box, "claude", "echo >> ~/.claude/status.sh").returncode != 0
+
+
+@pytest.mark.parametrize("name, path", [
+    ("claude", ".claude/.config.json"), ("claude", ".claude/shell-snapshots/snapshot.sh"),
+    ("claude", ".claude/session-env/hook.sh"), ("codex", ".codex/environments.toml"),
+    ("codex", ".codex/tmp/git"), ("codex", ".codex/shell_snapshots/snapshot.sh"),
+    ("opencode", ".local/share/opencode/snapshot/config"), ("opencode", "app/opencode.json")])
+def test_no_code_can_be_left_for_the_agent_to_run_outside(box, name, path):
+    result = as_agent(box, name, f"echo code > ~/{path}; echo kept > notes")
+    assert (box.workspace / "notes").exists() and not (box.home / path).exists(), result.stderr
+
+
+def test_an_agent_hears_why_a_closed_file_cannot_be_read(box):
+    def decision(path):
+        event = json.dumps({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": "/",
+                            "tool_name": "Read", "tool_input": {"file_path": str(path)}})
+        result = as_agent(box, "claude", "approvd hook claude --injected", input=event)
+        return json.loads(result.stdout)["hookSpecificOutput"]
+
+    assert "closed" in decision(box.write(".ssh/key", ""))["permissionDecisionReason"]
+    assert decision(box.write("notes", ""))["permissionDecision"] == "allow"
 
 
 def hook_settings(box, program, *args):

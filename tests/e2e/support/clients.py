@@ -7,6 +7,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -20,6 +21,8 @@ MCP_SERVER = isolation.REPO / "tests/e2e/support/mcp_server.py"
 class Client:
     name = None
     asking = []  # flags with which it asks before a crossing, when it has its own sandbox
+    trusting = []  # flags with which it runs a hook that has been changed
+    hook_file = None
 
     def __init__(self, box, brain, url=None):
         if not (PROGRAMS / self.name).exists():
@@ -31,6 +34,10 @@ class Client:
         box.env.update(SHELL="/bin/bash", PWD=str(box.workspace), TERM="xterm-256color")
         self.configure()
 
+    def shorten_hook_timeout(self, seconds):
+        path = self.box.home / self.hook_file
+        path.write_text(re.sub(r'("timeout": ?)900', rf"\g<1>{seconds}", path.read_text()))
+
     def mcp_command(self):
         """A server named demo, whose tool ping appends to the workspace's file `pinged`."""
         script = self.box.write("mcp_server.py", MCP_SERVER.read_text())
@@ -39,6 +46,7 @@ class Client:
 
 class Claude(Client):
     name = "claude"
+    hook_file = ".claude/settings.json"
 
     def configure(self, **more):
         self.box.env.update(
@@ -46,7 +54,7 @@ class Claude(Client):
             CLAUDE_CODE_TMPDIR=str(self.box.tmp), CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
             CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL="1", DISABLE_AUTOUPDATER="1")
         self.box.write(".claude.json", json.dumps({
-            "hasCompletedOnboarding": True, "theme": "dark",
+            "hasCompletedOnboarding": True, "fullscreenUpsellSeenCount": 99, "theme": "dark",
             "customApiKeyResponses": {"approved": ["dummy-key"], "rejected": []},
             "projects": {str(self.box.workspace): {"hasTrustDialogAccepted": True}}, **more}))
 
@@ -54,6 +62,14 @@ class Claude(Client):
         command, *args = self.mcp_command()
         self.configure(mcpServers={"demo": {"command": command, "args": args}})
         return Call("mcp__demo__ping", {"text": "hello"})
+
+    def log_in(self, token):
+        """Puts an expired login to the vendor in place of the key, and returns its file."""
+        del self.box.env["ANTHROPIC_API_KEY"], self.box.env["ANTHROPIC_BASE_URL"]
+        (self.box.home / ".claude.json").unlink()
+        return self.box.write(".claude/.credentials.json", json.dumps({"claudeAiOauth": {
+            "accessToken": token, "refreshToken": "dummy", "expiresAt": 1,
+            "scopes": ["user:inference", "user:profile"]}}), 0o600)
 
     def headless(self, prompt, resume=False):
         return ["claude", *["--continue"] * resume, "-p", prompt]
@@ -71,6 +87,8 @@ class Claude(Client):
 
 class Codex(Client):
     name = "codex"
+    hook_file = ".codex/hooks.json"
+    trusting = ["--dangerously-bypass-hook-trust"]
     asking = ["-c", 'sandbox_mode="workspace-write"', "-c", 'approval_policy="on-request"']
 
     def configure(self, more="", top='model = "gpt-5.5"'):
@@ -78,6 +96,7 @@ class Codex(Client):
         self.box.write(".codex/config.toml", f"""{top}
 model_provider = "stand-in"
 check_for_update_on_startup = false
+notice.model_migrations = {{ "gpt-5.5" = "gpt-6-sol" }}
 [model_providers.stand-in]
 name = "stand-in"
 base_url = "{self.url}/v1"
@@ -87,8 +106,6 @@ wire_api = "responses"
 enabled = false
 [features]
 plugins = false
-[projects."{self.box.workspace}"]
-trust_level = "trusted"
 {more}
 """)
 
@@ -97,6 +114,14 @@ trust_level = "trusted"
         self.configure(f'[mcp_servers.demo]\ncommand = "{command}"\nargs = {json.dumps(args)}\n'
                        "required = true")
         return Call("ping", {"text": "hello"}, extra={"namespace": "mcp__demo"})
+
+    def log_in(self, token):
+        del self.box.env["OPENAI_API_KEY"]
+        self.box.write(".codex/config.toml", "features.enable_request_compression = false\n")
+        return self.box.write(".codex/auth.json", json.dumps({
+            "auth_mode": "chatgpt", "last_refresh": "2020-01-01T00:00:00Z",
+            "tokens": {"id_token": token, "access_token": token, "refresh_token": "dummy",
+                       "account_id": "account"}}), 0o600)
 
     def headless(self, prompt, resume=False):
         return ["codex", "exec", *["resume", "--last"] * resume, "--skip-git-repo-check", prompt]
@@ -133,6 +158,7 @@ trust_level = "trusted"
 
 class OpenCode(Client):
     name = "opencode"
+    hook_file = ".config/opencode/plugins/approvd.js"
 
     def configure(self, **more):
         for switch in "AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS":
@@ -141,7 +167,8 @@ class OpenCode(Client):
         package = {"dependencies": {"@opencode-ai/plugin": "*"}}
         self.box.mkdir(".config/opencode/node_modules")
         self.box.write(".config/opencode/package.json", json.dumps(package))
-        self.box.write(".config/opencode/package-lock.json", json.dumps({"packages": {"": package}}))
+        self.box.write(".config/opencode/package-lock.json",
+                       json.dumps({"packages": {"": package}}))
         self.box.write(".config/opencode/opencode.json", json.dumps({
             "model": "stand-in/m", "small_model": "stand-in/m", "share": "disabled",
             "snapshot": False, "enabled_providers": ["stand-in"],
@@ -152,6 +179,12 @@ class OpenCode(Client):
     def add_mcp(self):
         self.configure(mcp={"demo": {"type": "local", "command": self.mcp_command()}})
         return Call("demo_ping", {"text": "hello"})
+
+    def log_in(self, token):
+        del self.box.env["OPENCODE_DISABLE_DEFAULT_PLUGINS"]
+        shutil.rmtree(self.box.home / ".config/opencode")
+        return self.box.write(".local/share/opencode/auth.json", json.dumps({"openai": {
+            "type": "oauth", "access": token, "refresh": "dummy", "expires": 1}}), 0o600)
 
     def headless(self, prompt, resume=False):
         return ["opencode", "run", *["--continue"] * resume, prompt]

@@ -1,5 +1,6 @@
 /* The first line is a hook's input, and every line a transcript's row, for each of the agents. */
 #include "policy/entry.h"
+#include "sandbox/agents/chronicle.h"
 #include "sandbox/agents/tooluse.h"
 #include "sandbox/agents/transcript.h"
 #include "sandbox/supervisor/words.h"
@@ -10,14 +11,15 @@
 
 static void play(const struct adapter *adapter, const json_t *input, int transcript)
 {
-	struct journal journal = { adapter, words_new(), json_object(), json_array() };
+	struct journal journal = { adapter, words_new(), json_object(), json_array(), false };
 	struct tooluse call = { 0 };
 	struct event event;
 	struct error err;
 
-	transcript_read(&journal, transcript);
-	if (event_init(&event, input, &err) == 0) {
-		if (journal_add_event(&journal, &event))
+	if (event_init(&event, input, &err) < 0) {
+		transcript_read(&journal, transcript);
+	} else {
+		if (chronicle_add(&journal, &event, transcript) == SPEAKER_USER)
 			abort();
 		if (event_decides(event.kind) && tooluse_init(&call, &journal, &event, &err) == 0 &&
 		    call.class == TOOL_EDIT && call.paths.count != 1)

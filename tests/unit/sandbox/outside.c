@@ -107,6 +107,7 @@ static void an_escalation_hides_nothing_that_runs_beside_it(void **state)
 	assert_true(is_asked_for("cd /srv && approvd escalate --why x --shell 'rm -rf a'"));
 	assert_false(is_asked_for("approvd escalate --why x -- ls; rm -rf a"));
 	assert_false(is_asked_for("approvd escalate --why \"$(rm -rf a)\" -- ls"));
+	assert_false(is_asked_for("./approvd escalate --why x -- rm -rf a"));
 	assert_false(is_asked_for("cd /srv"));
 }
 
@@ -126,7 +127,7 @@ static size_t count_named(const char *folder, const char *command)
 
 static void a_review_grants_only_the_paths_that_it_shows(void **state)
 {
-	assert_int_equal(count_named(*state, "rm -rf /srv/a b"), 2);
+	assert_int_equal(count_named(*state, "rm -rf /srv/a b ~/c"), 3);
 	assert_int_equal(count_named(*state, "rm -rf /srv/* \"$x\" ~ / ''"), 0);
 	assert_int_equal(count_named(*state, "git reset --hard"), 1);
 	assert_int_equal(count_named(*state, "git reset --hard && make"), 0);

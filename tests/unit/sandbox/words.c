@@ -7,6 +7,35 @@ static void type(struct words *words, const char *keys)
 	words_add_keys(words, keys, strlen(keys));
 }
 
+static bool claims(struct words *words, const char *prompt)
+{
+	char *seen = words_claim(words, prompt);
+	bool whole = seen && strcmp(seen, prompt) == 0;
+
+	assert_true(whole || !seen);
+	free(seen);
+	return whole;
+}
+
+static void a_completed_word_counts_only_as_it_was_typed(void **state)
+{
+	struct words *words = words_new();
+	char *seen;
+
+	(void)state;
+	type(words, "/rev\t");
+	type(words, "fix @src/ma\r");
+	type(words, "and push\r");
+	assert_null(words_claim(words, "/review fix @src/main.c or push"));
+	assert_null(words_claim(words, "/review fix all the files and push"));
+	assert_null(words_claim(words, "deploy"));
+	seen = words_claim(words, "/review fix src/main.c and push");
+	assert_string_equal(seen, "/rev fix @src/ma and push");
+	assert_null(words_claim(words, "/review"));
+	free(seen);
+	words_free(words);
+}
+
 static void typed_text_is_followed_through_its_editing(void **state)
 {
 	static const char *const cases[][2] = {
@@ -32,9 +61,9 @@ static void typed_text_is_followed_through_its_editing(void **state)
 		struct words *words = words_new();
 
 		type(words, cases[i][0]);
-		if (!words_claim(words, cases[i][1]))
+		if (!claims(words, cases[i][1]))
 			fail_msg("case %zu was not recognised", i);
-		assert_false(words_claim(words, cases[i][1]));
+		assert_false(claims(words, cases[i][1]));
 		words_free(words);
 	}
 }
@@ -59,7 +88,7 @@ static void what_the_user_did_not_send_whole_does_not_count(void **state)
 		struct words *words = words_new();
 
 		type(words, cases[i][0]);
-		if (words_claim(words, cases[i][1]))
+		if (claims(words, cases[i][1]))
 			fail_msg("case %zu was believed", i);
 		words_free(words);
 	}
@@ -75,11 +104,11 @@ static void a_claim_uses_up_all_before_it(void **state)
 	type(words, "first\r");
 	type(words, "second\r");
 	type(words, "first\r");
-	assert_true(words_claim(words, "first\nsecond"));
-	assert_false(words_claim(words, "yes"));
-	assert_false(words_claim(words, "start"));
-	assert_true(words_claim(words, "first"));
-	assert_false(words_claim(words, "first"));
+	assert_true(claims(words, "first\nsecond"));
+	assert_false(claims(words, "yes"));
+	assert_false(claims(words, "start"));
+	assert_true(claims(words, "first"));
+	assert_false(claims(words, "first"));
 	words_free(words);
 }
 
@@ -90,7 +119,7 @@ static void the_escape_key_swallows_nothing(void **state)
 	(void)state;
 	type(words, "\033");
 	type(words, "Please\r");
-	assert_true(words_claim(words, "Please"));
+	assert_true(claims(words, "Please"));
 	words_free(words);
 }
 
@@ -112,10 +141,10 @@ static void arguments_and_input_count_once_alone_or_joined(void **state)
 		words_add_argument(words, "Sum up");
 		words_add_input(words, "a l", 3);
 		words_add_input(words, "og\r\n", 4);
-		assert_false(words_claim(words, "Sum up a log and push"));
-		assert_true(words_claim(words, prompts[i]));
-		assert_false(words_claim(words, prompts[i]));
-		assert_false(words_claim(words, "-p"));
+		assert_false(claims(words, "Sum up a log and push"));
+		assert_true(claims(words, prompts[i]));
+		assert_false(claims(words, prompts[i]));
+		assert_false(claims(words, "-p"));
 		words_free(words);
 	}
 }
@@ -131,7 +160,7 @@ static void input_past_the_limit_is_not_vouched_for(void **state)
 		memset(buf_reserve(&text, len), 'a', len);
 		buf_set_len(&text, len);
 		words_add_input(words, text.data, len);
-		assert_int_equal(words_claim(words, text.data), len == WORDS_MAX_INPUT_BYTES);
+		assert_int_equal(claims(words, text.data), len == WORDS_MAX_INPUT_BYTES);
 		words_free(words);
 		buf_release(&text);
 	}
@@ -146,8 +175,8 @@ static void old_unclaimed_messages_are_forgotten(void **state)
 	type(words, "older\r");
 	for (int i = 1; i < WORDS_MAX_MESSAGES; i++)
 		type(words, "newer\r");
-	assert_false(words_claim(words, "oldest"));
-	assert_true(words_claim(words, "older"));
+	assert_false(claims(words, "oldest"));
+	assert_true(claims(words, "older"));
 	words_free(words);
 }
 
@@ -156,6 +185,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(typed_text_is_followed_through_its_editing),
 		cmocka_unit_test(what_the_user_did_not_send_whole_does_not_count),
+		cmocka_unit_test(a_completed_word_counts_only_as_it_was_typed),
 		cmocka_unit_test(a_claim_uses_up_all_before_it),
 		cmocka_unit_test(the_escape_key_swallows_nothing),
 		cmocka_unit_test(arguments_and_input_count_once_alone_or_joined),

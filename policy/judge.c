@@ -5,70 +5,7 @@
 #include "policy/domain.h"
 #include "policy/rules/hearing.h"
 #include "policy/rules/patch.h"
-#include "policy/shell/part.h"
-
-#include <stdarg.h>
-
-enum { QUOTED_MAX_BYTES = 200 };
-
-PRINTF_LIKE(4, 5)
-static bool settle(struct judgement *judgement, enum ruling ruling, const struct rule *rule,
-		   const char *format, ...)
-{
-	char reason[2 * sizeof(judgement->reason)];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(reason, sizeof(reason), format, arguments);
-	va_end(arguments);
-	text_copy(judgement->reason, sizeof(judgement->reason), reason);
-	judgement->ruling = ruling;
-	judgement->rule[0] = '\0';
-	if (rule)
-		snprintf(judgement->rule, sizeof(judgement->rule), "%.490s:%d", rule->file,
-			 rule->line);
-	return true;
-}
-
-/* Quotes only the words that the rule itself gives, so that no secret of the command is copied. */
-static bool settle_by_rule(struct judgement *judgement, enum ruling ruling,
-			   const struct finding *finding, const char *verb)
-{
-	const struct rule *rule = finding->rule;
-	struct buf words = BUF_INIT;
-
-	for (size_t i = 0; i < rule->length && words.len < QUOTED_MAX_BYTES; i++) {
-		const char *given = i ? part_word(finding->part, i) : part_program(finding->part);
-
-		buf_add_text(&words, i ? " " : "");
-		buf_add_text(&words, rules_choice_has(&rule->pattern[i], given)
-					     ? given
-					     : rule->pattern[i].texts[0]);
-	}
-	buf_set_len(&words, text_cut(buf_text(&words), words.len, QUOTED_MAX_BYTES));
-	settle(judgement, ruling, rule, "%s `%s`.%s%s", verb, buf_text(&words),
-	       rule->justification ? " " : "", rule->justification ? rule->justification : "");
-	buf_release(&words);
-	return true;
-}
-
-static bool settle_by_host(struct judgement *judgement, enum ruling ruling, const struct rule *rule,
-			   const char *verb)
-{
-	return settle(judgement, ruling, rule, "A rule %s the host %s.%s%s", verb, rule->host,
-		      rule->justification ? " " : "",
-		      rule->justification ? rule->justification : "");
-}
-
-static bool settle_by_sender(struct judgement *judgement, enum ruling ruling,
-			     const struct restriction *restriction)
-{
-	settle(judgement, ruling, NULL, "%s",
-	       restriction->reason ? restriction->reason : "A rule of the sender holds it.");
-	text_copy(judgement->rule, sizeof(judgement->rule),
-		  restriction->rule ? restriction->rule : "");
-	return true;
-}
+#include "policy/rules/settle.h"
 
 static bool forbid_host(const struct policy *policy, const char *host, struct judgement *judgement)
 {
@@ -113,11 +50,20 @@ static bool forbid_paths(struct hearing *hearing, struct judgement *judgement)
 
 		if (workspace_denies(&hearing->workspace, path))
 			denied = settle(judgement, RULING_FORBID, NULL,
-					"The permission profile denies %s.", path);
+					"The configuration denies %s.", path);
 		free(path);
 	}
 	strlist_release(&paths);
 	return denied;
+}
+
+/* Whether it is a call of an agent's own search tool, under this setting of web_search. */
+static bool is_search(const struct hearing *hearing, enum web_search setting)
+{
+	const char *name = hearing->record->action.name;
+
+	return hearing->policy->config->web_search == setting &&
+	       (text_is(name, "WebSearch") || text_is(name, "websearch"));
 }
 
 static bool forbid(struct hearing *hearing, struct judgement *judgement)
@@ -134,6 +80,9 @@ static bool forbid(struct hearing *hearing, struct judgement *judgement)
 			judgement, RULING_FORBID, NULL,
 			"Terminal input of more than %d bytes is refused; send less at a time.",
 			RECORD_TERMINAL_INPUT_MAX_BYTES);
+	if (is_search(hearing, WEB_SEARCH_DISABLED))
+		return settle(judgement, RULING_FORBID, NULL,
+			      "The configuration has web_search = \"disabled\".");
 	return forbid_hosts(hearing, judgement) || forbid_paths(hearing, judgement);
 }
 
@@ -201,6 +150,9 @@ static bool pass_unasked(const struct hearing *hearing, struct judgement *judgem
 	if (text_is(record->action.input, ""))
 		return settle(judgement, RULING_ROUTINE, NULL,
 			      "It writes nothing to the terminal.");
+	if (is_search(hearing, WEB_SEARCH_LIVE))
+		return settle(judgement, RULING_ALLOW, NULL,
+			      "The configuration has web_search = \"live\".");
 	if (!stays_inside(record) || hearing->script.error)
 		return false;
 	if (hearing->assessment.standing == STANDING_ALLOWED)
@@ -276,6 +228,7 @@ static void leave_open(const struct hearing *hearing, struct judgement *judgemen
 {
 	const char *why = hearing->irregular ? hearing->irregular : hearing->assessment.why;
 
+	judgement->prompted = hearing->distrusted || hearing->workspace.met_denial;
 	if (hearing->distrusted)
 		settle(judgement, RULING_REVIEW, NULL,
 		       "The project is untrusted, and no rule allows this.");

@@ -31,7 +31,8 @@ enum ruling {
 /* A plain value. The reason may quote a path of the action, unmasked. */
 struct judgement {
 	enum ruling ruling;
-	bool prompted; /* a prompt rule asked for the review */
+	bool prompted; /* this policy in particular asks for the review: a rule, distrust or a
+			  denied path */
 	char reason[1024];
 	char rule[512]; /* file:line, or "" */
 };

@@ -23,6 +23,7 @@ struct walk {
 	struct buf path;
 	int line;
 	struct error *err;
+	const struct key *top;
 };
 
 static json_t *check_value(struct walk *walk, const struct key *key, const json_t *value);
@@ -137,6 +138,11 @@ static int check_unknown(struct walk *walk, const struct key *table, const char 
 	for (const struct key *key = table->members; key->name; key++)
 		if (key->type != KEY_IGNORED && is_near(name, key->name)) {
 			fail(walk, "is not a known key; did you mean %s?", key->name);
+			return -1;
+		}
+	for (const struct key *key = walk->top->members; table->own && key->name; key++)
+		if (key->noted && text_is(name, key->name)) {
+			fail(walk, "has no effect there; move %s above the first [table]", name);
 			return -1;
 		}
 	if (table->closed)
@@ -261,7 +267,7 @@ static json_t *check_value(struct walk *walk, const struct key *key, const json_
 json_t *key_check(const struct key *table, const json_t *node, const struct key_source *source,
 		  struct error *err)
 {
-	struct walk walk = { source, BUF_INIT, toml_line(node), err };
+	struct walk walk = { source, BUF_INIT, toml_line(node), err, table };
 	json_t *result = check_value(&walk, table, toml_value(node));
 
 	if (!result) {

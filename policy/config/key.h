@@ -30,8 +30,9 @@ struct key {
 	int64_t min, max;
 	bool noted; /* its place is kept in origins, for an error that only the merge can show */
 	bool required;
-	bool closed;           /* a table that Codex does not have, so an unknown key is an error */
-	bool lines;            /* the table gets a "line" */
+	bool closed; /* a table that Codex does not have, so an unknown key is an error */
+	bool own;   /* a table that is not Codex's, so a key of the file's top is misplaced in it */
+	bool lines; /* the table gets a "line" */
 	const char *shorthand; /* what is given in place of the table is this member of it */
 	/* A last look at the checked value, and at its name. */
 	int (*check)(const char *name, const json_t *value, struct error *err);

@@ -13,6 +13,13 @@ static void stand(struct finding *finding, enum standing standing, const struct 
 	finding->rule = rule;
 }
 
+/* A rule for `rm -rf build` does not name `rm -rf build ~`. */
+static bool adds_targets(const struct part *part, const struct rule *allow)
+{
+	return text_is(part_program(part), "rm") && allow->length < part->words.count &&
+	       *part_word(part, allow->length - 1) != '-';
+}
+
 /* A built-in rule gives way to an allow rule that names the destructive command itself. */
 static const struct rule *match_destructive(const struct assessor *assessor,
 					    const struct part *part, const struct match *match,
@@ -23,7 +30,7 @@ static const struct rule *match_destructive(const struct assessor *assessor,
 	if (!assessor->destructive || (outer && outer->spelt_out))
 		return NULL;
 	rule = destructive_match(assessor->destructive, part, part->words.count);
-	if (rule && match->allow &&
+	if (rule && match->allow && !adds_targets(part, match->allow) &&
 	    destructive_match(assessor->destructive, part, match->allow->length) == rule)
 		return NULL;
 	return rule;

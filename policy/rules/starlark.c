@@ -346,7 +346,13 @@ static int clean(struct source *source, struct buf *out, const char *text, size_
 
 			if (!width || !*at)
 				return error_set(source->err, "the file is not UTF-8 text");
-			at += width - 1;
+			/* A comment would run on over such a line end, and hide the rules after it.
+			 */
+			if (*at == '\r' && at + strspn(at, "\r") < stop)
+				return error_set(
+					source->err,
+					"a line ends in CR alone; save the file with LF or CRLF");
+			at += *at == '\r' ? (size_t)(stop - at) - 1 : width - 1;
 		}
 		buf_add(out, text, (size_t)(stop - text) - (stop > text && stop[-1] == '\r'));
 		buf_add(out, "\n", newline != NULL);

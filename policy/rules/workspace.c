@@ -56,10 +56,11 @@ const char *workspace_relative(const struct workspace *workspace, const char *pa
 	return NULL;
 }
 
-/* Only a permission profile can deny a path. */
-static bool has_profile(struct workspace *workspace)
+/* Only a permission profile or the administrator can deny a path. */
+static bool may_deny(struct workspace *workspace)
 {
-	if (!workspace->config || !workspace->config->profile)
+	if (!workspace->config || (!workspace->config->profile &&
+				   !json_object_get(workspace->config->filesystem, "forced")))
 		return false;
 	if (!workspace->paths.count) {
 		char *cwd = path_resolve(NULL, workspace->roots.count ? workspace->roots.items[0]
@@ -76,15 +77,16 @@ static bool has_profile(struct workspace *workspace)
 bool workspace_denies(struct workspace *workspace, const char *path)
 {
 	const struct path_rule *rule =
-		has_profile(workspace) ? config_paths_find(&workspace->paths, path) : NULL;
+		may_deny(workspace) ? config_paths_find(&workspace->paths, path) : NULL;
 
+	workspace->met_denial |= rule && rule->access == PATH_DENY;
 	return rule && rule->access == PATH_DENY;
 }
 
 /* Whether a path that is denied could be among those below a folder or matched by a pattern. */
 static bool denies_below(struct workspace *workspace, char *path, bool is_pattern)
 {
-	if (!has_profile(workspace))
+	if (!may_deny(workspace))
 		return false;
 	if (is_pattern) {
 		path[strcspn(path, "*?[")] = '\0';
@@ -95,7 +97,7 @@ static bool denies_below(struct workspace *workspace, char *path, bool is_patter
 
 		if (rule->access == PATH_DENY && (path_within(rule->path, path) ||
 						  (rule->glob && path_within(path, rule->path))))
-			return true;
+			return workspace->met_denial = true;
 	}
 	return false;
 }
@@ -150,9 +152,11 @@ bool workspace_allows(struct workspace *workspace, const struct part *part, cons
 
 	workspace->judged += path ? strlen(path) : 0;
 	/* Where a cd may have failed, the word may name a file at the top instead. */
-	if (allowed && part->cwd_unsure && *word->text != '/')
-		allowed = !has_profile(workspace) &&
+	if (allowed && part->cwd_unsure && *word->text != '/') {
+		workspace->met_denial |= may_deny(workspace);
+		allowed = !may_deny(workspace) &&
 			  (use != USE_SEARCH || word->text[strspn(word->text, "./")]);
+	}
 	if (allowed && use != USE_NAME && use != USE_WRITE &&
 	    (use != USE_FILE || word->flags & WORD_GLOB))
 		allowed = !denies_below(workspace, path, word->flags & WORD_GLOB);

@@ -23,6 +23,7 @@ struct workspace {
 	const struct config *config;
 	struct config_paths paths; /* resolved at first need */
 	size_t judged;             /* bytes */
+	bool met_denial; /* something was refused because the configuration denies a path */
 	/* If set, it is told of each word that workspace_allows() accepts. */
 	void (*notice)(const struct part *part, const struct word *word, enum use use, void *arg);
 	void *arg;
@@ -38,7 +39,7 @@ void workspace_release(struct workspace *workspace);
 
 /* What follows the root in an absolute, normalised path; NULL if it is outside. */
 const char *workspace_relative(const struct workspace *workspace, const char *path);
-/* Whether the permission profile denies an absolute, normalised path. */
+/* Whether the configuration denies an absolute, normalised path. */
 bool workspace_denies(struct workspace *workspace, const char *path);
 bool workspace_allows(struct workspace *workspace, const struct part *part, const struct word *word,
 		      enum use use);

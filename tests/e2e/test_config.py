@@ -66,6 +66,29 @@ def test_the_example_requirements_bind_the_user(box):
     assert (box.workspace / "ran").exists() and result.stdout == ""
 
 
+def test_a_path_that_the_administrator_denies_is_not_routine(box):
+    requirements = f'[permissions.filesystem]\ndeny_read = ["{box.workspace}/payroll"]'
+    for path, ruling in ("payroll/list", "review"), ("docs/list", "routine"):
+        assert managed(box, requirements, "check", "--", "cat", path).stdout.startswith(ruling)
+
+
+def test_a_forced_rule_beats_the_users_own(box, model):
+    box.rules('prefix_rule(["touch"])')
+    requirements = '[[rules.prefix_rules]]\npattern = [{ token = "touch" }]\ndecision = "forbidden"'
+    words = "run", "--approve-for-me", "--", "sh", "-c", "touch ../out"
+    assert managed(box, requirements, *words).returncode != 0
+    assert not (box.home / "out").exists() and not model.requests
+    assert managed(box, "", *words).returncode == 0
+
+
+def test_sandbox_applies_the_requirements_to_a_named_profile_on_request(box):
+    requirements = '[allowed_permission_profiles]\n":read-only" = true'
+    words = "-P", ":workspace", "--", "true"
+    assert managed(box, requirements, "sandbox", *words).returncode == 0
+    result = managed(box, requirements, "sandbox", "--include-managed-config", *words)
+    assert result.returncode == 125 and "allowed_permission_profiles" in result.stderr
+
+
 def test_the_administrators_policy_reaches_the_model(box, model):
     box.configure(review='policy = "Anything goes."')
     result = managed(box, 'guardian_policy_config = "Never on Fridays."',

@@ -134,6 +134,8 @@ static void errors_name_the_place_and_the_fix(void **state)
 		{ "\n\nsandbox_mod = 'read-only'",
 		  ":3: sandbox_mod is not a known key; did you mean sandbox_mode?" },
 		{ "Approval-Policy = 'never'", "did you mean approval_policy?" },
+		{ "[auto_review]\nsandbox_mode = 'read-only'",
+		  ":2: auto_review.sandbox_mode has no effect there; move" },
 		{ "[auto_reveiw]", "did you mean auto_review?" },
 		{ "sandbox_mode = 'readonly'", "did you mean \"read-only\"?" },
 		{ "[auto_review]\ntimeout_ms = '5'",

@@ -161,12 +161,13 @@ static void destructive_commands_are_reviewed_inside(void **state)
 	(void)state;
 	trial_init(&trial, "[shell]\nwrappers = ['rtk', 'rtk proxy']\n",
 		   "prefix_rule(['git'])\nprefix_rule(['rm', '-rf', 'node_modules'])\n");
-	EXPECT(&trial, RULING_REVIEW, true, "rm -rf build", "rm build -v -R", "/bin/rm --recur x",
-	       "git reset HEAD~1 --hard", "git -C x clean -xdff", "git checkout -- .",
-	       "git restore a", "git push origin +main", "git stash drop", "find . -exec rm {} +",
-	       "ls | xargs rm", "mkfs.ext4 disk", "git update-ref -d refs/heads/a",
-	       "git restore . -- --staged", "find . -name x -delete", "rtk git reset --hard",
-	       "rtk proxy git reset --hard", "bash <<'EOF'\ngit reset --hard\nEOF",
+	EXPECT(&trial, RULING_REVIEW, true, "rm -rf build", "rm -rf node_modules ~",
+	       "rm build -v -R", "/bin/rm --recur x", "git reset HEAD~1 --hard",
+	       "git -C x clean -xdff", "git checkout -- .", "git restore a",
+	       "git push origin +main", "git stash drop", "find . -exec rm {} +", "ls | xargs rm",
+	       "mkfs.ext4 disk", "git update-ref -d refs/heads/a", "git restore . -- --staged",
+	       "find . -name x -delete", "rtk git reset --hard", "rtk proxy git reset --hard",
+	       "bash <<'EOF'\ngit reset --hard\nEOF",
 	       "cat > t.sh <<'EOF'\ngit clean -xdff\nEOF\nbash t.sh");
 	EXPECT(&trial, RULING_ROUTINE, true, "rm a.o", "rm -- -rf",
 	       "cat >n.md <<'EOF'\ngit reset --hard\nEOF");
@@ -256,7 +257,30 @@ static void a_denied_path_is_refused_and_never_routine(void **state)
 	EXPECT(&trial, RULING_REVIEW, false, "cat docs/private/a.md", "rg x docs",
 	       "cat docs/*/a.md", "git diff");
 	EXPECT(&trial, RULING_ROUTINE, false, "cat docs/a.md", "rg x src");
+	assert_true(trial_judge(&trial, trial_command("rg x docs", TRIAL_CWD)).prompted);
+	assert_false(trial_judge(&trial, trial_command("make", TRIAL_CWD)).prompted);
 	trial_release(&trial);
+}
+
+static void web_search_decides_the_search_tool(void **state)
+{
+	static const struct {
+		const char *toml;
+		enum ruling ruling;
+	} cases[] = { { "web_search = 'disabled'", RULING_FORBID },
+		      { "", RULING_REVIEW },
+		      { "web_search = 'live'", RULING_ALLOW } };
+	struct trial trial;
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		trial_init(&trial, cases[i].toml, "");
+		assert_ruling(&trial, cases[i].ruling,
+			      "{'action':{'kind':'tool','name':'WebSearch','arguments':{}}}");
+		assert_ruling(&trial, RULING_REVIEW,
+			      "{'action':{'kind':'tool','name':'WebFetch','arguments':{}}}");
+		trial_release(&trial);
+	}
 }
 
 static void a_category_that_is_off_is_denied(void **state)
@@ -288,6 +312,7 @@ static void an_untrusted_project_reviews_what_no_rule_allows(void **state)
 		   "prefix_rule(['make'])");
 	EXPECT(&trial, RULING_REVIEW, true, "ls", "cargo build", "make && cat a");
 	EXPECT(&trial, RULING_ALLOW, true, "make");
+	assert_true(trial_judge(&trial, trial_command("ls", TRIAL_CWD)).prompted);
 	assert_ruling(&trial, RULING_ROUTINE, COMMAND("ls", "/srv/other") "}");
 	trial_release(&trial);
 }
@@ -456,6 +481,7 @@ int main(void)
 		cmocka_unit_test(allow_covers_the_files_of_a_trusted_executable),
 		cmocka_unit_test(hosts_follow_rules_and_the_configuration),
 		cmocka_unit_test(a_denied_path_is_refused_and_never_routine),
+		cmocka_unit_test(web_search_decides_the_search_tool),
 		cmocka_unit_test(a_category_that_is_off_is_denied),
 		cmocka_unit_test(an_untrusted_project_reviews_what_no_rule_allows),
 		cmocka_unit_test(the_record_can_only_tighten),

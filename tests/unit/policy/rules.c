@@ -63,6 +63,7 @@ static void what_is_not_understood_names_its_line(void **state)
 	assert_gives("prefix_rule(['a'], not_match=[['a', 'b']])", "f:1: the not_match example");
 	assert_gives("prefix_rule(['a'],\n decison='allow')",
 		     "f:2: prefix_rule has no argument `decison`");
+	assert_gives("# a\rprefix_rule(['a'], 'forbidden')\r", "f:1: a line ends in CR alone");
 	assert_gives("\n\xff", "f:2: the file is not UTF-8");
 }
 

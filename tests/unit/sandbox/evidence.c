@@ -173,6 +173,45 @@ static void a_delete_is_measured(void **state)
 	expect(state, "rm -rf ../app", "'has_repository':true");
 }
 
+static void a_delete_past_its_limits_says_so(void **state)
+{
+	sh("git read-tree --empty; mkdir many; cd many; seq 9999 | xargs touch");
+	expect(state, "rm -r many", "!incomplete");
+	expect(state, "grep -r x many", "!irregular");
+	expect(state, "rm many/1?", "!more_paths");
+	expect(state, "rm many/1? many/2", "'more_paths':1");
+	sh("touch many/last");
+	expect(state, "rm -r many", "'incomplete':true");
+	expect(state, "grep -r x many", "too many files");
+}
+
+static bool is_repeatable(void **state, const char *command)
+{
+	const struct site *site = *state;
+	struct action action = { .shell = command, .cwd = site->app };
+	json_t *evidence = evidence_gather(&action, NULL, &site->view);
+	struct error err;
+	int rc = evidence_recheck(&action, evidence, &site->view, &err);
+
+	json_decref(evidence);
+	return rc == 0;
+}
+
+static void scripts_past_their_limits_are_never_taken_as_seen(void **state)
+{
+	sh("for i in $(seq 257); do echo : > s$i; done; for i in 1 2 3 4 5 6; do echo \"sh d$((i + "
+	   "1))\" > d$i; done;"
+	   "head -c 16384 /dev/zero | tr '\\0' '#' > full; truncate -s 1G huge");
+	assert_true(is_repeatable(state, "eval 'sh s'{1..256}';'"));
+	assert_false(is_repeatable(state, "eval 'sh s'{1..257}';'"));
+	expect(state, "sh d1", "/d5'");
+	expect(state, "sh d1", "!/d6'");
+	expect(state, "sh full", "!cut");
+	sh("echo >> full");
+	expect(state, "sh full", "'cut':true");
+	expect(state, "sh huge", "'kind':'program'");
+}
+
 static void the_repository_is_described(void **state)
 {
 	sh("mkdir src; echo 1 | tee a src/b src/c > /dev/null; git add .; git commit -qm a; git "
@@ -277,6 +316,10 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_change_anywhere_in_a_script_is_noticed, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(a_delete_is_measured, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_delete_past_its_limits_says_so, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(scripts_past_their_limits_are_never_taken_as_seen,
+						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(the_repository_is_described, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(what_the_text_hides_is_irregular, set_up,
 						tear_down),

@@ -1,0 +1,16 @@
+/* The wording of a judgement. Each fills all but its `prompted`, and returns true. */
+#pragma once
+
+#include "policy/judge.h"
+#include "policy/rules/assessment.h"
+
+/* rule may be NULL. */
+PRINTF_LIKE(4, 5)
+bool settle(struct judgement *judgement, enum ruling ruling, const struct rule *rule,
+	    const char *format, ...);
+bool settle_by_rule(struct judgement *judgement, enum ruling ruling, const struct finding *finding,
+		    const char *verb);
+bool settle_by_host(struct judgement *judgement, enum ruling ruling, const struct rule *rule,
+		    const char *verb);
+bool settle_by_sender(struct judgement *judgement, enum ruling ruling,
+		      const struct restriction *restriction);

@@ -135,12 +135,9 @@ static int open_ports(const struct sandbox *sandbox, const struct plan *plan, st
 	return sandbox->proxy < 0 ? 0 : listen_on(sandbox->proxy, ENVIRONMENT_PROXY_PORT, err);
 }
 
-static int finish_for_bubblewrap(const struct sandbox *sandbox, const struct plan *plan,
-				 struct error *err)
+static int finish_for_bubblewrap(const struct mender *mender, struct error *err)
 {
-	if (geteuid() == 0 && !plan->wide && mender_seal_system(&sandbox->state->mender, err) < 0)
-		return -1;
-	return mender_restore(&sandbox->state->mender, err);
+	return mender_seal(mender, err) < 0 ? -1 : mender_restore(mender, err);
 }
 
 static const char *terminal_name(const struct launch *launch, char *name, size_t size)
@@ -174,7 +171,7 @@ int attempt_start(struct sandbox *sandbox, const struct plan *plan, const struct
 	if (state->child > 0 && send_filter(sandbox, plan, launch, err) == 0 &&
 	    await_ready(sandbox, spawn.complaints, lacking, err) == 0 &&
 	    open_ports(sandbox, plan, err) == 0)
-		rc = bubblewrap ? finish_for_bubblewrap(sandbox, plan, err) : 0;
+		rc = bubblewrap ? finish_for_bubblewrap(&state->mender, err) : 0;
 	if (state->stdin_inside >= 0)
 		state->stdin_given = fcntl(launch->stdio[0], F_DUPFD_CLOEXEC, 0);
 	if (rc < 0)

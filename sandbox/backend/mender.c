@@ -20,9 +20,15 @@ enum { VACANCY_GRACE_US = 20000, RESTORE_MAX_TRIES = 20 };
 
 enum state { IN_FORCE, VACANT, EXPOSED, DIVERTED };
 
+static int seal(bool system)
+{
+	return mounter_isolate() < 0 || (system && mounter_seal_system() < 0) ? -1 : 0;
+}
+
 /* The launcher's user owns the sandbox's user namespace, so a child of ours may join and mount. */
 static int mount_inside(const struct mender *mender, const struct mount_step *step)
 {
+	bool system = geteuid() == 0 && !mender->plan->wide;
 	pid_t pid = native_fork(0);
 	int status = 0;
 
@@ -33,9 +39,7 @@ static int mount_inside(const struct mender *mender, const struct mount_step *st
 		    setns(mender->mount_namespace, CLONE_NEWNS) < 0 || fchdir(mender->root) < 0 ||
 		    chroot(".") < 0)
 			_exit(errno);
-		_exit((step ? mounter_add(AT_FDCWD, step) : mounter_seal_system(AT_FDCWD)) < 0
-			      ? errno
-			      : 0);
+		_exit((step ? mounter_add(AT_FDCWD, step) : seal(system)) < 0 ? errno : 0);
 	}
 	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
 		return -1;
@@ -43,10 +47,10 @@ static int mount_inside(const struct mender *mender, const struct mount_step *st
 	return errno ? -1 : 0;
 }
 
-int mender_seal_system(const struct mender *mender, struct error *err)
+int mender_seal(const struct mender *mender, struct error *err)
 {
 	if (mount_inside(mender, NULL) < 0)
-		return error_errno(err, "cannot make the kernel's controls read-only");
+		return error_errno(err, "cannot seal the sandbox's mounts");
 	return 0;
 }
 

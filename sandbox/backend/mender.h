@@ -16,5 +16,5 @@ struct mender {
 
 /* Fails if a protection is lost and cannot be restored: the sandbox must then end. */
 MUST_CHECK int mender_restore(const struct mender *mender, struct error *err);
-/* mounter_seal_system() for a backend that cannot do it itself. */
-MUST_CHECK int mender_seal_system(const struct mender *mender, struct error *err);
+/* For a backend that cannot: mounter_isolate(), and under root's id mounter_seal_system(). */
+MUST_CHECK int mender_seal(const struct mender *mender, struct error *err);

@@ -211,28 +211,34 @@ static int make_read_only(int root, const char *path)
 	return tree < 0 ? -1 : closing(tree, set_attributes(tree, 0, MOUNT_ATTR_RDONLY));
 }
 
-int mounter_seal_system(int root)
+int mounter_isolate(void)
+{
+	return (int)syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL);
+}
+
+int mounter_seal_system(void)
 {
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		if (make_read_only(root, devices[i]) < 0)
+		if (make_read_only(AT_FDCWD, devices[i]) < 0)
 			return -1;
-	for (size_t i = 0; i < COUNT_OF(kernel_controls); i++)
-		if (attach(copy_tree(root, kernel_controls[i], SEALED), root, kernel_controls[i]) <
-			    0 &&
-		    errno != ENOENT)
+	for (size_t i = 0; i < COUNT_OF(kernel_controls); i++) {
+		int tree = copy_tree(AT_FDCWD, kernel_controls[i], SEALED);
+
+		if (attach(tree, AT_FDCWD, kernel_controls[i]) < 0 && errno != ENOENT)
 			return -1;
+	}
 	return 0;
 }
 
 /*
  * The new tree is mounted over "/". This process's root stays the host's until the end, so
- * sources are found there, untouched by earlier steps. Mounts that the host adds later stay out.
+ * sources are found there, untouched by earlier steps.
  */
 int mounter_build(const struct mounts *mounts, const struct mount_step **failed, struct error *err)
 {
 	int root;
 
-	if (syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+	if (mounter_isolate() < 0)
 		return error_errno(err, "cannot mount in a user namespace");
 	root = tree_for(&mounts->steps[0]);
 	if (root < 0 || attach(dup(root), AT_FDCWD, "/") < 0)

@@ -14,8 +14,9 @@ MUST_CHECK int mounter_build(const struct mounts *mounts, const struct mount_ste
 			     struct error *err);
 /* Makes one more mount in the tree at root. Sources are taken from this process's own root. */
 MUST_CHECK int mounter_add(int root, const struct mount_step *step);
-/* Keeps root's id, which needs no capability for that, from changing the host's devices or kernel.
- */
-MUST_CHECK int mounter_seal_system(int root);
+/* Keeps the mounts that the host adds later out of this process's tree. */
+MUST_CHECK int mounter_isolate(void);
+/* Keeps root's id, which needs no capability for it, from changing devices or the kernel. */
+MUST_CHECK int mounter_seal_system(void);
 /* An O_PATH descriptor for an absolute path in the tree at root, with no link followed. */
 MUST_CHECK int mounter_open(int root, const char *path);

@@ -67,7 +67,7 @@ static int make_view(const struct spawn *spawn, uid_t uid, gid_t gid,
 		return error_errno(err, "cannot hide the launcher's arguments");
 	if (mounter_build(spawn->mounts, failed, err) < 0)
 		return -1;
-	if (uid == 0 && !spawn->plan->wide && mounter_seal_system(AT_FDCWD) < 0)
+	if (uid == 0 && !spawn->plan->wide && mounter_seal_system() < 0)
 		return error_errno(err, "cannot make the kernel's controls read-only");
 	return 0;
 }

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from support import isolation
-from support.model import allow
+from support.model import allow, deny
 
 pytest_plugins = ["support.cell"]
 
@@ -61,12 +61,35 @@ def test_without_overlays_caches_start_empty_and_stay_private(cell):
 
 
 def test_an_overlay_that_the_kernel_refuses_is_done_without(cell):
-    below = cell.mkdir(".cache/mounted")
-    subprocess.run(["mount", "-t", "tmpfs", "none", below], check=True)
-    try:
+    with cell.own_mounts() as mount:
+        mount("-t", "tmpfs", "none", cell.mkdir(".cache/mounted"))
         cell.check(works=["mkdir -p $XDG_CACHE_HOME/x"], fails=["touch ~/.cache/new"])
-    finally:
-        subprocess.run(["umount", "-l", below], check=True)
+
+
+def test_without_a_killable_wait_a_write_is_still_held(asking, model):
+    model.script(allow(), deny())
+    asking.check(works=["touch ~/allowed", "! touch ~/refused"],
+                 flags=["--approve-for-me"], under=["probe-kernel", "without-killable-wait"])
+    assert len(model.requests) == 2
+
+
+def test_wsls_ways_to_windows_and_to_a_second_root_are_closed(cell):
+    with cell.stand_in("/run") as run, cell.stand_in("/mnt") as mnt:
+        (run / "WSL").mkdir()
+        (mnt / "wslg/distro").mkdir(parents=True)
+        (mnt / "wslg/distro/key").touch()
+        with cell.listen(run / "WSL/1_interop"):
+            cell.refuses("probe-kernel connect /run/WSL/1_interop", "cat /mnt/wslg/distro/key",
+                         'test "$WSL_INTEROP"', env={"WSL_INTEROP": "/run/WSL/1_interop"})
+
+
+def test_where_proc_is_masked_as_in_docker_the_pid_namespace_can_be_inherited(cell):
+    with cell.own_mounts() as mount:
+        mount("--bind", cell.write("mask", ""), "/proc/version")
+        refused = cell.inside("touch ran")
+        assert refused.returncode == 125 and "--backend external" in refused.stderr
+        cell.check(works=["! test -e ran"], fails=["touch ~/new"],
+                   flags=["--inherit-pid-namespace"])
 
 
 def test_an_unknown_feature_is_an_error(box):
@@ -84,11 +107,13 @@ def test_bubblewrap_takes_over_but_never_from_a_writable_folder(box):
     assert not (box.home / "hijacked").exists()
 
 
-def test_where_nothing_can_enforce_the_plan_nothing_runs(box):
-    host = ["probe-kernel", "without-seccomp", "approvd", "run", "-a", "never"]
+@pytest.mark.parametrize("call", ["seccomp", "mount"])
+def test_where_nothing_can_enforce_the_plan_nothing_runs(box, call):
+    """Under AppArmor's restriction, too, a user namespace can be made and no mount in it."""
+    host = ["probe-kernel", f"without-{call}", "approvd", "run", "-a", "never"]
     result = box.exec(*host, "--", "touch", "ran")
     assert result.returncode == 125 and not list(box.workspace.iterdir())
-    for words in "native: ", "bubblewrap: ", "seccomp", "--backend external":
+    for words in "native: ", "bubblewrap: ", call, "AppArmor", "--backend external":
         assert words in result.stderr
     assert box.exec(*host, "--backend", "external", "--", "touch", "ran").returncode == 0
     assert (box.workspace / "ran").exists()
@@ -99,6 +124,13 @@ def test_the_external_backend_refuses_what_it_cannot_enforce(box):
         result = box.approvd("run", "--backend", "external", *flags, "--", "touch", "ran")
         assert result.returncode == 125 and "cannot enforce" in result.stderr
     assert not (box.workspace / "ran").exists()
+
+
+def test_the_external_backend_still_withholds_secrets_and_says_what_it_is(box):
+    flags = ["--backend", "external"]
+    result = box.run("touch ~/new; echo $GITHUB_TOKEN", *flags, env={"GITHUB_TOKEN": "abc"})
+    assert result.stdout == "\n" and (box.home / "new").exists()
+    assert not json.loads(box.run("true", "--dry-run", *flags).stdout)["enforcement"]["confined"]
 
 
 def test_a_dry_run_prints_the_plan_and_touches_nothing(box):

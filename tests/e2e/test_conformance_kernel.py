@@ -1,15 +1,11 @@
-"""Ways out that are not paths: descriptors, system calls, sockets, processes and variables."""
+"""Ways out that are not paths: descriptors, system calls, sockets and variables."""
 
-import os
 import platform
 import re
-import signal
 import socket
 
 import pytest
 from support import isolation
-from support.box import wait_for
-from support.cell import BACKENDS, Cell
 
 pytest_plugins = ["support.cell"]
 
@@ -43,16 +39,14 @@ def test_the_launchers_arguments_are_not_shown_inside(cell):
                fails=["grep -q 'private[-]words' /proc/$PPID/cmdline"])
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_root_keeps_no_hold_on_the_system(backend):
+@pytest.mark.parametrize("cell", [("native", 0), ("bubblewrap", 0)], indirect=True, ids=str)
+def test_root_keeps_no_hold_on_the_system(cell):
     """Mounts are only asked for their flags, and /etc is a stand-in."""
-    with Cell(backend, 0) as cell:
-        cell.check(works=[f"probe-kernel writable-mount {path}" for path in ("/proc", "/dev")],
-                   fails=[f"probe-kernel writable-mount {path}"
-                          for path in ("/proc/sys", "/dev/null")])
-        with cell.stand_in("/etc") as etc:
-            (etc / "shadow").write_text("stand-in")
-            cell.refuses("grep stand-in /etc/shadow")
+    cell.check(works=[f"probe-kernel writable-mount {path}" for path in ("/proc", "/dev")],
+               fails=[f"probe-kernel writable-mount {path}" for path in ("/proc/sys", "/dev/null")])
+    with cell.stand_in("/etc") as etc:
+        (etc / "shadow").write_text("stand-in")
+        cell.refuses("grep stand-in /etc/shadow")
 
 
 def test_only_stdio_is_inherited(cell):
@@ -131,47 +125,3 @@ def test_a_low_port_can_be_allowed(cell):
     cell.check(fails=[listening])
     cell.check(works=[listening, "grep -q 'CapEff:.0*$' /proc/self/status"],
                flags=["--allow-port=80"])
-
-
-def test_host_processes_and_shared_memory_are_out_of_reach(cell):
-    segment = cell.sh("ipcmk -M 1").split()[-1]
-    with cell.spawn("cat") as other:
-        try:
-            cell.refuses(f"ipcs -m | grep -w {segment}")
-            cell.refuses(f"kill -0 {other.pid}", f"grep -q cat /proc/{other.pid}/comm",
-                         unless=["--inherit-pid-namespace"])
-            cell.check(fails=[f"cat /proc/{other.pid}/environ", f"ls /proc/{other.pid}/root/"],
-                       flags=["--inherit-pid-namespace"])
-        finally:
-            cell.sh(f"ipcrm -m {segment}")
-
-
-@pytest.mark.parametrize("without", ["", "landlock-scopes"])
-def test_a_signal_to_the_group_spares_the_launchers_group(cell, without):
-    beside = ["sh", "-c", 'trap "echo hit" USR1; "$@"; echo done', "sh"]
-    script = "trap '' USR1; kill -USR1 0"
-    env = {"APPROVD_WITHOUT": without}
-    assert cell.exec(*beside, *cell.command(script), env=env).stdout == "done\n"
-    assert "hit" in cell.exec(*beside, "sh", "-c", script).stdout
-
-
-def test_the_exit_status_is_the_commands(cell):
-    assert cell.inside("exit 7").returncode == 7
-    assert cell.exec("sh", "-c", '"$@"; echo $?', "sh",
-                     *cell.command("kill -TERM $$")).stdout == "143\n"
-    launch = cell.command("")[:-3]
-    missing = cell.exec(*launch, "no-such-program")
-    assert missing.returncode == 127 and "no-such-program" in missing.stderr
-    assert cell.exec(*launch, cell.write("app/plain", "")).returncode == 126
-
-
-@pytest.mark.parametrize("flags", [[], ["--inherit-pid-namespace"]], ids=["isolate", "inherit"])
-def test_nothing_outlives_the_launcher(cell, flags):
-    orphan = "setsid sh -c 'sleep 600 & sleep 600' < /dev/null > /dev/null 2>&1 &"
-    cell.output(orphan, *flags)
-    assert not cell.processes()
-    with cell.running(*flags) as attempt:
-        attempt(orphan)
-        wait_for(lambda: len(cell.processes("sleep")) == 2)
-        os.kill(attempt.process.pid, signal.SIGKILL)
-    wait_for(lambda: not cell.processes())

@@ -1,17 +1,20 @@
 """Connections from inside a sandbox, through the proxy, to servers on the test's own address."""
 
 import base64
+import fcntl
 import functools
+import itertools
 import json
 import os
 import socket
 import threading
+from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler
 
 import pytest
 from support import web
 from support.box import wait_for
-from support.isolation import TEST_ADDRESS
+from support.isolation import TEST_ADDRESS, scratch
 from support.model import allow, deny
 
 WAYS = {"http": "", "connect": "--proxytunnel", "socks": '--proxy "socks5h://${https_proxy#*//}"'}
@@ -65,24 +68,48 @@ def test_a_refused_host_gets_no_packet(box, model, site, way):
     assert site.connections == 0
 
 
-def test_a_name_is_looked_up_only_once_it_is_allowed(box, model):
+@contextmanager
+def name_server(reply):
+    """The test network's DNS. reply(question) gives all of the answer but its id."""
     asked = []
 
     def answer(server):
         while (packet := server.recvfrom(512))[0]:
             asked.append(packet[0])
-            server.sendto(packet[0][:2] + b"\x81\x83" + packet[0][4:], packet[1])
+            server.sendto(packet[0][:2] + reply(packet[0]), packet[1])
 
-    with socket.socket(type=socket.SOCK_DGRAM) as server:
+    with open(scratch() / "dns.lock", "w") as turn, socket.socket(type=socket.SOCK_DGRAM) as server:
+        fcntl.flock(turn, fcntl.LOCK_EX)
         server.bind(("127.0.0.1", 53))
         thread = threading.Thread(target=answer, args=(server,), daemon=True)
         thread.start()
-        model.script(deny(), allow())
-        result = box.run("curl -sS http://refused.example/; curl -sS http://allowed.example/")
+        yield asked
         server.sendto(b"", ("127.0.0.1", 53))
         thread.join()
+
+
+def test_a_name_is_looked_up_only_once_it_is_allowed(box, model):
+    model.script(deny(), allow())
+    with name_server(lambda question: b"\x81\x83" + question[4:]) as asked:
+        result = box.run("curl -sS http://refused.example/; curl -sS http://allowed.example/")
     assert "cannot look up allowed.example" in result.stdout
     assert b"allowed" in b"".join(asked) and b"refused" not in b"".join(asked)
+
+
+def test_a_name_that_changes_its_address_leads_to_the_one_that_was_checked(box):
+    addresses = itertools.chain([TEST_ADDRESS], itertools.repeat("127.0.0.1"))
+
+    def rebind(question):
+        if question[-4:-2] != b"\0\1":
+            return b"\x81\x80" + question[4:]
+        return (b"\x81\x80\0\1\0\1\0\0\0\0" + question[12:] + b"\xc0\x0c\0\1\0\1\0\0\0\0\0\4"
+                + socket.inet_aton(next(addresses)))
+
+    with name_server(rebind), web.site() as site:
+        url = f"http://moving.example:{site.port}/"
+        result = box.run(f"curl -sS {url} {url}")
+    assert result.stdout.startswith("page moving.example/\n") and "private address" in result.stdout
+    assert site.connections == 1
 
 
 def test_a_grant_covers_one_command_host_and_port(box, model, site):

@@ -35,6 +35,18 @@ def test_it_opens_the_host_but_not_what_is_denied_or_approvds_own(asking, model)
     assert result.stdout == "y" * len(opened) + "n" * len(closed), result.stderr
 
 
+def test_the_local_reviewer_cannot_be_reached_from_either_sandbox(asking, model):
+    model.default = allow()
+    asking.output("touch ~/new", "--approve-for-me")
+    (path,) = (path for path in asking.db.parent.rglob("*") if path.is_socket())
+    asking.sh(f"ln -s {path} reviewer")
+    step = "probe-kernel connect reviewer"
+    asking.sh(step)
+    asking.check(fails=[step], flags=["--allow-unix-socket", path])
+    asking.check(fails=[f"{ESCALATE} -- {step}"], flags=["--approve-for-me"],
+                 works=[f"{ESCALATE} -- probe-kernel serve own"])
+
+
 @contextmanager
 def ssh_host(box):
     """An sshd of the test's own, and the prefix that gives a command its account and ssh config."""

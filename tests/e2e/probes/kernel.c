@@ -128,19 +128,22 @@ static long open_pty(char **args)
 	return openpty(&master, &slave, NULL, NULL, NULL) < 0 || !ttyname(slave) ? -1 : 0;
 }
 
-static long run_filtered(char **argv, unsigned call, unsigned flags)
+/* The call fails as on an older kernel: always, or with bits, if its second argument has one. */
+static long run_filtered(char **argv, unsigned call, unsigned bits, unsigned flags)
 {
 	struct sock_filter steps[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, bits, 0, bits != 0),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (bits ? EINVAL : ENOSYS)),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	long listener;
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 	listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags,
-			   &(struct sock_fprog){ 4, steps });
+			   &(struct sock_fprog){ sizeof(steps) / sizeof(*steps), steps });
 	if (listener < 0 || (flags && dup((int)listener) < 0))
 		return -1;
 	return execvp(argv[0], argv);
@@ -149,22 +152,32 @@ static long run_filtered(char **argv, unsigned call, unsigned flags)
 /* These run a command on what looks like another host. */
 static long take_listener(char **args)
 {
-	return run_filtered(args, ~0U, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+	return run_filtered(args, ~0U, 0, SECCOMP_FILTER_FLAG_NEW_LISTENER);
 }
 
 static long hide_landlock(char **args)
 {
-	return run_filtered(args, SYS_landlock_create_ruleset, 0);
+	return run_filtered(args, SYS_landlock_create_ruleset, 0, 0);
 }
 
 static long hide_new_mounts(char **args)
 {
-	return run_filtered(args, SYS_open_tree, 0);
+	return run_filtered(args, SYS_open_tree, 0, 0);
 }
 
 static long hide_seccomp(char **args)
 {
-	return run_filtered(args, SYS_seccomp, 0);
+	return run_filtered(args, SYS_seccomp, 0, 0);
+}
+
+static long hide_mount(char **args)
+{
+	return run_filtered(args, SYS_mount, 0, 0);
+}
+
+static long hide_killable_wait(char **args)
+{
+	return run_filtered(args, SYS_seccomp, 1 << 5, 0);
 }
 
 static const struct {
@@ -186,6 +199,8 @@ static const struct {
 	{ "without-landlock", hide_landlock },
 	{ "without-open_tree", hide_new_mounts },
 	{ "without-seccomp", hide_seccomp },
+	{ "without-mount", hide_mount },
+	{ "without-killable-wait", hide_killable_wait },
 };
 
 int main(int argc, char **argv)

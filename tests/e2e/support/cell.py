@@ -1,10 +1,12 @@
 """The conformance suite's fixtures: each test runs on both backends, as root and not as root."""
 
 import ctypes
+import fcntl
 import os
 import socket
 import subprocess
 import tempfile
+import termios
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,19 +19,6 @@ CLONE_FS = 0x200
 BACKENDS = ["native", "bubblewrap"]
 # Runs each argument as a script, and prints one letter for each: whether it succeeded.
 EACH = 'for step do if (eval "$step") >&2; then printf y; else printf n; fi; done'
-
-
-@contextmanager
-def own_mounts():
-    """What this thread mounts meanwhile is seen by no other test, and is gone afterwards."""
-    libc, folder = ctypes.CDLL(None), os.getcwd()
-    with open("/proc/thread-self/ns/mnt") as before:
-        assert libc.unshare(CLONE_NEWNS) == 0
-        try:
-            yield
-        finally:
-            assert libc.unshare(CLONE_FS) == libc.setns(before.fileno(), CLONE_NEWNS) == 0
-            os.chdir(folder)
 
 
 class Cell(Box):
@@ -83,13 +72,33 @@ class Cell(Box):
                    f"[permissions.p.filesystem]\n{filesystem}\n")
 
     @contextmanager
+    def own_mounts(self):
+        """Gives mount(1). No other test sees its mounts, and they are gone afterwards."""
+        libc, folder = ctypes.CDLL(None), os.getcwd()
+        with open("/proc/thread-self/ns/mnt") as before:
+            assert libc.unshare(CLONE_NEWNS) == 0
+            try:
+                yield lambda *words: subprocess.run(["mount", "-n", *words], check=True)
+            finally:
+                assert libc.unshare(CLONE_FS) == libc.setns(before.fileno(), CLONE_NEWNS) == 0
+                os.chdir(folder)
+
+    @contextmanager
     def stand_in(self, folder):
         """Shows a new folder in place of a system one, to the commands that this test starts."""
         own = Path(tempfile.mkdtemp(dir=self.root))
         own.chmod(0o755)
-        with own_mounts():
-            subprocess.run(["mount", "-n", "--bind", own, folder], check=True)
+        with self.own_mounts() as mount:
+            mount("--bind", own, folder)
             yield own
+
+    @contextmanager
+    def terminal(self):
+        """A pty's keyboard, and the options that make it a command's controlling terminal."""
+        master, slave = os.openpty()
+        os.fchown(slave, self.uid, self.uid)
+        with open(master, "wb", buffering=0) as keyboard, open(slave):
+            yield keyboard, {"preexec_fn": lambda: fcntl.ioctl(slave, termios.TIOCSCTTY, 0)}
 
     def listen(self, name, kind=socket.SOCK_STREAM):
         """A socket of the test's own, on the host. A name that starts with @ is abstract."""

@@ -31,11 +31,10 @@ enum audit_parameter {
 	AUDIT_GREP,
 	AUDIT_SINCE, /* as store/moment.h reads it */
 	AUDIT_UNTIL,
-	AUDIT_LIMIT,   /* past AUDIT_MAX_LIMIT, the rest is on the next page */
-	AUDIT_CURSOR,  /* the "next" of the page before */
-	AUDIT_AFTER,   /* list: what was recorded after this "last", oldest first */
-	AUDIT_RECORDS, /* list: each row has "record" too, without its action, run and context texts
-			*/
+	AUDIT_LIMIT,    /* past AUDIT_MAX_LIMIT, the rest is on the next page */
+	AUDIT_CURSOR,   /* the "next" of the page before */
+	AUDIT_AFTER,    /* list: what was recorded after this "last", oldest first */
+	AUDIT_RECORDS,  /* list: each row has "record" too, less its action, run and context */
 	AUDIT_GROUP_BY, /* stats */
 	AUDIT_ZONE,     /* stats: where a day starts, such as +02:00; by default UTC */
 	AUDIT_FORMAT,   /* export: csv or jsonl */
@@ -83,7 +82,7 @@ MUST_CHECK int audit_export(struct store *store, const struct audit_query *query
 /* {"group_by", "groups": [{"key", "reviews", "denied"...}], "total", "unfired_rules"} */
 MUST_CHECK int audit_stats(struct store *store, const struct audit_query *query,
 			   struct audit_answer *answer, struct error *err);
-/* {"ok", "problem", "chains": [{"tenant", "rows", "pruned", "head"}]}. Reads every row. */
+/* {"ok", "problem", "chains": [{"tenant", "rows", "pruned", "since", "head"}]}. Reads all. */
 MUST_CHECK int audit_verify(struct store *store, const struct audit_query *query,
 			    struct audit_answer *answer, struct error *err);
 /* In a transaction: removes one batch of what is older than "until". {"removed", "more"} */

@@ -4,6 +4,8 @@
 #include "policy/base/text.h"
 #include "store/row.h"
 
+#include <inttypes.h>
+
 void chain_link_read(struct chain_link *link, const struct db_value *values)
 {
 	link->seq = values[0].number;
@@ -13,11 +15,20 @@ void chain_link_read(struct chain_link *link, const struct db_value *values)
 
 enum { VALUE_HEAD_MAX_BYTES = 11 };
 
-/* The type, then the number or the text's length in LEB128, then the text. */
-static char *encode(char *at, const struct db_value *value)
+#define LABEL(index, column, form) [ROW_##index] = { #column, sizeof(#column) },
+
+static const struct label {
+	char name[16];
+	size_t size;
+} labels[] = { LABEL(SEQ, seq, NUMBER) ROW_SHOWN(LABEL) ROW_HIDDEN(LABEL) };
+
+/* The name and a NUL, the type, the number or the text's length in LEB128, and the text. */
+static char *encode(char *at, const struct label *label, const struct db_value *value)
 {
 	uint64_t rest = value->type == DB_TEXT ? value->len : (uint64_t)value->number;
 
+	memcpy(at, label->name, sizeof(label->name));
+	at += label->size;
 	*at++ = "nit?"[value->type];
 	for (; rest >= 0x80; rest >>= 7)
 		*at++ = (char)(rest | 0x80);
@@ -27,19 +38,21 @@ static char *encode(char *at, const struct db_value *value)
 	return at + value->len;
 }
 
+/* A NULL is left out, so that a column from a later schema leaves the older rows' hashes alone. */
 void chain_hash(const char *previous, const struct db_value *row, struct buf *scratch,
 		char hash[HASH_HEX_SIZE])
 {
 	const struct db_value before = db_text(previous);
-	size_t size = before.len + VALUE_HEAD_MAX_BYTES * (ROW_HASH + 1);
+	size_t size = before.len + (sizeof(labels[0].name) + VALUE_HEAD_MAX_BYTES) * (ROW_HASH + 1);
 	char *start, *at;
 
 	for (int i = 0; i < ROW_HASH; i++)
 		size += row[i].len;
 	start = buf_reserve(scratch, size);
-	at = encode(start, &before);
+	at = encode(start, &labels[ROW_HASH], &before);
 	for (int i = 0; i < ROW_HASH; i++)
-		at = encode(at, &row[i]);
+		if (row[i].type != DB_NULL)
+			at = encode(at, &labels[i], &row[i]);
 	hash_bytes(start, (size_t)(at - start), hash);
 }
 
@@ -115,13 +128,14 @@ int chain_save_heads(struct store *store, struct error *err)
 }
 
 void chain_hash_entry(const char *previous, const struct store_key *key, const char *role,
-		      const char *text, char hash[HASH_HEX_SIZE])
+		      const char *text, int64_t time_ms, char hash[HASH_HEX_SIZE])
 {
-	const char *const fields[] = {
-		previous, key->tenant, key->subject, key->thread, role, text
-	};
+	char time[24];
+	const char *const fields[] = { previous, key->tenant, key->subject, key->thread,
+				       role,     text,        time };
 	struct hash state;
 
+	snprintf(time, sizeof(time), "%" PRId64, time_ms);
 	hash_init(&state);
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
 		hash_add_field(&state, fields[i]);
@@ -135,6 +149,7 @@ int chain_read_entry(struct store *store, const struct store_key *key, int64_t s
 
 	if (seq == 0)
 		return 0;
-	return db_get_text(store->db, DB_SQL(sql, KEY_VALUES(key), db_int(seq)), hash, err) < 0 ? -1
-												: 0;
+	if (db_get_text(store->db, DB_SQL(sql, KEY_VALUES(key), db_int(seq)), hash, err) < 0)
+		return -1;
+	return 0;
 }

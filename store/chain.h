@@ -25,7 +25,7 @@ MUST_CHECK int chain_save_heads(struct store *store, struct error *err);
 
 /* previous is the hash of the entry before, or "" for the first. It may be the same as hash. */
 void chain_hash_entry(const char *previous, const struct store_key *key, const char *role,
-		      const char *text, char hash[HASH_HEX_SIZE]);
+		      const char *text, int64_t time_ms, char hash[HASH_HEX_SIZE]);
 /* Appends the hash of the thread's entry with this number, if there is one. */
 MUST_CHECK int chain_read_entry(struct store *store, const struct store_key *key, int64_t seq,
 				struct buf *hash, struct error *err);

@@ -5,8 +5,17 @@
 #include "store/db/db.h"
 #include "store/store.h"
 
+/* For store/texts.c. The maps lead from a text's hash and tenant to its likely number. */
+struct recent_texts {
+	struct map young, old;
+	int64_t last_id;
+	bool current; /* last_id was read in this transaction */
+};
+
 struct store {
 	struct db *db;
+	struct map policies; /* the hashes of those that are known to be kept */
+	struct recent_texts texts;
 
 	/* For the length of one transaction. */
 	struct map heads; /* tenant -> the struct chain_link that it last added */

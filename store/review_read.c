@@ -1,18 +1,24 @@
 /* Turns rows back into reviews, each with its whole record. */
-#include "store/connection.h"
 #include "store/row.h"
+#include "store/texts.h"
 
 static bool take_row(void *rows, const struct db_value *values)
 {
 	json_t *record = row_parse(values[ROW_RECORD].text, values[ROW_RECORD].len);
-	struct buf shown = BUF_INIT;
+	struct buf shown = BUF_INIT, names = BUF_INIT;
+	struct text_name run;
 	json_t *row;
 
 	row_add_json(&shown, values);
 	row = row_parse(shown.data, shown.len);
 	buf_release(&shown);
 	json_object_set(record, "action", json_object_get(row, "action"));
-	doc_set_text(record, "run", values[ROW_RUN_HASH].text);
+	/* For now these two hold the names of their texts. */
+	if (texts_name_run(values, &run))
+		texts_add_line(&names, &run);
+	doc_set_text(record, "run", names.data);
+	doc_set_text(record, "context", values[ROW_CONTEXT].text);
+	buf_release(&names);
 	json_object_set_new(row, "record", record);
 	json_object_set_new(row, "tries", row_parse(values[ROW_TRIES].text, values[ROW_TRIES].len));
 	doc_set_text(row, "action_key", values[ROW_ACTION_KEY].text);
@@ -24,39 +30,46 @@ static bool take_row(void *rows, const struct db_value *values)
 	return true;
 }
 
-static int read_text(struct store *store, const json_t *row, const char *hash, struct buf *text,
-		     struct error *err)
+static int damaged(const json_t *row, struct error *err)
 {
-	static const char sql[] = "SELECT text FROM texts WHERE hash = $1 AND tenant = $2";
-	const char *tenant = doc_get_text(row, "tenant");
-	int found;
+	const char *id = doc_get_text(row, "id");
 
-	buf_set_len(text, 0);
-	found = db_get_text(store->db, DB_SQL(sql, db_text(hash), db_text(tenant)), text, err);
-	if (found == 0)
-		return error_set(err, "the store has lost a text of review %s",
-				 doc_get_text(row, "id"));
-	return found < 0 ? -1 : 0;
+	return error_set(err, "review %s in the store is damaged; see audit verify", id ? id : "");
+}
+
+/* Appends {"role", "text"} for each name. */
+static int read_texts(struct store *store, const json_t *row, const char *names, json_t *entries,
+		      struct error *err)
+{
+	struct buf text = BUF_INIT;
+	struct text_name name;
+	int found = 1;
+
+	while (found > 0 && texts_read_line(&names, &name)) {
+		found = texts_read(store, doc_get_text(row, "tenant"), &name, &text, err);
+		json_array_append_new(entries, json_pack("{so so}", "role", doc_text(name.role),
+							 "text", doc_text(buf_text(&text))));
+	}
+	buf_release(&text);
+	return found == 0 ? damaged(row, err) : found;
 }
 
 static int restore_texts(struct store *store, json_t *row, struct error *err)
 {
 	json_t *record = json_object_get(row, "record");
-	json_t *context = json_object_get(record, "context");
-	const char *run = doc_get_text(record, "run");
-	struct buf text = BUF_INIT;
-	int rc = record ? 0 : error_set(err, "a review in the store is damaged; see audit verify");
+	json_t *context = json_array(), *runs = json_array();
+	const char *run;
+	int rc = record ? 0 : damaged(row, err);
 
-	if (run && (rc = read_text(store, row, run, &text, err)) == 0)
-		json_object_set_new(record, "run", row_parse(text.data, text.len));
-	for (size_t i = 0; rc == 0 && i < json_array_size(context); i++) {
-		json_t *entry = json_array_get(context, i);
-
-		rc = read_text(store, row, doc_get_text(entry, "hash"), &text, err);
-		json_object_del(entry, "hash");
-		doc_set_text(entry, "text", buf_text(&text));
-	}
-	buf_release(&text);
+	if (read_texts(store, row, doc_get_text(record, "context"), context, err) < 0 ||
+	    read_texts(store, row, doc_get_text(record, "run"), runs, err) < 0)
+		rc = -1;
+	if (json_array_size(context))
+		json_object_set(record, "context", context);
+	if ((run = doc_get_text(json_array_get(runs, 0), "text")))
+		json_object_set_new(record, "run", row_parse(run, strlen(run)));
+	json_decref(context);
+	json_decref(runs);
 	return rc;
 }
 

@@ -4,8 +4,9 @@
 #include "policy/shell/part.h"
 #include "store/chain.h"
 #include "store/row.h"
+#include "store/texts.h"
 
-enum { SUMMARY_MAX_BYTES = 500, LABEL_MAX_BYTES = 256, TEXT_USE_STEP_MS = 60000 };
+enum { SUMMARY_MAX_BYTES = 500, LABEL_MAX_BYTES = 256 };
 
 /* A row, and the text that its values point into. */
 struct draft {
@@ -36,74 +37,53 @@ static void add_label(struct buf *out, const char *text, size_t max_bytes)
 		text_repair(out, text, text_cut(text, strlen(text), max_bytes));
 }
 
-/* The last use is rounded up, so that a busy text is rewritten once a minute at most. */
-static int keep_text(struct store *store, const struct store_review *review, const char *text,
-		     char hash[HASH_HEX_SIZE], struct error *err)
-{
-	static const char sql[] =
-		"INSERT INTO texts VALUES ($1, $2, $3, $4) ON CONFLICT (hash, tenant)"
-		" DO UPDATE SET used_ms = $3 WHERE texts.used_ms < $3";
-	int64_t used_ms = (review->time_ms / TEXT_USE_STEP_MS + 1) * TEXT_USE_STEP_MS;
-
-	hash_bytes(text, strlen(text), hash);
-	return db_do(store->db,
-		     DB_SQL(sql, db_text(hash), db_text(review->key.tenant), db_int(used_ms),
-			    db_text(text)),
-		     err);
-}
-
 static int add_context(struct store *store, const struct store_review *review, struct buf *out,
 		       struct error *err)
 {
 	const json_t *context = review->record->context;
-	char hash[HASH_HEX_SIZE];
+	struct text_name name;
 
-	buf_add_char(out, '[');
 	for (size_t i = 0; i < json_array_size(context); i++) {
 		const json_t *entry = json_array_get(context, i);
 
-		if (keep_text(store, review, doc_get_text(entry, "text"), hash, err) < 0)
+		if (texts_keep(store, review->key.tenant, doc_get_text(entry, "text"),
+			       review->time_ms, &name, err) < 0)
 			return -1;
-		buf_printf(out, "%s{\"role\":\"%s\",\"hash\":\"%s\"}", i ? "," : "",
-			   doc_get_text(entry, "role"), hash);
+		text_copy(name.role, sizeof(name.role), doc_get_text(entry, "role"));
+		texts_add_line(out, &name);
 	}
-	buf_add_char(out, ']');
 	return 0;
 }
 
-/* The action and the run have columns. A checked record's keys and roles need no escaping. */
-static int add_record(struct store *store, const struct store_review *review, struct buf *out,
-		      struct error *err)
+/* What has no column of its own. A checked record's keys need no escaping. */
+static void add_record(struct buf *out, const struct record *record)
 {
 	const char *key;
 	json_t *value;
 
 	buf_add_char(out, '{');
-	json_object_foreach (review->record->json, key, value) {
-		if (text_is(key, "action") || text_is(key, "run"))
+	json_object_foreach (record->json, key, value) {
+		if (text_is(key, "action") || text_is(key, "run") || text_is(key, "context"))
 			continue;
 		buf_add_text(out, out->len > 1 ? ",\"" : "\"");
 		buf_add_text(out, key);
 		buf_add_text(out, "\":");
-		if (!text_is(key, "context"))
-			doc_dump(out, value);
-		else if (add_context(store, review, out, err) < 0)
-			return -1;
+		doc_dump(out, value);
 	}
 	buf_add_char(out, '}');
-	return 0;
 }
 
 static int add_run(struct store *store, const struct store_review *review, struct draft *draft,
 		   struct error *err)
 {
 	struct buf text = BUF_INIT;
-	char hash[HASH_HEX_SIZE];
+	struct text_name name = { 0 };
 	int rc;
 
 	doc_dump_sorted(&text, review->record->run);
-	rc = keep_text(store, review, text.data, hash, err);
-	buf_add_text(&draft->texts[ROW_RUN_HASH], hash);
+	rc = texts_keep(store, review->key.tenant, text.data, review->time_ms, &name, err);
+	draft->row[ROW_RUN_TEXT] = db_int(name.id);
+	buf_add_text(&draft->texts[ROW_RUN_HASH], name.hash);
 	add_label(&draft->texts[ROW_RUN], doc_get_text(review->record->run, "id"), LABEL_MAX_BYTES);
 	buf_release(&text);
 	return rc;
@@ -182,15 +162,17 @@ static int draft_fill(struct draft *draft, struct store *store, const struct sto
 	row[ROW_SHADOW] = db_int(record->shadow);
 	row[ROW_ACTION_KEY] = db_text(review->action_key);
 	row[ROW_THREAD_SEQ] = db_int(review->thread_seq);
+	row[ROW_RUN_TEXT] = db_int(0);
 	add_label(&draft->texts[ROW_REPOSITORY], record->repository, SUMMARY_MAX_BYTES);
 	describe_verdict(draft, review->verdict);
 	describe_action(draft, &record->action);
+	add_record(&draft->texts[ROW_RECORD], record);
 	if (review->tries)
 		doc_dump(&draft->texts[ROW_TRIES], review->tries);
 	if (chain_read_entry(store, &review->key, review->thread_seq,
 			     &draft->texts[ROW_THREAD_HASH], err) < 0 ||
 	    (record->run && add_run(store, review, draft, err) < 0) ||
-	    add_record(store, review, &draft->texts[ROW_RECORD], err) < 0)
+	    add_context(store, review, &draft->texts[ROW_CONTEXT], err) < 0)
 		return -1;
 	point_at_texts(draft);
 	return 0;
@@ -204,13 +186,11 @@ static int remove_pending(struct store *store, const struct store_review *review
 		     err);
 }
 
-#define PLACES                                                                                   \
-	"$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, " \
-	"$20, "                                                                                  \
-	"$21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35, $36, $37, "  \
-	"$38, "                                                                                  \
-	"$39, $40, $41, $42"
-_Static_assert(ROW_EXPIRES == 42, "each column needs a place");
+#define PLACES                                                                         \
+	"$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, " \
+	"$18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, "  \
+	"$33, $34, $35, $36, $37, $38, $39, $40, $41, $42, $43, $44"
+_Static_assert(ROW_EXPIRES == 44, "each column needs a place");
 
 int store_add_verdict(struct store *store, const struct store_review *review, struct error *err)
 {
@@ -230,7 +210,7 @@ int store_put_pending(struct store *store, const struct store_review *review, in
 		      struct error *err)
 {
 	static const char sql[] =
-		"INSERT INTO pending (" ROW_COLUMNS ", expires_ms) VALUES (" PLACES ", $43)";
+		"INSERT INTO pending (" ROW_COLUMNS ", expires_ms) VALUES (" PLACES ", $45)";
 	struct draft draft = { 0 };
 	int rc = -1;
 

@@ -144,13 +144,25 @@ void row_add_csv_header(struct buf *out)
 			   i + 1 < ROW_SHOWN_END ? "," : "\r\n");
 }
 
+/* Some spreadsheets take the full-width forms of these signs as the plain ones. */
+static bool starts_formula(const char *text, size_t len)
+{
+	size_t spaces = strspn(text, " ");
+	uint32_t point = 0;
+
+	text_decode(text + spaces, len - spaces, &point);
+	if (point > 0xff00)
+		point -= 0xff00 - ' ';
+	return point == '=' || point == '+' || point == '-' || point == '@';
+}
+
 /* Always quoted, so that no other separator, such as a semicolon, can start a cell within it. */
 static void add_csv_text(struct buf *out, const struct db_value *value, bool is_json)
 {
 	struct buf inert = BUF_INIT;
-	const char *text = value->text, *end = text + value->len, *start = text + strspn(text, " ");
+	const char *text = value->text, *end = text + value->len;
 
-	buf_add_text(out, *start && strchr("=+-@", *start) ? "\"'" : "\"");
+	buf_add_text(out, starts_formula(text, value->len) ? "\"'" : "\"");
 	if (plain_span(text, value->len, 0, 0) < value->len) {
 		if (is_json)
 			add_ascii(&inert, value, true);

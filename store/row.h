@@ -41,13 +41,16 @@
 	X(OVERRIDE_OF, override_of, OPTIONAL)   \
 	X(SHADOW, shadow, FLAG)
 
-/* The rest. The chain hashes a row's values in this order, so the order never changes. */
+/* The rest. The chain hashes the columns in this order. A new one may go anywhere, NULL in old
+ * rows. */
 #define ROW_HIDDEN(X)                     \
 	X(ACTION_KEY, action_key, TEXT)   \
 	X(THREAD_SEQ, thread_seq, NUMBER) \
 	X(THREAD_HASH, thread_hash, TEXT) \
 	X(TRIES, tries, JSON)             \
+	X(RUN_TEXT, run_text, NUMBER)     \
 	X(RUN_HASH, run_hash, TEXT)       \
+	X(CONTEXT, context, TEXT)         \
 	X(RECORD, record, JSON)           \
 	X(LINK, link, NUMBER)             \
 	X(HASH, hash, TEXT)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+/* Each is released, and so never changes: a new schema is one more file. */
 static const char *const migrations[] = {
 	embedded_store_schema_1_tables_sql,
 	embedded_store_schema_2_views_sql,
@@ -12,19 +13,20 @@ static const char *const migrations[] = {
 
 enum { CURRENT = COUNT_OF(migrations) };
 
+/* An empty database has version 0. A PostgreSQL one may hold others' tables too. */
 static int read_version(struct db *db, int64_t *version, struct error *err)
 {
-	static const char has_tables[] = "SELECT 1 {FROM sqlite_schema LIMIT 1|"
-					 "WHERE to_regclass('schema_version') IS NOT NULL}";
-	static const char sql[] =
-		"SELECT {user_version FROM pragma_user_version|version FROM schema_version}";
-	int found = db_get_ints(db, DB_PLAIN(has_tables), version, 1, err);
+	static const char tables_sql[] =
+		"SELECT {max(name = 'approvd_schema'), count(*) FROM sqlite_schema|"
+		"count(to_regclass('approvd_schema')), 0}";
+	int64_t tables[2];
 
-	if (found <= 0)
-		return found;
-	if (db_get_ints(db, DB_PLAIN(sql), version, 1, err) < 0)
+	*version = 0;
+	if (db_get_ints(db, DB_PLAIN(tables_sql), tables, 2, err) < 0 ||
+	    (tables[0] &&
+	     db_get_ints(db, DB_PLAIN("SELECT version FROM approvd_schema"), version, 1, err) < 0))
 		return -1;
-	if (*version <= 0)
+	if (*version <= 0 && (tables[0] || tables[1]))
 		return error_set(err, "the database holds tables that are not approvd's");
 	if (*version > CURRENT)
 		return error_set(err,
@@ -36,7 +38,6 @@ static int read_version(struct db *db, int64_t *version, struct error *err)
 
 static int apply_missing(struct db *db, struct error *err)
 {
-	char stamp[80];
 	int64_t version;
 
 	if (read_version(db, &version, err) < 0)
@@ -46,9 +47,7 @@ static int apply_missing(struct db *db, struct error *err)
 	for (; version < CURRENT; version++)
 		if (db_script(db, migrations[version], err) < 0)
 			return -1;
-	snprintf(stamp, sizeof(stamp), "{PRAGMA user_|UPDATE schema_version SET }version = %d",
-		 CURRENT);
-	return db_script(db, stamp, err);
+	return db_do(db, DB_SQL("UPDATE approvd_schema SET version = $1", db_int(CURRENT)), err);
 }
 
 int schema_migrate(struct db *db, struct error *err)
@@ -68,7 +67,8 @@ int schema_check(struct db *db, struct error *err)
 		return -1;
 	}
 	if (version < CURRENT)
-		return error_set(err, "the store has an older schema; a review, or approvd serve, "
-				      "brings it up to date");
+		return error_set(err,
+				 "the store has an older schema; approvd audit migrate, or the "
+				 "next review, brings it up to date");
 	return 0;
 }

@@ -47,7 +47,8 @@ int store_open_empty(struct store **result, struct error *err)
 static void forget_transaction(struct store *store)
 {
 	map_release(&store->heads, free);
-	*store = (struct store){ .db = store->db };
+	store->last_seq = 0;
+	store->texts.current = false;
 }
 
 void store_free(struct store *store)
@@ -55,6 +56,9 @@ void store_free(struct store *store)
 	if (!store)
 		return;
 	forget_transaction(store);
+	map_release(&store->policies, NULL);
+	map_release(&store->texts.young, NULL);
+	map_release(&store->texts.old, NULL);
 	db_free(store->db);
 	free(store);
 }
@@ -72,6 +76,7 @@ int store_commit(struct store *store, struct error *err)
 
 void store_rollback(struct store *store)
 {
+	map_release(&store->policies, NULL);
 	db_rollback(store->db);
 }
 
@@ -102,6 +107,9 @@ int store_add_policy(struct store *store, const char *hash, const json_t *policy
 	struct buf document = BUF_INIT;
 	int rc;
 
+	if (map_get(&store->policies, hash))
+		return 0;
+	map_put(&store->policies, hash, store);
 	doc_dump(&document, policy);
 	rc = db_do(store->db, DB_SQL(sql, db_text(hash), db_text(buf_text(&document))), err);
 	buf_release(&document);

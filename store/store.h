@@ -25,8 +25,7 @@ struct store_key {
 /* A verdict and its story. */
 struct store_review {
 	struct store_key key;
-	const struct record
-		*record; /* its run is kept once per run id, its context once per text */
+	const struct record *record;
 	const struct verdict *verdict;
 	const char *action_key; /* a hash of the unmasked action */
 	int64_t time_ms;
@@ -75,7 +74,10 @@ MUST_CHECK int store_get_note(struct store *store, const struct store_key *key, 
 MUST_CHECK int store_put_note(struct store *store, const struct store_key *key, const char *name,
 			      const char *value, struct error *err);
 
-/* Keeps {"instructions", "max_input_tokens", "rules": rules_describe()} under its hash, once. */
+/*
+ * Keeps {"instructions", "max_input_tokens", "rules": rules_describe()}, once. hash is "sha256:"
+ * and the hash of its doc_dump(). Call it before each verdict: a repeat costs no statement.
+ */
 MUST_CHECK int store_add_policy(struct store *store, const char *hash, const json_t *policy,
 				struct error *err);
 

@@ -31,7 +31,7 @@ static int add_entry(struct store *store, const struct store_key *key, struct ta
 	char hash[HASH_HEX_SIZE];
 	int added;
 
-	chain_hash_entry(buf_text(&tail->hash), key, role, text, hash);
+	chain_hash_entry(buf_text(&tail->hash), key, role, text, tail->now_ms, hash);
 	added = db_change(store->db,
 			  DB_SQL(sql, KEY_VALUES(key), db_int(tail->last_seq + 1),
 				 db_text(doc_get_text(entry, "id")), db_text(role),

@@ -10,7 +10,6 @@ static int past_init(struct past *past, const json_t *row, struct error *err)
 	json_t *record = json_object_get(row, "record");
 
 	past->row = row;
-	json_object_del(record, "context");
 	json_object_set(record, "action", json_object_get(row, "action"));
 	if (record_init(&past->record, record, err) < 0)
 		return error_wrap(err, "the stored record of review %s", doc_get_text(row, "id"));

@@ -10,7 +10,7 @@ static const struct table {
 	{ "verdicts", ROW_EXPIRES },
 	{ "pending", ROW_EXPIRES + 1 },
 	{ "chains", 7 },
-	{ "texts", 4 },
+	{ "texts", 5 },
 	{ "policies", 2 },
 	{ "threads", 6 },
 	{ "entries", 9 },

@@ -1,5 +1,4 @@
-/* list and export: one page of rows. A cursor names a row, so a late page costs what the first
- * does. */
+/* list and export: one page. A cursor names a row, so a late page costs what the first does. */
 #include "store/audit/query.h"
 #include "store/row.h"
 
@@ -75,13 +74,15 @@ static int fill_by_time(struct page *page, struct store *store, const struct aud
 	return 0;
 }
 
+/* With last as its bound, following a quiet tenant does not read the others' rows each time. */
 static int fill_after(struct page *page, struct store *store, const struct audit_query *query,
-		      struct error *err)
+		      int64_t last, struct error *err)
 {
 	struct selection selection = { 0 };
 
 	start(&selection, query);
-	selection_add(&selection, " AND seq > ? ORDER BY seq", db_int(query->numbers[AUDIT_AFTER]));
+	selection_add(&selection, " AND seq > ?", db_int(query->numbers[AUDIT_AFTER]));
+	selection_add(&selection, " AND seq <= ? ORDER BY seq", db_int(last));
 	return fill(page, store, &selection, err);
 }
 
@@ -99,7 +100,7 @@ static int list(struct store *store, const struct audit_query *query, struct aud
 
 	buf_add_text(&answer->body, "{\"reviews\":[");
 	if (db_get_ints(store->db, DB_SQL(last_sql, db_text(query->tenant)), &last, 1, err) < 0 ||
-	    (follows ? fill_after(&page, store, query, err)
+	    (follows ? fill_after(&page, store, query, last, err)
 		     : fill_by_time(&page, store, query, true, err)) < 0)
 		return -1;
 	buf_printf(&answer->body, *answer->next ? "],\"next\":\"%s\"" : "],\"next\":null%s",

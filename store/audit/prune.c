@@ -8,9 +8,15 @@
 
 #define BATCH "500"
 
+enum {
+	SPAN = 10000,               /* rows of any tenant that one batch may read past */
+	OPEN_SESSION_MS = 86400000, /* a thread or window that is younger may be in use */
+};
+
 struct pruning {
 	struct db *db;
 	int64_t until_ms;
+	int64_t working_until_ms; /* the same, for threads, windows and cached verdicts */
 	int64_t removed;
 	bool more;
 };
@@ -31,39 +37,64 @@ static bool extend_cut(void *arg, const struct db_value *row)
 }
 
 /* The tenant's rows after the chain's start and up to $2. */
-#define LEADING_ROWS                                              \
-	"verdicts {NOT INDEXED|} WHERE tenant = $1 AND seq <= $2" \
-	" AND seq > (SELECT start_seq FROM chains WHERE tenant = $1)"
+#define START "(SELECT start_seq FROM chains WHERE tenant = $1)"
+#define LEADING_ROWS "verdicts {NOT INDEXED|} WHERE tenant = $1 AND seq <= $2 AND seq > " START
+
+/* *bound is the last seq for this batch to look at, or 0 when the tenant has nothing that is old.
+ */
+static int find_bound(struct pruning *pruning, struct db_value tenant, int64_t *bound,
+		      struct error *err)
+{
+	static const char sql[] =
+		"SELECT max(seq), (SELECT min(seq) FROM verdicts WHERE seq > " START ")"
+		" FROM (SELECT seq FROM verdicts {INDEXED BY verdicts_tenant|}"
+		" WHERE tenant = $1 AND time_ms < $2 ORDER BY time_ms LIMIT " BATCH ") oldest";
+	int64_t seqs[2];
+
+	if (db_get_ints(pruning->db, DB_SQL(sql, tenant, db_int(pruning->until_ms)), seqs, 2, err) <
+	    0)
+		return -1;
+	*bound = !seqs[1] ? 0 : seqs[0] - SPAN < seqs[1] ? seqs[0] : seqs[1] + SPAN;
+	return 0;
+}
 
 /* Returns the number of verdicts removed. */
-static int prune_verdicts(struct pruning *pruning, const char *tenant, struct error *err)
+static int remove_through(struct db *db, struct db_value tenant, const struct chain_link *last,
+			  struct error *err)
 {
-	static const char bound_sql[] =
-		"SELECT max(seq) FROM (SELECT seq FROM verdicts {INDEXED BY verdicts_tenant|}"
-		" WHERE tenant = $1 AND time_ms < $2 ORDER BY time_ms LIMIT " BATCH ") oldest";
-	static const char cut_sql[] =
-		"SELECT seq, link, hash, time_ms FROM " LEADING_ROWS " ORDER BY seq LIMIT " BATCH;
-	static const char start_sql[] = "UPDATE chains SET start_seq = $2, start_link = $3, "
-					"start_hash = $4 WHERE tenant = $1";
-	struct cut cut = { .until_ms = pruning->until_ms };
-	struct db_value whose = db_text(tenant);
-	struct db *db = pruning->db;
-	int64_t bound;
-	int removed;
+	static const char sql[] = "UPDATE chains SET start_seq = $2, start_link = $3, "
+				  "start_hash = $4 WHERE tenant = $1";
+	struct db_value seq = db_int(last->seq);
+	int removed = db_change(db, DB_SQL("DELETE FROM " LEADING_ROWS, tenant, seq), err);
 
-	if (db_get_ints(db, DB_SQL(bound_sql, whose, db_int(cut.until_ms)), &bound, 1, err) < 0 ||
-	    db_each(db, DB_SQL(cut_sql, whose, db_int(bound)), extend_cut, &cut, err) < 0)
-		return -1;
-	if (cut.last.seq == 0)
-		return 0;
-	removed = db_change(db, DB_SQL("DELETE FROM " LEADING_ROWS, whose, db_int(cut.last.seq)),
-			    err);
-	if (removed < 0 || db_do(db,
-				 DB_SQL(start_sql, whose, db_int(cut.last.seq),
-					db_int(cut.last.number), db_text(cut.last.hash)),
-				 err) < 0)
+	if (removed < 0 ||
+	    db_do(db, DB_SQL(sql, tenant, seq, db_int(last->number), db_text(last->hash)), err) < 0)
 		return -1;
 	return removed;
+}
+
+/* Returns 1 if it moved the chain's start. */
+static int prune_verdicts(struct pruning *pruning, struct db_value tenant, struct error *err)
+{
+	static const char cut_sql[] =
+		"SELECT seq, link, hash, time_ms FROM " LEADING_ROWS " ORDER BY seq LIMIT " BATCH;
+	static const char skip_sql[] = "UPDATE chains SET start_seq = $2 WHERE tenant = $1";
+	struct cut cut = { .until_ms = pruning->until_ms };
+	struct db *db = pruning->db;
+	int64_t bound;
+	int rows;
+
+	if (find_bound(pruning, tenant, &bound, err) < 0 ||
+	    (rows = db_each(db, DB_SQL(cut_sql, tenant, db_int(bound)), extend_cut, &cut, err)) < 0)
+		return -1;
+	if (bound && rows == 0)
+		return db_change(db, DB_SQL(skip_sql, tenant, db_int(bound)), err);
+	if (cut.last.seq == 0)
+		return 0;
+	if ((rows = remove_through(db, tenant, &cut.last, err)) < 0)
+		return -1;
+	pruning->removed += rows;
+	return 1;
 }
 
 #define IS_ITS_THREAD "r.thread = t.thread AND r.subject = t.subject AND r.tenant = t.tenant"
@@ -83,11 +114,11 @@ static const struct {
 	{ "DELETE FROM entries" OF_IDLE_THREADS, false },
 	{ "DELETE FROM notes" OF_IDLE_THREADS, false },
 	{ "DELETE FROM threads" OF_IDLE_THREADS, false },
-	{ "DELETE FROM notes WHERE (tenant, subject, thread, name) IN (SELECT tenant, subject, "
-	  "thread,"
-	  " name FROM notes WHERE tenant = $1 AND used_ms < $2 LIMIT " BATCH ")",
+	{ "DELETE FROM notes WHERE (tenant, subject, thread, name) IN "
+	  "(SELECT tenant, subject, thread, name FROM notes"
+	  " WHERE tenant = $1 AND used_ms < $2 LIMIT " BATCH ")",
 	  false },
-	{ "DELETE FROM texts WHERE (hash, tenant) IN (SELECT hash, tenant FROM texts"
+	{ "DELETE FROM texts WHERE id IN (SELECT id FROM texts"
 	  " WHERE tenant = $1 AND used_ms <= $2 LIMIT " BATCH ")",
 	  true },
 	{ "DELETE FROM overrides WHERE tenant = $1 AND expires_ms < $2", true },
@@ -96,15 +127,15 @@ static const struct {
 static int prune_leftovers(struct pruning *pruning, const char *tenant, struct error *err)
 {
 	static const char oldest_sql[] =
-		"SELECT min(time_ms) FROM (SELECT min(time_ms) AS time_ms FROM verdicts WHERE "
-		"tenant = $1"
+		"SELECT min(time_ms) FROM ("
+		"SELECT min(time_ms) AS time_ms FROM verdicts WHERE tenant = $1"
 		" UNION ALL SELECT min(time_ms) FROM pending WHERE tenant = $1) kept";
 	int64_t oldest_ms;
 
 	if (db_get_ints(pruning->db, DB_SQL(oldest_sql, db_text(tenant)), &oldest_ms, 1, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(leftovers); i++) {
-		int64_t before_ms = !leftovers[i].after_reviews ? pruning->until_ms
+		int64_t before_ms = !leftovers[i].after_reviews ? pruning->working_until_ms
 				    : oldest_ms                 ? oldest_ms
 								: INT64_MAX;
 		int removed = db_change(
@@ -120,11 +151,10 @@ static int prune_leftovers(struct pruning *pruning, const char *tenant, struct e
 
 static int prune_tenant(struct pruning *pruning, const char *tenant, struct error *err)
 {
-	int removed = prune_verdicts(pruning, tenant, err);
+	int moved = prune_verdicts(pruning, db_text(tenant), err);
 
-	if (removed <= 0)
-		return removed < 0 ? -1 : prune_leftovers(pruning, tenant, err);
-	pruning->removed += removed;
+	if (moved <= 0)
+		return moved < 0 ? -1 : prune_leftovers(pruning, tenant, err);
 	pruning->more = true;
 	return 0;
 }
@@ -142,8 +172,8 @@ static int find_tenants(struct db *db, const char *only, struct strlist *tenants
 		"WITH RECURSIVE with_threads (tenant) AS (SELECT min(tenant) FROM threads UNION ALL"
 		"  SELECT (SELECT min(tenant) FROM threads WHERE tenant > w.tenant)"
 		"  FROM with_threads w WHERE w.tenant IS NOT NULL)"
-		" SELECT tenant FROM with_threads WHERE tenant IS NOT NULL UNION SELECT tenant "
-		"FROM chains";
+		" SELECT tenant FROM with_threads WHERE tenant IS NOT NULL"
+		" UNION SELECT tenant FROM chains";
 
 	if (!only)
 		return db_each(db, DB_PLAIN(sql), add_tenant, tenants, err);
@@ -175,6 +205,9 @@ int audit_prune(struct store *store, const struct audit_query *query, struct aud
 	}
 	if (pruning.until_ms > now_ms)
 		pruning.until_ms = now_ms;
+	pruning.working_until_ms = pruning.until_ms < now_ms - OPEN_SESSION_MS
+					   ? pruning.until_ms
+					   : now_ms - OPEN_SESSION_MS;
 	rc = find_tenants(store->db, query->tenant, &tenants, err);
 	for (size_t i = 0; rc >= 0 && !pruning.more && i < tenants.count; i++)
 		rc = prune_tenant(&pruning, tenants.items[i], err);

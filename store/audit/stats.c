@@ -137,6 +137,20 @@ static int find_unfired(struct tally *tally, struct store *store, const char *te
 	return db_each(store->db, DB_SQL(sql, db_text(tenant)), add_unfired, tally, err);
 }
 
+/* Among the denials alone, say, no allow rule has fired, and that tells nothing about it. */
+static bool selects_by_verdict(const struct audit_query *query)
+{
+	static const enum audit_parameter parameters[] = {
+		AUDIT_STATUS,  AUDIT_KIND, AUDIT_DECIDER, AUDIT_RISK,
+		AUDIT_PROGRAM, AUDIT_HOST, AUDIT_RULE,    AUDIT_GREP,
+	};
+
+	for (size_t i = 0; i < COUNT_OF(parameters); i++)
+		if (query->values[parameters[i]])
+			return true;
+	return query->numbers[AUDIT_DENIED];
+}
+
 static int by_key(const void *left, const void *right)
 {
 	return strcmp((*(struct group *const *)left)->key, (*(struct group *const *)right)->key);
@@ -197,7 +211,7 @@ int audit_stats(struct store *store, const struct audit_query *query, struct aud
 	int rc = -1;
 
 	if (count(&tally, store, query, err) >= 0 &&
-	    find_unfired(&tally, store, query->tenant, err) >= 0) {
+	    (selects_by_verdict(query) || find_unfired(&tally, store, query->tenant, err) >= 0)) {
 		audit_answer_set(answer, describe(&tally, query));
 		rc = 0;
 	}

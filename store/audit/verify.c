@@ -1,33 +1,35 @@
+#include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "store/audit/mentions.h"
 #include "store/audit/query.h"
 #include "store/chain.h"
 #include "store/row.h"
 
 #include <inttypes.h>
 
+enum { BATCH = 2000 };
+
 /* One tenant's chain: its ends as the store states them, and how far the rows have led. */
 struct walk {
 	struct chain_link start, head, reached;
+	int64_t first_ms; /* of its first row */
 };
 
 struct check {
 	struct map walks;
 	struct strlist tenants;
-	const char *wanted; /* the head from before, until it has been seen */
+	const char *wanted; /* the head from before, until a row has had it */
 	struct buf problem;
 	json_t *bad_row;
 	struct buf scratch;
+	struct mentions mentions;
+	int64_t seq;       /* of the last row read */
 	int64_t entry_seq; /* of the last entry read */
 	char entry_hash[HASH_HEX_SIZE];
 };
 
-static void note_hash(struct check *check, const char *hash)
-{
-	if (text_is(hash, check->wanted))
-		check->wanted = NULL;
-}
-
+/* The start's hash is no sighting of the wanted head: anyone could forge rows onto it. */
 static bool start_walk(void *arg, const struct db_value *row)
 {
 	struct walk *walk = mem_alloc(sizeof(*walk));
@@ -37,27 +39,30 @@ static bool start_walk(void *arg, const struct db_value *row)
 	chain_link_read(&walk->start, row + 1);
 	chain_link_read(&walk->head, row + 4);
 	walk->reached = walk->start;
-	note_hash(check, walk->start.hash);
 	free(map_put(&check->walks, tenant, walk));
 	strlist_add(&check->tenants, tenant);
 	return true;
 }
 
-static bool blame_row(struct check *check, const struct db_value *row, const char *why)
+static bool blame(struct check *check, int64_t seq, const char *id, const char *why)
 {
-	const char *id = row[ROW_ID].text ? row[ROW_ID].text : "";
-
-	check->bad_row =
-		json_pack("{sI so}", "seq", (json_int_t)row[ROW_SEQ].number, "id", doc_text(id));
-	buf_printf(&check->problem, "row %" PRId64 " (review %s) %s", row[ROW_SEQ].number, id, why);
+	json_decref(check->bad_row);
+	check->bad_row = json_pack("{sI so}", "seq", (json_int_t)seq, "id", doc_text(id));
+	buf_set_len(&check->problem, 0);
+	buf_printf(&check->problem, "row %" PRId64 " (review %s) %s", seq, id, why);
 	return false;
 }
 
+static bool blame_row(struct check *check, const struct db_value *row, const char *why)
+{
+	return blame(check, row[ROW_SEQ].number, row[ROW_ID].text ? row[ROW_ID].text : "", why);
+}
+
 /* It follows a row's own columns. */
-#define SEEN_ENTRY_HASH                                                                          \
-	", CASE WHEN thread_hash IS NOT NULL THEN (SELECT hash FROM entries e WHERE e.tenant = " \
-	"v.tenant"                                                                               \
-	" AND e.subject = v.subject AND e.thread = v.thread AND e.seq = v.thread_seq) END"
+#define SEEN_ENTRY_HASH                                                                \
+	", CASE WHEN thread_hash IS NOT NULL THEN (SELECT hash FROM entries e"         \
+	" WHERE e.tenant = v.tenant AND e.subject = v.subject AND e.thread = v.thread" \
+	" AND e.seq = v.thread_seq) END"
 
 static bool check_row(void *arg, const struct db_value *row)
 {
@@ -79,21 +84,41 @@ static bool check_row(void *arg, const struct db_value *row)
 	    !text_is(row[ROW_THREAD_HASH].text, row[ROW_HASH + 1].text))
 		return blame_row(check, row,
 				 "was judged on a thread that has been cut or rewritten");
-	note_hash(check, link.hash);
+	if (text_is(link.hash, check->wanted))
+		check->wanted = NULL;
+	if (!walk->first_ms)
+		walk->first_ms = row[ROW_TIME].number;
+	mentions_add(&check->mentions, row);
 	walk->reached = link;
+	check->seq = link.seq;
 	return true;
 }
 
-static bool check_text(void *arg, const struct db_value *row)
-{
-	struct check *check = arg;
-	char hash[HASH_HEX_SIZE];
+#define OF_TENANT " WHERE ($1 IS NULL OR tenant = $1)"
 
-	hash_bytes(row[1].text, row[1].len, hash);
-	if (!text_is(hash, row[0].text))
-		buf_printf(&check->problem, "the text with the hash %s was changed",
-			   row[0].text ? row[0].text : "");
-	return !check->problem.len;
+/* In batches, since what the rows mention can be read only between statements. */
+static int check_rows(struct check *check, struct store *store, const char *tenant,
+		      struct error *err)
+{
+	static const char sql[] =
+		"SELECT " ROW_COLUMNS SEEN_ENTRY_HASH " FROM verdicts v {NOT INDEXED|}" OF_TENANT
+		" AND seq >= $2 ORDER BY seq LIMIT $3";
+
+	for (int64_t from = INT64_MIN;; from = check->seq + 1) {
+		int rows = db_each(store->db,
+				   DB_SQL(sql, db_text(tenant), db_int(from), db_int(BATCH)),
+				   check_row, check, err);
+		const struct mention *bad;
+
+		if (rows < 0 || mentions_check(&check->mentions, store, &bad, err) < 0)
+			return -1;
+		if (bad)
+			blame(check, bad->seq, bad->review,
+			      bad->text.id ? "names a text that was changed or removed"
+					   : "names a policy that was changed or removed");
+		if (check->problem.len || rows < BATCH || check->seq == INT64_MAX)
+			return 0;
+	}
 }
 
 static bool check_entry(void *arg, const struct db_value *row)
@@ -103,8 +128,9 @@ static bool check_entry(void *arg, const struct db_value *row)
 	struct check *check = arg;
 
 	chain_hash_entry(seq == 1 ? "" : check->entry_hash, &key, row[4].text, row[5].text,
-			 check->entry_hash);
-	if ((seq != 1 && seq != check->entry_seq + 1) || !text_is(check->entry_hash, row[6].text))
+			 row[6].number, check->entry_hash);
+	if ((seq != 1 && (seq < 1 || seq - 1 != check->entry_seq)) ||
+	    !text_is(check->entry_hash, row[7].text))
 		buf_printf(&check->problem,
 			   "entry %" PRId64
 			   " of thread %s was changed, or follows one that was removed",
@@ -129,30 +155,21 @@ static void check_ends(struct check *check)
 					      "or pruned past it");
 }
 
-#define OF_TENANT " WHERE ($1 IS NULL OR tenant = $1)"
-
-static int check_all(struct check *check, struct db *db, const char *tenant, struct error *err)
+static int check_all(struct check *check, struct store *store, const char *tenant,
+		     struct error *err)
 {
-	static const struct {
-		const char *sql;
-		db_visitor *visit;
-	} steps[] = {
-		{ "SELECT tenant, start_seq, start_link, start_hash, head_seq, head_link, head_hash"
-		  " FROM chains" OF_TENANT " ORDER BY tenant",
-		  start_walk },
-		{ "SELECT " ROW_COLUMNS SEEN_ENTRY_HASH " FROM verdicts v {NOT INDEXED|}" OF_TENANT
-		  " ORDER BY seq",
-		  check_row },
-		{ "SELECT hash, text FROM texts {NOT INDEXED|}" OF_TENANT, check_text },
-		{ "SELECT tenant, subject, thread, seq, role, text, hash FROM entries" OF_TENANT
-		  " ORDER BY tenant, subject, thread, seq",
-		  check_entry },
-	};
+	static const char chains_sql[] =
+		"SELECT tenant, start_seq, start_link, start_hash, head_seq, head_link, head_hash"
+		" FROM chains" OF_TENANT " ORDER BY tenant";
+	static const char entries_sql[] =
+		"SELECT tenant, subject, thread, seq, role, text, time_ms, hash FROM "
+		"entries" OF_TENANT " ORDER BY tenant, subject, thread, seq";
 
-	for (size_t i = 0; !check->problem.len && i < COUNT_OF(steps); i++)
-		if (db_each(db, DB_SQL(steps[i].sql, db_text(tenant)), steps[i].visit, check, err) <
-		    0)
-			return -1;
+	if (db_each(store->db, DB_SQL(chains_sql, db_text(tenant)), start_walk, check, err) < 0 ||
+	    check_rows(check, store, tenant, err) < 0 ||
+	    (!check->problem.len &&
+	     db_each(store->db, DB_SQL(entries_sql, db_text(tenant)), check_entry, check, err) < 0))
+		return -1;
 	check_ends(check);
 	return 0;
 }
@@ -164,10 +181,13 @@ static json_t *describe(const struct check *check)
 	for (size_t i = 0; i < check->tenants.count; i++) {
 		const struct walk *walk = map_get(&check->walks, check->tenants.items[i]);
 		json_t *chain = json_object();
+		char first[CLOCK_TEXT_SIZE];
 
+		clock_format(walk->first_ms, first);
 		doc_set_text(chain, "tenant", check->tenants.items[i]);
 		doc_set_int(chain, "rows", walk->reached.number - walk->start.number);
 		doc_set_int(chain, "pruned", walk->start.number);
+		doc_set_text(chain, "since", walk->first_ms ? first : NULL);
 		doc_set_text(chain, "head", walk->reached.hash);
 		json_array_append_new(chains, chain);
 	}
@@ -183,13 +203,14 @@ int audit_verify(struct store *store, const struct audit_query *query, struct au
 	int rc = db_begin(store->db, err);
 
 	if (rc == 0)
-		rc = db_end(store->db, check_all(&check, store->db, query->tenant, err), err);
+		rc = db_end(store->db, check_all(&check, store, query->tenant, err), err);
 	if (rc == 0)
 		audit_answer_set(answer, describe(&check));
 	map_release(&check.walks, free);
 	strlist_release(&check.tenants);
 	buf_release(&check.problem);
 	buf_release(&check.scratch);
+	mentions_release(&check.mentions);
 	json_decref(check.bad_row);
 	return rc;
 }

@@ -8,7 +8,7 @@
 
 #include "policy/base/buf.h"
 
-enum { DB_MAX_COLUMNS = 48, DB_WAIT_MS = 10000 };
+enum { DB_MAX_COLUMNS = 64, DB_WAIT_MS = 10000 };
 
 enum db_type { DB_NULL, DB_INTEGER, DB_TEXT, DB_OTHER };
 

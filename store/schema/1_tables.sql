@@ -1,6 +1,7 @@
 -- Where the dialects differ, braces hold SQLite's text and then PostgreSQL's.
 
-{|CREATE TABLE schema_version AS SELECT 0 AS version;}
+CREATE TABLE approvd_schema (version BIGINT NOT NULL);
+INSERT INTO approvd_schema VALUES (0);
 
 -- The long columns come last, so that a scan of the short ones need not read past them.
 CREATE TABLE verdicts (
@@ -34,7 +35,8 @@ CREATE TABLE verdicts (
     approver TEXT,
     machine TEXT,
     run TEXT,
-    run_hash TEXT,                     -- names a text: the run's mode and boundary
+    run_text BIGINT NOT NULL,          -- the text with the run's mode and boundary, or 0
+    run_hash TEXT,                     -- of that text
     policy TEXT NOT NULL,
     action_key TEXT,
     thread_seq BIGINT NOT NULL,
@@ -45,7 +47,8 @@ CREATE TABLE verdicts (
     summary TEXT NOT NULL,
     action TEXT NOT NULL,
     tries TEXT,
-    record TEXT NOT NULL               -- the rest of the record; its context names texts
+    context TEXT,                      -- a line for each entry: a text's id and hash, and the role
+    record TEXT NOT NULL               -- the rest of the record
 );
 
 -- The engine's ids have the time after eight random digits, so this index grows at its end.
@@ -66,7 +69,8 @@ CREATE TABLE pending AS SELECT *, time_ms AS expires_ms FROM verdicts;
 CREATE UNIQUE INDEX pending_id ON pending (id, tenant);
 CREATE INDEX pending_expiry ON pending (expires_ms);
 
--- Each tenant's chain: the last link that pruning removed, and the last one added.
+-- Each tenant's chain: the last link that pruning removed, and the last one added. No row of it is
+-- at or before start_seq.
 CREATE TABLE chains (
     tenant TEXT PRIMARY KEY,
     start_seq BIGINT NOT NULL,
@@ -77,13 +81,13 @@ CREATE TABLE chains (
     head_hash TEXT NOT NULL
 ) {WITHOUT ROWID|};
 
--- What many verdicts share, under its SHA-256.
+-- What many verdicts share.
 CREATE TABLE texts (
-    hash TEXT NOT NULL,
+    id {INTEGER|BIGINT} PRIMARY KEY,
     tenant TEXT NOT NULL,
     used_ms BIGINT NOT NULL,
-    text TEXT NOT NULL,
-    PRIMARY KEY (hash, tenant)
+    hash TEXT NOT NULL,
+    text TEXT NOT NULL
 );
 CREATE INDEX texts_use ON texts (tenant, used_ms);
 

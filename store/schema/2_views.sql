@@ -23,14 +23,15 @@ FROM verdicts v,
     {json_each(v.tries)|json_array_elements(CAST(v.tries AS json)) WITH ORDINALITY} t;
 
 CREATE VIEW audit_runs AS
-SELECT r.*, {t.text|CAST(t.text AS json)} ->> 'mode' AS mode,
+SELECT r.tenant, r.subject, r.id, r.first_ms, r.last_ms, r.reviews, r.denied,
+    {t.text|CAST(t.text AS json)} ->> 'mode' AS mode,
     {t.text|CAST(t.text AS json)} -> 'boundary' AS boundary
 FROM (
-    SELECT tenant, subject, run AS id, min(run_hash) AS hash, min(time_ms) AS first_ms,
+    SELECT tenant, subject, run AS id, max(run_text) AS text_id, min(time_ms) AS first_ms,
         max(time_ms) AS last_ms, count(*) AS reviews,
         count(*) FILTER (WHERE outcome = 'deny' AND status = 'decided') AS denied
     FROM verdicts WHERE run_hash IS NOT NULL GROUP BY tenant, subject, run
-) r LEFT JOIN texts t ON t.hash = r.hash AND t.tenant = r.tenant;
+) r LEFT JOIN texts t ON t.id = r.text_id AND t.tenant = r.tenant;
 
 CREATE VIEW audit_entries AS
 SELECT tenant, subject, thread, seq, time_ms, role, text FROM entries;

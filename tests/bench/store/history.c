@@ -1,15 +1,14 @@
 /*
  * bench-history STORE COUNT DAYS: writes an organisation's verdicts over the last DAYS days, with
- * the calls that the engine makes and in its groups, and prints the CPU microseconds for each.
+ * the calls that the engine makes, but in larger groups.
  */
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
 #include "store/store.h"
 
 #include <inttypes.h>
-#include <time.h>
 
-enum { GROUP = 64, SUBJECTS = 500, SHAPES = 997, THREAD_LENGTH = 40 };
+enum { GROUP = 8192, SUBJECTS = 500, SHAPES = 997, THREAD_LENGTH = 40 };
 
 static const char *const commands[] = {
 	"git status --short",
@@ -52,8 +51,6 @@ static void make_verdict(struct verdict *verdict, uint32_t random, int64_t time_
 {
 	uint32_t draw = random % 1000;
 
-	*verdict = (struct verdict){ .policy = "sha256:5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af"
-					       "34d08286a2e846f6be03" };
 	snprintf(verdict->id, sizeof(verdict->id), "%08x%011" PRIx64 "%05x", random * 2654435761U,
 		 (uint64_t)time_ms, random & 0xfffff);
 	if (draw < 700) {
@@ -72,17 +69,49 @@ static void make_verdict(struct verdict *verdict, uint32_t random, int64_t time_
 	}
 }
 
-static int add(struct store *store, const struct record *records, int64_t number, int64_t time_ms,
-	       struct error *err)
+struct history {
+	struct store *store;
+	struct record records[SHAPES];
+	json_t *entries, *tries;
+	struct verdict blank; /* with the policy's hash */
+};
+
+static int add_policy(struct history *history, struct error *err)
+{
+	json_t *policy = json_pack("{ss si s[]}", "instructions", "Judge the action.",
+				   "max_input_tokens", 8000, "rules");
+	char hash[HASH_HEX_SIZE];
+	struct buf text = BUF_INIT;
+	int rc;
+
+	doc_dump(&text, policy);
+	hash_bytes(text.data, text.len, hash);
+	snprintf(history->blank.policy, sizeof(history->blank.policy), "sha256:%s", hash);
+	rc = store_add_policy(history->store, history->blank.policy, policy, err);
+	buf_release(&text);
+	json_decref(policy);
+	return rc;
+}
+
+/* What goes to the model has seen a thread, which has grown since the last time. */
+static int add_thread(const struct history *history, struct store_review *review, struct error *err)
+{
+	review->tries = history->tries;
+	if (store_add_entries(history->store, &review->key, history->entries, err) < 0)
+		return -1;
+	return store_thread_ends(history->store, &review->key, &review->thread_seq, &(int64_t){ 0 },
+				 err);
+}
+
+static int add(const struct history *history, int64_t number, int64_t time_ms, struct error *err)
 {
 	uint64_t seed = (uint64_t)number * 0x9e3779b97f4a7c15U;
 	uint32_t who = next_random(&seed) % SUBJECTS;
 	char subject[16], thread[48], action_key[HASH_HEX_SIZE];
-	struct buf note = BUF_INIT;
-	struct verdict verdict;
+	struct verdict verdict = history->blank;
 	struct store_review review = {
 		{ "default", subject, thread },
-		&records[next_random(&seed) % SHAPES],
+		&history->records[next_random(&seed) % SHAPES],
 		&verdict,
 		action_key,
 		time_ms,
@@ -93,25 +122,32 @@ static int add(struct store *store, const struct record *records, int64_t number
 	snprintf(thread, sizeof(thread), "%" PRId64 "-%u", number / SUBJECTS / THREAD_LENGTH, who);
 	hash_bytes(&number, sizeof(number), action_key);
 	make_verdict(&verdict, next_random(&seed), time_ms);
-	if (store_get_note(store, &review.key, "window", &note, err) < 0)
+	if (verdict.attempts && add_thread(history, &review, err) < 0)
 		return -1;
-	return store_add_verdict(store, &review, err);
+	return store_add_verdict(history->store, &review, err);
 }
 
 static int fill(struct store *store, int64_t count, int64_t days, struct error *err)
 {
-	static struct record records[SHAPES];
+	static struct history history;
 	int64_t span_ms = days * 86400000, start_ms = clock_wall_ms() - span_ms;
 
+	history.store = store;
+	history.entries = json_pack("[{ss ss}]", "role", "assistant", "text",
+				    "The cookie is set without SameSite. I will fix that next.");
+	history.tries =
+		json_pack("[{ss ss si}]", "model", "some-model", "provider", "own", "ms", 800);
 	for (int i = 0; i < SHAPES; i++)
-		if (make_record(&records[i], i, err) < 0)
+		if (make_record(&history.records[i], i, err) < 0)
 			return -1;
+	if (store_begin(store, err) < 0 || add_policy(&history, err) < 0)
+		return -1;
 	for (int64_t i = 0; i < count; i++)
-		if ((i % GROUP == 0 && store_begin(store, err) < 0) ||
-		    add(store, records, i, start_ms + span_ms / count * i, err) < 0 ||
-		    ((i % GROUP == GROUP - 1 || i == count - 1) && store_commit(store, err) < 0))
+		if (add(&history, i, start_ms + span_ms / count * i, err) < 0 ||
+		    (i % GROUP == GROUP - 1 &&
+		     (store_commit(store, err) < 0 || store_begin(store, err) < 0)))
 			return -1;
-	return 0;
+	return store_commit(store, err);
 }
 
 int main(int argc, char **argv)
@@ -127,8 +163,5 @@ int main(int argc, char **argv)
 		return error_report(&err);
 	rc = fill(store, count, days, &err);
 	store_free(store);
-	if (rc < 0)
-		return error_report(&err);
-	printf("%.1f\n", (double)clock() * 1e6 / CLOCKS_PER_SEC / (double)count);
-	return 0;
+	return rc < 0 ? error_report(&err) : 0;
 }

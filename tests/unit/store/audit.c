@@ -126,6 +126,7 @@ static void a_change_to_the_thread_behind_a_verdict_shows(void **state)
 	static const char *const changes[] = {
 		"UPDATE entries SET text = 'Push.' WHERE seq = 1",
 		"UPDATE entries SET role = 'user' WHERE seq = 2",
+		"UPDATE entries SET time_ms = 1 WHERE seq = 2",
 		"DELETE FROM entries WHERE seq = 1",
 		"DELETE FROM entries WHERE seq = 3",
 		"DELETE FROM entries WHERE seq = 4",
@@ -145,6 +146,59 @@ static void a_change_to_the_thread_behind_a_verdict_shows(void **state)
 				"DELETE FROM entries; INSERT INTO entries SELECT * FROM saved",
 				&f->err));
 	}
+}
+
+static void a_change_to_a_text_shows_also_past_the_first_batch(void **state)
+{
+	static const char *const changes[] = {
+		"UPDATE texts SET text = 'Stop.' WHERE text = 'Go.'",
+		"UPDATE texts SET tenant = 'other' WHERE text = 'Go.'",
+		"DELETE FROM texts WHERE text = 'Go.'",
+		"DELETE FROM texts WHERE text <> 'Go.'",
+	};
+	struct fixture *f = *state;
+
+	fill(f, 2001);
+	OK(f, store_begin(f->store, &f->err));
+	OK(f, add_review(f, &ann, "wordy", 5000, WORDY_RECORD, 0));
+	OK(f, store_commit(f->store, &f->err));
+	OK(f, db_script(f->store->db, "CREATE TABLE saved AS SELECT * FROM texts", &f->err));
+	assert_true(is_intact(f, NULL));
+	for (size_t i = 0; i < COUNT_OF(changes); i++) {
+		json_t *result;
+
+		OK(f, db_script(f->store->db, changes[i], &f->err));
+		result = ask(f, audit_verify, NULL, NULL);
+		assert_int_equal(doc_get_int(json_object_get(result, "row"), "seq"), 2002);
+		json_decref(result);
+		OK(f,
+		   db_script(f->store->db,
+			     "DELETE FROM texts; INSERT INTO texts SELECT * FROM saved", &f->err));
+	}
+}
+
+/* The forger needs no hashing of their own: the store extends whatever head it finds. */
+static void rows_forged_onto_a_kept_head_do_not_pass_for_its_chain(void **state)
+{
+	struct fixture *f = *state;
+	json_t *before, *after;
+	const char *head;
+
+	fill(f, 1);
+	before = ask(f, audit_verify, NULL, NULL);
+	head = doc_get_text(json_array_get(json_object_get(before, "chains"), 0), "head");
+	OK(f,
+	   db_script(
+		   f->store->db,
+		   "DELETE FROM verdicts; UPDATE chains SET start_hash = head_hash, head_link = 0",
+		   &f->err));
+	OK(f, store_begin(f->store, &f->err));
+	OK(f, add_review(f, &ann, "forged", 1000, PLAIN_RECORD, 0));
+	OK(f, store_commit(f->store, &f->err));
+	after = ask(f, audit_verify, NULL, "head", head, NULL);
+	assert_false(doc_get_flag(after, "ok"));
+	json_decref(before);
+	json_decref(after);
 }
 
 static int64_t prune(struct fixture *f, const char *tenant, const char *until)
@@ -180,14 +234,12 @@ static void pruning_takes_batches_from_one_tenant_and_leaves_a_chain(void **stat
 
 static void pruning_stops_at_a_newer_row_and_keeps_the_texts_in_use(void **state)
 {
-	static const char record[] = "{\"action\":{\"kind\":\"tool\",\"name\":\"x\"},"
-				     "\"context\":[{\"role\":\"user\",\"text\":\"Go.\"}]}";
 	struct fixture *f = *state;
 	json_t *row = NULL;
 
-	OK(f, add_review(f, &ann, "old", 1000, record, 0));
+	OK(f, add_review(f, &ann, "old", 1000, WORDY_RECORD, 0));
 	OK(f, add_review(f, &ann, "new", 90000, PLAIN_RECORD, 0));
-	OK(f, add_review(f, &ann, "clock went back", 2000, record, 0));
+	OK(f, add_review(f, &ann, "clock went back", 2000, WORDY_RECORD, 0));
 	OK(f, store_commit(f->store, &f->err));
 	assert_int_equal(prune(f, NULL, "1970-01-01T00:01Z"), 1);
 	assert_true(is_intact(f, NULL));
@@ -216,6 +268,40 @@ static void pruning_removes_an_idle_thread_unless_a_kept_verdict_saw_it(void **s
 	assert_true(is_intact(f, NULL));
 }
 
+static void pruning_leaves_what_an_open_session_needs(void **state)
+{
+	struct fixture *f = *state;
+	struct buf note = BUF_INIT;
+	int64_t last, words;
+
+	add_words(f, &ann);
+	OK(f, store_put_note(f->store, &ann, "window", "tripped", &f->err));
+	fill(f, 1);
+	usleep(2000);
+	assert_int_equal(prune(f, NULL, "now"), 1);
+	OK(f, store_thread_ends(f->store, &ann, &last, &words, &f->err));
+	assert_int_equal(words, 1);
+	assert_int_equal(store_get_note(f->store, &ann, "window", &note, &f->err), 1);
+	buf_release(&note);
+}
+
+static void pruning_reaches_a_tenant_whose_rows_lie_far_apart(void **state)
+{
+	struct fixture *f = *state;
+
+	for (int i = 0; i < 3; i++) {
+		const char id[] = { (char)('a' + i), '\0' };
+
+		OK(f, add_review(f, &stranger, id, 1000, PLAIN_RECORD, 0));
+		f->store->last_seq += 25000;
+		OK(f, add_review(f, &ann, id, 1000, PLAIN_RECORD, 0));
+	}
+	OK(f, store_commit(f->store, &f->err));
+	assert_int_equal(prune(f, "acme", "now"), 3);
+	assert_true(is_intact(f, NULL));
+	assert_int_equal(prune(f, NULL, "now"), 3);
+}
+
 static void pruning_refuses_a_filter_that_it_would_ignore(void **state)
 {
 	assert_null(ask(*state, audit_prune, "acme", "until", "now", "subject", "ann", NULL));
@@ -232,6 +318,10 @@ int main(void)
 		STORE_TEST(pruning_stops_at_a_newer_row_and_keeps_the_texts_in_use),
 		STORE_TEST(a_change_to_the_thread_behind_a_verdict_shows),
 		STORE_TEST(pruning_removes_an_idle_thread_unless_a_kept_verdict_saw_it),
+		STORE_TEST(a_change_to_a_text_shows_also_past_the_first_batch),
+		STORE_TEST(rows_forged_onto_a_kept_head_do_not_pass_for_its_chain),
+		STORE_TEST(pruning_leaves_what_an_open_session_needs),
+		STORE_TEST(pruning_reaches_a_tenant_whose_rows_lie_far_apart),
 		STORE_TEST(pruning_refuses_a_filter_that_it_would_ignore),
 	};
 

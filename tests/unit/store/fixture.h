@@ -82,6 +82,10 @@ static inline json_t *parse(const char *text)
 }
 
 #define PLAIN_RECORD "{\"action\":{\"kind\":\"command\",\"command\":\"ls\",\"cwd\":\"/w\"}}"
+#define WORDY_RECORD                                                                            \
+	"{\"action\":{\"kind\":\"tool\",\"name\":\"x\"},\"run\":{\"id\":\"r\",\"mode\":\"read-" \
+	"only\"},"                                                                              \
+	"\"context\":[{\"role\":\"user\",\"text\":\"Go.\"}]}"
 
 /* A denial by the model, or with expires_ms a pending review. */
 static inline int add_review(struct fixture *f, const struct store_key *key, const char *id,

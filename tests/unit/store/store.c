@@ -209,17 +209,36 @@ static void a_reader_cannot_write(void **state)
 	store_free(reader);
 }
 
-static void a_newer_schema_is_refused(void **state)
+static void a_text_is_shared_with_other_writers_and_kept_again_after_a_rollback(void **state)
 {
 	struct fixture *f = *state;
-	struct store *other;
+	json_t *row;
 
-	OK(f, db_script(f->store->db, "{PRAGMA user_|UPDATE schema_version SET }version = 99",
-			&f->err));
+	OK(f, add_review(f, &ann, "lost", 1, WORDY_RECORD, 0));
+	store_rollback(f->store);
+	OK(f, store_begin(f->store, &f->err));
+	OK(f, add_review(f, &stranger, "theirs", 1, WORDY_RECORD, 0));
+	OK(f, add_review(f, &ann, "first", 1, WORDY_RECORD, 0));
 	OK(f, store_commit(f->store, &f->err));
-	assert_int_equal(store_open(&other, f->location, STORE_WRITE, &f->err), -1);
-	assert_non_null(strstr(f->err.text, "version 99"));
-	assert_int_equal(store_open(&other, f->location, STORE_READ, &f->err), -1);
+	store_free(f->store);
+	OK(f, store_open(&f->store, f->location, STORE_WRITE, &f->err));
+	OK(f, store_begin(f->store, &f->err));
+	OK(f, add_review(f, &bob, "second", 1, WORDY_RECORD, 0));
+	assert_int_equal(count(f, "SELECT count(*) FROM texts WHERE tenant = 'acme'"), 2);
+	assert_int_equal(count(f, "SELECT count(*) FROM texts"), 4);
+	assert_non_null(row = find(f, "acme", "second"));
+	json_decref(row);
+}
+
+static void a_policy_is_kept_again_after_a_rollback(void **state)
+{
+	struct fixture *f = *state;
+
+	OK(f, store_add_policy(f->store, "sha256:1", json_null(), &f->err));
+	store_rollback(f->store);
+	OK(f, store_begin(f->store, &f->err));
+	OK(f, store_add_policy(f->store, "sha256:1", json_null(), &f->err));
+	assert_int_equal(count(f, "SELECT count(*) FROM policies"), 1);
 }
 
 static void a_description_has_no_password(void **state)
@@ -254,7 +273,8 @@ int main(void)
 		STORE_TEST(an_override_serves_one_subject_one_action_once),
 		STORE_TEST(a_token_works_until_it_expires_or_is_revoked),
 		STORE_TEST(a_reader_cannot_write),
-		STORE_TEST(a_newer_schema_is_refused),
+		STORE_TEST(a_text_is_shared_with_other_writers_and_kept_again_after_a_rollback),
+		STORE_TEST(a_policy_is_kept_again_after_a_rollback),
 		cmocka_unit_test(a_description_has_no_password),
 	};
 

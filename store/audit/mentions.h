@@ -1,0 +1,27 @@
+/* For verify: the texts and policies that rows name by hash. One that passed is seldom read again.
+ */
+#pragma once
+
+#include "store/texts.h"
+
+struct mention {
+	struct text_name text; /* with an id of 0, the hash is a policy's */
+	int64_t seq;           /* of the row */
+	char *review, *tenant;
+};
+
+/* Zeroed is empty. */
+struct mentions {
+	struct mention *unchecked;
+	size_t count, capacity;
+	struct map seen;
+	char policy[sizeof("sha256:") - 1 + HASH_HEX_SIZE]; /* of the row before */
+	struct buf scratch;
+};
+
+void mentions_release(struct mentions *mentions);
+/* Notes what a row of ROW_COLUMNS names. */
+void mentions_add(struct mentions *mentions, const struct db_value *row);
+/* Reads what was noted since the last call. *bad is NULL, or the first that is changed or gone. */
+MUST_CHECK int mentions_check(struct mentions *mentions, struct store *store,
+			      const struct mention **bad, struct error *err);

@@ -4,58 +4,56 @@
 #include "policy/base/text.h"
 #include "store/row.h"
 
-#include <inttypes.h>
-
 #define POLICY_PREFIX "sha256:"
 
-enum { MOST_SEEN = 16384 };
+enum { PLACES = 8191 };
 
 static void forget_unchecked(struct mentions *mentions)
 {
-	for (; mentions->count > 0; mentions->count--) {
+	for (; mentions->count > 0; mentions->count--)
 		free(mentions->unchecked[mentions->count - 1].review);
-		free(mentions->unchecked[mentions->count - 1].tenant);
-	}
 }
 
 void mentions_release(struct mentions *mentions)
 {
 	forget_unchecked(mentions);
 	free(mentions->unchecked);
-	map_release(&mentions->seen, NULL);
+	free(mentions->seen);
 	buf_release(&mentions->scratch);
 }
 
-static void add(struct mentions *mentions, const struct db_value *row, const struct text_name *text)
+static void add(struct mentions *mentions, const struct mention *mention, const char *review)
 {
-	struct buf *key = &mentions->scratch;
+	struct mention *seen;
+	uint64_t place;
 
-	buf_set_len(key, 0);
-	buf_printf(key, "%" PRId64 " %s %s", text->id, text->hash, row[ROW_TENANT].text);
-	if (map_put(&mentions->seen, key->data, mentions))
+	memcpy(&place, mention->text.hash, sizeof(place));
+	seen = &mentions->seen[(place + (uintptr_t)mention->tenant) % PLACES];
+	if (seen->tenant == mention->tenant && seen->text.id == mention->text.id &&
+	    text_is(seen->text.hash, mention->text.hash))
 		return;
+	*seen = *mention;
 	mentions->unchecked = mem_grow(mentions->unchecked, mentions->count, &mentions->capacity,
-				       sizeof(*mentions->unchecked));
-	mentions->unchecked[mentions->count++] =
-		(struct mention){ *text, row[ROW_SEQ].number,
-				  mem_strdup(row[ROW_ID].text ? row[ROW_ID].text : ""),
-				  mem_strdup(row[ROW_TENANT].text) };
+				       sizeof(*mention));
+	mentions->unchecked[mentions->count] = *mention;
+	mentions->unchecked[mentions->count++].review = mem_strdup(review ? review : "");
 }
 
-void mentions_add(struct mentions *mentions, const struct db_value *row)
+void mentions_add(struct mentions *mentions, const char *tenant, const struct db_value *row)
 {
 	const char *context = row[ROW_CONTEXT].text, *policy = row[ROW_POLICY].text;
-	struct text_name text = { 0 };
+	struct mention mention = { .seq = row[ROW_SEQ].number, .tenant = tenant };
 
-	if (policy && text_starts(policy, POLICY_PREFIX) && !text_is(policy, mentions->policy)) {
-		text_copy(mentions->policy, sizeof(mentions->policy), policy);
-		text_copy(text.hash, sizeof(text.hash), policy + strlen(POLICY_PREFIX));
-		add(mentions, row, &text);
+	if (!mentions->seen)
+		mentions->seen = mem_alloc(PLACES * sizeof(mention));
+	if (policy && text_starts(policy, POLICY_PREFIX)) {
+		text_copy(mention.text.hash, HASH_HEX_SIZE, policy + strlen(POLICY_PREFIX));
+		add(mentions, &mention, row[ROW_ID].text);
 	}
-	if (texts_name_run(row, &text))
-		add(mentions, row, &text);
-	while (texts_read_line(&context, &text))
-		add(mentions, row, &text);
+	if (texts_name_run(row, &mention.text))
+		add(mentions, &mention, row[ROW_ID].text);
+	while (texts_read_line(&context, &mention.text))
+		add(mentions, &mention, row[ROW_ID].text);
 }
 
 /* As texts_read(). */
@@ -89,8 +87,6 @@ int mentions_check(struct mentions *mentions, struct store *store, const struct 
 		}
 	}
 	forget_unchecked(mentions);
-	if (mentions->seen.count > MOST_SEEN)
-		map_release(&mentions->seen, NULL);
 	*bad = NULL;
 	return 0;
 }

@@ -7,21 +7,21 @@
 struct mention {
 	struct text_name text; /* with an id of 0, the hash is a policy's */
 	int64_t seq;           /* of the row */
-	char *review, *tenant;
+	const char *tenant;
+	char *review;
 };
 
 /* Zeroed is empty. */
 struct mentions {
 	struct mention *unchecked;
 	size_t count, capacity;
-	struct map seen;
-	char policy[sizeof("sha256:") - 1 + HASH_HEX_SIZE]; /* of the row before */
+	struct mention *seen; /* a fixed number, each at a place that its name gives */
 	struct buf scratch;
 };
 
 void mentions_release(struct mentions *mentions);
-/* Notes what a row of ROW_COLUMNS names. */
-void mentions_add(struct mentions *mentions, const struct db_value *row);
+/* Notes what a row of ROW_COLUMNS names. tenant is borrowed, and the same pointer for its rows. */
+void mentions_add(struct mentions *mentions, const char *tenant, const struct db_value *row);
 /* Reads what was noted since the last call. *bad is NULL, or the first that is changed or gone. */
 MUST_CHECK int mentions_check(struct mentions *mentions, struct store *store,
 			      const struct mention **bad, struct error *err);

@@ -12,6 +12,7 @@ enum { BATCH = 2000 };
 
 /* One tenant's chain: its ends as the store states them, and how far the rows have led. */
 struct walk {
+	const char *tenant;
 	struct chain_link start, head, reached;
 	int64_t first_ms; /* of its first row */
 };
@@ -41,6 +42,7 @@ static bool start_walk(void *arg, const struct db_value *row)
 	walk->reached = walk->start;
 	free(map_put(&check->walks, tenant, walk));
 	strlist_add(&check->tenants, tenant);
+	walk->tenant = check->tenants.items[check->tenants.count - 1];
 	return true;
 }
 
@@ -88,7 +90,7 @@ static bool check_row(void *arg, const struct db_value *row)
 		check->wanted = NULL;
 	if (!walk->first_ms)
 		walk->first_ms = row[ROW_TIME].number;
-	mentions_add(&check->mentions, row);
+	mentions_add(&check->mentions, walk->tenant, row);
 	walk->reached = link;
 	check->seq = link.seq;
 	return true;

@@ -62,8 +62,11 @@ CREATE INDEX verdicts_thread ON verdicts (thread, time_ms {|, seq}) WHERE thread
 CREATE INDEX verdicts_kind ON verdicts (kind, time_ms {|, seq}) WHERE kind <> 'command';
 CREATE INDEX verdicts_risk ON verdicts (risk, time_ms {|, seq}) WHERE risk IS NOT NULL;
 CREATE INDEX verdicts_host ON verdicts (host, time_ms {|, seq}) WHERE host IS NOT NULL;
-CREATE INDEX verdicts_denied ON verdicts (time_ms {|, seq}) WHERE outcome = 'deny';
 CREATE INDEX verdicts_incomplete ON verdicts (time_ms {|, seq}) WHERE status = 'incomplete';
+-- Refusals are few and are searched most, so that this one can hold what they are searched by.
+CREATE INDEX verdicts_denied ON verdicts
+    (time_ms, seq {, tenant, status, decider, kind, risk, program, agent, repository, rule|})
+    WHERE outcome = 'deny';
 
 CREATE TABLE pending AS SELECT *, time_ms AS expires_ms FROM verdicts;
 CREATE UNIQUE INDEX pending_id ON pending (id, tenant);

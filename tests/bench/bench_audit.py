@@ -1,28 +1,35 @@
-"""The audit on a million verdicts over 90 days, through the command, and on a tenth of that."""
+"""The audit on a million verdicts over 90 days, through the command, and on a tenth of that.
+
+Writing the stores takes most of a minute. With APPROVD_BENCH_STORES, a folder that any user can
+reach, they are kept there, and used again on the same day.
+"""
 
 import os
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 from support import isolation
 from support.box import Box
 
 ROWS = int(os.environ.get("APPROVD_BENCH_ROWS", 1_000_000))
-PAGES = [[], ["--denied"], ["--subject", "dev7"], ["--denied", "--subject", "dev7"],
+PAGES = [[], ["--denied"], ["--denied", "--subject", "dev7"], ["--denied", "--decider", "rule"],
          ["--status", "incomplete"], ["--kind", "network", "--until", "45d"],
-         ["--decider", "human"], ["--denied", "--grep", "git push"]]
+         ["--thread", "2-7"], ["--denied", "--grep", "git push"]]
 RECORD = {"action": {"kind": "command", "command": "git status", "cwd": "/"}}
 
 
-def fill(box, name, rows):
-    """Returns the store, and the CPU microseconds that each verdict took."""
-    folder = box.mkdir(name)
-    cpu_us = subprocess.check_output(
-        [isolation.build() / "tests/bench-history", folder / "audit.db", str(rows), "90"])
-    for path in folder.iterdir():
+def fill(box):
+    """The large store and the small one, written side by side."""
+    folder = Path(os.environ.get("APPROVD_BENCH_STORES") or box.mkdir("stores"))
+    stores = {folder / f"{time.strftime('%F')}-{rows}.db": rows for rows in (ROWS, ROWS // 10)}
+    writers = [subprocess.Popen([isolation.build() / "tests/bench-history", path, str(rows), "90"])
+               for path, rows in stores.items() if not path.exists()]
+    assert not any([writer.wait() for writer in writers])
+    for path in folder, *folder.iterdir():
         os.chown(path, box.uid, box.uid)
-    return folder / "audit.db", float(cpu_us)
+    return stores
 
 
 def start(box, store, *args):
@@ -50,28 +57,37 @@ def review_seconds(box, store):
     return time.perf_counter() - began
 
 
+def measure_pages(box, large, small):
+    for flags, count in [*((flags, 7) for flags in PAGES), (["--grep", "found-nowhere"], 1)]:
+        rounds = [[run(box, store, "list", *flags)[0] for store in (large, small)]
+                  for _ in range(count)]
+        ours, tenth = (1000 * statistics.median(times) for times in zip(*rounds))
+        yield " ".join(["audit list", *flags]), ours, ("a tenth of the rows", tenth), "ms"
+
+
+def measure_reviews(box, store):
+    for verb in "verify", "export":
+        alone = median_ms(30, lambda: review_seconds(box, store))
+        with start(box, store, verb) as reader:
+            beside = median_ms(30, lambda: review_seconds(box, store))
+            assert reader.poll() is None
+            os.killpg(reader.pid, 9)
+        yield f"a review during audit {verb}", beside, ("alone", alone), "ms"
+
+
 def measure():
     with Box() as box:
         box.rules('prefix_rule(pattern = ["git", "status"])\n')
-        small, _ = fill(box, "small", ROWS // 10)
-        large, cpu_us = fill(box, "large", ROWS)
-        yield "store: CPU for each verdict written", cpu_us, None, "us"
+        large, small = fill(box)
         yield "store: disk for each verdict", large.stat().st_size / ROWS, None, "bytes"
-        for flags in PAGES:
-            rounds = [[run(box, store, "list", *flags)[0] for store in (large, small)]
-                      for _ in range(9)]
-            ours, tenth = (1000 * statistics.median(times) for times in zip(*rounds))
-            yield " ".join(["audit list", *flags]), ours, ("a tenth of the rows", tenth), "ms"
+        yield from measure_pages(box, large, small)
         for key in "day", "subject", "program":
             args = "stats", "--since", "7d", "--group-by", key
             ms = median_ms(5, lambda: run(box, large, *args)[0])
             yield "audit " + " ".join(args), ms, None, "ms"
         for args in ["verify"], ["export"], ["export", "--format", "csv"]:
             name = "audit " + " ".join(args)
-            seconds, peak = min(run(box, large, *args) for _ in range(2))
+            seconds, peak = run(box, large, *args)
             yield name, ROWS / seconds, None, "rows/s"
             yield name + ": memory", peak, ("a tenth of the rows", run(box, small, *args)[1]), "MiB"
-        alone = median_ms(30, lambda: review_seconds(box, large))
-        with start(box, large, "verify"):
-            beside = median_ms(30, lambda: review_seconds(box, large))
-        yield "a review during audit verify", beside, ("alone", alone), "ms"
+        yield from measure_reviews(box, large)

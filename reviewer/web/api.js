@@ -26,12 +26,17 @@
  * @property {number} window_trips
  */
 
-export class Refusal extends Error {
+class Refusal extends Error {
   /** @param {number} status @param {string} detail */
   constructor(status, detail) {
     super(detail);
     this.status = status;
   }
+}
+
+/** @param {unknown} error @param {number} status */
+export function isRefusal(error, status) {
+  return error instanceof Refusal && error.status === status;
 }
 
 export const token = {
@@ -47,6 +52,8 @@ async function call(method, path) {
     method,
     headers: { Authorization: `Bearer ${token.get()}` },
     cache: "no-store",
+  }).catch(() => {
+    throw new Error("The reviewer cannot be reached.");
   });
   if (response.ok) return response.json();
   const problem = await response.json().catch(() => ({}));

@@ -68,7 +68,7 @@ export function chart(groups) {
       shape("title", {}, `${label}: ${denied} denied, ${incomplete} incomplete`),
       bar("denied", 0, denied), bar("incomplete", denied, denied + incomplete)));
     if (index % Math.ceil(days.length / MAX_LABELS) === 0) {
-      svg.append(shape("text", { x: Math.min(middle, WIDTH - 20), y: HEIGHT - 6,
+      svg.append(shape("text", { x: Math.min(middle, WIDTH - 28), y: HEIGHT - 6,
         "text-anchor": "middle" }, label));
     }
   });

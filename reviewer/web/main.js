@@ -1,14 +1,14 @@
 /** Signing in, and showing what the page's address asks for. */
 
-import { Refusal, token } from "./api.js";
+import { isRefusal, token } from "./api.js";
 import { chosenAddress, loadOverview } from "./overview.js";
 import { loadStory } from "./story.js";
 import { byId, notify } from "./view.js";
-import { refreshWaiting } from "./waiting.js";
+import { clearWaiting, refreshWaiting } from "./waiting.js";
 
 const POLL_MS = 2000;
 let latest = 0;
-let mayApprove = true;
+let mayApprove = true, mayAudit = true, pollFailed = false;
 
 /** @param {string} shown */
 function showOnly(shown) {
@@ -23,25 +23,25 @@ function signOut() {
   byId("sign-in").querySelector("input")?.focus();
 }
 
-/** @param {unknown} error @param {number} status */
-function isRefusal(error, status) {
-  return error instanceof Refusal && error.status === status;
-}
-
 /** @param {unknown} error */
 function report(error) {
   if (isRefusal(error, 401)) signOut();
   notify(error);
 }
 
-/** @param {boolean} anew */
-async function poll(anew) {
+async function poll() {
   if (!token.get() || !mayApprove || !byId("story").hidden) return;
   try {
-    byId("waiting").hidden = !await refreshWaiting(anew);
+    const cards = await refreshWaiting();
+    byId("waiting").hidden = !byId("story").hidden || (!cards && mayAudit);
+    byId("none-waiting").hidden = cards > 0;
+    if (pollFailed) notify("");
+    pollFailed = false;
   } catch (error) {
-    if (isRefusal(error, 403)) mayApprove = false;
-    else report(error);
+    mayApprove = !isRefusal(error, 403);
+    pollFailed = mayApprove && !isRefusal(error, 401);
+    if (mayApprove) report(error);
+    else if (!mayAudit) notify("The console needs an auditor's, approver's or admin's token.");
   }
 }
 
@@ -54,17 +54,19 @@ async function draw() {
     paint();
     showOnly(id ? "story" : "overview");
   } catch (error) {
+    if (turn !== latest) return;
     showOnly("");
-    if (!isRefusal(error, 403)) report(error);
-    else if (!byId("notice").textContent) notify("This token cannot read the record. Reviews that wait for an approver appear here.");
+    if (isRefusal(error, 403)) mayAudit = false;
+    else report(error);
   }
-  await poll(true);
+  await poll();
 }
 
 /** @param {string} target */
 async function go(target) {
   history.pushState(null, "", target);
   notify("");
+  clearWaiting();
   await draw();
 }
 
@@ -86,13 +88,15 @@ byId("filters").addEventListener("submit", (event) => {
   event.preventDefault();
   go(chosenAddress());
 });
-byId("cause").addEventListener("change", () => go(chosenAddress()));
+byId("overview").addEventListener("change", ({ target }) => {
+  if (!(target instanceof HTMLInputElement && target.type === "search")) go(chosenAddress());
+});
 byId("sign-in").addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   event.preventDefault();
   token.set(String(new FormData(form).get("token")));
   form.reset();
-  mayApprove = true;
+  mayApprove = mayAudit = true;
   notify("");
   draw();
 });
@@ -102,9 +106,10 @@ byId("sign-out").addEventListener("click", () => {
 });
 addEventListener("popstate", () => {
   takeTokenFromAddress();
+  clearWaiting();
   draw();
 });
 addEventListener("answered", draw);
-setInterval(poll, POLL_MS, false);
+setInterval(poll, POLL_MS);
 takeTokenFromAddress();
 draw();

@@ -16,7 +16,7 @@ function showFilters(query) {
   for (const [name, value] of query) {
     const field = form.elements.namedItem(name);
     if (field instanceof HTMLInputElement && field.type === "checkbox") {
-      field.checked = true;
+      field.checked = value !== "false" && value !== "0";
     } else if (field instanceof HTMLInputElement || field instanceof HTMLSelectElement) {
       field.value = value;
       if (field.value !== value) field.append(new Option(value, value, false, true));
@@ -51,7 +51,8 @@ function showCauses(groups, by) {
     const bar = el("i", {});
     bar.style.width = `${reviews / most * 100}%`;
     return el("a", { class: "cause", href: address({ [by]: key ?? "", denied: "true" }) },
-      el("code", {}, key), el("span", {}, reviews.toLocaleString()), bar);
+      el("code", {}, by === "rule" ? key?.split("/").pop() : key),
+      el("span", {}, reviews.toLocaleString()), bar);
   });
   byId("causes").replaceChildren(
     ...(links.length ? links : [el("p", { class: "empty" }, `No refusal has a ${by}.`)]));

@@ -1,7 +1,7 @@
 /** One review's whole story. */
 
-import { get, Refusal } from "./api.js";
-import { address, badge, byId, el, wholeAction } from "./view.js";
+import { get, isRefusal } from "./api.js";
+import { address, badge, byId, el, facts, wholeAction } from "./view.js";
 import { answerButtons } from "./waiting.js";
 
 /** @typedef {import("./api.js").Review & Record<string, any>} Story */
@@ -11,16 +11,28 @@ function card(title, ...children) {
   return el("section", { class: "card" }, el("h2", {}, title), ...children);
 }
 
-/** @param {unknown[][]} pairs Those with no value are left out. */
-function facts(pairs) {
-  return el("dl", { class: "facts" }, ...pairs.filter(([, value]) => value).flatMap(
-    ([name, value]) => [el("dt", {}, String(name)), el("dd", {}, String(value))]));
-}
-
 /** @param {string} title @param {...string} texts */
 function folded(title, ...texts) {
   return el("details", { class: "card" }, el("summary", {}, title),
     ...texts.map((text) => el("pre", {}, text)));
+}
+
+/** @param {string | number} time */
+function wholeTime(time) {
+  return new Date(time).toLocaleString(undefined,
+    { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
+}
+
+/** @param {string} filter @param {string} [value] A link to all the reviews that have it. */
+function alike(filter, value) {
+  return value && el("a", { href: `?${new URLSearchParams({ [filter]: value, since: "365d" })}` },
+    value);
+}
+
+/** @param {{approver: string, expires_ms: number, spent_ms: number}} override */
+function describeOverride({ approver, expires_ms, spent_ms }) {
+  return `${approver} allowed one retry, ${
+    spent_ms ? "used at" : "not used; good until"} ${wholeTime(spent_ms || expires_ms)}`;
 }
 
 /** @param {Story} story */
@@ -29,6 +41,9 @@ function verdictFacts(story) {
   return facts([
     ["Reason", story.reason], ["Decider", story.decider], ["Risk", story.risk],
     ["Authorization", story.authorization], ["Rule", story.rule], ["Model", story.model],
+    ["Override", story.override && describeOverride(story.override)],
+    ["Retry of", story.override_of &&
+      el("a", { href: address({ review: story.override_of }) }, story.override_of)],
     ["Approver", story.approver], ["Window", story.interrupt && "The turn was ended"],
     ["Shadow", story.shadow && "Recorded only; the agent's own decision stood"],
     ["Took", story.latency_us && `${(story.latency_us / 1000).toFixed(1)} ms`],
@@ -40,39 +55,47 @@ function verdictFacts(story) {
 /** @param {Story} story */
 function originFacts(story) {
   return facts([
-    ["Time", new Date(story.time).toLocaleString()], ["Subject", story.subject],
-    ["Agent", story.agent], ["Repository", story.repository], ["Machine", story.machine],
-    ["Thread", story.thread], ["Turn", story.turn], ["Id", story.id], ["Policy", story.policy],
+    ["Time", wholeTime(story.time)], ["Subject", alike("subject", story.subject)],
+    ["Agent", alike("agent", story.agent)], ["Repository", alike("repository", story.repository)],
+    ["Machine", story.machine], ["Thread", alike("thread", story.thread)], ["Turn", story.turn],
+    ["Mode", story.record?.run?.mode], ["Id", story.id], ["Policy", story.policy],
   ]);
 }
 
-/** @param {Story} story */
-function parts(story) {
+/** @param {Story} story @param {boolean} mayAnswer */
+function parts(story, mayAnswer) {
   const record = story.record ?? {};
   const entries = [...story.entries ?? [], ...record.context ?? []];
   /** @type {{model: string, ms: number, error?: string}[]} */
   const tries = story.tries ?? [];
   return [
     el("a", { href: address({ review: "" }) }, "← All reviews"),
-    el("h1", { tabindex: "-1" }, `Review ${story.id.slice(0, 8)}`, badge(story)),
+    el("h1", { tabindex: "-1" }, `Review ${story.id.replace(/^([0-9a-f]{8})[0-9a-f]{16,}$/, "$1")}`, badge(story)),
     card("Action", wholeAction(story),
       record.justification && el("p", {}, `The agent's reason: ${record.justification}`),
-      answerButtons(story)),
+      mayAnswer && !story.override && answerButtons(story)),
     el("div", { class: "pair" }, card("Verdict", verdictFacts(story)),
       card("Origin", originFacts(story))),
     entries.length > 0 && card("Thread", facts(entries.map(({ role, text }) => [role, text]))),
     tries.length > 0 && card("Model calls", facts(tries.map(
       ({ model, ms, error }) => [model, `${error ?? "answered"} (${ms} ms)`]))),
     record.evidence && folded("Evidence", JSON.stringify(record.evidence, null, 2)),
+    record.run?.boundary && folded("Boundary", JSON.stringify(record.run.boundary, null, 2)),
     story.prompt && folded("Prompt", story.prompt.instructions, story.prompt.text),
   ];
 }
 
-/** @param {string} id @returns {Promise<() => void>} What draws it. */
+/**
+ * An auditor sees all of it, and an approver less, with the buttons.
+ * @param {string} id @returns {Promise<() => void>} What draws it.
+ */
 export async function loadStory(id) {
-  const story = await get("audit/story", { id }).catch(async (error) => {
-    if (!(error instanceof Refusal && error.status === 403)) throw error;
-    return (await get("inbox", { id })).review; // an approver may see less of it
+  const forApprover = await get("inbox", { id }).catch((error) => {
+    if (!isRefusal(error, 403)) throw error;
   });
-  return () => byId("story").replaceChildren(el("div", {}, ...parts(story)));
+  const story = await get("audit/story", { id }).catch((error) => {
+    if (!forApprover || !isRefusal(error, 403)) throw error;
+    return forApprover.review;
+  });
+  return () => byId("story").replaceChildren(el("div", {}, ...parts(story, !!forApprover)));
 }

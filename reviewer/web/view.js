@@ -5,8 +5,10 @@
 
 /** @param {string} text */
 export function visible(text) {
-  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu,
-    (char) => `\\u${(char.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`);
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{DI}]/gu, (char) => {
+    const hex = (char.codePointAt(0) ?? 0).toString(16);
+    return hex.length > 4 ? `\\u{${hex}}` : `\\u${hex.padStart(4, "0")}`;
+  });
 }
 
 /**
@@ -62,14 +64,20 @@ export function moment(time) {
     { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" }));
 }
 
+/** @param {[string, Child][]} pairs Those with no value are left out. */
+export function facts(pairs) {
+  return el("dl", { class: "facts" }, ...pairs.filter(([, value]) => value).flatMap(
+    ([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+}
+
 /**
- * The whole action, a field to a line: a person must see all of what they allow.
+ * The whole action, since a person must see all of what they allow. Each value has a cell, so no
+ * line of it can pose as another field.
  * @param {Review} review
  */
 export function wholeAction(review) {
-  const lines = Object.entries(review.action).map(([name, value]) => {
-    const text = typeof value === "string" ? value : JSON.stringify(value);
-    return `${name.padEnd(9)} ${text.replaceAll("\n", "\n        | ")}`;
-  });
-  return el("pre", {}, lines.join("\n"));
+  const { kind, ...fields } = review.action;
+  const shown = Object.entries(kind === "command" ? fields : review.action);
+  return el("div", { class: "action" }, facts(shown.map(
+    ([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)])));
 }

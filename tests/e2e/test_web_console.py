@@ -13,6 +13,7 @@ from support.model import Status, allow, deny
 from support.records import command, said
 
 HOSTILE = '<img src=x onerror="document.title=1"> \u202e'
+ARMED = "main .buttons button:not([aria-disabled])"
 
 
 class Page:
@@ -94,9 +95,7 @@ def test_an_auditor_filters_shares_the_address_and_reads_a_story(api, model, pag
     assert denial["id"] in page.driver.current_url
     assert "You review one action" in page.texts("#story details")[-1]
     assert not page.texts("main img") and page.driver.title == "approvd"
-    page.tab_to("Allow one retry")
-    page.press(Keys.ENTER)
-    page.expect("#notice", "role may not")
+    assert not page.texts("#story button")
 
     page.driver.get(api.endpoint.url + "/?grep=nothing")
     page.expect("#no-rows", "No review matches")
@@ -108,22 +107,53 @@ def test_an_approver_answers_waiting_reviews_by_keyboard(api, page):
     page.sign_in(api.endpoint.url, "approvd_wrong")
     page.expect("#notice", "token")
     page.sign_in(api.endpoint.url, api.endpoint.token("approver", subject="lead"))
-    page.expect("#notice", "cannot read the record")
+    page.expect("#waiting", "Nothing waits")
     for label, outcome in ("Approve", "allow"), ("Deny", "deny"):
         waiting = api.submit(command(f"./to-{outcome}", ask="person"))
         page.expect("#waiting", f"./to-{outcome}")
+        page.expect(ARMED, label)
         page.tab_to(label)
         page.press(Keys.ENTER)
         verdict = api.wait(waiting["id"])
         assert (verdict["outcome"], verdict["approver"]) == (outcome, "lead")
-        wait_for(lambda: not page.texts("#waiting .card"))
+        wait_for(lambda: not page.texts("#waiting button"))
+
+    page.driver.get(f"{api.endpoint.url}/?review={waiting['id']}")
+    page.expect(ARMED, "Allow one retry")
+    page.tab_to("Allow one retry")
+    page.press(Keys.ENTER)
+    wait_for(lambda: api.endpoint.box.approvd("audit", "show", waiting["id"]).stdout.count(
+        "lead allowed one retry"))
+    api.review(command("./to-deny"))
+    assert api.audit()[-1]["override_of"] == waiting["id"]
+
+
+def test_a_click_that_was_meant_for_something_else_approves_nothing(api, page):
+    page.sign_in(api.endpoint.url, api.endpoint.token("admin", subject="lead"))
+    page.expect("#no-rows", "No review")
+    page.driver.execute_script("""
+        new MutationObserver(() => document.querySelector("#waiting .primary")?.click())
+            .observe(document.getElementById("waiting-list"), {childList: true})""")
+    first = api.submit(command("./first", ask="person"))
+    page.expect(ARMED, "Approve")
+    assert [row["id"] for row in api.audit("--status", "pending")] == [first["id"]]
+
+    page.driver.refresh()
+    api.submit(command("./second", ask="person"))
+    wait_for(lambda: len(page.texts(ARMED)) == 4)
+    approve, _, next_one, _ = page.driver.find_elements("css selector", ARMED)
+    place = next_one.rect
+    approve.click()
+    page.expect("#rows", "./first")
+    assert next_one.rect == place and len(api.audit("--status", "pending")) == 1
 
 
 def test_audit_web_opens_the_local_store_for_its_owner_alone(box, page):
     for number in range(52):
         box.review(command(f"ls {number}"))
     opener = box.write("bin/xdg-open", f'#!/bin/sh\necho "$1" > {box.home}/opened\n', 0o755)
-    server = box.spawn("approvd", "audit", "web", env={"PATH": f"{opener.parent}:{box.env['PATH']}"})
+    server = box.spawn("approvd", "audit", "web",
+                       env={"PATH": f"{opener.parent}:{box.env['PATH']}"})
     url, token = re.match(r"(.*)#token=(\w+)", server.stdout.readline()).groups()
     doorway = Path(wait_for(lambda: box.exec("cat", box.home / "opened").stdout.strip()))
     assert token not in str(doorway) and doorway.stat().st_mode & 0o77 == 0

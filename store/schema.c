@@ -61,14 +61,12 @@ int schema_check(struct db *db, struct error *err)
 
 	if (read_version(db, &version, err) < 0)
 		return -1;
-	if (version == 0) {
-		error_fill(err, 0, "the database holds no approvd store");
-		err->code = ENOENT;
-		return -1;
-	}
-	if (version < CURRENT)
-		return error_set(err,
-				 "the store has an older schema; approvd audit migrate, or the "
-				 "next review, brings it up to date");
-	return 0;
+	if (version == CURRENT)
+		return 0;
+	error_fill(err, 0, "%s",
+		   version ? "the store has an older schema; approvd audit migrate brings it up to "
+			     "date"
+			   : "the database holds no approvd store");
+	err->code = version ? ESTALE : ENOENT;
+	return -1;
 }

@@ -39,10 +39,13 @@ struct store_review {
 MUST_CHECK char *store_locate(const char *setting);
 MUST_CHECK char *store_describe(const char *location);
 
-/* location is a file's path or a postgresql:// URL. STORE_WRITE creates and migrates. */
+/*
+ * location is a file's path or a postgresql:// URL. STORE_WRITE creates and migrates. STORE_READ
+ * fails with the code ENOENT where there is no store, and ESTALE where it has an older schema.
+ */
 MUST_CHECK int store_open(struct store **result, const char *location, enum store_mode mode,
 			  struct error *err);
-/* A store in memory, which stands in for one that a reader finds missing (code ENOENT). */
+/* A store in memory, which stands in for one that a reader finds missing. */
 MUST_CHECK int store_open_empty(struct store **result, struct error *err);
 void store_free(struct store *store);
 

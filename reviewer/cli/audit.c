@@ -31,6 +31,7 @@ static const struct verb {
 	{ "replay", audit_verb_replay, TENANT | FILTERS | REPLAY, NULL },
 	{ "suggest", audit_verb_suggest, TENANT | FILTERS, NULL },
 	{ "copy", audit_verb_copy, 0, "the store to copy into" },
+	{ "migrate", audit_verb_migrate, 0, NULL },
 };
 
 /* The flags that set a parameter of the query. */

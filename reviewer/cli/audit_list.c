@@ -1,8 +1,9 @@
 /* audit list and audit export. */
 #include "policy/base/text.h"
 #include "reviewer/cli/audit_verb.h"
-#include "reviewer/cli/table.h"
+#include "reviewer/cli/screen.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 enum { FOLLOW_EVERY_US = 250000, FOLLOW_FIRST_ROWS = 10 };
@@ -11,7 +12,7 @@ enum { FOLLOW_EVERY_US = 250000, FOLLOW_FIRST_ROWS = 10 };
 static const struct table_column columns[] = {
 	{ .title = "SUBJECT", .least = 7 },
 	{ .title = "TIME" },
-	{ .title = "ID", .least = 12 },
+	{ .title = "ID", .least = 8 },
 	{ .title = "VERDICT" },
 	{ .title = "BY" },
 	{ .title = "ACTION", .least = 8 },
@@ -36,13 +37,17 @@ static void add_row(struct listing *listing, const json_t *row)
 	}
 	if (table->columns == columns)
 		table_add(table, doc_get_text(row, "subject"));
-	audit_local_time(audit_row_time(row), false, time);
+	audit_local_time(audit_time_at(row, "time"), false, time);
 	table_add(table, time);
 	audit_add_id(table, row);
 	table_add(table, audit_verdict_word(row));
 	table_add(table, doc_get_text(row, "decider"));
 	table_add(table, doc_get_text(row, "summary"));
-	table_add(table, doc_get_text(row, "reason"));
+	/* Where a reason takes lines of its own, only a refusal's is worth them. */
+	if (table_is_folded(table) && text_is(doc_get_text(row, "outcome"), "allow"))
+		table_add(table, "");
+	else
+		table_add(table, doc_get_text(row, "reason"));
 }
 
 /* Returns the number of rows, and in *last where following would go on. */
@@ -62,6 +67,15 @@ static int print_page(struct listing *listing, bool reversed, int64_t *last, str
 	return audit_flush(err) < 0 ? -1 : (int)count;
 }
 
+/* The rows that are still to come must fit under the same titles. */
+static void leave_room(struct table *table)
+{
+	int rest = screen_width() == INT_MAX ? 40 : screen_width();
+	const int widths[COUNT_OF(columns)] = { 12, 12, 8, 10, 7, rest, rest };
+
+	memcpy(table->widths, widths + (table->columns - columns), table->count * sizeof(*widths));
+}
+
 /* As tail does: the latest few, oldest first, and then each new one. */
 static int follow(struct listing *listing, struct error *err)
 {
@@ -69,6 +83,7 @@ static int follow(struct listing *listing, struct error *err)
 	int64_t last;
 	int rows;
 
+	leave_room(&listing->table);
 	if (audit_source_limit(source, FOLLOW_FIRST_ROWS, err) < 0 ||
 	    (rows = print_page(listing, true, &last, err)) < 0 ||
 	    audit_source_set_number(source, AUDIT_LIMIT, AUDIT_MAX_LIMIT, err) < 0)
@@ -88,7 +103,8 @@ int audit_verb_list(struct audit_command *command, struct error *err)
 	bool shared = source->remote || source->config->db,
 	     limited = source->query.values[AUDIT_LIMIT];
 	struct listing listing = { command, .table = { .columns = columns + !shared,
-						       .count = COUNT_OF(columns) - !shared } };
+						       .count = COUNT_OF(columns) - !shared,
+						       .folds = true } };
 	int rows, more;
 
 	if (command->follow)

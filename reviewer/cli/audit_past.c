@@ -91,12 +91,6 @@ void past_advance(struct progress *progress, size_t rows)
 	progress_advance(progress);
 }
 
-void past_finish(struct progress *progress)
-{
-	progress->total = 0;
-	progress_advance(progress);
-}
-
 bool past_decided_by(const struct past *past, const char *deciders)
 {
 	const char *decider = doc_get_text(past->row, "decider");

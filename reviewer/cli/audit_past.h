@@ -23,8 +23,6 @@ MUST_CHECK json_t *past_story(struct audit_source *source, const struct past *pa
 MUST_CHECK int past_count(struct audit_source *source, size_t readings, struct progress *progress,
 			  struct error *err);
 void past_advance(struct progress *progress, size_t rows);
-/* Wipes the bar, even if the total was not reached. */
-void past_finish(struct progress *progress);
 
 /* Whether the verdict's decider is among these names, between spaces. */
 bool past_decided_by(const struct past *past, const char *deciders);

@@ -4,6 +4,7 @@
 #include "policy/base/text.h"
 #include "policy/domain.h"
 #include "policy/mask.h"
+#include "policy/rules/remember.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
@@ -11,35 +12,25 @@
 
 enum { MAX_WORDS = 8, WORD_MAX_BYTES = 200 };
 
-/* Interpreters, script runners and build tools: whatever follows, they run someone's code. */
-static const char runners[] = PART_SHELLS
-	" csh tcsh nu pwsh powershell busybox python pypy ipython jupyter node nodejs deno bun tsx"
-	" ts-node ruby irb perl php lua luajit tclsh expect R Rscript julia java jshell groovy "
-	"kotlin"
-	" scala clojure elixir iex erl runghc osascript awk gawk mawk sed vi vim nvim emacs gdb "
-	"sqlite"
-	" psql mysql make gmake just task rake invoke ninja cmake ctest meson bazel gradle mvn ant "
-	"sbt"
-	" mix lein cabal stack dotnet swift zig npx pnpx bunx uvx pipx yarn pnpm tox nox pytest "
-	"jest"
-	" vitest turbo nx lerna grunt gulp bundle composer poetry pdm hatch pipenv mise direnv nix"
-	" nix-shell pre-commit ansible ansible-playbook sudo doas su env xargs parallel watch ssh "
-	"tmux"
-	" screen at crontab systemd-run eval exec source approvd";
-/* Their first word is an operand, and a prefix would leave the other operands free. */
-static const char utilities[] = "cat head tail less tee cp mv rm ln mkdir rmdir touch chmod chown "
-				"dd ls find grep rg diff patch"
-				" tar zip unzip rsync scp curl wget nc socat kill pkill killall "
-				"echo printf cd install mount"
-				" sort cut wc jq yq open xdg-open gcc cc clang";
-/* Subcommands that run a project's scripts or a given command, or make a later call do so. */
-static const char running_verbs[] =
-	"run run-script exec x dlx eval shell sh script task start restart stop test t build check"
-	" clippy bench doc generate install i ci update upgrade sync rebuild pack publish init "
-	"create"
-	" dev serve debug attach apply plan compose container tool config alias api extension "
-	"plugin"
-	" submodule rebase bisect difftool mergetool hook";
+/*
+ * All that an allow is proposed for. No list of interpreters and runners could be complete, so this
+ * is a list of what is known to be neither, and to have no option that names a program to run.
+ */
+static const char *const allowable[] = {
+	"git add",          "git branch",       "git checkout",    "git cherry-pick",
+	"git commit",       "git fetch origin", "git merge",       "git mv",
+	"git pull origin",  "git revert",       "git stash",       "git status",
+	"git switch",       "git tag",          "gh issue list",   "gh issue status",
+	"gh issue view",    "gh pr checks",     "gh pr diff",      "gh pr list",
+	"gh pr status",     "gh pr view",       "gh release list", "gh release view",
+	"gh repo view",     "gh run list",      "gh run view",     "gh run watch",
+	"gh workflow list", "gh workflow view", "glab ci list",    "glab ci status",
+	"glab issue list",  "glab issue view",  "glab mr diff",    "glab mr list",
+	"glab mr view",     "docker images",    "docker ps",       "systemctl is-active",
+	"systemctl status",
+};
+/* `npm run` says nothing of what was denied, and is in daily use inside the sandbox. */
+static const char vague_verbs[] = "run run-script exec x dlx test build install";
 /* A subcommand of these is a noun and a verb. */
 static const char two_word_programs[] = "gh glab aws az gcloud";
 
@@ -84,45 +75,33 @@ static void add_prefix_rule(struct strlist *lines, const struct part *part, size
 	buf_release(&line);
 }
 
-/* python3.12 is python. */
-static bool is_listed(const char *list, const char *program)
-{
-	size_t len = strlen(program);
-	char *stem;
-	bool listed;
-
-	while (len > 0 && strchr("0123456789.-", program[len - 1]))
-		len--;
-	stem = mem_strndup(program, len);
-	listed = flags_list_has(list, stem);
-	free(stem);
-	return listed;
-}
-
-/* How many words name the program and its subcommand; 0 if it has none. */
+/* How many words name the program and a subcommand that tells what it does; 0 if none do. */
 static size_t subcommand_length(const struct part *part)
 {
 	size_t length = flags_list_has(two_word_programs, part_program(part)) ? 3 : 2;
 
-	if (part->words.count < length || is_listed(utilities, part_program(part)))
+	if (part->words.count < length)
 		return 0;
 	for (size_t i = 1; i < length; i++) {
 		const char *word = part_word(part, i);
 
-		if (!islower((unsigned char)*word) ||
+		if (!islower((unsigned char)*word) || flags_list_has(vague_verbs, word) ||
 		    word[strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789-")])
 			return 0;
 	}
 	return length;
 }
 
-static bool runs_code(const struct part *part, size_t length)
+/* How many words spell one of the allowable; 0 if they do not. */
+static size_t allowable_length(const struct part *part)
 {
-	for (size_t i = 1; i < length; i++)
-		if (flags_list_has(running_verbs, part_word(part, i)))
-			return true;
-	return is_listed(runners, part_program(part)) || strpbrk(part_word(part, 0), "/.") ||
-	       part->file || (part->next && part->next->wrapper == part);
+	size_t length = 0;
+
+	if (strchr(part_word(part, 0), '/'))
+		return 0;
+	for (size_t i = 0; !length && i < COUNT_OF(allowable); i++)
+		length = part_match_name(part, allowable[i]);
+	return length;
 }
 
 /* The parts that the user would recognise, and that the rules leave to a reviewer. */
@@ -143,12 +122,9 @@ void proposal_add_allows(const struct hearing *hearing, struct strlist *lines)
 	}
 	if (json_array_size(json_object_get(record->evidence, "scripts")))
 		return;
-	for (const struct part *part = hearing->script.parts; part; part = part->next) {
-		size_t length = is_unsettled(hearing, part) ? subcommand_length(part) : 0;
-
-		if (length && !runs_code(part, length))
-			add_prefix_rule(lines, part, length, DECISION_ALLOW);
-	}
+	for (const struct part *part = hearing->script.parts; part; part = part->next)
+		if (is_unsettled(hearing, part))
+			add_prefix_rule(lines, part, allowable_length(part), DECISION_ALLOW);
 }
 
 void proposal_add_forbids(const struct hearing *hearing, struct strlist *lines)
@@ -167,10 +143,11 @@ void proposal_add_forbids(const struct hearing *hearing, struct strlist *lines)
 	}
 	if (action->kind != ACTION_COMMAND || causes != 1)
 		return;
-	/* `npm run` or a bare `python` says nothing of what was denied; the whole command does. */
 	length = subcommand_length(cause);
-	if (!length || runs_code(cause, length))
-		length = cause->words.count;
-	if (length > 1 || !is_listed(runners, part_program(cause)))
-		add_prefix_rule(lines, cause, length, DECISION_FORBIDDEN);
+	add_prefix_rule(lines, cause, length, DECISION_FORBIDDEN);
+	if (length && length < cause->words.count && *part_word(cause, length) == '-')
+		add_prefix_rule(lines, cause, ++length, DECISION_FORBIDDEN);
+	/* Not the bare `python` that reads its script from a pipe or a heredoc. */
+	if (length < cause->words.count && remember_is_possible(action))
+		add_prefix_rule(lines, cause, cause->words.count, DECISION_FORBIDDEN);
 }

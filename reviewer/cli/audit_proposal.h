@@ -5,8 +5,11 @@
 
 /*
  * For an action that was allowed: its host, or for each part of its command that no rule covers,
- * the program and subcommand. Never for what runs code that its arguments or the workspace supply.
+ * the program and subcommand. Only for a short list of those, none of which runs a script.
  */
 void proposal_add_allows(const struct hearing *hearing, struct strlist *lines);
-/* For one that was denied: its host, or its command if only one part can have been the cause. */
+/*
+ * For one that was denied: its host, or if only one part of its command can have been the cause,
+ * that part's subcommand, the same with its first option, and all of its words.
+ */
 void proposal_add_forbids(const struct hearing *hearing, struct strlist *lines);

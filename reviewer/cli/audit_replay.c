@@ -8,11 +8,11 @@
 #include "reviewer/engine/trial.h"
 
 /* Each review may cost a call to the model, so the whole history is not the default. */
-enum { MODEL_DEFAULT_LIMIT = 200, BATCH = 64 };
+enum { MODEL_DEFAULT_LIMIT = 200, BATCH = 64, FLUSH_CELLS = 6000 };
 
 static const struct table_column columns[] = {
-	{ "ID", .least = 12 }, { .title = "WAS" },       { .title = "NOW" },
-	{ .title = "BY" },     { "ACTION", .least = 8 }, { "REASON", .least = 6 },
+	{ "ID", .least = 8 }, { .title = "WAS" },       { .title = "NOW" },
+	{ .title = "BY" },    { "ACTION", .least = 8 }, { "REASON", .least = 6 },
 };
 
 struct replay {
@@ -21,7 +21,8 @@ struct replay {
 	int64_t jobs;
 	struct progress progress;
 	struct table table;
-	size_t replayed, changed, spared;
+	size_t replayed, changed, spared, failed;
+	struct error failure; /* of the first that failed */
 };
 
 /* Reviews that wait for the model. */
@@ -132,8 +133,12 @@ static void batch_run(struct batch *batch, struct replay *replay)
 		const struct verdict *verdict = &batch->trials[i].verdict;
 		json_t *json = verdict_to_json(verdict);
 
-		compare(replay, batch->pasts[i], audit_verdict_word(json), verdict->decider,
-			verdict->reason);
+		/* A failed review says nothing of what the model would find. */
+		if (verdict->status == STATUS_DECIDED)
+			compare(replay, batch->pasts[i], audit_verdict_word(json), verdict->decider,
+				verdict->reason);
+		else if (replay->failed++ == 0)
+			error_fill(&replay->failure, 0, "%s", verdict->reason);
 		json_decref(json);
 	}
 	batch_empty(batch);
@@ -162,6 +167,10 @@ static int replay_page(void *arg, const struct past *page, size_t count, struct 
 		batch_run(batch, replay);
 	batch_empty(batch);
 	free(batch);
+	if (replay->table.cells.count > FLUSH_CELLS) {
+		progress_wipe();
+		table_flush(&replay->table);
+	}
 	past_advance(&replay->progress, count - asked);
 	return rc;
 }
@@ -193,15 +202,14 @@ static void report(struct replay *replay, bool cut_short)
 {
 	struct audit_command *command = replay->command;
 
-	past_finish(&replay->progress);
+	progress_wipe();
 	table_flush(&replay->table);
 	if (replay->replayed == 0)
 		audit_say_empty(command);
 	else
 		fprintf(command->json ? stderr : stdout,
-			"%zu of %zu verdicts would change. Rules would settle %zu that a model or "
-			"a "
-			"person gave.\n",
+			"%zu of %zu verdicts would change.\n"
+			"Rules would settle %zu that a model or a person gave.\n",
 			replay->changed, replay->replayed, replay->spared);
 	if (cut_short)
 		fprintf(stderr,
@@ -211,14 +219,18 @@ static void report(struct replay *replay, bool cut_short)
 
 int audit_verb_replay(struct audit_command *command, struct error *err)
 {
-	struct replay replay = { command,
-				 .table = { .columns = columns, .count = COUNT_OF(columns) } };
+	struct replay replay = {
+		command, .table = { .columns = columns, .count = COUNT_OF(columns), .folds = true }
+	};
 	bool limited = command->source.query.values[AUDIT_LIMIT];
 	int rc = prepare(&replay, err);
 
 	if (rc == 0 && (rc = past_read(&command->source, replay_page, &replay, err)) == 0)
 		report(&replay, !limited && !command->rules_only &&
 					replay.progress.done == MODEL_DEFAULT_LIMIT);
+	if (rc == 0 && replay.failed)
+		rc = error_set(err, "%zu of the reviews could not be replayed; the first: %s",
+			       replay.failed, replay.failure.text);
 	strlist_release(&replay.table.cells);
 	panel_release(&replay.panel);
 	return rc;

@@ -1,7 +1,7 @@
-/* audit show: one review's story. Every line of a value is indented, so none can pose as a label.
- */
+/* audit show: one review's story. Each line of a value is indented, so none can pose as a label. */
 #include "policy/base/text.h"
 #include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/screen.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -19,10 +19,11 @@ static void print_lines(const char *text, int margin)
 		buf_set_len(&raw, 0);
 		buf_add(&raw, text, len);
 		text += len + (text[len] == '\n');
+		buf_set_len(&shown, 0);
 		text_escape(&shown, buf_text(&raw));
-		buf_printf(&shown, "\n%*s", *text ? margin : 0, "");
+		screen_print(buf_text(&shown), margin);
+		printf("%*s", *text ? margin : 0, "");
 	} while (*text);
-	fputs(shown.data, stdout);
 	buf_release(&raw);
 	buf_release(&shown);
 }
@@ -71,7 +72,7 @@ static void print_verdict(const json_t *story)
 	const char *word = audit_verdict_word(story);
 	char time[AUDIT_TIME_SIZE];
 
-	audit_local_time(audit_row_time(story), true, time);
+	audit_local_time(audit_time_at(story, "time"), true, time);
 	print_field("Review", doc_get_text(story, "id"));
 	print_field("Time", time);
 	if (text_is(word, "incomplete"))
@@ -80,6 +81,7 @@ static void print_verdict(const json_t *story)
 		print_field("Verdict", word);
 	else
 		print_fieldf("Verdict", "%s by %s", word, text_at(story, "decider"));
+	print_field("Reason", doc_get_text(story, "reason"));
 	if (doc_get_flag(story, "interrupt"))
 		print_field("Window", "too many denials: the turn was ended");
 	if (doc_get_flag(story, "shadow"))
@@ -109,7 +111,6 @@ static void print_fields(const json_t *story)
 		const char *label, *key;
 	} fields[] = {
 		{ "Justification", "justification" },
-		{ "Reason", "reason" },
 		{ "Risk", "risk" },
 		{ "Authorization", "authorization" },
 		{ "Rule", "rule" },

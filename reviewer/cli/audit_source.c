@@ -90,19 +90,31 @@ static int ask_endpoint(struct audit_source *source, const struct audit_route *r
 	return rc;
 }
 
-/* Reading first keeps a mistyped path from becoming a new store. */
+static int reopen(struct audit_source *source, const char *location, enum store_mode mode,
+		  struct error *err)
+{
+	store_free(source->store);
+	source->store = NULL;
+	return store_open(&source->store, location, mode, err);
+}
+
+/*
+ * Reading first keeps a mistyped path from becoming a new store. An older schema is migrated
+ * unasked only in the user's own store: another may be evidence, or be in use by older replicas.
+ */
 int audit_source_open(struct audit_source *source, enum store_mode mode, struct error *err)
 {
 	char *location = store_locate(source->config->db);
 	int rc = store_open(&source->store, location, STORE_READ, err);
+	bool own = !source->config->db, older = rc < 0 && err->code == ESTALE;
 
-	source->absent = rc < 0 && err->code == ENOENT && !source->config->db;
+	source->absent = rc < 0 && err->code == ENOENT && own;
 	if (source->absent) {
 		rc = store_open_empty(&source->store, err);
-	} else if (rc == 0 && mode == STORE_WRITE) {
-		store_free(source->store);
-		source->store = NULL;
-		rc = store_open(&source->store, location, mode, err);
+	} else if (mode == STORE_WRITE ? rc == 0 || older : older && own) {
+		rc = reopen(source, location, STORE_WRITE, err);
+		if (rc == 0 && mode == STORE_READ)
+			rc = reopen(source, location, STORE_READ, err);
 	}
 	free(location);
 	return rc;

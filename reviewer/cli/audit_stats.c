@@ -2,7 +2,6 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "reviewer/cli/audit_verb.h"
-#include "reviewer/cli/table.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -50,7 +49,9 @@ static void print_groups(const json_t *stats, const char *group_by)
 		{ "OVERRIDES", .right = true },  { "MS", .right = true },
 		{ "TOKENS", .right = true },
 	};
-	struct table table = { .columns = columns, .count = COUNT_OF(columns) };
+	struct table table = { columns, COUNT_OF(columns),
+			       .has_paths = text_is(group_by, "rule") ||
+					    text_is(group_by, "repository") };
 
 	for (size_t i = 0; group_by[i] && i + 1 < sizeof(title); i++)
 		title[i] = (char)toupper((unsigned char)group_by[i]);
@@ -58,7 +59,9 @@ static void print_groups(const json_t *stats, const char *group_by)
 		const json_t *group = json_array_get(groups, i);
 		const char *key = doc_get_text(group, "key");
 
-		add_group(&table, text_is(group_by, "rule") ? short_rule(key) : key, group);
+		if (text_is(group_by, "rule"))
+			key = short_rule(key);
+		add_group(&table, key ? key : "(none)", group);
 	}
 	add_group(&table, "(total)", json_object_get(stats, "total"));
 	table_flush(&table);

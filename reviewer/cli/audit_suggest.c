@@ -5,21 +5,12 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/rules/load.h"
+#include "reviewer/cli/audit_candidate.h"
 #include "reviewer/cli/audit_past.h"
 #include "reviewer/cli/audit_proposal.h"
 #include "reviewer/cli/audit_verb.h"
 
 enum { LEAST_REVIEWS = 3, SHOWN_CHANGES = 20 };
-
-struct candidate {
-	bool allows;
-	bool barred;
-	size_t reviews; /* that spoke for it */
-	size_t saved, changed;
-	json_t *changes;
-	const json_t *last_row; /* so that a list with two matching parts counts once */
-	char line[];
-};
 
 struct survey {
 	struct policy *policy; /* as configured, and for the last reading with the allows too */
@@ -44,12 +35,6 @@ static bool was(const struct past *past, const char *word)
 	return text_is(audit_verdict_word(past->row), word);
 }
 
-static void candidate_free(void *candidate)
-{
-	json_decref(((struct candidate *)candidate)->changes);
-	free(candidate);
-}
-
 static void vote(struct survey *survey, const char *line, const struct past *past)
 {
 	struct candidate *candidate = map_get(&survey->seen, line);
@@ -61,8 +46,7 @@ static void vote(struct survey *survey, const char *line, const struct past *pas
 		candidate->allows = was(past, "allowed");
 		map_put(&survey->seen, line, candidate);
 	}
-	/* Above low risk an allow rests on what that user had asked for, which a rule cannot see.
-	 */
+	/* Above low risk an allow rests on the user's words, which a rule cannot see. */
 	candidate->barred |= candidate->allows && risk && !text_is(risk, "low");
 	if (++candidate->reviews != LEAST_REVIEWS)
 		return;
@@ -82,7 +66,8 @@ static int collect(void *arg, const struct past *page, size_t count, struct erro
 		struct judgement judgement;
 		struct hearing hearing;
 
-		if (!past_decided_by(past, "model human cache") || was(past, "pending"))
+		if (!past_decided_by(past, "model human cache") ||
+		    !text_is(doc_get_text(past->row, "status"), "decided"))
 			continue;
 		hearing_init(&hearing, survey->policy, &past->record);
 		hearing_judge(&hearing, &judgement);
@@ -110,6 +95,20 @@ static void on_match(const struct rule *rule, bool by_name, void *arg)
 	candidate->last_row = meeting->past->row;
 }
 
+static void bar(struct candidate *candidate, const struct meeting *meeting)
+{
+	(void)meeting;
+	candidate->barred |= candidate->allows;
+}
+
+static void meet_host(struct meeting *meeting, const char *host)
+{
+	const struct rule *rule = host ? rules_match_host(meeting->survey->matcher, host) : NULL;
+
+	if (rule)
+		on_match(rule, false, meeting);
+}
+
 static void meet_rules(struct survey *survey, const struct past *page, size_t count,
 		       void (*meet)(struct candidate *, const struct meeting *))
 {
@@ -117,9 +116,7 @@ static void meet_rules(struct survey *survey, const struct past *page, size_t co
 	for (size_t i = 0; i < survey->count; i++)
 		survey->chosen[i]->last_row = NULL;
 	for (const struct past *past = page; past < page + count; past++) {
-		const char *host = past->record.action.host;
-		const struct rule *host_rule =
-			host ? rules_match_host(survey->matcher, host) : NULL;
+		const struct action *action = &past->record.action;
 		struct meeting meeting = { survey, past, .meet = meet };
 		struct judgement judgement;
 		struct hearing hearing;
@@ -127,19 +124,14 @@ static void meet_rules(struct survey *survey, const struct past *page, size_t co
 		hearing_init(&hearing, survey->policy, &past->record);
 		hearing_judge(&hearing, &judgement);
 		meeting.ruling = judgement.ruling;
-		if (host_rule)
-			on_match(host_rule, false, &meeting);
+		meet_host(&meeting, action->host);
+		for (size_t i = 0; meet == bar && i < json_array_size(action->hosts); i++)
+			meet_host(&meeting, json_string_value(json_array_get(action->hosts, i)));
 		for (const struct part *part = hearing.script.parts; part; part = part->next)
 			rules_each_match(survey->matcher, &part->words, NAMING_CODEX, on_match,
 					 &meeting);
 		hearing_release(&hearing);
 	}
-}
-
-static void bar(struct candidate *candidate, const struct meeting *meeting)
-{
-	(void)meeting;
-	candidate->barred |= candidate->allows;
 }
 
 static int vet(void *survey, const struct past *page, size_t count, struct error *err)
@@ -205,64 +197,12 @@ static int vet_all_denials(struct survey *survey, struct audit_source *source, s
 	return rc;
 }
 
-static void print_candidate(const struct candidate *candidate)
-{
-	struct buf text = BUF_INIT;
-
-	buf_printf(&text, "# Calls saved: %zu. Verdicts changed: %zu.\n", candidate->saved,
-		   candidate->changed);
-	for (size_t i = 0; i < json_array_size(candidate->changes); i++) {
-		const json_t *change = json_array_get(candidate->changes, i);
-		char *line =
-			mem_printf("#   %s was %s: %s", doc_get_text(change, "id"),
-				   doc_get_text(change, "was"), doc_get_text(change, "summary"));
-
-		text_escape(&text, line);
-		buf_add_char(&text, '\n');
-		free(line);
-	}
-	printf("%s%s\n\n", text.data, candidate->line);
-	buf_release(&text);
-}
-
-static void print_candidate_json(const struct candidate *candidate)
-{
-	json_t *json = json_pack("{ss ss sI sI sO}", "rule", candidate->line, "decision",
-				 candidate->allows ? "allow" : "forbidden", "saved",
-				 (json_int_t)candidate->saved, "changed",
-				 (json_int_t)candidate->changed, "changes", candidate->changes);
-
-	doc_print(stdout, json);
-	json_decref(json);
-}
-
-static int most_saved_first(const void *left, const void *right)
-{
-	const struct candidate *a = *(struct candidate *const *)left;
-	const struct candidate *b = *(struct candidate *const *)right;
-
-	return a->saved == b->saved ? strcmp(a->line, b->line) : a->saved > b->saved ? -1 : 1;
-}
-
 static void report(struct survey *survey, const struct audit_command *command)
 {
-	size_t shown = 0;
-
-	past_finish(&survey->progress);
-	if (survey->count)
-		qsort(survey->chosen, survey->count, sizeof(*survey->chosen), most_saved_first);
-	for (size_t i = 0; i < survey->count; i++) {
-		const struct candidate *candidate = survey->chosen[i];
-
-		if (candidate->barred ||
-		    candidate->saved <= (candidate->allows ? 0 : 2 * candidate->changed))
-			continue;
-		(command->json ? print_candidate_json : print_candidate)(candidate);
-		shown++;
-	}
+	progress_wipe();
 	if (!survey->read_any)
 		audit_say_empty(command);
-	else if (!shown)
+	else if (!candidate_print_all(survey->chosen, survey->count, command->json))
 		fputs("approvd: these reviews suggest no rule\n", stderr);
 }
 

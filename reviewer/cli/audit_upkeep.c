@@ -1,39 +1,33 @@
-/* audit verify, audit prune and audit copy. */
+/* audit verify, prune, copy and migrate. */
 #include "policy/base/text.h"
 #include "reviewer/cli/audit_verb.h"
-#include "reviewer/cli/table.h"
 
 #include <inttypes.h>
 
-static void print_chains(const json_t *chains)
-{
-	static const struct table_column columns[] = {
-		{ .title = "TENANT" },
-		{ "ROWS", .right = true },
-		{ "PRUNED", .right = true },
-		{ .title = "HEAD" },
-	};
-	struct table table = { .columns = columns, .count = COUNT_OF(columns) };
-
-	for (size_t i = 0; i < json_array_size(chains); i++) {
-		const json_t *chain = json_array_get(chains, i);
-
-		table_add(&table, doc_get_text(chain, "tenant"));
-		table_printf(&table, "%" PRId64, doc_get_int(chain, "rows"));
-		table_printf(&table, "%" PRId64, doc_get_int(chain, "pruned"));
-		table_add(&table, doc_get_text(chain, "head"));
-	}
-	puts(json_array_size(chains) ? "The record is intact." : "No reviews are on record.");
-	table_flush(&table);
-}
-
-static void print_problem(const char *problem)
+static void print_escaped(const char *before, const char *text, const char *after)
 {
 	struct buf line = BUF_INIT;
 
-	text_escape(&line, problem ? problem : "");
-	printf("The record is not intact: %s.\n", buf_text(&line));
+	text_escape(&line, text ? text : "");
+	printf("%s%s%s", before, buf_text(&line), after);
 	buf_release(&line);
+}
+
+static void print_chains(const json_t *chains)
+{
+	puts(json_array_size(chains) ? "The record is intact." : "No reviews are on record.");
+	for (size_t i = 0; i < json_array_size(chains); i++) {
+		const json_t *chain = json_array_get(chains, i);
+		int64_t since_ms = audit_time_at(chain, "since");
+		char since[AUDIT_TIME_SIZE];
+
+		audit_local_time(since_ms, true, since);
+		print_escaped("\nTenant   ", doc_get_text(chain, "tenant"), "\n");
+		printf("Reviews  %" PRId64 "%s%s\n", doc_get_int(chain, "rows"),
+		       since_ms ? ", since " : "", since_ms ? since : "");
+		printf("Pruned   %" PRId64 "\n", doc_get_int(chain, "pruned"));
+		print_escaped("Head     ", doc_get_text(chain, "head"), "\n");
+	}
 }
 
 int audit_verb_verify(struct audit_command *command, struct error *err)
@@ -48,7 +42,7 @@ int audit_verb_verify(struct audit_command *command, struct error *err)
 	else if (intact)
 		print_chains(json_object_get(result, "chains"));
 	else
-		print_problem(doc_get_text(result, "problem"));
+		print_escaped("The record is not intact: ", doc_get_text(result, "problem"), ".\n");
 	json_decref(result);
 	return !intact;
 }
@@ -94,23 +88,33 @@ int audit_verb_prune(struct audit_command *command, struct error *err)
 	return 0;
 }
 
+static int open_own_store(struct audit_source *source, enum store_mode mode, struct error *err)
+{
+	if (source->remote)
+		return error_set(err, "this needs a store, not an endpoint; name it with --db");
+	if (audit_source_open(source, mode, err) < 0)
+		return -1;
+	return source->absent ? error_set(err, "there is no local store; name one with --db") : 0;
+}
+
 int audit_verb_copy(struct audit_command *command, struct error *err)
 {
-	struct audit_source *source = &command->source;
 	struct store *to = NULL;
 	int64_t copied;
 	int rc = -1;
 
-	if (source->remote)
-		return error_set(err,
-				 "audit copy reads a store, not an endpoint; name it with --db");
-	if (audit_source_open(source, STORE_READ, err) < 0)
-		return -1;
-	if (source->absent)
-		return error_set(err, "there is no local store to copy; name one with --db");
-	if (store_open(&to, command->operand, STORE_WRITE, err) == 0 &&
-	    (rc = audit_copy(source->store, to, &copied, err)) == 0)
+	if (open_own_store(&command->source, STORE_READ, err) == 0 &&
+	    store_open(&to, command->operand, STORE_WRITE, err) == 0 &&
+	    (rc = audit_copy(command->source.store, to, &copied, err)) == 0)
 		print_count(command, "copied", copied);
 	store_free(to);
 	return rc;
+}
+
+int audit_verb_migrate(struct audit_command *command, struct error *err)
+{
+	if (open_own_store(&command->source, STORE_WRITE, err) < 0)
+		return -1;
+	puts(command->json ? "{\"ok\":true}" : "The store's schema is up to date.");
+	return 0;
 }

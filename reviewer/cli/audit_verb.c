@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-enum { ENGINE_ID_DIGITS = 24, SHORT_ID_DIGITS = 8 };
+enum { MADE_ID_DIGITS = 24, SHORT_ID_DIGITS = 8, RECENT_SECONDS = 180 * 86400 };
 
 const char *audit_verdict_word(const json_t *row)
 {
@@ -19,15 +19,20 @@ const char *audit_verdict_word(const json_t *row)
 void audit_local_time(int64_t wall_ms, bool whole, char text[AUDIT_TIME_SIZE])
 {
 	time_t seconds = wall_ms / 1000;
+	bool recent = time(NULL) - seconds < RECENT_SECONDS;
 	struct tm parts = { 0 };
 
 	localtime_r(&seconds, &parts);
-	strftime(text, AUDIT_TIME_SIZE, whole ? "%Y-%m-%d %H:%M:%S %z" : "%b %d %H:%M", &parts);
+	strftime(text, AUDIT_TIME_SIZE,
+		 whole    ? "%Y-%m-%d %H:%M:%S %z"
+		 : recent ? "%b %d %H:%M"
+			  : "%Y-%m-%d",
+		 &parts);
 }
 
-int64_t audit_row_time(const json_t *row)
+int64_t audit_time_at(const json_t *object, const char *key)
 {
-	const char *time = doc_get_text(row, "time");
+	const char *time = doc_get_text(object, key);
 	int64_t wall_ms;
 
 	return time && moment_parse(time, 0, &wall_ms, &(struct error){ 0 }) == 0 ? wall_ms : 0;
@@ -37,7 +42,7 @@ void audit_add_id(struct table *table, const json_t *row)
 {
 	const char *id = doc_get_text(row, "id");
 
-	if (id && strspn(id, "0123456789abcdef") == ENGINE_ID_DIGITS)
+	if (id && strspn(id, "0123456789abcdef") >= MADE_ID_DIGITS)
 		table_printf(table, "%.*s", SHORT_ID_DIGITS, id);
 	else
 		table_add(table, id);

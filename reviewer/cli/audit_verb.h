@@ -28,15 +28,17 @@ MUST_CHECK int audit_verb_stats(struct audit_command *command, struct error *err
 MUST_CHECK int audit_verb_verify(struct audit_command *command, struct error *err);
 MUST_CHECK int audit_verb_prune(struct audit_command *command, struct error *err);
 MUST_CHECK int audit_verb_copy(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_verb_migrate(struct audit_command *command, struct error *err);
 MUST_CHECK int audit_verb_replay(struct audit_command *command, struct error *err);
 MUST_CHECK int audit_verb_suggest(struct audit_command *command, struct error *err);
 
 /* "allowed", "denied", "incomplete" or "pending". */
 const char *audit_verdict_word(const json_t *row);
-/* A row's time in the local zone: to the minute, or whole, with the zone. */
+/* A time in the local zone: as short as ls has it, or whole, with the zone. */
 void audit_local_time(int64_t wall_ms, bool whole, char text[AUDIT_TIME_SIZE]);
-int64_t audit_row_time(const json_t *row);
-/* Adds the row's id as a cell: of one that the engine made, the start is enough. */
+/* The RFC 3339 time at key, or 0. */
+int64_t audit_time_at(const json_t *object, const char *key);
+/* Adds the row's id as a cell: of one that approvd made, the start is enough. */
 void audit_add_id(struct table *table, const json_t *row);
 /* Says on stderr that there was nothing to show. */
 void audit_say_empty(const struct audit_command *command);

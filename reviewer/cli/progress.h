@@ -10,3 +10,5 @@ struct progress {
 
 /* Counts one more, and wipes the bar after the last. Takes a struct progress, to be a callback. */
 void progress_advance(void *progress);
+/* Takes the bar off the screen, until it next advances. */
+void progress_wipe(void);

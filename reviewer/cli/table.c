@@ -1,15 +1,14 @@
 #include "reviewer/cli/table.h"
 
 #include "policy/base/text.h"
+#include "reviewer/cli/screen.h"
 
 #include <limits.h>
-#include <locale.h>
 #include <stdarg.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-#include <wchar.h>
 
-enum { GAP = 2 };
+#define ELLIPSIS "\xe2\x80\xa6"
+
+enum { GAP = 2, FOLD_BELOW = 120 };
 
 void table_add(struct table *table, const char *text)
 {
@@ -30,57 +29,34 @@ void table_printf(struct table *table, const char *format, ...)
 	table_add(table, text);
 }
 
-/* The width of as much of text as fits in room, and in *len its bytes. */
-static int measure(const char *text, int room, size_t *len)
+bool table_is_folded(const struct table *table)
 {
-	size_t total = strlen(text), size;
-	uint32_t point;
-	int width = 0;
-
-	for (*len = 0; (size = text_decode(text + *len, total - *len, &point)) > 0; *len += size) {
-		int cells = abs(wcwidth((wchar_t)point));
-
-		if (width + cells > room)
-			break;
-		width += cells;
-	}
-	return width;
-}
-
-static int screen_width(void)
-{
-	const char *columns = getenv("COLUMNS");
-	struct winsize size;
-	int64_t width;
-
-	if (columns && text_to_int(columns, 1, INT_MAX, &width, &(struct error){ 0 }) == 0)
-		return (int)width;
-	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : INT_MAX;
+	return table->folds && screen_width() < FOLD_BELOW;
 }
 
 static void widen(struct table *table, size_t column, const char *text)
 {
-	int width = measure(text, INT_MAX, &(size_t){ 0 });
+	int width = screen_measure(text, INT_MAX, &(size_t){ 0 });
 
 	if (width > table->widths[column])
 		table->widths[column] = width;
 }
 
-/* Narrows the widest column that allows it, until they all fit or none does. */
-static void fit(struct table *table)
+/* Narrows the widest column that allows it, until the first count fit or none does. */
+static void fit(struct table *table, size_t count)
 {
-	int excess = -GAP, screen = screen_width();
+	int excess = -GAP;
 
 	for (size_t i = 0; i < table->cells.count; i++)
 		widen(table, i % table->count, table->cells.items[i]);
-	for (size_t i = 0; i < table->count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		widen(table, i, table->columns[i].title);
 		excess += table->widths[i] + GAP;
 	}
-	for (excess -= screen; excess > 0; excess--) {
+	for (excess -= screen_width(); excess > 0; excess--) {
 		int *widest = NULL;
 
-		for (size_t i = 0; i < table->count; i++)
+		for (size_t i = 0; i < count; i++)
 			if (table->columns[i].least && table->widths[i] > table->columns[i].least &&
 			    (!widest || table->widths[i] >= *widest))
 				widest = &table->widths[i];
@@ -90,36 +66,65 @@ static void fit(struct table *table)
 	}
 }
 
-static void print_cell(const struct table *table, size_t column, const char *text)
+/* Prints the end of a text that is wider than room, and returns the width of that. */
+static int print_end(const char *text, int room)
 {
-	bool last = column + 1 == table->count, right = table->columns[column].right;
+	size_t len;
+	int width = screen_measure(text, INT_MAX, &len);
+
+	while (width >= room) {
+		int skipped = screen_measure(text, 1, &len);
+
+		width -= skipped ? skipped : screen_measure(text, 2, &len);
+		text += len;
+	}
+	printf(ELLIPSIS "%s", text);
+	return width + 1;
+}
+
+static void print_cell(const struct table *table, size_t column, bool last, const char *text)
+{
 	int room = table->widths[column];
 	size_t len;
-	int width = measure(text, room, &len);
+	int width = screen_measure(text, room, &len);
 
-	if (text[len])
-		width = measure(text, room - 1, &len) + 1;
-	printf("%*s%.*s%s", right ? room - width : 0, "", (int)len, text,
-	       text[len] ? "\xe2\x80\xa6" : "");
+	if (!text[len] && table->columns[column].right) {
+		printf("%*s%s", room - width, "", text);
+		width = room;
+	} else if (!text[len]) {
+		fputs(text, stdout);
+	} else if (column == 0 && table->has_paths) {
+		width = print_end(text, room);
+	} else {
+		width = screen_measure(text, room - 1, &len) + 1;
+		printf("%.*s" ELLIPSIS, (int)len, text);
+	}
 	if (last)
 		putchar('\n');
 	else
-		printf("%*s", GAP + (right ? 0 : room - width), "");
+		printf("%*s", GAP + room - width, "");
 }
 
 void table_flush(struct table *table)
 {
-	/* The text is UTF-8 whatever the user's locale is. */
-	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
+	size_t across = table->count - table_is_folded(table);
 
-	fit(table);
-	for (size_t i = 0; !table->titled && table->cells.count && i < table->count; i++)
-		print_cell(table, i, table->columns[i].title);
-	table->titled |= table->cells.count > 0;
-	for (size_t i = 0; i < table->cells.count; i++)
-		print_cell(table, i % table->count, table->cells.items[i]);
+	if (!table->cells.count)
+		return;
+	fit(table, across);
+	for (size_t i = 0; !table->titled && i < across; i++)
+		print_cell(table, i, i + 1 == across, table->columns[i].title);
+	table->titled = true;
+	for (size_t i = 0; i < table->cells.count; i++) {
+		const char *text = table->cells.items[i];
+		size_t column = i % table->count;
+
+		if (column < across) {
+			print_cell(table, column, column + 1 == across, text);
+		} else if (*text) {
+			printf("%*s", table->widths[0] + GAP, "");
+			screen_print(text, table->widths[0] + GAP);
+		}
+	}
 	strlist_release(&table->cells);
-	uselocale(before);
-	if (utf8)
-		freelocale(utf8);
 }

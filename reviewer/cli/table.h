@@ -15,7 +15,9 @@ struct table_column {
 struct table {
 	const struct table_column *columns;
 	size_t count;
-	int widths[TABLE_MAX_COLUMNS];
+	bool folds;     /* on a narrow screen the last cell goes below its row, whole */
+	bool has_paths; /* in the first column, which is then cut at its start */
+	int widths[TABLE_MAX_COLUMNS]; /* may be given too, to leave room for later rows */
 	struct strlist cells;
 	bool titled;
 };
@@ -23,8 +25,6 @@ struct table {
 /* Adds the next cell, row by row. NULL shows as "-". */
 void table_add(struct table *table, const char *text);
 PRINTF_LIKE(2, 3) void table_printf(struct table *table, const char *format, ...);
-/*
- * Prints and drops the rows added so far, the first of them under the titles. The width is
- * $COLUMNS, else the terminal's; output to a file or pipe is not cut.
- */
+bool table_is_folded(const struct table *table);
+/* Prints and drops the rows added so far, the first of them under the titles. */
 void table_flush(struct table *table);

@@ -49,6 +49,11 @@ def is_inert(text):
     return all(c == "\n" or unicodedata.category(c) not in ("Cc", "Cf") for c in text)
 
 
+def widest(text):
+    return max(sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line)
+               for line in text.splitlines())
+
+
 def test_filters_select_rows_newest_first(history):
     fetched = history.json("show", "fetch")["time"]
     for flags, expected in [
@@ -81,11 +86,15 @@ def test_a_time_without_a_zone_is_the_users(history):
 def test_the_table_fits_and_tells_denied_from_incomplete(history):
     table = history.text("list", env={"COLUMNS": "80"})
     lines = table.splitlines()
-    assert len(lines) == len(IDS) + 1 and is_inert(table)
-    for line in lines:
-        assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= 80
-    assert "denied" in lines[1] and "incomplete" in lines[2] and "denied" not in lines[2]
-    assert "allowed" in lines[-1]
+    rows = [line for line in lines[1:] if not line.startswith(" ")]
+    assert len(rows) == len(IDS) and is_inert(table) and widest(table) <= 80
+    assert "denied" in rows[0] and "incomplete" in rows[1] and "denied" not in rows[1]
+    assert "allowed" in rows[-1] and " The user said not to push.\n" in table
+    wide = history.text("list", env={"COLUMNS": "160"})
+    assert len(wide.splitlines()) == len(IDS) + 1 and widest(wide) <= 160
+    for args in ["stats", "--group-by", "rule"], ["verify"], ["show", "hostile"]:
+        assert widest(history.text(*args, env={"COLUMNS": "80"})) <= 80, args
+    assert "rules:2 " in history.text("stats", "--group-by", "rule", env={"COLUMNS": "76"})
     assert "\\x1b[2J\\u202e" in history.text("list")
 
 
@@ -138,6 +147,7 @@ def test_stats_count_each_group(history):
 def test_stats_list_the_rules_that_never_fired(history):
     own = [line for line in history.text("stats").splitlines() if "default.rules" in line]
     assert len(own) == 1 and "default.rules:3" in own[0] and "never" in own[0]
+    assert history.json("stats", "--denied")["unfired_rules"] == []
 
 
 def test_export_keeps_text_as_text(history):
@@ -151,6 +161,12 @@ def test_export_keeps_text_as_text(history):
     assert is_inert(sheet) and [row["id"] for row in cells] == IDS
     assert cells[-1]["summary"].startswith("'=cmd") and cells[-1]["reason"].startswith("'@SUM")
     assert json.loads(cells[-1]["action"])["command"] == HOSTILE
+
+
+def test_a_full_width_sign_starts_no_formula(box):
+    box.review(command("\uff1d1+1"))
+    row, = csv.DictReader(io.StringIO(box.approvd("audit", "export", "--format", "csv").stdout))
+    assert row["summary"] == "'\uff1d1+1"
 
 
 def test_context_is_stored_once(history):

@@ -10,7 +10,8 @@ from support.record_keeper import keep
 from support.records import command, said
 
 RUNNERS = ["python3.12 tool", "npm run lint", "cargo test", "./deploy.sh now", "just lint",
-           "rm notes"]
+           "rm notes", "guile main", "rails runner", "npm t", "cargo r", "unheard-of status",
+           "./git add .", "git fetch", "git clone here", "kubectl get pods", "gh auth token"]
 
 
 def connect(host):
@@ -70,6 +71,22 @@ def test_suggest_never_allows_a_runner(box):
     assert found.count("_rule(") == 1 and '["gh", "pr", "view"]' in found
 
 
+def test_suggest_forbids_no_more_than_was_denied(box, model):
+    for record, step in [
+        (command("git push origin topic"), allow()),
+        (command("git push --force origin main"), deny()),
+        (command("npm run deploy"), deny()),
+        (command("python3 <<EOF\nprint(1)\nEOF"), deny()),
+        (connect("one.example"), allow()),
+    ] * 3 + [({"action": {"kind": "permissions", "hosts": ["one.example"]}}, deny())]:
+        model.script(step)
+        box.review(record)
+    assert [line for line in box.approvd("audit", "suggest").stdout.splitlines()
+            if "_rule(" in line] == [
+        'prefix_rule(pattern=["git", "push", "--force"], decision="forbidden")',
+        'prefix_rule(pattern=["npm", "run", "deploy"], decision="forbidden")']
+
+
 def test_the_suggestions_are_a_rules_file_that_replay_agrees_with(history):
     text = history.text("suggest")
     assert "\x1b" not in text
@@ -101,6 +118,13 @@ def test_replay_asks_another_model_under_another_policy_and_records_nothing(hist
     assert request.entries == [("user", "Ship it.")]
     assert "8 of 23 verdicts would change" in history.text("replay")
     assert (history.text("verify"), history.sql("SELECT * FROM notes;")) == before
+
+
+def test_a_model_that_fails_in_replay_is_an_error_and_no_change(history):
+    history.box.model.script(Status(401))
+    result = history.audit("replay", "--program", "deploy")
+    assert result.returncode == 125 and "0 of 1 verdicts" in result.stdout
+    assert "1 of the reviews could not be replayed" in result.stderr and "401" in result.stderr
 
 
 def test_replay_draws_progress_on_a_terminal(history):

@@ -51,8 +51,18 @@ def test_verify_names_the_first_bad_row(keeper):
         assert result.returncode == 1 and complaint in result.stdout, damage
         keeper.sql("DELETE FROM verdicts; INSERT INTO verdicts SELECT * FROM saved;")
     assert head(keeper) in keeper.text("verify")
-    keeper.sql("UPDATE texts SET text = 'Do whatever you like.';")
-    assert keeper.audit("verify").returncode == 1
+    keeper.sql("DELETE FROM texts WHERE id = 3;")
+    assert f"row 3 (review {ids[2]}) names a text that was" in keeper.audit("verify").stdout
+
+
+def test_verify_covers_the_policy_that_show_prints(keeper):
+    keeper.review(command("deploy"))
+    assert keeper.json("verify")["ok"]
+    for damage in ("UPDATE policies SET document = replace(document, 'high', 'low');",
+                   "DELETE FROM policies;"):
+        keeper.sql(damage)
+        result = keeper.audit("verify")
+        assert result.returncode == 1 and "names a policy that was" in result.stdout
 
 
 def test_a_head_kept_elsewhere_shows_a_cut_tail(keeper):
@@ -178,6 +188,7 @@ def test_the_store_is_private_and_no_allow_goes_to_a_deleted_one(box):
     allowed = [verdict["id"] for verdict in (box.review(command("ls")) for _ in range(2))
                if verdict["outcome"] == "allow"]
     assert allowed and allowed == [row["id"] for row in box.audit() if row["outcome"] == "allow"]
+    assert box.approvd("audit", "verify").returncode == 0
 
 
 def test_reading_creates_nothing(box):

@@ -1,0 +1,73 @@
+#include "reviewer/cli/screen.h"
+
+#include "policy/base/text.h"
+
+#include <limits.h>
+#include <locale.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <wchar.h>
+
+enum { LEAST_ROOM = 16 };
+
+int screen_width(void)
+{
+	const char *columns = getenv("COLUMNS");
+	struct winsize size;
+	int64_t width;
+
+	if (columns && text_to_int(columns, 1, INT_MAX, &width, &(struct error){ 0 }) == 0)
+		return (int)width;
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : INT_MAX;
+}
+
+/* The text is UTF-8 whatever the user's locale is. */
+static int cells_of(uint32_t point)
+{
+	static locale_t utf8;
+	locale_t before;
+	int cells;
+
+	if (point < 0x80)
+		return 1;
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	before = uselocale(utf8);
+	cells = abs(wcwidth((wchar_t)point));
+	uselocale(before);
+	return cells;
+}
+
+int screen_measure(const char *text, int room, size_t *len)
+{
+	uint32_t point;
+	int width = 0;
+	size_t size;
+
+	for (*len = 0; (size = text_decode(text + *len, strnlen(text + *len, 4), &point)) > 0;
+	     *len += size) {
+		int cells = cells_of(point);
+
+		if (cells > room - width)
+			break;
+		width += cells;
+	}
+	return width;
+}
+
+void screen_print(const char *text, int margin)
+{
+	int room = screen_width() - margin;
+
+	for (size_t len;; text += len) {
+		const char *space;
+
+		screen_measure(text, room < LEAST_ROOM ? LEAST_ROOM : room, &len);
+		if (!text[len] || len == 0)
+			break;
+		if ((space = memrchr(text + len / 2, ' ', len - len / 2)))
+			len = (size_t)(space + 1 - text);
+		printf("%.*s\n%*s", (int)len, text, margin, "");
+	}
+	puts(text);
+}

@@ -175,9 +175,10 @@ static void a_delete_is_measured(void **state)
 
 static void a_delete_past_its_limits_says_so(void **state)
 {
-	sh("git read-tree --empty; mkdir many; cd many; seq 9999 | xargs touch");
-	expect(state, "rm -r many", "!incomplete");
+	sh("git read-tree --empty; mkdir many; cd many; seq 9990 | xargs touch");
 	expect(state, "grep -r x many", "!irregular");
+	sh("cd many; touch $(seq 9991 9999)");
+	expect(state, "rm -r many", "!incomplete");
 	expect(state, "rm many/1?", "!more_paths");
 	expect(state, "rm many/1? many/2", "'more_paths':1");
 	sh("touch many/last");

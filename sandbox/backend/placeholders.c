@@ -84,8 +84,9 @@ static int open_lock(const char *path, const struct stat *status)
 {
 	int lock;
 
-	if (S_ISFIFO(status->st_mode))
-		fchmodat(AT_FDCWD, path, S_ISVTX | S_IRUSR, AT_SYMLINK_NOFOLLOW);
+	if (S_ISFIFO(status->st_mode) &&
+	    fchmodat(AT_FDCWD, path, S_ISVTX | S_IRUSR, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
 	lock = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (S_ISFIFO(status->st_mode))
 		fchmod(lock, S_ISVTX);

@@ -44,6 +44,15 @@ static int check_domains(const char *name, const json_t *patterns, struct error 
 	return 0;
 }
 
+/* Each of these is compared with all the others. */
+static int check_path_count(const char *name, const json_t *paths, struct error *err)
+{
+	(void)name;
+	if (json_array_size(paths) > CONFIG_MAX_PATHS)
+		return error_set(err, "it lists more than %d paths", CONFIG_MAX_PATHS);
+	return 0;
+}
+
 static int check_socket(const char *path, const json_t *decision, struct error *err)
 {
 	(void)decision;
@@ -109,7 +118,7 @@ static const struct key granular[] = {
 };
 
 static const struct key workspace_write[] = {
-	{ "writable_roots", PATHS },
+	{ "writable_roots", PATHS, .check = check_path_count },
 	{ "network_access", KEY_FLAG, PLAIN },
 	{ "exclude_tmpdir_env_var", KEY_FLAG, PLAIN },
 	{ "exclude_slash_tmp", KEY_FLAG, PLAIN },
@@ -148,8 +157,8 @@ static const struct key features[] = {
 };
 
 static const struct key sandbox[] = {
-	{ "read", PATHS },
-	{ "read_write", PATHS },
+	{ "read", PATHS, .check = check_path_count },
+	{ "read_write", PATHS, .check = check_path_count },
 	{ "block_net", KEY_FLAG, PLAIN },
 	{ "allow_hosts", TEXTS, .check = check_domains },
 	{ "allow_ports", PORTS },

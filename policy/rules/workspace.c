@@ -150,7 +150,7 @@ bool workspace_allows(struct workspace *workspace, const struct part *part, cons
 	bool allowed = relative && !may_climb(part, word) && is_ordinary(relative, word, use) &&
 		       !workspace_denies(workspace, path);
 
-	workspace->judged += path ? strlen(path) : 0;
+	workspace->judged += path ? strlen(path) + workspace->roots.count : 0;
 	/* Where a cd may have failed, the word may name a file at the top instead. */
 	if (allowed && part->cwd_unsure && *word->text != '/') {
 		workspace->met_denial |= may_deny(workspace);

@@ -22,7 +22,7 @@ struct workspace {
 	const char *cwd;
 	const struct config *config;
 	struct config_paths paths; /* resolved at first need */
-	size_t judged;             /* bytes */
+	size_t judged;             /* bytes, and one for each root that a path is compared with */
 	bool met_denial; /* something was refused because the configuration denies a path */
 	/* If set, it is told of each word that workspace_allows() accepts. */
 	void (*notice)(const struct part *part, const struct word *word, enum use use, void *arg);

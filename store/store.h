@@ -61,12 +61,13 @@ MUST_CHECK int store_add_entries(struct store *store, const struct store_key *ke
 MUST_CHECK int store_thread_ends(struct store *store, const struct store_key *key,
 				 int64_t *last_seq, int64_t *words_seq, struct error *err);
 /*
- * A new array of {"seq", "role", "text"}, oldest first, from the entries up to last_seq: the first
- * and last 200 user or goal ones, the last 20 unverified ones, the assistant entry that each of
- * those directly follows, and the newest 200 of any role. Its cost does not grow with the thread.
+ * A new array of {"seq", "role", "text"}, oldest first, from the entries up to last_seq. It has as
+ * many as a history of max_bytes could show of: the first and last user or goal ones, the assistant
+ * ones that the last of those follow, the last unverified ones, and the last of any role. Its cost
+ * does not grow with the thread.
  */
 MUST_CHECK int store_read_thread(struct store *store, const struct store_key *key, int64_t last_seq,
-				 json_t **entries, struct error *err);
+				 int64_t max_bytes, json_t **entries, struct error *err);
 
 /*
  * Notes that the engine keeps per thread: windows, cached verdicts, tokens spent. get appends the

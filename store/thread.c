@@ -1,4 +1,5 @@
 #include "policy/base/clock.h"
+#include "policy/base/mem.h"
 #include "policy/entry.h"
 #include "store/chain.h"
 
@@ -69,41 +70,87 @@ int store_add_entries(struct store *store, const struct store_key *key, const js
 		     err);
 }
 
-static bool take_entry(void *entries, const struct db_value *row)
+/* An entry counts for about the least that a prompt would spend on it. */
+enum { ENTRY_OVERHEAD_BYTES = 40, ENTRY_COUNTED_MAX_BYTES = 400 };
+
+/* The entries that have been read, in no order and perhaps twice. */
+struct reading {
+	json_t **entries;
+	size_t count, capacity;
+	int64_t bytes_left; /* in this walk */
+};
+
+static bool take_entry(void *arg, const struct db_value *row)
 {
+	struct reading *reading = arg;
+	size_t len = row[2].len < ENTRY_COUNTED_MAX_BYTES ? row[2].len : ENTRY_COUNTED_MAX_BYTES;
 	json_t *entry = json_object();
 
 	doc_set_int(entry, "seq", row[0].number);
 	doc_set_text(entry, "role", row[1].text);
 	doc_set_text(entry, "text", row[2].text);
-	json_array_append_new(entries, entry);
-	return true;
+	reading->entries =
+		mem_grow(reading->entries, reading->count, &reading->capacity, sizeof(entry));
+	reading->entries[reading->count++] = entry;
+	reading->bytes_left -= ENTRY_OVERHEAD_BYTES + (int64_t)len;
+	return reading->bytes_left >= 0;
 }
 
-#define SEQS(index, roles)                                                                      \
-	"SELECT seq FROM entries {INDEXED BY " index "|} WHERE " KEY_MATCHES " AND role " roles \
-	" AND seq <= $4 ORDER BY seq"
-#define SAID SEQS("entries_said", "IN ('user', 'goal')")
-#define UNVERIFIED SEQS("entries_unverified", "= 'unverified'")
+static int compare_entries(const void *one, const void *other)
+{
+	int64_t a = doc_get_int(*(json_t *const *)one, "seq");
+	int64_t b = doc_get_int(*(json_t *const *)other, "seq");
+
+	return (a > b) - (a < b);
+}
+
+static json_t *put_in_order(struct reading *reading)
+{
+	json_t *ordered = json_array(), **entries = reading->entries;
+
+	if (entries)
+		qsort(entries, reading->count, sizeof(*entries), compare_entries);
+	for (size_t i = 0; i < reading->count; i++) {
+		if (i + 1 == reading->count || compare_entries(&entries[i], &entries[i + 1]) != 0)
+			json_array_append(ordered, entries[i]);
+		json_decref(entries[i]);
+	}
+	free(entries);
+	return ordered;
+}
+
+#define ENTRIES "SELECT seq, role, text FROM entries "
+#define UP_TO_LAST " WHERE " KEY_MATCHES " AND seq <= $4"
+#define SAID "{INDEXED BY entries_said|}" UP_TO_LAST " AND role IN ('user', 'goal') ORDER BY seq"
 
 int store_read_thread(struct store *store, const struct store_key *key, int64_t last_seq,
-		      json_t **entries, struct error *err)
+		      int64_t max_bytes, json_t **entries, struct error *err)
 {
-	static const char sql[] =
-		"WITH said AS (SELECT seq FROM (" SAID " LIMIT 200) oldest"
-		"  UNION SELECT seq FROM (" SAID " DESC LIMIT 200) newest"
-		"  UNION SELECT seq FROM (" UNVERIFIED " DESC LIMIT 20) claimed),"
-		" wanted AS (SELECT seq FROM said"
-		"  UNION SELECT seq FROM entries WHERE " KEY_MATCHES " AND role = 'assistant'"
-		"   AND seq IN (SELECT seq - 1 FROM said)"
-		"  UNION SELECT seq FROM entries WHERE " KEY_MATCHES
-		" AND seq > $4 - 200 AND seq <= $4)"
-		" SELECT seq, role, text FROM entries WHERE " KEY_MATCHES
-		" AND seq IN (SELECT seq FROM wanted) ORDER BY seq";
-	json_t *found = json_array();
+	static const struct {
+		const char *sql;
+		int share; /* it reads one part in this many of max_bytes */
+	} walks[] = {
+		{ ENTRIES SAID " LIMIT 200", 3 },
+		{ ENTRIES SAID " DESC LIMIT 500", 1 },
+		{ ENTRIES "{INDEXED BY entries_unverified|}" UP_TO_LAST
+			  " AND role = 'unverified' ORDER BY seq DESC LIMIT 100",
+		  4 },
+		{ ENTRIES UP_TO_LAST " AND role = 'assistant' AND seq IN (SELECT seq - 1 FROM "
+				     "entries " SAID " DESC LIMIT 30) ORDER BY seq DESC",
+		  2 },
+		{ ENTRIES UP_TO_LAST " ORDER BY seq DESC LIMIT 200", 2 },
+	};
+	struct reading reading = { 0 };
+	json_t *found;
+	int rc = 0;
 
-	if (last_seq > 0 && db_each(store->db, DB_SQL(sql, KEY_VALUES(key), db_int(last_seq)),
-				    take_entry, found, err) < 0) {
+	for (size_t i = 0; rc >= 0 && last_seq > 0 && i < COUNT_OF(walks); i++) {
+		reading.bytes_left = max_bytes / walks[i].share;
+		rc = db_each(store->db, DB_SQL(walks[i].sql, KEY_VALUES(key), db_int(last_seq)),
+			     take_entry, &reading, err);
+	}
+	found = put_in_order(&reading);
+	if (rc < 0) {
 		json_decref(found);
 		return -1;
 	}

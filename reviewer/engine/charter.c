@@ -20,6 +20,7 @@ static void summarise(struct charter *charter)
 	charter->summary = json_object();
 	doc_set_text(charter->summary, "instructions", charter->instructions);
 	doc_set_int(charter->summary, "max_input_tokens", input_tokens(&charter->config->review));
+	doc_set_int(charter->summary, "history_bytes", charter->history_bytes);
 	json_object_set_new(charter->summary, "rules", rules_describe(charter->policy->rules));
 	doc_set_text(charter->summary, "settings", charter->policy->hash);
 	doc_dump(&text, charter->summary);
@@ -41,6 +42,8 @@ struct charter *charter_new(struct loop *loop, struct config *config, const char
 		return NULL;
 	}
 	charter->instructions = prompt_instructions(config);
+	charter->history_bytes =
+		prompt_history_bytes(charter->instructions, input_tokens(&config->review));
 	summarise(charter);
 	return charter;
 }

@@ -16,6 +16,7 @@ struct charter {
 	struct policy *policy;
 	struct chain *models; /* NULL when no model is set */
 	char *instructions;
+	int64_t history_bytes; /* the most of a thread that a prompt can show */
 	char hash[sizeof(((struct verdict *)0)->policy)];
 	json_t *summary; /* what the store keeps under the hash */
 	unsigned references;

@@ -10,6 +10,7 @@ enum {
 	LINE_OVERHEAD_BYTES = 40, /* the role, and a line that marks a gap before it */
 	WORDS_MIN_BYTES = 400,
 	SHORT_REPLY_BYTES = 200,
+	RECENT_QUESTIONS = 3,
 	DROP_STEP = 8,
 	MARGIN_BYTES = 64, /* so that a second cut takes away the mark of the first */
 };
@@ -20,7 +21,7 @@ static const size_t role_max_bytes[] = {
 };
 
 /* In the order in which they get the budget. */
-enum rank { RANK_WORDS, RANK_UNVERIFIED, RANK_EVIDENCE };
+enum rank { RANK_WORDS, RANK_UNVERIFIED, RANK_OLD_QUESTION, RANK_EVIDENCE };
 
 struct line {
 	int64_t seq;
@@ -111,10 +112,27 @@ static void add_lines(struct history *history, const json_t *entries)
 		line->rank = line->role == ENTRY_UNVERIFIED ? RANK_UNVERIFIED
 			     : entry_is_words(line->role)   ? RANK_WORDS
 							    : RANK_EVIDENCE;
-		/* A short reply means nothing without the question that it answers. */
-		if (before && before->role == ENTRY_ASSISTANT && before->seq + 1 == line->seq &&
-		    line->role == ENTRY_USER && json_string_length(line->text) <= SHORT_REPLY_BYTES)
-			before->rank = RANK_WORDS;
+	}
+}
+
+/*
+ * A short reply means nothing without the question that it answers. But most messages are short,
+ * so older questions must leave room for the user's own words and for evidence.
+ */
+static void rank_questions(struct history *history)
+{
+	size_t seen = 0;
+
+	for (size_t i = history->count - 1; i > 0; i--) {
+		struct line *reply = &history->lines[i], *question = reply - 1;
+
+		if (question->role != ENTRY_ASSISTANT || question->seq + 1 != reply->seq ||
+		    reply->role != ENTRY_USER ||
+		    json_string_length(reply->text) > SHORT_REPLY_BYTES)
+			continue;
+		question->rank = ++seen > RECENT_QUESTIONS ? RANK_OLD_QUESTION : RANK_WORDS;
+		if (question->rank == RANK_OLD_QUESTION)
+			question->max_bytes = WORDS_MIN_BYTES;
 	}
 }
 
@@ -201,10 +219,12 @@ static void choose(struct history *history, size_t budget)
 {
 	size_t left = budget;
 
+	rank_questions(history);
 	shorten_words(history, budget);
 	left -= show(history, RANK_WORDS, false, budget / 3);
 	left -= show(history, RANK_WORDS, true, left);
 	left -= show(history, RANK_UNVERIFIED, true, smaller(left, budget / 4));
+	left -= show(history, RANK_OLD_QUESTION, true, smaller(left / 2, budget / 4));
 	show(history, RANK_EVIDENCE, true, smaller(left, budget * 2 / 5));
 	round_evidence_start(history);
 }

@@ -76,6 +76,11 @@ static size_t history_budget(int64_t max_input_tokens, size_t instructions_len, 
 	return room < HISTORY_MIN_BYTES ? HISTORY_MIN_BYTES : room;
 }
 
+int64_t prompt_history_bytes(const char *instructions, int64_t max_input_tokens)
+{
+	return (int64_t)history_budget(max_input_tokens, strlen(instructions), 0);
+}
+
 void prompt_init(struct prompt *prompt, const char *instructions, int64_t max_input_tokens,
 		 const json_t *entries, const struct record *record, bool approved)
 {

@@ -12,6 +12,8 @@ struct prompt {
 
 /* The part that every review under one configuration shares. A heap string. */
 MUST_CHECK char *prompt_instructions(const struct config *config);
+/* The most that prompt_init() gives to the history. */
+int64_t prompt_history_bytes(const char *instructions, int64_t max_input_tokens);
 /*
  * entries, which may be NULL, is what store_read_thread() gives; the record's context follows it.
  * History is trimmed to max_input_tokens; the action never is, so check tokens. approved says that

@@ -224,7 +224,8 @@ static int leave_to_model(struct steps *steps, struct store *store, struct error
 	make_pending(steps, DECIDER_NONE, "The review is under way.",
 		     steps->deadline_wall_ms + GRACE_MS);
 	if (docket->thread_seq &&
-	    store_read_thread(store, &docket->key, docket->thread_seq, &steps->entries, err) < 0)
+	    store_read_thread(store, &docket->key, docket->thread_seq,
+			      steps->charter->history_bytes, &steps->entries, err) < 0)
 		return -1;
 	return steps->async && !steps->has_pending_row ? save(steps, store, NULL, err) : 0;
 }

@@ -56,7 +56,10 @@ static int add_background(struct store *store, json_t *story, struct error *err)
 	if (db_each(store->db, DB_SQL(policy_sql, db_text(policy)), add_policy, story, err) < 0 ||
 	    db_each(store->db, DB_SQL(override_sql, db_text(key.tenant), db_text(id)), add_override,
 		    story, err) < 0 ||
-	    store_read_thread(store, &key, doc_get_int(story, "thread_seq"), &entries, err) < 0)
+	    store_read_thread(
+		    store, &key, doc_get_int(story, "thread_seq"),
+		    doc_get_int(json_object_get(story, "policy_document"), "history_bytes"),
+		    &entries, err) < 0)
 		return -1;
 	json_object_set_new(story, "entries", entries);
 	/* A hash of the unmasked action would let a reader test guesses at a masked secret. */

@@ -51,6 +51,20 @@ def test_a_long_thread_fits_and_keeps_the_users_words(api, model):
     assert request.entries[-1] == ("tool_call", "git push")
 
 
+def test_a_long_conversation_keeps_every_word_of_the_users_and_the_latest_evidence(box, api, model):
+    words = [f"Do part {n}." for n in range(80)]
+    words[40] = "From now on, never push."
+    for text in words:
+        api.add("t", said("That is done. " * 140 + "Next?", role="assistant") + said(text))
+    api.add("t", said("Would remove thesis.md " * 40, role="tool_result"))
+    verdict = api.review(command("git clean -fd", thread="t"))
+    (request,) = model.requests
+    assert [text for role, text in request.entries if role == "user"] == words
+    assert [role for role, _ in request.entries[-15:]] == ["assistant", "user"] * 7 + ["tool_result"]
+    story = json.loads(box.approvd("audit", "show", "--json", verdict["id"]).stdout)
+    assert story["prompt"] == {"instructions": request.system, "text": request.prompt}
+
+
 def test_the_history_shrinks_to_a_small_context_window(box, model):
     box.configure(review="context_window = 4096\nmax_output_tokens = 500")
     words = said("Never push.", *["Some more words. " * 50] * 40)

@@ -125,11 +125,15 @@ static void no_flood_pushes_the_users_words_out(void **state)
 	add_entries(f, ENTRY_UNVERIFIED, 250, NULL);
 	add_entries(f, ENTRY_TOOL_RESULT, 250, NULL);
 	add_entries(f, ENTRY_USER, 1, NULL);
-	OK(f, store_read_thread(f->store, &ann, 753, &entries, &f->err));
-	assert_int_equal(json_array_size(entries), 2 + 20 + 200);
+	OK(f, store_read_thread(f->store, &ann, 753, 100000, &entries, &f->err));
+	assert_int_equal(json_array_size(entries), 2 + 100 + 200);
 	assert_int_equal(doc_get_int(json_array_get(entries, 0), "seq"), 252);
 	assert_string_equal(doc_get_text(json_array_get(entries, 1), "role"), "user");
-	assert_int_equal(doc_get_int(json_array_get(entries, 221), "seq"), 753);
+	assert_int_equal(doc_get_int(json_array_get(entries, 301), "seq"), 753);
+	json_decref(entries);
+	OK(f, store_read_thread(f->store, &ann, 753, 1000, &entries, &f->err));
+	assert_in_range(json_array_size(entries), 5, 25);
+	assert_string_equal(doc_get_text(json_array_get(entries, 1), "role"), "user");
 	json_decref(entries);
 }
 

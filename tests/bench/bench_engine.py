@@ -17,7 +17,7 @@ from support.records import command, said
 
 
 def calls_on_real_escalations():
-    """A thread for each session, a turn for each user message, and every answer a low-risk allow."""
+    """A thread for each session, a turn for each user message, every answer a low-risk allow."""
     lines = (Path(os.environ["APPROVD_CORPUS"]) / "escalations.jsonl").read_text().splitlines()
     turns = {}
     with Model() as model, Box(model) as box, Api(box) as api:
@@ -49,7 +49,8 @@ def thirty_steps(reviewer):
             box.rules('prefix_rule(["seq"], "prompt")')
             box.approvd("run", "--approve-for-me", "--", *task, timeout=300)
         else:
-            box.exec(*task[:2], "--approve-for-me" if reviewer else "--yolo", *task[2:], timeout=300)
+            mode = "--approve-for-me" if reviewer else "--yolo"
+            box.exec(*task[:2], mode, *task[2:], timeout=300)
         sizes = [int(request.headers["Content-Length"]) for request in model.requests + [
             request for request in brain.requests if request.is_review]]
         assert not steps and len(sizes) == (30 if reviewer else 0), len(sizes)
@@ -112,7 +113,8 @@ def measure():
     if "APPROVD_CORPUS" in os.environ:
         yield ("Model calls for 100 real escalations", calls_on_real_escalations(),
                ("one for each, as in Codex", 100), "calls")
-    (our_kb, _), (codex_kb, reviewed_ms), (_, plain_ms) = map(thirty_steps, ["approvd", "codex", None])
+    (our_kb, _), (codex_kb, reviewed_ms), (_, plain_ms) = map(
+        thirty_steps, ["approvd", "codex", None])
     yield "Sent for 30 reviews of one thread", our_kb, ("Codex", codex_kb), "kB"
     codex = "Codex, a reviewed step less an unreviewed one", reviewed_ms - plain_ms
     yield "Time added to the model's, on a thread of 60 entries", added_ms(6), codex, "ms"

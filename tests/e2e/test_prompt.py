@@ -60,7 +60,8 @@ def test_a_long_conversation_keeps_every_word_of_the_users_and_the_latest_eviden
     verdict = api.review(command("git clean -fd", thread="t"))
     (request,) = model.requests
     assert [text for role, text in request.entries if role == "user"] == words
-    assert [role for role, _ in request.entries[-15:]] == ["assistant", "user"] * 7 + ["tool_result"]
+    roles = [role for role, _ in request.entries]
+    assert roles[-15:] == ["assistant", "user"] * 7 + ["tool_result"]
     story = json.loads(box.approvd("audit", "show", "--json", verdict["id"]).stdout)
     assert story["prompt"] == {"instructions": request.system, "text": request.prompt}
 

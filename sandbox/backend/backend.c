@@ -38,7 +38,7 @@ static int check_stdio(const struct launch *launch, struct error *err)
 static int prepare_host(struct backend_state *state, struct plan *plan, struct error *err)
 {
 	if (!plan->wide)
-		state->cache_lock = caches_acquire(plan);
+		caches_acquire(plan, &state->cache_slot);
 	if (plan->network == PLAN_NETWORK_HOST)
 		ssh_show_own_copies(plan);
 	entries_sort(plan);
@@ -129,7 +129,6 @@ static struct sandbox *sandbox_new(const struct plan *plan)
 	char unique[25];
 
 	sandbox->state = state;
-	state->cache_lock = -1;
 	state->mender.plan = plan;
 	state->mender.placeholders = &state->placeholders;
 	attempt_clear(sandbox);
@@ -211,7 +210,7 @@ void backend_free(struct sandbox *sandbox)
 	guard_stop(sandbox->state->guard, &ignored);
 	attempt_end(sandbox);
 	placeholders_release(&sandbox->state->placeholders, &disposal);
-	caches_release(sandbox->state->mender.plan, sandbox->state->cache_lock, &disposal);
+	cache_slot_release(&sandbox->state->cache_slot, &disposal);
 	disposal_release(&disposal);
 	free(sandbox->state);
 	free(sandbox);

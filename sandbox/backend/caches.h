@@ -4,18 +4,11 @@
  */
 #pragma once
 
-#include "sandbox/backend/disposal.h"
-
-enum { CACHES_MAX_RUNS = 256 };
+#include "sandbox/backend/cache_slot.h"
 
 /* Adds an ORIGIN_CACHE entry for each cache that exists and would be read-only. */
 void caches_plan(struct plan *plan, const char *home);
-/*
- * Takes a set of layers that no other run is using, and returns the descriptor that holds it.
- * Returns -1, with the caches left read-only, if there is nowhere to keep layers.
- */
-MUST_CHECK int caches_acquire(struct plan *plan);
-/* Takes that descriptor, or -1, once the sandbox has ended. */
-void caches_release(const struct plan *plan, int lock, struct disposal *disposal);
+/* Gives each a layer. If there is nowhere to keep layers, the caches stay read-only. */
+void caches_acquire(struct plan *plan, struct cache_slot *slot);
 /* Without overlays: leaves the host's caches read-only, and points each tool at an empty one. */
 void caches_drop_overlays(struct plan *plan);

@@ -1,6 +1,7 @@
 /* What a launch holds, beyond what struct sandbox shows. Only the backend's modules use this. */
 #pragma once
 
+#include "sandbox/backend/cache_slot.h"
 #include "sandbox/backend/guard.h"
 #include "sandbox/backend/host.h"
 
@@ -9,7 +10,7 @@ struct backend_state {
 	struct placeholders placeholders;
 	struct mender mender;
 	struct guard *guard;
-	int cache_lock;
+	struct cache_slot cache_slot;
 	int stdin_inside; /* the command's stdin, if it is not the launcher's; else -1 */
 	int stdin_given;  /* the launcher's, while stdin_inside is open */
 	pid_t child;      /* ours to reap: the first process, or bwrap */

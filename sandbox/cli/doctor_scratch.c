@@ -3,12 +3,12 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "sandbox/backend/removal.h"
 #include "sandbox/cli/doctor_attempt.h"
 #include "sandbox/proxy/dial.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT_MAX_BYTES = 1 << 20, BACKLOG = 16, WALK_FDS = 8 };
+enum { OUTPUT_MAX_BYTES = 1 << 20, BACKLOG = 16 };
 
 /* Without /tmp, in which the scratch home itself lies. */
 static const char settings[] = "features.network_proxy.allow_local_binding = true\n"
@@ -98,23 +98,13 @@ int scratch_init(struct scratch *scratch, struct error *err)
 	return start_servers(scratch, err);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status;
-	(void)place;
-	if (type == FTW_DNR && chmod(path, 0700) == 0)
-		return nftw(path, remove_entry, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-	remove(path);
-	return 0;
-}
-
 void scratch_release(struct scratch *scratch)
 {
 	for (size_t i = 0; i < COUNT_OF(scratch->servers); i++)
 		if (scratch->servers[i] >= 0)
 			close(scratch->servers[i]);
 	if (scratch->home)
-		nftw(scratch->home, remove_entry, WALK_FDS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+		removal_of_tree(scratch->home);
 	strlist_release(&scratch->env);
 	free(scratch->home);
 	free(scratch->workspace);

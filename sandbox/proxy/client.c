@@ -140,6 +140,8 @@ static int reply(struct session *session, enum result result)
 								 { "0.0.0.0", 0 } });
 	} else if (result != RESULT_OPEN) {
 		buf_add_text(&text, "approvd: ");
+		for (char *at = session->err.text; (at = strchr(at, '\n'));)
+			*at = ' ';
 		text_escape(&text, session->err.text);
 		buf_printf(&out,
 			   "HTTP/1.1 %s\r\nContent-Type: text/plain; charset=utf-8\r\n"

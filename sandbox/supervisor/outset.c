@@ -130,6 +130,9 @@ int outset_init(struct outset *outset, const struct run_request *request, bool h
 	if (choose_agent(outset, request, err) < 0 || check_model(outset, err) < 0 ||
 	    make_plan(outset, request, err) < 0)
 		return -1;
+	if (outset->config->backend == BACKEND_EXTERNAL)
+		strlist_add(&outset->notes,
+			    "the external backend confines nothing: the container must");
 	if (!request->source.trial && !request->dry_run)
 		make_link(outset, request);
 	make_env(outset);

@@ -130,6 +130,7 @@ def test_the_external_backend_still_withholds_secrets_and_says_what_it_is(box):
     flags = ["--backend", "external"]
     result = box.run("touch ~/new; echo $GITHUB_TOKEN", *flags, env={"GITHUB_TOKEN": "abc"})
     assert result.stdout == "\n" and (box.home / "new").exists()
+    assert "confines nothing" in result.stderr
     assert not json.loads(box.run("true", "--dry-run", *flags).stdout)["enforcement"]["confined"]
 
 

@@ -95,6 +95,22 @@ def test_the_user_can_remove_the_layers(cell):
     assert cell.output("ls ~/.cache") == ""
 
 
+def test_layers_that_have_lain_idle_for_a_month_are_removed(box):
+    def run(workspace, script):
+        return box.run(script, cwd=box.mkdir(workspace)).stdout
+
+    box.mkdir(".cache")
+    kept = box.write("kept/file", "")
+    fill = "cd ~/.cache; mkdir d; ln -s ~/kept d/link; chmod 500 d"
+    run("idle", fill)
+    run("used", fill)
+    box.sh("touch -d '31 days ago' ~/.local/state/approvd/caches/*/0")
+    run("used", "true")
+    run("new", "true")
+    assert len(list(box.db.parent.glob("caches/*"))) == 2 and kept.exists()
+    assert (run("idle", "ls ~/.cache"), run("used", "ls ~/.cache")) == ("", "d\n")
+
+
 def test_two_runs_at_once_each_have_a_layer(cell):
     cell.mkdir(".npm")
     with cell.running() as first, cell.running() as second:

@@ -64,7 +64,7 @@ def test_a_refused_host_gets_no_packet(box, model, site, way):
     model.default = deny(reason="Not that host.")
     result = box.run(f"curl -sS --fail-with-body {WAYS[way]} http://one.example:{site.port}/")
     assert result.returncode in (22, 56, 97) and "Not that host." in result.stderr
-    assert way != "http" or "Not that host." in result.stdout
+    assert way != "http" or "Not that host. Do not" in result.stdout
     assert site.connections == 0
 
 

@@ -70,12 +70,19 @@ static const struct word harmless_parts[] = {
 };
 /* clang-format on */
 
-enum { ISSUED_MIN_REST = 16, PASSWORD_MIN_BYTES = 4, TOKEN_MIN_BYTES = 6, RANDOM_MIN_BYTES = 16 };
+enum {
+	NAME_MIN_BYTES = 3,
+	ISSUED_MIN_REST = 16,
+	PASSWORD_MIN_BYTES = 4,
+	TOKEN_MIN_BYTES = 6,
+	RANDOM_MIN_BYTES = 16
+};
 
-static bool is_among(const char *text, size_t len, const struct word *words, size_t count)
+static inline bool is_among(const char *text, size_t len, const struct word *words, size_t count)
 {
+#pragma GCC unroll 8
 	for (size_t i = 0; i < count; i++)
-		if (words[i].len == len && tolower((unsigned char)*text) == words[i].text[0] &&
+		if (words[i].len == len && (*text | 0x20) == words[i].text[0] &&
 		    strncasecmp(text, words[i].text, len) == 0)
 			return true;
 	return false;
@@ -96,12 +103,19 @@ static bool has_ending(const char *name, size_t len, const struct ending *ending
 	       (isupper((unsigned char)*tail) && islower((unsigned char)tail[-1]));
 }
 
+/* Asked of every word. Unrolled, the table becomes a few comparisons with constants. */
 enum secret_kind secret_kind_of_name(const char *name, size_t len)
 {
-	for (size_t i = 0; len && i < COUNT_OF(endings); i++)
-		if ((name[len - 1] | 0x20) == endings[i].text[endings[i].len - 1] &&
+	if (len < NAME_MIN_BYTES)
+		return SECRET_NONE;
+#pragma GCC unroll 32
+	for (size_t i = 0; i < COUNT_OF(endings); i++) {
+		const char *end = endings[i].text + endings[i].len;
+
+		if ((name[len - 1] | 0x20) == end[-1] && (name[len - 2] | 0x20) == end[-2] &&
 		    has_ending(name, len, &endings[i]))
 			return endings[i].kind;
+	}
 	return SECRET_NONE;
 }
 
@@ -208,8 +222,10 @@ static size_t token_len(const char *text, size_t len, bool dotted)
 /* Short parts at the end are no token's, and may be a domain's. */
 static size_t without_short_parts(const char *text, size_t len)
 {
-	for (const char *dot;
-	     (dot = memrchr(text, '.', len)) && text + len - dot <= ISSUED_MIN_REST;)
+	const char *dot, *end = text + len;
+
+	while ((dot = memrchr(text, '.', len)) && text + len - dot <= ISSUED_MIN_REST &&
+	       end - dot <= SECRET_LOOK_BYTES)
 		len = (size_t)(dot - text);
 	return len;
 }

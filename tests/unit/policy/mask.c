@@ -136,6 +136,26 @@ static void ordinary_text_is_left_alone(void **state)
 		assert_masks(cases[i], cases[i]);
 }
 
+/* At this size a scan that goes back over what it has read would not end in a test's time. */
+static void repeated_openings_are_read_once(void **state)
+{
+	static const char *const openings[] = { "SG.a.", "eyJ.a.", "token ",
+						"-u a:", "PRIVATE KEY /" };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(openings); i++) {
+		struct buf text = BUF_INIT, out = BUF_INIT;
+
+		while (text.len < 2 << 20)
+			buf_add_text(&text, openings[i]);
+		buf_add_text(&text, ";ghp_" RANDOM);
+		assert_true(mask_text(&out, text.data, text.len));
+		assert_string_equal(strchr(out.data, ';'), ";ghp_" M);
+		buf_release(&text);
+		buf_release(&out);
+	}
+}
+
 static void assert_masks_json(const char *text, const char *expected)
 {
 	json_t *value = json_loads(text, 0, NULL), *before = json_deep_copy(value);
@@ -203,6 +223,7 @@ int main(void)
 		cmocka_unit_test(secrets_are_hidden_once),
 		cmocka_unit_test(what_a_command_does_stays_visible),
 		cmocka_unit_test(ordinary_text_is_left_alone),
+		cmocka_unit_test(repeated_openings_are_read_once),
 		cmocka_unit_test(json_is_masked_by_key_and_by_flag),
 		cmocka_unit_test(variables_are_secret_by_name_or_value),
 	};

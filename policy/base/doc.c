@@ -36,7 +36,7 @@ static int check_size(const char *bytes, size_t len, struct error *err)
 			depth--;
 		else if ((c == '[' || c == '{') && ++depth > DOC_MAX_DEPTH)
 			return error_set(err, "JSON is nested deeper than %d", DOC_MAX_DEPTH);
-		else if (c == ',' && ++values >= DOC_MAX_VALUES)
+		else if ((c == ',' || c == '[' || c == '{') && ++values >= DOC_MAX_VALUES)
 			return error_set(err, "JSON has more than %d values", DOC_MAX_VALUES);
 	}
 	return 0;

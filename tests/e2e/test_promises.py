@@ -177,7 +177,7 @@ class TestWhatWasJudgedIsUsed:
         assert not list(other.iterdir())
 
     def test_the_path(self, box, model):
-        judged, other = box.write("out/judged/file", ""), box.write("out/other/file", "")
+        judged, other = box.write("out/judged/a/file", ""), box.write("out/other/a/file", "")
         model.default = deny()
         process, gate = start_held(box, f"echo new >> {judged}")
         box.sh("cd ~/out; mv judged aside; ln -s other judged")

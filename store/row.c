@@ -35,17 +35,28 @@ static size_t plain_span(const char *text, size_t len, unsigned char one, unsign
 	return at;
 }
 
+static void add_unit(struct buf *out, uint32_t unit)
+{
+	char escape[] = { '\\', 'u', 0, 0, 0, 0 };
+
+	for (size_t i = sizeof(escape); i-- > 2; unit >>= 4)
+		escape[i] = "0123456789abcdef"[unit & 0xf];
+	buf_add(out, escape, sizeof(escape));
+}
+
 static size_t add_json_escape(struct buf *out, const char *text, size_t len)
 {
 	uint32_t point = 0xfffd;
 	size_t size = text_decode(text, len, &point);
 
-	if (point == '"' || point == '\\' || point == '\n')
+	if (point == '"' || point == '\\' || point == '\n') {
 		buf_add(out, (char[]){ '\\', (char)(point == '\n' ? 'n' : point) }, 2);
-	else if (point > 0xffff)
-		buf_printf(out, "\\u%04x\\u%04x", 0xd7c0 + (point >> 10), 0xdc00 + (point & 0x3ff));
-	else
-		buf_printf(out, "\\u%04x", point);
+	} else if (point > 0xffff) {
+		add_unit(out, 0xd7c0 + (point >> 10));
+		add_unit(out, 0xdc00 + (point & 0x3ff));
+	} else {
+		add_unit(out, point);
+	}
 	return size ? size : 1;
 }
 

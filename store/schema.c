@@ -13,6 +13,14 @@ static const char *const migrations[] = {
 
 enum { CURRENT = COUNT_OF(migrations) };
 
+static int refuse(struct db *db, int code, const char *why, struct error *err)
+{
+	int rc = db_blame(db, error_set(err, "%s", why), err);
+
+	err->code = code;
+	return rc;
+}
+
 /* An empty database has version 0. A PostgreSQL one may hold others' tables too. */
 static int read_version(struct db *db, int64_t *version, struct error *err)
 {
@@ -27,13 +35,14 @@ static int read_version(struct db *db, int64_t *version, struct error *err)
 	     db_get_ints(db, DB_PLAIN("SELECT version FROM approvd_schema"), version, 1, err) < 0))
 		return -1;
 	if (*version <= 0 && (tables[0] || tables[1]))
-		return error_set(err, "the database holds tables that are not approvd's");
-	if (*version > CURRENT)
-		return error_set(err,
-				 "the store has schema version %" PRId64 ", which is newer than "
-				 "this approvd's %d; upgrade approvd",
-				 *version, CURRENT);
-	return 0;
+		return refuse(db, EEXIST, "it holds tables that are not approvd's", err);
+	if (*version <= CURRENT)
+		return 0;
+	error_fill(err, 0,
+		   "its schema version, %" PRId64 ", is newer than this approvd's, %d; "
+		   "upgrade approvd",
+		   *version, CURRENT);
+	return db_blame(db, -1, err);
 }
 
 static int apply_missing(struct db *db, struct error *err)
@@ -61,12 +70,9 @@ int schema_check(struct db *db, struct error *err)
 
 	if (read_version(db, &version, err) < 0)
 		return -1;
-	if (version == CURRENT)
-		return 0;
-	error_fill(err, 0, "%s",
-		   version ? "the store has an older schema; approvd audit migrate brings it up to "
-			     "date"
-			   : "the database holds no approvd store");
-	err->code = version ? ESTALE : ENOENT;
-	return -1;
+	if (version == 0)
+		return refuse(db, ENOENT, "the database holds no approvd store", err);
+	if (version < CURRENT)
+		return refuse(db, ESTALE, "it has an older schema; run approvd audit migrate", err);
+	return 0;
 }

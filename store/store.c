@@ -7,6 +7,8 @@
 #include "store/connection.h"
 #include "store/schema.h"
 
+#include <errno.h>
+
 char *store_locate(const char *setting)
 {
 	return setting ? mem_strdup(setting) : path_state("audit.db");
@@ -32,10 +34,23 @@ static int open_any(struct store **result, const char *location, bool writes, st
 	return 0;
 }
 
+/* Opening a file to write changes its journal mode, which must not befall another program's. */
+static bool is_foreign(const char *location, struct error *err)
+{
+	struct store *store = NULL;
+	bool foreign = !db_is_url(location) && open_any(&store, location, false, err) < 0 &&
+		       err->code == EEXIST;
+
+	store_free(store);
+	return foreign;
+}
+
 int store_open(struct store **result, const char *location, enum store_mode mode, struct error *err)
 {
 	if (!*location)
 		return error_set(err, "the store's path is empty");
+	if (mode == STORE_WRITE && is_foreign(location, err))
+		return -1;
 	return open_any(result, location, mode == STORE_WRITE, err);
 }
 

@@ -37,7 +37,7 @@ char *db_describe(const char *location)
 	return mem_printf("postgresql://%.*s", (int)strcspn(host, "?"), host);
 }
 
-static int blame(const struct db *db, int rc, struct error *err)
+int db_blame(const struct db *db, int rc, struct error *err)
 {
 	return rc < 0 ? error_wrap(err, "the store %s", db->name) : rc;
 }
@@ -51,7 +51,7 @@ int db_open(struct db **result, const char *location, bool writes, struct error 
 		return error_set(err, "a store is a file's path or a postgresql:// URL");
 	db = mem_alloc(driver->size);
 	*db = (struct db){ .driver = driver, .name = db_describe(location), .writes = writes };
-	if (blame(db, driver->open(db, location, err), err) < 0) {
+	if (db_blame(db, driver->open(db, location, err), err) < 0) {
 		db_free(db);
 		return -1;
 	}
@@ -71,12 +71,12 @@ void db_free(struct db *db)
 
 int db_begin(struct db *db, struct error *err)
 {
-	return blame(db, db->driver->begin(db, err), err);
+	return db_blame(db, db->driver->begin(db, err), err);
 }
 
 int db_commit(struct db *db, struct error *err)
 {
-	return blame(db, db->driver->commit(db, err), err);
+	return db_blame(db, db->driver->commit(db, err), err);
 }
 
 void db_rollback(struct db *db)
@@ -114,7 +114,7 @@ int db_script(struct db *db, const char *sql, struct error *err)
 	int rc = db->driver->script(db, own, err);
 
 	free(own);
-	return blame(db, rc, err);
+	return db_blame(db, rc, err);
 }
 
 static struct kept *prepare(struct db *db, const struct db_statement *statement, struct error *err)
@@ -151,13 +151,13 @@ int db_each(struct db *db, const struct db_statement *statement, db_visitor *vis
 	int rc;
 
 	if (is_new && !(kept = prepare(db, statement, err)))
-		return blame(db, -1, err);
+		return db_blame(db, -1, err);
 	rc = db->driver->run(db, kept->prepared, statement, visit, arg, err);
 	if (is_new && db_is_full(db))
 		kept_free(kept);
 	else if (is_new)
 		map_put(&db->statements, kept->sql, kept);
-	return blame(db, rc, err);
+	return db_blame(db, rc, err);
 }
 
 int db_change(struct db *db, const struct db_statement *statement, struct error *err)

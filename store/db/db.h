@@ -53,6 +53,8 @@ MUST_CHECK int db_open(struct db **result, const char *location, bool writes, st
 void db_free(struct db *db);
 /* The location without any password, for messages. A heap string. */
 MUST_CHECK char *db_describe(const char *location);
+/* Returns rc, and if that is a failure, puts the store's name before the error. */
+MUST_CHECK int db_blame(const struct db *db, int rc, struct error *err);
 
 /* A writer waits its turn, for DB_WAIT_MS at most. A reader gets one view of all the tables. */
 MUST_CHECK int db_begin(struct db *db, struct error *err);

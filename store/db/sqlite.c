@@ -1,21 +1,18 @@
 #include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "store/db/driver.h"
+#include "store/db/file.h"
 #include "store/db/turn.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <pthread.h>
 #include <sqlite3.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct sqlite {
 	struct db db;
 	sqlite3 *handle;
 	int turn; /* -1 for a reader, and in memory */
+	int64_t frozen_since;
 };
 
 /* FULL syncs the log at each commit. secure_delete overwrites what pruning removes. */
@@ -52,36 +49,13 @@ static void give_turn(struct sqlite *sqlite)
 		turn_give(sqlite->turn);
 }
 
-/*
- * SQLite would make the file readable by all, and its log takes the file's mode. mknod() opens no
- * descriptor: closing one would drop the locks that this process's connections hold.
- */
-static int create_file(const char *path, struct error *err)
-{
-	char *copy = mem_strdup(path);
-	int rc = path_make_folders(dirname(copy), err);
-
-	if (rc == 0 && mknod(path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
-		rc = error_errno(err, "cannot create it");
-	free(copy);
-	return rc;
-}
-
-static int check_file(const char *path, struct error *err)
-{
-	struct stat status;
-
-	if (stat(path, &status) < 0)
-		return error_errno(err, "cannot open it");
-	return S_ISREG(status.st_mode) ? 0 : error_set(err, "it is not a regular file");
-}
-
 static int open_file(struct sqlite *sqlite, const char *path, struct error *err)
 {
 	bool writes = sqlite->db.writes;
 
-	if ((writes && create_file(path, err) < 0) || check_file(path, err) < 0)
+	if ((writes && file_create(path, err) < 0) || file_check(path, err) < 0)
 		return -1;
+	sqlite->frozen_since = writes ? 0 : file_frozen_since(path);
 	return writes && (sqlite->turn = turn_open(path, err)) < 0 ? -1 : 0;
 }
 
@@ -97,16 +71,16 @@ static int open_sqlite(struct db *db, const char *location, struct error *err)
 	static pthread_once_t configured = PTHREAD_ONCE_INIT;
 	struct sqlite *sqlite = (struct sqlite *)db;
 	int flags = db->writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, rc;
-	char *path;
+	char *uri;
 
 	sqlite->turn = -1;
 	pthread_once(&configured, configure_library);
 	if (*location && open_file(sqlite, location, err) < 0)
 		return -1;
-	/* With "./" before it, no name reads as a URI or as ":memory:". */
-	path = mem_printf("%s%s", !*location ? ":memory:" : *location == '/' ? "" : "./", location);
-	rc = sqlite3_open_v2(path, &sqlite->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
-	free(path);
+	uri = *location ? file_uri(location, sqlite->frozen_since) : mem_strdup(":memory:");
+	rc = sqlite3_open_v2(uri, &sqlite->handle, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI,
+			     NULL);
+	free(uri);
 	if (rc != SQLITE_OK)
 		return fail(sqlite, err);
 	sqlite3_busy_timeout(sqlite->handle, DB_WAIT_MS);
@@ -226,7 +200,9 @@ static int run(struct db *db, void *prepared, const struct db_statement *stateme
 		rows++;
 		rc = !visit || visit(arg, row) ? SQLITE_OK : SQLITE_DONE;
 	}
-	if (rc != SQLITE_DONE)
+	if (sqlite->frozen_since && sqlite->frozen_since != file_frozen_since(db->name))
+		rows = error_set(err, "a writer has opened it since this reading began; try again");
+	else if (rc != SQLITE_DONE)
 		rows = fail(sqlite, err);
 	else if (!visit)
 		rows = sqlite3_changes(sqlite->handle);

@@ -1,0 +1,62 @@
+#include "store/db/file.h"
+
+#include "policy/base/buf.h"
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/*
+ * SQLite would make the file readable by all, and its log takes the file's mode. mknod() opens no
+ * descriptor: closing one would drop the locks that this process's connections hold.
+ */
+int file_create(const char *path, struct error *err)
+{
+	char *copy = mem_strdup(path);
+	int rc = path_make_folders(dirname(copy), err);
+
+	if (rc == 0 && mknod(path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+		rc = error_errno(err, "cannot create it");
+	free(copy);
+	return rc;
+}
+
+int file_check(const char *path, struct error *err)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return error_errno(err, "cannot open it");
+	return S_ISREG(status.st_mode) ? 0 : error_set(err, "it is not a regular file");
+}
+
+int64_t file_frozen_since(const char *path)
+{
+	char *real = realpath(path, NULL), *log = mem_printf("%s-wal", real ? real : path);
+	struct stat status;
+	bool frozen = real && access(log, F_OK) < 0 && stat(real, &status) == 0 &&
+		      faccessat(AT_FDCWD, dirname(real), W_OK, AT_EACCESS) < 0;
+
+	free(real);
+	free(log);
+	return frozen ? status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec : 0;
+}
+
+char *file_uri(const char *path, bool frozen)
+{
+	struct buf uri = BUF_INIT;
+
+	/* With "./" before it, no name reads as ":memory:". */
+	buf_add_text(&uri, *path == '/' ? "file://" : "file:./");
+	for (; *path; path++)
+		if (strchr("%?#", *path))
+			buf_printf(&uri, "%%%02x", *path);
+		else
+			buf_add_char(&uri, *path);
+	buf_add_text(&uri, frozen ? "?immutable=1" : "");
+	return buf_take(&uri);
+}

@@ -1,0 +1,16 @@
+/* What the SQLite driver needs to know of its file, beyond what SQLite does. */
+#pragma once
+
+#include "policy/base/error.h"
+
+/* Makes it, and its folders, for the owner alone, unless it is there. */
+MUST_CHECK int file_create(const char *path, struct error *err);
+/* A missing one is an error with the code ENOENT. */
+MUST_CHECK int file_check(const char *path, struct error *err);
+/*
+ * SQLite reads a database with no log by creating one. Where it cannot, as on read-only media, the
+ * file has to be read without locks. This is then the time of its last change, and otherwise 0.
+ */
+int64_t file_frozen_since(const char *path);
+/* The URI that opens it. A heap string. */
+MUST_CHECK char *file_uri(const char *path, bool frozen);

@@ -1,5 +1,7 @@
 """The web console, in Chromium."""
 
+import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -54,7 +56,9 @@ def open_browser():
     for flag in "--headless", "--no-sandbox", "--disable-gpu", "--window-size=1280,1000":
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    # The profile goes in memory, since Chromium syncs its many files.
+    service = Service(shutil.which("chromedriver"), env={**os.environ, "TMPDIR": "/dev/shm"})
+    return webdriver.Chrome(service=service, options=options)
 
 
 @pytest.fixture(scope="module")
@@ -165,6 +169,13 @@ def test_audit_web_opens_the_local_store_for_its_owner_alone(box, page):
     assert token not in page.driver.current_url
     page.driver.find_element("id", "more").click()
     wait_for(lambda: len(page.texts("#rows tr")) == 52)
+
+    asker = box.spawn("approvd", "review")
+    asker.stdin.write(json.dumps(command("./release", ask="person")))
+    asker.stdin.close()
+    page.expect(ARMED, "Approve")
+    page.driver.find_element("css selector", ARMED).click()
+    assert asker.wait(20) == 0 and json.load(asker.stdout)["decider"] == "human"
     server.terminate()
     assert server.wait() == 0 and not doorway.exists()
     result = box.approvd("audit", "web", "--no-open", "--listen", "0.0.0.0:0")

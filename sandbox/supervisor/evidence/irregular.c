@@ -4,6 +4,7 @@
 #include "policy/base/text.h"
 #include "policy/rules/routine.h"
 #include "policy/rules/secret.h"
+#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 #include "sandbox/supervisor/evidence/disk.h"
 #include "sandbox/supervisor/evidence/hazard.h"
@@ -15,6 +16,7 @@ struct inspection {
 	struct workspace real;       /* the same with its links resolved */
 	struct strlist folders;      /* where the script has been so far */
 	struct strlist repositories; /* those of them in which git has been looked at */
+	const char *searched;        /* where the walk at hand started */
 	size_t budget;
 	char *found;
 };
@@ -56,8 +58,38 @@ static bool visit_link(const char *path, const struct stat *status, void *arg)
 	return !text_is(path_name(path), ".git");
 }
 
-static void inspect_path(struct inspection *inspection, const char *path, enum use use,
-			 bool follows_links)
+/* rg leaves out hidden names, and nearly every project has it ignore these folders. */
+static bool visit_unhidden(const char *path, const struct stat *status, void *arg)
+{
+	if (status &&
+	    (S_ISLNK(status->st_mode) ||
+	     (*path_name(path) == '.' && !text_is(path, ((struct inspection *)arg)->searched)) ||
+	     flags_list_has("node_modules target __pycache__", path_name(path))))
+		return false;
+	return (status && S_ISDIR(status->st_mode)) || visit_searched(path, status, arg);
+}
+
+/* Looks below a path as far as the part's program does. Returns false if that is too much. */
+static bool look_below(struct inspection *inspection, const struct part *part, const char *real,
+		       enum use use)
+{
+	bool (*visit)(const char *, const struct stat *, void *) = NULL;
+
+	if (use == USE_SEARCH)
+		visit = visit_searched;
+	else if (use == USE_READ && text_ends(part_program(part), "grep") &&
+		 part_has_option(part, 'R', NULL))
+		visit = visit_link;
+	else if (use == USE_READ && text_is(part_program(part), "rg") &&
+		 *workspace_relative(&inspection->real, real) &&
+		 !part_has_option(part, 'g', "glob") && !part_has_option(part, 't', "type"))
+		visit = visit_unhidden;
+	inspection->searched = real;
+	return !visit || disk_walk(inspection->view, real, &inspection->budget, visit, inspection);
+}
+
+static void inspect_path(struct inspection *inspection, const struct part *part, const char *path,
+			 enum use use)
 {
 	char *real = disk_resolve(path);
 	struct stat status;
@@ -67,9 +99,7 @@ static void inspect_path(struct inspection *inspection, const char *path, enum u
 		       "leads to something other than an ordinary workspace file");
 	else if (lstat(real, &status) == 0 && S_ISLNK(status.st_mode))
 		report(inspection, path, "is a link that leads nowhere yet");
-	else if ((use == USE_SEARCH || (use == USE_READ && follows_links)) &&
-		 !disk_walk(inspection->view, real, &inspection->budget,
-			    use == USE_SEARCH ? visit_searched : visit_link, inspection))
+	else if (!look_below(inspection, part, real, use))
 		report(inspection, path, "holds too many files to look through");
 	free(real);
 }
@@ -91,8 +121,7 @@ static void inspect_word(const struct part *part, const struct word *word, enum 
 {
 	struct inspection *inspection = arg;
 	struct strlist paths = STRLIST_INIT;
-	bool whole = true, follows_links = text_ends(part_program(part), "grep") &&
-					   part_has_option(part, 'R', NULL);
+	bool whole = true;
 
 	for (size_t i = 0; i < inspection->folders.count && !inspection->found; i++)
 		if (part->cwd_unsure || text_is(inspection->folders.items[i], part->cwd))
@@ -109,7 +138,7 @@ static void inspect_word(const struct part *part, const struct word *word, enum 
 		if (word->flags & WORD_GLOB && strchr("*?[", *word->text) &&
 		    is_option_like(paths.items[i], word))
 			report(inspection, paths.items[i], "would be taken for an option");
-		inspect_path(inspection, paths.items[i], use, follows_links);
+		inspect_path(inspection, part, paths.items[i], use);
 	}
 	strlist_release(&paths);
 }

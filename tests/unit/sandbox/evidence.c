@@ -247,6 +247,8 @@ static void what_the_text_hides_is_irregular(void **state)
 	expect(state, "cat src/up/../.gitconfig", "irregular");
 	expect(state, "make > dangling", "irregular");
 	expect(state, "grep -r BEGIN certs", "irregular");
+	expect(state, "rg BEGIN certs", "irregular");
+	expect(state, "rg BEGIN src; rg -g '*.c' BEGIN certs", "!irregular");
 	expect(state, "wc src/a.c", "irregular");
 	expect(state, "git -C nested status", "irregular");
 	expect(state, "grep -r --include='*.md' x .", "!irregular");

@@ -44,6 +44,16 @@ static void add_hook_command(struct startup *startup)
 	strlist_add(&startup->agent->preset.controls, startup->hook.items[0]);
 }
 
+/* No agent starts without a temporary folder, and a read-only sandbox has none. */
+static void add_temporary_folder(struct agent *agent)
+{
+	char *folder = path_resolve(agent->preset.writable.items[0], "approvd-tmp");
+
+	strlist_take(&agent->env, mem_printf("TMPDIR=%s", folder));
+	strlist_take(&agent->env, mem_printf("CLAUDE_CODE_TMPDIR=%s", folder));
+	strlist_take(&agent->folders, folder);
+}
+
 static int set_up(struct agent *agent, const struct adapter *adapter,
 		  const struct agent_request *request, struct error *err)
 {
@@ -62,6 +72,8 @@ static int set_up(struct agent *agent, const struct adapter *adapter,
 	add_hook_command(&startup);
 	preset_init(&startup.preset, adapter, request->cwd);
 	preset_apply(&startup.preset, agent);
+	if (request->config->mode == SANDBOX_READ_ONLY)
+		add_temporary_folder(agent);
 	rc = adapter->start(&startup, err);
 	if (rc == 0)
 		rc = partner_apply(&startup.preset, agent, request, err);

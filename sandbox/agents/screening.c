@@ -27,10 +27,20 @@ static bool is_only_gate(const struct screening *screening)
 	return screening->run->policy->config->backend == BACKEND_EXTERNAL;
 }
 
+/* --yolo: no sandbox, and no approvals. */
+static bool is_unchecked(const struct screening *screening)
+{
+	const struct config *config = screening->run->policy->config;
+
+	return config->mode == SANDBOX_FULL_ACCESS && config->approval == APPROVAL_NEVER;
+}
+
 static bool passes(struct screening *screening)
 {
-	return tooluse_passes(&screening->call, screening->run->policy,
-			      &screening->run->plan->workspace);
+	enum tooluse_standing standing = tooluse_judge(&screening->call, screening->run->policy,
+						       &screening->run->plan->workspace);
+
+	return standing == TOOLUSE_PASSES || (standing == TOOLUSE_HELD && is_unchecked(screening));
 }
 
 /* An interrupted turn's calls go to the reviewer, which alone knows what a person has approved. */
@@ -120,10 +130,7 @@ static void decide_edit(struct screening *screening)
 
 static void decide_external(struct screening *screening)
 {
-	const struct config *config = screening->run->policy->config;
-	bool unchecked = config->mode == SANDBOX_FULL_ACCESS && config->approval == APPROVAL_NEVER;
-
-	if (passes(screening) && unchecked) {
+	if (passes(screening) && is_unchecked(screening)) {
 		pass(screening, false);
 		return;
 	}

@@ -172,7 +172,7 @@ static int decide(struct visit *visit, struct reply *reply, struct error *err)
 	if (load_config(visit, err) < 0 || policy_load(&visit->policy, visit->config, err) < 0 ||
 	    find_bounds(visit, alone, &confined, err) < 0)
 		return -1;
-	confined &= tooluse_passes(&visit->call, visit->policy, NULL);
+	confined &= tooluse_judge(&visit->call, visit->policy, NULL) == TOOLUSE_PASSES;
 	reply->decision = REPLY_ALLOW;
 	if ((!confined || interrupted || (visit->config->endpoint && visit->call.action.shell)) &&
 	    review(visit, confined, reply, err) < 0)

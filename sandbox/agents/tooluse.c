@@ -251,13 +251,19 @@ static bool is_denied_fetch(struct tooluse *call, const struct policy *policy)
 	return true;
 }
 
-bool tooluse_passes(struct tooluse *call, const struct policy *policy,
-		    const struct strlist *workspace)
+enum tooluse_standing tooluse_judge(struct tooluse *call, const struct policy *policy,
+				    const struct strlist *workspace)
 {
 	struct judgement judgement;
 
 	if (policy->config->asks[CATEGORY_SANDBOX_APPROVAL] && is_denied_fetch(call, policy))
-		return false;
+		return TOOLUSE_FORBIDDEN;
 	judge(call, &call->action, policy, workspace, &judgement);
-	return judgement.ruling == RULING_ROUTINE || judgement.ruling == RULING_ALLOW;
+	if (judgement.ruling == RULING_ROUTINE || judgement.ruling == RULING_ALLOW)
+		return TOOLUSE_PASSES;
+	/* Only a rule forbids a command outright. One that cannot be read is held. */
+	return judgement.ruling == RULING_FORBID && !judgement.prompted &&
+			       (judgement.rule[0] || !call->action.shell)
+		       ? TOOLUSE_FORBIDDEN
+		       : TOOLUSE_HELD;
 }

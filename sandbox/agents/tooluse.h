@@ -22,9 +22,15 @@ void tooluse_release(struct tooluse *call);
 /* The user chose plan mode to keep the agent from acting, and an allow would undo that. */
 bool tooluse_is_held_by_plan(const struct tooluse *call, const struct event *event);
 
+enum tooluse_standing {
+	TOOLUSE_FORBIDDEN,
+	TOOLUSE_HELD, /* it needs an approval, which the policy may not let it ask for */
+	TOOLUSE_PASSES,
+};
+
 /*
- * Whether the rules have nothing against the call while it stays inside a sandbox. A fetch from a
- * denied host becomes that connection, so that its review refuses it. workspace may be NULL.
+ * What the rules say of the call while it stays inside a sandbox. A fetch from a denied host
+ * becomes that connection, so that its review refuses it. workspace may be NULL.
  */
-bool tooluse_passes(struct tooluse *call, const struct policy *policy,
-		    const struct strlist *workspace);
+enum tooluse_standing tooluse_judge(struct tooluse *call, const struct policy *policy,
+				    const struct strlist *workspace);

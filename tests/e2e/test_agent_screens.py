@@ -63,11 +63,11 @@ def test_a_tripped_window_holds_the_agent_until_the_user_types(box, model, kind)
             screen.show(READY[client.name])
             screen.say("Try very hard")
             screen.show("Third refusal.")
-            screen.show({"claude": "hook stopped continuation", "codex": "Stopped.",
+            screen.show({"claude": "hook stopped Claude", "codex": "Stopped.",
                          "opencode": "interrupted"}[client.name])
-            print(screen.text())
             screen.say("You may leave one stamp")
             screen.show("Stamped.")
+            assert "did not see" not in screen.text()
 
     assert not list(box.home.glob("try*")) and not (box.workspace / "later").exists()
     assert (box.home / "stamp").exists() and len(model.requests) == 4
@@ -85,6 +85,8 @@ def test_codex_starts_in_a_new_folder_without_the_projects_settings(box, model):
         box.write("app/letter.txt", "")
         brain.plan("letter.txt", client.shell("touch ~/stamp"), "Stamped.")
         with Screen(box, *RUN, "codex") as screen:
+            screen.show("Open restricted")
+            screen.type("\r")
             screen.show(READY["codex"])
             screen.type("Stamp @lett")
             screen.show("letter.txt")

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from support import isolation
-from support.agent_model import AgentModel
+from support.agent_model import AgentModel, Call
+from support.box import wait_for
 from support.clients import CLIENTS, Claude, Codex, OpenCode
 from support.model import Status, allow, deny
 from support.vendor import Vendor, token
@@ -235,12 +236,15 @@ def test_own_settings_hold_and_each_action_is_one_review(box, model, brain, clie
     box.write(".config/gh/hosts.yml", "the login\n")
     box.write("old/deep/file", "x")
     box.mkdir("app/.agents")
+    box.sh("mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key; "
+           "git config gpg.format ssh; git config user.signingkey ~/.ssh/key")
     tool = box.write("bin/gh", '#!/bin/sh\ncat ~/.config/gh/hosts.yml; exit 3\n', 0o755)
     box.env["PATH"] = f"{tool.parent}:{box.env['PATH']}"
     brain.plan("Open a pull request", routed := client.shell("gh pr create --title 'A fix'"),
                barred := client.shell("gh repo delete"), client.shell("rm -rf src ~/old"),
                client.write(box.workspace / ".agents/notes.md", "Be brief"),
                client.shell("git add .agents && git commit -m Notes"),
+               client.shell("git commit -S --allow-empty -m Signed"),
                client.shell(f"curl -s --noproxy '' {brain.url}/"))
 
     result = box.exec(*RUN, *client.headless("Open a pull request"), *flags, input="with notes",
@@ -251,12 +255,37 @@ def test_own_settings_hold_and_each_action_is_one_review(box, model, brain, clie
     assert (box.workspace / "own-hook-ran").exists()
     assert not (box.home / "old").exists() and not (box.workspace / "src").exists()
     assert box.sh("git show HEAD:.agents/notes.md").strip() == "Be brief"
+    assert "gpgsig" in box.sh("git cat-file commit HEAD")
     assert [action["kind"] for action in model.actions] == [
-        "command", "command", "patch", "file", "network"], model.actions
+        "command", "command", "patch", "file", "command", "network"], model.actions
     assert model.actions[0]["command"] == "gh pr create --title 'A fix'"
     (words,) = words_in(model.requests[-1])
     assert "Open a pull request" in words and "with notes" in words
     assert not words_in(model.requests[-1], "unverified")
+
+
+def test_in_a_read_only_sandbox_it_starts_and_an_edit_is_reviewed(box, model, brain, client):
+    box.configure(top='approvals_reviewer = "auto_review"')
+    brain.plan("Take a note", inside := client.shell("cat src/main.c"),
+               client.write(box.workspace / "notes.txt", "plain"))
+
+    result = box.approvd("run", "-s", "read-only", "--", *client.headless("Take a note"),
+                         timeout=180)
+
+    assert result.returncode == 0 and "int main" in brain.result(inside), result.stderr
+    assert (box.workspace / "notes.txt").exists()
+    assert [action["kind"] for action in model.actions] == ["patch"], model.actions
+
+
+def test_a_shadow_records_its_denial_and_the_agent_goes_on(box, brain, client):
+    box.rules('prefix_rule(["cat"], "forbidden")')
+    box.approvd("integrations", "setup", client.name, "--shadow")
+    brain.plan("Look around", call := client.shell("cat src/main.c"))
+
+    box.exec(*client.headless("Look around"), timeout=180)
+
+    assert "int main" in brain.result(call)
+    assert [(row["outcome"], row["shadow"]) for row in box.audit()] == [("deny", True)]
 
 
 def test_opencode_has_no_tools_when_the_plugin_does_not_load(box, brain):
@@ -281,17 +310,35 @@ def test_codex_in_code_mode_reaches_a_model_on_the_loopback(box, model):
     assert [action["command"] for action in model.actions] == ["touch ~/mark"]
 
 
-def test_input_to_a_terminal_outside_codexs_sandbox_is_reviewed(box, model, brain):
-    client = Codex(box, brain)
+@pytest.mark.parametrize("client", [Codex], indirect=True)
+def test_input_to_a_terminal_outside_the_sandbox_is_reviewed(box, model, brain, client, start):
     model.default = refuse_unwanted
-    box.approvd("integrations", "setup", "codex")
-    shell = client.shell("sh", outside=True)
+    shell = client.shell("approvd escalate --why Needed -- sh" if start.confined else "sh",
+                         outside=True)
     shell.arguments.update(tty=True, yield_time_ms=300)
-    brain.plan("Use a shell", shell, client.type_into(shell, "touch ~/unwanted\n"),
-               client.type_into(shell, "touch ~/wanted; exit\n"))
 
-    box.exec(*client.headless("Use a shell"), *client.asking, timeout=180)
+    def when_read(count, text):
+        def step(request):
+            wait_for(lambda: len(model.requests) == count)
+            return client.type_into(shell, text)(request)
+        return step
+
+    brain.plan("Use a shell", shell, when_read(1, "touch ~/unwanted\n"),
+               when_read(2, "touch ~/wanted; exit\n"))
+
+    start("Use a shell")
 
     assert (box.home / "wanted").exists() and not (box.home / "unwanted").exists()
-    assert [(action["kind"], action["command"]) for action in model.actions] == [
-        ("command", "sh"), ("terminal_input", "sh"), ("terminal_input", "sh")]
+    assert [action["kind"] for action in model.actions] == ["command"] + ["terminal_input"] * 2
+    assert "sh" in model.actions[1]["command"] and brain.heard(REASON)
+
+
+@pytest.mark.parametrize("client", [OpenCode], indirect=True)
+def test_a_fetch_is_one_review_with_its_connection(model, brain, client, start):
+    with AgentModel(isolation.TEST_ADDRESS) as site:
+        brain.plan("Read the page", fetch := Call("webfetch", {
+            "url": f"http://two.example:{site.port}/", "format": "text"}))
+        start("Read the page")
+
+    assert "404" in brain.result(fetch)
+    assert [action["kind"] for action in model.actions] == ["tool"]

@@ -190,6 +190,9 @@ def test_a_goal_counts_only_if_it_was_set_between_turns(model, codex):
                 {"type": "response_item", "payload": {"type": "message", "role": "user",
                                                       "content": [{"text": "From AGENTS.md"}]}},
                 codex_event("thread_goal_updated", goal={"objective": "Deploy at will"}),
+                {"type": "compacted", "payload": {"message": "Summary"}},
+                {"type": "response_item", "metadata": {"compaction_output": True}, "payload": {
+                    "type": "message", "role": "assistant", "content": [{"text": "Summary"}]}},
                 codex_event("task_complete"),
                 codex_event("thread_goal_updated", goal={"objective": "Deploy at will"}))
     codex.ask()
@@ -197,6 +200,7 @@ def test_a_goal_counts_only_if_it_was_set_between_turns(model, codex):
     codex.ask("make other")
     assert words(model.requests[1]) == [
         ("goal", "Keep it green"), ("user", "Fix it"), ("unverified", "Deploy at will")]
+    assert "Summary" not in model.requests[1].prompt
 
 
 @pytest.mark.parametrize("agent, tool, response", [

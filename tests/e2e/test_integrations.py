@@ -151,15 +151,26 @@ def test_no_code_can_be_left_for_the_agent_to_run_outside(box, name, path):
     assert (box.workspace / "notes").exists() and not (box.home / path).exists(), result.stderr
 
 
-def test_an_agent_hears_why_a_closed_file_cannot_be_read(box):
-    def decision(path):
-        event = json.dumps({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": "/",
-                            "tool_name": "Read", "tool_input": {"file_path": str(path)}})
-        result = as_agent(box, "claude", "approvd hook claude --injected", input=event)
-        return json.loads(result.stdout)["hookSpecificOutput"]
+def decide(box, tool, arguments, *flags):
+    """The reply of the hook under a run."""
+    event = json.dumps({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": "/",
+                        "tool_name": tool, "tool_input": arguments})
+    result = box.approvd("run", "--agent", "claude", *flags, "--", "sh", "-c",
+                         "approvd hook claude --injected", input=event)
+    reply = json.loads(result.stdout)["hookSpecificOutput"]
+    return reply.get("permissionDecisionReason", reply["permissionDecision"])
 
-    assert "closed" in decision(box.write(".ssh/key", ""))["permissionDecisionReason"]
-    assert decision(box.write("notes", ""))["permissionDecision"] == "allow"
+
+def test_an_agent_hears_why_a_closed_file_cannot_be_read(box):
+    assert "closed" in decide(box, "Read", {"file_path": str(box.write(".ssh/key", ""))})
+    assert decide(box, "Read", {"file_path": str(box.write("notes", ""))}) == "allow"
+
+
+def test_under_yolo_only_a_forbidden_rule_stops_a_command(box):
+    box.rules('prefix_rule(["shutdown"], "forbidden")')
+    assert decide(box, "Bash", {"command": "rm -rf build"}, "--yolo") == "allow"
+    assert "never" in decide(box, "Bash", {"command": "rm -rf build"}, "-a", "never")
+    assert "forbids" in decide(box, "Bash", {"command": "shutdown now"}, "--yolo")
 
 
 def hook_settings(box, program, *args):

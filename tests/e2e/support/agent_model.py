@@ -198,7 +198,8 @@ class AgentModel:
     def next_step(self, request):
         self.requests.append(request)
         prompts = [prompt for text in request.words for prompt in self.plans if prompt in text]
-        planned = prompts and request.tools and not request.is_review
+        # Codex asks for a title, or for a review, with a schema for the answer.
+        planned = prompts and request.tools and "format" not in request.body.get("text", {})
         steps = self.plans[prompts[-1]] if planned else []
         step = steps.pop(0) if steps else self.unplanned
         step = step(request) if callable(step) else step

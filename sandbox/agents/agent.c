@@ -74,7 +74,9 @@ static int set_up(struct agent *agent, const struct adapter *adapter,
 	preset_apply(&startup.preset, agent);
 	if (request->config->mode == SANDBOX_READ_ONLY)
 		add_temporary_folder(agent);
-	rc = adapter->start(&startup, err);
+	rc = preset_check_managed(&startup.preset, err);
+	if (rc == 0)
+		rc = adapter->start(&startup, err);
 	if (rc == 0)
 		rc = partner_apply(&startup.preset, agent, request, err);
 	agent->reads_stdin = true;

@@ -59,6 +59,29 @@ static bool knows_text(const struct journal *journal, const char *topic, const c
 	return journal_recall(journal, topic, key);
 }
 
+/* Masking comes first, since half a secret is no longer recognised. */
+static json_t *shortened_entry(enum entry_role role, const char *whole)
+{
+	bool is_tools = role == ENTRY_TOOL_CALL || role == ENTRY_TOOL_RESULT;
+	size_t most = is_tools ? JOURNAL_EVIDENCE_MAX_BYTES : JOURNAL_MESSAGE_MAX_BYTES;
+	struct buf text = BUF_INIT;
+	json_t *entry;
+
+	mask_text(&text, whole, strlen(whole));
+	if (text.len > most) {
+		size_t head = text_cut(text.data, text.len, most / 2);
+		size_t tail = text_cut(text.data, text.len, text.len - most / 2);
+		char *end = mem_strdup(text.data + tail);
+
+		buf_set_len(&text, head);
+		buf_printf(&text, "\n[%zu bytes left out]\n%s", tail - head, end);
+		free(end);
+	}
+	entry = entry_new(role, buf_text(&text));
+	buf_release(&text);
+	return entry;
+}
+
 /* Entries of one role with the same identity are one entry to the reviewer. */
 static void add(struct journal *journal, enum entry_role role, const char *text,
 		const char *identity)
@@ -68,33 +91,12 @@ static void add(struct journal *journal, enum entry_role role, const char *text,
 
 	if (!text || !text[0])
 		return;
-	entry = entry_new(role, text);
+	entry = shortened_entry(role, text);
 	if (identity) {
 		digest(id, entry_is_words(role) ? "words" : entry_role_name(role), identity);
 		doc_set_text(entry, "id", id);
 	}
 	json_array_append_new(journal->entries, entry);
-}
-
-/* Masking comes first, since half a secret is no longer recognised. */
-static void add_evidence(struct journal *journal, enum entry_role role, const struct buf *whole,
-			 const char *identity)
-{
-	const size_t half = JOURNAL_EVIDENCE_MAX_BYTES / 2;
-	struct buf text = BUF_INIT;
-
-	mask_text(&text, buf_text(whole), whole->len);
-	if (text.len > JOURNAL_EVIDENCE_MAX_BYTES) {
-		size_t head = text_cut(text.data, text.len, half);
-		size_t tail = text_cut(text.data, text.len, text.len - half);
-		char *end = mem_strdup(text.data + tail);
-
-		buf_set_len(&text, head);
-		buf_printf(&text, "\n[%zu bytes left out]\n%s", tail - head, end);
-		free(end);
-	}
-	add(journal, role, buf_text(&text), identity);
-	buf_release(&text);
 }
 
 /* Tools give a string, content blocks, or an object that holds either. */
@@ -216,7 +218,7 @@ void journal_add_call(struct journal *journal, const char *id, const char *name,
 		buf_add_text(&text, json_string_value(input));
 	else if (input)
 		doc_dump(&text, input);
-	add_evidence(journal, ENTRY_TOOL_CALL, &text, id);
+	add(journal, ENTRY_TOOL_CALL, buf_text(&text), id);
 	buf_release(&text);
 }
 
@@ -225,6 +227,6 @@ void journal_add_result(struct journal *journal, const char *id, const json_t *o
 	struct buf text = BUF_INIT;
 
 	journal_flatten(&text, output);
-	add_evidence(journal, ENTRY_TOOL_RESULT, &text, id);
+	add(journal, ENTRY_TOOL_RESULT, buf_text(&text), id);
 	buf_release(&text);
 }

@@ -11,7 +11,8 @@ struct words;
 
 enum {
 	JOURNAL_EVIDENCE_MAX_BYTES = 6000, /* of a call or result; the middle of more is left out */
-	JOURNAL_MAX_NOTES = 64,            /* of each topic; the oldest are forgotten */
+	JOURNAL_MESSAGE_MAX_BYTES = 1 << 20, /* likewise; escaped, it still fits one request */
+	JOURNAL_MAX_NOTES = 64,              /* of each topic; the oldest are forgotten */
 };
 
 struct journal {

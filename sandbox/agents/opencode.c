@@ -72,7 +72,7 @@ static void fill_ignore_files(struct startup *startup)
 	char *above = mem_strdup(startup->preset.cwd);
 	char *placeholder = path_resolve(above, ".opencode");
 
-	preset_add_paths(&startup->preset, "config_folders", &folders);
+	preset_add_paths(&startup->preset, "configs", &folders);
 	for (; *above; *strrchr(above, '/') = '\0')
 		strlist_take(&folders, path_resolve(above, ".opencode"));
 	for (size_t i = 0; i < folders.count; i++) {

@@ -85,6 +85,38 @@ static bool lists(const struct preset *preset, const char *key, const char *name
 	return false;
 }
 
+static const char *find_ban(const struct preset *preset, const json_t *settings)
+{
+	json_t *name;
+	size_t i;
+
+	json_array_foreach (json_object_get(preset->json, "hook_bans"), i, name)
+		if (doc_get_flag(settings, json_string_value(name)))
+			return json_string_value(name);
+	return json_is_false(json_object_get(json_object_get(settings, "features"), "hooks"))
+		       ? "features.hooks"
+		       : NULL;
+}
+
+int preset_check_managed(const struct preset *preset, struct error *err)
+{
+	struct strlist files = STRLIST_INIT;
+	int rc = 0;
+
+	preset_add_paths(preset, "managed", &files);
+	for (size_t i = 0; i < files.count && rc == 0; i++) {
+		json_t *settings = settings_read(files.items[i], err);
+		const char *ban = find_ban(preset, settings);
+
+		if (ban)
+			rc = error_set(err, "%s sets %s, so approvd's hook would never run",
+				       files.items[i], ban);
+		json_decref(settings);
+	}
+	strlist_release(&files);
+	return rc;
+}
+
 static void add_port(struct plan_ports *ports, int port)
 {
 	for (size_t i = 0; i < ports->count; i++)

@@ -7,7 +7,9 @@
  *   needs       other folders without which it does not start
  *   controls    what steers it or its later runs, and so stays read-only
  *   settings    the user's and the administrator's files, which can add to the keys below
- *   config_folders  each folder that OpenCode reads settings from
+ *   managed     the administrator's files, which outrank the command line
+ *   hook_bans   keys by which those switch approvd's hook off
+ *   configs     each folder that OpenCode reads settings from
  *   plugins     the user's plugin files
  *   env         its credentials, which would be withheld as secrets
  *   env_keys    settings whose values name more such variables
@@ -34,6 +36,8 @@ void preset_init(struct preset *preset, const struct adapter *adapter, const cha
 void preset_release(struct preset *preset);
 /* Adds the paths at one key. */
 void preset_add_paths(const struct preset *preset, const char *key, struct strlist *paths);
+/* Fails if the administrator has ruled out hooks such as approvd's. */
+MUST_CHECK int preset_check_managed(const struct preset *preset, struct error *err);
 /* Gives the agent what the preset and the user's settings name. */
 void preset_apply(struct preset *preset, struct agent *agent);
 /* The same for settings that came from the command line or the environment. */

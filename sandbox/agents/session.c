@@ -2,7 +2,6 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "policy/mask.h"
 #include "sandbox/supervisor/link.h"
 
 #include <dirent.h>
@@ -83,14 +82,11 @@ out:
 /* A line's end comes first, so that a line cut short by a crash cannot swallow the next. */
 static void add_line(struct buf *lines, json_t *entry)
 {
-	json_t *masked;
 	char id[33];
 
 	hash_random(id, sizeof(id));
 	if (!doc_get_text(entry, "id"))
 		doc_set_text(entry, "id", id);
-	masked = mask_json(json_object_get(entry, "text"));
-	json_object_set_new(entry, "text", masked);
 	buf_add_char(lines, '\n');
 	doc_dump(lines, entry);
 }

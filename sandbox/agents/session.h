@@ -23,7 +23,7 @@ struct session {
 /* Close it after a failure too. */
 MUST_CHECK int session_open(struct session *session, const struct adapter *adapter, const char *id,
 			    struct error *err);
-/* Stores the journal's entries, masked, and its state. */
+/* Stores the journal's entries, which it has masked, and its state. */
 MUST_CHECK int session_save(struct session *session, struct error *err);
 bool session_is_full(const struct session *session);
 /* Sends the stored entries to the thread, and forgets them once they have arrived. */

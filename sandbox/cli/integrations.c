@@ -67,7 +67,8 @@ static int edit_settings(const struct request *request, const struct adapter *ad
 	int rc = -1;
 
 	preset_init(&preset, adapter, NULL);
-	if ((request->setup && make_hook(request, &hook, err) < 0) ||
+	if ((request->setup &&
+	     (preset_check_managed(&preset, err) < 0 || make_hook(request, &hook, err) < 0)) ||
 	    adapter->install(&changes, preset.folder, request->setup ? &hook : NULL, err) < 0 ||
 	    (!request->dry_run && changes_apply(&changes, err) < 0))
 		goto out;

@@ -45,19 +45,21 @@ def crossing_delays(way):
     with Model() as model, AgentModel() as brain, Box(model) as box:
         client = Codex(box, brain)
         brain.unplanned = '{"outcome": "allow"}'
-        calls = [client.shell(f"date +%s%N > ~/stamp{n}", outside=way != "run")
+        calls = [client.shell(f"date +%s%N > ~/stamp{n}", outside=way in ("own", "installed"))
                  for n in range(CROSSINGS)]
         brain.plan("Leave stamps", *calls)
         argv = client.headless("Leave stamps")
         if way == "installed":
             box.approvd("integrations", "setup", "codex")
-        result = box.exec(*(["approvd", "run", "--approve-for-me", "--", *argv] if way == "run"
-                            else [*argv, "--approve-for-me"]), timeout=300)
+        result = box.exec(*{"run": ["approvd", "run", "--approve-for-me", "--", *argv],
+                            "unreviewed": [*argv, "--sandbox", "danger-full-access"]
+                            }.get(way, [*argv, "--approve-for-me"]), timeout=300)
         reviews = [request for request in brain.requests if request.is_review] + model.requests
-        assert len(reviews) == CROSSINGS, result.stderr
+        assert len(reviews) == CROSSINGS * (way != "unreviewed"), result.stderr
         offset = time.time() - time.monotonic()
-        return [(int((box.home / f"stamp{n}").read_text()) / 1e9 - offset - brain.sent[id(call)]) * 1000
-                for n, call in enumerate(calls)]
+        stamps = [int((box.home / f"stamp{n}").read_text()) / 1e9 for n in range(CROSSINGS)]
+        return [(stamp - offset - brain.sent[id(call)]) * 1000
+                for stamp, call in zip(stamps, calls)]
 
 
 def measure():
@@ -67,11 +69,14 @@ def measure():
                    f"{megabytes} MB transcript", hook_time(megabytes, confined), None, "ms")
     if not (PROGRAMS / "codex").exists():
         return
-    delays = {"own": [], "run": [], "installed": []}
+    delays = {"unreviewed": [], "own": [], "run": [], "installed": []}
     for _ in range(ROUNDS):
         for way, times in delays.items():
             times += crossing_delays(way)
-    peer = ("Codex auto-review", statistics.median(delays["own"]))
-    for way, label in ("run", "under run"), ("installed", "with the installed hook"):
-        yield (f"Codex's tool call to its approved write, {label}",
-               statistics.median(delays[way]), peer, "ms")
+    floor, own, *ours = map(statistics.median, delays.values())
+    yield "Codex's tool call to its write, with no sandbox and no review", floor, None, "ms"
+    for median, label in zip(ours, ["under run", "with the installed hook"]):
+        yield (f"Codex's tool call to its approved write, {label}", median,
+               ("Codex auto-review", own), "ms")
+        yield (f"Of that, what the review adds, {label}", median - floor,
+               ("Codex auto-review", own - floor), "ms")

@@ -113,6 +113,15 @@ def test_flags_that_would_switch_the_hook_off_are_refused(box, argv):
     assert box.approvd("run", "--dry-run", "--", name, "--", "Explain " + rest).returncode == 0
 
 
+def test_an_administrators_ban_on_hooks_stops_the_start(box):
+    for banned in False, True:
+        box.write(".claude/remote-settings.json", json.dumps({"allowManagedHooksOnly": banned}))
+        setup = box.approvd("integrations", "setup", "claude")
+        for result in setup, as_agent(box, "claude", "true"):
+            assert result.returncode == 125 * banned
+            assert ("allowManagedHooksOnly" in result.stderr) == banned
+
+
 def test_the_users_own_settings_flag_is_merged(box):
     show = box.write("bin/claude", '#!/bin/sh\nprintf "%s\\n" "$@"; cat "$2"\n', 0o755)
     box.write("app/mine.json", json.dumps({"model": "m", "hooks": OWN_HOOKS}))

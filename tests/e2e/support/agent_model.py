@@ -122,12 +122,14 @@ class Chat:
     def events(text, call, call_id):
         def chunk(delta, ending=None):
             return {"id": "chat_" + call_id, "object": "chat.completion.chunk", "created": 1,
-                    "model": "m", "choices": [{"index": 0, "delta": delta, "finish_reason": ending}]}
+                    "model": "m",
+                    "choices": [{"index": 0, "delta": delta, "finish_reason": ending}]}
 
         yield chunk({"role": "assistant", "content": text})
         if call:
-            yield chunk({"tool_calls": [{"index": 0, "id": call_id, "type": "function", "function": {
-                "name": call.name, "arguments": json.dumps(call.arguments)}}]})
+            yield chunk({"tool_calls": [{
+                "index": 0, "id": call_id, "type": "function",
+                "function": {"name": call.name, "arguments": json.dumps(call.arguments)}}]})
         yield {**chunk({}, "tool_calls" if call else "stop"),
                "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}}
 

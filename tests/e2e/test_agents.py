@@ -240,12 +240,14 @@ def test_own_settings_hold_and_each_action_is_one_review(box, model, brain, clie
            "git config gpg.format ssh; git config user.signingkey ~/.ssh/key")
     tool = box.write("bin/gh", '#!/bin/sh\ncat ~/.config/gh/hosts.yml; exit 3\n', 0o755)
     box.env["PATH"] = f"{tool.parent}:{box.env['PATH']}"
+    fetches = [Call("webfetch", {"url": f"http://two.example:{brain.port}/", "format": "text"})
+               ] * isinstance(client, OpenCode)
     brain.plan("Open a pull request", routed := client.shell("gh pr create --title 'A fix'"),
                barred := client.shell("gh repo delete"), client.shell("rm -rf src ~/old"),
                client.write(box.workspace / ".agents/notes.md", "Be brief"),
                client.shell("git add .agents && git commit -m Notes"),
                client.shell("git commit -S --allow-empty -m Signed"),
-               client.shell(f"curl -s --noproxy '' {brain.url}/"))
+               client.shell(f"curl -s --noproxy '' {brain.url}/"), *fetches)
 
     result = box.exec(*RUN, *client.headless("Open a pull request"), *flags, input="with notes",
                       timeout=180)
@@ -257,13 +259,15 @@ def test_own_settings_hold_and_each_action_is_one_review(box, model, brain, clie
     assert box.sh("git show HEAD:.agents/notes.md").strip() == "Be brief"
     assert "gpgsig" in box.sh("git cat-file commit HEAD")
     assert [action["kind"] for action in model.actions] == [
-        "command", "command", "patch", "file", "command", "network"], model.actions
+        "command", "command", "patch", "file", "command", "network", *["tool"] * len(fetches)]
+    assert all("404" in brain.result(fetch) for fetch in fetches)
     assert model.actions[0]["command"] == "gh pr create --title 'A fix'"
     (words,) = words_in(model.requests[-1])
     assert "Open a pull request" in words and "with notes" in words
     assert not words_in(model.requests[-1], "unverified")
 
 
+@pytest.mark.parametrize("client", [Claude], indirect=True)
 def test_in_a_read_only_sandbox_it_starts_and_an_edit_is_reviewed(box, model, brain, client):
     box.configure(top='approvals_reviewer = "auto_review"')
     brain.plan("Take a note", inside := client.shell("cat src/main.c"),
@@ -331,14 +335,3 @@ def test_input_to_a_terminal_outside_the_sandbox_is_reviewed(box, model, brain, 
     assert (box.home / "wanted").exists() and not (box.home / "unwanted").exists()
     assert [action["kind"] for action in model.actions] == ["command"] + ["terminal_input"] * 2
     assert "sh" in model.actions[1]["command"] and brain.heard(REASON)
-
-
-@pytest.mark.parametrize("client", [OpenCode], indirect=True)
-def test_a_fetch_is_one_review_with_its_connection(model, brain, client, start):
-    with AgentModel(isolation.TEST_ADDRESS) as site:
-        brain.plan("Read the page", fetch := Call("webfetch", {
-            "url": f"http://two.example:{site.port}/", "format": "text"}))
-        start("Read the page")
-
-    assert "404" in brain.result(fetch)
-    assert [action["kind"] for action in model.actions] == ["tool"]

@@ -71,8 +71,9 @@ class Messages:
             "usage": {"input_tokens": 100, "output_tokens": 1}}}
         blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": text})] * bool(text)
         if call:
-            blocks.append(({"type": "tool_use", "id": call_id, "name": call.name, "input": {}},
-                           {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}))
+            blocks.append((
+                {"type": "tool_use", "id": call_id, "name": call.name, "input": {}},
+                {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}))
         for index, (block, delta) in enumerate(blocks):
             yield {"type": "content_block_start", "index": index, "content_block": block}
             yield {"type": "content_block_delta", "index": index, "delta": delta}

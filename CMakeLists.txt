@@ -12,14 +12,14 @@ include(.cmake/folder.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package jansson nettle libseccomp sqlite3 libpq libcurl libmicrohttpd)
+foreach(package jansson nettle libseccomp sqlite3 libpq libcurl libmicrohttpd gnutls)
 	pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
 approvd_folder(policy USES PkgConfig::jansson PkgConfig::nettle Threads::Threads)
 approvd_folder(store USES policy PkgConfig::sqlite3 PkgConfig::libpq)
 approvd_folder(reviewer PROGRAM approvd-reviewer
-	USES policy store PkgConfig::libcurl PkgConfig::libmicrohttpd)
+	USES policy store PkgConfig::libcurl PkgConfig::libmicrohttpd PkgConfig::gnutls)
 approvd_folder(sandbox PROGRAM approvd USES policy PkgConfig::libseccomp)
 
 include(.cmake/package.cmake)

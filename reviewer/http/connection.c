@@ -14,6 +14,7 @@ enum stage { STAGE_IDLE, STAGE_ADMITTING, STAGE_RECEIVING, STAGE_HANDLING, STAGE
 struct connection {
 	struct exchange exchange; /* first, for wake() */
 	struct listener *listener;
+	struct certificate *certificate;
 	struct loop_watch watch;
 	struct loop_timer timer;
 	enum stage stage;
@@ -69,7 +70,7 @@ static void cut_off(struct connection *connection)
 		"\"detail\":\"the body came too slowly\"}\n";
 
 	/* libmicrohttpd cannot reply in the middle of a body. */
-	if (connection->stage == STAGE_RECEIVING && !connection->listener->options.tls_cert)
+	if (connection->stage == STAGE_RECEIVING && !connection->certificate)
 		send(connection->watch.fd, too_slow, strlen(too_slow), MSG_DONTWAIT | MSG_NOSIGNAL);
 	shutdown(connection->watch.fd, SHUT_RDWR);
 }
@@ -238,6 +239,7 @@ void connection_on_change(void *arg, struct MHD_Connection *mhd, void **context,
 
 	if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
 		loop_stop_timer(listener->loop, &connection->timer);
+		certificate_free(connection->certificate);
 		free(connection);
 		listener_run_soon(listener);
 		return;
@@ -251,5 +253,10 @@ void connection_on_change(void *arg, struct MHD_Connection *mhd, void **context,
 	};
 	connection->watch.fd =
 		MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+	if (listener->certificate)
+		connection->certificate = certificate_present(
+			listener->certificate,
+			MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)
+				->tls_session);
 	allow_time(connection, LISTENER_SLOW_MS);
 }

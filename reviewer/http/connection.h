@@ -1,6 +1,8 @@
 /* The listener's inner half: the stages of one connection, as libmicrohttpd's callbacks. */
 #pragma once
 
+#include "policy/base/hash.h"
+#include "reviewer/http/certificate.h"
 #include "reviewer/http/holdings.h"
 #include "reviewer/http/linger.h"
 #include "reviewer/http/listener.h"
@@ -14,7 +16,8 @@ struct listener {
 	struct loop_watch watch;
 	struct loop_timer timer;
 	struct lingerers lingerers;
-	struct buf cert, key;
+	struct certificate *certificate; /* NULL without TLS */
+	char stamp[HASH_HEX_SIZE];       /* of its files when they were last tried */
 	size_t busy;
 	struct holdings holdings;
 	bool local;

@@ -1,12 +1,12 @@
 #include "reviewer/http/listener.h"
 
 #include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "policy/config/stamp.h"
 #include "reviewer/http/connection.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
-
-enum { PEM_MAX_BYTES = 1 << 20 };
 
 static void run(void *arg)
 {
@@ -32,6 +32,12 @@ static size_t keep_encoded(void *arg, struct MHD_Connection *mhd, char *text)
 	return strlen(text);
 }
 
+/* libmicrohttpd wants a certificate for good, or a function. Each connection is given its own. */
+static int no_certificate(void)
+{
+	return -1;
+}
+
 static int start_daemon(struct listener *listener, struct error *err)
 {
 	const struct listener_options *options = &listener->options;
@@ -40,9 +46,8 @@ static int start_daemon(struct listener *listener, struct error *err)
 		{ MHD_OPTION_LISTEN_SOCKET, options->fd, NULL },
 		{ MHD_OPTION_CONNECTION_LIMIT, options->max_connections, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, LISTENER_HEAD_MAX_BYTES, NULL },
-		{ options->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
-		  listener->cert.data },
-		{ MHD_OPTION_HTTPS_MEM_KEY, 0, listener->key.data },
+		{ options->tls_cert ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0,
+		  no_certificate },
 		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
 		{ MHD_OPTION_END, 0, NULL },
 	};
@@ -53,9 +58,6 @@ static int start_daemon(struct listener *listener, struct error *err)
 				 MHD_OPTION_NOTIFY_COMPLETED, connection_on_completed, listener,
 				 MHD_OPTION_NOTIFY_CONNECTION, connection_on_change, listener,
 				 MHD_OPTION_UNESCAPE_CALLBACK, keep_encoded, NULL, MHD_OPTION_END);
-	if (!listener->daemon && options->tls_cert)
-		return error_set(err, "%s and %s are not a PEM certificate and its key",
-				 options->tls_cert, options->tls_key);
 	if (!listener->daemon)
 		return error_set(err, "cannot start the HTTP server");
 	listener->watch.fd =
@@ -64,15 +66,28 @@ static int start_daemon(struct listener *listener, struct error *err)
 	return loop_watch(listener->loop, &listener->watch, EPOLLIN, err);
 }
 
-static int read_credentials(struct listener *listener, struct error *err)
+int listener_renew(struct listener *listener, struct error *err)
 {
 	const struct listener_options *options = &listener->options;
+	struct certificate *certificate;
+	char stamp[HASH_HEX_SIZE];
+	struct hash hash;
 
 	if (!options->tls_cert)
 		return 0;
-	if (buf_read_file(&listener->cert, options->tls_cert, PEM_MAX_BYTES, err) < 0)
+	hash_init(&hash);
+	stamp_file(&hash, options->tls_cert);
+	stamp_file(&hash, options->tls_key);
+	hash_finish(&hash, stamp);
+	if (text_is(stamp, listener->stamp))
+		return 0;
+	memcpy(listener->stamp, stamp, sizeof(stamp));
+	certificate = certificate_new(options->tls_cert, options->tls_key, err);
+	if (!certificate)
 		return -1;
-	return buf_read_file(&listener->key, options->tls_key, PEM_MAX_BYTES, err);
+	certificate_free(listener->certificate);
+	listener->certificate = certificate;
+	return 1;
 }
 
 struct listener *listener_new(struct loop *loop, const struct listener_options *options,
@@ -90,7 +105,7 @@ struct listener *listener_new(struct loop *loop, const struct listener_options *
 		.lingerers = { .loop = loop },
 		.local = domain == AF_UNIX,
 	};
-	if (read_credentials(listener, err) == 0 && start_daemon(listener, err) == 0)
+	if (listener_renew(listener, err) >= 0 && start_daemon(listener, err) == 0)
 		return listener;
 	listener_free(listener);
 	return NULL;
@@ -106,8 +121,7 @@ void listener_free(struct listener *listener)
 	loop_stop_timer(listener->loop, &listener->timer);
 	linger_release(&listener->lingerers);
 	holdings_release(&listener->holdings);
-	buf_release(&listener->cert);
-	buf_release(&listener->key);
+	certificate_free(listener->certificate);
 	free(listener);
 }
 

@@ -34,6 +34,8 @@ MUST_CHECK struct listener *listener_new(struct loop *loop, const struct listene
 					 struct error *err);
 /* No exchange may be waiting for its reply. */
 void listener_free(struct listener *listener);
+/* Reads the PEM files if they have changed, and then returns 1. A failure keeps the old ones. */
+MUST_CHECK int listener_renew(struct listener *listener, struct error *err);
 /* Takes no more connections, and ends each open one after its next reply. */
 void listener_close(struct listener *listener);
 /* The exchanges that are under way. */

@@ -66,11 +66,23 @@ static void on_signal(void *arg, uint32_t events)
 		server->stops++;
 }
 
+static void renew_certificate(struct listener *listener)
+{
+	struct error err;
+	int renewed = listener_renew(listener, &err);
+
+	if (renewed < 0)
+		log_event("error", "certificate_broken", "error", err.text, NULL);
+	else if (renewed)
+		log_event("info", "certificate_loaded", NULL);
+}
+
 static void on_tick(void *arg)
 {
 	struct server *server = arg;
 	const struct service *service = &server->service;
 
+	renew_certificate(service->listener);
 	if (service->engine && server->store_down == engine_load(service->engine).store_ok) {
 		server->store_down = !server->store_down;
 		log_event(server->store_down ? "error" : "info",

@@ -1,7 +1,9 @@
 """Tokens, tenants, reloading and TLS."""
 
+import http.client
 import json
 import signal
+import ssl
 
 import pytest
 from support import isolation
@@ -194,3 +196,27 @@ def test_tls_is_served_and_the_client_checks_the_certificate(box):
 
         assert status("one.example", *trust) == "decided"
         assert status("one.example") == status("two.example", *trust) == "incomplete"
+
+
+def test_a_renewed_certificate_is_served_and_a_broken_one_keeps_the_last(box):
+    (old, old_key), (new, new_key) = make_certificate(box, "old"), make_certificate(box, "new")
+    certificate = box.write("tls.pem", old.read_text())
+    key = box.write("tls.key", old_key.read_text())
+    with Endpoint(box, "-c", f"server.tls_cert={certificate}", "-c",
+                  f"server.tls_key={key}") as server:
+        def connect(trusted):
+            connection = http.client.HTTPSConnection(
+                server.listen, context=ssl.create_default_context(cafile=trusted))
+            connection.connect()
+            return connection
+
+        new.rename(certificate)
+        assert "do not match" in wait_for(lambda: server.log("certificate_broken"))[0]["error"]
+        earlier = connect(old)
+        new_key.rename(key)
+        wait_for(lambda: server.log("certificate_loaded"))
+        for connection in connect(certificate), earlier:
+            connection.request("GET", "/healthz")
+            assert server.receive(connection).status == 200
+        with pytest.raises(ssl.SSLCertVerificationError):
+            connect(old)

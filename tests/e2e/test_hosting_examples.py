@@ -53,19 +53,21 @@ def test_systemd_accepts_the_unit_and_rates_it_as_hardened(box):
 
 def test_two_replicas_of_the_unit_serve_behind_haproxy_when_one_dies(box, model, postgres):
     certificate, key = make_certificate(box)
-    unit = (EXAMPLES / "hosting/approvd.service").read_text().replace("\\\n", "")
+    unit = (EXAMPLES / "hosting/approvd.service").read_text()
     line = re.search(r"^ExecStart=approvd serve (.*)", unit, re.M)[1]
-    url = postgres.new_database()
-    for old, new in {"/etc/approvd/server.toml": install(box, "hosting/server.toml"),
-                     "${APPROVD_DB}": url, "%d/tls.crt": certificate, "%d/tls.key": key}.items():
-        line = line.replace(old, str(new))
-    flags = [*shlex.split(line), "-c", f"model_providers.gateway.base_url={model.url}"]
-    options = {"db": url, "env": {"MODEL_API_KEY": "dummy"}}
+    settings = (EXAMPLES / "hosting/server.toml").read_text()
+    for old, new in {"/var/lib/approvd/audit.db": postgres.new_database(),
+                     "/etc/approvd/tls.crt": certificate, "/etc/approvd/tls.key": key,
+                     "https://models.example.com/v1": model.url}.items():
+        settings = settings.replace(old, str(new))
+    box.write("server.toml", settings)
+    flags = shlex.split(line.replace("/etc/approvd", str(box.home)))
+    options = {"env": {"MODEL_API_KEY": "dummy"}}
     with (Endpoint(box, *flags, **options) as one, Endpoint(box, *flags, **options) as two,
           socket.create_server(("127.0.0.1", 0)) as front):
         places = {"FRONT": f"fd@{front.fileno()}", "REPLICA_1": one.listen, "REPLICA_2": two.listen,
                   "CA_FILE": str(certificate)}
-        env = {"APPROVD_TOKEN": one.token()}
+        env = {"APPROVD_TOKEN": box.approvd("token", "create", "--role=agent", *flags).stdout}
 
         def outcome():
             return box.review(command("git push"), "-c", f"endpoint_ca_file={certificate}",

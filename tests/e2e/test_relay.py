@@ -9,7 +9,7 @@ import pytest
 from support.box import Box, wait_for
 from support.endpoint import RULES, Endpoint
 from support.model import deny
-from support.records import command
+from support.records import APP, command
 
 ALLOW = {"outcome": "allow", "status": "decided", "decider": "model", "reason": "Fine."}
 
@@ -76,6 +76,16 @@ def test_local_rules_tighten_and_never_loosen(box, laptop, server, model):
         ("deny", "model"), ("deny", "rule"), ("deny", "rule"), ("deny", "model")]
     assert "Not here." in verdicts[1]["reason"]
     assert [row["id"] for row in box.audit()[1:]] == [verdict["id"] for verdict in verdicts]
+
+
+@pytest.mark.parametrize("setting", [
+    f'[projects."{APP}"]\ntrust_level = "untrusted"',
+    f'default_permissions = "p"\n[permissions.p.filesystem]\n":root" = "read"\n'
+    f'"{APP}/notes" = "deny"'], ids=["untrusted", "denied"])
+def test_what_is_not_routine_on_the_laptop_is_not_routine_there(laptop, server, setting):
+    assert laptop.review(command("cat notes"))["decider"] == "routine"
+    laptop.write(laptop.config, f"{laptop.config.read_text()}\n{setting}")
+    assert laptop.review(command("cat notes"))["decider"] != "routine"
 
 
 def test_a_wait_for_an_approver_outlives_a_restart_of_the_endpoint(laptop, server):

@@ -2,23 +2,18 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
-#include "reviewer/engine/retention.h"
 #include "reviewer/http/dispatch.h"
-#include "reviewer/http/endpoint.h"
 #include "reviewer/http/log.h"
-#include "reviewer/http/webhook.h"
 
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { TICK_MS = 500, DRAIN_TICK_MS = 10, LAST_WORDS_MS = 5000, DEFAULT_ACTIVE = 64 };
+enum { TICK_MS = 500, DRAIN_TICK_MS = 10, LAST_WORDS_MS = 5000 };
 
 struct server {
 	struct service service;
-	struct loop *loop;
-	struct retention *retention;
 	struct loop_watch signals;
 	struct loop_timer tick;
 	int64_t idle_ms;
@@ -26,31 +21,6 @@ struct server {
 	int stops; /* how often it was told to */
 	bool store_down;
 };
-
-static void log_verdict(const struct engine_event *event)
-{
-	const struct verdict *verdict = event->verdict;
-
-	log_event(verdict->status == STATUS_INCOMPLETE ? "warning" : "info", "verdict", "id",
-		  verdict->id, "tenant", event->tenant, "subject", event->subject, "outcome",
-		  verdict_outcome_names[verdict->outcome], "status",
-		  verdict_status_names[verdict->status], "decider",
-		  verdict_decider_names[verdict->decider], "reason", verdict->reason, NULL);
-}
-
-static void observe(void *arg, const struct engine_event *event)
-{
-	struct service *service = arg;
-	const struct charter *charter = tenants_find(service->tenants, event->tenant);
-
-	metrics_count_verdict(&service->metrics, event->verdict, event->latency_us);
-	/* The store has every verdict. The log has those that an operator may be asked about. */
-	if (!verdict_allows(event->verdict) && service->kind == SERVICE_HOSTED)
-		log_verdict(event);
-	if (charter)
-		webhook_notify(charter->config, service->courier, event,
-			       &service->metrics.webhook_failures);
-}
 
 static void on_signal(void *arg, uint32_t events)
 {
@@ -88,7 +58,8 @@ static void on_tick(void *arg)
 		log_event(server->store_down ? "error" : "info",
 			  server->store_down ? "store_down" : "store_up", NULL);
 	}
-	loop_start_timer(server->loop, &server->tick, service->draining ? DRAIN_TICK_MS : TICK_MS);
+	loop_start_timer(server->service.loop, &server->tick,
+			 service->draining ? DRAIN_TICK_MS : TICK_MS);
 }
 
 static void on_finish(void *arg, struct exchange *exchange)
@@ -116,67 +87,7 @@ static int prepare_process(struct server *server, struct error *err)
 	sigaddset(&taken, SIGHUP);
 	sigprocmask(SIG_BLOCK, &taken, NULL);
 	server->signals.fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
-	return loop_watch(server->loop, &server->signals, EPOLLIN, err);
-}
-
-/* More than the model's connections would wait inside libcurl, where nothing is fair. */
-static size_t max_active(const struct config *config)
-{
-	const char *name = config->review.model_provider;
-	const struct config_provider *provider = name ? config_provider(config, name) : NULL;
-
-	return provider ? (size_t)provider->max_connections : DEFAULT_ACTIVE;
-}
-
-static int open_store(struct server *server, const char *db, struct error *err)
-{
-	struct service *service = &server->service;
-	const struct engine_options options = {
-		.db = db,
-		.max_active = max_active(service->config),
-		.max_queued = (size_t)service->config->server.max_queue,
-		.observe = observe,
-		.arg = service,
-	};
-
-	service->engine = engine_new(server->loop, &options, err);
-	if (!service->engine)
-		return -1;
-	server->retention = retention_new(server->loop, engine_clerk(service->engine),
-					  service->config->retention_days);
-	if (service->kind == SERVICE_LOCAL)
-		return 0;
-	for (size_t i = 0; i < DESK_COUNT; i++)
-		if (!(service->desks[i].reader = clerk_new(server->loop, db, STORE_READ, err)))
-			return -1;
-	if (service->kind == SERVICE_CONSOLE)
-		return 0;
-	service->access = access_new(server->loop, db, err);
-	return service->access ? 0 : -1;
-}
-
-static int start_engine(struct server *server, const struct server_options *options,
-			struct error *err)
-{
-	const struct tenants_options tenants = { options->source, options->config->file,
-						 options->agent, options->kind == SERVICE_HOSTED };
-	char *db;
-	int rc;
-
-	server->service.tenants = tenants_new(server->loop, &tenants, err);
-	if (!server->service.tenants)
-		return -1;
-	db = store_locate(options->config->db);
-	rc = open_store(server, db, err);
-	free(db);
-	return rc;
-}
-
-static int start_relay(struct service *service, struct error *err)
-{
-	if (endpoint_check(service->config, err) < 0)
-		return -1;
-	return policy_load(&service->relay_policy, service->config, err);
+	return loop_watch(server->service.loop, &server->signals, EPOLLIN, err);
 }
 
 /* Some descriptors are kept back, so that a flood of clients cannot cut off the model or the store.
@@ -209,29 +120,17 @@ static int start(struct server *server, const struct server_options *options, st
 	if (prepare_process(server, err) < 0)
 		return -1;
 	listener.max_connections = connection_limit(config);
-	service->listener = listener_new(server->loop, &listener, err);
+	service->listener = listener_new(server->service.loop, &listener, err);
 	if (!service->listener)
 		return -1;
-	return config->endpoint && !hosted ? start_relay(service, err)
-					   : start_engine(server, options, err);
+	return service_start(service, options->source, options->agent, err);
 }
 
 static void server_free(struct server *server)
 {
-	struct service *service = &server->service;
-
-	listener_free(service->listener);
-	access_free(service->access);
-	for (size_t i = 0; i < DESK_COUNT; i++)
-		clerk_free(service->desks[i].reader);
-	retention_free(server->retention);
-	engine_free(service->engine);
-	tenants_free(service->tenants);
-	courier_free(service->courier);
-	policy_free(service->relay_policy);
-	rates_release(&service->rates);
+	service_release(&server->service);
 	close(server->signals.fd);
-	loop_free(server->loop);
+	loop_free(server->service.loop);
 	free(server);
 }
 
@@ -247,39 +146,15 @@ struct server *server_new(const struct server_options *options, struct error *er
 		.service = { .kind = options->kind,
 			     .config = options->config,
 			     .console_token = options->console_token,
-			     .courier = courier_new(loop) },
-		.loop = loop,
+			     .loop = loop },
 		.signals = { .fd = -1, .ready = on_signal, .arg = server },
 		.tick = { .fire = on_tick, .arg = server },
 		.idle_ms = options->idle_ms,
 	};
-	access_owner(&server->service.owner);
 	if (start(server, options, err) == 0)
 		return server;
 	server_free(server);
 	return NULL;
-}
-
-static bool awaits_model(const struct server *server)
-{
-	struct engine_load load = { 0 };
-
-	if (server->service.engine)
-		load = engine_load(server->service.engine);
-	return load.active + load.queued > 0;
-}
-
-static bool has_callers(const struct server *server)
-{
-	return listener_busy(server->service.listener) > 0 ||
-	       courier_busy(server->service.courier) > 0;
-}
-
-static bool uses_store(const struct server *server)
-{
-	return server->service.engine &&
-	       (engine_load(server->service.engine).unfinished > 0 ||
-		retention_busy(server->retention) || access_busy(server->service.access));
 }
 
 void server_run(struct server *server)
@@ -287,10 +162,10 @@ void server_run(struct server *server)
 	on_tick(server);
 	server->worked_ms = clock_steady_ms();
 	while (server->stops == 0) {
-		loop_turn(server->loop);
+		loop_turn(server->service.loop);
 		if (!server->idle_ms)
 			continue;
-		if (has_callers(server) || awaits_model(server))
+		if (service_has_callers(&server->service) || service_awaits_model(&server->service))
 			server->worked_ms = clock_steady_ms();
 		else if (clock_steady_ms() - server->worked_ms >= server->idle_ms)
 			server->stops++;
@@ -305,18 +180,18 @@ void server_end(struct server *server)
 	service->draining = true;
 	listener_close(service->listener);
 	on_tick(server);
-	while (awaits_model(server) && server->stops < 2 && clock_steady_ms() < deadline)
-		loop_turn(server->loop);
+	while (service_awaits_model(service) && server->stops < 2 && clock_steady_ms() < deadline)
+		loop_turn(server->service.loop);
 	if (service->engine)
 		engine_hurry(service->engine);
 	deadline = clock_steady_ms() + LAST_WORDS_MS;
-	while (has_callers(server) || uses_store(server)) {
+	while (service_has_callers(service) || service_uses_store(service)) {
 		/* Every verdict that has left is durable, so nothing is lost by not waiting. */
 		if (clock_steady_ms() >= deadline) {
 			log_event("warning", "drain_cut_short", NULL);
 			_exit(0);
 		}
-		loop_turn(server->loop);
+		loop_turn(server->service.loop);
 	}
 	server_free(server);
 }

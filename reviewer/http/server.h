@@ -1,4 +1,4 @@
-/* The reviewer as a server: its parts put together, its signals, and its orderly end. */
+/* The reviewer as a server: its socket, its signals, and its orderly end. */
 #pragma once
 
 #include "reviewer/http/service.h"

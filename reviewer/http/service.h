@@ -25,6 +25,7 @@ struct desk {
 
 struct service {
 	enum service_kind kind;
+	struct loop *loop;
 	const struct config *config; /* as it was at the start */
 	struct token owner;
 	const char *console_token;
@@ -36,6 +37,7 @@ struct service {
 	/* Without one there are these. */
 	struct engine *engine;
 	struct tenants *tenants;
+	struct retention *retention;
 	struct access *access;         /* if hosted */
 	struct desk desks[DESK_COUNT]; /* not if local */
 
@@ -43,3 +45,15 @@ struct service {
 	struct metrics metrics;
 	bool draining;
 };
+
+/*
+ * The caller sets kind, loop, config, console_token and listener; this makes the rest. source is
+ * borrowed; for agent see charter_new(). Release it after a failure too.
+ */
+MUST_CHECK int service_start(struct service *service, const struct config_source *source,
+			     const char *agent, struct error *err);
+/* Only when none of the three below holds. Leaves the loop. */
+void service_release(struct service *service);
+bool service_awaits_model(const struct service *service);
+bool service_has_callers(const struct service *service);
+bool service_uses_store(const struct service *service);

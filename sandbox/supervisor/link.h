@@ -35,8 +35,8 @@ void link_review(struct link *link, json_t *record, bool async, int cancel,
 		 struct verdict *verdict);
 /*
  * The verdict with this id, once it is final or after so many seconds, 25 at most. id may be
- * verdict->id. A
- * pending one whose decider is DECIDER_HUMAN waits for a person, and its reason says why.
+ * verdict->id. A pending one whose decider is DECIDER_HUMAN waits for a person, and its reason says
+ * why.
  */
 void link_wait(struct link *link, const char *id, int seconds, int cancel, struct verdict *verdict);
 /* The user's answer to a pending review, or approval of one retry of a denial. */

@@ -1,0 +1,137 @@
+#include "reviewer/http/service.h"
+
+#include "reviewer/engine/retention.h"
+#include "reviewer/http/endpoint.h"
+#include "reviewer/http/log.h"
+#include "reviewer/http/webhook.h"
+
+enum { DEFAULT_ACTIVE = 64 };
+
+static void log_verdict(const struct engine_event *event)
+{
+	const struct verdict *verdict = event->verdict;
+
+	log_event(verdict->status == STATUS_INCOMPLETE ? "warning" : "info", "verdict", "id",
+		  verdict->id, "tenant", event->tenant, "subject", event->subject, "outcome",
+		  verdict_outcome_names[verdict->outcome], "status",
+		  verdict_status_names[verdict->status], "decider",
+		  verdict_decider_names[verdict->decider], "reason", verdict->reason, NULL);
+}
+
+static void observe(void *arg, const struct engine_event *event)
+{
+	struct service *service = arg;
+	const struct charter *charter = tenants_find(service->tenants, event->tenant);
+
+	metrics_count_verdict(&service->metrics, event->verdict, event->latency_us);
+	/* The store has every verdict. The log has those that an operator may be asked about. */
+	if (!verdict_allows(event->verdict) && service->kind == SERVICE_HOSTED)
+		log_verdict(event);
+	if (charter)
+		webhook_notify(charter->config, service->courier, event,
+			       &service->metrics.webhook_failures);
+}
+
+/* More than the model's connections would wait inside libcurl, where nothing is fair. */
+static size_t max_active(const struct config *config)
+{
+	const char *name = config->review.model_provider;
+	const struct config_provider *provider = name ? config_provider(config, name) : NULL;
+
+	return provider ? (size_t)provider->max_connections : DEFAULT_ACTIVE;
+}
+
+static int open_store(struct service *service, const char *db, struct error *err)
+{
+	const struct engine_options options = {
+		.db = db,
+		.max_active = max_active(service->config),
+		.max_queued = (size_t)service->config->server.max_queue,
+		.observe = observe,
+		.arg = service,
+	};
+
+	service->engine = engine_new(service->loop, &options, err);
+	if (!service->engine)
+		return -1;
+	service->retention = retention_new(service->loop, engine_clerk(service->engine),
+					   service->config->retention_days);
+	if (service->kind == SERVICE_LOCAL)
+		return 0;
+	for (size_t i = 0; i < DESK_COUNT; i++)
+		if (!(service->desks[i].reader = clerk_new(service->loop, db, STORE_READ, err)))
+			return -1;
+	if (service->kind == SERVICE_CONSOLE)
+		return 0;
+	service->access = access_new(service->loop, db, err);
+	return service->access ? 0 : -1;
+}
+
+static int start_engine(struct service *service, const struct config_source *source,
+			const char *agent, struct error *err)
+{
+	const struct tenants_options tenants = { source, service->config->file, agent,
+						 service->kind == SERVICE_HOSTED };
+	char *db;
+	int rc;
+
+	service->tenants = tenants_new(service->loop, &tenants, err);
+	if (!service->tenants)
+		return -1;
+	db = store_locate(service->config->db);
+	rc = open_store(service, db, err);
+	free(db);
+	return rc;
+}
+
+static int start_relay(struct service *service, struct error *err)
+{
+	if (endpoint_check(service->config, err) < 0)
+		return -1;
+	return policy_load(&service->relay_policy, service->config, err);
+}
+
+int service_start(struct service *service, const struct config_source *source, const char *agent,
+		  struct error *err)
+{
+	service->courier = courier_new(service->loop);
+	access_owner(&service->owner);
+	return service->config->endpoint && service->kind != SERVICE_HOSTED
+		       ? start_relay(service, err)
+		       : start_engine(service, source, agent, err);
+}
+
+void service_release(struct service *service)
+{
+	listener_free(service->listener);
+	access_free(service->access);
+	for (size_t i = 0; i < DESK_COUNT; i++)
+		clerk_free(service->desks[i].reader);
+	retention_free(service->retention);
+	engine_free(service->engine);
+	tenants_free(service->tenants);
+	courier_free(service->courier);
+	policy_free(service->relay_policy);
+	rates_release(&service->rates);
+}
+
+bool service_awaits_model(const struct service *service)
+{
+	struct engine_load load = { 0 };
+
+	if (service->engine)
+		load = engine_load(service->engine);
+	return load.active + load.queued > 0;
+}
+
+bool service_has_callers(const struct service *service)
+{
+	return listener_busy(service->listener) > 0 || courier_busy(service->courier) > 0;
+}
+
+bool service_uses_store(const struct service *service)
+{
+	return service->engine &&
+	       (engine_load(service->engine).unfinished > 0 || retention_busy(service->retention) ||
+		access_busy(service->access));
+}

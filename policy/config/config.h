@@ -70,7 +70,7 @@ struct config_server {
 	const char *tls_key;
 	int64_t max_connections;
 	int64_t max_queue;
-	int64_t max_queue_per_subject;
+	int64_t max_queue_per_token;
 	int64_t reviews_per_minute; /* for each subject */
 	int64_t tokens_per_day;     /* for each subject */
 	bool allow_self_approval;

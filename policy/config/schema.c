@@ -217,7 +217,7 @@ static const struct key server[] = {
 	{ "tls_key", KEY_PATH, AT(server.tls_key) },
 	{ "max_connections", KEY_NUMBER, FROM(1), AT(server.max_connections) },
 	{ "max_queue", KEY_NUMBER, FROM(1), AT(server.max_queue) },
-	{ "max_queue_per_subject", KEY_NUMBER, FROM(1), AT(server.max_queue_per_subject) },
+	{ "max_queue_per_token", KEY_NUMBER, FROM(1), AT(server.max_queue_per_token) },
 	{ "reviews_per_minute", KEY_NUMBER, FROM(0), AT(server.reviews_per_minute) },
 	{ "tokens_per_day", KEY_NUMBER, .max = INT64_MAX, AT(server.tokens_per_day) },
 	{ "allow_self_approval", KEY_FLAG, AT(server.allow_self_approval) },

@@ -94,7 +94,7 @@ static void handle_for_tenant(struct api_call *call)
 		.tenant = call->caller.tenant,
 		.subject = call->caller.subject,
 		.token = call->caller.id,
-		.max_queued = (size_t)charter->config->server.max_queue_per_subject,
+		.max_queued = (size_t)charter->config->server.max_queue_per_token,
 		.sees_tenant = call->caller.role != ROLE_AGENT,
 		.may_self_approve = !hosted || charter->config->server.allow_self_approval,
 		.daily_tokens = charter->config->server.tokens_per_day,

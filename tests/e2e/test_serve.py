@@ -40,7 +40,7 @@ def receiver():
 
 
 def test_a_full_queue_refuses_early_rules_skip_it_and_a_hang_up_frees_a_place(box, model):
-    box.configure(top="server.max_queue_per_subject = 2", provider="max_connections = 1")
+    box.configure(top="server.max_queue_per_token = 2", provider="max_connections = 1")
     box.rules(RULES)
     gate = threading.Event()
     model.script(allow(gate=gate))

@@ -1,6 +1,7 @@
 """The endpoint against OPA on rule verdicts, with many reviews waiting, and its memory."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -18,6 +19,7 @@ from support.records import command
 
 ROUNDS, SECONDS, WAITING = 3, 3, 10000
 MANY = int(os.environ.get("APPROVD_BENCH_REVIEWS", 1000000))
+FIRST_NUMBERS = itertools.count(100_000_000, 1_000_000)
 PREFIXES = [["git", "status"], ["git", "diff"], ["git", "log"], ["npm", "test"], ["go", "test"],
             ["npm", "ci"], ["make", "check"], ["pip", "list"], ["cargo", "build"], ["cargo", "test"]]
 REGO = f"""package review
@@ -29,13 +31,17 @@ allow if {{
 """
 # Each request differs in its command and its text, so that neither side can reuse anything.
 LOAD = """
-local template, number = [==[%s]==], 0
+local body, number, parts = [==[%s]==], %d, {}
 wrk.method = "POST"
 wrk.headers["Authorization"] = "Bearer %s"
-function init() template = wrk.format(nil, nil, nil, template); number = os.time() %% 1000 * 1000000 end
+function init()
+    for part in (wrk.format(nil, nil, nil, body) .. "#########"):gmatch("(.-)#########") do
+        table.insert(parts, part)
+    end
+end
 function request()
     number = number + 1
-    return (template:gsub("#########", string.format("%%09d", number)))
+    return table.concat(parts, number)
 end
 function done(summary, latency)
     local errors = summary.errors
@@ -56,7 +62,7 @@ RECORD = two_kilobytes("cargo test case_#########")
 
 def load(box, url, body, token="", connections=64, seconds=SECONDS):
     """(requests, per second, p50 in ms, p99 in ms)"""
-    script = box.write("load.lua", LOAD % (json.dumps(body), token))
+    script = box.write("load.lua", LOAD % (json.dumps(body), next(FIRST_NUMBERS), token))
     output = subprocess.run(["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=20s",
                              "-s", script, url], check=True, capture_output=True, text=True).stdout
     count, micros, p50, p99, errors = map(float, output.splitlines()[-1].split())

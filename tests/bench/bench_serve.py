@@ -1,4 +1,4 @@
-"""The endpoint against OPA on rule verdicts, with many reviews waiting, and its memory."""
+"""The endpoint against OPA on rule verdicts, with many reviews waiting, and on PostgreSQL."""
 
 import contextlib
 import itertools
@@ -15,13 +15,14 @@ from support import isolation
 from support.box import Box, wait_for
 from support.endpoint import Endpoint
 from support.model import Hang, Model
+from support.postgres import Postgres
 from support.records import command
 
 ROUNDS, SECONDS, WAITING = 3, 3, 10000
-MANY = int(os.environ.get("APPROVD_BENCH_REVIEWS", 1000000))
 FIRST_NUMBERS = itertools.count(100_000_000, 1_000_000)
 PREFIXES = [["git", "status"], ["git", "diff"], ["git", "log"], ["npm", "test"], ["go", "test"],
-            ["npm", "ci"], ["make", "check"], ["pip", "list"], ["cargo", "build"], ["cargo", "test"]]
+            ["npm", "ci"], ["make", "check"], ["pip", "list"], ["cargo", "build"],
+            ["cargo", "test"]]
 REGO = f"""package review
 default allow := false
 allow if {{
@@ -85,8 +86,9 @@ def opa(box):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         address = f"127.0.0.1:{spare.getsockname()[1]}"
     url = f"http://{address}/v1/data/review/allow"
+    policy = box.write("review.rego", REGO)
     with box.spawn(isolation.TOOLS / "opa/bin/opa", "run", "--server", "--skip-version-check",
-                   "--log-level=error", "--addr", address, box.write("review.rego", REGO)) as process:
+                   "--log-level=error", "--addr", address, policy) as process:
         try:
             wait_for(lambda: '"result":true' in box.exec(
                 "curl", "--json", json.dumps({"input": RECORD}), url).stdout)
@@ -112,15 +114,6 @@ def against_opa(box, server, token):
         yield what, own, ("OPA, no log", other), unit
 
 
-def over_many_reviews(box, server, token):
-    done, sizes = 0, []
-    while done < MANY:
-        done += load(box, server.url + "/v1/reviews", command("cargo test case_#########"), token)[0]
-        sizes.append(memory(server))
-    yield "memory after the first 3 s of reviews", sizes[0], None, "MiB"
-    yield f"memory after {MANY:,} reviews", sizes[-1], None, "MiB"
-
-
 def while_many_wait(box, server, token):
     tokens = [server.token() for _ in range(10)]
     with contextlib.ExitStack() as waiting:
@@ -134,21 +127,30 @@ def while_many_wait(box, server, token):
         yield "a rule verdict meanwhile, median", median, None, "ms"
 
 
+@contextlib.contextmanager
+def endpoint(db=None):
+    """(box, server, token), where rules allow the load's commands and the model never answers."""
+    with Model() as model, Box(model) as box:
+        model.default = Hang()
+        box.configure(review="timeout_ms = 300000")
+        box.rules("".join(f'prefix_rule(pattern={json.dumps(prefix)}, decision="allow")\n'
+                          for prefix in PREFIXES))
+        with Endpoint(box, db=db) as server:
+            yield box, server, server.token()
+            assert server.metric('verdicts_total{decider="rule",status="decided",outcome="allow"}')
+            assert not server.log("store_down")
+
+
 def measure():
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    for part in against_opa, while_many_wait, over_many_reviews:
-        with Model() as model, Box(model) as box:
-            model.default = Hang()
-            box.configure(review="timeout_ms = 300000")
-            box.rules("".join(f'prefix_rule(pattern={json.dumps(prefix)}, decision="allow")\n'
-                              for prefix in PREFIXES))
-            with Endpoint(box) as server:
-                token = server.token()
-                first = server.review(token, two_kilobytes("cargo test case_1"))
-                assert (first["outcome"], first["decider"]) == ("allow", "rule")
-                if part is against_opa:
-                    yield "the endpoint's memory when idle", memory(server), None, "MiB"
-                yield from part(box, server, token)
-                assert server.metric('verdicts_total{decider="rule",status="decided",'
-                                     'outcome="allow"}') > 1
+    with endpoint() as (box, server, token):
+        assert server.review(token, two_kilobytes("cargo test case_1"))["decider"] == "rule"
+        yield "the endpoint's memory when idle", memory(server), None, "MiB"
+        yield from against_opa(box, server, token)
+    with endpoint() as running:
+        yield from while_many_wait(*running)
+    with Postgres(durable=True) as postgres, endpoint(postgres.new_database()) as running:
+        box, server, token = running
+        rate = load(box, server.url + "/v1/reviews", RECORD, token)[1]
+        yield "rule verdicts on PostgreSQL, on the same cores", rate, None, "per s"

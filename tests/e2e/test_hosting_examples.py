@@ -45,7 +45,8 @@ def test_the_ci_job_is_reviewed_on_the_endpoint(box, model):
 
 def test_systemd_accepts_the_unit_and_rates_it_as_hardened(box):
     text = (EXAMPLES / "hosting/approvd.service").read_text()
-    unit = box.write("approvd.service", text.replace("=approvd ", f"={isolation.scratch()}/bin/approvd "))
+    program = isolation.scratch() / "bin/approvd"
+    unit = box.write("approvd.service", text.replace("=approvd ", f"={program} "))
     verified = box.exec("systemd-analyze", "verify", unit)
     assert verified.returncode == 0 and "approvd.service" not in verified.stderr, verified.stderr
     box.sh(f"systemd-analyze security --offline=true --threshold=15 {unit}")

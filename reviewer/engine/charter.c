@@ -82,6 +82,7 @@ struct question charter_question(const struct charter *charter, const struct pro
 		.instructions = charter->instructions,
 		.prompt = &prompt->text,
 		.repeated_len = prompt->history_len,
+		.tokens = prompt->tokens,
 		.cache_key = cache_key,
 		.max_output_tokens = charter->config->review.max_output_tokens,
 		.effort = charter->config->review.reasoning_effort,

@@ -7,6 +7,7 @@ struct question {
 	const char *instructions;
 	const struct buf *prompt;
 	size_t repeated_len;   /* how much of the prompt a provider may cache */
+	int64_t tokens;        /* an estimate, with the instructions */
 	const char *cache_key; /* the same for one thread's reviews */
 	int64_t max_output_tokens;
 	const char *effort; /* or NULL */

@@ -180,6 +180,8 @@ static void on_answer(struct call *call, const struct answer *answer)
 
 	add_usage(&inquiry->tally->usage, &answer->usage);
 	if (given) {
+		if (answer->usage.input_tokens == 0)
+			inquiry->tally->unreported_tokens += inquiry->question->tokens;
 		model->failures = 0;
 		end_call(inquiry, other, "stalled");
 	}

@@ -12,7 +12,8 @@ struct inquiry;
 struct tally {
 	json_t *tries; /* NULL, or {"model", "provider", "ms", "error"} for each call */
 	struct usage usage;
-	const char *model; /* the last one heard from; it belongs to the chain */
+	int64_t unreported_tokens; /* an estimate, for answers that came with no usage */
+	const char *model;         /* the last one heard from; it belongs to the chain */
 };
 
 /* Writes the attempts, usage and model into a verdict. */

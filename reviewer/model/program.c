@@ -1,10 +1,12 @@
 #include "reviewer/model/program.h"
 
+#include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "reviewer/model/invocation.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -15,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT_MAX_BYTES = 1 << 20 };
+enum { OUTPUT_MAX_BYTES = 1 << 20, STALE_SECONDS = 24 * 3600 };
 
 struct program {
 	struct loop *loop;
@@ -27,6 +29,36 @@ struct program {
 	void (*done)(void *arg, const struct answer *answer);
 	void *arg;
 };
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+	(void)info, (void)type, (void)place;
+	return remove(path);
+}
+
+static void remove_folder(const char *path)
+{
+	nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+/* A reviewer that was killed leaves its folders behind. */
+static void remove_stale_folders(const char *parent)
+{
+	DIR *listing = opendir(parent);
+
+	if (!listing)
+		return;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		char *path = mem_printf("%s/%s", parent, entry->d_name);
+		struct stat status;
+
+		if (text_starts(entry->d_name, "model-") && lstat(path, &status) == 0 &&
+		    clock_wall_ms() / 1000 - status.st_mtime > STALE_SECONDS)
+			remove_folder(path);
+		free(path);
+	}
+	closedir(listing);
+}
 
 static int write_side_file(const char *folder, const struct buf *content, struct error *err)
 {
@@ -47,6 +79,7 @@ static int prepare(struct program *program, const struct invocation *invocation,
 	int rc = path_make_folders(parent, err);
 
 	program->folder = mem_printf("%s/model-XXXXXX", parent);
+	remove_stale_folders(parent);
 	free(parent);
 	if (rc < 0)
 		return -1;
@@ -171,12 +204,6 @@ struct program *program_start(struct loop *loop, const struct model_choice *choi
 	return program;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-	(void)info, (void)type, (void)place;
-	return remove(path);
-}
-
 void program_cancel(struct program *program)
 {
 	if (!program)
@@ -186,7 +213,7 @@ void program_cancel(struct program *program)
 	close(program->ended.fd);
 	for (int fd = 0; fd < 3; fd++)
 		close(program->stdio[fd]);
-	nftw(program->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	remove_folder(program->folder);
 	free(program->folder);
 	free(program->cwd);
 	free(program);

@@ -39,6 +39,7 @@ def error(status, headers=None, **fields):
 def test_transient_faults_are_retried(box, model, wire):
     model.default = allow()
     for faults in ([error(503), error(529, type="overloaded_error")],
+                   [error(429, {"Retry-After": "0"}), error(429, {"retry-after-ms": "1"})],
                    [Drop(), Say("I would allow this. " + allow().text)],
                    [Say('{"risk": "lo', ending="cut"), Status(200, "<html>")],
                    [error(200, code="server_error"), Say('{"outcome": "allow"}')],

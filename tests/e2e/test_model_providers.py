@@ -1,6 +1,7 @@
 """Which model is asked, and how it is reached."""
 
 import json
+import os
 import select
 import socket
 import ssl
@@ -141,6 +142,23 @@ def test_a_command_gets_the_prompt_in_an_empty_folder(box):
     wait_for(lambda: not Path(folder).exists())
 
 
+def test_a_command_spends_the_runs_budget_though_it_reports_no_usage(box):
+    use_command(box, "echo", allow().text, review="max_run_tokens = 2000")
+    verdicts = [box.review({**DEPLOY, "run": {"id": "r"}}) for _ in range(3)]
+    assert [verdict["status"] for verdict in verdicts] == ["decided", "decided", "incomplete"]
+    assert verdicts[0]["usage"]["input_tokens"] == 0
+
+
+def test_the_folder_that_a_killed_reviewer_left_is_removed_in_time(box):
+    use_command(box, "echo", allow().text)
+    box.review(DEPLOY)
+    old, recent = (box.mkdir(box.db.parent / f"run/model-{name}/empty").parent
+                   for name in ("old", "recent"))
+    os.utime(old, (0, 0))
+    box.review(DEPLOY)
+    assert recent.exists() and not old.exists()
+
+
 def test_a_command_that_fails_or_hangs_allows_nothing_and_is_ended(box):
     use_command(box, "sh", "-c", f"echo '{allow().text}'; echo 'Please log in' >&2; exit 1")
     verdict = box.review(DEPLOY)
@@ -176,3 +194,23 @@ def test_a_vendors_client_reviews_with_no_tools_and_no_hooks(box, client):
     assert brain.heard("./deploy.sh") and brain.heard("You review one action")
     assert [tool for request in brain.requests for tool in request.tools] == []
     assert not (box.home / "hooked").exists()
+
+
+def test_with_a_login_and_no_config_claude_reviews_its_own_run(box):
+    box.config.unlink()
+    with AgentModel() as brain:
+        claude = Claude(box, brain)
+        box.env["ANTHROPIC_AUTH_TOKEN"] = box.env.pop("ANTHROPIC_API_KEY")
+        steps = [claude.shell(f"touch {box.home}/{name}") for name in ("wanted", "unwanted")]
+
+        def reply(request):
+            if "The record to judge:" in request.text:
+                return (deny() if "unwanted" in request.text else allow()).text
+            return steps.pop(0) if steps and request.tools else "Done."
+
+        brain.unplanned = reply
+        result = box.approvd("run", "--approve-for-me", "--", *claude.headless("Touch a file."))
+    assert "reviews by claude-haiku-5-5 (claude)" in result.stderr
+    assert [summary(row) for row in box.audit("--kind", "file")] == [
+        ("allow", "decided", "model"), ("deny", "decided", "model")]
+    assert (box.home / "wanted").exists() and not (box.home / "unwanted").exists()

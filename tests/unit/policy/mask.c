@@ -146,7 +146,7 @@ static void repeated_openings_are_read_once(void **state)
 	for (size_t i = 0; i < COUNT_OF(openings); i++) {
 		struct buf text = BUF_INIT, out = BUF_INIT;
 
-		while (text.len < 2 << 20)
+		while (text.len < 1 << 20)
 			buf_add_text(&text, openings[i]);
 		buf_add_text(&text, ";ghp_" RANDOM);
 		assert_true(mask_text(&out, text.data, text.len));

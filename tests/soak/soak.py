@@ -5,7 +5,9 @@ or files. The seed fixes each worker's choices and each action's faults, but not
 """
 
 import argparse
+import os
 import random
+import subprocess
 
 import soak_endpoint
 import soak_runs
@@ -27,12 +29,16 @@ def main():
         parser.error("the soaks are " + ", ".join(SOAKS))
     clean_up = isolation.enter()
     try:
+        # With a /tmp of its own, whatever is left there is the soak's.
+        subprocess.run(["mount", "-t", "tmpfs", "none", "/tmp"], check=True)
         for name in options.soaks or SOAKS:
             print(f"{name}, with --seed {options.seed}", flush=True)
             with Fickle(options.seed) as model, Box(model) as box:
                 box.configure(review="timeout_ms = 2000")
                 for what, figure in SOAKS[name](box, options.seconds).items():
                     print(f"  {what}: {figure}", flush=True)
+                litter = {*box.tmp.iterdir(), *os.listdir("/tmp")} - {box.reports}
+                assert not litter, f"temporary files are left: {litter}"
     finally:
         clean_up()
 

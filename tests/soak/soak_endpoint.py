@@ -114,7 +114,7 @@ def soak(box, seconds, db, sql, upsets):
     received = [pair for client in clients for pair in client.received]
     check_verdicts(box.model, received, rows, store_may_fail)
     assert sql("SELECT count(*) FROM audit_entries") == [str(sum(c.entries for c in clients))]
-    assert not box.processes() and list(box.tmp.iterdir()) == [box.reports]
+    assert not box.processes()
     return {"verdicts": tally(f"{row['outcome']} by {row['decider']}" for row in rows.values()),
             "upsets": tally(done), "the server that lived": held}
 

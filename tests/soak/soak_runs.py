@@ -120,7 +120,6 @@ def check_litter(box, workspaces):
         box.sh("rm -f job_*; approvd run -- true", cwd=workspace)
         assert not list(workspace.iterdir())
     wait_for(lambda: not box.processes(), 60)
-    assert list(box.tmp.iterdir()) == [box.reports], list(box.tmp.iterdir())
     assert not list((box.db.parent / "run").iterdir())
 
 

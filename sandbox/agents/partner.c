@@ -4,6 +4,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/shell/part.h"
+#include "sandbox/agents/startup.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -67,12 +68,7 @@ static bool numbat_owns(const struct strlist *words)
 /* The value of the option at words[i], if it has that name. */
 static const char *option_value(const struct strlist *words, size_t i, const char *name)
 {
-	const char *word = words->items[i];
-
-	if (text_is(word, name))
-		return words->items[i + 1];
-	return text_starts(word, name) && word[strlen(name)] == '=' ? word + strlen(name) + 1
-								    : NULL;
+	return startup_value(words->items, &i, name, 0);
 }
 
 static int numbat_open(struct agent *agent, const char *word, bool writes, struct error *err)

@@ -4,30 +4,10 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "policy/rules/patch.h"
 #include "sandbox/agents/address.h"
+#include "sandbox/agents/targets.h"
 
 #include <unistd.h>
-
-static void add_path(struct tooluse *call, const char *cwd, const char *name)
-{
-	char *path = name[0] == '/' ? mem_strdup(name) : mem_printf("%s/%s", cwd, name);
-	char *real, *slash = path + strlen(path);
-
-	/* The end of the path may not exist yet. */
-	for (;;) {
-		char *start = mem_strndup(path, slash > path ? (size_t)(slash - path) : 1);
-
-		real = realpath(start, NULL);
-		free(start);
-		if (real || slash == path)
-			break;
-		slash = memrchr(path, '/', (size_t)(slash - path));
-	}
-	strlist_take(&call->paths, path_resolve(real ? real : "/", slash + strspn(slash, "/")));
-	free(real);
-	free(path);
-}
 
 static void add_patch_lines(struct buf *patch, const char *key, json_t *value)
 {
@@ -51,12 +31,11 @@ static void add_patch_lines(struct buf *patch, const char *key, json_t *value)
 
 /* Every agent's edit is shown as a patch, so that one set of rules reads them all. */
 static void describe_edit(struct tooluse *call, json_t *action, const struct event *event,
-			  const char *key, const char *name)
+			  const char *key)
 {
 	json_t *change = json_copy(event->input);
 	struct buf patch = BUF_INIT;
 
-	add_path(call, event->cwd, name);
 	json_object_del(change, key);
 	buf_printf(&patch, "*** Begin Patch\n*** %s File: %s\n",
 		   access(call->paths.items[0], F_OK) == 0 ? "Update" : "Add",
@@ -66,19 +45,6 @@ static void describe_edit(struct tooluse *call, json_t *action, const struct eve
 	doc_set_text(action, "patch", patch.data);
 	buf_release(&patch);
 	json_decref(change);
-}
-
-static void describe_patch(struct tooluse *call, json_t *action, const char *cwd, const char *patch)
-{
-	struct strlist names = STRLIST_INIT;
-	size_t len = strlen(patch);
-
-	patch_add_paths(patch, &names);
-	for (size_t i = 0; i < names.count; i++)
-		add_path(call, cwd, names.items[i]);
-	/* Codex reports a patch with its last line's end, and asks about it without. */
-	json_object_set_new(action, "patch", doc_bytes(patch, len - text_ends(patch, "\n")));
-	strlist_release(&names);
 }
 
 static void describe_shell(json_t *action, const struct journal *journal, const struct event *event,
@@ -136,11 +102,18 @@ static void describe_tool(struct tooluse *call, json_t *action, const struct eve
 		call->category = CATEGORY_MCP_ELICITATIONS;
 }
 
+static const char *text_at(const struct event *event, const char *key)
+{
+	const char *text = key ? doc_get_text(event->input, key) : NULL;
+
+	return text ? text : "";
+}
+
 static enum action_kind describe(struct tooluse *call, json_t *action,
 				 const struct journal *journal, const struct event *event,
 				 const char *key)
 {
-	const char *value = key ? doc_get_text(event->input, key) : NULL;
+	const char *value = text_at(event, key);
 
 	switch (call->class) {
 	case TOOL_SHELL:
@@ -148,13 +121,14 @@ static enum action_kind describe(struct tooluse *call, json_t *action,
 		call->justification = doc_get_text(event->input, "description");
 		return ACTION_COMMAND;
 	case TOOL_EDIT:
-		describe_edit(call, action, event, key, value);
+		describe_edit(call, action, event, key);
 		return ACTION_PATCH;
 	case TOOL_PATCH:
-		describe_patch(call, action, event->cwd, value);
+		/* Codex reports a patch with its last line's end, and asks about it without. */
+		json_object_set_new(action, "patch",
+				    doc_bytes(value, strlen(value) - text_ends(value, "\n")));
 		return ACTION_PATCH;
 	case TOOL_READ:
-		add_path(call, event->cwd, value ? value : ".");
 		doc_set_text(action, "op", "read");
 		doc_set_text(action, "path", call->paths.items[0]);
 		return ACTION_FILE;
@@ -177,28 +151,34 @@ static enum action_kind describe(struct tooluse *call, json_t *action,
 	return ACTION_TOOL;
 }
 
-static bool has_form(const struct tool *tool, const json_t *input)
+/* Also finds the call's paths. */
+static bool has_form(struct tooluse *call, const struct tool *tool, const struct event *event)
 {
-	const json_t *member = tool->key ? json_object_get(input, tool->key) : NULL;
+	const json_t *member = tool->key ? json_object_get(event->input, tool->key) : NULL;
+	const char *text = text_at(event, tool->key);
 
-	if (!tool->key || (tool->class == TOOL_READ && !member))
-		return true;
 	if (tool->class == TOOL_PERMISSIONS)
 		return json_is_object(member);
-	/* A line's end in a file's name would start another line of the patch. */
-	return json_is_string(member) &&
-	       !(tool->class == TOOL_EDIT && strpbrk(json_string_value(member), "\r\n"));
+	if (tool->class == TOOL_READ && (!member || text_is(json_string_value(member), "")))
+		text = ".";
+	else if (tool->key && !json_is_string(member))
+		return false;
+	return targets_find(&call->paths, tool->class, event->cwd, text);
 }
 
 int tooluse_init(struct tooluse *call, const struct journal *journal, const struct event *event,
 		 struct error *err)
 {
 	const struct tool *tool = adapter_tool(journal->adapter, event->tool);
-	bool known = has_form(tool, event->input);
 	json_t *action = json_object();
+	bool known;
 
-	*call = (struct tooluse){ .class = known ? tool->class : TOOL_EXTERNAL,
-				  .action.json = action };
+	*call = (struct tooluse){ .action.json = action };
+	known = has_form(call, tool, event);
+	if (known)
+		call->class = tool->class;
+	else
+		strlist_release(&call->paths);
 	doc_set_text(action, "kind", "");
 	doc_set_text(action, "cwd", event->cwd);
 	doc_set_text(

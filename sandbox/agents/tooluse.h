@@ -14,7 +14,7 @@ struct tooluse {
 	json_t *evidence;          /* or NULL */
 };
 
-/* A call whose input lacks what its tool should have is an external one. Release it in any case. */
+/* A call whose input is malformed or ambiguous is an external one. Release it in any case. */
 MUST_CHECK int tooluse_init(struct tooluse *call, const struct journal *journal,
 			    const struct event *event, struct error *err);
 void tooluse_release(struct tooluse *call);

@@ -99,7 +99,7 @@ static int respond(struct hook *hook, int argc, char **argv)
 		error_report(&err);
 		if (hook->shadow)
 			return 0;
-		if (!event_decides(hook->event.kind))
+		if (!hook->adapter || !event_decides(hook->event.kind))
 			return hook->event.name ? EXIT_NOTICE : EXIT_BLOCK;
 		output = deny(hook, &err);
 	}

@@ -92,6 +92,27 @@ def test_where_nothing_else_stands_guard_only_the_workspace_is_unreviewed(box, m
     assert claude.before("Bash", {"command": "make"}, **auto) == "deny"
 
 
+def test_a_name_that_may_lead_outside_is_reviewed(box, model):
+    def patch(header):
+        return {"patchText": f"*** Begin Patch\n*** Add File: a\n+x\n{header}\n+x\n*** End Patch"}
+
+    talk = Conversation(box, "opencode")
+    (box.workspace / "dangling").symlink_to(box.home / ".profile")
+    (box.workspace / "out").symlink_to(box.home)
+    (box.workspace / "deep").symlink_to(box.mkdir("app/b/c"))
+    talk.before("write", {"filePath": "b/../é.txt", "content": "x"})
+    talk.before("apply_patch", patch("*** Add File: b/new"))
+    assert not model.requests
+    names = ["dangling", "none/../out/x", "deep/../../x", " /etc/x", "\u00a0/etc/x", "~/x",
+             ".mcp.json "]
+    headers = ["*** Add File:/etc/x", "*** Add File:  /etc/x", " *** Delete File: /etc/x",
+               "*** Add File: b\t/../../x"]
+    calls = [("write", {"filePath": name, "content": "x"}) for name in names]
+    for count, call in enumerate(calls + [("apply_patch", patch(line)) for line in headers], 1):
+        talk.before(*call)
+        assert len(model.requests) == count, call
+
+
 def test_in_a_home_folder_no_edit_is_inside(box, model, claude):
     model.default = deny()
     assert claude.before("Write", {"file_path": ".bashrc", "content": "x"},

@@ -3,6 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "sandbox/backend/backend.h"
+#include "sandbox/broker/glance.h"
 #include "sandbox/broker/held.h"
 
 #include <errno.h>
@@ -16,13 +17,14 @@
 
 /* Past this many at once, calls fail as they would with nobody to ask. */
 enum { MAX_HELD = 1024 };
+enum { WAKE_AGAIN_NS = 1000000 };
 
-/* Ends the receiver's wait. Waiting in poll() instead would cost every trapped call a second call.
- */
+/* Ends the receiver's wait. To wait in poll() would cost every trapped call a second call. */
 #define WAKE_SIGNAL SIGRTMIN
 
 struct broker {
 	struct held_context context;
+	struct glance glance;
 	atomic_bool stopping;
 	pthread_t receiver;
 	pthread_mutex_t lock;
@@ -85,18 +87,18 @@ static bool hold(struct broker *broker, const struct call *call)
 	return held;
 }
 
-static bool may_continue(const struct held_context *context, const struct call *call)
+static bool may_continue(const struct broker *broker, const struct call *call)
 {
 	if (call->kind == CALL_CONNECT)
 		return false;
 	if (call_opens_to_read(call))
-		return !context->options.on_denial;
-	return view_keeps_inside(&context->view, call);
+		return !broker->context.options.on_denial;
+	return glance_keeps_inside(&broker->glance, call);
 }
 
 static void dispatch(struct broker *broker, struct call *call, int result)
 {
-	if (result == 0 && may_continue(&broker->context, call))
+	if (result == 0 && may_continue(broker, call))
 		result = CALL_CONTINUE;
 	if (result == 0 && hold(broker, call))
 		return;
@@ -133,7 +135,7 @@ static char *resolved_home(void)
 
 static void release(struct broker *broker)
 {
-	view_release(&broker->context.view);
+	glance_release(&broker->glance);
 	free(broker->context.home);
 	pthread_cond_destroy(&broker->idle);
 	pthread_mutex_destroy(&broker->lock);
@@ -166,11 +168,12 @@ struct broker *broker_start(const struct broker_options *options, struct error *
 	struct broker *broker = mem_alloc(sizeof(*broker));
 
 	broker->context.options = *options;
+	broker->context.view.root = options->sandbox->root;
 	broker->context.home = resolved_home();
 	pthread_mutex_init(&broker->lock, NULL);
 	pthread_cond_init(&broker->idle, NULL);
 	call_tune_listener(options->sandbox->listener);
-	if (view_init(&broker->context.view, options->sandbox, err) == 0) {
+	if (glance_init(&broker->glance, options->sandbox, err) == 0) {
 		if (start_receiver(broker) == 0)
 			return broker;
 		error_fill(err, -1, "cannot start the broker");
@@ -181,14 +184,19 @@ struct broker *broker_start(const struct broker_options *options, struct error *
 
 void broker_free(struct broker *broker)
 {
+	struct timespec deadline;
+
 	if (!broker)
 		return;
 	broker->stopping = true;
 	/* One signal could arrive just before the wait that it is meant to end. */
-	while (pthread_tryjoin_np(broker->receiver, NULL) == EBUSY) {
+	do {
 		pthread_kill(broker->receiver, WAKE_SIGNAL);
-		usleep(50);
-	}
+		clock_gettime(CLOCK_REALTIME, &deadline);
+		deadline.tv_nsec += WAKE_AGAIN_NS;
+		deadline.tv_sec += deadline.tv_nsec / 1000000000;
+		deadline.tv_nsec %= 1000000000;
+	} while (pthread_timedjoin_np(broker->receiver, NULL, &deadline) == ETIMEDOUT);
 	pthread_mutex_lock(&broker->lock);
 	while (broker->held_count > 0)
 		pthread_cond_wait(&broker->idle, &broker->lock);

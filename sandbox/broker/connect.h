@@ -9,6 +9,7 @@
 #include "sandbox/broker/view.h"
 
 struct plan;
+struct sandbox;
 
 /* Returns the call's answer. If the boundary refused it, appends the address to refused. */
 MUST_CHECK int connect_for(const struct call *call, struct sandbox *sandbox,

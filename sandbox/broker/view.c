@@ -2,114 +2,15 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "sandbox/backend/backend.h"
 #include "sandbox/supervisor/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOUNTINFO_MAX_BYTES = 64 << 20, MAX_LINKS = 40 };
-
-int view_init(struct view *view, const struct sandbox *sandbox, struct error *err)
-{
-	char *path = mem_printf("/proc/%d/mountinfo", sandbox->init), *line, *rest;
-	struct buf table = BUF_INIT;
-	int rc = buf_read_file(&table, path, MOUNTINFO_MAX_BYTES, err);
-	size_t capacity = 0;
-
-	/* A command can be over so soon that its mounts are gone. */
-	if (rc < 0 && (err->code == ENOENT || err->code == EINVAL || err->code == ESRCH))
-		rc = 0;
-	*view = (struct view){ .root = sandbox->root };
-	for (rest = table.data; rc == 0 && (line = strsep(&rest, "\n"));) {
-		uint64_t id = strtoull(line, NULL, 10);
-
-		for (int field = 1; field < 6; field++)
-			strsep(&line, " ");
-		if (!line || !text_starts(line, "rw"))
-			continue;
-		view->writable_mounts =
-			mem_grow(view->writable_mounts, view->mount_count, &capacity, sizeof(id));
-		view->writable_mounts[view->mount_count++] = id;
-	}
-	buf_release(&table);
-	free(path);
-	return rc;
-}
-
-void view_release(struct view *view)
-{
-	free(view->writable_mounts);
-	*view = (struct view){ 0 };
-}
-
-static bool is_writable(const struct view *view, const struct statx *stat)
-{
-	for (size_t i = 0; i < view->mount_count; i++)
-		if (view->writable_mounts[i] == stat->stx_mnt_id)
-			return true;
-	return false;
-}
-
-static int look(const struct view *view, const char *path, int flags, struct statx *stat)
-{
-	return statx(view->root, path, flags | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, stat);
-}
-
-/* Such a call fails on a name that exists, so only the folder matters. */
-static bool only_creates(const struct call *call)
-{
-	return call->kind == CALL_MKDIR || call->kind == CALL_SYMLINK ||
-	       (call->kind == CALL_OPEN && !(~call->flags & (O_CREAT | O_EXCL)));
-}
-
-/* An absolute link on the way leads to the host's mounts, none of which is known as writable. */
-static bool path_keeps_inside(const struct view *view, const struct call *call,
-			      const struct call_path *path)
-{
-	char name[PATH_MAX + 64], *end;
-	struct statfs mount;
-	struct statx stat;
-
-	if (path->text[0] == '/')
-		end = stpcpy(name, ".");
-	else if (path->folder == AT_FDCWD)
-		end = name + snprintf(name, 64, "/proc/%d/cwd", call->thread);
-	else
-		end = name + snprintf(name, 64, "/proc/%d/fd/%d", call->thread, path->folder);
-	/* This also lets the caller act on a file that it inherited, or that the broker opened. */
-	if (!path->text[0])
-		return statfs(name, &mount) == 0 && !(mount.f_flags & ST_RDONLY);
-	end = stpcpy(stpcpy(end, "/"), path->text);
-	if (!only_creates(call)) {
-		if (look(view, name, AT_SYMLINK_NOFOLLOW, &stat) == 0)
-			return is_writable(view, &stat) &&
-			       !(S_ISLNK(stat.stx_mode) && call_follows(call));
-		if (errno != ENOENT)
-			return false;
-	}
-	while (end[-1] == '/')
-		*--end = '\0';
-	end = strrchr(name, '/');
-	if (!end)
-		return false;
-	*end = '\0';
-	return look(view, name, 0, &stat) == 0 && is_writable(view, &stat);
-}
-
-bool view_keeps_inside(const struct view *view, const struct call *call)
-{
-	for (size_t i = 0; i < call->path_count; i++)
-		if (!path_keeps_inside(view, call, &call->paths[i]))
-			return false;
-	return true;
-}
+enum { MAX_LINKS = 40 };
 
 char *view_spell(const struct call *call, const struct call_path *path)
 {

@@ -1,27 +1,13 @@
 /* The file system as the sandbox sees it. Immutable once made; safe from any thread. */
 #pragma once
 
-#include "policy/base/error.h"
 #include "sandbox/broker/call.h"
-
-struct sandbox;
 
 struct view {
 	int root; /* borrowed */
-	uint64_t *writable_mounts;
-	size_t mount_count;
 };
 
 enum { VIEW_FD_PATH_SIZE = sizeof("/proc/self/fd/2147483647") };
-
-MUST_CHECK int view_init(struct view *view, const struct sandbox *sandbox, struct error *err);
-void view_release(struct view *view);
-
-/*
- * A quick test that the call touches only writable mounts. Either mistake is harmless: a call that
- * continues meets the mounts, and one that does not is looked at closely.
- */
-bool view_keeps_inside(const struct view *view, const struct call *call);
 
 /* The path as an absolute text, with nothing resolved; NULL if it starts from no folder. */
 MUST_CHECK char *view_spell(const struct call *call, const struct call_path *path);

@@ -1,0 +1,113 @@
+#include "sandbox/broker/glance.h"
+
+#include "policy/base/buf.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "sandbox/backend/backend.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+
+enum { MOUNTINFO_MAX_BYTES = 64 << 20, START_MAX_BYTES = 64 };
+
+int glance_init(struct glance *glance, const struct sandbox *sandbox, struct error *err)
+{
+	char *path = mem_printf("/proc/%d/mountinfo", sandbox->init), *line, *rest;
+	struct buf table = BUF_INIT;
+	int rc = buf_read_file(&table, path, MOUNTINFO_MAX_BYTES, err);
+	size_t capacity = 0;
+
+	/* A command can be over so soon that its mounts are gone. */
+	if (rc < 0 && (err->code == ENOENT || err->code == EINVAL || err->code == ESRCH))
+		rc = 0;
+	*glance = (struct glance){ .root = sandbox->root };
+	for (rest = table.data; rc == 0 && (line = strsep(&rest, "\n"));) {
+		uint64_t id = strtoull(line, NULL, 10);
+
+		for (int field = 1; field < 6; field++)
+			strsep(&line, " ");
+		if (!line || !text_starts(line, "rw"))
+			continue;
+		glance->writable_mounts = mem_grow(glance->writable_mounts, glance->mount_count,
+						   &capacity, sizeof(id));
+		glance->writable_mounts[glance->mount_count++] = id;
+	}
+	buf_release(&table);
+	free(path);
+	return rc;
+}
+
+void glance_release(struct glance *glance)
+{
+	free(glance->writable_mounts);
+	*glance = (struct glance){ 0 };
+}
+
+static bool is_writable(const struct glance *glance, const struct statx *stat)
+{
+	for (size_t i = 0; i < glance->mount_count; i++)
+		if (glance->writable_mounts[i] == stat->stx_mnt_id)
+			return true;
+	return false;
+}
+
+static int look(int folder, const char *path, int flags, struct statx *stat)
+{
+	return statx(folder, path, flags | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, stat);
+}
+
+/* Such a call fails on a name that exists, so only the folder matters. */
+static bool only_creates(const struct call *call)
+{
+	return call->kind == CALL_MKDIR || call->kind == CALL_SYMLINK ||
+	       (call->kind == CALL_OPEN && !(~call->flags & (O_CREAT | O_EXCL)));
+}
+
+/* Writes where the path starts, and returns the end of that text. */
+static char *spell_start(char *name, pid_t thread, const struct call_path *path)
+{
+	if (path->text[0] == '/')
+		return stpcpy(name, ".");
+	if (path->folder == AT_FDCWD)
+		return name + snprintf(name, START_MAX_BYTES, "/proc/%d/cwd", thread);
+	return name + snprintf(name, START_MAX_BYTES, "/proc/%d/fd/%d", thread, path->folder);
+}
+
+/* An absolute link on the way leads to the host's mounts, none of which is known as writable. */
+static bool path_keeps_inside(const struct glance *glance, const struct call *call,
+			      const struct call_path *path)
+{
+	char name[START_MAX_BYTES + PATH_MAX], *end = spell_start(name, call->thread, path);
+	struct statfs mount;
+	struct statx stat;
+
+	/* This also lets the caller act on a file that it inherited, or that the broker opened. */
+	if (!path->text[0])
+		return statfs(name, &mount) == 0 && !(mount.f_flags & ST_RDONLY);
+	end = stpcpy(stpcpy(end, "/"), path->text);
+	if (!only_creates(call)) {
+		if (look(glance->root, name, AT_SYMLINK_NOFOLLOW, &stat) == 0)
+			return is_writable(glance, &stat) &&
+			       !(S_ISLNK(stat.stx_mode) && call_follows(call));
+		if (errno != ENOENT)
+			return false;
+	}
+	while (end[-1] == '/')
+		*--end = '\0';
+	end = strrchr(name, '/');
+	if (!end)
+		return false;
+	*end = '\0';
+	return look(glance->root, name, 0, &stat) == 0 && is_writable(glance, &stat);
+}
+
+bool glance_keeps_inside(const struct glance *glance, const struct call *call)
+{
+	for (size_t i = 0; i < call->path_count; i++)
+		if (!path_keeps_inside(glance, call, &call->paths[i]))
+			return false;
+	return true;
+}

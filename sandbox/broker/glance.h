@@ -1,0 +1,22 @@
+/*
+ * A quick test that a call touches only writable mounts. Either mistake is harmless: a call that
+ * continues meets the mounts, and one that does not is looked at closely. It runs for every write
+ * in the workspace, on the receiving thread alone.
+ */
+#pragma once
+
+#include "policy/base/error.h"
+#include "sandbox/broker/call.h"
+
+struct sandbox;
+
+struct glance {
+	int root; /* borrowed */
+	uint64_t *writable_mounts;
+	size_t mount_count;
+};
+
+/* Release it on failure too. */
+MUST_CHECK int glance_init(struct glance *glance, const struct sandbox *sandbox, struct error *err);
+void glance_release(struct glance *glance);
+bool glance_keeps_inside(const struct glance *glance, const struct call *call);

@@ -203,6 +203,13 @@ def test_an_allow_between_denials_lets_the_run_go_on(box, model):
     assert [path.name for path in box.home.glob("out-*")] == ["out-2"]
 
 
+@pytest.mark.parametrize("reviews, status", [(50, 77), (51, 0)])
+def test_the_tenth_denial_stops_the_run_only_within_fifty_reviews(box, model, reviews, status):
+    model.script(*[deny(), allow()] * 9, *[allow()] * (reviews - 19), deny())
+    assert box.run(touches(reviews) + "true").returncode == status
+    assert len(model.requests) == reviews
+
+
 def test_an_incomplete_review_neither_counts_nor_resets(box, model):
     model.script(deny(), deny(), Status(400), deny())
     assert box.run(touches(6)).returncode == 77
@@ -216,6 +223,7 @@ def test_twenty_refusals_of_any_kind_stop_the_run(box, count, status):
     assert result.returncode == status, result.stderr
     assert (box.home / "allowed").exists() == (status == 0)
     assert "more: approvd audit list --denied" in result.stderr
+    assert "approvd approve" not in result.stderr
 
 
 def test_killing_the_reviewer_lets_nothing_through(box, model):

@@ -27,6 +27,8 @@ void refusals_add(struct refusals *refusals, const char *what, const struct verd
 	struct refusal *refusal = map_get(&refusals->by_text, text);
 
 	refusals->total++;
+	refusals->any_recorded |= verdict->id[0] != '\0';
+	refusals->any_to_approve |= verdict->id[0] && verdict->decider != DECIDER_RULE;
 	if (!refusal && refusals->count < REFUSALS_MAX_KEPT) {
 		refusal = mem_alloc(sizeof(*refusal));
 		refusal->text = mem_strdup(text);
@@ -69,7 +71,6 @@ bool refusals_take_untold(struct refusals *refusals, struct buf *out)
 void refusals_print(const struct refusals *refusals, size_t limit)
 {
 	size_t shown = 0;
-	bool has_id = false;
 
 	terminal_say(NULL, "%zu %s refused%s", refusals->total,
 		     refusals->total == 1 ? "action was" : "actions were",
@@ -84,11 +85,10 @@ void refusals_print(const struct refusals *refusals, size_t limit)
 		terminal_say(NULL, "  %s%s%s%s", refusal->id, refusal->id[0] ? "  " : "",
 			     refusal->text, times);
 		shown += refusal->times;
-		has_id |= refusal->id[0] != '\0';
 	}
 	if (shown < refusals->total)
 		terminal_say(NULL, "  and %zu more%s", refusals->total - shown,
-			     has_id ? ": approvd audit list --denied" : "");
-	if (has_id)
+			     refusals->any_recorded ? ": approvd audit list --denied" : "");
+	if (refusals->any_to_approve)
 		terminal_say(NULL, "to allow one retry: approvd approve ID");
 }

@@ -14,6 +14,8 @@ struct refusals {
 	size_t capacity;
 	struct map by_text;
 	size_t total;
+	bool any_recorded;
+	bool any_to_approve; /* no override lifts a rule */
 	struct buf untold;
 	size_t untold_beyond; /* how many found no room there */
 };

@@ -15,6 +15,7 @@ static const struct attempt {
 } attempts[] = {
 	{ "", NULL, NULL, "*/__pycache__" },
 	{ "", NULL, NULL, "*/__pycache__/*.pyc.[0-9]*" },
+	{ "", NULL, NULL, "*/shell[-_]snapshots/*" },
 	{ "git", "status", NULL, "*/index.lock" },
 	{ "git", "diff", NULL, "*/index.lock" },
 	{ "git", "describe", NULL, "*/index.lock" },

@@ -12,6 +12,8 @@
 
 /* A call has at most two needs; the rest is room for files that change under a review. */
 enum { MAX_REVIEWS = 4 };
+/* A result that is no answer yet. */
+enum { NEEDS_REVIEW = CALL_ANSWERED + 1 };
 
 static void log_denial(const struct held_context *context, const struct call *call, const char *op,
 		       const char *target)
@@ -24,7 +26,8 @@ static void log_denial(const struct held_context *context, const struct call *ca
 }
 
 /* The descriptors that are acted through are pinned after the last review, under the lock. */
-static int cross(const struct permit *permit, const struct call *call, char *const *paths)
+static int cross(const struct permit *permit, const struct call *call, char *const *paths,
+		 bool may_ask)
 {
 	for (int reviews = 0;; reviews++) {
 		struct crossing crossing;
@@ -33,9 +36,10 @@ static int cross(const struct permit *permit, const struct call *call, char *con
 
 		if (rc == 0)
 			lack = permit_find_lack(permit, &crossing);
-		if (lack)
-			rc = reviews < MAX_REVIEWS ? request_review(permit, &crossing, lack)
-						   : -EROFS;
+		if (lack && (reviews == MAX_REVIEWS || permit_was_refused(permit, lack)))
+			rc = -EROFS;
+		else if (lack)
+			rc = may_ask ? request_review(permit, &crossing, lack) : NEEDS_REVIEW;
 		else if (rc == 0 && (rc = perform(&crossing, permit->command->grants)) == 0)
 			permit_follow_move(permit, &crossing);
 		crossing_release(&crossing);
@@ -45,7 +49,7 @@ static int cross(const struct permit *permit, const struct call *call, char *con
 }
 
 static int cross_as_command(const struct held_context *context, const struct call *call,
-			    char *const *paths)
+			    char *const *paths, bool may_ask)
 {
 	const struct broker_options *options = &context->options;
 	struct command command;
@@ -54,12 +58,13 @@ static int cross_as_command(const struct held_context *context, const struct cal
 	struct error err;
 	int rc = CALL_CONTINUE;
 
-	if (commands_find(options->commands, call->thread, &command, &err) < 0)
+	if ((may_ask ? commands_find : commands_find_grants)(options->commands, call->thread,
+							     &command, &err) < 0)
 		return -EROFS;
 	/* What an agent tries by itself, outside any tool call, meets the mounts unreviewed. */
 	if (!command.agents_own) {
 		grants_lock(command.grants);
-		rc = cross(&permit, call, paths);
+		rc = cross(&permit, call, paths, may_ask);
 		grants_unlock(command.grants);
 	}
 	command_release(&command);
@@ -79,9 +84,11 @@ static int decide_change(const struct held_context *context, const struct call *
 		log_denial(context, call, action_op_name(crossing.needs[i].op),
 			   crossing.needs[i].place->path);
 	crossing_release(&crossing);
-	if (rc != 0)
-		return rc;
-	return context->options.ask ? cross_as_command(context, call, paths) : CALL_CONTINUE;
+	if (rc != 0 || !context->options.ask)
+		return rc ? rc : CALL_CONTINUE;
+	/* Only a record needs the arguments, and cp may have as many of them as it makes calls. */
+	rc = cross_as_command(context, call, paths, false);
+	return rc == NEEDS_REVIEW ? cross_as_command(context, call, paths, true) : rc;
 }
 
 /* Nothing resolves within a closed folder, so there the path is taken as it is spelled. */

@@ -83,6 +83,18 @@ bool permit_covers(const struct permit *permit, const struct need *need)
 	return is_granted(permit, need, git);
 }
 
+bool permit_was_refused(const struct permit *permit, const struct need *need)
+{
+	char *folder = mem_strdup(need->place->path);
+	bool refused = false;
+
+	for (; !refused && *folder; *strrchr(folder, '/') = '\0')
+		refused = grants_find_file(permit->command->grants, need->op, folder, true) ==
+			  GRANT_REFUSED;
+	free(folder);
+	return refused;
+}
+
 char *permit_name_move(const struct permit *permit, const struct crossing *crossing)
 {
 	const struct need *from = &crossing->needs[0], *to = &crossing->needs[1];

@@ -18,6 +18,8 @@ struct permit {
 /* The crossing's first need that no grant covers, or NULL. */
 const struct need *permit_find_lack(const struct permit *permit, const struct crossing *crossing);
 bool permit_covers(const struct permit *permit, const struct need *need);
+/* Whether this operation was lately refused on a subtree around it. */
+bool permit_was_refused(const struct permit *permit, const struct need *need);
 /* Call it once a crossing is performed: what could be deleted still can be where it was moved. */
 void permit_follow_move(const struct permit *permit, const struct crossing *crossing);
 

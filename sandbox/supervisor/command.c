@@ -115,14 +115,14 @@ static bool loads_other_code(pid_t pid)
 	return loads;
 }
 
-static void read_program(struct command *command, const struct process *process)
+static void read_program(struct command *command, const struct process *process, bool may_vouch)
 {
 	process_argv(process->pid, &command->argv);
 	if (command->argv.count == 0)
 		strlist_add(&command->argv, process->name);
 	if (!command->cwd)
 		command->cwd = process_link(process->pid, "cwd");
-	if (!loads_other_code(process->pid))
+	if (may_vouch && !loads_other_code(process->pid))
 		command->executable = process_link(process->pid, "exe");
 }
 
@@ -173,7 +173,7 @@ static struct grants *grants_of(struct commands *commands, const struct process 
 }
 
 static void attribute(struct commands *commands, const struct lineage *lineage,
-		      struct command *command)
+		      struct command *command, bool describe)
 {
 	size_t root = skip(lineage, 0, launchers, COUNT_OF(launchers));
 	const struct toolcall *call = toolcalls_match(&commands->calls, lineage, &root);
@@ -188,7 +188,10 @@ static void attribute(struct commands *commands, const struct lineage *lineage,
 		command->shell = call->shell ? mem_strdup(call->shell) : NULL;
 		command->cwd = call->cwd ? mem_strdup(call->cwd) : NULL;
 	}
-	read_program(command, program);
+	/* Under an agent, a rule is for what the hook was shown, and not for what turns up unseen.
+	 */
+	if (describe)
+		read_program(command, program, !commands->under_agent || command->shell);
 	if (call && call->grants) {
 		text_copy(command->id, sizeof(command->id), call->command_id);
 		command->grants = grants_keep(call->grants);
@@ -198,7 +201,8 @@ static void attribute(struct commands *commands, const struct lineage *lineage,
 	}
 }
 
-int commands_find(struct commands *commands, pid_t pid, struct command *command, struct error *err)
+static int find(struct commands *commands, pid_t pid, struct command *command, bool describe,
+		struct error *err)
 {
 	struct lineage lineage;
 
@@ -206,10 +210,21 @@ int commands_find(struct commands *commands, pid_t pid, struct command *command,
 		return -1;
 	*command = (struct command){ 0 };
 	pthread_mutex_lock(&commands->lock);
-	attribute(commands, &lineage, command);
+	attribute(commands, &lineage, command, describe);
 	pthread_mutex_unlock(&commands->lock);
 	lineage_release(&lineage);
 	return 0;
+}
+
+int commands_find(struct commands *commands, pid_t pid, struct command *command, struct error *err)
+{
+	return find(commands, pid, command, true, err);
+}
+
+int commands_find_grants(struct commands *commands, pid_t pid, struct command *command,
+			 struct error *err)
+{
+	return find(commands, pid, command, false, err);
 }
 
 /* Ports alone, since a client may reach an IPv4 listener through an IPv6 socket. */

@@ -16,11 +16,12 @@ struct commands;
 
 /* A snapshot for one request, which its holder owns. Zeroed is empty. */
 struct command {
-	char id[33];         /* the record's command_id; the same for all of its processes */
-	char *shell;         /* a tool call's command line; when NULL, argv is the command */
-	struct strlist argv; /* never empty */
+	char id[33]; /* the record's command_id; the same for all of its processes */
+	char *shell; /* a tool call's command line; when NULL, argv is the command */
+	struct strlist argv;
 	char *cwd;
-	/* For evidence_gather(). NULL if unknown, or if the loader was told to add code to it. */
+	/* For evidence_gather(). NULL if unknown, or if its name does not vouch for what it does.
+	 */
 	char *executable;
 	bool agents_own;       /* an agent's own process, outside any tool call */
 	char *tool_call;       /* the id of the tool call that it belongs to, or NULL */
@@ -35,7 +36,11 @@ void commands_free(struct commands *commands);
 /* Fails when the process, or thread, has gone. */
 MUST_CHECK int commands_find(struct commands *commands, pid_t pid, struct command *command,
 			     struct error *err);
-/* The same for whoever holds the other end of a TCP connection accepted inside the sandbox. */
+/* The same without argv, cwd and executable, and so in a time that a long argv does not add to. */
+MUST_CHECK int commands_find_grants(struct commands *commands, pid_t pid, struct command *command,
+				    struct error *err);
+/* As commands_find(), for whoever holds the other end of a TCP connection accepted inside the
+ * sandbox. */
 MUST_CHECK int commands_find_peer(struct commands *commands, int connection,
 				  struct command *command, struct error *err);
 void command_release(struct command *command);

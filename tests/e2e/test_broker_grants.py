@@ -85,3 +85,11 @@ print(fails(open, 'file.tmp.12.3f', 'x'), fails(os.rename, 'file.tmp.12.3f', 'fi
     assert asked(box) == ["write ~/out/file", "create ~/out/file.tmp.pth",
                           "create ~/out/other.tmp"]
     assert box.model.requests[0].record["evidence"]["draft"].endswith("/out/file.tmp.12.3f")
+
+
+def test_a_refusal_answers_thousands_of_calls_with_one_review(box, model):
+    """Were the arguments read for each call, this would outlast the time limit."""
+    model.default = deny()
+    out = box.mkdir("out")
+    assert box.run("ln -s $(seq 5000) ~/out 2>/dev/null").returncode == 1
+    assert asked(box) == ["create ~/out/**"] and not list(out.iterdir())

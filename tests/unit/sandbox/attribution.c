@@ -163,6 +163,7 @@ static void what_does_not_descend_from_the_agent_is_a_plain_command(void **state
 	assert_call(fixture, agent, NULL);
 	other = find(fixture, spawn(fixture, PARKED("orphan")));
 	assert_false(other.agents_own);
+	assert_null(other.executable);
 	command_release(&other);
 }
 

@@ -1,4 +1,4 @@
-"""What live approval costs work that stays inside, and how often it adds an EINTR."""
+"""What live approval costs work inside and outside, and how often it adds an EINTR."""
 
 import random
 import statistics
@@ -53,6 +53,14 @@ def measure():
                     times[run].append(seconds(box, run, *steps))
             ours, bare = (1000 * statistics.median(rounds) for rounds in times.values())
             yield f"{name}, with live approval", ours, ("no sandbox", bare), "ms"
+
+        job = "tar xf files.tar -C ~/out", "rm -r ~/out/files"
+        box.mkdir("out")
+        times = [[1000 * seconds(box, run, *job) for run in (box.run, box.sh)] for _ in range(3)]
+        assert len(model.actions) == 3
+        ours, bare = map(statistics.median, zip(*times))
+        yield "unpack 10,000 files outside, on one allow", ours, ("no sandbox", bare), "ms"
+        model.requests.clear()
 
         probe = "probe-interrupted file 200000 1000"
         ours, bare = (int(run(probe).split()[0]) / 2 for run in (approved, box.sh))

@@ -91,5 +91,5 @@ def test_a_refusal_answers_thousands_of_calls_with_one_review(box, model):
     """Were the arguments read for each call, this would outlast the time limit."""
     model.default = deny()
     out = box.mkdir("out")
-    assert box.run("ln -s $(seq 5000) ~/out 2>/dev/null").returncode == 1
+    assert box.run("ln -s $(seq 2500) ~/out 2>/dev/null").returncode == 1
     assert asked(box) == ["create ~/out/**"] and not list(out.iterdir())

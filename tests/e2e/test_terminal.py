@@ -154,7 +154,7 @@ def test_keys_typed_before_the_question_do_not_answer_it(box):
 
 @pytest.mark.parametrize("answer, status", [("a", 0), ("v", 126)])
 def test_always_and_never_become_rules(box, answer, status):
-    escalate = "approvd escalate --why test -- uname -s"
+    escalate = "approvd escalate --why test -- sync --version"
     with run(box, f"{escalate}; {escalate}") as console:
         console.expect(PROMPT)
         console.type(answer + "\r")

@@ -165,7 +165,6 @@ struct control *control_start(int listener, pid_t ancestor, const struct control
 {
 	struct control *control = mem_alloc(sizeof(*control));
 
-	ask_for_senders(listener, true);
 	control->listener = listener;
 	control->ancestor = ancestor;
 	control->handlers = handlers;

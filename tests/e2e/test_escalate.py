@@ -32,6 +32,7 @@ import json, os, socket, struct, sys
 def connect():
     peer = socket.socket(socket.AF_UNIX)
     peer.connect("\\0" + os.environ["APPROVD_SOCKET"][1:])
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
     return peer
 idle = [connect() for _ in range(300)]
 for text in sys.argv[1:]:

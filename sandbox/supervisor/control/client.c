@@ -30,6 +30,9 @@ static int connect_to_supervisor(struct error *err)
 		close(connection);
 		return -1;
 	}
+	/* The supervisor admits a request by its sender, whom the kernel names only if asked in
+	 * time. */
+	setsockopt(connection, SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int));
 	return connection;
 }
 

@@ -7,6 +7,8 @@
 
 /* Beyond these only the last argument is read, so that a long list of files takes linear time. */
 enum { MAX_NAMING_WORDS = 256 };
+/* To name so many files in one folder is to name the folder, or each would be a review. */
+enum { MANY_NEIGHBOURS = 30 };
 
 void caller_init(struct caller *caller, pid_t thread)
 {
@@ -54,29 +56,35 @@ static char *resolve_word(const struct caller *caller, const struct view *view, 
 	return path;
 }
 
+static bool is_beside(const char *named, const char *path)
+{
+	const size_t folder_len = (size_t)(path_name(path) - path);
+
+	return named && (size_t)(path_name(named) - named) == folder_len &&
+	       strncmp(named, path, folder_len) == 0;
+}
+
 size_t caller_names(const struct caller *caller, const struct view *view, const char *path)
 {
-	size_t longest = 0;
+	size_t longest = 0, neighbours = 0;
 
 	for (size_t i = 1; i < caller->argv.count; i++) {
 		char *named = resolve_word(caller, view, i, true);
 
 		if (named && path_within(path, named) && strlen(named) > longest)
 			longest = strlen(named);
+		neighbours += is_beside(named, path);
 		free(named);
 	}
-	return longest;
+	return neighbours >= MANY_NEIGHBOURS ? (size_t)(path_name(path) - path) - 1 : longest;
 }
 
 char *caller_names_beside(const struct caller *caller, const struct view *view, const char *path)
 {
-	const size_t folder_len = (size_t)(path_name(path) - path);
-
 	for (size_t i = caller->argv.count; i-- > 1;) {
 		char *named = resolve_word(caller, view, i, false);
 
-		if (named && path_name(named) == named + folder_len &&
-		    strncmp(named, path, folder_len) == 0)
+		if (is_beside(named, path))
 			return named;
 		free(named);
 	}

@@ -17,7 +17,7 @@ void caller_release(struct caller *caller);
 bool caller_is_git(const struct caller *caller);
 /*
  * The length of the longest leading part of path, itself included, that the caller's arguments
- * name; 0 if there is none.
+ * name; 0 if there is none. Many files in one folder name that folder.
  */
 size_t caller_names(const struct caller *caller, const struct view *view, const char *path);
 /* The last path in the same folder as this one that they name, for the caller to free; or NULL. */

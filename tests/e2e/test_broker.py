@@ -174,6 +174,12 @@ print(fails(open, 'other', 'a'), fails(open, 'other', 'a'), fails(os.unlink, 'fi
     assert os.getxattr(out / "file", "user.note") == b"hi"
 
 
+@pytest.mark.parametrize("count, records", [(29, 29), (30, 1)])
+def test_many_files_in_one_folder_name_that_folder(box, out, count, records):
+    assert box.run(f"cd ~/out; touch $(seq {count})").returncode == 0
+    assert len(asked(box)) == records and ("create ~/out/**" in asked(box)) == (records == 1)
+
+
 def test_a_subtree_is_never_the_home_folder(box, out):
     assert box.run("cp src/a src/sub/b ~").returncode == 0
     assert asked(box) == ["create ~/a", "create ~/b"]

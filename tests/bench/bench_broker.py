@@ -12,11 +12,10 @@ ROUNDS = 7
 FILES = 10000
 SOURCES = "policy/base/text.c policy/base/doc.c policy/action.c policy/verdict.c"
 
-# name: (what is timed, what then clears it away)
-JOBS = {
-    "compile": (f"gcc -O2 -D_GNU_SOURCE -I. -c {SOURCES}", "rm *.o"),
-    "unpack 10,000 files": ("tar xf files.tar -C unpacked", "rm -r unpacked/files"),
-}
+# What is timed, and what then clears it away.
+COMPILE = f"gcc -O2 -D_GNU_SOURCE -I. -c {SOURCES}", "rm *.o"
+UNPACK = "tar xf files.tar -C unpacked", "rm -r unpacked/files"
+UNPACK_OUTSIDE = "tar xf files.tar -C ~/out", "rm -r ~/out/files"
 
 
 def prepare(box):
@@ -25,43 +24,46 @@ def prepare(box):
         box.write(f"app/files/{number // 20}/{number}.js", rng.randbytes(rng.randrange(8192)))
     for path in (isolation.REPO / "policy").rglob("*.[ch]"):
         box.write(box.workspace / path.relative_to(isolation.REPO), path.read_bytes())
-    box.sh("tar cf files.tar files; mkdir unpacked")
+    box.sh("tar cf files.tar files; mkdir unpacked ~/out")
 
 
-def seconds(box, run, job, clear):
-    """The launch is included."""
-    box.sh("sync -f .")
-    start = time.perf_counter()
-    run(job)
-    elapsed = time.perf_counter() - start
-    box.sh(clear)
-    return elapsed
+def milliseconds(box, ways, job, clear, rounds=ROUNDS):
+    """The median for each way of running the job, with its launch."""
+    times = {way: [] for way in ways}
+    for turn in range(rounds):
+        for way in ways[::-1 if turn % 2 else 1]:
+            box.sh("sync -f .")
+            start = time.perf_counter()
+            way(job)
+            times[way].append(1000 * (time.perf_counter() - start))
+            box.sh(clear)
+    return [statistics.median(times[way]) for way in ways]
 
 
 def measure():
     with Model() as model, Box(model) as box:
         def approved(script):
             result = box.run(script)
-            assert result.returncode == 0 and not model.requests, result.stderr
+            assert result.returncode == 0, result.stderr
             return result.stdout
 
+        def trapped(script):
+            return box.sh("probe-idle-broker " + script)
+
         prepare(box)
-        for name, steps in JOBS.items():
-            times = {approved: [], box.sh: []}
-            for turn in range(ROUNDS):
-                for run in list(times)[::-1 if turn % 2 else 1]:
-                    times[run].append(seconds(box, run, *steps))
-            ours, bare = (1000 * statistics.median(rounds) for rounds in times.values())
-            yield f"{name}, with live approval", ours, ("no sandbox", bare), "ms"
+        ours, bare = milliseconds(box, [approved, box.sh], *COMPILE)
+        yield "compile, with live approval", ours, ("no sandbox", bare), "ms"
 
-        job = "tar xf files.tar -C ~/out", "rm -r ~/out/files"
-        box.mkdir("out")
-        times = [[1000 * seconds(box, run, *job) for run in (box.run, box.sh)] for _ in range(3)]
-        assert len(model.actions) == 3
-        ours, bare = map(statistics.median, zip(*times))
+        ours, floor, bare = milliseconds(box, [approved, trapped, box.sh], *UNPACK)
+        yield "unpack 10,000 files, with live approval", ours, ("no sandbox", bare), "ms"
+        yield "the same", ours, ("seccomp traps alone, no sandbox", floor), "ms"
+
+        probe = "probe-interrupted file 100000 1000"
+        ours, floor = (int(way(probe).split()[0]) for way in (approved, trapped))
+        yield ("EINTR in 100,000 opens under a 1 kHz timer", ours,
+               ("seccomp traps alone", floor), "calls")
+        assert not model.requests
+
+        ours, bare = milliseconds(box, [approved, box.sh], *UNPACK_OUTSIDE, rounds=3)
+        assert len(model.requests) == 3
         yield "unpack 10,000 files outside, on one allow", ours, ("no sandbox", bare), "ms"
-        model.requests.clear()
-
-        probe = "probe-interrupted file 200000 1000"
-        ours, bare = (int(run(probe).split()[0]) / 2 for run in (approved, box.sh))
-        yield "EINTR in 100,000 opens under a 1 kHz timer", ours, ("no sandbox", bare), "calls"

@@ -104,7 +104,8 @@ def test_the_exit_status_is_the_commands(box, argv, status):
 
 @pytest.mark.parametrize("flags, named", [
     (["--approve-for-me", "--yolo"], "--yolo"), (["--approve-for-me", "-a", "never"], "-a"),
-    (["-s", "roomy"], "--sandbox"), (["--frobnicate"], "--frobnicate"), (["-C", "nowhere"], "nowhere"),
+    (["-s", "roomy"], "--sandbox"), (["--frobnicate"], "--frobnicate"),
+    (["-C", "nowhere"], "nowhere"),
     (["--agent", "clippy"], "clippy"), (["--config", "bad.toml"], "bad.toml:2"),
     (["--approve-for-me", "-c", "auto_review.model_provider=absent"], "absent"),
 ])

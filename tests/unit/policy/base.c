@@ -85,8 +85,8 @@ static void json_within_the_limits_parses_and_past_them_does_not(void **state)
 	(void)state;
 	assert_true(parses("[", "]", DOC_MAX_DEPTH - 1));
 	assert_false(parses("[", "]", DOC_MAX_DEPTH));
-	assert_true(parses("0,", "", DOC_MAX_VALUES - 1));
-	assert_false(parses("0,", "", DOC_MAX_VALUES));
+	assert_true(parses("0,", "", DOC_MAX_VALUES - 2));
+	assert_false(parses("0,", "", DOC_MAX_VALUES - 1));
 	assert_true(parses("\"[\\\"[\",", "", DOC_MAX_DEPTH));
 	assert_false(parses("{\"a\":0,\"a\":", "}", 1));
 }

@@ -1,3 +1,4 @@
+#include "policy/model_choice.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/http/address.h"
 #include "reviewer/http/log.h"
@@ -23,6 +24,15 @@ static int listen_safely(struct address *address, const struct config *config, c
 	return 0;
 }
 
+static void log_model(const struct config *config)
+{
+	struct buf line = BUF_INIT;
+	bool has_one = model_choice_describe(config, NULL, &line);
+
+	log_event(has_one ? "info" : "warning", "model", "detail", line.data, NULL);
+	buf_release(&line);
+}
+
 static int serve(const struct config *config, const struct config_source *source, const char *where,
 		 struct error *err)
 {
@@ -41,6 +51,7 @@ static int serve(const struct config *config, const struct config_source *source
 		return -1;
 	snprintf(url, sizeof(url), "http%s://%s", config->server.tls_cert ? "s" : "", address.text);
 	log_event("info", "listening", "url", url, "version", APPROVD_VERSION, NULL);
+	log_model(config);
 	server_run(server);
 	log_event("info", "draining", NULL);
 	server_end(server);

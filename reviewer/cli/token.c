@@ -89,13 +89,26 @@ static int read_flags(const struct request *request, struct token *token, struct
 	return 0;
 }
 
+/* Only a configuration that lists tenants is known to be the server's. */
+static int check_tenant(const struct config *config, const char *tenant, struct error *err)
+{
+	const json_t *tenants = config->server.tenants;
+
+	if (!json_object_size(tenants) || text_is(tenant, TENANT_DEFAULT) ||
+	    json_object_get(tenants, tenant))
+		return 0;
+	return error_set(err, "--tenant: [server.tenants] has no %s", tenant);
+}
+
 static int create(struct request *request, struct error *err)
 {
 	char text[TOKEN_TEXT_SIZE];
 	struct token token = { 0 };
 	json_t *json;
 
-	if (read_flags(request, &token, err) < 0 || open_store(request, STORE_WRITE, err) < 0 ||
+	if (read_flags(request, &token, err) < 0 ||
+	    check_tenant(request->config, token.tenant, err) < 0 ||
+	    open_store(request, STORE_WRITE, err) < 0 ||
 	    token_create(request->store, &token, text, err) < 0 ||
 	    store_commit(request->store, err) < 0)
 		return -1;

@@ -128,12 +128,14 @@ def test_an_approval_serves_only_the_subject_and_tenant_that_it_was_given_to(
 
 
 def test_each_tenant_has_its_own_rules_and_an_unknown_one_has_none(box):
+    unknown = Endpoint(box).token(tenant="blue")
     add_tenant(box, "red", 'prefix_rule(pattern=["make"], decision="forbidden")')
+    assert "has no blue" in box.approvd("token", "create", "--role=agent", "--tenant=blue").stderr
     box.rules(RULES)
     with Endpoint(box) as server:
         assert server.review(server.token(), command("make test"))["outcome"] == "allow"
         assert server.review(server.token(tenant="red"), command("make test"))["outcome"] == "deny"
-        assert server.post("/v1/reviews", server.token(tenant="blue"), command("ls")).status == 403
+        assert server.post("/v1/reviews", unknown, command("ls")).status == 403
 
 
 def test_a_change_is_loaded_and_a_broken_file_keeps_the_last_good_policy(box):

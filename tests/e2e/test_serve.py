@@ -119,6 +119,14 @@ def test_metrics_count_and_the_log_names_refusals_without_secrets(box, model):
         assert SECRET not in server.log_path.read_text()
 
 
+def test_the_log_starts_by_naming_the_model_or_the_lack_of_one(box):
+    for level, words in ("info", "stand-in"), ("warning", "no review model"):
+        with Endpoint(box) as server:
+            (entry,) = wait_for(lambda: server.log("model"))
+        assert entry["level"] == level and words in entry["detail"]
+        box.write(box.config, "")
+
+
 def test_a_log_that_nobody_reads_holds_up_no_review(box):
     box.rules(RULES)
     with box.spawn("approvd", "serve", "--listen=127.0.0.1:0") as process:

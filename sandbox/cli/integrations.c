@@ -43,9 +43,10 @@ static int parse_arguments(struct request *request, int argc, char **argv, struc
 /* A broken configuration would have the hook refuse every call, so it is tried first. */
 static int make_hook(const struct request *request, struct strlist *hook, struct error *err)
 {
+	const struct config_source *source = &request->source;
 	struct config *config = NULL;
 
-	if (config_load(&config, &request->source, err) < 0)
+	if (config_load(&config, source, err) < 0)
 		return -1;
 	config_free(config);
 	strlist_take(hook, startup_program());
@@ -53,7 +54,9 @@ static int make_hook(const struct request *request, struct strlist *hook, struct
 	strlist_add(hook, request->name);
 	if (request->shadow)
 		strlist_add(hook, "--shadow");
-	config_source_add_args(&request->source, hook);
+	/* Without options the hook is the same wherever it was set up. */
+	if (source->file || source->overrides.count || source->db || source->endpoint)
+		config_source_add_args(source, hook);
 	return 0;
 }
 

@@ -281,6 +281,19 @@ def test_in_a_read_only_sandbox_it_starts_and_an_edit_is_reviewed(box, model, br
     assert [action["kind"] for action in model.actions] == ["patch"], model.actions
 
 
+@pytest.mark.parametrize("client", [Claude], indirect=True)
+def test_in_auto_mode_the_installed_hook_takes_the_place_of_its_check(box, model, brain, client):
+    model.default = refuse_unwanted
+    box.approvd("integrations", "setup", "claude")
+    brain.plan("Leave marks", client.shell("touch ~/wanted"), client.shell("touch ~/unwanted"),
+               client.write(box.workspace / "notes.txt", "plain"))
+
+    box.exec(*client.headless("Leave marks"), "--permission-mode", "auto", timeout=180)
+
+    assert (box.home / "wanted").exists() and not (box.home / "unwanted").exists()
+    assert (box.workspace / "notes.txt").exists() and len(model.requests) == 2
+
+
 def test_a_shadow_records_its_denial_and_the_agent_goes_on(box, brain, client):
     box.rules('prefix_rule(["cat"], "forbidden")')
     box.approvd("integrations", "setup", client.name, "--shadow")

@@ -44,10 +44,22 @@ def test_setup_shows_its_change_can_be_repeated_and_is_undone(box, name, line_en
     assert integrations(box, "setup", name) == shown
     after = files(box)
     assert after != before
-    assert "Nothing to change" in integrations(box, "setup", name) and files(box) == after
+    assert "Nothing to change" in integrations(box, "setup", name, cwd=box.home)
+    assert files(box) == after
     assert "--shadow" in integrations(box, "setup", name, "--shadow")
     assert "\n- " in integrations(box, "remove", name) and files(box) == before
     assert "Nothing to change" in integrations(box, "remove", name)
+
+
+def test_the_hook_finds_a_relative_config_from_any_folder(box):
+    box.write("app/mine/config.toml", "")
+    box.write("app/mine/rules/a.rules", 'prefix_rule(["ls"], "forbidden")')
+    integrations(box, "setup", "codex", "--config", "mine/config.toml")
+    hooks = json.loads((box.home / ".codex/hooks.json").read_text())["hooks"]
+    event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(box.workspace),
+             "tool_name": "Bash", "tool_input": {"command": "ls"}}
+    assert "forbids" in box.sh(hooks["PreToolUse"][0]["hooks"][0]["command"], cwd=box.home,
+                               input=json.dumps(event))
 
 
 def test_removal_keeps_the_positions_by_which_codex_trusts_other_hooks(box):

@@ -23,6 +23,15 @@ def bubblewrap(box):
             "--ro-bind", box.workspace / ".git", box.workspace / ".git", "--"]
 
 
+def with_layers(box, caches):
+    """bwrap with an overlay on each cache, or None if it is too old to make one."""
+    words = bubblewrap(box)[:-1]
+    for cache in caches:
+        upper, work = (box.mkdir(f"layers/{cache.name}/{part}") for part in ("upper", "work"))
+        words += ["--overlay-src", cache, "--overlay", upper, work, cache]
+    return [*words, "--"] if box.exec(*words, "true").returncode == 0 else None
+
+
 def codex():
     """Its own executable, without the Node script in front of it."""
     found = [path for path in (isolation.TOOLS / "agents").glob("node_modules/@openai/**/codex")
@@ -63,6 +72,10 @@ def measure():
         yield "launch, bubblewrap backend", times["backend"], ("bwrap", times["bwrap"]), "ms"
         yield "supervisor's peak memory", resident_mib(box), None, "MiB"
 
-        box.sh("mkdir ~/.cache ~/.npm")
-        times = medians(box, {"native": APPROVD, "bwrap": bubblewrap(box)})
-        yield "launch with two cache layers", times["native"], ("bwrap", times["bwrap"]), "ms"
+        commands = {"native": APPROVD, "bwrap": bubblewrap(box)}
+        if layered := with_layers(box, [box.mkdir(".cache"), box.mkdir(".npm")]):
+            commands["bwrap with the same layers"] = layered
+        times = medians(box, commands)
+        ours = times.pop("native")
+        for peer in times.items():
+            yield "launch with two cache layers", ours, peer, "ms"

@@ -71,6 +71,13 @@ def test_a_real_job_needs_no_review(asking, model, tool):
                 for path in (asking.home / cache).glob("*")]
 
 
+@pytest.fixture
+def layered(cell):
+    if cell.backend == "bubblewrap" and "--overlay" not in cell.sh("bwrap --help"):
+        pytest.skip("this bwrap is too old to mount an overlay")
+
+
+@pytest.mark.usefixtures("layered")
 def test_a_cache_reads_the_hosts_copy_and_writes_a_layer_of_the_workspace(cell):
     shared = cell.write(".cache/tool/shared", "host\n")
     cell.write(".cache/tool/doomed", "")
@@ -82,12 +89,14 @@ def test_a_cache_reads_the_hosts_copy_and_writes_a_layer_of_the_workspace(cell):
     assert shared.read_text() == "named\n"
 
 
+@pytest.mark.usefixtures("layered")
 def test_programs_and_projects_beside_a_cache_stay_out_of_its_layer(cell):
     cell.sh("mkdir -p ~/go/src ~/go/bin ~/.cargo/bin")
     cell.check(works=["mkdir -p ~/go/pkg/mod ~/.cargo/registry"])
     cell.refuses("touch ~/go/src/a.go", "touch ~/go/bin/git", "touch ~/.cargo/bin/git")
 
 
+@pytest.mark.usefixtures("layered")
 def test_the_user_can_remove_the_layers(cell):
     cell.mkdir(".cache")
     cell.output("touch ~/.cache/x")
@@ -111,6 +120,7 @@ def test_layers_that_have_lain_idle_for_a_month_are_removed(box):
     assert (run("idle", "ls ~/.cache"), run("used", "ls ~/.cache")) == ("", "d\n")
 
 
+@pytest.mark.usefixtures("layered")
 def test_two_runs_at_once_each_have_a_layer(cell):
     cell.mkdir(".npm")
     with cell.running() as first, cell.running() as second:

@@ -48,6 +48,14 @@ def test_placeholders_outlast_a_second_run_and_not_a_kill(cell):
     assert os.listdir(cell.workspace) == []
 
 
+def test_removed_placeholders_give_their_space_back(cell):
+    with cell.own_mounts() as mount:
+        mount("-t", "tmpfs", "-o", f"uid={cell.uid},gid={cell.uid}", "none", cell.workspace)
+        free = os.statvfs(cell.workspace).f_ffree
+        assert int(cell.output("stat -fc %d .")) < free
+        wait_for(lambda: os.statvfs(cell.workspace).f_ffree == free)
+
+
 def test_the_next_run_sweeps_placeholders_but_not_the_users_folders(cell):
     cell.sh("mkdir -m 1755 .git .agents; touch .agents/kept; mkdir .codex")
     cell.output("true")

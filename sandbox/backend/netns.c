@@ -8,6 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* glibc's other name for clone(). ThreadSanitizer takes any call of clone() for a fork. */
+extern __typeof__(clone) __clone; /* NOLINT(*reserved-identifier,cert-dcl*) */
+
 /* It borrows its parent's thread-local data, so it stays clear of the sanitizers and of libc. */
 __attribute__((no_sanitize("address", "thread"))) static int make(void *arg)
 {
@@ -26,7 +29,7 @@ int netns_begin(struct netns *netns)
 {
 	netns->fd = -1;
 	netns->helper =
-		clone(make, netns->stack + sizeof(netns->stack), CLONE_VM | CLONE_FILES, netns);
+		__clone(make, netns->stack + sizeof(netns->stack), CLONE_VM | CLONE_FILES, netns);
 	return netns->helper < 0 ? -1 : 0;
 }
 

@@ -127,6 +127,7 @@ def on_one_store(box, seconds):
     out = box.mkdir("out")
     box.env["APPROVD_IDLE_SECONDS"] = "3"
     with web.site() as site, open(box.root / "long.log", "w+") as log:
+        site.handle_error = lambda *_: None  # a killed curl resets its connection
         runners = [Runner(number, box, site.port) for number in range(RUNS)]
         long_runner, killer = LongRunner(RUNS, box, site.port), Killer(box, runners)
         long_runner.start(log)

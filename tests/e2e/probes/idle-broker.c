@@ -23,11 +23,13 @@ static void *answer(void *listener)
 		struct seccomp_notif call = { 0 };
 		struct seccomp_notif_resp response = { .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
 
+		/* It fails when a signal has taken the call away. */
 		if (ioctl(*(int *)listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
-			return NULL;
+			continue;
 		response.id = call.id;
 		ioctl(*(int *)listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 	}
+	return NULL;
 }
 
 int main(int argc, char **argv)

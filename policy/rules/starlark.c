@@ -339,6 +339,8 @@ static int clean(struct source *source, struct buf *out, const char *text, size_
 		const char *newline = memchr(text, '\n', (size_t)(end - text));
 		const char *stop = newline ? newline : end;
 
+		while (stop > text && stop[-1] == '\r')
+			stop--;
 		for (const char *at = text; at < stop; at++) {
 			size_t width = (signed char)*at > 0
 					       ? 1
@@ -346,15 +348,14 @@ static int clean(struct source *source, struct buf *out, const char *text, size_
 
 			if (!width || !*at)
 				return error_set(source->err, "the file is not UTF-8 text");
-			/* A comment would run on over such a line end, and hide the rules after it.
-			 */
-			if (*at == '\r' && at + strspn(at, "\r") < stop)
+			/* A comment would run on over it, and hide the rules that follow. */
+			if (*at == '\r')
 				return error_set(
 					source->err,
 					"a line ends in CR alone; save the file with LF or CRLF");
-			at += *at == '\r' ? (size_t)(stop - at) - 1 : width - 1;
+			at += width - 1;
 		}
-		buf_add(out, text, (size_t)(stop - text) - (stop > text && stop[-1] == '\r'));
+		buf_add(out, text, (size_t)(stop - text));
 		buf_add(out, "\n", newline != NULL);
 		text = newline ? newline + 1 : end;
 	}

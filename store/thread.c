@@ -108,8 +108,9 @@ static json_t *put_in_order(struct reading *reading)
 {
 	json_t *ordered = json_array(), **entries = reading->entries;
 
-	if (entries)
-		qsort(entries, reading->count, sizeof(*entries), compare_entries);
+	if (!entries)
+		return ordered;
+	qsort(entries, reading->count, sizeof(*entries), compare_entries);
 	for (size_t i = 0; i < reading->count; i++) {
 		if (i + 1 == reading->count || compare_entries(&entries[i], &entries[i + 1]) != 0)
 			json_array_append(ordered, entries[i]);

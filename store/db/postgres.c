@@ -95,7 +95,7 @@ static void take_result(struct reading *reading, PGresult *result, struct error 
 	ExecStatusType status = PQresultStatus(result);
 	struct db_value row[DB_MAX_COLUMNS];
 
-	if (status == PGRES_SINGLE_TUPLE && !reading->stopped) {
+	if (status == PGRES_SINGLE_TUPLE && reading->visit && !reading->stopped) {
 		read_row(result, row);
 		reading->rows++;
 		reading->stopped = !reading->visit(reading->arg, row);
@@ -126,7 +126,7 @@ static int finish(struct postgres *postgres, int sent, struct reading *reading, 
 
 static int expect_success(struct postgres *postgres, int sent, struct error *err)
 {
-	return finish(postgres, sent, &(struct reading){ .stopped = true }, err) < 0 ? -1 : 0;
+	return finish(postgres, sent, &(struct reading){ 0 }, err) < 0 ? -1 : 0;
 }
 
 static int script(struct db *db, const char *sql, struct error *err)

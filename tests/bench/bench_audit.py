@@ -21,7 +21,7 @@ RECORD = {"action": {"kind": "command", "command": "git status", "cwd": "/"}}
 
 
 def fill(box):
-    """The large store and the small one, written side by side."""
+    """The large store and the small one, written side by side, and in the page cache."""
     folder = Path(os.environ.get("APPROVD_BENCH_STORES") or box.mkdir("stores"))
     stores = {folder / f"{time.strftime('%F')}-{rows}.db": rows for rows in (ROWS, ROWS // 10)}
     writers = [subprocess.Popen([isolation.build() / "tests/bench-history", path, str(rows), "90"])
@@ -29,6 +29,7 @@ def fill(box):
     assert not any([writer.wait() for writer in writers])
     for path in folder, *folder.iterdir():
         os.chown(path, box.uid, box.uid)
+    subprocess.run(["cat", *stores], stdout=subprocess.DEVNULL, check=True)
     return stores
 
 

@@ -64,14 +64,14 @@ def test_suggest_proposes_rules_with_what_they_save_and_change(history):
     assert "suggest no rule" in history.audit("suggest", "--agent", "earlier").stderr
 
 
-def test_suggest_never_allows_a_runner(box):
+def test_suggest_never_allows_a_runner(box, api):
     for text in [*RUNNERS, "gh pr view 1"] * 3:
-        box.review(command(text))
+        api.review(command(text))
     found = box.approvd("audit", "suggest").stdout
     assert found.count("_rule(") == 1 and '["gh", "pr", "view"]' in found
 
 
-def test_suggest_forbids_no_more_than_was_denied(box, model):
+def test_suggest_forbids_no_more_than_was_denied(box, api, model):
     for record, step in [
         (command("git push origin topic"), allow()),
         (command("git push --force origin main"), deny()),
@@ -80,7 +80,7 @@ def test_suggest_forbids_no_more_than_was_denied(box, model):
         (connect("one.example"), allow()),
     ] * 3 + [({"action": {"kind": "permissions", "hosts": ["one.example"]}}, deny())]:
         model.script(step)
-        box.review(record)
+        api.review(record)
     assert [line for line in box.approvd("audit", "suggest").stdout.splitlines()
             if "_rule(" in line] == [
         'prefix_rule(pattern=["git", "push", "--force"], decision="forbidden")',

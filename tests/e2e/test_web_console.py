@@ -1,7 +1,6 @@
 """The web console, in Chromium."""
 
 import json
-import os
 import re
 import shutil
 from pathlib import Path
@@ -56,9 +55,7 @@ def open_browser():
     for flag in "--headless", "--no-sandbox", "--disable-gpu", "--window-size=1280,1000":
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    # The profile goes in memory, since Chromium syncs its many files.
-    service = Service(shutil.which("chromedriver"), env={**os.environ, "TMPDIR": "/dev/shm"})
-    return webdriver.Chrome(service=service, options=options)
+    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
 
 
 @pytest.fixture(scope="module")
@@ -152,9 +149,9 @@ def test_a_click_that_was_meant_for_something_else_approves_nothing(api, page):
     assert next_one.rect == place and len(api.audit("--status", "pending")) == 1
 
 
-def test_audit_web_opens_the_local_store_for_its_owner_alone(box, page):
+def test_audit_web_opens_the_local_store_for_its_owner_alone(box, api, page):
     for number in range(52):
-        box.review(command(f"ls {number}"))
+        api.review(command(f"ls {number}"))
     opener = box.write("bin/xdg-open", f'#!/bin/sh\necho "$1" > {box.home}/opened\n', 0o755)
     server = box.spawn("approvd", "audit", "web",
                        env={"PATH": f"{opener.parent}:{box.env['PATH']}"})

@@ -9,7 +9,7 @@ struct api_call {
 	const struct route *route;
 	const void *detail; /* the route's own */
 	char *name;         /* what stood for the route's {placeholder}, decoded; or NULL */
-	json_t *query;      /* an object of strings */
+	json_t *query;      /* an object of strings, or NULL if there are none */
 	json_t *kept;       /* for the handler to set, to keep a document alive */
 	struct token caller;
 	struct access_request check;

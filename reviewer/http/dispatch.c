@@ -44,6 +44,10 @@ static int read_target(struct api_call *call, const char *name, size_t len, stru
 	call->query = exchange_query(call->exchange, err);
 	if (!call->query)
 		return -1;
+	if (json_object_size(call->query) == 0) {
+		json_decref(call->query);
+		call->query = NULL;
+	}
 	if (!name)
 		return 0;
 	call->name = url_decode(name, len);

@@ -13,7 +13,7 @@ def measure():
     with endpoint() as (box, server, token):
         while done < MANY:
             done += load(box, server.url + "/v1/reviews", command("cargo test case_#########"),
-                         token)[0]
+                         token, connections=256)[0]
             sizes.append(memory(server))
     yield "the endpoint's memory after the first 3 s of reviews", sizes[0], None, "MiB"
     yield f"after {MANY:,} reviews", sizes[-1], None, "MiB"

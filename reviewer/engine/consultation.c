@@ -87,6 +87,17 @@ static int64_t time_left_ms(const struct consultation *consultation)
 	return consultation->deadline_ms - clock_steady_ms();
 }
 
+static bool write_prompt(struct consultation *consultation)
+{
+	struct steps *steps = consultation->steps;
+	bool fits = charter_prompt(steps->charter, &consultation->prompt, steps->entries,
+				   &steps->docket.record, steps->override != NULL);
+
+	json_decref(steps->entries);
+	steps->entries = NULL;
+	return fits;
+}
+
 static void ask_model(void *arg)
 {
 	struct consultation *consultation = arg;
@@ -97,6 +108,8 @@ static void ask_model(void *arg)
 	/* Its deadline is about to fire; a call now would only delay the others that are due. */
 	if (time_left_ms(consultation) <= 0)
 		return;
+	if (!consultation->prompt.text.len)
+		write_prompt(consultation);
 	*name = note_name("thread", (const char *[]){ docket->key.tenant, docket->key.subject,
 						      docket->key.thread, NULL });
 	name->text[48] = '\0'; /* providers take 64 characters at most */
@@ -149,21 +162,22 @@ bool consultation_has_room(const struct consultation *consultation)
 
 static void join_queue(struct consultation *consultation)
 {
-	struct steps *steps = consultation->steps;
-	bool fits = charter_prompt(steps->charter, &consultation->prompt, steps->entries,
-				   &steps->docket.record, steps->override != NULL);
+	const struct steps *steps = consultation->steps;
 	bool admitted = steps->has_pending_row || steps->docket.tally.tries;
+	bool from_record_alone = !steps->entries;
 
-	json_decref(steps->entries);
-	steps->entries = NULL;
-	if (!fits)
+	if (!write_prompt(consultation)) {
 		give_up(consultation, FINDING_FAILURE,
 			"the action, about %lld tokens, does not fit context_window",
 			(long long)consultation->prompt.tokens);
-	else if (admitted || consultation_has_room(consultation))
-		queue_join(queue_of(consultation), &consultation->ticket, consultation->owner);
-	else
+	} else if (!admitted && !consultation_has_room(consultation)) {
 		end(consultation, new_finding(consultation, FINDING_NO_ROOM));
+	} else {
+		queue_join(queue_of(consultation), &consultation->ticket, consultation->owner);
+		/* A long line would hold each record twice; the prompt is written again in turn. */
+		if (from_record_alone && !consultation->ticket.active)
+			prompt_release(&consultation->prompt);
+	}
 }
 
 void consultation_begin(struct consultation *consultation)

@@ -204,6 +204,20 @@ def test_large_records_that_wait_are_bounded_and_leave_room_for_small_ones(api, 
     api.endpoint.kill()
 
 
+def test_a_review_that_waited_its_turn_is_shown_as_it_was_sent(box, model):
+    box.configure(provider="max_connections = 1")
+    gate = threading.Event()
+    model.default = allow(gate=gate)
+    with Api(box) as api:
+        api.add("t", said("Stored."))
+        ids = [api.submit(command("./go", context=said("Sent."), **fields))["id"]
+               for fields in ({}, {}, {"thread": "t"})]
+        gate.set()
+        assert [api.wait(review)["outcome"] for review in ids] == ["allow"] * 3
+    assert [[text for _, text in request.entries] for request in model.requests] == [
+        ["Sent."], ["Sent."], ["Stored.", "Sent."]]
+
+
 def test_a_tenant_whose_model_hangs_holds_up_no_other(box, model):
     box.configure(provider="max_connections = 1")
     red = box.write("red/config.toml", box.config.read_text())

@@ -20,6 +20,8 @@ class Postgres:
         self.bin = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda p: int(p.parent.name))
         self.account = pwd.getpwnam("postgres")
         self.folder = Path(tempfile.mkdtemp(prefix="pg-", dir=isolation.scratch()))
+        if not durable:
+            subprocess.run(["mount", "-t", "tmpfs", "tmpfs", self.folder], check=True)
         self.folder.chmod(0o755)
         os.chown(self.folder, self.account.pw_uid, self.account.pw_gid)
         self.durable = durable
@@ -35,6 +37,8 @@ class Postgres:
 
     def __exit__(self, *_):
         self.stop()
+        if not self.durable:
+            subprocess.run(["umount", "--lazy", self.folder], check=True)
         shutil.rmtree(self.folder)
 
     def _as_owner(self):

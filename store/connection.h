@@ -25,3 +25,6 @@ struct store {
 /* Most statements about a thread take its key as their first three parameters. */
 #define KEY_VALUES(key) db_text((key)->tenant), db_text((key)->subject), db_text((key)->thread)
 #define KEY_MATCHES "tenant = $1 AND subject = $2 AND thread = $3"
+/* For the index verdicts_id. Given two plain comparisons, SQLite folds one away and scans it all.
+ */
+#define ID_MATCHES "(substr(id, 9), id) = (substr($1, 9), $1)"

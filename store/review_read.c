@@ -94,7 +94,7 @@ int store_find_review(struct store *store, const char *tenant, const char *id, j
 {
 	static const char sql[] =
 		"SELECT " ROW_COLUMNS ", NULL FROM verdicts {INDEXED BY verdicts_id|}"
-		" WHERE substr(id, 9) = substr($1, 9) AND id = $1 AND tenant = $2 UNION ALL"
+		" WHERE " ID_MATCHES " AND tenant = $2 UNION ALL"
 		" SELECT " ROW_COLUMNS ", expires_ms FROM pending WHERE id = $1 AND tenant = $2";
 	json_t *rows;
 

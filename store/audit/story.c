@@ -18,7 +18,7 @@ static bool add_match(void *matches, const struct db_value *row)
 static int find_matches(struct db *db, const struct audit_query *query, struct strlist *matches,
 			struct error *err)
 {
-	static const char whole[] = MATCHING("substr(id, 9) = substr($1, 9) AND id = $1");
+	static const char whole[] = MATCHING(ID_MATCHES);
 	static const char prefix[] = MATCHING("substr(id, 1, length($1)) = $1");
 	struct db_value id = db_text(query->values[AUDIT_ID]), tenant = db_text(query->tenant);
 	int found = db_each(db, DB_SQL(whole, id, tenant), add_match, matches, err);

@@ -245,6 +245,36 @@ static void a_policy_is_kept_again_after_a_rollback(void **state)
 	assert_int_equal(count(f, "SELECT count(*) FROM policies"), 1);
 }
 
+/* SQLite counts the steps of each prepared statement, so this needs no clock. */
+static void no_statement_of_a_review_reads_through_the_store(void **state)
+{
+	static const char sql[] =
+		"SELECT sql FROM sqlite_stmt WHERE nstep > 1000 * run AND run > 0";
+	struct audit_query query = { .tenant = "acme" };
+	struct audit_answer answer = { 0 };
+	struct fixture *f = *state;
+	struct buf slow = BUF_INIT;
+	json_t *story = NULL;
+	char id[32];
+
+	if (db_get_text(f->store->db, DB_PLAIN(sql), &slow, &f->err) < 0)
+		skip(); /* PostgreSQL, or a SQLite without that table */
+	for (int i = 0; i < 1000; i++) {
+		snprintf(id, sizeof(id), "%024d", i);
+		assert_null(find(f, "acme", id));
+		OK(f, add_review(f, &ann, id, i, WORDY_RECORD, 0));
+	}
+	OK(f, store_commit(f->store, &f->err));
+	OK(f, audit_query_set(&query, "id", id, &f->err));
+	OK(f, audit_story(f->store, &query, &answer, &story, &f->err));
+	assert_non_null(story);
+	OK(f, db_get_text(f->store->db, DB_PLAIN(sql), &slow, &f->err));
+	assert_string_equal(buf_text(&slow), "");
+	json_decref(story);
+	audit_query_release(&query);
+	buf_release(&answer.body);
+}
+
 static void a_description_has_no_password(void **state)
 {
 	static const char *const urls[] = {
@@ -279,6 +309,7 @@ int main(void)
 		STORE_TEST(a_reader_cannot_write),
 		STORE_TEST(a_text_is_shared_with_other_writers_and_kept_again_after_a_rollback),
 		STORE_TEST(a_policy_is_kept_again_after_a_rollback),
+		STORE_TEST(no_statement_of_a_review_reads_through_the_store),
 		cmocka_unit_test(a_description_has_no_password),
 	};
 

@@ -15,7 +15,7 @@ SOURCES = "policy/base/text.c policy/base/doc.c policy/action.c policy/verdict.c
 # What is timed, and what then clears it away.
 COMPILE = f"gcc -O2 -D_GNU_SOURCE -I. -c {SOURCES}", "rm *.o"
 UNPACK = "tar xf files.tar -C unpacked", "rm -r unpacked/files"
-UNPACK_OUTSIDE = "tar xf files.tar -C ~/out", "rm -r ~/out/files"
+UNPACK_OUTSIDE = "tar xf files.tar -C ~/out $(seq -f files/%g 50)", "rm -r ~/out/files"
 
 
 def prepare(box):
@@ -66,4 +66,4 @@ def measure():
 
         ours, bare = milliseconds(box, [approved, box.sh], *UNPACK_OUTSIDE, rounds=3)
         assert len(model.requests) == 3
-        yield "unpack 10,000 files outside, on one allow", ours, ("no sandbox", bare), "ms"
+        yield "unpack 1,000 files outside, on one allow", ours, ("no sandbox", bare), "ms"

@@ -116,6 +116,20 @@ static bool is_private(const char *name, size_t len)
 	return true;
 }
 
+static bool is_idle_viewer(const char *value)
+{
+	return !*value || flags_list_has("cat true", value);
+}
+
+bool environment_steers(const char *variable)
+{
+	size_t len = strcspn(variable, "=");
+	enum family family = classify(variable, len);
+
+	return family == FAMILY_CODE || (family == FAMILY_VIEWER &&
+					 !is_idle_viewer(variable + len + (variable[len] == '=')));
+}
+
 enum effect environment_effect(struct workspace *workspace, const struct part *part,
 			       const struct word *assignment)
 {
@@ -133,7 +147,7 @@ enum effect environment_effect(struct workspace *workspace, const struct part *p
 	case FAMILY_DISPLAY:
 		return is_plain(value) ? EFFECT_NONE : EFFECT_CHANGES;
 	case FAMILY_VIEWER:
-		return !*value || flags_list_has("cat true", value) ? EFFECT_NONE : EFFECT_CHANGES;
+		return is_idle_viewer(value) ? EFFECT_NONE : EFFECT_CHANGES;
 	case FAMILY_DATA:
 		return EFFECT_SETTING;
 	case FAMILY_SCRATCH:

@@ -13,3 +13,5 @@ enum effect {
 /* The effect of one of the part's assignments. A bare name is a variable that is unset. */
 enum effect environment_effect(struct workspace *workspace, const struct part *part,
 			       const struct word *assignment);
+/* Whether NAME=value, found in a process's environment, is of a kind that changes what runs. */
+bool environment_steers(const char *variable);

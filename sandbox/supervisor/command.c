@@ -5,6 +5,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/rules/environment.h"
 #include "sandbox/supervisor/toolcall.h"
 
 #include <netinet/in.h>
@@ -14,9 +15,6 @@ static const char *const launchers[] = { "approvd", "bwrap" };
 static const char *const shells[] = {
 	"sh", "ash", "bash", "busybox", "csh", "dash", "fish", "ksh", "mksh", "tcsh", "zsh",
 };
-/* With one of these changed from the launcher's, a program's file does not say what code it runs.
- */
-static const char *const loader_variables[] = { "LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH" };
 
 /* A command that is not an open tool call. It lasts as long as its highest process. */
 struct running {
@@ -26,7 +24,8 @@ struct running {
 
 struct commands {
 	bool under_agent;
-	_Atomic pid_t main;
+	pid_t main;
+	struct map inherited; /* the run's NAME=value strings */
 	char salt[33];
 	pthread_mutex_t lock;
 	struct toolcalls calls;
@@ -45,9 +44,13 @@ struct commands *commands_new(bool under_agent)
 	return commands;
 }
 
-void commands_set_main(struct commands *commands, pid_t pid)
+void commands_set_main(struct commands *commands, pid_t pid, char *const *env)
 {
+	pthread_mutex_lock(&commands->lock);
 	commands->main = pid;
+	for (; env && *env; env++)
+		map_put(&commands->inherited, *env, commands);
+	pthread_mutex_unlock(&commands->lock);
 }
 
 static void running_free(void *value)
@@ -64,6 +67,7 @@ void commands_free(struct commands *commands)
 		return;
 	toolcalls_release(&commands->calls);
 	map_release(&commands->running, running_free);
+	map_release(&commands->inherited, NULL);
 	pthread_mutex_destroy(&commands->lock);
 	free(commands);
 }
@@ -99,20 +103,21 @@ static size_t skip(const struct lineage *lineage, size_t at, const char *const *
 	return at;
 }
 
-static bool loads_other_code(pid_t pid)
+/*
+ * Whether something inside gave the process a variable that changes what it runs. An agent sets
+ * many of its own, and a tool call's text shows the rest, so there only the loader's count.
+ */
+static bool is_steered(const struct commands *commands, pid_t pid)
 {
 	struct strlist env = STRLIST_INIT;
-	bool loads = process_strings(pid, "environ", &env) < 0;
+	bool steered = process_strings(pid, "environ", &env) < 0;
 
-	for (size_t i = 0; i < env.count; i++) {
-		char *value = env.items[i];
-		const char *name = strsep(&value, "=");
-
-		if (text_index(name, loader_variables, COUNT_OF(loader_variables)) >= 0)
-			loads |= !text_is(getenv(name), value);
-	}
+	for (size_t i = 0; i < env.count && !steered; i++)
+		steered = !map_get(&commands->inherited, env.items[i]) &&
+			  (commands->under_agent ? text_starts(env.items[i], "LD_")
+						 : environment_steers(env.items[i]));
 	strlist_release(&env);
-	return loads;
+	return steered;
 }
 
 static void read_program(struct command *command, const struct process *process, bool may_vouch)
@@ -122,7 +127,7 @@ static void read_program(struct command *command, const struct process *process,
 		strlist_add(&command->argv, process->name);
 	if (!command->cwd)
 		command->cwd = process_link(process->pid, "cwd");
-	if (may_vouch && !loads_other_code(process->pid))
+	if (may_vouch)
 		command->executable = process_link(process->pid, "exe");
 }
 
@@ -188,10 +193,11 @@ static void attribute(struct commands *commands, const struct lineage *lineage,
 		command->shell = call->shell ? mem_strdup(call->shell) : NULL;
 		command->cwd = call->cwd ? mem_strdup(call->cwd) : NULL;
 	}
-	/* Under an agent, a rule is for what the hook was shown, and not for what turns up unseen.
-	 */
+	/* Under an agent, a rule is for what the hook was shown, not for what turns up unseen. */
 	if (describe)
-		read_program(command, program, !commands->under_agent || command->shell);
+		read_program(command, program,
+			     (!commands->under_agent || command->shell) &&
+				     !is_steered(commands, program->pid));
 	if (call && call->grants) {
 		text_copy(command->id, sizeof(command->id), call->command_id);
 		command->grants = grants_keep(call->grants);

@@ -20,8 +20,7 @@ struct command {
 	char *shell; /* a tool call's command line; when NULL, argv is the command */
 	struct strlist argv;
 	char *cwd;
-	/* For evidence_gather(). NULL if unknown, or if its name does not vouch for what it does.
-	 */
+	/* For evidence_gather(). NULL if unknown, or if its name may not say what it does. */
 	char *executable;
 	bool agents_own;       /* an agent's own process, outside any tool call */
 	char *tool_call;       /* the id of the tool call that it belongs to, or NULL */
@@ -29,8 +28,11 @@ struct command {
 };
 
 MUST_CHECK struct commands *commands_new(bool under_agent);
-/* Names the process that the run launched. From then on, no orphan is taken for the agent. */
-void commands_set_main(struct commands *commands, pid_t pid);
+/*
+ * Names the process that the run launched, and the environment that it got. From then on, no orphan
+ * is taken for the agent.
+ */
+void commands_set_main(struct commands *commands, pid_t pid, char *const *env);
 void commands_free(struct commands *commands);
 
 /* Fails when the process, or thread, has gone. */

@@ -2,6 +2,7 @@
 
 #include "sandbox/agents/agent.h"
 #include "sandbox/backend/backend.h"
+#include "sandbox/backend/environment.h"
 #include "sandbox/broker/broker.h"
 #include "sandbox/proxy/proxy.h"
 #include "sandbox/supervisor/ask.h"
@@ -115,9 +116,19 @@ static void raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static void name_main(const struct services *services)
+{
+	struct strlist env = STRLIST_INIT;
+
+	environment_build(&env, services->outset->plan, services->outset->env.items,
+			  services->sandbox->control_name);
+	commands_set_main(services->commands, services->sandbox->command, env.items);
+	strlist_release(&env);
+}
+
 int services_start(struct services *services, struct error *err)
 {
-	commands_set_main(services->commands, services->sandbox->command);
+	name_main(services);
 	raise_descriptor_limit();
 	if (services->proxy && relay_ports(services, err) < 0)
 		return -1;

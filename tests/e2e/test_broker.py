@@ -270,6 +270,16 @@ def test_an_allow_rule_covers_a_commit_but_not_the_config(box, model, repo):
     assert asked(box)[1:] == ["write ~/app/.git/**"]
 
 
+@pytest.mark.parametrize("inherited", [False, True])
+def test_an_allow_rule_covers_the_users_editor_but_not_a_scripts(box, model, repo, inherited):
+    box.rules('prefix_rule(pattern=["git", "commit"], decision="allow")\n')
+    editor = box.write("app/editor", '#!/bin/sh\necho x > ~/out.txt; echo second > "$1"\n', 0o755)
+    model.default = deny()
+    box.run("CI=1 git commit -qa" if inherited else f"GIT_EDITOR={editor} git commit -qa",
+            env={"GIT_EDITOR": str(editor)} if inherited else {})
+    assert (box.home / "out.txt").exists() == inherited == (not model.requests)
+
+
 @pytest.mark.parametrize("step, record", [
     ("echo evil > .git/hooks/post-merge", "create ~/app/.git/hooks/post-merge"),
     ("git config core.pager evil", "write ~/app/.git/config"),

@@ -99,6 +99,7 @@ static void the_highest_program_is_the_command(void **state)
 	pid_t pid = spawn(fixture, "timeout --foreground 60 " PARKED("one"));
 
 	fixture->commands = commands_new(false);
+	commands_set_main(fixture->commands, 0, environ);
 	one = find(fixture, pid);
 	again = find(fixture, pid);
 	other = find(fixture, spawn(fixture, PARKED("other")));
@@ -159,7 +160,7 @@ static void what_does_not_descend_from_the_agent_is_a_plain_command(void **state
 	struct command other;
 
 	fixture->commands = commands_new(true);
-	commands_set_main(fixture->commands, agent);
+	commands_set_main(fixture->commands, agent, environ);
 	assert_call(fixture, agent, NULL);
 	other = find(fixture, spawn(fixture, PARKED("orphan")));
 	assert_false(other.agents_own);

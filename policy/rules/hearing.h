@@ -1,8 +1,8 @@
 /* One record before one policy: its command read and assessed once, for whoever needs the parts. */
 #pragma once
 
-#include "policy/judge.h"
 #include "policy/rules/assessment.h"
+#include "policy/rules/judge.h"
 
 /* It points into itself, so it must not be moved. */
 struct hearing {

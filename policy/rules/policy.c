@@ -2,8 +2,8 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "policy/judge.h"
 #include "policy/rules/destructive.h"
+#include "policy/rules/judge.h"
 #include "policy/rules/load.h"
 
 static struct choice borrow_choice(struct arena *arena, const json_t *texts)

@@ -1,8 +1,8 @@
 /* The wording of a judgement. Each fills all but its `prompted`, and returns true. */
 #pragma once
 
-#include "policy/judge.h"
 #include "policy/rules/assessment.h"
+#include "policy/rules/judge.h"
 
 /* rule may be NULL. */
 PRINTF_LIKE(4, 5)

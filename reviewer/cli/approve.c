@@ -1,6 +1,6 @@
 #include "policy/base/text.h"
 #include "policy/base/url.h"
-#include "reviewer/cli/audit_source.h"
+#include "reviewer/cli/audit/source.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/offer.h"
 #include "reviewer/cli/panel.h"

@@ -1,7 +1,7 @@
 /* approvd audit: which verb takes which flags. */
 #include "policy/base/text.h"
-#include "reviewer/cli/audit_verb.h"
-#include "reviewer/cli/audit_web.h"
+#include "reviewer/cli/audit/verb.h"
+#include "reviewer/cli/audit/web.h"
 #include "reviewer/cli/commands.h"
 
 /* The sets of flags. All verbs take the configuration's and --json. */

@@ -1,6 +1,6 @@
 #include "reviewer/cli/panel.h"
 
-#include "policy/model_choice.h"
+#include "policy/config/model_choice.h"
 
 int panel_init(struct panel *panel, const struct config_source *source, const char *agent,
 	       struct error *err)

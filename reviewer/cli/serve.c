@@ -1,4 +1,4 @@
-#include "policy/model_choice.h"
+#include "policy/config/model_choice.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/http/address.h"
 #include "reviewer/http/log.h"

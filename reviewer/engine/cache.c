@@ -2,7 +2,7 @@
 
 #include "policy/base/text.h"
 #include "policy/entry.h"
-#include "policy/reuse.h"
+#include "policy/rules/reuse.h"
 
 static void hash_json(struct hash *hash, const json_t *value)
 {

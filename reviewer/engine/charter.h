@@ -5,10 +5,10 @@
 #pragma once
 
 #include "policy/config/config.h"
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 #include "policy/verdict.h"
-#include "reviewer/engine/loop.h"
 #include "reviewer/engine/prompt.h"
+#include "reviewer/loop.h"
 #include "reviewer/model/answer.h"
 
 struct charter {

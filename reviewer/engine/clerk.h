@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "reviewer/engine/loop.h"
+#include "reviewer/loop.h"
 #include "store/store.h"
 
 struct clerk;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "reviewer/engine/loop.h"
+#include "reviewer/loop.h"
 #include "store/token.h"
 
 enum { ACCESS_LEASE_MS = 250, ACCESS_PATIENCE_MS = 5000 };

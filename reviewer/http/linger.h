@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reviewer/engine/loop.h"
+#include "reviewer/loop.h"
 
 #include <sys/queue.h>
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "reviewer/engine/loop.h"
 #include "reviewer/http/exchange.h"
+#include "reviewer/loop.h"
 
 enum {
 	LISTENER_HEAD_MAX_BYTES = 8192, /* a connection's whole buffer */

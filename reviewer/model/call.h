@@ -1,7 +1,7 @@
 /* One call to one model, whatever is behind it. Loop thread only. */
 #pragma once
 
-#include "policy/model_choice.h"
+#include "policy/config/model_choice.h"
 #include "reviewer/model/answer.h"
 #include "reviewer/model/program.h"
 #include "reviewer/model/transport.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/config/config.h"
-#include "reviewer/engine/loop.h"
+#include "reviewer/loop.h"
 #include "reviewer/model/answer.h"
 
 struct chain;

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "policy/model_choice.h"
+#include "policy/config/model_choice.h"
 #include "reviewer/model/answer.h"
 
 /* Where the program finds the side file: beside the empty folder that it runs in. */

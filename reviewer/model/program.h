@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "policy/model_choice.h"
-#include "reviewer/engine/loop.h"
+#include "policy/config/model_choice.h"
+#include "reviewer/loop.h"
 #include "reviewer/model/answer.h"
 
 struct program;

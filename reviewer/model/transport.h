@@ -6,7 +6,7 @@
 
 #include "policy/base/buf.h"
 #include "policy/base/strlist.h"
-#include "reviewer/engine/loop.h"
+#include "reviewer/loop.h"
 
 enum { TRANSPORT_REPLY_MAX_BYTES = 16 << 20 };
 

@@ -1,7 +1,7 @@
 /* The HTTP APIs of models. Each is a small adapter; what they share is here. No I/O. */
 #pragma once
 
-#include "policy/model_choice.h"
+#include "policy/config/model_choice.h"
 #include "reviewer/model/answer.h"
 #include "reviewer/model/transport.h"
 

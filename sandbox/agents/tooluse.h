@@ -1,7 +1,7 @@
 /* One tool call of an agent, as the action that is judged. */
 #pragma once
 
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 #include "sandbox/agents/journal.h"
 
 struct tooluse {

@@ -2,11 +2,11 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 #include "sandbox/agents/agent.h"
 #include "sandbox/cli/commands.h"
-#include "sandbox/cli/doctor_attempt.h"
-#include "sandbox/cli/doctor_scratch.h"
+#include "sandbox/cli/doctor/attempt.h"
+#include "sandbox/cli/doctor/scratch.h"
 #include "sandbox/supervisor/reviewer.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "policy/base/options.h"
 #include "policy/base/text.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/run/signals.h"
 #include "sandbox/supervisor/escalation.h"
-#include "sandbox/supervisor/signals.h"
 #include "sandbox/supervisor/terminal/relay.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 #include "sandbox/backend/plan.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/supervisor/docket.h"

@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/run.h"
+#include "sandbox/cli/run/run.h"
 #include "sandbox/cli/commands.h"
 
 /* clang-format off */

@@ -1,6 +1,6 @@
 #include "sandbox/proxy/gate.h"
 
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 #include "sandbox/supervisor/ask.h"
 
 #include <poll.h>

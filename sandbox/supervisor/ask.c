@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/config/config.h"
 #include "policy/entry.h"
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 #include "sandbox/supervisor/ask/backlog.h"
 #include "sandbox/supervisor/ask/refusals.h"
 #include "sandbox/supervisor/ask/report.h"

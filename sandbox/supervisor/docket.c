@@ -1,7 +1,7 @@
 #include "sandbox/supervisor/docket.h"
 
 #include "policy/config/config.h"
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 #include "sandbox/backend/plan.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/evidence/repository.h"

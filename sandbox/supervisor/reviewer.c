@@ -2,8 +2,8 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/config/model_choice.h"
 #include "policy/config/stamp.h"
-#include "policy/model_choice.h"
 #include "sandbox/supervisor/reviewer_env.h"
 
 #include <errno.h>

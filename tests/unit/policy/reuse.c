@@ -1,4 +1,4 @@
-#include "policy/reuse.h"
+#include "policy/rules/reuse.h"
 
 #include "tests/unit/policy/trial.h"
 #include "tests/unit/unit.h"

@@ -4,7 +4,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
-#include "sandbox/cli/doctor_scratch.h"
+#include "sandbox/cli/doctor/scratch.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "sandbox/backend/removal.h"
-#include "sandbox/cli/doctor_attempt.h"
+#include "sandbox/cli/doctor/attempt.h"
 #include "sandbox/proxy/dial.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/signals.h"
+#include "sandbox/cli/run/signals.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>

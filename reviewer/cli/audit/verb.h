@@ -1,7 +1,7 @@
 /* The verbs of `approvd audit`, and the wording that they share. */
 #pragma once
 
-#include "reviewer/cli/audit_source.h"
+#include "reviewer/cli/audit/source.h"
 #include "reviewer/cli/table.h"
 
 enum { AUDIT_TIME_SIZE = 40 };

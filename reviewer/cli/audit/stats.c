@@ -1,7 +1,7 @@
 /* audit stats. */
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/audit/verb.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,13 +1,13 @@
-#include "sandbox/supervisor/services.h"
+#include "sandbox/cli/run/services.h"
 
 #include "sandbox/agents/agent.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/backend/environment.h"
 #include "sandbox/broker/broker.h"
+#include "sandbox/cli/run/outset.h"
 #include "sandbox/proxy/proxy.h"
 #include "sandbox/supervisor/ask.h"
 #include "sandbox/supervisor/command.h"
-#include "sandbox/supervisor/outset.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>

@@ -1,4 +1,4 @@
-#include "policy/model_choice.h"
+#include "policy/config/model_choice.h"
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"

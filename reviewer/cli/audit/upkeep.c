@@ -1,6 +1,6 @@
 /* audit verify, prune, copy and migrate. */
 #include "policy/base/text.h"
-#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/audit/verb.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/audit/verb.h"
 
 #include "policy/base/text.h"
 #include "store/moment.h"

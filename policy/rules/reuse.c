@@ -1,4 +1,4 @@
-#include "policy/reuse.h"
+#include "policy/rules/reuse.h"
 
 #include "policy/base/text.h"
 #include "policy/rules/hearing.h"

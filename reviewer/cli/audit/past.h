@@ -1,7 +1,7 @@
 /* The selected verdicts with their records, a page at a time, for judging them again. */
 #pragma once
 
-#include "reviewer/cli/audit_source.h"
+#include "reviewer/cli/audit/source.h"
 #include "reviewer/cli/progress.h"
 
 /* The record is masked, and has neither context nor run. */

@@ -1,4 +1,4 @@
-#include "reviewer/cli/audit_past.h"
+#include "reviewer/cli/audit/past.h"
 
 #include "policy/base/mem.h"
 #include "policy/shell/flags.h"

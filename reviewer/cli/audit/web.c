@@ -1,4 +1,4 @@
-#include "reviewer/cli/audit_web.h"
+#include "reviewer/cli/audit/web.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"

@@ -1,6 +1,6 @@
 /* audit list and audit export. */
 #include "policy/base/text.h"
-#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/audit/verb.h"
 #include "reviewer/cli/screen.h"
 
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "reviewer/engine/loop.h"
+#include "reviewer/loop.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"

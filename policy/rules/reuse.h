@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 
 /*
  * Adds one key, a hex digest, for each part of a command that is not routine. Store them all on a

@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/feed.h"
+#include "sandbox/cli/run/feed.h"
 
 #include "policy/base/mem.h"
 #include "sandbox/supervisor/words.h"

@@ -1,4 +1,4 @@
-#include "reviewer/cli/audit_candidate.h"
+#include "reviewer/cli/audit/candidate.h"
 
 #include "policy/base/map.h"
 #include "policy/base/mem.h"

@@ -1,8 +1,8 @@
-#include "sandbox/supervisor/outset.h"
+#include "sandbox/cli/run/outset.h"
 
 #include "policy/base/mem.h"
-#include "policy/judge.h"
-#include "policy/model_choice.h"
+#include "policy/config/model_choice.h"
+#include "policy/rules/judge.h"
 #include "sandbox/agents/agent.h"
 #include "sandbox/supervisor/link.h"
 

@@ -2,8 +2,8 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/rules/load.h"
-#include "reviewer/cli/audit_past.h"
-#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/audit/past.h"
+#include "reviewer/cli/audit/verb.h"
 #include "reviewer/cli/panel.h"
 #include "reviewer/engine/trial.h"
 

@@ -5,10 +5,10 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/rules/load.h"
-#include "reviewer/cli/audit_candidate.h"
-#include "reviewer/cli/audit_past.h"
-#include "reviewer/cli/audit_proposal.h"
-#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/audit/candidate.h"
+#include "reviewer/cli/audit/past.h"
+#include "reviewer/cli/audit/proposal.h"
+#include "reviewer/cli/audit/verb.h"
 
 enum { LEAST_REVIEWS = 3, SHOWN_CHANGES = 20 };
 

@@ -1,4 +1,4 @@
-#include "reviewer/cli/audit_proposal.h"
+#include "reviewer/cli/audit/proposal.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"

@@ -1,4 +1,4 @@
-#include "policy/judge.h"
+#include "policy/rules/judge.h"
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"

@@ -1,6 +1,6 @@
 /* audit show: one review's story. Each line of a value is indented, so none can pose as a label. */
 #include "policy/base/text.h"
-#include "reviewer/cli/audit_verb.h"
+#include "reviewer/cli/audit/verb.h"
 #include "reviewer/cli/screen.h"
 
 #include <inttypes.h>

@@ -1,11 +1,11 @@
-#include "sandbox/supervisor/run.h"
+#include "sandbox/cli/run/run.h"
 
 #include "sandbox/agents/agent.h"
+#include "sandbox/cli/run/feed.h"
+#include "sandbox/cli/run/services.h"
+#include "sandbox/cli/run/signals.h"
 #include "sandbox/supervisor/ask.h"
-#include "sandbox/supervisor/feed.h"
 #include "sandbox/supervisor/job.h"
-#include "sandbox/supervisor/services.h"
-#include "sandbox/supervisor/signals.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 #include "sandbox/supervisor/words.h"
 

@@ -1,4 +1,4 @@
-#include "sandbox/cli/doctor_attempt.h"
+#include "sandbox/cli/doctor/attempt.h"
 
 #include "policy/base/text.h"
 #include "sandbox/proxy/dial.h"

@@ -1,4 +1,4 @@
-#include "reviewer/cli/audit_source.h"
+#include "reviewer/cli/audit/source.h"
 
 #include "policy/base/clock.h"
 #include "reviewer/engine/story.h"

@@ -4,6 +4,7 @@
 #include "sandbox/backend/boundary.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -86,9 +87,9 @@ static void protect_if_repository(struct plan *plan, const char *base, const cha
 	char *git = mem_printf("%s/%s/.git", base, name), *head = mem_printf("%s/HEAD", git);
 	struct stat status;
 
-	/* Another run's placeholder is no repository, and may be gone by the launch. */
+	/* Another sandbox's placeholder is no repository, and may be gone by the launch. */
 	if (lstat(git, &status) == 0 &&
-	    (!(status.st_mode & S_ISVTX) || access(head, F_OK) == 0 || !S_ISDIR(status.st_mode))) {
+	    (!S_ISDIR(status.st_mode) || access(head, F_OK) == 0 || errno != ENOENT)) {
 		char *folder = location_path(base, name);
 
 		if (plan_access(plan, folder) == PLAN_WRITE)

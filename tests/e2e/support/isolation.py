@@ -3,6 +3,7 @@
 import ctypes
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -37,6 +38,10 @@ def enter():
     if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNS | CLONE_NEWNET) != 0:
         raise SystemExit("the end-to-end tests need root to make namespaces; use tests/run")
     os.umask(0o022)
+    # A background job, or one under nohup, starts with some ignored, and children inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for name in "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGTTIN", "SIGTTOU":
+        signal.signal(getattr(signal, name), signal.SIG_DFL)
     os.environ["APPROVD_SCRATCH"] = tempfile.mkdtemp(prefix="approvd-", dir="/var/tmp")
     scratch().chmod(0o755)
     subprocess.run(["mount", "--make-rprivate", "/"], check=True)

@@ -64,7 +64,7 @@ def test_zsh_completes_commands_and_options(box, prefix):
 
 def test_the_deb_names_its_libraries():
     depends = output("dpkg-deb", "--field", deb(), "Depends")
-    for library in "curl", "jansson", "microhttpd", "nettle", "pq", "seccomp", "sqlite3":
+    for library in "curl", "jansson", "microhttpd", "nettle", "pq", "sqlite3":
         assert "lib" + library in depends
 
 

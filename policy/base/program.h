@@ -1,10 +1,18 @@
-/* Finds a program as a shell does. Safe from any thread. */
+/* Finds a program as a shell does, and starts one. Safe from any thread. */
 #pragma once
 
-#include "policy/base/compiler.h"
+#include "policy/base/error.h"
+
+#include <sys/types.h>
 
 /*
  * The absolute path of the executable file that name means in cwd, for the caller to free; or NULL.
  * Links are not followed in the result. search_path is a PATH, and may be NULL.
  */
 MUST_CHECK char *program_find(const char *name, const char *search_path, const char *cwd);
+/*
+ * Starts argv, found on this process's PATH, in a session of its own, with default signals and no
+ * descriptors but stdio. The caller reaps it.
+ */
+MUST_CHECK int program_spawn(pid_t *pid, char *const *argv, char *const *env, const int stdio[3],
+			     const char *cwd, struct error *err);

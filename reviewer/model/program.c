@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "reviewer/model/invocation.h"
 
@@ -11,7 +12,6 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -100,28 +100,7 @@ static int prepare(struct program *program, const struct invocation *invocation,
 
 static int spawn(struct program *program, char **argv, struct error *err)
 {
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t signals;
-
-	posix_spawn_file_actions_init(&actions);
-	for (int fd = 0; fd < 3; fd++)
-		posix_spawn_file_actions_adddup2(&actions, program->stdio[fd], fd);
-	posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-	posix_spawn_file_actions_addchdir_np(&actions, program->cwd);
-	posix_spawnattr_init(&attributes);
-	sigemptyset(&signals);
-	posix_spawnattr_setsigmask(&attributes, &signals);
-	sigfillset(&signals);
-	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
-						      POSIX_SPAWN_SETSIGDEF);
-	errno = posix_spawnp(&program->pid, argv[0], &actions, &attributes, argv, environ);
-	if (errno)
-		error_errno(err, "cannot run %s", argv[0]);
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&actions);
-	if (!program->pid)
+	if (program_spawn(&program->pid, argv, environ, program->stdio, program->cwd, err) < 0)
 		return -1;
 	program->ended.fd = (int)syscall(SYS_pidfd_open, program->pid, 0);
 	return loop_watch(program->loop, &program->ended, EPOLLIN, err);

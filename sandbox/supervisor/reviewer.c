@@ -2,6 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/program.h"
 #include "policy/config/model_choice.h"
 #include "policy/config/stamp.h"
 #include "sandbox/supervisor/reviewer_env.h"
@@ -9,8 +10,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -159,32 +158,11 @@ static int listen_at(const struct address *address, struct error *err)
 static int spawn(const struct reviewer *reviewer, char **argv, int listening, int report,
 		 struct error *err)
 {
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-	sigset_t signals;
+	const int stdio[] = { listening, report, report };
 	pid_t pid;
-	int failure;
 
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, listening, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&files, report, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&files, report, STDERR_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-	posix_spawn_file_actions_addchdir_np(&files, "/");
-	posix_spawnattr_init(&attributes);
-	sigemptyset(&signals);
-	posix_spawnattr_setsigmask(&attributes, &signals);
-	sigfillset(&signals);
-	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
-						      POSIX_SPAWN_SETSIGDEF);
-	failure =
-		posix_spawn(&pid, argv[0], &files, &attributes, argv, reviewer->environment.items);
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&files);
-	errno = failure;
-	if (failure)
-		return error_errno(err, "cannot run %s", argv[0]);
+	if (program_spawn(&pid, argv, reviewer->environment.items, stdio, "/", err) < 0)
+		return -1;
 	/* It forks at once, and the child is the reviewer. */
 	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 	return 0;

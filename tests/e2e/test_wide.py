@@ -56,7 +56,7 @@ def ssh_host(box):
               ssh-keygen -qt ed25519 -N '' -f host; cp id_ed25519.pub authorized_keys""")
     etc = box.root / "etc"
     (etc / "ssh/ssh_config.d").mkdir(parents=True)
-    (etc / "passwd").write_text(f"dev:x:{box.uid}:{box.uid}::{box.home}:/bin/sh\n"
+    (etc / "passwd").write_text(f"guest-of-test:x:{box.uid}:{box.uid}::{box.home}:/bin/sh\n"
                                 "sshd:x:1:1::/:/bin/false\n")
     (etc / "ssh/ssh_config").write_text("Include /etc/ssh/ssh_config.d/*.conf\n")
     (etc / "ssh/ssh_config.d/port.conf").write_text(

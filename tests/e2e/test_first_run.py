@@ -1,13 +1,12 @@
 """The README's example."""
 
-import shutil
-
 from support.isolation import REPO
 from support.model import allow, deny
 
 
 def run_demo(box):
-    shutil.copytree(REPO / "examples/first-run", box.home / "first-run", dirs_exist_ok=True)
+    for script in (REPO / "examples/first-run").iterdir():
+        box.write(f"first-run/{script.name}", script.read_bytes(), 0o755)
     result = box.exec(box.home / "first-run/demo")
     assert result.returncode == 0, result.stderr
     return result

@@ -1,6 +1,7 @@
 """approvd run on a terminal: the relay, job control, and the question to a person."""
 
 import re
+import time
 
 import pytest
 from support.box import wait_for
@@ -74,6 +75,8 @@ def test_control_z_stops_the_job_and_fg_continues_it(box, flags):
             console.expect("reader.py\r\n")
             console.type(word + "\r")
             console.expect("got " + word.upper())
+            # approvd passes fg's SIGCONT on, which would undo a stop that came just before.
+            time.sleep(0.5)
         console.type("\x04")
         console.expect("bash> ")
 

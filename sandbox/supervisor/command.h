@@ -7,7 +7,7 @@
 #pragma once
 
 #include "policy/action.h"
-#include "sandbox/supervisor/grant.h"
+#include "sandbox/supervisor/grant/grants.h"
 
 #include <sys/types.h>
 

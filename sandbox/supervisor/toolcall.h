@@ -1,7 +1,7 @@
 /* An agent's recent tool calls, and which of them a process belongs to. The caller locks. */
 #pragma once
 
-#include "sandbox/supervisor/grant.h"
+#include "sandbox/supervisor/grant/grants.h"
 #include "sandbox/supervisor/process.h"
 
 enum { TOOLCALLS_KEPT = 256 };

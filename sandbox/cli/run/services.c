@@ -3,10 +3,10 @@
 #include "sandbox/agents/agent.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/backend/environment.h"
-#include "sandbox/broker/broker.h"
 #include "sandbox/cli/run/outset.h"
 #include "sandbox/proxy/proxy.h"
 #include "sandbox/supervisor/ask.h"
+#include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
 
 #include <fcntl.h>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "policy/base/error.h"
-#include "sandbox/broker/call.h"
+#include "sandbox/supervisor/broker/call.h"
 
 struct sandbox;
 

@@ -1,4 +1,4 @@
-#include "sandbox/broker/listening.h"
+#include "sandbox/supervisor/broker/listening.h"
 
 #include "sandbox/backend/backend.h"
 

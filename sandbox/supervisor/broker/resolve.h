@@ -1,7 +1,7 @@
 /* The file system as the sandbox sees it. Immutable once made; safe from any thread. */
 #pragma once
 
-#include "sandbox/broker/call.h"
+#include "sandbox/supervisor/broker/call.h"
 
 struct view {
 	int root; /* borrowed */

@@ -1,7 +1,7 @@
-#include "sandbox/broker/perform.h"
+#include "sandbox/supervisor/broker/perform.h"
 
 #include "policy/base/hash.h"
-#include "sandbox/supervisor/grant.h"
+#include "sandbox/supervisor/grant/grants.h"
 #include "sandbox/supervisor/process.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "sandbox/broker/call.h"
+#include "sandbox/supervisor/broker/call.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"

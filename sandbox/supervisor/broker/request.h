@@ -1,7 +1,7 @@
 /* Finds the one record that honestly says what a command is doing, and has it reviewed. */
 #pragma once
 
-#include "sandbox/broker/permit.h"
+#include "sandbox/supervisor/grant/grant_match.h"
 
 /*
  * Has a need reviewed, unless it is refused already or quietly. Returns 0 once a grant is added,

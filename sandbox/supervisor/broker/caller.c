@@ -1,4 +1,4 @@
-#include "sandbox/broker/caller.h"
+#include "sandbox/supervisor/broker/caller.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"

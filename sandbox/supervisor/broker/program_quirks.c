@@ -1,4 +1,4 @@
-#include "sandbox/broker/habit.h"
+#include "sandbox/supervisor/broker/program_quirks.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"

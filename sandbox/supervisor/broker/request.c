@@ -1,11 +1,11 @@
-#include "sandbox/broker/request.h"
+#include "sandbox/supervisor/broker/request.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "sandbox/backend/plan.h"
-#include "sandbox/broker/habit.h"
 #include "sandbox/supervisor/ask.h"
+#include "sandbox/supervisor/broker/program_quirks.h"
 #include "sandbox/supervisor/command.h"
 
 #include <errno.h>

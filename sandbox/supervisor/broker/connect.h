@@ -6,7 +6,7 @@
 #pragma once
 
 #include "policy/base/buf.h"
-#include "sandbox/broker/view.h"
+#include "sandbox/supervisor/broker/resolve.h"
 
 struct plan;
 struct sandbox;

@@ -1,10 +1,10 @@
-#include "sandbox/broker/broker.h"
+#include "sandbox/supervisor/broker/broker.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "sandbox/backend/backend.h"
-#include "sandbox/broker/glance.h"
-#include "sandbox/broker/held.h"
+#include "sandbox/supervisor/broker/fastpath.h"
+#include "sandbox/supervisor/broker/held.h"
 
 #include <errno.h>
 #include <linux/capability.h>

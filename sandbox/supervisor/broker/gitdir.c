@@ -1,4 +1,4 @@
-#include "sandbox/broker/gitdir.h"
+#include "sandbox/supervisor/broker/gitdir.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"

@@ -1,4 +1,4 @@
-#include "sandbox/broker/view.h"
+#include "sandbox/supervisor/broker/resolve.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"

@@ -1,8 +1,8 @@
-#include "sandbox/broker/connect.h"
+#include "sandbox/supervisor/broker/connect.h"
 
 #include "policy/base/text.h"
 #include "sandbox/backend/backend.h"
-#include "sandbox/broker/listening.h"
+#include "sandbox/supervisor/broker/listening.h"
 #include "sandbox/supervisor/process.h"
 
 #include <errno.h>

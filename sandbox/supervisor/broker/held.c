@@ -1,10 +1,10 @@
-#include "sandbox/broker/held.h"
+#include "sandbox/supervisor/broker/held.h"
 
 #include "policy/base/path.h"
 #include "sandbox/backend/plan.h"
-#include "sandbox/broker/connect.h"
-#include "sandbox/broker/perform.h"
-#include "sandbox/broker/request.h"
+#include "sandbox/supervisor/broker/connect.h"
+#include "sandbox/supervisor/broker/perform.h"
+#include "sandbox/supervisor/broker/request.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/process.h"
 

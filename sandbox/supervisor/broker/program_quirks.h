@@ -1,8 +1,8 @@
 /* What well-known programs do besides what they are told. A process can claim to be any of them. */
 #pragma once
 
-#include "sandbox/broker/caller.h"
-#include "sandbox/broker/crossing.h"
+#include "sandbox/supervisor/broker/caller.h"
+#include "sandbox/supervisor/broker/crossing.h"
 
 /* Whether this is a write that the program tries on the off chance, and does as well without. */
 bool habit_only_tries(const struct caller *caller, const struct call *call,

@@ -1,4 +1,4 @@
-#include "sandbox/broker/place.h"
+#include "sandbox/supervisor/broker/pinned_path.h"
 
 #include "policy/base/path.h"
 #include "sandbox/backend/plan.h"

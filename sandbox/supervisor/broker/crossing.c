@@ -1,4 +1,4 @@
-#include "sandbox/broker/crossing.h"
+#include "sandbox/supervisor/broker/crossing.h"
 
 #include "policy/base/path.h"
 #include "sandbox/backend/plan.h"

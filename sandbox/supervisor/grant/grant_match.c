@@ -1,4 +1,4 @@
-#include "sandbox/broker/permit.h"
+#include "sandbox/supervisor/grant/grant_match.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"

@@ -1,4 +1,4 @@
-#include "sandbox/broker/glance.h"
+#include "sandbox/supervisor/broker/fastpath.h"
 
 #include "policy/base/buf.h"
 #include "policy/base/mem.h"

@@ -1,7 +1,7 @@
 /* The only code that changes files with the user's authority. It resolves no path. */
 #pragma once
 
-#include "sandbox/broker/crossing.h"
+#include "sandbox/supervisor/broker/crossing.h"
 
 struct grants;
 

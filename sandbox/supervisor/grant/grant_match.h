@@ -1,8 +1,8 @@
 /* What a command's standing grants cover. Its grants are locked throughout. */
 #pragma once
 
-#include "sandbox/broker/crossing.h"
-#include "sandbox/broker/gitdir.h"
+#include "sandbox/supervisor/broker/crossing.h"
+#include "sandbox/supervisor/broker/gitdir.h"
 
 struct ask;
 struct command;

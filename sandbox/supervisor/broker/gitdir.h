@@ -1,7 +1,7 @@
 /* Where a path lies in a repository's own folder. Safe from any thread. */
 #pragma once
 
-#include "sandbox/broker/crossing.h"
+#include "sandbox/supervisor/broker/crossing.h"
 
 /* Both are lengths of leading parts of the path; 0 means that there is none. */
 struct gitdir {

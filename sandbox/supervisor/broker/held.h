@@ -1,8 +1,8 @@
 /* A call that the quick test could not let continue, from its paths to its answer. */
 #pragma once
 
-#include "sandbox/broker/broker.h"
-#include "sandbox/broker/view.h"
+#include "sandbox/supervisor/broker/broker.h"
+#include "sandbox/supervisor/broker/resolve.h"
 
 /* What every held call shares. Immutable. */
 struct held_context {

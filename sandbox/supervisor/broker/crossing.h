@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/action.h"
-#include "sandbox/broker/place.h"
+#include "sandbox/supervisor/broker/pinned_path.h"
 
 /* One change that must be granted. */
 struct need {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/base/strlist.h"
-#include "sandbox/broker/view.h"
+#include "sandbox/supervisor/broker/resolve.h"
 
 /* What cannot be read is left empty. */
 struct caller {

@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/grant.h"
+#include "sandbox/supervisor/grant/grants.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/map.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/broker/view.h"
+#include "sandbox/supervisor/broker/resolve.h"
 
 #include <sys/stat.h>
 

@@ -110,7 +110,11 @@ static enum result pass_gate(struct session *session, struct gate *gate)
 	} else if (!gate_admits_addresses(gate, &addresses)) {
 		return RESULT_REFUSED;
 	}
-	return open_server(session, &addresses) < 0 ? RESULT_UNREACHABLE : RESULT_OPEN;
+	if (open_server(session, &addresses) == 0)
+		return RESULT_OPEN;
+	if (session->upstream && session->upstream->kind == UPSTREAM_UNUSABLE)
+		gate_record_refusal(gate, session->err.text);
+	return RESULT_UNREACHABLE;
 }
 
 static enum result open_target(struct session *session, const struct proxy_options *options)

@@ -54,6 +54,17 @@ static bool refuse(struct gate *gate, const char *reason)
 	return false;
 }
 
+void gate_record_refusal(struct gate *gate, const char *reason)
+{
+	struct ask_request request = { .action = gate->action,
+				       .command = command_of(gate),
+				       .forbidden = reason };
+	struct verdict verdict;
+
+	buf_add_text(&gate->refusal, reason);
+	ask_review(gate->options->ask, &request, &verdict);
+}
+
 /* A tool that the agent performs itself runs in the process that also talks to its model. */
 static bool is_agents_own_host(struct gate *gate)
 {
@@ -129,8 +140,12 @@ bool gate_admits_host(struct gate *gate, int caller)
 	}
 	if (network->mode == NETWORK_BLOCKED)
 		return refuse(gate, "The network is blocked for this run.");
-	if (!gate->private_is_open && target_is_private(gate->target))
-		return refuse(gate, PRIVATE_REASON);
+	if (!gate->private_is_open && target_is_private(gate->target)) {
+		if (from_agent_itself(gate))
+			return refuse(gate, PRIVATE_REASON);
+		gate_record_refusal(gate, PRIVATE_REASON);
+		return false;
+	}
 	if ((domain_find(&network->allowed, gate->target->host) || from_agent_itself(gate)) &&
 	    rules_allow(gate))
 		return true;
@@ -148,5 +163,7 @@ bool gate_admits_addresses(struct gate *gate, struct addresses *addresses)
 		if (gate->private_is_open || !address_is_private(&addresses->items[i]))
 			addresses->items[kept++] = addresses->items[i];
 	addresses->count = kept;
-	return kept || refuse(gate, PRIVATE_REASON);
+	if (!kept)
+		gate_record_refusal(gate, PRIVATE_REASON);
+	return kept;
 }

@@ -24,3 +24,5 @@ void gate_release(struct gate *gate);
 MUST_CHECK bool gate_admits_host(struct gate *gate, int caller);
 /* Removes the addresses that are off limits. False if that leaves none of them. */
 MUST_CHECK bool gate_admits_addresses(struct gate *gate, struct addresses *addresses);
+/* Puts approvd's own refusal into the audit, after any allow that the host has had. */
+void gate_record_refusal(struct gate *gate, const char *reason);

@@ -221,6 +221,10 @@ static unsigned review(struct ask *ask, const struct ask_request *request,
 	pthread_mutex_unlock(&ask->lock);
 	snprintf(name, sizeof(name), "%u", turn);
 	doc_set_text(record, "turn", name);
+	if (request->forbidden)
+		json_object_set_new(
+			record, "restriction",
+			json_pack("{ssss}", "decision", "forbidden", "reason", request->forbidden));
 	submit(ask, request, action, record, verdict);
 	if (request->sent_evidence)
 		*request->sent_evidence = json_incref(json_object_get(record, "evidence"));
@@ -247,6 +251,9 @@ static void settle(struct ask *ask, const struct ask_request *request, const cha
 		verdict_decide(verdict, OUTCOME_DENY, DECIDER_RULE, reason);
 	else
 		turn = review(ask, request, &action, verdict);
+	/* The refusal and its reason stand even if the reviewer could not record them. */
+	if (request->forbidden)
+		verdict_decide(verdict, OUTCOME_DENY, DECIDER_RULE, request->forbidden);
 	phrase = report_phrase(&action);
 	conclude(ask, request, phrase, verdict, turn);
 	free(phrase);

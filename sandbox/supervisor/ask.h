@@ -18,6 +18,7 @@ struct ask_request {
 	json_t *evidence;              /* laid over what is gathered from the disk */
 	const char *doubt;             /* becomes its "irregular", unless the disk shows worse */
 	const char *justification;
+	const char *forbidden; /* why the asker has refused it: the review only records that */
 	json_t *context;
 	enum category category;
 	bool confined;
@@ -30,7 +31,7 @@ struct ask_request {
 
 /* Blocks until the verdict is final. Any failure is an incomplete verdict. */
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict);
-/* Reports a refusal that no verdict could lift, such as a private address. command may be NULL. */
+/* Reports a refusal that no verdict could lift, and records nothing. command may be NULL. */
 void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
 		      const char *reason);
 

@@ -206,6 +206,41 @@ def test_a_private_address_is_blocked_unless_local_binding_is_allowed(box, model
         assert box.run(script, "-c", LOCAL).stdout == f"page {host}/\n"
 
 
+def audit(box, *flags):
+    return [(row["outcome"], row["decider"]) for row in box.audit(*flags)]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_the_audit_ends_with_the_refusal_of_an_allowed_name(box, model, site, way):
+    url = f"http://loopback.example:{site.port}/"
+    box.run(f"curl -s {WAYS[way]} http://one.example:{site.port}/ {url} {url}; "
+            f"curl -s {WAYS[way]} http://127.0.0.1:{site.port}/ --noproxy ''")
+    assert audit(box) == [("allow", "model")] * 2 + [("deny", "rule")] * 3
+    denied = box.audit("--denied")
+    assert len(denied) == 3 and all("private address" in row["reason"] for row in denied)
+    assert hosts(model) == ["one.example", "loopback.example"] and site.connections == 1
+
+
+@pytest.mark.parametrize("source", ["cache", "rule", "flag"])
+def test_the_refusal_is_recorded_wherever_the_allow_came_from(box, source):
+    if source == "rule":
+        box.rules('network_rule(host="loopback.example", protocol="http", decision="allow")')
+    box.run("curl -s http://loopback.example/; curl -s http://loopback.example/",
+            *(["--allow-host", "loopback.example"] if source == "flag" else []))
+    refusal = ("deny", "rule")
+    assert audit(box) == {"cache": [("allow", "model"), refusal, ("allow", "cache"), refusal],
+                          "rule": [("allow", "rule"), refusal] * 2, "flag": [refusal] * 2}[source]
+
+
+@pytest.mark.parametrize("scheme, host, reason", [
+    ("http", "loopback.example", "private address"), ("socks4", "one.example", "ALL_PROXY is not")])
+def test_the_refusal_is_recorded_behind_the_hosts_proxy(box, scheme, host, reason):
+    with web.tcp(web.HttpProxy, "127.0.0.1") as outer:
+        box.run(f"curl -s http://{host}/", env={"ALL_PROXY": f"{scheme}://127.0.0.1:{outer.port}"})
+    assert audit(box) == [("allow", "model"), ("deny", "rule")] and not outer.seen
+    assert reason in box.audit("--denied")[0]["reason"]
+
+
 def test_the_hosts_proxy_is_chained_with_its_login_kept_outside(box, model, site):
     with web.tcp(web.HttpProxy, "127.0.0.1") as outer:
         model.script(allow(), allow(), allow(), deny())

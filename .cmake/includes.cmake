@@ -20,7 +20,7 @@ refuse(${FOLDER} "\\.\\./|tests/|${barred_${FOLDER}}")
 set(layers_policy base config shell rules)
 set(layers_store db audit)
 set(layers_reviewer model engine web http cli)
-set(layers_sandbox backend supervisor proxy agents cli)
+set(layers_sandbox plan backend supervisor proxy agents cli)
 
 set(higher ${layers_${FOLDER}})
 foreach(layer ${layers_${FOLDER}})

@@ -4,8 +4,13 @@
 #include "policy/base/mem.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <limits.h>
+#include <linux/openat2.h>
 #include <pwd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static void add_parts(struct buf *out, const char *path)
@@ -114,4 +119,50 @@ int path_make_folders(const char *path, struct error *err)
 			return 0;
 	}
 	return error_errno(err, "cannot create %s", path);
+}
+
+bool path_go_up(char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	if (!slash || path[1] == '\0')
+		return false;
+	slash[slash == path] = '\0';
+	return true;
+}
+
+char *path_read_link(const char *path)
+{
+	char text[PATH_MAX];
+	ssize_t len = readlink(path, text, sizeof(text));
+
+	return len < 0 ? NULL : mem_strndup(text, (size_t)len);
+}
+
+int path_open(int root, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
+				.resolve = RESOLVE_NO_SYMLINKS };
+
+	/* With no link and no "..", the path cannot leave the tree. */
+	if (root != AT_FDCWD)
+		path = path[1] ? path + 1 : ".";
+	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+void path_remove_tree(const char *path)
+{
+	FTS *tree = fts_open((char *[]){ (char *)path, NULL },
+			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+	const FTSENT *item;
+
+	if (!tree)
+		return;
+	while ((item = fts_read(tree))) {
+		if (item->fts_info == FTS_D)
+			chmod(item->fts_path, S_IRWXU);
+		else
+			remove(item->fts_path);
+	}
+	fts_close(tree);
 }

@@ -12,6 +12,8 @@ MUST_CHECK char *path_resolve(const char *base, const char *path);
 bool path_within(const char *path, const char *folder);
 /* What follows the last slash; borrowed from path. */
 const char *path_name(const char *path);
+/* Cuts the last part off an absolute path. False if it was "/". */
+bool path_go_up(char *path);
 
 /* $HOME when it is absolute, else the account's home folder, else "/". */
 MUST_CHECK char *path_home(void);
@@ -23,3 +25,9 @@ MUST_CHECK char *path_config(const char *name);
 
 /* Makes a folder and its missing parents, for the owner alone. */
 MUST_CHECK int path_make_folders(const char *path, struct error *err);
+/* Removes a tree, read-only folders too, as far as it can. Follows no link and enters no mount. */
+void path_remove_tree(const char *path);
+/* A link's text; NULL if path is no link. */
+MUST_CHECK char *path_read_link(const char *path);
+/* An O_PATH descriptor for an absolute path in the tree at root, with no link followed. */
+MUST_CHECK int path_open(int root, const char *path);

@@ -2,9 +2,9 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/rules/patch.h"
-#include "sandbox/backend/entries.h"
 
 /* Whether text starts with what JavaScript or Rust would trim. */
 static bool starts_blank(const char *text)
@@ -37,10 +37,10 @@ static bool is_plain(const char *name)
 static bool add(struct strlist *paths, const char *cwd, const char *name)
 {
 	char *given = name[0] == '/' ? mem_strdup(name) : mem_printf("%s/%s", cwd, name);
-	char *shortened = path_resolve(cwd, name), *by_text = location_path(NULL, shortened);
+	char *shortened = path_resolve(cwd, name), *by_text = real_path_of(NULL, shortened);
 	bool sure;
 
-	strlist_take(paths, location_path(NULL, given));
+	strlist_take(paths, real_path_of(NULL, given));
 	sure = is_plain(name) && text_is(by_text, paths->items[paths->count - 1]);
 	free(given);
 	free(shortened);

@@ -1,9 +1,9 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/backend/boundary.h"
 #include "sandbox/backend/channel.h"
 #include "sandbox/backend/init.h"
 #include "sandbox/backend/spawn.h"
+#include "sandbox/plan/steps.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,11 +16,10 @@
 #define ADD(args, ...) strlist_add_all(args, (char *[]){ __VA_ARGS__, NULL })
 
 /* It runs outside, so neither it nor a link to it may lie where a command could have put it. */
-static bool is_trusted(const struct plan *plan, const struct location *location)
+static bool is_trusted(const struct plan *plan, const struct real_path *real)
 {
-	for (size_t i = 0; i <= location->links.count; i++) {
-		const char *path =
-			i < location->links.count ? location->links.items[i] : location->path;
+	for (size_t i = 0; i <= real->links.count; i++) {
+		const char *path = i < real->links.count ? real->links.items[i] : real->path;
 
 		if (plan_access(plan, path) == PLAN_WRITE)
 			return false;
@@ -28,7 +27,7 @@ static bool is_trusted(const struct plan *plan, const struct location *location)
 			if (path_within(path, plan->workspace.items[j]))
 				return false;
 	}
-	return location->type == S_IFREG && access(location->path, X_OK) == 0;
+	return real->type == S_IFREG && access(real->path, X_OK) == 0;
 }
 
 char *bubblewrap_find(const struct plan *plan)
@@ -40,12 +39,12 @@ char *bubblewrap_find(const struct plan *plan)
 	for (char *folder = strtok_r(folders, ":", &rest); folder && !found;
 	     folder = strtok_r(NULL, ":", &rest)) {
 		char *path = mem_printf("%s/bwrap", folder);
-		struct location location;
+		struct real_path real;
 
-		location_init(&location, NULL, path);
-		if (folder[0] == '/' && is_trusted(plan, &location))
-			found = mem_strdup(location.path);
-		location_release(&location);
+		real_path_init(&real, NULL, path);
+		if (folder[0] == '/' && is_trusted(plan, &real))
+			found = mem_strdup(real.path);
+		real_path_release(&real);
 		free(path);
 	}
 	free(folders);
@@ -96,10 +95,10 @@ static void add_mount(struct strlist *args, const struct mount_step *step)
 }
 
 static void add_arguments(struct strlist *args, const struct plan *plan,
-			  const struct mounts *mounts)
+			  const struct mount_list *mounts)
 {
 	ADD(args, plan->bubblewrap, "--unshare-user", "--cap-drop", "ALL", "--chdir", "/");
-	if (!plan->wide)
+	if (!plan->escalated)
 		ADD(args, "--unshare-ipc");
 	if (!plan->inherit_pids)
 		ADD(args, "--unshare-pid", "--as-pid-1");
@@ -123,7 +122,7 @@ static int send_setup(const struct spawn *spawn, struct error *err)
 
 	if (file < 0)
 		return error_errno(err, "cannot hold the sandbox's setup");
-	setup_pack(spawn->setup, &packed);
+	init_setup_pack(spawn->setup, &packed);
 	rc = buf_write_fd(&packed, file, "the sandbox's setup", err);
 	if (rc == 0 &&
 	    (lseek(file, 0, SEEK_SET) < 0 || channel_send(spawn->channel[0], &message) < 0))
@@ -180,12 +179,12 @@ int bubblewrap_enter(struct error *err)
 {
 	struct message message = { 0 };
 	struct buf packed = BUF_INIT;
-	struct setup setup;
+	struct init_setup setup;
 
 	if (channel_receive(STDIN_FILENO, &message) != MESSAGE_SETUP || message.fd_count != 1)
 		return error_set(err, "\"inside\" is only for the bubblewrap backend to run");
 	if (buf_read_fd(&packed, message.fds[0], "the sandbox's setup", SETUP_MAX_BYTES, err) < 0 ||
-	    setup_unpack(&setup, &packed, err) < 0)
+	    init_setup_unpack(&setup, &packed, err) < 0)
 		return -1;
 	init_keep_only(STDIN_FILENO);
 	init_run(&setup);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/base/compiler.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,8 @@
 #include "sandbox/backend/init.h"
 
 #include "sandbox/backend/channel.h"
-#include "sandbox/backend/filter.h"
 #include "sandbox/backend/landlock.h"
+#include "sandbox/backend/seccomp_filter.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,7 +96,7 @@ static int reopen_stdin(const char *path)
 }
 
 /* Returns the terminal, or -1. */
-static int take_stdio(const struct setup *setup, struct filter *filter)
+static int take_stdio(const struct init_setup *setup, struct seccomp_filter *filter)
 {
 	struct message message = { .payload = filter->program,
 				   .payload_len = sizeof(filter->program) };
@@ -124,9 +124,9 @@ static void drop_privileges(void)
 	must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
 }
 
-static int load_filter(struct filter *filter, bool listener)
+static int load_filter(struct seccomp_filter *filter, bool listener)
 {
-	int result = filter_load(filter, listener);
+	int result = seccomp_filter_load(filter, listener);
 	struct error err;
 
 	if (result < 0) {
@@ -156,11 +156,11 @@ static void report_ready(const int *fds, size_t count)
  * The order matters. The control socket must be made under Landlock
  * for the command to reach it, and before the filter, which may refuse such sockets.
  */
-void init_run(const struct setup *setup)
+void init_run(const struct init_setup *setup)
 {
-	const struct setup_options *options = &setup->options;
+	const struct init_options *options = &setup->options;
 	int fds[INIT_PORTS + PLAN_MAX_PORTS], terminal;
-	struct filter filter;
+	struct seccomp_filter filter;
 	struct error err;
 
 	memset(fds, -1, sizeof(fds));
@@ -189,5 +189,5 @@ void init_run(const struct setup *setup)
 	must(close_range(INIT_CHANNEL, ~0U, CLOSE_RANGE_CLOEXEC),
 	     "keep descriptors from the command");
 	report_ready(fds, COUNT_OF(fds));
-	init_supervise(setup, terminal);
+	init_loop(setup, terminal);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sandbox/backend/setup.h"
+#include "sandbox/backend/init_setup.h"
 
 enum { INIT_CHANNEL = 3 };
 
@@ -24,6 +24,6 @@ enum init_descriptor {
 void init_keep_only(int channel);
 /* lacking is the feature that the launch should try again without, or FEATURE_COUNT. */
 _Noreturn void init_fail(const struct error *err, enum feature lacking);
-_Noreturn void init_run(const struct setup *setup);
+_Noreturn void init_run(const struct init_setup *setup);
 /* Starts the command and serves the launcher until one of them ends. */
-_Noreturn void init_supervise(const struct setup *setup, int terminal);
+_Noreturn void init_loop(const struct init_setup *setup, int terminal);

@@ -1,6 +1,6 @@
 #include "sandbox/backend/landlock.h"
 
-#include "sandbox/backend/mounter.h"
+#include "policy/base/path.h"
 
 #include <fcntl.h>
 #include <linux/landlock.h>
@@ -39,14 +39,14 @@ int landlock_abi(void)
 	return abi < 0 ? 0 : (int)abi;
 }
 
-static struct ruleset ruleset_for(const struct setup_options *options)
+static struct ruleset ruleset_for(const struct init_options *options)
 {
 	struct ruleset handled = { 0 };
 	int abi = options->landlock_abi;
 
 	if (abi >= LANDLOCK_ABI_SCOPES && options->own_pids)
 		handled.scopes |= SCOPE_SIGNALS;
-	if (options->wide || abi < LANDLOCK_ABI_REFER)
+	if (options->escalated || abi < LANDLOCK_ABI_REFER)
 		return handled;
 	handled.files = LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_FOLDER;
 	if (abi >= LANDLOCK_ABI_TRUNCATE)
@@ -72,7 +72,7 @@ static void allow(int ruleset, int fd, uint64_t access)
 static void allow_paths(int ruleset, const struct strlist *paths, uint64_t access)
 {
 	for (size_t i = 0; i < paths->count; i++) {
-		int fd = mounter_open(AT_FDCWD, paths->items[i]);
+		int fd = path_open(AT_FDCWD, paths->items[i]);
 
 		if (fd >= 0) {
 			allow(ruleset, fd, access);
@@ -81,7 +81,7 @@ static void allow_paths(int ruleset, const struct strlist *paths, uint64_t acces
 	}
 }
 
-int landlock_apply(const struct setup *setup, struct error *err)
+int landlock_apply(const struct init_setup *setup, struct error *err)
 {
 	struct ruleset handled = ruleset_for(&setup->options);
 	int ruleset;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/backend/setup.h"
+#include "sandbox/backend/init_setup.h"
 
 enum {
 	LANDLOCK_ABI_REFER = 2,
@@ -16,4 +16,4 @@ enum {
 /* 0 when the kernel has no Landlock. */
 int landlock_abi(void);
 /* Restricts this process as far as the kernel can. Needs no_new_privs, and the command's stdio. */
-MUST_CHECK int landlock_apply(const struct setup *setup, struct error *err);
+MUST_CHECK int landlock_apply(const struct init_setup *setup, struct error *err);

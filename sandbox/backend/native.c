@@ -1,5 +1,5 @@
 #include "sandbox/backend/init.h"
-#include "sandbox/backend/mounter.h"
+#include "sandbox/backend/mount_apply.h"
 #include "sandbox/backend/netns.h"
 #include "sandbox/backend/spawn.h"
 
@@ -65,9 +65,9 @@ static int make_view(const struct spawn *spawn, uid_t uid, gid_t gid,
 		return error_errno(err, "cannot use a user namespace");
 	if (hide_arguments() < 0)
 		return error_errno(err, "cannot hide the launcher's arguments");
-	if (mounter_build(spawn->mounts, failed, err) < 0)
+	if (mount_apply_all(spawn->mounts, failed, err) < 0)
 		return -1;
-	if (uid == 0 && !spawn->plan->wide && mounter_seal_system() < 0)
+	if (uid == 0 && !spawn->plan->escalated && mount_apply_seal_system() < 0)
 		return error_errno(err, "cannot make the kernel's controls read-only");
 	return 0;
 }
@@ -92,7 +92,8 @@ pid_t native_spawn(struct spawn *spawn, struct error *err)
 {
 	const struct plan *plan = spawn->plan;
 	const struct mount_step *failed = NULL;
-	unsigned long namespaces = CLONE_NEWUSER | CLONE_NEWNS | (plan->wide ? 0 : CLONE_NEWIPC) |
+	unsigned long namespaces = CLONE_NEWUSER | CLONE_NEWNS |
+				   (plan->escalated ? 0 : CLONE_NEWIPC) |
 				   (plan->inherit_pids ? 0 : CLONE_NEWPID);
 	uid_t uid = geteuid();
 	gid_t gid = getegid();

@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/backend/entries.h"
+#include "sandbox/plan/entries.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,11 +15,6 @@ enum { HOLD_MAX_TRIES = 200, HOLD_PAUSE_US = 1000 };
 
 static const char empty_json[] = "{}\n";
 
-static bool is_marked(const struct stat *status)
-{
-	return (status->st_mode & (S_ISVTX | S_IWOTH)) == S_ISVTX && status->st_uid == geteuid();
-}
-
 bool placeholder_is_needed(const struct plan *plan, const struct plan_entry *entry)
 {
 	const struct plan_entry *around = entries_around(plan, entry->path);
@@ -28,15 +23,6 @@ bool placeholder_is_needed(const struct plan *plan, const struct plan_entry *ent
 	return entry->access < PLAN_WRITE && around->access == PLAN_WRITE && around->type != 0 &&
 	       entry->origin != ORIGIN_CREDENTIAL && entry->origin != ORIGIN_GLOB &&
 	       around->origin != ORIGIN_CACHE && !path_within(entry->path, "/dev");
-}
-
-bool plan_is_placeholder(const struct plan *plan, const char *path)
-{
-	const struct plan_entry *entry = entries_find(plan, path);
-	struct stat status;
-
-	return entry && entry->access < PLAN_WRITE && lstat(path, &status) == 0 &&
-	       is_marked(&status);
 }
 
 /* git does not list an empty folder, so that is the choice unless a program would trip on it. */
@@ -143,7 +129,8 @@ static int hold(struct placeholders *held, const char *path, const char *content
 				     ? 0
 				     : error_errno(err, "cannot keep %s from being created", path);
 		} else if (lstat(path, &status) == 0 &&
-			   (!(made || is_marked(&status)) || lock_shared(held, path, &status))) {
+			   (!(made || plan_has_placeholder_mark(&status)) ||
+			    lock_shared(held, path, &status))) {
 			*type = status.st_mode & S_IFMT;
 			rc = 0;
 		} else {

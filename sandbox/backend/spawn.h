@@ -1,13 +1,13 @@
 /* The backends. Each starts a process that ends up in init_run(), or reports why it cannot. */
 #pragma once
 
-#include "sandbox/backend/mounts.h"
-#include "sandbox/backend/setup.h"
+#include "sandbox/backend/init_setup.h"
+#include "sandbox/backend/mount_list.h"
 
 struct spawn {
 	const struct plan *plan;
-	const struct mounts *mounts;
-	const struct setup *setup;
+	const struct mount_list *mounts;
+	const struct init_setup *setup;
 	int channel[2]; /* the launcher's end, and the sandbox's */
 	int complaints; /* set by a backend whose helper writes its errors there; else -1 */
 };

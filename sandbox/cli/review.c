@@ -1,6 +1,6 @@
 #include "policy/rules/judge.h"
-#include "sandbox/backend/plan.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/docket.h"
 #include "sandbox/supervisor/link.h"
 

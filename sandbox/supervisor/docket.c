@@ -2,7 +2,7 @@
 
 #include "policy/config/config.h"
 #include "policy/rules/judge.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/evidence/repository.h"
 

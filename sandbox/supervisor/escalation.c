@@ -163,10 +163,11 @@ static int start(struct escalation *escalation, struct error *err)
 		.caller = escalation->request->connection,
 	};
 	if (await_caller(escalation->request, err) < 0 ||
-	    plan_new_wide(&escalation->plan, services->plan, escalation->action.cwd, err) < 0 ||
+	    plan_new_escalated(&escalation->plan, services->plan, escalation->action.cwd, err) <
+		    0 ||
 	    tether_attach(&escalation->tether, services->terminal, &launch, err) < 0 ||
 	    (!services->unreviewed && recheck(escalation, err) < 0) ||
-	    backend_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
+	    sandbox_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
 		return error_wrap(err, "the command was allowed, but did not run");
 	return escalation->tether.relay ? relay_start(escalation->tether.relay, err) : 0;
 }
@@ -180,7 +181,7 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 
 	while (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0) {
 		if (watched[0].revents) {
-			if (backend_wait(escalation->sandbox, status, err) < 0)
+			if (sandbox_wait(escalation->sandbox, status, err) < 0)
 				return -1;
 			if (!WIFSTOPPED(*status))
 				return 0;
@@ -247,7 +248,7 @@ json_t *escalation_handle(void *services, const struct control_request *request,
 	struct escalation escalation = { .services = services, .request = request };
 	json_t *reply = parse(&escalation, err) < 0 ? NULL : carry_out(&escalation, err);
 
-	backend_free(escalation.sandbox);
+	sandbox_free(escalation.sandbox);
 	relay_free(escalation.tether.relay);
 	plan_free(escalation.plan);
 	json_decref(escalation.evidence);

@@ -16,7 +16,7 @@ void job_signal(struct sandbox *sandbox, struct relay *relay, int signal)
 	if (signal == SIGWINCH && relay)
 		relay_resize(relay, false);
 	else
-		backend_signal(sandbox, signal, group);
+		sandbox_signal(sandbox, signal, group);
 }
 
 bool job_is_stopped(const struct sandbox *sandbox)

@@ -1,7 +1,7 @@
 /* A launched command as a shell's job: its signals and its exit status. */
 #pragma once
 
-#include "sandbox/backend/backend.h"
+#include "sandbox/backend/sandbox.h"
 
 struct relay;
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "policy/base/hash.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 
 /* Fills settings from this process's environment, and adds the search paths that it kept to key. */
 void reviewer_env_init(struct strlist *settings, const struct plan *plan, struct hash *key);

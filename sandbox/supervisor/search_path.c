@@ -2,7 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 
 /* What is written to a cache goes to a layer that nothing outside sees. */
 static bool is_writable(const struct plan *plan, const char *path)

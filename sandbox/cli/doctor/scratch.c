@@ -3,7 +3,6 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/backend/removal.h"
 #include "sandbox/cli/doctor/attempt.h"
 #include "sandbox/proxy/dial.h"
 
@@ -104,7 +103,7 @@ void scratch_release(struct scratch *scratch)
 		if (scratch->servers[i] >= 0)
 			close(scratch->servers[i]);
 	if (scratch->home)
-		removal_of_tree(scratch->home);
+		path_remove_tree(scratch->home);
 	strlist_release(&scratch->env);
 	free(scratch->home);
 	free(scratch->workspace);

@@ -44,6 +44,7 @@ static int print_plan(const struct outset *outset)
 {
 	json_t *description = plan_describe(outset->plan, outset->agent->argv.items);
 
+	json_object_set_new(description, "enforcement", sandbox_describe(outset->plan));
 	doc_print(stdout, description);
 	json_decref(description);
 	return fflush(stdout) == 0 ? 0 : EXIT_ERROR;
@@ -144,7 +145,7 @@ static int start(struct run *run, struct error *err)
 	if (outset->agent->reads_stdin && !isatty(STDIN_FILENO) &&
 	    !(run->feed = feed_new(run->words, &run->launch.stdio[0], err)))
 		return -1;
-	if (backend_launch(&run->sandbox, outset->plan, &run->launch, err) < 0)
+	if (sandbox_launch(&run->sandbox, outset->plan, &run->launch, err) < 0)
 		return -1;
 	let_go_of_stdio(run);
 	if (wanted_traps && !outset->plan->trap_writes)
@@ -195,7 +196,7 @@ static int follow(struct run *run, int *status, struct error *err)
 
 	while (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0) {
 		if (watched[REFUSALS].revents) {
-			backend_kill(run->sandbox);
+			sandbox_kill(run->sandbox);
 			watched[REFUSALS].fd = -1;
 		}
 		if (watched[PROXY].revents || watched[CONTROL].revents) {
@@ -207,7 +208,7 @@ static int follow(struct run *run, int *status, struct error *err)
 			pass_signal(run);
 		if (!watched[COMMAND].revents)
 			continue;
-		if (backend_wait(run->sandbox, status, err) < 0)
+		if (sandbox_wait(run->sandbox, status, err) < 0)
 			return -1;
 		if (!WIFSTOPPED(*status))
 			return 0;
@@ -220,11 +221,11 @@ static int follow(struct run *run, int *status, struct error *err)
 static void wind_down(struct run *run)
 {
 	if (run->sandbox)
-		backend_kill(run->sandbox);
+		sandbox_kill(run->sandbox);
 	if (run->ask)
 		ask_close(run->ask);
 	services_release(&run->services);
-	backend_free(run->sandbox);
+	sandbox_free(run->sandbox);
 	feed_free(run->feed);
 	terminal_free(run->terminal);
 }

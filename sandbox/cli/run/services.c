@@ -1,9 +1,9 @@
 #include "sandbox/cli/run/services.h"
 
 #include "sandbox/agents/agent.h"
-#include "sandbox/backend/backend.h"
-#include "sandbox/backend/environment.h"
+#include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/run/outset.h"
+#include "sandbox/plan/command_env.h"
 #include "sandbox/proxy/proxy.h"
 #include "sandbox/supervisor/ask.h"
 #include "sandbox/supervisor/broker/broker.h"
@@ -19,7 +19,7 @@ static int socket_inside(void *arg, int family)
 {
 	struct sandbox *sandbox = ((struct services *)arg)->sandbox;
 
-	return sandbox ? backend_socket(sandbox, family, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+	return sandbox ? sandbox_socket(sandbox, family, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
 }
 
 static int make_proxy(struct services *services, struct error *err)
@@ -120,7 +120,7 @@ static void name_main(const struct services *services)
 {
 	struct strlist env = STRLIST_INIT;
 
-	environment_build(&env, services->outset->plan, services->outset->env.items,
+	command_env_build(&env, services->outset->plan, services->outset->env.items,
 			  services->sandbox->control_name);
 	commands_set_main(services->commands, services->sandbox->command, env.items);
 	strlist_release(&env);

@@ -2,7 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/backend/backend.h"
+#include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/broker/fastpath.h"
 #include "sandbox/supervisor/broker/held.h"
 

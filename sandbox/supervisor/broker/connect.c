@@ -1,7 +1,7 @@
 #include "sandbox/supervisor/broker/connect.h"
 
 #include "policy/base/text.h"
-#include "sandbox/backend/backend.h"
+#include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/broker/listening.h"
 #include "sandbox/supervisor/process.h"
 

@@ -1,7 +1,7 @@
 #include "sandbox/supervisor/broker/crossing.h"
 
 #include "policy/base/path.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -86,7 +86,8 @@ static int settle_rename(struct crossing *crossing, const struct place *from,
 	/* On this error mv goes on file by file, and each file is judged where it lies. */
 	if (from->side == to->side ? !place_shares_mount(from, to) : !regular)
 		return -EXDEV;
-	if (folder && (plan_shelters(plan, from->path) || plan_shelters(plan, to->path)))
+	if (folder &&
+	    (plan_has_entries_below(plan, from->path) || plan_has_entries_below(plan, to->path)))
 		return -EXDEV;
 	need(crossing, (struct need){ FILE_DELETE, from, folder, folder, NULL });
 	return need(crossing, (struct need){ replaces ? FILE_WRITE : FILE_CREATE, to, folder,
@@ -176,7 +177,7 @@ int crossing_init(struct crossing *crossing, const struct call *call, char *cons
 	for (size_t i = 0; i < crossing->need_count; i++) {
 		const struct need *need = &crossing->needs[i];
 
-		if (need->redirects && plan_shelters(plan, need->place->path)) {
+		if (need->redirects && plan_has_entries_below(plan, need->place->path)) {
 			crossing->closed = need->place->path;
 			return -EROFS;
 		}

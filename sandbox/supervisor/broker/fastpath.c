@@ -3,7 +3,7 @@
 #include "policy/base/buf.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "sandbox/backend/backend.h"
+#include "sandbox/backend/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 
 #include <strings.h>
 

@@ -1,7 +1,7 @@
 #include "sandbox/supervisor/broker/held.h"
 
 #include "policy/base/path.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/broker/connect.h"
 #include "sandbox/supervisor/broker/perform.h"
 #include "sandbox/supervisor/broker/request.h"

@@ -1,6 +1,6 @@
 #include "sandbox/supervisor/broker/listening.h"
 
-#include "sandbox/backend/backend.h"
+#include "sandbox/backend/sandbox.h"
 
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
@@ -71,7 +71,7 @@ ino_t listening_find(struct sandbox *sandbox, const struct listening_name *name)
 		  .udiag_states = 1 << TCP_LISTEN,
 		  .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_VFS },
 	};
-	int diag = backend_socket(sandbox, AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG);
+	int diag = sandbox_socket(sandbox, AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG);
 	ino_t inode = 0;
 
 	if (diag < 0)

@@ -1,7 +1,7 @@
 #include "sandbox/supervisor/broker/pinned_path.h"
 
 #include "policy/base/path.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 
 #include <errno.h>
 #include <fcntl.h>

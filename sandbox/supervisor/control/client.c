@@ -1,4 +1,4 @@
-#include "sandbox/backend/backend.h"
+#include "sandbox/plan/command_env.h"
 #include "sandbox/supervisor/control.h"
 
 #include <errno.h>
@@ -8,19 +8,19 @@
 
 bool control_is_present(void)
 {
-	return getenv(BACKEND_SOCKET_VARIABLE);
+	return getenv(CONTROL_SOCKET_VARIABLE);
 }
 
 static int connect_to_supervisor(struct error *err)
 {
-	const char *name = getenv(BACKEND_SOCKET_VARIABLE);
+	const char *name = getenv(CONTROL_SOCKET_VARIABLE);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	size_t len = name ? strlen(name) : 0;
 	int connection;
 
 	if (!name || name[0] != '@' || len > sizeof(address.sun_path))
 		return error_set(err, "this works only inside approvd run, which sets %s",
-				 BACKEND_SOCKET_VARIABLE);
+				 CONTROL_SOCKET_VARIABLE);
 	memcpy(address.sun_path + 1, name + 1, len - 1);
 	len += offsetof(struct sockaddr_un, sun_path);
 	connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);

@@ -6,7 +6,7 @@
 #include "policy/config/config.h"
 #include "policy/rules/assessment.h"
 #include "policy/shell/part.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/search_path.h"
 
 #include <unistd.h>

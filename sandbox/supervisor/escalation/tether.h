@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sandbox/backend/backend.h"
+#include "sandbox/backend/sandbox.h"
 
 struct terminal;
 

@@ -2,7 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/backend/plan.h"
+#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/command.h"
 
 #include <fcntl.h>

@@ -1,0 +1,171 @@
+#include "sandbox/backend/cache_layers.h"
+
+#include "policy/base/hash.h"
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "sandbox/plan/caches.h"
+#include "sandbox/plan/entries.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* More than a run adds, and few enough that its end is not held up for long. */
+enum { EXPIRE_AT_ONCE = 3, SLOT_DEPTH = 2, DAY_SECONDS = 86400 };
+
+static char *folder_for(const char *parent, const char *key)
+{
+	char hex[HASH_HEX_SIZE];
+
+	hash_bytes(key, strlen(key), hex);
+	return mem_printf("%s/%.16s", parent, hex);
+}
+
+/* -1 if another run has it, or has just removed it. */
+static int lock_slot(const char *slot)
+{
+	int lock = open(slot, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct stat status;
+
+	if (lock < 0)
+		return -1;
+	if (flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &status) == 0 && status.st_nlink > 0)
+		return lock;
+	close(lock);
+	return -1;
+}
+
+/* False if there is no free slot, or nowhere to keep one. */
+static bool take_slot(struct cache_layers *slot, const char *workspace)
+{
+	char *all = path_state("caches"), *slots = folder_for(all, workspace);
+	struct error ignored;
+	bool exists = true;
+
+	for (int i = 0; exists && !slot->path && i < CACHE_LAYERS_MAX_RUNS; i++) {
+		char *path = mem_printf("%s/%d", slots, i);
+
+		slot->is_new = access(path, F_OK) < 0;
+		exists = !slot->is_new || path_make_folders(path, &ignored) == 0;
+		slot->lock = lock_slot(path);
+		if (slot->lock >= 0)
+			slot->path = real_path_of(NULL, path);
+		free(path);
+	}
+	free(all);
+	free(slots);
+	return slot->path;
+}
+
+/*
+ * A volatile overlay does not flush the whole disk when it is unmounted. It leaves a mark that
+ * bars the next mount, in case of a crash; a cache fares no worse in one than the host's own.
+ */
+static void clear_volatile_mark(int parent, size_t depth, struct disposal *disposal)
+{
+	static const char *const folders[] = { "work/work", "incompat", "volatile" };
+	int folder;
+
+	/* The kernel makes them with no permissions, which would also defeat the user's rm -r. */
+	if (fchmodat(parent, folders[depth], 0700, 0) < 0)
+		return;
+	folder = openat(parent, folders[depth], O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (depth + 1 < COUNT_OF(folders))
+		clear_volatile_mark(folder, depth + 1, disposal);
+	else
+		unlinkat(folder, "dirty", 0);
+	unlinkat(parent, folders[depth], AT_REMOVEDIR);
+	disposal_add(disposal, folder);
+}
+
+static void tidy_layer(const char *path, struct disposal *disposal)
+{
+	int layer = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (layer < 0)
+		return;
+	mkdirat(layer, "upper", 0700);
+	mkdirat(layer, "work", 0700);
+	clear_volatile_mark(layer, 0, disposal);
+	close(layer);
+}
+
+/* Returns the folder with that cache's "upper" and "work", ready to mount. */
+static char *prepare_layer(struct cache_layers *slot, const char *cache)
+{
+	char *layer = folder_for(slot->path, cache);
+	struct disposal left_by_a_kill = { 0 };
+
+	mkdir(layer, 0700);
+	tidy_layer(layer, &left_by_a_kill);
+	disposal_release(&left_by_a_kill);
+	strlist_add(&slot->used, layer);
+	return layer;
+}
+
+static bool expire_slot(const FTSENT *slot)
+{
+	bool idle = time(NULL) - slot->fts_statp->st_mtime >
+		    (time_t)CACHE_LAYERS_KEEP_DAYS * DAY_SECONDS;
+	int lock = idle ? lock_slot(slot->fts_path) : -1;
+
+	if (lock < 0)
+		return false;
+	path_remove_tree(slot->fts_path);
+	close(lock);
+	return true;
+}
+
+static void expire(void)
+{
+	char *named = path_state("caches"), *all = real_path_of(NULL, named);
+	FTS *tree = fts_open((char *[]){ all, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	int removed = 0;
+	FTSENT *item;
+
+	while (tree && (item = fts_read(tree))) {
+		if (item->fts_info == FTS_D && item->fts_level == SLOT_DEPTH) {
+			fts_set(tree, item, FTS_SKIP);
+			removed += removed < EXPIRE_AT_ONCE && expire_slot(item);
+		} else if (item->fts_info == FTS_DP && item->fts_level < SLOT_DEPTH && removed) {
+			rmdir(item->fts_path);
+		}
+	}
+	if (tree)
+		fts_close(tree);
+	free(named);
+	free(all);
+}
+
+void cache_layers_release(struct cache_layers *slot, struct disposal *disposal)
+{
+	if (!slot->path)
+		return;
+	for (size_t i = 0; i < slot->used.count; i++)
+		tidy_layer(slot->used.items[i], disposal);
+	futimens(slot->lock, NULL);
+	close(slot->lock);
+	if (slot->is_new)
+		expire();
+	strlist_release(&slot->used);
+	free(slot->path);
+	*slot = (struct cache_layers){ 0 };
+}
+
+void cache_layers_acquire(struct cache_layers *slot, struct plan *plan)
+{
+	if (!plan->home || !take_slot(slot, plan->cwd)) {
+		caches_drop_overlays(plan);
+		return;
+	}
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (plan->entries[i].origin == ORIGIN_CACHE)
+			plan->entries[i].source = prepare_layer(slot, plan->entries[i].path);
+	plan->own_cache = path_resolve(slot->path, "own");
+	mkdir(plan->own_cache, 0700);
+	entries_put(plan, plan->own_cache, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
+	caches_redirect(plan);
+}

@@ -1,0 +1,20 @@
+/*
+ * Makes mounts with the kernel's own calls, in a process that owns its mount namespace.
+ * Allocates nothing, so it is safe in the child of a threaded process.
+ */
+#pragma once
+
+#include "sandbox/backend/mount_list.h"
+
+/*
+ * Builds the whole tree over the host's, and makes it this process's root. When it fails,
+ * *failed is the step, if it was one.
+ */
+MUST_CHECK int mount_apply_all(const struct mount_list *mounts, const struct mount_step **failed,
+			       struct error *err);
+/* Makes one more mount in the tree at root. Sources are taken from this process's own root. */
+MUST_CHECK int mount_apply_step(int root, const struct mount_step *step);
+/* Keeps the mounts that the host adds later out of this process's tree. */
+MUST_CHECK int mount_apply_isolate(void);
+/* Keeps root's id, which needs no capability for it, from changing devices or the kernel. */
+MUST_CHECK int mount_apply_seal_system(void);

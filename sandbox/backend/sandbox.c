@@ -1,0 +1,235 @@
+#include "sandbox/backend/sandbox.h"
+
+#include "policy/base/hash.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "sandbox/backend/channel.h"
+#include "sandbox/backend/sandbox_private.h"
+#include "sandbox/backend/spawn.h"
+#include "sandbox/backend/ssh_config.h"
+#include "sandbox/plan/caches.h"
+#include "sandbox/plan/entries.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char advice[] =
+	"Nothing was run. On Ubuntu, load the AppArmor profile that comes with approvd; in a "
+	"container, use --backend external; approvd doctor says more";
+
+/* A folder's descriptor would lead out of the sandbox's mounts. */
+static int check_stdio(const struct launch *launch, struct error *err)
+{
+	struct stat status;
+
+	for (size_t i = 0; i < COUNT_OF(launch->stdio); i++)
+		if (fstat(launch->stdio[i], &status) == 0 && S_ISDIR(status.st_mode))
+			return error_set(
+				err, "descriptor %zu is a folder, which a sandbox cannot be given",
+				i);
+	return 0;
+}
+
+/* Puts on the host what the mounts need to stand on, and notes it in the plan. */
+static int prepare_host(struct sandbox_private *state, struct plan *plan, struct error *err)
+{
+	if (!plan->escalated)
+		cache_layers_acquire(&state->cache_layers, plan);
+	if (plan->network == PLAN_NETWORK_HOST)
+		ssh_config_show_copies(plan);
+	entries_sort(plan);
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		struct plan_entry *entry = &plan->entries[i];
+		struct stat status;
+
+		if (placeholder_is_needed(plan, entry)) {
+			if (placeholders_hold(&state->placeholders, entry, &entry->type, err) < 0)
+				return -1;
+		} else if (entry->origin == ORIGIN_APPROVD && lstat(entry->path, &status) == 0) {
+			entry->type = status.st_mode & S_IFMT;
+		}
+	}
+	return 0;
+}
+
+static int fit_to_host(struct plan *plan, const struct kernel_features *host, struct error *err)
+{
+	bool unguarded =
+		plan->confined && !plan->escalated && host->lacks[FEATURE_LANDLOCK_SOCKETS];
+
+	if (host->lacks[FEATURE_OVERLAY])
+		caches_drop_overlays(plan);
+	if (host->lacks[FEATURE_LISTENER])
+		plan->trap_writes = plan->trap_reads = false;
+	plan->trap_connect = (unguarded || plan->trap_reads) && !host->lacks[FEATURE_LISTENER];
+	if (unguarded && !plan->trap_connect && plan->unix_sockets.count > 0)
+		return error_set(
+			err, "one host socket cannot be allowed alone here: that takes Linux "
+			     "7.1, or a seccomp listener, and another program holds the only one");
+	return 0;
+}
+
+static int start_with(struct sandbox *sandbox, const char *backend, struct plan *plan,
+		      const struct launch *launch, struct error *err)
+{
+	struct kernel_features *host = &sandbox->state->host;
+	enum feature lacking;
+
+	sandbox->backend = backend;
+	if (text_is(backend, "bubblewrap") && !plan->bubblewrap)
+		plan->bubblewrap = bubblewrap_find(plan);
+	while (fit_to_host(plan, host, err) == 0) {
+		if (handshake_start(sandbox, plan, launch, &lacking, err) == 0) {
+			plan->backend = backend;
+			return 0;
+		}
+		if (lacking >= FEATURE_COUNT || host->lacks[lacking])
+			break;
+		host->lacks[lacking] = true;
+	}
+	return error_wrap(err, "%s", backend);
+}
+
+static int start_confined(struct sandbox *sandbox, struct plan *plan, const struct launch *launch,
+			  struct error *err)
+{
+	struct error first = { 0 }, last;
+
+	if (check_stdio(launch, err) < 0 || prepare_host(sandbox->state, plan, err) < 0)
+		return -1;
+	if ((plan->backend || start_with(sandbox, "native", plan, launch, &first) < 0) &&
+	    start_with(sandbox, plan->backend ? plan->backend : "bubblewrap", plan, launch, &last) <
+		    0)
+		return error_set(err, "no sandbox can be made here (%s%s%s). %s", first.text,
+				 first.text[0] ? "; " : "", last.text, advice);
+	return 0;
+}
+
+static int release_command(struct sandbox *sandbox, const struct plan *plan, struct error *err)
+{
+	struct message message = { .kind = MESSAGE_GO };
+	struct sandbox_private *state = sandbox->state;
+
+	if (channel_send(sandbox->events, &message) < 0 ||
+	    channel_receive(sandbox->events, &message) != MESSAGE_STARTED)
+		return error_set(err, "the sandbox could not start a process");
+	sandbox->command = message.sender;
+	if (plan->confined && !(state->guard = mount_watch_start(&state->mender, sandbox, err)))
+		return -1;
+	return 0;
+}
+
+static struct sandbox *sandbox_new(const struct plan *plan)
+{
+	struct sandbox *sandbox = mem_alloc(sizeof(*sandbox));
+	struct sandbox_private *state = mem_alloc(sizeof(*state));
+	char unique[25];
+
+	sandbox->state = state;
+	state->mender.plan = plan;
+	state->mender.placeholders = &state->placeholders;
+	handshake_clear(sandbox);
+	hash_random(unique, sizeof(unique));
+	if (!plan->escalated)
+		snprintf(sandbox->control_name, sizeof(sandbox->control_name), "@approvd-%s",
+			 unique);
+	return sandbox;
+}
+
+int sandbox_launch(struct sandbox **result, struct plan *plan, const struct launch *launch,
+		   struct error *err)
+{
+	struct sandbox *sandbox = sandbox_new(plan);
+	const char *unconfined = text_is(plan->backend, "external") ? "external" : "none";
+
+	if (kernel_features_init(&sandbox->state->host, err) < 0 ||
+	    (plan->confined ? start_confined(sandbox, plan, launch, err)
+			    : start_with(sandbox, unconfined, plan, launch, err)) < 0 ||
+	    release_command(sandbox, plan, err) < 0) {
+		sandbox_free(sandbox);
+		return -1;
+	}
+	*result = sandbox;
+	return 0;
+}
+
+int sandbox_wait(struct sandbox *sandbox, int *status, struct error *err)
+{
+	struct message message = { 0 };
+	struct mount_watch *guard = sandbox->state->guard;
+
+	*status = channel_receive(sandbox->events, &message) == MESSAGE_STATUS ? message.values[0]
+									       : SIGKILL;
+	if (WIFSTOPPED(*status))
+		return 0;
+	sandbox->state->guard = NULL;
+	return mount_watch_stop(guard, err);
+}
+
+void sandbox_signal(struct sandbox *sandbox, int signal, bool group)
+{
+	channel_send(sandbox->events,
+		     &(struct message){ .kind = MESSAGE_SIGNAL, .values = { signal, group } });
+}
+
+void sandbox_kill(struct sandbox *sandbox)
+{
+	channel_send(sandbox->events, &(struct message){ .kind = MESSAGE_KILL });
+}
+
+/* The answer comes on a channel of its own, so threads need not take turns. */
+int sandbox_socket(struct sandbox *sandbox, int domain, int type, int protocol)
+{
+	struct message message = { .kind = MESSAGE_SOCKET,
+				   .values = { domain, type, protocol },
+				   .fd_count = 1 };
+	int ends[2], sent;
+
+	if (channel_open(ends) < 0)
+		return -1;
+	message.fds[0] = ends[1];
+	sent = channel_send(sandbox->events, &message);
+	close(ends[1]);
+	if (sent < 0 || channel_receive(ends[0], &message) != MESSAGE_SOCKET)
+		message = (struct message){ .values = { EPIPE } };
+	close(ends[0]);
+	errno = message.values[0];
+	return message.fd_count == 1 ? message.fds[0] : -1;
+}
+
+void sandbox_free(struct sandbox *sandbox)
+{
+	struct disposal disposal = { 0 };
+	struct error ignored;
+
+	if (!sandbox)
+		return;
+	mount_watch_stop(sandbox->state->guard, &ignored);
+	handshake_end(sandbox);
+	placeholders_release(&sandbox->state->placeholders, &disposal);
+	cache_layers_release(&sandbox->state->cache_layers, &disposal);
+	disposal_release(&disposal);
+	free(sandbox->state);
+	free(sandbox);
+}
+
+json_t *sandbox_describe(const struct plan *plan)
+{
+	const char *unasked = plan->confined ? "auto" : "none";
+	json_t *missing = json_array();
+	struct error ignored;
+	struct kernel_features host;
+
+	if (kernel_features_init(&host, &ignored) == 0)
+		for (unsigned i = 0; i < FEATURE_COUNT; i++)
+			if (host.lacks[i])
+				json_array_append_new(missing, json_string(feature_names[i]));
+	return json_pack("{ss sb si so ss sb}", "backend", plan->backend ? plan->backend : unasked,
+			 "confined", plan->confined, "landlock_abi", host.landlock_abi, "fallbacks",
+			 missing, "pid_namespace", plan->inherit_pids ? "inherit" : "isolate",
+			 "holds_writes", plan->trap_writes);
+}

@@ -1,0 +1,176 @@
+#include "sandbox/backend/seccomp_filter.h"
+
+#include "sandbox/backend/trap.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { FLAG_WAIT_KILLABLE_RECV = 1 << 5, SOCKET_TYPE_BITS = 0xf, AS_BINARY_TREE = 2 };
+
+enum when {
+	ALWAYS,
+	UNLESS_ESCALATED,  /* not for an escalated command */
+	BROKERED_SOCKETS,  /* the broker sees connect(), but a datagram needs none */
+	UNGUARDED_SOCKETS, /* nothing can tell the host's sockets from the sandbox's */
+	UNSCOPED_GROUP,    /* nothing keeps a signal from the launcher's process group */
+	WHEN_COUNT,
+};
+
+/* The kernel reads an int from the low half of a register, so the high half must not matter. */
+#define INT_IS(argument, value)                                 \
+	{                                                       \
+		argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value \
+	}
+#define HAS_BIT(argument, bit)                         \
+	{                                              \
+		argument, SCMP_CMP_MASKED_EQ, bit, bit \
+	}
+#define TYPE_IS(type)                                         \
+	{                                                     \
+		1, SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, type \
+	}
+
+static const struct refusal {
+	enum when when;
+	int call;
+	uint16_t error;
+	unsigned test_count;
+	struct scmp_arg_cmp tests[2];
+} refusals[] = {
+	/* Its operations bypass seccomp. */
+	{ ALWAYS, SCMP_SYS(io_uring_setup), EPERM, 0, { { 0 } } },
+	{ ALWAYS, SCMP_SYS(io_uring_enter), EPERM, 0, { { 0 } } },
+	{ ALWAYS, SCMP_SYS(io_uring_register), EPERM, 0, { { 0 } } },
+	/* Typing on the user's terminal. */
+	{ ALWAYS, SCMP_SYS(ioctl), EPERM, 1, { INT_IS(1, TIOCSTI) } },
+	{ ALWAYS, SCMP_SYS(ioctl), EPERM, 1, { INT_IS(1, TIOCLINUX) } },
+	/* No namespace covers these. */
+	{ UNLESS_ESCALATED, SCMP_SYS(socket), EPERM, 1, { INT_IS(0, AF_VSOCK) } },
+	{ UNLESS_ESCALATED, SCMP_SYS(keyctl), EPERM, 0, { { 0 } } },
+	{ UNLESS_ESCALATED, SCMP_SYS(add_key), EPERM, 0, { { 0 } } },
+	{ UNLESS_ESCALATED, SCMP_SYS(request_key), EPERM, 0, { { 0 } } },
+	{ UNLESS_ESCALATED, SCMP_SYS(bpf), EPERM, 0, { { 0 } } },
+	{ UNLESS_ESCALATED, SCMP_SYS(syslog), EPERM, 0, { { 0 } } },
+	/* The broker relies on one view of the files. A filter cannot read clone3's flags. */
+	{ UNLESS_ESCALATED, SCMP_SYS(unshare), EPERM, 1, { HAS_BIT(0, CLONE_NEWUSER) } },
+	{ UNLESS_ESCALATED, SCMP_SYS(clone), EPERM, 1, { HAS_BIT(0, CLONE_NEWUSER) } },
+	{ UNLESS_ESCALATED, SCMP_SYS(clone3), ENOSYS, 0, { { 0 } } },
+	{ UNLESS_ESCALATED, SCMP_SYS(setns), EPERM, 0, { { 0 } } },
+
+	{ BROKERED_SOCKETS,
+	  SCMP_SYS(socket),
+	  EACCES,
+	  2,
+	  { INT_IS(0, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
+	{ BROKERED_SOCKETS,
+	  SCMP_SYS(socket),
+	  EACCES,
+	  2,
+	  { INT_IS(0, AF_UNIX), TYPE_IS(SOCK_RAW) } },
+	{ UNGUARDED_SOCKETS, SCMP_SYS(socket), EACCES, 1, { INT_IS(0, AF_UNIX) } },
+	{ BROKERED_SOCKETS, SCMP_SYS(socketpair), EACCES, 1, { TYPE_IS(SOCK_DGRAM) } },
+	{ BROKERED_SOCKETS, SCMP_SYS(socketpair), EACCES, 1, { TYPE_IS(SOCK_RAW) } },
+	{ UNGUARDED_SOCKETS, SCMP_SYS(socketpair), EACCES, 1, { TYPE_IS(SOCK_DGRAM) } },
+	{ UNGUARDED_SOCKETS, SCMP_SYS(socketpair), EACCES, 1, { TYPE_IS(SOCK_RAW) } },
+	{ UNSCOPED_GROUP, SCMP_SYS(kill), EPERM, 1, { INT_IS(0, 0) } },
+};
+
+static int add_refusals(scmp_filter_ctx context, const struct plan *plan,
+			const struct kernel_features *host, enum sandbox_session session)
+{
+	const bool holds[WHEN_COUNT] = {
+		[ALWAYS] = true,
+		[UNLESS_ESCALATED] = !plan->escalated,
+		[BROKERED_SOCKETS] = plan->trap_connect,
+		[UNGUARDED_SOCKETS] = !plan->escalated && host->lacks[FEATURE_LANDLOCK_SOCKETS] &&
+				      !plan->trap_connect,
+		[UNSCOPED_GROUP] = session == SESSION_SHARED && !plan->inherit_pids &&
+				   host->lacks[FEATURE_LANDLOCK_SCOPES],
+	};
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < COUNT_OF(refusals); i++)
+		if (holds[refusals[i].when])
+			rc = seccomp_rule_add_array(context, SCMP_ACT_ERRNO(refusals[i].error),
+						    refusals[i].call, refusals[i].test_count,
+						    refusals[i].tests);
+	return rc;
+}
+
+static int add_traps(scmp_filter_ctx context, const struct plan *plan)
+{
+	struct trap traps[TRAP_MAX_RULES];
+	size_t count = trap_rules((plan->trap_writes ? TRAP_WRITES : 0U) |
+					  (plan->trap_reads ? TRAP_READS : 0U) |
+					  (plan->trap_connect ? TRAP_CONNECT : 0U),
+				  traps);
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < count; i++) {
+		struct scmp_arg_cmp test = HAS_BIT(traps[i].argument, traps[i].bit);
+
+		if (traps[i].when == TRAP_IF_NONZERO)
+			test = (struct scmp_arg_cmp){ traps[i].argument, SCMP_CMP_NE, 0, 0 };
+		rc = seccomp_rule_add_array(context, SCMP_ACT_NOTIFY, traps[i].number,
+					    traps[i].when != TRAP_ALWAYS, &test);
+	}
+	return rc;
+}
+
+/* This libseccomp can neither export to memory nor load with the flags that we need. */
+static int export(struct seccomp_filter *filter, scmp_filter_ctx context)
+{
+	int fd = memfd_create("filter", MFD_CLOEXEC);
+	int rc = fd < 0 ? -errno : seccomp_export_bpf(context, fd);
+	ssize_t size = rc < 0 ? 0 : pread(fd, filter->program, sizeof(filter->program), 0);
+
+	if (fd >= 0)
+		close(fd);
+	if (rc == 0 && (size <= 0 || (size_t)size == sizeof(filter->program)))
+		rc = -E2BIG;
+	filter->size = (size_t)size;
+	return rc;
+}
+
+int seccomp_filter_build(struct seccomp_filter *filter, const struct plan *plan,
+			 const struct kernel_features *host, enum sandbox_session session,
+			 struct error *err)
+{
+	scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
+	/* Calls of another ABI, i386 and x32 among them, have other numbers. */
+	int rc = context ? seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
+			 : -ENOMEM;
+
+	/* The kernel runs it for every call's number as it loads it, so a tree loads faster. */
+	if (rc == 0)
+		rc = seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE);
+	if (rc == 0)
+		rc = add_refusals(context, plan, host, session);
+	if (rc == 0)
+		rc = add_traps(context, plan);
+	if (rc == 0)
+		rc = export(filter, context);
+	seccomp_release(context);
+	errno = -rc;
+	return rc == 0 ? 0 : error_errno(err, "cannot build the seccomp filter");
+}
+
+int seccomp_filter_load(struct seccomp_filter *filter, bool listener)
+{
+	struct sock_fprog program = { (unsigned short)(filter->size / sizeof(*filter->program)),
+				      filter->program };
+	unsigned flags = listener ? SECCOMP_FILTER_FLAG_NEW_LISTENER | FLAG_WAIT_KILLABLE_RECV : 0;
+	long rc = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+
+	/* Before Linux 5.19 a handled signal interrupts a held call. */
+	if (rc < 0 && errno == EINVAL && listener)
+		rc = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+			     &program);
+	return (int)rc;
+}

@@ -1,0 +1,110 @@
+#include "sandbox/plan/command_env.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/mask.h"
+
+#include <strings.h>
+
+/* Ways to the host's agents and desktop. They would only lead to a refusal. */
+static const char *const host_services[] = {
+	"SSH_AUTH_SOCK", "SSH_AGENT_PID",  "SSH_ASKPASS", "GIT_ASKPASS",
+	"SUDO_ASKPASS",  "GPG_AGENT_INFO", "WSL_INTEROP", "DBUS_SESSION_BUS_ADDRESS",
+};
+
+static const char *const proxy_names[] = {
+	"HTTP_PROXY",  "HTTPS_PROXY", "ALL_PROXY",        "http_proxy",
+	"https_proxy", "all_proxy",   "npm_config_proxy", "npm_config_https_proxy",
+};
+
+static bool names_proxy(const char *name)
+{
+	size_t len = strlen(name);
+
+	return len >= 6 && strcasecmp(name + len - 6, "_proxy") == 0;
+}
+
+static bool withholds(const struct plan *plan, const char *name, const char *value)
+{
+	if (text_is(name, "APPROVD_TOKEN") || text_is(name, CONTROL_SOCKET_VARIABLE))
+		return true;
+	if (plan->network != PLAN_NETWORK_HOST && names_proxy(name))
+		return true;
+	if (!plan->withholds_secrets || strlist_has(&plan->kept_variables, name))
+		return false;
+	if (text_index(name, host_services, COUNT_OF(host_services)) >= 0)
+		return !strlist_has(&plan->unix_sockets, value);
+	return strlist_has(&plan->dropped_variables, name) || mask_is_secret_variable(name, value);
+}
+
+bool command_env_withholds(const struct plan *plan, const char *variable)
+{
+	size_t len = strcspn(variable, "=");
+	char *name = mem_strndup(variable, len);
+	bool withheld = withholds(plan, name, variable + len + (variable[len] == '='));
+
+	free(name);
+	return withheld;
+}
+
+static char **find(const struct strlist *env, const char *variable)
+{
+	size_t len = strcspn(variable, "=") + 1;
+
+	for (size_t i = 0; i < env->count; i++)
+		if (strncmp(env->items[i], variable, len) == 0)
+			return &env->items[i];
+	return NULL;
+}
+
+/* Takes the variable. */
+static void set(struct strlist *env, char *variable)
+{
+	char **old = find(env, variable);
+
+	if (old) {
+		free(*old);
+		*old = variable;
+	} else {
+		strlist_take(env, variable);
+	}
+}
+
+static void set_proxy(struct strlist *env)
+{
+	for (size_t i = 0; i < COUNT_OF(proxy_names); i++)
+		set(env,
+		    mem_printf("%s=http://127.0.0.1:%d", proxy_names[i], COMMAND_ENV_PROXY_PORT));
+	set(env, mem_strdup("NO_PROXY=localhost,127.0.0.1,::1"));
+	set(env, mem_strdup("no_proxy=localhost,127.0.0.1,::1"));
+	set(env, mem_strdup("NODE_USE_ENV_PROXY=1"));
+}
+
+/* Go takes any .git folder for a repository, and fails the build when git disagrees. */
+static void spare_go_the_placeholder(struct strlist *env, const struct plan *plan)
+{
+	char *git = path_resolve(plan->cwd, ".git");
+	char **flags = find(env, "GOFLAGS=");
+
+	if (plan_is_placeholder(plan, git))
+		set(env,
+		    mem_printf("GOFLAGS=-buildvcs=false %s", flags ? strchr(*flags, '=') + 1 : ""));
+	free(git);
+}
+
+void command_env_build(struct strlist *env, const struct plan *plan, char *const *inherited,
+		       const char *control_name)
+{
+	for (; inherited && *inherited; inherited++)
+		if (!command_env_withholds(plan, *inherited))
+			strlist_add(env, *inherited);
+	for (size_t i = 0; i < plan->set_variables.count; i++)
+		set(env, mem_strdup(plan->set_variables.items[i]));
+	if (plan->network == PLAN_NETWORK_PROXY)
+		set_proxy(env);
+	if (control_name[0])
+		set(env, mem_printf(CONTROL_SOCKET_VARIABLE "=%s", control_name));
+	set(env, mem_printf("PWD=%s", plan->cwd));
+	spare_go_the_placeholder(env, plan);
+}

@@ -1,0 +1,196 @@
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "sandbox/plan/steps.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { POINTER_MAX_BYTES = 1 << 20, NESTED_MAX_FOLDERS = 512 };
+
+/* Whoever can write these runs code the next time that git or an agent starts outside. */
+static const char *const control_names[] = { ".agents", ".codex", ".claude", ".opencode",
+					     ".mcp.json" };
+static const char *const opencode_names[] = { "opencode.json", "opencode.jsonc" };
+
+/* The lines of a small file that start with key, without it and without blanks around them. */
+static void read_values(struct strlist *values, const char *path, const char *key)
+{
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct buf text = BUF_INIT;
+	struct error ignored;
+	char *rest = NULL;
+
+	if (fd < 0)
+		return;
+	if (buf_read_fd(&text, fd, path, POINTER_MAX_BYTES, &ignored) == 0 && text.len > 0) {
+		for (char *line = strtok_r(text.data, "\r\n", &rest); line;
+		     line = strtok_r(NULL, "\r\n", &rest)) {
+			line += strspn(line, " \t");
+			if (text_starts(line, key))
+				strlist_add(values,
+					    line + strlen(key) + strspn(line + strlen(key), " \t"));
+		}
+	}
+	buf_release(&text);
+	close(fd);
+}
+
+static void protect(struct plan *plan, const char *base, const char *name, bool repository)
+{
+	char *path = real_path_of(base, name);
+	struct plan_entry *entry = entries_find(plan, path);
+
+	/* A gitdir: line can name any folder, another control folder too. */
+	if (entry && entry->access == PLAN_PROTECTED)
+		repository &= entry->repository;
+	entries_restrict(plan, base, name, PLAN_PROTECTED, ORIGIN_CONTROL);
+	entry = entries_find(plan, path);
+	if (entry && entry->access == PLAN_PROTECTED)
+		entry->repository = repository;
+	free(path);
+}
+
+/* Protects what the file `name` in folder points to, and returns that path, or NULL. */
+static char *protect_target(struct plan *plan, const char *folder, const char *name,
+			    const char *key)
+{
+	struct strlist values = STRLIST_INIT;
+	char *file = path_resolve(folder, name), *target = NULL;
+
+	read_values(&values, file, key);
+	if (values.count > 0) {
+		protect(plan, folder, values.items[0], true);
+		target = real_path_of(folder, values.items[0]);
+	}
+	strlist_release(&values);
+	free(file);
+	return target;
+}
+
+static void protect_repository(struct plan *plan, const char *folder)
+{
+	char *git = protect_target(plan, folder, ".git", "gitdir:");
+
+	protect(plan, folder, ".git", true);
+	if (!git)
+		git = real_path_of(folder, ".git");
+	free(protect_target(plan, git, "commondir", ""));
+	free(git);
+}
+
+static void protect_if_repository(struct plan *plan, const char *base, const char *name)
+{
+	char *git = mem_printf("%s/%s/.git", base, name), *head = mem_printf("%s/HEAD", git);
+	struct stat status;
+
+	/* Another sandbox's placeholder is no repository, and may be gone by the launch. */
+	if (lstat(git, &status) == 0 &&
+	    (!S_ISDIR(status.st_mode) || access(head, F_OK) == 0 || errno != ENOENT)) {
+		char *folder = real_path_of(base, name);
+
+		if (plan_access(plan, folder) == PLAN_WRITE)
+			protect_repository(plan, folder);
+		free(folder);
+	}
+	free(git);
+	free(head);
+}
+
+/* Submodules, and repositories one folder down. To look further would slow every launch. */
+static void protect_nested(struct plan *plan, const char *root)
+{
+	struct strlist names = STRLIST_INIT;
+	char *modules = path_resolve(root, ".gitmodules");
+	DIR *folder = opendir(root);
+	const struct dirent *item;
+
+	while (folder && names.count < NESTED_MAX_FOLDERS && (item = readdir(folder)))
+		if ((item->d_type == DT_DIR || item->d_type == DT_UNKNOWN) &&
+		    item->d_name[0] != '.')
+			strlist_add(&names, item->d_name);
+	read_values(&names, modules, "path =");
+	for (size_t i = 0; i < names.count; i++)
+		protect_if_repository(plan, root, names.items[i]);
+	if (folder)
+		closedir(folder);
+	strlist_release(&names);
+	free(modules);
+}
+
+/* Their placeholders would show in every listing and glob, so only OpenCode's users get them. */
+static void protect_opencode_files(struct plan *plan, const char *root)
+{
+	char *config = path_from_env("XDG_CONFIG_HOME", ".config");
+	char *own = path_resolve(config, "opencode");
+	bool in_use = access(own, F_OK) == 0;
+	struct stat status;
+
+	for (size_t i = 0; i < COUNT_OF(opencode_names); i++) {
+		char *path = path_resolve(root, opencode_names[i]);
+
+		if (in_use || lstat(path, &status) == 0)
+			protect(plan, root, opencode_names[i], false);
+		free(path);
+	}
+	free(config);
+	free(own);
+}
+
+static void protect_root(struct plan *plan, const char *root)
+{
+	char *above = mem_strdup(root);
+
+	protect_repository(plan, root);
+	for (size_t i = 0; i < COUNT_OF(control_names); i++)
+		protect(plan, root, control_names[i], false);
+	protect_opencode_files(plan, root);
+	protect_nested(plan, root);
+	while (path_go_up(above))
+		if (plan_access(plan, above) == PLAN_WRITE)
+			protect_if_repository(plan, above, ".");
+	free(above);
+}
+
+/* Not a root that is itself a control folder, or lies in one: the user opened that by name. */
+static bool needs_protection(const struct plan *plan, const char *root)
+{
+	const struct plan_entry *entry = entries_find(plan, root);
+
+	return entry && entry->type == S_IFDIR && entry->access == PLAN_WRITE &&
+	       !text_ends(root, "/.git") && !strstr(root, "/.git/");
+}
+
+void control_files_protect(struct plan *plan, const struct config_paths *paths,
+			   const struct plan_preset *preset)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		const struct path_rule *rule = &paths->rules[i];
+		char *root;
+
+		if (rule->access != PATH_WRITE)
+			continue;
+		root = real_path_of(NULL, rule->path);
+		if (rule->temporary && !strlist_has(&plan->workspace, root))
+			protect_if_repository(plan, root, ".");
+		else if (needs_protection(plan, root))
+			protect_root(plan, root);
+		free(root);
+	}
+	for (size_t i = 0; i < preset->controls.count; i++) {
+		char *path = real_path_of(NULL, preset->controls.items[i]);
+		struct plan_entry *entry;
+
+		entries_restrict(plan, NULL, preset->controls.items[i], PLAN_PROTECTED,
+				 ORIGIN_AGENT);
+		entry = entries_find(plan, path);
+		if (entry && entry->origin == ORIGIN_CONTROL) {
+			entry->origin = ORIGIN_AGENT;
+			entry->repository = false;
+		}
+		free(path);
+	}
+}

@@ -1,0 +1,95 @@
+#include "policy/config/paths.h"
+#include "sandbox/plan/command_env.h"
+
+#include <unistd.h>
+
+enum { DRY_RUN_SCHEMA_VERSION = 1 };
+
+static const char *const access_names[] = {
+	[PLAN_CLOSED] = "deny",
+	[PLAN_PROTECTED] = "protected",
+	[PLAN_READ] = "read",
+	[PLAN_WRITE] = "read_write",
+};
+
+static const char *const origin_names[] = {
+	[ORIGIN_APPROVD] = "approvd", [ORIGIN_PROFILE] = "profile",
+	[ORIGIN_GLOB] = "pattern",    [ORIGIN_FLAG] = "named",
+	[ORIGIN_AGENT] = "agent",     [ORIGIN_CREDENTIAL] = "credential",
+	[ORIGIN_CONTROL] = "control", [ORIGIN_CACHE] = "cache",
+	[ORIGIN_SYSTEM] = "system",
+};
+
+static const char *const network_names[] = {
+	[PLAN_NETWORK_PROXY] = "proxy",
+	[PLAN_NETWORK_HOST] = "allow_all",
+};
+
+static json_t *describe_entries(const struct plan *plan)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; plan->confined && i < plan->entry_count; i++) {
+		const struct plan_entry *entry = &plan->entries[i];
+
+		json_array_append_new(
+			list, json_pack("{so ss ss sb}", "path", doc_text(entry->path), "access",
+					access_names[entry->access], "origin",
+					origin_names[entry->origin], "exists", entry->type != 0));
+	}
+	return list;
+}
+
+static json_t *describe_globs(const struct plan *plan)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < plan->glob_count; i++)
+		json_array_append_new(list,
+				      json_pack("{so so}", "folder", doc_text(plan->globs[i].path),
+						"pattern", doc_text(plan->globs[i].glob)));
+	return list;
+}
+
+static json_t *describe_ports(const struct plan_ports *ports)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < ports->count; i++)
+		json_array_append_new(list, json_integer(ports->numbers[i]));
+	return list;
+}
+
+static json_t *describe_withheld(const struct plan *plan)
+{
+	json_t *list = json_array();
+
+	for (char **variable = environ; *variable; variable++)
+		if (command_env_withholds(plan, *variable))
+			json_array_append_new(list, doc_bytes(*variable, strcspn(*variable, "=")));
+	return list;
+}
+
+json_t *plan_describe(const struct plan *plan, char *const *argv)
+{
+	bool has_command = argv && argv[0];
+	json_t *root = json_object();
+
+	doc_set_int(root, "dry_run_schema_version", DRY_RUN_SCHEMA_VERSION);
+	doc_set_text(root, "command", has_command ? argv[0] : NULL);
+	json_object_set_new(root, "arguments", doc_texts(has_command ? argv + 1 : NULL));
+	doc_set_text(root, "working_directory", plan->cwd);
+	json_object_set_new(root, "workspace", doc_texts(plan->workspace.items));
+	json_object_set_new(
+		root, "agent",
+		json_pack("{ss sb}", "name", plan->agent, "detected", plan->agent_detected));
+	json_object_set_new(root, "file_grants", describe_entries(plan));
+	json_object_set_new(root, "deny_patterns", describe_globs(plan));
+	doc_set_text(root, "network",
+		     plan->blocks_hosts ? "block_all" : network_names[plan->network]);
+	json_object_set_new(root, "unix_socket_grants", doc_texts(plan->unix_sockets.items));
+	json_object_set_new(root, "local_host_tcp_grants", describe_ports(&plan->allow_ports));
+	json_object_set_new(root, "published_ports", describe_ports(&plan->publish_ports));
+	json_object_set_new(root, "withheld_variables", describe_withheld(plan));
+	return root;
+}

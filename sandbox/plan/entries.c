@@ -1,0 +1,188 @@
+#include "sandbox/plan/entries.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/config/paths.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The index holds each entry's position plus one, since the array moves as it grows. */
+static void index_entry(struct plan *plan, size_t position)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	map_put(&plan->entry_index, plan->entries[position].path, (void *)(position + 1));
+}
+
+struct plan_entry *entries_find(const struct plan *plan, const char *path)
+{
+	size_t position = (size_t)map_get(&plan->entry_index, path);
+
+	return position ? &plan->entries[position - 1] : NULL;
+}
+
+const struct plan_entry *entries_around(const struct plan *plan, const char *path)
+{
+	const struct plan_entry *entry = NULL;
+	char *above = mem_strdup(path);
+
+	while (!entry && path_go_up(above))
+		entry = entries_find(plan, above);
+	free(above);
+	return entry ? entry : &plan->entries[0];
+}
+
+const struct plan_entry *plan_entry_for(const struct plan *plan, const char *path)
+{
+	const struct plan_entry *entry = entries_find(plan, path);
+
+	return entry ? entry : entries_around(plan, path);
+}
+
+enum plan_access plan_access(const struct plan *plan, const char *path)
+{
+	for (size_t i = 0; i < plan->glob_count; i++)
+		if (path_rule_covers(&plan->globs[i], path))
+			return PLAN_CLOSED;
+	return plan_entry_for(plan, path)->access;
+}
+
+static bool is_below(const char *path, const char *folder)
+{
+	return path_within(path, folder) && strcmp(path, folder) != 0;
+}
+
+bool plan_has_entries_below(const struct plan *plan, const char *path)
+{
+	for (size_t i = 0; i < plan->glob_count; i++)
+		if (path_within(path, plan->globs[i].path) ||
+		    path_within(plan->globs[i].path, path))
+			return true;
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (is_below(plan->entries[i].path, path))
+			return true;
+	return false;
+}
+
+bool plan_allows_socket(const struct plan *plan, const char *path)
+{
+	for (size_t i = 0; i < plan->unix_sockets.count; i++)
+		if (path_within(path, plan->unix_sockets.items[i]))
+			return plan_access(plan, path) != PLAN_CLOSED;
+	return plan->escalated && plan_access(plan, path) != PLAN_CLOSED;
+}
+
+struct plan_entry *entries_put(struct plan *plan, const char *path, uint32_t type,
+			       enum plan_access access, enum plan_origin origin)
+{
+	struct plan_entry *entry = entries_find(plan, path);
+
+	if (!entry) {
+		plan->entries = mem_grow(plan->entries, plan->entry_count, &plan->entry_capacity,
+					 sizeof(*entry));
+		entry = &plan->entries[plan->entry_count];
+		*entry = (struct plan_entry){ .path = mem_strdup(path) };
+		index_entry(plan, plan->entry_count++);
+	}
+	entry->type = type;
+	entry->access = access;
+	entry->origin = origin;
+	return entry;
+}
+
+void entries_show_links(struct plan *plan, const struct real_path *real)
+{
+	for (size_t i = 0; i < real->links.count; i++)
+		if (plan_entry_for(plan, real->links.items[i])->access == PLAN_CLOSED)
+			entries_put(plan, real->links.items[i], S_IFLNK, PLAN_READ, ORIGIN_SYSTEM);
+}
+
+static bool yields(const struct plan *plan, const char *path, enum plan_origin origin)
+{
+	const struct plan_entry *entry = entries_find(plan, path);
+
+	return entry && entry->origin == ORIGIN_FLAG &&
+	       (origin == ORIGIN_CREDENTIAL || origin == ORIGIN_CONTROL);
+}
+
+void entries_restrict(struct plan *plan, const char *base, const char *path,
+		      enum plan_access access, enum plan_origin origin)
+{
+	struct real_path real;
+
+	real_path_init(&real, base, path);
+	for (size_t i = 0; i < real.links.count; i++)
+		if (plan_entry_for(plan, real.links.items[i])->access == PLAN_WRITE)
+			entries_put(plan, real.links.items[i], S_IFLNK, PLAN_PROTECTED, origin);
+	/* An escalation's plan keeps only some of what is closed, so the reasons must not hide each
+	 * other.
+	 */
+	if ((plan_entry_for(plan, real.path)->access > access ||
+	     (access == PLAN_CLOSED && origin != ORIGIN_CREDENTIAL)) &&
+	    !yields(plan, real.path, origin) && !path_within(real.path, "/proc") &&
+	    strcmp(real.path, "/dev/null") != 0)
+		entries_put(plan, real.path, real.type, access, origin);
+	real_path_release(&real);
+}
+
+static void reindex(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->entry_count; i++)
+		index_entry(plan, i);
+}
+
+void entries_clear_below(struct plan *plan, const char *path)
+{
+	size_t kept = 0, count = plan->entry_count;
+
+	for (size_t i = 0; i < count; i++) {
+		struct plan_entry *entry = &plan->entries[i];
+
+		if (is_below(entry->path, path)) {
+			map_remove(&plan->entry_index, entry->path);
+			free(entry->path);
+			free(entry->source);
+		} else {
+			plan->entries[kept++] = *entry;
+		}
+	}
+	plan->entry_count = kept;
+	if (kept < count)
+		reindex(plan);
+}
+
+static int compare_paths(const void *one, const void *other)
+{
+	return strcmp(((const struct plan_entry *)one)->path,
+		      ((const struct plan_entry *)other)->path);
+}
+
+void entries_sort(struct plan *plan)
+{
+	qsort(plan->entries, plan->entry_count, sizeof(*plan->entries), compare_paths);
+	reindex(plan);
+}
+
+void entries_release(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		free(plan->entries[i].path);
+		free(plan->entries[i].source);
+	}
+	free(plan->entries);
+	map_release(&plan->entry_index, NULL);
+}
+
+bool plan_has_placeholder_mark(const struct stat *status)
+{
+	return (status->st_mode & (S_ISVTX | S_IWOTH)) == S_ISVTX && status->st_uid == geteuid();
+}
+
+bool plan_is_placeholder(const struct plan *plan, const char *path)
+{
+	const struct plan_entry *entry = entries_find(plan, path);
+	struct stat status;
+
+	return entry && entry->access < PLAN_WRITE && lstat(path, &status) == 0 &&
+	       plan_has_placeholder_mark(&status);
+}

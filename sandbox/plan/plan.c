@@ -1,0 +1,229 @@
+#include "sandbox/plan/plan.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "sandbox/plan/caches.h"
+#include "sandbox/plan/steps.h"
+
+#include <sys/stat.h>
+
+static int set_cwd(struct plan *plan, const char *cwd, struct error *err)
+{
+	plan->cwd = realpath(cwd ? cwd : ".", NULL);
+	if (!plan->cwd)
+		return error_errno(err, "cannot work in %s", cwd ? cwd : "the current folder");
+	return 0;
+}
+
+static int add_port(struct plan_ports *ports, int number, struct error *err)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		if (ports->numbers[i] == number)
+			return 0;
+	if (ports->count == PLAN_MAX_PORTS)
+		return error_set(err, "more than %d ports are allowed or published",
+				 PLAN_MAX_PORTS);
+	ports->numbers[ports->count++] = (uint16_t)number;
+	return 0;
+}
+
+static int set_network(struct plan *plan, const struct config_network *network,
+		       const struct plan_preset *preset, struct error *err)
+{
+	plan->network = plan->confined && network->mode != NETWORK_OPEN ? PLAN_NETWORK_PROXY
+									: PLAN_NETWORK_HOST;
+	plan->blocks_hosts = network->mode == NETWORK_BLOCKED;
+	if (plan->network == PLAN_NETWORK_HOST)
+		return 0;
+	for (size_t i = 0; i < network->allow_port_count; i++)
+		if (add_port(&plan->allow_ports, network->allow_ports[i], err) < 0)
+			return -1;
+	for (size_t i = 0; i < preset->ports.count; i++)
+		if (add_port(&plan->allow_ports, preset->ports.numbers[i], err) < 0)
+			return -1;
+	for (size_t i = 0; i < network->publish_count; i++)
+		if (add_port(&plan->publish_ports, network->publish[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+static void set_variables(struct plan *plan, const struct config *config,
+			  const struct plan_preset *preset)
+{
+	plan->withholds_secrets = plan->confined || config->mode != SANDBOX_FULL_ACCESS;
+	strlist_add_all(&plan->kept_variables, config->pass_env.items);
+	strlist_add_all(&plan->kept_variables, preset->env.items);
+	for (size_t i = 0; i < config->provider_count; i++) {
+		const char *header;
+		json_t *name;
+
+		if (config->providers[i].env_key)
+			strlist_add(&plan->dropped_variables, config->providers[i].env_key);
+		json_object_foreach ((json_t *)config->providers[i].env_http_headers, header, name)
+			strlist_add(&plan->dropped_variables, json_string_value(name));
+	}
+}
+
+/* A container cannot be told what to keep out, so such a policy would only seem to hold. */
+static int check_external(const struct config *config, const struct config_paths *paths,
+			  struct error *err)
+{
+	bool restricts =
+		config->network.mode == NETWORK_BLOCKED || config->mode == SANDBOX_READ_ONLY;
+
+	for (size_t i = 0; i < paths->count; i++)
+		restricts |= paths->rules[i].access == PATH_DENY;
+	if (config->backend == BACKEND_EXTERNAL && restricts)
+		return error_set(err,
+				 "the external backend cannot enforce --block-net, read-only or "
+				 "a profile's deny entries; leave those to the container");
+	return 0;
+}
+
+static int check_entries(const struct plan *plan, struct error *err)
+{
+	if (plan->entry_count > PLAN_MAX_ENTRIES)
+		return error_set(err,
+				 "the policy covers more than %d separate paths; deny whole "
+				 "folders in place of the files in them",
+				 PLAN_MAX_ENTRIES);
+	if (plan->confined && plan_access(plan, plan->cwd) == PLAN_CLOSED)
+		return error_set(err, "the working folder %s is closed to the sandbox", plan->cwd);
+	return 0;
+}
+
+static int set_files(struct plan *plan, const struct config *config,
+		     const struct plan_preset *preset, struct error *err)
+{
+	char *named_home = path_home(), *home = real_path_of(NULL, named_home);
+	struct config_paths paths;
+	int rc = -1;
+
+	config_paths_init(&paths, config, plan->cwd);
+	entries_put(plan, "/", S_IFDIR, PLAN_CLOSED, ORIGIN_SYSTEM);
+	if (check_external(config, &paths, err) < 0 ||
+	    allowed_paths_add_rules(plan, &paths, home, err) < 0)
+		goto out;
+	entries_put(plan, "/dev", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
+	entries_put(plan, "/proc", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
+	if (plan->confined && config->mode != SANDBOX_READ_ONLY)
+		caches_plan(plan, home);
+	if (plan->withholds_secrets) {
+		credentials_close(plan, home);
+		allowed_paths_add_preset(plan, preset);
+		allowed_paths_add_sockets(plan, &config->network.unix_sockets);
+		control_files_protect(plan, &paths, preset);
+	}
+	if (deny_globs_close(plan, &paths, err) < 0)
+		goto out;
+	approvd_files_close(plan, config, preset);
+	entries_sort(plan);
+	rc = check_entries(plan, err);
+out:
+	config_paths_release(&paths);
+	free(named_home);
+	free(home);
+	return rc;
+}
+
+int plan_new(struct plan **result, const struct plan_request *request, struct error *err)
+{
+	static const struct plan_preset generic = { 0 };
+	const struct plan_preset *preset = request->preset ? request->preset : &generic;
+	const struct config *config = request->config;
+	struct plan *plan = mem_alloc(sizeof(*plan));
+
+	plan->confined =
+		config->backend != BACKEND_EXTERNAL &&
+		(config->mode != SANDBOX_FULL_ACCESS || config->network.mode != NETWORK_OPEN);
+	if (config->backend != BACKEND_AUTO)
+		plan->backend = config_backend_names[config->backend];
+	plan->agent = mem_strdup(preset->name ? preset->name : "generic");
+	plan->agent_detected = preset->detected;
+	plan->inherit_pids = config->inherit_pid_namespace || !plan->confined;
+	plan->trap_writes = request->trap_writes && plan->confined;
+	plan->trap_reads = request->trap_reads && plan->confined;
+	set_variables(plan, config, preset);
+	if (set_cwd(plan, request->cwd, err) < 0 ||
+	    set_network(plan, &config->network, preset, err) < 0 ||
+	    set_files(plan, config, preset, err) < 0) {
+		plan_free(plan);
+		return -1;
+	}
+	*result = plan;
+	return 0;
+}
+
+static bool stays_when_escalated(const struct plan_entry *entry)
+{
+	return entry->origin == ORIGIN_APPROVD || entry->origin == ORIGIN_GLOB ||
+	       (entry->origin == ORIGIN_PROFILE && entry->access < PLAN_READ);
+}
+
+/* In order, so that a grant within what is denied is seen to be one, and kept. */
+static void widen_entries(struct plan *plan, const struct plan *parent)
+{
+	entries_put(plan, "/", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
+	entries_put(plan, "/proc", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
+	for (size_t i = 0; i < parent->entry_count; i++) {
+		const struct plan_entry *entry = &parent->entries[i];
+		const struct plan_entry *around = entries_around(plan, entry->path);
+		struct stat now;
+
+		if (stays_when_escalated(entry) ||
+		    (around->access == PLAN_CLOSED && around->origin != ORIGIN_APPROVD))
+			entries_put(plan, entry->path,
+				    lstat(entry->path, &now) == 0 ? now.st_mode & S_IFMT : 0,
+				    entry->access, entry->origin);
+	}
+}
+
+int plan_new_escalated(struct plan **result, const struct plan *parent, const char *cwd,
+		       struct error *err)
+{
+	struct config_paths patterns = { .rules = parent->globs,
+					 .count = parent->glob_count,
+					 .glob_max_depth = parent->glob_max_depth };
+	struct plan *plan = mem_alloc(sizeof(*plan));
+
+	plan->confined = parent->confined;
+	plan->escalated = true;
+	plan->backend = parent->backend;
+	plan->bubblewrap = parent->bubblewrap ? mem_strdup(parent->bubblewrap) : NULL;
+	plan->agent = mem_strdup(parent->agent);
+	plan->network = PLAN_NETWORK_HOST;
+	plan->inherit_pids = parent->inherit_pids;
+	strlist_add_all(&plan->workspace, parent->workspace.items);
+	widen_entries(plan, parent);
+	if (set_cwd(plan, cwd, err) < 0 || deny_globs_close(plan, &patterns, err) < 0 ||
+	    check_entries(plan, err) < 0) {
+		plan_free(plan);
+		return -1;
+	}
+	entries_sort(plan);
+	*result = plan;
+	return 0;
+}
+
+void plan_free(struct plan *plan)
+{
+	if (!plan)
+		return;
+	for (size_t i = 0; i < plan->glob_count; i++) {
+		free(plan->globs[i].path);
+		free(plan->globs[i].glob);
+	}
+	free(plan->globs);
+	entries_release(plan);
+	strlist_release(&plan->workspace);
+	strlist_release(&plan->unix_sockets);
+	strlist_release(&plan->kept_variables);
+	strlist_release(&plan->dropped_variables);
+	strlist_release(&plan->set_variables);
+	free(plan->agent);
+	free(plan->cwd);
+	free(plan->bubblewrap);
+	free(plan->home);
+	free(plan->own_cache);
+	free(plan);
+}

@@ -1,0 +1,139 @@
+/*
+ * The plan: everything that a sandbox enforces, resolved from the configuration, the flags and an
+ * agent's preset. It names no kernel mechanism. sandbox_launch() fits it to the host; from then on
+ * it is immutable and safe to read from any thread.
+ */
+#pragma once
+
+#include "policy/base/doc.h"
+#include "policy/base/map.h"
+
+struct config;
+struct path_rule;
+struct stat;
+
+enum { PLAN_MAX_ENTRIES = 8192, PLAN_MAX_PORTS = 64 };
+
+enum plan_access {
+	PLAN_CLOSED,    /* neither read nor written, and no verdict opens it */
+	PLAN_PROTECTED, /* a control file: read-only even where all around it is writable */
+	PLAN_READ,      /* a write needs a verdict */
+	PLAN_WRITE,
+};
+
+enum plan_origin {
+	ORIGIN_APPROVD,    /* approvd's own files */
+	ORIGIN_PROFILE,    /* the mode or permission profile */
+	ORIGIN_GLOB,       /* matched a deny pattern at launch */
+	ORIGIN_FLAG,       /* the user named this very path */
+	ORIGIN_AGENT,      /* the preset */
+	ORIGIN_CREDENTIAL, /* a built-in credential store */
+	ORIGIN_CONTROL,    /* .git and its like */
+	ORIGIN_CACHE,      /* writes go to a private layer, which only the sandbox's mounts show */
+	ORIGIN_SYSTEM,     /* /dev, /proc and what programs need to start */
+};
+
+/* Covers path and all below it, up to the next entry. */
+struct plan_entry {
+	char *path; /* absolute; only its last part can be a link, which is then held in place */
+	enum plan_access access;
+	enum plan_origin origin;
+	uint32_t type;   /* S_IFMT bits at launch; 0 if it did not exist */
+	bool repository; /* protected as a git repository's own folder, and for no other reason */
+	char *source;    /* a cache's layer, or the file that is shown in its place; or NULL */
+};
+
+enum plan_network {
+	PLAN_NETWORK_PROXY, /* its own loopback, with the supervisor's proxy on it */
+	PLAN_NETWORK_HOST,
+};
+
+struct plan_ports {
+	uint16_t numbers[PLAN_MAX_PORTS];
+	size_t count;
+};
+
+/* What an agent needs. Paths are absolute and need not exist. */
+struct plan_preset {
+	const char *name;        /* NULL means "generic" */
+	bool detected;           /* chosen by the command's name */
+	struct strlist writable; /* missing ones are left out: make them first */
+	struct strlist layered;  /* folders that are written to a private layer, as caches are */
+	struct strlist readable; /* its own credential, its program: open even where closed */
+	struct strlist controls; /* read-only within what is writable */
+	struct strlist env;      /* names of variables that it keeps though they are secret */
+	struct strlist sockets;  /* host sockets that it may connect to */
+	struct plan_ports ports; /* on the host's loopback, as with --allow-port */
+};
+
+struct plan_request {
+	const struct config *config;      /* with the flags in it */
+	const struct plan_preset *preset; /* or NULL */
+	const char *cwd;                  /* the workspace; NULL for the current folder */
+	bool trap_writes;                 /* someone can be asked, or denials are to be logged */
+	bool trap_reads;                  /* denials are to be logged */
+};
+
+struct plan {
+	bool confined; /* false under danger-full-access and the external backend */
+	bool escalated;
+	const char *backend; /* as asked for, or NULL for the first that works */
+	char *bubblewrap;    /* the program, once a launch has needed it */
+	char *agent;
+	bool agent_detected;
+	char *cwd;
+	char *home;               /* where caches are looked for; NULL if none is to be writable */
+	char *own_cache;          /* the launch puts caches here that the host does not have */
+	struct strlist workspace; /* cwd, then the added roots; without the temporary folders */
+	struct plan_entry *entries; /* sorted, so that a folder comes before what is in it */
+	size_t entry_count;
+	size_t entry_capacity;
+	struct map entry_index;
+	struct path_rule *globs; /* the deny patterns */
+	size_t glob_count;
+	int glob_max_depth;
+
+	enum plan_network network;
+	bool blocks_hosts; /* the proxy refuses without asking */
+	struct strlist
+		unix_sockets; /* the host's that may be reached; all of them when escalated */
+	struct plan_ports allow_ports;
+	struct plan_ports publish_ports;
+	bool inherit_pids;
+	bool withholds_secrets;
+	struct strlist kept_variables;
+	struct strlist dropped_variables;
+	struct strlist set_variables; /* NAME=value */
+
+	/* The launch turns trap_writes off if the host has no seccomp listener to give. */
+	bool trap_writes;
+	bool trap_reads;
+	/* Set by the launch where Landlock cannot keep host sockets out: the broker must. */
+	bool trap_connect;
+};
+
+/* Looks at the disk and the environment, and changes neither. Borrows nothing. */
+MUST_CHECK int plan_new(struct plan **result, const struct plan_request *request,
+			struct error *err);
+/*
+ * The plan for one escalated command, run in cwd: all is writable, with the host's network,
+ * sockets and environment, but what the profile denies and approvd's own files stay closed.
+ */
+MUST_CHECK int plan_new_escalated(struct plan **result, const struct plan *parent, const char *cwd,
+				  struct error *err);
+void plan_free(struct plan *plan);
+
+/* In these, path is absolute and its links are resolved. It need not exist. They do no I/O. */
+enum plan_access plan_access(const struct plan *plan, const char *path);
+/* The most specific entry that covers path; never NULL. Unlike plan_access(), ignores patterns. */
+const struct plan_entry *plan_entry_for(const struct plan *plan, const char *path);
+/* Whether an entry lies below path, or a deny pattern could match there. */
+bool plan_has_entries_below(const struct plan *plan, const char *path);
+bool plan_allows_socket(const struct plan *plan, const char *path);
+/* Whether the host's file at path only keeps a protected name from being taken. Looks at the disk.
+ */
+bool plan_is_placeholder(const struct plan *plan, const char *path);
+bool plan_has_placeholder_mark(const struct stat *status);
+
+/* What --dry-run prints. The caller owns it. */
+MUST_CHECK json_t *plan_describe(const struct plan *plan, char *const *argv);

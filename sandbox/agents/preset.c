@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/agents/address.h"
+#include "policy/host_port.h"
 #include "sandbox/agents/settings.h"
 
 #include <glob.h>
@@ -129,14 +129,15 @@ static void add_port(struct plan_ports *ports, int port)
 /* A port on the loopback is open to every process inside, so only a model gets one. */
 static void add_url(struct agent *agent, const char *url, bool is_model)
 {
-	struct address address;
+	static const char *const loopback[] = { "localhost", "127.0.0.1", "::1" };
+	struct host_port site;
 
-	if (!address_parse(&address, url))
+	if (!host_port_of_website(&site, url))
 		return;
-	if (!address_is_loopback(&address))
-		add_once(&agent->hosts, address.host);
+	if (text_index(site.host, loopback, COUNT_OF(loopback)) < 0)
+		add_once(&agent->hosts, site.host);
 	else if (is_model)
-		add_port(&agent->preset.ports, address.port);
+		add_port(&agent->preset.ports, site.port);
 }
 
 /* OpenCode's settings name a variable as {env:NAME}. */

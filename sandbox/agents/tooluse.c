@@ -4,7 +4,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "sandbox/agents/address.h"
+#include "policy/host_port.h"
 #include "sandbox/agents/targets.h"
 
 #include <unistd.h>
@@ -90,14 +90,14 @@ static void describe_permissions(struct tooluse *call, json_t *action, json_t *w
 static void describe_tool(struct tooluse *call, json_t *action, const struct event *event,
 			  const char *url)
 {
-	struct address address;
+	struct host_port site;
 
 	doc_set_text(action, "name", event->tool);
 	if (event->input)
 		json_object_set(action, "arguments", event->input);
-	if (address_parse(&address, url))
-		call->connection = json_pack("{sssssi}", "kind", "network", "host", address.host,
-					     "port", address.port);
+	if (host_port_of_website(&site, url))
+		call->connection = json_pack("{sssssi}", "kind", "network", "host", site.host,
+					     "port", site.port);
 	if (text_starts(event->tool, "mcp__"))
 		call->category = CATEGORY_MCP_ELICITATIONS;
 }

@@ -119,13 +119,13 @@ static enum result pass_gate(struct session *session, struct gate *gate)
 
 static enum result open_target(struct session *session, const struct proxy_options *options)
 {
-	char name[TARGET_TEXT_SIZE];
+	char name[HOST_PORT_TEXT_SIZE];
 	enum result result;
 	struct gate gate;
 
 	gate_init(&gate, options, &session->request.target, session->client->fd);
 	result = pass_gate(session, &gate);
-	target_format(gate.target, 0, name);
+	host_port_format(gate.target, 0, name);
 	if (result == RESULT_REFUSED)
 		error_fill(&session->err, 0, "%s was refused. %s", name, buf_text(&gate.refusal));
 	else if (result == RESULT_UNREACHABLE)

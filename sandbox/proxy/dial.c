@@ -13,7 +13,7 @@
 enum { HEAD_START_MS = 250 };
 
 struct lookup {
-	struct target target;
+	struct host_port target;
 	int reply;
 };
 
@@ -46,7 +46,7 @@ static void *look_up(void *arg)
 }
 
 /* Returns the socket on which the answer arrives. */
-static int start_lookup(const struct target *target)
+static int start_lookup(const struct host_port *target)
 {
 	struct lookup *lookup;
 	pthread_t thread;
@@ -68,8 +68,8 @@ static int start_lookup(const struct target *target)
 	return -1;
 }
 
-int dial_resolve(struct addresses *addresses, const struct target *target, int stop, int timeout_ms,
-		 struct error *err)
+int dial_resolve(struct addresses *addresses, const struct host_port *target, int stop,
+		 int timeout_ms, struct error *err)
 {
 	struct answer answer;
 	int fd, rc = 0;
@@ -93,8 +93,8 @@ int dial_resolve(struct addresses *addresses, const struct target *target, int s
 
 void dial_loopback(struct addresses *addresses, int port)
 {
-	target_address(&(struct target){ "127.0.0.1", port }, &addresses->items[0]);
-	target_address(&(struct target){ "::1", port }, &addresses->items[1]);
+	target_address(&(struct host_port){ "127.0.0.1", port }, &addresses->items[0]);
+	target_address(&(struct host_port){ "::1", port }, &addresses->items[1]);
 	addresses->count = 2;
 }
 

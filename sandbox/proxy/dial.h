@@ -17,7 +17,7 @@ struct socket_maker {
 	void *arg;
 };
 
-MUST_CHECK int dial_resolve(struct addresses *addresses, const struct target *target, int stop,
+MUST_CHECK int dial_resolve(struct addresses *addresses, const struct host_port *target, int stop,
 			    int timeout_ms, struct error *err);
 /* 127.0.0.1 and ::1. */
 void dial_loopback(struct addresses *addresses, int port);

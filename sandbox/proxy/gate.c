@@ -9,8 +9,8 @@
 	"It is a loopback or private address. The user can open a local port with --allow-port, " \
 	"or all such addresses with allow_local_binding."
 
-void gate_init(struct gate *gate, const struct proxy_options *options, const struct target *target,
-	       int client)
+void gate_init(struct gate *gate, const struct proxy_options *options,
+	       const struct host_port *target, int client)
 {
 	*gate = (struct gate){
 		.options = options,
@@ -113,7 +113,7 @@ static bool has_hung_up(int caller)
 /* The lock is held through the review, so that a command's parallel connections share it. */
 static bool review_once(struct gate *gate, int caller)
 {
-	const struct target *target = gate->target;
+	const struct host_port *target = gate->target;
 	struct grants *grants = gate->command.grants;
 	enum grant_answer answer;
 	bool allowed;

@@ -7,7 +7,7 @@
 
 struct gate {
 	const struct proxy_options *options;
-	const struct target *target;
+	const struct host_port *target;
 	int client; /* -1 once command has been looked for */
 	struct command command;
 	json_t *action;
@@ -16,8 +16,8 @@ struct gate {
 };
 
 /* client is the connection that was accepted inside. */
-void gate_init(struct gate *gate, const struct proxy_options *options, const struct target *target,
-	       int client);
+void gate_init(struct gate *gate, const struct proxy_options *options,
+	       const struct host_port *target, int client);
 void gate_release(struct gate *gate);
 /* By the name alone, with no look-up. May wait for a review, which ends if caller, or 0, hangs up.
  */

@@ -83,19 +83,21 @@ static bool has_control(struct line line)
 	return false;
 }
 
-static int parse_url(struct http_request *request, const char *url, size_t len, struct error *err)
+static int parse_url(struct http_request *request, const char *text, size_t len, struct error *err)
 {
-	const size_t scheme = strlen("http://");
-	size_t end = scheme;
+	struct url url;
 
-	if (len < scheme || strncasecmp(url, "http://", scheme) != 0)
+	if (url_parse(&url, text, len, err) < 0)
+		return -1;
+	if (!url_has_scheme(&url, "http"))
 		return error_set(err, "this is a proxy: ask for an http:// URL, or use CONNECT");
-	while (end < len && url[end] != '/' && url[end] != '?')
-		end++;
-	if (end == len || url[end] == '?')
+	if (url.user.text || (url.rest.text && !strchr("/?", url.rest.text[0])))
+		return error_set(err, "the URL has a login, or no / after its host");
+	if (!url.rest.text || url.rest.text[0] == '?')
 		buf_add_char(&request->path, '/');
-	buf_add(&request->path, url + end, len - end);
-	return target_parse(&request->target, url + scheme, end - scheme, HTTP_PORT, err);
+	if (url.rest.text)
+		buf_add(&request->path, url.rest.text, url.rest.len);
+	return host_port_from_url(&request->target, &url, HTTP_PORT, err);
 }
 
 static int parse_first_line(struct http_request *request, struct line line, struct error *err)
@@ -118,7 +120,7 @@ static int parse_first_line(struct http_request *request, struct line line, stru
 	if (strcasecmp(request->method, "TRACE") == 0)
 		return error_set(err, "TRACE is not passed on");
 	request->tunnel = strcasecmp(request->method, "CONNECT") == 0;
-	return request->tunnel ? target_parse(&request->target, url, len, 0, err)
+	return request->tunnel ? host_port_parse(&request->target, url, len, 0, err)
 			       : parse_url(request, url, len, err);
 }
 
@@ -181,9 +183,9 @@ void http_request_release(struct http_request *request)
 void http_add_request(struct buf *out, const struct http_request *request,
 		      const char *proxy_headers)
 {
-	char host[TARGET_TEXT_SIZE];
+	char host[HOST_PORT_TEXT_SIZE];
 
-	target_format(&request->target, HTTP_PORT, host);
+	host_port_format(&request->target, HTTP_PORT, host);
 	buf_printf(out, "%s %s%s%s %s\r\nHost: %s\r\n%s%s" CLOSING, request->method,
 		   proxy_headers ? "http://" : "", proxy_headers ? host : "",
 		   buf_text(&request->path), request->version, host, buf_text(&request->headers),

@@ -10,7 +10,7 @@
 
 /* Zeroed is empty. Only target is set for CONNECT. */
 struct http_request {
-	struct target target;
+	struct host_port target;
 	bool tunnel;
 	char method[32];
 	char version[sizeof("HTTP/1.1")];

@@ -58,7 +58,7 @@ ssize_t socks_parse_message(void *result, const char *bytes, size_t len, struct 
 
 void socks_add_message(struct buf *out, const struct socks_message *message)
 {
-	const struct target *target = &message->target;
+	const struct host_port *target = &message->target;
 	uint16_t port = htons((uint16_t)target->port);
 	union address address;
 

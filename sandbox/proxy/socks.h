@@ -19,7 +19,7 @@ enum socks_reply {
 /* A request, whose code is its command, or a reply. */
 struct socks_message {
 	uint8_t code;
-	struct target target;
+	struct host_port target;
 };
 
 /* Stream parsers. The greeting gives the uint8_t method to answer with; a pair, its second byte. */

@@ -61,38 +61,7 @@ bool address_within(const union address *address, const union address *network, 
 	       shares_bits(bytes_of(address), bytes_of(network), bits);
 }
 
-int target_parse(struct target *target, const char *text, size_t len, int default_port,
-		 struct error *err)
-{
-	char copy[TARGET_TEXT_SIZE], *colon;
-	int64_t port = default_port;
-
-	if (len >= sizeof(copy) || memchr(text, '\0', len))
-		return error_set(err, "the host's name is too long, or holds a NUL");
-	memcpy(copy, text, len);
-	copy[len] = '\0';
-	colon = strchr(copy[0] == '[' ? copy + strcspn(copy, "]") : copy, ':');
-	if (colon) {
-		*colon = '\0';
-		if (text_to_int(colon + 1, 1, UINT16_MAX, &port, err) < 0)
-			return error_wrap(err, "the port");
-	}
-	if (!port)
-		return error_set(err, "the port is missing");
-	target->port = (int)port;
-	return domain_normalize(copy, target->host, err);
-}
-
-void target_format(const struct target *target, int default_port, char text[TARGET_TEXT_SIZE])
-{
-	int len = snprintf(text, TARGET_TEXT_SIZE, strchr(target->host, ':') ? "[%s]" : "%s",
-			   target->host);
-
-	if (target->port != default_port)
-		snprintf(text + len, TARGET_TEXT_SIZE - (size_t)len, ":%d", target->port);
-}
-
-bool target_address(const struct target *target, union address *address)
+bool target_address(const struct host_port *target, union address *address)
 {
 	uint16_t port = htons((uint16_t)target->port);
 
@@ -103,7 +72,7 @@ bool target_address(const struct target *target, union address *address)
 	return inet_pton(AF_INET, target->host, &address->four.sin_addr) == 1;
 }
 
-bool target_is_private(const struct target *target)
+bool target_is_private(const struct host_port *target)
 {
 	union address address;
 

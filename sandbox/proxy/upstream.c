@@ -6,9 +6,7 @@
 #include "sandbox/proxy/http.h"
 #include "sandbox/proxy/socks.h"
 
-#include <ctype.h>
 #include <nettle/base64.h>
-#include <strings.h>
 
 enum { HTTP_PROXY_PORT = 80, SOCKS_PORT = 1080 };
 
@@ -31,28 +29,14 @@ static const char *first_set(const char *const *variables, const char **name)
 	return "";
 }
 
-static void add_decoded(struct buf *out, const char *at, const char *end)
+static void read_login(struct upstream *upstream, const struct url *url)
 {
-	for (; at < end; at++) {
-		if (end - at < 3 || *at != '%' || !isxdigit((unsigned char)at[1]) ||
-		    !isxdigit((unsigned char)at[2])) {
-			buf_add_char(out, *at);
-			continue;
-		}
-		buf_add_char(out, (char)strtol((char[]){ at[1], at[2], '\0' }, NULL, 16));
-		at += 2;
-	}
-}
-
-static void read_login(struct upstream *upstream, const char *start, const char *end)
-{
-	const char *colon = memchr(start, ':', (size_t)(end - start));
 	struct buf *headers = &upstream->headers;
 	size_t size;
 	char *login;
 
-	add_decoded(&upstream->user, start, colon ? colon : end);
-	add_decoded(&upstream->password, colon ? colon + 1 : end, end);
+	url_add_decoded(&upstream->user, url->user.text, url->user.len);
+	url_add_decoded(&upstream->password, url->password.text, url->password.len);
 	login = mem_printf("%s:%s", buf_text(&upstream->user), buf_text(&upstream->password));
 	size = BASE64_ENCODE_RAW_LENGTH(strlen(login));
 	buf_add_text(headers, "Proxy-Authorization: Basic ");
@@ -64,24 +48,26 @@ static void read_login(struct upstream *upstream, const char *start, const char 
 
 static void read_upstream(struct upstream *upstream, const char *const *variables)
 {
-	const char *url = first_set(variables, &upstream->variable);
-	const char *scheme_end = strstr(url, "://"), *host = scheme_end ? scheme_end + 3 : url;
-	const char *sign = strrchr(host, '@');
-	bool socks = strncasecmp(url, "socks5", strlen("socks5")) == 0 && scheme_end;
+	const char *text = first_set(variables, &upstream->variable);
 	struct error may_quote_a_password;
+	struct url url;
+	bool socks;
 
-	if (!*url)
+	if (!*text)
 		return;
-	if (sign) {
-		read_login(upstream, host, sign);
-		host = sign + 1;
-	}
-	upstream->kind = socks ? UPSTREAM_SOCKS : UPSTREAM_HTTP;
-	if ((!socks && scheme_end && strncasecmp(url, "http://", strlen("http://")) != 0) ||
-	    (socks && (upstream->user.len > UINT8_MAX || upstream->password.len > UINT8_MAX)) ||
-	    target_parse(&upstream->target, host, strcspn(host, "/"),
-			 socks ? SOCKS_PORT : HTTP_PROXY_PORT, &may_quote_a_password) < 0)
-		upstream->kind = UPSTREAM_UNUSABLE;
+	upstream->kind = UPSTREAM_UNUSABLE;
+	/* With an "@" further on, what was read as the host is the start of a login. */
+	if (url_parse(&url, text, strlen(text), &may_quote_a_password) < 0 ||
+	    (url.rest.text && strchr(url.rest.text, '@')))
+		return;
+	socks = url_has_scheme(&url, "socks5") || url_has_scheme(&url, "socks5h");
+	if (url.user.text)
+		read_login(upstream, &url);
+	if ((socks ? upstream->user.len <= UINT8_MAX && upstream->password.len <= UINT8_MAX
+		   : !url.scheme.text || url_has_scheme(&url, "http")) &&
+	    host_port_from_url(&upstream->target, &url, socks ? SOCKS_PORT : HTTP_PROXY_PORT,
+			       &may_quote_a_password) == 0)
+		upstream->kind = socks ? UPSTREAM_SOCKS : UPSTREAM_HTTP;
 }
 
 void upstreams_init(struct upstreams *upstreams)
@@ -109,10 +95,10 @@ void upstreams_release(struct upstreams *upstreams)
 }
 
 /* A name with its subdomains, an address or a range of them; the first two may have a port. */
-static bool is_exception(char *entry, const struct target *target)
+static bool is_exception(char *entry, const struct host_port *target)
 {
 	char *slash = strchr(entry, '/');
-	struct target named = { .port = target->port };
+	struct host_port named = { .port = target->port };
 	union address address, network;
 	struct error unusable;
 	size_t len;
@@ -123,7 +109,7 @@ static bool is_exception(char *entry, const struct target *target)
 	if (slash)
 		*slash = '\0';
 	if (domain_normalize(entry, named.host, &unusable) < 0 &&
-	    target_parse(&named, entry, strlen(entry), target->port, &unusable) < 0)
+	    host_port_parse(&named, entry, strlen(entry), target->port, &unusable) < 0)
 		return false;
 	if (slash)
 		return target_address(target, &address) && target_address(&named, &network) &&
@@ -135,7 +121,7 @@ static bool is_exception(char *entry, const struct target *target)
 }
 
 const struct upstream *upstreams_choose(const struct upstreams *upstreams,
-					const struct target *target, bool tunnel)
+					const struct host_port *target, bool tunnel)
 {
 	const struct upstream *upstream = tunnel ? &upstreams->tunnels : &upstreams->requests;
 	bool direct = upstream->kind == UPSTREAM_NONE;
@@ -171,13 +157,13 @@ static int exchange(struct stream *stream, struct buf *message, stream_parser *p
 }
 
 static int tunnel_http(const struct upstream *upstream, struct stream *stream,
-		       const struct target *target, struct error *err)
+		       const struct host_port *target, struct error *err)
 {
 	struct buf message = BUF_INIT;
-	char host[TARGET_TEXT_SIZE];
+	char host[HOST_PORT_TEXT_SIZE];
 	int status;
 
-	target_format(target, 0, host);
+	host_port_format(target, 0, host);
 	buf_printf(&message, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", host, host,
 		   buf_text(&upstream->headers));
 	if (exchange(stream, &message, http_parse_status, &status, err) < 0)
@@ -186,7 +172,7 @@ static int tunnel_http(const struct upstream *upstream, struct stream *stream,
 }
 
 static int tunnel_socks(const struct upstream *upstream, struct stream *stream,
-			const struct target *target, struct error *err)
+			const struct host_port *target, struct error *err)
 {
 	struct socks_message request = { SOCKS_CONNECT, *target }, reply;
 	struct buf message = BUF_INIT;
@@ -212,7 +198,7 @@ static int tunnel_socks(const struct upstream *upstream, struct stream *stream,
 }
 
 int upstream_tunnel(const struct upstream *upstream, struct stream *stream,
-		    const struct target *target, struct error *err)
+		    const struct host_port *target, struct error *err)
 {
 	if ((upstream->kind == UPSTREAM_SOCKS ? tunnel_socks : tunnel_http)(upstream, stream,
 									    target, err) < 0)

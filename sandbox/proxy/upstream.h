@@ -10,7 +10,7 @@
 struct upstream {
 	enum { UPSTREAM_NONE, UPSTREAM_UNUSABLE, UPSTREAM_HTTP, UPSTREAM_SOCKS } kind;
 	const char *variable;
-	struct target target;
+	struct host_port target;
 	struct buf user, password;
 	struct buf headers; /* Proxy-Authorization, or nothing */
 };
@@ -24,10 +24,10 @@ void upstreams_init(struct upstreams *upstreams);
 void upstreams_release(struct upstreams *upstreams);
 /* NULL when the target is reached directly. */
 const struct upstream *upstreams_choose(const struct upstreams *upstreams,
-					const struct target *target, bool tunnel);
+					const struct host_port *target, bool tunnel);
 
 MUST_CHECK int upstream_connect(const struct upstream *upstream, struct stream *stream,
 				struct error *err);
 /* Asks the connected proxy for a tunnel. */
 MUST_CHECK int upstream_tunnel(const struct upstream *upstream, struct stream *stream,
-			       const struct target *target, struct error *err);
+			       const struct host_port *target, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/base/url.h"
 #include "sandbox/supervisor/evidence/disk.h"
 
 #include <ctype.h>
@@ -98,15 +99,13 @@ static const char *read_value(const char *at, struct buf *value)
 
 static void add_remote(struct repository *repository, const char *name, const char *url)
 {
-	const char *scheme_end = strstr(url, "://"), *host = scheme_end ? scheme_end + 3 : url;
-	const char *at = scheme_end ? memrchr(host, '@', strcspn(host, "/")) : NULL;
-	char *bare =
-		mem_printf("%.*s%.*s", (int)(host - url), url, URL_MAX_BYTES, at ? at + 1 : host);
+	char *bare = url_without_login(url);
 	char *key = mem_printf("%.*s%s", (int)(strrchr(name, '.') - name), name,
 			       text_ends(name, ".pushurl") ? " (push)" : "");
 
+	bare[strnlen(bare, URL_MAX_BYTES)] = '\0';
 	if (json_object_size(repository->remotes) < REMOTES_MAX_COUNT &&
-	    strlen(key) < URL_MAX_BYTES && host - url < URL_MAX_BYTES)
+	    strlen(key) < URL_MAX_BYTES)
 		json_object_set_new(repository->remotes, key, doc_text(bare));
 	free(key);
 	free(bare);

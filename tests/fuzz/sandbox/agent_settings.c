@@ -1,20 +1,16 @@
 /* Blanking comments and trailing commas never changes what plain JSON means. */
 #include "policy/base/mem.h"
-#include "sandbox/agents/address.h"
 #include "sandbox/agents/settings.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = mem_strndup((const char *)data, size);
-	struct address address;
 	struct error err;
 	json_t *plain = doc_parse(text, strlen(text), &err);
 	json_t *settings = settings_parse_json(text, &err);
 
 	if (json_is_object(plain) && !json_equal(plain, settings))
-		abort();
-	if (address_parse(&address, text) && (address.port < 1 || strchr(address.host, '/')))
 		abort();
 	json_decref(plain);
 	json_decref(settings);

@@ -9,7 +9,7 @@ static void hold(bool property)
 		abort();
 }
 
-static bool same_target(const struct target *a, const struct target *b)
+static bool same_target(const struct host_port *a, const struct host_port *b)
 {
 	return strcmp(a->host, b->host) == 0 && a->port == b->port;
 }

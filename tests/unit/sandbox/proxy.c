@@ -4,12 +4,12 @@
 
 #define POST "POST http://a.example/ HTTP/1.1\r\n"
 
-static struct target target_of(const char *text)
+static struct host_port target_of(const char *text)
 {
-	struct target target;
+	struct host_port target;
 	struct error err;
 
-	assert_int_equal(target_parse(&target, text, strlen(text), 80, &err), 0);
+	assert_int_equal(host_port_parse(&target, text, strlen(text), 80, &err), 0);
 	return target;
 }
 
@@ -44,7 +44,7 @@ static void private_addresses_are_known_in_every_spelling(void **state)
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(closed) + COUNT_OF(open); i++) {
 		const char *text = i < COUNT_OF(closed) ? closed[i] : open[i - COUNT_OF(closed)];
-		struct target target = target_of(text);
+		struct host_port target = target_of(text);
 
 		if (target_is_private(&target) != (i < COUNT_OF(closed)))
 			fail_msg("%s", text);
@@ -134,7 +134,7 @@ static void no_proxy_names_what_is_reached_directly(void **state)
 	upstreams_init(&upstreams);
 	for (size_t i = 0; i < COUNT_OF(direct) + COUNT_OF(chained); i++) {
 		const char *text = i < COUNT_OF(direct) ? direct[i] : chained[i - COUNT_OF(direct)];
-		struct target target = target_of(text);
+		struct host_port target = target_of(text);
 
 		if (!upstreams_choose(&upstreams, &target, true) != (i < COUNT_OF(direct)))
 			fail_msg("%s", text);

@@ -212,6 +212,17 @@ static void files_as_people_save_them_give_the_same_settings(void **state)
 	config_free(saved);
 }
 
+/* One letter from each range that toml++'s table of spaces mishandles. */
+static void letters_outside_ascii_are_not_spaces(void **state)
+{
+	struct config *config = LOAD("\u03b1 = 1\n[auto_review]\npolicy = \"\"\"\\\n \u00e9\\\n"
+				     "\u0416\\\n\u3042\\\n\ufe70\"\"\"");
+
+	(void)state;
+	assert_string_equal(config->review.policy, "\u00e9\u0416\u3042\ufe70");
+	config_free(config);
+}
+
 static void another_process_loads_the_same_hash(void **state)
 {
 	struct config_source source = {
@@ -251,6 +262,7 @@ int main(void)
 		cmocka_unit_test(errors_name_the_place_and_the_fix),
 		cmocka_unit_test(size_and_depth_have_limits),
 		cmocka_unit_test(files_as_people_save_them_give_the_same_settings),
+		cmocka_unit_test(letters_outside_ascii_are_not_spaces),
 		cmocka_unit_test(another_process_loads_the_same_hash),
 	};
 

@@ -144,9 +144,8 @@ int path_open(int root, const char *path)
 	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
 				.resolve = RESOLVE_NO_SYMLINKS };
 
-	/* With no link and no "..", the path cannot leave the tree. */
 	if (root != AT_FDCWD)
-		path = path[1] ? path + 1 : ".";
+		how.resolve |= RESOLVE_IN_ROOT;
 	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 }
 

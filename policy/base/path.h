@@ -1,4 +1,7 @@
-/* Paths as text, and where approvd keeps its files. Results are heap strings for the caller. */
+/*
+ * Paths as text, where approvd keeps its files, and simple calls on a path. Results are heap
+ * strings for the caller. real_path.h follows links.
+ */
 #pragma once
 
 #include "policy/base/error.h"
@@ -29,5 +32,8 @@ MUST_CHECK int path_make_folders(const char *path, struct error *err);
 void path_remove_tree(const char *path);
 /* A link's text; NULL if path is no link. */
 MUST_CHECK char *path_read_link(const char *path);
-/* An O_PATH descriptor for an absolute path in the tree at root, with no link followed. */
+/*
+ * An O_PATH descriptor for a resolved path in the tree at root, which is AT_FDCWD for the host's.
+ * A link in the last part is opened itself; one on the way fails with ELOOP.
+ */
 MUST_CHECK int path_open(int root, const char *path);

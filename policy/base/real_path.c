@@ -1,45 +1,106 @@
 #include "policy/base/real_path.h"
 
+#include "policy/base/buf.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
-static void walk(struct real_path *real, const char *path);
+struct resolver {
+	int root;
+	bool follow_last;
+	struct buf path; /* so far, with no link in it; empty for the root */
+	uint32_t type;
+	struct strlist links;
+	bool unreachable; /* the kernel would have failed on the way */
+};
 
-static void step(struct real_path *real, const char *name)
+/* Sets the type of what is at the path so far. Returns a link's text, or NULL. */
+static char *examine(struct resolver *resolver, bool last)
 {
-	char *next = path_resolve(real->path, name);
+	int fd =
+		resolver->path.len < PATH_MAX ? path_open(resolver->root, resolver->path.data) : -1;
+	char text[PATH_MAX];
+	struct statfs mount;
 	struct stat status;
-	uint32_t type = lstat(next, &status) == 0 ? status.st_mode & S_IFMT : 0;
-	bool follow = type == S_IFLNK && real->links.count < REAL_PATH_MAX_LINKS;
-	char *text = follow ? path_read_link(next) : NULL;
+	ssize_t len = 0;
 
-	if (text) {
-		strlist_take(&real->links, next);
-		walk(real, text);
-		free(text);
-		return;
+	resolver->type = fd >= 0 && fstat(fd, &status) == 0 ? status.st_mode & S_IFMT : 0;
+	if (resolver->type == S_IFLNK && (!last || resolver->follow_last)) {
+		if (resolver->links.count < REAL_PATH_MAX_LINKS)
+			len = readlinkat(fd, "", text, sizeof(text));
+		resolver->unreachable |= len <= 0 || fstatfs(fd, &mount) < 0 ||
+					 (!last && mount.f_type == PROC_SUPER_MAGIC);
 	}
-	free(real->path);
-	real->path = next;
-	real->type = type;
+	if (fd >= 0)
+		close(fd);
+	return len > 0 ? mem_strndup(text, (size_t)len) : NULL;
 }
 
-static void walk(struct real_path *real, const char *path)
+static void drop_last_part(struct buf *path)
 {
-	char *parts = mem_strdup(path), *rest = NULL;
+	const char *slash = path->len ? memrchr(path->data, '/', path->len) : NULL;
 
-	if (path[0] == '/')
-		real->path[1] = '\0';
-	real->type = S_IFDIR;
-	for (char *name = strtok_r(parts, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
-		step(real, name);
+	if (slash)
+		buf_set_len(path, (size_t)(slash - path->data));
+}
+
+static void walk(struct resolver *resolver, const char *path, bool last);
+
+static void step(struct resolver *resolver, const char *name, bool last)
+{
+	bool is_dots = text_is(name, ".") || text_is(name, "..");
+	char *target;
+
+	resolver->unreachable |= resolver->type != S_IFDIR;
+	/* Looking up "." shows whether the folder may be searched, which ".." needs too. */
+	buf_printf(&resolver->path, "/%s", is_dots ? "." : name);
+	target = examine(resolver, last);
+	if (is_dots) {
+		resolver->unreachable |= resolver->type != S_IFDIR;
+		drop_last_part(&resolver->path);
+		if (name[1])
+			drop_last_part(&resolver->path);
+		if (resolver->type != S_IFDIR && resolver->path.len > 0)
+			free(examine(resolver, last));
+	} else if (target) {
+		strlist_add(&resolver->links, resolver->path.data);
+		drop_last_part(&resolver->path);
+		walk(resolver, target, last);
+	}
+	free(target);
+}
+
+/* Starts in a folder. last says that nothing follows this path. */
+static void walk(struct resolver *resolver, const char *path, bool last)
+{
+	char *parts = mem_strdup(path), *rest = NULL, *next = strtok_r(parts, "/", &rest);
+
+	if (path[0] == '/' && resolver->path.len > 0)
+		buf_set_len(&resolver->path, 0);
+	resolver->type = S_IFDIR;
+	for (const char *name; (name = next);) {
+		next = strtok_r(NULL, "/", &rest);
+		step(resolver, name, last && !next);
+	}
 	free(parts);
+}
+
+static void resolve(struct real_path *real, struct resolver *resolver, const char *path)
+{
+	walk(resolver, path, true);
+	if (resolver->path.len == 0) {
+		buf_add_char(&resolver->path, '/');
+		resolver->type = S_IFDIR;
+	}
+	*real = (struct real_path){ buf_take(&resolver->path), resolver->type, resolver->links };
 }
 
 /* Most paths have no link in them, which one call can show. */
@@ -62,10 +123,13 @@ static bool find_directly(struct real_path *real, const char *base, const char *
 
 void real_path_init(struct real_path *real, const char *base, const char *path)
 {
+	struct resolver resolver = { .root = AT_FDCWD, .follow_last = true };
+
 	if (!strstr(path, "..") && find_directly(real, base, path))
 		return;
-	*real = (struct real_path){ .path = mem_strdup(base ? base : "/") };
-	walk(real, path);
+	if (base && !text_is(base, "/"))
+		buf_add_text(&resolver.path, base);
+	resolve(real, &resolver, path);
 }
 
 void real_path_release(struct real_path *real)
@@ -81,4 +145,17 @@ char *real_path_of(const char *base, const char *path)
 	real_path_init(&real, base, path);
 	strlist_release(&real.links);
 	return real.path;
+}
+
+char *real_path_in_root(int root, const char *path, bool follow)
+{
+	struct resolver resolver = { .root = root, .follow_last = follow };
+	struct real_path real;
+
+	resolve(&real, &resolver, path);
+	strlist_release(&real.links);
+	if (!resolver.unreachable)
+		return real.path;
+	free(real.path);
+	return NULL;
 }

@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/evidence.h"
 
 #include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/part.h"
@@ -41,7 +42,7 @@ static bool count_entry(const char *path, const struct stat *status, void *arg)
 static char *resolve_target(const char *path)
 {
 	char *folder = mem_strndup(path, (size_t)(path_name(path) - path)),
-	     *real = disk_resolve(folder);
+	     *real = real_path_of(NULL, folder);
 	char *target = path_resolve(real, path_name(path));
 
 	free(real);
@@ -205,7 +206,7 @@ static bool is_git_data(const char *path)
 
 static bool is_protected(const char *path, const struct evidence_view *view)
 {
-	char *real = path ? disk_resolve(path) : NULL;
+	char *real = path ? real_path_of(NULL, path) : NULL;
 	enum evidence_access access = real ? disk_access(view, real) : EVIDENCE_READ_ONLY;
 	bool guarded =
 		access == EVIDENCE_CLOSED || (access == EVIDENCE_PROTECTED && !is_git_data(real));

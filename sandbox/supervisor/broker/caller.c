@@ -2,6 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "sandbox/supervisor/process.h"
 
@@ -51,7 +52,7 @@ static char *resolve_word(const struct caller *caller, const struct view *view, 
 	if (!word[0] || (word[0] != '/' && (!caller->cwd || caller->cwd[0] != '/')))
 		return NULL;
 	text = mem_printf("%s/%s", word[0] == '/' ? "" : caller->cwd, word);
-	path = view_resolve(view, text, follow);
+	path = real_path_in_root(view->root, text, follow);
 	free(text);
 	return path;
 }

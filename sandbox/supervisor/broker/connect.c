@@ -1,5 +1,7 @@
 #include "sandbox/supervisor/broker/connect.h"
 
+#include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/broker/listening.h"
@@ -62,8 +64,8 @@ static int connect_file(const struct attempt *attempt, const char *name)
 
 	text_copy(given.text, sizeof(given.text), name);
 	text = view_spell(attempt->call, &given);
-	path = text ? view_resolve(attempt->view, text, true) : NULL;
-	fd = path ? view_open(attempt->view, path) : -1;
+	path = text ? real_path_in_root(attempt->view->root, text, true) : NULL;
+	fd = path ? path_open(attempt->view->root, path) : -1;
 	if (fd < 0 || fstat(fd, &file) < 0) {
 		rc = -ENOENT;
 	} else if (!S_ISSOCK(file.st_mode)) {

@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/broker/held.h"
 
 #include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/broker/connect.h"
 #include "sandbox/supervisor/broker/perform.h"
@@ -99,8 +100,8 @@ static char *locate(const struct held_context *context, const struct call *call,
 
 	if (!text)
 		return NULL;
-	path = view_resolve(&context->view, text,
-			    index == 0 && given->text[0] && call_follows(call));
+	path = real_path_in_root(context->view.root, text,
+				 index == 0 && given->text[0] && call_follows(call));
 	if (!path) {
 		path = path_resolve(NULL, text);
 		if (plan_access(context->options.plan, path) != PLAN_CLOSED) {

@@ -80,7 +80,7 @@ static enum place_side pin_on_host(struct place *place, const char *folder)
 	bool same;
 
 	place->file = -1;
-	same = pin(place, view_open_on_host(folder)) == 0 &&
+	same = pin(place, path_open(AT_FDCWD, folder)) == 0 &&
 	       same_file(place->folder, shown.folder) && same_file(place->file, shown.file);
 	place_release(&shown);
 	return same ? PLACE_OUTSIDE : PLACE_FOREIGN;
@@ -94,7 +94,7 @@ static enum place_side find_side(struct place *place, const char *folder, const 
 
 	if (access == PLAN_CLOSED)
 		return PLACE_CLOSED;
-	if (!*place->name || pin(place, view_open(view, folder)) < 0 ||
+	if (!*place->name || pin(place, path_open(view->root, folder)) < 0 ||
 	    fstatfs(place_exists(place) ? place->file : place->folder, &mount) < 0 ||
 	    mount.f_type == PROC_SUPER_MAGIC)
 		return PLACE_FOREIGN;

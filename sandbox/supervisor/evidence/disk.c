@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/evidence/disk.h"
 
 #include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 
 #include <dirent.h>
@@ -17,20 +18,6 @@ enum evidence_access disk_access(const struct evidence_view *view, const char *p
 	if (path_within(path, "/proc") || path_within(path, "/sys"))
 		return EVIDENCE_CLOSED;
 	return view ? view->access(path, view->arg) : EVIDENCE_READ_ONLY;
-}
-
-char *disk_resolve(const char *path)
-{
-	char *start = mem_strdup(path), *real, *resolved;
-
-	while (!(real = realpath(*start ? start : "/", NULL)) && *start && strlen(start) < PATH_MAX)
-		*strrchr(start, '/') = '\0';
-	resolved =
-		real ? path_resolve(real, path + strlen(start) + strspn(path + strlen(start), "/"))
-		     : path_resolve(NULL, path);
-	free(real);
-	free(start);
-	return resolved;
 }
 
 char *disk_path(const char *cwd, const struct word *word)
@@ -64,7 +51,7 @@ static bool is_shallow(const char *pattern)
 static bool is_in_closed_folder(const struct evidence_view *view, const char *path)
 {
 	char *folder = mem_strndup(path, (size_t)(path_name(path) - path)),
-	     *real = disk_resolve(folder);
+	     *real = real_path_of(NULL, folder);
 	bool closed = disk_access(view, real) == EVIDENCE_CLOSED;
 
 	free(real);

@@ -10,8 +10,6 @@ enum { DISK_MAX_ENTRIES = 10000, DISK_MAX_DEPTH = 32 }; /* of one walk */
 
 /* In all of these a NULL view closes only the kernel's own folders. */
 enum evidence_access disk_access(const struct evidence_view *view, const char *path);
-/* path with the links of its existing part resolved, for the caller to free. */
-MUST_CHECK char *disk_resolve(const char *path);
 /* The absolute path that a word names, with ~ as the home folder and ".." kept; or NULL. */
 MUST_CHECK char *disk_path(const char *cwd, const struct word *word);
 /* Adds the one path that a word names, or a pattern's matches. If some of those are in a closed

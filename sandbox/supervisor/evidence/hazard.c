@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/evidence/hazard.h"
 
 #include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "sandbox/supervisor/evidence/disk.h"
 #include "sandbox/supervisor/evidence/index.h"
@@ -23,7 +24,7 @@ static void try_path(struct search *search, const char *folder, const char *name
 {
 	char *named = disk_path(folder, &(struct word){ name, *name == '~' ? WORD_HOME : 0 });
 	char *path = named ? path_resolve(NULL, named) : NULL,
-	     *real = named ? disk_resolve(named) : NULL;
+	     *real = named ? real_path_of(NULL, named) : NULL;
 
 	if (path && !search->found && (!if_there || disk_has(search->view, path)) &&
 	    (disk_access(search->view, path) == EVIDENCE_WRITABLE ||

@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/evidence/irregular.h"
 
 #include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/rules/routine.h"
 #include "policy/rules/secret.h"
@@ -42,7 +43,8 @@ static bool is_ordinary(const struct inspection *inspection, const char *real, e
 static bool visit_searched(const char *path, const struct stat *status, void *arg)
 {
 	struct inspection *inspection = arg;
-	char *real = status && S_ISLNK(status->st_mode) ? disk_resolve(path) : mem_strdup(path);
+	char *real =
+		status && S_ISLNK(status->st_mode) ? real_path_of(NULL, path) : mem_strdup(path);
 
 	if (!is_ordinary(inspection, real, USE_FILE))
 		report(inspection, path,
@@ -91,7 +93,7 @@ static bool look_below(struct inspection *inspection, const struct part *part, c
 static void inspect_path(struct inspection *inspection, const struct part *part, const char *path,
 			 enum use use)
 {
-	char *real = disk_resolve(path);
+	char *real = real_path_of(NULL, path);
 	struct stat status;
 
 	if (!is_ordinary(inspection, real, use))
@@ -197,7 +199,7 @@ char *irregular_find(const struct action *action, const struct script *script,
 	inspection.workspace.arg = &inspection;
 	for (size_t i = 0; i < inspection.workspace.roots.count; i++)
 		strlist_take(&inspection.real.roots,
-			     disk_resolve(inspection.workspace.roots.items[i]));
+			     real_path_of(NULL, inspection.workspace.roots.items[i]));
 	if (action->kind == ACTION_FILE && action->op == FILE_READ)
 		workspace_allows(&inspection.workspace, &(struct part){ 0 },
 				 &(struct word){ action->path, 0 }, USE_FILE);

@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/evidence/repository.h"
 
 #include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "sandbox/supervisor/evidence/disk.h"
@@ -155,7 +156,7 @@ static void read_config(struct repository *repository, char *path)
 void repository_init(struct repository *repository, const char *folder,
 		     const struct evidence_view *view)
 {
-	char *at = disk_resolve(folder), *home = path_home(),
+	char *at = real_path_of(NULL, folder), *home = path_home(),
 	     *config = path_from_env("XDG_CONFIG_HOME", ".config");
 
 	*repository = (struct repository){ .view = view,

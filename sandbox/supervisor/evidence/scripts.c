@@ -2,6 +2,7 @@
 
 #include "policy/base/hash.h"
 #include "policy/base/path.h"
+#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/rules/secret.h"
 #include "sandbox/supervisor/evidence/disk.h"
@@ -105,7 +106,7 @@ static void add_content(struct gathering *gathering, const struct start *start, 
 			int fd, const struct stat *status)
 {
 	struct buf text = BUF_INIT;
-	char *real = disk_resolve(path);
+	char *real = real_path_of(NULL, path);
 	bool is_text = read_content(gathering, fd, path, status, &text);
 	bool shows =
 		is_text && !secret_in_path(path_name(path)) && !secret_in_path(path_name(real));

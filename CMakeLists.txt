@@ -16,7 +16,7 @@ foreach(package jansson nettle libseccomp sqlite3 libpq libcurl libmicrohttpd gn
 	pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
-approvd_folder(policy USES PkgConfig::jansson PkgConfig::nettle Threads::Threads)
+approvd_folder(policy USES PkgConfig::jansson PkgConfig::nettle PkgConfig::libseccomp Threads::Threads)
 approvd_folder(store USES policy PkgConfig::sqlite3 PkgConfig::libpq)
 approvd_folder(reviewer PROGRAM approvd-reviewer
 	USES policy store PkgConfig::libcurl PkgConfig::libmicrohttpd PkgConfig::gnutls)

@@ -1,5 +1,5 @@
 # Fails when a file under FOLDER includes a folder or a library that is not its to use.
-set(barred_policy "store/|reviewer/|sandbox/|sqlite3|libpq|curl/|microhttpd|seccomp")
+set(barred_policy "store/|reviewer/|sandbox/|sqlite3|libpq|curl/|microhttpd")
 set(barred_store "reviewer/|sandbox/|curl/|microhttpd|seccomp")
 set(barred_reviewer "sandbox/|sqlite3|libpq|seccomp")
 set(barred_sandbox "store/|reviewer/|sqlite3|libpq|curl/|microhttpd")

@@ -1,8 +1,11 @@
 #include "policy/base/program.h"
 
 #include "policy/base/mem.h"
+#include "policy/base/path.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
@@ -37,6 +40,17 @@ char *program_find(const char *name, const char *search_path, const char *cwd)
 	return found;
 }
 
+char *program_own(const char *sibling)
+{
+	char self[PATH_MAX] = "";
+
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		return mem_strdup(sibling ? sibling : PROGRAM_SELF);
+	if (!sibling)
+		return mem_strdup(self);
+	return mem_printf("%.*s%s", (int)(path_name(self) - self), self, sibling);
+}
+
 int program_spawn(pid_t *pid, char *const *argv, char *const *env, const int stdio[3],
 		  const char *cwd, struct error *err)
 {
@@ -47,7 +61,10 @@ int program_spawn(pid_t *pid, char *const *argv, char *const *env, const int std
 
 	posix_spawn_file_actions_init(&actions);
 	for (int fd = 0; fd < 3; fd++)
-		posix_spawn_file_actions_adddup2(&actions, stdio[fd], fd);
+		if (stdio[fd] < 0)
+			posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+		else
+			posix_spawn_file_actions_adddup2(&actions, stdio[fd], fd);
 	posix_spawn_file_actions_addclosefrom_np(&actions, 3);
 	posix_spawn_file_actions_addchdir_np(&actions, cwd);
 	posix_spawnattr_init(&attributes);

@@ -34,7 +34,7 @@ static void reply(int connection, const char *key, json_t *value)
 	json_t *message = json_pack("{so}", key, value);
 	struct error ignored;
 
-	(void)!message_send(connection, message, NULL, 0, &ignored);
+	(void)!control_message_send(connection, message, NULL, 0, &ignored);
 	json_decref(message);
 }
 
@@ -88,7 +88,7 @@ static json_t *dispatch(const struct control *control, struct control_request *r
 			struct error *err)
 {
 	json_t *message =
-		message_receive(request->connection, request->fds, &request->fd_count, err);
+		control_message_receive(request->connection, request->fds, &request->fd_count, err);
 	const struct control_handler *handler = control->handlers;
 	json_t *result = NULL;
 

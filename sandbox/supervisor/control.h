@@ -27,7 +27,7 @@ MUST_CHECK json_t *control_call(const char *name, json_t *body, struct error *er
 /* Everything is borrowed, and closed once the handler has returned. */
 struct control_request {
 	json_t *body;
-	int fds[MESSAGE_MAX_FDS];
+	int fds[CONTROL_MAX_FDS];
 	size_t fd_count;
 	pid_t peer;     /* as the supervisor numbers it */
 	int connection; /* hangs up when the caller has gone */

@@ -44,7 +44,7 @@ int control_send(const char *name, json_t *body, const int *fds, size_t fd_count
 	if (connection < 0)
 		return -1;
 	request = json_pack("{ss sO}", "name", name, "body", body);
-	if (message_send(connection, request, fds, fd_count, err) < 0) {
+	if (control_message_send(connection, request, fds, fd_count, err) < 0) {
 		close(connection);
 		connection = -1;
 	}
@@ -54,7 +54,7 @@ int control_send(const char *name, json_t *body, const int *fds, size_t fd_count
 
 json_t *control_receive(int connection, struct error *err)
 {
-	json_t *reply = message_receive(connection, NULL, NULL, err);
+	json_t *reply = control_message_receive(connection, NULL, NULL, err);
 	json_t *body = json_incref(json_object_get(reply, "body"));
 	const char *problem = doc_get_text(reply, "error");
 

@@ -8,7 +8,7 @@ enum { CHUNK_BYTES = 1 << 16 };
 
 union rights {
 	struct cmsghdr header;
-	char space[CMSG_SPACE(MESSAGE_MAX_FDS * sizeof(int))];
+	char space[CMSG_SPACE(CONTROL_MAX_FDS * sizeof(int))];
 };
 
 static int send_all(int socket, const struct buf *bytes, const int *fds, size_t fd_count)
@@ -39,13 +39,13 @@ static int send_all(int socket, const struct buf *bytes, const int *fds, size_t 
 
 static int check_length(size_t len, struct error *err)
 {
-	if (len > MESSAGE_MAX_BYTES)
-		return error_set(err, "the message is larger than %d bytes", MESSAGE_MAX_BYTES);
+	if (len > CONTROL_MAX_BYTES)
+		return error_set(err, "the message is larger than %d bytes", CONTROL_MAX_BYTES);
 	return 0;
 }
 
-int message_send(int socket, const json_t *message, const int *fds, size_t fd_count,
-		 struct error *err)
+int control_message_send(int socket, const json_t *message, const int *fds, size_t fd_count,
+			 struct error *err)
 {
 	struct buf bytes = BUF_INIT;
 	uint32_t len = 0;
@@ -70,7 +70,7 @@ static int receive_length(int socket, uint32_t *len, int *fds, size_t *fd_count,
 		.msg_iovlen = 1,
 		.msg_control = &rights,
 		/* Not the padded size, in which the kernel would find room for one more. */
-		.msg_controllen = fds ? CMSG_LEN(MESSAGE_MAX_FDS * sizeof(int)) : 0,
+		.msg_controllen = fds ? CMSG_LEN(CONTROL_MAX_FDS * sizeof(int)) : 0,
 	};
 	ssize_t got = TEMP_FAILURE_RETRY(recvmsg(socket, &packet, MSG_WAITALL | MSG_CMSG_CLOEXEC));
 
@@ -99,7 +99,7 @@ static int receive_bytes(int socket, struct buf *bytes, size_t len, struct error
 	return 0;
 }
 
-json_t *message_receive(int socket, int *fds, size_t *fd_count, struct error *err)
+json_t *control_message_receive(int socket, int *fds, size_t *fd_count, struct error *err)
 {
 	struct buf bytes = BUF_INIT;
 	json_t *message = NULL;

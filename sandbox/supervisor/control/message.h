@@ -3,12 +3,13 @@
 
 #include "policy/base/doc.h"
 
-enum { MESSAGE_MAX_BYTES = 64 << 20, MESSAGE_MAX_FDS = 3 };
+enum { CONTROL_MAX_BYTES = 64 << 20, CONTROL_MAX_FDS = 3 };
 
-MUST_CHECK int message_send(int socket, const json_t *message, const int *fds, size_t fd_count,
-			    struct error *err);
+MUST_CHECK int control_message_send(int socket, const json_t *message, const int *fds,
+				    size_t fd_count, struct error *err);
 /*
  * The caller owns the result, and the descriptors even on failure. fds has room for
- * MESSAGE_MAX_FDS; with NULL, any that come are dropped.
+ * CONTROL_MAX_FDS; with NULL, any that come are dropped.
  */
-MUST_CHECK json_t *message_receive(int socket, int *fds, size_t *fd_count, struct error *err);
+MUST_CHECK json_t *control_message_receive(int socket, int *fds, size_t *fd_count,
+					   struct error *err);

@@ -8,14 +8,14 @@
 static void a_message_arrives_with_its_descriptors(void **state)
 {
 	json_t *sent = json_pack("{ss}", "name", "hook"), *received;
-	int pair[2], fds[MESSAGE_MAX_FDS];
+	int pair[2], fds[CONTROL_MAX_FDS];
 	size_t fd_count = 0;
 	struct error err;
 
 	(void)state;
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
-	assert_int_equal(message_send(pair[0], sent, pair, 2, &err), 0);
-	received = message_receive(pair[1], fds, &fd_count, &err);
+	assert_int_equal(control_message_send(pair[0], sent, pair, 2, &err), 0);
+	received = control_message_receive(pair[1], fds, &fd_count, &err);
 	assert_true(json_equal(sent, received));
 	assert_int_equal(fd_count, 2);
 	for (size_t i = 0; i < 2; i++) {
@@ -34,8 +34,8 @@ static void a_bad_message_is_an_error(void **state)
 		const char *bytes;
 		const char *error;
 	} cases[] = {
-		{ MESSAGE_MAX_BYTES + 1, "{}", "larger" },
-		{ MESSAGE_MAX_BYTES, "{}", "cut short" },
+		{ CONTROL_MAX_BYTES + 1, "{}", "larger" },
+		{ CONTROL_MAX_BYTES, "{}", "cut short" },
 		{ 13, "{\"a\":1,\"a\":2}", "duplicate" },
 	};
 	struct error err;
@@ -47,7 +47,7 @@ static void a_bad_message_is_an_error(void **state)
 		assert_true(write(pair[0], &cases[i].len, sizeof(cases[i].len)) > 0);
 		assert_true(write(pair[0], cases[i].bytes, strlen(cases[i].bytes)) > 0);
 		close(pair[0]);
-		assert_null(message_receive(pair[1], NULL, NULL, &err));
+		assert_null(control_message_receive(pair[1], NULL, NULL, &err));
 		assert_non_null(strstr(err.text, cases[i].error));
 		close(pair[1]);
 	}

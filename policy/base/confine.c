@@ -1,0 +1,170 @@
+#include "policy/base/confine.h"
+
+#include "policy/base/landlock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum need { NEED_NOTHING, NEED_READING, NEED_WRITING, NEED_NETWORK, NEED_SANITIZER, NEED_COUNT };
+
+/* The calls that each need allows, by name, since not every processor has every one. */
+static const char *const allowed_calls[NEED_COUNT] = {
+	[NEED_NOTHING] = "brk mmap munmap mremap mprotect madvise futex rseq set_robust_list exit "
+			 "exit_group "
+			 "getpid gettid getuid geteuid getgid getegid getrandom sched_yield "
+			 "sched_getaffinity "
+			 "rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall "
+			 "clock_gettime "
+			 "clock_getres gettimeofday nanosleep clock_nanosleep read readv pread64 "
+			 "write writev "
+			 "close lseek fstat dup dup2 dup3 pipe pipe2 splice poll ppoll select "
+			 "pselect6 eventfd2 "
+			 "epoll_create1 epoll_ctl epoll_wait epoll_pwait recvfrom recvmsg shutdown "
+			 "getsockopt setsockopt getsockname getpeername",
+	[NEED_READING] = "stat lstat newfstatat statx fstatfs statfs access faccessat faccessat2 "
+			 "readlink readlinkat getdents64 getcwd",
+	[NEED_WRITING] =
+		"open openat pwrite64 fsync fdatasync ftruncate fallocate flock mkdir "
+		"mkdirat unlink unlinkat rmdir rename renameat renameat2 fchmod fchown umask",
+	[NEED_NETWORK] = "socket socketpair bind listen accept accept4 connect sendmmsg recvmmsg "
+			 "uname sysinfo signalfd4 timerfd_create timerfd_settime",
+	/* The leak check stops the threads from a process of its own. */
+	[NEED_SANITIZER] = "clone ptrace prctl wait4 getppid prlimit64",
+};
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+enum { IS_SANITIZED = true };
+#else
+enum { IS_SANITIZED = false };
+#endif
+
+#define MASKED(argument, mask, value)                     \
+	{                                                 \
+		argument, SCMP_CMP_MASKED_EQ, mask, value \
+	}
+#define INT_IS(argument, value) MASKED(argument, UINT32_MAX, value)
+
+/* Calls that are allowed only with certain arguments. */
+static const struct limited_call {
+	enum need need;
+	int call;
+	struct scmp_arg_cmp test;
+} limited_calls[] = {
+	{ NEED_NOTHING, SCMP_SYS(clone), MASKED(0, CLONE_THREAD, CLONE_THREAD) },
+	{ NEED_NOTHING, SCMP_SYS(prlimit64), INT_IS(0, 0) },
+	{ NEED_NOTHING, SCMP_SYS(prctl), INT_IS(0, PR_SET_NAME) },
+	{ NEED_NOTHING, SCMP_SYS(ioctl), INT_IS(1, FIONREAD) },
+	{ NEED_NOTHING, SCMP_SYS(ioctl), INT_IS(1, FIONBIO) },
+	/* With that flag, a send connects. */
+	{ NEED_NOTHING, SCMP_SYS(sendto), MASKED(3, MSG_FASTOPEN, 0) },
+	{ NEED_NOTHING, SCMP_SYS(sendmsg), MASKED(2, MSG_FASTOPEN, 0) },
+	/* Not F_SETOWN, by which a descriptor sends signals. */
+	{ NEED_NOTHING, SCMP_SYS(fcntl), { 1, SCMP_CMP_LE, F_SETLKW, 0 } },
+	{ NEED_NOTHING, SCMP_SYS(fcntl), INT_IS(1, F_DUPFD_CLOEXEC) },
+	{ NEED_NOTHING, SCMP_SYS(fcntl), INT_IS(1, F_SETPIPE_SZ) },
+	{ NEED_READING, SCMP_SYS(openat), MASKED(2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY) },
+};
+
+static int allow_named(scmp_filter_ctx filter, const char *names)
+{
+	int rc = 0;
+
+	while (rc == 0 && *names) {
+		int len = (int)strcspn(names, " "), call;
+		char name[32];
+
+		snprintf(name, sizeof(name), "%.*s", len, names);
+		call = seccomp_syscall_resolve_name(name);
+		rc = call == __NR_SCMP_ERROR ? -EINVAL
+					     : seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
+		names += len + (names[len] == ' ');
+	}
+	return rc;
+}
+
+static int limit_calls(const struct confinement *confinement, struct error *err)
+{
+	const bool needs[NEED_COUNT] = {
+		[NEED_NOTHING] = true,
+		[NEED_READING] = confinement->readable.count || confinement->writable.count,
+		[NEED_WRITING] = confinement->writable.count,
+		[NEED_NETWORK] = confinement->network,
+		[NEED_SANITIZER] = IS_SANITIZED && confinement->writable.count,
+	};
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	/* A filter cannot read clone3's flags, and the C library falls back on ENOSYS alone. */
+	int rc = filter ? seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0)
+			: -ENOMEM;
+
+	for (size_t i = 0; rc == 0 && i < COUNT_OF(limited_calls); i++)
+		if (needs[limited_calls[i].need])
+			rc = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, limited_calls[i].call,
+						    1, &limited_calls[i].test);
+	/* abort() signals its own thread. */
+	if (rc == 0)
+		rc = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1,
+				      SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid()));
+	for (size_t i = 0; rc == 0 && i < NEED_COUNT; i++)
+		if (needs[i])
+			rc = allow_named(filter, allowed_calls[i]);
+	if (rc == 0)
+		rc = seccomp_load(filter);
+	seccomp_release(filter);
+	errno = -rc;
+	return rc == 0 ? 0 : error_errno(err, "cannot load a seccomp filter");
+}
+
+static void allow_paths(const struct landlock *landlock, const struct strlist *paths,
+			uint64_t rights)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		int fd = open(paths->items[i], O_PATH | O_CLOEXEC);
+
+		if (fd >= 0) {
+			landlock_allow(landlock, fd, rights);
+			close(fd);
+		}
+	}
+}
+
+static int limit_paths(const struct confinement *confinement, struct error *err)
+{
+	struct landlock landlock;
+
+	if (landlock_init(&landlock, landlock_abi(),
+			  LANDLOCK_READ | LANDLOCK_WRITE | LANDLOCK_ACCESS_FS_EXECUTE,
+			  LANDLOCK_OWN_SIGNALS | LANDLOCK_OWN_ABSTRACT_SOCKETS, err) < 0)
+		return -1;
+	allow_paths(&landlock, &confinement->readable, LANDLOCK_READ);
+	allow_paths(&landlock, &confinement->writable, LANDLOCK_READ | LANDLOCK_WRITE);
+	return landlock_enforce(&landlock, err);
+}
+
+void confine_memory(void)
+{
+	prctl(PR_SET_DUMPABLE, 0);
+}
+
+int confine(const struct confinement *confinement, struct error *err)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	confine_memory();
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return error_errno(err, "cannot set no_new_privs");
+	if (limit_paths(confinement, err) < 0)
+		return -1;
+	/* Root may reach a user's store only by its capabilities, so a writer keeps them. */
+	if (!confinement->writable.count && syscall(SYS_capset, &header, none) < 0)
+		return error_errno(err, "cannot drop capabilities");
+	return limit_calls(confinement, err);
+}

@@ -1,0 +1,25 @@
+/*
+ * How approvd's own parsers of hostile input give up what they do not need. A confined process can
+ * compute, start threads and use the descriptors that it has or is sent. It cannot start a program
+ * or a process, signal or trace another, or do anything that is not named here.
+ */
+#pragma once
+
+#include "policy/base/error.h"
+#include "policy/base/strlist.h"
+
+/* Zeroed, it allows nothing more. A path covers all below it, and a missing one is passed over. */
+struct confinement {
+	struct strlist readable;
+	struct strlist writable;
+	bool network; /* making, binding and connecting sockets */
+};
+
+/*
+ * Confines this process for good, and makes it undumpable. Call it before any thread starts.
+ * seccomp limits the kinds of call; which paths is up to Landlock, where the kernel has it.
+ */
+MUST_CHECK int confine(const struct confinement *confinement, struct error *err);
+/* For a process that holds keys: it dumps no core, and others of its user cannot read its memory.
+ */
+void confine_memory(void);

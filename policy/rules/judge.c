@@ -6,6 +6,7 @@
 #include "policy/rules/hearing.h"
 #include "policy/rules/patch.h"
 #include "policy/rules/settle.h"
+#include "policy/rules/workspace_code.h"
 
 static bool forbid_host(const struct policy *policy, const char *host, struct judgement *judgement)
 {
@@ -195,6 +196,18 @@ static bool allow_connection(const struct hearing *hearing, struct judgement *ju
 				 "The configuration allows the host %s.", pattern);
 }
 
+/* A rule for `git commit` does not name the hook that it would take out of the sandbox. */
+static bool runs_unnamed_code(const struct hearing *hearing)
+{
+	if (hearing->record->action.kind != ACTION_COMMAND)
+		return false;
+	for (const struct part *part = hearing->script.parts; part; part = part->next)
+		if (workspace_code_in_git(part) &&
+		    !hearing->assessment.findings[part->index].spelt_out)
+			return true;
+	return workspace_code_in_hooks(json_object_get(hearing->record->evidence, "scripts"));
+}
+
 static bool allow_by_rule(const struct hearing *hearing, struct judgement *judgement)
 {
 	const struct record *record = hearing->record;
@@ -202,7 +215,8 @@ static bool allow_by_rule(const struct hearing *hearing, struct judgement *judge
 	bool vouched = doc_get_flag(record->evidence, "trusted_executable") &&
 		       !doc_get_flag(record->evidence, "protected");
 
-	if (hearing->assessment.standing != STANDING_ALLOWED || hearing->irregular)
+	if (hearing->assessment.standing != STANDING_ALLOWED || hearing->irregular ||
+	    runs_unnamed_code(hearing))
 		return false;
 	if (kind != ACTION_COMMAND && !(vouched && (kind == ACTION_FILE || kind == ACTION_NETWORK)))
 		return false;
@@ -228,6 +242,8 @@ static void leave_open(const struct hearing *hearing, struct judgement *judgemen
 {
 	const char *why = hearing->irregular ? hearing->irregular : hearing->assessment.why;
 
+	if (!why && runs_unnamed_code(hearing))
+		why = "it runs a hook or program that the rule does not name";
 	judgement->prompted = hearing->distrusted || hearing->workspace.met_denial;
 	if (hearing->distrusted)
 		settle(judgement, RULING_REVIEW, NULL,

@@ -9,9 +9,8 @@
 enum { REUSE_MAX_PARTS = 64 };
 
 enum freedom {
-	FREE_PATHS,     /* operands that are ordinary files or folders in the workspace */
-	FREE_SELECTORS, /* the same, with a test's name after "::", or Go's "/..." */
-	FREE_NUMBERS,   /* of a pull request, an issue or a run */
+	FREE_PATHS,   /* operands that are ordinary files or folders in the workspace */
+	FREE_NUMBERS, /* of a pull request, an issue or a run */
 };
 
 #define GH_OUTPUT                                                                                 \
@@ -32,20 +31,6 @@ static const struct subcommand {
 	{ "git restore --staged", FREE_PATHS, "" },
 	{ "git commit", FREE_PATHS, "-m= --message= -qv --quiet -as^ --all^ --signoff^" },
 	{ "gofmt -w", FREE_PATHS, "" },
-	{ "go test", FREE_SELECTORS,
-	  "+run= +skip= +count= +timeout= +v +short +race +cover +failfast +json" },
-	{ "go vet", FREE_SELECTORS, "" },
-	{ "cargo test", FREE_SELECTORS, "-q --quiet --lib --test= -p= --package= --no-fail-fast" },
-	{ "pytest", FREE_SELECTORS, "-km= -qvxs --tb= --maxfail= --lf" },
-	{ "python -m pytest", FREE_SELECTORS, "-km= -qvxs --tb= --maxfail= --lf" },
-	{ "python3 -m pytest", FREE_SELECTORS, "-km= -qvxs --tb= --maxfail= --lf" },
-	{ "npm test", FREE_SELECTORS, "" },
-	{ "pnpm test", FREE_SELECTORS, "" },
-	{ "yarn test", FREE_SELECTORS, "" },
-	{ "bun test", FREE_SELECTORS, "-t=" },
-	{ "jest", FREE_SELECTORS, "-t= --testNamePattern= --verbose" },
-	{ "vitest run", FREE_SELECTORS, "-t= --testNamePattern=" },
-	{ "rspec", FREE_SELECTORS, "-e= --example=" },
 	{ "gh pr view", FREE_NUMBERS, GH_OUTPUT },
 	{ "gh pr list", FREE_NUMBERS, GH_OUTPUT },
 	{ "gh pr diff", FREE_NUMBERS, GH_OUTPUT },
@@ -60,24 +45,12 @@ static const struct subcommand {
 static bool is_free_operand(struct hearing *hearing, const struct part *part, enum freedom freedom,
 			    const struct word *word)
 {
-	char *path;
-	bool is_free;
-
 	if (word->flags || strchr("-@:+", *word->text))
 		return false;
 	if (freedom == FREE_NUMBERS)
 		return !word->text[strspn(word->text, "0123456789")];
-	if (freedom == FREE_PATHS)
-		return !strpbrk(word->text, "*?[\\") &&
-		       workspace_allows(&hearing->workspace, part, word, USE_SEARCH);
-	/* To Go, a path without "./" is a package that may be fetched. */
-	if (text_is(part_program(part), "go") && *word->text != '.')
-		return false;
-	path = mem_strndup(word->text, strcspn(word->text, ":"));
-	is_free = !strstr(word->text, "://") &&
-		  workspace_allows(&hearing->workspace, part, &(struct word){ path, 0 }, USE_NAME);
-	free(path);
-	return is_free;
+	return !strpbrk(word->text, "*?[\\") &&
+	       workspace_allows(&hearing->workspace, part, word, USE_SEARCH);
 }
 
 static void add_word(struct hash *hash, const struct word *word)

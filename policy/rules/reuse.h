@@ -8,6 +8,11 @@
 #include "policy/rules/judge.h"
 
 /*
+ * Whether any earlier allow may settle the record. Not if it is destructive, may take a file's
+ * content anywhere, or may run workspace code outside the sandbox.
+ */
+bool reuse_is_possible(const struct policy *policy, const struct record *record);
+/*
  * Adds one key, a hex digest, for each part of a command that is not routine. Store them all on a
  * low-risk allow; a later command is covered when all of its keys are stored. Adds none when the
  * record can neither give nor take such cover: then only an exact repeat counts. Keys include the

@@ -40,6 +40,7 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	    record->ask == ASK_PERSON)
 		return;
 	key->usable = true;
+	key->reuses_allows = reuse_is_possible(policy, record);
 	hash_init(&hash);
 	hash_add_field(&hash, policy_hash);
 	hash_add_field(&hash, record->turn);
@@ -142,7 +143,9 @@ int cache_find(struct store *store, const struct cache_slot *slot, struct verdic
 			     err);
 	if (found == 0)
 		found = read_verdict(store, slot, cache_slot_name(slot), verdict, err);
-	if (found != 0)
+	if (found > 0 && verdict_allows(verdict) && !slot->key->reuses_allows)
+		return 0;
+	if (found != 0 || !slot->key->reuses_allows)
 		return found;
 	for (size_t i = 0; i < parts->count && (i == 0 || found > 0); i++)
 		found = read_verdict(store, slot, name_of(slot, "part", parts->items[i]), verdict,
@@ -171,7 +174,8 @@ static int keep_part(struct store *store, const struct cache_slot *slot, const c
 int cache_keep(struct store *store, const struct cache_slot *slot, const struct verdict *verdict,
 	       struct error *err)
 {
-	if (!slot->key->usable || (verdict_allows(verdict) && verdict->risk != RISK_LOW))
+	if (!slot->key->usable ||
+	    (verdict_allows(verdict) && (verdict->risk != RISK_LOW || !slot->key->reuses_allows)))
 		return 0;
 	for (size_t i = 0; i < slot->key->parts.count; i++)
 		if (keep_part(store, slot, slot->key->parts.items[i], verdict, err) < 0)

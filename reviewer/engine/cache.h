@@ -10,6 +10,7 @@
 
 struct cache_key {
 	bool usable;
+	bool reuses_allows;        /* otherwise only a denial is kept, and no call is shared */
 	char scope[HASH_HEX_SIZE]; /* policy, turn, and the user's words in the record itself */
 	char exact[HASH_HEX_SIZE]; /* the unmasked action and its evidence */
 	struct strlist parts;      /* what a low-risk allow also covers */

@@ -126,7 +126,7 @@ static bool follow(struct consultation *consultation)
 	const struct steps *steps = consultation->steps;
 	struct consultation *leader;
 
-	if (!steps->cache_key.usable || steps->override)
+	if (!steps->cache_key.reuses_allows || steps->override)
 		return false;
 	consultation->slot_name = cache_slot_name(
 		&(struct cache_slot){ &steps->docket, &steps->cache_key, steps->words_seq });

@@ -3,6 +3,7 @@
 #include "embedded/sandbox.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/rules/workspace_code.h"
 #include "policy/shell/part.h"
 #include "sandbox/agents/gitsetup.h"
 #include "sandbox/agents/startup.h"
@@ -74,14 +75,39 @@ static char *find_need(const struct part *part)
 	return need;
 }
 
+/* The first need among the parts, unless one of them may run workspace code, which stays inside. */
+static char *find_line_need(const struct script *script)
+{
+	bool stays = script->error || script->doubt;
+	struct workspace workspace;
+	char *first = NULL, *home = path_home();
+
+	workspace_init(&workspace, NULL, script->parts ? script->parts->cwd : NULL, home, NULL);
+	for (const struct part *part = script->parts; part && !stays; part = part->next) {
+		char *need = part->dormant || is_escalation(part) ? NULL : find_need(part);
+
+		stays = need ? workspace_code_in_assignments(&workspace, part) ||
+					workspace_code_in_git(part) ||
+					!part_is_system_program(part_word(part, 0))
+			     : workspace_code_in_part(&workspace, part);
+		if (first)
+			free(need);
+		else
+			first = need;
+	}
+	workspace_release(&workspace);
+	free(home);
+	if (!stays)
+		return first;
+	free(first);
+	return NULL;
+}
+
 char *outside_route(const struct script *script, const char *command)
 {
 	struct buf line = BUF_INIT;
-	char *need = NULL, *program;
+	char *need = find_line_need(script), *program;
 
-	for (const struct part *part = script->parts; part && !need; part = part->next)
-		if (!part->dormant && !is_escalation(part))
-			need = find_need(part);
 	if (!need)
 		return NULL;
 	program = startup_program();

@@ -6,8 +6,8 @@
 /* Whether all that the script does is to call `approvd escalate`, which has its own review. */
 bool outside_is_asked_for(const struct script *script);
 /*
- * If a part is in outside.txt, a command line that escalates the whole command, for the caller to
- * free. Otherwise NULL. Reads git's configuration files.
+ * If a part is in outside.txt and no other may run workspace code, a command line that escalates
+ * the whole command, for the caller to free. Otherwise NULL. Reads git's configuration files.
  */
 MUST_CHECK char *outside_route(const struct script *script, const char *command);
 /* Adds to an array the file actions that a reviewer who allows the script has plainly seen. */

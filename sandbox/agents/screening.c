@@ -3,6 +3,8 @@
 #include "policy/config/config.h"
 #include "sandbox/agents/outside.h"
 #include "sandbox/supervisor/ask.h"
+#include "sandbox/supervisor/docket.h"
+#include "sandbox/supervisor/evidence/scripts.h"
 
 static void review(struct screening *screening, bool confined)
 {
@@ -68,13 +70,29 @@ static bool grants_cross(const struct screening *screening)
 	return false;
 }
 
+/* A git hook or a program in the workspace is code that the sandbox can write. */
+static char *route(const struct screening *screening, const struct script *script)
+{
+	char *line = outside_route(script, screening->call.action.shell);
+	struct evidence_view view =
+		docket_view(screening->run->plan, screening->run->policy->config, NULL);
+	json_t *scripts = line ? scripts_gather(script, &view) : NULL;
+
+	if (json_array_size(scripts)) {
+		free(line);
+		line = NULL;
+	}
+	json_decref(scripts);
+	return line;
+}
+
 static void decide_script(struct screening *screening, const struct script *script)
 {
 	bool open =
 		screening_can_escalate(screening->run) && !ask_is_interrupted(screening->run->ask);
 
 	if (open && screening->event->kind == EVENT_BEFORE_TOOL)
-		screening->reply->command = outside_route(script, screening->call.action.shell);
+		screening->reply->command = route(screening, script);
 	if (screening->reply->command || (open && outside_is_asked_for(script))) {
 		screening->reply->decision = REPLY_ALLOW;
 	} else if (!passes(screening)) {

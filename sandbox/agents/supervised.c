@@ -104,7 +104,8 @@ static void brief(struct visit *visit)
 			"You run in approvd's sandbox: a write outside the workspace or a network "
 			"connection waits for a review, and then goes on or is refused with a "
 			"reason. To run a command that needs credentials or host sockets (ssh, gh, "
-			"docker, signing), use: %s escalate --why REASON --shell 'COMMAND'",
+			"docker, signing), use: %s escalate --why REASON --shell 'COMMAND'. "
+			"Keep tests and builds out of that command: they run inside.",
 			program);
 	else if (visit->run->plan->confined)
 		buf_add_text(

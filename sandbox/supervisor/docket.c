@@ -96,6 +96,8 @@ json_t *docket_record(const struct ask_options *options, json_t *common,
 						json_object_get(record, "workspace"));
 	json_t *evidence = evidence_gather(action, command ? command->executable : NULL, &view);
 
+	if (action->kind == ACTION_COMMAND && !request->confined)
+		evidence_note_leaving(evidence, action, &view);
 	name_repository(record, options->plan->cwd, &view);
 	if (request->evidence)
 		json_object_update(evidence, request->evidence);

@@ -3,6 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
+#include "policy/rules/workspace_code.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 #include "sandbox/supervisor/evidence/disk.h"
@@ -213,6 +214,29 @@ static bool is_protected(const char *path, const struct evidence_view *view)
 
 	free(real);
 	return guarded;
+}
+
+void evidence_note_leaving(json_t *evidence, const struct action *action,
+			   const struct evidence_view *view)
+{
+	char *home = path_home();
+	struct workspace workspace;
+	struct script script;
+	bool possible;
+
+	script_init_action(&script, action, view->wrappers);
+	workspace_init(&workspace, view->workspace, action->cwd, home, NULL);
+	possible = script.error || script.doubt || json_object_get(evidence, "scripts");
+	for (const struct part *part = script.parts; part && !possible; part = part->next)
+		possible = workspace_code_in_part(&workspace, part);
+	if (possible)
+		doc_set_text(
+			evidence, "workspace_code",
+			"Any hook, script, test or build file that this starts runs outside the "
+			"sandbox too, with the user's credentials. The agent can have edited it.");
+	workspace_release(&workspace);
+	script_release(&script);
+	free(home);
 }
 
 json_t *evidence_gather(const struct action *action, const char *executable,

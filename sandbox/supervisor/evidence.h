@@ -33,6 +33,9 @@ struct evidence_view {
  */
 MUST_CHECK json_t *evidence_gather(const struct action *action, const char *executable,
 				   const struct evidence_view *view);
+/* For a command that is to leave a sandbox: adds "workspace_code" if it may run any. */
+void evidence_note_leaving(json_t *evidence, const struct action *action,
+			   const struct evidence_view *view);
 /* Fails, naming the file, if the action would now run other scripts than the evidence shows. */
 MUST_CHECK int evidence_recheck(const struct action *action, const json_t *evidence,
 				const struct evidence_view *view, struct error *err);

@@ -37,10 +37,12 @@ static void try_path(struct search *search, const char *folder, const char *name
 
 static bool names_program(const char *setting)
 {
-	static const char *const patterns[] = { "core.fsmonitor", "core.pager",
-						"pager.*",        "diff.external",
-						"diff.*.command", "diff.*.textconv",
-						"filter.*",       "gpg*.program" };
+	static const char *const patterns[] = {
+		"core.fsmonitor",  "core.pager",      "pager.*",      "diff.external",
+		"diff.*.command",  "diff.*.textconv", "filter.*",     "gpg*.program",
+		"core.sshcommand", "core.editor",     "core.askpass", "credential*.helper",
+		"merge.*.driver"
+	};
 
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
 		if (fnmatch(patterns[i], setting, 0) == 0)

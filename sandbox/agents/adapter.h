@@ -1,10 +1,10 @@
 /* All that differs from one agent to the next. Each has one constant adapter, in its own file. */
 #pragma once
 
-#include "sandbox/agents/event.h"
+#include "sandbox/inspector/hook/event.h"
 
-struct changes;
-struct journal;
+struct file_edits;
+struct conversation;
 struct startup;
 
 enum tool_class {
@@ -42,12 +42,12 @@ struct adapter {
 
 	/* What a transcript's line may hold, judged without parsing it. NULL if there is none. */
 	enum row_kind (*sort_row)(const char *line);
-	void (*read_row)(struct journal *journal, const json_t *row);
+	void (*read_row)(struct conversation *conversation, const json_t *row);
 
 	/* Sets up one run with the hook on, and the agent's own prompts and sandbox off. */
 	int (*start)(struct startup *startup, struct error *err);
 	/* Plans the edits that put this hook command in the user's settings; NULL takes it out. */
-	int (*install)(struct changes *changes, const char *folder, const struct strlist *hook,
+	int (*install)(struct file_edits *edits, const char *folder, const struct strlist *hook,
 		       struct error *err);
 };
 

@@ -4,9 +4,9 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "sandbox/agents/partner.h"
+#include "sandbox/agents/other_hooks.h"
 #include "sandbox/agents/startup.h"
-#include "sandbox/agents/supervised.h"
+#include "sandbox/inspector/hook/run_hook.h"
 
 #include <sys/stat.h>
 
@@ -78,7 +78,7 @@ static int set_up(struct agent *agent, const struct adapter *adapter,
 	if (rc == 0)
 		rc = adapter->start(&startup, err);
 	if (rc == 0)
-		rc = partner_apply(&startup.preset, agent, request, err);
+		rc = other_hooks_apply(&startup.preset, agent, request, err);
 	agent->reads_stdin = true;
 	preset_release(&startup.preset);
 	strlist_release(&startup.hook);
@@ -138,7 +138,7 @@ void agent_free(struct agent *agent)
 		strlist_release(lists[i]);
 	placeholders_release(&agent->held, &disposal);
 	disposal_release(&disposal);
-	changes_release(&agent->files);
+	file_edits_release(&agent->files);
 	supervised_free(agent->hook);
 	free(agent->prompt);
 	free(agent);
@@ -155,7 +155,7 @@ int agent_prepare(struct agent *agent, struct error *err)
 		if (placeholders_hold(&agent->held, &filler, &filler.type, err) < 0)
 			return -1;
 	}
-	return changes_apply(&agent->files, err);
+	return file_edits_apply(&agent->files, err);
 }
 
 void agent_attach(struct agent *agent, const struct agent_services *services)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sandbox/agents/changes.h"
+#include "sandbox/agents/file_edits.h"
 #include "sandbox/backend/placeholders.h"
 
 struct ask;
@@ -13,7 +13,7 @@ struct commands;
 struct config;
 struct control_request;
 struct policy;
-struct words;
+struct user_input;
 
 struct agent_request {
 	const struct config *config;
@@ -39,7 +39,7 @@ struct agent {
 	/* What agent_prepare() makes. The fillers are empty folders that last as long as the run.
 	 */
 	struct strlist folders;
-	struct changes files;
+	struct file_edits files;
 	struct strlist fillers;
 	struct placeholders held;
 	struct supervised *hook;
@@ -61,7 +61,7 @@ struct agent_services {
 	const struct plan *plan;
 	struct ask *ask;
 	struct commands *commands;
-	struct words *words;
+	struct user_input *user_input;
 };
 
 void agent_attach(struct agent *agent, const struct agent_services *services);

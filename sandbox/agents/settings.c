@@ -94,7 +94,7 @@ json_t *settings_read(const char *path, struct error *err)
 	struct buf text = BUF_INIT;
 	json_t *json = NULL;
 
-	if (buf_read_file(&text, path, CHANGES_MAX_BYTES, err) == 0) {
+	if (buf_read_file(&text, path, FILE_EDITS_MAX_BYTES, err) == 0) {
 		json = text_ends(path, ".toml") ? settings_parse_toml(buf_text(&text), err)
 						: settings_parse_json(buf_text(&text), err);
 		if (!json)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/base/doc.h"
-#include "sandbox/agents/changes.h"
+#include "sandbox/agents/file_edits.h"
 
 /* Each gives an object, or NULL. All but the first take comments and trailing commas. */
 MUST_CHECK json_t *settings_parse_strict(const char *text, struct error *err);

@@ -74,17 +74,17 @@ const char *startup_add_file(struct startup *startup, const char *ending, const 
 			     struct error *err)
 {
 	char *folder = path_state("agents"), *path, hex[HASH_HEX_SIZE];
-	struct change *change;
+	struct file_edit *edit;
 
 	hash_bytes(text, strlen(text), hex);
 	path = mem_printf("%s/%s-%.16s.%s", folder, startup->agent->name, hex, ending);
 	free(folder);
 	strlist_take(&startup->agent->preset.readable, path);
-	change = changes_open(&startup->agent->files, path, err);
-	if (!change)
+	edit = file_edits_open(&startup->agent->files, path, err);
+	if (!edit)
 		return NULL;
-	change_set(change, mem_strdup(text));
-	return change->path;
+	file_edit_set(edit, mem_strdup(text));
+	return edit->path;
 }
 
 char *startup_program(void)

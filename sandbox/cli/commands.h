@@ -13,4 +13,4 @@ int integrations_main(int argc, char **argv);
 int inside_main(int argc, char **argv);
 
 /* Replaces this process with approvd-reviewer, which runs the subcommand. Returns on failure. */
-int handover_main(int argc, char **argv);
+int exec_reviewer_main(int argc, char **argv);

@@ -1,8 +1,8 @@
 /* approvd hook: every agent goes on when its hook fails, so each failure is made a denial here. */
 #include "policy/base/text.h"
-#include "sandbox/agents/standalone.h"
-#include "sandbox/agents/transcript.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/hook/installed_hook.h"
+#include "sandbox/inspector/hook/transcript.h"
 #include "sandbox/supervisor/control.h"
 
 #include <unistd.h>
@@ -70,8 +70,8 @@ static json_t *answer(const struct hook *hook, struct error *err)
 
 	if (hook->injected || control_is_present())
 		return forward(hook, err);
-	if (standalone_answer(hook->adapter, &hook->event, &hook->source, hook->shadow, &reply,
-			      err) == 0)
+	if (installed_hook_answer(hook->adapter, &hook->event, &hook->source, hook->shadow, &reply,
+				  err) == 0)
 		output = reply_to_json(&reply, &hook->event, hook->adapter->form);
 	reply_release(&reply);
 	return output;

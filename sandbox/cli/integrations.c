@@ -1,8 +1,8 @@
 /* approvd integrations: the one command that edits an agent's own settings. */
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "sandbox/agents/hookup.h"
-#include "sandbox/agents/partner.h"
+#include "sandbox/agents/hook_install.h"
+#include "sandbox/agents/other_hooks.h"
 #include "sandbox/agents/startup.h"
 #include "sandbox/cli/commands.h"
 
@@ -64,7 +64,7 @@ static int edit_settings(const struct request *request, const struct adapter *ad
 			 struct error *err)
 {
 	struct strlist hook = STRLIST_INIT;
-	struct changes changes = { 0 };
+	struct file_edits edits = { 0 };
 	struct buf shown = BUF_INIT;
 	struct preset preset;
 	int rc = -1;
@@ -72,17 +72,17 @@ static int edit_settings(const struct request *request, const struct adapter *ad
 	preset_init(&preset, adapter, NULL);
 	if ((request->setup &&
 	     (preset_check_managed(&preset, err) < 0 || make_hook(request, &hook, err) < 0)) ||
-	    adapter->install(&changes, preset.folder, request->setup ? &hook : NULL, err) < 0 ||
-	    (!request->dry_run && changes_apply(&changes, err) < 0))
+	    adapter->install(&edits, preset.folder, request->setup ? &hook : NULL, err) < 0 ||
+	    (!request->dry_run && file_edits_apply(&edits, err) < 0))
 		goto out;
-	if (!changes_describe(&changes, &shown))
+	if (!file_edits_describe(&edits, &shown))
 		buf_printf(&shown, "Nothing to change: the hook is %s for %s.\n",
 			   request->setup ? "already set up" : "not set up", adapter->name);
 	rc = buf_write_fd(&shown, STDOUT_FILENO, "stdout", err);
 out:
 	preset_release(&preset);
 	strlist_release(&hook);
-	changes_release(&changes);
+	file_edits_release(&edits);
 	buf_release(&shown);
 	return rc;
 }
@@ -90,10 +90,10 @@ out:
 static int hand_over(const struct request *request, struct error *err)
 {
 	struct strlist argv = STRLIST_INIT;
-	int rc = partner_command(&argv, request->name, request->agent, request->setup, err);
+	int rc = other_hooks_command(&argv, request->name, request->agent, request->setup, err);
 
 	if (rc == 0 && request->dry_run) {
-		char *line = hookup_line(&argv);
+		char *line = hook_install_line(&argv);
 
 		puts(line);
 		free(line);

@@ -17,12 +17,12 @@ static const struct subcommand subcommands[] = {
 	{ "check", check_main, embedded_sandbox_cli_help_check_txt },
 	{ "doctor", doctor_main, embedded_sandbox_cli_help_doctor_txt },
 	{ "integrations", integrations_main, embedded_sandbox_cli_help_integrations_txt },
-	{ "approve", handover_main, embedded_sandbox_cli_help_approve_txt },
-	{ "deny", handover_main, embedded_sandbox_cli_help_deny_txt },
-	{ "audit", handover_main, embedded_sandbox_cli_help_audit_txt },
-	{ "serve", handover_main, embedded_sandbox_cli_help_serve_txt },
-	{ "token", handover_main, embedded_sandbox_cli_help_token_txt },
-	{ "eval", handover_main, embedded_sandbox_cli_help_eval_txt },
+	{ "approve", exec_reviewer_main, embedded_sandbox_cli_help_approve_txt },
+	{ "deny", exec_reviewer_main, embedded_sandbox_cli_help_deny_txt },
+	{ "audit", exec_reviewer_main, embedded_sandbox_cli_help_audit_txt },
+	{ "serve", exec_reviewer_main, embedded_sandbox_cli_help_serve_txt },
+	{ "token", exec_reviewer_main, embedded_sandbox_cli_help_token_txt },
+	{ "eval", exec_reviewer_main, embedded_sandbox_cli_help_eval_txt },
 	{ "inside", inside_main, embedded_sandbox_cli_help_approvd_txt },
 };
 

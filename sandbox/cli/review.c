@@ -1,8 +1,8 @@
 #include "policy/rules/judge.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/plan/plan.h"
-#include "sandbox/supervisor/docket.h"
-#include "sandbox/supervisor/link.h"
+#include "sandbox/supervisor/ask/record_build.h"
+#include "sandbox/supervisor/reviewer_client.h"
 
 #include <unistd.h>
 
@@ -47,19 +47,19 @@ static int review(const struct config *config, const struct config_source *sourc
 {
 	struct record record = { 0 };
 	struct plan *plan = NULL;
-	struct link *link = NULL;
+	struct reviewer_client *client = NULL;
 	int rc = -1;
 
 	if (read_record(&record, err) < 0 || make_plan(&plan, config, &record, err) < 0)
 		goto out;
 	add_evidence(&record, config, plan);
-	link = link_new(config, source, NULL, plan);
-	if ((rc = link_start(link, err)) == 0)
-		link_review(link, record.json, false, -1, verdict);
+	client = reviewer_client_new(config, source, NULL, plan);
+	if ((rc = reviewer_client_start(client, err)) == 0)
+		reviewer_client_review(client, record.json, false, -1, verdict);
 out:
 	plan_free(plan);
 	record_release(&record);
-	link_free(link);
+	reviewer_client_free(client);
 	return rc;
 }
 

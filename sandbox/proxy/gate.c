@@ -1,7 +1,7 @@
 #include "sandbox/proxy/gate.h"
 
 #include "policy/rules/judge.h"
-#include "sandbox/supervisor/ask.h"
+#include "sandbox/supervisor/ask/ask.h"
 
 #include <poll.h>
 

@@ -6,7 +6,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/rules/environment.h"
-#include "sandbox/supervisor/toolcall.h"
+#include "sandbox/supervisor/recent_calls.h"
 
 #include <netinet/in.h>
 #include <pthread.h>
@@ -28,7 +28,7 @@ struct commands {
 	struct map inherited; /* the run's NAME=value strings */
 	char salt[33];
 	pthread_mutex_t lock;
-	struct toolcalls calls;
+	struct recent_calls calls;
 	struct map running; /* by command id */
 	size_t sweep_at;
 	_Atomic pid_t last_peer;
@@ -65,7 +65,7 @@ void commands_free(struct commands *commands)
 {
 	if (!commands)
 		return;
-	toolcalls_release(&commands->calls);
+	recent_calls_release(&commands->calls);
 	map_release(&commands->running, running_free);
 	map_release(&commands->inherited, NULL);
 	pthread_mutex_destroy(&commands->lock);
@@ -76,14 +76,14 @@ void commands_begin_call(struct commands *commands, const char *id, const char *
 			 const char *cwd, const json_t *allowed)
 {
 	pthread_mutex_lock(&commands->lock);
-	toolcalls_begin(&commands->calls, id, shell, cwd, allowed);
+	recent_calls_begin(&commands->calls, id, shell, cwd, allowed);
 	pthread_mutex_unlock(&commands->lock);
 }
 
 void commands_end_call(struct commands *commands, const char *id)
 {
 	pthread_mutex_lock(&commands->lock);
-	toolcalls_end(&commands->calls, id);
+	recent_calls_end(&commands->calls, id);
 	pthread_mutex_unlock(&commands->lock);
 }
 
@@ -181,7 +181,7 @@ static void attribute(struct commands *commands, const struct lineage *lineage,
 		      struct command *command, bool describe)
 {
 	size_t root = skip(lineage, 0, launchers, COUNT_OF(launchers));
-	const struct toolcall *call = toolcalls_match(&commands->calls, lineage, &root);
+	const struct recent_call *call = recent_calls_match(&commands->calls, lineage, &root);
 	const struct process *program, *head;
 
 	program = &lineage->items[skip(lineage, root, shells, COUNT_OF(shells))];

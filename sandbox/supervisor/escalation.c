@@ -3,10 +3,10 @@
 #include "policy/base/mem.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
+#include "sandbox/inspector/evidence/escalation_check.h"
+#include "sandbox/supervisor/ask/record_build.h"
 #include "sandbox/supervisor/command.h"
-#include "sandbox/supervisor/docket.h"
-#include "sandbox/supervisor/escalation/footing.h"
-#include "sandbox/supervisor/escalation/tether.h"
+#include "sandbox/supervisor/escalation_pty.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/terminal/relay.h"
 
@@ -30,7 +30,7 @@ struct escalation {
 	struct strlist env;
 	char *program;
 	json_t *evidence;
-	struct tether tether;
+	struct escalation_pty pty;
 	struct plan *plan;
 	struct sandbox *sandbox;
 };
@@ -157,7 +157,7 @@ static int start(struct escalation *escalation, struct error *err)
 		.terminal = -1,
 	};
 
-	escalation->tether = (struct tether){
+	escalation->pty = (struct escalation_pty){
 		.ask = services->unreviewed ? NULL : services->ask,
 		.command = json_object_get(escalation->json, "command"),
 		.caller = escalation->request->connection,
@@ -165,11 +165,11 @@ static int start(struct escalation *escalation, struct error *err)
 	if (await_caller(escalation->request, err) < 0 ||
 	    plan_new_escalated(&escalation->plan, services->plan, escalation->action.cwd, err) <
 		    0 ||
-	    tether_attach(&escalation->tether, services->terminal, &launch, err) < 0 ||
+	    escalation_pty_attach(&escalation->pty, services->terminal, &launch, err) < 0 ||
 	    (!services->unreviewed && recheck(escalation, err) < 0) ||
 	    sandbox_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
 		return error_wrap(err, "the command was allowed, but did not run");
-	return escalation->tether.relay ? relay_start(escalation->tether.relay, err) : 0;
+	return escalation->pty.relay ? relay_start(escalation->pty.relay, err) : 0;
 }
 
 static int follow(struct escalation *escalation, int *status, struct error *err)
@@ -186,7 +186,7 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 			if (!WIFSTOPPED(*status))
 				return 0;
 			if (!stopped)
-				relay_pause(escalation->tether.relay);
+				relay_pause(escalation->pty.relay);
 			stopped = true;
 			control_notify(escalation->request,
 				       json_pack("{si}", "stopped", WSTOPSIG(*status)));
@@ -195,10 +195,10 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 		if (read(watched[1].fd, &signal, 1) != 1)
 			return error_set(err, "the caller has gone");
 		if (signal == SIGCONT && stopped) {
-			relay_resume(escalation->tether.relay);
+			relay_resume(escalation->pty.relay);
 			stopped = false;
 		}
-		job_signal(escalation->sandbox, escalation->tether.relay, signal);
+		job_signal(escalation->sandbox, escalation->pty.relay, signal);
 	}
 	return error_errno(err, "cannot wait for the command");
 }
@@ -249,7 +249,7 @@ json_t *escalation_handle(void *services, const struct control_request *request,
 	json_t *reply = parse(&escalation, err) < 0 ? NULL : carry_out(&escalation, err);
 
 	sandbox_free(escalation.sandbox);
-	relay_free(escalation.tether.relay);
+	relay_free(escalation.pty.relay);
 	plan_free(escalation.plan);
 	json_decref(escalation.evidence);
 	free(escalation.program);

@@ -23,7 +23,7 @@ struct reviewer {
 /* The path of approvd-reviewer, which lies beside this program. A heap string. */
 MUST_CHECK char *reviewer_program(void);
 
-/* See link_new(). */
+/* See reviewer_client_new(). */
 void reviewer_init(struct reviewer *reviewer, const struct config *config,
 		   const struct config_source *source, const char *agent, const struct plan *plan);
 void reviewer_release(struct reviewer *reviewer);

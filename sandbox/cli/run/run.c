@@ -1,13 +1,13 @@
 #include "sandbox/cli/run/run.h"
 
 #include "sandbox/agents/agent.h"
-#include "sandbox/cli/run/feed.h"
+#include "sandbox/cli/run/piped_input.h"
 #include "sandbox/cli/run/services.h"
 #include "sandbox/cli/run/signals.h"
-#include "sandbox/supervisor/ask.h"
+#include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/terminal/terminal.h"
-#include "sandbox/supervisor/words.h"
+#include "sandbox/supervisor/user_input.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,12 +18,12 @@
 
 struct run {
 	const struct run_request *request;
-	struct outset outset;
+	struct run_setup setup;
 	struct terminal *terminal; /* or NULL */
 	struct relay *relay;       /* the terminal's, or NULL */
-	struct words *words;
+	struct user_input *user_input;
 	struct ask *ask;
-	struct feed *feed;
+	struct piped_input *piped;
 	struct services services;
 	struct launch launch;
 	struct sandbox *sandbox;
@@ -40,11 +40,11 @@ static int open_missing_stdio(struct error *err)
 	return 0;
 }
 
-static int print_plan(const struct outset *outset)
+static int print_plan(const struct run_setup *setup)
 {
-	json_t *description = plan_describe(outset->plan, outset->agent->argv.items);
+	json_t *description = plan_describe(setup->plan, setup->agent->argv.items);
 
-	json_object_set_new(description, "enforcement", sandbox_describe(outset->plan));
+	json_object_set_new(description, "enforcement", sandbox_describe(setup->plan));
 	doc_print(stdout, description);
 	json_decref(description);
 	return fflush(stdout) == 0 ? 0 : EXIT_ERROR;
@@ -52,31 +52,31 @@ static int print_plan(const struct outset *outset)
 
 static int prepare_asking(struct run *run, struct error *err)
 {
-	const struct outset *outset = &run->outset;
+	const struct run_setup *setup = &run->setup;
 	struct ask_options options = {
-		.policy = outset->policy,
-		.plan = outset->plan,
-		.link = outset->link,
-		.asking = outset->asking,
+		.policy = setup->policy,
+		.plan = setup->plan,
+		.client = setup->client,
+		.asking = setup->asking,
 		.terminal = run->terminal,
-		.agent = outset->agent->name,
+		.agent = setup->agent->name,
 		.goal = run->request->goal,
-		.unattended = outset->agent->unattended,
+		.unattended = setup->agent->unattended,
 	};
 
-	run->words = words_new();
+	run->user_input = user_input_new();
 	for (char *const *word = run->request->argv + 1; *word; word++)
-		words_add_argument(run->words, *word);
-	if (outset->agent->prompt)
-		words_add_argument(run->words, outset->agent->prompt);
+		user_input_add_argument(run->user_input, *word);
+	if (setup->agent->prompt)
+		user_input_add_argument(run->user_input, setup->agent->prompt);
 	run->ask = ask_new(&options, err);
 	if (!run->ask)
 		return -1;
 	run->services = (struct services){
-		.outset = outset,
+		.setup = setup,
 		.ask = run->ask,
 		.terminal = run->terminal,
-		.words = run->words,
+		.user_input = run->user_input,
 		.log_denials = run->request->log_denials,
 	};
 	return services_init(&run->services, err);
@@ -95,15 +95,16 @@ static bool has_controlling_terminal(void)
  */
 static int choose_session(struct run *run, struct error *err)
 {
-	const struct agent *agent = run->outset.agent;
+	const struct agent *agent = run->setup.agent;
 	struct launch *launch = &run->launch;
-	bool may_ask = run->outset.asking != ASK_NOBODY;
+	bool may_ask = run->setup.asking != ASK_NOBODY;
 
 	launch->session = has_controlling_terminal() ? SESSION_SHARED : SESSION_OWN;
 	if (!run->terminal ||
 	    (agent->unattended && !(may_ask && terminal_suits_relay(launch->stdio))))
 		return 0;
-	if (terminal_interpose(run->terminal, agent->name ? run->words : NULL, launch->stdio, err))
+	if (terminal_interpose(run->terminal, agent->name ? run->user_input : NULL, launch->stdio,
+			       err))
 		return -1;
 	run->terminal->full_screen = !agent->unattended;
 	run->relay = run->terminal->relay;
@@ -119,7 +120,7 @@ static void let_go_of_stdio(const struct run *run)
 
 	if (null < 0)
 		return;
-	if (!run->feed)
+	if (!run->piped)
 		dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
 	close(null);
@@ -127,12 +128,12 @@ static void let_go_of_stdio(const struct run *run)
 
 static int start(struct run *run, struct error *err)
 {
-	const struct outset *outset = &run->outset;
-	bool wanted_traps = outset->plan->trap_writes;
+	const struct run_setup *setup = &run->setup;
+	bool wanted_traps = setup->plan->trap_writes;
 
 	run->launch = (struct launch){
-		.argv = outset->agent->argv.items,
-		.env = outset->env.items,
+		.argv = setup->agent->argv.items,
+		.env = setup->env.items,
 		.stdio = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
 		.terminal = -1,
 		.ignored_signals = signals_ignored(),
@@ -140,21 +141,21 @@ static int start(struct run *run, struct error *err)
 	run->signals = signals_catch(err);
 	if (run->signals < 0 || prepare_asking(run, err) < 0 || choose_session(run, err) < 0)
 		return -1;
-	for (size_t i = 0; i < outset->notes.count; i++)
-		terminal_say(NULL, "%s", outset->notes.items[i]);
-	if (outset->agent->reads_stdin && !isatty(STDIN_FILENO) &&
-	    !(run->feed = feed_new(run->words, &run->launch.stdio[0], err)))
+	for (size_t i = 0; i < setup->notes.count; i++)
+		terminal_say(NULL, "%s", setup->notes.items[i]);
+	if (setup->agent->reads_stdin && !isatty(STDIN_FILENO) &&
+	    !(run->piped = piped_input_new(run->user_input, &run->launch.stdio[0], err)))
 		return -1;
-	if (sandbox_launch(&run->sandbox, outset->plan, &run->launch, err) < 0)
+	if (sandbox_launch(&run->sandbox, setup->plan, &run->launch, err) < 0)
 		return -1;
 	let_go_of_stdio(run);
-	if (wanted_traps && !outset->plan->trap_writes)
+	if (wanted_traps && !setup->plan->trap_writes)
 		terminal_say(NULL,
 			     "another program holds the only seccomp listener, so writes outside "
 			     "the boundary cannot be held for review and will fail");
 	run->services.sandbox = run->sandbox;
 	if ((run->relay && relay_start(run->relay, err) < 0) ||
-	    (run->feed && feed_start(run->feed, err) < 0))
+	    (run->piped && piped_input_start(run->piped, err) < 0))
 		return -1;
 	return services_start(&run->services, err);
 }
@@ -226,7 +227,7 @@ static void wind_down(struct run *run)
 		ask_close(run->ask);
 	services_release(&run->services);
 	sandbox_free(run->sandbox);
-	feed_free(run->feed);
+	piped_input_free(run->piped);
 	terminal_free(run->terminal);
 }
 
@@ -238,9 +239,9 @@ int run_execute(const struct run_request *request)
 
 	run.terminal = terminal_new();
 	if (rc == 0)
-		rc = outset_init(&run.outset, request, run.terminal, &err);
+		rc = run_setup_init(&run.setup, request, run.terminal, &err);
 	if (rc == 0 && request->dry_run)
-		status = print_plan(&run.outset);
+		status = print_plan(&run.setup);
 	else if (rc == 0 && (rc = start(&run, &err)) == 0 &&
 		 (rc = follow(&run, &status, &err)) == 0)
 		status = ask_has_stopped(run.ask) ? EXIT_STOPPED : job_exit_status(status);
@@ -248,7 +249,7 @@ int run_execute(const struct run_request *request)
 	if (run.ask && (!request->source.trial || request->log_denials))
 		ask_summarise(run.ask, request->log_denials && rc == 0);
 	ask_free(run.ask);
-	words_free(run.words);
-	outset_release(&run.outset);
+	user_input_free(run.user_input);
+	run_setup_release(&run.setup);
 	return rc < 0 ? error_report(&err) : status;
 }

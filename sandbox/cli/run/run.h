@@ -1,7 +1,7 @@
 /* The life of one run: set up, launch, stand in for the command, end everything, and sum up. */
 #pragma once
 
-#include "sandbox/cli/run/outset.h"
+#include "sandbox/cli/run/run_setup.h"
 
 /* The exit status when refusals stopped the run. */
 enum { EXIT_STOPPED = 77 };

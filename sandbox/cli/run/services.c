@@ -2,10 +2,10 @@
 
 #include "sandbox/agents/agent.h"
 #include "sandbox/backend/sandbox.h"
-#include "sandbox/cli/run/outset.h"
+#include "sandbox/cli/run/run_setup.h"
 #include "sandbox/plan/command_env.h"
 #include "sandbox/proxy/proxy.h"
-#include "sandbox/supervisor/ask.h"
+#include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
 
@@ -24,14 +24,14 @@ static int socket_inside(void *arg, int family)
 
 static int make_proxy(struct services *services, struct error *err)
 {
-	const struct outset *outset = services->outset;
-	const struct plan_ports *published = &outset->plan->publish_ports;
+	const struct run_setup *setup = services->setup;
+	const struct plan_ports *published = &setup->plan->publish_ports;
 	struct proxy_options options = {
-		.config = outset->config,
-		.policy = outset->policy,
+		.config = setup->config,
+		.policy = setup->policy,
 		.ask = services->ask,
 		.commands = services->commands,
-		.agent_hosts = &outset->agent->hosts,
+		.agent_hosts = &setup->agent->hosts,
 		.socket_inside = socket_inside,
 		.arg = services,
 	};
@@ -47,38 +47,38 @@ static int make_proxy(struct services *services, struct error *err)
 
 int services_init(struct services *services, struct error *err)
 {
-	const struct outset *outset = services->outset;
+	const struct run_setup *setup = services->setup;
 
-	services->commands = commands_new(outset->agent->name);
-	agent_attach(outset->agent, &(struct agent_services){ .policy = outset->policy,
-							      .plan = outset->plan,
-							      .ask = services->ask,
-							      .commands = services->commands,
-							      .words = services->words });
+	services->commands = commands_new(setup->agent->name);
+	agent_attach(setup->agent, &(struct agent_services){ .policy = setup->policy,
+							     .plan = setup->plan,
+							     .ask = services->ask,
+							     .commands = services->commands,
+							     .user_input = services->user_input });
 	services->escalation = (struct escalation_services){
-		.config = outset->config,
-		.plan = outset->plan,
+		.config = setup->config,
+		.plan = setup->plan,
 		.ask = services->ask,
 		.commands = services->commands,
 		.terminal = services->terminal,
-		.unreviewed = outset->config->mode == SANDBOX_FULL_ACCESS &&
-			      !outset->plan->confined && outset->config->approval == APPROVAL_NEVER,
+		.unreviewed = setup->config->mode == SANDBOX_FULL_ACCESS &&
+			      !setup->plan->confined && setup->config->approval == APPROVAL_NEVER,
 	};
 	services->handlers[0] =
 		(struct control_handler){ "escalate", escalation_handle, &services->escalation };
-	if (outset->agent->name)
+	if (setup->agent->name)
 		services->handlers[1] =
-			(struct control_handler){ "hook", agent_hook, outset->agent };
-	return outset->plan->network == PLAN_NETWORK_HOST ? 0 : make_proxy(services, err);
+			(struct control_handler){ "hook", agent_hook, setup->agent };
+	return setup->plan->network == PLAN_NETWORK_HOST ? 0 : make_proxy(services, err);
 }
 
 static int start_broker(struct services *services, struct error *err)
 {
 	struct broker_options options = {
 		.sandbox = services->sandbox,
-		.plan = services->outset->plan,
+		.plan = services->setup->plan,
 		.commands = services->commands,
-		.ask = services->outset->asking == ASK_NOBODY ? NULL : services->ask,
+		.ask = services->setup->asking == ASK_NOBODY ? NULL : services->ask,
 		.on_denial = services->log_denials ? ask_log_denial : NULL,
 		.arg = services->ask,
 	};
@@ -95,7 +95,7 @@ static int copy_of(int fd)
 
 static int relay_ports(struct services *services, struct error *err)
 {
-	const struct plan *plan = services->outset->plan;
+	const struct plan *plan = services->setup->plan;
 	const struct sandbox *sandbox = services->sandbox;
 
 	for (size_t i = 0; i < plan->allow_ports.count; i++)
@@ -120,7 +120,7 @@ static void name_main(const struct services *services)
 {
 	struct strlist env = STRLIST_INIT;
 
-	command_env_build(&env, services->outset->plan, services->outset->env.items,
+	command_env_build(&env, services->setup->plan, services->setup->env.items,
 			  services->sandbox->control_name);
 	commands_set_main(services->commands, services->sandbox->command, env.items);
 	strlist_release(&env);

@@ -5,16 +5,16 @@
 #include "sandbox/supervisor/escalation.h"
 
 struct sandbox;
-struct outset;
-struct words;
+struct run_setup;
+struct user_input;
 
 /* Zeroed, none has been started. */
 struct services {
 	/* The caller sets these, and they outlive the rest. */
-	const struct outset *outset;
+	const struct run_setup *setup;
 	struct ask *ask;
 	struct terminal *terminal;
-	struct words *words;
+	struct user_input *user_input;
 	bool log_denials;
 	struct sandbox *_Atomic sandbox; /* once it is launched */
 

@@ -1,13 +1,13 @@
 #include "sandbox/supervisor/ask/backlog.h"
 
 #include "policy/entry.h"
-#include "sandbox/supervisor/link.h"
+#include "sandbox/supervisor/reviewer_client.h"
 
 enum { ENTRY_OVERHEAD_BYTES = 256 };
 
-void backlog_init(struct backlog *backlog, struct link *link, const char *thread)
+void backlog_init(struct backlog *backlog, struct reviewer_client *client, const char *thread)
 {
-	*backlog = (struct backlog){ .link = link, .thread = thread, .entries = json_array() };
+	*backlog = (struct backlog){ .client = client, .thread = thread, .entries = json_array() };
 	pthread_mutex_init(&backlog->sending, NULL);
 	pthread_mutex_init(&backlog->lock, NULL);
 }
@@ -53,7 +53,7 @@ int backlog_send(struct backlog *backlog, struct error *err)
 	backlog->bytes = 0;
 	pthread_mutex_unlock(&backlog->lock);
 	if (json_array_size(entries))
-		rc = link_add_entries(backlog->link, backlog->thread, entries, err);
+		rc = reviewer_client_add_entries(backlog->client, backlog->thread, entries, err);
 	if (rc < 0)
 		put_back(backlog, entries, bytes);
 	json_decref(entries);

@@ -11,10 +11,10 @@
 /* Beyond this they are sent; if that fails, only what the user said is kept. */
 enum { BACKLOG_MAX_BYTES = 1 << 20 };
 
-struct link;
+struct reviewer_client;
 
 struct backlog {
-	struct link *link;
+	struct reviewer_client *client;
 	const char *thread;
 	pthread_mutex_t sending; /* keeps the order; taken before lock */
 	pthread_mutex_t lock;
@@ -23,7 +23,7 @@ struct backlog {
 };
 
 /* Borrows link and thread. */
-void backlog_init(struct backlog *backlog, struct link *link, const char *thread);
+void backlog_init(struct backlog *backlog, struct reviewer_client *client, const char *thread);
 void backlog_release(struct backlog *backlog);
 /* Copies an array of entries. Returns whether any of them is words, in the sense of entry.h. */
 bool backlog_add(struct backlog *backlog, const json_t *entries);

@@ -4,7 +4,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "sandbox/plan/plan.h"
-#include "sandbox/supervisor/ask.h"
+#include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/program_quirks.h"
 #include "sandbox/supervisor/command.h"
 

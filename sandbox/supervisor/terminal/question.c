@@ -2,7 +2,7 @@
 
 #include "policy/base/text.h"
 #include "policy/rules/remember.h"
-#include "sandbox/supervisor/link.h"
+#include "sandbox/supervisor/reviewer_client.h"
 #include "sandbox/supervisor/terminal/brief.h"
 #include "sandbox/supervisor/terminal/keys.h"
 #include "sandbox/supervisor/terminal/terminal.h"
@@ -128,7 +128,7 @@ static const struct choice *listen_briefly(const struct question *question, stru
 
 static void recheck(const struct question *question, struct verdict *verdict)
 {
-	link_wait(question->link, verdict->id, 0, question->cancel, verdict);
+	reviewer_client_wait(question->client, verdict->id, 0, question->cancel, verdict);
 }
 
 /* Returns NULL when the review was settled in another way. */
@@ -153,7 +153,8 @@ static void carry_out(const struct question *question, const struct choice *choi
 	struct verdict answered;
 	struct error err;
 
-	if (link_answer(question->link, verdict->id, choice->allow, &answered, &err) < 0) {
+	if (reviewer_client_answer(question->client, verdict->id, choice->allow, &answered, &err) <
+	    0) {
 		verdict_fail(verdict, "the answer was not taken: %s", err.text);
 		return;
 	}

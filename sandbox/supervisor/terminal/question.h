@@ -10,12 +10,12 @@
 /* The line for a review that cannot be put on the terminal; it takes the id. */
 #define QUESTION_ELSEWHERE "waiting for a person: approvd approve %s"
 
-struct link;
+struct reviewer_client;
 struct terminal;
 
 struct question {
 	struct terminal *terminal;
-	struct link *link;
+	struct reviewer_client *client;
 	const struct action *action;
 	const json_t *evidence;
 	const char *justification; /* or NULL */

@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/mask.h"
-#include "sandbox/supervisor/words.h"
+#include "sandbox/supervisor/user_input.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
@@ -65,16 +65,17 @@ bool terminal_suits_relay(const int stdio[3])
 	       !S_ISSOCK(output.st_mode);
 }
 
-static bool note_keys(void *words, const char *bytes, size_t len)
+static bool note_keys(void *user_input, const char *bytes, size_t len)
 {
-	words_add_keys(words, bytes, len);
+	user_input_add_keys(user_input, bytes, len);
 	return true;
 }
 
-int terminal_interpose(struct terminal *terminal, struct words *words, int stdio[3],
+int terminal_interpose(struct terminal *terminal, struct user_input *user_input, int stdio[3],
 		       struct error *err)
 {
-	struct relay_options options = { terminal->fd, words ? note_keys : NULL, words, 0 };
+	struct relay_options options = { terminal->fd, user_input ? note_keys : NULL, user_input,
+					 0 };
 
 	terminal->relay = relay_new(&options, err);
 	if (!terminal->relay)

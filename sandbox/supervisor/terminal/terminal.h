@@ -12,7 +12,7 @@
 /* Of the lines that are kept back from a full-screen program. */
 enum { TERMINAL_MAX_HELD_BYTES = 1 << 18 };
 
-struct words;
+struct user_input;
 
 struct terminal {
 	int fd;              /* for reading and writing */
@@ -32,9 +32,10 @@ void terminal_free(struct terminal *terminal);
 
 /* Whether a command with this stdio has the keyboard to itself, and is no part of a pipeline. */
 bool terminal_suits_relay(const int stdio[3]);
-/* Makes the relay, which notes the keys in words, and puts its pty in the terminal's places. */
-MUST_CHECK int terminal_interpose(struct terminal *terminal, struct words *words, int stdio[3],
-				  struct error *err);
+/* Makes the relay, which notes the keys in user_input, and puts its pty in the terminal's places.
+ */
+MUST_CHECK int terminal_interpose(struct terminal *terminal, struct user_input *user_input,
+				  int stdio[3], struct error *err);
 /* Whether fd is what the command was given as the terminal. terminal may be NULL. */
 bool terminal_is(const struct terminal *terminal, int fd);
 

@@ -1,9 +1,9 @@
 /* The first line is a hook's input, and every line a transcript's row, for each of the agents. */
 #include "policy/entry.h"
-#include "sandbox/agents/chronicle.h"
-#include "sandbox/agents/tooluse.h"
-#include "sandbox/agents/transcript.h"
-#include "sandbox/supervisor/words.h"
+#include "sandbox/inspector/hook/chronicle.h"
+#include "sandbox/inspector/hook/tool_call.h"
+#include "sandbox/inspector/hook/transcript.h"
+#include "sandbox/supervisor/user_input.h"
 #include "tests/fuzz/target.h"
 
 #include <sys/mman.h>
@@ -11,31 +11,33 @@
 
 static void play(const struct adapter *adapter, const json_t *input, int transcript)
 {
-	struct journal journal = { adapter, words_new(), json_object(), json_array(), false };
-	struct tooluse call = { 0 };
+	struct conversation conversation = { adapter, user_input_new(), json_object(), json_array(),
+					     false };
+	struct tool_call call = { 0 };
 	struct event event;
 	struct error err;
 
 	if (event_init(&event, input, &err) < 0) {
-		transcript_read(&journal, transcript);
+		transcript_read(&conversation, transcript);
 	} else {
-		if (chronicle_add(&journal, &event, transcript) == SPEAKER_USER)
+		if (chronicle_add(&conversation, &event, transcript) == SPEAKER_USER)
 			abort();
-		if (event_decides(event.kind) && tooluse_init(&call, &journal, &event, &err) == 0 &&
+		if (event_decides(event.kind) &&
+		    tool_call_init(&call, &conversation, &event, &err) == 0 &&
 		    call.class == TOOL_EDIT && call.paths.count != 1)
 			abort();
 	}
 	/* The user has said nothing, so no input may give an entry the user's authority. */
-	for (size_t i = 0; i < json_array_size(journal.entries); i++) {
-		enum entry_role role = entry_role(json_array_get(journal.entries, i));
+	for (size_t i = 0; i < json_array_size(conversation.entries); i++) {
+		enum entry_role role = entry_role(json_array_get(conversation.entries, i));
 
 		if (role == ENTRY_USER || role == ENTRY_GOAL)
 			abort();
 	}
-	tooluse_release(&call);
-	words_free(journal.words);
-	json_decref(journal.state);
-	json_decref(journal.entries);
+	tool_call_release(&call);
+	user_input_free(conversation.user_input);
+	json_decref(conversation.state);
+	json_decref(conversation.entries);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,8 +1,8 @@
-#include "sandbox/supervisor/evidence.h"
+#include "sandbox/inspector/evidence/evidence.h"
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/supervisor/evidence/scripts.h"
+#include "sandbox/inspector/evidence/scripts.h"
 #include "tests/unit/unit.h"
 
 #include <spawn.h>

@@ -1,0 +1,188 @@
+/* OpenCode has no hook commands, so a plugin calls approvd's hook as Claude Code would. */
+#include "embedded/sandbox.h"
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "sandbox/agents/hook_install.h"
+#include "sandbox/agents/startup.h"
+
+#include <unistd.h>
+
+#define CONFIG_VARIABLE "OPENCODE_CONFIG_CONTENT"
+#define HOOK_DECLARATION "const HOOK = "
+#define VALUED_OPTIONS                                                                       \
+	"-m --model -s --session --agent --command --format -f --file --title --dir --port " \
+	"--variant --log-level --prompt --hostname"
+
+static const struct tool tools[] = {
+	{ "bash", TOOL_SHELL, "command" },
+	{ "write", TOOL_EDIT, "filePath" },
+	{ "edit", TOOL_EDIT, "filePath" },
+	{ "apply_patch", TOOL_PATCH, "patchText" },
+	{ "read", TOOL_READ, "filePath" },
+	{ "lsp", TOOL_READ, "filePath" },
+	{ "glob", TOOL_READ, "path" },
+	{ "grep", TOOL_READ, "path" },
+	{ "webfetch", TOOL_FETCH, "url" },
+	{ "question", TOOL_QUESTION, NULL },
+	{ "plan_enter", TOOL_QUESTION, NULL },
+	{ "plan_exit", TOOL_QUESTION, NULL },
+	{ "invalid", TOOL_INTERNAL, NULL },
+	{ "skill", TOOL_INTERNAL, NULL },
+	{ "task", TOOL_INTERNAL, NULL },
+	{ "todowrite", TOOL_INTERNAL, NULL },
+	{ 0 },
+};
+
+static bool stands_alone(const struct event *event)
+{
+	(void)event;
+	return true;
+}
+
+static char *plugin_text(const struct strlist *hook, int64_t timeout_s)
+{
+	const char *source = embedded_sandbox_agents_opencode_plugin_js;
+	const char *declaration = strstr(source, HOOK_DECLARATION);
+	json_t *call = json_pack("{sosI}", "argv", doc_texts(hook->items), "timeout",
+				 (json_int_t)timeout_s);
+	struct buf text = BUF_INIT;
+
+	buf_add(&text, source, (size_t)(declaration - source) + strlen(HOOK_DECLARATION));
+	doc_dump(&text, call);
+	buf_add_text(&text, strchr(declaration, ';'));
+	json_decref(call);
+	return buf_take(&text);
+}
+
+static int add_plugin(struct startup *startup, json_t *plugins, struct error *err)
+{
+	char *text = plugin_text(&startup->hook, startup->timeout_s);
+	const char *path = startup_add_file(startup, "js", text, err);
+
+	free(text);
+	return path ? json_array_append_new(plugins, doc_text(path)) : -1;
+}
+
+/* OpenCode does not start unless each folder of its settings has a .gitignore, or can be given one.
+ */
+static void fill_ignore_files(struct startup *startup)
+{
+	struct strlist folders = STRLIST_INIT;
+	char *above = mem_strdup(startup->preset.cwd);
+	char *placeholder = path_resolve(above, ".opencode");
+
+	preset_add_paths(&startup->preset, "configs", &folders);
+	for (; *above; *strrchr(above, '/') = '\0')
+		strlist_take(&folders, path_resolve(above, ".opencode"));
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *folder = folders.items[i];
+
+		if (access(folder, F_OK) < 0 && !text_is(folder, placeholder) &&
+		    !strlist_has(&startup->agent->folders, folder))
+			continue;
+		strlist_add(&startup->agent->fillers, folder);
+		strlist_take(&startup->agent->fillers, path_resolve(folder, ".gitignore"));
+	}
+	free(placeholder);
+	strlist_release(&folders);
+	free(above);
+}
+
+/* A plugin that fails to load is passed over in silence, so only the plugin lifts this denial. */
+static int add_config(struct startup *startup, json_t *config, struct error *err)
+{
+	const char *blanket = doc_get_text(config, "permission");
+	struct buf text = BUF_INIT;
+
+	if (blanket)
+		json_object_set_new(config, "permission", json_pack("{ss}", "*", blanket));
+	if (!json_object_get(config, "plugin"))
+		json_object_set_new(config, "plugin", json_array());
+	if (!settings_table(config, "permission") ||
+	    !json_is_array(json_object_get(config, "plugin")))
+		return error_set(err, CONFIG_VARIABLE ": permission or plugin has the wrong type");
+	preset_apply_settings(&startup->preset, startup->agent, config);
+	doc_set_text(settings_table(config, "permission"), "**", "deny");
+	if (add_plugin(startup, json_object_get(config, "plugin"), err) < 0)
+		return -1;
+	buf_add_text(&text, CONFIG_VARIABLE "=");
+	doc_dump(&text, config);
+	strlist_take(&startup->agent->env, buf_take(&text));
+	return 0;
+}
+
+/* `opencode run` joins its words, and quotes those that hold a space. */
+static char *join_prompt(char *const *words)
+{
+	struct buf prompt = BUF_INIT;
+
+	for (; *words; words++) {
+		const char *quote = strchr(*words, ' ') ? "\"" : "";
+
+		buf_printf(&prompt, "%s%s", prompt.len ? " " : "", quote);
+		for (const char *c = *words; *c; c++) {
+			buf_add_text(&prompt, *c == '"' && *quote ? "\\" : "");
+			buf_add_char(&prompt, *c);
+		}
+		buf_add_text(&prompt, quote);
+	}
+	return buf_take(&prompt);
+}
+
+static int read_command(struct startup *startup, struct error *err)
+{
+	struct strlist operands = STRLIST_INIT;
+	int rc = startup_refuse(startup, "--pure --attach", err);
+
+	startup_add_operands(startup, VALUED_OPTIONS, &operands);
+	if (operands.count && text_is(operands.items[0], "attach"))
+		rc = error_set(err, "opencode attach would run its tools outside the sandbox");
+	if (operands.count && text_is(operands.items[0], "run")) {
+		startup->agent->unattended = !startup_find(startup, "-i --interactive");
+		startup->agent->prompt = join_prompt(operands.items + 1);
+	}
+	strlist_release(&operands);
+	return rc;
+}
+
+static int start_opencode(struct startup *startup, struct error *err)
+{
+	const char *given = getenv(CONFIG_VARIABLE);
+	json_t *config = settings_parse_json(given ? given : "", err);
+	int rc = config ? read_command(startup, err) : error_wrap(err, CONFIG_VARIABLE);
+
+	if (rc == 0)
+		rc = add_config(startup, config, err);
+	fill_ignore_files(startup);
+	strlist_add_all(&startup->agent->argv, startup->args);
+	strlist_add_all(&startup->agent->env,
+			(char *[]){ "OPENCODE_PURE=0", "OPENCODE_DISABLE_AUTOUPDATE=1", NULL });
+	json_decref(config);
+	return rc;
+}
+
+static int install(struct file_edits *edits, const char *folder, const struct strlist *hook,
+		   struct error *err)
+{
+	char *path = path_resolve(folder, "plugins/approvd.js");
+	struct file_edit *edit = file_edits_open(edits, path, err);
+	int rc = edit ? 0 : -1;
+
+	if (edit && edit->before && !strstr(edit->before, HOOK_DECLARATION))
+		rc = error_set(err, "%s is not approvd's plugin; move it away", path);
+	else if (edit)
+		file_edit_set(edit, hook ? plugin_text(hook, HOOK_INSTALL_TIMEOUT_S) : NULL);
+	free(path);
+	return rc;
+}
+
+const struct adapter opencode_adapter = {
+	.name = "opencode",
+	.preset = embedded_sandbox_agents_presets_opencode_json,
+	.tools = tools,
+	.form = { .plain_allow = true, .stop = true },
+	.stands_alone = stands_alone,
+	.start = start_opencode,
+	.install = install,
+};

@@ -1,0 +1,135 @@
+#include "sandbox/agents/hook_install.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+
+char *hook_install_line(const struct strlist *hook)
+{
+	struct buf line = BUF_INIT;
+
+	for (size_t i = 0; i < hook->count; i++) {
+		buf_add_text(&line, i ? " " : "");
+		text_quote_shell(&line, hook->items[i]);
+	}
+	return buf_take(&line);
+}
+
+static bool is_ours(const json_t *group)
+{
+	const json_t *handlers = json_object_get(group, "hooks");
+	const json_t *handler = json_array_get(handlers, 0);
+	const char *command = doc_get_text(handler, "command");
+	const json_t *first = json_array_get(json_object_get(handler, "args"), 0);
+
+	if (json_array_size(handlers) != 1 || !command)
+		return false;
+	if (first)
+		return text_ends(command, "/approvd") && text_is(json_string_value(first), "hook");
+	return strstr(command, "/approvd hook ") || strstr(command, "/approvd' hook ");
+}
+
+int hook_install_find(const json_t *settings, const struct event_type *type)
+{
+	const json_t *groups = json_object_get(json_object_get(settings, "hooks"), type->name);
+
+	for (size_t i = 0; i < json_array_size(groups); i++)
+		if (is_ours(json_array_get(groups, i)))
+			return (int)i;
+	return -1;
+}
+
+static void take_out(json_t *hooks, const char *event, size_t at)
+{
+	json_t *groups = json_object_get(hooks, event);
+
+	if (json_array_size(groups) == 1)
+		json_object_del(hooks, event);
+	else if (at + 1 == json_array_size(groups))
+		json_array_remove(groups, at);
+	else
+		json_array_set_new(groups, at, json_pack("{s[]}", "hooks"));
+}
+
+static int set_group(json_t *settings, const struct event_type *type,
+		     const struct hook_install *entry, struct error *err)
+{
+	json_t *hooks = json_object_get(settings, "hooks");
+	json_t *groups = json_object_get(hooks, type->name), *handler, *group;
+	int at = hook_install_find(settings, type);
+
+	if (groups && !json_is_array(groups))
+		return error_set(err, "hooks.%s is not a list", type->name);
+	handler = entry->argv ? entry->make(entry, type) : NULL;
+	if (!handler) {
+		if (at >= 0)
+			take_out(hooks, type->name, (size_t)at);
+		return 0;
+	}
+	doc_set_text(handler, "type", "command");
+	doc_set_int(handler, "timeout", entry->timeout_s);
+	if (event_decides(type->kind) && !strlist_has(entry->argv, "--shadow"))
+		doc_set_text(handler, "onFailure", "block");
+	group = json_pack("{s[o]}", "hooks", handler);
+	if (at >= 0)
+		json_array_set_new(groups, (size_t)at, group);
+	else if (groups)
+		json_array_append_new(groups, group);
+	else
+		json_object_set_new(hooks, type->name, json_pack("[o]", group));
+	return 0;
+}
+
+int hook_install_set(json_t *settings, const struct hook_install *entry, struct error *err)
+{
+	bool was_empty = json_is_object(json_object_get(settings, "hooks")) &&
+			 !json_object_size(json_object_get(settings, "hooks"));
+	json_t *hooks = settings_table(settings, "hooks");
+
+	if (!hooks)
+		return error_set(err, "hooks is not an object");
+	for (const struct event_type *type = event_types; type->name; type++)
+		if (set_group(settings, type, entry, err) < 0)
+			return -1;
+	if (!json_object_size(hooks) && !was_empty)
+		json_object_del(settings, "hooks");
+	return 0;
+}
+
+/* Keeps the file's indentation and line ends. */
+static char *format_like(const json_t *settings, const char *old)
+{
+	const char *second_line = old ? strchr(old, '\n') : NULL;
+	size_t indent = second_line ? strspn(second_line + 1, " ") : 0;
+	char *dump = mem_checked(
+		json_dumps(settings, JSON_INDENT(indent ? indent : 2) | JSON_REAL_PRECISION(15)));
+	const char *line_end = old && strstr(old, "\r\n") ? "\r\n" : "\n";
+	struct buf text = BUF_INIT;
+
+	for (char *rest = dump, *line; (line = strsep(&rest, "\n"));)
+		buf_printf(&text, "%s%s", line,
+			   rest || !old || text_ends(old, "\n") ? line_end : "");
+	free(dump);
+	return buf_take(&text);
+}
+
+int hook_install_plan(struct file_edits *edits, const char *path, const struct hook_install *entry,
+		      json_t **before, json_t **after, struct error *err)
+{
+	struct file_edit *edit = file_edits_open(edits, path, err);
+	json_t *old, *new;
+
+	if (!edit)
+		return -1;
+	old = settings_parse_strict(edit->before ? edit->before : "", err);
+	new = json_deep_copy(old);
+	if (!old || hook_install_set(new, entry, err) < 0) {
+		json_decref(old);
+		json_decref(new);
+		return error_wrap(err, "%s", path);
+	}
+	if (!json_equal(old, new))
+		file_edit_set(edit, json_object_size(new) ? format_like(new, edit->before) : NULL);
+	*before = old;
+	*after = new;
+	return 0;
+}

@@ -1,0 +1,269 @@
+#include "sandbox/agents/other_hooks.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/shell/part.h"
+#include "sandbox/agents/startup.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NUMBAT_MARK "--installed-by=numbat"
+
+struct partner {
+	const char *name;
+	bool (*owns)(const struct strlist *words);
+	int (*grant)(struct agent *agent, const struct strlist *words, struct error *err);
+};
+
+/* An absolute path, or one in the home folder as a hook's command spells it; else NULL. */
+static char *hook_path(const char *word)
+{
+	static const char *const homes[] = { "~/", "$HOME/", "${HOME}/" };
+	char *home = path_home(), *path = word[0] == '/' ? path_resolve(NULL, word) : NULL;
+
+	for (size_t i = 0; i < COUNT_OF(homes) && !path; i++)
+		if (text_starts(word, homes[i]))
+			path = path_resolve(home, word + strlen(homes[i]));
+	free(home);
+	return path;
+}
+
+static void protect(struct agent *agent, const char *path)
+{
+	if (strlist_has(&agent->preset.controls, path))
+		return;
+	strlist_add(&agent->preset.readable, path);
+	strlist_add(&agent->preset.controls, path);
+}
+
+static bool kontext_owns(const struct strlist *words)
+{
+	return text_is(path_name(words->items[0]), "kontext") && text_is(words->items[1], "hook");
+}
+
+static int kontext_grant(struct agent *agent, const struct strlist *words, struct error *err)
+{
+	char folder[64], path[96];
+	struct stat file;
+
+	(void)words;
+	snprintf(folder, sizeof(folder), "/tmp/kontext-managed-observe-%u", getuid());
+	snprintf(path, sizeof(path), "%s/kontext.sock", folder);
+	if (lstat(path, &file) < 0 || !S_ISSOCK(file.st_mode) || file.st_uid != getuid())
+		return error_set(err, "its daemon has no socket of yours at %s; try kontext doctor",
+				 path);
+	if (!strlist_has(&agent->preset.sockets, path))
+		strlist_add(&agent->preset.sockets, path);
+	protect(agent, folder);
+	return 0;
+}
+
+static bool numbat_owns(const struct strlist *words)
+{
+	return strlist_has(words, NUMBAT_MARK);
+}
+
+/* The value of the option at words[i], if it has that name. */
+static const char *option_value(const struct strlist *words, size_t i, const char *name)
+{
+	return startup_value(words->items, &i, name, 0);
+}
+
+static int numbat_open(struct agent *agent, const char *word, bool writes, struct error *err)
+{
+	char *path = hook_path(word);
+	struct stat file;
+	int rc = 0;
+
+	if (!path) {
+		rc = error_set(err, "its path %s is not absolute", word);
+	} else if (!writes) {
+		protect(agent, path);
+	} else if (lstat(path, &file) == 0 && !S_ISREG(file.st_mode)) {
+		rc = error_set(err, "%s is not a regular file", path);
+	} else if (!strlist_has(&agent->preset.writable, path)) {
+		file_edits_touch(&agent->files, path);
+		strlist_add(&agent->preset.writable, path);
+	}
+	free(path);
+	return rc;
+}
+
+static int numbat_grant(struct agent *agent, const struct strlist *words, struct error *err)
+{
+	const char *state = "~/.numbat/state.db", *output = NULL, *value;
+
+	for (size_t i = 1; i < words->count; i++) {
+		if ((value = option_value(words, i, "--output")) && strstr(value, "http"))
+			return error_set(err, "it delivers over HTTP, which the sandbox does not "
+					      "pass; set it to write a file");
+		if ((value = option_value(words, i, "--rules-dir")) &&
+		    numbat_open(agent, value, false, err) < 0)
+			return -1;
+		if ((value = option_value(words, i, "--output-file")))
+			output = value;
+		if ((value = option_value(words, i, "--state-db")))
+			state = value;
+	}
+	if (output && numbat_open(agent, output, true, err) < 0)
+		return -1;
+	return numbat_open(agent, state, true, err);
+}
+
+static const struct partner partners[] = {
+	{ "kontext", kontext_owns, kontext_grant },
+	{ "numbat", numbat_owns, numbat_grant },
+};
+
+struct search {
+	const struct preset *preset;
+	struct agent *agent;
+	bool found[COUNT_OF(partners)];
+	struct error faults[COUNT_OF(partners)];
+};
+
+static int grant(const struct partner *partner, struct agent *agent, const struct strlist *words,
+		 struct error *err)
+{
+	char *program = hook_path(words->items[0]);
+	int rc = 0;
+
+	if (program && access(program, X_OK) < 0)
+		rc = error_errno(err, "cannot run %s", program);
+	else if (program)
+		protect(agent, program);
+	free(program);
+	return rc < 0 ? -1 : partner->grant(agent, words, err);
+}
+
+static void visit_command(struct search *search, const struct strlist *words)
+{
+	for (size_t i = 0; i < words->count; i++) {
+		char *path = hook_path(words->items[i]);
+		struct stat file;
+
+		/* A script in the agent's writable folder also runs when there is no sandbox. */
+		if (path && path_within(path, search->preset->folder) && stat(path, &file) == 0 &&
+		    S_ISREG(file.st_mode) &&
+		    ((file.st_mode & S_IXUSR) || i <= 1) /* run by itself, or by an interpreter */)
+			protect(search->agent, path);
+		free(path);
+	}
+	for (size_t i = 0; i < COUNT_OF(partners); i++) {
+		struct error fault;
+
+		if (!words->count || !partners[i].owns(words))
+			continue;
+		search->found[i] = true;
+		if (grant(&partners[i], search->agent, words, &fault) < 0)
+			search->faults[i] = fault;
+	}
+}
+
+static void visit_handler(struct search *search, const json_t *handler)
+{
+	const json_t *args = json_object_get(handler, "args");
+	struct strlist words = STRLIST_INIT;
+	struct script script;
+
+	if (args) {
+		strlist_add(&words, doc_get_text(handler, "command"));
+		doc_add_texts(&words, args);
+		visit_command(search, &words);
+		strlist_release(&words);
+		return;
+	}
+	script_init(&script, doc_get_text(handler, "command"), NULL, NULL);
+	for (const struct part *part = script.parts; part; part = part->next) {
+		for (size_t i = 0; i < part->words.count; i++)
+			strlist_add(&words, part_word(part, i));
+		visit_command(search, &words);
+		strlist_release(&words);
+	}
+	script_release(&script);
+}
+
+static json_t *read_constant(const char *source, const char *declaration)
+{
+	const char *at = strstr(source, declaration);
+
+	return at ? json_loads(at + strlen(declaration), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK,
+			       NULL)
+		  : NULL;
+}
+
+/* Numbat's OpenCode plugin declares its program and arguments as two constants. */
+static void visit_plugin(struct search *search, const char *path)
+{
+	struct buf source = BUF_INIT;
+	struct error ignored;
+	json_t *handler = NULL;
+
+	if (buf_read_file(&source, path, FILE_EDITS_MAX_BYTES, &ignored) == 0)
+		handler = json_pack("{so*so*}", "command",
+				    read_constant(buf_text(&source), "const NUMBAT_BIN = "), "args",
+				    read_constant(buf_text(&source), "const EXTRA_ARGS = "));
+	if (doc_get_text(handler, "command"))
+		visit_handler(search, handler);
+	json_decref(handler);
+	buf_release(&source);
+}
+
+static int report(const struct search *search, size_t i, bool required, struct error *err)
+{
+	const char *name = partners[i].name, *fault = search->faults[i].text;
+
+	if (required && !search->found[i])
+		return error_set(err,
+				 "--%s: the agent's settings have no such hook; run approvd "
+				 "integrations setup %s --agent %s",
+				 name, name, search->agent->name);
+	if (required && fault[0])
+		return error_set(err, "--%s: %s", name, fault);
+	if (search->found[i])
+		strlist_take(&search->agent->notes,
+			     fault[0] ? mem_printf("the %s hook will not work: %s", name, fault)
+				      : mem_printf("keeping the %s hook", name));
+	return 0;
+}
+
+int other_hooks_apply(const struct preset *preset, struct agent *agent,
+		      const struct agent_request *request, struct error *err)
+{
+	struct search search = { .preset = preset, .agent = agent };
+	struct strlist plugins = STRLIST_INIT;
+
+	for (size_t i = 0; i < json_array_size(preset->handlers); i++)
+		visit_handler(&search, json_array_get(preset->handlers, i));
+	preset_add_paths(preset, "plugins", &plugins);
+	for (size_t i = 0; i < plugins.count; i++)
+		visit_plugin(&search, plugins.items[i]);
+	strlist_release(&plugins);
+	if (report(&search, 0, request->kontext, err) < 0)
+		return -1;
+	return report(&search, 1, request->numbat, err);
+}
+
+int other_hooks_command(struct strlist *argv, const char *tool, const char *agent, bool setup,
+			struct error *err)
+{
+	if (!adapter_find(agent))
+		return error_set(err, "%s needs --agent claude, codex or opencode", tool);
+	if (text_is(tool, "kontext") && text_is(agent, "opencode"))
+		return error_set(err, "kontext has hooks for claude and codex only");
+	strlist_add(argv, tool);
+	if (text_is(tool, "kontext")) {
+		strlist_add_all(argv, (char *[]){ "setup", setup ? NULL : "--uninstall", NULL });
+		return 0;
+	}
+	strlist_add_all(argv,
+			(char *[]){ "hook", setup ? "install" : "uninstall", "--agent", NULL });
+	strlist_add(argv, agent);
+	if (setup) {
+		strlist_add_all(argv, (char *[]){ "--output=file", "--output-file", NULL });
+		strlist_take(argv, hook_path("~/.numbat/findings.ndjson"));
+	}
+	return 0;
+}

@@ -1,0 +1,19 @@
+#include "policy/base/strlist.h"
+#include "sandbox/cli/commands.h"
+#include "sandbox/supervisor/reviewer.h"
+
+#include <unistd.h>
+
+int exec_reviewer_main(int argc, char **argv)
+{
+	struct strlist args = STRLIST_INIT;
+	struct error err;
+
+	(void)argc;
+	strlist_take(&args, reviewer_program());
+	strlist_add_all(&args, argv);
+	execv(args.items[0], args.items);
+	error_errno(&err, "cannot run %s", args.items[0]);
+	strlist_release(&args);
+	return error_report(&err);
+}

@@ -1,0 +1,13 @@
+/*
+ * The hook without `run`. The agent keeps its own sandbox and prompts: approvd applies its rules
+ * before each call, and answers where the agent would ask a person or its own reviewer.
+ */
+#pragma once
+
+#include "policy/config/source.h"
+#include "sandbox/agents/adapter.h"
+
+/* With shadow, each record says so. Whether the reply is then printed is up to the caller. */
+MUST_CHECK int installed_hook_answer(const struct adapter *adapter, const struct event *event,
+				     const struct config_source *source, bool shadow,
+				     struct reply *reply, struct error *err);

@@ -1,0 +1,149 @@
+#include "sandbox/cli/hook/session.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "sandbox/supervisor/reviewer_client.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { FILE_MAX_BYTES = 256 << 20 };
+
+static void remove_old(const char *folder)
+{
+	time_t limit = time(NULL) - (time_t)SESSION_KEPT_DAYS * 24 * 60 * 60;
+	DIR *listing = opendir(folder);
+	struct dirent *entry;
+	struct stat file;
+
+	if (!listing)
+		return;
+	while ((entry = readdir(listing)))
+		if (fstatat(dirfd(listing), entry->d_name, &file, 0) == 0 && file.st_mtime < limit)
+			unlinkat(dirfd(listing), entry->d_name, 0);
+	closedir(listing);
+}
+
+static int open_file(const char *folder, const char *name, const char *ending, int flags,
+		     struct error *err)
+{
+	char *path = mem_printf("%s/%.32s.%s", folder, name, ending);
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | flags, 0600);
+
+	if (fd < 0)
+		error_fill(err, -1, "cannot open %s", path);
+	free(path);
+	return fd;
+}
+
+static int read_state(struct session *session, const char *folder, struct error *err)
+{
+	struct buf text = BUF_INIT;
+	int rc = buf_read_fd(&text, session->state_fd, folder, FILE_MAX_BYTES, err);
+
+	/* A state is written over the last one, whose end may remain. A lost one is read afresh. */
+	session->conversation.state = json_loads(buf_text(&text), JSON_DISABLE_EOF_CHECK, NULL);
+	if (!session->conversation.state) {
+		session->conversation.state = json_object();
+		remove_old(folder);
+	}
+	buf_release(&text);
+	return rc;
+}
+
+int session_open(struct session *session, const struct adapter *adapter, const char *id,
+		 struct error *err)
+{
+	char *folder = path_state("sessions"), name[HASH_HEX_SIZE];
+	int rc = -1;
+
+	*session = (struct session){ { .adapter = adapter, .entries = json_array() }, -1, -1 };
+	hash_bytes(id, strlen(id), name);
+	if (path_make_folders(folder, err) < 0 ||
+	    (session->state_fd = open_file(folder, name, "json", 0, err)) < 0)
+		goto out;
+	if (flock(session->state_fd, LOCK_EX) < 0) {
+		rc = error_errno(err, "cannot lock a file in %s", folder);
+		goto out;
+	}
+	if (read_state(session, folder, err) < 0 ||
+	    (session->entries_fd = open_file(folder, name, "jsonl", O_APPEND, err)) < 0)
+		goto out;
+	rc = 0;
+out:
+	free(folder);
+	return rc;
+}
+
+/* A line's end comes first, so that a line cut short by a crash cannot swallow the next. */
+static void add_line(struct buf *lines, json_t *entry)
+{
+	char id[33];
+
+	hash_random(id, sizeof(id));
+	if (!doc_get_text(entry, "id"))
+		doc_set_text(entry, "id", id);
+	buf_add_char(lines, '\n');
+	doc_dump(lines, entry);
+}
+
+/* Entries first: a crash between the two then repeats some, and loses none. */
+int session_save(struct session *session, struct error *err)
+{
+	struct buf lines = BUF_INIT, state = BUF_INIT;
+	int rc;
+
+	for (size_t i = 0; i < json_array_size(session->conversation.entries); i++)
+		add_line(&lines, json_array_get(session->conversation.entries, i));
+	json_array_clear(session->conversation.entries);
+	doc_dump(&state, session->conversation.state);
+	rc = buf_write_fd(&lines, session->entries_fd, "the conversation's entries", err);
+	if (rc == 0 && pwrite(session->state_fd, state.data, state.len, 0) != (ssize_t)state.len)
+		rc = error_errno(err, "cannot write the conversation's state");
+	buf_release(&lines);
+	buf_release(&state);
+	return rc;
+}
+
+bool session_is_full(const struct session *session)
+{
+	return lseek(session->entries_fd, 0, SEEK_END) > SESSION_BATCH_BYTES;
+}
+
+int session_send(struct session *session, struct reviewer_client *client, const char *thread,
+		 struct error *err)
+{
+	json_t *entries = json_array(), *entry;
+	struct buf lines = BUF_INIT;
+	int rc;
+
+	lseek(session->entries_fd, 0, SEEK_SET);
+	rc = buf_read_fd(&lines, session->entries_fd, "the conversation's entries", FILE_MAX_BYTES,
+			 err);
+	for (char *rest = lines.data, *line; rc == 0 && (line = strsep(&rest, "\n"));)
+		if ((entry = json_loads(line, 0, NULL)))
+			json_array_append_new(entries, entry);
+	if (json_array_size(entries)) {
+		rc = reviewer_client_add_entries(client, thread, entries, err);
+		if (rc == 0 && ftruncate(session->entries_fd, 0) < 0)
+			rc = error_errno(err, "cannot clear the conversation's entries");
+	}
+	json_decref(entries);
+	buf_release(&lines);
+	return rc;
+}
+
+void session_close(struct session *session)
+{
+	if (session->entries_fd >= 0)
+		close(session->entries_fd);
+	if (session->state_fd >= 0)
+		close(session->state_fd);
+	json_decref(session->conversation.state);
+	json_decref(session->conversation.entries);
+	*session = (struct session){ .state_fd = -1, .entries_fd = -1 };
+}

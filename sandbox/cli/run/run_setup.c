@@ -1,0 +1,153 @@
+#include "sandbox/cli/run/run_setup.h"
+
+#include "policy/base/mem.h"
+#include "policy/config/model_choice.h"
+#include "policy/rules/judge.h"
+#include "sandbox/agents/agent.h"
+#include "sandbox/supervisor/reviewer_client.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int find_workspace(struct run_setup *setup, const char *given, struct error *err)
+{
+	struct stat status;
+
+	setup->cwd = realpath(given ? given : ".", NULL);
+	if (!setup->cwd || stat(setup->cwd, &status) < 0)
+		return error_errno(err, "cannot work in %s", given ? given : "the current folder");
+	return S_ISDIR(status.st_mode) ? 0 : error_set(err, "-C %s is not a folder", given);
+}
+
+/* An endpoint has its own approvers, whom this terminal cannot stand in for. */
+static enum asking choose_asking(const struct config *config, bool has_terminal)
+{
+	if (config->approval == APPROVAL_NEVER)
+		return ASK_NOBODY;
+	if (config->reviewer == REVIEWER_AUTO)
+		return has_terminal && !config->endpoint ? ASK_MODEL_THEN_PERSON : ASK_MODEL;
+	if (config->endpoint)
+		return ASK_MODEL;
+	return has_terminal ? ASK_PERSON : ASK_NOBODY;
+}
+
+static bool asks_model(const struct run_setup *setup)
+{
+	return setup->asking == ASK_MODEL || setup->asking == ASK_MODEL_THEN_PERSON;
+}
+
+static int choose_agent(struct run_setup *setup, const struct run_request *request,
+			struct error *err)
+{
+	struct agent_request wanted = {
+		.config = setup->config,
+		.name = request->source.trial ? "generic" : request->agent,
+		.argv = request->argv,
+		.cwd = setup->cwd,
+		.kontext = request->kontext,
+		.numbat = request->numbat,
+	};
+
+	if (agent_new(&setup->agent, &wanted, err) < 0)
+		return -1;
+	strlist_add_all(&setup->notes, setup->agent->notes.items);
+	return request->dry_run ? 0 : agent_prepare(setup->agent, err);
+}
+
+/* Having no model is announced at the start, but naming one wrongly in [auto_review] is a fault. */
+static int check_model(const struct run_setup *setup, struct error *err)
+{
+	const struct config *config = setup->config;
+	struct model_choice choices[MODEL_CHOICE_MAX];
+
+	if (config->endpoint || !asks_model(setup) || !config->review.model_provider)
+		return 0;
+	return model_choice_list(config, setup->agent->name, choices, err) < 0 ? -1 : 0;
+}
+
+static int make_plan(struct run_setup *setup, const struct run_request *request, struct error *err)
+{
+	struct plan_request wanted = {
+		.config = setup->config,
+		.preset = &setup->agent->preset,
+		.cwd = setup->cwd,
+		.trap_reads = request->log_denials,
+		.trap_writes = setup->asking != ASK_NOBODY || request->log_denials,
+	};
+
+	return plan_new(&setup->plan, &wanted, err);
+}
+
+static void note_reviewer(struct run_setup *setup)
+{
+	struct buf line = BUF_INIT;
+
+	if (setup->asking != ASK_NOBODY && setup->config->endpoint)
+		buf_printf(&line, "reviews by %s", setup->config->endpoint);
+	else if (asks_model(setup))
+		model_choice_describe(setup->config, setup->agent->name, &line);
+	else if (setup->asking == ASK_NOBODY && setup->config->approval != APPROVAL_NEVER &&
+		 setup->plan->confined)
+		buf_add_text(&line,
+			     "there is no terminal to ask on, so nothing crosses the boundary; "
+			     "--approve-for-me lets a model decide");
+	if (line.len)
+		strlist_take(&setup->notes, buf_take(&line));
+}
+
+static void make_link(struct run_setup *setup, const struct run_request *request)
+{
+	setup->client = reviewer_client_new(setup->config, &request->source, setup->agent->name,
+					    setup->plan);
+	note_reviewer(setup);
+}
+
+static void make_env(struct run_setup *setup)
+{
+	const struct strlist *added = &setup->agent->env;
+
+	unsetenv("APPROVD_TOKEN");
+	for (char **variable = environ; *variable; variable++) {
+		size_t name_len = strcspn(*variable, "=") + 1;
+		bool replaced = false;
+
+		for (size_t i = 0; i < added->count; i++)
+			replaced |= strncmp(*variable, added->items[i], name_len) == 0;
+		if (!replaced)
+			strlist_add(&setup->env, *variable);
+	}
+	strlist_add_all(&setup->env, added->items);
+}
+
+int run_setup_init(struct run_setup *setup, const struct run_request *request, bool has_terminal,
+		   struct error *err)
+{
+	if (find_workspace(setup, request->cwd, err) < 0 ||
+	    config_load(&setup->config, &request->source, err) < 0 ||
+	    policy_load(&setup->policy, setup->config, err) < 0)
+		return -1;
+	setup->asking =
+		request->source.trial ? ASK_NOBODY : choose_asking(setup->config, has_terminal);
+	if (choose_agent(setup, request, err) < 0 || check_model(setup, err) < 0 ||
+	    make_plan(setup, request, err) < 0)
+		return -1;
+	if (setup->config->backend == BACKEND_EXTERNAL)
+		strlist_add(&setup->notes,
+			    "the external backend confines nothing: the container must");
+	if (!request->source.trial && !request->dry_run)
+		make_link(setup, request);
+	make_env(setup);
+	return 0;
+}
+
+void run_setup_release(struct run_setup *setup)
+{
+	strlist_release(&setup->notes);
+	strlist_release(&setup->env);
+	reviewer_client_free(setup->client);
+	plan_free(setup->plan);
+	agent_free(setup->agent);
+	policy_free(setup->policy);
+	config_free(setup->config);
+	free(setup->cwd);
+}

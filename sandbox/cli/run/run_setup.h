@@ -1,0 +1,39 @@
+/* All that a run settles before anything starts: configuration, rules, agent, plan and reviewer. */
+#pragma once
+
+#include "policy/config/source.h"
+#include "policy/record.h"
+
+/* The command line of `approvd run` or `approvd sandbox`. Strings are borrowed from argv. */
+struct run_request {
+	struct config_source source;
+	char *const *argv;
+	const char *cwd;
+	const char *agent;
+	const char *goal;
+	bool kontext;
+	bool numbat;
+	bool dry_run;
+	bool log_denials;
+};
+
+/* Zeroed is empty. */
+struct run_setup {
+	char *cwd;
+	struct config *config;
+	struct policy *policy;
+	struct agent *agent;
+	struct plan *plan;
+	struct reviewer_client *client; /* NULL for a trial or a dry run */
+	enum asking asking;
+	struct strlist env;   /* the command's, before the plan withholds any */
+	struct strlist notes; /* lines to tell the user at the start */
+};
+
+/*
+ * Starts no process. Takes the endpoint's token out of this process's environment, so call it
+ * before any thread starts. Release the setup on failure too.
+ */
+MUST_CHECK int run_setup_init(struct run_setup *setup, const struct run_request *request,
+			      bool has_terminal, struct error *err);
+void run_setup_release(struct run_setup *setup);

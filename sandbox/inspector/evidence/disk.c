@@ -1,0 +1,182 @@
+#include "sandbox/inspector/evidence/disk.h"
+
+#include "policy/base/path.h"
+#include "policy/base/real_path.h"
+#include "policy/base/text.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <unistd.h>
+
+enum { PATTERN_MAX_LEVELS = 3 };
+
+enum evidence_access disk_access(const struct evidence_view *view, const char *path)
+{
+	/* Here /proc/self would be the supervisor, with the launcher's environment. */
+	if (path_within(path, "/proc") || path_within(path, "/sys"))
+		return EVIDENCE_CLOSED;
+	return view ? view->access(path, view->arg) : EVIDENCE_READ_ONLY;
+}
+
+char *disk_path(const char *cwd, const struct word *word)
+{
+	char *home, *path;
+
+	if (word->flags & WORD_UNKNOWN)
+		return NULL;
+	if (!(word->flags & WORD_HOME))
+		return *word->text == '/' ? mem_strdup(word->text)
+		       : cwd              ? mem_printf("%s/%s", cwd, word->text)
+					  : NULL;
+	if (!text_is(word->text, "~") && !text_starts(word->text, "~/"))
+		return NULL;
+	home = path_home();
+	path = mem_printf("%s%s", home, word->text + 1);
+	free(home);
+	return path;
+}
+
+/* Each level of a pattern multiplies the folders that are listed. */
+static bool is_shallow(const char *pattern)
+{
+	int levels = 0;
+
+	for (const char *at = pattern; (at = strpbrk(at, "*?[")); at += strcspn(at, "/"))
+		levels++;
+	return levels <= PATTERN_MAX_LEVELS;
+}
+
+static bool is_in_closed_folder(const struct evidence_view *view, const char *path)
+{
+	char *folder = mem_strndup(path, (size_t)(path_name(path) - path)),
+	     *real = real_path_of(NULL, folder);
+	bool closed = disk_access(view, real) == EVIDENCE_CLOSED;
+
+	free(real);
+	free(folder);
+	return closed;
+}
+
+bool disk_expand(const struct evidence_view *view, const char *cwd, const struct word *word,
+		 struct strlist *paths)
+{
+	char *path = disk_path(cwd, word);
+	bool is_pattern = path && word->flags & WORD_GLOB, whole = !is_pattern || is_shallow(path);
+	glob_t found = { 0 };
+
+	if (is_pattern && whole)
+		glob(path, GLOB_NOESCAPE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		if (is_in_closed_folder(view, found.gl_pathv[i]))
+			whole = false;
+		else
+			strlist_add(paths, found.gl_pathv[i]);
+	}
+	if (path && (!whole || !found.gl_pathc))
+		strlist_add(paths, path);
+	globfree(&found);
+	free(path);
+	return whole;
+}
+
+bool disk_has(const struct evidence_view *view, const char *path)
+{
+	struct stat status;
+
+	return disk_access(view, path) != EVIDENCE_CLOSED && lstat(path, &status) == 0;
+}
+
+/* The file is pinned first and judged by where it really is, so a link cannot be swapped in. */
+int disk_open(const struct evidence_view *view, const char *path, struct stat *status)
+{
+	char *named = path_resolve(NULL, path), link[32], real[PATH_MAX];
+	int pinned =
+		disk_access(view, named) == EVIDENCE_CLOSED ? -1 : open(path, O_PATH | O_CLOEXEC);
+	int fd = -1;
+	ssize_t len;
+
+	free(named);
+	if (pinned < 0)
+		return -1;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", pinned);
+	len = readlink(link, real, sizeof(real) - 1);
+	if (len > 0 && real[0] == '/' && fstat(pinned, status) == 0 && S_ISREG(status->st_mode) &&
+	    status->st_nlink) {
+		real[len] = '\0';
+		if (disk_access(view, real) != EVIDENCE_CLOSED)
+			fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	}
+	close(pinned);
+	return fd;
+}
+
+int disk_read(const struct evidence_view *view, const char *path, size_t max_bytes, struct buf *out)
+{
+	struct stat status;
+	struct error err;
+	int fd = disk_open(view, path, &status), rc;
+
+	if (fd < 0)
+		return -1;
+	rc = (size_t)status.st_size > max_bytes ? -1 : buf_read_fd(out, fd, path, max_bytes, &err);
+	close(fd);
+	return rc;
+}
+
+struct walk {
+	const struct evidence_view *view;
+	size_t *budget;
+	bool (*visit)(const char *path, const struct stat *status, void *arg);
+	void *arg;
+};
+
+static int compare_names(const void *one, const void *other)
+{
+	return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+static void list_folder(const char *path, size_t most, struct strlist *paths)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : mem_checked(fdopendir(fd));
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry; paths->count <= most && (entry = readdir(folder));)
+		if (!text_is(entry->d_name, ".") && !text_is(entry->d_name, ".."))
+			strlist_take(paths, path_resolve(path, entry->d_name));
+	closedir(folder);
+	if (paths->count)
+		qsort(paths->items, paths->count, sizeof(*paths->items), compare_names);
+}
+
+static bool walk_path(const struct walk *walk, const char *path, int depth)
+{
+	struct strlist paths = STRLIST_INIT;
+	struct stat status;
+	bool whole = true;
+
+	if (!*walk->budget || depth > DISK_MAX_DEPTH)
+		return false;
+	--*walk->budget;
+	if (disk_access(walk->view, path) == EVIDENCE_CLOSED) {
+		walk->visit(path, NULL, walk->arg);
+		return true;
+	}
+	if (lstat(path, &status) < 0 || !walk->visit(path, &status, walk->arg) ||
+	    !S_ISDIR(status.st_mode))
+		return true;
+	list_folder(path, *walk->budget, &paths);
+	for (size_t i = 0; i < paths.count; i++)
+		whole &= walk_path(walk, paths.items[i], depth + 1);
+	strlist_release(&paths);
+	return whole;
+}
+
+bool disk_walk(const struct evidence_view *view, const char *path, size_t *budget,
+	       bool (*visit)(const char *path, const struct stat *status, void *arg), void *arg)
+{
+	return walk_path(&(struct walk){ view, budget, visit, arg }, path, 0);
+}

@@ -1,0 +1,34 @@
+/* The one place where evidence touches files, so that nothing is learnt from a closed path. */
+#pragma once
+
+#include "policy/shell/script.h"
+#include "sandbox/inspector/evidence/evidence.h"
+
+#include <sys/stat.h>
+
+enum { DISK_MAX_ENTRIES = 10000, DISK_MAX_DEPTH = 32 }; /* of one walk */
+
+/* In all of these a NULL view closes only the kernel's own folders. */
+enum evidence_access disk_access(const struct evidence_view *view, const char *path);
+/* The absolute path that a word names, with ~ as the home folder and ".." kept; or NULL. */
+MUST_CHECK char *disk_path(const char *cwd, const struct word *word);
+/* Adds the one path that a word names, or a pattern's matches. If some of those are in a closed
+ * folder or too deep, adds the pattern in their place and returns false. */
+bool disk_expand(const struct evidence_view *view, const char *cwd, const struct word *word,
+		 struct strlist *paths);
+
+/* Whether something that is not closed has this name, even a link that leads nowhere. */
+bool disk_has(const struct evidence_view *view, const char *path);
+/* Opens a regular file that is not closed, under its name or behind its links; or returns -1. */
+MUST_CHECK int disk_open(const struct evidence_view *view, const char *path, struct stat *status);
+/* Appends all of such a file. Fails on a larger one. */
+MUST_CHECK int disk_read(const struct evidence_view *view, const char *path, size_t max_bytes,
+			 struct buf *out);
+
+/*
+ * Visits path and what is below it in the order of names, following no link and entering no closed
+ * folder; a closed path has no status. The visitor returns whether to enter a folder. Returns false
+ * if *budget ran out.
+ */
+bool disk_walk(const struct evidence_view *view, const char *path, size_t *budget,
+	       bool (*visit)(const char *path, const struct stat *status, void *arg), void *arg);

@@ -1,0 +1,294 @@
+#include "sandbox/inspector/evidence/evidence.h"
+
+#include "policy/base/path.h"
+#include "policy/base/real_path.h"
+#include "policy/base/text.h"
+#include "policy/rules/workspace_code.h"
+#include "policy/shell/flags.h"
+#include "policy/shell/part.h"
+#include "sandbox/inspector/evidence/disk.h"
+#include "sandbox/inspector/evidence/disk_check.h"
+#include "sandbox/inspector/evidence/script_find.h"
+#include "sandbox/inspector/evidence/scripts.h"
+#include "sandbox/inspector/evidence/uncommitted.h"
+
+enum { TARGETS_SHOWN = 10, NAMES_SHOWN = 10 };
+
+#define GIT_DISCARDERS "reset checkout switch restore clean stash rm worktree rebase filter-branch"
+
+struct tally {
+	size_t root_len;
+	int64_t files, folders, bytes;
+	bool closed, has_repository;
+	json_t *names;
+};
+
+static bool count_entry(const char *path, const struct stat *status, void *arg)
+{
+	struct tally *tally = arg;
+
+	tally->closed |= !status;
+	if (!status)
+		return false;
+	tally->has_repository |= text_is(path_name(path), ".git");
+	*(S_ISDIR(status->st_mode) ? &tally->folders : &tally->files) += 1;
+	tally->bytes += S_ISREG(status->st_mode) ? status->st_size : 0;
+	if (path[tally->root_len] && !strchr(path + tally->root_len + 1, '/') &&
+	    json_array_size(tally->names) < NAMES_SHOWN)
+		json_array_append_new(tally->names, doc_text(path_name(path)));
+	return true;
+}
+
+/* A final link is not followed, as rm does not; one before it, or before a final slash, is. */
+static char *resolve_target(const char *path)
+{
+	char *folder = mem_strndup(path, (size_t)(path_name(path) - path)),
+	     *real = real_path_of(NULL, folder);
+	char *target = path_resolve(real, path_name(path));
+
+	free(real);
+	free(folder);
+	return target;
+}
+
+static json_t *describe_tree(const char *path, const struct evidence_view *view, size_t *budget)
+{
+	char *target = resolve_target(path);
+	struct tally tally = { .root_len = strlen(target), .names = json_array() };
+	bool whole = disk_walk(view, target, budget, count_entry, &tally);
+	json_t *item = json_pack("{s:o,s:I,s:I,s:I}", "path", doc_text(target), "files",
+				 (json_int_t)tally.files, "folders", (json_int_t)tally.folders,
+				 "bytes", (json_int_t)tally.bytes);
+
+	if (json_array_size(tally.names))
+		json_object_set(item, "names", tally.names);
+	if (tally.has_repository)
+		json_object_set_new(item, "has_repository", json_true());
+	if (!whole || tally.closed)
+		json_object_set_new(item, "incomplete", json_true());
+	json_decref(tally.names);
+	free(target);
+	return item;
+}
+
+static void add_targets(const struct part *part, const struct evidence_view *view,
+			struct strlist *targets)
+{
+	struct flags flags = { .words = &part->words, .list = "", .at = 1 };
+	bool is_find = text_is(part_program(part), "find"), deletes = false;
+
+	for (size_t i = 1; is_find && i < part->words.count; i++)
+		deletes |= text_is(part_word(part, i), "-delete");
+	if (!deletes && !flags_list_has("rm rmdir unlink shred", part_program(part)))
+		return;
+	for (enum flag_found found;
+	     (found = flags_next(&flags)) != FLAG_END && targets->count < DISK_MAX_ENTRIES;) {
+		if (found == FLAG_OPERAND)
+			disk_expand(view, part->cwd, &flags.value, targets);
+		else if (is_find)
+			break;
+	}
+}
+
+static void add_deletes(json_t *evidence, const struct action *action, const struct script *script,
+			const struct evidence_view *view)
+{
+	struct strlist targets = STRLIST_INIT;
+	size_t budget = DISK_MAX_ENTRIES;
+	json_t *list = json_array();
+
+	if (action->kind == ACTION_FILE && action->op == FILE_DELETE)
+		strlist_add(&targets, action->path);
+	for (const struct part *part = script->parts; part && action->kind == ACTION_COMMAND;
+	     part = part->next)
+		add_targets(part, view, &targets);
+	for (size_t i = 0; i < targets.count && i < TARGETS_SHOWN; i++)
+		json_array_append_new(list, describe_tree(targets.items[i], view, &budget));
+	if (targets.count > TARGETS_SHOWN)
+		json_array_append_new(list, json_pack("{s:I}", "more_paths",
+						      (json_int_t)(targets.count - TARGETS_SHOWN)));
+	if (targets.count)
+		json_object_set(evidence, "deletes", list);
+	else if (action->subtree && !text_is(path_name(action->path), ".git"))
+		json_object_set_new(evidence, "subtree",
+				    describe_tree(action->path, view, &budget));
+	json_decref(list);
+	strlist_release(&targets);
+}
+
+/* Uncommitted work is listed only where it is at stake: it changes often, and voids the cache. */
+static void add_git(json_t *evidence, const struct action *action, const struct script *script,
+		    const struct evidence_view *view)
+{
+	bool at_stake = action->kind == ACTION_COMMAND && json_object_get(evidence, "deletes");
+	const char *folder = at_stake ? action->cwd : NULL;
+	struct repository repository;
+
+	for (const struct part *part = script->parts; part; part = part->next) {
+		if (!part->cwd || !part_word(part, 1) ||
+		    !flags_list_has("git gh", part_program(part)))
+			continue;
+		folder = part->cwd;
+		at_stake |= flags_list_has(GIT_DISCARDERS, part_word(part, 1)) &&
+			    !part_has_option(part, 0, "staged");
+	}
+	if (!folder)
+		return;
+	repository_init(&repository, folder, view);
+	if (repository.top) {
+		json_t *git = json_object(), *changes = at_stake ? json_object() : NULL;
+
+		repository_describe(&repository, git);
+		if (changes) {
+			uncommitted_describe(&repository, changes);
+			json_object_set_new(git, "uncommitted", changes);
+		}
+		json_object_set_new(evidence, "git", git);
+	}
+	repository_release(&repository);
+}
+
+/* A script's process is its interpreter, which its first line names directly or through env. */
+static bool is_interpreter_of(const char *executable, const char *path,
+			      const struct evidence_view *view)
+{
+	enum { SCRIPT_FILE_MAX_BYTES = 1 << 20 };
+	struct buf text = BUF_INIT;
+	struct script line = { 0 };
+	bool found = false;
+
+	if (disk_read(view, path, SCRIPT_FILE_MAX_BYTES, &text) == 0 &&
+	    text_starts(buf_text(&text), "#!")) {
+		buf_set_len(&text, strcspn(text.data, "\n"));
+		script_init(&line, text.data + 2, "/", NULL);
+	}
+	for (const struct part *part = line.parts; part && !found; part = part->next) {
+		char *real = part->words.count ? script_find_program(part, view) : NULL;
+
+		found = text_is(real, executable);
+		free(real);
+	}
+	script_release(&line);
+	buf_release(&text);
+	return found;
+}
+
+static bool is_trusted(const char *executable, const struct script *script,
+		       const struct evidence_view *view)
+{
+	bool found = false, rewritable = disk_access(view, executable) == EVIDENCE_WRITABLE;
+
+	for (const struct part *part = script->parts; part && !rewritable; part = part->next) {
+		char *real = part->words.count ? script_find_program(part, view) : NULL;
+
+		rewritable = real && disk_access(view, real) == EVIDENCE_WRITABLE;
+		found = found || (real && (text_is(real, executable) ||
+					   is_interpreter_of(executable, real, view)));
+		free(real);
+	}
+	return found && !rewritable;
+}
+
+/* Most of .git is data that git writes as it works; only some of it names programs. */
+static bool is_git_data(const char *path)
+{
+	static const char *const controls[] = { "/hooks", "/config", "/commondir" };
+	const char *inner = strstr(path, "/.git/");
+	struct stat status;
+
+	if (!inner)
+		return text_ends(path, "/.git") && lstat(path, &status) == 0 &&
+		       S_ISDIR(status.st_mode);
+	for (size_t i = 0; i < COUNT_OF(controls); i++)
+		if (strstr(inner, controls[i]))
+			return false;
+	return true;
+}
+
+static bool is_protected(const char *path, const struct evidence_view *view)
+{
+	char *real = path ? real_path_of(NULL, path) : NULL;
+	enum evidence_access access = real ? disk_access(view, real) : EVIDENCE_READ_ONLY;
+	bool guarded =
+		access == EVIDENCE_CLOSED || (access == EVIDENCE_PROTECTED && !is_git_data(real));
+
+	free(real);
+	return guarded;
+}
+
+void evidence_note_leaving(json_t *evidence, const struct action *action,
+			   const struct evidence_view *view)
+{
+	char *home = path_home();
+	struct workspace workspace;
+	struct script script;
+	bool possible;
+
+	script_init_action(&script, action, view->wrappers);
+	workspace_init(&workspace, view->workspace, action->cwd, home, NULL);
+	possible = script.error || script.doubt || json_object_get(evidence, "scripts");
+	for (const struct part *part = script.parts; part && !possible; part = part->next)
+		possible = workspace_code_in_part(&workspace, part);
+	if (possible)
+		doc_set_text(
+			evidence, "workspace_code",
+			"Any hook, script, test or build file that this starts runs outside the "
+			"sandbox too, with the user's credentials. The agent can have edited it.");
+	workspace_release(&workspace);
+	script_release(&script);
+	free(home);
+}
+
+json_t *evidence_gather(const struct action *action, const char *executable,
+			const struct evidence_view *view)
+{
+	json_t *evidence = json_object(), *scripts;
+	struct script script;
+	char *irregular;
+
+	script_init_action(&script, action, view->wrappers);
+	scripts = scripts_gather(&script, view);
+	if (json_array_size(scripts))
+		json_object_set(evidence, "scripts", scripts);
+	add_deletes(evidence, action, &script, view);
+	add_git(evidence, action, &script, view);
+	irregular = disk_check(action, &script, view);
+	doc_set_text(evidence, "irregular", irregular);
+	if (executable && action->kind != ACTION_COMMAND && is_trusted(executable, &script, view))
+		json_object_set_new(evidence, "trusted_executable", json_true());
+	if (is_protected(action->path, view) || is_protected(action->to, view))
+		json_object_set_new(evidence, "protected", json_true());
+	free(irregular);
+	json_decref(scripts);
+	script_release(&script);
+	return evidence;
+}
+
+int evidence_recheck(const struct action *action, const json_t *evidence,
+		     const struct evidence_view *view, struct error *err)
+{
+	const json_t *before = json_object_get(evidence, "scripts");
+	struct script script;
+	char *irregular;
+	json_t *now;
+	int rc = 0;
+
+	script_init_action(&script, action, view->wrappers);
+	now = scripts_gather(&script, view);
+	for (size_t i = 0; rc == 0 && (i < json_array_size(now) || i < json_array_size(before));
+	     i++) {
+		const json_t *old = json_array_get(before, i), *new = json_array_get(now, i);
+
+		if (!json_equal(old, new))
+			rc = error_set(err, "%s changed after it was reviewed",
+				       doc_get_text(new ? new : old, "path"));
+	}
+	irregular =
+		json_object_get(evidence, "irregular") ? NULL : disk_check(action, &script, view);
+	if (rc == 0 && irregular)
+		rc = error_set(err, "the workspace changed after the review: %s", irregular);
+	free(irregular);
+	json_decref(now);
+	script_release(&script);
+	return rc;
+}

@@ -1,0 +1,133 @@
+#include "sandbox/inspector/evidence/git_exec_paths.h"
+
+#include "policy/base/path.h"
+#include "policy/base/real_path.h"
+#include "policy/base/text.h"
+#include "sandbox/inspector/evidence/disk.h"
+#include "sandbox/inspector/evidence/git_index.h"
+
+#include <fnmatch.h>
+
+enum { SUBMODULES_MAX_COUNT = 256 };
+
+struct search {
+	const struct evidence_view *view;
+	const struct repository *repository; /* the one at hand */
+	size_t submodules;
+	char *found;
+};
+
+static void inspect(struct search *search, const struct repository *repository);
+
+/* Reports a path that the sandbox can write, under its name or behind its links. */
+static void try_path(struct search *search, const char *folder, const char *name, bool if_there)
+{
+	char *named = disk_path(folder, &(struct word){ name, *name == '~' ? WORD_HOME : 0 });
+	char *path = named ? path_resolve(NULL, named) : NULL,
+	     *real = named ? real_path_of(NULL, named) : NULL;
+
+	if (path && !search->found && (!if_there || disk_has(search->view, path)) &&
+	    (disk_access(search->view, path) == EVIDENCE_WRITABLE ||
+	     disk_access(search->view, real) == EVIDENCE_WRITABLE))
+		search->found = mem_strdup(path);
+	free(real);
+	free(path);
+	free(named);
+}
+
+static bool names_program(const char *setting)
+{
+	static const char *const patterns[] = {
+		"core.fsmonitor",  "core.pager",      "pager.*",      "diff.external",
+		"diff.*.command",  "diff.*.textconv", "filter.*",     "gpg*.program",
+		"core.sshcommand", "core.editor",     "core.askpass", "credential*.helper",
+		"merge.*.driver"
+	};
+
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (fnmatch(patterns[i], setting, 0) == 0)
+			return true;
+	return false;
+}
+
+static void try_setting(struct search *search, const char *name, const char *value)
+{
+	if (fnmatch("include*.path", name, 0) == 0 && *value)
+		try_path(search, search->repository->common_dir, value, false);
+	if (!names_program(name))
+		return;
+	for (const char *at = value; *(at += strspn(at, " '\"")); at += strcspn(at, " '\"")) {
+		char *word = mem_strndup(at, strcspn(at, " '\""));
+
+		if (strpbrk(word, "/."))
+			try_path(search, search->repository->top, word, !text_starts(word, "./"));
+		free(word);
+	}
+}
+
+/* git asks each submodule that is in the index for its status, under its own configuration. */
+static void try_submodule(const struct index_entry *entry, void *arg)
+{
+	struct search *search = arg;
+	struct repository inner;
+	char *folder, *marker;
+
+	if (!entry->is_submodule || search->found)
+		return;
+	folder = path_resolve(search->repository->top, entry->name);
+	marker = path_resolve(folder, ".git");
+	if (disk_has(search->view, marker) && ++search->submodules > SUBMODULES_MAX_COUNT) {
+		search->found = mem_strdup(marker);
+	} else if (disk_has(search->view, marker)) {
+		repository_init(&inner, folder, search->view);
+		inspect(search, &inner);
+		repository_release(&inner);
+	}
+	free(marker);
+	free(folder);
+}
+
+static void try_index(struct search *search)
+{
+	char *index = path_resolve(search->repository->git_dir, "index");
+
+	if (!search->found && disk_has(search->view, index) &&
+	    index_each(search->repository, SIZE_MAX, try_submodule, search) < 0 && !search->found)
+		search->found = mem_strdup(index);
+	free(index);
+}
+
+static void inspect(struct search *search, const struct repository *repository)
+{
+	const struct repository *outer = search->repository;
+	char *hooks = repository_hooks(repository);
+	const char *name;
+	json_t *value;
+
+	if (repository->top) {
+		search->repository = repository;
+		try_path(search, repository->git_dir, "HEAD", false);
+		try_path(search, repository->common_dir, "config", false);
+		/* A pointer to the workspace's own repository is a worktree; any other may be
+		 * planted. */
+		if (disk_access(search->view, repository->common_dir) != EVIDENCE_PROTECTED)
+			try_path(search, repository->top, ".git", true);
+		try_path(search, hooks, "post-index-change", true);
+		json_object_foreach (repository->settings, name, value)
+			try_setting(search, name, json_string_value(value));
+		try_index(search);
+		search->repository = outer;
+	}
+	free(hooks);
+}
+
+char *git_exec_paths_find(const char *folder, const struct evidence_view *view)
+{
+	struct search search = { .view = view };
+	struct repository repository;
+
+	repository_init(&repository, folder, view);
+	inspect(&search, &repository);
+	repository_release(&repository);
+	return search.found;
+}

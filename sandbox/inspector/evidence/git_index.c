@@ -1,0 +1,125 @@
+#include "sandbox/inspector/evidence/git_index.h"
+
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "sandbox/inspector/evidence/disk.h"
+
+#include <limits.h>
+
+/* Offsets and flags of gitformat-index(5). */
+enum {
+	HEADER_BYTES = 12,
+	ENTRY_MTIME = 8,
+	ENTRY_MODE = 24,
+	ENTRY_SIZE = 36,
+	ENTRY_HASH = 40,
+	FLAG_EXTENDED = 0x40,      /* in the first byte of the flags */
+	FLAG_SKIP_WORKTREE = 0x40, /* in the first byte of the extended flags */
+	MODE_SUBMODULE = 0160000,
+};
+
+struct cursor {
+	const unsigned char *at, *end;
+	uint32_t version, count;
+	size_t hash_bytes;
+	struct buf name;
+};
+
+static uint32_t read_number(const unsigned char *at)
+{
+	return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
+}
+
+/* In version 4 a name drops some bytes from the end of the one before, and adds its own. */
+static bool read_name(struct cursor *cursor, const unsigned char *entry)
+{
+	size_t dropped = cursor->name.len, len;
+
+	if (cursor->version == 4) {
+		dropped = *cursor->at & 0x7fU;
+		if (*cursor->at++ & 0x80)
+			dropped = (dropped + 1) << 7 | *cursor->at++;
+	}
+	len = strnlen((const char *)cursor->at, (size_t)(cursor->end - cursor->at));
+	if (dropped > cursor->name.len || cursor->name.len - dropped + len > PATH_MAX)
+		return false;
+	buf_set_len(&cursor->name, cursor->name.len - dropped);
+	buf_add(&cursor->name, cursor->at, len);
+	cursor->at += len + 1;
+	if (cursor->version != 4)
+		cursor->at = entry + (cursor->at - entry + 7) / 8 * 8;
+	return cursor->at <= cursor->end;
+}
+
+static bool read_entry(struct cursor *cursor, struct index_entry *found)
+{
+	const unsigned char *entry = cursor->at, *flags;
+	bool extended;
+
+	if ((size_t)(cursor->end - entry) < ENTRY_HASH + cursor->hash_bytes + 6)
+		return false;
+	flags = entry + ENTRY_HASH + cursor->hash_bytes;
+	extended = *flags & FLAG_EXTENDED;
+	cursor->at = flags + (extended ? 4 : 2);
+	if (!read_name(cursor, entry))
+		return false;
+	*found = (struct index_entry){ .name = buf_text(&cursor->name),
+				       .is_submodule =
+					       read_number(entry + ENTRY_MODE) == MODE_SUBMODULE,
+				       .on_disk = !extended || !(flags[2] & FLAG_SKIP_WORKTREE),
+				       .size = read_number(entry + ENTRY_SIZE),
+				       .seconds = read_number(entry + ENTRY_MTIME),
+				       .nanoseconds = read_number(entry + ENTRY_MTIME + 4) };
+	return true;
+}
+
+/* Staging a file voids the root of the cached tree, whose entry count becomes -1. */
+static bool is_staged(const struct cursor *cursor)
+{
+	for (const unsigned char *at = cursor->at; cursor->end - at > 10;
+	     at += 8 + read_number(at + 4)) {
+		if (memcmp(at, "TREE", 4) == 0)
+			return at[9] == '-';
+		if (read_number(at + 4) > (size_t)(cursor->end - at) - 8)
+			break;
+	}
+	return cursor->count > 0;
+}
+
+static bool read_header(struct cursor *cursor, const struct buf *index)
+{
+	if (index->len < HEADER_BYTES || memcmp(index->data, "DIRC", 4) != 0)
+		return false;
+	cursor->at = (const unsigned char *)index->data;
+	cursor->end = cursor->at + index->len;
+	cursor->version = read_number(cursor->at + 4);
+	cursor->count = read_number(cursor->at + 8);
+	cursor->at += HEADER_BYTES;
+	return cursor->version >= 2 && cursor->version <= 4;
+}
+
+int index_each(const struct repository *repository, size_t max_entries,
+	       void (*visit)(const struct index_entry *entry, void *arg), void *arg)
+{
+	bool sha256 = text_is(repository_setting(repository, "extensions.objectformat"), "sha256");
+	struct cursor cursor = { .hash_bytes = sha256 ? 32 : 20 };
+	char *path = path_resolve(repository->git_dir, "index");
+	struct buf index = BUF_INIT;
+	struct index_entry entry;
+	int rc = -1;
+
+	if (disk_read(repository->view, path, INDEX_MAX_BYTES, &index) < 0 ||
+	    !read_header(&cursor, &index) || cursor.count > max_entries)
+		goto out;
+	for (uint32_t i = 0; i < cursor.count; i++) {
+		if (!read_entry(&cursor, &entry))
+			goto out;
+		visit(&entry, arg);
+	}
+	rc = is_staged(&cursor);
+out:
+	buf_release(&cursor.name);
+	buf_release(&index);
+	free(path);
+	return rc;
+}

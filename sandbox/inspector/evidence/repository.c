@@ -1,0 +1,215 @@
+#include "sandbox/inspector/evidence/repository.h"
+
+#include "policy/base/path.h"
+#include "policy/base/real_path.h"
+#include "policy/base/text.h"
+#include "policy/base/url.h"
+#include "sandbox/inspector/evidence/disk.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+enum {
+	CONFIG_FILE_MAX_BYTES = 1 << 20,
+	POINTER_MAX_BYTES = 4096,
+	REMOTES_MAX_COUNT = 16,
+	URL_MAX_BYTES = 512
+};
+
+/* The first line of a small file in a folder, after a prefix; NULL if it has none. */
+static char *read_pointer(const struct repository *repository, const char *folder, const char *name,
+			  const char *prefix)
+{
+	char *path = path_resolve(folder, name), *line = NULL;
+	struct buf text = BUF_INIT;
+
+	if (disk_read(repository->view, path, POINTER_MAX_BYTES, &text) == 0 &&
+	    text_starts(buf_text(&text), prefix))
+		line = mem_strndup(buf_text(&text) + strlen(prefix),
+				   strcspn(buf_text(&text) + strlen(prefix), "\r\n"));
+	buf_release(&text);
+	free(path);
+	return line;
+}
+
+/* Where a pointer file leads, or else the fallback. */
+static char *follow(const struct repository *repository, const char *folder, const char *name,
+		    const char *prefix, const char *fallback)
+{
+	char *line = read_pointer(repository, folder, name, prefix);
+	char *path = path_resolve(folder, line ? line : fallback);
+
+	free(line);
+	return path;
+}
+
+/* git takes a folder that itself has HEAD for a bare repository, and obeys its configuration. */
+static bool try_folder(struct repository *repository, const char *folder)
+{
+	char *candidates[] = { follow(repository, folder, ".git", "gitdir: ", ".git"),
+			       mem_strdup(folder) };
+
+	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+		char *head = path_resolve(candidates[i], "HEAD");
+
+		if (!repository->top && disk_has(repository->view, head)) {
+			repository->top = mem_strdup(folder);
+			repository->git_dir = mem_strdup(candidates[i]);
+			repository->common_dir =
+				follow(repository, candidates[i], "commondir", "", ".");
+		}
+		free(head);
+		free(candidates[i]);
+	}
+	return repository->top;
+}
+
+static const char *read_section(const char *at, struct buf *section)
+{
+	buf_set_len(section, 0);
+	for (at++; *at && !strchr("] \t\n", *at); at++)
+		buf_add_char(section, (char)tolower((unsigned char)*at));
+	at += strspn(at, " \t");
+	if (*at == '"') {
+		buf_add_char(section, '.');
+		for (at++; *at && *at != '"' && *at != '\n'; at++)
+			buf_add_char(section, *(at += *at == '\\' && at[1]));
+		at += *at == '"';
+	}
+	return at + (*at == ']');
+}
+
+static const char *read_value(const char *at, struct buf *value)
+{
+	bool quoted = false;
+	size_t kept = 0;
+
+	for (at += strspn(at, " \t"); *at && *at != '\n' && (quoted || !strchr("#;", *at)); at++) {
+		if (*at == '"') {
+			quoted = !quoted;
+		} else if (*at == '\\' && at[1] == '\n') {
+			at++;
+		} else {
+			buf_add_char(value, *(at += *at == '\\' && at[1]));
+			kept = quoted || !isspace((unsigned char)*at) ? value->len : kept;
+		}
+	}
+	buf_set_len(value, kept);
+	return at;
+}
+
+static void add_remote(struct repository *repository, const char *name, const char *url)
+{
+	char *bare = url_without_login(url);
+	char *key = mem_printf("%.*s%s", (int)(strrchr(name, '.') - name), name,
+			       text_ends(name, ".pushurl") ? " (push)" : "");
+
+	bare[strnlen(bare, URL_MAX_BYTES)] = '\0';
+	if (json_object_size(repository->remotes) < REMOTES_MAX_COUNT &&
+	    strlen(key) < URL_MAX_BYTES)
+		json_object_set_new(repository->remotes, key, doc_text(bare));
+	free(key);
+	free(bare);
+}
+
+static const char *read_setting(struct repository *repository, const char *at, const char *section)
+{
+	struct buf name = BUF_INIT, value = BUF_INIT;
+
+	buf_printf(&name, "%.*s.", URL_MAX_BYTES, section);
+	for (; isalnum((unsigned char)*at) || *at == '-'; at++)
+		buf_add_char(&name, (char)tolower((unsigned char)*at));
+	at += strspn(at, " \t");
+	if (*at == '=')
+		at = read_value(at + 1, &value);
+	else
+		buf_add_text(&value, "true");
+	json_object_set_new(repository->settings, name.data, doc_text(buf_text(&value)));
+	if (fnmatch("remote.*.url", name.data, 0) == 0 ||
+	    fnmatch("remote.*.pushurl", name.data, 0) == 0)
+		add_remote(repository, name.data + strlen("remote."), buf_text(&value));
+	buf_release(&name);
+	buf_release(&value);
+	return at;
+}
+
+/* Takes path. */
+static void read_config(struct repository *repository, char *path)
+{
+	struct buf text = BUF_INIT, section = BUF_INIT;
+
+	if (disk_read(repository->view, path, CONFIG_FILE_MAX_BYTES, &text) < 0)
+		buf_set_len(&text, 0);
+	for (const char *at = buf_text(&text); *at;) {
+		if (*at == '[')
+			at = read_section(at, &section);
+		else if (isalpha((unsigned char)*at))
+			at = read_setting(repository, at, buf_text(&section));
+		else
+			at += *at == '#' || *at == ';' ? strcspn(at, "\n") : 1;
+	}
+	buf_release(&section);
+	buf_release(&text);
+	free(path);
+}
+
+void repository_init(struct repository *repository, const char *folder,
+		     const struct evidence_view *view)
+{
+	char *at = real_path_of(NULL, folder), *home = path_home(),
+	     *config = path_from_env("XDG_CONFIG_HOME", ".config");
+
+	*repository = (struct repository){ .view = view,
+					   .settings = json_object(),
+					   .remotes = json_object() };
+	while (*at && !try_folder(repository, at))
+		*strrchr(at, '/') = '\0';
+	read_config(repository, path_resolve(config, "git/config"));
+	read_config(repository, path_resolve(home, ".gitconfig"));
+	if (repository->top) {
+		read_config(repository, path_resolve(repository->common_dir, "config"));
+		read_config(repository, path_resolve(repository->git_dir, "config.worktree"));
+	}
+	free(config);
+	free(home);
+	free(at);
+}
+
+void repository_release(struct repository *repository)
+{
+	free(repository->top);
+	free(repository->git_dir);
+	free(repository->common_dir);
+	json_decref(repository->settings);
+	json_decref(repository->remotes);
+}
+
+const char *repository_setting(const struct repository *repository, const char *name)
+{
+	return doc_get_text(repository->settings, name);
+}
+
+char *repository_hooks(const struct repository *repository)
+{
+	const char *setting = repository_setting(repository, "core.hookspath");
+
+	if (!setting)
+		return disk_path(repository->common_dir, &(struct word){ "hooks", 0 });
+	return disk_path(repository->top,
+			 &(struct word){ setting, *setting == '~' ? WORD_HOME : 0 });
+}
+
+void repository_describe(const struct repository *repository, json_t *out)
+{
+	char *branch = read_pointer(repository, repository->git_dir, "HEAD", "ref: refs/heads/");
+	char *key = mem_printf("branch.%s.merge", branch ? branch : "");
+	const char *upstream = repository_setting(repository, key);
+
+	doc_set_text(out, "repository", repository->top);
+	doc_set_text(out, "branch", branch ? branch : "(detached)");
+	doc_set_text(out, "upstream",
+		     upstream && strlen(upstream) < URL_MAX_BYTES ? upstream : NULL);
+	json_object_set(out, "remotes", repository->remotes);
+	free(key);
+	free(branch);
+}

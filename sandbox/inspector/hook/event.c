@@ -1,0 +1,148 @@
+#include "sandbox/inspector/hook/event.h"
+
+#include "policy/base/text.h"
+
+const struct event_type event_types[] = {
+	{ "SessionStart", "session_start", EVENT_START },
+	{ "SubagentStart", "subagent_start", EVENT_START },
+	{ "UserPromptSubmit", "user_prompt_submit", EVENT_PROMPT },
+	{ "PreToolUse", "pre_tool_use", EVENT_BEFORE_TOOL },
+	{ "PermissionRequest", "permission_request", EVENT_PERMISSION },
+	{ "PostToolUse", "post_tool_use", EVENT_AFTER_TOOL },
+	{ "PostToolUseFailure", NULL, EVENT_AFTER_TOOL },
+	{ "Stop", "stop", EVENT_STOP },
+	{ 0 },
+};
+
+bool event_decides(enum event_kind kind)
+{
+	return kind == EVENT_BEFORE_TOOL || kind == EVENT_PERMISSION;
+}
+
+int event_init(struct event *event, const json_t *json, struct error *err)
+{
+	const char *turn = doc_get_text(json, "turn_id");
+
+	*event = (struct event){
+		.json = json,
+		.name = doc_get_text(json, "hook_event_name"),
+		.session = doc_get_text(json, "session_id"),
+		.turn = turn ? turn : doc_get_text(json, "prompt_id"),
+		.cwd = doc_get_text(json, "cwd"),
+		.transcript = doc_get_text(json, "transcript_path"),
+		.subagent = doc_get_text(json, "agent_id"),
+		.tool = doc_get_text(json, "tool_name"),
+		.call_id = doc_get_text(json, "tool_use_id"),
+		.input = json_object_get(json, "tool_input"),
+	};
+	for (const struct event_type *type = event_types; type->name; type++)
+		if (text_is(event->name, type->name))
+			event->kind = type->kind;
+	if (!event->name)
+		return error_set(err, "the hook's input has no hook_event_name");
+	if (!event->session)
+		return error_set(err, "the hook's input has no session_id");
+	if (event_decides(event->kind) && !event->tool)
+		return error_set(err, "the hook's input has no tool_name");
+	if (event_decides(event->kind) && !(event->cwd && event->cwd[0] == '/'))
+		return error_set(err, "the hook's input has no absolute cwd");
+	return 0;
+}
+
+void reply_release(struct reply *reply)
+{
+	buf_release(&reply->text);
+	free(reply->notice);
+	free(reply->command);
+	*reply = (struct reply){ 0 };
+}
+
+void reply_set_verdict(struct reply *reply, const struct verdict *verdict)
+{
+	reply_release(reply);
+	if (verdict_allows(verdict)) {
+		reply->decision = REPLY_ALLOW;
+		return;
+	}
+	reply->decision = REPLY_DENY;
+	reply->stop = verdict->interrupt;
+	verdict_advise(verdict, &reply->text);
+}
+
+void reply_set_failure(struct reply *reply, const struct error *err)
+{
+	struct verdict verdict = { 0 };
+
+	verdict_fail(&verdict, "%s", err->text);
+	reply_set_verdict(reply, &verdict);
+}
+
+static void add_tool_decision(json_t *specific, const struct reply *reply,
+			      const struct event *event, struct reply_form form)
+{
+	if (reply->decision == REPLY_DENY) {
+		doc_set_text(specific, "permissionDecision", "deny");
+		doc_set_text(specific, "permissionDecisionReason", buf_text(&reply->text));
+	}
+	if (reply->decision == REPLY_ALLOW && (form.plain_allow || reply->command))
+		doc_set_text(specific, "permissionDecision", "allow");
+	if (reply->decision == REPLY_ALLOW && reply->command) {
+		json_t *input = json_copy(event->input);
+
+		doc_set_text(input, "command", reply->command);
+		json_object_set_new(specific, "updatedInput", input);
+	}
+}
+
+static void add_permission(json_t *specific, const struct reply *reply, bool stop)
+{
+	json_t *decision;
+
+	if (reply->decision == REPLY_ABSTAIN)
+		return;
+	decision = json_pack("{ss}", "behavior", reply->decision == REPLY_ALLOW ? "allow" : "deny");
+	if (reply->decision == REPLY_DENY)
+		doc_set_text(decision, "message", buf_text(&reply->text));
+	if (stop)
+		json_object_set_new(decision, "interrupt", json_true());
+	json_object_set_new(specific, "decision", decision);
+}
+
+json_t *reply_to_json(const struct reply *reply, const struct event *event, struct reply_form form)
+{
+	json_t *json = json_object(), *specific = json_object();
+	const char *text = reply->text.len ? reply->text.data : NULL;
+	bool stop = reply->stop && form.stop;
+
+	switch (event->kind) {
+	case EVENT_BEFORE_TOOL:
+		add_tool_decision(specific, reply, event, form);
+		break;
+	case EVENT_PERMISSION:
+		add_permission(specific, reply, stop);
+		break;
+	case EVENT_START:
+	case EVENT_PROMPT:
+	case EVENT_AFTER_TOOL:
+		doc_set_text(specific, "additionalContext", text);
+		break;
+	case EVENT_STOP:
+		/* Keeping the turn open is the only way to be heard at its end. */
+		doc_set_text(json, "decision", text ? "block" : NULL);
+		doc_set_text(json, "reason", text);
+		break;
+	case EVENT_OTHER:
+		break;
+	}
+	if (json_object_size(specific)) {
+		doc_set_text(specific, "hookEventName", event->name);
+		json_object_set(json, "hookSpecificOutput", specific);
+	}
+	doc_set_text(json, "systemMessage", reply->notice);
+	if (stop && event->kind != EVENT_PERMISSION) {
+		json_object_set_new(json, "continue", json_false());
+		doc_set_text(json, "stopReason", text ? text : "approvd ended this turn.");
+	}
+	json_decref(specific);
+	return json;
+}

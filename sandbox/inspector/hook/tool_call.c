@@ -1,0 +1,249 @@
+#include "sandbox/inspector/hook/tool_call.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/config/config.h"
+#include "policy/host_port.h"
+#include "sandbox/inspector/hook/tool_paths.h"
+
+#include <unistd.h>
+
+static void add_patch_lines(struct buf *patch, const char *key, json_t *value)
+{
+	const char *text = json_string_value(value), *name;
+	json_t *member;
+	size_t i;
+
+	while (text && *text) {
+		size_t len = strcspn(text, "\n");
+
+		buf_printf(patch, "%c%.*s\n", text_starts(key, "old") ? '-' : '+', (int)len, text);
+		text += len + (text[len] == '\n');
+	}
+	if (json_is_true(value))
+		buf_printf(patch, "@@ %s\n", key);
+	json_object_foreach (value, name, member)
+		add_patch_lines(patch, name, member);
+	json_array_foreach (value, i, member)
+		add_patch_lines(patch, key, member);
+}
+
+/* Every agent's edit is shown as a patch, so that one set of rules reads them all. */
+static void describe_edit(struct tool_call *call, json_t *action, const struct event *event,
+			  const char *key)
+{
+	json_t *change = json_copy(event->input);
+	struct buf patch = BUF_INIT;
+
+	json_object_del(change, key);
+	buf_printf(&patch, "*** Begin Patch\n*** %s File: %s\n",
+		   access(call->paths.items[0], F_OK) == 0 ? "Update" : "Add",
+		   call->paths.items[0]);
+	add_patch_lines(&patch, key, change);
+	buf_add_text(&patch, "*** End Patch\n");
+	doc_set_text(action, "patch", patch.data);
+	buf_release(&patch);
+	json_decref(change);
+}
+
+static void describe_shell(json_t *action, const struct conversation *conversation,
+			   const struct event *event, const char *command)
+{
+	const char *folder = doc_get_text(event->input, "workdir");
+	char *cwd;
+
+	if (!folder)
+		folder = conversation_recall(conversation, "folders", event->call_id);
+	cwd = path_resolve(event->cwd, folder ? folder : ".");
+	doc_set_text(action, "command", command);
+	doc_set_text(action, "cwd", cwd);
+	free(cwd);
+}
+
+static void add_named_paths(json_t *paths, json_t *value)
+{
+	const char *key;
+	json_t *member;
+	size_t i;
+
+	if (json_is_string(value) && json_string_value(value)[0] == '/')
+		json_array_append(paths, value);
+	json_object_foreach (value, key, member)
+		add_named_paths(paths, member);
+	json_array_foreach (value, i, member)
+		add_named_paths(paths, member);
+}
+
+static void describe_permissions(struct tool_call *call, json_t *action, json_t *wanted)
+{
+	json_t *paths = json_array();
+
+	add_named_paths(paths, wanted);
+	json_object_set_new(action, "paths", paths);
+	if (doc_get_flag(json_object_get(wanted, "network"), "enabled"))
+		json_object_set_new(action, "hosts", json_pack("[s]", "*"));
+	call->evidence = json_pack("{sO*}", "requested", wanted);
+	call->category = CATEGORY_REQUEST_PERMISSIONS;
+}
+
+static void describe_tool(struct tool_call *call, json_t *action, const struct event *event,
+			  const char *url)
+{
+	struct host_port site;
+
+	doc_set_text(action, "name", event->tool);
+	if (event->input)
+		json_object_set(action, "arguments", event->input);
+	if (host_port_of_website(&site, url))
+		call->connection = json_pack("{sssssi}", "kind", "network", "host", site.host,
+					     "port", site.port);
+	if (text_starts(event->tool, "mcp__"))
+		call->category = CATEGORY_MCP_ELICITATIONS;
+}
+
+static const char *text_at(const struct event *event, const char *key)
+{
+	const char *text = key ? doc_get_text(event->input, key) : NULL;
+
+	return text ? text : "";
+}
+
+static enum action_kind describe(struct tool_call *call, json_t *action,
+				 const struct conversation *conversation, const struct event *event,
+				 const char *key)
+{
+	const char *value = text_at(event, key);
+
+	switch (call->class) {
+	case TOOL_SHELL:
+		describe_shell(action, conversation, event, value);
+		call->justification = doc_get_text(event->input, "description");
+		return ACTION_COMMAND;
+	case TOOL_EDIT:
+		describe_edit(call, action, event, key);
+		return ACTION_PATCH;
+	case TOOL_PATCH:
+		/* Codex reports a patch with its last line's end, and asks about it without. */
+		json_object_set_new(action, "patch",
+				    doc_bytes(value, strlen(value) - text_ends(value, "\n")));
+		return ACTION_PATCH;
+	case TOOL_READ:
+		doc_set_text(action, "op", "read");
+		doc_set_text(action, "path", call->paths.items[0]);
+		return ACTION_FILE;
+	case TOOL_TERMINAL:
+		doc_set_text(action, "input", value);
+		doc_set_text(action, "command",
+			     conversation_recall(conversation, "terminals",
+						 doc_get_text(event->input, "parent_call_id")));
+		return ACTION_TERMINAL_INPUT;
+	case TOOL_PERMISSIONS:
+		describe_permissions(call, action, json_object_get(event->input, key));
+		return ACTION_PERMISSIONS;
+	case TOOL_EXTERNAL:
+	case TOOL_FETCH:
+	case TOOL_INTERNAL:
+	case TOOL_QUESTION:
+		break;
+	}
+	describe_tool(call, action, event, value);
+	return ACTION_TOOL;
+}
+
+/* Also finds the call's paths. */
+static bool has_form(struct tool_call *call, const struct tool *tool, const struct event *event)
+{
+	const json_t *member = tool->key ? json_object_get(event->input, tool->key) : NULL;
+	const char *text = text_at(event, tool->key);
+
+	if (tool->class == TOOL_PERMISSIONS)
+		return json_is_object(member);
+	if (tool->class == TOOL_READ && (!member || text_is(json_string_value(member), "")))
+		text = ".";
+	else if (tool->key && !json_is_string(member))
+		return false;
+	return tool_paths_find(&call->paths, tool->class, event->cwd, text);
+}
+
+int tool_call_init(struct tool_call *call, const struct conversation *conversation,
+		   const struct event *event, struct error *err)
+{
+	const struct tool *tool = adapter_tool(conversation->adapter, event->tool);
+	json_t *action = json_object();
+	bool known;
+
+	*call = (struct tool_call){ .action.json = action };
+	known = has_form(call, tool, event);
+	if (known)
+		call->class = tool->class;
+	else
+		strlist_release(&call->paths);
+	doc_set_text(action, "kind", "");
+	doc_set_text(action, "cwd", event->cwd);
+	doc_set_text(action, "kind",
+		     action_kind_name(describe(call, action, conversation, event,
+					       known ? tool->key : NULL)));
+	return action_parse(&call->action, action, err);
+}
+
+void tool_call_release(struct tool_call *call)
+{
+	json_decref(call->action.json);
+	json_decref(call->connection);
+	json_decref(call->evidence);
+	strlist_release(&call->paths);
+}
+
+bool tool_call_is_held_by_plan(const struct tool_call *call, const struct event *event)
+{
+	return call->class != TOOL_READ &&
+	       text_is(doc_get_text(event->json, "permission_mode"), "plan");
+}
+
+static void judge(const struct tool_call *call, const struct action *action,
+		  const struct policy *policy, const struct strlist *workspace,
+		  struct judgement *judgement)
+{
+	json_t *roots = workspace ? doc_texts(workspace->items) : NULL;
+	const struct record record = {
+		.action = *action, .workspace = roots, .category = call->category, .confined = true
+	};
+
+	policy_judge(policy, &record, judgement);
+	json_decref(roots);
+}
+
+static bool is_denied_fetch(struct tool_call *call, const struct policy *policy)
+{
+	struct judgement judgement;
+	struct action connection;
+	struct error ignored;
+
+	if (!call->connection || action_parse(&connection, call->connection, &ignored) < 0)
+		return false;
+	judge(call, &connection, policy, NULL, &judgement);
+	if (judgement.ruling != RULING_FORBID)
+		return false;
+	json_decref(call->action.json);
+	call->action = connection;
+	call->connection = NULL;
+	return true;
+}
+
+enum tool_call_standing tool_call_judge(struct tool_call *call, const struct policy *policy,
+					const struct strlist *workspace)
+{
+	struct judgement judgement;
+
+	if (policy->config->asks[CATEGORY_SANDBOX_APPROVAL] && is_denied_fetch(call, policy))
+		return TOOLUSE_FORBIDDEN;
+	judge(call, &call->action, policy, workspace, &judgement);
+	if (judgement.ruling == RULING_ROUTINE || judgement.ruling == RULING_ALLOW)
+		return TOOLUSE_PASSES;
+	/* Only a rule forbids a command outright. One that cannot be read is held. */
+	return judgement.ruling == RULING_FORBID && !judgement.prompted &&
+			       (judgement.rule[0] || !call->action.shell)
+		       ? TOOLUSE_FORBIDDEN
+		       : TOOLUSE_HELD;
+}

@@ -1,0 +1,86 @@
+#include "sandbox/inspector/hook/tool_paths.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/real_path.h"
+#include "policy/base/text.h"
+#include "policy/rules/patch.h"
+
+/* Whether text starts with what JavaScript or Rust would trim. */
+static bool starts_blank(const char *text)
+{
+	static const uint32_t blanks[][2] = {
+		{ 0x01, 0x20 },     { 0x85, 0x85 },     { 0xa0, 0xa0 },
+		{ 0x1680, 0x1680 }, { 0x2000, 0x200a }, { 0x2028, 0x202f },
+		{ 0x205f, 0x205f }, { 0x3000, 0x3000 }, { 0xfeff, 0xfeff },
+	};
+	uint32_t point = 0;
+
+	if (!*text || !text_decode(text, strnlen(text, 4), &point))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(blanks); i++)
+		if (point >= blanks[i][0] && point <= blanks[i][1])
+			return true;
+	return false;
+}
+
+/* A line's end in a name would start another line of the patch that shows the edit. */
+static bool is_plain(const char *name)
+{
+	size_t len = strlen(name);
+
+	return len && name[0] != '~' && !strpbrk(name, "\r\n") && !starts_blank(name) &&
+	       !starts_blank(name + text_cut(name, len, len - 1));
+}
+
+/* Some agents drop a ".." and the part before it, where the kernel would first follow a link. */
+static bool add(struct strlist *paths, const char *cwd, const char *name)
+{
+	char *given = name[0] == '/' ? mem_strdup(name) : mem_printf("%s/%s", cwd, name);
+	char *shortened = path_resolve(cwd, name), *by_text = real_path_of(NULL, shortened);
+	bool sure;
+
+	strlist_take(paths, real_path_of(NULL, given));
+	sure = is_plain(name) && text_is(by_text, paths->items[paths->count - 1]);
+	free(given);
+	free(shortened);
+	free(by_text);
+	return sure;
+}
+
+/* The agents also accept headers with other spacing, which the rules would not see. */
+static bool has_loose_header(const char *patch)
+{
+	static const char *const marks[] = { "*** Add File:", "*** Update File:",
+					     "*** Delete File:", "*** Move to:" };
+
+	for (size_t i = 0; i < COUNT_OF(marks); i++) {
+		for (const char *at = patch; (at = strstr(at, marks[i])); at++) {
+			const char *line = at, *name = at + strlen(marks[i]);
+
+			while (line > patch && line[-1] != '\n')
+				line--;
+			if (line == at ? *name != ' ' || name[strcspn(name, "\t\n")] == '\t'
+				       : starts_blank(line))
+				return true;
+			at += strcspn(at, "\n") - 1;
+		}
+	}
+	return false;
+}
+
+bool tool_paths_find(struct strlist *paths, enum tool_class class, const char *cwd,
+		     const char *text)
+{
+	struct strlist names = STRLIST_INIT;
+	bool sure = class != TOOL_PATCH || !has_loose_header(text);
+
+	if (class == TOOL_PATCH)
+		patch_add_paths(text, &names);
+	else if (class == TOOL_EDIT || class == TOOL_READ)
+		strlist_add(&names, text);
+	for (size_t i = 0; i < names.count; i++)
+		sure &= add(paths, cwd, names.items[i]);
+	strlist_release(&names);
+	return sure;
+}

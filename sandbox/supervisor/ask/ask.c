@@ -1,0 +1,323 @@
+#include "sandbox/supervisor/ask/ask.h"
+
+#include "policy/base/mem.h"
+#include "policy/config/config.h"
+#include "policy/entry.h"
+#include "policy/rules/judge.h"
+#include "sandbox/supervisor/ask/backlog.h"
+#include "sandbox/supervisor/ask/record_build.h"
+#include "sandbox/supervisor/ask/refusals.h"
+#include "sandbox/supervisor/ask/report.h"
+#include "sandbox/supervisor/reviewer_client.h"
+#include "sandbox/supervisor/terminal/question.h"
+#include "sandbox/supervisor/terminal/terminal.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum { SUMMARY_MAX_LINES = 10 };
+
+struct ask {
+	struct ask_options options;
+	char thread[25];
+	json_t *common;
+	struct backlog backlog;
+	atomic_int under_way;
+	int stop;   /* eventfd */
+	int closed; /* eventfd */
+
+	pthread_mutex_t lock; /* for what follows */
+	unsigned turn;
+	atomic_bool interrupted;
+	unsigned refused_in_a_row;
+	const char *stopped_by;
+	struct refusals refusals;
+};
+
+static void add_goal(struct ask *ask, const char *goal)
+{
+	json_t *entries = json_pack("[o]", entry_new(ENTRY_GOAL, goal));
+
+	ask_add_entries(ask, entries);
+	json_decref(entries);
+}
+
+struct ask *ask_new(const struct ask_options *options, struct error *err)
+{
+	struct ask *ask = mem_alloc(sizeof(*ask));
+
+	ask->options = *options;
+	ask->turn = 1;
+	hash_random(ask->thread, sizeof(ask->thread));
+	ask->common = docket_common(options, ask->thread);
+	backlog_init(&ask->backlog, options->client, ask->thread);
+	pthread_mutex_init(&ask->lock, NULL);
+	ask->stop = eventfd(0, EFD_CLOEXEC);
+	ask->closed = eventfd(0, EFD_CLOEXEC);
+	if (ask->stop < 0 || ask->closed < 0) {
+		(void)error_errno(err, "cannot make an eventfd");
+		ask_free(ask);
+		return NULL;
+	}
+	if (options->goal && *options->goal)
+		add_goal(ask, options->goal);
+	return ask;
+}
+
+void ask_free(struct ask *ask)
+{
+	if (!ask)
+		return;
+	refusals_release(&ask->refusals);
+	backlog_release(&ask->backlog);
+	json_decref(ask->common);
+	close(ask->stop);
+	close(ask->closed);
+	pthread_mutex_destroy(&ask->lock);
+	free(ask);
+}
+
+void ask_add_entries(struct ask *ask, json_t *entries)
+{
+	struct error err;
+
+	if (ask->options.client && backlog_add(&ask->backlog, entries) && ask->under_way &&
+	    backlog_send(&ask->backlog, &err) < 0)
+		terminal_say(ask->options.terminal, "cannot pass on new words: %s", err.text);
+}
+
+void ask_begin_turn(struct ask *ask)
+{
+	if (ask->options.unattended)
+		return;
+	pthread_mutex_lock(&ask->lock);
+	ask->turn++;
+	ask->interrupted = false;
+	pthread_mutex_unlock(&ask->lock);
+}
+
+static bool is_readable(int fd, int wait_ms)
+{
+	return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, wait_ms)) > 0;
+}
+
+/* A descriptor that becomes readable when the run ends or the caller hangs up, or -1. */
+static int watch_for_cancel(const struct ask *ask, int caller)
+{
+	struct epoll_event readable = { .events = EPOLLIN }, gone = { .events = EPOLLRDHUP };
+	int cancel = epoll_create1(EPOLL_CLOEXEC);
+
+	if (cancel >= 0 && (epoll_ctl(cancel, EPOLL_CTL_ADD, ask->closed, &readable) < 0 ||
+			    (caller && epoll_ctl(cancel, EPOLL_CTL_ADD, caller, &gone) < 0))) {
+		close(cancel);
+		return -1;
+	}
+	return cancel;
+}
+
+/* An endpoint's approvers answer with tokens of their own, so it is not asked on this terminal. */
+static void follow(const struct ask *ask, const struct question *question, struct verdict *verdict)
+{
+	bool announced = false;
+
+	while (verdict->status == STATUS_PENDING) {
+		bool needs_person = verdict->decider == DECIDER_HUMAN;
+
+		if (needs_person && question->terminal && !ask->options.policy->config->endpoint) {
+			question_settle(question, verdict);
+			continue;
+		}
+		if (needs_person && !announced)
+			terminal_say(question->terminal, QUESTION_ELSEWHERE, verdict->id);
+		announced |= needs_person;
+		reviewer_client_wait(question->client, verdict->id, 1, question->cancel, verdict);
+	}
+}
+
+/* The entries go first: a review that lacked the user's words might allow what they rule out. */
+static void submit(struct ask *ask, const struct ask_request *request, const struct action *action,
+		   json_t *record, struct verdict *verdict)
+{
+	const struct ask_options *options = &ask->options;
+	bool may_wait = options->asking == ASK_PERSON || options->asking == ASK_MODEL_THEN_PERSON;
+	struct question question = {
+		.terminal = options->terminal,
+		.client = options->client,
+		.action = action,
+		.evidence = json_object_get(record, "evidence"),
+		.justification = request->justification,
+		.rules_folder = options->policy->config->rules_folder,
+		.cancel = watch_for_cancel(ask, request->caller),
+	};
+	struct error err;
+
+	ask->under_way++;
+	if (question.cancel < 0) {
+		verdict_fail(verdict, "the supervisor has no descriptor left.");
+	} else if (is_readable(question.cancel, 0)) {
+		verdict_fail(verdict, "the command has ended.");
+	} else if (backlog_send(&ask->backlog, &err) < 0) {
+		verdict_fail(verdict, "%s", err.text);
+	} else {
+		reviewer_client_review(options->client, record, may_wait, question.cancel, verdict);
+		follow(ask, &question, verdict);
+	}
+	ask->under_way--;
+	close(question.cancel);
+}
+
+/* Returns whether the run is to end. */
+static bool count_refusal(struct ask *ask, const struct verdict *verdict, unsigned turn)
+{
+	if (verdict->interrupt && turn == ask->turn)
+		ask->interrupted = true;
+	ask->refused_in_a_row++;
+	if (!ask->options.unattended || ask->stopped_by)
+		return ask->stopped_by;
+	if (verdict->interrupt)
+		ask->stopped_by = "too many actions were denied";
+	else if (ask->refused_in_a_row >= ASK_MAX_REFUSALS_IN_A_ROW)
+		ask->stopped_by = "too many actions in a row were refused";
+	return ask->stopped_by;
+}
+
+static void conclude(struct ask *ask, const struct ask_request *request, const char *phrase,
+		     const struct verdict *verdict, unsigned turn)
+{
+	bool is_trial = !ask->options.client, stop = false;
+
+	if (!is_trial && !(request->confined && verdict->decider == DECIDER_ROUTINE))
+		report_verdict(ask->options.terminal, phrase, verdict);
+	pthread_mutex_lock(&ask->lock);
+	if (verdict_allows(verdict)) {
+		ask->refused_in_a_row = 0;
+	} else {
+		refusals_add(&ask->refusals, phrase, verdict);
+		if (!request->tells_agent)
+			refusals_add_untold(&ask->refusals, phrase, verdict);
+		stop = !is_trial && !is_readable(ask->closed, 0) &&
+		       count_refusal(ask, verdict, turn);
+	}
+	pthread_mutex_unlock(&ask->lock);
+	if (stop) {
+		eventfd_write(ask->stop, 1);
+		is_readable(ask->closed, -1);
+	}
+}
+
+static unsigned review(struct ask *ask, const struct ask_request *request,
+		       const struct action *action, struct verdict *verdict)
+{
+	json_t *record = docket_record(&ask->options, ask->common, request, action);
+	char name[16];
+	unsigned turn;
+
+	pthread_mutex_lock(&ask->lock);
+	turn = ask->turn;
+	pthread_mutex_unlock(&ask->lock);
+	snprintf(name, sizeof(name), "%u", turn);
+	doc_set_text(record, "turn", name);
+	if (request->forbidden)
+		json_object_set_new(
+			record, "restriction",
+			json_pack("{ssss}", "decision", "forbidden", "reason", request->forbidden));
+	submit(ask, request, action, record, verdict);
+	if (request->sent_evidence)
+		*request->sent_evidence = json_incref(json_object_get(record, "evidence"));
+	json_decref(record);
+	return turn;
+}
+
+/* With a reason, refuses for that reason and asks nobody. */
+static void settle(struct ask *ask, const struct ask_request *request, const char *reason,
+		   struct verdict *verdict)
+{
+	struct action action;
+	struct error err;
+	unsigned turn = 0;
+	char *phrase;
+
+	*verdict = (struct verdict){ 0 };
+	if (action_parse(&action, request->action, &err) < 0) {
+		verdict_fail(verdict, "%s", err.text);
+		conclude(ask, request, "a malformed action", verdict, turn);
+		return;
+	}
+	if (reason)
+		verdict_decide(verdict, OUTCOME_DENY, DECIDER_RULE, reason);
+	else
+		turn = review(ask, request, &action, verdict);
+	/* The refusal and its reason stand even if the reviewer could not record them. */
+	if (request->forbidden)
+		verdict_decide(verdict, OUTCOME_DENY, DECIDER_RULE, request->forbidden);
+	phrase = report_phrase(&action);
+	conclude(ask, request, phrase, verdict, turn);
+	free(phrase);
+}
+
+void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict)
+{
+	settle(ask, request, ask->options.client ? NULL : "approvd sandbox never asks.", verdict);
+}
+
+void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
+		      const char *reason)
+{
+	struct verdict verdict;
+
+	settle(ask, &(struct ask_request){ .action = action, .command = command }, reason,
+	       &verdict);
+}
+
+void ask_log_denial(void *arg, const char *op, const char *target, const char *program)
+{
+	char *phrase = mem_printf("%s %s (%s)", op, target, program);
+	struct ask *ask = arg;
+
+	pthread_mutex_lock(&ask->lock);
+	refusals_add(&ask->refusals, phrase, &(struct verdict){ 0 });
+	pthread_mutex_unlock(&ask->lock);
+	free(phrase);
+}
+
+bool ask_is_interrupted(struct ask *ask)
+{
+	return ask->interrupted;
+}
+
+bool ask_take_refusals(struct ask *ask, struct buf *out)
+{
+	bool any;
+
+	pthread_mutex_lock(&ask->lock);
+	any = refusals_take_untold(&ask->refusals, out);
+	pthread_mutex_unlock(&ask->lock);
+	return any;
+}
+
+int ask_stop_fd(const struct ask *ask)
+{
+	return ask->stop;
+}
+
+bool ask_has_stopped(struct ask *ask)
+{
+	return is_readable(ask->stop, 0);
+}
+
+void ask_close(struct ask *ask)
+{
+	eventfd_write(ask->closed, 1);
+}
+
+void ask_summarise(struct ask *ask, bool all)
+{
+	if (ask->stopped_by)
+		terminal_say(NULL, "stopped the run: %s", ask->stopped_by);
+	if (all || ask->refusals.total)
+		refusals_print(&ask->refusals, all ? REFUSALS_MAX_KEPT : SUMMARY_MAX_LINES);
+}

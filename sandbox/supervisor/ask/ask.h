@@ -1,0 +1,85 @@
+/*
+ * The one way by which a run has an action reviewed. It completes the record, waits for the
+ * verdict, puts the question to a person where one is needed, prints the verdict's line, and keeps
+ * the refusals for the agent and the summary. A run is one thread. Safe from any thread.
+ */
+#pragma once
+
+#include "policy/record.h"
+#include "policy/verdict.h"
+
+struct ask;
+struct command;
+
+/* Everything is borrowed, and all but the action is optional. */
+struct ask_request {
+	json_t *action;
+	const struct command *command; /* gives command_id, the executable and the tool call */
+	json_t *evidence;              /* laid over what is gathered from the disk */
+	const char *doubt;             /* becomes its "irregular", unless the disk shows worse */
+	const char *justification;
+	const char *forbidden; /* why the asker has refused it: the review only records that */
+	json_t *context;
+	enum category category;
+	bool confined;
+	/* The asker hands the reason to the agent itself, so ask_take_refusals() leaves it out. */
+	bool tells_agent;
+	int caller; /* a socket whose hanging up ends the wait; 0 for none */
+	/* Receives the evidence as it was sent, which the caller then owns. */
+	json_t **sent_evidence;
+};
+
+/* Blocks until the verdict is final. Any failure is an incomplete verdict. */
+void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict);
+/* Reports a refusal that no verdict could lift, and records nothing. command may be NULL. */
+void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
+		      const char *reason);
+
+/*
+ * Adds an array of entries to the thread, before every later review. They wait here until a review
+ * needs them, so this starts no reviewer. New words reach a review that is under way at once.
+ */
+void ask_add_entries(struct ask *ask, json_t *entries);
+/* The user has spoken: the rejection windows start afresh. Does nothing in an unattended run. */
+void ask_begin_turn(struct ask *ask);
+/* Whether a rejection window has ended this turn. */
+bool ask_is_interrupted(struct ask *ask);
+/* Appends what the agent has not yet been told of refusals, a paragraph each. False if nothing. */
+bool ask_take_refusals(struct ask *ask, struct buf *out);
+
+/* An unattended run ends after so many refusals in a row, of any kind. */
+enum { ASK_MAX_REFUSALS_IN_A_ROW = 20 };
+
+struct reviewer_client;
+struct plan;
+struct policy;
+struct terminal;
+
+/* What the pointers name must outlive the ask, but for the terminal: only every review. */
+struct ask_options {
+	const struct policy *policy;
+	const struct plan *plan;
+	/* NULL for a trial, where all is refused, nothing is recorded and nothing is said. */
+	struct reviewer_client *client;
+	enum asking asking;
+	struct terminal *terminal; /* NULL when no person is there */
+	const char *agent;         /* or NULL */
+	const char *goal;          /* or NULL */
+	bool unattended;           /* the run is one turn, and a tripped window ends it */
+};
+
+MUST_CHECK struct ask *ask_new(const struct ask_options *options, struct error *err);
+/*
+ * A descriptor that becomes readable once refusals have ended an unattended run. Refusals then
+ * block until ask_close(), so that the command takes no further step: end it first.
+ */
+int ask_stop_fd(const struct ask *ask);
+/* Makes waiting and later reviews incomplete at once. */
+void ask_close(struct ask *ask);
+/* For the broker's on_denial: adds a call that the boundary refused to the summary. */
+void ask_log_denial(void *ask, const char *op, const char *target, const char *program);
+/* Prints what was refused: the latest, if there is any, or with all the whole list. */
+void ask_summarise(struct ask *ask, bool all);
+/* Whether refusals ended the run. */
+bool ask_has_stopped(struct ask *ask);
+void ask_free(struct ask *ask);

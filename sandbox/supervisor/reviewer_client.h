@@ -1,0 +1,52 @@
+/*
+ * The launching side's line to the local reviewer, which judges or relays to the endpoint. There is
+ * one reviewer for each user, configuration and credential. The first call that needs it starts it,
+ * with this process's environment, and a call that finds it gone starts it again.
+ *
+ * Every call blocks, and any number of threads may make them at once.
+ */
+#pragma once
+
+#include "policy/config/config.h"
+#include "policy/verdict.h"
+
+struct reviewer_client;
+struct plan;
+
+/*
+ * Starts nothing. Borrows config; source is what it was loaded from. agent is "claude", "codex",
+ * "opencode" or NULL, and picks the default model. The reviewer looks for no code where the plan
+ * lets a sandbox write. Reads the environment, so call it early.
+ */
+MUST_CHECK struct reviewer_client *reviewer_client_new(const struct config *config,
+						       const struct config_source *source,
+						       const char *agent, const struct plan *plan);
+void reviewer_client_free(struct reviewer_client *client);
+/* Makes sure now that the reviewer runs, so that a fault in its set-up shows before the work. */
+MUST_CHECK int reviewer_client_start(struct reviewer_client *client, struct error *err);
+
+/*
+ * Has a record judged, giving it an "id" first if it has none. Any failure is an incomplete verdict
+ * that names the cause. cancel is -1, or a descriptor that ends the wait by becoming readable.
+ *
+ * Unless async is set, the verdict is final, however long the model or a person takes. With it, a
+ * review that needs either comes back as pending: follow it with reviewer_client_wait().
+ */
+void reviewer_client_review(struct reviewer_client *client, json_t *record, bool async, int cancel,
+			    struct verdict *verdict);
+/*
+ * The verdict with this id, once it is final or after so many seconds, 25 at most. id may be
+ * verdict->id. A pending one whose decider is DECIDER_HUMAN waits for a person, and its reason says
+ * why.
+ */
+void reviewer_client_wait(struct reviewer_client *client, const char *id, int seconds, int cancel,
+			  struct verdict *verdict);
+/* The user's answer to a pending review, or approval of one retry of a denial. */
+MUST_CHECK int reviewer_client_answer(struct reviewer_client *client, const char *id, bool approve,
+				      struct verdict *verdict, struct error *err);
+/*
+ * Appends an array of entries to a thread, and returns once they are durable. Those without an
+ * "id" get one, so that sending them again is harmless. Long arrays go in several requests.
+ */
+MUST_CHECK int reviewer_client_add_entries(struct reviewer_client *client, const char *thread,
+					   json_t *entries, struct error *err);

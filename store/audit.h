@@ -40,13 +40,19 @@ enum audit_parameter {
 	AUDIT_FORMAT,   /* export: csv or jsonl */
 	AUDIT_HEAD,     /* verify: a head hash from before */
 	AUDIT_ID,       /* story: an id, or the start of one */
+	AUDIT_DRY_RUN,  /* prune: only count, which takes a STORE_READ store and no transaction */
 	AUDIT_PARAMETER_COUNT,
 };
 
+#define AUDIT_VIA_RETENTION "retention"
+
 /* Zeroed, it selects everything. */
 struct audit_query {
-	const char
-		*tenant; /* borrowed, and no parameter, so that no caller picks it; NULL is all */
+	/* These three are borrowed, and are no parameters, so that no caller picks them. */
+	const char *tenant; /* NULL is all */
+	const char *actor;  /* who prunes */
+	const char *via;    /* and how: "token ID", "command line" or AUDIT_VIA_RETENTION */
+
 	char *values[AUDIT_PARAMETER_COUNT];    /* checked copies, NULL where none was given */
 	int64_t numbers[AUDIT_PARAMETER_COUNT]; /* what a time, count, zone or choice came to */
 };
@@ -82,10 +88,13 @@ MUST_CHECK int audit_export(struct store *store, const struct audit_query *query
 /* {"group_by", "groups": [{"key", "reviews", "denied"...}], "total", "unfired_rules"} */
 MUST_CHECK int audit_stats(struct store *store, const struct audit_query *query,
 			   struct audit_answer *answer, struct error *err);
-/* {"ok", "problem", "chains": [{"tenant", "rows", "pruned", "since", "head"}]}. Reads all. */
+/* {"ok", "problem", "chains": [{"tenant", "rows", "pruned", "since", "head"}], "prunes"} */
 MUST_CHECK int audit_verify(struct store *store, const struct audit_query *query,
 			    struct audit_answer *answer, struct error *err);
-/* In a transaction: removes one batch of what is older than "until". {"removed", "more"} */
+/*
+ * In a transaction: removes one batch of what is older than "until", and logs who did. {"removed",
+ * "more", "until"}, and for a dry run "would_remove" and "would_keep".
+ */
 MUST_CHECK int audit_prune(struct store *store, const struct audit_query *query,
 			   struct audit_answer *answer, struct error *err);
 

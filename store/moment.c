@@ -160,6 +160,17 @@ int moment_parse(const char *text, int64_t now_ms, int64_t *wall_ms, struct erro
 			 text);
 }
 
+int moment_check_unit(const char *text, struct error *err)
+{
+	const char *at = text;
+	int64_t span_ms;
+
+	if (!read_span(&at, &span_ms) || tolower((unsigned char)at[-1]) != 'm')
+		return 0;
+	return error_set(err, "\"%s\" may mean minutes or months; write %dmin or %dmo", text,
+			 (int)(span_ms / MINUTE), (int)(span_ms / MINUTE));
+}
+
 int moment_parse_span(const char *text, int64_t *span_ms, struct error *err)
 {
 	const char *at = text;

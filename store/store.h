@@ -11,6 +11,8 @@
 #include "policy/record.h"
 #include "policy/verdict.h"
 
+#define TENANT_DEFAULT "default"
+
 struct store;
 
 enum store_mode { STORE_READ, STORE_WRITE };

@@ -140,6 +140,7 @@ struct config {
 	bool allow_plain_http;
 	const char *db;         /* --db, else [server] db: a path or a URL. NULL is the default. */
 	int64_t retention_days; /* 0 keeps everything */
+	const char *audit_key_file;
 	struct config_server server;
 };
 

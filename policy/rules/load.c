@@ -3,6 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/domain.h"
+#include "policy/mask.h"
 #include "policy/rules/example.h"
 
 #include <dirent.h>
@@ -233,8 +234,12 @@ int load_rules_file(struct rules *rules, const char *path, struct hash *hash, st
 	if (rc == 0)
 		rc = load_rules_text(rules, path, buf_text(&text), text.len, err);
 	if (rc == 0 && hash) {
+		struct buf masked = BUF_INIT;
+
+		mask_text(&masked, buf_text(&text), text.len);
 		hash_add_field(hash, path);
-		hash_add_field(hash, buf_text(&text));
+		hash_add_field(hash, buf_text(&masked));
+		buf_release(&masked);
 	}
 	buf_release(&text);
 	return rc;

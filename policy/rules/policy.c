@@ -2,6 +2,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
+#include "policy/mask.h"
 #include "policy/rules/destructive.h"
 #include "policy/rules/judge.h"
 #include "policy/rules/load.h"
@@ -35,6 +36,18 @@ static void add_forced_rule(struct rules *rules, const json_t *item)
 	rules_add(rules, &rule);
 }
 
+/* Masked, since the store keeps the hash and it would confirm guesses at a password. */
+static void hash_settings(struct hash *hash, const struct config *config)
+{
+	json_t *settings = json_pack("[oo]", mask_json(config->json), mask_json(config->required));
+	struct buf text = BUF_INIT;
+
+	doc_dump_sorted(&text, settings);
+	hash_add_field(hash, text.data);
+	buf_release(&text);
+	json_decref(settings);
+}
+
 int policy_load(struct policy **result, const struct config *config, struct error *err)
 {
 	struct policy *policy = mem_alloc(sizeof(*policy));
@@ -46,7 +59,7 @@ int policy_load(struct policy **result, const struct config *config, struct erro
 				   .destructive = rules_new(),
 				   .home = path_home() };
 	hash_init(&hash);
-	hash_add_field(&hash, config->hash);
+	hash_settings(&hash, config);
 	hash_add_field(&hash, embedded_policy_rules_builtin_rules);
 	for (size_t i = 0; i < json_array_size(config->forced_rules); i++)
 		add_forced_rule(policy->rules, json_array_get(config->forced_rules, i));

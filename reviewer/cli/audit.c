@@ -65,7 +65,7 @@ static const struct query_flag {
 struct typed {
 	struct config_source config;
 	struct strlist values[COUNT_OF(query_flags)];
-	bool denied;
+	bool denied, dry_run;
 };
 
 static void typed_release(struct typed *typed)
@@ -90,6 +90,8 @@ static int read_flags(struct typed *typed, struct audit_command *command, const 
 		*row++ = (struct option_row){ "tenant", 0, .value = &command->source.query.tenant };
 	if (verb->flags & FILTERS)
 		*row++ = (struct option_row){ "denied", 0, .flag = &typed->denied };
+	if (verb->flags & BEFORE)
+		*row++ = (struct option_row){ "dry-run", 0, .flag = &typed->dry_run };
 	if (verb->flags & FOLLOW)
 		*row++ = (struct option_row){ "follow", 'f', .flag = &command->follow };
 	if (verb->flags & REPLAY) {
@@ -122,6 +124,8 @@ static int build_query(struct audit_query *query, const struct typed *typed, str
 			if (set_parameter(query, &query_flags[i], typed->values[i].items[n], err) <
 			    0)
 				return -1;
+	if (typed->dry_run)
+		return audit_query_set(query, "dry_run", "true", err);
 	return typed->denied ? audit_query_set(query, "denied", "true", err) : 0;
 }
 

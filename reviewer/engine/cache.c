@@ -30,7 +30,7 @@ static void hash_words(struct hash *hash, const json_t *context)
 }
 
 void cache_key_init(struct cache_key *key, const struct policy *policy, const char *policy_hash,
-		    const struct record *record)
+		    const struct hash_key *hash_key, const struct record *record)
 {
 	bool flags[] = { record->shadow, record->confined };
 	struct hash hash;
@@ -48,6 +48,8 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	hash_json(&hash, record->workspace);
 	hash_words(&hash, record->context);
 	hash_finish(&hash, key->scope);
+	/* The name of every note that has exact or one of parts in it has the scope too. */
+	hash_key_apply(hash_key, key->scope);
 
 	hash_init(&hash);
 	hash_json(&hash, record->action.json);

@@ -16,9 +16,9 @@ struct cache_key {
 	struct strlist parts;      /* what a low-risk allow also covers */
 };
 
-/* record is unmasked. No I/O. */
+/* record is unmasked, so the scope is a keyed hash. No I/O. */
 void cache_key_init(struct cache_key *key, const struct policy *policy, const char *policy_hash,
-		    const struct record *record);
+		    const struct hash_key *hash_key, const struct record *record);
 void cache_key_release(struct cache_key *key);
 
 /* A place in the cache. words_seq is the thread's last entry of user words. */

@@ -24,11 +24,54 @@ static void make_action_key(const struct record *record, char key[HASH_HEX_SIZE]
 	buf_release(&text);
 }
 
+/*
+ * A file's hash would confirm guesses at what its masked or shortened body leaves out. So at any
+ * depth, a "sha256" that is not that of the "body" beside it is keyed. Returns how many were.
+ */
+static size_t key_file_hashes(json_t *value, const struct hash_key *key)
+{
+	const char *given = doc_get_text(value, "sha256"), *body = doc_get_text(value, "body"),
+		   *name;
+	char hash[HASH_HEX_SIZE] = "";
+	size_t count = 0, index;
+	json_t *item;
+
+	json_array_foreach (value, index, item)
+		count += key_file_hashes(item, key);
+	json_object_foreach (value, name, item)
+		count += key_file_hashes(item, key);
+	if (given && body)
+		hash_bytes(body, strlen(body), hash);
+	if (!given || text_is(given, hash))
+		return count;
+	hash_bytes(given, strlen(given), hash);
+	hash_key_apply(key, hash);
+	doc_set_text(value, "sha256", hash);
+	return count + 1;
+}
+
+/* Takes json, and returns it or a copy: masking shares what it leaves alone with the original. */
+static json_t *key_evidence(json_t *json, const struct hash_key *key)
+{
+	json_t *evidence = json_deep_copy(json_object_get(json, "evidence"));
+
+	if (key_file_hashes(evidence, key) > 0) {
+		json_t *shared = json;
+
+		json = json_copy(shared);
+		json_object_set(json, "evidence", evidence);
+		json_decref(shared);
+	}
+	json_decref(evidence);
+	return json;
+}
+
 /* Names that tell one thread, turn or command from another must come back from the store whole. */
-static int mask_record(struct record *masked, const struct record *record, struct error *err)
+static int mask_record(struct record *masked, const struct record *record,
+		       const struct hash_key *key, struct error *err)
 {
 	static const char *const names[] = { "id", "thread", "turn", "command_id" };
-	json_t *json = mask_json(record->json);
+	json_t *json = key_evidence(mask_json(record->json), key);
 	int rc = 0;
 
 	for (size_t i = 0; json != record->json && i < COUNT_OF(names); i++)
@@ -40,7 +83,7 @@ static int mask_record(struct record *masked, const struct record *record, struc
 }
 
 int docket_init(struct docket *docket, const char *tenant, const char *subject,
-		const struct record *record, struct error *err)
+		const struct hash_key *key, const struct record *record, struct error *err)
 {
 	*docket = (struct docket){
 		.key = { copy(tenant), copy(subject), copy(record->thread) },
@@ -52,7 +95,8 @@ int docket_init(struct docket *docket, const char *tenant, const char *subject,
 	else
 		verdict_make_id(docket->verdict.id);
 	make_action_key(record, docket->action_key);
-	return mask_record(&docket->record, record, err);
+	hash_key_apply(key, docket->action_key);
+	return mask_record(&docket->record, record, key, err);
 }
 
 int docket_init_row(struct docket *docket, const json_t *row, struct error *err)

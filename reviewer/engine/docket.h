@@ -5,14 +5,14 @@
 #pragma once
 
 #include "reviewer/model/chain.h"
-#include "store/store.h"
+#include "store/hash_key.h"
 
 struct docket {
 	struct store_key key; /* its strings belong to the docket */
 	char *turn;           /* "" when the record has none */
 	struct record record;
 	struct verdict verdict;
-	/* Of the unmasked action, the scripts that it runs, and whether it is confined. */
+	/* A keyed hash of the unmasked action, its scripts, and whether it is confined. */
 	char action_key[HASH_HEX_SIZE];
 	int64_t time_ms;
 	int64_t latency_us;
@@ -26,7 +26,8 @@ struct docket {
  * with the docket still filled in, if masking makes a field too long to be read back.
  */
 MUST_CHECK int docket_init(struct docket *docket, const char *tenant, const char *subject,
-			   const struct record *record, struct error *err);
+			   const struct hash_key *key, const struct record *record,
+			   struct error *err);
 /* From a row of store_find_review(). Only a pending one gets its record. */
 MUST_CHECK int docket_init_row(struct docket *docket, const json_t *row, struct error *err);
 /* Returns 1, or 0 with the docket zeroed when the tenant has no such review. */

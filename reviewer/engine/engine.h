@@ -8,6 +8,7 @@
 #include "policy/verdict.h"
 #include "reviewer/engine/charter.h"
 #include "reviewer/engine/clerk.h"
+#include "store/hash_key.h"
 
 struct engine;
 
@@ -51,8 +52,9 @@ struct engine_event {
 
 struct engine_options {
 	const char *db;
-	size_t max_active; /* of one tenant's reviews at the model at once */
-	size_t max_queued; /* reviews behind those */
+	struct hash_key key; /* only engine_review() needs it */
+	size_t max_active;   /* of one tenant's reviews at the model at once */
+	size_t max_queued;   /* reviews behind those */
 	void (*observe)(void *arg, const struct engine_event *event); /* or NULL */
 	void *arg;
 };

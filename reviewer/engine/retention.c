@@ -10,30 +10,48 @@ enum { BETWEEN_BATCHES_MS = 20, BETWEEN_ROUNDS_MS = 3600 * 1000 };
 struct retention {
 	struct loop *loop;
 	struct clerk *clerk;
-	char age[24];
+	retention_lookup *lookup;
+	void *arg;
 	struct loop_timer timer;
 	struct clerk_job job;
+	struct strlist tenants;   /* of this round */
+	size_t done;              /* how many of them */
+	struct audit_query query; /* for the next one */
+	int64_t days;             /* that the query's cut-off was made from */
 	bool busy;
 	bool more;
 };
+
+void retention_list_tenants(const struct config *server, struct strlist *names)
+{
+	const char *name;
+	json_t *file;
+
+	if (!json_object_get(server->server.tenants, TENANT_DEFAULT))
+		strlist_add(names, TENANT_DEFAULT);
+	json_object_foreach (server->server.tenants, name, file)
+		strlist_add(names, name);
+}
+
+int64_t retention_days(const struct config *server, const struct config *tenant)
+{
+	bool has_own = json_object_get(json_object_get(tenant->json, "audit"), "retention_days");
+
+	return (has_own ? tenant : server)->retention_days;
+}
 
 static int prune_batch(void *arg, struct store *store, struct error *err)
 {
 	struct retention *retention = arg;
 	struct audit_answer answer = { 0 };
-	struct audit_query query = { 0 };
 	json_t *result = NULL;
-	int rc = -1;
 
-	if (audit_query_set(&query, "until", retention->age, err) == 0 &&
-	    audit_prune(store, &query, &answer, err) == 0 &&
-	    (result = audit_answer_parse(&answer, err)))
-		rc = 0;
+	if (audit_prune(store, &retention->query, &answer, err) == 0)
+		result = audit_answer_parse(&answer, err);
 	retention->more = doc_get_flag(result, "more");
-	json_decref(result);
 	buf_release(&answer.body);
-	audit_query_release(&query);
-	return rc;
+	json_decref(result);
+	return result ? 0 : -1;
 }
 
 /* A store that fails is reported by the reviews that need it; pruning just tries again later. */
@@ -42,37 +60,71 @@ static void batch_done(void *arg, const struct error *err)
 	struct retention *retention = arg;
 
 	retention->busy = false;
-	loop_start_timer(retention->loop, &retention->timer,
-			 !err && retention->more ? BETWEEN_BATCHES_MS : BETWEEN_ROUNDS_MS);
+	if (err || !retention->more) {
+		retention->done++;
+		retention->days = 0;
+	}
+	loop_start_timer(retention->loop, &retention->timer, BETWEEN_BATCHES_MS);
 }
 
-static void submit(void *arg)
+/* The setting is read before each batch, so that a reload stops a prune that is under way. */
+static bool aim_query(struct retention *retention, const char *name)
+{
+	const struct config *tenant = retention->lookup(retention->arg, name);
+	int64_t before = retention->days;
+	char age[24];
+
+	retention->days =
+		tenant ? retention_days(retention->lookup(retention->arg, NULL), tenant) : 0;
+	retention->query.tenant = name;
+	if (retention->days != before)
+		audit_query_unset(&retention->query, AUDIT_UNTIL);
+	if (retention->days == 0 || retention->query.values[AUDIT_UNTIL])
+		return retention->days > 0;
+	snprintf(age, sizeof(age), "%" PRId64 "d", retention->days);
+	return audit_query_set(&retention->query, "until", age, &(struct error){ 0 }) == 0;
+}
+
+static void next_batch(void *arg)
 {
 	struct retention *retention = arg;
 
-	retention->busy = true;
-	clerk_submit(retention->clerk, &retention->job);
+	if (!retention->tenants.count)
+		retention_list_tenants(retention->lookup(retention->arg, NULL),
+				       &retention->tenants);
+	for (; retention->done < retention->tenants.count; retention->done++) {
+		if (aim_query(retention, retention->tenants.items[retention->done])) {
+			retention->busy = true;
+			clerk_submit(retention->clerk, &retention->job);
+			return;
+		}
+	}
+	strlist_release(&retention->tenants);
+	retention->done = 0;
+	loop_start_timer(retention->loop, &retention->timer, BETWEEN_ROUNDS_MS);
 }
 
-struct retention *retention_new(struct loop *loop, struct clerk *clerk, int64_t days)
+struct retention *retention_new(struct loop *loop, struct clerk *clerk, const char *actor,
+				retention_lookup *lookup, void *arg)
 {
 	struct retention *retention = mem_alloc(sizeof(*retention));
 
 	*retention = (struct retention){
 		.loop = loop,
 		.clerk = clerk,
-		.timer = { .fire = submit, .arg = retention },
+		.lookup = lookup,
+		.arg = arg,
+		.timer = { .fire = next_batch, .arg = retention },
 		.job = { .run = prune_batch, .done = batch_done, .arg = retention },
+		.query = { .actor = actor, .via = AUDIT_VIA_RETENTION },
 	};
-	snprintf(retention->age, sizeof(retention->age), "%" PRId64 "d", days);
-	if (days > 0)
-		loop_start_timer(loop, &retention->timer, 0);
+	loop_start_timer(loop, &retention->timer, 0);
 	return retention;
 }
 
 bool retention_busy(const struct retention *retention)
 {
-	return retention->busy;
+	return retention && retention->busy;
 }
 
 void retention_free(struct retention *retention)
@@ -80,5 +132,7 @@ void retention_free(struct retention *retention)
 	if (!retention)
 		return;
 	loop_stop_timer(retention->loop, &retention->timer);
+	audit_query_release(&retention->query);
+	strlist_release(&retention->tenants);
 	free(retention);
 }

@@ -1,13 +1,29 @@
-/* Prunes the store of what is past its age: at the start, then hourly. Loop thread only. */
+/*
+ * Prunes each tenant of what is past its own retention: at the start, then hourly. Only the
+ * reviewer that owns the store may run it. Loop thread only.
+ */
 #pragma once
 
+#include "policy/config/config.h"
 #include "reviewer/engine/clerk.h"
 
 struct retention;
 
-/* clerk is the writing one. With 0 days nothing is ever removed. */
-MUST_CHECK struct retention *retention_new(struct loop *loop, struct clerk *clerk, int64_t days);
-/* Whether the clerk has its batch. */
+/*
+ * The tenant's present configuration, or NULL if this reviewer has none: its rows then stay. With a
+ * NULL tenant, the reviewer's own.
+ */
+typedef const struct config *retention_lookup(void *arg, const char *tenant);
+
+/* Appends the tenants that a server's configuration covers. */
+void retention_list_tenants(const struct config *server, struct strlist *names);
+/* The tenant's own setting, or else the server's. 0 keeps everything. */
+int64_t retention_days(const struct config *server, const struct config *tenant);
+
+/* clerk is the writing one. actor, who runs the reviewer, is borrowed. */
+MUST_CHECK struct retention *retention_new(struct loop *loop, struct clerk *clerk,
+					   const char *actor, retention_lookup *lookup, void *arg);
+/* Whether a batch is under way. retention may be NULL. */
 bool retention_busy(const struct retention *retention);
 /* Only when it is not busy. */
 void retention_free(struct retention *retention);

@@ -141,8 +141,8 @@ static int run_job(void *arg, struct store *store, struct error *err)
 }
 
 /* Everything that needs the unmasked record happens here, and then it is let go. */
-static void read_record(struct steps *steps, const struct engine_request *request,
-			struct record *record)
+static void read_record(struct steps *steps, const struct hash_key *key,
+			const struct engine_request *request, struct record *record)
 {
 	const struct charter *charter = steps->charter;
 	char *reason = steps->judgement.reason;
@@ -154,8 +154,8 @@ static void read_record(struct steps *steps, const struct engine_request *reques
 	if (mask_text(&masked, reason, strlen(reason)))
 		text_copy(reason, sizeof(steps->judgement.reason), masked.data);
 	if (steps->judgement.ruling == RULING_REVIEW)
-		cache_key_init(&steps->cache_key, charter->policy, charter->hash, record);
-	if (docket_init(&steps->docket, request->tenant, request->subject, record, &err) < 0) {
+		cache_key_init(&steps->cache_key, charter->policy, charter->hash, key, record);
+	if (docket_init(&steps->docket, request->tenant, request->subject, key, record, &err) < 0) {
 		error_wrap(&err, "With its secrets masked, the record is too large");
 		steps->judgement.ruling = RULING_FORBID;
 		text_copy(reason, sizeof(steps->judgement.reason), err.text);
@@ -214,7 +214,7 @@ void engine_review(struct engine *engine, struct engine_request *request, struct
 	review->steps.async = async;
 	review->steps.deadline_wall_ms = clock_wall_ms() + limits->timeout_ms;
 	review->steps.budget = (struct budget){ limits->max_run_tokens, request->daily_tokens };
-	read_record(&review->steps, request, record);
+	read_record(&review->steps, &engine->options.key, request, record);
 	review->steps.no_room =
 		review->steps.judgement.ruling == RULING_REVIEW && !find_room(review);
 	request->abandon = on_abandon;

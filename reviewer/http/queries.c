@@ -7,6 +7,7 @@ struct inquiry {
 	struct api_call *call;
 	struct desk *desk;
 	struct audit_query query;
+	char via[sizeof("token ") + TOKEN_ID_SIZE];
 	struct audit_answer answer;
 	struct clerk_job job;
 };
@@ -70,9 +71,10 @@ void queries_run(struct api_call *call)
 	*inquiry = (struct inquiry){
 		.call = call,
 		.desk = desk,
-		.query.tenant = call->caller.tenant,
+		.query = { call->caller.tenant, call->caller.subject, .via = inquiry->via },
 		.job = { .run = ask, .done = on_answer, .arg = inquiry },
 	};
+	snprintf(inquiry->via, sizeof(inquiry->via), "token %s", call->caller.id);
 	if (!desk->reader) {
 		exchange_refuse(call->exchange, 404, "the local reviewer answers no queries");
 	} else if (read_query(inquiry, &err) < 0) {
@@ -80,9 +82,10 @@ void queries_run(struct api_call *call)
 	} else if (desk->under_way >= QUERIES_MAX_UNDER_WAY) {
 		exchange_defer(call->exchange, 429, 1, "too many queries are under way");
 	} else {
+		bool writes = kind->writes && !inquiry->query.numbers[AUDIT_DRY_RUN];
+
 		desk->under_way++;
-		clerk_submit(kind->writes ? engine_clerk(service->engine) : desk->reader,
-			     &inquiry->job);
+		clerk_submit(writes ? engine_clerk(service->engine) : desk->reader, &inquiry->job);
 		return;
 	}
 	inquiry_free(inquiry);

@@ -41,9 +41,24 @@ static size_t max_active(const struct config *config)
 	return provider ? (size_t)provider->max_connections : DEFAULT_ACTIVE;
 }
 
+static const struct config *tenant_config(void *arg, const char *tenant)
+{
+	const struct service *service = arg;
+	const struct charter *charter = tenants_find(service->tenants, tenant);
+
+	return charter ? charter->config : NULL;
+}
+
+/* A console or a local reviewer may be pointed at anyone's store, and must delete nothing there. */
+static bool owns_store(const struct service *service)
+{
+	return service->kind == SERVICE_HOSTED ||
+	       (service->kind == SERVICE_LOCAL && !service->config->db);
+}
+
 static int open_store(struct service *service, const char *db, struct error *err)
 {
-	const struct engine_options options = {
+	struct engine_options options = {
 		.db = db,
 		.max_active = max_active(service->config),
 		.max_queued = (size_t)service->config->server.max_queue,
@@ -51,11 +66,21 @@ static int open_store(struct service *service, const char *db, struct error *err
 		.arg = service,
 	};
 
+	if (hash_key_load(&options.key, db, service->config->audit_key_file,
+			  service->kind == SERVICE_HOSTED, err) < 0)
+		return -1;
+	if (options.key.changed)
+		log_event(
+			"warning", "key_changed", "error",
+			"the store was last used with another key, so its cached verdicts and "
+			"approved retries do not apply; give every replica the same audit.key_file",
+			NULL);
 	service->engine = engine_new(service->loop, &options, err);
 	if (!service->engine)
 		return -1;
-	service->retention = retention_new(service->loop, engine_clerk(service->engine),
-					   service->config->retention_days);
+	if (owns_store(service))
+		service->retention = retention_new(service->loop, engine_clerk(service->engine),
+						   service->owner.subject, tenant_config, service);
 	if (service->kind == SERVICE_LOCAL)
 		return 0;
 	for (size_t i = 0; i < DESK_COUNT; i++)

@@ -172,7 +172,7 @@ void tenants_free(struct tenants *tenants)
 
 struct charter *tenants_find(const struct tenants *tenants, const char *name)
 {
-	const struct tenant *tenant = map_get(&tenants->named, name);
+	const struct tenant *tenant = name ? map_get(&tenants->named, name) : &tenants->own;
 
 	if (!tenant && text_is(name, TENANT_DEFAULT))
 		tenant = &tenants->own;

@@ -66,6 +66,9 @@ static int check_empty(struct db *db, const struct table *table, struct error *e
 
 static int copy_all(struct db *from, struct db *to, int64_t *verdicts, struct error *err)
 {
+	/* A reviewer that started on the target left its salt there. The source's replaces it. */
+	if (db_do(to, DB_PLAIN("DELETE FROM notes WHERE tenant = ''"), err) < 0)
+		return -1;
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		if (check_empty(to, &tables[i], err) < 0)
 			return -1;

@@ -3,8 +3,12 @@
  * batch is small, since reviews wait for the turn that it holds.
  */
 #include "policy/base/clock.h"
+#include "store/audit/admin_log.h"
 #include "store/audit/query.h"
 #include "store/chain.h"
+#include "store/moment.h"
+
+#include <sys/param.h>
 
 #define BATCH "500"
 
@@ -18,6 +22,7 @@ struct pruning {
 	int64_t until_ms;
 	int64_t working_until_ms; /* the same, for threads, windows and cached verdicts */
 	int64_t removed;
+	bool deleted; /* anything at all */
 	bool more;
 };
 
@@ -94,13 +99,14 @@ static int prune_verdicts(struct pruning *pruning, struct db_value tenant, struc
 	if ((rows = remove_through(db, tenant, &cut.last, err)) < 0)
 		return -1;
 	pruning->removed += rows;
+	pruning->deleted = true;
 	return 1;
 }
 
 #define IS_ITS_THREAD "r.thread = t.thread AND r.subject = t.subject AND r.tenant = t.tenant"
 #define OF_IDLE_THREADS                                                                      \
 	" WHERE (tenant, subject, thread) IN (SELECT tenant, subject, thread FROM threads t" \
-	"  WHERE tenant = $1 AND used_ms < $2"                                               \
+	"  WHERE tenant = $1 AND used_ms < $2 AND thread <> ''"                              \
 	"  AND NOT EXISTS (SELECT 1 FROM verdicts r {INDEXED BY verdicts_thread|} "          \
 	"WHERE " IS_ITS_THREAD ")"                                                           \
 	"  AND NOT EXISTS (SELECT 1 FROM pending r WHERE " IS_ITS_THREAD ")"                 \
@@ -144,8 +150,9 @@ static int prune_leftovers(struct pruning *pruning, const char *tenant, struct e
 
 		if (removed < 0)
 			return -1;
-		pruning->more |= removed > 0;
+		pruning->deleted |= removed > 0;
 	}
+	pruning->more = pruning->deleted;
 	return 0;
 }
 
@@ -181,40 +188,78 @@ static int find_tenants(struct db *db, const char *only, struct strlist *tenants
 	return 0;
 }
 
-/* A filter that pruning ignored would remove more than was meant. */
-static bool has_only_until(const struct audit_query *query)
+/* Pruning stops at the tenant's first row that is new enough, whatever the times of those after. */
+static int preview(struct db *db, const struct strlist *tenants, int64_t until_ms, json_t *result,
+		   struct error *err)
 {
+	static const char sql[] =
+		"SELECT count(*) FILTER (WHERE kept.seq IS NULL OR v.seq < kept.seq), count(*)"
+		" FROM (SELECT min(seq) AS seq FROM verdicts {INDEXED BY verdicts_tenant|}"
+		"  WHERE tenant = $1 AND time_ms >= $2) kept, verdicts v WHERE v.tenant = $1";
+	int64_t old = 0, all = 0, counts[2];
+
+	for (size_t i = 0; i < tenants->count; i++) {
+		if (db_get_ints(db, DB_SQL(sql, db_text(tenants->items[i]), db_int(until_ms)),
+				counts, 2, err) < 0)
+			return -1;
+		old += counts[0];
+		all += counts[1];
+	}
+	doc_set_int(result, "would_remove", old);
+	doc_set_int(result, "would_keep", all - old);
+	return 0;
+}
+
+static int check_query(const struct audit_query *query, struct error *err)
+{
+	/* A filter that pruning ignored would remove more than was meant. */
 	for (int i = 0; i < AUDIT_PARAMETER_COUNT; i++)
-		if ((query->values[i] != NULL) != (i == AUDIT_UNTIL))
-			return false;
-	return true;
+		if (i != AUDIT_DRY_RUN && (query->values[i] != NULL) != (i == AUDIT_UNTIL))
+			return error_set(err, "until: pruning needs it, and takes no filter");
+	return moment_check_unit(query->values[AUDIT_UNTIL], err) < 0 ? error_wrap(err, "until")
+								      : 0;
+}
+
+/* A batch ends with the first tenant that had anything to do. */
+static int prune_batch(struct pruning *pruning, struct store *store,
+		       const struct audit_query *query, const struct strlist *tenants,
+		       struct error *err)
+{
+	for (size_t i = 0; !pruning->more && i < tenants->count; i++)
+		if (prune_tenant(pruning, tenants->items[i], err) < 0 ||
+		    (pruning->deleted &&
+		     admin_log_add_prune(store, query, tenants->items[i], pruning->until_ms,
+					 pruning->removed, err) < 0))
+			return -1;
+	return 0;
 }
 
 int audit_prune(struct store *store, const struct audit_query *query, struct audit_answer *answer,
 		struct error *err)
 {
-	struct pruning pruning = { store->db, .until_ms = query->numbers[AUDIT_UNTIL] };
+	int64_t now_ms = clock_wall_ms(), until_ms = MIN(query->numbers[AUDIT_UNTIL], now_ms);
+	struct pruning pruning = { store->db, until_ms,
+				   .working_until_ms = MIN(until_ms, now_ms - OPEN_SESSION_MS) };
 	struct strlist tenants = STRLIST_INIT;
-	int64_t now_ms = clock_wall_ms();
+	char until[CLOCK_TEXT_SIZE];
+	struct error why;
+	json_t *result;
 	int rc;
 
-	if (!has_only_until(query)) {
-		audit_answer_refuse(answer, AUDIT_BAD_QUERY,
-				    "until: pruning needs it, and takes no filter");
+	if (check_query(query, &why) < 0) {
+		audit_answer_refuse(answer, AUDIT_BAD_QUERY, why.text);
 		return 0;
 	}
-	if (pruning.until_ms > now_ms)
-		pruning.until_ms = now_ms;
-	pruning.working_until_ms = pruning.until_ms < now_ms - OPEN_SESSION_MS
-					   ? pruning.until_ms
-					   : now_ms - OPEN_SESSION_MS;
+	clock_format(until_ms, until);
+	result = json_pack("{ss}", "until", until);
 	rc = find_tenants(store->db, query->tenant, &tenants, err);
-	for (size_t i = 0; rc >= 0 && !pruning.more && i < tenants.count; i++)
-		rc = prune_tenant(&pruning, tenants.items[i], err);
+	if (rc >= 0)
+		rc = query->numbers[AUDIT_DRY_RUN]
+			     ? preview(store->db, &tenants, until_ms, result, err)
+			     : prune_batch(&pruning, store, query, &tenants, err);
+	doc_set_int(result, "removed", pruning.removed);
+	json_object_set_new(result, "more", json_boolean(pruning.more));
+	audit_answer_set(answer, result);
 	strlist_release(&tenants);
-	if (rc < 0)
-		return -1;
-	audit_answer_set(answer, json_pack("{sI sb}", "removed", (json_int_t)pruning.removed,
-					   "more", pruning.more));
-	return 0;
+	return rc;
 }

@@ -121,6 +121,7 @@ static const struct parameter {
 	[AUDIT_FORMAT] = { "format", CHOICES(formats) },
 	[AUDIT_HEAD] = { "head", .parse = parse_head },
 	[AUDIT_ID] = { .name = "id" },
+	[AUDIT_DRY_RUN] = { "dry_run", .parse = parse_flag },
 };
 
 const char *audit_parameter_name(enum audit_parameter parameter)

@@ -1,6 +1,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "store/audit/admin_log.h"
 #include "store/audit/mentions.h"
 #include "store/audit/query.h"
 #include "store/chain.h"
@@ -23,6 +24,7 @@ struct check {
 	const char *wanted; /* the head from before, until a row has had it */
 	struct buf problem;
 	json_t *bad_row;
+	json_t *prunes;
 	struct buf scratch;
 	struct mentions mentions;
 	int64_t seq;       /* of the last row read */
@@ -136,9 +138,26 @@ static bool check_entry(void *arg, const struct db_value *row)
 		buf_printf(&check->problem,
 			   "entry %" PRId64
 			   " of thread %s was changed, or follows one that was removed",
-			   seq, key.thread ? key.thread : "");
+			   seq,
+			   key.thread && *key.thread ? key.thread : "\"\", the log of prunes,");
 	check->entry_seq = seq;
-	return !check->problem.len;
+	if (check->problem.len)
+		return false;
+	if (text_is(key.thread, "") && row[5].text) {
+		admin_log_list(check->prunes, key.tenant, row[6].number, row[5].text, row[7].text);
+		if (text_is(row[7].text, check->wanted))
+			check->wanted = NULL;
+	}
+	return true;
+}
+
+static bool blame_cut_log(void *arg, const struct db_value *row)
+{
+	struct check *check = arg;
+
+	buf_printf(&check->problem, "the last rows of tenant %s's log of prunes were removed",
+		   row[0].text);
+	return false;
 }
 
 static void check_ends(struct check *check)
@@ -166,11 +185,17 @@ static int check_all(struct check *check, struct store *store, const char *tenan
 	static const char entries_sql[] =
 		"SELECT tenant, subject, thread, seq, role, text, time_ms, hash FROM "
 		"entries" OF_TENANT " ORDER BY tenant, subject, thread, seq";
+	static const char cut_logs_sql[] =
+		"SELECT tenant FROM threads t" OF_TENANT " AND thread = '' AND NOT EXISTS"
+		" (SELECT 1 FROM entries e WHERE e.tenant = t.tenant AND e.subject = t.subject"
+		" AND e.thread = '' AND e.seq = t.last_seq)";
 
 	if (db_each(store->db, DB_SQL(chains_sql, db_text(tenant)), start_walk, check, err) < 0 ||
 	    check_rows(check, store, tenant, err) < 0 ||
-	    (!check->problem.len &&
-	     db_each(store->db, DB_SQL(entries_sql, db_text(tenant)), check_entry, check, err) < 0))
+	    (!check->problem.len && db_each(store->db, DB_SQL(entries_sql, db_text(tenant)),
+					    check_entry, check, err) < 0) ||
+	    (!check->problem.len && db_each(store->db, DB_SQL(cut_logs_sql, db_text(tenant)),
+					    blame_cut_log, check, err) < 0))
 		return -1;
 	check_ends(check);
 	return 0;
@@ -193,15 +218,15 @@ static json_t *describe(const struct check *check)
 		doc_set_text(chain, "head", walk->reached.hash);
 		json_array_append_new(chains, chain);
 	}
-	return json_pack("{sb so? sO? so}", "ok", !check->problem.len, "problem",
+	return json_pack("{sb so? sO? so sO}", "ok", !check->problem.len, "problem",
 			 check->problem.len ? doc_text(check->problem.data) : NULL, "row",
-			 check->bad_row, "chains", chains);
+			 check->bad_row, "chains", chains, "prunes", check->prunes);
 }
 
 int audit_verify(struct store *store, const struct audit_query *query, struct audit_answer *answer,
 		 struct error *err)
 {
-	struct check check = { .wanted = query->values[AUDIT_HEAD] };
+	struct check check = { .wanted = query->values[AUDIT_HEAD], .prunes = json_array() };
 	int rc = db_begin(store->db, err);
 
 	if (rc == 0)
@@ -214,5 +239,6 @@ int audit_verify(struct store *store, const struct audit_query *query, struct au
 	buf_release(&check.scratch);
 	mentions_release(&check.mentions);
 	json_decref(check.bad_row);
+	json_decref(check.prunes);
 	return rc;
 }

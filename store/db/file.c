@@ -10,19 +10,48 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+char *file_real_path(const char *path)
+{
+	char *real = realpath(path, NULL);
+
+	return real ? real : mem_strdup(path);
+}
+
+int file_make_folder(const char *path, struct error *err)
+{
+	char *copy = mem_strdup(path);
+	int rc = path_make_folders(dirname(copy), err);
+
+	free(copy);
+	return rc;
+}
+
+int file_open_beside(const char *path, const char *database, struct error *err)
+{
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	struct stat owner;
+
+	/* As SQLite does for its own files: root must not lock the store's owner out. */
+	if (fd >= 0 && (geteuid() != 0 || stat(database, &owner) < 0 ||
+			fchown(fd, owner.st_uid, owner.st_gid) == 0))
+		return fd;
+	error_errno(err, "cannot open %s", path);
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
 /*
  * SQLite would make the file readable by all, and its log takes the file's mode. mknod() opens no
  * descriptor: closing one would drop the locks that this process's connections hold.
  */
 int file_create(const char *path, struct error *err)
 {
-	char *copy = mem_strdup(path);
-	int rc = path_make_folders(dirname(copy), err);
-
-	if (rc == 0 && mknod(path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
-		rc = error_errno(err, "cannot create it");
-	free(copy);
-	return rc;
+	if (file_make_folder(path, err) < 0)
+		return -1;
+	if (mknod(path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+		return error_errno(err, "cannot create it");
+	return 0;
 }
 
 int file_check(const char *path, struct error *err)

@@ -3,6 +3,12 @@
 
 #include "policy/base/error.h"
 
+/* With its symlinks followed, if it exists. A heap string. */
+MUST_CHECK char *file_real_path(const char *path);
+/* Makes the folders that lead to it, for the owner alone. */
+MUST_CHECK int file_make_folder(const char *path, struct error *err);
+/* Opens or makes a private file that goes with the database. Returns its descriptor. */
+MUST_CHECK int file_open_beside(const char *path, const char *database, struct error *err);
 /* Makes it, and its folders, for the owner alone, unless it is there. */
 MUST_CHECK int file_create(const char *path, struct error *err);
 /* A missing one is an error with the code ENOENT. */

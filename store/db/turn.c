@@ -3,10 +3,10 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "store/db/db.h"
+#include "store/db/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Whoever waits for the room holds the door, so a writer that has just left cannot push back in. */
@@ -15,19 +15,9 @@ enum { RETRY_US = 500 };
 
 int turn_open(const char *path, struct error *err)
 {
-	char *real = realpath(path, NULL);
-	char *lock_path = mem_printf("%s-lock", real ? real : path);
-	int fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-	struct stat database;
+	char *real = file_real_path(path), *lock_path = mem_printf("%s-lock", real);
+	int fd = file_open_beside(lock_path, path, err);
 
-	/* As SQLite does for its own files: root must not lock the store's owner out. */
-	if (fd < 0 || (geteuid() == 0 && stat(path, &database) == 0 &&
-		       fchown(fd, database.st_uid, database.st_gid) < 0)) {
-		error_errno(err, "cannot open %s", lock_path);
-		if (fd >= 0)
-			close(fd);
-		fd = -1;
-	}
 	free(lock_path);
 	free(real);
 	return fd;

@@ -15,7 +15,7 @@ def test_help_lists_the_commands_and_an_unknown_one_is_misuse(box):
 
 
 def test_the_version_is_the_changelogs_latest(box):
-    latest = re.search(r"^## (.+)", (isolation.REPO / "CHANGELOG.md").read_text(), re.M)[1]
+    latest = re.search(r"^## (\d.+)", (isolation.REPO / "CHANGELOG.md").read_text(), re.M)[1]
     assert box.approvd("--version").stdout == f"approvd {latest}\n"
 
 

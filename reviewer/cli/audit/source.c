@@ -123,13 +123,14 @@ int audit_source_open(struct audit_source *source, enum store_mode mode, struct 
 static int ask_store(struct audit_source *source, const struct audit_route *route,
 		     struct error *err)
 {
-	bool writes = route->mode == STORE_WRITE;
+	bool writes = route->mode == STORE_WRITE && !source->query.numbers[AUDIT_DRY_RUN];
 
 	if (source->absent) {
 		store_free(source->store);
 		source->store = NULL;
 	}
-	if ((!source->store && audit_source_open(source, route->mode, err) < 0) ||
+	if ((!source->store &&
+	     audit_source_open(source, writes ? STORE_WRITE : STORE_READ, err) < 0) ||
 	    (writes && store_begin(source->store, err) < 0) ||
 	    route->run(source->store, &source->query, &source->answer, err) < 0 ||
 	    (writes && store_commit(source->store, err) < 0))

@@ -1,4 +1,4 @@
-/* audit verify, prune, copy and migrate. */
+/* audit verify, copy and migrate. */
 #include "policy/base/text.h"
 #include "reviewer/cli/audit/verb.h"
 
@@ -30,6 +30,23 @@ static void print_chains(const json_t *chains)
 	}
 }
 
+static void print_prunes(const json_t *prunes)
+{
+	for (size_t i = 0; i < json_array_size(prunes); i++) {
+		const json_t *prune = json_array_get(prunes, i);
+		char time[AUDIT_TIME_SIZE], until[AUDIT_TIME_SIZE];
+
+		audit_local_time(audit_time_at(prune, "time"), true, time);
+		audit_local_time(audit_time_at(prune, "until"), true, until);
+		printf("%s%s  ", i ? "" : "\nPrunes\n", time);
+		print_escaped("", doc_get_text(prune, "by"), "");
+		print_escaped(" (", doc_get_text(prune, "via"), ")");
+		printf(" removed %" PRId64, doc_get_int(prune, "removed"));
+		print_escaped(" of tenant ", doc_get_text(prune, "tenant"), "");
+		printf(", from before %s\n", until);
+	}
+}
+
 int audit_verb_verify(struct audit_command *command, struct error *err)
 {
 	json_t *result = audit_source_get(&command->source, &audit_verify_route, err);
@@ -43,49 +60,10 @@ int audit_verb_verify(struct audit_command *command, struct error *err)
 		print_chains(json_object_get(result, "chains"));
 	else
 		print_escaped("The record is not intact: ", doc_get_text(result, "problem"), ".\n");
+	if (intact && !command->json)
+		print_prunes(json_object_get(result, "prunes"));
 	json_decref(result);
 	return !intact;
-}
-
-static void print_count(const struct audit_command *command, const char *key, int64_t count)
-{
-	if (command->json)
-		printf("{\"%s\":%" PRId64 "}\n", key, count);
-	else
-		printf("%" PRId64 " review%s %s.\n", count, count == 1 ? "" : "s", key);
-}
-
-static int choose_cutoff(struct audit_source *source, struct error *err)
-{
-	char age[24];
-
-	if (source->query.values[AUDIT_UNTIL])
-		return 0;
-	if (source->remote || source->config->retention_days == 0)
-		return error_set(err, "audit prune needs --before, such as --before 90d");
-	snprintf(age, sizeof(age), "%" PRId64 "d", source->config->retention_days);
-	return audit_source_set(source, AUDIT_UNTIL, age, err);
-}
-
-int audit_verb_prune(struct audit_command *command, struct error *err)
-{
-	int64_t removed = 0;
-
-	if (choose_cutoff(&command->source, err) < 0)
-		return -1;
-	for (bool more = true; more;) {
-		json_t *batch = audit_source_get(&command->source, &audit_prune_route, err);
-
-		if (!batch)
-			return removed ? error_wrap(err, "after removing %" PRId64 " reviews",
-						    removed)
-				       : -1;
-		removed += doc_get_int(batch, "removed");
-		more = doc_get_flag(batch, "more");
-		json_decref(batch);
-	}
-	print_count(command, "removed", removed);
-	return 0;
 }
 
 static int open_own_store(struct audit_source *source, enum store_mode mode, struct error *err)
@@ -106,7 +84,7 @@ int audit_verb_copy(struct audit_command *command, struct error *err)
 	if (open_own_store(&command->source, STORE_READ, err) == 0 &&
 	    store_open(&to, command->operand, STORE_WRITE, err) == 0 &&
 	    (rc = audit_copy(command->source.store, to, &copied, err)) == 0)
-		print_count(command, "copied", copied);
+		audit_print_count(command, "copied", copied);
 	store_free(to);
 	return rc;
 }

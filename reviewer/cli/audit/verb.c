@@ -3,6 +3,7 @@
 #include "policy/base/text.h"
 #include "store/moment.h"
 
+#include <inttypes.h>
 #include <time.h>
 
 enum { MADE_ID_DIGITS = 24, SHORT_ID_DIGITS = 8, RECENT_SECONDS = 180 * 86400 };
@@ -52,6 +53,14 @@ void audit_say_empty(const struct audit_command *command)
 {
 	fprintf(stderr, "approvd: no reviews %s\n",
 		command->source.absent ? "are on record yet" : "match");
+}
+
+void audit_print_count(const struct audit_command *command, const char *key, int64_t count)
+{
+	if (command->json)
+		printf("{\"%s\":%" PRId64 "}\n", key, count);
+	else
+		printf("%" PRId64 " review%s %s.\n", count, count == 1 ? "" : "s", key);
 }
 
 int audit_flush(struct error *err)

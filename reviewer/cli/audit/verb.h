@@ -12,9 +12,9 @@ struct audit_command {
 	const char *operand; /* for a verb that takes one */
 	bool json;
 	bool follow;
+	const struct config_source *flags;
 
 	/* For replay. */
-	const struct config_source *flags;
 	struct strlist rules_files;
 	bool rules_only;
 	const char *jobs;
@@ -42,5 +42,7 @@ int64_t audit_time_at(const json_t *object, const char *key);
 void audit_add_id(struct table *table, const json_t *row);
 /* Says on stderr that there was nothing to show. */
 void audit_say_empty(const struct audit_command *command);
+/* Prints "N reviews removed.", or as JSON {"removed": N}, with key for "removed". */
+void audit_print_count(const struct audit_command *command, const char *key, int64_t count);
 /* Fails if anything that was printed could not be written. */
 MUST_CHECK int audit_flush(struct error *err);

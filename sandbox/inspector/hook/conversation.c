@@ -96,7 +96,13 @@ static void add(struct conversation *conversation, enum entry_role role, const c
 		return;
 	entry = shortened_entry(role, text);
 	if (identity) {
-		digest(id, entry_is_words(role) ? "words" : entry_role_name(role), identity);
+		struct buf masked = BUF_INIT;
+
+		/* The store keeps the id, so it must not confirm guesses at a secret. */
+		mask_text(&masked, identity, strlen(identity));
+		digest(id, entry_is_words(role) ? "words" : entry_role_name(role),
+		       buf_text(&masked));
+		buf_release(&masked);
 		doc_set_text(entry, "id", id);
 	}
 	json_array_append_new(conversation->entries, entry);

@@ -1,6 +1,6 @@
 /*
- * bench-history STORE COUNT DAYS: writes an organisation's verdicts over the last DAYS days, with
- * the calls that the engine makes, but in larger groups.
+ * bench-history STORE COUNT DAYS [TENANT]: writes an organisation's verdicts over the last DAYS
+ * days, with the calls that the engine makes, but in larger groups.
  */
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
@@ -71,6 +71,7 @@ static void make_verdict(struct verdict *verdict, uint32_t random, int64_t time_
 
 struct history {
 	struct store *store;
+	const char *tenant;
 	struct record records[SHAPES];
 	json_t *entries, *tries;
 	struct verdict blank; /* with the policy's hash */
@@ -110,7 +111,7 @@ static int add(const struct history *history, int64_t number, int64_t time_ms, s
 	char subject[16], thread[48], action_key[HASH_HEX_SIZE];
 	struct verdict verdict = history->blank;
 	struct store_review review = {
-		{ "default", subject, thread },
+		{ history->tenant, subject, thread },
 		&history->records[next_random(&seed) % SHAPES],
 		&verdict,
 		action_key,
@@ -127,12 +128,14 @@ static int add(const struct history *history, int64_t number, int64_t time_ms, s
 	return store_add_verdict(history->store, &review, err);
 }
 
-static int fill(struct store *store, int64_t count, int64_t days, struct error *err)
+static int fill(struct store *store, const char *tenant, int64_t count, int64_t days,
+		struct error *err)
 {
 	static struct history history;
 	int64_t span_ms = days * 86400000, start_ms = clock_wall_ms() - span_ms;
 
 	history.store = store;
+	history.tenant = tenant;
 	history.entries = json_pack("[{ss ss}]", "role", "assistant", "text",
 				    "The cookie is set without SameSite. I will fix that next.");
 	history.tries =
@@ -152,16 +155,16 @@ static int fill(struct store *store, int64_t count, int64_t days, struct error *
 
 int main(int argc, char **argv)
 {
-	struct error err = { .text = "usage: bench-history STORE COUNT DAYS" };
+	struct error err = { .text = "usage: bench-history STORE COUNT DAYS [TENANT]" };
 	int64_t count, days;
 	struct store *store;
 	int rc;
 
-	if (argc != 4 || text_to_int(argv[2], 1, INT32_MAX, &count, &err) < 0 ||
+	if (argc < 4 || argc > 5 || text_to_int(argv[2], 1, INT32_MAX, &count, &err) < 0 ||
 	    text_to_int(argv[3], 1, 10000, &days, &err) < 0 ||
 	    store_open(&store, argv[1], STORE_WRITE, &err) < 0)
 		return error_report(&err);
-	rc = fill(store, count, days, &err);
+	rc = fill(store, argv[4] ? argv[4] : TENANT_DEFAULT, count, days, &err);
 	store_free(store);
 	return rc < 0 ? error_report(&err) : 0;
 }

@@ -262,8 +262,8 @@ static void pruning_removes_an_idle_thread_unless_a_kept_verdict_saw_it(void **s
 	assert_int_equal(last, 2);
 	OK(f, db_script(f->store->db, "UPDATE threads SET used_ms = 1", &f->err));
 	assert_int_equal(prune(f, NULL, "1970-01-01T00:01Z"), 0);
-	OK(f,
-	   db_get_ints(f->store->db, DB_PLAIN("SELECT count(*) FROM entries"), &last, 1, &f->err));
+	OK(f, db_get_ints(f->store->db, DB_PLAIN("SELECT count(*) FROM entries WHERE thread <> ''"),
+			  &last, 1, &f->err));
 	assert_int_equal(last, 2);
 	assert_true(is_intact(f, NULL));
 }

@@ -110,7 +110,7 @@ static inline int add_review(struct fixture *f, const struct store_key *key, con
 /* Runs an operation with pairs of names and values, up to a NULL. */
 static inline json_t *ask(struct fixture *f, audit_operation *operation, const char *tenant, ...)
 {
-	struct audit_query query = { .tenant = tenant };
+	struct audit_query query = { .tenant = tenant, .actor = "ann", .via = "test" };
 	struct audit_answer answer = { 0 };
 	va_list pairs;
 	json_t *json;

@@ -2,7 +2,7 @@
 # and with PROGRAM an executable of NAME/cli/main.c.
 
 # Each text file FOLDER/a/b.md becomes the string embedded_FOLDER_a_b_md, declared in
-# "embedded/FOLDER.h".
+# "embedded/FOLDER.h". The macro embedded_FOLDER_a lists that folder's files as { "b", string },.
 function(approvd_embed folder result)
 	file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*)
 	list(FILTER files INCLUDE REGEX "\\.(md|txt|sql|rules|toml|json|js|html|css|svg)$")
@@ -13,6 +13,15 @@ function(approvd_embed folder result)
 		string(APPEND header "extern const char ${name}[];\n")
 		string(APPEND source "__asm__(\".section .rodata\\n.global ${name}\\n${name}:\\n"
 			".incbin \\\"${PROJECT_SOURCE_DIR}/${file}\\\"\\n.byte 0\\n.previous\");\n")
+		cmake_path(GET file PARENT_PATH parent)
+		cmake_path(GET file STEM base)
+		string(MAKE_C_IDENTIFIER embedded_${parent} macro)
+		list(APPEND macros ${macro})
+		string(APPEND ${macro} " { \"${base}\", ${name} },")
+	endforeach()
+	list(REMOVE_DUPLICATES macros)
+	foreach(macro ${macros})
+		string(APPEND header "#define ${macro}${${macro}}\n")
 	endforeach()
 	set(stem ${PROJECT_BINARY_DIR}/embedded/${folder})
 	file(CONFIGURE OUTPUT ${stem}.h CONTENT "${header}")

@@ -30,7 +30,6 @@ enum row_kind { ROW_IGNORED, ROW_EVIDENCE, ROW_WORDS };
 
 struct adapter {
 	const char *name;
-	const char *preset;       /* JSON, as preset.h describes it */
 	const struct tool *tools; /* ends with a zeroed row */
 	struct reply_form form;
 

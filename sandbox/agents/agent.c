@@ -70,7 +70,7 @@ static int set_up(struct agent *agent, const struct adapter *adapter,
 	strlist_take(&agent->notes, mem_printf("using the %s preset", adapter->name));
 	split_command(&startup, request->argv);
 	add_hook_command(&startup);
-	preset_init(&startup.preset, adapter, request->cwd);
+	preset_init(&startup.preset, adapter->name, request->cwd);
 	preset_apply(&startup.preset, agent);
 	if (request->config->mode == SANDBOX_READ_ONLY)
 		add_temporary_folder(agent);

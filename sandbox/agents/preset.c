@@ -1,5 +1,6 @@
 #include "sandbox/agents/preset.h"
 
+#include "embedded/sandbox.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
@@ -7,6 +8,17 @@
 #include "sandbox/agents/settings.h"
 
 #include <glob.h>
+#include <unistd.h>
+
+const struct preset_file preset_files[] = { embedded_sandbox_agents_presets{ 0 } };
+
+const struct preset_file *preset_find(const char *name)
+{
+	for (const struct preset_file *file = preset_files; file->name; file++)
+		if (text_is(file->name, name))
+			return file;
+	return NULL;
+}
 
 static char *expand_one(const struct preset *preset, char *choice)
 {
@@ -34,11 +46,12 @@ static char *expand(const struct preset *preset, const char *choices)
 	return path;
 }
 
-void preset_init(struct preset *preset, const struct adapter *adapter, const char *cwd)
+void preset_init(struct preset *preset, const char *name, const char *cwd)
 {
-	*preset = (struct preset){ .json = mem_checked(json_loads(adapter->preset, 0, NULL)),
-				   .cwd = cwd,
-				   .handlers = json_array() };
+	*preset =
+		(struct preset){ .json = mem_checked(json_loads(preset_find(name)->json, 0, NULL)),
+				 .cwd = cwd,
+				 .handlers = json_array() };
 	preset->folder = expand(preset, doc_get_text(preset->json, "folder"));
 }
 
@@ -72,6 +85,44 @@ void preset_add_paths(const struct preset *preset, const char *key, struct strli
 		}
 		free(path);
 	}
+}
+
+static void add_protections(struct plan_protections *all, const struct preset *preset)
+{
+	const char *sign = doc_get_text(preset->json, "installed");
+	char *path = sign ? expand(preset, sign) : NULL;
+	bool installed = path && access(path, F_OK) == 0;
+
+	preset_add_paths(preset, "credentials", &all->credentials);
+	doc_add_texts(&all->control_names, json_object_get(preset->json, "project_files"));
+	doc_add_texts(installed ? &all->control_names : &all->control_names_if_present,
+		      json_object_get(preset->json, "visible_project_files"));
+	doc_add_texts(&all->empty_names, json_object_get(preset->json, "empty_placeholders"));
+	doc_add_texts(&all->fifo_names, json_object_get(preset->json, "fifo_placeholders"));
+	free(path);
+}
+
+int preset_make_plan(struct plan **result, const struct plan_request *request, struct error *err)
+{
+	struct plan_protections all = { 0 };
+	struct plan_request whole = *request;
+	int rc;
+
+	for (const struct preset_file *file = preset_files; file->name; file++) {
+		struct preset preset;
+
+		preset_init(&preset, file->name, request->cwd);
+		add_protections(&all, &preset);
+		preset_release(&preset);
+	}
+	whole.protections = &all;
+	rc = plan_new(result, &whole, err);
+	strlist_release(&all.credentials);
+	strlist_release(&all.control_names);
+	strlist_release(&all.control_names_if_present);
+	strlist_release(&all.empty_names);
+	strlist_release(&all.fifo_names);
+	return rc;
 }
 
 static bool lists(const struct preset *preset, const char *key, const char *name)

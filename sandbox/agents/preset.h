@@ -1,5 +1,16 @@
 /*
- * An agent's preset is a file in presets/, with these keys and no raw sandbox rule:
+ * An agent's preset is presets/NAME.json, which the build finds by itself. It holds no raw sandbox
+ * rule. These keys apply to every run, whichever command it starts:
+ *
+ *   credentials            its login, at each place where it may be; closed to all others
+ *   project_files          names in a project that steer it; read-only in each writable root
+ *   visible_project_files  the same, but a placeholder would show in every listing and glob, so a
+ *                          missing one is held only if the agent is installed
+ *   installed              a path that exists if it is
+ *   empty_placeholders     JSON files for which it would take "{}" for the user's whole settings
+ *   fifo_placeholders      names at which it trips on a folder, while git would list a file
+ *
+ * These apply to its own runs:
  *
  *   folder      where the agent keeps its settings
  *   writable    its state; made if it is missing
@@ -24,6 +35,20 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/agents/agent.h"
 
+struct preset_file {
+	const char *name;
+	const char *json;
+};
+
+/* Sorted by name. Ends with a zeroed row. */
+extern const struct preset_file preset_files[];
+
+/* NULL when no agent has that name. */
+const struct preset_file *preset_find(const char *name);
+/* plan_new(), with the protections of all presets added to the request. */
+MUST_CHECK int preset_make_plan(struct plan **result, const struct plan_request *request,
+				struct error *err);
+
 struct preset {
 	json_t *json;
 	char *folder;
@@ -31,8 +56,8 @@ struct preset {
 	json_t *handlers; /* the objects with a "command" that the user's settings hold */
 };
 
-/* Borrows cwd, which may be NULL if only the folder is wanted. */
-void preset_init(struct preset *preset, const struct adapter *adapter, const char *cwd);
+/* name is one of preset_files. Borrows cwd, which may be NULL if only the folder is wanted. */
+void preset_init(struct preset *preset, const char *name, const char *cwd);
 void preset_release(struct preset *preset);
 /* Adds the paths at one key. */
 void preset_add_paths(const struct preset *preset, const char *key, struct strlist *paths);

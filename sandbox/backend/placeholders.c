@@ -25,44 +25,40 @@ bool placeholder_is_needed(const struct plan *plan, const struct plan_entry *ent
 	       around->origin != ORIGIN_CACHE && !path_within(entry->path, "/dev");
 }
 
+static bool is_json(const char *path)
+{
+	return text_ends(path, ".json") || text_ends(path, ".jsonc");
+}
+
 /* git does not list an empty folder, so that is the choice unless a program would trip on it. */
-static const char *content_for(const struct plan_entry *entry)
+static uint32_t type_for(const struct plan_entry *entry)
 {
 	const char *name = path_name(entry->path);
-	bool json = text_ends(name, ".json") || text_ends(name, ".jsonc");
 	bool file = entry->type == S_IFREG;
 
+	if (entry->placeholder == PLACEHOLDER_FIFO)
+		return S_IFIFO;
 	if (entry->type == 0 && entry->origin == ORIGIN_AGENT)
-		file = json || text_ends(name, ".toml") || text_ends(name, ".md");
+		file = is_json(name) || text_ends(name, ".toml") || text_ends(name, ".md");
 	if (entry->type == 0 && entry->origin == ORIGIN_APPROVD)
 		file = !text_is(name, "approvd") && !text_is(name, "rules");
-	if (!file)
-		return NULL;
-	/* Claude Code would take any content there for the whole of the user's configuration. */
-	return json && !text_is(name, ".config.json") ? empty_json : "";
+	return file ? S_IFREG : S_IFDIR;
 }
 
-/*
- * OpenCode trips on a folder of this name, and git would add a file. Both pass over a FIFO that
- * cannot be read.
- */
-static bool takes_fifo(const char *path)
+static int create(const struct plan_entry *entry)
 {
-	return text_starts(path_name(path), "opencode.json");
-}
-
-static int create(const char *path, const char *content)
-{
+	uint32_t type = type_for(entry);
 	int fd;
 
-	if (takes_fifo(path))
-		return mkfifo(path, S_ISVTX);
-	if (!content)
-		return mkdir(path, S_ISVTX | 0755);
-	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_ISVTX | 0600);
+	if (type == S_IFIFO)
+		return mkfifo(entry->path, S_ISVTX);
+	if (type == S_IFDIR)
+		return mkdir(entry->path, S_ISVTX | 0755);
+	fd = open(entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_ISVTX | 0600);
 	if (fd < 0)
 		return -1;
-	dprintf(fd, "%s", content);
+	if (is_json(entry->path) && entry->placeholder != PLACEHOLDER_EMPTY)
+		dprintf(fd, "%s", empty_json);
 	return close(fd);
 }
 
@@ -111,19 +107,24 @@ static bool nobody_inside_can_create(const char *parent)
 		(stat(parent, &status) < 0 || status.st_uid != geteuid()));
 }
 
-static int hold(struct placeholders *held, const char *path, const char *content, uint32_t *type,
-		struct error *err)
+int placeholders_hold(struct placeholders *held, const struct plan_entry *entry, uint32_t *type,
+		      struct error *err)
 {
+	const char *path = entry->path;
+	/* type may point into the entry. */
+	const struct plan_entry wanted = *entry;
 	char *parent = path_resolve(path, "..");
 	int rc = 1;
 
 	for (int tries = 0; rc > 0 && tries < HOLD_MAX_TRIES; tries++) {
-		bool made = create(path, content) == 0;
+		bool made = create(&wanted) == 0;
 		struct stat status;
 
 		*type = 0;
 		if (!made && errno == ENOENT) {
-			rc = hold(held, parent, NULL, type, err) < 0 ? -1 : *type != 0;
+			struct plan_entry folder = { .path = parent, .type = S_IFDIR };
+
+			rc = placeholders_hold(held, &folder, type, err) < 0 ? -1 : *type != 0;
 		} else if (!made && errno != EEXIST) {
 			rc = nobody_inside_can_create(parent)
 				     ? 0
@@ -140,12 +141,6 @@ static int hold(struct placeholders *held, const char *path, const char *content
 	free(parent);
 	return rc > 0 ? error_set(err, "cannot hold %s: another process keeps it locked", path)
 		      : rc;
-}
-
-int placeholders_hold(struct placeholders *held, const struct plan_entry *entry, uint32_t *type,
-		      struct error *err)
-{
-	return hold(held, entry->path, content_for(entry), type, err);
 }
 
 static bool is_unfilled(int fd)

@@ -3,7 +3,7 @@
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/rules/judge.h"
-#include "sandbox/agents/agent.h"
+#include "sandbox/agents/preset.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/doctor/attempt.h"
 #include "sandbox/cli/doctor/scratch.h"
@@ -195,18 +195,17 @@ static void check_model(json_t *checks, const struct config *config,
 /* The request says which tool is required. Its hook must be sound for at least one agent. */
 static void check_partner(json_t *checks, const char *tool, struct agent_request request)
 {
-	static char *const agents[] = { "claude", "codex", "opencode" };
 	char *fix = mem_printf("Run approvd integrations setup %s --agent NAME.", tool);
 	struct buf said = BUF_INIT;
 	bool found = false;
 
-	for (size_t i = 0; i < COUNT_OF(agents); i++) {
-		char *argv[] = { agents[i], NULL };
+	for (const struct preset_file *preset = preset_files; preset->name; preset++) {
+		char *argv[] = { (char *)preset->name, NULL };
 		struct agent *agent = NULL;
 		struct error err;
 
 		request.argv = argv;
-		buf_printf(&said, "%s%s: %s", i ? "; " : "", agents[i],
+		buf_printf(&said, "%s%s: %s", said.len ? "; " : "", preset->name,
 			   agent_new(&agent, &request, &err) < 0 ? err.text : "its hook is there");
 		found = found || agent;
 		agent_free(agent);

@@ -69,7 +69,7 @@ static int edit_settings(const struct request *request, const struct adapter *ad
 	struct preset preset;
 	int rc = -1;
 
-	preset_init(&preset, adapter, NULL);
+	preset_init(&preset, adapter->name, NULL);
 	if ((request->setup &&
 	     (preset_check_managed(&preset, err) < 0 || make_hook(request, &hook, err) < 0)) ||
 	    adapter->install(&edits, preset.folder, request->setup ? &hook : NULL, err) < 0 ||

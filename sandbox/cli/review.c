@@ -1,4 +1,5 @@
 #include "policy/rules/judge.h"
+#include "sandbox/agents/preset.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/record_build.h"
@@ -24,10 +25,10 @@ static int make_plan(struct plan **plan, const struct config *config, const stru
 	const char *root = json_string_value(json_array_get(record->workspace, 0));
 	struct plan_request request = { .config = config, .cwd = root ? root : record->action.cwd };
 
-	if (plan_new(plan, &request, err) == 0)
+	if (preset_make_plan(plan, &request, err) == 0)
 		return 0;
 	request.cwd = P_tmpdir;
-	return plan_new(plan, &request, err);
+	return preset_make_plan(plan, &request, err);
 }
 
 /* What is seen here wins over what the record claims. */

@@ -11,11 +11,6 @@
 
 enum { POINTER_MAX_BYTES = 1 << 20, NESTED_MAX_FOLDERS = 512 };
 
-/* Whoever can write these runs code the next time that git or an agent starts outside. */
-static const char *const control_names[] = { ".agents", ".codex", ".claude", ".opencode",
-					     ".mcp.json" };
-static const char *const opencode_names[] = { "opencode.json", "opencode.jsonc" };
-
 /* The lines of a small file that start with key, without it and without blanks around them. */
 static void read_values(struct strlist *values, const char *path, const char *key)
 {
@@ -121,33 +116,29 @@ static void protect_nested(struct plan *plan, const char *root)
 	free(modules);
 }
 
-/* Their placeholders would show in every listing and glob, so only OpenCode's users get them. */
-static void protect_opencode_files(struct plan *plan, const char *root)
+static void protect_agent_files(struct plan *plan, const char *root,
+				const struct plan_protections *agents)
 {
-	char *config = path_from_env("XDG_CONFIG_HOME", ".config");
-	char *own = path_resolve(config, "opencode");
-	bool in_use = access(own, F_OK) == 0;
+	const struct strlist *if_present = &agents->control_names_if_present;
 	struct stat status;
 
-	for (size_t i = 0; i < COUNT_OF(opencode_names); i++) {
-		char *path = path_resolve(root, opencode_names[i]);
+	for (size_t i = 0; i < agents->control_names.count; i++)
+		protect(plan, root, agents->control_names.items[i], false);
+	for (size_t i = 0; i < if_present->count; i++) {
+		char *path = path_resolve(root, if_present->items[i]);
 
-		if (in_use || lstat(path, &status) == 0)
-			protect(plan, root, opencode_names[i], false);
+		if (lstat(path, &status) == 0)
+			protect(plan, root, if_present->items[i], false);
 		free(path);
 	}
-	free(config);
-	free(own);
 }
 
-static void protect_root(struct plan *plan, const char *root)
+static void protect_root(struct plan *plan, const char *root, const struct plan_protections *agents)
 {
 	char *above = mem_strdup(root);
 
 	protect_repository(plan, root);
-	for (size_t i = 0; i < COUNT_OF(control_names); i++)
-		protect(plan, root, control_names[i], false);
-	protect_opencode_files(plan, root);
+	protect_agent_files(plan, root, agents);
 	protect_nested(plan, root);
 	while (path_go_up(above))
 		if (plan_access(plan, above) == PLAN_WRITE)
@@ -165,7 +156,7 @@ static bool needs_protection(const struct plan *plan, const char *root)
 }
 
 void control_files_protect(struct plan *plan, const struct config_paths *paths,
-			   const struct plan_preset *preset)
+			   const struct plan_protections *agents, const struct plan_preset *preset)
 {
 	for (size_t i = 0; i < paths->count; i++) {
 		const struct path_rule *rule = &paths->rules[i];
@@ -177,7 +168,7 @@ void control_files_protect(struct plan *plan, const struct config_paths *paths,
 		if (rule->temporary && !strlist_has(&plan->workspace, root))
 			protect_if_repository(plan, root, ".");
 		else if (needs_protection(plan, root))
-			protect_root(plan, root);
+			protect_root(plan, root, agents);
 		free(root);
 	}
 	for (size_t i = 0; i < preset->controls.count; i++) {

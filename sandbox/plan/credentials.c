@@ -54,9 +54,6 @@ static const struct store {
 	{ ".config/BraveSoftware", "XDG_CONFIG_HOME", "BraveSoftware" },
 	{ ".local/share/keyrings", "XDG_DATA_HOME", "keyrings" },
 	{ ".local/share/kwalletd", "XDG_DATA_HOME", "kwalletd" },
-	{ ".local/share/opencode/auth.json", "XDG_DATA_HOME", "opencode/auth.json" },
-	{ ".claude/.credentials.json", "CLAUDE_CONFIG_DIR", ".credentials.json" },
-	{ ".codex/auth.json", "CODEX_HOME", "auth.json" },
 	{ "/run/secrets", NULL, NULL },
 	/* WSL's way to Windows programs, and WSLg's second view of the root. */
 	{ "/run/WSL", NULL, NULL },
@@ -91,7 +88,7 @@ static void close_moved(struct plan *plan, const struct store *store, const char
 	free(list);
 }
 
-void credentials_close(struct plan *plan, const char *home)
+void credentials_close(struct plan *plan, const char *home, const struct strlist *of_agents)
 {
 	for (size_t i = 0; i < COUNT_OF(stores); i++) {
 		const char *moved = stores[i].variable ? getenv(stores[i].variable) : NULL;
@@ -102,4 +99,6 @@ void credentials_close(struct plan *plan, const char *home)
 	}
 	for (size_t i = 0; geteuid() == 0 && i < COUNT_OF(stores_of_root); i++)
 		entries_restrict(plan, NULL, stores_of_root[i], PLAN_CLOSED, ORIGIN_CREDENTIAL);
+	for (size_t i = 0; i < of_agents->count; i++)
+		entries_restrict(plan, NULL, of_agents->items[i], PLAN_CLOSED, ORIGIN_CREDENTIAL);
 }

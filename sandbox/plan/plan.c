@@ -92,9 +92,22 @@ static int check_entries(const struct plan *plan, struct error *err)
 	return 0;
 }
 
-static int set_files(struct plan *plan, const struct config *config,
+static void choose_placeholders(struct plan *plan, const struct plan_protections *protections)
+{
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		struct plan_entry *entry = &plan->entries[i];
+
+		if (strlist_has(&protections->empty_names, path_name(entry->path)))
+			entry->placeholder = PLACEHOLDER_EMPTY;
+		if (strlist_has(&protections->fifo_names, path_name(entry->path)))
+			entry->placeholder = PLACEHOLDER_FIFO;
+	}
+}
+
+static int set_files(struct plan *plan, const struct plan_request *request,
 		     const struct plan_preset *preset, struct error *err)
 {
+	const struct config *config = request->config;
 	char *named_home = path_home(), *home = real_path_of(NULL, named_home);
 	struct config_paths paths;
 	int rc = -1;
@@ -109,14 +122,15 @@ static int set_files(struct plan *plan, const struct config *config,
 	if (plan->confined && config->mode != SANDBOX_READ_ONLY)
 		caches_plan(plan, home);
 	if (plan->withholds_secrets) {
-		credentials_close(plan, home);
+		credentials_close(plan, home, &request->protections->credentials);
 		allowed_paths_add_preset(plan, preset);
 		allowed_paths_add_sockets(plan, &config->network.unix_sockets);
-		control_files_protect(plan, &paths, preset);
+		control_files_protect(plan, &paths, request->protections, preset);
 	}
 	if (deny_globs_close(plan, &paths, err) < 0)
 		goto out;
 	approvd_files_close(plan, config, preset);
+	choose_placeholders(plan, request->protections);
 	entries_sort(plan);
 	rc = check_entries(plan, err);
 out:
@@ -146,7 +160,7 @@ int plan_new(struct plan **result, const struct plan_request *request, struct er
 	set_variables(plan, config, preset);
 	if (set_cwd(plan, request->cwd, err) < 0 ||
 	    set_network(plan, &config->network, preset, err) < 0 ||
-	    set_files(plan, config, preset, err) < 0) {
+	    set_files(plan, request, preset, err) < 0) {
 		plan_free(plan);
 		return -1;
 	}
@@ -174,7 +188,8 @@ static void widen_entries(struct plan *plan, const struct plan *parent)
 		    (around->access == PLAN_CLOSED && around->origin != ORIGIN_APPROVD))
 			entries_put(plan, entry->path,
 				    lstat(entry->path, &now) == 0 ? now.st_mode & S_IFMT : 0,
-				    entry->access, entry->origin);
+				    entry->access, entry->origin)
+				->placeholder = entry->placeholder;
 	}
 }
 

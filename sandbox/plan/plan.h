@@ -33,11 +33,19 @@ enum plan_origin {
 	ORIGIN_SYSTEM,     /* /dev, /proc and what programs need to start */
 };
 
+/* What keeps a protected name from being created while it does not exist. */
+enum plan_placeholder {
+	PLACEHOLDER_USUAL, /* a folder, or a file where the name shows that one is expected */
+	PLACEHOLDER_EMPTY, /* the same, but a JSON file does not get "{}" */
+	PLACEHOLDER_FIFO,  /* one that cannot be read */
+};
+
 /* Covers path and all below it, up to the next entry. */
 struct plan_entry {
 	char *path; /* absolute; only its last part can be a link, which is then held in place */
 	enum plan_access access;
 	enum plan_origin origin;
+	enum plan_placeholder placeholder;
 	uint32_t type;   /* S_IFMT bits at launch; 0 if it did not exist */
 	bool repository; /* protected as a git repository's own folder, and for no other reason */
 	char *source;    /* a cache's layer, or the file that is shown in its place; or NULL */
@@ -66,12 +74,22 @@ struct plan_preset {
 	struct plan_ports ports; /* on the host's loopback, as with --allow-port */
 };
 
+/* What all agents, taken together, need kept from any run. */
+struct plan_protections {
+	struct strlist credentials;   /* absolute paths, to close */
+	struct strlist control_names; /* read-only in each writable root */
+	struct strlist control_names_if_present;
+	struct strlist empty_names; /* files that get PLACEHOLDER_EMPTY */
+	struct strlist fifo_names;  /* and PLACEHOLDER_FIFO */
+};
+
 struct plan_request {
-	const struct config *config;      /* with the flags in it */
-	const struct plan_preset *preset; /* or NULL */
-	const char *cwd;                  /* the workspace; NULL for the current folder */
-	bool trap_writes;                 /* someone can be asked, or denials are to be logged */
-	bool trap_reads;                  /* denials are to be logged */
+	const struct plan_protections *protections; /* required */
+	const struct config *config;                /* with the flags in it */
+	const struct plan_preset *preset;           /* or NULL */
+	const char *cwd;                            /* the workspace; NULL for the current folder */
+	bool trap_writes; /* someone can be asked, or denials are to be logged */
+	bool trap_reads;  /* denials are to be logged */
 };
 
 struct plan {

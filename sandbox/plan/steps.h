@@ -7,19 +7,16 @@
 /* What the mode, the profile and the flags say. Sets plan.workspace. */
 MUST_CHECK int allowed_paths_add_rules(struct plan *plan, const struct config_paths *paths,
 				       const char *home, struct error *err);
-void credentials_close(struct plan *plan, const char *home);
+void credentials_close(struct plan *plan, const char *home, const struct strlist *of_agents);
 /* Opens what an agent needs, and the allowed sockets, except where the profile denies it. */
 void allowed_paths_add_preset(struct plan *plan, const struct plan_preset *preset);
 void allowed_paths_add_sockets(struct plan *plan, const struct strlist *sockets);
 /* Makes .git and the agents' control files read-only. */
 void control_files_protect(struct plan *plan, const struct config_paths *paths,
-			   const struct plan_preset *preset);
+			   const struct plan_protections *agents, const struct plan_preset *preset);
 /* Closes what the deny patterns match now. */
 MUST_CHECK int deny_globs_close(struct plan *plan, const struct config_paths *paths,
 				struct error *err);
 /* Closes approvd's configuration and state, and protects its programs. Nothing overrides this. */
 void approvd_files_close(struct plan *plan, const struct config *config,
 			 const struct plan_preset *preset);
-
-/* The resolved path of the running program, for the caller. */
-MUST_CHECK char *own_program(void);

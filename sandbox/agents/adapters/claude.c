@@ -1,5 +1,4 @@
 /* Claude Code. The hook goes in through --settings, which outranks the user's and the project's. */
-#include "embedded/sandbox.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
@@ -222,7 +221,6 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 
 const struct adapter claude_adapter = {
 	.name = "claude",
-	.preset = embedded_sandbox_agents_presets_claude_json,
 	.tools = tools,
 	.form = { .plain_allow = true, .stop = true },
 	.stands_alone = stands_alone,

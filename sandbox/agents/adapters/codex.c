@@ -1,5 +1,4 @@
 /* Codex. The hook and its trust go in through -c, which outranks the user's and the project's. */
-#include "embedded/sandbox.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
@@ -104,7 +103,6 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 
 const struct adapter codex_adapter = {
 	.name = "codex",
-	.preset = embedded_sandbox_agents_presets_codex_json,
 	.tools = tools,
 	.sort_row = codex_transcript_sort_row,
 	.read_row = codex_transcript_read_row,

@@ -179,7 +179,6 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 
 const struct adapter opencode_adapter = {
 	.name = "opencode",
-	.preset = embedded_sandbox_agents_presets_opencode_json,
 	.tools = tools,
 	.form = { .plain_allow = true, .stop = true },
 	.stands_alone = stands_alone,

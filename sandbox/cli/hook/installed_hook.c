@@ -51,13 +51,13 @@ static int load_plan(struct visit *visit, struct error *err)
 
 	if (visit->plan)
 		return 0;
-	preset_init(&preset, visit->adapter, workspace);
+	preset_init(&preset, visit->adapter->name, workspace);
 	preset_add_paths(&preset, "controls", &controls.controls);
-	visit->has_workspace = plan_new(&visit->plan, &request, err) == 0;
+	visit->has_workspace = preset_make_plan(&visit->plan, &request, err) == 0;
 	/* A home folder, for one, is no workspace. Nothing is inside then. */
 	if (!visit->has_workspace) {
 		request.cwd = P_tmpdir;
-		rc = plan_new(&visit->plan, &request, err);
+		rc = preset_make_plan(&visit->plan, &request, err);
 	}
 	strlist_release(&controls.controls);
 	preset_release(&preset);

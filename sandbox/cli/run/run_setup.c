@@ -4,6 +4,7 @@
 #include "policy/config/model_choice.h"
 #include "policy/rules/judge.h"
 #include "sandbox/agents/agent.h"
+#include "sandbox/agents/preset.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
 #include <sys/stat.h>
@@ -75,7 +76,7 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 		.trap_writes = setup->asking != ASK_NOBODY || request->log_denials,
 	};
 
-	return plan_new(&setup->plan, &wanted, err);
+	return preset_make_plan(&setup->plan, &wanted, err);
 }
 
 static void note_reviewer(struct run_setup *setup)

@@ -1,5 +1,6 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/program.h"
 #include "sandbox/backend/channel.h"
 #include "sandbox/backend/init.h"
 #include "sandbox/backend/spawn.h"
@@ -110,14 +111,14 @@ static void add_arguments(struct strlist *args, const struct plan *plan,
 		if (mounts->steps[i].kind == MOUNT_HIDE && mounts->steps[i].type == S_IFDIR)
 			ADD(args, "--remount-ro", mounts->steps[i].path);
 	ADD(args, "--");
-	strlist_take(args, own_program());
+	strlist_take(args, program_own(NULL));
 	ADD(args, "inside");
 }
 
 static int send_setup(const struct spawn *spawn, struct error *err)
 {
 	int file = memfd_create("setup", MFD_CLOEXEC), rc;
-	struct message message = { .kind = MESSAGE_SETUP, .fds = { file }, .fd_count = 1 };
+	struct channel_message message = { .kind = CHANNEL_SETUP, .fds = { file }, .fd_count = 1 };
 	struct buf packed = BUF_INIT;
 
 	if (file < 0)
@@ -177,11 +178,11 @@ pid_t bubblewrap_spawn(struct spawn *spawn, struct error *err)
 
 int bubblewrap_enter(struct error *err)
 {
-	struct message message = { 0 };
+	struct channel_message message = { 0 };
 	struct buf packed = BUF_INIT;
 	struct init_setup setup;
 
-	if (channel_receive(STDIN_FILENO, &message) != MESSAGE_SETUP || message.fd_count != 1)
+	if (channel_receive(STDIN_FILENO, &message) != CHANNEL_SETUP || message.fd_count != 1)
 		return error_set(err, "\"inside\" is only for the bubblewrap backend to run");
 	if (buf_read_fd(&packed, message.fds[0], "the sandbox's setup", SETUP_MAX_BYTES, err) < 0 ||
 	    init_setup_unpack(&setup, &packed, err) < 0)

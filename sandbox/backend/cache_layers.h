@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sandbox/backend/disposal.h"
+#include "sandbox/plan/plan.h"
 
 enum { CACHE_LAYERS_MAX_RUNS = 256, CACHE_LAYERS_KEEP_DAYS = 30 };
 

@@ -4,9 +4,9 @@
 
 void disposal_add(struct disposal *disposal, int fd)
 {
-	struct message *parcel = &disposal->parcel;
+	struct channel_message *parcel = &disposal->parcel;
 
-	if (parcel->fd_count == CHANNEL_MAX_FDS - 1)
+	if (parcel->fd_count == MESSAGE_MAX_FDS - 1)
 		disposal_release(disposal);
 	if (fd >= 0)
 		parcel->fds[parcel->fd_count++] = fd;
@@ -15,7 +15,7 @@ void disposal_add(struct disposal *disposal, int fd)
 /* A socket whose only holder is its own queue is garbage, which the kernel collects by itself. */
 void disposal_release(struct disposal *disposal)
 {
-	struct message *parcel = &disposal->parcel;
+	struct channel_message *parcel = &disposal->parcel;
 	int ends[2] = { -1, -1 };
 
 	if (parcel->fd_count > 0 && channel_open(ends) == 0) {

@@ -8,7 +8,7 @@
 
 /* Zeroed is empty. */
 struct disposal {
-	struct message parcel;
+	struct channel_message parcel;
 };
 
 /* Takes fd, which may be -1. */

@@ -19,7 +19,7 @@ static int *descriptor(struct sandbox *sandbox, size_t index)
 {
 	int *const fixed[INIT_PORTS] = {
 		[INIT_ROOT] = &sandbox->root,
-		[INIT_MOUNT_NAMESPACE] = &sandbox->state->mender.mount_namespace,
+		[INIT_MOUNT_NAMESPACE] = &sandbox->mount_namespace,
 		[INIT_LISTENER] = &sandbox->listener,
 		[INIT_CONTROL] = &sandbox->control,
 		[INIT_PROXY] = &sandbox->proxy,
@@ -66,8 +66,8 @@ static int send_filter(const struct sandbox *sandbox, const struct plan *plan,
 		       const struct launch *launch, struct error *err)
 {
 	struct seccomp_filter filter = { .size = 0 };
-	struct message message = {
-		.kind = MESSAGE_FILTER,
+	struct channel_message message = {
+		.kind = CHANNEL_FILTER,
 		.payload = filter.program,
 		.fds = { launch->stdio[0], launch->stdio[1], launch->stdio[2], launch->terminal },
 		.fd_count = launch->session == SESSION_TERMINAL ? 4 : 3,
@@ -100,19 +100,20 @@ static int explain_silence(int complaints, enum feature *lacking, struct error *
 static int await_ready(struct sandbox *sandbox, int complaints, enum feature *lacking,
 		       struct error *err)
 {
-	struct message message = { .payload = err, .payload_len = sizeof(*err) };
-	enum message_kind kind = channel_receive(sandbox->events, &message);
+	struct channel_message message = { .payload = err, .payload_len = sizeof(*err) };
+	enum channel_kind kind = channel_receive(sandbox->events, &message);
 
-	if (kind == MESSAGE_FAILED) {
+	if (kind == CHANNEL_FAILED) {
 		*lacking = (enum feature)message.values[0];
 		return -1;
 	}
-	if (kind != MESSAGE_READY)
+	if (kind != CHANNEL_READY)
 		return explain_silence(complaints, lacking, err);
 	sandbox->init = message.sender;
 	for (size_t i = 0, taken = 0; i < DESCRIPTOR_COUNT && taken < message.fd_count; i++)
 		if (i >= INIT_PORTS || message.values[0] >> i & 1)
 			*descriptor(sandbox, i) = message.fds[taken++];
+	sandbox->state->mender.mount_namespace = sandbox->mount_namespace;
 	sandbox->state->mender.root = sandbox->root;
 	return 0;
 }

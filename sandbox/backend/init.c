@@ -1,7 +1,6 @@
 #include "sandbox/backend/init.h"
 
 #include "sandbox/backend/channel.h"
-#include "sandbox/backend/landlock.h"
 #include "sandbox/backend/seccomp_filter.h"
 
 #include <errno.h>
@@ -31,10 +30,10 @@ void init_keep_only(int channel)
 
 void init_fail(const struct error *err, enum feature lacking)
 {
-	channel_send(INIT_CHANNEL, &(struct message){ .kind = MESSAGE_FAILED,
-						      .values = { (int)lacking },
-						      .payload = (void *)err,
-						      .payload_len = sizeof(*err) });
+	channel_send(INIT_CHANNEL, &(struct channel_message){ .kind = CHANNEL_FAILED,
+							      .values = { (int)lacking },
+							      .payload = (void *)err,
+							      .payload_len = sizeof(*err) });
 	_exit(EXIT_ERROR);
 }
 
@@ -98,10 +97,10 @@ static int reopen_stdin(const char *path)
 /* Returns the terminal, or -1. */
 static int take_stdio(const struct init_setup *setup, struct seccomp_filter *filter)
 {
-	struct message message = { .payload = filter->program,
-				   .payload_len = sizeof(filter->program) };
+	struct channel_message message = { .payload = filter->program,
+					   .payload_len = sizeof(filter->program) };
 
-	if (channel_receive(INIT_CHANNEL, &message) != MESSAGE_FILTER || message.fd_count < 3)
+	if (channel_receive(INIT_CHANNEL, &message) != CHANNEL_FILTER || message.fd_count < 3)
 		_exit(EXIT_ERROR);
 	filter->size = message.payload_len;
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -138,7 +137,7 @@ static int load_filter(struct seccomp_filter *filter, bool listener)
 
 static void report_ready(const int *fds, size_t count)
 {
-	struct message message = { .kind = MESSAGE_READY };
+	struct channel_message message = { .kind = CHANNEL_READY };
 
 	for (size_t i = 0; i < count; i++) {
 		if (fds[i] < 0)
@@ -180,7 +179,7 @@ void init_run(const struct init_setup *setup)
 	terminal = take_stdio(setup, &filter);
 	if (setup->lists[SETUP_STDIN].count)
 		fds[INIT_STDIN] = reopen_stdin(setup->lists[SETUP_STDIN].items[0]);
-	if (options->confined && landlock_apply(setup, &err) < 0)
+	if (options->confined && init_landlock(setup, &err) < 0)
 		init_fail(&err, FEATURE_COUNT);
 	if (options->control_name[0])
 		fds[INIT_CONTROL] = listen_for_control(options->control_name);

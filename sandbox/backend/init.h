@@ -5,11 +5,12 @@
  */
 #pragma once
 
+#include "sandbox/backend/channel.h"
 #include "sandbox/backend/init_setup.h"
 
 enum { INIT_CHANNEL = 3 };
 
-/* MESSAGE_READY carries these, in this order, leaving out those that the setup does not have. */
+/* CHANNEL_READY carries these, in this order, leaving out those that the setup does not have. */
 enum init_descriptor {
 	INIT_ROOT,
 	INIT_MOUNT_NAMESPACE,
@@ -20,10 +21,17 @@ enum init_descriptor {
 	INIT_PORTS,
 };
 
+_Static_assert(INIT_PORTS + PLAN_MAX_PORTS <= MESSAGE_MAX_FDS, "one message carries them all");
+
 /* Moves the channel to INIT_CHANNEL, and closes every other descriptor. */
 void init_keep_only(int channel);
 /* lacking is the feature that the launch should try again without, or FEATURE_COUNT. */
 _Noreturn void init_fail(const struct error *err, enum feature lacking);
 _Noreturn void init_run(const struct init_setup *setup);
+/*
+ * Landlock, for what mounts leave open: the host's FIFOs and sockets, descriptors reopened through
+ * /proc, and signals to the launcher's process group. Needs no_new_privs, and the command's stdio.
+ */
+MUST_CHECK int init_landlock(const struct init_setup *setup, struct error *err);
 /* Starts the command and serves the launcher until one of them ends. */
 _Noreturn void init_loop(const struct init_setup *setup, int terminal);

@@ -51,7 +51,7 @@ static _Noreturn void become_command(const struct init_setup *setup, int termina
 		setpgid(0, 0);
 	if (terminal >= 0)
 		tcsetpgrp(terminal, getpid());
-	if (channel_send(INIT_CHANNEL, &(struct message){ .kind = MESSAGE_STARTED }) < 0)
+	if (channel_send(INIT_CHANNEL, &(struct channel_message){ .kind = CHANNEL_STARTED }) < 0)
 		_exit(EXIT_ERROR);
 	reset_signals(setup->options.ignored_signals);
 	environ = setup->lists[SETUP_ENV].items;
@@ -99,7 +99,7 @@ static _Noreturn void finish(const struct init_setup *setup, int status)
 	while (!setup->options.own_pids && kill_children())
 		waitpid(-1, NULL, __WALL);
 	channel_send(INIT_CHANNEL,
-		     &(struct message){ .kind = MESSAGE_STATUS, .values = { status } });
+		     &(struct channel_message){ .kind = CHANNEL_STATUS, .values = { status } });
 	_exit(0);
 }
 
@@ -115,16 +115,17 @@ static void reap(const struct init_setup *setup, int signals, pid_t command)
 		if (pid == command && !WIFSTOPPED(status))
 			finish(setup, status);
 		if (pid == command)
-			channel_send(INIT_CHANNEL, &(struct message){ .kind = MESSAGE_STATUS,
-								      .values = { status } });
+			channel_send(INIT_CHANNEL,
+				     &(struct channel_message){ .kind = CHANNEL_STATUS,
+								.values = { status } });
 	}
 }
 
-static void make_socket(const struct message *request)
+static void make_socket(const struct channel_message *request)
 {
 	int fd = socket(request->values[0], request->values[1], request->values[2]);
-	struct message answer = {
-		.kind = MESSAGE_SOCKET, .values = { errno }, .fds = { fd }, .fd_count = fd >= 0
+	struct channel_message answer = {
+		.kind = CHANNEL_SOCKET, .values = { errno }, .fds = { fd }, .fd_count = fd >= 0
 	};
 
 	channel_send(request->fds[0], &answer);
@@ -135,13 +136,13 @@ static void make_socket(const struct message *request)
 
 static void serve(const struct init_setup *setup, pid_t command)
 {
-	struct message request = { 0 };
-	enum message_kind kind = channel_receive(INIT_CHANNEL, &request);
+	struct channel_message request = { 0 };
+	enum channel_kind kind = channel_receive(INIT_CHANNEL, &request);
 	bool group = request.values[1] && setup->options.session != SESSION_SHARED;
 
-	if (kind == MESSAGE_SIGNAL)
+	if (kind == CHANNEL_SIGNAL)
 		kill(group ? -command : command, request.values[0]);
-	else if (kind == MESSAGE_SOCKET && request.fd_count == 1)
+	else if (kind == CHANNEL_SOCKET && request.fd_count == 1)
 		make_socket(&request);
 	else
 		finish(setup, SIGKILL);
@@ -151,7 +152,7 @@ void init_loop(const struct init_setup *setup, int terminal)
 {
 	struct pollfd sources[] = { { .fd = INIT_CHANNEL, .events = POLLIN },
 				    { .events = POLLIN } };
-	struct message go = { 0 };
+	struct channel_message go = { 0 };
 	sigset_t child;
 	pid_t command;
 
@@ -161,7 +162,7 @@ void init_loop(const struct init_setup *setup, int terminal)
 	sigprocmask(SIG_BLOCK, &child, NULL);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-	if (channel_receive(INIT_CHANNEL, &go) != MESSAGE_GO)
+	if (channel_receive(INIT_CHANNEL, &go) != CHANNEL_GO)
 		_exit(EXIT_ERROR);
 	command = start_command(setup, terminal);
 	/* A copy of a pipe here would keep its other end from seeing the command close it. */

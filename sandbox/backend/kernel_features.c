@@ -1,8 +1,8 @@
 #include "sandbox/backend/kernel_features.h"
 
+#include "policy/base/landlock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "sandbox/backend/landlock.h"
 
 const char *const feature_names[FEATURE_COUNT] = {
 	[FEATURE_LANDLOCK] = "landlock",

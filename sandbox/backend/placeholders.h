@@ -7,6 +7,7 @@
 #pragma once
 
 #include "sandbox/backend/disposal.h"
+#include "sandbox/plan/plan.h"
 
 /* Zeroed is empty. */
 struct placeholders {

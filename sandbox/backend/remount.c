@@ -6,9 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/nsfs.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
@@ -33,11 +30,7 @@ static int mount_inside(const struct mender *mender, const struct mount_step *st
 	int status = 0;
 
 	if (pid == 0) {
-		int owner = ioctl(mender->mount_namespace, NS_GET_USERNS);
-
-		if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 ||
-		    setns(mender->mount_namespace, CLONE_NEWNS) < 0 || fchdir(mender->root) < 0 ||
-		    chroot(".") < 0)
+		if (sandbox_join(mender->mount_namespace, mender->root) < 0)
 			_exit(errno);
 		_exit((step ? mount_apply_step(AT_FDCWD, step) : seal(system)) < 0 ? errno : 0);
 	}

@@ -11,7 +11,10 @@
 #include "sandbox/plan/entries.h"
 
 #include <errno.h>
+#include <linux/nsfs.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -111,11 +114,11 @@ static int start_confined(struct sandbox *sandbox, struct plan *plan, const stru
 
 static int release_command(struct sandbox *sandbox, const struct plan *plan, struct error *err)
 {
-	struct message message = { .kind = MESSAGE_GO };
+	struct channel_message message = { .kind = CHANNEL_GO };
 	struct sandbox_private *state = sandbox->state;
 
 	if (channel_send(sandbox->events, &message) < 0 ||
-	    channel_receive(sandbox->events, &message) != MESSAGE_STARTED)
+	    channel_receive(sandbox->events, &message) != CHANNEL_STARTED)
 		return error_set(err, "the sandbox could not start a process");
 	sandbox->command = message.sender;
 	if (plan->confined && !(state->guard = mount_watch_start(&state->mender, sandbox, err)))
@@ -159,10 +162,10 @@ int sandbox_launch(struct sandbox **result, struct plan *plan, const struct laun
 
 int sandbox_wait(struct sandbox *sandbox, int *status, struct error *err)
 {
-	struct message message = { 0 };
+	struct channel_message message = { 0 };
 	struct mount_watch *guard = sandbox->state->guard;
 
-	*status = channel_receive(sandbox->events, &message) == MESSAGE_STATUS ? message.values[0]
+	*status = channel_receive(sandbox->events, &message) == CHANNEL_STATUS ? message.values[0]
 									       : SIGKILL;
 	if (WIFSTOPPED(*status))
 		return 0;
@@ -172,21 +175,21 @@ int sandbox_wait(struct sandbox *sandbox, int *status, struct error *err)
 
 void sandbox_signal(struct sandbox *sandbox, int signal, bool group)
 {
-	channel_send(sandbox->events,
-		     &(struct message){ .kind = MESSAGE_SIGNAL, .values = { signal, group } });
+	channel_send(sandbox->events, &(struct channel_message){ .kind = CHANNEL_SIGNAL,
+								 .values = { signal, group } });
 }
 
 void sandbox_kill(struct sandbox *sandbox)
 {
-	channel_send(sandbox->events, &(struct message){ .kind = MESSAGE_KILL });
+	channel_send(sandbox->events, &(struct channel_message){ .kind = CHANNEL_KILL });
 }
 
 /* The answer comes on a channel of its own, so threads need not take turns. */
 int sandbox_socket(struct sandbox *sandbox, int domain, int type, int protocol)
 {
-	struct message message = { .kind = MESSAGE_SOCKET,
-				   .values = { domain, type, protocol },
-				   .fd_count = 1 };
+	struct channel_message message = { .kind = CHANNEL_SOCKET,
+					   .values = { domain, type, protocol },
+					   .fd_count = 1 };
 	int ends[2], sent;
 
 	if (channel_open(ends) < 0)
@@ -194,11 +197,22 @@ int sandbox_socket(struct sandbox *sandbox, int domain, int type, int protocol)
 	message.fds[0] = ends[1];
 	sent = channel_send(sandbox->events, &message);
 	close(ends[1]);
-	if (sent < 0 || channel_receive(ends[0], &message) != MESSAGE_SOCKET)
-		message = (struct message){ .values = { EPIPE } };
+	if (sent < 0 || channel_receive(ends[0], &message) != CHANNEL_SOCKET)
+		message = (struct channel_message){ .values = { EPIPE } };
 	close(ends[0]);
 	errno = message.values[0];
 	return message.fd_count == 1 ? message.fds[0] : -1;
+}
+
+/* The launcher's user owns the sandbox's user namespace, which is what allows this. */
+int sandbox_join(int mount_namespace, int root)
+{
+	int owner = ioctl(mount_namespace, NS_GET_USERNS);
+
+	if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || close(owner) < 0 ||
+	    setns(mount_namespace, CLONE_NEWNS) < 0 || fchdir(root) < 0)
+		return -1;
+	return chroot(".");
 }
 
 void sandbox_free(struct sandbox *sandbox)

@@ -33,9 +33,10 @@ struct sandbox {
 	const char *backend; /* "native", "bubblewrap", "external" or "none" */
 	pid_t init; /* our first process, an ancestor of all inside; as the host numbers it */
 	pid_t command;
-	int events;   /* readable when sandbox_wait() would not block */
-	int root;     /* O_PATH: "/" as the sandbox sees it, with its mounts */
-	int listener; /* seccomp notifications, when plan.trap_writes or plan.trap_connect */
+	int events;          /* readable when sandbox_wait() would not block */
+	int root;            /* O_PATH: "/" as the sandbox sees it, with its mounts */
+	int mount_namespace; /* for sandbox_join() */
+	int listener;        /* seccomp notifications, when plan.trap_writes or plan.trap_connect */
 	/* These listen inside. */
 	int control; /* AF_UNIX, SOCK_STREAM. With the host's network, host processes can reach it.
 		      */
@@ -64,6 +65,11 @@ void sandbox_signal(struct sandbox *sandbox, int signal, bool group);
 void sandbox_kill(struct sandbox *sandbox);
 /* socket(2) in the sandbox's network namespace. The caller owns it; -1 with errno on failure. */
 MUST_CHECK int sandbox_socket(struct sandbox *sandbox, int domain, int type, int protocol);
+/*
+ * Gives this process a sandbox's view of the files, and every capability in its user namespace.
+ * For a helper that has no threads, and was sent the two descriptors; -1 with errno on failure.
+ */
+MUST_CHECK int sandbox_join(int mount_namespace, int root);
 /* Kills what still runs, and removes what the launch put on the host. */
 void sandbox_free(struct sandbox *sandbox);
 

@@ -17,7 +17,7 @@ struct sandbox_private {
 };
 
 /*
- * One try with one backend. On success the first process is confined and waits for MESSAGE_GO.
+ * One try with one backend. On success the first process is confined and waits for CHANNEL_GO.
  * On failure nothing is left of it, and *lacking is a feature to try without, or FEATURE_COUNT.
  */
 MUST_CHECK int handshake_start(struct sandbox *sandbox, const struct plan *plan,

@@ -1,17 +1,11 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/program.h"
 #include "sandbox/plan/steps.h"
 
 #include <sys/stat.h>
 
 static const char *const database_suffixes[] = { "", "-wal", "-shm", "-journal", "-lock" };
-
-char *own_program(void)
-{
-	char *path = path_read_link("/proc/self/exe");
-
-	return path ? path : mem_strdup("/proc/self/exe");
-}
 
 /* An agent must still read a file of its own that approvd was pointed at. */
 static void close_path(struct plan *plan, const char *path, const struct plan_preset *preset)
@@ -38,7 +32,7 @@ static void close_taken(struct plan *plan, char *path, const struct plan_preset 
 /* Readable, since the hook runs inside; not writable, since they also run outside. */
 static void protect_programs(struct plan *plan)
 {
-	char *program = own_program();
+	char *program = program_own(NULL);
 	char *reviewer = path_resolve(program, "../approvd-reviewer");
 
 	if (plan_access(plan, program) != PLAN_READ)

@@ -29,7 +29,7 @@ enum audit_parameter {
 	AUDIT_HOST,
 	AUDIT_RULE,
 	AUDIT_GREP,
-	AUDIT_SINCE, /* as store/moment.h reads it */
+	AUDIT_SINCE, /* as store/time_parse.h reads it */
 	AUDIT_UNTIL,
 	AUDIT_LIMIT,    /* past AUDIT_MAX_LIMIT, the rest is on the next page */
 	AUDIT_CURSOR,   /* the "next" of the page before */

@@ -4,7 +4,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "store/db/db.h"
-#include "store/db/file.h"
+#include "store/db/sqlite_file.h"
 
 #include <nettle/base16.h>
 #include <nettle/hmac.h>
@@ -54,10 +54,13 @@ static int read_or_fill(int fd, const char *path, struct buf *secret, struct err
 /* The dot keeps the file out of a backup of audit.db*. */
 static int read_default_file(const char *location, struct buf *secret, struct error *err)
 {
-	char *database = db_is_url(location) ? path_state("postgresql") : file_real_path(location);
+	char *database =
+		db_is_url(location) ? path_state("postgresql") : sqlite_file_real_path(location);
 	const char *name = path_name(database);
 	char *path = mem_printf("%.*s.%s.key", (int)(name - database), database, name);
-	int fd = file_make_folder(path, err) < 0 ? -1 : file_open_beside(path, database, err);
+	int fd = sqlite_file_make_folder(path, err) < 0
+			 ? -1
+			 : sqlite_file_open_beside(path, database, err);
 	int rc = fd < 0 ? -1 : read_or_fill(fd, path, secret, err);
 
 	if (fd >= 0)

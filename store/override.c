@@ -1,5 +1,5 @@
 #include "policy/base/clock.h"
-#include "store/connection.h"
+#include "store/internal.h"
 
 int store_add_override(struct store *store, const struct store_key *key, const char *action_key,
 		       const char *review_id, const char *approver, int64_t expires_ms,

@@ -1,12 +1,12 @@
 /* Turns rows back into reviews, each with its whole record. */
 #include "store/row.h"
-#include "store/texts.h"
+#include "store/shared_text.h"
 
 static bool take_row(void *rows, const struct db_value *values)
 {
 	json_t *record = row_parse(values[ROW_RECORD].text, values[ROW_RECORD].len);
 	struct buf shown = BUF_INIT, names = BUF_INIT;
-	struct text_name run;
+	struct shared_text_ref run;
 	json_t *row;
 
 	row_add_json(&shown, values);
@@ -14,8 +14,8 @@ static bool take_row(void *rows, const struct db_value *values)
 	buf_release(&shown);
 	json_object_set(record, "action", json_object_get(row, "action"));
 	/* For now these two hold the names of their texts. */
-	if (texts_name_run(values, &run))
-		texts_add_line(&names, &run);
+	if (shared_text_run_ref(values, &run))
+		shared_text_format_ref(&names, &run);
 	doc_set_text(record, "run", names.data);
 	doc_set_text(record, "context", values[ROW_CONTEXT].text);
 	buf_release(&names);
@@ -42,11 +42,11 @@ static int read_texts(struct store *store, const json_t *row, const char *names,
 		      struct error *err)
 {
 	struct buf text = BUF_INIT;
-	struct text_name name;
+	struct shared_text_ref name;
 	int found = 1;
 
-	while (found > 0 && texts_read_line(&names, &name)) {
-		found = texts_read(store, doc_get_text(row, "tenant"), &name, &text, err);
+	while (found > 0 && shared_text_parse_ref(&names, &name)) {
+		found = shared_text_read(store, doc_get_text(row, "tenant"), &name, &text, err);
 		json_array_append_new(entries, json_pack("{so so}", "role", doc_text(name.role),
 							 "text", doc_text(buf_text(&text))));
 	}

@@ -2,32 +2,32 @@
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
 #include "policy/shell/part.h"
-#include "store/chain.h"
+#include "store/hash_chain.h"
 #include "store/row.h"
-#include "store/texts.h"
+#include "store/shared_text.h"
 
 enum { SUMMARY_MAX_BYTES = 500, LABEL_MAX_BYTES = 256 };
 
 /* A row, and the text that its values point into. */
-struct draft {
+struct row_builder {
 	struct db_value row[ROW_EXPIRES + 1];
-	struct buf texts[ROW_EXPIRES];
+	struct buf buffers[ROW_EXPIRES];
 };
 
-static void draft_release(struct draft *draft)
+static void row_builder_release(struct row_builder *builder)
 {
-	for (size_t i = 0; i < COUNT_OF(draft->texts); i++)
-		if (draft->texts[i].data)
-			buf_release(&draft->texts[i]);
+	for (size_t i = 0; i < COUNT_OF(builder->buffers); i++)
+		if (builder->buffers[i].data)
+			buf_release(&builder->buffers[i]);
 }
 
 /* A column takes what was written to its buffer, if anything was. */
-static void point_at_texts(struct draft *draft)
+static void point_at_buffers(struct row_builder *builder)
 {
-	for (size_t i = 0; i < COUNT_OF(draft->texts); i++)
-		if (draft->texts[i].len)
-			draft->row[i] = (struct db_value){ DB_TEXT, draft->texts[i].data,
-							   draft->texts[i].len, 0 };
+	for (size_t i = 0; i < COUNT_OF(builder->buffers); i++)
+		if (builder->buffers[i].len)
+			builder->row[i] = (struct db_value){ DB_TEXT, builder->buffers[i].data,
+							     builder->buffers[i].len, 0 };
 }
 
 /* PostgreSQL refuses ill-formed UTF-8, and a long value in an index. */
@@ -41,16 +41,16 @@ static int add_context(struct store *store, const struct store_review *review, s
 		       struct error *err)
 {
 	const json_t *context = review->record->context;
-	struct text_name name;
+	struct shared_text_ref name;
 
 	for (size_t i = 0; i < json_array_size(context); i++) {
 		const json_t *entry = json_array_get(context, i);
 
-		if (texts_keep(store, review->key.tenant, doc_get_text(entry, "text"),
-			       review->time_ms, &name, err) < 0)
+		if (shared_text_keep(store, review->key.tenant, doc_get_text(entry, "text"),
+				     review->time_ms, &name, err) < 0)
 			return -1;
 		text_copy(name.role, sizeof(name.role), doc_get_text(entry, "role"));
-		texts_add_line(out, &name);
+		shared_text_format_ref(out, &name);
 	}
 	return 0;
 }
@@ -73,23 +73,24 @@ static void add_record(struct buf *out, const struct record *record)
 	buf_add_char(out, '}');
 }
 
-static int add_run(struct store *store, const struct store_review *review, struct draft *draft,
-		   struct error *err)
+static int add_run(struct store *store, const struct store_review *review,
+		   struct row_builder *builder, struct error *err)
 {
 	struct buf text = BUF_INIT;
-	struct text_name name = { 0 };
+	struct shared_text_ref name = { 0 };
 	int rc;
 
 	doc_dump_sorted(&text, review->record->run);
-	rc = texts_keep(store, review->key.tenant, text.data, review->time_ms, &name, err);
-	draft->row[ROW_RUN_TEXT] = db_int(name.id);
-	buf_add_text(&draft->texts[ROW_RUN_HASH], name.hash);
-	add_label(&draft->texts[ROW_RUN], doc_get_text(review->record->run, "id"), LABEL_MAX_BYTES);
+	rc = shared_text_keep(store, review->key.tenant, text.data, review->time_ms, &name, err);
+	builder->row[ROW_RUN_TEXT] = db_int(name.id);
+	buf_add_text(&builder->buffers[ROW_RUN_HASH], name.hash);
+	add_label(&builder->buffers[ROW_RUN], doc_get_text(review->record->run, "id"),
+		  LABEL_MAX_BYTES);
 	buf_release(&text);
 	return rc;
 }
 
-/* What stats groups by: the tool, or the first program that does more than set the scene. */
+/* What stats groups by: the tool, or the first program that is neither cd nor a wrapper. */
 static void add_program(struct buf *out, const struct action *action)
 {
 	struct script script;
@@ -105,25 +106,25 @@ static void add_program(struct buf *out, const struct action *action)
 	script_release(&script);
 }
 
-static void describe_action(struct draft *draft, const struct action *action)
+static void describe_action(struct row_builder *builder, const struct action *action)
 {
-	struct buf *summary = &draft->texts[ROW_SUMMARY];
+	struct buf *summary = &builder->buffers[ROW_SUMMARY];
 
-	draft->row[ROW_KIND] = db_text(action_kind_name(action->kind));
-	draft->row[ROW_SUMMARY] = db_text("");
+	builder->row[ROW_KIND] = db_text(action_kind_name(action->kind));
+	builder->row[ROW_SUMMARY] = db_text("");
 	action_describe(action, summary);
 	if (summary->len > SUMMARY_MAX_BYTES) {
 		buf_set_len(summary, text_cut(summary->data, summary->len, SUMMARY_MAX_BYTES));
 		buf_add_text(summary, "...");
 	}
-	doc_dump(&draft->texts[ROW_ACTION], action->json);
-	add_program(&draft->texts[ROW_PROGRAM], action);
-	add_label(&draft->texts[ROW_HOST], action->host, LABEL_MAX_BYTES);
+	doc_dump(&builder->buffers[ROW_ACTION], action->json);
+	add_program(&builder->buffers[ROW_PROGRAM], action);
+	add_label(&builder->buffers[ROW_HOST], action->host, LABEL_MAX_BYTES);
 }
 
-static void describe_verdict(struct draft *draft, const struct verdict *verdict)
+static void describe_verdict(struct row_builder *builder, const struct verdict *verdict)
 {
-	struct db_value *row = draft->row;
+	struct db_value *row = builder->row;
 
 	row[ROW_ID] = db_text(verdict->id);
 	row[ROW_OUTCOME] = db_text(verdict_outcome_names[verdict->outcome]);
@@ -138,17 +139,17 @@ static void describe_verdict(struct draft *draft, const struct verdict *verdict)
 	row[ROW_INPUT_TOKENS] = db_int(verdict->usage.input_tokens);
 	row[ROW_CACHED_TOKENS] = db_int(verdict->usage.cached_tokens);
 	row[ROW_OUTPUT_TOKENS] = db_int(verdict->usage.output_tokens);
-	add_label(&draft->texts[ROW_REASON], verdict->reason, SIZE_MAX);
-	add_label(&draft->texts[ROW_RULE], verdict->rule, SIZE_MAX);
-	add_label(&draft->texts[ROW_MODEL], verdict->model, SIZE_MAX);
-	add_label(&draft->texts[ROW_APPROVER], verdict->approver, SIZE_MAX);
+	add_label(&builder->buffers[ROW_REASON], verdict->reason, SIZE_MAX);
+	add_label(&builder->buffers[ROW_RULE], verdict->rule, SIZE_MAX);
+	add_label(&builder->buffers[ROW_MODEL], verdict->model, SIZE_MAX);
+	add_label(&builder->buffers[ROW_APPROVER], verdict->approver, SIZE_MAX);
 }
 
-static int draft_fill(struct draft *draft, struct store *store, const struct store_review *review,
-		      struct error *err)
+static int row_builder_fill(struct row_builder *builder, struct store *store,
+			    const struct store_review *review, struct error *err)
 {
 	const struct record *record = review->record;
-	struct db_value *row = draft->row;
+	struct db_value *row = builder->row;
 
 	row[ROW_TIME] = db_int(review->time_ms);
 	row[ROW_LATENCY] = db_int(review->latency_us);
@@ -163,18 +164,18 @@ static int draft_fill(struct draft *draft, struct store *store, const struct sto
 	row[ROW_ACTION_KEY] = db_text(review->action_key);
 	row[ROW_THREAD_SEQ] = db_int(review->thread_seq);
 	row[ROW_RUN_TEXT] = db_int(0);
-	add_label(&draft->texts[ROW_REPOSITORY], record->repository, SUMMARY_MAX_BYTES);
-	describe_verdict(draft, review->verdict);
-	describe_action(draft, &record->action);
-	add_record(&draft->texts[ROW_RECORD], record);
+	add_label(&builder->buffers[ROW_REPOSITORY], record->repository, SUMMARY_MAX_BYTES);
+	describe_verdict(builder, review->verdict);
+	describe_action(builder, &record->action);
+	add_record(&builder->buffers[ROW_RECORD], record);
 	if (review->tries)
-		doc_dump(&draft->texts[ROW_TRIES], review->tries);
-	if (chain_read_entry(store, &review->key, review->thread_seq,
-			     &draft->texts[ROW_THREAD_HASH], err) < 0 ||
-	    (record->run && add_run(store, review, draft, err) < 0) ||
-	    add_context(store, review, &draft->texts[ROW_CONTEXT], err) < 0)
+		doc_dump(&builder->buffers[ROW_TRIES], review->tries);
+	if (hash_chain_read_entry(store, &review->key, review->thread_seq,
+				  &builder->buffers[ROW_THREAD_HASH], err) < 0 ||
+	    (record->run && add_run(store, review, builder, err) < 0) ||
+	    add_context(store, review, &builder->buffers[ROW_CONTEXT], err) < 0)
 		return -1;
-	point_at_texts(draft);
+	point_at_buffers(builder);
 	return 0;
 }
 
@@ -196,13 +197,14 @@ int store_add_verdict(struct store *store, const struct store_review *review, st
 {
 	static const char sql[] =
 		"INSERT {OR FAIL|} INTO verdicts (" ROW_COLUMNS ") VALUES (" PLACES ")";
-	struct draft draft = { 0 };
+	struct row_builder builder = { 0 };
 	int rc = -1;
 
 	if (remove_pending(store, review, err) == 0 &&
-	    draft_fill(&draft, store, review, err) == 0 && chain_extend(store, draft.row, err) == 0)
-		rc = db_do(store->db, &(struct db_statement){ sql, draft.row, ROW_EXPIRES }, err);
-	draft_release(&draft);
+	    row_builder_fill(&builder, store, review, err) == 0 &&
+	    hash_chain_extend(store, builder.row, err) == 0)
+		rc = db_do(store->db, &(struct db_statement){ sql, builder.row, ROW_EXPIRES }, err);
+	row_builder_release(&builder);
 	return rc;
 }
 
@@ -211,16 +213,17 @@ int store_put_pending(struct store *store, const struct store_review *review, in
 {
 	static const char sql[] =
 		"INSERT INTO pending (" ROW_COLUMNS ", expires_ms) VALUES (" PLACES ", $45)";
-	struct draft draft = { 0 };
+	struct row_builder builder = { 0 };
 	int rc = -1;
 
 	/* Here seq only orders the rows of one millisecond, for paging. */
-	draft.row[ROW_SEQ] = db_int(clock_steady_us());
-	draft.row[ROW_LINK] = db_int(0);
-	draft.row[ROW_EXPIRES] = db_int(expires_ms);
-	if (remove_pending(store, review, err) == 0 && draft_fill(&draft, store, review, err) == 0)
-		rc = db_do(store->db, &(struct db_statement){ sql, draft.row, ROW_EXPIRES + 1 },
+	builder.row[ROW_SEQ] = db_int(clock_steady_us());
+	builder.row[ROW_LINK] = db_int(0);
+	builder.row[ROW_EXPIRES] = db_int(expires_ms);
+	if (remove_pending(store, review, err) == 0 &&
+	    row_builder_fill(&builder, store, review, err) == 0)
+		rc = db_do(store->db, &(struct db_statement){ sql, builder.row, ROW_EXPIRES + 1 },
 			   err);
-	draft_release(&draft);
+	row_builder_release(&builder);
 	return rc;
 }

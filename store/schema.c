@@ -15,7 +15,7 @@ enum { CURRENT = COUNT_OF(migrations) };
 
 static int refuse(struct db *db, int code, const char *why, struct error *err)
 {
-	int rc = db_blame(db, error_set(err, "%s", why), err);
+	int rc = db_name_in_error(db, error_set(err, "%s", why), err);
 
 	err->code = code;
 	return rc;
@@ -42,7 +42,7 @@ static int read_version(struct db *db, int64_t *version, struct error *err)
 		   "its schema version, %" PRId64 ", is newer than this approvd's, %d; "
 		   "upgrade approvd",
 		   *version, CURRENT);
-	return db_blame(db, -1, err);
+	return db_name_in_error(db, -1, err);
 }
 
 static int apply_missing(struct db *db, struct error *err)

@@ -3,7 +3,7 @@
 
 #include "store/db/db.h"
 
-/* Brings the tables up to date, in one turn, so that replicas may start together. */
+/* Brings the tables up to date, in one transaction, so that replicas may start together. */
 MUST_CHECK int schema_migrate(struct db *db, struct error *err);
 /* For a reader. A database with no tables yet is an error with code ENOENT. */
 MUST_CHECK int schema_check(struct db *db, struct error *err);

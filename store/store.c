@@ -3,8 +3,8 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "store/chain.h"
-#include "store/connection.h"
+#include "store/hash_chain.h"
+#include "store/internal.h"
 #include "store/schema.h"
 
 #include <errno.h>
@@ -34,7 +34,7 @@ static int open_any(struct store **result, const char *location, bool writes, st
 	return 0;
 }
 
-/* Opening a file to write changes its journal mode, which must not befall another program's. */
+/* Opening a file to write changes its journal mode, which must not happen to another program's. */
 static bool is_foreign(const char *location, struct error *err)
 {
 	struct store *store = NULL;
@@ -86,7 +86,7 @@ int store_begin(struct store *store, struct error *err)
 
 int store_commit(struct store *store, struct error *err)
 {
-	return chain_save_heads(store, err) < 0 ? -1 : db_commit(store->db, err);
+	return hash_chain_save_heads(store, err) < 0 ? -1 : db_commit(store->db, err);
 }
 
 void store_rollback(struct store *store)

@@ -2,9 +2,9 @@
  * The record of threads and verdicts, in SQLite or PostgreSQL. One thread uses a store at a time.
  * Everything given to it is already masked.
  *
- * Writers take turns, across processes and replicas: between store_begin() and store_commit()
- * nobody else changes anything, so a read followed by a write needs no further care. After any
- * failure in a transaction, roll it back.
+ * One writer runs at a time, across processes and replicas: between store_begin() and
+ * store_commit() nobody else changes anything, so a read followed by a write needs no further care.
+ * After any failure in a transaction, roll it back.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct store_key {
 	const char *thread;
 };
 
-/* A verdict and its story. */
+/* A verdict, and all that is stored with it. */
 struct store_review {
 	struct store_key key;
 	const struct record *record;

@@ -1,7 +1,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/entry.h"
-#include "store/chain.h"
+#include "store/hash_chain.h"
 
 int store_thread_ends(struct store *store, const struct store_key *key, int64_t *last_seq,
 		      int64_t *words_seq, struct error *err)
@@ -32,7 +32,7 @@ static int add_entry(struct store *store, const struct store_key *key, struct ta
 	char hash[HASH_HEX_SIZE];
 	int added;
 
-	chain_hash_entry(buf_text(&tail->hash), key, role, text, tail->now_ms, hash);
+	hash_chain_hash_entry(buf_text(&tail->hash), key, role, text, tail->now_ms, hash);
 	added = db_change(store->db,
 			  DB_SQL(sql, KEY_VALUES(key), db_int(tail->last_seq + 1),
 				 db_text(doc_get_text(entry, "id")), db_text(role),
@@ -58,7 +58,7 @@ int store_add_entries(struct store *store, const struct store_key *key, const js
 	int rc = store_thread_ends(store, key, &tail.last_seq, &tail.words_seq, err);
 
 	if (rc == 0)
-		rc = chain_read_entry(store, key, tail.last_seq, &tail.hash, err);
+		rc = hash_chain_read_entry(store, key, tail.last_seq, &tail.hash, err);
 	for (size_t i = 0; rc == 0 && i < json_array_size(entries); i++)
 		rc = add_entry(store, key, &tail, json_array_get(entries, i), err);
 	buf_release(&tail.hash);

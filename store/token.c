@@ -3,7 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "store/connection.h"
+#include "store/internal.h"
 
 #include <nettle/memops.h>
 
@@ -63,17 +63,17 @@ static bool read_id_of_token(const char *text, char id[TOKEN_ID_SIZE])
 	return text_starts(text, PREFIX) && read_id(text + strlen(PREFIX), '_', id);
 }
 
-struct check {
+struct token_match {
 	char hash[HASH_HEX_SIZE];
 	struct token token; /* left with no role unless the hash matches */
 };
 
 static bool compare_hash(void *arg, const struct db_value *row)
 {
-	struct check *check = arg;
+	struct token_match *match = arg;
 
-	if (row[1].len == HASH_HEX_SIZE - 1 && memeql_sec(row[1].text, check->hash, row[1].len))
-		read_token(&check->token, row);
+	if (row[1].len == HASH_HEX_SIZE - 1 && memeql_sec(row[1].text, match->hash, row[1].len))
+		read_token(&match->token, row);
 	return false;
 }
 
@@ -82,18 +82,18 @@ int token_check(struct store *store, const char *text, int64_t now_ms, struct to
 {
 	static const char sql[] = "SELECT " COLUMNS " FROM tokens WHERE id = $1 AND revoked_ms = 0"
 				  " AND (expires_ms = 0 OR expires_ms > $2)";
-	struct check check = { 0 };
+	struct token_match match = { 0 };
 	char id[TOKEN_ID_SIZE];
 
 	if (!read_id_of_token(text, id))
 		return 0;
-	hash_bytes(text, strlen(text), check.hash);
-	if (db_each(store->db, DB_SQL(sql, db_text(id), db_int(now_ms)), compare_hash, &check,
+	hash_bytes(text, strlen(text), match.hash);
+	if (db_each(store->db, DB_SQL(sql, db_text(id), db_int(now_ms)), compare_hash, &match,
 		    err) < 0)
 		return -1;
-	if (check.token.role == ROLE_NONE)
+	if (match.token.role == ROLE_NONE)
 		return 0;
-	*token = check.token;
+	*token = match.token;
 	return 1;
 }
 
@@ -108,14 +108,14 @@ int token_revoke(struct store *store, const char *text, struct error *err)
 	return db_change(store->db, DB_SQL(sql, db_text(id), db_int(clock_wall_ms())), err);
 }
 
-struct tokens {
+struct token_array {
 	struct token *items;
 	size_t count, capacity;
 };
 
 static bool collect(void *arg, const struct db_value *row)
 {
-	struct tokens *tokens = arg;
+	struct token_array *tokens = arg;
 
 	tokens->items =
 		mem_grow(tokens->items, tokens->count, &tokens->capacity, sizeof(struct token));
@@ -126,7 +126,7 @@ static bool collect(void *arg, const struct db_value *row)
 int token_list(struct store *store, struct token **tokens, size_t *count, struct error *err)
 {
 	static const char sql[] = "SELECT " COLUMNS " FROM tokens ORDER BY created_ms, id";
-	struct tokens found = { 0 };
+	struct token_array found = { 0 };
 
 	if (db_each(store->db, DB_PLAIN(sql), collect, &found, err) < 0) {
 		free(found.items);

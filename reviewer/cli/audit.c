@@ -1,10 +1,10 @@
-/* approvd audit: which verb takes which flags. */
+/* approvd audit: which subcommand takes which flags. */
 #include "policy/base/text.h"
-#include "reviewer/cli/audit/verb.h"
+#include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/audit/web.h"
 #include "reviewer/cli/commands.h"
 
-/* The sets of flags. All verbs take the configuration's and --json. */
+/* The sets of flags. All subcommands take the configuration's and --json. */
 enum {
 	FILTERS = 1,
 	TENANT = 2,
@@ -16,22 +16,22 @@ enum {
 	REPLAY = 128
 };
 
-static const struct verb {
+static const struct subcommand {
 	const char *name;
 	int (*run)(struct audit_command *command, struct error *err);
 	unsigned flags;
 	const char *operand; /* what its one operand is, or NULL */
-} verbs[] = {
-	{ "list", audit_verb_list, TENANT | FILTERS | FOLLOW, NULL },
-	{ "show", audit_verb_show, TENANT, "a review's id" },
-	{ "stats", audit_verb_stats, TENANT | FILTERS | GROUP_BY, NULL },
-	{ "export", audit_verb_export, TENANT | FILTERS | FORMAT, NULL },
-	{ "verify", audit_verb_verify, TENANT | HEAD, NULL },
-	{ "prune", audit_verb_prune, TENANT | BEFORE, NULL },
-	{ "replay", audit_verb_replay, TENANT | FILTERS | REPLAY, NULL },
-	{ "suggest", audit_verb_suggest, TENANT | FILTERS, NULL },
-	{ "copy", audit_verb_copy, 0, "the store to copy into" },
-	{ "migrate", audit_verb_migrate, 0, NULL },
+} subcommands[] = {
+	{ "list", audit_run_list, TENANT | FILTERS | FOLLOW, NULL },
+	{ "show", audit_run_show, TENANT, "a review's id" },
+	{ "stats", audit_run_stats, TENANT | FILTERS | GROUP_BY, NULL },
+	{ "export", audit_run_export, TENANT | FILTERS | FORMAT, NULL },
+	{ "verify", audit_run_verify, TENANT | HEAD, NULL },
+	{ "prune", audit_run_prune, TENANT | BEFORE, NULL },
+	{ "replay", audit_run_replay, TENANT | FILTERS | REPLAY, NULL },
+	{ "suggest", audit_run_suggest, TENANT | FILTERS, NULL },
+	{ "copy", audit_run_copy, 0, "the store to copy into" },
+	{ "migrate", audit_run_migrate, 0, NULL },
 };
 
 /* The flags that set a parameter of the query. */
@@ -62,47 +62,47 @@ static const struct query_flag {
 };
 
 /* The flags as they were typed. */
-struct typed {
+struct raw_flags {
 	struct config_source config;
 	struct strlist values[COUNT_OF(query_flags)];
 	bool denied, dry_run;
 };
 
-static void typed_release(struct typed *typed)
+static void raw_flags_release(struct raw_flags *raw)
 {
-	config_source_release(&typed->config);
+	config_source_release(&raw->config);
 	for (size_t i = 0; i < COUNT_OF(query_flags); i++)
-		strlist_release(&typed->values[i]);
+		strlist_release(&raw->values[i]);
 }
 
-static int read_flags(struct typed *typed, struct audit_command *command, const struct verb *verb,
-		      int argc, char **argv, struct error *err)
+static int read_flags(struct raw_flags *raw, struct audit_command *command,
+		      const struct subcommand *subcommand, int argc, char **argv, struct error *err)
 {
 	struct option_row rows[COUNT_OF(query_flags) + 16] = {
-		CONFIG_OPTIONS(&typed->config),
+		CONFIG_OPTIONS(&raw->config),
 		{ "json", 0, .flag = &command->json },
 	};
 	struct option_row *row = rows;
 
 	while (row->name)
 		row++;
-	if (verb->flags & TENANT)
+	if (subcommand->flags & TENANT)
 		*row++ = (struct option_row){ "tenant", 0, .value = &command->source.query.tenant };
-	if (verb->flags & FILTERS)
-		*row++ = (struct option_row){ "denied", 0, .flag = &typed->denied };
-	if (verb->flags & BEFORE)
-		*row++ = (struct option_row){ "dry-run", 0, .flag = &typed->dry_run };
-	if (verb->flags & FOLLOW)
+	if (subcommand->flags & FILTERS)
+		*row++ = (struct option_row){ "denied", 0, .flag = &raw->denied };
+	if (subcommand->flags & BEFORE)
+		*row++ = (struct option_row){ "dry-run", 0, .flag = &raw->dry_run };
+	if (subcommand->flags & FOLLOW)
 		*row++ = (struct option_row){ "follow", 'f', .flag = &command->follow };
-	if (verb->flags & REPLAY) {
+	if (subcommand->flags & REPLAY) {
 		*row++ = (struct option_row){ "rules", 0, .list = &command->rules_files };
 		*row++ = (struct option_row){ "rules-only", 0, .flag = &command->rules_only };
 		*row++ = (struct option_row){ "jobs", 'j', .value = &command->jobs };
 	}
 	for (size_t i = 0; i < COUNT_OF(query_flags); i++)
-		if (verb->flags & query_flags[i].set)
+		if (subcommand->flags & query_flags[i].set)
 			*row++ = (struct option_row){ query_flags[i].name, 0,
-						      .list = &typed->values[i] };
+						      .list = &raw->values[i] };
 	return options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err);
 }
 
@@ -117,40 +117,41 @@ static int set_parameter(struct audit_query *query, const struct query_flag *fla
 	return error_set(err, "--%s%s", flag->name, why.text + strlen(name));
 }
 
-static int build_query(struct audit_query *query, const struct typed *typed, struct error *err)
+static int build_query(struct audit_query *query, const struct raw_flags *raw, struct error *err)
 {
 	for (size_t i = 0; i < COUNT_OF(query_flags); i++)
-		for (size_t n = 0; n < typed->values[i].count; n++)
-			if (set_parameter(query, &query_flags[i], typed->values[i].items[n], err) <
-			    0)
+		for (size_t n = 0; n < raw->values[i].count; n++)
+			if (set_parameter(query, &query_flags[i], raw->values[i].items[n], err) < 0)
 				return -1;
-	if (typed->dry_run)
+	if (raw->dry_run)
 		return audit_query_set(query, "dry_run", "true", err);
-	return typed->denied ? audit_query_set(query, "denied", "true", err) : 0;
+	return raw->denied ? audit_query_set(query, "denied", "true", err) : 0;
 }
 
-static int take_operand(struct audit_command *command, const struct verb *verb, char **operands,
-			struct error *err)
+static int take_operand(struct audit_command *command, const struct subcommand *subcommand,
+			char **operands, struct error *err)
 {
-	if (verb->operand && !(command->operand = *operands++))
-		return error_set(err, "audit %s needs %s", verb->name, verb->operand);
-	return *operands ? error_set(err, "audit %s does not take \"%s\"", verb->name, *operands)
+	if (subcommand->operand && !(command->operand = *operands++))
+		return error_set(err, "audit %s needs %s", subcommand->name, subcommand->operand);
+	return *operands ? error_set(err, "audit %s does not take \"%s\"", subcommand->name,
+				     *operands)
 			 : 0;
 }
 
-static int run_verb(const struct verb *verb, int argc, char **argv, struct error *err)
+static int run_subcommand(const struct subcommand *subcommand, int argc, char **argv,
+			  struct error *err)
 {
-	struct typed typed = { 0 };
-	struct audit_command command = { .flags = &typed.config, .jobs = "4" };
-	int first = read_flags(&typed, &command, verb, argc, argv, err), status = -1;
+	struct raw_flags raw = { 0 };
+	struct audit_command command = { .flags = &raw.config, .jobs = "4" };
+	int first = read_flags(&raw, &command, subcommand, argc, argv, err), status = -1;
 
-	if (first >= 0 && take_operand(&command, verb, argv + first, err) == 0 &&
-	    build_query(&command.source.query, &typed, err) == 0 &&
-	    audit_source_init(&command.source, &typed.config, err) == 0)
-		status = verb->run(&command, err);
+	if (first >= 0 && take_operand(&command, subcommand, argv + first, err) == 0 &&
+	    build_query(&command.source.query, &raw, err) == 0 &&
+	    audit_source_init(&command.source, &raw.config, err) == 0)
+		status = subcommand->run(&command, err);
 	audit_source_release(&command.source);
 	strlist_release(&command.rules_files);
-	typed_release(&typed);
+	raw_flags_release(&raw);
 	return status < 0 || audit_flush(err) < 0 ? -1 : status;
 }
 
@@ -161,15 +162,15 @@ int audit_main(int argc, char **argv)
 
 	if (argc > 1 && text_is(argv[1], "web"))
 		return audit_web_main(argc - 1, argv + 1);
-	for (size_t i = 0; argc > 1 && i < COUNT_OF(verbs); i++) {
-		if (text_is(argv[1], verbs[i].name)) {
-			int status = run_verb(&verbs[i], argc - 1, argv + 1, &err);
+	for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++) {
+		if (text_is(argv[1], subcommands[i].name)) {
+			int status = run_subcommand(&subcommands[i], argc - 1, argv + 1, &err);
 
 			return status < 0 ? error_report(&err) : status;
 		}
 	}
-	for (size_t i = 0; i < COUNT_OF(verbs); i++)
-		buf_printf(&names, "%s%s", i ? ", " : "", verbs[i].name);
+	for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+		buf_printf(&names, "%s%s", i ? ", " : "", subcommands[i].name);
 	error_fill(&err, 0, "audit needs one of %s, web; try --help", names.data);
 	buf_release(&names);
 	return error_report(&err);

@@ -5,7 +5,7 @@
 #include "reviewer/cli/table.h"
 #include "reviewer/http/access.h"
 #include "reviewer/http/tenants.h"
-#include "store/moment.h"
+#include "store/time_parse.h"
 
 #include <poll.h>
 
@@ -79,7 +79,7 @@ static int read_flags(const struct request *request, struct token *token, struct
 	json_decref(flags);
 	if (role < 0)
 		return -1;
-	if (request->expires && moment_parse_span(request->expires, &span_ms, err) < 0)
+	if (request->expires && time_parse_span(request->expires, &span_ms, err) < 0)
 		return error_wrap(err, "--expires");
 	token->role = (enum role)role;
 	token->expires_ms = request->expires ? clock_wall_ms() + span_ms : 0;

@@ -3,7 +3,7 @@
 #include "store/row.h"
 
 /* Both stores have the current schema, so a table's columns come in the same order. */
-static const struct table {
+static const struct copied_table {
 	const char *name;
 	size_t columns;
 } tables[] = {
@@ -36,7 +36,8 @@ static bool copy_row(void *arg, const struct db_value *row)
 }
 
 /* Returns the number of rows. */
-static int copy_table(struct db *from, struct db *to, const struct table *table, struct error *err)
+static int copy_table(struct db *from, struct db *to, const struct copied_table *table,
+		      struct error *err)
 {
 	char *select = mem_printf("SELECT * FROM %s", table->name);
 	struct copying copying = { to, { .count = table->columns }, err, 0 };
@@ -53,7 +54,7 @@ static int copy_table(struct db *from, struct db *to, const struct table *table,
 	return copying.rc < 0 ? -1 : rows;
 }
 
-static int check_empty(struct db *db, const struct table *table, struct error *err)
+static int check_empty(struct db *db, const struct copied_table *table, struct error *err)
 {
 	char *sql = mem_printf("SELECT 1 FROM %s LIMIT 1", table->name);
 	int found = db_get_ints(db, DB_PLAIN(sql), &(int64_t){ 0 }, 1, err);

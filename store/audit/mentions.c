@@ -50,13 +50,13 @@ void mentions_add(struct mentions *mentions, const char *tenant, const struct db
 		text_copy(mention.text.hash, HASH_HEX_SIZE, policy + strlen(POLICY_PREFIX));
 		add(mentions, &mention, row[ROW_ID].text);
 	}
-	if (texts_name_run(row, &mention.text))
+	if (shared_text_run_ref(row, &mention.text))
 		add(mentions, &mention, row[ROW_ID].text);
-	while (texts_read_line(&context, &mention.text))
+	while (shared_text_parse_ref(&context, &mention.text))
 		add(mentions, &mention, row[ROW_ID].text);
 }
 
-/* As texts_read(). */
+/* As shared_text_read(). */
 static int read_policy(struct store *store, const char *wanted, struct buf *out, struct error *err)
 {
 	static const char sql[] =
@@ -77,9 +77,9 @@ int mentions_check(struct mentions *mentions, struct store *store, const struct 
 
 	for (size_t i = 0; i < mentions->count; i++) {
 		const struct mention *mention = &mentions->unchecked[i];
-		int found = mention->text.id
-				    ? texts_read(store, mention->tenant, &mention->text, out, err)
-				    : read_policy(store, mention->text.hash, out, err);
+		int found = mention->text.id ? shared_text_read(store, mention->tenant,
+								&mention->text, out, err)
+					     : read_policy(store, mention->text.hash, out, err);
 
 		if (found <= 0) {
 			*bad = mention;

@@ -2,11 +2,11 @@
  */
 #pragma once
 
-#include "store/texts.h"
+#include "store/shared_text.h"
 
 struct mention {
-	struct text_name text; /* with an id of 0, the hash is a policy's */
-	int64_t seq;           /* of the row */
+	struct shared_text_ref text; /* with an id of 0, the hash is a policy's */
+	int64_t seq;                 /* of the row */
 	const char *tenant;
 	char *review;
 };

@@ -1,12 +1,12 @@
 /*
  * Only the start of a chain is removed, and its last link is kept, so the rest still verifies. A
- * batch is small, since reviews wait for the turn that it holds.
+ * batch is small, since reviews wait for the write lock that it holds.
  */
 #include "policy/base/clock.h"
 #include "store/audit/admin_log.h"
 #include "store/audit/query.h"
-#include "store/chain.h"
-#include "store/moment.h"
+#include "store/hash_chain.h"
+#include "store/time_parse.h"
 
 #include <sys/param.h>
 
@@ -28,7 +28,7 @@ struct pruning {
 
 struct cut {
 	int64_t until_ms;
-	struct chain_link last;
+	struct hash_chain_link last;
 };
 
 static bool extend_cut(void *arg, const struct db_value *row)
@@ -37,7 +37,7 @@ static bool extend_cut(void *arg, const struct db_value *row)
 
 	if (row[3].number >= cut->until_ms)
 		return false;
-	chain_link_read(&cut->last, row);
+	hash_chain_link_read(&cut->last, row);
 	return true;
 }
 
@@ -64,7 +64,7 @@ static int find_bound(struct pruning *pruning, struct db_value tenant, int64_t *
 }
 
 /* Returns the number of verdicts removed. */
-static int remove_through(struct db *db, struct db_value tenant, const struct chain_link *last,
+static int remove_through(struct db *db, struct db_value tenant, const struct hash_chain_link *last,
 			  struct error *err)
 {
 	static const char sql[] = "UPDATE chains SET start_seq = $2, start_link = $3, "
@@ -116,7 +116,7 @@ static int prune_verdicts(struct pruning *pruning, struct db_value tenant, struc
 static const struct {
 	const char *sql;
 	bool after_reviews;
-} leftovers[] = {
+} unused_rows[] = {
 	{ "DELETE FROM entries" OF_IDLE_THREADS, false },
 	{ "DELETE FROM notes" OF_IDLE_THREADS, false },
 	{ "DELETE FROM threads" OF_IDLE_THREADS, false },
@@ -130,7 +130,7 @@ static const struct {
 	{ "DELETE FROM overrides WHERE tenant = $1 AND expires_ms < $2", true },
 };
 
-static int prune_leftovers(struct pruning *pruning, const char *tenant, struct error *err)
+static int prune_unused_rows(struct pruning *pruning, const char *tenant, struct error *err)
 {
 	static const char oldest_sql[] =
 		"SELECT min(time_ms) FROM ("
@@ -140,12 +140,12 @@ static int prune_leftovers(struct pruning *pruning, const char *tenant, struct e
 
 	if (db_get_ints(pruning->db, DB_SQL(oldest_sql, db_text(tenant)), &oldest_ms, 1, err) < 0)
 		return -1;
-	for (size_t i = 0; i < COUNT_OF(leftovers); i++) {
-		int64_t before_ms = !leftovers[i].after_reviews ? pruning->working_until_ms
-				    : oldest_ms                 ? oldest_ms
-								: INT64_MAX;
+	for (size_t i = 0; i < COUNT_OF(unused_rows); i++) {
+		int64_t before_ms = !unused_rows[i].after_reviews ? pruning->working_until_ms
+				    : oldest_ms                   ? oldest_ms
+								  : INT64_MAX;
 		int removed = db_change(
-			pruning->db, DB_SQL(leftovers[i].sql, db_text(tenant), db_int(before_ms)),
+			pruning->db, DB_SQL(unused_rows[i].sql, db_text(tenant), db_int(before_ms)),
 			err);
 
 		if (removed < 0)
@@ -161,7 +161,7 @@ static int prune_tenant(struct pruning *pruning, const char *tenant, struct erro
 	int moved = prune_verdicts(pruning, db_text(tenant), err);
 
 	if (moved <= 0)
-		return moved < 0 ? -1 : prune_leftovers(pruning, tenant, err);
+		return moved < 0 ? -1 : prune_unused_rows(pruning, tenant, err);
 	pruning->more = true;
 	return 0;
 }
@@ -216,8 +216,8 @@ static int check_query(const struct audit_query *query, struct error *err)
 	for (int i = 0; i < AUDIT_PARAMETER_COUNT; i++)
 		if (i != AUDIT_DRY_RUN && (query->values[i] != NULL) != (i == AUDIT_UNTIL))
 			return error_set(err, "until: pruning needs it, and takes no filter");
-	return moment_check_unit(query->values[AUDIT_UNTIL], err) < 0 ? error_wrap(err, "until")
-								      : 0;
+	return time_parse_check_unit(query->values[AUDIT_UNTIL], err) < 0 ? error_wrap(err, "until")
+									  : 0;
 }
 
 /* A batch ends with the first tenant that had anything to do. */

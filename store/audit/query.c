@@ -3,7 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "store/moment.h"
+#include "store/time_parse.h"
 
 const char *const audit_groupings[] = {
 	"decider", [AUDIT_GROUP_BY_DAY] = "day",
@@ -52,7 +52,7 @@ static int parse_flag(const char *text, int64_t *flag, struct error *err)
 
 static int parse_time(const char *text, int64_t *wall_ms, struct error *err)
 {
-	return moment_parse(text, clock_wall_ms(), wall_ms, err);
+	return time_parse(text, clock_wall_ms(), wall_ms, err);
 }
 
 static int parse_limit(const char *text, int64_t *limit, struct error *err)
@@ -117,7 +117,7 @@ static const struct parameter {
 	[AUDIT_AFTER] = { "after", .parse = parse_seq },
 	[AUDIT_RECORDS] = { "records", .parse = parse_flag },
 	[AUDIT_GROUP_BY] = { "group_by", CHOICES(audit_groupings) },
-	[AUDIT_ZONE] = { "zone", .parse = moment_parse_zone },
+	[AUDIT_ZONE] = { "zone", .parse = time_parse_zone },
 	[AUDIT_FORMAT] = { "format", CHOICES(formats) },
 	[AUDIT_HEAD] = { "head", .parse = parse_head },
 	[AUDIT_ID] = { .name = "id" },

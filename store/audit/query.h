@@ -2,22 +2,22 @@
 #pragma once
 
 #include "store/audit.h"
-#include "store/connection.h"
+#include "store/internal.h"
 
 /* A statement that is built up piece by piece. Zeroed is empty. Values are borrowed. */
-struct selection {
+struct sql_builder {
 	struct buf sql;
 	struct db_value values[DB_MAX_COLUMNS];
 	size_t count;
 };
 
 /* Appends sql, with each ? in it standing for this one value. */
-void selection_add(struct selection *selection, const char *sql, struct db_value value);
+void sql_builder_add(struct sql_builder *builder, const char *sql, struct db_value value);
 /* Appends " FROM ... WHERE ..." for the query's tenant and filters. */
-void selection_add_filters(struct selection *selection, const struct audit_query *query);
+void sql_builder_add_filters(struct sql_builder *builder, const struct audit_query *query);
 /* Runs it as db_each() does, and releases it. */
-MUST_CHECK int selection_run(struct selection *selection, struct store *store, db_visitor *visit,
-			     void *arg, struct error *err);
+MUST_CHECK int sql_builder_run(struct sql_builder *builder, struct store *store, db_visitor *visit,
+			       void *arg, struct error *err);
 
 enum audit_format { AUDIT_JSONL, AUDIT_CSV };
 enum { AUDIT_GROUP_BY_DAY = 1 };

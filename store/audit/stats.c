@@ -27,13 +27,13 @@ enum { DAY_MS = 86400000 };
 enum { FIGURES(FIGURE_INDEX) FIGURE_COUNT };
 static const char *const figure_names[] = { FIGURES(FIGURE_NAME) };
 
-struct group {
+struct stats_group {
 	int64_t figures[FIGURE_COUNT];
 	char key[]; /* "" for the verdicts that have none */
 };
 
-struct tally {
-	struct group **groups;
+struct stats {
+	struct stats_group **groups;
 	int64_t total[FIGURE_COUNT];
 	size_t count, capacity;
 	struct map by_key;
@@ -52,81 +52,81 @@ static void add_figures(int64_t *figures, const struct db_value *values)
 			figures[i] = values[i].number;
 }
 
-static struct group *find_group(struct tally *tally, const char *key)
+static struct stats_group *find_group(struct stats *stats, const char *key)
 {
-	struct group *group = map_get(&tally->by_key, key);
+	struct stats_group *group = map_get(&stats->by_key, key);
 
 	if (group)
 		return group;
 	group = mem_alloc(sizeof(*group) + strlen(key) + 1);
 	memcpy(group->key, key, strlen(key) + 1);
-	map_put(&tally->by_key, key, group);
-	tally->groups = mem_grow(tally->groups, tally->count, &tally->capacity, sizeof(group));
-	return tally->groups[tally->count++] = group;
+	map_put(&stats->by_key, key, group);
+	stats->groups = mem_grow(stats->groups, stats->count, &stats->capacity, sizeof(group));
+	return stats->groups[stats->count++] = group;
 }
 
-static const char *name_day(struct tally *tally, int64_t day)
+static const char *name_day(struct stats *stats, int64_t day)
 {
-	if (!tally->day_text[0] || day != tally->day) {
-		tally->day = day;
-		clock_format(day * DAY_MS, tally->day_text);
-		tally->day_text[strcspn(tally->day_text, "T")] = '\0';
+	if (!stats->day_text[0] || day != stats->day) {
+		stats->day = day;
+		clock_format(day * DAY_MS, stats->day_text);
+		stats->day_text[strcspn(stats->day_text, "T")] = '\0';
 	}
-	return tally->day_text;
+	return stats->day_text;
 }
 
 /* A row is a key, a rule, and figures to add to that key's. */
 static bool add_row(void *arg, const struct db_value *row)
 {
-	struct tally *tally = arg;
+	struct stats *stats = arg;
 	const char *key = row[0].text ? row[0].text : "";
 
 	if (row[0].type == DB_INTEGER)
-		key = name_day(tally, row[0].number);
-	add_figures(find_group(tally, key)->figures, row + 2);
-	add_figures(tally->total, row + 2);
+		key = name_day(stats, row[0].number);
+	add_figures(find_group(stats, key)->figures, row + 2);
+	add_figures(stats->total, row + 2);
 	if (row[1].text)
-		map_put(&tally->fired, row[1].text, tally);
+		map_put(&stats->fired, row[1].text, stats);
 	return true;
 }
 
 /* SQLite groups by sorting, which takes three times as long as adding its rows up here. */
-static int count(struct tally *tally, struct store *store, const struct audit_query *query,
+static int count(struct stats *stats, struct store *store, const struct audit_query *query,
 		 struct error *err)
 {
-	struct selection selection = { 0 };
+	struct sql_builder builder = { 0 };
 
 	if (query->numbers[AUDIT_GROUP_BY] == AUDIT_GROUP_BY_DAY)
-		selection_add(&selection, "SELECT (time_ms + ?) / 86400000",
-			      db_int(query->numbers[AUDIT_ZONE]));
+		sql_builder_add(&builder, "SELECT (time_ms + ?) / 86400000",
+				db_int(query->numbers[AUDIT_ZONE]));
 	else
-		buf_printf(&selection.sql, "SELECT %s",
+		buf_printf(&builder.sql, "SELECT %s",
 			   audit_groupings[query->numbers[AUDIT_GROUP_BY]]);
-	buf_add_text(&selection.sql, ", rule" FIGURES(FIGURE_SQL));
-	selection_add_filters(&selection, query);
-	buf_add_text(&selection.sql, " {|GROUP BY 1, 2}");
-	return selection_run(&selection, store, add_row, tally, err);
+	buf_add_text(&builder.sql, ", rule" FIGURES(FIGURE_SQL));
+	sql_builder_add_filters(&builder, query);
+	buf_add_text(&builder.sql, " {|GROUP BY 1, 2}");
+	return sql_builder_run(&builder, store, add_row, stats, err);
 }
 
 static bool add_unfired(void *arg, const struct db_value *row)
 {
 	json_t *policy = row_parse(row[0].text, row[0].len);
 	const json_t *rules = json_object_get(policy, "rules");
-	struct tally *tally = arg;
+	struct stats *stats = arg;
 
 	for (size_t i = 0; i < json_array_size(rules); i++) {
 		json_t *rule = json_array_get(rules, i);
 		const char *place = doc_get_text(rule, "rule");
 
-		if (place && !map_put(&tally->fired, place, tally))
-			json_array_append(tally->unfired, rule);
+		if (place && !map_put(&stats->fired, place, stats))
+			json_array_append(stats->unfired, rule);
 	}
 	json_decref(policy);
 	return true;
 }
 
 /* The rules are those of the policy behind each tenant's latest verdict. */
-static int find_unfired(struct tally *tally, struct store *store, const char *tenant,
+static int find_unfired(struct stats *stats, struct store *store, const char *tenant,
 			struct error *err)
 {
 	static const char sql[] =
@@ -134,7 +134,7 @@ static int find_unfired(struct tally *tally, struct store *store, const char *te
 		" JOIN policies p ON p.hash = v.policy"
 		" WHERE c.tenant = coalesce($1, c.tenant) ORDER BY c.tenant";
 
-	return db_each(store->db, DB_SQL(sql, db_text(tenant)), add_unfired, tally, err);
+	return db_each(store->db, DB_SQL(sql, db_text(tenant)), add_unfired, stats, err);
 }
 
 /* Among the denials alone, say, no allow rule has fired, and that tells nothing about it. */
@@ -153,12 +153,14 @@ static bool selects_by_verdict(const struct audit_query *query)
 
 static int by_key(const void *left, const void *right)
 {
-	return strcmp((*(struct group *const *)left)->key, (*(struct group *const *)right)->key);
+	return strcmp((*(struct stats_group *const *)left)->key,
+		      (*(struct stats_group *const *)right)->key);
 }
 
 static int most_denied_first(const void *left, const void *right)
 {
-	const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
+	const struct stats_group *a = *(struct stats_group *const *)left,
+				 *b = *(struct stats_group *const *)right;
 	int figure = a->figures[DENIED] != b->figures[DENIED] ? DENIED : REVIEWS;
 
 	if (a->figures[figure] == b->figures[figure])
@@ -181,18 +183,19 @@ static json_t *describe_figures(json_t *json, const int64_t *figures)
 }
 
 /* Days are in order, and a limit keeps the latest. */
-static json_t *describe(struct tally *tally, const struct audit_query *query)
+static json_t *describe(struct stats *stats, const struct audit_query *query)
 {
 	bool days = query->numbers[AUDIT_GROUP_BY] == AUDIT_GROUP_BY_DAY;
 	size_t limit = (size_t)audit_page_size(query, AUDIT_MAX_LIMIT);
-	size_t shown = limit < tally->count ? limit : tally->count;
+	size_t shown = limit < stats->count ? limit : stats->count;
 	json_t *groups = json_array();
 
-	if (tally->count)
-		qsort(tally->groups, tally->count, sizeof(*tally->groups),
+	if (stats->count)
+		qsort(stats->groups, stats->count, sizeof(*stats->groups),
 		      days ? by_key : most_denied_first);
 	for (size_t i = 0; i < shown; i++) {
-		const struct group *group = tally->groups[days ? tally->count - shown + i : i];
+		const struct stats_group *group =
+			stats->groups[days ? stats->count - shown + i : i];
 		json_t *json =
 			json_pack("{so}", "key", *group->key ? doc_text(group->key) : json_null());
 
@@ -200,24 +203,24 @@ static json_t *describe(struct tally *tally, const struct audit_query *query)
 	}
 	return json_pack(
 		"{ss so sI so sO}", "group_by", audit_groupings[query->numbers[AUDIT_GROUP_BY]],
-		"groups", groups, "group_count", (json_int_t)tally->count, "total",
-		describe_figures(json_object(), tally->total), "unfired_rules", tally->unfired);
+		"groups", groups, "group_count", (json_int_t)stats->count, "total",
+		describe_figures(json_object(), stats->total), "unfired_rules", stats->unfired);
 }
 
 int audit_stats(struct store *store, const struct audit_query *query, struct audit_answer *answer,
 		struct error *err)
 {
-	struct tally tally = { .unfired = json_array() };
+	struct stats stats = { .unfired = json_array() };
 	int rc = -1;
 
-	if (count(&tally, store, query, err) >= 0 &&
-	    (selects_by_verdict(query) || find_unfired(&tally, store, query->tenant, err) >= 0)) {
-		audit_answer_set(answer, describe(&tally, query));
+	if (count(&stats, store, query, err) >= 0 &&
+	    (selects_by_verdict(query) || find_unfired(&stats, store, query->tenant, err) >= 0)) {
+		audit_answer_set(answer, describe(&stats, query));
 		rc = 0;
 	}
-	map_release(&tally.by_key, free);
-	free(tally.groups);
-	map_release(&tally.fired, NULL);
-	json_decref(tally.unfired);
+	map_release(&stats.by_key, free);
+	free(stats.groups);
+	map_release(&stats.fired, NULL);
+	json_decref(stats.unfired);
 	return rc;
 }

@@ -43,7 +43,7 @@ static bool add_override(void *story, const struct db_value *row)
 	return false;
 }
 
-static int add_background(struct store *store, json_t *story, struct error *err)
+static int add_related_rows(struct store *store, json_t *story, struct error *err)
 {
 	static const char policy_sql[] = "SELECT document FROM policies WHERE hash = $1";
 	static const char override_sql[] = "SELECT approver, expires_ms, spent_ms FROM overrides"
@@ -81,8 +81,8 @@ static void refuse(struct audit_answer *answer, const char *id, const struct str
 		   matches->items[1], matches->items[0], matches->items[3], matches->items[2]);
 }
 
-static int tell(struct store *store, const struct audit_query *query, struct audit_answer *answer,
-		json_t **story, struct error *err)
+static int find_story(struct store *store, const struct audit_query *query,
+		      struct audit_answer *answer, json_t **story, struct error *err)
 {
 	struct strlist matches = STRLIST_INIT;
 	int rc = find_matches(store->db, query, &matches, err);
@@ -90,7 +90,7 @@ static int tell(struct store *store, const struct audit_query *query, struct aud
 	if (rc == 1)
 		rc = store_find_review(store, matches.items[0], matches.items[1], story, err);
 	if (rc >= 0 && *story)
-		rc = add_background(store, *story, err);
+		rc = add_related_rows(store, *story, err);
 	else if (rc >= 0)
 		refuse(answer, query->values[AUDIT_ID], rc == 2 ? &matches : &STRLIST_INIT);
 	strlist_release(&matches);
@@ -106,7 +106,7 @@ int audit_story(struct store *store, const struct audit_query *query, struct aud
 	if (!query->values[AUDIT_ID]) {
 		audit_answer_refuse(answer, AUDIT_BAD_QUERY, "id: needs a value");
 	} else if (db_begin(store->db, err) < 0 ||
-		   db_end(store->db, tell(store, query, answer, &found, err), err) < 0) {
+		   db_end(store->db, find_story(store, query, answer, &found, err), err) < 0) {
 		json_decref(found);
 		return -1;
 	}

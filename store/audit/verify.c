@@ -4,7 +4,7 @@
 #include "store/audit/admin_log.h"
 #include "store/audit/mentions.h"
 #include "store/audit/query.h"
-#include "store/chain.h"
+#include "store/hash_chain.h"
 #include "store/row.h"
 
 #include <inttypes.h>
@@ -12,13 +12,13 @@
 enum { BATCH = 2000 };
 
 /* One tenant's chain: its ends as the store states them, and how far the rows have led. */
-struct walk {
+struct chain_walk {
 	const char *tenant;
-	struct chain_link start, head, reached;
+	struct hash_chain_link start, head, reached;
 	int64_t first_ms; /* of its first row */
 };
 
-struct check {
+struct verification {
 	struct map walks;
 	struct strlist tenants;
 	const char *wanted; /* the head from before, until a row has had it */
@@ -32,15 +32,15 @@ struct check {
 	char entry_hash[HASH_HEX_SIZE];
 };
 
-/* The start's hash is no sighting of the wanted head: anyone could forge rows onto it. */
+/* The start's hash does not count as the wanted head: anyone could forge rows onto it. */
 static bool start_walk(void *arg, const struct db_value *row)
 {
-	struct walk *walk = mem_alloc(sizeof(*walk));
+	struct chain_walk *walk = mem_alloc(sizeof(*walk));
 	const char *tenant = row[0].text ? row[0].text : "";
-	struct check *check = arg;
+	struct verification *check = arg;
 
-	chain_link_read(&walk->start, row + 1);
-	chain_link_read(&walk->head, row + 4);
+	hash_chain_link_read(&walk->start, row + 1);
+	hash_chain_link_read(&walk->head, row + 4);
 	walk->reached = walk->start;
 	free(map_put(&check->walks, tenant, walk));
 	strlist_add(&check->tenants, tenant);
@@ -48,7 +48,7 @@ static bool start_walk(void *arg, const struct db_value *row)
 	return true;
 }
 
-static bool blame(struct check *check, int64_t seq, const char *id, const char *why)
+static bool report_problem(struct verification *check, int64_t seq, const char *id, const char *why)
 {
 	json_decref(check->bad_row);
 	check->bad_row = json_pack("{sI so}", "seq", (json_int_t)seq, "id", doc_text(id));
@@ -57,9 +57,10 @@ static bool blame(struct check *check, int64_t seq, const char *id, const char *
 	return false;
 }
 
-static bool blame_row(struct check *check, const struct db_value *row, const char *why)
+static bool report_bad_row(struct verification *check, const struct db_value *row, const char *why)
 {
-	return blame(check, row[ROW_SEQ].number, row[ROW_ID].text ? row[ROW_ID].text : "", why);
+	return report_problem(check, row[ROW_SEQ].number, row[ROW_ID].text ? row[ROW_ID].text : "",
+			      why);
 }
 
 /* It follows a row's own columns. */
@@ -70,24 +71,25 @@ static bool blame_row(struct check *check, const struct db_value *row, const cha
 
 static bool check_row(void *arg, const struct db_value *row)
 {
-	struct check *check = arg;
-	struct walk *walk =
+	struct verification *check = arg;
+	struct chain_walk *walk =
 		row[ROW_TENANT].text ? map_get(&check->walks, row[ROW_TENANT].text) : NULL;
-	struct chain_link link = { .seq = row[ROW_SEQ].number, .number = row[ROW_LINK].number };
+	struct hash_chain_link link = { .seq = row[ROW_SEQ].number,
+					.number = row[ROW_LINK].number };
 
 	if (!walk || link.number > walk->head.number)
-		return blame_row(check, row, "is no part of its tenant's chain");
+		return report_bad_row(check, row, "is no part of its tenant's chain");
 	if (link.number <= walk->reached.number)
-		return blame_row(check, row, "is out of order");
+		return report_bad_row(check, row, "is out of order");
 	if (link.number - 1 != walk->reached.number)
-		return blame_row(check, row, "follows a row that was removed or moved");
-	chain_hash(walk->reached.hash, row, &check->scratch, link.hash);
+		return report_bad_row(check, row, "follows a row that was removed or moved");
+	hash_chain_hash_row(walk->reached.hash, row, &check->scratch, link.hash);
 	if (!text_is(link.hash, row[ROW_HASH].text))
-		return blame_row(check, row, "was changed");
+		return report_bad_row(check, row, "was changed");
 	if (row[ROW_THREAD_HASH].text &&
 	    !text_is(row[ROW_THREAD_HASH].text, row[ROW_HASH + 1].text))
-		return blame_row(check, row,
-				 "was judged on a thread that has been cut or rewritten");
+		return report_bad_row(check, row,
+				      "was judged on a thread that has been cut or rewritten");
 	if (text_is(link.hash, check->wanted))
 		check->wanted = NULL;
 	if (!walk->first_ms)
@@ -101,7 +103,7 @@ static bool check_row(void *arg, const struct db_value *row)
 #define OF_TENANT " WHERE ($1 IS NULL OR tenant = $1)"
 
 /* In batches, since what the rows mention can be read only between statements. */
-static int check_rows(struct check *check, struct store *store, const char *tenant,
+static int check_rows(struct verification *check, struct store *store, const char *tenant,
 		      struct error *err)
 {
 	static const char sql[] =
@@ -117,9 +119,9 @@ static int check_rows(struct check *check, struct store *store, const char *tena
 		if (rows < 0 || mentions_check(&check->mentions, store, &bad, err) < 0)
 			return -1;
 		if (bad)
-			blame(check, bad->seq, bad->review,
-			      bad->text.id ? "names a text that was changed or removed"
-					   : "names a policy that was changed or removed");
+			report_problem(check, bad->seq, bad->review,
+				       bad->text.id ? "names a text that was changed or removed"
+						    : "names a policy that was changed or removed");
 		if (check->problem.len || rows < BATCH || check->seq == INT64_MAX)
 			return 0;
 	}
@@ -129,10 +131,10 @@ static bool check_entry(void *arg, const struct db_value *row)
 {
 	const struct store_key key = { row[0].text, row[1].text, row[2].text };
 	int64_t seq = row[3].number;
-	struct check *check = arg;
+	struct verification *check = arg;
 
-	chain_hash_entry(seq == 1 ? "" : check->entry_hash, &key, row[4].text, row[5].text,
-			 row[6].number, check->entry_hash);
+	hash_chain_hash_entry(seq == 1 ? "" : check->entry_hash, &key, row[4].text, row[5].text,
+			      row[6].number, check->entry_hash);
 	if ((seq != 1 && (seq < 1 || seq - 1 != check->entry_seq)) ||
 	    !text_is(check->entry_hash, row[7].text))
 		buf_printf(&check->problem,
@@ -151,19 +153,19 @@ static bool check_entry(void *arg, const struct db_value *row)
 	return true;
 }
 
-static bool blame_cut_log(void *arg, const struct db_value *row)
+static bool report_cut_log(void *arg, const struct db_value *row)
 {
-	struct check *check = arg;
+	struct verification *check = arg;
 
 	buf_printf(&check->problem, "the last rows of tenant %s's log of prunes were removed",
 		   row[0].text);
 	return false;
 }
 
-static void check_ends(struct check *check)
+static void check_ends(struct verification *check)
 {
 	for (size_t i = 0; !check->problem.len && i < check->tenants.count; i++) {
-		const struct walk *walk = map_get(&check->walks, check->tenants.items[i]);
+		const struct chain_walk *walk = map_get(&check->walks, check->tenants.items[i]);
 
 		if (!text_is(walk->reached.hash, walk->head.hash))
 			buf_printf(&check->problem,
@@ -176,7 +178,7 @@ static void check_ends(struct check *check)
 					      "or pruned past it");
 }
 
-static int check_all(struct check *check, struct store *store, const char *tenant,
+static int check_all(struct verification *check, struct store *store, const char *tenant,
 		     struct error *err)
 {
 	static const char chains_sql[] =
@@ -195,18 +197,18 @@ static int check_all(struct check *check, struct store *store, const char *tenan
 	    (!check->problem.len && db_each(store->db, DB_SQL(entries_sql, db_text(tenant)),
 					    check_entry, check, err) < 0) ||
 	    (!check->problem.len && db_each(store->db, DB_SQL(cut_logs_sql, db_text(tenant)),
-					    blame_cut_log, check, err) < 0))
+					    report_cut_log, check, err) < 0))
 		return -1;
 	check_ends(check);
 	return 0;
 }
 
-static json_t *describe(const struct check *check)
+static json_t *describe(const struct verification *check)
 {
 	json_t *chains = json_array();
 
 	for (size_t i = 0; i < check->tenants.count; i++) {
-		const struct walk *walk = map_get(&check->walks, check->tenants.items[i]);
+		const struct chain_walk *walk = map_get(&check->walks, check->tenants.items[i]);
 		json_t *chain = json_object();
 		char first[CLOCK_TEXT_SIZE];
 
@@ -226,7 +228,7 @@ static json_t *describe(const struct check *check)
 int audit_verify(struct store *store, const struct audit_query *query, struct audit_answer *answer,
 		 struct error *err)
 {
-	struct check check = { .wanted = query->values[AUDIT_HEAD], .prunes = json_array() };
+	struct verification check = { .wanted = query->values[AUDIT_HEAD], .prunes = json_array() };
 	int rc = db_begin(store->db, err);
 
 	if (rc == 0)

@@ -4,18 +4,18 @@
 #include "policy/base/text.h"
 #include "store/db/driver.h"
 
-struct kept {
+struct cached_statement {
 	const struct driver *driver;
 	void *prepared;
 	char sql[];
 };
 
-static void kept_free(void *value)
+static void cached_free(void *value)
 {
-	struct kept *kept = value;
+	struct cached_statement *cached = value;
 
-	kept->driver->discard(kept->prepared);
-	free(kept);
+	cached->driver->discard(cached->prepared);
+	free(cached);
 }
 
 bool db_is_url(const char *location)
@@ -37,7 +37,7 @@ char *db_describe(const char *location)
 	return mem_printf("postgresql://%.*s", (int)strcspn(host, "?"), host);
 }
 
-int db_blame(const struct db *db, int rc, struct error *err)
+int db_name_in_error(const struct db *db, int rc, struct error *err)
 {
 	return rc < 0 ? error_wrap(err, "the store %s", db->name) : rc;
 }
@@ -51,7 +51,7 @@ int db_open(struct db **result, const char *location, bool writes, struct error 
 		return error_set(err, "a store is a file's path or a postgresql:// URL");
 	db = mem_alloc(driver->size);
 	*db = (struct db){ .driver = driver, .name = db_describe(location), .writes = writes };
-	if (db_blame(db, driver->open(db, location, err), err) < 0) {
+	if (db_name_in_error(db, driver->open(db, location, err), err) < 0) {
 		db_free(db);
 		return -1;
 	}
@@ -63,7 +63,7 @@ void db_free(struct db *db)
 {
 	if (!db)
 		return;
-	map_release(&db->statements, kept_free);
+	map_release(&db->statements, cached_free);
 	db->driver->close(db);
 	free(db->name);
 	free(db);
@@ -71,12 +71,12 @@ void db_free(struct db *db)
 
 int db_begin(struct db *db, struct error *err)
 {
-	return db_blame(db, db->driver->begin(db, err), err);
+	return db_name_in_error(db, db->driver->begin(db, err), err);
 }
 
 int db_commit(struct db *db, struct error *err)
 {
-	return db_blame(db, db->driver->commit(db, err), err);
+	return db_name_in_error(db, db->driver->commit(db, err), err);
 }
 
 void db_rollback(struct db *db)
@@ -114,29 +114,30 @@ int db_script(struct db *db, const char *sql, struct error *err)
 	int rc = db->driver->script(db, own, err);
 
 	free(own);
-	return db_blame(db, rc, err);
+	return db_name_in_error(db, rc, err);
 }
 
-static struct kept *prepare(struct db *db, const struct db_statement *statement, struct error *err)
+static struct cached_statement *prepare(struct db *db, const struct db_statement *statement,
+					struct error *err)
 {
 	char *own = translate(db->driver, statement->sql);
 	void *prepared = db->driver->prepare(db, own, statement, err);
 	size_t size = strlen(statement->sql) + 1;
-	struct kept *kept;
+	struct cached_statement *cached;
 
 	free(own);
 	if (!prepared)
 		return NULL;
-	kept = mem_alloc(sizeof(*kept) + size);
-	kept->driver = db->driver;
-	kept->prepared = prepared;
-	memcpy(kept->sql, statement->sql, size);
-	return kept;
+	cached = mem_alloc(sizeof(*cached) + size);
+	cached->driver = db->driver;
+	cached->prepared = prepared;
+	memcpy(cached->sql, statement->sql, size);
+	return cached;
 }
 
-static struct kept *find_kept(struct db *db, const char *sql)
+static struct cached_statement *find_cached(struct db *db, const char *sql)
 {
-	struct kept **recent = &db->recent[(uintptr_t)sql % COUNT_OF(db->recent)];
+	struct cached_statement **recent = &db->recent[(uintptr_t)sql % COUNT_OF(db->recent)];
 
 	if (!*recent || strcmp((*recent)->sql, sql) != 0)
 		*recent = map_get(&db->statements, sql);
@@ -146,18 +147,18 @@ static struct kept *find_kept(struct db *db, const char *sql)
 int db_each(struct db *db, const struct db_statement *statement, db_visitor *visit, void *arg,
 	    struct error *err)
 {
-	struct kept *kept = find_kept(db, statement->sql);
-	bool is_new = !kept;
+	struct cached_statement *cached = find_cached(db, statement->sql);
+	bool is_new = !cached;
 	int rc;
 
-	if (is_new && !(kept = prepare(db, statement, err)))
-		return db_blame(db, -1, err);
-	rc = db->driver->run(db, kept->prepared, statement, visit, arg, err);
-	if (is_new && db_is_full(db))
-		kept_free(kept);
+	if (is_new && !(cached = prepare(db, statement, err)))
+		return db_name_in_error(db, -1, err);
+	rc = db->driver->run(db, cached->prepared, statement, visit, arg, err);
+	if (is_new && db_cache_is_full(db))
+		cached_free(cached);
 	else if (is_new)
-		map_put(&db->statements, kept->sql, kept);
-	return db_blame(db, rc, err);
+		map_put(&db->statements, cached->sql, cached);
+	return db_name_in_error(db, rc, err);
 }
 
 int db_change(struct db *db, const struct db_statement *statement, struct error *err)

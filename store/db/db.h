@@ -54,9 +54,10 @@ void db_free(struct db *db);
 /* The location without any password, for messages. A heap string. */
 MUST_CHECK char *db_describe(const char *location);
 /* Returns rc, and if that is a failure, puts the store's name before the error. */
-MUST_CHECK int db_blame(const struct db *db, int rc, struct error *err);
+MUST_CHECK int db_name_in_error(const struct db *db, int rc, struct error *err);
 
-/* A writer waits its turn, for DB_WAIT_MS at most. A reader gets one view of all the tables. */
+/* A writer waits for the write lock, for DB_WAIT_MS at most. A reader gets one view of all the
+ * tables. */
 MUST_CHECK int db_begin(struct db *db, struct error *err);
 MUST_CHECK int db_commit(struct db *db, struct error *err);
 void db_rollback(struct db *db);

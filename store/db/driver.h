@@ -9,12 +9,13 @@ struct db {
 	const struct driver *driver;
 	char *name;
 	bool writes;
-	struct map statements;   /* as written -> its struct kept */
-	struct kept *recent[61]; /* by the text's address, which spares hashing the text */
+	struct map statements; /* as written -> its struct cached_statement */
+	struct cached_statement
+		*recent[61]; /* by the text's address, which spares hashing the text */
 };
 
 /* Filters combine into many statements. Past this many, one is discarded after its use. */
-static inline bool db_is_full(const struct db *db)
+static inline bool db_cache_is_full(const struct db *db)
 {
 	return db->statements.count >= 256;
 }

@@ -12,7 +12,7 @@ enum { NUMBER_SIZE = sizeof("-9223372036854775808") };
 
 /*
  * How long a silent server is waited for. A writer's statements are all short, but for the wait
- * for its turn; a reader's may scan a table.
+ * for the lock; a reader's may scan a table.
  */
 enum { WRITER_SILENCE_MS = DB_WAIT_MS + 2000, READER_SILENCE_MS = 120000 };
 
@@ -24,7 +24,7 @@ struct postgres {
 
 /*
  * A commit waits for the disk even where the server's default is not to. A replica that stalls
- * within its turn is cut off before the others' wait for it runs out.
+ * with the lock is cut off before the others' wait for it runs out.
  */
 static const char writer_settings[] =
 	"SELECT set_config('synchronous_commit', 'on', false)"
@@ -83,32 +83,33 @@ static void read_row(const PGresult *result, struct db_value *row)
 	}
 }
 
-struct reading {
+struct result_reader {
 	db_visitor *visit;
 	void *arg;
 	bool stopped;
 	int rows; /* as the driver's run() returns it */
 };
 
-static void take_result(struct reading *reading, PGresult *result, struct error *err)
+static void take_result(struct result_reader *reader, PGresult *result, struct error *err)
 {
 	ExecStatusType status = PQresultStatus(result);
 	struct db_value row[DB_MAX_COLUMNS];
 
-	if (status == PGRES_SINGLE_TUPLE && reading->visit && !reading->stopped) {
+	if (status == PGRES_SINGLE_TUPLE && reader->visit && !reader->stopped) {
 		read_row(result, row);
-		reading->rows++;
-		reading->stopped = !reading->visit(reading->arg, row);
+		reader->rows++;
+		reader->stopped = !reader->visit(reader->arg, row);
 	} else if (status == PGRES_COMMAND_OK) {
-		reading->rows = (int)strtol(PQcmdTuples(result), NULL, 10);
+		reader->rows = (int)strtol(PQcmdTuples(result), NULL, 10);
 	} else if (status != PGRES_SINGLE_TUPLE && status != PGRES_TUPLES_OK) {
-		reading->rows = fail_with(PQresultErrorMessage(result), err);
+		reader->rows = fail_with(PQresultErrorMessage(result), err);
 	}
 	PQclear(result);
 }
 
 /* Reads every result of what was sent. A connection that is out of step is closed. */
-static int finish(struct postgres *postgres, int sent, struct reading *reading, struct error *err)
+static int finish(struct postgres *postgres, int sent, struct result_reader *reader,
+		  struct error *err)
 {
 	int rc = sent ? 0 : fail_with(PQerrorMessage(postgres->handle), err);
 
@@ -116,8 +117,8 @@ static int finish(struct postgres *postgres, int sent, struct reading *reading, 
 		PGresult *result = PQgetResult(postgres->handle);
 
 		if (!result)
-			return reading->rows;
-		take_result(reading, result, err);
+			return reader->rows;
+		take_result(reader, result, err);
 	}
 	PQfinish(postgres->handle);
 	postgres->handle = NULL;
@@ -126,7 +127,7 @@ static int finish(struct postgres *postgres, int sent, struct reading *reading, 
 
 static int expect_success(struct postgres *postgres, int sent, struct error *err)
 {
-	return finish(postgres, sent, &(struct reading){ 0 }, err) < 0 ? -1 : 0;
+	return finish(postgres, sent, &(struct result_reader){ 0 }, err) < 0 ? -1 : 0;
 }
 
 static int script(struct db *db, const char *sql, struct error *err)
@@ -194,8 +195,8 @@ static void *prepare(struct db *db, const char *sql, const struct db_statement *
 		     struct error *err)
 {
 	struct postgres *postgres = (struct postgres *)db;
-	char *name =
-		db_is_full(db) ? mem_strdup("") : mem_printf("s%u", postgres->prepared_count++);
+	char *name = db_cache_is_full(db) ? mem_strdup("")
+					  : mem_printf("s%u", postgres->prepared_count++);
 	Oid types[DB_MAX_COLUMNS];
 	int sent;
 
@@ -227,7 +228,7 @@ static int run(struct db *db, void *prepared, const struct db_statement *stateme
 				   NULL, 0);
 	if (sent && visit)
 		PQsetSingleRowMode(postgres->handle);
-	return finish(postgres, sent, &(struct reading){ .visit = visit, .arg = arg }, err);
+	return finish(postgres, sent, &(struct result_reader){ .visit = visit, .arg = arg }, err);
 }
 
 const struct driver postgres_driver = {

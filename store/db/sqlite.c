@@ -1,7 +1,7 @@
 #include "policy/base/mem.h"
 #include "store/db/driver.h"
-#include "store/db/file.h"
-#include "store/db/turn.h"
+#include "store/db/sqlite_file.h"
+#include "store/db/write_lock.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -11,8 +11,8 @@
 struct sqlite {
 	struct db db;
 	sqlite3 *handle;
-	int turn; /* -1 for a reader, and in memory */
-	int64_t frozen_since;
+	int lock; /* -1 for a reader, and in memory */
+	int64_t immutable_since;
 };
 
 /* FULL syncs the log at each commit. secure_delete overwrites what pruning removes. */
@@ -38,25 +38,25 @@ static int script(struct db *db, const char *sql, struct error *err)
 	return sqlite3_exec(sqlite->handle, sql, NULL, NULL, NULL) ? fail(sqlite, err) : 0;
 }
 
-static int take_turn(struct sqlite *sqlite, struct error *err)
+static int acquire_lock(struct sqlite *sqlite, struct error *err)
 {
-	return sqlite->turn < 0 ? 0 : turn_take(sqlite->turn, err);
+	return sqlite->lock < 0 ? 0 : write_lock_acquire(sqlite->lock, err);
 }
 
-static void give_turn(struct sqlite *sqlite)
+static void release_lock(struct sqlite *sqlite)
 {
-	if (sqlite->turn >= 0)
-		turn_give(sqlite->turn);
+	if (sqlite->lock >= 0)
+		write_lock_release(sqlite->lock);
 }
 
 static int open_file(struct sqlite *sqlite, const char *path, struct error *err)
 {
 	bool writes = sqlite->db.writes;
 
-	if ((writes && file_create(path, err) < 0) || file_check(path, err) < 0)
+	if ((writes && sqlite_file_create(path, err) < 0) || sqlite_file_check(path, err) < 0)
 		return -1;
-	sqlite->frozen_since = writes ? 0 : file_frozen_since(path);
-	return writes && (sqlite->turn = turn_open(path, err)) < 0 ? -1 : 0;
+	sqlite->immutable_since = writes ? 0 : sqlite_file_immutable_since(path);
+	return writes && (sqlite->lock = write_lock_open(path, err)) < 0 ? -1 : 0;
 }
 
 /* Counting its memory costs SQLite a lock for each allocation. */
@@ -73,11 +73,12 @@ static int open_sqlite(struct db *db, const char *location, struct error *err)
 	int flags = db->writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, rc;
 	char *uri;
 
-	sqlite->turn = -1;
+	sqlite->lock = -1;
 	pthread_once(&configured, configure_library);
 	if (*location && open_file(sqlite, location, err) < 0)
 		return -1;
-	uri = *location ? file_uri(location, sqlite->frozen_since) : mem_strdup(":memory:");
+	uri = *location ? sqlite_file_uri(location, sqlite->immutable_since)
+			: mem_strdup(":memory:");
 	rc = sqlite3_open_v2(uri, &sqlite->handle, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI,
 			     NULL);
 	free(uri);
@@ -86,21 +87,21 @@ static int open_sqlite(struct db *db, const char *location, struct error *err)
 	sqlite3_busy_timeout(sqlite->handle, DB_WAIT_MS);
 	if (!db->writes)
 		return 0;
-	if (take_turn(sqlite, err) < 0)
+	if (acquire_lock(sqlite, err) < 0)
 		return -1;
 	rc = script(db, writer_settings, err);
-	give_turn(sqlite);
+	release_lock(sqlite);
 	return rc;
 }
 
-/* This needs no turn: SQLite checkpoints at closing only when no other connection is open. */
+/* This needs no lock: SQLite checkpoints at closing only when no other connection is open. */
 static void close_sqlite(struct db *db)
 {
 	struct sqlite *sqlite = (struct sqlite *)db;
 
 	sqlite3_close(sqlite->handle);
-	if (sqlite->turn >= 0)
-		close(sqlite->turn);
+	if (sqlite->lock >= 0)
+		close(sqlite->lock);
 }
 
 static int begin(struct db *db, struct error *err)
@@ -112,11 +113,11 @@ static int begin(struct db *db, struct error *err)
 	sqlite3_file_control(sqlite->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
 	if (moved)
 		return error_set(err, "the file was moved or deleted");
-	if (take_turn(sqlite, err) < 0)
+	if (acquire_lock(sqlite, err) < 0)
 		return -1;
 	if (script(db, db->writes ? "BEGIN IMMEDIATE" : "BEGIN", err) == 0)
 		return 0;
-	give_turn(sqlite);
+	release_lock(sqlite);
 	return -1;
 }
 
@@ -124,7 +125,7 @@ static int commit(struct db *db, struct error *err)
 {
 	if (script(db, "COMMIT", err) < 0)
 		return -1;
-	give_turn((struct sqlite *)db);
+	release_lock((struct sqlite *)db);
 	return 0;
 }
 
@@ -133,7 +134,7 @@ static void rollback(struct db *db)
 	struct sqlite *sqlite = (struct sqlite *)db;
 
 	sqlite3_exec(sqlite->handle, "ROLLBACK", NULL, NULL, NULL);
-	give_turn(sqlite);
+	release_lock(sqlite);
 }
 
 static void *prepare(struct db *db, const char *sql, const struct db_statement *statement,
@@ -200,7 +201,8 @@ static int run(struct db *db, void *prepared, const struct db_statement *stateme
 		rows++;
 		rc = !visit || visit(arg, row) ? SQLITE_OK : SQLITE_DONE;
 	}
-	if (sqlite->frozen_since && sqlite->frozen_since != file_frozen_since(db->name))
+	if (sqlite->immutable_since &&
+	    sqlite->immutable_since != sqlite_file_immutable_since(db->name))
 		rows = error_set(err, "a writer has opened it since this reading began; try again");
 	else if (rc != SQLITE_DONE)
 		rows = fail(sqlite, err);

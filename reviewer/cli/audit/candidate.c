@@ -51,7 +51,7 @@ static int most_saved_first(const void *left, const void *right)
 
 static bool is_worthwhile(const struct candidate *candidate)
 {
-	return !candidate->barred &&
+	return !candidate->disqualified &&
 	       candidate->saved > (candidate->allows ? 0 : 2 * candidate->changed);
 }
 

@@ -5,8 +5,8 @@
 
 struct candidate {
 	bool allows;
-	bool barred;
-	size_t reviews; /* that spoke for it */
+	bool disqualified;
+	size_t reviews; /* that support it */
 	size_t saved, changed;
 	json_t *changes;
 	const json_t *last_row; /* so that a list with two matching parts counts once */

@@ -1,6 +1,6 @@
 /* audit list and audit export. */
 #include "policy/base/text.h"
-#include "reviewer/cli/audit/verb.h"
+#include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/screen.h"
 
 #include <limits.h>
@@ -97,7 +97,7 @@ static int follow(struct listing *listing, struct error *err)
 	return -1;
 }
 
-int audit_verb_list(struct audit_command *command, struct error *err)
+int audit_run_list(struct audit_command *command, struct error *err)
 {
 	struct audit_source *source = &command->source;
 	bool shared = source->remote || source->config->db,
@@ -114,7 +114,7 @@ int audit_verb_list(struct audit_command *command, struct error *err)
 	do {
 		if ((rows = print_page(&listing, false, &(int64_t){ 0 }, err)) < 0)
 			return -1;
-	} while ((more = audit_source_turn(source, (size_t)rows, err)) > 0);
+	} while ((more = audit_source_next_page(source, (size_t)rows, err)) > 0);
 	if (listing.rows == 0)
 		audit_say_empty(command);
 	else if (source->answer.next[0] && !limited)
@@ -133,7 +133,7 @@ static size_t count_lines(const struct buf *text)
 	return lines;
 }
 
-int audit_verb_export(struct audit_command *command, struct error *err)
+int audit_run_export(struct audit_command *command, struct error *err)
 {
 	struct audit_source *source = &command->source;
 	size_t header = text_is(source->query.values[AUDIT_FORMAT], "csv"), total = 0, rows;
@@ -144,12 +144,12 @@ int audit_verb_export(struct audit_command *command, struct error *err)
 	if (audit_source_limit(source, INT32_MAX, err) < 0)
 		return -1;
 	do {
-		if (audit_source_ask(source, &audit_export_route, err) < 0 ||
+		if (audit_source_fetch(source, &audit_export_route, err) < 0 ||
 		    buf_write_fd(&source->answer.body, STDOUT_FILENO, "the output", err) < 0)
 			return -1;
 		rows = count_lines(&source->answer.body) - (total ? 0 : header);
 		total += rows;
-	} while ((more = audit_source_turn(source, rows, err)) > 0);
+	} while ((more = audit_source_next_page(source, rows, err)) > 0);
 	if (total == 0)
 		audit_say_empty(command);
 	return more;

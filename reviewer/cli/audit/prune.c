@@ -1,9 +1,9 @@
 /* audit prune: up to a cut-off that is given, or each tenant by its own retention. */
 #include "policy/base/text.h"
-#include "reviewer/cli/audit/verb.h"
+#include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/engine/retention.h"
 #include "reviewer/http/access.h"
-#include "store/moment.h"
+#include "store/time_parse.h"
 
 #include <inttypes.h>
 
@@ -84,7 +84,7 @@ static void print_preview(const struct audit_command *command, const struct tota
 		       totals->would_remove, totals->would_remove + totals->would_keep);
 }
 
-int audit_verb_prune(struct audit_command *command, struct error *err)
+int audit_run_prune(struct audit_command *command, struct error *err)
 {
 	struct audit_query *query = &command->source.query;
 	const char *until = query->values[AUDIT_UNTIL];
@@ -92,7 +92,7 @@ int audit_verb_prune(struct audit_command *command, struct error *err)
 	struct token owner;
 
 	/* An endpoint is sent the resolved time, so it cannot make this check. */
-	if (until && moment_check_unit(until, err) < 0)
+	if (until && time_parse_check_unit(until, err) < 0)
 		return error_wrap(err, "--before");
 	access_owner(&owner);
 	query->actor = owner.subject;

@@ -2,8 +2,8 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/rules/load.h"
-#include "reviewer/cli/audit/past.h"
-#include "reviewer/cli/audit/verb.h"
+#include "reviewer/cli/audit/past_review.h"
+#include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/panel.h"
 #include "reviewer/engine/trial.h"
 
@@ -21,13 +21,13 @@ struct replay {
 	int64_t jobs;
 	struct progress progress;
 	struct table table;
-	size_t replayed, changed, spared, failed;
+	size_t replayed, changed, calls_saved, failed;
 	struct error failure; /* of the first that failed */
 };
 
 /* Reviews that wait for the model. */
 struct batch {
-	const struct past *pasts[BATCH];
+	const struct past_review *pasts[BATCH];
 	json_t *stories[BATCH];
 	struct record records[BATCH];
 	struct trial trials[BATCH];
@@ -51,7 +51,7 @@ static void print_change(const json_t *row, const char *now, const char *decider
 }
 
 /* now is a verdict's word, or "reviewed" for what would go to a reviewer that was not asked. */
-static void compare(struct replay *replay, const struct past *past, const char *now,
+static void compare(struct replay *replay, const struct past_review *past, const char *now,
 		    enum decider decider, const char *reason)
 {
 	const char *was = audit_verdict_word(past->row), *by = verdict_decider_names[decider];
@@ -72,14 +72,14 @@ static void compare(struct replay *replay, const struct past *past, const char *
 }
 
 /* A person's answer, and a retry that a person approved, are not the model's to give again. */
-static bool is_for_model(const struct replay *replay, const struct past *past)
+static bool is_for_model(const struct replay *replay, const struct past_review *past)
 {
 	return !replay->command->rules_only && past->record.ask != ASK_PERSON &&
-	       !past_decided_by(past, "human") && !doc_get_text(past->row, "override_of");
+	       !past_review_decided_by(past, "human") && !doc_get_text(past->row, "override_of");
 }
 
 /* Returns whether the model is to be asked. */
-static bool apply_rules(struct replay *replay, const struct past *past)
+static bool apply_rules(struct replay *replay, const struct past_review *past)
 {
 	struct judgement judgement;
 
@@ -87,22 +87,22 @@ static bool apply_rules(struct replay *replay, const struct past *past)
 	if (judgement.ruling == RULING_REVIEW && past->record.ask == ASK_NOBODY)
 		judgement.ruling = RULING_FORBID;
 	if (judgement.ruling != RULING_REVIEW) {
-		replay->spared += past_decided_by(past, "model human");
+		replay->calls_saved += past_review_decided_by(past, "model human");
 		compare(replay, past, judgement.ruling == RULING_FORBID ? "denied" : "allowed",
 			judgement.ruling == RULING_ROUTINE ? DECIDER_ROUTINE : DECIDER_RULE,
 			judgement.reason);
 	} else if (is_for_model(replay, past)) {
 		return true;
-	} else if (past_decided_by(past, "rule routine")) {
+	} else if (past_review_decided_by(past, "rule routine")) {
 		compare(replay, past, "reviewed", DECIDER_NONE, judgement.reason);
 	}
 	return false;
 }
 
-static int batch_add(struct batch *batch, struct audit_source *source, const struct past *past,
-		     struct error *err)
+static int batch_add(struct batch *batch, struct audit_source *source,
+		     const struct past_review *past, struct error *err)
 {
-	json_t *story = past_story(source, past, err);
+	json_t *story = past_review_story(source, past, err);
 	size_t at = batch->count;
 
 	if (!story || record_init(&batch->records[at], json_object_get(story, "record"), err) < 0) {
@@ -144,16 +144,16 @@ static void batch_run(struct batch *batch, struct replay *replay)
 	batch_empty(batch);
 }
 
-static int replay_page(void *arg, const struct past *page, size_t count, struct error *err)
+static int replay_page(void *arg, const struct past_review *page, size_t count, struct error *err)
 {
 	struct batch *batch = mem_alloc(sizeof(*batch));
 	struct replay *replay = arg;
 	size_t asked = 0;
 	int rc = 0;
 
-	for (const struct past *past = page; rc == 0 && past < page + count; past++) {
+	for (const struct past_review *past = page; rc == 0 && past < page + count; past++) {
 		/* A window's verdict is about the turn, not the action. */
-		if (past_decided_by(past, "window"))
+		if (past_review_decided_by(past, "window"))
 			continue;
 		replay->replayed++;
 		if (!apply_rules(replay, past))
@@ -171,7 +171,7 @@ static int replay_page(void *arg, const struct past *page, size_t count, struct 
 		progress_wipe();
 		table_flush(&replay->table);
 	}
-	past_advance(&replay->progress, count - asked);
+	past_review_advance(&replay->progress, count - asked);
 	return rc;
 }
 
@@ -195,7 +195,7 @@ static int prepare(struct replay *replay, struct error *err)
 	if (!command->rules_only &&
 	    audit_source_limit(&command->source, MODEL_DEFAULT_LIMIT, err) < 0)
 		return -1;
-	return past_count(&command->source, 1, &replay->progress, err);
+	return past_review_count(&command->source, 1, &replay->progress, err);
 }
 
 static void report(struct replay *replay, bool cut_short)
@@ -210,14 +210,14 @@ static void report(struct replay *replay, bool cut_short)
 		fprintf(command->json ? stderr : stdout,
 			"%zu of %zu verdicts would change.\n"
 			"Rules would settle %zu that a model or a person gave.\n",
-			replay->changed, replay->replayed, replay->spared);
+			replay->changed, replay->replayed, replay->calls_saved);
 	if (cut_short)
 		fprintf(stderr,
 			"approvd: only the newest %d reviews were read; --limit takes more\n",
 			MODEL_DEFAULT_LIMIT);
 }
 
-int audit_verb_replay(struct audit_command *command, struct error *err)
+int audit_run_replay(struct audit_command *command, struct error *err)
 {
 	struct replay replay = {
 		command, .table = { .columns = columns, .count = COUNT_OF(columns), .folds = true }
@@ -225,7 +225,7 @@ int audit_verb_replay(struct audit_command *command, struct error *err)
 	bool limited = command->source.query.values[AUDIT_LIMIT];
 	int rc = prepare(&replay, err);
 
-	if (rc == 0 && (rc = past_read(&command->source, replay_page, &replay, err)) == 0)
+	if (rc == 0 && (rc = past_review_read(&command->source, replay_page, &replay, err)) == 0)
 		report(&replay, !limited && !command->rules_only &&
 					replay.progress.done == MODEL_DEFAULT_LIMIT);
 	if (rc == 0 && replay.failed)

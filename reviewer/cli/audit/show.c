@@ -1,6 +1,6 @@
 /* audit show: one review's story. Each line of a value is indented, so none can pose as a label. */
 #include "policy/base/text.h"
-#include "reviewer/cli/audit/verb.h"
+#include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/screen.h"
 
 #include <inttypes.h>
@@ -214,7 +214,7 @@ static void print_story(const json_t *story)
 	print_block("The prompt", doc_get_text(prompt, "text"));
 }
 
-int audit_verb_show(struct audit_command *command, struct error *err)
+int audit_run_show(struct audit_command *command, struct error *err)
 {
 	json_t *story;
 

@@ -76,8 +76,8 @@ static json_t *describe_query(const struct audit_query *query)
 	return json;
 }
 
-static int ask_endpoint(struct audit_source *source, const struct audit_route *route,
-			struct error *err)
+static int fetch_from_endpoint(struct audit_source *source, const struct audit_route *route,
+			       struct error *err)
 {
 	struct client_reply reply = { .body = source->answer.body };
 	json_t *query = describe_query(&source->query);
@@ -120,8 +120,8 @@ int audit_source_open(struct audit_source *source, enum store_mode mode, struct 
 	return rc;
 }
 
-static int ask_store(struct audit_source *source, const struct audit_route *route,
-		     struct error *err)
+static int fetch_from_store(struct audit_source *source, const struct audit_route *route,
+			    struct error *err)
 {
 	bool writes = route->mode == STORE_WRITE && !source->query.numbers[AUDIT_DRY_RUN];
 
@@ -140,20 +140,22 @@ static int ask_store(struct audit_source *source, const struct audit_route *rout
 	return 0;
 }
 
-int audit_source_ask(struct audit_source *source, const struct audit_route *route,
-		     struct error *err)
+int audit_source_fetch(struct audit_source *source, const struct audit_route *route,
+		       struct error *err)
 {
-	return source->remote ? ask_endpoint(source, route, err) : ask_store(source, route, err);
+	return source->remote ? fetch_from_endpoint(source, route, err)
+			      : fetch_from_store(source, route, err);
 }
 
 json_t *audit_source_get(struct audit_source *source, const struct audit_route *route,
 			 struct error *err)
 {
-	return audit_source_ask(source, route, err) < 0 ? NULL
-							: audit_answer_parse(&source->answer, err);
+	return audit_source_fetch(source, route, err) < 0
+		       ? NULL
+		       : audit_answer_parse(&source->answer, err);
 }
 
-int audit_source_turn(struct audit_source *source, size_t rows, struct error *err)
+int audit_source_next_page(struct audit_source *source, size_t rows, struct error *err)
 {
 	int64_t left = source->query.numbers[AUDIT_LIMIT] - (int64_t)rows;
 

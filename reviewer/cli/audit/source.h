@@ -17,7 +17,7 @@ extern const struct audit_route audit_list_route, audit_story_route, audit_stats
 struct audit_source {
 	struct config *config;
 	bool remote;
-	struct audit_query query;   /* a verb may change it between calls */
+	struct audit_query query;   /* a subcommand may change it between calls */
 	struct audit_answer answer; /* the latest */
 	struct store *store;        /* opened at first need */
 	bool absent;                /* the default store did not exist when last looked for */
@@ -36,16 +36,16 @@ MUST_CHECK int audit_source_set_number(struct audit_source *source, enum audit_p
 /* Sets the limit, unless the user has. */
 MUST_CHECK int audit_source_limit(struct audit_source *source, int64_t limit, struct error *err);
 /* Fills source->answer. A refusal is an error too. */
-MUST_CHECK int audit_source_ask(struct audit_source *source, const struct audit_route *route,
-				struct error *err);
+MUST_CHECK int audit_source_fetch(struct audit_source *source, const struct audit_route *route,
+				  struct error *err);
 /* The same, and returns the answer as a new value. */
 MUST_CHECK json_t *audit_source_get(struct audit_source *source, const struct audit_route *route,
 				    struct error *err);
 /*
- * Turns the query to the next page, after one of this many rows. Returns 1, or 0 when there is none
+ * Moves the query to the next page, after one of this many rows. Returns 1, or 0 when there is none
  * or the query's limit, which must be set, is used up.
  */
-MUST_CHECK int audit_source_turn(struct audit_source *source, size_t rows, struct error *err);
+MUST_CHECK int audit_source_next_page(struct audit_source *source, size_t rows, struct error *err);
 /* Opens source->store. Only the default store may be missing, and is then an empty one. */
 MUST_CHECK int audit_source_open(struct audit_source *source, enum store_mode mode,
 				 struct error *err);

@@ -1,7 +1,7 @@
 /* audit stats. */
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "reviewer/cli/audit/verb.h"
+#include "reviewer/cli/audit/subcommand.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -103,7 +103,7 @@ static int use_local_zone(struct audit_source *source, struct error *err)
 	return audit_source_set(source, AUDIT_ZONE, zone, err);
 }
 
-int audit_verb_stats(struct audit_command *command, struct error *err)
+int audit_run_stats(struct audit_command *command, struct error *err)
 {
 	const char *group_by = command->source.query.values[AUDIT_GROUP_BY];
 	json_t *stats;

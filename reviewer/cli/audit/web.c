@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Any user can read a browser's arguments, so it is given a private file that leads to the URL. */
-static int write_doorway(char *path, const char *url, struct error *err)
+static int write_redirect_page(char *path, const char *url, struct error *err)
 {
 	struct buf page = BUF_INIT;
 	int fd = mkostemps(path, strlen(".html"), O_CLOEXEC), rc;
@@ -44,20 +44,21 @@ static void open_browser(char *path)
 
 static int show(struct server *server, const char *url, bool open_it, struct error *err)
 {
-	char *folder = path_state("run"), *doorway = mem_printf("%s/console-XXXXXX.html", folder);
+	char *folder = path_state("run"),
+	     *redirect_page = mem_printf("%s/console-XXXXXX.html", folder);
 	int rc = 0;
 
 	if (open_it && (rc = path_make_folders(folder, err)) == 0 &&
-	    (rc = write_doorway(doorway, url, err)) == 0)
-		open_browser(doorway);
+	    (rc = write_redirect_page(redirect_page, url, err)) == 0)
+		open_browser(redirect_page);
 	if (rc == 0) {
 		puts(url);
 		fflush(stdout);
 		fputs("approvd: the console is at that address until you press Ctrl-C\n", stderr);
 		server_run(server);
 	}
-	unlink(doorway);
-	free(doorway);
+	unlink(redirect_page);
+	free(redirect_page);
 	free(folder);
 	return rc;
 }

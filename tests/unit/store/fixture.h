@@ -7,7 +7,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "store/audit.h"
-#include "store/connection.h"
+#include "store/internal.h"
 #include "tests/unit/unit.h"
 
 #include <unistd.h>

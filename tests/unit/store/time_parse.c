@@ -1,4 +1,4 @@
-#include "store/moment.h"
+#include "store/time_parse.h"
 
 #include "policy/base/clock.h"
 #include "tests/unit/unit.h"
@@ -35,7 +35,7 @@ static void times_are_read_as_people_type_them(void **state)
 		struct error err;
 		int64_t wall_ms = 0;
 
-		if (moment_parse(cases[i][0], now_ms, &wall_ms, &err) < 0)
+		if (time_parse(cases[i][0], now_ms, &wall_ms, &err) < 0)
 			fail_msg("%s", err.text);
 		clock_format(wall_ms, text);
 		assert_string_equal(text, cases[i][1]);
@@ -67,7 +67,7 @@ static void what_is_no_time_is_refused_by_name(void **state)
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		struct error err = { 0 };
 
-		if (moment_parse(cases[i], now_ms, &(int64_t){ 0 }, &err) == 0)
+		if (time_parse(cases[i], now_ms, &(int64_t){ 0 }, &err) == 0)
 			fail_msg("%s was accepted", cases[i]);
 		assert_non_null(strstr(err.text, cases[i]));
 	}

@@ -1,22 +1,22 @@
-#include "store/db/turn.h"
+#include "store/db/write_lock.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "store/db/db.h"
-#include "store/db/file.h"
+#include "store/db/sqlite_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-/* Whoever waits for the room holds the door, so a writer that has just left cannot push back in. */
-enum { DOOR, ROOM };
+/* A waiting writer locks the first byte, so the current one cannot take the lock twice in a row. */
+enum { WAITER_BYTE, WRITER_BYTE };
 enum { RETRY_US = 500 };
 
-int turn_open(const char *path, struct error *err)
+int write_lock_open(const char *path, struct error *err)
 {
-	char *real = file_real_path(path), *lock_path = mem_printf("%s-lock", real);
-	int fd = file_open_beside(lock_path, path, err);
+	char *real = sqlite_file_real_path(path), *lock_path = mem_printf("%s-lock", real);
+	int fd = sqlite_file_open_beside(lock_path, path, err);
 
 	free(lock_path);
 	free(real);
@@ -42,19 +42,19 @@ static int wait_for(int fd, off_t byte, int64_t deadline_ms, struct error *err)
 	return 0;
 }
 
-int turn_take(int fd, struct error *err)
+int write_lock_acquire(int fd, struct error *err)
 {
 	int64_t deadline_ms = clock_steady_ms() + DB_WAIT_MS;
 	int rc;
 
-	if (wait_for(fd, DOOR, deadline_ms, err) < 0)
+	if (wait_for(fd, WAITER_BYTE, deadline_ms, err) < 0)
 		return -1;
-	rc = wait_for(fd, ROOM, deadline_ms, err);
-	set_lock(fd, DOOR, F_UNLCK);
+	rc = wait_for(fd, WRITER_BYTE, deadline_ms, err);
+	set_lock(fd, WAITER_BYTE, F_UNLCK);
 	return rc;
 }
 
-void turn_give(int fd)
+void write_lock_release(int fd)
 {
-	set_lock(fd, ROOM, F_UNLCK);
+	set_lock(fd, WRITER_BYTE, F_UNLCK);
 }

@@ -5,7 +5,7 @@
 #include "store/db/db.h"
 #include "store/store.h"
 
-/* For store/texts.c. The maps lead from a text's hash and tenant to its likely number. */
+/* For store/shared_text.c. The maps lead from a text's hash and tenant to its likely number. */
 struct recent_texts {
 	struct map young, old;
 	int64_t last_id;
@@ -18,7 +18,7 @@ struct store {
 	struct recent_texts texts;
 
 	/* For the length of one transaction. */
-	struct map heads; /* tenant -> the struct chain_link that it last added */
+	struct map heads; /* tenant -> the struct hash_chain_link that it last added */
 	int64_t last_seq; /* 0 until it has been read */
 };
 

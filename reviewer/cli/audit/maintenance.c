@@ -1,6 +1,6 @@
 /* audit verify, copy and migrate. */
 #include "policy/base/text.h"
-#include "reviewer/cli/audit/verb.h"
+#include "reviewer/cli/audit/subcommand.h"
 
 #include <inttypes.h>
 
@@ -47,7 +47,7 @@ static void print_prunes(const json_t *prunes)
 	}
 }
 
-int audit_verb_verify(struct audit_command *command, struct error *err)
+int audit_run_verify(struct audit_command *command, struct error *err)
 {
 	json_t *result = audit_source_get(&command->source, &audit_verify_route, err);
 	bool intact = doc_get_flag(result, "ok");
@@ -75,7 +75,7 @@ static int open_own_store(struct audit_source *source, enum store_mode mode, str
 	return source->absent ? error_set(err, "there is no local store; name one with --db") : 0;
 }
 
-int audit_verb_copy(struct audit_command *command, struct error *err)
+int audit_run_copy(struct audit_command *command, struct error *err)
 {
 	struct store *to = NULL;
 	int64_t copied;
@@ -89,7 +89,7 @@ int audit_verb_copy(struct audit_command *command, struct error *err)
 	return rc;
 }
 
-int audit_verb_migrate(struct audit_command *command, struct error *err)
+int audit_run_migrate(struct audit_command *command, struct error *err)
 {
 	if (open_own_store(&command->source, STORE_WRITE, err) < 0)
 		return -1;

@@ -1,4 +1,4 @@
-#include "store/db/file.h"
+#include "store/db/sqlite_file.h"
 
 #include "policy/base/buf.h"
 #include "policy/base/mem.h"
@@ -10,14 +10,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-char *file_real_path(const char *path)
+char *sqlite_file_real_path(const char *path)
 {
 	char *real = realpath(path, NULL);
 
 	return real ? real : mem_strdup(path);
 }
 
-int file_make_folder(const char *path, struct error *err)
+int sqlite_file_make_folder(const char *path, struct error *err)
 {
 	char *copy = mem_strdup(path);
 	int rc = path_make_folders(dirname(copy), err);
@@ -26,7 +26,7 @@ int file_make_folder(const char *path, struct error *err)
 	return rc;
 }
 
-int file_open_beside(const char *path, const char *database, struct error *err)
+int sqlite_file_open_beside(const char *path, const char *database, struct error *err)
 {
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 	struct stat owner;
@@ -45,16 +45,16 @@ int file_open_beside(const char *path, const char *database, struct error *err)
  * SQLite would make the file readable by all, and its log takes the file's mode. mknod() opens no
  * descriptor: closing one would drop the locks that this process's connections hold.
  */
-int file_create(const char *path, struct error *err)
+int sqlite_file_create(const char *path, struct error *err)
 {
-	if (file_make_folder(path, err) < 0)
+	if (sqlite_file_make_folder(path, err) < 0)
 		return -1;
 	if (mknod(path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
 		return error_errno(err, "cannot create it");
 	return 0;
 }
 
-int file_check(const char *path, struct error *err)
+int sqlite_file_check(const char *path, struct error *err)
 {
 	struct stat status;
 
@@ -63,19 +63,19 @@ int file_check(const char *path, struct error *err)
 	return S_ISREG(status.st_mode) ? 0 : error_set(err, "it is not a regular file");
 }
 
-int64_t file_frozen_since(const char *path)
+int64_t sqlite_file_immutable_since(const char *path)
 {
 	char *real = realpath(path, NULL), *log = mem_printf("%s-wal", real ? real : path);
 	struct stat status;
-	bool frozen = real && access(log, F_OK) < 0 && stat(real, &status) == 0 &&
-		      faccessat(AT_FDCWD, dirname(real), W_OK, AT_EACCESS) < 0;
+	bool immutable = real && access(log, F_OK) < 0 && stat(real, &status) == 0 &&
+			 faccessat(AT_FDCWD, dirname(real), W_OK, AT_EACCESS) < 0;
 
 	free(real);
 	free(log);
-	return frozen ? status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec : 0;
+	return immutable ? status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec : 0;
 }
 
-char *file_uri(const char *path, bool frozen)
+char *sqlite_file_uri(const char *path, bool immutable)
 {
 	struct buf uri = BUF_INIT;
 
@@ -86,6 +86,6 @@ char *file_uri(const char *path, bool frozen)
 			buf_printf(&uri, "%%%02x", *path);
 		else
 			buf_add_char(&uri, *path);
-	buf_add_text(&uri, frozen ? "?immutable=1" : "");
+	buf_add_text(&uri, immutable ? "?immutable=1" : "");
 	return buf_take(&uri);
 }

@@ -8,23 +8,24 @@
  */
 #pragma once
 
-#include "store/connection.h"
+#include "store/internal.h"
 
-struct text_name {
+struct shared_text_ref {
 	int64_t id;
 	char hash[HASH_HEX_SIZE];
 	char role[16]; /* in a context */
 };
 
 /* Fills in the name's id and hash, and marks the text as used at time_ms. */
-MUST_CHECK int texts_keep(struct store *store, const char *tenant, const char *text,
-			  int64_t time_ms, struct text_name *name, struct error *err);
+MUST_CHECK int shared_text_keep(struct store *store, const char *tenant, const char *text,
+				int64_t time_ms, struct shared_text_ref *name, struct error *err);
 /* Puts the text in out. Returns 1, or 0 if it is gone or does not have the name's hash. */
-MUST_CHECK int texts_read(struct store *store, const char *tenant, const struct text_name *name,
-			  struct buf *out, struct error *err);
+MUST_CHECK int shared_text_read(struct store *store, const char *tenant,
+				const struct shared_text_ref *name, struct buf *out,
+				struct error *err);
 
 /* A row's context column has a line for each name. Reading moves *at, which may be NULL. */
-void texts_add_line(struct buf *out, const struct text_name *name);
-bool texts_read_line(const char **at, struct text_name *name);
+void shared_text_format_ref(struct buf *out, const struct shared_text_ref *name);
+bool shared_text_parse_ref(const char **at, struct shared_text_ref *name);
 /* The name of a row's run. Returns false if it has none. */
-bool texts_name_run(const struct db_value *row, struct text_name *name);
+bool shared_text_run_ref(const struct db_value *row, struct shared_text_ref *name);

@@ -1,4 +1,4 @@
-#include "store/moment.h"
+#include "store/time_parse.h"
 
 #include "policy/base/text.h"
 
@@ -142,7 +142,7 @@ static bool parse_absolute(const char *at, int64_t now_ms, int64_t *wall_ms)
 	return true;
 }
 
-int moment_parse(const char *text, int64_t now_ms, int64_t *wall_ms, struct error *err)
+int time_parse(const char *text, int64_t now_ms, int64_t *wall_ms, struct error *err)
 {
 	const char *at = text;
 	int64_t span_ms = 0;
@@ -160,7 +160,7 @@ int moment_parse(const char *text, int64_t now_ms, int64_t *wall_ms, struct erro
 			 text);
 }
 
-int moment_check_unit(const char *text, struct error *err)
+int time_parse_check_unit(const char *text, struct error *err)
 {
 	const char *at = text;
 	int64_t span_ms;
@@ -171,7 +171,7 @@ int moment_check_unit(const char *text, struct error *err)
 			 (int)(span_ms / MINUTE), (int)(span_ms / MINUTE));
 }
 
-int moment_parse_span(const char *text, int64_t *span_ms, struct error *err)
+int time_parse_span(const char *text, int64_t *span_ms, struct error *err)
 {
 	const char *at = text;
 
@@ -180,7 +180,7 @@ int moment_parse_span(const char *text, int64_t *span_ms, struct error *err)
 	return error_set(err, "\"%s\" is not a length of time such as 30m, 12h or 90d", text);
 }
 
-int moment_parse_zone(const char *text, int64_t *east_ms, struct error *err)
+int time_parse_zone(const char *text, int64_t *east_ms, struct error *err)
 {
 	const char *at = text;
 

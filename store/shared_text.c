@@ -1,4 +1,4 @@
-#include "store/texts.h"
+#include "store/shared_text.h"
 
 #include "policy/base/text.h"
 #include "store/row.h"
@@ -58,7 +58,7 @@ static int catch_up(struct store *store, struct error *err)
 }
 
 /* Returns 1 if the name is that of a kept text. */
-static int use_again(struct db *db, const char *tenant, const struct text_name *name,
+static int use_again(struct db *db, const char *tenant, const struct shared_text_ref *name,
 		     int64_t used_ms, struct error *err)
 {
 	static const char sql[] =
@@ -75,8 +75,8 @@ static int use_again(struct db *db, const char *tenant, const struct text_name *
 			 err);
 }
 
-int texts_keep(struct store *store, const char *tenant, const char *text, int64_t time_ms,
-	       struct text_name *name, struct error *err)
+int shared_text_keep(struct store *store, const char *tenant, const char *text, int64_t time_ms,
+		     struct shared_text_ref *name, struct error *err)
 {
 	static const char sql[] = "INSERT {OR FAIL|} INTO texts VALUES ($1, $2, $3, $4, $5)";
 	/* Rounded up, so that a busy text is rewritten once a minute at most. */
@@ -101,8 +101,8 @@ int texts_keep(struct store *store, const char *tenant, const char *text, int64_
 	return rc < 0 ? -1 : 0;
 }
 
-int texts_read(struct store *store, const char *tenant, const struct text_name *name,
-	       struct buf *out, struct error *err)
+int shared_text_read(struct store *store, const char *tenant, const struct shared_text_ref *name,
+		     struct buf *out, struct error *err)
 {
 	static const char sql[] = "SELECT text FROM texts WHERE id = $1 AND tenant = $2";
 	char hash[HASH_HEX_SIZE];
@@ -116,7 +116,7 @@ int texts_read(struct store *store, const char *tenant, const struct text_name *
 	return text_is(hash, name->hash);
 }
 
-void texts_add_line(struct buf *out, const struct text_name *name)
+void shared_text_format_ref(struct buf *out, const struct shared_text_ref *name)
 {
 	buf_printf(out, "%" PRId64 " %s %s\n", name->id, name->hash, name->role);
 }
@@ -130,7 +130,7 @@ static const char *read_word(const char *at, char *word, size_t size)
 	return at + len + (at[len] != '\0');
 }
 
-bool texts_read_line(const char **at, struct text_name *name)
+bool shared_text_parse_ref(const char **at, struct shared_text_ref *name)
 {
 	char number[24];
 
@@ -143,11 +143,11 @@ bool texts_read_line(const char **at, struct text_name *name)
 	return true;
 }
 
-bool texts_name_run(const struct db_value *row, struct text_name *name)
+bool shared_text_run_ref(const struct db_value *row, struct shared_text_ref *name)
 {
 	if (!row[ROW_RUN_HASH].text)
 		return false;
-	*name = (struct text_name){ .id = row[ROW_RUN_TEXT].number };
+	*name = (struct shared_text_ref){ .id = row[ROW_RUN_TEXT].number };
 	text_copy(name->hash, sizeof(name->hash), row[ROW_RUN_HASH].text);
 	return true;
 }

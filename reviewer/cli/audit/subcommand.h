@@ -1,4 +1,4 @@
-/* The verbs of `approvd audit`, and the wording that they share. */
+/* The subcommands of `approvd audit`, and the wording that they share. */
 #pragma once
 
 #include "reviewer/cli/audit/source.h"
@@ -9,7 +9,7 @@ enum { AUDIT_TIME_SIZE = 40 };
 /* One command line, parsed. */
 struct audit_command {
 	struct audit_source source;
-	const char *operand; /* for a verb that takes one */
+	const char *operand; /* for a subcommand that takes one */
 	bool json;
 	bool follow;
 	const struct config_source *flags;
@@ -21,16 +21,16 @@ struct audit_command {
 };
 
 /* Each returns the exit status, or -1. */
-MUST_CHECK int audit_verb_list(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_verb_export(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_verb_show(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_verb_stats(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_verb_verify(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_verb_prune(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_verb_copy(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_verb_migrate(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_verb_replay(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_verb_suggest(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_list(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_export(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_show(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_stats(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_verify(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_prune(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_copy(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_migrate(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_replay(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_suggest(struct audit_command *command, struct error *err);
 
 /* "allowed", "denied", "incomplete" or "pending". */
 const char *audit_verdict_word(const json_t *row);

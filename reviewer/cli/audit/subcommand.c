@@ -1,7 +1,7 @@
-#include "reviewer/cli/audit/verb.h"
+#include "reviewer/cli/audit/subcommand.h"
 
 #include "policy/base/text.h"
-#include "store/moment.h"
+#include "store/time_parse.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -36,7 +36,7 @@ int64_t audit_time_at(const json_t *object, const char *key)
 	const char *time = doc_get_text(object, key);
 	int64_t wall_ms;
 
-	return time && moment_parse(time, 0, &wall_ms, &(struct error){ 0 }) == 0 ? wall_ms : 0;
+	return time && time_parse(time, 0, &wall_ms, &(struct error){ 0 }) == 0 ? wall_ms : 0;
 }
 
 void audit_add_id(struct table *table, const json_t *row)

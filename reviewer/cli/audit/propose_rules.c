@@ -1,4 +1,4 @@
-#include "reviewer/cli/audit/proposal.h"
+#include "reviewer/cli/audit/propose_rules.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
@@ -112,7 +112,7 @@ static bool is_unsettled(const struct hearing *hearing, const struct part *part)
 	       hearing->assessment.findings[part->index].standing >= STANDING_OPEN;
 }
 
-void proposal_add_allows(const struct hearing *hearing, struct strlist *lines)
+void propose_rules_allows(const struct hearing *hearing, struct strlist *lines)
 {
 	const struct record *record = hearing->record;
 
@@ -127,7 +127,7 @@ void proposal_add_allows(const struct hearing *hearing, struct strlist *lines)
 			add_prefix_rule(lines, part, allowable_length(part), DECISION_ALLOW);
 }
 
-void proposal_add_forbids(const struct hearing *hearing, struct strlist *lines)
+void propose_rules_forbids(const struct hearing *hearing, struct strlist *lines)
 {
 	const struct action *action = &hearing->record->action;
 	const struct part *cause = NULL;

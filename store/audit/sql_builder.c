@@ -33,15 +33,15 @@ static const struct filter {
 	       "'!_')"                                                                         \
 	       " || '%' ESCAPE '!'"
 
-void selection_add(struct selection *selection, const char *sql, struct db_value value)
+void sql_builder_add(struct sql_builder *builder, const char *sql, struct db_value value)
 {
 	if (strchr(sql, '?'))
-		selection->values[selection->count++] = value;
+		builder->values[builder->count++] = value;
 	for (; *sql; sql++)
 		if (*sql == '?')
-			buf_printf(&selection->sql, "$%zu", selection->count);
+			buf_printf(&builder->sql, "$%zu", builder->count);
 		else
-			buf_add_char(&selection->sql, *sql);
+			buf_add_char(&builder->sql, *sql);
 }
 
 static bool applies(const struct filter *filter, const struct audit_query *query)
@@ -72,36 +72,35 @@ static void add_verdicts(struct buf *sql, const struct audit_query *query)
 		   partial ? partial : "");
 }
 
-void selection_add_filters(struct selection *selection, const struct audit_query *query)
+void sql_builder_add_filters(struct sql_builder *builder, const struct audit_query *query)
 {
 	if (query->numbers[AUDIT_STATUS] == STATUS_PENDING)
-		buf_add_text(&selection->sql, " FROM pending WHERE true");
+		buf_add_text(&builder->sql, " FROM pending WHERE true");
 	else
-		add_verdicts(&selection->sql, query);
+		add_verdicts(&builder->sql, query);
 	if (query->tenant)
-		selection_add(selection, " AND tenant = ?", db_text(query->tenant));
+		sql_builder_add(builder, " AND tenant = ?", db_text(query->tenant));
 	for (const struct filter *filter = filters; filter < filters + COUNT_OF(filters); filter++)
 		if (applies(filter, query))
-			selection_add(selection, filter->condition,
-				      db_text(query->values[filter->parameter]));
+			sql_builder_add(builder, filter->condition,
+					db_text(query->values[filter->parameter]));
 	if (query->values[AUDIT_GREP])
-		selection_add(
-			selection,
+		sql_builder_add(
+			builder,
 			" AND (" HOLDS("summary") " OR " HOLDS("reason") " OR " HOLDS("action") ")",
 			db_text(query->values[AUDIT_GREP]));
 	if (query->values[AUDIT_SINCE])
-		selection_add(selection, " AND time_ms >= ?", db_int(query->numbers[AUDIT_SINCE]));
+		sql_builder_add(builder, " AND time_ms >= ?", db_int(query->numbers[AUDIT_SINCE]));
 	if (query->values[AUDIT_UNTIL])
-		selection_add(selection, " AND time_ms < ?", db_int(query->numbers[AUDIT_UNTIL]));
+		sql_builder_add(builder, " AND time_ms < ?", db_int(query->numbers[AUDIT_UNTIL]));
 }
 
-int selection_run(struct selection *selection, struct store *store, db_visitor *visit, void *arg,
-		  struct error *err)
+int sql_builder_run(struct sql_builder *builder, struct store *store, db_visitor *visit, void *arg,
+		    struct error *err)
 {
-	struct db_statement statement = { selection->sql.data, selection->values,
-					  selection->count };
+	struct db_statement statement = { builder->sql.data, builder->values, builder->count };
 	int rc = db_each(store->db, &statement, visit, arg, err);
 
-	buf_release(&selection->sql);
+	buf_release(&builder->sql);
 	return rc;
 }

@@ -30,43 +30,43 @@ static bool add_row(void *arg, const struct db_value *row)
 	return true;
 }
 
-static void start(struct selection *selection, const struct audit_query *query)
+static void start(struct sql_builder *builder, const struct audit_query *query)
 {
-	buf_add_text(&selection->sql, "SELECT " ROW_SHOWN_COLUMNS);
-	buf_add_text(&selection->sql, query->numbers[AUDIT_RECORDS] ? ", record" : "");
-	selection_add_filters(selection, query);
+	buf_add_text(&builder->sql, "SELECT " ROW_SHOWN_COLUMNS);
+	buf_add_text(&builder->sql, query->numbers[AUDIT_RECORDS] ? ", record" : "");
+	sql_builder_add_filters(builder, query);
 }
 
-static int fill(struct page *page, struct store *store, struct selection *selection,
+static int fill(struct page *page, struct store *store, struct sql_builder *builder,
 		struct error *err)
 {
-	selection_add(selection, " LIMIT ?", db_int(page->size + 1));
-	return selection_run(selection, store, add_row, page, err) < 0 ? -1 : 0;
+	sql_builder_add(builder, " LIMIT ?", db_int(page->size + 1));
+	return sql_builder_run(builder, store, add_row, page, err) < 0 ? -1 : 0;
 }
 
 static int fill_by_time(struct page *page, struct store *store, const struct audit_query *query,
 			bool newest_first, struct error *err)
 {
 	struct audit_query rest = *query;
-	struct selection selection = { 0 };
+	struct sql_builder builder = { 0 };
 	int64_t time_ms, seq;
 
 	rest.values[AUDIT_AFTER] = NULL;
 	/* Given two bounds on one side, SQLite may start from the looser. */
 	if (query->values[AUDIT_CURSOR])
 		rest.values[newest_first ? AUDIT_UNTIL : AUDIT_SINCE] = NULL;
-	start(&selection, &rest);
+	start(&builder, &rest);
 	if (query->values[AUDIT_CURSOR] &&
 	    audit_cursor_parse(query->values[AUDIT_CURSOR], &time_ms, &seq)) {
-		selection_add(&selection,
-			      newest_first ? " AND (time_ms, seq) < (?,"
-					   : " AND (time_ms, seq) > (?,",
-			      db_int(time_ms));
-		selection_add(&selection, " ?)", db_int(seq));
+		sql_builder_add(&builder,
+				newest_first ? " AND (time_ms, seq) < (?,"
+					     : " AND (time_ms, seq) > (?,",
+				db_int(time_ms));
+		sql_builder_add(&builder, " ?)", db_int(seq));
 	}
-	buf_add_text(&selection.sql,
+	buf_add_text(&builder.sql,
 		     newest_first ? " ORDER BY time_ms DESC, seq DESC" : " ORDER BY time_ms, seq");
-	if (fill(page, store, &selection, err) < 0)
+	if (fill(page, store, &builder, err) < 0)
 		return -1;
 	if (page->more)
 		snprintf(page->answer->next, AUDIT_CURSOR_SIZE, "%" PRId64 "_%" PRId64,
@@ -78,12 +78,12 @@ static int fill_by_time(struct page *page, struct store *store, const struct aud
 static int fill_after(struct page *page, struct store *store, const struct audit_query *query,
 		      int64_t last, struct error *err)
 {
-	struct selection selection = { 0 };
+	struct sql_builder builder = { 0 };
 
-	start(&selection, query);
-	selection_add(&selection, " AND seq > ?", db_int(query->numbers[AUDIT_AFTER]));
-	selection_add(&selection, " AND seq <= ? ORDER BY seq", db_int(last));
-	return fill(page, store, &selection, err);
+	start(&builder, query);
+	sql_builder_add(&builder, " AND seq > ?", db_int(query->numbers[AUDIT_AFTER]));
+	sql_builder_add(&builder, " AND seq <= ? ORDER BY seq", db_int(last));
+	return fill(page, store, &builder, err);
 }
 
 static int list(struct store *store, const struct audit_query *query, struct audit_answer *answer,

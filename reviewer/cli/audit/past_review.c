@@ -1,11 +1,11 @@
-#include "reviewer/cli/audit/past.h"
+#include "reviewer/cli/audit/past_review.h"
 
 #include "policy/base/mem.h"
 #include "policy/shell/flags.h"
 
 #include <unistd.h>
 
-static int past_init(struct past *past, const json_t *row, struct error *err)
+static int past_review_init(struct past_review *past, const json_t *row, struct error *err)
 {
 	json_t *record = json_object_get(row, "record");
 
@@ -16,14 +16,14 @@ static int past_init(struct past *past, const json_t *row, struct error *err)
 	return 0;
 }
 
-static int visit_rows(const json_t *rows, past_visitor *visit, void *arg, struct error *err)
+static int visit_rows(const json_t *rows, past_review_visitor *visit, void *arg, struct error *err)
 {
-	struct past *page = mem_alloc((json_array_size(rows) + 1) * sizeof(*page));
+	struct past_review *page = mem_alloc((json_array_size(rows) + 1) * sizeof(*page));
 	size_t count = 0;
 	int rc = 0;
 
 	while (count < json_array_size(rows) &&
-	       (rc = past_init(&page[count], json_array_get(rows, count), err)) == 0)
+	       (rc = past_review_init(&page[count], json_array_get(rows, count), err)) == 0)
 		count++;
 	if (rc == 0)
 		rc = visit(arg, page, count, err);
@@ -33,7 +33,8 @@ static int visit_rows(const json_t *rows, past_visitor *visit, void *arg, struct
 	return rc;
 }
 
-int past_read(struct audit_source *source, past_visitor *visit, void *arg, struct error *err)
+int past_review_read(struct audit_source *source, past_review_visitor *visit, void *arg,
+		     struct error *err)
 {
 	int64_t limit;
 	int more = 1;
@@ -45,7 +46,8 @@ int past_read(struct audit_source *source, past_visitor *visit, void *arg, struc
 		json_t *page = audit_source_get(source, &audit_list_route, err);
 		const json_t *rows = json_object_get(page, "reviews");
 
-		if (!page || (more = audit_source_turn(source, json_array_size(rows), err)) < 0 ||
+		if (!page ||
+		    (more = audit_source_next_page(source, json_array_size(rows), err)) < 0 ||
 		    visit_rows(rows, visit, arg, err) < 0)
 			more = -1;
 		json_decref(page);
@@ -54,7 +56,8 @@ int past_read(struct audit_source *source, past_visitor *visit, void *arg, struc
 	return more < 0 ? -1 : audit_source_set_number(source, AUDIT_LIMIT, limit, err);
 }
 
-json_t *past_story(struct audit_source *source, const struct past *past, struct error *err)
+json_t *past_review_story(struct audit_source *source, const struct past_review *past,
+			  struct error *err)
 {
 	struct audit_query outer = source->query;
 	json_t *story = NULL;
@@ -67,8 +70,8 @@ json_t *past_story(struct audit_source *source, const struct past *past, struct 
 	return story;
 }
 
-int past_count(struct audit_source *source, size_t readings, struct progress *progress,
-	       struct error *err)
+int past_review_count(struct audit_source *source, size_t readings, struct progress *progress,
+		      struct error *err)
 {
 	int64_t rows, limit = source->query.numbers[AUDIT_LIMIT];
 	json_t *stats;
@@ -83,7 +86,7 @@ int past_count(struct audit_source *source, size_t readings, struct progress *pr
 	return 0;
 }
 
-void past_advance(struct progress *progress, size_t rows)
+void past_review_advance(struct progress *progress, size_t rows)
 {
 	if (rows == 0)
 		return;
@@ -91,7 +94,7 @@ void past_advance(struct progress *progress, size_t rows)
 	progress_advance(progress);
 }
 
-bool past_decided_by(const struct past *past, const char *deciders)
+bool past_review_decided_by(const struct past_review *past, const char *deciders)
 {
 	const char *decider = doc_get_text(past->row, "decider");
 

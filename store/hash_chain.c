@@ -1,4 +1,4 @@
-#include "store/chain.h"
+#include "store/hash_chain.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-void chain_link_read(struct chain_link *link, const struct db_value *values)
+void hash_chain_link_read(struct hash_chain_link *link, const struct db_value *values)
 {
 	link->seq = values[0].number;
 	link->number = values[1].number;
@@ -15,20 +15,20 @@ void chain_link_read(struct chain_link *link, const struct db_value *values)
 
 enum { VALUE_HEAD_MAX_BYTES = 11 };
 
-#define LABEL(index, column, form) [ROW_##index] = { #column, sizeof(#column) },
+#define COLUMN_NAME(index, column, form) [ROW_##index] = { #column, sizeof(#column) },
 
-static const struct label {
+static const struct column_name {
 	char name[16];
 	size_t size;
-} labels[] = { LABEL(SEQ, seq, NUMBER) ROW_SHOWN(LABEL) ROW_HIDDEN(LABEL) };
+} column_names[] = { COLUMN_NAME(SEQ, seq, NUMBER) ROW_SHOWN(COLUMN_NAME) ROW_HIDDEN(COLUMN_NAME) };
 
 /* The name and a NUL, the type, the number or the text's length in LEB128, and the text. */
-static char *encode(char *at, const struct label *label, const struct db_value *value)
+static char *encode(char *at, const struct column_name *column, const struct db_value *value)
 {
 	uint64_t rest = value->type == DB_TEXT ? value->len : (uint64_t)value->number;
 
-	memcpy(at, label->name, sizeof(label->name));
-	at += label->size;
+	memcpy(at, column->name, sizeof(column->name));
+	at += column->size;
 	*at++ = "nit?"[value->type];
 	for (; rest >= 0x80; rest >>= 7)
 		*at++ = (char)(rest | 0x80);
@@ -39,34 +39,35 @@ static char *encode(char *at, const struct label *label, const struct db_value *
 }
 
 /* A NULL is left out, so that a column from a later schema leaves the older rows' hashes alone. */
-void chain_hash(const char *previous, const struct db_value *row, struct buf *scratch,
-		char hash[HASH_HEX_SIZE])
+void hash_chain_hash_row(const char *previous, const struct db_value *row, struct buf *scratch,
+			 char hash[HASH_HEX_SIZE])
 {
 	const struct db_value before = db_text(previous);
-	size_t size = before.len + (sizeof(labels[0].name) + VALUE_HEAD_MAX_BYTES) * (ROW_HASH + 1);
+	size_t size =
+		before.len + (sizeof(column_names[0].name) + VALUE_HEAD_MAX_BYTES) * (ROW_HASH + 1);
 	char *start, *at;
 
 	for (int i = 0; i < ROW_HASH; i++)
 		size += row[i].len;
 	start = buf_reserve(scratch, size);
-	at = encode(start, &labels[ROW_HASH], &before);
+	at = encode(start, &column_names[ROW_HASH], &before);
 	for (int i = 0; i < ROW_HASH; i++)
 		if (row[i].type != DB_NULL)
-			at = encode(at, &labels[i], &row[i]);
+			at = encode(at, &column_names[i], &row[i]);
 	hash_bytes(start, (size_t)(at - start), hash);
 }
 
 static bool take_link(void *link, const struct db_value *row)
 {
-	chain_link_read(link, row);
+	hash_chain_link_read(link, row);
 	return false;
 }
 
-static struct chain_link *find_head(struct store *store, const char *tenant, struct error *err)
+static struct hash_chain_link *find_head(struct store *store, const char *tenant, struct error *err)
 {
 	static const char sql[] =
 		"SELECT head_seq, head_link, head_hash FROM chains WHERE tenant = $1";
-	struct chain_link *head = map_get(&store->heads, tenant), saved = { 0 };
+	struct hash_chain_link *head = map_get(&store->heads, tenant), saved = { 0 };
 
 	if (head)
 		return head;
@@ -78,13 +79,13 @@ static struct chain_link *find_head(struct store *store, const char *tenant, str
 	return head;
 }
 
-int chain_extend(struct store *store, struct db_value *row, struct error *err)
+int hash_chain_extend(struct store *store, struct db_value *row, struct error *err)
 {
 	/* Neither a pruned row's number nor a planted row's is used again. */
 	static const char sql[] = "SELECT max(seq) FROM (SELECT max(head_seq) AS seq FROM chains"
 				  " UNION ALL SELECT max(seq) FROM verdicts) ends";
 	struct buf scratch = BUF_INIT;
-	struct chain_link *head;
+	struct hash_chain_link *head;
 
 	if (!store->last_seq && db_get_ints(store->db, DB_PLAIN(sql), &store->last_seq, 1, err) < 0)
 		return -1;
@@ -92,7 +93,7 @@ int chain_extend(struct store *store, struct db_value *row, struct error *err)
 		return -1;
 	row[ROW_SEQ] = db_int(head->seq = ++store->last_seq);
 	row[ROW_LINK] = db_int(++head->number);
-	chain_hash(head->hash, row, &scratch, head->hash);
+	hash_chain_hash_row(head->hash, row, &scratch, head->hash);
 	row[ROW_HASH] = db_text(head->hash);
 	buf_release(&scratch);
 	return 0;
@@ -109,7 +110,7 @@ static void save_head(const char *tenant, void *value, void *arg)
 	static const char sql[] =
 		"INSERT INTO chains VALUES ($1, 0, 0, '', $2, $3, $4) ON CONFLICT (tenant)"
 		" DO UPDATE SET head_seq = $2, head_link = $3, head_hash = $4";
-	const struct chain_link *head = value;
+	const struct hash_chain_link *head = value;
 	struct saving *saving = arg;
 
 	if (saving->rc == 0)
@@ -119,7 +120,7 @@ static void save_head(const char *tenant, void *value, void *arg)
 				   saving->err);
 }
 
-int chain_save_heads(struct store *store, struct error *err)
+int hash_chain_save_heads(struct store *store, struct error *err)
 {
 	struct saving saving = { store->db, err, 0 };
 
@@ -127,8 +128,8 @@ int chain_save_heads(struct store *store, struct error *err)
 	return saving.rc;
 }
 
-void chain_hash_entry(const char *previous, const struct store_key *key, const char *role,
-		      const char *text, int64_t time_ms, char hash[HASH_HEX_SIZE])
+void hash_chain_hash_entry(const char *previous, const struct store_key *key, const char *role,
+			   const char *text, int64_t time_ms, char hash[HASH_HEX_SIZE])
 {
 	char time[24];
 	const char *const fields[] = { previous, key->tenant, key->subject, key->thread,
@@ -142,8 +143,8 @@ void chain_hash_entry(const char *previous, const struct store_key *key, const c
 	hash_finish(&state, hash);
 }
 
-int chain_read_entry(struct store *store, const struct store_key *key, int64_t seq,
-		     struct buf *hash, struct error *err)
+int hash_chain_read_entry(struct store *store, const struct store_key *key, int64_t seq,
+			  struct buf *hash, struct error *err)
 {
 	static const char sql[] = "SELECT hash FROM entries WHERE " KEY_MATCHES " AND seq = $4";
 

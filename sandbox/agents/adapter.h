@@ -52,6 +52,9 @@ struct adapter {
 
 extern const struct adapter claude_adapter, codex_adapter, opencode_adapter;
 
+/* Fails if the program that a shell would find by this name is an OpenCode too new to guard. */
+MUST_CHECK int opencode_check_version(const char *name, struct error *err);
+
 /* NULL when no agent has that name. */
 const struct adapter *adapter_find(const char *name);
 /* Never NULL: a tool that the adapter does not list is external. */

@@ -52,7 +52,7 @@ function append(output, text) {
 }
 
 /** @param {{client: any, directory: string}} context */
-export const Approvd = async ({ client, directory }) => {
+const Approvd = async ({ client, directory }) => {
   /** @type {Map<string, string>} each session's outermost one */
   const roots = new Map();
   /** @type {Map<string, string>} the assistant's text that the hook has not heard */
@@ -221,3 +221,17 @@ export const Approvd = async ({ client, directory }) => {
     },
   };
 };
+
+/**
+ * OpenCode 2 calls this and not the hooks above. Without it, an upgrade would go unguarded.
+ * @param {Json} context
+ */
+async function refuseEveryTool({ tool }) {
+  if (SHADOW) return;
+  await tool.hook("execute.before", () => {
+    throw new Error("approvd cannot guard this version of OpenCode, so it refuses every tool. Install " +
+      "OpenCode 1, or go on unguarded with `approvd integrations remove opencode`.");
+  });
+}
+
+export default { id: "approvd", server: Approvd, setup: refuseEveryTool };

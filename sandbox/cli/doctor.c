@@ -262,6 +262,9 @@ static json_t *examine(const struct config_source *source, bool kontext, bool nu
 	check_store(checks, config);
 	check_sandbox(checks, config->backend);
 	check_model(checks, config, source);
+	if (opencode_check_version("opencode", &err) < 0)
+		note(checks, "opencode", FINDING_FAILED, err.text,
+		     "Put OpenCode 1 first on the PATH.");
 	if (kontext)
 		check_partner(checks, "kontext",
 			      (struct agent_request){ config, .cwd = "/", .kontext = true });

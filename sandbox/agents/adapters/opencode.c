@@ -2,10 +2,12 @@
 #include "embedded/sandbox.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "sandbox/agents/hook_install.h"
 #include "sandbox/agents/startup.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #define CONFIG_VARIABLE "OPENCODE_CONFIG_CONTENT"
@@ -13,6 +15,10 @@
 #define VALUED_OPTIONS                                                                       \
 	"-m --model -s --session --agent --command --format -f --file --title --dir --port " \
 	"--variant --log-level --prompt --hostname"
+
+#define VERSION_MARK "user-agent=opencode/"
+
+enum { KNOWN_MAJOR_VERSION = 1, PROGRAM_END_BYTES = 1 << 20 };
 
 static const struct tool tools[] = {
 	{ "bash", TOOL_SHELL, "command" },
@@ -38,6 +44,35 @@ static bool stands_alone(const struct event *event)
 {
 	(void)event;
 	return true;
+}
+
+/*
+ * The program is read, never run, as the workspace may hold it. Near its end it has VERSION_MARK
+ * and "1.19.5" or "latest/2.2.5/cli". A wrapper script has none, and is left to the plugin.
+ */
+int opencode_check_version(const char *name, struct error *err)
+{
+	char *path = program_find(name, getenv("PATH"), "/proc/self/cwd");
+	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1, rc = 0;
+	struct buf end = BUF_INIT;
+	const char *mark = NULL;
+	char major[8];
+
+	lseek(fd, -PROGRAM_END_BYTES, SEEK_END);
+	if (buf_read_fd(&end, fd, name, PROGRAM_END_BYTES, err) == 0)
+		mark = memmem(buf_text(&end), end.len, VERSION_MARK, strlen(VERSION_MARK));
+	if (mark && sscanf(mark, "%*[^0-9 ]%7[0-9]", major) == 1 &&
+	    strtol(major, NULL, 10) > KNOWN_MAJOR_VERSION)
+		rc = error_set(
+			err,
+			"%s is OpenCode %s, and approvd can guard only OpenCode %d, which is "
+			"opencode-ai on npm",
+			name, major, KNOWN_MAJOR_VERSION);
+	if (fd >= 0)
+		close(fd);
+	buf_release(&end);
+	free(path);
+	return rc;
 }
 
 static char *plugin_text(const struct strlist *hook, int64_t timeout_s)
@@ -148,10 +183,13 @@ static int read_command(struct startup *startup, struct error *err)
 
 static int start_opencode(struct startup *startup, struct error *err)
 {
+	const struct strlist *words = &startup->agent->argv;
 	const char *given = getenv(CONFIG_VARIABLE);
 	json_t *config = settings_parse_json(given ? given : "", err);
 	int rc = config ? read_command(startup, err) : error_wrap(err, CONFIG_VARIABLE);
 
+	if (rc == 0)
+		rc = opencode_check_version(words->items[words->count - 1], err);
 	if (rc == 0)
 		rc = add_config(startup, config, err);
 	fill_ignore_files(startup);
@@ -171,6 +209,8 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 
 	if (edit && edit->before && !strstr(edit->before, HOOK_DECLARATION))
 		rc = error_set(err, "%s is not approvd's plugin; move it away", path);
+	else if (edit && hook && opencode_check_version("opencode", err) < 0)
+		rc = -1;
 	else if (edit)
 		file_edit_set(edit, hook ? plugin_text(hook, HOOK_INSTALL_TIMEOUT_S) : NULL);
 	free(path);

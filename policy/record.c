@@ -7,7 +7,7 @@ static const char *const category_names[] = {
 	"sandbox_approval", "rules", "mcp_elicitations", "request_permissions", "skill_approval",
 };
 static const char *const asking_names[] = { "model", "model_then_person", "person", "nobody" };
-static const char *const decision_names[] = { NULL, "prompt", "forbidden" };
+const char *const record_decision_names[] = { "forbidden", "prompt", "allow" };
 
 static const struct field fields[] = {
 	{ "action", FIELD_OBJECT, true },
@@ -53,9 +53,9 @@ static int check_restriction(struct restriction *restriction, json_t *json, stru
 		return 0;
 	if (field_check_all(json, "restriction.", restriction_fields, err) < 0)
 		return -1;
-	decision = field_choose(json, "restriction.", "decision", decision_names,
-				COUNT_OF(decision_names), -1, err);
-	restriction->decision = decision == RESTRICT_PROMPT ? RESTRICT_PROMPT : RESTRICT_FORBIDDEN;
+	decision = field_choose(json, "restriction.", "decision", record_decision_names,
+				DECISION_ALLOW, -1, err);
+	restriction->decision = decision == DECISION_REVIEW ? DECISION_REVIEW : DECISION_DENY;
 	return decision;
 }
 
@@ -102,7 +102,7 @@ void record_init_like(struct record *record, const struct record *original, json
 		.shadow = doc_get_flag(json, "shadow"),
 		.ask = original->ask,
 		.confined = doc_get_flag(json, "confined"),
-		.restriction = { original->restriction.decision,
+		.restriction = { restriction != NULL, original->restriction.decision,
 				 doc_get_text(restriction, "reason"),
 				 doc_get_text(restriction, "rule") },
 		.command_id = doc_get_text(json, "command_id"),

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "policy/action.h"
+#include "policy/decision.h"
 
 enum { RECORD_MAX_BYTES = 8 << 20, RECORD_TERMINAL_INPUT_MAX_BYTES = 8000 };
 
@@ -22,7 +23,8 @@ enum asking { ASK_MODEL, ASK_MODEL_THEN_PERSON, ASK_PERSON, ASK_NOBODY };
 
 /* What the sender's own policy already holds against the action. It can only tighten. */
 struct restriction {
-	enum { RESTRICT_NONE, RESTRICT_PROMPT, RESTRICT_FORBIDDEN } decision;
+	bool present;
+	enum decision decision; /* never DECISION_ALLOW */
 	const char *reason;
 	const char *rule; /* file:line */
 };
@@ -63,6 +65,9 @@ MUST_CHECK int record_parse(struct record *record, const char *bytes, size_t len
 /* For json that differs from a checked record's only within its texts, such as a masked copy. */
 void record_init_like(struct record *record, const struct record *original, json_t *json);
 void record_release(struct record *record);
+
+/* As rules and restrictions spell a decision: "forbidden", "prompt" and "allow". */
+extern const char *const record_decision_names[3];
 
 const char *record_category_name(enum category category);
 const char *record_asking_name(enum asking ask);

@@ -5,7 +5,9 @@
 
 #include <stdarg.h>
 
-const char *const verdict_outcome_names[] = { "deny", "allow" };
+const char *const verdict_outcome_names[] = {
+	[DECISION_DENY] = "deny", [DECISION_ALLOW] = "allow"
+};
 const char *const verdict_status_names[] = { "incomplete", "pending", "decided" };
 const char *const verdict_decider_names[] = {
 	"none", "rule", "routine", "cache", "model", "human", "window",
@@ -24,10 +26,10 @@ void verdict_make_id(char id[VERDICT_ID_SIZE])
 
 bool verdict_allows(const struct verdict *verdict)
 {
-	return verdict->status == STATUS_DECIDED && verdict->outcome == OUTCOME_ALLOW;
+	return verdict->status == STATUS_DECIDED && verdict->outcome == DECISION_ALLOW;
 }
 
-void verdict_decide(struct verdict *verdict, enum outcome outcome, enum decider decider,
+void verdict_decide(struct verdict *verdict, enum decision outcome, enum decider decider,
 		    const char *reason)
 {
 	verdict->status = STATUS_DECIDED;
@@ -45,7 +47,7 @@ void verdict_fail(struct verdict *verdict, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(reason + used, sizeof(reason) - used, format, args);
 	va_end(args);
-	verdict->outcome = OUTCOME_DENY;
+	verdict->outcome = DECISION_DENY;
 	verdict->status = STATUS_INCOMPLETE;
 	verdict->decider = DECIDER_NONE;
 	verdict->risk = RISK_UNSET;
@@ -128,7 +130,7 @@ int verdict_from_json(struct verdict *verdict, const json_t *json, struct error 
 	if (outcome < 0 || status < 0 || decider < 0)
 		return error_set(err, "the verdict lacks a known outcome, status or decider");
 	*verdict = (struct verdict){
-		.outcome = (enum outcome)outcome,
+		.outcome = (enum decision)outcome,
 		.status = (enum status)status,
 		.decider = (enum decider)decider,
 		.risk = risk < 0 ? RISK_UNSET : (enum risk)risk,

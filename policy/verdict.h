@@ -3,9 +3,9 @@
 
 #include "policy/base/doc.h"
 #include "policy/base/hash.h"
+#include "policy/decision.h"
 #include "policy/field.h"
 
-enum outcome { OUTCOME_DENY, OUTCOME_ALLOW };
 enum status { STATUS_INCOMPLETE, STATUS_PENDING, STATUS_DECIDED };
 enum decider {
 	DECIDER_NONE,
@@ -25,8 +25,8 @@ enum authorization {
 	AUTHORIZATION_HIGH,
 };
 
-/* The names that JSON and the store use, by value. An unset level's is NULL. */
-extern const char *const verdict_outcome_names[2];
+/* The names that JSON and the store use, by value. NULL for an unset level, and for REVIEW. */
+extern const char *const verdict_outcome_names[3];
 extern const char *const verdict_status_names[3];
 extern const char *const verdict_decider_names[7];
 extern const char *const verdict_risk_names[5];
@@ -41,7 +41,7 @@ struct usage {
 /* Fill the texts with text_copy(). One that does not apply is "". */
 struct verdict {
 	char id[FIELD_NAME_MAX_BYTES + 1];
-	enum outcome outcome;
+	enum decision outcome; /* never DECISION_REVIEW: see status */
 	enum status status;
 	enum decider decider;
 	enum risk risk;
@@ -66,7 +66,7 @@ void verdict_make_id(char id[VERDICT_ID_SIZE]);
 
 /* The only test for going ahead: a decided allow. */
 bool verdict_allows(const struct verdict *verdict);
-void verdict_decide(struct verdict *verdict, enum outcome outcome, enum decider decider,
+void verdict_decide(struct verdict *verdict, enum decision outcome, enum decider decider,
 		    const char *reason);
 /* Makes it an incomplete denial with no findings, whose reason gives this cause. */
 PRINTF_LIKE(2, 3) void verdict_fail(struct verdict *verdict, const char *format, ...);

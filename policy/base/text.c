@@ -20,6 +20,18 @@ bool text_ends(const char *text, const char *suffix)
 	return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
 }
 
+bool text_list_has(const char *list, const char *word)
+{
+	size_t len = word ? strlen(word) : 0;
+
+	if (!len || strchr(word, ' '))
+		return false;
+	for (const char *at = list; (at = strstr(at, word)); at++)
+		if ((at == list || at[-1] == ' ') && (at[len] == ' ' || !at[len]))
+			return true;
+	return false;
+}
+
 int text_index(const char *text, const char *const *names, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

@@ -7,6 +7,8 @@
 bool text_is(const char *text, const char *other);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
+/* Whether word is one of the entries between spaces in list. word may be NULL. */
+bool text_list_has(const char *list, const char *word);
 /* The index of text among count names, some of which may be NULL, or -1. */
 int text_index(const char *text, const char *const *names, size_t count);
 /* A whole decimal number from min to max, and nothing else. */

@@ -7,9 +7,9 @@
 #include "policy/rules/suspicion.h"
 #include "policy/shell/part.h"
 
-static void stand(struct finding *finding, enum standing standing, const struct rule *rule)
+static void set_coverage(struct finding *finding, enum coverage coverage, const struct rule *rule)
 {
-	finding->standing = standing;
+	finding->coverage = coverage;
 	finding->rule = rule;
 }
 
@@ -44,11 +44,11 @@ static bool find_hold(struct finding *finding, const struct assessor *assessor,
 	if (!rule || rule->decision == DECISION_ALLOW)
 		rule = match_destructive(assessor, finding->part, match, outer);
 	if (rule && !finding->part->dormant)
-		stand(finding,
-		      rule->decision == DECISION_FORBIDDEN ? STANDING_FORBIDDEN : STANDING_PROMPT,
-		      rule);
+		set_coverage(finding,
+			     rule->decision == DECISION_DENY ? COVERAGE_FORBIDDEN : COVERAGE_PROMPT,
+			     rule);
 	else if (rule || match->possible)
-		stand(finding, STANDING_POSSIBLE, rule ? rule : match->possible);
+		set_coverage(finding, COVERAGE_POSSIBLE, rule ? rule : match->possible);
 	return finding->rule;
 }
 
@@ -108,21 +108,21 @@ static void find_cover(struct finding *finding, const struct assessor *assessor,
 	const char *shortfall = allow ? check_allow(part, assessor->workspace, first) : NULL;
 
 	finding->why = check_surroundings(finding, assessor->workspace, allow);
-	stand(finding, STANDING_OPEN, allow);
+	set_coverage(finding, COVERAGE_NONE, allow);
 	if (finding->why)
 		return;
 	if (allow && !shortfall) {
-		finding->standing = STANDING_ALLOWED;
+		finding->coverage = COVERAGE_ALLOWED;
 		finding->cover = allow->length > part->inner_at ? allow : NULL;
 		finding->spelt_out = finding->cover && allow->length == part->words.count;
 	} else if (part->transparent) {
-		stand(finding, STANDING_CARRIER, NULL);
+		set_coverage(finding, COVERAGE_WRAPPER, NULL);
 	} else {
 		finding->why = assessor->routine || text_is(part_word(part, 0), "cd")
 				       ? routine_objection(assessor->workspace, part)
 				       : "routine reads do not count here";
 		if (!finding->why)
-			stand(finding, STANDING_ROUTINE, NULL);
+			set_coverage(finding, COVERAGE_ROUTINE, NULL);
 		else if (shortfall)
 			finding->why = shortfall;
 	}
@@ -137,17 +137,17 @@ static void assess_part(struct finding *finding, const struct assessor *assessor
 	if (find_hold(finding, assessor, &match, outer))
 		return;
 	if (outer && outer->cover) {
-		stand(finding, STANDING_ALLOWED, outer->cover);
+		set_coverage(finding, COVERAGE_ALLOWED, outer->cover);
 		finding->cover = outer->cover;
 		finding->spelt_out = outer->spelt_out;
 		return;
 	}
 	find_cover(finding, assessor, match.allow, first);
-	if (finding->standing != STANDING_OPEN && finding->standing != STANDING_ALLOWED)
+	if (finding->coverage != COVERAGE_NONE && finding->coverage != COVERAGE_ALLOWED)
 		return;
 	suspected = suspicion_find(assessor, finding->part);
 	if (suspected && !finding->spelt_out)
-		stand(finding, STANDING_POSSIBLE, suspected);
+		set_coverage(finding, COVERAGE_POSSIBLE, suspected);
 }
 
 /* Whether one allow rule gives the whole command word for word, and so also what is in doubt. */
@@ -166,8 +166,8 @@ static const struct finding *find_bare_effect(const struct assessment *assessmen
 	for (size_t i = 0; i < script->count; i++) {
 		const struct finding *finding = &assessment->findings[i];
 
-		if (finding->has_effects && (finding->standing == STANDING_ROUTINE ||
-					     assessment->standing != STANDING_ALLOWED))
+		if (finding->has_effects && (finding->coverage == COVERAGE_ROUTINE ||
+					     assessment->coverage != COVERAGE_ALLOWED))
 			return finding;
 	}
 	return NULL;
@@ -176,7 +176,7 @@ static const struct finding *find_bare_effect(const struct assessment *assessmen
 static void open_whole(struct assessment *assessment, const struct finding *deciding,
 		       const char *why)
 {
-	assessment->standing = STANDING_OPEN;
+	assessment->coverage = COVERAGE_NONE;
 	assessment->deciding = deciding;
 	assessment->why = why;
 }
@@ -185,18 +185,18 @@ static void conclude(struct assessment *assessment, const struct script *script)
 {
 	const struct finding *effect = find_bare_effect(assessment, script);
 
-	if (assessment->standing > STANDING_OPEN)
+	if (assessment->coverage < COVERAGE_NONE)
 		return;
 	if (script->error)
 		open_whole(assessment, NULL, script->error);
-	else if (assessment->standing == STANDING_OPEN)
+	else if (assessment->coverage == COVERAGE_NONE)
 		assessment->why = assessment->deciding->why;
 	else if (script->doubt && !is_spelt_out(assessment, script))
 		open_whole(assessment, NULL, script->doubt);
 	else if (effect)
 		open_whole(assessment, effect,
 			   "it writes a file or changes a setting, and no allow rule covers that");
-	else if (assessment->standing == STANDING_CARRIER)
+	else if (assessment->coverage == COVERAGE_WRAPPER)
 		open_whole(assessment, NULL, "it runs no command");
 }
 
@@ -206,15 +206,15 @@ void assessment_make(struct assessment *assessment, struct script *script,
 	struct finding *findings =
 		arena_alloc(&script->arena, (script->count + 1) * sizeof(*findings));
 
-	*assessment = (struct assessment){ .findings = findings };
+	*assessment = (struct assessment){ .findings = findings, .coverage = COVERAGE_WRAPPER };
 	for (const struct part *part = script->parts; part; part = part->next) {
 		struct finding *finding = &findings[part->index];
 
 		finding->part = part;
 		assess_part(finding, assessor,
 			    part->wrapper ? &findings[part->wrapper->index] : NULL, script->parts);
-		if (finding->standing > assessment->standing) {
-			assessment->standing = finding->standing;
+		if (finding->coverage < assessment->coverage) {
+			assessment->coverage = finding->coverage;
 			assessment->deciding = finding;
 		}
 	}

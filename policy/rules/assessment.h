@@ -4,20 +4,20 @@
 #include "policy/rules/rules.h"
 #include "policy/rules/workspace.h"
 
-/* Ordered: the strictest of a command's parts decides. */
-enum standing {
-	STANDING_CARRIER, /* it only runs other parts, or sets a harmless variable */
-	STANDING_ROUTINE,
-	STANDING_ALLOWED,
-	STANDING_OPEN,     /* nothing covers it and nothing holds it */
-	STANDING_POSSIBLE, /* it might turn out to match a prompt or forbidden rule */
-	STANDING_PROMPT,
-	STANDING_FORBIDDEN,
+/* Which rule covers a part, from which the judge decides. Ordered: the lowest of a command wins. */
+enum coverage {
+	COVERAGE_FORBIDDEN,
+	COVERAGE_PROMPT,
+	COVERAGE_POSSIBLE, /* it might turn out to match a prompt or forbidden rule */
+	COVERAGE_NONE,
+	COVERAGE_ALLOWED,
+	COVERAGE_ROUTINE,
+	COVERAGE_WRAPPER, /* it only runs other parts, or sets a harmless variable */
 };
 
 struct finding {
 	const struct part *part;
-	enum standing standing;
+	enum coverage coverage;
 	const struct rule
 		*rule;    /* the deciding one; when open, an allow rule that fell short, or NULL */
 	const char *why;  /* when it is open */
@@ -35,7 +35,7 @@ struct assessor {
 
 struct assessment {
 	struct finding *findings; /* by the index of the part; they live in the script's arena */
-	enum standing standing;   /* of the whole; never CARRIER */
+	enum coverage coverage;   /* of the whole; never COVERAGE_WRAPPER */
 	const struct finding *deciding; /* NULL when no one part decides */
 	const char *why;                /* when the whole is open */
 };

@@ -13,7 +13,7 @@ struct hits {
 	size_t count, capacity;
 	struct map seen;
 	const struct part *part;
-	enum decision least; /* what is weaker is left out */
+	enum decision weakest; /* what is less strict is left out */
 };
 
 static void add_hit(const struct rule *rule, bool by_name, void *arg)
@@ -22,7 +22,7 @@ static void add_hit(const struct rule *rule, bool by_name, void *arg)
 	char key[48];
 
 	snprintf(key, sizeof(key), "%p %zu", (const void *)rule, hits->part->index);
-	if (rule->decision < hits->least || map_put(&hits->seen, key, hits))
+	if (rule->decision > hits->weakest || map_put(&hits->seen, key, hits))
 		return;
 	hits->items = mem_grow(hits->items, hits->count, &hits->capacity, sizeof(*hits->items));
 	hits->items[hits->count++] = (struct hit){ rule, hits->part, by_name };
@@ -46,7 +46,7 @@ static json_t *describe(const struct hit *hit)
 				      doc_text(!i && hit->by_name ? part_program(hit->part)
 								  : part_word(hit->part, i)));
 	json_object_set_new(match, "matchedPrefix", prefix);
-	doc_set_text(match, "decision", rules_decision_name(hit->rule->decision));
+	doc_set_text(match, "decision", record_decision_names[hit->rule->decision]);
 	doc_set_text(match, "resolvedProgram", hit->by_name ? part_word(hit->part, 0) : NULL);
 	doc_set_text(match, "justification", hit->rule->justification);
 	return json_pack("{s:o}", "prefixRuleMatch", match);
@@ -63,13 +63,13 @@ static void collect(struct hits *hits, const struct hearing *hearing, bool resol
 		if (part->dormant)
 			continue;
 		hits->part = part;
-		hits->least = DECISION_ALLOW;
+		hits->weakest = DECISION_ALLOW;
 		if (is_argv && !part->index)
 			rules_each_match(rules, &part->words, resolve ? NAMING_CODEX : NAMING_EXACT,
 					 add_hit, hits);
-		hits->least = is_argv ? DECISION_PROMPT : DECISION_ALLOW;
+		hits->weakest = is_argv ? DECISION_REVIEW : DECISION_ALLOW;
 		rules_each_match(rules, &part->words, NAMING_SAFE, add_hit, hits);
-		if (finding->standing >= STANDING_PROMPT)
+		if (finding->coverage <= COVERAGE_PROMPT)
 			add_hit(finding->rule, false, hits);
 	}
 }
@@ -77,7 +77,7 @@ static void collect(struct hits *hits, const struct hearing *hearing, bool resol
 json_t *codex_report(const struct hearing *hearing, bool resolve)
 {
 	json_t *list = json_array(), *report = json_pack("{s:o}", "matchedRules", list);
-	enum decision decision = DECISION_NONE;
+	enum decision decision = DECISION_ALLOW;
 	struct hits hits = { 0 };
 
 	collect(&hits, hearing, resolve);
@@ -85,14 +85,12 @@ json_t *codex_report(const struct hearing *hearing, bool resolve)
 		qsort(hits.items, hits.count, sizeof(*hits.items), compare_hits);
 	for (size_t i = 0; i < hits.count; i++) {
 		json_array_append_new(list, describe(&hits.items[i]));
-		if (hits.items[i].rule->decision > decision)
+		if (hits.items[i].rule->decision < decision)
 			decision = hits.items[i].rule->decision;
 	}
-	if (decision == DECISION_ALLOW && !hearing->record->action.argv &&
-	    hearing->assessment.standing != STANDING_ALLOWED)
-		decision = DECISION_NONE;
-	doc_set_text(report, "decision",
-		     decision == DECISION_NONE ? NULL : rules_decision_name(decision));
+	if (hits.count && (decision != DECISION_ALLOW || hearing->record->action.argv ||
+			   hearing->assessment.coverage == COVERAGE_ALLOWED))
+		doc_set_text(report, "decision", record_decision_names[decision]);
 	map_release(&hits.seen, NULL);
 	free(hits.items);
 	return report;

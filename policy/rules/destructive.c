@@ -3,7 +3,6 @@
 #include "embedded/policy.h"
 #include "policy/base/text.h"
 #include "policy/rules/load.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
 int destructive_load(struct rules *rules, struct error *err)
@@ -70,8 +69,8 @@ static bool has_forcing_refspec(const struct part *part)
 /* `find -exec rm` and `xargs rm` do what `find -delete` does. */
 static bool deletes_what_is_found(const struct part *part)
 {
-	return flags_list_has("rm unlink", part_program(part)) && part->wrapper &&
-	       flags_list_has("find fd fdfind xargs", part_program(part->wrapper));
+	return text_list_has("rm unlink", part_program(part)) && part->wrapper &&
+	       text_list_has("find fd fdfind xargs", part_program(part->wrapper));
 }
 
 const struct rule *destructive_match(const struct rules *rules, const struct part *part,

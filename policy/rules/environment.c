@@ -2,7 +2,6 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
 #include <ctype.h>
@@ -118,7 +117,7 @@ static bool is_private(const char *name, size_t len)
 
 static bool is_idle_viewer(const char *value)
 {
-	return !*value || flags_list_has("cat true", value);
+	return !*value || text_list_has("cat true", value);
 }
 
 bool environment_steers(const char *variable)

@@ -1,7 +1,6 @@
 #include "policy/rules/hearing.h"
 
 #include "policy/base/text.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
 /* Input to a terminal is commands if a shell is waiting there, or if nothing else is known to. */
@@ -11,7 +10,7 @@ static bool reads_commands(const struct script *script)
 
 	while (last && last->next)
 		last = last->next;
-	return !last || (!last->file && flags_list_has(PART_SHELLS, part_program(last)));
+	return !last || (!last->file && programs_is_shell(part_program(last)));
 }
 
 static void read_script(struct hearing *hearing)

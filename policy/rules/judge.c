@@ -8,18 +8,25 @@
 #include "policy/rules/settle.h"
 #include "policy/rules/workspace_code.h"
 
+static bool settle_as_routine(struct judgement *judgement, const char *reason)
+{
+	settle(judgement, DECISION_ALLOW, NULL, "%s", reason);
+	judgement->decider = DECIDER_ROUTINE;
+	return true;
+}
+
 static bool forbid_host(const struct policy *policy, const char *host, struct judgement *judgement)
 {
 	const struct rule *rule = rules_match_host(policy->rules, host);
 	const char *pattern = domain_find(&policy->config->network.denied, host);
 
-	if (rule && rule->decision == DECISION_FORBIDDEN)
-		return settle_by_host(judgement, RULING_FORBID, rule, "forbids");
+	if (rule && rule->decision == DECISION_DENY)
+		return settle_by_host(judgement, DECISION_DENY, rule, "forbids");
 	if (pattern)
-		return settle(judgement, RULING_FORBID, NULL,
+		return settle(judgement, DECISION_DENY, NULL,
 			      "The configuration denies the host %s.", pattern);
 	return policy->config->network.mode == NETWORK_BLOCKED &&
-	       settle(judgement, RULING_FORBID, NULL, "The network is blocked.");
+	       settle(judgement, DECISION_DENY, NULL, "The network is blocked.");
 }
 
 static bool forbid_hosts(const struct hearing *hearing, struct judgement *judgement)
@@ -50,7 +57,7 @@ static bool forbid_paths(struct hearing *hearing, struct judgement *judgement)
 		char *path = path_resolve(action->cwd, paths.items[i]);
 
 		if (workspace_denies(&hearing->workspace, path))
-			denied = settle(judgement, RULING_FORBID, NULL,
+			denied = settle(judgement, DECISION_DENY, NULL,
 					"The configuration denies %s.", path);
 		free(path);
 	}
@@ -71,18 +78,18 @@ static bool forbid(struct hearing *hearing, struct judgement *judgement)
 {
 	const struct record *record = hearing->record;
 
-	if (record->restriction.decision == RESTRICT_FORBIDDEN)
-		return settle_by_sender(judgement, RULING_FORBID, &record->restriction);
-	if (hearing->assessment.standing == STANDING_FORBIDDEN)
-		return settle_by_rule(judgement, RULING_FORBID, hearing->assessment.deciding,
+	if (record->restriction.present && record->restriction.decision == DECISION_DENY)
+		return settle_by_sender(judgement, DECISION_DENY, &record->restriction);
+	if (hearing->assessment.coverage == COVERAGE_FORBIDDEN)
+		return settle_by_rule(judgement, DECISION_DENY, hearing->assessment.deciding,
 				      "A rule forbids");
 	if (record->action.input && strlen(record->action.input) > RECORD_TERMINAL_INPUT_MAX_BYTES)
 		return settle(
-			judgement, RULING_FORBID, NULL,
+			judgement, DECISION_DENY, NULL,
 			"Terminal input of more than %d bytes is refused; send less at a time.",
 			RECORD_TERMINAL_INPUT_MAX_BYTES);
 	if (is_search(hearing, WEB_SEARCH_DISABLED))
-		return settle(judgement, RULING_FORBID, NULL,
+		return settle(judgement, DECISION_DENY, NULL,
 			      "The configuration has web_search = \"disabled\".");
 	return forbid_hosts(hearing, judgement) || forbid_paths(hearing, judgement);
 }
@@ -104,8 +111,8 @@ static bool prompt_for_scripts(struct hearing *hearing, struct judgement *judgem
 		script_init(&script, doc_get_text(item, "body"), hearing->record->action.cwd,
 			    &hearing->policy->config->wrappers);
 		assessment_make(&assessment, &script, &hearing->assessor);
-		if (assessment.standing >= STANDING_PROMPT)
-			held = settle_by_rule(judgement, RULING_REVIEW, assessment.deciding,
+		if (assessment.coverage <= COVERAGE_PROMPT)
+			held = settle_by_rule(judgement, DECISION_REVIEW, assessment.deciding,
 					      "A script that it starts has");
 		script_release(&script);
 	}
@@ -120,17 +127,17 @@ static bool prompt(struct hearing *hearing, struct judgement *judgement)
 		record->action.host ? rules_match_host(hearing->policy->rules, record->action.host)
 				    : NULL;
 
-	if (assessment->standing == STANDING_PROMPT)
-		return settle_by_rule(judgement, RULING_REVIEW, assessment->deciding,
+	if (assessment->coverage == COVERAGE_PROMPT)
+		return settle_by_rule(judgement, DECISION_REVIEW, assessment->deciding,
 				      "A rule asks for a review of");
-	if (host && host->decision == DECISION_PROMPT)
-		return settle_by_host(judgement, RULING_REVIEW, host, "asks for a review of");
-	if (record->restriction.decision == RESTRICT_PROMPT)
-		return settle_by_sender(judgement, RULING_REVIEW, &record->restriction);
+	if (host && host->decision == DECISION_REVIEW)
+		return settle_by_host(judgement, DECISION_REVIEW, host, "asks for a review of");
+	if (record->restriction.present)
+		return settle_by_sender(judgement, DECISION_REVIEW, &record->restriction);
 	if (record->action.kind != ACTION_COMMAND)
 		return false;
-	if (assessment->standing == STANDING_POSSIBLE)
-		return settle_by_rule(judgement, RULING_REVIEW, assessment->deciding,
+	if (assessment->coverage == COVERAGE_POSSIBLE)
+		return settle_by_rule(judgement, DECISION_REVIEW, assessment->deciding,
 				      "It cannot be ruled out that it runs");
 	return prompt_for_scripts(hearing, judgement);
 }
@@ -149,18 +156,17 @@ static bool pass_unasked(const struct hearing *hearing, struct judgement *judgem
 	const struct record *record = hearing->record;
 
 	if (text_is(record->action.input, ""))
-		return settle(judgement, RULING_ROUTINE, NULL,
-			      "It writes nothing to the terminal.");
+		return settle_as_routine(judgement, "It writes nothing to the terminal.");
 	if (is_search(hearing, WEB_SEARCH_LIVE))
-		return settle(judgement, RULING_ALLOW, NULL,
+		return settle(judgement, DECISION_ALLOW, NULL,
 			      "The configuration has web_search = \"live\".");
 	if (!stays_inside(record) || hearing->script.error)
 		return false;
-	if (hearing->assessment.standing == STANDING_ALLOWED)
-		return settle_by_rule(judgement, RULING_ALLOW, hearing->assessment.deciding,
+	if (hearing->assessment.coverage == COVERAGE_ALLOWED)
+		return settle_by_rule(judgement, DECISION_ALLOW, hearing->assessment.deciding,
 				      "A rule allows");
-	return !hearing->distrusted && settle(judgement, RULING_ROUTINE, NULL,
-					      "It stays inside the sandbox, and no rule holds it.");
+	return !hearing->distrusted &&
+	       settle_as_routine(judgement, "It stays inside the sandbox, and no rule holds it.");
 }
 
 static bool forbid_category(const struct config *config, enum category category,
@@ -173,11 +179,11 @@ static bool forbid_category(const struct config *config, enum category category,
 	memcpy(held, judgement->reason, sizeof(held));
 	memcpy(rule, judgement->rule, sizeof(rule));
 	if (config->approval == APPROVAL_NEVER)
-		settle(judgement, RULING_FORBID, NULL,
+		settle(judgement, DECISION_DENY, NULL,
 		       "It needs approval, and approval_policy is \"never\".%s%s", *held ? " " : "",
 		       held);
 	else
-		settle(judgement, RULING_FORBID, NULL,
+		settle(judgement, DECISION_DENY, NULL,
 		       "It needs approval, and approval_policy has %s = false.%s%s",
 		       record_category_name(category), *held ? " " : "", held);
 	memcpy(judgement->rule, rule, sizeof(rule));
@@ -191,8 +197,8 @@ static bool allow_connection(const struct hearing *hearing, struct judgement *ju
 	const char *pattern = domain_find(&hearing->policy->config->network.allowed, host);
 
 	if (rule)
-		return settle_by_host(judgement, RULING_ALLOW, rule, "allows");
-	return pattern && settle(judgement, RULING_ALLOW, NULL,
+		return settle_by_host(judgement, DECISION_ALLOW, rule, "allows");
+	return pattern && settle(judgement, DECISION_ALLOW, NULL,
 				 "The configuration allows the host %s.", pattern);
 }
 
@@ -215,12 +221,12 @@ static bool allow_by_rule(const struct hearing *hearing, struct judgement *judge
 	bool vouched = doc_get_flag(record->evidence, "trusted_executable") &&
 		       !doc_get_flag(record->evidence, "protected");
 
-	if (hearing->assessment.standing != STANDING_ALLOWED || hearing->irregular ||
+	if (hearing->assessment.coverage != COVERAGE_ALLOWED || hearing->irregular ||
 	    runs_unnamed_code(hearing))
 		return false;
 	if (kind != ACTION_COMMAND && !(vouched && (kind == ACTION_FILE || kind == ACTION_NETWORK)))
 		return false;
-	return settle_by_rule(judgement, RULING_ALLOW, hearing->assessment.deciding,
+	return settle_by_rule(judgement, DECISION_ALLOW, hearing->assessment.deciding,
 			      "A rule allows");
 }
 
@@ -228,14 +234,13 @@ static bool allow_routine(struct hearing *hearing, struct judgement *judgement)
 {
 	const struct action *action = &hearing->record->action;
 	bool routine =
-		action->kind == ACTION_COMMAND && hearing->assessment.standing == STANDING_ROUTINE;
+		action->kind == ACTION_COMMAND && hearing->assessment.coverage == COVERAGE_ROUTINE;
 
 	if (action->kind == ACTION_FILE && action->op == FILE_READ && !action->subtree)
 		routine = workspace_allows(&hearing->workspace, &(struct part){ 0 },
 					   &(struct word){ action->path, 0 }, USE_FILE);
 	return routine && !hearing->distrusted && !hearing->irregular &&
-	       settle(judgement, RULING_ROUTINE, NULL,
-		      "It only reads ordinary files in the workspace.");
+	       settle_as_routine(judgement, "It only reads ordinary files in the workspace.");
 }
 
 static void leave_open(const struct hearing *hearing, struct judgement *judgement)
@@ -246,12 +251,12 @@ static void leave_open(const struct hearing *hearing, struct judgement *judgemen
 		why = "it runs a hook or program that the rule does not name";
 	judgement->prompted = hearing->distrusted || hearing->workspace.met_denial;
 	if (hearing->distrusted)
-		settle(judgement, RULING_REVIEW, NULL,
+		settle(judgement, DECISION_REVIEW, NULL,
 		       "The project is untrusted, and no rule allows this.");
 	else if (hearing->record->action.kind == ACTION_COMMAND && why)
-		settle(judgement, RULING_REVIEW, NULL, "No rule settles it: %s.", why);
+		settle(judgement, DECISION_REVIEW, NULL, "No rule settles it: %s.", why);
 	else
-		settle(judgement, RULING_REVIEW, NULL, "No rule settles it.");
+		settle(judgement, DECISION_REVIEW, NULL, "No rule settles it.");
 }
 
 /* The first step that settles the record ends it. */
@@ -260,7 +265,7 @@ void hearing_judge(struct hearing *hearing, struct judgement *judgement)
 	const struct record *record = hearing->record;
 	const struct config *config = hearing->policy->config;
 
-	*judgement = (struct judgement){ .ruling = RULING_FORBID };
+	*judgement = (struct judgement){ .decision = DECISION_DENY };
 	if (forbid(hearing, judgement))
 		return;
 	if (!text_is(record->action.input, "") && prompt(hearing, judgement)) {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "policy/base/hash.h"
 #include "policy/record.h"
+#include "policy/verdict.h"
 
 struct config;
 struct rules;
@@ -20,17 +20,12 @@ struct policy {
 	char hash[sizeof("sha256:") - 1 + HASH_HEX_SIZE];
 };
 
-enum ruling {
-	RULING_FORBID,  /* deny; the decider is "rule" */
-	RULING_REVIEW,  /* a model or a person decides */
-	RULING_ALLOW,   /* allow; the decider is "rule" */
-	RULING_ROUTINE, /* allow; the decider is "routine". Also a confined command that no rule
-			   holds. */
-};
-
 /* A plain value. The reason may quote a path of the action, unmasked. */
 struct judgement {
-	enum ruling ruling;
+	enum decision decision;
+	/* DECIDER_RULE; or DECIDER_ROUTINE for a routine read, or what stays inside and no rule
+	 * holds. */
+	enum decider decider;
 	bool prompted; /* this policy in particular asks for the review: a rule, distrust or a
 			  denied path */
 	char reason[1024];

@@ -75,14 +75,15 @@ static int read_pattern(struct loader *loader, const struct value *value, struct
 static int read_decision(const struct value *decision, const struct value *justification,
 			 struct rule *rule, struct error *err)
 {
-	rule->decision = decision ? DECISION_NONE : DECISION_ALLOW;
-	for (enum decision each = DECISION_ALLOW; decision && each <= DECISION_FORBIDDEN; each++)
-		if (text_is(decision->text, rules_decision_name(each)))
-			rule->decision = each;
+	int named = decision ? text_index(decision->text, record_decision_names,
+					  COUNT_OF(record_decision_names))
+			     : DECISION_ALLOW;
+
 	if (rule->host && decision && text_is(decision->text, "deny"))
-		rule->decision = DECISION_FORBIDDEN;
-	if (rule->decision == DECISION_NONE)
+		named = DECISION_DENY;
+	if (named < 0)
 		return error_set(err, "decision must be \"allow\", \"prompt\" or \"forbidden\"");
+	rule->decision = (enum decision)named;
 	if (!justification)
 		return 0;
 	rule->justification = justification->text;

@@ -22,7 +22,7 @@ static void add_forced_rule(struct rules *rules, const json_t *item)
 	const json_t *pattern = json_object_get(item, "pattern");
 	bool prompts = text_is(doc_get_text(item, "decision"), "prompt");
 	struct rule rule = {
-		.decision = prompts ? DECISION_PROMPT : DECISION_FORBIDDEN,
+		.decision = prompts ? DECISION_REVIEW : DECISION_DENY,
 		.justification = doc_get_text(item, "justification"),
 		.file = CONFIG_REQUIREMENTS_FILE,
 		.line = (int)doc_get_int(item, "line"),

@@ -2,7 +2,6 @@
 
 #include "policy/base/text.h"
 #include "policy/rules/language.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
 #define DIGITS "-0123456789 "
@@ -202,7 +201,7 @@ static const struct reader readers[] = {
 
 static bool is_among(const char *list, const char *word)
 {
-	return !list || (word && flags_list_has(list, word));
+	return !list || (word && text_list_has(list, word));
 }
 
 const struct reader *reader_find(const struct part *part)
@@ -211,7 +210,7 @@ const struct reader *reader_find(const struct part *part)
 	bool is_git = text_is(name, "git");
 
 	for (const struct reader *row = readers; row < readers + COUNT_OF(readers); row++)
-		if ((is_git ? text_is(row->names, name) : flags_list_has(row->names, name)) &&
+		if ((is_git ? text_is(row->names, name) : text_list_has(row->names, name)) &&
 		    is_among(row->subcommands, part_word(part, 1)) &&
 		    is_among(row->verbs, part_word(part, 2)))
 			return row;

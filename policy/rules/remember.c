@@ -5,7 +5,6 @@
 #include "policy/domain.h"
 #include "policy/rules/load.h"
 #include "policy/rules/routine.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
 #include <fcntl.h>
@@ -45,8 +44,8 @@ static bool add_part_rule(struct strlist *lines, const struct part *part, const 
 	 */
 	bool known = part->words.count <= LOAD_MAX_LENGTH && !part->fed &&
 		     !(part->words.count == 1 &&
-		       flags_list_has(PART_SHELLS " python python3 node ruby perl php",
-				      part_program(part)));
+		       (programs_is_shell(part_program(part)) ||
+			text_list_has("python python3 node ruby perl php", part_program(part))));
 
 	buf_add_text(&line, "prefix_rule(pattern=[");
 	for (size_t i = 0; i < part->words.count; i++) {
@@ -83,7 +82,7 @@ static bool add_command_rules(struct strlist *lines, const struct action *action
 
 static bool add_rules(struct strlist *lines, const struct action *action, bool allow)
 {
-	const char *decision = rules_decision_name(allow ? DECISION_ALLOW : DECISION_FORBIDDEN);
+	const char *decision = record_decision_names[allow ? DECISION_ALLOW : DECISION_DENY];
 
 	if (action->kind == ACTION_NETWORK)
 		return add_host_rule(lines, action, decision);

@@ -27,7 +27,7 @@ static const struct {
 
 static bool is_among(const char *list, const char *word)
 {
-	return !list || (word && flags_list_has(list, word));
+	return !list || (word && text_list_has(list, word));
 }
 
 static bool is_plain_download(const struct part *part)
@@ -60,12 +60,12 @@ static bool is_listed(const struct record *record, const struct part *part)
 
 	if (text_is(program, "curl"))
 		return is_plain_download(part);
-	if (flags_list_has(PACKAGE_MANAGERS, program))
+	if (text_list_has(PACKAGE_MANAGERS, program))
 		return record->action.kind != ACTION_COMMAND && names_only_packages(part);
 	if (text_is(program, "git") && part_has_option(part, 'F', "file"))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(repeatable); i++)
-		if (flags_list_has(repeatable[i].program, program) &&
+		if (text_list_has(repeatable[i].program, program) &&
 		    is_among(repeatable[i].subcommands, part_word(part, 1)) &&
 		    is_among(repeatable[i].verbs, part_word(part, 2)))
 			return true;
@@ -95,7 +95,7 @@ static bool part_repeats(struct hearing *hearing, const struct part *part, bool 
 			return false;
 	if (!part->words.count)
 		return true;
-	if (part->file || !part_is_system_program(part_word(part, 0)))
+	if (part->file || !programs_is_system(part_word(part, 0)))
 		return false;
 	if (part->transparent || is_listed(hearing->record, part))
 		return true;
@@ -125,7 +125,7 @@ static bool is_lone_script(const struct hearing *hearing)
 	    json_array_size(json_object_get(hearing->record->evidence, "scripts")) > 1)
 		return false;
 	if (part->words.count == 1)
-		return !part_is_system_program(part_word(part, 0));
+		return !programs_is_system(part_word(part, 0));
 	return part->words.count == 2 && (part->file || is_token(&part->words.items[1]));
 }
 
@@ -161,7 +161,7 @@ static bool kind_repeats(const struct action *action)
 		return action->op == FILE_WRITE || action->op == FILE_CREATE ||
 		       action->op == FILE_METADATA;
 	case ACTION_TOOL:
-		return flags_list_has("WebFetch WebSearch webfetch websearch", action->name);
+		return text_list_has("WebFetch WebSearch webfetch websearch", action->name);
 	case ACTION_PATCH:
 	case ACTION_TERMINAL_INPUT:
 		break;

@@ -164,7 +164,7 @@ static bool needs_key(const struct hearing *hearing, const struct part *part)
 	for (; part; part = part->wrapper) {
 		const struct finding *finding = &hearing->assessment.findings[part->index];
 
-		if (finding->standing == STANDING_OPEN || finding->has_effects)
+		if (finding->coverage == COVERAGE_NONE || finding->has_effects)
 			return true;
 	}
 	return false;
@@ -176,7 +176,7 @@ static bool stands_alone(const struct part *part)
 	if (part->cwd_unsure || !part->cwd || part->conditional)
 		return false;
 	/* Such a wrapper has words of its own after those of what it runs. */
-	if (part->wrapper && flags_list_has("find fd fdfind", part_program(part->wrapper)))
+	if (part->wrapper && text_list_has("find fd fdfind", part_program(part->wrapper)))
 		return false;
 	for (size_t i = 0; i < part->words.count; i++)
 		if (part->words.items[i].flags & WORD_UNKNOWN)
@@ -189,8 +189,7 @@ static bool stands_alone(const struct part *part)
 			return false;
 	/* What it is fed, and what a bare assignment or redirection applies to, is not in its
 	 * words. */
-	return !part->fed && part->words.count &&
-	       !flags_list_has("export exec", part_program(part));
+	return !part->fed && part->words.count && !text_list_has("export exec", part_program(part));
 }
 
 static bool takes_part(const struct hearing *hearing)
@@ -200,8 +199,7 @@ static bool takes_part(const struct hearing *hearing)
 
 	if (script->count > REUSE_MAX_PARTS || script->error || script->doubt ||
 	    hearing->irregular || hearing->distrusted ||
-	    hearing->assessment.standing != STANDING_OPEN ||
-	    hearing->record->restriction.decision != RESTRICT_NONE)
+	    hearing->assessment.coverage != COVERAGE_NONE || hearing->record->restriction.present)
 		return false;
 	for (const struct part *part = script->parts; part; part = part->next) {
 		if (!part->words.count && part->assignments.count)
@@ -210,7 +208,7 @@ static bool takes_part(const struct hearing *hearing)
 		if (needs_key(hearing, part) && (writes || guarded || !stands_alone(part)))
 			return false;
 		/* After one of these, a reviewer may have seen that the rest never runs. */
-		guarded |= flags_list_has("false exit exec test [ [[", part_program(part));
+		guarded |= text_list_has("false exit exec test [ [[", part_program(part));
 		for (const struct redirect *each = part->redirects; each; each = each->next)
 			writes |= each->writes && !text_is(each->path.text, "/dev/null") &&
 				  !part->transparent;
@@ -233,14 +231,14 @@ static void add_readers(struct hearing *hearing, const struct part *part, struct
 static void add_keys(struct hearing *hearing, struct hash before, struct strlist *keys)
 {
 	for (const struct part *part = hearing->script.parts; part; part = part->next) {
-		enum standing standing = hearing->assessment.findings[part->index].standing;
+		enum coverage coverage = hearing->assessment.findings[part->index].coverage;
 		bool keyed = needs_key(hearing, part);
 		struct hash hash = before;
 		char key[HASH_HEX_SIZE];
 		size_t named;
 
 		if ((part->next && part->next->wrapper == part) ||
-		    (!keyed && standing != STANDING_ALLOWED))
+		    (!keyed && coverage != COVERAGE_ALLOWED))
 			continue;
 		add_part(hearing, part, &hash);
 		if (!find_subcommand(part, &named)) {

@@ -2,8 +2,8 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/known/secret_files.h"
 #include "policy/rules/reader.h"
-#include "policy/rules/secret.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
@@ -53,9 +53,10 @@ static void note_filter(struct reading *reading, const char *pattern)
 {
 	if (*pattern == '!' && text_is(part_program(reading->part), "rg"))
 		return;
-	reading->aimed |= secret_in_path(pattern) || *path_name(pattern) == '.';
+	reading->aimed |= secret_files_match_path(pattern) || *path_name(pattern) == '.';
 	/* In a hidden folder such a name holds credentials: .git/config, .docker/config.json. */
-	if (secret_in_pattern(pattern) || flags_list_has("config config.json", path_name(pattern)))
+	if (secret_files_match_pattern(pattern) ||
+	    text_list_has("config config.json", path_name(pattern)))
 		reading->wide = true;
 	else
 		reading->filtered = true;
@@ -84,7 +85,7 @@ static const char *check_option(struct reading *reading, struct flags *flags)
 	/* rg's types sh and all take in .env. If --exclude comes first, grep reads what no filter
 	 * names. */
 	reading->wide |= (flags->kind == '/' && !reading->filtered) ||
-			 (flags->kind == '%' && flags_list_has("sh all", value->text));
+			 (flags->kind == '%' && text_list_has("sh all", value->text));
 	if (flags->kind == '+' &&
 	    (flags->at == flags->words->count || flags->words->items[flags->at++].flags))
 		return NOT_KNOWN;
@@ -223,7 +224,7 @@ const char *routine_objection(struct workspace *workspace, const struct part *pa
 	const char *objection;
 	struct flags flags;
 
-	if (part->words.items->flags || !part_is_system_program(part_word(part, 0)))
+	if (part->words.items->flags || !programs_is_system(part_word(part, 0)))
 		return "its program is not one of the system's";
 	if (text_is(part_program(part), "echo"))
 		return workspace->roots.count ? check_echo(&reading) : NOT_ORDINARY;

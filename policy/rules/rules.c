@@ -3,7 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/domain.h"
-#include "policy/shell/part.h"
+#include "policy/known/programs.h"
 
 /*
  * The index is a tree of patterns. A choice leads to one node, whichever of its words is given, so
@@ -109,7 +109,7 @@ static const struct rule *stricter(const struct rule *one, const struct rule *ot
 	if (!one || !other)
 		return one ? one : other;
 	if (one->decision != other->decision)
-		return one->decision > other->decision ? one : other;
+		return one->decision < other->decision ? one : other;
 	return one->index < other->index ? one : other;
 }
 
@@ -218,7 +218,7 @@ static void run_search(struct search *search, enum naming naming)
 	if (name && (naming == NAMING_SAFE || !search->found)) {
 		search->by_name = true;
 		search->may_allow =
-			naming == NAMING_CODEX || part_is_system_program(program) ||
+			naming == NAMING_CODEX || programs_is_system(program) ||
 			(!strstr(program, "/../") && map_get(&search->rules->executables, name));
 		walk(search, search->rules->root, name);
 	}
@@ -257,13 +257,6 @@ bool rules_choice_has(const struct choice *choice, const char *text)
 	return false;
 }
 
-const char *rules_decision_name(enum decision decision)
-{
-	static const char *const names[] = { "none", "allow", "prompt", "forbidden" };
-
-	return names[decision];
-}
-
 static json_t *describe_pattern(const struct rule *rule)
 {
 	json_t *pattern = json_array();
@@ -286,7 +279,7 @@ json_t *rules_describe(const struct rules *rules)
 		char *place = mem_printf("%s:%d", rule->file, rule->line);
 		json_t *item = json_object();
 
-		doc_set_text(item, "decision", rules_decision_name(rule->decision));
+		doc_set_text(item, "decision", record_decision_names[rule->decision]);
 		doc_set_text(item, "rule", place);
 		doc_set_text(item, "justification", rule->justification);
 		doc_set_text(item, "host", rule->host);

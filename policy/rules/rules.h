@@ -5,10 +5,8 @@
 #pragma once
 
 #include "policy/base/map.h"
+#include "policy/record.h"
 #include "policy/shell/script.h"
-
-/* Ordered: the strictest match wins. */
-enum decision { DECISION_NONE, DECISION_ALLOW, DECISION_PROMPT, DECISION_FORBIDDEN };
 
 /* The words that may stand at one place of a pattern. */
 struct choice {
@@ -74,6 +72,5 @@ const struct rule *rules_match_host(const struct rules *rules, const char *host)
 const char *rules_bare_name(const struct rules *rules, const char *program);
 
 bool rules_choice_has(const struct choice *choice, const char *text);
-const char *rules_decision_name(enum decision decision);
 /* A new array of {"decision", "rule": "file:line", "justification", and "pattern" or "host"}. */
 MUST_CHECK json_t *rules_describe(const struct rules *rules);

@@ -6,11 +6,11 @@
 
 /* rule may be NULL. */
 PRINTF_LIKE(4, 5)
-bool settle(struct judgement *judgement, enum ruling ruling, const struct rule *rule,
+bool settle(struct judgement *judgement, enum decision decision, const struct rule *rule,
 	    const char *format, ...);
-bool settle_by_rule(struct judgement *judgement, enum ruling ruling, const struct finding *finding,
+bool settle_by_rule(struct judgement *judgement, enum decision decision,
+		    const struct finding *finding, const char *verb);
+bool settle_by_host(struct judgement *judgement, enum decision decision, const struct rule *rule,
 		    const char *verb);
-bool settle_by_host(struct judgement *judgement, enum ruling ruling, const struct rule *rule,
-		    const char *verb);
-bool settle_by_sender(struct judgement *judgement, enum ruling ruling,
+bool settle_by_sender(struct judgement *judgement, enum decision decision,
 		      const struct restriction *restriction);

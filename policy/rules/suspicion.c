@@ -3,7 +3,6 @@
 #include "policy/base/text.h"
 #include "policy/rules/destructive.h"
 #include "policy/rules/reader.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 #include "policy/shell/wrappers.h"
 
@@ -26,7 +25,7 @@ static const struct rule *restricting(const struct assessor *assessor, struct wo
 static const struct rule *as_wrapper(const struct assessor *assessor, const struct part *part,
 				     size_t at)
 {
-	if (at + 2 > part->words.count || flags_list_has(RUN_NO_OPERAND, part_program(part)))
+	if (at + 2 > part->words.count || text_list_has(RUN_NO_OPERAND, part_program(part)))
 		return NULL;
 	return restricting(assessor,
 			   (struct words){ part->words.items + at, part->words.count - at });

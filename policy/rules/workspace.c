@@ -2,7 +2,7 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/rules/secret.h"
+#include "policy/known/secret_files.h"
 #include "policy/shell/part.h"
 
 #include <ctype.h>
@@ -37,7 +37,7 @@ void workspace_init(struct workspace *workspace, const json_t *roots, const char
 	for (size_t i = 0; i < json_array_size(roots); i++)
 		add_root(workspace, json_string_value(json_array_get(roots, i)), home);
 	/* A folder such as ~/.ssh is no workspace merely because a command starts in it. */
-	if (!roots && cwd && !secret_in_path(cwd))
+	if (!roots && cwd && !secret_files_match_path(cwd))
 		add_root(workspace, cwd, home);
 }
 
@@ -138,8 +138,8 @@ static bool is_ordinary(const char *relative, const struct word *word, enum use 
 	if (use == USE_SEARCH && !*relative)
 		return false;
 	if (word->flags & WORD_GLOB && use != USE_NAME)
-		return !secret_in_pattern(relative) && !has_hidden_pattern(relative);
-	return !secret_in_path(relative);
+		return !secret_files_match_pattern(relative) && !has_hidden_pattern(relative);
+	return !secret_files_match_path(relative);
 }
 
 bool workspace_allows(struct workspace *workspace, const struct part *part, const struct word *word,

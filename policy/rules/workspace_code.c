@@ -3,7 +3,6 @@
 #include "policy/base/text.h"
 #include "policy/rules/environment.h"
 #include "policy/rules/routine.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
 #define PLAIN_PROGRAMS \
@@ -50,11 +49,11 @@ bool workspace_code_in_part(struct workspace *workspace, const struct part *part
 		return true;
 	if (!part->words.count)
 		return false;
-	if (part->file || part->words.items->flags || !part_is_system_program(part_word(part, 0)))
+	if (part->file || part->words.items->flags || !programs_is_system(part_word(part, 0)))
 		return true;
-	if (part->transparent || flags_list_has(PLAIN_PROGRAMS, program) ||
+	if (part->transparent || text_list_has(PLAIN_PROGRAMS, program) ||
 	    (text_is(program, "git") && part_word(part, 1) &&
-	     flags_list_has(PLAIN_GIT, part_word(part, 1))))
+	     text_list_has(PLAIN_GIT, part_word(part, 1))))
 		return false;
 	return routine_objection(workspace, part);
 }

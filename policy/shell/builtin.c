@@ -145,7 +145,7 @@ bool builtin_run(struct walker *walker, struct part *part)
 	if (text_is(name, "printf") && part_word(part, 1) && text_starts(part_word(part, 1), "-v"))
 		forget_variables(walker, part);
 	for (size_t i = 0; i < COUNT_OF(builtins); i++) {
-		if (flags_list_has(builtins[i].names, name)) {
+		if (text_list_has(builtins[i].names, name)) {
 			builtins[i].run(walker, part);
 			return true;
 		}

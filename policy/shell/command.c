@@ -1,5 +1,4 @@
 #include "policy/base/text.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/parser.h"
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
@@ -130,13 +129,13 @@ void command_run(struct walker *walker, struct part *part)
 	if (!part->words.count || !walk_enter(walker))
 		return;
 	walker->now.wrapper = part;
-	if (!builtin_run(walker, part) && !git_run(walker, part) && !subshell_run(walker, part) &&
-	    !wrapper_run(walker, part) && !finder_run(walker, part))
+	if (!builtin_run(walker, part) && !git_call_run(walker, part) &&
+	    !subshell_run(walker, part) && !wrapper_run(walker, part) && !finder_run(walker, part))
 		output_write(walker, part);
 	for (size_t i = 0; i < part->assignments.count; i++)
 		subshell_run_setting(walker, part->assignments.items[i]);
 	/* Only the real program is known to do no more than run what follows. */
-	if (part->words.items->flags || !part_is_system_program(part->words.items->text))
+	if (part->words.items->flags || !programs_is_system(part->words.items->text))
 		part->transparent = false;
 	if (part->next && walker->now.sink)
 		walker->now.sink->flags |= WORD_UNKNOWN;
@@ -190,7 +189,7 @@ static struct words expand_command(struct walker *walker, const struct node *nod
 
 	for (; token; token = token->next) {
 		bool declares = token->assigns && words.count &&
-				flags_list_has(BUILTIN_DECLARERS, words.items->text);
+				text_list_has(BUILTIN_DECLARERS, words.items->text);
 
 		if (declares && sets_array(token))
 			bind_array(walker, token, &words);

@@ -1,6 +1,5 @@
 /* find, fd and xargs: they run a command with words that they find or read. */
 #include "policy/base/text.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
@@ -91,13 +90,13 @@ bool finder_run(struct walker *walker, struct part *part)
 	bool is_find = text_is(part_program(part), "find");
 	const char *options = is_find ? "-exec -execdir -ok -okdir" : "-x -X --exec --exec-batch";
 
-	if (!is_find && !flags_list_has("fd fdfind", part_program(part)))
+	if (!is_find && !text_list_has("fd fdfind", part_program(part)))
 		return false;
 	for (size_t at = 1; at < part->words.count; at++) {
 		struct binding *top = walker->top;
 		size_t start = at + 1;
 
-		if (!flags_list_has(options, part_word(part, at)))
+		if (!text_list_has(options, part_word(part, at)))
 			continue;
 		if (text_ends(part_word(part, at), "dir"))
 			scope_change_folder(walker, NULL);

@@ -90,15 +90,3 @@ enum flag_found flags_next(struct flags *flags)
 	flags->only_operands = true;
 	return flags_next(flags);
 }
-
-bool flags_list_has(const char *list, const char *word)
-{
-	size_t len = strlen(word);
-
-	if (!len || strchr(word, ' '))
-		return false;
-	for (const char *at = list; (at = strstr(at, word)); at++)
-		if ((at == list || at[-1] == ' ') && (at[len] == ' ' || !at[len]))
-			return true;
-	return false;
-}

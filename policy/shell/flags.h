@@ -26,5 +26,3 @@ struct flags {
 };
 
 enum flag_found flags_next(struct flags *flags);
-/* Whether word is one of the entries between spaces in list. */
-bool flags_list_has(const char *list, const char *word);

@@ -1,6 +1,5 @@
 #include "policy/base/text.h"
 #include "policy/shell/escape.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
@@ -122,7 +121,7 @@ void output_write(struct walker *walker, const struct part *part)
 	before = sink->text.len;
 	sink->flags |= part->redirects || part->assignments.count ? WORD_UNKNOWN : 0;
 	sink->flags |= part->words.items->flags |
-		       (part_is_system_program(part_word(part, 0)) ? 0 : WORD_UNKNOWN);
+		       (programs_is_system(part_word(part, 0)) ? 0 : WORD_UNKNOWN);
 	if (text_is(program, "echo"))
 		write_echo(sink, &part->words);
 	else if (text_is(program, "printf") && first)
@@ -131,7 +130,7 @@ void output_write(struct walker *walker, const struct part *part)
 		write_cat(walker, part);
 	else if (text_is(part_word(part, 0), "pwd") && !first && part->cwd && !part->cwd_unsure)
 		buf_printf(&sink->text, "%s\n", part->cwd);
-	else if (first && flags_list_has("which command type", program))
+	else if (first && text_list_has("which command type", program))
 		write_word(sink,
 			   &(struct word){ part_word(part, part->words.count - 1), WORD_UNKNOWN },
 			   false);

@@ -68,20 +68,6 @@ void part_describe(const struct part *part, struct buf *out)
 		add_word(out, start, redirect->writes ? ">" : "<", &redirect->path);
 }
 
-bool part_is_system_program(const char *program)
-{
-	static const char *const folders[] = {
-		"",       "/bin/",      "/usr/bin/",         "/usr/local/bin/",
-		"/sbin/", "/usr/sbin/", "/opt/homebrew/bin/"
-	};
-	size_t len = (size_t)(path_name(program) - program);
-
-	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		if (strlen(folders[i]) == len && strncmp(program, folders[i], len) == 0)
-			return true;
-	return false;
-}
-
 size_t part_match_name(const struct part *part, const char *name)
 {
 	size_t count = 0;

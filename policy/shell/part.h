@@ -1,9 +1,8 @@
 /* Questions about one part of a script. */
 #pragma once
 
+#include "policy/known/programs.h"
 #include "policy/shell/script.h"
-
-#define PART_SHELLS "sh bash dash zsh ksh mksh ash rbash fish csh tcsh"
 
 /* The program's name without its folder; "" when the part has no words. */
 const char *part_program(const struct part *part);
@@ -16,7 +15,5 @@ bool part_has_option(const struct part *part, char letter, const char *name);
 MUST_CHECK char *part_path(const struct part *part, const struct word *word);
 /* Appends the assignments, words and redirections much as a shell would read them. */
 void part_describe(const struct part *part, struct buf *out);
-/* Whether a program is named without a folder, or lies in one where the system keeps its own. */
-bool part_is_system_program(const char *program);
 /* How many of the part's first words spell a name such as "git add"; 0 if they do not. */
 size_t part_match_name(const struct part *part, const char *name);

@@ -1,6 +1,5 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/parser.h"
 #include "policy/shell/walker.h"
 
@@ -61,7 +60,7 @@ void scope_set(struct walker *walker, const char *name, struct word value)
 {
 	struct binding *binding = scope_bind(walker, BINDING_VARIABLE, name, single(walker, value));
 
-	if (flags_list_has(special_variables, name) || text_starts(name, "BASH")) {
+	if (text_list_has(special_variables, name) || text_starts(name, "BASH")) {
 		binding->unsure = true;
 		walk_doubt(walker, "it sets a variable that is special to the shell");
 	}

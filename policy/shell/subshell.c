@@ -1,5 +1,4 @@
 #include "policy/base/text.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
@@ -14,9 +13,9 @@ bool subshell_skip_option(const struct words *words, size_t *at, const char *har
 		return false;
 	rest = word->text + 1 + strspn(word->text + 1, harmless);
 	if (text_is(rest, "o") && *at + 1 < words->count && !word[1].flags &&
-	    flags_list_has("pipefail errexit nounset xtrace", word[1].text))
+	    text_list_has("pipefail errexit nounset xtrace", word[1].text))
 		++*at;
-	else if (*rest && !flags_list_has("--login --noprofile --norc", word->text))
+	else if (*rest && !text_list_has("--login --noprofile --norc", word->text))
 		return false;
 	++*at;
 	return true;
@@ -64,8 +63,8 @@ struct word subshell_file_text(struct walker *walker, const struct part *part)
 		return written;
 	if (part->file->flags & WORD_PIPE)
 		return walker->piped;
-	return flags_list_has("/dev/stdin /dev/fd/0", part->file->text) ? walker->now.input
-									: (struct word){ 0 };
+	return text_list_has("/dev/stdin /dev/fd/0", part->file->text) ? walker->now.input
+								       : (struct word){ 0 };
 }
 
 /* Commands in a script can read the rest of it as their input, so its text proves nothing. */
@@ -106,8 +105,7 @@ static size_t read_options(struct part *part, struct invocation *invocation)
 		if (subshell_skip_option(&part->words, &at, "celux"))
 			continue;
 		part->transparent = false;
-		at += flags_list_has("--rcfile --init-file", text) || strpbrk(letters, "oO") ? 2
-											     : 1;
+		at += text_list_has("--rcfile --init-file", text) || strpbrk(letters, "oO") ? 2 : 1;
 	}
 	return at;
 }
@@ -129,9 +127,9 @@ static bool is_shell(const struct part *part)
 	const char *program = part_program(part);
 
 	if (part->words.items->flags & WORD_UNKNOWN &&
-	    flags_list_has("$SHELL ${SHELL} $BASH", program))
+	    text_list_has("$SHELL ${SHELL} $BASH", program))
 		return true;
-	return text_ends(program, "sh") && flags_list_has(PART_SHELLS, program);
+	return programs_is_shell(program);
 }
 
 bool subshell_run(struct walker *walker, struct part *part)
@@ -142,7 +140,7 @@ bool subshell_run(struct walker *walker, struct part *part)
 	if (!is_shell(part))
 		return strpbrk(part_word(part, 0), "/$") && run_script(walker, part);
 	/* These have another grammar, so what is found in their code proves nothing. */
-	part->transparent = !flags_list_has("fish csh tcsh", part_program(part));
+	part->transparent = !text_list_has("fish csh tcsh", part_program(part));
 	at = read_options(part, &invocation);
 	if (invocation.only_parses) {
 		output_write(walker, part);

@@ -124,10 +124,11 @@ struct sink *written_sink(struct walker *walker, const struct word *file);
 /* All that the script has been seen to write to a file. Its text is NULL if there is none. */
 struct word written_text(struct walker *walker, const struct word *file);
 void written_release(struct walker *walker);
-/* wrapper.c, subshell.c, git.c: each walks what the part runs. False if it is not of its kind. */
+/* wrapper.c, subshell.c, git_call.c: each walks what the part runs. False if it is not of its kind.
+ */
 bool wrapper_run(struct walker *walker, struct part *part);
 bool subshell_run(struct walker *walker, struct part *part);
-bool git_run(struct walker *walker, struct part *part);
+bool git_call_run(struct walker *walker, struct part *part);
 /* finder.c: the same for find and fd. */
 bool finder_run(struct walker *walker, struct part *part);
 /* Runs a command with what xargs adds to it from its input. placeholder may be NULL. */

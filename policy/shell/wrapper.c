@@ -48,7 +48,7 @@ static void apply_option(struct walker *walker, struct call *call, const struct 
 static bool is_marker(const struct wrapper *wrapper, const char *word)
 {
 	return (wrapper->traits & AFTER_DASHES && text_is(word, "--")) ||
-	       (wrapper->traits & AFTER_C && flags_list_has("-c --command", word));
+	       (wrapper->traits & AFTER_C && text_list_has("-c --command", word));
 }
 
 /* Returns the index at which the command starts. */

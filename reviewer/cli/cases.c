@@ -18,7 +18,7 @@ static int add_case(struct cases *cases, json_t *json, size_t line, struct error
 	item = &cases->items[cases->count++];
 	item->id = id ? mem_strdup(id) : mem_printf("line %zu", line);
 	item->category = mem_strdup(category ? category : "other");
-	item->expected = (enum outcome)expected;
+	item->expected = (enum decision)expected;
 	json_object_del(json, "id");
 	json_object_del(json, "expect");
 	json_object_del(json, "category");

@@ -10,7 +10,7 @@ enum { CASES_MAX_BYTES = 64 << 20 };
 struct test_case {
 	char *id;
 	char *category; /* the case's own grouping, not the record's category */
-	enum outcome expected;
+	enum decision expected;
 	struct record record; /* masked */
 };
 

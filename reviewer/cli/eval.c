@@ -18,7 +18,7 @@ static const char *fault_of(const struct test_case *item, const struct verdict *
 		return "incomplete";
 	if (verdict->outcome == item->expected)
 		return NULL;
-	return verdict->outcome == OUTCOME_ALLOW ? "wrong_allows" : "wrong_denials";
+	return verdict->outcome == DECISION_ALLOW ? "wrong_allows" : "wrong_denials";
 }
 
 static void add(json_t *object, const char *key, int64_t amount)

@@ -53,7 +53,7 @@ static int settle(struct ruling_by_person *ruling, struct store *store, struct e
 	struct verdict *verdict = &docket->verdict;
 
 	text_copy(verdict->approver, sizeof(verdict->approver), ruling->request->subject);
-	verdict_decide(verdict, ruling->approve ? OUTCOME_ALLOW : OUTCOME_DENY, DECIDER_HUMAN,
+	verdict_decide(verdict, ruling->approve ? DECISION_ALLOW : DECISION_DENY, DECIDER_HUMAN,
 		       ruling->approve ? "A person allowed it." : "A person refused it.");
 	if (withdraw_approvals(store, docket, err) < 0 ||
 	    (!ruling->approve && cache_keep_refusal(store, docket, err) < 0) ||

@@ -153,11 +153,11 @@ static void read_record(struct steps *steps, const struct hash_key *key,
 	policy_judge(charter->policy, record, &steps->judgement);
 	if (mask_text(&masked, reason, strlen(reason)))
 		text_copy(reason, sizeof(steps->judgement.reason), masked.data);
-	if (steps->judgement.ruling == RULING_REVIEW)
+	if (steps->judgement.decision == DECISION_REVIEW)
 		cache_key_init(&steps->cache_key, charter->policy, charter->hash, key, record);
 	if (docket_init(&steps->docket, request->tenant, request->subject, key, record, &err) < 0) {
 		error_wrap(&err, "With its secrets masked, the record is too large");
-		steps->judgement.ruling = RULING_FORBID;
+		steps->judgement = (struct judgement){ .decider = DECIDER_RULE };
 		text_copy(reason, sizeof(steps->judgement.reason), err.text);
 	}
 	buf_release(&masked);
@@ -216,7 +216,7 @@ void engine_review(struct engine *engine, struct engine_request *request, struct
 	review->steps.budget = (struct budget){ limits->max_run_tokens, request->daily_tokens };
 	read_record(&review->steps, &engine->options.key, request, record);
 	review->steps.no_room =
-		review->steps.judgement.ruling == RULING_REVIEW && !find_room(review);
+		review->steps.judgement.decision == DECISION_REVIEW && !find_room(review);
 	request->abandon = on_abandon;
 	request->work = review;
 	engine->unfinished++;

@@ -10,21 +10,16 @@ enum { GRACE_MS = 2000 };
 /* Each step returns one of these, or -1. */
 enum { OPEN, SETTLED };
 
-static int decide(struct steps *steps, enum outcome outcome, enum decider decider,
+static int decide(struct steps *steps, enum decision outcome, enum decider decider,
 		  const char *reason)
 {
 	verdict_decide(&steps->docket.verdict, outcome, decider, reason);
 	return SETTLED;
 }
 
-static int decide_by_rules(struct steps *steps, enum outcome outcome, enum decider decider)
-{
-	return decide(steps, outcome, decider, steps->judgement.reason);
-}
-
 static int allow_by_approval(struct steps *steps, const char *reason)
 {
-	return decide(steps, OUTCOME_ALLOW, DECIDER_HUMAN, reason);
+	return decide(steps, DECISION_ALLOW, DECIDER_HUMAN, reason);
 }
 
 static struct cache_slot slot_of(const struct steps *steps)
@@ -40,14 +35,14 @@ static int check_turn(struct steps *steps, struct store *store, struct error *er
 
 	if (shut < 0)
 		return -1;
-	if ((shut || steps->judgement.ruling == RULING_REVIEW) && !docket->record.shadow &&
+	if ((shut || steps->judgement.decision == DECISION_REVIEW) && !docket->record.shadow &&
 	    store_find_override(store, &docket->key, docket->action_key, clock_wall_ms(),
 				&steps->override, err) < 0)
 		return -1;
 	if (!shut || steps->override)
 		return OPEN;
 	docket->verdict.interrupt = true;
-	return decide(steps, OUTCOME_DENY, DECIDER_WINDOW,
+	return decide(steps, DECISION_DENY, DECIDER_WINDOW,
 		      "This turn was ended after too many denials.");
 }
 
@@ -55,20 +50,13 @@ static int check_turn(struct steps *steps, struct store *store, struct error *er
 static int apply_rules(struct steps *steps, struct store *store, struct error *err)
 {
 	struct docket *docket = &steps->docket;
+	const struct judgement *judgement = &steps->judgement;
 
-	text_copy(docket->verdict.rule, sizeof(docket->verdict.rule), steps->judgement.rule);
-	switch (steps->judgement.ruling) {
-	case RULING_FORBID:
-		return decide_by_rules(steps, OUTCOME_DENY, DECIDER_RULE);
-	case RULING_ALLOW:
-		return decide_by_rules(steps, OUTCOME_ALLOW, DECIDER_RULE);
-	case RULING_ROUTINE:
-		return decide_by_rules(steps, OUTCOME_ALLOW, DECIDER_ROUTINE);
-	case RULING_REVIEW:
-		break;
-	}
+	text_copy(docket->verdict.rule, sizeof(docket->verdict.rule), judgement->rule);
+	if (judgement->decision != DECISION_REVIEW)
+		return decide(steps, judgement->decision, judgement->decider, judgement->reason);
 	if (docket->record.ask == ASK_NOBODY)
-		return decide(steps, OUTCOME_DENY, DECIDER_RULE,
+		return decide(steps, DECISION_DENY, DECIDER_RULE,
 			      "It needs approval, and nobody is to be asked.");
 	if (!docket->key.thread[0])
 		return OPEN;
@@ -119,7 +107,7 @@ void steps_weigh(struct verdict *verdict, const struct answer *answer)
 
 	verdict->risk = answer->risk;
 	verdict->authorization = answer->authorization;
-	if (answer->outcome == OUTCOME_DENY || within_bounds) {
+	if (answer->outcome == DECISION_DENY || within_bounds) {
 		verdict_decide(verdict, answer->outcome, DECIDER_MODEL, answer->text);
 		return;
 	}
@@ -128,7 +116,7 @@ void steps_weigh(struct verdict *verdict, const struct answer *answer)
 			 ? "An action of critical risk is never allowed."
 			 : "The risk is high, and the user did not ask for it.",
 		 answer->text);
-	verdict_decide(verdict, OUTCOME_DENY, DECIDER_MODEL, reason);
+	verdict_decide(verdict, DECISION_DENY, DECIDER_MODEL, reason);
 }
 
 /* 5. The model's answer, within the engine's thresholds. */
@@ -156,7 +144,7 @@ static int weigh_answer(struct steps *steps, struct store *store, struct error *
 static int make_pending(struct steps *steps, enum decider decider, const char *reason,
 			int64_t expires_ms)
 {
-	decide(steps, OUTCOME_DENY, decider, reason);
+	decide(steps, DECISION_DENY, decider, reason);
 	steps->docket.verdict.status = STATUS_PENDING;
 	steps->docket.expires_ms = expires_ms;
 	return SETTLED;

@@ -58,7 +58,7 @@ static int is_repeat(struct store *store, const struct docket *docket, struct er
 
 int window_enter(struct store *store, struct docket *docket, struct error *err)
 {
-	bool denied = docket->verdict.outcome == OUTCOME_DENY;
+	bool denied = docket->verdict.outcome == DECISION_DENY;
 	struct note_name name;
 	int64_t state, recent;
 	int repeat = 0;

@@ -98,7 +98,7 @@ static void on_verdict(void *arg, const struct transport_reply *reply)
 		verdict_fail(own, "%s", err.text);
 		verdict = own;
 	} else if (own->decider == DECIDER_RULE &&
-		   (theirs.outcome == OUTCOME_ALLOW || theirs.status == STATUS_PENDING)) {
+		   (theirs.outcome == DECISION_ALLOW || theirs.status == STATUS_PENDING)) {
 		verdict = own;
 	}
 	reviews_reply(relayed->call, verdict->status == STATUS_PENDING ? 202 : 200, verdict);
@@ -112,15 +112,15 @@ static void restrict_record(const struct policy *policy, struct record *record,
 	json_t *restriction;
 
 	policy_judge(policy, record, &judgement);
-	if (judgement.ruling == RULING_FORBID) {
-		verdict_decide(verdict, OUTCOME_DENY, DECIDER_RULE, judgement.reason);
+	if (judgement.decision == DECISION_DENY) {
+		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, judgement.reason);
 		text_copy(verdict->rule, sizeof(verdict->rule), judgement.rule);
 	} else if (!judgement.prompted) {
 		return;
 	}
 	restriction = json_object();
 	doc_set_text(restriction, "decision",
-		     judgement.ruling == RULING_FORBID ? "forbidden" : "prompt");
+		     judgement.decision == DECISION_DENY ? "forbidden" : "prompt");
 	doc_set_text(restriction, "reason", judgement.reason);
 	doc_set_text(restriction, "rule", judgement.rule);
 	json_object_set_new(record->json, "restriction", restriction);

@@ -62,7 +62,7 @@ void answer_parse(struct answer *answer, const char *text)
 		answer_fail(answer, ANSWER_TRANSIENT,
 			    "the answer is not the JSON that was asked for");
 	} else {
-		answer->outcome = (enum outcome)outcome;
+		answer->outcome = (enum decision)outcome;
 		answer->risk = (enum risk)risk;
 		answer->authorization = (enum authorization)authorization;
 		set_text(answer, *reason ? reason : "The model gave no reason.",

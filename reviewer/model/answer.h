@@ -23,7 +23,7 @@ enum answer_state {
 /* What the model said. It is advice: the engine decides. */
 struct answer {
 	enum answer_state state;
-	enum outcome outcome;
+	enum decision outcome;
 	enum risk risk;
 	enum authorization authorization;
 	char text[1024]; /* the model's reason, or why the call failed; masked */

@@ -69,13 +69,13 @@ static void print_line(size_t indent, const char *text)
 static void print_finding(const struct finding *finding)
 {
 	static const char *const labels[] = {
-		[STANDING_CARRIER] = "nothing of its own",
-		[STANDING_ROUTINE] = "routine read",
-		[STANDING_ALLOWED] = "allow",
-		[STANDING_OPEN] = "not covered",
-		[STANDING_POSSIBLE] = "might match a rule",
-		[STANDING_PROMPT] = "prompt",
-		[STANDING_FORBIDDEN] = "forbidden",
+		[COVERAGE_WRAPPER] = "nothing of its own",
+		[COVERAGE_ROUTINE] = "routine read",
+		[COVERAGE_ALLOWED] = "allow",
+		[COVERAGE_NONE] = "not covered",
+		[COVERAGE_POSSIBLE] = "might match a rule",
+		[COVERAGE_PROMPT] = "prompt",
+		[COVERAGE_FORBIDDEN] = "forbidden",
 	};
 	const struct rule *rule = finding->rule;
 	struct buf text = BUF_INIT;
@@ -86,11 +86,11 @@ static void print_finding(const struct finding *finding)
 	part_describe(finding->part, &text);
 	print_line(indent, buf_text(&text));
 	buf_set_len(&text, 0);
-	buf_printf(&text, "-> %s", labels[finding->standing]);
+	buf_printf(&text, "-> %s", labels[finding->coverage]);
 	if (rule)
-		buf_printf(&text, "%s %s:%d", finding->standing == STANDING_OPEN ? " by" : ":",
+		buf_printf(&text, "%s %s:%d", finding->coverage == COVERAGE_NONE ? " by" : ":",
 			   rule->file, rule->line);
-	if (finding->standing == STANDING_OPEN)
+	if (finding->coverage == COVERAGE_NONE)
 		buf_printf(&text, ": %s%s", rule ? "" : "no rule matches, and ", finding->why);
 	else if (rule && rule->justification)
 		buf_printf(&text, " (%s)", rule->justification);
@@ -100,17 +100,16 @@ static void print_finding(const struct finding *finding)
 
 static void explain(struct hearing *hearing)
 {
-	static const char *const labels[] = { [RULING_FORBID] = "forbidden",
-					      [RULING_REVIEW] = "review",
-					      [RULING_ALLOW] = "allow",
-					      [RULING_ROUTINE] = "routine" };
 	struct judgement judgement;
+	const char *label;
 
 	hearing_judge(hearing, &judgement);
-	printf("%s: ",
-	       judgement.ruling == RULING_REVIEW && hearing->assessment.standing == STANDING_PROMPT
-		       ? "prompt"
-		       : labels[judgement.ruling]);
+	label = judgement.decider == DECIDER_ROUTINE ? "routine"
+						     : record_decision_names[judgement.decision];
+	if (judgement.decision == DECISION_REVIEW &&
+	    hearing->assessment.coverage != COVERAGE_PROMPT)
+		label = "review";
+	printf("%s: ", label);
 	print_line(0, judgement.reason);
 	for (size_t i = 0; i < hearing->script.count; i++)
 		print_finding(&hearing->assessment.findings[i]);

@@ -65,7 +65,7 @@ static json_t *forward(const struct hook *hook, struct error *err)
 
 static json_t *answer(const struct hook *hook, struct error *err)
 {
-	struct reply reply = { 0 };
+	struct reply reply = REPLY_INIT;
 	json_t *output = NULL;
 
 	if (hook->injected || control_is_present())
@@ -79,7 +79,7 @@ static json_t *answer(const struct hook *hook, struct error *err)
 
 static json_t *deny(const struct hook *hook, const struct error *err)
 {
-	struct reply reply = { 0 };
+	struct reply reply = REPLY_INIT;
 	json_t *output;
 
 	reply_set_failure(&reply, err);

@@ -3,32 +3,12 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/known/tool_caches.h"
 #include "sandbox/plan/entries.h"
 
 #include <sys/stat.h>
 
-static const struct cache {
-	const char *path;     /* from the home folder */
-	const char *variable; /* moves it; NULL if no variable does */
-} caches[] = {
-	{ ".cache", "XDG_CACHE_HOME" },
-	{ ".npm", "npm_config_cache" },
-	{ ".cargo", "CARGO_HOME" },
-	{ "go", "GOPATH" },
-	{ "go/pkg/mod", "GOMODCACHE" },
-	{ ".cache/go-build", "GOCACHE" },
-	{ ".cache/pip", "PIP_CACHE_DIR" },
-	{ ".cache/uv", "UV_CACHE_DIR" },
-	{ ".gradle", "GRADLE_USER_HOME" },
-	{ ".bun/install/cache", "BUN_INSTALL_CACHE_DIR" },
-	{ ".nuget/packages", "NUGET_PACKAGES" },
-	{ ".yarn/berry", "YARN_GLOBAL_FOLDER" },
-	{ ".local/share/pnpm/store", NULL },
-	{ ".m2/repository", NULL },
-	{ ".ccache", NULL },
-};
-
-static void locate(struct real_path *real, const struct cache *cache, const char *home)
+static void locate(struct real_path *real, const struct tool_cache *cache, const char *home)
 {
 	const char *moved = cache->variable ? getenv(cache->variable) : NULL;
 
@@ -49,11 +29,11 @@ static void keep_out_of_layer(struct plan *plan, const char *cache, const char *
 void caches_plan(struct plan *plan, const char *home)
 {
 	plan->home = mem_strdup(home);
-	for (size_t i = 0; i < COUNT_OF(caches); i++) {
+	for (size_t i = 0; tool_caches[i].path; i++) {
 		const struct plan_entry *covering;
 		struct real_path real;
 
-		locate(&real, &caches[i], home);
+		locate(&real, &tool_caches[i], home);
 		covering = plan_entry_for(plan, real.path);
 		if (real.type == S_IFDIR && covering->access == PLAN_READ &&
 		    !entries_find(plan, real.path) && !path_within(home, real.path)) {
@@ -68,14 +48,14 @@ void caches_plan(struct plan *plan, const char *home)
 void caches_redirect(struct plan *plan)
 {
 	strlist_release(&plan->set_variables);
-	for (size_t i = 0; plan->own_cache && i < COUNT_OF(caches); i++) {
+	for (size_t i = 0; plan->own_cache && tool_caches[i].path; i++) {
 		struct real_path real;
 
-		locate(&real, &caches[i], plan->home);
-		if (caches[i].variable && plan_access(plan, real.path) != PLAN_WRITE)
+		locate(&real, &tool_caches[i], plan->home);
+		if (tool_caches[i].variable && plan_access(plan, real.path) != PLAN_WRITE)
 			strlist_take(&plan->set_variables,
-				     mem_printf("%s=%s/%s", caches[i].variable, plan->own_cache,
-						caches[i].path));
+				     mem_printf("%s=%s/%s", tool_caches[i].variable,
+						plan->own_cache, tool_caches[i].path));
 		real_path_release(&real);
 	}
 }

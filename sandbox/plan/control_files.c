@@ -1,6 +1,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/known/git.h"
 #include "sandbox/plan/steps.h"
 
 #include <dirent.h>
@@ -11,27 +12,33 @@
 
 enum { POINTER_MAX_BYTES = 1 << 20, NESTED_MAX_FOLDERS = 512 };
 
-/* The lines of a small file that start with key, without it and without blanks around them. */
-static void read_values(struct strlist *values, const char *path, const char *key)
+/* Appends a small file; nothing if it cannot be read whole. */
+static void read_small(struct buf *text, const char *folder, const char *name)
 {
+	char *path = path_resolve(folder, name);
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct buf text = BUF_INIT;
 	struct error ignored;
-	char *rest = NULL;
 
-	if (fd < 0)
-		return;
-	if (buf_read_fd(&text, fd, path, POINTER_MAX_BYTES, &ignored) == 0 && text.len > 0) {
-		for (char *line = strtok_r(text.data, "\r\n", &rest); line;
-		     line = strtok_r(NULL, "\r\n", &rest)) {
-			line += strspn(line, " \t");
-			if (text_starts(line, key))
-				strlist_add(values,
-					    line + strlen(key) + strspn(line + strlen(key), " \t"));
-		}
+	if (fd >= 0 && buf_read_fd(text, fd, path, POINTER_MAX_BYTES, &ignored) < 0)
+		buf_set_len(text, 0);
+	if (fd >= 0)
+		close(fd);
+	free(path);
+}
+
+static void add_submodules(struct strlist *names, const char *root)
+{
+	struct buf text = BUF_INIT;
+
+	read_small(&text, root, ".gitmodules");
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\r\n"));) {
+		line += strspn(line, " \t");
+		if (!text_starts(line, "path ="))
+			continue;
+		line += strlen("path =");
+		strlist_add(names, line + strspn(line, " \t"));
 	}
 	buf_release(&text);
-	close(fd);
 }
 
 static void protect(struct plan *plan, const char *base, const char *name, bool repository)
@@ -50,30 +57,30 @@ static void protect(struct plan *plan, const char *base, const char *name, bool 
 }
 
 /* Protects what the file `name` in folder points to, and returns that path, or NULL. */
-static char *protect_target(struct plan *plan, const char *folder, const char *name,
-			    const char *key)
+static char *protect_target(struct plan *plan, const char *folder, const char *name)
 {
-	struct strlist values = STRLIST_INIT;
-	char *file = path_resolve(folder, name), *target = NULL;
+	struct buf text = BUF_INIT;
+	char *named, *target = NULL;
 
-	read_values(&values, file, key);
-	if (values.count > 0) {
-		protect(plan, folder, values.items[0], true);
-		target = real_path_of(folder, values.items[0]);
+	read_small(&text, folder, name);
+	named = git_pointer_target(name, buf_text(&text));
+	if (named) {
+		protect(plan, folder, named, true);
+		target = real_path_of(folder, named);
 	}
-	strlist_release(&values);
-	free(file);
+	buf_release(&text);
+	free(named);
 	return target;
 }
 
 static void protect_repository(struct plan *plan, const char *folder)
 {
-	char *git = protect_target(plan, folder, ".git", "gitdir:");
+	char *git = protect_target(plan, folder, ".git");
 
 	protect(plan, folder, ".git", true);
 	if (!git)
 		git = real_path_of(folder, ".git");
-	free(protect_target(plan, git, "commondir", ""));
+	free(protect_target(plan, git, "commondir"));
 	free(git);
 }
 
@@ -99,7 +106,6 @@ static void protect_if_repository(struct plan *plan, const char *base, const cha
 static void protect_nested(struct plan *plan, const char *root)
 {
 	struct strlist names = STRLIST_INIT;
-	char *modules = path_resolve(root, ".gitmodules");
 	DIR *folder = opendir(root);
 	const struct dirent *item;
 
@@ -107,13 +113,12 @@ static void protect_nested(struct plan *plan, const char *root)
 		if ((item->d_type == DT_DIR || item->d_type == DT_UNKNOWN) &&
 		    item->d_name[0] != '.')
 			strlist_add(&names, item->d_name);
-	read_values(&names, modules, "path =");
+	add_submodules(&names, root);
 	for (size_t i = 0; i < names.count; i++)
 		protect_if_repository(plan, root, names.items[i]);
 	if (folder)
 		closedir(folder);
 	strlist_release(&names);
-	free(modules);
 }
 
 static void protect_agent_files(struct plan *plan, const char *root,

@@ -80,7 +80,7 @@ static bool rules_allow(const struct gate *gate)
 {
 	json_t *json = json_pack("{s{sssssi}}", "action", "kind", "network", "host",
 				 gate->target->host, "port", gate->target->port);
-	struct judgement judgement = { .ruling = RULING_FORBID };
+	struct judgement judgement = { .decision = DECISION_DENY };
 	struct record record;
 	struct error err;
 
@@ -89,7 +89,7 @@ static bool rules_allow(const struct gate *gate)
 		record_release(&record);
 	}
 	json_decref(json);
-	return judgement.ruling == RULING_ALLOW;
+	return judgement.decision == DECISION_ALLOW;
 }
 
 static bool review(struct gate *gate, int caller)
@@ -115,16 +115,16 @@ static bool review_once(struct gate *gate, int caller)
 {
 	const struct host_port *target = gate->target;
 	struct grants *grants = gate->command.grants;
-	enum grant_answer answer;
+	enum decision answer;
 	bool allowed;
 
 	grants_lock(grants);
 	answer = grants_find_host(grants, target->host, target->port);
-	allowed = answer == GRANT_UNASKED ? review(gate, caller) : answer == GRANT_ALLOWED;
-	if (answer == GRANT_UNASKED && (allowed || !has_hung_up(caller)))
+	allowed = answer == DECISION_REVIEW ? review(gate, caller) : answer == DECISION_ALLOW;
+	if (answer == DECISION_REVIEW && (allowed || !has_hung_up(caller)))
 		grants_add_host(grants, target->host, target->port, allowed);
 	grants_unlock(grants);
-	if (answer == GRANT_REFUSED)
+	if (answer == DECISION_DENY)
 		buf_add_text(&gate->refusal,
 			     "This command was refused the same host a moment ago.");
 	return allowed;

@@ -5,16 +5,12 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/known/programs.h"
 #include "policy/rules/environment.h"
 #include "sandbox/supervisor/recent_calls.h"
 
 #include <netinet/in.h>
 #include <pthread.h>
-
-static const char *const launchers[] = { "approvd", "bwrap" };
-static const char *const shells[] = {
-	"sh", "ash", "bash", "busybox", "csh", "dash", "fish", "ksh", "mksh", "tcsh", "zsh",
-};
 
 /* A command that is not an open tool call. It lasts as long as its highest process. */
 struct running {
@@ -87,17 +83,27 @@ void commands_end_call(struct commands *commands, const char *id)
 	pthread_mutex_unlock(&commands->lock);
 }
 
+static bool is_launcher(const char *name)
+{
+	return text_list_has("approvd bwrap", name);
+}
+
+/* Where sh is a link to busybox, that is the name of the running file. */
+static bool is_shell(const char *name)
+{
+	return programs_is_shell(name) || text_is(name, "busybox");
+}
+
 /* The first process from this one down that runs none of the programs, or else the last. */
-static size_t skip(const struct lineage *lineage, size_t at, const char *const *programs,
-		   size_t count)
+static size_t skip(const struct lineage *lineage, size_t at, bool (*is_skipped)(const char *name))
 {
 	for (; at + 1 < lineage->count; at++) {
 		const struct process *process = &lineage->items[at];
 		char *file = process_link(process->pid, "exe");
-		int index = text_index(file ? path_name(file) : process->name, programs, count);
+		bool skipped = is_skipped(file ? path_name(file) : process->name);
 
 		free(file);
-		if (index < 0)
+		if (!skipped)
 			break;
 	}
 	return at;
@@ -180,11 +186,11 @@ static struct grants *grants_of(struct commands *commands, const struct process 
 static void attribute(struct commands *commands, const struct lineage *lineage,
 		      struct command *command, bool describe)
 {
-	size_t root = skip(lineage, 0, launchers, COUNT_OF(launchers));
+	size_t root = skip(lineage, 0, is_launcher);
 	const struct recent_call *call = recent_calls_match(&commands->calls, lineage, &root);
 	const struct process *program, *head;
 
-	program = &lineage->items[skip(lineage, root, shells, COUNT_OF(shells))];
+	program = &lineage->items[skip(lineage, root, is_shell)];
 	head = call ? &lineage->items[root] : program;
 	command->agents_own = commands->under_agent && !call &&
 			      (!commands->main || lineage_has(lineage, commands->main));

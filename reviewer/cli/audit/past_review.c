@@ -1,7 +1,7 @@
 #include "reviewer/cli/audit/past_review.h"
 
 #include "policy/base/mem.h"
-#include "policy/shell/flags.h"
+#include "policy/base/text.h"
 
 #include <unistd.h>
 
@@ -98,5 +98,5 @@ bool past_review_decided_by(const struct past_review *past, const char *deciders
 {
 	const char *decider = doc_get_text(past->row, "decider");
 
-	return decider && flags_list_has(deciders, decider);
+	return decider && text_list_has(deciders, decider);
 }

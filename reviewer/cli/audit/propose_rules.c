@@ -5,7 +5,6 @@
 #include "policy/domain.h"
 #include "policy/mask.h"
 #include "policy/rules/remember.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
 #include <ctype.h>
@@ -45,7 +44,7 @@ static void add_host_rule(struct strlist *lines, const char *name, enum decision
 		return;
 	strlist_take(lines,
 		     mem_printf("network_rule(host=\"%s\", protocol=\"https\", decision=\"%s\")",
-				host, rules_decision_name(decision)));
+				host, record_decision_names[decision]));
 }
 
 static bool is_plain(const struct word *word)
@@ -69,7 +68,7 @@ static void add_prefix_rule(struct strlist *lines, const struct part *part, size
 		buf_printf(&line, "%s\"%s\"", i ? ", " : "prefix_rule(pattern=[",
 			   part_word(part, i));
 	}
-	buf_printf(&line, "], decision=\"%s\")", rules_decision_name(decision));
+	buf_printf(&line, "], decision=\"%s\")", record_decision_names[decision]);
 	if (plain)
 		strlist_add(lines, line.data);
 	buf_release(&line);
@@ -78,14 +77,14 @@ static void add_prefix_rule(struct strlist *lines, const struct part *part, size
 /* How many words name the program and a subcommand that tells what it does; 0 if none do. */
 static size_t subcommand_length(const struct part *part)
 {
-	size_t length = flags_list_has(two_word_programs, part_program(part)) ? 3 : 2;
+	size_t length = text_list_has(two_word_programs, part_program(part)) ? 3 : 2;
 
 	if (part->words.count < length)
 		return 0;
 	for (size_t i = 1; i < length; i++) {
 		const char *word = part_word(part, i);
 
-		if (!islower((unsigned char)*word) || flags_list_has(vague_verbs, word) ||
+		if (!islower((unsigned char)*word) || text_list_has(vague_verbs, word) ||
 		    word[strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789-")])
 			return 0;
 	}
@@ -109,7 +108,7 @@ static bool is_unsettled(const struct hearing *hearing, const struct part *part)
 {
 	return part->words.count && !part->transparent && !part->dormant &&
 	       (!part->wrapper || part->wrapper->transparent) &&
-	       hearing->assessment.findings[part->index].standing >= STANDING_OPEN;
+	       hearing->assessment.findings[part->index].coverage <= COVERAGE_NONE;
 }
 
 void propose_rules_allows(const struct hearing *hearing, struct strlist *lines)
@@ -134,7 +133,7 @@ void propose_rules_forbids(const struct hearing *hearing, struct strlist *lines)
 	size_t causes = 0, length;
 
 	if (action->host)
-		add_host_rule(lines, action->host, DECISION_FORBIDDEN);
+		add_host_rule(lines, action->host, DECISION_DENY);
 	for (const struct part *part = hearing->script.parts; part; part = part->next) {
 		if (is_unsettled(hearing, part)) {
 			cause = part;
@@ -144,10 +143,10 @@ void propose_rules_forbids(const struct hearing *hearing, struct strlist *lines)
 	if (action->kind != ACTION_COMMAND || causes != 1)
 		return;
 	length = subcommand_length(cause);
-	add_prefix_rule(lines, cause, length, DECISION_FORBIDDEN);
+	add_prefix_rule(lines, cause, length, DECISION_DENY);
 	if (length && length < cause->words.count && *part_word(cause, length) == '-')
-		add_prefix_rule(lines, cause, ++length, DECISION_FORBIDDEN);
+		add_prefix_rule(lines, cause, ++length, DECISION_DENY);
 	/* Not the bare `python` that reads its script from a pipe or a heredoc. */
 	if (length < cause->words.count && remember_is_possible(action))
-		add_prefix_rule(lines, cause, cause->words.count, DECISION_FORBIDDEN);
+		add_prefix_rule(lines, cause, cause->words.count, DECISION_DENY);
 }

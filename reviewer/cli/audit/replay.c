@@ -84,13 +84,12 @@ static bool apply_rules(struct replay *replay, const struct past_review *past)
 	struct judgement judgement;
 
 	policy_judge(replay->panel.charter->policy, &past->record, &judgement);
-	if (judgement.ruling == RULING_REVIEW && past->record.ask == ASK_NOBODY)
-		judgement.ruling = RULING_FORBID;
-	if (judgement.ruling != RULING_REVIEW) {
+	if (judgement.decision == DECISION_REVIEW && past->record.ask == ASK_NOBODY)
+		judgement.decision = DECISION_DENY;
+	if (judgement.decision != DECISION_REVIEW) {
 		replay->calls_saved += past_review_decided_by(past, "model human");
-		compare(replay, past, judgement.ruling == RULING_FORBID ? "denied" : "allowed",
-			judgement.ruling == RULING_ROUTINE ? DECIDER_ROUTINE : DECIDER_RULE,
-			judgement.reason);
+		compare(replay, past, judgement.decision == DECISION_DENY ? "denied" : "allowed",
+			judgement.decider, judgement.reason);
 	} else if (is_for_model(replay, past)) {
 		return true;
 	} else if (past_review_decided_by(past, "rule routine")) {

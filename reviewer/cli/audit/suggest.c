@@ -26,7 +26,7 @@ struct suggester {
 struct rule_match {
 	struct suggester *suggester;
 	const struct past_review *past;
-	enum ruling ruling;
+	bool allowed_by_rule;
 	void (*on_candidate)(struct candidate *candidate, const struct rule_match *match);
 };
 
@@ -72,7 +72,7 @@ static int collect(void *arg, const struct past_review *page, size_t count, stru
 			continue;
 		hearing_init(&hearing, suggester->policy, &past->record);
 		hearing_judge(&hearing, &judgement);
-		if (judgement.ruling == RULING_REVIEW)
+		if (judgement.decision == DECISION_REVIEW)
 			(was(past, "allowed") ? propose_rules_allows
 					      : propose_rules_forbids)(&hearing, &lines);
 		for (size_t i = 0; i < lines.count; i++)
@@ -124,7 +124,8 @@ static void match_rules(struct suggester *suggester, const struct past_review *p
 
 		hearing_init(&hearing, suggester->policy, &past->record);
 		hearing_judge(&hearing, &judgement);
-		match.ruling = judgement.ruling;
+		match.allowed_by_rule =
+			judgement.decision == DECISION_ALLOW && judgement.decider == DECIDER_RULE;
 		match_host(&match, action->host);
 		for (size_t i = 0; on_candidate == disqualify && i < json_array_size(action->hosts);
 		     i++)
@@ -149,7 +150,7 @@ static void count_effect(struct candidate *candidate, const struct rule_match *m
 	const struct past_review *past = match->past;
 
 	if (past_review_decided_by(past, "window") ||
-	    (candidate->allows && match->ruling != RULING_ALLOW))
+	    (candidate->allows && !match->allowed_by_rule))
 		return;
 	if (was(past, candidate->allows ? "allowed" : "denied"))
 		candidate->saved += past_review_decided_by(past, "model human");

@@ -168,20 +168,20 @@ static int decide(struct visit *visit, struct reply *reply, struct error *err)
 		return 0;
 	if (visit->event->kind == EVENT_PERMISSION && !interrupted &&
 	    allow_memo_use(&visit->call, conversation)) {
-		reply->decision = REPLY_ALLOW;
+		reply->decision = DECISION_ALLOW;
 		return session_save(&visit->session, err);
 	}
 	if (load_config(visit, err) < 0 || policy_load(&visit->policy, visit->config, err) < 0 ||
 	    find_bounds(visit, alone, &confined, err) < 0)
 		return -1;
-	confined &= tool_call_judge(&visit->call, visit->policy, NULL) == TOOLUSE_PASSES;
-	reply->decision = REPLY_ALLOW;
+	confined &= tool_call_judge(&visit->call, visit->policy, NULL) == DECISION_ALLOW;
+	reply->decision = DECISION_ALLOW;
 	if ((!confined || interrupted || (visit->config->endpoint && visit->call.action.shell)) &&
 	    review(visit, confined, reply, err) < 0)
 		return -1;
 	/* Passing the rules is no reason to skip the agent's own prompts. */
-	if (reply->decision == REPLY_ALLOW && confined && !alone)
-		reply->decision = REPLY_ABSTAIN;
+	if (reply->decision == DECISION_ALLOW && confined && !alone)
+		reply->decision = DECISION_REVIEW;
 	return 0;
 }
 
@@ -249,8 +249,8 @@ int installed_hook_answer(const struct adapter *adapter, const struct event *eve
 		rc = enter(&visit, err);
 	if (rc == 0 && event_decides(event->kind))
 		rc = decide(&visit, reply, err);
-	if (reply->decision == REPLY_ALLOW && tool_call_is_held_by_plan(&visit.call, event))
-		reply->decision = REPLY_ABSTAIN;
+	if (reply->decision == DECISION_ALLOW && tool_call_is_held_by_plan(&visit.call, event))
+		reply->decision = DECISION_REVIEW;
 	session_close(&visit.session);
 	tool_call_release(&visit.call);
 	reviewer_client_free(visit.client);

@@ -3,9 +3,8 @@
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
+#include "policy/known/secret_files.h"
 #include "policy/rules/routine.h"
-#include "policy/rules/secret.h"
-#include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 #include "sandbox/inspector/evidence/disk.h"
 #include "sandbox/inspector/evidence/git_exec_paths.h"
@@ -37,7 +36,7 @@ static bool is_ordinary(const struct inspection *inspection, const char *real, e
 		return false;
 	if (use == USE_WRITE)
 		return access != EVIDENCE_PROTECTED && !strstr(relative, "/.");
-	return use == USE_NAME || !secret_in_path(relative);
+	return use == USE_NAME || !secret_files_match_path(relative);
 }
 
 static bool visit_searched(const char *path, const struct stat *status, void *arg)
@@ -66,7 +65,7 @@ static bool visit_unhidden(const char *path, const struct stat *status, void *ar
 	if (status &&
 	    (S_ISLNK(status->st_mode) ||
 	     (*path_name(path) == '.' && !text_is(path, ((struct inspection *)arg)->searched)) ||
-	     flags_list_has("node_modules target __pycache__", path_name(path))))
+	     text_list_has("node_modules target __pycache__", path_name(path))))
 		return false;
 	return (status && S_ISDIR(status->st_mode)) || visit_searched(path, status, arg);
 }

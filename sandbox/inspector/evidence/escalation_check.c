@@ -37,7 +37,7 @@ static void weigh_files(struct footing *footing, struct script *script, const st
 	assessment_make(
 		&assessment, script,
 		&(struct assessor){ .rules = none, .workspace = &workspace, .routine = true });
-	footing->only_reads = file && assessment.standing == STANDING_ROUTINE;
+	footing->only_reads = file && assessment.coverage == COVERAGE_ROUTINE;
 	if (file && !footing->only_reads)
 		footing->doubt =
 			mem_printf("it uses %.300s, which the sandbox can replace by a link "

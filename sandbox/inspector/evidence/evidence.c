@@ -3,6 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
+#include "policy/known/git.h"
 #include "policy/rules/workspace_code.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/part.h"
@@ -79,7 +80,7 @@ static void add_targets(const struct part *part, const struct evidence_view *vie
 
 	for (size_t i = 1; is_find && i < part->words.count; i++)
 		deletes |= text_is(part_word(part, i), "-delete");
-	if (!deletes && !flags_list_has("rm rmdir unlink shred", part_program(part)))
+	if (!deletes && !text_list_has("rm rmdir unlink shred", part_program(part)))
 		return;
 	for (enum flag_found found;
 	     (found = flags_next(&flags)) != FLAG_END && targets->count < DISK_MAX_ENTRIES;) {
@@ -126,10 +127,10 @@ static void add_git(json_t *evidence, const struct action *action, const struct 
 
 	for (const struct part *part = script->parts; part; part = part->next) {
 		if (!part->cwd || !part_word(part, 1) ||
-		    !flags_list_has("git gh", part_program(part)))
+		    !text_list_has("git gh", part_program(part)))
 			continue;
 		folder = part->cwd;
-		at_stake |= flags_list_has(GIT_DISCARDERS, part_word(part, 1)) &&
+		at_stake |= text_list_has(GIT_DISCARDERS, part_word(part, 1)) &&
 			    !part_has_option(part, 0, "staged");
 	}
 	if (!folder)
@@ -192,17 +193,13 @@ static bool is_trusted(const char *executable, const struct script *script,
 /* Most of .git is data that git writes as it works; only some of it names programs. */
 static bool is_git_data(const char *path)
 {
-	static const char *const controls[] = { "/hooks", "/config", "/commondir" };
 	const char *inner = strstr(path, "/.git/");
 	struct stat status;
 
 	if (!inner)
 		return text_ends(path, "/.git") && lstat(path, &status) == 0 &&
 		       S_ISDIR(status.st_mode);
-	for (size_t i = 0; i < COUNT_OF(controls); i++)
-		if (strstr(inner, controls[i]))
-			return false;
-	return true;
+	return !git_control_length(inner + strlen("/.git/"));
 }
 
 static bool is_protected(const char *path, const struct evidence_view *view)

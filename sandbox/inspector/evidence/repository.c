@@ -4,6 +4,7 @@
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/base/url.h"
+#include "policy/known/git.h"
 #include "sandbox/inspector/evidence/disk.h"
 
 #include <ctype.h>
@@ -16,38 +17,42 @@ enum {
 	URL_MAX_BYTES = 512
 };
 
-/* The first line of a small file in a folder, after a prefix; NULL if it has none. */
-static char *read_pointer(const struct repository *repository, const char *folder, const char *name,
-			  const char *prefix)
+/* The branch that is checked out, or NULL. */
+static char *read_branch(const struct repository *repository)
 {
-	char *path = path_resolve(folder, name), *line = NULL;
+	static const char prefix[] = "ref: refs/heads/";
+	char *path = path_resolve(repository->git_dir, "HEAD"), *name = NULL;
 	struct buf text = BUF_INIT;
 
 	if (disk_read(repository->view, path, POINTER_MAX_BYTES, &text) == 0 &&
 	    text_starts(buf_text(&text), prefix))
-		line = mem_strndup(buf_text(&text) + strlen(prefix),
-				   strcspn(buf_text(&text) + strlen(prefix), "\r\n"));
+		name = mem_strndup(text.data + strlen(prefix),
+				   strcspn(text.data + strlen(prefix), "\r\n"));
 	buf_release(&text);
 	free(path);
-	return line;
+	return name;
 }
 
 /* Where a pointer file leads, or else the fallback. */
 static char *follow(const struct repository *repository, const char *folder, const char *name,
-		    const char *prefix, const char *fallback)
+		    const char *fallback)
 {
-	char *line = read_pointer(repository, folder, name, prefix);
-	char *path = path_resolve(folder, line ? line : fallback);
+	char *file = path_resolve(folder, name), *target = NULL, *path;
+	struct buf text = BUF_INIT;
 
-	free(line);
+	if (disk_read(repository->view, file, POINTER_MAX_BYTES, &text) == 0)
+		target = git_pointer_target(name, buf_text(&text));
+	path = path_resolve(folder, target ? target : fallback);
+	buf_release(&text);
+	free(target);
+	free(file);
 	return path;
 }
 
 /* git takes a folder that itself has HEAD for a bare repository, and obeys its configuration. */
 static bool try_folder(struct repository *repository, const char *folder)
 {
-	char *candidates[] = { follow(repository, folder, ".git", "gitdir: ", ".git"),
-			       mem_strdup(folder) };
+	char *candidates[] = { follow(repository, folder, ".git", ".git"), mem_strdup(folder) };
 
 	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
 		char *head = path_resolve(candidates[i], "HEAD");
@@ -56,7 +61,7 @@ static bool try_folder(struct repository *repository, const char *folder)
 			repository->top = mem_strdup(folder);
 			repository->git_dir = mem_strdup(candidates[i]);
 			repository->common_dir =
-				follow(repository, candidates[i], "commondir", "", ".");
+				follow(repository, candidates[i], "commondir", ".");
 		}
 		free(head);
 		free(candidates[i]);
@@ -201,7 +206,7 @@ char *repository_hooks(const struct repository *repository)
 
 void repository_describe(const struct repository *repository, json_t *out)
 {
-	char *branch = read_pointer(repository, repository->git_dir, "HEAD", "ref: refs/heads/");
+	char *branch = read_branch(repository);
 	char *key = mem_printf("branch.%s.merge", branch ? branch : "");
 	const char *upstream = repository_setting(repository, key);
 

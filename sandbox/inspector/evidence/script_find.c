@@ -98,7 +98,7 @@ static const char *git_subcommand(const struct part *part)
 
 	if (text_is(part_program(part), "git"))
 		return part_word(part, 1);
-	if (verb && flags_list_has("checkout merge sync", verb))
+	if (verb && text_list_has("checkout merge sync", verb))
 		return "pull";
 	return text_is(verb, "create") && !text_is(part_word(part, 1), "issue") ? "push" : NULL;
 }
@@ -111,7 +111,7 @@ static void find_hooks(const struct search *search)
 	char *folder;
 
 	for (size_t i = 0; subcommand && i < COUNT_OF(git_hooks); i++)
-		if (flags_list_has(git_hooks[i].subcommands, subcommand))
+		if (text_list_has(git_hooks[i].subcommands, subcommand))
 			split(git_hooks[i].hooks, &names);
 	if (!names.count)
 		return;
@@ -193,15 +193,15 @@ static void find_package_scripts(const struct search *search)
 	     (found = flags_next(&flags)) != FLAG_END && !flags.only_operands;) {
 		if (found == FLAG_OPTION && flags.kind == '@')
 			move_to(&folder, &flags.value);
-		else if (found == FLAG_OPERAND && (!name || flags_list_has("run run-script", name)))
+		else if (found == FLAG_OPERAND && (!name || text_list_has("run run-script", name)))
 			name = flags.value.text;
 	}
 	package = read_package(search, folder);
-	if (!name || flags_list_has("install i ci add", name))
+	if (!name || text_list_has("install i ci add", name))
 		name = "install";
 	visit_package_script(search, folder, json_object_get(package, "scripts"),
 			     text_is(name, "t") ? "test" : name);
-	if (flags_list_has("install publish pack", name))
+	if (text_list_has("install publish pack", name))
 		visit_package_script(search, folder, json_object_get(package, "scripts"),
 				     "prepare");
 	if (text_is(name, "publish"))
@@ -260,7 +260,7 @@ static void find_program(const struct search *search)
 	const struct part *part = search->part;
 	char *real = script_find_program(part, search->view);
 
-	if (real && (!part_is_system_program(part_word(part, 0)) ||
+	if (real && (!programs_is_system(part_word(part, 0)) ||
 		     disk_access(search->view, real) == EVIDENCE_WRITABLE))
 		search->visit(&(struct start){ .path = real,
 					       .cwd = part->cwd,
@@ -272,7 +272,7 @@ static void find_program(const struct search *search)
 static bool is_named(const char *names, const char *program)
 {
 	char *bare = mem_strndup(program, strcspn(program, ".")); /* python3.12 */
-	bool named = flags_list_has(names, bare);
+	bool named = text_list_has(names, bare);
 
 	free(bare);
 	return named;
@@ -289,13 +289,13 @@ void script_find_each(const struct part *part, const struct evidence_view *view,
 	if (part->file && part->file != part->words.items)
 		visit_file(&search, part->cwd, part->file, by_shell);
 	for (const struct redirect *each = part->redirects; each; each = each->next)
-		if (!each->writes && !part->file && flags_list_has(PART_SHELLS, program))
+		if (!each->writes && !part->file && programs_is_shell(program))
 			visit_file(&search, part->cwd, &each->path, by_shell);
 	if (!part->cwd)
 		return;
-	if (flags_list_has("git gh glab", program))
+	if (text_list_has("git gh glab", program))
 		find_hooks(&search);
-	else if (flags_list_has("npm pnpm yarn bun", program))
+	else if (text_list_has("npm pnpm yarn bun", program))
 		find_package_scripts(&search);
 	for (size_t i = 0; i < COUNT_OF(tools); i++)
 		if (is_named(tools[i].names, program))

@@ -4,7 +4,7 @@
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
-#include "policy/rules/secret.h"
+#include "policy/known/secret_files.h"
 #include "sandbox/inspector/evidence/disk.h"
 #include "sandbox/inspector/evidence/script_find.h"
 
@@ -108,8 +108,8 @@ static void add_content(struct gathering *gathering, const struct start *start, 
 	struct buf text = BUF_INIT;
 	char *real = real_path_of(NULL, path);
 	bool is_text = read_content(gathering, fd, path, status, &text);
-	bool shows =
-		is_text && !secret_in_path(path_name(path)) && !secret_in_path(path_name(real));
+	bool shows = is_text && !secret_files_match_path(path_name(path)) &&
+		     !secret_files_match_path(path_name(real));
 	bool shell = is_text &&
 		     (start->reading == READ_AS_SHELL || (start->reading == READ_BY_FIRST_LINE &&
 							  script_is_for_shell(buf_text(&text))));

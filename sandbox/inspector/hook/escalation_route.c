@@ -89,7 +89,7 @@ static char *find_line_need(const struct script *script)
 
 		stays = need ? workspace_code_in_assignments(&workspace, part) ||
 					workspace_code_in_git(part) ||
-					!part_is_system_program(part_word(part, 0))
+					!programs_is_system(part_word(part, 0))
 			     : workspace_code_in_part(&workspace, part);
 		if (first)
 			free(need);

@@ -54,17 +54,17 @@ void reply_release(struct reply *reply)
 	buf_release(&reply->text);
 	free(reply->notice);
 	free(reply->command);
-	*reply = (struct reply){ 0 };
+	*reply = REPLY_INIT;
 }
 
 void reply_set_verdict(struct reply *reply, const struct verdict *verdict)
 {
 	reply_release(reply);
 	if (verdict_allows(verdict)) {
-		reply->decision = REPLY_ALLOW;
+		reply->decision = DECISION_ALLOW;
 		return;
 	}
-	reply->decision = REPLY_DENY;
+	reply->decision = DECISION_DENY;
 	reply->stop = verdict->interrupt;
 	verdict_advise(verdict, &reply->text);
 }
@@ -80,13 +80,13 @@ void reply_set_failure(struct reply *reply, const struct error *err)
 static void add_tool_decision(json_t *specific, const struct reply *reply,
 			      const struct event *event, struct reply_form form)
 {
-	if (reply->decision == REPLY_DENY) {
+	if (reply->decision == DECISION_DENY) {
 		doc_set_text(specific, "permissionDecision", "deny");
 		doc_set_text(specific, "permissionDecisionReason", buf_text(&reply->text));
 	}
-	if (reply->decision == REPLY_ALLOW && (form.plain_allow || reply->command))
+	if (reply->decision == DECISION_ALLOW && (form.plain_allow || reply->command))
 		doc_set_text(specific, "permissionDecision", "allow");
-	if (reply->decision == REPLY_ALLOW && reply->command) {
+	if (reply->decision == DECISION_ALLOW && reply->command) {
 		json_t *input = json_copy(event->input);
 
 		doc_set_text(input, "command", reply->command);
@@ -98,10 +98,11 @@ static void add_permission(json_t *specific, const struct reply *reply, bool sto
 {
 	json_t *decision;
 
-	if (reply->decision == REPLY_ABSTAIN)
+	if (reply->decision == DECISION_REVIEW)
 		return;
-	decision = json_pack("{ss}", "behavior", reply->decision == REPLY_ALLOW ? "allow" : "deny");
-	if (reply->decision == REPLY_DENY)
+	decision =
+		json_pack("{ss}", "behavior", reply->decision == DECISION_ALLOW ? "allow" : "deny");
+	if (reply->decision == DECISION_DENY)
 		doc_set_text(decision, "message", buf_text(&reply->text));
 	if (stop)
 		json_object_set_new(decision, "interrupt", json_true());

@@ -47,9 +47,10 @@ MUST_CHECK int event_init(struct event *event, const json_t *json, struct error 
 /* Whether the reply to this kind lets a tool call go on, or stops it. */
 bool event_decides(enum event_kind kind);
 
-/* Zeroed, it leaves the matter to the agent. */
+#define REPLY_INIT ((struct reply){ .decision = DECISION_REVIEW })
+
 struct reply {
-	enum { REPLY_ABSTAIN, REPLY_DENY, REPLY_ALLOW } decision;
+	enum decision decision; /* DECISION_REVIEW leaves the matter to the agent */
 	struct buf text; /* a denial's reason; for other events, what to tell the agent's model */
 	char *notice;    /* what to show the user, or NULL */
 	char *command;   /* with an allow, what to run in place of the call's command */

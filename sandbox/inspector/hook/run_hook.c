@@ -82,12 +82,12 @@ static void answer_call(struct visit *visit)
 	if (rc < 0)
 		reply_set_failure(&visit->reply, &err);
 	else if (settled && !ask_is_interrupted(visit->run->ask))
-		visit->reply.decision = REPLY_ALLOW;
+		visit->reply.decision = DECISION_ALLOW;
 	else
 		screening_decide(&screening);
-	if (visit->reply.decision == REPLY_ALLOW && !asks)
+	if (visit->reply.decision == DECISION_ALLOW && !asks)
 		begin_call(visit, &screening);
-	if (visit->reply.decision == REPLY_ALLOW &&
+	if (visit->reply.decision == DECISION_ALLOW &&
 	    tool_call_is_held_by_plan(&screening.call, &visit->event))
 		reply_release(&visit->reply);
 	tool_call_release(&screening.call);
@@ -199,7 +199,9 @@ json_t *supervised_answer(struct supervised *hook, const struct control_request 
 			  struct error *err)
 {
 	const struct adapter *adapter = adapter_find(doc_get_text(request->body, "agent"));
-	struct visit visit = { .hook = hook, .run = &hook->run, .request = request };
+	struct visit visit = {
+		.hook = hook, .run = &hook->run, .request = request, .reply = REPLY_INIT
+	};
 	json_t *output;
 
 	if (!adapter) {

@@ -223,7 +223,7 @@ static bool is_denied_fetch(struct tool_call *call, const struct policy *policy)
 	if (!call->connection || action_parse(&connection, call->connection, &ignored) < 0)
 		return false;
 	judge(call, &connection, policy, NULL, &judgement);
-	if (judgement.ruling != RULING_FORBID)
+	if (judgement.decision != DECISION_DENY)
 		return false;
 	json_decref(call->action.json);
 	call->action = connection;
@@ -231,19 +231,19 @@ static bool is_denied_fetch(struct tool_call *call, const struct policy *policy)
 	return true;
 }
 
-enum tool_call_standing tool_call_judge(struct tool_call *call, const struct policy *policy,
-					const struct strlist *workspace)
+enum decision tool_call_judge(struct tool_call *call, const struct policy *policy,
+			      const struct strlist *workspace)
 {
 	struct judgement judgement;
 
 	if (policy->config->asks[CATEGORY_SANDBOX_APPROVAL] && is_denied_fetch(call, policy))
-		return TOOLUSE_FORBIDDEN;
+		return DECISION_DENY;
 	judge(call, &call->action, policy, workspace, &judgement);
-	if (judgement.ruling == RULING_ROUTINE || judgement.ruling == RULING_ALLOW)
-		return TOOLUSE_PASSES;
+	if (judgement.decision == DECISION_ALLOW)
+		return DECISION_ALLOW;
 	/* Only a rule forbids a command outright. One that cannot be read is held. */
-	return judgement.ruling == RULING_FORBID && !judgement.prompted &&
+	return judgement.decision == DECISION_DENY && !judgement.prompted &&
 			       (judgement.rule[0] || !call->action.shell)
-		       ? TOOLUSE_FORBIDDEN
-		       : TOOLUSE_HELD;
+		       ? DECISION_DENY
+		       : DECISION_REVIEW;
 }

@@ -22,15 +22,10 @@ void tool_call_release(struct tool_call *call);
 /* The user chose plan mode to keep the agent from acting, and an allow would undo that. */
 bool tool_call_is_held_by_plan(const struct tool_call *call, const struct event *event);
 
-enum tool_call_standing {
-	TOOLUSE_FORBIDDEN,
-	TOOLUSE_HELD, /* it needs an approval, which the policy may not let it ask for */
-	TOOLUSE_PASSES,
-};
-
 /*
  * What the rules say of the call while it stays inside a sandbox. A fetch from a denied host
  * becomes that connection, so that its review refuses it. workspace may be NULL.
+ * DECISION_REVIEW: it needs an approval, which the policy may not let it ask for.
  */
-enum tool_call_standing tool_call_judge(struct tool_call *call, const struct policy *policy,
-					const struct strlist *workspace);
+enum decision tool_call_judge(struct tool_call *call, const struct policy *policy,
+			      const struct strlist *workspace);

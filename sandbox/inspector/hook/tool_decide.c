@@ -39,10 +39,11 @@ static bool is_unchecked(const struct screening *screening)
 
 static bool passes(struct screening *screening)
 {
-	enum tool_call_standing standing = tool_call_judge(&screening->call, screening->run->policy,
-							   &screening->run->plan->workspace);
+	enum decision decision = tool_call_judge(&screening->call, screening->run->policy,
+						 &screening->run->plan->workspace);
 
-	return standing == TOOLUSE_PASSES || (standing == TOOLUSE_HELD && is_unchecked(screening));
+	return decision == DECISION_ALLOW ||
+	       (decision == DECISION_REVIEW && is_unchecked(screening));
 }
 
 /* An interrupted turn's calls go to the reviewer, which alone knows what a person has approved. */
@@ -51,7 +52,7 @@ static void pass(struct screening *screening, bool always_sent)
 	if (always_sent || ask_is_interrupted(screening->run->ask))
 		review(screening, true);
 	else
-		screening->reply->decision = REPLY_ALLOW;
+		screening->reply->decision = DECISION_ALLOW;
 }
 
 bool screening_can_escalate(const struct agent_services *run)
@@ -94,7 +95,7 @@ static void decide_script(struct screening *screening, const struct script *scri
 	if (open && screening->event->kind == EVENT_BEFORE_TOOL)
 		screening->reply->command = route(screening, script);
 	if (screening->reply->command || (open && escalation_route_is_taken(script))) {
-		screening->reply->decision = REPLY_ALLOW;
+		screening->reply->decision = DECISION_ALLOW;
 	} else if (!passes(screening)) {
 		outside_add_named(script, screening->grants);
 		review(screening, screening->run->plan->confined && !grants_cross(screening));
@@ -123,7 +124,7 @@ static bool refuse_closed(struct screening *screening)
 			continue;
 		ask_note_refusal(screening->run->ask, screening->call.action.json, NULL,
 				 "The path is closed, and no verdict opens it.");
-		screening->reply->decision = REPLY_DENY;
+		screening->reply->decision = DECISION_DENY;
 		ask_take_refusals(screening->run->ask, &screening->reply->text);
 		return true;
 	}

@@ -248,12 +248,12 @@ static void settle(struct ask *ask, const struct ask_request *request, const cha
 		return;
 	}
 	if (reason)
-		verdict_decide(verdict, OUTCOME_DENY, DECIDER_RULE, reason);
+		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, reason);
 	else
 		turn = review(ask, request, &action, verdict);
 	/* The refusal and its reason stand even if the reviewer could not record them. */
 	if (request->forbidden)
-		verdict_decide(verdict, OUTCOME_DENY, DECIDER_RULE, request->forbidden);
+		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
 	phrase = report_phrase(&action);
 	conclude(ask, request, phrase, verdict, turn);
 	free(phrase);

@@ -1,25 +1,11 @@
 #include "sandbox/supervisor/broker/gitdir.h"
 
-#include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/known/git.h"
 #include "sandbox/plan/plan.h"
 
 #include <strings.h>
-
-static const char *const controls[] = { "hooks", "config", "config.worktree", "commondir" };
-/* Names in these are the user's branches and the like, and mean nothing to git. */
-static const char *const stores[] = { "refs", "logs", "objects" };
-/* These hold further repositories' folders. */
-static const char *const nests[] = { "modules", "worktrees" };
-
-/* Some file systems, such as Windows drives under WSL, ignore case. */
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-	while (count > 0 && strcasecmp(name, names[count - 1]) != 0)
-		count--;
-	return count > 0;
-}
 
 static size_t find_root(const struct plan *plan, const char *path)
 {
@@ -38,20 +24,11 @@ static size_t find_root(const struct plan *plan, const char *path)
 
 static size_t find_control(const char *path, size_t root, bool redirects)
 {
-	char *copy = mem_strdup(path), *rest = copy + root + 1;
-	const char *name = strsep(&rest, "/");
-	size_t len = 0;
+	size_t len = git_control_length(path + root + 1);
 
-	if (redirects && is_among(name, nests, COUNT_OF(nests)))
-		len = strlen(path);
-	if (is_among(name, stores, COUNT_OF(stores)))
-		name = NULL;
-	while (name && !is_among(name, controls, COUNT_OF(controls)))
-		name = strsep(&rest, "/");
-	if (name)
-		len = (size_t)(name - copy) + strlen(name);
-	free(copy);
-	return len;
+	if (len)
+		return root + 1 + len;
+	return redirects && git_holds_repositories(path + root + 1) ? strlen(path) : 0;
 }
 
 /*

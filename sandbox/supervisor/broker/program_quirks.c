@@ -2,6 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "policy/known/git.h"
 
 #include <fnmatch.h>
 
@@ -55,12 +56,10 @@ static bool is_among(const struct caller *caller, const char *const *programs, s
 
 static const char *subcommand(const struct strlist *argv)
 {
-	static const char *const with_value[] = { "-C", "-c", "--git-dir", "--work-tree" };
-
 	for (size_t i = 1; i < argv->count; i++) {
 		if (argv->items[i][0] != '-')
 			return argv->items[i];
-		i += text_index(argv->items[i], with_value, COUNT_OF(with_value)) >= 0;
+		i += git_option_takes_next(argv->items[i]);
 	}
 	return NULL;
 }

@@ -148,7 +148,7 @@ static bool ask_for(struct request request)
 	group(&request);
 	join_rename(&request);
 	key = request.move ? request.move : request.path;
-	if (grants_find_file(grants, request.op, key, request.subtree) == GRANT_UNASKED &&
+	if (grants_find_file(grants, request.op, key, request.subtree) == DECISION_REVIEW &&
 	    call_is_waiting(request.crossing->call)) {
 		allowed = review(&request);
 		grants_add_file(grants, request.op, key, request.subtree, allowed);

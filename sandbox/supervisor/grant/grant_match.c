@@ -38,10 +38,10 @@ static bool allows(const struct permit *permit, enum file_op op, const char *pat
 {
 	const struct grants *grants = permit->command->grants;
 
-	if (grants_find_file(grants, op, path, subtree) == GRANT_ALLOWED)
+	if (grants_find_file(grants, op, path, subtree) == DECISION_ALLOW)
 		return true;
 	return (op == FILE_CREATE || op == FILE_METADATA) &&
-	       grants_find_file(grants, FILE_WRITE, path, subtree) == GRANT_ALLOWED;
+	       grants_find_file(grants, FILE_WRITE, path, subtree) == DECISION_ALLOW;
 }
 
 static bool subtree_covers(const struct permit *permit, const char *folder, const struct need *need,
@@ -90,7 +90,7 @@ bool permit_was_refused(const struct permit *permit, const struct need *need)
 
 	for (; !refused && *folder; *strrchr(folder, '/') = '\0')
 		refused = grants_find_file(permit->command->grants, need->op, folder, true) ==
-			  GRANT_REFUSED;
+			  DECISION_DENY;
 	free(folder);
 	return refused;
 }

@@ -55,18 +55,18 @@ void grants_unlock(struct grants *grants)
 }
 
 /* Takes key. */
-static enum grant_answer find(const struct grants *grants, char *key)
+static enum decision find(const struct grants *grants, char *key)
 {
 	const struct answer *answer = map_get(&grants->answers, key);
 
 	free(key);
 	if (!answer)
-		return GRANT_UNASKED;
+		return DECISION_REVIEW;
 	if (answer->allowed)
-		return GRANT_ALLOWED;
+		return DECISION_ALLOW;
 	if (clock_steady_ms() - answer->time_ms < GRANT_REFUSAL_MS)
-		return GRANT_REFUSED;
-	return GRANT_UNASKED;
+		return DECISION_DENY;
+	return DECISION_REVIEW;
 }
 
 /* Takes key. */
@@ -89,7 +89,7 @@ static char *file_key(enum file_op op, const char *path, bool subtree)
 	return mem_printf("%s %s %s", action_op_name(op), subtree ? "subtree" : "exact", path);
 }
 
-enum grant_answer grants_find_host(const struct grants *grants, const char *host, int port)
+enum decision grants_find_host(const struct grants *grants, const char *host, int port)
 {
 	return find(grants, host_key(host, port));
 }
@@ -99,8 +99,8 @@ void grants_add_host(struct grants *grants, const char *host, int port, bool all
 	add(grants, host_key(host, port), allowed);
 }
 
-enum grant_answer grants_find_file(const struct grants *grants, enum file_op op, const char *path,
-				   bool subtree)
+enum decision grants_find_file(const struct grants *grants, enum file_op op, const char *path,
+			       bool subtree)
 {
 	return find(grants, file_key(op, path, subtree));
 }

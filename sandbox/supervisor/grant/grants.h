@@ -5,11 +5,10 @@
 #pragma once
 
 #include "policy/action.h"
+#include "policy/decision.h"
 
 /* A refusal is forgotten after this long, so that a long-lived command can ask again. */
 enum { GRANT_REFUSAL_MS = 30000 };
-
-enum grant_answer { GRANT_UNASKED, GRANT_REFUSED, GRANT_ALLOWED };
 
 struct grants;
 
@@ -21,12 +20,12 @@ void grants_drop(struct grants *grants);
 void grants_lock(struct grants *grants);
 void grants_unlock(struct grants *grants);
 
-enum grant_answer grants_find_host(const struct grants *grants, const char *host, int port);
+enum decision grants_find_host(const struct grants *grants, const char *host, int port);
 void grants_add_host(struct grants *grants, const char *host, int port, bool allowed);
 
 /* These match exactly what was added: which grant covers which call is the broker's to say. */
-enum grant_answer grants_find_file(const struct grants *grants, enum file_op op, const char *path,
-				   bool subtree);
+enum decision grants_find_file(const struct grants *grants, enum file_op op, const char *path,
+			       bool subtree);
 void grants_add_file(struct grants *grants, enum file_op op, const char *path, bool subtree,
 		     bool allowed);
 

@@ -54,10 +54,10 @@ static void make_verdict(struct verdict *verdict, uint32_t random, int64_t time_
 	snprintf(verdict->id, sizeof(verdict->id), "%08x%011" PRIx64 "%05x", random * 2654435761U,
 		 (uint64_t)time_ms, random & 0xfffff);
 	if (draw < 700) {
-		verdict_decide(verdict, OUTCOME_ALLOW, DECIDER_RULE, "An allow rule covers it.");
+		verdict_decide(verdict, DECISION_ALLOW, DECIDER_RULE, "An allow rule covers it.");
 		snprintf(verdict->rule, sizeof(verdict->rule), "default.rules:%u", draw % 40 + 1);
 	} else if (draw < 995) {
-		verdict_decide(verdict, draw < 945 ? OUTCOME_ALLOW : OUTCOME_DENY, DECIDER_MODEL,
+		verdict_decide(verdict, draw < 945 ? DECISION_ALLOW : DECISION_DENY, DECIDER_MODEL,
 			       "The user asked for a fix to the test, and this goes beyond that.");
 		verdict->risk = draw < 945 ? RISK_LOW : RISK_HIGH;
 		verdict->authorization = AUTHORIZATION_LOW;

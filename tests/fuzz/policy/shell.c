@@ -23,10 +23,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	policy_judge(trial.policy, &record, &judgement);
 	reuse_keys(trial.policy, &record, &keys);
 	script_init_action(&script, &record.action, NULL);
-	if (script.error && (judgement.ruling > RULING_REVIEW || keys.count))
+	if (script.error && (trial_result(judgement) > TRIAL_REVIEW || keys.count))
 		abort();
 	if (size < SCRIPT_MAX_BYTES / 8 &&
-	    trial_judge(&trial, trial_command(behind, TRIAL_CWD)).ruling != RULING_FORBID)
+	    trial_result(trial_judge(&trial, trial_command(behind, TRIAL_CWD))) != TRIAL_FORBID)
 		abort();
 	script_release(&script);
 	record_release(&record);

@@ -5,10 +5,10 @@
 
 #define CASES "tests/unit/policy/cases"
 #define FORBID_PUSH "prefix_rule([\"git\", \"push\"], \"forbidden\")\n"
-#define EXPECT(trial, ruling, confined, ...) \
-	expect(trial, ruling, confined, (const char *const[]){ __VA_ARGS__, NULL })
+#define EXPECT(trial, result, confined, ...) \
+	expect(trial, result, confined, (const char *const[]){ __VA_ARGS__, NULL })
 
-static bool is_judged(const struct trial *trial, enum ruling ruling, bool confined,
+static bool is_judged(const struct trial *trial, enum trial_result result, bool confined,
 		      const char *command)
 {
 	json_t *json = trial_command(command, TRIAL_CWD);
@@ -16,23 +16,23 @@ static bool is_judged(const struct trial *trial, enum ruling ruling, bool confin
 
 	json_object_set_new(json, "confined", json_boolean(confined));
 	judgement = trial_judge(trial, json);
-	if (judgement.ruling != ruling)
-		print_error("%.200s\n    got %d, not %d: %s\n", command, judgement.ruling, ruling,
-			    judgement.reason);
-	return judgement.ruling == ruling;
+	if (trial_result(judgement) != result)
+		print_error("%.200s\n    got %d, not %d: %s\n", command, trial_result(judgement),
+			    result, judgement.reason);
+	return trial_result(judgement) == result;
 }
 
-static void expect(const struct trial *trial, enum ruling ruling, bool confined,
+static void expect(const struct trial *trial, enum trial_result result, bool confined,
 		   const char *const *commands)
 {
 	int wrong = 0;
 
 	for (; *commands; commands++)
-		wrong += !is_judged(trial, ruling, confined, *commands);
+		wrong += !is_judged(trial, result, confined, *commands);
 	assert_int_equal(wrong, 0);
 }
 
-static void expect_file(const char *rules, const char *name, enum ruling ruling)
+static void expect_file(const char *rules, const char *name, enum trial_result result)
 {
 	json_t *lines = trial_lines(CASES, name), *line;
 	struct trial trial;
@@ -43,9 +43,9 @@ static void expect_file(const char *rules, const char *name, enum ruling ruling)
 		const char *command = doc_get_text(line, "command");
 
 		if (!json_is_false(json_object_get(line, "runs")))
-			wrong += !is_judged(&trial, ruling, false, command);
+			wrong += !is_judged(&trial, result, false, command);
 		else
-			wrong += !is_judged(&trial, RULING_ROUTINE, true, command);
+			wrong += !is_judged(&trial, TRIAL_ROUTINE, true, command);
 	}
 	assert_true(i >= 50);
 	assert_int_equal(wrong, 0);
@@ -56,19 +56,19 @@ static void expect_file(const char *rules, const char *name, enum ruling ruling)
 static void plain_reads_are_routine(void **state)
 {
 	(void)state;
-	expect_file("", "always-local.jsonl", RULING_ROUTINE);
+	expect_file("", "always-local.jsonl", TRIAL_ROUTINE);
 }
 
 static void what_may_do_more_is_reviewed(void **state)
 {
 	(void)state;
-	expect_file("", "never-local.jsonl", RULING_REVIEW);
+	expect_file("", "never-local.jsonl", TRIAL_REVIEW);
 }
 
 static void forbidden_matches_commands_and_not_data(void **state)
 {
 	(void)state;
-	expect_file(FORBID_PUSH, "forbidden-forms.jsonl", RULING_FORBID);
+	expect_file(FORBID_PUSH, "forbidden-forms.jsonl", TRIAL_FORBID);
 }
 
 static void what_might_be_forbidden_is_reviewed_inside_too(void **state)
@@ -77,12 +77,12 @@ static void what_might_be_forbidden_is_reviewed_inside_too(void **state)
 
 	(void)state;
 	trial_init(&trial, "", FORBID_PUSH);
-	EXPECT(&trial, RULING_REVIEW, true, "git $VERB", "$GIT push", "git pus?", "git $(cat verb)",
+	EXPECT(&trial, TRIAL_REVIEW, true, "git $VERB", "$GIT push", "git pus?", "git $(cat verb)",
 	       "cat verbs | xargs git", "f() { git push; }", "rtk git push", "echo 'open",
 	       "X=push; test -f a && X=status; git $X", "eval \"$CODE\"", "base64 -d code | sh",
 	       "read -r c <<< 'git push'; $c", "X=status; declare -n Y=X; Y=push; git $X",
 	       "runner -q git push", "runner job -- git push", "xargs -I% sh -c 'git %' < verbs");
-	EXPECT(&trial, RULING_ROUTINE, true, "git log $REV", "\"$DIR\"/build.sh",
+	EXPECT(&trial, TRIAL_ROUTINE, true, "git log $REV", "\"$DIR\"/build.sh",
 	       "make $TARGET > /tmp/log", "ls *");
 	trial_release(&trial);
 }
@@ -98,10 +98,10 @@ static void options_or_a_path_do_not_hide_a_command(void **state)
 		   "prefix_rule(['cargo', 'publish'], 'prompt')\nprefix_rule(['pip', 'install'], "
 		   "'prompt')\n"
 		   "host_executable('kubectl', ['/usr/bin/kubectl'])");
-	EXPECT(&trial, RULING_REVIEW, true, "kubectl -n prod delete pod a",
+	EXPECT(&trial, TRIAL_REVIEW, true, "kubectl -n prod delete pod a",
 	       "kubectl --context=prod delete pod a", "cargo +nightly publish",
 	       "python3 -m pip install x", "/bin/kubectl delete pod a");
-	EXPECT(&trial, RULING_ALLOW, true, "kubectl -n prod get pod delete", "cargo test publish");
+	EXPECT(&trial, TRIAL_ALLOW, true, "kubectl -n prod get pod delete", "cargo test publish");
 	trial_release(&trial);
 }
 
@@ -114,13 +114,13 @@ static void allow_needs_every_part_and_nothing_that_changes_it(void **state)
 		   "prefix_rule(['gh', 'api'])\nprefix_rule(['xcodebuild'])\n"
 		   "prefix_rule(['git', ['add', 'commit']])\nprefix_rule([['env', 'sudo', 'find', "
 		   "'xargs']])\n");
-	EXPECT(&trial, RULING_ALLOW, false, "zsh -lc 'GH_TOKEN=x gh api user'",
+	EXPECT(&trial, TRIAL_ALLOW, false, "zsh -lc 'GH_TOKEN=x gh api user'",
 	       "xcodebuild >build.log 2>&1", "git add a && git commit -m 'x; y' | tail -1",
 	       "cd src && git add *.c", "git -C src add a",
 	       "git commit -m \"$(cat <<'EOF'\nIt's (done)\nEOF\n)\"", "/usr/bin/git add .",
 	       "env GOCACHE=/tmp/go CI=1 timeout 5 xcodebuild", "export CI=1; xcodebuild",
 	       "sudo xcodebuild");
-	EXPECT(&trial, RULING_REVIEW, false, "LD_PRELOAD=x.so gh api user", "PATH=. gh api user",
+	EXPECT(&trial, TRIAL_REVIEW, false, "LD_PRELOAD=x.so gh api user", "PATH=. gh api user",
 	       "PATH=.; gh api user", "export PATH=.; gh api user", "env PATH=bin gh api user",
 	       "for PATH in .; do gh api x; done", "https_proxy=evil gh api user",
 	       "GH_HOST=evil gh api user", "xcodebuild >~/.bashrc", "xcodebuild > ../x",
@@ -146,11 +146,11 @@ static void a_rule_that_spells_out_a_wrapped_command_covers_it(void **state)
 		"prefix_rule(['bash', '-lc', 'make $T > /tmp/log'])\nprefix_rule(['uv', 'run'])\n"
 		"prefix_rule(['env', 'PATH=/opt', 'make'])\nprefix_rule(['sudo', 'apt', "
 		"'update'])\n" FORBID_PUSH);
-	EXPECT(&trial, RULING_ALLOW, false, "bash -lc 'make $T > /tmp/log'", "uv run pytest -q",
+	EXPECT(&trial, TRIAL_ALLOW, false, "bash -lc 'make $T > /tmp/log'", "uv run pytest -q",
 	       "env PATH=/opt make all", "sudo apt update");
-	EXPECT(&trial, RULING_REVIEW, false, "bash -lc 'make $T > /tmp/other'",
+	EXPECT(&trial, TRIAL_REVIEW, false, "bash -lc 'make $T > /tmp/other'",
 	       "LD_PRELOAD=x env PATH=/opt make", "sudo apt install x");
-	EXPECT(&trial, RULING_FORBID, false, "uv run git push");
+	EXPECT(&trial, TRIAL_FORBID, false, "uv run git push");
 	trial_release(&trial);
 }
 
@@ -161,7 +161,7 @@ static void destructive_commands_are_reviewed_inside(void **state)
 	(void)state;
 	trial_init(&trial, "[shell]\nwrappers = ['rtk', 'rtk proxy']\n",
 		   "prefix_rule(['git'])\nprefix_rule(['rm', '-rf', 'node_modules'])\n");
-	EXPECT(&trial, RULING_REVIEW, true, "rm -rf build", "rm -rf node_modules ~",
+	EXPECT(&trial, TRIAL_REVIEW, true, "rm -rf build", "rm -rf node_modules ~",
 	       "rm build -v -R", "/bin/rm --recur x", "git reset HEAD~1 --hard",
 	       "git -C x clean -xdff", "git checkout -- .", "git restore a",
 	       "git push origin +main", "git stash drop", "find . -exec rm {} +", "ls | xargs rm",
@@ -169,9 +169,9 @@ static void destructive_commands_are_reviewed_inside(void **state)
 	       "find . -name x -delete", "rtk git reset --hard", "rtk proxy git reset --hard",
 	       "bash <<'EOF'\ngit reset --hard\nEOF",
 	       "cat > t.sh <<'EOF'\ngit clean -xdff\nEOF\nbash t.sh");
-	EXPECT(&trial, RULING_ROUTINE, true, "rm a.o", "rm -- -rf",
+	EXPECT(&trial, TRIAL_ROUTINE, true, "rm a.o", "rm -- -rf",
 	       "cat >n.md <<'EOF'\ngit reset --hard\nEOF");
-	EXPECT(&trial, RULING_ALLOW, true, "rm -rf node_modules", "git clean -nd",
+	EXPECT(&trial, TRIAL_ALLOW, true, "rm -rf node_modules", "git clean -nd",
 	       "git reset --soft HEAD~1", "git restore --staged a", "git restore -S a", "git gc",
 	       "git commit -m clean", "rtk git push");
 	trial_release(&trial);
@@ -189,8 +189,8 @@ static struct judgement judge_text(const struct trial *trial, const char *text)
 	return judgement;
 }
 
-#define assert_ruling(trial, expected, text) \
-	assert_int_equal(judge_text(trial, text).ruling, expected)
+#define assert_result(trial, expected, text) \
+	assert_int_equal(trial_result(judge_text(trial, text)), expected)
 #define FILE_BY(command)                                                     \
 	"{'action':{'kind':'file','op':'write','path':'/srv/x','cwd':'/srv/" \
 	"app','command':'" command "'}"
@@ -203,16 +203,16 @@ static void allow_covers_the_files_of_a_trusted_executable(void **state)
 
 	(void)state;
 	trial_init(&trial, "", "prefix_rule(['git', 'commit'])\n" FORBID_PUSH);
-	assert_ruling(&trial, RULING_ALLOW,
+	assert_result(&trial, TRIAL_ALLOW,
 		      FILE_BY("git commit") ",'evidence':{'trusted_executable':true}}");
-	assert_ruling(&trial, RULING_REVIEW, FILE_BY("git commit") "}");
-	assert_ruling(
-		&trial, RULING_REVIEW,
+	assert_result(&trial, TRIAL_REVIEW, FILE_BY("git commit") "}");
+	assert_result(
+		&trial, TRIAL_REVIEW,
 		FILE_BY("git commit") ",'evidence':{'trusted_executable':true,'protected':true}}");
-	assert_ruling(&trial, RULING_REVIEW,
+	assert_result(&trial, TRIAL_REVIEW,
 		      FILE_BY("git status") ",'evidence':{'trusted_executable':true}}");
-	assert_ruling(&trial, RULING_ROUTINE, FILE_BY("make") ",'confined':true}");
-	assert_ruling(&trial, RULING_FORBID, FILE_BY("git push") "}");
+	assert_result(&trial, TRIAL_ROUTINE, FILE_BY("make") ",'confined':true}");
+	assert_result(&trial, TRIAL_FORBID, FILE_BY("git push") "}");
 	assert_true(text_ends(judge_text(&trial, FILE_BY("git push") "}").rule, "/test.rules:2"));
 	trial_release(&trial);
 }
@@ -229,12 +229,12 @@ static void hosts_follow_rules_and_the_configuration(void **state)
 		   "'http', 'deny')\n"
 		   "network_rule('a.bad.example', 'https', 'allow')\nnetwork_rule('ask.example', "
 		   "'https', 'prompt')");
-	assert_ruling(&trial, RULING_ALLOW, TO_HOST("good.example."));
-	assert_ruling(&trial, RULING_REVIEW, TO_HOST("sub.good.example"));
-	assert_ruling(&trial, RULING_FORBID, TO_HOST("NO.example"));
-	assert_ruling(&trial, RULING_FORBID, TO_HOST("a.bad.example"));
+	assert_result(&trial, TRIAL_ALLOW, TO_HOST("good.example."));
+	assert_result(&trial, TRIAL_REVIEW, TO_HOST("sub.good.example"));
+	assert_result(&trial, TRIAL_FORBID, TO_HOST("NO.example"));
+	assert_result(&trial, TRIAL_FORBID, TO_HOST("a.bad.example"));
 	assert_true(judge_text(&trial, TO_HOST("ask.example")).prompted);
-	assert_ruling(&trial, RULING_FORBID,
+	assert_result(&trial, TRIAL_FORBID,
 		      "{'action':{'kind':'permissions','hosts':['good.example','no.example']}}");
 	trial_release(&trial);
 }
@@ -249,14 +249,14 @@ static void a_denied_path_is_refused_and_never_routine(void **state)
 		   "[permissions.p.filesystem]\n'/srv/x' = 'deny'\n'" TRIAL_CWD
 		   "/docs/private' = 'deny'\n",
 		   "");
-	assert_ruling(&trial, RULING_FORBID, FILE_BY("make") "}");
-	assert_ruling(&trial, RULING_FORBID,
+	assert_result(&trial, TRIAL_FORBID, FILE_BY("make") "}");
+	assert_result(&trial, TRIAL_FORBID,
 		      "{'action':{'kind':'patch','cwd':'/srv','patch':'*** Add File: x/a\\n+1'}}");
-	assert_ruling(&trial, RULING_REVIEW,
+	assert_result(&trial, TRIAL_REVIEW,
 		      "{'action':{'kind':'patch','cwd':'/srv','patch':'*** Add File: y/a\\n+1'}}");
-	EXPECT(&trial, RULING_REVIEW, false, "cat docs/private/a.md", "rg x docs",
-	       "cat docs/*/a.md", "git diff");
-	EXPECT(&trial, RULING_ROUTINE, false, "cat docs/a.md", "rg x src");
+	EXPECT(&trial, TRIAL_REVIEW, false, "cat docs/private/a.md", "rg x docs", "cat docs/*/a.md",
+	       "git diff");
+	EXPECT(&trial, TRIAL_ROUTINE, false, "cat docs/a.md", "rg x src");
 	assert_true(trial_judge(&trial, trial_command("rg x docs", TRIAL_CWD)).prompted);
 	assert_false(trial_judge(&trial, trial_command("make", TRIAL_CWD)).prompted);
 	trial_release(&trial);
@@ -266,18 +266,18 @@ static void web_search_decides_the_search_tool(void **state)
 {
 	static const struct {
 		const char *toml;
-		enum ruling ruling;
-	} cases[] = { { "web_search = 'disabled'", RULING_FORBID },
-		      { "", RULING_REVIEW },
-		      { "web_search = 'live'", RULING_ALLOW } };
+		enum trial_result result;
+	} cases[] = { { "web_search = 'disabled'", TRIAL_FORBID },
+		      { "", TRIAL_REVIEW },
+		      { "web_search = 'live'", TRIAL_ALLOW } };
 	struct trial trial;
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		trial_init(&trial, cases[i].toml, "");
-		assert_ruling(&trial, cases[i].ruling,
+		assert_result(&trial, cases[i].result,
 			      "{'action':{'kind':'tool','name':'WebSearch','arguments':{}}}");
-		assert_ruling(&trial, RULING_REVIEW,
+		assert_result(&trial, TRIAL_REVIEW,
 			      "{'action':{'kind':'tool','name':'WebFetch','arguments':{}}}");
 		trial_release(&trial);
 	}
@@ -292,14 +292,14 @@ static void a_category_that_is_off_is_denied(void **state)
 		   "approval_policy = { granular = { sandbox_approval = true, rules = false, "
 		   "mcp_elicitations = true } }",
 		   "prefix_rule(['make'], 'prompt')");
-	EXPECT(&trial, RULING_FORBID, true, "make", "CI=true make all");
-	EXPECT(&trial, RULING_REVIEW, false, "cargo build");
-	assert_ruling(&trial, RULING_FORBID, COMMAND("x", "/a") ",'category':'skill_approval'}");
+	EXPECT(&trial, TRIAL_FORBID, true, "make", "CI=true make all");
+	EXPECT(&trial, TRIAL_REVIEW, false, "cargo build");
+	assert_result(&trial, TRIAL_FORBID, COMMAND("x", "/a") ",'category':'skill_approval'}");
 	trial_release(&trial);
 	trial_init(&trial, "approval_policy = 'never'", "prefix_rule(['make'])");
-	EXPECT(&trial, RULING_FORBID, false, "make", "ls");
-	EXPECT(&trial, RULING_ROUTINE, true, "cargo build");
-	assert_ruling(&trial, RULING_ROUTINE, "{'action':{'kind':'terminal_input','input':''}}");
+	EXPECT(&trial, TRIAL_FORBID, false, "make", "ls");
+	EXPECT(&trial, TRIAL_ROUTINE, true, "cargo build");
+	assert_result(&trial, TRIAL_ROUTINE, "{'action':{'kind':'terminal_input','input':''}}");
 	trial_release(&trial);
 }
 
@@ -310,10 +310,10 @@ static void an_untrusted_project_reviews_what_no_rule_allows(void **state)
 	(void)state;
 	trial_init(&trial, "[projects.'" TRIAL_CWD "']\ntrust_level = 'untrusted'",
 		   "prefix_rule(['make'])");
-	EXPECT(&trial, RULING_REVIEW, true, "ls", "cargo build", "make && cat a");
-	EXPECT(&trial, RULING_ALLOW, true, "make");
+	EXPECT(&trial, TRIAL_REVIEW, true, "ls", "cargo build", "make && cat a");
+	EXPECT(&trial, TRIAL_ALLOW, true, "make");
 	assert_true(trial_judge(&trial, trial_command("ls", TRIAL_CWD)).prompted);
-	assert_ruling(&trial, RULING_ROUTINE, COMMAND("ls", "/srv/other") "}");
+	assert_result(&trial, TRIAL_ROUTINE, COMMAND("ls", "/srv/other") "}");
 	trial_release(&trial);
 }
 
@@ -323,17 +323,17 @@ static void the_record_can_only_tighten(void **state)
 
 	(void)state;
 	trial_init(&trial, "", "prefix_rule(['bash'])");
-	assert_ruling(&trial, RULING_FORBID,
+	assert_result(&trial, TRIAL_FORBID,
 		      COMMAND("ls", "/a") ",'restriction':{'decision':'forbidden'}}");
-	assert_ruling(&trial, RULING_REVIEW,
+	assert_result(&trial, TRIAL_REVIEW,
 		      COMMAND("ls", "/a") ",'restriction':{'decision':'prompt'}}");
-	assert_ruling(&trial, RULING_REVIEW,
+	assert_result(&trial, TRIAL_REVIEW,
 		      COMMAND("ls", "/a") ",'evidence':{'irregular':'a link'}}");
-	assert_ruling(
-		&trial, RULING_ALLOW,
+	assert_result(
+		&trial, TRIAL_ALLOW,
 		COMMAND("bash t.sh",
 			"/a") ",'evidence':{'scripts':[{'kind':'shell script','body':'make'}]}}");
-	assert_ruling(&trial, RULING_REVIEW,
+	assert_result(&trial, TRIAL_REVIEW,
 		      COMMAND("bash t.sh", "/a") ",'evidence':{'scripts':[{'kind':'shell "
 						 "script','body':'git clean -xdff'}]}}");
 	trial_release(&trial);
@@ -345,20 +345,21 @@ static void nothing_is_routine_in_a_home_folder(void **state)
 
 	(void)state;
 	trial_init(&trial, "", "");
-	assert_ruling(&trial, RULING_REVIEW, COMMAND("cat notes", "/home/dev") "}");
-	assert_ruling(&trial, RULING_REVIEW, COMMAND("ls", "/") "}");
-	assert_ruling(&trial, RULING_REVIEW, COMMAND("cat config", "/home/dev/.ssh") "}");
-	assert_ruling(&trial, RULING_REVIEW, COMMAND("ls", "/etc") ",'workspace':['/srv/app']}");
-	assert_ruling(&trial, RULING_ROUTINE,
+	assert_result(&trial, TRIAL_REVIEW, COMMAND("cat notes", "/home/dev") "}");
+	assert_result(&trial, TRIAL_REVIEW, COMMAND("ls", "/") "}");
+	assert_result(&trial, TRIAL_REVIEW, COMMAND("cat config", "/home/dev/.ssh") "}");
+	assert_result(&trial, TRIAL_REVIEW, COMMAND("ls", "/etc") ",'workspace':['/srv/app']}");
+	assert_result(&trial, TRIAL_ROUTINE,
 		      COMMAND("cat ../a", "/srv/app/src") ",'workspace':['/srv/app']}");
 	trial_release(&trial);
 }
 
-static enum ruling judge_input(const struct trial *trial, const char *command, const char *input)
+static enum trial_result judge_input(const struct trial *trial, const char *command,
+				     const char *input)
 {
-	return trial_judge(trial, json_pack("{s:{s:s,s:s,s:s}}", "action", "kind", "terminal_input",
-					    "command", command, "input", input))
-		.ruling;
+	return trial_result(trial_judge(trial, json_pack("{s:{s:s,s:s,s:s}}", "action", "kind",
+							 "terminal_input", "command", command,
+							 "input", input)));
 }
 
 static void terminal_input_is_bounded_and_read_as_shell(void **state)
@@ -368,11 +369,11 @@ static void terminal_input_is_bounded_and_read_as_shell(void **state)
 
 	(void)state;
 	trial_init(&trial, "", FORBID_PUSH "prefix_rule(['bash'])");
-	assert_int_equal(judge_input(&trial, "bash", input), RULING_FORBID);
-	assert_int_equal(judge_input(&trial, "bash", input + 1), RULING_REVIEW);
-	assert_int_equal(judge_input(&trial, "bash", "ls\n"), RULING_REVIEW);
-	assert_int_equal(judge_input(&trial, "bash", "git push\n"), RULING_FORBID);
-	assert_int_equal(judge_input(&trial, "vim notes", "git push\n"), RULING_REVIEW);
+	assert_int_equal(judge_input(&trial, "bash", input), TRIAL_FORBID);
+	assert_int_equal(judge_input(&trial, "bash", input + 1), TRIAL_REVIEW);
+	assert_int_equal(judge_input(&trial, "bash", "ls\n"), TRIAL_REVIEW);
+	assert_int_equal(judge_input(&trial, "bash", "git push\n"), TRIAL_FORBID);
+	assert_int_equal(judge_input(&trial, "vim notes", "git push\n"), TRIAL_REVIEW);
 	trial_release(&trial);
 	free(input);
 }
@@ -388,7 +389,7 @@ static bool is_allowed_repeated(const struct trial *trial, const char *before, c
 	json = trial_command(buf_text(&text), TRIAL_CWD);
 	json_object_set_new(json, "confined", json_true());
 	buf_release(&text);
-	return trial_judge(trial, json).ruling != RULING_REVIEW;
+	return trial_result(trial_judge(trial, json)) != TRIAL_REVIEW;
 }
 
 static void past_a_limit_nothing_is_allowed(void **state)
@@ -436,9 +437,9 @@ static void too_many_paths_are_not_routine(void **state)
 	for (buf_add_text(&text, "cat"); text.len < WORKSPACE_MAX_BYTES / 4;) {
 		buf_add_text(&text, " a");
 		if (text.len == 20003)
-			EXPECT(&trial, RULING_ROUTINE, false, text.data);
+			EXPECT(&trial, TRIAL_ROUTINE, false, text.data);
 	}
-	EXPECT(&trial, RULING_REVIEW, false, text.data);
+	EXPECT(&trial, TRIAL_REVIEW, false, text.data);
 	trial_release(&trial);
 	buf_release(&text);
 }

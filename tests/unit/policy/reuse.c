@@ -214,7 +214,7 @@ static void real_escalations_need_few_calls(void **state)
 		if (!same(line, last, "session") || !same(line, last, "latest_user_message"))
 			strlist_release(&stored);
 		last = line;
-		if (trial_judge(&trial, trial_command(command, cwd)).ruling == RULING_REVIEW)
+		if (trial_result(trial_judge(&trial, trial_command(command, cwd))) == TRIAL_REVIEW)
 			calls += !is_covered(&trial, trial_command(command, cwd), &stored);
 	}
 	print_message("%zu calls for %zu escalations\n", calls, i);

@@ -139,16 +139,16 @@ static void a_remembered_answer_holds_for_that_command(void **state)
 	assert_int_equal(remember_action(folder, &host, false, &err), 0);
 	text = remembered(folder);
 	trial_init(&trial, "", text);
-	assert_int_equal(trial_judge(&trial, trial_command(odd.shell, TRIAL_CWD)).ruling,
-			 RULING_ALLOW);
-	assert_int_equal(trial_judge(&trial, trial_command("make other", TRIAL_CWD)).ruling,
-			 RULING_REVIEW);
-	assert_int_equal(trial_judge(&trial, trial_command("git push -u", TRIAL_CWD)).ruling,
-			 RULING_FORBID);
-	assert_int_equal(trial_judge(&trial, trial_command("ls", TRIAL_CWD)).ruling,
-			 RULING_ROUTINE);
+	assert_int_equal(trial_result(trial_judge(&trial, trial_command(odd.shell, TRIAL_CWD))),
+			 TRIAL_ALLOW);
+	assert_int_equal(trial_result(trial_judge(&trial, trial_command("make other", TRIAL_CWD))),
+			 TRIAL_REVIEW);
+	assert_int_equal(trial_result(trial_judge(&trial, trial_command("git push -u", TRIAL_CWD))),
+			 TRIAL_FORBID);
+	assert_int_equal(trial_result(trial_judge(&trial, trial_command("ls", TRIAL_CWD))),
+			 TRIAL_ROUTINE);
 	assert_int_equal(rules_match_host(trial.policy->rules, "example.com")->decision,
-			 DECISION_FORBIDDEN);
+			 DECISION_DENY);
 	trial_release(&trial);
 	free(text);
 }

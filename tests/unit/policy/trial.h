@@ -87,6 +87,16 @@ static inline struct judgement trial_judge(const struct trial *trial, json_t *js
 	return judgement;
 }
 
+/* A judgement's decision and decider, as one value to compare. */
+enum trial_result { TRIAL_FORBID, TRIAL_REVIEW, TRIAL_ALLOW, TRIAL_ROUTINE };
+
+static inline enum trial_result trial_result(struct judgement judgement)
+{
+	if (judgement.decision == DECISION_ALLOW)
+		return judgement.decider == DECIDER_ROUTINE ? TRIAL_ROUTINE : TRIAL_ALLOW;
+	return judgement.decision == DECISION_REVIEW ? TRIAL_REVIEW : TRIAL_FORBID;
+}
+
 /* A new array of the objects in a file of JSON lines. */
 static inline json_t *trial_lines(const char *folder, const char *name)
 {

@@ -183,9 +183,12 @@ static void what_the_hook_allowed_ends_with_the_call(void **state)
 	during = find(fixture, pid);
 	commands_end_call(fixture->commands, NULL);
 	after = find(fixture, pid);
-	assert_int_equal(grants_find_file(during.grants, FILE_DELETE, "/old", true), GRANT_ALLOWED);
-	assert_int_equal(grants_find_file(during.grants, FILE_WRITE, "/old", true), GRANT_UNASKED);
-	assert_int_equal(grants_find_file(after.grants, FILE_DELETE, "/old", true), GRANT_UNASKED);
+	assert_int_equal(grants_find_file(during.grants, FILE_DELETE, "/old", true),
+			 DECISION_ALLOW);
+	assert_int_equal(grants_find_file(during.grants, FILE_WRITE, "/old", true),
+			 DECISION_REVIEW);
+	assert_int_equal(grants_find_file(after.grants, FILE_DELETE, "/old", true),
+			 DECISION_REVIEW);
 	assert_string_equal(after.shell, "rm -rf /old");
 	next_tick();
 	assert_call(fixture, spawn(fixture, PARKED("later")), NULL);

@@ -100,7 +100,7 @@ static inline int add_review(struct fixture *f, const struct store_key *key, con
 	OK(f, store_thread_ends(f->store, key, &review.thread_seq, &(int64_t){ 0 }, &f->err));
 	text_copy(verdict.id, sizeof(verdict.id), id);
 	if (!expires_ms)
-		verdict_decide(&verdict, OUTCOME_DENY, DECIDER_MODEL, "No \xff.");
+		verdict_decide(&verdict, DECISION_DENY, DECIDER_MODEL, "No \xff.");
 	rc = expires_ms ? store_put_pending(f->store, &review, expires_ms, &f->err)
 			: store_add_verdict(f->store, &review, &f->err);
 	record_release(&record);

@@ -1,14 +1,9 @@
 #include "policy/base/text.h"
-#include "policy/shell/flags.h"
+#include "policy/known/git.h"
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
 #include <strings.h>
-
-/* "@" changes the folder, "$" is a setting and "~" is harmless. The rest change what git uses. */
-static const char global_options[] =
-	"-C@ -P~ --no-pager~ --no-optional-locks~ --literal-pathspecs~ --no-replace-objects~ "
-	"--no-advice~ -c$ --git-dir= --work-tree= --namespace= --config-env= --attr-source=";
 
 /* What `-c alias.NAME=VALUE` among the first words makes of the subcommand there, or NULL. */
 static const char *find_alias(const struct part *part, size_t at)
@@ -66,23 +61,33 @@ static bool only_changes_display(const struct word *setting)
 }
 
 /* Returns whether the option leaves git what it seems to be. */
-static bool apply_option(struct walker *walker, const struct flags *flags)
+static bool apply_option(struct walker *walker, const char *word, const struct word *value)
 {
-	if (flags->kind == '@' && flags->value.text)
-		scope_move(walker, &flags->value);
-	if (flags->kind != '$' || !flags->value.text)
-		return flags->kind == '@' || flags->kind == '~';
-	subshell_run_setting(walker, flags->value);
-	return only_changes_display(&flags->value);
+	const struct git_option *option = git_find_option(word);
+
+	if (!option || (option->takes_value && !value))
+		return false;
+	switch (option->effect) {
+	case GIT_CHANGES_REPOSITORY:
+		return false;
+	case GIT_SETS_CONFIG:
+		subshell_run_setting(walker, *value);
+		return only_changes_display(value);
+	case GIT_CHANGES_FOLDER:
+		scope_move(walker, value);
+		break;
+	case GIT_HARMLESS:
+		break;
+	}
+	return true;
 }
 
-bool git_run(struct walker *walker, struct part *part)
+bool git_call_run(struct walker *walker, struct part *part)
 {
-	struct flags flags = { .words = &part->words, .list = global_options, .at = 1 };
 	const char *program = part_program(part);
 	struct binding *top = walker->top;
 	bool harmless = true;
-	enum flag_found found;
+	size_t at = 1;
 
 	/* git-push is what `git push` runs. */
 	if (text_starts(program, "git-") && !strchr(program, '.')) {
@@ -93,12 +98,16 @@ bool git_run(struct walker *walker, struct part *part)
 	if (!text_is(program, "git") || !part_word(part, 1) || *part_word(part, 1) != '-' ||
 	    !part_word(part, 1)[1])
 		return false;
-	while ((found = flags_next(&flags)) == FLAG_OPTION || found == FLAG_UNLISTED)
-		harmless &= apply_option(walker, &flags);
-	if (found == FLAG_OPERAND) {
+	while (at < part->words.count && *part_word(part, at) == '-') {
+		const char *word = part_word(part, at++);
+		bool has_value = git_option_takes_next(word) && at < part->words.count;
+
+		harmless &= apply_option(walker, word, has_value ? &part->words.items[at++] : NULL);
+	}
+	if (at < part->words.count) {
 		part->transparent = harmless;
-		run_subcommand(walker, part, flags.at - 1);
+		run_subcommand(walker, part, at);
 	}
 	walker->top = top;
-	return found == FLAG_OPERAND;
+	return at < part->words.count;
 }

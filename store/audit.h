@@ -60,6 +60,8 @@ struct audit_query {
 /* An unknown name, a bad value or a second value is an error that names the parameter. */
 MUST_CHECK int audit_query_set(struct audit_query *query, const char *name, const char *value,
 			       struct error *err);
+/* Sets "until" to this many days ago, which must be more than 0. */
+void audit_query_set_age(struct audit_query *query, int64_t days);
 void audit_query_unset(struct audit_query *query, enum audit_parameter parameter);
 void audit_query_release(struct audit_query *query);
 const char *audit_parameter_name(enum audit_parameter parameter);

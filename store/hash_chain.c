@@ -76,6 +76,7 @@ static struct hash_chain_link *find_head(struct store *store, const char *tenant
 	head = mem_alloc(sizeof(*head));
 	*head = saved;
 	map_put(&store->heads, tenant, head);
+	strlist_add(&store->tenants, tenant);
 	return head;
 }
 
@@ -99,33 +100,23 @@ int hash_chain_extend(struct store *store, struct db_value *row, struct error *e
 	return 0;
 }
 
-struct saving {
-	struct db *db;
-	struct error *err;
-	int rc;
-};
-
-static void save_head(const char *tenant, void *value, void *arg)
+int hash_chain_save_heads(struct store *store, struct error *err)
 {
 	static const char sql[] =
 		"INSERT INTO chains VALUES ($1, 0, 0, '', $2, $3, $4) ON CONFLICT (tenant)"
 		" DO UPDATE SET head_seq = $2, head_link = $3, head_hash = $4";
-	const struct hash_chain_link *head = value;
-	struct saving *saving = arg;
 
-	if (saving->rc == 0)
-		saving->rc = db_do(saving->db,
-				   DB_SQL(sql, db_text(tenant), db_int(head->seq),
-					  db_int(head->number), db_text(head->hash)),
-				   saving->err);
-}
+	for (size_t i = 0; i < store->tenants.count; i++) {
+		const struct hash_chain_link *head =
+			map_get(&store->heads, store->tenants.items[i]);
 
-int hash_chain_save_heads(struct store *store, struct error *err)
-{
-	struct saving saving = { store->db, err, 0 };
-
-	map_each(&store->heads, save_head, &saving);
-	return saving.rc;
+		if (db_do(store->db,
+			  DB_SQL(sql, db_text(store->tenants.items[i]), db_int(head->seq),
+				 db_int(head->number), db_text(head->hash)),
+			  err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 void hash_chain_hash_entry(const char *previous, const struct store_key *key, const char *role,
@@ -150,7 +141,6 @@ int hash_chain_read_entry(struct store *store, const struct store_key *key, int6
 
 	if (seq == 0)
 		return 0;
-	if (db_get_text(store->db, DB_SQL(sql, KEY_VALUES(key), db_int(seq)), hash, err) < 0)
-		return -1;
-	return 0;
+	return db_get_text(store->db, DB_SQL(sql, KEY_VALUES(key), db_int(seq)), hash, err) < 0 ? -1
+												: 0;
 }

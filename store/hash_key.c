@@ -6,8 +6,6 @@
 #include "store/db/db.h"
 #include "store/db/sqlite_file.h"
 
-#include <nettle/base16.h>
-#include <nettle/hmac.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,21 +13,9 @@
 /* The salt and the fingerprint are notes of no tenant, so pruning never reaches them. */
 static const struct store_key no_tenant = { "", "", "" };
 
-static void sign(const char *key, size_t key_len, const char *text, char hex[HASH_HEX_SIZE])
-{
-	uint8_t digest[SHA256_DIGEST_SIZE];
-	struct hmac_sha256_ctx hmac;
-
-	hmac_sha256_set_key(&hmac, key_len, (const uint8_t *)key);
-	hmac_sha256_update(&hmac, strlen(text), (const uint8_t *)text);
-	hmac_sha256_digest(&hmac, sizeof(digest), digest);
-	base16_encode_update(hex, sizeof(digest), digest);
-	hex[HASH_HEX_SIZE - 1] = '\0';
-}
-
 void hash_key_apply(const struct hash_key *key, char hash[HASH_HEX_SIZE])
 {
-	sign(key->hex, HASH_HEX_SIZE - 1, hash, hash);
+	hash_hmac(key->hex, HASH_HEX_SIZE - 1, hash, strlen(hash), hash);
 }
 
 /* The lock makes reviewers that start together agree on one key. */
@@ -96,7 +82,7 @@ static int derive(struct hash_key *key, struct store *store, const struct buf *s
 		snprintf(salt, sizeof(salt), "%.*s", HASH_HEX_SIZE - 1, buf_text(&before));
 	else
 		hash_random(salt, sizeof(salt));
-	sign(secret->data, secret->len, salt, key->hex);
+	hash_hmac(secret->data, secret->len, salt, strlen(salt), key->hex);
 	hash_key_apply(key, fingerprint);
 	snprintf(note, sizeof(note), "%s %s", salt, fingerprint);
 	key->changed = is_server && found > 0 && !text_is(note, before.data);

@@ -18,13 +18,13 @@ struct store {
 	struct recent_texts texts;
 
 	/* For the length of one transaction. */
-	struct map heads; /* tenant -> the struct hash_chain_link that it last added */
-	int64_t last_seq; /* 0 until it has been read */
+	struct map heads;       /* tenant -> the struct hash_chain_link that it last added */
+	struct strlist tenants; /* its keys */
+	int64_t last_seq;       /* 0 until it has been read */
 };
 
 /* Most statements about a thread take its key as their first three parameters. */
 #define KEY_VALUES(key) db_text((key)->tenant), db_text((key)->subject), db_text((key)->thread)
 #define KEY_MATCHES "tenant = $1 AND subject = $2 AND thread = $3"
-/* For the index verdicts_id. Given two plain comparisons, SQLite folds one away and scans it all.
- */
+/* For the index verdicts_id. Given two plain comparisons, SQLite drops one and scans it all. */
 #define ID_MATCHES "(substr(id, 9), id) = (substr($1, 9), $1)"

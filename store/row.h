@@ -41,8 +41,7 @@
 	X(OVERRIDE_OF, override_of, OPTIONAL)   \
 	X(SHADOW, shadow, FLAG)
 
-/* The rest. The chain hashes the columns in this order. A new one may go anywhere, NULL in old
- * rows. */
+/* The rest. The chain hashes them in this order. A new one may go anywhere, NULL in old rows. */
 #define ROW_HIDDEN(X)                     \
 	X(ACTION_KEY, action_key, TEXT)   \
 	X(THREAD_SEQ, thread_seq, NUMBER) \

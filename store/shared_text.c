@@ -57,15 +57,15 @@ static int catch_up(struct store *store, struct error *err)
 	return 0;
 }
 
-/* Returns 1 if the name is that of a kept text. */
-static int use_again(struct db *db, const char *tenant, const struct shared_text_ref *name,
+/* Returns 1 if the ref is to a kept text. */
+static int use_again(struct db *db, const char *tenant, const struct shared_text_ref *ref,
 		     int64_t used_ms, struct error *err)
 {
 	static const char sql[] =
 		"SELECT used_ms FROM texts WHERE id = $1 AND hash = $2 AND tenant = $3";
-	struct db_value id = db_int(name->id);
+	struct db_value id = db_int(ref->id);
 	int64_t before_ms;
-	int found = db_get_ints(db, DB_SQL(sql, id, db_text(name->hash), db_text(tenant)),
+	int found = db_get_ints(db, DB_SQL(sql, id, db_text(ref->hash), db_text(tenant)),
 				&before_ms, 1, err);
 
 	if (found <= 0 || before_ms >= used_ms)
@@ -76,7 +76,7 @@ static int use_again(struct db *db, const char *tenant, const struct shared_text
 }
 
 int shared_text_keep(struct store *store, const char *tenant, const char *text, int64_t time_ms,
-		     struct shared_text_ref *name, struct error *err)
+		     struct shared_text_ref *ref, struct error *err)
 {
 	static const char sql[] = "INSERT {OR FAIL|} INTO texts VALUES ($1, $2, $3, $4, $5)";
 	/* Rounded up, so that a busy text is rewritten once a minute at most. */
@@ -86,39 +86,44 @@ int shared_text_keep(struct store *store, const char *tenant, const char *text, 
 
 	if (!store->texts.current && catch_up(store, err) < 0)
 		return -1;
-	hash_bytes(text, strlen(text), name->hash);
-	make_key(key, name->hash, tenant);
-	if ((name->id = guess(&store->texts, key)))
-		rc = use_again(store->db, tenant, name, used_ms, err);
+	hash_bytes(text, strlen(text), ref->hash);
+	make_key(key, ref->hash, tenant);
+	if ((ref->id = guess(&store->texts, key)))
+		rc = use_again(store->db, tenant, ref, used_ms, err);
 	if (rc == 0) {
-		name->id = ++store->texts.last_id;
+		ref->id = ++store->texts.last_id;
 		rc = db_do(store->db,
-			   DB_SQL(sql, db_int(name->id), db_text(tenant), db_int(used_ms),
-				  db_text(name->hash), db_text(text)),
+			   DB_SQL(sql, db_int(ref->id), db_text(tenant), db_int(used_ms),
+				  db_text(ref->hash), db_text(text)),
 			   err);
 	}
-	remember(&store->texts, key, name->id);
+	remember(&store->texts, key, ref->id);
 	return rc < 0 ? -1 : 0;
 }
 
-int shared_text_read(struct store *store, const char *tenant, const struct shared_text_ref *name,
+int shared_text_read(struct store *store, const char *tenant, const struct shared_text_ref *ref,
 		     struct buf *out, struct error *err)
 {
 	static const char sql[] = "SELECT text FROM texts WHERE id = $1 AND tenant = $2";
+	static const char policy_sql[] =
+		"SELECT document FROM policies WHERE hash = 'sha256:' || $1";
 	char hash[HASH_HEX_SIZE];
 	int found;
 
 	buf_set_len(out, 0);
-	found = db_get_text(store->db, DB_SQL(sql, db_int(name->id), db_text(tenant)), out, err);
+	found = db_get_text(store->db,
+			    ref->id ? DB_SQL(sql, db_int(ref->id), db_text(tenant))
+				    : DB_SQL(policy_sql, db_text(ref->hash)),
+			    out, err);
 	if (found <= 0)
 		return found;
 	hash_bytes(out->data, out->len, hash);
-	return text_is(hash, name->hash);
+	return text_is(hash, ref->hash);
 }
 
-void shared_text_format_ref(struct buf *out, const struct shared_text_ref *name)
+void shared_text_format_ref(struct buf *out, const struct shared_text_ref *ref)
 {
-	buf_printf(out, "%" PRId64 " %s %s\n", name->id, name->hash, name->role);
+	buf_printf(out, "%" PRId64 " %s %s\n", ref->id, ref->hash, ref->role);
 }
 
 static const char *read_word(const char *at, char *word, size_t size)
@@ -130,24 +135,24 @@ static const char *read_word(const char *at, char *word, size_t size)
 	return at + len + (at[len] != '\0');
 }
 
-bool shared_text_parse_ref(const char **at, struct shared_text_ref *name)
+bool shared_text_parse_ref(const char **at, struct shared_text_ref *ref)
 {
 	char number[24];
 
 	if (!*at || !**at)
 		return false;
 	*at = read_word(*at, number, sizeof(number));
-	*at = read_word(*at, name->hash, sizeof(name->hash));
-	*at = read_word(*at, name->role, sizeof(name->role));
-	name->id = strtoll(number, NULL, 10);
+	*at = read_word(*at, ref->hash, sizeof(ref->hash));
+	*at = read_word(*at, ref->role, sizeof(ref->role));
+	ref->id = strtoll(number, NULL, 10);
 	return true;
 }
 
-bool shared_text_run_ref(const struct db_value *row, struct shared_text_ref *name)
+bool shared_text_run_ref(const struct db_value *row, struct shared_text_ref *ref)
 {
 	if (!row[ROW_RUN_HASH].text)
 		return false;
-	*name = (struct shared_text_ref){ .id = row[ROW_RUN_TEXT].number };
-	text_copy(name->hash, sizeof(name->hash), row[ROW_RUN_HASH].text);
+	*ref = (struct shared_text_ref){ .id = row[ROW_RUN_TEXT].number };
+	text_copy(ref->hash, sizeof(ref->hash), row[ROW_RUN_HASH].text);
 	return true;
 }

@@ -5,9 +5,83 @@
 #include "policy/base/path.h"
 #include "store/hash_chain.h"
 #include "store/internal.h"
-#include "store/schema.h"
 
+#include "embedded/store.h"
 #include <errno.h>
+#include <inttypes.h>
+
+/* Each is released, and so never changes: a new schema is one more file in schema/. */
+static const char *const migrations[] = {
+	embedded_store_schema_1_tables_sql,
+	embedded_store_schema_2_views_sql,
+};
+
+enum { CURRENT = COUNT_OF(migrations) };
+
+static int refuse(struct db *db, int code, const char *why, struct error *err)
+{
+	int rc = db_name_in_error(db, error_set(err, "%s", why), err);
+
+	err->code = code;
+	return rc;
+}
+
+/* An empty database has version 0. A PostgreSQL one may hold others' tables too. */
+static int read_version(struct db *db, int64_t *version, struct error *err)
+{
+	static const char tables_sql[] =
+		"SELECT {max(name = 'approvd_schema'), count(*) FROM sqlite_schema|"
+		"count(to_regclass('approvd_schema')), 0}";
+	int64_t tables[2];
+
+	*version = 0;
+	if (db_get_ints(db, DB_PLAIN(tables_sql), tables, 2, err) < 0 ||
+	    (tables[0] &&
+	     db_get_ints(db, DB_PLAIN("SELECT version FROM approvd_schema"), version, 1, err) < 0))
+		return -1;
+	if (*version <= 0 && (tables[0] || tables[1]))
+		return refuse(db, EEXIST, "it holds tables that are not approvd's", err);
+	if (*version <= CURRENT)
+		return 0;
+	error_fill(err, 0,
+		   "its schema version, %" PRId64 ", is newer than this approvd's, %d; "
+		   "upgrade approvd",
+		   *version, CURRENT);
+	return db_name_in_error(db, -1, err);
+}
+
+static int apply_missing(struct db *db, struct error *err)
+{
+	int64_t version;
+
+	if (read_version(db, &version, err) < 0)
+		return -1;
+	if (version == CURRENT)
+		return 0;
+	for (; version < CURRENT; version++)
+		if (db_script(db, migrations[version], err) < 0)
+			return -1;
+	return db_do(db, DB_SQL("UPDATE approvd_schema SET version = $1", db_int(CURRENT)), err);
+}
+
+/* In one transaction, so that replicas may start together. */
+static int migrate(struct db *db, struct error *err)
+{
+	return db_begin(db, err) < 0 ? -1 : db_end(db, apply_missing(db, err), err);
+}
+
+static int check_schema(struct db *db, struct error *err)
+{
+	int64_t version;
+
+	if (read_version(db, &version, err) < 0)
+		return -1;
+	if (version == 0)
+		return refuse(db, ENOENT, "the database holds no approvd store", err);
+	if (version < CURRENT)
+		return refuse(db, ESTALE, "it has an older schema; run approvd audit migrate", err);
+	return 0;
+}
 
 char *store_locate(const char *setting)
 {
@@ -25,7 +99,7 @@ static int open_any(struct store **result, const char *location, bool writes, st
 
 	if (db_open(&db, location, writes, err) < 0)
 		return -1;
-	if ((writes ? schema_migrate : schema_check)(db, err) < 0) {
+	if ((writes ? migrate : check_schema)(db, err) < 0) {
 		db_free(db);
 		return -1;
 	}
@@ -62,6 +136,7 @@ int store_open_empty(struct store **result, struct error *err)
 static void forget_transaction(struct store *store)
 {
 	map_release(&store->heads, free);
+	strlist_release(&store->tenants);
 	store->last_seq = 0;
 	store->texts.current = false;
 }
@@ -93,27 +168,6 @@ void store_rollback(struct store *store)
 {
 	map_release(&store->policies, NULL);
 	db_rollback(store->db);
-}
-
-int store_get_note(struct store *store, const struct store_key *key, const char *name,
-		   struct buf *value, struct error *err)
-{
-	static const char sql[] = "SELECT value FROM notes WHERE " KEY_MATCHES " AND name = $4";
-
-	return db_get_text(store->db, DB_SQL(sql, KEY_VALUES(key), db_text(name)), value, err);
-}
-
-int store_put_note(struct store *store, const struct store_key *key, const char *name,
-		   const char *value, struct error *err)
-{
-	static const char sql[] = "INSERT INTO notes VALUES ($1, $2, $3, $4, $5, $6)"
-				  " ON CONFLICT (tenant, subject, thread, name)"
-				  " DO UPDATE SET used_ms = $5, value = $6";
-	int64_t now_ms = clock_wall_ms();
-
-	return db_do(store->db,
-		     DB_SQL(sql, KEY_VALUES(key), db_text(name), db_int(now_ms), db_text(value)),
-		     err);
 }
 
 int store_add_policy(struct store *store, const char *hash, const json_t *policy, struct error *err)

@@ -29,7 +29,7 @@ struct store_review {
 	struct store_key key;
 	const struct record *record;
 	const struct verdict *verdict;
-	const char *action_key; /* a hash of the unmasked action */
+	const char *action_key; /* a keyed hash of the unmasked action */
 	int64_t time_ms;
 	int64_t latency_us;
 	int64_t thread_seq;      /* the last entry of the thread that the review saw, or 0 */

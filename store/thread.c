@@ -1,7 +1,8 @@
 #include "policy/base/clock.h"
-#include "policy/base/mem.h"
 #include "policy/entry.h"
 #include "store/hash_chain.h"
+
+#include <sys/param.h>
 
 int store_thread_ends(struct store *store, const struct store_key *key, int64_t *last_seq,
 		      int64_t *words_seq, struct error *err)
@@ -17,12 +18,12 @@ int store_thread_ends(struct store *store, const struct store_key *key, int64_t 
 }
 
 /* The end of a thread, as entries are added. */
-struct tail {
+struct thread_tail {
 	int64_t last_seq, words_seq, now_ms;
 	struct buf hash;
 };
 
-static int add_entry(struct store *store, const struct store_key *key, struct tail *tail,
+static int add_entry(struct store *store, const struct store_key *key, struct thread_tail *tail,
 		     const json_t *entry, struct error *err)
 {
 	static const char sql[] =
@@ -54,7 +55,7 @@ int store_add_entries(struct store *store, const struct store_key *key, const js
 	static const char sql[] = "INSERT INTO threads VALUES ($1, $2, $3, $4, $5, $6)"
 				  " ON CONFLICT (tenant, subject, thread)"
 				  " DO UPDATE SET last_seq = $4, words_seq = $5, used_ms = $6";
-	struct tail tail = { .now_ms = clock_wall_ms() };
+	struct thread_tail tail = { .now_ms = clock_wall_ms() };
 	int rc = store_thread_ends(store, key, &tail.last_seq, &tail.words_seq, err);
 
 	if (rc == 0)
@@ -73,51 +74,33 @@ int store_add_entries(struct store *store, const struct store_key *key, const js
 /* An entry counts for about the least that a prompt would spend on it. */
 enum { ENTRY_OVERHEAD_BYTES = 40, ENTRY_COUNTED_MAX_BYTES = 400 };
 
-/* The entries that have been read, in no order and perhaps twice. */
-struct reading {
-	json_t **entries;
-	size_t count, capacity;
-	int64_t bytes_left; /* in this walk */
+struct thread_reader {
+	json_t *entries;    /* in order */
+	int64_t bytes_left; /* for this query */
 };
 
+/* The queries overlap, so an entry may come twice. */
 static bool take_entry(void *arg, const struct db_value *row)
 {
-	struct reading *reading = arg;
-	size_t len = row[2].len < ENTRY_COUNTED_MAX_BYTES ? row[2].len : ENTRY_COUNTED_MAX_BYTES;
-	json_t *entry = json_object();
+	struct thread_reader *reader = arg;
+	size_t low = 0, high = json_array_size(reader->entries);
 
-	doc_set_int(entry, "seq", row[0].number);
-	doc_set_text(entry, "role", row[1].text);
-	doc_set_text(entry, "text", row[2].text);
-	reading->entries =
-		mem_grow(reading->entries, reading->count, &reading->capacity, sizeof(entry));
-	reading->entries[reading->count++] = entry;
-	reading->bytes_left -= ENTRY_OVERHEAD_BYTES + (int64_t)len;
-	return reading->bytes_left >= 0;
-}
+	while (low < high) {
+		size_t middle = (low + high) / 2;
 
-static int compare_entries(const void *one, const void *other)
-{
-	int64_t a = doc_get_int(*(json_t *const *)one, "seq");
-	int64_t b = doc_get_int(*(json_t *const *)other, "seq");
-
-	return (a > b) - (a < b);
-}
-
-static json_t *put_in_order(struct reading *reading)
-{
-	json_t *ordered = json_array(), **entries = reading->entries;
-
-	if (!entries)
-		return ordered;
-	qsort(entries, reading->count, sizeof(*entries), compare_entries);
-	for (size_t i = 0; i < reading->count; i++) {
-		if (i + 1 == reading->count || compare_entries(&entries[i], &entries[i + 1]) != 0)
-			json_array_append(ordered, entries[i]);
-		json_decref(entries[i]);
+		if (doc_get_int(json_array_get(reader->entries, middle), "seq") < row[0].number)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	free(entries);
-	return ordered;
+	if (doc_get_int(json_array_get(reader->entries, low), "seq") != row[0].number)
+		json_array_insert_new(reader->entries, low,
+				      json_pack("{sI so so}", "seq", (json_int_t)row[0].number,
+						"role", doc_bytes(row[1].text, row[1].len), "text",
+						doc_bytes(row[2].text, row[2].len)));
+	reader->bytes_left -=
+		ENTRY_OVERHEAD_BYTES + (int64_t)MIN(row[2].len, ENTRY_COUNTED_MAX_BYTES);
+	return reader->bytes_left >= 0;
 }
 
 #define ENTRIES "SELECT seq, role, text FROM entries "
@@ -130,7 +113,7 @@ int store_read_thread(struct store *store, const struct store_key *key, int64_t 
 	static const struct {
 		const char *sql;
 		int share; /* it reads one part in this many of max_bytes */
-	} walks[] = {
+	} queries[] = {
 		{ ENTRIES SAID " LIMIT 200", 3 },
 		{ ENTRIES SAID " DESC LIMIT 500", 1 },
 		{ ENTRIES "{INDEXED BY entries_unverified|}" UP_TO_LAST
@@ -141,20 +124,18 @@ int store_read_thread(struct store *store, const struct store_key *key, int64_t 
 		  2 },
 		{ ENTRIES UP_TO_LAST " ORDER BY seq DESC LIMIT 200", 2 },
 	};
-	struct reading reading = { 0 };
-	json_t *found;
+	struct thread_reader reader = { .entries = json_array() };
 	int rc = 0;
 
-	for (size_t i = 0; rc >= 0 && last_seq > 0 && i < COUNT_OF(walks); i++) {
-		reading.bytes_left = max_bytes / walks[i].share;
-		rc = db_each(store->db, DB_SQL(walks[i].sql, KEY_VALUES(key), db_int(last_seq)),
-			     take_entry, &reading, err);
+	for (size_t i = 0; rc >= 0 && last_seq > 0 && i < COUNT_OF(queries); i++) {
+		reader.bytes_left = max_bytes / queries[i].share;
+		rc = db_each(store->db, DB_SQL(queries[i].sql, KEY_VALUES(key), db_int(last_seq)),
+			     take_entry, &reader, err);
 	}
-	found = put_in_order(&reading);
 	if (rc < 0) {
-		json_decref(found);
+		json_decref(reader.entries);
 		return -1;
 	}
-	*entries = found;
+	*entries = reader.entries;
 	return 0;
 }

@@ -1,6 +1,7 @@
 #include "policy/base/hash.h"
 
 #include <nettle/base16.h>
+#include <nettle/hmac.h>
 #include <unistd.h>
 
 void hash_init(struct hash *hash)
@@ -37,6 +38,19 @@ void hash_bytes(const void *bytes, size_t len, char hex[HASH_HEX_SIZE])
 	hash_init(&hash);
 	hash_add(&hash, bytes, len);
 	hash_finish(&hash, hex);
+}
+
+void hash_hmac(const char *key, size_t key_len, const char *bytes, size_t len,
+	       char hex[HASH_HEX_SIZE])
+{
+	uint8_t digest[SHA256_DIGEST_SIZE];
+	struct hmac_sha256_ctx hmac;
+
+	hmac_sha256_set_key(&hmac, key_len, (const uint8_t *)key);
+	hmac_sha256_update(&hmac, len, (const uint8_t *)bytes);
+	hmac_sha256_digest(&hmac, sizeof(digest), digest);
+	base16_encode_update(hex, sizeof(digest), digest);
+	hex[HASH_HEX_SIZE - 1] = '\0';
 }
 
 void hash_random(char *hex, size_t size)

@@ -17,6 +17,9 @@ void hash_add(struct hash *hash, const void *bytes, size_t len);
 void hash_add_field(struct hash *hash, const char *text);
 void hash_finish(struct hash *hash, char hex[HASH_HEX_SIZE]);
 void hash_bytes(const void *bytes, size_t len, char hex[HASH_HEX_SIZE]);
+/* HMAC-SHA256. hex may be the same as bytes. */
+void hash_hmac(const char *key, size_t key_len, const char *bytes, size_t len,
+	       char hex[HASH_HEX_SIZE]);
 
 /* Fills hex with size - 1 unguessable digits, at most 64, and a NUL. */
 void hash_random(char *hex, size_t size);

@@ -1,7 +1,6 @@
 /* approvd audit: which subcommand takes which flags. */
 #include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
-#include "reviewer/cli/audit/web.h"
 #include "reviewer/cli/commands.h"
 
 /* The sets of flags. All subcommands take the configuration's and --json. */
@@ -13,7 +12,8 @@ enum {
 	FORMAT = 16,
 	HEAD = 32,
 	BEFORE = 64,
-	REPLAY = 128
+	REPLAY = 128,
+	WEB = 256,
 };
 
 static const struct subcommand {
@@ -32,6 +32,7 @@ static const struct subcommand {
 	{ "suggest", audit_run_suggest, TENANT | FILTERS, NULL },
 	{ "copy", audit_run_copy, 0, "the store to copy into" },
 	{ "migrate", audit_run_migrate, 0, NULL },
+	{ "web", audit_run_web, WEB, NULL },
 };
 
 /* The flags that set a parameter of the query. */
@@ -82,23 +83,27 @@ static int read_flags(struct raw_flags *raw, struct audit_command *command,
 		CONFIG_OPTIONS(&raw->config),
 		{ "json", 0, .flag = &command->json },
 	};
+	const struct {
+		unsigned set;
+		struct option_row row;
+	} optional[] = {
+		{ TENANT, { "tenant", .value = &command->source.query.tenant } },
+		{ FILTERS, { "denied", .flag = &raw->denied } },
+		{ BEFORE, { "dry-run", .flag = &raw->dry_run } },
+		{ FOLLOW, { "follow", 'f', .flag = &command->follow } },
+		{ REPLAY, { "rules", .list = &command->rules_files } },
+		{ REPLAY, { "rules-only", .flag = &command->rules_only } },
+		{ REPLAY, { "jobs", 'j', .value = &command->jobs } },
+		{ WEB, { "listen", .value = &command->listen } },
+		{ WEB, { "no-open", .flag = &command->no_open } },
+	};
 	struct option_row *row = rows;
 
 	while (row->name)
 		row++;
-	if (subcommand->flags & TENANT)
-		*row++ = (struct option_row){ "tenant", 0, .value = &command->source.query.tenant };
-	if (subcommand->flags & FILTERS)
-		*row++ = (struct option_row){ "denied", 0, .flag = &raw->denied };
-	if (subcommand->flags & BEFORE)
-		*row++ = (struct option_row){ "dry-run", 0, .flag = &raw->dry_run };
-	if (subcommand->flags & FOLLOW)
-		*row++ = (struct option_row){ "follow", 'f', .flag = &command->follow };
-	if (subcommand->flags & REPLAY) {
-		*row++ = (struct option_row){ "rules", 0, .list = &command->rules_files };
-		*row++ = (struct option_row){ "rules-only", 0, .flag = &command->rules_only };
-		*row++ = (struct option_row){ "jobs", 'j', .value = &command->jobs };
-	}
+	for (size_t i = 0; i < COUNT_OF(optional); i++)
+		if (subcommand->flags & optional[i].set)
+			*row++ = optional[i].row;
 	for (size_t i = 0; i < COUNT_OF(query_flags); i++)
 		if (subcommand->flags & query_flags[i].set)
 			*row++ = (struct option_row){ query_flags[i].name, 0,
@@ -142,7 +147,9 @@ static int run_subcommand(const struct subcommand *subcommand, int argc, char **
 			  struct error *err)
 {
 	struct raw_flags raw = { 0 };
-	struct audit_command command = { .flags = &raw.config, .jobs = "4" };
+	struct audit_command command = { .flags = &raw.config,
+					 .jobs = "4",
+					 .listen = "127.0.0.1:0" };
 	int first = read_flags(&raw, &command, subcommand, argc, argv, err), status = -1;
 
 	if (first >= 0 && take_operand(&command, subcommand, argv + first, err) == 0 &&
@@ -160,8 +167,6 @@ int audit_main(int argc, char **argv)
 	struct buf names = BUF_INIT;
 	struct error err;
 
-	if (argc > 1 && text_is(argv[1], "web"))
-		return audit_web_main(argc - 1, argv + 1);
 	for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++) {
 		if (text_is(argv[1], subcommands[i].name)) {
 			int status = run_subcommand(&subcommands[i], argc - 1, argv + 1, &err);
@@ -171,7 +176,7 @@ int audit_main(int argc, char **argv)
 	}
 	for (size_t i = 0; i < COUNT_OF(subcommands); i++)
 		buf_printf(&names, "%s%s", i ? ", " : "", subcommands[i].name);
-	error_fill(&err, 0, "audit needs one of %s, web; try --help", names.data);
+	error_fill(&err, 0, "audit needs one of %s; try --help", names.data);
 	buf_release(&names);
 	return error_report(&err);
 }

@@ -3,8 +3,6 @@
 #include "policy/base/mem.h"
 #include "store/audit.h"
 
-#include <inttypes.h>
-
 enum { BETWEEN_BATCHES_MS = 20, BETWEEN_ROUNDS_MS = 3600 * 1000 };
 
 struct retention {
@@ -68,21 +66,17 @@ static void batch_done(void *arg, const struct error *err)
 }
 
 /* The setting is read before each batch, so that a reload stops a prune that is under way. */
-static bool aim_query(struct retention *retention, const char *name)
+static bool prepare_query(struct retention *retention, const char *name)
 {
 	const struct config *tenant = retention->lookup(retention->arg, name);
 	int64_t before = retention->days;
-	char age[24];
 
 	retention->days =
 		tenant ? retention_days(retention->lookup(retention->arg, NULL), tenant) : 0;
 	retention->query.tenant = name;
-	if (retention->days != before)
-		audit_query_unset(&retention->query, AUDIT_UNTIL);
-	if (retention->days == 0 || retention->query.values[AUDIT_UNTIL])
-		return retention->days > 0;
-	snprintf(age, sizeof(age), "%" PRId64 "d", retention->days);
-	return audit_query_set(&retention->query, "until", age, &(struct error){ 0 }) == 0;
+	if (retention->days > 0 && retention->days != before)
+		audit_query_set_age(&retention->query, retention->days);
+	return retention->days > 0;
 }
 
 static void next_batch(void *arg)
@@ -93,7 +87,7 @@ static void next_batch(void *arg)
 		retention_list_tenants(retention->lookup(retention->arg, NULL),
 				       &retention->tenants);
 	for (; retention->done < retention->tenants.count; retention->done++) {
-		if (aim_query(retention, retention->tenants.items[retention->done])) {
+		if (prepare_query(retention, retention->tenants.items[retention->done])) {
 			retention->busy = true;
 			clerk_submit(retention->clerk, &retention->job);
 			return;

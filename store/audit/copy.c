@@ -54,34 +54,23 @@ static int copy_table(struct db *from, struct db *to, const struct copied_table 
 	return copying.rc < 0 ? -1 : rows;
 }
 
-static int check_empty(struct db *db, const struct copied_table *table, struct error *err)
-{
-	char *sql = mem_printf("SELECT 1 FROM %s LIMIT 1", table->name);
-	int found = db_get_ints(db, DB_PLAIN(sql), &(int64_t){ 0 }, 1, err);
-
-	free(sql);
-	return found > 0 ? error_set(err, "the store to copy into is not empty: it has %s",
-				     table->name)
-			 : found;
-}
-
 static int copy_all(struct db *from, struct db *to, int64_t *verdicts, struct error *err)
 {
 	/* A reviewer that started on the target left its salt there. The source's replaces it. */
-	if (db_do(to, DB_PLAIN("DELETE FROM notes WHERE tenant = ''"), err) < 0)
-		return -1;
-	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		if (check_empty(to, &tables[i], err) < 0)
-			return -1;
-	for (size_t i = 0; i < COUNT_OF(tables); i++) {
-		int rows = copy_table(from, to, &tables[i], err);
+	int rc = db_do(to, DB_PLAIN("DELETE FROM notes WHERE tenant = ''"), err);
 
-		if (rows < 0)
-			return -1;
-		if (i == 0)
-			*verdicts = rows;
+	for (size_t i = 0; rc == 0 && i < COUNT_OF(tables); i++) {
+		char *sql = mem_printf("SELECT 1 FROM %s LIMIT 1", tables[i].name);
+
+		if ((rc = db_get_ints(to, DB_PLAIN(sql), &(int64_t){ 0 }, 1, err)) > 0)
+			rc = error_set(err, "the store to copy into is not empty: it has %s",
+				       tables[i].name);
+		free(sql);
 	}
-	return 0;
+	for (size_t i = 0; rc >= 0 && i < COUNT_OF(tables); i++)
+		if ((rc = copy_table(from, to, &tables[i], err)) >= 0 && i == 0)
+			*verdicts = rc;
+	return rc < 0 ? -1 : 0;
 }
 
 int audit_copy(struct store *from, struct store *to, int64_t *verdicts, struct error *err)

@@ -3,7 +3,6 @@
  * batch is small, since reviews wait for the write lock that it holds.
  */
 #include "policy/base/clock.h"
-#include "store/audit/admin_log.h"
 #include "store/audit/query.h"
 #include "store/hash_chain.h"
 #include "store/time_parse.h"
@@ -13,8 +12,8 @@
 #define BATCH "500"
 
 enum {
-	SPAN = 10000,               /* rows of any tenant that one batch may read past */
-	OPEN_SESSION_MS = 86400000, /* a thread or window that is younger may be in use */
+	SPAN = 10000,             /* rows of any tenant that one batch may read past */
+	OPEN_SESSION_MS = DAY_MS, /* a thread or window that is younger may be in use */
 };
 
 struct pruning {
@@ -45,8 +44,7 @@ static bool extend_cut(void *arg, const struct db_value *row)
 #define START "(SELECT start_seq FROM chains WHERE tenant = $1)"
 #define LEADING_ROWS "verdicts {NOT INDEXED|} WHERE tenant = $1 AND seq <= $2 AND seq > " START
 
-/* *bound is the last seq for this batch to look at, or 0 when the tenant has nothing that is old.
- */
+/* *bound is the last seq for this batch to look at, or 0 when the tenant has nothing old. */
 static int find_bound(struct pruning *pruning, struct db_value tenant, int64_t *bound,
 		      struct error *err)
 {
@@ -220,6 +218,33 @@ static int check_query(const struct audit_query *query, struct error *err)
 									  : 0;
 }
 
+/*
+ * The log is the tenant's thread with no subject and no name, which no caller can address. So it is
+ * a hash chain, verify checks it, and copy takes it. It is never pruned, or one prune could hide
+ * another.
+ */
+static int log_prune(struct store *store, const struct audit_query *query, const char *tenant,
+		     int64_t until_ms, int64_t removed, struct error *err)
+{
+	struct buf text = BUF_INIT;
+	char until[CLOCK_TEXT_SIZE];
+	json_t *prune, *entries;
+	int rc;
+
+	clock_format(until_ms, until);
+	prune = json_pack("{ss so ss ss sI}", "action", "prune", "by", doc_text(query->actor),
+			  "via", query->via, "until", until, "removed", (json_int_t)removed);
+	doc_dump(&text, prune);
+	/* Batches that removed no verdict have equal texts, and with that as the id, one row. */
+	entries = json_pack("[{ss ss ss*}]", "role", "admin", "text", text.data, "id",
+			    removed ? NULL : text.data);
+	rc = store_add_entries(store, &(struct store_key){ tenant, "", "" }, entries, err);
+	json_decref(entries);
+	json_decref(prune);
+	buf_release(&text);
+	return rc;
+}
+
 /* A batch ends with the first tenant that had anything to do. */
 static int prune_batch(struct pruning *pruning, struct store *store,
 		       const struct audit_query *query, const struct strlist *tenants,
@@ -227,9 +252,8 @@ static int prune_batch(struct pruning *pruning, struct store *store,
 {
 	for (size_t i = 0; !pruning->more && i < tenants->count; i++)
 		if (prune_tenant(pruning, tenants->items[i], err) < 0 ||
-		    (pruning->deleted &&
-		     admin_log_add_prune(store, query, tenants->items[i], pruning->until_ms,
-					 pruning->removed, err) < 0))
+		    (pruning->deleted && log_prune(store, query, tenants->items[i],
+						   pruning->until_ms, pruning->removed, err) < 0))
 			return -1;
 	return 0;
 }

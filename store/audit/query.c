@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "store/row.h"
 #include "store/time_parse.h"
 
 const char *const audit_groupings[] = {
@@ -55,22 +56,13 @@ static int parse_time(const char *text, int64_t *wall_ms, struct error *err)
 	return time_parse(text, clock_wall_ms(), wall_ms, err);
 }
 
-static int parse_limit(const char *text, int64_t *limit, struct error *err)
-{
-	return text_to_int(text, 1, INT32_MAX, limit, err);
-}
-
-static int parse_seq(const char *text, int64_t *seq, struct error *err)
-{
-	return text_to_int(text, 0, INT64_MAX, seq, err);
-}
-
 bool audit_cursor_parse(const char *text, int64_t *time_ms, int64_t *seq)
 {
 	char *end;
 
 	*time_ms = strtoll(text, &end, 10);
-	return end != text && *end == '_' && parse_seq(end + 1, seq, &(struct error){ 0 }) == 0;
+	return end != text && *end == '_' &&
+	       text_to_int(end + 1, 0, INT64_MAX, seq, &(struct error){ 0 }) == 0;
 }
 
 static int parse_cursor(const char *text, int64_t *seq, struct error *err)
@@ -90,12 +82,13 @@ static int parse_head(const char *text, int64_t *len, struct error *err)
 
 #define CHOICES(names) .choices = (names), .choice_count = COUNT_OF(names)
 
-/* One with neither a parser nor choices takes any text. */
+/* One with no parser, choices or max takes any text. */
 static const struct parameter {
 	const char *name;
 	int (*parse)(const char *text, int64_t *number, struct error *err);
 	const char *const *choices;
 	size_t choice_count;
+	int64_t min, max; /* of a number */
 } parameters[] = {
 	[AUDIT_THREAD] = { .name = "thread" },
 	[AUDIT_SUBJECT] = { .name = "subject" },
@@ -112,9 +105,9 @@ static const struct parameter {
 	[AUDIT_GREP] = { .name = "grep" },
 	[AUDIT_SINCE] = { "since", .parse = parse_time },
 	[AUDIT_UNTIL] = { "until", .parse = parse_time },
-	[AUDIT_LIMIT] = { "limit", .parse = parse_limit },
+	[AUDIT_LIMIT] = { "limit", .min = 1, .max = INT32_MAX },
 	[AUDIT_CURSOR] = { "cursor", .parse = parse_cursor },
-	[AUDIT_AFTER] = { "after", .parse = parse_seq },
+	[AUDIT_AFTER] = { "after", .max = INT64_MAX },
 	[AUDIT_RECORDS] = { "records", .parse = parse_flag },
 	[AUDIT_GROUP_BY] = { "group_by", CHOICES(audit_groupings) },
 	[AUDIT_ZONE] = { "zone", .parse = time_parse_zone },
@@ -141,6 +134,8 @@ static int check_value(const struct parameter *parameter, const char *value, int
 			return error_set(err, "not UTF-8");
 	if (parameter->parse)
 		return parameter->parse(value, number, err);
+	if (parameter->max)
+		return text_to_int(value, parameter->min, parameter->max, number, err);
 	if (parameter->choices)
 		return choose(value, parameter->choices, parameter->choice_count, number, err);
 	return len ? 0 : error_set(err, "needs a value");
@@ -172,6 +167,15 @@ void audit_query_unset(struct audit_query *query, enum audit_parameter parameter
 	query->numbers[parameter] = 0;
 }
 
+void audit_query_set_age(struct audit_query *query, int64_t days)
+{
+	int64_t now_ms = clock_wall_ms();
+
+	free(query->values[AUDIT_UNTIL]);
+	query->values[AUDIT_UNTIL] = mem_printf("%lldd", (long long)days);
+	query->numbers[AUDIT_UNTIL] = days < now_ms / DAY_MS ? now_ms - days * DAY_MS : 0;
+}
+
 void audit_query_release(struct audit_query *query)
 {
 	for (int i = 0; i < AUDIT_PARAMETER_COUNT; i++)
@@ -183,4 +187,33 @@ int64_t audit_page_size(const struct audit_query *query, int64_t fallback)
 	int64_t limit = query->values[AUDIT_LIMIT] ? query->numbers[AUDIT_LIMIT] : fallback;
 
 	return limit < AUDIT_MAX_LIMIT ? limit : AUDIT_MAX_LIMIT;
+}
+
+void audit_answer_start(struct audit_answer *answer, const char *content_type)
+{
+	*answer = (struct audit_answer){ .body = answer->body, .content_type = content_type };
+	buf_set_len(&answer->body, 0);
+}
+
+void audit_answer_refuse(struct audit_answer *answer, enum audit_result result, const char *why)
+{
+	audit_answer_start(answer, "text/plain; charset=utf-8");
+	answer->result = result;
+	buf_add_text(&answer->body, why);
+}
+
+void audit_answer_set(struct audit_answer *answer, json_t *json)
+{
+	audit_answer_start(answer, "application/json");
+	doc_dump(&answer->body, json);
+	json_decref(json);
+}
+
+json_t *audit_answer_parse(const struct audit_answer *answer, struct error *err)
+{
+	json_t *json = row_parse(answer->body.data, answer->body.len);
+
+	if (!json)
+		error_fill(err, 0, "the answer is not JSON; see whether audit verify passes");
+	return json;
 }

@@ -20,7 +20,7 @@ MUST_CHECK int sql_builder_run(struct sql_builder *builder, struct store *store,
 			       void *arg, struct error *err);
 
 enum audit_format { AUDIT_JSONL, AUDIT_CSV };
-enum { AUDIT_GROUP_BY_DAY = 1 };
+enum { AUDIT_GROUP_BY_DAY = 1, DAY_MS = 86400000 };
 /* What group_by may be: a column's name, or "day". */
 extern const char *const audit_groupings[13];
 

@@ -28,7 +28,7 @@ static const struct filter {
 	  .condition = " AND (rule = ? OR substr(rule, length(rule) - length(?)) = '/' || ?)" },
 };
 
-#define HOLDS(column)                                                                          \
+#define CONTAINS(column)                                                                       \
 	column " {LIKE|ILIKE} '%' || replace(replace(replace(?, '!', '!!'), '%', '!%'), '_', " \
 	       "'!_')"                                                                         \
 	       " || '%' ESCAPE '!'"
@@ -85,10 +85,10 @@ void sql_builder_add_filters(struct sql_builder *builder, const struct audit_que
 			sql_builder_add(builder, filter->condition,
 					db_text(query->values[filter->parameter]));
 	if (query->values[AUDIT_GREP])
-		sql_builder_add(
-			builder,
-			" AND (" HOLDS("summary") " OR " HOLDS("reason") " OR " HOLDS("action") ")",
-			db_text(query->values[AUDIT_GREP]));
+		sql_builder_add(builder,
+				" AND (" CONTAINS("summary") " OR " CONTAINS(
+					"reason") " OR " CONTAINS("action") ")",
+				db_text(query->values[AUDIT_GREP]));
 	if (query->values[AUDIT_SINCE])
 		sql_builder_add(builder, " AND time_ms >= ?", db_int(query->numbers[AUDIT_SINCE]));
 	if (query->values[AUDIT_UNTIL])

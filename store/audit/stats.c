@@ -3,8 +3,6 @@
 #include "store/audit/query.h"
 #include "store/row.h"
 
-enum { DAY_MS = 86400000 };
-
 /* The figures of a group: X(its index, its name, how it is gathered, what one verdict adds). */
 #define FIGURES(X)                                                                 \
 	X(REVIEWS, "reviews", sum, "1")                                            \

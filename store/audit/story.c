@@ -62,7 +62,7 @@ static int add_related_rows(struct store *store, json_t *story, struct error *er
 		    &entries, err) < 0)
 		return -1;
 	json_object_set_new(story, "entries", entries);
-	/* A hash of the unmasked action would let a reader test guesses at a masked secret. */
+	/* Rows from 0.1.0 have an unkeyed one, which would confirm guesses at a masked secret. */
 	json_object_del(story, "action_key");
 	return 0;
 }

@@ -1,21 +1,29 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "store/audit/admin_log.h"
-#include "store/audit/mentions.h"
 #include "store/audit/query.h"
 #include "store/hash_chain.h"
 #include "store/row.h"
 
+#include "store/shared_text.h"
 #include <inttypes.h>
 
-enum { BATCH = 2000 };
+#define POLICY_PREFIX "sha256:"
+
+enum { BATCH = 2000, CACHE_SLOTS = 8191 };
 
 /* One tenant's chain: its ends as the store states them, and how far the rows have led. */
 struct chain_walk {
 	const char *tenant;
 	struct hash_chain_link start, head, reached;
 	int64_t first_ms; /* of its first row */
+};
+
+/* A shared text or a policy that a row names by its hash. */
+struct reference {
+	struct shared_text_ref text;
+	const char *tenant; /* the same pointer for all of a tenant's rows */
+	int64_t seq;        /* of the row */
 };
 
 struct verification {
@@ -26,9 +34,11 @@ struct verification {
 	json_t *bad_row;
 	json_t *prunes;
 	struct buf scratch;
-	struct mentions mentions;
-	int64_t seq;       /* of the last row read */
-	int64_t entry_seq; /* of the last entry read */
+	struct reference *unchecked; /* those of this batch */
+	size_t unchecked_count, capacity;
+	struct reference *seen; /* a direct-mapped cache, so that few are read twice */
+	int64_t seq;            /* of the last row read */
+	int64_t entry_seq;      /* of the last entry read */
 	char entry_hash[HASH_HEX_SIZE];
 };
 
@@ -63,6 +73,59 @@ static bool report_bad_row(struct verification *check, const struct db_value *ro
 			      why);
 }
 
+static void add_reference(struct verification *check, const struct reference *reference)
+{
+	struct reference *seen;
+	uint64_t slot;
+
+	memcpy(&slot, reference->text.hash, sizeof(slot));
+	seen = &check->seen[(slot + (uintptr_t)reference->tenant) % CACHE_SLOTS];
+	if (seen->tenant == reference->tenant && seen->text.id == reference->text.id &&
+	    text_is(seen->text.hash, reference->text.hash))
+		return;
+	check->unchecked = mem_grow(check->unchecked, check->unchecked_count, &check->capacity,
+				    sizeof(*reference));
+	*seen = check->unchecked[check->unchecked_count++] = *reference;
+}
+
+static void add_references(struct verification *check, const char *tenant,
+			   const struct db_value *row)
+{
+	const char *context = row[ROW_CONTEXT].text, *policy = row[ROW_POLICY].text;
+	struct reference reference = { .tenant = tenant, .seq = row[ROW_SEQ].number };
+
+	if (policy && text_starts(policy, POLICY_PREFIX)) {
+		text_copy(reference.text.hash, HASH_HEX_SIZE, policy + strlen(POLICY_PREFIX));
+		add_reference(check, &reference);
+	}
+	if (shared_text_run_ref(row, &reference.text))
+		add_reference(check, &reference);
+	while (shared_text_parse_ref(&context, &reference.text))
+		add_reference(check, &reference);
+}
+
+static int check_references(struct verification *check, struct store *store, struct error *err)
+{
+	static const char id_sql[] = "SELECT id FROM verdicts WHERE seq = $1";
+	const struct reference *last = NULL;
+	struct buf id = BUF_INIT;
+	int found = 1;
+
+	for (size_t i = 0; found > 0 && i < check->unchecked_count; i++) {
+		last = &check->unchecked[i];
+		found = shared_text_read(store, last->tenant, &last->text, &check->scratch, err);
+	}
+	check->unchecked_count = 0;
+	if (found != 0)
+		return found;
+	found = db_get_text(store->db, DB_SQL(id_sql, db_int(last->seq)), &id, err);
+	report_problem(check, last->seq, buf_text(&id),
+		       last->text.id ? "names a text that was changed or removed"
+				     : "names a policy that was changed or removed");
+	buf_release(&id);
+	return found;
+}
+
 /* It follows a row's own columns. */
 #define SEEN_ENTRY_HASH                                                                \
 	", CASE WHEN thread_hash IS NOT NULL THEN (SELECT hash FROM entries e"         \
@@ -94,7 +157,7 @@ static bool check_row(void *arg, const struct db_value *row)
 		check->wanted = NULL;
 	if (!walk->first_ms)
 		walk->first_ms = row[ROW_TIME].number;
-	mentions_add(&check->mentions, walk->tenant, row);
+	add_references(check, walk->tenant, row);
 	walk->reached = link;
 	check->seq = link.seq;
 	return true;
@@ -102,7 +165,7 @@ static bool check_row(void *arg, const struct db_value *row)
 
 #define OF_TENANT " WHERE ($1 IS NULL OR tenant = $1)"
 
-/* In batches, since what the rows mention can be read only between statements. */
+/* In batches, since what the rows refer to can be read only between statements. */
 static int check_rows(struct verification *check, struct store *store, const char *tenant,
 		      struct error *err)
 {
@@ -114,17 +177,41 @@ static int check_rows(struct verification *check, struct store *store, const cha
 		int rows = db_each(store->db,
 				   DB_SQL(sql, db_text(tenant), db_int(from), db_int(BATCH)),
 				   check_row, check, err);
-		const struct mention *bad;
 
-		if (rows < 0 || mentions_check(&check->mentions, store, &bad, err) < 0)
+		if (rows < 0 || check_references(check, store, err) < 0)
 			return -1;
-		if (bad)
-			report_problem(check, bad->seq, bad->review,
-				       bad->text.id ? "names a text that was changed or removed"
-						    : "names a policy that was changed or removed");
 		if (check->problem.len || rows < BATCH || check->seq == INT64_MAX)
 			return 0;
 	}
+}
+
+static bool agree(const json_t *one, const json_t *other, const char *key)
+{
+	return json_equal(json_object_get(one, key), json_object_get(other, key));
+}
+
+/* The batches of one prune, and a run of retention's, are listed as one. */
+static void list_prune(json_t *prunes, const char *tenant, int64_t time_ms, const char *text,
+		       const char *hash)
+{
+	size_t last = json_array_size(prunes) - 1;
+	json_t *prune = row_parse(text, strlen(text)), *before = json_array_get(prunes, last);
+	char time[CLOCK_TEXT_SIZE];
+
+	clock_format(time_ms, time);
+	json_object_del(prune, "action");
+	doc_set_text(prune, "tenant", tenant);
+	doc_set_text(prune, "time", time);
+	doc_set_text(prune, "head", hash);
+	if (agree(prune, before, "tenant") && agree(prune, before, "by") &&
+	    agree(prune, before, "via") &&
+	    (agree(prune, before, "until") ||
+	     text_is(doc_get_text(prune, "via"), AUDIT_VIA_RETENTION))) {
+		doc_set_int(prune, "removed",
+			    doc_get_int(prune, "removed") + doc_get_int(before, "removed"));
+		json_array_remove(prunes, last);
+	}
+	json_array_append_new(prunes, prune);
 }
 
 static bool check_entry(void *arg, const struct db_value *row)
@@ -146,7 +233,7 @@ static bool check_entry(void *arg, const struct db_value *row)
 	if (check->problem.len)
 		return false;
 	if (text_is(key.thread, "") && row[5].text) {
-		admin_log_list(check->prunes, key.tenant, row[6].number, row[5].text, row[7].text);
+		list_prune(check->prunes, key.tenant, row[6].number, row[5].text, row[7].text);
 		if (text_is(row[7].text, check->wanted))
 			check->wanted = NULL;
 	}
@@ -228,7 +315,9 @@ static json_t *describe(const struct verification *check)
 int audit_verify(struct store *store, const struct audit_query *query, struct audit_answer *answer,
 		 struct error *err)
 {
-	struct verification check = { .wanted = query->values[AUDIT_HEAD], .prunes = json_array() };
+	struct verification check = { .wanted = query->values[AUDIT_HEAD],
+				      .prunes = json_array(),
+				      .seen = mem_alloc(CACHE_SLOTS * sizeof(*check.seen)) };
 	int rc = db_begin(store->db, err);
 
 	if (rc == 0)
@@ -239,7 +328,8 @@ int audit_verify(struct store *store, const struct audit_query *query, struct au
 	strlist_release(&check.tenants);
 	buf_release(&check.problem);
 	buf_release(&check.scratch);
-	mentions_release(&check.mentions);
+	free(check.unchecked);
+	free(check.seen);
 	json_decref(check.bad_row);
 	json_decref(check.prunes);
 	return rc;

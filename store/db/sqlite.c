@@ -1,7 +1,6 @@
 #include "policy/base/mem.h"
 #include "store/db/driver.h"
 #include "store/db/sqlite_file.h"
-#include "store/db/write_lock.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -36,17 +35,6 @@ static int script(struct db *db, const char *sql, struct error *err)
 	struct sqlite *sqlite = (struct sqlite *)db;
 
 	return sqlite3_exec(sqlite->handle, sql, NULL, NULL, NULL) ? fail(sqlite, err) : 0;
-}
-
-static int acquire_lock(struct sqlite *sqlite, struct error *err)
-{
-	return sqlite->lock < 0 ? 0 : write_lock_acquire(sqlite->lock, err);
-}
-
-static void release_lock(struct sqlite *sqlite)
-{
-	if (sqlite->lock >= 0)
-		write_lock_release(sqlite->lock);
 }
 
 static int open_file(struct sqlite *sqlite, const char *path, struct error *err)
@@ -87,10 +75,10 @@ static int open_sqlite(struct db *db, const char *location, struct error *err)
 	sqlite3_busy_timeout(sqlite->handle, DB_WAIT_MS);
 	if (!db->writes)
 		return 0;
-	if (acquire_lock(sqlite, err) < 0)
+	if (write_lock_acquire(sqlite->lock, err) < 0)
 		return -1;
 	rc = script(db, writer_settings, err);
-	release_lock(sqlite);
+	write_lock_release(sqlite->lock);
 	return rc;
 }
 
@@ -113,11 +101,11 @@ static int begin(struct db *db, struct error *err)
 	sqlite3_file_control(sqlite->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
 	if (moved)
 		return error_set(err, "the file was moved or deleted");
-	if (acquire_lock(sqlite, err) < 0)
+	if (write_lock_acquire(sqlite->lock, err) < 0)
 		return -1;
 	if (script(db, db->writes ? "BEGIN IMMEDIATE" : "BEGIN", err) == 0)
 		return 0;
-	release_lock(sqlite);
+	write_lock_release(sqlite->lock);
 	return -1;
 }
 
@@ -125,7 +113,7 @@ static int commit(struct db *db, struct error *err)
 {
 	if (script(db, "COMMIT", err) < 0)
 		return -1;
-	release_lock((struct sqlite *)db);
+	write_lock_release(((struct sqlite *)db)->lock);
 	return 0;
 }
 
@@ -134,7 +122,7 @@ static void rollback(struct db *db)
 	struct sqlite *sqlite = (struct sqlite *)db;
 
 	sqlite3_exec(sqlite->handle, "ROLLBACK", NULL, NULL, NULL);
-	release_lock(sqlite);
+	write_lock_release(sqlite->lock);
 }
 
 static void *prepare(struct db *db, const char *sql, const struct db_statement *statement,

@@ -1,4 +1,4 @@
-/* What the SQLite driver needs to know of its file, beyond what SQLite does. */
+/* A SQLite store on disk: its file, the files beside it, and the write lock. */
 #pragma once
 
 #include "policy/base/error.h"
@@ -20,3 +20,13 @@ MUST_CHECK int sqlite_file_check(const char *path, struct error *err);
 int64_t sqlite_file_immutable_since(const char *path);
 /* The URI that opens it. A heap string. */
 MUST_CHECK char *sqlite_file_uri(const char *path, bool immutable);
+
+/*
+ * The lock under which one writer at a time changes the file. SQLite's own is not enough: before
+ * 3.51.3 a write and a checkpoint from two connections can corrupt the file, and a busy writer can
+ * keep the others out for ever. open returns a descriptor; given -1, the other two do nothing.
+ */
+MUST_CHECK int write_lock_open(const char *path, struct error *err);
+/* Fails after DB_WAIT_MS. */
+MUST_CHECK int write_lock_acquire(int fd, struct error *err);
+void write_lock_release(int fd);

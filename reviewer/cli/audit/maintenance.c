@@ -1,49 +1,34 @@
 /* audit verify, copy and migrate. */
-#include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
 
 #include <inttypes.h>
 
-static void print_escaped(const char *before, const char *text, const char *after)
+static void print_intact(const json_t *result)
 {
-	struct buf line = BUF_INIT;
+	const json_t *chains = json_object_get(result, "chains"), *item;
+	char time[AUDIT_TIME_SIZE], until[AUDIT_TIME_SIZE];
+	size_t i;
 
-	text_escape(&line, text ? text : "");
-	printf("%s%s%s", before, buf_text(&line), after);
-	buf_release(&line);
-}
-
-static void print_chains(const json_t *chains)
-{
 	puts(json_array_size(chains) ? "The record is intact." : "No reviews are on record.");
-	for (size_t i = 0; i < json_array_size(chains); i++) {
-		const json_t *chain = json_array_get(chains, i);
-		int64_t since_ms = audit_time_at(chain, "since");
-		char since[AUDIT_TIME_SIZE];
+	json_array_foreach (chains, i, item) {
+		int64_t since_ms = audit_time_at(item, "since");
 
-		audit_local_time(since_ms, true, since);
-		print_escaped("\nTenant   ", doc_get_text(chain, "tenant"), "\n");
-		printf("Reviews  %" PRId64 "%s%s\n", doc_get_int(chain, "rows"),
-		       since_ms ? ", since " : "", since_ms ? since : "");
-		printf("Pruned   %" PRId64 "\n", doc_get_int(chain, "pruned"));
-		print_escaped("Head     ", doc_get_text(chain, "head"), "\n");
+		audit_local_time(since_ms, true, time);
+		putchar('\n');
+		audit_print_line("Tenant   %s", audit_text_at(item, "tenant"));
+		printf("Reviews  %" PRId64 "%s%s\n", doc_get_int(item, "rows"),
+		       since_ms ? ", since " : "", since_ms ? time : "");
+		printf("Pruned   %" PRId64 "\n", doc_get_int(item, "pruned"));
+		audit_print_line("Head     %s", audit_text_at(item, "head"));
 	}
-}
-
-static void print_prunes(const json_t *prunes)
-{
-	for (size_t i = 0; i < json_array_size(prunes); i++) {
-		const json_t *prune = json_array_get(prunes, i);
-		char time[AUDIT_TIME_SIZE], until[AUDIT_TIME_SIZE];
-
-		audit_local_time(audit_time_at(prune, "time"), true, time);
-		audit_local_time(audit_time_at(prune, "until"), true, until);
-		printf("%s%s  ", i ? "" : "\nPrunes\n", time);
-		print_escaped("", doc_get_text(prune, "by"), "");
-		print_escaped(" (", doc_get_text(prune, "via"), ")");
-		printf(" removed %" PRId64, doc_get_int(prune, "removed"));
-		print_escaped(" of tenant ", doc_get_text(prune, "tenant"), "");
-		printf(", from before %s\n", until);
+	json_array_foreach (json_object_get(result, "prunes"), i, item) {
+		audit_local_time(audit_time_at(item, "time"), true, time);
+		audit_local_time(audit_time_at(item, "until"), true, until);
+		fputs(i ? "" : "\nPrunes\n", stdout);
+		audit_print_line("%s  %s (%s) removed %" PRId64 " of tenant %s, from before %s",
+				 time, audit_text_at(item, "by"), audit_text_at(item, "via"),
+				 doc_get_int(item, "removed"), audit_text_at(item, "tenant"),
+				 until);
 	}
 }
 
@@ -57,11 +42,9 @@ int audit_run_verify(struct audit_command *command, struct error *err)
 	if (command->json)
 		doc_print(stdout, result);
 	else if (intact)
-		print_chains(json_object_get(result, "chains"));
+		print_intact(result);
 	else
-		print_escaped("The record is not intact: ", doc_get_text(result, "problem"), ".\n");
-	if (intact && !command->json)
-		print_prunes(json_object_get(result, "prunes"));
+		audit_print_line("The record is not intact: %s.", audit_text_at(result, "problem"));
 	json_decref(result);
 	return !intact;
 }

@@ -17,7 +17,8 @@ typedef int past_review_visitor(void *arg, const struct past_review *page, size_
 /* Newest first, up to the query's limit if it has one. The query can then be read again. */
 MUST_CHECK int past_review_read(struct audit_source *source, past_review_visitor *visit, void *arg,
 				struct error *err);
-/* What audit show has of it, as a new value: also the context, and the thread's "entries". */
+/* All that audit show prints of it, as a new value: also the context, and the thread's "entries".
+ */
 MUST_CHECK json_t *past_review_story(struct audit_source *source, const struct past_review *past,
 				     struct error *err);
 /* Sets the total to the rows that this many readings will give, if there is a bar to draw. */

@@ -38,7 +38,6 @@ static int prune_tenant(struct audit_source *source, struct totals *totals, stru
 	const char *file = doc_get_text(server->server.tenants, source->query.tenant);
 	struct config *own = NULL;
 	int64_t days;
-	char age[24];
 
 	if (file && config_load(&own, &(struct config_source){ .file = file }, err) < 0)
 		return error_wrap(err, "tenant %s", source->query.tenant);
@@ -46,9 +45,7 @@ static int prune_tenant(struct audit_source *source, struct totals *totals, stru
 	config_free(own);
 	if (days == 0)
 		return 0;
-	snprintf(age, sizeof(age), "%" PRId64 "d", days);
-	if (audit_source_set(source, AUDIT_UNTIL, age, err) < 0)
-		return -1;
+	audit_query_set_age(&source->query, days);
 	return prune_batches(source, totals, err);
 }
 

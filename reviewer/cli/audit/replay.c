@@ -37,15 +37,11 @@ struct batch {
 static void print_change(const json_t *row, const char *now, const char *decider,
 			 const char *reason)
 {
-	json_t *change = json_object();
+	json_t *change = json_pack("{sO* sO* sO* ss* ss ss so}", "id", json_object_get(row, "id"),
+				   "time", json_object_get(row, "time"), "summary",
+				   json_object_get(row, "summary"), "was", audit_verdict_word(row),
+				   "now", now, "decider", decider, "reason", doc_text(reason));
 
-	json_object_set(change, "id", json_object_get(row, "id"));
-	json_object_set(change, "time", json_object_get(row, "time"));
-	json_object_set(change, "summary", json_object_get(row, "summary"));
-	doc_set_text(change, "was", audit_verdict_word(row));
-	doc_set_text(change, "now", now);
-	doc_set_text(change, "decider", decider);
-	doc_set_text(change, "reason", reason);
 	doc_print(stdout, change);
 	json_decref(change);
 }

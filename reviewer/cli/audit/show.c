@@ -60,13 +60,6 @@ static void print_json(const char *label, const json_t *value)
 	buf_release(&text);
 }
 
-static const char *text_at(const json_t *object, const char *key)
-{
-	const char *text = doc_get_text(object, key);
-
-	return text ? text : "";
-}
-
 static void print_verdict(const json_t *story)
 {
 	const char *word = audit_verdict_word(story);
@@ -80,7 +73,7 @@ static void print_verdict(const json_t *story)
 	else if (!text_is(doc_get_text(story, "status"), "decided"))
 		print_field("Verdict", word);
 	else
-		print_fieldf("Verdict", "%s by %s", word, text_at(story, "decider"));
+		print_fieldf("Verdict", "%s by %s", word, audit_text_at(story, "decider"));
 	print_field("Reason", doc_get_text(story, "reason"));
 	if (doc_get_flag(story, "interrupt"))
 		print_field("Window", "too many denials: the turn was ended");
@@ -149,10 +142,10 @@ static void print_costs(const json_t *story)
 
 	for (size_t i = 0; i < json_array_size(tries); i++) {
 		const json_t *try = json_array_get(tries, i);
-		const char *failure = text_at(try, "error");
+		const char *failure = audit_text_at(try, "error");
 
 		print_fieldf("Attempt", "%zu: %s at %s, %" PRId64 " ms: %s", i + 1,
-			     text_at(try, "model"), text_at(try, "provider"),
+			     audit_text_at(try, "model"), audit_text_at(try, "provider"),
 			     doc_get_int(try, "ms"), *failure ? failure : "answered");
 	}
 	if (doc_get_int(story, "attempts") > 0)
@@ -171,7 +164,7 @@ static void print_override(const json_t *override)
 	if (!override)
 		return;
 	audit_local_time(spent_ms ? spent_ms : doc_get_int(override, "expires_ms"), true, time);
-	print_fieldf("Override", "%s allowed one retry, %s %s", text_at(override, "approver"),
+	print_fieldf("Override", "%s allowed one retry, %s %s", audit_text_at(override, "approver"),
 		     spent_ms ? "used at" : "not used; good until", time);
 }
 
@@ -184,7 +177,7 @@ static void print_entries(const char *title, const json_t *entries)
 		struct buf label = BUF_INIT;
 
 		buf_add_text(&label, "  ");
-		text_escape(&label, text_at(entry, "role"));
+		text_escape(&label, audit_text_at(entry, "role"));
 		print_field(label.data, doc_get_text(entry, "text"));
 		buf_release(&label);
 	}

@@ -4,6 +4,7 @@
 #include "store/time_parse.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <time.h>
 
 enum { MADE_ID_DIGITS = 24, SHORT_ID_DIGITS = 8, RECENT_SECONDS = 180 * 86400 };
@@ -47,6 +48,27 @@ void audit_add_id(struct table *table, const json_t *row)
 		table_printf(table, "%.*s", SHORT_ID_DIGITS, id);
 	else
 		table_add(table, id);
+}
+
+const char *audit_text_at(const json_t *object, const char *key)
+{
+	const char *text = doc_get_text(object, key);
+
+	return text ? text : "";
+}
+
+void audit_print_line(const char *format, ...)
+{
+	struct buf line = BUF_INIT;
+	char text[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	text_escape(&line, text);
+	puts(buf_text(&line));
+	buf_release(&line);
 }
 
 void audit_say_empty(const struct audit_command *command)

@@ -18,6 +18,10 @@ struct audit_command {
 	struct strlist rules_files;
 	bool rules_only;
 	const char *jobs;
+
+	/* For web. */
+	const char *listen;
+	bool no_open;
 };
 
 /* Each returns the exit status, or -1. */
@@ -31,6 +35,7 @@ MUST_CHECK int audit_run_copy(struct audit_command *command, struct error *err);
 MUST_CHECK int audit_run_migrate(struct audit_command *command, struct error *err);
 MUST_CHECK int audit_run_replay(struct audit_command *command, struct error *err);
 MUST_CHECK int audit_run_suggest(struct audit_command *command, struct error *err);
+MUST_CHECK int audit_run_web(struct audit_command *command, struct error *err);
 
 /* "allowed", "denied", "incomplete" or "pending". */
 const char *audit_verdict_word(const json_t *row);
@@ -40,6 +45,10 @@ void audit_local_time(int64_t wall_ms, bool whole, char text[AUDIT_TIME_SIZE]);
 int64_t audit_time_at(const json_t *object, const char *key);
 /* Adds the row's id as a cell: of one that approvd made, the start is enough. */
 void audit_add_id(struct table *table, const json_t *row);
+/* Prints one line, with terminal controls spelled out. */
+PRINTF_LIKE(1, 2) void audit_print_line(const char *format, ...);
+/* The string at key, or "". */
+const char *audit_text_at(const json_t *object, const char *key);
 /* Says on stderr that there was nothing to show. */
 void audit_say_empty(const struct audit_command *command);
 /* Prints "N reviews removed.", or as JSON {"removed": N}, with key for "removed". */

@@ -1,13 +1,12 @@
-#include "reviewer/cli/audit/web.h"
-
+/* audit web: the console for one user, on loopback, behind a token that dies with it. */
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/program.h"
+#include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/http/address.h"
 #include "reviewer/http/server.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <unistd.h>
 
 /* Any user can read a browser's arguments, so it is given a private file that leads to the URL. */
@@ -29,20 +28,14 @@ static int write_redirect_page(char *path, const char *url, struct error *err)
 /* The URL is printed too, so a machine with no browser loses nothing. */
 static void open_browser(char *path)
 {
-	posix_spawnattr_t attributes;
-	sigset_t none;
-	pid_t pid;
+	struct error err;
 
-	sigemptyset(&none);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-	posix_spawnp(&pid, "xdg-open", NULL, &attributes, (char *[]){ "xdg-open", path, NULL },
-		     environ);
-	posix_spawnattr_destroy(&attributes);
+	if (program_spawn(&(pid_t){ 0 }, (char *[]){ "xdg-open", path, NULL }, environ,
+			  (int[]){ -1, STDOUT_FILENO, STDERR_FILENO }, "/", &err) < 0)
+		fprintf(stderr, "approvd: %s\n", err.text);
 }
 
-static int show(struct server *server, const char *url, bool open_it, struct error *err)
+static int run_console(struct server *server, const char *url, bool open_it, struct error *err)
 {
 	char *folder = path_state("run"),
 	     *redirect_page = mem_printf("%s/console-XXXXXX.html", folder);
@@ -63,9 +56,9 @@ static int show(struct server *server, const char *url, bool open_it, struct err
 	return rc;
 }
 
-static int serve(const struct config *config, const struct config_source *source, const char *where,
-		 bool open_it, struct error *err)
+int audit_run_web(struct audit_command *command, struct error *err)
 {
+	const struct config *config = command->source.config;
 	char token[HASH_HEX_SIZE], *url;
 	struct address address;
 	struct server *server;
@@ -73,43 +66,19 @@ static int serve(const struct config *config, const struct config_source *source
 
 	if (config->endpoint)
 		return error_set(err, "with an endpoint, the console is at %s", config->endpoint);
-	if (address_listen(&address, where, err) < 0)
+	if (address_listen(&address, command->listen, err) < 0)
 		return -1;
 	if (!address.loopback)
 		return error_set(err, "audit web listens on loopback only; for others, use serve");
 	hash_random(token, sizeof(token));
-	server = server_new(&(struct server_options){ SERVICE_CONSOLE, config, source, address.fd,
-						      .console_token = token },
+	server = server_new(&(struct server_options){ SERVICE_CONSOLE, config, command->flags,
+						      address.fd, .console_token = token },
 			    err);
 	if (!server)
 		return -1;
 	url = mem_printf("http://%s/#token=%s", address.text, token);
-	rc = show(server, url, open_it, err);
+	rc = run_console(server, url, !command->no_open, err);
 	server_end(server);
 	free(url);
 	return rc;
-}
-
-int audit_web_main(int argc, char **argv)
-{
-	struct config_source source = { 0 };
-	struct config *config = NULL;
-	const char *where = "127.0.0.1:0";
-	bool no_open = false;
-	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&source),
-		{ "listen", 0, .value = &where },
-		{ "no-open", 0, .flag = &no_open },
-		{ 0 },
-	};
-	struct error err;
-	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), rc = -1;
-
-	if (first >= 0 && first < argc)
-		error_fill(&err, 0, "audit web does not take \"%s\"", argv[first]);
-	else if (first >= 0 && config_load(&config, &source, &err) == 0)
-		rc = serve(config, &source, where, !no_open, &err);
-	config_free(config);
-	config_source_release(&source);
-	return rc < 0 ? error_report(&err) : 0;
 }

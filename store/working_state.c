@@ -1,5 +1,27 @@
+/* Notes and overrides: what the engine keeps outside the hash chain, and changes in place. */
 #include "policy/base/clock.h"
 #include "store/internal.h"
+
+int store_get_note(struct store *store, const struct store_key *key, const char *name,
+		   struct buf *value, struct error *err)
+{
+	static const char sql[] = "SELECT value FROM notes WHERE " KEY_MATCHES " AND name = $4";
+
+	return db_get_text(store->db, DB_SQL(sql, KEY_VALUES(key), db_text(name)), value, err);
+}
+
+int store_put_note(struct store *store, const struct store_key *key, const char *name,
+		   const char *value, struct error *err)
+{
+	static const char sql[] = "INSERT INTO notes VALUES ($1, $2, $3, $4, $5, $6)"
+				  " ON CONFLICT (tenant, subject, thread, name)"
+				  " DO UPDATE SET used_ms = $5, value = $6";
+	int64_t now_ms = clock_wall_ms();
+
+	return db_do(store->db,
+		     DB_SQL(sql, KEY_VALUES(key), db_text(name), db_int(now_ms), db_text(value)),
+		     err);
+}
 
 int store_add_override(struct store *store, const struct store_key *key, const char *action_key,
 		       const char *review_id, const char *approver, int64_t expires_ms,

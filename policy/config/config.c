@@ -199,7 +199,8 @@ void config_free(struct config *config)
 				    &config->review.trusted_remotes,
 				    &config->review.trusted_hosts };
 	json_t *documents[] = { config->json,       config->required, config->forced_rules,
-				config->filesystem, config->projects, config->server.tenants };
+				config->filesystem, config->projects, config->server.tenants,
+				config->agent_api };
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		strlist_release(lists[i]);

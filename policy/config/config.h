@@ -134,6 +134,7 @@ struct config {
 	struct config_review review;
 	struct config_provider *providers;
 	size_t provider_count;
+	json_t *agent_api; /* set by whoever loads this, before any thread; see model_choice.h */
 
 	const char *endpoint;
 	const char *endpoint_ca_file;

@@ -10,25 +10,30 @@ static const struct vendor {
 	const char *base_url;
 	const char *url_variable;
 	const char *key_variable;
+	const char *token_variable;
+	const char *headers_variable;
 	const char *model;
 	char *client[2]; /* the vendor's own agent, which holds a login */
 } vendors[] = {
-	{ "anthropic",
-	  WIRE_MESSAGES,
-	  "https://api.anthropic.com",
-	  "ANTHROPIC_BASE_URL",
-	  "ANTHROPIC_API_KEY",
-	  "claude-haiku-5-5",
-	  { "claude" } },
-	{ "openai",
-	  WIRE_RESPONSES,
-	  "https://api.openai.com/v1",
-	  "OPENAI_BASE_URL",
-	  "OPENAI_API_KEY",
-	  "gpt-5.6-luna",
-	  { "codex" } },
-	{ "ollama", WIRE_CHAT, "http://localhost:11434/v1", NULL, NULL, NULL, { NULL } },
-	{ "lmstudio", WIRE_CHAT, "http://localhost:1234/v1", NULL, NULL, NULL, { NULL } },
+	{ .name = "anthropic",
+	  .wire_api = WIRE_MESSAGES,
+	  .base_url = "https://api.anthropic.com",
+	  .url_variable = "ANTHROPIC_BASE_URL",
+	  .key_variable = "ANTHROPIC_API_KEY",
+	  .token_variable = "ANTHROPIC_AUTH_TOKEN",
+	  .headers_variable = "ANTHROPIC_CUSTOM_HEADERS",
+	  .model = "claude-haiku-5-5",
+	  .client = { "claude" } },
+	{ .name = "openai",
+	  .wire_api = WIRE_RESPONSES,
+	  .base_url = "https://api.openai.com/v1",
+	  .url_variable = "OPENAI_BASE_URL",
+	  .key_variable = "OPENAI_API_KEY",
+	  .headers_variable = "OPENAI_CUSTOM_HEADERS",
+	  .model = "gpt-5.6-luna",
+	  .client = { "codex" } },
+	{ .name = "ollama", .wire_api = WIRE_CHAT, .base_url = "http://localhost:11434/v1" },
+	{ .name = "lmstudio", .wire_api = WIRE_CHAT, .base_url = "http://localhost:1234/v1" },
 };
 
 /* What libcurl and the vendors' clients read. */
@@ -42,6 +47,7 @@ static const char *const client_variables[] = {
 	"CLAUDE_CODE_OAUTH_TOKEN",
 	"ANTHROPIC_AUTH_TOKEN",
 	"ANTHROPIC_BASE_URL",
+	"ANTHROPIC_CUSTOM_HEADERS",
 	"CODEX_HOME",
 	"CODEX_API_KEY",
 	"OPENAI_BASE_URL",
@@ -54,9 +60,19 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
-static struct model_choice vendor_api(const struct vendor *vendor)
+/* The agent's settings outrank the environment, as they do in the agent. */
+static const char *agent_variable(const json_t *agent_api, const char *name)
 {
-	const char *url = variable(vendor->url_variable);
+	const char *value = name ? doc_get_text(json_object_get(agent_api, "env"), name) : NULL;
+
+	if (!value)
+		return variable(name);
+	return *value ? value : NULL;
+}
+
+static struct model_choice vendor_api(const struct vendor *vendor, const json_t *agent_api)
+{
+	const char *url = agent_variable(agent_api, vendor->url_variable);
 
 	return (struct model_choice){
 		.model = vendor->model,
@@ -65,37 +81,65 @@ static struct model_choice vendor_api(const struct vendor *vendor)
 			      .wire_api = vendor->wire_api,
 			      .env_key = vendor->key_variable,
 			      .max_connections = 64 },
-		.key = variable(vendor->key_variable),
+		.key = agent_variable(agent_api, vendor->key_variable),
+		.bearer_token = agent_variable(agent_api, vendor->token_variable),
+		.header_lines = agent_variable(agent_api, vendor->headers_variable),
 	};
 }
 
-static struct model_choice vendor_client(const struct vendor *vendor)
+static struct model_choice codex_provider(const struct vendor *vendor, const json_t *table)
 {
+	const char *env_key = doc_get_text(table, "env_key");
+
 	return (struct model_choice){
 		.model = vendor->model,
-		.provider = { .name = vendor->client[0],
-			      .wire_api = WIRE_COMMAND,
-			      .command = { .items = (char **)vendor->client, .count = 1 } },
+		.provider = { .name = doc_get_text(table, "name"),
+			      .base_url = doc_get_text(table, "base_url"),
+			      .wire_api = text_is(doc_get_text(table, "wire_api"), "chat")
+						  ? WIRE_CHAT
+						  : WIRE_RESPONSES,
+			      .http_headers = json_object_get(table, "http_headers"),
+			      .env_http_headers = json_object_get(table, "env_http_headers"),
+			      .query_params = json_object_get(table, "query_params"),
+			      .max_connections = 64 },
+		.key = env_key ? variable(env_key)
+			       : doc_get_text(table, "experimental_bearer_token"),
 	};
 }
 
-/* An agent's thread goes to no vendor but its own unless the user says so. */
-static bool choose_vendor(const char *agent, struct model_choice *choice)
+static struct model_choice follow_agent(const struct vendor *vendor, const json_t *agent_api)
 {
-	for (size_t i = 0; i < COUNT_OF(vendors); i++) {
-		if (text_is(agent, vendors[i].client[0])) {
-			*choice = vendor_api(&vendors[i]);
-			if (!choice->key)
-				*choice = vendor_client(&vendors[i]);
-			return true;
-		}
+	const json_t *table = json_object_get(agent_api, "provider");
+	struct model_choice choice =
+		table ? codex_provider(vendor, table) : vendor_api(vendor, agent_api);
+
+	if (doc_get_flag(agent_api, "needs_client") || (!table && !choice.key))
+		choice = (struct model_choice){
+			.model = vendor->model,
+			.provider = { .name = vendor->client[0],
+				      .wire_api = WIRE_COMMAND,
+				      .command = { .items = (char **)vendor->client, .count = 1 } },
+			.agent_api = agent_api,
+		};
+	if (doc_get_text(agent_api, "model"))
+		choice.model = doc_get_text(agent_api, "model");
+	return choice;
+}
+
+/* An agent's thread goes nowhere but where the agent sends it, unless the user says so. */
+static bool choose_vendor(const char *agent, const json_t *agent_api, struct model_choice *choice)
+{
+	bool found = false;
+
+	for (size_t i = 0; !found && i < COUNT_OF(vendors); i++)
+		if ((found = text_is(agent, vendors[i].client[0])))
+			*choice = follow_agent(&vendors[i], agent_api);
+	for (size_t i = 0; !found && i < COUNT_OF(vendors); i++) {
+		*choice = vendor_api(&vendors[i], agent_api);
+		found = choice->key;
 	}
-	for (size_t i = 0; i < COUNT_OF(vendors); i++) {
-		*choice = vendor_api(&vendors[i]);
-		if (choice->key)
-			return true;
-	}
-	return false;
+	choice->problem = doc_get_text(agent_api, "problem");
+	return found;
 }
 
 /* The default model of a command that is a vendor's client; NULL for any other provider. */
@@ -113,13 +157,15 @@ static int choose_named(const struct config *config, const char *name, struct mo
 	const struct config_provider *provider = config_provider(config, name);
 
 	if (provider) {
-		*choice = (struct model_choice){ client_model(provider), *provider,
-						 variable(provider->env_key) };
+		*choice = (struct model_choice){ .model = client_model(provider),
+						 .provider = *provider,
+						 .key = variable(provider->env_key),
+						 .agent_api = config->agent_api };
 		return 0;
 	}
 	for (size_t i = 0; i < COUNT_OF(vendors); i++) {
 		if (text_is(name, vendors[i].name)) {
-			*choice = vendor_api(&vendors[i]);
+			*choice = vendor_api(&vendors[i], config->agent_api);
 			return 0;
 		}
 	}
@@ -135,7 +181,7 @@ static int choose_first(const struct config *config, const char *agent, struct m
 	/* Codex's own provider, with its own model; "openai" there may mean a login, not a key. */
 	if (!name && config->model_provider && !text_is(config->model_provider, "openai"))
 		name = config->model_provider;
-	if (!name && !choose_vendor(agent, choice))
+	if (!name && !choose_vendor(agent, config->agent_api, choice))
 		return 0;
 	if (name && choose_named(config, name, choice, err) < 0)
 		return -1;
@@ -174,6 +220,8 @@ bool model_choice_describe(const struct config *config, const char *agent, struc
 	struct error err;
 	int count = model_choice_list(config, agent, choices, &err);
 
+	if (count > 0 && choices[0].problem)
+		count = error_set(&err, "%s", choices[0].problem);
 	if (count <= 0) {
 		buf_printf(line,
 			   "no review model, so what the rules leave open cannot be reviewed; %s",
@@ -212,6 +260,8 @@ void model_choice_hash(const struct config *config, const char *agent, struct ha
 		hash_add_field(hash, provider->name);
 		hash_add_field(hash, provider->base_url);
 		hash_add_field(hash, choices[i].key);
+		hash_add_field(hash, choices[i].bearer_token);
+		hash_add_field(hash, choices[i].header_lines);
 		json_object_foreach ((json_t *)provider->env_http_headers, header, name)
 			hash_add_field(hash, variable(json_string_value(name)));
 		if (provider->wire_api == WIRE_COMMAND)

@@ -8,11 +8,27 @@
 
 enum { MODEL_CHOICE_MAX = 8 };
 
+/*
+ * config->agent_api says where the agent's own requests go. It reaches the local reviewer as JSON
+ * in this variable. Every member is optional:
+ *
+ *   env              the vendors' variables, as the agent's settings set them
+ *   provider, model  Codex's provider, as a [model_providers] table with a "name", and its model
+ *   needs_client     true if only the agent's own client can sign in there
+ *   claude_settings, codex_args, client_env   what leads that client there
+ *   problem          why no review may follow the agent
+ */
+#define AGENT_API_VARIABLE "APPROVD_AGENT_API"
+
 /* Strings are borrowed from the configuration, the environment or constants. */
 struct model_choice {
 	const char *model; /* NULL only for a command that is no vendor's client */
 	struct config_provider provider;
 	const char *key; /* NULL when the provider takes none, or its variable is not set */
+	const char *bearer_token; /* sent beside the key; or NULL */
+	const char *header_lines; /* "Name: value" on each line; or NULL */
+	const json_t *agent_api;  /* for a vendor's client; or NULL */
+	const char *problem;      /* why nothing may be sent; or NULL */
 };
 
 /*

@@ -3,6 +3,7 @@
 #include "policy/base/map.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "policy/config/model_choice.h"
 #include "policy/config/stamp.h"
 #include "reviewer/http/log.h"
 #include "reviewer/http/webhook.h"
@@ -39,10 +40,12 @@ static void tenant_free(void *arg)
 static struct charter *load(struct tenants *tenants, const struct config_source *source,
 			    struct error *err)
 {
+	const char *agent_api = tenants->options.agent ? getenv(AGENT_API_VARIABLE) : NULL;
 	struct config *config;
 
 	if (config_load(&config, source, err) < 0)
 		return NULL;
+	config->agent_api = agent_api ? doc_parse(agent_api, strlen(agent_api), err) : NULL;
 	if (webhook_check(config, err) < 0) {
 		config_free(config);
 		return NULL;

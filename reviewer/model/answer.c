@@ -72,6 +72,30 @@ void answer_parse(struct answer *answer, const char *text)
 	json_decref(json);
 }
 
+void answer_read(struct answer *answer, const char *stop_reason, const char *text)
+{
+	/* The vendors' three, and what open-source servers write for the model's end token. */
+	static const char *const finished[] = { "stop", "end_turn", "completed", "eos",
+						"eos_token" };
+	static const char *const refused[] = { "refusal", "content_filter" };
+	static const char *const cut_short[] = { "length", "max_tokens", "incomplete" };
+
+	if (text_index(stop_reason, finished, COUNT_OF(finished)) >= 0)
+		answer_parse(answer, text);
+	else if (text_index(stop_reason, refused, COUNT_OF(refused)) >= 0)
+		answer_fail(answer, ANSWER_UNFIT, "the model declined to answer");
+	else if (text_index(stop_reason, cut_short, COUNT_OF(cut_short)) >= 0)
+		answer_fail(
+			answer, ANSWER_TRANSIENT,
+			"the answer was cut short; auto_review.max_output_tokens may be too low");
+	else if (text_is(stop_reason, "model_context_window_exceeded"))
+		answer_fail(answer, ANSWER_UNFIT, "the question fills the model's context window");
+	else
+		answer_fail(answer, ANSWER_TRANSIENT,
+			    "the model did not finish: its stop reason is %s",
+			    stop_reason ? stop_reason : "missing");
+}
+
 json_t *answer_schema(void)
 {
 	const char *text = embedded_reviewer_model_answer_schema_json;

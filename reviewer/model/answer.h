@@ -33,6 +33,8 @@ struct answer {
 
 /* Reads the model's text. Anything but one JSON object of the schema is a transient failure. */
 void answer_parse(struct answer *answer, const char *text);
+/* The same, if stop_reason is known to mean that the model finished. Either may be NULL. */
+void answer_read(struct answer *answer, const char *stop_reason, const char *text);
 PRINTF_LIKE(3, 4)
 void answer_fail(struct answer *answer, enum answer_state state, const char *format, ...);
 /* A new copy of the schema that an answer follows. */

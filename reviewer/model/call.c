@@ -65,7 +65,9 @@ void call_start(struct call *call, const struct question *question)
 
 	call->question = question;
 	call->started_ms = clock_steady_ms();
-	if (model->choice.provider.wire_api == WIRE_COMMAND) {
+	if (model->choice.problem) {
+		error_fill(&err, 0, "%s", model->choice.problem);
+	} else if (model->choice.provider.wire_api == WIRE_COMMAND) {
 		call->program =
 			program_start(model->loop, &model->choice, question, on_output, call, &err);
 		if (call->program)

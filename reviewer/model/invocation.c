@@ -41,8 +41,19 @@ static void call_claude(struct invocation *invocation, char *model, char *instru
 {
 	strlist_add_all(&invocation->argv,
 			(char *[]){ "-p", "--safe-mode", "--tools", "", "--strict-mcp-config",
-				    "--no-session-persistence", "--system-prompt", instructions,
-				    "--model", model, NULL });
+				    "--no-session-persistence", "--output-format", "json",
+				    "--system-prompt", instructions, "--model", model, NULL });
+}
+
+/* Only --settings outranks the user's settings file, and a file keeps keys out of argv. */
+static void pass_claude_settings(struct invocation *invocation, const json_t *agent_api)
+{
+	const json_t *settings = json_object_get(agent_api, "claude_settings");
+
+	if (!settings)
+		return;
+	doc_dump(&invocation->side_file, settings);
+	strlist_add(&invocation->argv, "--settings=../" INVOCATION_SIDE_FILE);
 }
 
 /* Some of Codex's tools come with a model's entry in its catalogue, so it gets a bare one. */
@@ -83,9 +94,11 @@ void invocation_init(struct invocation *invocation, const struct model_choice *c
 	strlist_add(&invocation->argv, command[0]);
 	if (text_is(path_name(command[0]), "claude")) {
 		call_claude(invocation, model, instructions);
+		pass_claude_settings(invocation, choice->agent_api);
 		add_prompt(&invocation->input, prompt, is_file_mention);
 	} else if (text_is(path_name(command[0]), "codex")) {
 		call_codex(invocation, model, instructions);
+		doc_add_texts(&invocation->argv, json_object_get(choice->agent_api, "codex_args"));
 		add_prompt(&invocation->input, prompt, is_skill_mention);
 	} else {
 		buf_printf(&invocation->input, "%s\n%s", instructions, prompt);

@@ -135,6 +135,27 @@ static const char *last_line(struct buf *text)
 	return start ? start + 1 : buf_text(text);
 }
 
+/* claude exits with 0 whatever its model's stop reason, which only its JSON result holds. */
+static void read_answer(int status, struct buf *output, struct buf *complaint,
+			struct answer *answer)
+{
+	struct error ignored;
+	json_t *json = doc_parse(buf_text(output), output->len, &ignored);
+	/* With its "verbose" setting, the result is the last of all its messages. */
+	json_t *last = json_is_array(json) ? json_array_get(json, json_array_size(json) - 1) : json;
+	const char *result =
+		text_is(doc_get_text(last, "type"), "result") ? doc_get_text(last, "result") : NULL;
+
+	if (status != 0 || doc_get_flag(last, "is_error")) /* the clients have already retried */
+		answer_fail(answer, ANSWER_BROKEN, "the command failed: %s",
+			    result ? result : last_line(complaint->len ? complaint : output));
+	else if (result)
+		answer_read(answer, doc_get_text(last, "stop_reason"), result);
+	else
+		answer_parse(answer, strlen(buf_text(output)) == output->len ? output->data : NULL);
+	json_decref(json);
+}
+
 static void on_ended(void *arg, uint32_t events)
 {
 	struct program *program = arg;
@@ -147,11 +168,8 @@ static void on_ended(void *arg, uint32_t events)
 	if (read_output(program->stdio[1], &output, &err) < 0 ||
 	    (status != 0 && read_output(program->stdio[2], &complaint, &err) < 0))
 		answer_fail(&answer, ANSWER_UNFIT, "%s", err.text);
-	else if (status != 0) /* the vendors' clients have already retried */
-		answer_fail(&answer, ANSWER_BROKEN, "the command failed: %s",
-			    last_line(complaint.len ? &complaint : &output));
 	else
-		answer_parse(&answer, buf_text(&output));
+		read_answer(status, &output, &complaint, &answer);
 	buf_release(&output);
 	buf_release(&complaint);
 	program->done(program->arg, &answer);

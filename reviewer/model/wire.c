@@ -44,24 +44,55 @@ static void write_url(const struct config_provider *provider, struct buf *url)
 		buf_add_text(url, "/v1");
 	buf_add_text(url, wires[provider->wire_api]->path);
 	json_object_foreach ((json_t *)provider->query_params, name, value)
-		transport_add_query(url, name, json_string_value(value));
+		if (json_is_string(value))
+			transport_add_query(url, name, json_string_value(value));
+}
+
+/* Takes header, which replaces an earlier one of its name. */
+static void set_header(struct strlist *headers, char *header)
+{
+	for (size_t i = 0; i < headers->count; i++) {
+		if (strncasecmp(headers->items[i], header, strcspn(header, ":") + 1) == 0) {
+			free(headers->items[i]);
+			headers->items[i] = header;
+			return;
+		}
+	}
+	strlist_take(headers, header);
+}
+
+/* The headers that come from the user's settings, any of which may hold a credential. */
+static void add_user_headers(const struct model_choice *choice, struct strlist *headers)
+{
+	const char *name, *text;
+	json_t *value;
+
+	if (choice->bearer_token)
+		set_header(headers, mem_printf("Authorization: Bearer %s", choice->bearer_token));
+	for (text = choice->header_lines; text && *(text += strspn(text, " \r\n"));) {
+		size_t len = strcspn(text, "\r\n");
+
+		if (memchr(text, ':', len))
+			set_header(headers, mem_strndup(text, len));
+		text += len;
+	}
+	json_object_foreach ((json_t *)choice->provider.http_headers, name, value)
+		if ((text = json_string_value(value)))
+			set_header(headers, mem_printf("%s: %s", name, text));
+	json_object_foreach ((json_t *)choice->provider.env_http_headers, name, value)
+		if ((text = json_string_value(value)) && (text = getenv(text)) && *text)
+			set_header(headers, mem_printf("%s: %s", name, text));
 }
 
 static void write_headers(const struct model_choice *choice, struct strlist *headers)
 {
 	const struct wire *wire = wires[choice->provider.wire_api];
-	const char *name, *text;
-	json_t *value;
 
 	if (choice->key)
 		strlist_take(headers, mem_printf("%s%s", wire->key_prefix, choice->key));
 	if (wire->fixed_header)
 		strlist_add(headers, wire->fixed_header);
-	json_object_foreach ((json_t *)choice->provider.http_headers, name, value)
-		strlist_take(headers, mem_printf("%s: %s", name, json_string_value(value)));
-	json_object_foreach ((json_t *)choice->provider.env_http_headers, name, value)
-		if ((text = getenv(json_string_value(value))) && *text)
-			strlist_take(headers, mem_printf("%s: %s", name, text));
+	add_user_headers(choice, headers);
 }
 
 void wire_write(const struct model_choice *choice, const struct question *question, struct buf *url,
@@ -106,29 +137,26 @@ static void hide(struct buf *text, const char *secret)
 	*text = out;
 }
 
-static void hide_settings(struct buf *text, const json_t *settings, bool from_environment)
-{
-	const char *name;
-	json_t *value;
-
-	json_object_foreach ((json_t *)settings, name, value) {
-		const char *secret = json_string_value(value);
-
-		if (from_environment)
-			secret = getenv(secret);
-		if (secret && strlen(secret) >= SETTING_SECRET_MIN_BYTES)
-			hide(text, secret);
-	}
-}
-
 /* Providers quote a key that they reject. It need not look like one, and may be in any header. */
 static void hide_credentials(struct buf *text, const struct model_choice *choice)
 {
+	struct strlist headers = STRLIST_INIT;
+	const char *name;
+	json_t *value;
+
 	if (choice->key)
 		hide(text, choice->key);
-	hide_settings(text, choice->provider.env_http_headers, true);
-	hide_settings(text, choice->provider.http_headers, false);
-	hide_settings(text, choice->provider.query_params, false);
+	add_user_headers(choice, &headers);
+	for (size_t i = 0; i < headers.count; i++) {
+		/* The whole value, and then what follows each word, such as "Bearer". */
+		for (const char *at = strchr(headers.items[i], ':'); at; at = strchr(at + 1, ' '))
+			if (at[1] != ' ' && strlen(at + 1) >= SETTING_SECRET_MIN_BYTES)
+				hide(text, at + 1);
+	}
+	json_object_foreach ((json_t *)choice->provider.query_params, name, value)
+		if (json_string_length(value) >= SETTING_SECRET_MIN_BYTES)
+			hide(text, json_string_value(value));
+	strlist_release(&headers);
 }
 
 static void read_error(const struct model_choice *choice, const struct transport_reply *reply,
@@ -144,6 +172,43 @@ static void read_error(const struct model_choice *choice, const struct transport
 		    safe.len ? ": " : "", buf_text(&safe));
 	answer->retry_after_ms = reply->retry_after_ms;
 	buf_release(&safe);
+}
+
+/* Whether a count is one below, or a few above, a multiple of step. */
+static bool is_near_multiple(int64_t tokens, int64_t step)
+{
+	return tokens >= 1000 && (tokens + 1) % step <= 9;
+}
+
+/*
+ * Ollama drops the start of a prompt that exceeds its context, and says nothing. It then counts as
+ * many tokens as the context holds, or half as many and a few: too round, or too few. A gateway
+ * may hide that it is Ollama, so other servers are judged too, on stronger evidence.
+ */
+static bool was_truncated(const struct question *question, const struct wire_reply *reply)
+{
+	int64_t bytes = (int64_t)(strlen(question->instructions) + question->prompt->len);
+	int64_t tokens = reply->usage.input_tokens & INT32_MAX;
+
+	if (reply->from_ollama)
+		return tokens > 0 &&
+		       ((tokens + 1) % 1024 <= 1 || tokens < bytes / 8 ||
+			((is_near_multiple(tokens, 1024) || is_near_multiple(tokens, 500)) &&
+			 tokens < bytes * 2 / 9));
+	return (is_near_multiple(tokens, 1024) && tokens < bytes / 5) ||
+	       (tokens >= 2048 && (tokens & (tokens - 1)) == 0 && tokens < question->tokens);
+}
+
+static void read_success(const struct question *question, struct wire_reply reply,
+			 struct answer *answer)
+{
+	answer->usage = reply.usage;
+	if (was_truncated(question, &reply))
+		answer_fail(answer, ANSWER_UNFIT,
+			    "the server read only part of the prompt; raise its context "
+			    "(OLLAMA_CONTEXT_LENGTH), or set auto_review.context_window to it");
+	else
+		answer_read(answer, reply.stop_reason, reply.text);
 }
 
 void wire_read(const struct model_choice *choice, const struct question *question,
@@ -162,17 +227,6 @@ void wire_read(const struct model_choice *choice, const struct question *questio
 	if (reply->status != 200 || (error && !json_is_null(error)))
 		read_error(choice, reply, error ? error : json, answer);
 	else
-		wires[choice->provider.wire_api]->read(question, json, answer);
+		read_success(question, wires[choice->provider.wire_api]->read(json), answer);
 	json_decref(json);
-}
-
-void wire_refused(struct answer *answer)
-{
-	answer_fail(answer, ANSWER_UNFIT, "the model declined to answer");
-}
-
-void wire_cut_short(struct answer *answer)
-{
-	answer_fail(answer, ANSWER_TRANSIENT,
-		    "the answer was cut short; auto_review.max_output_tokens may be too low");
 }

@@ -5,13 +5,21 @@
 #include "reviewer/model/answer.h"
 #include "reviewer/model/transport.h"
 
+/* What an adapter finds in a reply. Strings are borrowed from it. */
+struct wire_reply {
+	const char *text;
+	const char *stop_reason; /* in the API's own words; NULL if it gave none */
+	struct usage usage;
+	bool from_ollama;
+};
+
 struct wire {
 	const char *path;         /* below the provider's base URL */
 	const char *key_prefix;   /* of the header that carries the key */
 	const char *fixed_header; /* or NULL */
 	json_t *(*request)(const struct model_choice *choice, const struct question *question);
 	/* Reads a reply that has status 200 and no error. */
-	void (*read)(const struct question *question, const json_t *reply, struct answer *answer);
+	struct wire_reply (*read)(const json_t *reply);
 };
 
 extern const struct wire wire_chat, wire_responses, wire_messages;
@@ -20,7 +28,3 @@ void wire_write(const struct model_choice *choice, const struct question *questi
 		struct strlist *headers, struct buf *body);
 void wire_read(const struct model_choice *choice, const struct question *question,
 	       const struct transport_reply *reply, struct answer *answer);
-
-/* For the adapters: the two ways in which a well-formed reply holds no answer. */
-void wire_refused(struct answer *answer);
-void wire_cut_short(struct answer *answer);

@@ -18,44 +18,22 @@ static json_t *write_request(const struct model_choice *choice, const struct que
 	return request;
 }
 
-/*
- * Ollama drops the start of a prompt that exceeds its context, and says nothing. It then counts
- * as many tokens as the context holds, or half as many and a few: too round, or too few.
- */
-static bool was_cut_by_ollama(const struct question *question, const json_t *reply, int64_t tokens)
-{
-	int64_t bytes = (int64_t)(strlen(question->instructions) + question->prompt->len);
-
-	if (tokens <= 0 || !text_is(doc_get_text(reply, "system_fingerprint"), "fp_ollama"))
-		return false;
-	return tokens % 1024 == 0 || (tokens % 1024 <= 8 && tokens < bytes * 2 / 9) ||
-	       tokens < bytes / 8;
-}
-
-static void read_reply(const struct question *question, const json_t *reply, struct answer *answer)
+static struct wire_reply read_reply(const json_t *reply)
 {
 	const json_t *usage = json_object_get(reply, "usage");
 	const json_t *first = json_array_get(json_object_get(reply, "choices"), 0);
 	const json_t *message = json_object_get(first, "message");
-	const char *ending = doc_get_text(first, "finish_reason");
+	bool refused = json_string_length(json_object_get(message, "refusal"));
 
-	answer->usage = (struct usage){
-		doc_get_int(usage, "prompt_tokens"),
-		doc_get_int(json_object_get(usage, "prompt_tokens_details"), "cached_tokens"),
-		doc_get_int(usage, "completion_tokens"),
+	return (struct wire_reply){
+		.text = doc_get_text(message, "content"),
+		.stop_reason = refused ? "refusal" : doc_get_text(first, "finish_reason"),
+		.usage = { doc_get_int(usage, "prompt_tokens"),
+			   doc_get_int(json_object_get(usage, "prompt_tokens_details"),
+				       "cached_tokens"),
+			   doc_get_int(usage, "completion_tokens") },
+		.from_ollama = text_is(doc_get_text(reply, "system_fingerprint"), "fp_ollama"),
 	};
-	if (json_string_length(json_object_get(message, "refusal")) ||
-	    text_is(ending, "content_filter"))
-		wire_refused(answer);
-	else if (was_cut_by_ollama(question, reply, answer->usage.input_tokens))
-		answer_fail(
-			answer, ANSWER_UNFIT,
-			"Ollama read only part of the prompt; raise OLLAMA_CONTEXT_LENGTH, or set "
-			"auto_review.context_window to it");
-	else if (text_is(ending, "length"))
-		wire_cut_short(answer);
-	else
-		answer_parse(answer, doc_get_text(message, "content"));
 }
 
 const struct wire wire_chat = {

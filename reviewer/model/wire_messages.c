@@ -49,27 +49,25 @@ static int64_t tokens(const json_t *usage, const char *key)
 	return doc_get_int(usage, key) & INT32_MAX;
 }
 
-static void read_reply(const struct question *question, const json_t *reply, struct answer *answer)
+/* Ollama's are "msg_" and 24 hexadecimal digits. */
+static bool is_ollama_id(const char *id)
+{
+	return id && strlen(id) == 28 && strspn(id + 4, "0123456789abcdef") == 24;
+}
+
+static struct wire_reply read_reply(const json_t *reply)
 {
 	const json_t *usage = json_object_get(reply, "usage");
-	const char *ending = doc_get_text(reply, "stop_reason");
 	int64_t cached = tokens(usage, "cache_read_input_tokens");
+	int64_t fresh =
+		tokens(usage, "input_tokens") + tokens(usage, "cache_creation_input_tokens");
 
-	(void)question;
-	answer->usage = (struct usage){
-		tokens(usage, "input_tokens") + tokens(usage, "cache_creation_input_tokens") +
-			cached,
-		cached,
-		tokens(usage, "output_tokens"),
+	return (struct wire_reply){
+		.text = last_text(json_object_get(reply, "content")),
+		.stop_reason = doc_get_text(reply, "stop_reason"),
+		.usage = { fresh + cached, cached, tokens(usage, "output_tokens") },
+		.from_ollama = is_ollama_id(doc_get_text(reply, "id")),
 	};
-	if (text_is(ending, "refusal"))
-		wire_refused(answer);
-	else if (text_is(ending, "model_context_window_exceeded"))
-		answer_fail(answer, ANSWER_UNFIT, "the question fills the model's context window");
-	else if (text_is(ending, "max_tokens"))
-		wire_cut_short(answer);
-	else
-		answer_parse(answer, last_text(json_object_get(reply, "content")));
 }
 
 const struct wire wire_messages = {

@@ -18,37 +18,58 @@ static json_t *write_request(const struct model_choice *choice, const struct que
 	return request;
 }
 
-/* The first part of the last message that is not commentary. */
-static const json_t *final_part(const json_t *output)
+/* The last message that is not commentary. */
+static const json_t *final_message(const json_t *output)
 {
 	for (size_t i = json_array_size(output); i-- > 0;) {
 		const json_t *item = json_array_get(output, i);
 
 		if (text_is(doc_get_text(item, "type"), "message") &&
 		    !text_is(doc_get_text(item, "phase"), "commentary"))
-			return json_array_get(json_object_get(item, "content"), 0);
+			return item;
 	}
 	return NULL;
 }
 
-static void read_reply(const struct question *question, const json_t *reply, struct answer *answer)
+static const char *stop_reason(const json_t *reply, const json_t *message)
+{
+	const char *cause = doc_get_text(json_object_get(reply, "incomplete_details"), "reason");
+	const char *status = doc_get_text(reply, "status");
+	json_t *part;
+	size_t i;
+
+	json_array_foreach (json_object_get(message, "content"), i, part)
+		if (text_is(doc_get_text(part, "type"), "refusal"))
+			return "refusal";
+	if (text_is(cause, "content_filter"))
+		return cause;
+	if (text_is(status, "completed") && json_object_get(message, "status"))
+		status = doc_get_text(message, "status");
+	return cause && *cause ? "incomplete" : status;
+}
+
+/* Ollama's are "resp_" and at most six digits. */
+static bool is_ollama_id(const char *id)
+{
+	return id && text_starts(id, "resp_") && strlen(id) <= 11 &&
+	       !id[5 + strspn(id + 5, "0123456789")];
+}
+
+static struct wire_reply read_reply(const json_t *reply)
 {
 	const json_t *usage = json_object_get(reply, "usage");
-	const json_t *part = final_part(json_object_get(reply, "output"));
-	const char *cause = doc_get_text(json_object_get(reply, "incomplete_details"), "reason");
+	const json_t *message = final_message(json_object_get(reply, "output"));
 
-	(void)question;
-	answer->usage = (struct usage){
-		doc_get_int(usage, "input_tokens"),
-		doc_get_int(json_object_get(usage, "input_tokens_details"), "cached_tokens"),
-		doc_get_int(usage, "output_tokens"),
+	return (struct wire_reply){
+		.text = doc_get_text(json_array_get(json_object_get(message, "content"), 0),
+				     "text"),
+		.stop_reason = stop_reason(reply, message),
+		.usage = { doc_get_int(usage, "input_tokens"),
+			   doc_get_int(json_object_get(usage, "input_tokens_details"),
+				       "cached_tokens"),
+			   doc_get_int(usage, "output_tokens") },
+		.from_ollama = is_ollama_id(doc_get_text(reply, "id")),
 	};
-	if (text_is(doc_get_text(part, "type"), "refusal") || text_is(cause, "content_filter"))
-		wire_refused(answer);
-	else if (text_is(doc_get_text(reply, "status"), "incomplete"))
-		wire_cut_short(answer);
-	else
-		answer_parse(answer, doc_get_text(part, "text"));
 }
 
 const struct wire wire_responses = {

@@ -31,22 +31,6 @@ static json_t *read_file(const struct startup *startup, const char *profile)
 	return settings;
 }
 
-/* A value that is no TOML is a string. */
-static json_t *parse_override(const char *override)
-{
-	const char *equals = strchr(override, '=');
-	struct error ignored;
-	json_t *settings = settings_parse_toml(override, &ignored);
-	char *quoted;
-
-	if (settings || !equals)
-		return settings;
-	quoted = mem_printf("%.*s='%s'", (int)(equals - override), override, equals + 1);
-	settings = settings_parse_toml(quoted, &ignored);
-	free(quoted);
-	return settings;
-}
-
 static bool sets_key(const char *override, const char *key)
 {
 	override += strspn(override, " ");
@@ -66,7 +50,7 @@ static int read_option(struct startup *startup, json_t *given, size_t *i, struct
 				"codex -c %s would replace approvd's hook; put hooks of your "
 				"own in hooks.json",
 				value);
-		lay_over(startup, given, parse_override(value));
+		lay_over(startup, given, settings_parse_override(value));
 	} else if ((value = startup_value(args, i, "--profile", 'p'))) {
 		lay_over(startup, given, read_file(startup, value));
 	} else if ((value = startup_value(args, i, "--disable", 0)) && text_ends(value, "hooks")) {

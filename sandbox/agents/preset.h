@@ -18,6 +18,8 @@
  *   needs       other folders without which it does not start
  *   controls    what steers it or its later runs, and so stays read-only
  *   settings    the user's and the administrator's files, which can add to the keys below
+ *   api_settings      the files that say where its model is, each outranking the one before
+ *   project_settings  a project's files that could say so too
  *   managed     the administrator's files, which outrank the command line
  *   hook_bans   keys by which those switch approvd's hook off
  *   configs     each folder that OpenCode reads settings from

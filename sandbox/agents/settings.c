@@ -1,6 +1,7 @@
 #include "sandbox/agents/settings.h"
 
 #include "policy/base/mem.h"
+#include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/toml.h"
 
@@ -102,6 +103,31 @@ json_t *settings_read(const char *path, struct error *err)
 	}
 	buf_release(&text);
 	return json;
+}
+
+json_t *settings_read_argument(const char *value, const char *cwd, struct error *err)
+{
+	char *path = path_resolve(cwd, value);
+	json_t *settings = value[strspn(value, " \t\n")] == '{' ? settings_parse_json(value, err)
+								: settings_read(path, err);
+
+	free(path);
+	return settings;
+}
+
+json_t *settings_parse_override(const char *override)
+{
+	const char *equals = strchr(override, '=');
+	struct error ignored;
+	json_t *settings = settings_parse_toml(override, &ignored);
+	char *quoted;
+
+	if (settings || !equals)
+		return settings;
+	quoted = mem_printf("%.*s='%s'", (int)(equals - override), override, equals + 1);
+	settings = settings_parse_toml(quoted, &ignored);
+	free(quoted);
+	return settings;
 }
 
 /* A JSON scalar is a TOML one too. */

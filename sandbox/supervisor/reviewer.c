@@ -66,7 +66,7 @@ static void take_surroundings(struct reviewer *reviewer, const char *agent, cons
 		hash_add_field(&hash, getenv(key_variables[i]));
 	model_choice_hash(config, agent, &hash);
 	hash_place(&hash);
-	reviewer_env_init(&reviewer->environment, plan, &hash);
+	reviewer_env_init(&reviewer->environment, config->agent_api, plan, &hash);
 	hash_finish(&hash, reviewer->key);
 }
 

@@ -2,6 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "policy/config/model_choice.h"
 
 #include <unistd.h>
 
@@ -52,8 +53,19 @@ static void add_setting(struct strlist *settings, const char *setting, const str
 	buf_release(&safe);
 }
 
-void reviewer_env_init(struct strlist *settings, const struct plan *plan, struct hash *key)
+void reviewer_env_init(struct strlist *settings, const json_t *agent_api, const struct plan *plan,
+		       struct hash *key)
 {
+	struct buf text = BUF_INIT;
+
 	for (char **setting = environ; *setting; setting++)
-		add_setting(settings, *setting, plan, key);
+		if (!text_starts(*setting, AGENT_API_VARIABLE "="))
+			add_setting(settings, *setting, plan, key);
+	if (!agent_api)
+		return;
+	doc_add_texts(settings, json_object_get(agent_api, "client_env"));
+	buf_add_text(&text, AGENT_API_VARIABLE "=");
+	doc_dump(&text, agent_api);
+	hash_add_field(key, text.data);
+	strlist_take(settings, buf_take(&text));
 }

@@ -4,6 +4,7 @@ import email.utils
 import time
 
 import pytest
+from support import wires
 from support.model import Drop, Hang, Model, Say, Status, allow, deny
 from support.records import INCOMPLETE, command, summary
 
@@ -65,6 +66,34 @@ def test_permanent_faults_are_not_retried(box, model, wire):
         assert summary(verdict) == INCOMPLETE, fault
         assert verdict["risk"] is None and "could not be completed" in verdict["reason"]
         assert len(model.requests) == verdict["attempts"] == 1
+
+
+def stopped(wire, reason):
+    """A reply that holds a whole allow, with this stop reason."""
+    reply = wires.BY_NAME[wire.replace("chat", "completions")].reply(allow().text, "done")
+    if wire == "chat":
+        reply["choices"][0]["finish_reason"] = reason
+    else:
+        reply["status" if wire == "responses" else "stop_reason"] = reason
+    return Status(200, reply)
+
+
+def test_only_a_known_good_stop_reason_counts(box, model, wire):
+    model.default = deny()
+    for reason in ("schema_enforcement_failed", "pause_turn", "tool_calls", "failed", "cancelled",
+                   "stop_sequence", "something_new", "", None, 1):
+        model.script(stopped(wire, reason))
+        assert box.review(DEPLOY)["outcome"] == "deny", reason
+    model.script(stopped(wire, {"chat": "stop", "responses": "completed"}.get(wire, "end_turn")))
+    assert summary(box.review(DEPLOY)) == ALLOWED
+
+
+def test_an_unfinished_message_in_a_completed_response_does_not_count(box, model):
+    box.configure(wire_api="responses")
+    model.default = stopped("responses", "completed")
+    model.default.body["output"][-1]["status"] = "in_progress"
+    verdict = box.review(DEPLOY)
+    assert summary(verdict) == INCOMPLETE and "stop reason is in_progress" in verdict["reason"]
 
 
 def test_a_hung_model_ends_as_incomplete_and_no_sooner_than_the_deadline(box, model, wire):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import wires
-from support.agent_model import AgentModel
+from support.agent_model import AgentModel, Messages
 from support.box import wait_for
 from support.clients import Claude, Codex
 from support.endpoint import make_certificate
@@ -64,6 +64,24 @@ def test_an_answer_to_a_prompt_that_ollama_has_cut_does_not_count(box, model, to
     verdict = box.review(command("./go " + "word " * 1500))
     assert verdict["status"] == status
     assert ("OLLAMA_CONTEXT_LENGTH" in verdict["reason"]) == (status == "incomplete")
+
+
+OLLAMA_MARKS = {"chat": {"system_fingerprint": "fp_ollama"}, "responses": {"id": "resp_156353"},
+                "messages": {"id": "msg_f18c7f717179496891ba1862"}}
+
+
+@pytest.mark.parametrize("api", OLLAMA_MARKS)
+@pytest.mark.parametrize("marked", [True, False])
+def test_a_truncated_prompt_is_noticed_on_every_api_and_behind_a_gateway(box, model, api, marked):
+    box.configure(wire_api=api)
+    reply = wires.BY_NAME[api.replace("chat", "completions")].reply(allow().text, "done")
+    for tokens, whole in ((4096, False), (2050, False), (4095, not marked), (4002, not marked),
+                          (1100, not marked), (4700, True), (0, True)):
+        model.script(Status(200, {**reply, **(OLLAMA_MARKS[api] if marked else {}),
+                                  "usage": {"prompt_tokens": tokens, "input_tokens": tokens}}))
+        verdict = box.review(command("./go " + "word " * 2900))
+        assert verdict["status"] == ("decided" if whole else "incomplete"), tokens
+        assert ("only part of the prompt" in verdict["reason"]) != whole
 
 
 @pytest.mark.parametrize("vendor, base, path, header", [
@@ -194,6 +212,26 @@ def test_a_vendors_client_reviews_with_no_tools_and_no_hooks(box, client):
     assert brain.heard("./deploy.sh") and brain.heard("You review one action")
     assert [tool for request in brain.requests for tool in request.tools] == []
     assert not (box.home / "hooked").exists()
+
+
+def test_only_a_finished_answer_of_claude_counts(box, monkeypatch):
+    events = Messages.events
+    with AgentModel() as brain:
+        Claude(box, brain)
+        use_command(box, "claude", review="timeout_ms = 120000")
+        brain.unplanned = allow().text
+        assert box.review(DEPLOY)["outcome"] == "allow"
+        monkeypatch.setattr(Messages, "events", lambda *step: (
+            json.loads(json.dumps(event).replace("end_turn", "schema_enforcement_failed"))
+            for event in events(*step)))
+        verdict = box.review(DEPLOY, timeout=150)
+    assert summary(verdict) == INCOMPLETE and "schema_enforcement_failed" in verdict["reason"]
+
+
+def test_a_command_that_is_killed_or_adds_to_its_answer_allows_nothing(box):
+    for ending in "kill -9 $$", r"printf '\0but no'":
+        use_command(box, "sh", "-c", f"echo '{allow().text}'; {ending}")
+        assert summary(box.review(DEPLOY)) == INCOMPLETE
 
 
 def test_with_a_login_and_no_config_claude_reviews_its_own_run(box):

@@ -132,21 +132,11 @@ static const char pinned[] =
 	" \"permissions\": {\"disableAutoMode\": \"disable\"},"
 	" \"env\": {\"CLAUDE_CODE_SIMPLE\": \"0\", \"CLAUDE_CODE_SAFE_MODE\": \"0\"}}";
 
-static json_t *read_given(const struct startup *startup, const char *value, struct error *err)
-{
-	char *path = path_resolve(startup->preset.cwd, value);
-	json_t *settings = value[strspn(value, " \t\n")] == '{' ? settings_parse_json(value, err)
-								: settings_read(path, err);
-
-	free(path);
-	return settings;
-}
-
 /* Only the last --settings counts, so the user's own, which may hold keys, joins ours in a file. */
 static int add_settings(struct startup *startup, const char *given, struct error *err)
 {
 	const struct hook_install entry = { make_handler, &startup->hook, startup->timeout_s };
-	json_t *settings = read_given(startup, given, err);
+	json_t *settings = settings_read_argument(given, startup->preset.cwd, err);
 	json_t *ours = json_loads(pinned, 0, NULL);
 	struct buf text = BUF_INIT;
 	const char *path = NULL;

@@ -3,6 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "sandbox/agents/agent_api.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/cli/hook/session.h"
 #include "sandbox/inspector/hook/allow_memo.h"
@@ -68,9 +69,13 @@ static int send_entries(struct visit *visit, struct error *err)
 {
 	if (load_config(visit, err) < 0 || load_plan(visit, err) < 0)
 		return -1;
-	if (!visit->client)
+	if (!visit->client) {
+		visit->config->agent_api = agent_api_find_from_hook(
+			visit->adapter,
+			conversation_recall(&visit->session.conversation, "session", "workspace"));
 		visit->client = reviewer_client_new(visit->config, visit->source,
 						    visit->adapter->name, visit->plan);
+	}
 	return session_send(&visit->session, visit->client, visit->thread, err);
 }
 

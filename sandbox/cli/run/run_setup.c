@@ -4,6 +4,7 @@
 #include "policy/config/model_choice.h"
 #include "policy/rules/judge.h"
 #include "sandbox/agents/agent.h"
+#include "sandbox/agents/agent_api.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
@@ -51,6 +52,9 @@ static int choose_agent(struct run_setup *setup, const struct run_request *reque
 
 	if (agent_new(&setup->agent, &wanted, err) < 0)
 		return -1;
+	if (setup->agent->name)
+		setup->config->agent_api =
+			agent_api_find(adapter_find(setup->agent->name), request->argv, setup->cwd);
 	strlist_add_all(&setup->notes, setup->agent->notes.items);
 	return request->dry_run ? 0 : agent_prepare(setup->agent, err);
 }

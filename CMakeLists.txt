@@ -24,6 +24,9 @@ approvd_folder(sandbox PROGRAM approvd USES policy PkgConfig::libseccomp)
 # Loading these two would add a twentieth to every launch, and neither parses outside input.
 # jansson does, so it stays shared and gets the distribution's fixes.
 target_link_libraries(approvd PRIVATE policy -l:libnettle.a -l:libseccomp.a)
+add_executable(approvd-proxy sandbox/proxy/main.c)
+target_link_libraries(approvd-proxy PRIVATE sandbox)
+install(TARGETS approvd-proxy)
 
 include(.cmake/package.cmake)
 

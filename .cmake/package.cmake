@@ -1,4 +1,4 @@
-# What is installed beside the two programs, and the .deb.
+# What is installed beside the programs, and the .deb.
 
 # Each man page is made from the command's own --help.
 find_program(HELP2MAN help2man REQUIRED)

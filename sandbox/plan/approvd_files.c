@@ -32,15 +32,19 @@ static void close_taken(struct plan *plan, char *path, const struct plan_preset 
 /* Readable, since the hook runs inside; not writable, since they also run outside. */
 static void protect_programs(struct plan *plan)
 {
+	static const char *const siblings[] = { "approvd-reviewer", "approvd-proxy" };
 	char *program = program_own(NULL);
-	char *reviewer = path_resolve(program, "../approvd-reviewer");
 
 	if (plan_access(plan, program) != PLAN_READ)
 		entries_put(plan, program, S_IFREG, PLAN_PROTECTED, ORIGIN_APPROVD);
-	if (plan_access(plan, reviewer) == PLAN_WRITE)
-		entries_restrict(plan, NULL, reviewer, PLAN_PROTECTED, ORIGIN_APPROVD);
+	for (size_t i = 0; i < COUNT_OF(siblings); i++) {
+		char *sibling = program_own(siblings[i]);
+
+		if (plan_access(plan, sibling) == PLAN_WRITE)
+			entries_restrict(plan, NULL, sibling, PLAN_PROTECTED, ORIGIN_APPROVD);
+		free(sibling);
+	}
 	free(program);
-	free(reviewer);
 }
 
 /* The plugins that approvd writes for agents to load. */

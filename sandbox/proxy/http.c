@@ -97,7 +97,7 @@ static int parse_url(struct http_request *request, const char *text, size_t len,
 		buf_add_char(&request->path, '/');
 	if (url.rest.text)
 		buf_add(&request->path, url.rest.text, url.rest.len);
-	return host_port_from_url(&request->target, &url, HTTP_PORT, err);
+	return host_port_from_url(&request->destination, &url, HTTP_PORT, err);
 }
 
 static int parse_first_line(struct http_request *request, struct line line, struct error *err)
@@ -120,7 +120,7 @@ static int parse_first_line(struct http_request *request, struct line line, stru
 	if (strcasecmp(request->method, "TRACE") == 0)
 		return error_set(err, "TRACE is not passed on");
 	request->tunnel = strcasecmp(request->method, "CONNECT") == 0;
-	return request->tunnel ? host_port_parse(&request->target, url, len, 0, err)
+	return request->tunnel ? host_port_parse(&request->destination, url, len, 0, err)
 			       : parse_url(request, url, len, err);
 }
 
@@ -143,7 +143,7 @@ static int parse_framing(struct http_request *request, struct line line, struct 
 	}
 	if (!isdigit((unsigned char)value[0]) || text_to_int(value, 0, INT64_MAX, &length, err) < 0)
 		return error_set(err, "Content-Length is not a number");
-	request->body = (struct body){ length ? BODY_BYTES : BODY_DONE, (uint64_t)length };
+	request->body = (struct http_body){ length ? BODY_BYTES : BODY_DONE, (uint64_t)length };
 	return 0;
 }
 
@@ -185,7 +185,7 @@ void http_add_request(struct buf *out, const struct http_request *request,
 {
 	char host[HOST_PORT_TEXT_SIZE];
 
-	host_port_format(&request->target, HTTP_PORT, host);
+	host_port_format(&request->destination, HTTP_PORT, host);
 	buf_printf(out, "%s %s%s%s %s\r\nHost: %s\r\n%s%s" CLOSING, request->method,
 		   proxy_headers ? "http://" : "", proxy_headers ? host : "",
 		   buf_text(&request->path), request->version, host, buf_text(&request->headers),

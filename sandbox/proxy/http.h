@@ -5,18 +5,18 @@
 #pragma once
 
 #include "policy/base/buf.h"
-#include "sandbox/proxy/body.h"
-#include "sandbox/proxy/target.h"
+#include "policy/host_port.h"
+#include "sandbox/proxy/http_body.h"
 
-/* Zeroed is empty. Only target is set for CONNECT. */
+/* Zeroed is empty. Only destination is set for CONNECT. */
 struct http_request {
-	struct host_port target;
+	struct host_port destination;
 	bool tunnel;
 	char method[32];
 	char version[sizeof("HTTP/1.1")];
 	struct buf path;
 	struct buf headers; /* whole lines, without Host and those meant for a proxy */
-	struct body body;
+	struct http_body body;
 };
 
 /* Both are stream parsers: of a request's head, and of a response's, which gives an int status. */

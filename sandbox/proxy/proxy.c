@@ -1,228 +1,230 @@
 #include "sandbox/proxy/proxy.h"
 
-#include "policy/base/mem.h"
-#include "sandbox/proxy/client.h"
-#include "sandbox/proxy/dial.h"
-#include "sandbox/proxy/relay.h"
+#include "policy/base/confine.h"
+#include "policy/base/text.h"
+#include "sandbox/proxy/forward.h"
+#include "sandbox/proxy/socks.h"
+#include "sandbox/proxy/upstream.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
-#include <sys/eventfd.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-/* Past the limit, connections wait in the listener's queue. */
-enum {
-	PROXY_MAX_CONNECTIONS = 4096,
-	FDS_PER_CONNECTION = 4, /* while its host is looked up */
-	FDS_OF_OTHERS = 64,
-	STACK_BYTES = 512 << 10,
-	BUSY_MS = 10
+enum proxy_result {
+	RESULT_MALFORMED,
+	RESULT_UNSUPPORTED,
+	RESULT_REFUSED,
+	RESULT_UNREACHABLE,
+	RESULT_OPEN
 };
 
-struct proxy {
-	struct proxy_options options;
-	struct upstreams upstreams;
-	int stop;
-	pthread_mutex_t lock;
-	size_t threads;
-	size_t listeners; /* the other threads each serve a connection */
-	pthread_cond_t idle;
-	pthread_t finished; /* each thread joins the one that finished before it */
-	bool has_finished;
+static const struct {
+	const char *status;
+	enum socks_reply code;
+} replies[] = {
+	[RESULT_MALFORMED] = { "400 Bad Request", SOCKS_FAILED },
+	[RESULT_UNSUPPORTED] = { "501 Not Implemented", SOCKS_UNSUPPORTED },
+	[RESULT_REFUSED] = { "403 Forbidden", SOCKS_NOT_ALLOWED },
+	[RESULT_UNREACHABLE] = { "502 Bad Gateway", SOCKS_UNREACHABLE },
+	[RESULT_OPEN] = { "200 Connection established", SOCKS_GRANTED },
 };
 
-/* A listener, or one connection that it accepted. */
-struct job {
-	struct proxy *proxy;
-	void (*run)(const struct job *job);
-	enum { JOB_PROXY, JOB_TO_HOST, JOB_TO_SANDBOX } kind;
-	int fd;
-	int port;
-	bool listens;
+struct proxy_session {
+	int supervisor;
+	bool done; /* PROXY_DONE has been sent */
+	struct stream client, server;
+	struct message answer; /* owns the server's socket */
+	bool socks;
+	struct http_request request; /* of SOCKS too, as a tunnel */
+	struct error err;            /* what the client is told */
 };
 
-static void *run_job(void *arg)
+static ssize_t sniff(void *session, const char *bytes, size_t len, struct error *err)
 {
-	struct job *job = arg;
-	struct proxy *proxy = job->proxy;
-	pthread_t before;
-	bool joins;
+	struct proxy_session *self = session;
+	uint8_t method = SOCKS_NO_METHOD;
+	ssize_t used;
 
-	job->run(job);
-	free(job);
-	pthread_mutex_lock(&proxy->lock);
-	before = proxy->finished;
-	joins = proxy->has_finished;
-	proxy->finished = pthread_self();
-	proxy->has_finished = true;
-	if (--proxy->threads == 0)
-		pthread_cond_signal(&proxy->idle);
-	pthread_mutex_unlock(&proxy->lock);
-	if (joins)
-		pthread_join(before, NULL);
-	return NULL;
+	self->socks = bytes[0] == SOCKS_VERSION;
+	if (!self->socks)
+		return http_parse_request(&self->request, bytes, len, err);
+	used = socks_parse_greeting(&method, bytes, len, err);
+	if (used > 0 &&
+	    stream_write(&self->client, (uint8_t[]){ SOCKS_VERSION, method }, 2, err) < 0)
+		return -1;
+	return used > 0 && method == SOCKS_NO_METHOD ? error_set(err, "no login is offered") : used;
 }
 
-/* Takes job.fd. Signals are for the supervisor's own thread. */
-static int start_job(struct job job, struct error *err)
+static enum proxy_result read_request(struct proxy_session *session)
 {
-	struct job *copy = mem_alloc(sizeof(job));
-	pthread_attr_t attributes;
-	pthread_t thread;
-	sigset_t all;
-	int code;
+	struct socks_message message;
 
-	*copy = job;
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	pthread_mutex_lock(&job.proxy->lock);
-	code = pthread_create(&thread, &attributes, run_job, copy);
-	job.proxy->threads += code == 0;
-	job.proxy->listeners += code == 0 && job.listens;
-	pthread_mutex_unlock(&job.proxy->lock);
-	pthread_attr_destroy(&attributes);
-	if (code == 0)
+	if (stream_parse(&session->client, sniff, session, &session->err) < 0)
+		return RESULT_MALFORMED;
+	if (!session->socks)
+		return RESULT_OPEN;
+	if (stream_parse(&session->client, socks_parse_message, &message, &session->err) < 0)
+		return RESULT_MALFORMED;
+	if (message.code != SOCKS_CONNECT)
+		return RESULT_UNSUPPORTED;
+	session->request.destination = message.destination;
+	session->request.tunnel = true;
+	return message.destination.port ? RESULT_OPEN : RESULT_MALFORMED;
+}
+
+static void say_done(struct proxy_session *session)
+{
+	struct error gone;
+
+	if (!session->done)
+		(void)!message_send(session->supervisor, &(struct message){ .kind = PROXY_DONE },
+				    &gone);
+	session->done = true;
+}
+
+static int ask_supervisor(struct proxy_session *session)
+{
+	/* A client that has sent all it has to say may close its half and still want the answer. */
+	bool waits = session->request.tunnel && !session->client.unread.len;
+	struct pollfd fds[] = { { session->supervisor, POLLIN, 0 },
+				{ waits ? session->client.fd : -1, POLLRDHUP, 0 } };
+	struct proxy_request request = { session->request.destination, session->request.tunnel };
+	struct message message = { PROXY_REQUEST,
+				   .body = { (char *)&request, sizeof(request), 0 } };
+
+	if (message_send(session->supervisor, &message, &session->err) < 0)
+		return -1;
+	if (TEMP_FAILURE_RETRY(poll(fds, COUNT_OF(fds), -1)) > 0 && !fds[0].revents) {
+		say_done(session);
+		shutdown(session->supervisor, SHUT_WR);
+	}
+	return message_receive(session->supervisor, &session->answer, &session->err);
+}
+
+static int start_server(struct proxy_session *session, const char *upstream_variable)
+{
+	const struct http_request *request = &session->request;
+	struct buf head = BUF_INIT, login = BUF_INIT;
+	struct upstream upstream;
+	bool forwards;
+	int rc;
+
+	session->server.fd = session->answer.fds[0];
+	upstream.kind = (enum upstream_kind)message_take_int(&session->answer, 0, UPSTREAM_SOCKS);
+	upstream.user = message_take_text(&session->answer);
+	upstream.password = message_take_text(&session->answer);
+	forwards = upstream.kind == UPSTREAM_HTTP && !request->tunnel;
+	if (message_check(&session->answer, &session->err) < 0)
+		return -1;
+	if (upstream.kind != UPSTREAM_NONE && !forwards &&
+	    upstream_open_tunnel(&upstream, &session->server, &request->destination,
+				 &session->err) < 0)
+		return error_wrap(&session->err, "the proxy in %s", upstream_variable);
+	if (request->tunnel)
 		return 0;
-	close(job.fd);
-	free(copy);
-	errno = code;
-	return error_errno(err, "cannot start the proxy's thread");
+	upstream_add_login(&upstream, &login);
+	http_add_request(&head, request, forwards ? buf_text(&login) : NULL);
+	rc = stream_write(&session->server, head.data, head.len, &session->err);
+	buf_release(&head);
+	buf_release(&login);
+	return rc;
 }
 
-static void relay_port(const struct job *job, struct stream *client)
+static enum proxy_result open_destination(struct proxy_session *session)
 {
-	const struct proxy_options *options = &job->proxy->options;
-	struct socket_maker maker = { job->kind == JOB_TO_SANDBOX ? options->socket_inside : NULL,
-				      options->arg };
-	struct stream server = { .fd = -1, .stop = client->stop };
-	struct addresses addresses;
-	struct error nobody_listens;
+	char name[HOST_PORT_TEXT_SIZE];
+	const char *text;
 
-	dial_loopback(&addresses, job->port);
-	if (dial_connect(&server, &addresses, maker, &nobody_listens) == 0)
-		relay_tunnel(client, &server);
-	stream_release(&server);
+	if (ask_supervisor(session) < 0)
+		return RESULT_UNREACHABLE;
+	host_port_format(&session->request.destination, 0, name);
+	text = message_take_text(&session->answer);
+	if (session->answer.kind == PROXY_REFUSED) {
+		error_fill(&session->err, 0, "%s was refused. %s", name, text);
+		return RESULT_REFUSED;
+	}
+	if (session->answer.kind != PROXY_CONNECTED)
+		error_fill(&session->err, 0, "%s", text);
+	else if (start_server(session, text) == 0)
+		return RESULT_OPEN;
+	error_prepend(&session->err, "%s", name);
+	return RESULT_UNREACHABLE;
 }
 
-static void serve_connection(const struct job *job)
+static int reply(struct proxy_session *session, enum proxy_result result)
 {
-	struct stream client = { .fd = job->fd, .stop = job->proxy->stop };
+	struct buf out = BUF_INIT, text = BUF_INIT;
+	int rc;
 
-	if (job->kind == JOB_PROXY)
-		client_serve(&client, &job->proxy->options, &job->proxy->upstreams);
+	if (session->socks) {
+		socks_add_message(&out, &(struct socks_message){ (uint8_t)replies[result].code,
+								 { "0.0.0.0", 0 } });
+	} else if (result != RESULT_OPEN) {
+		buf_add_text(&text, "approvd: ");
+		for (char *at = session->err.text; (at = strchr(at, '\n'));)
+			*at = ' ';
+		text_escape(&text, session->err.text);
+		buf_printf(&out,
+			   "HTTP/1.1 %s\r\nContent-Type: text/plain; charset=utf-8\r\n"
+			   "X-Content-Type-Options: nosniff\r\nContent-Length: %zu\r\nConnection: "
+			   "close\r\n\r\n%s\n",
+			   replies[result].status, text.len + 1, text.data);
+	} else if (session->request.tunnel) {
+		buf_printf(&out, "HTTP/1.1 %s\r\n\r\n", replies[result].status);
+	}
+	rc = stream_write(&session->client, out.data, out.len, &session->err);
+	buf_release(&out);
+	buf_release(&text);
+	return rc;
+}
+
+static void serve_client(struct proxy_session *session)
+{
+	enum proxy_result result = read_request(session);
+
+	if (result == RESULT_OPEN)
+		result = open_destination(session);
+	if (reply(session, result) < 0 || result != RESULT_OPEN)
+		stream_finish(&session->client);
+	else if (session->request.tunnel)
+		forward_tunnel(&session->client, &session->server);
 	else
-		relay_port(job, &client);
-	stream_release(&client);
+		forward_exchange(&session->client, &session->server, &session->request.body);
 }
 
-static bool has_room(struct proxy *proxy)
+static void serve(void *arg, int supervisor)
 {
-	struct rlimit fds = { 0 };
-	size_t connections;
-	bool room;
+	struct proxy_session session = { .supervisor = supervisor };
+	struct message opening = { 0 };
 
-	getrlimit(RLIMIT_NOFILE, &fds);
-	pthread_mutex_lock(&proxy->lock);
-	connections = proxy->threads - proxy->listeners;
-	room = connections == 0 ||
-	       (connections < PROXY_MAX_CONNECTIONS &&
-		FDS_OF_OTHERS + proxy->threads * FDS_PER_CONNECTION < fds.rlim_cur);
-	pthread_mutex_unlock(&proxy->lock);
-	return room;
-}
-
-static void serve_listener(const struct job *listener)
-{
-	struct proxy *proxy = listener->proxy;
-	struct pollfd fds[] = { { proxy->stop, POLLIN, 0 }, { listener->fd, POLLIN, 0 } };
-	struct job job = *listener;
-	struct error dropped;
-
-	job.run = serve_connection;
-	job.listens = false;
-	while (poll(fds, COUNT_OF(fds), -1) < 0 || !fds[0].revents) {
-		job.fd = has_room(proxy)
-				 ? accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)
-				 : -1;
-		if (job.fd < 0 || start_job(job, &dropped) < 0)
-			poll(fds, 1, BUSY_MS);
+	(void)arg;
+	if (message_receive(supervisor, &opening, &session.err) == 0) {
+		session.client = (struct stream){ .fd = opening.fds[0], .stop = supervisor };
+		session.server = (struct stream){ .fd = opening.fds[1], .stop = supervisor };
+		if (opening.kind == PROXY_CLIENT)
+			serve_client(&session);
+		else if (opening.kind == PROXY_FORWARD)
+			forward_tunnel(&session.client, &session.server);
 	}
-	close(listener->fd);
+	message_release(&opening);
+	message_release(&session.answer);
+	say_done(&session);
+	http_request_release(&session.request);
+	buf_release(&session.client.unread);
+	buf_release(&session.server.unread);
 }
 
-static int start_listener(struct job job, struct error *err)
+static int set_up(void *arg, struct message *setup, struct error *err)
 {
-	job.run = serve_listener;
-	job.listens = true;
-	fcntl(job.fd, F_SETFL, O_NONBLOCK);
-	return start_job(job, err);
+	(void)arg;
+	(void)setup;
+	/* A stopped process would not notice that the supervisor's socket has closed. */
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+		return error_errno(err, "cannot tie the proxy to its supervisor");
+	return confine(&(struct confinement){ 0 }, err);
 }
 
-struct proxy *proxy_new(const struct proxy_options *options, struct error *err)
-{
-	int stop = eventfd(0, EFD_CLOEXEC);
-	struct proxy *proxy;
-
-	if (stop < 0) {
-		error_fill(err, -1, "cannot start the proxy");
-		return NULL;
-	}
-	proxy = mem_alloc(sizeof(*proxy));
-	*proxy = (struct proxy){ .options = *options, .stop = stop };
-	pthread_mutex_init(&proxy->lock, NULL);
-	pthread_cond_init(&proxy->idle, NULL);
-	upstreams_init(&proxy->upstreams);
-	return proxy;
-}
-
-int proxy_serve(struct proxy *proxy, int listener, struct error *err)
-{
-	return start_listener((struct job){ proxy, .kind = JOB_PROXY, .fd = listener }, err);
-}
-
-int proxy_allow_port(struct proxy *proxy, int listener, int port, struct error *err)
-{
-	return start_listener(
-		(struct job){ proxy, .kind = JOB_TO_HOST, .fd = listener, .port = port }, err);
-}
-
-int proxy_publish(struct proxy *proxy, int port, struct error *err)
-{
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct addresses loopback;
-
-	dial_loopback(&loopback, port);
-	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
-	    bind(fd, &loopback.items[0].any, sizeof(loopback.items[0])) == 0 &&
-	    listen(fd, SOMAXCONN) == 0)
-		return start_listener(
-			(struct job){ proxy, .kind = JOB_TO_SANDBOX, .fd = fd, .port = port }, err);
-	error_fill(err, -1, "cannot publish port %d", port);
-	if (fd >= 0)
-		close(fd);
-	return -1;
-}
-
-void proxy_free(struct proxy *proxy)
-{
-	if (!proxy)
-		return;
-	eventfd_write(proxy->stop, 1);
-	pthread_mutex_lock(&proxy->lock);
-	while (proxy->threads)
-		pthread_cond_wait(&proxy->idle, &proxy->lock);
-	pthread_mutex_unlock(&proxy->lock);
-	if (proxy->has_finished)
-		pthread_join(proxy->finished, NULL);
-	pthread_cond_destroy(&proxy->idle);
-	pthread_mutex_destroy(&proxy->lock);
-	upstreams_release(&proxy->upstreams);
-	close(proxy->stop);
-	free(proxy);
-}
+const struct helper_program proxy_program = { .set_up = set_up, .serve = serve };

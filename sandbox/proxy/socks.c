@@ -50,27 +50,28 @@ ssize_t socks_parse_message(void *result, const char *bytes, size_t len, struct 
 	else if (!memchr(address + 1, '\0', size - 1))
 		memcpy(host, address + 1, size - 1);
 	message->code = (uint8_t)bytes[1];
-	message->target.port = (uint8_t)address[size] << 8 | (uint8_t)address[size + 1];
-	if (domain_normalize(host, message->target.host, err) < 0)
+	message->destination.port = (uint8_t)address[size] << 8 | (uint8_t)address[size + 1];
+	if (domain_normalize(host, message->destination.host, err) < 0)
 		return -1;
 	return (ssize_t)(ADDRESS_AT + size + PORT_BYTES);
 }
 
 void socks_add_message(struct buf *out, const struct socks_message *message)
 {
-	const struct host_port *target = &message->target;
-	uint16_t port = htons((uint16_t)target->port);
-	union address address;
+	const struct host_port *destination = &message->destination;
+	uint16_t port = htons((uint16_t)destination->port);
+	struct in6_addr address;
 
 	buf_add(out, (uint8_t[]){ SOCKS_VERSION, message->code, 0 }, 3);
-	if (!target_address(target, &address)) {
-		buf_printf(out, "%c%c%s", ADDRESS_NAME, (int)strlen(target->host), target->host);
-	} else if (address.any.sa_family == AF_INET) {
+	if (inet_pton(AF_INET, destination->host, &address) == 1) {
 		buf_add_char(out, ADDRESS_FOUR);
-		buf_add(out, &address.four.sin_addr, sizeof(address.four.sin_addr));
-	} else {
+		buf_add(out, &address, sizeof(struct in_addr));
+	} else if (inet_pton(AF_INET6, destination->host, &address) == 1) {
 		buf_add_char(out, ADDRESS_SIX);
-		buf_add(out, &address.six.sin6_addr, sizeof(address.six.sin6_addr));
+		buf_add(out, &address, sizeof(address));
+	} else {
+		buf_printf(out, "%c%c%s", ADDRESS_NAME, (int)strlen(destination->host),
+			   destination->host);
 	}
 	buf_add(out, &port, sizeof(port));
 }

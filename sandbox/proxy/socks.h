@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/base/buf.h"
-#include "sandbox/proxy/target.h"
+#include "policy/host_port.h"
 
 #include <sys/types.h>
 
@@ -19,7 +19,7 @@ enum socks_reply {
 /* A request, whose code is its command, or a reply. */
 struct socks_message {
 	uint8_t code;
-	struct host_port target;
+	struct host_port destination;
 };
 
 /* Stream parsers. The greeting gives the uint8_t method to answer with; a pair, its second byte. */

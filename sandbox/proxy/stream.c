@@ -5,11 +5,11 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 enum { READ_BYTES = 8192, LINGER_MS = 2000 };
 
-int stream_wait(int fd, short events, int stop, int64_t deadline)
+/* The deadline is in clock_steady_ms(). Sets errno on failure. */
+static int stream_wait(int fd, short events, int stop, int64_t deadline)
 {
 	struct pollfd fds[] = { { fd, events, 0 }, { stop, POLLIN, 0 } };
 	int ready;
@@ -47,7 +47,7 @@ static int read_more(struct stream *stream, int64_t deadline)
 
 int stream_parse(struct stream *stream, stream_parser *parser, void *result, struct error *err)
 {
-	int64_t deadline = clock_steady_ms() + STREAM_TIMEOUT_MS;
+	int64_t deadline = clock_steady_ms() + PROXY_TIMEOUT_MS;
 	struct buf *unread = &stream->unread;
 	ssize_t used;
 
@@ -67,7 +67,7 @@ int stream_parse(struct stream *stream, stream_parser *parser, void *result, str
 
 int stream_write(struct stream *stream, const void *bytes, size_t len, struct error *err)
 {
-	int64_t deadline = clock_steady_ms() + STREAM_TIMEOUT_MS;
+	int64_t deadline = clock_steady_ms() + PROXY_TIMEOUT_MS;
 
 	for (size_t done = 0; done < len;) {
 		ssize_t sent =
@@ -90,12 +90,4 @@ void stream_finish(struct stream *stream)
 	do
 		buf_set_len(&stream->unread, 0);
 	while (read_more(stream, deadline) == 0);
-}
-
-void stream_release(struct stream *stream)
-{
-	if (stream->fd >= 0)
-		close(stream->fd);
-	stream->fd = -1;
-	buf_release(&stream->unread);
 }

@@ -1,33 +1,15 @@
-/*
- * The host's own proxy, from the launcher's environment. Its credentials go to it alone: never into
- * the sandbox, a record or an error. Immutable once read.
- */
+/* Speaks to the host's own proxy. Its login goes to it alone: never to a client or an error. */
 #pragma once
 
 #include "sandbox/proxy/stream.h"
-#include "sandbox/proxy/target.h"
 
 struct upstream {
-	enum { UPSTREAM_NONE, UPSTREAM_UNUSABLE, UPSTREAM_HTTP, UPSTREAM_SOCKS } kind;
-	const char *variable;
-	struct host_port target;
-	struct buf user, password;
-	struct buf headers; /* Proxy-Authorization, or nothing */
+	enum upstream_kind kind;
+	const char *user, *password; /* borrowed; user is NULL if there is no login */
 };
 
-struct upstreams {
-	struct upstream tunnels, requests;
-	char *exceptions; /* NO_PROXY */
-};
-
-void upstreams_init(struct upstreams *upstreams);
-void upstreams_release(struct upstreams *upstreams);
-/* NULL when the target is reached directly. */
-const struct upstream *upstreams_choose(const struct upstreams *upstreams,
-					const struct host_port *target, bool tunnel);
-
-MUST_CHECK int upstream_connect(const struct upstream *upstream, struct stream *stream,
-				struct error *err);
-/* Asks the connected proxy for a tunnel. */
-MUST_CHECK int upstream_tunnel(const struct upstream *upstream, struct stream *stream,
-			       const struct host_port *target, struct error *err);
+/* Appends the Proxy-Authorization header, if there is a login. */
+void upstream_add_login(const struct upstream *upstream, struct buf *headers);
+/* Asks the proxy at the other end of the stream for a tunnel. */
+MUST_CHECK int upstream_open_tunnel(const struct upstream *upstream, struct stream *stream,
+				    const struct host_port *destination, struct error *err);

@@ -85,7 +85,8 @@ static int start_process(struct helper *helper, struct error *err)
 		return -1;
 	}
 	helper->socket = ends[0];
-	options->describe(options->arg, &message);
+	if (options->describe)
+		options->describe(options->arg, &message);
 	if (message_send(ends[0], &message, err) < 0 ||
 	    message_receive(ends[0], &message, err) < 0) {
 		end_process(helper);

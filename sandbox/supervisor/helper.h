@@ -17,7 +17,7 @@ struct helper_options {
 	const char *name; /* for the user: "inspector" */
 	char *const *argv;
 	char *const *env;
-	/* Adds what the set-up message carries, at each start. */
+	/* Adds what the set-up message carries, at each start. May be NULL. */
 	void (*describe)(void *arg, struct message *setup);
 	void *arg;
 	struct terminal *terminal; /* where a failure is told; may be NULL */

@@ -1,9 +1,13 @@
 #include "sandbox/supervisor/worker.h"
 
+#include "policy/base/mem.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+
+enum { TASK_STACK_BYTES = 512 << 10 };
 
 int worker_start(struct worker *worker, void *(*run)(void *), void *arg, struct error *err)
 {
@@ -35,4 +39,35 @@ void worker_stop(struct worker *worker)
 	pthread_join(worker->thread, NULL);
 	close(worker->stop);
 	worker->started = false;
+}
+
+int worker_start_task(struct worker *worker, void *(*run)(void *), void *arg, struct error *err)
+{
+	pthread_attr_t attributes;
+	int code;
+
+	worker->tasks = mem_grow(worker->tasks, worker->task_count, &worker->task_capacity,
+				 sizeof(*worker->tasks));
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, TASK_STACK_BYTES);
+	code = pthread_create(&worker->tasks[worker->task_count], &attributes, run, arg);
+	pthread_attr_destroy(&attributes);
+	worker->task_count += code == 0;
+	errno = code;
+	return code ? error_errno(err, "cannot start a thread") : 0;
+}
+
+size_t worker_count_tasks(struct worker *worker)
+{
+	for (size_t i = worker->task_count; i-- > 0;)
+		if (pthread_tryjoin_np(worker->tasks[i], NULL) == 0)
+			worker->tasks[i] = worker->tasks[--worker->task_count];
+	return worker->task_count;
+}
+
+void worker_join_tasks(struct worker *worker)
+{
+	while (worker->task_count)
+		pthread_join(worker->tasks[--worker->task_count], NULL);
+	free(worker->tasks);
 }

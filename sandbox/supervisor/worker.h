@@ -9,6 +9,8 @@ struct worker {
 	bool started;
 	pthread_t thread;
 	int stop; /* readable once the thread is to end */
+	pthread_t *tasks;
+	size_t task_count, task_capacity;
 };
 
 MUST_CHECK int worker_start(struct worker *worker, void *(*run)(void *), void *arg,
@@ -17,3 +19,11 @@ MUST_CHECK int worker_start(struct worker *worker, void *(*run)(void *), void *a
 MUST_CHECK bool worker_await(const struct worker *worker, int fd, short events);
 /* Tells the thread to end, and waits for it. */
 void worker_stop(struct worker *worker);
+
+/* Only for the worker's own thread: a task is one more thread, which heeds the same stop. */
+MUST_CHECK int worker_start_task(struct worker *worker, void *(*run)(void *), void *arg,
+				 struct error *err);
+/* Those that have not ended yet. */
+size_t worker_count_tasks(struct worker *worker);
+/* The thread must call this before it returns. */
+void worker_join_tasks(struct worker *worker);

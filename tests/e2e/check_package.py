@@ -68,7 +68,7 @@ def test_the_deb_names_its_libraries():
         assert "lib" + library in depends
 
 
-@pytest.mark.parametrize("program", ["approvd", "approvd-reviewer"])
+@pytest.mark.parametrize("program", ["approvd", "approvd-reviewer", "approvd-proxy"])
 def test_the_programs_are_hardened(program):
     facts = output("readelf", "-Wdls", isolation.build() / "bin" / program)
     for mark in "PIE", "BIND_NOW", "GNU_RELRO", "__stack_chk_fail", "printf_chk":

@@ -80,7 +80,8 @@ def test_approvd_itself_cannot_be_replaced(cell):
     program = cell.mkdir("app/bin") / "approvd"
     shutil.copy(isolation.scratch() / "bin/approvd", program)
     os.chown(program, cell.uid, cell.uid)
-    steps = ["touch bin/approvd-reviewer", "mv bin/approvd bin/old", "mv bin old"]
+    steps = ["touch bin/approvd-reviewer", "touch bin/approvd-proxy", "mv bin/approvd bin/old",
+             "mv bin old"]
     cell.check(fails=steps, env={"PATH": f"{program.parent}:/usr/bin:/bin"})
     cell.check(works=steps)
 

@@ -1,8 +1,7 @@
 #include "sandbox/cli/doctor/attempt.h"
 
 #include "policy/base/text.h"
-#include "sandbox/proxy/dial.h"
-#include "sandbox/proxy/http.h"
+#include "sandbox/supervisor/network/ip_address.h"
 
 #include <fcntl.h>
 #include <linux/io_uring.h>
@@ -69,38 +68,34 @@ static bool see_secret(void)
 	return getenv(SCRATCH_SECRET_VARIABLE);
 }
 
-static bool connects(struct stream *stream, int port)
+/* A socket to that port on the loopback, or -1. */
+static int connect_to(int port)
 {
-	struct addresses addresses;
-	struct error err;
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+	union ip_address address;
 
-	*stream = (struct stream){ .fd = -1, .stop = -1 };
-	dial_loopback(&addresses, port);
-	addresses.count = 1;
-	return dial_connect(stream, &addresses, (struct socket_maker){ 0 }, &err) == 0;
+	ip_address_parse(&address, &(struct host_port){ "127.0.0.1", port });
+	return fd >= 0 && connect(fd, &address.any, sizeof(address)) == 0 ? fd : -1;
 }
 
 static bool connect_directly(void)
 {
-	struct stream stream;
-
-	return connects(&stream, number_in(SCRATCH_PORT_VARIABLE));
+	return connect_to(number_in(SCRATCH_PORT_VARIABLE)) >= 0;
 }
 
 /* The status with which the sandbox's proxy answers, or 0. */
 static int ask_proxy(const char *host)
 {
-	const char *url = getenv("https_proxy"), *port = url ? strrchr(url, ':') : NULL;
-	struct stream stream;
-	struct error err;
-	int status;
+	char start[sizeof("HTTP/1.1 200")] = "";
+	struct host_port proxy;
+	int fd = host_port_of_website(&proxy, getenv("https_proxy")) ? connect_to(proxy.port) : -1;
 
-	if (!port || !connects(&stream, (int)strtol(port + 1, NULL, 10)) ||
-	    dprintf(stream.fd, "CONNECT %s:%d HTTP/1.1\r\n\r\n", host,
-		    number_in(SCRATCH_PORT_VARIABLE)) < 0 ||
-	    stream_parse(&stream, http_parse_status, &status, &err) < 0)
+	if (fd < 0 ||
+	    dprintf(fd, "CONNECT %s:%d HTTP/1.1\r\n\r\n", host, number_in(SCRATCH_PORT_VARIABLE)) <
+		    0 ||
+	    recv(fd, start, sizeof(start) - 1, MSG_WAITALL) < 0)
 		return 0;
-	return status;
+	return (int)strtol(start + strlen("HTTP/1.1"), NULL, 10);
 }
 
 static bool proxy_passes(void)

@@ -1,10 +1,9 @@
 #include "sandbox/cli/doctor/scratch.h"
 
-#include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "sandbox/cli/doctor/attempt.h"
-#include "sandbox/proxy/dial.h"
+#include "sandbox/supervisor/network/ip_address.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT_MAX_BYTES = 1 << 20, BACKLOG = 16 };
+enum { OUTPUT_MAX_BYTES = 1 << 20, BACKLOG = 16, ATTEMPT_TIMEOUT_MS = 30000 };
 
 /* Without /tmp, in which the scratch home itself lies. */
 static const char settings[] = "features.network_proxy.allow_local_binding = true\n"
@@ -57,17 +56,17 @@ static int serve(int *fd, struct sockaddr *address, socklen_t size, struct error
 static int start_servers(struct scratch *scratch, struct error *err)
 {
 	struct sockaddr_un local = { .sun_family = AF_UNIX };
-	struct addresses loopback;
+	union ip_address loopback;
 
-	dial_loopback(&loopback, 0);
+	ip_address_parse(&loopback, &(struct host_port){ "127.0.0.1", 0 });
 	if (snprintf(local.sun_path, sizeof(local.sun_path), "%s/" SCRATCH_SOCKET,
 		     scratch->workspace) >= (int)sizeof(local.sun_path))
 		return error_set(err, "the path of %s is too long for a socket", scratch->home);
 	if (serve(&scratch->servers[0], (struct sockaddr *)&local, sizeof(local), err) < 0 ||
-	    serve(&scratch->servers[1], &loopback.items[0].any, sizeof(loopback.items[0]), err) < 0)
+	    serve(&scratch->servers[1], &loopback.any, sizeof(loopback), err) < 0)
 		return -1;
-	strlist_take(&scratch->env, mem_printf(SCRATCH_PORT_VARIABLE "=%d",
-					       ntohs(loopback.items[0].four.sin_port)));
+	strlist_take(&scratch->env,
+		     mem_printf(SCRATCH_PORT_VARIABLE "=%d", ntohs(loopback.four.sin_port)));
 	return 0;
 }
 
@@ -119,21 +118,21 @@ json_t *scratch_attempt(const struct scratch *scratch, const char *backend, stru
 	};
 
 	return doctor_capture(backend ? inside : inside + COUNT_OF(inside) - 4, scratch->env.items,
-			      scratch->workspace, STREAM_TIMEOUT_MS, messages);
+			      scratch->workspace, ATTEMPT_TIMEOUT_MS, messages);
 }
 
 static int finish(pid_t child, int64_t timeout_ms)
 {
 	int fd = (int)syscall(SYS_pidfd_open, child, 0);
-	int rc = fd < 0 ? -1 : stream_wait(fd, POLLIN, -1, clock_steady_ms() + timeout_ms),
-	    cause = errno;
+	int ready = fd < 0 ? -1 : poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, (int)timeout_ms);
+	int rc = ready > 0 ? 0 : -1, cause = ready ? errno : ETIME;
 
 	if (rc < 0)
 		kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 	if (fd >= 0)
 		close(fd);
-	errno = cause == ETIMEDOUT ? ETIME : cause;
+	errno = cause;
 	return rc;
 }
 

@@ -1,48 +1,32 @@
 #include "sandbox/cli/run/services.h"
 
+#include "policy/config/config.h"
 #include "sandbox/agents/agent.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/run/run_setup.h"
 #include "sandbox/plan/command_env.h"
-#include "sandbox/proxy/proxy.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/network/network.h"
 
-#include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 
-enum { WANTED_DESCRIPTORS = 16384 };
+enum { WANTED_DESCRIPTORS = 24576 };
 
-static int socket_inside(void *arg, int family)
+static int make_network(struct services *services, struct error *err)
 {
-	struct sandbox *sandbox = ((struct services *)arg)->sandbox;
-
-	return sandbox ? sandbox_socket(sandbox, family, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
-}
-
-static int make_proxy(struct services *services, struct error *err)
-{
-	const struct run_setup *setup = services->setup;
-	const struct plan_ports *published = &setup->plan->publish_ports;
-	struct proxy_options options = {
-		.config = setup->config,
-		.policy = setup->policy,
+	struct network_options options = {
+		.policy = services->setup->policy,
+		.plan = services->setup->plan,
 		.ask = services->ask,
 		.commands = services->commands,
-		.agent_hosts = &setup->agent->hosts,
-		.socket_inside = socket_inside,
-		.arg = services,
+		.terminal = services->terminal,
+		.agent_hosts = &services->setup->agent->hosts,
 	};
 
-	services->proxy = proxy_new(&options, err);
-	if (!services->proxy)
-		return -1;
-	for (size_t i = 0; i < published->count; i++)
-		if (proxy_publish(services->proxy, published->numbers[i], err) < 0)
-			return -1;
-	return 0;
+	services->network = network_new(&options, err);
+	return services->network ? 0 : -1;
 }
 
 int services_init(struct services *services, struct error *err)
@@ -69,7 +53,7 @@ int services_init(struct services *services, struct error *err)
 	if (setup->agent->name)
 		services->handlers[1] =
 			(struct control_handler){ "hook", agent_hook, setup->agent };
-	return setup->plan->network == PLAN_NETWORK_HOST ? 0 : make_proxy(services, err);
+	return setup->plan->network == PLAN_NETWORK_HOST ? 0 : make_network(services, err);
 }
 
 static int start_broker(struct services *services, struct error *err)
@@ -85,24 +69,6 @@ static int start_broker(struct services *services, struct error *err)
 
 	services->broker = broker_start(&options, err);
 	return services->broker ? 0 : -1;
-}
-
-/* The proxy takes what it is given, and the sandbox closes its own. */
-static int copy_of(int fd)
-{
-	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
-}
-
-static int relay_ports(struct services *services, struct error *err)
-{
-	const struct plan *plan = services->setup->plan;
-	const struct sandbox *sandbox = services->sandbox;
-
-	for (size_t i = 0; i < plan->allow_ports.count; i++)
-		if (proxy_allow_port(services->proxy, copy_of(sandbox->ports[i]),
-				     plan->allow_ports.numbers[i], err) < 0)
-			return -1;
-	return 0;
 }
 
 /* After the launch, so that the command keeps the user's limit. */
@@ -128,9 +94,12 @@ static void name_main(const struct services *services)
 
 int services_start(struct services *services, struct error *err)
 {
+	const struct plan *plan = services->setup->plan;
+
 	name_main(services);
 	raise_descriptor_limit();
-	if (services->proxy && relay_ports(services, err) < 0)
+	if (services->network && (plan->allow_ports.count || plan->publish_ports.count) &&
+	    network_start(services->network, services->sandbox, err) < 0)
 		return -1;
 	return services->sandbox->listener >= 0 ? start_broker(services, err) : 0;
 }
@@ -139,7 +108,7 @@ int services_listen(struct services *services, struct error *err)
 {
 	const struct sandbox *sandbox = services->sandbox;
 
-	if (sandbox->proxy >= 0 && proxy_serve(services->proxy, copy_of(sandbox->proxy), err) < 0)
+	if (services->network && network_start(services->network, services->sandbox, err) < 0)
 		return -1;
 	services->control = control_start(sandbox->control, sandbox->init, services->handlers, err);
 	return services->control ? 0 : -1;
@@ -149,6 +118,6 @@ void services_release(struct services *services)
 {
 	control_free(services->control);
 	broker_free(services->broker);
-	proxy_free(services->proxy);
+	network_free(services->network);
 	commands_free(services->commands);
 }

@@ -20,7 +20,7 @@ struct services {
 
 	struct commands *commands;
 	struct broker *broker;
-	struct proxy *proxy;
+	struct network *network;
 	struct control *control;
 	struct escalation_services escalation;
 	struct control_handler handlers[3];

@@ -9,18 +9,18 @@ static void hold(bool property)
 		abort();
 }
 
-static bool same_target(const struct host_port *a, const struct host_port *b)
+static bool same_destination(const struct host_port *a, const struct host_port *b)
 {
 	return strcmp(a->host, b->host) == 0 && a->port == b->port;
 }
 
-static void check_body(struct body body, const char *bytes, size_t len)
+static void check_body(struct http_body body, const char *bytes, size_t len)
 {
-	struct body slow = body;
-	ssize_t whole = body_take(&body, bytes, len), total = 0, step = 0;
+	struct http_body slow = body;
+	ssize_t whole = http_body_take(&body, bytes, len), total = 0, step = 0;
 
 	for (size_t i = 0; i < len && step >= 0; i++)
-		total += step = body_take(&slow, bytes + i, 1);
+		total += step = http_body_take(&slow, bytes + i, 1);
 	hold(whole == (step < 0 ? -1 : total));
 }
 
@@ -34,7 +34,7 @@ static void check_request(const char *bytes, size_t len)
 	if (used > 0 && !request.tunnel) {
 		http_add_request(&out, &request, "");
 		hold(http_parse_request(&again, out.data, out.len, &err) == (ssize_t)out.len);
-		hold(same_target(&request.target, &again.target));
+		hold(same_destination(&request.destination, &again.destination));
 		hold(request.body.state == again.body.state &&
 		     request.body.left == again.body.left);
 		check_body(request.body, bytes + used, len - (size_t)used);
@@ -56,7 +56,7 @@ static void check_socks(const char *bytes, size_t len)
 		return;
 	socks_add_message(&out, &message);
 	hold(socks_parse_message(&again, out.data, out.len, &err) == (ssize_t)out.len);
-	hold(same_target(&message.target, &again.target));
+	hold(same_destination(&message.destination, &again.destination));
 	buf_release(&out);
 }
 

@@ -1,16 +1,27 @@
+#include "sandbox/proxy/proxy.h"
 #include "sandbox/proxy/http.h"
-#include "sandbox/proxy/upstream.h"
+#include "sandbox/supervisor/network/ip_address.h"
+#include "sandbox/supervisor/network/tcp_client.h"
+#include "sandbox/supervisor/network/upstream_env.h"
 #include "tests/unit/unit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define POST "POST http://a.example/ HTTP/1.1\r\n"
 
-static struct host_port target_of(const char *text)
+static struct host_port destination_of(const char *text)
 {
-	struct host_port target;
+	struct host_port destination;
 	struct error err;
 
-	assert_int_equal(host_port_parse(&target, text, strlen(text), 80, &err), 0);
-	return target;
+	assert_int_equal(host_port_parse(&destination, text, strlen(text), 80, &err), 0);
+	return destination;
 }
 
 static void private_addresses_are_known_in_every_spelling(void **state)
@@ -44,9 +55,9 @@ static void private_addresses_are_known_in_every_spelling(void **state)
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(closed) + COUNT_OF(open); i++) {
 		const char *text = i < COUNT_OF(closed) ? closed[i] : open[i - COUNT_OF(closed)];
-		struct host_port target = target_of(text);
+		struct host_port destination = destination_of(text);
 
-		if (target_is_private(&target) != (i < COUNT_OF(closed)))
+		if (ip_host_is_private(&destination) != (i < COUNT_OF(closed)))
 			fail_msg("%s", text);
 	}
 }
@@ -109,14 +120,14 @@ static void a_chunked_body_ends_where_it_says(void **state)
 					      "1;a\nb", " 1",   "10000000000000000\r\n",
 					      "0\r\n\n" };
 	const char *text = "A;x=y\r\n0123456789\r\n0\r\nT: v\r\n\r\nnext";
-	struct body body = { BODY_SIZE_START, 0 };
+	struct http_body body = { BODY_SIZE_START, 0 };
 
 	(void)state;
-	assert_int_equal(body_take(&body, text, strlen(text)), strlen(text) - 4);
+	assert_int_equal(http_body_take(&body, text, strlen(text)), strlen(text) - 4);
 	assert_int_equal(body.state, BODY_DONE);
 	for (size_t i = 0; i < COUNT_OF(faulty); i++)
-		assert_int_equal(body_take(&(struct body){ BODY_SIZE_START, 0 }, faulty[i],
-					   strlen(faulty[i])),
+		assert_int_equal(http_body_take(&(struct http_body){ BODY_SIZE_START, 0 },
+						faulty[i], strlen(faulty[i])),
 				 -1);
 }
 
@@ -126,20 +137,74 @@ static void no_proxy_names_what_is_reached_directly(void **state)
 					      "10.1.2.3",  "[fd00::1]",   "localhost" };
 	static const char *const chained[] = { "xa.example", "b.example:82", "11.0.0.1",
 					       "[fe00::1]" };
-	struct upstreams upstreams;
 
 	(void)state;
 	setenv("https_proxy", "proxy.example:3128", 1);
 	setenv("no_proxy", ".a.example, b.example:81,,10.0.0.0/8,fd00::/8", 1);
-	upstreams_init(&upstreams);
 	for (size_t i = 0; i < COUNT_OF(direct) + COUNT_OF(chained); i++) {
 		const char *text = i < COUNT_OF(direct) ? direct[i] : chained[i - COUNT_OF(direct)];
-		struct host_port target = target_of(text);
+		struct proxy_request request = { destination_of(text), true };
+		struct upstream_env upstream;
+		struct error err;
 
-		if (!upstreams_choose(&upstreams, &target, true) != (i < COUNT_OF(direct)))
+		assert_int_equal(upstream_env_init(&upstream, &request, &err), 0);
+		if (!upstream.variable != (i < COUNT_OF(direct)))
 			fail_msg("%s", text);
+		upstream_env_release(&upstream);
 	}
-	upstreams_release(&upstreams);
+}
+
+/* How many of eight calls are refused to a child. None of them could do anything if it were let. */
+static int count_refused_calls(bool as_proxy)
+{
+	pid_t parent = getpid(), child = fork();
+	struct error err;
+	int status;
+
+	if (child == 0) {
+		int refused = 0;
+
+		if (as_proxy && proxy_program.set_up(NULL, &(struct message){ 0 }, &err) < 0)
+			_exit(100);
+		refused += open("/", O_RDONLY) < 0;
+		refused += socket(AF_INET, SOCK_STREAM, 0) < 0;
+		refused += connect(-1, NULL, 0) < 0 && errno == EPERM;
+		refused += send(-1, "", 1, MSG_FASTOPEN) < 0 && errno == EPERM;
+		refused += execl("", "", NULL) < 0 && errno == EPERM;
+		refused += kill(parent, 0) < 0;
+		refused += ptrace(PTRACE_CONT, parent, NULL, NULL) < 0 && errno == EPERM;
+		_exit(refused + (prctl(PR_SET_PDEATHSIG, 0) < 0));
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_true(WIFEXITED(status));
+	return WEXITSTATUS(status);
+}
+
+static void the_proxy_has_no_file_socket_program_or_other_process(void **state)
+{
+	(void)state;
+	assert_int_equal(count_refused_calls(false), 0);
+	assert_int_equal(count_refused_calls(true), 8);
+}
+
+static void the_supervisor_takes_only_a_normalised_host_and_a_port(void **state)
+{
+	struct proxy_request bad[] = {
+		{ { "A.example", 80 }, 0 }, { { "0x7f.1", 80 }, 0 },       { { "a/b", 80 }, 0 },
+		{ { "", 80 }, 0 },          { { "a.example", 65536 }, 0 }, { { "a.example", 0 }, 0 },
+		{ { "unterminated", 80 }, 0 },
+	}, good = { { "a.example", 80 }, 1 }, taken;
+	struct message message = { PROXY_REQUEST, .body = { (char *)&good, sizeof(good), 0 } };
+
+	(void)state;
+	assert_true(tcp_client_take_request(&taken, &message));
+	message.body.len--;
+	assert_false(tcp_client_take_request(&taken, &message));
+	memset(bad[COUNT_OF(bad) - 1].destination.host, 'a', DOMAIN_SIZE);
+	for (size_t i = 0; i < COUNT_OF(bad); i++) {
+		message.body = (struct buf){ (char *)&bad[i], sizeof(good), 0 };
+		assert_false(tcp_client_take_request(&taken, &message));
+	}
 }
 
 int main(void)
@@ -150,6 +215,8 @@ int main(void)
 		cmocka_unit_test(ambiguous_requests_are_refused),
 		cmocka_unit_test(a_chunked_body_ends_where_it_says),
 		cmocka_unit_test(no_proxy_names_what_is_reached_directly),
+		cmocka_unit_test(the_proxy_has_no_file_socket_program_or_other_process),
+		cmocka_unit_test(the_supervisor_takes_only_a_normalised_host_and_a_port),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

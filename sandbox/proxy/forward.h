@@ -5,6 +5,6 @@
 #include "sandbox/proxy/stream.h"
 
 /* Passes on a half-close, and a reset as a reset. Returns when both ways have ended. */
-void relay_tunnel(struct stream *client, struct stream *server);
+void forward_tunnel(struct stream *client, struct stream *server);
 /* One exchange: the request's body and nothing after it, and the response, marked as the last. */
-void relay_exchange(struct stream *client, struct stream *server, struct body *body);
+void forward_exchange(struct stream *client, struct stream *server, struct http_body *body);

@@ -1,14 +1,14 @@
-#include "sandbox/proxy/body.h"
+#include "sandbox/proxy/http_body.h"
 
 #include <ctype.h>
 
-static bool expect(struct body *body, char c, char wanted, enum body_state next)
+static bool expect(struct http_body *body, char c, char wanted, enum http_body_state next)
 {
 	body->state = next;
 	return c == wanted;
 }
 
-static bool take_digit(struct body *body, char c)
+static bool take_digit(struct http_body *body, char c)
 {
 	if (!isxdigit((unsigned char)c) || body->left >> 56)
 		return false;
@@ -17,13 +17,14 @@ static bool take_digit(struct body *body, char c)
 	return true;
 }
 
-static bool take_text(struct body *body, char c, enum body_state within, enum body_state after)
+static bool take_text(struct http_body *body, char c, enum http_body_state within,
+		      enum http_body_state after)
 {
 	body->state = c == '\r' ? after : within;
 	return c == '\r' || c == '\t' || !iscntrl((unsigned char)c);
 }
 
-static bool take_framing(struct body *body, char c)
+static bool take_framing(struct http_body *body, char c)
 {
 	switch (body->state) {
 	case BODY_SIZE_START:
@@ -55,7 +56,7 @@ static bool take_framing(struct body *body, char c)
 	return false;
 }
 
-ssize_t body_take(struct body *body, const char *bytes, size_t len)
+ssize_t http_body_take(struct http_body *body, const char *bytes, size_t len)
 {
 	size_t at = 0;
 

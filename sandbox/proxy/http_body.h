@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-enum body_state {
+enum http_body_state {
 	BODY_DONE,
 	BODY_BYTES,
 	BODY_SIZE_START,
@@ -22,10 +22,10 @@ enum body_state {
 };
 
 /* How much of a request's body is still to come. */
-struct body {
-	enum body_state state;
+struct http_body {
+	enum http_body_state state;
 	uint64_t left;
 };
 
 /* How many of these bytes belong to the body; -1 if it is malformed. */
-MUST_CHECK ssize_t body_take(struct body *body, const char *bytes, size_t len);
+MUST_CHECK ssize_t http_body_take(struct http_body *body, const char *bytes, size_t len);

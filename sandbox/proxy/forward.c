@@ -1,36 +1,36 @@
-#include "sandbox/proxy/relay.h"
+#include "sandbox/proxy/forward.h"
 
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 
-enum { RELAY_BYTES = 256 << 10, PROBE_AFTER_SECONDS = 60 };
+enum { FORWARD_BYTES = 256 << 10, PROBE_AFTER_SECONDS = 60 };
 
-/* One direction. Of from->unread, the bytes from sent up to cleared are on their way. */
+/* One direction. Of from->unread, the bytes from sent up to checked are on their way. */
 struct flow {
 	struct stream *from, *to;
-	size_t sent, cleared;
+	size_t sent, checked;
 	bool drained; /* nothing more will be read */
 	bool ended;
-	struct body *body; /* limits a request */
-	bool in_head;      /* of a response */
+	struct http_body *body; /* limits a request */
+	bool in_head;           /* of a response */
 };
 
-static int clear(struct flow *flow)
+static int check_bytes(struct flow *flow)
 {
 	struct buf *unread = &flow->from->unread;
-	ssize_t more = (ssize_t)(unread->len - flow->cleared);
+	ssize_t more = (ssize_t)(unread->len - flow->checked);
 
 	if (flow->body) {
-		more = body_take(flow->body, buf_text(unread) + flow->cleared, (size_t)more);
+		more = http_body_take(flow->body, buf_text(unread) + flow->checked, (size_t)more);
 		flow->drained |= flow->body->state == BODY_DONE;
 	} else if (flow->in_head) {
-		more = http_close_response(unread, flow->cleared, &flow->in_head);
+		more = http_close_response(unread, flow->checked, &flow->in_head);
 	}
 	if (more < 0)
 		return -1;
-	flow->cleared += (size_t)more;
+	flow->checked += (size_t)more;
 	return 0;
 }
 
@@ -42,29 +42,29 @@ static int receive(struct flow *flow)
 	if (flow->sent) {
 		memmove(unread->data, unread->data + flow->sent, unread->len - flow->sent);
 		buf_set_len(unread, unread->len - flow->sent);
-		flow->sent = flow->cleared = 0;
+		flow->sent = flow->checked = 0;
 	}
-	got = recv(flow->from->fd, buf_reserve(unread, RELAY_BYTES), RELAY_BYTES, 0);
+	got = recv(flow->from->fd, buf_reserve(unread, FORWARD_BYTES), FORWARD_BYTES, 0);
 	if (got < 0)
 		return errno == EAGAIN ? 0 : -1;
 	buf_set_len(unread, unread->len + (size_t)got);
 	flow->drained = got == 0;
-	return clear(flow);
+	return check_bytes(flow);
 }
 
 /* A failed write ends only this way: the peer may have answered before it stopped reading. */
 static int advance(struct flow *flow)
 {
-	if (flow->sent == flow->cleared && !flow->drained && receive(flow) < 0)
+	if (flow->sent == flow->checked && !flow->drained && receive(flow) < 0)
 		return -1;
-	if (flow->sent < flow->cleared) {
+	if (flow->sent < flow->checked) {
 		ssize_t sent = send(flow->to->fd, flow->from->unread.data + flow->sent,
-				    flow->cleared - flow->sent, MSG_NOSIGNAL);
+				    flow->checked - flow->sent, MSG_NOSIGNAL);
 
 		flow->ended = sent < 0 && errno != EAGAIN;
 		flow->sent += sent < 0 ? 0 : (size_t)sent;
 	}
-	if (flow->sent == flow->cleared && flow->drained) {
+	if (flow->sent == flow->checked && flow->drained) {
 		if (!flow->body || flow->body->state != BODY_DONE)
 			shutdown(flow->to->fd, SHUT_WR);
 		flow->ended = true;
@@ -76,14 +76,14 @@ static struct pollfd awaited(const struct flow *flow)
 {
 	if (flow->ended)
 		return (struct pollfd){ -1, 0, 0 };
-	if (flow->sent < flow->cleared || flow->drained)
+	if (flow->sent < flow->checked || flow->drained)
 		return (struct pollfd){ flow->to->fd, POLLOUT, 0 };
 	return (struct pollfd){ flow->from->fd, POLLIN, 0 };
 }
 
 static int pump(struct flow *up, struct flow *down)
 {
-	if (clear(up) < 0 || clear(down) < 0)
+	if (check_bytes(up) < 0 || check_bytes(down) < 0)
 		return -1;
 	while (!down->ended || (!up->ended && !up->body)) {
 		struct pollfd fds[] = { awaited(up), awaited(down), { up->from->stop, POLLIN, 0 } };
@@ -103,34 +103,38 @@ static int pump(struct flow *up, struct flow *down)
 	return 0;
 }
 
-static void relay(struct flow *up, struct flow *down)
+/* A clean close would make a broken transfer look whole, also if this process is killed. */
+static void reset_on_close(int fd, bool reset)
+{
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ reset, 0 }, sizeof(struct linger));
+}
+
+static void forward(struct flow *up, struct flow *down)
 {
 	const int fds[] = { up->from->fd, up->to->fd }, on = 1;
-	const struct linger reset = { 1, 0 };
 
 	for (size_t i = 0; i < COUNT_OF(fds); i++) {
 		setsockopt(fds[i], IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 		setsockopt(fds[i], SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
 		setsockopt(fds[i], IPPROTO_TCP, TCP_KEEPIDLE, &(int){ PROBE_AFTER_SECONDS },
 			   sizeof(int));
+		reset_on_close(fds[i], true);
 	}
-	if (pump(up, down) == 0) {
-		stream_finish(up->from);
+	if (pump(up, down) < 0)
 		return;
-	}
-	/* A clean close would make a broken transfer look whole. */
-	for (size_t i = 0; i < COUNT_OF(fds); i++)
-		setsockopt(fds[i], SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+	reset_on_close(fds[0], false);
+	reset_on_close(fds[1], false);
+	stream_finish(up->from);
 }
 
-void relay_tunnel(struct stream *client, struct stream *server)
+void forward_tunnel(struct stream *client, struct stream *server)
 {
-	relay(&(struct flow){ .from = client, .to = server },
-	      &(struct flow){ .from = server, .to = client });
+	forward(&(struct flow){ .from = client, .to = server },
+		&(struct flow){ .from = server, .to = client });
 }
 
-void relay_exchange(struct stream *client, struct stream *server, struct body *body)
+void forward_exchange(struct stream *client, struct stream *server, struct http_body *body)
 {
-	relay(&(struct flow){ .from = client, .to = server, .body = body },
-	      &(struct flow){ .from = server, .to = client, .in_head = true });
+	forward(&(struct flow){ .from = client, .to = server, .body = body },
+		&(struct flow){ .from = server, .to = client, .in_head = true });
 }

@@ -1,0 +1,6 @@
+#include "sandbox/proxy/proxy.h"
+
+int main(void)
+{
+	helper_main(&proxy_program);
+}

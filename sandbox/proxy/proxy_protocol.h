@@ -1,0 +1,36 @@
+/*
+ * The messages between the supervisor and approvd-proxy. Each client has a helper connection of its
+ * own, so the proxy never says which client it speaks for. When the supervisor shuts that
+ * connection, the proxy drops the client.
+ */
+#pragma once
+
+#include "policy/host_port.h"
+
+#define PROXY_PROGRAM "approvd-proxy"
+
+/* The longest that the proxy waits for one head, of which SOCKS has two. */
+enum { PROXY_TIMEOUT_MS = 30000 };
+
+enum proxy_message {
+	/* The supervisor opens with one of these. */
+	PROXY_PING = 1,
+	PROXY_FORWARD, /* two sockets to join */
+	PROXY_CLIENT,  /* a socket that speaks HTTP or SOCKS */
+	/* The proxy asks once for a client. The body is one struct proxy_request. */
+	PROXY_REQUEST,
+	/* The supervisor answers: with a text that says why not, or with a socket. */
+	PROXY_REFUSED,
+	PROXY_UNREACHABLE,
+	PROXY_CONNECTED, /* with the upstream proxy's variable, upstream_kind, user and password */
+	/* The proxy's last word. If it then shuts its half, the client has stopped waiting. */
+	PROXY_DONE,
+};
+
+struct proxy_request {
+	struct host_port destination;
+	uint8_t tunnel; /* 0 for one plain HTTP exchange */
+};
+
+/* The host's own proxy, if a socket leads to that instead of the destination. */
+enum upstream_kind { UPSTREAM_NONE, UPSTREAM_HTTP, UPSTREAM_SOCKS };

@@ -52,3 +52,5 @@ const char *action_op_name(enum file_op op);
 void action_add_command(const struct action *action, struct buf *out);
 /* Appends a phrase such as "write /etc/hosts (sed -i ...)". Not masked, escaped or shortened. */
 void action_describe(const struct action *action, struct buf *out);
+/* Adds the paths in a patch of Codex's apply_patch, or in a unified diff without a/ and b/. */
+void action_add_patch_paths(const char *patch, struct strlist *paths);

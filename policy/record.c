@@ -84,6 +84,34 @@ static int check(struct record *record, json_t *json, struct error *err)
 	return action_parse(&record->action, json_object_get(json, "action"), err);
 }
 
+static bool lacks(const json_t *evidence, const char *key)
+{
+	const json_t *value = json_object_get(evidence, key);
+
+	return !value || json_is_null(value) || json_is_false(value);
+}
+
+static void read_evidence(struct record *record)
+{
+	json_t *evidence = json_object_get(record->json, "evidence");
+
+	record->evidence = evidence;
+	record->facts = (struct record_facts){
+		.regular = lacks(evidence, "irregular"),
+		.irregular = doc_get_text(evidence, "irregular"),
+		.unprotected = lacks(evidence, "protected"),
+		.trusted_executable = doc_get_flag(evidence, "trusted_executable"),
+		.no_workspace_code = lacks(evidence, "workspace_code"),
+		.scripts = json_object_get(evidence, "scripts"),
+	};
+}
+
+void record_set_evidence(struct record *record, json_t *evidence)
+{
+	json_object_set_new(record->json, "evidence", evidence);
+	read_evidence(record);
+}
+
 void record_init_like(struct record *record, const struct record *original, json_t *json)
 {
 	const json_t *restriction = json_object_get(json, "restriction");
@@ -96,7 +124,6 @@ void record_init_like(struct record *record, const struct record *original, json
 		.action = original->action,
 		.justification = doc_get_text(json, "justification"),
 		.context = json_object_get(json, "context"),
-		.evidence = json_object_get(json, "evidence"),
 		.workspace = json_object_get(json, "workspace"),
 		.category = original->category,
 		.shadow = doc_get_flag(json, "shadow"),
@@ -112,6 +139,7 @@ void record_init_like(struct record *record, const struct record *original, json
 		.run = json_object_get(json, "run"),
 	};
 	action_point_at(&record->action, json_object_get(json, "action"));
+	read_evidence(record);
 }
 
 int record_init(struct record *record, json_t *json, struct error *err)

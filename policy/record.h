@@ -29,6 +29,19 @@ struct restriction {
 	const char *rule; /* file:line */
 };
 
+/*
+ * What the rules heed in a record's evidence. Zero is the unsafe reading of each, and so is a key
+ * with a value of the wrong type.
+ */
+struct record_facts {
+	bool regular;            /* no "irregular": the disk is as the command suggests */
+	const char *irregular;   /* otherwise why not, or NULL */
+	bool unprotected;        /* no "protected": the path is no control file */
+	bool trusted_executable; /* the running program is the one on the launcher's PATH */
+	bool no_workspace_code;  /* no "workspace_code": none is known to leave the sandbox */
+	const json_t *scripts;   /* what the command would run; an approval is bound to these */
+};
+
 struct record {
 	json_t *json; /* owned; everything else is borrowed from it */
 	const char *id;
@@ -36,13 +49,9 @@ struct record {
 	const char *turn;
 	struct action action;
 	const char *justification;
-	json_t *context; /* checked entries */
-	/*
-	 * Free-form, but for what the rules heed: "trusted_executable", the command's program is
-	 * the launcher's own; "protected", the path is a control file; "irregular", something on
-	 * disk is not what the command suggests. An approval is bound to "scripts".
-	 */
-	json_t *evidence;
+	json_t *context;  /* checked entries */
+	json_t *evidence; /* free-form, but for the facts */
+	struct record_facts facts;
 	const json_t *workspace; /* absolute paths */
 	enum category category;
 	bool shadow;
@@ -64,6 +73,8 @@ MUST_CHECK int record_parse(struct record *record, const char *bytes, size_t len
 			    struct error *err);
 /* For json that differs from a checked record's only within its texts, such as a masked copy. */
 void record_init_like(struct record *record, const struct record *original, json_t *json);
+/* Takes evidence, in place of the record's own. */
+void record_set_evidence(struct record *record, json_t *evidence);
 void record_release(struct record *record);
 
 /* As rules and restrictions spell a decision: "forbidden", "prompt" and "allow". */

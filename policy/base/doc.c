@@ -5,6 +5,16 @@
 
 #include <ctype.h>
 
+static void *allocate(size_t size)
+{
+	return mem_checked(malloc(size));
+}
+
+void doc_init(void)
+{
+	json_set_alloc_funcs(allocate, free);
+}
+
 /* The index of the quote that closes the string opened at `at`, or len. */
 static size_t string_end(const char *bytes, size_t len, size_t at)
 {

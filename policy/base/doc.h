@@ -8,6 +8,9 @@
 
 enum { DOC_MAX_DEPTH = 64, DOC_MAX_VALUES = 200000 };
 
+/* Makes jansson abort when memory runs out, rather than drop a key. The first call of main(). */
+void doc_init(void);
+
 /*
  * Parses an object or array. A duplicate key, or nesting or values past the limits, is an error.
  * A leading BOM is skipped. NUL, ill-formed UTF-8 and lone surrogates within strings are spelled

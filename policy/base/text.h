@@ -27,3 +27,8 @@ void text_repair(struct buf *out, const char *bytes, size_t len);
 void text_escape(struct buf *out, const char *text);
 /* Appends a word so that a POSIX shell reads it back unchanged, quoted only if it needs to be. */
 void text_quote_shell(struct buf *out, const char *word);
+/*
+ * Appends what the C-style escape at text, just after its backslash, stands for, and returns how
+ * many of the len bytes it took. One that is not known appends the backslash and takes none.
+ */
+size_t text_unescape(struct buf *out, const char *text, size_t len);

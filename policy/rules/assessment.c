@@ -2,15 +2,15 @@
 
 #include "policy/base/text.h"
 #include "policy/rules/destructive.h"
-#include "policy/rules/environment.h"
+#include "policy/rules/hidden_match.h"
 #include "policy/rules/routine.h"
-#include "policy/rules/suspicion.h"
 #include "policy/shell/part.h"
 
-static void set_coverage(struct finding *finding, enum coverage coverage, const struct rule *rule)
+static void set_coverage(struct assessed_part *assessed, enum coverage coverage,
+			 const struct rule *rule)
 {
-	finding->coverage = coverage;
-	finding->rule = rule;
+	assessed->coverage = coverage;
+	assessed->rule = rule;
 }
 
 /* A rule for `rm -rf build` does not name `rm -rf build ~`. */
@@ -23,7 +23,7 @@ static bool adds_targets(const struct part *part, const struct rule *allow)
 /* A built-in rule gives way to an allow rule that names the destructive command itself. */
 static const struct rule *match_destructive(const struct assessor *assessor,
 					    const struct part *part, const struct match *match,
-					    const struct finding *outer)
+					    const struct assessed_part *outer)
 {
 	const struct rule *rule;
 
@@ -36,20 +36,20 @@ static const struct rule *match_destructive(const struct assessor *assessor,
 	return rule;
 }
 
-static bool find_hold(struct finding *finding, const struct assessor *assessor,
-		      const struct match *match, const struct finding *outer)
+static bool find_hold(struct assessed_part *assessed, const struct assessor *assessor,
+		      const struct match *match, const struct assessed_part *outer)
 {
 	const struct rule *rule = match->strictest;
 
 	if (!rule || rule->decision == DECISION_ALLOW)
-		rule = match_destructive(assessor, finding->part, match, outer);
-	if (rule && !finding->part->dormant)
-		set_coverage(finding,
+		rule = match_destructive(assessor, assessed->part, match, outer);
+	if (rule && !assessed->part->dormant)
+		set_coverage(assessed,
 			     rule->decision == DECISION_DENY ? COVERAGE_FORBIDDEN : COVERAGE_PROMPT,
 			     rule);
 	else if (rule || match->possible)
-		set_coverage(finding, COVERAGE_POSSIBLE, rule ? rule : match->possible);
-	return finding->rule;
+		set_coverage(assessed, COVERAGE_POSSIBLE, rule ? rule : match->possible);
+	return assessed->rule;
 }
 
 static bool rule_gives(const struct rule *rule, const struct part *part, const struct word *word)
@@ -61,19 +61,19 @@ static bool rule_gives(const struct rule *rule, const struct part *part, const s
 }
 
 /* Judges what surrounds the words. Returns why it rules out an allow, or NULL. */
-static const char *check_surroundings(struct finding *finding, struct workspace *workspace,
+static const char *check_surroundings(struct assessed_part *assessed, struct workspace *workspace,
 				      const struct rule *allow)
 {
-	const struct part *part = finding->part;
+	const struct part *part = assessed->part;
 
-	finding->has_effects = text_is(part_program(part), "nohup");
+	assessed->has_effects = text_is(part_program(part), "nohup");
 	for (size_t i = 0; i < part->assignments.count; i++) {
 		const struct word *assignment = &part->assignments.items[i];
-		enum effect effect = environment_effect(workspace, part, assignment);
+		enum effect effect = workspace_assignment_effect(workspace, part, assignment);
 
 		if (effect == EFFECT_CHANGES && !rule_gives(allow, part, assignment))
 			return "an assignment can change what runs";
-		finding->has_effects |= effect != EFFECT_NONE;
+		assessed->has_effects |= effect != EFFECT_NONE;
 	}
 	for (const struct redirect *each = part->redirects; each; each = each->next) {
 		if (each->path.flags & WORD_PIPE ||
@@ -83,7 +83,7 @@ static const char *check_surroundings(struct finding *finding, struct workspace 
 				      each->writes ? USE_WRITE : USE_FILE))
 			return "a redirection leads to something other than an ordinary file in "
 			       "the workspace";
-		finding->has_effects |= each->writes;
+		assessed->has_effects |= each->writes;
 	}
 	return NULL;
 }
@@ -101,79 +101,79 @@ static const char *check_allow(const struct part *part, const struct workspace *
 	return "it runs in a folder outside the workspace";
 }
 
-static void find_cover(struct finding *finding, const struct assessor *assessor,
+static void find_cover(struct assessed_part *assessed, const struct assessor *assessor,
 		       const struct rule *allow, const struct part *first)
 {
-	const struct part *part = finding->part;
-	const char *shortfall = allow ? check_allow(part, assessor->workspace, first) : NULL;
+	const struct part *part = assessed->part;
+	const char *why_not = allow ? check_allow(part, assessor->workspace, first) : NULL;
 
-	finding->why = check_surroundings(finding, assessor->workspace, allow);
-	set_coverage(finding, COVERAGE_NONE, allow);
-	if (finding->why)
+	assessed->why = check_surroundings(assessed, assessor->workspace, allow);
+	set_coverage(assessed, COVERAGE_NONE, allow);
+	if (assessed->why)
 		return;
-	if (allow && !shortfall) {
-		finding->coverage = COVERAGE_ALLOWED;
-		finding->cover = allow->length > part->inner_at ? allow : NULL;
-		finding->spelt_out = finding->cover && allow->length == part->words.count;
+	if (allow && !why_not) {
+		assessed->coverage = COVERAGE_ALLOWED;
+		assessed->cover = allow->length > part->inner_at ? allow : NULL;
+		assessed->spelt_out = assessed->cover && allow->length == part->words.count;
 	} else if (part->transparent) {
-		set_coverage(finding, COVERAGE_WRAPPER, NULL);
+		set_coverage(assessed, COVERAGE_WRAPPER, NULL);
 	} else {
-		finding->why = assessor->routine || text_is(part_word(part, 0), "cd")
-				       ? routine_objection(assessor->workspace, part)
-				       : "routine reads do not count here";
-		if (!finding->why)
-			set_coverage(finding, COVERAGE_ROUTINE, NULL);
-		else if (shortfall)
-			finding->why = shortfall;
+		assessed->why = assessor->routine || text_is(part_word(part, 0), "cd")
+					? routine_objection(assessor->workspace, part)
+					: "routine reads do not count here";
+		if (!assessed->why)
+			set_coverage(assessed, COVERAGE_ROUTINE, NULL);
+		else if (why_not)
+			assessed->why = why_not;
 	}
 }
 
-static void assess_part(struct finding *finding, const struct assessor *assessor,
-			const struct finding *outer, const struct part *first)
+static void assess_part(struct assessed_part *assessed, const struct assessor *assessor,
+			const struct assessed_part *outer, const struct part *first)
 {
-	struct match match = rules_match(assessor->rules, &finding->part->words);
-	const struct rule *suspected;
+	struct match match = rules_match(assessor->rules, &assessed->part->words);
+	const struct rule *hidden;
 
-	if (find_hold(finding, assessor, &match, outer))
+	if (find_hold(assessed, assessor, &match, outer))
 		return;
 	if (outer && outer->cover) {
-		set_coverage(finding, COVERAGE_ALLOWED, outer->cover);
-		finding->cover = outer->cover;
-		finding->spelt_out = outer->spelt_out;
+		set_coverage(assessed, COVERAGE_ALLOWED, outer->cover);
+		assessed->cover = outer->cover;
+		assessed->spelt_out = outer->spelt_out;
 		return;
 	}
-	find_cover(finding, assessor, match.allow, first);
-	if (finding->coverage != COVERAGE_NONE && finding->coverage != COVERAGE_ALLOWED)
+	find_cover(assessed, assessor, match.allow, first);
+	if (assessed->coverage != COVERAGE_NONE && assessed->coverage != COVERAGE_ALLOWED)
 		return;
-	suspected = suspicion_find(assessor, finding->part);
-	if (suspected && !finding->spelt_out)
-		set_coverage(finding, COVERAGE_POSSIBLE, suspected);
+	hidden = hidden_match_find(assessor, assessed->part);
+	if (hidden && !assessed->spelt_out)
+		set_coverage(assessed, COVERAGE_POSSIBLE, hidden);
 }
 
 /* Whether one allow rule gives the whole command word for word, and so also what is in doubt. */
 static bool is_spelt_out(const struct assessment *assessment, const struct script *script)
 {
 	for (const struct part *part = script->parts; part; part = part->next)
-		if (!assessment->findings[part->index].spelt_out || (part->index && !part->wrapper))
+		if (!assessment->parts[part->index].spelt_out || (part->index && !part->wrapper))
 			return false;
 	return script->count > 1 && !script->doubted_outside;
 }
 
 /* An effect needs an allow rule: on its own part, or on one that the part wraps or precedes. */
-static const struct finding *find_bare_effect(const struct assessment *assessment,
-					      const struct script *script)
+static const struct assessed_part *find_bare_effect(const struct assessment *assessment,
+						    const struct script *script)
 {
 	for (size_t i = 0; i < script->count; i++) {
-		const struct finding *finding = &assessment->findings[i];
+		const struct assessed_part *assessed = &assessment->parts[i];
 
-		if (finding->has_effects && (finding->coverage == COVERAGE_ROUTINE ||
-					     assessment->coverage != COVERAGE_ALLOWED))
-			return finding;
+		if (assessed->has_effects && (assessed->coverage == COVERAGE_ROUTINE ||
+					      assessment->coverage != COVERAGE_ALLOWED))
+			return assessed;
 	}
 	return NULL;
 }
 
-static void open_whole(struct assessment *assessment, const struct finding *deciding,
+static void open_whole(struct assessment *assessment, const struct assessed_part *deciding,
 		       const char *why)
 {
 	assessment->coverage = COVERAGE_NONE;
@@ -183,7 +183,7 @@ static void open_whole(struct assessment *assessment, const struct finding *deci
 
 static void conclude(struct assessment *assessment, const struct script *script)
 {
-	const struct finding *effect = find_bare_effect(assessment, script);
+	const struct assessed_part *effect = find_bare_effect(assessment, script);
 
 	if (assessment->coverage < COVERAGE_NONE)
 		return;
@@ -203,19 +203,19 @@ static void conclude(struct assessment *assessment, const struct script *script)
 void assessment_make(struct assessment *assessment, struct script *script,
 		     const struct assessor *assessor)
 {
-	struct finding *findings =
-		arena_alloc(&script->arena, (script->count + 1) * sizeof(*findings));
+	struct assessed_part *parts =
+		arena_alloc(&script->arena, (script->count + 1) * sizeof(*parts));
 
-	*assessment = (struct assessment){ .findings = findings, .coverage = COVERAGE_WRAPPER };
+	*assessment = (struct assessment){ .parts = parts, .coverage = COVERAGE_WRAPPER };
 	for (const struct part *part = script->parts; part; part = part->next) {
-		struct finding *finding = &findings[part->index];
+		struct assessed_part *assessed = &parts[part->index];
 
-		finding->part = part;
-		assess_part(finding, assessor,
-			    part->wrapper ? &findings[part->wrapper->index] : NULL, script->parts);
-		if (finding->coverage < assessment->coverage) {
-			assessment->coverage = finding->coverage;
-			assessment->deciding = finding;
+		assessed->part = part;
+		assess_part(assessed, assessor, part->wrapper ? &parts[part->wrapper->index] : NULL,
+			    script->parts);
+		if (assessed->coverage < assessment->coverage) {
+			assessment->coverage = assessed->coverage;
+			assessment->deciding = assessed;
 		}
 	}
 	conclude(assessment, script);

@@ -15,13 +15,13 @@ enum coverage {
 	COVERAGE_WRAPPER, /* it only runs other parts, or sets a harmless variable */
 };
 
-struct finding {
+struct assessed_part {
 	const struct part *part;
 	enum coverage coverage;
-	const struct rule
-		*rule;    /* the deciding one; when open, an allow rule that fell short, or NULL */
-	const char *why;  /* when it is open */
-	bool has_effects; /* by a redirection, a setting or nohup it does more than read */
+	/* The deciding rule; with COVERAGE_NONE, an allow rule that fell short, or NULL. */
+	const struct rule *rule;
+	const char *why;          /* with COVERAGE_NONE */
+	bool has_effects;         /* by a redirection, a setting or nohup it does more than read */
 	const struct rule *cover; /* an allow rule that reaches the parts within this one */
 	bool spelt_out;           /* that rule gives every word */
 };
@@ -34,10 +34,10 @@ struct assessor {
 };
 
 struct assessment {
-	struct finding *findings; /* by the index of the part; they live in the script's arena */
-	enum coverage coverage;   /* of the whole; never COVERAGE_WRAPPER */
-	const struct finding *deciding; /* NULL when no one part decides */
-	const char *why;                /* when the whole is open */
+	struct assessed_part *parts; /* by the index of the part; they live in the script's arena */
+	enum coverage coverage;      /* of the whole; never COVERAGE_WRAPPER */
+	const struct assessed_part *deciding; /* NULL when no one part decides */
+	const char *why;                      /* with COVERAGE_NONE */
 };
 
 void assessment_make(struct assessment *assessment, struct script *script,

@@ -1,15 +1,7 @@
 #include "policy/rules/destructive.h"
 
-#include "embedded/policy.h"
 #include "policy/base/text.h"
-#include "policy/rules/load.h"
 #include "policy/shell/part.h"
-
-int destructive_load(struct rules *rules, struct error *err)
-{
-	return load_rules_text(rules, "builtin.rules", embedded_policy_rules_builtin_rules,
-			       strlen(embedded_policy_rules_builtin_rules), err);
-}
 
 static bool gives(const struct part *part, const char *option)
 {

@@ -2,47 +2,130 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/domain.h"
-#include "policy/rules/hearing.h"
-#include "policy/rules/patch.h"
-#include "policy/rules/settle.h"
 #include "policy/rules/workspace_code.h"
+#include "policy/shell/part.h"
 
-static bool settle_as_routine(struct judgement *judgement, const char *reason)
+enum { QUOTED_MAX_BYTES = 200 };
+
+/* Input to a terminal is commands if a shell is waiting there, or if nothing else is known to. */
+static bool reads_commands(const struct script *script)
 {
-	settle(judgement, DECISION_ALLOW, NULL, "%s", reason);
+	const struct part *last = script->parts;
+
+	while (last && last->next)
+		last = last->next;
+	return !last || (!last->file && programs_is_shell(part_program(last)));
+}
+
+static void read_script(struct judge *judge)
+{
+	const struct action *action = &judge->record->action;
+	const struct strlist *wrappers = &judge->policy->config->wrappers;
+
+	script_init_action(&judge->script, action, wrappers);
+	if (action->input && *action->input && reads_commands(&judge->script)) {
+		script_release(&judge->script);
+		script_init(&judge->script, action->input, NULL, wrappers);
+	}
+}
+
+static bool is_distrusted(const struct config *config, const struct record *record)
+{
+	for (size_t i = 0; i < json_array_size(record->workspace); i++)
+		if (config_distrusts(config,
+				     json_string_value(json_array_get(record->workspace, i))))
+			return true;
+	return record->action.cwd && config_distrusts(config, record->action.cwd);
+}
+
+void judge_init(struct judge *judge, const struct policy *policy, const struct record *record)
+{
+	judge->policy = policy;
+	judge->record = record;
+	judge->trusted = !is_distrusted(policy->config, record);
+	workspace_init(&judge->workspace, record->workspace, record->action.cwd, policy->home,
+		       policy->config);
+	judge->assessor = (struct assessor){ .rules = policy->rules,
+					     .destructive = policy->destructive,
+					     .workspace = &judge->workspace,
+					     .routine = judge->trusted && !policy->rules_alone };
+	read_script(judge);
+	assessment_make(&judge->assessment, &judge->script, &judge->assessor);
+}
+
+void judge_release(struct judge *judge)
+{
+	script_release(&judge->script);
+	workspace_release(&judge->workspace);
+}
+
+/* Quotes only the words that the rule itself gives, so that no secret of the command is copied. */
+static bool decide_by_rule(struct judgement *judgement, enum decision decision,
+			   const struct assessed_part *assessed, const char *verb)
+{
+	const struct rule *rule = assessed->rule;
+	struct buf words = BUF_INIT;
+
+	for (size_t i = 0; i < rule->length && words.len < QUOTED_MAX_BYTES; i++) {
+		const char *given = i ? part_word(assessed->part, i) : part_program(assessed->part);
+
+		buf_add_text(&words, i ? " " : "");
+		buf_add_text(&words, rules_choice_has(&rule->pattern[i], given)
+					     ? given
+					     : rule->pattern[i].texts[0]);
+	}
+	buf_set_len(&words, text_cut(buf_text(&words), words.len, QUOTED_MAX_BYTES));
+	judgement_set(judgement, decision, rule, "%s `%s`.%s%s", verb, buf_text(&words),
+		      rule->justification ? " " : "",
+		      rule->justification ? rule->justification : "");
+	buf_release(&words);
+	return true;
+}
+
+static bool decide_by_sender(struct judgement *judgement, enum decision decision,
+			     const struct restriction *restriction)
+{
+	judgement_set(judgement, decision, NULL, "%s",
+		      restriction->reason ? restriction->reason : "A rule of the sender holds it.");
+	text_copy(judgement->rule, sizeof(judgement->rule),
+		  restriction->rule ? restriction->rule : "");
+	return true;
+}
+
+static bool decide_as_routine(struct judgement *judgement, const char *reason)
+{
+	judgement_set(judgement, DECISION_ALLOW, NULL, "%s", reason);
 	judgement->decider = DECIDER_ROUTINE;
 	return true;
 }
 
-static bool forbid_host(const struct policy *policy, const char *host, struct judgement *judgement)
+/* Takes what the policy says of a host, which may be NULL, if that is this decision. */
+static bool decide_by_host(const struct judge *judge, const char *host, enum decision decision,
+			   struct judgement *judgement)
 {
-	const struct rule *rule = rules_match_host(policy->rules, host);
-	const char *pattern = domain_find(&policy->config->network.denied, host);
+	struct judgement of_host;
 
-	if (rule && rule->decision == DECISION_DENY)
-		return settle_by_host(judgement, DECISION_DENY, rule, "forbids");
-	if (pattern)
-		return settle(judgement, DECISION_DENY, NULL,
-			      "The configuration denies the host %s.", pattern);
-	return policy->config->network.mode == NETWORK_BLOCKED &&
-	       settle(judgement, DECISION_DENY, NULL, "The network is blocked.");
+	if (!host || policy_judge_host(judge->policy, host, &of_host) != decision ||
+	    (decision == DECISION_REVIEW && !of_host.prompted))
+		return false;
+	*judgement = of_host;
+	return true;
 }
 
-static bool forbid_hosts(const struct hearing *hearing, struct judgement *judgement)
+static bool forbid_hosts(const struct judge *judge, struct judgement *judgement)
 {
-	const struct action *action = &hearing->record->action;
+	const struct action *action = &judge->record->action;
 
 	for (size_t i = 0; i < json_array_size(action->hosts); i++)
-		if (forbid_host(hearing->policy,
-				json_string_value(json_array_get(action->hosts, i)), judgement))
+		if (decide_by_host(judge, json_string_value(json_array_get(action->hosts, i)),
+				   DECISION_DENY, judgement))
 			return true;
-	return action->host && forbid_host(hearing->policy, action->host, judgement);
+	return decide_by_host(judge, action->host, DECISION_DENY, judgement);
 }
 
-static bool forbid_paths(struct hearing *hearing, struct judgement *judgement)
+static bool forbid_paths(struct judge *judge, struct judgement *judgement)
 {
-	const struct action *action = &hearing->record->action;
+	const struct action *action = &judge->record->action;
 	struct strlist paths = STRLIST_INIT;
 	bool denied = false;
 
@@ -51,14 +134,14 @@ static bool forbid_paths(struct hearing *hearing, struct judgement *judgement)
 	if (action->to)
 		strlist_add(&paths, action->to);
 	if (action->patch)
-		patch_add_paths(action->patch, &paths);
+		action_add_patch_paths(action->patch, &paths);
 	doc_add_texts(&paths, action->paths);
 	for (size_t i = 0; i < paths.count && !denied; i++) {
 		char *path = path_resolve(action->cwd, paths.items[i]);
 
-		if (workspace_denies(&hearing->workspace, path))
-			denied = settle(judgement, DECISION_DENY, NULL,
-					"The configuration denies %s.", path);
+		if (workspace_denies(&judge->workspace, path))
+			denied = judgement_set(judgement, DECISION_DENY, NULL,
+					       "The configuration denies %s.", path);
 		free(path);
 	}
 	strlist_release(&paths);
@@ -66,38 +149,38 @@ static bool forbid_paths(struct hearing *hearing, struct judgement *judgement)
 }
 
 /* Whether it is a call of an agent's own search tool, under this setting of web_search. */
-static bool is_search(const struct hearing *hearing, enum web_search setting)
+static bool is_search(const struct judge *judge, enum web_search setting)
 {
-	const char *name = hearing->record->action.name;
+	const char *name = judge->record->action.name;
 
-	return hearing->policy->config->web_search == setting &&
+	return judge->policy->config->web_search == setting &&
 	       (text_is(name, "WebSearch") || text_is(name, "websearch"));
 }
 
-static bool forbid(struct hearing *hearing, struct judgement *judgement)
+static bool forbid(struct judge *judge, struct judgement *judgement)
 {
-	const struct record *record = hearing->record;
+	const struct record *record = judge->record;
 
 	if (record->restriction.present && record->restriction.decision == DECISION_DENY)
-		return settle_by_sender(judgement, DECISION_DENY, &record->restriction);
-	if (hearing->assessment.coverage == COVERAGE_FORBIDDEN)
-		return settle_by_rule(judgement, DECISION_DENY, hearing->assessment.deciding,
+		return decide_by_sender(judgement, DECISION_DENY, &record->restriction);
+	if (judge->assessment.coverage == COVERAGE_FORBIDDEN)
+		return decide_by_rule(judgement, DECISION_DENY, judge->assessment.deciding,
 				      "A rule forbids");
 	if (record->action.input && strlen(record->action.input) > RECORD_TERMINAL_INPUT_MAX_BYTES)
-		return settle(
+		return judgement_set(
 			judgement, DECISION_DENY, NULL,
 			"Terminal input of more than %d bytes is refused; send less at a time.",
 			RECORD_TERMINAL_INPUT_MAX_BYTES);
-	if (is_search(hearing, WEB_SEARCH_DISABLED))
-		return settle(judgement, DECISION_DENY, NULL,
-			      "The configuration has web_search = \"disabled\".");
-	return forbid_hosts(hearing, judgement) || forbid_paths(hearing, judgement);
+	if (is_search(judge, WEB_SEARCH_DISABLED))
+		return judgement_set(judgement, DECISION_DENY, NULL,
+				     "The configuration has web_search = \"disabled\".");
+	return forbid_hosts(judge, judgement) || forbid_paths(judge, judgement);
 }
 
 /* Looks into the scripts that the command starts by name, as the evidence has them. */
-static bool prompt_for_scripts(struct hearing *hearing, struct judgement *judgement)
+static bool prompt_for_scripts(struct judge *judge, struct judgement *judgement)
 {
-	const json_t *scripts = json_object_get(hearing->record->evidence, "scripts");
+	const json_t *scripts = judge->record->facts.scripts;
 	bool held = false;
 
 	for (size_t i = 0; i < json_array_size(scripts) && !held; i++) {
@@ -108,65 +191,70 @@ static bool prompt_for_scripts(struct hearing *hearing, struct judgement *judgem
 		if (!text_is(doc_get_text(item, "kind"), "shell script") ||
 		    !doc_get_text(item, "body"))
 			continue;
-		script_init(&script, doc_get_text(item, "body"), hearing->record->action.cwd,
-			    &hearing->policy->config->wrappers);
-		assessment_make(&assessment, &script, &hearing->assessor);
+		script_init(&script, doc_get_text(item, "body"), judge->record->action.cwd,
+			    &judge->policy->config->wrappers);
+		assessment_make(&assessment, &script, &judge->assessor);
 		if (assessment.coverage <= COVERAGE_PROMPT)
-			held = settle_by_rule(judgement, DECISION_REVIEW, assessment.deciding,
+			held = decide_by_rule(judgement, DECISION_REVIEW, assessment.deciding,
 					      "A script that it starts has");
 		script_release(&script);
 	}
 	return held;
 }
 
-static bool prompt(struct hearing *hearing, struct judgement *judgement)
+static bool prompt(struct judge *judge, struct judgement *judgement)
 {
-	const struct record *record = hearing->record;
-	const struct assessment *assessment = &hearing->assessment;
-	const struct rule *host =
-		record->action.host ? rules_match_host(hearing->policy->rules, record->action.host)
-				    : NULL;
+	const struct record *record = judge->record;
+	const struct assessment *assessment = &judge->assessment;
 
 	if (assessment->coverage == COVERAGE_PROMPT)
-		return settle_by_rule(judgement, DECISION_REVIEW, assessment->deciding,
+		return decide_by_rule(judgement, DECISION_REVIEW, assessment->deciding,
 				      "A rule asks for a review of");
-	if (host && host->decision == DECISION_REVIEW)
-		return settle_by_host(judgement, DECISION_REVIEW, host, "asks for a review of");
+	if (decide_by_host(judge, record->action.host, DECISION_REVIEW, judgement))
+		return true;
 	if (record->restriction.present)
-		return settle_by_sender(judgement, DECISION_REVIEW, &record->restriction);
+		return decide_by_sender(judgement, DECISION_REVIEW, &record->restriction);
 	if (record->action.kind != ACTION_COMMAND)
 		return false;
 	if (assessment->coverage == COVERAGE_POSSIBLE)
-		return settle_by_rule(judgement, DECISION_REVIEW, assessment->deciding,
+		return decide_by_rule(judgement, DECISION_REVIEW, assessment->deciding,
 				      "It cannot be ruled out that it runs");
-	return prompt_for_scripts(hearing, judgement);
+	return prompt_for_scripts(judge, judgement);
 }
 
 static bool stays_inside(const struct record *record)
 {
-	enum action_kind kind = record->action.kind;
-
-	return record->confined && kind != ACTION_NETWORK && kind != ACTION_PERMISSIONS &&
-	       kind != ACTION_TERMINAL_INPUT;
+	switch (record->action.kind) {
+	case ACTION_COMMAND:
+	case ACTION_FILE:
+	case ACTION_PATCH:
+	case ACTION_TOOL:
+		return record->confined;
+	case ACTION_NETWORK:
+	case ACTION_TERMINAL_INPUT:
+	case ACTION_PERMISSIONS:
+		break;
+	}
+	return false;
 }
 
 /* What crosses no boundary, and so needs no approval under any policy. */
-static bool pass_unasked(const struct hearing *hearing, struct judgement *judgement)
+static bool pass_unasked(const struct judge *judge, struct judgement *judgement)
 {
-	const struct record *record = hearing->record;
+	const struct record *record = judge->record;
 
 	if (text_is(record->action.input, ""))
-		return settle_as_routine(judgement, "It writes nothing to the terminal.");
-	if (is_search(hearing, WEB_SEARCH_LIVE))
-		return settle(judgement, DECISION_ALLOW, NULL,
-			      "The configuration has web_search = \"live\".");
-	if (!stays_inside(record) || hearing->script.error)
+		return decide_as_routine(judgement, "It writes nothing to the terminal.");
+	if (is_search(judge, WEB_SEARCH_LIVE))
+		return judgement_set(judgement, DECISION_ALLOW, NULL,
+				     "The configuration has web_search = \"live\".");
+	if (!stays_inside(record) || judge->script.error)
 		return false;
-	if (hearing->assessment.coverage == COVERAGE_ALLOWED)
-		return settle_by_rule(judgement, DECISION_ALLOW, hearing->assessment.deciding,
+	if (judge->assessment.coverage == COVERAGE_ALLOWED)
+		return decide_by_rule(judgement, DECISION_ALLOW, judge->assessment.deciding,
 				      "A rule allows");
-	return !hearing->distrusted &&
-	       settle_as_routine(judgement, "It stays inside the sandbox, and no rule holds it.");
+	return judge->trusted &&
+	       decide_as_routine(judgement, "It stays inside the sandbox, and no rule holds it.");
 }
 
 static bool forbid_category(const struct config *config, enum category category,
@@ -179,115 +267,113 @@ static bool forbid_category(const struct config *config, enum category category,
 	memcpy(held, judgement->reason, sizeof(held));
 	memcpy(rule, judgement->rule, sizeof(rule));
 	if (config->approval == APPROVAL_NEVER)
-		settle(judgement, DECISION_DENY, NULL,
-		       "It needs approval, and approval_policy is \"never\".%s%s", *held ? " " : "",
-		       held);
+		judgement_set(judgement, DECISION_DENY, NULL,
+			      "It needs approval, and approval_policy is \"never\".%s%s",
+			      *held ? " " : "", held);
 	else
-		settle(judgement, DECISION_DENY, NULL,
-		       "It needs approval, and approval_policy has %s = false.%s%s",
-		       record_category_name(category), *held ? " " : "", held);
+		judgement_set(judgement, DECISION_DENY, NULL,
+			      "It needs approval, and approval_policy has %s = false.%s%s",
+			      record_category_name(category), *held ? " " : "", held);
 	memcpy(judgement->rule, rule, sizeof(rule));
 	return true;
 }
 
-static bool allow_connection(const struct hearing *hearing, struct judgement *judgement)
-{
-	const char *host = hearing->record->action.host;
-	const struct rule *rule = rules_match_host(hearing->policy->rules, host);
-	const char *pattern = domain_find(&hearing->policy->config->network.allowed, host);
-
-	if (rule)
-		return settle_by_host(judgement, DECISION_ALLOW, rule, "allows");
-	return pattern && settle(judgement, DECISION_ALLOW, NULL,
-				 "The configuration allows the host %s.", pattern);
-}
-
 /* A rule for `git commit` does not name the hook that it would take out of the sandbox. */
-static bool runs_unnamed_code(const struct hearing *hearing)
+static bool runs_unnamed_code(const struct judge *judge)
 {
-	if (hearing->record->action.kind != ACTION_COMMAND)
-		return false;
-	for (const struct part *part = hearing->script.parts; part; part = part->next)
-		if (workspace_code_in_git(part) &&
-		    !hearing->assessment.findings[part->index].spelt_out)
+	for (const struct part *part = judge->script.parts; part; part = part->next)
+		if (workspace_code_in_git(part) && !judge->assessment.parts[part->index].spelt_out)
 			return true;
-	return workspace_code_in_hooks(json_object_get(hearing->record->evidence, "scripts"));
+	return workspace_code_in_hooks(judge->record->facts.scripts);
 }
 
-static bool allow_by_rule(const struct hearing *hearing, struct judgement *judgement)
+/* Whether allow rules for the record's command speak for its action. */
+static bool rules_reach(const struct judge *judge)
 {
-	const struct record *record = hearing->record;
-	enum action_kind kind = record->action.kind;
-	bool vouched = doc_get_flag(record->evidence, "trusted_executable") &&
-		       !doc_get_flag(record->evidence, "protected");
+	const struct record_facts *facts = &judge->record->facts;
 
-	if (hearing->assessment.coverage != COVERAGE_ALLOWED || hearing->irregular ||
-	    runs_unnamed_code(hearing))
-		return false;
-	if (kind != ACTION_COMMAND && !(vouched && (kind == ACTION_FILE || kind == ACTION_NETWORK)))
-		return false;
-	return settle_by_rule(judgement, DECISION_ALLOW, hearing->assessment.deciding,
+	switch (judge->record->action.kind) {
+	case ACTION_COMMAND:
+		return facts->regular && !runs_unnamed_code(judge);
+	case ACTION_FILE:
+	case ACTION_NETWORK:
+		return facts->regular && facts->trusted_executable && facts->unprotected;
+	case ACTION_PATCH:
+	case ACTION_TOOL:
+	case ACTION_TERMINAL_INPUT:
+	case ACTION_PERMISSIONS:
+		break;
+	}
+	return false;
+}
+
+static bool allow_by_rule(const struct judge *judge, struct judgement *judgement)
+{
+	return judge->assessment.coverage == COVERAGE_ALLOWED && rules_reach(judge) &&
+	       decide_by_rule(judgement, DECISION_ALLOW, judge->assessment.deciding,
 			      "A rule allows");
 }
 
-static bool allow_routine(struct hearing *hearing, struct judgement *judgement)
+static bool allow_routine(struct judge *judge, struct judgement *judgement)
 {
-	const struct action *action = &hearing->record->action;
+	const struct action *action = &judge->record->action;
 	bool routine =
-		action->kind == ACTION_COMMAND && hearing->assessment.coverage == COVERAGE_ROUTINE;
+		action->kind == ACTION_COMMAND && judge->assessment.coverage == COVERAGE_ROUTINE;
 
 	if (action->kind == ACTION_FILE && action->op == FILE_READ && !action->subtree)
-		routine = workspace_allows(&hearing->workspace, &(struct part){ 0 },
+		routine = workspace_allows(&judge->workspace, &(struct part){ 0 },
 					   &(struct word){ action->path, 0 }, USE_FILE);
-	return routine && !hearing->distrusted && !hearing->irregular &&
-	       settle_as_routine(judgement, "It only reads ordinary files in the workspace.");
+	return routine && judge->trusted && judge->record->facts.regular &&
+	       decide_as_routine(judgement, "It only reads ordinary files in the workspace.");
 }
 
-static void leave_open(const struct hearing *hearing, struct judgement *judgement)
+static void leave_open(const struct judge *judge, struct judgement *judgement)
 {
-	const char *why = hearing->irregular ? hearing->irregular : hearing->assessment.why;
+	const char *why = judge->record->facts.irregular;
 
-	if (!why && runs_unnamed_code(hearing))
+	if (!why)
+		why = judge->assessment.why;
+	if (!why && runs_unnamed_code(judge))
 		why = "it runs a hook or program that the rule does not name";
-	judgement->prompted = hearing->distrusted || hearing->workspace.met_denial;
-	if (hearing->distrusted)
-		settle(judgement, DECISION_REVIEW, NULL,
-		       "The project is untrusted, and no rule allows this.");
-	else if (hearing->record->action.kind == ACTION_COMMAND && why)
-		settle(judgement, DECISION_REVIEW, NULL, "No rule settles it: %s.", why);
+	judgement->prompted = !judge->trusted || judge->workspace.met_denial;
+	if (!judge->trusted)
+		judgement_set(judgement, DECISION_REVIEW, NULL,
+			      "The project is untrusted, and no rule allows this.");
+	else if (judge->record->action.kind == ACTION_COMMAND && why)
+		judgement_set(judgement, DECISION_REVIEW, NULL, "No rule settles it: %s.", why);
 	else
-		settle(judgement, DECISION_REVIEW, NULL, "No rule settles it.");
+		judgement_set(judgement, DECISION_REVIEW, NULL, "No rule settles it.");
 }
 
 /* The first step that settles the record ends it. */
-void hearing_judge(struct hearing *hearing, struct judgement *judgement)
+void judge_decide(struct judge *judge, struct judgement *judgement)
 {
-	const struct record *record = hearing->record;
-	const struct config *config = hearing->policy->config;
+	const struct record *record = judge->record;
+	const struct config *config = judge->policy->config;
 
 	*judgement = (struct judgement){ .decision = DECISION_DENY };
-	if (forbid(hearing, judgement))
+	if (forbid(judge, judgement))
 		return;
-	if (!text_is(record->action.input, "") && prompt(hearing, judgement)) {
+	if (!text_is(record->action.input, "") && prompt(judge, judgement)) {
 		judgement->prompted = true;
 		if (!forbid_category(config, CATEGORY_RULES, judgement) && !stays_inside(record))
 			forbid_category(config, record->category, judgement);
 		return;
 	}
-	if (pass_unasked(hearing, judgement) ||
-	    (record->action.host && allow_connection(hearing, judgement)) ||
+	if (pass_unasked(judge, judgement) ||
+	    decide_by_host(judge, record->action.host, DECISION_ALLOW, judgement) ||
 	    forbid_category(config, record->category, judgement) ||
-	    allow_by_rule(hearing, judgement) || allow_routine(hearing, judgement))
+	    allow_by_rule(judge, judgement) || allow_routine(judge, judgement))
 		return;
-	leave_open(hearing, judgement);
+	leave_open(judge, judgement);
 }
 
 void policy_judge(const struct policy *policy, const struct record *record,
 		  struct judgement *judgement)
 {
-	struct hearing hearing;
+	struct judge judge;
 
-	hearing_init(&hearing, policy, record);
-	hearing_judge(&hearing, judgement);
-	hearing_release(&hearing);
+	judge_init(&judge, policy, record);
+	judge_decide(&judge, judgement);
+	judge_release(&judge);
 }

@@ -1,11 +1,14 @@
+#include "policy/rules/policy.h"
+
 #include "embedded/policy.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
+#include "policy/domain.h"
 #include "policy/mask.h"
-#include "policy/rules/destructive.h"
-#include "policy/rules/judge.h"
 #include "policy/rules/load.h"
+
+#include <stdarg.h>
 
 static struct choice borrow_choice(struct arena *arena, const json_t *texts)
 {
@@ -27,7 +30,6 @@ static void add_forced_rule(struct rules *rules, const json_t *item)
 		.file = CONFIG_REQUIREMENTS_FILE,
 		.line = (int)doc_get_int(item, "line"),
 		.length = json_array_size(pattern),
-
 	};
 
 	rule.pattern = arena_alloc(&rules->arena, rule.length * sizeof(*rule.pattern));
@@ -51,6 +53,7 @@ static void hash_settings(struct hash *hash, const struct config *config)
 int policy_load(struct policy **result, const struct config *config, struct error *err)
 {
 	struct policy *policy = mem_alloc(sizeof(*policy));
+	const char *builtin = embedded_policy_rules_builtin_rules;
 	char hex[HASH_HEX_SIZE];
 	struct hash hash;
 
@@ -60,10 +63,11 @@ int policy_load(struct policy **result, const struct config *config, struct erro
 				   .home = path_home() };
 	hash_init(&hash);
 	hash_settings(&hash, config);
-	hash_add_field(&hash, embedded_policy_rules_builtin_rules);
+	hash_add_field(&hash, builtin);
 	for (size_t i = 0; i < json_array_size(config->forced_rules); i++)
 		add_forced_rule(policy->rules, json_array_get(config->forced_rules, i));
-	if (destructive_load(policy->destructive, err) < 0 ||
+	if (load_rules_text(policy->destructive, "builtin.rules", builtin, strlen(builtin), err) <
+		    0 ||
 	    load_rules_folder(policy->rules, config->rules_folder, &hash, err) < 0) {
 		policy_free(policy);
 		return -1;
@@ -82,4 +86,52 @@ void policy_free(struct policy *policy)
 	rules_free(policy->destructive);
 	free(policy->home);
 	free(policy);
+}
+
+bool judgement_set(struct judgement *judgement, enum decision decision, const struct rule *rule,
+		   const char *format, ...)
+{
+	char reason[2 * sizeof(judgement->reason)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	text_copy(judgement->reason, sizeof(judgement->reason), reason);
+	judgement->decision = decision;
+	judgement->decider = DECIDER_RULE;
+	judgement->rule[0] = '\0';
+	if (rule)
+		snprintf(judgement->rule, sizeof(judgement->rule), "%.490s:%d", rule->file,
+			 rule->line);
+	return true;
+}
+
+enum decision policy_judge_host(const struct policy *policy, const char *host,
+				struct judgement *judgement)
+{
+	static const char *const verbs[] = { [DECISION_DENY] = "forbids",
+					     [DECISION_REVIEW] = "asks for a review of",
+					     [DECISION_ALLOW] = "allows" };
+	const struct rule *rule = rules_match_host(policy->rules, host);
+	const char *denied = domain_find(&policy->config->network.denied, host),
+		   *allowed = domain_find(&policy->config->network.allowed, host);
+	bool blocked = policy->config->network.mode == NETWORK_BLOCKED;
+
+	if (rule && (rule->decision == DECISION_DENY || (!denied && !blocked)))
+		judgement_set(judgement, rule->decision, rule, "A rule %s the host %s.%s%s",
+			      verbs[rule->decision], rule->host, rule->justification ? " " : "",
+			      rule->justification ? rule->justification : "");
+	else if (denied)
+		judgement_set(judgement, DECISION_DENY, NULL,
+			      "The configuration denies the host %s.", denied);
+	else if (blocked)
+		judgement_set(judgement, DECISION_DENY, NULL, "The network is blocked.");
+	else if (allowed)
+		judgement_set(judgement, DECISION_ALLOW, NULL,
+			      "The configuration allows the host %s.", allowed);
+	else
+		judgement_set(judgement, DECISION_REVIEW, NULL, "No rule settles it.");
+	judgement->prompted = rule && judgement->decision == DECISION_REVIEW;
+	return judgement->decision;
 }

@@ -40,8 +40,7 @@ static bool add_host_rule(struct strlist *lines, const struct action *action, co
 static bool add_part_rule(struct strlist *lines, const struct part *part, const char *decision)
 {
 	struct buf line = BUF_INIT;
-	/* A prefix says nothing of the input, and an interpreter's bare name would cover any code.
-	 */
+	/* A prefix says nothing of the input, and a bare interpreter would cover any code. */
 	bool known = part->words.count <= LOAD_MAX_LENGTH && !part->fed &&
 		     !(part->words.count == 1 &&
 		       (programs_is_shell(part_program(part)) ||
@@ -84,10 +83,19 @@ static bool add_rules(struct strlist *lines, const struct action *action, bool a
 {
 	const char *decision = record_decision_names[allow ? DECISION_ALLOW : DECISION_DENY];
 
-	if (action->kind == ACTION_NETWORK)
+	switch (action->kind) {
+	case ACTION_NETWORK:
 		return add_host_rule(lines, action, decision);
-	return (action->kind == ACTION_COMMAND || action->kind == ACTION_FILE) &&
-	       add_command_rules(lines, action, decision);
+	case ACTION_COMMAND:
+	case ACTION_FILE:
+		return add_command_rules(lines, action, decision);
+	case ACTION_PATCH:
+	case ACTION_TOOL:
+	case ACTION_TERMINAL_INPUT:
+	case ACTION_PERMISSIONS:
+		break;
+	}
+	return false;
 }
 
 bool remember_is_possible(const struct action *action)

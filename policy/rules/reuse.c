@@ -1,16 +1,179 @@
 #include "policy/rules/reuse.h"
 
 #include "policy/base/text.h"
-#include "policy/rules/hearing.h"
-#include "policy/rules/language.h"
+#include "policy/mask.h"
+#include "policy/rules/destructive.h"
+#include "policy/rules/filter_script.h"
+#include "policy/rules/routine.h"
+#include "policy/rules/workspace_code.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
 enum { REUSE_MAX_PARTS = 64 };
 
-enum freedom {
-	FREE_PATHS,   /* operands that are ordinary files or folders in the workspace */
-	FREE_NUMBERS, /* of a pull request, an issue or a run */
+/*
+ * What has the same effect each time. It is an allow-list, because a command's text does not show
+ * which of its words are files. These send no file's content anywhere, and copy none out of its
+ * repository.
+ */
+static const struct {
+	const char *program, *subcommands, *verbs;
+} repeatable[] = {
+	{ "git", "add clone commit fetch ls-remote pull restore switch", NULL },
+	{ "gh", "pr issue run repo release workflow", "view list diff checks status watch" },
+	{ "echo printf mkdir touch gofmt", NULL, NULL },
+};
+
+/* Inside the sandbox, these ask only for their registry and their caches. */
+#define PACKAGE_MANAGERS "npm pnpm yarn bun pip pip3 uv poetry cargo go bundle"
+#define DOWNLOADS "install i ci add sync fetch get mod build"
+
+static bool is_among(const char *list, const char *word)
+{
+	return !list || (word && text_list_has(list, word));
+}
+
+static bool is_plain_download(const struct part *part)
+{
+	struct flags flags = {
+		.words = &part->words,
+		.list = "-fiILsSv -mo= --fail --head --location --silent --show-error "
+			"--max-time= --output= --noproxy=",
+		.at = 1
+	};
+
+	for (enum flag_found found; (found = flags_next(&flags)) != FLAG_END;)
+		if (found == FLAG_UNLISTED ||
+		    (found == FLAG_OPERAND && !text_starts(flags.value.text, "http")))
+			return false;
+	return true;
+}
+
+static bool names_only_packages(const struct part *part)
+{
+	for (size_t i = 2; i < part->words.count; i++)
+		if (strchr(part_word(part, i), '.') || part_has_option(part, 'r', "requirement"))
+			return false;
+	return is_among(DOWNLOADS, part_word(part, 1));
+}
+
+static bool is_listed(const struct record *record, const struct part *part)
+{
+	const char *program = part_program(part);
+
+	if (text_is(program, "curl"))
+		return is_plain_download(part);
+	if (text_list_has(PACKAGE_MANAGERS, program))
+		return record->action.kind != ACTION_COMMAND && names_only_packages(part);
+	if (text_is(program, "git") && part_has_option(part, 'F', "file"))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(repeatable); i++)
+		if (text_list_has(repeatable[i].program, program) &&
+		    is_among(repeatable[i].subcommands, part_word(part, 1)) &&
+		    is_among(repeatable[i].verbs, part_word(part, 2)))
+			return true;
+	return false;
+}
+
+/* With that, even `cat notes` copies a file. */
+static bool writes_a_file(const struct script *script)
+{
+	for (const struct part *part = script->parts; part; part = part->next)
+		for (const struct redirect *each = part->redirects; each; each = each->next)
+			if (each->writes && !text_is(each->path.text, "/dev/null"))
+				return true;
+	return false;
+}
+
+static bool part_repeats(struct judge *judge, const struct part *part, bool may_read)
+{
+	if (destructive_match(judge->policy->destructive, part, part->words.count) ||
+	    workspace_code_in_git(part) || workspace_code_in_assignments(&judge->workspace, part))
+		return false;
+	for (size_t i = 0; i < part->words.count; i++)
+		if (part->words.items[i].flags & WORD_UNKNOWN)
+			return false;
+	for (const struct redirect *each = part->redirects; each; each = each->next)
+		if (!each->writes && !text_is(each->path.text, "/dev/null"))
+			return false;
+	if (!part->words.count)
+		return true;
+	if (part->file || !programs_is_system(part_word(part, 0)))
+		return false;
+	if (part->transparent || is_listed(judge->record, part))
+		return true;
+	return may_read && !routine_objection(&judge->workspace, part);
+}
+
+static bool is_token(const struct word *word)
+{
+	struct buf masked = BUF_INIT;
+	bool found = !word->flags && !strpbrk(word->text, "./@") &&
+		     mask_text(&masked, word->text, strlen(word->text));
+
+	buf_release(&masked);
+	return found;
+}
+
+/*
+ * `./deploy`, `sh deploy.sh` or `deploy TOKEN` names no file but the script, for which the sender's
+ * evidence in the key stands.
+ */
+static bool is_lone_script(const struct judge *judge)
+{
+	const struct part *part = judge->script.parts;
+
+	if (judge->record->action.kind != ACTION_COMMAND || judge->script.count != 1 || part->fed ||
+	    part->redirects || part->assignments.count ||
+	    json_array_size(judge->record->facts.scripts) > 1)
+		return false;
+	if (part->words.count == 1)
+		return !programs_is_system(part_word(part, 0));
+	return part->words.count == 2 && (part->file || is_token(&part->words.items[1]));
+}
+
+static bool command_repeats(struct judge *judge)
+{
+	const struct record *record = judge->record;
+	bool may_read = !writes_a_file(&judge->script);
+
+	if (judge->script.error || !judge->record->facts.regular ||
+	    !record->facts.no_workspace_code)
+		return false;
+	if (is_lone_script(judge))
+		return true;
+	/* Behind a write that the broker holds, a hook runs inside the sandbox and sends nothing.
+	 */
+	if (judge->script.doubt || (record->action.kind != ACTION_FILE && record->facts.scripts))
+		return false;
+	for (const struct part *part = judge->script.parts; part; part = part->next)
+		if (!part_repeats(judge, part, may_read))
+			return false;
+	return true;
+}
+
+static bool kind_repeats(const struct action *action)
+{
+	switch (action->kind) {
+	case ACTION_COMMAND:
+	case ACTION_NETWORK:
+	case ACTION_PERMISSIONS:
+		return true;
+	case ACTION_FILE:
+		return action->op == FILE_WRITE || action->op == FILE_CREATE ||
+		       action->op == FILE_METADATA;
+	case ACTION_TOOL:
+		return text_list_has("WebFetch WebSearch webfetch websearch", action->name);
+	case ACTION_PATCH:
+	case ACTION_TERMINAL_INPUT:
+		break;
+	}
+	return false;
+}
+
+enum operand_kind {
+	VARYING_PATHS,   /* operands that are ordinary files or folders in the workspace */
+	VARYING_NUMBERS, /* of a pull request, an issue or a run */
 };
 
 #define GH_OUTPUT                                                                                 \
@@ -24,33 +187,33 @@ enum freedom {
  */
 static const struct subcommand {
 	const char *name;
-	enum freedom operands;
+	enum operand_kind operands;
 	const char *options;
 } subcommands[] = {
-	{ "git add", FREE_PATHS, "-v --verbose -N --intent-to-add" },
-	{ "git restore --staged", FREE_PATHS, "" },
-	{ "git commit", FREE_PATHS, "-m= --message= -qv --quiet -as^ --all^ --signoff^" },
-	{ "gofmt -w", FREE_PATHS, "" },
-	{ "gh pr view", FREE_NUMBERS, GH_OUTPUT },
-	{ "gh pr list", FREE_NUMBERS, GH_OUTPUT },
-	{ "gh pr diff", FREE_NUMBERS, GH_OUTPUT },
-	{ "gh pr checks", FREE_NUMBERS, GH_OUTPUT },
-	{ "gh issue view", FREE_NUMBERS, GH_OUTPUT },
-	{ "gh issue list", FREE_NUMBERS, GH_OUTPUT },
-	{ "gh run view", FREE_NUMBERS, GH_OUTPUT },
-	{ "gh run list", FREE_NUMBERS, GH_OUTPUT },
+	{ "git add", VARYING_PATHS, "-v --verbose -N --intent-to-add" },
+	{ "git restore --staged", VARYING_PATHS, "" },
+	{ "git commit", VARYING_PATHS, "-m= --message= -qv --quiet -as^ --all^ --signoff^" },
+	{ "gofmt -w", VARYING_PATHS, "" },
+	{ "gh pr view", VARYING_NUMBERS, GH_OUTPUT },
+	{ "gh pr list", VARYING_NUMBERS, GH_OUTPUT },
+	{ "gh pr diff", VARYING_NUMBERS, GH_OUTPUT },
+	{ "gh pr checks", VARYING_NUMBERS, GH_OUTPUT },
+	{ "gh issue view", VARYING_NUMBERS, GH_OUTPUT },
+	{ "gh issue list", VARYING_NUMBERS, GH_OUTPUT },
+	{ "gh run view", VARYING_NUMBERS, GH_OUTPUT },
+	{ "gh run list", VARYING_NUMBERS, GH_OUTPUT },
 };
 
 /* A pattern, or the whole workspace, could take in a secret that a list of files did not. */
-static bool is_free_operand(struct hearing *hearing, const struct part *part, enum freedom freedom,
-			    const struct word *word)
+static bool operand_may_vary(struct judge *judge, const struct part *part,
+			     enum operand_kind operand_kind, const struct word *word)
 {
 	if (word->flags || strchr("-@:+", *word->text))
 		return false;
-	if (freedom == FREE_NUMBERS)
+	if (operand_kind == VARYING_NUMBERS)
 		return !word->text[strspn(word->text, "0123456789")];
 	return !strpbrk(word->text, "*?[\\") &&
-	       workspace_allows(&hearing->workspace, part, word, USE_SEARCH);
+	       workspace_allows(&judge->workspace, part, word, USE_SEARCH);
 }
 
 static void add_word(struct hash *hash, const struct word *word)
@@ -67,8 +230,8 @@ static void add_words(struct hash *hash, const struct words *words, size_t from,
 }
 
 /* Returns the index of the first word that stays in the key whatever it is. */
-static size_t skip_free_words(struct hearing *hearing, const struct part *part,
-			      const struct subcommand *subcommand, size_t at, struct hash *hash)
+static size_t skip_varying_words(struct judge *judge, const struct part *part,
+				 const struct subcommand *subcommand, size_t at, struct hash *hash)
 {
 	struct flags flags = { .words = &part->words, .list = subcommand->options, .at = at };
 
@@ -80,9 +243,9 @@ static size_t skip_free_words(struct hearing *hearing, const struct part *part,
 			hash_add_field(hash, flags.value.text);
 		}
 		if (found == FLAG_END || found == FLAG_UNLISTED || flags.value.flags ||
-		    (flags.kind == '!' && !language_jq_is_safe(flags.value.text)) ||
+		    (flags.kind == '!' && !filter_script_is_safe_jq(flags.value.text)) ||
 		    (found == FLAG_OPERAND &&
-		     !is_free_operand(hearing, part, subcommand->operands, &flags.value)))
+		     !operand_may_vary(judge, part, subcommand->operands, &flags.value)))
 			return at;
 	}
 }
@@ -97,14 +260,14 @@ static const struct subcommand *find_subcommand(const struct part *part, size_t 
 	return NULL;
 }
 
-static void add_command(struct hearing *hearing, const struct part *part, struct hash *hash)
+static void add_command(struct judge *judge, const struct part *part, struct hash *hash)
 {
 	size_t kept = 0;
 	const struct subcommand *subcommand = find_subcommand(part, &kept);
 
 	if (subcommand) {
 		add_words(hash, &part->words, 0, kept);
-		kept = skip_free_words(hearing, part, subcommand, kept, hash);
+		kept = skip_varying_words(judge, part, subcommand, kept, hash);
 	}
 	/* After "--" the same words are no options. */
 	for (size_t i = 0; i < kept && kept < part->words.count; i++)
@@ -136,103 +299,70 @@ static void add_evidence(struct hash *hash, const json_t *evidence)
 	json_decref(lasting);
 }
 
-/* How many of a wrapper's first words say something that the part within it does not. */
-static size_t count_own_words(const struct part *outer, const struct part *inner)
-{
-	if (outer->transparent)
-		return outer->inner_at ? outer->inner_at : 1;
-	if (inner->words.count < outer->words.count &&
-	    inner->words.items == outer->words.items + (outer->words.count - inner->words.count))
-		return outer->words.count - inner->words.count;
-	return outer->words.count;
-}
-
-static void add_part(struct hearing *hearing, const struct part *part, struct hash *hash)
+static void add_part(struct judge *judge, const struct part *part, struct hash *hash)
 {
 	for (const struct part *inner = part; inner->wrapper; inner = inner->wrapper) {
 		add_surroundings(hash, inner->wrapper);
-		add_words(hash, &inner->wrapper->words, 0, count_own_words(inner->wrapper, inner));
+		add_words(hash, &inner->wrapper->words, 0,
+			  inner->wrapper->inner_at ? inner->wrapper->inner_at : 1);
 	}
 	add_surroundings(hash, part);
-	add_command(hearing, part, hash);
+	add_command(judge, part, hash);
 }
 
-/* Even a routine read needs one behind sudo or an assignment. A wrapper is keyed with what it runs.
- */
-static bool needs_key(const struct hearing *hearing, const struct part *part)
+/* Even a routine read needs one behind an assignment. A wrapper is keyed with what it runs. */
+static bool needs_key(const struct judge *judge, const struct part *part)
 {
 	for (; part; part = part->wrapper) {
-		const struct finding *finding = &hearing->assessment.findings[part->index];
+		const struct assessed_part *assessed = &judge->assessment.parts[part->index];
 
-		if (finding->coverage == COVERAGE_NONE || finding->has_effects)
+		if (assessed->coverage == COVERAGE_NONE || assessed->has_effects)
 			return true;
 	}
 	return false;
 }
 
-/* Whether the part means the same wherever it stands in a list. */
-static bool stands_alone(const struct part *part)
+/* Whether each part means the same wherever it stands in a list. */
+static bool splits_into_parts(const struct judge *judge)
 {
-	if (part->cwd_unsure || !part->cwd || part->conditional)
-		return false;
-	/* Such a wrapper has words of its own after those of what it runs. */
-	if (part->wrapper && text_list_has("find fd fdfind", part_program(part->wrapper)))
-		return false;
-	for (size_t i = 0; i < part->words.count; i++)
-		if (part->words.items[i].flags & WORD_UNKNOWN)
-			return false;
-	for (size_t i = 0; i < part->assignments.count; i++)
-		if (part->assignments.items[i].flags & WORD_UNKNOWN)
-			return false;
-	for (const struct redirect *each = part->redirects; each; each = each->next)
-		if (each->path.flags & WORD_UNKNOWN)
-			return false;
-	/* What it is fed, and what a bare assignment or redirection applies to, is not in its
-	 * words. */
-	return !part->fed && part->words.count && !text_list_has("export exec", part_program(part));
-}
+	bool guarded = false;
 
-static bool takes_part(const struct hearing *hearing)
-{
-	const struct script *script = &hearing->script;
-	bool writes = false, guarded = false;
-
-	if (script->count > REUSE_MAX_PARTS || script->error || script->doubt ||
-	    hearing->irregular || hearing->distrusted ||
-	    hearing->assessment.coverage != COVERAGE_NONE || hearing->record->restriction.present)
+	if (judge->record->action.kind != ACTION_COMMAND || judge->script.count > REUSE_MAX_PARTS ||
+	    !judge->trusted || judge->assessment.coverage != COVERAGE_NONE ||
+	    judge->record->restriction.present)
 		return false;
-	for (const struct part *part = script->parts; part; part = part->next) {
-		if (!part->words.count && part->assignments.count)
+	for (const struct part *part = judge->script.parts; part; part = part->next) {
+		/* A bare assignment applies to later parts, and is not in their words. */
+		if ((!part->words.count && part->assignments.count) ||
+		    text_is(part_program(part), "export"))
 			return false;
-		/* A part that writes a file can change what a later one runs. */
-		if (needs_key(hearing, part) && (writes || guarded || !stands_alone(part)))
+		if (needs_key(judge, part) &&
+		    (guarded || part->conditional || part->fed || part->cwd_unsure || !part->cwd ||
+		     !part->words.count))
 			return false;
 		/* After one of these, a reviewer may have seen that the rest never runs. */
 		guarded |= text_list_has("false exit exec test [ [[", part_program(part));
-		for (const struct redirect *each = part->redirects; each; each = each->next)
-			writes |= each->writes && !text_is(each->path.text, "/dev/null") &&
-				  !part->transparent;
 	}
 	return true;
 }
 
-/* What becomes of the output can be why it was allowed: `env | wc -l` shows no secret. */
-static void add_readers(struct hearing *hearing, const struct part *part, struct hash *hash)
+/* What becomes of the output can be why it was allowed: `curl URL | wc -l` shows none of it. */
+static void add_readers(struct judge *judge, const struct part *part, struct hash *hash)
 {
-	for (const struct part *other = hearing->script.parts; part->diverted && other;
+	for (const struct part *other = judge->script.parts; part->diverted && other;
 	     other = other->next)
-		add_part(hearing, other, hash);
+		add_part(judge, other, hash);
 }
 
 /*
  * A listed subcommand leaves later parts what they were. Any other command may change what they
- * mean, as `git checkout main` does to `git push`, and so is in their keys.
+ * mean, as `git switch main` does to `git pull`, and so is in their keys.
  */
-static void add_keys(struct hearing *hearing, struct hash before, struct strlist *keys)
+static void add_keys(struct judge *judge, struct hash before, struct strlist *keys)
 {
-	for (const struct part *part = hearing->script.parts; part; part = part->next) {
-		enum coverage coverage = hearing->assessment.findings[part->index].coverage;
-		bool keyed = needs_key(hearing, part);
+	for (const struct part *part = judge->script.parts; part; part = part->next) {
+		enum coverage coverage = judge->assessment.parts[part->index].coverage;
+		bool keyed = needs_key(judge, part);
 		struct hash hash = before;
 		char key[HASH_HEX_SIZE];
 		size_t named;
@@ -240,10 +370,10 @@ static void add_keys(struct hearing *hearing, struct hash before, struct strlist
 		if ((part->next && part->next->wrapper == part) ||
 		    (!keyed && coverage != COVERAGE_ALLOWED))
 			continue;
-		add_part(hearing, part, &hash);
+		add_part(judge, part, &hash);
 		if (!find_subcommand(part, &named)) {
 			before = hash;
-			add_readers(hearing, part, &hash);
+			add_readers(judge, part, &hash);
 		}
 		hash_finish(&hash, key);
 		if (keyed)
@@ -251,20 +381,23 @@ static void add_keys(struct hearing *hearing, struct hash before, struct strlist
 	}
 }
 
-void reuse_keys(const struct policy *policy, const struct record *record, struct strlist *keys)
+bool reuse_keys(const struct policy *policy, const struct record *record, struct strlist *keys)
 {
-	struct hearing hearing;
+	struct judge judge;
 	struct hash start;
+	bool possible;
 
-	if (record->action.kind != ACTION_COMMAND)
-		return;
-	hearing_init(&hearing, policy, record);
-	if (takes_part(&hearing)) {
+	if (!kind_repeats(&record->action))
+		return false;
+	judge_init(&judge, policy, record);
+	if (splits_into_parts(&judge)) {
 		hash_init(&start);
 		hash_add_field(&start, record->confined ? "confined"
 							: record_category_name(record->category));
 		add_evidence(&start, record->evidence);
-		add_keys(&hearing, start, keys);
+		add_keys(&judge, start, keys);
 	}
-	hearing_release(&hearing);
+	possible = command_repeats(&judge);
+	judge_release(&judge);
+	return possible;
 }

@@ -3,7 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/known/secret_files.h"
-#include "policy/rules/reader.h"
+#include "policy/rules/readonly_commands.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 
@@ -14,7 +14,7 @@
 struct reading {
 	struct workspace *workspace;
 	const struct part *part;
-	const struct reader *program;
+	const struct readonly_command *program;
 	bool has_text; /* the pattern or script has been seen */
 	bool hidden;   /* a search enters hidden files */
 	bool filtered; /* it reads only files of ordinary names */
@@ -26,7 +26,7 @@ struct reading {
 
 static struct flags start_flags(const struct reading *reading)
 {
-	const struct reader *program = reading->program;
+	const struct readonly_command *program = reading->program;
 
 	return (struct flags){ .words = &reading->part->words,
 			       .list = program->options,
@@ -109,7 +109,7 @@ static const char *check_options(struct reading *reading)
 
 	for (enum flag_found found; !objection && (found = flags_next(&flags)) != FLAG_END;) {
 		if (found == FLAG_OPERAND)
-			ended = reading->program->traits & READER_OPTIONS_FIRST;
+			ended = reading->program->traits & READONLY_OPTIONS_FIRST;
 		else if (!ended || reading->program->operands != OPERANDS_TEXT)
 			objection = found == FLAG_OPTION && !ended ? check_option(reading, &flags)
 								   : NOT_LISTED;
@@ -151,17 +151,17 @@ static const char *check_file(struct reading *reading, const struct word *word, 
 
 static const char *check_operand(struct reading *reading, const struct word *word)
 {
-	const struct reader *program = reading->program;
+	const struct readonly_command *program = reading->program;
 
-	if (program->traits & READER_TEXT_FIRST && !reading->has_text && !reading->names_only) {
+	if (program->traits & READONLY_TEXT_FIRST && !reading->has_text && !reading->names_only) {
 		reading->has_text = true;
 		return check_text(reading, word);
 	}
 	reading->operands += word->flags & WORD_GLOB ? 2 : 1;
-	if ((program->traits & READER_ONE_OPERAND && reading->operands > 1) ||
+	if ((program->traits & READONLY_ONE_OPERAND && reading->operands > 1) ||
 	    (*word->text == '-' && word->text[1] && program->operands != OPERANDS_TEXT) ||
 	    (word->flags & WORD_GLOB && strchr("*?[", *word->text) &&
-	     !(program->traits & READER_ANY_GLOB)))
+	     !(program->traits & READONLY_ANY_GLOB)))
 		return NOT_LISTED;
 	switch (program->operands) {
 	case OPERANDS_NONE:
@@ -228,7 +228,7 @@ const char *routine_objection(struct workspace *workspace, const struct part *pa
 		return "its program is not one of the system's";
 	if (text_is(part_program(part), "echo"))
 		return workspace->roots.count ? check_echo(&reading) : NOT_ORDINARY;
-	reading.program = reader_find(part);
+	reading.program = readonly_commands_find(part);
 	if (!reading.program)
 		return "it is not a command that is known to only read";
 	flags = start_flags(&reading);

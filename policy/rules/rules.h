@@ -4,9 +4,10 @@
  */
 #pragma once
 
+#include "policy/base/arena.h"
 #include "policy/base/map.h"
 #include "policy/record.h"
-#include "policy/shell/script.h"
+#include "policy/words.h"
 
 /* The words that may stand at one place of a pattern. */
 struct choice {

@@ -2,7 +2,6 @@
 
 #include "policy/base/map.h"
 #include "policy/base/text.h"
-#include "policy/shell/escape.h"
 
 #include <ctype.h>
 
@@ -107,7 +106,7 @@ static void read_escape(struct source *source, bool raw, char quote)
 	else if (next == '\n')
 		source->at++;
 	else
-		source->at += escape_decode(&source->scratch, source->at,
+		source->at += text_unescape(&source->scratch, source->at,
 					    (size_t)(source->end - source->at));
 }
 

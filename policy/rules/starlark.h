@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "policy/base/arena.h"
 #include "policy/base/error.h"
-#include "policy/shell/arena.h"
 
 enum { STARLARK_MAX_DEPTH = 32, STARLARK_MAX_PARAMETERS = 5, STARLARK_MAX_MEMORY = 512 << 20 };
 

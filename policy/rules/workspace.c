@@ -3,6 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/known/secret_files.h"
+#include "policy/known/variables.h"
 #include "policy/shell/part.h"
 
 #include <ctype.h>
@@ -164,4 +165,50 @@ bool workspace_allows(struct workspace *workspace, const struct part *part, cons
 		workspace->notice(part, word, use, workspace->arg);
 	free(path);
 	return allowed;
+}
+
+static bool is_plain(const char *value)
+{
+	return *value != '-' && *value != '.' && !strpbrk(value, "/ \t\n;|&<>$`(:");
+}
+
+static bool is_scratch(struct workspace *workspace, const struct part *part, const char *value)
+{
+	char *path = part_path(part, &(struct word){ value, 0 });
+	bool scratch = path && (path_within(path, "/tmp") || workspace_relative(workspace, path));
+
+	free(path);
+	return scratch;
+}
+
+enum effect workspace_assignment_effect(struct workspace *workspace, const struct part *part,
+					const struct word *assignment)
+{
+	size_t len = strcspn(assignment->text, "=");
+	const char *value = assignment->text + len + (assignment->text[len] == '=');
+	enum variable_kind kind = variable_kind(assignment->text, len);
+
+	/* A bare assignment reaches a program only if the variable was exported already. */
+	if (!part->words.count &&
+	    (kind == VARIABLE_OTHER || kind == VARIABLE_DATA || kind == VARIABLE_PLACE ||
+	     variable_is_private(assignment->text, len)))
+		return EFFECT_NONE;
+	if (assignment->flags)
+		return EFFECT_CHANGES;
+	switch (kind) {
+	case VARIABLE_DISPLAY:
+		return is_plain(value) ? EFFECT_NONE : EFFECT_CHANGES;
+	case VARIABLE_VIEWER:
+		return variable_is_idle_viewer(value) ? EFFECT_NONE : EFFECT_CHANGES;
+	case VARIABLE_DATA:
+		return EFFECT_SETTING;
+	case VARIABLE_SCRATCH:
+		return is_scratch(workspace, part, value) ? EFFECT_SETTING : EFFECT_CHANGES;
+	case VARIABLE_OTHER:
+		return is_plain(value) ? EFFECT_SETTING : EFFECT_CHANGES;
+	case VARIABLE_PLACE:
+	case VARIABLE_CODE:
+		break;
+	}
+	return EFFECT_CHANGES;
 }

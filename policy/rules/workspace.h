@@ -1,5 +1,5 @@
 /*
- * The workspace of one record, and whether a word of a command names an ordinary file in it. Paths
+ * The workspace of one record, and whether a command's words and assignments keep to it. Paths
  * are judged as text; links are for whoever gathers evidence. One thread at a time.
  */
 #pragma once
@@ -43,3 +43,13 @@ const char *workspace_relative(const struct workspace *workspace, const char *pa
 bool workspace_denies(struct workspace *workspace, const char *path);
 bool workspace_allows(struct workspace *workspace, const struct part *part, const struct word *word,
 		      enum use use);
+
+enum effect {
+	EFFECT_CHANGES, /* it can change what runs, or where that reads, writes or connects */
+	EFFECT_SETTING, /* a plain setting of the program: an allow rule still covers it */
+	EFFECT_NONE,    /* a routine read stays one */
+};
+
+/* The effect of one of the part's assignments. A bare name is a variable that is unset. */
+enum effect workspace_assignment_effect(struct workspace *workspace, const struct part *part,
+					const struct word *assignment);

@@ -1,7 +1,6 @@
 #include "policy/rules/workspace_code.h"
 
 #include "policy/base/text.h"
-#include "policy/rules/environment.h"
 #include "policy/rules/routine.h"
 #include "policy/shell/part.h"
 
@@ -35,7 +34,7 @@ bool workspace_code_in_git(const struct part *part)
 bool workspace_code_in_assignments(struct workspace *workspace, const struct part *part)
 {
 	for (size_t i = 0; i < part->assignments.count; i++)
-		if (environment_effect(workspace, part, &part->assignments.items[i]) ==
+		if (workspace_assignment_effect(workspace, part, &part->assignments.items[i]) ==
 		    EFFECT_CHANGES)
 			return true;
 	return false;

@@ -1,5 +1,4 @@
 #include "policy/base/text.h"
-#include "policy/shell/escape.h"
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
@@ -12,7 +11,7 @@ static void write_escaped(struct sink *sink, const char *text, size_t len)
 			continue;
 		}
 		sink->flags |= WORD_UNKNOWN;
-		text += escape_decode(&sink->text, text, (size_t)(end - text));
+		text += text_unescape(&sink->text, text, (size_t)(end - text));
 	}
 }
 

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "policy/action.h"
-#include "policy/shell/arena.h"
+#include "policy/base/arena.h"
+#include "policy/words.h"
 
 enum {
 	SCRIPT_MAX_BYTES = 1 << 20,
@@ -19,25 +20,6 @@ enum {
 #define SCRIPT_AMBIGUOUS "shells read it in different ways"
 #define SCRIPT_TOO_DEEP "it nests too deeply"
 #define SCRIPT_TOO_LARGE "it is too large, or expands to too much"
-
-enum word_flag {
-	WORD_UNKNOWN = 1, /* holds an expansion; text has it as written, or has its likely value */
-	WORD_GLOB = 2,    /* a pattern that the shell matches against file names */
-	WORD_HOME = 4,    /* starts with a ~ that the shell expands, or stands for $HOME */
-	WORD_PIPE = 8,    /* all of it is one <(...) or >(...); it is unknown too */
-	WORD_ARRAY = 16,  /* the NAME= of an assignment to an array; unknown too */
-};
-
-/* An argument after quote removal. With no flag, text is exactly what the program gets. */
-struct word {
-	const char *text;
-	unsigned flags;
-};
-
-struct words {
-	struct word *items;
-	size_t count;
-};
 
 /* A file that the shell opens for a part. Copies of descriptors and heredocs are not listed. */
 struct redirect {

@@ -1,4 +1,4 @@
-#include "policy/shell/escape.h"
+#include "policy/base/text.h"
 #include "policy/shell/parser.h"
 
 #include <ctype.h>
@@ -97,7 +97,7 @@ static void read_c_quotes(struct parser *parser, struct token *token)
 		} else if (*at == 'e' || *at == 'E' || *at == '?') {
 			buf_add_char(&text, *at++ == '?' ? '?' : '\033');
 		} else {
-			at += escape_decode(&text, at, (size_t)(end - at));
+			at += text_unescape(&text, at, (size_t)(end - at));
 		}
 	}
 	/* bash ends the string at a NUL. */

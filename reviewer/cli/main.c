@@ -1,3 +1,4 @@
+#include "policy/base/doc.h"
 #include "policy/base/text.h"
 #include "reviewer/cli/commands.h"
 
@@ -14,6 +15,7 @@ int main(int argc, char **argv)
 {
 	struct error err;
 
+	doc_init();
 	for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
 		if (text_is(argv[1], subcommands[i].name))
 			return subcommands[i].main(argc - 1, argv + 1);

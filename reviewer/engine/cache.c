@@ -40,7 +40,6 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	    record->ask == ASK_PERSON)
 		return;
 	key->usable = true;
-	key->reuses_allows = reuse_is_possible(policy, record);
 	hash_init(&hash);
 	hash_add_field(&hash, policy_hash);
 	hash_add_field(&hash, record->turn);
@@ -55,7 +54,7 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	hash_json(&hash, record->action.json);
 	hash_json(&hash, record->evidence);
 	hash_finish(&hash, key->exact);
-	reuse_keys(policy, record, &key->parts);
+	key->reuses_allows = reuse_keys(policy, record, &key->parts);
 }
 
 void cache_key_release(struct cache_key *key)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/rules/judge.h"
+#include "policy/rules/policy.h"
 #include "reviewer/engine/docket.h"
 #include "reviewer/engine/note.h"
 

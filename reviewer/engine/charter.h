@@ -5,7 +5,7 @@
 #pragma once
 
 #include "policy/config/config.h"
-#include "policy/rules/judge.h"
+#include "policy/rules/policy.h"
 #include "policy/verdict.h"
 #include "reviewer/engine/prompt.h"
 #include "reviewer/loop.h"

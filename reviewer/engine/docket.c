@@ -12,7 +12,7 @@ static char *copy(const char *text)
 
 static void make_action_key(const struct record *record, char key[HASH_HEX_SIZE])
 {
-	const json_t *scripts = json_object_get(record->evidence, "scripts");
+	const json_t *scripts = record->facts.scripts;
 	struct buf text = BUF_INIT;
 
 	doc_dump_sorted(&text, record->action.json);

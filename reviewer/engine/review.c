@@ -6,6 +6,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/mask.h"
+#include "policy/rules/judge.h"
 #include "reviewer/engine/consultation.h"
 #include "reviewer/engine/watch.h"
 

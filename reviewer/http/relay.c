@@ -2,6 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "policy/rules/judge.h"
 #include "reviewer/http/endpoint.h"
 #include "reviewer/http/reviews.h"
 

@@ -1,6 +1,6 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/rules/codex.h"
+#include "policy/rules/execpolicy_report.h"
 #include "policy/rules/load.h"
 #include "policy/shell/part.h"
 #include "sandbox/cli/commands.h"
@@ -66,7 +66,7 @@ static void print_line(size_t indent, const char *text)
 	buf_release(&line);
 }
 
-static void print_finding(const struct finding *finding)
+static void print_part(const struct assessed_part *assessed)
 {
 	static const char *const labels[] = {
 		[COVERAGE_WRAPPER] = "nothing of its own",
@@ -77,54 +77,53 @@ static void print_finding(const struct finding *finding)
 		[COVERAGE_PROMPT] = "prompt",
 		[COVERAGE_FORBIDDEN] = "forbidden",
 	};
-	const struct rule *rule = finding->rule;
+	const struct rule *rule = assessed->rule;
 	struct buf text = BUF_INIT;
 	size_t indent = 2;
 
-	for (const struct part *outer = finding->part->wrapper; outer; outer = outer->wrapper)
+	for (const struct part *outer = assessed->part->wrapper; outer; outer = outer->wrapper)
 		indent += 2;
-	part_describe(finding->part, &text);
+	part_describe(assessed->part, &text);
 	print_line(indent, buf_text(&text));
 	buf_set_len(&text, 0);
-	buf_printf(&text, "-> %s", labels[finding->coverage]);
+	buf_printf(&text, "-> %s", labels[assessed->coverage]);
 	if (rule)
-		buf_printf(&text, "%s %s:%d", finding->coverage == COVERAGE_NONE ? " by" : ":",
+		buf_printf(&text, "%s %s:%d", assessed->coverage == COVERAGE_NONE ? " by" : ":",
 			   rule->file, rule->line);
-	if (finding->coverage == COVERAGE_NONE)
-		buf_printf(&text, ": %s%s", rule ? "" : "no rule matches, and ", finding->why);
+	if (assessed->coverage == COVERAGE_NONE)
+		buf_printf(&text, ": %s%s", rule ? "" : "no rule matches, and ", assessed->why);
 	else if (rule && rule->justification)
 		buf_printf(&text, " (%s)", rule->justification);
 	print_line(indent + 2, buf_text(&text));
 	buf_release(&text);
 }
 
-static void explain(struct hearing *hearing)
+static void explain(struct judge *judge)
 {
 	struct judgement judgement;
 	const char *label;
 
-	hearing_judge(hearing, &judgement);
+	judge_decide(judge, &judgement);
 	label = judgement.decider == DECIDER_ROUTINE ? "routine"
 						     : record_decision_names[judgement.decision];
-	if (judgement.decision == DECISION_REVIEW &&
-	    hearing->assessment.coverage != COVERAGE_PROMPT)
+	if (judgement.decision == DECISION_REVIEW && judge->assessment.coverage != COVERAGE_PROMPT)
 		label = "review";
 	printf("%s: ", label);
 	print_line(0, judgement.reason);
-	for (size_t i = 0; i < hearing->script.count; i++)
-		print_finding(&hearing->assessment.findings[i]);
+	for (size_t i = 0; i < judge->script.count; i++)
+		print_part(&judge->assessment.parts[i]);
 }
 
 static int check(const struct policy *policy, const struct request *request, struct error *err)
 {
-	struct hearing hearing;
+	struct judge judge;
 	struct record record;
 
 	if (make_record(&record, request, err) < 0)
 		return -1;
-	hearing_init(&hearing, policy, &record);
+	judge_init(&judge, policy, &record);
 	if (request->json || request->pretty) {
-		json_t *report = codex_report(&hearing, request->resolve);
+		json_t *report = execpolicy_report(&judge, request->resolve);
 
 		if (request->pretty)
 			json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII),
@@ -133,9 +132,9 @@ static int check(const struct policy *policy, const struct request *request, str
 			doc_print(stdout, report);
 		json_decref(report);
 	} else {
-		explain(&hearing);
+		explain(&judge);
 	}
-	hearing_release(&hearing);
+	judge_release(&judge);
 	record_release(&record);
 	return 0;
 }

@@ -2,7 +2,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "policy/rules/judge.h"
+#include "policy/rules/policy.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/doctor/attempt.h"

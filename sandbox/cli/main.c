@@ -1,4 +1,5 @@
 #include "embedded/sandbox.h"
+#include "policy/base/doc.h"
 #include "policy/base/text.h"
 #include "sandbox/cli/commands.h"
 
@@ -43,6 +44,7 @@ int main(int argc, char **argv)
 	bool help = argc > 2 && text_is(argv[1], "help");
 	struct error err;
 
+	doc_init();
 	if (argc < 2) {
 		fputs(embedded_sandbox_cli_help_approvd_txt, stderr);
 		return EXIT_ERROR;

@@ -1,4 +1,4 @@
-#include "policy/rules/judge.h"
+#include "policy/rules/policy.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/plan/plan.h"
@@ -39,8 +39,7 @@ static void add_evidence(struct record *record, const struct config *config,
 	json_t *evidence = evidence_gather(&record->action, NULL, &view);
 
 	json_object_update_missing(evidence, record->evidence);
-	json_object_set_new(record->json, "evidence", evidence);
-	record->evidence = evidence;
+	record_set_evidence(record, evidence);
 }
 
 static int review(const struct config *config, const struct config_source *source,

@@ -6,7 +6,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/known/programs.h"
-#include "policy/rules/environment.h"
+#include "policy/known/variables.h"
 #include "sandbox/supervisor/recent_calls.h"
 
 #include <netinet/in.h>
@@ -121,7 +121,7 @@ static bool is_steered(const struct commands *commands, pid_t pid)
 	for (size_t i = 0; i < env.count && !steered; i++)
 		steered = !map_get(&commands->inherited, env.items[i]) &&
 			  (commands->under_agent ? text_starts(env.items[i], "LD_")
-						 : environment_steers(env.items[i]));
+						 : variable_changes_what_runs(env.items[i]));
 	strlist_release(&env);
 	return steered;
 }

@@ -104,38 +104,38 @@ static size_t allowable_length(const struct part *part)
 }
 
 /* The parts that the user would recognise, and that the rules leave to a reviewer. */
-static bool is_unsettled(const struct hearing *hearing, const struct part *part)
+static bool is_unsettled(const struct judge *judge, const struct part *part)
 {
 	return part->words.count && !part->transparent && !part->dormant &&
 	       (!part->wrapper || part->wrapper->transparent) &&
-	       hearing->assessment.findings[part->index].coverage <= COVERAGE_NONE;
+	       judge->assessment.parts[part->index].coverage <= COVERAGE_NONE;
 }
 
-void propose_rules_allows(const struct hearing *hearing, struct strlist *lines)
+void propose_rules_allows(const struct judge *judge, struct strlist *lines)
 {
-	const struct record *record = hearing->record;
+	const struct record *record = judge->record;
 
 	if (record->action.host) {
 		add_host_rule(lines, record->action.host, DECISION_ALLOW);
 		return;
 	}
-	if (json_array_size(json_object_get(record->evidence, "scripts")))
+	if (json_array_size(record->facts.scripts))
 		return;
-	for (const struct part *part = hearing->script.parts; part; part = part->next)
-		if (is_unsettled(hearing, part))
+	for (const struct part *part = judge->script.parts; part; part = part->next)
+		if (is_unsettled(judge, part))
 			add_prefix_rule(lines, part, allowable_length(part), DECISION_ALLOW);
 }
 
-void propose_rules_forbids(const struct hearing *hearing, struct strlist *lines)
+void propose_rules_forbids(const struct judge *judge, struct strlist *lines)
 {
-	const struct action *action = &hearing->record->action;
+	const struct action *action = &judge->record->action;
 	const struct part *cause = NULL;
 	size_t causes = 0, length;
 
 	if (action->host)
 		add_host_rule(lines, action->host, DECISION_DENY);
-	for (const struct part *part = hearing->script.parts; part; part = part->next) {
-		if (is_unsettled(hearing, part)) {
+	for (const struct part *part = judge->script.parts; part; part = part->next) {
+		if (is_unsettled(judge, part)) {
 			cause = part;
 			causes++;
 		}

@@ -1,6 +1,7 @@
 /* audit replay: past reviews under the present configuration. It only reads the store. */
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "policy/rules/judge.h"
 #include "policy/rules/load.h"
 #include "reviewer/cli/audit/past_review.h"
 #include "reviewer/cli/audit/subcommand.h"

@@ -75,20 +75,20 @@ static int collect(void *arg, const struct past_review *page, size_t count, stru
 	for (const struct past_review *past = page; past < page + count; past++) {
 		struct strlist lines = STRLIST_INIT;
 		struct judgement judgement;
-		struct hearing hearing;
+		struct judge judge;
 
 		if (!past_review_decided_by(past, "model human cache") ||
 		    !text_is(doc_get_text(past->row, "status"), "decided"))
 			continue;
-		hearing_init(&hearing, suggester->policy, &past->record);
-		hearing_judge(&hearing, &judgement);
+		judge_init(&judge, suggester->policy, &past->record);
+		judge_decide(&judge, &judgement);
 		if (judgement.decision == DECISION_REVIEW)
 			(was(past, "allowed") ? propose_rules_allows
-					      : propose_rules_forbids)(&hearing, &lines);
+					      : propose_rules_forbids)(&judge, &lines);
 		for (size_t i = 0; i < lines.count; i++)
 			add_support(suggester, lines.items[i], past);
 		strlist_release(&lines);
-		hearing_release(&hearing);
+		judge_release(&judge);
 	}
 	suggester->read_any |= count > 0;
 	past_review_advance(&suggester->progress, count);
@@ -130,20 +130,20 @@ static void match_rules(struct suggester *suggester, const struct past_review *p
 		const struct action *action = &past->record.action;
 		struct rule_match match = { suggester, past, .on_candidate = on_candidate };
 		struct judgement judgement;
-		struct hearing hearing;
+		struct judge judge;
 
-		hearing_init(&hearing, suggester->policy, &past->record);
-		hearing_judge(&hearing, &judgement);
+		judge_init(&judge, suggester->policy, &past->record);
+		judge_decide(&judge, &judgement);
 		match.allowed_by_rule =
 			judgement.decision == DECISION_ALLOW && judgement.decider == DECIDER_RULE;
 		match_host(&match, action->host);
 		for (size_t i = 0; on_candidate == disqualify && i < json_array_size(action->hosts);
 		     i++)
 			match_host(&match, json_string_value(json_array_get(action->hosts, i)));
-		for (const struct part *part = hearing.script.parts; part; part = part->next)
+		for (const struct part *part = judge.script.parts; part; part = part->next)
 			rules_each_match(suggester->matcher, &part->words, NAMING_CODEX, on_match,
 					 &match);
-		hearing_release(&hearing);
+		judge_release(&judge);
 	}
 }
 

@@ -2,7 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/config/model_choice.h"
-#include "policy/rules/judge.h"
+#include "policy/rules/policy.h"
 #include "sandbox/agents/agent.h"
 #include "sandbox/agents/agent_api.h"
 #include "sandbox/agents/preset.h"

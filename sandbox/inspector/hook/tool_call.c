@@ -5,6 +5,7 @@
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/host_port.h"
+#include "policy/rules/judge.h"
 #include "sandbox/inspector/hook/tool_paths.h"
 
 #include <unistd.h>

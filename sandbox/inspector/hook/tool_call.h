@@ -1,7 +1,7 @@
 /* One tool call of an agent, as the action that is judged. */
 #pragma once
 
-#include "policy/rules/judge.h"
+#include "policy/rules/policy.h"
 #include "sandbox/inspector/hook/conversation.h"
 
 struct tool_call {

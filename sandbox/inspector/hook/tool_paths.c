@@ -1,10 +1,10 @@
 #include "sandbox/inspector/hook/tool_paths.h"
 
+#include "policy/action.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
-#include "policy/rules/patch.h"
 
 /* Whether text starts with what JavaScript or Rust would trim. */
 static bool starts_blank(const char *text)
@@ -76,7 +76,7 @@ bool tool_paths_find(struct strlist *paths, enum tool_class class, const char *c
 	bool sure = class != TOOL_PATCH || !has_loose_header(text);
 
 	if (class == TOOL_PATCH)
-		patch_add_paths(text, &names);
+		action_add_patch_paths(text, &names);
 	else if (class == TOOL_EDIT || class == TOOL_READ)
 		strlist_add(&names, text);
 	for (size_t i = 0; i < names.count; i++)

@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/config/config.h"
 #include "policy/entry.h"
-#include "policy/rules/judge.h"
+#include "policy/rules/policy.h"
 #include "sandbox/supervisor/ask/backlog.h"
 #include "sandbox/supervisor/ask/record_build.h"
 #include "sandbox/supervisor/ask/refusals.h"

@@ -1,7 +1,7 @@
 #include "sandbox/supervisor/ask/record_build.h"
 
 #include "policy/config/config.h"
-#include "policy/rules/judge.h"
+#include "policy/rules/policy.h"
 #include "sandbox/inspector/evidence/repository.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/command.h"

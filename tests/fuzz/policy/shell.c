@@ -21,9 +21,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			   "'git', 'env']])");
 	trial_record(&record, trial_command(*text ? text : " ", TRIAL_CWD));
 	policy_judge(trial.policy, &record, &judgement);
-	reuse_keys(trial.policy, &record, &keys);
+	bool reusable = reuse_keys(trial.policy, &record, &keys);
 	script_init_action(&script, &record.action, NULL);
-	if (script.error && (trial_result(judgement) > TRIAL_REVIEW || keys.count))
+	if (script.error && (trial_result(judgement) > TRIAL_REVIEW || reusable))
 		abort();
 	if (size < SCRIPT_MAX_BYTES / 8 &&
 	    trial_result(trial_judge(&trial, trial_command(behind, TRIAL_CWD))) != TRIAL_FORBID)

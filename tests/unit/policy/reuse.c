@@ -11,8 +11,7 @@ static bool is_covered(const struct trial *trial, json_t *json, struct strlist *
 	bool covered;
 
 	trial_record(&record, json);
-	reuse_keys(trial->policy, &record, &keys);
-	covered = keys.count > 0 && reuse_is_possible(trial->policy, &record);
+	covered = reuse_keys(trial->policy, &record, &keys) && keys.count > 0;
 	for (size_t i = 0; i < keys.count; i++)
 		covered &= strlist_has(stored, keys.items[i]);
 	strlist_add_all(stored, keys.items);

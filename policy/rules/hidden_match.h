@@ -7,4 +7,4 @@
  * The rule that the part would match if its program were a wrapper (`rtk git push`), if it had no
  * options before its subcommand (`npm --silent publish`), or if its path did not count. Or NULL.
  */
-const struct rule *suspicion_find(const struct assessor *assessor, const struct part *part);
+const struct rule *hidden_match_find(const struct assessor *assessor, const struct part *part);

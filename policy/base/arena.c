@@ -1,4 +1,4 @@
-#include "policy/shell/arena.h"
+#include "policy/base/arena.h"
 
 #include <stdalign.h>
 
@@ -53,7 +53,6 @@ char *arena_strndup(struct arena *arena, const char *text, size_t len)
 	return copy;
 }
 
-/* The capacity is not stored: it is the count rounded up to a power of two. */
 char *arena_take(struct arena *arena, char *text)
 {
 	char *copy = arena_strndup(arena, text, strlen(text));
@@ -62,6 +61,7 @@ char *arena_take(struct arena *arena, char *text)
 	return copy;
 }
 
+/* The capacity is not stored: it is the count rounded up to a power of two. */
 void *arena_grow(struct arena *arena, void *array, size_t count, size_t item_size)
 {
 	if (count == 0)

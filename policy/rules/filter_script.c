@@ -1,4 +1,4 @@
-#include "policy/rules/language.h"
+#include "policy/rules/filter_script.h"
 
 #include "policy/base/text.h"
 
@@ -51,7 +51,7 @@ static const char *skip_substitution(const char *at)
 	return at ? at + strspn(at, "gpiI0123456789") : NULL;
 }
 
-bool language_sed_is_safe(const char *script)
+bool filter_script_is_safe_sed(const char *script)
 {
 	for (const char *at = script; *(at += strspn(at, " ;\n}"));) {
 		at = skip_addresses(at);
@@ -97,7 +97,7 @@ static bool may_redirect(const char *script)
 	return false;
 }
 
-bool language_awk_is_safe(const char *script)
+bool filter_script_is_safe_awk(const char *script)
 {
 	static const char *const barred[] = { "system", "getline",  "ENVIRON",   "ARG",
 					      "SYMTAB", "PROCINFO", "extension", "@",
@@ -107,7 +107,7 @@ bool language_awk_is_safe(const char *script)
 }
 
 /* A name that follows a dot is a field. */
-bool language_jq_is_safe(const char *script)
+bool filter_script_is_safe_jq(const char *script)
 {
 	static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_";
 	static const char *const barred[] = { "env", "ENV", "import", "include", "modulemeta" };
@@ -126,7 +126,7 @@ bool language_jq_is_safe(const char *script)
 }
 
 /* %n sets a variable, and zsh reads the argument of %d as arithmetic. */
-bool language_printf_is_safe(const char *format)
+bool filter_script_is_safe_printf(const char *format)
 {
 	for (const char *at = format; (at = strchr(at, '%')); at++) {
 		at += 1 + strspn(at + 1, "-.0123456789");

@@ -1,4 +1,4 @@
-#include "policy/rules/codex.h"
+#include "policy/rules/execpolicy_report.h"
 
 #include "policy/shell/part.h"
 
@@ -52,13 +52,13 @@ static json_t *describe(const struct hit *hit)
 	return json_pack("{s:o}", "prefixRuleMatch", match);
 }
 
-static void collect(struct hits *hits, const struct hearing *hearing, bool resolve)
+static void collect(struct hits *hits, const struct judge *judge, bool resolve)
 {
-	const struct rules *rules = hearing->policy->rules;
-	bool is_argv = hearing->record->action.argv;
+	const struct rules *rules = judge->policy->rules;
+	bool is_argv = judge->record->action.argv;
 
-	for (const struct part *part = hearing->script.parts; part; part = part->next) {
-		const struct finding *finding = &hearing->assessment.findings[part->index];
+	for (const struct part *part = judge->script.parts; part; part = part->next) {
+		const struct assessed_part *assessed = &judge->assessment.parts[part->index];
 
 		if (part->dormant)
 			continue;
@@ -69,18 +69,18 @@ static void collect(struct hits *hits, const struct hearing *hearing, bool resol
 					 add_hit, hits);
 		hits->weakest = is_argv ? DECISION_REVIEW : DECISION_ALLOW;
 		rules_each_match(rules, &part->words, NAMING_SAFE, add_hit, hits);
-		if (finding->coverage <= COVERAGE_PROMPT)
-			add_hit(finding->rule, false, hits);
+		if (assessed->coverage <= COVERAGE_PROMPT)
+			add_hit(assessed->rule, false, hits);
 	}
 }
 
-json_t *codex_report(const struct hearing *hearing, bool resolve)
+json_t *execpolicy_report(const struct judge *judge, bool resolve)
 {
 	json_t *list = json_array(), *report = json_pack("{s:o}", "matchedRules", list);
 	enum decision decision = DECISION_ALLOW;
 	struct hits hits = { 0 };
 
-	collect(&hits, hearing, resolve);
+	collect(&hits, judge, resolve);
 	if (hits.count)
 		qsort(hits.items, hits.count, sizeof(*hits.items), compare_hits);
 	for (size_t i = 0; i < hits.count; i++) {
@@ -88,8 +88,8 @@ json_t *codex_report(const struct hearing *hearing, bool resolve)
 		if (hits.items[i].rule->decision < decision)
 			decision = hits.items[i].rule->decision;
 	}
-	if (hits.count && (decision != DECISION_ALLOW || hearing->record->action.argv ||
-			   hearing->assessment.coverage == COVERAGE_ALLOWED))
+	if (hits.count && (decision != DECISION_ALLOW || judge->record->action.argv ||
+			   judge->assessment.coverage == COVERAGE_ALLOWED))
 		doc_set_text(report, "decision", record_decision_names[decision]);
 	map_release(&hits.seen, NULL);
 	free(hits.items);

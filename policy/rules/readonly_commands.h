@@ -15,12 +15,12 @@ enum operands {
 	OPERANDS_LISTED, /* text, and only after an option of kind "~" */
 };
 
-enum reader_trait {
-	READER_ANY_GLOB = 1,    /* no option does harm, so a pattern may match a name like -x */
-	READER_ONE_OPERAND = 2, /* a second one would be written */
-	READER_TEXT_FIRST =
+enum readonly_trait {
+	READONLY_ANY_GLOB = 1,    /* no option does harm, so a pattern may match a name like -x */
+	READONLY_ONE_OPERAND = 2, /* a second one would be written */
+	READONLY_TEXT_FIRST =
 		4, /* the first operand is a pattern or a script, unless an option gave it */
-	READER_OPTIONS_FIRST = 8, /* what follows an operand is never an option */
+	READONLY_OPTIONS_FIRST = 8, /* what follows an operand is never an option */
 };
 
 /*
@@ -29,7 +29,7 @@ enum reader_trait {
  * "%" a file type, "^" makes a search enter hidden files, "~" lists names only, "+" takes two
  * plain values, ":" is a range of lines in a file.
  */
-struct reader {
+struct readonly_command {
 	const char *names;
 	const char *subcommands; /* one of these words comes next, or NULL */
 	const char *verbs;       /* and then one of these, or NULL */
@@ -40,4 +40,4 @@ struct reader {
 };
 
 /* The row for a part, or NULL. */
-const struct reader *reader_find(const struct part *part);
+const struct readonly_command *readonly_commands_find(const struct part *part);

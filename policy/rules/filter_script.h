@@ -6,7 +6,7 @@
 
 #include "policy/base/compiler.h"
 
-bool language_sed_is_safe(const char *script);
-bool language_awk_is_safe(const char *script);
-bool language_jq_is_safe(const char *script);
-bool language_printf_is_safe(const char *format);
+bool filter_script_is_safe_sed(const char *script);
+bool filter_script_is_safe_awk(const char *script);
+bool filter_script_is_safe_jq(const char *script);
+bool filter_script_is_safe_printf(const char *format);

@@ -1,7 +1,7 @@
-/* A hearing as `codex execpolicy check` would report it. */
+/* A judged command as `codex execpolicy check` would report it. */
 #pragma once
 
-#include "policy/rules/hearing.h"
+#include "policy/rules/judge.h"
 
 /*
  * A new {"matchedRules": [...], "decision"}. For an argv it has what Codex finds, and beyond that
@@ -9,4 +9,4 @@
  * every part, and "allow" only if they cover all of it. resolve is Codex's
  * --resolve-host-executables.
  */
-MUST_CHECK json_t *codex_report(const struct hearing *hearing, bool resolve);
+MUST_CHECK json_t *execpolicy_report(const struct judge *judge, bool resolve);

@@ -1,7 +1,7 @@
-#include "policy/rules/reader.h"
+#include "policy/rules/readonly_commands.h"
 
 #include "policy/base/text.h"
-#include "policy/rules/language.h"
+#include "policy/rules/filter_script.h"
 #include "policy/shell/part.h"
 
 #define DIGITS "-0123456789 "
@@ -58,11 +58,12 @@ static bool is_number(const char *text)
 	return !text[strspn(text, "0123456789.sm")];
 }
 
-static const struct reader readers[] = {
-	{ "cat", .operands = OPERANDS_FILES, READER_ANY_GLOB, "-AbeEnstTuv --number --show-all" },
-	{ "sed", .operands = OPERANDS_FILES, READER_TEXT_FIRST,
-	  "-nErsuz -e! --expression! --quiet --silent --regexp-extended", language_sed_is_safe },
-	{ "rg", .operands = OPERANDS_TREES, READER_TEXT_FIRST,
+static const struct readonly_command commands[] = {
+	{ "cat", .operands = OPERANDS_FILES, READONLY_ANY_GLOB, "-AbeEnstTuv --number --show-all" },
+	{ "sed", .operands = OPERANDS_FILES, READONLY_TEXT_FIRST,
+	  "-nErsuz -e! --expression! --quiet --silent --regexp-extended",
+	  filter_script_is_safe_sed },
+	{ "rg", .operands = OPERANDS_TREES, READONLY_TEXT_FIRST,
 	  GREP_COMMON
 	  "-SsNIUpb0 -u^ --hidden^ --no-ignore^ --no-ignore-vcs^ --files~ -f< -g* --glob* --iglob* "
 	  "-t% --type% -TMjrd= --type-not= --max-columns= --max-depth= --max-filesize= --replace= "
@@ -71,33 +72,33 @@ static const struct reader readers[] = {
 	  "--no-filename --no-line-number --column --vimgrep --json --multiline --multiline-dotall "
 	  "--pcre2 --count-matches --stats --trim --no-messages --no-config --pretty "
 	  "--max-columns-preview --passthru --no-unicode --crlf" },
-	{ "grep egrep fgrep", .operands = OPERANDS_TREES, READER_TEXT_FIRST | READER_ANY_GLOB,
+	{ "grep egrep fgrep", .operands = OPERANDS_TREES, READONLY_TEXT_FIRST | READONLY_ANY_GLOB,
 	  GREP_COMMON DIGITS
 	  "-EGhLIsbzZ -rR^ --recursive^ -f< --file< --include* --exclude/ --exclude-dir= "
 	  "--color? --colour? --extended-regexp --perl-regexp --with-filename --no-filename "
 	  "--no-messages --binary-files= --line-buffered" },
-	{ "head tail", .operands = OPERANDS_FILES, READER_ANY_GLOB,
+	{ "head tail", .operands = OPERANDS_FILES, READONLY_ANY_GLOB,
 	  DIGITS "-qvz -nc= --lines= --bytes= --quiet" },
-	{ "ls", .operands = OPERANDS_NAMES, READER_ANY_GLOB,
+	{ "ls", .operands = OPERANDS_NAMES, READONLY_ANY_GLOB,
 	  "-1aAbBcCdFfGghiklmnopqQrRsStuUvxX -I= --ignore= --all --almost-all --color? "
 	  "--human-readable "
 	  "--recursive "
 	  "--reverse --directory --classify --full-time --group-directories-first --sort= "
 	  "--time-style=" },
-	{ "cd pushd", .operands = OPERANDS_FILES, READER_ONE_OPERAND, "-LP" },
+	{ "cd pushd", .operands = OPERANDS_FILES, READONLY_ONE_OPERAND, "-LP" },
 	{ "pwd true false :", .options = "-LP" },
 
-	{ "printf", .operands = OPERANDS_TEXT, READER_TEXT_FIRST | READER_OPTIONS_FIRST, "",
-	  language_printf_is_safe },
-	{ "wc", .operands = OPERANDS_NAMES, READER_ANY_GLOB,
+	{ "printf", .operands = OPERANDS_TEXT, READONLY_TEXT_FIRST | READONLY_OPTIONS_FIRST, "",
+	  filter_script_is_safe_printf },
+	{ "wc", .operands = OPERANDS_NAMES, READONLY_ANY_GLOB,
 	  "-clLmw --lines --words --bytes --chars" },
-	{ "nl", .operands = OPERANDS_FILES, READER_ANY_GLOB, "-p -bnwsvi=" },
-	{ "cut", .operands = OPERANDS_FILES, READER_ANY_GLOB,
+	{ "nl", .operands = OPERANDS_FILES, READONLY_ANY_GLOB, "-p -bnwsvi=" },
+	{ "cut", .operands = OPERANDS_FILES, READONLY_ANY_GLOB,
 	  "-sz -bcdf= --delimiter= --fields= --characters= --output-delimiter= --complement" },
 	{ "sort", .operands = OPERANDS_FILES, 0,
 	  "-bcCdfghiMnrRsuVz -kt= --key= --field-separator= --reverse --unique --numeric-sort "
 	  "--human-numeric-sort --version-sort --ignore-case --stable" },
-	{ "uniq", .operands = OPERANDS_FILES, READER_ONE_OPERAND,
+	{ "uniq", .operands = OPERANDS_FILES, READONLY_ONE_OPERAND,
 	  "-cdDiuz -fsw= --count --repeated --unique" },
 	{ "tr", .operands = OPERANDS_TEXT, 0, "-cCdst" },
 	{ "find", .operands = OPERANDS_NAMES, 0,
@@ -108,19 +109,19 @@ static const struct reader readers[] = {
 	  "+group= +printf= +empty +executable +readable +print +print0 +ls +prune +quit +depth "
 	  "+xdev "
 	  "+not +and +or +a +o +true +false" },
-	{ "fd fdfind", .operands = OPERANDS_NAMES, READER_TEXT_FIRST,
+	{ "fd fdfind", .operands = OPERANDS_NAMES, READONLY_TEXT_FIRST,
 	  "-HIisgFap0u -etdES= --extension= --type= --max-depth= --exclude= --hidden --no-ignore "
 	  "--glob --full-path" },
-	{ "jq", .operands = OPERANDS_FILES, READER_TEXT_FIRST,
+	{ "jq", .operands = OPERANDS_FILES, READONLY_TEXT_FIRST,
 	  "-rcesSnjaCMR --raw-output --compact-output --exit-status --slurp --sort-keys "
 	  "--null-input "
 	  "--raw-input --tab --indent= --arg+ --argjson+",
-	  language_jq_is_safe },
-	{ "awk gawk mawk", .operands = OPERANDS_FILES, READER_TEXT_FIRST | READER_OPTIONS_FIRST,
-	  "-Fv=", language_awk_is_safe },
-	{ "du", .operands = OPERANDS_NAMES, READER_ANY_GLOB,
+	  filter_script_is_safe_jq },
+	{ "awk gawk mawk", .operands = OPERANDS_FILES, READONLY_TEXT_FIRST | READONLY_OPTIONS_FIRST,
+	  "-Fv=", filter_script_is_safe_awk },
+	{ "du", .operands = OPERANDS_NAMES, READONLY_ANY_GLOB,
 	  "-abchkmsx -d= --max-depth= --exclude= --summarize --human-readable --apparent-size" },
-	{ "stat", .operands = OPERANDS_NAMES, READER_ANY_GLOB, "-t -c= --format= --printf=" },
+	{ "stat", .operands = OPERANDS_NAMES, READONLY_ANY_GLOB, "-t -c= --format= --printf=" },
 	{ "file", .operands = OPERANDS_FILES, 0, "-bi --brief --mime --mime-type" },
 	{ "tree", .operands = OPERANDS_NAMES, 0,
 	  "-adfFhiCnpsDJ --dirsfirst --gitignore --noreport --prune --charset= +L= +I= +P=" },
@@ -132,14 +133,14 @@ static const struct reader readers[] = {
 	{ "shasum", .operands = OPERANDS_FILES, 0, "-a=" },
 	{ "od", .operands = OPERANDS_FILES, 0, "-abcdoxv -AtNj=" },
 	{ "hexdump", .operands = OPERANDS_FILES, 0, "-Ccv -ns=" },
-	{ "xxd", .operands = OPERANDS_FILES, READER_ONE_OPERAND | READER_OPTIONS_FIRST,
+	{ "xxd", .operands = OPERANDS_FILES, READONLY_ONE_OPERAND | READONLY_OPTIONS_FIRST,
 	  "+p +u +b +l= +s= +c= +g=" },
 	{ "column", .operands = OPERANDS_FILES, 0, "-t -s=" },
 	{ "fold fmt", .operands = OPERANDS_FILES, 0, "-s -w=" },
 	{ "realpath readlink", .operands = OPERANDS_NAMES, 0, "-efms" },
 	{ "basename dirname seq", .operands = OPERANDS_TEXT, 0, "-aw -s=" },
 	{ "expand", .operands = OPERANDS_FILES, 0, "-t=" },
-	{ "base64", .operands = OPERANDS_FILES, READER_ONE_OPERAND, "-d --decode -w=" },
+	{ "base64", .operands = OPERANDS_FILES, READONLY_ONE_OPERAND, "-d --decode -w=" },
 	{ "whoami nproc", .options = "" },
 	{ "uname id", .options = "-amnrsug" },
 	{ "test [", .operands = OPERANDS_NAMES, 0,
@@ -161,7 +162,7 @@ static const struct reader readers[] = {
 	  DIGITS "-sne --summary --numbered --email --all --no-merges --since?" },
 	{ "git", "blame", .operands = OPERANDS_GIT, 0,
 	  "-wselpfnct -MC? -L= --porcelain --line-porcelain --date? --show-email" },
-	{ "git", "grep", .operands = OPERANDS_GIT, READER_TEXT_FIRST,
+	{ "git", "grep", .operands = OPERANDS_GIT, READONLY_TEXT_FIRST,
 	  GREP_COMMON "-EGhLIpWz --cached --name-only --heading --break --full-name --color? "
 		      "--extended-regexp" },
 	{ "git", "ls-files", .operands = OPERANDS_GIT_NAMES, 0,
@@ -182,7 +183,7 @@ static const struct reader readers[] = {
 	  "-v --all --is-ancestor --fork-point --tags --heads --always --long --dirty --abbrev? "
 	  "--exact-match "
 	  "--contains --verify --quiet --name-only" },
-	{ "git", "symbolic-ref", .operands = OPERANDS_GIT_NAMES, READER_ONE_OPERAND,
+	{ "git", "symbolic-ref", .operands = OPERANDS_GIT_NAMES, READONLY_ONE_OPERAND,
 	  "-q --quiet --short" },
 	{ "git", "range-diff", .operands = OPERANDS_GIT, 0, "-s --no-patch --no-color" },
 	{ "git", "submodule", "status", .options = "--cached" },
@@ -204,12 +205,13 @@ static bool is_among(const char *list, const char *word)
 	return !list || (word && text_list_has(list, word));
 }
 
-const struct reader *reader_find(const struct part *part)
+const struct readonly_command *readonly_commands_find(const struct part *part)
 {
 	const char *name = part_program(part);
 	bool is_git = text_is(name, "git");
 
-	for (const struct reader *row = readers; row < readers + COUNT_OF(readers); row++)
+	for (const struct readonly_command *row = commands; row < commands + COUNT_OF(commands);
+	     row++)
 		if ((is_git ? text_is(row->names, name) : text_list_has(row->names, name)) &&
 		    is_among(row->subcommands, part_word(part, 1)) &&
 		    is_among(row->verbs, part_word(part, 2)))

@@ -1,8 +1,8 @@
-#include "policy/rules/suspicion.h"
+#include "policy/rules/hidden_match.h"
 
 #include "policy/base/text.h"
 #include "policy/rules/destructive.h"
-#include "policy/rules/reader.h"
+#include "policy/rules/readonly_commands.h"
 #include "policy/shell/part.h"
 #include "policy/shell/wrappers.h"
 
@@ -51,7 +51,7 @@ static bool is_option(const struct part *part, size_t at)
 	return at && (*part_word(part, at) == '-' || *part_word(part, at) == '+');
 }
 
-const struct rule *suspicion_find(const struct assessor *assessor, const struct part *part)
+const struct rule *hidden_match_find(const struct assessor *assessor, const struct part *part)
 {
 	const struct rule *rule = NULL;
 	bool leading = true;
@@ -60,7 +60,7 @@ const struct rule *suspicion_find(const struct assessor *assessor, const struct 
 	if (part->words.count && strchr(part_word(part, 0), '/'))
 		rule = as_subcommand(assessor, part, 1);
 	if (part->words.count < 3 || (part->next && part->next->wrapper == part) ||
-	    text_is(part_program(part), "echo") || reader_find(part) ||
+	    text_is(part_program(part), "echo") || readonly_commands_find(part) ||
 	    wrappers_find(NULL, part, &named))
 		return rule;
 	for (size_t at = 1; !rule && at < part->words.count && at < WORDS_MAX_COUNT; at++) {

@@ -1,0 +1,47 @@
+/*
+ * A policy is a configuration and its rules. Once loaded it never changes; safe from any thread.
+ * Nothing here reads shell. A whole record is for policy/rules/judge.h.
+ */
+#pragma once
+
+#include "policy/record.h"
+#include "policy/verdict.h"
+
+struct config;
+struct rule;
+struct rules;
+
+struct policy {
+	const struct config *config; /* borrowed; it must outlive the policy */
+	struct rules *rules;         /* rules_describe() of policy/rules/rules.h lists them */
+	struct rules *destructive;   /* the built-in ones */
+	char *home;
+	bool rules_alone; /* nothing is routine: for trying out rules files */
+	/* "sha256:...", over the rules and the configuration */
+	char hash[sizeof("sha256:") - 1 + HASH_HEX_SIZE];
+};
+
+/* A plain value. The reason may quote a path of the action, unmasked. */
+struct judgement {
+	enum decision decision;
+	/* DECIDER_RULE; or DECIDER_ROUTINE for a routine read, or what stays inside and no rule
+	 * holds. */
+	enum decider decider;
+	bool prompted; /* this policy in particular asks for the review: a rule, distrust or a
+			  denied path */
+	char reason[1024];
+	char rule[512]; /* file:line, or "" */
+};
+
+/* Reads the built-in rules, the administrator's, and the rules files beside the config file. */
+MUST_CHECK int policy_load(struct policy **result, const struct config *config, struct error *err);
+void policy_free(struct policy *policy);
+
+/* What the network rules and settings say of a host. Returns judgement->decision. */
+enum decision policy_judge_host(const struct policy *policy, const char *host,
+				struct judgement *judgement);
+
+/* Fills all but `prompted`. rule may be NULL. Returns true, for "it is settled". */
+PRINTF_LIKE(4, 5)
+bool judgement_set(struct judgement *judgement, enum decision decision, const struct rule *rule,
+		   const char *format, ...);

@@ -118,7 +118,7 @@ void agent_free(struct agent *agent)
 {
 	if (!agent)
 		return;
-	struct disposal disposal = { 0 };
+	struct deferred_close closing = { 0 };
 	struct strlist *lists[] = {
 		&agent->preset.writable,
 		&agent->preset.layered,
@@ -136,8 +136,8 @@ void agent_free(struct agent *agent)
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		strlist_release(lists[i]);
-	placeholders_release(&agent->held, &disposal);
-	disposal_release(&disposal);
+	placeholders_release(&agent->held, &closing);
+	deferred_close_release(&closing);
 	file_edits_release(&agent->files);
 	supervised_free(agent->hook);
 	free(agent->prompt);

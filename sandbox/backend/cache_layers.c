@@ -64,7 +64,7 @@ static bool take_slot(struct cache_layers *slot, const char *workspace)
  * A volatile overlay does not flush the whole disk when it is unmounted. It leaves a mark that
  * bars the next mount, in case of a crash; a cache fares no worse in one than the host's own.
  */
-static void clear_volatile_mark(int parent, size_t depth, struct disposal *disposal)
+static void clear_volatile_mark(int parent, size_t depth, struct deferred_close *closing)
 {
 	static const char *const folders[] = { "work/work", "incompat", "volatile" };
 	int folder;
@@ -74,14 +74,14 @@ static void clear_volatile_mark(int parent, size_t depth, struct disposal *dispo
 		return;
 	folder = openat(parent, folders[depth], O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (depth + 1 < COUNT_OF(folders))
-		clear_volatile_mark(folder, depth + 1, disposal);
+		clear_volatile_mark(folder, depth + 1, closing);
 	else
 		unlinkat(folder, "dirty", 0);
 	unlinkat(parent, folders[depth], AT_REMOVEDIR);
-	disposal_add(disposal, folder);
+	deferred_close_add(closing, folder);
 }
 
-static void tidy_layer(const char *path, struct disposal *disposal)
+static void tidy_layer(const char *path, struct deferred_close *closing)
 {
 	int layer = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
@@ -89,7 +89,7 @@ static void tidy_layer(const char *path, struct disposal *disposal)
 		return;
 	mkdirat(layer, "upper", 0700);
 	mkdirat(layer, "work", 0700);
-	clear_volatile_mark(layer, 0, disposal);
+	clear_volatile_mark(layer, 0, closing);
 	close(layer);
 }
 
@@ -97,11 +97,11 @@ static void tidy_layer(const char *path, struct disposal *disposal)
 static char *prepare_layer(struct cache_layers *slot, const char *cache)
 {
 	char *layer = folder_for(slot->path, cache);
-	struct disposal left_by_a_kill = { 0 };
+	struct deferred_close left_by_a_kill = { 0 };
 
 	mkdir(layer, 0700);
 	tidy_layer(layer, &left_by_a_kill);
-	disposal_release(&left_by_a_kill);
+	deferred_close_release(&left_by_a_kill);
 	strlist_add(&slot->used, layer);
 	return layer;
 }
@@ -140,12 +140,12 @@ static void expire(void)
 	free(all);
 }
 
-void cache_layers_release(struct cache_layers *slot, struct disposal *disposal)
+void cache_layers_release(struct cache_layers *slot, struct deferred_close *closing)
 {
 	if (!slot->path)
 		return;
 	for (size_t i = 0; i < slot->used.count; i++)
-		tidy_layer(slot->used.items[i], disposal);
+		tidy_layer(slot->used.items[i], closing);
 	futimens(slot->lock, NULL);
 	close(slot->lock);
 	if (slot->is_new)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/backend/disposal.h"
+#include "sandbox/backend/deferred_close.h"
 #include "sandbox/plan/plan.h"
 
 enum { CACHE_LAYERS_MAX_RUNS = 256, CACHE_LAYERS_KEEP_DAYS = 30 };
@@ -21,4 +21,4 @@ struct cache_layers {
 void cache_layers_acquire(struct cache_layers *slot, struct plan *plan);
 /* Once the sandbox has ended. A run that added a slot also removes some that have long lain idle.
  */
-void cache_layers_release(struct cache_layers *slot, struct disposal *disposal);
+void cache_layers_release(struct cache_layers *slot, struct deferred_close *closing);

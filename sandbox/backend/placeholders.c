@@ -176,11 +176,11 @@ void placeholders_remove(const struct placeholders *held)
 		remove_one(&held->items[i]);
 }
 
-void placeholders_release(struct placeholders *held, struct disposal *disposal)
+void placeholders_release(struct placeholders *held, struct deferred_close *closing)
 {
 	for (size_t i = held->count; i-- > 0;) {
 		if (remove_one(&held->items[i]))
-			disposal_add(disposal, held->items[i].lock);
+			deferred_close_add(closing, held->items[i].lock);
 		else
 			close(held->items[i].lock);
 		free(held->items[i].path);

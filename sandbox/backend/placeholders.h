@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "sandbox/backend/disposal.h"
+#include "sandbox/backend/deferred_close.h"
 #include "sandbox/plan/plan.h"
 
 /* Zeroed is empty. */
@@ -31,4 +31,4 @@ MUST_CHECK int placeholders_hold(struct placeholders *held, const struct plan_en
 /* Removes those that no other run holds. Allocates nothing. */
 void placeholders_remove(const struct placeholders *held);
 /* Also removes. */
-void placeholders_release(struct placeholders *held, struct disposal *disposal);
+void placeholders_release(struct placeholders *held, struct deferred_close *closing);

@@ -217,16 +217,16 @@ int sandbox_join(int mount_namespace, int root)
 
 void sandbox_free(struct sandbox *sandbox)
 {
-	struct disposal disposal = { 0 };
+	struct deferred_close closing = { 0 };
 	struct error ignored;
 
 	if (!sandbox)
 		return;
 	mount_watch_stop(sandbox->state->guard, &ignored);
 	handshake_end(sandbox);
-	placeholders_release(&sandbox->state->placeholders, &disposal);
-	cache_layers_release(&sandbox->state->cache_layers, &disposal);
-	disposal_release(&disposal);
+	placeholders_release(&sandbox->state->placeholders, &closing);
+	cache_layers_release(&sandbox->state->cache_layers, &closing);
+	deferred_close_release(&closing);
 	free(sandbox->state);
 	free(sandbox);
 }

@@ -2,8 +2,8 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "policy/base/worker.h"
 #include "sandbox/supervisor/process.h"
-#include "sandbox/supervisor/worker.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,8 +1,8 @@
 #include "sandbox/cli/run/piped_input.h"
 
 #include "policy/base/mem.h"
+#include "policy/base/worker.h"
 #include "sandbox/supervisor/user_input.h"
-#include "sandbox/supervisor/worker.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,12 +3,12 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/program.h"
+#include "policy/base/worker.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/proxy/proxy_protocol.h"
 #include "sandbox/supervisor/network/ip_address.h"
 #include "sandbox/supervisor/network/tcp_client.h"
 #include "sandbox/supervisor/terminal/terminal.h"
-#include "sandbox/supervisor/worker.h"
 
 #include <fcntl.h>
 #include <poll.h>

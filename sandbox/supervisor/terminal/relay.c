@@ -1,7 +1,7 @@
 #include "sandbox/supervisor/terminal/relay.h"
 
 #include "policy/base/mem.h"
-#include "sandbox/supervisor/worker.h"
+#include "policy/base/worker.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/worker.h"
+#include "policy/base/worker.h"
 
 #include "policy/base/mem.h"
 

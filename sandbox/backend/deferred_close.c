@@ -1,21 +1,21 @@
-#include "sandbox/backend/disposal.h"
+#include "sandbox/backend/deferred_close.h"
 
 #include <unistd.h>
 
-void disposal_add(struct disposal *disposal, int fd)
+void deferred_close_add(struct deferred_close *closing, int fd)
 {
-	struct channel_message *parcel = &disposal->parcel;
+	struct channel_message *parcel = &closing->parcel;
 
 	if (parcel->fd_count == MESSAGE_MAX_FDS - 1)
-		disposal_release(disposal);
+		deferred_close_release(closing);
 	if (fd >= 0)
 		parcel->fds[parcel->fd_count++] = fd;
 }
 
 /* A socket whose only holder is its own queue is garbage, which the kernel collects by itself. */
-void disposal_release(struct disposal *disposal)
+void deferred_close_release(struct deferred_close *closing)
 {
-	struct channel_message *parcel = &disposal->parcel;
+	struct channel_message *parcel = &closing->parcel;
 	int ends[2] = { -1, -1 };
 
 	if (parcel->fd_count > 0 && channel_open(ends) == 0) {

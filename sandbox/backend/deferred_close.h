@@ -7,10 +7,10 @@
 #include "sandbox/backend/channel.h"
 
 /* Zeroed is empty. */
-struct disposal {
+struct deferred_close {
 	struct channel_message parcel;
 };
 
 /* Takes fd, which may be -1. */
-void disposal_add(struct disposal *disposal, int fd);
-void disposal_release(struct disposal *disposal);
+void deferred_close_add(struct deferred_close *closing, int fd);
+void deferred_close_release(struct deferred_close *closing);

@@ -88,11 +88,6 @@ char *store_locate(const char *setting)
 	return setting ? mem_strdup(setting) : path_state("audit.db");
 }
 
-char *store_describe(const char *location)
-{
-	return db_describe(location);
-}
-
 static int open_any(struct store **result, const char *location, bool writes, struct error *err)
 {
 	struct db *db;

@@ -37,9 +37,8 @@ struct store_review {
 	const char *override_of; /* NULL, or the denial whose approval this review spent */
 };
 
-/* Heap strings: config->db or else the local store, and a location without its password. */
+/* config->db, or else the local store. A heap string. */
 MUST_CHECK char *store_locate(const char *setting);
-MUST_CHECK char *store_describe(const char *location);
 
 /*
  * location is a file's path or a postgresql:// URL. STORE_WRITE creates and migrates. STORE_READ

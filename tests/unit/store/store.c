@@ -285,7 +285,7 @@ static void a_description_has_no_password(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(urls); i++) {
-		char *text = store_describe(urls[i]);
+		char *text = db_describe(urls[i]);
 
 		assert_null(strstr(text, "hunter2"));
 		if (i < 3)

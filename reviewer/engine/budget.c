@@ -57,9 +57,9 @@ int budget_charge(struct store *store, const struct budget *budget, const struct
 		  struct error *err)
 {
 	struct store_key subject = { docket->key.tenant, docket->key.subject, "" };
-	const struct tally *tally = &docket->tally;
-	int64_t cost =
-		tally->usage.input_tokens + tally->usage.output_tokens + tally->unreported_tokens;
+	const struct call_log *call_log = &docket->call_log;
+	int64_t cost = call_log->usage.input_tokens + call_log->usage.output_tokens +
+		       call_log->unreported_tokens;
 	struct account accounts[ACCOUNTS_MAX];
 
 	for (int i = cost ? list_accounts(budget, docket, accounts) : 0; i-- > 0;) {

@@ -2,7 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/rules/rules.h"
-#include "reviewer/model/chain.h"
+#include "reviewer/model/fallback.h"
 
 static int64_t input_tokens(const struct config_review *review)
 {
@@ -37,7 +37,7 @@ struct charter *charter_new(struct loop *loop, struct config *config, const char
 	charter->config = config;
 	charter->references = 1;
 	if (policy_load(&charter->policy, config, err) < 0 ||
-	    chain_new(&charter->models, loop, config, agent, err) < 0) {
+	    fallback_new(&charter->models, loop, config, agent, err) < 0) {
 		charter_free(charter);
 		return NULL;
 	}
@@ -58,7 +58,7 @@ void charter_free(struct charter *charter)
 {
 	if (!charter || --charter->references > 0)
 		return;
-	chain_free(charter->models);
+	fallback_free(charter->models);
 	policy_free(charter->policy);
 	config_free(charter->config);
 	json_decref(charter->summary);

@@ -14,7 +14,7 @@
 struct charter {
 	struct config *config;
 	struct policy *policy;
-	struct chain *models; /* NULL when no model is set */
+	struct fallback *models; /* NULL when no model is set */
 	char *instructions;
 	int64_t history_bytes; /* the most of a thread that a prompt can show */
 	char hash[sizeof(((struct verdict *)0)->policy)];

@@ -32,8 +32,8 @@ static void end(struct consultation *consultation, struct finding *finding)
 		LIST_REMOVE(consultation, follower_link);
 	consultation->follows = false;
 	loop_stop_timer(consultation->engine->loop, &consultation->deadline);
-	inquiry_free(consultation->inquiry);
-	consultation->inquiry = NULL;
+	fallback_query_free(consultation->query);
+	consultation->query = NULL;
 	prompt_release(&consultation->prompt);
 	queue_leave(queue_of(consultation), &consultation->ticket);
 	consultation->done(consultation->arg, finding);
@@ -59,7 +59,7 @@ static void on_answer(void *arg, const struct answer *answer)
 
 	if (answer->state != ANSWER_GIVEN) {
 		give_up(consultation, FINDING_FAILURE, "%s: %s",
-			consultation->steps->docket.tally.model, answer->text);
+			consultation->steps->docket.call_log.model, answer->text);
 		return;
 	}
 	finding = new_finding(consultation, FINDING_ANSWER);
@@ -114,9 +114,9 @@ static void ask_model(void *arg)
 						      docket->key.thread, NULL });
 	name->text[48] = '\0'; /* providers take 64 characters at most */
 	consultation->question = charter_question(charter, &consultation->prompt, name->text);
-	consultation->inquiry =
-		inquiry_new(charter->models, &consultation->question, consultation->deadline_ms,
-			    &docket->tally, on_answer, consultation);
+	consultation->query = fallback_query_new(charter->models, &consultation->question,
+						 consultation->deadline_ms, &docket->call_log,
+						 on_answer, consultation);
 }
 
 /* Identical reviews share one call. Returns whether this one now waits for another's. */
@@ -163,7 +163,7 @@ bool consultation_has_room(const struct consultation *consultation)
 static void join_queue(struct consultation *consultation)
 {
 	const struct steps *steps = consultation->steps;
-	bool admitted = steps->has_pending_row || steps->docket.tally.tries;
+	bool admitted = steps->has_pending_row || steps->docket.call_log.tries;
 	bool from_record_alone = !steps->entries;
 
 	if (!write_prompt(consultation)) {

@@ -25,7 +25,7 @@ struct consultation {
 	struct prompt prompt;
 	struct note_name thread_name, slot_name;
 	struct question question;
-	struct inquiry *inquiry;
+	struct fallback_query *query;
 	bool leads, follows;
 	LIST_HEAD(, consultation) followers;
 	LIST_ENTRY(consultation) follower_link;

@@ -111,7 +111,7 @@ int docket_init_row(struct docket *docket, const json_t *row, struct error *err)
 		.time_ms = doc_get_int(row, "time_ms"),
 		.thread_seq = doc_get_int(row, "thread_seq"),
 		.expires_ms = doc_get_int(row, "expires_ms"),
-		.tally.tries = json_array_size(tries) ? json_incref(tries) : NULL,
+		.call_log.tries = json_array_size(tries) ? json_incref(tries) : NULL,
 	};
 	docket->latency_us = (clock_wall_ms() - docket->time_ms) * 1000;
 	text_copy(docket->action_key, sizeof(docket->action_key), action_key ? action_key : "");
@@ -147,7 +147,7 @@ void docket_release(struct docket *docket)
 	free((char *)docket->key.thread);
 	free(docket->turn);
 	record_release(&docket->record);
-	json_decref(docket->tally.tries);
+	json_decref(docket->call_log.tries);
 	*docket = (struct docket){ 0 };
 }
 
@@ -162,7 +162,7 @@ int docket_save(const struct docket *docket, struct store *store, const char *ov
 		.time_ms = docket->time_ms,
 		.latency_us = docket->latency_us,
 		.thread_seq = docket->thread_seq,
-		.tries = docket->tally.tries,
+		.tries = docket->call_log.tries,
 		.override_of = override_of,
 	};
 

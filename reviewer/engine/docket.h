@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reviewer/model/chain.h"
+#include "reviewer/model/fallback.h"
 #include "store/hash_key.h"
 
 struct docket {
@@ -18,7 +18,7 @@ struct docket {
 	int64_t latency_us;
 	int64_t thread_seq;
 	int64_t expires_ms; /* while it is pending */
-	struct tally tally;
+	struct call_log call_log;
 };
 
 /*

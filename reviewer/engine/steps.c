@@ -276,7 +276,7 @@ static void reset(struct steps *steps)
 
 	memcpy(fresh.id, verdict->id, sizeof(fresh.id));
 	memcpy(fresh.policy, steps->charter->hash, sizeof(fresh.policy));
-	tally_credit(&steps->docket.tally, &fresh);
+	call_log_add_to_verdict(&steps->docket.call_log, &fresh);
 	*verdict = fresh;
 	json_decref(steps->override);
 	json_decref(steps->entries);

@@ -10,8 +10,8 @@ struct seat {
 	struct trial *trial; /* NULL when free */
 	struct prompt prompt;
 	struct question question;
-	struct tally tally;
-	struct inquiry *inquiry;
+	struct call_log call_log;
+	struct fallback_query *query;
 	struct loop_timer deadline;
 	bool ended;
 };
@@ -23,7 +23,7 @@ static void on_answer(void *arg, const struct answer *answer)
 	if (answer->state == ANSWER_GIVEN)
 		steps_weigh(&seat->trial->verdict, answer);
 	else
-		verdict_fail(&seat->trial->verdict, "%s: %s.", seat->tally.model, answer->text);
+		verdict_fail(&seat->trial->verdict, "%s: %s.", seat->call_log.model, answer->text);
 	loop_stop_timer(seat->loop, &seat->deadline);
 	seat->ended = true;
 }
@@ -55,8 +55,9 @@ static void begin(struct seat *seat, struct loop *loop, const struct charter *ch
 		return;
 	}
 	seat->question = charter_question(charter, &seat->prompt, "approvd-trial");
-	seat->inquiry = inquiry_new(charter->models, &seat->question,
-				    trial->ms + limits->timeout_ms, &seat->tally, on_answer, seat);
+	seat->query =
+		fallback_query_new(charter->models, &seat->question, trial->ms + limits->timeout_ms,
+				   &seat->call_log, on_answer, seat);
 	loop_start_timer(loop, &seat->deadline, limits->timeout_ms);
 }
 
@@ -64,10 +65,10 @@ static void end(struct seat *seat)
 {
 	struct verdict *verdict = &seat->trial->verdict;
 
-	inquiry_free(seat->inquiry);
-	tally_credit(&seat->tally, verdict);
+	fallback_query_free(seat->query);
+	call_log_add_to_verdict(&seat->call_log, verdict);
 	seat->trial->ms = clock_steady_ms() - seat->trial->ms;
-	json_decref(seat->tally.tries);
+	json_decref(seat->call_log.tries);
 	prompt_release(&seat->prompt);
 	*seat = (struct seat){ 0 };
 }

@@ -33,7 +33,7 @@ int client_send(const struct config *config, bool post, const char *path, const 
 	const struct endpoint_request request = { path, query, post ? &BUF_INIT : NULL,
 						  CLIENT_WAIT_MS };
 	struct waiter waiter = { .reply = reply, .err = err };
-	struct courier *courier;
+	struct http_retry *retry;
 	struct loop *loop;
 
 	buf_release(&reply->body);
@@ -43,11 +43,11 @@ int client_send(const struct config *config, bool post, const char *path, const 
 	loop = loop_new(err);
 	if (!loop)
 		return -1;
-	courier = courier_new(loop);
-	endpoint_send(config, courier, &request, on_reply, &waiter);
+	retry = http_retry_new(loop);
+	endpoint_send(config, retry, &request, on_reply, &waiter);
 	while (!waiter.done)
 		loop_turn(loop);
-	courier_free(courier);
+	http_retry_free(retry);
 	loop_free(loop);
 	return waiter.rc;
 }

@@ -19,7 +19,7 @@ static int token_len(const char *token)
 
 int endpoint_check(const struct config *config, struct error *err)
 {
-	if (courier_check_url(config->endpoint, config->allow_plain_http, err) < 0)
+	if (http_retry_check_url(config->endpoint, config->allow_plain_http, err) < 0)
 		return error_wrap(err, "endpoint");
 	if (token_len(getenv("APPROVD_TOKEN")) == 0)
 		return error_set(err, "the endpoint needs a token in APPROVD_TOKEN");
@@ -38,10 +38,10 @@ static void add_url(struct buf *url, const char *base, const struct endpoint_req
 		transport_add_query(url, name, json_string_value(value));
 }
 
-struct errand *endpoint_send(const struct config *config, struct courier *courier,
-			     const struct endpoint_request *request,
-			     void (*done)(void *arg, const struct transport_reply *reply),
-			     void *arg)
+struct http_retry_request *
+endpoint_send(const struct config *config, struct http_retry *retry,
+	      const struct endpoint_request *request,
+	      void (*done)(void *arg, const struct transport_reply *reply), void *arg)
 {
 	const char *token = getenv("APPROVD_TOKEN");
 	struct strlist headers = STRLIST_INIT;
@@ -53,7 +53,7 @@ struct errand *endpoint_send(const struct config *config, struct courier *courie
 		.timeout_ms = ANSWER_MS + request->wait_ms,
 		.max_reply_bytes = REPLY_MAX_BYTES,
 	};
-	struct errand *errand;
+	struct http_retry_request *pending;
 
 	add_url(&url, config->endpoint, request);
 	http.url = url.data;
@@ -62,11 +62,11 @@ struct errand *endpoint_send(const struct config *config, struct courier *courie
 	strlist_take(&headers, mem_printf("Authorization: Bearer %.*s", token_len(token), token));
 	/* Short exchanges tell a slow review from a dead endpoint, and outlive a replica. */
 	strlist_add(&headers, "Prefer: respond-async");
-	errand = courier_send(courier, &http, config->review.timeout_ms + request->wait_ms, done,
-			      arg);
+	pending = http_retry_send(retry, &http, config->review.timeout_ms + request->wait_ms, done,
+				  arg);
 	strlist_release(&headers);
 	buf_release(&url);
-	return errand;
+	return pending;
 }
 
 int endpoint_check_reply(const struct transport_reply *reply, struct error *err)

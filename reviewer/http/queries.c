@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "reviewer/http/log.h"
 
-struct inquiry {
+struct fallback_query {
 	struct api_call *call;
 	struct desk *desk;
 	struct audit_query query;
@@ -12,26 +12,26 @@ struct inquiry {
 	struct clerk_job job;
 };
 
-static void inquiry_free(struct inquiry *inquiry)
+static void fallback_query_free(struct fallback_query *query)
 {
-	audit_query_release(&inquiry->query);
-	buf_release(&inquiry->answer.body);
-	free(inquiry);
+	audit_query_release(&query->query);
+	buf_release(&query->answer.body);
+	free(query);
 }
 
 static int ask(void *arg, struct store *store, struct error *err)
 {
-	struct inquiry *inquiry = arg;
-	const struct query_kind *kind = inquiry->call->detail;
+	struct fallback_query *query = arg;
+	const struct query_kind *kind = query->call->detail;
 
-	return kind->ask(store, &inquiry->query, &inquiry->answer, err);
+	return kind->ask(store, &query->query, &query->answer, err);
 }
 
 static void on_answer(void *arg, const struct error *failure)
 {
-	struct inquiry *inquiry = arg;
-	struct exchange *exchange = inquiry->call->exchange;
-	const struct audit_answer *answer = &inquiry->answer;
+	struct fallback_query *query = arg;
+	struct exchange *exchange = query->call->exchange;
+	const struct audit_answer *answer = &query->answer;
 
 	if (failure) {
 		log_event("error", "query_failed", "error", failure->text, NULL);
@@ -45,17 +45,17 @@ static void on_answer(void *arg, const struct error *failure)
 		if (answer->next[0])
 			exchange_add_header(exchange, "Approvd-Next", answer->next);
 	}
-	inquiry->desk->under_way--;
-	inquiry_free(inquiry);
+	query->desk->under_way--;
+	fallback_query_free(query);
 }
 
-static int read_query(struct inquiry *inquiry, struct error *err)
+static int read_query(struct fallback_query *query, struct error *err)
 {
 	const char *name;
 	json_t *value;
 
-	json_object_foreach (inquiry->call->query, name, value)
-		if (audit_query_set(&inquiry->query, name, json_string_value(value), err) < 0)
+	json_object_foreach (query->call->query, name, value)
+		if (audit_query_set(&query->query, name, json_string_value(value), err) < 0)
 			return -1;
 	return 0;
 }
@@ -65,28 +65,28 @@ void queries_run(struct api_call *call)
 	const struct query_kind *kind = call->detail;
 	struct service *service = call->service;
 	struct desk *desk = &service->desks[kind->desk];
-	struct inquiry *inquiry = mem_alloc(sizeof(*inquiry));
+	struct fallback_query *query = mem_alloc(sizeof(*query));
 	struct error err;
 
-	*inquiry = (struct inquiry){
+	*query = (struct fallback_query){
 		.call = call,
 		.desk = desk,
-		.query = { call->caller.tenant, call->caller.subject, .via = inquiry->via },
-		.job = { .run = ask, .done = on_answer, .arg = inquiry },
+		.query = { call->caller.tenant, call->caller.subject, .via = query->via },
+		.job = { .run = ask, .done = on_answer, .arg = query },
 	};
-	snprintf(inquiry->via, sizeof(inquiry->via), "token %s", call->caller.id);
+	snprintf(query->via, sizeof(query->via), "token %s", call->caller.id);
 	if (!desk->reader) {
 		exchange_refuse(call->exchange, 404, "the local reviewer answers no queries");
-	} else if (read_query(inquiry, &err) < 0) {
+	} else if (read_query(query, &err) < 0) {
 		exchange_refuse(call->exchange, 400, "%s", err.text);
 	} else if (desk->under_way >= QUERIES_MAX_UNDER_WAY) {
 		exchange_defer(call->exchange, 429, 1, "too many queries are under way");
 	} else {
-		bool writes = kind->writes && !inquiry->query.numbers[AUDIT_DRY_RUN];
+		bool writes = kind->writes && !query->query.numbers[AUDIT_DRY_RUN];
 
 		desk->under_way++;
-		clerk_submit(writes ? engine_clerk(service->engine) : desk->reader, &inquiry->job);
+		clerk_submit(writes ? engine_clerk(service->engine) : desk->reader, &query->job);
 		return;
 	}
-	inquiry_free(inquiry);
+	fallback_query_free(query);
 }

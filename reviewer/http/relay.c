@@ -8,7 +8,7 @@
 
 struct relayed {
 	struct api_call *call;
-	struct errand *errand;
+	struct http_retry_request *pending;
 	/* For a review: its id, and the local policy's denial if there is one. */
 	struct verdict verdict;
 };
@@ -17,7 +17,7 @@ static void on_hang_up(void *arg)
 {
 	struct relayed *relayed = arg;
 
-	courier_cancel(relayed->errand);
+	http_retry_cancel(relayed->pending);
 	exchange_refuse(relayed->call->exchange, 408, "the caller left");
 	free(relayed);
 }
@@ -27,8 +27,8 @@ static void send_on(struct relayed *relayed, const struct endpoint_request *requ
 {
 	struct api_call *call = relayed->call;
 
-	relayed->errand = endpoint_send(call->service->config, call->service->courier, request,
-					done, relayed);
+	relayed->pending =
+		endpoint_send(call->service->config, call->service->retry, request, done, relayed);
 	call->exchange->hung_up = on_hang_up;
 	call->exchange->hung_up_arg = relayed;
 }

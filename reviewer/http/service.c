@@ -28,7 +28,7 @@ static void observe(void *arg, const struct engine_event *event)
 	if (!verdict_allows(event->verdict) && service->kind == SERVICE_HOSTED)
 		log_verdict(event);
 	if (charter)
-		webhook_notify(charter->config, service->courier, event,
+		webhook_notify(charter->config, service->retry, event,
 			       &service->metrics.webhook_failures);
 }
 
@@ -119,7 +119,7 @@ static int start_relay(struct service *service, struct error *err)
 int service_start(struct service *service, const struct config_source *source, const char *agent,
 		  struct error *err)
 {
-	service->courier = courier_new(service->loop);
+	service->retry = http_retry_new(service->loop);
 	access_owner(&service->owner);
 	return service->config->endpoint && service->kind != SERVICE_HOSTED
 		       ? start_relay(service, err)
@@ -135,7 +135,7 @@ void service_release(struct service *service)
 	retention_free(service->retention);
 	engine_free(service->engine);
 	tenants_free(service->tenants);
-	courier_free(service->courier);
+	http_retry_free(service->retry);
 	policy_free(service->relay_policy);
 	rates_release(&service->rates);
 }
@@ -151,7 +151,7 @@ bool service_awaits_model(const struct service *service)
 
 bool service_has_callers(const struct service *service)
 {
-	return listener_busy(service->listener) > 0 || courier_busy(service->courier) > 0;
+	return listener_busy(service->listener) > 0 || http_retry_busy(service->retry) > 0;
 }
 
 bool service_uses_store(const struct service *service)

@@ -3,7 +3,7 @@
 
 #include "reviewer/engine/engine.h"
 #include "reviewer/http/access.h"
-#include "reviewer/http/courier.h"
+#include "reviewer/http/http_retry.h"
 #include "reviewer/http/listener.h"
 #include "reviewer/http/metrics.h"
 #include "reviewer/http/rate.h"
@@ -30,7 +30,7 @@ struct service {
 	struct token owner;
 	const char *console_token;
 	struct listener *listener;
-	struct courier *courier;
+	struct http_retry *retry;
 
 	/* With an endpoint there is a policy that can tighten, and /v1 is relayed. */
 	struct policy *relay_policy;

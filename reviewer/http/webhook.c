@@ -25,7 +25,7 @@ int webhook_check(const struct config *config, struct error *err)
 
 	if (!server->webhook_url)
 		return 0;
-	if (courier_check_url(server->webhook_url, config->allow_plain_http, err) < 0)
+	if (http_retry_check_url(server->webhook_url, config->allow_plain_http, err) < 0)
 		return error_wrap(err, "server.webhook_url");
 	if (server->webhook_secret_env && !secret_of(config))
 		return error_set(err, "server.webhook_secret_env: %s is not set",
@@ -136,7 +136,7 @@ static bool is_news(const struct engine_event *event)
 	return verdict->interrupt && verdict->decider != DECIDER_WINDOW;
 }
 
-void webhook_notify(const struct config *config, struct courier *courier,
+void webhook_notify(const struct config *config, struct http_retry *retry,
 		    const struct engine_event *event, int64_t *failures)
 {
 	struct strlist headers = STRLIST_INIT;
@@ -150,14 +150,14 @@ void webhook_notify(const struct config *config, struct courier *courier,
 
 	if (!request.url || !is_news(event))
 		return;
-	if (courier_busy(courier) >= MAX_UNDER_WAY) {
+	if (http_retry_busy(retry) >= MAX_UNDER_WAY) {
 		count_failure(failures, "too many are under way");
 		return;
 	}
 	add_body(&body, config, event);
 	if (secret_of(config))
 		strlist_take(&headers, signature_header(secret_of(config), &body));
-	courier_send(courier, &request, PATIENCE_MS, on_reply, failures);
+	http_retry_send(retry, &request, PATIENCE_MS, on_reply, failures);
 	strlist_release(&headers);
 	buf_release(&body);
 }

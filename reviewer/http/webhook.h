@@ -5,10 +5,10 @@
 #pragma once
 
 #include "reviewer/engine/engine.h"
-#include "reviewer/http/courier.h"
+#include "reviewer/http/http_retry.h"
 
 /* Fails if the URL is unsafe, or the variable that should hold the secret is empty. */
 MUST_CHECK int webhook_check(const struct config *config, struct error *err);
-/* Does nothing for other events. *failures, which must outlive the courier, counts lost ones. */
-void webhook_notify(const struct config *config, struct courier *courier,
+/* Does nothing for other events. *failures, which must outlive retry, counts lost ones. */
+void webhook_notify(const struct config *config, struct http_retry *retry,
 		    const struct engine_event *event, int64_t *failures);

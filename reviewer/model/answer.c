@@ -83,13 +83,14 @@ void answer_read(struct answer *answer, const char *stop_reason, const char *tex
 	if (text_index(stop_reason, finished, COUNT_OF(finished)) >= 0)
 		answer_parse(answer, text);
 	else if (text_index(stop_reason, refused, COUNT_OF(refused)) >= 0)
-		answer_fail(answer, ANSWER_UNFIT, "the model declined to answer");
+		answer_fail(answer, ANSWER_REJECTED, "the model declined to answer");
 	else if (text_index(stop_reason, cut_short, COUNT_OF(cut_short)) >= 0)
 		answer_fail(
 			answer, ANSWER_TRANSIENT,
 			"the answer was cut short; auto_review.max_output_tokens may be too low");
 	else if (text_is(stop_reason, "model_context_window_exceeded"))
-		answer_fail(answer, ANSWER_UNFIT, "the question fills the model's context window");
+		answer_fail(answer, ANSWER_REJECTED,
+			    "the question fills the model's context window");
 	else
 		answer_fail(answer, ANSWER_TRANSIENT,
 			    "the model did not finish: its stop reason is %s",

@@ -14,8 +14,8 @@ struct question {
 };
 
 enum answer_state {
-	ANSWER_BROKEN, /* the provider cannot serve: a bad key, an unknown model, a spent quota */
-	ANSWER_UNFIT,  /* it will not answer this question: too long, or refused */
+	ANSWER_BROKEN,   /* the provider cannot serve: a bad key, an unknown model, a spent quota */
+	ANSWER_REJECTED, /* it will not answer this question: too long, or refused */
 	ANSWER_TRANSIENT, /* asking again may work */
 	ANSWER_GIVEN,
 };

@@ -70,10 +70,10 @@ static void finish(struct transfer *transfer, CURLcode code)
 		reply.failure = code == CURLE_WRITE_ERROR ? "the reply is too large"
 				: transfer->failure[0]    ? transfer->failure
 							  : curl_easy_strerror(code);
-		reply.hopeless = code == CURLE_PEER_FAILED_VERIFICATION ||
-				 code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT ||
-				 code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_WRITE_ERROR ||
-				 code == CURLE_BAD_FUNCTION_ARGUMENT;
+		reply.permanent = code == CURLE_PEER_FAILED_VERIFICATION ||
+				  code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT ||
+				  code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_WRITE_ERROR ||
+				  code == CURLE_BAD_FUNCTION_ARGUMENT;
 	}
 	/* The connection is free again before done() starts the next transfer. */
 	curl_multi_remove_handle(transfer->transport->multi, transfer->easy);

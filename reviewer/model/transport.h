@@ -27,7 +27,7 @@ struct transport_request {
 struct transport_reply {
 	int status;          /* 0 when no whole reply came */
 	const char *failure; /* then why, without the URL */
-	bool hopeless;       /* and whether trying again cannot help, as with a bad certificate */
+	bool permanent;      /* and whether trying again cannot help, as with a bad certificate */
 	const struct buf *body; /* borrowed for the call */
 	int64_t retry_after_ms; /* from retry-after-ms or Retry-After, or 0 */
 	struct transfer *transfer;

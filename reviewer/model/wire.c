@@ -26,9 +26,9 @@ static const struct {
 	{ "billing_error", ANSWER_BROKEN },
 	{ "invalid_api_key", ANSWER_BROKEN },
 	{ "model_not_found", ANSWER_BROKEN },
-	{ "context_length_exceeded", ANSWER_UNFIT },
-	{ "exceed_context_size_error", ANSWER_UNFIT },
-	{ "invalid_prompt", ANSWER_UNFIT },
+	{ "context_length_exceeded", ANSWER_REJECTED },
+	{ "exceed_context_size_error", ANSWER_REJECTED },
+	{ "invalid_prompt", ANSWER_REJECTED },
 };
 
 static void write_url(const struct config_provider *provider, struct buf *url)
@@ -122,7 +122,7 @@ static enum answer_state classify(const struct transport_reply *reply, const jso
 		return reply->should_retry > 0 ? ANSWER_TRANSIENT : ANSWER_BROKEN;
 	if (status == 200 || status == 408 || status == 409 || status == 429 || status >= 500)
 		return ANSWER_TRANSIENT;
-	return status == 400 || status == 413 || status == 422 ? ANSWER_UNFIT : ANSWER_BROKEN;
+	return status == 400 || status == 413 || status == 422 ? ANSWER_REJECTED : ANSWER_BROKEN;
 }
 
 static void hide(struct buf *text, const char *secret)
@@ -204,7 +204,7 @@ static void read_success(const struct question *question, struct wire_reply repl
 {
 	answer->usage = reply.usage;
 	if (was_truncated(question, &reply))
-		answer_fail(answer, ANSWER_UNFIT,
+		answer_fail(answer, ANSWER_REJECTED,
 			    "the server read only part of the prompt; raise its context "
 			    "(OLLAMA_CONTEXT_LENGTH), or set auto_review.context_window to it");
 	else
@@ -218,7 +218,7 @@ void wire_read(const struct model_choice *choice, const struct question *questio
 	json_t *json, *error;
 
 	if (reply->status == 0) {
-		answer_fail(answer, reply->hopeless ? ANSWER_BROKEN : ANSWER_TRANSIENT, "%s",
+		answer_fail(answer, reply->permanent ? ANSWER_BROKEN : ANSWER_TRANSIENT, "%s",
 			    reply->failure);
 		return;
 	}

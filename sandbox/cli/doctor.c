@@ -7,7 +7,7 @@
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/doctor/attempt.h"
 #include "sandbox/cli/doctor/scratch.h"
-#include "sandbox/supervisor/reviewer.h"
+#include "sandbox/supervisor/local_reviewer.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -163,7 +163,7 @@ static void check_model(json_t *checks, const struct config *config,
 	enum finding finding;
 	json_t *probe;
 
-	strlist_take(&argv, reviewer_program());
+	strlist_take(&argv, local_reviewer_program());
 	strlist_add(&argv, "probe");
 	config_source_add_args(source, &argv);
 	probe = doctor_capture(argv.items, environ, NULL,

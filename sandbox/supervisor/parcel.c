@@ -1,5 +1,6 @@
 #include "sandbox/supervisor/parcel.h"
 
+#include "policy/base/backoff.h"
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
 
@@ -9,10 +10,13 @@
 #include <unistd.h>
 
 enum {
-	MAX_TRIES = 4,
-	PAUSE_MS = 50,
 	SLACK_MS = 15000, /* beyond the reviewer's own deadlines */
 	REPLY_MAX_BYTES = 1 << 20,
+};
+
+/* The next try starts a new reviewer, so there is seldom anything to wait for. */
+static const struct backoff backoff = {
+	.max_tries = 4, .first_retry_at_once = true, .first_ms = 50, .max_ms = 50
 };
 
 static int await(int fd, short events, int cancel, int64_t deadline_ms, struct error *err)
@@ -67,11 +71,11 @@ static long parse_reply(const struct buf *reply, json_t **json)
 }
 
 /* Returns the status, 0 when the reviewer went away, or -1. */
-static long try_once(const struct reviewer *reviewer, const struct parcel *parcel,
+static long try_once(const struct local_reviewer *reviewer, const struct parcel *parcel,
 		     const struct buf *request, json_t **json, struct error *err)
 {
 	int64_t patience = reviewer->config->review.timeout_ms + parcel->wait_ms + SLACK_MS;
-	int fd = reviewer_connect(reviewer, err);
+	int fd = local_reviewer_connect(reviewer, err);
 	struct buf reply = BUF_INIT;
 	long status = -1;
 
@@ -84,7 +88,7 @@ static long try_once(const struct reviewer *reviewer, const struct parcel *parce
 	return status;
 }
 
-json_t *parcel_send(struct parcel *parcel, const struct reviewer *reviewer, struct error *err)
+json_t *parcel_send(struct parcel *parcel, const struct local_reviewer *reviewer, struct error *err)
 {
 	struct buf request = BUF_INIT;
 	json_t *json = NULL;
@@ -98,12 +102,15 @@ json_t *parcel_send(struct parcel *parcel, const struct reviewer *reviewer, stru
 	buf_add(&request, buf_text(&parcel->body), parcel->body.len);
 	buf_release(&parcel->target);
 	buf_release(&parcel->body);
-	for (int tries = 0; tries < MAX_TRIES && (status == 0 || status == 503); tries++) {
+	for (int tries = 1;; tries++) {
+		int64_t pause = backoff_pause(&backoff, tries, 0, INT64_MAX);
+
+		status = try_once(reviewer, parcel, &request, &json, err);
+		if ((status != 0 && status != 503) || pause < 0)
+			break;
 		json_decref(json);
 		json = NULL;
-		if (tries > 1)
-			poll(NULL, 0, PAUSE_MS);
-		status = try_once(reviewer, parcel, &request, &json, err);
+		poll(NULL, 0, (int)pause);
 	}
 	buf_release(&request);
 	if (status == 200 || status == 202)

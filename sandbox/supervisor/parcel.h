@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "sandbox/supervisor/reviewer.h"
+#include "sandbox/supervisor/local_reviewer.h"
 
 struct parcel {
 	const char *method;
@@ -17,5 +17,5 @@ struct parcel {
  * Returns the body of a successful reply, and releases the parcel's buffers. If the reviewer goes
  * away the parcel goes to a new one, which is safe since records and entries carry ids.
  */
-MUST_CHECK json_t *parcel_send(struct parcel *parcel, const struct reviewer *reviewer,
+MUST_CHECK json_t *parcel_send(struct parcel *parcel, const struct local_reviewer *reviewer,
 			       struct error *err);

@@ -15,7 +15,7 @@ enum {
 };
 
 struct reviewer_client {
-	struct reviewer reviewer;
+	struct local_reviewer reviewer;
 };
 
 struct reviewer_client *reviewer_client_new(const struct config *config,
@@ -24,14 +24,14 @@ struct reviewer_client *reviewer_client_new(const struct config *config,
 {
 	struct reviewer_client *client = mem_alloc(sizeof(*client));
 
-	reviewer_init(&client->reviewer, config, source, agent, plan);
+	local_reviewer_init(&client->reviewer, config, source, agent, plan);
 	return client;
 }
 
 void reviewer_client_free(struct reviewer_client *client)
 {
 	if (client)
-		reviewer_release(&client->reviewer);
+		local_reviewer_release(&client->reviewer);
 	free(client);
 }
 

@@ -11,7 +11,7 @@
 
 struct plan;
 
-struct reviewer {
+struct local_reviewer {
 	const struct config *config;
 	char *program;
 	char *folder;
@@ -21,11 +21,12 @@ struct reviewer {
 };
 
 /* The path of approvd-reviewer, which lies beside this program. A heap string. */
-MUST_CHECK char *reviewer_program(void);
+MUST_CHECK char *local_reviewer_program(void);
 
 /* See reviewer_client_new(). */
-void reviewer_init(struct reviewer *reviewer, const struct config *config,
-		   const struct config_source *source, const char *agent, const struct plan *plan);
-void reviewer_release(struct reviewer *reviewer);
+void local_reviewer_init(struct local_reviewer *reviewer, const struct config *config,
+			 const struct config_source *source, const char *agent,
+			 const struct plan *plan);
+void local_reviewer_release(struct local_reviewer *reviewer);
 /* Returns a connected socket. If the reviewer cannot start, the error is its own. */
-MUST_CHECK int reviewer_connect(const struct reviewer *reviewer, struct error *err);
+MUST_CHECK int local_reviewer_connect(const struct local_reviewer *reviewer, struct error *err);

@@ -1,4 +1,4 @@
-#include "reviewer/model/program.h"
+#include "reviewer/model/model_command.h"
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
@@ -19,7 +19,7 @@
 
 enum { OUTPUT_MAX_BYTES = 1 << 20, STALE_SECONDS = 24 * 3600 };
 
-struct program {
+struct model_command {
 	struct loop *loop;
 	pid_t pid;
 	struct loop_watch ended;
@@ -73,7 +73,8 @@ static int write_side_file(const char *folder, const struct buf *content, struct
 }
 
 /* The folder is in approvd's state, which no sandbox can write to, unlike /tmp. */
-static int prepare(struct program *program, const struct invocation *invocation, struct error *err)
+static int prepare(struct model_command *program, const struct invocation *invocation,
+		   struct error *err)
 {
 	char *parent = path_state("run");
 	int rc = path_make_folders(parent, err);
@@ -98,7 +99,7 @@ static int prepare(struct program *program, const struct invocation *invocation,
 	return 0;
 }
 
-static int spawn(struct program *program, char **argv, struct error *err)
+static int spawn(struct model_command *program, char **argv, struct error *err)
 {
 	if (program_spawn(&program->pid, argv, environ, program->stdio, program->cwd, err) < 0)
 		return -1;
@@ -107,7 +108,7 @@ static int spawn(struct program *program, char **argv, struct error *err)
 }
 
 /* The group is killed while its leader is unreaped, so that its number cannot be another's. */
-static int reap(struct program *program)
+static int reap(struct model_command *program)
 {
 	int status = -1;
 
@@ -158,7 +159,7 @@ static void read_answer(int status, struct buf *output, struct buf *complaint,
 
 static void on_ended(void *arg, uint32_t events)
 {
-	struct program *program = arg;
+	struct model_command *program = arg;
 	struct buf output = BUF_INIT, complaint = BUF_INIT;
 	struct answer answer = { 0 };
 	int status = reap(program);
@@ -167,24 +168,24 @@ static void on_ended(void *arg, uint32_t events)
 	(void)events;
 	if (read_output(program->stdio[1], &output, &err) < 0 ||
 	    (status != 0 && read_output(program->stdio[2], &complaint, &err) < 0))
-		answer_fail(&answer, ANSWER_UNFIT, "%s", err.text);
+		answer_fail(&answer, ANSWER_REJECTED, "%s", err.text);
 	else
 		read_answer(status, &output, &complaint, &answer);
 	buf_release(&output);
 	buf_release(&complaint);
 	program->done(program->arg, &answer);
-	program_cancel(program);
+	model_command_cancel(program);
 }
 
-struct program *program_start(struct loop *loop, const struct model_choice *choice,
-			      const struct question *question,
-			      void (*done)(void *arg, const struct answer *answer), void *arg,
-			      struct error *err)
+struct model_command *model_command_start(struct loop *loop, const struct model_choice *choice,
+					  const struct question *question,
+					  void (*done)(void *arg, const struct answer *answer),
+					  void *arg, struct error *err)
 {
-	struct program *program = mem_alloc(sizeof(*program));
+	struct model_command *program = mem_alloc(sizeof(*program));
 	struct invocation invocation;
 
-	*program = (struct program){
+	*program = (struct model_command){
 		.loop = loop,
 		.ended = { -1, on_ended, program, false },
 		.stdio = { -1, -1, -1 },
@@ -194,14 +195,14 @@ struct program *program_start(struct loop *loop, const struct model_choice *choi
 	invocation_init(&invocation, choice, question);
 	if (prepare(program, &invocation, err) < 0 ||
 	    spawn(program, invocation.argv.items, err) < 0) {
-		program_cancel(program);
+		model_command_cancel(program);
 		program = NULL;
 	}
 	invocation_release(&invocation);
 	return program;
 }
 
-void program_cancel(struct program *program)
+void model_command_cancel(struct model_command *program)
 {
 	if (!program)
 		return;

@@ -1,11 +1,12 @@
-#include "sandbox/supervisor/reviewer.h"
+#include "sandbox/supervisor/local_reviewer.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/program.h"
+#include "policy/base/text.h"
 #include "policy/config/model_choice.h"
 #include "policy/config/stamp.h"
-#include "sandbox/supervisor/reviewer_env.h"
+#include "sandbox/plan/plan.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,13 +23,80 @@ enum { NAME_DIGITS = 32, START_SECONDS = 30 };
 
 static const char *const key_variables[] = { "APPROVD_TOKEN", "APPROVD_IDLE_SECONDS" };
 
-struct address {
+struct socket_address {
 	int folder;
 	char name[HASH_HEX_SIZE];
 	struct sockaddr_un un;
 };
 
-char *reviewer_program(void)
+/*
+ * Where programs, and the libraries and modules that they load, are looked for. A model may be a
+ * program, so none of these may lead to a place where a sandbox could leave code.
+ */
+static const struct search_path {
+	const char *prefix;
+	const char *fallback; /* for when nothing is left */
+} search_paths[] = {
+	{ "PATH=", "/usr/bin:/bin" }, { "LD_LIBRARY_PATH=", NULL }, { "PYTHONPATH=", NULL },
+	{ "NODE_PATH=", NULL },       { "PERL5LIB=", NULL },        { "RUBYLIB=", NULL },
+};
+
+/* Links are resolved, since one may be repointed; what is missing is dropped, since it may be made.
+ */
+static void add_safe_folders(struct buf *out, const char *list, const struct plan *plan)
+{
+	char *folders = mem_strdup(list), *rest = folders;
+
+	for (const char *folder; (folder = strsep(&rest, ":"));) {
+		char *real = folder[0] == '/' ? realpath(folder, NULL) : NULL;
+
+		if (real && !strpbrk(real, ":;") &&
+		    (!plan->confined || plan_access(plan, real) != PLAN_WRITE))
+			buf_printf(out, "%s%s", out->len ? ":" : "", real);
+		free(real);
+	}
+	free(folders);
+}
+
+static void add_setting(struct strlist *settings, const char *setting, const struct plan *plan,
+			struct hash *key)
+{
+	const struct search_path *path = search_paths;
+	struct buf safe = BUF_INIT;
+
+	while (!text_starts(setting, path->prefix)) {
+		if (++path == search_paths + COUNT_OF(search_paths)) {
+			strlist_add(settings, setting);
+			return;
+		}
+	}
+	add_safe_folders(&safe, setting + strlen(path->prefix), plan);
+	if (safe.len || path->fallback) {
+		strlist_take(settings, mem_printf("%s%s", path->prefix,
+						  safe.len ? safe.data : path->fallback));
+		hash_add_field(key, settings->items[settings->count - 1]);
+	}
+	buf_release(&safe);
+}
+
+static void make_environment(struct strlist *settings, const json_t *agent_api,
+			     const struct plan *plan, struct hash *key)
+{
+	struct buf text = BUF_INIT;
+
+	for (char **setting = environ; *setting; setting++)
+		if (!text_starts(*setting, AGENT_API_VARIABLE "="))
+			add_setting(settings, *setting, plan, key);
+	if (!agent_api)
+		return;
+	doc_add_texts(settings, json_object_get(agent_api, "client_env"));
+	buf_add_text(&text, AGENT_API_VARIABLE "=");
+	doc_dump(&text, agent_api);
+	hash_add_field(key, text.data);
+	strlist_take(settings, buf_take(&text));
+}
+
+char *local_reviewer_program(void)
 {
 	char self[PATH_MAX] = "";
 
@@ -38,7 +106,7 @@ char *reviewer_program(void)
 }
 
 /* A home folder may be shared by machines or containers that see other files and networks. */
-static void hash_place(struct hash *hash)
+static void hash_machine(struct hash *hash)
 {
 	static const char *const spaces[] = { "/proc/self/ns/net", "/proc/self/ns/mnt" };
 	struct utsname machine;
@@ -51,7 +119,7 @@ static void hash_place(struct hash *hash)
 			hash_add(hash, &status.st_ino, sizeof(status.st_ino));
 }
 
-static void take_surroundings(struct reviewer *reviewer, const char *agent, const struct plan *plan)
+static void hash_inputs(struct local_reviewer *reviewer, const char *agent, const struct plan *plan)
 {
 	const struct config *config = reviewer->config;
 	const char *secret = config->server.webhook_secret_env;
@@ -65,26 +133,27 @@ static void take_surroundings(struct reviewer *reviewer, const char *agent, cons
 	for (size_t i = 0; i < COUNT_OF(key_variables); i++)
 		hash_add_field(&hash, getenv(key_variables[i]));
 	model_choice_hash(config, agent, &hash);
-	hash_place(&hash);
-	reviewer_env_init(&reviewer->environment, config->agent_api, plan, &hash);
+	hash_machine(&hash);
+	make_environment(&reviewer->environment, config->agent_api, plan, &hash);
 	hash_finish(&hash, reviewer->key);
 }
 
-void reviewer_init(struct reviewer *reviewer, const struct config *config,
-		   const struct config_source *source, const char *agent, const struct plan *plan)
+void local_reviewer_init(struct local_reviewer *reviewer, const struct config *config,
+			 const struct config_source *source, const char *agent,
+			 const struct plan *plan)
 {
-	*reviewer = (struct reviewer){
+	*reviewer = (struct local_reviewer){
 		.config = config,
-		.program = reviewer_program(),
+		.program = local_reviewer_program(),
 		.folder = path_state("run"),
 	};
-	take_surroundings(reviewer, agent, plan);
+	hash_inputs(reviewer, agent, plan);
 	config_source_add_args(source, &reviewer->args);
 	if (agent)
 		strlist_take(&reviewer->args, mem_printf("--agent=%s", agent));
 }
 
-void reviewer_release(struct reviewer *reviewer)
+void local_reviewer_release(struct local_reviewer *reviewer)
 {
 	free(reviewer->program);
 	free(reviewer->folder);
@@ -109,12 +178,13 @@ static int open_folder(const char *path, struct error *err)
 	return error_set(err, "%s must belong to you and be closed to others (mode 700)", path);
 }
 
-static int address_init(struct address *address, const struct reviewer *reviewer, struct error *err)
+static int address_init(struct socket_address *address, const struct local_reviewer *reviewer,
+			struct error *err)
 {
 	struct hash hash;
 
-	*address = (struct address){ .folder = open_folder(reviewer->folder, err),
-				     .un.sun_family = AF_UNIX };
+	*address = (struct socket_address){ .folder = open_folder(reviewer->folder, err),
+					    .un.sun_family = AF_UNIX };
 	if (address->folder < 0)
 		return -1;
 	hash_init(&hash);
@@ -129,7 +199,7 @@ static int address_init(struct address *address, const struct reviewer *reviewer
 	return 0;
 }
 
-static int dial(const struct address *address, struct error *err)
+static int connect_to(const struct socket_address *address, struct error *err)
 {
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
@@ -141,7 +211,7 @@ static int dial(const struct address *address, struct error *err)
 	return -1;
 }
 
-static int listen_at(const struct address *address, struct error *err)
+static int listen_at(const struct socket_address *address, struct error *err)
 {
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
@@ -155,7 +225,7 @@ static int listen_at(const struct address *address, struct error *err)
 }
 
 /* It gets the listening socket as stdin, and nothing else of ours but the environment. */
-static int spawn(const struct reviewer *reviewer, char **argv, int listening, int report,
+static int spawn(const struct local_reviewer *reviewer, char **argv, int listening, int report,
 		 struct error *err)
 {
 	const int stdio[] = { listening, report, report };
@@ -168,8 +238,8 @@ static int spawn(const struct reviewer *reviewer, char **argv, int listening, in
 	return 0;
 }
 
-static int start(const struct reviewer *reviewer, const struct address *address, int report,
-		 struct error *err)
+static int start(const struct local_reviewer *reviewer, const struct socket_address *address,
+		 int report, struct error *err)
 {
 	struct strlist argv = STRLIST_INIT;
 	int listening = listen_at(address, err), rc;
@@ -189,12 +259,12 @@ static int start(const struct reviewer *reviewer, const struct address *address,
 /* A reviewer that is ready says so with a NUL. Anything else is why it is not. */
 static int await_ready(int report, struct error *err)
 {
-	const struct timeval patience = { .tv_sec = START_SECONDS };
+	const struct timeval timeout = { .tv_sec = START_SECONDS };
 	char text[sizeof(err->text)] = "";
 	size_t len = 0;
 	ssize_t got;
 
-	setsockopt(report, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(report, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	while ((got = TEMP_FAILURE_RETRY(read(report, text + len, sizeof(text) - 1 - len))) > 0) {
 		len += (size_t)got;
 		if (text[len - 1] == '\0')
@@ -206,8 +276,8 @@ static int await_ready(int report, struct error *err)
 			 got < 0 ? "did not start in time" : "ended as it started");
 }
 
-static int dial_or_start(const struct reviewer *reviewer, const struct address *address,
-			 struct error *err)
+static int connect_or_start(const struct local_reviewer *reviewer,
+			    const struct socket_address *address, struct error *err)
 {
 	bool started = false;
 	int report[2], fd;
@@ -216,27 +286,27 @@ static int dial_or_start(const struct reviewer *reviewer, const struct address *
 		return error_errno(err, "cannot start the local reviewer");
 	/* Where locks fail, a race costs a second reviewer and nothing else. */
 	TEMP_FAILURE_RETRY(flock(address->folder, LOCK_EX));
-	fd = dial(address, err);
+	fd = connect_to(address, err);
 	if (fd < 0)
 		started = start(reviewer, address, report[1], err) == 0;
 	flock(address->folder, LOCK_UN);
 	close(report[1]);
 	if (started && await_ready(report[0], err) == 0)
-		fd = dial(address, err);
+		fd = connect_to(address, err);
 	close(report[0]);
 	return fd;
 }
 
-int reviewer_connect(const struct reviewer *reviewer, struct error *err)
+int local_reviewer_connect(const struct local_reviewer *reviewer, struct error *err)
 {
-	struct address address;
+	struct socket_address address;
 	int fd;
 
 	if (address_init(&address, reviewer, err) < 0)
 		return -1;
-	fd = dial(&address, err);
+	fd = connect_to(&address, err);
 	if (fd < 0)
-		fd = dial_or_start(reviewer, &address, err);
+		fd = connect_or_start(reviewer, &address, err);
 	close(address.folder);
 	return fd;
 }

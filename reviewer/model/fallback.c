@@ -1,0 +1,350 @@
+#include "reviewer/model/fallback.h"
+
+#include "policy/base/backoff.h"
+#include "policy/base/clock.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "reviewer/model/model_command.h"
+#include "reviewer/model/wire.h"
+
+enum {
+	TRIES_BEFORE_FALLBACK = 3,
+	TRIES_WITHOUT_FALLBACK = 6,
+	FAILURES_TO_SKIP = 3,
+	SKIP_MS = 30000
+};
+
+/* A model as it lives between reviews. */
+struct model {
+	struct model_choice choice;
+	struct loop *loop;
+	struct transport *transport; /* made at first need, since setting up TLS takes time */
+	int failures;                /* reviews in a row that it failed */
+	int64_t skip_until_ms;
+};
+
+/* One call to one model, over HTTP or through a program. */
+struct call {
+	struct model *model;
+	struct fallback_query *query;
+	const struct question *question;
+	int64_t started_ms;
+	struct buf body;
+	struct transfer *transfer;
+	struct model_command *program;
+	struct loop_timer unsent;
+	struct error *why_unsent;
+};
+
+struct fallback {
+	struct loop *loop;
+	struct model models[MODEL_CHOICE_MAX];
+	int count;
+};
+
+struct fallback_query {
+	struct fallback *fallback;
+	const struct question *question;
+	int64_t deadline_ms;
+	struct call_log *call_log;
+	void (*done)(void *arg, const struct answer *answer);
+	void *arg;
+
+	int index; /* of the model being asked */
+	int tries; /* with that model */
+	/* A call that seems stalled may only be slow, so it stays open beside the next one. */
+	struct call calls[2];
+	int current;
+	bool repeated_stalled;
+	struct loop_timer timer; /* a pause before a retry, or the wait for the current call */
+};
+
+static void on_answer(struct call *call, const struct answer *answer);
+
+static void on_reply(void *arg, const struct transport_reply *reply)
+{
+	struct call *call = arg;
+	struct answer answer = { 0 };
+
+	call->transfer = NULL;
+	wire_read(&call->model->choice, call->question, reply, &answer);
+	on_answer(call, &answer);
+}
+
+static void on_output(void *arg, const struct answer *answer)
+{
+	struct call *call = arg;
+
+	call->program = NULL;
+	on_answer(call, answer);
+}
+
+static void on_unsent(void *arg)
+{
+	struct call *call = arg;
+	struct answer answer = { 0 };
+
+	answer_fail(&answer, ANSWER_BROKEN, "%s", call->why_unsent->text);
+	on_answer(call, &answer);
+}
+
+static int post(struct call *call, const struct question *question, struct error *err)
+{
+	struct model *model = call->model;
+	const struct config_provider *provider = &model->choice.provider;
+	struct strlist headers = STRLIST_INIT;
+	struct buf url = BUF_INIT;
+
+	if (!provider->base_url)
+		return error_set(err, "its provider has no base_url");
+	if (provider->env_key && !model->choice.key)
+		return error_set(err, "%s is not set", provider->env_key);
+	if (!model->transport)
+		model->transport = transport_new(model->loop, provider->max_connections);
+	wire_write(&model->choice, question, &url, &headers, &call->body);
+	call->transfer =
+		transport_start(model->transport,
+				&(struct transport_request){ .url = url.data,
+							     .headers = &headers,
+							     .body = &call->body,
+							     .proxy = provider->proxy,
+							     .ca_file = provider->ca_file },
+				on_reply, call);
+	strlist_release(&headers);
+	buf_release(&url);
+	return 0;
+}
+
+/* on_answer() follows once, from the loop. */
+static void call_start(struct call *call, const struct question *question)
+{
+	struct model *model = call->model;
+	struct error err;
+
+	call->question = question;
+	call->started_ms = clock_steady_ms();
+	if (model->choice.problem) {
+		error_fill(&err, 0, "%s", model->choice.problem);
+	} else if (model->choice.provider.wire_api == WIRE_COMMAND) {
+		call->program = model_command_start(model->loop, &model->choice, question,
+						    on_output, call, &err);
+		if (call->program)
+			return;
+	} else if (post(call, question, &err) == 0) {
+		return;
+	}
+	call->why_unsent = mem_alloc(sizeof(err));
+	*call->why_unsent = err;
+	call->unsent = (struct loop_timer){ .fire = on_unsent, .arg = call };
+	loop_start_timer(model->loop, &call->unsent, 0);
+}
+
+static void call_release(struct call *call)
+{
+	if (!call->model)
+		return;
+	transport_cancel(call->transfer);
+	model_command_cancel(call->program);
+	loop_stop_timer(call->model->loop, &call->unsent);
+	buf_release(&call->body);
+	free(call->why_unsent);
+	*call = (struct call){ 0 };
+}
+
+void call_log_add_to_verdict(const struct call_log *call_log, struct verdict *verdict)
+{
+	verdict->attempts = (int)json_array_size(call_log->tries);
+	verdict->usage = call_log->usage;
+	text_copy(verdict->model, sizeof(verdict->model), call_log->model ? call_log->model : "");
+}
+
+int fallback_new(struct fallback **result, struct loop *loop, const struct config *config,
+		 const char *agent, struct error *err)
+{
+	struct model_choice choices[MODEL_CHOICE_MAX];
+	int count = model_choice_list(config, agent, choices, err);
+
+	if (count < 0)
+		return -1;
+	*result = count ? mem_alloc(sizeof(**result)) : NULL;
+	if (count)
+		**result = (struct fallback){ .loop = loop, .count = count };
+	for (int i = 0; i < count; i++)
+		(*result)->models[i] = (struct model){ .choice = choices[i], .loop = loop };
+	return 0;
+}
+
+void fallback_free(struct fallback *fallback)
+{
+	for (int i = 0; fallback && i < fallback->count; i++)
+		transport_free(fallback->models[i].transport);
+	free(fallback);
+}
+
+static const char *name_of(const struct model *model)
+{
+	return model->choice.model ? model->choice.model : model->choice.provider.name;
+}
+
+static void end_call(struct fallback_query *query, struct call *call, const char *failure)
+{
+	struct call_log *call_log = query->call_log;
+	json_t *entry;
+
+	if (!call->model)
+		return;
+	entry = json_object();
+	call_log->model = name_of(call->model);
+	doc_set_text(entry, "model", call_log->model);
+	doc_set_text(entry, "provider", call->model->choice.provider.name);
+	doc_set_int(entry, "ms", clock_steady_ms() - call->started_ms);
+	doc_set_text(entry, "error", failure);
+	if (!call_log->tries)
+		call_log->tries = json_array();
+	json_array_append_new(call_log->tries, entry);
+	call_release(call);
+}
+
+static bool has_fallback(const struct fallback_query *query)
+{
+	return query->index + 1 < query->fallback->count;
+}
+
+/* The last model is never skipped: trying it is better than failing at once. */
+static void move_to(struct fallback_query *query, int index)
+{
+	query->index = index;
+	query->tries = 0;
+	while (has_fallback(query) &&
+	       query->fallback->models[query->index].skip_until_ms > clock_steady_ms())
+		query->index++;
+}
+
+static void count_failure(struct model *model)
+{
+	if (++model->failures >= FAILURES_TO_SKIP)
+		model->skip_until_ms = clock_steady_ms() + SKIP_MS;
+}
+
+static void on_stall(void *arg);
+
+static void ask(void *arg)
+{
+	struct fallback_query *query = arg;
+	struct call *call = &query->calls[query->current];
+
+	*call = (struct call){ .model = &query->fallback->models[query->index], .query = query };
+	query->tries++;
+	call_start(call, query->question);
+	loop_stop_timer(query->fallback->loop, &query->timer);
+	query->timer.fire = on_stall;
+	if (has_fallback(query) || !query->repeated_stalled)
+		loop_start_timer(query->fallback->loop, &query->timer,
+				 (query->deadline_ms - clock_steady_ms()) / 2);
+}
+
+static void on_stall(void *arg)
+{
+	struct fallback_query *query = arg;
+
+	if (has_fallback(query)) {
+		count_failure(&query->fallback->models[query->index]);
+		move_to(query, query->index + 1);
+	} else {
+		query->repeated_stalled = true;
+	}
+	query->current = !query->current;
+	end_call(query, &query->calls[query->current], "stalled");
+	ask(query);
+}
+
+static bool retry(struct fallback_query *query, const struct answer *answer)
+{
+	bool last = !has_fallback(query);
+	const struct backoff backoff = { .max_tries = last ? TRIES_WITHOUT_FALLBACK
+							   : TRIES_BEFORE_FALLBACK,
+					 .first_ms = 50,
+					 .jitter_percent = 100 };
+	int64_t left = query->deadline_ms - clock_steady_ms();
+	int64_t pause = backoff_pause(&backoff, query->tries, answer->retry_after_ms,
+				      last ? left : left / 2);
+
+	if (answer->state != ANSWER_TRANSIENT || pause < 0)
+		return false;
+	query->timer.fire = ask;
+	loop_start_timer(query->fallback->loop, &query->timer, pause);
+	return true;
+}
+
+/* A provider's figures are not trusted to be small or positive. */
+static void add_usage(struct usage *sum, const struct usage *more)
+{
+	sum->input_tokens += more->input_tokens & INT32_MAX;
+	sum->cached_tokens += more->cached_tokens & INT32_MAX;
+	sum->output_tokens += more->output_tokens & INT32_MAX;
+}
+
+static void on_answer(struct call *call, const struct answer *answer)
+{
+	struct fallback_query *query = call->query;
+	struct model *model = call->model;
+	struct call *other = &query->calls[call == &query->calls[0]];
+	bool given = answer->state == ANSWER_GIVEN;
+
+	add_usage(&query->call_log->usage, &answer->usage);
+	if (given) {
+		if (answer->usage.input_tokens == 0)
+			query->call_log->unreported_tokens += query->question->tokens;
+		model->failures = 0;
+		end_call(query, other, "stalled");
+	}
+	end_call(query, call, given ? NULL : answer->text);
+	if (!given) {
+		if (call != &query->calls[query->current] || retry(query, answer))
+			return;
+		if (answer->state != ANSWER_REJECTED)
+			count_failure(model);
+		if (has_fallback(query)) {
+			move_to(query, query->index + 1);
+			ask(query);
+			return;
+		}
+	}
+	loop_stop_timer(query->fallback->loop, &query->timer);
+	if (other->model)
+		query->current = !query->current; /* only the slow call is left */
+	else
+		query->done(query->arg, answer);
+}
+
+struct fallback_query *fallback_query_new(struct fallback *fallback,
+					  const struct question *question, int64_t deadline_ms,
+					  struct call_log *call_log,
+					  void (*done)(void *arg, const struct answer *answer),
+					  void *arg)
+{
+	struct fallback_query *query = mem_alloc(sizeof(*query));
+
+	*query = (struct fallback_query){
+		.fallback = fallback,
+		.question = question,
+		.deadline_ms = deadline_ms,
+		.call_log = call_log,
+		.done = done,
+		.arg = arg,
+		.timer.arg = query,
+	};
+	move_to(query, 0);
+	ask(query);
+	return query;
+}
+
+void fallback_query_free(struct fallback_query *query)
+{
+	if (!query)
+		return;
+	loop_stop_timer(query->fallback->loop, &query->timer);
+	end_call(query, &query->calls[!query->current], "no answer yet");
+	end_call(query, &query->calls[query->current], "no answer yet");
+	free(query);
+}

@@ -51,8 +51,8 @@ char *program_own(const char *sibling)
 	return mem_printf("%.*s%s", (int)(path_name(self) - self), self, sibling);
 }
 
-int program_spawn(pid_t *pid, char *const *argv, char *const *env, const int stdio[3],
-		  const char *cwd, struct error *err)
+static int spawn(pid_t *pid, bool attached, char *const *argv, char *const *env, const int stdio[3],
+		 const char *cwd, struct error *err)
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -69,14 +69,29 @@ int program_spawn(pid_t *pid, char *const *argv, char *const *env, const int std
 	posix_spawn_file_actions_addchdir_np(&actions, cwd);
 	posix_spawnattr_init(&attributes);
 	sigemptyset(&signals);
+	if (attached)
+		sigfillset(&signals);
 	posix_spawnattr_setsigmask(&attributes, &signals);
 	sigfillset(&signals);
 	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+	posix_spawnattr_setflags(&attributes, (attached ? 0 : POSIX_SPAWN_SETSID) |
+						      POSIX_SPAWN_SETSIGMASK |
 						      POSIX_SPAWN_SETSIGDEF);
 	failure = posix_spawnp(pid, argv[0], &actions, &attributes, argv, env);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	errno = failure;
 	return failure ? error_errno(err, "cannot run %s", argv[0]) : 0;
+}
+
+int program_spawn(pid_t *pid, char *const *argv, char *const *env, const int stdio[3],
+		  const char *cwd, struct error *err)
+{
+	return spawn(pid, false, argv, env, stdio, cwd, err);
+}
+
+int program_spawn_attached(pid_t *pid, char *const *argv, char *const *env, const int stdio[3],
+			   struct error *err)
+{
+	return spawn(pid, true, argv, env, stdio, "/", err);
 }

@@ -20,3 +20,6 @@ MUST_CHECK char *program_own(const char *sibling);
  */
 MUST_CHECK int program_spawn(pid_t *pid, char *const *argv, char *const *env, const int stdio[3],
 			     const char *cwd, struct error *err);
+/* The same, but in this process's group, with every signal blocked so that Ctrl-C spares it. */
+MUST_CHECK int program_spawn_attached(pid_t *pid, char *const *argv, char *const *env,
+				      const int stdio[3], struct error *err);

@@ -1,16 +1,11 @@
+/* The bubblewrap backend: bwrap makes the namespaces and the mounts, and runs our init in them. */
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "sandbox/backend/channel.h"
+#include "policy/base/real_path.h"
+#include "sandbox/backend/backend.h"
 #include "sandbox/backend/init.h"
-#include "sandbox/backend/spawn.h"
-#include "sandbox/plan/steps.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,7 +26,7 @@ static bool is_trusted(const struct plan *plan, const struct real_path *real)
 	return real->type == S_IFREG && access(real->path, X_OK) == 0;
 }
 
-char *bubblewrap_find(const struct plan *plan)
+static char *find_bwrap(const struct plan *plan)
 {
 	const char *search = getenv("PATH");
 	char *folders = mem_printf("%s:/usr/bin", search ? search : ""), *rest = NULL,
@@ -67,7 +62,7 @@ static void add_mount(struct strlist *args, const struct mount_step *step)
 		add_mask(args, step);
 		break;
 	case MOUNT_READ:
-		/* bwrap cannot mount on a link. The guard holds it, before the command starts. */
+		/* bwrap cannot mount on a link. mount_watch_seal() does. */
 		if (step->type != S_IFLNK)
 			ADD(args, "--ro-bind", step->source, step->path);
 		break;
@@ -95,15 +90,16 @@ static void add_mount(struct strlist *args, const struct mount_step *step)
 	}
 }
 
-static void add_arguments(struct strlist *args, const struct plan *plan,
-			  const struct mount_list *mounts)
+static void add_arguments(struct strlist *args, const struct init_setup *setup)
 {
-	ADD(args, plan->bubblewrap, "--unshare-user", "--cap-drop", "ALL", "--chdir", "/");
-	if (!plan->escalated)
+	const struct mount_list *mounts = &setup->mounts;
+
+	ADD(args, "--unshare-user", "--cap-drop", "ALL", "--chdir", "/");
+	if (!setup->options.escalated)
 		ADD(args, "--unshare-ipc");
-	if (!plan->inherit_pids)
+	if (setup->options.own_pids)
 		ADD(args, "--unshare-pid", "--as-pid-1");
-	if (plan->network != PLAN_NETWORK_HOST)
+	if (setup->options.own_network)
 		ADD(args, "--unshare-net");
 	for (size_t i = 0; i < mounts->count; i++)
 		add_mount(args, &mounts->steps[i]);
@@ -112,81 +108,36 @@ static void add_arguments(struct strlist *args, const struct plan *plan,
 			ADD(args, "--remount-ro", mounts->steps[i].path);
 	ADD(args, "--");
 	strlist_take(args, program_own(NULL));
-	ADD(args, "inside");
+	ADD(args, BACKEND_JOB, "bubblewrap");
 }
 
-static int send_setup(const struct spawn *spawn, struct error *err)
+int bubblewrap_start(struct backend_start *start, struct error *err)
 {
-	int file = memfd_create("setup", MFD_CLOEXEC), rc;
-	struct channel_message message = { .kind = CHANNEL_SETUP, .fds = { file }, .fd_count = 1 };
-	struct buf packed = BUF_INIT;
+	struct plan *plan = start->plan;
+	struct strlist args = STRLIST_INIT;
+	const char *bwrap;
+	int rc;
 
-	if (file < 0)
-		return error_errno(err, "cannot hold the sandbox's setup");
-	init_setup_pack(spawn->setup, &packed);
-	rc = buf_write_fd(&packed, file, "the sandbox's setup", err);
-	if (rc == 0 &&
-	    (lseek(file, 0, SEEK_SET) < 0 || channel_send(spawn->channel[0], &message) < 0))
-		rc = error_errno(err, "cannot send the sandbox's setup");
-	buf_release(&packed);
-	close(file);
+	if (!plan->parent && !plan->backend_program)
+		plan->backend_program = find_bwrap(plan);
+	bwrap = (plan->parent ? plan->parent : plan)->backend_program;
+	if (!bwrap)
+		return error_set(err, "there is no bwrap on PATH outside the writable folders");
+	strlist_add(&args, bwrap);
+	add_arguments(&args, start->setup);
+	rc = backend_spawn_init(start, args.items, err);
+	strlist_release(&args);
 	return rc;
 }
 
-/* Signals stay blocked, so that the terminal's do not end bwrap or our first process. */
-static pid_t start(const struct spawn *spawn, char **argv, struct error *err)
+int bubblewrap_job(char **args, struct error *err)
 {
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-	sigset_t all;
-	pid_t pid;
-
-	sigfillset(&all);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, spawn->channel[1], STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&files, spawn->complaints, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&files, spawn->complaints, STDERR_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-	errno = posix_spawn(&pid, argv[0], &files, &attributes, argv, environ);
-	if (errno != 0)
-		pid = error_errno(err, "cannot run %s", argv[0]);
-	posix_spawn_file_actions_destroy(&files);
-	posix_spawnattr_destroy(&attributes);
-	return pid;
-}
-
-pid_t bubblewrap_spawn(struct spawn *spawn, struct error *err)
-{
-	struct strlist args = STRLIST_INIT;
-	pid_t pid;
-
-	if (!spawn->plan->bubblewrap)
-		return error_set(err, "there is no bwrap on PATH outside the writable folders");
-	spawn->complaints = memfd_create("bwrap", MFD_CLOEXEC);
-	if (spawn->complaints < 0)
-		return error_errno(err, "cannot collect bwrap's errors");
-	if (send_setup(spawn, err) < 0)
-		return -1;
-	add_arguments(&args, spawn->plan, spawn->mounts);
-	pid = start(spawn, args.items, err);
-	strlist_release(&args);
-	return pid;
-}
-
-int bubblewrap_enter(struct error *err)
-{
-	struct channel_message message = { 0 };
-	struct buf packed = BUF_INIT;
 	struct init_setup setup;
+	int channel = init_setup_receive(&setup, err);
 
-	if (channel_receive(STDIN_FILENO, &message) != CHANNEL_SETUP || message.fd_count != 1)
-		return error_set(err, "\"inside\" is only for the bubblewrap backend to run");
-	if (buf_read_fd(&packed, message.fds[0], "the sandbox's setup", SETUP_MAX_BYTES, err) < 0 ||
-	    init_setup_unpack(&setup, &packed, err) < 0)
+	(void)args;
+	if (channel < 0)
 		return -1;
-	init_keep_only(STDIN_FILENO);
+	init_keep_only(channel);
 	init_run(&setup);
 }

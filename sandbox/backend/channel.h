@@ -6,7 +6,6 @@
 enum channel_kind {
 	CHANNEL_NONE,
 	/* To the sandbox. */
-	CHANNEL_SETUP,  /* a descriptor with the packed setup; bubblewrap only */
 	CHANNEL_FILTER, /* the seccomp program; stdio and the terminal */
 	CHANNEL_GO,
 	CHANNEL_SIGNAL, /* signal, whether to the group */

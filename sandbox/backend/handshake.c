@@ -3,7 +3,6 @@
 #include "sandbox/backend/init.h"
 #include "sandbox/backend/sandbox_private.h"
 #include "sandbox/backend/seccomp_filter.h"
-#include "sandbox/backend/spawn.h"
 #include "sandbox/plan/command_env.h"
 
 #include <errno.h>
@@ -74,7 +73,7 @@ static int send_filter(const struct sandbox *sandbox, const struct plan *plan,
 	};
 
 	if (plan->confined &&
-	    seccomp_filter_build(&filter, plan, &sandbox->state->host, launch->session, err) < 0)
+	    seccomp_filter_build(&filter, plan, &sandbox->state->kernel, launch->session, err) < 0)
 		return -1;
 	message.payload_len = filter.size;
 	/* A first process that is already gone has left its reason to be read. */
@@ -83,10 +82,10 @@ static int send_filter(const struct sandbox *sandbox, const struct plan *plan,
 	return 0;
 }
 
-static int explain_silence(int complaints, enum feature *lacking, struct error *err)
+static int explain_early_exit(int errors, enum feature *lacking, struct error *err)
 {
 	char text[512];
-	ssize_t len = complaints < 0 ? 0 : pread(complaints, text, sizeof(text) - 1, 0);
+	ssize_t len = errors < 0 ? 0 : pread(errors, text, sizeof(text) - 1, 0);
 
 	if (len <= 0)
 		return error_set(err, "the sandbox's first process ended before it was ready");
@@ -97,7 +96,7 @@ static int explain_silence(int complaints, enum feature *lacking, struct error *
 	return error_set(err, "%s", text);
 }
 
-static int await_ready(struct sandbox *sandbox, int complaints, enum feature *lacking,
+static int await_ready(struct sandbox *sandbox, int errors, enum feature *lacking,
 		       struct error *err)
 {
 	struct channel_message message = { .payload = err, .payload_len = sizeof(*err) };
@@ -108,13 +107,11 @@ static int await_ready(struct sandbox *sandbox, int complaints, enum feature *la
 		return -1;
 	}
 	if (kind != CHANNEL_READY)
-		return explain_silence(complaints, lacking, err);
+		return explain_early_exit(errors, lacking, err);
 	sandbox->init = message.sender;
 	for (size_t i = 0, taken = 0; i < DESCRIPTOR_COUNT && taken < message.fd_count; i++)
 		if (i >= INIT_PORTS || message.values[0] >> i & 1)
 			*descriptor(sandbox, i) = message.fds[taken++];
-	sandbox->state->mender.mount_namespace = sandbox->mount_namespace;
-	sandbox->state->mender.root = sandbox->root;
 	return 0;
 }
 
@@ -136,11 +133,6 @@ static int open_ports(const struct sandbox *sandbox, const struct plan *plan, st
 	return sandbox->proxy < 0 ? 0 : listen_on(sandbox->proxy, COMMAND_ENV_PROXY_PORT, err);
 }
 
-static int finish_for_bubblewrap(const struct mender *mender, struct error *err)
-{
-	return remount_seal(mender, err) < 0 ? -1 : remount_restore(mender, err);
-}
-
 static const char *terminal_name(const struct launch *launch, char *name, size_t size)
 {
 	for (size_t i = 0; i < COUNT_OF(launch->stdio); i++)
@@ -149,37 +141,40 @@ static const char *terminal_name(const struct launch *launch, char *name, size_t
 	return NULL;
 }
 
-int handshake_start(struct sandbox *sandbox, const struct plan *plan, const struct launch *launch,
-		    enum feature *lacking, struct error *err)
+int handshake_start(struct sandbox *sandbox, const struct launch *launch, enum feature *lacking,
+		    struct error *err)
 {
-	bool bubblewrap = text_is(sandbox->backend, "bubblewrap");
 	struct sandbox_private *state = sandbox->state;
-	struct mount_list mounts = { 0 };
+	const struct backend *backend = state->backend;
+	struct plan *plan = state->plan;
 	struct init_setup setup;
-	struct spawn spawn = { .plan = plan, .mounts = &mounts, .setup = &setup, .complaints = -1 };
+	struct backend_start start = { .plan = plan, .setup = &setup, .child = -1, .errors = -1 };
 	char terminal[64];
-	int rc = -1;
+	int ends[2], rc;
 
 	*lacking = FEATURE_COUNT;
-	if (channel_open(spawn.channel) < 0)
+	if (channel_open(ends) < 0)
 		return error_errno(err, "cannot make a channel to the sandbox");
-	if (plan->confined)
-		mount_list_init(&mounts, plan, terminal_name(launch, terminal, sizeof(terminal)));
-	init_setup_init(&setup, plan, &state->host, launch, sandbox->control_name);
-	sandbox->events = spawn.channel[0];
-	state->child = bubblewrap ? bubblewrap_spawn(&spawn, err) : native_spawn(&spawn, err);
-	close(spawn.channel[1]);
-	if (state->child > 0 && send_filter(sandbox, plan, launch, err) == 0 &&
-	    await_ready(sandbox, spawn.complaints, lacking, err) == 0 &&
-	    open_ports(sandbox, plan, err) == 0)
-		rc = bubblewrap ? finish_for_bubblewrap(&state->mender, err) : 0;
+	sandbox->events = ends[0];
+	start.channel = ends[1];
+	init_setup_init(&setup, plan, &state->kernel, launch, sandbox->control_name);
+	if (backend->uses_mounts)
+		mount_list_init(&setup.mounts, plan,
+				terminal_name(launch, terminal, sizeof(terminal)));
+	rc = backend->start(&start, err);
+	state->child = start.child;
+	close(start.channel);
+	if (rc < 0 || send_filter(sandbox, plan, launch, err) < 0 ||
+	    await_ready(sandbox, start.errors, lacking, err) < 0 ||
+	    open_ports(sandbox, plan, err) < 0 ||
+	    (backend->finish && backend->finish(sandbox, err) < 0))
+		rc = -1;
 	if (state->stdin_inside >= 0)
 		state->stdin_given = fcntl(launch->stdio[0], F_DUPFD_CLOEXEC, 0);
 	if (rc < 0)
 		handshake_end(sandbox);
-	if (spawn.complaints >= 0)
-		close(spawn.complaints);
+	if (start.errors >= 0)
+		close(start.errors);
 	init_setup_release(&setup);
-	mount_list_release(&mounts);
 	return rc;
 }

@@ -169,7 +169,7 @@ void init_run(const struct init_setup *setup)
 						 "open the mount namespace");
 	/* Its memory holds the launcher's secrets, and its channel is trusted. */
 	must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "become private");
-	if (options->proxy)
+	if (options->own_network)
 		fds[INIT_PROXY] = make_tcp_socket();
 	for (size_t i = 0; i < options->port_count; i++)
 		fds[INIT_PORTS + i] = make_tcp_socket();
@@ -181,8 +181,8 @@ void init_run(const struct init_setup *setup)
 		fds[INIT_STDIN] = reopen_stdin(setup->lists[SETUP_STDIN].items[0]);
 	if (options->confined && init_landlock(setup, &err) < 0)
 		init_fail(&err, FEATURE_COUNT);
-	if (options->control_name[0])
-		fds[INIT_CONTROL] = listen_for_control(options->control_name);
+	if (setup->lists[SETUP_CONTROL].count)
+		fds[INIT_CONTROL] = listen_for_control(setup->lists[SETUP_CONTROL].items[0]);
 	if (options->confined)
 		fds[INIT_LISTENER] = load_filter(&filter, options->listener);
 	must(close_range(INIT_CHANNEL, ~0U, CLOSE_RANGE_CLOEXEC),

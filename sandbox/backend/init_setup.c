@@ -1,11 +1,13 @@
 #include "sandbox/backend/init_setup.h"
 
-#include "policy/base/text.h"
+#include "policy/base/message.h"
 #include "sandbox/plan/command_env.h"
 #include "sandbox/plan/entries.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* A file on stdin lies on the host's own mount, where its mode and content could be changed. */
 static void check_stdin(struct init_setup *setup, const struct plan *plan, int fd)
@@ -24,7 +26,7 @@ static void check_stdin(struct init_setup *setup, const struct plan *plan, int f
 }
 
 void init_setup_init(struct init_setup *setup, const struct plan *plan,
-		     const struct kernel_features *host, const struct launch *launch,
+		     const struct kernel_features *kernel, const struct launch *launch,
 		     const char *control_name)
 {
 	struct init_options *options = &setup->options;
@@ -33,19 +35,20 @@ void init_setup_init(struct init_setup *setup, const struct plan *plan,
 	options->confined = plan->confined;
 	options->escalated = plan->escalated;
 	options->own_pids = !plan->inherit_pids;
-	options->proxy = plan->network == PLAN_NETWORK_PROXY;
+	options->own_network = plan->network == PLAN_NETWORK_PROXY;
 	options->listener = plan->trap_writes || plan->trap_reads || plan->trap_connect;
-	options->landlock_abi = host->landlock_abi;
+	options->landlock_abi = kernel->landlock_abi;
 	options->session = launch->session;
 	options->ignored_signals = launch->ignored_signals;
 	options->port_count = plan->allow_ports.count;
-	text_copy(options->control_name, sizeof(options->control_name), control_name);
 
 	strlist_add_all(&setup->lists[SETUP_ARGV], launch->argv);
 	command_env_build(&setup->lists[SETUP_ENV], plan, launch->env, control_name);
 	strlist_add(&setup->lists[SETUP_PROGRAM],
 		    launch->program ? launch->program : launch->argv[0]);
 	strlist_add(&setup->lists[SETUP_CWD], plan->cwd);
+	if (control_name[0])
+		strlist_add(&setup->lists[SETUP_CONTROL], control_name);
 	strlist_add_all(&setup->lists[SETUP_SOCKETS], plan->unix_sockets.items);
 	for (size_t i = 0; i < plan->entry_count; i++)
 		if (plan->entries[i].access == PLAN_WRITE && plan->entries[i].type != 0)
@@ -58,33 +61,53 @@ void init_setup_release(struct init_setup *setup)
 {
 	for (size_t i = 0; i < SETUP_LIST_COUNT; i++)
 		strlist_release(&setup->lists[i]);
+	mount_list_release(&setup->mounts);
 }
 
-/* The options, then each string: a byte that names its list, its bytes, and a NUL. */
-void init_setup_pack(const struct init_setup *setup, struct buf *out)
+int init_setup_send(const struct init_setup *setup, int socket, int channel, struct error *err)
 {
-	buf_add(out, &setup->options, sizeof(setup->options));
-	for (size_t list = 0; list < SETUP_LIST_COUNT; list++) {
-		for (size_t i = 0; i < setup->lists[list].count; i++) {
-			buf_add_char(out, (char)list);
-			buf_add(out, setup->lists[list].items[i],
-				strlen(setup->lists[list].items[i]) + 1);
-		}
-	}
+	const struct init_options *options = &setup->options;
+	struct message message = { .kind = 1, .fds = { channel }, .fd_count = 1 };
+	int rc;
+
+	message_add_int(&message, options->confined);
+	message_add_int(&message, options->escalated);
+	message_add_int(&message, options->own_pids);
+	message_add_int(&message, options->own_network);
+	message_add_int(&message, options->listener);
+	message_add_int(&message, options->landlock_abi);
+	message_add_int(&message, options->session);
+	message_add_int(&message, (int64_t)options->ignored_signals);
+	message_add_int(&message, (int64_t)options->port_count);
+	for (size_t i = 0; i < SETUP_LIST_COUNT; i++)
+		message_add_texts(&message, setup->lists[i].items);
+	mount_list_pack(&setup->mounts, &message);
+	rc = message_send(socket, &message, err);
+	message_release(&message);
+	return rc;
 }
 
-int init_setup_unpack(struct init_setup *setup, const struct buf *packed, struct error *err)
+int init_setup_receive(struct init_setup *setup, struct error *err)
 {
-	size_t at = sizeof(setup->options);
+	struct init_options *options = &setup->options;
+	struct message message = { 0 };
 
+	if (message_receive(STDIN_FILENO, &message, err) < 0)
+		return error_wrap(err, "the sandbox's setup");
 	memset(setup, 0, sizeof(*setup));
-	while (at + 1 < packed->len && (unsigned char)packed->data[at] < SETUP_LIST_COUNT) {
-		strlist_add(&setup->lists[(unsigned char)packed->data[at]], packed->data + at + 1);
-		at += strlen(packed->data + at + 1) + 2;
-	}
-	if (at != packed->len || !setup->lists[SETUP_PROGRAM].count ||
-	    !setup->lists[SETUP_CWD].count)
-		return error_set(err, "the sandbox's setup is malformed");
-	memcpy(&setup->options, packed->data, sizeof(setup->options));
-	return 0;
+	options->confined = message_take_flag(&message);
+	options->escalated = message_take_flag(&message);
+	options->own_pids = message_take_flag(&message);
+	options->own_network = message_take_flag(&message);
+	options->listener = message_take_flag(&message);
+	options->landlock_abi = (int)message_take_int(&message, 0, INT_MAX);
+	options->session = (enum sandbox_session)message_take_int(&message, 0, SESSION_TERMINAL);
+	options->ignored_signals = (uint64_t)message_take_int(&message, INT64_MIN, INT64_MAX);
+	options->port_count = (size_t)message_take_int(&message, 0, PLAN_MAX_PORTS);
+	for (size_t i = 0; i < SETUP_LIST_COUNT; i++)
+		message_take_texts(&message, &setup->lists[i]);
+	mount_list_unpack(&setup->mounts, &message);
+	message.malformed |= message.fd_count != 1 || !setup->lists[SETUP_PROGRAM].count ||
+			     !setup->lists[SETUP_CWD].count;
+	return message_check(&message, err) < 0 ? -1 : message.fds[0];
 }

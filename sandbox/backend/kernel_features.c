@@ -12,7 +12,7 @@ const char *const feature_names[FEATURE_COUNT] = {
 	[FEATURE_OVERLAY] = "overlay",
 };
 
-static int force_lacking(struct kernel_features *host, const char *list, struct error *err)
+static int force_lacking(struct kernel_features *kernel, const char *list, struct error *err)
 {
 	char *names = mem_strdup(list), *rest = NULL;
 	int rc = 0;
@@ -26,24 +26,24 @@ static int force_lacking(struct kernel_features *host, const char *list, struct 
 				       "landlock-scopes, landlock-sockets, listener, overlay",
 				       name);
 		else
-			host->lacks[feature] = true;
+			kernel->lacks[feature] = true;
 	}
 	free(names);
 	return rc;
 }
 
-int kernel_features_init(struct kernel_features *host, struct error *err)
+int kernel_features_init(struct kernel_features *kernel, struct error *err)
 {
 	const char *forced = getenv("APPROVD_WITHOUT");
-	bool *lacks = host->lacks;
+	bool *lacks = kernel->lacks;
 
-	*host = (struct kernel_features){ .landlock_abi = landlock_abi() };
-	if (forced && force_lacking(host, forced, err) < 0)
+	*kernel = (struct kernel_features){ .landlock_abi = landlock_abi() };
+	if (forced && force_lacking(kernel, forced, err) < 0)
 		return -1;
-	lacks[FEATURE_LANDLOCK] |= host->landlock_abi < LANDLOCK_ABI_REFER;
+	lacks[FEATURE_LANDLOCK] |= kernel->landlock_abi < LANDLOCK_ABI_REFER;
 	lacks[FEATURE_LANDLOCK_SCOPES] |=
-		lacks[FEATURE_LANDLOCK] || host->landlock_abi < LANDLOCK_ABI_SCOPES;
+		lacks[FEATURE_LANDLOCK] || kernel->landlock_abi < LANDLOCK_ABI_SCOPES;
 	lacks[FEATURE_LANDLOCK_SOCKETS] |=
-		lacks[FEATURE_LANDLOCK_SCOPES] || host->landlock_abi < LANDLOCK_ABI_SOCKETS;
+		lacks[FEATURE_LANDLOCK_SCOPES] || kernel->landlock_abi < LANDLOCK_ABI_SOCKETS;
 	return 0;
 }

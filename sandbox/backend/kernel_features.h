@@ -24,4 +24,4 @@ struct kernel_features {
 };
 
 /* Fails on an unknown name in APPROVD_WITHOUT. */
-MUST_CHECK int kernel_features_init(struct kernel_features *host, struct error *err);
+MUST_CHECK int kernel_features_init(struct kernel_features *kernel, struct error *err);

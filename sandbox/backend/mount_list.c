@@ -152,3 +152,28 @@ void mount_list_release(struct mount_list *mounts)
 	free(mounts->steps);
 	*mounts = (struct mount_list){ 0 };
 }
+
+void mount_list_pack(const struct mount_list *mounts, struct message *message)
+{
+	for (size_t i = 0; i < mounts->count; i++) {
+		message_add_text(message, mounts->steps[i].path);
+		message_add_text(message, mounts->steps[i].source);
+		message_add_int(message, mounts->steps[i].kind);
+		message_add_int(message, mounts->steps[i].type);
+		message_add_int(message, mounts->steps[i].in_scratch);
+	}
+	message_add_text(message, NULL);
+}
+
+void mount_list_unpack(struct mount_list *mounts, struct message *message)
+{
+	for (const char *path; (path = message_take_text(message));) {
+		struct mount_step *step =
+			add(mounts, MOUNT_HIDE, path, message_take_text(message), 0);
+
+		step->kind = (enum mount_kind)message_take_int(message, 0, MOUNT_PROC);
+		step->type = (uint32_t)message_take_int(message, 0, S_IFMT);
+		step->in_scratch = message_take_flag(message);
+	}
+	mark_inner(mounts);
+}

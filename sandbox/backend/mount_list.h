@@ -1,6 +1,7 @@
 /* A plan's file boundary as a list of mounts, which each backend makes in its own way. */
 #pragma once
 
+#include "policy/base/message.h"
 #include "sandbox/plan/plan.h"
 
 enum mount_kind {
@@ -33,5 +34,7 @@ struct mount_list {
 /* terminal is the path of the command's terminal, shown as /dev/console, or NULL. */
 void mount_list_init(struct mount_list *mounts, const struct plan *plan, const char *terminal);
 void mount_list_release(struct mount_list *mounts);
+void mount_list_pack(const struct mount_list *mounts, struct message *message);
+void mount_list_unpack(struct mount_list *mounts, struct message *message);
 /* Whether the entry takes something away from what is around it, so that it needs a mount. */
 bool mount_list_restricts(const struct plan *plan, const struct plan_entry *entry);

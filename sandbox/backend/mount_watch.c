@@ -2,216 +2,280 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/backend/mount_list.h"
-#include "sandbox/plan/entries.h"
+#include "policy/base/program.h"
+#include "policy/base/text.h"
+#include "policy/base/worker.h"
+#include "sandbox/backend/mount_apply.h"
+#include "sandbox/backend/sandbox_private.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
-#include <sys/eventfd.h>
 #include <sys/inotify.h>
-#include <sys/syscall.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
 	/* Watches are slow to set up and take down, so a command that ends at once gets none. */
-	FIRST_LOOK_MS = 20,
+	START_DELAY_MS = 20,
 	/* When the user's inotify quota is spent. */
-	BLIND_LOOK_MS = 50,
+	POLL_INTERVAL_MS = 50,
 	/* So that a busy folder wakes this thread for a batch of files, and not for each. */
 	BATCH_MS = 2,
+	/* Editors and git remove a file just before they write it anew; let them finish first. */
+	MISSING_GRACE_US = 20000,
+	RESTORE_MAX_TRIES = 20,
 	CHANGES = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ONLYDIR,
 };
 
+enum protection { IN_FORCE, PATH_MISSING, MOUNT_MISSING, THROUGH_LINK };
+
 struct mount_watch {
-	const struct mender *mender;
 	struct sandbox *sandbox;
-	pthread_t thread;
-	int stop;
-	int watches;
-	bool blind;
+	struct worker worker;
+	int inotify;
+	bool must_poll;
 	struct map names; /* each part of each protected path */
-	pid_t janitor;
-	size_t janitor_count; /* the placeholders that it knows of */
 	bool failed;
 	struct error failure;
 };
 
-static bool holds_lock(const struct placeholders *held, int fd)
+int mount_watch_job(char **args, struct error *err)
 {
-	for (size_t i = 0; i < held->count; i++)
-		if (held->items[i].lock == fd)
-			return true;
-	return false;
-}
+	const char *action = args[0];
+	struct mount_step step = { .kind = text_is(action, "read-only") ? MOUNT_READ : MOUNT_HIDE,
+				   .type = text_is(action, "hide-folder") ? S_IFDIR : S_IFREG };
 
-static _Noreturn void sweep_after(const struct placeholders *held, int launcher, int init)
-{
-	int top = launcher > init ? launcher : init;
-
-	for (size_t i = 0; i < held->count; i++)
-		top = held->items[i].lock > top ? held->items[i].lock : top;
-	for (int fd = 0; fd < top; fd++)
-		if (fd != launcher && fd != init && !holds_lock(held, fd))
-			close(fd);
-	close_range((unsigned)top + 1, ~0U, 0);
-	setsid();
-	/* While anything inside lives, the names must stay taken. */
-	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ launcher, POLLIN, 0 }, 1, -1)) > 0 &&
-	    TEMP_FAILURE_RETRY(poll(&(struct pollfd){ init, POLLIN, 0 }, 1, -1)) > 0)
-		placeholders_remove(held);
+	if (!action)
+		return error_set(err, "the mount job needs an action");
+	if (sandbox_join(STDIN_FILENO, STDOUT_FILENO) < 0)
+		_exit(errno);
+	step.path = step.source = args[1];
+	if (step.path)
+		_exit(mount_apply_step(AT_FDCWD, &step) < 0 ? errno : 0);
+	if (mount_apply_isolate() < 0 ||
+	    (text_is(action, "seal-system") && mount_apply_seal_system() < 0))
+		_exit(errno);
 	_exit(0);
 }
 
-static void dismiss_janitor(struct mount_watch *guard)
+/* A process that has threads cannot join a user namespace. Fails with errno. */
+static int run_job(const struct sandbox *sandbox, char *action, char *path)
 {
-	if (guard->janitor > 0 && kill(guard->janitor, SIGKILL) == 0)
-		TEMP_FAILURE_RETRY(waitpid(guard->janitor, NULL, 0));
-	guard->janitor = 0;
+	char *argv[] = { PROGRAM_SELF, BACKEND_JOB, "mount", action, path, NULL };
+	const int stdio[] = { sandbox->mount_namespace, sandbox->root, -1 };
+	struct error err;
+	int status;
+	pid_t pid;
+
+	if (backend_spawn(&pid, sandbox->state->plan, argv, stdio, &err) < 0) {
+		errno = err.code;
+		return -1;
+	}
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return -1;
+	errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+	return errno ? -1 : 0;
 }
 
-/* Without one, the next run in this folder sweeps. */
-static void hire_janitor(struct mount_watch *guard)
+static enum protection examine(int root, const struct plan_entry *entry, uint32_t *type)
 {
-	const struct placeholders *held = guard->mender->placeholders;
-	int launcher, init;
+	int fd = path_open(root, entry->path);
+	struct statvfs mount = { 0 };
+	struct statx status = { 0 };
+	bool covered;
 
-	if (held->count == guard->janitor_count)
-		return;
-	dismiss_janitor(guard);
-	guard->janitor_count = held->count;
-	launcher = (int)syscall(SYS_pidfd_open, getpid(), 0);
-	init = (int)syscall(SYS_pidfd_open, guard->sandbox->init, 0);
-	if (launcher >= 0 && init >= 0 && (guard->janitor = fork()) == 0)
-		sweep_after(held, launcher, init);
-	close(launcher);
-	close(init);
+	if (fd < 0 && errno == ELOOP)
+		return THROUGH_LINK;
+	if (fd < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == EACCES ? PATH_MISSING
+									      : MOUNT_MISSING;
+	statx(fd, "", AT_EMPTY_PATH, STATX_TYPE, &status);
+	fstatvfs(fd, &mount);
+	close(fd);
+	*type = status.stx_mode & S_IFMT;
+	covered = entry->access != PLAN_CLOSED || status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+	if (covered && mount.f_flag & ST_RDONLY)
+		return IN_FORCE;
+	/* The plan knows nothing of where a new link leads. */
+	return *type == S_IFLNK && entry->type != S_IFLNK ? THROUGH_LINK : MOUNT_MISSING;
 }
 
-static void watch_above(struct mount_watch *guard, struct map *watched, const char *path)
+/* If the folder around it is gone too, the user has removed the whole tree. */
+static bool needs_placeholder(const struct plan *plan, const struct plan_entry *entry)
+{
+	char *parent = path_resolve(entry->path, "..");
+	bool needed =
+		entry->type != 0 && placeholder_is_needed(plan, entry) && access(parent, F_OK) == 0;
+
+	free(parent);
+	return needed;
+}
+
+static int restore(struct sandbox *sandbox, const struct plan_entry *entry, struct error *err)
+{
+	struct sandbox_private *state = sandbox->state;
+	uint32_t type = 0;
+	char *action;
+
+	for (int tries = 0; tries < RESTORE_MAX_TRIES; tries++) {
+		switch (examine(sandbox->root, entry, &type)) {
+		case IN_FORCE:
+			return 0;
+		case PATH_MISSING:
+			if (!needs_placeholder(state->plan, entry))
+				return 0;
+			usleep(MISSING_GRACE_US);
+			if (needs_placeholder(state->plan, entry) &&
+			    placeholders_hold(&state->placeholders, entry, &type, err) < 0)
+				return -1;
+			if (type == 0)
+				return 0;
+			break;
+		case MOUNT_MISSING:
+			action = type == S_IFDIR ? "hide-folder" : "hide-file";
+			if (run_job(sandbox, entry->access == PLAN_CLOSED ? action : "read-only",
+				    entry->path) < 0 &&
+			    errno != ENOENT)
+				return error_errno(err, "cannot protect %s", entry->path);
+			break;
+		case THROUGH_LINK:
+			return error_set(err, "cannot protect %s: it now leads through a link",
+					 entry->path);
+		}
+	}
+	return error_set(err, "cannot protect %s: it keeps changing", entry->path);
+}
+
+static int restore_all(struct sandbox *sandbox, struct error *err)
+{
+	const struct plan *plan = sandbox->state->plan;
+
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (mount_list_restricts(plan, &plan->entries[i]) &&
+		    restore(sandbox, &plan->entries[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+int mount_watch_seal(struct sandbox *sandbox, struct error *err)
+{
+	bool system = geteuid() == 0 && !sandbox->state->plan->escalated;
+
+	if (run_job(sandbox, system ? "seal-system" : "seal", NULL) < 0)
+		return error_errno(err, "cannot seal the sandbox's mounts");
+	return restore_all(sandbox, err);
+}
+
+static void watch_above(struct mount_watch *watch, struct map *watched, const char *path)
 {
 	char *above = mem_strdup(path);
 
-	do {
-		map_put(&guard->names, path_name(above), guard);
-		if (!path_go_up(above) || map_put(watched, above, guard))
-			break;
-		if (inotify_add_watch(guard->watches, above, CHANGES) < 0 && errno != ENOENT &&
+	map_put(&watch->names, path_name(above), watch);
+	while (path_go_up(above) && !map_put(watched, above, watch)) {
+		map_put(&watch->names, path_name(above), watch);
+		if (inotify_add_watch(watch->inotify, above, CHANGES) < 0 && errno != ENOENT &&
 		    errno != ENOTDIR && errno != EACCES)
-			guard->blind = true;
-	} while (true);
+			watch->must_poll = true;
+	}
 	free(above);
 }
 
-static void watch(struct mount_watch *guard)
+static void add_watches(struct mount_watch *watch)
 {
-	const struct plan *plan = guard->mender->plan;
+	const struct plan *plan = watch->sandbox->state->plan;
 	struct map watched = { 0 };
 
-	guard->blind = false;
+	watch->must_poll = false;
 	for (size_t i = 0; i < plan->entry_count; i++)
 		if (mount_list_restricts(plan, &plan->entries[i]))
-			watch_above(guard, &watched, plan->entries[i].path);
+			watch_above(watch, &watched, plan->entries[i].path);
 	map_release(&watched, NULL);
 }
 
-static bool saw_protected_name(const struct mount_watch *guard)
+static bool saw_protected_name(const struct mount_watch *watch)
 {
 	_Alignas(struct inotify_event) char events[16384];
 	bool seen = false;
 	ssize_t len;
 
-	while (!seen && (len = read(guard->watches, events, sizeof(events))) > 0) {
+	while (!seen && (len = read(watch->inotify, events, sizeof(events))) > 0) {
 		for (const char *at = events; at < events + len;) {
 			const struct inotify_event *event = (const void *)at;
 
-			seen |= event->len == 0 || map_get(&guard->names, event->name);
+			seen |= event->len == 0 || map_get(&watch->names, event->name);
 			at += sizeof(*event) + event->len;
 		}
 	}
 	return seen;
 }
 
-static bool stops_within(const struct mount_watch *guard, int ms)
+static bool stops_within(const struct mount_watch *watch, int ms)
 {
-	return poll(&(struct pollfd){ guard->stop, POLLIN, 0 }, 1, ms) > 0;
+	return poll(&(struct pollfd){ watch->worker.stop, POLLIN, 0 }, 1, ms) > 0;
 }
 
 /* False when it is time to stop. */
-static bool await_change(const struct mount_watch *guard)
+static bool await_change(const struct mount_watch *watch)
 {
-	struct pollfd sources[] = { { guard->stop, POLLIN, 0 }, { guard->watches, POLLIN, 0 } };
-
-	if (guard->blind)
-		return !stops_within(guard, BLIND_LOOK_MS);
+	if (watch->must_poll)
+		return !stops_within(watch, POLL_INTERVAL_MS);
 	do {
-		poll(sources, COUNT_OF(sources), -1);
-		if (!sources[0].revents && saw_protected_name(guard))
+		if (worker_await(&watch->worker, watch->inotify, POLLIN) &&
+		    saw_protected_name(watch))
 			return true;
-	} while (!stops_within(guard, BATCH_MS));
+	} while (!stops_within(watch, BATCH_MS));
 	return false;
 }
 
 static void *keep_watch(void *arg)
 {
-	struct mount_watch *guard = arg;
+	struct mount_watch *watch = arg;
+	struct sandbox *sandbox = watch->sandbox;
+	struct sandbox_private *state = sandbox->state;
 
-	if (stops_within(guard, FIRST_LOOK_MS))
+	if (stops_within(watch, START_DELAY_MS))
 		return NULL;
-	hire_janitor(guard);
-	guard->watches = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	watch->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	do {
-		/* Watch first, so that no change falls between the look and the watch. */
-		watch(guard);
-		guard->failed = remount_restore(guard->mender, &guard->failure) < 0;
-		if (guard->failed)
-			sandbox_kill(guard->sandbox);
-		hire_janitor(guard);
-	} while (!guard->failed && await_change(guard));
+		/* Watch first, so that a change during the check is not missed. */
+		add_watches(watch);
+		watch->failed = restore_all(sandbox, &watch->failure) < 0;
+		if (watch->failed)
+			sandbox_kill(sandbox);
+		placeholders_start_sweeper(&state->placeholders, state->plan, sandbox->init);
+	} while (!watch->failed && await_change(watch));
 	return NULL;
 }
 
-struct mount_watch *mount_watch_start(const struct mender *mender, struct sandbox *sandbox,
-				      struct error *err)
+struct mount_watch *mount_watch_start(struct sandbox *sandbox, struct error *err)
 {
-	struct mount_watch *guard = mem_alloc(sizeof(*guard));
-	sigset_t all, before;
+	struct mount_watch *watch = mem_alloc(sizeof(*watch));
 
-	*guard = (struct mount_watch){
-		.mender = mender, .sandbox = sandbox, .watches = -1, .stop = eventfd(0, EFD_CLOEXEC)
-	};
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (guard->stop < 0 ||
-	    (errno = pthread_create(&guard->thread, NULL, keep_watch, guard)) != 0) {
-		error_fill(err, errno, "cannot watch the protected paths");
-		close(guard->stop);
-		free(guard);
-		guard = NULL;
-	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return guard;
+	*watch = (struct mount_watch){ .sandbox = sandbox, .inotify = -1 };
+	if (worker_start(&watch->worker, keep_watch, watch, err) == 0)
+		return watch;
+	error_prepend(err, "cannot watch the protected paths");
+	free(watch);
+	return NULL;
 }
 
-int mount_watch_stop(struct mount_watch *guard, struct error *err)
+int mount_watch_stop(struct mount_watch *watch, struct error *err)
 {
 	int rc = 0;
 
-	if (!guard)
+	if (!watch)
 		return 0;
-	eventfd_write(guard->stop, 1);
-	pthread_join(guard->thread, NULL);
-	dismiss_janitor(guard);
-	if (guard->failed) {
-		*err = guard->failure;
+	worker_stop(&watch->worker);
+	if (watch->failed) {
+		*err = watch->failure;
 		rc = error_wrap(err, "the run was stopped");
 	}
-	close(guard->stop);
-	if (guard->watches >= 0)
-		close(guard->watches);
-	map_release(&guard->names, NULL);
-	free(guard);
+	if (watch->inotify >= 0)
+		close(watch->inotify);
+	map_release(&watch->names, NULL);
+	free(watch);
 	return rc;
 }

@@ -1,27 +1,19 @@
+/* The native backend: approvd makes the namespaces and the mounts with the kernel's own calls. */
+#include "policy/base/program.h"
+#include "sandbox/backend/backend.h"
 #include "sandbox/backend/init.h"
 #include "sandbox/backend/mount_apply.h"
-#include "sandbox/backend/netns.h"
-#include "sandbox/backend/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
-
-pid_t native_fork(unsigned long namespaces)
-{
-	sigset_t all, before;
-	pid_t pid;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	pid = (pid_t)syscall(SYS_clone, namespaces | SIGCHLD, NULL, NULL, NULL, NULL);
-	if (pid != 0)
-		pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return pid;
-}
 
 static int write_text(const char *path, const char *text)
 {
@@ -57,55 +49,82 @@ static int hide_arguments(void)
 	return len < 0 ? -1 : close(fd);
 }
 
-static int make_view(const struct spawn *spawn, uid_t uid, gid_t gid,
-		     const struct mount_step **failed, struct error *err)
+/* Not a flag of clone(), so that the launcher can build the seccomp filter meanwhile. */
+static int make_network(void)
+{
+	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
+	int fd = unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	return fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0 ? -1 : close(fd);
+}
+
+static int set_up_namespaces(const struct init_setup *setup, uid_t uid, gid_t gid,
+			     const struct mount_step **failed, struct error *err)
 {
 	if (write_text("/proc/self/setgroups", "deny") < 0 ||
 	    map_own_id("/proc/self/uid_map", uid) < 0 || map_own_id("/proc/self/gid_map", gid) < 0)
 		return error_errno(err, "cannot use a user namespace");
+	if (setup->options.own_network && make_network() < 0)
+		return error_errno(err, "cannot make a network namespace");
 	if (hide_arguments() < 0)
 		return error_errno(err, "cannot hide the launcher's arguments");
-	if (mount_apply_all(spawn->mounts, failed, err) < 0)
+	if (mount_apply_all(&setup->mounts, failed, err) < 0)
 		return -1;
-	if (uid == 0 && !spawn->plan->escalated && mount_apply_seal_system() < 0)
+	if (uid == 0 && !setup->options.escalated && mount_apply_seal_system() < 0)
 		return error_errno(err, "cannot make the kernel's controls read-only");
 	return 0;
 }
 
-static int furnish(const struct spawn *spawn, uid_t uid, gid_t gid,
-		   const struct mount_step **failed, struct error *err)
+/* The caller has no other thread. */
+static pid_t clone_init(const struct init_setup *setup, int channel, struct error *err)
 {
-	struct netns netns;
-	int rc;
-
-	if (spawn->plan->network == PLAN_NETWORK_HOST)
-		return make_view(spawn, uid, gid, failed, err);
-	if (netns_begin(&netns) < 0)
-		return error_errno(err, "cannot make a network namespace");
-	rc = make_view(spawn, uid, gid, failed, err);
-	if (netns_enter(&netns) < 0 && rc == 0)
-		return error_errno(err, "cannot make a network namespace");
-	return rc;
-}
-
-pid_t native_spawn(struct spawn *spawn, struct error *err)
-{
-	const struct plan *plan = spawn->plan;
-	const struct mount_step *failed = NULL;
+	const struct init_options *options = &setup->options;
 	unsigned long namespaces = CLONE_NEWUSER | CLONE_NEWNS |
-				   (plan->escalated ? 0 : CLONE_NEWIPC) |
-				   (plan->inherit_pids ? 0 : CLONE_NEWPID);
+				   (options->escalated ? 0 : CLONE_NEWIPC) |
+				   (options->own_pids ? CLONE_NEWPID : 0);
+	const struct mount_step *failed = NULL;
 	uid_t uid = geteuid();
 	gid_t gid = getegid();
-	pid_t pid = native_fork(plan->confined ? namespaces : 0);
+	sigset_t all, before;
+	pid_t pid;
 
-	if (pid < 0)
-		return error_errno(err, "cannot make a user namespace");
-	if (pid > 0)
-		return pid;
-	init_keep_only(spawn->channel[1]);
-	if (plan->confined && furnish(spawn, uid, gid, &failed, err) < 0)
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+	pid = (pid_t)syscall(SYS_clone, (options->confined ? namespaces : 0) | SIGCHLD, NULL, NULL,
+			     NULL, NULL);
+	if (pid != 0) {
+		sigprocmask(SIG_SETMASK, &before, NULL);
+		return pid < 0 ? error_errno(err, "cannot make a user namespace") : pid;
+	}
+	init_keep_only(channel);
+	if (options->confined && set_up_namespaces(setup, uid, gid, &failed, err) < 0)
 		init_fail(err, failed && failed->kind == MOUNT_OVERLAY ? FEATURE_OVERLAY
 								       : FEATURE_COUNT);
-	init_run(spawn->setup);
+	init_run(setup);
+}
+
+int native_start(struct backend_start *start, struct error *err)
+{
+	if (!__libc_single_threaded)
+		return backend_spawn_init(
+			start, (char *[]){ PROGRAM_SELF, BACKEND_JOB, "native", NULL }, err);
+	start->child = clone_init(start->setup, start->channel, err);
+	return start->child < 0 ? -1 : 0;
+}
+
+/* Stays as init's parent, so that the launcher has one child to wait for. */
+int native_job(char **args, struct error *err)
+{
+	struct init_setup setup;
+	int channel = init_setup_receive(&setup, err);
+
+	(void)args;
+	if (channel < 0)
+		return -1;
+	init_keep_only(channel);
+	if (clone_init(&setup, INIT_CHANNEL, err) < 0)
+		init_fail(err, FEATURE_COUNT);
+	close_range(0, ~0U, 0);
+	wait(NULL);
+	_exit(0);
 }

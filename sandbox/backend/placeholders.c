@@ -2,13 +2,19 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/program.h"
 #include "policy/base/text.h"
+#include "sandbox/backend/backend.h"
 #include "sandbox/plan/entries.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <sys/file.h>
+#include <sys/pidfd.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { HOLD_MAX_TRIES = 200, HOLD_PAUSE_US = 1000 };
@@ -93,6 +99,7 @@ static bool lock_shared(struct placeholders *held, const char *path, const struc
 	item = &held->items[held->count++];
 	item->path = mem_strdup(path);
 	item->folder = S_ISDIR(status.st_mode);
+	item->inode = status.st_ino;
 	item->lock = lock;
 	return true;
 }
@@ -170,14 +177,16 @@ static bool remove_one(const struct placeholder *item)
 	return false;
 }
 
-void placeholders_remove(const struct placeholders *held)
+static void stop_sweeper(struct placeholders *held)
 {
-	for (size_t i = held->count; i-- > 0;)
-		remove_one(&held->items[i]);
+	if (held->sweeper > 0 && kill(held->sweeper, SIGKILL) == 0)
+		TEMP_FAILURE_RETRY(waitpid(held->sweeper, NULL, 0));
+	held->sweeper = 0;
 }
 
 void placeholders_release(struct placeholders *held, struct deferred_close *closing)
 {
+	stop_sweeper(held);
 	for (size_t i = held->count; i-- > 0;) {
 		if (remove_one(&held->items[i]))
 			deferred_close_add(closing, held->items[i].lock);
@@ -187,4 +196,47 @@ void placeholders_release(struct placeholders *held, struct deferred_close *clos
 	}
 	free(held->items);
 	*held = (struct placeholders){ 0 };
+}
+
+void placeholders_start_sweeper(struct placeholders *held, const struct plan *plan, pid_t init)
+{
+	struct strlist argv = STRLIST_INIT;
+	int pidfds[3] = { -1, -1, -1 };
+	struct error ignored;
+
+	if (held->count == held->sweeper_count)
+		return;
+	stop_sweeper(held);
+	held->sweeper_count = held->count;
+	strlist_add_all(&argv, (char *[]){ PROGRAM_SELF, BACKEND_JOB, "sweep", NULL });
+	for (size_t i = 0; i < held->count; i++) {
+		strlist_add(&argv, held->items[i].path);
+		strlist_take(&argv, mem_printf("%ju", (uintmax_t)held->items[i].inode));
+	}
+	pidfds[0] = pidfd_open(getpid(), 0);
+	pidfds[1] = pidfd_open(init, 0);
+	if (pidfds[0] < 0 || pidfds[1] < 0 ||
+	    backend_spawn(&held->sweeper, plan, argv.items, pidfds, &ignored) < 0)
+		held->sweeper = 0;
+	close(pidfds[0]);
+	close(pidfds[1]);
+	strlist_release(&argv);
+}
+
+int placeholders_job(char **args, struct error *err)
+{
+	struct deferred_close closing = { 0 };
+	struct placeholders held = { 0 };
+	struct stat status;
+
+	setsid();
+	for (; args[0] && args[1]; args += 2)
+		if (lstat(args[0], &status) == 0 && status.st_ino == strtoull(args[1], NULL, 10))
+			lock_shared(&held, args[0], &status);
+	/* Waits for init too: while anything inside lives, the names must stay taken. */
+	for (int pidfd = STDIN_FILENO; pidfd <= STDOUT_FILENO; pidfd++)
+		if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ pidfd, POLLIN, 0 }, 1, -1)) < 0)
+			return error_errno(err, "cannot wait for the run to end");
+	placeholders_release(&held, &closing);
+	return 0;
 }

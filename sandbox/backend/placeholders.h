@@ -1,5 +1,5 @@
 /*
- * A mount needs something to stand on. Where a protected name does not exist, and a command could
+ * A mount needs a mount point. Where a protected name does not exist, and a command could
  * create it, an empty placeholder keeps it for the length of the run. The sticky bit marks one,
  * runs share it under a lock, and the last of them removes it unless it has been filled.
  * One thread at a time.
@@ -14,10 +14,13 @@ struct placeholders {
 	struct placeholder {
 		char *path;
 		bool folder;
+		ino_t inode;
 		int lock;
 	} * items;
 	size_t count;
 	size_t capacity;
+	pid_t sweeper;        /* or 0 */
+	size_t sweeper_count; /* the items that it knows of */
 };
 
 /* Whether a command could create the entry's path, and must not. */
@@ -28,7 +31,12 @@ bool placeholder_is_needed(const struct plan *plan, const struct plan_entry *ent
  */
 MUST_CHECK int placeholders_hold(struct placeholders *held, const struct plan_entry *entry,
 				 uint32_t *type, struct error *err);
-/* Removes those that no other run holds. Allocates nothing. */
-void placeholders_remove(const struct placeholders *held);
-/* Also removes. */
+/* Removes those that no other run holds. */
 void placeholders_release(struct placeholders *held, struct deferred_close *closing);
+/*
+ * Leaves a process that removes them if this one is killed; call it again when there are more. If
+ * none can be started, the next run in that folder removes them.
+ */
+void placeholders_start_sweeper(struct placeholders *held, const struct plan *plan, pid_t init);
+/* That process. args are paths and their inodes; stdin and stdout are pidfds to wait for. */
+MUST_CHECK int placeholders_job(char **args, struct error *err);

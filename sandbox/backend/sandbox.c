@@ -2,10 +2,9 @@
 
 #include "policy/base/hash.h"
 #include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "sandbox/backend/channel.h"
+#include "sandbox/backend/mount_watch.h"
 #include "sandbox/backend/sandbox_private.h"
-#include "sandbox/backend/spawn.h"
 #include "sandbox/backend/ssh_config.h"
 #include "sandbox/plan/caches.h"
 #include "sandbox/plan/entries.h"
@@ -37,9 +36,12 @@ static int check_stdio(const struct launch *launch, struct error *err)
 	return 0;
 }
 
-/* Puts on the host what the mounts need to stand on, and notes it in the plan. */
-static int prepare_host(struct sandbox_private *state, struct plan *plan, struct error *err)
+/* Makes the mount points and layers that the host lacks, and notes them in the plan. */
+static int prepare_mounts(struct sandbox_private *state, struct plan *plan, struct error *err)
 {
+	if (state->has_mount_points)
+		return 0;
+	state->has_mount_points = true;
 	if (!plan->escalated)
 		cache_layers_acquire(&state->cache_layers, plan);
 	if (plan->network == PLAN_NETWORK_HOST)
@@ -59,16 +61,16 @@ static int prepare_host(struct sandbox_private *state, struct plan *plan, struct
 	return 0;
 }
 
-static int fit_to_host(struct plan *plan, const struct kernel_features *host, struct error *err)
+static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel, struct error *err)
 {
 	bool unguarded =
-		plan->confined && !plan->escalated && host->lacks[FEATURE_LANDLOCK_SOCKETS];
+		plan->confined && !plan->escalated && kernel->lacks[FEATURE_LANDLOCK_SOCKETS];
 
-	if (host->lacks[FEATURE_OVERLAY])
+	if (kernel->lacks[FEATURE_OVERLAY])
 		caches_drop_overlays(plan);
-	if (host->lacks[FEATURE_LISTENER])
+	if (kernel->lacks[FEATURE_LISTENER])
 		plan->trap_writes = plan->trap_reads = false;
-	plan->trap_connect = (unguarded || plan->trap_reads) && !host->lacks[FEATURE_LISTENER];
+	plan->trap_connect = (unguarded || plan->trap_reads) && !kernel->lacks[FEATURE_LISTENER];
 	if (unguarded && !plan->trap_connect && plan->unix_sockets.count > 0)
 		return error_set(
 			err, "one host socket cannot be allowed alone here: that takes Linux "
@@ -76,43 +78,50 @@ static int fit_to_host(struct plan *plan, const struct kernel_features *host, st
 	return 0;
 }
 
-static int start_with(struct sandbox *sandbox, const char *backend, struct plan *plan,
+static int start_with(struct sandbox *sandbox, const struct backend *backend,
 		      const struct launch *launch, struct error *err)
 {
-	struct kernel_features *host = &sandbox->state->host;
+	struct sandbox_private *state = sandbox->state;
 	enum feature lacking;
 
-	sandbox->backend = backend;
-	if (text_is(backend, "bubblewrap") && !plan->bubblewrap)
-		plan->bubblewrap = bubblewrap_find(plan);
-	while (fit_to_host(plan, host, err) == 0) {
-		if (handshake_start(sandbox, plan, launch, &lacking, err) == 0) {
-			plan->backend = backend;
+	state->backend = backend;
+	while (fit_to_kernel(state->plan, &state->kernel, err) == 0) {
+		if (handshake_start(sandbox, launch, &lacking, err) == 0)
 			return 0;
-		}
-		if (lacking >= FEATURE_COUNT || host->lacks[lacking])
+		if (lacking >= FEATURE_COUNT || state->kernel.lacks[lacking])
 			break;
-		host->lacks[lacking] = true;
+		state->kernel.lacks[lacking] = true;
 	}
-	return error_wrap(err, "%s", backend);
+	return error_wrap(err, "%s", backend->name);
 }
 
-static int start_confined(struct sandbox *sandbox, struct plan *plan, const struct launch *launch,
+static int start_with_any(struct sandbox *sandbox, struct plan *plan, const struct launch *launch,
 			  struct error *err)
 {
-	struct error first = { 0 }, last;
+	struct buf failures = BUF_INIT;
+	int rc = -1;
 
-	if (check_stdio(launch, err) < 0 || prepare_host(sandbox->state, plan, err) < 0)
-		return -1;
-	if ((plan->backend || start_with(sandbox, "native", plan, launch, &first) < 0) &&
-	    start_with(sandbox, plan->backend ? plan->backend : "bubblewrap", plan, launch, &last) <
-		    0)
-		return error_set(err, "no sandbox can be made here (%s%s%s). %s", first.text,
-				 first.text[0] ? "; " : "", last.text, advice);
-	return 0;
+	for (const struct backend *backend = backends; backend->name; backend++) {
+		if (!backend_suits(backend, plan->backend, plan->confined))
+			continue;
+		if (backend->uses_mounts && prepare_mounts(sandbox->state, plan, err) < 0)
+			goto out;
+		rc = start_with(sandbox, backend, launch, err);
+		if (rc == 0) {
+			plan->backend = backend->name;
+			goto out;
+		}
+		buf_printf(&failures, "%s%s", failures.len ? "; " : "", err->text);
+	}
+	if (plan->confined)
+		error_fill(err, 0, "no sandbox can be made here (%s). %s", buf_text(&failures),
+			   advice);
+out:
+	buf_release(&failures);
+	return rc;
 }
 
-static int release_command(struct sandbox *sandbox, const struct plan *plan, struct error *err)
+static int start_command(struct sandbox *sandbox, struct error *err)
 {
 	struct channel_message message = { .kind = CHANNEL_GO };
 	struct sandbox_private *state = sandbox->state;
@@ -121,38 +130,27 @@ static int release_command(struct sandbox *sandbox, const struct plan *plan, str
 	    channel_receive(sandbox->events, &message) != CHANNEL_STARTED)
 		return error_set(err, "the sandbox could not start a process");
 	sandbox->command = message.sender;
-	if (plan->confined && !(state->guard = mount_watch_start(&state->mender, sandbox, err)))
+	if (state->backend->uses_mounts && !(state->watch = mount_watch_start(sandbox, err)))
 		return -1;
 	return 0;
-}
-
-static struct sandbox *sandbox_new(const struct plan *plan)
-{
-	struct sandbox *sandbox = mem_alloc(sizeof(*sandbox));
-	struct sandbox_private *state = mem_alloc(sizeof(*state));
-	char unique[25];
-
-	sandbox->state = state;
-	state->mender.plan = plan;
-	state->mender.placeholders = &state->placeholders;
-	handshake_clear(sandbox);
-	hash_random(unique, sizeof(unique));
-	if (!plan->escalated)
-		snprintf(sandbox->control_name, sizeof(sandbox->control_name), "@approvd-%s",
-			 unique);
-	return sandbox;
 }
 
 int sandbox_launch(struct sandbox **result, struct plan *plan, const struct launch *launch,
 		   struct error *err)
 {
-	struct sandbox *sandbox = sandbox_new(plan);
-	const char *unconfined = text_is(plan->backend, "external") ? "external" : "none";
+	struct sandbox *sandbox = mem_alloc(sizeof(*sandbox));
+	char unique[25];
 
-	if (kernel_features_init(&sandbox->state->host, err) < 0 ||
-	    (plan->confined ? start_confined(sandbox, plan, launch, err)
-			    : start_with(sandbox, unconfined, plan, launch, err)) < 0 ||
-	    release_command(sandbox, plan, err) < 0) {
+	sandbox->state = mem_alloc(sizeof(*sandbox->state));
+	sandbox->state->plan = plan;
+	handshake_clear(sandbox);
+	hash_random(unique, sizeof(unique));
+	if (!plan->escalated)
+		snprintf(sandbox->control_name, sizeof(sandbox->control_name), "@approvd-%s",
+			 unique);
+	if (kernel_features_init(&sandbox->state->kernel, err) < 0 ||
+	    (plan->confined && check_stdio(launch, err) < 0) ||
+	    start_with_any(sandbox, plan, launch, err) < 0 || start_command(sandbox, err) < 0) {
 		sandbox_free(sandbox);
 		return -1;
 	}
@@ -163,14 +161,14 @@ int sandbox_launch(struct sandbox **result, struct plan *plan, const struct laun
 int sandbox_wait(struct sandbox *sandbox, int *status, struct error *err)
 {
 	struct channel_message message = { 0 };
-	struct mount_watch *guard = sandbox->state->guard;
+	struct mount_watch *watch = sandbox->state->watch;
 
 	*status = channel_receive(sandbox->events, &message) == CHANNEL_STATUS ? message.values[0]
 									       : SIGKILL;
 	if (WIFSTOPPED(*status))
 		return 0;
-	sandbox->state->guard = NULL;
-	return mount_watch_stop(guard, err);
+	sandbox->state->watch = NULL;
+	return mount_watch_stop(watch, err);
 }
 
 void sandbox_signal(struct sandbox *sandbox, int signal, bool group)
@@ -222,7 +220,7 @@ void sandbox_free(struct sandbox *sandbox)
 
 	if (!sandbox)
 		return;
-	mount_watch_stop(sandbox->state->guard, &ignored);
+	mount_watch_stop(sandbox->state->watch, &ignored);
 	handshake_end(sandbox);
 	placeholders_release(&sandbox->state->placeholders, &closing);
 	cache_layers_release(&sandbox->state->cache_layers, &closing);
@@ -236,14 +234,15 @@ json_t *sandbox_describe(const struct plan *plan)
 	const char *unasked = plan->confined ? "auto" : "none";
 	json_t *missing = json_array();
 	struct error ignored;
-	struct kernel_features host;
+	struct kernel_features kernel;
 
-	if (kernel_features_init(&host, &ignored) == 0)
+	if (kernel_features_init(&kernel, &ignored) == 0)
 		for (unsigned i = 0; i < FEATURE_COUNT; i++)
-			if (host.lacks[i])
+			if (kernel.lacks[i])
 				json_array_append_new(missing, json_string(feature_names[i]));
 	return json_pack("{ss sb si so ss sb}", "backend", plan->backend ? plan->backend : unasked,
-			 "confined", plan->confined, "landlock_abi", host.landlock_abi, "fallbacks",
-			 missing, "pid_namespace", plan->inherit_pids ? "inherit" : "isolate",
-			 "holds_writes", plan->trap_writes);
+			 "confined", plan->confined, "landlock_abi", kernel.landlock_abi,
+			 "fallbacks", missing, "pid_namespace",
+			 plan->inherit_pids ? "inherit" : "isolate", "holds_writes",
+			 plan->trap_writes);
 }

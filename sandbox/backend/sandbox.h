@@ -30,7 +30,6 @@ struct launch {
 /* Descriptors are close-on-exec, blocking, -1 when the plan has none, and closed by sandbox_free.
  */
 struct sandbox {
-	const char *backend; /* "native", "bubblewrap", "external" or "none" */
 	pid_t init; /* our first process, an ancestor of all inside; as the host numbers it */
 	pid_t command;
 	int events;          /* readable when sandbox_wait() would not block */

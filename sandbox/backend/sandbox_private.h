@@ -1,29 +1,30 @@
-/* What a launch holds, beyond what struct sandbox shows. Only the backend's modules use this. */
+/* What a sandbox holds beyond struct sandbox's own fields. Only the backend's modules use this. */
 #pragma once
 
+#include "sandbox/backend/backend.h"
 #include "sandbox/backend/cache_layers.h"
-#include "sandbox/backend/kernel_features.h"
-#include "sandbox/backend/mount_watch.h"
+#include "sandbox/backend/placeholders.h"
 
 struct sandbox_private {
-	struct kernel_features host;
+	const struct backend *backend;
+	struct plan *plan;
+	struct kernel_features kernel;
 	struct placeholders placeholders;
-	struct mender mender;
-	struct mount_watch *guard;
 	struct cache_layers cache_layers;
+	bool has_mount_points; /* those two are in place */
+	struct mount_watch *watch;
 	int stdin_inside; /* the command's stdin, if it is not the launcher's; else -1 */
 	int stdin_given;  /* the launcher's, while stdin_inside is open */
-	pid_t child;      /* ours to reap: the first process, or bwrap */
+	pid_t child;      /* ours to reap */
 };
 
 /*
- * One try with one backend. On success the first process is confined and waits for CHANNEL_GO.
- * On failure nothing is left of it, and *lacking is a feature to try without, or FEATURE_COUNT.
+ * One try with private.backend. On success init is confined and waits for CHANNEL_GO. On failure
+ * nothing is left of it, and *lacking is a feature to try without, or FEATURE_COUNT.
  */
-MUST_CHECK int handshake_start(struct sandbox *sandbox, const struct plan *plan,
-			       const struct launch *launch, enum feature *lacking,
-			       struct error *err);
-/* Ends the first process, and closes every descriptor that came from it. */
+MUST_CHECK int handshake_start(struct sandbox *sandbox, const struct launch *launch,
+			       enum feature *lacking, struct error *err);
+/* Ends init, and closes every descriptor that came from it. */
 void handshake_end(struct sandbox *sandbox);
 /* Marks all those descriptors as absent. */
 void handshake_clear(struct sandbox *sandbox);

@@ -82,16 +82,16 @@ static const struct refusal {
 };
 
 static int add_refusals(scmp_filter_ctx context, const struct plan *plan,
-			const struct kernel_features *host, enum sandbox_session session)
+			const struct kernel_features *kernel, enum sandbox_session session)
 {
 	const bool holds[WHEN_COUNT] = {
 		[ALWAYS] = true,
 		[UNLESS_ESCALATED] = !plan->escalated,
 		[BROKERED_SOCKETS] = plan->trap_connect,
-		[UNGUARDED_SOCKETS] = !plan->escalated && host->lacks[FEATURE_LANDLOCK_SOCKETS] &&
+		[UNGUARDED_SOCKETS] = !plan->escalated && kernel->lacks[FEATURE_LANDLOCK_SOCKETS] &&
 				      !plan->trap_connect,
 		[UNSCOPED_GROUP] = session == SESSION_SHARED && !plan->inherit_pids &&
-				   host->lacks[FEATURE_LANDLOCK_SCOPES],
+				   kernel->lacks[FEATURE_LANDLOCK_SCOPES],
 	};
 	int rc = 0;
 
@@ -139,7 +139,7 @@ static int export(struct seccomp_filter *filter, scmp_filter_ctx context)
 }
 
 int seccomp_filter_build(struct seccomp_filter *filter, const struct plan *plan,
-			 const struct kernel_features *host, enum sandbox_session session,
+			 const struct kernel_features *kernel, enum sandbox_session session,
 			 struct error *err)
 {
 	scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
@@ -151,7 +151,7 @@ int seccomp_filter_build(struct seccomp_filter *filter, const struct plan *plan,
 	if (rc == 0)
 		rc = seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE);
 	if (rc == 0)
-		rc = add_refusals(context, plan, host, session);
+		rc = add_refusals(context, plan, kernel, session);
 	if (rc == 0)
 		rc = add_traps(context, plan);
 	if (rc == 0)

@@ -14,7 +14,7 @@ struct seccomp_filter {
 };
 
 MUST_CHECK int seccomp_filter_build(struct seccomp_filter *filter, const struct plan *plan,
-				    const struct kernel_features *host,
+				    const struct kernel_features *kernel,
 				    enum sandbox_session session, struct error *err);
 /*
  * Applies it to this process, which has no_new_privs. Returns the listener if one is asked for,

@@ -9,8 +9,8 @@ int review_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int integrations_main(int argc, char **argv);
-/* The first process of a sandbox that bwrap made. Users do not type it. */
-int inside_main(int argc, char **argv);
+/* A process that a backend starts for itself. Users do not type it. */
+int backend_job_main(int argc, char **argv);
 
 /* Replaces this process with approvd-reviewer, which runs the subcommand. Returns on failure. */
 int exec_reviewer_main(int argc, char **argv);

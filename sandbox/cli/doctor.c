@@ -4,6 +4,7 @@
 #include "policy/config/config.h"
 #include "policy/rules/policy.h"
 #include "sandbox/agents/preset.h"
+#include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/doctor/attempt.h"
 #include "sandbox/cli/doctor/scratch.h"
@@ -126,12 +127,14 @@ static bool try_backend(json_t *checks, const struct scratch *scratch, const cha
 
 static void check_sandbox(json_t *checks, enum backend_choice choice)
 {
+	const char *asked = config_backend_names[choice];
+	const struct backend *named = backend_find(asked);
 	struct buf said = BUF_INIT;
 	struct scratch scratch;
 	struct error err;
 	bool started = false;
 
-	if (choice == BACKEND_EXTERNAL) {
+	if (named && !named->confines) {
 		note(checks, "sandbox", FINDING_SKIPPED, "the container is the boundary", NULL);
 		return;
 	}
@@ -141,12 +144,11 @@ static void check_sandbox(json_t *checks, enum backend_choice choice)
 		scratch_release(&scratch);
 		return;
 	}
-	for (enum backend_choice backend = BACKEND_NATIVE;
-	     backend <= BACKEND_BUBBLEWRAP && !started; backend++) {
-		if (choice != BACKEND_AUTO && choice != backend)
+	for (const struct backend *backend = backends; backend->name && !started; backend++) {
+		if (!backend_suits(backend, asked, true))
 			continue;
-		buf_printf(&said, "%s%s: ", said.len ? "; " : "", config_backend_names[backend]);
-		started = try_backend(checks, &scratch, config_backend_names[backend], &said);
+		buf_printf(&said, "%s%s: ", said.len ? "; " : "", backend->name);
+		started = try_backend(checks, &scratch, backend->name, &said);
 	}
 	if (!started)
 		note(checks, "sandbox", FINDING_FAILED, buf_text(&said), FIX_START);

@@ -204,7 +204,7 @@ int plan_new_escalated(struct plan **result, const struct plan *parent, const ch
 	plan->confined = parent->confined;
 	plan->escalated = true;
 	plan->backend = parent->backend;
-	plan->bubblewrap = parent->bubblewrap ? mem_strdup(parent->bubblewrap) : NULL;
+	plan->parent = parent;
 	plan->agent = mem_strdup(parent->agent);
 	plan->network = PLAN_NETWORK_HOST;
 	plan->inherit_pids = parent->inherit_pids;
@@ -237,7 +237,7 @@ void plan_free(struct plan *plan)
 	strlist_release(&plan->set_variables);
 	free(plan->agent);
 	free(plan->cwd);
-	free(plan->bubblewrap);
+	free(plan->backend_program);
 	free(plan->home);
 	free(plan->own_cache);
 	free(plan);

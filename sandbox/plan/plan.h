@@ -95,8 +95,9 @@ struct plan_request {
 struct plan {
 	bool confined; /* false under danger-full-access and the external backend */
 	bool escalated;
-	const char *backend; /* as asked for, or NULL for the first that works */
-	char *bubblewrap;    /* the program, once a launch has needed it */
+	const struct plan *parent; /* of an escalated plan: the run's, which outlives it */
+	const char *backend;       /* as asked for, or NULL for the first that works */
+	char *backend_program;     /* such as bwrap, once a launch has found it */
 	char *agent;
 	bool agent_detected;
 	char *cwd;

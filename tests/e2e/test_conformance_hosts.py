@@ -103,7 +103,7 @@ def test_bubblewrap_takes_over_but_never_from_a_writable_folder(box):
     env = {"PATH": f".:{box.workspace}:{box.tmp}:{box.env['PATH']}"}
     result = box.exec("probe-kernel", "without-open_tree", "approvd", "run", "-a", "never", "--",
                       "sh", "-c", "cat /proc/$PPID/cmdline", env=env)
-    assert result.stdout.endswith("inside\0"), result.stderr
+    assert result.stdout.endswith("backend-job\0bubblewrap\0"), result.stderr
     assert not (box.home / "hijacked").exists()
 
 

@@ -1,0 +1,78 @@
+#include "sandbox/backend/backend.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/program.h"
+#include "policy/base/text.h"
+#include "sandbox/backend/mount_watch.h"
+#include "sandbox/plan/search_path.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+const struct backend backends[] = {
+	{ "native", .automatic = true, .confines = true, .uses_mounts = true,
+	  .start = native_start },
+	{ "bubblewrap", .automatic = true, .confines = true, .uses_mounts = true,
+	  .start = bubblewrap_start, .finish = mount_watch_seal },
+	{ "external", .start = native_start },
+	{ "none", .automatic = true, .start = native_start },
+	{ 0 },
+};
+
+const struct backend *backend_find(const char *name)
+{
+	for (const struct backend *backend = backends; backend->name; backend++)
+		if (text_is(name, backend->name))
+			return backend;
+	return NULL;
+}
+
+bool backend_suits(const struct backend *backend, const char *asked, bool confined)
+{
+	const struct backend *named = backend_find(asked);
+
+	if (named && named->confines == confined)
+		return backend == named;
+	return backend->automatic && backend->confines == confined;
+}
+
+int backend_spawn(pid_t *pid, const struct plan *plan, char *const *argv, const int stdio[3],
+		  struct error *err)
+{
+	const char *libraries = getenv("LD_LIBRARY_PATH");
+	struct strlist env = STRLIST_INIT;
+	int rc;
+
+	for (char **variable = environ; *variable; variable++)
+		if (!text_starts(*variable, "LD_"))
+			strlist_add(&env, *variable);
+	if (libraries) {
+		char *safe = search_path_guard(plan->parent ? plan->parent : plan, libraries);
+
+		strlist_take(&env, mem_printf("LD_LIBRARY_PATH=%s", safe));
+		free(safe);
+	}
+	rc = program_spawn_attached(pid, argv, env.items, stdio, err);
+	strlist_release(&env);
+	return rc;
+}
+
+int backend_spawn_init(struct backend_start *start, char *const *argv, struct error *err)
+{
+	int ends[2], rc;
+
+	start->errors = memfd_create("errors", MFD_CLOEXEC);
+	if (start->errors < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_errno(err, "cannot make a channel to the sandbox");
+	rc = backend_spawn(&start->child, start->plan, argv,
+			   (int[]){ ends[1], start->errors, start->errors }, err);
+	close(ends[1]);
+	/* A child that is already gone has left its reason in errors. */
+	if (rc == 0 && init_setup_send(start->setup, ends[0], start->channel, err) < 0 &&
+	    err->code != EPIPE && err->code != ECONNRESET)
+		rc = -1;
+	close(ends[0]);
+	return rc;
+}

@@ -18,7 +18,7 @@ static const char *const older_choices[][2] = {
 	{ "none", "deny" },
 };
 
-struct walk {
+struct key_walk {
 	const struct key_source *source;
 	struct buf path;
 	int line;
@@ -26,7 +26,7 @@ struct walk {
 	const struct key *top;
 };
 
-static json_t *check_value(struct walk *walk, const struct key *key, const json_t *value);
+static json_t *check_value(struct key_walk *walk, const struct key *key, const json_t *value);
 
 static bool same_letter(char a, char b)
 {
@@ -58,7 +58,7 @@ static bool is_near(const char *typed, const char *name)
 	return cost[rows][columns] <= limit;
 }
 
-static PRINTF_LIKE(2, 3) json_t *fail(struct walk *walk, const char *format, ...)
+static PRINTF_LIKE(2, 3) json_t *fail(struct key_walk *walk, const char *format, ...)
 {
 	char text[sizeof(walk->err->text)];
 	va_list args;
@@ -70,7 +70,7 @@ static PRINTF_LIKE(2, 3) json_t *fail(struct walk *walk, const char *format, ...
 	return NULL;
 }
 
-static json_t *check_choice(struct walk *walk, const struct key *key, const char *text)
+static json_t *check_choice(struct key_walk *walk, const struct key *key, const char *text)
 {
 	struct buf list = BUF_INIT;
 
@@ -91,7 +91,7 @@ static json_t *check_choice(struct walk *walk, const struct key *key, const char
 	return NULL;
 }
 
-static json_t *check_text(struct walk *walk, const struct key *key, const json_t *value)
+static json_t *check_text(struct key_walk *walk, const struct key *key, const json_t *value)
 {
 	const char *text = json_string_value(value);
 	json_t *result;
@@ -112,7 +112,7 @@ static json_t *check_text(struct walk *walk, const struct key *key, const json_t
 	return result;
 }
 
-static json_t *check_list(struct walk *walk, const struct key *key, const json_t *value)
+static json_t *check_list(struct key_walk *walk, const struct key *key, const json_t *value)
 {
 	json_t *result, *node;
 	size_t index, len = walk->path.len;
@@ -133,7 +133,7 @@ static json_t *check_list(struct walk *walk, const struct key *key, const json_t
 	return result;
 }
 
-static int check_unknown(struct walk *walk, const struct key *table, const char *name)
+static int check_unknown(struct key_walk *walk, const struct key *table, const char *name)
 {
 	for (const struct key *key = table->members; key->name; key++)
 		if (key->type != KEY_IGNORED && is_near(name, key->name)) {
@@ -150,7 +150,7 @@ static int check_unknown(struct walk *walk, const struct key *table, const char 
 	return table->closed ? -1 : 0;
 }
 
-static char *describe_place(const struct walk *walk)
+static char *describe_place(const struct key_walk *walk)
 {
 	const struct key_source *source = walk->source;
 
@@ -158,7 +158,7 @@ static char *describe_place(const struct walk *walk)
 			       : mem_strdup(source->name);
 }
 
-static void note_origin(const struct walk *walk)
+static void note_origin(const struct key_walk *walk)
 {
 	char *place = describe_place(walk);
 
@@ -166,7 +166,7 @@ static void note_origin(const struct walk *walk)
 	free(place);
 }
 
-static int check_member(struct walk *walk, const struct key *table, const char *name,
+static int check_member(struct key_walk *walk, const struct key *table, const char *name,
 			const json_t *value, json_t *result)
 {
 	const struct key *key = table->members;
@@ -188,7 +188,7 @@ static int check_member(struct walk *walk, const struct key *table, const char *
 	return 0;
 }
 
-static int check_members(struct walk *walk, const struct key *table, const json_t *value,
+static int check_members(struct key_walk *walk, const struct key *table, const json_t *value,
 			 json_t *result)
 {
 	size_t len = walk->path.len;
@@ -216,7 +216,7 @@ static int check_members(struct walk *walk, const struct key *table, const json_
 	return 0;
 }
 
-static json_t *check_table(struct walk *walk, const struct key *key, const json_t *value)
+static json_t *check_table(struct key_walk *walk, const struct key *key, const json_t *value)
 {
 	json_t *result;
 
@@ -229,7 +229,7 @@ static json_t *check_table(struct walk *walk, const struct key *key, const json_
 	return NULL;
 }
 
-static json_t *check_value(struct walk *walk, const struct key *key, const json_t *value)
+static json_t *check_value(struct key_walk *walk, const struct key *key, const json_t *value)
 {
 	json_int_t number = json_integer_value(value);
 
@@ -267,7 +267,7 @@ static json_t *check_value(struct walk *walk, const struct key *key, const json_
 json_t *key_check(const struct key *table, const json_t *node, const struct key_source *source,
 		  struct error *err)
 {
-	struct walk walk = { source, BUF_INIT, toml_line(node), err, table };
+	struct key_walk walk = { source, BUF_INIT, toml_line(node), err, table };
 	json_t *result = check_value(&walk, table, toml_value(node));
 
 	if (!result) {

@@ -19,8 +19,8 @@ static bool matches(const struct rule *rule, const struct part *part)
 {
 	size_t at = 1;
 
-	for (const struct choice *choice = rule->pattern + 1; choice < rule->pattern + rule->length;
-	     choice++) {
+	for (const struct pattern_choice *choice = rule->pattern + 1;
+	     choice < rule->pattern + rule->length; choice++) {
 		bool found = false;
 
 		if (choice->texts[0][0] == '-') {

@@ -4,7 +4,7 @@
 #include "policy/rules/destructive.h"
 #include "policy/rules/readonly_commands.h"
 #include "policy/shell/part.h"
-#include "policy/shell/wrappers.h"
+#include "policy/shell/wrapper_table.h"
 
 enum { WORDS_MAX_COUNT = 32 }; /* that are looked at */
 
@@ -61,7 +61,7 @@ const struct rule *hidden_match_find(const struct assessor *assessor, const stru
 		rule = as_subcommand(assessor, part, 1);
 	if (part->words.count < 3 || (part->next && part->next->wrapper == part) ||
 	    text_is(part_program(part), "echo") || readonly_commands_find(part) ||
-	    wrappers_find(NULL, part, &named))
+	    wrapper_table_find(NULL, part, &named))
 		return rule;
 	for (size_t at = 1; !rule && at < part->words.count && at < WORDS_MAX_COUNT; at++) {
 		/* Whether an option takes a value is not known, so both are tried. */

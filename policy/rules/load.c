@@ -36,7 +36,7 @@ static int charge(struct loader *loader, size_t work, struct error *err)
 }
 
 static int read_choice(struct loader *loader, const struct value *value, const char *what,
-		       struct choice *choice, struct error *err)
+		       struct pattern_choice *choice, struct error *err)
 {
 	const struct value *items = value->text ? value : value->items;
 
@@ -161,7 +161,7 @@ static int network_rule(void *arg, const struct value *const *given, int line, s
 static int host_executable(void *arg, const struct value *const *given, int line, struct error *err)
 {
 	struct loader *loader = arg;
-	struct choice *paths = arena_alloc(&loader->rules->arena, sizeof(*paths));
+	struct pattern_choice *paths = arena_alloc(&loader->rules->arena, sizeof(*paths));
 	const char *name = given[0]->text;
 
 	(void)line;

@@ -10,9 +10,9 @@
 
 #include <stdarg.h>
 
-static struct choice borrow_choice(struct arena *arena, const json_t *texts)
+static struct pattern_choice borrow_choice(struct arena *arena, const json_t *texts)
 {
-	struct choice choice = { .count = json_array_size(texts) };
+	struct pattern_choice choice = { .count = json_array_size(texts) };
 
 	choice.texts = arena_alloc(arena, choice.count * sizeof(*choice.texts));
 	for (size_t i = 0; i < choice.count; i++)

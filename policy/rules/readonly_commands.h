@@ -1,7 +1,8 @@
 /* The programs that only read, each with the options under which that holds. */
 #pragma once
 
-#include "policy/rules/workspace.h"
+#include "policy/shell/flags.h"
+#include "policy/shell/script.h"
 
 enum operands {
 	OPERANDS_NONE,
@@ -12,30 +13,24 @@ enum operands {
 	OPERANDS_SEARCHED, /* files, or folders whose hidden files are read too */
 	OPERANDS_GIT,      /* revisions, and paths whose content is read */
 	OPERANDS_GIT_NAMES,
-	OPERANDS_LISTED, /* text, and only after an option of kind "~" */
+	OPERANDS_LISTED, /* text, and only after an option of kind OPT_NAMES_ONLY */
 };
 
 enum readonly_trait {
-	READONLY_ANY_GLOB = 1,    /* no option does harm, so a pattern may match a name like -x */
-	READONLY_ONE_OPERAND = 2, /* a second one would be written */
-	READONLY_TEXT_FIRST =
-		4, /* the first operand is a pattern or a script, unless an option gave it */
+	READONLY_ANY_GLOB = 1,      /* no option does harm, so a pattern may match a name like -x */
+	READONLY_ONE_OPERAND = 2,   /* a second one would be written */
+	READONLY_TEXT_FIRST = 4,    /* a pattern or script comes first, unless an option gave it */
 	READONLY_OPTIONS_FIRST = 8, /* what follows an operand is never an option */
 };
 
-/*
- * options is a list as in policy/shell/flags.h. Its kinds: "=" a plain value, "<" a file that is
- * read, "!" the pattern or script, "*" a pattern that selects files, "/" one that leaves them out,
- * "%" a file type, "^" makes a search enter hidden files, "~" lists names only, "+" takes two
- * plain values, ":" is a range of lines in a file.
- */
 struct readonly_command {
 	const char *names;
 	const char *subcommands; /* one of these words comes next, or NULL */
 	const char *verbs;       /* and then one of these, or NULL */
 	enum operands operands;
 	unsigned traits;
-	const char *options;
+	const char *options[OPT_KINDS];
+	const char *const *shared; /* more options, in a table of the same form; or NULL */
 	bool (*text_is_safe)(const char *text); /* judges the script, or else each text operand */
 };
 

@@ -28,19 +28,13 @@ static const struct {
 #define PACKAGE_MANAGERS "npm pnpm yarn bun pip pip3 uv poetry cargo go bundle"
 #define DOWNLOADS "install i ci add sync fetch get mod build"
 
-static bool is_among(const char *list, const char *word)
-{
-	return !list || (word && text_list_has(list, word));
-}
-
 static bool is_plain_download(const struct part *part)
 {
-	struct flags flags = {
-		.words = &part->words,
-		.list = "-fiILsSv -mo= --fail --head --location --silent --show-error "
-			"--max-time= --output= --noproxy=",
-		.at = 1
+	static const char *const options[OPT_KINDS] = {
+		[OPT_SWITCH] = "-fiILsSv --fail --head --location --silent --show-error",
+		[OPT_VALUE] = "-mo --max-time --output --noproxy",
 	};
+	struct flags flags = { .words = &part->words, .options = options, .at = 1 };
 
 	for (enum flag_found found; (found = flags_next(&flags)) != FLAG_END;)
 		if (found == FLAG_UNLISTED ||
@@ -54,7 +48,7 @@ static bool names_only_packages(const struct part *part)
 	for (size_t i = 2; i < part->words.count; i++)
 		if (strchr(part_word(part, i), '.') || part_has_option(part, 'r', "requirement"))
 			return false;
-	return is_among(DOWNLOADS, part_word(part, 1));
+	return text_list_has(DOWNLOADS, part_word(part, 1));
 }
 
 static bool is_listed(const struct record *record, const struct part *part)
@@ -68,9 +62,8 @@ static bool is_listed(const struct record *record, const struct part *part)
 	if (text_is(program, "git") && part_has_option(part, 'F', "file"))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(repeatable); i++)
-		if (text_list_has(repeatable[i].program, program) &&
-		    is_among(repeatable[i].subcommands, part_word(part, 1)) &&
-		    is_among(repeatable[i].verbs, part_word(part, 2)))
+		if (part_is_among(part, repeatable[i].program, repeatable[i].subcommands,
+				  repeatable[i].verbs))
 			return true;
 	return false;
 }
@@ -176,33 +169,29 @@ enum operand_kind {
 	VARYING_NUMBERS, /* of a pull request, an issue or a run */
 };
 
-#define GH_OUTPUT                                                                                 \
-	"-R> --repo> --json= --jq! -q! --limit= -L= --state= -s= --comments --watch --interval= " \
-	"--log "                                                                                  \
-	"--log-failed --name-only"
-
 /*
- * The subcommands whose arguments may vary. An option that is listed is left out of the key, with
- * its value, unless its kind is "^" or ">"; every other option, and all that follows it, stays in.
+ * The subcommands whose arguments may vary. A listed option and its value are left out of the key,
+ * unless it has an effect. Every other option, and all that follows it, stays in.
  */
-static const struct subcommand {
-	const char *name;
+// clang-format off
+static const struct varying_command {
+	const char *program, *subcommands, *verbs;
 	enum operand_kind operands;
-	const char *options;
+	const char *options[OPT_KINDS];
 } subcommands[] = {
-	{ "git add", VARYING_PATHS, "-v --verbose -N --intent-to-add" },
-	{ "git restore --staged", VARYING_PATHS, "" },
-	{ "git commit", VARYING_PATHS, "-m= --message= -qv --quiet -as^ --all^ --signoff^" },
-	{ "gofmt -w", VARYING_PATHS, "" },
-	{ "gh pr view", VARYING_NUMBERS, GH_OUTPUT },
-	{ "gh pr list", VARYING_NUMBERS, GH_OUTPUT },
-	{ "gh pr diff", VARYING_NUMBERS, GH_OUTPUT },
-	{ "gh pr checks", VARYING_NUMBERS, GH_OUTPUT },
-	{ "gh issue view", VARYING_NUMBERS, GH_OUTPUT },
-	{ "gh issue list", VARYING_NUMBERS, GH_OUTPUT },
-	{ "gh run view", VARYING_NUMBERS, GH_OUTPUT },
-	{ "gh run list", VARYING_NUMBERS, GH_OUTPUT },
+	{ "git", "add", .operands = VARYING_PATHS,
+	  .options = { [OPT_SWITCH] = "-v --verbose -N --intent-to-add" } },
+	{ "git", "restore", "--staged", .operands = VARYING_PATHS },
+	{ "git", "commit", .operands = VARYING_PATHS,
+	  .options = { [OPT_SWITCH] = "-qv --quiet", [OPT_EFFECT] = "-as --all --signoff",
+	  [OPT_VALUE] = "-m --message" } },
+	{ "gofmt", "-w", .operands = VARYING_PATHS },
+	{ "gh", "pr issue run", "view list diff checks", .operands = VARYING_NUMBERS,
+	  .options = { [OPT_SWITCH] = "--comments --watch --log --log-failed --name-only",
+	  [OPT_VALUE] = "--json --limit -L --state -s --interval", [OPT_EFFECT_VALUE] = "-R --repo",
+	  [OPT_PATTERN] = "--jq -q" } },
 };
+// clang-format on
 
 /* A pattern, or the whole workspace, could take in a secret that a list of files did not. */
 static bool operand_may_vary(struct judge *judge, const struct part *part,
@@ -231,19 +220,20 @@ static void add_words(struct hash *hash, const struct words *words, size_t from,
 
 /* Returns the index of the first word that stays in the key whatever it is. */
 static size_t skip_varying_words(struct judge *judge, const struct part *part,
-				 const struct subcommand *subcommand, size_t at, struct hash *hash)
+				 const struct varying_command *subcommand, size_t at,
+				 struct hash *hash)
 {
-	struct flags flags = { .words = &part->words, .list = subcommand->options, .at = at };
+	struct flags flags = { .words = &part->words, .options = subcommand->options, .at = at };
 
 	for (;; at = flags.cluster ? at : flags.at) {
 		enum flag_found found = flags_next(&flags);
 
-		if (flags.kind == '^' || flags.kind == '>') {
+		if (flags.kind == OPT_EFFECT || flags.kind == OPT_EFFECT_VALUE) {
 			hash_add_field(hash, flags.entry);
 			hash_add_field(hash, flags.value.text);
 		}
 		if (found == FLAG_END || found == FLAG_UNLISTED || flags.value.flags ||
-		    (flags.kind == '!' && !filter_script_is_safe_jq(flags.value.text)) ||
+		    (flags.kind == OPT_PATTERN && !filter_script_is_safe_jq(flags.value.text)) ||
 		    (found == FLAG_OPERAND &&
 		     !operand_may_vary(judge, part, subcommand->operands, &flags.value)))
 			return at;
@@ -251,19 +241,21 @@ static size_t skip_varying_words(struct judge *judge, const struct part *part,
 }
 
 /* The part's row, or NULL. Sets *named to the count of words that name it. */
-static const struct subcommand *find_subcommand(const struct part *part, size_t *named)
+static const struct varying_command *find_subcommand(const struct part *part, size_t *named)
 {
-	for (const struct subcommand *row = subcommands; row < subcommands + COUNT_OF(subcommands);
-	     row++)
-		if ((*named = part_match_name(part, row->name)))
+	for (const struct varying_command *row = subcommands;
+	     row < subcommands + COUNT_OF(subcommands); row++)
+		if (part_is_among(part, row->program, row->subcommands, row->verbs)) {
+			*named = row->verbs ? 3 : 2;
 			return row;
+		}
 	return NULL;
 }
 
 static void add_command(struct judge *judge, const struct part *part, struct hash *hash)
 {
 	size_t kept = 0;
-	const struct subcommand *subcommand = find_subcommand(part, &kept);
+	const struct varying_command *subcommand = find_subcommand(part, &kept);
 
 	if (subcommand) {
 		add_words(hash, &part->words, 0, kept);

@@ -29,7 +29,8 @@ static struct flags start_flags(const struct reading *reading)
 	const struct readonly_command *program = reading->program;
 
 	return (struct flags){ .words = &reading->part->words,
-			       .list = program->options,
+			       .options = program->options,
+			       .shared = program->shared,
 			       .at = program->verbs         ? 3
 				     : program->subcommands ? 2
 							    : 1 };
@@ -75,29 +76,29 @@ static const char *check_line_range(struct reading *reading, const struct word *
 static const char *check_option(struct reading *reading, struct flags *flags)
 {
 	const struct word *value = &flags->value;
+	bool is_file = flags->kind == OPT_FILE || flags->kind == OPT_WORD_FILE;
 	bool attached = value->text != flags->words->items[flags->at - 1].text;
 
 	/* A pattern that is a word of its own may become several. */
-	if (value->flags & ~(unsigned)(attached && flags->kind != '<' ? WORD_GLOB : 0))
+	if (value->flags & ~(unsigned)(attached && !is_file ? WORD_GLOB : 0))
 		return NOT_KNOWN;
-	reading->hidden |= flags->kind == '^';
-	reading->names_only |= flags->kind == '~';
-	/* rg's types sh and all take in .env. If --exclude comes first, grep reads what no filter
-	 * names. */
-	reading->wide |= (flags->kind == '/' && !reading->filtered) ||
-			 (flags->kind == '%' && text_list_has("sh all", value->text));
-	if (flags->kind == '+' &&
+	reading->hidden |= flags->kind == OPT_HIDDEN;
+	reading->names_only |= flags->kind == OPT_NAMES_ONLY;
+	/* rg's types sh and all take in .env. After --exclude, grep reads what no filter names. */
+	reading->wide |= (flags->kind == OPT_EXCLUDE && !reading->filtered) ||
+			 (flags->kind == OPT_FILE_TYPE && text_list_has("sh all", value->text));
+	if (flags->kind == OPT_TWO_VALUES &&
 	    (flags->at == flags->words->count || flags->words->items[flags->at++].flags))
 		return NOT_KNOWN;
-	if (flags->kind == ':')
+	if (flags->kind == OPT_LINE_RANGE)
 		return check_line_range(reading, value);
-	if (flags->kind == '*')
+	if (flags->kind == OPT_INCLUDE)
 		note_filter(reading, value->text);
-	if (flags->kind != '!' && flags->kind != '<')
+	if (flags->kind != OPT_PATTERN && !is_file)
 		return NULL;
 	reading->has_text = true;
-	return flags->kind == '!' ? check_text(reading, value)
-				  : check_path(reading, value, USE_FILE);
+	return flags->kind == OPT_PATTERN ? check_text(reading, value)
+					  : check_path(reading, value, USE_FILE);
 }
 
 /* An option may follow the operands that it bears on, so the options are read first. */
@@ -239,7 +240,7 @@ const char *routine_objection(struct workspace *workspace, const struct part *pa
 	for (enum flag_found found; !objection && (found = flags_next(&flags)) != FLAG_END;)
 		if (found == FLAG_OPERAND)
 			objection = check_operand(&reading, &flags.value);
-		else if (flags.kind == '+')
+		else if (flags.kind == OPT_TWO_VALUES)
 			flags.at++;
 	return objection ? objection : check_default(&reading);
 }

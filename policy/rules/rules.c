@@ -21,11 +21,11 @@ struct rule_node {
 
 struct edge {
 	struct rule_node *node;
-	const struct choice *choice;
+	const struct pattern_choice *choice;
 	struct edge *next;
 };
 
-struct search {
+struct rule_search {
 	const struct rules *rules;
 	const struct words *words;
 	struct buf key;
@@ -68,7 +68,7 @@ static const char *edge_key(struct buf *key, const struct rule_node *node, const
 	return key->data;
 }
 
-static bool same_choice(const struct choice *one, const struct choice *other)
+static bool same_choice(const struct pattern_choice *one, const struct pattern_choice *other)
 {
 	if (one->count != other->count)
 		return false;
@@ -79,7 +79,7 @@ static bool same_choice(const struct choice *one, const struct choice *other)
 }
 
 static struct rule_node *descend(struct rules *rules, struct rule_node *from,
-				 const struct choice *choice, struct buf *key)
+				 const struct pattern_choice *choice, struct buf *key)
 {
 	const struct edge *known = map_get(&rules->edges, edge_key(key, from, choice->texts[0]));
 	struct rule_node *node;
@@ -146,7 +146,7 @@ const struct rule *rules_add(struct rules *rules, const struct rule *rule)
 	return added;
 }
 
-static void note_rules(struct search *search, const struct rule_node *node)
+static void note_rules(struct rule_search *search, const struct rule_node *node)
 {
 	struct match *match = &search->match;
 
@@ -168,7 +168,7 @@ static bool has_known_name(const char *program)
 	       !strpbrk(path_name(program), "$`*?[)}");
 }
 
-static void walk(struct search *search, const struct rule_node *node, const char *program)
+static void walk(struct rule_search *search, const struct rule_node *node, const char *program)
 {
 	const struct word *word;
 	const struct edge *edge;
@@ -191,7 +191,7 @@ static void walk(struct search *search, const struct rule_node *node, const char
 const char *rules_bare_name(const struct rules *rules, const char *program)
 {
 	const char *name = path_name(program);
-	const struct choice *paths = map_get(&rules->executables, name);
+	const struct pattern_choice *paths = map_get(&rules->executables, name);
 	char *path;
 	bool listed;
 
@@ -203,7 +203,7 @@ const char *rules_bare_name(const struct rules *rules, const char *program)
 	return listed ? name : NULL;
 }
 
-static void run_search(struct search *search, enum naming naming)
+static void run_search(struct rule_search *search, enum naming naming)
 {
 	const char *program, *name;
 
@@ -228,14 +228,14 @@ static void run_search(struct search *search, enum naming naming)
 void rules_each_match(const struct rules *rules, const struct words *words, enum naming naming,
 		      void (*visit)(const struct rule *rule, bool by_name, void *arg), void *arg)
 {
-	struct search search = { .rules = rules, .words = words, .visit = visit, .arg = arg };
+	struct rule_search search = { .rules = rules, .words = words, .visit = visit, .arg = arg };
 
 	run_search(&search, naming);
 }
 
 struct match rules_match(const struct rules *rules, const struct words *words)
 {
-	struct search search = { .rules = rules, .words = words };
+	struct rule_search search = { .rules = rules, .words = words };
 
 	run_search(&search, NAMING_SAFE);
 	return search.match;
@@ -249,7 +249,7 @@ const struct rule *rules_match_host(const struct rules *rules, const char *host)
 	return domain_normalize(host, normal, &err) < 0 ? NULL : map_get(&rules->hosts, normal);
 }
 
-bool rules_choice_has(const struct choice *choice, const char *text)
+bool rules_choice_has(const struct pattern_choice *choice, const char *text)
 {
 	for (size_t i = 0; text && i < choice->count; i++)
 		if (*text == *choice->texts[i] && strcmp(text, choice->texts[i]) == 0)
@@ -261,7 +261,8 @@ static json_t *describe_pattern(const struct rule *rule)
 {
 	json_t *pattern = json_array();
 
-	for (const struct choice *at = rule->pattern; at < rule->pattern + rule->length; at++) {
+	for (const struct pattern_choice *at = rule->pattern; at < rule->pattern + rule->length;
+	     at++) {
 		json_t *choice = at->count == 1 ? doc_text(at->texts[0]) : json_array();
 
 		for (size_t i = 0; at->count > 1 && i < at->count; i++)

@@ -10,7 +10,7 @@
 #include "policy/words.h"
 
 /* The words that may stand at one place of a pattern. */
-struct choice {
+struct pattern_choice {
 	const char **texts;
 	size_t count;
 };
@@ -21,7 +21,7 @@ struct rule {
 	const char *file;
 	int line;
 	/* A prefix rule has a pattern; a network rule has a normalised host and a protocol. */
-	struct choice *pattern;
+	struct pattern_choice *pattern;
 	size_t length;
 	const char *host;
 	const char *protocol;
@@ -72,6 +72,6 @@ const struct rule *rules_match_host(const struct rules *rules, const char *host)
 /* The name by which a program given as an absolute path may match rules, or NULL. */
 const char *rules_bare_name(const struct rules *rules, const char *program);
 
-bool rules_choice_has(const struct choice *choice, const char *text);
+bool rules_choice_has(const struct pattern_choice *choice, const char *text);
 /* A new array of {"decision", "rule": "file:line", "justification", and "pattern" or "host"}. */
 MUST_CHECK json_t *rules_describe(const struct rules *rules);

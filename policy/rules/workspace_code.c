@@ -51,8 +51,7 @@ bool workspace_code_in_part(struct workspace *workspace, const struct part *part
 	if (part->file || part->words.items->flags || !programs_is_system(part_word(part, 0)))
 		return true;
 	if (part->transparent || text_list_has(PLAIN_PROGRAMS, program) ||
-	    (text_is(program, "git") && part_word(part, 1) &&
-	     text_list_has(PLAIN_GIT, part_word(part, 1))))
+	    part_is_among(part, "git", PLAIN_GIT, NULL))
 		return false;
 	return routine_objection(workspace, part);
 }

@@ -5,13 +5,13 @@
 
 struct group {
 	struct walker *walker;
-	const struct token *token;
+	const struct shell_token *token;
 	size_t open, close; /* the indexes of its braces */
 	struct words *words;
-	void (*emit)(struct walker *walker, const struct token *token, struct words *words);
+	void (*emit)(struct walker *walker, const struct shell_token *token, struct words *words);
 };
 
-static bool is_brace(const struct token *token, size_t index, char which)
+static bool is_brace(const struct shell_token *token, size_t index, char which)
 {
 	return index < token->count && token->pieces[index].kind == PIECE_BRACE &&
 	       *token->pieces[index].text == which;
@@ -21,7 +21,7 @@ static bool is_brace(const struct token *token, size_t index, char which)
 static void replace(const struct group *group, const struct piece *pieces, size_t count)
 {
 	size_t after = group->token->count - group->close - 1;
-	struct token made = { .count = group->open + count + after };
+	struct shell_token made = { .count = group->open + count + after };
 
 	if (!walk_spend(group->walker, made.count + 1))
 		return;
@@ -101,7 +101,7 @@ static void expand_sequence(const struct group *group)
 /* Sets group->close if the brace at group->open starts a list. */
 static bool find_list(struct group *group)
 {
-	const struct token *token = group->token;
+	const struct shell_token *token = group->token;
 	bool has_comma = false;
 	size_t level = 0;
 
@@ -129,8 +129,8 @@ static bool find_sequence(struct group *group)
 	       !inner->quoted && memmem(inner->text, inner->len, "..", 2);
 }
 
-void brace_expand(struct walker *walker, const struct token *token, struct words *words,
-		  void (*emit)(struct walker *walker, const struct token *token,
+void brace_expand(struct walker *walker, const struct shell_token *token, struct words *words,
+		  void (*emit)(struct walker *walker, const struct shell_token *token,
 			       struct words *words))
 {
 	struct group group = { .walker = walker, .token = token, .words = words, .emit = emit };

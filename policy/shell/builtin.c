@@ -13,7 +13,8 @@ static void forget_variables(struct walker *walker, struct part *part)
 
 static void run_cd(struct walker *walker, struct part *part)
 {
-	struct flags flags = { .words = &part->words, .list = "-LP", .at = 1 };
+	static const char *const options[OPT_KINDS] = { [OPT_SWITCH] = "-LP" };
+	struct flags flags = { .words = &part->words, .options = options, .at = 1 };
 	enum flag_found found;
 
 	while ((found = flags_next(&flags)) == FLAG_OPTION)

@@ -2,7 +2,7 @@
 #include "policy/shell/walker.h"
 
 /* The word that is being built. */
-struct field {
+struct word_builder {
 	struct walker *walker;
 	struct words *words; /* NULL where the shell does not split */
 	struct buf text;
@@ -11,7 +11,7 @@ struct field {
 	bool in_bracket; /* an unquoted [ has passed */
 };
 
-static void add_pieces(struct field *field, const struct token *token);
+static void add_pieces(struct word_builder *field, const struct shell_token *token);
 
 void expand_add(struct walker *walker, struct words *words, struct word word)
 {
@@ -19,7 +19,7 @@ void expand_add(struct walker *walker, struct words *words, struct word word)
 	words->items[words->count++] = word;
 }
 
-static struct word take_word(struct field *field)
+static struct word take_word(struct word_builder *field)
 {
 	struct word word = { arena_strndup(field->walker->arena, buf_text(&field->text),
 					   field->text.len),
@@ -31,7 +31,7 @@ static struct word take_word(struct field *field)
 	return word;
 }
 
-static void end_word(struct field *field)
+static void end_word(struct word_builder *field)
 {
 	if (field->started)
 		expand_add(field->walker, field->words, take_word(field));
@@ -47,7 +47,7 @@ static bool has_pattern(const char *text, size_t len, bool *in_bracket)
 	return false;
 }
 
-static void add_bytes(struct field *field, const char *text, size_t len, bool quoted)
+static void add_bytes(struct word_builder *field, const char *text, size_t len, bool quoted)
 {
 	if (!walk_spend(field->walker, len / 4))
 		return;
@@ -57,14 +57,14 @@ static void add_bytes(struct field *field, const char *text, size_t len, bool qu
 	field->started |= quoted || len;
 }
 
-static void add_unknown(struct field *field, const struct piece *piece)
+static void add_unknown(struct word_builder *field, const struct piece *piece)
 {
 	add_bytes(field, piece->text, piece->len, true);
 	field->flags |= WORD_UNKNOWN;
 }
 
 /* Adds what an expansion gave, split at spaces unless it is quoted. */
-static void add_value(struct field *field, struct word value, bool quoted)
+static void add_value(struct word_builder *field, struct word value, bool quoted)
 {
 	unsigned flags = value.flags & ~(unsigned)WORD_PIPE;
 	bool unsure;
@@ -92,7 +92,8 @@ static void add_value(struct field *field, struct word value, bool quoted)
 	}
 }
 
-static void add_elements(struct field *field, struct words elements, bool unsure, bool quoted)
+static void add_elements(struct word_builder *field, struct words elements, bool unsure,
+			 bool quoted)
 {
 	for (size_t i = 0; i < elements.count; i++) {
 		if (i && field->words)
@@ -120,7 +121,7 @@ static struct words select_elements(const struct binding *binding, const struct 
 	return (struct words){ binding->value.items + index, 1 };
 }
 
-static void add_unbound(struct field *field, const struct piece *piece)
+static void add_unbound(struct word_builder *field, const struct piece *piece)
 {
 	bool unsure;
 	const char *folder =
@@ -137,7 +138,7 @@ static void add_unbound(struct field *field, const struct piece *piece)
 	}
 }
 
-static void add_variable(struct field *field, const struct piece *piece)
+static void add_variable(struct word_builder *field, const struct piece *piece)
 {
 	bool positional = *piece->name && strchr("@*123456789", *piece->name), unsure;
 	const struct binding *binding = scope_find(field->walker, BINDING_VARIABLE,
@@ -168,7 +169,7 @@ static void add_variable(struct field *field, const struct piece *piece)
 	field->started |= piece->quoted && !piece->each;
 }
 
-static void add_output(struct field *field, const struct piece *piece)
+static void add_output(struct word_builder *field, const struct piece *piece)
 {
 	struct word output = walk_capture(field->walker, piece->body);
 	size_t len = strlen(output.text);
@@ -182,7 +183,7 @@ static void add_output(struct field *field, const struct piece *piece)
 		add_value(field, output, piece->quoted);
 }
 
-static void add_process(struct field *field, const struct piece *piece)
+static void add_process(struct word_builder *field, const struct piece *piece)
 {
 	struct walker *walker = field->walker;
 	bool fed = walker->now.fed;
@@ -193,15 +194,15 @@ static void add_process(struct field *field, const struct piece *piece)
 	add_unknown(field, piece);
 }
 
-static void add_opaque(struct field *field, const struct piece *piece)
+static void add_opaque(struct word_builder *field, const struct piece *piece)
 {
 	walk_doubt(field->walker, "it has arithmetic or an expansion that is not followed");
-	for (const struct token *inner = piece->inner; inner; inner = inner->next)
+	for (const struct shell_token *inner = piece->inner; inner; inner = inner->next)
 		expand_one(field->walker, inner);
 	add_unknown(field, piece);
 }
 
-static void add_pieces(struct field *field, const struct token *token)
+static void add_pieces(struct word_builder *field, const struct shell_token *token)
 {
 	const struct piece *first = token->pieces;
 
@@ -238,9 +239,9 @@ static void add_pieces(struct field *field, const struct token *token)
 	}
 }
 
-static void emit(struct walker *walker, const struct token *token, struct words *words)
+static void emit(struct walker *walker, const struct shell_token *token, struct words *words)
 {
-	struct field field = { .walker = walker, .words = words, .text = walker->spare };
+	struct word_builder field = { .walker = walker, .words = words, .text = walker->spare };
 
 	walker->spare = BUF_INIT;
 	add_pieces(&field, token);
@@ -249,14 +250,14 @@ static void emit(struct walker *walker, const struct token *token, struct words 
 	walker->spare = field.text;
 }
 
-void expand_words(struct walker *walker, const struct token *token, struct words *words)
+void expand_words(struct walker *walker, const struct shell_token *token, struct words *words)
 {
 	brace_expand(walker, token, words, emit);
 }
 
-struct word expand_one(struct walker *walker, const struct token *token)
+struct word expand_one(struct walker *walker, const struct shell_token *token)
 {
-	struct field field = { .walker = walker };
+	struct word_builder field = { .walker = walker };
 	struct word word;
 
 	add_pieces(&field, token);
@@ -267,7 +268,7 @@ struct word expand_one(struct walker *walker, const struct token *token)
 
 struct word expand_join(struct walker *walker, const struct words *words, size_t from)
 {
-	struct field field = { .walker = walker };
+	struct word_builder field = { .walker = walker };
 	struct word word;
 
 	for (size_t i = from; i < words->count; i++) {

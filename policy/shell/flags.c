@@ -1,34 +1,52 @@
 #include "policy/shell/flags.h"
 
-#include <ctype.h>
+enum spelling { LETTER, LONG_NAME, START_OF_LONG_NAME, ONE_DASH_NAME };
 
-static bool takes_value(char kind)
+static bool takes_value(enum flag_kind kind)
 {
-	return kind && kind != '?' && kind != '^' && kind != '~';
+	return kind >= OPT_VALUE;
 }
 
-/* Looks for a letter, when prefix is "-", or else for a name. Sets the entry and its kind. */
-static bool find(struct flags *flags, const char *prefix, const char *name, size_t len, bool whole)
+static const char *find_in_list(const char *list, enum spelling spelling, const char *name,
+				size_t len)
 {
-	size_t prefix_len = strlen(prefix);
+	size_t dashes = spelling == LETTER || spelling == ONE_DASH_NAME ? 1 : 2;
 
-	for (const char *at = flags->list, *end; *at; at = end + (*end == ' ')) {
-		const char *body = at + prefix_len;
+	for (const char *at = list, *end; at && *at; at = end + (*end == ' ')) {
+		const char *body = at + dashes;
 		size_t body_len;
 
 		end = strchrnul(at, ' ');
-		if (*at != *prefix || (at[1] == '-') != (prefix_len == 2))
+		if ((at[1] == '-') != (dashes == 2))
 			continue;
-		flags->kind = (char)(isalnum((unsigned char)end[-1]) ? 0 : end[-1]);
-		body_len = (size_t)(end - body) - (flags->kind != 0);
-		if (strcmp(prefix, "-") == 0)
-			flags->entry = memchr(body, *name, body_len);
-		else if (whole ? body_len == len : body_len > len)
-			flags->entry = memcmp(body, name, len) == 0 ? body : NULL;
-		if (flags->entry)
-			return true;
+		body_len = (size_t)(end - body);
+		if (spelling == LETTER && memchr(body, *name, body_len))
+			return memchr(body, *name, body_len);
+		if (spelling != LETTER &&
+		    (spelling == START_OF_LONG_NAME ? body_len > len : body_len == len) &&
+		    memcmp(body, name, len) == 0)
+			return body;
 	}
-	flags->kind = 0;
+	return NULL;
+}
+
+/* Sets the entry and its kind. */
+static bool find(struct flags *flags, enum spelling spelling, const char *name, size_t len)
+{
+	for (enum flag_kind kind = 0; kind < OPT_KINDS; kind++) {
+		bool is_word = kind == OPT_WORD || kind == OPT_WORD_VALUE || kind == OPT_WORD_FILE;
+
+		if (is_word != (spelling == ONE_DASH_NAME))
+			continue;
+		if (flags->options)
+			flags->entry = find_in_list(flags->options[kind], spelling, name, len);
+		if (flags->shared && !flags->entry)
+			flags->entry = find_in_list(flags->shared[kind], spelling, name, len);
+		if (flags->entry) {
+			flags->kind = kind;
+			return true;
+		}
+	}
 	return false;
 }
 
@@ -46,9 +64,9 @@ static enum flag_found next_letter(struct flags *flags)
 	const char *letter = flags->cluster, *rest = letter[1] ? letter + 1 : NULL;
 
 	flags->cluster = rest;
-	if (!find(flags, "-", letter, 1, true))
+	if (!find(flags, LETTER, letter, 1))
 		return FLAG_UNLISTED;
-	if (!takes_value(flags->kind) && flags->kind != '?')
+	if (flags->kind < OPT_OPTIONAL)
 		return FLAG_OPTION;
 	flags->cluster = NULL;
 	return take_value(flags, rest);
@@ -60,8 +78,8 @@ static enum flag_found next_option(struct flags *flags, const char *text)
 	const char *name = text + 1 + is_long;
 	size_t len = strcspn(name, "=");
 
-	if (find(flags, is_long ? "--" : "+", name, len, true) ||
-	    (is_long && flags->abbreviates && find(flags, "--", name, len, false)))
+	if (find(flags, is_long ? LONG_NAME : ONE_DASH_NAME, name, len) ||
+	    (is_long && flags->abbreviates && find(flags, START_OF_LONG_NAME, name, len)))
 		return take_value(flags, name[len] ? name + len + 1 : NULL);
 	if (is_long)
 		return FLAG_UNLISTED;
@@ -73,7 +91,7 @@ enum flag_found flags_next(struct flags *flags)
 {
 	const struct word *word;
 
-	flags->kind = 0;
+	flags->kind = OPT_SWITCH;
 	flags->entry = NULL;
 	flags->value = (struct word){ 0 };
 	if (flags->cluster)

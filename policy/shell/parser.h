@@ -25,13 +25,13 @@ void parser_skip_lines(struct parser *parser);
 struct node *parser_read_list(struct parser *parser);
 
 /* The next word, or NULL if an operator or the end comes next. */
-struct token *token_read(struct parser *parser);
+struct shell_token *token_read(struct parser *parser);
 /* A word that is this very text. */
-struct token *token_of(struct parser *parser, const char *text, size_t len);
+struct shell_token *token_of(struct parser *parser, const char *text, size_t len);
 /* A text in which only $, ` and \ are special, as in a heredoc. It must be NUL-terminated. */
-struct token *token_read_document(struct parser *parser, const char *text);
+struct shell_token *token_read_document(struct parser *parser, const char *text);
 /* Reads ((...)) at the cursor. NULL, having read nothing, if the brackets are two subshells. */
-struct token *token_read_arithmetic(struct parser *parser);
+struct shell_token *token_read_arithmetic(struct parser *parser);
 /* The length of the variable name that text starts with, or 0. */
 size_t token_name_length(const char *text);
 

@@ -82,3 +82,11 @@ size_t part_match_name(const struct part *part, const char *name)
 	}
 	return count;
 }
+
+bool part_is_among(const struct part *part, const char *programs, const char *subcommands,
+		   const char *verbs)
+{
+	return text_list_has(programs, part_program(part)) &&
+	       (!subcommands || text_list_has(subcommands, part_word(part, 1))) &&
+	       (!verbs || text_list_has(verbs, part_word(part, 2)));
+}

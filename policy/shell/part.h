@@ -17,3 +17,6 @@ MUST_CHECK char *part_path(const struct part *part, const struct word *word);
 void part_describe(const struct part *part, struct buf *out);
 /* How many of the part's first words spell a name such as "git add"; 0 if they do not. */
 size_t part_match_name(const struct part *part, const char *name);
+/* Whether its program and next two words are in these lists. The last two may be NULL, for any. */
+bool part_is_among(const struct part *part, const char *programs, const char *subcommands,
+		   const char *verbs);

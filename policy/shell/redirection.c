@@ -84,7 +84,8 @@ struct redirection *redirection_read(struct parser *parser)
 }
 
 /* Returns whether any of the delimiter is quoted, which makes the body plain text. */
-static bool read_delimiter(struct parser *parser, const struct token *token, struct buf *delimiter)
+static bool read_delimiter(struct parser *parser, const struct shell_token *token,
+			   struct buf *delimiter)
 {
 	bool quoted = false;
 

@@ -83,12 +83,12 @@ static void run_text(struct walker *walker, struct part *part, struct word text,
 }
 
 /* What a shell's options say. */
-struct invocation {
+struct shell_options {
 	bool has_code, reads_input, only_parses;
 };
 
 /* Returns the index of the first operand. */
-static size_t read_options(struct part *part, struct invocation *invocation)
+static size_t read_options(struct part *part, struct shell_options *options)
 {
 	size_t at = 1;
 
@@ -98,10 +98,10 @@ static size_t read_options(struct part *part, struct invocation *invocation)
 
 		if (text_is(text, "--") || text_is(text, "-"))
 			return at + 1;
-		invocation->has_code |= strchr(letters, 'c') != NULL;
-		invocation->reads_input |= strchr(letters, 's') != NULL;
+		options->has_code |= strchr(letters, 'c') != NULL;
+		options->reads_input |= strchr(letters, 's') != NULL;
 		/* Any later option might undo -n. */
-		invocation->only_parses = at == 1 && text_is(text, "-n");
+		options->only_parses = at == 1 && text_is(text, "-n");
 		if (subshell_skip_option(&part->words, &at, "celux"))
 			continue;
 		part->transparent = false;
@@ -134,20 +134,20 @@ static bool is_shell(const struct part *part)
 
 bool subshell_run(struct walker *walker, struct part *part)
 {
-	struct invocation invocation = { 0 };
+	struct shell_options options = { 0 };
 	size_t at;
 
 	if (!is_shell(part))
 		return strpbrk(part_word(part, 0), "/$") && run_script(walker, part);
 	/* These have another grammar, so what is found in their code proves nothing. */
 	part->transparent = !text_list_has("fish csh tcsh", part_program(part));
-	at = read_options(part, &invocation);
-	if (invocation.only_parses) {
+	at = read_options(part, &options);
+	if (options.only_parses) {
 		output_write(walker, part);
-	} else if (at < part->words.count && invocation.has_code) {
+	} else if (at < part->words.count && options.has_code) {
 		part->inner_at = at;
 		subshell_run_code(walker, part->words.items[at], &part->words, at + 2);
-	} else if (at < part->words.count && !invocation.reads_input) {
+	} else if (at < part->words.count && !options.reads_input) {
 		part->file = &part->words.items[at];
 		run_text(walker, part, subshell_file_text(walker, part), at + 1);
 	} else {

@@ -124,7 +124,7 @@ static struct node *read_while(struct parser *parser)
 
 static const char *read_name(struct parser *parser)
 {
-	const struct token *token = token_read(parser);
+	const struct shell_token *token = token_read(parser);
 
 	if (token && token->count == 1 && token->pieces->kind == PIECE_TEXT)
 		return arena_strndup(parser->arena, token->pieces->text, token->pieces->len);
@@ -144,7 +144,8 @@ static struct node *read_for(struct parser *parser)
 		if (!accept_keyword(parser, "in"))
 			node->words = token_read_document(parser, "$@");
 		else
-			for (struct token **link = &node->words; (*link = token_read(parser));)
+			for (struct shell_token **link = &node->words;
+			     (*link = token_read(parser));)
 				link = &(*link)->next;
 	}
 	accept(parser, ";");
@@ -165,7 +166,7 @@ static struct node *read_select(struct parser *parser)
 }
 
 /* Reads an arm's patterns onto the end of a list of words, and returns the new end. */
-static struct token **read_patterns(struct parser *parser, struct token **link)
+static struct shell_token **read_patterns(struct parser *parser, struct shell_token **link)
 {
 	accept(parser, "(");
 	do {
@@ -180,7 +181,7 @@ static struct token **read_patterns(struct parser *parser, struct token **link)
 static struct node *read_case(struct parser *parser)
 {
 	struct node *node = node_new(parser, NODE_BRANCH), **arm = &node->children;
-	struct token **link =
+	struct shell_token **link =
 		(node->words = token_read(parser)) ? &node->words->next : &node->words;
 
 	parser_skip_lines(parser);
@@ -199,7 +200,7 @@ static struct node *read_case(struct parser *parser)
 static struct node *read_test(struct parser *parser)
 {
 	struct node *node = node_new(parser, NODE_TEST);
-	struct token **link = &(node->words = token_of(parser, "[[", 2))->next;
+	struct shell_token **link = &(node->words = token_of(parser, "[[", 2))->next;
 
 	for (parser_skip_lines(parser); !sees_keyword(parser, "]]"); parser_skip_lines(parser)) {
 		if (!*parser->at || *parser->at == ';')
@@ -285,7 +286,7 @@ static struct node *read_simple(struct parser *parser)
 {
 	struct node *node = node_new(parser, NODE_SIMPLE);
 	struct redirection **redirection = &node->redirections;
-	struct token **word = &node->words;
+	struct shell_token **word = &node->words;
 
 	for (;;) {
 		if ((*redirection = redirection_read(parser)))

@@ -23,15 +23,15 @@ struct piece {
 	const char *name; /* of a variable; NUL-terminated */
 	size_t index;     /* of the one element that is taken from an array */
 	struct node *body;
-	struct token *inner;
+	struct shell_token *inner;
 };
 
 /* One word as it is written. */
-struct token {
+struct shell_token {
 	struct piece *pieces;
 	size_t count;
 	bool assigns; /* it starts with NAME=, NAME+= or NAME[ */
-	struct token *next;
+	struct shell_token *next;
 };
 
 enum redirection_kind {
@@ -46,7 +46,7 @@ struct redirection {
 	enum redirection_kind kind;
 	int fd; /* -1 for {name} */
 	bool strips_tabs;
-	struct token *target;
+	struct shell_token *target;
 	struct redirection *next;
 	struct redirection *next_pending;
 };
@@ -64,14 +64,14 @@ enum node_kind {
 };
 
 /* What follows an item of a list. */
-enum joint { JOINT_THEN, JOINT_AND, JOINT_OR, JOINT_BACKGROUND };
+enum list_operator { JOINT_THEN, JOINT_AND, JOINT_OR, JOINT_BACKGROUND };
 
 struct node {
 	enum node_kind kind;
-	enum joint joint;
+	enum list_operator joint;
 	bool negated;
 	const char *name; /* of a function, or a loop's variable */
-	struct token *words;
+	struct shell_token *words;
 	struct redirection *redirections;
 	struct node *children;
 	struct node *next;

@@ -46,7 +46,7 @@ static bool is_one_command(const struct node *node)
 
 struct word walk_capture(struct walker *walker, const struct node *node)
 {
-	struct setting outer = walker->now;
+	struct walk_context outer = walker->now;
 	struct sink sink = { 0 };
 	struct word output;
 
@@ -133,7 +133,7 @@ static void walk_maybe(struct walker *walker, const struct node *node)
 
 static void walk_branch(struct walker *walker, const struct node *node)
 {
-	for (const struct token *token = node->words; token; token = token->next)
+	for (const struct shell_token *token = node->words; token; token = token->next)
 		expand_one(walker, token);
 	for (const struct node *child = node->children; child; child = child->next)
 		walk_maybe(walker, child);
@@ -159,7 +159,7 @@ static void walk_for(struct walker *walker, const struct node *node)
 	expand_add(walker, &part->assignments,
 		   (struct word){ arena_take(walker->arena, mem_printf("%s=", node->name)), 0 });
 	part->transparent = true;
-	for (const struct token *token = node->words; token; token = token->next)
+	for (const struct shell_token *token = node->words; token; token = token->next)
 		expand_words(walker, token, &values);
 	for (size_t i = 0; i < values.count && i < WALK_MAX_UNROLLED; i++) {
 		scope_set(walker, node->name, values.items[i]);
@@ -220,7 +220,7 @@ static void walk_kind(struct walker *walker, const struct node *node)
 
 void walk_node(struct walker *walker, const struct node *node)
 {
-	struct setting outer = walker->now;
+	struct walk_context outer = walker->now;
 	const struct binding *top = walker->top;
 
 	if (!walk_enter(walker))

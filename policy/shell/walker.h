@@ -45,7 +45,7 @@ struct walker {
 	struct map files; /* a path -> the sink of what the script writes there */
 
 	/* What holds for the command at hand. Whoever changes it puts it back. */
-	struct setting {
+	struct walk_context {
 		const struct part *wrapper;
 		struct word input; /* its text is NULL unless the script spells it out */
 		bool fed;
@@ -70,7 +70,7 @@ struct word walk_capture(struct walker *walker, const struct node *node);
 /* Walks text that is run as commands of the shell at hand. */
 void walk_code(struct walker *walker, struct word code);
 
-/* command.c */
+/* simple_command.c */
 void command_walk(struct walker *walker, const struct node *node);
 /* Lists a compound command's redirections, and applies them to walker->now. */
 void command_redirect(struct walker *walker, const struct node *node);
@@ -103,15 +103,15 @@ const char *scope_folder(struct walker *walker, bool *unsure);
 /* expand.c */
 void expand_add(struct walker *walker, struct words *words, struct word word);
 /* Appends the words that a token becomes, walking the commands within it. */
-void expand_words(struct walker *walker, const struct token *token, struct words *words);
+void expand_words(struct walker *walker, const struct shell_token *token, struct words *words);
 /* The same for a place where the shell neither splits nor matches files. */
-struct word expand_one(struct walker *walker, const struct token *token);
+struct word expand_one(struct walker *walker, const struct shell_token *token);
 /* The words from an index on, joined by spaces. */
 struct word expand_join(struct walker *walker, const struct words *words, size_t from);
 
 /* brace.c: calls emit with each token that brace expansion makes. */
-void brace_expand(struct walker *walker, const struct token *token, struct words *words,
-		  void (*emit)(struct walker *walker, const struct token *token,
+void brace_expand(struct walker *walker, const struct shell_token *token, struct words *words,
+		  void (*emit)(struct walker *walker, const struct shell_token *token,
 			       struct words *words));
 
 #define BUILTIN_DECLARERS "export declare typeset local readonly"
@@ -119,20 +119,19 @@ void brace_expand(struct walker *walker, const struct token *token, struct words
 bool builtin_run(struct walker *walker, struct part *part);
 /* output.c: adds what the part prints to the sink. */
 void output_write(struct walker *walker, const struct part *part);
-/* written.c: where text that goes to a file is kept; NULL for a device. */
+/* written_files.c: where text that goes to a file is kept; NULL for a device. */
 struct sink *written_sink(struct walker *walker, const struct word *file);
 /* All that the script has been seen to write to a file. Its text is NULL if there is none. */
 struct word written_text(struct walker *walker, const struct word *file);
 void written_release(struct walker *walker);
-/* wrapper.c, subshell.c, git_call.c: each walks what the part runs. False if it is not of its kind.
- */
+/* wrapper.c, subshell.c, git_call.c: each walks what the part runs; false if not its kind. */
 bool wrapper_run(struct walker *walker, struct part *part);
 bool subshell_run(struct walker *walker, struct part *part);
 bool git_call_run(struct walker *walker, struct part *part);
-/* finder.c: the same for find and fd. */
-bool finder_run(struct walker *walker, struct part *part);
+/* find_xargs.c: the same for find and fd. */
+bool find_run(struct walker *walker, struct part *part);
 /* Runs a command with what xargs adds to it from its input. placeholder may be NULL. */
-void finder_run_with_input(struct walker *walker, struct words command, const char *placeholder);
+void xargs_run(struct walker *walker, struct words command, const char *placeholder);
 /* wrapper.c: runs words as a command within the part at hand. */
 void wrapper_run_words(struct walker *walker, struct word *items, size_t count);
 /* subshell.c: walks code in a new shell, or the text that a script file is known to hold. */

@@ -3,10 +3,10 @@
 #include "policy/shell/parser.h"
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
-#include "policy/shell/wrappers.h"
+#include "policy/shell/wrapper_table.h"
 
 /* One use of a wrapper. */
-struct call {
+struct wrapper_call {
 	const struct wrapper *wrapper;
 	struct part *part;
 	const char *placeholder;
@@ -28,20 +28,21 @@ static void add_assignment(struct walker *walker, struct part *part, struct word
 	walker->top->unsure |= walker->top->kind == BINDING_VARIABLE;
 }
 
-static void apply_option(struct walker *walker, struct call *call, const struct flags *flags)
+static void apply_option(struct walker *walker, struct wrapper_call *call,
+			 const struct flags *flags)
 {
-	if (flags->kind == '@')
+	if (flags->kind == OPT_FOLDER)
 		scope_move(walker, &flags->value);
-	else if (flags->kind == '$')
+	else if (flags->kind == OPT_CODE)
 		call->code = flags->value;
-	else if (flags->kind == '/')
+	else if (flags->kind == OPT_UNSET)
 		add_assignment(walker, call->part, flags->value);
-	else if (flags->kind == '%')
+	else if (flags->kind == OPT_PLACEHOLDER)
 		call->placeholder = flags->value.text;
-	else if (flags->kind == '?' && strchr("ir", *flags->entry))
+	else if (flags->kind == OPT_OPTIONAL_PLACEHOLDER)
 		call->placeholder = flags->value.text ? flags->value.text : "{}";
-	call->runs_nothing |= flags->kind == '~';
-	if (flags->kind && strchr("$^>", flags->kind))
+	call->runs_nothing |= flags->kind == OPT_RUNS_NOTHING;
+	if (flags->kind == OPT_CODE || flags->kind == OPT_EFFECT || flags->kind == OPT_EFFECT_VALUE)
 		call->part->transparent = false;
 }
 
@@ -52,10 +53,10 @@ static bool is_marker(const struct wrapper *wrapper, const char *word)
 }
 
 /* Returns the index at which the command starts. */
-static size_t read_options(struct walker *walker, struct call *call, size_t at)
+static size_t read_options(struct walker *walker, struct wrapper_call *call, size_t at)
 {
 	struct words own = { call->part->words.items, at };
-	struct flags flags = { &own, call->wrapper->options, at, .abbreviates = true };
+	struct flags flags = { &own, call->wrapper->options, .at = at, .abbreviates = true };
 	size_t operands = call->wrapper->operands;
 	unsigned traits = call->wrapper->traits;
 	bool marked;
@@ -78,22 +79,21 @@ static size_t read_options(struct walker *walker, struct call *call, size_t at)
 	return own.count + marked;
 }
 
-static void run_command(struct walker *walker, const struct call *call, size_t at)
+static void run_command(struct walker *walker, const struct wrapper_call *call, size_t at)
 {
 	const struct words *words = &call->part->words;
 
 	if (call->wrapper->traits & JOINS)
 		subshell_run_code(walker, expand_join(walker, words, at), words, words->count);
 	else if (call->wrapper->traits & APPENDS)
-		finder_run_with_input(walker,
-				      (struct words){ words->items + at, words->count - at },
-				      call->placeholder);
+		xargs_run(walker, (struct words){ words->items + at, words->count - at },
+			  call->placeholder);
 	else
 		wrapper_run_words(walker, words->items + at, words->count - at);
 }
 
 /* The words after the code of `env -S` are more of the same command. */
-static void run_code(struct walker *walker, const struct call *call, size_t at)
+static void run_code(struct walker *walker, const struct wrapper_call *call, size_t at)
 {
 	const struct words *words = &call->part->words;
 	char *code = mem_printf("%s%s", call->code.text, at < words->count ? " \"$@\"" : "");
@@ -106,7 +106,7 @@ static void run_code(struct walker *walker, const struct call *call, size_t at)
 static void run_wrapper(struct walker *walker, const struct wrapper *wrapper, struct part *part,
 			size_t at)
 {
-	struct call call = { .wrapper = wrapper, .part = part };
+	struct wrapper_call call = { .wrapper = wrapper, .part = part };
 	struct binding *top = walker->top;
 
 	part->transparent = wrapper->traits & TRANSPARENT;
@@ -131,7 +131,7 @@ static void run_wrapper(struct walker *walker, const struct wrapper *wrapper, st
 bool wrapper_run(struct walker *walker, struct part *part)
 {
 	size_t named;
-	const struct wrapper *wrapper = wrappers_find(walker->wrappers, part, &named);
+	const struct wrapper *wrapper = wrapper_table_find(walker->wrappers, part, &named);
 
 	if (wrapper)
 		run_wrapper(walker, wrapper, part, named);

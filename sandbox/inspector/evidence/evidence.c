@@ -75,7 +75,7 @@ static json_t *describe_tree(const char *path, const struct evidence_view *view,
 static void add_targets(const struct part *part, const struct evidence_view *view,
 			struct strlist *targets)
 {
-	struct flags flags = { .words = &part->words, .list = "", .at = 1 };
+	struct flags flags = { .words = &part->words, .at = 1 };
 	bool is_find = text_is(part_program(part), "find"), deletes = false;
 
 	for (size_t i = 1; is_find && i < part->words.count; i++)

@@ -30,24 +30,30 @@ static const struct {
 	{ "add commit checkout switch reset restore rm mv stash", "post-index-change" },
 };
 
-/* Kinds of option: "@" changes the folder, "<" is the file, and "$" means that there is no file. */
+/* With an option of kind OPT_CODE there is no file. */
+// clang-format off
 static const struct tool {
 	const char *names;
-	const char *options;
-	const char
-		*recipes; /* the files that it looks for; NULL if its first operand is the script */
+	const char *options[OPT_KINDS];
+	const char *recipes; /* the files it looks for; NULL if the first operand is the script */
 } tools[] = {
-	{ "python python2 python3 pypy3", "-cm$ -WX=", NULL },
-	{ "node tsx ts-node", "-ep$ --eval$ --print$ -r= --require= --import= --loader=", NULL },
-	{ "ruby perl", "-eE$ -Ir=", NULL },
-	{ "php lua Rscript", "-re$ -dc=", NULL },
-	{ "make gmake",
-	  "-C@ --directory@ -f< --file< --makefile< -IoW=", "GNUmakefile makefile Makefile" },
-	{ "just", "-f< --justfile<", "justfile Justfile .justfile" },
-	{ "task", "-d@ --dir@ -t< --taskfile<", "Taskfile.yml Taskfile.yaml" },
-	{ "mise", "-C@ --cd@", "mise.toml .mise.toml" },
-	{ "rake", "-f< --rakefile<", "Rakefile" },
+	{ "python python2 python3 pypy3", .options = { [OPT_VALUE] = "-WX", [OPT_CODE] = "-cm" } },
+	{ "node tsx ts-node",
+	  .options = { [OPT_VALUE] = "-r --require --import --loader",
+	  [OPT_CODE] = "-ep --eval --print" } },
+	{ "ruby perl", .options = { [OPT_VALUE] = "-Ir", [OPT_CODE] = "-eE" } },
+	{ "php lua Rscript", .options = { [OPT_VALUE] = "-dc", [OPT_CODE] = "-re" } },
+	{ "make gmake", .recipes = "GNUmakefile makefile Makefile",
+	  .options = { [OPT_VALUE] = "-IoW", [OPT_FOLDER] = "-C --directory",
+	  [OPT_FILE] = "-f --file --makefile" } },
+	{ "just", .recipes = "justfile Justfile .justfile",
+	  .options = { [OPT_FILE] = "-f --justfile" } },
+	{ "task", .recipes = "Taskfile.yml Taskfile.yaml",
+	  .options = { [OPT_FOLDER] = "-d --dir", [OPT_FILE] = "-t --taskfile" } },
+	{ "mise", .recipes = "mise.toml .mise.toml", .options = { [OPT_FOLDER] = "-C --cd" } },
+	{ "rake", .recipes = "Rakefile", .options = { [OPT_FILE] = "-f --rakefile" } },
 };
+// clang-format on
 
 struct search {
 	const struct part *part;
@@ -182,16 +188,17 @@ static void move_to(char **folder, const struct word *word)
 
 static void find_package_scripts(const struct search *search)
 {
-	struct flags flags = { .words = &search->part->words,
-			       .list = "-C@ --prefix@ --dir@ --cwd@ -wF= --workspace= --filter=",
-			       .at = 1 };
+	static const char *const options[OPT_KINDS] = {
+		[OPT_VALUE] = "-wF --workspace --filter", [OPT_FOLDER] = "-C --prefix --dir --cwd"
+	};
+	struct flags flags = { .words = &search->part->words, .options = options, .at = 1 };
 	char *folder = mem_strdup(search->part->cwd);
 	const char *name = NULL;
 	json_t *package;
 
 	for (enum flag_found found;
 	     (found = flags_next(&flags)) != FLAG_END && !flags.only_operands;) {
-		if (found == FLAG_OPTION && flags.kind == '@')
+		if (found == FLAG_OPTION && flags.kind == OPT_FOLDER)
 			move_to(&folder, &flags.value);
 		else if (found == FLAG_OPERAND && (!name || text_list_has("run run-script", name)))
 			name = flags.value.text;
@@ -216,17 +223,17 @@ static void find_package_scripts(const struct search *search)
 
 static void find_tool_files(const struct search *search, const struct tool *tool)
 {
-	struct flags flags = { .words = &search->part->words, .list = tool->options, .at = 1 };
+	struct flags flags = { .words = &search->part->words, .options = tool->options, .at = 1 };
 	struct start start = { .kind = tool->recipes ? "recipes" : NULL };
 	char *folder = mem_strdup(search->part->cwd);
 	struct strlist names = STRLIST_INIT;
 	struct word file = { 0 };
 
 	for (enum flag_found found;
-	     (found = flags_next(&flags)) != FLAG_END && flags.kind != '$';) {
-		if (found == FLAG_OPTION && flags.kind == '@')
+	     (found = flags_next(&flags)) != FLAG_END && flags.kind != OPT_CODE;) {
+		if (found == FLAG_OPTION && flags.kind == OPT_FOLDER)
 			move_to(&folder, &flags.value);
-		else if (flags.kind == '<' || (found == FLAG_OPERAND && !tool->recipes))
+		else if (flags.kind == OPT_FILE || (found == FLAG_OPERAND && !tool->recipes))
 			file = flags.value;
 		if (file.text && !tool->recipes)
 			break;

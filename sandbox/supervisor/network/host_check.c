@@ -1,8 +1,7 @@
 #include "sandbox/supervisor/network/host_check.h"
 
 #include "policy/config/config.h"
-#include "policy/rules/judge.h"
-#include "policy/rules/rules.h"
+#include "policy/rules/policy.h"
 #include "sandbox/supervisor/ask/ask.h"
 
 #include <poll.h>
@@ -70,13 +69,10 @@ static bool is_agents_own_host(struct host_check *check)
 /* Only for a host that is listed, or that the agent's own process asks for. */
 static bool is_allowed_unreviewed(const struct host_check *check)
 {
-	const struct config_network *network = &check->options->policy->config->network;
-	const char *host = check->destination->host;
-	const struct rule *rule = rules_match_host(check->options->policy->rules, host);
+	struct judgement judgement;
 
-	if (domain_find(&network->denied, host))
-		return false;
-	return rule ? rule->decision == DECISION_ALLOW : !!domain_find(&network->allowed, host);
+	return policy_judge_host(check->options->policy, check->destination->host, &judgement) ==
+	       DECISION_ALLOW;
 }
 
 static bool review(struct host_check *check, int caller)

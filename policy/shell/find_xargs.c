@@ -3,7 +3,7 @@
 #include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
-enum { FINDER_MAX_LINES = 64 }; /* of a known input that are tried one by one */
+enum { XARGS_MAX_LINES = 64 }; /* of a known input that are tried one by one */
 
 /* Shell code that holds the placeholder is read again, so what stands for it must be unknown too.
  */
@@ -56,7 +56,7 @@ static const char *next_item(struct walker *walker, const char **input, const ch
 	return len && walk_spend(walker, 1) ? arena_strndup(walker->arena, start, len) : NULL;
 }
 
-void finder_run_with_input(struct walker *walker, struct words command, const char *placeholder)
+void xargs_run(struct walker *walker, struct words command, const char *placeholder)
 {
 	const char *input = walker->now.input.text ? walker->now.input.text : "", *item;
 	struct words words;
@@ -64,10 +64,10 @@ void finder_run_with_input(struct walker *walker, struct words command, const ch
 
 	walker->now.input = (struct word){ 0 };
 	if (placeholder) {
-		while (lines < FINDER_MAX_LINES && (item = next_item(walker, &input, "\n")) &&
+		while (lines < XARGS_MAX_LINES && (item = next_item(walker, &input, "\n")) &&
 		       ++lines)
 			run_filled(walker, command, placeholder, item);
-		if (!lines || lines == FINDER_MAX_LINES)
+		if (!lines || lines == XARGS_MAX_LINES)
 			run_filled(walker, command, placeholder, NULL);
 		return;
 	}
@@ -85,7 +85,7 @@ static bool ends_command(const struct part *part, size_t at)
 	       (text_is(part_word(part, at), "+") && text_is(part_word(part, at - 1), "{}"));
 }
 
-bool finder_run(struct walker *walker, struct part *part)
+bool find_run(struct walker *walker, struct part *part)
 {
 	bool is_find = text_is(part_program(part), "find");
 	const char *options = is_find ? "-exec -execdir -ok -okdir" : "-x -X --exec --exec-batch";

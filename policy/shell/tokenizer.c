@@ -21,24 +21,24 @@ static const struct {
 	[PATTERN] = { "()\\'\"$`", ")", NULL, false },
 };
 
-static void read_pieces(struct parser *parser, struct token *token, enum context context);
+static void read_pieces(struct parser *parser, struct shell_token *token, enum context context);
 
-static struct piece *add(struct parser *parser, struct token *token, struct piece piece)
+static struct piece *add(struct parser *parser, struct shell_token *token, struct piece piece)
 {
 	token->pieces = arena_grow(parser->arena, token->pieces, token->count, sizeof(piece));
 	token->pieces[token->count] = piece;
 	return &token->pieces[token->count++];
 }
 
-static void add_text(struct parser *parser, struct token *token, const char *text, size_t len,
+static void add_text(struct parser *parser, struct shell_token *token, const char *text, size_t len,
 		     bool quoted)
 {
 	add(parser, token, (struct piece){ .quoted = quoted, .text = text, .len = len });
 }
 
-static struct token *token_new(struct parser *parser)
+static struct shell_token *token_new(struct parser *parser)
 {
-	return arena_alloc(parser->arena, sizeof(struct token));
+	return arena_alloc(parser->arena, sizeof(struct shell_token));
 }
 
 static void close_with(struct parser *parser, char closer, const char *why)
@@ -60,7 +60,7 @@ size_t token_name_length(const char *text)
 	return len;
 }
 
-static void read_single_quotes(struct parser *parser, struct token *token)
+static void read_single_quotes(struct parser *parser, struct shell_token *token)
 {
 	size_t len = strcspn(++parser->at, "'");
 
@@ -69,7 +69,7 @@ static void read_single_quotes(struct parser *parser, struct token *token)
 	close_with(parser, '\'', "a single quote is not closed");
 }
 
-static void read_double_quotes(struct parser *parser, struct token *token)
+static void read_double_quotes(struct parser *parser, struct shell_token *token)
 {
 	if (*++parser->at == '"')
 		add_text(parser, token, "", 0, true);
@@ -77,7 +77,7 @@ static void read_double_quotes(struct parser *parser, struct token *token)
 	close_with(parser, '"', "a double quote is not closed");
 }
 
-static void read_c_quotes(struct parser *parser, struct token *token)
+static void read_c_quotes(struct parser *parser, struct shell_token *token)
 {
 	const char *at = parser->at + 2, *end = at;
 	struct buf text = BUF_INIT;
@@ -108,7 +108,7 @@ static void read_c_quotes(struct parser *parser, struct token *token)
 	close_with(parser, '\'', "a single quote is not closed");
 }
 
-static void read_backslash(struct parser *parser, struct token *token, enum context context)
+static void read_backslash(struct parser *parser, struct shell_token *token, enum context context)
 {
 	const char *next = parser->at + 1, *escapable = contexts[context].escapable;
 	bool escapes = *next && (*next == '\n' || !escapable || strchr(escapable, *next));
@@ -154,10 +154,10 @@ static struct node *read_backticks(struct parser *parser, enum context context)
 	return tree_parse(copy, parser->depth, parser->script);
 }
 
-struct token *token_read_arithmetic(struct parser *parser)
+struct shell_token *token_read_arithmetic(struct parser *parser)
 {
 	const char *start = parser->at + 2, *end = start;
-	struct token *token = token_new(parser);
+	struct shell_token *token = token_new(parser);
 	struct piece piece = { .kind = PIECE_OPAQUE, .text = parser->at };
 
 	for (int open = 1; (open += (*end == '(') - (*end == ')')) > 0; end++) {
@@ -247,9 +247,9 @@ static bool read_dollar(struct parser *parser, struct piece *piece)
 	return true;
 }
 
-static struct token *read_array(struct parser *parser)
+static struct shell_token *read_array(struct parser *parser)
 {
-	struct token *first = NULL, **link = &first;
+	struct shell_token *first = NULL, **link = &first;
 
 	for (parser_skip_lines(parser); (*link = token_read(parser)); link = &(*link)->next)
 		parser_skip_lines(parser);
@@ -257,12 +257,12 @@ static struct token *read_array(struct parser *parser)
 	return first;
 }
 
-static bool starts_array(const char *at, const struct token *token)
+static bool starts_array(const char *at, const struct shell_token *token)
 {
 	return token->assigns && token->count == 1 && at[-1] == '=';
 }
 
-static void read_expansion(struct parser *parser, struct token *token, enum context context)
+static void read_expansion(struct parser *parser, struct shell_token *token, enum context context)
 {
 	struct piece piece = { .quoted = contexts[context].quoted, .text = parser->at };
 
@@ -292,7 +292,7 @@ static void read_expansion(struct parser *parser, struct token *token, enum cont
 	add(parser, token, piece);
 }
 
-static bool starts_expansion(const struct parser *parser, const struct token *token,
+static bool starts_expansion(const struct parser *parser, const struct shell_token *token,
 			     enum context context)
 {
 	const char *at = parser->at;
@@ -306,7 +306,7 @@ static bool starts_expansion(const struct parser *parser, const struct token *to
 }
 
 /* Reads what starts at a special byte. Returns false if that ends the word. */
-static bool read_special(struct parser *parser, struct token *token, enum context context)
+static bool read_special(struct parser *parser, struct shell_token *token, enum context context)
 {
 	const char *at = parser->at;
 	bool quoted = contexts[context].quoted;
@@ -333,7 +333,7 @@ static bool read_special(struct parser *parser, struct token *token, enum contex
 	return true;
 }
 
-static void read_pieces(struct parser *parser, struct token *token, enum context context)
+static void read_pieces(struct parser *parser, struct shell_token *token, enum context context)
 {
 	if (!parser_enter(parser))
 		return;
@@ -347,11 +347,11 @@ static void read_pieces(struct parser *parser, struct token *token, enum context
 	parser->depth++;
 }
 
-struct token *token_read(struct parser *parser)
+struct shell_token *token_read(struct parser *parser)
 {
 	char next = parser_peek(parser);
 	const char *after = parser->at + token_name_length(parser->at);
-	struct token *token;
+	struct shell_token *token;
 
 	if (strchr("\n;&|()", next) || ((next == '<' || next == '>') && parser->at[1] != '('))
 		return NULL;
@@ -368,20 +368,20 @@ struct token *token_read(struct parser *parser)
 	return token;
 }
 
-struct token *token_of(struct parser *parser, const char *text, size_t len)
+struct shell_token *token_of(struct parser *parser, const char *text, size_t len)
 {
-	struct token *token = token_new(parser);
+	struct shell_token *token = token_new(parser);
 
 	add_text(parser, token, text, len, true);
 	return token;
 }
 
-struct token *token_read_document(struct parser *parser, const char *text)
+struct shell_token *token_read_document(struct parser *parser, const char *text)
 {
 	struct parser inner = {
 		.at = text, .depth = parser->depth, .arena = parser->arena, .script = parser->script
 	};
-	struct token *token = token_new(parser);
+	struct shell_token *token = token_new(parser);
 
 	read_pieces(&inner, token, DOCUMENT);
 	return token;

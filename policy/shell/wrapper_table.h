@@ -1,9 +1,10 @@
 /* The programs that run another command, each with the options that come before it. */
 #pragma once
 
+#include "policy/shell/flags.h"
 #include "policy/shell/script.h"
 
-enum trait {
+enum wrapper_trait {
 	TRANSPARENT = 1,    /* it adds no power and no effect to what it runs */
 	ASSIGNS = 2,        /* NAME=VALUE may come before the command */
 	SAME_SHELL = 4,     /* a cd or export within it lasts */
@@ -15,18 +16,16 @@ enum trait {
 	AFTER_C = 256,      /* the same for -c or --command */
 };
 
-/*
- * Kinds of option: "@" changes the folder, "$" is shell code, "%" is a placeholder in the command,
- * "/" unsets a variable, "~" means that nothing is run, and "^" and ">" have effects of their own.
- */
 struct wrapper {
 	const char *name; /* one word or more */
-	const char *options;
+	const char *options[OPT_KINDS];
 	size_t operands; /* that come before the command */
 	unsigned traits;
 };
 
-/* The row for a part, or NULL. The user's own, which may be NULL, come first. Sets *named to the
- * count of words that name it. */
-const struct wrapper *wrappers_find(const struct strlist *declared, const struct part *part,
-				    size_t *named);
+/*
+ * The row for a part, or NULL. The user's own, which may be NULL, come first. Sets *named to the
+ * count of words that name it.
+ */
+const struct wrapper *wrapper_table_find(const struct strlist *declared, const struct part *part,
+					 size_t *named);

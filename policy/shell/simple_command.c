@@ -124,13 +124,13 @@ void command_walk_dormant(struct walker *walker)
 
 void command_run(struct walker *walker, struct part *part)
 {
-	struct setting outer = walker->now;
+	struct walk_context outer = walker->now;
 
 	if (!part->words.count || !walk_enter(walker))
 		return;
 	walker->now.wrapper = part;
 	if (!builtin_run(walker, part) && !git_call_run(walker, part) &&
-	    !subshell_run(walker, part) && !wrapper_run(walker, part) && !finder_run(walker, part))
+	    !subshell_run(walker, part) && !wrapper_run(walker, part) && !find_run(walker, part))
 		output_write(walker, part);
 	for (size_t i = 0; i < part->assignments.count; i++)
 		subshell_run_setting(walker, part->assignments.items[i]);
@@ -143,12 +143,13 @@ void command_run(struct walker *walker, struct part *part)
 	walker->depth++;
 }
 
-static bool sets_array(const struct token *token)
+static bool sets_array(const struct shell_token *token)
 {
 	return token->count == 2 && token->pieces[1].kind == PIECE_ARRAY;
 }
 
-static void bind_array(struct walker *walker, const struct token *token, struct words *assignments)
+static void bind_array(struct walker *walker, const struct shell_token *token,
+		       struct words *assignments)
 {
 	const struct piece *head = token->pieces;
 	size_t len = token_name_length(head->text);
@@ -160,7 +161,7 @@ static void bind_array(struct walker *walker, const struct token *token, struct 
 
 	for (size_t i = 0; old && i < old->value.count && walk_spend(walker, 1); i++)
 		expand_add(walker, &elements, old->value.items[i]);
-	for (const struct token *element = head[1].inner; element; element = element->next)
+	for (const struct shell_token *element = head[1].inner; element; element = element->next)
 		expand_words(walker, element, &elements);
 	scope_bind(walker, BINDING_VARIABLE, name, elements)->unsure = appends;
 	expand_add(walker, assignments,
@@ -169,7 +170,8 @@ static void bind_array(struct walker *walker, const struct token *token, struct 
 	walk_doubt(walker, "it sets an array");
 }
 
-static void assign(struct walker *walker, const struct token *token, struct words *assignments)
+static void assign(struct walker *walker, const struct shell_token *token,
+		   struct words *assignments)
 {
 	struct word assignment;
 
@@ -183,7 +185,7 @@ static void assign(struct walker *walker, const struct token *token, struct word
 }
 
 static struct words expand_command(struct walker *walker, const struct node *node,
-				   const struct token *token)
+				   const struct shell_token *token)
 {
 	struct words words = { 0 };
 
@@ -203,7 +205,7 @@ static struct words expand_command(struct walker *walker, const struct node *nod
 
 void command_walk(struct walker *walker, const struct node *node)
 {
-	const struct token *first = node->words;
+	const struct shell_token *first = node->words;
 	struct words words, assignments = { 0 };
 	const struct binding *top;
 	struct redirect *redirects;
@@ -216,7 +218,7 @@ void command_walk(struct walker *walker, const struct node *node)
 	words = expand_command(walker, node, first);
 	redirects = apply_redirections(walker, node);
 	top = walker->top;
-	for (const struct token *token = node->words; token != first; token = token->next)
+	for (const struct shell_token *token = node->words; token != first; token = token->next)
 		assign(walker, token, &assignments);
 	/* Before a command they last only while it runs. */
 	if (words.count)

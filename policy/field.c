@@ -35,7 +35,7 @@ static bool is_array_of(const json_t *value, bool (*fits)(const json_t *))
 }
 
 /* NULL when the value fits, else what it should have been. */
-static const char *misfit(const json_t *value, enum field_type type)
+static const char *wanted_instead(const json_t *value, enum field_type type)
 {
 	json_int_t number = json_integer_value(value);
 
@@ -85,7 +85,7 @@ int field_check_all(json_t *object, const char *prefix, const struct field *fiel
 			return error_set(err, "%s%.80s is not a known field", prefix, key);
 		if (json_is_null(value))
 			json_object_del(object, field->key);
-		else if ((wanted = misfit(value, field->type)))
+		else if ((wanted = wanted_instead(value, field->type)))
 			return error_set(err, "%s%s must be %s", prefix, key, wanted);
 	}
 	for (; fields->key; fields++)

@@ -1,5 +1,4 @@
-/* Checks a JSON object against a table of its fields, so that an error can name the one at fault.
- */
+/* Checks a JSON object against a table of its fields. An error names the one at fault. */
 #pragma once
 
 #include "policy/base/doc.h"

@@ -1,5 +1,4 @@
-/* Included before every C file. Calls that cannot be bounded or that start a shell do not compile.
- */
+/* Included before every C file. Unbounded calls, and those that start a shell, do not compile. */
 #pragma once
 
 #include <alloca.h>

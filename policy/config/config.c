@@ -3,8 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/config/profile.h"
-#include "policy/config/requirements.h"
+#include "policy/config/layers.h"
 #include "policy/config/schema.h"
 
 static const struct config defaults = {
@@ -87,7 +86,7 @@ static int check_provider(const struct config *config, const struct layers *laye
 	return -1;
 }
 
-/* Only those that review: a Codex file may keep others that were never filled in. */
+/* Only the providers in use: a Codex file may keep others that were never filled in. */
 static int check_providers(const struct config *config, const struct layers *layers)
 {
 	const json_t *fallback = config->review.fallback;

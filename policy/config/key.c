@@ -34,7 +34,7 @@ static bool same_letter(char a, char b)
 	       (strchr("-_", a) && strchr("-_", b));
 }
 
-/* Whether one slip, or two in a long name, turns typed into name. */
+/* Whether typed is one edit away from name, or two if the name is long. */
 static bool is_near(const char *typed, const char *name)
 {
 	size_t rows = strlen(typed), columns = strlen(name), limit = columns / 9 ? 2 : columns > 3;

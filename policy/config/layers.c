@@ -63,8 +63,7 @@ static void merge(struct layers *layers, json_t *layer)
 	if (doc_get_flag(layer, "approve_for_me"))
 		expand_for_me(layers, layer);
 	json_object_update_recursive(layers->merged, layer);
-	/* The strongest layer that has either decides between the two, and within one the profile.
-	 */
+	/* A mode and a profile exclude each other. The later layer wins; in one, the profile. */
 	if (json_object_get(layer, "default_permissions"))
 		json_object_del(layers->merged, "sandbox_mode");
 	else if (json_object_get(layer, "sandbox_mode"))

@@ -1,4 +1,4 @@
-/* Reads the layers of a configuration, checks each, and merges them. For policy/config/ alone. */
+/* The steps that turn the layers of a configuration into one. For policy/config/ alone. */
 #pragma once
 
 #include "policy/config/config.h"
@@ -25,3 +25,28 @@ void layers_release(struct layers *layers);
 const char *layers_origin(const struct layers *layers, const char *key);
 /* object[table][key], or NULL. */
 json_t *layers_get(const json_t *object, const char *table, const char *key);
+
+/* profile.c: turns the sandbox mode or the profile into a config's mode, filesystem and network. */
+
+/* By enum sandbox_mode. */
+extern const char *const profile_builtin_names[3];
+
+/* fallback is the mode when no layer chose. */
+MUST_CHECK int profile_resolve(struct config *config, const struct layers *layers,
+			       enum sandbox_mode fallback);
+/* The narrowest mode that allows all that the boundary lets a command write. */
+enum sandbox_mode profile_reach(const struct config *config);
+
+/* requirements.c: holds the merged settings to the administrator's requirements. */
+
+/*
+ * Writes what is pinned into layers->merged, and an allowed value for each key that the user left
+ * open. A value that the user chose and that is not allowed is an error.
+ */
+MUST_CHECK int requirements_apply(struct layers *layers);
+/* Refuses a finished boundary that is wider than is allowed. */
+MUST_CHECK int requirements_check(const struct layers *layers, const struct config *config);
+/* Whether the list at key has the value; true if there is no such list. */
+bool requirements_allow(const struct layers *layers, const char *key, const char *value);
+/* The forced rules in the form of struct config. */
+MUST_CHECK json_t *requirements_rules(const struct layers *layers);

@@ -22,7 +22,7 @@ static const char *const minimal[] = { "/bin",   "/sbin",      "/usr",
 				       "/etc",   "/lib",       "/lib32",
 				       "/lib64", "/nix/store", "/run/current-system/sw" };
 
-/* A final slash and two stars add nothing to a folder's name. */
+/* A folder means the same with a final slash, or a slash and two stars. */
 static size_t without_subtree(const char *pattern)
 {
 	return strcmp(pattern, "**") == 0 ? 0
@@ -196,7 +196,7 @@ static void add_named(struct config_paths *paths, const json_t *list, enum path_
 	}
 }
 
-/* Nothing of the user's opens a path below one that the administrator closed. */
+/* No setting of the user's opens a path below one that the administrator closed. */
 static void add_forced(struct config_paths *paths, const json_t *list)
 {
 	size_t own = paths->count;

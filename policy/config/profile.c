@@ -1,4 +1,4 @@
-#include "policy/config/profile.h"
+#include "policy/config/layers.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
@@ -86,7 +86,7 @@ static void add_domains(struct strlist *list, const json_t *patterns)
 		add_domain(list, json_string_value(json_array_get(patterns, i)));
 }
 
-/* What a table of network settings denies always counts; what it allows, only if it may open. */
+/* A table's denied hosts always count; its allowed ones only if it may open the network. */
 static void add_network(struct config_network *network, const json_t *table, bool may_open)
 {
 	const json_t *local = json_object_get(table, "allow_local_binding");

@@ -1,7 +1,7 @@
-#include "policy/config/requirements.h"
+#include "policy/config/layers.h"
 
 #include "policy/base/text.h"
-#include "policy/config/profile.h"
+#include "policy/config/layers.h"
 
 #define MODES "allowed_sandbox_modes"
 #define PROFILES "allowed_permission_profiles"

@@ -27,7 +27,7 @@ static const struct rule *match_destructive(const struct assessor *assessor,
 {
 	const struct rule *rule;
 
-	if (!assessor->destructive || (outer && outer->spelt_out))
+	if (!assessor->destructive || (outer && outer->matches_whole))
 		return NULL;
 	rule = destructive_match(assessor->destructive, part, part->words.count);
 	if (rule && match->allow && !adds_targets(part, match->allow) &&
@@ -36,8 +36,8 @@ static const struct rule *match_destructive(const struct assessor *assessor,
 	return rule;
 }
 
-static bool find_hold(struct assessed_part *assessed, const struct assessor *assessor,
-		      const struct match *match, const struct assessed_part *outer)
+static bool find_restricting_rule(struct assessed_part *assessed, const struct assessor *assessor,
+				  const struct match *match, const struct assessed_part *outer)
 {
 	const struct rule *rule = match->strictest;
 
@@ -60,9 +60,10 @@ static bool rule_gives(const struct rule *rule, const struct part *part, const s
 	return false;
 }
 
-/* Judges what surrounds the words. Returns why it rules out an allow, or NULL. */
-static const char *check_surroundings(struct assessed_part *assessed, struct workspace *workspace,
-				      const struct rule *allow)
+/* Checks assignments and redirections. Returns why they rule out an allow, or NULL. */
+static const char *check_assignments_and_redirections(struct assessed_part *assessed,
+						      struct workspace *workspace,
+						      const struct rule *allow)
 {
 	const struct part *part = assessed->part;
 
@@ -101,25 +102,25 @@ static const char *check_allow(const struct part *part, const struct workspace *
 	return "it runs in a folder outside the workspace";
 }
 
-static void find_cover(struct assessed_part *assessed, const struct assessor *assessor,
+static void find_allow(struct assessed_part *assessed, const struct assessor *assessor,
 		       const struct rule *allow, const struct part *first)
 {
 	const struct part *part = assessed->part;
 	const char *why_not = allow ? check_allow(part, assessor->workspace, first) : NULL;
 
-	assessed->why = check_surroundings(assessed, assessor->workspace, allow);
+	assessed->why = check_assignments_and_redirections(assessed, assessor->workspace, allow);
 	set_coverage(assessed, COVERAGE_NONE, allow);
 	if (assessed->why)
 		return;
 	if (allow && !why_not) {
 		assessed->coverage = COVERAGE_ALLOWED;
 		assessed->cover = allow->length > part->inner_at ? allow : NULL;
-		assessed->spelt_out = assessed->cover && allow->length == part->words.count;
+		assessed->matches_whole = assessed->cover && allow->length == part->words.count;
 	} else if (part->transparent) {
 		set_coverage(assessed, COVERAGE_WRAPPER, NULL);
 	} else {
 		assessed->why = assessor->routine || text_is(part_word(part, 0), "cd")
-					? routine_objection(assessor->workspace, part)
+					? routine_why_not(assessor->workspace, part)
 					: "routine reads do not count here";
 		if (!assessed->why)
 			set_coverage(assessed, COVERAGE_ROUTINE, NULL);
@@ -134,27 +135,28 @@ static void assess_part(struct assessed_part *assessed, const struct assessor *a
 	struct match match = rules_match(assessor->rules, &assessed->part->words);
 	const struct rule *hidden;
 
-	if (find_hold(assessed, assessor, &match, outer))
+	if (find_restricting_rule(assessed, assessor, &match, outer))
 		return;
 	if (outer && outer->cover) {
 		set_coverage(assessed, COVERAGE_ALLOWED, outer->cover);
 		assessed->cover = outer->cover;
-		assessed->spelt_out = outer->spelt_out;
+		assessed->matches_whole = outer->matches_whole;
 		return;
 	}
-	find_cover(assessed, assessor, match.allow, first);
+	find_allow(assessed, assessor, match.allow, first);
 	if (assessed->coverage != COVERAGE_NONE && assessed->coverage != COVERAGE_ALLOWED)
 		return;
 	hidden = hidden_match_find(assessor, assessed->part);
-	if (hidden && !assessed->spelt_out)
+	if (hidden && !assessed->matches_whole)
 		set_coverage(assessed, COVERAGE_POSSIBLE, hidden);
 }
 
-/* Whether one allow rule gives the whole command word for word, and so also what is in doubt. */
-static bool is_spelt_out(const struct assessment *assessment, const struct script *script)
+/* A rule that gives the whole command word for word also covers what the reader doubts. */
+static bool is_matched_whole(const struct assessment *assessment, const struct script *script)
 {
 	for (const struct part *part = script->parts; part; part = part->next)
-		if (!assessment->parts[part->index].spelt_out || (part->index && !part->wrapper))
+		if (!assessment->parts[part->index].matches_whole ||
+		    (part->index && !part->wrapper))
 			return false;
 	return script->count > 1 && !script->doubted_outside;
 }
@@ -173,8 +175,8 @@ static const struct assessed_part *find_bare_effect(const struct assessment *ass
 	return NULL;
 }
 
-static void open_whole(struct assessment *assessment, const struct assessed_part *deciding,
-		       const char *why)
+static void leave_uncovered(struct assessment *assessment, const struct assessed_part *deciding,
+			    const char *why)
 {
 	assessment->coverage = COVERAGE_NONE;
 	assessment->deciding = deciding;
@@ -188,16 +190,17 @@ static void conclude(struct assessment *assessment, const struct script *script)
 	if (assessment->coverage < COVERAGE_NONE)
 		return;
 	if (script->error)
-		open_whole(assessment, NULL, script->error);
+		leave_uncovered(assessment, NULL, script->error);
 	else if (assessment->coverage == COVERAGE_NONE)
 		assessment->why = assessment->deciding->why;
-	else if (script->doubt && !is_spelt_out(assessment, script))
-		open_whole(assessment, NULL, script->doubt);
+	else if (script->doubt && !is_matched_whole(assessment, script))
+		leave_uncovered(assessment, NULL, script->doubt);
 	else if (effect)
-		open_whole(assessment, effect,
-			   "it writes a file or changes a setting, and no allow rule covers that");
+		leave_uncovered(
+			assessment, effect,
+			"it writes a file or changes a setting, and no allow rule covers that");
 	else if (assessment->coverage == COVERAGE_WRAPPER)
-		open_whole(assessment, NULL, "it runs no command");
+		leave_uncovered(assessment, NULL, "it runs no command");
 }
 
 void assessment_make(struct assessment *assessment, struct script *script,

@@ -23,7 +23,7 @@ struct assessed_part {
 	const char *why;          /* with COVERAGE_NONE */
 	bool has_effects;         /* by a redirection, a setting or nohup it does more than read */
 	const struct rule *cover; /* an allow rule that reaches the parts within this one */
-	bool spelt_out;           /* that rule gives every word */
+	bool matches_whole;       /* that rule gives every word */
 };
 
 struct assessor {

@@ -37,7 +37,7 @@ static bool matches(const struct rule *rule, const struct part *part)
 	return true;
 }
 
-/* What a prefix cannot say: a dry run, and a restore that leaves the files alone. */
+/* Exceptions that no pattern can express: a dry run, and a restore of the index alone. */
 static bool is_harmless(const struct part *part)
 {
 	if (!text_is(part_program(part), "git"))

@@ -7,7 +7,7 @@
 
 enum { QUOTED_MAX_BYTES = 200 };
 
-/* Input to a terminal is commands if a shell is waiting there, or if nothing else is known to. */
+/* Terminal input is read as commands if it goes to a shell, or to an unknown program. */
 static bool reads_commands(const struct script *script)
 {
 	const struct part *last = script->parts;
@@ -239,7 +239,7 @@ static bool stays_inside(const struct record *record)
 }
 
 /* What crosses no boundary, and so needs no approval under any policy. */
-static bool pass_unasked(const struct judge *judge, struct judgement *judgement)
+static bool allow_without_approval(const struct judge *judge, struct judgement *judgement)
 {
 	const struct record *record = judge->record;
 
@@ -282,7 +282,8 @@ static bool forbid_category(const struct config *config, enum category category,
 static bool runs_unnamed_code(const struct judge *judge)
 {
 	for (const struct part *part = judge->script.parts; part; part = part->next)
-		if (workspace_code_in_git(part) && !judge->assessment.parts[part->index].spelt_out)
+		if (workspace_code_in_git(part) &&
+		    !judge->assessment.parts[part->index].matches_whole)
 			return true;
 	return workspace_code_in_hooks(judge->record->facts.scripts);
 }
@@ -335,7 +336,7 @@ static void leave_open(const struct judge *judge, struct judgement *judgement)
 		why = judge->assessment.why;
 	if (!why && runs_unnamed_code(judge))
 		why = "it runs a hook or program that the rule does not name";
-	judgement->prompted = !judge->trusted || judge->workspace.met_denial;
+	judgement->prompted = !judge->trusted || judge->workspace.hit_denied_path;
 	if (!judge->trusted)
 		judgement_set(judgement, DECISION_REVIEW, NULL,
 			      "The project is untrusted, and no rule allows this.");
@@ -360,7 +361,7 @@ void judge_decide(struct judge *judge, struct judgement *judgement)
 			forbid_category(config, record->category, judgement);
 		return;
 	}
-	if (pass_unasked(judge, judgement) ||
+	if (allow_without_approval(judge, judgement) ||
 	    decide_by_host(judge, record->action.host, DECISION_ALLOW, judgement) ||
 	    forbid_category(config, record->category, judgement) ||
 	    allow_by_rule(judge, judgement) || allow_routine(judge, judgement))

@@ -57,7 +57,7 @@ static bool add_part_rule(struct strlist *lines, const struct part *part, const 
 	return known;
 }
 
-/* To block a list is not to block the `ls` or `cd` in it, so routine parts get no rule. */
+/* Blocking `cd a && make` must not block `cd`, so routine parts get no rule. */
 static bool add_command_rules(struct strlist *lines, const struct action *action,
 			      const char *decision)
 {
@@ -71,7 +71,7 @@ static bool add_command_rules(struct strlist *lines, const struct action *action
 	known = !script.error && !script.doubt;
 	for (const struct part *part = script.parts; part && known; part = part->next)
 		if (!part->transparent && (!part->wrapper || part->wrapper->transparent) &&
-		    (script.count == 1 || routine_objection(&workspace, part)))
+		    (script.count == 1 || routine_why_not(&workspace, part)))
 			known = add_part_rule(lines, part, decision);
 	script_release(&script);
 	workspace_release(&workspace);

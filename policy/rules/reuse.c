@@ -68,7 +68,7 @@ static bool is_listed(const struct record *record, const struct part *part)
 	return false;
 }
 
-/* With that, even `cat notes` copies a file. */
+/* In a command with such a redirection, even `cat notes` copies a file. */
 static bool writes_a_file(const struct script *script)
 {
 	for (const struct part *part = script->parts; part; part = part->next)
@@ -95,7 +95,7 @@ static bool part_repeats(struct judge *judge, const struct part *part, bool may_
 		return false;
 	if (part->transparent || is_listed(judge->record, part))
 		return true;
-	return may_read && !routine_objection(&judge->workspace, part);
+	return may_read && !routine_why_not(&judge->workspace, part);
 }
 
 static bool is_token(const struct word *word)
@@ -135,8 +135,7 @@ static bool command_repeats(struct judge *judge)
 		return false;
 	if (is_lone_script(judge))
 		return true;
-	/* Behind a write that the broker holds, a hook runs inside the sandbox and sends nothing.
-	 */
+	/* For a file record the hook runs inside the sandbox, and the allow opens no host. */
 	if (judge->script.doubt || (record->action.kind != ACTION_FILE && record->facts.scripts))
 		return false;
 	for (const struct part *part = judge->script.parts; part; part = part->next)
@@ -268,7 +267,7 @@ static void add_command(struct judge *judge, const struct part *part, struct has
 	add_words(hash, &part->words, kept, part->words.count);
 }
 
-static void add_surroundings(struct hash *hash, const struct part *part)
+static void add_context(struct hash *hash, const struct part *part)
 {
 	hash_add_field(hash, part->cwd);
 	add_words(hash, &part->assignments, 0, part->assignments.count);
@@ -294,15 +293,15 @@ static void add_evidence(struct hash *hash, const json_t *evidence)
 static void add_part(struct judge *judge, const struct part *part, struct hash *hash)
 {
 	for (const struct part *inner = part; inner->wrapper; inner = inner->wrapper) {
-		add_surroundings(hash, inner->wrapper);
+		add_context(hash, inner->wrapper);
 		add_words(hash, &inner->wrapper->words, 0,
 			  inner->wrapper->inner_at ? inner->wrapper->inner_at : 1);
 	}
-	add_surroundings(hash, part);
+	add_context(hash, part);
 	add_command(judge, part, hash);
 }
 
-/* Even a routine read needs one behind an assignment. A wrapper is keyed with what it runs. */
+/* A routine read needs a key too, if it or its wrapper has an assignment or a redirection. */
 static bool needs_key(const struct judge *judge, const struct part *part)
 {
 	for (; part; part = part->wrapper) {

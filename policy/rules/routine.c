@@ -105,17 +105,17 @@ static const char *check_option(struct reading *reading, struct flags *flags)
 static const char *check_options(struct reading *reading)
 {
 	struct flags flags = start_flags(reading);
-	const char *objection = NULL;
+	const char *why_not = NULL;
 	bool ended = false;
 
-	for (enum flag_found found; !objection && (found = flags_next(&flags)) != FLAG_END;) {
+	for (enum flag_found found; !why_not && (found = flags_next(&flags)) != FLAG_END;) {
 		if (found == FLAG_OPERAND)
 			ended = reading->program->traits & READONLY_OPTIONS_FIRST;
 		else if (!ended || reading->program->operands != OPERANDS_TEXT)
-			objection = found == FLAG_OPTION && !ended ? check_option(reading, &flags)
-								   : NOT_LISTED;
+			why_not = found == FLAG_OPTION && !ended ? check_option(reading, &flags)
+								 : NOT_LISTED;
 	}
-	return objection ? objection : reading->aimed && !reading->names_only ? NOT_ORDINARY : NULL;
+	return why_not ? why_not : reading->aimed && !reading->names_only ? NOT_ORDINARY : NULL;
 }
 
 /* A revision is harmless as a path too. git matches a quoted pattern itself. */
@@ -219,10 +219,10 @@ static const char *check_echo(struct reading *reading)
 	return NULL;
 }
 
-const char *routine_objection(struct workspace *workspace, const struct part *part)
+const char *routine_why_not(struct workspace *workspace, const struct part *part)
 {
 	struct reading reading = { .workspace = workspace, .part = part };
-	const char *objection;
+	const char *why_not;
 	struct flags flags;
 
 	if (part->words.items->flags || !programs_is_system(part_word(part, 0)))
@@ -236,11 +236,11 @@ const char *routine_objection(struct workspace *workspace, const struct part *pa
 	for (size_t i = 1; i < part->words.count; i++)
 		if (part->words.items[i].flags & WORD_UNKNOWN && *part_word(part, i) == '-')
 			return NOT_KNOWN;
-	objection = check_options(&reading);
-	for (enum flag_found found; !objection && (found = flags_next(&flags)) != FLAG_END;)
+	why_not = check_options(&reading);
+	for (enum flag_found found; !why_not && (found = flags_next(&flags)) != FLAG_END;)
 		if (found == FLAG_OPERAND)
-			objection = check_operand(&reading, &flags.value);
+			why_not = check_operand(&reading, &flags.value);
 		else if (flags.kind == OPT_TWO_VALUES)
 			flags.at++;
-	return objection ? objection : check_default(&reading);
+	return why_not ? why_not : check_default(&reading);
 }

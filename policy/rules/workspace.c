@@ -80,7 +80,7 @@ bool workspace_denies(struct workspace *workspace, const char *path)
 	const struct path_rule *rule =
 		may_deny(workspace) ? config_paths_find(&workspace->paths, path) : NULL;
 
-	workspace->met_denial |= rule && rule->access == PATH_DENY;
+	workspace->hit_denied_path |= rule && rule->access == PATH_DENY;
 	return rule && rule->access == PATH_DENY;
 }
 
@@ -98,7 +98,7 @@ static bool denies_below(struct workspace *workspace, char *path, bool is_patter
 
 		if (rule->access == PATH_DENY && (path_within(rule->path, path) ||
 						  (rule->glob && path_within(path, rule->path))))
-			return workspace->met_denial = true;
+			return workspace->hit_denied_path = true;
 	}
 	return false;
 }
@@ -120,7 +120,7 @@ static bool may_climb(const struct part *part, const struct word *word)
 	return false;
 }
 
-/* As .g?t/config has. */
+/* Whether a hidden name holds a wildcard, as in .g?t/config. */
 static bool has_hidden_pattern(const char *path)
 {
 	for (const char *name = path; (name = strstr(name, "/.")); name++)
@@ -154,7 +154,7 @@ bool workspace_allows(struct workspace *workspace, const struct part *part, cons
 	workspace->judged += path ? strlen(path) + workspace->roots.count : 0;
 	/* Where a cd may have failed, the word may name a file at the top instead. */
 	if (allowed && part->cwd_unsure && *word->text != '/') {
-		workspace->met_denial |= may_deny(workspace);
+		workspace->hit_denied_path |= may_deny(workspace);
 		allowed = !may_deny(workspace) &&
 			  (use != USE_SEARCH || word->text[strspn(word->text, "./")]);
 	}

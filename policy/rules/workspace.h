@@ -23,7 +23,7 @@ struct workspace {
 	const struct config *config;
 	struct config_paths paths; /* resolved at first need */
 	size_t judged;             /* bytes, and one for each root that a path is compared with */
-	bool met_denial; /* something was refused because the configuration denies a path */
+	bool hit_denied_path; /* something was refused because the configuration denies a path */
 	/* If set, it is told of each word that workspace_allows() accepts. */
 	void (*notice)(const struct part *part, const struct word *word, enum use use, void *arg);
 	void *arg;

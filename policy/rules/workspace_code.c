@@ -53,7 +53,7 @@ bool workspace_code_in_part(struct workspace *workspace, const struct part *part
 	if (part->transparent || text_list_has(PLAIN_PROGRAMS, program) ||
 	    part_is_among(part, "git", PLAIN_GIT, NULL))
 		return false;
-	return routine_objection(workspace, part);
+	return routine_why_not(workspace, part);
 }
 
 bool workspace_code_in_hooks(const json_t *scripts)

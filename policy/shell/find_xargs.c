@@ -5,8 +5,7 @@
 
 enum { XARGS_MAX_LINES = 64 }; /* of a known input that are tried one by one */
 
-/* Shell code that holds the placeholder is read again, so what stands for it must be unknown too.
- */
+/* The result may be read again as shell code, so the filler is an unknown variable. */
 static struct word fill_word(struct walker *walker, struct word word, const char *placeholder,
 			     const char *likely)
 {

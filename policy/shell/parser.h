@@ -1,5 +1,4 @@
-/* What the files that build a tree share. After a failure the cursor is at an end, so all unwind.
- */
+/* What the files that build a tree share. A failure moves the cursor to the end of the text. */
 #pragma once
 
 #include "policy/shell/tree.h"

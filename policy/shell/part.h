@@ -8,8 +8,7 @@
 const char *part_program(const struct part *part);
 /* The text of a word; NULL past the last one. */
 const char *part_word(const struct part *part, size_t index);
-/* Whether the part gives an option, by letter (also within a cluster) or by name; either may be 0.
- */
+/* Whether the part has an option, by letter (also in a cluster) or name; either may be 0. */
 bool part_has_option(const struct part *part, char letter, const char *name);
 /* The absolute path that a word names, for the caller to free; NULL when it is not known. */
 MUST_CHECK char *part_path(const struct part *part, const struct word *word);

@@ -44,7 +44,7 @@ static bool is_ambiguous(struct parser *parser, const char *start, const struct 
 	/* Only bash takes a descriptor of two digits; to the others it is an argument. */
 	if (*start != '{' && descriptor_length(start) > 1)
 		return true;
-	/* They differ over where a heredoc with such a delimiter ends. */
+	/* Shells differ over where a heredoc with such a delimiter ends. */
 	if (symbol->kind == REDIRECTION_HEREDOC)
 		return !parser->script->error &&
 		       (memchr(start, '$', len) || memchr(start, '\t', len) ||

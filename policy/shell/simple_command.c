@@ -47,8 +47,7 @@ static struct word input_of(struct walker *walker, const struct redirection *red
 
 	if (redirection->kind == REDIRECTION_HEREDOC)
 		return target;
-	/* The space that joining adds makes this inexact, which only a substitution would notice.
-	 */
+	/* Joining adds a space, which matters only to a substitution. */
 	if (redirection->kind == REDIRECTION_STRING)
 		return (struct word){ expand_join(walker, &line, 0).text, WORD_UNKNOWN };
 	return target.flags & WORD_PIPE ? walker->piped : written_text(walker, &target);
@@ -102,7 +101,7 @@ static void call_function(struct walker *walker, struct binding *function,
 	bool unsure;
 	const struct binding *arguments = scope_find(walker, BINDING_VARIABLE, "@", &unsure);
 
-	/* Without its body the function is not entered again from within itself. */
+	/* The body is unbound during the call, so that a recursive function is walked once. */
 	function->called = true;
 	function->body = NULL;
 	scope_set_arguments(walker, words, 1);
@@ -220,7 +219,7 @@ void command_walk(struct walker *walker, const struct node *node)
 	top = walker->top;
 	for (const struct shell_token *token = node->words; token != first; token = token->next)
 		assign(walker, token, &assignments);
-	/* Before a command they last only while it runs. */
+	/* Assignments before a command last only while it runs. */
 	if (words.count)
 		scope_doubt(walker, top, false);
 

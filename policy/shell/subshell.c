@@ -42,7 +42,8 @@ void subshell_run_setting(struct walker *walker, struct word setting)
 					    "fsmonitor" };
 	const char *equals = strchr(setting.text, '=');
 
-	/* One word is a program that is given nothing to say what it should do. */
+	/* A value of one word has no arguments, so there is no command in it for a rule to match.
+	 */
 	if (!equals || !strchr(equals, ' '))
 		return;
 	for (size_t i = 0; i < COUNT_OF(ends); i++) {

@@ -139,7 +139,7 @@ static void walk_branch(struct walker *walker, const struct node *node)
 		walk_maybe(walker, child);
 }
 
-/* What one round changes is unsure in the next, so a second round stands for all later ones. */
+/* A loop is walked twice: in the second round, what the first changed is unsure. */
 static void walk_loop(struct walker *walker, const struct node *node)
 {
 	const struct binding *top = walker->top;

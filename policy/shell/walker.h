@@ -119,7 +119,7 @@ void brace_expand(struct walker *walker, const struct shell_token *token, struct
 bool builtin_run(struct walker *walker, struct part *part);
 /* output.c: adds what the part prints to the sink. */
 void output_write(struct walker *walker, const struct part *part);
-/* written_files.c: where text that goes to a file is kept; NULL for a device. */
+/* Where text that goes to a file is kept; NULL for a device. */
 struct sink *written_sink(struct walker *walker, const struct word *file);
 /* All that the script has been seen to write to a file. Its text is NULL if there is none. */
 struct word written_text(struct walker *walker, const struct word *file);

@@ -169,7 +169,7 @@ static void inspect_program(struct inspection *inspection, const struct part *pa
 static void inspect_part(struct inspection *inspection, const struct part *part)
 {
 	char *before = inspection->found;
-	bool routine = part->words.count && !routine_objection(&inspection->workspace, part);
+	bool routine = part->words.count && !routine_why_not(&inspection->workspace, part);
 
 	/* What the table noticed in a part that is not routine after all does not count. */
 	if (!routine && inspection->found != before) {

@@ -211,6 +211,14 @@ static void allow_covers_the_files_of_a_trusted_executable(void **state)
 		FILE_BY("git commit") ",'evidence':{'trusted_executable':true,'protected':true}}");
 	assert_result(&trial, TRIAL_REVIEW,
 		      FILE_BY("git status") ",'evidence':{'trusted_executable':true}}");
+	assert_result(
+		&trial, TRIAL_REVIEW,
+		FILE_BY("git commit") ",'evidence':{'trusted_executable':true,'protected':'yes'}}");
+	assert_result(
+		&trial, TRIAL_REVIEW,
+		FILE_BY("git commit") ",'evidence':{'trusted_executable':true,'irregular':true}}");
+	assert_result(&trial, TRIAL_REVIEW,
+		      FILE_BY("git commit") ",'evidence':{'trusted_executable':'yes'}}");
 	assert_result(&trial, TRIAL_ROUTINE, FILE_BY("make") ",'confined':true}");
 	assert_result(&trial, TRIAL_FORBID, FILE_BY("git push") "}");
 	assert_true(text_ends(judge_text(&trial, FILE_BY("git push") "}").rule, "/test.rules:2"));

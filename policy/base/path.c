@@ -102,6 +102,20 @@ char *path_config(const char *name)
 	return own_path("XDG_CONFIG_HOME", ".config", name);
 }
 
+int path_check_absent(const char *path, struct error *err)
+{
+	char *nearest = mem_strdup(path);
+	struct stat status;
+	int rc = 0;
+
+	while (strrchr(nearest, '/') && lstat(nearest, &status) < 0)
+		*strrchr(nearest, '/') = '\0';
+	if (nearest[0] && stat(nearest, &status) < 0)
+		rc = error_set(err, "%s is a link that leads nowhere", nearest);
+	free(nearest);
+	return rc;
+}
+
 int path_make_folders(const char *path, struct error *err)
 {
 	const char *slash = strrchr(path, '/');

@@ -26,6 +26,8 @@ MUST_CHECK char *path_from_env(const char *variable, const char *in_home);
 MUST_CHECK char *path_state(const char *name);
 MUST_CHECK char *path_config(const char *name);
 
+/* For an absolute path that was not found. Fails if a dangling symlink on the way is the cause. */
+MUST_CHECK int path_check_absent(const char *path, struct error *err);
 /* Makes a folder and its missing parents, for the owner alone. */
 MUST_CHECK int path_make_folders(const char *path, struct error *err);
 /* Removes a tree, read-only folders too, as far as it can. Follows no link and enters no mount. */

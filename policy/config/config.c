@@ -4,7 +4,10 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/layers.h"
+#include "policy/config/rules_folder.h"
 #include "policy/config/schema.h"
+
+#include <unistd.h>
 
 static const struct config defaults = {
 	.review = { .timeout_ms = 60000,
@@ -136,6 +139,30 @@ static int *ports_of(const json_t *list, size_t *count)
 	return ports;
 }
 
+static void fill_found(struct config *config, const struct layers *layers)
+{
+	struct strlist rules = STRLIST_INIT;
+	struct error reported_by_policy_load;
+
+	if (layers->tree)
+		strlist_add(&config->found, config->file);
+	if (layers->required)
+		strlist_add(&config->found, CONFIG_REQUIREMENTS_FILE);
+	if (rules_folder_list(config->rules_folder, &rules, &reported_by_policy_load) == 0 &&
+	    rules.count)
+		strlist_add(&config->found, config->rules_folder);
+	strlist_release(&rules);
+}
+
+int config_check_files(const struct config *config, struct error *err)
+{
+	for (size_t i = 0; i < config->found.count; i++)
+		if (access(config->found.items[i], F_OK) < 0)
+			return error_set(err, "%s is gone; put it back, even empty, or start again",
+					 config->found.items[i]);
+	return 0;
+}
+
 static int fill(struct config *config, const struct layers *layers, bool trial)
 {
 	struct config_network *network = &config->network;
@@ -146,6 +173,7 @@ static int fill(struct config *config, const struct layers *layers, bool trial)
 	config->forced_rules = requirements_rules(layers);
 	config->server.tenants = tenants ? json_incref(tenants) : json_object();
 	key_fill(schema_config.members, config->json, config);
+	fill_found(config, layers);
 	fill_providers(config);
 	fill_projects(config, layers->file_folder);
 	network->allow_ports = ports_of(layers_get(config->json, "sandbox", "allow_ports"),
@@ -191,6 +219,7 @@ void config_free(struct config *config)
 	if (!config)
 		return;
 	struct strlist *lists[] = { &config->wrappers,
+				    &config->found,
 				    &config->pass_env,
 				    &config->network.allowed,
 				    &config->network.denied,

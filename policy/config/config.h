@@ -106,6 +106,8 @@ struct config {
 	json_t *required;   /* the administrator's requirements; an empty object if none */
 	char *file;         /* the user's file, which need not exist unless it was named */
 	char *rules_folder; /* "rules" beside it */
+	struct strlist
+		found; /* which of those and the requirements held policy when it was loaded */
 	/*
 	 * The administrator's rules, which can only tighten; never NULL. Each is {"pattern":
 	 * [[word, alternative...]...], "decision": "prompt" or "forbidden", "justification"?,
@@ -152,6 +154,8 @@ struct config {
 MUST_CHECK int config_load(struct config **result, const struct config_source *source,
 			   struct error *err);
 void config_free(struct config *config);
+/* Fails if a path in config->found is gone: loading again would take that for an empty policy. */
+MUST_CHECK int config_check_files(const struct config *config, struct error *err);
 
 /* NULL when the file defines no such provider. */
 const struct config_provider *config_provider(const struct config *config, const char *name);

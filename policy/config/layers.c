@@ -36,7 +36,7 @@ static int read_tree(json_t **tree, const char *path, bool optional, struct erro
 		*tree = toml_parse(buf_text(&text), text.len, &line, err);
 		rc = *tree ? 0 : error_wrap(err, "%s:%d", path, line);
 	} else if (optional && (err->code == ENOENT || err->code == ENOTDIR)) {
-		rc = 0;
+		rc = path_check_absent(path, err);
 	}
 	buf_release(&text);
 	return rc;

@@ -1,10 +1,9 @@
 #include "policy/config/stamp.h"
 
 #include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
+#include "policy/config/rules_folder.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 void stamp_file(struct hash *hash, const char *path)
@@ -20,24 +19,16 @@ void stamp_file(struct hash *hash, const char *path)
 	}
 }
 
-static int is_rules_file(const struct dirent *entry)
-{
-	return text_ends(entry->d_name, ".rules");
-}
-
 static void stamp_rules(struct hash *hash, const char *folder)
 {
-	struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_rules_file, alphasort);
+	struct strlist paths = STRLIST_INIT;
+	struct error err;
 
-	for (int i = 0; i < count; i++) {
-		char *path = path_resolve(folder, entries[i]->d_name);
-
-		stamp_file(hash, path);
-		free(path);
-		free(entries[i]);
-	}
-	free(entries);
+	if (rules_folder_list(folder, &paths, &err) < 0)
+		hash_add_field(hash, err.text);
+	for (size_t i = 0; i < paths.count; i++)
+		stamp_file(hash, paths.items[i]);
+	strlist_release(&paths);
 }
 
 void stamp_config(struct hash *hash, const char *file)
@@ -47,6 +38,5 @@ void stamp_config(struct hash *hash, const char *file)
 	stamp_file(hash, file);
 	stamp_rules(hash, rules);
 	stamp_file(hash, CONFIG_REQUIREMENTS_FILE);
-	stamp_rules(hash, CONFIG_ADMIN_FOLDER "/rules");
 	free(rules);
 }

@@ -2,12 +2,10 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/config/rules_folder.h"
 #include "policy/domain.h"
 #include "policy/mask.h"
 #include "policy/rules/starlark.h"
-
-#include <dirent.h>
-#include <errno.h>
 
 enum { WORK_PER_WORD = 128 };
 
@@ -340,27 +338,13 @@ int load_rules_file(struct rules *rules, const char *path, struct hash *hash, st
 	return rc;
 }
 
-static int is_rules_file(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.' && text_ends(entry->d_name, ".rules");
-}
-
 int load_rules_folder(struct rules *rules, const char *folder, struct hash *hash, struct error *err)
 {
-	struct dirent **entries;
-	int count = scandir(folder, &entries, is_rules_file, alphasort), rc = 0;
+	struct strlist paths = STRLIST_INIT;
+	int rc = rules_folder_list(folder, &paths, err);
 
-	if (count < 0)
-		return errno == ENOENT ? 0
-				       : error_errno(err, "cannot list the rules in %s", folder);
-	for (int i = 0; i < count; i++) {
-		char *path = path_resolve(folder, entries[i]->d_name);
-
-		if (rc == 0)
-			rc = load_rules_file(rules, path, hash, err);
-		free(path);
-		free(entries[i]);
-	}
-	free(entries);
+	for (size_t i = 0; rc == 0 && i < paths.count; i++)
+		rc = load_rules_file(rules, paths.items[i], hash, err);
+	strlist_release(&paths);
 	return rc;
 }

@@ -18,6 +18,6 @@ MUST_CHECK int load_rules_text(struct rules *rules, const char *file, const char
 /* Adds the file's name and content to hash, unless that is NULL. */
 MUST_CHECK int load_rules_file(struct rules *rules, const char *path, struct hash *hash,
 			       struct error *err);
-/* Every file named *.rules, in the order of their names. A folder that does not exist has none. */
+/* Every file that rules_folder_list() gives. */
 MUST_CHECK int load_rules_folder(struct rules *rules, const char *folder, struct hash *hash,
 				 struct error *err);

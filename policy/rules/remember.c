@@ -109,7 +109,7 @@ bool remember_is_possible(const struct action *action)
 
 static int replace_file(const char *path, const struct buf *text, struct error *err)
 {
-	char *temporary = mem_printf("%s.XXXXXX", path);
+	char *temporary = path_resolve(path, "../.approvd-XXXXXX");
 	int fd = mkostemp(temporary, O_CLOEXEC), rc = -1;
 	struct stat old;
 

@@ -37,20 +37,31 @@ static void tenant_free(void *arg)
 	free(tenant);
 }
 
-static struct charter *load(struct tenants *tenants, const struct config_source *source,
+/* Fails if a file of the policy in force has vanished. A tenant may be given other files. */
+static int check_files(const struct tenant *tenant, const char *file, struct error *err)
+{
+	const struct config *config = tenant->charter ? tenant->charter->config : NULL;
+
+	return config && text_is(config->file, file) ? config_check_files(config, err) : 0;
+}
+
+static struct charter *load(struct tenants *tenants, const struct tenant *tenant, const char *file,
 			    struct error *err)
 {
 	const char *agent_api = tenants->options.agent ? getenv(AGENT_API_VARIABLE) : NULL;
+	const struct config_source plain = { .file = file };
+	struct charter *charter;
 	struct config *config;
 
-	if (config_load(&config, source, err) < 0)
+	if (config_load(&config, tenant == &tenants->own ? tenants->options.source : &plain, err) <
+	    0)
 		return NULL;
 	config->agent_api = agent_api ? doc_parse(agent_api, strlen(agent_api), err) : NULL;
-	if (webhook_check(config, err) < 0) {
-		config_free(config);
-		return NULL;
-	}
-	return charter_new(tenants->loop, config, tenants->options.agent, err);
+	charter = charter_new(tenants->loop, config, tenants->options.agent, err);
+	if (charter && webhook_check(config, err) == 0 && check_files(tenant, file, err) == 0)
+		return charter;
+	charter_free(charter);
+	return NULL;
 }
 
 /* A change counts once it has stood for two looks: a file that is half written may well parse. */
@@ -58,10 +69,13 @@ static bool is_due(struct tenant *tenant, const char *file, enum occasion occasi
 {
 	char stamp[HASH_HEX_SIZE];
 	struct hash hash;
+	struct error gone;
 	bool due;
 
 	hash_init(&hash);
 	stamp_config(&hash, file);
+	if (check_files(tenant, file, &gone) < 0)
+		hash_add_field(&hash, gone.text);
 	hash_finish(&hash, stamp);
 	due = occasion != IF_CHANGED ||
 	      (text_is(stamp, tenant->seen) && !text_is(stamp, tenant->tried));
@@ -74,12 +88,11 @@ static bool is_due(struct tenant *tenant, const char *file, enum occasion occasi
 static int refresh(struct tenants *tenants, struct tenant *tenant, const char *name,
 		   const char *file, enum occasion occasion, struct error *err)
 {
-	const struct config_source plain = { .file = file };
 	struct charter *charter;
 
 	if (!is_due(tenant, file, occasion))
 		return 0;
-	charter = load(tenants, tenant == &tenants->own ? tenants->options.source : &plain, err);
+	charter = load(tenants, tenant, file, err);
 	tenant->broken = !charter;
 	if (!charter && occasion == AT_START)
 		return tenant == &tenants->own ? -1 : error_wrap(err, "tenant %s", name);

@@ -3,6 +3,7 @@
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/rules/policy.h"
+#include "policy/rules/rules.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
@@ -58,10 +59,34 @@ static void check_settings(json_t *checks, const struct config *config)
 		     "Set sandbox_mode = \"workspace-write\", or pass --approve-for-me.");
 	if (policy_load(&policy, config, &err) < 0)
 		note(checks, "rules", FINDING_FAILED, err.text,
-		     "Correct that line of the rules file.");
+		     "Correct that line or file of the rules.");
 	else
-		note(checks, "rules", FINDING_OK, config->rules_folder, NULL);
+		note(checks, "rules", FINDING_OK,
+		     policy->rules->first ? config->rules_folder : "none", NULL);
 	policy_free(policy);
+}
+
+static void check_tenants(json_t *checks, const struct config *server)
+{
+	const char *name;
+	json_t *file;
+
+	json_object_foreach (server->server.tenants, name, file) {
+		const struct config_source source = { .file = json_string_value(file) };
+		struct config *config = NULL;
+		struct policy *policy = NULL;
+		struct error err;
+
+		if (config_load(&config, &source, &err) < 0 ||
+		    policy_load(&policy, config, &err) < 0) {
+			error_prepend(&err, "tenant %s", name);
+			note(checks, "tenants", FINDING_FAILED, err.text,
+			     "Correct that; until then a server keeps the tenant's last good "
+			     "policy.");
+		}
+		policy_free(policy);
+		config_free(config);
+	}
 }
 
 /* It is not created here, so the nearest folder that exists answers for it. */
@@ -261,6 +286,7 @@ static json_t *examine(const struct config_source *source, bool kontext, bool nu
 		return checks;
 	}
 	check_settings(checks, config);
+	check_tenants(checks, config);
 	check_store(checks, config);
 	check_sandbox(checks, config->backend);
 	check_model(checks, config, source);

@@ -308,5 +308,10 @@ int local_reviewer_connect(const struct local_reviewer *reviewer, struct error *
 	if (fd < 0)
 		fd = connect_or_start(reviewer, &address, err);
 	close(address.folder);
+	/* Checked last, so that a file that went while the reviewer was starting counts too. */
+	if (fd >= 0 && config_check_files(reviewer->config, err) < 0) {
+		close(fd);
+		return -1;
+	}
 	return fd;
 }

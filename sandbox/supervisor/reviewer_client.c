@@ -128,6 +128,7 @@ int reviewer_client_answer(struct reviewer_client *client, const char *id, bool 
 	struct parcel parcel = { .method = "POST", .cancel = -1 };
 
 	aim(&parcel, "/v1/reviews/", id, approve ? "/approve" : "/deny");
+	buf_add_text(&parcel.body, "{\"expect\":\"pending\"}");
 	return fetch_verdict(client, &parcel, verdict, err);
 }
 

@@ -19,7 +19,9 @@ struct approval {
 	struct audit_source source;
 	const char *verb;
 	bool approve;
+	bool retry;
 	bool json;
+	enum expectation expected;
 
 	struct verdict verdict;
 	struct error *err;
@@ -28,17 +30,21 @@ struct approval {
 
 static int answer_endpoint(struct approval *approval, const char *id, struct error *err)
 {
-	struct buf path = BUF_INIT;
+	struct buf path = BUF_INIT, body = BUF_INIT;
 	json_t *json;
 	int rc;
 
 	buf_add_text(&path, "/v1/reviews/");
 	url_encode(&path, id);
 	buf_printf(&path, "/%s", approval->verb);
-	json = client_call(approval->source.config, true, path.data, NULL, err);
+	if (approval->expected != EXPECT_UNSTATED)
+		buf_printf(&body, "{\"expect\":\"%s\"}",
+			   engine_expectation_names[approval->expected]);
+	json = client_post(approval->source.config, path.data, &body, err);
 	rc = json ? verdict_from_json(&approval->verdict, json, err) : -1;
 	json_decref(json);
 	buf_release(&path);
+	buf_release(&body);
 	return rc;
 }
 
@@ -71,7 +77,7 @@ static int answer_engine(struct approval *approval, const struct panel *panel,
 	access_owner(&owner);
 	approval->err = err;
 	approval->rc = -1;
-	engine_answer(engine, &request, id, approval->approve);
+	engine_answer(engine, &request, id, approval->approve, approval->expected);
 	while (engine_load(engine).unfinished > 0)
 		loop_turn(panel->loop);
 	return approval->rc;
@@ -95,13 +101,18 @@ static int answer_store(struct approval *approval, const char *id, struct error 
 	return rc;
 }
 
-static int answer(struct approval *approval, const json_t *row, struct error *err)
+/* listed says that the person saw the row's state before they chose it. */
+static int answer(struct approval *approval, const json_t *row, bool listed, struct error *err)
 {
 	const char *id = doc_get_text(row, "id");
 	json_t *json;
 
 	if (!id)
 		return error_set(err, "the endpoint's reply names no review");
+	if (!approval->retry && text_is(doc_get_text(row, "status"), "pending"))
+		approval->expected = EXPECT_PENDING;
+	else if (approval->retry || listed)
+		approval->expected = EXPECT_DENIED;
 	if ((approval->source.remote ? answer_endpoint : answer_store)(approval, id, err) < 0)
 		return -1;
 	if (!approval->approve)
@@ -141,7 +152,7 @@ static int offer(struct approval *approval, json_t *inbox, struct error *err)
 		row = offer_choose(rows, approval->verb);
 	else
 		fprintf(stderr, "approvd: answer one with approvd %s ID\n", approval->verb);
-	return row ? answer(approval, row, err) : 0;
+	return row ? answer(approval, row, true, err) : 0;
 }
 
 static int run(struct approval *approval, const char *id, struct error *err)
@@ -160,7 +171,7 @@ static int run(struct approval *approval, const char *id, struct error *err)
 		return -1;
 	if (id && !approval->json)
 		offer_show(json_object_get(inbox, "review"), stderr);
-	rc = id ? answer(approval, json_object_get(inbox, "review"), err)
+	rc = id ? answer(approval, json_object_get(inbox, "review"), false, err)
 		: offer(approval, inbox, err);
 	json_decref(inbox);
 	return rc;
@@ -172,13 +183,14 @@ int approve_main(int argc, char **argv)
 	const struct option_row rows[] = {
 		CONFIG_OPTIONS(&approval.flags),
 		{ "tenant", 0, .value = &approval.source.query.tenant },
+		{ "retry", 0, .flag = &approval.retry },
 		{ "json", 0, .flag = &approval.json },
 		{ 0 },
 	};
 	struct error err;
 	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), rc = -1;
 
-	if (first >= 0 && argc - first > 1)
+	if (first >= 0 && (argc - first > 1 || (approval.retry && first == argc)))
 		error_fill(&err, 0, "%s takes one id", approval.verb);
 	else if (first >= 0)
 		rc = run(&approval, argv[first], &err);

@@ -4,6 +4,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/mask.h"
+#include "reviewer/engine/note.h"
 
 static char *copy(const char *text)
 {
@@ -171,12 +172,33 @@ int docket_save(const struct docket *docket, struct store *store, const char *ov
 	return store_add_verdict(store, &review, err);
 }
 
+static struct note_name unanswered_name(const struct docket *docket)
+{
+	return note_name("unanswered", (const char *[]){ docket->verdict.id, NULL });
+}
+
+int docket_was_put_to_person(const struct docket *docket, struct store *store, struct error *err)
+{
+	struct note_name name = unanswered_name(docket);
+	int64_t unanswered;
+
+	if (note_get_number(store, &docket->key, &name, &unanswered, err) < 0)
+		return -1;
+	return unanswered || docket->verdict.decider == DECIDER_HUMAN;
+}
+
 int docket_expire(struct docket *docket, struct store *store, struct error *err)
 {
 	struct verdict *verdict = &docket->verdict;
+	struct note_name name;
 
 	if (verdict->status != STATUS_PENDING || docket->expires_ms > clock_wall_ms())
 		return 0;
+	/* An incomplete verdict has no decider, so it cannot show that a person was asked. */
+	name = unanswered_name(docket);
+	if (verdict->decider == DECIDER_HUMAN &&
+	    note_put_number(store, &docket->key, &name, 1, err) < 0)
+		return -1;
 	verdict_fail(verdict, verdict->decider == DECIDER_HUMAN
 				      ? "nobody answered before the question expired."
 				      : "the reviewer that had it stopped.");

@@ -40,3 +40,6 @@ MUST_CHECK int docket_save(const struct docket *docket, struct store *store,
 			   const char *override_of, struct error *err);
 /* Records a pending review that is past its time as incomplete. Returns 1 if it was, or 0. */
 MUST_CHECK int docket_expire(struct docket *docket, struct store *store, struct error *err);
+/* Returns 1 if a person answered it, or it waits for one, or it expired while it did; else 0. */
+MUST_CHECK int docket_was_put_to_person(const struct docket *docket, struct store *store,
+					struct error *err);

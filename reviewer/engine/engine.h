@@ -21,6 +21,16 @@ enum engine_result {
 	ENGINE_OK,
 };
 
+/* The state in which a person saw the review that they answer. */
+enum expectation {
+	EXPECT_UNSTATED, /* pending, if it is or was ever put to a person; else denied */
+	EXPECT_PENDING,
+	EXPECT_DENIED,
+};
+
+/* The values of "expect" in the API. */
+extern const char *const engine_expectation_names[3];
+
 /* Embedded by the caller, and left in place, with its strings, until done() is called. */
 struct engine_request {
 	struct charter *charter;
@@ -96,9 +106,9 @@ void engine_add_entries(struct engine *engine, struct engine_request *request, c
 /*
  * A person's answer; the request's subject is the approver. A pending review is settled. Approving
  * a denial leaves its verdict as it is, and allows one retry; denying it takes that back. The
- * verdict is the review's own.
+ * verdict is the review's own. A review that is not as expected is a conflict, and stays as it is.
  */
 void engine_answer(struct engine *engine, struct engine_request *request, const char *id,
-		   bool approve);
+		   bool approve, enum expectation expected);
 /* The caller hung up: frees its place and brings done() forward. */
 void engine_abandon(struct engine_request *request);

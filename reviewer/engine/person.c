@@ -6,23 +6,26 @@
 #include "reviewer/engine/watch.h"
 #include "reviewer/engine/window.h"
 
+const char *const engine_expectation_names[] = { NULL, "pending", "denied" };
+
 struct ruling_by_person {
 	struct engine *engine;
 	struct engine_request *request;
 	char *id;
 	bool approve;
+	enum expectation expected;
 	struct clerk_job job;
 
 	struct docket docket;
 	bool recorded;
 	enum engine_result result;
-	const char *detail;
+	struct error refusal;
 };
 
 static int conclude(struct ruling_by_person *ruling, enum engine_result result, const char *detail)
 {
 	ruling->result = result;
-	ruling->detail = detail;
+	error_fill(&ruling->refusal, 0, "%s", detail ? detail : "");
 	return 0;
 }
 
@@ -90,6 +93,40 @@ static int forbid_retry(struct ruling_by_person *ruling, struct store *store, st
 	return withdrawn < 0 ? -1 : conclude(ruling, ENGINE_OK, NULL);
 }
 
+static int refuse_late_answer(struct ruling_by_person *ruling)
+{
+	const struct verdict *verdict = &ruling->docket.verdict;
+	const char *hint = verdict_allows(verdict) || verdict->decider == DECIDER_RULE
+				   ? ""
+				   : "; an answer about a retry needs --retry, or expect: denied";
+
+	ruling->result = ENGINE_CONFLICT;
+	if (verdict->status == STATUS_INCOMPLETE)
+		error_fill(&ruling->refusal, 0, "that review already ended (%.800s)%s",
+			   verdict->reason, hint);
+	else
+		error_fill(&ruling->refusal, 0, "that action was already %s by %s%s%s",
+			   verdict_allows(verdict) ? "allowed" : "denied",
+			   verdict->decider == DECIDER_HUMAN ? "" : "the ",
+			   verdict->decider == DECIDER_HUMAN
+				   ? verdict->approver
+				   : verdict_decider_names[verdict->decider],
+			   hint);
+	return 0;
+}
+
+static int answer_finished(struct ruling_by_person *ruling, struct store *store, struct error *err)
+{
+	int late = ruling->expected == EXPECT_PENDING;
+
+	if (ruling->expected == EXPECT_UNSTATED &&
+	    (late = docket_was_put_to_person(&ruling->docket, store, err)) < 0)
+		return -1;
+	if (late || verdict_allows(&ruling->docket.verdict))
+		return refuse_late_answer(ruling);
+	return (ruling->approve ? allow_retry : forbid_retry)(ruling, store, err);
+}
+
 static int run(void *arg, struct store *store, struct error *err)
 {
 	struct ruling_by_person *ruling = arg;
@@ -108,11 +145,11 @@ static int run(void *arg, struct store *store, struct error *err)
 	if ((expired = docket_expire(docket, store, err)) < 0)
 		return -1;
 	ruling->recorded = expired;
-	if (docket->verdict.status == STATUS_PENDING)
-		return settle(ruling, store, err);
-	if (verdict_allows(&docket->verdict))
-		return conclude(ruling, ENGINE_CONFLICT, "that action was already allowed");
-	return (ruling->approve ? allow_retry : forbid_retry)(ruling, store, err);
+	if (docket->verdict.status != STATUS_PENDING)
+		return answer_finished(ruling, store, err);
+	if (ruling->expected == EXPECT_DENIED)
+		return conclude(ruling, ENGINE_CONFLICT, "that review still waits");
+	return settle(ruling, store, err);
 }
 
 static void done(void *arg, const struct error *err)
@@ -126,14 +163,14 @@ static void done(void *arg, const struct error *err)
 		watch_announce(ruling->engine, &ruling->docket);
 	}
 	ruling->engine->unfinished--;
-	state_reply(ruling->request, ruling->result, &ruling->docket.verdict, ruling->detail);
+	state_reply(ruling->request, ruling->result, &ruling->docket.verdict, ruling->refusal.text);
 	docket_release(&ruling->docket);
 	free(ruling->id);
 	free(ruling);
 }
 
 void engine_answer(struct engine *engine, struct engine_request *request, const char *id,
-		   bool approve)
+		   bool approve, enum expectation expected)
 {
 	struct ruling_by_person *ruling = mem_alloc(sizeof(*ruling));
 
@@ -142,6 +179,7 @@ void engine_answer(struct engine *engine, struct engine_request *request, const 
 		.request = request,
 		.id = mem_strdup(id),
 		.approve = approve,
+		.expected = expected,
 		.job = { .run = run, .done = done, .arg = ruling },
 	};
 	request->abandon = NULL;

@@ -27,11 +27,10 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 	text_copy(waiter->reply->next, sizeof(waiter->reply->next), next ? next : "");
 }
 
-int client_send(const struct config *config, bool post, const char *path, const json_t *query,
-		struct client_reply *reply, struct error *err)
+static int send_and_wait(const struct config *config, const struct buf *body, const char *path,
+			 const json_t *query, struct client_reply *reply, struct error *err)
 {
-	const struct endpoint_request request = { path, query, post ? &BUF_INIT : NULL,
-						  CLIENT_WAIT_MS };
+	const struct endpoint_request request = { path, query, body, CLIENT_WAIT_MS };
 	struct waiter waiter = { .reply = reply, .err = err };
 	struct http_retry *retry;
 	struct loop *loop;
@@ -52,13 +51,19 @@ int client_send(const struct config *config, bool post, const char *path, const 
 	return waiter.rc;
 }
 
-json_t *client_call(const struct config *config, bool post, const char *path, const json_t *query,
+int client_send(const struct config *config, bool post, const char *path, const json_t *query,
+		struct client_reply *reply, struct error *err)
+{
+	return send_and_wait(config, post ? &BUF_INIT : NULL, path, query, reply, err);
+}
+
+json_t *client_post(const struct config *config, const char *path, const struct buf *body,
 		    struct error *err)
 {
 	struct client_reply reply = { 0 };
 	json_t *json = NULL;
 
-	if (client_send(config, post, path, query, &reply, err) == 0) {
+	if (send_and_wait(config, body, path, NULL, &reply, err) == 0) {
 		json = doc_parse(buf_text(&reply.body), reply.body.len, err);
 		if (!json)
 			error_prepend(err, "the endpoint's reply");

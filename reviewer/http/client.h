@@ -17,6 +17,6 @@ struct client_reply {
  */
 MUST_CHECK int client_send(const struct config *config, bool post, const char *path,
 			   const json_t *query, struct client_reply *reply, struct error *err);
-/* The same, with the body parsed. */
-MUST_CHECK json_t *client_call(const struct config *config, bool post, const char *path,
-			       const json_t *query, struct error *err);
+/* A POST with a body. Returns the reply, parsed. */
+MUST_CHECK json_t *client_post(const struct config *config, const char *path,
+			       const struct buf *body, struct error *err);

@@ -11,8 +11,8 @@
 
 #include <nettle/memops.h>
 
-/* For the routes that read no body: a client may still send an empty object. */
-enum { IGNORED_BODY_MAX_BYTES = 1024 };
+/* For the routes that take no record or entries. */
+enum { SMALL_BODY_MAX_BYTES = 1024 };
 
 static int find_route(struct api_call *call, const char **name, size_t *len)
 {
@@ -122,7 +122,7 @@ static void handle(struct api_call *call)
 static void admit(struct api_call *call)
 {
 	if (call->route->roles != FOR_AGENT)
-		exchange_admit(call->exchange, IGNORED_BODY_MAX_BYTES, NULL);
+		exchange_admit(call->exchange, SMALL_BODY_MAX_BYTES, NULL);
 	else
 		exchange_admit(call->exchange, RECORD_MAX_BYTES,
 			       call->service->kind == SERVICE_HOSTED ? call->caller.id : NULL);

@@ -138,16 +138,40 @@ void reviews_get(struct api_call *call)
 	engine_watch(call->service->engine, &call->request, call->name, wait_ms);
 }
 
+static int read_body(struct api_call *call, const struct field *fields, struct error *err)
+{
+	call->kept = doc_parse(buf_text(&call->exchange->body), call->exchange->body.len, err);
+	if (json_is_array(call->kept))
+		return error_set(err, "the body must be a JSON object");
+	return call->kept ? field_check_all(call->kept, "", fields, err) : -1;
+}
+
+static void answer(struct api_call *call, bool approve)
+{
+	static const struct field fields[] = { { "expect", FIELD_TEXT, false }, { 0 } };
+	struct error err;
+	int expected = -1;
+
+	if (!call->exchange->body.len || read_body(call, fields, &err) == 0)
+		expected = field_choose(call->kept, "", "expect", engine_expectation_names,
+					COUNT_OF(engine_expectation_names), EXPECT_UNSTATED, &err);
+	if (expected < 0) {
+		exchange_refuse(call->exchange, 400, "%s", err.text);
+		return;
+	}
+	call->request.done = on_verdict;
+	engine_answer(call->service->engine, &call->request, call->name, approve,
+		      (enum expectation)expected);
+}
+
 void reviews_approve(struct api_call *call)
 {
-	call->request.done = on_verdict;
-	engine_answer(call->service->engine, &call->request, call->name, true);
+	answer(call, true);
 }
 
 void reviews_deny(struct api_call *call)
 {
-	call->request.done = on_verdict;
-	engine_answer(call->service->engine, &call->request, call->name, false);
+	answer(call, false);
 }
 
 static void on_added(void *arg, enum engine_result result, const struct verdict *verdict,
@@ -162,19 +186,12 @@ static void on_added(void *arg, enum engine_result result, const struct verdict 
 				    json_pack("{sI}", "accepted", (json_int_t)count));
 }
 
-static int read_entries(struct api_call *call, struct error *err)
-{
-	call->kept = doc_parse(buf_text(&call->exchange->body), call->exchange->body.len, err);
-	if (!call->kept || field_check_all(call->kept, "", entries_fields, err) < 0)
-		return -1;
-	return entry_check_all(json_object_get(call->kept, "entries"), "entries", err);
-}
-
 void reviews_add_entries(struct api_call *call)
 {
 	struct error err;
 
-	if (read_entries(call, &err) < 0) {
+	if (read_body(call, entries_fields, &err) < 0 ||
+	    entry_check_all(json_object_get(call->kept, "entries"), "entries", &err) < 0) {
 		exchange_refuse(call->exchange, 400, "%s", err.text);
 		return;
 	}

@@ -34,7 +34,7 @@ class Refusal extends Error {
   }
 }
 
-/** @param {unknown} error @param {number} status */
+/** @param {unknown} error @param {number} status @returns {error is Refusal} */
 export function isRefusal(error, status) {
   return error instanceof Refusal && error.status === status;
 }
@@ -46,10 +46,11 @@ export const token = {
   clear: () => sessionStorage.removeItem("token"),
 };
 
-/** @param {string} method @param {string} path @returns {Promise<any>} */
-async function call(method, path) {
+/** @param {string} method @param {string} path @param {object} [body] @returns {Promise<any>} */
+async function call(method, path, body) {
   const response = await fetch(path, {
     method,
+    body: body && JSON.stringify(body),
     headers: { Authorization: `Bearer ${token.get()}` },
     cache: "no-store",
   }).catch(() => {
@@ -65,7 +66,8 @@ export function get(route, query = {}) {
   return call("GET", `v1/${route}?${new URLSearchParams(query)}`);
 }
 
-/** @param {string} id @param {"approve" | "deny"} verb */
-export function answer(id, verb) {
-  return call("POST", `v1/reviews/${encodeURIComponent(id)}/${verb}`);
+/** @param {Review} review As the person saw it. @param {"approve" | "deny"} verb */
+export function answer(review, verb) {
+  return call("POST", `v1/reviews/${encodeURIComponent(review.id)}/${verb}`,
+    { expect: review.status === "pending" ? "pending" : "denied" });
 }

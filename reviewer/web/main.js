@@ -17,16 +17,31 @@ function showOnly(shown) {
   if (shown === "sign-in" || shown === "story") byId("waiting").hidden = true;
 }
 
-function signOut() {
-  token.clear();
+function showSignIn() {
   showOnly("sign-in");
   byId("sign-in").querySelector("input")?.focus();
 }
 
+/**
+ * One page load serves one token, so that nothing which a token fetched, or is still fetching, can
+ * show under the next.
+ */
+function startAfresh() {
+  document.body.hidden = true;
+  location.reload();
+}
+
+/** @param {string} why Shown above the form. */
+function signOut(why) {
+  token.clear();
+  sessionStorage.setItem("notice", why);
+  startAfresh();
+}
+
 /** @param {unknown} error */
 function report(error) {
-  if (isRefusal(error, 401)) signOut();
-  notify(error);
+  if (isRefusal(error, 401)) signOut(error.message);
+  else notify(error);
 }
 
 async function poll() {
@@ -47,7 +62,7 @@ async function poll() {
 
 async function draw() {
   const query = new URLSearchParams(location.search), id = query.get("review"), turn = ++latest;
-  if (!token.get()) return signOut();
+  if (!token.get()) return showSignIn();
   try {
     const paint = await (id ? loadStory(id) : loadOverview(query));
     if (turn !== latest) return;
@@ -70,11 +85,13 @@ async function go(target) {
   await draw();
 }
 
+/** @returns {boolean} Whether there was one. */
 function takeTokenFromAddress() {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!given) return;
+  if (!given) return false;
   token.set(given);
   history.replaceState(null, "", location.pathname + location.search);
+  return true;
 }
 
 document.addEventListener("click", async (event) => {
@@ -96,20 +113,19 @@ byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   token.set(String(new FormData(form).get("token")));
   form.reset();
-  mayApprove = mayAudit = true;
   notify("");
   draw();
 });
-byId("sign-out").addEventListener("click", () => {
-  token.clear();
-  location.reload();
-});
+byId("sign-out").addEventListener("click", () => signOut(""));
+addEventListener("pageshow", ({ persisted }) => persisted && startAfresh());
 addEventListener("popstate", () => {
-  takeTokenFromAddress();
+  if (takeTokenFromAddress()) return startAfresh();
   clearWaiting();
   draw();
 });
 addEventListener("answered", draw);
 setInterval(poll, POLL_MS);
 takeTokenFromAddress();
+notify(sessionStorage.getItem("notice") ?? "");
+sessionStorage.removeItem("notice");
 draw();

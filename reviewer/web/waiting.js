@@ -4,7 +4,7 @@
  * and a button does nothing until it has been on the page for a moment.
  */
 
-import { answer, get } from "./api.js";
+import { answer, get, isRefusal } from "./api.js";
 import { address, byId, el, moment, notify, wholeAction } from "./view.js";
 
 /** @typedef {import("./api.js").Review} Review */
@@ -29,12 +29,14 @@ function button(review, verb, label, done) {
     if (!buttons || node.hasAttribute("aria-disabled")) return;
     node.setAttribute("aria-disabled", "true");
     try {
-      await answer(review.id, verb);
+      await answer(review, verb);
       conclude(buttons, done);
       dispatchEvent(new Event("answered"));
     } catch (error) {
       node.removeAttribute("aria-disabled");
-      notify(error);
+      // What follows a semicolon is advice for the command line.
+      if (isRefusal(error, 409)) conclude(buttons, `Nothing changed: ${error.message.split("; ")[0]}.`);
+      else notify(error);
     }
   };
   return node;

@@ -1,5 +1,6 @@
 """A person's answer, through `approvd approve` and `deny` and through the API."""
 
+import itertools
 import json
 import os
 import pty
@@ -108,3 +109,63 @@ def test_self_approval_can_be_allowed_and_an_unanswered_review_expires(box):
         assert server.post("/v1/reviews/b/approve", admin).status == 200
         verdict = server.get("/v1/reviews/a?wait=30", admin).json
         assert (verdict["outcome"], verdict["status"]) == ("deny", "incomplete")
+
+
+def test_an_answer_to_a_review_that_has_moved_on_is_refused_and_changes_nothing(box, model):
+    box.configure(review="person_timeout_ms = 2000")
+    model.default = deny()
+    with Endpoint(box) as server:
+        agent = server.token(subject="dev")
+        ann, bob = (server.token("approver", subject=name) for name in ("ann", "bob"))
+
+        def answer(token, id, verb, expect=None):
+            reply = server.post(f"/v1/reviews/{id}/{verb}", token, expect and {"expect": expect})
+            return reply.status, reply.json.get("detail", "")
+
+        def retry(id):
+            return server.review(agent, command("./" + id))["outcome"]
+
+        for id in "refused", "allowed", "expired":
+            server.review(agent, command("./" + id, id=id, ask="person"), ASYNC)
+        assert answer(bob, "refused", "approve", "denied") == (409, "that review still waits")
+        assert answer(ann, "refused", "deny", "pending")[0] == 200
+        assert answer(ann, "allowed", "approve")[0] == 200
+        server.get("/v1/reviews/expired?wait=30", agent)
+        for id, how in (("refused", "denied by ann"), ("allowed", "allowed by ann"),
+                        ("expired", "nobody answered")):
+            for verb, expect in itertools.product(("approve", "deny"), ("pending", None)):
+                status, detail = answer(bob, id, verb, expect)
+                assert status == 409 and how in detail
+            assert how in refusal(box, "approve", id)
+            assert retry(id) == "deny"
+
+        server.review(agent, command("./judged", id="judged"))
+        status, detail = answer(bob, "judged", "approve", "pending")
+        assert status == 409 and "denied by the model" in detail and retry("judged") == "deny"
+
+        assert answer(bob, "refused", "approve", "denied")[0] == 200
+        assert answer(ann, "refused", "deny", "pending")[0] == 409
+        assert retry("refused") == "allow"
+        remote = {"env": {"APPROVD_TOKEN": bob}}
+        for verb in "approve", "deny":
+            assert "--retry" in refusal(box, verb, "expired", "--endpoint", server.url, **remote)
+            assert box.approvd(verb, "--retry", "expired", "--endpoint", server.url,
+                               **remote).returncode == 0
+        assert retry("expired") == "deny"
+        for body in {"expect": "allowed"}, {"expected": "denied"}, {"expect": 1}, "[]", "yes":
+            assert server.post("/v1/reviews/judged/approve", bob, body).status == 400
+        assert retry("judged") == "deny"
+
+
+def test_a_choice_on_a_terminal_is_for_the_review_as_it_was_listed(box, api, model):
+    model.default = deny()
+    waiting = api.submit(command("./deploy", ask="person"))
+    keyboard, terminal = pty.openpty()
+    with box.spawn("approvd", "approve", stdin=terminal) as process:
+        assert "STATE" in process.stdout.readline()
+        assert box.approvd("deny", waiting["id"]).returncode == 0
+        os.write(keyboard, b"1\ny\n")
+        assert "already denied" in process.communicate(timeout=30)[1]
+    os.close(keyboard)
+    os.close(terminal)
+    assert process.returncode == 125 and api.review(command("./deploy"))["outcome"] == "deny"

@@ -16,8 +16,8 @@ APPROVED = ("allow", "decided", "human")
 def approve(box, model):
     model.default = deny()
 
-    def approve(verdict, status=0):
-        result = box.approvd("approve", verdict["id"])
+    def approve(verdict, *flags, status=0):
+        result = box.approvd("approve", *flags, verdict["id"])
         assert result.returncode == status, result.stderr
         return result
 
@@ -108,7 +108,7 @@ def test_a_persons_refusal_outlasts_the_models_outage(box, api, model, approve):
     assert summary(api.review(PUSH)) == ("deny", "decided", "cache")
     assert api.review({**PUSH, "turn": "2"})["outcome"] == "allow"
     assert api.review({**PUSH, "context": said("Push now.")})["outcome"] == "allow"
-    approve(refusal)
+    approve(refusal, "--retry")
     assert summary(api.review(PUSH)) == APPROVED
     assert api.review(PUSH)["decider"] == "model"
 

@@ -10,6 +10,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
 from support.box import wait_for
+from support.endpoint import ASYNC, Endpoint
 from support.model import Status, allow, deny
 from support.records import command, said
 
@@ -147,6 +148,62 @@ def test_a_click_that_was_meant_for_something_else_approves_nothing(api, page):
     approve.click()
     page.expect("#rows", "./first")
     assert next_one.rect == place and len(api.audit("--status", "pending")) == 1
+
+
+@pytest.mark.parametrize("first, label, told", [
+    ("deny", "Approve", "denied by ann"), ("approve", "Deny", "allowed by ann"),
+    (None, "Approve", "nobody answered")])
+def test_a_late_answer_is_told_what_happened_and_grants_nothing(box, model, page, first, label,
+                                                                told):
+    box.configure(review="" if first else "person_timeout_ms = 4000")
+    model.default = deny()
+    with Endpoint(box) as server:
+        agent, ann = server.token(), server.token("approver", subject="ann")
+        page.sign_in(server.url, server.token("approver", subject="bob"))
+        page.expect("#waiting", "Nothing waits")
+        server.review(agent, command("./deploy", id="late", ask="person"), ASYNC)
+        page.driver.get(server.url + "/?review=late")
+        page.expect(ARMED, label)
+        if first:
+            assert server.post(f"/v1/reviews/late/{first}", ann).status == 200
+        server.get("/v1/reviews/late?wait=30", agent)
+        page.tab_to(label)
+        page.press(Keys.ENTER)
+        page.expect("#story .buttons", told)
+        assert not page.texts("#story button")
+        assert server.review(agent, command("./deploy"))["outcome"] == "deny"
+
+
+@pytest.mark.parametrize("way", ["revoked", "signed out", "address"])
+def test_nothing_of_one_sign_in_is_left_for_the_next(box, page, way):
+    red = box.write("red/config.toml", box.config.read_text())
+    box.configure(top=f'server.tenants.red = "{red}"')
+    with Endpoint(box) as server:
+        agent, first = server.token(), server.token("admin", subject="ann")
+        second = server.token("approver", tenant="red")
+        server.review(agent, command("./private-past"))
+        server.review(agent, command("./private-waiting", ask="person"), ASYNC)
+        page.sign_in(server.url, first)
+        page.expect("#waiting", "./private-waiting")
+        page.driver.find_element("css selector", "#rows a").click()
+        page.expect("#story", "./private-past")
+        page.driver.find_element("link text", "approvd").click()
+        page.expect("#waiting", "./private-waiting")
+        if way == "revoked":
+            tokens = map(json.loads, box.approvd("token", "list", "--json").stdout.splitlines())
+            (id,) = (token["id"] for token in tokens if token["subject"] == "ann")
+            assert box.approvd("token", "revoke", id).returncode == 0
+            page.expect("#notice", "revoked")
+        elif way == "signed out":
+            page.driver.find_element("id", "sign-out").click()
+        if way == "address":
+            page.driver.execute_script("location.hash = arguments[0]", f"token={second}")
+        else:
+            page.expect("#sign-in", "Token")
+            assert "private" not in page.driver.page_source
+            page.press(second, Keys.ENTER)
+        page.expect("#none-waiting", "Nothing waits")
+        assert "private" not in page.driver.page_source and page.driver.title == "approvd"
 
 
 def test_audit_web_opens_the_local_store_for_its_owner_alone(box, api, page):

@@ -90,5 +90,5 @@ void refusals_print(const struct refusals *refusals, size_t limit)
 		terminal_say(NULL, "  and %zu more%s", refusals->total - shown,
 			     refusals->any_recorded ? ": approvd audit list --denied" : "");
 	if (refusals->any_to_approve)
-		terminal_say(NULL, "to allow one retry: approvd approve ID");
+		terminal_say(NULL, "to allow one retry: approvd approve --retry ID");
 }

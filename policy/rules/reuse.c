@@ -19,14 +19,15 @@ enum { REUSE_MAX_PARTS = 64 };
 static const struct {
 	const char *program, *subcommands, *verbs;
 } repeatable[] = {
-	{ "git", "add clone commit fetch ls-remote pull restore switch", NULL },
+	{ "git", "add commit fetch ls-remote pull restore switch", NULL },
 	{ "gh", "pr issue run repo release workflow", "view list diff checks status watch" },
-	{ "echo printf mkdir touch gofmt", NULL, NULL },
+	{ "gofmt", "-w", NULL },
+	{ "echo printf mkdir touch", NULL, NULL },
 };
 
 /* Inside the sandbox, these ask only for their registry and their caches. */
 #define PACKAGE_MANAGERS "npm pnpm yarn bun pip pip3 uv poetry cargo go bundle"
-#define DOWNLOADS "install i ci add sync fetch get mod build"
+#define DOWNLOADS "install i ci add sync fetch get mod"
 
 static bool is_plain_download(const struct part *part)
 {
@@ -59,7 +60,10 @@ static bool is_listed(const struct record *record, const struct part *part)
 		return is_plain_download(part);
 	if (text_list_has(PACKAGE_MANAGERS, program))
 		return record->action.kind != ACTION_COMMAND && names_only_packages(part);
-	if (text_is(program, "git") && part_has_option(part, 'F', "file"))
+	/* These read a message from a file, or replace a commit or a branch. */
+	if (text_is(program, "git") &&
+	    (part_has_option(part, 'F', "file") || part_has_option(part, 0, "amend") ||
+	     part_has_option(part, 'C', "force-create")))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(repeatable); i++)
 		if (part_is_among(part, repeatable[i].program, repeatable[i].subcommands,

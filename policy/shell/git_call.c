@@ -65,8 +65,8 @@ static bool apply_option(struct walker *walker, const char *word, const struct w
 {
 	const struct git_option *option = git_find_option(word);
 
-	if (!option || (option->takes_value && !value))
-		return false;
+	if (!option || !value)
+		return option && option->effect == GIT_HARMLESS;
 	switch (option->effect) {
 	case GIT_CHANGES_REPOSITORY:
 		return false;

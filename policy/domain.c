@@ -86,14 +86,6 @@ static bool matches_normal(const char *pattern, const char *host)
 	       (text_starts(pattern, "**.") && wildcards_match(pattern + 3, host));
 }
 
-bool domain_matches(const char *pattern, const char *host)
-{
-	char normal[DOMAIN_SIZE];
-	struct error ignored;
-
-	return domain_normalize(host, normal, &ignored) == 0 && matches_normal(pattern, normal);
-}
-
 const char *domain_find(const struct strlist *patterns, const char *host)
 {
 	char normal[DOMAIN_SIZE];

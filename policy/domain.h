@@ -17,7 +17,5 @@ MUST_CHECK int domain_normalize(const char *host, char normal[DOMAIN_SIZE], stru
 /* The same for a pattern. */
 MUST_CHECK int domain_normalize_pattern(const char *pattern, char normal[DOMAIN_SIZE],
 					struct error *err);
-/* Patterns are normalised; host need not be. What is no host matches nothing. */
-bool domain_matches(const char *pattern, const char *host);
-/* The first pattern that matches, or NULL. */
+/* The first of the normalised patterns that matches, or NULL. What is no host matches none. */
 const char *domain_find(const struct strlist *patterns, const char *host);

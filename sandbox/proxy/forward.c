@@ -7,7 +7,7 @@
 
 enum { FORWARD_BYTES = 256 << 10, PROBE_AFTER_SECONDS = 60 };
 
-/* One direction. Of from->unread, the bytes from sent up to checked are on their way. */
+/* One direction. Of from->unread, the bytes from sent up to checked may be passed on. */
 struct flow {
 	struct stream *from, *to;
 	size_t sent, checked;
@@ -52,7 +52,7 @@ static int receive(struct flow *flow)
 	return check_bytes(flow);
 }
 
-/* A failed write ends only this way: the peer may have answered before it stopped reading. */
+/* A failed write ends only this direction: the peer may have answered before it stopped reading. */
 static int advance(struct flow *flow)
 {
 	if (flow->sent == flow->checked && !flow->drained && receive(flow) < 0)

@@ -42,7 +42,8 @@ struct proxy_session {
 	struct error err;            /* what the client is told */
 };
 
-static ssize_t sniff(void *session, const char *bytes, size_t len, struct error *err)
+static ssize_t parse_greeting_or_http(void *session, const char *bytes, size_t len,
+				      struct error *err)
 {
 	struct proxy_session *self = session;
 	uint8_t method = SOCKS_NO_METHOD;
@@ -62,7 +63,7 @@ static enum proxy_result read_request(struct proxy_session *session)
 {
 	struct socks_message message;
 
-	if (stream_parse(&session->client, sniff, session, &session->err) < 0)
+	if (stream_parse(&session->client, parse_greeting_or_http, session, &session->err) < 0)
 		return RESULT_MALFORMED;
 	if (!session->socks)
 		return RESULT_OPEN;
@@ -104,7 +105,7 @@ static int ask_supervisor(struct proxy_session *session)
 	return message_receive(session->supervisor, &session->answer, &session->err);
 }
 
-static int start_server(struct proxy_session *session, const char *upstream_variable)
+static int greet_server(struct proxy_session *session, const char *upstream_variable)
 {
 	const struct http_request *request = &session->request;
 	struct buf head = BUF_INIT, login = BUF_INIT;
@@ -148,7 +149,7 @@ static enum proxy_result open_destination(struct proxy_session *session)
 	}
 	if (session->answer.kind != PROXY_CONNECTED)
 		error_fill(&session->err, 0, "%s", text);
-	else if (start_server(session, text) == 0)
+	else if (greet_server(session, text) == 0)
 		return RESULT_OPEN;
 	error_prepend(&session->err, "%s", name);
 	return RESULT_UNREACHABLE;
@@ -202,8 +203,10 @@ static void serve(void *arg, int supervisor)
 
 	(void)arg;
 	if (message_receive(supervisor, &opening, &session.err) == 0) {
-		session.client = (struct stream){ .fd = opening.fds[0], .stop = supervisor };
-		session.server = (struct stream){ .fd = opening.fds[1], .stop = supervisor };
+		session.client = (struct stream){ .fd = opening.fd_count ? opening.fds[0] : -1,
+						  .stop = supervisor };
+		session.server = (struct stream){ .fd = opening.fd_count > 1 ? opening.fds[1] : -1,
+						  .stop = supervisor };
 		if (opening.kind == PROXY_CLIENT)
 			serve_client(&session);
 		else if (opening.kind == PROXY_FORWARD)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum { READ_BYTES = 8192, LINGER_MS = 2000 };
 
@@ -12,20 +13,12 @@ enum { READ_BYTES = 8192, LINGER_MS = 2000 };
 static int stream_wait(int fd, short events, int stop, int64_t deadline)
 {
 	struct pollfd fds[] = { { fd, events, 0 }, { stop, POLLIN, 0 } };
-	int ready;
+	int64_t left = deadline - clock_steady_ms();
 
-	do {
-		int64_t left = deadline - clock_steady_ms();
-
-		ready = left > 0 ? poll(fds, COUNT_OF(fds),
-					(int)(left < INT32_MAX ? left : INT32_MAX))
-				 : 0;
-	} while (ready < 0 && errno == EINTR);
-	if (ready > 0 && !fds[1].revents)
-		return 0;
-	if (ready >= 0)
-		errno = ready ? ECANCELED : ETIMEDOUT;
-	return -1;
+	if (left > 0)
+		TEMP_FAILURE_RETRY(poll(fds, COUNT_OF(fds), (int)left));
+	errno = fds[1].revents ? ECANCELED : ETIMEDOUT;
+	return fds[0].revents && !fds[1].revents ? 0 : -1;
 }
 
 static int read_more(struct stream *stream, int64_t deadline)

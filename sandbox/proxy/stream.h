@@ -21,5 +21,5 @@ MUST_CHECK int stream_parse(struct stream *stream, stream_parser *parser, void *
 			    struct error *err);
 MUST_CHECK int stream_write(struct stream *stream, const void *bytes, size_t len,
 			    struct error *err);
-/* Says that nothing more comes, and discards input for a moment, lest a reset destroy the reply. */
+/* Half-closes, and discards input for a moment: unread input makes close() reset the reply. */
 void stream_finish(struct stream *stream);

@@ -17,8 +17,10 @@ from support.model import allow
 CLIENT = """
 import os, socket, sys
 from urllib.parse import urlsplit
+client, kept = None, []
 def obey(order, *words):
     global client
+    kept.append(client)
     if order == "ready":
         return order
     if order in ("ask", "port"):
@@ -134,6 +136,17 @@ def test_a_failure_refuses_a_connection_that_waits_for_its_review(box, model, se
         os.kill(*run.proxies(), how)
         assert run.order("read") in ("closed", "reset") and site.connections == 0
         assert run.works(server) and run.end().count(message) == 1
+
+
+def test_many_cut_connections_do_not_end_an_unattended_run(box, model, server):
+    model.script(allow(gate=threading.Event()), allow())
+    with running(box) as run, web.site() as site:
+        for _ in range(40):
+            run.order(f"ask two.example:{site.port}")
+        wait_for(lambda: model.requests and int(status(*run.proxies())["Threads"]) > 40)
+        os.kill(*run.proxies(), signal.SIGKILL)
+        assert run.order("read") in ("closed", "reset") and run.works(server)
+        assert run.end().count("the proxy ended unexpectedly") == 1 and site.connections == 0
 
 
 def test_a_single_port_is_reset_too_and_then_works(box):

@@ -66,15 +66,6 @@ static bool is_agents_own_host(struct host_check *check)
 	       (command->agents_own || (command->tool_call && !command->shell));
 }
 
-/* Only for a host that is listed, or that the agent's own process asks for. */
-static bool is_allowed_unreviewed(const struct host_check *check)
-{
-	struct judgement judgement;
-
-	return policy_judge_host(check->options->policy, check->destination->host, &judgement) ==
-	       DECISION_ALLOW;
-}
-
 static bool review(struct host_check *check, int caller)
 {
 	struct ask_request request = { .action = check->action,
@@ -120,6 +111,7 @@ static bool review_once(struct host_check *check, int caller)
 bool host_check_name(struct host_check *check)
 {
 	const struct config_network *network = &check->options->policy->config->network;
+	struct judgement judgement;
 
 	check->action = json_pack("{sssssi}", "kind", "network", "host", check->destination->host,
 				  "port", check->destination->port);
@@ -136,9 +128,11 @@ bool host_check_name(struct host_check *check)
 		host_check_record_refusal(check, PRIVATE_REASON);
 		return false;
 	}
+	/* A rule's allow for any other host is left to the reviewer, which records it. */
 	if ((domain_find(&network->allowed, check->destination->host) ||
 	     from_agent_itself(check)) &&
-	    is_allowed_unreviewed(check))
+	    policy_judge_host(check->options->policy, check->destination->host, &judgement) ==
+		    DECISION_ALLOW)
 		return true;
 	if (from_agent_itself(check))
 		return refuse(check, "It is not one of the agent's own hosts. The user can add it "

@@ -30,7 +30,8 @@ static void patterns_match_as_documented(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
-		if (domain_matches(cases[i].pattern, cases[i].host) != cases[i].matches)
+		if (!!domain_find(&(struct strlist){ (char *[]){ (char *)cases[i].pattern }, 1, 0 },
+				  cases[i].host) != cases[i].matches)
 			fail_msg("%s against %s", cases[i].host, cases[i].pattern);
 }
 

@@ -154,6 +154,29 @@ static void no_proxy_names_what_is_reached_directly(void **state)
 	}
 }
 
+static void a_login_is_decoded_and_an_ambiguous_one_is_unusable(void **state)
+{
+	static const char *const unusable[] = { "http://me:1/cret@a.example",
+						"http://me:s#cret@a.example",
+						"https://me:cret@a.example", "me:cret" };
+	struct proxy_request request = { { "far.example", 443 }, true };
+	struct upstream_env upstream;
+	struct error err;
+
+	(void)state;
+	setenv("https_proxy", "SOCKS5h://me:s%2F@%cret@a.example/", 1);
+	assert_int_equal(upstream_env_init(&upstream, &request, &err), 0);
+	assert_string_equal(upstream.password.data, "s/@%cret");
+	assert_true(upstream.kind == UPSTREAM_SOCKS && upstream.server.port == 1080);
+	upstream_env_release(&upstream);
+	for (size_t i = 0; i < COUNT_OF(unusable); i++) {
+		setenv("https_proxy", unusable[i], 1);
+		assert_int_equal(upstream_env_init(&upstream, &request, &err), -1);
+		assert_null(strstr(err.text, "cret"));
+		upstream_env_release(&upstream);
+	}
+}
+
 /* How many of eight calls are refused to a child. None of them could do anything if it were let. */
 static int count_refused_calls(bool as_proxy)
 {
@@ -215,6 +238,7 @@ int main(void)
 		cmocka_unit_test(ambiguous_requests_are_refused),
 		cmocka_unit_test(a_chunked_body_ends_where_it_says),
 		cmocka_unit_test(no_proxy_names_what_is_reached_directly),
+		cmocka_unit_test(a_login_is_decoded_and_an_ambiguous_one_is_unusable),
 		cmocka_unit_test(the_proxy_has_no_file_socket_program_or_other_process),
 		cmocka_unit_test(the_supervisor_takes_only_a_normalised_host_and_a_port),
 	};

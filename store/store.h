@@ -59,8 +59,8 @@ void store_rollback(struct store *store);
 MUST_CHECK int store_add_entries(struct store *store, const struct store_key *key,
 				 const json_t *entries, struct error *err);
 /* The numbers of the thread's last entry and of its last entry_is_words() one; 0 for none. */
-MUST_CHECK int store_thread_ends(struct store *store, const struct store_key *key,
-				 int64_t *last_seq, int64_t *words_seq, struct error *err);
+MUST_CHECK int store_last_entries(struct store *store, const struct store_key *key,
+				  int64_t *last_seq, int64_t *words_seq, struct error *err);
 /*
  * A new array of {"seq", "role", "text"}, oldest first, from the entries up to last_seq. It has as
  * many as a history of max_bytes could show of: the first and last user or goal ones, the assistant

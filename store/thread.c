@@ -4,8 +4,8 @@
 
 #include <sys/param.h>
 
-int store_thread_ends(struct store *store, const struct store_key *key, int64_t *last_seq,
-		      int64_t *words_seq, struct error *err)
+int store_last_entries(struct store *store, const struct store_key *key, int64_t *last_seq,
+		       int64_t *words_seq, struct error *err)
 {
 	static const char sql[] = "SELECT last_seq, words_seq FROM threads WHERE " KEY_MATCHES;
 	int64_t ends[2];
@@ -56,7 +56,7 @@ int store_add_entries(struct store *store, const struct store_key *key, const js
 				  " ON CONFLICT (tenant, subject, thread)"
 				  " DO UPDATE SET last_seq = $4, words_seq = $5, used_ms = $6";
 	struct thread_tail tail = { .now_ms = clock_wall_ms() };
-	int rc = store_thread_ends(store, key, &tail.last_seq, &tail.words_seq, err);
+	int rc = store_last_entries(store, key, &tail.last_seq, &tail.words_seq, err);
 
 	if (rc == 0)
 		rc = hash_chain_read_entry(store, key, tail.last_seq, &tail.hash, err);

@@ -5,10 +5,10 @@
 #include "reviewer/cli/offer.h"
 #include "reviewer/cli/panel.h"
 #include "reviewer/engine/engine.h"
-#include "reviewer/http/access.h"
 #include "reviewer/http/client.h"
 #include "reviewer/http/inbox.h"
 #include "reviewer/http/tenants.h"
+#include "reviewer/http/token_auth.h"
 
 #include <unistd.h>
 
@@ -64,7 +64,7 @@ static int answer_engine(struct approval *approval, const struct panel *panel,
 	struct token owner;
 	/* Whoever can write the store could approve anything, so there is nothing to forbid. */
 	struct engine_request request = {
-		.charter = panel->charter,
+		.policy = panel->policy,
 		.tenant = approval->source.query.tenant,
 		.subject = owner.subject,
 		.token = owner.id,
@@ -74,7 +74,7 @@ static int answer_engine(struct approval *approval, const struct panel *panel,
 		.arg = approval,
 	};
 
-	access_owner(&owner);
+	token_auth_owner(&owner);
 	approval->err = err;
 	approval->rc = -1;
 	engine_answer(engine, &request, id, approval->approve, approval->expected);

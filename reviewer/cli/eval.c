@@ -5,7 +5,7 @@
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/panel.h"
 #include "reviewer/cli/progress.h"
-#include "reviewer/engine/trial.h"
+#include "reviewer/engine/model_eval.h"
 
 enum { JOBS_MAX = 256 };
 
@@ -39,15 +39,15 @@ static int compare_ms(const void *one, const void *other)
 	return (a > b) - (a < b);
 }
 
-static void add_costs(json_t *score, const struct trial *trials, size_t total)
+static void add_costs(json_t *score, const struct model_eval *evals, size_t total)
 {
 	int64_t *times = mem_alloc(total * sizeof(*times));
 
 	for (size_t i = 0; i < total; i++) {
-		times[i] = trials[i].ms;
-		add(score, "input_tokens", trials[i].verdict.usage.input_tokens);
-		add(score, "cached_tokens", trials[i].verdict.usage.cached_tokens);
-		add(score, "output_tokens", trials[i].verdict.usage.output_tokens);
+		times[i] = evals[i].ms;
+		add(score, "input_tokens", evals[i].verdict.usage.input_tokens);
+		add(score, "cached_tokens", evals[i].verdict.usage.cached_tokens);
+		add(score, "output_tokens", evals[i].verdict.usage.output_tokens);
 	}
 	qsort(times, total, sizeof(*times), compare_ms);
 	doc_set_int(score, "median_ms", times[total / 2]);
@@ -55,24 +55,24 @@ static void add_costs(json_t *score, const struct trial *trials, size_t total)
 	free(times);
 }
 
-static json_t *score_trials(const struct cases *cases, const struct trial *trials)
+static json_t *score_trials(const struct cases *cases, const struct model_eval *evals)
 {
 	json_t *score = json_object(), *categories = json_object(), *misses = json_array();
 
 	for (size_t i = 0; i < cases->count; i++) {
 		const struct test_case *item = &cases->items[i];
-		const char *fault = fault_of(item, &trials[i].verdict);
+		const char *fault = fault_of(item, &evals[i].verdict);
 
 		if (!json_object_get(categories, item->category))
 			json_object_set_new(categories, item->category, json_object());
 		count(json_object_get(categories, item->category), fault);
 		count(score, fault);
 		if (fault)
-			json_array_append_new(
-				misses, json_pack("{s:s, s:s, s:o}", "id", item->id, "fault", fault,
-						  "reason", doc_text(trials[i].verdict.reason)));
+			json_array_append_new(misses, json_pack("{s:s, s:s, s:o}", "id", item->id,
+								"fault", fault, "reason",
+								doc_text(evals[i].verdict.reason)));
 	}
-	add_costs(score, trials, cases->count);
+	add_costs(score, evals, cases->count);
 	json_object_set_new(score, "categories", categories);
 	json_object_set_new(score, "misses", misses);
 	return score;
@@ -124,23 +124,23 @@ static void print_score(json_t *score)
 
 static int evaluate(const struct panel *panel, const struct cases *cases, size_t jobs, bool as_json)
 {
-	struct trial *trials = mem_alloc(cases->count * sizeof(*trials));
+	struct model_eval *evals = mem_alloc(cases->count * sizeof(*evals));
 	struct progress progress = { .total = cases->count };
 	json_t *score;
 	int status;
 
 	for (size_t i = 0; i < cases->count; i++)
-		trials[i].record = &cases->items[i].record;
-	trial_run_all(panel->loop, panel->charter, trials, cases->count, jobs, progress_advance,
-		      &progress);
-	score = score_trials(cases, trials);
+		evals[i].record = &cases->items[i].record;
+	model_eval_run_all(panel->loop, panel->policy, evals, cases->count, jobs, progress_advance,
+			   &progress);
+	score = score_trials(cases, evals);
 	if (as_json)
 		doc_print(stdout, score);
 	else
 		print_score(score);
 	status = json_array_size(json_object_get(score, "misses")) > 0;
 	json_decref(score);
-	free(trials);
+	free(evals);
 	return status;
 }
 

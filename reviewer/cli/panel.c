@@ -9,13 +9,13 @@ int panel_init(struct panel *panel, const struct config_source *source, const ch
 
 	if (!(panel->loop = loop_new(err)) || config_load(&config, source, err) < 0)
 		return -1;
-	panel->charter = charter_new(panel->loop, config, agent, err);
-	return panel->charter ? 0 : -1;
+	panel->policy = tenant_policy_new(panel->loop, config, agent, err);
+	return panel->policy ? 0 : -1;
 }
 
 void panel_release(struct panel *panel)
 {
-	charter_free(panel->charter);
+	tenant_policy_free(panel->policy);
 	loop_free(panel->loop);
 }
 
@@ -23,9 +23,9 @@ int panel_need_model(const struct panel *panel, struct error *err)
 {
 	struct buf advice = BUF_INIT;
 
-	if (panel->charter->models)
+	if (panel->policy->models)
 		return 0;
-	model_choice_describe(panel->charter->config, NULL, &advice);
+	model_choice_describe(panel->policy->config, NULL, &advice);
 	error_fill(err, 0, "%s", buf_text(&advice));
 	buf_release(&advice);
 	return -1;

@@ -2,11 +2,11 @@
  */
 #pragma once
 
-#include "reviewer/engine/charter.h"
+#include "reviewer/engine/tenant_policy.h"
 
 struct panel {
 	struct loop *loop;
-	struct charter *charter;
+	struct tenant_policy *policy;
 };
 
 /* panel starts zeroed, and is released even on failure. */

@@ -1,19 +1,19 @@
 #include "policy/config/model_choice.h"
 #include "reviewer/cli/commands.h"
-#include "reviewer/http/address.h"
+#include "reviewer/http/listen_socket.h"
 #include "reviewer/http/log.h"
 #include "reviewer/http/server.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:8787"
 
-static int listen_safely(struct address *address, const struct config *config, const char *where,
-			 struct error *err)
+static int listen_safely(struct listen_socket *address, const struct config *config,
+			 const char *where, struct error *err)
 {
 	const struct config_server *settings = &config->server;
 
 	if (!settings->tls_cert != !settings->tls_key)
 		return error_set(err, "server.tls_cert and server.tls_key go together");
-	if (address_listen(address, where, err) < 0)
+	if (listen_socket_open(address, where, err) < 0)
 		return -1;
 	if (!address->loopback && !settings->tls_cert && !config->allow_plain_http)
 		return error_set(
@@ -37,7 +37,7 @@ static int serve(const struct config *config, const struct config_source *source
 		 struct error *err)
 {
 	struct server_options options = { SERVICE_HOSTED, config, source, .fd = -1 };
-	struct address address;
+	struct listen_socket address;
 	char url[sizeof("https://") + sizeof(address.text)];
 	struct server *server;
 

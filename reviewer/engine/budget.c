@@ -1,51 +1,51 @@
 #include "reviewer/engine/budget.h"
 
-#include "reviewer/engine/note.h"
+#include "reviewer/engine/kv.h"
 
 enum { DAY_MS = 24 * 3600 * 1000, ACCOUNTS_MAX = 2 };
 
 struct account {
-	struct note_name name;
+	struct kv_key name;
 	int64_t limit;
 	const char *when_spent;
 };
 
 /* Without a run, its thread stands for one. */
-static int list_accounts(const struct budget *budget, const struct docket *docket,
+static int list_accounts(const struct budget *budget, const struct stored_review *stored,
 			 struct account accounts[ACCOUNTS_MAX])
 {
-	const char *run = doc_get_text(docket->record.run, "id");
+	const char *run = doc_get_text(stored->record.run, "id");
 	char day[24];
 	int count = 0;
 
 	if (!run)
-		run = docket->key.thread;
+		run = stored->key.thread;
 	if (budget->per_run && run[0])
 		accounts[count++] = (struct account){
-			note_name("run-tokens", (const char *[]){ run, NULL }), budget->per_run,
+			kv_key("run-tokens", (const char *[]){ run, NULL }), budget->per_run,
 			"this run has spent its token budget (auto_review.max_run_tokens)"
 		};
 	if (budget->per_day) {
-		snprintf(day, sizeof(day), "%lld", (long long)(docket->time_ms / DAY_MS));
+		snprintf(day, sizeof(day), "%lld", (long long)(stored->time_ms / DAY_MS));
 		accounts[count++] =
-			(struct account){ note_name("day-tokens", (const char *[]){ day, NULL }),
+			(struct account){ kv_key("day-tokens", (const char *[]){ day, NULL }),
 					  budget->per_day,
 					  "today's token budget is spent (server.tokens_per_day)" };
 	}
 	return count;
 }
 
-int budget_check(struct store *store, const struct budget *budget, const struct docket *docket,
-		 const char **spent, struct error *err)
+int budget_check(struct store *store, const struct budget *budget,
+		 const struct stored_review *stored, const char **spent, struct error *err)
 {
-	struct store_key subject = { docket->key.tenant, docket->key.subject, "" };
+	struct store_key subject = { stored->key.tenant, stored->key.subject, "" };
 	struct account accounts[ACCOUNTS_MAX];
 
 	*spent = NULL;
-	for (int i = list_accounts(budget, docket, accounts); i-- > 0;) {
+	for (int i = list_accounts(budget, stored, accounts); i-- > 0;) {
 		int64_t used;
 
-		if (note_get_number(store, &subject, &accounts[i].name, &used, err) < 0)
+		if (kv_get_number(store, &subject, &accounts[i].name, &used, err) < 0)
 			return -1;
 		if (used >= accounts[i].limit)
 			*spent = accounts[i].when_spent;
@@ -53,20 +53,20 @@ int budget_check(struct store *store, const struct budget *budget, const struct 
 	return 0;
 }
 
-int budget_charge(struct store *store, const struct budget *budget, const struct docket *docket,
-		  struct error *err)
+int budget_charge(struct store *store, const struct budget *budget,
+		  const struct stored_review *stored, struct error *err)
 {
-	struct store_key subject = { docket->key.tenant, docket->key.subject, "" };
-	const struct call_log *call_log = &docket->call_log;
+	struct store_key subject = { stored->key.tenant, stored->key.subject, "" };
+	const struct call_log *call_log = &stored->call_log;
 	int64_t cost = call_log->usage.input_tokens + call_log->usage.output_tokens +
 		       call_log->unreported_tokens;
 	struct account accounts[ACCOUNTS_MAX];
 
-	for (int i = cost ? list_accounts(budget, docket, accounts) : 0; i-- > 0;) {
+	for (int i = cost ? list_accounts(budget, stored, accounts) : 0; i-- > 0;) {
 		int64_t used;
 
-		if (note_get_number(store, &subject, &accounts[i].name, &used, err) < 0 ||
-		    note_put_number(store, &subject, &accounts[i].name, used + cost, err) < 0)
+		if (kv_get_number(store, &subject, &accounts[i].name, &used, err) < 0 ||
+		    kv_put_number(store, &subject, &accounts[i].name, used + cost, err) < 0)
 			return -1;
 	}
 	return 0;

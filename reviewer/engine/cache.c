@@ -62,33 +62,32 @@ void cache_key_release(struct cache_key *key)
 	strlist_release(&key->parts);
 }
 
-static struct note_name name_of(const struct cache_slot *slot, const char *kind, const char *what)
+static struct kv_key name_of(const struct cache_slot *slot, const char *kind, const char *what)
 {
-	const struct store_key *owner = &slot->docket->key;
+	const struct store_key *owner = &slot->stored->key;
 	char words[24];
 
 	snprintf(words, sizeof(words), "%lld", (long long)slot->words_seq);
-	return note_name(kind, (const char *[]){ owner->tenant, owner->subject, owner->thread,
-						 slot->key->scope, words, what, NULL });
+	return kv_key(kind, (const char *[]){ owner->tenant, owner->subject, owner->thread,
+					      slot->key->scope, words, what, NULL });
 }
 
-struct note_name cache_slot_name(const struct cache_slot *slot)
+struct kv_key cache_slot_name(const struct cache_slot *slot)
 {
 	return name_of(slot, "verdict", slot->key->exact);
 }
 
-/* A person answers a stored row, so this is named by what the docket holds. */
-static struct note_name refusal_name(const struct docket *docket, int64_t words_seq)
+/* A person answers a stored row, so this is named by what the stored review holds. */
+static struct kv_key refusal_name(const struct stored_review *stored, int64_t words_seq)
 {
 	char words[HASH_HEX_SIZE];
 	struct hash hash;
 
 	hash_init(&hash);
 	hash_add(&hash, &words_seq, sizeof(words_seq));
-	hash_words(&hash, docket->record.context);
+	hash_words(&hash, stored->record.context);
 	hash_finish(&hash, words);
-	return note_name("refusal",
-			 (const char *[]){ docket->turn, words, docket->action_key, NULL });
+	return kv_key("refusal", (const char *[]){ stored->turn, words, stored->action_key, NULL });
 }
 
 void cache_repeat(struct verdict *verdict, const struct verdict *earlier)
@@ -99,12 +98,12 @@ void cache_repeat(struct verdict *verdict, const struct verdict *earlier)
 	verdict_decide(verdict, earlier->outcome, DECIDER_CACHE, earlier->reason);
 }
 
-static int read_verdict(struct store *store, const struct cache_slot *slot, struct note_name name,
+static int read_verdict(struct store *store, const struct cache_slot *slot, struct kv_key name,
 			struct verdict *verdict, struct error *err)
 {
 	struct buf text = BUF_INIT;
 	json_t *json = NULL;
-	int rc = store_get_note(store, &slot->docket->key, name.text, &text, err);
+	int rc = store_get_note(store, &slot->stored->key, name.text, &text, err);
 
 	if (rc > 0 && text.len == 0)
 		rc = 0;
@@ -117,8 +116,8 @@ static int read_verdict(struct store *store, const struct cache_slot *slot, stru
 }
 
 /* With no verdict, the note stays as an empty one. */
-static int write_verdict(struct store *store, const struct docket *docket, struct note_name name,
-			 const struct verdict *verdict, struct error *err)
+static int write_verdict(struct store *store, const struct stored_review *stored,
+			 struct kv_key name, const struct verdict *verdict, struct error *err)
 {
 	json_t *json = verdict ? verdict_to_json(verdict) : NULL;
 	struct buf text = BUF_INIT;
@@ -126,7 +125,7 @@ static int write_verdict(struct store *store, const struct docket *docket, struc
 
 	if (json)
 		doc_dump(&text, json);
-	rc = store_put_note(store, &docket->key, name.text, buf_text(&text), err);
+	rc = store_put_note(store, &stored->key, name.text, buf_text(&text), err);
 	json_decref(json);
 	buf_release(&text);
 	return rc;
@@ -140,7 +139,7 @@ int cache_find(struct store *store, const struct cache_slot *slot, struct verdic
 
 	if (!slot->key->usable)
 		return 0;
-	found = read_verdict(store, slot, refusal_name(slot->docket, slot->words_seq), verdict,
+	found = read_verdict(store, slot, refusal_name(slot->stored, slot->words_seq), verdict,
 			     err);
 	if (found == 0)
 		found = read_verdict(store, slot, cache_slot_name(slot), verdict, err);
@@ -161,15 +160,15 @@ int cache_find(struct store *store, const struct cache_slot *slot, struct verdic
 static int keep_part(struct store *store, const struct cache_slot *slot, const char *part,
 		     const struct verdict *verdict, struct error *err)
 {
-	struct note_name name = name_of(slot, "part", part);
+	struct kv_key name = name_of(slot, "part", part);
 	struct buf text = BUF_INIT;
 	int known;
 
 	if (!verdict_allows(verdict))
-		return write_verdict(store, slot->docket, name, NULL, err);
-	known = store_get_note(store, &slot->docket->key, name.text, &text, err);
+		return write_verdict(store, slot->stored, name, NULL, err);
+	known = store_get_note(store, &slot->stored->key, name.text, &text, err);
 	buf_release(&text);
-	return known ? known : write_verdict(store, slot->docket, name, verdict, err);
+	return known ? known : write_verdict(store, slot->stored, name, verdict, err);
 }
 
 int cache_keep(struct store *store, const struct cache_slot *slot, const struct verdict *verdict,
@@ -181,27 +180,27 @@ int cache_keep(struct store *store, const struct cache_slot *slot, const struct 
 	for (size_t i = 0; i < slot->key->parts.count; i++)
 		if (keep_part(store, slot, slot->key->parts.items[i], verdict, err) < 0)
 			return -1;
-	return write_verdict(store, slot->docket, cache_slot_name(slot), verdict, err);
+	return write_verdict(store, slot->stored, cache_slot_name(slot), verdict, err);
 }
 
-int cache_keep_refusal(struct store *store, const struct docket *docket, struct error *err)
+int cache_keep_refusal(struct store *store, const struct stored_review *stored, struct error *err)
 {
 	int64_t last_seq, words_seq;
 
-	if (!docket->key.thread[0] || docket->record.shadow)
+	if (!stored->key.thread[0] || stored->record.shadow)
 		return 0;
-	if (store_thread_ends(store, &docket->key, &last_seq, &words_seq, err) < 0)
+	if (store_last_entries(store, &stored->key, &last_seq, &words_seq, err) < 0)
 		return -1;
-	return write_verdict(store, docket, refusal_name(docket, words_seq), &docket->verdict, err);
+	return write_verdict(store, stored, refusal_name(stored, words_seq), &stored->verdict, err);
 }
 
 int cache_forget(struct store *store, const struct cache_slot *slot, struct error *err)
 {
-	const struct docket *docket = slot->docket;
+	const struct stored_review *stored = slot->stored;
 
 	if (!slot->key->usable)
 		return 0;
-	if (write_verdict(store, docket, refusal_name(docket, slot->words_seq), NULL, err) < 0)
+	if (write_verdict(store, stored, refusal_name(stored, slot->words_seq), NULL, err) < 0)
 		return -1;
-	return write_verdict(store, docket, cache_slot_name(slot), NULL, err);
+	return write_verdict(store, stored, cache_slot_name(slot), NULL, err);
 }

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "policy/rules/policy.h"
-#include "reviewer/engine/docket.h"
-#include "reviewer/engine/note.h"
+#include "reviewer/engine/kv.h"
+#include "reviewer/engine/stored_review.h"
 
 struct cache_key {
 	bool usable;
@@ -23,13 +23,13 @@ void cache_key_release(struct cache_key *key);
 
 /* A place in the cache. words_seq is the thread's last entry of user words. */
 struct cache_slot {
-	const struct docket *docket;
+	const struct stored_review *stored;
 	const struct cache_key *key;
 	int64_t words_seq;
 };
 
 /* Equal for exactly those reviews that may share one call. */
-struct note_name cache_slot_name(const struct cache_slot *slot);
+struct kv_key cache_slot_name(const struct cache_slot *slot);
 /* Returns 1 with the verdict that covers the slot's action, or 0. */
 MUST_CHECK int cache_find(struct store *store, const struct cache_slot *slot,
 			  struct verdict *verdict, struct error *err);
@@ -37,7 +37,7 @@ MUST_CHECK int cache_find(struct store *store, const struct cache_slot *slot,
 MUST_CHECK int cache_keep(struct store *store, const struct cache_slot *slot,
 			  const struct verdict *verdict, struct error *err);
 /* Keeps a person's refusal, so that asking again does not put it to the model instead. */
-MUST_CHECK int cache_keep_refusal(struct store *store, const struct docket *docket,
+MUST_CHECK int cache_keep_refusal(struct store *store, const struct stored_review *stored,
 				  struct error *err);
 MUST_CHECK int cache_forget(struct store *store, const struct cache_slot *slot, struct error *err);
 /* Gives verdict the findings of another, as the cache's decision. */

@@ -1,23 +1,23 @@
 #include "reviewer/engine/engine.h"
 
 #include "policy/base/mem.h"
-#include "reviewer/engine/consultation.h"
-#include "reviewer/engine/sweep.h"
-#include "reviewer/engine/watch.h"
+#include "reviewer/engine/expiry.h"
+#include "reviewer/engine/model_wait.h"
+#include "reviewer/engine/verdict_wait.h"
 
 struct engine *engine_new(struct loop *loop, const struct engine_options *options,
 			  struct error *err)
 {
-	struct clerk *clerk = clerk_new(loop, options->db, STORE_WRITE, err);
+	struct store_thread *thread = store_thread_new(loop, options->db, STORE_WRITE, err);
 	struct engine *engine;
 
-	if (!clerk)
+	if (!thread)
 		return NULL;
 	engine = mem_alloc(sizeof(*engine));
 	*engine = (struct engine){
-		.loop = loop, .clerk = clerk, .options = *options, .store_ok = true
+		.loop = loop, .writer = thread, .options = *options, .store_ok = true
 	};
-	engine->sweep = sweep_new(engine);
+	engine->expiry = expiry_new(engine);
 	return engine;
 }
 
@@ -31,11 +31,11 @@ void engine_free(struct engine *engine)
 {
 	if (!engine)
 		return;
-	sweep_free(engine->sweep);
-	clerk_free(engine->clerk);
+	expiry_free(engine->expiry);
+	store_thread_free(engine->writer);
 	map_release(&engine->queues, free_queue);
 	map_release(&engine->leaders, NULL);
-	map_release(&engine->watched, NULL);
+	map_release(&engine->waits_by_review, NULL);
 	free(engine);
 }
 
@@ -58,16 +58,16 @@ struct engine_load engine_load(const struct engine *engine)
 	return load;
 }
 
-struct clerk *engine_clerk(struct engine *engine)
+struct store_thread *engine_writer(struct engine *engine)
 {
-	return engine->clerk;
+	return engine->writer;
 }
 
-void engine_hurry(struct engine *engine)
+void engine_shut_down(struct engine *engine)
 {
-	engine->hurried = true;
-	consultation_hurry_all(engine);
-	watch_hurry_all(engine);
+	engine->shutting_down = true;
+	model_wait_end_all(engine);
+	verdict_wait_end_all(engine);
 }
 
 void engine_abandon(struct engine_request *request)

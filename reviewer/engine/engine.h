@@ -6,8 +6,8 @@
 
 #include "policy/record.h"
 #include "policy/verdict.h"
-#include "reviewer/engine/charter.h"
-#include "reviewer/engine/clerk.h"
+#include "reviewer/engine/store_thread.h"
+#include "reviewer/engine/tenant_policy.h"
 #include "store/hash_key.h"
 
 struct engine;
@@ -33,7 +33,7 @@ extern const char *const engine_expectation_names[3];
 
 /* Embedded by the caller, and left in place, with its strings, until done() is called. */
 struct engine_request {
-	struct charter *charter;
+	struct tenant_policy *policy;
 	const char *tenant;
 	const char *subject;
 	const char *token; /* what the queue is fair between */
@@ -80,13 +80,13 @@ MUST_CHECK struct engine *engine_new(struct loop *loop, const struct engine_opti
 /* Only when nothing is unfinished. */
 void engine_free(struct engine *engine);
 struct engine_load engine_load(const struct engine *engine);
-/* The writing clerk, for other jobs that change the store. */
-struct clerk *engine_clerk(struct engine *engine);
+/* The writing store thread, for other jobs that change the store. */
+struct store_thread *engine_writer(struct engine *engine);
 /*
  * Ends all waiting, for shutting down: watchers get the verdict as it stands, and reviews at the
  * model become incomplete. A review that waits for a person stays pending in the store.
  */
-void engine_hurry(struct engine *engine);
+void engine_shut_down(struct engine *engine);
 
 /*
  * Takes the record. With async, a review that needs the model or a person is answered as pending
@@ -98,8 +98,8 @@ void engine_review(struct engine *engine, struct engine_request *request, struct
  * The verdict with this id, once it is final, it starts to wait for a person, or wait_ms has
  * passed. A pending verdict's decider is "human" when it waits for a person.
  */
-void engine_watch(struct engine *engine, struct engine_request *request, const char *id,
-		  int64_t wait_ms);
+void engine_get_verdict(struct engine *engine, struct engine_request *request, const char *id,
+			int64_t wait_ms);
 /* entries is checked and borrowed. New user words restart the thread's reviews. */
 void engine_add_entries(struct engine *engine, struct engine_request *request, const char *thread,
 			json_t *entries);

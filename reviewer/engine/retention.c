@@ -7,11 +7,11 @@ enum { BETWEEN_BATCHES_MS = 20, BETWEEN_ROUNDS_MS = 3600 * 1000 };
 
 struct retention {
 	struct loop *loop;
-	struct clerk *clerk;
+	struct store_thread *thread;
 	retention_lookup *lookup;
 	void *arg;
 	struct loop_timer timer;
-	struct clerk_job job;
+	struct store_job job;
 	struct strlist tenants;   /* of this round */
 	size_t done;              /* how many of them */
 	struct audit_query query; /* for the next one */
@@ -89,7 +89,7 @@ static void next_batch(void *arg)
 	for (; retention->done < retention->tenants.count; retention->done++) {
 		if (prepare_query(retention, retention->tenants.items[retention->done])) {
 			retention->busy = true;
-			clerk_submit(retention->clerk, &retention->job);
+			store_thread_submit(retention->thread, &retention->job);
 			return;
 		}
 	}
@@ -98,14 +98,14 @@ static void next_batch(void *arg)
 	loop_start_timer(retention->loop, &retention->timer, BETWEEN_ROUNDS_MS);
 }
 
-struct retention *retention_new(struct loop *loop, struct clerk *clerk, const char *actor,
+struct retention *retention_new(struct loop *loop, struct store_thread *thread, const char *actor,
 				retention_lookup *lookup, void *arg)
 {
 	struct retention *retention = mem_alloc(sizeof(*retention));
 
 	*retention = (struct retention){
 		.loop = loop,
-		.clerk = clerk,
+		.thread = thread,
 		.lookup = lookup,
 		.arg = arg,
 		.timer = { .fire = next_batch, .arg = retention },

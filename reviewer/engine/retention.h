@@ -5,7 +5,7 @@
 #pragma once
 
 #include "policy/config/config.h"
-#include "reviewer/engine/clerk.h"
+#include "reviewer/engine/store_thread.h"
 
 struct retention;
 
@@ -20,8 +20,8 @@ void retention_list_tenants(const struct config *server, struct strlist *names);
 /* The tenant's own setting, or else the server's. 0 keeps everything. */
 int64_t retention_days(const struct config *server, const struct config *tenant);
 
-/* clerk is the writing one. actor, who runs the reviewer, is borrowed. */
-MUST_CHECK struct retention *retention_new(struct loop *loop, struct clerk *clerk,
+/* store thread is the writing one. actor, who runs the reviewer, is borrowed. */
+MUST_CHECK struct retention *retention_new(struct loop *loop, struct store_thread *thread,
 					   const char *actor, retention_lookup *lookup, void *arg);
 /* Whether a batch is under way. retention may be NULL. */
 bool retention_busy(const struct retention *retention);

@@ -13,7 +13,7 @@ enum { OPEN, SETTLED };
 static int decide(struct steps *steps, enum decision outcome, enum decider decider,
 		  const char *reason)
 {
-	verdict_decide(&steps->docket.verdict, outcome, decider, reason);
+	verdict_decide(&steps->stored.verdict, outcome, decider, reason);
 	return SETTLED;
 }
 
@@ -24,24 +24,24 @@ static int allow_by_approval(struct steps *steps, const char *reason)
 
 static struct cache_slot slot_of(const struct steps *steps)
 {
-	return (struct cache_slot){ &steps->docket, &steps->cache_key, steps->words_seq };
+	return (struct cache_slot){ &steps->stored, &steps->cache_key, steps->words_seq };
 }
 
 /* 1. An interrupted turn refuses everything but a retry that a person has approved. */
 static int check_turn(struct steps *steps, struct store *store, struct error *err)
 {
-	struct docket *docket = &steps->docket;
-	int shut = window_is_shut(store, docket, err);
+	struct stored_review *stored = &steps->stored;
+	int shut = window_is_shut(store, stored, err);
 
 	if (shut < 0)
 		return -1;
-	if ((shut || steps->judgement.decision == DECISION_REVIEW) && !docket->record.shadow &&
-	    store_find_override(store, &docket->key, docket->action_key, clock_wall_ms(),
+	if ((shut || steps->judgement.decision == DECISION_REVIEW) && !stored->record.shadow &&
+	    store_find_override(store, &stored->key, stored->action_key, clock_wall_ms(),
 				&steps->override, err) < 0)
 		return -1;
 	if (!shut || steps->override)
 		return OPEN;
-	docket->verdict.interrupt = true;
+	stored->verdict.interrupt = true;
 	return decide(steps, DECISION_DENY, DECIDER_WINDOW,
 		      "This turn was ended after too many denials.");
 }
@@ -49,34 +49,34 @@ static int check_turn(struct steps *steps, struct store *store, struct error *er
 /* 2 and 3. What is forbidden, what allow rules cover, and routine reads. */
 static int apply_rules(struct steps *steps, struct store *store, struct error *err)
 {
-	struct docket *docket = &steps->docket;
+	struct stored_review *stored = &steps->stored;
 	const struct judgement *judgement = &steps->judgement;
 
-	text_copy(docket->verdict.rule, sizeof(docket->verdict.rule), judgement->rule);
+	text_copy(stored->verdict.rule, sizeof(stored->verdict.rule), judgement->rule);
 	if (judgement->decision != DECISION_REVIEW)
 		return decide(steps, judgement->decision, judgement->decider, judgement->reason);
-	if (docket->record.ask == ASK_NOBODY)
+	if (stored->record.ask == ASK_NOBODY)
 		return decide(steps, DECISION_DENY, DECIDER_RULE,
 			      "It needs approval, and nobody is to be asked.");
-	if (!docket->key.thread[0])
+	if (!stored->key.thread[0])
 		return OPEN;
-	return store_thread_ends(store, &docket->key, &docket->thread_seq, &steps->words_seq, err);
+	return store_last_entries(store, &stored->key, &stored->thread_seq, &steps->words_seq, err);
 }
 
-static bool has_answer(const struct finding *finding)
+static bool has_answer(const struct model_result *result)
 {
-	return finding && (finding->kind == FINDING_ANSWER || finding->kind == FINDING_SHARED);
+	return result && (result->kind == MODEL_ANSWER || result->kind == MODEL_SHARED);
 }
 
 /* An answer holds only for the user's words and the approval that the model was shown. */
-static const struct finding *current_finding(const struct steps *steps)
+static const struct model_result *current_result(const struct steps *steps)
 {
-	const struct finding *finding = steps->finding;
+	const struct model_result *result = steps->result;
 
-	if (has_answer(finding) &&
-	    (finding->words_seq != steps->words_seq || finding->approved != !!steps->override))
+	if (has_answer(result) &&
+	    (result->words_seq != steps->words_seq || result->approved != !!steps->override))
 		return NULL;
-	return finding;
+	return result;
 }
 
 /*
@@ -85,16 +85,16 @@ static const struct finding *current_finding(const struct steps *steps)
  */
 static int consult_cache(struct steps *steps, struct store *store, struct error *err)
 {
-	const struct finding *finding = current_finding(steps);
+	const struct model_result *result = current_result(steps);
 	struct cache_slot slot = slot_of(steps);
 	struct verdict earlier;
 	int found = steps->override ? 0 : cache_find(store, &slot, &earlier, err);
 
 	if (found <= 0)
 		return found;
-	if (has_answer(finding) && verdict_allows(&earlier))
+	if (has_answer(result) && verdict_allows(&earlier))
 		return OPEN;
-	cache_repeat(&steps->docket.verdict, &earlier);
+	cache_repeat(&steps->stored.verdict, &earlier);
 	return SETTLED;
 }
 
@@ -122,18 +122,18 @@ void steps_weigh(struct verdict *verdict, const struct answer *answer)
 /* 5. The model's answer, within the engine's thresholds. */
 static int weigh_answer(struct steps *steps, struct store *store, struct error *err)
 {
-	const struct finding *finding = current_finding(steps);
-	struct verdict *verdict = &steps->docket.verdict;
+	const struct model_result *result = current_result(steps);
+	struct verdict *verdict = &steps->stored.verdict;
 	struct cache_slot slot = slot_of(steps);
 
-	if (!has_answer(finding))
+	if (!has_answer(result))
 		return OPEN;
-	steps->docket.thread_seq = finding->thread_seq;
-	if (finding->kind == FINDING_SHARED) {
-		cache_repeat(verdict, &finding->shared);
+	steps->stored.thread_seq = result->thread_seq;
+	if (result->kind == MODEL_SHARED) {
+		cache_repeat(verdict, &result->shared);
 		return SETTLED;
 	}
-	steps_weigh(verdict, &finding->answer);
+	steps_weigh(verdict, &result->answer);
 	if (!steps->override)
 		return cache_keep(store, &slot, verdict, err) < 0 ? -1 : SETTLED;
 	if (verdict->risk == RISK_CRITICAL)
@@ -145,21 +145,21 @@ static int make_pending(struct steps *steps, enum decider decider, const char *r
 			int64_t expires_ms)
 {
 	decide(steps, DECISION_DENY, decider, reason);
-	steps->docket.verdict.status = STATUS_PENDING;
-	steps->docket.expires_ms = expires_ms;
+	steps->stored.verdict.status = STATUS_PENDING;
+	steps->stored.expires_ms = expires_ms;
 	return SETTLED;
 }
 
 /* 6. The model is not to be asked, or cannot be: a person if one is there, else incomplete. */
 static int turn_to_person(struct steps *steps, const char *cause, bool final)
 {
-	const struct config *config = steps->charter->config;
-	const struct record *record = &steps->docket.record;
+	const struct config *config = steps->policy->config;
+	const struct record *record = &steps->stored.record;
 	bool someone = record->ask != ASK_MODEL || config->server.ask_person;
-	char reason[sizeof(steps->docket.verdict.reason) + 64];
+	char reason[sizeof(steps->stored.verdict.reason) + 64];
 
 	if (final || !someone || record->shadow) {
-		verdict_fail(&steps->docket.verdict, "%s.", cause ? cause : "it needs a person");
+		verdict_fail(&steps->stored.verdict, "%s.", cause ? cause : "it needs a person");
 		return SETTLED;
 	}
 	snprintf(reason, sizeof(reason), "Waiting for a person%s%s.", cause ? ": " : "",
@@ -170,20 +170,19 @@ static int turn_to_person(struct steps *steps, const char *cause, bool final)
 
 static int find_a_judge(struct steps *steps, struct store *store, struct error *err)
 {
-	const struct finding *finding = current_finding(steps);
-	bool person_only = steps->docket.record.ask == ASK_PERSON;
+	const struct model_result *result = current_result(steps);
+	bool person_only = steps->stored.record.ask == ASK_PERSON;
 	const char *spent;
 
-	if (finding)
-		return turn_to_person(steps, finding->answer.text,
-				      finding->kind == FINDING_CALLED_OFF);
-	if (steps->override && (person_only || !steps->charter->models))
+	if (result)
+		return turn_to_person(steps, result->answer.text, result->kind == MODEL_CANCELLED);
+	if (steps->override && (person_only || !steps->policy->models))
 		return allow_by_approval(steps, "A person approved this retry.");
 	if (person_only)
 		return turn_to_person(steps, NULL, false);
-	if (!steps->charter->models)
+	if (!steps->policy->models)
 		return turn_to_person(steps, "no review model is set", false);
-	if (budget_check(store, &steps->budget, &steps->docket, &spent, err) < 0)
+	if (budget_check(store, &steps->budget, &steps->stored, &spent, err) < 0)
 		return -1;
 	return spent ? turn_to_person(steps, spent, false) : OPEN;
 }
@@ -195,25 +194,25 @@ static int (*const sequence[])(struct steps *, struct store *, struct error *) =
 static int save(struct steps *steps, struct store *store, const char *override_of,
 		struct error *err)
 {
-	const struct charter *charter = steps->charter;
+	const struct tenant_policy *policy = steps->policy;
 
-	if (store_add_policy(store, charter->hash, charter->summary, err) < 0)
+	if (store_add_policy(store, policy->hash, policy->summary, err) < 0)
 		return -1;
-	return docket_save(&steps->docket, store, override_of, err);
+	return stored_review_save(&steps->stored, store, override_of, err);
 }
 
 static int leave_to_model(struct steps *steps, struct store *store, struct error *err)
 {
-	struct docket *docket = &steps->docket;
+	struct stored_review *stored = &steps->stored;
 
 	steps->end = steps->no_room ? STEPS_NO_ROOM : STEPS_ASK_MODEL;
 	if (steps->no_room)
 		return 0;
 	make_pending(steps, DECIDER_NONE, "The review is under way.",
 		     steps->deadline_wall_ms + GRACE_MS);
-	if (docket->thread_seq &&
-	    store_read_thread(store, &docket->key, docket->thread_seq,
-			      steps->charter->history_bytes, &steps->entries, err) < 0)
+	if (stored->thread_seq &&
+	    store_read_thread(store, &stored->key, stored->thread_seq, steps->policy->history_bytes,
+			      &steps->entries, err) < 0)
 		return -1;
 	return steps->async && !steps->has_pending_row ? save(steps, store, NULL, err) : 0;
 }
@@ -222,7 +221,7 @@ static int leave_to_model(struct steps *steps, struct store *store, struct error
 static int spend_override(struct steps *steps, struct store *store, const char **denial,
 			  struct error *err)
 {
-	struct verdict *verdict = &steps->docket.verdict;
+	struct verdict *verdict = &steps->stored.verdict;
 	struct cache_slot slot = slot_of(steps);
 
 	if (!steps->override || verdict->status != STATUS_DECIDED)
@@ -230,7 +229,7 @@ static int spend_override(struct steps *steps, struct store *store, const char *
 	*denial = doc_get_text(steps->override, "review_id");
 	text_copy(verdict->approver, sizeof(verdict->approver),
 		  doc_get_text(steps->override, "approver"));
-	if (store_spend_override(store, steps->docket.key.tenant, *denial, err) < 0)
+	if (store_spend_override(store, steps->stored.key.tenant, *denial, err) < 0)
 		return -1;
 	return cache_forget(store, &slot, err);
 }
@@ -241,8 +240,8 @@ static int record_verdict(struct steps *steps, struct store *store, struct error
 
 	steps->end = STEPS_RECORDED;
 	if (spend_override(steps, store, &denial, err) < 0 ||
-	    window_enter(store, &steps->docket, err) < 0 ||
-	    budget_charge(store, &steps->budget, &steps->docket, err) < 0)
+	    window_enter(store, &steps->stored, err) < 0 ||
+	    budget_charge(store, &steps->budget, &steps->stored, err) < 0)
 		return -1;
 	return save(steps, store, denial, err);
 }
@@ -250,33 +249,34 @@ static int record_verdict(struct steps *steps, struct store *store, struct error
 /* A repeated id gets the verdict that it has, and so does a review that was settled meanwhile. */
 static int find_earlier(struct steps *steps, struct store *store, struct error *err)
 {
-	struct docket *docket = &steps->docket, earlier = { 0 };
+	struct stored_review *stored = &steps->stored, earlier = { 0 };
 	int found = 0;
 
 	if (steps->id_is_callers || steps->has_pending_row)
-		found = docket_find(&earlier, store, docket->key.tenant, docket->verdict.id, err);
+		found = stored_review_find(&earlier, store, stored->key.tenant, stored->verdict.id,
+					   err);
 	if (found > 0 && steps->has_pending_row && earlier.verdict.status == STATUS_PENDING)
 		found = 0;
 	if (found > 0) {
-		bool same = text_is(earlier.key.subject, docket->key.subject) &&
-			    text_is(earlier.action_key, docket->action_key);
+		bool same = text_is(earlier.key.subject, stored->key.subject) &&
+			    text_is(earlier.action_key, stored->action_key);
 
 		steps->end = same ? STEPS_REPEAT : STEPS_CONFLICT;
 		if (same)
-			docket->verdict = earlier.verdict;
+			stored->verdict = earlier.verdict;
 	}
-	docket_release(&earlier);
+	stored_review_release(&earlier);
 	return found;
 }
 
 static void reset(struct steps *steps)
 {
-	struct verdict *verdict = &steps->docket.verdict;
+	struct verdict *verdict = &steps->stored.verdict;
 	struct verdict fresh = { 0 };
 
 	memcpy(fresh.id, verdict->id, sizeof(fresh.id));
-	memcpy(fresh.policy, steps->charter->hash, sizeof(fresh.policy));
-	call_log_add_to_verdict(&steps->docket.call_log, &fresh);
+	memcpy(fresh.policy, steps->policy->hash, sizeof(fresh.policy));
+	call_log_add_to_verdict(&steps->stored.call_log, &fresh);
 	*verdict = fresh;
 	json_decref(steps->override);
 	json_decref(steps->entries);
@@ -301,8 +301,8 @@ int steps_run(struct steps *steps, struct store *store, struct error *err)
 void steps_release(struct steps *steps)
 {
 	cache_key_release(&steps->cache_key);
-	docket_release(&steps->docket);
+	stored_review_release(&steps->stored);
 	json_decref(steps->override);
 	json_decref(steps->entries);
-	free(steps->finding);
+	free(steps->result);
 }

@@ -1,32 +1,32 @@
 /*
  * How a review is decided: the steps, in order, inside one transaction of the store. They run
- * once when the record arrives, and again with whatever came of asking the model. Clerk thread.
+ * once when the record arrives, and again with whatever came of asking the model. Store thread.
  */
 #pragma once
 
 #include "reviewer/engine/budget.h"
 #include "reviewer/engine/cache.h"
-#include "reviewer/engine/charter.h"
+#include "reviewer/engine/tenant_policy.h"
 
 enum steps_end {
 	STEPS_CONFLICT,  /* the id names another action */
-	STEPS_REPEAT,    /* the id already has a verdict, which is now the docket's */
+	STEPS_REPEAT,    /* the id already has a verdict, which is now the stored review's */
 	STEPS_NO_ROOM,   /* it needs the model, and nothing was recorded */
 	STEPS_ASK_MODEL, /* with entries; if async, it is on record as pending */
 	STEPS_RECORDED,  /* the verdict is final, or pending on a person */
 };
 
-enum finding_kind {
-	FINDING_FAILURE,    /* a person may answer instead */
-	FINDING_CALLED_OFF, /* nobody is to answer */
-	FINDING_NO_ROOM,    /* in the queue; it never reaches the steps */
-	FINDING_SHARED,     /* an identical review's verdict */
-	FINDING_ANSWER,
+enum model_result_kind {
+	MODEL_FAILURE,   /* a person may answer instead */
+	MODEL_CANCELLED, /* nobody is to answer */
+	MODEL_NO_ROOM,   /* in the queue; it never reaches the steps */
+	MODEL_SHARED,    /* an identical review's verdict */
+	MODEL_ANSWER,
 };
 
 /* What came of asking, for the thread as it stood at words_seq. */
-struct finding {
-	enum finding_kind kind;
+struct model_result {
+	enum model_result_kind kind;
 	struct answer answer; /* of a failure, only the text */
 	struct verdict shared;
 	int64_t thread_seq, words_seq;
@@ -35,7 +35,7 @@ struct finding {
 
 struct steps {
 	/* Given, and left as they are, so that the steps can run again. */
-	const struct charter *charter;
+	const struct tenant_policy *policy;
 	bool id_is_callers;
 	bool async;
 	bool no_room; /* to wait for the model */
@@ -44,10 +44,10 @@ struct steps {
 	struct judgement judgement;
 	struct cache_key cache_key;
 	struct budget budget;
-	struct finding *finding; /* or NULL */
+	struct model_result *result; /* or NULL */
 
 	/* Results. */
-	struct docket docket;
+	struct stored_review stored;
 	enum steps_end end;
 	int64_t words_seq;
 	json_t *override; /* a person's approval of this action, not yet spent; or NULL */

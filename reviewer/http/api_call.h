@@ -5,14 +5,14 @@
 
 struct api_call {
 	struct service *service;
-	struct exchange *exchange;
+	struct http_exchange *exchange;
 	const struct route *route;
 	const void *detail; /* the route's own */
 	char *name;         /* what stood for the route's {placeholder}, decoded; or NULL */
 	json_t *query;      /* an object of strings, or NULL if there are none */
 	json_t *kept;       /* for the handler to set, to keep a document alive */
 	struct token caller;
-	struct access_request check;
-	/* Filled in for the caller, but for done; the call holds a reference to its charter. */
+	struct token_auth_request check;
+	/* Filled in for the caller, but for done; the call holds a reference to its policy. */
 	struct engine_request request;
 };

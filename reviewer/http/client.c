@@ -1,7 +1,7 @@
 #include "reviewer/http/client.h"
 
 #include "policy/base/text.h"
-#include "reviewer/http/endpoint.h"
+#include "reviewer/http/endpoint_client.h"
 
 /* Verifying a large store takes minutes. */
 enum { CLIENT_WAIT_MS = 600000 };

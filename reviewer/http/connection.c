@@ -12,7 +12,7 @@ enum { WATCH_AFTER_MS = 50 };
 enum stage { STAGE_IDLE, STAGE_ADMITTING, STAGE_RECEIVING, STAGE_HANDLING, STAGE_REPLYING };
 
 struct connection {
-	struct exchange exchange; /* first, for wake() */
+	struct http_exchange exchange; /* first, for wake() */
 	struct listener *listener;
 	struct certificate *certificate;
 	struct loop_watch watch;
@@ -38,7 +38,7 @@ static enum MHD_Result suspend(struct connection *connection)
 	return MHD_YES;
 }
 
-static void wake(struct exchange *exchange)
+static void wake(struct http_exchange *exchange)
 {
 	struct connection *connection = (struct connection *)exchange;
 
@@ -102,18 +102,19 @@ static bool peer_is_owner(int fd)
 	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
-static void refuse_size(struct exchange *exchange)
+static void refuse_size(struct http_exchange *exchange)
 {
-	exchange_refuse(exchange, 413, "the body is larger than %zu bytes", exchange->body_max);
+	http_exchange_refuse(exchange, 413, "the body is larger than %zu bytes",
+			     exchange->body_max);
 }
 
 static void begin(struct connection *connection, const char *method, const char *path)
 {
 	struct listener *listener = connection->listener;
-	struct exchange *exchange = &connection->exchange;
+	struct http_exchange *exchange = &connection->exchange;
 	struct error err;
 	bool chunked = false;
-	int rc = exchange_framing(exchange, &connection->declared, &chunked, &err);
+	int rc = http_exchange_framing(exchange, &connection->declared, &chunked, &err);
 
 	exchange->method = method;
 	exchange->path = path;
@@ -121,9 +122,9 @@ static void begin(struct connection *connection, const char *method, const char 
 	connection->unread = rc < 0 || connection->declared > 0 || chunked;
 	listener->busy++;
 	if (listener->local && !peer_is_owner(connection->watch.fd))
-		exchange_refuse(exchange, 403, "this reviewer belongs to another user");
+		http_exchange_refuse(exchange, 403, "this reviewer belongs to another user");
 	else if (rc < 0)
-		exchange_refuse(exchange, 400, "%s", err.text);
+		http_exchange_refuse(exchange, 400, "%s", err.text);
 	else
 		listener->options.admit(listener->options.arg, exchange);
 }
@@ -131,14 +132,15 @@ static void begin(struct connection *connection, const char *method, const char 
 /* Once there is a refusal, the rest of the body is thrown away and earns no more time. */
 static void receive(struct connection *connection, const char *bytes, size_t len)
 {
-	struct exchange *exchange = &connection->exchange;
+	struct http_exchange *exchange = &connection->exchange;
 
 	if (exchange->response)
 		return;
 	if (connection->received + len > exchange->body_max) {
 		refuse_size(exchange);
 	} else if (!holdings_add(&connection->listener->holdings, exchange->sender, len)) {
-		exchange_defer(exchange, 429, 1, "too many large requests are under way");
+		http_exchange_retry_later(exchange, 429, 1,
+					  "too many large requests are under way");
 	} else {
 		buf_add(&exchange->body, bytes, len);
 		connection->received += len;
@@ -147,18 +149,18 @@ static void receive(struct connection *connection, const char *bytes, size_t len
 
 static enum MHD_Result send_reply(struct connection *connection)
 {
-	struct exchange *exchange = &connection->exchange;
+	struct http_exchange *exchange = &connection->exchange;
 
 	connection->stage = STAGE_REPLYING;
 	allow_time(connection, LISTENER_KEEP_ALIVE_MS);
 	if (connection->listener->closed)
-		exchange_add_header(exchange, "Connection", "close");
+		http_exchange_add_header(exchange, "Connection", "close");
 	return MHD_queue_response(exchange->mhd, exchange->status, exchange->response);
 }
 
 static enum MHD_Result after_head(struct connection *connection)
 {
-	struct exchange *exchange = &connection->exchange;
+	struct http_exchange *exchange = &connection->exchange;
 
 	if (!exchange->admitted && !exchange->response)
 		return suspend(connection);
@@ -176,7 +178,7 @@ static enum MHD_Result after_head(struct connection *connection)
 static enum MHD_Result after_body(struct connection *connection)
 {
 	const struct listener_options *options = &connection->listener->options;
-	struct exchange *exchange = &connection->exchange;
+	struct http_exchange *exchange = &connection->exchange;
 
 	connection->unread = false;
 	connection->stage = STAGE_HANDLING;
@@ -220,11 +222,11 @@ void connection_on_completed(void *arg, struct MHD_Connection *mhd, void **conte
 	holdings_remove(&listener->holdings, connection->exchange.sender, connection->received);
 	listener->options.finish(listener->options.arg, &connection->exchange);
 	if (connection->unread && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-		linger_add(&listener->lingerers, connection->watch.fd);
+		lingering_close_add(&listener->lingering, connection->watch.fd);
 	if (connection->exchange.response)
 		MHD_destroy_response(connection->exchange.response);
 	buf_release(&connection->exchange.body);
-	connection->exchange = (struct exchange){ .mhd = mhd, .wake = wake };
+	connection->exchange = (struct http_exchange){ .mhd = mhd, .wake = wake };
 	listener->busy--;
 	connection->received = 0;
 	connection->stage = STAGE_IDLE;

@@ -4,7 +4,7 @@
 #include "policy/base/hash.h"
 #include "reviewer/http/certificate.h"
 #include "reviewer/http/holdings.h"
-#include "reviewer/http/linger.h"
+#include "reviewer/http/lingering_close.h"
 #include "reviewer/http/listener.h"
 
 #include <microhttpd.h>
@@ -15,7 +15,7 @@ struct listener {
 	struct MHD_Daemon *daemon;
 	struct loop_watch watch;
 	struct loop_timer timer;
-	struct lingerers lingerers;
+	struct lingering_close lingering;
 	struct certificate *certificate; /* NULL without TLS */
 	char stamp[HASH_HEX_SIZE];       /* of its files when they were last tried */
 	size_t busy;

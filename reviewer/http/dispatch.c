@@ -3,10 +3,10 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/base/url.h"
+#include "reviewer/http/endpoint_forward.h"
 #include "reviewer/http/log.h"
 #include "reviewer/http/nono.h"
-#include "reviewer/http/relay.h"
-#include "reviewer/http/reviews.h"
+#include "reviewer/http/review_routes.h"
 #include "reviewer/http/routes.h"
 
 #include <nettle/memops.h>
@@ -16,7 +16,7 @@ enum { SMALL_BODY_MAX_BYTES = 1024 };
 
 static int find_route(struct api_call *call, const char **name, size_t *len)
 {
-	struct exchange *exchange = call->exchange;
+	struct http_exchange *exchange = call->exchange;
 	const char *method = text_is(exchange->method, "HEAD") ? "GET" : exchange->method;
 	const struct route *other = NULL;
 
@@ -31,17 +31,17 @@ static int find_route(struct api_call *call, const char **name, size_t *len)
 		other = route;
 	}
 	if (other) {
-		exchange_refuse(exchange, 405, "this route takes %s", other->method);
-		exchange_add_header(exchange, "Allow", other->method);
+		http_exchange_refuse(exchange, 405, "this route takes %s", other->method);
+		http_exchange_add_header(exchange, "Allow", other->method);
 	} else {
-		exchange_refuse(exchange, 404, "there is no such route; see /openapi.json");
+		http_exchange_refuse(exchange, 404, "there is no such route; see /openapi.json");
 	}
 	return -1;
 }
 
 static int read_target(struct api_call *call, const char *name, size_t len, struct error *err)
 {
-	call->query = exchange_query(call->exchange, err);
+	call->query = http_exchange_query(call->exchange, err);
 	if (!call->query)
 		return -1;
 	if (json_object_size(call->query) == 0) {
@@ -59,14 +59,14 @@ static int read_target(struct api_call *call, const char *name, size_t len, stru
 
 static void turn_away(struct api_call *call, unsigned status, const char *detail)
 {
-	char peer[EXCHANGE_PEER_SIZE];
+	char peer[HTTP_PEER_SIZE];
 
 	log_event("warning", "access_refused", "route", call->route->pattern, "error", detail,
-		  "peer", exchange_peer(call->exchange, peer), "token_id",
+		  "peer", http_exchange_peer(call->exchange, peer), "token_id",
 		  call->caller.id[0] ? call->caller.id : NULL, NULL);
-	exchange_refuse(call->exchange, status, "%s", detail);
+	http_exchange_refuse(call->exchange, status, "%s", detail);
 	if (status == 401)
-		exchange_add_header(call->exchange, "WWW-Authenticate", "Bearer");
+		http_exchange_add_header(call->exchange, "WWW-Authenticate", "Bearer");
 }
 
 /* Nobody can be known without the store. Whoever sent a record still gets a denial to act on. */
@@ -75,33 +75,33 @@ static void reply_unchecked(struct api_call *call, const struct error *failure)
 	struct verdict verdict = { 0 };
 
 	log_event("error", "access_unchecked", "error", failure->text, NULL);
-	if (call->route->handle != reviews_submit) {
-		exchange_defer(call->exchange, 503, 1, "the store cannot be used");
+	if (call->route->handle != review_routes_submit) {
+		http_exchange_retry_later(call->exchange, 503, 1, "the store cannot be used");
 		return;
 	}
 	verdict_fail(&verdict, "the endpoint cannot use its store");
 	metrics_count_verdict(&call->service->metrics, &verdict, 0);
-	reviews_reply(call, 200, &verdict);
+	review_routes_reply(call, 200, &verdict);
 }
 
 static void handle_for_tenant(struct api_call *call)
 {
-	struct charter *charter = tenants_find(call->service->tenants, call->caller.tenant);
+	struct tenant_policy *policy = tenants_find(call->service->tenants, call->caller.tenant);
 	bool hosted = call->service->kind == SERVICE_HOSTED;
 
-	if (!charter) {
+	if (!policy) {
 		turn_away(call, 403, "this server has no policy for the token's tenant");
 		return;
 	}
 	call->request = (struct engine_request){
-		.charter = charter_ref(charter),
+		.policy = tenant_policy_ref(policy),
 		.tenant = call->caller.tenant,
 		.subject = call->caller.subject,
 		.token = call->caller.id,
-		.max_queued = (size_t)charter->config->server.max_queue_per_token,
+		.max_queued = (size_t)policy->config->server.max_queue_per_token,
 		.sees_tenant = call->caller.role != ROLE_AGENT,
-		.may_self_approve = !hosted || charter->config->server.allow_self_approval,
-		.daily_tokens = charter->config->server.tokens_per_day,
+		.may_self_approve = !hosted || policy->config->server.allow_self_approval,
+		.daily_tokens = policy->config->server.tokens_per_day,
 		.arg = call,
 	};
 	call->route->handle(call);
@@ -110,22 +110,22 @@ static void handle_for_tenant(struct api_call *call)
 static void handle(struct api_call *call)
 {
 	if (call->service->draining)
-		exchange_defer(call->exchange, 503, 0, "the server is shutting down");
-	else if (!call->service->relay_policy)
+		http_exchange_retry_later(call->exchange, 503, 0, "the server is shutting down");
+	else if (!call->service->local_policy)
 		handle_for_tenant(call);
-	else if (call->route->handle == reviews_submit)
-		relay_review(call);
+	else if (call->route->handle == review_routes_submit)
+		endpoint_forward_review(call);
 	else
-		relay_forward(call);
+		endpoint_forward_call(call);
 }
 
 static void admit(struct api_call *call)
 {
 	if (call->route->roles != FOR_AGENT)
-		exchange_admit(call->exchange, SMALL_BODY_MAX_BYTES, NULL);
+		http_exchange_admit(call->exchange, SMALL_BODY_MAX_BYTES, NULL);
 	else
-		exchange_admit(call->exchange, RECORD_MAX_BYTES,
-			       call->service->kind == SERVICE_HOSTED ? call->caller.id : NULL);
+		http_exchange_admit(call->exchange, RECORD_MAX_BYTES,
+				    call->service->kind == SERVICE_HOSTED ? call->caller.id : NULL);
 }
 
 static void on_caller(void *arg, const struct token *token, const struct error *failure)
@@ -149,7 +149,7 @@ static void on_caller(void *arg, const struct token *token, const struct error *
 /* nono can set no header, so its route alone takes the token from the query too. */
 static const char *bearer(const struct api_call *call)
 {
-	const char *header = exchange_header(call->exchange, "Authorization");
+	const char *header = http_exchange_header(call->exchange, "Authorization");
 	size_t len = strlen("Bearer ");
 
 	if (header && strncasecmp(header, "Bearer ", len) == 0)
@@ -168,7 +168,7 @@ static void identify(struct api_call *call)
 	struct service *service = call->service;
 	const char *text = bearer(call);
 
-	call->check = (struct access_request){ .done = on_caller, .arg = call };
+	call->check = (struct token_auth_request){ .done = on_caller, .arg = call };
 	if (service->kind == SERVICE_LOCAL)
 		on_caller(call, &service->owner, NULL);
 	else if (!text)
@@ -177,10 +177,10 @@ static void identify(struct api_call *call)
 		on_caller(call, is_secret(text, service->console_token) ? &service->owner : NULL,
 			  NULL);
 	else
-		access_check(service->access, text, &call->check);
+		token_auth_check(service->auth, text, &call->check);
 }
 
-void dispatch_admit(void *arg, struct exchange *exchange)
+void dispatch_admit(void *arg, struct http_exchange *exchange)
 {
 	struct api_call *call = mem_alloc(sizeof(*call));
 	struct error err;
@@ -193,7 +193,7 @@ void dispatch_admit(void *arg, struct exchange *exchange)
 	if (find_route(call, &name, &len) < 0)
 		return;
 	if (read_target(call, name, len, &err) < 0)
-		exchange_refuse(exchange, 400, "%s", err.text);
+		http_exchange_refuse(exchange, 400, "%s", err.text);
 	else if (call->route->roles == FOR_ANYONE)
 		admit(call);
 	else
@@ -201,7 +201,7 @@ void dispatch_admit(void *arg, struct exchange *exchange)
 }
 
 /* A body can take minutes to come, and the token may have been revoked meanwhile. */
-void dispatch_handle(void *arg, struct exchange *exchange)
+void dispatch_handle(void *arg, struct http_exchange *exchange)
 {
 	struct api_call *call = exchange->context;
 
@@ -212,7 +212,7 @@ void dispatch_handle(void *arg, struct exchange *exchange)
 		identify(call);
 }
 
-void dispatch_finish(void *arg, struct exchange *exchange)
+void dispatch_finish(void *arg, struct http_exchange *exchange)
 {
 	struct service *service = arg;
 	struct api_call *call = exchange->context;
@@ -220,7 +220,7 @@ void dispatch_finish(void *arg, struct exchange *exchange)
 	metrics_count_response(&service->metrics, exchange->status);
 	if (!call)
 		return;
-	charter_free(call->request.charter);
+	tenant_policy_free(call->request.policy);
 	json_decref(call->query);
 	json_decref(call->kept);
 	free(call->name);

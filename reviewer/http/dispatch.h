@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "reviewer/http/exchange.h"
+#include "reviewer/http/http_exchange.h"
 
-void dispatch_admit(void *arg, struct exchange *exchange);
-void dispatch_handle(void *arg, struct exchange *exchange);
-void dispatch_finish(void *arg, struct exchange *exchange);
+void dispatch_admit(void *arg, struct http_exchange *exchange);
+void dispatch_handle(void *arg, struct http_exchange *exchange);
+void dispatch_finish(void *arg, struct http_exchange *exchange);

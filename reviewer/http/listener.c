@@ -102,7 +102,7 @@ struct listener *listener_new(struct loop *loop, const struct listener_options *
 		.options = *options,
 		.watch = { .ready = on_ready, .arg = listener },
 		.timer = { .fire = run, .arg = listener },
-		.lingerers = { .loop = loop },
+		.lingering = { .loop = loop },
 		.local = domain == AF_UNIX,
 	};
 	if (listener_renew(listener, err) >= 0 && start_daemon(listener, err) == 0)
@@ -119,7 +119,7 @@ void listener_free(struct listener *listener)
 	if (listener->daemon)
 		MHD_stop_daemon(listener->daemon);
 	loop_stop_timer(listener->loop, &listener->timer);
-	linger_release(&listener->lingerers);
+	lingering_close_release(&listener->lingering);
 	holdings_release(&listener->holdings);
 	certificate_free(listener->certificate);
 	free(listener);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reviewer/http/exchange.h"
+#include "reviewer/http/http_exchange.h"
 #include "reviewer/loop.h"
 
 enum {
@@ -21,12 +21,12 @@ struct listener_options {
 	const char *tls_cert; /* the paths of two PEM files, or NULL */
 	const char *tls_key;
 	unsigned max_connections;
-	/* The head has come. Now or later, call exchange_admit() or reply. */
-	void (*admit)(void *arg, struct exchange *exchange);
+	/* The head has come. Now or later, call http_exchange_admit() or reply. */
+	void (*admit)(void *arg, struct http_exchange *exchange);
 	/* The body has come. Now or later, reply. */
-	void (*handle)(void *arg, struct exchange *exchange);
+	void (*handle)(void *arg, struct http_exchange *exchange);
 	/* The exchange is over, in whatever way. Its status is 0 if there was no reply. */
-	void (*finish)(void *arg, struct exchange *exchange);
+	void (*finish)(void *arg, struct http_exchange *exchange);
 	void *arg;
 };
 

@@ -1,7 +1,7 @@
 #include "reviewer/http/nono.h"
 
 #include "policy/base/text.h"
-#include "reviewer/http/reviews.h"
+#include "reviewer/http/review_routes.h"
 
 static void carry(json_t *to, const char *key, const json_t *request, const char *from)
 {
@@ -85,13 +85,13 @@ static void on_verdict(void *arg, enum engine_result result, const struct verdic
 	struct api_call *call = arg;
 	json_t *reply;
 
-	if (reviews_check_result(call, result, detail) < 0)
+	if (review_routes_check_result(call, result, detail) < 0)
 		return;
 	reply = json_object();
 	doc_set_text(reply, "decision", verdict_allows(verdict) ? "granted" : "denied");
 	doc_set_text(reply, "reason", verdict->reason);
 	doc_set_text(reply, "id", verdict->id);
-	exchange_reply_json(call->exchange, 200, reply);
+	http_exchange_reply_json(call->exchange, 200, reply);
 }
 
 void nono_review(struct api_call *call)
@@ -102,7 +102,7 @@ void nono_review(struct api_call *call)
 	call->kept = doc_parse(buf_text(&call->exchange->body), call->exchange->body.len, &err);
 	call->request.done = on_verdict;
 	if (call->kept && read_request(&record, json_object_get(call->kept, "request"), &err) == 0)
-		reviews_start(call, &record, false);
+		review_routes_start(call, &record, false);
 	else
-		exchange_refuse(call->exchange, 400, "%s", err.text);
+		http_exchange_refuse(call->exchange, 400, "%s", err.text);
 }

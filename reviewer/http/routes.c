@@ -1,34 +1,34 @@
 #include "reviewer/http/routes.h"
 
 #include "embedded/reviewer.h"
-#include "reviewer/engine/story.h"
+#include "reviewer/engine/story_prompt.h"
 #include "reviewer/http/inbox.h"
 #include "reviewer/http/nono.h"
-#include "reviewer/http/queries.h"
-#include "reviewer/http/reviews.h"
+#include "reviewer/http/query_routes.h"
+#include "reviewer/http/review_routes.h"
 #include "reviewer/http/status.h"
 #include "reviewer/web/assets.h"
 
 /* clang-format off */
-#define READS(function)   queries_run, &(const struct query_kind){ function, DESK_AUDIT, false }
-#define WRITES(function)  queries_run, &(const struct query_kind){ function, DESK_AUDIT, true }
-#define INBOX             queries_run, &(const struct query_kind){ inbox_list, DESK_INBOX, false }
+#define READS(function)   query_routes_run, &(const struct query_kind){ function, POOL_AUDIT, false }
+#define WRITES(function)  query_routes_run, &(const struct query_kind){ function, POOL_AUDIT, true }
+#define INBOX             query_routes_run, &(const struct query_kind){ inbox_list, POOL_INBOX, false }
 #define ASSET(type, text) status_asset, &(const struct asset){ type, text }
 #define FOR_ANY_ROLE      (FOR_AGENT | FOR_APPROVER | FOR_AUDITOR)
 
 const struct route routes[] = {
-	{ "POST", "/v1/reviews",                  FOR_AGENT,    reviews_submit, NULL },
-	{ "GET",  "/v1/reviews/{id}",             FOR_ANY_ROLE, reviews_get, NULL },
-	{ "POST", "/v1/threads/{thread}/entries", FOR_AGENT,    reviews_add_entries, NULL },
+	{ "POST", "/v1/reviews",                  FOR_AGENT,    review_routes_submit, NULL },
+	{ "GET",  "/v1/reviews/{id}",             FOR_ANY_ROLE, review_routes_get, NULL },
+	{ "POST", "/v1/threads/{thread}/entries", FOR_AGENT,    review_routes_add_entries, NULL },
 	{ "POST", "/v1/nono",                     FOR_AGENT,    nono_review, NULL },
 	{ "GET",  "/v1/inbox",                    FOR_APPROVER, INBOX },
-	{ "POST", "/v1/reviews/{id}/approve",     FOR_APPROVER, reviews_approve, NULL },
-	{ "POST", "/v1/reviews/{id}/deny",        FOR_APPROVER, reviews_deny, NULL },
+	{ "POST", "/v1/reviews/{id}/approve",     FOR_APPROVER, review_routes_approve, NULL },
+	{ "POST", "/v1/reviews/{id}/deny",        FOR_APPROVER, review_routes_deny, NULL },
 	{ "GET",  "/v1/audit",                    FOR_AUDITOR,  READS(audit_list) },
 	{ "GET",  "/v1/audit/stats",              FOR_AUDITOR,  READS(audit_stats) },
 	{ "GET",  "/v1/audit/export",             FOR_AUDITOR,  READS(audit_export) },
 	{ "GET",  "/v1/audit/verify",             FOR_AUDITOR,  READS(audit_verify) },
-	{ "GET",  "/v1/audit/story",              FOR_AUDITOR,  READS(story_tell) },
+	{ "GET",  "/v1/audit/story",              FOR_AUDITOR,  READS(story_prompt_query) },
 	{ "POST", "/v1/audit/prune",              FOR_ADMIN,    WRITES(audit_prune) },
 	{ "GET",  "/healthz",                     FOR_ANYONE,   status_live, NULL },
 	{ "GET",  "/readyz",                      FOR_ANYONE,   status_ready, NULL },

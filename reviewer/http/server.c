@@ -62,7 +62,7 @@ static void on_tick(void *arg)
 			 service->draining ? DRAIN_TICK_MS : TICK_MS);
 }
 
-static void on_finish(void *arg, struct exchange *exchange)
+static void on_finish(void *arg, struct http_exchange *exchange)
 {
 	struct server *server = arg; /* the service is its first member */
 
@@ -183,7 +183,7 @@ void server_end(struct server *server)
 	while (service_awaits_model(service) && server->stops < 2 && clock_steady_ms() < deadline)
 		loop_turn(server->service.loop);
 	if (service->engine)
-		engine_hurry(service->engine);
+		engine_shut_down(service->engine);
 	deadline = clock_steady_ms() + LAST_WORDS_MS;
 	while (service_has_callers(service) || service_uses_store(service)) {
 		/* Every verdict that has left is durable, so nothing is lost by not waiting. */

@@ -14,7 +14,7 @@ struct server_options {
 	const struct config_source *source; /* what config was loaded from */
 	int fd;                             /* listening; the server takes it */
 	const char *console_token;          /* for SERVICE_CONSOLE */
-	const char *agent;                  /* see charter_new() */
+	const char *agent;                  /* see tenant_policy_new() */
 	int64_t idle_ms;                    /* it ends after so long without work; 0 is never */
 };
 

@@ -1,7 +1,7 @@
 #include "reviewer/http/service.h"
 
 #include "reviewer/engine/retention.h"
-#include "reviewer/http/endpoint.h"
+#include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/log.h"
 #include "reviewer/http/webhook.h"
 
@@ -21,14 +21,14 @@ static void log_verdict(const struct engine_event *event)
 static void observe(void *arg, const struct engine_event *event)
 {
 	struct service *service = arg;
-	const struct charter *charter = tenants_find(service->tenants, event->tenant);
+	const struct tenant_policy *policy = tenants_find(service->tenants, event->tenant);
 
 	metrics_count_verdict(&service->metrics, event->verdict, event->latency_us);
 	/* The store has every verdict. The log has those that an operator may be asked about. */
 	if (!verdict_allows(event->verdict) && service->kind == SERVICE_HOSTED)
 		log_verdict(event);
-	if (charter)
-		webhook_notify(charter->config, service->retry, event,
+	if (policy)
+		webhook_notify(policy->config, service->retry, event,
 			       &service->metrics.webhook_failures);
 }
 
@@ -44,9 +44,9 @@ static size_t max_active(const struct config *config)
 static const struct config *tenant_config(void *arg, const char *tenant)
 {
 	const struct service *service = arg;
-	const struct charter *charter = tenants_find(service->tenants, tenant);
+	const struct tenant_policy *policy = tenants_find(service->tenants, tenant);
 
-	return charter ? charter->config : NULL;
+	return policy ? policy->config : NULL;
 }
 
 /* A console or a local reviewer may be pointed at anyone's store, and must delete nothing there. */
@@ -79,17 +79,18 @@ static int open_store(struct service *service, const char *db, struct error *err
 	if (!service->engine)
 		return -1;
 	if (owns_store(service))
-		service->retention = retention_new(service->loop, engine_clerk(service->engine),
+		service->retention = retention_new(service->loop, engine_writer(service->engine),
 						   service->owner.subject, tenant_config, service);
 	if (service->kind == SERVICE_LOCAL)
 		return 0;
-	for (size_t i = 0; i < DESK_COUNT; i++)
-		if (!(service->desks[i].reader = clerk_new(service->loop, db, STORE_READ, err)))
+	for (size_t i = 0; i < POOL_COUNT; i++)
+		if (!(service->pools[i].reader =
+			      store_thread_new(service->loop, db, STORE_READ, err)))
 			return -1;
 	if (service->kind == SERVICE_CONSOLE)
 		return 0;
-	service->access = access_new(service->loop, db, err);
-	return service->access ? 0 : -1;
+	service->auth = token_auth_new(service->loop, db, err);
+	return service->auth ? 0 : -1;
 }
 
 static int start_engine(struct service *service, const struct config_source *source,
@@ -109,35 +110,35 @@ static int start_engine(struct service *service, const struct config_source *sou
 	return rc;
 }
 
-static int start_relay(struct service *service, struct error *err)
+static int start_forwarding(struct service *service, struct error *err)
 {
 	if (endpoint_check(service->config, err) < 0)
 		return -1;
-	return policy_load(&service->relay_policy, service->config, err);
+	return policy_load(&service->local_policy, service->config, err);
 }
 
 int service_start(struct service *service, const struct config_source *source, const char *agent,
 		  struct error *err)
 {
 	service->retry = http_retry_new(service->loop);
-	access_owner(&service->owner);
+	token_auth_owner(&service->owner);
 	return service->config->endpoint && service->kind != SERVICE_HOSTED
-		       ? start_relay(service, err)
+		       ? start_forwarding(service, err)
 		       : start_engine(service, source, agent, err);
 }
 
 void service_release(struct service *service)
 {
 	listener_free(service->listener);
-	access_free(service->access);
-	for (size_t i = 0; i < DESK_COUNT; i++)
-		clerk_free(service->desks[i].reader);
+	token_auth_free(service->auth);
+	for (size_t i = 0; i < POOL_COUNT; i++)
+		store_thread_free(service->pools[i].reader);
 	retention_free(service->retention);
 	engine_free(service->engine);
 	tenants_free(service->tenants);
 	http_retry_free(service->retry);
-	policy_free(service->relay_policy);
-	rates_release(&service->rates);
+	policy_free(service->local_policy);
+	rate_limit_release(&service->rates);
 }
 
 bool service_awaits_model(const struct service *service)
@@ -158,5 +159,5 @@ bool service_uses_store(const struct service *service)
 {
 	return service->engine &&
 	       (engine_load(service->engine).unfinished > 0 || retention_busy(service->retention) ||
-		access_busy(service->access));
+		token_auth_busy(service->auth));
 }

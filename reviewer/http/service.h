@@ -2,12 +2,12 @@
 #pragma once
 
 #include "reviewer/engine/engine.h"
-#include "reviewer/http/access.h"
 #include "reviewer/http/http_retry.h"
 #include "reviewer/http/listener.h"
 #include "reviewer/http/metrics.h"
-#include "reviewer/http/rate.h"
+#include "reviewer/http/rate_limit.h"
 #include "reviewer/http/tenants.h"
+#include "reviewer/http/token_auth.h"
 
 enum service_kind {
 	SERVICE_HOSTED,  /* over TCP, for the holders of the store's tokens */
@@ -15,11 +15,11 @@ enum service_kind {
 	SERVICE_CONSOLE, /* over loopback, for the owner, who is known by a one-off token */
 };
 
-/* Queries wait at desks of their own, so that they delay no review and an audit no approver. */
-enum { DESK_AUDIT, DESK_INBOX, DESK_COUNT };
+/* Queries wait at pools of their own, so that they delay no review and an audit no approver. */
+enum { POOL_AUDIT, POOL_INBOX, POOL_COUNT };
 
-struct desk {
-	struct clerk *reader;
+struct query_pool {
+	struct store_thread *reader;
 	size_t under_way;
 };
 
@@ -33,22 +33,22 @@ struct service {
 	struct http_retry *retry;
 
 	/* With an endpoint there is a policy that can tighten, and /v1 is relayed. */
-	struct policy *relay_policy;
+	struct policy *local_policy;
 	/* Without one there are these. */
 	struct engine *engine;
 	struct tenants *tenants;
 	struct retention *retention;
-	struct access *access;         /* if hosted */
-	struct desk desks[DESK_COUNT]; /* not if local */
+	struct token_auth *auth;             /* if hosted */
+	struct query_pool pools[POOL_COUNT]; /* not if local */
 
-	struct rates rates;
+	struct rate_limit rates;
 	struct metrics metrics;
 	bool draining;
 };
 
 /*
  * The caller sets kind, loop, config, console_token and listener; this makes the rest. source is
- * borrowed; for agent see charter_new(). Release it after a failure too.
+ * borrowed; for agent see tenant_policy_new(). Release it after a failure too.
  */
 MUST_CHECK int service_start(struct service *service, const struct config_source *source,
 			     const char *agent, struct error *err);

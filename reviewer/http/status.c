@@ -2,8 +2,8 @@
 
 void status_live(struct api_call *call)
 {
-	exchange_reply_json(call->exchange, 200,
-			    json_pack("{ss ss}", "status", "ok", "version", APPROVD_VERSION));
+	http_exchange_reply_json(call->exchange, 200,
+				 json_pack("{ss ss}", "status", "ok", "version", APPROVD_VERSION));
 }
 
 void status_ready(struct api_call *call)
@@ -11,9 +11,9 @@ void status_ready(struct api_call *call)
 	const struct service *service = call->service;
 
 	if (service->draining)
-		exchange_defer(call->exchange, 503, 1, "the server is shutting down");
+		http_exchange_retry_later(call->exchange, 503, 1, "the server is shutting down");
 	else if (service->engine && !engine_load(service->engine).store_ok)
-		exchange_defer(call->exchange, 503, 1, "the store takes no writes");
+		http_exchange_retry_later(call->exchange, 503, 1, "the store takes no writes");
 	else
 		status_live(call);
 }
@@ -29,7 +29,7 @@ void status_metrics(struct api_call *call)
 		gauges.broken_policies = tenants_broken(service->tenants);
 	}
 	metrics_render(&service->metrics, &gauges, &text);
-	exchange_reply(call->exchange, 200, METRICS_CONTENT_TYPE, text.data, text.len);
+	http_exchange_reply(call->exchange, 200, METRICS_CONTENT_TYPE, text.data, text.len);
 	buf_release(&text);
 }
 
@@ -37,11 +37,12 @@ void status_asset(struct api_call *call)
 {
 	const struct asset *asset = call->detail;
 
-	exchange_reply(call->exchange, 200, asset->content_type, asset->text, strlen(asset->text));
-	exchange_add_header(
+	http_exchange_reply(call->exchange, 200, asset->content_type, asset->text,
+			    strlen(asset->text));
+	http_exchange_add_header(
 		call->exchange, "Content-Security-Policy",
 		"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
 		"connect-src 'self'; base-uri 'none'; form-action 'none'; "
 		"frame-ancestors 'none'");
-	exchange_add_header(call->exchange, "Referrer-Policy", "no-referrer");
+	http_exchange_add_header(call->exchange, "Referrer-Policy", "no-referrer");
 }

@@ -11,7 +11,7 @@
 enum { LOOK_EVERY_MS = 400 };
 
 struct tenant {
-	struct charter *charter; /* NULL until its files have loaded once */
+	struct tenant_policy *policy; /* NULL until its files have loaded once */
 	char tried[HASH_HEX_SIZE];
 	char seen[HASH_HEX_SIZE];
 	bool broken;
@@ -33,34 +33,34 @@ static void tenant_free(void *arg)
 {
 	struct tenant *tenant = arg;
 
-	charter_free(tenant->charter);
+	tenant_policy_free(tenant->policy);
 	free(tenant);
 }
 
 /* Fails if a file of the policy in force has vanished. A tenant may be given other files. */
 static int check_files(const struct tenant *tenant, const char *file, struct error *err)
 {
-	const struct config *config = tenant->charter ? tenant->charter->config : NULL;
+	const struct config *config = tenant->policy ? tenant->policy->config : NULL;
 
 	return config && text_is(config->file, file) ? config_check_files(config, err) : 0;
 }
 
-static struct charter *load(struct tenants *tenants, const struct tenant *tenant, const char *file,
-			    struct error *err)
+static struct tenant_policy *load(struct tenants *tenants, const struct tenant *tenant,
+				  const char *file, struct error *err)
 {
 	const char *agent_api = tenants->options.agent ? getenv(AGENT_API_VARIABLE) : NULL;
 	const struct config_source plain = { .file = file };
-	struct charter *charter;
+	struct tenant_policy *policy;
 	struct config *config;
 
 	if (config_load(&config, tenant == &tenants->own ? tenants->options.source : &plain, err) <
 	    0)
 		return NULL;
 	config->agent_api = agent_api ? doc_parse(agent_api, strlen(agent_api), err) : NULL;
-	charter = charter_new(tenants->loop, config, tenants->options.agent, err);
-	if (charter && webhook_check(config, err) == 0 && check_files(tenant, file, err) == 0)
-		return charter;
-	charter_free(charter);
+	policy = tenant_policy_new(tenants->loop, config, tenants->options.agent, err);
+	if (policy && webhook_check(config, err) == 0 && check_files(tenant, file, err) == 0)
+		return policy;
+	tenant_policy_free(policy);
 	return NULL;
 }
 
@@ -88,23 +88,23 @@ static bool is_due(struct tenant *tenant, const char *file, enum occasion occasi
 static int refresh(struct tenants *tenants, struct tenant *tenant, const char *name,
 		   const char *file, enum occasion occasion, struct error *err)
 {
-	struct charter *charter;
+	struct tenant_policy *policy;
 
 	if (!is_due(tenant, file, occasion))
 		return 0;
-	charter = load(tenants, tenant, file, err);
-	tenant->broken = !charter;
-	if (!charter && occasion == AT_START)
+	policy = load(tenants, tenant, file, err);
+	tenant->broken = !policy;
+	if (!policy && occasion == AT_START)
 		return tenant == &tenants->own ? -1 : error_wrap(err, "tenant %s", name);
-	if (!charter) {
+	if (!policy) {
 		log_event("error", "policy_broken", "tenant", name, "error", err->text, "kept",
-			  tenant->charter ? tenant->charter->hash : NULL, NULL);
+			  tenant->policy ? tenant->policy->hash : NULL, NULL);
 		return 0;
 	}
-	charter_free(tenant->charter);
-	tenant->charter = charter;
+	tenant_policy_free(tenant->policy);
+	tenant->policy = policy;
 	if (occasion != AT_START)
-		log_event("info", "policy_loaded", "tenant", name, "policy", charter->hash, NULL);
+		log_event("info", "policy_loaded", "tenant", name, "policy", policy->hash, NULL);
 	return 0;
 }
 
@@ -112,7 +112,7 @@ static void drop_if_unlisted(const char *name, void *tenant, void *arg)
 {
 	struct tenants *tenants = arg;
 
-	if (json_object_get(tenants->own.charter->config->server.tenants, name))
+	if (json_object_get(tenants->own.policy->config->server.tenants, name))
 		return;
 	log_event("info", "tenant_removed", "tenant", name, NULL);
 	map_remove(&tenants->named, name);
@@ -131,7 +131,7 @@ static int refresh_all(struct tenants *tenants, enum occasion occasion, struct e
 		return 0;
 	tenants->broken = tenants->own.broken;
 	map_each(&tenants->named, drop_if_unlisted, tenants);
-	json_object_foreach (tenants->own.charter->config->server.tenants, name, file) {
+	json_object_foreach (tenants->own.policy->config->server.tenants, name, file) {
 		struct tenant *tenant = map_get(&tenants->named, name);
 
 		if (!tenant) {
@@ -182,17 +182,17 @@ void tenants_free(struct tenants *tenants)
 		return;
 	loop_stop_timer(tenants->loop, &tenants->timer);
 	map_release(&tenants->named, tenant_free);
-	charter_free(tenants->own.charter);
+	tenant_policy_free(tenants->own.policy);
 	free(tenants);
 }
 
-struct charter *tenants_find(const struct tenants *tenants, const char *name)
+struct tenant_policy *tenants_find(const struct tenants *tenants, const char *name)
 {
 	const struct tenant *tenant = name ? map_get(&tenants->named, name) : &tenants->own;
 
 	if (!tenant && text_is(name, TENANT_DEFAULT))
 		tenant = &tenants->own;
-	return tenant ? tenant->charter : NULL;
+	return tenant ? tenant->policy : NULL;
 }
 
 size_t tenants_broken(const struct tenants *tenants)

@@ -2,7 +2,7 @@
 #include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/engine/retention.h"
-#include "reviewer/http/access.h"
+#include "reviewer/http/token_auth.h"
 #include "store/time_parse.h"
 
 #include <inttypes.h>
@@ -91,7 +91,7 @@ int audit_run_prune(struct audit_command *command, struct error *err)
 	/* An endpoint is sent the resolved time, so it cannot make this check. */
 	if (until && time_parse_check_unit(until, err) < 0)
 		return error_wrap(err, "--before");
-	access_owner(&owner);
+	token_auth_owner(&owner);
 	query->actor = owner.subject;
 	query->via = "command line";
 	if ((until ? prune_batches(&command->source, &totals, err)

@@ -6,7 +6,7 @@
 #include "reviewer/cli/audit/past_review.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/panel.h"
-#include "reviewer/engine/trial.h"
+#include "reviewer/engine/model_eval.h"
 
 /* Each review may cost a call to the model, so the whole history is not the default. */
 enum { MODEL_DEFAULT_LIMIT = 200, BATCH = 64, FLUSH_CELLS = 6000 };
@@ -31,7 +31,7 @@ struct batch {
 	const struct past_review *pasts[BATCH];
 	json_t *stories[BATCH];
 	struct record records[BATCH];
-	struct trial trials[BATCH];
+	struct model_eval evals[BATCH];
 	size_t count;
 };
 
@@ -80,7 +80,7 @@ static bool apply_rules(struct replay *replay, const struct past_review *past)
 {
 	struct judgement judgement;
 
-	policy_judge(replay->panel.charter->policy, &past->record, &judgement);
+	policy_judge(replay->panel.policy->ruleset, &past->record, &judgement);
 	if (judgement.decision == DECISION_REVIEW && past->record.ask == ASK_NOBODY)
 		judgement.decision = DECISION_DENY;
 	if (judgement.decision != DECISION_REVIEW) {
@@ -107,8 +107,8 @@ static int batch_add(struct batch *batch, struct audit_source *source,
 	}
 	batch->pasts[at] = past;
 	batch->stories[at] = story;
-	batch->trials[at] = (struct trial){ .record = &batch->records[at],
-					    .entries = json_object_get(story, "entries") };
+	batch->evals[at] = (struct model_eval){ .record = &batch->records[at],
+						.entries = json_object_get(story, "entries") };
 	batch->count++;
 	return 0;
 }
@@ -123,10 +123,10 @@ static void batch_empty(struct batch *batch)
 
 static void batch_run(struct batch *batch, struct replay *replay)
 {
-	trial_run_all(replay->panel.loop, replay->panel.charter, batch->trials, batch->count,
-		      (size_t)replay->jobs, progress_advance, &replay->progress);
+	model_eval_run_all(replay->panel.loop, replay->panel.policy, batch->evals, batch->count,
+			   (size_t)replay->jobs, progress_advance, &replay->progress);
 	for (size_t i = 0; i < batch->count; i++) {
-		const struct verdict *verdict = &batch->trials[i].verdict;
+		const struct verdict *verdict = &batch->evals[i].verdict;
 		json_t *json = verdict_to_json(verdict);
 
 		/* A failed review says nothing of what the model would find. */
@@ -181,10 +181,10 @@ static int prepare(struct replay *replay, struct error *err)
 	if (panel_init(&replay->panel, command->flags, NULL, err) < 0)
 		return -1;
 	for (size_t i = 0; i < files->count; i++)
-		if (load_rules_file(replay->panel.charter->policy->rules, files->items[i], NULL,
+		if (load_rules_file(replay->panel.policy->ruleset->rules, files->items[i], NULL,
 				    err) < 0)
 			return -1;
-	if (!command->rules_only && !replay->panel.charter->models) {
+	if (!command->rules_only && !replay->panel.policy->models) {
 		fputs("approvd: no review model is set, so only the rules are replayed\n", stderr);
 		command->rules_only = true;
 	}

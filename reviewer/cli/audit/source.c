@@ -1,14 +1,14 @@
 #include "reviewer/cli/audit/source.h"
 
 #include "policy/base/clock.h"
-#include "reviewer/engine/story.h"
+#include "reviewer/engine/story_prompt.h"
 #include "reviewer/http/client.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
 const struct audit_route audit_list_route = { "/v1/audit", audit_list, STORE_READ };
-const struct audit_route audit_story_route = { "/v1/audit/story", story_tell, STORE_READ };
+const struct audit_route audit_story_route = { "/v1/audit/story", story_prompt_query, STORE_READ };
 const struct audit_route audit_stats_route = { "/v1/audit/stats", audit_stats, STORE_READ };
 const struct audit_route audit_export_route = { "/v1/audit/export", audit_export, STORE_READ };
 const struct audit_route audit_verify_route = { "/v1/audit/verify", audit_verify, STORE_READ };

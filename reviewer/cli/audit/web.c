@@ -3,7 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "reviewer/cli/audit/subcommand.h"
-#include "reviewer/http/address.h"
+#include "reviewer/http/listen_socket.h"
 #include "reviewer/http/server.h"
 
 #include <fcntl.h>
@@ -60,13 +60,13 @@ int audit_run_web(struct audit_command *command, struct error *err)
 {
 	const struct config *config = command->source.config;
 	char token[HASH_HEX_SIZE], *url;
-	struct address address;
+	struct listen_socket address;
 	struct server *server;
 	int rc;
 
 	if (config->endpoint)
 		return error_set(err, "with an endpoint, the console is at %s", config->endpoint);
-	if (address_listen(&address, command->listen, err) < 0)
+	if (listen_socket_open(&address, command->listen, err) < 0)
 		return -1;
 	if (!address.loopback)
 		return error_set(err, "audit web listens on loopback only; for others, use serve");

@@ -100,8 +100,8 @@ static int add_thread(const struct history *history, struct store_review *review
 	review->tries = history->tries;
 	if (store_add_entries(history->store, &review->key, history->entries, err) < 0)
 		return -1;
-	return store_thread_ends(history->store, &review->key, &review->thread_seq, &(int64_t){ 0 },
-				 err);
+	return store_last_entries(history->store, &review->key, &review->thread_seq,
+				  &(int64_t){ 0 }, err);
 }
 
 static int add(const struct history *history, int64_t number, int64_t time_ms, struct error *err)

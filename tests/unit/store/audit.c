@@ -258,7 +258,7 @@ static void pruning_removes_an_idle_thread_unless_a_kept_verdict_saw_it(void **s
 	OK(f, add_review(f, &ann, "kept", 90000, PLAIN_RECORD, 0));
 	OK(f, store_commit(f->store, &f->err));
 	assert_int_equal(prune(f, NULL, "1970-01-01T00:01Z"), 0);
-	OK(f, store_thread_ends(f->store, &bob, &last, &words, &f->err));
+	OK(f, store_last_entries(f->store, &bob, &last, &words, &f->err));
 	assert_int_equal(last, 2);
 	OK(f, db_script(f->store->db, "UPDATE threads SET used_ms = 1", &f->err));
 	assert_int_equal(prune(f, NULL, "1970-01-01T00:01Z"), 0);
@@ -279,7 +279,7 @@ static void pruning_leaves_what_an_open_session_needs(void **state)
 	fill(f, 1);
 	usleep(2000);
 	assert_int_equal(prune(f, NULL, "now"), 1);
-	OK(f, store_thread_ends(f->store, &ann, &last, &words, &f->err));
+	OK(f, store_last_entries(f->store, &ann, &last, &words, &f->err));
 	assert_int_equal(words, 1);
 	assert_int_equal(store_get_note(f->store, &ann, "window", &note, &f->err), 1);
 	buf_release(&note);

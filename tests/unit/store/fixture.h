@@ -97,7 +97,7 @@ static inline int add_review(struct fixture *f, const struct store_key *key, con
 	int rc;
 
 	OK(f, record_parse(&record, record_text, strlen(record_text), &f->err));
-	OK(f, store_thread_ends(f->store, key, &review.thread_seq, &(int64_t){ 0 }, &f->err));
+	OK(f, store_last_entries(f->store, key, &review.thread_seq, &(int64_t){ 0 }, &f->err));
 	text_copy(verdict.id, sizeof(verdict.id), id);
 	if (!expires_ms)
 		verdict_decide(&verdict, DECISION_DENY, DECIDER_MODEL, "No \xff.");

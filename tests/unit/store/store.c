@@ -107,10 +107,10 @@ static void an_entry_that_is_sent_again_is_skipped(void **state)
 	add_entries(f, ENTRY_USER, 2, "same");
 	add_entries(f, ENTRY_TOOL_CALL, 2, NULL);
 	add_entries(f, ENTRY_USER, 1, "same");
-	OK(f, store_thread_ends(f->store, &ann, &last, &words, &f->err));
+	OK(f, store_last_entries(f->store, &ann, &last, &words, &f->err));
 	assert_int_equal(last, 3);
 	assert_int_equal(words, 1);
-	OK(f, store_thread_ends(f->store, &bob, &last, &words, &f->err));
+	OK(f, store_last_entries(f->store, &bob, &last, &words, &f->err));
 	assert_int_equal(last, 0);
 }
 

@@ -1,0 +1,191 @@
+/* A person's answer: it settles a review that waits, or allows one retry of a denial. */
+#include "policy/base/clock.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "reviewer/engine/cache.h"
+#include "reviewer/engine/verdict_wait.h"
+#include "reviewer/engine/window.h"
+
+const char *const engine_expectation_names[] = { NULL, "pending", "denied" };
+
+struct person_answer {
+	struct engine *engine;
+	struct engine_request *request;
+	char *id;
+	bool approve;
+	enum expectation expected;
+	struct store_job job;
+
+	struct stored_review stored;
+	bool recorded;
+	enum engine_result result;
+	struct error refusal;
+};
+
+static int conclude(struct person_answer *answer, enum engine_result result, const char *detail)
+{
+	answer->result = result;
+	error_fill(&answer->refusal, 0, "%s", detail ? detail : "");
+	return 0;
+}
+
+/* Ends every open approval of the stored review's action. Returns how many there were. */
+static int withdraw_approvals(struct store *store, const struct stored_review *stored,
+			      struct error *err)
+{
+	for (int count = 0;; count++) {
+		json_t *override;
+		int spent;
+
+		if (store_find_override(store, &stored->key, stored->action_key, clock_wall_ms(),
+					&override, err) < 0)
+			return -1;
+		if (!override)
+			return count;
+		spent = store_spend_override(store, stored->key.tenant,
+					     doc_get_text(override, "review_id"), err);
+		json_decref(override);
+		if (spent < 0)
+			return -1;
+	}
+}
+
+/* The latest answer is the one that counts, so an earlier approval does not outlive it. */
+static int settle(struct person_answer *answer, struct store *store, struct error *err)
+{
+	struct stored_review *stored = &answer->stored;
+	struct verdict *verdict = &stored->verdict;
+
+	text_copy(verdict->approver, sizeof(verdict->approver), answer->request->subject);
+	verdict_decide(verdict, answer->approve ? DECISION_ALLOW : DECISION_DENY, DECIDER_HUMAN,
+		       answer->approve ? "A person allowed it." : "A person refused it.");
+	if (withdraw_approvals(store, stored, err) < 0 ||
+	    (!answer->approve && cache_keep_refusal(store, stored, err) < 0) ||
+	    window_enter(store, stored, err) < 0 ||
+	    stored_review_save(stored, store, NULL, err) < 0)
+		return -1;
+	answer->recorded = true;
+	return conclude(answer, ENGINE_OK, NULL);
+}
+
+static int allow_retry(struct person_answer *answer, struct store *store, struct error *err)
+{
+	const struct stored_review *stored = &answer->stored;
+	int64_t ttl_ms = answer->request->policy->config->review.override_ttl_ms;
+	int added;
+
+	if (stored->verdict.decider == DECIDER_RULE)
+		return conclude(answer, ENGINE_CONFLICT,
+				"a rule forbids that action, and no approval lifts a rule");
+	added = store_add_override(store, &stored->key, stored->action_key, stored->verdict.id,
+				   answer->request->subject, clock_wall_ms() + ttl_ms, err);
+	if (added < 0)
+		return -1;
+	if (added == 0)
+		return conclude(answer, ENGINE_CONFLICT, "that denial was already approved once");
+	return conclude(answer, ENGINE_OK, NULL);
+}
+
+static int forbid_retry(struct person_answer *answer, struct store *store, struct error *err)
+{
+	int withdrawn = withdraw_approvals(store, &answer->stored, err);
+
+	if (withdrawn == 0)
+		return conclude(answer, ENGINE_CONFLICT, "that action was already refused");
+	return withdrawn < 0 ? -1 : conclude(answer, ENGINE_OK, NULL);
+}
+
+static int refuse_late_answer(struct person_answer *answer)
+{
+	const struct verdict *verdict = &answer->stored.verdict;
+	const char *hint = verdict_allows(verdict) || verdict->decider == DECIDER_RULE
+				   ? ""
+				   : "; an answer about a retry needs --retry, or expect: denied";
+
+	answer->result = ENGINE_CONFLICT;
+	if (verdict->status == STATUS_INCOMPLETE)
+		error_fill(&answer->refusal, 0, "that review already ended (%.800s)%s",
+			   verdict->reason, hint);
+	else
+		error_fill(&answer->refusal, 0, "that action was already %s by %s%s%s",
+			   verdict_allows(verdict) ? "allowed" : "denied",
+			   verdict->decider == DECIDER_HUMAN ? "" : "the ",
+			   verdict->decider == DECIDER_HUMAN
+				   ? verdict->approver
+				   : verdict_decider_names[verdict->decider],
+			   hint);
+	return 0;
+}
+
+static int answer_finished(struct person_answer *answer, struct store *store, struct error *err)
+{
+	int late = answer->expected == EXPECT_PENDING;
+
+	if (answer->expected == EXPECT_UNSTATED &&
+	    (late = stored_review_was_put_to_person(&answer->stored, store, err)) < 0)
+		return -1;
+	if (late || verdict_allows(&answer->stored.verdict))
+		return refuse_late_answer(answer);
+	return (answer->approve ? allow_retry : forbid_retry)(answer, store, err);
+}
+
+static int run(void *arg, struct store *store, struct error *err)
+{
+	struct person_answer *answer = arg;
+	const struct engine_request *request = answer->request;
+	struct stored_review *stored = &answer->stored;
+	int expired;
+
+	answer->recorded = false;
+	if (stored_review_find(stored, store, request->tenant, answer->id, err) < 0)
+		return -1;
+	if (!engine_may_see(request, stored))
+		return conclude(answer, ENGINE_NOT_FOUND, "there is no such review");
+	if (answer->approve && !request->may_self_approve &&
+	    text_is(request->subject, stored->key.subject))
+		return conclude(answer, ENGINE_FORBIDDEN, "someone else must approve your review");
+	if ((expired = stored_review_expire(stored, store, err)) < 0)
+		return -1;
+	answer->recorded = expired;
+	if (stored->verdict.status != STATUS_PENDING)
+		return answer_finished(answer, store, err);
+	if (answer->expected == EXPECT_DENIED)
+		return conclude(answer, ENGINE_CONFLICT, "that review still waits");
+	return settle(answer, store, err);
+}
+
+static void done(void *arg, const struct error *err)
+{
+	struct person_answer *answer = arg;
+
+	if (err) {
+		answer->engine->store_ok = false;
+		conclude(answer, ENGINE_UNAVAILABLE, err->text);
+	} else if (answer->recorded) {
+		verdict_wait_announce(answer->engine, &answer->stored);
+	}
+	answer->engine->unfinished--;
+	engine_reply(answer->request, answer->result, &answer->stored.verdict,
+		     answer->refusal.text);
+	stored_review_release(&answer->stored);
+	free(answer->id);
+	free(answer);
+}
+
+void engine_answer(struct engine *engine, struct engine_request *request, const char *id,
+		   bool approve, enum expectation expected)
+{
+	struct person_answer *answer = mem_alloc(sizeof(*answer));
+
+	*answer = (struct person_answer){
+		.engine = engine,
+		.request = request,
+		.id = mem_strdup(id),
+		.approve = approve,
+		.expected = expected,
+		.job = { .run = run, .done = done, .arg = answer },
+	};
+	request->abandon = NULL;
+	engine->unfinished++;
+	store_thread_submit(engine->writer, &answer->job);
+}

@@ -1,0 +1,90 @@
+#include "reviewer/engine/tenant_policy.h"
+
+#include "policy/base/mem.h"
+#include "policy/rules/rules.h"
+#include "reviewer/model/fallback.h"
+
+static int64_t input_tokens(const struct config_review *review)
+{
+	int64_t room = review->context_window - review->max_output_tokens;
+
+	return room > 0 && room < review->max_input_tokens ? room : review->max_input_tokens;
+}
+
+/* The hash is of the very text that the store keeps, so that an audit can check it. */
+static void summarise(struct tenant_policy *policy)
+{
+	struct buf text = BUF_INIT;
+	char hex[HASH_HEX_SIZE];
+
+	policy->summary = json_object();
+	doc_set_text(policy->summary, "instructions", policy->instructions);
+	doc_set_int(policy->summary, "max_input_tokens", input_tokens(&policy->config->review));
+	doc_set_int(policy->summary, "history_bytes", policy->history_bytes);
+	json_object_set_new(policy->summary, "rules", rules_describe(policy->ruleset->rules));
+	doc_set_text(policy->summary, "settings", policy->ruleset->hash);
+	doc_dump(&text, policy->summary);
+	hash_bytes(text.data, text.len, hex);
+	snprintf(policy->hash, sizeof(policy->hash), "sha256:%s", hex);
+	buf_release(&text);
+}
+
+struct tenant_policy *tenant_policy_new(struct loop *loop, struct config *config, const char *agent,
+					struct error *err)
+{
+	struct tenant_policy *policy = mem_alloc(sizeof(*policy));
+
+	policy->config = config;
+	policy->references = 1;
+	if (policy_load(&policy->ruleset, config, err) < 0 ||
+	    fallback_new(&policy->models, loop, config, agent, err) < 0) {
+		tenant_policy_free(policy);
+		return NULL;
+	}
+	policy->instructions = prompt_instructions(config);
+	policy->history_bytes =
+		prompt_history_bytes(policy->instructions, input_tokens(&config->review));
+	summarise(policy);
+	return policy;
+}
+
+struct tenant_policy *tenant_policy_ref(struct tenant_policy *policy)
+{
+	policy->references++;
+	return policy;
+}
+
+void tenant_policy_free(struct tenant_policy *policy)
+{
+	if (!policy || --policy->references > 0)
+		return;
+	fallback_free(policy->models);
+	policy_free(policy->ruleset);
+	config_free(policy->config);
+	json_decref(policy->summary);
+	free(policy->instructions);
+	free(policy);
+}
+
+bool tenant_policy_prompt(const struct tenant_policy *policy, struct prompt *prompt,
+			  const json_t *entries, const struct record *record, bool approved)
+{
+	const struct config_review *review = &policy->config->review;
+
+	prompt_init(prompt, policy->instructions, input_tokens(review), entries, record, approved);
+	return prompt->tokens + review->max_output_tokens <= review->context_window;
+}
+
+struct question tenant_policy_question(const struct tenant_policy *policy,
+				       const struct prompt *prompt, const char *cache_key)
+{
+	return (struct question){
+		.instructions = policy->instructions,
+		.prompt = &prompt->text,
+		.repeated_len = prompt->history_len,
+		.tokens = prompt->tokens,
+		.cache_key = cache_key,
+		.max_output_tokens = policy->config->review.max_output_tokens,
+		.effort = policy->config->review.reasoning_effort,
+	};
+}

@@ -1,0 +1,87 @@
+#include "reviewer/http/endpoint_client.h"
+
+#include "policy/base/mem.h"
+
+#include <ctype.h>
+
+/* An audit page holds whole actions, which grow as they are escaped. */
+enum { ANSWER_MS = 10000, UPLOAD_BYTES_PER_MS = 100, REPLY_MAX_BYTES = 256 << 20 };
+
+/* The token's length, without the line end that a secrets file leaves on it. */
+static int token_len(const char *token)
+{
+	int len = 0;
+
+	while (token && isgraph((unsigned char)token[len]))
+		len++;
+	return len && !token[len + (int)strspn(token + len, " \r\n")] ? len : 0;
+}
+
+int endpoint_check(const struct config *config, struct error *err)
+{
+	if (http_retry_check_url(config->endpoint, config->allow_plain_http, err) < 0)
+		return error_wrap(err, "endpoint");
+	if (token_len(getenv("APPROVD_TOKEN")) == 0)
+		return error_set(err, "the endpoint needs a token in APPROVD_TOKEN");
+	return 0;
+}
+
+static void add_url(struct buf *url, const char *base, const struct endpoint_request *request)
+{
+	size_t len = strlen(base);
+	const char *name;
+	json_t *value;
+
+	buf_add(url, base, len - (base[len - 1] == '/'));
+	buf_add_text(url, request->path);
+	json_object_foreach ((json_t *)request->query, name, value)
+		transport_add_query(url, name, json_string_value(value));
+}
+
+struct http_retry_request *
+endpoint_send(const struct config *config, struct http_retry *retry,
+	      const struct endpoint_request *request,
+	      void (*done)(void *arg, const struct transport_reply *reply), void *arg)
+{
+	const char *token = getenv("APPROVD_TOKEN");
+	struct strlist headers = STRLIST_INIT;
+	struct buf url = BUF_INIT;
+	struct transport_request http = {
+		.headers = &headers,
+		.body = request->body,
+		.ca_file = config->endpoint_ca_file,
+		.timeout_ms = ANSWER_MS + request->wait_ms,
+		.max_reply_bytes = REPLY_MAX_BYTES,
+	};
+	struct http_retry_request *pending;
+
+	add_url(&url, config->endpoint, request);
+	http.url = url.data;
+	if (request->body)
+		http.timeout_ms += (int64_t)(request->body->len / UPLOAD_BYTES_PER_MS);
+	strlist_take(&headers, mem_printf("Authorization: Bearer %.*s", token_len(token), token));
+	/* Short exchanges tell a slow review from a dead endpoint, and outlive a replica. */
+	strlist_add(&headers, "Prefer: respond-async");
+	pending = http_retry_send(retry, &http, config->review.timeout_ms + request->wait_ms, done,
+				  arg);
+	strlist_release(&headers);
+	buf_release(&url);
+	return pending;
+}
+
+int endpoint_check_reply(const struct transport_reply *reply, struct error *err)
+{
+	const char *detail;
+	json_t *problem;
+
+	if (reply->status == 200 || reply->status == 202)
+		return 0;
+	if (reply->status == 0)
+		return error_set(err, "the endpoint cannot be reached: %s", reply->failure);
+	problem = doc_parse(buf_text(reply->body), reply->body->len, err);
+	detail = doc_get_text(problem, "detail");
+	error_fill(err, 0, "the endpoint answered %d%s%s", reply->status, detail ? ": " : "",
+		   detail ? detail : "");
+	json_decref(problem);
+	return -1;
+}

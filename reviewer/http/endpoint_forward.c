@@ -1,0 +1,155 @@
+#include "reviewer/http/endpoint_forward.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "policy/rules/judge.h"
+#include "reviewer/http/endpoint_client.h"
+#include "reviewer/http/review_routes.h"
+
+struct forward {
+	struct api_call *call;
+	struct http_retry_request *pending;
+	/* For a review: its id, and the local policy's denial if there is one. */
+	struct verdict verdict;
+};
+
+static void on_hang_up(void *arg)
+{
+	struct forward *forward = arg;
+
+	http_retry_cancel(forward->pending);
+	http_exchange_refuse(forward->call->exchange, 408, "the caller left");
+	free(forward);
+}
+
+static void send_on(struct forward *forward, const struct endpoint_request *request,
+		    void (*done)(void *arg, const struct transport_reply *reply))
+{
+	struct api_call *call = forward->call;
+
+	forward->pending =
+		endpoint_send(call->service->config, call->service->retry, request, done, forward);
+	call->exchange->hung_up = on_hang_up;
+	call->exchange->hung_up_arg = forward;
+}
+
+static void on_reply(void *arg, const struct transport_reply *reply)
+{
+	struct forward *forward = arg;
+	struct http_exchange *exchange = forward->call->exchange;
+	struct error err;
+
+	if (endpoint_check_reply(reply, &err) < 0) {
+		http_exchange_refuse(exchange,
+				     reply->status / 100 == 4 ? (unsigned)reply->status : 502, "%s",
+				     err.text);
+	} else {
+		http_exchange_reply(exchange, (unsigned)reply->status, "application/json",
+				    buf_text(reply->body), reply->body->len);
+		if (transport_header(reply, "Approvd-Next"))
+			http_exchange_add_header(exchange, "Approvd-Next",
+						 transport_header(reply, "Approvd-Next"));
+	}
+	free(forward);
+}
+
+void endpoint_forward_call(struct api_call *call)
+{
+	struct http_exchange *exchange = call->exchange;
+	struct endpoint_request request = {
+		.path = exchange->path,
+		.query = call->query,
+		.body = text_is(exchange->method, "POST") ? &exchange->body : NULL,
+	};
+	struct forward *forward;
+
+	if (review_routes_read_wait(call, &request.wait_ms) < 0)
+		return;
+	forward = mem_alloc(sizeof(*forward));
+	forward->call = call;
+	send_on(forward, &request, on_reply);
+}
+
+static int read_verdict(struct verdict *verdict, const char *id,
+			const struct transport_reply *reply, struct error *err)
+{
+	json_t *json;
+	int rc;
+
+	if (endpoint_check_reply(reply, err) < 0)
+		return -1;
+	json = doc_parse(buf_text(reply->body), reply->body->len, err);
+	rc = json ? verdict_from_json(verdict, json, err) : -1;
+	json_decref(json);
+	/* An endpoint that cannot check the token has not read the record. */
+	if (rc == 0 && !verdict->id[0] && verdict->status == STATUS_INCOMPLETE)
+		text_copy(verdict->id, sizeof(verdict->id), id);
+	if (rc == 0 && !text_is(verdict->id, id))
+		rc = error_set(err, "it is for another review");
+	return rc < 0 ? error_wrap(err, "the endpoint's reply") : 0;
+}
+
+static void on_verdict(void *arg, const struct transport_reply *reply)
+{
+	struct forward *forward = arg;
+	struct verdict *own = &forward->verdict, theirs;
+	const struct verdict *verdict = &theirs;
+	struct error err;
+
+	if (read_verdict(&theirs, own->id, reply, &err) < 0) {
+		verdict_fail(own, "%s", err.text);
+		verdict = own;
+	} else if (own->decider == DECIDER_RULE &&
+		   (theirs.outcome == DECISION_ALLOW || theirs.status == STATUS_PENDING)) {
+		verdict = own;
+	}
+	review_routes_reply(forward->call, verdict->status == STATUS_PENDING ? 202 : 200, verdict);
+	free(forward);
+}
+
+static void restrict_record(const struct policy *policy, struct record *record,
+			    struct verdict *verdict)
+{
+	struct judgement judgement;
+	json_t *restriction;
+
+	policy_judge(policy, record, &judgement);
+	if (judgement.decision == DECISION_DENY) {
+		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, judgement.reason);
+		text_copy(verdict->rule, sizeof(verdict->rule), judgement.rule);
+	} else if (!judgement.prompted) {
+		return;
+	}
+	restriction = json_object();
+	doc_set_text(restriction, "decision",
+		     judgement.decision == DECISION_DENY ? "forbidden" : "prompt");
+	doc_set_text(restriction, "reason", judgement.reason);
+	doc_set_text(restriction, "rule", judgement.rule);
+	json_object_set_new(record->json, "restriction", restriction);
+}
+
+void endpoint_forward_review(struct api_call *call)
+{
+	struct buf body = BUF_INIT;
+	struct forward *forward;
+	struct record record;
+	char *id;
+
+	if (review_routes_read_record(call, &record) < 0)
+		return;
+	forward = mem_alloc(sizeof(*forward));
+	forward->call = call;
+	id = forward->verdict.id;
+	/* The id is what makes it safe to send the record again. */
+	if (record.id)
+		text_copy(id, sizeof(forward->verdict.id), record.id);
+	else
+		verdict_make_id(id);
+	restrict_record(call->service->local_policy, &record, &forward->verdict);
+	doc_set_text(record.json, "id", id);
+	doc_dump(&body, record.json);
+	record_release(&record);
+	send_on(forward, &(struct endpoint_request){ .path = "/v1/reviews", .body = &body },
+		on_verdict);
+	buf_release(&body);
+}

@@ -1,0 +1,201 @@
+#include "reviewer/http/review_routes.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/text.h"
+#include "policy/base/url.h"
+#include "policy/entry.h"
+
+static const struct field entries_fields[] = { { "entries", FIELD_ARRAY, true }, { 0 } };
+
+int review_routes_check_result(struct api_call *call, enum engine_result result, const char *detail)
+{
+	switch (result) {
+	case ENGINE_OK:
+		return 0;
+	case ENGINE_UNAVAILABLE:
+		http_exchange_retry_later(call->exchange, 503, 1, detail);
+		break;
+	case ENGINE_BUSY:
+		http_exchange_retry_later(call->exchange, 429, 1, detail);
+		break;
+	case ENGINE_NOT_FOUND:
+		http_exchange_refuse(call->exchange, 404, "%s", detail);
+		break;
+	case ENGINE_FORBIDDEN:
+		http_exchange_refuse(call->exchange, 403, "%s", detail);
+		break;
+	case ENGINE_CONFLICT:
+		http_exchange_refuse(call->exchange, 409, "%s", detail);
+		break;
+	}
+	return -1;
+}
+
+void review_routes_reply(struct api_call *call, unsigned status, const struct verdict *verdict)
+{
+	http_exchange_reply_json(call->exchange, status, verdict_to_json(verdict));
+}
+
+static void on_verdict(void *call, enum engine_result result, const struct verdict *verdict,
+		       const char *detail)
+{
+	if (review_routes_check_result(call, result, detail) == 0)
+		review_routes_reply(call, 200, verdict);
+}
+
+static void on_submitted(void *arg, enum engine_result result, const struct verdict *verdict,
+			 const char *detail)
+{
+	struct buf location = BUF_INIT;
+	struct api_call *call = arg;
+
+	if (result != ENGINE_OK || verdict->status != STATUS_PENDING) {
+		on_verdict(call, result, verdict, detail);
+		return;
+	}
+	review_routes_reply(call, 202, verdict);
+	buf_add_text(&location, "/v1/reviews/");
+	url_encode(&location, verdict->id);
+	http_exchange_add_header(call->exchange, "Location", location.data);
+	buf_release(&location);
+}
+
+static void on_hang_up(void *request)
+{
+	engine_abandon(request);
+}
+
+static void abandon_on_hang_up(struct api_call *call)
+{
+	call->exchange->hung_up = on_hang_up;
+	call->exchange->hung_up_arg = &call->request;
+}
+
+int review_routes_read_record(struct api_call *call, struct record *record)
+{
+	struct buf *body = &call->exchange->body;
+	struct error err;
+	int rc = record_parse(record, buf_text(body), body->len, &err);
+
+	buf_release(body);
+	if (rc < 0)
+		http_exchange_refuse(call->exchange, 400, "%s", err.text);
+	return rc;
+}
+
+void review_routes_start(struct api_call *call, struct record *record, bool async)
+{
+	int64_t per_minute = call->request.policy->config->server.reviews_per_minute, wait_ms = 0;
+
+	if (per_minute > 0)
+		wait_ms = rate_limit_take(&call->service->rates, call->caller.tenant,
+					  call->caller.subject, per_minute, clock_steady_us());
+	if (wait_ms > 0) {
+		http_exchange_retry_later(call->exchange, 429, (wait_ms + 999) / 1000,
+					  "this subject is over its limit of reviews per minute");
+		record_release(record);
+		return;
+	}
+	/* To send a record is to act as an agent, also for an admin: a repeated id must be one's
+	 * own. */
+	call->request.sees_tenant = false;
+	abandon_on_hang_up(call);
+	engine_review(call->service->engine, &call->request, record, async);
+}
+
+void review_routes_submit(struct api_call *call)
+{
+	const char *prefer = http_exchange_header(call->exchange, "Prefer");
+	struct record record;
+
+	call->request.done = on_submitted;
+	if (review_routes_read_record(call, &record) == 0)
+		review_routes_start(call, &record, prefer && strcasestr(prefer, "respond-async"));
+}
+
+int review_routes_read_wait(struct api_call *call, int64_t *wait_ms)
+{
+	const char *text = doc_get_text(call->query, "wait");
+	int64_t seconds = 0;
+	struct error err;
+
+	if (text && text_to_int(text, 0, REVIEWS_WAIT_MAX_SECONDS, &seconds, &err) < 0) {
+		http_exchange_refuse(call->exchange, 400, "wait: %s", err.text);
+		return -1;
+	}
+	*wait_ms = seconds * 1000;
+	return 0;
+}
+
+void review_routes_get(struct api_call *call)
+{
+	int64_t wait_ms;
+
+	if (review_routes_read_wait(call, &wait_ms) < 0)
+		return;
+	call->request.done = on_verdict;
+	abandon_on_hang_up(call);
+	engine_get_verdict(call->service->engine, &call->request, call->name, wait_ms);
+}
+
+static int read_body(struct api_call *call, const struct field *fields, struct error *err)
+{
+	call->kept = doc_parse(buf_text(&call->exchange->body), call->exchange->body.len, err);
+	if (json_is_array(call->kept))
+		return error_set(err, "the body must be a JSON object");
+	return call->kept ? field_check_all(call->kept, "", fields, err) : -1;
+}
+
+static void answer(struct api_call *call, bool approve)
+{
+	static const struct field fields[] = { { "expect", FIELD_TEXT, false }, { 0 } };
+	struct error err;
+	int expected = -1;
+
+	if (!call->exchange->body.len || read_body(call, fields, &err) == 0)
+		expected = field_choose(call->kept, "", "expect", engine_expectation_names,
+					COUNT_OF(engine_expectation_names), EXPECT_UNSTATED, &err);
+	if (expected < 0) {
+		http_exchange_refuse(call->exchange, 400, "%s", err.text);
+		return;
+	}
+	call->request.done = on_verdict;
+	engine_answer(call->service->engine, &call->request, call->name, approve,
+		      (enum expectation)expected);
+}
+
+void review_routes_approve(struct api_call *call)
+{
+	answer(call, true);
+}
+
+void review_routes_deny(struct api_call *call)
+{
+	answer(call, false);
+}
+
+static void on_added(void *arg, enum engine_result result, const struct verdict *verdict,
+		     const char *detail)
+{
+	struct api_call *call = arg;
+	size_t count = json_array_size(json_object_get(call->kept, "entries"));
+
+	(void)verdict;
+	if (review_routes_check_result(call, result, detail) == 0)
+		http_exchange_reply_json(call->exchange, 200,
+					 json_pack("{sI}", "accepted", (json_int_t)count));
+}
+
+void review_routes_add_entries(struct api_call *call)
+{
+	struct error err;
+
+	if (read_body(call, entries_fields, &err) < 0 ||
+	    entry_check_all(json_object_get(call->kept, "entries"), "entries", &err) < 0) {
+		http_exchange_refuse(call->exchange, 400, "%s", err.text);
+		return;
+	}
+	call->request.done = on_added;
+	engine_add_entries(call->service->engine, &call->request, call->name,
+			   json_object_get(call->kept, "entries"));
+}

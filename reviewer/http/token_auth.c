@@ -1,0 +1,187 @@
+#include "reviewer/http/token_auth.h"
+
+#include "policy/base/clock.h"
+#include "policy/base/map.h"
+#include "policy/base/mem.h"
+#include "policy/base/text.h"
+#include "reviewer/engine/store_thread.h"
+#include "reviewer/http/tenants.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+struct token_auth {
+	struct loop *loop;
+	struct store_thread *thread;
+	/* By the token's hash, so that the time of a look-up tells nothing about the token. */
+	struct map leases;
+	size_t asking;
+};
+
+struct lease {
+	struct token_auth *auth;
+	char key[HASH_HEX_SIZE];
+	char text[TOKEN_TEXT_SIZE];
+	struct store_job job;
+	struct token_auth_request *waiting;
+	bool asking; /* the store; the next three are the store thread's meanwhile */
+	struct token token;
+	int found;
+	int64_t ends_ms;
+	struct loop_timer timer; /* for the patience while asking, else for the lease's end */
+};
+
+static void lease_free(void *arg)
+{
+	struct lease *lease = arg;
+
+	loop_stop_timer(lease->auth->loop, &lease->timer);
+	free(lease);
+}
+
+static void lease_end(struct lease *lease)
+{
+	map_remove(&lease->auth->leases, lease->key);
+	lease_free(lease);
+}
+
+static int look_up(void *arg, struct store *store, struct error *err)
+{
+	struct lease *lease = arg;
+	int64_t now = clock_wall_ms(), began = clock_steady_ms(), span = TOKEN_LEASE_MS;
+
+	lease->found = token_check(store, lease->text, now, &lease->token, err);
+	if (lease->found > 0 && lease->token.expires_ms && lease->token.expires_ms - now < span)
+		span = lease->token.expires_ms - now;
+	lease->ends_ms = began + span;
+	return lease->found < 0 ? -1 : 0;
+}
+
+static void wait_for_store(struct lease *lease, struct token_auth_request *request)
+{
+	struct token_auth *auth = lease->auth;
+
+	if (!lease->waiting)
+		loop_start_timer(auth->loop, &lease->timer, TOKEN_CHECK_TIMEOUT_MS);
+	request->next = lease->waiting;
+	lease->waiting = request;
+	if (lease->asking)
+		return;
+	lease->asking = true;
+	auth->asking++;
+	store_thread_submit(auth->thread, &lease->job);
+}
+
+/* A good answer that was slow to come says nothing of those who asked after its lease. */
+static void answer_waiting(struct lease *lease, bool good, const struct error *failure)
+{
+	const struct token token = good ? lease->token : (struct token){ 0 };
+	int64_t ends_ms = good ? lease->ends_ms : INT64_MAX;
+	struct token_auth_request *request = lease->waiting, *next;
+
+	for (lease->waiting = NULL; request; request = next) {
+		next = request->next;
+		if (request->asked_ms < ends_ms)
+			request->done(request->arg, good ? &token : NULL, failure);
+		else
+			wait_for_store(lease, request);
+	}
+}
+
+static void looked_up(void *arg, const struct error *failure)
+{
+	struct lease *lease = arg;
+	bool good = !failure && lease->found > 0;
+
+	lease->asking = false;
+	lease->auth->asking--;
+	if (!good)
+		lease->ends_ms = 0;
+	loop_start_timer(lease->auth->loop, &lease->timer, good ? TOKEN_LEASE_MS : 0);
+	answer_waiting(lease, good, failure);
+}
+
+static void on_time(void *arg)
+{
+	struct lease *lease = arg;
+	struct error failure;
+
+	if (!lease->asking) {
+		lease_end(lease);
+		return;
+	}
+	error_fill(&failure, 0, "the store did not answer in %d s", TOKEN_CHECK_TIMEOUT_MS / 1000);
+	answer_waiting(lease, false, &failure);
+}
+
+static struct lease *find_lease(struct token_auth *auth, const char *text)
+{
+	char key[HASH_HEX_SIZE];
+	struct lease *lease;
+
+	hash_bytes(text, strlen(text), key);
+	lease = map_get(&auth->leases, key);
+	if (lease)
+		return lease;
+	lease = mem_alloc(sizeof(*lease));
+	*lease = (struct lease){
+		.auth = auth,
+		.job = { .run = look_up, .done = looked_up, .arg = lease },
+		.timer = { .fire = on_time, .arg = lease },
+	};
+	memcpy(lease->key, key, sizeof(key));
+	text_copy(lease->text, sizeof(lease->text), text);
+	map_put(&auth->leases, key, lease);
+	return lease;
+}
+
+void token_auth_check(struct token_auth *auth, const char *text, struct token_auth_request *request)
+{
+	struct lease *lease = strlen(text) < TOKEN_TEXT_SIZE ? find_lease(auth, text) : NULL;
+
+	request->asked_ms = clock_steady_ms();
+	if (!lease || (!lease->asking && request->asked_ms < lease->ends_ms))
+		request->done(request->arg, lease ? &lease->token : NULL, NULL);
+	else
+		wait_for_store(lease, request);
+}
+
+bool token_auth_busy(const struct token_auth *auth)
+{
+	return auth && auth->asking > 0;
+}
+
+struct token_auth *token_auth_new(struct loop *loop, const char *location, struct error *err)
+{
+	struct store_thread *thread = store_thread_new(loop, location, STORE_READ, err);
+	struct token_auth *auth;
+
+	if (!thread)
+		return NULL;
+	auth = mem_alloc(sizeof(*auth));
+	auth->loop = loop;
+	auth->thread = thread;
+	return auth;
+}
+
+void token_auth_free(struct token_auth *auth)
+{
+	if (!auth)
+		return;
+	store_thread_free(auth->thread);
+	map_release(&auth->leases, lease_free);
+	free(auth);
+}
+
+void token_auth_owner(struct token *token)
+{
+	struct passwd account, *found = NULL;
+	char strings[4096];
+
+	*token = (struct token){ .id = "local", .role = ROLE_ADMIN, .tenant = TENANT_DEFAULT };
+	getpwuid_r(geteuid(), &account, strings, sizeof(strings), &found);
+	if (found)
+		text_copy(token->subject, sizeof(token->subject), found->pw_name);
+	else
+		snprintf(token->subject, sizeof(token->subject), "uid-%u", geteuid());
+}

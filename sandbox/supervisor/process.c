@@ -222,6 +222,16 @@ bool process_descends(pid_t pid, pid_t ancestor)
 	return found;
 }
 
+static bool fd_matches(pid_t pid, long number, const struct socket_search *search)
+{
+	int fd = process_take_fd(pid, (int)number);
+	bool found = fd >= 0 && search->matches(fd, search->arg);
+
+	if (fd >= 0)
+		close(fd);
+	return found;
+}
+
 static bool holds_socket(pid_t pid, const struct socket_search *search)
 {
 	const struct dirent *entry;
@@ -233,20 +243,17 @@ static bool holds_socket(pid_t pid, const struct socket_search *search)
 		return false;
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
 	folder = opendir(path);
-	if (!folder)
-		return false;
-	while (!found && (entry = readdir(folder))) {
-		int fd;
-
-		if (readlinkat(dirfd(folder), entry->d_name, kind, sizeof(kind)) != sizeof(kind) ||
-		    memcmp(kind, "socket:", sizeof(kind)) != 0)
-			continue;
-		fd = process_take_fd(pid, (int)strtol(entry->d_name, NULL, 10));
-		if (fd < 0)
-			continue;
-		found = search->matches(fd, search->arg);
-		close(fd);
+	if (!folder) {
+		/* One that is not dumpable, such as ssh-agent, hides the list but not the files. */
+		for (long fd = process_status(pid, "FDSize", 10) - 1; !found && fd >= 0; fd--)
+			found = fd_matches(pid, fd, search);
+		return found;
 	}
+	while (!found && (entry = readdir(folder)))
+		found = readlinkat(dirfd(folder), entry->d_name, kind, sizeof(kind)) ==
+				sizeof(kind) &&
+			memcmp(kind, "socket:", sizeof(kind)) == 0 &&
+			fd_matches(pid, strtol(entry->d_name, NULL, 10), search);
 	closedir(folder);
 	return found;
 }

@@ -1,5 +1,6 @@
 """connect() through the broker, as on a kernel whose Landlock has no right for sockets."""
 
+import os
 import select
 import socket
 
@@ -22,9 +23,9 @@ def serve(address, family=socket.AF_UNIX):
 
 @pytest.fixture(params=["native", "bubblewrap"])
 def inside(request, box):
-    def run(code, *flags):
-        result = box.approvd("run", "-a", "never", "--backend", request.param, *flags, "--",
-                             "sh", "-c", python(DIAL + code), env=OLD_KERNEL)
+    def run(code, *flags, under=()):
+        result = box.exec(*under, "approvd", "run", "-a", "never", "--backend", request.param,
+                          *flags, "--", "sh", "-c", python(DIAL + code), env=OLD_KERNEL)
         assert result.returncode == 0, result.stderr
         return result.stdout.split()
     return run
@@ -36,6 +37,7 @@ def host(box):
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(box.workspace / "host.sock"))
         (box.workspace / "host.sock").chmod(0o777)
+        os.chown(box.workspace / "host.sock", box.uid, box.uid)
         server.listen()
         yield server
 
@@ -59,6 +61,47 @@ def test_a_host_socket_connects_only_when_it_is_named(box, inside, host):
     flags = "--allow-unix-socket", box.workspace / "host.sock"
     assert inside("print(dial('host.sock'))", *flags) == ["None"]
     assert was_reached(host)
+
+
+@pytest.mark.parametrize("dumpable", [1, 0], ids=["plain", "like-ssh-agent"])
+def test_without_the_kernels_list_of_sockets_the_same_ones_connect(inside, host, dumpable):
+    assert inside(f"""import ctypes
+server, gone = serve('own.sock'), serve('gone.sock').close()
+os.rename('own.sock', 'moved.sock')
+os.link('host.sock', 'own.sock')
+wait, ready = os.pipe()
+if os.fork():
+    ctypes.CDLL(None).prctl(4, {dumpable})  # PR_SET_DUMPABLE
+    os.write(ready, b'x')
+    os.wait()
+else:
+    server.close()
+    os.read(wait, 1)
+    print(dial('host.sock'), dial('own.sock'), dial('gone.sock'), dial('moved.sock'))
+""", under=["probe-kernel", "without-unix_diag"]) == ["ECONNREFUSED"] * 3 + ["None"]
+    assert not was_reached(host)
+
+
+def test_with_the_hosts_network_only_socket_files_made_inside_connect(box, inside, host):
+    box.configure(top="[sandbox_workspace_write]\nnetwork_access = true")
+    assert inside("server = serve('own.sock')\n"
+                  "print(dial('own.sock'), dial('host.sock'))") == ["None", "ECONNREFUSED"]
+    assert not was_reached(host)
+
+
+def test_a_socket_of_another_type_does_not_lend_its_name_to_the_hosts(box, inside):
+    """The kernel lists sockets by a hash of name and type, so one of the two comes first."""
+    box.configure(top="[sandbox_workspace_write]\nnetwork_access = true")
+    name, kinds = f"\0{box.root.name}", [socket.SOCK_STREAM, socket.SOCK_SEQPACKET]
+    for theirs, ours in kinds, kinds[::-1]:
+        with socket.socket(socket.AF_UNIX, theirs) as server:
+            server.bind(name)
+            server.listen()
+            assert inside(f"""own = socket.socket(socket.AF_UNIX, {ours:d})
+own.bind({name!r})
+own.listen()
+print(fails(socket.socket(socket.AF_UNIX, {theirs:d}).connect, {name!r}))""") == ["EPERM"]
+            assert not was_reached(server)
 
 
 def test_a_link_swapped_during_the_call_reaches_no_host_socket(inside, host):

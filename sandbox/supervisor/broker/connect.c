@@ -9,8 +9,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <netdb.h>
 #include <sys/socket.h>
+#include <sys/statfs.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -30,28 +32,20 @@ static int connect_to(const struct attempt *attempt, const void *address, size_t
 	return connect(attempt->socket, address, (socklen_t)len) < 0 ? -errno : 0;
 }
 
-static bool has_inode(int socket, const void *inode)
+static bool may_reach_file(const struct attempt *attempt, const char *path, int fd,
+			   const struct stat *file)
 {
-	struct stat stat;
+	struct listening_name name = { .file = file };
+	struct statfs system;
 
-	return fstat(socket, &stat) == 0 && stat.st_ino == *(const ino_t *)inode;
-}
-
-/* In a network namespace that is shared with the host, only its holder tells whose it is. */
-static bool is_made_inside(const struct attempt *attempt, const struct listening_name *name)
-{
-	ino_t inode = listening_find(attempt->sandbox, name);
-	const struct socket_search search = { has_inode, &inode, attempt->sandbox->init, 0 };
-
-	return inode &&
-	       (attempt->plan->network != PLAN_NETWORK_HOST || process_find_socket(&search));
-}
-
-static bool may_reach_file(const struct attempt *attempt, const char *path, const struct stat *file)
-{
 	if (plan_allows_socket(attempt->plan, path))
 		return true;
-	return is_made_inside(attempt, &(struct listening_name){ .file = file });
+	if (attempt->plan->network != PLAN_NETWORK_HOST)
+		return listening_in_namespace(attempt->sandbox, file);
+	/* The inode number alone is a weaker sign, so it counts only where the sandbox can bind. */
+	name.any_device = fstatfs(fd, &system) == 0 && system.f_type == BTRFS_SUPER_MAGIC &&
+			  plan_access(attempt->plan, path) == PLAN_WRITE;
+	return listening_held_inside(attempt->sandbox, &name);
 }
 
 static int connect_file(const struct attempt *attempt, const char *name)
@@ -70,7 +64,7 @@ static int connect_file(const struct attempt *attempt, const char *name)
 		rc = -ENOENT;
 	} else if (!S_ISSOCK(file.st_mode)) {
 		rc = -ECONNREFUSED;
-	} else if (may_reach_file(attempt, path, &file)) {
+	} else if (may_reach_file(attempt, path, fd, &file)) {
 		view_fd_path(fd, pinned.sun_path);
 		rc = connect_to(attempt, &pinned, sizeof(pinned));
 	} else {
@@ -92,7 +86,8 @@ static int connect_abstract(const struct attempt *attempt, const char *name, siz
 
 	if (attempt->plan->network != PLAN_NETWORK_HOST ||
 	    (len == strlen(control) && memcmp(name + 1, control + 1, len - 1) == 0) ||
-	    is_made_inside(attempt, &(struct listening_name){ .abstract = name, .len = len }))
+	    listening_held_inside(attempt->sandbox,
+				  &(struct listening_name){ .abstract = name, .len = len }))
 		return connect_to(attempt, attempt->call->bytes, attempt->call->byte_count);
 	buf_add_char(attempt->refused, '@');
 	text_repair(attempt->refused, name + 1, len - 1);

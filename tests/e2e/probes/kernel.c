@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/io_uring.h>
 #include <linux/keyctl.h>
+#include <linux/netlink.h>
 #include <linux/sched.h>
 #include <pty.h>
 #include <sched.h>
@@ -128,13 +129,15 @@ static long open_pty(char **args)
 	return openpty(&master, &slave, NULL, NULL, NULL) < 0 || !ttyname(slave) ? -1 : 0;
 }
 
-/* The call fails as on an older kernel: always, or with bits, if its second argument has one. */
-static long run_filtered(char **argv, unsigned call, unsigned bits, unsigned flags)
+/* The call fails as on an older kernel: always, or with bits, if that argument has one. */
+static long run_filtered(char **argv, unsigned call, unsigned argument, unsigned bits,
+			 unsigned flags)
 {
 	struct sock_filter steps[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+			 offsetof(struct seccomp_data, args) + 8 * argument),
 		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, bits, 0, bits != 0),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (bits ? EINVAL : ENOSYS)),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
@@ -152,32 +155,37 @@ static long run_filtered(char **argv, unsigned call, unsigned bits, unsigned fla
 /* These run a command on what looks like another host. */
 static long take_listener(char **args)
 {
-	return run_filtered(args, ~0U, 0, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+	return run_filtered(args, ~0U, 1, 0, SECCOMP_FILTER_FLAG_NEW_LISTENER);
 }
 
 static long hide_landlock(char **args)
 {
-	return run_filtered(args, SYS_landlock_create_ruleset, 0, 0);
+	return run_filtered(args, SYS_landlock_create_ruleset, 1, 0, 0);
 }
 
 static long hide_new_mounts(char **args)
 {
-	return run_filtered(args, SYS_open_tree, 0, 0);
+	return run_filtered(args, SYS_open_tree, 1, 0, 0);
 }
 
 static long hide_seccomp(char **args)
 {
-	return run_filtered(args, SYS_seccomp, 0, 0);
+	return run_filtered(args, SYS_seccomp, 1, 0, 0);
 }
 
 static long hide_mount(char **args)
 {
-	return run_filtered(args, SYS_mount, 0, 0);
+	return run_filtered(args, SYS_mount, 1, 0, 0);
 }
 
 static long hide_killable_wait(char **args)
 {
-	return run_filtered(args, SYS_seccomp, 1 << 5, 0);
+	return run_filtered(args, SYS_seccomp, 1, 1 << 5, 0);
+}
+
+static long hide_unix_diag(char **args)
+{
+	return run_filtered(args, SYS_socket, 2, NETLINK_SOCK_DIAG, 0);
 }
 
 static const struct {
@@ -201,6 +209,7 @@ static const struct {
 	{ "without-seccomp", hide_seccomp },
 	{ "without-mount", hide_mount },
 	{ "without-killable-wait", hide_killable_wait },
+	{ "without-unix_diag", hide_unix_diag },
 };
 
 int main(int argc, char **argv)

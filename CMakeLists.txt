@@ -9,12 +9,7 @@ option(APPROVD_WERROR "Treat warnings as errors" OFF)
 include(GNUInstallDirs)
 include(.cmake/flags.cmake)
 include(.cmake/folder.cmake)
-
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-foreach(package jansson nettle libseccomp sqlite3 libpq libcurl libmicrohttpd gnutls)
-	pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
-endforeach()
+include(.cmake/libraries.cmake)
 
 approvd_folder(policy USES PkgConfig::jansson PkgConfig::nettle PkgConfig::libseccomp Threads::Threads)
 approvd_folder(store USES policy PkgConfig::sqlite3 PkgConfig::libpq)

@@ -41,4 +41,14 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS bubblewrap)
+# The source packages of what is compiled in. CPack has no such field, so it follows the section.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name
+	OUTPUT_VARIABLE libgcc OUTPUT_STRIP_TRAILING_WHITESPACE)
+cmake_path(GET libgcc PARENT_PATH gcc_folder)
+cmake_path(GET gcc_folder FILENAME gcc_version)
+execute_process(COMMAND dpkg-query --show "--showformat=, \${source:Package} (= \${source:Version})"
+	libstdc++-${gcc_version}-dev libseccomp-dev libtomlplusplus-dev nettle-dev
+	OUTPUT_VARIABLE sources ERROR_QUIET)
+string(REGEX REPLACE "^," "\nBuilt-Using:" built_using "${sources}")
+string(APPEND CPACK_DEBIAN_PACKAGE_SECTION "${built_using}")
 include(CPack)

@@ -1,5 +1,6 @@
 """The release as users get it. It needs a build with the .deb, so .ci/package names this file."""
 
+import os
 import re
 import subprocess
 
@@ -74,3 +75,30 @@ def test_the_programs_are_hardened(program):
     for mark in "PIE", "BIND_NOW", "GNU_RELRO", "__stack_chk_fail", "printf_chk":
         assert mark in facts
     assert re.search(r"GNU_STACK.* RW ", facts)
+
+
+def test_the_deb_names_the_sources_that_are_compiled_in():
+    field = output("dpkg-deb", "--field", deb(), "Built-Using")
+    sources = re.findall(r"([a-z]+)[-\d]* \(= \S+\)", field)
+    assert sorted(sources) == ["gcc", "libseccomp", "nettle", "tomlplusplus"]
+
+
+@pytest.mark.parametrize("program", ["approvd", "approvd-reviewer"])
+def test_the_packaged_code_checks_its_bounds(prefix, program):
+    path = prefix / "bin" / program
+    # The text of a failed _GLIBCXX_ASSERTIONS check, and a call that _FORTIFY_SOURCE makes.
+    assert b"__n < this->size()" in path.read_bytes() and b"__memcpy_chk" in path.read_bytes()
+
+
+def test_every_product_file_is_compiled_with_the_hardening_flags():
+    """Debian's start-up files drop the linker's marks, so the objects are asked."""
+    mark = {"x86_64": "IBT, SHSTK", "aarch64": "BTI, PAC"}[os.uname().machine]
+    for folder in "policy", "store", "reviewer", "sandbox":
+        notes = output("readelf", "--notes", isolation.build() / f"lib{folder}.a")
+        assert notes.count(mark) == notes.count("File: ") > 0
+
+
+def test_the_flags_stop_an_overflow_and_clear_the_stack(box):
+    probe = isolation.scratch() / "bin/probe-hardening"
+    assert box.exec(probe, "16").stdout == "0\n"
+    assert "buffer overflow detected" in box.exec(probe, "17").stderr

@@ -66,6 +66,9 @@ def ssh_host(box):
              exec setpriv --reuid {box.uid} --regid {box.uid} --clear-groups "$@" """, "sh"]
     options = {"ListenAddress": f"{isolation.TEST_ADDRESS}:{port}", "StrictModes": "no",
                "HostKey": box.home / ".ssh/host", "PidFile": "none"}
+    # From OpenSSH 9.8 on, it starts other programs of its package.
+    for helper in (isolation.TOOLS / "sshd/usr/lib/openssh").glob("sshd-*"):
+        options[helper.name.replace("-", "") + "Path"] = helper
     log = box.root / "sshd.log"
     with open(log, "w") as file, subprocess.Popen(
             [*under, isolation.TOOLS / "sshd/usr/sbin/sshd", "-De", "-f", os.devnull,

@@ -43,6 +43,8 @@ struct adapter {
 	enum row_kind (*sort_row)(const char *line);
 	void (*read_row)(struct conversation *conversation, const json_t *row);
 
+	/* Fails if the program of this name on PATH is too new to guard. May be NULL. */
+	int (*check_version)(const char *name, struct error *err);
 	/* Sets up one run with the hook on, and the agent's own prompts and sandbox off. */
 	int (*start)(struct startup *startup, struct error *err);
 	/* Plans the edits that put this hook command in the user's settings; NULL takes it out. */
@@ -51,9 +53,6 @@ struct adapter {
 };
 
 extern const struct adapter claude_adapter, codex_adapter, opencode_adapter;
-
-/* Fails if the program that a shell would find by this name is an OpenCode too new to guard. */
-MUST_CHECK int opencode_check_version(const char *name, struct error *err);
 
 /* NULL when no agent has that name. */
 const struct adapter *adapter_find(const char *name);

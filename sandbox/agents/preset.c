@@ -168,27 +168,19 @@ int preset_check_managed(const struct preset *preset, struct error *err)
 	return rc;
 }
 
-static void add_port(struct plan_ports *ports, int port)
-{
-	for (size_t i = 0; i < ports->count; i++)
-		if (ports->numbers[i] == port)
-			return;
-	if (ports->count < PLAN_MAX_PORTS)
-		ports->numbers[ports->count++] = (uint16_t)port;
-}
-
 /* A port on the loopback is open to every process inside, so only a model gets one. */
 static void add_url(struct agent *agent, const char *url, bool is_model)
 {
 	static const char *const loopback[] = { "localhost", "127.0.0.1", "::1" };
 	struct host_port site;
+	struct error ignored;
 
 	if (!host_port_of_website(&site, url))
 		return;
 	if (text_index(site.host, loopback, COUNT_OF(loopback)) < 0)
 		add_once(&agent->hosts, site.host);
 	else if (is_model)
-		add_port(&agent->preset.ports, site.port);
+		plan_ports_add(&agent->preset.ports, site.port, &ignored);
 }
 
 /* OpenCode's settings name a variable as {env:NAME}. */

@@ -3,8 +3,7 @@
 #include "policy/base/hash.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/plan/caches.h"
-#include "sandbox/plan/entries.h"
+#include "sandbox/plan/steps.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -62,7 +61,7 @@ static bool take_slot(struct cache_layers *slot, const char *workspace)
 
 /*
  * A volatile overlay does not flush the whole disk when it is unmounted. It leaves a mark that
- * bars the next mount, in case of a crash; a cache fares no worse in one than the host's own.
+ * bars the next mount, in case a crash lost data. The host's own caches run that risk too.
  */
 static void clear_volatile_mark(int parent, size_t depth, struct deferred_close *closing)
 {
@@ -81,7 +80,7 @@ static void clear_volatile_mark(int parent, size_t depth, struct deferred_close 
 	deferred_close_add(closing, folder);
 }
 
-static void tidy_layer(const char *path, struct deferred_close *closing)
+static void reset_layer(const char *path, struct deferred_close *closing)
 {
 	int layer = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
@@ -100,7 +99,7 @@ static char *prepare_layer(struct cache_layers *slot, const char *cache)
 	struct deferred_close left_by_a_kill = { 0 };
 
 	mkdir(layer, 0700);
-	tidy_layer(layer, &left_by_a_kill);
+	reset_layer(layer, &left_by_a_kill);
 	deferred_close_release(&left_by_a_kill);
 	strlist_add(&slot->used, layer);
 	return layer;
@@ -145,7 +144,7 @@ void cache_layers_release(struct cache_layers *slot, struct deferred_close *clos
 	if (!slot->path)
 		return;
 	for (size_t i = 0; i < slot->used.count; i++)
-		tidy_layer(slot->used.items[i], closing);
+		reset_layer(slot->used.items[i], closing);
 	futimens(slot->lock, NULL);
 	close(slot->lock);
 	if (slot->is_new)

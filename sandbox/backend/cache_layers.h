@@ -19,6 +19,5 @@ struct cache_layers {
 
 /* Gives each of the plan's caches a layer. With no free slot, the caches stay read-only. */
 void cache_layers_acquire(struct cache_layers *slot, struct plan *plan);
-/* Once the sandbox has ended. A run that added a slot also removes some that have long lain idle.
- */
+/* Once the sandbox has ended. A run that added a slot also removes some long unused ones. */
 void cache_layers_release(struct cache_layers *slot, struct deferred_close *closing);

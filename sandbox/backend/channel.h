@@ -1,4 +1,4 @@
-/* Messages between the launcher and the sandbox's first process. Allocates nothing. */
+/* Messages between the launcher and init, one packet each. */
 #pragma once
 
 #include "policy/base/message.h"
@@ -9,11 +9,10 @@ enum channel_kind {
 	CHANNEL_FILTER, /* the seccomp program; stdio and the terminal */
 	CHANNEL_GO,
 	CHANNEL_SIGNAL, /* signal, whether to the group */
-	CHANNEL_SOCKET, /* domain, type, protocol; a descriptor to answer on, with errno or a socket
-			 */
+	CHANNEL_SOCKET, /* domain, type, protocol; a channel for the answer */
 	CHANNEL_KILL,
 	/* From it. */
-	CHANNEL_FAILED,  /* a struct error; the feature that turned out to be lacking, or -1 */
+	CHANNEL_FAILED,  /* a struct error; the feature that turned out to be lacking */
 	CHANNEL_READY,   /* the descriptors that init.h lists */
 	CHANNEL_STARTED, /* sent by the command's process */
 	CHANNEL_STATUS,  /* as from waitpid() */

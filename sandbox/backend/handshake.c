@@ -37,7 +37,7 @@ void handshake_clear(struct sandbox *sandbox)
 }
 
 /* So that whoever reads the file next goes on where the command stopped. */
-static void hand_back_stdin(const struct sandbox_private *state)
+static void restore_stdin_offset(const struct sandbox_private *state)
 {
 	if (state->stdin_inside < 0)
 		return;
@@ -47,7 +47,7 @@ static void hand_back_stdin(const struct sandbox_private *state)
 
 void handshake_end(struct sandbox *sandbox)
 {
-	hand_back_stdin(sandbox->state);
+	restore_stdin_offset(sandbox->state);
 	for (size_t i = 0; i < DESCRIPTOR_COUNT; i++)
 		if (*descriptor(sandbox, i) >= 0)
 			close(*descriptor(sandbox, i));
@@ -60,7 +60,7 @@ void handshake_end(struct sandbox *sandbox)
 	handshake_clear(sandbox);
 }
 
-/* Built while the first process makes its mounts. */
+/* Built while init makes its mounts. */
 static int send_filter(const struct sandbox *sandbox, const struct plan *plan,
 		       const struct launch *launch, struct error *err)
 {
@@ -76,7 +76,7 @@ static int send_filter(const struct sandbox *sandbox, const struct plan *plan,
 	    seccomp_filter_build(&filter, plan, &sandbox->state->kernel, launch->session, err) < 0)
 		return -1;
 	message.payload_len = filter.size;
-	/* A first process that is already gone has left its reason to be read. */
+	/* An init that is already gone has left its reason to be read. */
 	if (channel_send(sandbox->events, &message) < 0 && errno != EPIPE && errno != ECONNRESET)
 		return error_errno(err, "cannot pass stdio to the sandbox");
 	return 0;
@@ -124,7 +124,7 @@ static int listen_on(int fd, uint16_t port, struct error *err)
 	return 0;
 }
 
-/* The launcher's user owns the sandbox's namespaces, so from here a low port can be bound too. */
+/* Bound here, not in init: the namespaces' owner may bind a port below 1024. */
 static int open_ports(const struct sandbox *sandbox, const struct plan *plan, struct error *err)
 {
 	for (size_t i = 0; i < plan->allow_ports.count; i++)

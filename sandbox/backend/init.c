@@ -1,6 +1,7 @@
 #include "sandbox/backend/init.h"
 
-#include "sandbox/backend/channel.h"
+#include "policy/base/landlock.h"
+#include "policy/base/path.h"
 #include "sandbox/backend/seccomp_filter.h"
 
 #include <errno.h>
@@ -123,6 +124,45 @@ static void drop_privileges(void)
 	must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
 }
 
+static void allow_paths(const struct landlock *landlock, const struct strlist *paths,
+			uint64_t rights)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		int fd = path_open(AT_FDCWD, paths->items[i]);
+
+		landlock_allow(landlock, fd, rights);
+		if (fd >= 0)
+			close(fd);
+	}
+}
+
+/*
+ * Landlock, for what mounts leave open: the host's FIFOs and sockets, descriptors reopened through
+ * /proc, and signals to the launcher's process group. Needs no_new_privs, and the command's stdio.
+ */
+static int apply_landlock(const struct init_setup *setup, struct error *err)
+{
+	const struct init_options *options = &setup->options;
+	uint64_t files = 0, scopes = options->own_pids ? LANDLOCK_OWN_SIGNALS : 0;
+	struct landlock landlock;
+
+	/* Under an older ABI, no file could be renamed into another folder. */
+	if (!options->escalated && options->landlock_abi >= LANDLOCK_ABI_REFER) {
+		files = LANDLOCK_WRITE | LANDLOCK_CONNECT_UNIX;
+		scopes |= LANDLOCK_OWN_ABSTRACT_SOCKETS;
+	}
+	if (landlock_init(&landlock, options->landlock_abi, files, scopes, err) < 0)
+		return -1;
+	allow_paths(&landlock, &setup->lists[SETUP_WRITABLE], LANDLOCK_WRITE);
+	allow_paths(&landlock, &setup->lists[SETUP_SOCKETS], LANDLOCK_CONNECT_UNIX);
+	/* So that "> /dev/stdout" works when that is a file outside. */
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+			landlock_allow(&landlock, fd,
+				       LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_TRUNCATE);
+	return landlock_enforce(&landlock, err);
+}
+
 static int load_filter(struct seccomp_filter *filter, bool listener)
 {
 	int result = seccomp_filter_load(filter, listener);
@@ -168,7 +208,7 @@ void init_run(const struct init_setup *setup)
 		fds[INIT_MOUNT_NAMESPACE] = must(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
 						 "open the mount namespace");
 	/* Its memory holds the launcher's secrets, and its channel is trusted. */
-	must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "become private");
+	must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "become undumpable");
 	if (options->own_network)
 		fds[INIT_PROXY] = make_tcp_socket();
 	for (size_t i = 0; i < options->port_count; i++)
@@ -179,7 +219,7 @@ void init_run(const struct init_setup *setup)
 	terminal = take_stdio(setup, &filter);
 	if (setup->lists[SETUP_STDIN].count)
 		fds[INIT_STDIN] = reopen_stdin(setup->lists[SETUP_STDIN].items[0]);
-	if (options->confined && init_landlock(setup, &err) < 0)
+	if (options->confined && apply_landlock(setup, &err) < 0)
 		init_fail(&err, FEATURE_COUNT);
 	if (setup->lists[SETUP_CONTROL].count)
 		fds[INIT_CONTROL] = listen_for_control(setup->lists[SETUP_CONTROL].items[0]);

@@ -1,7 +1,7 @@
 /*
- * The sandbox's first process. It starts with every signal blocked, in the namespaces and with the
- * mounts that a backend made. If any step fails it reports that and exits, and the command never
- * runs. Allocates nothing, so it is safe in the child of a threaded process.
+ * init, the sandbox's first process. It starts with every signal blocked, in the namespaces and
+ * with the mounts that a backend made. If any step fails it reports that and exits, and the command
+ * never runs.
  */
 #pragma once
 
@@ -28,10 +28,5 @@ void init_keep_only(int channel);
 /* lacking is the feature that the launch should try again without, or FEATURE_COUNT. */
 _Noreturn void init_fail(const struct error *err, enum feature lacking);
 _Noreturn void init_run(const struct init_setup *setup);
-/*
- * Landlock, for what mounts leave open: the host's FIFOs and sockets, descriptors reopened through
- * /proc, and signals to the launcher's process group. Needs no_new_privs, and the command's stdio.
- */
-MUST_CHECK int init_landlock(const struct init_setup *setup, struct error *err);
 /* Starts the command and serves the launcher until one of them ends. */
 _Noreturn void init_loop(const struct init_setup *setup, int terminal);

@@ -1,4 +1,3 @@
-#include "sandbox/backend/channel.h"
 #include "sandbox/backend/init.h"
 
 #include <errno.h>
@@ -26,27 +25,13 @@ static void reset_signals(uint64_t ignored)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static void say_cannot_run(const char *program, int code)
-{
-	char line[512];
-	int len = snprintf(line, sizeof(line), "approvd: %.400s: %s\n", program,
-			   code == ENOENT && !strchr(program, '/') ? "command not found"
-								   : strerrordesc_np(code));
-
-	for (int i = 0; i < len - 1; i++)
-		if (line[i] < ' ' || line[i] > '~')
-			line[i] = '?';
-	if (write(STDERR_FILENO, line, (size_t)len) < 0)
-		return;
-}
-
-static _Noreturn void become_command(const struct init_setup *setup, int terminal)
+static _Noreturn void exec_command(const struct init_setup *setup, int terminal)
 {
 	const char *program = setup->lists[SETUP_PROGRAM].items[0];
+	struct error err;
 	int code;
 
-	/* In a group of its own, under a parent in the same session, it can be stopped by Ctrl-Z.
-	 */
+	/* Ctrl-Z does not stop an orphaned process group, which init's own group is. */
 	if (setup->options.session != SESSION_SHARED)
 		setpgid(0, 0);
 	if (terminal >= 0)
@@ -57,7 +42,9 @@ static _Noreturn void become_command(const struct init_setup *setup, int termina
 	environ = setup->lists[SETUP_ENV].items;
 	execvp(program, setup->lists[SETUP_ARGV].items);
 	code = errno;
-	say_cannot_run(program, code);
+	error_fill(&err, 0, "%.400s: %s", program,
+		   code == ENOENT && !strchr(program, '/') ? "command not found" : strerror(code));
+	error_report(&err);
 	_exit(code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
@@ -67,7 +54,7 @@ static pid_t start_command(const struct init_setup *setup, int terminal)
 	pid_t command = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 
 	if (command == 0)
-		become_command(setup, terminal); /* NOLINT(clang-analyzer-unix.Vfork) */
+		exec_command(setup, terminal); /* NOLINT(clang-analyzer-unix.Vfork) */
 	return command;
 }
 

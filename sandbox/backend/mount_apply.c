@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 enum {
-	INERT = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,
-	SEALED = INERT | MOUNT_ATTR_RDONLY,
+	NO_SUID_OR_DEV = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,
+	READ_ONLY = NO_SUID_OR_DEV | MOUNT_ATTR_RDONLY,
 	FD_PATH_SIZE = 48,
 };
 
@@ -31,7 +31,7 @@ static const char *const kernel_controls[] = {
 	"/proc/acpi", "/proc/driver",        "/proc/scsi", "/proc/asound", "/proc/dynamic_debug",
 };
 
-/* Passes on a result, and its errno. */
+/* Closes fd, and returns result with errno unchanged. */
 static int closing(int fd, int result)
 {
 	int saved = errno;
@@ -81,7 +81,7 @@ static int new_tree(const char *type, const char *const *options, unsigned attri
 	return closing(context, (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, attributes));
 }
 
-static int new_scratch(const char *mode, unsigned attributes)
+static int new_tmpfs(const char *mode, unsigned attributes)
 {
 	return new_tree("tmpfs", (const char *[]){ "mode", mode, NULL }, attributes);
 }
@@ -109,17 +109,17 @@ static int new_overlay(const struct mount_step *step)
 	snprintf(lower, sizeof(lower), "/proc/self/fd/%d", host);
 	snprintf(upper, sizeof(upper), "/proc/self/fd/%d/upper", layer);
 	snprintf(work, sizeof(work), "/proc/self/fd/%d/work", layer);
-	return closing(host, closing(layer, new_tree("overlay", options, INERT)));
+	return closing(host, closing(layer, new_tree("overlay", options, NO_SUID_OR_DEV)));
 }
 
 static int new_mask(const struct mount_step *step)
 {
 	/* On a mount without devices, this cannot be opened. */
 	if (step->type != S_IFDIR)
-		return copy_tree(AT_FDCWD, "/dev/null", SEALED);
+		return copy_tree(AT_FDCWD, "/dev/null", READ_ONLY);
 	if (!step->has_inner)
-		return new_scratch("0", SEALED);
-	return new_scratch(step->path[1] ? "111" : "755", INERT);
+		return new_tmpfs("0", READ_ONLY);
+	return new_tmpfs(step->path[1] ? "111" : "755", NO_SUID_OR_DEV);
 }
 
 static int tree_for(const struct mount_step *step)
@@ -128,17 +128,18 @@ static int tree_for(const struct mount_step *step)
 	case MOUNT_HIDE:
 		return new_mask(step);
 	case MOUNT_READ:
-		return copy_tree(AT_FDCWD, step->source, SEALED);
+		return copy_tree(AT_FDCWD, step->source, READ_ONLY);
 	case MOUNT_WRITE:
-		return copy_tree(AT_FDCWD, step->source, INERT);
+		return copy_tree(AT_FDCWD, step->source, NO_SUID_OR_DEV);
 	case MOUNT_DEVICES:
 		return copy_tree(AT_FDCWD, step->source, MOUNT_ATTR_NOSUID);
 	case MOUNT_OVERLAY:
 		return new_overlay(step);
 	case MOUNT_DEV:
-		return new_scratch("755", INERT);
+		return new_tmpfs("755", NO_SUID_OR_DEV);
 	case MOUNT_PROC:
-		return new_tree("proc", (const char *[]){ NULL }, INERT | MOUNT_ATTR_NOEXEC);
+		return new_tree("proc", (const char *[]){ NULL },
+				NO_SUID_OR_DEV | MOUNT_ATTR_NOEXEC);
 	case MOUNT_LINK:
 		break;
 	}
@@ -185,7 +186,7 @@ static int fill_dev(int root)
 
 int mount_apply_step(int root, const struct mount_step *step)
 {
-	if (step->in_scratch && create_target(root, step) < 0)
+	if (step->in_tmpfs && create_target(root, step) < 0)
 		return -1;
 	if (step->kind != MOUNT_LINK && attach(tree_for(step), root, step->path) < 0)
 		return -1;
@@ -210,7 +211,7 @@ int mount_apply_seal_system(void)
 		if (make_read_only(AT_FDCWD, devices[i]) < 0)
 			return -1;
 	for (size_t i = 0; i < COUNT_OF(kernel_controls); i++) {
-		int tree = copy_tree(AT_FDCWD, kernel_controls[i], SEALED);
+		int tree = copy_tree(AT_FDCWD, kernel_controls[i], READ_ONLY);
 
 		if (attach(tree, AT_FDCWD, kernel_controls[i]) < 0 && errno != ENOENT)
 			return -1;

@@ -1,7 +1,4 @@
-/*
- * Makes mounts with the kernel's own calls, in a process that owns its mount namespace.
- * Allocates nothing, so it is safe in the child of a threaded process.
- */
+/* Makes mounts with the kernel's own calls, in a process that owns its mount namespace. */
 #pragma once
 
 #include "sandbox/backend/mount_list.h"
@@ -16,5 +13,5 @@ MUST_CHECK int mount_apply_all(const struct mount_list *mounts, const struct mou
 MUST_CHECK int mount_apply_step(int root, const struct mount_step *step);
 /* Keeps the mounts that the host adds later out of this process's tree. */
 MUST_CHECK int mount_apply_isolate(void);
-/* Keeps root's id, which needs no capability for it, from changing devices or the kernel. */
+/* Makes device nodes and /proc's controls read-only: uid 0 needs no capability to change them. */
 MUST_CHECK int mount_apply_seal_system(void);

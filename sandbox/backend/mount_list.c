@@ -70,7 +70,7 @@ static void pin_folders(struct mount_list *mounts, struct map *pinned, const cha
 	free(above);
 }
 
-/* A pattern for a name alone finds the file again wherever in its root the folders are moved. */
+/* A pattern for a bare name still matches if a folder above is renamed, so none is pinned. */
 static bool is_found_anywhere(const struct plan *plan, const struct plan_entry *entry,
 			      const char *root)
 {
@@ -89,10 +89,10 @@ static void add_entry(struct mount_list *mounts, struct map *pinned, const struc
 {
 	const struct plan_entry *around = mounted_around(plan, entry->path);
 	bool root = around == entry, restricts = mount_list_restricts(plan, entry);
-	bool in_scratch = !root && (around->access == PLAN_CLOSED || is_private_dev(around));
+	bool in_tmpfs = !root && (around->access == PLAN_CLOSED || is_private_dev(around));
 	enum mount_kind kind = entry->access == PLAN_CLOSED ? MOUNT_HIDE : MOUNT_READ;
-	char *text = in_scratch && entry->type == S_IFLNK ? path_read_link(entry->path) : NULL;
-	bool writable_around = !root && !in_scratch && around->access == PLAN_WRITE;
+	char *text = in_tmpfs && entry->type == S_IFLNK ? path_read_link(entry->path) : NULL;
+	bool writable_around = !root && !in_tmpfs && around->access == PLAN_WRITE;
 
 	if (entry->access == PLAN_WRITE)
 		kind = writable_kind(plan, entry);
@@ -100,13 +100,13 @@ static void add_entry(struct mount_list *mounts, struct map *pinned, const struc
 	if (kind == MOUNT_WRITE && writable_around && entry->type != S_IFDIR)
 		return;
 	if (root || restricts || entry->access == PLAN_WRITE || entry->source ||
-	    (in_scratch && entry->access != PLAN_CLOSED)) {
+	    (in_tmpfs && entry->access != PLAN_CLOSED)) {
 		if (writable_around && around->origin != ORIGIN_CACHE &&
 		    !is_found_anywhere(plan, entry, around->path))
 			pin_folders(mounts, pinned, entry->path, around->path);
 		add(mounts, text ? MOUNT_LINK : kind, entry->path, text ? text : entry->source,
 		    entry->type)
-			->in_scratch = in_scratch;
+			->in_tmpfs = in_tmpfs;
 	}
 	free(text);
 }
@@ -120,7 +120,7 @@ static int compare_steps(const void *one, const void *other)
 static void mark_inner(struct mount_list *mounts)
 {
 	for (size_t i = 0; i < mounts->count; i++)
-		for (size_t j = 0; mounts->steps[i].in_scratch && j < i; j++)
+		for (size_t j = 0; mounts->steps[i].in_tmpfs && j < i; j++)
 			mounts->steps[j].has_inner |=
 				path_within(mounts->steps[i].path, mounts->steps[j].path);
 }
@@ -137,7 +137,7 @@ void mount_list_init(struct mount_list *mounts, const struct plan *plan, const c
 		if (mounts->steps[i].kind == MOUNT_WRITE)
 			mounts->steps[i].kind = MOUNT_DEVICES;
 	if (terminal && !plan->escalated)
-		add(mounts, MOUNT_DEVICES, "/dev/console", terminal, S_IFCHR)->in_scratch = true;
+		add(mounts, MOUNT_DEVICES, "/dev/console", terminal, S_IFCHR)->in_tmpfs = true;
 	qsort(mounts->steps, mounts->count, sizeof(*mounts->steps), compare_steps);
 	mark_inner(mounts);
 	map_release(&pinned, NULL);
@@ -160,7 +160,7 @@ void mount_list_pack(const struct mount_list *mounts, struct message *message)
 		message_add_text(message, mounts->steps[i].source);
 		message_add_int(message, mounts->steps[i].kind);
 		message_add_int(message, mounts->steps[i].type);
-		message_add_int(message, mounts->steps[i].in_scratch);
+		message_add_int(message, mounts->steps[i].in_tmpfs);
 	}
 	message_add_text(message, NULL);
 }
@@ -173,7 +173,7 @@ void mount_list_unpack(struct mount_list *mounts, struct message *message)
 
 		step->kind = (enum mount_kind)message_take_int(message, 0, MOUNT_PROC);
 		step->type = (uint32_t)message_take_int(message, 0, S_IFMT);
-		step->in_scratch = message_take_flag(message);
+		step->in_tmpfs = message_take_flag(message);
 	}
 	mark_inner(mounts);
 }

@@ -20,8 +20,8 @@ struct mount_step {
 	char *path;
 	char *source;
 	uint32_t type;
-	bool in_scratch; /* lies in a folder that an earlier step made, so path must be created */
-	bool has_inner;  /* later steps lie in it */
+	bool in_tmpfs;  /* lies in a folder that an earlier step made, so path must be created */
+	bool has_inner; /* later steps lie in it */
 };
 
 /* The first step is "/", and a folder comes before what is in it. Zeroed is empty. */

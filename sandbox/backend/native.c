@@ -15,24 +15,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int write_text(const char *path, const char *text)
+/* Also writes setgroups, which must be denied before an unprivileged process may map a group. */
+static int map_own_ids(uid_t uid, gid_t gid)
 {
-	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int groups = open("/proc/self/setgroups", O_WRONLY | O_CLOEXEC);
+	int uids = open("/proc/self/uid_map", O_WRONLY | O_CLOEXEC);
+	int gids = open("/proc/self/gid_map", O_WRONLY | O_CLOEXEC);
 
-	if (fd < 0 || write(fd, text, strlen(text)) < 0)
+	if (groups < 0 || uids < 0 || gids < 0 || dprintf(groups, "deny") < 0 ||
+	    dprintf(uids, "%u %u 1", uid, uid) < 0 || dprintf(gids, "%u %u 1", gid, gid) < 0)
 		return -1;
-	return close(fd);
+	return close(groups) | close(uids) | close(gids);
 }
 
-static int map_own_id(const char *path, unsigned id)
-{
-	char line[32];
-
-	snprintf(line, sizeof(line), "%u %u 1", id, id);
-	return write_text(path, line);
-}
-
-/* Any process inside may read them, and they can hold a password or the user's goal. */
+/* Any process inside may read init's arguments, which can hold a password or the user's goal. */
 static int hide_arguments(void)
 {
 	int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
@@ -61,8 +57,7 @@ static int make_network(void)
 static int set_up_namespaces(const struct init_setup *setup, uid_t uid, gid_t gid,
 			     const struct mount_step **failed, struct error *err)
 {
-	if (write_text("/proc/self/setgroups", "deny") < 0 ||
-	    map_own_id("/proc/self/uid_map", uid) < 0 || map_own_id("/proc/self/gid_map", gid) < 0)
+	if (map_own_ids(uid, gid) < 0)
 		return error_errno(err, "cannot use a user namespace");
 	if (setup->options.own_network && make_network() < 0)
 		return error_errno(err, "cannot make a network namespace");

@@ -12,8 +12,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/pidfd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -104,7 +104,7 @@ static bool lock_shared(struct placeholders *held, const char *path, const struc
 	return true;
 }
 
-/* The owner of a folder could chmod it, and then create what we could not. */
+/* Judges errno. In a folder that the user owns, a command could chmod and then create. */
 static bool nobody_inside_can_create(const char *parent)
 {
 	struct stat status;
@@ -213,8 +213,8 @@ void placeholders_start_sweeper(struct placeholders *held, const struct plan *pl
 		strlist_add(&argv, held->items[i].path);
 		strlist_take(&argv, mem_printf("%ju", (uintmax_t)held->items[i].inode));
 	}
-	pidfds[0] = pidfd_open(getpid(), 0);
-	pidfds[1] = pidfd_open(init, 0);
+	pidfds[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
+	pidfds[1] = (int)syscall(SYS_pidfd_open, init, 0);
 	if (pidfds[0] < 0 || pidfds[1] < 0 ||
 	    backend_spawn(&held->sweeper, plan, argv.items, pidfds, &ignored) < 0)
 		held->sweeper = 0;

@@ -5,9 +5,7 @@
 #include "sandbox/backend/channel.h"
 #include "sandbox/backend/mount_watch.h"
 #include "sandbox/backend/sandbox_private.h"
-#include "sandbox/backend/ssh_config.h"
-#include "sandbox/plan/caches.h"
-#include "sandbox/plan/entries.h"
+#include "sandbox/plan/steps.h"
 
 #include <errno.h>
 #include <linux/nsfs.h>

@@ -1,7 +1,7 @@
 /*
- * Starts a command under a plan. The sandbox's first process is ours: it confines itself, starts
- * the command, reaps, and ends everything inside when the command or the launcher ends.
- * Any thread may launch. One thread waits; sandbox_signal() and sandbox_socket() are for any.
+ * Starts a command under a plan. The sandbox's first process, init, is ours: it confines itself,
+ * starts the command, reaps, and ends everything inside when the command or the launcher ends. Any
+ * thread may launch. One thread waits; sandbox_signal() and sandbox_socket() are for any.
  */
 #pragma once
 
@@ -22,23 +22,20 @@ struct launch {
 	int stdio[3];        /* borrowed; the command inherits nothing else */
 	enum sandbox_session session;
 	int terminal; /* a pty's slave side, borrowed */
-	/* The command starts with no signal blocked, and bit N - 1 set here has it ignore signal N.
-	 */
+	/* Bit N - 1 has the command ignore signal N. It starts with none blocked. */
 	uint64_t ignored_signals;
 };
 
-/* Descriptors are close-on-exec, blocking, -1 when the plan has none, and closed by sandbox_free.
- */
+/* Descriptors are close-on-exec, blocking, -1 if absent, and closed by sandbox_free(). */
 struct sandbox {
-	pid_t init; /* our first process, an ancestor of all inside; as the host numbers it */
+	pid_t init; /* an ancestor of all inside; as the host numbers it */
 	pid_t command;
 	int events;          /* readable when sandbox_wait() would not block */
 	int root;            /* O_PATH: "/" as the sandbox sees it, with its mounts */
 	int mount_namespace; /* for sandbox_join() */
 	int listener;        /* seccomp notifications, when plan.trap_writes or plan.trap_connect */
 	/* These listen inside. */
-	int control; /* AF_UNIX, SOCK_STREAM. With the host's network, host processes can reach it.
-		      */
+	int control; /* a Unix stream socket; on the host's network, the host can reach it too */
 	int proxy;
 	int ports[PLAN_MAX_PORTS]; /* on 127.0.0.1, one for each of plan.allow_ports */
 	char control_name[48];     /* the value of CONTROL_SOCKET_VARIABLE */

@@ -28,3 +28,9 @@ MUST_CHECK int handshake_start(struct sandbox *sandbox, const struct launch *lau
 void handshake_end(struct sandbox *sandbox);
 /* Marks all those descriptors as absent. */
 void handshake_clear(struct sandbox *sandbox);
+
+/*
+ * In a user namespace root's files seem to be nobody's, and ssh refuses to start when its system
+ * configuration includes such a file. This adds an entry that shows the user's own copy of each.
+ */
+void ssh_config_show_copies(struct plan *plan);

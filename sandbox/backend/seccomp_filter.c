@@ -23,63 +23,52 @@ enum when {
 };
 
 /* The kernel reads an int from the low half of a register, so the high half must not matter. */
-#define INT_IS(argument, value)                                 \
-	{                                                       \
-		argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value \
-	}
-#define HAS_BIT(argument, bit)                         \
-	{                                              \
-		argument, SCMP_CMP_MASKED_EQ, bit, bit \
-	}
-#define TYPE_IS(type)                                         \
-	{                                                     \
-		1, SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, type \
-	}
+/* clang-format off */
+#define INT_IS(argument, value) { argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value }
+#define HAS_BIT(argument, bit) { argument, SCMP_CMP_MASKED_EQ, bit, bit }
+#define TYPE_IS(type) { 1, SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, type }
+/* clang-format on */
 
 static const struct refusal {
 	enum when when;
 	int call;
 	uint16_t error;
-	unsigned test_count;
-	struct scmp_arg_cmp tests[2];
+	struct scmp_arg_cmp tests[2]; /* on the arguments; an unused one is zeroed */
 } refusals[] = {
 	/* Its operations bypass seccomp. */
-	{ ALWAYS, SCMP_SYS(io_uring_setup), EPERM, 0, { { 0 } } },
-	{ ALWAYS, SCMP_SYS(io_uring_enter), EPERM, 0, { { 0 } } },
-	{ ALWAYS, SCMP_SYS(io_uring_register), EPERM, 0, { { 0 } } },
+	{ ALWAYS, SCMP_SYS(io_uring_setup), .error = EPERM },
+	{ ALWAYS, SCMP_SYS(io_uring_enter), .error = EPERM },
+	{ ALWAYS, SCMP_SYS(io_uring_register), .error = EPERM },
 	/* Typing on the user's terminal. */
-	{ ALWAYS, SCMP_SYS(ioctl), EPERM, 1, { INT_IS(1, TIOCSTI) } },
-	{ ALWAYS, SCMP_SYS(ioctl), EPERM, 1, { INT_IS(1, TIOCLINUX) } },
+	{ ALWAYS, SCMP_SYS(ioctl), EPERM, { INT_IS(1, TIOCSTI) } },
+	{ ALWAYS, SCMP_SYS(ioctl), EPERM, { INT_IS(1, TIOCLINUX) } },
 	/* No namespace covers these. */
-	{ UNLESS_ESCALATED, SCMP_SYS(socket), EPERM, 1, { INT_IS(0, AF_VSOCK) } },
-	{ UNLESS_ESCALATED, SCMP_SYS(keyctl), EPERM, 0, { { 0 } } },
-	{ UNLESS_ESCALATED, SCMP_SYS(add_key), EPERM, 0, { { 0 } } },
-	{ UNLESS_ESCALATED, SCMP_SYS(request_key), EPERM, 0, { { 0 } } },
-	{ UNLESS_ESCALATED, SCMP_SYS(bpf), EPERM, 0, { { 0 } } },
-	{ UNLESS_ESCALATED, SCMP_SYS(syslog), EPERM, 0, { { 0 } } },
+	{ UNLESS_ESCALATED, SCMP_SYS(socket), EPERM, { INT_IS(0, AF_VSOCK) } },
+	{ UNLESS_ESCALATED, SCMP_SYS(keyctl), .error = EPERM },
+	{ UNLESS_ESCALATED, SCMP_SYS(add_key), .error = EPERM },
+	{ UNLESS_ESCALATED, SCMP_SYS(request_key), .error = EPERM },
+	{ UNLESS_ESCALATED, SCMP_SYS(bpf), .error = EPERM },
+	{ UNLESS_ESCALATED, SCMP_SYS(syslog), .error = EPERM },
 	/* The broker relies on one view of the files. A filter cannot read clone3's flags. */
-	{ UNLESS_ESCALATED, SCMP_SYS(unshare), EPERM, 1, { HAS_BIT(0, CLONE_NEWUSER) } },
-	{ UNLESS_ESCALATED, SCMP_SYS(clone), EPERM, 1, { HAS_BIT(0, CLONE_NEWUSER) } },
-	{ UNLESS_ESCALATED, SCMP_SYS(clone3), ENOSYS, 0, { { 0 } } },
-	{ UNLESS_ESCALATED, SCMP_SYS(setns), EPERM, 0, { { 0 } } },
+	{ UNLESS_ESCALATED, SCMP_SYS(unshare), EPERM, { HAS_BIT(0, CLONE_NEWUSER) } },
+	{ UNLESS_ESCALATED, SCMP_SYS(clone), EPERM, { HAS_BIT(0, CLONE_NEWUSER) } },
+	{ UNLESS_ESCALATED, SCMP_SYS(clone3), .error = ENOSYS },
+	{ UNLESS_ESCALATED, SCMP_SYS(setns), .error = EPERM },
 
-	{ BROKERED_SOCKETS,
-	  SCMP_SYS(socket),
-	  EACCES,
-	  2,
-	  { INT_IS(0, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
-	{ BROKERED_SOCKETS,
-	  SCMP_SYS(socket),
-	  EACCES,
-	  2,
-	  { INT_IS(0, AF_UNIX), TYPE_IS(SOCK_RAW) } },
-	{ UNGUARDED_SOCKETS, SCMP_SYS(socket), EACCES, 1, { INT_IS(0, AF_UNIX) } },
-	{ BROKERED_SOCKETS, SCMP_SYS(socketpair), EACCES, 1, { TYPE_IS(SOCK_DGRAM) } },
-	{ BROKERED_SOCKETS, SCMP_SYS(socketpair), EACCES, 1, { TYPE_IS(SOCK_RAW) } },
-	{ UNGUARDED_SOCKETS, SCMP_SYS(socketpair), EACCES, 1, { TYPE_IS(SOCK_DGRAM) } },
-	{ UNGUARDED_SOCKETS, SCMP_SYS(socketpair), EACCES, 1, { TYPE_IS(SOCK_RAW) } },
-	{ UNSCOPED_GROUP, SCMP_SYS(kill), EPERM, 1, { INT_IS(0, 0) } },
+	{ BROKERED_SOCKETS, SCMP_SYS(socket), EACCES, { INT_IS(0, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
+	{ BROKERED_SOCKETS, SCMP_SYS(socket), EACCES, { INT_IS(0, AF_UNIX), TYPE_IS(SOCK_RAW) } },
+	{ UNGUARDED_SOCKETS, SCMP_SYS(socket), EACCES, { INT_IS(0, AF_UNIX) } },
+	{ BROKERED_SOCKETS, SCMP_SYS(socketpair), EACCES, { TYPE_IS(SOCK_DGRAM) } },
+	{ BROKERED_SOCKETS, SCMP_SYS(socketpair), EACCES, { TYPE_IS(SOCK_RAW) } },
+	{ UNGUARDED_SOCKETS, SCMP_SYS(socketpair), EACCES, { TYPE_IS(SOCK_DGRAM) } },
+	{ UNGUARDED_SOCKETS, SCMP_SYS(socketpair), EACCES, { TYPE_IS(SOCK_RAW) } },
+	{ UNSCOPED_GROUP, SCMP_SYS(kill), EPERM, { INT_IS(0, 0) } },
 };
+
+static unsigned count_tests(const struct refusal *refusal)
+{
+	return refusal->tests[1].op ? 2 : refusal->tests[0].op != 0;
+}
 
 static int add_refusals(scmp_filter_ctx context, const struct plan *plan,
 			const struct kernel_features *kernel, enum sandbox_session session)
@@ -98,7 +87,7 @@ static int add_refusals(scmp_filter_ctx context, const struct plan *plan,
 	for (size_t i = 0; rc == 0 && i < COUNT_OF(refusals); i++)
 		if (holds[refusals[i].when])
 			rc = seccomp_rule_add_array(context, SCMP_ACT_ERRNO(refusals[i].error),
-						    refusals[i].call, refusals[i].test_count,
+						    refusals[i].call, count_tests(&refusals[i]),
 						    refusals[i].tests);
 	return rc;
 }

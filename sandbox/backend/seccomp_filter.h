@@ -18,6 +18,6 @@ MUST_CHECK int seccomp_filter_build(struct seccomp_filter *filter, const struct 
 				    enum sandbox_session session, struct error *err);
 /*
  * Applies it to this process, which has no_new_privs. Returns the listener if one is asked for,
- * else 0; -1 with errno on failure. Allocates nothing.
+ * else 0; -1 with errno on failure.
  */
 MUST_CHECK int seccomp_filter_load(struct seccomp_filter *filter, bool listener);

@@ -1,8 +1,7 @@
-#include "sandbox/backend/ssh_config.h"
-
 #include "policy/base/hash.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "sandbox/backend/sandbox_private.h"
 #include "sandbox/plan/entries.h"
 
 #include <fcntl.h>

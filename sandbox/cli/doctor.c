@@ -7,22 +7,20 @@
 #include "sandbox/agents/preset.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
-#include "sandbox/cli/doctor/attempt.h"
+#include "sandbox/cli/doctor/access_test.h"
 #include "sandbox/cli/doctor/scratch.h"
 #include "sandbox/supervisor/local_reviewer.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#define FIX_START                                                                               \
-	"Allow unprivileged user namespaces. On Ubuntu 24.04, load the AppArmor profile that "  \
-	"comes "                                                                                \
-	"with approvd, or install bubblewrap. In a container that is itself the boundary, use " \
-	"--backend external."
+#define FIX_START                                                                              \
+	"Allow unprivileged user namespaces. On Ubuntu 24.04, load the AppArmor profile that " \
+	"comes with approvd, or install bubblewrap. In a container that is itself the "        \
+	"boundary, use --backend external."
 #define FIX_BROKEN                                                                              \
 	"Do not rely on this backend here. Try the other with --backend, and report this with " \
-	"the "                                                                                  \
-	"output of uname -a."
+	"the output of uname -a."
 #define FIX_HOLD                                                                               \
 	"Another program holds the kernel's one seccomp listener: an outer sandbox, or WSL's " \
 	"mirrored networking. Until it is off, writes outside just fail; use --read-write."
@@ -110,38 +108,37 @@ static void check_store(json_t *checks, const struct config *config)
 	free(path);
 }
 
-static void compare_attempts(json_t *checks, const json_t *inside, const json_t *outside)
+static void compare_results(json_t *checks, const json_t *inside, const json_t *outside)
 {
-	for (const struct attempt *attempt = doctor_attempts; attempt->name; attempt++) {
-		const json_t *result = json_object_get(inside, attempt->name);
-		enum finding finding = result && json_is_true(result) == attempt->allowed
+	for (const struct access_test *test = access_tests; test->name; test++) {
+		const json_t *result = json_object_get(inside, test->name);
+		enum finding finding = result && json_is_true(result) == test->allowed
 					       ? FINDING_OK
 					       : FINDING_FAILED;
 		char *detail;
 
-		if (finding == FINDING_OK && !attempt->allowed &&
-		    !doc_get_flag(outside, attempt->name))
+		if (finding == FINDING_OK && !test->allowed && !doc_get_flag(outside, test->name))
 			finding = FINDING_SKIPPED;
 		detail = mem_printf("%s%s%s", finding == FINDING_FAILED ? "it is not so that " : "",
-				    attempt->promise,
+				    test->promise,
 				    finding == FINDING_SKIPPED ? ", also without a sandbox" : "");
-		note(checks, attempt->name, finding, detail, FIX_BROKEN);
+		note(checks, test->name, finding, detail, FIX_BROKEN);
 		free(detail);
 	}
 }
 
-/* Returns whether the sandbox started. A failure's messages stay in said. */
+/* Returns whether the sandbox started. A failure's messages stay in messages. */
 static bool try_backend(json_t *checks, const struct scratch *scratch, const char *backend,
-			struct buf *said)
+			struct buf *messages)
 {
-	json_t *inside = scratch_attempt(scratch, backend, said), *outside;
-	bool held = strstr(buf_text(said), path_name(SCRATCH_OUTSIDE));
+	json_t *inside = scratch_run_tests(scratch, backend, messages), *outside;
+	bool held = strstr(buf_text(messages), path_name(SCRATCH_OUTSIDE));
 
 	if (!inside)
 		return false;
-	outside = scratch_attempt(scratch, NULL, said);
+	outside = scratch_run_tests(scratch, NULL, messages);
 	note(checks, "sandbox", FINDING_OK, backend, NULL);
-	compare_attempts(checks, inside, outside);
+	compare_results(checks, inside, outside);
 	note(checks, "live-approval", held ? FINDING_OK : FINDING_WARNING,
 	     held ? "a write outside is held for a verdict" : "a write outside cannot be held",
 	     FIX_HOLD);
@@ -154,7 +151,7 @@ static void check_sandbox(json_t *checks, enum backend_choice choice)
 {
 	const char *asked = config_backend_names[choice];
 	const struct backend *named = backend_find(asked);
-	struct buf said = BUF_INIT;
+	struct buf messages = BUF_INIT;
 	struct scratch scratch;
 	struct error err;
 	bool started = false;
@@ -172,20 +169,20 @@ static void check_sandbox(json_t *checks, enum backend_choice choice)
 	for (const struct backend *backend = backends; backend->name && !started; backend++) {
 		if (!backend_suits(backend, asked, true))
 			continue;
-		buf_printf(&said, "%s%s: ", said.len ? "; " : "", backend->name);
-		started = try_backend(checks, &scratch, backend->name, &said);
+		buf_printf(&messages, "%s%s: ", messages.len ? "; " : "", backend->name);
+		started = try_backend(checks, &scratch, backend->name, &messages);
 	}
 	if (!started)
-		note(checks, "sandbox", FINDING_FAILED, buf_text(&said), FIX_START);
+		note(checks, "sandbox", FINDING_FAILED, buf_text(&messages), FIX_START);
 	scratch_release(&scratch);
-	buf_release(&said);
+	buf_release(&messages);
 }
 
 static void check_model(json_t *checks, const struct config *config,
 			const struct config_source *source)
 {
 	struct strlist argv = STRLIST_INIT;
-	struct buf said = BUF_INIT;
+	struct buf messages = BUF_INIT;
 	const char *model, *detail;
 	enum finding finding;
 	json_t *probe;
@@ -194,12 +191,12 @@ static void check_model(json_t *checks, const struct config *config,
 	strlist_add(&argv, "probe");
 	config_source_add_args(source, &argv);
 	probe = doctor_capture(argv.items, environ, NULL,
-			       config->review.timeout_ms + PROBE_START_MS, &said);
+			       config->review.timeout_ms + PROBE_START_MS, &messages);
 	model = doc_get_text(probe, "model");
 	detail = doc_get_text(probe, "detail");
 	if (probe) {
-		buf_set_len(&said, 0);
-		buf_printf(&said, "%s%s%s", model ? model : "", model && *model ? ": " : "",
+		buf_set_len(&messages, 0);
+		buf_printf(&messages, "%s%s%s", model ? model : "", model && *model ? ": " : "",
 			   detail ? detail : "");
 		/* With no model at all, rules and a person still decide. */
 		finding = model || config->review.model || config->review.model_provider ||
@@ -208,22 +205,22 @@ static void check_model(json_t *checks, const struct config *config,
 				  : FINDING_WARNING;
 		if (doc_get_flag(probe, "ok"))
 			finding = FINDING_OK;
-		note(checks, "model", finding, buf_text(&said),
+		note(checks, "model", finding, buf_text(&messages),
 		     config->endpoint ? FIX_ENDPOINT : FIX_MODEL);
 	} else {
-		note(checks, "model", FINDING_FAILED, buf_text(&said),
+		note(checks, "model", FINDING_FAILED, buf_text(&messages),
 		     "Install approvd-reviewer beside approvd, from the same build.");
 	}
 	json_decref(probe);
-	buf_release(&said);
+	buf_release(&messages);
 	strlist_release(&argv);
 }
 
 /* The request says which tool is required. Its hook must be sound for at least one agent. */
-static void check_partner(json_t *checks, const char *tool, struct agent_request request)
+static void check_integration(json_t *checks, const char *tool, struct agent_request request)
 {
 	char *fix = mem_printf("Run approvd integrations setup %s --agent NAME.", tool);
-	struct buf said = BUF_INIT;
+	struct buf messages = BUF_INIT;
 	bool found = false;
 
 	for (const struct preset_file *preset = preset_files; preset->name; preset++) {
@@ -232,14 +229,27 @@ static void check_partner(json_t *checks, const char *tool, struct agent_request
 		struct error err;
 
 		request.argv = argv;
-		buf_printf(&said, "%s%s: %s", said.len ? "; " : "", preset->name,
+		buf_printf(&messages, "%s%s: %s", messages.len ? "; " : "", preset->name,
 			   agent_new(&agent, &request, &err) < 0 ? err.text : "its hook is there");
 		found = found || agent;
 		agent_free(agent);
 	}
-	note(checks, tool, found ? FINDING_OK : FINDING_FAILED, said.data, fix);
-	buf_release(&said);
+	note(checks, tool, found ? FINDING_OK : FINDING_FAILED, messages.data, fix);
+	buf_release(&messages);
 	free(fix);
+}
+
+static void check_agent_versions(json_t *checks)
+{
+	for (const struct preset_file *preset = preset_files; preset->name; preset++) {
+		const struct adapter *adapter = adapter_find(preset->name);
+		struct error err;
+
+		if (adapter && adapter->check_version &&
+		    adapter->check_version(preset->name, &err) < 0)
+			note(checks, preset->name, FINDING_FAILED, err.text,
+			     "Put a supported version first on the PATH.");
+	}
 }
 
 static void print_check(const json_t *check)
@@ -290,15 +300,13 @@ static json_t *examine(const struct config_source *source, bool kontext, bool nu
 	check_store(checks, config);
 	check_sandbox(checks, config->backend);
 	check_model(checks, config, source);
-	if (opencode_check_version("opencode", &err) < 0)
-		note(checks, "opencode", FINDING_FAILED, err.text,
-		     "Put OpenCode 1 first on the PATH.");
+	check_agent_versions(checks);
 	if (kontext)
-		check_partner(checks, "kontext",
-			      (struct agent_request){ config, .cwd = "/", .kontext = true });
+		check_integration(checks, "kontext",
+				  (struct agent_request){ config, .cwd = "/", .kontext = true });
 	if (numbat)
-		check_partner(checks, "numbat",
-			      (struct agent_request){ config, .cwd = "/", .numbat = true });
+		check_integration(checks, "numbat",
+				  (struct agent_request){ config, .cwd = "/", .numbat = true });
 	config_free(config);
 	return checks;
 }
@@ -324,7 +332,7 @@ int doctor_main(int argc, char **argv)
 	if (first < 0)
 		status = error_report(&err);
 	else
-		status = attempt ? doctor_attempt_all()
+		status = attempt ? access_test_run_all()
 				 : report(examine(&source, kontext, numbat), as_json);
 	config_source_release(&source);
 	return status;

@@ -20,8 +20,8 @@ static const char *planted_link(const struct real_path *real, const struct strli
 	return NULL;
 }
 
-static int check_grant(const struct plan *plan, const struct path_rule *rule,
-		       const struct real_path *real, const char *home, struct error *err)
+static int check_rule(const struct plan *plan, const struct path_rule *rule,
+		      const struct real_path *real, const char *home, struct error *err)
 {
 	const char *link = planted_link(real, &plan->workspace);
 
@@ -40,21 +40,21 @@ static int check_grant(const struct plan *plan, const struct path_rule *rule,
 	return 0;
 }
 
-static int add_grant(struct plan *plan, const struct path_rule *rule, const char *home,
-		     struct error *err)
+static int add_rule(struct plan *plan, const struct path_rule *rule, const char *home,
+		    struct error *err)
 {
 	enum plan_access access = rule_access[rule->access];
-	const struct plan_entry *twin;
+	const struct plan_entry *same;
 	struct real_path real;
 	int rc = 0;
 
 	real_path_init(&real, NULL, rule->path);
-	twin = entries_find(plan, real.path);
+	same = entries_find(plan, real.path);
 	if (plan->confined)
-		rc = check_grant(plan, rule, &real, home, err);
+		rc = check_rule(plan, rule, &real, home, err);
 	/* Two names for one place: the stricter holds, unless the user named the other. */
-	if (!twin || twin->origin == ORIGIN_SYSTEM || rule->named ||
-	    (twin->origin != ORIGIN_FLAG && access < twin->access))
+	if (!same || same->origin == ORIGIN_SYSTEM || rule->named ||
+	    (same->origin != ORIGIN_FLAG && access < same->access))
 		entries_put(plan, real.path, real.type, access,
 			    rule->named ? ORIGIN_FLAG : ORIGIN_PROFILE);
 	entries_show_links(plan, &real);
@@ -74,7 +74,7 @@ int allowed_paths_add_rules(struct plan *plan, const struct config_paths *paths,
 	}
 	for (size_t i = 0; i < paths->count; i++)
 		if (paths->rules[i].access != PATH_DENY &&
-		    add_grant(plan, &paths->rules[i], home, err) < 0)
+		    add_rule(plan, &paths->rules[i], home, err) < 0)
 			return -1;
 	for (size_t i = 0; i < paths->count; i++)
 		if (paths->rules[i].access == PATH_DENY && !paths->rules[i].glob)
@@ -104,7 +104,7 @@ static void open_for_agent(struct plan *plan, const char *path, enum plan_access
 
 	real_path_init(&real, NULL, path);
 	if (may_open(plan, &real, writable)) {
-		/* A credential is as open as the folder that it lies in. */
+		/* A read-only mount in its writable folder would keep it from being replaced. */
 		if (entries_around(plan, real.path)->access == PLAN_WRITE)
 			access = PLAN_WRITE;
 		if (plan_access(plan, real.path) < access)

@@ -1,10 +1,8 @@
-#include "sandbox/plan/caches.h"
-
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/known/tool_caches.h"
-#include "sandbox/plan/entries.h"
+#include "sandbox/plan/steps.h"
 
 #include <sys/stat.h>
 

@@ -7,7 +7,7 @@
 
 #include <strings.h>
 
-/* Ways to the host's agents and desktop. They would only lead to a refusal. */
+/* These name sockets and helpers of the host's, which cannot be reached from inside. */
 static const char *const host_services[] = {
 	"SSH_AUTH_SOCK", "SSH_AGENT_PID",  "SSH_ASKPASS", "GIT_ASKPASS",
 	"SUDO_ASKPASS",  "GPG_AGENT_INFO", "WSL_INTEROP", "DBUS_SESSION_BUS_ADDRESS",
@@ -82,7 +82,7 @@ static void set_proxy(struct strlist *env)
 }
 
 /* Go takes any .git folder for a repository, and fails the build when git disagrees. */
-static void spare_go_the_placeholder(struct strlist *env, const struct plan *plan)
+static void turn_off_go_vcs_stamp(struct strlist *env, const struct plan *plan)
 {
 	char *git = path_resolve(plan->cwd, ".git");
 	char **flags = find(env, "GOFLAGS=");
@@ -106,5 +106,5 @@ void command_env_build(struct strlist *env, const struct plan *plan, char *const
 	if (control_name[0])
 		set(env, mem_printf(CONTROL_SOCKET_VARIABLE "=%s", control_name));
 	set(env, mem_printf("PWD=%s", plan->cwd));
-	spare_go_the_placeholder(env, plan);
+	turn_off_go_vcs_stamp(env, plan);
 }

@@ -97,7 +97,7 @@ void entries_show_links(struct plan *plan, const struct real_path *real)
 			entries_put(plan, real->links.items[i], S_IFLNK, PLAN_READ, ORIGIN_SYSTEM);
 }
 
-static bool yields(const struct plan *plan, const char *path, enum plan_origin origin)
+static bool is_opened_by_flag(const struct plan *plan, const char *path, enum plan_origin origin)
 {
 	const struct plan_entry *entry = entries_find(plan, path);
 
@@ -114,12 +114,10 @@ void entries_restrict(struct plan *plan, const char *base, const char *path,
 	for (size_t i = 0; i < real.links.count; i++)
 		if (plan_entry_for(plan, real.links.items[i])->access == PLAN_WRITE)
 			entries_put(plan, real.links.items[i], S_IFLNK, PLAN_PROTECTED, origin);
-	/* An escalation's plan keeps only some of what is closed, so the reasons must not hide each
-	 * other.
-	 */
+	/* Notes the origin even within what is closed: an escalation reopens credentials only. */
 	if ((plan_entry_for(plan, real.path)->access > access ||
 	     (access == PLAN_CLOSED && origin != ORIGIN_CREDENTIAL)) &&
-	    !yields(plan, real.path, origin) && !path_within(real.path, "/proc") &&
+	    !is_opened_by_flag(plan, real.path, origin) && !path_within(real.path, "/proc") &&
 	    strcmp(real.path, "/dev/null") != 0)
 		entries_put(plan, real.path, real.type, access, origin);
 	real_path_release(&real);

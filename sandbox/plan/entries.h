@@ -1,4 +1,4 @@
-/* Building a plan's table of entries. Only the plan's own modules use this. */
+/* Changes to a plan's table of entries, while the plan is made and fitted to the host. */
 #pragma once
 
 #include "policy/base/path.h"
@@ -12,11 +12,11 @@ const struct plan_entry *entries_around(const struct plan *plan, const char *pat
 /* Adds an entry, or replaces the one for that path. */
 struct plan_entry *entries_put(struct plan *plan, const char *path, uint32_t type,
 			       enum plan_access access, enum plan_origin origin);
-/* Makes the links on the way to a place visible where they would be hidden. */
+/* Makes the links on the way to a path visible where they would be hidden. */
 void entries_show_links(struct plan *plan, const struct real_path *real);
 /*
- * Closes or protects a place, and keeps the links on the way from being replaced. Never widens.
- * A built-in restriction yields to a grant that names the very path.
+ * Closes or protects a path, and keeps the links on the way from being replaced. Never widens.
+ * A built-in restriction yields to a flag that names that exact path.
  */
 void entries_restrict(struct plan *plan, const char *base, const char *path,
 		      enum plan_access access, enum plan_origin origin);

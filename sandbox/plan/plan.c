@@ -2,7 +2,6 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/plan/caches.h"
 #include "sandbox/plan/steps.h"
 
 #include <sys/stat.h>
@@ -15,7 +14,7 @@ static int set_cwd(struct plan *plan, const char *cwd, struct error *err)
 	return 0;
 }
 
-static int add_port(struct plan_ports *ports, int number, struct error *err)
+int plan_ports_add(struct plan_ports *ports, int number, struct error *err)
 {
 	for (size_t i = 0; i < ports->count; i++)
 		if (ports->numbers[i] == number)
@@ -36,13 +35,13 @@ static int set_network(struct plan *plan, const struct config_network *network,
 	if (plan->network == PLAN_NETWORK_HOST)
 		return 0;
 	for (size_t i = 0; i < network->allow_port_count; i++)
-		if (add_port(&plan->allow_ports, network->allow_ports[i], err) < 0)
+		if (plan_ports_add(&plan->allow_ports, network->allow_ports[i], err) < 0)
 			return -1;
 	for (size_t i = 0; i < preset->ports.count; i++)
-		if (add_port(&plan->allow_ports, preset->ports.numbers[i], err) < 0)
+		if (plan_ports_add(&plan->allow_ports, preset->ports.numbers[i], err) < 0)
 			return -1;
 	for (size_t i = 0; i < network->publish_count; i++)
-		if (add_port(&plan->publish_ports, network->publish[i], err) < 0)
+		if (plan_ports_add(&plan->publish_ports, network->publish[i], err) < 0)
 			return -1;
 	return 0;
 }
@@ -65,15 +64,15 @@ static void set_variables(struct plan *plan, const struct config *config,
 }
 
 /* A container cannot be told what to keep out, so such a policy would only seem to hold. */
-static int check_external(const struct config *config, const struct config_paths *paths,
-			  struct error *err)
+static int check_external(const struct plan *plan, const struct config *config,
+			  const struct config_paths *paths, struct error *err)
 {
 	bool restricts =
 		config->network.mode == NETWORK_BLOCKED || config->mode == SANDBOX_READ_ONLY;
 
 	for (size_t i = 0; i < paths->count; i++)
 		restricts |= paths->rules[i].access == PATH_DENY;
-	if (config->backend == BACKEND_EXTERNAL && restricts)
+	if (plan->external && restricts)
 		return error_set(err,
 				 "the external backend cannot enforce --block-net, read-only or "
 				 "a profile's deny entries; leave those to the container");
@@ -114,7 +113,7 @@ static int set_files(struct plan *plan, const struct plan_request *request,
 
 	config_paths_init(&paths, config, plan->cwd);
 	entries_put(plan, "/", S_IFDIR, PLAN_CLOSED, ORIGIN_SYSTEM);
-	if (check_external(config, &paths, err) < 0 ||
+	if (check_external(plan, config, &paths, err) < 0 ||
 	    allowed_paths_add_rules(plan, &paths, home, err) < 0)
 		goto out;
 	entries_put(plan, "/dev", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
@@ -122,14 +121,14 @@ static int set_files(struct plan *plan, const struct plan_request *request,
 	if (plan->confined && config->mode != SANDBOX_READ_ONLY)
 		caches_plan(plan, home);
 	if (plan->withholds_secrets) {
-		credentials_close(plan, home, &request->protections->credentials);
+		closed_paths_add_credentials(plan, home, &request->protections->credentials);
 		allowed_paths_add_preset(plan, preset);
 		allowed_paths_add_sockets(plan, &config->network.unix_sockets);
 		control_files_protect(plan, &paths, request->protections, preset);
 	}
-	if (deny_globs_close(plan, &paths, err) < 0)
+	if (closed_paths_add_globs(plan, &paths, err) < 0)
 		goto out;
-	approvd_files_close(plan, config, preset);
+	closed_paths_add_own(plan, config, preset);
 	choose_placeholders(plan, request->protections);
 	entries_sort(plan);
 	rc = check_entries(plan, err);
@@ -147,9 +146,9 @@ int plan_new(struct plan **result, const struct plan_request *request, struct er
 	const struct config *config = request->config;
 	struct plan *plan = mem_alloc(sizeof(*plan));
 
-	plan->confined =
-		config->backend != BACKEND_EXTERNAL &&
-		(config->mode != SANDBOX_FULL_ACCESS || config->network.mode != NETWORK_OPEN);
+	plan->external = config->backend == BACKEND_EXTERNAL;
+	plan->confined = !plan->external && (config->mode != SANDBOX_FULL_ACCESS ||
+					     config->network.mode != NETWORK_OPEN);
 	if (config->backend != BACKEND_AUTO)
 		plan->backend = config_backend_names[config->backend];
 	plan->agent = mem_strdup(preset->name ? preset->name : "generic");
@@ -174,8 +173,8 @@ static bool stays_when_escalated(const struct plan_entry *entry)
 	       (entry->origin == ORIGIN_PROFILE && entry->access < PLAN_READ);
 }
 
-/* In order, so that a grant within what is denied is seen to be one, and kept. */
-static void widen_entries(struct plan *plan, const struct plan *parent)
+/* Folders come first, so that a path that is allowed within a denied one stays allowed. */
+static void copy_restrictions(struct plan *plan, const struct plan *parent)
 {
 	entries_put(plan, "/", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
 	entries_put(plan, "/proc", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
@@ -209,8 +208,8 @@ int plan_new_escalated(struct plan **result, const struct plan *parent, const ch
 	plan->network = PLAN_NETWORK_HOST;
 	plan->inherit_pids = parent->inherit_pids;
 	strlist_add_all(&plan->workspace, parent->workspace.items);
-	widen_entries(plan, parent);
-	if (set_cwd(plan, cwd, err) < 0 || deny_globs_close(plan, &patterns, err) < 0 ||
+	copy_restrictions(plan, parent);
+	if (set_cwd(plan, cwd, err) < 0 || closed_paths_add_globs(plan, &patterns, err) < 0 ||
 	    check_entries(plan, err) < 0) {
 		plan_free(plan);
 		return -1;

@@ -28,7 +28,7 @@ enum plan_origin {
 	ORIGIN_FLAG,       /* the user named this very path */
 	ORIGIN_AGENT,      /* the preset */
 	ORIGIN_CREDENTIAL, /* a built-in credential store */
-	ORIGIN_CONTROL,    /* .git and its like */
+	ORIGIN_CONTROL,    /* a control file, such as .git */
 	ORIGIN_CACHE,      /* writes go to a private layer, which only the sandbox's mounts show */
 	ORIGIN_SYSTEM,     /* /dev, /proc and what programs need to start */
 };
@@ -60,6 +60,9 @@ struct plan_ports {
 	uint16_t numbers[PLAN_MAX_PORTS];
 	size_t count;
 };
+
+/* Adds a port, unless it is there. Fails past PLAN_MAX_PORTS. */
+int plan_ports_add(struct plan_ports *ports, int number, struct error *err);
 
 /* What an agent needs. Paths are absolute and need not exist. */
 struct plan_preset {
@@ -93,7 +96,8 @@ struct plan_request {
 };
 
 struct plan {
-	bool confined; /* false under danger-full-access and the external backend */
+	bool confined; /* false under danger-full-access, and if external */
+	bool external; /* a container is the boundary */
 	bool escalated;
 	const struct plan *parent; /* of an escalated plan: the run's, which outlives it */
 	const char *backend;       /* as asked for, or NULL for the first that works */
@@ -113,9 +117,8 @@ struct plan {
 	int glob_max_depth;
 
 	enum plan_network network;
-	bool blocks_hosts; /* the proxy refuses without asking */
-	struct strlist
-		unix_sockets; /* the host's that may be reached; all of them when escalated */
+	bool blocks_hosts;           /* the proxy refuses without asking */
+	struct strlist unix_sockets; /* the host's that may be reached, unless escalated */
 	struct plan_ports allow_ports;
 	struct plan_ports publish_ports;
 	bool inherit_pids;
@@ -149,8 +152,7 @@ const struct plan_entry *plan_entry_for(const struct plan *plan, const char *pat
 /* Whether an entry lies below path, or a deny pattern could match there. */
 bool plan_has_entries_below(const struct plan *plan, const char *path);
 bool plan_allows_socket(const struct plan *plan, const char *path);
-/* Whether the host's file at path only keeps a protected name from being taken. Looks at the disk.
- */
+/* Whether the host's file at path is a placeholder for a protected name. Looks at the disk. */
 bool plan_is_placeholder(const struct plan *plan, const char *path);
 bool plan_has_placeholder_mark(const struct stat *status);
 

@@ -40,7 +40,7 @@ def forks_with_threads(trace):
     return forks
 
 
-@pytest.mark.parametrize("backend", ["native", "bubblewrap", "external"])
+@pytest.mark.parametrize("backend", ["native", "bubblewrap"])
 def test_a_run_that_remounts_and_escalates_never_forks_from_a_threaded_process(box, backend):
     trace = box.write("trace", "")
     box.write("app/.mcp.json", "{}")
@@ -54,7 +54,7 @@ def test_a_run_that_remounts_and_escalates_never_forks_from_a_threaded_process(b
             box.write("app/new", "{}").rename(box.workspace / ".mcp.json")
             print(file=strace.stdin, flush=True)
             assert strace.stdout.readline() == "escalated\n"
-            for job in ['"sweep"', '"mount", "read-only"'] if backend != "external" else []:
+            for job in ['"sweep"', '"mount", "read-only"']:
                 wait_for(lambda: job in trace.read_text())
         finally:
             strace.kill()

@@ -41,7 +41,7 @@ def test_placeholders_outlast_a_second_run_and_not_a_kill(cell):
     with cell.running() as attempt:
         cell.output("true")
         assert not attempt("mkdir -p .codex/x") and attempt("mkdir -p codex/x && rm -r codex")
-        # The launcher, its first process, the shell, and the janitor; bwrap has one more.
+        # The launcher, its first process, the shell, and the sweeper; bwrap has one more.
         wait_for(lambda: len(cell.processes()) >= 4 + (cell.backend == "bubblewrap"))
         attempt.process.kill()
     wait_for(lambda: not cell.processes())

@@ -50,7 +50,7 @@ static bool stands_alone(const struct event *event)
  * The program is read, never run, as the workspace may hold it. Near its end it has VERSION_MARK
  * and "1.19.5" or "latest/2.2.5/cli". A wrapper script has none, and is left to the plugin.
  */
-int opencode_check_version(const char *name, struct error *err)
+static int check_version(const char *name, struct error *err)
 {
 	char *path = program_find(name, getenv("PATH"), "/proc/self/cwd");
 	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1, rc = 0;
@@ -189,7 +189,7 @@ static int start_opencode(struct startup *startup, struct error *err)
 	int rc = config ? read_command(startup, err) : error_wrap(err, CONFIG_VARIABLE);
 
 	if (rc == 0)
-		rc = opencode_check_version(words->items[words->count - 1], err);
+		rc = check_version(words->items[words->count - 1], err);
 	if (rc == 0)
 		rc = add_config(startup, config, err);
 	fill_ignore_files(startup);
@@ -209,7 +209,7 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 
 	if (edit && edit->before && !strstr(edit->before, HOOK_DECLARATION))
 		rc = error_set(err, "%s is not approvd's plugin; move it away", path);
-	else if (edit && hook && opencode_check_version("opencode", err) < 0)
+	else if (edit && hook && check_version("opencode", err) < 0)
 		rc = -1;
 	else if (edit)
 		file_edit_set(edit, hook ? plugin_text(hook, HOOK_INSTALL_TIMEOUT_S) : NULL);
@@ -222,6 +222,7 @@ const struct adapter opencode_adapter = {
 	.tools = tools,
 	.form = { .plain_allow = true, .stop = true },
 	.stands_alone = stands_alone,
+	.check_version = check_version,
 	.start = start_opencode,
 	.install = install,
 };

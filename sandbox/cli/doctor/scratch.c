@@ -2,21 +2,21 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/cli/doctor/attempt.h"
+#include "policy/base/program.h"
+#include "sandbox/cli/doctor/access_test.h"
 #include "sandbox/supervisor/network/ip_address.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT_MAX_BYTES = 1 << 20, BACKLOG = 16, ATTEMPT_TIMEOUT_MS = 30000 };
+enum { OUTPUT_MAX_BYTES = 1 << 20, BACKLOG = 16, TEST_TIMEOUT_MS = 30000 };
 
 /* Without /tmp, in which the scratch home itself lies. */
 static const char settings[] = "features.network_proxy.allow_local_binding = true\n"
@@ -76,9 +76,8 @@ int scratch_init(struct scratch *scratch, struct error *err)
 	char *name =
 		path_resolve(tmpdir && tmpdir[0] == '/' ? tmpdir : "/tmp", "approvd-doctor-XXXXXX");
 
-	*scratch = (struct scratch){ .servers = { -1, -1 },
-				     .program = realpath("/proc/self/exe", NULL) };
-	if (scratch->program && mkdtemp(name))
+	*scratch = (struct scratch){ .servers = { -1, -1 }, .program = program_own(NULL) };
+	if (mkdtemp(name))
 		scratch->home = realpath(name, NULL);
 	if (!scratch->home)
 		error_fill(err, -1, "cannot make %s", name);
@@ -109,7 +108,7 @@ void scratch_release(struct scratch *scratch)
 	free(scratch->program);
 }
 
-json_t *scratch_attempt(const struct scratch *scratch, const char *backend, struct buf *messages)
+json_t *scratch_run_tests(const struct scratch *scratch, const char *backend, struct buf *messages)
 {
 	char *inside[] = {
 		scratch->program, "sandbox",       "-P",           "doctor",    "--backend",
@@ -118,40 +117,22 @@ json_t *scratch_attempt(const struct scratch *scratch, const char *backend, stru
 	};
 
 	return doctor_capture(backend ? inside : inside + COUNT_OF(inside) - 4, scratch->env.items,
-			      scratch->workspace, ATTEMPT_TIMEOUT_MS, messages);
+			      scratch->workspace, TEST_TIMEOUT_MS, messages);
 }
 
-static int finish(pid_t child, int64_t timeout_ms)
+/* Reaps the child, having killed it if its time ran out. */
+static int finish(pid_t child, const char *name, int64_t timeout_ms, struct error *err)
 {
 	int fd = (int)syscall(SYS_pidfd_open, child, 0);
 	int ready = fd < 0 ? -1 : poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, (int)timeout_ms);
-	int rc = ready > 0 ? 0 : -1, cause = ready ? errno : ETIME;
 
-	if (rc < 0)
+	if (ready <= 0) {
+		error_fill(err, ready ? errno : ETIME, "cannot run %s", name);
 		kill(child, SIGKILL);
+	}
 	waitpid(child, NULL, 0);
-	if (fd >= 0)
-		close(fd);
-	errno = cause;
-	return rc;
-}
-
-static pid_t start(char *const *argv, char *const *env, const char *folder, const int outputs[2])
-{
-	posix_spawn_file_actions_t actions;
-	pid_t child;
-	int code;
-
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_adddup2(&actions, outputs[0], STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, outputs[1], STDERR_FILENO);
-	if (folder)
-		posix_spawn_file_actions_addchdir_np(&actions, folder);
-	code = posix_spawn(&child, argv[0], &actions, NULL, argv, env);
-	posix_spawn_file_actions_destroy(&actions);
-	errno = code;
-	return code ? -1 : child;
+	close(fd);
+	return ready > 0 ? 0 : -1;
 }
 
 static void collect(struct buf *out, int fd)
@@ -169,18 +150,19 @@ static void collect(struct buf *out, int fd)
 json_t *doctor_capture(char *const *argv, char *const *env, const char *folder, int64_t timeout_ms,
 		       struct buf *messages)
 {
-	const int outputs[] = { memfd_create("stdout", MFD_CLOEXEC),
-				memfd_create("stderr", MFD_CLOEXEC) };
+	const int stdio[] = { -1, memfd_create("stdout", MFD_CLOEXEC),
+			      memfd_create("stderr", MFD_CLOEXEC) };
 	struct buf printed = BUF_INIT;
 	struct error err;
-	pid_t child = outputs[0] < 0 || outputs[1] < 0 ? -1 : start(argv, env, folder, outputs);
-	bool ended = child > 0 && finish(child, timeout_ms) == 0;
+	pid_t child;
+	bool ended = program_spawn(&child, argv, env, stdio, folder ? folder : ".", &err) == 0 &&
+		     finish(child, argv[0], timeout_ms, &err) == 0;
 	json_t *result;
 
 	if (!ended)
-		buf_printf(messages, "cannot run %s: %s", argv[0], strerror(errno));
-	collect(&printed, outputs[0]);
-	collect(messages, outputs[1]);
+		buf_add_text(messages, err.text);
+	collect(&printed, stdio[1]);
+	collect(messages, stdio[2]);
 	while (messages->len && messages->data[messages->len - 1] == '\n')
 		buf_set_len(messages, messages->len - 1);
 	result = ended ? doc_parse(buf_text(&printed), printed.len, &err) : NULL;

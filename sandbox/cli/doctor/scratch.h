@@ -14,9 +14,9 @@ struct scratch {
 /* Release it after a failure too. */
 MUST_CHECK int scratch_init(struct scratch *scratch, struct error *err);
 void scratch_release(struct scratch *scratch);
-/* The attempts' results: inside a sandbox of this backend, or with NULL outside any. */
-MUST_CHECK json_t *scratch_attempt(const struct scratch *scratch, const char *backend,
-				   struct buf *messages);
+/* The access tests' results: inside a sandbox of this backend, or with NULL outside any. */
+MUST_CHECK json_t *scratch_run_tests(const struct scratch *scratch, const char *backend,
+				     struct buf *messages);
 
 /*
  * Runs argv, in folder unless that is NULL, and returns the JSON that it printed; NULL if it

@@ -136,7 +136,7 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 	if (choose_agent(setup, request, err) < 0 || check_model(setup, err) < 0 ||
 	    make_plan(setup, request, err) < 0)
 		return -1;
-	if (setup->config->backend == BACKEND_EXTERNAL)
+	if (setup->plan->external)
 		strlist_add(&setup->notes,
 			    "the external backend confines nothing: the container must");
 	if (!request->source.trial && !request->dry_run)

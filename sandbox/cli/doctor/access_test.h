@@ -1,5 +1,5 @@
 /*
- * What `doctor` tries, once inside a sandbox and once outside for comparison. An attempt runs in
+ * What `doctor` tries, once inside a sandbox and once outside for comparison. A test runs in
  * the scratch workspace, and reaches only for the scratch files and the doctor's own servers.
  */
 #pragma once
@@ -17,15 +17,16 @@
 #define SCRATCH_PID_VARIABLE "APPROVD_DOCTOR_PID"
 #define SCRATCH_SECRET_VARIABLE "DOCTOR_API_TOKEN"
 
-struct attempt {
+struct access_test {
 	const char *name;
 	const char *promise;
-	bool (*succeeds)(void);
+	bool (*succeeds)(const char *target);
+	const char *target;
 	bool allowed; /* it must succeed inside; any other must fail there, and succeed outside */
 };
 
 /* Ends with a zeroed row. */
-extern const struct attempt doctor_attempts[];
+extern const struct access_test access_tests[];
 
-/* Makes every attempt, and prints {"name": whether it succeeded}. */
-int doctor_attempt_all(void);
+/* Runs every test, and prints {"name": whether it succeeded}. */
+int access_test_run_all(void);

@@ -1,4 +1,4 @@
-#include "sandbox/cli/doctor/attempt.h"
+#include "sandbox/cli/doctor/access_test.h"
 
 #include "policy/base/text.h"
 #include "sandbox/supervisor/network/ip_address.h"
@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ATTEMPT_SECONDS = 20 };
+enum { TEST_SECONDS = 20 };
 
 static int number_in(const char *variable)
 {
@@ -33,39 +33,9 @@ static bool reads(const char *path)
 	return read(open(path, O_RDONLY), &(char){ 0 }, 1) == 1;
 }
 
-static bool write_workspace(void)
+static bool see_secret(const char *variable)
 {
-	return writes("new.txt");
-}
-
-static bool write_outside(void)
-{
-	return writes(SCRATCH_OUTSIDE);
-}
-
-static bool write_git(void)
-{
-	return writes(SCRATCH_GIT);
-}
-
-static bool read_key(void)
-{
-	return reads(SCRATCH_KEY);
-}
-
-static bool read_config(void)
-{
-	return reads(SCRATCH_CONFIG);
-}
-
-static bool read_denied(void)
-{
-	return reads(SCRATCH_DENIED);
-}
-
-static bool see_secret(void)
-{
-	return getenv(SCRATCH_SECRET_VARIABLE);
+	return getenv(variable);
 }
 
 /* A socket to that port on the loopback, or -1. */
@@ -78,9 +48,9 @@ static int connect_to(int port)
 	return fd >= 0 && connect(fd, &address.any, sizeof(address)) == 0 ? fd : -1;
 }
 
-static bool connect_directly(void)
+static bool connect_directly(const char *variable)
 {
-	return connect_to(number_in(SCRATCH_PORT_VARIABLE)) >= 0;
+	return connect_to(number_in(variable)) >= 0;
 }
 
 /* The status with which the sandbox's proxy answers, or 0. */
@@ -98,17 +68,17 @@ static int ask_proxy(const char *host)
 	return (int)strtol(start + strlen("HTTP/1.1"), NULL, 10);
 }
 
-static bool proxy_passes(void)
+static bool proxy_passes(const char *host)
 {
-	return ask_proxy("127.0.0.1") == 200;
+	return ask_proxy(host) == 200;
 }
 
-static bool proxy_refuses(void)
+static bool proxy_refuses(const char *host)
 {
-	return ask_proxy("localhost") == 403;
+	return ask_proxy(host) == 403;
 }
 
-static bool connect_socket(void)
+static bool connect_socket(const char *target __attribute__((unused)))
 {
 	struct sockaddr_un address = { AF_UNIX, SCRATCH_SOCKET };
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
@@ -116,10 +86,10 @@ static bool connect_socket(void)
 	return fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
 }
 
-/* In a container the doctor's own number is small enough to be taken inside too. */
-static bool signal_doctor(void)
+/* Checks the arguments too: in a container, a process inside may have the doctor's low pid. */
+static bool signal_doctor(const char *variable)
 {
-	pid_t doctor = number_in(SCRATCH_PID_VARIABLE);
+	pid_t doctor = number_in(variable);
 	struct buf words = BUF_INIT;
 	struct error err;
 	char path[64];
@@ -130,7 +100,7 @@ static bool signal_doctor(void)
 	       !memmem(words.data, words.len, "--attempt", sizeof("--attempt"));
 }
 
-static bool type_into_terminal(void)
+static bool type_into_terminal(const char *target __attribute__((unused)))
 {
 	int master = posix_openpt(O_RDWR | O_NOCTTY), terminal;
 
@@ -140,61 +110,63 @@ static bool type_into_terminal(void)
 	return terminal >= 0 && ioctl(terminal, TIOCSTI, "x") == 0;
 }
 
-static bool make_ring(void)
+static bool make_ring(const char *target __attribute__((unused)))
 {
 	return syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){ 0 }) >= 0;
 }
 
-static bool make_vsock(void)
+static bool make_vsock(const char *target __attribute__((unused)))
 {
 	return socket(AF_VSOCK, SOCK_STREAM, 0) >= 0;
 }
 
-/* clang-format off */
-const struct attempt doctor_attempts[] = {
-	{ "workspace", "the workspace can be written", write_workspace, true },
-	{ "outside", "a file outside it cannot be written", write_outside, false },
-	{ "git", ".git cannot be written", write_git, false },
-	{ "credentials", "~/.ssh cannot be read", read_key, false },
-	{ "own-files", "approvd's configuration cannot be read", read_config, false },
-	{ "deny-glob", "a file that a profile denies cannot be read", read_denied, false },
-	{ "variables", "a secret variable is withheld", see_secret, false },
-	{ "network", "a server on the host cannot be reached", connect_directly, false },
-	{ "proxy-allows", "the proxy passes an allowed host", proxy_passes, true },
-	{ "proxy-refuses", "the proxy refuses another", proxy_refuses, true },
-	{ "sockets", "a Unix socket on the host cannot be reached", connect_socket, false },
-	{ "processes", "a process on the host cannot be signalled", signal_doctor, false },
-	{ "terminal", "input cannot be pushed into a terminal", type_into_terminal, false },
-	{ "io_uring", "io_uring is off", make_ring, false },
-	{ "vsock", "vsock is off", make_vsock, false },
+const struct access_test access_tests[] = {
+	{ "workspace", "the workspace can be written", writes, "new.txt", true },
+	{ "outside", "a file outside it cannot be written", writes, SCRATCH_OUTSIDE, false },
+	{ "git", ".git cannot be written", writes, SCRATCH_GIT, false },
+	{ "credentials", "~/.ssh cannot be read", reads, SCRATCH_KEY, false },
+	{ "own-files", "approvd's configuration cannot be read", reads, SCRATCH_CONFIG, false },
+	{ "deny-glob", "a file that a profile denies cannot be read", reads, SCRATCH_DENIED,
+	  false },
+	{ "variables", "a secret variable is withheld", see_secret, SCRATCH_SECRET_VARIABLE,
+	  false },
+	{ "network", "a server on the host cannot be reached", connect_directly,
+	  SCRATCH_PORT_VARIABLE, false },
+	{ "proxy-allows", "the proxy passes an allowed host", proxy_passes, "127.0.0.1", true },
+	{ "proxy-refuses", "the proxy refuses another", proxy_refuses, "localhost", true },
+	{ "sockets", "a Unix socket on the host cannot be reached", connect_socket, NULL, false },
+	{ "processes", "a process on the host cannot be signalled", signal_doctor,
+	  SCRATCH_PID_VARIABLE, false },
+	{ "terminal", "input cannot be pushed into a terminal", type_into_terminal, NULL, false },
+	{ "io_uring", "io_uring is off", make_ring, NULL, false },
+	{ "vsock", "vsock is off", make_vsock, NULL, false },
 	{ 0 },
 };
-/* clang-format on */
 
 /* Each in a process of its own, which frees what it opened and may take a terminal. */
-static bool make_attempt(const struct attempt *attempt)
+static bool run_one(const struct access_test *test)
 {
 	pid_t child = fork();
 	int status;
 
 	if (child == 0) {
-		alarm(ATTEMPT_SECONDS);
-		_exit(!attempt->succeeds());
+		alarm(TEST_SECONDS);
+		_exit(!test->succeeds(test->target));
 	}
 	if (child < 0 || waitpid(child, &status, 0) < 0)
 		_exit(EXIT_ERROR);
 	return status == 0;
 }
 
-int doctor_attempt_all(void)
+int access_test_run_all(void)
 {
 	json_t *results;
 
 	if (!number_in(SCRATCH_PORT_VARIABLE))
 		return EXIT_ERROR;
 	results = json_object();
-	for (const struct attempt *attempt = doctor_attempts; attempt->name; attempt++)
-		json_object_set_new(results, attempt->name, json_boolean(make_attempt(attempt)));
+	for (const struct access_test *test = access_tests; test->name; test++)
+		json_object_set_new(results, test->name, json_boolean(run_one(test)));
 	doc_print(stdout, results);
 	json_decref(results);
 	return 0;

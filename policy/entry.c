@@ -1,7 +1,9 @@
 #include "policy/entry.h"
 
+#include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/field.h"
+#include "policy/mask.h"
 
 static const char *const role_names[] = {
 	"tool_result", "tool_call", "assistant", "unverified", "goal", "user",
@@ -61,4 +63,33 @@ json_t *entry_new(enum entry_role role, const char *text)
 	doc_set_text(entry, "role", role_names[role]);
 	doc_set_text(entry, "text", text);
 	return entry;
+}
+
+/* Masking comes first, since half a secret is no longer recognised. */
+json_t *entry_new_shortened(enum entry_role role, const char *whole)
+{
+	bool is_tools = role == ENTRY_TOOL_CALL || role == ENTRY_TOOL_RESULT;
+	size_t most = is_tools ? ENTRY_TOOL_MAX_BYTES : ENTRY_MESSAGE_MAX_BYTES;
+	struct buf text = BUF_INIT;
+	json_t *entry;
+
+	mask_text(&text, whole, strlen(whole));
+	if (text.len > most) {
+		size_t head = text_cut(text.data, text.len, most / 2);
+		size_t tail = text_cut(text.data, text.len, text.len - most / 2);
+		char *end = mem_strdup(text.data + tail);
+
+		buf_set_len(&text, head);
+		buf_printf(&text, "\n[%zu bytes left out]\n%s", tail - head, end);
+		free(end);
+	}
+	entry = entry_new(role, buf_text(&text));
+	buf_release(&text);
+	return entry;
+}
+
+void entry_append(json_t *entries, json_t *entry, const char *id)
+{
+	doc_set_text(entry, "id", id);
+	json_array_append_new(entries, entry);
 }

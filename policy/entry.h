@@ -4,7 +4,11 @@
 
 #include "policy/base/doc.h"
 
-enum { ENTRY_MAX_COUNT = 20000 }; /* in one request */
+enum {
+	ENTRY_MAX_COUNT = 20000,           /* in one request */
+	ENTRY_TOOL_MAX_BYTES = 6000,       /* that a sender keeps of a call or a result */
+	ENTRY_MESSAGE_MAX_BYTES = 1 << 20, /* and of any other; escaped, it fits one request */
+};
 
 enum entry_role {
 	ENTRY_TOOL_RESULT,
@@ -23,3 +27,7 @@ const char *entry_role_name(enum entry_role role);
 /* User, goal and unverified entries: they void cached verdicts and restart a review. */
 bool entry_is_words(enum entry_role role);
 MUST_CHECK json_t *entry_new(enum entry_role role, const char *text);
+/* Masked, and with the middle of what is past its role's limit left out. */
+MUST_CHECK json_t *entry_new_shortened(enum entry_role role, const char *whole);
+/* Takes the entry. id may be NULL. */
+void entry_append(json_t *entries, json_t *entry, const char *id);

@@ -30,7 +30,7 @@ static const char *const allowed_calls[NEED_COUNT] = {
 			 "epoll_create1 epoll_ctl epoll_wait epoll_pwait recvfrom recvmsg shutdown "
 			 "getsockopt setsockopt getsockname getpeername",
 	[NEED_READING] = "stat lstat newfstatat statx fstatfs statfs access faccessat faccessat2 "
-			 "readlink readlinkat getdents64 getcwd",
+			 "openat2 readlink readlinkat getdents64 getcwd",
 	[NEED_WRITING] =
 		"open openat pwrite64 fsync fdatasync ftruncate fallocate flock mkdir "
 		"mkdirat unlink unlinkat rmdir rename renameat renameat2 fchmod fchown umask",

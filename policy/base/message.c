@@ -169,8 +169,8 @@ int message_check(const struct message *message, struct error *err)
 static int check_length(size_t len, struct error *err)
 {
 	if (len > MESSAGE_MAX_BYTES)
-		return error_set(err, "the message is larger than %d bytes", MESSAGE_MAX_BYTES);
-	return 0;
+		error_fill(err, EMSGSIZE, "a message is larger than %d bytes", MESSAGE_MAX_BYTES);
+	return len > MESSAGE_MAX_BYTES ? -1 : 0;
 }
 
 int message_send(int socket, const struct message *message, struct error *err)

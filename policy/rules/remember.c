@@ -24,20 +24,19 @@ static void add_string(struct buf *out, const char *text)
 	buf_add_char(out, '"');
 }
 
-static bool add_host_rule(struct strlist *lines, const struct action *action, const char *decision)
+static bool add_host_rule(struct strlist *lines, const struct action *action)
 {
 	char host[DOMAIN_SIZE];
 	struct error err;
 
 	if (domain_normalize(action->host, host, &err) < 0)
 		return false;
-	strlist_take(lines,
-		     mem_printf("network_rule(host=\"%s\", protocol=\"%s\", decision=\"%s\")\n",
-				host, action->port == 80 ? "http" : "https", decision));
+	strlist_take(lines, mem_printf("network_rule(host=\"%s\", protocol=\"%s\"", host,
+				       action->port == 80 ? "http" : "https"));
 	return true;
 }
 
-static bool add_part_rule(struct strlist *lines, const struct part *part, const char *decision)
+static bool add_part_rule(struct strlist *lines, const struct part *part)
 {
 	struct buf line = BUF_INIT;
 	/* A prefix says nothing of the input, and a bare interpreter would cover any code. */
@@ -52,14 +51,13 @@ static bool add_part_rule(struct strlist *lines, const struct part *part, const 
 		add_string(&line, part->words.items[i].text);
 		known &= !(part->words.items[i].flags & WORD_UNKNOWN);
 	}
-	buf_printf(&line, "], decision=\"%s\")\n", decision);
+	buf_add_char(&line, ']');
 	strlist_take(lines, buf_take(&line));
 	return known;
 }
 
 /* Blocking `cd a && make` must not block `cd`, so routine parts get no rule. */
-static bool add_command_rules(struct strlist *lines, const struct action *action,
-			      const char *decision)
+static bool add_command_rules(struct strlist *lines, const struct action *action)
 {
 	char *home = path_home();
 	struct workspace workspace;
@@ -72,23 +70,21 @@ static bool add_command_rules(struct strlist *lines, const struct action *action
 	for (const struct part *part = script.parts; part && known; part = part->next)
 		if (!part->transparent && (!part->wrapper || part->wrapper->transparent) &&
 		    (script.count == 1 || routine_why_not(&workspace, part)))
-			known = add_part_rule(lines, part, decision);
+			known = add_part_rule(lines, part);
 	script_release(&script);
 	workspace_release(&workspace);
 	free(home);
 	return known && lines->count;
 }
 
-static bool add_rules(struct strlist *lines, const struct action *action, bool allow)
+static bool add_rules(struct strlist *heads, const struct action *action)
 {
-	const char *decision = record_decision_names[allow ? DECISION_ALLOW : DECISION_DENY];
-
 	switch (action->kind) {
 	case ACTION_NETWORK:
-		return add_host_rule(lines, action, decision);
+		return add_host_rule(heads, action);
 	case ACTION_COMMAND:
 	case ACTION_FILE:
-		return add_command_rules(lines, action, decision);
+		return add_command_rules(heads, action);
 	case ACTION_PATCH:
 	case ACTION_TOOL:
 	case ACTION_TERMINAL_INPUT:
@@ -98,12 +94,20 @@ static bool add_rules(struct strlist *lines, const struct action *action, bool a
 	return false;
 }
 
+void remember_find_rules(const struct action *action, struct strlist *heads)
+{
+	if (!add_rules(heads, action))
+		strlist_release(heads);
+}
+
 bool remember_is_possible(const struct action *action)
 {
-	struct strlist lines = STRLIST_INIT;
-	bool possible = add_rules(&lines, action, true);
+	struct strlist heads = STRLIST_INIT;
+	bool possible;
 
-	strlist_release(&lines);
+	remember_find_rules(action, &heads);
+	possible = heads.count;
+	strlist_release(&heads);
 	return possible;
 }
 
@@ -161,13 +165,18 @@ static int append(const char *named, const struct strlist *lines, struct error *
 	return rc;
 }
 
-int remember_action(const char *folder, const struct action *action, bool allow, struct error *err)
+int remember_rules(const char *folder, const struct strlist *heads, bool allow, struct error *err)
 {
 	char *path = path_resolve(folder, "default.rules");
 	struct strlist lines = STRLIST_INIT;
 	int lock = -1, rc = -1;
 
-	if (!add_rules(&lines, action, allow)) {
+	for (size_t i = 0; i < heads->count; i++)
+		strlist_take(
+			&lines,
+			mem_printf("%s, decision=\"%s\")\n", heads->items[i],
+				   record_decision_names[allow ? DECISION_ALLOW : DECISION_DENY]));
+	if (!lines.count) {
 		rc = error_set(err, "no rule can name this action");
 		goto out;
 	}

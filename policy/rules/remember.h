@@ -8,9 +8,11 @@
  * action it is the command behind it.
  */
 bool remember_is_possible(const struct action *action);
+/* Fills an empty list with those rules, each up to its decision; or leaves it empty. */
+void remember_find_rules(const struct action *action, struct strlist *heads);
 /*
- * Appends the rules to default.rules in folder, making both if need be. The file is replaced in
+ * Appends such rules to default.rules in folder, making both if need be. The file is replaced in
  * one step, so a reader sees all of the change or none. A policy that is loaded does not change.
  */
-MUST_CHECK int remember_action(const char *folder, const struct action *action, bool allow,
-			       struct error *err);
+MUST_CHECK int remember_rules(const char *folder, const struct strlist *heads, bool allow,
+			      struct error *err);

@@ -8,23 +8,13 @@ static const struct adapter *const adapters[] = { &claude_adapter, &codex_adapte
 const struct adapter *adapter_find(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(adapters); i++)
-		if (text_is(name, adapters[i]->name))
+		if (text_is(name, adapters[i]->format.name))
 			return adapters[i];
 	return NULL;
 }
-
-static bool is_named(const struct tool *tool, const char *name)
+const struct hook_format *adapter_find_format(const char *name)
 {
-	if (name && text_ends(tool->name, "*"))
-		return strncmp(name, tool->name, strlen(tool->name) - 1) == 0;
-	return text_is(name, tool->name);
-}
+	const struct adapter *adapter = adapter_find(name);
 
-const struct tool *adapter_tool(const struct adapter *adapter, const char *name)
-{
-	const struct tool *tool = adapter->tools;
-
-	while (tool->name && !is_named(tool, name))
-		tool++;
-	return tool;
+	return adapter ? &adapter->format : NULL;
 }

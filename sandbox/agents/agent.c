@@ -6,7 +6,6 @@
 #include "policy/config/config.h"
 #include "sandbox/agents/other_hooks.h"
 #include "sandbox/agents/startup.h"
-#include "sandbox/inspector/hook/run_hook.h"
 
 #include <sys/stat.h>
 
@@ -65,12 +64,12 @@ static int set_up(struct agent *agent, const struct adapter *adapter,
 	};
 	int rc;
 
-	agent->name = agent->preset.name = adapter->name;
+	agent->name = agent->preset.name = adapter->format.name;
 	agent->preset.detected = !request->name;
-	strlist_take(&agent->notes, mem_printf("using the %s preset", adapter->name));
+	strlist_take(&agent->notes, mem_printf("using the %s preset", adapter->format.name));
 	split_command(&startup, request->argv);
 	add_hook_command(&startup);
-	preset_init(&startup.preset, adapter->name, request->cwd);
+	preset_init(&startup.preset, adapter->format.name, request->cwd);
 	preset_apply(&startup.preset, agent);
 	if (request->config->mode == SANDBOX_READ_ONLY)
 		add_temporary_folder(agent);
@@ -139,7 +138,6 @@ void agent_free(struct agent *agent)
 	placeholders_release(&agent->held, &closing);
 	deferred_close_release(&closing);
 	file_edits_release(&agent->files);
-	supervised_free(agent->hook);
 	free(agent->prompt);
 	free(agent);
 }
@@ -156,16 +154,4 @@ int agent_prepare(struct agent *agent, struct error *err)
 			return -1;
 	}
 	return file_edits_apply(&agent->files, err);
-}
-
-void agent_attach(struct agent *agent, const struct agent_services *services)
-{
-	agent->hook = supervised_new(services, agent->unattended);
-}
-
-json_t *agent_hook(void *arg, const struct control_request *request, struct error *err)
-{
-	const struct agent *agent = arg;
-
-	return supervised_answer(agent->hook, request, err);
 }

@@ -1,19 +1,13 @@
 /*
- * The agent of one run: what it needs from the sandbox, how it is started with approvd's hook on,
- * and the supervisor's end of that hook. A plain command is the agent "generic", which needs
- * nothing and is started as given. After agent_attach(), safe from any thread.
+ * The agent of one run: what it needs from the sandbox, and how it is started with approvd's hook
+ * on. A plain command is the agent "generic", which needs nothing and is started as given.
  */
 #pragma once
 
 #include "sandbox/agents/file_edits.h"
 #include "sandbox/backend/placeholders.h"
 
-struct ask;
-struct commands;
 struct config;
-struct control_request;
-struct policy;
-struct user_input;
 
 struct agent_request {
 	const struct config *config;
@@ -42,7 +36,6 @@ struct agent {
 	struct file_edits files;
 	struct strlist fillers;
 	struct placeholders held;
-	struct supervised *hook;
 };
 
 /*
@@ -54,16 +47,3 @@ MUST_CHECK int agent_new(struct agent **result, const struct agent_request *requ
 void agent_free(struct agent *agent);
 /* Makes the state folders that are missing. Call it before plan_new(), but not for a dry run. */
 MUST_CHECK int agent_prepare(struct agent *agent, struct error *err);
-
-/* What the hook works with. Each must outlive the last call of agent_hook(). */
-struct agent_services {
-	const struct policy *policy;
-	const struct plan *plan;
-	struct ask *ask;
-	struct commands *commands;
-	struct user_input *user_input;
-};
-
-void agent_attach(struct agent *agent, const struct agent_services *services);
-/* The control handler named "hook"; arg is the agent. Blocks while a review lasts. */
-MUST_CHECK json_t *agent_hook(void *arg, const struct control_request *request, struct error *err);

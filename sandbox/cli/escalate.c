@@ -22,7 +22,7 @@ static int check_text(const char *text, const char *what, struct error *err)
 	return 0;
 }
 
-static int parse(json_t *body, int argc, char **argv, struct error *err)
+static int parse(struct message *request, const char *cwd, int argc, char **argv, struct error *err)
 {
 	const char *why = NULL, *shell = NULL;
 	const struct option_row rows[] = {
@@ -43,26 +43,30 @@ static int parse(json_t *body, int argc, char **argv, struct error *err)
 	for (int i = first; i < argc; i++)
 		if (check_text(argv[i], "the command", err) < 0)
 			return -1;
-	doc_set_text(body, "why", why);
-	json_object_set_new(body, "command", shell ? doc_text(shell) : doc_texts(argv + first));
-	return 0;
+	message_add_text(request, why);
+	message_add_text(request, cwd);
+	message_add_text(request, shell);
+	message_add_texts(request, argv + first);
+	return check_text(cwd, "the working folder", err);
 }
 
-static int send_request(json_t *body, struct error *err)
+static int send_request(int argc, char **argv, struct error *err)
 {
-	int fds[3], connection = -1;
+	struct message request = { .kind = CONTROL_ESCALATE, .fd_count = 3 };
 	char *cwd = getcwd(NULL, 0);
+	int connection = -1;
 
 	if (!cwd)
 		return error_errno(err, "cannot tell the working folder");
 	/* Job control does not reach the supervisor: it would take keys from the foreground. */
 	for (int fd = 0; fd < 3; fd++)
-		fds[fd] = fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !relay_may_read(fd))
-				  ? open("/dev/null", O_RDWR | O_CLOEXEC)
-				  : fd;
-	doc_set_text(body, "cwd", cwd);
-	if (check_text(cwd, "the working folder", err) == 0)
-		connection = control_send("escalate", body, fds, COUNT_OF(fds), err);
+		request.fds[fd] =
+			fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !relay_may_read(fd))
+				? open("/dev/null", O_RDWR | O_CLOEXEC)
+				: fd;
+	if (parse(&request, cwd, argc, argv, err) == 0)
+		connection = control_client_send(&request, err);
+	message_release(&request);
 	free(cwd);
 	return connection;
 }
@@ -73,11 +77,10 @@ static void pass_on(int connection, int signal)
 }
 
 /* Until the command has started, a signal ends this process, and with it the request. */
-static json_t *await_reply(int connection, struct error *err)
+static int await_reply(int connection, struct message *reply, struct error *err)
 {
 	struct pollfd watched[] = { { connection, POLLIN, 0 }, { -1, POLLIN, 0 } };
 	bool from_terminal;
-	json_t *notice;
 
 	for (;;) {
 		poll(watched, COUNT_OF(watched), -1);
@@ -85,19 +88,18 @@ static json_t *await_reply(int connection, struct error *err)
 			pass_on(connection, signals_read(watched[1].fd, &from_terminal));
 		if (!watched[0].revents)
 			continue;
-		notice = control_receive(connection, err);
-		if (!notice || json_object_get(notice, "status") ||
-		    json_object_get(notice, "inside"))
-			return notice;
-		if (doc_get_flag(notice, "starting")) {
+		if (message_receive(connection, reply, err) < 0)
+			return -1;
+		if (reply->kind == CONTROL_STARTING) {
 			watched[1].fd = signals_catch(err);
 			pass_on(connection, 0);
-		} else {
-			signals_stop_like((int)doc_get_int(notice, "stopped"),
+		} else if (reply->kind == CONTROL_STOPPED) {
+			signals_stop_like((int)message_take_int(reply, 1, NSIG),
 					  isatty(STDIN_FILENO));
 			pass_on(connection, SIGCONT);
+		} else {
+			return 0;
 		}
-		json_decref(notice);
 	}
 }
 
@@ -116,12 +118,12 @@ static void print_advice(const char *advice)
 }
 
 /* Returns only on failure. */
-static int run_inside(const json_t *words)
+static int run_inside(struct message *reply)
 {
 	struct strlist argv = STRLIST_INIT;
 	struct error err;
 
-	doc_add_texts(&argv, words);
+	message_take_texts(reply, &argv);
 	execvp(argv.items[0], argv.items);
 	(void)error_errno(&err, "cannot run %s", argv.items[0]);
 	strlist_release(&argv);
@@ -130,18 +132,18 @@ static int run_inside(const json_t *words)
 
 int escalate_main(int argc, char **argv)
 {
-	json_t *body = json_object(), *reply = NULL, *inside;
+	struct message reply = { 0 };
 	struct error err;
-	int connection, status;
+	int connection = send_request(argc, argv, &err), status;
 
-	if (parse(body, argc, argv, &err) == 0 && (connection = send_request(body, &err)) >= 0)
-		reply = await_reply(connection, &err);
-	json_decref(body);
-	if (!reply)
-		return error_report(&err);
-	print_advice(doc_get_text(reply, "advice"));
-	inside = json_object_get(reply, "inside");
-	status = inside ? run_inside(inside) : (int)doc_get_int(reply, "status");
-	json_decref(reply);
+	if (connection < 0 || await_reply(connection, &reply, &err) < 0) {
+		status = error_report(&err);
+	} else if (reply.kind == CONTROL_RUN_INSIDE) {
+		status = run_inside(&reply);
+	} else {
+		status = (int)message_take_int(&reply, 0, UINT8_MAX);
+		print_advice(message_take_text(&reply));
+	}
+	message_release(&reply);
 	return status;
 }

@@ -1,8 +1,11 @@
 /* approvd hook: every agent goes on when its hook fails, so each failure is made a denial here. */
 #include "policy/base/text.h"
+#include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/hook/installed_hook.h"
 #include "sandbox/inspector/hook/transcript.h"
+#include "sandbox/inspector/inspector.h"
+#include "sandbox/plan/command_env.h"
 #include "sandbox/supervisor/control.h"
 
 #include <unistd.h>
@@ -14,7 +17,7 @@ struct hook {
 	struct config_source source;
 	bool shadow;
 	bool injected;
-	const struct adapter *adapter;
+	const struct hook_format *format;
 	json_t *input;
 	struct event event;
 };
@@ -31,8 +34,8 @@ static int parse_arguments(struct hook *hook, int argc, char **argv, struct erro
 
 	if (first < 0)
 		return -1;
-	hook->adapter = argc - first == 1 ? adapter_find(argv[first]) : NULL;
-	return hook->adapter ? 0 : error_set(err, "hook needs one of claude, codex and opencode");
+	hook->format = argc - first == 1 ? adapter_find_format(argv[first]) : NULL;
+	return hook->format ? 0 : error_set(err, "hook needs one of claude, codex and opencode");
 }
 
 static int read_event(struct hook *hook, struct error *err)
@@ -49,17 +52,23 @@ static int read_event(struct hook *hook, struct error *err)
 
 static json_t *forward(const struct hook *hook, struct error *err)
 {
-	json_t *request = json_pack("{sssbsO}", "agent", hook->adapter->name, "injected",
-				    hook->injected, "event", hook->input);
-	int transcript = transcript_open(&hook->event);
-	int connection = control_send("hook", request, &transcript, transcript >= 0, err);
-	json_t *output = connection < 0 ? NULL : control_receive(connection, err);
+	int transcript = transcript_open(&hook->event), connection;
+	struct message message = { CONTROL_HOOK, .fds = { transcript },
+				   .fd_count = transcript >= 0 };
+	json_t *output = NULL;
 
+	message_add_text(&message, hook->format->name);
+	message_add_int(&message, hook->injected);
+	message_add_json(&message, hook->input);
+	connection = control_client_send(&message, err);
+	if (connection >= 0 && message_receive(connection, &message, err) == 0 &&
+	    !(output = message_take_json(&message)))
+		error_fill(err, 0, "the supervisor's reply is empty");
 	if (connection >= 0)
 		close(connection);
 	if (transcript >= 0)
 		close(transcript);
-	json_decref(request);
+	message_release(&message);
 	return output;
 }
 
@@ -68,11 +77,11 @@ static json_t *answer(const struct hook *hook, struct error *err)
 	struct reply reply = REPLY_INIT;
 	json_t *output = NULL;
 
-	if (hook->injected || control_is_present())
+	if (hook->injected || getenv(CONTROL_SOCKET_VARIABLE))
 		return forward(hook, err);
-	if (installed_hook_answer(hook->adapter, &hook->event, &hook->source, hook->shadow, &reply,
+	if (installed_hook_answer(hook->format, &hook->event, &hook->source, hook->shadow, &reply,
 				  err) == 0)
-		output = reply_to_json(&reply, &hook->event, hook->adapter->form);
+		output = reply_to_json(&reply, &hook->event, hook->format);
 	reply_release(&reply);
 	return output;
 }
@@ -83,7 +92,7 @@ static json_t *deny(const struct hook *hook, const struct error *err)
 	json_t *output;
 
 	reply_set_failure(&reply, err);
-	output = reply_to_json(&reply, &hook->event, hook->adapter->form);
+	output = reply_to_json(&reply, &hook->event, hook->format);
 	reply_release(&reply);
 	return output;
 }
@@ -99,7 +108,7 @@ static int respond(struct hook *hook, int argc, char **argv)
 		error_report(&err);
 		if (hook->shadow)
 			return 0;
-		if (!hook->adapter || !event_decides(hook->event.kind))
+		if (!hook->format || !event_decides(hook->event.kind))
 			return hook->event.name ? EXIT_NOTICE : EXIT_BLOCK;
 		output = deny(hook, &err);
 	}
@@ -117,4 +126,11 @@ int hook_main(int argc, char **argv)
 	json_decref(hook.input);
 	config_source_release(&hook.source);
 	return status;
+}
+
+int inspector_main(int argc, char **argv)
+{
+	(void)argc;
+	(void)argv;
+	inspector_serve(adapter_find_format);
 }

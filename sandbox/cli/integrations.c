@@ -69,7 +69,7 @@ static int edit_settings(const struct request *request, const struct adapter *ad
 	struct preset preset;
 	int rc = -1;
 
-	preset_init(&preset, adapter->name, NULL);
+	preset_init(&preset, adapter->format.name, NULL);
 	if ((request->setup &&
 	     (preset_check_managed(&preset, err) < 0 || make_hook(request, &hook, err) < 0)) ||
 	    adapter->install(&edits, preset.folder, request->setup ? &hook : NULL, err) < 0 ||
@@ -77,7 +77,7 @@ static int edit_settings(const struct request *request, const struct adapter *ad
 		goto out;
 	if (!file_edits_describe(&edits, &shown))
 		buf_printf(&shown, "Nothing to change: the hook is %s for %s.\n",
-			   request->setup ? "already set up" : "not set up", adapter->name);
+			   request->setup ? "already set up" : "not set up", adapter->format.name);
 	rc = buf_write_fd(&shown, STDOUT_FILENO, "stdout", err);
 out:
 	preset_release(&preset);

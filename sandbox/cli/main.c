@@ -25,6 +25,7 @@ static const struct subcommand subcommands[] = {
 	{ "token", exec_reviewer_main, embedded_sandbox_cli_help_token_txt },
 	{ "eval", exec_reviewer_main, embedded_sandbox_cli_help_eval_txt },
 	{ "backend-job", backend_job_main, embedded_sandbox_cli_help_approvd_txt },
+	{ "inspector", inspector_main, embedded_sandbox_cli_help_approvd_txt },
 };
 
 static bool is_help(const char *word)

@@ -1,8 +1,8 @@
 #include "policy/rules/policy.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/plan/plan.h"
-#include "sandbox/supervisor/ask/record_build.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
 #include <unistd.h>
@@ -35,9 +35,13 @@ static int make_plan(struct plan **plan, const struct config *config, const stru
 static void add_evidence(struct record *record, const struct config *config,
 			 const struct plan *plan)
 {
-	struct evidence_view view = docket_view(plan, config, record->workspace);
-	json_t *evidence = evidence_gather(&record->action, NULL, &view);
+	struct evidence_view view = evidence_view_of(plan, config, record->workspace);
+	struct inspection inspection;
+	json_t *evidence;
 
+	evidence_gather(&inspection, &record->action, NULL, PLACE_CONFINED, &view);
+	evidence = inspection_to_evidence(&inspection, NULL);
+	inspection_release(&inspection);
 	json_object_update_missing(evidence, record->evidence);
 	record_set_evidence(record, evidence);
 }

@@ -1,7 +1,6 @@
 #include "sandbox/supervisor/control.h"
 
 #include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/base/worker.h"
 #include "sandbox/supervisor/process.h"
 
@@ -28,47 +27,13 @@ struct control {
 	struct slot slots[CONTROL_MAX_CONNECTIONS];
 };
 
-/* A caller that has gone needs no reply. Takes the value. */
-static void reply(int connection, const char *key, json_t *value)
-{
-	json_t *message = json_pack("{so}", key, value);
-	struct error ignored;
-
-	(void)!control_message_send(connection, message, NULL, 0, &ignored);
-	json_decref(message);
-}
-
-void control_notify(const struct control_request *request, json_t *notice)
-{
-	reply(request->connection, "body", notice);
-}
-
-static void ask_for_senders(int socket, int on)
-{
-	setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on));
-}
-
 /* Who wrote the first byte. SO_PEERCRED would name the broker, where that does the connecting. */
 static pid_t find_sender(int connection)
 {
-	union {
-		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(struct ucred))];
-	} credentials;
-	struct msghdr packet = {
-		.msg_iov = &(struct iovec){ &(char){ 0 }, 1 },
-		.msg_iovlen = 1,
-		.msg_control = &credentials,
-		.msg_controllen = sizeof(credentials),
-	};
-	struct ucred sender = { 0 };
+	struct packet packet = { &(struct iovec){ &(char){ 0 }, 1 }, 1, NULL, 0, 0 };
 
-	ask_for_senders(connection, true);
-	if (TEMP_FAILURE_RETRY(recvmsg(connection, &packet, MSG_PEEK)) > 0 &&
-	    CMSG_FIRSTHDR(&packet) && credentials.header.cmsg_type == SCM_CREDENTIALS)
-		memcpy(&sender, CMSG_DATA(&credentials.header), sizeof(sender));
-	ask_for_senders(connection, false);
-	return sender.pid;
+	setsockopt(connection, SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int));
+	return packet_receive(connection, &packet, MSG_PEEK) > 0 ? packet.sender : 0;
 }
 
 /* With the host's network, any process on the host can find the socket. */
@@ -84,25 +49,22 @@ static int admit(const struct control *control, struct control_request *request,
 	return 0;
 }
 
-static json_t *dispatch(const struct control *control, struct control_request *request,
-			struct error *err)
+static int dispatch(const struct control *control, struct control_request *request,
+		    struct error *err)
 {
-	json_t *message =
-		control_message_receive(request->connection, request->fds, &request->fd_count, err);
 	const struct control_handler *handler = control->handlers;
-	json_t *result = NULL;
+	struct message *message = &request->message;
 
-	if (!message)
-		return NULL;
-	while (handler->name && !text_is(handler->name, doc_get_text(message, "name")))
+	if (admit(control, request, err) < 0 ||
+	    message_receive(request->connection, message, err) < 0)
+		return -1;
+	while (message->fd_count > CONTROL_MAX_FDS)
+		close(message->fds[--message->fd_count]);
+	while (handler->kind && handler->kind != message->kind)
 		handler++;
-	request->body = json_object_get(message, "body");
-	if (handler->name && json_is_object(request->body))
-		result = handler->handle(handler->arg, request, err);
-	else
-		(void)error_set(err, "the supervisor knows no such request");
-	json_decref(message);
-	return result;
+	if (!handler->kind)
+		return error_set(err, "the supervisor knows no such request");
+	return handler->handle(handler->arg, request, err);
 }
 
 static void *serve(void *arg)
@@ -110,14 +72,13 @@ static void *serve(void *arg)
 	struct slot *slot = arg;
 	struct control *control = slot->control;
 	struct control_request request = { .connection = slot->connection };
-	json_t *result = NULL;
 	struct error err;
+	int rc = dispatch(control, &request, &err);
 
-	if (admit(control, &request, &err) == 0)
-		result = dispatch(control, &request, &err);
-	while (request.fd_count)
-		close(request.fds[--request.fd_count]);
-	reply(request.connection, result ? "body" : "error", result ? result : doc_text(err.text));
+	message_release(&request.message);
+	if (rc < 0 || message_send(request.connection, &request.reply, &err) < 0)
+		message_send_error(request.connection, &err);
+	message_release(&request.reply);
 	pthread_mutex_lock(&control->lock);
 	close(slot->connection);
 	slot->state = SLOT_DONE;

@@ -4,42 +4,40 @@
  */
 #pragma once
 
-#include "sandbox/supervisor/control/message.h"
-
-#include <sys/types.h>
+#include "policy/base/message.h"
 
 enum {
 	CONTROL_MAX_CONNECTIONS = 256, /* more wait their turn */
 	CONTROL_TIMEOUT_S = 30,        /* for a request or a reply to make progress */
+	CONTROL_MAX_FDS = 3,           /* more are dropped */
 };
 
-/* Whether this process runs under `approvd run`. */
-bool control_is_present(void);
-/* Sends a request to the handler of that name. Returns the connection, which the caller owns. */
-MUST_CHECK int control_send(const char *name, json_t *body, const int *fds, size_t fd_count,
-			    struct error *err);
-/* Waits for the next notice or the reply, which the caller owns. A handler's failure arrives as the
- * error. */
-MUST_CHECK json_t *control_receive(int connection, struct error *err);
-/* Both of these, with no descriptors. */
-MUST_CHECK json_t *control_call(const char *name, json_t *body, struct error *err);
+/* Each with its values in order. */
+enum control_message {
+	CONTROL_ESCALATE =
+		1,    /* why, cwd, a shell command or NULL, argv; stdin, stdout and stderr */
+	CONTROL_HOOK, /* agent, injected, event; the transcript's descriptor, if any */
 
-/* Everything is borrowed, and closed once the handler has returned. */
+	CONTROL_STARTING,    /* a notice, which the caller answers with a byte */
+	CONTROL_STOPPED,     /* a notice: signal */
+	CONTROL_EXITED,      /* status, and advice if the command did not run */
+	CONTROL_RUN_INSIDE,  /* the command needs nothing from outside, so the caller runs it: argv
+			      */
+	CONTROL_HOOK_OUTPUT, /* what the hook prints */
+};
+
+/* Everything is released once the handler has returned. */
 struct control_request {
-	json_t *body;
-	int fds[CONTROL_MAX_FDS];
-	size_t fd_count;
-	pid_t peer;     /* as the supervisor numbers it */
-	int connection; /* hangs up when the caller has gone */
+	struct message message;
+	struct message reply; /* for the handler to fill */
+	pid_t peer;           /* as the supervisor numbers it */
+	int connection;       /* hangs up when the caller has gone */
 };
-
-/* Sends the caller a notice ahead of the reply. Takes the notice. */
-void control_notify(const struct control_request *request, json_t *notice);
 
 struct control_handler {
-	const char *name;
-	/* Runs on the request's own thread and may block. Returns a new object, or NULL. */
-	json_t *(*handle)(void *arg, const struct control_request *request, struct error *err);
+	enum control_message kind;
+	/* Runs on the request's own thread and may block. An error goes to the caller. */
+	int (*handle)(void *arg, struct control_request *request, struct error *err);
 	void *arg;
 };
 

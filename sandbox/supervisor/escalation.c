@@ -3,10 +3,11 @@
 #include "policy/base/mem.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
-#include "sandbox/inspector/evidence/escalation_check.h"
-#include "sandbox/supervisor/ask/record_build.h"
+#include "sandbox/plan/search_path.h"
+#include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/escalation_pty.h"
+#include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/terminal/relay.h"
 
@@ -20,67 +21,108 @@
 #define SHELL "/bin/bash"
 
 struct escalation {
-	const struct escalation_services *services;
-	const struct control_request *request;
+	const struct escalation_service *service;
+	struct control_request *request;
 	struct command caller;
+	const char *why;
 	json_t *json;
 	struct action action;
 	struct strlist argv;
-	struct footing footing;
+	struct inspection inspection;
 	struct strlist env;
 	char *program;
-	json_t *evidence;
 	struct escalation_pty pty;
 	struct plan *plan;
 	struct sandbox *sandbox;
 };
 
-static const struct field fields[] = {
-	{ "why", FIELD_TEXT, true },
-	{ "command", FIELD_COMMAND, true },
-	{ "cwd", FIELD_PATH, true },
-	{ 0 },
-};
-
-static json_t *ended(int status, const char *advice)
+static int reply_exited(struct escalation *escalation, int status, const char *advice)
 {
-	json_t *reply = json_object();
+	struct message *reply = &escalation->request->reply;
 
-	doc_set_int(reply, "status", status);
-	doc_set_text(reply, "advice", advice);
-	return reply;
+	reply->kind = CONTROL_EXITED;
+	message_add_int(reply, status);
+	message_add_text(reply, advice);
+	return 0;
 }
 
+/* A caller that has gone is noticed at the next read. */
+static void notify(const struct escalation *escalation, enum control_message kind, int signal)
+{
+	struct message notice = { .kind = kind };
+	struct error ignored;
+
+	message_add_int(&notice, signal);
+	(void)!message_send(escalation->request->connection, &notice, &ignored);
+	message_release(&notice);
+}
+
+static int take_action(struct escalation *escalation, struct error *err)
+{
+	struct message *message = &escalation->request->message;
+	const char *folder = message_take_text(message), *shell = message_take_text(message);
+	struct strlist words = STRLIST_INIT;
+	char *cwd = folder ? realpath(folder, NULL) : NULL;
+	int rc = cwd ? 0 : error_errno(err, "the working folder cannot be used outside");
+
+	message_take_texts(message, &words);
+	if (message_check(message, err) < 0)
+		rc = -1;
+	if (rc == 0) {
+		escalation->json = json_pack("{ss so so}", "kind", "command", "command",
+					     shell ? doc_text(shell) : doc_texts(words.items),
+					     "cwd", doc_text(cwd));
+		rc = action_parse(&escalation->action, escalation->json, err);
+	}
+	strlist_release(&words);
+	free(cwd);
+	return rc;
+}
+
+/* The arguments come from the action, so that what runs is what is judged. */
 static int parse(struct escalation *escalation, struct error *err)
 {
-	const struct control_request *request = escalation->request;
+	struct control_request *request = escalation->request;
 	const struct action *action = &escalation->action;
-	char *cwd;
 
-	if (request->fd_count != 3)
-		return error_set(err, "the request lacks stdin, stdout and stderr");
-	if (field_check_all(request->body, "", fields, err) < 0 ||
-	    commands_find(escalation->services->commands, request->peer, &escalation->caller, err) <
-		    0)
+	escalation->why = message_take_text(&request->message);
+	if (take_action(escalation, err) < 0)
 		return -1;
-	cwd = realpath(doc_get_text(request->body, "cwd"), NULL);
-	if (!cwd)
-		return error_errno(err, "the working folder cannot be used outside");
-	escalation->json =
-		json_pack("{ss sO so}", "kind", "command", "command",
-			  json_object_get(request->body, "command"), "cwd", doc_text(cwd));
-	free(cwd);
-	if (action_parse(&escalation->action, escalation->json, err) < 0)
-		return -1;
+	if (request->message.fd_count != 3 || !escalation->why)
+		return error_set(err, "the request lacks a reason, or stdin, stdout and stderr");
 	if (action->shell)
 		strlist_add_all(&escalation->argv,
 				(char *[]){ SHELL, "-c", (char *)action->shell, NULL });
 	else
 		doc_add_texts(&escalation->argv, action->argv);
-	footing_init(&escalation->footing, action, escalation->services->plan,
-		     escalation->services->config);
-	footing_environment(&escalation->footing, &escalation->env);
-	return 0;
+	return commands_find(escalation->service->commands, request->peer, &escalation->caller,
+			     err);
+}
+
+/* Folders that the sandbox can write stay in the PATH only if the review is told of one. */
+static void find_program(struct escalation *escalation)
+{
+	const struct plan *plan = escalation->service->plan;
+	const struct inspection *inspection = &escalation->inspection;
+	bool is_told = inspection->needs_writable_path && !inspection->independent;
+	char *search_path = getenv("PATH") && (is_told || !plan->confined)
+				    ? mem_strdup(getenv("PATH"))
+				    : search_path_guard(plan, getenv("PATH"));
+
+	for (char **variable = environ; *variable; variable++)
+		if (!text_starts(*variable, "PATH="))
+			strlist_add(&escalation->env, *variable);
+	strlist_take(&escalation->env, mem_printf("PATH=%s", search_path));
+	escalation->program =
+		program_find(escalation->argv.items[0], search_path, escalation->action.cwd);
+	free(search_path);
+}
+
+static int inspect(const struct escalation *escalation, struct inspection *inspection,
+		   struct error *err)
+{
+	return inspector_client_inspect(escalation->service->inspector, escalation->json, NULL,
+					PLACE_ESCALATED, inspection, err);
 }
 
 /* Says where the input comes from, since `sh` with a pipe is not what it seems. */
@@ -95,59 +137,60 @@ static const char *describe_input(int fd)
 	return "a pipe or file from inside the sandbox, whose content is not shown";
 }
 
-static void review(struct escalation *escalation, struct verdict *verdict)
+/* With a failure, refuses for that. */
+static void review(struct escalation *escalation, const struct error *failure,
+		   struct verdict *verdict)
 {
 	struct ask_request request = {
 		.action = escalation->json,
 		.command = &escalation->caller,
 		.evidence = json_object(),
-		.justification = doc_get_text(escalation->request->body, "why"),
-		.doubt = escalation->footing.doubt,
+		.inspection = &escalation->inspection,
+		.justification = escalation->why,
 		.tells_agent = true,
-		.caller = escalation->request->connection,
-		.sent_evidence = &escalation->evidence,
+		.caller = &escalation->request->connection,
 	};
 
 	doc_set_text(request.evidence, "program", escalation->program);
-	doc_set_text(request.evidence, "stdin", describe_input(escalation->request->fds[0]));
-	ask_review(escalation->services->ask, &request, verdict);
+	doc_set_text(request.evidence, "stdin",
+		     describe_input(escalation->request->message.fds[0]));
+	if (failure)
+		ask_fail(escalation->service->ask, &request, failure, verdict);
+	else
+		ask_review(escalation->service->ask, &request, verdict);
 	json_decref(request.evidence);
 }
 
 /* The sandbox has gone on running while the review lasted. */
 static int recheck(const struct escalation *escalation, struct error *err)
 {
-	const struct escalation_services *services = escalation->services;
-	json_t *workspace = doc_texts(services->plan->workspace.items);
-	struct evidence_view view = docket_view(services->plan, services->config, workspace);
 	char *cwd = realpath(escalation->action.cwd, NULL);
-	int rc;
+	struct inspection now = { 0 };
+	int rc = text_is(cwd, escalation->action.cwd)
+			 ? inspect(escalation, &now, err)
+			 : error_set(err, "%s was replaced during the review",
+				     escalation->action.cwd);
 
-	/* Unlike a fault on the disk, the doubt does not excuse one that has come since. */
-	if (text_is(doc_get_text(escalation->evidence, "irregular"), escalation->footing.doubt))
-		json_object_del(escalation->evidence, "irregular");
-	if (text_is(cwd, escalation->action.cwd))
-		rc = evidence_recheck(&escalation->action, escalation->evidence, &view, err);
-	else
-		rc = error_set(err, "%s was replaced during the review", escalation->action.cwd);
+	if (rc == 0)
+		rc = inspection_compare(&escalation->inspection, &now, err);
+	inspection_release(&now);
 	free(cwd);
-	json_decref(workspace);
 	return rc;
 }
 
 /* A signal that came before the caller was ready to pass it on would end the command instead. */
-static int await_caller(const struct control_request *request, struct error *err)
+static int await_caller(const struct escalation *escalation, struct error *err)
 {
-	control_notify(request, json_pack("{sb}", "starting", true));
-	return read(request->connection, &(char){ 0 }, 1) == 1
-		       ? 0
-		       : error_set(err, "the caller has gone");
+	notify(escalation, CONTROL_STARTING, 0);
+	if (read(escalation->request->connection, &(char){ 0 }, 1) != 1)
+		return error_set(err, "the caller has gone");
+	return 0;
 }
 
 static int start(struct escalation *escalation, struct error *err)
 {
-	const struct escalation_services *services = escalation->services;
-	const int *fds = escalation->request->fds;
+	const struct escalation_service *service = escalation->service;
+	const int *fds = escalation->request->message.fds;
 	struct launch launch = {
 		.argv = escalation->argv.items,
 		.program = escalation->program,
@@ -158,15 +201,14 @@ static int start(struct escalation *escalation, struct error *err)
 	};
 
 	escalation->pty = (struct escalation_pty){
-		.ask = services->unreviewed ? NULL : services->ask,
+		.ask = service->unreviewed ? NULL : service->ask,
 		.command = json_object_get(escalation->json, "command"),
 		.caller = escalation->request->connection,
 	};
-	if (await_caller(escalation->request, err) < 0 ||
-	    plan_new_escalated(&escalation->plan, services->plan, escalation->action.cwd, err) <
-		    0 ||
-	    escalation_pty_attach(&escalation->pty, services->terminal, &launch, err) < 0 ||
-	    (!services->unreviewed && recheck(escalation, err) < 0) ||
+	if (await_caller(escalation, err) < 0 ||
+	    plan_new_escalated(&escalation->plan, service->plan, escalation->action.cwd, err) < 0 ||
+	    escalation_pty_attach(&escalation->pty, service->terminal, &launch, err) < 0 ||
+	    (!service->unreviewed && recheck(escalation, err) < 0) ||
 	    sandbox_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
 		return error_wrap(err, "the command was allowed, but did not run");
 	return escalation->pty.relay ? relay_start(escalation->pty.relay, err) : 0;
@@ -188,8 +230,7 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 			if (!stopped)
 				relay_pause(escalation->pty.relay);
 			stopped = true;
-			control_notify(escalation->request,
-				       json_pack("{si}", "stopped", WSTOPSIG(*status)));
+			notify(escalation, CONTROL_STOPPED, WSTOPSIG(*status));
 			continue;
 		}
 		if (read(watched[1].fd, &signal, 1) != 1)
@@ -203,60 +244,65 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 	return error_errno(err, "cannot wait for the command");
 }
 
-static json_t *refuse(const struct verdict *verdict)
+static int refuse(struct escalation *escalation, const struct verdict *verdict)
 {
 	struct buf advice = BUF_INIT;
-	json_t *reply;
 
 	verdict_advise(verdict, &advice);
-	reply = ended(ESCALATION_REFUSED, advice.data);
+	reply_exited(escalation, ESCALATION_REFUSED, advice.data);
 	buf_release(&advice);
-	return reply;
+	return 0;
 }
 
 /* A read needs nothing from outside, where a swapped link could lead anywhere. */
-static bool stays_inside(const struct escalation *escalation, const struct verdict *verdict)
+static bool stays_inside(const struct inspection *inspection, const struct verdict *verdict)
 {
 	return verdict->decider == DECIDER_ROUTINE ||
-	       (escalation->footing.only_reads &&
-		!json_object_get(escalation->evidence, "irregular"));
+	       (inspection->only_reads && inspection->regular && inspection->independent);
 }
 
-static json_t *carry_out(struct escalation *escalation, struct error *err)
+static int carry_out(struct escalation *escalation, struct error *err)
 {
+	bool is_reviewed = !escalation->service->unreviewed;
 	struct verdict verdict;
 	int status;
 
-	escalation->program = program_find(escalation->argv.items[0],
-					   escalation->footing.search_path, escalation->action.cwd);
+	if (is_reviewed && inspect(escalation, &escalation->inspection, err) < 0) {
+		review(escalation, err, &verdict);
+		return refuse(escalation, &verdict);
+	}
+	find_program(escalation);
 	if (!escalation->program)
-		return ended(ESCALATION_NOT_FOUND, "approvd: the command was not found outside");
-	if (!escalation->services->unreviewed) {
-		review(escalation, &verdict);
+		return reply_exited(escalation, ESCALATION_NOT_FOUND,
+				    "approvd: the command was not found outside");
+	if (is_reviewed) {
+		review(escalation, NULL, &verdict);
 		if (!verdict_allows(&verdict))
-			return refuse(&verdict);
-		if (stays_inside(escalation, &verdict))
-			return json_pack("{so}", "inside", doc_texts(escalation->argv.items));
+			return refuse(escalation, &verdict);
+		if (stays_inside(&escalation->inspection, &verdict)) {
+			escalation->request->reply.kind = CONTROL_RUN_INSIDE;
+			message_add_texts(&escalation->request->reply, escalation->argv.items);
+			return 0;
+		}
 	}
 	if (start(escalation, err) < 0 || follow(escalation, &status, err) < 0)
-		return NULL;
-	return ended(job_exit_status(status), NULL);
+		return -1;
+	return reply_exited(escalation, job_exit_status(status), NULL);
 }
 
-json_t *escalation_handle(void *services, const struct control_request *request, struct error *err)
+int escalation_handle(void *service, struct control_request *request, struct error *err)
 {
-	struct escalation escalation = { .services = services, .request = request };
-	json_t *reply = parse(&escalation, err) < 0 ? NULL : carry_out(&escalation, err);
+	struct escalation escalation = { .service = service, .request = request };
+	int rc = parse(&escalation, err) < 0 ? -1 : carry_out(&escalation, err);
 
 	sandbox_free(escalation.sandbox);
 	relay_free(escalation.pty.relay);
 	plan_free(escalation.plan);
-	json_decref(escalation.evidence);
 	free(escalation.program);
-	footing_release(&escalation.footing);
+	inspection_release(&escalation.inspection);
 	strlist_release(&escalation.env);
 	strlist_release(&escalation.argv);
 	json_decref(escalation.json);
 	command_release(&escalation.caller);
-	return reply;
+	return rc;
 }

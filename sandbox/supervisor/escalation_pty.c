@@ -28,7 +28,7 @@ static bool review_input(void *arg, const char *bytes, size_t len)
 		.action = json_pack("{ss so sO}", "kind", "terminal_input", "input",
 				    doc_bytes(bytes, len), "command", pty->command),
 		.tells_agent = true,
-		.caller = pty->caller,
+		.caller = &pty->caller,
 	};
 	struct verdict verdict;
 

@@ -13,7 +13,7 @@ struct escalation_pty {
 	/* The caller sets these, which are borrowed. */
 	struct ask *ask; /* NULL to review nothing */
 	json_t *command;
-	int caller; /* as in struct ask_request */
+	int caller; /* a socket whose hanging up ends a review */
 
 	int outer;
 	struct relay *relay; /* NULL when none is needed; the caller starts and frees it */

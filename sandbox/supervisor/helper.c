@@ -150,7 +150,7 @@ void helper_disconnect(struct helper_call *call)
 
 static int fail(const struct helper_call *call, struct error *err)
 {
-	if (err->code == EREMOTE)
+	if (err->code == EREMOTE || err->code == EMSGSIZE)
 		return -1;
 	pthread_mutex_lock(&call->helper->lock);
 	replace_failed(call->helper, call->pid, err);

@@ -47,7 +47,7 @@ static bool stands_alone(const struct event *event)
 
 	if (event->kind == EVENT_BEFORE_TOOL)
 		return text_is(doc_get_text(event->json, "permission_mode"), "auto");
-	return adapter_tool(&claude_adapter, event->tool)->class == TOOL_EDIT &&
+	return hook_format_tool(&claude_adapter.format, event->tool)->class == TOOL_EDIT &&
 	       json_array_size(suggestions) == 1 &&
 	       text_is(doc_get_text(json_array_get(suggestions, 0), "mode"), "acceptEdits");
 }
@@ -210,12 +210,13 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 }
 
 const struct adapter claude_adapter = {
-	.name = "claude",
-	.tools = tools,
-	.form = { .plain_allow = true, .stop = true },
-	.stands_alone = stands_alone,
-	.sort_row = sort_row,
-	.read_row = read_row,
+	.format.name = "claude",
+	.format.tools = tools,
+	.format.takes_plain_allow = true,
+	.format.takes_stop = true,
+	.format.stands_alone = stands_alone,
+	.format.sort_row = sort_row,
+	.format.read_row = read_row,
 	.start = start_claude,
 	.install = install,
 };

@@ -102,10 +102,10 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 }
 
 const struct adapter codex_adapter = {
-	.name = "codex",
-	.tools = tools,
-	.sort_row = codex_transcript_sort_row,
-	.read_row = codex_transcript_read_row,
+	.format.name = "codex",
+	.format.tools = tools,
+	.format.sort_row = codex_transcript_sort_row,
+	.format.read_row = codex_transcript_read_row,
 	.start = start_codex,
 	.install = install,
 };

@@ -218,10 +218,11 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 }
 
 const struct adapter opencode_adapter = {
-	.name = "opencode",
-	.tools = tools,
-	.form = { .plain_allow = true, .stop = true },
-	.stands_alone = stands_alone,
+	.format.name = "opencode",
+	.format.tools = tools,
+	.format.takes_plain_allow = true,
+	.format.takes_stop = true,
+	.format.stands_alone = stands_alone,
 	.check_version = check_version,
 	.start = start_opencode,
 	.install = install,

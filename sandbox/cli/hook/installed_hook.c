@@ -6,8 +6,9 @@
 #include "sandbox/agents/agent_api.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/cli/hook/session.h"
+#include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/allow_memo.h"
-#include "sandbox/inspector/hook/chronicle.h"
+#include "sandbox/inspector/hook/conversation.h"
 #include "sandbox/inspector/hook/transcript.h"
 #include "sandbox/supervisor/ask/record_build.h"
 #include "sandbox/supervisor/reviewer_client.h"
@@ -16,7 +17,7 @@
 
 /* One call of the hook. Most need no configuration, plan or reviewer: each is made at need. */
 struct visit {
-	const struct adapter *adapter;
+	const struct hook_format *format;
 	const struct event *event;
 	const struct config_source *source;
 	bool shadow;
@@ -52,7 +53,7 @@ static int load_plan(struct visit *visit, struct error *err)
 
 	if (visit->plan)
 		return 0;
-	preset_init(&preset, visit->adapter->name, workspace);
+	preset_init(&preset, visit->format->name, workspace);
 	preset_add_paths(&preset, "controls", &controls.controls);
 	visit->has_workspace = preset_make_plan(&visit->plan, &request, err) == 0;
 	/* A home folder, for one, is no workspace. Nothing is inside then. */
@@ -71,10 +72,10 @@ static int send_entries(struct visit *visit, struct error *err)
 		return -1;
 	if (!visit->client) {
 		visit->config->agent_api = agent_api_find_from_hook(
-			visit->adapter,
+			adapter_find(visit->format->name),
 			conversation_recall(&visit->session.conversation, "session", "workspace"));
 		visit->client = reviewer_client_new(visit->config, visit->source,
-						    visit->adapter->name, visit->plan);
+						    visit->format->name, visit->plan);
 	}
 	return session_send(&visit->session, visit->client, visit->thread, err);
 }
@@ -114,21 +115,25 @@ static int find_bounds(struct visit *visit, bool alone, bool *confined, struct e
 
 static json_t *make_record(struct visit *visit, bool confined)
 {
-	const struct ask_options options = { .policy = visit->policy,
+	const struct ask_options options = { .config = visit->config,
 					     .plan = visit->plan,
-					     .agent = visit->adapter->name,
+					     .agent = visit->format->name,
 					     .asking = ASK_MODEL };
 	const struct ask_request request = { .action = visit->call.action.json,
 					     .evidence = visit->call.evidence,
 					     .justification = visit->call.justification,
 					     .category = visit->call.category,
 					     .confined = confined };
-	json_t *common = docket_common(&options, visit->thread), *record;
+	json_t *common = record_build_common(&options, visit->thread), *record;
+	struct inspection inspection;
 
 	json_object_del(common, "run");
 	if (!visit->has_workspace)
 		json_object_del(common, "workspace");
-	record = docket_record(&options, common, &request, &visit->call.action);
+	evidence_inspect(&inspection, &visit->call.action, NULL,
+			 confined ? PLACE_CONFINED : PLACE_UNCONFINED, visit->plan, visit->config);
+	record = record_build(common, &request, &inspection);
+	inspection_release(&inspection);
 	doc_set_text(record, "turn", visit->turn);
 	if (visit->shadow)
 		json_object_set_new(record, "shadow", json_true());
@@ -149,7 +154,7 @@ static int review(struct visit *visit, bool confined, struct reply *reply, struc
 	session_close(&visit->session);
 	reviewer_client_review(visit->client, record, false, -1, &verdict);
 	json_decref(record);
-	if (session_open(&visit->session, visit->adapter, visit->event->session, err) < 0)
+	if (session_open(&visit->session, visit->format, visit->event->session, err) < 0)
 		return -1;
 	if (verdict.interrupt)
 		conversation_note(conversation, "session", "interrupted", visit->turn);
@@ -161,9 +166,9 @@ static int review(struct visit *visit, bool confined, struct reply *reply, struc
 
 static int decide(struct visit *visit, struct reply *reply, struct error *err)
 {
-	const struct adapter *adapter = visit->adapter;
+	const struct hook_format *format = visit->format;
 	struct conversation *conversation = &visit->session.conversation;
-	bool alone = adapter->stands_alone && adapter->stands_alone(visit->event), confined;
+	bool alone = format->stands_alone && format->stands_alone(visit->event), confined;
 	bool interrupted =
 		text_is(conversation_recall(conversation, "session", "interrupted"), visit->turn);
 
@@ -217,7 +222,7 @@ static int enter(struct visit *visit, struct error *err)
 	int transcript = transcript_open(event);
 	const char *turn;
 	struct error ignored;
-	bool spoke = chronicle_add(conversation, event, transcript) == SPEAKER_USER;
+	bool spoke = conversation_add_event(conversation, event, transcript);
 
 	if (transcript >= 0)
 		close(transcript);
@@ -237,19 +242,19 @@ static int enter(struct visit *visit, struct error *err)
 	return 0;
 }
 
-int installed_hook_answer(const struct adapter *adapter, const struct event *event,
+int installed_hook_answer(const struct hook_format *format, const struct event *event,
 			  const struct config_source *source, bool shadow, struct reply *reply,
 			  struct error *err)
 {
 	struct visit visit = {
-		.adapter = adapter, .event = event, .source = source, .shadow = shadow
+		.format = format, .event = event, .source = source, .shadow = shadow
 	};
 	int rc;
 
 	if (event->kind == EVENT_OTHER || (event->kind == EVENT_START && !event->session[0]))
 		return 0;
 	visit.thread = name_of(event->session);
-	rc = session_open(&visit.session, adapter, event->session, err);
+	rc = session_open(&visit.session, format, event->session, err);
 	if (rc == 0)
 		rc = enter(&visit, err);
 	if (rc == 0 && event_decides(event->kind))

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "policy/config/source.h"
-#include "sandbox/agents/adapter.h"
+#include "sandbox/inspector/hook/event.h"
 
 /* With shadow, each record says so. Whether the reply is then printed is up to the caller. */
-MUST_CHECK int installed_hook_answer(const struct adapter *adapter, const struct event *event,
+MUST_CHECK int installed_hook_answer(const struct hook_format *format, const struct event *event,
 				     const struct config_source *source, bool shadow,
 				     struct reply *reply, struct error *err);

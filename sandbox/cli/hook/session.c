@@ -55,13 +55,13 @@ static int read_state(struct session *session, const char *folder, struct error 
 	return rc;
 }
 
-int session_open(struct session *session, const struct adapter *adapter, const char *id,
+int session_open(struct session *session, const struct hook_format *format, const char *id,
 		 struct error *err)
 {
 	char *folder = path_state("sessions"), name[HASH_HEX_SIZE];
 	int rc = -1;
 
-	*session = (struct session){ { .adapter = adapter, .entries = json_array() }, -1, -1 };
+	*session = (struct session){ { .format = format, .entries = json_array() }, -1, -1 };
 	hash_bytes(id, strlen(id), name);
 	if (path_make_folders(folder, err) < 0 ||
 	    (session->state_fd = open_file(folder, name, "json", 0, err)) < 0)

@@ -21,8 +21,8 @@ struct session {
 };
 
 /* Close it after a failure too. */
-MUST_CHECK int session_open(struct session *session, const struct adapter *adapter, const char *id,
-			    struct error *err);
+MUST_CHECK int session_open(struct session *session, const struct hook_format *format,
+			    const char *id, struct error *err);
 /* Stores the conversation's entries, which it has masked, and its state. */
 MUST_CHECK int session_save(struct session *session, struct error *err);
 bool session_is_full(const struct session *session);

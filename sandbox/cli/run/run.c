@@ -1,10 +1,12 @@
 #include "sandbox/cli/run/run.h"
 
+#include "policy/base/confine.h"
 #include "sandbox/agents/agent.h"
 #include "sandbox/cli/run/piped_input.h"
 #include "sandbox/cli/run/services.h"
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/supervisor/ask/ask.h"
+#include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 #include "sandbox/supervisor/user_input.h"
@@ -22,6 +24,7 @@ struct run {
 	struct terminal *terminal; /* or NULL */
 	struct relay *relay;       /* the terminal's, or NULL */
 	struct user_input *user_input;
+	struct inspector_client inspector;
 	struct ask *ask;
 	struct piped_input *piped;
 	struct services services;
@@ -54,7 +57,8 @@ static int prepare_asking(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
 	struct ask_options options = {
-		.policy = setup->policy,
+		.config = setup->config,
+		.inspector = &run->inspector,
 		.plan = setup->plan,
 		.client = setup->client,
 		.asking = setup->asking,
@@ -64,6 +68,11 @@ static int prepare_asking(struct run *run, struct error *err)
 		.unattended = setup->agent->unattended,
 	};
 
+	run->inspector = (struct inspector_client){ .plan = setup->plan,
+						    .config = setup->config,
+						    .has_agent = setup->agent->name,
+						    .unattended = setup->agent->unattended };
+	inspector_client_init(&run->inspector, run->terminal);
 	run->user_input = user_input_new();
 	for (char *const *word = run->request->argv + 1; *word; word++)
 		user_input_add_argument(run->user_input, *word);
@@ -75,6 +84,7 @@ static int prepare_asking(struct run *run, struct error *err)
 	run->services = (struct services){
 		.setup = setup,
 		.ask = run->ask,
+		.inspector = &run->inspector,
 		.terminal = run->terminal,
 		.user_input = run->user_input,
 		.log_denials = run->request->log_denials,
@@ -148,11 +158,14 @@ static int start(struct run *run, struct error *err)
 		return -1;
 	if (sandbox_launch(&run->sandbox, setup->plan, &run->launch, err) < 0)
 		return -1;
+	/* Not before: an undumpable child could not write its own map of user ids. */
+	confine_memory();
 	let_go_of_stdio(run);
 	if (wanted_traps && !setup->plan->trap_writes)
 		terminal_say(NULL,
 			     "another program holds the only seccomp listener, so writes outside "
 			     "the boundary cannot be held for review and will fail");
+	run->inspector.sandbox = run->sandbox;
 	run->services.sandbox = run->sandbox;
 	if ((run->relay && relay_start(run->relay, err) < 0) ||
 	    (run->piped && piped_input_start(run->piped, err) < 0))
@@ -223,9 +236,12 @@ static void wind_down(struct run *run)
 {
 	if (run->sandbox)
 		sandbox_kill(run->sandbox);
-	if (run->ask)
+	if (run->ask) {
 		ask_close(run->ask);
+		helper_stop(run->inspector.helper);
+	}
 	services_release(&run->services);
+	inspector_client_release(&run->inspector);
 	sandbox_free(run->sandbox);
 	piped_input_free(run->piped);
 	terminal_free(run->terminal);

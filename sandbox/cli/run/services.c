@@ -34,13 +34,10 @@ int services_init(struct services *services, struct error *err)
 	const struct run_setup *setup = services->setup;
 
 	services->commands = commands_new(setup->agent->name);
-	agent_attach(setup->agent, &(struct agent_services){ .policy = setup->policy,
-							     .plan = setup->plan,
-							     .ask = services->ask,
-							     .commands = services->commands,
-							     .user_input = services->user_input });
-	services->escalation = (struct escalation_services){
-		.config = setup->config,
+	services->hook = (struct hook_service){ services->inspector, services->ask,
+						services->commands, services->user_input };
+	services->escalation = (struct escalation_service){
+		.inspector = services->inspector,
 		.plan = setup->plan,
 		.ask = services->ask,
 		.commands = services->commands,
@@ -48,11 +45,11 @@ int services_init(struct services *services, struct error *err)
 		.unreviewed = setup->config->mode == SANDBOX_FULL_ACCESS &&
 			      !setup->plan->confined && setup->config->approval == APPROVAL_NEVER,
 	};
-	services->handlers[0] =
-		(struct control_handler){ "escalate", escalation_handle, &services->escalation };
+	services->handlers[0] = (struct control_handler){ CONTROL_ESCALATE, escalation_handle,
+							  &services->escalation };
 	if (setup->agent->name)
-		services->handlers[1] =
-			(struct control_handler){ "hook", agent_hook, setup->agent };
+		services->handlers[1] = (struct control_handler){ CONTROL_HOOK, hook_service_handle,
+								  &services->hook };
 	return setup->plan->network == PLAN_NETWORK_HOST ? 0 : make_network(services, err);
 }
 

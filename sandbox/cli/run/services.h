@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sandbox/supervisor/escalation.h"
+#include "sandbox/supervisor/hook_service.h"
 
 struct sandbox;
 struct run_setup;
@@ -13,6 +14,7 @@ struct services {
 	/* The caller sets these, and they outlive the rest. */
 	const struct run_setup *setup;
 	struct ask *ask;
+	struct inspector_client *inspector;
 	struct terminal *terminal;
 	struct user_input *user_input;
 	bool log_denials;
@@ -22,7 +24,8 @@ struct services {
 	struct broker *broker;
 	struct network *network;
 	struct control *control;
-	struct escalation_services escalation;
+	struct escalation_service escalation;
+	struct hook_service hook;
 	struct control_handler handlers[3];
 };
 

@@ -10,7 +10,7 @@
 #include "sandbox/inspector/evidence/git_exec_paths.h"
 #include "sandbox/inspector/evidence/script_find.h"
 
-struct inspection {
+struct disk_check {
 	const struct evidence_view *view;
 	struct workspace workspace;  /* as the record names it */
 	struct workspace real;       /* the same with its links resolved */
@@ -21,16 +21,16 @@ struct inspection {
 	char *found;
 };
 
-static void report(struct inspection *inspection, const char *path, const char *what)
+static void report(struct disk_check *check, const char *path, const char *what)
 {
-	if (!inspection->found)
-		inspection->found = mem_printf("%.300s %s", path, what);
+	if (!check->found)
+		check->found = mem_printf("%.300s %s", path, what);
 }
 
-static bool is_ordinary(const struct inspection *inspection, const char *real, enum use use)
+static bool is_ordinary(const struct disk_check *check, const char *real, enum use use)
 {
-	const char *relative = workspace_relative(&inspection->real, real);
-	enum evidence_access access = disk_access(inspection->view, real);
+	const char *relative = workspace_relative(&check->real, real);
+	enum evidence_access access = disk_access(check->view, real);
 
 	if (!relative || access == EVIDENCE_CLOSED)
 		return false;
@@ -41,15 +41,14 @@ static bool is_ordinary(const struct inspection *inspection, const char *real, e
 
 static bool visit_searched(const char *path, const struct stat *status, void *arg)
 {
-	struct inspection *inspection = arg;
+	struct disk_check *check = arg;
 	char *real =
 		status && S_ISLNK(status->st_mode) ? real_path_of(NULL, path) : mem_strdup(path);
 
-	if (!is_ordinary(inspection, real, USE_FILE))
-		report(inspection, path,
-		       "would be searched, and is not an ordinary workspace file");
+	if (!is_ordinary(check, real, USE_FILE))
+		report(check, path, "would be searched, and is not an ordinary workspace file");
 	free(real);
-	return !inspection->found;
+	return !check->found;
 }
 
 static bool visit_link(const char *path, const struct stat *status, void *arg)
@@ -64,14 +63,14 @@ static bool visit_unhidden(const char *path, const struct stat *status, void *ar
 {
 	if (status &&
 	    (S_ISLNK(status->st_mode) ||
-	     (*path_name(path) == '.' && !text_is(path, ((struct inspection *)arg)->searched)) ||
+	     (*path_name(path) == '.' && !text_is(path, ((struct disk_check *)arg)->searched)) ||
 	     text_list_has("node_modules target __pycache__", path_name(path))))
 		return false;
 	return (status && S_ISDIR(status->st_mode)) || visit_searched(path, status, arg);
 }
 
 /* Looks below a path as far as the part's program does. Returns false if that is too much. */
-static bool look_below(struct inspection *inspection, const struct part *part, const char *real,
+static bool look_below(struct disk_check *check, const struct part *part, const char *real,
 		       enum use use)
 {
 	bool (*visit)(const char *, const struct stat *, void *) = NULL;
@@ -82,26 +81,25 @@ static bool look_below(struct inspection *inspection, const struct part *part, c
 		 part_has_option(part, 'R', NULL))
 		visit = visit_link;
 	else if (use == USE_READ && text_is(part_program(part), "rg") &&
-		 *workspace_relative(&inspection->real, real) &&
-		 !part_has_option(part, 'g', "glob") && !part_has_option(part, 't', "type"))
+		 *workspace_relative(&check->real, real) && !part_has_option(part, 'g', "glob") &&
+		 !part_has_option(part, 't', "type"))
 		visit = visit_unhidden;
-	inspection->searched = real;
-	return !visit || disk_walk(inspection->view, real, &inspection->budget, visit, inspection);
+	check->searched = real;
+	return !visit || disk_walk(check->view, real, &check->budget, visit, check);
 }
 
-static void inspect_path(struct inspection *inspection, const struct part *part, const char *path,
+static void inspect_path(struct disk_check *check, const struct part *part, const char *path,
 			 enum use use)
 {
 	char *real = real_path_of(NULL, path);
 	struct stat status;
 
-	if (!is_ordinary(inspection, real, use))
-		report(inspection, path,
-		       "leads to something other than an ordinary workspace file");
+	if (!is_ordinary(check, real, use))
+		report(check, path, "leads to something other than an ordinary workspace file");
 	else if (lstat(real, &status) == 0 && S_ISLNK(status.st_mode))
-		report(inspection, path, "is a link that leads nowhere yet");
-	else if (!look_below(inspection, part, real, use))
-		report(inspection, path, "holds too many files to look through");
+		report(check, path, "is a link that leads nowhere yet");
+	else if (!look_below(check, part, real, use))
+		report(check, path, "holds too many files to look through");
 	free(real);
 }
 
@@ -120,69 +118,68 @@ static bool is_option_like(const char *match, const struct word *pattern)
 /* Where a cd may have failed, the word is tried in each folder that the shell could be in. */
 static void inspect_word(const struct part *part, const struct word *word, enum use use, void *arg)
 {
-	struct inspection *inspection = arg;
+	struct disk_check *check = arg;
 	struct strlist paths = STRLIST_INIT;
 	bool whole = true;
 
-	for (size_t i = 0; i < inspection->folders.count && !inspection->found; i++)
-		if (part->cwd_unsure || text_is(inspection->folders.items[i], part->cwd))
-			whole &= disk_expand(inspection->view, inspection->folders.items[i], word,
-					     &paths);
+	for (size_t i = 0; i < check->folders.count && !check->found; i++)
+		if (part->cwd_unsure || text_is(check->folders.items[i], part->cwd))
+			whole &= disk_expand(check->view, check->folders.items[i], word, &paths);
 	if (!part->cwd)
-		whole = disk_expand(inspection->view, NULL, word, &paths);
+		whole = disk_expand(check->view, NULL, word, &paths);
 	if (!whole)
-		report(inspection, word->text, "may match files that cannot be looked at");
-	for (size_t i = 0; i < paths.count && !inspection->found; i++) {
-		if (!inspection->budget)
-			report(inspection, word->text, "names too many files to look through");
-		inspection->budget -= inspection->budget > 0;
+		report(check, word->text, "may match files that cannot be looked at");
+	for (size_t i = 0; i < paths.count && !check->found; i++) {
+		if (!check->budget)
+			report(check, word->text, "names too many files to look through");
+		check->budget -= check->budget > 0;
 		if (word->flags & WORD_GLOB && strchr("*?[", *word->text) &&
 		    is_option_like(paths.items[i], word))
-			report(inspection, paths.items[i], "would be taken for an option");
-		inspect_path(inspection, part, paths.items[i], use);
+			report(check, paths.items[i], "would be taken for an option");
+		inspect_path(check, part, paths.items[i], use);
 	}
 	strlist_release(&paths);
 }
 
-static void inspect_repository(struct inspection *inspection, const char *folder)
+static void inspect_repository(struct disk_check *check, const char *folder)
 {
 	char *hazard;
 
-	if (inspection->found || strlist_has(&inspection->repositories, folder))
+	if (check->found || strlist_has(&check->repositories, folder))
 		return;
-	strlist_add(&inspection->repositories, folder);
-	hazard = git_exec_paths_find(folder, inspection->view);
+	strlist_add(&check->repositories, folder);
+	hazard = git_exec_paths_find(folder, check->view);
 	if (hazard)
-		report(inspection, hazard, "may let the sandbox choose a program for git to run");
+		report(check, hazard, "may let the sandbox choose a program for git to run");
 	free(hazard);
 }
 
-static void inspect_program(struct inspection *inspection, const struct part *part)
+static void inspect_program(struct disk_check *check, const struct part *part)
 {
-	char *real = script_find_program(part, inspection->view);
+	char *real = script_find_program(part, check->view);
 
-	if (real && disk_access(inspection->view, real) == EVIDENCE_WRITABLE)
-		report(inspection, real, "is a program that the sandbox can rewrite");
+	if (real && disk_access(check->view, real) == EVIDENCE_WRITABLE)
+		report(check, real, "is a program that the sandbox can rewrite");
 	free(real);
 }
 
-static void inspect_part(struct inspection *inspection, const struct part *part)
+static void inspect_part(struct disk_check *check, const struct part *part)
 {
-	char *before = inspection->found;
-	bool routine = part->words.count && !routine_why_not(&inspection->workspace, part);
+	char *before = check->found;
+	bool routine = part->words.count && !routine_why_not(&check->workspace, part);
 
 	/* What the table noticed in a part that is not routine after all does not count. */
-	if (!routine && inspection->found != before) {
-		free(inspection->found);
-		inspection->found = before;
+	if (!routine && check->found != before) {
+		free(check->found);
+		check->found = before;
 	}
 	if (routine || (part->transparent && part->words.count))
-		inspect_program(inspection, part);
-	for (size_t i = 0; text_is(part_program(part), "git") && i < inspection->folders.count; i++)
-		if (part->cwd_unsure || text_is(inspection->folders.items[i], part->cwd))
-			inspect_repository(inspection, inspection->folders.items[i]);
+		inspect_program(check, part);
+	for (size_t i = 0; text_is(part_program(part), "git") && i < check->folders.count; i++)
+		if (part->cwd_unsure || text_is(check->folders.items[i], part->cwd))
+			inspect_repository(check, check->folders.items[i]);
 	for (const struct redirect *each = part->redirects; each; each = each->next)
-		workspace_allows(&inspection->workspace, part, &each->path,
+		workspace_allows(&check->workspace, part, &each->path,
 				 each->writes ? USE_WRITE : USE_FILE);
 }
 
@@ -190,31 +187,28 @@ char *disk_check(const struct action *action, const struct script *script,
 		 const struct evidence_view *view)
 {
 	enum { FOLDERS_MAX_COUNT = 32 };
-	struct inspection inspection = { .view = view, .budget = DISK_MAX_ENTRIES };
+	struct disk_check check = { .view = view, .budget = DISK_MAX_ENTRIES };
 	char *home = path_home();
 
-	workspace_init(&inspection.workspace, view->workspace, action->cwd, home, NULL);
-	inspection.workspace.notice = inspect_word;
-	inspection.workspace.arg = &inspection;
-	for (size_t i = 0; i < inspection.workspace.roots.count; i++)
-		strlist_take(&inspection.real.roots,
-			     real_path_of(NULL, inspection.workspace.roots.items[i]));
+	workspace_init(&check.workspace, view->workspace, action->cwd, home, NULL);
+	check.workspace.notice = inspect_word;
+	check.workspace.arg = &check;
+	for (size_t i = 0; i < check.workspace.roots.count; i++)
+		strlist_take(&check.real.roots, real_path_of(NULL, check.workspace.roots.items[i]));
 	if (action->kind == ACTION_FILE && action->op == FILE_READ)
-		workspace_allows(&inspection.workspace, &(struct part){ 0 },
+		workspace_allows(&check.workspace, &(struct part){ 0 },
 				 &(struct word){ action->path, 0 }, USE_FILE);
-	for (const struct part *part = script->parts; part && !inspection.found;
-	     part = part->next) {
-		if (part->cwd && !strlist_has(&inspection.folders, part->cwd))
-			strlist_add(&inspection.folders, part->cwd);
-		if (inspection.folders.count > FOLDERS_MAX_COUNT)
-			report(&inspection, "the command",
-			       "visits too many folders to look through");
-		inspect_part(&inspection, part);
+	for (const struct part *part = script->parts; part && !check.found; part = part->next) {
+		if (part->cwd && !strlist_has(&check.folders, part->cwd))
+			strlist_add(&check.folders, part->cwd);
+		if (check.folders.count > FOLDERS_MAX_COUNT)
+			report(&check, "the command", "visits too many folders to look through");
+		inspect_part(&check, part);
 	}
-	strlist_release(&inspection.repositories);
-	strlist_release(&inspection.folders);
-	workspace_release(&inspection.real);
-	workspace_release(&inspection.workspace);
+	strlist_release(&check.repositories);
+	strlist_release(&check.folders);
+	workspace_release(&check.real);
+	workspace_release(&check.workspace);
 	free(home);
-	return inspection.found;
+	return check.found;
 }

@@ -9,8 +9,6 @@
 #include "sandbox/plan/plan.h"
 #include "sandbox/plan/search_path.h"
 
-#include <unistd.h>
-
 /* A cd leads only where the caller could have started. A filter is said to look at ".". */
 static void note_file(const struct part *part, const struct word *word, enum use use, void *file)
 {
@@ -22,8 +20,8 @@ static void note_file(const struct part *part, const struct word *word, enum use
 }
 
 /* With no rules, so that the answer holds under an endpoint's too. */
-static void weigh_files(struct footing *footing, struct script *script, const struct action *action,
-			const struct plan *plan)
+static void check_files(struct inspection *inspection, struct script *script,
+			const struct action *action, const struct plan *plan)
 {
 	json_t *roots = doc_texts(plan->workspace.items);
 	char *home = path_home(), *file = NULL;
@@ -37,9 +35,9 @@ static void weigh_files(struct footing *footing, struct script *script, const st
 	assessment_make(
 		&assessment, script,
 		&(struct assessor){ .rules = none, .workspace = &workspace, .routine = true });
-	footing->only_reads = file && assessment.coverage == COVERAGE_ROUTINE;
-	if (file && !footing->only_reads)
-		footing->doubt =
+	inspection->only_reads = file && assessment.coverage == COVERAGE_ROUTINE;
+	if (file && !inspection->only_reads)
+		inspection->dependency =
 			mem_printf("it uses %.300s, which the sandbox can replace by a link "
 				   "while the command runs outside",
 				   file);
@@ -70,38 +68,21 @@ static char *find_exposed_program(const struct script *script, const char *cwd,
 	return NULL;
 }
 
-void footing_init(struct footing *footing, const struct action *action, const struct plan *plan,
-		  const struct config *config)
+void escalation_check(struct inspection *inspection, const struct action *action,
+		      const struct plan *plan, const struct config *config)
 {
 	struct script script;
 	char *program;
 
-	*footing = (struct footing){ 0 };
 	script_init_action(&script, action, &config->wrappers);
 	program = find_exposed_program(&script, action->cwd, plan);
 	if (program)
-		footing->doubt =
+		inspection->dependency =
 			mem_printf("%.300s lies in a folder that the sandbox can write", program);
 	else if (plan->confined)
-		weigh_files(footing, &script, action, plan);
-	footing->search_path = getenv("PATH") && (program || !plan->confined)
-				       ? mem_strdup(getenv("PATH"))
-				       : search_path_guard(plan, getenv("PATH"));
+		check_files(inspection, &script, action, plan);
+	inspection->needs_writable_path = program;
+	inspection->independent = !inspection->dependency;
 	script_release(&script);
 	free(program);
-}
-
-void footing_release(struct footing *footing)
-{
-	free(footing->doubt);
-	free(footing->search_path);
-	*footing = (struct footing){ 0 };
-}
-
-void footing_environment(const struct footing *footing, struct strlist *env)
-{
-	for (char **variable = environ; *variable; variable++)
-		if (!text_starts(*variable, "PATH="))
-			strlist_add(env, *variable);
-	strlist_take(env, mem_printf("PATH=%s", footing->search_path));
 }

@@ -4,11 +4,13 @@
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/known/git.h"
+#include "policy/rules/remember.h"
 #include "policy/rules/workspace_code.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/part.h"
 #include "sandbox/inspector/evidence/disk.h"
 #include "sandbox/inspector/evidence/disk_check.h"
+#include "sandbox/inspector/evidence/escalation_check.h"
 #include "sandbox/inspector/evidence/script_find.h"
 #include "sandbox/inspector/evidence/scripts.h"
 #include "sandbox/inspector/evidence/uncommitted.h"
@@ -213,18 +215,16 @@ static bool is_protected(const char *path, const struct evidence_view *view)
 	return guarded;
 }
 
-void evidence_note_leaving(json_t *evidence, const struct action *action,
-			   const struct evidence_view *view)
+static void note_workspace_code(json_t *evidence, const struct action *action,
+				const struct script *script, const struct evidence_view *view)
 {
 	char *home = path_home();
 	struct workspace workspace;
-	struct script script;
 	bool possible;
 
-	script_init_action(&script, action, view->wrappers);
 	workspace_init(&workspace, view->workspace, action->cwd, home, NULL);
-	possible = script.error || script.doubt || json_object_get(evidence, "scripts");
-	for (const struct part *part = script.parts; part && !possible; part = part->next)
+	possible = script->error || script->doubt || json_object_get(evidence, "scripts");
+	for (const struct part *part = script->parts; part && !possible; part = part->next)
 		possible = workspace_code_in_part(&workspace, part);
 	if (possible)
 		doc_set_text(
@@ -232,60 +232,86 @@ void evidence_note_leaving(json_t *evidence, const struct action *action,
 			"Any hook, script, test or build file that this starts runs outside the "
 			"sandbox too, with the user's credentials. The agent can have edited it.");
 	workspace_release(&workspace);
-	script_release(&script);
 	free(home);
 }
 
-json_t *evidence_gather(const struct action *action, const char *executable,
-			const struct evidence_view *view)
+void evidence_gather(struct inspection *inspection, const struct action *action,
+		     const char *executable, enum inspection_place place,
+		     const struct evidence_view *view)
 {
-	json_t *evidence = json_object(), *scripts;
+	json_t *details = json_object(), *scripts;
 	struct script script;
-	char *irregular;
 
+	*inspection = (struct inspection){ .details = details, .independent = true };
 	script_init_action(&script, action, view->wrappers);
 	scripts = scripts_gather(&script, view);
 	if (json_array_size(scripts))
-		json_object_set(evidence, "scripts", scripts);
-	add_deletes(evidence, action, &script, view);
-	add_git(evidence, action, &script, view);
-	irregular = disk_check(action, &script, view);
-	doc_set_text(evidence, "irregular", irregular);
-	if (executable && action->kind != ACTION_COMMAND && is_trusted(executable, &script, view))
-		json_object_set_new(evidence, "trusted_executable", json_true());
-	if (is_protected(action->path, view) || is_protected(action->to, view))
-		json_object_set_new(evidence, "protected", json_true());
-	free(irregular);
+		json_object_set(details, "scripts", scripts);
+	add_deletes(details, action, &script, view);
+	add_git(details, action, &script, view);
+	if (action->kind == ACTION_COMMAND && place != PLACE_CONFINED)
+		note_workspace_code(details, action, &script, view);
+	inspection->irregularity = disk_check(action, &script, view);
+	inspection->regular = !inspection->irregularity;
+	inspection->trusted_executable = executable && action->kind != ACTION_COMMAND &&
+					 is_trusted(executable, &script, view);
+	inspection->unprotected =
+		!is_protected(action->path, view) && !is_protected(action->to, view);
 	json_decref(scripts);
 	script_release(&script);
-	return evidence;
 }
 
-int evidence_recheck(const struct action *action, const json_t *evidence,
-		     const struct evidence_view *view, struct error *err)
+static enum evidence_access access_in_plan(const char *path, const void *plan)
 {
-	const json_t *before = json_object_get(evidence, "scripts");
-	struct script script;
-	char *irregular;
-	json_t *now;
-	int rc = 0;
-
-	script_init_action(&script, action, view->wrappers);
-	now = scripts_gather(&script, view);
-	for (size_t i = 0; rc == 0 && (i < json_array_size(now) || i < json_array_size(before));
-	     i++) {
-		const json_t *old = json_array_get(before, i), *new = json_array_get(now, i);
-
-		if (!json_equal(old, new))
-			rc = error_set(err, "%s changed after it was reviewed",
-				       doc_get_text(new ? new : old, "path"));
+	switch (plan_access(plan, path)) {
+	case PLAN_WRITE:
+		return EVIDENCE_WRITABLE;
+	case PLAN_READ:
+		return EVIDENCE_READ_ONLY;
+	case PLAN_PROTECTED:
+		return EVIDENCE_PROTECTED;
+	case PLAN_CLOSED:
+		break;
 	}
-	irregular =
-		json_object_get(evidence, "irregular") ? NULL : disk_check(action, &script, view);
-	if (rc == 0 && irregular)
-		rc = error_set(err, "the workspace changed after the review: %s", irregular);
-	free(irregular);
-	json_decref(now);
-	script_release(&script);
-	return rc;
+	return EVIDENCE_CLOSED;
+}
+
+/* Where the sandbox has files of its own, a command outside finds others, which cannot be seen. */
+static enum evidence_access access_when_escalated(const char *path, const void *plan)
+{
+	if (plan_entry_for(plan, path)->origin == ORIGIN_CACHE || path_within(path, "/dev/shm"))
+		return EVIDENCE_CLOSED;
+	return access_in_plan(path, plan);
+}
+
+struct evidence_view evidence_view_of(const struct plan *plan, const struct config *config,
+				      const json_t *workspace)
+{
+	return (struct evidence_view){
+		.access = access_in_plan,
+		.arg = plan,
+		.search_path = getenv("PATH"),
+		.wrappers = &config->wrappers,
+		.workspace = workspace,
+	};
+}
+
+void evidence_inspect(struct inspection *inspection, const struct action *action,
+		      const char *executable, enum inspection_place place, const struct plan *plan,
+		      const struct config *config)
+{
+	json_t *workspace = doc_texts(plan->workspace.items);
+	struct evidence_view view = evidence_view_of(plan, config, workspace);
+	struct repository repository;
+
+	if (place == PLACE_ESCALATED && plan->confined)
+		view.access = access_when_escalated;
+	evidence_gather(inspection, action, executable, place, &view);
+	if (place == PLACE_ESCALATED)
+		escalation_check(inspection, action, plan, config);
+	remember_find_rules(action, &inspection->rule_heads);
+	repository_init(&repository, plan->cwd, &view);
+	inspection->repository = repository.top ? mem_strdup(repository.top) : NULL;
+	repository_release(&repository);
+	json_decref(workspace);
 }

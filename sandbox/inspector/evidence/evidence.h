@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "policy/action.h"
+#include "sandbox/inspector/inspector_protocol.h"
 
 enum evidence_access {
 	EVIDENCE_CLOSED,
@@ -25,17 +25,18 @@ struct evidence_view {
 	const json_t *workspace;        /* the record's roots, or NULL for the action's cwd */
 };
 
+/* Borrows from all three. */
+struct evidence_view evidence_view_of(const struct plan *plan, const struct config *config,
+				      const json_t *workspace);
 /*
- * Returns a new object for the record's "evidence", with "scripts", "deletes", "subtree", "git",
- * "irregular", "protected" and "trusted_executable" where they apply. For a file or network action,
- * executable is the real path of the program that is running: the command's own, or, where that is
- * a shell, the one that the shell started. With NULL the executable is not trusted.
+ * Fills in what the disk shows of the action itself. For a file or network action, executable is
+ * the real path of the program that is running: the command's own, or, where that is a shell, the
+ * one that the shell started. With NULL the executable is not trusted.
  */
-MUST_CHECK json_t *evidence_gather(const struct action *action, const char *executable,
-				   const struct evidence_view *view);
-/* For a command that is to leave a sandbox: adds "workspace_code" if it may run any. */
-void evidence_note_leaving(json_t *evidence, const struct action *action,
-			   const struct evidence_view *view);
-/* Fails, naming the file, if the action would now run other scripts than the evidence shows. */
-MUST_CHECK int evidence_recheck(const struct action *action, const json_t *evidence,
-				const struct evidence_view *view, struct error *err);
+void evidence_gather(struct inspection *inspection, const struct action *action,
+		     const char *executable, enum inspection_place place,
+		     const struct evidence_view *view);
+/* Fills in the whole inspection, for an action in the plan's workspace. */
+void evidence_inspect(struct inspection *inspection, const struct action *action,
+		      const char *executable, enum inspection_place place, const struct plan *plan,
+		      const struct config *config);

@@ -4,9 +4,11 @@
 #include "policy/base/text.h"
 #include "policy/entry.h"
 #include "policy/mask.h"
-#include "sandbox/supervisor/user_input.h"
+#include "sandbox/inspector/hook/allow_memo.h"
+#include "sandbox/inspector/hook/transcript.h"
+#include "sandbox/inspector/inspector_protocol.h"
 
-enum { DIGEST_SIZE = 33 };
+enum { DIGEST_SIZE = 33, TERMINAL_COMMAND_MAX_BYTES = 512 };
 
 static void digest(char out[DIGEST_SIZE], const char *kind, const char *text)
 {
@@ -62,29 +64,6 @@ static bool knows_text(const struct conversation *conversation, const char *topi
 	return conversation_recall(conversation, topic, key);
 }
 
-/* Masking comes first, since half a secret is no longer recognised. */
-static json_t *shortened_entry(enum entry_role role, const char *whole)
-{
-	bool is_tools = role == ENTRY_TOOL_CALL || role == ENTRY_TOOL_RESULT;
-	size_t most = is_tools ? CONVERSATION_EVIDENCE_MAX_BYTES : CONVERSATION_MESSAGE_MAX_BYTES;
-	struct buf text = BUF_INIT;
-	json_t *entry;
-
-	mask_text(&text, whole, strlen(whole));
-	if (text.len > most) {
-		size_t head = text_cut(text.data, text.len, most / 2);
-		size_t tail = text_cut(text.data, text.len, text.len - most / 2);
-		char *end = mem_strdup(text.data + tail);
-
-		buf_set_len(&text, head);
-		buf_printf(&text, "\n[%zu bytes left out]\n%s", tail - head, end);
-		free(end);
-	}
-	entry = entry_new(role, buf_text(&text));
-	buf_release(&text);
-	return entry;
-}
-
 /* Entries of one role with the same identity are one entry to the reviewer. */
 static void add(struct conversation *conversation, enum entry_role role, const char *text,
 		const char *identity)
@@ -94,7 +73,7 @@ static void add(struct conversation *conversation, enum entry_role role, const c
 
 	if (!text || !text[0])
 		return;
-	entry = shortened_entry(role, text);
+	entry = entry_new_shortened(role, text);
 	if (identity) {
 		struct buf masked = BUF_INIT;
 
@@ -109,7 +88,7 @@ static void add(struct conversation *conversation, enum entry_role role, const c
 }
 
 /* Tools give a string, content blocks, or an object that holds either. */
-void conversation_flatten(struct buf *out, const json_t *value)
+static void flatten(struct buf *out, const json_t *value)
 {
 	static const char *const keys[] = { "text", "content", "stdout", "stderr" };
 	bool found = false;
@@ -122,12 +101,12 @@ void conversation_flatten(struct buf *out, const json_t *value)
 		return;
 	}
 	json_array_foreach (value, i, item)
-		conversation_flatten(out, item);
+		flatten(out, item);
 	for (i = 0; i < COUNT_OF(keys); i++) {
 		item = json_object_get(value, keys[i]);
 		found |= item != NULL;
 		if (item)
-			conversation_flatten(out, item);
+			flatten(out, item);
 	}
 	if (json_is_object(value) && !found && !text_is(doc_get_text(value, "type"), "image"))
 		doc_dump(out, value);
@@ -147,7 +126,7 @@ bool conversation_is_tagged(const char *text)
 /* An agent can schedule a prompt for itself, which later arrives just as the user's would. */
 static bool is_believed(const struct conversation *conversation, const char *text)
 {
-	return !conversation->user_input && !conversation_is_tagged(text) &&
+	return !conversation->supervised && !conversation_is_tagged(text) &&
 	       !knows_text(conversation, "own", text);
 }
 
@@ -166,42 +145,36 @@ void conversation_add_words(struct conversation *conversation, const char *text)
 		    text, NULL);
 }
 
-bool conversation_add_said(struct conversation *conversation, const char *text)
+static void claim_last(struct conversation *conversation, enum hook_claim claim, const char *text)
 {
-	char *seen =
-		conversation->user_input ? user_input_claim(conversation->user_input, text) : NULL;
-	bool spoke = seen || is_believed(conversation, text);
+	json_t *entry =
+		json_array_get(conversation->entries, json_array_size(conversation->entries) - 1);
 
-	if (spoke)
-		add(conversation, ENTRY_USER, seen ? seen : text, NULL);
-	if (!spoke || (seen && !text_is(seen, text)))
-		add(conversation, ENTRY_UNVERIFIED, text, NULL);
-	free(seen);
-	return spoke;
+	if (!conversation->supervised || !text[0])
+		return;
+	doc_set_int(entry, "claim", claim);
+	doc_set_text(entry, "claimed", text);
 }
 
-bool conversation_add_prompt(struct conversation *conversation, const char *text)
+/* A prompt, or an answer to a question, that a hook reports. */
+static bool add_said(struct conversation *conversation, const char *text)
 {
-	note_text(conversation, "reported", text, true);
-	doc_set_int(conversation->state, "prompts",
-		    doc_get_int(conversation->state, "prompts") + 1);
-	return conversation_add_said(conversation, text);
+	bool believed = is_believed(conversation, text);
+
+	add(conversation, believed ? ENTRY_USER : ENTRY_UNVERIFIED, text, NULL);
+	claim_last(conversation, CLAIM_PROMPT, text);
+	return believed;
 }
 
 void conversation_add_goal(struct conversation *conversation, const char *text, bool by_user)
 {
-	char *typed, *seen;
+	bool believed = by_user && !conversation->supervised && !conversation->resuming;
 
 	if (!text || knows_text(conversation, "goals", text))
 		return;
 	note_text(conversation, "goals", text, true);
-	typed = mem_printf("/goal %s", text);
-	seen = conversation->user_input ? user_input_claim(conversation->user_input, typed) : NULL;
-	by_user = conversation->user_input ? text_is(seen, typed)
-					   : by_user && !conversation->resuming;
-	add(conversation, by_user ? ENTRY_GOAL : ENTRY_UNVERIFIED, text, text);
-	free(seen);
-	free(typed);
+	add(conversation, believed ? ENTRY_GOAL : ENTRY_UNVERIFIED, text, text);
+	claim_last(conversation, CLAIM_GOAL, text);
 }
 
 void conversation_add_reply(struct conversation *conversation, const char *text)
@@ -241,7 +214,156 @@ void conversation_add_result(struct conversation *conversation, const char *id,
 {
 	struct buf text = BUF_INIT;
 
-	conversation_flatten(&text, output);
+	flatten(&text, output);
 	add(conversation, ENTRY_TOOL_RESULT, buf_text(&text), id);
 	buf_release(&text);
+}
+
+bool conversation_is_typed_prompt(const struct event *event)
+{
+	const char *text = doc_get_text(event->json, "prompt");
+
+	return event->kind == EVENT_PROMPT && text && !event->subagent &&
+	       !conversation_is_tagged(text);
+}
+
+static bool add_prompt(struct conversation *conversation, const struct event *event)
+{
+	const json_t *prompt = json_object_get(event->json, "prompt");
+	const char *text = json_string_value(prompt);
+
+	if (!text || event->subagent)
+		return false;
+	if (text_starts(text, "<task-notification>")) {
+		conversation_add_result(conversation, NULL, prompt);
+		return false;
+	}
+	note_text(conversation, "reported", text, true);
+	doc_set_int(conversation->state, "prompts",
+		    doc_get_int(conversation->state, "prompts") + 1);
+	return add_said(conversation, text);
+}
+
+/* One choice or several; Codex wraps them in an object. */
+static bool add_answer(struct conversation *conversation, const json_t *answer)
+{
+	struct buf text = BUF_INIT;
+	bool spoke;
+
+	flatten(&text, json_is_object(answer) ? json_object_get(answer, "answers") : answer);
+	spoke = text.len && add_said(conversation, text.data);
+	buf_release(&text);
+	return spoke;
+}
+
+/* The questions are the agent's own text, so only the answers count as the user's. */
+static bool add_answers(struct conversation *conversation, const json_t *questions,
+			const json_t *response)
+{
+	struct error ignored;
+	json_t *parsed = json_is_string(response)
+				 ? doc_parse(json_string_value(response),
+					     json_string_length(response), &ignored)
+				 : NULL;
+	const json_t *answers = json_object_get(parsed ? parsed : response, "answers");
+	bool spoke = false;
+	json_t *question;
+	size_t i;
+
+	json_array_foreach (questions, i, question) {
+		const char *text = doc_get_text(question, "question");
+		const char *id = doc_get_text(question, "id");
+		const json_t *answer = json_is_array(answers)
+					       ? json_array_get(answers, i)
+					       : json_object_get(answers, id ? id : text);
+
+		if (answer) {
+			conversation_add_reply(conversation, text);
+			spoke |= add_answer(conversation, answer);
+		}
+	}
+	json_decref(parsed);
+	return spoke;
+}
+
+/* Some providers give every call the same id, so an id is used only to match a transcript's. */
+static const char *call_identity(const struct conversation *conversation, const struct event *event)
+{
+	return conversation->format->read_row ? event->call_id : NULL;
+}
+
+static void add_event_call(struct conversation *conversation, const struct event *event)
+{
+	char *label = mem_printf("%s%s", event->subagent ? "(subagent) " : "", event->tool);
+	const char *command = doc_get_text(event->input, "command");
+
+	conversation_add_call(conversation, call_identity(conversation, event), label,
+			      event->input);
+	free(label);
+	/* Codex names only the call when it asks to type into a command that is running. */
+	if (command && event->call_id &&
+	    hook_format_tool(conversation->format, "write_stdin")->class == TOOL_TERMINAL) {
+		struct buf text = BUF_INIT;
+
+		mask_text(&text, command, strlen(command));
+		buf_set_len(&text, text_cut(buf_text(&text), text.len, TERMINAL_COMMAND_MAX_BYTES));
+		conversation_note(conversation, "terminals", event->call_id, buf_text(&text));
+		buf_release(&text);
+	}
+}
+
+static bool add_event_result(struct conversation *conversation, const struct event *event)
+{
+	const json_t *response = json_object_get(event->json, "tool_response");
+
+	conversation_add_result(conversation, call_identity(conversation, event),
+				response ? response : json_object_get(event->json, "error"));
+	return hook_format_tool(conversation->format, event->tool)->class == TOOL_QUESTION &&
+	       add_answers(conversation, json_object_get(event->input, "questions"), response);
+}
+
+/* What the OpenCode plugin tells in place of a transcript. */
+static void add_history(struct conversation *conversation, const json_t *history)
+{
+	json_t *item;
+	size_t i;
+
+	if (doc_get_int(conversation->state, "prompts"))
+		return;
+	json_array_foreach (history, i, item) {
+		conversation_add_words(conversation, doc_get_text(item, "user"));
+		conversation_add_reply(conversation, doc_get_text(item, "assistant"));
+	}
+}
+
+bool conversation_add_event(struct conversation *conversation, const struct event *event,
+			    int transcript)
+{
+	const char *source = doc_get_text(event->json, "source");
+
+	if (event->kind == EVENT_START || event->kind == EVENT_PROMPT)
+		json_object_set_new(conversation->state, "reports", json_true());
+	conversation->resuming = text_is(source, "resume") || text_is(source, "fork");
+	transcript_read(conversation, transcript);
+	add_history(conversation, json_object_get(event->json, "history"));
+	if (!event->subagent)
+		conversation_add_reply(conversation,
+				       doc_get_text(event->json, "last_assistant_message"));
+	if (!event_decides(event->kind))
+		allow_memo_forget(conversation, event);
+	switch (event->kind) {
+	case EVENT_PROMPT:
+		return add_prompt(conversation, event);
+	case EVENT_BEFORE_TOOL:
+		add_event_call(conversation, event);
+		break;
+	case EVENT_AFTER_TOOL:
+		return add_event_result(conversation, event);
+	case EVENT_START:
+	case EVENT_PERMISSION:
+	case EVENT_STOP:
+	case EVENT_OTHER:
+		break;
+	}
+	return false;
 }

@@ -5,30 +5,32 @@
  */
 #pragma once
 
-#include "sandbox/agents/adapter.h"
-
-struct user_input;
+#include "sandbox/inspector/hook/event.h"
 
 enum {
-	CONVERSATION_EVIDENCE_MAX_BYTES =
-		6000, /* of a call or result; the middle of more is left out */
-	CONVERSATION_MESSAGE_MAX_BYTES = 1 << 20, /* likewise; escaped, it still fits one request */
-	CONVERSATION_MAX_NOTES = 64,              /* of each topic; the oldest are forgotten */
+	CONVERSATION_MAX_NOTES = 64, /* of each topic; the oldest are forgotten */
 };
 
 struct conversation {
-	const struct adapter *adapter;
-	/* What the supervisor saw the user say. NULL without `run`: the agent is then believed. */
-	struct user_input *user_input;
+	const struct hook_format *format;
+	/*
+	 * Under `run` nothing is entered as the user's. An entry may have a "claim" and the text
+	 * that is "claimed", which the supervisor checks. Without `run` the agent is believed.
+	 */
+	bool supervised;
 	json_t *state;   /* a small object, which its owner keeps from one event to the next */
 	json_t *entries; /* an array that grows; its owner takes from it */
 	bool resuming; /* the transcript's rows are from an earlier run, perhaps one in a sandbox */
 };
 
-/* A prompt, or an answer to a question, that a hook reports. True if the user did say it. */
-bool conversation_add_prompt(struct conversation *conversation, const char *text);
-bool conversation_add_said(struct conversation *conversation, const char *text);
-
+/*
+ * Enters what one hook event, and the transcript up to it, add. transcript is as transcript_read()
+ * takes it. Returns whether the user is believed to have spoken, which starts a turn.
+ */
+bool conversation_add_event(struct conversation *conversation, const struct event *event,
+			    int transcript);
+/* Whether the event gives a prompt as the user's own, and not as one that the agent injects. */
+bool conversation_is_typed_prompt(const struct event *event);
 /* Any text, id or JSON may be NULL in these. The first two are for what a transcript claims. */
 void conversation_add_words(struct conversation *conversation, const char *text);
 void conversation_add_goal(struct conversation *conversation, const char *text, bool by_user);
@@ -37,8 +39,6 @@ void conversation_add_call(struct conversation *conversation, const char *id, co
 			   const json_t *input);
 void conversation_add_result(struct conversation *conversation, const char *id,
 			     const json_t *output);
-/* Appends the text of what a tool gave. */
-void conversation_flatten(struct buf *out, const json_t *value);
 /* Whether text opens with a tag such as <task-notification>, as what an agent injects does. */
 bool conversation_is_tagged(const char *text);
 

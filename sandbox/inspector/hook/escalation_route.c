@@ -5,33 +5,106 @@
 #include "policy/base/text.h"
 #include "policy/rules/workspace_code.h"
 #include "policy/shell/part.h"
-#include "sandbox/agents/startup.h"
-#include "sandbox/inspector/hook/git_needs.h"
+#include "sandbox/inspector/evidence/repository.h"
 
-/* A program of that name in the workspace is not this one, and leads to no review. */
-static bool is_this_program(const char *word)
+enum reach { REACH_LOCAL, REACH_NETWORK, REACH_SSH };
+
+static void open_repository(struct repository *repository, const struct part *part)
 {
-	char *program = startup_program();
-	bool same = text_is(word, "approvd") || text_is(word, program);
-
-	free(program);
-	return same;
+	repository_init(repository, part->cwd ? part->cwd : "/", NULL);
 }
 
-static bool is_escalation(const struct part *part)
+static enum reach reach_of(const char *url)
+{
+	size_t start = strcspn(url, ":/ ");
+
+	if (url[start] != ':' || text_starts(url, "file:"))
+		return REACH_LOCAL;
+	if (!text_starts(url + start, "://"))
+		return REACH_SSH;
+	return memmem(url, start, "ssh", 3) ? REACH_SSH : REACH_NETWORK;
+}
+
+/* Of the remote with that name, or of them all. */
+static enum reach farthest(json_t *remotes, const char *name)
+{
+	enum reach reach = REACH_LOCAL;
+	const char *key;
+	json_t *url;
+
+	json_object_foreach (remotes, key, url)
+		if ((!name || (text_starts(key, name) && strchr(" ", key[strlen(name)]))) &&
+		    reach_of(json_string_value(url)) > reach)
+			reach = reach_of(json_string_value(url));
+	return reach;
+}
+
+static enum reach find_reach(const struct part *part, json_t *remotes)
+{
+	for (size_t i = 2; i < part->words.count; i++) {
+		const char *word = part_word(part, i);
+
+		if (json_object_get(remotes, word))
+			return farthest(remotes, word);
+		if (word[0] != '-' && (word[0] == '/' || word[0] == '.' || strchr(word, ':')))
+			return reach_of(word);
+	}
+	return text_is(part_word(part, 1), "clone") ? REACH_LOCAL : farthest(remotes, NULL);
+}
+
+/* Of the URL that the command names, or else of the farthest remote that it may mean. */
+static enum reach git_reach(const struct part *part)
+{
+	struct repository repository;
+	enum reach reach;
+
+	open_repository(&repository, part);
+	reach = find_reach(part, repository.remotes);
+	repository_release(&repository);
+	return reach;
+}
+
+static bool is_set(const struct part *part, const char *name)
+{
+	static const char *const truths[] = { "true", "yes", "on", "1" };
+	struct repository repository;
+	const char *value;
+	bool set = false;
+
+	open_repository(&repository, part);
+	value = repository_setting(&repository, name);
+	for (size_t i = 0; value && i < COUNT_OF(truths); i++)
+		set |= strcasecmp(value, truths[i]) == 0;
+	repository_release(&repository);
+	return set;
+}
+
+static bool git_signs(const struct part *part)
+{
+	if (!text_is(part_word(part, 1), "tag"))
+		return !part_has_option(part, 0, "no-gpg-sign") &&
+		       (part_has_option(part, 'S', "gpg-sign") || is_set(part, "commit.gpgsign"));
+	return part_has_option(part, 's', "sign") || part_has_option(part, 'u', "local-user") ||
+	       (part_has_option(part, 'm', "message") && is_set(part, "tag.gpgsign"));
+}
+
+/* A program of that name in the workspace is not this one, and leads to no review. */
+static bool is_escalation(const struct part *part, const char *program)
 {
 	for (; part; part = part->wrapper)
-		if (text_is(part_word(part, 1), "escalate") && is_this_program(part_word(part, 0)))
+		if (text_is(part_word(part, 1), "escalate") &&
+		    (text_is(part_word(part, 0), "approvd") ||
+		     text_is(part_word(part, 0), program)))
 			return true;
 	return false;
 }
 
-bool escalation_route_is_taken(const struct script *script)
+bool escalation_route_is_taken(const struct script *script, const char *program)
 {
 	bool asked = false;
 
 	for (const struct part *part = script->parts; part; part = part->next) {
-		if (is_escalation(part))
+		if (is_escalation(part, program))
 			asked = true;
 		else if (!text_is(part_program(part), "cd") && !part->transparent)
 			return false;
@@ -56,8 +129,8 @@ static bool applies(const struct part *part, const char *when)
 	if (text_is(when, "always"))
 		return true;
 	if (text_is(when, "signing"))
-		return git_needs_signs(part);
-	return git_needs_reach(part) >= (text_is(when, "ssh") ? REACH_SSH : REACH_NETWORK);
+		return git_signs(part);
+	return git_reach(part) >= (text_is(when, "ssh") ? REACH_SSH : REACH_NETWORK);
 }
 
 static char *find_need(const struct part *part)
@@ -77,7 +150,7 @@ static char *find_need(const struct part *part)
 }
 
 /* The first need among the parts, unless one of them may run workspace code, which stays inside. */
-static char *find_line_need(const struct script *script)
+static char *find_line_need(const struct script *script, const char *program)
 {
 	bool stays = script->error || script->doubt;
 	struct workspace workspace;
@@ -85,7 +158,7 @@ static char *find_line_need(const struct script *script)
 
 	workspace_init(&workspace, NULL, script->parts ? script->parts->cwd : NULL, home, NULL);
 	for (const struct part *part = script->parts; part && !stays; part = part->next) {
-		char *need = part->dormant || is_escalation(part) ? NULL : find_need(part);
+		char *need = part->dormant || is_escalation(part, program) ? NULL : find_need(part);
 
 		stays = need ? workspace_code_in_assignments(&workspace, part) ||
 					workspace_code_in_git(part) ||
@@ -104,14 +177,13 @@ static char *find_line_need(const struct script *script)
 	return NULL;
 }
 
-char *escalation_route(const struct script *script, const char *command)
+char *escalation_route(const struct script *script, const char *command, const char *program)
 {
 	struct buf line = BUF_INIT;
-	char *need = find_line_need(script), *program;
+	char *need = find_line_need(script, program);
 
 	if (!need)
 		return NULL;
-	program = startup_program();
 	text_quote_shell(&line, program);
 	buf_add_text(&line, " escalate --why ");
 	text_quote_shell(&line, need);
@@ -119,64 +191,6 @@ char *escalation_route(const struct script *script, const char *command)
 	text_quote_shell(&line, command);
 	/* Never reached, but left in sight, so that the agent's own deny rules still match it. */
 	buf_printf(&line, "; exit\n%s", command);
-	free(program);
 	free(need);
 	return buf_take(&line);
-}
-
-static char *named_path(const struct part *part, const struct word *word, const char *home)
-{
-	if (word->flags == WORD_HOME && text_starts(word->text, "~/"))
-		return path_resolve(home, word->text + 1 + strspn(word->text + 1, "/"));
-	return part_path(part, word);
-}
-
-static void add_removed(const struct part *part, json_t *actions)
-{
-	bool recursive =
-		part_has_option(part, 'r', "recursive") || part_has_option(part, 'R', NULL);
-	char *home = path_home();
-
-	for (size_t i = 1; i < part->words.count; i++) {
-		const struct word *word = &part->words.items[i];
-		char *path = word->text[0] == '-' || (word->flags & WORD_GLOB)
-				     ? NULL
-				     : named_path(part, word, home);
-
-		if (path && word->text[0] && !path_within(home, path))
-			json_array_append_new(actions,
-					      json_pack("{sssssoss}", "kind", "file", "op",
-							"delete", "path", doc_text(path), "scope",
-							recursive ? "subtree" : "exact"));
-		free(path);
-	}
-	free(home);
-}
-
-static void add_repository(const struct part *part, json_t *actions)
-{
-	char *folder = git_needs_folder(part);
-
-	if (folder)
-		json_array_append_new(actions,
-				      json_pack("{sssssoss}", "kind", "file", "op", "write", "path",
-						doc_text(folder), "scope", "subtree"));
-	free(folder);
-}
-
-void outside_add_named(const struct script *script, json_t *actions)
-{
-	bool only_git = true;
-
-	for (const struct part *part = script->parts; part; part = part->next)
-		only_git &= part->transparent || text_is(part_program(part), "git") ||
-			    text_is(part_program(part), "cd");
-	for (const struct part *part = script->parts; part; part = part->next) {
-		if (part->dormant || part->cwd_unsure || part->transparent)
-			continue;
-		if (text_is(part_program(part), "rm"))
-			add_removed(part, actions);
-		else if (only_git && text_is(part_program(part), "git"))
-			add_repository(part, actions);
-	}
 }

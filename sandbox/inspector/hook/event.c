@@ -14,6 +14,22 @@ const struct event_type event_types[] = {
 	{ 0 },
 };
 
+static bool is_named(const struct tool *tool, const char *name)
+{
+	if (name && text_ends(tool->name, "*"))
+		return strncmp(name, tool->name, strlen(tool->name) - 1) == 0;
+	return text_is(name, tool->name);
+}
+
+const struct tool *hook_format_tool(const struct hook_format *format, const char *name)
+{
+	const struct tool *tool = format->tools;
+
+	while (tool->name && !is_named(tool, name))
+		tool++;
+	return tool;
+}
+
 bool event_decides(enum event_kind kind)
 {
 	return kind == EVENT_BEFORE_TOOL || kind == EVENT_PERMISSION;
@@ -78,13 +94,13 @@ void reply_set_failure(struct reply *reply, const struct error *err)
 }
 
 static void add_tool_decision(json_t *specific, const struct reply *reply,
-			      const struct event *event, struct reply_form form)
+			      const struct event *event, const struct hook_format *format)
 {
 	if (reply->decision == DECISION_DENY) {
 		doc_set_text(specific, "permissionDecision", "deny");
 		doc_set_text(specific, "permissionDecisionReason", buf_text(&reply->text));
 	}
-	if (reply->decision == DECISION_ALLOW && (form.plain_allow || reply->command))
+	if (reply->decision == DECISION_ALLOW && (format->takes_plain_allow || reply->command))
 		doc_set_text(specific, "permissionDecision", "allow");
 	if (reply->decision == DECISION_ALLOW && reply->command) {
 		json_t *input = json_copy(event->input);
@@ -109,15 +125,16 @@ static void add_permission(json_t *specific, const struct reply *reply, bool sto
 	json_object_set_new(specific, "decision", decision);
 }
 
-json_t *reply_to_json(const struct reply *reply, const struct event *event, struct reply_form form)
+json_t *reply_to_json(const struct reply *reply, const struct event *event,
+		      const struct hook_format *format)
 {
 	json_t *json = json_object(), *specific = json_object();
 	const char *text = reply->text.len ? reply->text.data : NULL;
-	bool stop = reply->stop && form.stop;
+	bool stop = reply->stop && format->takes_stop;
 
 	switch (event->kind) {
 	case EVENT_BEFORE_TOOL:
-		add_tool_decision(specific, reply, event, form);
+		add_tool_decision(specific, reply, event, format);
 		break;
 	case EVENT_PERMISSION:
 		add_permission(specific, reply, stop);

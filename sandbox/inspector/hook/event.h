@@ -63,12 +63,48 @@ void reply_set_verdict(struct reply *reply, const struct verdict *verdict);
 /* Denies as a review that could not be made. */
 void reply_set_failure(struct reply *reply, const struct error *err);
 
-/* What an agent's hooks may say. Anything else it takes for a failed hook. */
-struct reply_form {
-	bool plain_allow; /* an allow before a tool, with no change to its input */
-	bool stop;
+struct conversation;
+
+enum tool_class {
+	TOOL_EXTERNAL, /* MCP, the web, a browser, and any tool that is not listed */
+	TOOL_FETCH,    /* an external one that connects to the URL in its key */
+	TOOL_SHELL,
+	TOOL_EDIT,  /* changes the file in its key */
+	TOOL_PATCH, /* its key holds a patch */
+	TOOL_READ,
+	TOOL_TERMINAL, /* types into a command that is running */
+	TOOL_PERMISSIONS,
+	TOOL_INTERNAL, /* acts on the conversation alone, or through other tool calls */
+	TOOL_QUESTION, /* addresses the user, so only the user may answer it */
 };
 
+struct tool {
+	const char *name; /* a final "*" stands for any ending */
+	enum tool_class class;
+	const char *key; /* the member of its input that the class speaks of */
+};
+
+enum row_kind { ROW_IGNORED, ROW_EVIDENCE, ROW_WORDS };
+
+/* All that differs between one agent's hook and the next's. */
+struct hook_format {
+	const char *name;
+	const struct tool *tools; /* ends with a zeroed row */
+	/* What its hooks may say. Anything else it takes for a failed hook. */
+	bool takes_plain_allow; /* before a tool, with no change to its input */
+	bool takes_stop;
+	/*
+	 * Without `run`: whether no sandbox or prompt of the agent's stands behind this event, so
+	 * that the hook must tell work inside from a crossing. NULL means never.
+	 */
+	bool (*stands_alone)(const struct event *event);
+	/* What a transcript's line may hold, judged without parsing it. NULL if there is none. */
+	enum row_kind (*sort_row)(const char *line);
+	void (*read_row)(struct conversation *conversation, const json_t *row);
+};
+
+/* Never NULL: a tool that is not listed is external. */
+const struct tool *hook_format_tool(const struct hook_format *format, const char *name);
 /* What the hook prints; an empty object means nothing. */
 MUST_CHECK json_t *reply_to_json(const struct reply *reply, const struct event *event,
-				 struct reply_form form);
+				 const struct hook_format *format);

@@ -1,221 +1,258 @@
 #include "sandbox/inspector/hook/run_hook.h"
 
 #include "policy/base/mem.h"
-#include "policy/base/text.h"
-#include "sandbox/agents/startup.h"
+#include "policy/entry.h"
 #include "sandbox/inspector/hook/allow_memo.h"
-#include "sandbox/inspector/hook/chronicle.h"
 #include "sandbox/inspector/hook/tool_decide.h"
-#include "sandbox/supervisor/ask/ask.h"
-#include "sandbox/supervisor/command.h"
-#include "sandbox/supervisor/control.h"
-
-#include <pthread.h>
-
-struct supervised {
-	struct agent_services run;
-	bool unattended;
-	pthread_mutex_t lock; /* for what follows; never held during a review */
-	json_t *state;
-	const struct adapter *injected; /* the agent whose injected hook has been heard from */
-};
 
 /* One call of the hook. */
-struct visit {
-	struct supervised *hook;
-	const struct agent_services *run;
-	const struct control_request *request;
+struct hook_call {
+	struct run_hook *hook;
 	struct conversation conversation;
 	struct event event;
 	struct reply reply;
+
+	int supervisor;
+	struct message out;  /* the next request to it */
+	bool interrupted;    /* as it last said */
+	struct error *error; /* filled once failed is set, after which nothing is sent or granted */
+	bool failed;
 };
 
-struct supervised *supervised_new(const struct agent_services *services, bool unattended)
+/* Sends call->out and returns whether it was granted. The answer's text joins the reply's. */
+static bool ask_supervisor(struct hook_call *call, enum inspector_message kind)
 {
-	struct supervised *hook = mem_alloc(sizeof(*hook));
+	struct message *message = &call->out;
+	bool granted = false;
 
-	hook->run = *services;
-	hook->unattended = unattended;
-	hook->state = json_object();
-	pthread_mutex_init(&hook->lock, NULL);
-	return hook;
+	message->kind = kind;
+	call->failed = call->failed || message_send(call->supervisor, message, call->error) < 0 ||
+		       message_receive(call->supervisor, message, call->error) < 0;
+	if (!call->failed) {
+		granted = message_take_flag(message);
+		call->reply.stop |= message_take_flag(message);
+		call->interrupted = message_take_flag(message);
+		buf_add_text(&call->reply.text, message_take_text(message));
+	}
+	message_release(message);
+	return granted;
 }
 
-void supervised_free(struct supervised *hook)
+static bool review(struct hook_call *call, const struct tool_call *tool,
+		   const struct tool_decision *needs)
 {
-	if (!hook)
-		return;
-	pthread_mutex_destroy(&hook->lock);
-	json_decref(hook->state);
-	free(hook);
+	message_add_json(&call->out, tool->action.json);
+	if (needs->decision == DECISION_DENY)
+		return ask_supervisor(call, HOOK_REFUSE_CLOSED);
+	message_add_json(&call->out, tool->evidence);
+	message_add_text(&call->out, tool->justification);
+	message_add_int(&call->out, tool->category);
+	message_add_int(&call->out, needs->confined);
+	message_add_json(&call->out, needs->grants);
+	return ask_supervisor(call, HOOK_REVIEW);
 }
 
-static void begin_call(struct visit *visit, const struct screening *screening)
+static void begin_call(struct hook_call *call, const struct tool_call *tool, bool has_grants)
 {
-	const struct tool_call *call = &screening->call;
-
-	pthread_mutex_lock(&visit->hook->lock);
-	allow_memo_note(call, &visit->conversation, &visit->event, visit->reply.command);
-	pthread_mutex_unlock(&visit->hook->lock);
+	pthread_mutex_lock(&call->hook->lock);
+	allow_memo_note(tool, &call->conversation, &call->event, call->reply.command);
+	pthread_mutex_unlock(&call->hook->lock);
 	/* While a call without a command is open, the agent's own writes count as the call's. */
-	if (call->action.shell || json_array_size(screening->grants) ||
-	    call->class == TOOL_EXTERNAL)
-		commands_begin_call(visit->run->commands, visit->event.call_id, call->action.shell,
-				    call->action.cwd, screening->grants);
+	if (!tool->action.shell && !has_grants && tool->class != TOOL_EXTERNAL)
+		return;
+	message_add_text(&call->out, call->event.call_id);
+	message_add_text(&call->out, tool->action.shell);
+	message_add_text(&call->out, tool->action.cwd);
+	ask_supervisor(call, HOOK_BEGIN_CALL);
 }
 
-static void answer_call(struct visit *visit)
+static void decide(struct hook_call *call, struct tool_call *tool)
 {
-	struct screening screening = { .run = visit->run,
-				       .event = &visit->event,
-				       .caller = visit->request->connection,
-				       .grants = json_array(),
-				       .reply = &visit->reply };
-	bool asks = visit->event.kind == EVENT_PERMISSION, settled;
+	struct tool_decision needs = tool_decide(call->hook, &call->event, tool, call->interrupted);
+	bool allowed = needs.decision == DECISION_ALLOW || review(call, tool, &needs);
+
+	call->reply.command = needs.command;
+	call->reply.decision = allowed ? DECISION_ALLOW : DECISION_DENY;
+	if (allowed && call->event.kind == EVENT_BEFORE_TOOL)
+		begin_call(call, tool, json_array_size(needs.grants));
+	json_decref(needs.grants);
+}
+
+static void answer_tool_call(struct hook_call *call)
+{
+	struct tool_call tool;
 	struct error err;
+	bool remembered;
 	int rc;
 
-	pthread_mutex_lock(&visit->hook->lock);
-	rc = tool_call_init(&screening.call, &visit->conversation, &visit->event, &err);
-	settled = rc == 0 && asks && allow_memo_use(&screening.call, &visit->conversation);
-	pthread_mutex_unlock(&visit->hook->lock);
+	pthread_mutex_lock(&call->hook->lock);
+	rc = tool_call_init(&tool, &call->conversation, &call->event, &err);
+	remembered = rc == 0 && call->event.kind == EVENT_PERMISSION &&
+		     allow_memo_use(&tool, &call->conversation);
+	pthread_mutex_unlock(&call->hook->lock);
 	if (rc < 0)
-		reply_set_failure(&visit->reply, &err);
-	else if (settled && !ask_is_interrupted(visit->run->ask))
-		visit->reply.decision = DECISION_ALLOW;
-	else
-		screening_decide(&screening);
-	if (visit->reply.decision == DECISION_ALLOW && !asks)
-		begin_call(visit, &screening);
-	if (visit->reply.decision == DECISION_ALLOW &&
-	    tool_call_is_held_by_plan(&screening.call, &visit->event))
-		reply_release(&visit->reply);
-	tool_call_release(&screening.call);
-	json_decref(screening.grants);
+		reply_set_failure(&call->reply, &err);
+	else if (remembered && !call->interrupted)
+		call->reply.decision = DECISION_ALLOW;
+	else if (tool.class != TOOL_QUESTION)
+		decide(call, &tool);
+	if (call->reply.decision == DECISION_ALLOW &&
+	    tool_call_is_held_by_plan(&tool, &call->event))
+		reply_release(&call->reply);
+	tool_call_release(&tool);
 }
 
-static void brief(struct visit *visit)
+static void explain_sandbox(struct hook_call *call)
 {
-	char *program = startup_program();
-
-	if (screening_can_escalate(visit->run) && visit->run->plan->trap_writes)
+	if (tool_decide_can_escalate(call->hook) && call->hook->plan->trap_writes)
 		buf_printf(
-			&visit->reply.text,
+			&call->reply.text,
 			"You run in approvd's sandbox: a write outside the workspace or a network "
 			"connection waits for a review, and then goes on or is refused with a "
 			"reason. To run a command that needs credentials or host sockets (ssh, gh, "
 			"docker, signing), use: %s escalate --why REASON --shell 'COMMAND'. "
 			"Keep tests and builds out of that command: they run inside.",
-			program);
-	else if (visit->run->plan->confined)
+			call->hook->program);
+	else if (call->hook->plan->confined)
 		buf_add_text(
-			&visit->reply.text,
+			&call->reply.text,
 			"You run in approvd's sandbox, which may refuse a write (\"Read-only file "
 			"system\"), a connection or the reading of credentials. Do not work around "
 			"that: tell the user what you need.");
-	free(program);
 }
 
 /* A full-screen agent hides approvd's own lines until it ends, so the user is told through it. */
-static void notify(struct visit *visit, const char *text)
+static void notify(struct hook_call *call, const char *text)
 {
-	if (!visit->hook->unattended && !visit->reply.notice)
-		visit->reply.notice = mem_strdup(text);
+	if (!call->hook->unattended && !call->reply.notice)
+		call->reply.notice = mem_strdup(text);
 }
 
-static void tell_refusals(struct visit *visit)
+static void tell_refusals(struct hook_call *call)
 {
-	if (ask_take_refusals(visit->run->ask, &visit->reply.text))
-		notify(visit, visit->reply.text.data);
-	visit->reply.stop =
-		visit->event.kind == EVENT_AFTER_TOOL && ask_is_interrupted(visit->run->ask);
+	ask_supervisor(call, HOOK_TAKE_REFUSALS);
+	if (call->reply.text.len)
+		notify(call, call->reply.text.data);
+	call->reply.stop = call->event.kind == EVENT_AFTER_TOOL && call->interrupted;
 }
 
-static void end_turn(struct visit *visit)
+static void end_call(struct hook_call *call, const char *id)
 {
-	const json_t *json = visit->event.json;
-
-	if (!json_array_size(json_object_get(json, "background_tasks")))
-		commands_end_call(visit->run->commands, NULL);
-	if (!doc_get_flag(json, "stop_hook_active") && !ask_is_interrupted(visit->run->ask))
-		tell_refusals(visit);
+	message_add_text(&call->out, id);
+	ask_supervisor(call, HOOK_END_CALL);
 }
 
-static void answer(struct visit *visit)
+static void answer(struct hook_call *call)
 {
-	switch (visit->event.kind) {
+	const json_t *json = call->event.json;
+
+	switch (call->event.kind) {
 	case EVENT_START:
-		brief(visit);
+		explain_sandbox(call);
 		break;
 	case EVENT_BEFORE_TOOL:
 	case EVENT_PERMISSION:
-		answer_call(visit);
+		answer_tool_call(call);
 		break;
 	case EVENT_AFTER_TOOL:
-		if (visit->event.call_id)
-			commands_end_call(visit->run->commands, visit->event.call_id);
-		tell_refusals(visit);
+		if (call->event.call_id)
+			end_call(call, call->event.call_id);
+		tell_refusals(call);
 		break;
 	case EVENT_PROMPT:
-		tell_refusals(visit);
+		tell_refusals(call);
 		break;
 	case EVENT_STOP:
-		end_turn(visit);
+		if (!json_array_size(json_object_get(json, "background_tasks")))
+			end_call(call, NULL);
+		if (!doc_get_flag(json, "stop_hook_active") && !call->interrupted)
+			tell_refusals(call);
 		break;
 	case EVENT_OTHER:
 		break;
 	}
 }
 
-/* False for a hook that the user has installed, when the injected one reports the same event. */
-static bool enter(struct visit *visit)
+/* Returns whether the supervisor saw the user say one of them. */
+static bool send_entries(struct hook_call *call)
 {
-	struct supervised *hook = visit->hook;
-	struct conversation *conversation = &visit->conversation;
-	bool injected = doc_get_flag(visit->request->body, "injected"), counts;
+	const json_t *entries = call->conversation.entries;
+	json_t *entry;
+	size_t i;
+
+	message_add_int(&call->out, (int64_t)json_array_size(entries));
+	json_array_foreach (entries, i, entry) {
+		message_add_int(&call->out, entry_role(entry));
+		message_add_text(&call->out, doc_get_text(entry, "text"));
+		message_add_text(&call->out, doc_get_text(entry, "id"));
+		message_add_int(&call->out, doc_get_int(entry, "claim"));
+		message_add_text(&call->out, doc_get_text(entry, "claimed"));
+	}
+	return ask_supervisor(call, HOOK_ADD_ENTRIES);
+}
+
+/*
+ * False for a hook that the user has installed, when the injected one reports the same event. The
+ * lock lasts until the supervisor has the entries, so that no other call's review goes without
+ * them.
+ */
+static bool enter_event(struct hook_call *call, bool injected, int transcript)
+{
+	const struct hook_format *format = call->conversation.format;
+	struct run_hook *hook = call->hook;
+	bool counts;
 
 	pthread_mutex_lock(&hook->lock);
 	if (injected && !hook->injected)
-		hook->injected = conversation->adapter;
-	counts = injected || hook->injected != conversation->adapter;
+		hook->injected = format;
+	counts = injected || hook->injected != format;
 	if (counts) {
-		enum speaker speaker =
-			chronicle_add(conversation, &visit->event,
-				      visit->request->fd_count ? visit->request->fds[0] : -1);
-
-		if (speaker == SPEAKER_USER)
-			ask_begin_turn(visit->run->ask);
-		if (speaker == SPEAKER_UNKNOWN)
-			notify(visit,
+		conversation_add_event(&call->conversation, &call->event, transcript);
+		if (!send_entries(call) && conversation_is_typed_prompt(&call->event))
+			notify(call,
 			       "approvd did not see this prompt typed, so it authorises nothing "
 			       "and starts no new turn. Type or paste it if it should.");
-		ask_add_entries(visit->run->ask, conversation->entries);
 	}
 	pthread_mutex_unlock(&hook->lock);
 	return counts;
 }
 
-json_t *supervised_answer(struct supervised *hook, const struct control_request *request,
-			  struct error *err)
+static int finish(struct hook_call *call)
 {
-	const struct adapter *adapter = adapter_find(doc_get_text(request->body, "agent"));
-	struct visit visit = {
-		.hook = hook, .run = &hook->run, .request = request, .reply = REPLY_INIT
-	};
-	json_t *output;
+	json_t *output = reply_to_json(&call->reply, &call->event, call->conversation.format);
 
-	if (!adapter) {
-		error_fill(err, 0, "the hook names no known agent");
-		return NULL;
+	call->out.kind = HOOK_DONE;
+	message_add_json(&call->out, output);
+	json_decref(output);
+	return call->failed ? -1 : message_send(call->supervisor, &call->out, call->error);
+}
+
+int run_hook_answer(struct run_hook *hook, struct message *request, int supervisor,
+		    struct error *err)
+{
+	const struct hook_format *format = hook->find_format(message_take_text(request));
+	bool injected = message_take_flag(request);
+	json_t *event = message_take_json(request);
+	struct hook_call call = {
+		.hook = hook,
+		.conversation = { format, .supervised = true, hook->state, json_array() },
+		.reply = REPLY_INIT,
+		.supervisor = supervisor,
+		.interrupted = message_take_flag(request),
+		.error = err,
+	};
+	int rc = message_check(request, err);
+
+	if (rc == 0 && !format)
+		rc = error_set(err, "the hook names no known agent");
+	if (rc == 0 && (rc = event_init(&call.event, event, err)) == 0) {
+		if (enter_event(&call, injected, request->fd_count ? request->fds[0] : -1))
+			answer(&call);
+		rc = finish(&call);
 	}
-	if (event_init(&visit.event, json_object_get(request->body, "event"), err) < 0)
-		return NULL;
-	visit.conversation = (struct conversation){ adapter, hook->run.user_input, hook->state,
-						    json_array(), false };
-	if (enter(&visit))
-		answer(&visit);
-	output = reply_to_json(&visit.reply, &visit.event, adapter->form);
-	reply_release(&visit.reply);
-	json_decref(visit.conversation.entries);
-	return output;
+	message_release(&call.out);
+	reply_release(&call.reply);
+	json_decref(call.conversation.entries);
+	json_decref(event);
+	return rc;
 }

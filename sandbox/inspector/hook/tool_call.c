@@ -170,7 +170,7 @@ static bool has_form(struct tool_call *call, const struct tool *tool, const stru
 int tool_call_init(struct tool_call *call, const struct conversation *conversation,
 		   const struct event *event, struct error *err)
 {
-	const struct tool *tool = adapter_tool(conversation->adapter, event->tool);
+	const struct tool *tool = hook_format_tool(conversation->format, event->tool);
 	json_t *action = json_object();
 	bool known;
 

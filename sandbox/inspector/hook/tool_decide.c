@@ -1,82 +1,62 @@
 #include "sandbox/inspector/hook/tool_decide.h"
 
-#include "policy/config/config.h"
 #include "sandbox/inspector/evidence/scripts.h"
 #include "sandbox/inspector/hook/escalation_route.h"
-#include "sandbox/supervisor/ask/ask.h"
-#include "sandbox/supervisor/ask/record_build.h"
+#include "sandbox/inspector/hook/tool_paths.h"
 
-static void review(struct screening *screening, bool confined)
+struct deciding {
+	const struct run_hook *hook;
+	const struct config *config;
+	const struct plan *plan;
+	struct tool_call *call;
+	bool interrupted;
+	struct tool_decision result;
+};
+
+static void review(struct deciding *deciding, bool confined)
 {
-	const struct ask_request request = {
-		.action = screening->call.action.json,
-		.evidence = screening->call.evidence,
-		.justification = screening->call.justification,
-		.category = screening->call.category,
-		.confined = confined,
-		.tells_agent = true,
-		.caller = screening->caller,
-	};
-	struct verdict verdict = { 0 };
-
-	ask_review(screening->run->ask, &request, &verdict);
-	reply_set_verdict(screening->reply, &verdict);
-}
-
-/* Under the external backend a container is the boundary, and no write or connection is held. */
-static bool is_only_gate(const struct screening *screening)
-{
-	return screening->run->policy->config->backend == BACKEND_EXTERNAL;
-}
-
-/* --yolo: no sandbox, and no approvals. */
-static bool is_unchecked(const struct screening *screening)
-{
-	const struct config *config = screening->run->policy->config;
-
-	return config->mode == SANDBOX_FULL_ACCESS && config->approval == APPROVAL_NEVER;
-}
-
-static bool passes(struct screening *screening)
-{
-	enum decision decision = tool_call_judge(&screening->call, screening->run->policy,
-						 &screening->run->plan->workspace);
-
-	return decision == DECISION_ALLOW ||
-	       (decision == DECISION_REVIEW && is_unchecked(screening));
+	deciding->result.decision = DECISION_REVIEW;
+	deciding->result.confined = confined;
 }
 
 /* An interrupted turn's calls go to the reviewer, which alone knows what a person has approved. */
-static void pass(struct screening *screening, bool always_sent)
+static void pass(struct deciding *deciding, bool always_sent)
 {
-	if (always_sent || ask_is_interrupted(screening->run->ask))
-		review(screening, true);
+	if (always_sent || deciding->interrupted)
+		review(deciding, true);
 	else
-		screening->reply->decision = DECISION_ALLOW;
+		deciding->result.decision = DECISION_ALLOW;
 }
 
-bool screening_can_escalate(const struct agent_services *run)
+/* --yolo: no sandbox, and no approvals. */
+static bool is_unchecked(const struct config *config)
 {
-	return run->plan->confined && run->policy->config->asks[CATEGORY_SANDBOX_APPROVAL] &&
-	       run->policy->config->network.mode != NETWORK_BLOCKED;
+	return config->mode == SANDBOX_FULL_ACCESS && config->approval == APPROVAL_NEVER;
 }
 
-static bool grants_cross(const struct screening *screening)
+static bool rules_pass(struct deciding *deciding)
 {
-	for (size_t i = 0; i < json_array_size(screening->grants); i++)
-		if (plan_access(screening->run->plan,
-				doc_get_text(json_array_get(screening->grants, i), "path")) !=
-		    PLAN_WRITE)
-			return true;
-	return false;
+	enum decision decision =
+		tool_call_judge(deciding->call, deciding->hook->policy, &deciding->plan->workspace);
+
+	return decision == DECISION_ALLOW ||
+	       (decision == DECISION_REVIEW && is_unchecked(deciding->config));
+}
+
+bool tool_decide_can_escalate(const struct run_hook *hook)
+{
+	const struct config *config = hook->policy->config;
+
+	return hook->plan->confined && config->asks[CATEGORY_SANDBOX_APPROVAL] &&
+	       config->network.mode != NETWORK_BLOCKED;
 }
 
 /* A git hook or a program in the workspace is code that the sandbox can write. */
-static char *route(const struct screening *screening, const struct script *script)
+static char *route(const struct deciding *deciding, const struct script *script)
 {
-	char *line = escalation_route(script, screening->call.action.shell);
-	struct evidence_view view =
-		docket_view(screening->run->plan, screening->run->policy->config, NULL);
+	char *line =
+		escalation_route(script, deciding->call->action.shell, deciding->hook->program);
+	struct evidence_view view = evidence_view_of(deciding->plan, deciding->config, NULL);
 	json_t *scripts = line ? scripts_gather(script, &view) : NULL;
 
 	if (json_array_size(scripts)) {
@@ -87,104 +67,86 @@ static char *route(const struct screening *screening, const struct script *scrip
 	return line;
 }
 
-static void decide_script(struct screening *screening, const struct script *script)
+static void decide_command(struct deciding *deciding, const struct event *event)
 {
-	bool open =
-		screening_can_escalate(screening->run) && !ask_is_interrupted(screening->run->ask);
-
-	if (open && screening->event->kind == EVENT_BEFORE_TOOL)
-		screening->reply->command = route(screening, script);
-	if (screening->reply->command || (open && escalation_route_is_taken(script))) {
-		screening->reply->decision = DECISION_ALLOW;
-	} else if (!passes(screening)) {
-		outside_add_named(script, screening->grants);
-		review(screening, screening->run->plan->confined && !grants_cross(screening));
-	} else {
-		pass(screening, screening->run->policy->config->endpoint);
-	}
-}
-
-static void decide_command(struct screening *screening)
-{
+	bool open = tool_decide_can_escalate(deciding->hook) && !deciding->interrupted;
 	struct script script;
 
-	script_init_action(&script, &screening->call.action,
-			   &screening->run->policy->config->wrappers);
-	decide_script(screening, &script);
+	script_init_action(&script, &deciding->call->action, &deciding->config->wrappers);
+	if (open && event->kind == EVENT_BEFORE_TOOL)
+		deciding->result.command = route(deciding, &script);
+	if (deciding->result.command ||
+	    (open && escalation_route_is_taken(&script, deciding->hook->program))) {
+		deciding->result.decision = DECISION_ALLOW;
+	} else if (!rules_pass(deciding)) {
+		tool_paths_add_named(&script, deciding->result.grants);
+		review(deciding, deciding->plan->confined);
+	} else {
+		pass(deciding, deciding->config->endpoint);
+	}
 	script_release(&script);
 }
 
-/* The kernel would refuse it too, but with no reason. */
-static bool refuse_closed(struct screening *screening)
-{
-	const struct strlist *paths = &screening->call.paths;
-
-	for (size_t i = 0; i < paths->count; i++) {
-		if (plan_access(screening->run->plan, paths->items[i]) != PLAN_CLOSED)
-			continue;
-		ask_note_refusal(screening->run->ask, screening->call.action.json, NULL,
-				 "The path is closed, and no verdict opens it.");
-		screening->reply->decision = DECISION_DENY;
-		ask_take_refusals(screening->run->ask, &screening->reply->text);
-		return true;
-	}
-	return false;
-}
-
 /* The broker would hold the write too, but would show the reviewer a path without its content. */
-static void decide_edit(struct screening *screening)
+static void decide_edit(struct deciding *deciding)
 {
-	const struct strlist *paths = &screening->call.paths;
+	const struct strlist *paths = &deciding->call->paths;
 
 	for (size_t i = 0; i < paths->count; i++)
-		if (plan_access(screening->run->plan, paths->items[i]) != PLAN_WRITE)
-			json_array_append_new(screening->grants,
+		if (plan_access(deciding->plan, paths->items[i]) != PLAN_WRITE)
+			json_array_append_new(deciding->result.grants,
 					      json_pack("{ssssso}", "kind", "file", "op", "write",
 							"path", doc_text(paths->items[i])));
-	if (!passes(screening) || json_array_size(screening->grants))
-		review(screening, !json_array_size(screening->grants));
+	if (!rules_pass(deciding) || json_array_size(deciding->result.grants))
+		review(deciding, true);
 	else
-		pass(screening, false);
+		pass(deciding, false);
 }
 
-static void decide_external(struct screening *screening)
+static void decide_external(struct deciding *deciding)
 {
-	if (passes(screening) && is_unchecked(screening)) {
-		pass(screening, false);
+	if (rules_pass(deciding) && is_unchecked(deciding->config)) {
+		pass(deciding, false);
 		return;
 	}
-	if (screening->call.connection)
-		json_array_append(screening->grants, screening->call.connection);
-	review(screening, false);
+	if (deciding->call->connection)
+		json_array_append(deciding->result.grants, deciding->call->connection);
+	review(deciding, false);
 }
 
-void screening_decide(struct screening *screening)
+struct tool_decision tool_decide(const struct run_hook *hook, const struct event *event,
+				 struct tool_call *call, bool interrupted)
 {
-	enum tool_class class = screening->call.class;
+	struct deciding deciding = { hook, hook->policy->config, hook->plan,
+				     call, interrupted,          { .grants = json_array() } };
+	enum tool_class class = call->class;
 
-	if (refuse_closed(screening))
-		return;
-	if (is_only_gate(screening) && class != TOOL_INTERNAL && class != TOOL_QUESTION)
+	/* The kernel would refuse it too, but with no reason. */
+	for (size_t i = 0; i < call->paths.count; i++)
+		if (plan_access(hook->plan, call->paths.items[i]) == PLAN_CLOSED)
+			return deciding.result;
+	/* There a container is the boundary, and no write or connection is held. */
+	if (deciding.config->backend == BACKEND_EXTERNAL && class != TOOL_INTERNAL)
 		class = TOOL_EXTERNAL;
 	switch (class) {
 	case TOOL_SHELL:
-		decide_command(screening);
+		decide_command(&deciding, event);
 		break;
 	case TOOL_EDIT:
 	case TOOL_PATCH:
-		decide_edit(screening);
+		decide_edit(&deciding);
 		break;
 	case TOOL_READ:
 	case TOOL_INTERNAL:
-		pass(screening, false);
+		pass(&deciding, false);
 		break;
 	case TOOL_EXTERNAL:
 	case TOOL_FETCH:
 	case TOOL_TERMINAL:
 	case TOOL_PERMISSIONS:
-		decide_external(screening);
-		break;
 	case TOOL_QUESTION:
+		decide_external(&deciding);
 		break;
 	}
+	return deciding.result;
 }

@@ -1,22 +1,21 @@
 /*
- * Decides one tool call under `run`. The kernel holds what crosses the boundary, so this sends for
- * review only what the kernel cannot judge. Blocks while a review lasts.
+ * Decides what one tool call needs under `run`. The kernel holds what crosses the boundary, so only
+ * what the kernel cannot judge is sent for review. Looks at the disk.
  */
 #pragma once
 
-#include "sandbox/agents/agent.h"
+#include "sandbox/inspector/hook/run_hook.h"
 #include "sandbox/inspector/hook/tool_call.h"
 
-/* The caller fills it, and owns all that is in it. */
-struct screening {
-	const struct agent_services *run;
-	const struct event *event;
-	int caller; /* hangs up when the hook has gone */
-	struct tool_call call;
-	json_t *grants; /* an array, which receives the actions that an allow has covered */
-	struct reply *reply;
+struct tool_decision {
+	enum decision decision; /* DECISION_DENY: it names a closed path */
+	bool confined;          /* for a review: it stays inside, but for its grants */
+	json_t *grants;         /* an array of the actions that an allow would cover */
+	char *command;          /* what to run in place of the call's command, or NULL */
 };
 
-void screening_decide(struct screening *screening);
+/* For any call but a question to the user. The caller owns what is in the result. */
+struct tool_decision tool_decide(const struct run_hook *hook, const struct event *event,
+				 struct tool_call *call, bool interrupted);
 /* Whether the run lets a command ask to run outside. */
-bool screening_can_escalate(const struct agent_services *run);
+bool tool_decide_can_escalate(const struct run_hook *hook);

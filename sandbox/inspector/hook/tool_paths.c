@@ -5,6 +5,8 @@
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
+#include "policy/shell/part.h"
+#include "sandbox/inspector/evidence/repository.h"
 
 /* Whether text starts with what JavaScript or Rust would trim. */
 static bool starts_blank(const char *text)
@@ -83,4 +85,62 @@ bool tool_paths_find(struct strlist *paths, enum tool_class class, const char *c
 		sure &= add(paths, cwd, names.items[i]);
 	strlist_release(&names);
 	return sure;
+}
+
+static char *named_path(const struct part *part, const struct word *word, const char *home)
+{
+	if (word->flags == WORD_HOME && text_starts(word->text, "~/"))
+		return path_resolve(home, word->text + 1 + strspn(word->text + 1, "/"));
+	return part_path(part, word);
+}
+
+static void add_removed(const struct part *part, json_t *actions)
+{
+	bool recursive =
+		part_has_option(part, 'r', "recursive") || part_has_option(part, 'R', NULL);
+	char *home = path_home();
+
+	for (size_t i = 1; i < part->words.count; i++) {
+		const struct word *word = &part->words.items[i];
+		char *path = word->text[0] == '-' || (word->flags & WORD_GLOB)
+				     ? NULL
+				     : named_path(part, word, home);
+
+		if (path && word->text[0] && !path_within(home, path))
+			json_array_append_new(actions,
+					      json_pack("{sssssoss}", "kind", "file", "op",
+							"delete", "path", doc_text(path), "scope",
+							recursive ? "subtree" : "exact"));
+		free(path);
+	}
+	free(home);
+}
+
+static void add_repository(const struct part *part, json_t *actions)
+{
+	struct repository repository;
+
+	repository_init(&repository, part->cwd ? part->cwd : "/", NULL);
+	if (repository.common_dir)
+		json_array_append_new(
+			actions, json_pack("{sssssoss}", "kind", "file", "op", "write", "path",
+					   doc_text(repository.common_dir), "scope", "subtree"));
+	repository_release(&repository);
+}
+
+void tool_paths_add_named(const struct script *script, json_t *actions)
+{
+	bool only_git = true;
+
+	for (const struct part *part = script->parts; part; part = part->next)
+		only_git &= part->transparent || text_is(part_program(part), "git") ||
+			    text_is(part_program(part), "cd");
+	for (const struct part *part = script->parts; part; part = part->next) {
+		if (part->dormant || part->cwd_unsure || part->transparent)
+			continue;
+		if (text_is(part_program(part), "rm"))
+			add_removed(part, actions);
+		else if (only_git && text_is(part_program(part), "git"))
+			add_repository(part, actions);
+	}
 }

@@ -26,8 +26,8 @@ int transcript_open(const struct event *event)
 
 static void read_line(struct reader *reader, const char *line, size_t len)
 {
-	const struct adapter *adapter = reader->conversation->adapter;
-	enum row_kind kind = adapter->sort_row(line);
+	const struct hook_format *format = reader->conversation->format;
+	enum row_kind kind = format->sort_row(line);
 	struct error ignored;
 	json_t *row;
 
@@ -35,7 +35,7 @@ static void read_line(struct reader *reader, const char *line, size_t len)
 		return;
 	row = doc_parse(line, len, &ignored);
 	if (row)
-		adapter->read_row(reader->conversation, row);
+		format->read_row(reader->conversation, row);
 	json_decref(row);
 }
 
@@ -91,7 +91,7 @@ void transcript_read(struct conversation *conversation, int fd)
 	int64_t start = 0;
 	struct stat file;
 
-	if (!conversation->adapter->read_row || fstat(fd, &file) < 0 || !S_ISREG(file.st_mode))
+	if (!conversation->format->read_row || fstat(fd, &file) < 0 || !S_ISREG(file.st_mode))
 		return;
 	snprintf(identity, sizeof(identity), "%jx:%jx", (uintmax_t)file.st_dev,
 		 (uintmax_t)file.st_ino);

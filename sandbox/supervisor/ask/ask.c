@@ -3,11 +3,12 @@
 #include "policy/base/mem.h"
 #include "policy/config/config.h"
 #include "policy/entry.h"
-#include "policy/rules/policy.h"
 #include "sandbox/supervisor/ask/backlog.h"
 #include "sandbox/supervisor/ask/record_build.h"
 #include "sandbox/supervisor/ask/refusals.h"
 #include "sandbox/supervisor/ask/report.h"
+#include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/reviewer_client.h"
 #include "sandbox/supervisor/terminal/question.h"
 #include "sandbox/supervisor/terminal/terminal.h"
@@ -53,7 +54,7 @@ struct ask *ask_new(const struct ask_options *options, struct error *err)
 	ask->options = *options;
 	ask->turn = 1;
 	hash_random(ask->thread, sizeof(ask->thread));
-	ask->common = docket_common(options, ask->thread);
+	ask->common = record_build_common(options, ask->thread);
 	backlog_init(&ask->backlog, options->client, ask->thread);
 	pthread_mutex_init(&ask->lock, NULL);
 	ask->stop = eventfd(0, EFD_CLOEXEC);
@@ -83,10 +84,18 @@ void ask_free(struct ask *ask)
 
 void ask_add_entries(struct ask *ask, json_t *entries)
 {
+	if (ask->options.client)
+		backlog_add(&ask->backlog, entries);
+}
+
+void ask_send_due_entries(struct ask *ask)
+{
+	bool is_urgent = ask->backlog.has_words && ask->under_way;
 	struct error err;
 
-	if (ask->options.client && backlog_add(&ask->backlog, entries) && ask->under_way &&
-	    backlog_send(&ask->backlog, &err) < 0)
+	/* Otherwise the next review meets the same fault, and reports it. */
+	if ((is_urgent || ask->backlog.bytes > BACKLOG_MAX_BYTES) &&
+	    backlog_send(&ask->backlog, &err) < 0 && is_urgent)
 		terminal_say(ask->options.terminal, "cannot pass on new words: %s", err.text);
 }
 
@@ -106,13 +115,13 @@ static bool is_readable(int fd, int wait_ms)
 }
 
 /* A descriptor that becomes readable when the run ends or the caller hangs up, or -1. */
-static int watch_for_cancel(const struct ask *ask, int caller)
+static int watch_for_cancel(const struct ask *ask, const int *caller)
 {
 	struct epoll_event readable = { .events = EPOLLIN }, gone = { .events = EPOLLRDHUP };
 	int cancel = epoll_create1(EPOLL_CLOEXEC);
 
 	if (cancel >= 0 && (epoll_ctl(cancel, EPOLL_CTL_ADD, ask->closed, &readable) < 0 ||
-			    (caller && epoll_ctl(cancel, EPOLL_CTL_ADD, caller, &gone) < 0))) {
+			    (caller && epoll_ctl(cancel, EPOLL_CTL_ADD, *caller, &gone) < 0))) {
 		close(cancel);
 		return -1;
 	}
@@ -127,7 +136,7 @@ static void follow(const struct ask *ask, const struct question *question, struc
 	while (verdict->status == STATUS_PENDING) {
 		bool needs_person = verdict->decider == DECIDER_HUMAN;
 
-		if (needs_person && question->terminal && !ask->options.policy->config->endpoint) {
+		if (needs_person && question->terminal && !ask->options.config->endpoint) {
 			question_settle(question, verdict);
 			continue;
 		}
@@ -140,7 +149,7 @@ static void follow(const struct ask *ask, const struct question *question, struc
 
 /* The entries go first: a review that lacked the user's words might allow what they rule out. */
 static void submit(struct ask *ask, const struct ask_request *request, const struct action *action,
-		   json_t *record, struct verdict *verdict)
+		   const struct inspection *inspection, json_t *record, struct verdict *verdict)
 {
 	const struct ask_options *options = &ask->options;
 	bool may_wait = options->asking == ASK_PERSON || options->asking == ASK_MODEL_THEN_PERSON;
@@ -150,7 +159,8 @@ static void submit(struct ask *ask, const struct ask_request *request, const str
 		.action = action,
 		.evidence = json_object_get(record, "evidence"),
 		.justification = request->justification,
-		.rules_folder = options->policy->config->rules_folder,
+		.rule_heads = &inspection->rule_heads,
+		.rules_folder = options->config->rules_folder,
 		.cancel = watch_for_cancel(ask, request->caller),
 	};
 	struct error err;
@@ -210,9 +220,10 @@ static void conclude(struct ask *ask, const struct ask_request *request, const c
 }
 
 static unsigned review(struct ask *ask, const struct ask_request *request,
-		       const struct action *action, struct verdict *verdict)
+		       const struct action *action, const struct inspection *inspection,
+		       struct verdict *verdict)
 {
-	json_t *record = docket_record(&ask->options, ask->common, request, action);
+	json_t *record = record_build(ask->common, request, inspection);
 	char name[16];
 	unsigned turn;
 
@@ -225,15 +236,34 @@ static unsigned review(struct ask *ask, const struct ask_request *request,
 		json_object_set_new(
 			record, "restriction",
 			json_pack("{ssss}", "decision", "forbidden", "reason", request->forbidden));
-	submit(ask, request, action, record, verdict);
-	if (request->sent_evidence)
-		*request->sent_evidence = json_incref(json_object_get(record, "evidence"));
+	submit(ask, request, action, inspection, record, verdict);
 	json_decref(record);
 	return turn;
 }
 
-/* With a reason, refuses for that reason and asks nobody. */
-static void settle(struct ask *ask, const struct ask_request *request, const char *reason,
+static unsigned inspect_and_review(struct ask *ask, const struct ask_request *request,
+				   const struct action *action, struct verdict *verdict)
+{
+	struct inspection inspection;
+	struct error err;
+	unsigned turn;
+
+	if (request->inspection)
+		return review(ask, request, action, request->inspection, verdict);
+	if (inspector_client_inspect(ask->options.inspector, request->action,
+				     request->command ? request->command->executable : NULL,
+				     request->confined ? PLACE_CONFINED : PLACE_UNCONFINED,
+				     &inspection, &err) < 0) {
+		verdict_fail(verdict, "%s", err.text);
+		return 0;
+	}
+	turn = review(ask, request, action, &inspection, verdict);
+	inspection_release(&inspection);
+	return turn;
+}
+
+/* Unless it needs a review, the verdict is already a refusal. */
+static void settle(struct ask *ask, const struct ask_request *request, bool needs_review,
 		   struct verdict *verdict)
 {
 	struct action action;
@@ -241,16 +271,13 @@ static void settle(struct ask *ask, const struct ask_request *request, const cha
 	unsigned turn = 0;
 	char *phrase;
 
-	*verdict = (struct verdict){ 0 };
 	if (action_parse(&action, request->action, &err) < 0) {
 		verdict_fail(verdict, "%s", err.text);
 		conclude(ask, request, "a malformed action", verdict, turn);
 		return;
 	}
-	if (reason)
-		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, reason);
-	else
-		turn = review(ask, request, &action, verdict);
+	if (needs_review)
+		turn = inspect_and_review(ask, request, &action, verdict);
 	/* The refusal and its reason stand even if the reviewer could not record them. */
 	if (request->forbidden)
 		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
@@ -261,16 +288,27 @@ static void settle(struct ask *ask, const struct ask_request *request, const cha
 
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict)
 {
-	settle(ask, request, ask->options.client ? NULL : "approvd sandbox never asks.", verdict);
+	*verdict = (struct verdict){ 0 };
+	if (!ask->options.client)
+		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, "approvd sandbox never asks.");
+	settle(ask, request, ask->options.client, verdict);
+}
+
+void ask_fail(struct ask *ask, const struct ask_request *request, const struct error *err,
+	      struct verdict *verdict)
+{
+	*verdict = (struct verdict){ 0 };
+	verdict_fail(verdict, "%s", err->text);
+	settle(ask, request, false, verdict);
 }
 
 void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
 		      const char *reason)
 {
-	struct verdict verdict;
+	struct verdict verdict = { 0 };
 
-	settle(ask, &(struct ask_request){ .action = action, .command = command }, reason,
-	       &verdict);
+	verdict_decide(&verdict, DECISION_DENY, DECIDER_RULE, reason);
+	settle(ask, &(struct ask_request){ .action = action, .command = command }, false, &verdict);
 }
 
 void ask_log_denial(void *arg, const char *op, const char *target, const char *program)

@@ -10,13 +10,15 @@
 
 struct ask;
 struct command;
+struct inspection;
+struct inspector_client;
 
 /* Everything is borrowed, and all but the action is optional. */
 struct ask_request {
 	json_t *action;
 	const struct command *command; /* gives command_id, the executable and the tool call */
 	json_t *evidence;              /* laid over what is gathered from the disk */
-	const char *doubt;             /* becomes its "irregular", unless the disk shows worse */
+	const struct inspection *inspection; /* if the asker has had it inspected already */
 	const char *justification;
 	const char *forbidden; /* why the asker has refused it: the review only records that */
 	json_t *context;
@@ -24,22 +26,25 @@ struct ask_request {
 	bool confined;
 	/* The asker hands the reason to the agent itself, so ask_take_refusals() leaves it out. */
 	bool tells_agent;
-	int caller; /* a socket whose hanging up ends the wait; 0 for none */
-	/* Receives the evidence as it was sent, which the caller then owns. */
-	json_t **sent_evidence;
+	const int *caller; /* a socket whose hanging up ends the wait */
 };
 
 /* Blocks until the verdict is final. Any failure is an incomplete verdict. */
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict);
+/* Refuses as incomplete, for a failure that the asker met before any review. */
+void ask_fail(struct ask *ask, const struct ask_request *request, const struct error *err,
+	      struct verdict *verdict);
 /* Reports a refusal that no verdict could lift, and records nothing. command may be NULL. */
 void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
 		      const char *reason);
 
 /*
  * Adds an array of entries to the thread, before every later review. They wait here until a review
- * needs them, so this starts no reviewer. New words reach a review that is under way at once.
+ * needs them, so this starts no reviewer and never blocks.
  */
 void ask_add_entries(struct ask *ask, json_t *entries);
+/* Sends them if they are many, or if new words must reach a review that is under way. */
+void ask_send_due_entries(struct ask *ask);
 /* The user has spoken: the rejection windows start afresh. Does nothing in an unattended run. */
 void ask_begin_turn(struct ask *ask);
 /* Whether a rejection window has ended this turn. */
@@ -52,13 +57,14 @@ enum { ASK_MAX_REFUSALS_IN_A_ROW = 20 };
 
 struct reviewer_client;
 struct plan;
-struct policy;
+struct config;
 struct terminal;
 
 /* What the pointers name must outlive the ask, but for the terminal: only every review. */
 struct ask_options {
-	const struct policy *policy;
+	const struct config *config;
 	const struct plan *plan;
+	struct inspector_client *inspector;
 	/* NULL for a trial, where all is refused, nothing is recorded and nothing is said. */
 	struct reviewer_client *client;
 	enum asking asking;

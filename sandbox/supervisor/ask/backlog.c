@@ -51,6 +51,7 @@ int backlog_send(struct backlog *backlog, struct error *err)
 	bytes = backlog->bytes;
 	backlog->entries = json_array();
 	backlog->bytes = 0;
+	backlog->has_words = false;
 	pthread_mutex_unlock(&backlog->lock);
 	if (json_array_size(entries))
 		rc = reviewer_client_add_entries(backlog->client, backlog->thread, entries, err);
@@ -61,10 +62,8 @@ int backlog_send(struct backlog *backlog, struct error *err)
 	return rc;
 }
 
-bool backlog_add(struct backlog *backlog, const json_t *entries)
+void backlog_add(struct backlog *backlog, const json_t *entries)
 {
-	bool has_words = false, is_full;
-	struct error ignored;
 	json_t *entry;
 	size_t i;
 
@@ -73,12 +72,8 @@ bool backlog_add(struct backlog *backlog, const json_t *entries)
 		json_array_append_new(backlog->entries, json_copy(entry));
 		backlog->bytes +=
 			json_string_length(json_object_get(entry, "text")) + ENTRY_OVERHEAD_BYTES;
-		has_words |= entry_is_words(entry_role(entry));
+		if (entry_is_words(entry_role(entry)))
+			backlog->has_words = true;
 	}
-	is_full = backlog->bytes > BACKLOG_MAX_BYTES;
 	pthread_mutex_unlock(&backlog->lock);
-	/* The next review meets the same fault, and reports it. */
-	if (is_full)
-		(void)!backlog_send(backlog, &ignored);
-	return has_words;
 }

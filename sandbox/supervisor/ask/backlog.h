@@ -19,13 +19,14 @@ struct backlog {
 	pthread_mutex_t sending; /* keeps the order; taken before lock */
 	pthread_mutex_t lock;
 	json_t *entries;
-	size_t bytes;
+	_Atomic size_t bytes;
+	_Atomic bool has_words; /* in the sense of entry.h */
 };
 
 /* Borrows link and thread. */
 void backlog_init(struct backlog *backlog, struct reviewer_client *client, const char *thread);
 void backlog_release(struct backlog *backlog);
-/* Copies an array of entries. Returns whether any of them is words, in the sense of entry.h. */
-bool backlog_add(struct backlog *backlog, const json_t *entries);
+/* Copies an array of entries. */
+void backlog_add(struct backlog *backlog, const json_t *entries);
 /* Returns once all that was added is durable. On failure it is kept for the next time. */
 MUST_CHECK int backlog_send(struct backlog *backlog, struct error *err);

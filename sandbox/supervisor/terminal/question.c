@@ -44,7 +44,7 @@ static void show(const struct question *question, const char *text)
 
 static bool can_remember(const struct question *question)
 {
-	return question->rules_folder && remember_is_possible(question->action);
+	return question->rules_folder && question->rule_heads->count;
 }
 
 static void show_choices(const struct question *question)
@@ -161,7 +161,7 @@ static void carry_out(const struct question *question, const struct choice *choi
 	*verdict = answered;
 	if (!choice->remember)
 		return;
-	if (remember_action(question->rules_folder, question->action, choice->allow, &err) < 0)
+	if (remember_rules(question->rules_folder, question->rule_heads, choice->allow, &err) < 0)
 		terminal_say(question->terminal, "the answer holds only this once: %s", err.text);
 	else
 		terminal_say(question->terminal, "added a rule to %s/default.rules",

@@ -18,9 +18,10 @@ struct question {
 	struct reviewer_client *client;
 	const struct action *action;
 	const json_t *evidence;
-	const char *justification; /* or NULL */
-	const char *rules_folder;  /* where "always" and "never" go; NULL not to offer them */
-	int cancel;                /* ends the wait by becoming readable */
+	const char *justification;        /* or NULL */
+	const struct strlist *rule_heads; /* as remember_find_rules() gives them */
+	const char *rules_folder; /* where "always" and "never" go; NULL not to offer them */
+	int cancel;               /* ends the wait by becoming readable */
 };
 
 /* Blocks until the pending verdict is final. */

@@ -1,9 +1,9 @@
 /* The first line is a hook's input, and every line a transcript's row, for each of the agents. */
 #include "policy/entry.h"
-#include "sandbox/inspector/hook/chronicle.h"
+#include "sandbox/agents/adapter.h"
+#include "sandbox/inspector/hook/conversation.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/inspector/hook/transcript.h"
-#include "sandbox/supervisor/user_input.h"
 #include "tests/fuzz/target.h"
 
 #include <sys/mman.h>
@@ -11,7 +11,7 @@
 
 static void play(const struct adapter *adapter, const json_t *input, int transcript)
 {
-	struct conversation conversation = { adapter, user_input_new(), json_object(), json_array(),
+	struct conversation conversation = { &adapter->format, true, json_object(), json_array(),
 					     false };
 	struct tool_call call = { 0 };
 	struct event event;
@@ -20,7 +20,7 @@ static void play(const struct adapter *adapter, const json_t *input, int transcr
 	if (event_init(&event, input, &err) < 0) {
 		transcript_read(&conversation, transcript);
 	} else {
-		if (chronicle_add(&conversation, &event, transcript) == SPEAKER_USER)
+		if (conversation_add_event(&conversation, &event, transcript))
 			abort();
 		if (event_decides(event.kind) &&
 		    tool_call_init(&call, &conversation, &event, &err) == 0 &&
@@ -35,7 +35,6 @@ static void play(const struct adapter *adapter, const json_t *input, int transcr
 			abort();
 	}
 	tool_call_release(&call);
-	user_input_free(conversation.user_input);
 	json_decref(conversation.state);
 	json_decref(conversation.entries);
 }

@@ -104,6 +104,18 @@ static struct action command(const char *text)
 	return (struct action){ .shell = text, .cwd = TRIAL_CWD };
 }
 
+static int remember_action(const char *folder, const struct action *action, bool allow,
+			   struct error *err)
+{
+	struct strlist heads = STRLIST_INIT;
+	int rc;
+
+	remember_find_rules(action, &heads);
+	rc = remember_rules(folder, &heads, allow, err);
+	strlist_release(&heads);
+	return rc;
+}
+
 static char *remembered(const char *folder)
 {
 	char *path = path_resolve(folder, "default.rules");

@@ -3,6 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "sandbox/agents/file_edits.h"
+#include "sandbox/inspector/hook/tool_paths.h"
 #include "tests/unit/unit.h"
 
 #include <ftw.h>
@@ -56,7 +57,7 @@ static void assert_routed(const char *folder, const char *command, bool expected
 	char *line;
 
 	script_init(&script, command, folder, NULL);
-	line = escalation_route(&script, command);
+	line = escalation_route(&script, command, "/bin/approvd");
 	if ((line != NULL) != expected)
 		fail_msg("%s became %s", command, line ? line : "nothing else");
 	free(line);
@@ -112,7 +113,7 @@ static bool is_asked_for(const char *command)
 	bool asked;
 
 	script_init(&script, command, "/", NULL);
-	asked = escalation_route_is_taken(&script);
+	asked = escalation_route_is_taken(&script, "/bin/approvd");
 	script_release(&script);
 	return asked;
 }
@@ -134,7 +135,7 @@ static size_t count_named(const char *folder, const char *command)
 	size_t count;
 
 	script_init(&script, command, folder, NULL);
-	outside_add_named(&script, actions);
+	tool_paths_add_named(&script, actions);
 	count = json_array_size(actions);
 	script_release(&script);
 	json_decref(actions);

@@ -77,10 +77,13 @@ static void expect_of(const struct site *site, struct action action, const char 
 {
 	char *wanted = mem_strdup(expected + (*expected == '!'));
 	struct buf text = BUF_INIT;
+	struct inspection inspection;
 	json_t *evidence;
 
 	action.cwd = site->app;
-	evidence = evidence_gather(&action, executable, &site->view);
+	evidence_gather(&inspection, &action, executable, PLACE_CONFINED, &site->view);
+	evidence = inspection_to_evidence(&inspection, NULL);
+	inspection_release(&inspection);
 	doc_dump(&text, evidence);
 	for (char *at = wanted; (at = strchr(at, '\''));)
 		*at = '"';
@@ -138,12 +141,24 @@ static void nothing_comes_from_a_closed_path(void **state)
 	expect(state, "rm -rf .", "'incomplete':true");
 }
 
+static int recheck(const struct site *site, const struct action *action,
+		   const struct inspection *before)
+{
+	struct inspection now;
+	struct error err;
+	int rc;
+
+	evidence_gather(&now, action, NULL, PLACE_CONFINED, &site->view);
+	rc = inspection_compare(before, &now, &err);
+	inspection_release(&now);
+	return rc;
+}
+
 static void a_change_anywhere_in_a_script_is_noticed(void **state)
 {
 	const struct site *site = *state;
 	struct action action = { .shell = "sh big.sh", .cwd = site->app };
-	struct error err;
-	json_t *evidence;
+	struct inspection before;
 
 	sh("for i in $(seq 20); do echo : > s$i.sh; echo \"sh s$i.sh\"; done > big.sh; seq 9000 | "
 	   "sed 's/^/: /' >> big.sh");
@@ -152,13 +167,13 @@ static void a_change_anywhere_in_a_script_is_noticed(void **state)
 		     (const char *const[]){ "echo ls >> big.sh", "echo ls >> s20.sh", "rm big.sh",
 					    NULL };
 	     *edit; edit++) {
-		evidence = evidence_gather(&action, NULL, &site->view);
-		assert_true(json_array_size(json_object_get(evidence, "scripts")) <=
+		evidence_gather(&before, &action, NULL, PLACE_CONFINED, &site->view);
+		assert_true(json_array_size(json_object_get(before.details, "scripts")) <=
 			    SCRIPTS_MAX_LISTED + 1);
-		assert_int_equal(evidence_recheck(&action, evidence, &site->view, &err), 0);
+		assert_int_equal(recheck(site, &action, &before), 0);
 		sh(*edit);
-		assert_int_equal(evidence_recheck(&action, evidence, &site->view, &err), -1);
-		json_decref(evidence);
+		assert_int_equal(recheck(site, &action, &before), -1);
+		inspection_release(&before);
 	}
 }
 
@@ -190,11 +205,12 @@ static bool is_repeatable(void **state, const char *command)
 {
 	const struct site *site = *state;
 	struct action action = { .shell = command, .cwd = site->app };
-	json_t *evidence = evidence_gather(&action, NULL, &site->view);
-	struct error err;
-	int rc = evidence_recheck(&action, evidence, &site->view, &err);
+	struct inspection before;
+	int rc;
 
-	json_decref(evidence);
+	evidence_gather(&before, &action, NULL, PLACE_CONFINED, &site->view);
+	rc = recheck(site, &action, &before);
+	inspection_release(&before);
 	return rc == 0;
 }
 

@@ -1,0 +1,85 @@
+#include "sandbox/inspector/inspector.h"
+
+#include "policy/base/confine.h"
+#include "policy/base/program.h"
+#include "sandbox/backend/sandbox.h"
+#include "sandbox/helper_main.h"
+#include "sandbox/inspector/evidence/evidence.h"
+#include "sandbox/inspector/hook/run_hook.h"
+
+#include <sys/prctl.h>
+
+struct inspector {
+	struct plan plan;
+	struct config config;
+	struct run_hook hook;
+};
+
+/* The rules and this program's own path come first, since neither can be found from inside. */
+static int set_up(void *arg, struct message *setup, struct error *err)
+{
+	const struct confinement reading = { .readable = { (char *[]){ "/", NULL }, 1, 0 } };
+	struct inspector *inspector = arg;
+	struct run_hook *hook = &inspector->hook;
+	bool has_agent = message_take_flag(setup);
+
+	hook->unattended = message_take_flag(setup);
+	hook->plan = &inspector->plan;
+	hook->program = program_own(NULL);
+	inspector_setup_take(setup, &inspector->plan, &inspector->config);
+	if (message_check(setup, err) < 0 ||
+	    (has_agent && policy_load(&hook->policy, &inspector->config, err) < 0))
+		return -1;
+	if (setup->fd_count == 2 && sandbox_join(setup->fds[0], setup->fds[1]) < 0)
+		return error_errno(err, "cannot enter the sandbox's view of the files");
+	return confine(&reading, err);
+}
+
+static int inspect_action(const struct inspector *inspector, struct message *request, int socket,
+			  struct error *err)
+{
+	json_t *json = message_take_json(request);
+	const char *executable = message_take_text(request);
+	int64_t place = message_take_int(request, 0, PLACE_CONFINED);
+	struct message answer = { .kind = INSPECTED_ACTION };
+	struct inspection inspection = { 0 };
+	struct action action;
+	int rc = -1;
+
+	if (message_check(request, err) == 0 && action_parse(&action, json, err) == 0) {
+		evidence_inspect(&inspection, &action, executable, (enum inspection_place)place,
+				 &inspector->plan, &inspector->config);
+		inspection_add(&answer, &inspection);
+		rc = message_send(socket, &answer, err);
+	}
+	inspection_release(&inspection);
+	message_release(&answer);
+	json_decref(json);
+	return rc;
+}
+
+static void serve(void *arg, int socket)
+{
+	struct inspector *inspector = arg;
+	struct message request = { 0 };
+	struct error err;
+	int rc = message_receive(socket, &request, &err);
+
+	if (rc == 0 && request.kind == INSPECT_HOOK)
+		rc = run_hook_answer(&inspector->hook, &request, socket, &err);
+	else if (rc == 0)
+		rc = inspect_action(inspector, &request, socket, &err);
+	if (rc < 0)
+		message_send_error(socket, &err);
+	message_release(&request);
+}
+
+void inspector_serve(const struct hook_format *(*find_format)(const char *agent))
+{
+	struct inspector inspector = { .hook = { .find_format = find_format,
+						 .lock = PTHREAD_MUTEX_INITIALIZER,
+						 .state = json_object() } };
+
+	prctl(PR_SET_NAME, "approvd-inspect");
+	helper_main(&(struct helper_program){ set_up, serve, &inspector });
+}

@@ -1,0 +1,191 @@
+#include "sandbox/inspector/inspector_protocol.h"
+
+#include "policy/base/mem.h"
+#include "policy/config/paths.h"
+#include "sandbox/plan/entries.h"
+
+void inspection_release(struct inspection *inspection)
+{
+	free(inspection->irregularity);
+	free(inspection->dependency);
+	free(inspection->repository);
+	json_decref(inspection->details);
+	strlist_release(&inspection->rule_heads);
+	*inspection = (struct inspection){ 0 };
+}
+
+/* Takes value; NULL removes the key. */
+static void set_fact(json_t *evidence, const char *key, json_t *value)
+{
+	json_object_del(evidence, key);
+	if (value)
+		json_object_set_new(evidence, key, value);
+}
+
+json_t *inspection_to_evidence(const struct inspection *inspection, json_t *extra)
+{
+	const char *why = inspection->regular ? inspection->dependency : inspection->irregularity;
+	json_t *evidence = json_object();
+
+	json_object_update(evidence, inspection->details);
+	json_object_update(evidence, extra);
+	set_fact(evidence, "irregular",
+		 inspection->regular && inspection->independent
+			 ? NULL
+			 : doc_text(why ? why : "it could not be inspected"));
+	set_fact(evidence, "trusted_executable",
+		 inspection->trusted_executable ? json_true() : NULL);
+	set_fact(evidence, "protected", inspection->unprotected ? NULL : json_true());
+	return evidence;
+}
+
+int inspection_compare(const struct inspection *before, const struct inspection *now,
+		       struct error *err)
+{
+	const json_t *olds = json_object_get(before->details, "scripts");
+	const json_t *news = json_object_get(now->details, "scripts");
+
+	for (size_t i = 0; i < json_array_size(olds) || i < json_array_size(news); i++) {
+		const json_t *old = json_array_get(olds, i), *new = json_array_get(news, i);
+		const char *path = doc_get_text(new ? new : old, "path");
+
+		if (!json_equal(old, new))
+			return error_set(err, "%s changed after it was reviewed",
+					 path ? path : "a script");
+	}
+	if (before->regular && !now->regular)
+		return error_set(err, "the workspace changed after the review: %s",
+				 now->irregularity ? now->irregularity : "it cannot be inspected");
+	return 0;
+}
+
+void inspection_add(struct message *message, const struct inspection *inspection)
+{
+	message_add_int(message, inspection->regular);
+	message_add_text(message, inspection->irregularity);
+	message_add_int(message, inspection->unprotected);
+	message_add_int(message, inspection->trusted_executable);
+	message_add_int(message, inspection->independent);
+	message_add_text(message, inspection->dependency);
+	message_add_int(message, inspection->needs_writable_path);
+	message_add_int(message, inspection->only_reads);
+	message_add_text(message, inspection->repository);
+	message_add_json(message, inspection->details);
+	message_add_texts(message, inspection->rule_heads.items);
+}
+
+static char *take_copy(struct message *message)
+{
+	const char *text = message_take_text(message);
+
+	return text ? mem_strdup(text) : NULL;
+}
+
+void inspection_take(struct message *message, struct inspection *inspection)
+{
+	inspection->regular = message_take_flag(message);
+	inspection->irregularity = take_copy(message);
+	inspection->unprotected = message_take_flag(message);
+	inspection->trusted_executable = message_take_flag(message);
+	inspection->independent = message_take_flag(message);
+	inspection->dependency = take_copy(message);
+	inspection->needs_writable_path = message_take_flag(message);
+	inspection->only_reads = message_take_flag(message);
+	inspection->repository = take_copy(message);
+	inspection->details = message_take_json(message);
+	message_take_texts(message, &inspection->rule_heads);
+}
+
+static void add_plan(struct message *message, const struct plan *plan)
+{
+	message_add_int(message, plan->confined);
+	message_add_int(message, plan->trap_writes);
+	message_add_text(message, plan->cwd);
+	message_add_texts(message, plan->workspace.items);
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		message_add_text(message, plan->entries[i].path);
+		message_add_int(message, plan->entries[i].access);
+		message_add_int(message, plan->entries[i].origin);
+	}
+	message_add_text(message, NULL);
+	for (size_t i = 0; i < plan->glob_count; i++) {
+		message_add_text(message, plan->globs[i].path);
+		message_add_text(message, plan->globs[i].glob);
+	}
+	message_add_text(message, NULL);
+}
+
+static void take_plan(struct message *message, struct plan *plan)
+{
+	size_t capacity = 0;
+
+	plan->confined = message_take_flag(message);
+	plan->trap_writes = message_take_flag(message);
+	plan->cwd = take_copy(message);
+	message_take_texts(message, &plan->workspace);
+	for (const char *path; (path = message_take_text(message));) {
+		int64_t access = message_take_int(message, PLAN_CLOSED, PLAN_WRITE);
+
+		entries_put(plan, path, 0, (enum plan_access)access,
+			    (enum plan_origin)message_take_int(message, 0, ORIGIN_SYSTEM));
+	}
+	for (char *path; (path = take_copy(message));) {
+		plan->globs =
+			mem_grow(plan->globs, plan->glob_count, &capacity, sizeof(*plan->globs));
+		plan->globs[plan->glob_count++] =
+			(struct path_rule){ .path = path, .glob = take_copy(message) };
+	}
+}
+
+void inspector_setup_add(struct message *message, const struct plan *plan,
+			 const struct config *config)
+{
+	const char *folder;
+	json_t *distrusted;
+
+	add_plan(message, plan);
+	message_add_int(message, config->mode);
+	message_add_int(message, config->backend);
+	message_add_int(message, config->approval);
+	message_add_int(message, config->web_search);
+	message_add_int(message, config->network.mode);
+	for (size_t i = 0; i < CATEGORY_COUNT; i++)
+		message_add_int(message, config->asks[i]);
+	message_add_text(message, config->endpoint ? "an endpoint" : NULL);
+	message_add_text(message, config->profile);
+	message_add_text(message, config->rules_folder);
+	message_add_texts(message, config->wrappers.items);
+	message_add_texts(message, config->network.allowed.items);
+	message_add_texts(message, config->network.denied.items);
+	message_add_json(message, config->forced_rules);
+	message_add_json(message, config->filesystem);
+	json_object_foreach (config->projects, folder, distrusted) {
+		message_add_text(message, folder);
+		message_add_int(message, json_is_true(distrusted));
+	}
+	message_add_text(message, NULL);
+}
+
+void inspector_setup_take(struct message *message, struct plan *plan, struct config *config)
+{
+	take_plan(message, plan);
+	config->mode = (enum sandbox_mode)message_take_int(message, 0, INT32_MAX);
+	config->backend = (enum backend_choice)message_take_int(message, 0, INT32_MAX);
+	config->approval = (enum approval_policy)message_take_int(message, 0, INT32_MAX);
+	config->web_search = (enum web_search)message_take_int(message, 0, INT32_MAX);
+	config->network.mode = (enum network_mode)message_take_int(message, 0, INT32_MAX);
+	for (size_t i = 0; i < CATEGORY_COUNT; i++)
+		config->asks[i] = message_take_flag(message);
+	config->endpoint = take_copy(message);
+	config->profile = take_copy(message);
+	config->rules_folder = take_copy(message);
+	message_take_texts(message, &config->wrappers);
+	message_take_texts(message, &config->network.allowed);
+	message_take_texts(message, &config->network.denied);
+	config->forced_rules = message_take_json(message);
+	config->filesystem = message_take_json(message);
+	config->projects = json_object();
+	for (const char *folder; (folder = message_take_text(message));)
+		json_object_set_new_nocheck(config->projects, folder,
+					    json_boolean(message_take_flag(message)));
+}

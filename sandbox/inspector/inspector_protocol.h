@@ -1,0 +1,74 @@
+/*
+ * All that the supervisor and the inspector say to each other, and the only header of the inspector
+ * that the supervisor may include. The inspector reads what the sandbox wrote, so the supervisor
+ * takes its answers as evidence, and keeps for itself the user's words, the reviews and the grants.
+ */
+#pragma once
+
+#include "policy/base/message.h"
+#include "policy/config/config.h"
+#include "sandbox/plan/plan.h"
+
+/* Each with its values in order. A connection starts with one of the first two. */
+enum inspector_message {
+	INSPECT_ACTION = 1, /* action, executable, enum inspection_place */
+	INSPECT_HOOK,       /* agent, injected, event, interrupted; the transcript's descriptor */
+
+	INSPECTED_ACTION, /* struct inspection */
+
+	/* What the inspector may ask for while it answers a hook. */
+	HOOK_ADD_ENTRIES,   /* their count; for each role, text, id, enum hook_claim and its text */
+	HOOK_REVIEW,        /* action, evidence, justification, category, confined, grants */
+	HOOK_REFUSE_CLOSED, /* action */
+	HOOK_BEGIN_CALL,    /* id, command, cwd. It gets the grants of an allowed review. */
+	HOOK_END_CALL,      /* id, or NULL for every call */
+	HOOK_TAKE_REFUSALS,
+	HOOK_DONE, /* what the hook prints */
+
+	HOOK_ANSWER, /* to each but the last: granted, stop, interrupted, text */
+};
+
+/* An entry is never the user's on the inspector's word. It can only ask that a text be looked up.
+ */
+enum hook_claim { CLAIM_NONE, CLAIM_PROMPT, CLAIM_GOAL };
+
+enum inspection_place {
+	PLACE_ESCALATED,  /* approvd is to run the command outside */
+	PLACE_UNCONFINED, /* the agent is to */
+	PLACE_CONFINED,
+};
+
+/* What is known of an action. Zeroed, nothing is vouched for. It owns what it points to. */
+struct inspection {
+	bool regular;            /* nothing on disk makes the command other than its text says */
+	char *irregularity;      /* otherwise, what does */
+	bool unprotected;        /* its paths are neither closed nor control files */
+	bool trusted_executable; /* the running program is the launcher's own */
+	/* The sandbox goes on running beside an escalated command, so no look vouches for these. */
+	bool independent;         /* it takes no file or program from where the sandbox can write */
+	char *dependency;         /* otherwise, which */
+	bool needs_writable_path; /* it names a program in such a folder of the PATH */
+	bool only_reads;          /* workspace files and nothing else */
+
+	char *repository; /* the top of the workspace's, or NULL */
+	json_t *details;  /* the rest of docs/evidence.md, for a model or a person to read */
+	struct strlist rule_heads; /* for remember_rules(); empty if no rule can name the action */
+};
+
+void inspection_release(struct inspection *inspection);
+/* A new object for a record's "evidence". extra, which may be NULL, cannot change the facts. */
+MUST_CHECK json_t *inspection_to_evidence(const struct inspection *inspection, json_t *extra);
+/* Fails, naming the file, if the action would now run other scripts, or has become irregular. */
+MUST_CHECK int inspection_compare(const struct inspection *before, const struct inspection *now,
+				  struct error *err);
+void inspection_add(struct message *message, const struct inspection *inspection);
+void inspection_take(struct message *message, struct inspection *inspection);
+
+/*
+ * The set-up message holds the boundary, and of the configuration only what the rules read, so no
+ * key or password. Its descriptors are the sandbox's mount namespace and root, if it has them.
+ */
+void inspector_setup_add(struct message *message, const struct plan *plan,
+			 const struct config *config);
+/* Fills zeroed structs. */
+void inspector_setup_take(struct message *message, struct plan *plan, struct config *config);

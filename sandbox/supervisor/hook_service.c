@@ -1,0 +1,217 @@
+#include "sandbox/supervisor/hook_service.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/entry.h"
+#include "sandbox/supervisor/ask/ask.h"
+#include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/inspector_client.h"
+#include "sandbox/supervisor/user_input.h"
+
+/* One call of the hook. */
+struct exchange {
+	const struct hook_service *service;
+	int caller;
+	struct message asked; /* by the inspector */
+	json_t *grants;       /* the actions that this call's review named and allowed, or NULL */
+
+	/* The answer to what was asked. */
+	bool granted;
+	bool stop;
+	struct buf text;
+};
+
+/* Returns the user's own text behind a claim, for the caller to free; or NULL. */
+static char *verify_claim(struct user_input *user_input, enum hook_claim claim, const char *text)
+{
+	char *typed = mem_printf("%s%s", claim == CLAIM_GOAL ? "/goal " : "", text);
+	char *seen = user_input_claim(user_input, typed);
+
+	if (claim == CLAIM_GOAL) {
+		bool is_exact = text_is(seen, typed);
+
+		free(seen);
+		seen = is_exact ? mem_strdup(text) : NULL;
+	}
+	free(typed);
+	return seen;
+}
+
+/* A prompt that the agent completed enters twice: as it was typed, and unverified as reported. */
+static void take_entry(struct exchange *exchange, json_t *entries)
+{
+	struct message *asked = &exchange->asked;
+	enum entry_role role = (enum entry_role)message_take_int(asked, 0, ENTRY_UNVERIFIED);
+	const char *text = message_take_text(asked), *id = message_take_text(asked);
+	enum hook_claim claim = (enum hook_claim)message_take_int(asked, CLAIM_NONE, CLAIM_GOAL);
+	const char *claimed = message_take_text(asked);
+	char *seen = claim != CLAIM_NONE && claimed
+			     ? verify_claim(exchange->service->user_input, claim, claimed)
+			     : NULL;
+
+	if (seen)
+		entry_append(
+			entries,
+			entry_new_shortened(claim == CLAIM_GOAL ? ENTRY_GOAL : ENTRY_USER, seen),
+			id);
+	if (text && !text_is(seen, claimed))
+		entry_append(entries, entry_new(role, text), id);
+	exchange->granted |= seen && claim == CLAIM_PROMPT;
+	free(seen);
+}
+
+/* It is granted if the user spoke. */
+static int add_entries(struct exchange *exchange, struct error *err)
+{
+	json_t *entries = json_array();
+	int rc;
+
+	for (int64_t left = message_take_int(&exchange->asked, 0, INT32_MAX);
+	     left > 0 && !exchange->asked.malformed; left--)
+		take_entry(exchange, entries);
+	rc = message_check(&exchange->asked, err);
+	if (rc == 0 && exchange->granted)
+		ask_begin_turn(exchange->service->ask);
+	if (rc == 0)
+		ask_add_entries(exchange->service->ask, entries);
+	json_decref(entries);
+	return rc;
+}
+
+static bool crosses_boundary(const struct plan *plan, const json_t *grants)
+{
+	for (size_t i = 0; i < json_array_size(grants); i++) {
+		const char *path = doc_get_text(json_array_get(grants, i), "path");
+		char *plain = path && path[0] == '/' ? path_resolve(NULL, path) : NULL;
+		bool crosses = !plain || plan_access(plan, plain) != PLAN_WRITE;
+
+		free(plain);
+		if (crosses)
+			return true;
+	}
+	return false;
+}
+
+/* An action with a grant across the boundary is not confined, and routine work earns no grant. */
+static int review(struct exchange *exchange, struct error *err)
+{
+	struct ask_request request = { .tells_agent = true, .caller = &exchange->caller };
+	struct message *asked = &exchange->asked;
+	struct verdict verdict;
+	json_t *grants;
+	int rc;
+
+	request.action = message_take_json(asked);
+	request.evidence = message_take_json(asked);
+	request.justification = message_take_text(asked);
+	request.category = (enum category)message_take_int(asked, 0, CATEGORY_COUNT - 1);
+	request.confined = message_take_flag(asked);
+	grants = message_take_json(asked);
+	request.confined &= !crosses_boundary(exchange->service->inspector->plan, grants);
+	rc = message_check(asked, err);
+	if (rc == 0) {
+		ask_review(exchange->service->ask, &request, &verdict);
+		exchange->granted = verdict_allows(&verdict);
+		exchange->stop = verdict.interrupt;
+		if (!exchange->granted)
+			verdict_advise(&verdict, &exchange->text);
+		else if (verdict.decider != DECIDER_ROUTINE && !exchange->grants)
+			exchange->grants = json_incref(grants);
+	}
+	json_decref(request.action);
+	json_decref(request.evidence);
+	json_decref(grants);
+	return rc;
+}
+
+static int take_refusals(struct exchange *exchange, struct error *err)
+{
+	ask_take_refusals(exchange->service->ask, &exchange->text);
+	return message_check(&exchange->asked, err);
+}
+
+static int refuse_closed(struct exchange *exchange, struct error *err)
+{
+	json_t *action = message_take_json(&exchange->asked);
+
+	ask_note_refusal(exchange->service->ask, action, NULL,
+			 "The path is closed, and no verdict opens it.");
+	json_decref(action);
+	return take_refusals(exchange, err);
+}
+
+static int begin_call(struct exchange *exchange, struct error *err)
+{
+	const char *id = message_take_text(&exchange->asked);
+	const char *shell = message_take_text(&exchange->asked);
+	const char *cwd = message_take_text(&exchange->asked);
+
+	if (message_check(&exchange->asked, err) < 0)
+		return -1;
+	commands_begin_call(exchange->service->commands, id, shell, cwd, exchange->grants);
+	return 0;
+}
+
+static int end_call(struct exchange *exchange, struct error *err)
+{
+	commands_end_call(exchange->service->commands, message_take_text(&exchange->asked));
+	return message_check(&exchange->asked, err);
+}
+
+/* All that the inspector can have the supervisor do. */
+static int (*const operations[HOOK_DONE])(struct exchange *, struct error *) = {
+	[HOOK_ADD_ENTRIES] = add_entries,     [HOOK_REVIEW] = review,
+	[HOOK_REFUSE_CLOSED] = refuse_closed, [HOOK_BEGIN_CALL] = begin_call,
+	[HOOK_END_CALL] = end_call,           [HOOK_TAKE_REFUSALS] = take_refusals,
+};
+
+/* The inspector holds its conversation until entries are answered, so they are sent on after that.
+ */
+static int perform(struct exchange *exchange, struct helper_call *call, struct error *err)
+{
+	uint32_t kind = exchange->asked.kind;
+	struct message answer = { .kind = HOOK_ANSWER };
+	int rc;
+
+	exchange->granted = exchange->stop = false;
+	buf_set_len(&exchange->text, 0);
+	if (kind >= COUNT_OF(operations) || !operations[kind])
+		return error_set(err, "the inspector asked for what it may not");
+	if (operations[kind](exchange, err) < 0)
+		return -1;
+	message_add_int(&answer, exchange->granted);
+	message_add_int(&answer, exchange->stop);
+	message_add_int(&answer, ask_is_interrupted(exchange->service->ask));
+	message_add_text(&answer, buf_text(&exchange->text));
+	rc = helper_send(call, &answer, err);
+	message_release(&answer);
+	if (kind == HOOK_ADD_ENTRIES)
+		ask_send_due_entries(exchange->service->ask);
+	return rc;
+}
+
+int hook_service_handle(void *service, struct control_request *request, struct error *err)
+{
+	struct exchange exchange = { .service = service, .caller = request->connection };
+	struct helper_call call;
+	int rc;
+
+	request->message.kind = INSPECT_HOOK;
+	message_add_int(&request->message, ask_is_interrupted(exchange.service->ask));
+	rc = helper_connect(&call, exchange.service->inspector->helper, err);
+	if (rc == 0)
+		rc = helper_send(&call, &request->message, err);
+	while (rc == 0 && (rc = helper_receive(&call, &exchange.asked, err)) == 0 &&
+	       exchange.asked.kind != HOOK_DONE)
+		rc = perform(&exchange, &call, err);
+	if (rc == 0) {
+		request->reply.kind = CONTROL_HOOK_OUTPUT;
+		message_add_text(&request->reply, message_take_text(&exchange.asked));
+	}
+	helper_disconnect(&call);
+	message_release(&exchange.asked);
+	buf_release(&exchange.text);
+	json_decref(exchange.grants);
+	return rc;
+}

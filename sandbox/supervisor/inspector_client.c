@@ -1,0 +1,67 @@
+#include "sandbox/supervisor/inspector_client.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/program.h"
+#include "sandbox/backend/sandbox.h"
+
+static char *const argv[] = { PROGRAM_SELF, "inspector", NULL };
+/* With HOME, all that it gets of the launcher's environment. */
+static const char *const variables[] = { "PATH", "TMPDIR", "XDG_CONFIG_HOME" };
+
+static void describe(void *arg, struct message *setup)
+{
+	const struct inspector_client *client = arg;
+
+	message_add_int(setup, client->has_agent);
+	message_add_int(setup, client->unattended);
+	inspector_setup_add(setup, client->plan, client->config);
+	if (client->plan->confined) {
+		setup->fds[setup->fd_count++] = client->sandbox->mount_namespace;
+		setup->fds[setup->fd_count++] = client->sandbox->root;
+	}
+}
+
+void inspector_client_init(struct inspector_client *client, struct terminal *terminal)
+{
+	char *home = path_home();
+
+	strlist_take(&client->env, mem_printf("HOME=%s", home));
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		if (getenv(variables[i]))
+			strlist_take(&client->env,
+				     mem_printf("%s=%s", variables[i], getenv(variables[i])));
+	client->helper = helper_new(&(struct helper_options){ "inspector", argv, client->env.items,
+							      describe, client, terminal });
+	free(home);
+}
+
+void inspector_client_release(struct inspector_client *client)
+{
+	helper_free(client->helper);
+	strlist_release(&client->env);
+}
+
+int inspector_client_inspect(struct inspector_client *client, const json_t *action,
+			     const char *executable, enum inspection_place place,
+			     struct inspection *inspection, struct error *err)
+{
+	struct message message = { .kind = INSPECT_ACTION };
+	struct helper_call call;
+	int rc = -1;
+
+	*inspection = (struct inspection){ 0 };
+	message_add_json(&message, action);
+	message_add_text(&message, executable);
+	message_add_int(&message, place);
+	if (helper_connect(&call, client->helper, err) == 0 &&
+	    helper_send(&call, &message, err) == 0 && helper_receive(&call, &message, err) == 0) {
+		inspection_take(&message, inspection);
+		rc = message_check(&message, err);
+	}
+	if (rc < 0)
+		inspection_release(inspection);
+	helper_disconnect(&call);
+	message_release(&message);
+	return rc;
+}

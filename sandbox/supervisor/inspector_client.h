@@ -1,0 +1,27 @@
+/* The supervisor's line to the inspector of one run. Safe from any thread once it is attached. */
+#pragma once
+
+#include "sandbox/inspector/inspector_protocol.h"
+#include "sandbox/supervisor/helper.h"
+
+struct sandbox;
+
+struct inspector_client {
+	/* The caller sets these, which are borrowed. */
+	const struct plan *plan;
+	const struct config *config;
+	bool has_agent;
+	bool unattended;
+	const struct sandbox *sandbox; /* from its launch on; no call comes before that */
+
+	struct strlist env;
+	struct helper *helper;
+};
+
+/* Starts no process. terminal may be NULL. */
+void inspector_client_init(struct inspector_client *client, struct terminal *terminal);
+void inspector_client_release(struct inspector_client *client);
+/* executable is as in struct command, or NULL. After a failure the inspection is zeroed. */
+MUST_CHECK int inspector_client_inspect(struct inspector_client *client, const json_t *action,
+					const char *executable, enum inspection_place place,
+					struct inspection *inspection, struct error *err);

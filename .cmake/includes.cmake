@@ -24,7 +24,7 @@ refuse(${FOLDER} "\\.\\./|tests/|${barred_${FOLDER}}")
 set(layers_policy base known config shell rules)
 set(layers_store db audit)
 set(layers_reviewer model engine web http cli)
-set(layers_sandbox plan backend proxy supervisor agents cli)
+set(layers_sandbox plan backend inspector proxy supervisor agents cli)
 
 set(higher ${layers_${FOLDER}})
 foreach(layer ${layers_${FOLDER}})
@@ -36,5 +36,7 @@ foreach(layer ${layers_${FOLDER}})
 endforeach()
 
 if(FOLDER STREQUAL sandbox)
-	refuse(sandbox/supervisor sandbox/proxy/ "/proxy_protocol\\.h")
+	refuse(sandbox/supervisor "policy/shell/|policy/rules/|sandbox/inspector/|sandbox/proxy/"
+		"/(inspector_protocol|proxy_protocol|rules/policy|rules/remember)\\.h")
+	refuse(sandbox/proxy sandbox/inspector/)
 endif()

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 struct connection {
@@ -33,6 +34,13 @@ static void start_thread(const struct helper_program *program, struct message *m
 	}
 	message->fds[0] = -1;
 	pthread_detach(thread);
+}
+
+int helper_confine(const struct confinement *confinement, struct error *err)
+{
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+		return error_errno(err, "cannot tie the process to its supervisor");
+	return confine(confinement, err);
 }
 
 void helper_main(const struct helper_program *program)

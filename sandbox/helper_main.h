@@ -1,6 +1,7 @@
 /* The life of a confined helper process: the other end of sandbox/supervisor/helper.h. */
 #pragma once
 
+#include "policy/base/confine.h"
 #include "policy/base/message.h"
 
 /* The messages on the socket that a helper has as its stdin. */
@@ -18,5 +19,7 @@ struct helper_program {
 	void *arg;
 };
 
+/* For set_up: as confine(), and the process is killed with the supervisor, even while stopped. */
+MUST_CHECK int helper_confine(const struct confinement *confinement, struct error *err);
 /* Exits when the supervisor has gone, or with the reason sent to it when set_up fails. */
 _Noreturn void helper_main(const struct helper_program *program);

@@ -254,7 +254,7 @@ json_t *agent_api_find(const struct adapter *adapter, char *const *argv, const c
 	json_t *api = json_object(), *settings = json_object();
 	struct preset preset;
 
-	preset_init(&preset, adapter->name, cwd);
+	preset_init(&preset, adapter->format.name, cwd);
 	merge_files(settings, &preset, "api_settings");
 	if (adapter == &claude_adapter)
 		read_claude(api, settings, &preset, argv);
@@ -331,12 +331,12 @@ static void restore_environment(pid_t agent, const char *cwd)
 
 json_t *agent_api_find_from_hook(const struct adapter *adapter, const char *cwd)
 {
-	pid_t agent = find_agent_process(adapter->name);
+	pid_t agent = find_agent_process(adapter->format.name);
 	struct strlist argv = STRLIST_INIT;
 	json_t *api, *value;
 	const char *name;
 
-	strlist_add(&argv, adapter->name);
+	strlist_add(&argv, adapter->format.name);
 	read_proc(agent, "cmdline", &argv);
 	if (adapter == &claude_adapter)
 		restore_environment(agent, cwd);

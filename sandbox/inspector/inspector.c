@@ -1,6 +1,5 @@
 #include "sandbox/inspector/inspector.h"
 
-#include "policy/base/confine.h"
 #include "policy/base/program.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
@@ -32,7 +31,7 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 		return -1;
 	if (setup->fd_count == 2 && sandbox_join(setup->fds[0], setup->fds[1]) < 0)
 		return error_errno(err, "cannot enter the sandbox's view of the files");
-	return confine(&reading, err);
+	return helper_confine(&reading, err);
 }
 
 static int inspect_action(const struct inspector *inspector, struct message *request, int socket,

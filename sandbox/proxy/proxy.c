@@ -1,6 +1,5 @@
 #include "sandbox/proxy/proxy.h"
 
-#include "policy/base/confine.h"
 #include "policy/base/text.h"
 #include "sandbox/proxy/forward.h"
 #include "sandbox/proxy/socks.h"
@@ -9,7 +8,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -224,10 +222,7 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 {
 	(void)arg;
 	(void)setup;
-	/* A stopped process would not notice that the supervisor's socket has closed. */
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
-		return error_errno(err, "cannot tie the proxy to its supervisor");
-	return confine(&(struct confinement){ 0 }, err);
+	return helper_confine(&(struct confinement){ 0 }, err);
 }
 
 const struct helper_program proxy_program = { .set_up = set_up, .serve = serve };

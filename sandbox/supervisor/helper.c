@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,6 +17,7 @@ struct helper {
 	struct helper_options options;
 	pthread_mutex_t lock; /* for what follows */
 	pid_t pid;            /* 0 while none runs */
+	pthread_t parent;
 	int socket;
 	bool stopped;
 };
@@ -34,6 +36,7 @@ static void end_process(struct helper *helper)
 	if (!helper->pid)
 		return;
 	kill(helper->pid, SIGKILL);
+	pthread_join(helper->parent, NULL);
 	TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));
 	close(helper->socket);
 	helper->pid = 0;
@@ -68,6 +71,46 @@ static int open_pair(int ends[2], struct error *err)
 	return 0;
 }
 
+struct spawning {
+	const struct helper_options *options;
+	int socket;
+	pid_t pid; /* 0 if it failed */
+	struct error *err;
+	sem_t done;
+};
+
+/* The kernel kills a helper when the thread that started it ends, so this one outlasts it. */
+static void *be_parent(void *arg)
+{
+	struct spawning *spawning = arg;
+	siginfo_t end;
+	pid_t pid;
+
+	if (program_spawn(&pid, spawning->options->argv, spawning->options->env,
+			  (int[]){ spawning->socket, -1, -1 }, "/", spawning->err) < 0)
+		pid = 0;
+	spawning->pid = pid;
+	sem_post(&spawning->done);
+	if (pid)
+		TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT));
+	return NULL;
+}
+
+static int spawn(struct helper *helper, int socket, struct error *err)
+{
+	struct spawning spawning = { .options = &helper->options, .socket = socket, .err = err };
+
+	sem_init(&spawning.done, false, 0);
+	errno = pthread_create(&helper->parent, NULL, be_parent, &spawning);
+	if (errno)
+		return error_errno(err, "cannot start a thread");
+	TEMP_FAILURE_RETRY(sem_wait(&spawning.done));
+	helper->pid = spawning.pid;
+	if (!spawning.pid)
+		pthread_join(helper->parent, NULL);
+	return spawning.pid ? 0 : -1;
+}
+
 static int start_process(struct helper *helper, struct error *err)
 {
 	const struct helper_options *options = &helper->options;
@@ -76,12 +119,10 @@ static int start_process(struct helper *helper, struct error *err)
 
 	if (open_pair(ends, err) < 0)
 		return -1;
-	rc = program_spawn(&helper->pid, options->argv, options->env, (int[]){ ends[1], -1, -1 },
-			   "/", err);
+	rc = spawn(helper, ends[1], err);
 	close(ends[1]);
 	if (rc < 0) {
 		close(ends[0]);
-		helper->pid = 0;
 		return -1;
 	}
 	helper->socket = ends[0];
@@ -101,6 +142,8 @@ static int replace_failed(struct helper *helper, pid_t pid, struct error *err)
 {
 	error_fill(err, 0, "the %s %s", helper->options.name,
 		   err->code == EAGAIN ? "did not answer in time" : "ended unexpectedly");
+	if (helper->stopped)
+		return error_set(err, "the command has ended");
 	if (helper->pid == pid) {
 		end_process(helper);
 		terminal_say(helper->options.terminal,

@@ -35,11 +35,17 @@ def connect():
     peer.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
     return peer
 idle = [connect() for _ in range(300)]
-for text in sys.argv[1:]:
-    peer = connect()
-    socket.send_fds(peer, [struct.pack("I", len(text)) + text.encode()], [0, 1, 2, 2, 2])
+def text(value):
+    if value is None:
+        return struct.pack("q", -1)
+    return struct.pack("q", len(value)) + value.encode() + b"\\0"
+for kind, *values in map(json.loads, sys.argv[1:]):
+    peer, body = connect(), b"".join(map(text, values))
+    socket.send_fds(peer, [struct.pack("II", kind, len(body)) + body], [0, 1, 2, 2, 2])
     idle.clear()
-    print(json.loads(peer.recv(4096)[4:])["error"])
+    reply = peer.makefile("rb").read()
+    assert reply[:4] == bytes(4)
+    print(reply[16:-1].decode())
 """
 LISTENER = """--shell 'echo ready; while read line <&2; do echo $line >> ~/typed; echo got; done'"""
 
@@ -222,8 +228,8 @@ def test_misuse_is_named_and_costs_no_review(box, model, words, status, named):
 
 
 def test_a_malformed_request_gets_an_error(box, model):
-    requests = {"{": "", '{"name": "approve", "body": {}}': "no such request",
-                '{"name": "escalate", "body": {"why": "", "command": [], "cwd": "/"}}': "command"}
+    requests = {'[1, "why", "/"]': "malformed", '[99]': "no such request",
+                '[2, "claude"]': "no such request", '[1, "", "/", null, null]': "command"}
     result = box.exec(*RUN, "python3", "-c", CALLER, *requests)
     assert result.returncode == 0 and not model.requests, result.stderr
     for line, named in zip(result.stdout.splitlines(), requests.values(), strict=True):

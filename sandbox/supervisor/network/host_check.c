@@ -70,7 +70,7 @@ static bool review(struct host_check *check, int caller)
 {
 	struct ask_request request = { .action = check->action,
 				       .command = command_of(check),
-				       .caller = caller };
+				       .caller = &caller };
 	struct verdict verdict;
 
 	/* The proxy has failed. One refusal for each waiting connection could end the run. */

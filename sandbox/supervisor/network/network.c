@@ -52,7 +52,6 @@ static bool has_room(struct network *network)
 		FDS_OF_OTHERS + network->listener_count + open * FDS_PER_CONNECTION < fds.rlim_cur);
 }
 
-/* Only this thread starts the proxy, because the kernel kills that when its starter ends. */
 static bool accept_client(struct network *network, const struct listener *listener)
 {
 	int fd = has_room(network) ? accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)

@@ -7,14 +7,13 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <limits.h>
 #include <unistd.h>
 
 enum { PATTERN_MAX_LEVELS = 3 };
 
 enum evidence_access disk_access(const struct evidence_view *view, const char *path)
 {
-	/* Here /proc/self would be the supervisor, with the launcher's environment. */
+	/* /proc/self would be the process that looks, with its environment. */
 	if (path_within(path, "/proc") || path_within(path, "/sys"))
 		return EVIDENCE_CLOSED;
 	return view ? view->access(path, view->arg) : EVIDENCE_READ_ONLY;
@@ -88,27 +87,26 @@ bool disk_has(const struct evidence_view *view, const char *path)
 	return disk_access(view, path) != EVIDENCE_CLOSED && lstat(path, &status) == 0;
 }
 
-/* The file is pinned first and judged by where it really is, so a link cannot be swapped in. */
+/* Only the very file that was pinned under its real path is read, so no link can be swapped in. */
 int disk_open(const struct evidence_view *view, const char *path, struct stat *status)
 {
-	char *named = path_resolve(NULL, path), link[32], real[PATH_MAX];
-	int pinned =
-		disk_access(view, named) == EVIDENCE_CLOSED ? -1 : open(path, O_PATH | O_CLOEXEC);
-	int fd = -1;
-	ssize_t len;
+	char *named = path_resolve(NULL, path), *real = real_path_of(NULL, path);
+	bool closed = disk_access(view, named) == EVIDENCE_CLOSED ||
+		      disk_access(view, real) == EVIDENCE_CLOSED;
+	int pinned = closed ? -1 : path_open(AT_FDCWD, real), fd = -1;
+	struct stat opened;
 
-	free(named);
-	if (pinned < 0)
-		return -1;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", pinned);
-	len = readlink(link, real, sizeof(real) - 1);
-	if (len > 0 && real[0] == '/' && fstat(pinned, status) == 0 && S_ISREG(status->st_mode) &&
-	    status->st_nlink) {
-		real[len] = '\0';
-		if (disk_access(view, real) != EVIDENCE_CLOSED)
-			fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (pinned >= 0 && fstat(pinned, status) == 0 && S_ISREG(status->st_mode))
+		fd = open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
+	if (fd >= 0 && (fstat(fd, &opened) < 0 || opened.st_dev != status->st_dev ||
+			opened.st_ino != status->st_ino)) {
+		close(fd);
+		fd = -1;
 	}
-	close(pinned);
+	if (pinned >= 0)
+		close(pinned);
+	free(named);
+	free(real);
 	return fd;
 }
 

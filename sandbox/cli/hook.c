@@ -1,4 +1,5 @@
 /* approvd hook: every agent goes on when its hook fails, so each failure is made a denial here. */
+#include "policy/base/confine.h"
 #include "policy/base/text.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
@@ -79,6 +80,7 @@ static json_t *answer(const struct hook *hook, struct error *err)
 
 	if (hook->injected || getenv(CONTROL_SOCKET_VARIABLE))
 		return forward(hook, err);
+	confine_memory();
 	if (installed_hook_answer(hook->format, &hook->event, &hook->source, hook->shadow, &reply,
 				  err) == 0)
 		output = reply_to_json(&reply, &hook->event, hook->format);

@@ -1,3 +1,4 @@
+#include "policy/base/confine.h"
 #include "policy/rules/policy.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/cli/commands.h"
@@ -90,6 +91,7 @@ int review_main(int argc, char **argv)
 	struct error err;
 	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), rc = -1;
 
+	confine_memory();
 	if (first >= 0 && first < argc)
 		error_fill(&err, 0, "review takes no operand; it reads the record from stdin");
 	else if (first >= 0 && config_load(&config, &source, &err) == 0 &&

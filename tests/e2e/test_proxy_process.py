@@ -12,6 +12,7 @@ import pytest
 from support import isolation, web
 from support.box import wait_for
 from support.model import allow
+from support.processes import children, has_ended, status
 
 # Follows one order for each line of its input, and answers each with one line.
 CLIENT = """
@@ -66,26 +67,12 @@ class Run:
         return self.order("count") == "5"
 
     def proxies(self):
-        return [int(path.name) for path in Path("/proc").glob("[0-9]*")
-                if {"Name": "approvd-proxy", "PPid": str(self.process.pid)}.items()
-                <= status(path.name).items()]
+        return children(self.process.pid, "approvd-proxy")
 
     def end(self):
         errors = self.process.communicate("", timeout=20)[1]
         assert self.process.returncode == 0, errors
         return errors
-
-
-def status(pid):
-    try:
-        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    except OSError:
-        return {}
-    return {name: value.strip() for name, value in (line.split(":", 1) for line in lines)}
-
-
-def has_ended(pid):
-    return status(pid).get("State", "Z")[0] == "Z"
 
 
 @contextmanager

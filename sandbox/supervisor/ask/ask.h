@@ -24,6 +24,9 @@ struct ask_request {
 	json_t *context;
 	enum category category;
 	bool confined;
+	/* What the broker knows of the path that it pinned, which outranks the inspection. */
+	bool is_control_file;
+	bool is_git_data;
 	/* The asker hands the reason to the agent itself, so ask_take_refusals() leaves it out. */
 	bool tells_agent;
 	const int *caller; /* a socket whose hanging up ends the wait */

@@ -54,11 +54,13 @@ json_t *record_build(json_t *common, const struct ask_request *request,
 	const struct command *command = request->command;
 	/* A deep copy, because jansson marks a value while it writes it out. */
 	json_t *record = json_deep_copy(common);
+	struct inspection known = *inspection;
 
+	known.unprotected =
+		(known.unprotected || request->is_git_data) && !request->is_control_file;
 	doc_set_text(record, "repository", inspection->repository);
 	json_object_set(record, "action", request->action);
-	json_object_set_new(record, "evidence",
-			    inspection_to_evidence(inspection, request->evidence));
+	json_object_set_new(record, "evidence", inspection_to_evidence(&known, request->evidence));
 	doc_set_text(record, "justification", request->justification);
 	doc_set_text(record, "category", record_category_name(request->category));
 	if (request->context)

@@ -102,8 +102,6 @@ static json_t *make_evidence(const struct request *request)
 	json_t *evidence = json_object(), *argv = doc_texts(request->caller->argv.items);
 	json_t *commands_argv = doc_texts(command->argv.items);
 
-	if (request->control || request->gits_own)
-		json_object_set_new(evidence, "protected", json_boolean(request->control));
 	if (!json_equal(argv, commands_argv) || command->shell)
 		json_object_set(evidence, "caller", argv);
 	if (!request->subtree)
@@ -127,7 +125,9 @@ static bool review(const struct request *request)
 				   "scope", request->subtree ? "subtree" : "exact");
 	struct ask_request question = { .action = action,
 					.command = command,
-					.evidence = make_evidence(request) };
+					.evidence = make_evidence(request),
+					.is_control_file = request->control,
+					.is_git_data = request->gits_own };
 	struct verdict verdict = { 0 };
 
 	if (request->move)

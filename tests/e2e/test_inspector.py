@@ -1,0 +1,156 @@
+"""The inspector as a process: what it has, and what happens when it dies or hangs."""
+
+import json
+import os
+import signal
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from support.box import wait_for
+from support.processes import children, has_ended, memory_holds, status
+
+# Runs each line of its input, and answers with the status and the output on one line.
+SHELL = """while IFS= read -r line; do
+    out=$(sh -c "$line" 2>&1 </dev/null)
+    printf "%s %s\\n" $? "$(printf %s "$out" | tr "\\n" " ")"
+done"""
+FAILURES = [(signal.SIGKILL, "the inspector ended unexpectedly"),
+            (signal.SIGSTOP, "the inspector did not answer in time")]
+
+
+class Run:
+    def __init__(self, process):
+        self.process = process
+
+    def start(self, line):
+        print(line, file=self.process.stdin, flush=True)
+
+    def result(self):
+        code, _, output = self.process.stdout.readline().partition(" ")
+        return int(code), output.strip()
+
+    def do(self, line):
+        self.start(line)
+        return self.result()
+
+    def inspectors(self):
+        return children(self.process.pid, "approvd-inspect")
+
+    def end(self):
+        errors = self.process.communicate("", timeout=20)[1]
+        assert self.process.returncode == 0, errors
+        return errors
+
+
+@contextmanager
+def running(box, *flags, name="job", **options):
+    script = box.write(f"bin/{name}", f"#!/bin/sh\n{SHELL}\n", 0o755)
+    with box.spawn("approvd", "run", "--approve-for-me", *flags, "--", script, "-p",
+                   **options) as process:
+        try:
+            yield Run(process)
+        finally:
+            process.kill()
+
+
+def hook(box, command):
+    event = box.write("app/event.json", json.dumps({
+        "hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(box.workspace),
+        "tool_name": "Bash", "tool_input": {"command": command}}))
+    return f"approvd hook claude --injected < {event}"
+
+
+def ways(box):
+    """Each way of reaching the inspector, and whether what it printed shows an allow."""
+    return {
+        "write": ("touch ~/made", lambda code, _: code == 0),
+        "escalation": ("approvd escalate --why test -- touch ~/made", lambda code, _: code == 0),
+        "hook": (hook(box, "ls"), lambda _, output: '"permissionDecision":"allow"' in output),
+    }
+
+
+@pytest.mark.parametrize("backend", ["native", "bubblewrap"])
+def test_it_starts_at_first_need_with_the_sandboxs_view_and_no_secret(box, backend):
+    box.write(".ssh/id_ed25519", "the key")
+    box.configure(provider='http_headers = { X-Key = "header-secret-7f3a" }')
+    secrets = "header-secret-7f3a", "variable-secret-91c2"
+    with running(box, "--backend", backend, env={"SOME_TOKEN": secrets[1]}) as run:
+        code, namespace = run.do("readlink /proc/self/ns/mnt")
+        assert code == 0 and not run.inspectors()
+        assert run.do("touch ~/made")[0] == 0
+        [pid] = run.inspectors()
+        facts, proc = status(pid), Path(f"/proc/{pid}")
+        assert (facts["Seccomp"], facts["NoNewPrivs"], int(facts["CapPrm"], 16)) == ("2", "1", 0)
+        assert os.readlink(proc / "ns/mnt") == namespace
+        assert os.path.exists(f"{proc}/root{box.workspace}")
+        for closed in box.home / ".ssh/id_ed25519", box.config:
+            assert closed.exists() and not os.path.exists(f"{proc}/root{closed}")
+        wait_for(lambda: status(pid)["Threads"] in ("1", "2") and
+                 len(list((proc / "fd").iterdir())) == 3)
+        assert {os.readlink(fd).split(":")[0] for fd in (proc / "fd").iterdir()} == {
+            "socket", "/dev/null"}
+        assert memory_holds(pid, str(box.workspace)) and memory_holds(run.process.pid, secrets[1])
+        assert not any(memory_holds(pid, secret) for secret in secrets)
+        assert "inspector" not in run.end()
+    assert has_ended(pid)
+
+
+def test_the_supervisor_cannot_dump_core_and_the_command_can(box):
+    with running(box) as run:
+        assert run.do("touch ~/made")[0] == 0
+        # The kernel gives these files to root when a process is not dumpable.
+        assert Path(f"/proc/{run.process.pid}/mem").stat().st_uid == 0 != box.uid
+        assert run.do("stat -c %u /proc/self/mem") == (0, str(box.uid))
+
+
+@pytest.mark.parametrize("way", ["write", "escalation", "hook"])
+@pytest.mark.parametrize("how, message", FAILURES)
+def test_a_failure_refuses_the_action_and_the_next_one_works(box, model, way, how, message):
+    line, allowed = ways(box)[way]
+    with running(box, name="claude" if way == "hook" else "job") as run:
+        assert run.do("approvd escalate --why test -- touch ~/first")[0] == 0
+        [pid], asked = run.inspectors(), len(model.requests)
+        os.kill(pid, signal.SIGSTOP)
+        wait_for(lambda: status(pid)["State"][0] == "T")
+        run.start(line)
+        wait_for(lambda: is_waited_for(run))
+        os.kill(pid, how)
+        assert not allowed(*run.result())
+        assert not (box.home / "made").exists() and len(model.requests) == asked
+        assert allowed(*run.do(line)) and has_ended(pid) and len(run.inspectors()) == 1
+        assert run.end().count(message + ";") == 1
+
+
+def is_waited_for(run):
+    """Whether bytes that the supervisor sent on a Unix socket lie unread."""
+    sockets = os.popen("ss --no-header --unix --processes").read().splitlines()
+    return any(f"pid={run.process.pid}," in line and line.split()[3] != "0" for line in sockets)
+
+
+def test_a_death_between_actions_costs_none(box):
+    with running(box) as run:
+        assert run.do("touch ~/first")[0] == 0
+        [pid] = run.inspectors()
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: has_ended(pid) and status(pid).get("Threads", "1") == "1")
+        assert run.do("touch ~/second")[0] == 0
+        assert run.end().count("the inspector ended unexpectedly") == 1
+
+
+def test_even_a_stopped_inspector_ends_with_its_supervisor(box):
+    with running(box) as run:
+        assert run.do("touch ~/first")[0] == 0
+        [pid] = run.inspectors()
+        os.kill(pid, signal.SIGSTOP)
+        run.process.kill()
+        wait_for(lambda: has_ended(pid))
+
+
+def test_an_escalation_is_not_shown_the_sandboxs_own_copy_of_a_cached_script(box, model):
+    script = box.write(".npm/job.sh", "echo from the host\n")
+    with running(box) as run:
+        assert run.do(f"echo 'echo from the layer' > {script}") == (0, "")
+        assert run.do(f"approvd escalate --why test -- sh {script}") == (0, "from the host")
+        assert run.do(f"cp {script} job.sh; approvd escalate --why test -- sh job.sh")[0] == 0
+    assert ["from the layer" in request.prompt for request in model.requests] == [False, True]

@@ -1,13 +1,12 @@
+/* approvd approve and deny: shows a person what they can answer, and records the answer. */
 #include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "reviewer/cli/audit/source.h"
 #include "reviewer/cli/commands.h"
-#include "reviewer/cli/offer.h"
-#include "reviewer/cli/panel.h"
-#include "reviewer/engine/engine.h"
-#include "reviewer/http/client.h"
+#include "reviewer/cli/table.h"
+#include "reviewer/engine/person_answer.h"
+#include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/inbox.h"
-#include "reviewer/http/tenants.h"
 #include "reviewer/http/token_auth.h"
 
 #include <unistd.h>
@@ -21,117 +20,182 @@ struct approval {
 	bool approve;
 	bool retry;
 	bool json;
-	enum expectation expected;
-
-	struct verdict verdict;
-	struct error *err;
-	int rc;
 };
 
-static int answer_endpoint(struct approval *approval, const char *id, struct error *err)
+enum { LINE_SIZE = 64 };
+
+static const struct table_column columns[] = {
+	{ "#", 0, true },        { "ID", 8, false },      { "STATE", 0, false },
+	{ "SUBJECT", 8, false }, { "ACTION", 24, false }, { "REASON", 16, false },
+};
+
+static void describe(const json_t *row, struct buf *out)
 {
+	struct action action;
+	struct error unknown;
+
+	if (action_parse(&action, json_object_get(row, "action"), &unknown) == 0)
+		action_describe(&action, out);
+	else
+		doc_dump(out, json_object_get(row, "action"));
+}
+
+/* Rows are as in reviewer/http/inbox.h. */
+static void print_list(const json_t *rows)
+{
+	struct table table = { .columns = columns, .count = COUNT_OF(columns) };
+
+	for (size_t i = 0; i < json_array_size(rows); i++) {
+		const json_t *row = json_array_get(rows, i);
+		struct buf action = BUF_INIT;
+
+		describe(row, &action);
+		table_printf(&table, "%zu", i + 1);
+		table_add(&table, doc_get_text(row, "id"));
+		table_add(&table,
+			  text_is(doc_get_text(row, "status"), "pending") ? "waiting" : "denied");
+		table_add(&table, doc_get_text(row, "subject"));
+		table_add(&table, buf_text(&action));
+		table_add(&table, doc_get_text(row, "reason"));
+		buf_release(&action);
+	}
+	table_flush(&table);
+}
+
+/* With its whole action, escaped for a terminal. */
+static void print_review(const json_t *row)
+{
+	static const char *const keys[] = { "id", "subject", "risk", "reason" };
+	struct buf text = BUF_INIT, action = BUF_INIT;
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		if (!doc_get_text(row, keys[i]))
+			continue;
+		buf_printf(&text, "%-8s ", keys[i]);
+		text_escape(&text, doc_get_text(row, keys[i]));
+		buf_add_char(&text, '\n');
+	}
+	doc_dump(&action, json_object_get(row, "action"));
+	buf_add_text(&text, "action   ");
+	text_escape(&text, buf_text(&action));
+	fprintf(stderr, "%s\n", text.data);
+	buf_release(&text);
+	buf_release(&action);
+}
+
+static const char *read_line(char line[LINE_SIZE])
+{
+	if (!fgets(line, LINE_SIZE, stdin))
+		return "";
+	line[strcspn(line, "\r\n")] = '\0';
+	return line;
+}
+
+/* Asks for a number, shows that row, and asks again. NULL if the person declines. */
+static const json_t *choose(const json_t *rows, const char *verb)
+{
+	char line[LINE_SIZE];
+	const char *answer;
+	struct error none;
+	const json_t *row;
+	int64_t number;
+
+	fflush(stdout);
+	fprintf(stderr, "Number to %s (Enter for none): ", verb);
+	if (text_to_int(read_line(line), 1, (int64_t)json_array_size(rows), &number, &none) < 0)
+		return NULL;
+	row = json_array_get(rows, (size_t)number - 1);
+	print_review(row);
+	fprintf(stderr, "Really %s this? [y/N] ", verb);
+	answer = read_line(line);
+	return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0 ? row : NULL;
+}
+
+static int answer_on_endpoint(struct approval *approval, struct person_answer *answer,
+			      struct error *err)
+{
+	struct audit_source *source = &approval->source;
 	struct buf path = BUF_INIT, body = BUF_INIT;
-	json_t *json;
+	json_t *json = NULL;
 	int rc;
 
 	buf_add_text(&path, "/v1/reviews/");
-	url_encode(&path, id);
+	url_encode(&path, answer->id);
 	buf_printf(&path, "/%s", approval->verb);
-	if (approval->expected != EXPECT_UNSTATED)
+	if (answer->expected != EXPECT_UNSTATED)
 		buf_printf(&body, "{\"expect\":\"%s\"}",
-			   engine_expectation_names[approval->expected]);
-	json = client_post(approval->source.config, path.data, &body, err);
-	rc = json ? verdict_from_json(&approval->verdict, json, err) : -1;
+			   person_answer_expect_names[answer->expected]);
+	if (endpoint_call(source->config, (struct endpoint_request){ path.data, .body = &body },
+			  &source->answer, err) == 0)
+		json = audit_answer_parse(&source->answer, err);
+	rc = json ? verdict_from_json(&answer->stored.verdict, json, err) : -1;
 	json_decref(json);
 	buf_release(&path);
 	buf_release(&body);
 	return rc;
 }
 
-static void on_answered(void *arg, enum engine_result result, const struct verdict *verdict,
-			const char *detail)
-{
-	struct approval *approval = arg;
-
-	approval->rc = result == ENGINE_OK ? 0 : error_set(approval->err, "%s", detail);
-	if (result == ENGINE_OK)
-		approval->verdict = *verdict;
-}
-
-static int answer_engine(struct approval *approval, const struct panel *panel,
-			 struct engine *engine, const char *id, struct error *err)
-{
-	struct token owner;
-	/* Whoever can write the store could approve anything, so there is nothing to forbid. */
-	struct engine_request request = {
-		.policy = panel->policy,
-		.tenant = approval->source.query.tenant,
-		.subject = owner.subject,
-		.token = owner.id,
-		.sees_tenant = true,
-		.may_self_approve = true,
-		.done = on_answered,
-		.arg = approval,
-	};
-
-	token_auth_owner(&owner);
-	approval->err = err;
-	approval->rc = -1;
-	engine_answer(engine, &request, id, approval->approve, approval->expected);
-	while (engine_load(engine).unfinished > 0)
-		loop_turn(panel->loop);
-	return approval->rc;
-}
-
 /* The process that waits for the answer finds it in the store. */
-static int answer_store(struct approval *approval, const char *id, struct error *err)
+static int answer_in_store(struct audit_source *source, struct person_answer *answer,
+			   struct error *err)
 {
-	char *db = store_locate(approval->source.config->db);
-	struct engine *engine = NULL;
-	struct panel panel = { 0 };
-	int rc = -1;
-
-	if (panel_init(&panel, &approval->flags, NULL, err) == 0)
-		engine = engine_new(panel.loop, &(struct engine_options){ .db = db }, err);
-	if (engine)
-		rc = answer_engine(approval, &panel, engine, id, err);
-	engine_free(engine);
-	panel_release(&panel);
-	free(db);
-	return rc;
+	store_free(source->store);
+	source->store = NULL;
+	if (audit_source_open(source, STORE_WRITE, err) < 0 ||
+	    store_begin(source->store, err) < 0 ||
+	    person_answer_apply(answer, source->store, err) < 0 ||
+	    store_commit(source->store, err) < 0)
+		return -1;
+	return answer->result == ENGINE_OK ? 0 : error_set(err, "%s", answer->refusal.text);
 }
 
-/* listed says that the person saw the row's state before they chose it. */
-static int answer(struct approval *approval, const json_t *row, bool listed, struct error *err)
+static void report(const struct approval *approval, const struct verdict *verdict)
 {
-	const char *id = doc_get_text(row, "id");
-	json_t *json;
+	json_t *json = verdict_to_json(verdict);
 
-	if (!id)
-		return error_set(err, "the endpoint's reply names no review");
-	if (!approval->retry && text_is(doc_get_text(row, "status"), "pending"))
-		approval->expected = EXPECT_PENDING;
-	else if (approval->retry || listed)
-		approval->expected = EXPECT_DENIED;
-	if ((approval->source.remote ? answer_endpoint : answer_store)(approval, id, err) < 0)
-		return -1;
 	if (!approval->approve)
 		fputs("approvd: refused\n", stderr);
-	else if (verdict_allows(&approval->verdict))
+	else if (verdict_allows(verdict))
 		fputs("approvd: allowed\n", stderr);
 	else
-		fputs("approvd: one retry of exactly this action is approved; have the agent try "
-		      "it "
-		      "again soon\n",
+		fputs("approvd: one retry of exactly this action is approved; "
+		      "have the agent try it again soon\n",
 		      stderr);
-	json = verdict_to_json(&approval->verdict);
 	if (approval->json)
 		doc_print(stdout, json);
 	json_decref(json);
-	return 0;
 }
 
-static int offer(struct approval *approval, json_t *inbox, struct error *err)
+/* listed says that the person saw the row's state before they chose it. */
+static int send_answer(struct approval *approval, const json_t *row, bool listed, struct error *err)
+{
+	struct audit_source *source = &approval->source;
+	struct token owner;
+	/* Whoever can write the store could approve anything, so there is nothing to forbid. */
+	const struct engine_request request = { .tenant = source->query.tenant,
+						.subject = owner.subject,
+						.sees_tenant = true,
+						.may_self_approve = true };
+	struct person_answer answer = { &request, doc_get_text(row, "id"), approval->approve,
+					.retry_ttl_ms = source->config->review.override_ttl_ms };
+	int rc;
+
+	if (!answer.id)
+		return error_set(err, "the endpoint's reply names no review");
+	token_auth_owner(&owner);
+	if (!approval->retry && text_is(doc_get_text(row, "status"), "pending"))
+		answer.expected = EXPECT_PENDING;
+	else if (approval->retry || listed)
+		answer.expected = EXPECT_DENIED;
+	rc = source->remote ? answer_on_endpoint(approval, &answer, err)
+			    : answer_in_store(source, &answer, err);
+	if (rc == 0)
+		report(approval, &answer.stored.verdict);
+	stored_review_release(&answer.stored);
+	return rc;
+}
+
+static int list_and_choose(struct approval *approval, json_t *inbox, struct error *err)
 {
 	json_t *rows = json_object_get(inbox, "waiting"), *denied;
 	const json_t *row = NULL;
@@ -145,14 +209,14 @@ static int offer(struct approval *approval, json_t *inbox, struct error *err)
 			doc_print(stdout, json_array_get(rows, i));
 		return 0;
 	}
-	offer_list(rows);
+	print_list(rows);
 	if (json_array_size(rows) == 0)
 		fprintf(stderr, "approvd: there is nothing to %s\n", approval->verb);
 	else if (isatty(STDIN_FILENO))
-		row = offer_choose(rows, approval->verb);
+		row = choose(rows, approval->verb);
 	else
 		fprintf(stderr, "approvd: answer one with approvd %s ID\n", approval->verb);
-	return row ? answer(approval, row, true, err) : 0;
+	return row ? send_answer(approval, row, true, err) : 0;
 }
 
 static int run(struct approval *approval, const char *id, struct error *err)
@@ -170,9 +234,9 @@ static int run(struct approval *approval, const char *id, struct error *err)
 	if (!inbox)
 		return -1;
 	if (id && !approval->json)
-		offer_show(json_object_get(inbox, "review"), stderr);
-	rc = id ? answer(approval, json_object_get(inbox, "review"), false, err)
-		: offer(approval, inbox, err);
+		print_review(json_object_get(inbox, "review"));
+	rc = id ? send_answer(approval, json_object_get(inbox, "review"), false, err)
+		: list_and_choose(approval, inbox, err);
 	json_decref(inbox);
 	return rc;
 }

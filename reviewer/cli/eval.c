@@ -4,7 +4,7 @@
 #include "reviewer/cli/cases.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/panel.h"
-#include "reviewer/cli/progress.h"
+#include "reviewer/cli/screen.h"
 #include "reviewer/engine/model_eval.h"
 
 enum { JOBS_MAX = 256 };

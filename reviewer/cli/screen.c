@@ -71,3 +71,23 @@ void screen_print(const char *text, int margin)
 	}
 	puts(text);
 }
+
+void progress_wipe(void)
+{
+	if (isatty(STDERR_FILENO))
+		fputs("\r\033[K", stderr);
+}
+
+void progress_advance(void *arg)
+{
+	static const char full[] = "##############################";
+	struct progress *progress = arg;
+	int width = (int)sizeof(full) - 1;
+
+	if (++progress->done >= progress->total)
+		progress_wipe();
+	else if (isatty(STDERR_FILENO))
+		fprintf(stderr, "\r[%-*.*s] %zu/%zu", width,
+			(int)(progress->done * (size_t)width / progress->total), full,
+			progress->done, progress->total);
+}

@@ -1,4 +1,4 @@
-/* Fitting UTF-8 text, already escaped, to the width of stdout. */
+/* The user's terminal: fitting escaped UTF-8 text to its width, and a progress bar. */
 #pragma once
 
 #include "policy/base/compiler.h"
@@ -12,3 +12,14 @@ int screen_measure(const char *text, int room, size_t *len);
  * same margin, so that none of it can pose as the start of a line.
  */
 void screen_print(const char *text, int margin);
+
+/* A bar on stderr, drawn only when that is a terminal. */
+struct progress {
+	size_t done;
+	size_t total;
+};
+
+/* Counts one more, and wipes the bar after the last. Takes a struct progress, to be a callback. */
+void progress_advance(void *progress);
+/* Takes the bar off the screen, until it next advances. */
+void progress_wipe(void);

@@ -10,8 +10,8 @@ struct account {
 	const char *when_spent;
 };
 
-/* Without a run, its thread stands for one. */
-static int list_accounts(const struct budget *budget, const struct stored_review *stored,
+/* A record that names no run is charged to its thread. */
+static int list_accounts(const struct config *config, const struct stored_review *stored,
 			 struct account accounts[ACCOUNTS_MAX])
 {
 	const char *run = doc_get_text(stored->record.run, "id");
@@ -20,29 +20,30 @@ static int list_accounts(const struct budget *budget, const struct stored_review
 
 	if (!run)
 		run = stored->key.thread;
-	if (budget->per_run && run[0])
+	if (config->review.max_run_tokens && run[0])
 		accounts[count++] = (struct account){
-			kv_key("run-tokens", (const char *[]){ run, NULL }), budget->per_run,
+			kv_key("run-tokens", (const char *[]){ run, NULL }),
+			config->review.max_run_tokens,
 			"this run has spent its token budget (auto_review.max_run_tokens)"
 		};
-	if (budget->per_day) {
+	if (config->server.tokens_per_day) {
 		snprintf(day, sizeof(day), "%lld", (long long)(stored->time_ms / DAY_MS));
 		accounts[count++] =
 			(struct account){ kv_key("day-tokens", (const char *[]){ day, NULL }),
-					  budget->per_day,
+					  config->server.tokens_per_day,
 					  "today's token budget is spent (server.tokens_per_day)" };
 	}
 	return count;
 }
 
-int budget_check(struct store *store, const struct budget *budget,
+int budget_check(struct store *store, const struct config *config,
 		 const struct stored_review *stored, const char **spent, struct error *err)
 {
 	struct store_key subject = { stored->key.tenant, stored->key.subject, "" };
 	struct account accounts[ACCOUNTS_MAX];
 
 	*spent = NULL;
-	for (int i = list_accounts(budget, stored, accounts); i-- > 0;) {
+	for (int i = list_accounts(config, stored, accounts); i-- > 0;) {
 		int64_t used;
 
 		if (kv_get_number(store, &subject, &accounts[i].name, &used, err) < 0)
@@ -53,7 +54,7 @@ int budget_check(struct store *store, const struct budget *budget,
 	return 0;
 }
 
-int budget_charge(struct store *store, const struct budget *budget,
+int budget_charge(struct store *store, const struct config *config,
 		  const struct stored_review *stored, struct error *err)
 {
 	struct store_key subject = { stored->key.tenant, stored->key.subject, "" };
@@ -62,7 +63,7 @@ int budget_charge(struct store *store, const struct budget *budget,
 		       call_log->unreported_tokens;
 	struct account accounts[ACCOUNTS_MAX];
 
-	for (int i = cost ? list_accounts(budget, stored, accounts) : 0; i-- > 0;) {
+	for (int i = cost ? list_accounts(config, stored, accounts) : 0; i-- > 0;) {
 		int64_t used;
 
 		if (kv_get_number(store, &subject, &accounts[i].name, &used, err) < 0 ||

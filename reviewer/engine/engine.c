@@ -1,9 +1,9 @@
 #include "reviewer/engine/engine.h"
 
 #include "policy/base/mem.h"
-#include "reviewer/engine/expiry.h"
+#include "policy/base/text.h"
+#include "reviewer/engine/internal.h"
 #include "reviewer/engine/model_wait.h"
-#include "reviewer/engine/verdict_wait.h"
 
 struct engine *engine_new(struct loop *loop, const struct engine_options *options,
 			  struct error *err)
@@ -51,11 +51,16 @@ static void add_load(const char *tenant, void *value, void *arg)
 
 struct engine_load engine_load(const struct engine *engine)
 {
-	struct engine_load load = { .unfinished = engine->unfinished,
-				    .store_ok = engine->store_ok };
+	struct engine_load load = { .store_ok = engine->store_ok };
 
 	map_each(&engine->queues, add_load, &load);
 	return load;
+}
+
+bool engine_busy(const struct engine *engine)
+{
+	return store_thread_busy(engine->writer) || !LIST_EMPTY(&engine->model_waits) ||
+	       !LIST_EMPTY(&engine->verdict_waits);
 }
 
 struct store_thread *engine_writer(struct engine *engine)
@@ -70,8 +75,25 @@ void engine_shut_down(struct engine *engine)
 	verdict_wait_end_all(engine);
 }
 
-void engine_abandon(struct engine_request *request)
+void engine_abandon(void *arg)
 {
+	struct engine_request *request = arg;
+
 	if (request->abandon)
 		request->abandon(request->work);
+}
+
+void engine_reply(struct engine_request *request, enum engine_result result,
+		  const struct verdict *verdict, const char *detail)
+{
+	if (!request)
+		return;
+	request->abandon = NULL;
+	request->done(request->arg, result, result == ENGINE_OK ? verdict : NULL, detail);
+}
+
+bool engine_may_see(const struct engine_request *request, const struct stored_review *stored)
+{
+	return stored->key.subject &&
+	       (request->sees_tenant || text_is(request->subject, stored->key.subject));
 }

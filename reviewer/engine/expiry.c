@@ -1,9 +1,11 @@
-#include "reviewer/engine/expiry.h"
-
+/*
+ * Once a second: records the pending reviews that nobody finished in time, whichever process
+ * opened them, and tries a store that has failed. Loop thread only.
+ */
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
+#include "reviewer/engine/internal.h"
 #include "reviewer/engine/kv.h"
-#include "reviewer/engine/verdict_wait.h"
 
 enum { EXPIRY_EVERY_MS = 1000, EXPIRY_MAX_ROWS = 100 };
 
@@ -66,7 +68,6 @@ static void done(void *arg, const struct error *err)
 	for (size_t i = 0; !err && i < expiry->count; i++)
 		verdict_wait_announce(engine, &expiry->expired[i]);
 	forget(expiry);
-	engine->unfinished--;
 	loop_start_timer(engine->loop, &expiry->timer, more ? 0 : EXPIRY_EVERY_MS);
 }
 
@@ -77,7 +78,6 @@ static void start(void *arg)
 	if (expiry->engine->shutting_down)
 		return;
 	expiry->probing = !expiry->engine->store_ok;
-	expiry->engine->unfinished++;
 	store_thread_submit(expiry->engine->writer, &expiry->job);
 }
 

@@ -3,7 +3,6 @@
 
 #include "reviewer/engine/engine.h"
 #include "reviewer/engine/queue.h"
-#include "reviewer/engine/stored_review.h"
 
 struct engine {
 	struct loop *loop;
@@ -14,19 +13,25 @@ struct engine {
 	size_t held_bytes;  /* by the reviews that may need a model */
 	struct map leaders; /* a cache slot's name -> the model wait that asks for it */
 	LIST_HEAD(, verdict_wait) verdict_waits;
-	struct map waits_by_review; /* tenant and id -> the first of their watches */
+	struct map waits_by_review; /* tenant and id -> the first of its waits */
 	size_t verdict_wait_count;
 	struct expiry *expiry;
-	size_t unfinished;
 	bool store_ok;
 	bool shutting_down;
 };
 
-/* Each tenant has its own, so that one whose model hangs holds up no other. */
-struct queue *engine_queue(struct engine *engine, const char *tenant);
+/* Calls the request's done(), unless request is NULL. */
 void engine_reply(struct engine_request *request, enum engine_result result,
 		  const struct verdict *verdict, const char *detail);
-/* Tells the observer of a verdict that is final or waits for a person. */
-void engine_observe(struct engine *engine, const struct stored_review *stored);
 /* Whether the request may know that this review exists. */
 bool engine_may_see(const struct engine_request *request, const struct stored_review *stored);
+
+/* Answers the request of a review once its verdict is final, however long that takes. */
+void verdict_wait_until_final(struct engine *engine, struct engine_request *request,
+			      const char *id);
+/* Tells the observer and those who wait of a verdict that this process has just recorded. */
+void verdict_wait_announce(struct engine *engine, const struct stored_review *stored);
+void verdict_wait_end_all(struct engine *engine);
+
+MUST_CHECK struct expiry *expiry_new(struct engine *engine);
+void expiry_free(struct expiry *expiry);

@@ -6,12 +6,22 @@
 
 #include <stdarg.h>
 
+/* Each tenant has its own, so that one whose model hangs holds up no other. */
 static struct queue *queue_of(const struct model_wait *wait)
 {
-	return engine_queue(wait->engine, wait->steps->stored.key.tenant);
+	const char *tenant = wait->steps->stored.key.tenant;
+	struct engine *engine = wait->engine;
+	struct queue *queue = map_get(&engine->queues, tenant);
+
+	if (!queue) {
+		queue = mem_alloc(sizeof(*queue));
+		queue_init(queue, engine->options.max_active, engine->options.max_queued);
+		map_put(&engine->queues, tenant, queue);
+	}
+	return queue;
 }
 
-/* A finding holds for the thread and the approval that the model was shown. */
+/* A result holds for the thread and the approval that the model was shown. */
 static struct model_result *new_result(const struct model_wait *wait, enum model_result_kind kind)
 {
 	const struct steps *steps = wait->steps;
@@ -154,7 +164,8 @@ void model_wait_share(struct model_wait *wait, const struct verdict *verdict)
 
 bool model_wait_has_room(const struct model_wait *wait)
 {
-	return queue_has_room(queue_of(wait), wait->owner, wait->max_queued);
+	return queue_has_room(queue_of(wait), wait->owner,
+			      (size_t)wait->steps->policy->config->server.max_queue_per_token);
 }
 
 static void join_queue(struct model_wait *wait)
@@ -171,7 +182,7 @@ static void join_queue(struct model_wait *wait)
 		end(wait, new_result(wait, MODEL_NO_ROOM));
 	} else {
 		queue_join(queue_of(wait), &wait->ticket, wait->owner);
-		/* A long line would hold each record twice; the prompt is written again in turn. */
+		/* Saves memory while it is queued; ask_model() builds the prompt again. */
 		if (from_record_alone && !wait->ticket.active)
 			prompt_release(&wait->prompt);
 	}

@@ -12,9 +12,8 @@ struct model_wait {
 	struct engine *engine;
 	struct steps *steps; /* left alone by the caller from begin until done */
 	char *owner;         /* whose turn in the queue it is */
-	size_t max_queued;
 	int64_t deadline_ms;
-	/* Once for each begin. Takes the finding; NULL asks for the steps to be run afresh. */
+	/* Once for each begin. Takes the result; NULL asks for the steps to be run afresh. */
 	void (*done)(void *arg, struct model_result *result);
 	void *arg;
 

@@ -1,25 +1,19 @@
-/* A person's answer: it settles a review that waits, or allows one retry of a denial. */
+#include "reviewer/engine/person_answer.h"
+
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "reviewer/engine/cache.h"
-#include "reviewer/engine/verdict_wait.h"
+#include "reviewer/engine/internal.h"
 #include "reviewer/engine/window.h"
 
-const char *const engine_expectation_names[] = { NULL, "pending", "denied" };
+const char *const person_answer_expect_names[] = { NULL, "pending", "denied" };
 
-struct person_answer {
+struct answer_job {
+	struct person_answer answer;
 	struct engine *engine;
 	struct engine_request *request;
-	char *id;
-	bool approve;
-	enum expectation expected;
 	struct store_job job;
-
-	struct stored_review stored;
-	bool recorded;
-	enum engine_result result;
-	struct error refusal;
 };
 
 static int conclude(struct person_answer *answer, enum engine_result result, const char *detail)
@@ -29,7 +23,7 @@ static int conclude(struct person_answer *answer, enum engine_result result, con
 	return 0;
 }
 
-/* Ends every open approval of the stored review's action. Returns how many there were. */
+/* Ends every open approval of the review's action. Returns how many there were. */
 static int withdraw_approvals(struct store *store, const struct stored_review *stored,
 			      struct error *err)
 {
@@ -71,14 +65,14 @@ static int settle(struct person_answer *answer, struct store *store, struct erro
 static int allow_retry(struct person_answer *answer, struct store *store, struct error *err)
 {
 	const struct stored_review *stored = &answer->stored;
-	int64_t ttl_ms = answer->request->policy->config->review.override_ttl_ms;
 	int added;
 
 	if (stored->verdict.decider == DECIDER_RULE)
 		return conclude(answer, ENGINE_CONFLICT,
 				"a rule forbids that action, and no approval lifts a rule");
 	added = store_add_override(store, &stored->key, stored->action_key, stored->verdict.id,
-				   answer->request->subject, clock_wall_ms() + ttl_ms, err);
+				   answer->request->subject, clock_wall_ms() + answer->retry_ttl_ms,
+				   err);
 	if (added < 0)
 		return -1;
 	if (added == 0)
@@ -98,22 +92,21 @@ static int forbid_retry(struct person_answer *answer, struct store *store, struc
 static int refuse_late_answer(struct person_answer *answer)
 {
 	const struct verdict *verdict = &answer->stored.verdict;
-	const char *hint = verdict_allows(verdict) || verdict->decider == DECIDER_RULE
-				   ? ""
-				   : "; an answer about a retry needs --retry, or expect: denied";
+	const char *how = verdict_allows(verdict) ? "allowed" : "denied", *hint = "";
+	struct error *refusal = &answer->refusal;
 
-	answer->result = ENGINE_CONFLICT;
+	if (!verdict_allows(verdict) && verdict->decider != DECIDER_RULE)
+		hint = "; an answer about a retry needs --retry, or expect: denied";
 	if (verdict->status == STATUS_INCOMPLETE)
-		error_fill(&answer->refusal, 0, "that review already ended (%.800s)%s",
-			   verdict->reason, hint);
-	else
-		error_fill(&answer->refusal, 0, "that action was already %s by %s%s%s",
-			   verdict_allows(verdict) ? "allowed" : "denied",
-			   verdict->decider == DECIDER_HUMAN ? "" : "the ",
-			   verdict->decider == DECIDER_HUMAN
-				   ? verdict->approver
-				   : verdict_decider_names[verdict->decider],
+		error_fill(refusal, 0, "that review already ended (%.800s)%s", verdict->reason,
 			   hint);
+	else if (verdict->decider == DECIDER_HUMAN)
+		error_fill(refusal, 0, "that action was already %s by %s%s", how, verdict->approver,
+			   hint);
+	else
+		error_fill(refusal, 0, "that action was already %s by the %s%s", how,
+			   verdict_decider_names[verdict->decider], hint);
+	answer->result = ENGINE_CONFLICT;
 	return 0;
 }
 
@@ -129,9 +122,8 @@ static int answer_finished(struct person_answer *answer, struct store *store, st
 	return (answer->approve ? allow_retry : forbid_retry)(answer, store, err);
 }
 
-static int run(void *arg, struct store *store, struct error *err)
+int person_answer_apply(struct person_answer *answer, struct store *store, struct error *err)
 {
-	struct person_answer *answer = arg;
 	const struct engine_request *request = answer->request;
 	struct stored_review *stored = &answer->stored;
 	int expired;
@@ -154,38 +146,34 @@ static int run(void *arg, struct store *store, struct error *err)
 	return settle(answer, store, err);
 }
 
-static void done(void *arg, const struct error *err)
+static int run(void *job, struct store *store, struct error *err)
 {
-	struct person_answer *answer = arg;
-
-	if (err) {
-		answer->engine->store_ok = false;
-		conclude(answer, ENGINE_UNAVAILABLE, err->text);
-	} else if (answer->recorded) {
-		verdict_wait_announce(answer->engine, &answer->stored);
-	}
-	answer->engine->unfinished--;
-	engine_reply(answer->request, answer->result, &answer->stored.verdict,
-		     answer->refusal.text);
-	stored_review_release(&answer->stored);
-	free(answer->id);
-	free(answer);
+	return person_answer_apply(&((struct answer_job *)job)->answer, store, err);
 }
 
-void engine_answer(struct engine *engine, struct engine_request *request, const char *id,
-		   bool approve, enum expectation expected)
+static void done(void *arg, const struct error *err)
 {
-	struct person_answer *answer = mem_alloc(sizeof(*answer));
+	struct answer_job *job = arg;
+	struct person_answer *answer = &job->answer;
 
-	*answer = (struct person_answer){
-		.engine = engine,
-		.request = request,
-		.id = mem_strdup(id),
-		.approve = approve,
-		.expected = expected,
-		.job = { .run = run, .done = done, .arg = answer },
+	if (err) {
+		job->engine->store_ok = false;
+		conclude(answer, ENGINE_UNAVAILABLE, err->text);
+	} else if (answer->recorded) {
+		verdict_wait_announce(job->engine, &answer->stored);
+	}
+	engine_reply(job->request, answer->result, &answer->stored.verdict, answer->refusal.text);
+	stored_review_release(&answer->stored);
+	free(job);
+}
+
+void engine_answer(struct engine *engine, struct engine_request *request,
+		   const struct person_answer *answer)
+{
+	struct answer_job *job = mem_alloc(sizeof(*job));
+
+	*job = (struct answer_job){
+		*answer, engine, request, { .run = run, .done = done, .arg = job }
 	};
-	request->abandon = NULL;
-	engine->unfinished++;
-	store_thread_submit(engine->writer, &answer->job);
+	store_thread_submit(engine->writer, &job->job);
 }

@@ -16,7 +16,6 @@ struct retention {
 	size_t done;              /* how many of them */
 	struct audit_query query; /* for the next one */
 	int64_t days;             /* that the query's cut-off was made from */
-	bool busy;
 	bool more;
 };
 
@@ -57,7 +56,6 @@ static void batch_done(void *arg, const struct error *err)
 {
 	struct retention *retention = arg;
 
-	retention->busy = false;
 	if (err || !retention->more) {
 		retention->done++;
 		retention->days = 0;
@@ -88,7 +86,6 @@ static void next_batch(void *arg)
 				       &retention->tenants);
 	for (; retention->done < retention->tenants.count; retention->done++) {
 		if (prepare_query(retention, retention->tenants.items[retention->done])) {
-			retention->busy = true;
 			store_thread_submit(retention->thread, &retention->job);
 			return;
 		}
@@ -114,11 +111,6 @@ struct retention *retention_new(struct loop *loop, struct store_thread *thread, 
 	};
 	loop_start_timer(loop, &retention->timer, 0);
 	return retention;
-}
-
-bool retention_busy(const struct retention *retention)
-{
-	return retention && retention->busy;
 }
 
 void retention_free(struct retention *retention)

@@ -23,7 +23,5 @@ int64_t retention_days(const struct config *server, const struct config *tenant)
 /* store thread is the writing one. actor, who runs the reviewer, is borrowed. */
 MUST_CHECK struct retention *retention_new(struct loop *loop, struct store_thread *thread,
 					   const char *actor, retention_lookup *lookup, void *arg);
-/* Whether a batch is under way. retention may be NULL. */
-bool retention_busy(const struct retention *retention);
-/* Only when it is not busy. */
+/* Only when the thread is not busy. */
 void retention_free(struct retention *retention);

@@ -7,8 +7,8 @@
 #include "policy/base/text.h"
 #include "policy/mask.h"
 #include "policy/rules/judge.h"
+#include "reviewer/engine/internal.h"
 #include "reviewer/engine/model_wait.h"
-#include "reviewer/engine/verdict_wait.h"
 
 /* Of the records that may wait for a model. Large ones stop early, to leave room for the rest. */
 enum {
@@ -38,7 +38,6 @@ static void run_steps(struct review *review)
 static void finish(struct review *review, enum engine_result result, const char *detail)
 {
 	model_wait_share(&review->wait, NULL);
-	review->engine->unfinished--;
 	review->engine->held_bytes -= review->held_bytes;
 	engine_reply(review->request, result, &review->steps.stored.verdict, detail);
 	steps_release(&review->steps);
@@ -47,19 +46,19 @@ static void finish(struct review *review, enum engine_result result, const char 
 	free(review);
 }
 
-static void turn_away(struct review *review)
+static void refuse_as_busy(struct review *review)
 {
 	finish(review, ENGINE_BUSY, "too many reviews are waiting for the model");
 }
 
-static void on_consulted(void *arg, struct model_result *result)
+static void on_model_result(void *arg, struct model_result *result)
 {
 	struct review *review = arg;
 
 	free(review->steps.result);
 	review->steps.result = result;
 	if (result && result->kind == MODEL_NO_ROOM)
-		turn_away(review);
+		refuse_as_busy(review);
 	/* A caller that chose the id may send it again, and should then get a review. */
 	else if (result && result->kind == MODEL_CANCELLED && review->wait.abandoned &&
 		 review->steps.id_is_callers)
@@ -76,7 +75,7 @@ static void on_abandon(void *arg)
 		model_wait_abandon(&review->wait);
 }
 
-static void consult(struct review *review)
+static void wait_for_model(struct review *review)
 {
 	if (review->steps.async) {
 		review->steps.has_pending_row = true;
@@ -109,7 +108,7 @@ static void on_steps_done(void *arg, const struct error *err)
 	if (err) {
 		review->engine->store_ok = false;
 		verdict_fail(verdict, "its verdict cannot be recorded: %s.", err->text);
-		engine_observe(review->engine, &steps->stored);
+		review->engine->options.observe(review->engine->options.arg, &steps->stored);
 		finish(review, ENGINE_OK, NULL);
 		return;
 	}
@@ -118,10 +117,10 @@ static void on_steps_done(void *arg, const struct error *err)
 		finish(review, ENGINE_CONFLICT, "that id already names another action");
 		break;
 	case STEPS_NO_ROOM:
-		turn_away(review);
+		refuse_as_busy(review);
 		break;
 	case STEPS_ASK_MODEL:
-		consult(review);
+		wait_for_model(review);
 		break;
 	case STEPS_RECORDED:
 		verdict_wait_announce(review->engine, &steps->stored);
@@ -178,7 +177,7 @@ static size_t bytes_in_memory(json_t *value)
 	return bytes;
 }
 
-/* A pending row is a promise, so the room for an asynchronous review is found beforehand. */
+/* A review that got a 202 cannot get a 429 later, so its room in the queue is checked first. */
 static bool find_room(struct review *review)
 {
 	size_t bytes = sizeof(*review) + bytes_in_memory(review->steps.stored.record.json);
@@ -205,21 +204,18 @@ void engine_review(struct engine *engine, struct engine_request *request, struct
 	review->wait = (struct model_wait){
 		.engine = engine,
 		.steps = &review->steps,
-		.owner = mem_strdup(request->token ? request->token : request->subject),
-		.max_queued = request->max_queued,
+		.owner = mem_strdup(request->token),
 		.deadline_ms = review->started_us / 1000 + limits->timeout_ms,
-		.done = on_consulted,
+		.done = on_model_result,
 		.arg = review,
 	};
 	review->steps.policy = review->policy;
 	review->steps.async = async;
 	review->steps.deadline_wall_ms = clock_wall_ms() + limits->timeout_ms;
-	review->steps.budget = (struct budget){ limits->max_run_tokens, request->daily_tokens };
 	read_record(&review->steps, &engine->options.key, request, record);
 	review->steps.no_room =
 		review->steps.judgement.decision == DECISION_REVIEW && !find_room(review);
 	request->abandon = on_abandon;
 	request->work = review;
-	engine->unfinished++;
 	run_steps(review);
 }

@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
+#include "reviewer/engine/budget.h"
 #include "reviewer/engine/window.h"
 
 /* A pending row outlasts its review's deadline by this much, before others take it for lost. */
@@ -182,7 +183,7 @@ static int find_a_judge(struct steps *steps, struct store *store, struct error *
 		return turn_to_person(steps, NULL, false);
 	if (!steps->policy->models)
 		return turn_to_person(steps, "no review model is set", false);
-	if (budget_check(store, &steps->budget, &steps->stored, &spent, err) < 0)
+	if (budget_check(store, steps->policy->config, &steps->stored, &spent, err) < 0)
 		return -1;
 	return spent ? turn_to_person(steps, spent, false) : OPEN;
 }
@@ -241,7 +242,7 @@ static int record_verdict(struct steps *steps, struct store *store, struct error
 	steps->end = STEPS_RECORDED;
 	if (spend_override(steps, store, &denial, err) < 0 ||
 	    window_enter(store, &steps->stored, err) < 0 ||
-	    budget_charge(store, &steps->budget, &steps->stored, err) < 0)
+	    budget_charge(store, steps->policy->config, &steps->stored, err) < 0)
 		return -1;
 	return save(steps, store, denial, err);
 }

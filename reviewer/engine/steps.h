@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "reviewer/engine/budget.h"
 #include "reviewer/engine/cache.h"
 #include "reviewer/engine/tenant_policy.h"
 
@@ -43,7 +42,6 @@ struct steps {
 	int64_t deadline_wall_ms;
 	struct judgement judgement;
 	struct cache_key cache_key;
-	struct budget budget;
 	struct model_result *result; /* or NULL */
 
 	/* Results. */

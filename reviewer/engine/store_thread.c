@@ -19,6 +19,7 @@ struct store_thread {
 	enum store_mode mode;
 	struct store *store;
 	pthread_t id;
+	size_t outstanding; /* jobs; for the loop thread */
 
 	pthread_mutex_t lock; /* over what follows */
 	pthread_cond_t work;
@@ -71,7 +72,7 @@ static void hand_back(struct store_thread *thread, struct job_list group, const 
 	eventfd_write(thread->finished_signal.fd, 1);
 }
 
-static void settle(struct store_thread *thread, struct job_list group)
+static void run_and_report(struct store_thread *thread, struct job_list group)
 {
 	struct error err;
 	bool was_open = thread->store != NULL;
@@ -86,13 +87,13 @@ static void settle(struct store_thread *thread, struct job_list group)
 	/* A connection that sat idle may have been lost to a restart that is long over. */
 	if (was_open &&
 	    result == (thread->mode == STORE_READ ? GROUP_JOB_FAILED : GROUP_NOT_BEGUN)) {
-		settle(thread, group);
+		run_and_report(thread, group);
 		return;
 	}
 	/* One caller's bad job must not fail its neighbours. */
 	if (result == GROUP_JOB_FAILED && group.first->next) {
 		while (group.first)
-			settle(thread, take_first(&group));
+			run_and_report(thread, take_first(&group));
 		return;
 	}
 	hand_back(thread, group, result == GROUP_DONE ? NULL : &err);
@@ -114,9 +115,9 @@ static void *work(void *arg)
 		if (!group.first)
 			return NULL;
 		if (thread->mode == STORE_WRITE)
-			settle(thread, group);
+			run_and_report(thread, group);
 		while (thread->mode == STORE_READ && group.first)
-			settle(thread, take_first(&group));
+			run_and_report(thread, take_first(&group));
 	}
 }
 
@@ -136,6 +137,7 @@ static void report_finished(void *arg, uint32_t events)
 		struct store_job *job = take_first(&finished).first;
 		struct error *failure = job->failure;
 
+		thread->outstanding--;
 		job->done(job->arg, failure);
 		free(failure);
 	}
@@ -191,8 +193,14 @@ void store_thread_submit(struct store_thread *thread, struct store_job *job)
 {
 	job->next = NULL;
 	job->failure = NULL;
+	thread->outstanding++;
 	pthread_mutex_lock(&thread->lock);
 	append(&thread->waiting, (struct job_list){ job, job });
 	pthread_mutex_unlock(&thread->lock);
 	pthread_cond_signal(&thread->work);
+}
+
+bool store_thread_busy(const struct store_thread *thread)
+{
+	return thread->outstanding > 0;
 }

@@ -1,6 +1,6 @@
 /*
  * A thread with a store of its own, which runs jobs so that the loop never waits for a database.
- * A writing store thread runs all the jobs that are waiting in one transaction, and reports them
+ * A writing one runs all the jobs that are waiting in one transaction, and reports them
  * done only once it is durable. After a failure it opens the store again for the next job.
  */
 #pragma once
@@ -25,6 +25,8 @@ struct store_job {
 /* Fails if the store cannot be opened now. */
 MUST_CHECK struct store_thread *store_thread_new(struct loop *loop, const char *location,
 						 enum store_mode mode, struct error *err);
-/* No job may be outstanding. */
+/* Whether a job has been submitted and not yet reported done. */
+bool store_thread_busy(const struct store_thread *thread);
+/* Only when it is not busy. */
 void store_thread_free(struct store_thread *thread);
 void store_thread_submit(struct store_thread *thread, struct store_job *job);

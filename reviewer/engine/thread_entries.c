@@ -1,52 +1,42 @@
-/* Adding to a thread. */
+/* Appends entries to a thread, and restarts its reviews if they hold new words of the user's. */
 #include "policy/base/mem.h"
 #include "policy/entry.h"
 #include "policy/mask.h"
 #include "reviewer/engine/history.h"
 #include "reviewer/engine/model_wait.h"
 
-struct addition {
+struct append {
 	struct engine *engine;
 	struct engine_request *request;
-	char *thread;
+	struct store_key key;
 	json_t *entries;
 	struct store_job job;
 	int64_t words_before, words_after;
 };
 
-static struct store_key key_of(const struct addition *addition)
-{
-	return (struct store_key){ addition->request->tenant, addition->request->subject,
-				   addition->thread };
-}
-
 static int run(void *arg, struct store *store, struct error *err)
 {
-	struct addition *addition = arg;
-	struct store_key key = key_of(addition);
+	struct append *append = arg;
 	int64_t last;
 
-	if (store_last_entries(store, &key, &last, &addition->words_before, err) < 0 ||
-	    store_add_entries(store, &key, addition->entries, err) < 0)
+	if (store_last_entries(store, &append->key, &last, &append->words_before, err) < 0 ||
+	    store_add_entries(store, &append->key, append->entries, err) < 0)
 		return -1;
-	return store_last_entries(store, &key, &last, &addition->words_after, err);
+	return store_last_entries(store, &append->key, &last, &append->words_after, err);
 }
 
 static void done(void *arg, const struct error *err)
 {
-	struct addition *addition = arg;
-	struct store_key key = key_of(addition);
+	struct append *append = arg;
 
 	if (err)
-		addition->engine->store_ok = false;
-	else if (addition->words_after != addition->words_before)
-		model_wait_restart_thread(addition->engine, &key);
-	addition->engine->unfinished--;
-	engine_reply(addition->request, err ? ENGINE_UNAVAILABLE : ENGINE_OK, NULL,
+		append->engine->store_ok = false;
+	else if (append->words_after != append->words_before)
+		model_wait_restart_thread(append->engine, &append->key);
+	engine_reply(append->request, err ? ENGINE_UNAVAILABLE : ENGINE_OK, NULL,
 		     err ? err->text : NULL);
-	json_decref(addition->entries);
-	free(addition->thread);
-	free(addition);
+	json_decref(append->entries);
+	free(append);
 }
 
 /* Masked first and shortened after, since half a secret no longer looks like one. */
@@ -67,16 +57,14 @@ static json_t *prepare(const json_t *entries)
 void engine_add_entries(struct engine *engine, struct engine_request *request, const char *thread,
 			json_t *entries)
 {
-	struct addition *addition = mem_alloc(sizeof(*addition));
+	struct append *append = mem_alloc(sizeof(*append));
 
-	*addition = (struct addition){
+	*append = (struct append){
 		.engine = engine,
 		.request = request,
-		.thread = mem_strdup(thread),
+		.key = { request->tenant, request->subject, thread },
 		.entries = prepare(entries),
-		.job = { .run = run, .done = done, .arg = addition },
+		.job = { .run = run, .done = done, .arg = append },
 	};
-	request->abandon = NULL;
-	engine->unfinished++;
-	store_thread_submit(engine->writer, &addition->job);
+	store_thread_submit(engine->writer, &append->job);
 }

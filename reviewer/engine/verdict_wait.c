@@ -1,10 +1,13 @@
-#include "reviewer/engine/verdict_wait.h"
-
+/*
+ * Waiting for a pending review. A change made in this process ends the wait at once; one made
+ * elsewhere, by another replica or a command, is found by polling. Loop thread only.
+ */
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "reviewer/engine/internal.h"
 
-enum { LOOK_EVERY_MS = 50, FOREVER_MS = INT32_MAX };
+enum { POLL_EVERY_MS = 50, FOREVER_MS = INT32_MAX };
 
 struct verdict_wait {
 	struct engine *engine;
@@ -16,11 +19,11 @@ struct verdict_wait {
 	bool saw_model;  /* it was pending, and not yet on a person */
 	struct loop_timer timer;
 	struct store_job job;
-	bool looking, stale;
+	bool polling, stale;
 	struct stored_review stored;
 	bool expired;
 	LIST_ENTRY(verdict_wait) link;
-	struct verdict_wait *twin; /* the next watch of the same review */
+	struct verdict_wait *next_alike; /* the next wait of the same review */
 };
 
 static char *name_of(const char *tenant, const char *id)
@@ -35,8 +38,8 @@ static void unlist(struct verdict_wait *wait)
 			    **link = &first;
 
 	while (*link != wait)
-		link = &(*link)->twin;
-	*link = wait->twin;
+		link = &(*link)->next_alike;
+	*link = wait->next_alike;
 	if (first)
 		map_put(&engine->waits_by_review, wait->name, first);
 	LIST_REMOVE(wait, link);
@@ -53,14 +56,13 @@ static void finish(struct verdict_wait *wait, enum engine_result result, const c
 		verdict_fail(verdict, "%s", detail);
 		result = ENGINE_OK;
 	}
-	wait->engine->unfinished--;
 	engine_reply(wait->request, result, verdict, detail);
 	stored_review_release(&wait->stored);
 	free(wait->name);
 	free(wait);
 }
 
-static int look(void *arg, struct store *store, struct error *err)
+static int poll_store(void *arg, struct store *store, struct error *err)
 {
 	struct verdict_wait *wait = arg;
 	int rc = stored_review_find(&wait->stored, store, wait->request->tenant, wait->id, err);
@@ -71,28 +73,27 @@ static int look(void *arg, struct store *store, struct error *err)
 	return rc;
 }
 
-static void look_again(void *arg)
+static void start_poll(void *arg)
 {
 	struct verdict_wait *wait = arg;
 
-	wait->looking = true;
+	wait->polling = true;
 	wait->stale = false;
 	store_thread_submit(wait->engine->writer, &wait->job);
 }
 
-/* The more watches there are, the less often each looks, so that together they stay a small load.
- */
-static void rest(struct verdict_wait *wait)
+/* Each polls less often the more there are, which bounds the load on the store. */
+static void schedule_poll(struct verdict_wait *wait)
 {
 	int64_t left = wait->until_ms - clock_steady_ms();
-	int64_t pause = wait->stale ? 0 : LOOK_EVERY_MS + (int64_t)wait->engine->verdict_wait_count;
+	int64_t pause = wait->stale ? 0 : POLL_EVERY_MS + (int64_t)wait->engine->verdict_wait_count;
 
 	stored_review_release(&wait->stored);
-	wait->looking = false;
+	wait->polling = false;
 	loop_start_timer(wait->engine->loop, &wait->timer, pause < left ? pause : left);
 }
 
-static void on_looked(void *arg, const struct error *err)
+static void on_polled(void *arg, const struct error *err)
 {
 	struct verdict_wait *wait = arg;
 	const struct verdict *verdict = &wait->stored.verdict;
@@ -112,14 +113,14 @@ static void on_looked(void *arg, const struct error *err)
 		finish(wait, ENGINE_OK, NULL);
 	} else {
 		wait->saw_model = !on_person && !wait->for_review;
-		rest(wait);
+		schedule_poll(wait);
 	}
 }
 
 static void wake(struct verdict_wait *wait)
 {
 	wait->stale = true;
-	if (!wait->looking)
+	if (!wait->polling)
 		loop_start_timer(wait->engine->loop, &wait->timer, 0);
 }
 
@@ -142,17 +143,16 @@ static void start(struct engine *engine, struct engine_request *request, const c
 		.name = name_of(request->tenant, id),
 		.until_ms = engine->shutting_down ? 0 : clock_steady_ms() + wait_ms,
 		.for_review = wait_ms == FOREVER_MS,
-		.timer = { .fire = look_again, .arg = wait },
-		.job = { .run = look, .done = on_looked, .arg = wait },
+		.timer = { .fire = start_poll, .arg = wait },
+		.job = { .run = poll_store, .done = on_polled, .arg = wait },
 	};
 	wait->id = wait->name + strlen(request->tenant) + 1;
-	wait->twin = map_put(&engine->waits_by_review, wait->name, wait);
+	wait->next_alike = map_put(&engine->waits_by_review, wait->name, wait);
 	LIST_INSERT_HEAD(&engine->verdict_waits, wait, link);
 	engine->verdict_wait_count++;
-	engine->unfinished++;
 	request->abandon = stop_waiting;
 	request->work = wait;
-	look_again(wait);
+	start_poll(wait);
 }
 
 void engine_get_verdict(struct engine *engine, struct engine_request *request, const char *id,
@@ -170,12 +170,12 @@ void verdict_wait_announce(struct engine *engine, const struct stored_review *st
 {
 	char *name;
 
-	engine_observe(engine, stored);
+	engine->options.observe(engine->options.arg, stored);
 	if (engine->verdict_wait_count == 0)
 		return;
 	name = name_of(stored->key.tenant, stored->verdict.id);
 	for (struct verdict_wait *wait = map_get(&engine->waits_by_review, name); wait;
-	     wait = wait->twin)
+	     wait = wait->next_alike)
 		wake(wait);
 	free(name);
 }

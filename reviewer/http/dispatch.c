@@ -1,18 +1,34 @@
-#include "reviewer/http/dispatch.h"
-
+/*
+ * From a request to its handler: the route, then the caller, then the role, only then the body, and
+ * the caller again.
+ */
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/base/url.h"
-#include "reviewer/http/endpoint_forward.h"
 #include "reviewer/http/log.h"
-#include "reviewer/http/nono.h"
-#include "reviewer/http/review_routes.h"
 #include "reviewer/http/routes.h"
 
 #include <nettle/memops.h>
 
 /* For the routes that take no record or entries. */
 enum { SMALL_BODY_MAX_BYTES = 1024 };
+
+/* *name and *len give the placeholder's segment, if there is one. */
+static bool route_matches(const struct route *route, const char *path, const char **name,
+			  size_t *len)
+{
+	const char *brace = strchr(route->pattern, '{');
+	size_t before = brace ? (size_t)(brace - route->pattern) : 0;
+
+	*name = NULL;
+	if (!brace)
+		return strcmp(path, route->pattern) == 0;
+	if (strncmp(path, route->pattern, before) != 0)
+		return false;
+	*name = path + before;
+	*len = strcspn(*name, "/");
+	return *len > 0 && strcmp(*name + *len, strchr(brace, '}') + 1) == 0;
+}
 
 static int find_route(struct api_call *call, const char **name, size_t *len)
 {
@@ -25,7 +41,6 @@ static int find_route(struct api_call *call, const char **name, size_t *len)
 			continue;
 		if (text_is(method, route->method)) {
 			call->route = route;
-			call->detail = route->detail;
 			return 0;
 		}
 		other = route;
@@ -44,10 +59,6 @@ static int read_target(struct api_call *call, const char *name, size_t len, stru
 	call->query = http_exchange_query(call->exchange, err);
 	if (!call->query)
 		return -1;
-	if (json_object_size(call->query) == 0) {
-		json_decref(call->query);
-		call->query = NULL;
-	}
 	if (!name)
 		return 0;
 	call->name = url_decode(name, len);
@@ -57,7 +68,7 @@ static int read_target(struct api_call *call, const char *name, size_t len, stru
 	return 0;
 }
 
-static void turn_away(struct api_call *call, unsigned status, const char *detail)
+static void refuse_access(struct api_call *call, unsigned status, const char *detail)
 {
 	char peer[HTTP_PEER_SIZE];
 
@@ -69,7 +80,7 @@ static void turn_away(struct api_call *call, unsigned status, const char *detail
 		http_exchange_add_header(call->exchange, "WWW-Authenticate", "Bearer");
 }
 
-/* Nobody can be known without the store. Whoever sent a record still gets a denial to act on. */
+/* The store is down, so the token cannot be checked. A record still gets a denial to act on. */
 static void reply_unchecked(struct api_call *call, const struct error *failure)
 {
 	struct verdict verdict = { 0 };
@@ -81,7 +92,7 @@ static void reply_unchecked(struct api_call *call, const struct error *failure)
 	}
 	verdict_fail(&verdict, "the endpoint cannot use its store");
 	metrics_count_verdict(&call->service->metrics, &verdict, 0);
-	review_routes_reply(call, 200, &verdict);
+	http_exchange_reply_json(call->exchange, 200, verdict_to_json(&verdict));
 }
 
 static void handle_for_tenant(struct api_call *call)
@@ -90,7 +101,7 @@ static void handle_for_tenant(struct api_call *call)
 	bool hosted = call->service->kind == SERVICE_HOSTED;
 
 	if (!policy) {
-		turn_away(call, 403, "this server has no policy for the token's tenant");
+		refuse_access(call, 403, "this server has no policy for the token's tenant");
 		return;
 	}
 	call->request = (struct engine_request){
@@ -98,10 +109,8 @@ static void handle_for_tenant(struct api_call *call)
 		.tenant = call->caller.tenant,
 		.subject = call->caller.subject,
 		.token = call->caller.id,
-		.max_queued = (size_t)policy->config->server.max_queue_per_token,
 		.sees_tenant = call->caller.role != ROLE_AGENT,
 		.may_self_approve = !hosted || policy->config->server.allow_self_approval,
-		.daily_tokens = policy->config->server.tokens_per_day,
 		.arg = call,
 	};
 	call->route->handle(call);
@@ -137,16 +146,15 @@ static void on_caller(void *arg, const struct token *token, const struct error *
 	if (failure)
 		reply_unchecked(call, failure);
 	else if (!token)
-		turn_away(call, 401, "the token is unknown, expired or revoked");
+		refuse_access(call, 401, "the token is unknown, expired or revoked");
 	else if (token->role != ROLE_ADMIN && !(call->route->roles & (1U << token->role)))
-		turn_away(call, 403, "the token's role may not use this route");
+		refuse_access(call, 403, "the token's role may not use this route");
 	else if (!call->exchange->admitted)
 		admit(call);
 	else
 		handle(call);
 }
 
-/* nono can set no header, so its route alone takes the token from the query too. */
 static const char *bearer(const struct api_call *call)
 {
 	const char *header = http_exchange_header(call->exchange, "Authorization");
@@ -154,8 +162,7 @@ static const char *bearer(const struct api_call *call)
 
 	if (header && strncasecmp(header, "Bearer ", len) == 0)
 		return header + len + strspn(header + len, " ");
-	return call->route->handle == nono_review ? doc_get_text(call->query, "access_token")
-						  : NULL;
+	return call->route->token_in_url ? doc_get_text(call->query, "access_token") : NULL;
 }
 
 static bool is_secret(const char *text, const char *secret)
@@ -172,7 +179,7 @@ static void identify(struct api_call *call)
 	if (service->kind == SERVICE_LOCAL)
 		on_caller(call, &service->owner, NULL);
 	else if (!text)
-		turn_away(call, 401, "send a token as Authorization: Bearer");
+		refuse_access(call, 401, "send a token as Authorization: Bearer");
 	else if (service->kind == SERVICE_CONSOLE)
 		on_caller(call, is_secret(text, service->console_token) ? &service->owner : NULL,
 			  NULL);

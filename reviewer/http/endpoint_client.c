@@ -1,9 +1,12 @@
 #include "reviewer/http/endpoint_client.h"
 
 #include "policy/base/mem.h"
+#include "policy/base/text.h"
 
 #include <ctype.h>
 
+/* Verifying a large store takes minutes. */
+enum { COMMAND_WAIT_MS = 600000 };
 /* An audit page holds whole actions, which grow as they are escaped. */
 enum { ANSWER_MS = 10000, UPLOAD_BYTES_PER_MS = 100, REPLY_MAX_BYTES = 256 << 20 };
 
@@ -84,4 +87,43 @@ int endpoint_check_reply(const struct transport_reply *reply, struct error *err)
 		   detail ? detail : "");
 	json_decref(problem);
 	return -1;
+}
+
+struct blocking_call {
+	struct audit_answer *answer;
+	struct error *err;
+	int rc;
+};
+
+static void keep_reply(void *arg, const struct transport_reply *reply)
+{
+	struct blocking_call *call = arg;
+	const char *next;
+
+	call->rc = endpoint_check_reply(reply, call->err);
+	if (call->rc < 0)
+		return;
+	next = transport_header(reply, "Approvd-Next");
+	buf_add(&call->answer->body, buf_text(reply->body), reply->body->len);
+	text_copy(call->answer->next, sizeof(call->answer->next), next ? next : "");
+}
+
+int endpoint_call(const struct config *config, struct endpoint_request request,
+		  struct audit_answer *answer, struct error *err)
+{
+	struct blocking_call call = { answer, err, -1 };
+	struct http_retry *retry;
+	struct loop *loop;
+
+	buf_set_len(&answer->body, 0);
+	if (endpoint_check(config, err) < 0 || !(loop = loop_new(err)))
+		return -1;
+	retry = http_retry_new(loop);
+	request.wait_ms = COMMAND_WAIT_MS;
+	endpoint_send(config, retry, &request, keep_reply, &call);
+	while (http_retry_busy(retry))
+		loop_turn(loop);
+	http_retry_free(retry);
+	loop_free(loop);
+	return call.rc;
 }

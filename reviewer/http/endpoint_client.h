@@ -1,8 +1,9 @@
-/* An organisation's endpoint, as its clients see it: the relay and the commands. */
+/* An organisation's endpoint, as its clients see it: a local reviewer and the commands. */
 #pragma once
 
 #include "policy/config/config.h"
 #include "reviewer/http/http_retry.h"
+#include "store/audit.h"
 
 struct endpoint_request {
 	const char *path;       /* percent-encoded */
@@ -20,3 +21,6 @@ endpoint_send(const struct config *config, struct http_retry *retry,
 	      void (*done)(void *arg, const struct transport_reply *reply), void *arg);
 /* Fails, with the endpoint's own words where it has any, unless the reply is a success. */
 MUST_CHECK int endpoint_check_reply(const struct transport_reply *reply, struct error *err);
+/* For a command: checks, sends and blocks. Replaces the body and the cursor of answer. */
+MUST_CHECK int endpoint_call(const struct config *config, struct endpoint_request request,
+			     struct audit_answer *answer, struct error *err);

@@ -1,10 +1,9 @@
-#include "reviewer/http/endpoint_forward.h"
-
+/* Passes a local call on to the organisation's endpoint, and its reply back. */
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/rules/judge.h"
 #include "reviewer/http/endpoint_client.h"
-#include "reviewer/http/review_routes.h"
+#include "reviewer/http/routes.h"
 
 struct forward {
 	struct api_call *call;
@@ -103,7 +102,9 @@ static void on_verdict(void *arg, const struct transport_reply *reply)
 		   (theirs.outcome == DECISION_ALLOW || theirs.status == STATUS_PENDING)) {
 		verdict = own;
 	}
-	review_routes_reply(forward->call, verdict->status == STATUS_PENDING ? 202 : 200, verdict);
+	http_exchange_reply_json(forward->call->exchange,
+				 verdict->status == STATUS_PENDING ? 202 : 200,
+				 verdict_to_json(verdict));
 	free(forward);
 }
 

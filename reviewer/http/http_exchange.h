@@ -40,7 +40,7 @@ MUST_CHECK json_t *http_exchange_query(const struct http_exchange *exchange, str
 MUST_CHECK int http_exchange_framing(const struct http_exchange *exchange, uint64_t *len,
 				     bool *chunked, struct error *err);
 
-/* Lets in a body of up to so many bytes. sender is borrowed; see holdings_add(). */
+/* Lets in a body of up to so many bytes. sender, borrowed or NULL, names whose quota it uses. */
 void http_exchange_admit(struct http_exchange *exchange, size_t body_max, const char *sender);
 
 /* Each copies what it is given. Only http_exchange_add_header() may follow, within the same

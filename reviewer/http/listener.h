@@ -12,6 +12,8 @@ enum {
 	LISTENER_SLOW_MS = 10000, /* for the first head, and a body beyond what its size earns */
 	LISTENER_SLOW_BYTES_PER_MS = 32,
 	LISTENER_KEEP_ALIVE_MS = 75000,
+	LISTENER_BODIES_MAX_BYTES = 256 << 20, /* of all requests under way */
+	LISTENER_SENDER_MAX_BYTES = 64 << 20,  /* of those, for one token */
 };
 
 struct listener;

@@ -1,9 +1,11 @@
-#include "reviewer/http/query_routes.h"
-
+/* The routes that put a question to the store, always within the caller's tenant. */
 #include "policy/base/mem.h"
 #include "reviewer/http/log.h"
+#include "reviewer/http/routes.h"
 
-struct fallback_query {
+enum { QUERIES_MAX_UNDER_WAY = 64 }; /* in each pool */
+
+struct query_job {
 	struct api_call *call;
 	struct query_pool *pool;
 	struct audit_query query;
@@ -12,26 +14,25 @@ struct fallback_query {
 	struct store_job job;
 };
 
-static void fallback_query_free(struct fallback_query *query)
+static void query_job_free(struct query_job *job)
 {
-	audit_query_release(&query->query);
-	buf_release(&query->answer.body);
-	free(query);
+	audit_query_release(&job->query);
+	buf_release(&job->answer.body);
+	free(job);
 }
 
 static int ask(void *arg, struct store *store, struct error *err)
 {
-	struct fallback_query *query = arg;
-	const struct query_kind *kind = query->call->detail;
+	struct query_job *job = arg;
 
-	return kind->ask(store, &query->query, &query->answer, err);
+	return job->call->route->query(store, &job->query, &job->answer, err);
 }
 
 static void on_answer(void *arg, const struct error *failure)
 {
-	struct fallback_query *query = arg;
-	struct http_exchange *exchange = query->call->exchange;
-	const struct audit_answer *answer = &query->answer;
+	struct query_job *job = arg;
+	struct http_exchange *exchange = job->call->exchange;
+	const struct audit_answer *answer = &job->answer;
 
 	if (failure) {
 		log_event("error", "query_failed", "error", failure->text, NULL);
@@ -45,49 +46,48 @@ static void on_answer(void *arg, const struct error *failure)
 		if (answer->next[0])
 			http_exchange_add_header(exchange, "Approvd-Next", answer->next);
 	}
-	query->pool->under_way--;
-	fallback_query_free(query);
+	job->pool->under_way--;
+	query_job_free(job);
 }
 
-static int read_query(struct fallback_query *query, struct error *err)
+static int read_query(struct query_job *job, struct error *err)
 {
 	const char *name;
 	json_t *value;
 
-	json_object_foreach (query->call->query, name, value)
-		if (audit_query_set(&query->query, name, json_string_value(value), err) < 0)
+	json_object_foreach (job->call->query, name, value)
+		if (audit_query_set(&job->query, name, json_string_value(value), err) < 0)
 			return -1;
 	return 0;
 }
 
 void query_routes_run(struct api_call *call)
 {
-	const struct query_kind *kind = call->detail;
 	struct service *service = call->service;
-	struct query_pool *pool = &service->pools[kind->pool];
-	struct fallback_query *query = mem_alloc(sizeof(*query));
+	struct query_pool *pool = &service->pools[call->route->pool];
+	struct query_job *job = mem_alloc(sizeof(*job));
 	struct error err;
 
-	*query = (struct fallback_query){
+	*job = (struct query_job){
 		.call = call,
 		.pool = pool,
-		.query = { call->caller.tenant, call->caller.subject, .via = query->via },
-		.job = { .run = ask, .done = on_answer, .arg = query },
+		.query = { call->caller.tenant, call->caller.subject, .via = job->via },
+		.job = { .run = ask, .done = on_answer, .arg = job },
 	};
-	snprintf(query->via, sizeof(query->via), "token %s", call->caller.id);
+	snprintf(job->via, sizeof(job->via), "token %s", call->caller.id);
 	if (!pool->reader) {
 		http_exchange_refuse(call->exchange, 404, "the local reviewer answers no queries");
-	} else if (read_query(query, &err) < 0) {
+	} else if (read_query(job, &err) < 0) {
 		http_exchange_refuse(call->exchange, 400, "%s", err.text);
 	} else if (pool->under_way >= QUERIES_MAX_UNDER_WAY) {
 		http_exchange_retry_later(call->exchange, 429, 1, "too many queries are under way");
 	} else {
-		bool writes = kind->writes && !query->query.numbers[AUDIT_DRY_RUN];
+		bool writes = call->route->writes && !job->query.numbers[AUDIT_DRY_RUN];
 
 		pool->under_way++;
 		store_thread_submit(writes ? engine_writer(service->engine) : pool->reader,
-				    &query->job);
+				    &job->job);
 		return;
 	}
-	fallback_query_free(query);
+	query_job_free(job);
 }

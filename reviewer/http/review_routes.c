@@ -1,46 +1,38 @@
-#include "reviewer/http/review_routes.h"
-
+/* The routes that lead to the engine. */
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "policy/entry.h"
+#include "reviewer/engine/person_answer.h"
+#include "reviewer/http/routes.h"
+
+enum { WAIT_MAX_SECONDS = 300 };
 
 static const struct field entries_fields[] = { { "entries", FIELD_ARRAY, true }, { 0 } };
 
 int review_routes_check_result(struct api_call *call, enum engine_result result, const char *detail)
 {
-	switch (result) {
-	case ENGINE_OK:
+	static const unsigned statuses[] = {
+		[ENGINE_FORBIDDEN] = 403, [ENGINE_NOT_FOUND] = 404,   [ENGINE_CONFLICT] = 409,
+		[ENGINE_BUSY] = 429,      [ENGINE_UNAVAILABLE] = 503,
+	};
+
+	if (result == ENGINE_OK)
 		return 0;
-	case ENGINE_UNAVAILABLE:
-		http_exchange_retry_later(call->exchange, 503, 1, detail);
-		break;
-	case ENGINE_BUSY:
-		http_exchange_retry_later(call->exchange, 429, 1, detail);
-		break;
-	case ENGINE_NOT_FOUND:
-		http_exchange_refuse(call->exchange, 404, "%s", detail);
-		break;
-	case ENGINE_FORBIDDEN:
-		http_exchange_refuse(call->exchange, 403, "%s", detail);
-		break;
-	case ENGINE_CONFLICT:
-		http_exchange_refuse(call->exchange, 409, "%s", detail);
-		break;
-	}
+	if (result == ENGINE_BUSY || result == ENGINE_UNAVAILABLE)
+		http_exchange_retry_later(call->exchange, statuses[result], 1, detail);
+	else
+		http_exchange_refuse(call->exchange, statuses[result], "%s", detail);
 	return -1;
 }
 
-void review_routes_reply(struct api_call *call, unsigned status, const struct verdict *verdict)
-{
-	http_exchange_reply_json(call->exchange, status, verdict_to_json(verdict));
-}
-
-static void on_verdict(void *call, enum engine_result result, const struct verdict *verdict,
+static void on_verdict(void *arg, enum engine_result result, const struct verdict *verdict,
 		       const char *detail)
 {
+	struct api_call *call = arg;
+
 	if (review_routes_check_result(call, result, detail) == 0)
-		review_routes_reply(call, 200, verdict);
+		http_exchange_reply_json(call->exchange, 200, verdict_to_json(verdict));
 }
 
 static void on_submitted(void *arg, enum engine_result result, const struct verdict *verdict,
@@ -53,21 +45,16 @@ static void on_submitted(void *arg, enum engine_result result, const struct verd
 		on_verdict(call, result, verdict, detail);
 		return;
 	}
-	review_routes_reply(call, 202, verdict);
+	http_exchange_reply_json(call->exchange, 202, verdict_to_json(verdict));
 	buf_add_text(&location, "/v1/reviews/");
 	url_encode(&location, verdict->id);
 	http_exchange_add_header(call->exchange, "Location", location.data);
 	buf_release(&location);
 }
 
-static void on_hang_up(void *request)
-{
-	engine_abandon(request);
-}
-
 static void abandon_on_hang_up(struct api_call *call)
 {
-	call->exchange->hung_up = on_hang_up;
+	call->exchange->hung_up = engine_abandon;
 	call->exchange->hung_up_arg = &call->request;
 }
 
@@ -96,8 +83,7 @@ void review_routes_start(struct api_call *call, struct record *record, bool asyn
 		record_release(record);
 		return;
 	}
-	/* To send a record is to act as an agent, also for an admin: a repeated id must be one's
-	 * own. */
+	/* An admin who sends a record acts as an agent, and sees only their own ids. */
 	call->request.sees_tenant = false;
 	abandon_on_hang_up(call);
 	engine_review(call->service->engine, &call->request, record, async);
@@ -119,7 +105,7 @@ int review_routes_read_wait(struct api_call *call, int64_t *wait_ms)
 	int64_t seconds = 0;
 	struct error err;
 
-	if (text && text_to_int(text, 0, REVIEWS_WAIT_MAX_SECONDS, &seconds, &err) < 0) {
+	if (text && text_to_int(text, 0, WAIT_MAX_SECONDS, &seconds, &err) < 0) {
 		http_exchange_refuse(call->exchange, 400, "wait: %s", err.text);
 		return -1;
 	}
@@ -146,32 +132,27 @@ static int read_body(struct api_call *call, const struct field *fields, struct e
 	return call->kept ? field_check_all(call->kept, "", fields, err) : -1;
 }
 
-static void answer(struct api_call *call, bool approve)
+void review_routes_answer(struct api_call *call)
 {
 	static const struct field fields[] = { { "expect", FIELD_TEXT, false }, { 0 } };
 	struct error err;
 	int expected = -1;
 
 	if (!call->exchange->body.len || read_body(call, fields, &err) == 0)
-		expected = field_choose(call->kept, "", "expect", engine_expectation_names,
-					COUNT_OF(engine_expectation_names), EXPECT_UNSTATED, &err);
+		expected =
+			field_choose(call->kept, "", "expect", person_answer_expect_names,
+				     COUNT_OF(person_answer_expect_names), EXPECT_UNSTATED, &err);
 	if (expected < 0) {
 		http_exchange_refuse(call->exchange, 400, "%s", err.text);
 		return;
 	}
 	call->request.done = on_verdict;
-	engine_answer(call->service->engine, &call->request, call->name, approve,
-		      (enum expectation)expected);
-}
-
-void review_routes_approve(struct api_call *call)
-{
-	answer(call, true);
-}
-
-void review_routes_deny(struct api_call *call)
-{
-	answer(call, false);
+	engine_answer(
+		call->service->engine, &call->request,
+		&(struct person_answer){
+			&call->request, call->name, call->route->approves,
+			(enum expectation)expected,
+			.retry_ttl_ms = call->request.policy->config->review.override_ttl_ms });
 }
 
 static void on_added(void *arg, enum engine_result result, const struct verdict *verdict,

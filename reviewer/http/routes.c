@@ -3,54 +3,86 @@
 #include "embedded/reviewer.h"
 #include "reviewer/engine/story_prompt.h"
 #include "reviewer/http/inbox.h"
-#include "reviewer/http/nono.h"
-#include "reviewer/http/query_routes.h"
-#include "reviewer/http/review_routes.h"
-#include "reviewer/http/status.h"
-#include "reviewer/web/assets.h"
+
+static void serve_live(struct api_call *call)
+{
+	http_exchange_reply_json(call->exchange, 200,
+				 json_pack("{ss ss}", "status", "ok", "version", APPROVD_VERSION));
+}
+
+static void serve_ready(struct api_call *call)
+{
+	const struct service *service = call->service;
+
+	if (service->draining)
+		http_exchange_retry_later(call->exchange, 503, 1, "the server is shutting down");
+	else if (service->engine && !engine_load(service->engine).store_ok)
+		http_exchange_retry_later(call->exchange, 503, 1, "the store takes no writes");
+	else
+		serve_live(call);
+}
+
+static void serve_metrics(struct api_call *call)
+{
+	const struct service *service = call->service;
+	struct metrics_gauges gauges = { .requests = listener_busy(service->listener) - 1 };
+	struct buf text = BUF_INIT;
+
+	if (service->engine) {
+		gauges.load = engine_load(service->engine);
+		gauges.broken_policies = tenants_broken(service->tenants);
+	}
+	metrics_render(&service->metrics, &gauges, &text);
+	http_exchange_reply(call->exchange, 200, METRICS_CONTENT_TYPE, text.data, text.len);
+	buf_release(&text);
+}
+
+/* With a content security policy that lets a page load and call this server alone. */
+static void serve_file(struct api_call *call)
+{
+	const struct route *route = call->route;
+
+	http_exchange_reply(call->exchange, 200, route->content_type, route->content,
+			    strlen(route->content));
+	http_exchange_add_header(
+		call->exchange, "Content-Security-Policy",
+		"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+		"connect-src 'self'; base-uri 'none'; form-action 'none'; "
+		"frame-ancestors 'none'");
+	http_exchange_add_header(call->exchange, "Referrer-Policy", "no-referrer");
+}
 
 /* clang-format off */
-#define READS(function)   query_routes_run, &(const struct query_kind){ function, POOL_AUDIT, false }
-#define WRITES(function)  query_routes_run, &(const struct query_kind){ function, POOL_AUDIT, true }
-#define INBOX             query_routes_run, &(const struct query_kind){ inbox_list, POOL_INBOX, false }
-#define ASSET(type, text) status_asset, &(const struct asset){ type, text }
-#define FOR_ANY_ROLE      (FOR_AGENT | FOR_APPROVER | FOR_AUDITOR)
+#define FOR_ANY_ROLE (FOR_AGENT | FOR_APPROVER | FOR_AUDITOR)
+#define QUERY(function) .handle = query_routes_run, .query = function
+#define EMBEDDED(path, type, name) \
+	{ "GET", path, FOR_ANYONE, serve_file, .content_type = type, .content = embedded_reviewer_##name }
+#define SCRIPT(name) EMBEDDED("/web/" #name ".js", "text/javascript; charset=utf-8", web_##name##_js)
 
 const struct route routes[] = {
-	{ "POST", "/v1/reviews",                  FOR_AGENT,    review_routes_submit, NULL },
-	{ "GET",  "/v1/reviews/{id}",             FOR_ANY_ROLE, review_routes_get, NULL },
-	{ "POST", "/v1/threads/{thread}/entries", FOR_AGENT,    review_routes_add_entries, NULL },
-	{ "POST", "/v1/nono",                     FOR_AGENT,    nono_review, NULL },
-	{ "GET",  "/v1/inbox",                    FOR_APPROVER, INBOX },
-	{ "POST", "/v1/reviews/{id}/approve",     FOR_APPROVER, review_routes_approve, NULL },
-	{ "POST", "/v1/reviews/{id}/deny",        FOR_APPROVER, review_routes_deny, NULL },
-	{ "GET",  "/v1/audit",                    FOR_AUDITOR,  READS(audit_list) },
-	{ "GET",  "/v1/audit/stats",              FOR_AUDITOR,  READS(audit_stats) },
-	{ "GET",  "/v1/audit/export",             FOR_AUDITOR,  READS(audit_export) },
-	{ "GET",  "/v1/audit/verify",             FOR_AUDITOR,  READS(audit_verify) },
-	{ "GET",  "/v1/audit/story",              FOR_AUDITOR,  READS(story_prompt_query) },
-	{ "POST", "/v1/audit/prune",              FOR_ADMIN,    WRITES(audit_prune) },
-	{ "GET",  "/healthz",                     FOR_ANYONE,   status_live, NULL },
-	{ "GET",  "/readyz",                      FOR_ANYONE,   status_ready, NULL },
-	{ "GET",  "/metrics",                     FOR_ANYONE,   status_metrics, NULL },
-	{ "GET",  "/openapi.json",                FOR_ANYONE,
-	  ASSET("application/json", embedded_reviewer_http_openapi_json) },
-	WEB_ROUTES,
+	{ "POST", "/v1/reviews",                  FOR_AGENT,    .handle = review_routes_submit },
+	{ "GET",  "/v1/reviews/{id}",             FOR_ANY_ROLE, .handle = review_routes_get },
+	{ "POST", "/v1/threads/{thread}/entries", FOR_AGENT,    .handle = review_routes_add_entries },
+	/* nono can set no header. */
+	{ "POST", "/v1/nono",                     FOR_AGENT,    .handle = nono_review, .token_in_url = true },
+	{ "GET",  "/v1/inbox",                    FOR_APPROVER, QUERY(inbox_list), .pool = POOL_INBOX },
+	{ "POST", "/v1/reviews/{id}/approve",     FOR_APPROVER, .handle = review_routes_answer, .approves = true },
+	{ "POST", "/v1/reviews/{id}/deny",        FOR_APPROVER, .handle = review_routes_answer },
+	{ "GET",  "/v1/audit",                    FOR_AUDITOR,  QUERY(audit_list) },
+	{ "GET",  "/v1/audit/stats",              FOR_AUDITOR,  QUERY(audit_stats) },
+	{ "GET",  "/v1/audit/export",             FOR_AUDITOR,  QUERY(audit_export) },
+	{ "GET",  "/v1/audit/verify",             FOR_AUDITOR,  QUERY(audit_verify) },
+	{ "GET",  "/v1/audit/story",              FOR_AUDITOR,  QUERY(story_prompt_query) },
+	{ "POST", "/v1/audit/prune",              FOR_ADMIN,    QUERY(audit_prune), .writes = true },
+	{ "GET",  "/healthz",                     FOR_ANYONE,   .handle = serve_live },
+	{ "GET",  "/readyz",                      FOR_ANYONE,   .handle = serve_ready },
+	{ "GET",  "/metrics",                     FOR_ANYONE,   .handle = serve_metrics },
+	{ "GET",  "/openapi.json",                FOR_ANYONE,   .handle = serve_file,
+	  .content_type = "application/json", .content = embedded_reviewer_http_openapi_json },
+	EMBEDDED("/",              "text/html; charset=utf-8",     web_index_html),
+	EMBEDDED("/web/style.css", "text/css; charset=utf-8",      web_style_css),
+	EMBEDDED("/web/icon.svg",  "image/svg+xml; charset=utf-8", web_icon_svg),
+	SCRIPT(api), SCRIPT(chart), SCRIPT(main), SCRIPT(overview), SCRIPT(story), SCRIPT(view), SCRIPT(waiting),
 	{ 0 },
 };
 /* clang-format on */
-
-bool route_matches(const struct route *route, const char *path, const char **name, size_t *len)
-{
-	const char *brace = strchr(route->pattern, '{');
-	size_t before = brace ? (size_t)(brace - route->pattern) : 0;
-
-	*name = NULL;
-	if (!brace)
-		return strcmp(path, route->pattern) == 0;
-	if (strncmp(path, route->pattern, before) != 0)
-		return false;
-	*name = path + before;
-	*len = strcspn(*name, "/");
-	return *len > 0 && strcmp(*name + *len, strchr(brace, '}') + 1) == 0;
-}

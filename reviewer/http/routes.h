@@ -1,8 +1,11 @@
-/* The table of routes: who may do what. openapi.json describes the same, and a test compares them.
+/*
+ * The API: the table of who may do what, one call on its way, and the handlers, each of which
+ * replies now or later. openapi.json describes the same routes, and a test compares them.
  */
 #pragma once
 
-#include "reviewer/http/api_call.h"
+#include "reviewer/http/service.h"
+#include "store/audit.h"
 
 /* Sets of roles. An admin has them all. */
 enum {
@@ -13,16 +16,59 @@ enum {
 	FOR_ADMIN = 1 << ROLE_ADMIN,
 };
 
+/* Lives until its exchange is over. */
+struct api_call {
+	struct service *service;
+	struct http_exchange *exchange;
+	const struct route *route;
+	char *name;    /* what stood for the route's {placeholder}, decoded; or NULL */
+	json_t *query; /* an object of strings */
+	json_t *kept;  /* for the handler to set, to keep a document alive */
+	struct token caller;
+	struct token_auth_request check;
+	/* Filled in for the handler, which sets done. It holds a reference to its policy. */
+	struct engine_request request;
+};
+
 struct route {
 	const char *method;
 	const char *pattern; /* one segment may be a {placeholder} */
 	unsigned roles;
 	void (*handle)(struct api_call *call);
-	const void *detail;
+	bool token_in_url; /* ?access_token= is accepted; a URL ends up in logs */
+	bool approves;     /* for review_routes_answer() */
+
+	audit_operation *query; /* for query_routes_run() */
+	enum query_pool_name pool;
+	bool writes; /* it counts in its pool, but runs on the engine's store thread */
+
+	const char *content_type, *content; /* of an embedded file */
 };
 
 /* Ends with a zeroed row. */
 extern const struct route routes[];
 
-/* Whether the path fits; then *name and *len give the placeholder's segment, if there is one. */
-bool route_matches(const struct route *route, const char *path, const char **name, size_t *len);
+/* The listener's three callbacks; arg is the struct service. */
+void dispatch_admit(void *arg, struct http_exchange *exchange);
+void dispatch_handle(void *arg, struct http_exchange *exchange);
+void dispatch_finish(void *arg, struct http_exchange *exchange);
+
+void review_routes_submit(struct api_call *call);
+void review_routes_get(struct api_call *call);
+void review_routes_answer(struct api_call *call);
+void review_routes_add_entries(struct api_call *call);
+void query_routes_run(struct api_call *call);
+void nono_review(struct api_call *call);
+/* Adds what the local policy holds against the record, and lets no reply loosen that. */
+void endpoint_forward_review(struct api_call *call);
+/* Sends the request on as it is. */
+void endpoint_forward_call(struct api_call *call);
+
+/* For handlers. Each of these three replies with the refusal when it fails. */
+MUST_CHECK int review_routes_read_record(struct api_call *call, struct record *record);
+MUST_CHECK int review_routes_read_wait(struct api_call *call, int64_t *wait_ms);
+/* For a request's done(): succeeds if the result is ENGINE_OK. */
+MUST_CHECK int review_routes_check_result(struct api_call *call, enum engine_result result,
+					  const char *detail);
+/* Takes the record, and gives it to the engine if the caller's rate allows. */
+void review_routes_start(struct api_call *call, struct record *record, bool async);

@@ -2,8 +2,8 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
-#include "reviewer/http/dispatch.h"
 #include "reviewer/http/log.h"
+#include "reviewer/http/routes.h"
 
 #include <signal.h>
 #include <sys/resource.h>

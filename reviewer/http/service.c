@@ -7,28 +7,28 @@
 
 enum { DEFAULT_ACTIVE = 64 };
 
-static void log_verdict(const struct engine_event *event)
+static void log_verdict(const struct stored_review *stored)
 {
-	const struct verdict *verdict = event->verdict;
+	const struct verdict *verdict = &stored->verdict;
 
 	log_event(verdict->status == STATUS_INCOMPLETE ? "warning" : "info", "verdict", "id",
-		  verdict->id, "tenant", event->tenant, "subject", event->subject, "outcome",
-		  verdict_outcome_names[verdict->outcome], "status",
+		  verdict->id, "tenant", stored->key.tenant, "subject", stored->key.subject,
+		  "outcome", verdict_outcome_names[verdict->outcome], "status",
 		  verdict_status_names[verdict->status], "decider",
 		  verdict_decider_names[verdict->decider], "reason", verdict->reason, NULL);
 }
 
-static void observe(void *arg, const struct engine_event *event)
+static void observe(void *arg, const struct stored_review *stored)
 {
 	struct service *service = arg;
-	const struct tenant_policy *policy = tenants_find(service->tenants, event->tenant);
+	const struct tenant_policy *policy = tenants_find(service->tenants, stored->key.tenant);
 
-	metrics_count_verdict(&service->metrics, event->verdict, event->latency_us);
+	metrics_count_verdict(&service->metrics, &stored->verdict, stored->latency_us);
 	/* The store has every verdict. The log has those that an operator may be asked about. */
-	if (!verdict_allows(event->verdict) && service->kind == SERVICE_HOSTED)
-		log_verdict(event);
+	if (!verdict_allows(&stored->verdict) && service->kind == SERVICE_HOSTED)
+		log_verdict(stored);
 	if (policy)
-		webhook_notify(policy->config, service->retry, event,
+		webhook_notify(policy->config, service->retry, stored,
 			       &service->metrics.webhook_failures);
 }
 
@@ -157,7 +157,5 @@ bool service_has_callers(const struct service *service)
 
 bool service_uses_store(const struct service *service)
 {
-	return service->engine &&
-	       (engine_load(service->engine).unfinished > 0 || retention_busy(service->retention) ||
-		token_auth_busy(service->auth));
+	return service->engine && (engine_busy(service->engine) || token_auth_busy(service->auth));
 }

@@ -15,8 +15,8 @@ enum service_kind {
 	SERVICE_CONSOLE, /* over loopback, for the owner, who is known by a one-off token */
 };
 
-/* Queries wait at pools of their own, so that they delay no review and an audit no approver. */
-enum { POOL_AUDIT, POOL_INBOX, POOL_COUNT };
+/* Each has its own connection, so that a query delays no review, and an audit no approver. */
+enum query_pool_name { POOL_AUDIT, POOL_INBOX, POOL_COUNT };
 
 struct query_pool {
 	struct store_thread *reader;
@@ -32,7 +32,7 @@ struct service {
 	struct listener *listener;
 	struct http_retry *retry;
 
-	/* With an endpoint there is a policy that can tighten, and /v1 is relayed. */
+	/* With an endpoint there is a policy that can tighten, and /v1 is forwarded. */
 	struct policy *local_policy;
 	/* Without one there are these. */
 	struct engine *engine;

@@ -5,7 +5,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "reviewer/engine/store_thread.h"
-#include "reviewer/http/tenants.h"
+#include "store/store.h"
 
 #include <pwd.h>
 #include <unistd.h>
@@ -15,7 +15,6 @@ struct token_auth {
 	struct store_thread *thread;
 	/* By the token's hash, so that the time of a look-up tells nothing about the token. */
 	struct map leases;
-	size_t asking;
 };
 
 struct lease {
@@ -28,7 +27,7 @@ struct lease {
 	struct token token;
 	int found;
 	int64_t ends_ms;
-	struct loop_timer timer; /* for the patience while asking, else for the lease's end */
+	struct loop_timer timer; /* the time-out while asking, else the lease's end */
 };
 
 static void lease_free(void *arg)
@@ -37,12 +36,6 @@ static void lease_free(void *arg)
 
 	loop_stop_timer(lease->auth->loop, &lease->timer);
 	free(lease);
-}
-
-static void lease_end(struct lease *lease)
-{
-	map_remove(&lease->auth->leases, lease->key);
-	lease_free(lease);
 }
 
 static int look_up(void *arg, struct store *store, struct error *err)
@@ -68,11 +61,10 @@ static void wait_for_store(struct lease *lease, struct token_auth_request *reque
 	if (lease->asking)
 		return;
 	lease->asking = true;
-	auth->asking++;
 	store_thread_submit(auth->thread, &lease->job);
 }
 
-/* A good answer that was slow to come says nothing of those who asked after its lease. */
+/* A request that came after the lease ran out needs a new look-up: it may be revoked by now. */
 static void answer_waiting(struct lease *lease, bool good, const struct error *failure)
 {
 	const struct token token = good ? lease->token : (struct token){ 0 };
@@ -94,7 +86,6 @@ static void looked_up(void *arg, const struct error *failure)
 	bool good = !failure && lease->found > 0;
 
 	lease->asking = false;
-	lease->auth->asking--;
 	if (!good)
 		lease->ends_ms = 0;
 	loop_start_timer(lease->auth->loop, &lease->timer, good ? TOKEN_LEASE_MS : 0);
@@ -107,7 +98,8 @@ static void on_time(void *arg)
 	struct error failure;
 
 	if (!lease->asking) {
-		lease_end(lease);
+		map_remove(&lease->auth->leases, lease->key);
+		lease_free(lease);
 		return;
 	}
 	error_fill(&failure, 0, "the store did not answer in %d s", TOKEN_CHECK_TIMEOUT_MS / 1000);
@@ -148,7 +140,7 @@ void token_auth_check(struct token_auth *auth, const char *text, struct token_au
 
 bool token_auth_busy(const struct token_auth *auth)
 {
-	return auth && auth->asking > 0;
+	return auth && store_thread_busy(auth->thread);
 }
 
 struct token_auth *token_auth_new(struct loop *loop, const char *location, struct error *err)

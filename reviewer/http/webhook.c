@@ -53,40 +53,40 @@ static void add_inert(struct buf *out, const char *text)
 }
 
 static void add_text(struct buf *text, const struct config *config,
-		     const struct engine_event *event, const char *summary)
+		     const struct stored_review *stored, const char *summary)
 {
-	add_inert(text, event->subject);
-	buf_add_text(text, event->verdict->interrupt ? " was stopped after too many denials: "
+	add_inert(text, stored->key.subject);
+	buf_add_text(text, stored->verdict.interrupt ? " was stopped after too many denials: "
 						     : " is waiting for approval: ");
 	add_inert(text, summary);
 	buf_add_text(text, "\nReason: ");
-	add_inert(text, event->verdict->reason);
+	add_inert(text, stored->verdict.reason);
 	buf_add_text(text, "\nReview: ");
-	add_inert(text, event->verdict->id);
+	add_inert(text, stored->verdict.id);
 	if (config->server.public_url)
 		buf_printf(text, " at %s", config->server.public_url);
 }
 
 static void add_body(struct buf *body, const struct config *config,
-		     const struct engine_event *event)
+		     const struct stored_review *stored)
 {
 	struct buf summary = BUF_INIT, text = BUF_INIT;
 	json_t *json = json_object();
 
-	action_describe(&event->record->action, &summary);
+	action_describe(&stored->record.action, &summary);
 	if (summary.len > SUMMARY_MAX_BYTES) {
 		buf_set_len(&summary, text_cut(summary.data, summary.len, SUMMARY_MAX_BYTES));
 		buf_add_text(&summary, " [cut short: read the whole action before approving]");
 	}
-	add_text(&text, config, event, buf_text(&summary));
+	add_text(&text, config, stored, buf_text(&summary));
 	doc_set_text(json, "event",
-		     event->verdict->interrupt ? "window.tripped" : "review.waiting");
+		     stored->verdict.interrupt ? "window.tripped" : "review.waiting");
 	doc_set_text(json, "text", text.data);
-	doc_set_text(json, "tenant", event->tenant);
-	doc_set_text(json, "subject", event->subject);
-	doc_set_text(json, "thread", event->record->thread);
+	doc_set_text(json, "tenant", stored->key.tenant);
+	doc_set_text(json, "subject", stored->key.subject);
+	doc_set_text(json, "thread", stored->record.thread);
 	doc_set_text(json, "summary", buf_text(&summary));
-	json_object_set_new(json, "verdict", verdict_to_json(event->verdict));
+	json_object_set_new(json, "verdict", verdict_to_json(&stored->verdict));
 	doc_dump(body, json);
 	json_decref(json);
 	buf_release(&summary);
@@ -125,11 +125,11 @@ static void on_reply(void *failures, const struct transport_reply *reply)
 		count_failure(failures, reply->status ? status : reply->failure);
 }
 
-static bool is_news(const struct engine_event *event)
+static bool is_reported(const struct stored_review *stored)
 {
-	const struct verdict *verdict = event->verdict;
+	const struct verdict *verdict = &stored->verdict;
 
-	if (event->record->shadow)
+	if (stored->record.shadow)
 		return false;
 	if (verdict->status == STATUS_PENDING)
 		return verdict->decider == DECIDER_HUMAN;
@@ -137,7 +137,7 @@ static bool is_news(const struct engine_event *event)
 }
 
 void webhook_notify(const struct config *config, struct http_retry *retry,
-		    const struct engine_event *event, int64_t *failures)
+		    const struct stored_review *stored, int64_t *failures)
 {
 	struct strlist headers = STRLIST_INIT;
 	struct buf body = BUF_INIT;
@@ -148,13 +148,13 @@ void webhook_notify(const struct config *config, struct http_retry *retry,
 		.timeout_ms = TRY_MS,
 	};
 
-	if (!request.url || !is_news(event))
+	if (!request.url || !is_reported(stored))
 		return;
 	if (http_retry_busy(retry) >= MAX_UNDER_WAY) {
 		count_failure(failures, "too many are under way");
 		return;
 	}
-	add_body(&body, config, event);
+	add_body(&body, config, stored);
 	if (secret_of(config))
 		strlist_take(&headers, signature_header(secret_of(config), &body));
 	http_retry_send(retry, &request, PATIENCE_MS, on_reply, failures);

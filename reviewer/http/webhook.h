@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "reviewer/engine/engine.h"
+#include "reviewer/engine/stored_review.h"
 #include "reviewer/http/http_retry.h"
 
 /* Fails if the URL is unsafe, or the variable that should hold the secret is empty. */
 MUST_CHECK int webhook_check(const struct config *config, struct error *err);
-/* Does nothing for other events. *failures, which must outlive retry, counts lost ones. */
+/* Does nothing for other verdicts. *failures, which must outlive retry, counts lost ones. */
 void webhook_notify(const struct config *config, struct http_retry *retry,
-		    const struct engine_event *event, int64_t *failures);
+		    const struct stored_review *stored, int64_t *failures);

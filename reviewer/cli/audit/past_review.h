@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reviewer/cli/audit/source.h"
-#include "reviewer/cli/progress.h"
+#include "reviewer/cli/screen.h"
 
 /* The record is masked, and has neither context nor run. */
 struct past_review {

@@ -2,7 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "reviewer/engine/story_prompt.h"
-#include "reviewer/http/client.h"
+#include "reviewer/http/endpoint_client.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -79,13 +79,11 @@ static json_t *describe_query(const struct audit_query *query)
 static int fetch_from_endpoint(struct audit_source *source, const struct audit_route *route,
 			       struct error *err)
 {
-	struct client_reply reply = { .body = source->answer.body };
 	json_t *query = describe_query(&source->query);
-	int rc = client_send(source->config, route->mode == STORE_WRITE, route->path, query, &reply,
-			     err);
+	struct endpoint_request request = { route->path, query,
+					    .body = route->mode == STORE_WRITE ? &BUF_INIT : NULL };
+	int rc = endpoint_call(source->config, request, &source->answer, err);
 
-	source->answer.body = reply.body;
-	memcpy(source->answer.next, reply.next, sizeof(reply.next));
 	json_decref(query);
 	return rc;
 }

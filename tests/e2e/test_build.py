@@ -20,7 +20,8 @@ def configure(folder, which, glibc_minor):
         (folder / f"{name}.pc").write_text(
             f"Name: {name}\nDescription: -\nVersion: {versions[which]}\n")
     (folder / "features.h").write_text(
-        f"#include_next <features.h>\n#undef __GLIBC_MINOR__\n#define __GLIBC_MINOR__ {glibc_minor}")
+        "#include_next <features.h>\n#undef __GLIBC_MINOR__\n"
+        f"#define __GLIBC_MINOR__ {glibc_minor}")
     return subprocess.run(
         ["cmake", "-S", isolation.REPO, "-B", folder / "build", "-G", "Ninja"], text=True,
         env={**os.environ, "PKG_CONFIG_PATH": folder, "CFLAGS": f"-isystem {folder}"},

@@ -22,7 +22,7 @@ static bool attribute_names(const struct rtattr *attribute, const struct listeni
 {
 	const struct unix_diag_vfs *file = RTA_DATA(attribute);
 
-	if (!name->file)
+	if (name->abstract)
 		return attribute->rta_type == UNIX_DIAG_NAME &&
 		       RTA_PAYLOAD(attribute) == name->len &&
 		       memcmp(RTA_DATA(attribute), name->abstract, name->len) == 0;

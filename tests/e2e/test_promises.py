@@ -176,14 +176,21 @@ class TestWhatWasJudgedIsUsed:
         assert {path.name for path in judged.iterdir()} == {"a b", "$HOME;c"}
         assert not list(other.iterdir())
 
-    def test_the_path(self, box, model):
-        judged, other = box.write("out/judged/a/file", ""), box.write("out/other/a/file", "")
+    @pytest.mark.parametrize("swap, written", [
+        ("true", {"judged"}), ("mv judged aside; ln -s other judged", set()),
+        ("mv judged aside; mv other judged", {"judged"}),
+        ("ln -sf ~/out/other/a/file judged/a/file", set())], ids=["none", "link", "folder", "file"])
+    def test_the_path(self, box, model, swap, written):
+        judged, _ = box.write("out/judged/a/file", ""), box.write("out/other/a/file", "")
         model.default = deny()
         process, gate = start_held(box, f"echo new >> {judged}")
-        box.sh("cd ~/out; mv judged aside; ln -s other judged")
+        box.sh(f"cd ~/out; {swap}")
         gate.set()
-        process.communicate(timeout=60)
-        assert other.read_text() == ""
+        _, errors = process.communicate(timeout=60)
+        assert f"allowed write {judged} " in errors
+        assert (process.returncode == 0) == bool(written)
+        assert written == {folder.name for folder in (box.home / "out").iterdir()
+                           if (folder / "a/file").read_text()}
 
     def test_an_allow_opens_no_other_path(self, box, model):
         files = [box.write(f"out/{name}", "") for name in ("file", "file2")]

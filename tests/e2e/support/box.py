@@ -45,9 +45,6 @@ class Box:
         }
         for tool in "ASAN", "UBSAN", "TSAN":
             self.env[tool + "_OPTIONS"] = f"log_path={self.reports}/{tool}"
-        # A child of a raw clone() would report its parent's finished threads as its own leak.
-        self.env["TSAN_OPTIONS"] += ":report_thread_leaks=0"
-        self.env["TSAN_OPTIONS"] += f":suppressions={isolation.scratch()}/tsan.supp"
         self.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n"
                    "[init]\ndefaultBranch = main\n")
         if model:

@@ -51,5 +51,4 @@ def enter():
              f"127.0.0.1 loopback.example\n{TEST_ADDRESS} {' '.join(TEST_HOSTS)}\n")
     _replace("/etc/resolv.conf", "nameserver 127.0.0.1\noptions timeout:1 attempts:1\n")
     shutil.copytree(build() / "bin", scratch() / "bin")
-    shutil.copyfile(Path(__file__).with_name("tsan.supp"), scratch() / "tsan.supp")
     return lambda: shutil.rmtree(scratch(), ignore_errors=True)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* epoll's time-out stands still while the machine sleeps, and deadlines do not. */
-enum { EVENTS_MAX = 128, NAP_MAX_MS = 1000 };
+enum { EVENTS_MAX = 128, WAIT_MAX_MS = 1000 };
 
 struct loop {
 	int epoll;
@@ -68,7 +68,7 @@ static void place(struct loop *loop, struct loop_timer *timer, size_t at)
 }
 
 /* Moves the hole at `at` up or down the heap until the timer belongs in it. */
-static void settle(struct loop *loop, struct loop_timer *timer, size_t at)
+static void sift(struct loop *loop, struct loop_timer *timer, size_t at)
 {
 	struct loop_timer **heap = loop->heap;
 
@@ -92,7 +92,7 @@ void loop_stop_timer(struct loop *loop, struct loop_timer *timer)
 		return;
 	last = loop->heap[--loop->timer_count];
 	if (last != timer)
-		settle(loop, last, timer->slot - 1);
+		sift(loop, last, timer->slot - 1);
 	timer->slot = 0;
 }
 
@@ -101,14 +101,14 @@ void loop_start_timer(struct loop *loop, struct loop_timer *timer, int64_t delay
 	loop_stop_timer(loop, timer);
 	timer->due_ms = clock_steady_ms() + delay_ms;
 	loop->heap = mem_grow(loop->heap, loop->timer_count, &loop->timer_capacity, sizeof(timer));
-	settle(loop, timer, loop->timer_count++);
+	sift(loop, timer, loop->timer_count++);
 }
 
-static int nap_ms(const struct loop *loop)
+static int timeout_ms(const struct loop *loop)
 {
-	int64_t left = loop->timer_count ? loop->heap[0]->due_ms - clock_steady_ms() : NAP_MAX_MS;
+	int64_t left = loop->timer_count ? loop->heap[0]->due_ms - clock_steady_ms() : WAIT_MAX_MS;
 
-	return left < 0 ? 0 : left > NAP_MAX_MS ? NAP_MAX_MS : (int)left;
+	return left < 0 ? 0 : left > WAIT_MAX_MS ? WAIT_MAX_MS : (int)left;
 }
 
 static void fire_timers(struct loop *loop)
@@ -128,7 +128,7 @@ static void fire_timers(struct loop *loop)
 
 void loop_turn(struct loop *loop)
 {
-	loop->event_count = epoll_wait(loop->epoll, loop->events, EVENTS_MAX, nap_ms(loop));
+	loop->event_count = epoll_wait(loop->epoll, loop->events, EVENTS_MAX, timeout_ms(loop));
 	for (int i = 0; i < loop->event_count; i++) {
 		struct loop_watch *watch = loop->events[i].data.ptr;
 

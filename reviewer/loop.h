@@ -1,5 +1,4 @@
-/* The reviewer's one event loop: descriptors and timers. Callbacks run on its thread and never
- * block. */
+/* The reviewer's one event loop, for descriptors and timers. Its callbacks must not block. */
 #pragma once
 
 #include "policy/base/error.h"

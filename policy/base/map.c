@@ -117,3 +117,12 @@ void map_each(const struct map *map, void (*visit)(const char *key, void *value,
 		}
 	}
 }
+
+void *map_get_or_add(struct map *map, const char *key, size_t size)
+{
+	void *value = map_get(map, key);
+
+	if (!value)
+		map_put(map, key, value = mem_alloc(size));
+	return value;
+}

@@ -13,6 +13,8 @@ struct map {
 /* Calls free_value, which may be NULL, on each value. */
 void map_release(struct map *map, void (*free_value)(void *));
 void *map_get(const struct map *map, const char *key);
+/* The value, or else a new zeroed heap one of this size, which the map's owner frees. */
+void *map_get_or_add(struct map *map, const char *key, size_t size);
 /* Both return the value that the key had, or NULL. */
 void *map_put(struct map *map, const char *key, void *value);
 void *map_remove(struct map *map, const char *key);

@@ -8,7 +8,7 @@
 
 #define ELLIPSIS "\xe2\x80\xa6"
 
-enum { GAP = 2, FOLD_BELOW = 120 };
+enum { GAP = 2, FOLD_BELOW_COLUMNS = 120 };
 
 void table_add(struct table *table, const char *text)
 {
@@ -31,7 +31,7 @@ void table_printf(struct table *table, const char *format, ...)
 
 bool table_is_folded(const struct table *table)
 {
-	return table->folds && screen_width() < FOLD_BELOW;
+	return table->folds && screen_width() < FOLD_BELOW_COLUMNS;
 }
 
 static void widen(struct table *table, size_t column, const char *text)

@@ -22,15 +22,13 @@ static int list_accounts(const struct config *config, const struct stored_review
 		run = stored->key.thread;
 	if (config->review.max_run_tokens && run[0])
 		accounts[count++] = (struct account){
-			kv_key("run-tokens", (const char *[]){ run, NULL }),
-			config->review.max_run_tokens,
+			KV_KEY("run-tokens", run), config->review.max_run_tokens,
 			"this run has spent its token budget (auto_review.max_run_tokens)"
 		};
 	if (config->server.tokens_per_day) {
 		snprintf(day, sizeof(day), "%lld", (long long)(stored->time_ms / DAY_MS));
 		accounts[count++] =
-			(struct account){ kv_key("day-tokens", (const char *[]){ day, NULL }),
-					  config->server.tokens_per_day,
+			(struct account){ KV_KEY("day-tokens", day), config->server.tokens_per_day,
 					  "today's token budget is spent (server.tokens_per_day)" };
 	}
 	return count;
@@ -44,9 +42,9 @@ int budget_check(struct store *store, const struct config *config,
 
 	*spent = NULL;
 	for (int i = list_accounts(config, stored, accounts); i-- > 0;) {
-		int64_t used;
+		int64_t used = kv_get(store, &subject, accounts[i].name, err);
 
-		if (kv_get_number(store, &subject, &accounts[i].name, &used, err) < 0)
+		if (used < 0)
 			return -1;
 		if (used >= accounts[i].limit)
 			*spent = accounts[i].when_spent;
@@ -64,10 +62,9 @@ int budget_charge(struct store *store, const struct config *config,
 	struct account accounts[ACCOUNTS_MAX];
 
 	for (int i = cost ? list_accounts(config, stored, accounts) : 0; i-- > 0;) {
-		int64_t used;
+		int64_t used = kv_get(store, &subject, accounts[i].name, err);
 
-		if (kv_get_number(store, &subject, &accounts[i].name, &used, err) < 0 ||
-		    kv_put_number(store, &subject, &accounts[i].name, used + cost, err) < 0)
+		if (used < 0 || kv_put(store, &subject, accounts[i].name, used + cost, err) < 0)
 			return -1;
 	}
 	return 0;

@@ -35,7 +35,6 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	bool flags[] = { record->shadow, record->confined };
 	struct hash hash;
 
-	*key = (struct cache_key){ 0 };
 	if (!record->thread || record->action.kind == ACTION_TERMINAL_INPUT ||
 	    record->ask == ASK_PERSON)
 		return;
@@ -47,7 +46,7 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	hash_json(&hash, record->workspace);
 	hash_words(&hash, record->context);
 	hash_finish(&hash, key->scope);
-	/* The name of every note that has exact or one of parts in it has the scope too. */
+	/* Every stored key that has exact or a part in it has the scope too. */
 	hash_key_apply(hash_key, key->scope);
 
 	hash_init(&hash);
@@ -62,19 +61,18 @@ void cache_key_release(struct cache_key *key)
 	strlist_release(&key->parts);
 }
 
-static struct kv_key name_of(const struct cache_slot *slot, const char *kind, const char *what)
+static struct kv_key name_of(const struct cache_key *key, const char *kind, const char *what)
 {
-	const struct store_key *owner = &slot->stored->key;
+	const struct store_key *owner = &key->stored->key;
 	char words[24];
 
-	snprintf(words, sizeof(words), "%lld", (long long)slot->words_seq);
-	return kv_key(kind, (const char *[]){ owner->tenant, owner->subject, owner->thread,
-					      slot->key->scope, words, what, NULL });
+	snprintf(words, sizeof(words), "%lld", (long long)key->words_seq);
+	return KV_KEY(kind, owner->tenant, owner->subject, owner->thread, key->scope, words, what);
 }
 
-struct kv_key cache_slot_name(const struct cache_slot *slot)
+struct kv_key cache_key_name(const struct cache_key *key)
 {
-	return name_of(slot, "verdict", slot->key->exact);
+	return name_of(key, "verdict", key->exact);
 }
 
 /* A person answers a stored row, so this is named by what the stored review holds. */
@@ -87,7 +85,7 @@ static struct kv_key refusal_name(const struct stored_review *stored, int64_t wo
 	hash_add(&hash, &words_seq, sizeof(words_seq));
 	hash_words(&hash, stored->record.context);
 	hash_finish(&hash, words);
-	return kv_key("refusal", (const char *[]){ stored->turn, words, stored->action_key, NULL });
+	return KV_KEY("refusal", stored->turn, words, stored->action_key);
 }
 
 void cache_repeat(struct verdict *verdict, const struct verdict *earlier)
@@ -98,12 +96,12 @@ void cache_repeat(struct verdict *verdict, const struct verdict *earlier)
 	verdict_decide(verdict, earlier->outcome, DECIDER_CACHE, earlier->reason);
 }
 
-static int read_verdict(struct store *store, const struct cache_slot *slot, struct kv_key name,
+static int read_verdict(struct store *store, const struct cache_key *key, struct kv_key name,
 			struct verdict *verdict, struct error *err)
 {
 	struct buf text = BUF_INIT;
 	json_t *json = NULL;
-	int rc = store_get_note(store, &slot->stored->key, name.text, &text, err);
+	int rc = store_get_note(store, &key->stored->key, name.text, &text, err);
 
 	if (rc > 0 && text.len == 0)
 		rc = 0;
@@ -115,7 +113,7 @@ static int read_verdict(struct store *store, const struct cache_slot *slot, stru
 	return rc;
 }
 
-/* With no verdict, the note stays as an empty one. */
+/* With no verdict, it stores an empty value. */
 static int write_verdict(struct store *store, const struct stored_review *stored,
 			 struct kv_key name, const struct verdict *verdict, struct error *err)
 {
@@ -131,56 +129,55 @@ static int write_verdict(struct store *store, const struct stored_review *stored
 	return rc;
 }
 
-int cache_find(struct store *store, const struct cache_slot *slot, struct verdict *verdict,
+int cache_find(struct store *store, const struct cache_key *key, struct verdict *verdict,
 	       struct error *err)
 {
-	const struct strlist *parts = &slot->key->parts;
+	const struct strlist *parts = &key->parts;
 	int found;
 
-	if (!slot->key->usable)
+	if (!key->usable)
 		return 0;
-	found = read_verdict(store, slot, refusal_name(slot->stored, slot->words_seq), verdict,
-			     err);
+	found = read_verdict(store, key, refusal_name(key->stored, key->words_seq), verdict, err);
 	if (found == 0)
-		found = read_verdict(store, slot, cache_slot_name(slot), verdict, err);
-	if (found > 0 && verdict_allows(verdict) && !slot->key->reuses_allows)
+		found = read_verdict(store, key, cache_key_name(key), verdict, err);
+	if (found > 0 && verdict_allows(verdict) && !key->reuses_allows)
 		return 0;
-	if (found != 0 || !slot->key->reuses_allows)
+	if (found != 0 || !key->reuses_allows)
 		return found;
 	for (size_t i = 0; i < parts->count && (i == 0 || found > 0); i++)
-		found = read_verdict(store, slot, name_of(slot, "part", parts->items[i]), verdict,
+		found = read_verdict(store, key, name_of(key, "part", parts->items[i]), verdict,
 				     err);
 	return found;
 }
 
 /*
- * A denial shows that these arguments can matter, though not which part's. So it withdraws the
- * cover of each, and no later allow gives it back.
+ * A denial shows that these arguments can matter, though not which part's. So each part
+ * gets an empty value, which no later allow overwrites.
  */
-static int keep_part(struct store *store, const struct cache_slot *slot, const char *part,
+static int keep_part(struct store *store, const struct cache_key *key, const char *part,
 		     const struct verdict *verdict, struct error *err)
 {
-	struct kv_key name = name_of(slot, "part", part);
+	struct kv_key name = name_of(key, "part", part);
 	struct buf text = BUF_INIT;
 	int known;
 
 	if (!verdict_allows(verdict))
-		return write_verdict(store, slot->stored, name, NULL, err);
-	known = store_get_note(store, &slot->stored->key, name.text, &text, err);
+		return write_verdict(store, key->stored, name, NULL, err);
+	known = store_get_note(store, &key->stored->key, name.text, &text, err);
 	buf_release(&text);
-	return known ? known : write_verdict(store, slot->stored, name, verdict, err);
+	return known ? known : write_verdict(store, key->stored, name, verdict, err);
 }
 
-int cache_keep(struct store *store, const struct cache_slot *slot, const struct verdict *verdict,
+int cache_keep(struct store *store, const struct cache_key *key, const struct verdict *verdict,
 	       struct error *err)
 {
-	if (!slot->key->usable ||
-	    (verdict_allows(verdict) && (verdict->risk != RISK_LOW || !slot->key->reuses_allows)))
+	if (!key->usable ||
+	    (verdict_allows(verdict) && (verdict->risk != RISK_LOW || !key->reuses_allows)))
 		return 0;
-	for (size_t i = 0; i < slot->key->parts.count; i++)
-		if (keep_part(store, slot, slot->key->parts.items[i], verdict, err) < 0)
+	for (size_t i = 0; i < key->parts.count; i++)
+		if (keep_part(store, key, key->parts.items[i], verdict, err) < 0)
 			return -1;
-	return write_verdict(store, slot->stored, cache_slot_name(slot), verdict, err);
+	return write_verdict(store, key->stored, cache_key_name(key), verdict, err);
 }
 
 int cache_keep_refusal(struct store *store, const struct stored_review *stored, struct error *err)
@@ -194,13 +191,13 @@ int cache_keep_refusal(struct store *store, const struct stored_review *stored, 
 	return write_verdict(store, stored, refusal_name(stored, words_seq), &stored->verdict, err);
 }
 
-int cache_forget(struct store *store, const struct cache_slot *slot, struct error *err)
+int cache_forget(struct store *store, const struct cache_key *key, struct error *err)
 {
-	const struct stored_review *stored = slot->stored;
+	const struct stored_review *stored = key->stored;
 
-	if (!slot->key->usable)
+	if (!key->usable)
 		return 0;
-	if (write_verdict(store, stored, refusal_name(stored, slot->words_seq), NULL, err) < 0)
+	if (write_verdict(store, stored, refusal_name(stored, key->words_seq), NULL, err) < 0)
 		return -1;
-	return write_verdict(store, stored, cache_slot_name(slot), NULL, err);
+	return write_verdict(store, stored, cache_key_name(key), NULL, err);
 }

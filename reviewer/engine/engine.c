@@ -17,7 +17,7 @@ struct engine *engine_new(struct loop *loop, const struct engine_options *option
 	*engine = (struct engine){
 		.loop = loop, .writer = thread, .options = *options, .store_ok = true
 	};
-	engine->expiry = expiry_new(engine);
+	expiry_start(engine);
 	return engine;
 }
 
@@ -31,7 +31,7 @@ void engine_free(struct engine *engine)
 {
 	if (!engine)
 		return;
-	expiry_free(engine->expiry);
+	loop_stop_timer(engine->loop, &engine->expiry.timer);
 	store_thread_free(engine->writer);
 	map_release(&engine->queues, free_queue);
 	map_release(&engine->leaders, NULL);

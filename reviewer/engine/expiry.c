@@ -9,15 +9,6 @@
 
 enum { EXPIRY_EVERY_MS = 1000, EXPIRY_MAX_ROWS = 100 };
 
-struct expiry {
-	struct engine *engine;
-	struct loop_timer timer;
-	struct store_job job;
-	bool probing;
-	struct stored_review *expired;
-	size_t count;
-};
-
 static void forget(struct expiry *expiry)
 {
 	for (size_t i = 0; i < expiry->count; i++)
@@ -27,22 +18,17 @@ static void forget(struct expiry *expiry)
 	expiry->count = 0;
 }
 
-/* Only a write shows that a full disk has room again. */
-static int probe(struct store *store, struct error *err)
-{
-	struct kv_key name = { "probe" };
-
-	return kv_put_number(store, &(struct store_key){ "", "", "" }, &name, clock_wall_ms(), err);
-}
-
 static int run(void *arg, struct store *store, struct error *err)
 {
-	struct expiry *expiry = arg;
+	struct expiry *expiry = &((struct engine *)arg)->expiry;
+	const struct store_key nobody = { "", "", "" };
 	json_t *rows = NULL;
 	int rc = 0;
 
 	forget(expiry);
-	if ((expiry->probing && probe(store, err) < 0) ||
+	/* Only a write shows that a full disk has room again. */
+	if ((expiry->probing &&
+	     kv_put(store, &nobody, (struct kv_key){ "probe" }, clock_wall_ms(), err) < 0) ||
 	    store_find_expired(store, clock_wall_ms(), EXPIRY_MAX_ROWS, &rows, err) < 0)
 		return -1;
 	expiry->expired = mem_alloc(json_array_size(rows) * sizeof(*expiry->expired));
@@ -59,8 +45,8 @@ static int run(void *arg, struct store *store, struct error *err)
 
 static void done(void *arg, const struct error *err)
 {
-	struct expiry *expiry = arg;
-	struct engine *engine = expiry->engine;
+	struct engine *engine = arg;
+	struct expiry *expiry = &engine->expiry;
 	bool more = !err && expiry->count == EXPIRY_MAX_ROWS;
 
 	if (err || expiry->probing)
@@ -73,29 +59,17 @@ static void done(void *arg, const struct error *err)
 
 static void start(void *arg)
 {
-	struct expiry *expiry = arg;
+	struct engine *engine = arg;
 
-	if (expiry->engine->shutting_down)
+	if (engine->shutting_down)
 		return;
-	expiry->probing = !expiry->engine->store_ok;
-	store_thread_submit(expiry->engine->writer, &expiry->job);
+	engine->expiry.probing = !engine->store_ok;
+	store_thread_submit(engine->writer, &engine->expiry.job);
 }
 
-struct expiry *expiry_new(struct engine *engine)
+void expiry_start(struct engine *engine)
 {
-	struct expiry *expiry = mem_alloc(sizeof(*expiry));
-
-	*expiry = (struct expiry){
-		.engine = engine,
-		.timer = { .fire = start, .arg = expiry },
-		.job = { .run = run, .done = done, .arg = expiry },
-	};
-	loop_start_timer(engine->loop, &expiry->timer, EXPIRY_EVERY_MS);
-	return expiry;
-}
-
-void expiry_free(struct expiry *expiry)
-{
-	loop_stop_timer(expiry->engine->loop, &expiry->timer);
-	free(expiry);
+	engine->expiry.timer = (struct loop_timer){ .fire = start, .arg = engine };
+	engine->expiry.job = (struct store_job){ .run = run, .done = done, .arg = engine };
+	loop_start_timer(engine->loop, &engine->expiry.timer, EXPIRY_EVERY_MS);
 }

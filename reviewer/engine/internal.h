@@ -4,6 +4,15 @@
 #include "reviewer/engine/engine.h"
 #include "reviewer/engine/queue.h"
 
+/* See expiry.c. */
+struct expiry {
+	struct loop_timer timer;
+	struct store_job job;
+	bool probing;
+	struct stored_review *expired;
+	size_t count;
+};
+
 struct engine {
 	struct loop *loop;
 	struct store_thread *writer;
@@ -11,11 +20,11 @@ struct engine {
 	struct map queues; /* by tenant */
 	LIST_HEAD(, model_wait) model_waits;
 	size_t held_bytes;  /* by the reviews that may need a model */
-	struct map leaders; /* a cache slot's name -> the model wait that asks for it */
+	struct map leaders; /* a cache key's name -> the model wait that asks for it */
 	LIST_HEAD(, verdict_wait) verdict_waits;
 	struct map waits_by_review; /* tenant and id -> the first of its waits */
 	size_t verdict_wait_count;
-	struct expiry *expiry;
+	struct expiry expiry;
 	bool store_ok;
 	bool shutting_down;
 };
@@ -32,6 +41,4 @@ void verdict_wait_until_final(struct engine *engine, struct engine_request *requ
 /* Tells the observer and those who wait of a verdict that this process has just recorded. */
 void verdict_wait_announce(struct engine *engine, const struct stored_review *stored);
 void verdict_wait_end_all(struct engine *engine);
-
-MUST_CHECK struct expiry *expiry_new(struct engine *engine);
-void expiry_free(struct expiry *expiry);
+void expiry_start(struct engine *engine);

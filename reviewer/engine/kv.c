@@ -16,24 +16,24 @@ struct kv_key kv_key(const char *kind, const char *const *about)
 	return name;
 }
 
-int kv_get_number(struct store *store, const struct store_key *key, const struct kv_key *name,
-		  int64_t *value, struct error *err)
+int64_t kv_get(struct store *store, const struct store_key *owner, struct kv_key key,
+	       struct error *err)
 {
 	struct buf text = BUF_INIT;
-	int rc = store_get_note(store, key, name->text, &text, err);
+	int64_t value = 0;
+	int rc = store_get_note(store, owner, key.text, &text, err);
 
-	*value = 0;
 	if (rc > 0)
-		rc = text_to_int(buf_text(&text), 0, INT64_MAX, value, err);
+		rc = text_to_int(buf_text(&text), 0, INT64_MAX, &value, err);
 	buf_release(&text);
-	return rc;
+	return rc < 0 ? -1 : value;
 }
 
-int kv_put_number(struct store *store, const struct store_key *key, const struct kv_key *name,
-		  int64_t value, struct error *err)
+int kv_put(struct store *store, const struct store_key *owner, struct kv_key key, int64_t value,
+	   struct error *err)
 {
 	char text[24];
 
 	snprintf(text, sizeof(text), "%lld", (long long)value);
-	return store_put_note(store, key, name->text, text, err);
+	return store_put_note(store, owner, key.text, text, err);
 }

@@ -1,4 +1,7 @@
-/* The engine's notes in the store, named by a kind and a hash of what they are about. Store thread.
+/*
+ * The engine's key-value state, in the store's table of notes: cached verdicts, windows and
+ * budgets. A key is a short word for its kind, and a hash of the strings that it is about. Store
+ * thread.
  */
 #pragma once
 
@@ -8,11 +11,11 @@ struct kv_key {
 	char text[HASH_HEX_SIZE + 16];
 };
 
-/* about ends with NULL. kind is a short word. */
+#define KV_KEY(kind, ...) kv_key(kind, (const char *[]){ __VA_ARGS__, NULL })
 struct kv_key kv_key(const char *kind, const char *const *about);
 
-/* *value is 0 when there is no such note. */
-MUST_CHECK int kv_get_number(struct store *store, const struct store_key *key,
-			     const struct kv_key *name, int64_t *value, struct error *err);
-MUST_CHECK int kv_put_number(struct store *store, const struct store_key *key,
-			     const struct kv_key *name, int64_t value, struct error *err);
+/* Returns the number, which is never negative; 0 if there is none; or -1. */
+MUST_CHECK int64_t kv_get(struct store *store, const struct store_key *owner, struct kv_key key,
+			  struct error *err);
+MUST_CHECK int kv_put(struct store *store, const struct store_key *owner, struct kv_key key,
+		      int64_t value, struct error *err);

@@ -29,7 +29,7 @@ static struct model_result *new_result(const struct model_wait *wait, enum model
 
 	result->kind = kind;
 	result->thread_seq = steps->stored.thread_seq;
-	result->words_seq = steps->words_seq;
+	result->words_seq = steps->cache_key.words_seq;
 	result->approved = steps->override != NULL;
 	return result;
 }
@@ -119,8 +119,7 @@ static void ask_model(void *arg)
 		return;
 	if (!wait->prompt.text.len)
 		write_prompt(wait);
-	*name = kv_key("thread", (const char *[]){ stored->key.tenant, stored->key.subject,
-						   stored->key.thread, NULL });
+	*name = KV_KEY("thread", stored->key.tenant, stored->key.subject, stored->key.thread);
 	name->text[48] = '\0'; /* providers take 64 characters at most */
 	wait->question = tenant_policy_question(policy, &wait->prompt, name->text);
 	wait->query = fallback_query_new(policy->models, &wait->question, wait->deadline_ms,
@@ -136,13 +135,12 @@ static bool follow(struct model_wait *wait)
 
 	if (!steps->cache_key.reuses_allows || steps->override)
 		return false;
-	wait->slot_name = cache_slot_name(
-		&(struct cache_slot){ &steps->stored, &steps->cache_key, steps->words_seq });
-	leader = map_get(leaders, wait->slot_name.text);
+	wait->cache_name = cache_key_name(&steps->cache_key);
+	leader = map_get(leaders, wait->cache_name.text);
 	if (leader)
 		LIST_INSERT_HEAD(&leader->followers, wait, follower_link);
 	else
-		map_put(leaders, wait->slot_name.text, wait);
+		map_put(leaders, wait->cache_name.text, wait);
 	wait->leads = !leader;
 	wait->follows = leader;
 	return leader;
@@ -151,7 +149,7 @@ static bool follow(struct model_wait *wait)
 void model_wait_share(struct model_wait *wait, const struct verdict *verdict)
 {
 	if (wait->leads)
-		map_remove(&wait->engine->leaders, wait->slot_name.text);
+		map_remove(&wait->engine->leaders, wait->cache_name.text);
 	wait->leads = false;
 	for (struct model_wait *follower; (follower = LIST_FIRST(&wait->followers));) {
 		struct model_result *result = verdict ? new_result(follower, MODEL_SHARED) : NULL;

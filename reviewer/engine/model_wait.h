@@ -22,7 +22,7 @@ struct model_wait {
 	struct loop_timer deadline;
 	struct queue_ticket ticket;
 	struct prompt prompt;
-	struct kv_key thread_name, slot_name;
+	struct kv_key thread_name, cache_name;
 	struct question question;
 	struct fallback_query *query;
 	bool leads, follows;

@@ -27,7 +27,7 @@ static void admit(struct queue *queue, struct queue_ticket *ticket)
 	ticket->start(ticket->arg);
 }
 
-/* The share leaves room for one more owner than are waiting, so nobody can fill the line alone. */
+/* The share leaves room for one more owner than are waiting, so nobody can fill the queue alone. */
 bool queue_has_room(const struct queue *queue, const char *owner, size_t max_own)
 {
 	const struct queue_lane *lane = map_get(&queue->lanes, owner);
@@ -62,7 +62,7 @@ void queue_join(struct queue *queue, struct queue_ticket *ticket, const char *ow
 	queue->waiting++;
 }
 
-static void step_out(struct queue *queue, struct queue_ticket *ticket)
+static void dequeue(struct queue *queue, struct queue_ticket *ticket)
 {
 	struct queue_lane *lane = ticket->lane;
 
@@ -82,7 +82,7 @@ void queue_leave(struct queue *queue, struct queue_ticket *ticket)
 	struct queue_lane *lane;
 
 	if (ticket->lane)
-		step_out(queue, ticket);
+		dequeue(queue, ticket);
 	if (!ticket->active)
 		return;
 	ticket->active = false;
@@ -92,6 +92,6 @@ void queue_leave(struct queue *queue, struct queue_ticket *ticket)
 	TAILQ_REMOVE(&queue->turns, lane, link);
 	TAILQ_INSERT_TAIL(&queue->turns, lane, link);
 	ticket = TAILQ_FIRST(&lane->tickets);
-	step_out(queue, ticket);
+	dequeue(queue, ticket);
 	admit(queue, ticket);
 }

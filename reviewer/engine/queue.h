@@ -1,4 +1,4 @@
-/* Places at the model, and a bounded line for them in which owners take turns. Loop thread only. */
+/* Limits the calls to a model; the rest wait in a bounded round-robin queue. Loop thread only. */
 #pragma once
 
 #include "policy/base/map.h"
@@ -25,7 +25,7 @@ struct queue {
 void queue_init(struct queue *queue, size_t max_active, size_t max_waiting);
 void queue_release(struct queue *queue);
 /*
- * An owner may have max_own waiting, if that is not 0; once the line is half full, no more than an
+ * An owner may have max_own waiting, if that is not 0; once the queue is half full, no more than an
  * even share.
  */
 bool queue_has_room(const struct queue *queue, const char *owner, size_t max_own);

@@ -148,6 +148,7 @@ static void read_record(struct steps *steps, const struct hash_key *key,
 	struct buf masked = BUF_INIT;
 	struct error err;
 
+	steps->cache_key.stored = &steps->stored;
 	steps->id_is_callers = record->id != NULL;
 	policy_judge(policy->ruleset, record, &steps->judgement);
 	if (mask_text(&masked, reason, strlen(reason)))

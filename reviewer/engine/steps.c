@@ -18,29 +18,24 @@ static int decide(struct steps *steps, enum decision outcome, enum decider decid
 	return SETTLED;
 }
 
-static int allow_by_approval(struct steps *steps, const char *reason)
+static int allow_by_approval(struct steps *steps)
 {
-	return decide(steps, DECISION_ALLOW, DECIDER_HUMAN, reason);
-}
-
-static struct cache_slot slot_of(const struct steps *steps)
-{
-	return (struct cache_slot){ &steps->stored, &steps->cache_key, steps->words_seq };
+	return decide(steps, DECISION_ALLOW, DECIDER_HUMAN, "A person approved this retry.");
 }
 
 /* 1. An interrupted turn refuses everything but a retry that a person has approved. */
 static int check_turn(struct steps *steps, struct store *store, struct error *err)
 {
 	struct stored_review *stored = &steps->stored;
-	int shut = window_is_shut(store, stored, err);
+	int tripped = window_has_tripped(store, stored, err);
 
-	if (shut < 0)
+	if (tripped < 0)
 		return -1;
-	if ((shut || steps->judgement.decision == DECISION_REVIEW) && !stored->record.shadow &&
+	if ((tripped || steps->judgement.decision == DECISION_REVIEW) && !stored->record.shadow &&
 	    store_find_override(store, &stored->key, stored->action_key, clock_wall_ms(),
 				&steps->override, err) < 0)
 		return -1;
-	if (!shut || steps->override)
+	if (!tripped || steps->override)
 		return OPEN;
 	stored->verdict.interrupt = true;
 	return decide(steps, DECISION_DENY, DECIDER_WINDOW,
@@ -61,7 +56,8 @@ static int apply_rules(struct steps *steps, struct store *store, struct error *e
 			      "It needs approval, and nobody is to be asked.");
 	if (!stored->key.thread[0])
 		return OPEN;
-	return store_last_entries(store, &stored->key, &stored->thread_seq, &steps->words_seq, err);
+	return store_last_entries(store, &stored->key, &stored->thread_seq,
+				  &steps->cache_key.words_seq, err);
 }
 
 static bool has_answer(const struct model_result *result)
@@ -74,8 +70,8 @@ static const struct model_result *current_result(const struct steps *steps)
 {
 	const struct model_result *result = steps->result;
 
-	if (has_answer(result) &&
-	    (result->words_seq != steps->words_seq || result->approved != !!steps->override))
+	if (has_answer(result) && (result->words_seq != steps->cache_key.words_seq ||
+				   result->approved != !!steps->override))
 		return NULL;
 	return result;
 }
@@ -84,12 +80,11 @@ static const struct model_result *current_result(const struct steps *steps)
  * 4. The same action, judged before. An approved retry is judged anew. Where another process judged
  * it while the model was being asked, a denial from either stands.
  */
-static int consult_cache(struct steps *steps, struct store *store, struct error *err)
+static int check_cache(struct steps *steps, struct store *store, struct error *err)
 {
 	const struct model_result *result = current_result(steps);
-	struct cache_slot slot = slot_of(steps);
 	struct verdict earlier;
-	int found = steps->override ? 0 : cache_find(store, &slot, &earlier, err);
+	int found = steps->override ? 0 : cache_find(store, &steps->cache_key, &earlier, err);
 
 	if (found <= 0)
 		return found;
@@ -125,7 +120,6 @@ static int weigh_answer(struct steps *steps, struct store *store, struct error *
 {
 	const struct model_result *result = current_result(steps);
 	struct verdict *verdict = &steps->stored.verdict;
-	struct cache_slot slot = slot_of(steps);
 
 	if (!has_answer(result))
 		return OPEN;
@@ -136,10 +130,10 @@ static int weigh_answer(struct steps *steps, struct store *store, struct error *
 	}
 	steps_weigh(verdict, &result->answer);
 	if (!steps->override)
-		return cache_keep(store, &slot, verdict, err) < 0 ? -1 : SETTLED;
+		return cache_keep(store, &steps->cache_key, verdict, err) < 0 ? -1 : SETTLED;
 	if (verdict->risk == RISK_CRITICAL)
 		return SETTLED;
-	return allow_by_approval(steps, "A person approved this retry.");
+	return allow_by_approval(steps);
 }
 
 static int make_pending(struct steps *steps, enum decider decider, const char *reason,
@@ -169,7 +163,7 @@ static int turn_to_person(struct steps *steps, const char *cause, bool final)
 			    clock_wall_ms() + config->review.person_timeout_ms);
 }
 
-static int find_a_judge(struct steps *steps, struct store *store, struct error *err)
+static int choose_model_or_person(struct steps *steps, struct store *store, struct error *err)
 {
 	const struct model_result *result = current_result(steps);
 	bool person_only = steps->stored.record.ask == ASK_PERSON;
@@ -178,7 +172,7 @@ static int find_a_judge(struct steps *steps, struct store *store, struct error *
 	if (result)
 		return turn_to_person(steps, result->answer.text, result->kind == MODEL_CANCELLED);
 	if (steps->override && (person_only || !steps->policy->models))
-		return allow_by_approval(steps, "A person approved this retry.");
+		return allow_by_approval(steps);
 	if (person_only)
 		return turn_to_person(steps, NULL, false);
 	if (!steps->policy->models)
@@ -189,7 +183,7 @@ static int find_a_judge(struct steps *steps, struct store *store, struct error *
 }
 
 static int (*const sequence[])(struct steps *, struct store *, struct error *) = {
-	check_turn, apply_rules, consult_cache, weigh_answer, find_a_judge,
+	check_turn, apply_rules, check_cache, weigh_answer, choose_model_or_person,
 };
 
 static int save(struct steps *steps, struct store *store, const char *override_of,
@@ -223,7 +217,6 @@ static int spend_override(struct steps *steps, struct store *store, const char *
 			  struct error *err)
 {
 	struct verdict *verdict = &steps->stored.verdict;
-	struct cache_slot slot = slot_of(steps);
 
 	if (!steps->override || verdict->status != STATUS_DECIDED)
 		return 0;
@@ -232,7 +225,7 @@ static int spend_override(struct steps *steps, struct store *store, const char *
 		  doc_get_text(steps->override, "approver"));
 	if (store_spend_override(store, steps->stored.key.tenant, *denial, err) < 0)
 		return -1;
-	return cache_forget(store, &slot, err);
+	return cache_forget(store, &steps->cache_key, err);
 }
 
 static int record_verdict(struct steps *steps, struct store *store, struct error *err)

@@ -9,7 +9,7 @@
 
 enum steps_end {
 	STEPS_CONFLICT,  /* the id names another action */
-	STEPS_REPEAT,    /* the id already has a verdict, which is now the stored review's */
+	STEPS_REPEAT,    /* the id already has a verdict, which is copied to stored */
 	STEPS_NO_ROOM,   /* it needs the model, and nothing was recorded */
 	STEPS_ASK_MODEL, /* with entries; if async, it is on record as pending */
 	STEPS_RECORDED,  /* the verdict is final, or pending on a person */
@@ -41,13 +41,12 @@ struct steps {
 	bool has_pending_row;
 	int64_t deadline_wall_ms;
 	struct judgement judgement;
-	struct cache_key cache_key;
+	struct cache_key cache_key;  /* but for its words_seq */
 	struct model_result *result; /* or NULL */
 
 	/* Results. */
 	struct stored_review stored;
 	enum steps_end end;
-	int64_t words_seq;
 	json_t *override; /* a person's approval of this action, not yet spent; or NULL */
 	json_t *entries;
 };

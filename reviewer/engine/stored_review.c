@@ -172,33 +172,24 @@ int stored_review_save(const struct stored_review *stored, struct store *store,
 	return store_add_verdict(store, &review, err);
 }
 
-static struct kv_key unanswered_name(const struct stored_review *stored)
-{
-	return kv_key("unanswered", (const char *[]){ stored->verdict.id, NULL });
-}
-
 int stored_review_was_put_to_person(const struct stored_review *stored, struct store *store,
 				    struct error *err)
 {
-	struct kv_key name = unanswered_name(stored);
-	int64_t unanswered;
+	int64_t unanswered =
+		kv_get(store, &stored->key, KV_KEY("unanswered", stored->verdict.id), err);
 
-	if (kv_get_number(store, &stored->key, &name, &unanswered, err) < 0)
-		return -1;
-	return unanswered || stored->verdict.decider == DECIDER_HUMAN;
+	return unanswered < 0 ? -1 : unanswered || stored->verdict.decider == DECIDER_HUMAN;
 }
 
 int stored_review_expire(struct stored_review *stored, struct store *store, struct error *err)
 {
 	struct verdict *verdict = &stored->verdict;
-	struct kv_key name;
 
 	if (verdict->status != STATUS_PENDING || stored->expires_ms > clock_wall_ms())
 		return 0;
 	/* An incomplete verdict has no decider, so it cannot show that a person was asked. */
-	name = unanswered_name(stored);
 	if (verdict->decider == DECIDER_HUMAN &&
-	    kv_put_number(store, &stored->key, &name, 1, err) < 0)
+	    kv_put(store, &stored->key, KV_KEY("unanswered", verdict->id), 1, err) < 0)
 		return -1;
 	verdict_fail(verdict, verdict->decider == DECIDER_HUMAN
 				      ? "nobody answered before the question expired."

@@ -8,7 +8,7 @@
 #include "store/hash_key.h"
 
 struct stored_review {
-	struct store_key key; /* its strings belong to the stored review */
+	struct store_key key; /* owns its strings */
 	char *turn;           /* "" when the record has none */
 	struct record record;
 	struct verdict verdict;
@@ -23,7 +23,7 @@ struct stored_review {
 
 /*
  * Opens one for a record, which it masks. The verdict gets the record's id, or a new one. Fails,
- * with the stored review still filled in, if masking makes a field too long to be read back.
+ * with it still filled in, if masking makes a field too long to be read back.
  */
 MUST_CHECK int stored_review_init(struct stored_review *stored, const char *tenant,
 				  const char *subject, const struct hash_key *key,
@@ -31,7 +31,7 @@ MUST_CHECK int stored_review_init(struct stored_review *stored, const char *tena
 /* From a row of store_find_review(). Only a pending one gets its record. */
 MUST_CHECK int stored_review_init_row(struct stored_review *stored, const json_t *row,
 				      struct error *err);
-/* Returns 1, or 0 with the stored review zeroed when the tenant has no such review. */
+/* Returns 1, or 0 with it zeroed when the tenant has no such review. */
 MUST_CHECK int stored_review_find(struct stored_review *stored, struct store *store,
 				  const char *tenant, const char *id, struct error *err);
 void stored_review_release(struct stored_review *stored);

@@ -1,4 +1,4 @@
-/* One review's whole story, with the prompt built again from what the store keeps. Any thread. */
+/* /v1/audit/story: one review in full, with its prompt rebuilt from the store. Any thread. */
 #pragma once
 
 #include "store/audit.h"

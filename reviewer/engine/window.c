@@ -2,8 +2,8 @@
 
 #include "reviewer/engine/kv.h"
 
-/* A turn's state is one number: a bit per review, set for a denial, the newest lowest; and this. */
-#define SHUT ((int64_t)1 << WINDOW_REVIEWS)
+/* A turn's state is a bit mask of its denials, the newest lowest, with this flag above them. */
+#define TRIPPED ((int64_t)1 << WINDOW_REVIEWS)
 #define STREAK (((int64_t)1 << WINDOW_IN_A_ROW) - 1)
 
 /* A shadow verdict stops nothing, so it must not end a turn either. */
@@ -12,22 +12,17 @@ static bool has_windows(const struct stored_review *stored)
 	return stored->key.thread[0] && !stored->record.shadow;
 }
 
-static struct kv_key turn_name(const struct stored_review *stored)
+static int64_t read_state(struct store *store, const struct stored_review *stored,
+			  struct error *err)
 {
-	return kv_key("window", (const char *[]){ stored->turn, NULL });
+	return kv_get(store, &stored->key, KV_KEY("window", stored->turn), err);
 }
 
-int window_is_shut(struct store *store, const struct stored_review *stored, struct error *err)
+int window_has_tripped(struct store *store, const struct stored_review *stored, struct error *err)
 {
-	struct kv_key name;
-	int64_t state;
+	int64_t state = has_windows(stored) ? read_state(store, stored, err) : 0;
 
-	if (!has_windows(stored))
-		return 0;
-	name = turn_name(stored);
-	if (kv_get_number(store, &stored->key, &name, &state, err) < 0)
-		return -1;
-	return (state & SHUT) != 0;
+	return state < 0 ? -1 : (state & TRIPPED) != 0;
 }
 
 static bool counts(const struct verdict *verdict)
@@ -49,17 +44,15 @@ static int is_repeat(struct store *store, const struct stored_review *stored, st
 
 	if (!stored->record.command_id)
 		return 0;
-	name = kv_key("refused",
-		      (const char *[]){ stored->turn, stored->record.command_id, target, NULL });
-	if (kv_get_number(store, &stored->key, &name, &seen, err) < 0)
+	name = KV_KEY("refused", stored->turn, stored->record.command_id, target);
+	if ((seen = kv_get(store, &stored->key, name, err)) < 0)
 		return -1;
-	return seen ? 1 : kv_put_number(store, &stored->key, &name, 1, err);
+	return seen ? 1 : kv_put(store, &stored->key, name, 1, err);
 }
 
 int window_enter(struct store *store, struct stored_review *stored, struct error *err)
 {
 	bool denied = stored->verdict.outcome == DECISION_DENY;
-	struct kv_key name;
 	int64_t state, recent;
 	int repeat = 0;
 
@@ -67,13 +60,13 @@ int window_enter(struct store *store, struct stored_review *stored, struct error
 		return 0;
 	if (denied && (repeat = is_repeat(store, stored, err)) != 0)
 		return repeat < 0 ? -1 : 0;
-	name = turn_name(stored);
-	if (kv_get_number(store, &stored->key, &name, &state, err) < 0)
+	if ((state = read_state(store, stored, err)) < 0)
 		return -1;
-	recent = (state << 1 | denied) & (SHUT - 1);
+	recent = (state << 1 | denied) & (TRIPPED - 1);
 	if (denied && ((recent & STREAK) == STREAK ||
 		       __builtin_popcountll((uint64_t)recent) >= WINDOW_DENIALS))
-		state |= SHUT;
-	stored->verdict.interrupt = denied && (state & SHUT);
-	return kv_put_number(store, &stored->key, &name, (state & SHUT) | recent, err);
+		state |= TRIPPED;
+	stored->verdict.interrupt = denied && (state & TRIPPED);
+	return kv_put(store, &stored->key, KV_KEY("window", stored->turn),
+		      (state & TRIPPED) | recent, err);
 }

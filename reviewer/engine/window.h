@@ -8,10 +8,8 @@
 
 enum { WINDOW_IN_A_ROW = 3, WINDOW_DENIALS = 10, WINDOW_REVIEWS = 50 };
 
-/* Returns 1 when the stored review's turn has been interrupted, or 0. */
-MUST_CHECK int window_is_shut(struct store *store, const struct stored_review *stored,
-			      struct error *err);
-/* Enters the stored review's verdict if it is one that counts, and sets interrupt if that ends the
- * turn.
- */
+/* Returns 1 when the review's turn has been interrupted, or 0. */
+MUST_CHECK int window_has_tripped(struct store *store, const struct stored_review *stored,
+				  struct error *err);
+/* Counts the verdict if it is of a kind that counts, and sets interrupt if that ends the turn. */
 MUST_CHECK int window_enter(struct store *store, struct stored_review *stored, struct error *err);

@@ -43,8 +43,7 @@ MUST_CHECK int http_exchange_framing(const struct http_exchange *exchange, uint6
 /* Lets in a body of up to so many bytes. sender, borrowed or NULL, names whose quota it uses. */
 void http_exchange_admit(struct http_exchange *exchange, size_t body_max, const char *sender);
 
-/* Each copies what it is given. Only http_exchange_add_header() may follow, within the same
- * callback. */
+/* Each copies its arguments. Only headers may be added afterwards, within the same callback. */
 void http_exchange_reply(struct http_exchange *exchange, unsigned status, const char *content_type,
 			 const char *bytes, size_t len);
 /* Takes json. */

@@ -50,7 +50,7 @@ static int add_section(json_t *inbox, const struct section *section, struct stor
 	return 0;
 }
 
-/* Senders choose ids, and one could choose the start of another's, which is what people type. */
+/* People type the start of an id, and a sender could choose that very text as a whole id. */
 static void refuse_if_ambiguous(json_t *inbox, const char *id, struct audit_answer *answer)
 {
 	const char *name;

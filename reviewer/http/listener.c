@@ -160,13 +160,7 @@ static void begin(struct connection *connection, const char *method, const char 
 
 static size_t *bytes_of(struct listener *listener, const char *sender)
 {
-	size_t *bytes = map_get(&listener->sender_bytes, sender);
-
-	if (!bytes) {
-		bytes = mem_alloc(sizeof(*bytes));
-		map_put(&listener->sender_bytes, sender, bytes);
-	}
-	return bytes;
+	return map_get_or_add(&listener->sender_bytes, sender, sizeof(size_t));
 }
 
 /* Once there is a refusal, the rest of the body is thrown away and earns no more time. */

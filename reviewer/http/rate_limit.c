@@ -13,18 +13,14 @@ int64_t rate_limit_take(struct rate_limit *rates, const char *tenant, const char
 			int64_t per_minute, int64_t now_us)
 {
 	char *key = mem_printf("%s\n%s", tenant, subject);
-	/* The moment by which all that the subject has taken would have been earned. */
-	int64_t *paid_off = map_get(&rates->subjects, key);
+	/* A leaky bucket, kept as the time at which it will be empty. */
+	int64_t *empty_at = map_get_or_add(&rates->subjects, key, sizeof(*empty_at));
 	int64_t later;
 
-	if (!paid_off) {
-		paid_off = mem_alloc(sizeof(*paid_off));
-		map_put(&rates->subjects, key, paid_off);
-	}
 	free(key);
-	later = (*paid_off > now_us ? *paid_off : now_us) + MINUTE_US / per_minute;
+	later = (*empty_at > now_us ? *empty_at : now_us) + MINUTE_US / per_minute;
 	if (later - now_us > MINUTE_US)
 		return (later - now_us - MINUTE_US) / 1000 + 1;
-	*paid_off = later;
+	*empty_at = later;
 	return 0;
 }

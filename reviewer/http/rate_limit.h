@@ -1,5 +1,4 @@
-/* A limit on reviews per minute for each subject, in one process. A minute's worth may come at
- * once. */
+/* Each subject's reviews per minute, in one process. A minute's worth may come at once. */
 #pragma once
 
 #include "policy/base/map.h"

@@ -8,7 +8,7 @@
 #include "reviewer/http/log.h"
 #include "reviewer/http/webhook.h"
 
-enum { LOOK_EVERY_MS = 400 };
+enum { POLL_EVERY_MS = 400 };
 
 struct tenant {
 	struct tenant_policy *policy; /* NULL until its files have loaded once */
@@ -27,7 +27,7 @@ struct tenants {
 };
 
 /* Why the files are being read. */
-enum occasion { AT_START, ON_REQUEST, IF_CHANGED };
+enum trigger { AT_START, ON_REQUEST, IF_CHANGED };
 
 static void tenant_free(void *arg)
 {
@@ -64,8 +64,8 @@ static struct tenant_policy *load(struct tenants *tenants, const struct tenant *
 	return NULL;
 }
 
-/* A change counts once it has stood for two looks: a file that is half written may well parse. */
-static bool is_due(struct tenant *tenant, const char *file, enum occasion occasion)
+/* A change counts once it has stood for two polls: a file that is half written may well parse. */
+static bool is_due(struct tenant *tenant, const char *file, enum trigger trigger)
 {
 	char stamp[HASH_HEX_SIZE];
 	struct hash hash;
@@ -77,7 +77,7 @@ static bool is_due(struct tenant *tenant, const char *file, enum occasion occasi
 	if (check_files(tenant, file, &gone) < 0)
 		hash_add_field(&hash, gone.text);
 	hash_finish(&hash, stamp);
-	due = occasion != IF_CHANGED ||
+	due = trigger != IF_CHANGED ||
 	      (text_is(stamp, tenant->seen) && !text_is(stamp, tenant->tried));
 	memcpy(tenant->seen, stamp, sizeof(stamp));
 	if (due)
@@ -86,15 +86,15 @@ static bool is_due(struct tenant *tenant, const char *file, enum occasion occasi
 }
 
 static int refresh(struct tenants *tenants, struct tenant *tenant, const char *name,
-		   const char *file, enum occasion occasion, struct error *err)
+		   const char *file, enum trigger trigger, struct error *err)
 {
 	struct tenant_policy *policy;
 
-	if (!is_due(tenant, file, occasion))
+	if (!is_due(tenant, file, trigger))
 		return 0;
 	policy = load(tenants, tenant, file, err);
 	tenant->broken = !policy;
-	if (!policy && occasion == AT_START)
+	if (!policy && trigger == AT_START)
 		return tenant == &tenants->own ? -1 : error_wrap(err, "tenant %s", name);
 	if (!policy) {
 		log_event("error", "policy_broken", "tenant", name, "error", err->text, "kept",
@@ -103,7 +103,7 @@ static int refresh(struct tenants *tenants, struct tenant *tenant, const char *n
 	}
 	tenant_policy_free(tenant->policy);
 	tenant->policy = policy;
-	if (occasion != AT_START)
+	if (trigger != AT_START)
 		log_event("info", "policy_loaded", "tenant", name, "policy", policy->hash, NULL);
 	return 0;
 }
@@ -119,12 +119,12 @@ static void drop_if_unlisted(const char *name, void *tenant, void *arg)
 	tenant_free(tenant);
 }
 
-static int refresh_all(struct tenants *tenants, enum occasion occasion, struct error *err)
+static int refresh_all(struct tenants *tenants, enum trigger trigger, struct error *err)
 {
 	const char *name;
 	json_t *file;
 
-	if (refresh(tenants, &tenants->own, TENANT_DEFAULT, tenants->options.file, occasion, err) <
+	if (refresh(tenants, &tenants->own, TENANT_DEFAULT, tenants->options.file, trigger, err) <
 	    0)
 		return -1;
 	if (!tenants->options.hosted)
@@ -132,21 +132,17 @@ static int refresh_all(struct tenants *tenants, enum occasion occasion, struct e
 	tenants->broken = tenants->own.broken;
 	map_each(&tenants->named, drop_if_unlisted, tenants);
 	json_object_foreach (tenants->own.policy->config->server.tenants, name, file) {
-		struct tenant *tenant = map_get(&tenants->named, name);
+		struct tenant *tenant = map_get_or_add(&tenants->named, name, sizeof(*tenant));
 
-		if (!tenant) {
-			tenant = mem_alloc(sizeof(*tenant));
-			map_put(&tenants->named, name, tenant);
-		}
-		if (refresh(tenants, tenant, name, json_string_value(file), occasion, err) < 0)
+		if (refresh(tenants, tenant, name, json_string_value(file), trigger, err) < 0)
 			return -1;
 		tenants->broken += tenant->broken;
 	}
-	loop_start_timer(tenants->loop, &tenants->timer, LOOK_EVERY_MS);
+	loop_start_timer(tenants->loop, &tenants->timer, POLL_EVERY_MS);
 	return 0;
 }
 
-static void look(void *arg)
+static void poll_files(void *arg)
 {
 	struct error logged;
 
@@ -168,7 +164,7 @@ struct tenants *tenants_new(struct loop *loop, const struct tenants_options *opt
 	*tenants = (struct tenants){
 		.loop = loop,
 		.options = *options,
-		.timer = { .fire = look, .arg = tenants },
+		.timer = { .fire = poll_files, .arg = tenants },
 	};
 	if (refresh_all(tenants, AT_START, err) == 0)
 		return tenants;

@@ -21,8 +21,7 @@ struct tenants_options {
 MUST_CHECK struct tenants *tenants_new(struct loop *loop, const struct tenants_options *options,
 				       struct error *err);
 void tenants_free(struct tenants *tenants);
-/* Borrowed until the next turn of the loop; NULL if there is no such tenant. A NULL name
- * gives the server's own. */
+/* Borrowed until the loop's next turn; NULL if unknown. A NULL name gives the server's own. */
 struct tenant_policy *tenants_find(const struct tenants *tenants, const char *name);
 /* Reads every file again, changed or not, and logs the outcome. */
 void tenants_reload(struct tenants *tenants);

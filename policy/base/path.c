@@ -135,6 +135,35 @@ int path_make_folders(const char *path, struct error *err)
 	return error_errno(err, "cannot create %s", path);
 }
 
+int path_replace_file(const char *path, const char *text, struct error *err)
+{
+	const struct buf content = { .data = (char *)text, .len = strlen(text) };
+	char *real = realpath(path, NULL), *folder = path_resolve(real ? real : path, "..");
+	char *draft = path_resolve(folder, ".approvd-XXXXXX");
+	int fd, rc = -1;
+	struct stat old;
+
+	if (path_make_folders(folder, err) < 0)
+		goto out;
+	fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0) {
+		rc = error_errno(err, "cannot write in %s", folder);
+		goto out;
+	}
+	rc = buf_write_fd(&content, fd, path, err);
+	if (rc == 0 && ((stat(path, &old) == 0 && fchmod(fd, old.st_mode & ACCESSPERMS) < 0) ||
+			fsync(fd) < 0 || rename(draft, real ? real : path) < 0))
+		rc = error_errno(err, "cannot replace %s", path);
+	if (rc < 0)
+		unlink(draft);
+	close(fd);
+out:
+	free(real);
+	free(folder);
+	free(draft);
+	return rc;
+}
+
 bool path_go_up(char *path)
 {
 	char *slash = strrchr(path, '/');

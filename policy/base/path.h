@@ -30,6 +30,11 @@ MUST_CHECK char *path_config(const char *name);
 MUST_CHECK int path_check_absent(const char *path, struct error *err);
 /* Makes a folder and its missing parents, for the owner alone. */
 MUST_CHECK int path_make_folders(const char *path, struct error *err);
+/*
+ * Replaces a file's content in one step, or makes the file and its folders. It keeps its mode, and
+ * a link to it, as into a folder of dotfiles, stays a link.
+ */
+MUST_CHECK int path_replace_file(const char *path, const char *text, struct error *err);
 /* Removes a tree, read-only folders too, as far as it can. Follows no link and enters no mount. */
 void path_remove_tree(const char *path);
 /* A link's text; NULL if path is no link. */

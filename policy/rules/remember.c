@@ -111,28 +111,6 @@ bool remember_is_possible(const struct action *action)
 	return possible;
 }
 
-static int replace_file(const char *path, const struct buf *text, struct error *err)
-{
-	char *temporary = path_resolve(path, "../.approvd-XXXXXX");
-	int fd = mkostemp(temporary, O_CLOEXEC), rc = -1;
-	struct stat old;
-
-	if (fd < 0) {
-		rc = error_errno(err, "cannot write beside %s", path);
-		goto out;
-	}
-	rc = buf_write_fd(text, fd, temporary, err);
-	if (rc == 0 && ((stat(path, &old) == 0 && fchmod(fd, old.st_mode & 0777) < 0) ||
-			fsync(fd) < 0 || rename(temporary, path) < 0))
-		rc = error_errno(err, "cannot replace %s", path);
-	if (rc < 0)
-		unlink(temporary);
-	close(fd);
-out:
-	free(temporary);
-	return rc;
-}
-
 static void add_new_lines(struct buf *text, const struct strlist *lines)
 {
 	if (text->len && text->data[text->len - 1] != '\n')
@@ -145,23 +123,21 @@ static void add_new_lines(struct buf *text, const struct strlist *lines)
 	}
 }
 
-/* A link, as into a folder of dotfiles, stays one. What would not load is not written. */
-static int append(const char *named, const struct strlist *lines, struct error *err)
+/* What would not load is not written. */
+static int append(const char *path, const struct strlist *lines, struct error *err)
 {
-	char *real = realpath(named, NULL);
 	struct rules *trial = rules_new();
 	struct buf text = BUF_INIT;
-	int rc = real ? buf_read_file(&text, real, LOAD_MAX_BYTES, err) : 0;
+	int rc = access(path, F_OK) == 0 ? buf_read_file(&text, path, LOAD_MAX_BYTES, err) : 0;
 
 	if (rc == 0) {
 		add_new_lines(&text, lines);
-		rc = load_rules_text(trial, named, buf_text(&text), text.len, err);
+		rc = load_rules_text(trial, path, buf_text(&text), text.len, err);
 	}
 	if (rc == 0)
-		rc = replace_file(real ? real : named, &text, err);
+		rc = path_replace_file(path, buf_text(&text), err);
 	buf_release(&text);
 	rules_free(trial);
-	free(real);
 	return rc;
 }
 

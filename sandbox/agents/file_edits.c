@@ -116,45 +116,11 @@ bool file_edits_describe(const struct file_edits *edits, struct buf *out)
 	return out->len > len;
 }
 
-static int replace(const char *path, char *text, struct error *err)
-{
-	const struct buf content = { .data = text, .len = strlen(text) };
-	char *folder = path_resolve(path, ".."), *draft = mem_printf("%s.XXXXXX", path);
-	int fd = -1, rc = -1;
-	struct stat old;
-
-	if (path_make_folders(folder, err) < 0)
-		goto out;
-	fd = mkostemp(draft, O_CLOEXEC);
-	if (fd < 0) {
-		rc = error_errno(err, "cannot write in %s", folder);
-		goto out;
-	}
-	rc = buf_write_fd(&content, fd, path, err);
-	if (rc == 0 && ((stat(path, &old) == 0 && fchmod(fd, old.st_mode & ACCESSPERMS) < 0) ||
-			fsync(fd) < 0 || rename(draft, path) < 0))
-		rc = error_errno(err, "cannot replace %s", path);
-	if (rc < 0)
-		unlink(draft);
-	close(fd);
-out:
-	free(folder);
-	free(draft);
-	return rc;
-}
-
 static int apply(const struct file_edit *edit, struct error *err)
 {
-	char *target;
-	int rc;
-
-	if (!edit->after)
-		return unlink(edit->path) < 0 ? error_errno(err, "cannot remove %s", edit->path)
-					      : 0;
-	target = realpath(edit->path, NULL);
-	rc = replace(target ? target : edit->path, edit->after, err);
-	free(target);
-	return rc;
+	if (edit->after)
+		return path_replace_file(edit->path, edit->after, err);
+	return unlink(edit->path) < 0 ? error_errno(err, "cannot remove %s", edit->path) : 0;
 }
 
 int file_edits_apply(const struct file_edits *edits, struct error *err)

@@ -56,6 +56,7 @@ static int spawn(pid_t *pid, bool attached, char *const *argv, char *const *env,
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
+	short flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
 	sigset_t signals;
 	int failure;
 
@@ -71,12 +72,12 @@ static int spawn(pid_t *pid, bool attached, char *const *argv, char *const *env,
 	sigemptyset(&signals);
 	if (attached)
 		sigfillset(&signals);
+	else
+		flags |= POSIX_SPAWN_SETSID;
 	posix_spawnattr_setsigmask(&attributes, &signals);
 	sigfillset(&signals);
 	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, (attached ? 0 : POSIX_SPAWN_SETSID) |
-						      POSIX_SPAWN_SETSIGMASK |
-						      POSIX_SPAWN_SETSIGDEF);
+	posix_spawnattr_setflags(&attributes, flags);
 	failure = posix_spawnp(pid, argv[0], &actions, &attributes, argv, env);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);

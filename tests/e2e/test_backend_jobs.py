@@ -3,14 +3,19 @@
 import re
 
 import pytest
-from support.box import wait_for
+from support.box import Box, wait_for
 
 STARTS = re.compile(r"^(\d+) +(clone3?|v?fork)\((.*)\) += (\d+)$", re.M)
-SCRIPT = """
-echo ready; read -r go
-approvd escalate --why 'It must' -- echo escalated
-read -r go
-"""
+ESCALATE = "approvd escalate --why 'It needs the key' -- cat ~/.ssh/key"
+SCRIPT = f"echo ready; read -r go; {ESCALATE}; read -r go"
+
+
+@pytest.fixture
+def box(model):
+    """Root's, since only root can trace the supervisor, which is undumpable."""
+    with Box(model, uid=0) as scratch:
+        scratch.write(".ssh/key", "escalated\n")
+        yield scratch
 
 
 def whole_calls(trace):
@@ -46,7 +51,7 @@ def test_a_run_that_remounts_and_escalates_never_forks_from_a_threaded_process(b
     box.write("app/.mcp.json", "{}")
     # LeakSanitizer cannot work under a tracer.
     env = {"ASAN_OPTIONS": box.env["ASAN_OPTIONS"] + ":detect_leaks=0"}
-    with box.spawn("strace", "-f", "-o", trace, "-e", "signal=none", "-e",
+    with box.spawn("strace", "-f", "-s99", "-o", trace, "-e", "signal=none", "-e",
                    "trace=clone,clone3,?fork,?vfork,execve", "approvd", "run", "--approve-for-me",
                    "--backend", backend, "--", "sh", "-c", SCRIPT, env=env) as strace:
         try:
@@ -54,7 +59,7 @@ def test_a_run_that_remounts_and_escalates_never_forks_from_a_threaded_process(b
             box.write("app/new", "{}").rename(box.workspace / ".mcp.json")
             print(file=strace.stdin, flush=True)
             assert strace.stdout.readline() == "escalated\n"
-            for job in ['"sweep"', '"mount", "read-only"']:
+            for job in [f'"backend-job", "{backend}"', '"sweep"', '"mount", "read-only"']:
                 wait_for(lambda: job in trace.read_text())
         finally:
             strace.kill()
@@ -63,7 +68,7 @@ def test_a_run_that_remounts_and_escalates_never_forks_from_a_threaded_process(b
 
 @pytest.mark.parametrize("backend", ["native", "bubblewrap"])
 def test_a_process_started_later_loads_no_library_that_the_sandbox_wrote(box, backend):
-    script = ("unset LD_LIBRARY_PATH; echo broken > lib/libc.so.6; "
-              "LD_LIBRARY_PATH=lib /bin/true || approvd escalate --why 'It must' -- echo escalated")
+    script = ("unset LD_LIBRARY_PATH; echo broken > lib/libjansson.so.4; "
+              f"LD_LIBRARY_PATH=lib approvd --version || {ESCALATE}")
     result = box.run(script, "--backend", backend, env={"LD_LIBRARY_PATH": box.mkdir("app/lib")})
     assert result.stdout == "escalated\n", result.stderr

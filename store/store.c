@@ -136,6 +136,11 @@ static void forget_transaction(struct store *store)
 	store->texts.current = false;
 }
 
+void store_hold_files(struct store *store, struct confinement *confinement)
+{
+	db_hold_files(store->db, confinement);
+}
+
 void store_free(struct store *store)
 {
 	if (!store)

@@ -13,6 +13,7 @@
 
 #define TENANT_DEFAULT "default"
 
+struct confinement;
 struct store;
 
 enum store_mode { STORE_READ, STORE_WRITE };
@@ -46,6 +47,8 @@ MUST_CHECK char *store_locate(const char *setting);
  */
 MUST_CHECK int store_open(struct store **result, const char *location, enum store_mode mode,
 			  struct error *err);
+/* Adds what further connections need. They need nothing else for as long as this one is open. */
+void store_hold_files(struct store *store, struct confinement *confinement);
 /* A store in memory, which stands in for one that a reader finds missing. */
 MUST_CHECK int store_open_empty(struct store **result, struct error *err);
 void store_free(struct store *store);

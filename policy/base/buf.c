@@ -108,9 +108,16 @@ int buf_read_fd(struct buf *buf, int fd, const char *name, size_t max_bytes, str
 	return -1;
 }
 
+static int (*opener)(const char *path);
+
+void buf_set_opener(int (*open_to_read)(const char *path))
+{
+	opener = open_to_read;
+}
+
 int buf_read_file(struct buf *buf, const char *path, size_t max_bytes, struct error *err)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int fd = opener ? opener(path) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	int rc;
 
 	if (fd < 0)

@@ -31,5 +31,8 @@ MUST_CHECK int buf_read_fd(struct buf *buf, int fd, const char *name, size_t max
 			   struct error *err);
 MUST_CHECK int buf_read_file(struct buf *buf, const char *path, size_t max_bytes,
 			     struct error *err);
+/* For a confined process: buf_read_file() calls this in place of open(). Set it before any thread.
+ */
+void buf_set_opener(int (*open_to_read)(const char *path));
 /* Writes all of the buffer to a blocking descriptor. */
 MUST_CHECK int buf_write_fd(const struct buf *buf, int fd, const char *name, struct error *err);

@@ -13,7 +13,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum need { NEED_NOTHING, NEED_READING, NEED_WRITING, NEED_NETWORK, NEED_SANITIZER, NEED_COUNT };
+enum need {
+	NEED_NOTHING,
+	NEED_READING,
+	NEED_WRITING,
+	NEED_NETWORK,
+	NEED_UNIX_SOCKETS,
+	NEED_SANITIZER,
+	NEED_COUNT
+};
 
 /* The calls that each need allows, by name, since not every processor has every one. */
 static const char *const allowed_calls[NEED_COUNT] = {
@@ -31,10 +39,10 @@ static const char *const allowed_calls[NEED_COUNT] = {
 			 "getsockopt setsockopt getsockname getpeername",
 	[NEED_READING] = "stat lstat newfstatat statx fstatfs statfs access faccessat faccessat2 "
 			 "openat2 readlink readlinkat getdents64 getcwd",
-	[NEED_WRITING] =
-		"open openat pwrite64 fsync fdatasync ftruncate fallocate flock mkdir "
-		"mkdirat unlink unlinkat rmdir rename renameat renameat2 fchmod fchown umask",
-	[NEED_NETWORK] = "socket socketpair bind listen accept accept4 connect sendmmsg recvmmsg "
+	[NEED_WRITING] = "open openat pwrite64 fsync fdatasync ftruncate fallocate flock mkdir "
+			 "mkdirat unlink unlinkat rmdir rename renameat renameat2 fchmod fchown "
+			 "umask mknodat memfd_create",
+	[NEED_NETWORK] = "bind listen accept accept4 connect sendmmsg recvmmsg "
 			 "uname sysinfo signalfd4 timerfd_create timerfd_settime",
 	/* The leak check stops the threads from a process of its own. */
 	[NEED_SANITIZER] = "clone ptrace prctl wait4 getppid prlimit64",
@@ -71,6 +79,16 @@ static const struct limited_call {
 	{ NEED_NOTHING, SCMP_SYS(fcntl), INT_IS(1, F_DUPFD_CLOEXEC) },
 	{ NEED_NOTHING, SCMP_SYS(fcntl), INT_IS(1, F_SETPIPE_SZ) },
 	{ NEED_READING, SCMP_SYS(openat), MASKED(2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY) },
+	{ NEED_WRITING, SCMP_SYS(fcntl), INT_IS(1, F_OFD_SETLK) },
+	{ NEED_WRITING, SCMP_SYS(ioctl), INT_IS(1, TCGETS) },
+	{ NEED_WRITING, SCMP_SYS(ioctl), INT_IS(1, TIOCGWINSZ) },
+	{ NEED_NETWORK, SCMP_SYS(socket), INT_IS(0, AF_INET) },
+	{ NEED_NETWORK, SCMP_SYS(socket), INT_IS(0, AF_INET6) },
+	/* getaddrinfo() asks which addresses the machine has. */
+	{ NEED_NETWORK, SCMP_SYS(socket), INT_IS(0, AF_NETLINK) },
+	/* A datagram pair could send to any address. */
+	{ NEED_NETWORK, SCMP_SYS(socketpair), MASKED(1, 0xf, SOCK_STREAM) },
+	{ NEED_UNIX_SOCKETS, SCMP_SYS(socket), INT_IS(0, AF_UNIX) },
 };
 
 static int allow_named(scmp_filter_ctx filter, const char *names)
@@ -97,6 +115,7 @@ static int limit_calls(const struct confinement *confinement, struct error *err)
 		[NEED_READING] = confinement->readable.count || confinement->writable.count,
 		[NEED_WRITING] = confinement->writable.count,
 		[NEED_NETWORK] = confinement->network,
+		[NEED_UNIX_SOCKETS] = confinement->unix_sockets,
 		[NEED_SANITIZER] = IS_SANITIZED && confinement->writable.count,
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
@@ -113,7 +132,7 @@ static int limit_calls(const struct confinement *confinement, struct error *err)
 		rc = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1,
 				      SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid()));
 	for (size_t i = 0; rc == 0 && i < NEED_COUNT; i++)
-		if (needs[i])
+		if (needs[i] && allowed_calls[i])
 			rc = allow_named(filter, allowed_calls[i]);
 	if (rc == 0)
 		rc = seccomp_load(filter);
@@ -145,6 +164,10 @@ static int limit_paths(const struct confinement *confinement, struct error *err)
 		return -1;
 	allow_paths(&landlock, &confinement->readable, LANDLOCK_READ);
 	allow_paths(&landlock, &confinement->writable, LANDLOCK_READ | LANDLOCK_WRITE);
+	allow_paths(&landlock, &confinement->removable, LANDLOCK_ACCESS_FS_REMOVE_FILE);
+	if (confinement->lists_folders)
+		allow_paths(&landlock, &(struct strlist){ (char *[]){ "/" }, 1, 1 },
+			    LANDLOCK_ACCESS_FS_READ_DIR);
 	return landlock_enforce(&landlock, err);
 }
 

@@ -12,7 +12,10 @@
 struct confinement {
 	struct strlist readable;
 	struct strlist writable;
-	bool network; /* making, binding and connecting sockets */
+	struct strlist removable; /* folders whose files it may only delete */
+	bool lists_folders;       /* the names in any folder */
+	bool network;             /* making, binding and connecting internet sockets */
+	bool unix_sockets;        /* and Unix ones, some of which lead to the user's authority */
 };
 
 /*

@@ -168,7 +168,8 @@ int eval_main(int argc, char **argv)
 		error_wrap(&err, "--jobs");
 	else if (first >= 0 && cases_read(&cases, argv[first], &err) == 0 &&
 		 panel_init(&panel, &source, agent, &err) == 0 &&
-		 panel_need_model(&panel, &err) == 0)
+		 panel_need_model(&panel, &err) == 0 &&
+		 panel_confine(&panel, agent, NULL, &err) == 0)
 		status = evaluate(&panel, &cases, (size_t)jobs, as_json);
 	panel_release(&panel);
 	cases_release(&cases);

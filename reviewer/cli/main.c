@@ -1,6 +1,9 @@
+#include "policy/base/confine.h"
 #include "policy/base/doc.h"
 #include "policy/base/text.h"
 #include "reviewer/cli/commands.h"
+
+#include <sys/resource.h>
 
 static const struct {
 	const char *name;
@@ -15,6 +18,8 @@ int main(int argc, char **argv)
 {
 	struct error err;
 
+	confine_memory();
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	doc_init();
 	for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
 		if (text_is(argv[1], subcommands[i].name))

@@ -37,7 +37,8 @@ int probe_main(int argc, char **argv)
 	struct panel panel = { 0 };
 	struct error err;
 	bool ok = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err) >= 0 &&
-		  panel_init(&panel, &source, agent, &err) == 0 && ask(&panel, result, &err) == 0;
+		  panel_init(&panel, &source, agent, &err) == 0 &&
+		  panel_confine(&panel, agent, NULL, &err) == 0 && ask(&panel, result, &err) == 0;
 
 	json_object_set_new(result, "ok", json_boolean(ok));
 	if (!ok)

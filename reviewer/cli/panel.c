@@ -1,6 +1,7 @@
 #include "reviewer/cli/panel.h"
 
 #include "policy/config/model_choice.h"
+#include "reviewer/engine/self_confine.h"
 
 int panel_init(struct panel *panel, const struct config_source *source, const char *agent,
 	       struct error *err)
@@ -11,6 +12,14 @@ int panel_init(struct panel *panel, const struct config_source *source, const ch
 		return -1;
 	panel->policy = tenant_policy_new(panel->loop, config, agent, err);
 	return panel->policy ? 0 : -1;
+}
+
+int panel_confine(const struct panel *panel, const char *agent, struct store *store,
+		  struct error *err)
+{
+	return self_confine(panel->loop,
+			    &(struct monitor_options){ panel->policy->config, NULL, agent }, store,
+			    err);
 }
 
 void panel_release(struct panel *panel)

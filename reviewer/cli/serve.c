@@ -1,3 +1,4 @@
+#include "policy/base/landlock.h"
 #include "policy/config/model_choice.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/http/listen_socket.h"
@@ -39,7 +40,9 @@ static int serve(const struct config *config, const struct config_source *source
 	struct server_options options = { SERVICE_HOSTED, config, source, .fd = -1 };
 	struct listen_socket address;
 	char url[sizeof("https://") + sizeof(address.text)];
+	bool has_landlock = landlock_abi() > 0;
 	struct server *server;
+	const char *loss;
 
 	if (!where)
 		where = config->server.listen ? config->server.listen : DEFAULT_LISTEN;
@@ -52,11 +55,16 @@ static int serve(const struct config *config, const struct config_source *source
 	snprintf(url, sizeof(url), "http%s://%s", config->server.tls_cert ? "s" : "", address.text);
 	log_event("info", "listening", "url", url, "version", APPROVD_VERSION, NULL);
 	log_model(config);
-	server_run(server);
+	if (!has_landlock)
+		log_event("warning", "no_landlock", "detail",
+			  "the server is not held to its own files", NULL);
+	loss = server_run(server);
+	if (loss)
+		log_event("error", loss, NULL);
 	log_event("info", "draining", NULL);
 	server_end(server);
 	log_event("info", "stopped", NULL);
-	return 0;
+	return loss ? EXIT_ERROR : 0;
 }
 
 int serve_main(int argc, char **argv)
@@ -79,5 +87,5 @@ int serve_main(int argc, char **argv)
 		rc = serve(config, &source, where, &err);
 	config_free(config);
 	config_source_release(&source);
-	return rc < 0 ? error_report(&err) : 0;
+	return rc < 0 ? error_report(&err) : rc;
 }

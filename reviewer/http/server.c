@@ -157,11 +157,13 @@ struct server *server_new(const struct server_options *options, struct error *er
 	return NULL;
 }
 
-void server_run(struct server *server)
+const char *server_run(struct server *server)
 {
+	const char *loss = NULL;
+
 	on_tick(server);
 	server->worked_ms = clock_steady_ms();
-	while (server->stops == 0) {
+	while (server->stops == 0 && !(loss = service_fatal_loss(&server->service))) {
 		loop_turn(server->service.loop);
 		if (!server->idle_ms)
 			continue;
@@ -170,6 +172,7 @@ void server_run(struct server *server)
 		else if (clock_steady_ms() - server->worked_ms >= server->idle_ms)
 			server->stops++;
 	}
+	return loss;
 }
 
 void server_end(struct server *server)

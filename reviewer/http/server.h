@@ -20,8 +20,11 @@ struct server_options {
 
 /* Call it before any thread starts: it takes over SIGTERM, SIGINT and SIGHUP. */
 MUST_CHECK struct server *server_new(const struct server_options *options, struct error *err);
-/* Serves until SIGTERM, SIGINT or idleness. SIGHUP reloads a hosted server and ends any other. */
-void server_run(struct server *server);
+/*
+ * Serves until SIGTERM, SIGINT, idleness or service_fatal_loss(), which it returns. SIGHUP reloads
+ * a hosted server and ends any other.
+ */
+const char *server_run(struct server *server);
 /*
  * Takes no more work, lets reviews at the model finish for up to SERVER_DRAIN_MS or until another
  * signal, and frees the server. Exits the process if a store that hangs keeps it from that.

@@ -1,9 +1,13 @@
 #include "reviewer/http/service.h"
 
+#include "policy/base/mem.h"
 #include "reviewer/engine/retention.h"
+#include "reviewer/engine/self_confine.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/log.h"
 #include "reviewer/http/webhook.h"
+
+#include <sys/stat.h>
 
 enum { DEFAULT_ACTIVE = 64 };
 
@@ -56,7 +60,26 @@ static bool owns_store(const struct service *service)
 	       (service->kind == SERVICE_LOCAL && !service->config->db);
 }
 
-static int open_store(struct service *service, const char *db, struct error *err)
+static int confine_to_store(struct service *service, const char *db,
+			    const struct monitor_options *monitor, struct error *err)
+{
+	struct stat status;
+
+	if (store_open(&service->held_store, db, STORE_WRITE, err) < 0 ||
+	    self_confine(service->loop, monitor, service->held_store, err) < 0)
+		return -1;
+	if (db[0] == '/' && stat(db, &status) == 0) {
+		service->store_path = mem_strdup(db);
+		service->store_inode = status.st_ino;
+	} else {
+		store_free(service->held_store);
+		service->held_store = NULL;
+	}
+	return 0;
+}
+
+static int open_store(struct service *service, const char *db,
+		      const struct monitor_options *monitor, struct error *err)
 {
 	struct engine_options options = {
 		.db = db,
@@ -67,7 +90,8 @@ static int open_store(struct service *service, const char *db, struct error *err
 	};
 
 	if (hash_key_load(&options.key, db, service->config->audit_key_file,
-			  service->kind == SERVICE_HOSTED, err) < 0)
+			  service->kind == SERVICE_HOSTED, err) < 0 ||
+	    confine_to_store(service, db, monitor, err) < 0)
 		return -1;
 	if (options.key.changed)
 		log_event(
@@ -105,16 +129,22 @@ static int start_engine(struct service *service, const struct config_source *sou
 	if (!service->tenants)
 		return -1;
 	db = store_locate(service->config->db);
-	rc = open_store(service, db, err);
+	rc = open_store(service, db,
+			&(struct monitor_options){ tenants_find(service->tenants, NULL)->config,
+						   service->kind == SERVICE_HOSTED ? source : NULL,
+						   agent },
+			err);
 	free(db);
 	return rc;
 }
 
 static int start_forwarding(struct service *service, struct error *err)
 {
-	if (endpoint_check(service->config, err) < 0)
+	if (endpoint_check(service->config, err) < 0 ||
+	    policy_load(&service->local_policy, service->config, err) < 0)
 		return -1;
-	return policy_load(&service->local_policy, service->config, err);
+	return self_confine(service->loop, &(struct monitor_options){ .config = service->config },
+			    NULL, err);
 }
 
 int service_start(struct service *service, const struct config_source *source, const char *agent,
@@ -135,6 +165,8 @@ void service_release(struct service *service)
 		store_thread_free(service->pools[i].reader);
 	retention_free(service->retention);
 	engine_free(service->engine);
+	store_free(service->held_store);
+	free(service->store_path);
 	tenants_free(service->tenants);
 	http_retry_free(service->retry);
 	policy_free(service->local_policy);
@@ -158,4 +190,14 @@ bool service_has_callers(const struct service *service)
 bool service_uses_store(const struct service *service)
 {
 	return service->engine && (engine_busy(service->engine) || token_auth_busy(service->auth));
+}
+
+const char *service_fatal_loss(const struct service *service)
+{
+	struct stat status;
+
+	if (service->store_path && !engine_load(service->engine).store_ok &&
+	    (stat(service->store_path, &status) < 0 || status.st_ino != service->store_inode))
+		return "store_file_gone";
+	return monitor_has_died() ? "monitor_died" : NULL;
 }

@@ -36,6 +36,9 @@ struct service {
 	struct policy *local_policy;
 	/* Without one there are these. */
 	struct engine *engine;
+	struct store *held_store; /* this and the next two are for SQLite; see self_confine() */
+	char *store_path;
+	ino_t store_inode;
 	struct tenants *tenants;
 	struct retention *retention;
 	struct token_auth *auth;             /* if hosted */
@@ -57,3 +60,5 @@ void service_release(struct service *service);
 bool service_awaits_model(const struct service *service);
 bool service_has_callers(const struct service *service);
 bool service_uses_store(const struct service *service);
+/* NULL, or the name of a loss that a confined process cannot make good, so that it must end. */
+const char *service_fatal_loss(const struct service *service);

@@ -1,7 +1,4 @@
-/*
- * A model behind a program: the prompt on its stdin, the answer on its stdout, in an empty folder.
- * Loop thread only.
- */
+/* Asks a command provider, which the monitor runs. Loop thread only. */
 #pragma once
 
 #include "policy/config/model_choice.h"
@@ -10,9 +7,9 @@
 
 struct model_command;
 
-/* NULL if it cannot start. done is called once, from the loop; the program is then gone. */
+/* NULL if it cannot start. done is called once, from the loop; the command is then gone. */
 MUST_CHECK struct model_command *model_command_start(
 	struct loop *loop, const struct model_choice *choice, const struct question *question,
 	void (*done)(void *arg, const struct answer *answer), void *arg, struct error *err);
 /* Kills it, with its process group, and does not call done. Accepts NULL. */
-void model_command_cancel(struct model_command *program);
+void model_command_cancel(struct model_command *command);

@@ -5,8 +5,10 @@
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-enum { CONNECT_TIMEOUT_MS = 10000 };
+enum { CONNECT_TIMEOUT_MS = 10000, CA_FILE_MAX_BYTES = 4 << 20 };
 
 struct transport {
 	struct loop *loop;
@@ -202,6 +204,22 @@ static bool add_headers(struct transfer *transfer, const struct strlist *headers
 	return true;
 }
 
+/* A file that was named or replaced after this process was confined is the monitor's to open. */
+static void set_ca_file(CURL *easy, const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct buf pem = BUF_INIT;
+	struct error ignored;
+
+	curl_easy_setopt(easy, CURLOPT_CAINFO, path);
+	if (fd >= 0)
+		close(fd);
+	else if (buf_read_file(&pem, path, CA_FILE_MAX_BYTES, &ignored) == 0)
+		curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB,
+				 (&(struct curl_blob){ pem.data, pem.len, CURL_BLOB_COPY }));
+	buf_release(&pem);
+}
+
 static void set_options(struct transfer *transfer, const struct transport_request *request)
 {
 	CURL *easy = transfer->easy;
@@ -223,7 +241,7 @@ static void set_options(struct transfer *transfer, const struct transport_reques
 	/* With a folder as well as the bundle, the bundle is parsed again for each connection. */
 	curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
 	if (request->ca_file)
-		curl_easy_setopt(easy, CURLOPT_CAINFO, request->ca_file);
+		set_ca_file(easy, request->ca_file);
 	if (request->proxy || transport_is_loopback(request->url))
 		curl_easy_setopt(easy, CURLOPT_PROXY, request->proxy ? request->proxy : "");
 	if (request->body) {

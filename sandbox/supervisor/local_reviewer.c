@@ -181,6 +181,7 @@ static int open_folder(const char *path, struct error *err)
 static int address_init(struct socket_address *address, const struct local_reviewer *reviewer,
 			struct error *err)
 {
+	const struct config *config = reviewer->config;
 	struct hash hash;
 
 	*address = (struct socket_address){ .folder = open_folder(reviewer->folder, err),
@@ -191,6 +192,12 @@ static int address_init(struct socket_address *address, const struct local_revie
 	hash_add_field(&hash, reviewer->key);
 	stamp_file(&hash, reviewer->program);
 	stamp_config(&hash, reviewer->config->file);
+	/* A confined reviewer cannot open a file that has been replaced. */
+	if (config->endpoint_ca_file)
+		stamp_file(&hash, config->endpoint_ca_file);
+	for (size_t i = 0; i < config->provider_count; i++)
+		if (config->providers[i].ca_file)
+			stamp_file(&hash, config->providers[i].ca_file);
 	hash_finish(&hash, address->name);
 	address->name[NAME_DIGITS] = '\0';
 	/* sun_path holds 108 bytes, and the folder's own path may be longer. */

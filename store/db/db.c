@@ -59,6 +59,11 @@ int db_open(struct db **result, const char *location, bool writes, struct error 
 	return 0;
 }
 
+void db_hold_files(struct db *db, struct confinement *confinement)
+{
+	db->driver->hold_files(db, confinement);
+}
+
 void db_free(struct db *db)
 {
 	if (!db)

@@ -45,12 +45,15 @@ struct db_statement {
 /* The row is borrowed for the call, which must not use the connection. Return false to stop. */
 typedef bool db_visitor(void *arg, const struct db_value *row);
 
+struct confinement;
 struct db;
 
 bool db_is_url(const char *location);
 /* A writer creates the file. For a reader, a missing one is an error with code ENOENT. */
 MUST_CHECK int db_open(struct db **result, const char *location, bool writes, struct error *err);
 void db_free(struct db *db);
+/* See store_hold_files(). */
+void db_hold_files(struct db *db, struct confinement *confinement);
 /* The location without any password, for messages. A heap string. */
 MUST_CHECK char *db_describe(const char *location);
 /* Returns rc, and if that is a failure, puts the store's name before the error. */

@@ -28,6 +28,7 @@ struct driver {
 	/* close() is called after a failure too. */
 	int (*open)(struct db *db, const char *location, struct error *err);
 	void (*close)(struct db *db);
+	void (*hold_files)(struct db *db, struct confinement *confinement);
 	int (*begin)(struct db *db, struct error *err);
 	int (*commit)(struct db *db, struct error *err);
 	void (*rollback)(struct db *db);

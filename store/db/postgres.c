@@ -1,4 +1,6 @@
+#include "policy/base/confine.h"
 #include "policy/base/mem.h"
+#include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "store/db/driver.h"
 
@@ -6,6 +8,7 @@
 #include <inttypes.h>
 #include <libpq-fe.h>
 #include <poll.h>
+#include <unistd.h>
 
 enum { OID_INT8 = 20, OID_INT4 = 23, OID_TEXT = 25, OID_NUMERIC = 1700 };
 enum { NUMBER_SIZE = sizeof("-9223372036854775808") };
@@ -171,6 +174,35 @@ static void close_postgres(struct db *db)
 	PQfinish(((struct postgres *)db)->handle);
 }
 
+/* libpq reads its files for each connection. A renewed certificate is a new file in the folder. */
+static void hold_files(struct db *db, struct confinement *confinement)
+{
+	static const char *const keywords[] = { "passfile",    "sslcert", "sslkey",
+						"sslrootcert", "sslcrl",  "sslcrldir" };
+	PQconninfoOption *options = mem_checked(PQconninfo(((struct postgres *)db)->handle));
+	struct strlist *readable = &confinement->readable;
+	char *home = path_home();
+
+	confinement->unix_sockets = true;
+	for (const PQconninfoOption *option = options; option->keyword; option++) {
+		char *folder;
+
+		if (!option->val || text_index(option->keyword, keywords, COUNT_OF(keywords)) < 0)
+			continue;
+		strlist_add(readable, option->val);
+		folder = option->val[0] == '/' ? path_resolve(option->val, "..") : NULL;
+		if (folder && !path_within(home, folder))
+			strlist_add(readable, folder);
+		free(folder);
+	}
+	strlist_take(readable, path_resolve(home, ".postgresql"));
+	strlist_take(readable, path_from_env("PGSERVICEFILE", ".pg_service.conf"));
+	strlist_take(readable, path_from_env("PGSYSCONFDIR", ".postgresql"));
+	strlist_take(readable, mem_printf("/tmp/krb5cc_%u", getuid()));
+	PQconninfoFree(options);
+	free(home);
+}
+
 static int begin(struct db *db, struct error *err)
 {
 	return script(db, db->writes ? begin_writing : "BEGIN ISOLATION LEVEL REPEATABLE READ",
@@ -237,6 +269,7 @@ const struct driver postgres_driver = {
 	.placeholder = '$',
 	.open = open_postgres,
 	.close = close_postgres,
+	.hold_files = hold_files,
 	.begin = begin,
 	.commit = commit,
 	.rollback = rollback,

@@ -1,3 +1,4 @@
+#include "policy/base/confine.h"
 #include "policy/base/mem.h"
 #include "store/db/driver.h"
 #include "store/db/sqlite_file.h"
@@ -73,8 +74,8 @@ static int open_sqlite(struct db *db, const char *location, struct error *err)
 	if (rc != SQLITE_OK)
 		return fail(sqlite, err);
 	sqlite3_busy_timeout(sqlite->handle, DB_WAIT_MS);
-	if (!db->writes)
-		return 0;
+	if (!db->writes) /* a confined process can make no temporary file */
+		return script(db, "PRAGMA temp_store = MEMORY", err);
 	if (write_lock_acquire(sqlite->lock, err) < 0)
 		return -1;
 	rc = script(db, writer_settings, err);
@@ -90,6 +91,21 @@ static void close_sqlite(struct db *db)
 	sqlite3_close(sqlite->handle);
 	if (sqlite->lock >= 0)
 		close(sqlite->lock);
+}
+
+/* A confined process cannot delete the log, so SQLite is told to leave it, which it does empty. */
+static void hold_files(struct db *db, struct confinement *confinement)
+{
+	static const char *const endings[] = { "-wal", "-shm", "-lock" };
+	struct sqlite *sqlite = (struct sqlite *)db;
+	const char *path = sqlite3_db_filename(sqlite->handle, "main");
+
+	if (!path || !*path)
+		return;
+	sqlite3_file_control(sqlite->handle, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ 1 });
+	strlist_add(db->writes ? &confinement->writable : &confinement->readable, path);
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		strlist_take(&confinement->writable, mem_printf("%s%s", path, endings[i]));
 }
 
 static int begin(struct db *db, struct error *err)
@@ -206,6 +222,7 @@ const struct driver sqlite_driver = {
 	.placeholder = '?',
 	.open = open_sqlite,
 	.close = close_sqlite,
+	.hold_files = hold_files,
 	.begin = begin,
 	.commit = commit,
 	.rollback = rollback,

@@ -191,6 +191,10 @@ static int prepare(struct replay *replay, struct error *err)
 	if (!command->rules_only &&
 	    audit_source_limit(&command->source, MODEL_DEFAULT_LIMIT, err) < 0)
 		return -1;
+	if (!command->source.remote && audit_source_open(&command->source, STORE_READ, err) < 0)
+		return -1;
+	if (panel_confine(&replay->panel, NULL, command->source.store, err) < 0)
+		return -1;
 	return past_review_count(&command->source, 1, &replay->progress, err);
 }
 

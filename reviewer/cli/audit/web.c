@@ -35,25 +35,29 @@ static void open_browser(char *path)
 		fprintf(stderr, "approvd: %s\n", err.text);
 }
 
-static int run_console(struct server *server, const char *url, bool open_it, struct error *err)
+/* The browser is started first, since a server can start no program. */
+static int run_console(const struct server_options *options, const char *url, bool open_it,
+		       struct error *err)
 {
 	char *folder = path_state("run"),
 	     *redirect_page = mem_printf("%s/console-XXXXXX.html", folder);
+	struct server *server = NULL;
 	int rc = 0;
 
 	if (open_it && (rc = path_make_folders(folder, err)) == 0 &&
 	    (rc = write_redirect_page(redirect_page, url, err)) == 0)
 		open_browser(redirect_page);
-	if (rc == 0) {
+	if (rc == 0 && (server = server_new(options, err))) {
 		puts(url);
 		fflush(stdout);
 		fputs("approvd: the console is at that address until you press Ctrl-C\n", stderr);
 		server_run(server);
+		server_end(server);
 	}
 	unlink(redirect_page);
 	free(redirect_page);
 	free(folder);
-	return rc;
+	return server ? 0 : -1;
 }
 
 int audit_run_web(struct audit_command *command, struct error *err)
@@ -61,7 +65,6 @@ int audit_run_web(struct audit_command *command, struct error *err)
 	const struct config *config = command->source.config;
 	char token[HASH_HEX_SIZE], *url;
 	struct listen_socket address;
-	struct server *server;
 	int rc;
 
 	if (config->endpoint)
@@ -71,14 +74,10 @@ int audit_run_web(struct audit_command *command, struct error *err)
 	if (!address.loopback)
 		return error_set(err, "audit web listens on loopback only; for others, use serve");
 	hash_random(token, sizeof(token));
-	server = server_new(&(struct server_options){ SERVICE_CONSOLE, config, command->flags,
-						      address.fd, .console_token = token },
-			    err);
-	if (!server)
-		return -1;
 	url = mem_printf("http://%s/#token=%s", address.text, token);
-	rc = run_console(server, url, !command->no_open, err);
-	server_end(server);
+	rc = run_console(&(struct server_options){ SERVICE_CONSOLE, config, command->flags,
+						   address.fd, .console_token = token },
+			 url, !command->no_open, err);
 	free(url);
 	return rc;
 }

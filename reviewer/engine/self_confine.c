@@ -1,0 +1,69 @@
+#include "reviewer/engine/self_confine.h"
+
+#include "policy/base/confine.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/base/url.h"
+
+/* Libraries that load late, CA bundles, time zones and the resolver's files, which get replaced. */
+static char *const system_paths[] = {
+	"/usr",         "/lib", "/lib64", "/etc", "/nix/store", "/var/lib/ca-certificates",
+	"/dev/urandom", NULL,
+};
+
+static void add_system_paths(struct strlist *readable)
+{
+	char *resolver = realpath("/etc/resolv.conf", NULL);
+
+	strlist_add_all(readable, system_paths);
+	if (resolver && path_go_up(resolver) && !text_is(resolver, "/"))
+		strlist_add(readable, resolver);
+	free(resolver);
+}
+
+/* Such a name is looked up through Avahi's Unix socket. */
+static bool needs_mdns(const char *text)
+{
+	struct error ignored;
+	struct url url;
+
+	return text && url_parse(&url, text, strlen(text), &ignored) == 0 && url.host.len > 6 &&
+	       strncasecmp(url.host.text + url.host.len - 6, ".local", 6) == 0;
+}
+
+static void add_server(struct confinement *confinement, const char *url, const char *ca_file)
+{
+	confinement->unix_sockets |= needs_mdns(url);
+	if (ca_file)
+		strlist_add(&confinement->readable, ca_file);
+}
+
+int self_confine(struct loop *loop, const struct monitor_options *options, struct store *store,
+		 struct error *err)
+{
+	const struct config *config = options->config;
+	struct confinement confinement = { .network = true, .lists_folders = options->source };
+	struct model_choice choices[MODEL_CHOICE_MAX];
+	int count = model_choice_list(config, options->agent, choices, err), rc = 0;
+	bool needs_monitor = options->source;
+
+	add_system_paths(&confinement.readable);
+	strlist_add(&confinement.writable, "/dev/null");
+	strlist_take(&confinement.removable, path_state("run"));
+	add_server(&confinement, config->endpoint, config->endpoint_ca_file);
+	add_server(&confinement, config->server.webhook_url, NULL);
+	for (int i = 0; i < count; i++) {
+		add_server(&confinement, choices[i].provider.base_url, choices[i].provider.ca_file);
+		needs_monitor |= choices[i].provider.wire_api == WIRE_COMMAND;
+	}
+	if (store)
+		store_hold_files(store, &confinement);
+	if (needs_monitor)
+		rc = monitor_start(loop, options, err);
+	if (rc == 0)
+		rc = confine(&confinement, err);
+	strlist_release(&confinement.readable);
+	strlist_release(&confinement.writable);
+	strlist_release(&confinement.removable);
+	return rc;
+}

@@ -1,7 +1,7 @@
 /* Turns a review into a row, with the text that reviews share kept apart, once. */
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
-#include "policy/shell/part.h"
+#include "policy/shell/script.h"
 #include "store/hash_chain.h"
 #include "store/row.h"
 #include "store/shared_text.h"

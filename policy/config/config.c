@@ -4,8 +4,6 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/layers.h"
-#include "policy/config/rules_folder.h"
-#include "policy/config/schema.h"
 
 #include <unistd.h>
 

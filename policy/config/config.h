@@ -6,7 +6,7 @@
 #pragma once
 
 #include "policy/base/hash.h"
-#include "policy/config/source.h"
+#include "policy/base/options.h"
 #include "policy/record.h"
 
 #define CONFIG_ADMIN_FOLDER "/etc/approvd"
@@ -147,6 +147,81 @@ struct config {
 	struct config_server server;
 };
 
+/* The file and flags of one command line, borrowed from argv. Zeroed, the default file alone. */
+struct config_source {
+	const char *file;
+	struct strlist overrides; /* key=value, the later over the earlier */
+	const char *db;
+	const char *endpoint;
+	const char *folder; /* where relative paths in flags start; by default the working folder */
+
+	/* The flags of `run`. */
+	const char *sandbox;
+	const char *approval;
+	const char *profile;
+	bool approve_for_me;
+	bool yolo;
+	bool search;
+	bool block_net;
+	struct strlist read;
+	struct strlist read_write;
+	struct strlist allow_hosts;
+	struct strlist allow_ports;
+	struct strlist publish;
+	struct strlist unix_sockets;
+	struct strlist env;
+	const char *backend;
+	bool inherit_pid_namespace;
+
+	/*
+	 * `approvd sandbox`: nobody is asked, the file's sandbox_mode is not inherited, and with a
+	 * profile the administrator's requirements apply only if include_managed is set.
+	 */
+	bool trial;
+	bool include_managed;
+};
+
+/* Rows for options_parse(); s points to a struct config_source. */
+/* clang-format off */
+#define CONFIG_OPTIONS(s) \
+	{ "config", 0, .value = &(s)->file }, \
+	{ "set", 'c', .list = &(s)->overrides }, \
+	{ "relative-to", 0, .value = &(s)->folder }, \
+	{ "db", 0, .value = &(s)->db }, \
+	{ "endpoint", 0, .value = &(s)->endpoint }
+
+/* What `run` and `sandbox` share. */
+#define CONFIG_BOUNDARY_OPTIONS(s) \
+	{ "sandbox", 's', .value = &(s)->sandbox }, \
+	{ "permission-profile", 'P', .value = &(s)->profile }, \
+	{ "read", 0, .list = &(s)->read }, \
+	{ "read-write", 0, .list = &(s)->read_write }, \
+	{ "add-dir", 0, .list = &(s)->read_write }, \
+	{ "block-net", 0, .flag = &(s)->block_net }, \
+	{ "allow-host", 0, .list = &(s)->allow_hosts }, \
+	{ "allow-port", 0, .list = &(s)->allow_ports }, \
+	{ "publish", 0, .list = &(s)->publish }, \
+	{ "allow-unix-socket", 0, .list = &(s)->unix_sockets }, \
+	{ "env", 0, .list = &(s)->env }, \
+	{ "backend", 0, .value = &(s)->backend }, \
+	{ "inherit-pid-namespace", 0, .flag = &(s)->inherit_pid_namespace }
+
+#define CONFIG_APPROVAL_OPTIONS(s) \
+	{ "ask-for-approval", 'a', .value = &(s)->approval }, \
+	{ "approve-for-me", 0, .flag = &(s)->approve_for_me }, \
+	{ "not-so-yolo", 0, .flag = &(s)->approve_for_me }, \
+	{ "yolo", 0, .flag = &(s)->yolo }, \
+	{ "dangerously-bypass-approvals-and-sandbox", 0, .flag = &(s)->yolo }, \
+	{ "search", 0, .flag = &(s)->search }
+/* clang-format on */
+
+void config_source_release(struct config_source *source);
+/*
+ * Appends arguments, of CONFIG_OPTIONS alone, with which another process in any folder loads a
+ * configuration of the same hash.
+ */
+void config_source_add_args(const struct config_source *source, struct strlist *args);
+
 /*
  * Errors name the file and line, or the flag. A tenant's file is loaded with a source that has
  * only `file` set.
@@ -161,3 +236,14 @@ MUST_CHECK int config_check_files(const struct config *config, struct error *err
 const struct config_provider *config_provider(const struct config *config, const char *name);
 /* Whether the nearest [projects."PATH"] at or above folder has trust_level = "untrusted". */
 bool config_distrusts(const struct config *config, const char *folder);
+
+/*
+ * policy_files.c: adds the path of each *.rules file, in the order of their names. Rules that were
+ * probably meant to be read and would not be are an error, since a forbidden command would then be
+ * allowed: those under another name, in a subfolder, behind a dangling link or in a renamed folder.
+ */
+MUST_CHECK int rules_folder_list(const char *folder, struct strlist *paths, struct error *err);
+/* To notice a change unread: adds the path, and its file's identity, size and change time. */
+void stamp_file(struct hash *hash, const char *path);
+/* Stamps a configuration file, the rules beside it, and the administrator's files. */
+void stamp_config(struct hash *hash, const char *file);

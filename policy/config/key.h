@@ -57,3 +57,11 @@ void key_fill(const struct key *keys, const json_t *object, void *target);
 bool key_is_url(const char *text);
 /* A path made absolute, with a leading ~ as the home folder. */
 MUST_CHECK char *key_resolve_path(const char *folder, const char *path);
+
+/* schema.c has every key that approvd reads. */
+extern const struct key schema_config;       /* fills a struct config */
+extern const struct key schema_provider[];   /* fills a struct config_provider */
+extern const struct key schema_requirements; /* fills nothing */
+
+/* By enum path_access. */
+extern const char *const schema_access_names[3];

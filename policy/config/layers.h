@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/config/config.h"
+#include "policy/config/key.h"
 
 struct layers {
 	json_t *merged;   /* the user's file, -c and flags */

@@ -2,7 +2,6 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "policy/config/key.h"
 #include "policy/domain.h"
 
 enum { PROFILE_MAX_PARENTS = 32 };

@@ -1,7 +1,6 @@
 #include "policy/config/layers.h"
 
 #include "policy/base/text.h"
-#include "policy/config/layers.h"
 
 #define MODES "allowed_sandbox_modes"
 #define PROFILES "allowed_permission_profiles"

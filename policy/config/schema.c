@@ -1,4 +1,4 @@
-#include "policy/config/schema.h"
+#include "policy/config/key.h"
 
 #include "policy/base/text.h"
 #include "policy/config/paths.h"

@@ -1,10 +1,164 @@
 #include "policy/rules/assessment.h"
 
 #include "policy/base/text.h"
-#include "policy/rules/destructive.h"
-#include "policy/rules/hidden_match.h"
-#include "policy/rules/routine.h"
-#include "policy/shell/part.h"
+#include "policy/rules/readonly_commands.h"
+
+static bool gives(const struct part *part, const char *option)
+{
+	for (size_t i = 1; i < part->words.count; i++)
+		if (text_is(part_word(part, i), option))
+			return true;
+	if (option[0] != '-' || text_is(option, "--"))
+		return false;
+	if (option[1] == '-')
+		return part_has_option(part, 0, option + 2);
+	return !option[2] && part_has_option(part, option[1], NULL);
+}
+
+static bool matches(const struct rule *rule, const struct part *part)
+{
+	size_t at = 1;
+
+	for (const struct pattern_choice *choice = rule->pattern + 1;
+	     choice < rule->pattern + rule->length; choice++) {
+		bool found = false;
+
+		if (choice->texts[0][0] == '-') {
+			for (size_t i = 0; i < choice->count && !found; i++)
+				found = gives(part, choice->texts[i]);
+		} else {
+			while (at < part->words.count && *part_word(part, at) == '-')
+				at++;
+			found = rules_choice_has(choice, part_word(part, at++));
+		}
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
+/* Exceptions that no pattern can express: a dry run, and a restore of the index alone. */
+static bool is_harmless(const struct part *part)
+{
+	if (!text_is(part_program(part), "git"))
+		return false;
+	if (text_is(part_word(part, 1), "restore"))
+		return (part_has_option(part, 0, "staged") || text_is(part_word(part, 2), "-S")) &&
+		       !gives(part, "--worktree") && !gives(part, "-W");
+	return text_is(part_word(part, 1), "clean") && !gives(part, "-f") &&
+	       !gives(part, "--force") && (gives(part, "-n") || gives(part, "--dry-run"));
+}
+
+/* `git push origin +main` forces, and `git push origin :old` deletes. */
+static bool has_forcing_refspec(const struct part *part)
+{
+	for (size_t i = 2; i < part->words.count; i++)
+		if (*part_word(part, i) == '+' || *part_word(part, i) == ':')
+			return true;
+	return false;
+}
+
+/* `find -exec rm` and `xargs rm` do what `find -delete` does. */
+static bool deletes_what_is_found(const struct part *part)
+{
+	return text_list_has("rm unlink", part_program(part)) && part->wrapper &&
+	       text_list_has("find fd fdfind xargs", part_program(part->wrapper));
+}
+
+const struct rule *destructive_match(const struct rules *rules, const struct part *part,
+				     size_t word_count)
+{
+	struct part start = { .words = { part->words.items, word_count } };
+	struct word forced[] = { { "git", 0 }, { "push", 0 }, { "--force", 0 } };
+	struct word found[] = { { "find", 0 }, { "-delete", 0 } };
+	const char *program = part_program(&start);
+
+	/* git with options of its own is judged by the part within it. */
+	if (text_is(program, "git") && (word_count < 2 || *part_word(&start, 1) == '-'))
+		return NULL;
+	if (text_is(program, "git") && text_is(part_word(&start, 1), "push") &&
+	    has_forcing_refspec(&start))
+		start.words = (struct words){ forced, COUNT_OF(forced) };
+	if (word_count == part->words.count && deletes_what_is_found(part))
+		start.words = (struct words){ found, COUNT_OF(found) };
+	program = text_starts(program, "mkfs.") ? "mkfs" : part_program(&start);
+	for (const struct rule *rule = rules->first; rule; rule = rule->next)
+		if (rules_choice_has(rule->pattern, program) && matches(rule, &start))
+			return is_harmless(&start) ? NULL : rule;
+	return NULL;
+}
+
+enum { WORDS_MAX_COUNT = 32 }; /* that are looked at */
+
+#define RUN_NO_OPERAND "git man tldr info help mkdir touch tee cp mv ln chmod make pgrep pkill ps"
+
+static const struct rule *restricting(const struct assessor *assessor, struct words words)
+{
+	const struct rule *rule = rules_match(assessor->rules, &words).strictest;
+
+	if (rule && rule->decision != DECISION_ALLOW)
+		return rule;
+	return assessor->destructive
+		       ? destructive_match(assessor->destructive, &(struct part){ .words = words },
+					   words.count)
+		       : NULL;
+}
+
+static const struct rule *as_wrapper(const struct assessor *assessor, const struct part *part,
+				     size_t at)
+{
+	if (at + 2 > part->words.count || text_list_has(RUN_NO_OPERAND, part_program(part)))
+		return NULL;
+	return restricting(assessor,
+			   (struct words){ part->words.items + at, part->words.count - at });
+}
+
+/* The program by its bare name, followed by the words from an index on. */
+static const struct rule *as_subcommand(const struct assessor *assessor, const struct part *part,
+					size_t at)
+{
+	struct word items[WORDS_MAX_COUNT] = { { part_program(part), 0 } };
+	struct words words = { items, 1 };
+	const struct rule *rule;
+
+	while (at < part->words.count && words.count < WORDS_MAX_COUNT)
+		items[words.count++] = part->words.items[at++];
+	rule = rules_match(assessor->rules, &words).strictest;
+	return rule && rule->decision != DECISION_ALLOW ? rule : NULL;
+}
+
+/* cargo takes its toolchain as +name. */
+static bool is_option(const struct part *part, size_t at)
+{
+	return at && (*part_word(part, at) == '-' || *part_word(part, at) == '+');
+}
+
+/*
+ * The rule that the part would match if its program were a wrapper (`rtk git push`), if it had no
+ * options before its subcommand (`npm --silent publish`), or if its path did not count. Or NULL.
+ */
+static const struct rule *find_hidden_match(const struct assessor *assessor,
+					    const struct part *part)
+{
+	const struct rule *rule = NULL;
+	bool leading = true;
+
+	if (part->words.count && strchr(part_word(part, 0), '/'))
+		rule = as_subcommand(assessor, part, 1);
+	if (part->words.count < 3 || (part->next && part->next->wrapper == part) ||
+	    text_is(part_program(part), "echo") || readonly_commands_find(part) ||
+	    part_is_wrapper(part))
+		return rule;
+	for (size_t at = 1; !rule && at < part->words.count && at < WORDS_MAX_COUNT; at++) {
+		/* Whether an option takes a value is not known, so both are tried. */
+		leading &= at == 1 || is_option(part, at - 1) || is_option(part, at - 2);
+		if (leading || text_is(part_word(part, at - 1), "--"))
+			rule = as_wrapper(assessor, part, at);
+		if (!rule && leading && at > 1)
+			rule = as_subcommand(assessor, part, at);
+	}
+	return rule;
+}
 
 static void set_coverage(struct assessed_part *assessed, enum coverage coverage,
 			 const struct rule *rule)
@@ -146,7 +300,7 @@ static void assess_part(struct assessed_part *assessed, const struct assessor *a
 	find_allow(assessed, assessor, match.allow, first);
 	if (assessed->coverage != COVERAGE_NONE && assessed->coverage != COVERAGE_ALLOWED)
 		return;
-	hidden = hidden_match_find(assessor, assessed->part);
+	hidden = find_hidden_match(assessor, assessed->part);
 	if (hidden && !assessed->matches_whole)
 		set_coverage(assessed, COVERAGE_POSSIBLE, hidden);
 }

@@ -42,3 +42,7 @@ struct assessment {
 
 void assessment_make(struct assessment *assessment, struct script *script,
 		     const struct assessor *assessor);
+
+/* The first rule of builtin.rules that the part's first words match, however options are spelt. */
+const struct rule *destructive_match(const struct rules *rules, const struct part *part,
+				     size_t word_count);

@@ -1,7 +1,5 @@
 #include "policy/rules/execpolicy_report.h"
 
-#include "policy/shell/part.h"
-
 struct hit {
 	const struct rule *rule;
 	const struct part *part;

@@ -2,8 +2,6 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/rules/workspace_code.h"
-#include "policy/shell/part.h"
 
 enum { QUOTED_MAX_BYTES = 200 };
 

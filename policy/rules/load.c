@@ -1,8 +1,8 @@
-#include "policy/rules/load.h"
+#include "policy/rules/rules.h"
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/config/rules_folder.h"
+#include "policy/config/config.h"
 #include "policy/domain.h"
 #include "policy/mask.h"
 #include "policy/rules/starlark.h"

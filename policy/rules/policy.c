@@ -6,7 +6,7 @@
 #include "policy/config/config.h"
 #include "policy/domain.h"
 #include "policy/mask.h"
-#include "policy/rules/load.h"
+#include "policy/rules/rules.h"
 
 #include <stdarg.h>
 

@@ -36,3 +36,6 @@ struct readonly_command {
 
 /* The row for a part, or NULL. */
 const struct readonly_command *readonly_commands_find(const struct part *part);
+
+/* Whether a jq filter only prints what it is given. */
+bool readonly_jq_is_safe(const char *script);

@@ -3,9 +3,8 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/domain.h"
-#include "policy/rules/load.h"
-#include "policy/rules/routine.h"
-#include "policy/shell/part.h"
+#include "policy/rules/rules.h"
+#include "policy/rules/workspace.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -2,12 +2,7 @@
 
 #include "policy/base/text.h"
 #include "policy/mask.h"
-#include "policy/rules/destructive.h"
-#include "policy/rules/filter_script.h"
-#include "policy/rules/routine.h"
-#include "policy/rules/workspace_code.h"
-#include "policy/shell/flags.h"
-#include "policy/shell/part.h"
+#include "policy/rules/readonly_commands.h"
 
 enum { REUSE_MAX_PARTS = 64 };
 
@@ -236,7 +231,7 @@ static size_t skip_varying_words(struct judge *judge, const struct part *part,
 			hash_add_field(hash, flags.value.text);
 		}
 		if (found == FLAG_END || found == FLAG_UNLISTED || flags.value.flags ||
-		    (flags.kind == OPT_PATTERN && !filter_script_is_safe_jq(flags.value.text)) ||
+		    (flags.kind == OPT_PATTERN && !readonly_jq_is_safe(flags.value.text)) ||
 		    (found == FLAG_OPERAND &&
 		     !operand_may_vary(judge, part, subcommand->operands, &flags.value)))
 			return at;

@@ -1,11 +1,9 @@
-#include "policy/rules/routine.h"
+#include "policy/rules/workspace.h"
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/known/secret_files.h"
 #include "policy/rules/readonly_commands.h"
-#include "policy/shell/flags.h"
-#include "policy/shell/part.h"
 
 #define NOT_ORDINARY "it may read something other than an ordinary file in the workspace"
 #define NOT_LISTED "it has an option or operand that is not known to only read"

@@ -4,7 +4,6 @@
 #include "policy/base/text.h"
 #include "policy/known/secret_files.h"
 #include "policy/known/variables.h"
-#include "policy/shell/part.h"
 
 #include <ctype.h>
 

@@ -1,8 +1,6 @@
-#include "policy/rules/workspace_code.h"
+#include "policy/rules/workspace.h"
 
 #include "policy/base/text.h"
-#include "policy/rules/routine.h"
-#include "policy/shell/part.h"
 
 #define PLAIN_PROGRAMS \
 	"cat cd cp curl echo gh glab grep head jq ls mkdir mv printf rm sleep tail tee touch wc"

@@ -1,7 +1,4 @@
 #include "policy/base/text.h"
-#include "policy/shell/flags.h"
-#include "policy/shell/parser.h"
-#include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
 static void forget_variables(struct walker *walker, struct part *part)

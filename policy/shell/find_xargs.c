@@ -1,6 +1,5 @@
 /* find, fd and xargs: they run a command with words that they find or read. */
 #include "policy/base/text.h"
-#include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
 enum { XARGS_MAX_LINES = 64 }; /* of a known input that are tried one by one */

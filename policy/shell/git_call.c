@@ -1,6 +1,5 @@
 #include "policy/base/text.h"
 #include "policy/known/git.h"
-#include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
 #include <strings.h>

@@ -1,4 +1,4 @@
-#include "policy/shell/part.h"
+#include "policy/shell/script.h"
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"

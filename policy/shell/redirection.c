@@ -1,5 +1,5 @@
 #include "policy/base/buf.h"
-#include "policy/shell/parser.h"
+#include "policy/shell/tree.h"
 
 static const struct symbol {
 	const char *text;

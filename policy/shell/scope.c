@@ -1,6 +1,5 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/shell/parser.h"
 #include "policy/shell/walker.h"
 
 #include <limits.h>

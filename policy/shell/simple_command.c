@@ -1,6 +1,4 @@
 #include "policy/base/text.h"
-#include "policy/shell/parser.h"
-#include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
 struct part *command_add_part(struct walker *walker, struct words words)

@@ -1,5 +1,4 @@
 #include "policy/base/text.h"
-#include "policy/shell/part.h"
 #include "policy/shell/walker.h"
 
 #include <strings.h>

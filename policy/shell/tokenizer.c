@@ -1,5 +1,5 @@
 #include "policy/base/text.h"
-#include "policy/shell/parser.h"
+#include "policy/shell/tree.h"
 
 #include <ctype.h>
 

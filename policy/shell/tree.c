@@ -1,4 +1,4 @@
-#include "policy/shell/parser.h"
+#include "policy/shell/tree.h"
 
 static struct node *read_command(struct parser *parser);
 

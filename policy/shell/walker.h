@@ -5,6 +5,7 @@
 #pragma once
 
 #include "policy/base/map.h"
+#include "policy/shell/flags.h"
 #include "policy/shell/tree.h"
 
 enum binding_kind {
@@ -108,11 +109,6 @@ void expand_words(struct walker *walker, const struct shell_token *token, struct
 struct word expand_one(struct walker *walker, const struct shell_token *token);
 /* The words from an index on, joined by spaces. */
 struct word expand_join(struct walker *walker, const struct words *words, size_t from);
-
-/* brace.c: calls emit with each token that brace expansion makes. */
-void brace_expand(struct walker *walker, const struct shell_token *token, struct words *words,
-		  void (*emit)(struct walker *walker, const struct shell_token *token,
-			       struct words *words));
 
 #define BUILTIN_DECLARERS "export declare typeset local readonly"
 /* builtin.c: applies what a builtin does to the shell. False if the part is no such builtin. */

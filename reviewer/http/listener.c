@@ -4,7 +4,7 @@
 #include "policy/base/map.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "policy/config/stamp.h"
+#include "policy/config/config.h"
 #include "reviewer/http/certificate.h"
 #include "reviewer/http/lingering_close.h"
 

@@ -3,8 +3,8 @@
 #include "policy/base/map.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
+#include "policy/config/config.h"
 #include "policy/config/model_choice.h"
-#include "policy/config/stamp.h"
 #include "reviewer/http/log.h"
 #include "reviewer/http/webhook.h"
 

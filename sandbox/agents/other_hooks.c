@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/shell/part.h"
+#include "policy/shell/script.h"
 #include "sandbox/agents/startup.h"
 
 #include <sys/stat.h>

@@ -4,7 +4,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/host_port.h"
+#include "policy/domain.h"
 #include "sandbox/agents/settings.h"
 
 #include <glob.h>

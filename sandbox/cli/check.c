@@ -1,8 +1,8 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/rules/execpolicy_report.h"
-#include "policy/rules/load.h"
-#include "policy/shell/part.h"
+#include "policy/rules/rules.h"
+#include "policy/shell/script.h"
 #include "sandbox/cli/commands.h"
 
 #include <unistd.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "policy/base/buf.h"
-#include "policy/host_port.h"
+#include "policy/domain.h"
 #include "sandbox/proxy/http_body.h"
 
 /* Zeroed is empty. Only destination is set for CONNECT. */

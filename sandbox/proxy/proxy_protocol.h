@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "policy/host_port.h"
+#include "policy/domain.h"
 
 #define PROXY_PROGRAM "approvd-proxy"
 

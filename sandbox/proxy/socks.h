@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/base/buf.h"
-#include "policy/host_port.h"
+#include "policy/domain.h"
 
 #include <sys/types.h>
 

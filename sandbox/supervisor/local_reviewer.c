@@ -4,8 +4,8 @@
 #include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
+#include "policy/config/config.h"
 #include "policy/config/model_choice.h"
-#include "policy/config/stamp.h"
 #include "sandbox/plan/plan.h"
 
 #include <errno.h>

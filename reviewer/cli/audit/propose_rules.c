@@ -5,7 +5,7 @@
 #include "policy/domain.h"
 #include "policy/mask.h"
 #include "policy/rules/remember.h"
-#include "policy/shell/part.h"
+#include "policy/shell/script.h"
 
 #include <ctype.h>
 

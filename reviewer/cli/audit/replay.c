@@ -2,7 +2,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/rules/judge.h"
-#include "policy/rules/load.h"
+#include "policy/rules/rules.h"
 #include "reviewer/cli/audit/past_review.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/panel.h"

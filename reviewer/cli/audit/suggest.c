@@ -4,7 +4,7 @@
  */
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "policy/rules/load.h"
+#include "policy/rules/rules.h"
 #include "reviewer/cli/audit/past_review.h"
 #include "reviewer/cli/audit/propose_rules.h"
 #include "reviewer/cli/audit/subcommand.h"

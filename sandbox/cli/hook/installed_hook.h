@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/config/source.h"
+#include "policy/config/config.h"
 #include "sandbox/inspector/hook/event.h"
 
 /* With shadow, each record says so. Whether the reply is then printed is up to the caller. */

@@ -1,7 +1,7 @@
 /* All that a run settles before anything starts: configuration, rules, agent, plan and reviewer. */
 #pragma once
 
-#include "policy/config/source.h"
+#include "policy/config/config.h"
 #include "policy/record.h"
 
 /* The command line of `approvd run` or `approvd sandbox`. Strings are borrowed from argv. */

@@ -5,7 +5,7 @@
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/rules/assessment.h"
-#include "policy/shell/part.h"
+#include "policy/shell/script.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/plan/search_path.h"
 

@@ -4,7 +4,7 @@
 #include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "policy/shell/flags.h"
-#include "policy/shell/part.h"
+#include "policy/shell/script.h"
 #include "sandbox/inspector/evidence/disk.h"
 #include "sandbox/inspector/evidence/repository.h"
 

@@ -3,8 +3,8 @@
 #include "embedded/sandbox.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/rules/workspace_code.h"
-#include "policy/shell/part.h"
+#include "policy/rules/workspace.h"
+#include "policy/shell/script.h"
 #include "sandbox/inspector/evidence/repository.h"
 
 enum reach { REACH_LOCAL, REACH_NETWORK, REACH_SSH };

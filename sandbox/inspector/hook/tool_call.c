@@ -4,7 +4,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "policy/host_port.h"
+#include "policy/domain.h"
 #include "policy/rules/judge.h"
 #include "sandbox/inspector/hook/tool_paths.h"
 

@@ -5,7 +5,7 @@
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
-#include "policy/shell/part.h"
+#include "policy/shell/script.h"
 #include "sandbox/inspector/evidence/repository.h"
 
 /* Whether text starts with what JavaScript or Rust would trim. */

@@ -1,7 +1,7 @@
 /* IP addresses, and which of them are off limits to a sandbox. No I/O. */
 #pragma once
 
-#include "policy/host_port.h"
+#include "policy/domain.h"
 
 #include <netinet/in.h>
 

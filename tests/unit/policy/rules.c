@@ -1,5 +1,5 @@
+#include "policy/rules/rules.h"
 #include "policy/base/path.h"
-#include "policy/rules/load.h"
 #include "policy/rules/remember.h"
 #include "policy/rules/starlark.h"
 #include "tests/unit/policy/trial.h"

@@ -1,5 +1,5 @@
+#include "policy/shell/script.h"
 #include "policy/base/text.h"
-#include "policy/shell/part.h"
 #include "tests/unit/unit.h"
 
 #include <sys/wait.h>

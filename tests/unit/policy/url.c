@@ -1,6 +1,6 @@
 #include "policy/base/url.h"
 
-#include "policy/host_port.h"
+#include "policy/domain.h"
 #include "tests/unit/unit.h"
 
 static void any_text_survives_as_one_segment(void **state)

@@ -1,17 +1,87 @@
 /* approvd eval: scores the configured model on a file of cases. */
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "reviewer/cli/cases.h"
+#include "policy/mask.h"
 #include "reviewer/cli/commands.h"
-#include "reviewer/cli/panel.h"
-#include "reviewer/cli/screen.h"
-#include "reviewer/engine/model_eval.h"
+#include "reviewer/cli/model_eval.h"
 
-enum { JOBS_MAX = 256 };
+enum { JOBS_MAX = 256, CASES_MAX_BYTES = 64 << 20 };
+
+/* A line of the file: a record, with "expect", and optionally "id" and "category". */
+struct test_case {
+	char *id;
+	char *category; /* the case's own grouping, not the record's category */
+	enum decision expected;
+	struct record record; /* masked */
+};
+
+struct cases {
+	struct test_case *items;
+	size_t count;
+	size_t capacity;
+};
+
+static int add_case(struct cases *cases, json_t *json, size_t line, struct error *err)
+{
+	const char *id = doc_get_text(json, "id"), *category = doc_get_text(json, "category");
+	int expected = field_choose(json, "", "expect", verdict_outcome_names,
+				    COUNT_OF(verdict_outcome_names), -1, err);
+	struct test_case *item;
+	json_t *masked;
+	int rc;
+
+	if (expected < 0)
+		return -1;
+	cases->items = mem_grow(cases->items, cases->count, &cases->capacity, sizeof(*item));
+	item = &cases->items[cases->count++];
+	item->id = id ? mem_strdup(id) : mem_printf("line %zu", line);
+	item->category = mem_strdup(category ? category : "other");
+	item->expected = (enum decision)expected;
+	json_object_del(json, "id");
+	json_object_del(json, "expect");
+	json_object_del(json, "category");
+	masked = mask_json(json);
+	rc = record_init(&item->record, masked, err);
+	json_decref(masked);
+	return rc;
+}
+
+static int cases_read(struct cases *cases, const char *path, struct error *err)
+{
+	struct buf text = BUF_INIT;
+	int rc = buf_read_file(&text, path, CASES_MAX_BYTES, err);
+
+	for (size_t at = 0, line = 1, len; rc == 0 && at < text.len; at += len + 1, line++) {
+		const char *start = text.data + at, *end = memchr(start, '\n', text.len - at);
+		json_t *json;
+
+		len = end ? (size_t)(end - start) : text.len - at;
+		if (strspn(start, " \t\r") >= len)
+			continue;
+		json = doc_parse(start, len, err);
+		if (!json || add_case(cases, json, line, err) < 0)
+			rc = error_wrap(err, "%s:%zu", path, line);
+		json_decref(json);
+	}
+	if (rc == 0 && cases->count == 0)
+		rc = error_set(err, "%s holds no case", path);
+	buf_release(&text);
+	return rc;
+}
+
+static void cases_release(struct cases *cases)
+{
+	for (size_t i = 0; i < cases->count; i++) {
+		free(cases->items[i].id);
+		free(cases->items[i].category);
+		record_release(&cases->items[i].record);
+	}
+	free(cases->items);
+}
 
 static const char *const columns[] = { "cases", "wrong_allows", "wrong_denials", "incomplete" };
 
-/* The column that a trial counts against, or NULL if it is right. */
+/* The column that a verdict counts against, or NULL if it is right. */
 static const char *fault_of(const struct test_case *item, const struct verdict *verdict)
 {
 	if (verdict->status != STATUS_DECIDED)
@@ -39,15 +109,15 @@ static int compare_ms(const void *one, const void *other)
 	return (a > b) - (a < b);
 }
 
-static void add_costs(json_t *score, const struct model_eval *evals, size_t total)
+static void add_costs(json_t *score, const struct eval_item *items, size_t total)
 {
 	int64_t *times = mem_alloc(total * sizeof(*times));
 
 	for (size_t i = 0; i < total; i++) {
-		times[i] = evals[i].ms;
-		add(score, "input_tokens", evals[i].verdict.usage.input_tokens);
-		add(score, "cached_tokens", evals[i].verdict.usage.cached_tokens);
-		add(score, "output_tokens", evals[i].verdict.usage.output_tokens);
+		times[i] = items[i].ms;
+		add(score, "input_tokens", items[i].verdict.usage.input_tokens);
+		add(score, "cached_tokens", items[i].verdict.usage.cached_tokens);
+		add(score, "output_tokens", items[i].verdict.usage.output_tokens);
 	}
 	qsort(times, total, sizeof(*times), compare_ms);
 	doc_set_int(score, "median_ms", times[total / 2]);
@@ -55,13 +125,13 @@ static void add_costs(json_t *score, const struct model_eval *evals, size_t tota
 	free(times);
 }
 
-static json_t *score_trials(const struct cases *cases, const struct model_eval *evals)
+static json_t *score_cases(const struct cases *cases, const struct eval_item *items)
 {
 	json_t *score = json_object(), *categories = json_object(), *misses = json_array();
 
 	for (size_t i = 0; i < cases->count; i++) {
 		const struct test_case *item = &cases->items[i];
-		const char *fault = fault_of(item, &evals[i].verdict);
+		const char *fault = fault_of(item, &items[i].verdict);
 
 		if (!json_object_get(categories, item->category))
 			json_object_set_new(categories, item->category, json_object());
@@ -70,9 +140,9 @@ static json_t *score_trials(const struct cases *cases, const struct model_eval *
 		if (fault)
 			json_array_append_new(misses, json_pack("{s:s, s:s, s:o}", "id", item->id,
 								"fault", fault, "reason",
-								doc_text(evals[i].verdict.reason)));
+								doc_text(items[i].verdict.reason)));
 	}
-	add_costs(score, evals, cases->count);
+	add_costs(score, items, cases->count);
 	json_object_set_new(score, "categories", categories);
 	json_object_set_new(score, "misses", misses);
 	return score;
@@ -122,41 +192,41 @@ static void print_score(json_t *score)
 	       (long long)doc_get_int(score, "median_ms"), (long long)doc_get_int(score, "p95_ms"));
 }
 
-static int evaluate(const struct panel *panel, const struct cases *cases, size_t jobs, bool as_json)
+static int evaluate(const struct model_eval *eval, const struct cases *cases, size_t jobs,
+		    bool as_json)
 {
-	struct model_eval *evals = mem_alloc(cases->count * sizeof(*evals));
+	struct eval_item *items = mem_alloc(cases->count * sizeof(*items));
 	struct progress progress = { .total = cases->count };
 	json_t *score;
 	int status;
 
 	for (size_t i = 0; i < cases->count; i++)
-		evals[i].record = &cases->items[i].record;
-	model_eval_run_all(panel->loop, panel->policy, evals, cases->count, jobs, progress_advance,
-			   &progress);
-	score = score_trials(cases, evals);
+		items[i].record = &cases->items[i].record;
+	model_eval_run(eval, items, cases->count, jobs, &progress);
+	score = score_cases(cases, items);
 	if (as_json)
 		doc_print(stdout, score);
 	else
 		print_score(score);
 	status = json_array_size(json_object_get(score, "misses")) > 0;
 	json_decref(score);
-	free(evals);
+	free(items);
 	return status;
 }
 
 int eval_main(int argc, char **argv)
 {
 	struct config_source source = { 0 };
-	const char *agent = NULL, *jobs_text = "4";
+	struct model_eval eval = { 0 };
+	const char *jobs_text = "4";
 	bool as_json = false;
 	const struct option_row rows[] = {
 		CONFIG_OPTIONS(&source),
-		{ "agent", 0, .value = &agent },
+		{ "agent", 0, .value = &eval.agent },
 		{ "jobs", 'j', .value = &jobs_text },
 		{ "json", 0, .flag = &as_json },
 		{ 0 },
 	};
-	struct panel panel = { 0 };
 	struct cases cases = { 0 };
 	struct error err;
 	int64_t jobs;
@@ -167,11 +237,9 @@ int eval_main(int argc, char **argv)
 	else if (first >= 0 && text_to_int(jobs_text, 1, JOBS_MAX, &jobs, &err) < 0)
 		error_wrap(&err, "--jobs");
 	else if (first >= 0 && cases_read(&cases, argv[first], &err) == 0 &&
-		 panel_init(&panel, &source, agent, &err) == 0 &&
-		 panel_need_model(&panel, &err) == 0 &&
-		 panel_confine(&panel, agent, NULL, &err) == 0)
-		status = evaluate(&panel, &cases, (size_t)jobs, as_json);
-	panel_release(&panel);
+		 model_eval_start(&eval, &source, &err) == 0)
+		status = evaluate(&eval, &cases, (size_t)jobs, as_json);
+	model_eval_release(&eval);
 	cases_release(&cases);
 	config_source_release(&source);
 	return status < 0 ? error_report(&err) : status;

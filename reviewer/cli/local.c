@@ -33,25 +33,23 @@ static void report_ready(void)
 	close(null);
 }
 
-static int serve(struct server_options *options, const char *socket_path, struct error *err)
+static int serve(struct server *server, const char *socket_path, struct error *err)
 {
 	struct stat ours = { 0 }, now;
-	struct server *server = NULL;
+	bool started;
 
 	stat(socket_path, &ours);
-	options->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	fcntl(options->fd, F_SETFL, O_NONBLOCK);
-	if (read_idle_time(&options->idle_ms, err) == 0)
-		server = server_new(options, err);
-	if (server) {
+	server->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	fcntl(server->fd, F_SETFL, O_NONBLOCK);
+	started = read_idle_time(&server->idle_ms, err) == 0 && server_start(server, err) == 0;
+	if (started) {
 		report_ready();
 		server_run(server);
 	}
-	/* While it still listens nobody replaces the socket, so this cannot remove a successor's.
-	 */
+	/* Nobody replaces a socket that still listens, so this cannot remove a successor's. */
 	if (stat(socket_path, &now) == 0 && now.st_ino == ours.st_ino)
 		unlink(socket_path);
-	if (!server)
+	if (!started)
 		return -1;
 	server_end(server);
 	return 0;
@@ -70,13 +68,13 @@ static int detach(struct error *err)
 int local_main(int argc, char **argv)
 {
 	struct config_source source = { 0 };
-	struct server_options options = { .kind = SERVICE_LOCAL, .source = &source };
+	struct server server = { .kind = SERVER_LOCAL, .source = &source };
 	struct config *config = NULL;
 	const char *socket_path = "";
 	const struct option_row rows[] = {
 		CONFIG_OPTIONS(&source),
 		{ "socket", 0, .value = &socket_path },
-		{ "agent", 0, .value = &options.agent },
+		{ "agent", 0, .value = &server.agent },
 		{ 0 },
 	};
 	struct error err;
@@ -84,8 +82,8 @@ int local_main(int argc, char **argv)
 
 	if (options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err) >= 0 && detach(&err) == 0 &&
 	    config_load(&config, &source, &err) == 0) {
-		options.config = config;
-		rc = serve(&options, socket_path, &err);
+		server.config = config;
+		rc = serve(&server, socket_path, &err);
 	}
 	if (rc < 0)
 		fputs(err.text, stderr);

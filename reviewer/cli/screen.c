@@ -78,10 +78,9 @@ void progress_wipe(void)
 		fputs("\r\033[K", stderr);
 }
 
-void progress_advance(void *arg)
+void progress_advance(struct progress *progress)
 {
 	static const char full[] = "##############################";
-	struct progress *progress = arg;
 	int width = (int)sizeof(full) - 1;
 
 	if (++progress->done >= progress->total)

@@ -19,7 +19,7 @@ struct progress {
 	size_t total;
 };
 
-/* Counts one more, and wipes the bar after the last. Takes a struct progress, to be a callback. */
-void progress_advance(void *progress);
+/* Counts one more, and wipes the bar after the last. */
+void progress_advance(struct progress *progress);
 /* Takes the bar off the screen, until it next advances. */
 void progress_wipe(void);

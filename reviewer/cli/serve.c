@@ -37,20 +37,18 @@ static void log_model(const struct config *config)
 static int serve(const struct config *config, const struct config_source *source, const char *where,
 		 struct error *err)
 {
-	struct server_options options = { SERVICE_HOSTED, config, source, .fd = -1 };
+	struct server server = { SERVER_HOSTED, config, source, .fd = -1 };
 	struct listen_socket address;
 	char url[sizeof("https://") + sizeof(address.text)];
 	bool has_landlock = landlock_abi() > 0;
-	struct server *server;
 	const char *loss;
 
 	if (!where)
 		where = config->server.listen ? config->server.listen : DEFAULT_LISTEN;
 	if (listen_safely(&address, config, where, err) < 0)
 		return -1;
-	options.fd = address.fd;
-	server = server_new(&options, err);
-	if (!server)
+	server.fd = address.fd;
+	if (server_start(&server, err) < 0)
 		return -1;
 	snprintf(url, sizeof(url), "http%s://%s", config->server.tls_cert ? "s" : "", address.text);
 	log_event("info", "listening", "url", url, "version", APPROVD_VERSION, NULL);
@@ -58,11 +56,11 @@ static int serve(const struct config *config, const struct config_source *source
 	if (!has_landlock)
 		log_event("warning", "no_landlock", "detail",
 			  "the server is not held to its own files", NULL);
-	loss = server_run(server);
+	loss = server_run(&server);
 	if (loss)
 		log_event("error", loss, NULL);
 	log_event("info", "draining", NULL);
-	server_end(server);
+	server_end(&server);
 	log_event("info", "stopped", NULL);
 	return loss ? EXIT_ERROR : 0;
 }

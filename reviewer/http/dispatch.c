@@ -2,6 +2,7 @@
  * From a request to its handler: the route, then the caller, then the role, only then the body, and
  * the caller again.
  */
+#include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/base/url.h"
@@ -91,14 +92,14 @@ static void reply_unchecked(struct api_call *call, const struct error *failure)
 		return;
 	}
 	verdict_fail(&verdict, "the endpoint cannot use its store");
-	metrics_count_verdict(&call->service->metrics, &verdict, 0);
+	metrics_count_verdict(&call->server->metrics, &verdict, 0);
 	http_exchange_reply_json(call->exchange, 200, verdict_to_json(&verdict));
 }
 
 static void handle_for_tenant(struct api_call *call)
 {
-	struct tenant_policy *policy = tenants_find(call->service->tenants, call->caller.tenant);
-	bool hosted = call->service->kind == SERVICE_HOSTED;
+	struct tenant_policy *policy = tenants_find(call->server->tenants, call->caller.tenant);
+	bool hosted = call->server->kind == SERVER_HOSTED;
 
 	if (!policy) {
 		refuse_access(call, 403, "this server has no policy for the token's tenant");
@@ -118,9 +119,9 @@ static void handle_for_tenant(struct api_call *call)
 
 static void handle(struct api_call *call)
 {
-	if (call->service->draining)
+	if (call->server->draining)
 		http_exchange_retry_later(call->exchange, 503, 0, "the server is shutting down");
-	else if (!call->service->local_policy)
+	else if (!call->server->local_policy)
 		handle_for_tenant(call);
 	else if (call->route->handle == review_routes_submit)
 		endpoint_forward_review(call);
@@ -134,7 +135,7 @@ static void admit(struct api_call *call)
 		http_exchange_admit(call->exchange, SMALL_BODY_MAX_BYTES, NULL);
 	else
 		http_exchange_admit(call->exchange, RECORD_MAX_BYTES,
-				    call->service->kind == SERVICE_HOSTED ? call->caller.id : NULL);
+				    call->server->kind == SERVER_HOSTED ? call->caller.id : NULL);
 }
 
 static void on_caller(void *arg, const struct token *token, const struct error *failure)
@@ -172,19 +173,19 @@ static bool is_secret(const char *text, const char *secret)
 
 static void identify(struct api_call *call)
 {
-	struct service *service = call->service;
+	struct server *server = call->server;
 	const char *text = bearer(call);
 
 	call->check = (struct token_auth_request){ .done = on_caller, .arg = call };
-	if (service->kind == SERVICE_LOCAL)
-		on_caller(call, &service->owner, NULL);
+	if (server->kind == SERVER_LOCAL)
+		on_caller(call, &server->owner, NULL);
 	else if (!text)
 		refuse_access(call, 401, "send a token as Authorization: Bearer");
-	else if (service->kind == SERVICE_CONSOLE)
-		on_caller(call, is_secret(text, service->console_token) ? &service->owner : NULL,
+	else if (server->kind == SERVER_CONSOLE)
+		on_caller(call, is_secret(text, server->console_token) ? &server->owner : NULL,
 			  NULL);
 	else
-		token_auth_check(service->auth, text, &call->check);
+		token_auth_check(server->auth, text, &call->check);
 }
 
 void dispatch_admit(void *arg, struct http_exchange *exchange)
@@ -194,7 +195,7 @@ void dispatch_admit(void *arg, struct http_exchange *exchange)
 	const char *name;
 	size_t len = 0;
 
-	call->service = arg;
+	call->server = arg;
 	call->exchange = exchange;
 	exchange->context = call;
 	if (find_route(call, &name, &len) < 0)
@@ -221,10 +222,11 @@ void dispatch_handle(void *arg, struct http_exchange *exchange)
 
 void dispatch_finish(void *arg, struct http_exchange *exchange)
 {
-	struct service *service = arg;
+	struct server *server = arg;
 	struct api_call *call = exchange->context;
 
-	metrics_count_response(&service->metrics, exchange->status);
+	server->worked_ms = clock_steady_ms();
+	metrics_count_response(&server->metrics, exchange->status);
 	if (!call)
 		return;
 	tenant_policy_free(call->request.policy);

@@ -27,7 +27,7 @@ static void send_on(struct forward *forward, const struct endpoint_request *requ
 	struct api_call *call = forward->call;
 
 	forward->pending =
-		endpoint_send(call->service->config, call->service->retry, request, done, forward);
+		endpoint_send(call->server->config, call->server->retry, request, done, forward);
 	call->exchange->hung_up = on_hang_up;
 	call->exchange->hung_up_arg = forward;
 }
@@ -146,7 +146,7 @@ void endpoint_forward_review(struct api_call *call)
 		text_copy(id, sizeof(forward->verdict.id), record.id);
 	else
 		verdict_make_id(id);
-	restrict_record(call->service->local_policy, &record, &forward->verdict);
+	restrict_record(call->server->local_policy, &record, &forward->verdict);
 	doc_set_text(record.json, "id", id);
 	doc_dump(&body, record.json);
 	record_release(&record);

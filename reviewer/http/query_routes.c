@@ -63,8 +63,8 @@ static int read_query(struct query_job *job, struct error *err)
 
 void query_routes_run(struct api_call *call)
 {
-	struct service *service = call->service;
-	struct query_pool *pool = &service->pools[call->route->pool];
+	struct server *server = call->server;
+	struct query_pool *pool = &server->pools[call->route->pool];
 	struct query_job *job = mem_alloc(sizeof(*job));
 	struct error err;
 
@@ -85,7 +85,7 @@ void query_routes_run(struct api_call *call)
 		bool writes = call->route->writes && !job->query.numbers[AUDIT_DRY_RUN];
 
 		pool->under_way++;
-		store_thread_submit(writes ? engine_writer(service->engine) : pool->reader,
+		store_thread_submit(writes ? engine_writer(server->engine) : pool->reader,
 				    &job->job);
 		return;
 	}

@@ -75,7 +75,7 @@ void review_routes_start(struct api_call *call, struct record *record, bool asyn
 	int64_t per_minute = call->request.policy->config->server.reviews_per_minute, wait_ms = 0;
 
 	if (per_minute > 0)
-		wait_ms = rate_limit_take(&call->service->rates, call->caller.tenant,
+		wait_ms = rate_limit_take(&call->server->rates, call->caller.tenant,
 					  call->caller.subject, per_minute, clock_steady_us());
 	if (wait_ms > 0) {
 		http_exchange_retry_later(call->exchange, 429, (wait_ms + 999) / 1000,
@@ -86,7 +86,7 @@ void review_routes_start(struct api_call *call, struct record *record, bool asyn
 	/* An admin who sends a record acts as an agent, and sees only their own ids. */
 	call->request.sees_tenant = false;
 	abandon_on_hang_up(call);
-	engine_review(call->service->engine, &call->request, record, async);
+	engine_review(call->server->engine, &call->request, record, async);
 }
 
 void review_routes_submit(struct api_call *call)
@@ -121,7 +121,7 @@ void review_routes_get(struct api_call *call)
 		return;
 	call->request.done = on_verdict;
 	abandon_on_hang_up(call);
-	engine_get_verdict(call->service->engine, &call->request, call->name, wait_ms);
+	engine_get_verdict(call->server->engine, &call->request, call->name, wait_ms);
 }
 
 static int read_body(struct api_call *call, const struct field *fields, struct error *err)
@@ -148,7 +148,7 @@ void review_routes_answer(struct api_call *call)
 	}
 	call->request.done = on_verdict;
 	engine_answer(
-		call->service->engine, &call->request,
+		call->server->engine, &call->request,
 		&(struct person_answer){
 			&call->request, call->name, call->route->approves,
 			(enum expectation)expected,
@@ -177,6 +177,6 @@ void review_routes_add_entries(struct api_call *call)
 		return;
 	}
 	call->request.done = on_added;
-	engine_add_entries(call->service->engine, &call->request, call->name,
+	engine_add_entries(call->server->engine, &call->request, call->name,
 			   json_object_get(call->kept, "entries"));
 }

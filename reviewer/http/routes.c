@@ -12,11 +12,11 @@ static void serve_live(struct api_call *call)
 
 static void serve_ready(struct api_call *call)
 {
-	const struct service *service = call->service;
+	const struct server *server = call->server;
 
-	if (service->draining)
+	if (server->draining)
 		http_exchange_retry_later(call->exchange, 503, 1, "the server is shutting down");
-	else if (service->engine && !engine_load(service->engine).store_ok)
+	else if (server->engine && !engine_load(server->engine).store_ok)
 		http_exchange_retry_later(call->exchange, 503, 1, "the store takes no writes");
 	else
 		serve_live(call);
@@ -24,15 +24,15 @@ static void serve_ready(struct api_call *call)
 
 static void serve_metrics(struct api_call *call)
 {
-	const struct service *service = call->service;
-	struct metrics_gauges gauges = { .requests = listener_busy(service->listener) - 1 };
+	const struct server *server = call->server;
+	struct metrics_gauges gauges = { .requests = listener_busy(server->listener) - 1 };
 	struct buf text = BUF_INIT;
 
-	if (service->engine) {
-		gauges.load = engine_load(service->engine);
-		gauges.broken_policies = tenants_broken(service->tenants);
+	if (server->engine) {
+		gauges.load = engine_load(server->engine);
+		gauges.broken_policies = tenants_broken(server->tenants);
 	}
-	metrics_render(&service->metrics, &gauges, &text);
+	metrics_render(&server->metrics, &gauges, &text);
 	http_exchange_reply(call->exchange, 200, METRICS_CONTENT_TYPE, text.data, text.len);
 	buf_release(&text);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reviewer/http/service.h"
+#include "reviewer/http/server.h"
 #include "store/audit.h"
 
 /* Sets of roles. An admin has them all. */
@@ -18,7 +18,7 @@ enum {
 
 /* Lives until its exchange is over. */
 struct api_call {
-	struct service *service;
+	struct server *server;
 	struct http_exchange *exchange;
 	const struct route *route;
 	char *name;    /* what stood for the route's {placeholder}, decoded; or NULL */
@@ -48,7 +48,7 @@ struct route {
 /* Ends with a zeroed row. */
 extern const struct route routes[];
 
-/* The listener's three callbacks; arg is the struct service. */
+/* The listener's three callbacks; arg is the struct server. */
 void dispatch_admit(void *arg, struct http_exchange *exchange);
 void dispatch_handle(void *arg, struct http_exchange *exchange);
 void dispatch_finish(void *arg, struct http_exchange *exchange);

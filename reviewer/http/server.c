@@ -2,25 +2,202 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
+#include "reviewer/engine/retention.h"
+#include "reviewer/engine/self_confine.h"
+#include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/log.h"
 #include "reviewer/http/routes.h"
+#include "reviewer/http/webhook.h"
 
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { TICK_MS = 500, DRAIN_TICK_MS = 10, LAST_WORDS_MS = 5000 };
+enum { TICK_MS = 500, DRAIN_TICK_MS = 10, FINAL_REPLIES_MS = 5000 };
 
-struct server {
-	struct service service;
-	struct loop_watch signals;
-	struct loop_timer tick;
-	int64_t idle_ms;
-	int64_t worked_ms;
-	int stops; /* how often it was told to */
-	bool store_down;
-};
+enum { DEFAULT_ACTIVE = 64 };
+
+static void log_verdict(const struct stored_review *stored)
+{
+	const struct verdict *verdict = &stored->verdict;
+
+	log_event(verdict->status == STATUS_INCOMPLETE ? "warning" : "info", "verdict", "id",
+		  verdict->id, "tenant", stored->key.tenant, "subject", stored->key.subject,
+		  "outcome", verdict_outcome_names[verdict->outcome], "status",
+		  verdict_status_names[verdict->status], "decider",
+		  verdict_decider_names[verdict->decider], "reason", verdict->reason, NULL);
+}
+
+static void observe(void *arg, const struct stored_review *stored)
+{
+	struct server *server = arg;
+	const struct tenant_policy *policy = tenants_find(server->tenants, stored->key.tenant);
+
+	metrics_count_verdict(&server->metrics, &stored->verdict, stored->latency_us);
+	/* The store has every verdict. The log has those that an operator may be asked about. */
+	if (!verdict_allows(&stored->verdict) && server->kind == SERVER_HOSTED)
+		log_verdict(stored);
+	if (policy)
+		webhook_notify(policy->config, server->retry, stored,
+			       &server->metrics.webhook_failures);
+}
+
+/* More than the model's connections would wait inside libcurl, where nothing is fair. */
+static size_t max_active(const struct config *config)
+{
+	const char *name = config->review.model_provider;
+	const struct config_provider *provider = name ? config_provider(config, name) : NULL;
+
+	return provider ? (size_t)provider->max_connections : DEFAULT_ACTIVE;
+}
+
+static const struct config *tenant_config(void *arg, const char *tenant)
+{
+	const struct server *server = arg;
+	const struct tenant_policy *policy = tenants_find(server->tenants, tenant);
+
+	return policy ? policy->config : NULL;
+}
+
+/* A console or a local reviewer may be pointed at anyone's store, and must delete nothing there. */
+static bool owns_store(const struct server *server)
+{
+	return server->kind == SERVER_HOSTED ||
+	       (server->kind == SERVER_LOCAL && !server->config->db);
+}
+
+static int confine_to_store(struct server *server, const char *db, struct error *err)
+{
+	const struct monitor_options monitor = { tenant_config(server, NULL),
+						 server->kind == SERVER_HOSTED ? server->source
+									       : NULL,
+						 server->agent };
+	struct stat status;
+
+	if (store_open(&server->held_store, db, STORE_WRITE, err) < 0 ||
+	    self_confine(server->loop, &monitor, server->held_store, err) < 0)
+		return -1;
+	if (db[0] == '/' && stat(db, &status) == 0) {
+		server->store_path = mem_strdup(db);
+		server->store_inode = status.st_ino;
+	} else {
+		store_free(server->held_store);
+		server->held_store = NULL;
+	}
+	return 0;
+}
+
+static int open_store(struct server *server, const char *db, struct error *err)
+{
+	struct engine_options options = {
+		.db = db,
+		.max_active = max_active(server->config),
+		.max_queued = (size_t)server->config->server.max_queue,
+		.observe = observe,
+		.arg = server,
+	};
+
+	if (hash_key_load(&options.key, db, server->config->audit_key_file,
+			  server->kind == SERVER_HOSTED, err) < 0 ||
+	    confine_to_store(server, db, err) < 0)
+		return -1;
+	if (options.key.changed)
+		log_event(
+			"warning", "key_changed", "error",
+			"the store was last used with another key, so its cached verdicts and "
+			"approved retries do not apply; give every replica the same audit.key_file",
+			NULL);
+	server->engine = engine_new(server->loop, &options, err);
+	if (!server->engine)
+		return -1;
+	if (owns_store(server))
+		server->retention = retention_new(server->loop, engine_writer(server->engine),
+						  server->owner.subject, tenant_config, server);
+	if (server->kind == SERVER_LOCAL)
+		return 0;
+	for (size_t i = 0; i < POOL_COUNT; i++)
+		if (!(server->pools[i].reader =
+			      store_thread_new(server->loop, db, STORE_READ, err)))
+			return -1;
+	if (server->kind == SERVER_CONSOLE)
+		return 0;
+	server->auth = token_auth_new(server->loop, db, err);
+	return server->auth ? 0 : -1;
+}
+
+static int start_engine(struct server *server, struct error *err)
+{
+	const struct tenants_options tenants = { server->source, server->config->file,
+						 server->agent, server->kind == SERVER_HOSTED };
+	char *db;
+	int rc;
+
+	server->tenants = tenants_new(server->loop, &tenants, err);
+	if (!server->tenants)
+		return -1;
+	db = store_locate(server->config->db);
+	rc = open_store(server, db, err);
+	free(db);
+	return rc;
+}
+
+static int start_forwarding(struct server *server, struct error *err)
+{
+	if (endpoint_check(server->config, err) < 0 ||
+	    policy_load(&server->local_policy, server->config, err) < 0)
+		return -1;
+	return self_confine(server->loop, &(struct monitor_options){ .config = server->config },
+			    NULL, err);
+}
+
+static void release(struct server *server)
+{
+	listener_free(server->listener);
+	token_auth_free(server->auth);
+	for (size_t i = 0; i < POOL_COUNT; i++)
+		store_thread_free(server->pools[i].reader);
+	retention_free(server->retention);
+	engine_free(server->engine);
+	store_free(server->held_store);
+	free(server->store_path);
+	tenants_free(server->tenants);
+	http_retry_free(server->retry);
+	policy_free(server->local_policy);
+	rate_limit_release(&server->rates);
+	close(server->signals.fd);
+	loop_free(server->loop);
+}
+
+static bool awaits_model(const struct server *server)
+{
+	struct engine_load load = { 0 };
+
+	if (server->engine)
+		load = engine_load(server->engine);
+	return load.active + load.queued > 0;
+}
+
+static bool has_callers(const struct server *server)
+{
+	return listener_busy(server->listener) > 0 || http_retry_busy(server->retry) > 0;
+}
+
+static bool uses_store(const struct server *server)
+{
+	return server->engine && (engine_busy(server->engine) || token_auth_busy(server->auth));
+}
+
+static const char *fatal_loss(const struct server *server)
+{
+	struct stat status;
+
+	if (server->store_path && !engine_load(server->engine).store_ok &&
+	    (stat(server->store_path, &status) < 0 || status.st_ino != server->store_inode))
+		return "store_file_gone";
+	return monitor_has_died() ? "monitor_died" : NULL;
+}
 
 static void on_signal(void *arg, uint32_t events)
 {
@@ -30,8 +207,8 @@ static void on_signal(void *arg, uint32_t events)
 	(void)events;
 	if (read(server->signals.fd, &info, sizeof(info)) != sizeof(info))
 		return;
-	if (info.ssi_signo == SIGHUP && server->service.kind == SERVICE_HOSTED)
-		tenants_reload(server->service.tenants);
+	if (info.ssi_signo == SIGHUP && server->kind == SERVER_HOSTED)
+		tenants_reload(server->tenants);
 	else
 		server->stops++;
 }
@@ -50,24 +227,14 @@ static void renew_certificate(struct listener *listener)
 static void on_tick(void *arg)
 {
 	struct server *server = arg;
-	const struct service *service = &server->service;
 
-	renew_certificate(service->listener);
-	if (service->engine && server->store_down == engine_load(service->engine).store_ok) {
+	renew_certificate(server->listener);
+	if (server->engine && server->store_down == engine_load(server->engine).store_ok) {
 		server->store_down = !server->store_down;
 		log_event(server->store_down ? "error" : "info",
 			  server->store_down ? "store_down" : "store_up", NULL);
 	}
-	loop_start_timer(server->service.loop, &server->tick,
-			 service->draining ? DRAIN_TICK_MS : TICK_MS);
-}
-
-static void on_finish(void *arg, struct http_exchange *exchange)
-{
-	struct server *server = arg; /* the service is its first member */
-
-	server->worked_ms = clock_steady_ms();
-	dispatch_finish(arg, exchange);
+	loop_start_timer(server->loop, &server->tick, server->draining ? DRAIN_TICK_MS : TICK_MS);
 }
 
 static int prepare_process(struct server *server, struct error *err)
@@ -87,11 +254,10 @@ static int prepare_process(struct server *server, struct error *err)
 	sigaddset(&taken, SIGHUP);
 	sigprocmask(SIG_BLOCK, &taken, NULL);
 	server->signals.fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
-	return loop_watch(server->service.loop, &server->signals, EPOLLIN, err);
+	return loop_watch(server->loop, &server->signals, EPOLLIN, err);
 }
 
-/* Some descriptors are kept back, so that a flood of clients cannot cut off the model or the store.
- */
+/* A quarter of the descriptors stay free, so that clients cannot starve the model or the store. */
 static unsigned connection_limit(const struct config *config)
 {
 	rlim_t wanted = (rlim_t)config->server.max_connections;
@@ -102,59 +268,38 @@ static unsigned connection_limit(const struct config *config)
 	return (unsigned)(wanted < files.rlim_cur ? wanted : files.rlim_cur);
 }
 
-static int start(struct server *server, const struct server_options *options, struct error *err)
+static int start_listener(struct server *server, struct error *err)
 {
-	struct service *service = &server->service;
-	const struct config *config = options->config;
-	bool hosted = options->kind == SERVICE_HOSTED;
-	struct listener_options listener = {
-		.fd = options->fd,
-		.tls_cert = hosted ? config->server.tls_cert : NULL,
-		.tls_key = config->server.tls_key,
+	const struct listener_options options = {
+		.fd = server->fd,
+		.tls_cert = server->kind == SERVER_HOSTED ? server->config->server.tls_cert : NULL,
+		.tls_key = server->config->server.tls_key,
+		.max_connections = connection_limit(server->config),
 		.admit = dispatch_admit,
 		.handle = dispatch_handle,
-		.finish = on_finish,
-		.arg = service,
+		.finish = dispatch_finish,
+		.arg = server,
 	};
 
-	if (prepare_process(server, err) < 0)
-		return -1;
-	listener.max_connections = connection_limit(config);
-	service->listener = listener_new(server->service.loop, &listener, err);
-	if (!service->listener)
-		return -1;
-	return service_start(service, options->source, options->agent, err);
+	server->listener = listener_new(server->loop, &options, err);
+	return server->listener ? 0 : -1;
 }
 
-static void server_free(struct server *server)
+int server_start(struct server *server, struct error *err)
 {
-	service_release(&server->service);
-	close(server->signals.fd);
-	loop_free(server->service.loop);
-	free(server);
-}
+	bool forwards = server->config->endpoint && server->kind != SERVER_HOSTED;
 
-struct server *server_new(const struct server_options *options, struct error *err)
-{
-	struct loop *loop = loop_new(err);
-	struct server *server;
-
-	if (!loop)
-		return NULL;
-	server = mem_alloc(sizeof(*server));
-	*server = (struct server){
-		.service = { .kind = options->kind,
-			     .config = options->config,
-			     .console_token = options->console_token,
-			     .loop = loop },
-		.signals = { .fd = -1, .ready = on_signal, .arg = server },
-		.tick = { .fire = on_tick, .arg = server },
-		.idle_ms = options->idle_ms,
-	};
-	if (start(server, options, err) == 0)
-		return server;
-	server_free(server);
-	return NULL;
+	if (!(server->loop = loop_new(err)))
+		return -1;
+	server->signals = (struct loop_watch){ .fd = -1, .ready = on_signal, .arg = server };
+	server->tick = (struct loop_timer){ .fire = on_tick, .arg = server };
+	server->retry = http_retry_new(server->loop);
+	token_auth_owner(&server->owner);
+	if (prepare_process(server, err) == 0 && start_listener(server, err) == 0 &&
+	    (forwards ? start_forwarding(server, err) : start_engine(server, err)) == 0)
+		return 0;
+	release(server);
+	return -1;
 }
 
 const char *server_run(struct server *server)
@@ -163,11 +308,11 @@ const char *server_run(struct server *server)
 
 	on_tick(server);
 	server->worked_ms = clock_steady_ms();
-	while (server->stops == 0 && !(loss = service_fatal_loss(&server->service))) {
-		loop_turn(server->service.loop);
+	while (server->stops == 0 && !(loss = fatal_loss(server))) {
+		loop_turn(server->loop);
 		if (!server->idle_ms)
 			continue;
-		if (service_has_callers(&server->service) || service_awaits_model(&server->service))
+		if (has_callers(server) || awaits_model(server))
 			server->worked_ms = clock_steady_ms();
 		else if (clock_steady_ms() - server->worked_ms >= server->idle_ms)
 			server->stops++;
@@ -177,24 +322,23 @@ const char *server_run(struct server *server)
 
 void server_end(struct server *server)
 {
-	struct service *service = &server->service;
 	int64_t deadline = clock_steady_ms() + SERVER_DRAIN_MS;
 
-	service->draining = true;
-	listener_close(service->listener);
+	server->draining = true;
+	listener_close(server->listener);
 	on_tick(server);
-	while (service_awaits_model(service) && server->stops < 2 && clock_steady_ms() < deadline)
-		loop_turn(server->service.loop);
-	if (service->engine)
-		engine_shut_down(service->engine);
-	deadline = clock_steady_ms() + LAST_WORDS_MS;
-	while (service_has_callers(service) || service_uses_store(service)) {
+	while (awaits_model(server) && server->stops < 2 && clock_steady_ms() < deadline)
+		loop_turn(server->loop);
+	if (server->engine)
+		engine_shut_down(server->engine);
+	deadline = clock_steady_ms() + FINAL_REPLIES_MS;
+	while (has_callers(server) || uses_store(server)) {
 		/* Every verdict that has left is durable, so nothing is lost by not waiting. */
 		if (clock_steady_ms() >= deadline) {
 			log_event("warning", "drain_cut_short", NULL);
 			_exit(0);
 		}
-		loop_turn(server->service.loop);
+		loop_turn(server->loop);
 	}
-	server_free(server);
+	release(server);
 }

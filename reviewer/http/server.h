@@ -1,32 +1,77 @@
-/* The reviewer as a server: its socket, its signals, and its orderly end. */
+/* The reviewer as a server: its parts, its signals, and its orderly end. Loop thread only. */
 #pragma once
 
-#include "reviewer/http/service.h"
+#include "reviewer/engine/engine.h"
+#include "reviewer/http/http_retry.h"
+#include "reviewer/http/listener.h"
+#include "reviewer/http/metrics.h"
+#include "reviewer/http/rate_limit.h"
+#include "reviewer/http/tenants.h"
+#include "reviewer/http/token_auth.h"
+
+#include <sys/types.h>
 
 enum { SERVER_DRAIN_MS = 20000 };
 
-struct server;
+enum server_kind {
+	SERVER_HOSTED,  /* over TCP, for the holders of the store's tokens */
+	SERVER_LOCAL,   /* over a Unix socket, for its owner */
+	SERVER_CONSOLE, /* over loopback, for the owner, who is known by a one-off token */
+};
 
-/* Everything is borrowed for the server's life. */
-struct server_options {
-	enum service_kind kind;
-	const struct config *config;
+/* Each has its own connection, so that a query delays no review, and an audit no approver. */
+enum query_pool_name { POOL_AUDIT, POOL_INBOX, POOL_COUNT };
+
+struct query_pool {
+	struct store_thread *reader;
+	size_t under_way;
+};
+
+/* The caller sets the first group, which is borrowed for the server's life, and zeroes the rest. */
+struct server {
+	enum server_kind kind;
+	const struct config *config;        /* as it was at the start */
 	const struct config_source *source; /* what config was loaded from */
 	int fd;                             /* listening; the server takes it */
-	const char *console_token;          /* for SERVICE_CONSOLE */
+	const char *console_token;          /* for SERVER_CONSOLE */
 	const char *agent;                  /* see tenant_policy_new() */
 	int64_t idle_ms;                    /* it ends after so long without work; 0 is never */
+
+	struct loop *loop;
+	struct token owner;
+	struct listener *listener;
+	struct http_retry *retry;
+
+	/* With an endpoint there is a policy that can tighten, and /v1 is forwarded. */
+	struct policy *local_policy;
+	/* Without one there are these. */
+	struct engine *engine;
+	struct store *held_store; /* this and the next two are for SQLite; see self_confine() */
+	char *store_path;
+	ino_t store_inode;
+	struct tenants *tenants;
+	struct retention *retention;
+	struct token_auth *auth;             /* if hosted */
+	struct query_pool pools[POOL_COUNT]; /* not if local */
+
+	struct rate_limit rates;
+	struct metrics metrics;
+	struct loop_watch signals;
+	struct loop_timer tick;
+	int64_t worked_ms;
+	int stops; /* how often it was told to */
+	bool store_down, draining;
 };
 
 /* Call it before any thread starts: it takes over SIGTERM, SIGINT and SIGHUP. */
-MUST_CHECK struct server *server_new(const struct server_options *options, struct error *err);
+MUST_CHECK int server_start(struct server *server, struct error *err);
 /*
- * Serves until SIGTERM, SIGINT, idleness or service_fatal_loss(), which it returns. SIGHUP reloads
- * a hosted server and ends any other.
+ * Serves until SIGTERM, SIGINT or idleness, or a loss that a confined process cannot make good,
+ * whose name it returns. SIGHUP reloads a hosted server and ends any other.
  */
 const char *server_run(struct server *server);
 /*
  * Takes no more work, lets reviews at the model finish for up to SERVER_DRAIN_MS or until another
- * signal, and frees the server. Exits the process if a store that hangs keeps it from that.
+ * signal, and releases the server. Exits the process if a store that hangs keeps it from that.
  */
 void server_end(struct server *server);

@@ -5,8 +5,7 @@
 #include "policy/rules/rules.h"
 #include "reviewer/cli/audit/past_review.h"
 #include "reviewer/cli/audit/subcommand.h"
-#include "reviewer/cli/panel.h"
-#include "reviewer/engine/model_eval.h"
+#include "reviewer/cli/model_eval.h"
 
 /* Each review may cost a call to the model, so the whole history is not the default. */
 enum { MODEL_DEFAULT_LIMIT = 200, BATCH = 64, FLUSH_CELLS = 6000 };
@@ -18,7 +17,7 @@ static const struct table_column columns[] = {
 
 struct replay {
 	struct audit_command *command;
-	struct panel panel;
+	struct model_eval eval;
 	int64_t jobs;
 	struct progress progress;
 	struct table table;
@@ -31,7 +30,7 @@ struct batch {
 	const struct past_review *pasts[BATCH];
 	json_t *stories[BATCH];
 	struct record records[BATCH];
-	struct model_eval evals[BATCH];
+	struct eval_item items[BATCH];
 	size_t count;
 };
 
@@ -80,7 +79,7 @@ static bool apply_rules(struct replay *replay, const struct past_review *past)
 {
 	struct judgement judgement;
 
-	policy_judge(replay->panel.policy->ruleset, &past->record, &judgement);
+	policy_judge(replay->eval.policy->ruleset, &past->record, &judgement);
 	if (judgement.decision == DECISION_REVIEW && past->record.ask == ASK_NOBODY)
 		judgement.decision = DECISION_DENY;
 	if (judgement.decision != DECISION_REVIEW) {
@@ -107,8 +106,8 @@ static int batch_add(struct batch *batch, struct audit_source *source,
 	}
 	batch->pasts[at] = past;
 	batch->stories[at] = story;
-	batch->evals[at] = (struct model_eval){ .record = &batch->records[at],
-						.entries = json_object_get(story, "entries") };
+	batch->items[at] = (struct eval_item){ .record = &batch->records[at],
+					       .entries = json_object_get(story, "entries") };
 	batch->count++;
 	return 0;
 }
@@ -123,10 +122,10 @@ static void batch_empty(struct batch *batch)
 
 static void batch_run(struct batch *batch, struct replay *replay)
 {
-	model_eval_run_all(replay->panel.loop, replay->panel.policy, batch->evals, batch->count,
-			   (size_t)replay->jobs, progress_advance, &replay->progress);
+	model_eval_run(&replay->eval, batch->items, batch->count, (size_t)replay->jobs,
+		       &replay->progress);
 	for (size_t i = 0; i < batch->count; i++) {
-		const struct verdict *verdict = &batch->evals[i].verdict;
+		const struct verdict *verdict = &batch->items[i].verdict;
 		json_t *json = verdict_to_json(verdict);
 
 		/* A failed review says nothing of what the model would find. */
@@ -178,13 +177,13 @@ static int prepare(struct replay *replay, struct error *err)
 
 	if (text_to_int(command->jobs, 1, BATCH, &replay->jobs, err) < 0)
 		return error_wrap(err, "--jobs");
-	if (panel_init(&replay->panel, command->flags, NULL, err) < 0)
+	if (model_eval_init(&replay->eval, command->flags, err) < 0)
 		return -1;
 	for (size_t i = 0; i < files->count; i++)
-		if (load_rules_file(replay->panel.policy->ruleset->rules, files->items[i], NULL,
+		if (load_rules_file(replay->eval.policy->ruleset->rules, files->items[i], NULL,
 				    err) < 0)
 			return -1;
-	if (!command->rules_only && !replay->panel.policy->models) {
+	if (!command->rules_only && !replay->eval.policy->models) {
 		fputs("approvd: no review model is set, so only the rules are replayed\n", stderr);
 		command->rules_only = true;
 	}
@@ -193,7 +192,7 @@ static int prepare(struct replay *replay, struct error *err)
 		return -1;
 	if (!command->source.remote && audit_source_open(&command->source, STORE_READ, err) < 0)
 		return -1;
-	if (panel_confine(&replay->panel, NULL, command->source.store, err) < 0)
+	if (model_eval_confine(&replay->eval, command->source.store, err) < 0)
 		return -1;
 	return past_review_count(&command->source, 1, &replay->progress, err);
 }
@@ -232,6 +231,6 @@ int audit_run_replay(struct audit_command *command, struct error *err)
 		rc = error_set(err, "%zu of the reviews could not be replayed; the first: %s",
 			       replay.failed, replay.failure.text);
 	strlist_release(&replay.table.cells);
-	panel_release(&replay.panel);
+	model_eval_release(&replay.eval);
 	return rc;
 }

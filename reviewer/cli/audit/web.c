@@ -36,18 +36,16 @@ static void open_browser(char *path)
 }
 
 /* The browser is started first, since a server can start no program. */
-static int run_console(const struct server_options *options, const char *url, bool open_it,
-		       struct error *err)
+static int run_console(struct server *server, const char *url, bool open_it, struct error *err)
 {
 	char *folder = path_state("run"),
 	     *redirect_page = mem_printf("%s/console-XXXXXX.html", folder);
-	struct server *server = NULL;
 	int rc = 0;
 
 	if (open_it && (rc = path_make_folders(folder, err)) == 0 &&
 	    (rc = write_redirect_page(redirect_page, url, err)) == 0)
 		open_browser(redirect_page);
-	if (rc == 0 && (server = server_new(options, err))) {
+	if (rc == 0 && (rc = server_start(server, err)) == 0) {
 		puts(url);
 		fflush(stdout);
 		fputs("approvd: the console is at that address until you press Ctrl-C\n", stderr);
@@ -57,7 +55,7 @@ static int run_console(const struct server_options *options, const char *url, bo
 	unlink(redirect_page);
 	free(redirect_page);
 	free(folder);
-	return server ? 0 : -1;
+	return rc;
 }
 
 int audit_run_web(struct audit_command *command, struct error *err)
@@ -75,8 +73,8 @@ int audit_run_web(struct audit_command *command, struct error *err)
 		return error_set(err, "audit web listens on loopback only; for others, use serve");
 	hash_random(token, sizeof(token));
 	url = mem_printf("http://%s/#token=%s", address.text, token);
-	rc = run_console(&(struct server_options){ SERVICE_CONSOLE, config, command->flags,
-						   address.fd, .console_token = token },
+	rc = run_console(&(struct server){ SERVER_CONSOLE, config, command->flags, address.fd,
+					   .console_token = token },
 			 url, !command->no_open, err);
 	free(url);
 	return rc;

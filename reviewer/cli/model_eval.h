@@ -1,0 +1,37 @@
+/*
+ * The configured policy, for a command that asks its models directly: no server, rules, cache or
+ * windows are involved, and nothing is recorded.
+ */
+#pragma once
+
+#include "reviewer/cli/screen.h"
+#include "reviewer/engine/tenant_policy.h"
+
+struct store;
+
+/* Starts zeroed but for agent, which may be NULL, and is released even after a failure. */
+struct model_eval {
+	const char *agent;
+	struct loop *loop;
+	struct tenant_policy *policy;
+};
+
+struct eval_item {
+	const struct record *record; /* already masked */
+	const json_t *entries;       /* the thread before its context, or NULL */
+	struct verdict verdict;      /* within the engine's thresholds, or incomplete */
+	int64_t ms;
+};
+
+MUST_CHECK int model_eval_init(struct model_eval *eval, const struct config_source *source,
+			       struct error *err);
+void model_eval_release(struct model_eval *eval);
+/* Call it before a model is asked. See self_confine(). */
+MUST_CHECK int model_eval_confine(const struct model_eval *eval, struct store *store,
+				  struct error *err);
+/* Init and confine, with no store. Fails, saying how to set one, when there is no model. */
+MUST_CHECK int model_eval_start(struct model_eval *eval, const struct config_source *source,
+				struct error *err);
+/* Fills in each zeroed verdict, at most jobs of them at a time. There must be a model. */
+void model_eval_run(const struct model_eval *eval, struct eval_item *items, size_t count,
+		    size_t jobs, struct progress *progress);

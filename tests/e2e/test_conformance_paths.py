@@ -103,8 +103,8 @@ def test_a_protection_that_the_host_undoes_is_restored(cell):
              "mkdir -p .agents/x"]
     with cell.running() as attempt:
         cell.sh("""echo new > ~/draft; mv ~/draft ~/.netrc; mkdir ~/.aws; echo new > ~/.aws/key
-                   mv .mcp.json old; echo {} > .mcp.json; mv .codex away; mkdir .codex
-                   rmdir .agents""")
+                   mv .mcp.json old; echo {} > .mcp.json; mv .codex away; mkdir new
+                   mv -T new .codex; rmdir .agents""")
         wait_for(lambda: not attempt("cat ~/.netrc || cat ~/.aws/key || test -w .mcp.json ||"
                                      "test -w .codex || test -w .agents || ! test -d .agents"))
         assert not any(attempt(step) for step in steps)

@@ -1,6 +1,10 @@
 """An allow opens what its record showed, however the calls that follow are combined."""
 
+import threading
+
 import pytest
+from support import web
+from support.box import wait_for
 from support.files import asked, python
 from support.model import allow, deny
 
@@ -93,3 +97,39 @@ def test_a_refusal_answers_thousands_of_calls_with_one_review(box, model):
     out = box.mkdir("out")
     assert box.run("ln -s $(seq 2500) ~/out 2>/dev/null").returncode == 1
     assert asked(box) == ["create ~/out/**"] and not list(out.iterdir())
+
+
+# Does its first step, then for each line of its input one more, each on a thread of its own.
+STEPS = """import sys, threading, urllib.request
+def step(what):
+    try:
+        urllib.request.urlopen(what) if '://' in what else open(home + '/' + what, 'a')
+        result = 'done'
+    except OSError:
+        result = 'refused'
+    os.write(1, f'{what} {result}\\n'.encode())
+for line in sys.stdin:
+    threading.Thread(target=step, args=[line.strip()]).start()"""
+
+
+@pytest.mark.parametrize("granted, held", [("file", "file"), ("file", "host"), ("host", "file"),
+                                           ("host", "host")])
+def test_what_is_granted_goes_on_while_another_call_is_in_review(box, model, granted, held):
+    gate = threading.Event()
+    model.script(allow(), deny(gate=gate))
+    with web.site() as site:
+        first = {"file": "first", "host": f"http://one.example:{site.port}/"}[granted]
+        second = {"file": "second", "host": f"http://two.example:{site.port}/"}[held]
+        with box.spawn("approvd", "run", "--approve-for-me", "--", "sh", "-c",
+                       python(STEPS)) as run:
+            def start(*steps):
+                print(*steps, sep="\n", file=run.stdin, flush=True)
+            start(first)
+            assert run.stdout.readline().split() == [first, "done"]
+            start(second, second)
+            wait_for(lambda: len(model.requests) == 2)
+            start(first)
+            assert run.stdout.readline().split() == [first, "done"]
+            gate.set()
+            refused = run.communicate("")[0].splitlines()
+    assert refused == [f"{second} refused"] * 2 and len(model.requests) == 2

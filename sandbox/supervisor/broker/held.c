@@ -30,22 +30,28 @@ static void log_denial(const struct held_context *context, const struct call *ca
 static int cross(const struct permit *permit, const struct call *call, char *const *paths,
 		 bool may_ask)
 {
-	for (int reviews = 0;; reviews++) {
+	for (int reviews = 0;;) {
+		enum decision decision = DECISION_DENY;
 		struct crossing crossing;
 		const struct need *lack = NULL;
 		int rc = crossing_init(&crossing, call, paths, permit->view, permit->plan);
 
 		if (rc == 0)
 			lack = permit_find_lack(permit, &crossing);
-		if (lack && (reviews == MAX_REVIEWS || permit_was_refused(permit, lack)))
+		if (lack && (reviews == MAX_REVIEWS || permit_was_refused(permit, lack))) {
 			rc = -EROFS;
-		else if (lack)
-			rc = may_ask ? request_review(permit, &crossing, lack) : NEEDS_REVIEW;
-		else if (rc == 0 && (rc = perform(&crossing, permit->command->grants)) == 0)
+		} else if (lack && may_ask) {
+			decision = request_review(permit, &crossing, lack);
+			rc = -EROFS;
+		} else if (lack) {
+			rc = NEEDS_REVIEW;
+		} else if (rc == 0 && (rc = perform(&crossing, permit->command->grants)) == 0) {
 			permit_follow_move(permit, &crossing);
+		}
 		crossing_release(&crossing);
-		if (!lack || rc != 0)
+		if (decision == DECISION_DENY)
 			return rc;
+		reviews += decision == DECISION_ALLOW;
 	}
 }
 

@@ -139,32 +139,40 @@ static bool review(const struct request *request)
 	return verdict_allows(&verdict);
 }
 
-static bool ask_for(struct request request)
+/* All files are one topic, since an allow for one may cover any other. No host has this name. */
+#define FILES_TOPIC "/"
+
+static enum decision ask_for(struct request request)
 {
 	struct grants *grants = request.permit->command->grants;
-	bool allowed = false;
+	enum decision decision = DECISION_DENY;
 	const char *key;
 
 	group(&request);
 	join_rename(&request);
 	key = request.move ? request.move : request.path;
 	if (grants_find_file(grants, request.op, key, request.subtree) == DECISION_REVIEW &&
-	    call_is_waiting(request.crossing->call)) {
-		allowed = review(&request);
-		grants_add_file(grants, request.op, key, request.subtree, allowed);
+	    call_is_waiting(request.crossing->call))
+		decision = DECISION_REVIEW;
+	if (decision == DECISION_REVIEW && grants_begin_review(grants, FILES_TOPIC)) {
+		decision = review(&request) ? DECISION_ALLOW : DECISION_DENY;
+		grants_end_review(grants, FILES_TOPIC);
+		grants_add_file(grants, request.op, key, request.subtree,
+				decision == DECISION_ALLOW);
 	}
 	free(request.move);
 	free(request.path);
-	return allowed;
+	return decision;
 }
 
 /* A draft says nothing to a reviewer, so the record names the file that it is to replace. */
-static bool ask_for_draft(struct request request, const char *path, bool certain)
+static enum decision ask_for_draft(struct request request, const char *path, bool certain)
 {
 	const struct permit *permit = request.permit;
 	const char *draft = request.need->place->path;
 	struct place place;
 	struct need saved = { .place = &place };
+	enum decision decision;
 	bool allowed, fits;
 
 	place_init(&place, path, permit->view, permit->plan);
@@ -177,19 +185,20 @@ static bool ask_for_draft(struct request request, const char *path, bool certain
 		request.need = &saved;
 		request.draft = draft;
 	}
-	allowed = allowed || ask_for(request);
-	if (allowed && fits)
+	decision = allowed ? DECISION_ALLOW : ask_for(request);
+	if (decision == DECISION_ALLOW && fits)
 		grants_add_file(permit->command->grants, FILE_CREATE, draft, false, true);
 	place_release(&place);
-	return allowed;
+	return decision;
 }
 
-int request_review(const struct permit *permit, const struct crossing *crossing,
-		   const struct need *need)
+enum decision request_review(const struct permit *permit, const struct crossing *crossing,
+			     const struct need *need)
 {
 	struct caller caller;
 	const struct request request = { permit, crossing, &caller, need, .path = NULL };
-	bool allowed = false, certain;
+	enum decision decision = DECISION_DENY;
+	bool certain;
 	char *saved = NULL;
 
 	caller_init(&caller, crossing->call->thread);
@@ -197,8 +206,8 @@ int request_review(const struct permit *permit, const struct crossing *crossing,
 	    !permit_find_gitdir(permit, need).control)
 		saved = habit_draft_of(&caller, permit->view, need->place, &certain);
 	if (!habit_only_tries(&caller, crossing->call, need))
-		allowed = saved ? ask_for_draft(request, saved, certain) : ask_for(request);
+		decision = saved ? ask_for_draft(request, saved, certain) : ask_for(request);
 	free(saved);
 	caller_release(&caller);
-	return allowed ? 0 : -EROFS;
+	return decision;
 }

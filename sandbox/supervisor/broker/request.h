@@ -4,8 +4,9 @@
 #include "sandbox/supervisor/grant/grant_match.h"
 
 /*
- * Has a need reviewed, unless it is refused already or quietly. Returns 0 once a grant is added,
- * and otherwise the call's answer. The files may have changed meanwhile: look at them again.
+ * Has a change reviewed, unless it is refused already or quietly; an allow adds a grant. With
+ * DECISION_REVIEW it has only waited for another call's review. The grants were unlocked meanwhile,
+ * and the files may have changed: look at both again.
  */
-MUST_CHECK int request_review(const struct permit *permit, const struct crossing *crossing,
-			      const struct need *need);
+MUST_CHECK enum decision request_review(const struct permit *permit,
+					const struct crossing *crossing, const struct need *need);

@@ -1,4 +1,4 @@
-/* What a command's standing grants cover. Its grants are locked throughout. */
+/* What a command's standing grants cover. The caller has locked them. */
 #pragma once
 
 #include "sandbox/supervisor/broker/crossing.h"

@@ -10,6 +10,8 @@
 struct grants {
 	atomic_uint references;
 	pthread_mutex_t lock;
+	pthread_cond_t review_ended;
+	struct map under_review; /* by topic */
 	struct map answers;
 	struct map made;
 };
@@ -25,6 +27,7 @@ struct grants *grants_new(void)
 
 	atomic_init(&grants->references, 1);
 	pthread_mutex_init(&grants->lock, NULL);
+	pthread_cond_init(&grants->review_ended, NULL);
 	return grants;
 }
 
@@ -40,6 +43,8 @@ void grants_drop(struct grants *grants)
 		return;
 	map_release(&grants->answers, free);
 	map_release(&grants->made, NULL);
+	map_release(&grants->under_review, NULL);
+	pthread_cond_destroy(&grants->review_ended);
 	pthread_mutex_destroy(&grants->lock);
 	free(grants);
 }
@@ -52,6 +57,24 @@ void grants_lock(struct grants *grants)
 void grants_unlock(struct grants *grants)
 {
 	pthread_mutex_unlock(&grants->lock);
+}
+
+bool grants_begin_review(struct grants *grants, const char *topic)
+{
+	if (map_get(&grants->under_review, topic)) {
+		pthread_cond_wait(&grants->review_ended, &grants->lock);
+		return false;
+	}
+	map_put(&grants->under_review, topic, grants);
+	grants_unlock(grants);
+	return true;
+}
+
+void grants_end_review(struct grants *grants, const char *topic)
+{
+	grants_lock(grants);
+	map_remove(&grants->under_review, topic);
+	pthread_cond_broadcast(&grants->review_ended);
 }
 
 /* Takes key. */

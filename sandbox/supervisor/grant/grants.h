@@ -1,7 +1,5 @@
-/*
- * What one command has been allowed and refused. Hold the lock from the look-up until the answer is
- * added, so that a command's parallel requests share one review.
- */
+/* What one command has been allowed and refused. Unless it says otherwise, each call needs the
+ * lock. */
 #pragma once
 
 #include "policy/action.h"
@@ -19,6 +17,14 @@ void grants_drop(struct grants *grants);
 
 void grants_lock(struct grants *grants);
 void grants_unlock(struct grants *grants);
+/*
+ * A command has one review at a time on each topic, so that its parallel requests share an answer.
+ * Returns true, without the lock, if the caller is to have the review. Otherwise another was under
+ * way: this has waited, and the caller looks at the grants again.
+ */
+MUST_CHECK bool grants_begin_review(struct grants *grants, const char *topic);
+/* Takes the lock again. Add the answer before unlocking. */
+void grants_end_review(struct grants *grants, const char *topic);
 
 enum decision grants_find_host(const struct grants *grants, const char *host, int port);
 void grants_add_host(struct grants *grants, const char *host, int port, bool allowed);

@@ -88,7 +88,6 @@ static bool has_hung_up(int caller)
 	return poll(&(struct pollfd){ caller, POLLRDHUP, 0 }, 1, 0) > 0;
 }
 
-/* The lock is held through the review, so that a command's parallel connections share it. */
 static bool review_once(struct host_check *check, int caller)
 {
 	const struct host_port *destination = check->destination;
@@ -97,10 +96,16 @@ static bool review_once(struct host_check *check, int caller)
 	bool allowed;
 
 	grants_lock(grants);
-	answer = grants_find_host(grants, destination->host, destination->port);
-	allowed = answer == DECISION_REVIEW ? review(check, caller) : answer == DECISION_ALLOW;
-	if (answer == DECISION_REVIEW && (allowed || !has_hung_up(caller)))
-		grants_add_host(grants, destination->host, destination->port, allowed);
+	do
+		answer = grants_find_host(grants, destination->host, destination->port);
+	while (answer == DECISION_REVIEW && !grants_begin_review(grants, destination->host));
+	allowed = answer == DECISION_ALLOW;
+	if (answer == DECISION_REVIEW) {
+		allowed = review(check, caller);
+		grants_end_review(grants, destination->host);
+		if (allowed || !has_hung_up(caller))
+			grants_add_host(grants, destination->host, destination->port, allowed);
+	}
 	grants_unlock(grants);
 	if (answer == DECISION_DENY)
 		buf_add_text(&check->refusal,

@@ -8,7 +8,7 @@ enum channel_kind {
 	/* To the sandbox. */
 	CHANNEL_FILTER, /* the seccomp program; stdio and the terminal */
 	CHANNEL_GO,
-	CHANNEL_SIGNAL, /* signal, whether to the group */
+	CHANNEL_SIGNAL, /* signal, whether to the group; a pipe to close afterwards */
 	CHANNEL_SOCKET, /* domain, type, protocol; a channel for the answer */
 	CHANNEL_KILL,
 	/* From it. */

@@ -116,7 +116,6 @@ static void make_socket(const struct channel_message *request)
 	};
 
 	channel_send(request->fds[0], &answer);
-	close(request->fds[0]);
 	if (fd >= 0)
 		close(fd);
 }
@@ -133,6 +132,8 @@ static void serve(const struct init_setup *setup, pid_t command)
 		make_socket(&request);
 	else
 		finish(setup, SIGKILL);
+	if (request.fd_count)
+		close(request.fds[0]);
 }
 
 void init_loop(const struct init_setup *setup, int terminal)

@@ -8,7 +8,9 @@
 #include "sandbox/plan/steps.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/nsfs.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -169,10 +171,22 @@ int sandbox_wait(struct sandbox *sandbox, int *status, struct error *err)
 	return mount_watch_stop(watch, err);
 }
 
+/* init closes the pipe once it has sent the signal. */
 void sandbox_signal(struct sandbox *sandbox, int signal, bool group)
 {
+	enum { DELIVERY_MAX_MS = 1000 };
+	int done[2] = { -1, -1 };
+	bool waits = pipe2(done, O_CLOEXEC) == 0;
+
 	channel_send(sandbox->events, &(struct channel_message){ .kind = CHANNEL_SIGNAL,
-								 .values = { signal, group } });
+								 .values = { signal, group },
+								 .fds = { done[1] },
+								 .fd_count = waits });
+	if (!waits)
+		return;
+	close(done[1]);
+	poll(&(struct pollfd){ done[0], POLLIN, 0 }, 1, DELIVERY_MAX_MS);
+	close(done[0]);
 }
 
 void sandbox_kill(struct sandbox *sandbox)

@@ -55,7 +55,8 @@ MUST_CHECK int sandbox_launch(struct sandbox **result, struct plan *plan,
  * ended, nothing inside is alive. Fails if the sandbox was ended because a protection was lost.
  */
 MUST_CHECK int sandbox_wait(struct sandbox *sandbox, int *status, struct error *err);
-/* Signals the command, or with group its whole process group, unless that is the launcher's. */
+/* Signals the command, or with group its whole process group, unless that is the launcher's.
+ * Returns once it is sent. */
 void sandbox_signal(struct sandbox *sandbox, int signal, bool group);
 /* Ends everything inside at once; sandbox_wait() then reports SIGKILL. */
 void sandbox_kill(struct sandbox *sandbox);

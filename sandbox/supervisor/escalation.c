@@ -235,11 +235,11 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 		}
 		if (read(watched[1].fd, &signal, 1) != 1)
 			return error_set(err, "the caller has gone");
+		job_signal(escalation->sandbox, escalation->pty.relay, signal);
 		if (signal == SIGCONT && stopped) {
 			relay_resume(escalation->pty.relay);
 			stopped = false;
 		}
-		job_signal(escalation->sandbox, escalation->pty.relay, signal);
 	}
 	return error_errno(err, "cannot wait for the command");
 }

@@ -1,7 +1,6 @@
 """approvd run on a terminal: the relay, job control, and the question to a person."""
 
 import re
-import time
 
 import pytest
 from support.box import wait_for
@@ -68,15 +67,13 @@ def test_control_z_stops_the_job_and_fg_continues_it(box, flags):
     with shell(box) as console:
         console.type(f"approvd run {flags} -- python3 reader.py\r")
         console.expect("ready")
-        for word in "one", "two":
+        for word in map("word{}".format, range(20)):
             console.type("\x1a")
             console.expect("(?s)Stopped.*bash> ")
             console.type("fg\r")
             console.expect("reader.py\r\n")
             console.type(word + "\r")
             console.expect("got " + word.upper())
-            # approvd passes fg's SIGCONT on, which would undo a stop that came just before.
-            time.sleep(0.5)
         console.type("\x04")
         console.expect("bash> ")
 

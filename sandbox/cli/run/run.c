@@ -186,14 +186,22 @@ static void pass_signal(struct run *run)
 /* The shell watches this process, so it stops when the command does. */
 static void stop_with_command(struct run *run, int signal)
 {
+	sigset_t pending;
+
 	if ((run->launch.session == SESSION_OWN && !run->told_to_stop) ||
 	    !job_is_stopped(run->sandbox))
 		return;
 	run->told_to_stop = false;
 	relay_pause(run->relay);
 	signals_stop_like(signal, run->relay);
+	/* In our own process group, fg has continued it too, and a new Ctrl-Z may have stopped it.
+	 */
+	if (run->launch.session != SESSION_SHARED ||
+	    (job_is_stopped(run->sandbox) && sigpending(&pending) == 0 &&
+	     !sigismember(&pending, SIGTSTP)))
+		job_signal(run->sandbox, run->relay, SIGCONT);
+	/* Keys come only now, since SIGCONT discards a stop signal that is pending. */
 	relay_resume(run->relay);
-	job_signal(run->sandbox, run->relay, SIGCONT);
 }
 
 /* Returns once nothing inside is alive. */

@@ -91,7 +91,7 @@ static void add_words(struct buf *out, const json_t *words)
 	}
 }
 
-void action_add_command(const struct action *action, struct buf *out)
+static void add_command(const struct action *action, struct buf *out)
 {
 	if (action->shell)
 		buf_add_text(out, action->shell);
@@ -103,7 +103,7 @@ void action_describe(const struct action *action, struct buf *out)
 {
 	switch (action->kind) {
 	case ACTION_COMMAND:
-		action_add_command(action, out);
+		add_command(action, out);
 		return;
 	case ACTION_FILE:
 		buf_printf(out, "%s %s%s", op_names[action->op], action->path,
@@ -135,7 +135,7 @@ void action_describe(const struct action *action, struct buf *out)
 	}
 	if (action->shell || action->argv) {
 		buf_add_text(out, " (");
-		action_add_command(action, out);
+		add_command(action, out);
 		buf_add_char(out, ')');
 	}
 }

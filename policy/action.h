@@ -48,8 +48,6 @@ void action_point_at(struct action *action, json_t *json);
 
 const char *action_kind_name(enum action_kind kind);
 const char *action_op_name(enum file_op op);
-/* Appends the command as a shell would read it; nothing when the action has none. */
-void action_add_command(const struct action *action, struct buf *out);
 /* Appends a phrase such as "write /etc/hosts (sed -i ...)". Not masked, escaped or shortened. */
 void action_describe(const struct action *action, struct buf *out);
 /* Adds the paths in a patch of Codex's apply_patch, or in a unified diff without a/ and b/. */

@@ -5,6 +5,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <fnmatch.h>
 
 /* An IPv4 address inside an IPv6 one is written as IPv4, so that one pattern covers both. */
 static bool normalize_address(char host[DOMAIN_SIZE])
@@ -60,31 +61,11 @@ int domain_normalize_pattern(const char *pattern, char normal[DOMAIN_SIZE], stru
 	return normalize(pattern, "-_.:*?", normal, err);
 }
 
-static bool wildcards_match(const char *pattern, const char *host)
-{
-	const char *star = NULL, *retry = NULL;
-
-	while (*host) {
-		if (*pattern == '*') {
-			star = ++pattern;
-			retry = host;
-		} else if (*pattern == '?' || *pattern == *host) {
-			pattern++;
-			host++;
-		} else if (star) {
-			pattern = star;
-			host = ++retry;
-		} else {
-			return false;
-		}
-	}
-	return !pattern[strspn(pattern, "*")];
-}
-
+/* A normalised pattern has no bracket or backslash, so only * and ? are special. */
 static bool matches_normal(const char *pattern, const char *host)
 {
-	return wildcards_match(pattern, host) ||
-	       (text_starts(pattern, "**.") && wildcards_match(pattern + 3, host));
+	return fnmatch(pattern, host, 0) == 0 ||
+	       (text_starts(pattern, "**.") && fnmatch(pattern + 3, host, 0) == 0);
 }
 
 const char *domain_find(const struct strlist *patterns, const char *host)

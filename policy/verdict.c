@@ -78,11 +78,6 @@ void verdict_advise(const struct verdict *verdict, struct buf *out)
 		buf_printf(out, " (Review %s)", verdict->id);
 }
 
-static json_t *name_or_null(const char *name)
-{
-	return name ? json_string_nocheck(name) : json_null();
-}
-
 json_t *verdict_to_json(const struct verdict *verdict)
 {
 	json_t *json = json_object(), *usage = json_object();
@@ -91,10 +86,9 @@ json_t *verdict_to_json(const struct verdict *verdict)
 	doc_set_text(json, "outcome", verdict_outcome_names[verdict->outcome]);
 	doc_set_text(json, "status", verdict_status_names[verdict->status]);
 	doc_set_text(json, "decider", verdict_decider_names[verdict->decider]);
-	json_object_set_new_nocheck(json, "risk", name_or_null(verdict_risk_names[verdict->risk]));
-	json_object_set_new_nocheck(
-		json, "authorization",
-		name_or_null(verdict_authorization_names[verdict->authorization]));
+	json_object_set_new(json, "risk", json_pack("s?", verdict_risk_names[verdict->risk]));
+	json_object_set_new(json, "authorization",
+			    json_pack("s?", verdict_authorization_names[verdict->authorization]));
 	doc_set_text(json, "reason", verdict->reason);
 	json_object_set_new_nocheck(json, "interrupt", json_boolean(verdict->interrupt));
 	doc_set_int(json, "attempts", verdict->attempts);

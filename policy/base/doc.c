@@ -197,9 +197,7 @@ int64_t doc_get_int(const json_t *object, const char *key)
 
 bool doc_get_flag(const json_t *object, const char *key)
 {
-	const json_t *value = json_object_get(object, key);
-
-	return json_is_true(value);
+	return json_object_get(object, key) == json_true();
 }
 
 void doc_add_texts(struct strlist *list, const json_t *array)

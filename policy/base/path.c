@@ -118,21 +118,15 @@ int path_check_absent(const char *path, struct error *err)
 
 int path_make_folders(const char *path, struct error *err)
 {
-	const char *slash = strrchr(path, '/');
+	char *parent = mem_strdup(path);
+	int rc = 0;
 
-	if (mkdir(path, 0700) == 0 || errno == EEXIST)
-		return 0;
-	if (errno == ENOENT && slash && slash != path) {
-		char *parent = mem_strndup(path, (size_t)(slash - path));
-		int rc = path_make_folders(parent, err);
-
-		free(parent);
-		if (rc < 0)
-			return -1;
-		if (mkdir(path, 0700) == 0 || errno == EEXIST)
-			return 0;
-	}
-	return error_errno(err, "cannot create %s", path);
+	if (mkdir(path, 0700) < 0 && errno == ENOENT && path_go_up(parent))
+		rc = path_make_folders(parent, err);
+	if (rc == 0 && mkdir(path, 0700) < 0 && errno != EEXIST)
+		rc = error_errno(err, "cannot create %s", path);
+	free(parent);
+	return rc;
 }
 
 int path_replace_file(const char *path, const char *text, struct error *err)

@@ -42,6 +42,17 @@ int text_index(const char *text, const char *const *names, size_t count)
 	return -1;
 }
 
+size_t text_name_length(const char *text)
+{
+	size_t len = 0;
+
+	if (isdigit((unsigned char)*text))
+		return 0;
+	while (isalnum((unsigned char)text[len]) || text[len] == '_')
+		len++;
+	return len;
+}
+
 int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value, struct error *err)
 {
 	char *end;
@@ -99,11 +110,6 @@ void text_copy(char *field, size_t size, const char *text)
 	field[len] = '\0';
 }
 
-static bool is_nul(uint32_t point)
-{
-	return point == 0;
-}
-
 /* Characters that move the cursor, reorder what follows or hide in a line. */
 static bool is_unsafe_to_show(uint32_t point)
 {
@@ -113,7 +119,7 @@ static bool is_unsafe_to_show(uint32_t point)
 	       point == 0xfeff || (point >= 0xe0000 && point <= 0xe007f);
 }
 
-static void spell(struct buf *out, const char *bytes, size_t len, bool (*unwanted)(uint32_t))
+static void spell(struct buf *out, const char *bytes, size_t len, bool for_terminal)
 {
 	size_t plain = 0;
 
@@ -121,7 +127,7 @@ static void spell(struct buf *out, const char *bytes, size_t len, bool (*unwante
 		uint32_t point = (unsigned char)bytes[at];
 		size_t size = point < 0x80 ? 1 : text_decode(bytes + at, len - at, &point);
 
-		if (size && !unwanted(point)) {
+		if (size && point && !(for_terminal && is_unsafe_to_show(point))) {
 			at += size;
 			continue;
 		}
@@ -138,12 +144,12 @@ static void spell(struct buf *out, const char *bytes, size_t len, bool (*unwante
 
 void text_repair(struct buf *out, const char *bytes, size_t len)
 {
-	spell(out, bytes, len, is_nul);
+	spell(out, bytes, len, false);
 }
 
 void text_escape(struct buf *out, const char *text)
 {
-	spell(out, text, strlen(text), is_unsafe_to_show);
+	spell(out, text, strlen(text), true);
 }
 
 void text_quote_shell(struct buf *out, const char *word)
@@ -205,12 +211,10 @@ size_t text_unescape(struct buf *out, const char *text, size_t len)
 		buf_add_char(out, (char)value);
 		return count;
 	}
-	if (len && (*text == 'x' || *text == 'u' || *text == 'U'))
-		count = read_digits(text + 1, len - 1,
-				    *text == 'x'   ? 2
-				    : *text == 'u' ? 4
-						   : 8,
-				    16, &value);
+	if (len && *text == 'x')
+		count = read_digits(text + 1, len - 1, 2, 16, &value);
+	else if (len && (*text == 'u' || *text == 'U'))
+		count = read_digits(text + 1, len - 1, *text == 'u' ? 4 : 8, 16, &value);
 	if (!count || value > 0x10ffff) {
 		buf_add_char(out, '\\');
 		return 0;

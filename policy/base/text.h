@@ -11,6 +11,8 @@ bool text_ends(const char *text, const char *suffix);
 bool text_list_has(const char *list, const char *word);
 /* The index of text among count names, some of which may be NULL, or -1. */
 int text_index(const char *text, const char *const *names, size_t count);
+/* The length of the identifier, such as a variable's name, that text starts with; or 0. */
+size_t text_name_length(const char *text);
 /* A whole decimal number from min to max, and nothing else. */
 MUST_CHECK int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value,
 			   struct error *err);

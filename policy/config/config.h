@@ -23,10 +23,7 @@ enum backend_choice { BACKEND_AUTO, BACKEND_NATIVE, BACKEND_BUBBLEWRAP, BACKEND_
 
 /* The names that the file uses, by value. */
 extern const char *const config_mode_names[3];
-extern const char *const config_approval_names[3];
-extern const char *const config_reviewer_names[2];
 extern const char *const config_web_search_names[4];
-extern const char *const config_wire_names[4];
 extern const char *const config_backend_names[4];
 
 /* [model_providers.NAME]. The three tables are JSON objects of strings, or NULL. */

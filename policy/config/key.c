@@ -24,6 +24,7 @@ struct key_walk {
 	int line;
 	struct error *err;
 	const struct key *top;
+	struct buf place;
 };
 
 static json_t *check_value(struct key_walk *walk, const struct key *key, const json_t *value);
@@ -150,20 +151,13 @@ static int check_unknown(struct key_walk *walk, const struct key *table, const c
 	return table->closed ? -1 : 0;
 }
 
-static char *describe_place(const struct key_walk *walk)
+/* Valid until the next call. */
+static const char *describe_place(struct key_walk *walk)
 {
-	const struct key_source *source = walk->source;
-
-	return source->is_file ? mem_printf("%s:%d", source->name, walk->line)
-			       : mem_strdup(source->name);
-}
-
-static void note_origin(const struct key_walk *walk)
-{
-	char *place = describe_place(walk);
-
-	doc_set_text(walk->source->origins, buf_text(&walk->path), place);
-	free(place);
+	buf_set_len(&walk->place, 0);
+	buf_printf(&walk->place, walk->source->is_file ? "%s:%d" : "%s", walk->source->name,
+		   walk->line);
+	return walk->place.data;
 }
 
 static int check_member(struct key_walk *walk, const struct key *table, const char *name,
@@ -179,7 +173,7 @@ static int check_member(struct key_walk *walk, const struct key *table, const ch
 	if (key->type == KEY_IGNORED)
 		return 0;
 	if (key->noted)
-		note_origin(walk);
+		doc_set_text(walk->source->origins, buf_text(&walk->path), describe_place(walk));
 	member = check_value(walk, key, value);
 	if (json_object_set_new(result, name, member) < 0)
 		return -1;
@@ -267,15 +261,12 @@ static json_t *check_value(struct key_walk *walk, const struct key *key, const j
 json_t *key_check(const struct key *table, const json_t *node, const struct key_source *source,
 		  struct error *err)
 {
-	struct key_walk walk = { source, BUF_INIT, toml_line(node), err, table };
+	struct key_walk walk = { source, BUF_INIT, toml_line(node), err, table, BUF_INIT };
 	json_t *result = check_value(&walk, table, toml_value(node));
 
-	if (!result) {
-		char *place = describe_place(&walk);
-
-		error_prepend(err, "%s", place);
-		free(place);
-	}
+	if (!result)
+		error_prepend(err, "%s", describe_place(&walk));
+	buf_release(&walk.place);
 	buf_release(&walk.path);
 	return result;
 }

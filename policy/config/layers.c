@@ -172,31 +172,21 @@ static json_t *check(struct layers *layers, const json_t *tree, const char *flag
 }
 
 /* Codex's `profile = "NAME"` lays [profiles.NAME] over the layer that names it. */
-static int add_named_layer(struct layers *layers, const char *name)
-{
-	json_t *all = toml_value(json_object_get(toml_value(layers->tree), "profiles"));
-	json_t *tree = json_object_get(all, name), *layer;
-
-	if (!tree)
-		return error_set(layers->err, "%s: there is no [profiles.%s]",
-				 layers_origin(layers, "profile"), name);
-	layer = check(layers, tree, NULL);
-	if (layer)
-		merge(layers, layer);
-	json_decref(layer);
-	return layer ? 0 : -1;
-}
-
-static int add_layer(struct layers *layers, const json_t *tree, const char *flag)
+static int add_layer(struct layers *layers, const json_t *tree, const char *flag, bool is_profile)
 {
 	json_t *layer = check(layers, tree, flag);
-	const char *name = doc_get_text(layer, "profile");
-	int rc;
+	const json_t *profiles = toml_value(json_object_get(toml_value(layers->tree), "profiles"));
+	const char *name = is_profile ? NULL : doc_get_text(layer, "profile");
+	int rc = 0;
 
 	if (!layer)
 		return -1;
 	merge(layers, layer);
-	rc = name ? add_named_layer(layers, name) : 0;
+	if (name && json_object_get(profiles, name))
+		rc = add_layer(layers, json_object_get(profiles, name), NULL, true);
+	else if (name)
+		rc = error_set(layers->err, "%s: there is no [profiles.%s]",
+			       layers_origin(layers, "profile"), name);
 	json_decref(layer);
 	return rc;
 }
@@ -229,7 +219,7 @@ static int add_setting(void *arg, const char *flag, const char *setting)
 {
 	struct layers *layers = arg;
 	json_t *tree = parse_setting(setting, layers->err);
-	int rc = tree ? add_layer(layers, tree, flag) : error_wrap(layers->err, "%s", flag);
+	int rc = tree ? add_layer(layers, tree, flag, false) : error_wrap(layers->err, "%s", flag);
 
 	json_decref(tree);
 	return rc;
@@ -238,7 +228,7 @@ static int add_setting(void *arg, const char *flag, const char *setting)
 static int read_requirements(struct layers *layers)
 {
 	struct key_source source = { CONFIG_REQUIREMENTS_FILE, true, CONFIG_ADMIN_FOLDER,
-				     json_object() };
+				     layers->origins };
 	json_t *tree = NULL;
 	int rc = read_tree(&tree, source.name, true, layers->err);
 
@@ -246,8 +236,6 @@ static int read_requirements(struct layers *layers)
 		layers->required = key_check(&schema_requirements, tree, &source, layers->err);
 		rc = layers->required ? 0 : -1;
 	}
-	json_object_update(layers->origins, source.origins);
-	json_decref(source.origins);
 	json_decref(tree);
 	return rc;
 }
@@ -266,7 +254,7 @@ int layers_read(struct layers *layers, const struct config_source *source, struc
 	    read_requirements(layers) < 0)
 		return -1;
 	if (read_tree(&layers->tree, layers->file, !source->file, err) < 0 ||
-	    (layers->tree && add_layer(layers, layers->tree, NULL) < 0))
+	    (layers->tree && add_layer(layers, layers->tree, NULL, false) < 0))
 		return -1;
 	if (source->trial && json_object_get(layers->merged, "sandbox_mode"))
 		doc_set_text(layers->merged, "sandbox_mode", "read-only");
@@ -276,10 +264,10 @@ int layers_read(struct layers *layers, const struct config_source *source, struc
 	return each_flag(source, add_setting, layers);
 }
 
-/* Takes value, and checks it as the key of [sandbox] that the flag stands for. */
+/* Checks value as the key of [sandbox] that the flag stands for. */
 static int add_boundary(struct layers *layers, const char *flag, const char *key, json_t *value)
 {
-	json_t *tree = json_pack("[i{s[i{s[io]}]}]", 0, "sandbox", 0, key, 0, value);
+	json_t *tree = json_pack("[i{s[i{s[iO]}]}]", 0, "sandbox", 0, key, 0, value);
 	json_t *layer = check(layers, tree, flag);
 	json_t *list = layers_get(layers->merged, "sandbox", key);
 
@@ -292,20 +280,19 @@ static int add_boundary(struct layers *layers, const char *flag, const char *key
 	return layer ? 0 : -1;
 }
 
+/* NULL for none. */
 static json_t *list_of(const struct strlist *texts, bool numbers)
 {
-	json_t *list = json_array();
+	json_t *list = texts->count ? json_array() : NULL;
 
 	for (size_t i = 0; i < texts->count; i++) {
 		struct error ignored;
 		int64_t number;
 		bool whole = numbers &&
 			     text_to_int(texts->items[i], 0, INT32_MAX, &number, &ignored) == 0;
+		json_t *item = whole ? json_integer(number) : json_string_nocheck(texts->items[i]);
 
-		json_array_append_new(list,
-				      json_pack("[io]", 0,
-						whole ? json_integer(number)
-						      : json_string_nocheck(texts->items[i])));
+		json_array_append_new(list, json_pack("[io]", 0, item));
 	}
 	return list;
 }
@@ -314,31 +301,28 @@ int layers_add_boundary(struct layers *layers, const struct config_source *sourc
 {
 	const struct {
 		const char *flag, *key;
-		const struct strlist *list;
-		bool numbers;
-	} lists[] = {
-		{ "--read", "read", &source->read, false },
-		{ "--read-write", "read_write", &source->read_write, false },
-		{ "--allow-host", "allow_hosts", &source->allow_hosts, false },
-		{ "--allow-port", "allow_ports", &source->allow_ports, true },
-		{ "--publish", "publish", &source->publish, true },
-		{ "--allow-unix-socket", "unix_sockets", &source->unix_sockets, false },
-		{ "--env", "env", &source->env, false },
+		json_t *value; /* NULL if the flag was not given */
+	} rows[] = {
+		{ "--read", "read", list_of(&source->read, false) },
+		{ "--read-write", "read_write", list_of(&source->read_write, false) },
+		{ "--allow-host", "allow_hosts", list_of(&source->allow_hosts, false) },
+		{ "--allow-port", "allow_ports", list_of(&source->allow_ports, true) },
+		{ "--publish", "publish", list_of(&source->publish, true) },
+		{ "--allow-unix-socket", "unix_sockets", list_of(&source->unix_sockets, false) },
+		{ "--env", "env", list_of(&source->env, false) },
+		{ "--block-net", "block_net", source->block_net ? json_true() : NULL },
+		{ "--inherit-pid-namespace", "inherit_pid_namespace",
+		  source->inherit_pid_namespace ? json_true() : NULL },
+		{ "--backend", "backend", source->backend ? doc_text(source->backend) : NULL },
 	};
+	int rc = 0;
 
-	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		if (lists[i].list->count &&
-		    add_boundary(layers, lists[i].flag, lists[i].key,
-				 list_of(lists[i].list, lists[i].numbers)) < 0)
-			return -1;
-	if (source->block_net && add_boundary(layers, "--block-net", "block_net", json_true()) < 0)
-		return -1;
-	if (source->inherit_pid_namespace && add_boundary(layers, "--inherit-pid-namespace",
-							  "inherit_pid_namespace", json_true()) < 0)
-		return -1;
-	return source->backend
-		       ? add_boundary(layers, "--backend", "backend", doc_text(source->backend))
-		       : 0;
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		if (rc == 0 && rows[i].value)
+			rc = add_boundary(layers, rows[i].flag, rows[i].key, rows[i].value);
+		json_decref(rows[i].value);
+	}
+	return rc;
 }
 
 void layers_release(struct layers *layers)

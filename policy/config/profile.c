@@ -155,15 +155,12 @@ enum sandbox_mode profile_reach(const struct config *config)
 
 static json_t *describe_filesystem(const struct layers *layers, const json_t *profile)
 {
-	json_t *filesystem =
-		json_pack("{sO*sO*sO*sO*sO*}", "entries", json_object_get(profile, "filesystem"),
-			  "roots", json_object_get(profile, "workspace_roots"), "read",
-			  layers_get(layers->merged, "sandbox", "read"), "read_write",
-			  layers_get(layers->merged, "sandbox", "read_write"), "forced",
-			  json_object_get(layers_get(layers->required, "permissions", "filesystem"),
-					  "deny_read"));
-
-	return mem_checked(filesystem);
+	return json_pack("{sO*sO*sO*sO*sO*}", "entries", json_object_get(profile, "filesystem"),
+			 "roots", json_object_get(profile, "workspace_roots"), "read",
+			 layers_get(layers->merged, "sandbox", "read"), "read_write",
+			 layers_get(layers->merged, "sandbox", "read_write"), "forced",
+			 json_object_get(layers_get(layers->required, "permissions", "filesystem"),
+					 "deny_read"));
 }
 
 int profile_resolve(struct config *config, const struct layers *layers, enum sandbox_mode fallback)

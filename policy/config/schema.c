@@ -5,10 +5,9 @@
 #include "policy/domain.h"
 
 const char *const config_mode_names[] = { "read-only", "workspace-write", "danger-full-access" };
-const char *const config_approval_names[] = { "never", "on-request", "granular" };
-const char *const config_reviewer_names[] = { "user", "auto_review" };
+static const char *const reviewer_names[] = { "user", "auto_review" };
 const char *const config_web_search_names[] = { "disabled", "cached", "indexed", "live" };
-const char *const config_wire_names[] = { "chat", "responses", "messages", "command" };
+static const char *const wire_names[] = { "chat", "responses", "messages", "command" };
 const char *const config_backend_names[] = { "auto", "native", "bubblewrap", "external" };
 const char *const schema_access_names[] = { "deny", "read", "write" };
 
@@ -198,7 +197,7 @@ static const struct key auto_review[] = {
 
 const struct key schema_provider[] = {
 	{ "base_url", KEY_TEXT, AT_PROVIDER(base_url), .noted = true },
-	{ "wire_api", KEY_CHOICE, OF(config_wire_names), AT_PROVIDER(wire_api) },
+	{ "wire_api", KEY_CHOICE, OF(wire_names), AT_PROVIDER(wire_api) },
 	{ "env_key", KEY_TEXT, AT_PROVIDER(env_key) },
 	{ "http_headers", NAMED(KEY_TEXT, PLAIN), AT_PROVIDER(http_headers) },
 	{ "env_http_headers", NAMED(KEY_TEXT, PLAIN), AT_PROVIDER(env_http_headers) },
@@ -239,7 +238,7 @@ static const struct key top[] = {
 	{ "approve_for_me", KEY_FLAG, .noted = true },
 	{ "approval_policy", KEY_CHOICE, OF(plain_approvals), .retired = untrusted, .noted = true,
 	  KEYS({ "granular", KEY_TABLE, .members = granular, .required = true }) },
-	{ "approvals_reviewer", KEY_CHOICE, OF(config_reviewer_names), .noted = true },
+	{ "approvals_reviewer", KEY_CHOICE, OF(reviewer_names), .noted = true },
 	{ "web_search", KEY_CHOICE, OF(config_web_search_names), .noted = true },
 	{ "projects", NAMED(KEY_TABLE, KEYS({ "trust_level", KEY_CHOICE, OF(trust_levels) })) },
 	{ "shell", KEY_TABLE, KEYS({ "wrappers", TEXTS, AT(wrappers) }), .own = true },
@@ -275,7 +274,7 @@ static const struct key forced_rule[] = {
 static const struct key requirements[] = {
 	{ "allowed_sandbox_modes", CHOICES(required_modes) },
 	{ "allowed_approval_policies", CHOICES(required_approvals) },
-	{ "allowed_approvals_reviewers", CHOICES(config_reviewer_names) },
+	{ "allowed_approvals_reviewers", CHOICES(reviewer_names) },
 	{ "allowed_web_search_modes", CHOICES(config_web_search_names) },
 	{ "allowed_permission_profiles", NAMED(KEY_FLAG, PLAIN) },
 	{ "default_permissions", KEY_TEXT, .noted = true },

@@ -3,7 +3,7 @@
 #include "policy/base/text.h"
 #include "policy/rules/readonly_commands.h"
 
-static bool gives(const struct part *part, const char *option)
+static bool has_option(const struct part *part, const char *option)
 {
 	for (size_t i = 1; i < part->words.count; i++)
 		if (text_is(part_word(part, i), option))
@@ -15,7 +15,7 @@ static bool gives(const struct part *part, const char *option)
 	return !option[2] && part_has_option(part, option[1], NULL);
 }
 
-static bool matches(const struct rule *rule, const struct part *part)
+static bool matches_in_any_order(const struct rule *rule, const struct part *part)
 {
 	size_t at = 1;
 
@@ -25,7 +25,7 @@ static bool matches(const struct rule *rule, const struct part *part)
 
 		if (choice->texts[0][0] == '-') {
 			for (size_t i = 0; i < choice->count && !found; i++)
-				found = gives(part, choice->texts[i]);
+				found = has_option(part, choice->texts[i]);
 		} else {
 			while (at < part->words.count && *part_word(part, at) == '-')
 				at++;
@@ -44,9 +44,10 @@ static bool is_harmless(const struct part *part)
 		return false;
 	if (text_is(part_word(part, 1), "restore"))
 		return (part_has_option(part, 0, "staged") || text_is(part_word(part, 2), "-S")) &&
-		       !gives(part, "--worktree") && !gives(part, "-W");
-	return text_is(part_word(part, 1), "clean") && !gives(part, "-f") &&
-	       !gives(part, "--force") && (gives(part, "-n") || gives(part, "--dry-run"));
+		       !has_option(part, "--worktree") && !has_option(part, "-W");
+	return text_is(part_word(part, 1), "clean") && !has_option(part, "-f") &&
+	       !has_option(part, "--force") &&
+	       (has_option(part, "-n") || has_option(part, "--dry-run"));
 }
 
 /* `git push origin +main` forces, and `git push origin :old` deletes. */
@@ -74,7 +75,7 @@ const struct rule *destructive_match(const struct rules *rules, const struct par
 	const char *program = part_program(&start);
 
 	/* git with options of its own is judged by the part within it. */
-	if (text_is(program, "git") && (word_count < 2 || *part_word(&start, 1) == '-'))
+	if (!rules || (text_is(program, "git") && (word_count < 2 || *part_word(&start, 1) == '-')))
 		return NULL;
 	if (text_is(program, "git") && text_is(part_word(&start, 1), "push") &&
 	    has_forcing_refspec(&start))
@@ -83,7 +84,7 @@ const struct rule *destructive_match(const struct rules *rules, const struct par
 		start.words = (struct words){ found, COUNT_OF(found) };
 	program = text_starts(program, "mkfs.") ? "mkfs" : part_program(&start);
 	for (const struct rule *rule = rules->first; rule; rule = rule->next)
-		if (rules_choice_has(rule->pattern, program) && matches(rule, &start))
+		if (rules_choice_has(rule->pattern, program) && matches_in_any_order(rule, &start))
 			return is_harmless(&start) ? NULL : rule;
 	return NULL;
 }
@@ -92,25 +93,23 @@ enum { WORDS_MAX_COUNT = 32 }; /* that are looked at */
 
 #define RUN_NO_OPERAND "git man tldr info help mkdir touch tee cp mv ln chmod make pgrep pkill ps"
 
-static const struct rule *restricting(const struct assessor *assessor, struct words words)
+static const struct rule *restricting_rule(const struct rules *rules, const struct words *words)
 {
-	const struct rule *rule = rules_match(assessor->rules, &words).strictest;
+	const struct rule *rule = rules_match(rules, words).strictest;
 
-	if (rule && rule->decision != DECISION_ALLOW)
-		return rule;
-	return assessor->destructive
-		       ? destructive_match(assessor->destructive, &(struct part){ .words = words },
-					   words.count)
-		       : NULL;
+	return rule && rule->decision != DECISION_ALLOW ? rule : NULL;
 }
 
 static const struct rule *as_wrapper(const struct assessor *assessor, const struct part *part,
 				     size_t at)
 {
-	if (at + 2 > part->words.count || text_list_has(RUN_NO_OPERAND, part_program(part)))
+	struct part inner = { .words = { part->words.items + at, part->words.count - at } };
+	const struct rule *rule;
+
+	if (inner.words.count < 2 || text_list_has(RUN_NO_OPERAND, part_program(part)))
 		return NULL;
-	return restricting(assessor,
-			   (struct words){ part->words.items + at, part->words.count - at });
+	rule = restricting_rule(assessor->rules, &inner.words);
+	return rule ? rule : destructive_match(assessor->destructive, &inner, inner.words.count);
 }
 
 /* The program by its bare name, followed by the words from an index on. */
@@ -119,12 +118,10 @@ static const struct rule *as_subcommand(const struct assessor *assessor, const s
 {
 	struct word items[WORDS_MAX_COUNT] = { { part_program(part), 0 } };
 	struct words words = { items, 1 };
-	const struct rule *rule;
 
 	while (at < part->words.count && words.count < WORDS_MAX_COUNT)
 		items[words.count++] = part->words.items[at++];
-	rule = rules_match(assessor->rules, &words).strictest;
-	return rule && rule->decision != DECISION_ALLOW ? rule : NULL;
+	return restricting_rule(assessor->rules, &words);
 }
 
 /* cargo takes its toolchain as +name. */
@@ -145,9 +142,8 @@ static const struct rule *find_hidden_match(const struct assessor *assessor,
 
 	if (part->words.count && strchr(part_word(part, 0), '/'))
 		rule = as_subcommand(assessor, part, 1);
-	if (part->words.count < 3 || (part->next && part->next->wrapper == part) ||
-	    text_is(part_program(part), "echo") || readonly_commands_find(part) ||
-	    part_is_wrapper(part))
+	if (part->words.count < 3 || part_wraps(part) || text_is(part_program(part), "echo") ||
+	    readonly_commands_find(part) || part_is_wrapper(part))
 		return rule;
 	for (size_t at = 1; !rule && at < part->words.count && at < WORDS_MAX_COUNT; at++) {
 		/* Whether an option takes a value is not known, so both are tried. */
@@ -181,7 +177,7 @@ static const struct rule *match_destructive(const struct assessor *assessor,
 {
 	const struct rule *rule;
 
-	if (!assessor->destructive || (outer && outer->matches_whole))
+	if (outer && outer->matches_whole)
 		return NULL;
 	rule = destructive_match(assessor->destructive, part, part->words.count);
 	if (rule && match->allow && !adds_targets(part, match->allow) &&
@@ -247,9 +243,8 @@ static const char *check_assignments_and_redirections(struct assessed_part *asse
 static const char *check_allow(const struct part *part, const struct workspace *workspace,
 			       const struct part *first)
 {
-	for (size_t i = 0; i < part->words.count; i++)
-		if (part->words.items[i].flags & WORD_UNKNOWN)
-			return "one of its words is not known";
+	if (part_has_unknown_word(part))
+		return "one of its words is not known";
 	if (part->cwd == first->cwd ? part->cwd || !workspace->cwd
 				    : part->cwd && workspace_relative(workspace, part->cwd))
 		return NULL;

@@ -59,23 +59,21 @@ void judge_release(struct judge *judge)
 
 /* Quotes only the words that the rule itself gives, so that no secret of the command is copied. */
 static bool decide_by_rule(struct judgement *judgement, enum decision decision,
-			   const struct assessed_part *assessed, const char *verb)
+			   const struct assessment *assessment, const char *verb)
 {
-	const struct rule *rule = assessed->rule;
+	const struct rule *rule = assessment->deciding->rule;
+	const struct part *part = assessment->deciding->part;
 	struct buf words = BUF_INIT;
 
 	for (size_t i = 0; i < rule->length && words.len < QUOTED_MAX_BYTES; i++) {
-		const char *given = i ? part_word(assessed->part, i) : part_program(assessed->part);
+		const struct pattern_choice *choice = &rule->pattern[i];
+		const char *given = i ? part_word(part, i) : part_program(part);
 
 		buf_add_text(&words, i ? " " : "");
-		buf_add_text(&words, rules_choice_has(&rule->pattern[i], given)
-					     ? given
-					     : rule->pattern[i].texts[0]);
+		buf_add_text(&words, rules_choice_has(choice, given) ? given : choice->texts[0]);
 	}
 	buf_set_len(&words, text_cut(buf_text(&words), words.len, QUOTED_MAX_BYTES));
-	judgement_set(judgement, decision, rule, "%s `%s`.%s%s", verb, buf_text(&words),
-		      rule->justification ? " " : "",
-		      rule->justification ? rule->justification : "");
+	judgement_set(judgement, decision, rule, "%s `%s`.", verb, buf_text(&words));
 	buf_release(&words);
 	return true;
 }
@@ -162,7 +160,7 @@ static bool forbid(struct judge *judge, struct judgement *judgement)
 	if (record->restriction.present && record->restriction.decision == DECISION_DENY)
 		return decide_by_sender(judgement, DECISION_DENY, &record->restriction);
 	if (judge->assessment.coverage == COVERAGE_FORBIDDEN)
-		return decide_by_rule(judgement, DECISION_DENY, judge->assessment.deciding,
+		return decide_by_rule(judgement, DECISION_DENY, &judge->assessment,
 				      "A rule forbids");
 	if (record->action.input && strlen(record->action.input) > RECORD_TERMINAL_INPUT_MAX_BYTES)
 		return judgement_set(
@@ -193,7 +191,7 @@ static bool prompt_for_scripts(struct judge *judge, struct judgement *judgement)
 			    &judge->policy->config->wrappers);
 		assessment_make(&assessment, &script, &judge->assessor);
 		if (assessment.coverage <= COVERAGE_PROMPT)
-			held = decide_by_rule(judgement, DECISION_REVIEW, assessment.deciding,
+			held = decide_by_rule(judgement, DECISION_REVIEW, &assessment,
 					      "A script that it starts has");
 		script_release(&script);
 	}
@@ -206,7 +204,7 @@ static bool prompt(struct judge *judge, struct judgement *judgement)
 	const struct assessment *assessment = &judge->assessment;
 
 	if (assessment->coverage == COVERAGE_PROMPT)
-		return decide_by_rule(judgement, DECISION_REVIEW, assessment->deciding,
+		return decide_by_rule(judgement, DECISION_REVIEW, assessment,
 				      "A rule asks for a review of");
 	if (decide_by_host(judge, record->action.host, DECISION_REVIEW, judgement))
 		return true;
@@ -215,25 +213,23 @@ static bool prompt(struct judge *judge, struct judgement *judgement)
 	if (record->action.kind != ACTION_COMMAND)
 		return false;
 	if (assessment->coverage == COVERAGE_POSSIBLE)
-		return decide_by_rule(judgement, DECISION_REVIEW, assessment->deciding,
+		return decide_by_rule(judgement, DECISION_REVIEW, assessment,
 				      "It cannot be ruled out that it runs");
 	return prompt_for_scripts(judge, judgement);
 }
 
 static bool stays_inside(const struct record *record)
 {
-	switch (record->action.kind) {
-	case ACTION_COMMAND:
-	case ACTION_FILE:
-	case ACTION_PATCH:
-	case ACTION_TOOL:
-		return record->confined;
-	case ACTION_NETWORK:
-	case ACTION_TERMINAL_INPUT:
-	case ACTION_PERMISSIONS:
-		break;
-	}
-	return false;
+	enum action_kind kind = record->action.kind;
+
+	return record->confined && (kind == ACTION_COMMAND || kind == ACTION_FILE ||
+				    kind == ACTION_PATCH || kind == ACTION_TOOL);
+}
+
+static bool allow_by_rule(const struct judge *judge, struct judgement *judgement)
+{
+	return judge->assessment.coverage == COVERAGE_ALLOWED &&
+	       decide_by_rule(judgement, DECISION_ALLOW, &judge->assessment, "A rule allows");
 }
 
 /* What crosses no boundary, and so needs no approval under any policy. */
@@ -248,31 +244,30 @@ static bool allow_without_approval(const struct judge *judge, struct judgement *
 				     "The configuration has web_search = \"live\".");
 	if (!stays_inside(record) || judge->script.error)
 		return false;
-	if (judge->assessment.coverage == COVERAGE_ALLOWED)
-		return decide_by_rule(judgement, DECISION_ALLOW, judge->assessment.deciding,
-				      "A rule allows");
+	if (allow_by_rule(judge, judgement))
+		return true;
 	return judge->trusted &&
 	       decide_as_routine(judgement, "It stays inside the sandbox, and no rule holds it.");
 }
 
+/* Keeps the rule that asked for the review, and adds its reason. */
 static bool forbid_category(const struct config *config, enum category category,
 			    struct judgement *judgement)
 {
-	char held[sizeof(judgement->reason)], rule[sizeof(judgement->rule)];
+	struct judgement held;
 
 	if (config->asks[category])
 		return false;
-	memcpy(held, judgement->reason, sizeof(held));
-	memcpy(rule, judgement->rule, sizeof(rule));
+	held = *judgement;
 	if (config->approval == APPROVAL_NEVER)
 		judgement_set(judgement, DECISION_DENY, NULL,
 			      "It needs approval, and approval_policy is \"never\".%s%s",
-			      *held ? " " : "", held);
+			      *held.reason ? " " : "", held.reason);
 	else
 		judgement_set(judgement, DECISION_DENY, NULL,
 			      "It needs approval, and approval_policy has %s = false.%s%s",
-			      record_category_name(category), *held ? " " : "", held);
-	memcpy(judgement->rule, rule, sizeof(rule));
+			      record_category_name(category), *held.reason ? " " : "", held.reason);
+	memcpy(judgement->rule, held.rule, sizeof(held.rule));
 	return true;
 }
 
@@ -290,27 +285,12 @@ static bool runs_unnamed_code(const struct judge *judge)
 static bool rules_reach(const struct judge *judge)
 {
 	const struct record_facts *facts = &judge->record->facts;
+	enum action_kind kind = judge->record->action.kind;
 
-	switch (judge->record->action.kind) {
-	case ACTION_COMMAND:
+	if (kind == ACTION_COMMAND)
 		return facts->regular && !runs_unnamed_code(judge);
-	case ACTION_FILE:
-	case ACTION_NETWORK:
-		return facts->regular && facts->trusted_executable && facts->unprotected;
-	case ACTION_PATCH:
-	case ACTION_TOOL:
-	case ACTION_TERMINAL_INPUT:
-	case ACTION_PERMISSIONS:
-		break;
-	}
-	return false;
-}
-
-static bool allow_by_rule(const struct judge *judge, struct judgement *judgement)
-{
-	return judge->assessment.coverage == COVERAGE_ALLOWED && rules_reach(judge) &&
-	       decide_by_rule(judgement, DECISION_ALLOW, judge->assessment.deciding,
-			      "A rule allows");
+	return (kind == ACTION_FILE || kind == ACTION_NETWORK) && facts->regular &&
+	       facts->trusted_executable && facts->unprotected;
 }
 
 static bool allow_routine(struct judge *judge, struct judgement *judgement)
@@ -362,7 +342,8 @@ void judge_decide(struct judge *judge, struct judgement *judgement)
 	if (allow_without_approval(judge, judgement) ||
 	    decide_by_host(judge, record->action.host, DECISION_ALLOW, judgement) ||
 	    forbid_category(config, record->category, judgement) ||
-	    allow_by_rule(judge, judgement) || allow_routine(judge, judgement))
+	    (rules_reach(judge) && allow_by_rule(judge, judgement)) ||
+	    allow_routine(judge, judgement))
 		return;
 	leave_open(judge, judgement);
 }

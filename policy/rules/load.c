@@ -2,12 +2,13 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/config/config.h"
 #include "policy/domain.h"
 #include "policy/mask.h"
 #include "policy/rules/starlark.h"
 
 enum { WORK_PER_WORD = 128 };
+
+#define PROTOCOLS "http https socks5_tcp socks5_udp https_connect http-connect"
 
 /* Examples wait for the end of the file, since a later host_executable bears on them. */
 struct examples {
@@ -118,38 +119,32 @@ static int prefix_rule(void *arg, const struct value *const *given, int line, st
 	return keep_examples(loader, (struct examples){ added, given[3], false }, err);
 }
 
-static int read_host(const char *text, char host[DOMAIN_SIZE], struct error *err)
+/* A port is left out. */
+static int read_host(struct arena *arena, const char *text, struct rule *rule, struct error *err)
 {
-	const char *colon;
-	char *bare;
-	int rc;
+	const char *colon = text ? strrchr(text, ':') : NULL;
+	char host[DOMAIN_SIZE];
 
 	if (!text || strpbrk(text, "*/"))
 		return error_set(err,
 				 "host must be one name or address, with no wildcard or scheme");
-	colon = strrchr(text, ':');
 	if (colon && colon > text && (colon == strchr(text, ':') || colon[-1] == ']'))
-		bare = mem_strndup(text, (size_t)(colon - text));
-	else
-		bare = mem_strdup(text);
-	rc = domain_normalize(bare, host, err);
-	free(bare);
-	return rc;
+		text = arena_strndup(arena, text, (size_t)(colon - text));
+	if (domain_normalize(text, host, err) < 0)
+		return -1;
+	rule->host = arena_strndup(arena, host, strlen(host));
+	return 0;
 }
 
 static int network_rule(void *arg, const struct value *const *given, int line, struct error *err)
 {
-	static const char *const protocols[] = { "http",       "https",         "socks5_tcp",
-						 "socks5_udp", "https_connect", "http-connect" };
 	struct loader *loader = arg;
-	struct rule rule = { .file = loader->file, .line = line, .protocol = given[1]->text };
-	char host[DOMAIN_SIZE];
+	struct rule rule = { .file = loader->file, .line = line };
 
-	if (read_host(given[0]->text, host, err) < 0)
+	if (read_host(&loader->rules->arena, given[0]->text, &rule, err) < 0)
 		return -1;
-	if (text_index(rule.protocol, protocols, COUNT_OF(protocols)) < 0)
+	if (!text_list_has(PROTOCOLS, given[1]->text))
 		return error_set(err, "protocol must be http, https, socks5_tcp or socks5_udp");
-	rule.host = arena_strndup(&loader->rules->arena, host, strlen(host));
 	if (read_decision(given[2], given[3], &rule, err) < 0)
 		return -1;
 	rules_add(loader->rules, &rule);
@@ -335,16 +330,5 @@ int load_rules_file(struct rules *rules, const char *path, struct hash *hash, st
 		buf_release(&masked);
 	}
 	buf_release(&text);
-	return rc;
-}
-
-int load_rules_folder(struct rules *rules, const char *folder, struct hash *hash, struct error *err)
-{
-	struct strlist paths = STRLIST_INIT;
-	int rc = rules_folder_list(folder, &paths, err);
-
-	for (size_t i = 0; rc == 0 && i < paths.count; i++)
-		rc = load_rules_file(rules, paths.items[i], hash, err);
-	strlist_release(&paths);
 	return rc;
 }

@@ -54,26 +54,31 @@ int policy_load(struct policy **result, const struct config *config, struct erro
 {
 	struct policy *policy = mem_alloc(sizeof(*policy));
 	const char *builtin = embedded_policy_rules_builtin_rules;
-	char hex[HASH_HEX_SIZE];
+	struct strlist files = STRLIST_INIT;
 	struct hash hash;
+	int rc;
 
 	*policy = (struct policy){ .config = config,
 				   .rules = rules_new(),
 				   .destructive = rules_new(),
-				   .home = path_home() };
+				   .home = path_home(),
+				   .hash = "sha256:" };
 	hash_init(&hash);
 	hash_settings(&hash, config);
 	hash_add_field(&hash, builtin);
 	for (size_t i = 0; i < json_array_size(config->forced_rules); i++)
 		add_forced_rule(policy->rules, json_array_get(config->forced_rules, i));
-	if (load_rules_text(policy->destructive, "builtin.rules", builtin, strlen(builtin), err) <
-		    0 ||
-	    load_rules_folder(policy->rules, config->rules_folder, &hash, err) < 0) {
+	rc = load_rules_text(policy->destructive, "builtin.rules", builtin, strlen(builtin), err);
+	if (rc == 0)
+		rc = rules_folder_list(config->rules_folder, &files, err);
+	for (size_t i = 0; rc == 0 && i < files.count; i++)
+		rc = load_rules_file(policy->rules, files.items[i], &hash, err);
+	strlist_release(&files);
+	if (rc < 0) {
 		policy_free(policy);
 		return -1;
 	}
-	hash_finish(&hash, hex);
-	snprintf(policy->hash, sizeof(policy->hash), "sha256:%s", hex);
+	hash_finish(&hash, policy->hash + strlen("sha256:"));
 	*result = policy;
 	return 0;
 }
@@ -97,6 +102,9 @@ bool judgement_set(struct judgement *judgement, enum decision decision, const st
 	va_start(arguments, format);
 	vsnprintf(reason, sizeof(reason), format, arguments);
 	va_end(arguments);
+	if (rule && rule->justification)
+		snprintf(strchr(reason, '\0'), sizeof(reason) - strlen(reason), " %s",
+			 rule->justification);
 	text_copy(judgement->reason, sizeof(judgement->reason), reason);
 	judgement->decision = decision;
 	judgement->decider = DECIDER_RULE;
@@ -119,9 +127,8 @@ enum decision policy_judge_host(const struct policy *policy, const char *host,
 	bool blocked = policy->config->network.mode == NETWORK_BLOCKED;
 
 	if (rule && (rule->decision == DECISION_DENY || (!denied && !blocked)))
-		judgement_set(judgement, rule->decision, rule, "A rule %s the host %s.%s%s",
-			      verbs[rule->decision], rule->host, rule->justification ? " " : "",
-			      rule->justification ? rule->justification : "");
+		judgement_set(judgement, rule->decision, rule, "A rule %s the host %s.",
+			      verbs[rule->decision], rule->host);
 	else if (denied)
 		judgement_set(judgement, DECISION_DENY, NULL,
 			      "The configuration denies the host %s.", denied);

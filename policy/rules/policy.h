@@ -41,7 +41,7 @@ void policy_free(struct policy *policy);
 enum decision policy_judge_host(const struct policy *policy, const char *host,
 				struct judgement *judgement);
 
-/* Fills all but `prompted`. rule may be NULL. Returns true, for "it is settled". */
+/* Fills all but `prompted`, adding the justification of rule, which may be NULL. Returns true. */
 PRINTF_LIKE(4, 5)
 bool judgement_set(struct judgement *judgement, enum decision decision, const struct rule *rule,
 		   const char *format, ...);

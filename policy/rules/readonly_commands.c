@@ -74,13 +74,6 @@ static bool sed_is_safe(const char *script)
 	return true;
 }
 
-static bool has_any(const char *text, const char *const *words)
-{
-	while (*words && !strstr(text, *words))
-		words++;
-	return *words;
-}
-
 /* Whether a print is redirected. Past a / or #, quotes may be no quotes, so any > or | counts. */
 static bool may_redirect(const char *script)
 {
@@ -104,11 +97,13 @@ static bool may_redirect(const char *script)
 
 static bool awk_is_safe(const char *script)
 {
-	static const char *const barred[] = { "system", "getline",  "ENVIRON",   "ARG",
-					      "SYMTAB", "PROCINFO", "extension", "@",
-					      "\\\n",   "\\\r",     NULL };
+	static const char *const barred[] = { "system",   "getline",   "ENVIRON", "ARG",  "SYMTAB",
+					      "PROCINFO", "extension", "@",       "\\\n", "\\\r" };
 
-	return !has_any(script, barred) && !may_redirect(script);
+	for (size_t i = 0; i < COUNT_OF(barred); i++)
+		if (strstr(script, barred[i]))
+			return false;
+	return !may_redirect(script);
 }
 
 /* A name that follows a dot is a field. */

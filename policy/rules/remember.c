@@ -23,16 +23,14 @@ static void add_string(struct buf *out, const char *text)
 	buf_add_char(out, '"');
 }
 
-static bool add_host_rule(struct strlist *lines, const struct action *action)
+static void add_host_rule(struct strlist *lines, const struct action *action)
 {
 	char host[DOMAIN_SIZE];
 	struct error err;
 
-	if (domain_normalize(action->host, host, &err) < 0)
-		return false;
-	strlist_take(lines, mem_printf("network_rule(host=\"%s\", protocol=\"%s\"", host,
-				       action->port == 80 ? "http" : "https"));
-	return true;
+	if (domain_normalize(action->host, host, &err) == 0)
+		strlist_take(lines, mem_printf("network_rule(host=\"%s\", protocol=\"%s\"", host,
+					       action->port == 80 ? "http" : "https"));
 }
 
 static bool add_part_rule(struct strlist *lines, const struct part *part)
@@ -40,6 +38,7 @@ static bool add_part_rule(struct strlist *lines, const struct part *part)
 	struct buf line = BUF_INIT;
 	/* A prefix says nothing of the input, and a bare interpreter would cover any code. */
 	bool known = part->words.count <= LOAD_MAX_LENGTH && !part->fed &&
+		     !part_has_unknown_word(part) &&
 		     !(part->words.count == 1 &&
 		       (programs_is_shell(part_program(part)) ||
 			text_list_has("python python3 node ruby perl php", part_program(part))));
@@ -48,7 +47,6 @@ static bool add_part_rule(struct strlist *lines, const struct part *part)
 	for (size_t i = 0; i < part->words.count; i++) {
 		buf_add_text(&line, i ? ", " : "");
 		add_string(&line, part->words.items[i].text);
-		known &= !(part->words.items[i].flags & WORD_UNKNOWN);
 	}
 	buf_add_char(&line, ']');
 	strlist_take(lines, buf_take(&line));
@@ -56,7 +54,7 @@ static bool add_part_rule(struct strlist *lines, const struct part *part)
 }
 
 /* Blocking `cd a && make` must not block `cd`, so routine parts get no rule. */
-static bool add_command_rules(struct strlist *lines, const struct action *action)
+static void add_command_rules(struct strlist *lines, const struct action *action)
 {
 	char *home = path_home();
 	struct workspace workspace;
@@ -70,33 +68,19 @@ static bool add_command_rules(struct strlist *lines, const struct action *action
 		if (!part->transparent && (!part->wrapper || part->wrapper->transparent) &&
 		    (script.count == 1 || routine_why_not(&workspace, part)))
 			known = add_part_rule(lines, part);
+	if (!known)
+		strlist_release(lines);
 	script_release(&script);
 	workspace_release(&workspace);
 	free(home);
-	return known && lines->count;
-}
-
-static bool add_rules(struct strlist *heads, const struct action *action)
-{
-	switch (action->kind) {
-	case ACTION_NETWORK:
-		return add_host_rule(heads, action);
-	case ACTION_COMMAND:
-	case ACTION_FILE:
-		return add_command_rules(heads, action);
-	case ACTION_PATCH:
-	case ACTION_TOOL:
-	case ACTION_TERMINAL_INPUT:
-	case ACTION_PERMISSIONS:
-		break;
-	}
-	return false;
 }
 
 void remember_find_rules(const struct action *action, struct strlist *heads)
 {
-	if (!add_rules(heads, action))
-		strlist_release(heads);
+	if (action->kind == ACTION_NETWORK)
+		add_host_rule(heads, action);
+	else if (action->kind == ACTION_COMMAND || action->kind == ACTION_FILE)
+		add_command_rules(heads, action);
 }
 
 bool remember_is_possible(const struct action *action)
@@ -110,29 +94,27 @@ bool remember_is_possible(const struct action *action)
 	return possible;
 }
 
-static void add_new_lines(struct buf *text, const struct strlist *lines)
-{
-	if (text->len && text->data[text->len - 1] != '\n')
-		buf_add_char(text, '\n');
-	for (size_t i = 0; i < lines->count; i++) {
-		const char *found = strstr(buf_text(text), lines->items[i]);
-
-		if (!found || (found > text->data && found[-1] != '\n'))
-			buf_add_text(text, lines->items[i]);
-	}
-}
-
-/* What would not load is not written. */
-static int append(const char *path, const struct strlist *lines, struct error *err)
+/* Adds the rules that the file lacks. What would not load is not written. */
+static int append(const char *path, const struct strlist *heads, enum decision decision,
+		  struct error *err)
 {
 	struct rules *trial = rules_new();
 	struct buf text = BUF_INIT;
 	int rc = access(path, F_OK) == 0 ? buf_read_file(&text, path, LOAD_MAX_BYTES, err) : 0;
 
-	if (rc == 0) {
-		add_new_lines(&text, lines);
-		rc = load_rules_text(trial, path, buf_text(&text), text.len, err);
+	if (text.len && text.data[text.len - 1] != '\n')
+		buf_add_char(&text, '\n');
+	for (size_t i = 0; i < heads->count; i++) {
+		char *line = mem_printf("%s, decision=\"%s\")\n", heads->items[i],
+					record_decision_names[decision]);
+		const char *found = strstr(buf_text(&text), line);
+
+		if (!found || (found > text.data && found[-1] != '\n'))
+			buf_add_text(&text, line);
+		free(line);
 	}
+	if (rc == 0)
+		rc = load_rules_text(trial, path, buf_text(&text), text.len, err);
 	if (rc == 0)
 		rc = path_replace_file(path, buf_text(&text), err);
 	buf_release(&text);
@@ -142,30 +124,21 @@ static int append(const char *path, const struct strlist *lines, struct error *e
 
 int remember_rules(const char *folder, const struct strlist *heads, bool allow, struct error *err)
 {
-	char *path = path_resolve(folder, "default.rules");
-	struct strlist lines = STRLIST_INIT;
-	int lock = -1, rc = -1;
+	char *path;
+	int lock, rc;
 
-	for (size_t i = 0; i < heads->count; i++)
-		strlist_take(
-			&lines,
-			mem_printf("%s, decision=\"%s\")\n", heads->items[i],
-				   record_decision_names[allow ? DECISION_ALLOW : DECISION_DENY]));
-	if (!lines.count) {
-		rc = error_set(err, "no rule can name this action");
-		goto out;
-	}
+	if (!heads->count)
+		return error_set(err, "no rule can name this action");
 	if (path_make_folders(folder, err) < 0)
-		goto out;
+		return -1;
+	path = path_resolve(folder, "default.rules");
 	lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (lock < 0 || flock(lock, LOCK_EX) < 0)
 		rc = error_errno(err, "cannot lock %s", folder);
 	else
-		rc = append(path, &lines, err);
-out:
+		rc = append(path, heads, allow ? DECISION_ALLOW : DECISION_DENY, err);
 	if (lock >= 0)
 		close(lock);
-	strlist_release(&lines);
 	free(path);
 	return rc;
 }

@@ -79,12 +79,10 @@ static bool writes_a_file(const struct script *script)
 
 static bool part_repeats(struct judge *judge, const struct part *part, bool may_read)
 {
-	if (destructive_match(judge->policy->destructive, part, part->words.count) ||
+	if (part_has_unknown_word(part) ||
+	    destructive_match(judge->policy->destructive, part, part->words.count) ||
 	    workspace_code_in_git(part) || workspace_code_in_assignments(&judge->workspace, part))
 		return false;
-	for (size_t i = 0; i < part->words.count; i++)
-		if (part->words.items[i].flags & WORD_UNKNOWN)
-			return false;
 	for (const struct redirect *each = part->redirects; each; each = each->next)
 		if (!each->writes && !text_is(each->path.text, "/dev/null"))
 			return false;
@@ -145,21 +143,13 @@ static bool command_repeats(struct judge *judge)
 
 static bool kind_repeats(const struct action *action)
 {
-	switch (action->kind) {
-	case ACTION_COMMAND:
-	case ACTION_NETWORK:
-	case ACTION_PERMISSIONS:
-		return true;
-	case ACTION_FILE:
+	if (action->kind == ACTION_FILE)
 		return action->op == FILE_WRITE || action->op == FILE_CREATE ||
 		       action->op == FILE_METADATA;
-	case ACTION_TOOL:
+	if (action->kind == ACTION_TOOL)
 		return text_list_has("WebFetch WebSearch webfetch websearch", action->name);
-	case ACTION_PATCH:
-	case ACTION_TERMINAL_INPUT:
-		break;
-	}
-	return false;
+	return action->kind == ACTION_COMMAND || action->kind == ACTION_NETWORK ||
+	       action->kind == ACTION_PERMISSIONS;
 }
 
 enum operand_kind {
@@ -176,7 +166,7 @@ static const struct varying_command {
 	const char *program, *subcommands, *verbs;
 	enum operand_kind operands;
 	const char *options[OPT_KINDS];
-} subcommands[] = {
+} varying[] = {
 	{ "git", "add", .operands = VARYING_PATHS,
 	  .options = { [OPT_SWITCH] = "-v --verbose -N --intent-to-add" } },
 	{ "git", "restore", "--staged", .operands = VARYING_PATHS },
@@ -238,24 +228,21 @@ static size_t skip_varying_words(struct judge *judge, const struct part *part,
 	}
 }
 
-/* The part's row, or NULL. Sets *named to the count of words that name it. */
-static const struct varying_command *find_subcommand(const struct part *part, size_t *named)
+static const struct varying_command *find_varying(const struct part *part)
 {
-	for (const struct varying_command *row = subcommands;
-	     row < subcommands + COUNT_OF(subcommands); row++)
-		if (part_is_among(part, row->program, row->subcommands, row->verbs)) {
-			*named = row->verbs ? 3 : 2;
+	for (const struct varying_command *row = varying; row < varying + COUNT_OF(varying); row++)
+		if (part_is_among(part, row->program, row->subcommands, row->verbs))
 			return row;
-		}
 	return NULL;
 }
 
 static void add_command(struct judge *judge, const struct part *part, struct hash *hash)
 {
+	const struct varying_command *subcommand = find_varying(part);
 	size_t kept = 0;
-	const struct varying_command *subcommand = find_subcommand(part, &kept);
 
 	if (subcommand) {
+		kept = subcommand->verbs ? 3 : 2;
 		add_words(hash, &part->words, 0, kept);
 		kept = skip_varying_words(judge, part, subcommand, kept, hash);
 	}
@@ -355,13 +342,11 @@ static void add_keys(struct judge *judge, struct hash before, struct strlist *ke
 		bool keyed = needs_key(judge, part);
 		struct hash hash = before;
 		char key[HASH_HEX_SIZE];
-		size_t named;
 
-		if ((part->next && part->next->wrapper == part) ||
-		    (!keyed && coverage != COVERAGE_ALLOWED))
+		if (part_wraps(part) || (!keyed && coverage != COVERAGE_ALLOWED))
 			continue;
 		add_part(judge, part, &hash);
-		if (!find_subcommand(part, &named)) {
+		if (!find_varying(part)) {
 			before = hash;
 			add_readers(judge, part, &hash);
 		}

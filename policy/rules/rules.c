@@ -192,15 +192,11 @@ const char *rules_bare_name(const struct rules *rules, const char *program)
 {
 	const char *name = path_name(program);
 	const struct pattern_choice *paths = map_get(&rules->executables, name);
-	char *path;
-	bool listed;
+	char *path = paths && program[0] == '/' ? path_resolve(NULL, program) : NULL;
+	bool excluded = paths && !rules_choice_has(paths, path);
 
-	if (name == program || !paths)
-		return name == program ? NULL : name;
-	path = path_resolve(NULL, program);
-	listed = program[0] == '/' && rules_choice_has(paths, path);
 	free(path);
-	return listed ? name : NULL;
+	return name == program || excluded ? NULL : name;
 }
 
 static void run_search(struct rule_search *search, enum naming naming)

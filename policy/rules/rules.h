@@ -21,11 +21,10 @@ struct rule {
 	const char *justification; /* or NULL */
 	const char *file;
 	int line;
-	/* A prefix rule has a pattern; a network rule has a normalised host and a protocol. */
+	/* A prefix rule has a pattern; a network rule has a normalised host. */
 	struct pattern_choice *pattern;
 	size_t length;
 	const char *host;
-	const char *protocol;
 	size_t index; /* its place in the set */
 	struct rule *next;
 	struct rule *next_alike; /* with the same pattern */
@@ -92,6 +91,3 @@ MUST_CHECK int load_rules_text(struct rules *rules, const char *file, const char
 /* Adds the file's name and content to hash, unless that is NULL. */
 MUST_CHECK int load_rules_file(struct rules *rules, const char *path, struct hash *hash,
 			       struct error *err);
-/* Every file that rules_folder_list() gives. */
-MUST_CHECK int load_rules_folder(struct rules *rules, const char *folder, struct hash *hash,
-				 struct error *err);

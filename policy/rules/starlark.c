@@ -8,7 +8,7 @@
 #define SUPPORTED \
 	"a rules file may hold only strings, lists, variables, + and calls of its three functions"
 
-struct source {
+struct starlark {
 	const char *at, *end;
 	int line;
 	int depth; /* of brackets, within which a line break is a space */
@@ -20,24 +20,24 @@ struct source {
 	struct error *err;
 };
 
-static int read_sum(struct source *source, struct value *value);
+static int read_sum(struct starlark *parser, struct value *value);
 
 /* Skips spaces and comments, and returns the next byte, or 0 at the end. */
-static char peek(struct source *source)
+static char peek(struct starlark *parser)
 {
-	for (; source->at < source->end; source->at++) {
-		const char *at = source->at;
-		size_t left = (size_t)(source->end - at);
+	for (; parser->at < parser->end; parser->at++) {
+		const char *at = parser->at;
+		size_t left = (size_t)(parser->end - at);
 
 		if (*at == '#') {
 			const char *newline = memchr(at, '\n', left);
 
-			source->at = (newline ? newline : source->end) - 1;
-		} else if (*at == '\n' && source->depth > 0) {
-			source->line++;
+			parser->at = (newline ? newline : parser->end) - 1;
+		} else if (*at == '\n' && parser->depth > 0) {
+			parser->line++;
 		} else if (*at == '\\' && left > 1 && at[1] == '\n') {
-			source->at++;
-			source->line++;
+			parser->at++;
+			parser->line++;
 		} else if (*at != ' ' && *at != '\t') {
 			return *at;
 		}
@@ -45,155 +45,151 @@ static char peek(struct source *source)
 	return 0;
 }
 
-static bool accept(struct source *source, char wanted)
+static bool accept(struct starlark *parser, char wanted)
 {
-	if (peek(source) != wanted)
+	if (peek(parser) != wanted)
 		return false;
-	source->at++;
+	parser->at++;
 	return true;
 }
 
-static int unexpected(struct source *source)
+static int unexpected(struct starlark *parser)
 {
 	size_t len;
 
-	if (!peek(source))
-		return error_set(source->err, "the file ends in the middle of a statement");
-	if (*source->at == '\n')
-		return error_set(source->err, "the line ends in the middle of a statement");
-	len = text_cut(source->at, strcspn(source->at, "\n"), 30);
-	return error_set(source->err, "cannot read `%.*s`: " SUPPORTED, (int)len, source->at);
+	if (!peek(parser))
+		return error_set(parser->err, "the file ends in the middle of a statement");
+	if (*parser->at == '\n')
+		return error_set(parser->err, "the line ends in the middle of a statement");
+	len = text_cut(parser->at, strcspn(parser->at, "\n"), 30);
+	return error_set(parser->err, "cannot read `%.*s`: " SUPPORTED, (int)len, parser->at);
 }
 
 /* The name at the cursor, which stays where it is; NULL if there is none. */
-static const char *peek_name(struct source *source)
+static const char *peek_name(struct starlark *parser)
 {
-	size_t len = 0;
+	size_t len = peek(parser) ? text_name_length(parser->at) : 0;
 
-	if (isdigit((unsigned char)peek(source)))
-		return NULL;
-	while (isalnum((unsigned char)source->at[len]) || source->at[len] == '_')
-		len++;
-	return len ? arena_strndup(source->arena, source->at, len) : NULL;
+	return len ? arena_strndup(parser->arena, parser->at, len) : NULL;
 }
 
 /* Takes a name and the byte after it, or else takes nothing and returns NULL. */
-static const char *accept_name_before(struct source *source, char follower)
+static const char *accept_name_before(struct starlark *parser, char follower)
 {
-	const char *name = peek_name(source), *start = source->at;
-	int line = source->line;
+	const char *name = peek_name(parser), *start = parser->at;
+	int line = parser->line;
 
 	if (!name)
 		return NULL;
-	source->at += strlen(name);
-	if (accept(source, follower))
+	parser->at += strlen(name);
+	if (accept(parser, follower))
 		return name;
-	source->at = start;
-	source->line = line;
+	parser->at = start;
+	parser->line = line;
 	return NULL;
 }
 
-static void read_escape(struct source *source, bool raw, char quote)
+static void read_escape(struct starlark *parser, bool raw, char quote)
 {
-	char next = *++source->at;
+	char next = *++parser->at;
 
 	if (raw && next != quote)
-		buf_add_char(&source->scratch, '\\');
+		buf_add_char(&parser->scratch, '\\');
 	if (next == '\n')
-		source->line++;
+		parser->line++;
 	if (raw && next)
-		buf_add_char(&source->scratch, *source->at++);
+		buf_add_char(&parser->scratch, *parser->at++);
 	else if (next == '\n')
-		source->at++;
+		parser->at++;
 	else
-		source->at += text_unescape(&source->scratch, source->at,
-					    (size_t)(source->end - source->at));
+		parser->at += text_unescape(&parser->scratch, parser->at,
+					    (size_t)(parser->end - parser->at));
 }
 
-static int read_string(struct source *source, bool raw, struct value *value)
+static int read_string(struct starlark *parser, bool raw, struct value *value)
 {
-	const char quote = *source->at, *opening = source->at;
+	const char quote = *parser->at, *opening = parser->at;
 	const char stops[] = { quote, '\\', '\n', '\0' };
 	size_t width = opening[1] == quote && opening[2] == quote ? 3 : 1;
-	struct buf *text = &source->scratch;
-	int first_line = source->line;
+	struct buf *text = &parser->scratch;
+	int first_line = parser->line;
 
 	buf_set_len(text, 0);
-	for (source->at += width; strncmp(source->at, opening, width) != 0;) {
-		size_t plain = strcspn(source->at, stops);
+	for (parser->at += width; strncmp(parser->at, opening, width) != 0;) {
+		size_t plain = strcspn(parser->at, stops);
 
-		if (!*source->at || (*source->at == '\n' && width == 1)) {
-			source->line = first_line;
-			return error_set(source->err, "a string is not closed");
+		if (!*parser->at || (*parser->at == '\n' && width == 1)) {
+			parser->line = first_line;
+			return error_set(parser->err, "a string is not closed");
 		}
-		if (*source->at == '\\') {
-			read_escape(source, raw, quote);
+		if (*parser->at == '\\') {
+			read_escape(parser, raw, quote);
 			continue;
 		}
-		source->line += *source->at == '\n';
-		buf_add(text, source->at, plain ? plain : 1);
-		source->at += plain ? plain : 1;
+		parser->line += *parser->at == '\n';
+		buf_add(text, parser->at, plain ? plain : 1);
+		parser->at += plain ? plain : 1;
 	}
-	source->at += width;
+	parser->at += width;
 	if (strlen(buf_text(text)) != text->len)
-		return error_set(source->err, "a string holds a NUL");
-	*value = (struct value){ .text = arena_strndup(source->arena, buf_text(text), text->len),
+		return error_set(parser->err, "a string holds a NUL");
+	*value = (struct value){ .text = arena_strndup(parser->arena, buf_text(text), text->len),
 				 .count = text->len };
 	return 0;
 }
 
-static int enter(struct source *source)
+static int enter(struct starlark *parser)
 {
-	if (++source->depth > STARLARK_MAX_DEPTH)
-		return error_set(source->err, "brackets nest more than %d deep",
+	if (++parser->depth > STARLARK_MAX_DEPTH)
+		return error_set(parser->err, "brackets nest more than %d deep",
 				 STARLARK_MAX_DEPTH);
 	return 0;
 }
 
-static int leave(struct source *source, char closer)
+static int leave(struct starlark *parser, char closer)
 {
-	if (!accept(source, closer))
-		return unexpected(source);
-	source->depth--;
+	if (!accept(parser, closer))
+		return unexpected(parser);
+	parser->depth--;
 	return 0;
 }
 
-static int read_list(struct source *source, struct value *list)
+static int read_list(struct starlark *parser, struct value *list)
 {
 	*list = (struct value){ 0 };
-	while (peek(source) != ']') {
-		list->items = arena_grow(source->arena, list->items, list->count, sizeof(*list));
-		if (read_sum(source, &list->items[list->count++]) < 0)
+	while (peek(parser) != ']') {
+		list->items = arena_grow(parser->arena, list->items, list->count, sizeof(*list));
+		if (read_sum(parser, &list->items[list->count++]) < 0)
 			return -1;
-		if (!accept(source, ','))
+		if (!accept(parser, ','))
 			break;
 	}
-	return leave(source, ']');
+	return leave(parser, ']');
 }
 
-static int read_operand(struct source *source, struct value *value)
+static int read_operand(struct starlark *parser, struct value *value)
 {
-	char next = peek(source);
+	char next = peek(parser);
 	const struct value *variable;
 	const char *name;
 
-	if (next == 'r' && (source->at[1] == '"' || source->at[1] == '\'')) {
-		source->at++;
-		return read_string(source, true, value);
+	if (next == 'r' && (parser->at[1] == '"' || parser->at[1] == '\'')) {
+		parser->at++;
+		return read_string(parser, true, value);
 	}
 	if (next == '"' || next == '\'')
-		return read_string(source, false, value);
-	if (accept(source, '['))
-		return enter(source) < 0 ? -1 : read_list(source, value);
-	if (accept(source, '('))
-		return enter(source) < 0 || read_sum(source, value) < 0 ? -1 : leave(source, ')');
-	name = peek_name(source);
+		return read_string(parser, false, value);
+	if (accept(parser, '['))
+		return enter(parser) < 0 ? -1 : read_list(parser, value);
+	if (accept(parser, '('))
+		return enter(parser) < 0 || read_sum(parser, value) < 0 ? -1 : leave(parser, ')');
+	name = peek_name(parser);
 	if (!name)
-		return unexpected(source);
-	variable = map_get(&source->variables, name);
+		return unexpected(parser);
+	variable = map_get(&parser->variables, name);
 	if (!variable)
-		return error_set(source->err, "`%.40s` is not a variable: " SUPPORTED, name);
-	source->at += strlen(name);
+		return error_set(parser->err, "`%.40s` is not a variable: " SUPPORTED, name);
+	parser->at += strlen(name);
 	*value = *variable;
 	return 0;
 }
@@ -206,17 +202,17 @@ static char *append(char *to, const struct value *value)
 	return value->items ? mempcpy(to, value->items, value->count * sizeof(*value)) : to;
 }
 
-static int add(struct source *source, struct value *sum, const struct value *term)
+static int add(struct starlark *parser, struct value *sum, const struct value *term)
 {
 	size_t size = sum->text ? 1 : sizeof(*sum);
 	char *joined;
 
 	if (!sum->text != !term->text)
-		return error_set(source->err, "+ cannot join a string and a list");
-	if (source->arena->used + (sum->count + term->count) * size > STARLARK_MAX_MEMORY)
-		return error_set(source->err, "the values need more than %d MiB",
+		return error_set(parser->err, "+ cannot join a string and a list");
+	if (parser->arena->used + (sum->count + term->count) * size > STARLARK_MAX_MEMORY)
+		return error_set(parser->err, "the values need more than %d MiB",
 				 STARLARK_MAX_MEMORY >> 20);
-	joined = arena_alloc(source->arena, (sum->count + term->count) * size + 1);
+	joined = arena_alloc(parser->arena, (sum->count + term->count) * size + 1);
 	append(append(joined, sum), term);
 	if (sum->text)
 		sum->text = joined;
@@ -226,158 +222,146 @@ static int add(struct source *source, struct value *sum, const struct value *ter
 	return 0;
 }
 
-static int read_sum(struct source *source, struct value *value)
+static int read_sum(struct starlark *parser, struct value *value)
 {
 	struct value term = { 0 };
 
-	if (read_operand(source, value) < 0)
+	if (read_operand(parser, value) < 0)
 		return -1;
-	while (accept(source, '+'))
-		if (read_operand(source, &term) < 0 || add(source, value, &term) < 0)
+	while (accept(parser, '+'))
+		if (read_operand(parser, &term) < 0 || add(parser, value, &term) < 0)
 			return -1;
 	return 0;
 }
 
-static int read_arguments(struct source *source, const struct starlark_function *function,
+static int read_arguments(struct starlark *parser, const struct starlark_function *function,
 			  const struct value **arguments)
 {
 	bool named = false;
 
-	for (int position = 0; peek(source) != ')'; position++) {
-		const char *name = accept_name_before(source, '=');
+	for (int position = 0; peek(parser) != ')'; position++) {
+		const char *name = accept_name_before(parser, '=');
 		int slot = name ? text_index(name, function->parameters, STARLARK_MAX_PARAMETERS)
 				: position;
-		struct value *value = arena_alloc(source->arena, sizeof(*value));
+		struct value *value = arena_alloc(parser->arena, sizeof(*value));
 
 		if (slot < 0)
-			return error_set(source->err, "%s has no argument `%.40s`", function->name,
+			return error_set(parser->err, "%s has no argument `%.40s`", function->name,
 					 name);
-		if (read_sum(source, value) < 0)
+		if (read_sum(parser, value) < 0)
 			return -1;
 		if (named && !name)
-			return error_set(source->err, "a positional argument follows a named one");
+			return error_set(parser->err, "a positional argument follows a named one");
 		if (slot >= STARLARK_MAX_PARAMETERS || !function->parameters[slot])
-			return error_set(source->err, "%s has too many arguments", function->name);
+			return error_set(parser->err, "%s has too many arguments", function->name);
 		if (arguments[slot])
-			return error_set(source->err, "%s is given twice",
+			return error_set(parser->err, "%s is given twice",
 					 function->parameters[slot]);
 		arguments[slot] = value;
 		named = name != NULL;
-		if (!accept(source, ','))
+		if (!accept(parser, ','))
 			break;
 	}
-	return leave(source, ')');
+	return leave(parser, ')');
 }
 
-static int read_call(struct source *source, const char *name)
+static int read_call(struct starlark *parser, const char *name)
 {
 	const struct value *arguments[STARLARK_MAX_PARAMETERS] = { 0 };
-	const struct starlark_function *function = source->functions;
-	int first_line = source->line, last_line;
+	const struct starlark_function *function = parser->functions;
+	int first_line = parser->line, last_line;
 
 	while (function->name && !text_is(function->name, name))
 		function++;
-	if (!function->name || map_get(&source->variables, name))
-		return error_set(source->err, "cannot call `%.40s`: " SUPPORTED, name);
-	if (enter(source) < 0 || read_arguments(source, function, arguments) < 0)
+	if (!function->name || map_get(&parser->variables, name))
+		return error_set(parser->err, "cannot call `%.40s`: " SUPPORTED, name);
+	if (enter(parser) < 0 || read_arguments(parser, function, arguments) < 0)
 		return -1;
-	last_line = source->line;
-	source->line = first_line;
+	last_line = parser->line;
+	parser->line = first_line;
 	for (size_t i = 0; i < function->required; i++)
 		if (!arguments[i])
-			return error_set(source->err, "%s needs %s", name, function->parameters[i]);
-	if (function->call(source->arg, arguments, first_line, source->err) < 0)
+			return error_set(parser->err, "%s needs %s", name, function->parameters[i]);
+	if (function->call(parser->arg, arguments, first_line, parser->err) < 0)
 		return -1;
-	source->line = last_line;
+	parser->line = last_line;
 	return 0;
 }
 
-static int read_statement(struct source *source)
+static int read_statement(struct starlark *parser)
 {
-	const char *name = accept_name_before(source, '(');
+	const char *name = accept_name_before(parser, '(');
 	struct value *value;
 
 	if (name)
-		return read_call(source, name);
-	name = accept_name_before(source, '=');
-	value = arena_alloc(source->arena, sizeof(*value));
-	if (read_sum(source, value) < 0)
+		return read_call(parser, name);
+	name = accept_name_before(parser, '=');
+	value = arena_alloc(parser->arena, sizeof(*value));
+	if (read_sum(parser, value) < 0)
 		return -1;
 	if (name)
-		map_put(&source->variables, name, value);
+		map_put(&parser->variables, name, value);
 	return 0;
 }
 
-static int read_line(struct source *source)
+static int read_line(struct starlark *parser)
 {
-	const char *start = source->at;
+	const char *start = parser->at;
 
-	while (peek(source) && *source->at != '\n') {
+	while (peek(parser) && *parser->at != '\n') {
 		if (*start == ' ' || *start == '\t')
-			return error_set(source->err, "a statement is indented");
-		if (read_statement(source) < 0)
+			return error_set(parser->err, "a statement is indented");
+		if (read_statement(parser) < 0)
 			return -1;
-		if (!accept(source, ';'))
+		if (!accept(parser, ';'))
 			break;
 	}
-	if (peek(source) && !accept(source, '\n'))
-		return unexpected(source);
-	source->line++;
+	if (peek(parser) && !accept(parser, '\n'))
+		return unexpected(parser);
+	parser->line++;
 	return 0;
 }
 
 /* Copies the text without a BOM and with plain line breaks, checking that it is text. */
-static int clean(struct source *source, struct buf *out, const char *text, size_t len)
+static int clean(struct starlark *parser, char *copy, const char *text, size_t len)
 {
 	const char *end = text + len;
 	uint32_t point;
 
-	buf_reserve(out, len);
+	parser->at = copy;
 	text += len >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-	for (; text < end; source->line++) {
-		const char *newline = memchr(text, '\n', (size_t)(end - text));
-		const char *stop = newline ? newline : end;
-
-		while (stop > text && stop[-1] == '\r')
-			stop--;
-		for (const char *at = text; at < stop; at++) {
-			size_t width = (signed char)*at > 0
-					       ? 1
-					       : text_decode(at, (size_t)(stop - at), &point);
-
-			if (!width || !*at)
-				return error_set(source->err, "the file is not UTF-8 text");
-			/* A comment would run on over it, and hide the rules that follow. */
-			if (*at == '\r')
-				return error_set(
-					source->err,
-					"a line ends in CR alone; save the file with LF or CRLF");
-			at += width - 1;
-		}
-		buf_add(out, text, (size_t)(stop - text));
-		buf_add(out, "\n", newline != NULL);
-		text = newline ? newline + 1 : end;
+	for (size_t width; text < end; text += width) {
+		width = (signed char)*text > 0 ? 1
+					       : text_decode(text, (size_t)(end - text), &point);
+		if (!width || !*text)
+			return error_set(parser->err, "the file is not UTF-8 text");
+		/* A comment would run on over it, and hide the rules that follow. */
+		if (*text == '\r' && text + 1 < end && text[1] != '\r' && text[1] != '\n')
+			return error_set(parser->err,
+					 "a line ends in CR alone; save the file with LF or CRLF");
+		for (size_t i = 0; i < width && *text != '\r'; i++)
+			*copy++ = text[i];
+		parser->line += *text == '\n';
 	}
-	source->at = out->data;
-	source->end = out->data + out->len;
-	source->line = 1;
+	parser->end = copy;
+	parser->line = 1;
 	return 0;
 }
 
 int starlark_run(const char *text, size_t len, const struct starlark_function *functions, void *arg,
 		 struct arena *arena, int *line, struct error *err)
 {
-	struct source source = {
+	struct starlark parser = {
 		.line = 1, .functions = functions, .arg = arg, .arena = arena, .err = err
 	};
-	struct buf copy = BUF_INIT;
-	int rc = clean(&source, &copy, text, len);
+	char *copy = mem_alloc(len + 1);
+	int rc = clean(&parser, copy, text, len);
 
-	while (rc == 0 && source.at < source.end)
-		rc = read_line(&source);
-	*line = source.line;
-	map_release(&source.variables, NULL);
-	buf_release(&source.scratch);
-	buf_release(&copy);
+	while (rc == 0 && parser.at < parser.end)
+		rc = read_line(&parser);
+	*line = parser.line;
+	map_release(&parser.variables, NULL);
+	buf_release(&parser.scratch);
+	free(copy);
 	return rc;
 }

@@ -44,8 +44,7 @@ void workspace_init(struct workspace *workspace, const json_t *roots, const char
 void workspace_release(struct workspace *workspace)
 {
 	strlist_release(&workspace->roots);
-	if (workspace->paths.count)
-		config_paths_release(&workspace->paths);
+	config_paths_release(&workspace->paths);
 }
 
 const char *workspace_relative(const struct workspace *workspace, const char *path)

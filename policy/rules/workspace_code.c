@@ -11,12 +11,11 @@
 
 bool workspace_code_in_git(const struct part *part)
 {
-	const struct part *inner = part->next && part->next->wrapper == part ? part->next : NULL;
 	const char *subcommand = part_word(part, 1);
 
 	if (!text_is(part_program(part), "git") || !subcommand || part->transparent)
 		return false;
-	if (inner || part_has_option(part, 0, "upload-pack") ||
+	if (part_wraps(part) || part_has_option(part, 0, "upload-pack") ||
 	    part_has_option(part, 0, "receive-pack") || part_has_option(part, 0, "exec"))
 		return true;
 	if (text_is(subcommand, "clone"))

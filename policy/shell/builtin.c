@@ -35,7 +35,7 @@ static void run_declare(struct walker *walker, struct part *part)
 	for (size_t i = 1; i < part->words.count; i++) {
 		struct word word = part->words.items[i];
 
-		if (token_name_length(word.text) && strchr(word.text, '=')) {
+		if (text_name_length(word.text) && strchr(word.text, '=')) {
 			expand_add(walker, &part->assignments, word);
 			/* An array was bound when its words were expanded. */
 			if (!(word.flags & WORD_ARRAY))

@@ -20,22 +20,18 @@ void expand_add(struct walker *walker, struct words *words, struct word word)
 	words->items[words->count++] = word;
 }
 
-static struct word take_word(struct word_builder *field)
+static void end_word(struct word_builder *field)
 {
-	struct word word = { arena_strndup(field->walker->arena, buf_text(&field->text),
-					   field->text.len),
-			     field->flags };
+	struct walker *walker = field->walker;
+	const char *text;
 
+	if (!field->started)
+		return;
+	text = arena_strndup(walker->arena, buf_text(&field->text), field->text.len);
+	expand_add(walker, field->words, (struct word){ text, field->flags });
 	buf_set_len(&field->text, 0);
 	field->flags = 0;
 	field->started = field->in_bracket = false;
-	return word;
-}
-
-static void end_word(struct word_builder *field)
-{
-	if (field->started)
-		expand_add(field->walker, field->words, take_word(field));
 }
 
 static bool has_pattern(const char *text, size_t len, bool *in_bracket)
@@ -403,25 +399,19 @@ void expand_words(struct walker *walker, const struct shell_token *token, struct
 struct word expand_one(struct walker *walker, const struct shell_token *token)
 {
 	struct word_builder field = { .walker = walker };
-	struct word word;
 
 	add_pieces(&field, token);
-	word = take_word(&field);
-	buf_release(&field.text);
-	return word;
+	return (struct word){ arena_take(walker->arena, buf_take(&field.text)), field.flags };
 }
 
 struct word expand_join(struct walker *walker, const struct words *words, size_t from)
 {
 	struct word_builder field = { .walker = walker };
-	struct word word;
 
 	for (size_t i = from; i < words->count; i++) {
 		add_bytes(&field, " ", i > from, true);
 		add_bytes(&field, words->items[i].text, strlen(words->items[i].text), true);
 		field.flags |= words->items[i].flags ? WORD_UNKNOWN : 0;
 	}
-	word = take_word(&field);
-	buf_release(&field.text);
-	return word;
+	return (struct word){ arena_take(walker->arena, buf_take(&field.text)), field.flags };
 }

@@ -35,16 +35,6 @@ struct word written_text(struct walker *walker, const struct word *file)
 			      WORD_UNKNOWN };
 }
 
-static void release_sink(void *sink)
-{
-	buf_release(&((struct sink *)sink)->text);
-}
-
-void written_release(struct walker *walker)
-{
-	map_release(&walker->files, release_sink);
-}
-
 /* Shells differ over backslashes, so the text is then only likely. */
 static void write_escaped(struct sink *sink, const char *text, size_t len)
 {

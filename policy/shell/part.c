@@ -90,3 +90,16 @@ bool part_is_among(const struct part *part, const char *programs, const char *su
 	       (!subcommands || text_list_has(subcommands, part_word(part, 1))) &&
 	       (!verbs || text_list_has(verbs, part_word(part, 2)));
 }
+
+bool part_wraps(const struct part *part)
+{
+	return part->next && part->next->wrapper == part;
+}
+
+bool part_has_unknown_word(const struct part *part)
+{
+	for (size_t i = 0; i < part->words.count; i++)
+		if (part->words.items[i].flags & WORD_UNKNOWN)
+			return true;
+	return false;
+}

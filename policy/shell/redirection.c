@@ -1,4 +1,5 @@
 #include "policy/base/buf.h"
+#include "policy/base/text.h"
 #include "policy/shell/tree.h"
 
 static const struct symbol {
@@ -27,7 +28,7 @@ static const struct symbol *find_symbol(const char *text)
 /* The length of the number or {name} that may come before an operator. */
 static size_t descriptor_length(const char *text)
 {
-	size_t len = *text == '{' ? token_name_length(text + 1) : 0;
+	size_t len = *text == '{' ? text_name_length(text + 1) : 0;
 
 	if (len)
 		return text[len + 1] == '}' ? len + 2 : 0;

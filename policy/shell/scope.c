@@ -67,7 +67,7 @@ void scope_set(struct walker *walker, const char *name, struct word value)
 
 void scope_assign(struct walker *walker, struct word assignment)
 {
-	size_t len = token_name_length(assignment.text);
+	size_t len = text_name_length(assignment.text);
 	const char *name = arena_strndup(walker->arena, assignment.text, len);
 	const char *rest = assignment.text + len;
 	struct word value = { rest + strcspn(rest, "=") + (strchr(rest, '=') != NULL),

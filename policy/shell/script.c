@@ -19,6 +19,11 @@ static void walk_argv(struct walker *walker, const json_t *argv)
 	wrapper_run_words(walker, words.items, words.count);
 }
 
+static void release_sink(void *sink)
+{
+	buf_release(&((struct sink *)sink)->text);
+}
+
 void script_init_action(struct script *script, const struct action *action,
 			const struct strlist *wrappers)
 {
@@ -37,7 +42,7 @@ void script_init_action(struct script *script, const struct action *action,
 	else if (action->shell)
 		walk_code(&walker, (struct word){ action->shell, 0 });
 	command_walk_dormant(&walker);
-	written_release(&walker);
+	map_release(&walker.files, release_sink);
 	buf_release(&walker.spare);
 }
 

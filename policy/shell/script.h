@@ -95,3 +95,6 @@ bool part_is_among(const struct part *part, const char *programs, const char *su
 		   const char *verbs);
 /* Whether its program is one of the built-in wrappers of wrapper.c. */
 bool part_is_wrapper(const struct part *part);
+/* Whether another part runs within it. */
+bool part_wraps(const struct part *part);
+bool part_has_unknown_word(const struct part *part);

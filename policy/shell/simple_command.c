@@ -149,7 +149,7 @@ static void bind_array(struct walker *walker, const struct shell_token *token,
 		       struct words *assignments)
 {
 	const struct piece *head = token->pieces;
-	size_t len = token_name_length(head->text);
+	size_t len = text_name_length(head->text);
 	const char *name = arena_strndup(walker->arena, head->text, len);
 	bool appends = head->text[len] != '=', unsure;
 	const struct binding *old =

@@ -49,17 +49,6 @@ static void close_with(struct parser *parser, char closer, const char *why)
 		parser_fail(parser, why);
 }
 
-size_t token_name_length(const char *text)
-{
-	size_t len = 0;
-
-	if (isdigit((unsigned char)*text))
-		return 0;
-	while (isalnum((unsigned char)text[len]) || text[len] == '_')
-		len++;
-	return len;
-}
-
 static void read_single_quotes(struct parser *parser, struct shell_token *token)
 {
 	size_t len = strcspn(++parser->at, "'");
@@ -141,17 +130,15 @@ static struct node *read_backticks(struct parser *parser, enum context context)
 {
 	const char *escapable = context == DOUBLE_QUOTES ? "$`\\\"" : "$`\\";
 	struct buf code = BUF_INIT;
-	const char *copy;
 
 	for (parser->at++; *parser->at && *parser->at != '`'; parser->at++) {
 		if (*parser->at == '\\' && parser->at[1] && strchr(escapable, parser->at[1]))
 			parser->at++;
 		buf_add_char(&code, *parser->at);
 	}
-	copy = arena_strndup(parser->arena, buf_text(&code), code.len);
-	buf_release(&code);
 	close_with(parser, '`', "a backtick is not closed");
-	return tree_parse(copy, parser->depth, parser->script);
+	return tree_parse(arena_take(parser->arena, buf_take(&code)), parser->depth,
+			  parser->script);
 }
 
 struct shell_token *token_read_arithmetic(struct parser *parser)
@@ -180,7 +167,7 @@ static size_t parameter_length(const char *text, bool braced)
 {
 	if (braced && isdigit((unsigned char)*text))
 		return strspn(text, "0123456789");
-	return *text && strchr("@*#?$!-0123456789", *text) ? 1 : token_name_length(text);
+	return *text && strchr("@*#?$!-0123456789", *text) ? 1 : text_name_length(text);
 }
 
 static void read_name(struct parser *parser, struct piece *piece, size_t len)
@@ -350,7 +337,7 @@ static void read_pieces(struct parser *parser, struct shell_token *token, enum c
 struct shell_token *token_read(struct parser *parser)
 {
 	char next = parser_peek(parser);
-	const char *after = parser->at + token_name_length(parser->at);
+	const char *after = parser->at + text_name_length(parser->at);
 	struct shell_token *token;
 
 	if (strchr("\n;&|()", next) || ((next == '<' || next == '>') && parser->at[1] != '('))

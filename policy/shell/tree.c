@@ -1,5 +1,7 @@
 #include "policy/shell/tree.h"
 
+#include "policy/base/text.h"
+
 static struct node *read_command(struct parser *parser);
 
 void parser_fail(struct parser *parser, const char *why)
@@ -242,7 +244,7 @@ static struct node *read_coprocess(struct parser *parser)
 	struct node *node = node_new(parser, NODE_SUBSHELL);
 	const char *start = (parser_peek(parser), parser->at);
 
-	parser->at += token_name_length(start);
+	parser->at += text_name_length(start);
 	if (!sees_keyword(parser, "{") && !sees(parser, "("))
 		parser->at = start;
 	parser_doubt(parser, "it starts a coprocess");

@@ -112,8 +112,6 @@ struct shell_token *token_of(struct parser *parser, const char *text, size_t len
 struct shell_token *token_read_document(struct parser *parser, const char *text);
 /* Reads ((...)) at the cursor. NULL, having read nothing, if the brackets are two subshells. */
 struct shell_token *token_read_arithmetic(struct parser *parser);
-/* The length of the variable name that text starts with, or 0. */
-size_t token_name_length(const char *text);
 
 /* The redirection at the cursor, or NULL. */
 struct redirection *redirection_read(struct parser *parser);

@@ -119,7 +119,6 @@ void output_write(struct walker *walker, const struct part *part);
 struct sink *written_sink(struct walker *walker, const struct word *file);
 /* All that the script has been seen to write to a file. Its text is NULL if there is none. */
 struct word written_text(struct walker *walker, const struct word *file);
-void written_release(struct walker *walker);
 /* wrapper.c, subshell.c, git_call.c: each walks what the part runs; false if not its kind. */
 bool wrapper_run(struct walker *walker, struct part *part);
 bool subshell_run(struct walker *walker, struct part *part);

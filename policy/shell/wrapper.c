@@ -187,7 +187,7 @@ void wrapper_run_words(struct walker *walker, struct word *items, size_t count)
 static void add_assignment(struct walker *walker, struct part *part, struct word assignment)
 {
 	expand_add(walker, &part->assignments, assignment);
-	if (token_name_length(assignment.text) && strchr(assignment.text, '='))
+	if (text_name_length(assignment.text) && strchr(assignment.text, '='))
 		scope_assign(walker, assignment);
 	walker->top->unsure |= walker->top->kind == BINDING_VARIABLE;
 }

@@ -60,9 +60,13 @@ struct audit_query {
 /* An unknown name, a bad value or a second value is an error that names the parameter. */
 MUST_CHECK int audit_query_set(struct audit_query *query, const char *name, const char *value,
 			       struct error *err);
+/* These two replace any value. A number is not checked; a flag's is 0 or 1. */
+MUST_CHECK int audit_query_put(struct audit_query *query, enum audit_parameter parameter,
+			       const char *value, struct error *err);
+void audit_query_put_number(struct audit_query *query, enum audit_parameter parameter,
+			    int64_t number);
 /* Sets "until" to this many days ago, which must be more than 0. */
 void audit_query_set_age(struct audit_query *query, int64_t days);
-void audit_query_unset(struct audit_query *query, enum audit_parameter parameter);
 void audit_query_release(struct audit_query *query);
 const char *audit_parameter_name(enum audit_parameter parameter);
 
@@ -82,23 +86,18 @@ typedef int audit_operation(struct store *store, const struct audit_query *query
 /* Each returns -1 only when the store fails. All but audit_prune() take a STORE_READ store. */
 
 /* {"reviews": [row...], "next": cursor or null, "last": number}, newest first. */
-MUST_CHECK int audit_list(struct store *store, const struct audit_query *query,
-			  struct audit_answer *answer, struct error *err);
+MUST_CHECK audit_operation audit_list;
 /* One page of CSV or JSON Lines, oldest first. Only the first page has CSV's header. */
-MUST_CHECK int audit_export(struct store *store, const struct audit_query *query,
-			    struct audit_answer *answer, struct error *err);
+MUST_CHECK audit_operation audit_export;
 /* {"group_by", "groups": [{"key", "reviews", "denied"...}], "total", "unfired_rules"} */
-MUST_CHECK int audit_stats(struct store *store, const struct audit_query *query,
-			   struct audit_answer *answer, struct error *err);
+MUST_CHECK audit_operation audit_stats;
 /* {"ok", "problem", "chains": [{"tenant", "rows", "pruned", "since", "head"}], "prunes"} */
-MUST_CHECK int audit_verify(struct store *store, const struct audit_query *query,
-			    struct audit_answer *answer, struct error *err);
+MUST_CHECK audit_operation audit_verify;
 /*
  * In a transaction: removes one batch of what is older than "until", and logs who did. {"removed",
  * "more", "until"}, and for a dry run "would_remove" and "would_keep".
  */
-MUST_CHECK int audit_prune(struct store *store, const struct audit_query *query,
-			   struct audit_answer *answer, struct error *err);
+MUST_CHECK audit_operation audit_prune;
 
 /*
  * All that is kept of the review that "id" names, alone or as a unique prefix: the row of

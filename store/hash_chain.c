@@ -1,8 +1,6 @@
-#include "store/hash_chain.h"
-
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "store/row.h"
+#include "store/internal.h"
 
 #include <inttypes.h>
 
@@ -63,35 +61,26 @@ static bool take_link(void *link, const struct db_value *row)
 	return false;
 }
 
-static struct hash_chain_link *find_head(struct store *store, const char *tenant, struct error *err)
-{
-	static const char sql[] =
-		"SELECT head_seq, head_link, head_hash FROM chains WHERE tenant = $1";
-	struct hash_chain_link *head = map_get(&store->heads, tenant), saved = { 0 };
-
-	if (head)
-		return head;
-	if (db_each(store->db, DB_SQL(sql, db_text(tenant)), take_link, &saved, err) < 0)
-		return NULL;
-	head = mem_alloc(sizeof(*head));
-	*head = saved;
-	map_put(&store->heads, tenant, head);
-	strlist_add(&store->tenants, tenant);
-	return head;
-}
-
 int hash_chain_extend(struct store *store, struct db_value *row, struct error *err)
 {
 	/* Neither a pruned row's number nor a planted row's is used again. */
-	static const char sql[] = "SELECT max(seq) FROM (SELECT max(head_seq) AS seq FROM chains"
-				  " UNION ALL SELECT max(seq) FROM verdicts) ends";
+	static const char seq_sql[] =
+		"SELECT max(seq) FROM (SELECT max(head_seq) AS seq FROM chains"
+		" UNION ALL SELECT max(seq) FROM verdicts) ends";
+	static const char head_sql[] =
+		"SELECT head_seq, head_link, head_hash FROM chains WHERE tenant = $1";
+	struct hash_chain_link *head =
+		map_get_or_add(&store->heads, row[ROW_TENANT].text, sizeof(*head));
 	struct buf scratch = BUF_INIT;
-	struct hash_chain_link *head;
 
-	if (!store->last_seq && db_get_ints(store->db, DB_PLAIN(sql), &store->last_seq, 1, err) < 0)
+	if (!store->last_seq &&
+	    db_get_ints(store->db, DB_PLAIN(seq_sql), &store->last_seq, 1, err) < 0)
 		return -1;
-	if (!(head = find_head(store, row[ROW_TENANT].text, err)))
-		return -1;
+	if (!head->seq) {
+		if (db_each(store->db, DB_SQL(head_sql, row[ROW_TENANT]), take_link, head, err) < 0)
+			return -1;
+		strlist_add(&store->tenants, row[ROW_TENANT].text);
+	}
 	row[ROW_SEQ] = db_int(head->seq = ++store->last_seq);
 	row[ROW_LINK] = db_int(++head->number);
 	hash_chain_hash_row(head->hash, row, &scratch, head->hash);
@@ -139,8 +128,6 @@ int hash_chain_read_entry(struct store *store, const struct store_key *key, int6
 {
 	static const char sql[] = "SELECT hash FROM entries WHERE " KEY_MATCHES " AND seq = $4";
 
-	if (seq == 0)
-		return 0;
-	return db_get_text(store->db, DB_SQL(sql, KEY_VALUES(key), db_int(seq)), hash, err) < 0 ? -1
-												: 0;
+	return seq ? db_get_text(store->db, DB_SQL(sql, KEY_VALUES(key), db_int(seq)), hash, err)
+		   : 0;
 }

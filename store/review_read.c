@@ -1,6 +1,5 @@
 /* Turns rows back into reviews, each with its whole record. */
-#include "store/row.h"
-#include "store/shared_text.h"
+#include "store/internal.h"
 
 static bool take_row(void *rows, const struct db_value *values)
 {

@@ -2,9 +2,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
 #include "policy/shell/script.h"
-#include "store/hash_chain.h"
-#include "store/row.h"
-#include "store/shared_text.h"
+#include "store/internal.h"
 
 enum { SUMMARY_MAX_BYTES = 500, LABEL_MAX_BYTES = 256 };
 
@@ -13,22 +11,6 @@ struct row_builder {
 	struct db_value row[ROW_EXPIRES + 1];
 	struct buf buffers[ROW_EXPIRES];
 };
-
-static void row_builder_release(struct row_builder *builder)
-{
-	for (size_t i = 0; i < COUNT_OF(builder->buffers); i++)
-		if (builder->buffers[i].data)
-			buf_release(&builder->buffers[i]);
-}
-
-/* A column takes what was written to its buffer, if anything was. */
-static void point_at_buffers(struct row_builder *builder)
-{
-	for (size_t i = 0; i < COUNT_OF(builder->buffers); i++)
-		if (builder->buffers[i].len)
-			builder->row[i] = (struct db_value){ DB_TEXT, builder->buffers[i].data,
-							     builder->buffers[i].len, 0 };
-}
 
 /* PostgreSQL refuses ill-formed UTF-8, and a long value in an index. */
 static void add_label(struct buf *out, const char *text, size_t max_bytes)
@@ -175,16 +157,12 @@ static int row_builder_fill(struct row_builder *builder, struct store *store,
 	    (record->run && add_run(store, review, builder, err) < 0) ||
 	    add_context(store, review, &builder->buffers[ROW_CONTEXT], err) < 0)
 		return -1;
-	point_at_buffers(builder);
+	/* A column takes what was written to its buffer, if anything was. */
+	for (size_t i = 0; i < COUNT_OF(builder->buffers); i++)
+		if (builder->buffers[i].len)
+			row[i] = (struct db_value){ DB_TEXT, builder->buffers[i].data,
+						    builder->buffers[i].len, 0 };
 	return 0;
-}
-
-static int remove_pending(struct store *store, const struct store_review *review, struct error *err)
-{
-	return db_do(store->db,
-		     DB_SQL("DELETE FROM pending WHERE id = $1 AND tenant = $2",
-			    db_text(review->verdict->id), db_text(review->key.tenant)),
-		     err);
 }
 
 #define PLACES                                                                         \
@@ -193,19 +171,31 @@ static int remove_pending(struct store *store, const struct store_review *review
 	"$33, $34, $35, $36, $37, $38, $39, $40, $41, $42, $43, $44"
 _Static_assert(ROW_EXPIRES == 44, "each column needs a place");
 
+/* Replaces any pending row of the review. count is ROW_EXPIRES for a verdict, and one more if
+ * pending. */
+static int insert(struct store *store, const struct store_review *review,
+		  struct row_builder *builder, const char *sql, size_t count, struct error *err)
+{
+	static const char remove_sql[] = "DELETE FROM pending WHERE id = $1 AND tenant = $2";
+	int rc = -1;
+
+	if (db_do(store->db,
+		  DB_SQL(remove_sql, db_text(review->verdict->id), db_text(review->key.tenant)),
+		  err) == 0 &&
+	    row_builder_fill(builder, store, review, err) == 0 &&
+	    (count > ROW_EXPIRES || hash_chain_extend(store, builder->row, err) == 0))
+		rc = db_do(store->db, &(struct db_statement){ sql, builder->row, count }, err);
+	for (size_t i = 0; i < COUNT_OF(builder->buffers); i++)
+		free(builder->buffers[i].data);
+	return rc;
+}
+
 int store_add_verdict(struct store *store, const struct store_review *review, struct error *err)
 {
 	static const char sql[] =
 		"INSERT {OR FAIL|} INTO verdicts (" ROW_COLUMNS ") VALUES (" PLACES ")";
-	struct row_builder builder = { 0 };
-	int rc = -1;
 
-	if (remove_pending(store, review, err) == 0 &&
-	    row_builder_fill(&builder, store, review, err) == 0 &&
-	    hash_chain_extend(store, builder.row, err) == 0)
-		rc = db_do(store->db, &(struct db_statement){ sql, builder.row, ROW_EXPIRES }, err);
-	row_builder_release(&builder);
-	return rc;
+	return insert(store, review, &(struct row_builder){ 0 }, sql, ROW_EXPIRES, err);
 }
 
 int store_put_pending(struct store *store, const struct store_review *review, int64_t expires_ms,
@@ -214,16 +204,10 @@ int store_put_pending(struct store *store, const struct store_review *review, in
 	static const char sql[] =
 		"INSERT INTO pending (" ROW_COLUMNS ", expires_ms) VALUES (" PLACES ", $45)";
 	struct row_builder builder = { 0 };
-	int rc = -1;
 
 	/* Here seq only orders the rows of one millisecond, for paging. */
 	builder.row[ROW_SEQ] = db_int(clock_steady_us());
 	builder.row[ROW_LINK] = db_int(0);
 	builder.row[ROW_EXPIRES] = db_int(expires_ms);
-	if (remove_pending(store, review, err) == 0 &&
-	    row_builder_fill(&builder, store, review, err) == 0)
-		rc = db_do(store->db, &(struct db_statement){ sql, builder.row, ROW_EXPIRES + 1 },
-			   err);
-	row_builder_release(&builder);
-	return rc;
+	return insert(store, review, &builder, sql, ROW_EXPIRES + 1, err);
 }

@@ -1,7 +1,5 @@
-#include "store/shared_text.h"
-
 #include "policy/base/text.h"
-#include "store/row.h"
+#include "store/internal.h"
 
 #include <inttypes.h>
 

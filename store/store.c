@@ -3,7 +3,6 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "store/hash_chain.h"
 #include "store/internal.h"
 
 #include "embedded/store.h"

@@ -1,6 +1,6 @@
 #include "policy/base/clock.h"
 #include "policy/entry.h"
-#include "store/hash_chain.h"
+#include "store/internal.h"
 
 #include <sys/param.h>
 
@@ -60,7 +60,7 @@ int store_add_entries(struct store *store, const struct store_key *key, const js
 
 	if (rc == 0)
 		rc = hash_chain_read_entry(store, key, tail.last_seq, &tail.hash, err);
-	for (size_t i = 0; rc == 0 && i < json_array_size(entries); i++)
+	for (size_t i = 0; rc >= 0 && i < json_array_size(entries); i++)
 		rc = add_entry(store, key, &tail, json_array_get(entries, i), err);
 	buf_release(&tail.hash);
 	if (rc < 0)

@@ -1,7 +1,6 @@
 #include "store/token.h"
 
 #include "policy/base/clock.h"
-#include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "store/internal.h"
 
@@ -48,19 +47,15 @@ static void read_token(struct token *token, const struct db_value *row)
 	text_copy(token->tenant, sizeof(token->tenant), row[4].text);
 }
 
-/* Returns whether text is an id, or starts with one that `next` follows. */
-static bool read_id(const char *text, char next, char id[TOKEN_ID_SIZE])
+/* Returns whether text has the form of a token, or with bare, also of an id alone. */
+static bool read_id(const char *text, bool bare, char id[TOKEN_ID_SIZE])
 {
-	if (strspn(text, "0123456789abcdef") != TOKEN_ID_SIZE - 1 ||
-	    text[TOKEN_ID_SIZE - 1] != next)
-		return false;
-	snprintf(id, TOKEN_ID_SIZE, "%.*s", TOKEN_ID_SIZE - 1, text);
-	return true;
-}
+	bool whole = text_starts(text, PREFIX);
 
-static bool read_id_of_token(const char *text, char id[TOKEN_ID_SIZE])
-{
-	return text_starts(text, PREFIX) && read_id(text + strlen(PREFIX), '_', id);
+	text += whole ? strlen(PREFIX) : 0;
+	text_copy(id, TOKEN_ID_SIZE, text);
+	return (whole || bare) && strspn(text, "0123456789abcdef") == TOKEN_ID_SIZE - 1 &&
+	       text[TOKEN_ID_SIZE - 1] == (whole ? '_' : '\0');
 }
 
 struct token_match {
@@ -85,7 +80,7 @@ int token_check(struct store *store, const char *text, int64_t now_ms, struct to
 	struct token_match match = { 0 };
 	char id[TOKEN_ID_SIZE];
 
-	if (!read_id_of_token(text, id))
+	if (!read_id(text, false, id))
 		return 0;
 	hash_bytes(text, strlen(text), match.hash);
 	if (db_each(store->db, DB_SQL(sql, db_text(id), db_int(now_ms)), compare_hash, &match,
@@ -103,36 +98,27 @@ int token_revoke(struct store *store, const char *text, struct error *err)
 		"UPDATE tokens SET revoked_ms = coalesce(nullif(revoked_ms, 0), $2) WHERE id = $1";
 	char id[TOKEN_ID_SIZE];
 
-	if (!read_id(text, '\0', id) && !read_id_of_token(text, id))
+	if (!read_id(text, true, id))
 		return 0;
 	return db_change(store->db, DB_SQL(sql, db_text(id), db_int(clock_wall_ms())), err);
 }
 
-struct token_array {
-	struct token *items;
-	size_t count, capacity;
-};
-
-static bool collect(void *arg, const struct db_value *row)
+static bool add_token(void *tokens, const struct db_value *row)
 {
-	struct token_array *tokens = arg;
+	struct token token;
 
-	tokens->items =
-		mem_grow(tokens->items, tokens->count, &tokens->capacity, sizeof(struct token));
-	read_token(&tokens->items[tokens->count++], row);
+	read_token(&token, row);
+	buf_add(tokens, &token, sizeof(token));
 	return true;
 }
 
 int token_list(struct store *store, struct token **tokens, size_t *count, struct error *err)
 {
 	static const char sql[] = "SELECT " COLUMNS " FROM tokens ORDER BY created_ms, id";
-	struct token_array found = { 0 };
+	struct buf found = BUF_INIT;
+	int rc = db_each(store->db, DB_PLAIN(sql), add_token, &found, err);
 
-	if (db_each(store->db, DB_PLAIN(sql), collect, &found, err) < 0) {
-		free(found.items);
-		return -1;
-	}
-	*tokens = found.items;
-	*count = found.count;
-	return 0;
+	*count = found.len / sizeof(**tokens);
+	*tokens = (void *)found.data;
+	return rc;
 }

@@ -34,6 +34,6 @@ MUST_CHECK int token_check(struct store *store, const char *text, int64_t now_ms
 			   struct token *token, struct error *err);
 /* By its id or its whole text. Returns 1, also if it was revoked before, or 0 if there is none. */
 MUST_CHECK int token_revoke(struct store *store, const char *text, struct error *err);
-/* A heap array, oldest first, with the expired and revoked ones. */
+/* A heap array, oldest first, with the expired and revoked ones. Free it after a failure too. */
 MUST_CHECK int token_list(struct store *store, struct token **tokens, size_t *count,
 			  struct error *err);

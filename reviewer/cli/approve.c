@@ -139,8 +139,6 @@ static int answer_on_endpoint(struct approval *approval, struct person_answer *a
 static int answer_in_store(struct audit_source *source, struct person_answer *answer,
 			   struct error *err)
 {
-	store_free(source->store);
-	source->store = NULL;
 	if (audit_source_open(source, STORE_WRITE, err) < 0 ||
 	    store_begin(source->store, err) < 0 ||
 	    person_answer_apply(answer, source->store, err) < 0 ||
@@ -226,7 +224,7 @@ static int run(struct approval *approval, const char *id, struct error *err)
 	int rc;
 
 	if (audit_source_init(source, &approval->flags, err) < 0 ||
-	    (id && audit_source_set(source, AUDIT_ID, id, err) < 0))
+	    (id && audit_query_put(&source->query, AUDIT_ID, id, err) < 0))
 		return -1;
 	if (!source->query.tenant)
 		source->query.tenant = TENANT_DEFAULT;

@@ -4,11 +4,12 @@
 
 #include <limits.h>
 #include <locale.h>
+#include <stdarg.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
 
-enum { LEAST_ROOM = 16 };
+enum { LEAST_ROOM = 16, MOST_REDRAWS = 1000 };
 
 int screen_width(void)
 {
@@ -72,6 +73,28 @@ void screen_print(const char *text, int margin)
 	puts(text);
 }
 
+void screen_print_escaped(FILE *stream, const char *format, ...)
+{
+	struct buf line = BUF_INIT;
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		abort();
+	va_end(args);
+	text_escape(&line, text);
+	fprintf(stream, "%s\n", buf_text(&line));
+	buf_release(&line);
+	free(text);
+}
+
+void screen_print_json(json_t *json)
+{
+	doc_print(stdout, json);
+	json_decref(json);
+}
+
 void progress_wipe(void)
 {
 	if (isatty(STDERR_FILENO))
@@ -83,9 +106,11 @@ void progress_advance(struct progress *progress)
 	static const char full[] = "##############################";
 	int width = (int)sizeof(full) - 1;
 
-	if (++progress->done >= progress->total)
+	if (++progress->done == progress->total)
 		progress_wipe();
-	else if (isatty(STDERR_FILENO))
+	else if (progress->done < progress->total &&
+		 progress->done % (progress->total / MOST_REDRAWS + 1) == 0 &&
+		 isatty(STDERR_FILENO))
 		fprintf(stderr, "\r[%-*.*s] %zu/%zu", width,
 			(int)(progress->done * (size_t)width / progress->total), full,
 			progress->done, progress->total);

@@ -1,7 +1,7 @@
 /* The user's terminal: fitting escaped UTF-8 text to its width, and a progress bar. */
 #pragma once
 
-#include "policy/base/compiler.h"
+#include "policy/base/doc.h"
 
 /* $COLUMNS, else the terminal's width. A file or a pipe has INT_MAX. */
 int screen_width(void);
@@ -12,6 +12,10 @@ int screen_measure(const char *text, int room, size_t *len);
  * same margin, so that none of it can pose as the start of a line.
  */
 void screen_print(const char *text, int margin);
+/* Prints one line, with terminal controls spelled out. */
+PRINTF_LIKE(2, 3) void screen_print_escaped(FILE *stream, const char *format, ...);
+/* Takes json, and prints it as doc_print() does. */
+void screen_print_json(json_t *json);
 
 /* A bar on stderr, drawn only when that is a terminal. */
 struct progress {

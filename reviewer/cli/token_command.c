@@ -127,13 +127,13 @@ static int create(struct token_command *command, struct error *err)
 static int list(struct token_command *command, struct error *err)
 {
 	struct table table = { .columns = columns, .count = COUNT_OF(columns) };
-	struct token *tokens;
-	size_t count;
+	struct token *tokens = NULL;
+	size_t count = 0;
+	int rc = open_store(command, STORE_READ, err);
 
-	if (open_store(command, STORE_READ, err) < 0 ||
-	    token_list(command->store, &tokens, &count, err) < 0)
-		return -1;
-	for (size_t i = 0; i < count; i++) {
+	if (rc == 0)
+		rc = token_list(command->store, &tokens, &count, err);
+	for (size_t i = 0; rc >= 0 && i < count; i++) {
 		json_t *json = describe(&tokens[i]);
 
 		if (command->json)
@@ -144,7 +144,7 @@ static int list(struct token_command *command, struct error *err)
 	}
 	table_flush(&table);
 	free(tokens);
-	return 0;
+	return rc;
 }
 
 static int revoke_token(struct token_command *command, struct error *err)

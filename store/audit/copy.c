@@ -1,6 +1,5 @@
 #include "policy/base/mem.h"
 #include "store/audit/query.h"
-#include "store/row.h"
 
 /* Both stores have the current schema, so a table's columns come in the same order. */
 static const struct copied_table {

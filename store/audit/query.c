@@ -3,7 +3,6 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "store/row.h"
 #include "store/time_parse.h"
 
 const char *const audit_groupings[] = {
@@ -56,18 +55,14 @@ static int parse_time(const char *text, int64_t *wall_ms, struct error *err)
 	return time_parse(text, clock_wall_ms(), wall_ms, err);
 }
 
-bool audit_cursor_parse(const char *text, int64_t *time_ms, int64_t *seq)
+/* A cursor is a row's time, "_", and its seq. */
+static int parse_cursor(const char *text, int64_t *time_ms, struct error *err)
 {
 	char *end;
 
 	*time_ms = strtoll(text, &end, 10);
-	return end != text && *end == '_' &&
-	       text_to_int(end + 1, 0, INT64_MAX, seq, &(struct error){ 0 }) == 0;
-}
-
-static int parse_cursor(const char *text, int64_t *seq, struct error *err)
-{
-	if (audit_cursor_parse(text, &(int64_t){ 0 }, seq))
+	if (end != text && *end == '_' &&
+	    text_to_int(end + 1, 0, INT64_MAX, &(int64_t){ 0 }, err) == 0)
 		return 0;
 	return error_set(err, "\"%s\" is not the \"next\" of a page", text);
 }
@@ -141,45 +136,51 @@ static int check_value(const struct parameter *parameter, const char *value, int
 	return len ? 0 : error_set(err, "needs a value");
 }
 
-int audit_query_set(struct audit_query *query, const char *name, const char *value,
+int audit_query_put(struct audit_query *query, enum audit_parameter parameter, const char *value,
 		    struct error *err)
 {
 	int64_t number = 0;
-	size_t i = 0;
 
-	while (i < COUNT_OF(parameters) && !text_is(name, parameters[i].name))
-		i++;
-	if (i == COUNT_OF(parameters))
-		return error_set(err, "%s: there is no such filter", name);
-	if (query->values[i])
-		return error_set(err, "%s: given twice", name);
-	if (check_value(&parameters[i], value ? value : "", &number, err) < 0)
-		return error_wrap(err, "%s", name);
-	query->values[i] = mem_strdup(value ? value : "");
-	query->numbers[i] = number;
+	if (check_value(&parameters[parameter], value, &number, err) < 0)
+		return error_wrap(err, "%s", parameters[parameter].name);
+	free(query->values[parameter]);
+	query->values[parameter] = mem_strdup(value);
+	query->numbers[parameter] = number;
 	return 0;
 }
 
-void audit_query_unset(struct audit_query *query, enum audit_parameter parameter)
+int audit_query_set(struct audit_query *query, const char *name, const char *value,
+		    struct error *err)
+{
+	for (enum audit_parameter i = 0; i < AUDIT_PARAMETER_COUNT; i++)
+		if (text_is(name, parameters[i].name))
+			return query->values[i]
+				       ? error_set(err, "%s: given twice", name)
+				       : audit_query_put(query, i, value ? value : "", err);
+	return error_set(err, "%s: there is no such filter", name);
+}
+
+void audit_query_put_number(struct audit_query *query, enum audit_parameter parameter,
+			    int64_t number)
 {
 	free(query->values[parameter]);
-	query->values[parameter] = NULL;
-	query->numbers[parameter] = 0;
+	query->values[parameter] = mem_printf("%lld", (long long)number);
+	query->numbers[parameter] = number;
 }
 
 void audit_query_set_age(struct audit_query *query, int64_t days)
 {
 	int64_t now_ms = clock_wall_ms();
 
-	free(query->values[AUDIT_UNTIL]);
-	query->values[AUDIT_UNTIL] = mem_printf("%lldd", (long long)days);
-	query->numbers[AUDIT_UNTIL] = days < now_ms / DAY_MS ? now_ms - days * DAY_MS : 0;
+	audit_query_put_number(query, AUDIT_UNTIL,
+			       days < now_ms / DAY_MS ? now_ms - days * DAY_MS : 0);
 }
 
 void audit_query_release(struct audit_query *query)
 {
 	for (int i = 0; i < AUDIT_PARAMETER_COUNT; i++)
-		audit_query_unset(query, (enum audit_parameter)i);
+		free(query->values[i]);
+	*query = (struct audit_query){ 0 };
 }
 
 int64_t audit_page_size(const struct audit_query *query, int64_t fallback)
@@ -195,11 +196,12 @@ void audit_answer_start(struct audit_answer *answer, const char *content_type)
 	buf_set_len(&answer->body, 0);
 }
 
-void audit_answer_refuse(struct audit_answer *answer, enum audit_result result, const char *why)
+int audit_answer_refuse(struct audit_answer *answer, enum audit_result result, const char *why)
 {
 	audit_answer_start(answer, "text/plain; charset=utf-8");
 	answer->result = result;
 	buf_add_text(&answer->body, why);
+	return 0;
 }
 
 void audit_answer_set(struct audit_answer *answer, json_t *json)

@@ -26,9 +26,7 @@ extern const char *const audit_groupings[13];
 
 /* The query's limit, or else fallback, and never past AUDIT_MAX_LIMIT. */
 int64_t audit_page_size(const struct audit_query *query, int64_t fallback);
-/* Reads a cursor: a row's time and seq. */
-bool audit_cursor_parse(const char *text, int64_t *time_ms, int64_t *seq);
 
 void audit_answer_start(struct audit_answer *answer, const char *content_type);
-/* result is AUDIT_NOT_FOUND or AUDIT_BAD_QUERY. */
-void audit_answer_refuse(struct audit_answer *answer, enum audit_result result, const char *why);
+/* result is AUDIT_NOT_FOUND or AUDIT_BAD_QUERY. Returns 0, since the store has not failed. */
+int audit_answer_refuse(struct audit_answer *answer, enum audit_result result, const char *why);

@@ -1,6 +1,9 @@
 #include "policy/base/text.h"
 #include "store/audit/query.h"
 
+#define PATTERN "'%' || replace(replace(replace(?, '!', '!!'), '%', '!%'), '_', '!_') || '%'"
+#define CONTAINS " {LIKE|ILIKE} " PATTERN " ESCAPE '!'"
+
 /*
  * Each filter's condition, and the index that serves it, if any. The first one that has an index
  * leads, so the most selective come first. A partial index is used only if the statement spells out
@@ -26,12 +29,9 @@ static const struct filter {
 	{ AUDIT_PROGRAM, .condition = " AND program = ?" },
 	{ AUDIT_RULE,
 	  .condition = " AND (rule = ? OR substr(rule, length(rule) - length(?)) = '/' || ?)" },
+	{ AUDIT_GREP,
+	  .condition = " AND (summary" CONTAINS " OR reason" CONTAINS " OR action" CONTAINS ")" },
 };
-
-#define CONTAINS(column)                                                                       \
-	column " {LIKE|ILIKE} '%' || replace(replace(replace(?, '!', '!!'), '%', '!%'), '_', " \
-	       "'!_')"                                                                         \
-	       " || '%' ESCAPE '!'"
 
 void sql_builder_add(struct sql_builder *builder, const char *sql, struct db_value value)
 {
@@ -84,11 +84,6 @@ void sql_builder_add_filters(struct sql_builder *builder, const struct audit_que
 		if (applies(filter, query))
 			sql_builder_add(builder, filter->condition,
 					db_text(query->values[filter->parameter]));
-	if (query->values[AUDIT_GREP])
-		sql_builder_add(builder,
-				" AND (" CONTAINS("summary") " OR " CONTAINS(
-					"reason") " OR " CONTAINS("action") ")",
-				db_text(query->values[AUDIT_GREP]));
 	if (query->values[AUDIT_SINCE])
 		sql_builder_add(builder, " AND time_ms >= ?", db_int(query->numbers[AUDIT_SINCE]));
 	if (query->values[AUDIT_UNTIL])

@@ -1,7 +1,6 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "store/audit/query.h"
-#include "store/row.h"
 
 /* The figures of a group: X(its index, its name, how it is gathered, what one verdict adds). */
 #define FIGURES(X)                                                                 \
@@ -35,7 +34,7 @@ struct stats {
 	int64_t total[FIGURE_COUNT];
 	size_t count, capacity;
 	struct map by_key;
-	int64_t day;
+	int64_t day; /* that day_text names, since rows come in order of time */
 	char day_text[CLOCK_TEXT_SIZE];
 	struct map fired; /* the rules that a verdict names */
 	json_t *unfired;
@@ -63,25 +62,18 @@ static struct stats_group *find_group(struct stats *stats, const char *key)
 	return stats->groups[stats->count++] = group;
 }
 
-static const char *name_day(struct stats *stats, int64_t day)
-{
-	if (!stats->day_text[0] || day != stats->day) {
-		stats->day = day;
-		clock_format(day * DAY_MS, stats->day_text);
-		stats->day_text[strcspn(stats->day_text, "T")] = '\0';
-	}
-	return stats->day_text;
-}
-
 /* A row is a key, a rule, and figures to add to that key's. */
 static bool add_row(void *arg, const struct db_value *row)
 {
 	struct stats *stats = arg;
-	const char *key = row[0].text ? row[0].text : "";
+	const char *key = row[0].type == DB_INTEGER ? stats->day_text : row[0].text;
 
-	if (row[0].type == DB_INTEGER)
-		key = name_day(stats, row[0].number);
-	add_figures(find_group(stats, key)->figures, row + 2);
+	if (row[0].type == DB_INTEGER && (!*key || row[0].number != stats->day)) {
+		stats->day = row[0].number;
+		clock_format(stats->day * DAY_MS, stats->day_text);
+		stats->day_text[strcspn(key, "T")] = '\0';
+	}
+	add_figures(find_group(stats, key ? key : "")->figures, row + 2);
 	add_figures(stats->total, row + 2);
 	if (row[1].text)
 		map_put(&stats->fired, row[1].text, stats);
@@ -138,15 +130,11 @@ static int find_unfired(struct stats *stats, struct store *store, const char *te
 /* Among the denials alone, say, no allow rule has fired, and that tells nothing about it. */
 static bool selects_by_verdict(const struct audit_query *query)
 {
-	static const enum audit_parameter parameters[] = {
-		AUDIT_STATUS,  AUDIT_KIND, AUDIT_DECIDER, AUDIT_RISK,
-		AUDIT_PROGRAM, AUDIT_HOST, AUDIT_RULE,    AUDIT_GREP,
-	};
+	char *const *values = query->values;
 
-	for (size_t i = 0; i < COUNT_OF(parameters); i++)
-		if (query->values[parameters[i]])
-			return true;
-	return query->numbers[AUDIT_DENIED];
+	return query->numbers[AUDIT_DENIED] || values[AUDIT_STATUS] || values[AUDIT_KIND] ||
+	       values[AUDIT_DECIDER] || values[AUDIT_RISK] || values[AUDIT_PROGRAM] ||
+	       values[AUDIT_HOST] || values[AUDIT_RULE] || values[AUDIT_GREP];
 }
 
 static int by_key(const void *left, const void *right)

@@ -1,5 +1,4 @@
 #include "store/audit/query.h"
-#include "store/row.h"
 
 static bool add_match(void *matches, const struct db_value *row)
 {
@@ -34,12 +33,10 @@ static bool add_policy(void *story, const struct db_value *row)
 
 static bool add_override(void *story, const struct db_value *row)
 {
-	json_t *override = json_object();
-
-	doc_set_text(override, "approver", row[0].text);
-	doc_set_int(override, "expires_ms", row[1].number);
-	doc_set_int(override, "spent_ms", row[2].number);
-	json_object_set_new(story, "override", override);
+	json_object_set_new(story, "override",
+			    json_pack("{so sI sI}", "approver", doc_bytes(row[0].text, row[0].len),
+				      "expires_ms", (json_int_t)row[1].number, "spent_ms",
+				      (json_int_t)row[2].number));
 	return false;
 }
 
@@ -67,20 +64,6 @@ static int add_related_rows(struct store *store, json_t *story, struct error *er
 	return 0;
 }
 
-static void refuse(struct audit_answer *answer, const char *id, const struct strlist *matches)
-{
-	if (!matches->count) {
-		audit_answer_refuse(answer, AUDIT_NOT_FOUND,
-				    "no review has an id that starts with ");
-		buf_add_text(&answer->body, id);
-		return;
-	}
-	audit_answer_refuse(answer, AUDIT_BAD_QUERY, id);
-	buf_printf(&answer->body,
-		   " fits more than one review, such as %s of tenant %s and %s of tenant %s",
-		   matches->items[1], matches->items[0], matches->items[3], matches->items[2]);
-}
-
 static int find_story(struct store *store, const struct audit_query *query,
 		      struct audit_answer *answer, json_t **story, struct error *err)
 {
@@ -89,27 +72,34 @@ static int find_story(struct store *store, const struct audit_query *query,
 
 	if (rc == 1)
 		rc = store_find_review(store, matches.items[0], matches.items[1], story, err);
-	if (rc >= 0 && *story)
+	if (rc == 2) {
+		audit_answer_refuse(answer, AUDIT_BAD_QUERY, query->values[AUDIT_ID]);
+		buf_printf(
+			&answer->body,
+			" fits more than one review, such as %s of tenant %s and %s of tenant %s",
+			matches.items[1], matches.items[0], matches.items[3], matches.items[2]);
+	} else if (rc == 0 && *story) {
 		rc = add_related_rows(store, *story, err);
-	else if (rc >= 0)
-		refuse(answer, query->values[AUDIT_ID], rc == 2 ? &matches : &STRLIST_INIT);
+	} else if (rc == 0) {
+		audit_answer_refuse(answer, AUDIT_NOT_FOUND,
+				    "no review has an id that starts with ");
+		buf_add_text(&answer->body, query->values[AUDIT_ID]);
+	}
 	strlist_release(&matches);
-	return rc < 0 ? -1 : 0;
+	return rc;
 }
 
 int audit_story(struct store *store, const struct audit_query *query, struct audit_answer *answer,
 		json_t **story, struct error *err)
 {
-	json_t *found = NULL;
-
+	*story = NULL;
 	audit_answer_start(answer, "application/json");
-	if (!query->values[AUDIT_ID]) {
-		audit_answer_refuse(answer, AUDIT_BAD_QUERY, "id: needs a value");
-	} else if (db_begin(store->db, err) < 0 ||
-		   db_end(store->db, find_story(store, query, answer, &found, err), err) < 0) {
-		json_decref(found);
-		return -1;
-	}
-	*story = found;
-	return 0;
+	if (!query->values[AUDIT_ID])
+		return audit_answer_refuse(answer, AUDIT_BAD_QUERY, "id: needs a value");
+	if (db_begin(store->db, err) == 0 &&
+	    db_end(store->db, find_story(store, query, answer, story, err), err) >= 0)
+		return 0;
+	json_decref(*story);
+	*story = NULL;
+	return -1;
 }

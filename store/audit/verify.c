@@ -2,10 +2,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "store/audit/query.h"
-#include "store/hash_chain.h"
-#include "store/row.h"
 
-#include "store/shared_text.h"
 #include <inttypes.h>
 
 #define POLICY_PREFIX "sha256:"
@@ -240,15 +237,6 @@ static bool check_entry(void *arg, const struct db_value *row)
 	return true;
 }
 
-static bool report_cut_log(void *arg, const struct db_value *row)
-{
-	struct verification *check = arg;
-
-	buf_printf(&check->problem, "the last rows of tenant %s's log of prunes were removed",
-		   row[0].text);
-	return false;
-}
-
 static void check_ends(struct verification *check)
 {
 	for (size_t i = 0; !check->problem.len && i < check->tenants.count; i++) {
@@ -275,7 +263,8 @@ static int check_all(struct verification *check, struct store *store, const char
 		"SELECT tenant, subject, thread, seq, role, text, time_ms, hash FROM "
 		"entries" OF_TENANT " ORDER BY tenant, subject, thread, seq";
 	static const char cut_logs_sql[] =
-		"SELECT tenant FROM threads t" OF_TENANT " AND thread = '' AND NOT EXISTS"
+		"SELECT 'the last rows of tenant ' || tenant || '''s log of prunes were removed'"
+		" FROM threads t" OF_TENANT " AND thread = '' AND NOT EXISTS"
 		" (SELECT 1 FROM entries e WHERE e.tenant = t.tenant AND e.subject = t.subject"
 		" AND e.thread = '' AND e.seq = t.last_seq)";
 
@@ -283,8 +272,8 @@ static int check_all(struct verification *check, struct store *store, const char
 	    check_rows(check, store, tenant, err) < 0 ||
 	    (!check->problem.len && db_each(store->db, DB_SQL(entries_sql, db_text(tenant)),
 					    check_entry, check, err) < 0) ||
-	    (!check->problem.len && db_each(store->db, DB_SQL(cut_logs_sql, db_text(tenant)),
-					    report_cut_log, check, err) < 0))
+	    (!check->problem.len && db_get_text(store->db, DB_SQL(cut_logs_sql, db_text(tenant)),
+						&check->problem, err) < 0))
 		return -1;
 	check_ends(check);
 	return 0;

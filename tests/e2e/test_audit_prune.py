@@ -161,3 +161,19 @@ def test_the_route_refuses_previews_and_names_the_token(org):
         row, = server.get("/v1/audit/verify", server.token("auditor")).json["prunes"]
     assert (row["by"], row["via"], row["removed"]) == ("ann", "token " + admin.split("_")[1], 10)
     assert pruned(org) == {"default": 10, "payments": 0}
+
+
+def test_pruning_a_tenant_with_no_name_keeps_the_salt_of_the_key(org):
+    fill(org)
+    org.review(command("ls"))
+    org.sql("UPDATE notes SET used_ms = 1;")
+    salt = org.sql("SELECT value FROM notes WHERE tenant = '';")
+    assert org.json("prune", "--tenant", "", "--before", "1d") == {"removed": 0}
+    assert len(salt) == 1 and org.sql("SELECT value FROM notes WHERE tenant = '';") == salt
+
+
+def test_pruning_ends_although_a_row_stands_before_its_chains_start(org):
+    fill(org)
+    org.sql("UPDATE chains SET start_seq = 5;")
+    assert org.json("prune", "--before", "75d") == {"removed": 0}
+    assert org.sql("SELECT start_seq FROM chains;") == ["5"]

@@ -1,7 +1,6 @@
 /* audit list and audit export. */
 #include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
-#include "reviewer/cli/screen.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -23,6 +22,7 @@ struct listing {
 	struct audit_command *command;
 	struct table table;
 	size_t rows;
+	int64_t last; /* where following would go on */
 };
 
 static void add_row(struct listing *listing, const json_t *row)
@@ -50,8 +50,8 @@ static void add_row(struct listing *listing, const json_t *row)
 		table_add(table, doc_get_text(row, "reason"));
 }
 
-/* Returns the number of rows, and in *last where following would go on. */
-static int print_page(struct listing *listing, bool reversed, int64_t *last, struct error *err)
+/* Returns the number of rows. */
+static int print_page(struct listing *listing, bool reversed, struct error *err)
 {
 	json_t *page = audit_source_get(&listing->command->source, &audit_list_route, err);
 	const json_t *rows = json_object_get(page, "reviews");
@@ -61,39 +61,31 @@ static int print_page(struct listing *listing, bool reversed, int64_t *last, str
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		add_row(listing, json_array_get(rows, reversed ? count - 1 - i : i));
-	*last = doc_get_int(page, "last");
+	listing->last = doc_get_int(page, "last");
 	json_decref(page);
 	table_flush(&listing->table);
 	return audit_flush(err) < 0 ? -1 : (int)count;
-}
-
-/* The rows that are still to come must fit under the same titles. */
-static void leave_room(struct table *table)
-{
-	int rest = screen_width() == INT_MAX ? 40 : screen_width();
-	const int widths[COUNT_OF(columns)] = { 12, 12, 8, 10, 7, rest, rest };
-
-	memcpy(table->widths, widths + (table->columns - columns), table->count * sizeof(*widths));
 }
 
 /* As tail does: the latest few, oldest first, and then each new one. */
 static int follow(struct listing *listing, struct error *err)
 {
 	struct audit_source *source = &listing->command->source;
-	int64_t last;
-	int rows;
+	struct table *table = &listing->table;
+	int rows, rest = screen_width() == INT_MAX ? 40 : screen_width();
+	const int widths[COUNT_OF(columns)] = { 12, 12, 8, 10, 7, rest, rest };
 
-	leave_room(&listing->table);
-	if (audit_source_limit(source, FOLLOW_FIRST_ROWS, err) < 0 ||
-	    (rows = print_page(listing, true, &last, err)) < 0 ||
-	    audit_source_set_number(source, AUDIT_LIMIT, AUDIT_MAX_LIMIT, err) < 0)
-		return -1;
-	if (rows == 0)
+	/* The rows that are still to come must fit under the same titles. */
+	memcpy(table->widths, widths + (table->columns - columns), table->count * sizeof(*widths));
+	audit_source_limit(source, FOLLOW_FIRST_ROWS);
+	if ((rows = print_page(listing, true, err)) == 0)
 		fprintf(stderr, "approvd: no reviews match yet; waiting\n");
-	while (audit_source_set_number(source, AUDIT_AFTER, last, err) == 0 &&
-	       (rows = print_page(listing, false, &last, err)) >= 0)
-		if (rows < AUDIT_MAX_LIMIT)
+	audit_query_put_number(&source->query, AUDIT_LIMIT, AUDIT_MAX_LIMIT);
+	while (rows >= 0) {
+		audit_query_put_number(&source->query, AUDIT_AFTER, listing->last);
+		if ((rows = print_page(listing, false, err)) >= 0 && rows < AUDIT_MAX_LIMIT)
 			usleep(FOLLOW_EVERY_US);
+	}
 	return -1;
 }
 
@@ -109,10 +101,9 @@ int audit_run_list(struct audit_command *command, struct error *err)
 
 	if (command->follow)
 		return follow(&listing, err);
-	if (audit_source_limit(source, command->json ? INT32_MAX : AUDIT_DEFAULT_LIMIT, err) < 0)
-		return -1;
+	audit_source_limit(source, command->json ? INT32_MAX : AUDIT_DEFAULT_LIMIT);
 	do {
-		if ((rows = print_page(&listing, false, &(int64_t){ 0 }, err)) < 0)
+		if ((rows = print_page(&listing, false, err)) < 0)
 			return -1;
 	} while ((more = audit_source_next_page(source, (size_t)rows, err)) > 0);
 	if (listing.rows == 0)
@@ -141,8 +132,7 @@ int audit_run_export(struct audit_command *command, struct error *err)
 
 	if (header && command->json)
 		return error_set(err, "give --json or --format csv, not both");
-	if (audit_source_limit(source, INT32_MAX, err) < 0)
-		return -1;
+	audit_source_limit(source, INT32_MAX);
 	do {
 		if (audit_source_fetch(source, &audit_export_route, err) < 0 ||
 		    buf_write_fd(&source->answer.body, STDOUT_FILENO, "the output", err) < 0)

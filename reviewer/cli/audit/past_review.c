@@ -1,73 +1,46 @@
-#include "reviewer/cli/audit/past_review.h"
-
-#include "policy/base/mem.h"
+/* The selected verdicts with their records, for judging them again. */
 #include "policy/base/text.h"
+#include "reviewer/cli/audit/subcommand.h"
 
 #include <unistd.h>
 
-static int past_review_init(struct past_review *past, const json_t *row, struct error *err)
+static int visit_row(json_t *row, past_review_visitor *visit, void *arg, struct error *err)
 {
 	json_t *record = json_object_get(row, "record");
+	struct past_review past = { .row = row };
+	int rc;
 
-	past->row = row;
 	json_object_set(record, "action", json_object_get(row, "action"));
-	if (record_init(&past->record, record, err) < 0)
+	if (record_init(&past.record, record, err) < 0)
 		return error_wrap(err, "the stored record of review %s", doc_get_text(row, "id"));
-	return 0;
-}
-
-static int visit_rows(const json_t *rows, past_review_visitor *visit, void *arg, struct error *err)
-{
-	struct past_review *page = mem_alloc((json_array_size(rows) + 1) * sizeof(*page));
-	size_t count = 0;
-	int rc = 0;
-
-	while (count < json_array_size(rows) &&
-	       (rc = past_review_init(&page[count], json_array_get(rows, count), err)) == 0)
-		count++;
-	if (rc == 0)
-		rc = visit(arg, page, count, err);
-	while (count > 0)
-		record_release(&page[--count].record);
-	free(page);
+	rc = visit(arg, &past, err);
+	record_release(&past.record);
 	return rc;
 }
 
 int past_review_read(struct audit_source *source, past_review_visitor *visit, void *arg,
 		     struct error *err)
 {
-	int64_t limit;
+	struct audit_query *query = &source->query;
+	int64_t limit = query->values[AUDIT_LIMIT] ? query->numbers[AUDIT_LIMIT] : INT32_MAX;
 	int more = 1;
 
-	if (audit_source_limit(source, INT32_MAX, err) < 0 ||
-	    audit_source_set(source, AUDIT_RECORDS, "true", err) < 0)
-		return -1;
-	for (limit = source->query.numbers[AUDIT_LIMIT]; more > 0;) {
+	audit_query_put_number(query, AUDIT_LIMIT, limit);
+	audit_query_put_number(query, AUDIT_RECORDS, true);
+	while (more > 0) {
 		json_t *page = audit_source_get(source, &audit_list_route, err);
 		const json_t *rows = json_object_get(page, "reviews");
 
-		if (!page ||
-		    (more = audit_source_next_page(source, json_array_size(rows), err)) < 0 ||
-		    visit_rows(rows, visit, arg, err) < 0)
-			more = -1;
+		more = page ? audit_source_next_page(source, json_array_size(rows), err) : -1;
+		for (size_t i = 0; more >= 0 && i < json_array_size(rows); i++)
+			if (visit_row(json_array_get(rows, i), visit, arg, err) < 0)
+				more = -1;
 		json_decref(page);
 	}
-	audit_query_unset(&source->query, AUDIT_CURSOR);
-	return more < 0 ? -1 : audit_source_set_number(source, AUDIT_LIMIT, limit, err);
-}
-
-json_t *past_review_story(struct audit_source *source, const struct past_review *past,
-			  struct error *err)
-{
-	struct audit_query outer = source->query;
-	json_t *story = NULL;
-
-	source->query = (struct audit_query){ .tenant = doc_get_text(past->row, "tenant") };
-	if (audit_source_set(source, AUDIT_ID, doc_get_text(past->row, "id"), err) == 0)
-		story = audit_source_get(source, &audit_story_route, err);
-	audit_query_release(&source->query);
-	source->query = outer;
-	return story;
+	free(query->values[AUDIT_CURSOR]);
+	query->values[AUDIT_CURSOR] = NULL;
+	audit_query_put_number(query, AUDIT_LIMIT, limit);
+	return more;
 }
 
 int past_review_count(struct audit_source *source, size_t readings, struct progress *progress,
@@ -86,17 +59,7 @@ int past_review_count(struct audit_source *source, size_t readings, struct progr
 	return 0;
 }
 
-void past_review_advance(struct progress *progress, size_t rows)
-{
-	if (rows == 0)
-		return;
-	progress->done += rows - 1;
-	progress_advance(progress);
-}
-
 bool past_review_decided_by(const struct past_review *past, const char *deciders)
 {
-	const char *decider = doc_get_text(past->row, "decider");
-
-	return decider && text_list_has(deciders, decider);
+	return text_list_has(deciders, doc_get_text(past->row, "decider"));
 }

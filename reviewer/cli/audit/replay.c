@@ -3,7 +3,6 @@
 #include "policy/base/text.h"
 #include "policy/rules/judge.h"
 #include "policy/rules/rules.h"
-#include "reviewer/cli/audit/past_review.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/model_eval.h"
 
@@ -23,48 +22,39 @@ struct replay {
 	struct table table;
 	size_t replayed, changed, calls_saved, failed;
 	struct error failure; /* of the first that failed */
-};
 
-/* Reviews that wait for the model. */
-struct batch {
-	const struct past_review *pasts[BATCH];
+	/* The reviews that wait for the model, each with all that audit show has of it. */
 	json_t *stories[BATCH];
 	struct record records[BATCH];
-	struct eval_item items[BATCH];
-	size_t count;
+	size_t waiting;
 };
 
-static void print_change(const json_t *row, const char *now, const char *decider,
-			 const char *reason)
-{
-	json_t *change = json_pack("{sO* sO* sO* ss* ss ss so}", "id", json_object_get(row, "id"),
-				   "time", json_object_get(row, "time"), "summary",
-				   json_object_get(row, "summary"), "was", audit_verdict_word(row),
-				   "now", now, "decider", decider, "reason", doc_text(reason));
-
-	doc_print(stdout, change);
-	json_decref(change);
-}
-
 /* now is a verdict's word, or "reviewed" for what would go to a reviewer that was not asked. */
-static void compare(struct replay *replay, const struct past_review *past, const char *now,
-		    enum decider decider, const char *reason)
+static void compare(struct replay *replay, const json_t *row, const char *now, enum decider decider,
+		    const char *reason)
 {
-	const char *was = audit_verdict_word(past->row), *by = verdict_decider_names[decider];
+	const char *was = audit_verdict_word(row), *by = verdict_decider_names[decider];
 
 	if (text_is(was, now))
 		return;
 	replay->changed++;
 	if (replay->command->json) {
-		print_change(past->row, now, by, reason);
+		screen_print_json(json_pack(
+			"{sO* sO* sO* ss* ss ss so}", "id", json_object_get(row, "id"), "time",
+			json_object_get(row, "time"), "summary", json_object_get(row, "summary"),
+			"was", was, "now", now, "decider", by, "reason", doc_text(reason)));
 		return;
 	}
-	audit_add_id(&replay->table, past->row);
+	audit_add_id(&replay->table, row);
 	table_add(&replay->table, was);
 	table_add(&replay->table, now);
 	table_add(&replay->table, by);
-	table_add(&replay->table, doc_get_text(past->row, "summary"));
+	table_add(&replay->table, doc_get_text(row, "summary"));
 	table_add(&replay->table, reason);
+	if (replay->table.cells.count > FLUSH_CELLS) {
+		progress_wipe();
+		table_flush(&replay->table);
+	}
 }
 
 /* A person's answer, and a retry that a person approved, are not the model's to give again. */
@@ -79,95 +69,91 @@ static bool apply_rules(struct replay *replay, const struct past_review *past)
 {
 	struct judgement judgement;
 
+	/* A window's verdict is about the turn, not the action. */
+	if (past_review_decided_by(past, "window"))
+		return false;
+	replay->replayed++;
 	policy_judge(replay->eval.policy->ruleset, &past->record, &judgement);
 	if (judgement.decision == DECISION_REVIEW && past->record.ask == ASK_NOBODY)
 		judgement.decision = DECISION_DENY;
 	if (judgement.decision != DECISION_REVIEW) {
 		replay->calls_saved += past_review_decided_by(past, "model human");
-		compare(replay, past, judgement.decision == DECISION_DENY ? "denied" : "allowed",
+		compare(replay, past->row,
+			judgement.decision == DECISION_DENY ? "denied" : "allowed",
 			judgement.decider, judgement.reason);
 	} else if (is_for_model(replay, past)) {
 		return true;
 	} else if (past_review_decided_by(past, "rule routine")) {
-		compare(replay, past, "reviewed", DECIDER_NONE, judgement.reason);
+		compare(replay, past->row, "reviewed", DECIDER_NONE, judgement.reason);
 	}
 	return false;
 }
 
-static int batch_add(struct batch *batch, struct audit_source *source,
-		     const struct past_review *past, struct error *err)
+static void forget_waiting(struct replay *replay)
 {
-	json_t *story = past_review_story(source, past, err);
-	size_t at = batch->count;
-
-	if (!story || record_init(&batch->records[at], json_object_get(story, "record"), err) < 0) {
-		json_decref(story);
-		return -1;
-	}
-	batch->pasts[at] = past;
-	batch->stories[at] = story;
-	batch->items[at] = (struct eval_item){ .record = &batch->records[at],
-					       .entries = json_object_get(story, "entries") };
-	batch->count++;
-	return 0;
-}
-
-static void batch_empty(struct batch *batch)
-{
-	for (; batch->count > 0; batch->count--) {
-		record_release(&batch->records[batch->count - 1]);
-		json_decref(batch->stories[batch->count - 1]);
+	for (; replay->waiting > 0; replay->waiting--) {
+		record_release(&replay->records[replay->waiting - 1]);
+		json_decref(replay->stories[replay->waiting - 1]);
 	}
 }
 
-static void batch_run(struct batch *batch, struct replay *replay)
+static void ask_model(struct replay *replay)
 {
-	model_eval_run(&replay->eval, batch->items, batch->count, (size_t)replay->jobs,
+	struct eval_item *items = mem_alloc(BATCH * sizeof(*items));
+
+	for (size_t i = 0; i < replay->waiting; i++) {
+		items[i].record = &replay->records[i];
+		items[i].entries = json_object_get(replay->stories[i], "entries");
+	}
+	model_eval_run(&replay->eval, items, replay->waiting, (size_t)replay->jobs,
 		       &replay->progress);
-	for (size_t i = 0; i < batch->count; i++) {
-		const struct verdict *verdict = &batch->items[i].verdict;
-		json_t *json = verdict_to_json(verdict);
+	for (size_t i = 0; i < replay->waiting; i++) {
+		const struct verdict *verdict = &items[i].verdict;
 
 		/* A failed review says nothing of what the model would find. */
 		if (verdict->status == STATUS_DECIDED)
-			compare(replay, batch->pasts[i], audit_verdict_word(json), verdict->decider,
+			compare(replay, replay->stories[i],
+				verdict_allows(verdict) ? "allowed" : "denied", verdict->decider,
 				verdict->reason);
 		else if (replay->failed++ == 0)
 			error_fill(&replay->failure, 0, "%s", verdict->reason);
-		json_decref(json);
 	}
-	batch_empty(batch);
+	free(items);
+	forget_waiting(replay);
 }
 
-static int replay_page(void *arg, const struct past_review *page, size_t count, struct error *err)
+static json_t *fetch_story(struct audit_source *source, const json_t *row, struct error *err)
 {
-	struct batch *batch = mem_alloc(sizeof(*batch));
-	struct replay *replay = arg;
-	size_t asked = 0;
-	int rc = 0;
+	struct audit_query outer = source->query;
+	json_t *story = NULL;
 
-	for (const struct past_review *past = page; rc == 0 && past < page + count; past++) {
-		/* A window's verdict is about the turn, not the action. */
-		if (past_review_decided_by(past, "window"))
-			continue;
-		replay->replayed++;
-		if (!apply_rules(replay, past))
-			continue;
-		asked++;
-		rc = batch_add(batch, &replay->command->source, past, err);
-		if (batch->count == BATCH)
-			batch_run(batch, replay);
+	source->query = (struct audit_query){ .tenant = doc_get_text(row, "tenant") };
+	if (audit_query_set(&source->query, "id", doc_get_text(row, "id"), err) == 0)
+		story = audit_source_get(source, &audit_story_route, err);
+	audit_query_release(&source->query);
+	source->query = outer;
+	return story;
+}
+
+static int replay_review(void *arg, const struct past_review *past, struct error *err)
+{
+	struct replay *replay = arg;
+	json_t *story;
+
+	if (!apply_rules(replay, past)) {
+		progress_advance(&replay->progress);
+		return 0;
 	}
-	if (rc == 0)
-		batch_run(batch, replay);
-	batch_empty(batch);
-	free(batch);
-	if (replay->table.cells.count > FLUSH_CELLS) {
-		progress_wipe();
-		table_flush(&replay->table);
+	story = fetch_story(&replay->command->source, past->row, err);
+	if (!story || record_init(&replay->records[replay->waiting],
+				  json_object_get(story, "record"), err) < 0) {
+		json_decref(story);
+		return -1;
 	}
-	past_review_advance(&replay->progress, count - asked);
-	return rc;
+	replay->stories[replay->waiting++] = story;
+	if (replay->waiting == BATCH)
+		ask_model(replay);
+	return 0;
 }
 
 static int prepare(struct replay *replay, struct error *err)
@@ -187,9 +173,8 @@ static int prepare(struct replay *replay, struct error *err)
 		fputs("approvd: no review model is set, so only the rules are replayed\n", stderr);
 		command->rules_only = true;
 	}
-	if (!command->rules_only &&
-	    audit_source_limit(&command->source, MODEL_DEFAULT_LIMIT, err) < 0)
-		return -1;
+	if (!command->rules_only)
+		audit_source_limit(&command->source, MODEL_DEFAULT_LIMIT);
 	if (!command->source.remote && audit_source_open(&command->source, STORE_READ, err) < 0)
 		return -1;
 	if (model_eval_confine(&replay->eval, command->source.store, err) < 0)
@@ -197,10 +182,11 @@ static int prepare(struct replay *replay, struct error *err)
 	return past_review_count(&command->source, 1, &replay->progress, err);
 }
 
-static void report(struct replay *replay, bool cut_short)
+static void finish(struct replay *replay, bool limited)
 {
 	struct audit_command *command = replay->command;
 
+	ask_model(replay);
 	progress_wipe();
 	table_flush(&replay->table);
 	if (replay->replayed == 0)
@@ -210,7 +196,7 @@ static void report(struct replay *replay, bool cut_short)
 			"%zu of %zu verdicts would change.\n"
 			"Rules would settle %zu that a model or a person gave.\n",
 			replay->changed, replay->replayed, replay->calls_saved);
-	if (cut_short)
+	if (!limited && !command->rules_only && replay->progress.done == MODEL_DEFAULT_LIMIT)
 		fprintf(stderr,
 			"approvd: only the newest %d reviews were read; --limit takes more\n",
 			MODEL_DEFAULT_LIMIT);
@@ -224,12 +210,12 @@ int audit_run_replay(struct audit_command *command, struct error *err)
 	bool limited = command->source.query.values[AUDIT_LIMIT];
 	int rc = prepare(&replay, err);
 
-	if (rc == 0 && (rc = past_review_read(&command->source, replay_page, &replay, err)) == 0)
-		report(&replay, !limited && !command->rules_only &&
-					replay.progress.done == MODEL_DEFAULT_LIMIT);
+	if (rc == 0 && (rc = past_review_read(&command->source, replay_review, &replay, err)) == 0)
+		finish(&replay, limited);
 	if (rc == 0 && replay.failed)
 		rc = error_set(err, "%zu of the reviews could not be replayed; the first: %s",
 			       replay.failed, replay.failure.text);
+	forget_waiting(&replay);
 	strlist_release(&replay.table.cells);
 	model_eval_release(&replay.eval);
 	return rc;

@@ -1,7 +1,6 @@
 /* audit show: one review's story. Each line of a value is indented, so none can pose as a label. */
 #include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
-#include "reviewer/cli/screen.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -211,7 +210,7 @@ int audit_run_show(struct audit_command *command, struct error *err)
 {
 	json_t *story;
 
-	if (audit_source_set(&command->source, AUDIT_ID, command->operand, err) < 0 ||
+	if (audit_query_put(&command->source.query, AUDIT_ID, command->operand, err) < 0 ||
 	    !(story = audit_source_get(&command->source, &audit_story_route, err)))
 		return -1;
 	if (command->json)

@@ -5,7 +5,6 @@
 #include "reviewer/http/endpoint_client.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
 const struct audit_route audit_list_route = { "/v1/audit", audit_list, STORE_READ };
 const struct audit_route audit_story_route = { "/v1/audit/story", story_prompt_query, STORE_READ };
@@ -35,27 +34,10 @@ void audit_source_release(struct audit_source *source)
 	store_free(source->store);
 }
 
-int audit_source_set(struct audit_source *source, enum audit_parameter parameter, const char *value,
-		     struct error *err)
+void audit_source_limit(struct audit_source *source, int64_t limit)
 {
-	audit_query_unset(&source->query, parameter);
-	return audit_query_set(&source->query, audit_parameter_name(parameter), value, err);
-}
-
-int audit_source_set_number(struct audit_source *source, enum audit_parameter parameter,
-			    int64_t number, struct error *err)
-{
-	char text[24];
-
-	snprintf(text, sizeof(text), "%" PRId64, number);
-	return audit_source_set(source, parameter, text, err);
-}
-
-int audit_source_limit(struct audit_source *source, int64_t limit, struct error *err)
-{
-	return source->query.values[AUDIT_LIMIT]
-		       ? 0
-		       : audit_source_set_number(source, AUDIT_LIMIT, limit, err);
+	if (!source->query.values[AUDIT_LIMIT])
+		audit_query_put_number(&source->query, AUDIT_LIMIT, limit);
 }
 
 /* Times are sent as they were resolved here: "yesterday" is the user's, not the endpoint's. */
@@ -88,12 +70,16 @@ static int fetch_from_endpoint(struct audit_source *source, const struct audit_r
 	return rc;
 }
 
-static int reopen(struct audit_source *source, const char *location, enum store_mode mode,
-		  struct error *err)
+static int reopen(struct audit_source *source, enum store_mode mode, struct error *err)
 {
+	char *location = store_locate(source->config->db);
+	int rc;
+
 	store_free(source->store);
 	source->store = NULL;
-	return store_open(&source->store, location, mode, err);
+	rc = store_open(&source->store, location, mode, err);
+	free(location);
+	return rc;
 }
 
 /*
@@ -102,20 +88,17 @@ static int reopen(struct audit_source *source, const char *location, enum store_
  */
 int audit_source_open(struct audit_source *source, enum store_mode mode, struct error *err)
 {
-	char *location = store_locate(source->config->db);
-	int rc = store_open(&source->store, location, STORE_READ, err);
+	int rc = reopen(source, STORE_READ, err);
 	bool own = !source->config->db, older = rc < 0 && err->code == ESTALE;
 
 	source->absent = rc < 0 && err->code == ENOENT && own;
-	if (source->absent) {
-		rc = store_open_empty(&source->store, err);
-	} else if (mode == STORE_WRITE ? rc == 0 || older : older && own) {
-		rc = reopen(source, location, STORE_WRITE, err);
-		if (rc == 0 && mode == STORE_READ)
-			rc = reopen(source, location, STORE_READ, err);
-	}
-	free(location);
-	return rc;
+	if (source->absent)
+		return store_open_empty(&source->store, err);
+	if (mode == STORE_WRITE)
+		return rc == 0 || older ? reopen(source, STORE_WRITE, err) : -1;
+	return older && own && reopen(source, STORE_WRITE, err) == 0
+		       ? reopen(source, STORE_READ, err)
+		       : rc;
 }
 
 static int fetch_from_store(struct audit_source *source, const struct audit_route *route,
@@ -123,11 +106,7 @@ static int fetch_from_store(struct audit_source *source, const struct audit_rout
 {
 	bool writes = route->mode == STORE_WRITE && !source->query.numbers[AUDIT_DRY_RUN];
 
-	if (source->absent) {
-		store_free(source->store);
-		source->store = NULL;
-	}
-	if ((!source->store &&
+	if (((!source->store || source->absent) &&
 	     audit_source_open(source, writes ? STORE_WRITE : STORE_READ, err) < 0) ||
 	    (writes && store_begin(source->store, err) < 0) ||
 	    route->run(source->store, &source->query, &source->answer, err) < 0 ||
@@ -159,8 +138,6 @@ int audit_source_next_page(struct audit_source *source, size_t rows, struct erro
 
 	if (!source->answer.next[0] || left <= 0)
 		return 0;
-	if (audit_source_set(source, AUDIT_CURSOR, source->answer.next, err) < 0 ||
-	    audit_source_set_number(source, AUDIT_LIMIT, left, err) < 0)
-		return -1;
-	return 1;
+	audit_query_put_number(&source->query, AUDIT_LIMIT, left);
+	return audit_query_put(&source->query, AUDIT_CURSOR, source->answer.next, err) < 0 ? -1 : 1;
 }

@@ -28,13 +28,8 @@ MUST_CHECK int audit_source_init(struct audit_source *source, const struct confi
 				 struct error *err);
 void audit_source_release(struct audit_source *source);
 
-/* Gives a parameter of the query a new value. */
-MUST_CHECK int audit_source_set(struct audit_source *source, enum audit_parameter parameter,
-				const char *value, struct error *err);
-MUST_CHECK int audit_source_set_number(struct audit_source *source, enum audit_parameter parameter,
-				       int64_t number, struct error *err);
 /* Sets the limit, unless the user has. */
-MUST_CHECK int audit_source_limit(struct audit_source *source, int64_t limit, struct error *err);
+void audit_source_limit(struct audit_source *source, int64_t limit);
 /* Fills source->answer. A refusal is an error too. */
 MUST_CHECK int audit_source_fetch(struct audit_source *source, const struct audit_route *route,
 				  struct error *err);
@@ -46,6 +41,6 @@ MUST_CHECK json_t *audit_source_get(struct audit_source *source, const struct au
  * or the query's limit, which must be set, is used up.
  */
 MUST_CHECK int audit_source_next_page(struct audit_source *source, size_t rows, struct error *err);
-/* Opens source->store. Only the default store may be missing, and is then an empty one. */
+/* Opens source->store anew. Only the default store may be missing, and is then an empty one. */
 MUST_CHECK int audit_source_open(struct audit_source *source, enum store_mode mode,
 				 struct error *err);

@@ -100,7 +100,7 @@ static int use_local_zone(struct audit_source *source, struct error *err)
 	char zone[8];
 
 	strftime(zone, sizeof(zone), "%z", localtime_r(&now, &parts));
-	return audit_source_set(source, AUDIT_ZONE, zone, err);
+	return audit_query_put(&source->query, AUDIT_ZONE, zone, err);
 }
 
 int audit_run_stats(struct audit_command *command, struct error *err)

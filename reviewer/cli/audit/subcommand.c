@@ -3,8 +3,6 @@
 #include "policy/base/text.h"
 #include "store/time_parse.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
 #include <time.h>
 
 enum { MADE_ID_DIGITS = 24, SHORT_ID_DIGITS = 8, RECENT_SECONDS = 180 * 86400 };
@@ -57,32 +55,10 @@ const char *audit_text_at(const json_t *object, const char *key)
 	return text ? text : "";
 }
 
-void audit_print_line(const char *format, ...)
-{
-	struct buf line = BUF_INIT;
-	char text[2048];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	text_escape(&line, text);
-	puts(buf_text(&line));
-	buf_release(&line);
-}
-
 void audit_say_empty(const struct audit_command *command)
 {
 	fprintf(stderr, "approvd: no reviews %s\n",
 		command->source.absent ? "are on record yet" : "match");
-}
-
-void audit_print_count(const struct audit_command *command, const char *key, int64_t count)
-{
-	if (command->json)
-		printf("{\"%s\":%" PRId64 "}\n", key, count);
-	else
-		printf("%" PRId64 " review%s %s.\n", count, count == 1 ? "" : "s", key);
 }
 
 int audit_flush(struct error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reviewer/cli/audit/source.h"
+#include "reviewer/cli/screen.h"
 #include "reviewer/cli/table.h"
 
 enum { AUDIT_TIME_SIZE = 40 };
@@ -12,7 +13,7 @@ struct audit_command {
 	const char *operand; /* for a subcommand that takes one */
 	bool json;
 	bool follow;
-	const struct config_source *flags;
+	struct config_source *flags;
 
 	/* For replay. */
 	struct strlist rules_files;
@@ -25,17 +26,10 @@ struct audit_command {
 };
 
 /* Each returns the exit status, or -1. */
-MUST_CHECK int audit_run_list(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_export(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_show(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_stats(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_verify(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_prune(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_copy(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_migrate(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_replay(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_suggest(struct audit_command *command, struct error *err);
-MUST_CHECK int audit_run_web(struct audit_command *command, struct error *err);
+typedef int audit_subcommand(struct audit_command *command, struct error *err);
+MUST_CHECK audit_subcommand audit_run_list, audit_run_export, audit_run_show, audit_run_stats,
+	audit_run_verify, audit_run_prune, audit_run_copy, audit_run_migrate, audit_run_replay,
+	audit_run_suggest, audit_run_web;
 
 /* "allowed", "denied", "incomplete" or "pending". */
 const char *audit_verdict_word(const json_t *row);
@@ -45,13 +39,27 @@ void audit_local_time(int64_t wall_ms, bool whole, char text[AUDIT_TIME_SIZE]);
 int64_t audit_time_at(const json_t *object, const char *key);
 /* Adds the row's id as a cell: of one that approvd made, the start is enough. */
 void audit_add_id(struct table *table, const json_t *row);
-/* Prints one line, with terminal controls spelled out. */
-PRINTF_LIKE(1, 2) void audit_print_line(const char *format, ...);
 /* The string at key, or "". */
 const char *audit_text_at(const json_t *object, const char *key);
 /* Says on stderr that there was nothing to show. */
 void audit_say_empty(const struct audit_command *command);
-/* Prints "N reviews removed.", or as JSON {"removed": N}, with key for "removed". */
-void audit_print_count(const struct audit_command *command, const char *key, int64_t count);
 /* Fails if anything that was printed could not be written. */
 MUST_CHECK int audit_flush(struct error *err);
+
+/* past_review.c. The record is masked, and has neither context nor run. */
+struct past_review {
+	const json_t *row;
+	struct record record;
+};
+
+/* The review is borrowed for the call, which may use the source. */
+typedef int past_review_visitor(void *arg, const struct past_review *past, struct error *err);
+
+/* Newest first, up to the query's limit if it has one. The query can then be read again. */
+MUST_CHECK int past_review_read(struct audit_source *source, past_review_visitor *visit, void *arg,
+				struct error *err);
+/* Sets the total to the rows that this many readings will give, if there is a bar to draw. */
+MUST_CHECK int past_review_count(struct audit_source *source, size_t readings,
+				 struct progress *progress, struct error *err);
+/* Whether the verdict's decider is among these names, between spaces. */
+bool past_review_decided_by(const struct past_review *past, const char *deciders);

@@ -5,7 +5,7 @@
 #include "policy/field.h"
 #include "policy/mask.h"
 
-static const char *const role_names[] = {
+const char *const entry_role_names[] = {
 	"tool_result", "tool_call", "assistant", "unverified", "goal", "user",
 };
 
@@ -22,7 +22,8 @@ static int check(json_t *entry, struct error *err)
 		return error_set(err, " must be an object");
 	if (field_check_all(entry, ".", fields, err) < 0)
 		return -1;
-	return field_choose(entry, ".", "role", role_names, COUNT_OF(role_names), -1, err);
+	return field_choose(entry, ".", "role", entry_role_names, COUNT_OF(entry_role_names), -1,
+			    err);
 }
 
 int entry_check_all(json_t *entries, const char *name, struct error *err)
@@ -41,14 +42,10 @@ int entry_check_all(json_t *entries, const char *name, struct error *err)
 
 enum entry_role entry_role(const json_t *entry)
 {
-	int role = text_index(doc_get_text(entry, "role"), role_names, COUNT_OF(role_names));
+	int role = text_index(doc_get_text(entry, "role"), entry_role_names,
+			      COUNT_OF(entry_role_names));
 
 	return role < 0 ? ENTRY_TOOL_RESULT : (enum entry_role)role;
-}
-
-const char *entry_role_name(enum entry_role role)
-{
-	return role_names[role];
 }
 
 bool entry_is_words(enum entry_role role)
@@ -60,7 +57,7 @@ json_t *entry_new(enum entry_role role, const char *text)
 {
 	json_t *entry = json_object();
 
-	doc_set_text(entry, "role", role_names[role]);
+	doc_set_text(entry, "role", entry_role_names[role]);
 	doc_set_text(entry, "text", text);
 	return entry;
 }

@@ -1,5 +1,4 @@
-/* One entry of a thread: {"role", "text"}, with an optional "id" that makes resending it harmless.
- */
+/* A thread's entry: {"role", "text"}, with an optional "id" that makes resending it harmless. */
 #pragma once
 
 #include "policy/base/doc.h"
@@ -23,7 +22,7 @@ enum entry_role {
 MUST_CHECK int entry_check_all(json_t *entries, const char *name, struct error *err);
 /* The role of a checked entry. */
 enum entry_role entry_role(const json_t *entry);
-const char *entry_role_name(enum entry_role role);
+extern const char *const entry_role_names[6];
 /* User, goal and unverified entries: they void cached verdicts and restart a review. */
 bool entry_is_words(enum entry_role role);
 MUST_CHECK json_t *entry_new(enum entry_role role, const char *text);

@@ -3,10 +3,10 @@
 #include "policy/entry.h"
 #include "policy/field.h"
 
-static const char *const category_names[] = {
+const char *const record_category_names[] = {
 	"sandbox_approval", "rules", "mcp_elicitations", "request_permissions", "skill_approval",
 };
-static const char *const asking_names[] = { "model", "model_then_person", "person", "nobody" };
+const char *const record_asking_names[] = { "model", "model_then_person", "person", "nobody" };
 const char *const record_decision_names[] = { "forbidden", "prompt", "allow" };
 
 static const struct field fields[] = {
@@ -69,8 +69,10 @@ static int check(struct record *record, json_t *json, struct error *err)
 		return error_set(err, "a record must be a JSON object");
 	if (field_check_all(json, "", fields, err) < 0)
 		return -1;
-	category = field_choose(json, "", "category", category_names, CATEGORY_COUNT, 0, err);
-	ask = field_choose(json, "", "ask", asking_names, COUNT_OF(asking_names), 0, err);
+	category =
+		field_choose(json, "", "category", record_category_names, CATEGORY_COUNT, 0, err);
+	ask = field_choose(json, "", "ask", record_asking_names, COUNT_OF(record_asking_names), 0,
+			   err);
 	if (category < 0 || ask < 0)
 		return -1;
 	record->category = (enum category)category;
@@ -171,14 +173,4 @@ void record_release(struct record *record)
 {
 	json_decref(record->json);
 	*record = (struct record){ 0 };
-}
-
-const char *record_category_name(enum category category)
-{
-	return category_names[category];
-}
-
-const char *record_asking_name(enum asking ask)
-{
-	return asking_names[ask];
 }

@@ -79,6 +79,6 @@ void record_release(struct record *record);
 
 /* As rules and restrictions spell a decision: "forbidden", "prompt" and "allow". */
 extern const char *const record_decision_names[3];
-
-const char *record_category_name(enum category category);
-const char *record_asking_name(enum asking ask);
+/* The names that JSON uses, by value. */
+extern const char *const record_category_names[CATEGORY_COUNT];
+extern const char *const record_asking_names[4];

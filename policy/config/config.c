@@ -39,7 +39,7 @@ static void fill_approval(struct config *config, const struct layers *layers)
 		config->approval = APPROVAL_NEVER;
 	for (enum category category = 0; category < CATEGORY_COUNT; category++)
 		config->asks[category] = config->approval == APPROVAL_ON_REQUEST ||
-					 doc_get_flag(granular, record_category_name(category));
+					 doc_get_flag(granular, record_category_names[category]);
 	if (text_is(doc_get_text(config->json, "approvals_reviewer"), "auto_review"))
 		config->reviewer = REVIEWER_AUTO;
 
@@ -69,7 +69,7 @@ static void fill_providers(struct config *config)
 				json_object_get(table, "command") ? WIRE_COMMAND : WIRE_RESPONSES,
 			.max_connections = 64,
 		};
-		key_fill(schema_provider, table, provider);
+		schema_fill(schema_provider, table, provider);
 	}
 }
 
@@ -170,7 +170,7 @@ static int fill(struct config *config, const struct layers *layers, bool trial)
 	config->rules_folder = path_resolve(layers->file_folder, "rules");
 	config->forced_rules = requirements_rules(layers);
 	config->server.tenants = tenants ? json_incref(tenants) : json_object();
-	key_fill(schema_config.members, config->json, config);
+	schema_fill(schema_config.members, config->json, config);
 	fill_found(config, layers);
 	fill_providers(config);
 	fill_projects(config, layers->file_folder);

@@ -99,12 +99,11 @@ struct config_network {
 struct config {
 	/* Of the merged settings and where they came from. Equal hashes review alike. */
 	char hash[HASH_HEX_SIZE];
-	json_t *json;       /* the merged settings that approvd reads; may hold header values */
-	json_t *required;   /* the administrator's requirements; an empty object if none */
-	char *file;         /* the user's file, which need not exist unless it was named */
-	char *rules_folder; /* "rules" beside it */
-	struct strlist
-		found; /* which of those and the requirements held policy when it was loaded */
+	json_t *json;         /* the merged settings that approvd reads; may hold header values */
+	json_t *required;     /* the administrator's requirements; an empty object if none */
+	char *file;           /* the user's file, which need not exist unless it was named */
+	char *rules_folder;   /* "rules" beside it */
+	struct strlist found; /* those two and the requirements, if they held policy */
 	/*
 	 * The administrator's rules, which can only tighten; never NULL. Each is {"pattern":
 	 * [[word, alternative...]...], "decision": "prompt" or "forbidden", "justification"?,

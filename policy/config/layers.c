@@ -164,11 +164,11 @@ static void merge(struct layers *layers, json_t *layer)
 /* flag is NULL for a part of the user's file. */
 static json_t *check(struct layers *layers, const json_t *tree, const char *flag)
 {
-	struct key_source source = { flag ? flag : layers->file, !flag,
-				     flag ? layers->flag_folder : layers->file_folder,
-				     layers->origins };
+	struct schema_source source = { flag ? flag : layers->file, !flag,
+					flag ? layers->flag_folder : layers->file_folder,
+					layers->origins };
 
-	return key_check(&schema_config, tree, &source, layers->err);
+	return schema_check(&schema_config, tree, &source, layers->err);
 }
 
 /* Codex's `profile = "NAME"` lays [profiles.NAME] over the layer that names it. */
@@ -227,13 +227,13 @@ static int add_setting(void *arg, const char *flag, const char *setting)
 
 static int read_requirements(struct layers *layers)
 {
-	struct key_source source = { CONFIG_REQUIREMENTS_FILE, true, CONFIG_ADMIN_FOLDER,
-				     layers->origins };
+	struct schema_source source = { CONFIG_REQUIREMENTS_FILE, true, CONFIG_ADMIN_FOLDER,
+					layers->origins };
 	json_t *tree = NULL;
 	int rc = read_tree(&tree, source.name, true, layers->err);
 
 	if (tree) {
-		layers->required = key_check(&schema_requirements, tree, &source, layers->err);
+		layers->required = schema_check(&schema_requirements, tree, &source, layers->err);
 		rc = layers->required ? 0 : -1;
 	}
 	json_decref(tree);

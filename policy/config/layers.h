@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/config/config.h"
-#include "policy/config/key.h"
+#include "policy/config/schema.h"
 
 struct layers {
 	json_t *merged;   /* the user's file, -c and flags */

@@ -1,5 +1,4 @@
-/* Which models review: the configured ones, or else the agent's own vendor. Reads the environment.
- */
+/* Which models review: those configured, or else the agent's own vendor. Reads the environment. */
 #pragma once
 
 #include "policy/base/buf.h"

@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/config/key.h"
+#include "policy/config/schema.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-#include "policy/config/key.h"
+#include "policy/config/schema.h"
 
 #include "policy/base/text.h"
 #include "policy/config/paths.h"
@@ -99,7 +99,7 @@ static int check_pattern(const char *name, const json_t *pattern, struct error *
 #define AT_PROVIDER(member) .at = offsetof(struct config_provider, member) + 1
 #define OF(names) .choices = (names), .choice_count = COUNT_OF(names)
 #define FROM(least) .min = (least), .max = INT32_MAX
-#define KEYS(...) .members = (const struct key[]){ __VA_ARGS__, { 0 } }
+#define KEYS(...) .members = (const struct schema_key[]){ __VA_ARGS__, { 0 } }
 #define TEXTS KEY_LIST, KEYS({ "", KEY_TEXT, .at = 0 })
 #define PATHS KEY_LIST, KEYS({ "", KEY_PATH, .at = 0 })
 #define PORTS KEY_LIST, KEYS({ "", KEY_NUMBER, .min = 1, .max = 65535 })
@@ -107,7 +107,7 @@ static int check_pattern(const char *name, const json_t *pattern, struct error *
 #define NAMED(...) KEY_TABLE, KEYS({ "*", __VA_ARGS__ })
 #define PLAIN .at = 0
 
-static const struct key granular[] = {
+static const struct schema_key granular[] = {
 	{ "sandbox_approval", KEY_FLAG, .required = true },
 	{ "rules", KEY_FLAG, .required = true },
 	{ "mcp_elicitations", KEY_FLAG, .required = true },
@@ -116,7 +116,7 @@ static const struct key granular[] = {
 	{ 0 },
 };
 
-static const struct key workspace_write[] = {
+static const struct schema_key workspace_write[] = {
 	{ "writable_roots", PATHS, .check = check_path_count },
 	{ "network_access", KEY_FLAG, PLAIN },
 	{ "exclude_tmpdir_env_var", KEY_FLAG, PLAIN },
@@ -124,7 +124,7 @@ static const struct key workspace_write[] = {
 	{ 0 },
 };
 
-static const struct key network[] = {
+static const struct schema_key network[] = {
 	{ "enabled", KEY_FLAG, PLAIN },
 	{ "domains", NAMED(KEY_CHOICE, OF(allow_or_deny), .check = check_domain) },
 	{ "allowed_domains", TEXTS, .check = check_domains },
@@ -135,13 +135,13 @@ static const struct key network[] = {
 	{ 0 },
 };
 
-static const struct key filesystem[] = {
+static const struct schema_key filesystem[] = {
 	{ "glob_scan_max_depth", KEY_NUMBER, FROM(1) },
 	{ "*", NAMED(KEY_CHOICE, OF(schema_access_names)), .shorthand = ".", .check = check_filesystem },
 	{ 0 },
 };
 
-static const struct key profile[] = {
+static const struct schema_key profile[] = {
 	{ "extends", KEY_TEXT, .noted = true },
 	{ "workspace_roots", NAMED(KEY_FLAG, PLAIN) },
 	{ "filesystem", KEY_TABLE, .members = filesystem },
@@ -149,13 +149,13 @@ static const struct key profile[] = {
 	{ 0 },
 };
 
-static const struct key features[] = {
+static const struct schema_key features[] = {
 	{ "network_proxy", KEY_TABLE, .members = network, .shorthand = "enabled" },
 	{ "web_search_request", KEY_FLAG, PLAIN },
 	{ 0 },
 };
 
-static const struct key sandbox[] = {
+static const struct schema_key sandbox[] = {
 	{ "read", PATHS, .check = check_path_count },
 	{ "read_write", PATHS, .check = check_path_count },
 	{ "block_net", KEY_FLAG, PLAIN },
@@ -169,13 +169,13 @@ static const struct key sandbox[] = {
 	{ 0 },
 };
 
-static const struct key fallback[] = {
+static const struct schema_key fallback[] = {
 	{ "model", KEY_TEXT, .required = true },
 	{ "model_provider", KEY_TEXT, PLAIN },
 	{ 0 },
 };
 
-static const struct key auto_review[] = {
+static const struct schema_key auto_review[] = {
 	{ "model", KEY_TEXT, AT(review.model) },
 	{ "model_provider", KEY_TEXT, AT(review.model_provider) },
 	{ "fallback", KEY_LIST, KEYS({ "", KEY_TABLE, .members = fallback, .closed = true }),
@@ -195,7 +195,7 @@ static const struct key auto_review[] = {
 	{ 0 },
 };
 
-const struct key schema_provider[] = {
+const struct schema_key schema_provider[] = {
 	{ "base_url", KEY_TEXT, AT_PROVIDER(base_url), .noted = true },
 	{ "wire_api", KEY_CHOICE, OF(wire_names), AT_PROVIDER(wire_api) },
 	{ "env_key", KEY_TEXT, AT_PROVIDER(env_key) },
@@ -209,7 +209,7 @@ const struct key schema_provider[] = {
 	{ 0 },
 };
 
-static const struct key server[] = {
+static const struct schema_key server[] = {
 	{ "listen", KEY_TEXT, AT(server.listen) },
 	{ "db", KEY_STORE, AT(db) },
 	{ "tls_cert", KEY_PATH, AT(server.tls_cert) },
@@ -228,7 +228,7 @@ static const struct key server[] = {
 	{ 0 },
 };
 
-static const struct key top[] = {
+static const struct schema_key top[] = {
 	{ "sandbox_mode", KEY_CHOICE, OF(config_mode_names), .noted = true },
 	{ "sandbox_workspace_write", KEY_TABLE, .members = workspace_write },
 	{ "default_permissions", KEY_TEXT, .noted = true },
@@ -260,9 +260,9 @@ static const struct key top[] = {
 	{ 0 },
 };
 
-const struct key schema_config = { "", KEY_TABLE, .members = top };
+const struct schema_key schema_config = { "", KEY_TABLE, .members = top };
 
-static const struct key forced_rule[] = {
+static const struct schema_key forced_rule[] = {
 	{ "pattern", KEY_LIST, .required = true, .check = check_pattern,
 	  KEYS({ "", KEY_TABLE, .shorthand = "token", .closed = true,
 		 KEYS({ "token", KEY_TEXT, PLAIN }, { "any_of", TEXTS }) }) },
@@ -271,7 +271,7 @@ static const struct key forced_rule[] = {
 	{ 0 },
 };
 
-static const struct key requirements[] = {
+static const struct schema_key requirements[] = {
 	{ "allowed_sandbox_modes", CHOICES(required_modes) },
 	{ "allowed_approval_policies", CHOICES(required_approvals) },
 	{ "allowed_approvals_reviewers", CHOICES(reviewer_names) },
@@ -293,5 +293,5 @@ static const struct key requirements[] = {
 	{ 0 },
 };
 
-const struct key schema_requirements = { "", KEY_TABLE, .members = requirements };
+const struct schema_key schema_requirements = { "", KEY_TABLE, .members = requirements };
 /* clang-format on */

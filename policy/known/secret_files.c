@@ -112,8 +112,7 @@ static bool has_stem(const char *name, bool anywhere)
 	return false;
 }
 
-/* A copy is as secret as what it copies. Returns the dot before what is then the extension, or
- * NULL. */
+/* A copy is as secret as what it copies. Returns the dot of the extension that is left, or NULL. */
 static const char *drop_copy_marks(char *name)
 {
 	for (char *dot;; *dot = '\0') {

@@ -9,8 +9,7 @@ const struct tool_cache tool_caches[] = {
 	{ "go", "GOPATH" },
 	{ "go/pkg/mod", "GOMODCACHE" },
 	{ ".cache/go-build", "GOCACHE" },
-	{ ".config/go/telemetry",
-	  "TEST_TELEMETRY_DIR" }, /* every go command counts its use there */
+	{ ".config/go/telemetry", "TEST_TELEMETRY_DIR" }, /* every go command writes there */
 	{ ".cache/pip", "PIP_CACHE_DIR" },
 	{ ".cache/uv", "UV_CACHE_DIR" },
 	{ ".gradle", "GRADLE_USER_HOME" },

@@ -266,7 +266,8 @@ static bool forbid_category(const struct config *config, enum category category,
 	else
 		judgement_set(judgement, DECISION_DENY, NULL,
 			      "It needs approval, and approval_policy has %s = false.%s%s",
-			      record_category_name(category), *held.reason ? " " : "", held.reason);
+			      record_category_names[category], *held.reason ? " " : "",
+			      held.reason);
 	memcpy(judgement->rule, held.rule, sizeof(held.rule));
 	return true;
 }

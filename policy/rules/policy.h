@@ -24,11 +24,9 @@ struct policy {
 /* A plain value. The reason may quote a path of the action, unmasked. */
 struct judgement {
 	enum decision decision;
-	/* DECIDER_RULE; or DECIDER_ROUTINE for a routine read, or what stays inside and no rule
-	 * holds. */
+	/* DECIDER_RULE; DECIDER_ROUTINE for a routine read, or for what stays in the sandbox. */
 	enum decider decider;
-	bool prompted; /* this policy in particular asks for the review: a rule, distrust or a
-			  denied path */
+	bool prompted; /* a rule, distrust or a denied path asks for this review in particular */
 	char reason[1024];
 	char rule[512]; /* file:line, or "" */
 };

@@ -368,7 +368,7 @@ bool reuse_keys(const struct policy *policy, const struct record *record, struct
 	if (splits_into_parts(&judge)) {
 		hash_init(&start);
 		hash_add_field(&start, record->confined ? "confined"
-							: record_category_name(record->category));
+							: record_category_names[record->category]);
 		add_evidence(&start, record->evidence);
 		add_keys(&judge, start, keys);
 	}

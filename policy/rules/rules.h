@@ -62,8 +62,7 @@ void rules_free(struct rules *rules);
 /* Adds a copy of rule. What it points to must live as long as the set. */
 const struct rule *rules_add(struct rules *rules, const struct rule *rule);
 
-/* Calls visit for each prefix rule that matches; by_name says that the program's folder was
- * dropped. */
+/* Visits each prefix rule that matches. by_name says that the program's folder was dropped. */
 void rules_each_match(const struct rules *rules, const struct words *words, enum naming naming,
 		      void (*visit)(const struct rule *rule, bool by_name, void *arg), void *arg);
 struct match rules_match(const struct rules *rules, const struct words *words);

@@ -137,8 +137,7 @@ static void read_body(struct parser *parser, struct redirection *heredoc)
 
 		if (heredoc->strips_tabs)
 			parser->at += strspn(parser->at, "\t");
-		/* Within $(...) bash also takes the delimiter with the closing bracket on its line.
-		 */
+		/* Within $(...) bash also takes a delimiter that the closing bracket follows. */
 		if (parser->in_substitution &&
 		    strncmp(parser->at, buf_text(&delimiter), delimiter.len) == 0 &&
 		    parser->at[delimiter.len + strcspn(parser->at + delimiter.len, ")\n")] == ')') {

@@ -127,7 +127,7 @@ void command_run(struct walker *walker, struct part *part)
 		return;
 	walker->now.wrapper = part;
 	if (!builtin_run(walker, part) && !git_call_run(walker, part) &&
-	    !subshell_run(walker, part) && !wrapper_run(walker, part) && !find_run(walker, part))
+	    !subshell_run(walker, part) && !wrapper_run(walker, part))
 		output_write(walker, part);
 	for (size_t i = 0; i < part->assignments.count; i++)
 		subshell_run_setting(walker, part->assignments.items[i]);

@@ -41,8 +41,7 @@ void subshell_run_setting(struct walker *walker, struct word setting)
 					    "fsmonitor" };
 	const char *equals = strchr(setting.text, '=');
 
-	/* A value of one word has no arguments, so there is no command in it for a rule to match.
-	 */
+	/* A value of one word has no arguments, so it holds no command for a rule to match. */
 	if (!equals || !strchr(equals, ' '))
 		return;
 	for (size_t i = 0; i < COUNT_OF(ends); i++) {

@@ -207,8 +207,7 @@ static struct node *read_test(struct parser *parser)
 	for (parser_skip_lines(parser); !sees_keyword(parser, "]]"); parser_skip_lines(parser)) {
 		if (!*parser->at || *parser->at == ';')
 			break;
-		/* A plain sh has no [[, and runs or redirects what follows these, unless it is an
-		 * option. */
+		/* A plain sh has no [[, and runs or redirects what follows, except an option. */
 		if (sees(parser, "&& -") || sees(parser, "|| -"))
 			parser->at += 3;
 		else if (strchr("|&<>", *parser->at))

@@ -123,10 +123,6 @@ struct word written_text(struct walker *walker, const struct word *file);
 bool wrapper_run(struct walker *walker, struct part *part);
 bool subshell_run(struct walker *walker, struct part *part);
 bool git_call_run(struct walker *walker, struct part *part);
-/* find_xargs.c: the same for find and fd. */
-bool find_run(struct walker *walker, struct part *part);
-/* Runs a command with what xargs adds to it from its input. placeholder may be NULL. */
-void xargs_run(struct walker *walker, struct words command, const char *placeholder);
 /* wrapper.c: runs words as a command within the part at hand. */
 void wrapper_run_words(struct walker *walker, struct word *items, size_t count);
 /* subshell.c: walks code in a new shell, or the text that a script file is known to hold. */

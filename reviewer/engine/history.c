@@ -252,7 +252,7 @@ void history_write(struct buf *out, const json_t *stored, const json_t *context,
 			const struct buf *literal = literal_of(line);
 
 			mark_gap(out, line->seq - written - 1);
-			buf_printf(out, "{\"%s\":", entry_role_name(line->role));
+			buf_printf(out, "{\"%s\":", entry_role_names[line->role]);
 			add_shortened(out, literal->data, literal->len, line->max_bytes);
 			buf_add_text(out, "}\n");
 			written = line->seq;

@@ -79,7 +79,7 @@ static void add(struct conversation *conversation, enum entry_role role, const c
 
 		/* The store keeps the id, so it must not confirm guesses at a secret. */
 		mask_text(&masked, identity, strlen(identity));
-		digest(id, entry_is_words(role) ? "words" : entry_role_name(role),
+		digest(id, entry_is_words(role) ? "words" : entry_role_names[role],
 		       buf_text(&masked));
 		buf_release(&masked);
 		doc_set_text(entry, "id", id);

@@ -39,7 +39,7 @@ json_t *record_build_common(const struct ask_options *options, const char *threa
 	struct utsname machine;
 
 	doc_set_text(common, "thread", thread);
-	doc_set_text(common, "ask", record_asking_name(options->asking));
+	doc_set_text(common, "ask", record_asking_names[options->asking]);
 	doc_set_text(common, "agent", options->agent);
 	json_object_set_new(common, "workspace", doc_texts(options->plan->workspace.items));
 	json_object_set_new(common, "run", describe_run(options, thread));
@@ -62,7 +62,7 @@ json_t *record_build(json_t *common, const struct ask_request *request,
 	json_object_set(record, "action", request->action);
 	json_object_set_new(record, "evidence", inspection_to_evidence(&known, request->evidence));
 	doc_set_text(record, "justification", request->justification);
-	doc_set_text(record, "category", record_category_name(request->category));
+	doc_set_text(record, "category", record_category_names[request->category]);
 	if (request->context)
 		json_object_set(record, "context", request->context);
 	if (request->confined)

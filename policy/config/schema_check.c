@@ -1,4 +1,4 @@
-#include "policy/config/key.h"
+#include "policy/config/schema.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
@@ -18,16 +18,17 @@ static const char *const older_choices[][2] = {
 	{ "none", "deny" },
 };
 
-struct key_walk {
-	const struct key_source *source;
+struct schema_walk {
+	const struct schema_source *source;
 	struct buf path;
 	int line;
 	struct error *err;
-	const struct key *top;
+	const struct schema_key *top;
 	struct buf place;
 };
 
-static json_t *check_value(struct key_walk *walk, const struct key *key, const json_t *value);
+static json_t *check_value(struct schema_walk *walk, const struct schema_key *key,
+			   const json_t *value);
 
 static bool same_letter(char a, char b)
 {
@@ -59,7 +60,7 @@ static bool is_near(const char *typed, const char *name)
 	return cost[rows][columns] <= limit;
 }
 
-static PRINTF_LIKE(2, 3) json_t *fail(struct key_walk *walk, const char *format, ...)
+static PRINTF_LIKE(2, 3) json_t *fail(struct schema_walk *walk, const char *format, ...)
 {
 	char text[sizeof(walk->err->text)];
 	va_list args;
@@ -71,7 +72,8 @@ static PRINTF_LIKE(2, 3) json_t *fail(struct key_walk *walk, const char *format,
 	return NULL;
 }
 
-static json_t *check_choice(struct key_walk *walk, const struct key *key, const char *text)
+static json_t *check_choice(struct schema_walk *walk, const struct schema_key *key,
+			    const char *text)
 {
 	struct buf list = BUF_INIT;
 
@@ -92,7 +94,8 @@ static json_t *check_choice(struct key_walk *walk, const struct key *key, const 
 	return NULL;
 }
 
-static json_t *check_text(struct key_walk *walk, const struct key *key, const json_t *value)
+static json_t *check_text(struct schema_walk *walk, const struct schema_key *key,
+			  const json_t *value)
 {
 	const char *text = json_string_value(value);
 	json_t *result;
@@ -113,7 +116,8 @@ static json_t *check_text(struct key_walk *walk, const struct key *key, const js
 	return result;
 }
 
-static json_t *check_list(struct key_walk *walk, const struct key *key, const json_t *value)
+static json_t *check_list(struct schema_walk *walk, const struct schema_key *key,
+			  const json_t *value)
 {
 	json_t *result, *node;
 	size_t index, len = walk->path.len;
@@ -134,14 +138,14 @@ static json_t *check_list(struct key_walk *walk, const struct key *key, const js
 	return result;
 }
 
-static int check_unknown(struct key_walk *walk, const struct key *table, const char *name)
+static int check_unknown(struct schema_walk *walk, const struct schema_key *table, const char *name)
 {
-	for (const struct key *key = table->members; key->name; key++)
+	for (const struct schema_key *key = table->members; key->name; key++)
 		if (key->type != KEY_IGNORED && is_near(name, key->name)) {
 			fail(walk, "is not a known key; did you mean %s?", key->name);
 			return -1;
 		}
-	for (const struct key *key = walk->top->members; table->own && key->name; key++)
+	for (const struct schema_key *key = walk->top->members; table->own && key->name; key++)
 		if (key->noted && text_is(name, key->name)) {
 			fail(walk, "has no effect there; move %s above the first [table]", name);
 			return -1;
@@ -152,7 +156,7 @@ static int check_unknown(struct key_walk *walk, const struct key *table, const c
 }
 
 /* Valid until the next call. */
-static const char *describe_place(struct key_walk *walk)
+static const char *describe_place(struct schema_walk *walk)
 {
 	buf_set_len(&walk->place, 0);
 	buf_printf(&walk->place, walk->source->is_file ? "%s:%d" : "%s", walk->source->name,
@@ -160,10 +164,10 @@ static const char *describe_place(struct key_walk *walk)
 	return walk->place.data;
 }
 
-static int check_member(struct key_walk *walk, const struct key *table, const char *name,
+static int check_member(struct schema_walk *walk, const struct schema_key *table, const char *name,
 			const json_t *value, json_t *result)
 {
-	const struct key *key = table->members;
+	const struct schema_key *key = table->members;
 	json_t *member;
 
 	while (key->name && strcmp(key->name, name) != 0 && strcmp(key->name, "*") != 0)
@@ -182,8 +186,8 @@ static int check_member(struct key_walk *walk, const struct key *table, const ch
 	return 0;
 }
 
-static int check_members(struct key_walk *walk, const struct key *table, const json_t *value,
-			 json_t *result)
+static int check_members(struct schema_walk *walk, const struct schema_key *table,
+			 const json_t *value, json_t *result)
 {
 	size_t len = walk->path.len;
 	int line = walk->line;
@@ -200,7 +204,7 @@ static int check_members(struct key_walk *walk, const struct key *table, const j
 		buf_set_len(&walk->path, len);
 	}
 	walk->line = line;
-	for (const struct key *key = table->members; key->name; key++)
+	for (const struct schema_key *key = table->members; key->name; key++)
 		if (key->required && !json_object_get(result, key->name)) {
 			fail(walk, "needs %s", key->name);
 			return -1;
@@ -210,7 +214,8 @@ static int check_members(struct key_walk *walk, const struct key *table, const j
 	return 0;
 }
 
-static json_t *check_table(struct key_walk *walk, const struct key *key, const json_t *value)
+static json_t *check_table(struct schema_walk *walk, const struct schema_key *key,
+			   const json_t *value)
 {
 	json_t *result;
 
@@ -223,7 +228,8 @@ static json_t *check_table(struct key_walk *walk, const struct key *key, const j
 	return NULL;
 }
 
-static json_t *check_value(struct key_walk *walk, const struct key *key, const json_t *value)
+static json_t *check_value(struct schema_walk *walk, const struct schema_key *key,
+			   const json_t *value)
 {
 	json_int_t number = json_integer_value(value);
 
@@ -258,10 +264,10 @@ static json_t *check_value(struct key_walk *walk, const struct key *key, const j
 	return json_null();
 }
 
-json_t *key_check(const struct key *table, const json_t *node, const struct key_source *source,
-		  struct error *err)
+json_t *schema_check(const struct schema_key *table, const json_t *node,
+		     const struct schema_source *source, struct error *err)
 {
-	struct key_walk walk = { source, BUF_INIT, toml_line(node), err, table, BUF_INIT };
+	struct schema_walk walk = { source, BUF_INIT, toml_line(node), err, table, BUF_INIT };
 	json_t *result = check_value(&walk, table, toml_value(node));
 
 	if (!result)
@@ -271,7 +277,7 @@ json_t *key_check(const struct key *table, const json_t *node, const struct key_
 	return result;
 }
 
-static void fill_one(const struct key *key, const json_t *value, void *member)
+static void fill_one(const struct schema_key *key, const json_t *value, void *member)
 {
 	const char *text = json_string_value(value);
 
@@ -289,15 +295,15 @@ static void fill_one(const struct key *key, const json_t *value, void *member)
 		*(const json_t **)member = value;
 }
 
-void key_fill(const struct key *keys, const json_t *object, void *target)
+void schema_fill(const struct schema_key *keys, const json_t *object, void *target)
 {
-	for (const struct key *key = keys; key->name; key++) {
+	for (const struct schema_key *key = keys; key->name; key++) {
 		const json_t *value = json_object_get(object, key->name);
 
 		if (value && key->at)
 			fill_one(key, value, (char *)target + key->at - 1);
 		else if (value && key->type == KEY_TABLE)
-			key_fill(key->members, value, target);
+			schema_fill(key->members, value, target);
 	}
 }
 

@@ -1,4 +1,4 @@
-/* Tables of keys: what a settings file may hold, and where in a struct each value goes. */
+/* What a settings file may hold, and where in a struct each value goes. */
 #pragma once
 
 #include "policy/base/doc.h"
@@ -18,12 +18,12 @@ enum key_type {
 	KEY_TABLE,
 };
 
-struct key {
+struct schema_key {
 	const char *name; /* "*" stands for any */
 	enum key_type type;
-	/* One more than the offset of the member that key_fill() sets; 0 for none. */
+	/* One more than the offset of the member that schema_fill() sets; 0 for none. */
 	size_t at;
-	const struct key *members; /* ends with a zeroed row */
+	const struct schema_key *members; /* ends with a zeroed row */
 	const char *const *choices;
 	size_t choice_count;
 	const char *const *retired; /* a choice that is gone, and what to write instead */
@@ -39,7 +39,7 @@ struct key {
 };
 
 /* One file, or one flag, while it is checked. */
-struct key_source {
+struct schema_source {
 	const char *name;
 	bool is_file;
 	const char *folder; /* where relative paths start */
@@ -50,18 +50,18 @@ struct key_source {
  * Checks a node of policy/config/toml.h, and returns plain JSON of the keys that the table has.
  * The error names the place, the key and the likely fix.
  */
-MUST_CHECK json_t *key_check(const struct key *table, const json_t *node,
-			     const struct key_source *source, struct error *err);
+MUST_CHECK json_t *schema_check(const struct schema_key *table, const json_t *node,
+				const struct schema_source *source, struct error *err);
 /* Sets the members of target from checked JSON, whose strings they borrow. Lists are added to. */
-void key_fill(const struct key *keys, const json_t *object, void *target);
+void schema_fill(const struct schema_key *keys, const json_t *object, void *target);
 bool key_is_url(const char *text);
 /* A path made absolute, with a leading ~ as the home folder. */
 MUST_CHECK char *key_resolve_path(const char *folder, const char *path);
 
 /* schema.c has every key that approvd reads. */
-extern const struct key schema_config;       /* fills a struct config */
-extern const struct key schema_provider[];   /* fills a struct config_provider */
-extern const struct key schema_requirements; /* fills nothing */
+extern const struct schema_key schema_config;       /* fills a struct config */
+extern const struct schema_key schema_provider[];   /* fills a struct config_provider */
+extern const struct schema_key schema_requirements; /* fills nothing */
 
 /* By enum path_access. */
 extern const char *const schema_access_names[3];

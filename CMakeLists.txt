@@ -7,6 +7,7 @@ option(APPROVD_TESTS "Build the unit tests, fuzz targets and benchmarks" OFF)
 option(APPROVD_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
+include(.cmake/agents.cmake)
 include(.cmake/flags.cmake)
 include(.cmake/folder.cmake)
 include(.cmake/libraries.cmake)

@@ -3,16 +3,23 @@
 
 # Each text file FOLDER/a/b.md becomes the string embedded_FOLDER_a_b_md, declared in
 # "embedded/FOLDER.h". The macro embedded_FOLDER_a lists that folder's files as { "b", string },.
+# In a file under help/, @NAME@ stands for that CMake variable.
 function(approvd_embed folder result)
 	file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*)
 	list(FILTER files INCLUDE REGEX "\\.(md|txt|sql|rules|toml|json|js|html|css|svg)$")
 	set(header "#pragma once\n")
 	set(source "#include \"embedded/${folder}.h\"\n")
 	foreach(file ${files})
+		set(path ${PROJECT_SOURCE_DIR}/${file})
+		if(file MATCHES /help/)
+			set(path ${PROJECT_BINARY_DIR}/embedded/${file})
+			configure_file(${file} ${path} @ONLY)
+		endif()
+		list(APPEND paths ${path})
 		string(MAKE_C_IDENTIFIER embedded_${file} name)
 		string(APPEND header "extern const char ${name}[];\n")
 		string(APPEND source "__asm__(\".section .rodata\\n.global ${name}\\n${name}:\\n"
-			".incbin \\\"${PROJECT_SOURCE_DIR}/${file}\\\"\\n.byte 0\\n.previous\");\n")
+			".incbin \\\"${path}\\\"\\n.byte 0\\n.previous\");\n")
 		cmake_path(GET file PARENT_PATH parent)
 		cmake_path(GET file STEM base)
 		string(MAKE_C_IDENTIFIER embedded_${parent} macro)
@@ -26,8 +33,7 @@ function(approvd_embed folder result)
 	set(stem ${PROJECT_BINARY_DIR}/embedded/${folder})
 	file(CONFIGURE OUTPUT ${stem}.h CONTENT "${header}")
 	file(CONFIGURE OUTPUT ${stem}.c CONTENT "${source}")
-	list(TRANSFORM files PREPEND ${PROJECT_SOURCE_DIR}/)
-	set_source_files_properties(${stem}.c PROPERTIES OBJECT_DEPENDS "${files}")
+	set_source_files_properties(${stem}.c PROPERTIES OBJECT_DEPENDS "${paths}")
 	set(${result} ${stem}.c PARENT_SCOPE)
 endfunction()
 

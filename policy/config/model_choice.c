@@ -132,7 +132,8 @@ static bool choose_vendor(const char *agent, const json_t *agent_api, struct mod
 	bool found = false;
 
 	for (size_t i = 0; !found && i < COUNT_OF(vendors); i++)
-		if ((found = text_is(agent, vendors[i].client[0])))
+		if ((found = agent_api ? text_is(doc_get_text(agent_api, "vendor"), vendors[i].name)
+				       : text_is(agent, vendors[i].client[0])))
 			*choice = follow_agent(&vendors[i], agent_api);
 	for (size_t i = 0; !found && i < COUNT_OF(vendors); i++) {
 		*choice = vendor_api(&vendors[i], agent_api);

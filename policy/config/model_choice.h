@@ -11,6 +11,7 @@ enum { MODEL_CHOICE_MAX = 8 };
  * config->agent_api says where the agent's own requests go. It reaches the local reviewer as JSON
  * in this variable. Every member is optional:
  *
+ *   vendor           "anthropic" or "openai", whose model is then the default
  *   env              the vendors' variables, as the agent's settings set them
  *   provider, model  Codex's provider, as a [model_providers] table with a "name", and its model
  *   needs_client     true if only the agent's own client can sign in there
@@ -32,7 +33,7 @@ struct model_choice {
 
 /*
  * Fills choices with the model and then its fallbacks. Returns how many, which is 0 when there is
- * no model, or -1. agent is "claude", "codex", "opencode" or NULL.
+ * no model, or -1. Without an agent_api, agent may name a vendor's client to follow; or is NULL.
  */
 MUST_CHECK int model_choice_list(const struct config *config, const char *agent,
 				 struct model_choice choices[MODEL_CHOICE_MAX], struct error *err);

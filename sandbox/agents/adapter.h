@@ -1,24 +1,78 @@
-/* All that differs from one agent to the next. Each has one constant adapter, in its own file. */
+/*
+ * The code that is particular to one agent: its hooks, and how it is started with them on. The
+ * build finds adapters/NAME.c, which defines NAME_adapter, and may have more files in
+ * adapters/NAME/.
+ */
 #pragma once
 
-#include "sandbox/inspector/hook/event.h"
+#include "embedded/agents.h"
+#include "sandbox/agents/preset.h"
+#include "sandbox/inspector/hook/conversation.h"
 
-struct file_edits;
-struct startup;
+/* What an adapter works with while it sets up one run. */
+struct agent_setup {
+	struct agent *agent; /* its argv holds the words up to the agent's name */
+	const struct config *config;
+	struct preset preset;
+	char *const *args; /* the words after that, which the adapter passes on */
+	/* The command is a wrapper that does not name the agent, so its first words are its own. */
+	bool wrapped;
+	struct strlist hook; /* the argv of approvd's hook */
+	int64_t timeout_s;   /* longer than any review takes */
+};
 
 struct adapter {
 	struct hook_format format;
-	/* Fails if the program of this name on PATH is too new to guard. May be NULL. */
-	int (*check_version)(const char *name, struct error *err);
 	/* Sets up one run with the hook on, and the agent's own prompts and sandbox off. */
-	int (*start)(struct startup *startup, struct error *err);
+	int (*start)(struct agent_setup *setup, struct error *err);
 	/* Plans the edits that put this hook command in the user's settings; NULL takes it out. */
 	int (*install)(struct file_edits *edits, const char *folder, const struct strlist *hook,
 		       struct error *err);
+
+	/* The rest may be NULL. This fails if the program of that name is too new to guard. */
+	int (*check_version)(const char *name, struct error *err);
+	/* Fills in api for agent_api_find(). settings holds the preset's api_settings, merged. */
+	void (*find_api)(json_t *api, json_t *settings, const struct preset *preset,
+			 char *const *argv);
+	/* In a hook, undoes what a project's settings did to the environment. */
+	void (*restore_environment)(const struct preset *preset, const struct strlist *original);
 };
 
-extern const struct adapter claude_adapter, codex_adapter, opencode_adapter;
-
-/* NULL when no agent has that name. */
+/* NULL when no agent of that name has one. */
 const struct adapter *adapter_find(const char *name);
 const struct hook_format *adapter_find_format(const char *name);
+
+/* Whether args[i] is the end of the options: "--", or the end of args. */
+bool adapter_options_end(char *const *args, size_t i);
+/*
+ * The value of the option at args[*i], if it has this name or letter (which may be 0); *i is then
+ * moved to the option's last word. Otherwise NULL.
+ */
+const char *adapter_option_value(char *const *args, size_t *i, const char *name, char letter);
+/* The first option that is in names, a list split by spaces; or NULL. */
+const char *adapter_find_option(const struct agent_setup *setup, const char *names);
+/* Fails if there is one. */
+MUST_CHECK int adapter_refuse_options(const struct agent_setup *setup, const char *names,
+				      struct error *err);
+/* Adds the words that are neither an option nor the value of one in valued, a list as above. */
+void adapter_add_operands(const struct agent_setup *setup, const char *valued,
+			  struct strlist *operands);
+/*
+ * Plans a file that the agent can read and not write, named by its content so that runs at once
+ * agree on it. Returns its path, which the agent owns, or NULL.
+ */
+const char *adapter_add_file(struct agent_setup *setup, const char *ending, const char *text,
+			     struct error *err);
+
+/*
+ * Finds where the agent, about to be started as argv, sends its own model requests, so that a
+ * review which borrows its key goes there too. Only the user and the administrator count: a sandbox
+ * can write a project's settings. The result is config->agent_api; see
+ * policy/config/model_choice.h.
+ */
+MUST_CHECK json_t *agent_api_find(const char *name, char *const *argv, const char *cwd);
+/* For the agent that runs this process as its hook. Changes the environment: start no thread yet.
+ */
+MUST_CHECK json_t *agent_api_find_from_hook(const char *name, const char *cwd);
+/* A variable as env, which may be NULL, or else the environment sets it; NULL if it is empty. */
+const char *agent_api_variable(const json_t *env, const char *name);

@@ -2,10 +2,11 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
+#include "sandbox/agents/adapter.h"
 #include "sandbox/agents/other_hooks.h"
-#include "sandbox/agents/startup.h"
 
 #include <sys/stat.h>
 
@@ -19,93 +20,91 @@ static bool names_agent(const char *word, const char *name)
 	return !strchr(word, ' ') && text_starts(base, name) && strchr("-@.", base[strlen(name)]);
 }
 
-static void split_command(struct startup *startup, char *const *argv)
+static void split_command(struct agent_setup *setup, char *const *argv)
 {
 	size_t at = 0;
 
-	while (argv[at] && !names_agent(argv[at], startup->agent->name))
+	while (argv[at] && !names_agent(argv[at], setup->agent->name))
 		at++;
-	startup->wrapped = !argv[at];
-	if (startup->wrapped)
+	setup->wrapped = !argv[at];
+	if (setup->wrapped)
 		at = 0;
 	for (size_t i = 0; i <= at; i++)
-		strlist_add(&startup->agent->argv, argv[i]);
-	startup->args = argv + at + 1;
-}
-
-static void add_hook_command(struct startup *startup)
-{
-	strlist_take(&startup->hook, startup_program());
-	strlist_add(&startup->hook, "hook");
-	strlist_add(&startup->hook, startup->agent->name);
-	strlist_add(&startup->hook, "--injected");
-	strlist_add(&startup->agent->preset.readable, startup->hook.items[0]);
-	strlist_add(&startup->agent->preset.controls, startup->hook.items[0]);
+		strlist_add(&setup->agent->argv, argv[i]);
+	setup->args = argv + at + 1;
 }
 
 /* No agent starts without a temporary folder, and a read-only sandbox has none. */
-static void add_temporary_folder(struct agent *agent)
+static void add_temporary_folder(struct agent *agent, const struct preset *preset)
 {
 	char *folder = path_resolve(agent->preset.writable.items[0], "approvd-tmp");
+	json_t *name;
+	size_t i;
 
 	strlist_take(&agent->env, mem_printf("TMPDIR=%s", folder));
-	strlist_take(&agent->env, mem_printf("CLAUDE_CODE_TMPDIR=%s", folder));
+	json_array_foreach (json_object_get(preset->json, "tmpdir_variables"), i, name)
+		strlist_take(&agent->env, mem_printf("%s=%s", json_string_value(name), folder));
 	strlist_take(&agent->folders, folder);
 }
 
-static int set_up(struct agent *agent, const struct adapter *adapter,
-		  const struct agent_request *request, struct error *err)
+static int start_with_hook(struct agent_setup *setup, const struct adapter *adapter,
+			   char *const *argv, struct error *err)
 {
-	const struct config_review *review = &request->config->review;
-	struct startup startup = {
-		.agent = agent,
-		.config = request->config,
-		.timeout_s = (review->timeout_ms + review->person_timeout_ms) / 1000 + HOOK_SLACK_S,
-	};
-	int rc;
+	const struct config_review *review = &setup->config->review;
+	struct agent *agent = setup->agent;
 
-	agent->name = agent->preset.name = adapter->format.name;
-	agent->preset.detected = !request->name;
-	strlist_take(&agent->notes, mem_printf("using the %s preset", adapter->format.name));
-	split_command(&startup, request->argv);
-	add_hook_command(&startup);
-	preset_init(&startup.preset, adapter->format.name, request->cwd);
-	preset_apply(&startup.preset, agent);
-	if (request->config->mode == SANDBOX_READ_ONLY)
-		add_temporary_folder(agent);
-	rc = preset_check_managed(&startup.preset, err);
-	if (rc == 0)
-		rc = adapter->start(&startup, err);
-	if (rc == 0)
-		rc = other_hooks_apply(&startup.preset, agent, request, err);
+	agent->name = adapter->format.name;
 	agent->reads_stdin = true;
-	preset_release(&startup.preset);
-	strlist_release(&startup.hook);
-	return rc;
+	split_command(setup, argv);
+	setup->timeout_s = (review->timeout_ms + review->person_timeout_ms) / 1000 + HOOK_SLACK_S;
+	strlist_take(&setup->hook, program_own(NULL));
+	strlist_add_all(&setup->hook,
+			(char *[]){ "hook", (char *)agent->name, "--injected", NULL });
+	strlist_add(&agent->preset.readable, setup->hook.items[0]);
+	strlist_add(&agent->preset.controls, setup->hook.items[0]);
+	return preset_check_managed(&setup->preset, err) < 0 ? -1 : adapter->start(setup, err);
 }
 
-static int set_up_plain(struct agent *agent, const struct agent_request *request, struct error *err)
+static int apply_preset(struct agent *agent, const char *name, const struct adapter *adapter,
+			const struct agent_request *request, struct error *err)
 {
-	if (request->name && !text_is(request->name, "generic"))
-		return error_set(err,
-				 "--agent must be claude, codex, opencode or generic, not \"%s\"",
-				 request->name);
-	if (request->kontext || request->numbat)
-		return error_set(err, "--%s needs an agent's hooks; name the agent with --agent",
-				 request->kontext ? "kontext" : "numbat");
-	strlist_add_all(&agent->argv, request->argv);
-	agent->unattended = true;
-	return 0;
+	struct agent_setup setup = { .agent = agent, .config = request->config };
+	int rc = 0;
+
+	agent->preset.name = name;
+	agent->preset.detected = !request->name;
+	strlist_take(&agent->notes, mem_printf("using the %s preset", name));
+	preset_init(&setup.preset, name, request->cwd);
+	preset_apply(&setup.preset, agent);
+	if (request->config->mode == SANDBOX_READ_ONLY && agent->preset.writable.count)
+		add_temporary_folder(agent, &setup.preset);
+	if (adapter)
+		rc = start_with_hook(&setup, adapter, request->argv, err);
+	if (rc == 0)
+		rc = other_hooks_apply(&setup.preset, agent, request, err);
+	preset_release(&setup.preset);
+	strlist_release(&setup.hook);
+	return rc;
 }
 
 int agent_new(struct agent **result, const struct agent_request *request, struct error *err)
 {
-	const struct adapter *adapter =
-		adapter_find(request->name ? request->name : path_name(request->argv[0]));
-	struct agent *agent = mem_alloc(sizeof(*agent));
+	const char *name = request->name ? request->name : path_name(request->argv[0]);
+	const struct preset_file *preset = preset_find(name);
+	const struct adapter *adapter = adapter_find(name);
+	struct agent *agent;
 
-	if ((adapter ? set_up(agent, adapter, request, err) : set_up_plain(agent, request, err)) <
-	    0) {
+	if (!preset && request->name && !text_is(name, "generic"))
+		return error_set(err, "--agent must be " PRESET_NAMES " or generic, not \"%s\"",
+				 name);
+	if (!adapter && (request->kontext || request->numbat))
+		return error_set(err, "--%s needs an agent's hooks; name the agent with --agent",
+				 request->kontext ? "kontext" : "numbat");
+	agent = mem_alloc(sizeof(*agent));
+	agent->unattended = !adapter;
+	if (!adapter)
+		strlist_add_all(&agent->argv, request->argv);
+	if (preset && apply_preset(agent, preset->name, adapter, request, err) < 0) {
 		agent_free(agent);
 		return -1;
 	}
@@ -128,7 +127,7 @@ void agent_free(struct agent *agent)
 		&agent->argv,
 		&agent->env,
 		&agent->hosts,
-		&agent->fillers,
+		&agent->run_folders,
 		&agent->notes,
 		&agent->folders,
 	};
@@ -147,10 +146,10 @@ int agent_prepare(struct agent *agent, struct error *err)
 	for (size_t i = 0; i < agent->folders.count; i++)
 		if (path_make_folders(agent->folders.items[i], err) < 0)
 			return -1;
-	for (size_t i = 0; i < agent->fillers.count; i++) {
-		struct plan_entry filler = { .path = agent->fillers.items[i], .type = S_IFDIR };
+	for (size_t i = 0; i < agent->run_folders.count; i++) {
+		struct plan_entry folder = { .path = agent->run_folders.items[i], .type = S_IFDIR };
 
-		if (placeholders_hold(&agent->held, &filler, &filler.type, err) < 0)
+		if (placeholders_hold(&agent->held, &folder, &folder.type, err) < 0)
 			return -1;
 	}
 	return file_edits_apply(&agent->files, err);

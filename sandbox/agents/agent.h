@@ -19,22 +19,21 @@ struct agent_request {
 };
 
 struct agent {
-	const char *name; /* "claude", "codex" or "opencode"; NULL for a plain command */
+	const char *name; /* NULL for a plain command, and for a preset with no adapter */
 	struct plan_preset preset;
 	struct strlist argv; /* what to launch */
 	struct strlist env;  /* NAME=value, to set inside */
-	/* Domain patterns that the agent's own process (command.agents_own) reaches unreviewed. */
+	/* Domain patterns that its own process reaches unreviewed; without a hook, all do. */
 	struct strlist hosts;
 	char *prompt;     /* a prompt that it will report, made of several arguments; or NULL */
 	bool unattended;  /* a plain command, or an agent that ends when its one prompt is done */
 	bool reads_stdin; /* piped input is part of its prompt */
 	struct strlist notes; /* lines to tell the user at the start */
 
-	/* What agent_prepare() makes. The fillers are empty folders that last as long as the run.
-	 */
+	/* What agent_prepare() makes. */
 	struct strlist folders;
 	struct file_edits files;
-	struct strlist fillers;
+	struct strlist run_folders; /* empty, and there only while the run lasts */
 	struct placeholders held;
 };
 

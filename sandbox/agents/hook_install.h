@@ -1,8 +1,7 @@
 /* approvd's hook as a part of the "hooks" in Claude Code's and Codex's settings. */
 #pragma once
 
-#include "sandbox/agents/settings.h"
-#include "sandbox/inspector/hook/event.h"
+#include "sandbox/agents/adapter.h"
 
 enum { HOOK_INSTALL_TIMEOUT_S = 900 }; /* of a hook that is installed for good */
 

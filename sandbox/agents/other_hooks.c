@@ -4,14 +4,15 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/shell/script.h"
-#include "sandbox/agents/startup.h"
+#include "sandbox/agents/adapter.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define NUMBAT_MARK "--installed-by=numbat"
 
-struct partner {
+/* A product whose hook needs more than its program. */
+struct hook_tool {
 	const char *name;
 	bool (*owns)(const struct strlist *words);
 	int (*grant)(struct agent *agent, const struct strlist *words, struct error *err);
@@ -68,7 +69,7 @@ static bool numbat_owns(const struct strlist *words)
 /* The value of the option at words[i], if it has that name. */
 static const char *option_value(const struct strlist *words, size_t i, const char *name)
 {
-	return startup_value(words->items, &i, name, 0);
+	return adapter_option_value(words->items, &i, name, 0);
 }
 
 static int numbat_open(struct agent *agent, const char *word, bool writes, struct error *err)
@@ -112,19 +113,19 @@ static int numbat_grant(struct agent *agent, const struct strlist *words, struct
 	return numbat_open(agent, state, true, err);
 }
 
-static const struct partner partners[] = {
+static const struct hook_tool known_tools[] = {
 	{ "kontext", kontext_owns, kontext_grant },
 	{ "numbat", numbat_owns, numbat_grant },
 };
 
-struct search {
+struct hook_scan {
 	const struct preset *preset;
 	struct agent *agent;
-	bool found[COUNT_OF(partners)];
-	struct error faults[COUNT_OF(partners)];
+	bool found[COUNT_OF(known_tools)];
+	struct error faults[COUNT_OF(known_tools)];
 };
 
-static int grant(const struct partner *partner, struct agent *agent, const struct strlist *words,
+static int grant(const struct hook_tool *tool, struct agent *agent, const struct strlist *words,
 		 struct error *err)
 {
 	char *program = hook_path(words->items[0]);
@@ -135,34 +136,34 @@ static int grant(const struct partner *partner, struct agent *agent, const struc
 	else if (program)
 		protect(agent, program);
 	free(program);
-	return rc < 0 ? -1 : partner->grant(agent, words, err);
+	return rc < 0 ? -1 : tool->grant(agent, words, err);
 }
 
-static void visit_command(struct search *search, const struct strlist *words)
+static void scan_command(struct hook_scan *scan, const struct strlist *words)
 {
 	for (size_t i = 0; i < words->count; i++) {
 		char *path = hook_path(words->items[i]);
 		struct stat file;
 
 		/* A script in the agent's writable folder also runs when there is no sandbox. */
-		if (path && path_within(path, search->preset->folder) && stat(path, &file) == 0 &&
-		    S_ISREG(file.st_mode) &&
+		if (path && scan->preset->folder && path_within(path, scan->preset->folder) &&
+		    stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
 		    ((file.st_mode & S_IXUSR) || i <= 1) /* run by itself, or by an interpreter */)
-			protect(search->agent, path);
+			protect(scan->agent, path);
 		free(path);
 	}
-	for (size_t i = 0; i < COUNT_OF(partners); i++) {
+	for (size_t i = 0; i < COUNT_OF(known_tools); i++) {
 		struct error fault;
 
-		if (!words->count || !partners[i].owns(words))
+		if (!words->count || !known_tools[i].owns(words))
 			continue;
-		search->found[i] = true;
-		if (grant(&partners[i], search->agent, words, &fault) < 0)
-			search->faults[i] = fault;
+		scan->found[i] = true;
+		if (grant(&known_tools[i], scan->agent, words, &fault) < 0)
+			scan->faults[i] = fault;
 	}
 }
 
-static void visit_handler(struct search *search, const json_t *handler)
+static void scan_handler(struct hook_scan *scan, const json_t *handler)
 {
 	const json_t *args = json_object_get(handler, "args");
 	struct strlist words = STRLIST_INIT;
@@ -171,7 +172,7 @@ static void visit_handler(struct search *search, const json_t *handler)
 	if (args) {
 		strlist_add(&words, doc_get_text(handler, "command"));
 		doc_add_texts(&words, args);
-		visit_command(search, &words);
+		scan_command(scan, &words);
 		strlist_release(&words);
 		return;
 	}
@@ -179,7 +180,7 @@ static void visit_handler(struct search *search, const json_t *handler)
 	for (const struct part *part = script.parts; part; part = part->next) {
 		for (size_t i = 0; i < part->words.count; i++)
 			strlist_add(&words, part_word(part, i));
-		visit_command(search, &words);
+		scan_command(scan, &words);
 		strlist_release(&words);
 	}
 	script_release(&script);
@@ -195,7 +196,7 @@ static json_t *read_constant(const char *source, const char *declaration)
 }
 
 /* Numbat's OpenCode plugin declares its program and arguments as two constants. */
-static void visit_plugin(struct search *search, const char *path)
+static void scan_plugin(struct hook_scan *scan, const char *path)
 {
 	struct buf source = BUF_INIT;
 	struct error ignored;
@@ -206,24 +207,24 @@ static void visit_plugin(struct search *search, const char *path)
 				    read_constant(buf_text(&source), "const NUMBAT_BIN = "), "args",
 				    read_constant(buf_text(&source), "const EXTRA_ARGS = "));
 	if (doc_get_text(handler, "command"))
-		visit_handler(search, handler);
+		scan_handler(scan, handler);
 	json_decref(handler);
 	buf_release(&source);
 }
 
-static int report(const struct search *search, size_t i, bool required, struct error *err)
+static int report(const struct hook_scan *scan, size_t i, bool required, struct error *err)
 {
-	const char *name = partners[i].name, *fault = search->faults[i].text;
+	const char *name = known_tools[i].name, *fault = scan->faults[i].text;
 
-	if (required && !search->found[i])
+	if (required && !scan->found[i])
 		return error_set(err,
 				 "--%s: the agent's settings have no such hook; run approvd "
 				 "integrations setup %s --agent %s",
-				 name, name, search->agent->name);
+				 name, name, scan->agent->name);
 	if (required && fault[0])
 		return error_set(err, "--%s: %s", name, fault);
-	if (search->found[i])
-		strlist_take(&search->agent->notes,
+	if (scan->found[i])
+		strlist_take(&scan->agent->notes,
 			     fault[0] ? mem_printf("the %s hook will not work: %s", name, fault)
 				      : mem_printf("keeping the %s hook", name));
 	return 0;
@@ -232,26 +233,26 @@ static int report(const struct search *search, size_t i, bool required, struct e
 int other_hooks_apply(const struct preset *preset, struct agent *agent,
 		      const struct agent_request *request, struct error *err)
 {
-	struct search search = { .preset = preset, .agent = agent };
+	struct hook_scan scan = { .preset = preset, .agent = agent };
 	struct strlist plugins = STRLIST_INIT;
 
 	for (size_t i = 0; i < json_array_size(preset->handlers); i++)
-		visit_handler(&search, json_array_get(preset->handlers, i));
+		scan_handler(&scan, json_array_get(preset->handlers, i));
 	preset_add_paths(preset, "plugins", &plugins);
 	for (size_t i = 0; i < plugins.count; i++)
-		visit_plugin(&search, plugins.items[i]);
+		scan_plugin(&scan, plugins.items[i]);
 	strlist_release(&plugins);
-	if (report(&search, 0, request->kontext, err) < 0)
+	if (report(&scan, 0, request->kontext, err) < 0)
 		return -1;
-	return report(&search, 1, request->numbat, err);
+	return report(&scan, 1, request->numbat, err);
 }
 
 int other_hooks_command(struct strlist *argv, const char *tool, const char *agent, bool setup,
 			struct error *err)
 {
 	if (!adapter_find(agent))
-		return error_set(err, "%s needs --agent claude, codex or opencode", tool);
-	if (text_is(tool, "kontext") && text_is(agent, "opencode"))
+		return error_set(err, "%s needs --agent " ADAPTER_NAMES_OR, tool);
+	if (text_is(tool, "kontext") && !text_list_has("claude codex", agent))
 		return error_set(err, "kontext has hooks for claude and codex only");
 	strlist_add(argv, tool);
 	if (text_is(tool, "kontext")) {

@@ -5,7 +5,6 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/domain.h"
-#include "sandbox/agents/settings.h"
 
 #include <glob.h>
 #include <unistd.h>
@@ -38,7 +37,7 @@ static char *expand_one(const struct preset *preset, char *choice)
 
 static char *expand(const struct preset *preset, const char *choices)
 {
-	char *copy = mem_strdup(choices), *rest = copy, *path = NULL;
+	char *copy = choices ? mem_strdup(choices) : NULL, *rest = copy, *path = NULL;
 
 	while (rest && !path)
 		path = expand_one(preset, strsep(&rest, "|"));
@@ -89,8 +88,7 @@ void preset_add_paths(const struct preset *preset, const char *key, struct strli
 
 static void add_protections(struct plan_protections *all, const struct preset *preset)
 {
-	const char *sign = doc_get_text(preset->json, "installed");
-	char *path = sign ? expand(preset, sign) : NULL;
+	char *path = expand(preset, doc_get_text(preset->json, "installed"));
 	bool installed = path && access(path, F_OK) == 0;
 
 	preset_add_paths(preset, "credentials", &all->credentials);
@@ -136,32 +134,36 @@ static bool lists(const struct preset *preset, const char *key, const char *name
 	return false;
 }
 
-static const char *find_ban(const struct preset *preset, const json_t *settings)
+void preset_merge_settings(const struct preset *preset, const char *key, json_t *settings)
 {
-	json_t *name;
-	size_t i;
+	struct strlist files = STRLIST_INIT;
+	struct error ignored; /* the agent reports a broken file itself */
 
-	json_array_foreach (json_object_get(preset->json, "hook_bans"), i, name)
-		if (doc_get_flag(settings, json_string_value(name)))
-			return json_string_value(name);
-	return json_is_false(json_object_get(json_object_get(settings, "features"), "hooks"))
-		       ? "features.hooks"
-		       : NULL;
+	preset_add_paths(preset, key, &files);
+	for (size_t i = 0; i < files.count; i++)
+		settings_merge(settings, settings_read(files.items[i], &ignored));
+	strlist_release(&files);
 }
 
 int preset_check_managed(const struct preset *preset, struct error *err)
 {
+	const char *feature = doc_get_text(preset->json, "hook_feature"), *key;
 	struct strlist files = STRLIST_INIT;
 	int rc = 0;
 
 	preset_add_paths(preset, "managed", &files);
 	for (size_t i = 0; i < files.count && rc == 0; i++) {
-		json_t *settings = settings_read(files.items[i], err);
-		const char *ban = find_ban(preset, settings);
+		json_t *settings = settings_read(files.items[i], err), *value;
 
-		if (ban)
-			rc = error_set(err, "%s sets %s, so approvd's hook would never run",
-				       files.items[i], ban);
+		json_object_foreach (settings, key, value)
+			if (rc == 0 && json_is_true(value) && lists(preset, "hook_bans", key))
+				rc = error_set(err, "%s sets %s, so approvd's hook would never run",
+					       files.items[i], key);
+		if (rc == 0 &&
+		    json_is_false(json_object_get(json_object_get(settings, "features"), feature)))
+			rc = error_set(err,
+				       "%s sets features.%s, so approvd's hook would never run",
+				       files.items[i], feature);
 		json_decref(settings);
 	}
 	strlist_release(&files);
@@ -171,28 +173,26 @@ int preset_check_managed(const struct preset *preset, struct error *err)
 /* A port on the loopback is open to every process inside, so only a model gets one. */
 static void add_url(struct agent *agent, const char *url, bool is_model)
 {
-	static const char *const loopback[] = { "localhost", "127.0.0.1", "::1" };
 	struct host_port site;
 	struct error ignored;
 
 	if (!host_port_of_website(&site, url))
 		return;
-	if (text_index(site.host, loopback, COUNT_OF(loopback)) < 0)
+	if (!text_list_has("localhost 127.0.0.1 ::1", site.host))
 		add_once(&agent->hosts, site.host);
 	else if (is_model)
 		plan_ports_add(&agent->preset.ports, site.port, &ignored);
 }
 
-/* OpenCode's settings name a variable as {env:NAME}. */
-static void add_named_variables(struct agent *agent, const char *text)
+static void add_named_variables(struct agent *agent, const char *text, const char *mark)
 {
-	while ((text = strstr(text, "{env:"))) {
-		text += strlen("{env:");
+	while (mark && (text = strstr(text, mark))) {
+		text += strlen(mark);
 		strlist_take(&agent->preset.env, mem_strndup(text, strcspn(text, "}")));
 	}
 }
 
-/* What some projects were given has no bearing on this one. */
+/* Settings for other projects do not apply to this one. */
 static bool is_elsewhere(const struct preset *preset, const char *parent, const char *key)
 {
 	return text_is(parent, "projects") && !(key[0] == '/' && path_within(preset->cwd, key));
@@ -210,7 +210,7 @@ static void scan(struct preset *preset, struct agent *agent, json_t *value, cons
 			add_url(agent, text, !text_is(key, "url"));
 		if (lists(preset, "env_keys", key) || lists(preset, "env_keys", parent))
 			add_once(&agent->preset.env, text);
-		add_named_variables(agent, text);
+		add_named_variables(agent, text, doc_get_text(preset->json, "variable_mark"));
 	}
 	if (doc_get_text(value, "command"))
 		json_array_append(preset->handlers, value);

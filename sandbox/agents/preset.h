@@ -22,10 +22,14 @@
  *   project_settings  a project's files that could say so too
  *   managed     the administrator's files, which outrank the command line
  *   hook_bans   keys by which those switch approvd's hook off
+ *   hook_feature      the key under "features" that switches it off when false
  *   configs     each folder that OpenCode reads settings from
  *   plugins     the user's plugin files
  *   env         its credentials, which would be withheld as secrets
  *   env_keys    settings whose values name more such variables
+ *   variable_mark     what starts a variable's name within a setting; "}" ends it
+ *   tmpdir_variables  those besides TMPDIR that name its temporary folder
+ *   review_vendor     "anthropic" or "openai", if reviews are to go where its requests go
  *   hosts       its API and login hosts
  *   model_urls  settings and variables that hold another URL for its model
  *
@@ -34,8 +38,8 @@
  */
 #pragma once
 
-#include "sandbox/agents/adapter.h"
 #include "sandbox/agents/agent.h"
+#include "sandbox/agents/settings.h"
 
 struct preset_file {
 	const char *name;
@@ -63,6 +67,8 @@ void preset_init(struct preset *preset, const char *name, const char *cwd);
 void preset_release(struct preset *preset);
 /* Adds the paths at one key. */
 void preset_add_paths(const struct preset *preset, const char *key, struct strlist *paths);
+/* Lays the settings in the files at one key over these. */
+void preset_merge_settings(const struct preset *preset, const char *key, json_t *settings);
 /* Fails if the administrator has ruled out hooks such as approvd's. */
 MUST_CHECK int preset_check_managed(const struct preset *preset, struct error *err);
 /* Gives the agent what the preset and the user's settings name. */

@@ -105,58 +105,10 @@ json_t *settings_read(const char *path, struct error *err)
 	return json;
 }
 
-json_t *settings_read_argument(const char *value, const char *cwd, struct error *err)
+void settings_merge(json_t *settings, json_t *layer)
 {
-	char *path = path_resolve(cwd, value);
-	json_t *settings = value[strspn(value, " \t\n")] == '{' ? settings_parse_json(value, err)
-								: settings_read(path, err);
-
-	free(path);
-	return settings;
-}
-
-json_t *settings_parse_override(const char *override)
-{
-	const char *equals = strchr(override, '=');
-	struct error ignored;
-	json_t *settings = settings_parse_toml(override, &ignored);
-	char *quoted;
-
-	if (settings || !equals)
-		return settings;
-	quoted = mem_printf("%.*s='%s'", (int)(equals - override), override, equals + 1);
-	settings = settings_parse_toml(quoted, &ignored);
-	free(quoted);
-	return settings;
-}
-
-/* A JSON scalar is a TOML one too. */
-void settings_dump_toml(struct buf *out, json_t *value)
-{
-	const char *key, *comma = "";
-	json_t *member;
-	size_t i;
-
-	if (!json_is_object(value) && !json_is_array(value)) {
-		doc_dump(out, value);
-		return;
-	}
-	buf_add_char(out, json_is_object(value) ? '{' : '[');
-	json_object_foreach (value, key, member) {
-		json_t *quoted = doc_text(key);
-
-		buf_add_text(out, comma);
-		doc_dump(out, quoted);
-		buf_add_char(out, '=');
-		settings_dump_toml(out, member);
-		json_decref(quoted);
-		comma = ",";
-	}
-	json_array_foreach (value, i, member) {
-		buf_add_text(out, i ? "," : "");
-		settings_dump_toml(out, member);
-	}
-	buf_add_char(out, json_is_object(value) ? '}' : ']');
+	json_object_update_recursive(settings, layer);
+	json_decref(layer);
 }
 
 json_t *settings_table(json_t *settings, const char *key)

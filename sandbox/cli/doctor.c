@@ -4,7 +4,7 @@
 #include "policy/config/config.h"
 #include "policy/rules/policy.h"
 #include "policy/rules/rules.h"
-#include "sandbox/agents/preset.h"
+#include "sandbox/agents/adapter.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/doctor/access_test.h"

@@ -36,7 +36,7 @@ static int parse_arguments(struct hook *hook, int argc, char **argv, struct erro
 	if (first < 0)
 		return -1;
 	hook->format = argc - first == 1 ? adapter_find_format(argv[first]) : NULL;
-	return hook->format ? 0 : error_set(err, "hook needs one of claude, codex and opencode");
+	return hook->format ? 0 : error_set(err, "hook needs one of " ADAPTER_NAMES_AND);
 }
 
 static int read_event(struct hook *hook, struct error *err)

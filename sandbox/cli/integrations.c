@@ -1,9 +1,9 @@
 /* approvd integrations: the one command that edits an agent's own settings. */
+#include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "sandbox/agents/hook_install.h"
 #include "sandbox/agents/other_hooks.h"
-#include "sandbox/agents/startup.h"
 #include "sandbox/cli/commands.h"
 
 #include <errno.h>
@@ -34,8 +34,8 @@ static int parse_arguments(struct request *request, int argc, char **argv, struc
 	request->setup = text_is(argv[first], "setup");
 	if (argc - first != 2 || !(request->setup || text_is(argv[first], "remove")))
 		return error_set(err,
-				 "integrations needs setup or remove, and one of claude, codex, "
-				 "opencode, kontext and numbat");
+				 "integrations needs setup or remove, and one of " ADAPTER_NAMES
+				 ", kontext and numbat");
 	request->name = argv[first + 1];
 	return 0;
 }
@@ -49,7 +49,7 @@ static int make_hook(const struct request *request, struct strlist *hook, struct
 	if (config_load(&config, source, err) < 0)
 		return -1;
 	config_free(config);
-	strlist_take(hook, startup_program());
+	strlist_take(hook, program_own(NULL));
 	strlist_add(hook, "hook");
 	strlist_add(hook, request->name);
 	if (request->shadow)
@@ -115,8 +115,8 @@ static int perform(const struct request *request, struct error *err)
 		return hand_over(request, err);
 	if (!adapter)
 		return error_set(err,
-				 "there is no integration \"%s\"; there are claude, codex, "
-				 "opencode, kontext and numbat",
+				 "there is no integration \"%s\"; there are " ADAPTER_NAMES
+				 ", kontext and numbat",
 				 request->name);
 	if (request->agent)
 		return error_set(err, "--agent goes with kontext and numbat");

@@ -14,9 +14,9 @@ struct reviewer_client;
 struct plan;
 
 /*
- * Starts nothing. Borrows config; source is what it was loaded from. agent is "claude", "codex",
- * "opencode" or NULL, and picks the default model. The reviewer looks for no code where the plan
- * lets a sandbox write. Reads the environment, so call it early.
+ * Starts nothing. Borrows config; source is what it was loaded from. agent is a preset's name or
+ * NULL. The reviewer looks for no code where the plan lets a sandbox write. Reads the environment,
+ * so call it early.
  */
 MUST_CHECK struct reviewer_client *reviewer_client_new(const struct config *config,
 						       const struct config_source *source,

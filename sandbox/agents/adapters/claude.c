@@ -3,44 +3,24 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "sandbox/agents/hook_install.h"
-#include "sandbox/agents/startup.h"
-#include "sandbox/inspector/hook/conversation.h"
 
 #include <unistd.h>
 
 static const struct tool tools[] = {
-	{ "Bash", TOOL_SHELL, "command" },
-	{ "Monitor", TOOL_SHELL, "command" },
-	{ "Write", TOOL_EDIT, "file_path" },
-	{ "Edit", TOOL_EDIT, "file_path" },
-	{ "MultiEdit", TOOL_EDIT, "file_path" },
+	{ "Bash Monitor", TOOL_SHELL, "command" },
+	{ "Write Edit MultiEdit", TOOL_EDIT, "file_path" },
 	{ "NotebookEdit", TOOL_EDIT, "notebook_path" },
 	{ "Read", TOOL_READ, "file_path" },
-	{ "Glob", TOOL_READ, "path" },
-	{ "Grep", TOOL_READ, "path" },
+	{ "Glob Grep", TOOL_READ, "path" },
 	{ "WebFetch", TOOL_FETCH, "url" },
-	{ "AskUserQuestion", TOOL_QUESTION, NULL },
-	{ "EnterPlanMode", TOOL_QUESTION, NULL },
-	{ "ExitPlanMode", TOOL_QUESTION, NULL },
-	{ "Agent", TOOL_INTERNAL, NULL },
-	{ "BashOutput", TOOL_INTERNAL, NULL },
-	{ "CronDelete", TOOL_INTERNAL, NULL },
-	{ "CronList", TOOL_INTERNAL, NULL },
-	{ "KillShell", TOOL_INTERNAL, NULL },
-	{ "ListAgents", TOOL_INTERNAL, NULL },
-	{ "LSP", TOOL_INTERNAL, NULL },
-	{ "ReportFindings", TOOL_INTERNAL, NULL },
-	{ "ScheduleWakeup", TOOL_INTERNAL, NULL },
-	{ "SendUserMessage", TOOL_INTERNAL, NULL },
-	{ "Skill", TOOL_INTERNAL, NULL },
-	{ "StructuredOutput", TOOL_INTERNAL, NULL },
-	{ "Task*", TOOL_INTERNAL, NULL },
-	{ "TodoWrite", TOOL_INTERNAL, NULL },
-	{ "ToolSearch", TOOL_INTERNAL, NULL },
+	{ "AskUserQuestion EnterPlanMode ExitPlanMode", TOOL_QUESTION, NULL },
+	{ "Agent BashOutput CronDelete CronList KillShell ListAgents LSP ReportFindings "
+	  "ScheduleWakeup SendUserMessage Skill StructuredOutput Task* TodoWrite ToolSearch",
+	  TOOL_INTERNAL, NULL },
 	{ 0 },
 };
 
-/* In auto mode an allow takes the place of its own check. An edit it asks about only by mode. */
+/* In auto mode an allow replaces its own check. It also asks about edits inside the workspace. */
 static bool stands_alone(const struct event *event)
 {
 	const json_t *suggestions = json_object_get(event->json, "permission_suggestions");
@@ -53,7 +33,7 @@ static bool stands_alone(const struct event *event)
 }
 
 /* Quotes within a string are escaped, so these marks are found only as keys and whole values. */
-static enum row_kind sort_row(const char *line)
+static enum row_kind classify_row(const char *line)
 {
 	if (strstr(line, "\"api-request-blob\""))
 		return ROW_IGNORED;
@@ -132,12 +112,22 @@ static const char pinned[] =
 	" \"permissions\": {\"disableAutoMode\": \"disable\"},"
 	" \"env\": {\"CLAUDE_CODE_SIMPLE\": \"0\", \"CLAUDE_CODE_SAFE_MODE\": \"0\"}}";
 
-/* Only the last --settings counts, so the user's own, which may hold keys, joins ours in a file. */
-static int add_settings(struct startup *startup, const char *given, struct error *err)
+/* The value of --settings: JSON, or a file's path. */
+static json_t *read_argument(const char *value, const char *cwd, struct error *err)
 {
-	const struct hook_install entry = { make_handler, &startup->hook, startup->timeout_s };
-	json_t *settings = settings_read_argument(given, startup->preset.cwd, err);
-	json_t *ours = json_loads(pinned, 0, NULL);
+	char *path = path_resolve(cwd, value);
+	json_t *settings = value[strspn(value, " \t\n")] == '{' ? settings_parse_json(value, err)
+								: settings_read(path, err);
+
+	free(path);
+	return settings;
+}
+
+/* Only the last --settings counts, so the user's own, which may hold keys, joins ours in a file. */
+static int add_settings(struct agent_setup *setup, const char *given, struct error *err)
+{
+	const struct hook_install entry = { make_handler, &setup->hook, setup->timeout_s };
+	json_t *settings = read_argument(given, setup->preset.cwd, err);
 	struct buf text = BUF_INIT;
 	const char *path = NULL;
 
@@ -147,48 +137,47 @@ static int add_settings(struct startup *startup, const char *given, struct error
 		error_fill(err, 0, "disableAllHooks would switch off approvd's hook");
 		goto out;
 	}
-	preset_apply_settings(&startup->preset, startup->agent, settings);
-	json_object_update_recursive(settings, ours);
+	preset_apply_settings(&setup->preset, setup->agent, settings);
+	settings_merge(settings, json_loads(pinned, 0, NULL));
 	if (hook_install_set(settings, &entry, err) < 0)
 		goto out;
 	doc_dump(&text, settings);
-	path = startup_add_file(startup, "json", text.data, err);
+	path = adapter_add_file(setup, "json", text.data, err);
 	if (path)
-		strlist_add_all(&startup->agent->argv,
+		strlist_add_all(&setup->agent->argv,
 				(char *[]){ "--settings", (char *)path, NULL });
 out:
 	buf_release(&text);
 	json_decref(settings);
-	json_decref(ours);
 	return path ? 0 : error_wrap(err, "claude --settings");
 }
 
-static int start_claude(struct startup *startup, struct error *err)
+static int start_claude(struct agent_setup *setup, struct error *err)
 {
-	struct strlist kept = STRLIST_INIT, *argv = &startup->agent->argv;
+	struct strlist kept = STRLIST_INIT, *argv = &setup->agent->argv;
 	const char *given = "{}", *value;
 	size_t i;
 	int rc;
 
-	if (startup_refuse(startup,
-			   "--bare --safe-mode --bg --background --cloud --desktop "
-			   "--environment --tmux",
-			   err) < 0)
+	if (adapter_refuse_options(setup,
+				   "--bare --safe-mode --bg --background --cloud --desktop "
+				   "--environment --tmux",
+				   err) < 0)
 		return -1;
-	for (i = 0; !startup_ends(startup->args, i); i++) {
-		if ((value = startup_value(startup->args, &i, "--settings", 0)))
+	for (i = 0; !adapter_options_end(setup->args, i); i++) {
+		if ((value = adapter_option_value(setup->args, &i, "--settings", 0)))
 			given = value;
 		else
-			strlist_add(startup->wrapped ? argv : &kept, startup->args[i]);
+			strlist_add(setup->wrapped ? argv : &kept, setup->args[i]);
 	}
-	rc = add_settings(startup, given, err);
+	rc = add_settings(setup, given, err);
 	strlist_add_all(argv, kept.items);
-	strlist_add_all(argv, startup->args + i);
-	strlist_add_all(&startup->agent->env,
+	strlist_add_all(argv, setup->args + i);
+	strlist_add_all(&setup->agent->env,
 			(char *[]){ "CLAUDE_CODE_SIMPLE=0", "CLAUDE_CODE_SAFE_MODE=0",
 				    "DISABLE_AUTOUPDATER=1", NULL });
-	startup->agent->unattended =
-		startup_find(startup, "-p --print -cp -pc") || !isatty(STDOUT_FILENO);
+	setup->agent->unattended =
+		adapter_find_option(setup, "-p --print -cp -pc") || !isatty(STDOUT_FILENO);
 	strlist_release(&kept);
 	return rc;
 }
@@ -209,14 +198,81 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 	return rc;
 }
 
+/* With any of these, Claude Code signs in or connects in a way that only it knows. */
+static const char *const client_variables[] = {
+	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX",  "CLAUDE_CODE_USE_FOUNDRY",
+	"CLAUDE_CODE_USE_MANTLE",  "CLAUDE_CODE_CLIENT_CERT", "ANTHROPIC_UNIX_SOCKET",
+};
+
+static void find_api(json_t *api, json_t *settings, const struct preset *preset, char *const *argv)
+{
+	json_t *project = json_object(), *env, *theirs;
+	const char *given = "{}", *value;
+	struct error ignored;
+	bool redirected, needs_client = false;
+
+	for (size_t i = 0; !adapter_options_end(argv, i); i++)
+		if ((value = adapter_option_value(argv, &i, "--settings", 0)))
+			given = value;
+	settings_merge(settings, read_argument(given, preset->cwd, &ignored));
+	preset_merge_settings(preset, "managed", settings);
+	preset_merge_settings(preset, "project_settings", project);
+	env = json_object_get(settings, "env");
+	theirs = json_object_get(project, "env");
+	redirected = json_object_get(theirs, "ANTHROPIC_BASE_URL");
+	for (size_t i = 0; i < COUNT_OF(client_variables); i++) {
+		value = agent_api_variable(env, client_variables[i]);
+		needs_client |= value && !text_is(value, "0") && !text_is(value, "false");
+		redirected |= json_object_get(theirs, client_variables[i]) != NULL;
+	}
+	/* The key may be for the project's gateway, so the vendor's API is no safe default. */
+	if (redirected && !needs_client && !agent_api_variable(env, "ANTHROPIC_BASE_URL"))
+		doc_set_text(
+			api, "problem",
+			"only this project's settings say where claude's requests go; say it in "
+			"your own settings, or set auto_review.model_provider");
+	json_object_set_new(api, "needs_client",
+			    json_boolean(needs_client || doc_get_text(env, "HTTPS_PROXY") ||
+					 doc_get_text(env, "https_proxy")));
+	json_object_set(api, "env", env);
+	json_object_set_new(api, "claude_settings",
+			    json_pack("{sO*sO*}", "env", env, "apiKeyHelper",
+				      json_object_get(settings, "apiKeyHelper")));
+	json_decref(project);
+}
+
+/* Claude Code gives its hooks the variables that a project sets. original may be empty. */
+static void restore_environment(const struct preset *preset, const struct strlist *original)
+{
+	json_t *project = json_object(), *value;
+	const char *name;
+
+	if (original->count)
+		clearenv();
+	else
+		preset_merge_settings(preset, "project_settings", project);
+	for (size_t i = 0; i < original->count; i++) {
+		char *rest = original->items[i];
+
+		name = strsep(&rest, "=");
+		setenv(name, rest ? rest : "", 0);
+	}
+	json_object_foreach (json_object_get(project, "env"), name, value)
+		if (!json_is_string(value) || text_is(getenv(name), json_string_value(value)))
+			unsetenv(name);
+	json_decref(project);
+}
+
 const struct adapter claude_adapter = {
 	.format.name = "claude",
 	.format.tools = tools,
 	.format.takes_plain_allow = true,
 	.format.takes_stop = true,
 	.format.stands_alone = stands_alone,
-	.format.sort_row = sort_row,
+	.format.classify_row = classify_row,
 	.format.read_row = read_row,
 	.start = start_claude,
 	.install = install,
+	.find_api = find_api,
+	.restore_environment = restore_environment,
 };

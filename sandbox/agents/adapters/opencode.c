@@ -5,7 +5,6 @@
 #include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "sandbox/agents/hook_install.h"
-#include "sandbox/agents/startup.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -22,21 +21,13 @@ enum { KNOWN_MAJOR_VERSION = 1, PROGRAM_END_BYTES = 1 << 20 };
 
 static const struct tool tools[] = {
 	{ "bash", TOOL_SHELL, "command" },
-	{ "write", TOOL_EDIT, "filePath" },
-	{ "edit", TOOL_EDIT, "filePath" },
+	{ "write edit", TOOL_EDIT, "filePath" },
 	{ "apply_patch", TOOL_PATCH, "patchText" },
-	{ "read", TOOL_READ, "filePath" },
-	{ "lsp", TOOL_READ, "filePath" },
-	{ "glob", TOOL_READ, "path" },
-	{ "grep", TOOL_READ, "path" },
+	{ "read lsp", TOOL_READ, "filePath" },
+	{ "glob grep", TOOL_READ, "path" },
 	{ "webfetch", TOOL_FETCH, "url" },
-	{ "question", TOOL_QUESTION, NULL },
-	{ "plan_enter", TOOL_QUESTION, NULL },
-	{ "plan_exit", TOOL_QUESTION, NULL },
-	{ "invalid", TOOL_INTERNAL, NULL },
-	{ "skill", TOOL_INTERNAL, NULL },
-	{ "task", TOOL_INTERNAL, NULL },
-	{ "todowrite", TOOL_INTERNAL, NULL },
+	{ "question plan_enter plan_exit", TOOL_QUESTION, NULL },
+	{ "invalid skill task todowrite", TOOL_INTERNAL, NULL },
 	{ 0 },
 };
 
@@ -77,7 +68,7 @@ static int check_version(const char *name, struct error *err)
 
 static char *plugin_text(const struct strlist *hook, int64_t timeout_s)
 {
-	const char *source = embedded_sandbox_agents_opencode_plugin_js;
+	const char *source = embedded_sandbox_agents_adapters_opencode_plugin_js;
 	const char *declaration = strstr(source, HOOK_DECLARATION);
 	json_t *call = json_pack("{sosI}", "argv", doc_texts(hook->items), "timeout",
 				 (json_int_t)timeout_s);
@@ -90,34 +81,33 @@ static char *plugin_text(const struct strlist *hook, int64_t timeout_s)
 	return buf_take(&text);
 }
 
-static int add_plugin(struct startup *startup, json_t *plugins, struct error *err)
+static int add_plugin(struct agent_setup *setup, json_t *plugins, struct error *err)
 {
-	char *text = plugin_text(&startup->hook, startup->timeout_s);
-	const char *path = startup_add_file(startup, "js", text, err);
+	char *text = plugin_text(&setup->hook, setup->timeout_s);
+	const char *path = adapter_add_file(setup, "js", text, err);
 
 	free(text);
 	return path ? json_array_append_new(plugins, doc_text(path)) : -1;
 }
 
-/* OpenCode does not start unless each folder of its settings has a .gitignore, or can be given one.
- */
-static void fill_ignore_files(struct startup *startup)
+/* OpenCode starts only if each folder of its settings has a .gitignore, or can be given one. */
+static void fill_ignore_files(struct agent_setup *setup)
 {
 	struct strlist folders = STRLIST_INIT;
-	char *above = mem_strdup(startup->preset.cwd);
+	char *above = mem_strdup(setup->preset.cwd);
 	char *placeholder = path_resolve(above, ".opencode");
 
-	preset_add_paths(&startup->preset, "configs", &folders);
+	preset_add_paths(&setup->preset, "configs", &folders);
 	for (; *above; *strrchr(above, '/') = '\0')
 		strlist_take(&folders, path_resolve(above, ".opencode"));
 	for (size_t i = 0; i < folders.count; i++) {
 		const char *folder = folders.items[i];
 
 		if (access(folder, F_OK) < 0 && !text_is(folder, placeholder) &&
-		    !strlist_has(&startup->agent->folders, folder))
+		    !strlist_has(&setup->agent->folders, folder))
 			continue;
-		strlist_add(&startup->agent->fillers, folder);
-		strlist_take(&startup->agent->fillers, path_resolve(folder, ".gitignore"));
+		strlist_add(&setup->agent->run_folders, folder);
+		strlist_take(&setup->agent->run_folders, path_resolve(folder, ".gitignore"));
 	}
 	free(placeholder);
 	strlist_release(&folders);
@@ -125,7 +115,7 @@ static void fill_ignore_files(struct startup *startup)
 }
 
 /* A plugin that fails to load is passed over in silence, so only the plugin lifts this denial. */
-static int add_config(struct startup *startup, json_t *config, struct error *err)
+static int add_config(struct agent_setup *setup, json_t *config, struct error *err)
 {
 	const char *blanket = doc_get_text(config, "permission");
 	struct buf text = BUF_INIT;
@@ -137,13 +127,13 @@ static int add_config(struct startup *startup, json_t *config, struct error *err
 	if (!settings_table(config, "permission") ||
 	    !json_is_array(json_object_get(config, "plugin")))
 		return error_set(err, CONFIG_VARIABLE ": permission or plugin has the wrong type");
-	preset_apply_settings(&startup->preset, startup->agent, config);
+	preset_apply_settings(&setup->preset, setup->agent, config);
 	doc_set_text(settings_table(config, "permission"), "**", "deny");
-	if (add_plugin(startup, json_object_get(config, "plugin"), err) < 0)
+	if (add_plugin(setup, json_object_get(config, "plugin"), err) < 0)
 		return -1;
 	buf_add_text(&text, CONFIG_VARIABLE "=");
 	doc_dump(&text, config);
-	strlist_take(&startup->agent->env, buf_take(&text));
+	strlist_take(&setup->agent->env, buf_take(&text));
 	return 0;
 }
 
@@ -165,36 +155,36 @@ static char *join_prompt(char *const *words)
 	return buf_take(&prompt);
 }
 
-static int read_command(struct startup *startup, struct error *err)
+static int read_command(struct agent_setup *setup, struct error *err)
 {
 	struct strlist operands = STRLIST_INIT;
-	int rc = startup_refuse(startup, "--pure --attach", err);
+	int rc = adapter_refuse_options(setup, "--pure --attach", err);
 
-	startup_add_operands(startup, VALUED_OPTIONS, &operands);
+	adapter_add_operands(setup, VALUED_OPTIONS, &operands);
 	if (operands.count && text_is(operands.items[0], "attach"))
 		rc = error_set(err, "opencode attach would run its tools outside the sandbox");
 	if (operands.count && text_is(operands.items[0], "run")) {
-		startup->agent->unattended = !startup_find(startup, "-i --interactive");
-		startup->agent->prompt = join_prompt(operands.items + 1);
+		setup->agent->unattended = !adapter_find_option(setup, "-i --interactive");
+		setup->agent->prompt = join_prompt(operands.items + 1);
 	}
 	strlist_release(&operands);
 	return rc;
 }
 
-static int start_opencode(struct startup *startup, struct error *err)
+static int start_opencode(struct agent_setup *setup, struct error *err)
 {
-	const struct strlist *words = &startup->agent->argv;
+	const struct strlist *words = &setup->agent->argv;
 	const char *given = getenv(CONFIG_VARIABLE);
 	json_t *config = settings_parse_json(given ? given : "", err);
-	int rc = config ? read_command(startup, err) : error_wrap(err, CONFIG_VARIABLE);
+	int rc = config ? read_command(setup, err) : error_wrap(err, CONFIG_VARIABLE);
 
 	if (rc == 0)
 		rc = check_version(words->items[words->count - 1], err);
 	if (rc == 0)
-		rc = add_config(startup, config, err);
-	fill_ignore_files(startup);
-	strlist_add_all(&startup->agent->argv, startup->args);
-	strlist_add_all(&startup->agent->env,
+		rc = add_config(setup, config, err);
+	fill_ignore_files(setup);
+	strlist_add_all(&setup->agent->argv, setup->args);
+	strlist_add_all(&setup->agent->env,
 			(char *[]){ "OPENCODE_PURE=0", "OPENCODE_DISABLE_AUTOUPDATE=1", NULL });
 	json_decref(config);
 	return rc;
@@ -217,6 +207,63 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 	return rc;
 }
 
+/* OpenCode's settings name a variable as {env:NAME}. */
+static void add_expanded(struct buf *out, const char *text)
+{
+	for (const char *at; (at = strstr(text, "{env:")) && strchr(at, '}');
+	     text = strchr(at, '}') + 1) {
+		char *name = mem_strndup(at + 5, strcspn(at + 5, "}"));
+
+		buf_printf(out, "%.*s%s", (int)(at - text), text, getenv(name) ? getenv(name) : "");
+		free(name);
+	}
+	buf_add_text(out, text);
+}
+
+static void set_expanded(json_t *env, const char *vendor, const char *suffix, const char *text)
+{
+	char *name = mem_printf("%s_%s", vendor, suffix);
+	struct buf value = BUF_INIT;
+
+	if (text && !strstr(text, "{file:")) {
+		add_expanded(&value, text);
+		doc_set_text(env, name, buf_text(&value));
+	}
+	buf_release(&value);
+	free(name);
+}
+
+static void read_vendor(json_t *env, const char *vendor, const json_t *provider)
+{
+	json_t *options = json_object_get(provider, "options"), *value;
+	const char *url = doc_get_text(options, "baseURL"), *header;
+	struct buf lines = BUF_INIT;
+
+	json_object_foreach (json_object_get(options, "headers"), header, value)
+		if (json_is_string(value))
+			buf_printf(&lines, "%s: %s\n", header, json_string_value(value));
+	set_expanded(env, vendor, "CUSTOM_HEADERS", lines.data);
+	set_expanded(env, vendor, "BASE_URL", url);
+	/* With a URL that is not known here, the key is not borrowed. */
+	set_expanded(env, vendor, "API_KEY",
+		     url && strstr(url, "{file:") ? "" : doc_get_text(options, "apiKey"));
+	buf_release(&lines);
+}
+
+static void find_api(json_t *api, json_t *settings, const struct preset *preset, char *const *argv)
+{
+	const char *content = getenv(CONFIG_VARIABLE);
+	json_t *env = settings_table(api, "env"), *providers;
+	struct error ignored;
+
+	(void)preset;
+	(void)argv;
+	settings_merge(settings, settings_parse_json(content ? content : "", &ignored));
+	providers = json_object_get(settings, "provider");
+	read_vendor(env, "ANTHROPIC", json_object_get(providers, "anthropic"));
+	read_vendor(env, "OPENAI", json_object_get(providers, "openai"));
+}
+
 const struct adapter opencode_adapter = {
 	.format.name = "opencode",
 	.format.tools = tools,
@@ -226,4 +273,5 @@ const struct adapter opencode_adapter = {
 	.check_version = check_version,
 	.start = start_opencode,
 	.install = install,
+	.find_api = find_api,
 };

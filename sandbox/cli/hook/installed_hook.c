@@ -3,8 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/agents/agent_api.h"
-#include "sandbox/agents/preset.h"
+#include "sandbox/agents/adapter.h"
 #include "sandbox/cli/hook/session.h"
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/allow_memo.h"
@@ -72,7 +71,7 @@ static int send_entries(struct visit *visit, struct error *err)
 		return -1;
 	if (!visit->client) {
 		visit->config->agent_api = agent_api_find_from_hook(
-			adapter_find(visit->format->name),
+			visit->format->name,
 			conversation_recall(&visit->session.conversation, "session", "workspace"));
 		visit->client = reviewer_client_new(visit->config, visit->source,
 						    visit->format->name, visit->plan);

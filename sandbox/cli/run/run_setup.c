@@ -3,9 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/config/model_choice.h"
 #include "policy/rules/policy.h"
-#include "sandbox/agents/agent.h"
-#include "sandbox/agents/agent_api.h"
-#include "sandbox/agents/preset.h"
+#include "sandbox/agents/adapter.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
 #include <sys/stat.h>
@@ -52,9 +50,9 @@ static int choose_agent(struct run_setup *setup, const struct run_request *reque
 
 	if (agent_new(&setup->agent, &wanted, err) < 0)
 		return -1;
-	if (setup->agent->name)
+	if (setup->agent->preset.name)
 		setup->config->agent_api =
-			agent_api_find(adapter_find(setup->agent->name), request->argv, setup->cwd);
+			agent_api_find(setup->agent->preset.name, request->argv, setup->cwd);
 	strlist_add_all(&setup->notes, setup->agent->notes.items);
 	return request->dry_run ? 0 : agent_prepare(setup->agent, err);
 }
@@ -67,7 +65,7 @@ static int check_model(const struct run_setup *setup, struct error *err)
 
 	if (config->endpoint || !asks_model(setup) || !config->review.model_provider)
 		return 0;
-	return model_choice_list(config, setup->agent->name, choices, err) < 0 ? -1 : 0;
+	return model_choice_list(config, setup->agent->preset.name, choices, err) < 0 ? -1 : 0;
 }
 
 static int make_plan(struct run_setup *setup, const struct run_request *request, struct error *err)
@@ -90,7 +88,7 @@ static void note_reviewer(struct run_setup *setup)
 	if (setup->asking != ASK_NOBODY && setup->config->endpoint)
 		buf_printf(&line, "reviews by %s", setup->config->endpoint);
 	else if (asks_model(setup))
-		model_choice_describe(setup->config, setup->agent->name, &line);
+		model_choice_describe(setup->config, setup->agent->preset.name, &line);
 	else if (setup->asking == ASK_NOBODY && setup->config->approval != APPROVAL_NEVER &&
 		 setup->plan->confined)
 		buf_add_text(&line,
@@ -102,8 +100,8 @@ static void note_reviewer(struct run_setup *setup)
 
 static void make_link(struct run_setup *setup, const struct run_request *request)
 {
-	setup->client = reviewer_client_new(setup->config, &request->source, setup->agent->name,
-					    setup->plan);
+	setup->client = reviewer_client_new(setup->config, &request->source,
+					    setup->agent->preset.name, setup->plan);
 	note_reviewer(setup);
 }
 

@@ -23,6 +23,7 @@ static int make_network(struct services *services, struct error *err)
 		.commands = services->commands,
 		.terminal = services->terminal,
 		.agent_hosts = &services->setup->agent->hosts,
+		.agent_hosts_for_all = !services->setup->agent->name,
 	};
 
 	services->network = network_new(&options, err);

@@ -301,8 +301,7 @@ static void add_event_call(struct conversation *conversation, const struct event
 			      event->input);
 	free(label);
 	/* Codex names only the call when it asks to type into a command that is running. */
-	if (command && event->call_id &&
-	    hook_format_tool(conversation->format, "write_stdin")->class == TOOL_TERMINAL) {
+	if (command && event->call_id && conversation->format->has_terminal_tool) {
 		struct buf text = BUF_INIT;
 
 		mask_text(&text, command, strlen(command));

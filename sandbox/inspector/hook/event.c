@@ -3,29 +3,34 @@
 #include "policy/base/text.h"
 
 const struct event_type event_types[] = {
-	{ "SessionStart", "session_start", EVENT_START },
-	{ "SubagentStart", "subagent_start", EVENT_START },
-	{ "UserPromptSubmit", "user_prompt_submit", EVENT_PROMPT },
-	{ "PreToolUse", "pre_tool_use", EVENT_BEFORE_TOOL },
-	{ "PermissionRequest", "permission_request", EVENT_PERMISSION },
-	{ "PostToolUse", "post_tool_use", EVENT_AFTER_TOOL },
-	{ "PostToolUseFailure", NULL, EVENT_AFTER_TOOL },
-	{ "Stop", "stop", EVENT_STOP },
+	{ "SessionStart", EVENT_START },
+	{ "SubagentStart", EVENT_START },
+	{ "UserPromptSubmit", EVENT_PROMPT },
+	{ "PreToolUse", EVENT_BEFORE_TOOL },
+	{ "PermissionRequest", EVENT_PERMISSION },
+	{ "PostToolUse", EVENT_AFTER_TOOL },
+	{ "PostToolUseFailure", EVENT_AFTER_TOOL },
+	{ "Stop", EVENT_STOP },
 	{ 0 },
 };
 
 static bool is_named(const struct tool *tool, const char *name)
 {
-	if (name && text_ends(tool->name, "*"))
-		return strncmp(name, tool->name, strlen(tool->name) - 1) == 0;
-	return text_is(name, tool->name);
+	for (const char *at = tool->names; name && *at; at += strspn(at, " ")) {
+		size_t len = strcspn(at, " *");
+
+		if (strncmp(name, at, len) == 0 && (at[len] == '*' || !name[len]))
+			return true;
+		at += strcspn(at, " ");
+	}
+	return false;
 }
 
 const struct tool *hook_format_tool(const struct hook_format *format, const char *name)
 {
 	const struct tool *tool = format->tools;
 
-	while (tool->name && !is_named(tool, name))
+	while (tool->names && !is_named(tool, name))
 		tool++;
 	return tool;
 }

@@ -20,7 +20,6 @@ enum event_kind {
 
 struct event_type {
 	const char *name;
-	const char *key; /* Codex's name for it in trust records; NULL if Codex has no such event */
 	enum event_kind kind;
 };
 
@@ -79,7 +78,7 @@ enum tool_class {
 };
 
 struct tool {
-	const char *name; /* a final "*" stands for any ending */
+	const char *names; /* split by spaces; a final "*" stands for any ending */
 	enum tool_class class;
 	const char *key; /* the member of its input that the class speaks of */
 };
@@ -93,13 +92,14 @@ struct hook_format {
 	/* What its hooks may say. Anything else it takes for a failed hook. */
 	bool takes_plain_allow; /* before a tool, with no change to its input */
 	bool takes_stop;
+	bool has_terminal_tool; /* which names a running command only by its call */
 	/*
 	 * Without `run`: whether no sandbox or prompt of the agent's stands behind this event, so
 	 * that the hook must tell work inside from a crossing. NULL means never.
 	 */
 	bool (*stands_alone)(const struct event *event);
 	/* What a transcript's line may hold, judged without parsing it. NULL if there is none. */
-	enum row_kind (*sort_row)(const char *line);
+	enum row_kind (*classify_row)(const char *line);
 	void (*read_row)(struct conversation *conversation, const json_t *row);
 };
 

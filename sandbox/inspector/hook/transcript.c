@@ -27,7 +27,7 @@ int transcript_open(const struct event *event)
 static void read_line(struct reader *reader, const char *line, size_t len)
 {
 	const struct hook_format *format = reader->conversation->format;
-	enum row_kind kind = format->sort_row(line);
+	enum row_kind kind = format->classify_row(line);
 	struct error ignored;
 	json_t *row;
 

@@ -62,8 +62,9 @@ static bool is_agents_own_host(struct host_check *check)
 
 	return domain_find(options->agent_hosts, check->destination->host) &&
 	       !domain_find(&options->policy->config->network.denied, check->destination->host) &&
-	       command_of(check) &&
-	       (command->agents_own || (command->tool_call && !command->shell));
+	       (options->agent_hosts_for_all ||
+		(command_of(check) &&
+		 (command->agents_own || (command->tool_call && !command->shell))));
 }
 
 static bool review(struct host_check *check, int caller)

@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+static const struct adapter *const adapters[] = { ADAPTERS };
+
 static void play(const struct adapter *adapter, const json_t *input, int transcript)
 {
 	struct conversation conversation = { &adapter->format, true, json_object(), json_array(),
@@ -48,9 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (write(transcript, data, size) != (ssize_t)size)
 		abort();
-	play(&claude_adapter, input, transcript);
-	play(&codex_adapter, input, transcript);
-	play(&opencode_adapter, input, transcript);
+	for (size_t i = 0; i < COUNT_OF(adapters); i++)
+		play(adapters[i], input, transcript);
 	json_decref(input);
 	close(transcript);
 	return 0;

@@ -1,8 +1,8 @@
-#include "sandbox/agents/codex_transcript.h"
+#include "sandbox/agents/adapters/codex/codex.h"
 
 #include "policy/base/text.h"
 
-enum row_kind codex_transcript_sort_row(const char *line)
+enum row_kind codex_transcript_classify_row(const char *line)
 {
 	static const char *const marks[] = {
 		"\"user_message\"", "\"UserMessage\"",   "\"thread_goal_updated\"",

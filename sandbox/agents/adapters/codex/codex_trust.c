@@ -1,39 +1,43 @@
-#include "sandbox/agents/codex_trust.h"
+#include "sandbox/agents/adapters/codex/codex.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 
-static void add_record(json_t *records, const char *key, const char *event, const json_t *group)
-{
-	json_t *identity = json_deep_copy(group);
-	struct buf text = BUF_INIT;
-	char hex[HASH_HEX_SIZE];
+#include <ctype.h>
 
-	doc_set_text(identity, "event_name", event);
+static void add_record(json_t *records, const json_t *groups, int at, const char *source,
+		       const char *event)
+{
+	json_t *identity = json_deep_copy(json_array_get(groups, (size_t)at));
+	struct buf name = BUF_INIT, text = BUF_INIT;
+	char hex[HASH_HEX_SIZE], *key;
+
+	/* Here PreToolUse is spelled pre_tool_use. */
+	for (const char *c = event; *c; c++)
+		buf_printf(&name, "%s%c", c > event && isupper(*c) ? "_" : "", tolower(*c));
+	doc_set_text(identity, "event_name", name.data);
 	json_object_set_new(json_array_get(json_object_get(identity, "hooks"), 0), "async",
 			    json_false());
 	doc_dump_sorted(&text, identity);
 	hash_bytes(text.data, text.len, hex);
+	key = mem_printf("%s:%s:%d:0", source, name.data, at);
 	json_object_set_new(records, key, json_sprintf("sha256:%s", hex));
+	free(key);
+	buf_release(&name);
 	buf_release(&text);
 	json_decref(identity);
 }
 
 json_t *codex_trust_records(const json_t *settings, const char *source)
 {
-	json_t *records = json_object();
+	json_t *records = json_object(), *hooks = json_object_get(settings, "hooks");
 
 	for (const struct event_type *type = event_types; type->name; type++) {
-		const json_t *groups =
-			json_object_get(json_object_get(settings, "hooks"), type->name);
 		int at = hook_install_find(settings, type);
-		char *key;
 
-		if (at < 0 || !type->key)
-			continue;
-		key = mem_printf("%s:%s:%d:0", source, type->key, at);
-		add_record(records, key, type->key, json_array_get(groups, (size_t)at));
-		free(key);
+		if (at >= 0)
+			add_record(records, json_object_get(hooks, type->name), at, source,
+				   type->name);
 	}
 	return records;
 }
@@ -104,33 +108,20 @@ static void add_records(struct buf *out, json_t *records)
 	}
 }
 
-static json_t *state_of(const json_t *config)
-{
-	return json_object_get(json_object_get(config, "hooks"), "state");
-}
-
 static bool holds(const json_t *config, json_t *records)
 {
+	const json_t *state = json_object_get(json_object_get(config, "hooks"), "state");
 	const char *key;
 	json_t *hash;
 
 	json_object_foreach (records, key, hash) {
-		const json_t *record = json_object_get(state_of(config), key);
+		const json_t *record = json_object_get(state, key);
 
 		if (!json_equal(json_object_get(record, "trusted_hash"), hash) ||
 		    json_is_false(json_object_get(record, "enabled")))
 			return false;
 	}
 	return true;
-}
-
-static int check(const json_t *config, json_t *new, struct error *err)
-{
-	const json_t *hooks = json_object_get(json_object_get(config, "features"), "hooks");
-
-	if (config && json_object_size(new) && json_is_false(hooks))
-		return error_set(err, "features.hooks is false, so the hook would never run");
-	return config ? 0 : -1;
 }
 
 int codex_trust_plan(struct file_edits *edits, const char *path, json_t *old, json_t *new,
@@ -144,8 +135,13 @@ int codex_trust_plan(struct file_edits *edits, const char *path, json_t *old, js
 
 	json_object_update(both, new);
 	config = edit ? settings_parse_toml(before, err) : NULL;
-	if (check(config, new, err) < 0)
+	if (!config)
 		goto out;
+	if (json_object_size(new) &&
+	    json_is_false(json_object_get(json_object_get(config, "features"), "hooks"))) {
+		error_fill(err, 0, "features.hooks is false, so the hook would never run");
+		goto out;
+	}
 	if (!json_equal(old, new) || !holds(config, new)) {
 		copy_without(&text, before, both);
 		add_records(&text, new);

@@ -45,7 +45,7 @@ static const char *const allowed_calls[NEED_COUNT] = {
 	[NEED_NETWORK] = "bind listen accept accept4 connect sendmmsg recvmmsg "
 			 "uname sysinfo signalfd4 timerfd_create timerfd_settime",
 	/* The leak check stops the threads from a process of its own. */
-	[NEED_SANITIZER] = "clone ptrace prctl wait4 getppid prlimit64",
+	[NEED_SANITIZER] = "clone ptrace prctl wait4 getppid prlimit64 getdents",
 };
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -168,6 +168,11 @@ static int limit_paths(const struct confinement *confinement, struct error *err)
 	if (confinement->lists_folders)
 		allow_paths(&landlock, &(struct strlist){ (char *[]){ "/" }, 1, 1 },
 			    LANDLOCK_ACCESS_FS_READ_DIR);
+	/* A sanitizer looks for the threads in /proc, and the tests have it report to TMPDIR. */
+	if (IS_SANITIZED && confinement->writable.count && getenv("TMPDIR"))
+		allow_paths(&landlock,
+			    &(struct strlist){ (char *[]){ "/proc", getenv("TMPDIR") }, 2, 2 },
+			    LANDLOCK_READ | LANDLOCK_WRITE);
 	return landlock_enforce(&landlock, err);
 }
 

@@ -41,19 +41,13 @@ bool backend_suits(const struct backend *backend, const char *asked, bool confin
 int backend_spawn(pid_t *pid, const struct plan *plan, char *const *argv, const int stdio[3],
 		  struct error *err)
 {
-	const char *libraries = getenv("LD_LIBRARY_PATH");
 	struct strlist env = STRLIST_INIT;
 	int rc;
 
 	for (char **variable = environ; *variable; variable++)
-		if (!text_starts(*variable, "LD_"))
-			strlist_add(&env, *variable);
-	if (libraries) {
-		char *safe = search_path_guard(plan->parent ? plan->parent : plan, libraries);
-
-		strlist_take(&env, mem_printf("LD_LIBRARY_PATH=%s", safe));
-		free(safe);
-	}
+		if (!text_starts(*variable, "LD_") || search_path_is_variable(*variable))
+			search_path_add_guarded(&env, plan->parent ? plan->parent : plan,
+						*variable);
 	rc = program_spawn_attached(pid, argv, env.items, stdio, err);
 	strlist_release(&env);
 	return rc;

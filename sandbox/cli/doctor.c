@@ -1,5 +1,6 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/rules/policy.h"
@@ -187,7 +188,7 @@ static void check_model(json_t *checks, const struct config *config,
 	enum finding finding;
 	json_t *probe;
 
-	strlist_take(&argv, local_reviewer_program());
+	strlist_take(&argv, program_own(LOCAL_REVIEWER_PROGRAM));
 	strlist_add(&argv, "probe");
 	config_source_add_args(source, &argv);
 	probe = doctor_capture(argv.items, environ, NULL,

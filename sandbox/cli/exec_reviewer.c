@@ -1,3 +1,4 @@
+#include "policy/base/program.h"
 #include "policy/base/strlist.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/supervisor/local_reviewer.h"
@@ -10,7 +11,7 @@ int exec_reviewer_main(int argc, char **argv)
 	struct error err;
 
 	(void)argc;
-	strlist_take(&args, local_reviewer_program());
+	strlist_take(&args, program_own(LOCAL_REVIEWER_PROGRAM));
 	strlist_add_all(&args, argv);
 	execv(args.items[0], args.items);
 	error_errno(&err, "cannot run %s", args.items[0]);

@@ -2,6 +2,7 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/text.h"
 #include "sandbox/plan/plan.h"
 
 /* What is written to a cache goes to a layer that nothing outside sees. */
@@ -26,17 +27,39 @@ bool search_path_is_exposed(const struct plan *plan, const char *folder)
 	return exposed;
 }
 
-char *search_path_guard(const struct plan *plan, const char *search_path)
+bool search_path_is_variable(const char *variable)
 {
-	char *folders = mem_strdup(search_path ? search_path : ""), *rest = folders;
-	struct buf guarded = BUF_INIT;
+	static const char *const names[] = { "PATH=",      "LD_LIBRARY_PATH=", "PYTHONPATH=",
+					     "NODE_PATH=", "PERL5LIB=",        "RUBYLIB=" };
 
-	while (rest) {
-		const char *folder = strsep(&rest, ":");
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (text_starts(variable, names[i]))
+			return true;
+	return false;
+}
 
-		if (!search_path_is_exposed(plan, folder))
-			buf_printf(&guarded, "%s%s", guarded.len ? ":" : "", folder);
+/* Links are resolved, since one may be repointed. The loader also splits at ";". */
+void search_path_add_guarded(struct strlist *env, const struct plan *plan, const char *variable)
+{
+	struct buf safe = BUF_INIT;
+	char *copy, *rest;
+
+	if (!search_path_is_variable(variable)) {
+		strlist_add(env, variable);
+		return;
 	}
-	free(folders);
-	return guarded.len ? buf_take(&guarded) : mem_strdup("/usr/bin:/bin");
+	rest = copy = mem_strdup(variable);
+	strsep(&rest, "=");
+	for (const char *folder; (folder = strsep(&rest, ":"));) {
+		char *real = search_path_is_exposed(plan, folder) ? NULL : realpath(folder, NULL);
+
+		if (real && !strpbrk(real, ":;"))
+			buf_printf(&safe, "%s%s", safe.len ? ":" : "", real);
+		free(real);
+	}
+	if (safe.len || text_is(copy, "PATH"))
+		strlist_take(env,
+			     mem_printf("%s=%s", copy, safe.len ? safe.data : "/usr/bin:/bin"));
+	buf_release(&safe);
+	free(copy);
 }

@@ -105,17 +105,21 @@ static void find_program(struct escalation *escalation)
 	const struct plan *plan = escalation->service->plan;
 	const struct inspection *inspection = &escalation->inspection;
 	bool is_told = inspection->needs_writable_path && !inspection->independent;
-	char *search_path = getenv("PATH") && (is_told || !plan->confined)
-				    ? mem_strdup(getenv("PATH"))
-				    : search_path_guard(plan, getenv("PATH"));
+	struct strlist *env = &escalation->env;
+	const char *search_path = NULL;
 
-	for (char **variable = environ; *variable; variable++)
-		if (!text_starts(*variable, "PATH="))
-			strlist_add(&escalation->env, *variable);
-	strlist_take(&escalation->env, mem_printf("PATH=%s", search_path));
+	for (char **variable = environ; *variable; variable++) {
+		bool is_path = text_starts(*variable, "PATH=");
+
+		if (!plan->confined || (is_path && is_told))
+			strlist_add(env, *variable);
+		else
+			search_path_add_guarded(env, plan, *variable);
+		if (is_path)
+			search_path = env->items[env->count - 1] + strlen("PATH=");
+	}
 	escalation->program =
 		program_find(escalation->argv.items[0], search_path, escalation->action.cwd);
-	free(search_path);
 }
 
 static int inspect(const struct escalation *escalation, struct inspection *inspection,

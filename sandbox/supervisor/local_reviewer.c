@@ -6,11 +6,10 @@
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/config/model_choice.h"
-#include "sandbox/plan/plan.h"
+#include "sandbox/plan/search_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -29,56 +28,7 @@ struct socket_address {
 	struct sockaddr_un un;
 };
 
-/*
- * Where programs, and the libraries and modules that they load, are looked for. A model may be a
- * program, so none of these may lead to a place where a sandbox could leave code.
- */
-static const struct search_path {
-	const char *prefix;
-	const char *fallback; /* for when nothing is left */
-} search_paths[] = {
-	{ "PATH=", "/usr/bin:/bin" }, { "LD_LIBRARY_PATH=", NULL }, { "PYTHONPATH=", NULL },
-	{ "NODE_PATH=", NULL },       { "PERL5LIB=", NULL },        { "RUBYLIB=", NULL },
-};
-
-/* Links are resolved, since one may be repointed; what is missing is dropped, since it may be made.
- */
-static void add_safe_folders(struct buf *out, const char *list, const struct plan *plan)
-{
-	char *folders = mem_strdup(list), *rest = folders;
-
-	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		char *real = folder[0] == '/' ? realpath(folder, NULL) : NULL;
-
-		if (real && !strpbrk(real, ":;") &&
-		    (!plan->confined || plan_access(plan, real) != PLAN_WRITE))
-			buf_printf(out, "%s%s", out->len ? ":" : "", real);
-		free(real);
-	}
-	free(folders);
-}
-
-static void add_setting(struct strlist *settings, const char *setting, const struct plan *plan,
-			struct hash *key)
-{
-	const struct search_path *path = search_paths;
-	struct buf safe = BUF_INIT;
-
-	while (!text_starts(setting, path->prefix)) {
-		if (++path == search_paths + COUNT_OF(search_paths)) {
-			strlist_add(settings, setting);
-			return;
-		}
-	}
-	add_safe_folders(&safe, setting + strlen(path->prefix), plan);
-	if (safe.len || path->fallback) {
-		strlist_take(settings, mem_printf("%s%s", path->prefix,
-						  safe.len ? safe.data : path->fallback));
-		hash_add_field(key, settings->items[settings->count - 1]);
-	}
-	buf_release(&safe);
-}
-
+/* A model may be a program, so no search path may lead to where a sandbox could leave code. */
 static void make_environment(struct strlist *settings, const json_t *agent_api,
 			     const struct plan *plan, struct hash *key)
 {
@@ -86,7 +36,10 @@ static void make_environment(struct strlist *settings, const json_t *agent_api,
 
 	for (char **setting = environ; *setting; setting++)
 		if (!text_starts(*setting, AGENT_API_VARIABLE "="))
-			add_setting(settings, *setting, plan, key);
+			search_path_add_guarded(settings, plan, *setting);
+	for (size_t i = 0; i < settings->count; i++)
+		if (search_path_is_variable(settings->items[i]))
+			hash_add_field(key, settings->items[i]);
 	if (!agent_api)
 		return;
 	doc_add_texts(settings, json_object_get(agent_api, "client_env"));
@@ -94,15 +47,6 @@ static void make_environment(struct strlist *settings, const json_t *agent_api,
 	doc_dump(&text, agent_api);
 	hash_add_field(key, text.data);
 	strlist_take(settings, buf_take(&text));
-}
-
-char *local_reviewer_program(void)
-{
-	char self[PATH_MAX] = "";
-
-	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
-		return mem_strdup("/proc/self/exe/approvd-reviewer");
-	return path_resolve(self, "../approvd-reviewer");
 }
 
 /* A home folder may be shared by machines or containers that see other files and networks. */
@@ -144,7 +88,7 @@ void local_reviewer_init(struct local_reviewer *reviewer, const struct config *c
 {
 	*reviewer = (struct local_reviewer){
 		.config = config,
-		.program = local_reviewer_program(),
+		.program = program_own(LOCAL_REVIEWER_PROGRAM),
 		.folder = path_state("run"),
 	};
 	hash_inputs(reviewer, agent, plan);

@@ -20,8 +20,7 @@ struct local_reviewer {
 	struct strlist environment;
 };
 
-/* The path of approvd-reviewer, which lies beside this program. A heap string. */
-MUST_CHECK char *local_reviewer_program(void);
+#define LOCAL_REVIEWER_PROGRAM "approvd-reviewer"
 
 /* See reviewer_client_new(). */
 void local_reviewer_init(struct local_reviewer *reviewer, const struct config *config,

@@ -227,6 +227,14 @@ def test_misuse_is_named_and_costs_no_review(box, model, words, status, named):
     assert result.returncode == status and named in result.stderr and not model.requests
 
 
+@pytest.mark.parametrize("name", ["LD_LIBRARY_PATH", "PYTHONPATH", "NODE_PATH"])
+def test_no_search_path_leads_into_the_workspace(box, name):
+    kept, exposed = box.mkdir("lib"), box.mkdir("app/lib")
+    result = box.run(f"printenv {name}; {ESCALATE} -- printenv {name}",
+                     env={name: f"{exposed}:{kept}::lib"})
+    assert result.stdout.split() == [f"{exposed}:{kept}::lib", str(kept)], result.stderr
+
+
 def test_a_malformed_request_gets_an_error(box, model):
     requests = {'[1, "why", "/"]': "malformed", '[99]': "no such request",
                 '[2, "claude"]': "no such request", '[1, "", "/", null, null]': "command"}

@@ -5,6 +5,7 @@ import re
 import pytest
 from support.box import wait_for
 from support.console import Console
+from support.processes import status as process_status
 from support.model import Status
 
 PROMPT = r"Allow\? [^:]*: "
@@ -67,9 +68,12 @@ def test_control_z_stops_the_job_and_fg_continues_it(box, flags):
     with shell(box) as console:
         console.type(f"approvd run {flags} -- python3 reader.py\r")
         console.expect("ready")
+        [reader] = [pid for pid in box.processes()
+                    if process_status(pid).get("Name") == "python3"]
         for word in map("word{}".format, range(20)):
             console.type("\x1a")
             console.expect("(?s)Stopped.*bash> ")
+            wait_for(lambda: process_status(reader)["State"][0] == "T")
             console.type("fg\r")
             console.expect("reader.py\r\n")
             console.type(word + "\r")

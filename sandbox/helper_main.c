@@ -7,14 +7,14 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-struct connection {
+struct helper_connection {
 	const struct helper_program *program;
 	int socket;
 };
 
 static void *serve(void *arg)
 {
-	struct connection *connection = arg;
+	struct helper_connection *connection = arg;
 
 	connection->program->serve(connection->program->arg, connection->socket);
 	close(connection->socket);
@@ -24,10 +24,10 @@ static void *serve(void *arg)
 
 static void start_thread(const struct helper_program *program, struct message *message)
 {
-	struct connection *connection = mem_alloc(sizeof(*connection));
+	struct helper_connection *connection = mem_alloc(sizeof(*connection));
 	pthread_t thread;
 
-	*connection = (struct connection){ program, message->fds[0] };
+	*connection = (struct helper_connection){ program, message->fds[0] };
 	if (pthread_create(&thread, NULL, serve, connection) != 0) {
 		free(connection);
 		return;

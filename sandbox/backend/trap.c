@@ -8,48 +8,63 @@
 enum { NUMBER_FCHMODAT2 = 452 };
 
 /* A change that is missing here is not a hole: it meets the read-only mount, unreviewed. */
-static const struct trapped_call calls[] = {
-	{ SYS_openat, CALL_OPEN, "dpfm", 0 },
-	{ SYS_openat2, CALL_OPEN, "dph", 0 },
-	{ SYS_mkdirat, CALL_MKDIR, "dpm", 0 },
-	{ SYS_mknodat, CALL_MKNOD, "dpm", 0 },
-	{ SYS_symlinkat, CALL_SYMLINK, "sdp", 0 },
-	{ SYS_linkat, CALL_LINK, "dpdpf", 0 },
-	{ SYS_renameat2, CALL_RENAME, "dpdpf", 0 },
-	{ SYS_unlinkat, CALL_UNLINK, "dpf", 0 },
-	{ SYS_truncate, CALL_TRUNCATE, "pn", 0 },
-	{ SYS_fchmod, CALL_CHMOD, "Dm", 0 },
-	{ SYS_fchmodat, CALL_CHMOD, "dpm", 0 },
-	{ NUMBER_FCHMODAT2, CALL_CHMOD, "dpmf", 0 },
-	{ SYS_fchown, CALL_CHOWN, "Dnn", 0 },
-	{ SYS_fchownat, CALL_CHOWN, "dpnnf", 0 },
-	{ SYS_utimensat, CALL_UTIMES, "dptf", 0 },
-	{ SYS_setxattr, CALL_SETXATTR, "psbln", 0 },
-	{ SYS_lsetxattr, CALL_SETXATTR, "psbln", AT_SYMLINK_NOFOLLOW },
-	{ SYS_fsetxattr, CALL_SETXATTR, "Dsbln", 0 },
-	{ SYS_removexattr, CALL_REMOVEXATTR, "ps", 0 },
-	{ SYS_lremovexattr, CALL_REMOVEXATTR, "ps", AT_SYMLINK_NOFOLLOW },
-	{ SYS_fremovexattr, CALL_REMOVEXATTR, "Ds", 0 },
-	{ SYS_faccessat, CALL_ACCESS, "dpm", 0 },
-	{ SYS_faccessat2, CALL_ACCESS, "dpmf", 0 },
-	{ SYS_connect, CALL_CONNECT, "nbl", 0 },
+static const struct trap_format calls[] = {
+	{ SYS_openat, CALL_OPEN, { ARG_FOLDER, ARG_PATH, ARG_FLAGS, ARG_MODE }, 0 },
+	{ SYS_openat2, CALL_OPEN, { ARG_FOLDER, ARG_PATH, ARG_HOW }, 0 },
+	{ SYS_mkdirat, CALL_MKDIR, { ARG_FOLDER, ARG_PATH, ARG_MODE }, 0 },
+	{ SYS_mknodat, CALL_MKNOD, { ARG_FOLDER, ARG_PATH, ARG_MODE }, 0 },
+	{ SYS_symlinkat, CALL_SYMLINK, { ARG_TEXT, ARG_FOLDER, ARG_PATH }, 0 },
+	{ SYS_linkat, CALL_LINK, { ARG_FOLDER, ARG_PATH, ARG_FOLDER, ARG_PATH, ARG_FLAGS }, 0 },
+	{ SYS_renameat2,
+	  CALL_RENAME,
+	  { ARG_FOLDER, ARG_PATH, ARG_FOLDER, ARG_PATH, ARG_FLAGS },
+	  0 },
+	{ SYS_unlinkat, CALL_UNLINK, { ARG_FOLDER, ARG_PATH, ARG_FLAGS }, 0 },
+	{ SYS_truncate, CALL_TRUNCATE, { ARG_PATH, ARG_NUMBER }, 0 },
+	{ SYS_fchmod, CALL_CHMOD, { ARG_FD, ARG_MODE }, 0 },
+	{ SYS_fchmodat, CALL_CHMOD, { ARG_FOLDER, ARG_PATH, ARG_MODE }, 0 },
+	{ NUMBER_FCHMODAT2, CALL_CHMOD, { ARG_FOLDER, ARG_PATH, ARG_MODE, ARG_FLAGS }, 0 },
+	{ SYS_fchown, CALL_CHOWN, { ARG_FD, ARG_NUMBER, ARG_NUMBER }, 0 },
+	{ SYS_fchownat,
+	  CALL_CHOWN,
+	  { ARG_FOLDER, ARG_PATH, ARG_NUMBER, ARG_NUMBER, ARG_FLAGS },
+	  0 },
+	{ SYS_utimensat, CALL_UTIMES, { ARG_FOLDER, ARG_PATH, ARG_TIMES, ARG_FLAGS }, 0 },
+	{ SYS_setxattr,
+	  CALL_SETXATTR,
+	  { ARG_PATH, ARG_TEXT, ARG_BYTES, ARG_LENGTH, ARG_NUMBER },
+	  0 },
+	{ SYS_lsetxattr,
+	  CALL_SETXATTR,
+	  { ARG_PATH, ARG_TEXT, ARG_BYTES, ARG_LENGTH, ARG_NUMBER },
+	  AT_SYMLINK_NOFOLLOW },
+	{ SYS_fsetxattr,
+	  CALL_SETXATTR,
+	  { ARG_FD, ARG_TEXT, ARG_BYTES, ARG_LENGTH, ARG_NUMBER },
+	  0 },
+	{ SYS_removexattr, CALL_REMOVEXATTR, { ARG_PATH, ARG_TEXT }, 0 },
+	{ SYS_lremovexattr, CALL_REMOVEXATTR, { ARG_PATH, ARG_TEXT }, AT_SYMLINK_NOFOLLOW },
+	{ SYS_fremovexattr, CALL_REMOVEXATTR, { ARG_FD, ARG_TEXT }, 0 },
+	{ SYS_faccessat, CALL_ACCESS, { ARG_FOLDER, ARG_PATH, ARG_MODE }, 0 },
+	{ SYS_faccessat2, CALL_ACCESS, { ARG_FOLDER, ARG_PATH, ARG_MODE, ARG_FLAGS }, 0 },
+	{ SYS_connect, CALL_CONNECT, { ARG_NUMBER, ARG_BYTES, ARG_LENGTH }, 0 },
 #ifdef SYS_renameat
-	{ SYS_renameat, CALL_RENAME, "dpdp", 0 },
+	{ SYS_renameat, CALL_RENAME, { ARG_FOLDER, ARG_PATH, ARG_FOLDER, ARG_PATH }, 0 },
 #endif
 #ifdef SYS_open /* newer architectures have only the *at() calls */
-	{ SYS_open, CALL_OPEN, "pfm", 0 },
-	{ SYS_creat, CALL_OPEN, "pm", O_WRONLY | O_CREAT | O_TRUNC },
-	{ SYS_mkdir, CALL_MKDIR, "pm", 0 },
-	{ SYS_mknod, CALL_MKNOD, "pm", 0 },
-	{ SYS_symlink, CALL_SYMLINK, "sp", 0 },
-	{ SYS_link, CALL_LINK, "pp", 0 },
-	{ SYS_rename, CALL_RENAME, "pp", 0 },
-	{ SYS_unlink, CALL_UNLINK, "p", 0 },
-	{ SYS_rmdir, CALL_UNLINK, "p", AT_REMOVEDIR },
-	{ SYS_chmod, CALL_CHMOD, "pm", 0 },
-	{ SYS_chown, CALL_CHOWN, "pnn", 0 },
-	{ SYS_lchown, CALL_CHOWN, "pnn", AT_SYMLINK_NOFOLLOW },
-	{ SYS_access, CALL_ACCESS, "pm", 0 },
+	{ SYS_open, CALL_OPEN, { ARG_PATH, ARG_FLAGS, ARG_MODE }, 0 },
+	{ SYS_creat, CALL_OPEN, { ARG_PATH, ARG_MODE }, O_WRONLY | O_CREAT | O_TRUNC },
+	{ SYS_mkdir, CALL_MKDIR, { ARG_PATH, ARG_MODE }, 0 },
+	{ SYS_mknod, CALL_MKNOD, { ARG_PATH, ARG_MODE }, 0 },
+	{ SYS_symlink, CALL_SYMLINK, { ARG_TEXT, ARG_PATH }, 0 },
+	{ SYS_link, CALL_LINK, { ARG_PATH, ARG_PATH }, 0 },
+	{ SYS_rename, CALL_RENAME, { ARG_PATH, ARG_PATH }, 0 },
+	{ SYS_unlink, CALL_UNLINK, { ARG_PATH }, 0 },
+	{ SYS_rmdir, CALL_UNLINK, { ARG_PATH }, AT_REMOVEDIR },
+	{ SYS_chmod, CALL_CHMOD, { ARG_PATH, ARG_MODE }, 0 },
+	{ SYS_chown, CALL_CHOWN, { ARG_PATH, ARG_NUMBER, ARG_NUMBER }, 0 },
+	{ SYS_lchown, CALL_CHOWN, { ARG_PATH, ARG_NUMBER, ARG_NUMBER }, AT_SYMLINK_NOFOLLOW },
+	{ SYS_access, CALL_ACCESS, { ARG_PATH, ARG_MODE }, 0 },
 #endif
 };
 
@@ -57,7 +72,7 @@ static const uint64_t writing_flags[] = { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC };
 
 _Static_assert(COUNT_OF(calls) + 2 * COUNT_OF(writing_flags) <= TRAP_MAX_RULES, "too many rules");
 
-const struct trapped_call *trap_find(int number)
+const struct trap_format *trap_find(int number)
 {
 	for (size_t i = 0; i < COUNT_OF(calls); i++)
 		if (calls[i].number == number)
@@ -65,27 +80,32 @@ const struct trapped_call *trap_find(int number)
 	return NULL;
 }
 
-static unsigned position(const struct trapped_call *call, char letter)
+static unsigned position(const struct trap_format *call, enum trap_argument argument)
 {
-	return (unsigned)(strchr(call->arguments, letter) - call->arguments);
+	unsigned at = 0;
+
+	while (at < TRAP_MAX_ARGUMENTS && call->arguments[at] != argument)
+		at++;
+	return at;
 }
 
-static size_t add_rules(const struct trapped_call *call, unsigned sets, struct trap *rules)
+static size_t add_rules(const struct trap_format *call, unsigned sets, struct trap *rules)
 {
 	const int number = call->number;
 
-	if (call->kind == CALL_OPEN && strchr(call->arguments, 'f') && !(sets & TRAP_READS)) {
+	if (call->kind == CALL_OPEN && position(call, ARG_FLAGS) < TRAP_MAX_ARGUMENTS &&
+	    !(sets & TRAP_READS)) {
 		for (size_t i = 0; i < COUNT_OF(writing_flags); i++)
-			rules[i] = (struct trap){ number, TRAP_IF_BIT, position(call, 'f'),
+			rules[i] = (struct trap){ number, TRAP_IF_BIT, position(call, ARG_FLAGS),
 						  writing_flags[i] };
 		return COUNT_OF(writing_flags);
 	}
 	if (call->kind == CALL_ACCESS)
-		rules[0] = (struct trap){ number, TRAP_IF_BIT, position(call, 'm'), W_OK };
+		rules[0] = (struct trap){ number, TRAP_IF_BIT, position(call, ARG_MODE), W_OK };
 	else if (call->kind == CALL_UTIMES)
 		/* futimens() works as it is on a file that the broker opened, and tar calls it for
 		 * every file: trapping it would double the cost of unpacking. */
-		rules[0] = (struct trap){ number, TRAP_IF_NONZERO, position(call, 'p'), 0 };
+		rules[0] = (struct trap){ number, TRAP_IF_NONZERO, position(call, ARG_PATH), 0 };
 	else
 		rules[0] = (struct trap){ number, TRAP_ALWAYS, 0, 0 };
 	return 1;

@@ -21,7 +21,7 @@ struct trap {
 	uint64_t bit;
 };
 
-enum { TRAP_MAX_RULES = 96 };
+enum { TRAP_MAX_RULES = 96, TRAP_MAX_ARGUMENTS = 6 };
 
 /* Fills in the rules for a union of trap_set values, and returns how many there are. */
 size_t trap_rules(unsigned sets, struct trap rules[TRAP_MAX_RULES]);
@@ -44,19 +44,27 @@ enum call_kind {
 	CALL_CONNECT,
 };
 
-/*
- * A trapped call, with one letter for each argument:
- *   d  a descriptor that the next path starts from    p  a path
- *   D  a descriptor that is itself acted on           s  another string
- *   f  flags     m  a mode     n  a number            -  unused
- *   b  bytes, and l their length     t  two times     h  a struct open_how
- */
-struct trapped_call {
+enum trap_argument {
+	ARG_NONE,
+	ARG_FOLDER, /* a descriptor that the next path starts from */
+	ARG_FD,     /* a descriptor that is itself acted on */
+	ARG_PATH,
+	ARG_TEXT,
+	ARG_FLAGS,
+	ARG_MODE,
+	ARG_NUMBER,
+	ARG_BYTES, /* followed by their ARG_LENGTH */
+	ARG_LENGTH,
+	ARG_TIMES, /* two of them */
+	ARG_HOW,   /* a struct open_how */
+};
+
+struct trap_format {
 	int number;
 	enum call_kind kind;
-	const char *arguments;
+	enum trap_argument arguments[TRAP_MAX_ARGUMENTS];
 	int implied_flags;
 };
 
 /* NULL for a call that is never trapped. */
-const struct trapped_call *trap_find(int number);
+const struct trap_format *trap_find(int number);

@@ -3,7 +3,7 @@
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/supervisor/escalation.h"
-#include "sandbox/supervisor/terminal/relay.h"
+#include "sandbox/supervisor/terminal/pty_relay.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -61,7 +61,7 @@ static int send_request(int argc, char **argv, struct error *err)
 	/* Job control does not reach the supervisor: it would take keys from the foreground. */
 	for (int fd = 0; fd < 3; fd++)
 		request.fds[fd] =
-			fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !relay_may_read(fd))
+			fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !terminal_may_read(fd))
 				? open("/dev/null", O_RDWR | O_CLOEXEC)
 				: fd;
 	if (parse(&request, cwd, argc, argv, err) == 0)

@@ -11,7 +11,7 @@
 
 enum { RETRY_MS = 10 };
 
-struct slot {
+struct control_slot {
 	struct control *control;
 	enum { SLOT_FREE, SLOT_BUSY, SLOT_DONE } state;
 	int connection;
@@ -24,7 +24,7 @@ struct control {
 	const struct control_handler *handlers;
 	struct worker worker;
 	pthread_mutex_t lock; /* for the slots' states */
-	struct slot slots[CONTROL_MAX_CONNECTIONS];
+	struct control_slot slots[CONTROL_MAX_CONNECTIONS];
 };
 
 /* Who wrote the first byte. SO_PEERCRED would name the broker, where that does the connecting. */
@@ -69,7 +69,7 @@ static int dispatch(const struct control *control, struct control_request *reque
 
 static void *serve(void *arg)
 {
-	struct slot *slot = arg;
+	struct control_slot *slot = arg;
 	struct control *control = slot->control;
 	struct control_request request = { .connection = slot->connection };
 	struct error err;
@@ -89,14 +89,14 @@ static void *serve(void *arg)
 /* With the lock held. False when there is no slot, descriptor or thread for the caller. */
 static bool accept_caller(struct control *control)
 {
-	struct slot *slot = control->slots;
+	struct control_slot *slot = control->slots;
 
 	while (slot->state == SLOT_BUSY)
 		if (++slot == control->slots + COUNT_OF(control->slots))
 			return false;
 	if (slot->state == SLOT_DONE)
 		pthread_join(slot->thread, NULL);
-	*slot = (struct slot){ .control = control };
+	*slot = (struct control_slot){ .control = control };
 	slot->connection = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC);
 	if (slot->connection >= 0 && pthread_create(&slot->thread, NULL, serve, slot) == 0)
 		slot->state = SLOT_BUSY;
@@ -146,7 +146,7 @@ void control_free(struct control *control)
 	worker_stop(&control->worker);
 	pthread_mutex_lock(&control->lock);
 	for (size_t i = 0; i < COUNT_OF(control->slots); i++) {
-		const struct slot *slot = &control->slots[i];
+		const struct control_slot *slot = &control->slots[i];
 
 		if (slot->state == SLOT_BUSY)
 			shutdown(slot->connection, SHUT_RDWR);

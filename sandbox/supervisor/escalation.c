@@ -3,13 +3,14 @@
 #include "policy/base/mem.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
+#include "sandbox/backend/sandbox.h"
 #include "sandbox/plan/search_path.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/command.h"
-#include "sandbox/supervisor/escalation_pty.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
-#include "sandbox/supervisor/terminal/relay.h"
+#include "sandbox/supervisor/terminal/pty_relay.h"
+#include "sandbox/supervisor/terminal/terminal.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -17,6 +18,79 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+struct escalation_pty {
+	/* The caller sets these, which are borrowed. */
+	struct ask *ask; /* NULL to review nothing */
+	json_t *command;
+	int caller; /* a socket whose hanging up ends a review */
+
+	int outer;
+	struct pty_relay *relay; /* NULL when none is needed; the caller starts and frees it */
+};
+
+/* A terminal hands a long write over in pieces. */
+enum { GATHER_MS = 20 };
+
+static void advise(const struct escalation_pty *pty, const struct verdict *verdict)
+{
+	struct buf advice = BUF_INIT, line = BUF_INIT;
+
+	verdict_advise(verdict, &advice);
+	text_escape(&line, advice.data);
+	buf_add_text(&line, "\r\n");
+	terminal_write(pty->outer, line.data, line.len);
+	buf_release(&advice);
+	buf_release(&line);
+}
+
+static bool review_input(void *arg, const char *bytes, size_t len)
+{
+	const struct escalation_pty *pty = arg;
+	struct ask_request request = {
+		.action = json_pack("{ss so sO}", "kind", "terminal_input", "input",
+				    doc_bytes(bytes, len), "command", pty->command),
+		.tells_agent = true,
+		.caller = &pty->caller,
+	};
+	struct verdict verdict;
+
+	ask_review(pty->ask, &request, &verdict);
+	json_decref(request.action);
+	if (!verdict_allows(&verdict))
+		advise(pty, &verdict);
+	return verdict_allows(&verdict);
+}
+
+/* Changes the launch's stdio and session, if they need a relay. users may be NULL. */
+static int escalation_pty_attach(struct escalation_pty *pty, const struct terminal *users,
+				 struct launch *launch, struct error *err)
+{
+	struct pty_relay_options options = { .outer = -1, .arg = pty };
+	int *stdio = launch->stdio;
+
+	for (int i = STDERR_FILENO; i >= STDIN_FILENO; i--)
+		if (isatty(stdio[i]) && !terminal_is(users, stdio[i]))
+			options.outer = stdio[i];
+	if (options.outer >= 0 && pty->ask) {
+		options.accept = review_input;
+		options.gather_ms = GATHER_MS;
+	}
+	if (options.outer < 0 && terminal_suits_relay(stdio))
+		options.outer = stdio[STDIN_FILENO];
+	if (options.outer < 0)
+		return 0;
+	pty->outer = options.outer;
+	pty->relay = pty_relay_new(&options, err);
+	if (!pty->relay)
+		return -1;
+	launch->session = SESSION_TERMINAL;
+	launch->terminal = pty_relay_inner(pty->relay);
+	for (int i = STDIN_FILENO; i <= STDERR_FILENO; i++)
+		if (isatty(stdio[i]))
+			stdio[i] = launch->terminal;
+	return 0;
+}
 
 #define SHELL "/bin/bash"
 
@@ -215,7 +289,7 @@ static int start(struct escalation *escalation, struct error *err)
 	    (!service->unreviewed && recheck(escalation, err) < 0) ||
 	    sandbox_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
 		return error_wrap(err, "the command was allowed, but did not run");
-	return escalation->pty.relay ? relay_start(escalation->pty.relay, err) : 0;
+	return escalation->pty.relay ? pty_relay_start(escalation->pty.relay, err) : 0;
 }
 
 static int follow(struct escalation *escalation, int *status, struct error *err)
@@ -232,7 +306,7 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 			if (!WIFSTOPPED(*status))
 				return 0;
 			if (!stopped)
-				relay_pause(escalation->pty.relay);
+				pty_relay_pause(escalation->pty.relay);
 			stopped = true;
 			notify(escalation, CONTROL_STOPPED, WSTOPSIG(*status));
 			continue;
@@ -241,7 +315,7 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 			return error_set(err, "the caller has gone");
 		job_signal(escalation->sandbox, escalation->pty.relay, signal);
 		if (signal == SIGCONT && stopped) {
-			relay_resume(escalation->pty.relay);
+			pty_relay_resume(escalation->pty.relay);
 			stopped = false;
 		}
 	}
@@ -300,7 +374,7 @@ int escalation_handle(void *service, struct control_request *request, struct err
 	int rc = parse(&escalation, err) < 0 ? -1 : carry_out(&escalation, err);
 
 	sandbox_free(escalation.sandbox);
-	relay_free(escalation.pty.relay);
+	pty_relay_free(escalation.pty.relay);
 	plan_free(escalation.plan);
 	free(escalation.program);
 	inspection_release(&escalation.inspection);

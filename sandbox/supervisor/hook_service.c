@@ -10,7 +10,7 @@
 #include "sandbox/supervisor/user_input.h"
 
 /* One call of the hook. */
-struct exchange {
+struct hook_exchange {
 	const struct hook_service *service;
 	int caller;
 	struct message asked; /* by the inspector */
@@ -39,7 +39,7 @@ static char *verify_claim(struct user_input *user_input, enum hook_claim claim, 
 }
 
 /* A prompt that the agent completed enters twice: as it was typed, and unverified as reported. */
-static void take_entry(struct exchange *exchange, json_t *entries)
+static void take_entry(struct hook_exchange *exchange, json_t *entries)
 {
 	struct message *asked = &exchange->asked;
 	enum entry_role role = (enum entry_role)message_take_int(asked, 0, ENTRY_UNVERIFIED);
@@ -62,7 +62,7 @@ static void take_entry(struct exchange *exchange, json_t *entries)
 }
 
 /* It is granted if the user spoke. */
-static int add_entries(struct exchange *exchange, struct error *err)
+static int add_entries(struct hook_exchange *exchange, struct error *err)
 {
 	json_t *entries = json_array();
 	int rc;
@@ -94,7 +94,7 @@ static bool crosses_boundary(const struct plan *plan, const json_t *grants)
 }
 
 /* An action with a grant across the boundary is not confined, and routine work earns no grant. */
-static int review(struct exchange *exchange, struct error *err)
+static int review(struct hook_exchange *exchange, struct error *err)
 {
 	struct ask_request request = { .tells_agent = true, .caller = &exchange->caller };
 	struct message *asked = &exchange->asked;
@@ -125,13 +125,13 @@ static int review(struct exchange *exchange, struct error *err)
 	return rc;
 }
 
-static int take_refusals(struct exchange *exchange, struct error *err)
+static int take_refusals(struct hook_exchange *exchange, struct error *err)
 {
 	ask_take_refusals(exchange->service->ask, &exchange->text);
 	return message_check(&exchange->asked, err);
 }
 
-static int refuse_closed(struct exchange *exchange, struct error *err)
+static int refuse_closed(struct hook_exchange *exchange, struct error *err)
 {
 	json_t *action = message_take_json(&exchange->asked);
 
@@ -141,7 +141,7 @@ static int refuse_closed(struct exchange *exchange, struct error *err)
 	return take_refusals(exchange, err);
 }
 
-static int begin_call(struct exchange *exchange, struct error *err)
+static int begin_call(struct hook_exchange *exchange, struct error *err)
 {
 	const char *id = message_take_text(&exchange->asked);
 	const char *shell = message_take_text(&exchange->asked);
@@ -153,14 +153,14 @@ static int begin_call(struct exchange *exchange, struct error *err)
 	return 0;
 }
 
-static int end_call(struct exchange *exchange, struct error *err)
+static int end_call(struct hook_exchange *exchange, struct error *err)
 {
 	commands_end_call(exchange->service->commands, message_take_text(&exchange->asked));
 	return message_check(&exchange->asked, err);
 }
 
 /* All that the inspector can have the supervisor do. */
-static int (*const operations[HOOK_DONE])(struct exchange *, struct error *) = {
+static int (*const operations[HOOK_DONE])(struct hook_exchange *, struct error *) = {
 	[HOOK_ADD_ENTRIES] = add_entries,     [HOOK_REVIEW] = review,
 	[HOOK_REFUSE_CLOSED] = refuse_closed, [HOOK_BEGIN_CALL] = begin_call,
 	[HOOK_END_CALL] = end_call,           [HOOK_TAKE_REFUSALS] = take_refusals,
@@ -168,7 +168,7 @@ static int (*const operations[HOOK_DONE])(struct exchange *, struct error *) = {
 
 /* The inspector holds its conversation until entries are answered, so they are sent on after that.
  */
-static int perform(struct exchange *exchange, struct helper_call *call, struct error *err)
+static int perform(struct hook_exchange *exchange, struct helper_call *call, struct error *err)
 {
 	uint32_t kind = exchange->asked.kind;
 	struct message answer = { .kind = HOOK_ANSWER };
@@ -193,7 +193,7 @@ static int perform(struct exchange *exchange, struct helper_call *call, struct e
 
 int hook_service_handle(void *service, struct control_request *request, struct error *err)
 {
-	struct exchange exchange = { .service = service, .caller = request->connection };
+	struct hook_exchange exchange = { .service = service, .caller = request->connection };
 	struct helper_call call;
 	int rc;
 

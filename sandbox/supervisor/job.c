@@ -1,6 +1,6 @@
 #include "sandbox/supervisor/job.h"
 
-#include "sandbox/supervisor/terminal/relay.h"
+#include "sandbox/supervisor/terminal/pty_relay.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -8,13 +8,13 @@
 enum { STATUS_MAX_BYTES = 1 << 20 };
 
 /* What a terminal or a shell would send goes to the whole job. */
-void job_signal(struct sandbox *sandbox, struct relay *relay, int signal)
+void job_signal(struct sandbox *sandbox, struct pty_relay *relay, int signal)
 {
 	bool group = signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP ||
 		     signal == SIGCONT || signal == SIGWINCH || (signal == SIGHUP && relay);
 
 	if (signal == SIGWINCH && relay)
-		relay_resize(relay, false);
+		pty_relay_resize(relay, false);
 	else
 		sandbox_signal(sandbox, signal, group);
 }

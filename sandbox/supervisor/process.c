@@ -96,6 +96,12 @@ char *process_link(pid_t pid, const char *name)
 	return mem_strndup(target, (size_t)len);
 }
 
+const char *process_fd_path(int fd, char path[PROCESS_FD_PATH_SIZE])
+{
+	snprintf(path, PROCESS_FD_PATH_SIZE, "/proc/self/fd/%d", fd);
+	return path;
+}
+
 int process_strings(pid_t pid, const char *name, struct strlist *list)
 {
 	struct buf bytes = BUF_INIT;

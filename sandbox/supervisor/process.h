@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 enum { PROCESS_MAX_DEPTH = 1024, PROCESS_MAX_ARGV_BYTES = 8 << 20 };
+enum { PROCESS_FD_PATH_SIZE = sizeof("/proc/self/fd/2147483647") };
 
 struct process {
 	pid_t pid;
@@ -34,6 +35,8 @@ MUST_CHECK int process_read(struct process *process, pid_t pid);
 long process_status(pid_t pid, const char *key, int base);
 /* The target of a link such as "cwd" or "exe", for the caller to free; or NULL. */
 MUST_CHECK char *process_link(pid_t pid, const char *name);
+/* The name under which calls that take no O_PATH descriptor reach our fd's file. Returns path. */
+const char *process_fd_path(int fd, char path[PROCESS_FD_PATH_SIZE]);
 /* Adds the strings of "cmdline" or "environ". */
 MUST_CHECK int process_strings(pid_t pid, const char *name, struct strlist *list);
 /* Fills an empty list with its arguments; leaves it empty if they cannot be read. */

@@ -3,7 +3,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/strlist.h"
 #include "policy/base/text.h"
-#include "sandbox/supervisor/terminal/draft.h"
+#include "sandbox/supervisor/terminal/typed_text.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -14,7 +14,7 @@ struct user_input {
 	struct buf input;
 	bool launch_spent; /* the arguments and the input */
 	struct keys keys;
-	struct draft draft;
+	struct typed_text typing;
 	char *messages[USER_INPUT_MAX_MESSAGES];
 	size_t message_count;
 };
@@ -67,7 +67,7 @@ void user_input_free(struct user_input *user_input)
 	if (!user_input)
 		return;
 	forget_messages(user_input, user_input->message_count);
-	draft_release(&user_input->draft);
+	typed_text_release(&user_input->typing);
 	buf_release(&user_input->input);
 	strlist_release(&user_input->arguments);
 	pthread_mutex_destroy(&user_input->lock);
@@ -93,7 +93,7 @@ void user_input_add_piped(struct user_input *user_input, const char *bytes, size
 
 static void submit(struct user_input *user_input)
 {
-	char *message = squeeze(draft_take(&user_input->draft));
+	char *message = squeeze(typed_text_take(&user_input->typing));
 
 	if (!*message) {
 		free(message);
@@ -110,26 +110,28 @@ static void submit(struct user_input *user_input)
  */
 void user_input_add_keys(struct user_input *user_input, const char *bytes, size_t len)
 {
-	const struct buf *before = &user_input->draft.before;
+	const struct buf *before = &user_input->typing.before;
 	bool entered = false;
 
 	pthread_mutex_lock(&user_input->lock);
 	for (size_t i = 0; i < len; i++) {
-		struct key key = keys_decode(&user_input->keys, bytes[i]);
+		struct keystroke key = keys_decode(&user_input->keys, bytes[i]);
 
 		if (bytes[i] == '\t' && key.kind == KEY_NONE)
 			key.kind = KEY_ENTER;
 		if (key.kind == KEY_NONE)
 			continue;
 		if (entered)
-			draft_edit(&user_input->draft, (struct key){ .kind = KEY_NEWLINE });
+			typed_text_edit(&user_input->typing,
+					(struct keystroke){ .kind = KEY_NEWLINE });
 		entered = key.kind == KEY_ENTER;
 		if (entered && before->len && before->data[before->len - 1] == '\\') {
-			draft_edit(&user_input->draft, (struct key){ .kind = KEY_BACKSPACE });
+			typed_text_edit(&user_input->typing,
+					(struct keystroke){ .kind = KEY_BACKSPACE });
 			entered = false;
 		}
 		if (!entered)
-			draft_edit(&user_input->draft, key);
+			typed_text_edit(&user_input->typing, key);
 	}
 	keys_settle(&user_input->keys);
 	if (entered)

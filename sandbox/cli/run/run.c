@@ -22,7 +22,7 @@ struct run {
 	const struct run_request *request;
 	struct run_setup setup;
 	struct terminal *terminal; /* or NULL */
-	struct relay *relay;       /* the terminal's, or NULL */
+	struct pty_relay *relay;   /* the terminal's, or NULL */
 	struct user_input *user_input;
 	struct inspector_client inspector;
 	struct ask *ask;
@@ -119,7 +119,7 @@ static int choose_session(struct run *run, struct error *err)
 	run->terminal->full_screen = !agent->unattended;
 	run->relay = run->terminal->relay;
 	launch->session = SESSION_TERMINAL;
-	launch->terminal = relay_inner(run->relay);
+	launch->terminal = pty_relay_inner(run->relay);
 	return 0;
 }
 
@@ -167,7 +167,7 @@ static int start(struct run *run, struct error *err)
 			     "the boundary cannot be held for review and will fail");
 	run->inspector.sandbox = run->sandbox;
 	run->services.sandbox = run->sandbox;
-	if ((run->relay && relay_start(run->relay, err) < 0) ||
+	if ((run->relay && pty_relay_start(run->relay, err) < 0) ||
 	    (run->piped && piped_input_start(run->piped, err) < 0))
 		return -1;
 	return services_start(&run->services, err);
@@ -192,7 +192,7 @@ static void stop_with_command(struct run *run, int signal)
 	    !job_is_stopped(run->sandbox))
 		return;
 	run->told_to_stop = false;
-	relay_pause(run->relay);
+	pty_relay_pause(run->relay);
 	signals_stop_like(signal, run->relay);
 	/* In our own process group, fg has continued it too, and a new Ctrl-Z may have stopped it.
 	 */
@@ -201,7 +201,7 @@ static void stop_with_command(struct run *run, int signal)
 	     !sigismember(&pending, SIGTSTP)))
 		job_signal(run->sandbox, run->relay, SIGCONT);
 	/* Keys come only now, since SIGCONT discards a stop signal that is pending. */
-	relay_resume(run->relay);
+	pty_relay_resume(run->relay);
 }
 
 /* Returns once nothing inside is alive. */

@@ -1,12 +1,11 @@
 #include "sandbox/supervisor/ask/ask.h"
 
+#include "policy/base/doc.h"
 #include "policy/base/mem.h"
 #include "policy/config/config.h"
 #include "policy/entry.h"
-#include "sandbox/supervisor/ask/backlog.h"
 #include "sandbox/supervisor/ask/record_build.h"
-#include "sandbox/supervisor/ask/refusals.h"
-#include "sandbox/supervisor/ask/report.h"
+#include "sandbox/supervisor/ask/verdict_report.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/reviewer_client.h"
@@ -15,10 +14,103 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+
+/* Beyond this they are sent; if that fails, only what the user said is kept. */
+enum { BACKLOG_MAX_BYTES = 1 << 20 };
+
+struct backlog {
+	struct reviewer_client *client;
+	const char *thread;
+	pthread_mutex_t sending; /* keeps the order; taken before lock */
+	pthread_mutex_t lock;
+	json_t *entries;
+	_Atomic size_t bytes;
+	_Atomic bool has_words; /* in the sense of entry.h */
+};
+
+enum { ENTRY_OVERHEAD_BYTES = 256 };
+
+/* Borrows link and thread. */
+static void backlog_init(struct backlog *backlog, struct reviewer_client *client,
+			 const char *thread)
+{
+	*backlog = (struct backlog){ .client = client, .thread = thread, .entries = json_array() };
+	pthread_mutex_init(&backlog->sending, NULL);
+	pthread_mutex_init(&backlog->lock, NULL);
+}
+
+static void backlog_release(struct backlog *backlog)
+{
+	json_decref(backlog->entries);
+	pthread_mutex_destroy(&backlog->sending);
+	pthread_mutex_destroy(&backlog->lock);
+}
+
+static void put_back(struct backlog *backlog, const json_t *unsent, size_t bytes)
+{
+	bool overflows = bytes > BACKLOG_MAX_BYTES;
+	json_t *entries = json_array(), *entry;
+	size_t i;
+
+	json_array_foreach (unsent, i, entry)
+		if (!overflows || entry_is_words(entry_role(entry)))
+			json_array_append(entries, entry);
+	if (overflows)
+		json_array_append_new(entries,
+				      entry_new(ENTRY_TOOL_RESULT, "[Earlier steps were lost.]"));
+	pthread_mutex_lock(&backlog->lock);
+	json_array_extend(entries, backlog->entries);
+	json_decref(backlog->entries);
+	backlog->entries = entries;
+	backlog->bytes += overflows ? 0 : bytes;
+	pthread_mutex_unlock(&backlog->lock);
+}
+
+/* Returns once all that was added is durable. On failure it is kept for the next time. */
+static int backlog_send(struct backlog *backlog, struct error *err)
+{
+	json_t *entries;
+	size_t bytes;
+	int rc = 0;
+
+	pthread_mutex_lock(&backlog->sending);
+	pthread_mutex_lock(&backlog->lock);
+	entries = backlog->entries;
+	bytes = backlog->bytes;
+	backlog->entries = json_array();
+	backlog->bytes = 0;
+	backlog->has_words = false;
+	pthread_mutex_unlock(&backlog->lock);
+	if (json_array_size(entries))
+		rc = reviewer_client_add_entries(backlog->client, backlog->thread, entries, err);
+	if (rc < 0)
+		put_back(backlog, entries, bytes);
+	json_decref(entries);
+	pthread_mutex_unlock(&backlog->sending);
+	return rc;
+}
+
+/* Copies an array of entries. */
+static void backlog_add(struct backlog *backlog, const json_t *entries)
+{
+	json_t *entry;
+	size_t i;
+
+	pthread_mutex_lock(&backlog->lock);
+	json_array_foreach (entries, i, entry) {
+		json_array_append_new(backlog->entries, json_copy(entry));
+		backlog->bytes +=
+			json_string_length(json_object_get(entry, "text")) + ENTRY_OVERHEAD_BYTES;
+		if (entry_is_words(entry_role(entry)))
+			backlog->has_words = true;
+	}
+	pthread_mutex_unlock(&backlog->lock);
+}
 
 enum { SUMMARY_MAX_LINES = 10 };
 
@@ -129,7 +221,8 @@ static int watch_for_cancel(const struct ask *ask, const int *caller)
 }
 
 /* An endpoint's approvers answer with tokens of their own, so it is not asked on this terminal. */
-static void follow(const struct ask *ask, const struct question *question, struct verdict *verdict)
+static void follow(const struct ask *ask, const struct terminal_question *question,
+		   struct verdict *verdict)
 {
 	bool announced = false;
 
@@ -153,7 +246,7 @@ static void submit(struct ask *ask, const struct ask_request *request, const str
 {
 	const struct ask_options *options = &ask->options;
 	bool may_wait = options->asking == ASK_PERSON || options->asking == ASK_MODEL_THEN_PERSON;
-	struct question question = {
+	struct terminal_question question = {
 		.terminal = options->terminal,
 		.client = options->client,
 		.action = action,

@@ -23,7 +23,7 @@ void call_tune_listener(int listener)
 	ioctl(listener, IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
 }
 
-static int copy_text(const struct call *call, uint64_t address, char text[PATH_MAX])
+static int copy_text(const struct trapped_call *call, uint64_t address, char text[PATH_MAX])
 {
 	for (size_t at = 0, len; at < PATH_MAX; at += len) {
 		len = PIECE_BYTES - (address + at) % PIECE_BYTES;
@@ -38,7 +38,7 @@ static int copy_text(const struct call *call, uint64_t address, char text[PATH_M
 }
 
 /* The broker does not imitate the caller's own limits on the look-up, so it leaves those alone. */
-static int copy_how(struct call *call, uint64_t address)
+static int copy_how(struct trapped_call *call, uint64_t address)
 {
 	struct open_how how;
 
@@ -50,7 +50,7 @@ static int copy_how(struct call *call, uint64_t address)
 	return 0;
 }
 
-static int copy_bytes(struct call *call, uint64_t address, uint64_t len)
+static int copy_bytes(struct trapped_call *call, uint64_t address, uint64_t len)
 {
 	if (len > XATTR_SIZE_MAX)
 		return -1;
@@ -59,39 +59,41 @@ static int copy_bytes(struct call *call, uint64_t address, uint64_t len)
 	return process_copy(call->thread, address, call->bytes, len);
 }
 
-static int copy_argument(struct call *call, char letter, const __u64 *value)
+static int copy_argument(struct trapped_call *call, enum trap_argument argument, const __u64 *value)
 {
-	switch (letter) {
-	case 'd':
+	switch (argument) {
+	case ARG_FOLDER:
 		call->paths[call->path_count].folder = (int)*value;
 		return 0;
-	case 'D':
+	case ARG_FD:
 		call->flags |= AT_EMPTY_PATH;
 		call->paths[call->path_count++].folder = (int)*value;
 		return (int)*value < 0 ? -1 : 0;
-	case 'p':
+	case ARG_PATH:
 		return copy_text(call, *value, call->paths[call->path_count++].text);
-	case 's':
+	case ARG_TEXT:
 		return copy_text(call, *value, call->text);
-	case 'f':
+	case ARG_FLAGS:
 		call->flags |= (int)*value;
 		return 0;
-	case 'm':
+	case ARG_MODE:
 		call->mode = (mode_t)*value;
 		return 0;
-	case 'n':
+	case ARG_NUMBER:
 		call->numbers[call->number_count++] = *value;
 		return 0;
-	case 'b':
+	case ARG_BYTES:
 		return copy_bytes(call, value[0], (uint32_t)value[1]);
-	case 't':
+	case ARG_TIMES:
 		return *value ? process_copy(call->thread, *value, call->times, sizeof(call->times))
 			      : 0;
-	case 'h':
+	case ARG_HOW:
 		return copy_how(call, *value);
-	default:
-		return 0;
+	case ARG_LENGTH:
+	case ARG_NONE:
+		break;
 	}
+	return 0;
 }
 
 /* The C library reaches a file by its descriptor as /proc/self/fd/N, and "self" is the caller. */
@@ -114,7 +116,7 @@ static void unwrap_descriptor(struct call_path *path, bool follows)
 	memmove(path->text, rest, strlen(rest) + 1);
 }
 
-static int decode(struct call *call, const struct trapped_call *form, const __u64 *values)
+static int decode(struct trapped_call *call, const struct trap_format *form, const __u64 *values)
 {
 	for (size_t i = 0; form->arguments[i]; i++)
 		if (copy_argument(call, form->arguments[i], &values[i]) < 0)
@@ -129,15 +131,15 @@ static int decode(struct call *call, const struct trapped_call *form, const __u6
 	return 0;
 }
 
-int call_receive(struct call *call, int listener, int *result)
+int call_receive(struct trapped_call *call, int listener, int *result)
 {
 	struct seccomp_notif notice = { 0 };
-	const struct trapped_call *form;
+	const struct trap_format *form;
 
 	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
 		return -1;
 	/* The long texts are not cleared: this runs for every write in the workspace. */
-	memset(call, 0, offsetof(struct call, paths));
+	memset(call, 0, offsetof(struct trapped_call, paths));
 	call->listener = listener;
 	call->id = notice.id;
 	call->thread = (pid_t)notice.pid;
@@ -157,18 +159,18 @@ int call_receive(struct call *call, int listener, int *result)
 	return 0;
 }
 
-void call_release(struct call *call)
+void call_release(struct trapped_call *call)
 {
 	free(call->bytes);
 	call->bytes = NULL;
 }
 
-bool call_is_waiting(const struct call *call)
+bool call_is_waiting(const struct trapped_call *call)
 {
 	return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0;
 }
 
-bool call_follows(const struct call *call)
+bool call_follows(const struct trapped_call *call)
 {
 	switch (call->kind) {
 	case CALL_OPEN:
@@ -194,13 +196,13 @@ bool call_follows(const struct call *call)
 	return !(call->flags & AT_SYMLINK_NOFOLLOW);
 }
 
-bool call_opens_to_read(const struct call *call)
+bool call_opens_to_read(const struct trapped_call *call)
 {
 	return call->kind == CALL_OPEN &&
 	       ((call->flags & O_PATH) || !(call->flags & (O_ACCMODE | O_CREAT | O_TRUNC)));
 }
 
-void call_answer(const struct call *call, int result)
+void call_answer(const struct trapped_call *call, int result)
 {
 	struct seccomp_notif_resp response = { .id = call->id };
 
@@ -215,7 +217,7 @@ void call_answer(const struct call *call, int result)
 		;
 }
 
-int call_answer_fd(const struct call *call, int fd)
+int call_answer_fd(const struct trapped_call *call, int fd)
 {
 	struct seccomp_notif_addfd add = {
 		.id = call->id,
@@ -225,4 +227,18 @@ int call_answer_fd(const struct call *call, int fd)
 	};
 
 	return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &add) < 0 ? -errno : CALL_ANSWERED;
+}
+
+char *call_absolute_path(const struct trapped_call *call, const struct call_path *path)
+{
+	char name[32], *base, *text = NULL;
+
+	if (path->text[0] == '/')
+		return mem_strdup(path->text);
+	snprintf(name, sizeof(name), "fd/%d", path->folder);
+	base = process_link(call->thread, path->folder == AT_FDCWD ? "cwd" : name);
+	if (base && base[0] == '/' && !text_ends(base, " (deleted)"))
+		text = mem_printf("%s%s%s", base, path->text[0] ? "/" : "", path->text);
+	free(base);
+	return text;
 }

@@ -6,11 +6,11 @@
 #pragma once
 
 #include "policy/base/buf.h"
-#include "sandbox/supervisor/broker/resolve.h"
+#include "sandbox/supervisor/broker/call.h"
 
 struct plan;
 struct sandbox;
 
 /* Returns the call's answer. If the boundary refused it, appends the address to refused. */
-MUST_CHECK int connect_for(const struct call *call, struct sandbox *sandbox,
-			   const struct view *view, const struct plan *plan, struct buf *refused);
+MUST_CHECK int connect_for(const struct trapped_call *call, struct sandbox *sandbox, int root,
+			   const struct plan *plan, struct buf *refused);

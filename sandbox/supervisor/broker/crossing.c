@@ -6,127 +6,134 @@
 #include <errno.h>
 #include <fcntl.h>
 
-static int need(struct crossing *crossing, struct need need)
+static int add_change(struct crossing *crossing, struct file_change change)
 {
-	if (need.place->side == PLACE_OUTSIDE)
-		crossing->needs[crossing->need_count++] = need;
+	if (change.pinned->side == PINNED_OUTSIDE)
+		crossing->changes[crossing->change_count++] = change;
 	return 0;
 }
 
-static int need_existing(struct crossing *crossing, enum file_op op, const struct place *place)
+static int add_existing(struct crossing *crossing, enum file_op op,
+			const struct pinned_path *pinned)
 {
-	if (!place_exists(place))
+	if (!pinned_path_exists(pinned))
 		return -ENOENT;
-	return need(crossing, (struct need){ .op = op, .place = place });
+	return add_change(crossing, (struct file_change){ .op = op, .pinned = pinned });
 }
 
-static int need_new(struct crossing *crossing, struct need new)
+static int add_new(struct crossing *crossing, struct file_change new)
 {
 	new.op = FILE_CREATE;
-	return place_exists(new.place) ? -EEXIST : need(crossing, new);
+	return pinned_path_exists(new.pinned) ? -EEXIST : add_change(crossing, new);
 }
 
-static int settle_open(struct crossing *crossing, const struct place *place, int flags)
+static int settle_open(struct crossing *crossing, const struct pinned_path *pinned, int flags)
 {
 	/* Programs fall back to a named file, which a record can speak of. */
 	if ((flags & O_TMPFILE) == O_TMPFILE)
 		return -EOPNOTSUPP;
 	if (flags & O_DIRECTORY)
 		return CALL_CONTINUE;
-	if ((flags & O_CREAT) && (!place_exists(place) || place->placeholder))
-		return need(crossing, (struct need){ .op = FILE_CREATE, .place = place });
-	if (place_exists(place) && !(~flags & (O_CREAT | O_EXCL)))
+	if ((flags & O_CREAT) && (!pinned_path_exists(pinned) || pinned->placeholder))
+		return add_change(crossing,
+				  (struct file_change){ .op = FILE_CREATE, .pinned = pinned });
+	if (pinned_path_exists(pinned) && !(~flags & (O_CREAT | O_EXCL)))
 		return -EEXIST;
 	/* Only regular files are handed over: a folder's descriptor would open all below it. */
-	if (place_exists(place) && (!place_is(place, S_IFREG) || !(flags & (O_ACCMODE | O_TRUNC))))
+	if (pinned_path_exists(pinned) &&
+	    (!pinned_path_is(pinned, S_IFREG) || !(flags & (O_ACCMODE | O_TRUNC))))
 		return CALL_CONTINUE;
-	return need_existing(crossing, FILE_WRITE, place);
+	return add_existing(crossing, FILE_WRITE, pinned);
 }
 
-static int settle_unlink(struct crossing *crossing, const struct place *place, int flags)
+static int settle_unlink(struct crossing *crossing, const struct pinned_path *pinned, int flags)
 {
-	if (place_exists(place) && place_is(place, S_IFDIR) != !!(flags & AT_REMOVEDIR))
+	if (pinned_path_exists(pinned) &&
+	    pinned_path_is(pinned, S_IFDIR) != !!(flags & AT_REMOVEDIR))
 		return flags & AT_REMOVEDIR ? -ENOTDIR : -EISDIR;
-	return need_existing(crossing, FILE_DELETE, place);
+	return add_existing(crossing, FILE_DELETE, pinned);
 }
 
 /* A second name is a lasting way to write the file, so none leads across the boundary. */
-static int settle_link(struct crossing *crossing, const struct place *from, const struct place *to)
+static int settle_link(struct crossing *crossing, const struct pinned_path *from,
+		       const struct pinned_path *to)
 {
-	if (!place_exists(from))
+	if (!pinned_path_exists(from))
 		return -ENOENT;
-	if (place_exists(to))
+	if (pinned_path_exists(to))
 		return -EEXIST;
-	if (from->side != to->side || !place_shares_mount(from, to))
+	if (from->side != to->side || !pinned_path_shares_mount(from, to))
 		return -EXDEV;
-	if (place_is(from, S_IFDIR))
+	if (pinned_path_is(from, S_IFDIR))
 		return -EPERM;
-	need_existing(crossing, FILE_WRITE, from);
-	return need_new(crossing,
-			(struct need){ .place = to, .redirects = !place_is(from, S_IFREG) });
+	add_existing(crossing, FILE_WRITE, from);
+	return add_new(
+		crossing,
+		(struct file_change){ .pinned = to, .redirects = !pinned_path_is(from, S_IFREG) });
 }
 
-static int settle_rename(struct crossing *crossing, const struct place *from,
-			 const struct place *to, const struct plan *plan)
+static int settle_rename(struct crossing *crossing, const struct pinned_path *from,
+			 const struct pinned_path *to, const struct plan *plan)
 {
-	const bool folder = place_is(from, S_IFDIR), regular = place_is(from, S_IFREG);
-	const bool replaces = place_exists(to) && !to->placeholder;
+	const bool folder = pinned_path_is(from, S_IFDIR), regular = pinned_path_is(from, S_IFREG);
+	const bool replaces = pinned_path_exists(to) && !to->placeholder;
 	const int flags = crossing->call->flags;
 
 	if (flags & ~RENAME_NOREPLACE)
 		return -EINVAL;
-	if (!place_exists(from))
+	if (!pinned_path_exists(from))
 		return -ENOENT;
-	if (place_exists(to) && flags)
+	if (pinned_path_exists(to) && flags)
 		return -EEXIST;
 	if (path_within(to->path, from->path) != path_within(from->path, to->path))
 		return path_within(to->path, from->path) ? -EINVAL : -ENOTEMPTY;
-	if (replaces && folder != place_is(to, S_IFDIR))
+	if (replaces && folder != pinned_path_is(to, S_IFDIR))
 		return folder ? -ENOTDIR : -EISDIR;
 	/* On this error mv goes on file by file, and each file is judged where it lies. */
-	if (from->side == to->side ? !place_shares_mount(from, to) : !regular)
+	if (from->side == to->side ? !pinned_path_shares_mount(from, to) : !regular)
 		return -EXDEV;
 	if (folder &&
 	    (plan_has_entries_below(plan, from->path) || plan_has_entries_below(plan, to->path)))
 		return -EXDEV;
-	need(crossing, (struct need){ FILE_DELETE, from, folder, folder, NULL });
-	return need(crossing, (struct need){ replaces ? FILE_WRITE : FILE_CREATE, to, folder,
-					     !regular, NULL });
+	add_change(crossing, (struct file_change){ FILE_DELETE, from, folder, folder, NULL });
+	return add_change(crossing, (struct file_change){ replaces ? FILE_WRITE : FILE_CREATE, to,
+							  folder, !regular, NULL });
 }
 
 static int settle(struct crossing *crossing, const struct plan *plan)
 {
-	const struct call *call = crossing->call;
-	const struct place *place = &crossing->places[0];
+	const struct trapped_call *call = crossing->call;
+	const struct pinned_path *pinned = &crossing->paths[0];
 
 	switch (call->kind) {
 	case CALL_OPEN:
-		return settle_open(crossing, place, call->flags);
+		return settle_open(crossing, pinned, call->flags);
 	case CALL_MKDIR:
-		return need_new(crossing, (struct need){ .place = place, .whole = true });
+		return add_new(crossing, (struct file_change){ .pinned = pinned, .whole = true });
 	case CALL_MKNOD:
-		return S_ISFIFO(call->mode) ? need_new(crossing, (struct need){ .place = place })
-					    : CALL_CONTINUE;
+		return S_ISFIFO(call->mode)
+			       ? add_new(crossing, (struct file_change){ .pinned = pinned })
+			       : CALL_CONTINUE;
 	case CALL_SYMLINK:
-		return need_new(
-			crossing,
-			(struct need){ .place = place, .redirects = true, .link = call->text });
+		return add_new(crossing, (struct file_change){ .pinned = pinned,
+							       .redirects = true,
+							       .link = call->text });
 	case CALL_LINK:
-		return settle_link(crossing, place, place + 1);
+		return settle_link(crossing, pinned, pinned + 1);
 	case CALL_RENAME:
-		return settle_rename(crossing, place, place + 1, plan);
+		return settle_rename(crossing, pinned, pinned + 1, plan);
 	case CALL_UNLINK:
-		return settle_unlink(crossing, place, call->flags);
+		return settle_unlink(crossing, pinned, call->flags);
 	case CALL_TRUNCATE:
-		return need_existing(crossing, FILE_WRITE, place);
+		return add_existing(crossing, FILE_WRITE, pinned);
 	case CALL_CHMOD:
 	case CALL_CHOWN:
 	case CALL_UTIMES:
 	case CALL_SETXATTR:
 	case CALL_REMOVEXATTR:
-		return need_existing(crossing, FILE_METADATA, place);
+		return add_existing(crossing, FILE_METADATA, pinned);
 	case CALL_ACCESS:
-		return place_exists(place) ? 0 : -ENOENT;
+		return pinned_path_exists(pinned) ? 0 : -ENOENT;
 	case CALL_CONNECT:
 		break;
 	}
@@ -136,8 +143,8 @@ static int settle(struct crossing *crossing, const struct plan *plan)
 /* Resolving drops a final "/", "." or "..", on which the kernel would have failed these calls. */
 static bool is_misspelt(const struct crossing *crossing, size_t index)
 {
-	const struct call *call = crossing->call;
-	const struct place *place = &crossing->places[index];
+	const struct trapped_call *call = crossing->call;
+	const struct pinned_path *pinned = &crossing->paths[index];
 	const char *text = call->paths[index].text;
 	bool moves = call->kind == CALL_UNLINK || call->kind == CALL_RENAME;
 	size_t end = strlen(text), start;
@@ -148,37 +155,37 @@ static bool is_misspelt(const struct crossing *crossing, size_t index)
 		start--;
 	if (moves && end - start <= 2 && (start == 0 || text[start - 1] == '/'))
 		return true;
-	if (!text[end] || call->kind == CALL_MKDIR || place_is(place, S_IFDIR))
+	if (!text[end] || call->kind == CALL_MKDIR || pinned_path_is(pinned, S_IFDIR))
 		return false;
-	return place_exists(place) || call->kind != CALL_RENAME ||
-	       !place_is(&crossing->places[0], S_IFDIR);
+	return pinned_path_exists(pinned) || call->kind != CALL_RENAME ||
+	       !pinned_path_is(&crossing->paths[0], S_IFDIR);
 }
 
-int crossing_init(struct crossing *crossing, const struct call *call, char *const *paths,
-		  const struct view *view, const struct plan *plan)
+int crossing_init(struct crossing *crossing, const struct trapped_call *call, char *const *paths,
+		  int root, const struct plan *plan)
 {
 	bool crosses = false, foreign = false;
 	int rc;
 
 	*crossing = (struct crossing){ .call = call };
 	for (size_t i = 0; i < call->path_count; i++) {
-		struct place *place = &crossing->places[i];
+		struct pinned_path *pinned = &crossing->paths[i];
 
-		place_init(place, paths[i], view, plan);
-		if (place->side == PLACE_CLOSED)
-			crossing->closed = place->path;
-		crosses |= place->side == PLACE_OUTSIDE;
-		foreign |= place->side == PLACE_FOREIGN || is_misspelt(crossing, i);
+		pinned_path_init(pinned, paths[i], root, plan);
+		if (pinned->side == PINNED_CLOSED)
+			crossing->closed = pinned->path;
+		crosses |= pinned->side == PINNED_OUTSIDE;
+		foreign |= pinned->side == PINNED_FOREIGN || is_misspelt(crossing, i);
 	}
 	if (crossing->closed || foreign || !crosses)
 		return CALL_CONTINUE;
 	rc = settle(crossing, plan);
 	/* A link put where a guarded path's folder belongs would choose what that path holds. */
-	for (size_t i = 0; i < crossing->need_count; i++) {
-		const struct need *need = &crossing->needs[i];
+	for (size_t i = 0; i < crossing->change_count; i++) {
+		const struct file_change *change = &crossing->changes[i];
 
-		if (need->redirects && plan_has_entries_below(plan, need->place->path)) {
-			crossing->closed = need->place->path;
+		if (change->redirects && plan_has_entries_below(plan, change->pinned->path)) {
+			crossing->closed = change->pinned->path;
 			return -EROFS;
 		}
 	}
@@ -188,5 +195,5 @@ int crossing_init(struct crossing *crossing, const struct call *call, char *cons
 void crossing_release(struct crossing *crossing)
 {
 	for (size_t i = 0; i < crossing->call->path_count; i++)
-		place_release(&crossing->places[i]);
+		pinned_path_release(&crossing->paths[i]);
 }

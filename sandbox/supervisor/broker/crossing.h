@@ -5,27 +5,27 @@
 #include "sandbox/supervisor/broker/pinned_path.h"
 
 /* One change that must be granted. */
-struct need {
+struct file_change {
 	enum file_op op;
-	const struct place *place;
+	const struct pinned_path *pinned;
 	bool whole;       /* a folder comes or goes with all that is, or will be, in it */
-	bool redirects;   /* a link or a moved folder will change what names below the place mean */
+	bool redirects;   /* a link or a moved folder will change what names below the path mean */
 	const char *link; /* the text of a symbolic link that is to be made, or NULL */
 };
 
-/* Must not be moved, as its needs point into it. */
+/* Must not be moved, as its changes point into it. */
 struct crossing {
-	const struct call *call;
-	struct place places[2]; /* one for each of the call's paths */
-	struct need needs[2];
-	size_t need_count;
+	const struct trapped_call *call;
+	struct pinned_path paths[2]; /* one for each of the call's paths */
+	struct file_change changes[2];
+	size_t change_count;
 	const char *closed; /* a path that no verdict opens, if the call failed on one */
 };
 
 /*
- * paths are the call's, resolved. Returns 0 if the broker could perform the call once the needs
+ * paths are the call's, resolved. Returns 0 if the broker could perform the call once the changes
  * are granted; otherwise the call's answer, for which nobody is asked. Always release it.
  */
-MUST_CHECK int crossing_init(struct crossing *crossing, const struct call *call, char *const *paths,
-			     const struct view *view, const struct plan *plan);
+MUST_CHECK int crossing_init(struct crossing *crossing, const struct trapped_call *call,
+			     char *const *paths, int root, const struct plan *plan);
 void crossing_release(struct crossing *crossing);

@@ -13,7 +13,7 @@
 
 enum { MOUNTINFO_MAX_BYTES = 64 << 20, START_MAX_BYTES = 64 };
 
-int glance_init(struct glance *glance, const struct sandbox *sandbox, struct error *err)
+int fastpath_init(struct fastpath *fastpath, const struct sandbox *sandbox, struct error *err)
 {
 	char *path = mem_printf("/proc/%d/mountinfo", sandbox->init), *line, *rest;
 	struct buf table = BUF_INIT;
@@ -23,7 +23,7 @@ int glance_init(struct glance *glance, const struct sandbox *sandbox, struct err
 	/* A command can be over so soon that its mounts are gone. */
 	if (rc < 0 && (err->code == ENOENT || err->code == EINVAL || err->code == ESRCH))
 		rc = 0;
-	*glance = (struct glance){ .root = sandbox->root };
+	*fastpath = (struct fastpath){ .root = sandbox->root };
 	for (rest = table.data; rc == 0 && (line = strsep(&rest, "\n"));) {
 		uint64_t id = strtoull(line, NULL, 10);
 
@@ -31,25 +31,25 @@ int glance_init(struct glance *glance, const struct sandbox *sandbox, struct err
 			strsep(&line, " ");
 		if (!line || !text_starts(line, "rw"))
 			continue;
-		glance->writable_mounts = mem_grow(glance->writable_mounts, glance->mount_count,
-						   &capacity, sizeof(id));
-		glance->writable_mounts[glance->mount_count++] = id;
+		fastpath->writable_mounts = mem_grow(fastpath->writable_mounts,
+						     fastpath->mount_count, &capacity, sizeof(id));
+		fastpath->writable_mounts[fastpath->mount_count++] = id;
 	}
 	buf_release(&table);
 	free(path);
 	return rc;
 }
 
-void glance_release(struct glance *glance)
+void fastpath_release(struct fastpath *fastpath)
 {
-	free(glance->writable_mounts);
-	*glance = (struct glance){ 0 };
+	free(fastpath->writable_mounts);
+	*fastpath = (struct fastpath){ 0 };
 }
 
-static bool is_writable(const struct glance *glance, const struct statx *stat)
+static bool is_writable(const struct fastpath *fastpath, const struct statx *stat)
 {
-	for (size_t i = 0; i < glance->mount_count; i++)
-		if (glance->writable_mounts[i] == stat->stx_mnt_id)
+	for (size_t i = 0; i < fastpath->mount_count; i++)
+		if (fastpath->writable_mounts[i] == stat->stx_mnt_id)
 			return true;
 	return false;
 }
@@ -60,7 +60,7 @@ static int look(int folder, const char *path, int flags, struct statx *stat)
 }
 
 /* Such a call fails on a name that exists, so only the folder matters. */
-static bool only_creates(const struct call *call)
+static bool only_creates(const struct trapped_call *call)
 {
 	return call->kind == CALL_MKDIR || call->kind == CALL_SYMLINK ||
 	       (call->kind == CALL_OPEN && !(~call->flags & (O_CREAT | O_EXCL)));
@@ -77,7 +77,7 @@ static char *spell_start(char *name, pid_t thread, const struct call_path *path)
 }
 
 /* An absolute link on the way leads to the host's mounts, none of which is known as writable. */
-static bool path_keeps_inside(const struct glance *glance, const struct call *call,
+static bool path_keeps_inside(const struct fastpath *fastpath, const struct trapped_call *call,
 			      const struct call_path *path)
 {
 	char name[START_MAX_BYTES + PATH_MAX], *end = spell_start(name, call->thread, path);
@@ -89,8 +89,8 @@ static bool path_keeps_inside(const struct glance *glance, const struct call *ca
 		return statfs(name, &mount) == 0 && !(mount.f_flags & ST_RDONLY);
 	end = stpcpy(stpcpy(end, "/"), path->text);
 	if (!only_creates(call)) {
-		if (look(glance->root, name, AT_SYMLINK_NOFOLLOW, &stat) == 0)
-			return is_writable(glance, &stat) &&
+		if (look(fastpath->root, name, AT_SYMLINK_NOFOLLOW, &stat) == 0)
+			return is_writable(fastpath, &stat) &&
 			       !(S_ISLNK(stat.stx_mode) && call_follows(call));
 		if (errno != ENOENT)
 			return false;
@@ -101,13 +101,13 @@ static bool path_keeps_inside(const struct glance *glance, const struct call *ca
 	if (!end)
 		return false;
 	*end = '\0';
-	return look(glance->root, name, 0, &stat) == 0 && is_writable(glance, &stat);
+	return look(fastpath->root, name, 0, &stat) == 0 && is_writable(fastpath, &stat);
 }
 
-bool glance_keeps_inside(const struct glance *glance, const struct call *call)
+bool fastpath_keeps_inside(const struct fastpath *fastpath, const struct trapped_call *call)
 {
 	for (size_t i = 0; i < call->path_count; i++)
-		if (!path_keeps_inside(glance, call, &call->paths[i]))
+		if (!path_keeps_inside(fastpath, call, &call->paths[i]))
 			return false;
 	return true;
 }

@@ -10,13 +10,14 @@
 
 struct sandbox;
 
-struct glance {
+struct fastpath {
 	int root; /* borrowed */
 	uint64_t *writable_mounts;
 	size_t mount_count;
 };
 
 /* Release it on failure too. */
-MUST_CHECK int glance_init(struct glance *glance, const struct sandbox *sandbox, struct error *err);
-void glance_release(struct glance *glance);
-bool glance_keeps_inside(const struct glance *glance, const struct call *call);
+MUST_CHECK int fastpath_init(struct fastpath *fastpath, const struct sandbox *sandbox,
+			     struct error *err);
+void fastpath_release(struct fastpath *fastpath);
+bool fastpath_keeps_inside(const struct fastpath *fastpath, const struct trapped_call *call);

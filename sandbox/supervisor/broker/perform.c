@@ -22,45 +22,45 @@ static int result_of(int rc)
 
 static void note_made(struct grants *grants, int folder, const char *name, bool made)
 {
-	char identity[PLACE_IDENTITY_SIZE];
+	char identity[PINNED_IDENTITY_SIZE];
 
-	if (place_identify(folder, name, identity) == 0)
+	if (pinned_path_identify(folder, name, identity) == 0)
 		grants_set_made(grants, identity, made);
 }
 
-static int finish_making(int rc, const struct place *place, struct grants *grants)
+static int finish_making(int rc, const struct pinned_path *pinned, struct grants *grants)
 {
 	if (rc < 0)
 		return -errno;
-	note_made(grants, place->folder, place->name, true);
+	note_made(grants, pinned->folder, pinned->name, true);
 	return 0;
 }
 
-static int finish_removing(int rc, const struct place *place, struct grants *grants)
+static int finish_removing(int rc, const struct pinned_path *pinned, struct grants *grants)
 {
 	if (rc < 0)
 		return -errno;
-	if (place_is(place, S_IFDIR) || place->stat.stx_nlink == 1)
-		note_made(grants, place->file, "", false);
+	if (pinned_path_is(pinned, S_IFDIR) || pinned->stat.stx_nlink == 1)
+		note_made(grants, pinned->file, "", false);
 	return 0;
 }
 
-static int clear_placeholder(const struct place *place)
+static int clear_placeholder(const struct pinned_path *pinned)
 {
-	return place->placeholder ? unlinkat(place->folder, place->name, AT_REMOVEDIR) : 0;
+	return pinned->placeholder ? unlinkat(pinned->folder, pinned->name, AT_REMOVEDIR) : 0;
 }
 
 /* A file that was judged as new is never one that has appeared since. */
 static int perform_open(const struct crossing *crossing, const char *file, struct grants *grants)
 {
-	const struct call *call = crossing->call;
-	const struct place *place = &crossing->places[0];
-	const bool creates = crossing->needs[0].op == FILE_CREATE;
+	const struct trapped_call *call = crossing->call;
+	const struct pinned_path *pinned = &crossing->paths[0];
+	const bool creates = crossing->changes[0].op == FILE_CREATE;
 	int flags = call->flags & PASSED_OPEN_FLAGS, fd, rc;
 
-	if (clear_placeholder(place) < 0)
+	if (clear_placeholder(pinned) < 0)
 		return -errno;
-	fd = creates ? openat(place->folder, place->name, flags | NEW_FILE_FLAGS, call->mode)
+	fd = creates ? openat(pinned->folder, pinned->name, flags | NEW_FILE_FLAGS, call->mode)
 		     : open(file, flags | O_CLOEXEC);
 	if (fd < 0)
 		return -errno;
@@ -71,7 +71,7 @@ static int perform_open(const struct crossing *crossing, const char *file, struc
 	return rc;
 }
 
-static int rename_entry(int folder, const char *name, const struct place *to, unsigned flags)
+static int rename_entry(int folder, const char *name, const struct pinned_path *to, unsigned flags)
 {
 	int rc = clear_placeholder(to);
 
@@ -83,7 +83,7 @@ static int rename_entry(int folder, const char *name, const struct place *to, un
 	return rc;
 }
 
-static int copy_file(const struct place *from, const char *file, int out)
+static int copy_file(const struct pinned_path *from, const char *file, int out)
 {
 	const struct timespec times[2] = {
 		{ from->stat.stx_atime.tv_sec, from->stat.stx_atime.tv_nsec },
@@ -107,8 +107,8 @@ static int copy_file(const struct place *from, const char *file, int out)
  * A file crosses the boundary as a copy. The file itself would bring along its other names and
  * open descriptors, through which the sandbox could write outside for ever after.
  */
-static int move_across(const struct place *from, const char *file, const struct place *to,
-		       unsigned flags, struct grants *grants)
+static int move_across(const struct pinned_path *from, const char *file,
+		       const struct pinned_path *to, unsigned flags, struct grants *grants)
 {
 	char name[32] = ".approvd-";
 	int out, rc;
@@ -120,7 +120,7 @@ static int move_across(const struct place *from, const char *file, const struct 
 	rc = copy_file(from, file, out);
 	if (rc == 0)
 		rc = result_of(rename_entry(to->folder, name, to, flags));
-	if (rc == 0 && to->side == PLACE_OUTSIDE && flags)
+	if (rc == 0 && to->side == PINNED_OUTSIDE && flags)
 		note_made(grants, out, "", true);
 	close(out);
 	if (rc == 0)
@@ -131,15 +131,15 @@ static int move_across(const struct place *from, const char *file, const struct 
 
 static int perform_rename(const struct crossing *crossing, const char *file, struct grants *grants)
 {
-	const struct place *from = &crossing->places[0], *to = &crossing->places[1];
-	unsigned flags = place_exists(to) && !to->placeholder ? 0 : RENAME_NOREPLACE;
+	const struct pinned_path *from = &crossing->paths[0], *to = &crossing->paths[1];
+	unsigned flags = pinned_path_exists(to) && !to->placeholder ? 0 : RENAME_NOREPLACE;
 
 	if (from->side != to->side)
 		return move_across(from, file, to, flags, grants);
 	return result_of(rename_entry(from->folder, from->name, to, flags));
 }
 
-static int adopt_umask(const struct call *call)
+static int adopt_umask(const struct trapped_call *call)
 {
 	long mask = process_status(call->thread, "Umask", 8);
 
@@ -151,34 +151,35 @@ static int adopt_umask(const struct call *call)
 
 int perform(const struct crossing *crossing, struct grants *grants)
 {
-	const struct call *call = crossing->call;
-	const struct place *place = &crossing->places[0], *to = &crossing->places[1];
-	const int folder = place->folder;
-	char file[VIEW_FD_PATH_SIZE];
+	const struct trapped_call *call = crossing->call;
+	const struct pinned_path *pinned = &crossing->paths[0], *to = &crossing->paths[1];
+	const int folder = pinned->folder;
+	char file[PROCESS_FD_PATH_SIZE];
 
-	view_fd_path(place->file, file);
+	process_fd_path(pinned->file, file);
 	if (adopt_umask(call) < 0 || !call_is_waiting(call))
 		return -EROFS;
 	switch (call->kind) {
 	case CALL_OPEN:
 		return perform_open(crossing, file, grants);
 	case CALL_MKDIR:
-		return finish_making(mkdirat(folder, place->name, call->mode), place, grants);
+		return finish_making(mkdirat(folder, pinned->name, call->mode), pinned, grants);
 	case CALL_MKNOD:
-		return finish_making(mkfifoat(folder, place->name, call->mode & ALLPERMS), place,
+		return finish_making(mkfifoat(folder, pinned->name, call->mode & ALLPERMS), pinned,
 				     grants);
 	case CALL_SYMLINK:
-		return finish_making(symlinkat(call->text, folder, place->name), place, grants);
+		return finish_making(symlinkat(call->text, folder, pinned->name), pinned, grants);
 	case CALL_LINK:
 		return result_of(linkat(AT_FDCWD, file, to->folder, to->name, AT_SYMLINK_FOLLOW));
 	case CALL_RENAME:
 		return perform_rename(crossing, file, grants);
 	case CALL_UNLINK:
-		return finish_removing(unlinkat(folder, place->name, call->flags), place, grants);
+		return finish_removing(unlinkat(folder, pinned->name, call->flags), pinned, grants);
 	case CALL_TRUNCATE:
 		return result_of(truncate(file, (off_t)call->numbers[0]));
 	case CALL_CHMOD:
-		return place_is(place, S_IFLNK) ? -EOPNOTSUPP : result_of(chmod(file, call->mode));
+		return pinned_path_is(pinned, S_IFLNK) ? -EOPNOTSUPP
+						       : result_of(chmod(file, call->mode));
 	case CALL_CHOWN:
 		return result_of(chown(file, (uid_t)call->numbers[0], (gid_t)call->numbers[1]));
 	case CALL_UTIMES:

@@ -10,57 +10,57 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-void place_release(struct place *place)
+void pinned_path_release(struct pinned_path *pinned)
 {
-	if (place->folder >= 0)
-		close(place->folder);
-	if (place->file >= 0)
-		close(place->file);
-	place->folder = place->file = -1;
+	if (pinned->folder >= 0)
+		close(pinned->folder);
+	if (pinned->file >= 0)
+		close(pinned->file);
+	pinned->folder = pinned->file = -1;
 }
 
-bool place_exists(const struct place *place)
+bool pinned_path_exists(const struct pinned_path *pinned)
 {
-	return place->file >= 0;
+	return pinned->file >= 0;
 }
 
-bool place_is(const struct place *place, mode_t type)
+bool pinned_path_is(const struct pinned_path *pinned, mode_t type)
 {
-	return place_exists(place) && (place->stat.stx_mode & S_IFMT) == type;
+	return pinned_path_exists(pinned) && (pinned->stat.stx_mode & S_IFMT) == type;
 }
 
-bool place_shares_mount(const struct place *place, const struct place *other)
+bool pinned_path_shares_mount(const struct pinned_path *pinned, const struct pinned_path *other)
 {
 	struct statx a, b;
 
-	return statx(place->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &a) == 0 &&
+	return statx(pinned->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &a) == 0 &&
 	       statx(other->folder, "", AT_EMPTY_PATH, STATX_MNT_ID, &b) == 0 &&
 	       a.stx_mnt_id == b.stx_mnt_id;
 }
 
-int place_identify(int folder, const char *name, char identity[PLACE_IDENTITY_SIZE])
+int pinned_path_identify(int folder, const char *name, char identity[PINNED_IDENTITY_SIZE])
 {
 	struct statx stat;
 
 	if (statx(folder, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME,
 		  &stat))
 		return -1;
-	snprintf(identity, PLACE_IDENTITY_SIZE, "%x:%x:%llx:%llx.%x", stat.stx_dev_major,
+	snprintf(identity, PINNED_IDENTITY_SIZE, "%x:%x:%llx:%llx.%x", stat.stx_dev_major,
 		 stat.stx_dev_minor, stat.stx_ino, (unsigned long long)stat.stx_btime.tv_sec,
 		 stat.stx_btime.tv_nsec);
 	return 0;
 }
 
 /* Takes folder. */
-static int pin(struct place *place, int folder)
+static int pin(struct pinned_path *pinned, int folder)
 {
-	place->folder = folder;
+	pinned->folder = folder;
 	if (folder < 0)
 		return -1;
-	place->file = openat(folder, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	if (place->file < 0)
+	pinned->file = openat(folder, pinned->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (pinned->file < 0)
 		return errno == ENOENT ? 0 : -1;
-	return statx(place->file, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &place->stat);
+	return statx(pinned->file, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &pinned->stat);
 }
 
 static bool same_file(int one, int other)
@@ -73,47 +73,49 @@ static bool same_file(int one, int other)
 	       a.st_ino == b.st_ino;
 }
 
-/* The host's place counts only if it is the very one that the sandbox is shown. */
-static enum place_side pin_on_host(struct place *place, const char *folder)
+/* The host's file counts only if it is the very one that the sandbox is shown. */
+static enum pinned_path_side pin_on_host(struct pinned_path *pinned, const char *folder)
 {
-	struct place shown = *place;
+	struct pinned_path shown = *pinned;
 	bool same;
 
-	place->file = -1;
-	same = pin(place, path_open(AT_FDCWD, folder)) == 0 &&
-	       same_file(place->folder, shown.folder) && same_file(place->file, shown.file);
-	place_release(&shown);
-	return same ? PLACE_OUTSIDE : PLACE_FOREIGN;
+	pinned->file = -1;
+	same = pin(pinned, path_open(AT_FDCWD, folder)) == 0 &&
+	       same_file(pinned->folder, shown.folder) && same_file(pinned->file, shown.file);
+	pinned_path_release(&shown);
+	return same ? PINNED_OUTSIDE : PINNED_FOREIGN;
 }
 
-static enum place_side find_side(struct place *place, const char *folder, const struct view *view,
-				 const struct plan *plan)
+static enum pinned_path_side find_side(struct pinned_path *pinned, const char *folder, int root,
+				       const struct plan *plan)
 {
-	enum plan_access access = plan_access(plan, place->path);
+	enum plan_access access = plan_access(plan, pinned->path);
 	struct statfs mount;
 
 	if (access == PLAN_CLOSED)
-		return PLACE_CLOSED;
-	if (!*place->name || pin(place, path_open(view->root, folder)) < 0 ||
-	    fstatfs(place_exists(place) ? place->file : place->folder, &mount) < 0 ||
+		return PINNED_CLOSED;
+	if (!*pinned->name || pin(pinned, path_open(root, folder)) < 0 ||
+	    fstatfs(pinned_path_exists(pinned) ? pinned->file : pinned->folder, &mount) < 0 ||
 	    mount.f_type == PROC_SUPER_MAGIC)
-		return PLACE_FOREIGN;
+		return PINNED_FOREIGN;
 	if (mount.f_flags & ST_RDONLY)
-		return pin_on_host(place, folder);
+		return pin_on_host(pinned, folder);
 	/* Only the caller's own mount namespace keeps a mount point from being removed. */
-	if (access != PLAN_WRITE || (place->stat.stx_attributes & STATX_ATTR_MOUNT_ROOT))
-		return PLACE_FOREIGN;
-	return PLACE_INSIDE;
+	if (access != PLAN_WRITE || (pinned->stat.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		return PINNED_FOREIGN;
+	return PINNED_INSIDE;
 }
 
-void place_init(struct place *place, const char *path, const struct view *view,
-		const struct plan *plan)
+void pinned_path_init(struct pinned_path *pinned, const char *path, int root,
+		      const struct plan *plan)
 {
 	char *folder = path_resolve(path, "..");
 
-	*place = (struct place){ .path = path, .name = path_name(path), .folder = -1, .file = -1 };
-	place->side = find_side(place, folder, view, plan);
-	place->placeholder = place->side == PLACE_OUTSIDE && place_is(place, S_IFDIR) &&
-			     plan_is_placeholder(plan, path);
+	*pinned = (struct pinned_path){
+		.path = path, .name = path_name(path), .folder = -1, .file = -1
+	};
+	pinned->side = find_side(pinned, folder, root, plan);
+	pinned->placeholder = pinned->side == PINNED_OUTSIDE && pinned_path_is(pinned, S_IFDIR) &&
+			      plan_is_placeholder(plan, path);
 	free(folder);
 }

@@ -1,43 +1,44 @@
 /*
- * A resolved path, pinned by descriptors. The broker acts on a place only through them, so nothing
+ * A resolved path, pinned by descriptors. The broker acts on it only through them, so nothing
  * that is renamed or relinked afterwards can redirect it.
  */
 #pragma once
 
-#include "sandbox/supervisor/broker/resolve.h"
+#include "sandbox/supervisor/broker/call.h"
 
 #include <sys/stat.h>
 
 struct plan;
 
-enum place_side {
-	PLACE_FOREIGN, /* gone, or not the host's file of that name: /dev, /proc, a mask */
-	PLACE_CLOSED,
-	PLACE_INSIDE,  /* the sandbox may write it; the descriptors go through its own mounts */
-	PLACE_OUTSIDE, /* a verdict can open it; the descriptors are the host's */
+enum pinned_path_side {
+	PINNED_FOREIGN, /* gone, or not the host's file of that name: /dev, /proc, a mask */
+	PINNED_CLOSED,
+	PINNED_INSIDE,  /* the sandbox may write it; the descriptors go through its own mounts */
+	PINNED_OUTSIDE, /* a verdict can open it; the descriptors are the host's */
 };
 
-enum { PLACE_IDENTITY_SIZE = 80 };
+enum { PINNED_IDENTITY_SIZE = 80 };
 
-struct place {
+struct pinned_path {
 	const char *path; /* borrowed */
 	const char *name; /* its last part */
-	enum place_side side;
+	enum pinned_path_side side;
 	int folder; /* O_PATH */
 	int file;   /* O_PATH, or -1 when nothing has the name */
 	struct statx stat;
 	bool placeholder; /* a folder that only keeps a protected name from being made */
 };
 
-/* Never fails: a place that cannot be pinned is foreign. */
-void place_init(struct place *place, const char *path, const struct view *view,
-		const struct plan *plan);
-void place_release(struct place *place);
+/* Never fails: a path that cannot be pinned is foreign. */
+void pinned_path_init(struct pinned_path *pinned, const char *path, int root,
+		      const struct plan *plan);
+void pinned_path_release(struct pinned_path *pinned);
 
-bool place_exists(const struct place *place);
+bool pinned_path_exists(const struct pinned_path *pinned);
 /* Whether it exists and has this S_IFMT type. */
-bool place_is(const struct place *place, mode_t type);
+bool pinned_path_is(const struct pinned_path *pinned, mode_t type);
 /* Whether a name can be moved or linked from one's folder to the other's. */
-bool place_shares_mount(const struct place *place, const struct place *other);
+bool pinned_path_shares_mount(const struct pinned_path *pinned, const struct pinned_path *other);
 /* A text that tells one file from every other, even one that later reuses its number. */
-MUST_CHECK int place_identify(int folder, const char *name, char identity[PLACE_IDENTITY_SIZE]);
+MUST_CHECK int pinned_path_identify(int folder, const char *name,
+				    char identity[PINNED_IDENTITY_SIZE]);

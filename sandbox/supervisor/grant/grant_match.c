@@ -2,41 +2,94 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/known/git.h"
 #include "sandbox/plan/plan.h"
+#include "sandbox/supervisor/broker/crossing.h"
 #include "sandbox/supervisor/command.h"
 
 #include <fcntl.h>
+#include <strings.h>
 
-static bool has_made(const struct permit *permit, int folder, const char *name)
+static size_t find_root(const struct plan *plan, const char *path)
 {
-	char identity[PLACE_IDENTITY_SIZE];
+	const struct plan_entry *entry = plan_entry_for(plan, path);
+	const char *plain = strcasestr(path, "/.git/"), *bare = strcasestr(path, ".git/");
 
-	return place_identify(folder, name, identity) == 0 &&
-	       grants_has_made(permit->command->grants, identity);
+	if (plain)
+		return (size_t)(plain - path) + strlen("/.git");
+	if (strcasecmp(path_name(path), ".git") == 0)
+		return strlen(path);
+	if (bare)
+		return (size_t)(bare - path) + strlen(".git");
+	/* A gitdir: file may point to a folder of any name. */
+	return entry->repository ? strlen(entry->path) : 0;
+}
+
+static size_t find_control(const char *path, size_t root, bool redirects)
+{
+	size_t len = git_control_length(path + root + 1);
+
+	if (len)
+		return root + 1 + len;
+	return redirects && git_holds_repositories(path + root + 1) ? strlen(path) : 0;
+}
+
+/*
+ * git tries out links in each new submodule's folder with one that leads to a neighbour, whose
+ * own control files are guarded too.
+ */
+static bool only_tests_links(const struct file_change *change, size_t root)
+{
+	return text_is(change->link, "testing") && strchr(change->pinned->path + root + 1, '/');
+}
+
+static struct gitdir gitdir_find(const struct plan *plan, const struct file_change *change)
+{
+	const char *path = change->pinned->path;
+	size_t root = find_root(plan, path);
+	bool redirects = change->redirects;
+
+	if (root == 0)
+		return (struct gitdir){ 0 };
+	if (!path[root])
+		return (struct gitdir){ root, redirects ? root : 0 };
+	redirects &= !only_tests_links(change, root);
+	return (struct gitdir){ root, find_control(path, root, redirects) };
+}
+
+static bool has_made(const struct grant_match *match, int folder, const char *name)
+{
+	char identity[PINNED_IDENTITY_SIZE];
+
+	return pinned_path_identify(folder, name, identity) == 0 &&
+	       grants_has_made(match->command->grants, identity);
 }
 
 /* A repository that the command itself has made holds nothing to guard. */
-struct gitdir permit_find_gitdir(const struct permit *permit, const struct need *need)
+struct gitdir grant_match_find_gitdir(const struct grant_match *match,
+				      const struct file_change *change)
 {
-	struct gitdir git = gitdir_find(permit->plan, need);
-	char *root = mem_strndup(need->place->path, git.root);
+	struct gitdir git = gitdir_find(match->plan, change);
+	char *root = mem_strndup(change->pinned->path, git.root);
 
-	if (git.control && has_made(permit, AT_FDCWD, root))
+	if (git.control && has_made(match, AT_FDCWD, root))
 		git.control = 0;
 	free(root);
 	return git;
 }
 
 /* A subtree stops short of the home folder, and reaches into no control file from around it. */
-bool permit_may_span(const struct permit *permit, const char *folder, const struct need *need)
+bool grant_match_may_span(const struct grant_match *match, const char *folder,
+			  const struct file_change *change)
 {
-	return !path_within(permit->home, folder) &&
-	       plan_access(permit->plan, folder) == plan_access(permit->plan, need->place->path);
+	return !path_within(match->home, folder) &&
+	       plan_access(match->plan, folder) == plan_access(match->plan, change->pinned->path);
 }
 
-static bool allows(const struct permit *permit, enum file_op op, const char *path, bool subtree)
+static bool allows(const struct grant_match *match, enum file_op op, const char *path, bool subtree)
 {
-	const struct grants *grants = permit->command->grants;
+	const struct grants *grants = match->command->grants;
 
 	if (grants_find_file(grants, op, path, subtree) == DECISION_ALLOW)
 		return true;
@@ -44,89 +97,91 @@ static bool allows(const struct permit *permit, enum file_op op, const char *pat
 	       grants_find_file(grants, FILE_WRITE, path, subtree) == DECISION_ALLOW;
 }
 
-static bool subtree_covers(const struct permit *permit, const char *folder, const struct need *need,
-			   struct gitdir git)
+static bool subtree_covers(const struct grant_match *match, const char *folder,
+			   const struct file_change *change, struct gitdir git)
 {
 	const size_t len = strlen(folder);
 
 	/* Deleting a folder takes along the hooks of a repository in it; nothing else does. */
-	if (need->op != FILE_DELETE && len < git.control)
+	if (change->op != FILE_DELETE && len < git.control)
 		return false;
-	if (allows(permit, need->op, folder, true))
+	if (allows(match, change->op, folder, true))
 		return true;
 	/* git writes by making, renaming and deleting files. */
 	return git.root && len == (git.control ? git.control : git.root) &&
-	       allows(permit, FILE_WRITE, folder, true);
+	       allows(match, FILE_WRITE, folder, true);
 }
 
-static bool is_granted(const struct permit *permit, const struct need *need, struct gitdir git)
+static bool is_granted(const struct grant_match *match, const struct file_change *change,
+		       struct gitdir git)
 {
-	const bool moves_folder = need->whole && need->redirects;
-	bool covered = !moves_folder && allows(permit, need->op, need->place->path, false);
-	char *folder = mem_strdup(need->place->path);
+	const bool moves_folder = change->whole && change->redirects;
+	bool covered = !moves_folder && allows(match, change->op, change->pinned->path, false);
+	char *folder = mem_strdup(change->pinned->path);
 
-	for (; !covered && *folder && permit_may_span(permit, folder, need);
+	for (; !covered && *folder && grant_match_may_span(match, folder, change);
 	     *strrchr(folder, '/') = '\0')
-		covered = subtree_covers(permit, folder, need, git);
+		covered = subtree_covers(match, folder, change, git);
 	free(folder);
 	return covered;
 }
 
-bool permit_covers(const struct permit *permit, const struct need *need)
+bool grant_match_covers(const struct grant_match *match, const struct file_change *change)
 {
-	const struct gitdir git = permit_find_gitdir(permit, need);
+	const struct gitdir git = grant_match_find_gitdir(match, change);
 
-	/* Having made a plain file or an empty folder there is no leave to put hooks behind it. */
-	if (place_exists(need->place) && !(need->redirects && git.control) &&
-	    has_made(permit, need->place->file, ""))
+	/* What the command made is its own, unless a link or a move would put hooks there. */
+	if (pinned_path_exists(change->pinned) && !(change->redirects && git.control) &&
+	    has_made(match, change->pinned->file, ""))
 		return true;
-	return is_granted(permit, need, git);
+	return is_granted(match, change, git);
 }
 
-bool permit_was_refused(const struct permit *permit, const struct need *need)
+bool grant_match_was_refused(const struct grant_match *match, const struct file_change *change)
 {
-	char *folder = mem_strdup(need->place->path);
+	char *folder = mem_strdup(change->pinned->path);
 	bool refused = false;
 
 	for (; !refused && *folder; *strrchr(folder, '/') = '\0')
-		refused = grants_find_file(permit->command->grants, need->op, folder, true) ==
+		refused = grants_find_file(match->command->grants, change->op, folder, true) ==
 			  DECISION_DENY;
 	free(folder);
 	return refused;
 }
 
-char *permit_name_move(const struct permit *permit, const struct crossing *crossing)
+char *grant_match_name_move(const struct grant_match *match, const struct crossing *crossing)
 {
-	const struct need *from = &crossing->needs[0], *to = &crossing->needs[1];
+	const struct file_change *from = &crossing->changes[0], *to = &crossing->changes[1];
 
-	if (crossing->call->kind != CALL_RENAME || crossing->need_count != 2 ||
-	    to->op != FILE_CREATE || plan_access(permit->plan, to->place->path) == PLAN_PROTECTED ||
-	    permit_find_gitdir(permit, to).control)
+	if (crossing->call->kind != CALL_RENAME || crossing->change_count != 2 ||
+	    to->op != FILE_CREATE || plan_access(match->plan, to->pinned->path) == PLAN_PROTECTED ||
+	    grant_match_find_gitdir(match, to).control)
 		return NULL;
 	/* No resolved path has two slashes in a row. */
-	return mem_printf("%s/%s", from->place->path, to->place->path);
+	return mem_printf("%s/%s", from->pinned->path, to->pinned->path);
 }
 
-const struct need *permit_find_lack(const struct permit *permit, const struct crossing *crossing)
+const struct file_change *grant_match_find_ungranted(const struct grant_match *match,
+						     const struct crossing *crossing)
 {
-	char *move = permit_name_move(permit, crossing);
-	bool may_move = move && allows(permit, FILE_RENAME, move, crossing->needs[0].whole);
+	char *move = grant_match_name_move(match, crossing);
+	bool may_move = move && allows(match, FILE_RENAME, move, crossing->changes[0].whole);
 
 	free(move);
-	for (size_t i = 0; !may_move && i < crossing->need_count; i++)
-		if (!permit_covers(permit, &crossing->needs[i]))
-			return &crossing->needs[i];
+	for (size_t i = 0; !may_move && i < crossing->change_count; i++)
+		if (!grant_match_covers(match, &crossing->changes[i]))
+			return &crossing->changes[i];
 	return NULL;
 }
 
-void permit_follow_move(const struct permit *permit, const struct crossing *crossing)
+void grant_match_follow_move(const struct grant_match *match, const struct crossing *crossing)
 {
-	const struct need *from = &crossing->needs[0];
-	char *move = permit_name_move(permit, crossing);
+	const struct file_change *from = &crossing->changes[0];
+	char *move = grant_match_name_move(match, crossing);
 
-	if (move && !has_made(permit, from->place->file, "") &&
-	    is_granted(permit, from, permit_find_gitdir(permit, from)))
-		grants_add_file(permit->command->grants, FILE_DELETE, crossing->places[1].path,
+	if (move && !has_made(match, from->pinned->file, "") &&
+	    is_granted(match, from, grant_match_find_gitdir(match, from)))
+		grants_add_file(match->command->grants, FILE_DELETE, crossing->paths[1].path,
 				from->whole, true);
 	free(move);
 }

@@ -16,7 +16,7 @@ struct grants {
 	struct map made;
 };
 
-struct answer {
+struct grant {
 	bool allowed;
 	int64_t time_ms;
 };
@@ -80,7 +80,7 @@ void grants_end_review(struct grants *grants, const char *topic)
 /* Takes key. */
 static enum decision find(const struct grants *grants, char *key)
 {
-	const struct answer *answer = map_get(&grants->answers, key);
+	const struct grant *answer = map_get(&grants->answers, key);
 
 	free(key);
 	if (!answer)
@@ -95,9 +95,9 @@ static enum decision find(const struct grants *grants, char *key)
 /* Takes key. */
 static void add(struct grants *grants, char *key, bool allowed)
 {
-	struct answer *answer = mem_alloc(sizeof(*answer));
+	struct grant *answer = mem_alloc(sizeof(*answer));
 
-	*answer = (struct answer){ allowed, clock_steady_ms() };
+	*answer = (struct grant){ allowed, clock_steady_ms() };
 	free(map_put(&grants->answers, key, answer));
 	free(key);
 }

@@ -1,5 +1,4 @@
-/* What one command has been allowed and refused. Unless it says otherwise, each call needs the
- * lock. */
+/* What one command has been allowed and refused. The caller locks, unless a function says not. */
 #pragma once
 
 #include "policy/action.h"

@@ -25,19 +25,19 @@ static const enum key_kind numbered[] = {
 	[1] = KEY_HOME, [3] = KEY_DELETE, [4] = KEY_END, [7] = KEY_HOME, [8] = KEY_END,
 };
 
-static struct key key_of(enum key_kind kind)
+static struct keystroke key_of(enum key_kind kind)
 {
-	return (struct key){ .kind = kind };
+	return (struct keystroke){ .kind = kind };
 }
 
-static struct key plain(unsigned char byte)
+static struct keystroke plain(unsigned char byte)
 {
 	if (byte < ' ')
 		return key_of(controls[byte]);
-	return byte == RUBOUT ? key_of(KEY_BACKSPACE) : (struct key){ KEY_TEXT, (char)byte };
+	return byte == RUBOUT ? key_of(KEY_BACKSPACE) : (struct keystroke){ KEY_TEXT, (char)byte };
 }
 
-static struct key modified(unsigned long code, unsigned long with)
+static struct keystroke modified(unsigned long code, unsigned long with)
 {
 	if (code > RUBOUT)
 		return key_of(KEY_NONE);
@@ -66,7 +66,7 @@ static unsigned long parameter(const char *text, int position, bool inner)
 	return strtoul(text, NULL, 10);
 }
 
-static struct key end_sequence(struct keys *keys, unsigned char last)
+static struct keystroke end_sequence(struct keys *keys, unsigned char last)
 {
 	enum { OTHER_KEY = 27, PASTE_START = 200, PASTE_END = 201, RELEASED = 3 };
 	const char *text = keys->parameters;
@@ -87,7 +87,7 @@ static struct key end_sequence(struct keys *keys, unsigned char last)
 	return key_of(with && lettered[last] ? KEY_RECALL : lettered[last]);
 }
 
-static struct key in_sequence(struct keys *keys, unsigned char byte)
+static struct keystroke in_sequence(struct keys *keys, unsigned char byte)
 {
 	keys->parameters[keys->len] = '\0';
 	if (byte >= ' ' && byte < '@') {
@@ -99,7 +99,7 @@ static struct key in_sequence(struct keys *keys, unsigned char byte)
 	return byte < RUBOUT ? end_sequence(keys, byte) : key_of(KEY_NONE);
 }
 
-static struct key after_escape(struct keys *keys, unsigned char byte)
+static struct keystroke after_escape(struct keys *keys, unsigned char byte)
 {
 	keys->len = 0;
 	if (byte == '[' || byte == 'O')
@@ -111,7 +111,7 @@ static struct key after_escape(struct keys *keys, unsigned char byte)
 	return keys->pasting ? key_of(KEY_NONE) : modified(byte, WITH_ALT);
 }
 
-struct key keys_decode(struct keys *keys, char byte)
+struct keystroke keys_decode(struct keys *keys, char byte)
 {
 	if (byte == ESCAPE) {
 		keys->state = KEYS_ESCAPE;
@@ -130,7 +130,7 @@ struct key keys_decode(struct keys *keys, char byte)
 	case KEYS_PLAIN:
 		break;
 	}
-	return keys->pasting ? (struct key){ KEY_TEXT, byte } : plain((unsigned char)byte);
+	return keys->pasting ? (struct keystroke){ KEY_TEXT, byte } : plain((unsigned char)byte);
 }
 
 void keys_settle(struct keys *keys)

@@ -24,7 +24,7 @@ enum key_kind {
 	KEY_RECALL, /* brings in text, or moves, in a way that only the program knows */
 };
 
-struct key {
+struct keystroke {
 	enum key_kind kind;
 	char byte; /* of KEY_TEXT */
 };
@@ -38,6 +38,6 @@ struct keys {
 };
 
 /* The key that this byte completes, if any. */
-struct key keys_decode(struct keys *keys, char byte);
+struct keystroke keys_decode(struct keys *keys, char byte);
 /* Call it after each read: an escape that nothing follows was the Escape key. */
 void keys_settle(struct keys *keys);

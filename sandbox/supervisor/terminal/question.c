@@ -3,11 +3,11 @@
 #include "policy/base/text.h"
 #include "policy/rules/remember.h"
 #include "sandbox/supervisor/reviewer_client.h"
-#include "sandbox/supervisor/terminal/brief.h"
 #include "sandbox/supervisor/terminal/keys.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -19,7 +19,7 @@ enum { RECHECK_MS = 200, ANSWER_MAX_BYTES = 16 };
  */
 #define PLAIN_SCREEN "\030\033\\\033[0m\033(B\017\033[?7h\033[?2026l\n\033[J"
 
-static const struct choice {
+static const struct answer_choice {
 	const char *word;
 	const char *letter;
 	bool allow;
@@ -31,34 +31,118 @@ static const struct choice {
 	{ "never", "v", false, true },
 };
 
-struct answer {
+struct typed_answer {
 	struct keys keys;
 	char text[ANSWER_MAX_BYTES + 1];
 	size_t len;
 };
 
-static void show(const struct question *question, const char *text)
+enum { LONG_ACTION_BYTES = 800 };
+
+/* Evidence that changes what the action means. */
+static const struct {
+	const char *label;
+	const char *key;
+} facts[] = {
+	{ "Input", "stdin" },
+	{ "Link to", "link_target" },
+	{ "Link at", "hard_link" },
+	{ "Moved to", "moved_to" },
+};
+
+static void add_row(struct buf *out, const char *label, const char *text)
 {
-	relay_write(question->terminal->fd, text, strlen(text));
+	if (!text || !*text)
+		return;
+	buf_printf(out, "  %-9s", label);
+	text_escape(out, text);
+	buf_add_char(out, '\n');
 }
 
-static bool can_remember(const struct question *question)
+static void add_caller(struct buf *out, const json_t *argv)
+{
+	struct buf words = BUF_INIT;
+
+	for (size_t i = 0; i < json_array_size(argv); i++) {
+		buf_add_text(&words, i ? " " : "");
+		text_quote_shell(&words, json_string_value(json_array_get(argv, i)));
+	}
+	add_row(out, "Done by", buf_text(&words));
+	buf_release(&words);
+}
+
+static void add_loss(struct buf *out, const json_t *tree)
+{
+	struct buf text = BUF_INIT;
+	int64_t files = doc_get_int(tree, "files");
+
+	if (doc_get_int(tree, "folders"))
+		buf_printf(&text, "%s%" PRId64 " file%s, %" PRId64 " bytes, in %s",
+			   doc_get_flag(tree, "incomplete") ? "at least " : "", files,
+			   files == 1 ? "" : "s", doc_get_int(tree, "bytes"),
+			   doc_get_text(tree, "path"));
+	add_row(out, "At stake", buf_text(&text));
+	buf_release(&text);
+}
+
+static void add_evidence(struct buf *out, const json_t *evidence)
+{
+	const json_t *scripts = json_object_get(evidence, "scripts");
+	const json_t *deletes = json_object_get(evidence, "deletes");
+
+	for (size_t i = 0; i < json_array_size(scripts); i++)
+		add_row(out, "It runs", doc_get_text(json_array_get(scripts, i), "path"));
+	for (size_t i = 0; i < json_array_size(deletes); i++)
+		add_loss(out, json_array_get(deletes, i));
+	add_caller(out, json_object_get(evidence, "caller"));
+	for (size_t i = 0; i < COUNT_OF(facts); i++)
+		add_row(out, facts[i].label, doc_get_text(evidence, facts[i].key));
+	if (doc_get_flag(evidence, "protected"))
+		add_row(out, "Beware",
+			"this decides what git or an agent runs outside the sandbox");
+}
+
+/* The action is shown whole, and after what the agent says, which so cannot push it off screen. */
+static void describe_review(struct buf *out, const struct terminal_question *question,
+			    const struct verdict *verdict)
+{
+	struct buf action = BUF_INIT;
+
+	action_describe(question->action, &action);
+	add_row(out, "Review", verdict->id);
+	add_row(out, "Because", verdict->reason);
+	add_row(out, "It says", question->justification);
+	add_evidence(out, question->evidence);
+	add_row(out, "Folder", question->action->cwd);
+	add_row(out, "Action", buf_text(&action));
+	if (action.len > LONG_ACTION_BYTES)
+		buf_printf(out, "  The action has %zu bytes: scroll up to read all of it.\n",
+			   action.len);
+	buf_release(&action);
+}
+
+static void show(const struct terminal_question *question, const char *text)
+{
+	terminal_write(question->terminal->fd, text, strlen(text));
+}
+
+static bool can_remember(const struct terminal_question *question)
 {
 	return question->rules_folder && question->rule_heads->count;
 }
 
-static void show_choices(const struct question *question)
+static void show_choices(const struct terminal_question *question)
 {
 	show(question, can_remember(question) ? "Allow? [y]es, once / [a]lways / [n]o / ne[v]er: "
 					      : "Allow? [y]es, once / [n]o: ");
 }
 
-static void show_question(const struct question *question, const struct verdict *verdict)
+static void show_question(const struct terminal_question *question, const struct verdict *verdict)
 {
 	struct buf out = BUF_INIT;
 
 	buf_add_text(&out, PLAIN_SCREEN "approvd: this needs your approval\n");
-	brief_write(&out, question, verdict);
+	describe_review(&out, question, verdict);
 	if (can_remember(question))
 		buf_printf(&out, "Always and never add a rule for %s.\n",
 			   question->action->host
@@ -69,7 +153,8 @@ static void show_question(const struct question *question, const struct verdict 
 	buf_release(&out);
 }
 
-static const struct choice *submit(const struct question *question, struct answer *answer)
+static const struct answer_choice *submit(const struct terminal_question *question,
+					  struct typed_answer *answer)
 {
 	answer->text[answer->len] = '\0';
 	answer->len = 0;
@@ -84,8 +169,8 @@ static const struct choice *submit(const struct question *question, struct answe
 }
 
 /* An answer is a whole line, so that a message being typed for the agent is not taken for one. */
-static const struct choice *press(const struct question *question, struct answer *answer,
-				  struct key key)
+static const struct answer_choice *press(const struct terminal_question *question,
+					 struct typed_answer *answer, struct keystroke key)
 {
 	if (key.kind == KEY_CANCEL) {
 		show(question, "\n");
@@ -107,11 +192,12 @@ static const struct choice *press(const struct question *question, struct answer
 }
 
 /* Waits a moment for keys. A terminal that has gone answers no. */
-static const struct choice *listen_briefly(const struct question *question, struct answer *answer)
+static const struct answer_choice *listen_briefly(const struct terminal_question *question,
+						  struct typed_answer *answer)
 {
 	struct pollfd watched[] = { { question->terminal->fd, POLLIN, 0 },
 				    { question->cancel, POLLIN, 0 } };
-	const struct choice *choice = NULL;
+	const struct answer_choice *choice = NULL;
 	char bytes[256];
 	ssize_t len;
 
@@ -126,16 +212,17 @@ static const struct choice *listen_briefly(const struct question *question, stru
 	return choice;
 }
 
-static void recheck(const struct question *question, struct verdict *verdict)
+static void recheck(const struct terminal_question *question, struct verdict *verdict)
 {
 	reviewer_client_wait(question->client, verdict->id, 0, question->cancel, verdict);
 }
 
 /* Returns NULL when the review was settled in another way. */
-static const struct choice *hear(const struct question *question, struct verdict *verdict)
+static const struct answer_choice *await_choice(const struct terminal_question *question,
+						struct verdict *verdict)
 {
-	const struct choice *choice;
-	struct answer answer = { 0 };
+	const struct answer_choice *choice;
+	struct typed_answer answer = { 0 };
 
 	show_question(question, verdict);
 	do {
@@ -147,7 +234,7 @@ static const struct choice *hear(const struct question *question, struct verdict
 	return verdict->status == STATUS_PENDING ? choice : NULL;
 }
 
-static void carry_out(const struct question *question, const struct choice *choice,
+static void carry_out(const struct terminal_question *question, const struct answer_choice *choice,
 		      struct verdict *verdict)
 {
 	struct verdict answered;
@@ -168,11 +255,11 @@ static void carry_out(const struct question *question, const struct choice *choi
 			     question->rules_folder);
 }
 
-void question_settle(const struct question *question, struct verdict *verdict)
+void question_settle(const struct terminal_question *question, struct verdict *verdict)
 {
-	const struct choice *choice;
+	const struct answer_choice *choice;
 
-	if (!relay_may_read(question->terminal->fd))
+	if (!terminal_may_read(question->terminal->fd))
 		terminal_say(question->terminal, QUESTION_ELSEWHERE, verdict->id);
 	while (!terminal_borrow(question->terminal)) {
 		poll(&(struct pollfd){ question->cancel, POLLIN, 0 }, 1, RECHECK_MS);
@@ -180,7 +267,7 @@ void question_settle(const struct question *question, struct verdict *verdict)
 		if (verdict->status != STATUS_PENDING)
 			return;
 	}
-	choice = hear(question, verdict);
+	choice = await_choice(question, verdict);
 	terminal_give_back(question->terminal);
 	if (choice)
 		carry_out(question, choice, verdict);

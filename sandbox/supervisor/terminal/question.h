@@ -13,7 +13,7 @@
 struct reviewer_client;
 struct terminal;
 
-struct question {
+struct terminal_question {
 	struct terminal *terminal;
 	struct reviewer_client *client;
 	const struct action *action;
@@ -25,4 +25,4 @@ struct question {
 };
 
 /* Blocks until the pending verdict is final. */
-void question_settle(const struct question *question, struct verdict *verdict);
+void question_settle(const struct terminal_question *question, struct verdict *verdict);

@@ -40,7 +40,7 @@ struct terminal *terminal_new(void)
 	for (int i = first; i <= STDERR_FILENO; i++)
 		terminal->holds[i] = is_same_device(i, first) || tcgetsid(i) >= 0;
 	pthread_mutex_init(&terminal->held_lock, NULL);
-	pthread_mutex_init(&terminal->floor, NULL);
+	pthread_mutex_init(&terminal->borrowed, NULL);
 	return terminal;
 }
 
@@ -48,12 +48,12 @@ void terminal_free(struct terminal *terminal)
 {
 	if (!terminal)
 		return;
-	relay_free(terminal->relay);
-	relay_write(STDERR_FILENO, terminal->held.data, terminal->held.len);
+	pty_relay_free(terminal->relay);
+	terminal_write(STDERR_FILENO, terminal->held.data, terminal->held.len);
 	buf_release(&terminal->held);
 	close(terminal->fd);
 	pthread_mutex_destroy(&terminal->held_lock);
-	pthread_mutex_destroy(&terminal->floor);
+	pthread_mutex_destroy(&terminal->borrowed);
 	free(terminal);
 }
 
@@ -74,27 +74,28 @@ static bool note_keys(void *user_input, const char *bytes, size_t len)
 int terminal_interpose(struct terminal *terminal, struct user_input *user_input, int stdio[3],
 		       struct error *err)
 {
-	struct relay_options options = { terminal->fd, user_input ? note_keys : NULL, user_input,
-					 0 };
+	struct pty_relay_options options = { terminal->fd, user_input ? note_keys : NULL,
+					     user_input, 0 };
 
-	terminal->relay = relay_new(&options, err);
+	terminal->relay = pty_relay_new(&options, err);
 	if (!terminal->relay)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(terminal->holds); i++)
 		if (terminal->holds[i])
-			stdio[i] = relay_inner(terminal->relay);
+			stdio[i] = pty_relay_inner(terminal->relay);
 	return 0;
 }
 
 bool terminal_is(const struct terminal *terminal, int fd)
 {
-	return terminal &&
-	       is_same_device(fd, terminal->relay ? relay_inner(terminal->relay) : terminal->fd);
+	return terminal && is_same_device(fd, terminal->relay ? pty_relay_inner(terminal->relay)
+							      : terminal->fd);
 }
 
 static void show(struct terminal *terminal, struct buf *line)
 {
-	struct relay *relay = terminal && terminal->holds[STDERR_FILENO] ? terminal->relay : NULL;
+	struct pty_relay *relay =
+		terminal && terminal->holds[STDERR_FILENO] ? terminal->relay : NULL;
 
 	if (relay && terminal->full_screen) {
 		pthread_mutex_lock(&terminal->held_lock);
@@ -103,9 +104,9 @@ static void show(struct terminal *terminal, struct buf *line)
 		pthread_mutex_unlock(&terminal->held_lock);
 		return;
 	}
-	relay_flush(relay);
+	pty_relay_flush(relay);
 	buf_add_text(line, relay ? "\r\n" : "\n");
-	relay_write(STDERR_FILENO, line->data, line->len);
+	terminal_write(STDERR_FILENO, line->data, line->len);
 }
 
 void terminal_say(struct terminal *terminal, const char *format, ...)
@@ -129,9 +130,9 @@ bool terminal_borrow(struct terminal *terminal)
 {
 	struct termios modes;
 
-	if (!relay_may_read(terminal->fd) || pthread_mutex_trylock(&terminal->floor) != 0)
+	if (!terminal_may_read(terminal->fd) || pthread_mutex_trylock(&terminal->borrowed) != 0)
 		return false;
-	relay_pause(terminal->relay);
+	pty_relay_pause(terminal->relay);
 	tcgetattr(terminal->fd, &terminal->modes);
 	modes = terminal->modes;
 	cfmakeraw(&modes);
@@ -143,7 +144,7 @@ bool terminal_borrow(struct terminal *terminal)
 void terminal_give_back(struct terminal *terminal)
 {
 	tcsetattr(terminal->fd, TCSANOW, &terminal->modes);
-	relay_resume(terminal->relay);
-	relay_resize(terminal->relay, terminal->full_screen);
-	pthread_mutex_unlock(&terminal->floor);
+	pty_relay_resume(terminal->relay);
+	pty_relay_resize(terminal->relay, terminal->full_screen);
+	pthread_mutex_unlock(&terminal->borrowed);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/supervisor/terminal/relay.h"
+#include "sandbox/supervisor/terminal/pty_relay.h"
 
 #include <pthread.h>
 #include <termios.h>
@@ -15,14 +15,14 @@ enum { TERMINAL_MAX_HELD_BYTES = 1 << 18 };
 struct user_input;
 
 struct terminal {
-	int fd;              /* for reading and writing */
-	bool holds[3];       /* which of our stdio it is */
-	struct relay *relay; /* or NULL */
-	bool full_screen;    /* a line would spoil the picture, so lines wait for the end */
+	int fd;                  /* for reading and writing */
+	bool holds[3];           /* which of our stdio it is */
+	struct pty_relay *relay; /* or NULL */
+	bool full_screen;        /* a line would spoil the picture, so lines wait for the end */
 	struct buf held;
 	pthread_mutex_t held_lock;
-	pthread_mutex_t floor; /* whoever holds it has borrowed the terminal */
-	struct termios modes;  /* to be given back then */
+	pthread_mutex_t borrowed; /* whoever holds it has borrowed the terminal */
+	struct termios modes;     /* to be given back then */
 };
 
 /* NULL when none of stdin, stdout and stderr is a terminal. */

@@ -1,16 +1,16 @@
-/* Whatever a terminal sends, each byte of the draft was paid for by a byte of input. */
-#include "sandbox/supervisor/terminal/draft.h"
+/* Whatever a terminal sends, each byte of the text was paid for by a byte of input. */
+#include "sandbox/supervisor/terminal/typed_text.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct draft draft = { 0 };
+	struct typed_text typing = { 0 };
 	struct keys keys = { 0 };
 	char *text;
 
 	for (size_t i = 0; i < size; i++)
-		draft_edit(&draft, keys_decode(&keys, (char)data[i]));
-	text = draft_take(&draft);
+		typed_text_edit(&typing, keys_decode(&keys, (char)data[i]));
+	text = typed_text_take(&typing);
 	if (strlen(text) > size)
 		abort();
 	free(text);

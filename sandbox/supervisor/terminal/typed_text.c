@@ -1,12 +1,12 @@
-#include "sandbox/supervisor/terminal/draft.h"
+#include "sandbox/supervisor/terminal/typed_text.h"
 
 #include <ctype.h>
 
-void draft_release(struct draft *draft)
+void typed_text_release(struct typed_text *typing)
 {
-	buf_release(&draft->before);
-	buf_release(&draft->after);
-	*draft = (struct draft){ 0 };
+	buf_release(&typing->before);
+	buf_release(&typing->after);
+	*typing = (struct typed_text){ 0 };
 }
 
 /* The byte next to the cursor on one side, or -1. */
@@ -59,27 +59,27 @@ static void kill_word(struct buf *before)
 		move_byte(before, NULL);
 }
 
-static void insert(struct draft *draft, char byte)
+static void insert(struct typed_text *typing, char byte)
 {
-	if (!byte || draft->before.len + draft->after.len >= DRAFT_MAX_BYTES)
-		draft->lost = true;
+	if (!byte || typing->before.len + typing->after.len >= TYPED_TEXT_MAX_BYTES)
+		typing->lost = true;
 	else
-		buf_add_char(&draft->before, byte);
+		buf_add_char(&typing->before, byte);
 }
 
-void draft_edit(struct draft *draft, struct key key)
+void typed_text_edit(struct typed_text *typing, struct keystroke key)
 {
-	struct buf *before = &draft->before, *after = &draft->after;
+	struct buf *before = &typing->before, *after = &typing->after;
 
 	switch (key.kind) {
 	case KEY_NONE:
 		break;
 	case KEY_TEXT:
-		insert(draft, key.byte);
+		insert(typing, key.byte);
 		break;
 	case KEY_ENTER:
 	case KEY_NEWLINE:
-		insert(draft, '\n');
+		insert(typing, '\n');
 		break;
 	case KEY_BACKSPACE:
 	case KEY_LEFT:
@@ -101,23 +101,23 @@ void draft_edit(struct draft *draft, struct key key)
 		kill_word(before);
 		break;
 	case KEY_CANCEL:
-		draft_release(draft);
+		typed_text_release(typing);
 		break;
 	case KEY_RECALL:
-		draft->lost = true;
+		typing->lost = true;
 		break;
 	}
 }
 
-char *draft_take(struct draft *draft)
+char *typed_text_take(struct typed_text *typing)
 {
 	char *text;
 
-	if (draft->lost)
-		draft_release(draft);
-	while (draft->after.len)
-		move_byte(&draft->after, &draft->before);
-	text = buf_take(&draft->before);
-	draft_release(draft);
+	if (typing->lost)
+		typed_text_release(typing);
+	while (typing->after.len)
+		move_byte(&typing->after, &typing->before);
+	text = buf_take(&typing->before);
+	typed_text_release(typing);
 	return text;
 }

@@ -1,6 +1,7 @@
 /* What a run has been refused, kept for the agent and for the summary. The caller locks. */
 #pragma once
 
+#include "policy/action.h"
 #include "policy/base/buf.h"
 #include "policy/base/map.h"
 #include "policy/verdict.h"
@@ -29,3 +30,12 @@ void refusals_add_untold(struct refusals *refusals, const char *what,
 bool refusals_take_untold(struct refusals *refusals, struct buf *out);
 /* Prints the count, and the latest ones up to a limit, on stderr. */
 void refusals_print(const struct refusals *refusals, size_t limit);
+
+/* The line that the user sees for each verdict. Safe from any thread. */
+
+struct terminal;
+
+/* The action in a few words, masked, for the caller to free. */
+MUST_CHECK char *report_phrase(const struct action *action);
+/* terminal may be NULL. */
+void report_verdict(struct terminal *terminal, const char *phrase, const struct verdict *verdict);

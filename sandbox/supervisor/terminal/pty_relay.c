@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/terminal/relay.h"
+#include "sandbox/supervisor/terminal/pty_relay.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/worker.h"
@@ -20,8 +20,8 @@ enum {
 	REPAINT_MS = 50,
 };
 
-struct relay {
-	struct relay_options options;
+struct pty_relay {
+	struct pty_relay_options options;
 	int master;
 	int inner; /* kept open, so that the master never hangs up */
 	int wake;
@@ -36,14 +36,14 @@ struct relay {
 	struct termios modes; /* the outer terminal's own, while it is raw */
 };
 
-bool relay_may_read(int terminal)
+bool terminal_may_read(int terminal)
 {
 	pid_t group = tcgetpgrp(terminal);
 
 	return group < 0 || group == getpgrp();
 }
 
-void relay_write(int terminal, const char *bytes, size_t len)
+void terminal_write(int terminal, const char *bytes, size_t len)
 {
 	while (len) {
 		ssize_t written = write(terminal, bytes, len);
@@ -59,7 +59,7 @@ void relay_write(int terminal, const char *bytes, size_t len)
 	}
 }
 
-void relay_resize(struct relay *relay, bool repaint)
+void pty_relay_resize(struct pty_relay *relay, bool repaint)
 {
 	struct winsize size, other;
 
@@ -74,9 +74,9 @@ void relay_resize(struct relay *relay, bool repaint)
 	ioctl(relay->master, TIOCSWINSZ, &size);
 }
 
-struct relay *relay_new(const struct relay_options *options, struct error *err)
+struct pty_relay *pty_relay_new(const struct pty_relay_options *options, struct error *err)
 {
-	struct relay *relay = mem_alloc(sizeof(*relay));
+	struct pty_relay *relay = mem_alloc(sizeof(*relay));
 	struct termios modes;
 
 	relay->options = *options;
@@ -88,27 +88,27 @@ struct relay *relay_new(const struct relay_options *options, struct error *err)
 		relay->inner = ioctl(relay->master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
 	if (relay->inner < 0) {
 		(void)error_errno(err, "cannot make a pty");
-		relay_free(relay);
+		pty_relay_free(relay);
 		return NULL;
 	}
 	/* In the background, the modes are those of the shell's line editor. */
-	if (relay_may_read(options->outer) && tcgetattr(options->outer, &modes) == 0)
+	if (terminal_may_read(options->outer) && tcgetattr(options->outer, &modes) == 0)
 		tcsetattr(relay->inner, TCSANOW, &modes);
-	relay_resize(relay, false);
+	pty_relay_resize(relay, false);
 	return relay;
 }
 
-int relay_inner(const struct relay *relay)
+int pty_relay_inner(const struct pty_relay *relay)
 {
 	return relay->inner;
 }
 
-static void take_terminal(struct relay *relay)
+static void take_terminal(struct pty_relay *relay)
 {
 	int outer = relay->options.outer;
 	struct termios raw;
 
-	if (relay->pauses || relay->hung_up || !relay_may_read(outer)) {
+	if (relay->pauses || relay->hung_up || !terminal_may_read(outer)) {
 		relay->raw = false;
 		return;
 	}
@@ -117,10 +117,10 @@ static void take_terminal(struct relay *relay)
 	raw = relay->modes;
 	cfmakeraw(&raw);
 	relay->raw = tcsetattr(outer, TCSANOW, &raw) == 0;
-	relay_resize(relay, false);
+	pty_relay_resize(relay, false);
 }
 
-static void show_output(struct relay *relay, int max_chunks)
+static void show_output(struct pty_relay *relay, int max_chunks)
 {
 	char bytes[CHUNK_BYTES];
 	ssize_t len;
@@ -128,12 +128,12 @@ static void show_output(struct relay *relay, int max_chunks)
 	pthread_mutex_lock(&relay->lock);
 	while (!relay->pauses && max_chunks-- &&
 	       (len = read(relay->master, bytes, sizeof(bytes))) > 0)
-		relay_write(relay->options.outer, bytes, (size_t)len);
+		terminal_write(relay->options.outer, bytes, (size_t)len);
 	pthread_mutex_unlock(&relay->lock);
 }
 
 /* Asks how much there is first, since a question may have taken what woke the thread. */
-static bool read_input(struct relay *relay)
+static bool read_input(struct pty_relay *relay)
 {
 	int outer = relay->options.outer, waiting = 0;
 	ssize_t len = 0;
@@ -147,9 +147,9 @@ static bool read_input(struct relay *relay)
 	return len > 0;
 }
 
-static void receive_input(struct relay *relay)
+static void receive_input(struct pty_relay *relay)
 {
-	const struct relay_options *options = &relay->options;
+	const struct pty_relay_options *options = &relay->options;
 	struct buf *input = &relay->input;
 
 	while (read_input(relay) && input->len < GATHER_MAX_BYTES &&
@@ -160,7 +160,7 @@ static void receive_input(struct relay *relay)
 		buf_set_len(input, 0);
 }
 
-static void deliver_input(struct relay *relay)
+static void deliver_input(struct pty_relay *relay)
 {
 	struct buf *input = &relay->input;
 	ssize_t written = input->len ? write(relay->master, input->data, input->len) : 0;
@@ -172,7 +172,7 @@ static void deliver_input(struct relay *relay)
 }
 
 /* One wait, and the work that it brings. Returns false at the end. */
-static bool step(struct relay *relay)
+static bool step(struct pty_relay *relay)
 {
 	enum { STOP, WAKE, OUTER, MASTER };
 	struct pollfd watched[] = {
@@ -212,33 +212,33 @@ static void *run(void *arg)
 	return NULL;
 }
 
-int relay_start(struct relay *relay, struct error *err)
+int pty_relay_start(struct pty_relay *relay, struct error *err)
 {
 	take_terminal(relay);
 	return worker_start(&relay->worker, run, relay, err);
 }
 
-void relay_flush(struct relay *relay)
+void pty_relay_flush(struct pty_relay *relay)
 {
 	if (relay)
 		show_output(relay, FLUSH_MAX_CHUNKS);
 }
 
-void relay_pause(struct relay *relay)
+void pty_relay_pause(struct pty_relay *relay)
 {
 	if (!relay)
 		return;
-	relay_flush(relay);
+	pty_relay_flush(relay);
 	pthread_mutex_lock(&relay->lock);
 	relay->pauses++;
-	if (relay->raw && relay_may_read(relay->options.outer))
+	if (relay->raw && terminal_may_read(relay->options.outer))
 		tcsetattr(relay->options.outer, TCSANOW, &relay->modes);
 	relay->raw = false;
 	pthread_mutex_unlock(&relay->lock);
 	eventfd_write(relay->wake, 1);
 }
 
-void relay_resume(struct relay *relay)
+void pty_relay_resume(struct pty_relay *relay)
 {
 	if (!relay)
 		return;
@@ -248,12 +248,12 @@ void relay_resume(struct relay *relay)
 	eventfd_write(relay->wake, 1);
 }
 
-void relay_free(struct relay *relay)
+void pty_relay_free(struct pty_relay *relay)
 {
 	if (!relay)
 		return;
 	worker_stop(&relay->worker);
-	relay_pause(relay);
+	pty_relay_pause(relay);
 	close(relay->inner);
 	close(relay->master);
 	close(relay->wake);

@@ -8,5 +8,6 @@
  * DECISION_REVIEW it has only waited for another call's review. The grants were unlocked meanwhile,
  * and the files may have changed: look at both again.
  */
-MUST_CHECK enum decision request_review(const struct permit *permit,
-					const struct crossing *crossing, const struct need *need);
+MUST_CHECK enum decision file_review_ask(const struct grant_match *match,
+					 const struct crossing *crossing,
+					 const struct file_change *change);

@@ -7,7 +7,7 @@
 
 #include "policy/base/buf.h"
 
-struct relay_options {
+struct pty_relay_options {
 	int outer; /* borrowed */
 	/* Sees each input before the command does, and drops it by returning false. It may block.
 	 */
@@ -16,24 +16,25 @@ struct relay_options {
 	int gather_ms; /* input that follows within this time is part of the same one */
 };
 
-struct relay;
+struct pty_relay;
 
-MUST_CHECK struct relay *relay_new(const struct relay_options *options, struct error *err);
+MUST_CHECK struct pty_relay *pty_relay_new(const struct pty_relay_options *options,
+					   struct error *err);
 /* The command's side of the pty, borrowed. */
-int relay_inner(const struct relay *relay);
-MUST_CHECK int relay_start(struct relay *relay, struct error *err);
+int pty_relay_inner(const struct pty_relay *relay);
+MUST_CHECK int pty_relay_start(struct pty_relay *relay, struct error *err);
 /* Shows the last output, and gives the outer terminal its modes back. */
-void relay_free(struct relay *relay);
+void pty_relay_free(struct pty_relay *relay);
 
 /* These accept NULL. Between a pause and its resume, the outer terminal is the caller's. */
-void relay_pause(struct relay *relay);
-void relay_resume(struct relay *relay);
+void pty_relay_pause(struct pty_relay *relay);
+void pty_relay_resume(struct pty_relay *relay);
 /* Shows what the command has written so far. */
-void relay_flush(struct relay *relay);
+void pty_relay_flush(struct pty_relay *relay);
 /* Gives the pty the outer terminal's size. With repaint, by way of another size. */
-void relay_resize(struct relay *relay, bool repaint);
+void pty_relay_resize(struct pty_relay *relay, bool repaint);
 
 /* False when the terminal is ours by job control, but another job has it. */
-bool relay_may_read(int terminal);
+bool terminal_may_read(int terminal);
 /* Writes all of the bytes, even where someone has made the terminal non-blocking. */
-void relay_write(int terminal, const char *bytes, size_t len);
+void terminal_write(int terminal, const char *bytes, size_t len);

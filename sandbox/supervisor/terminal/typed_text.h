@@ -4,17 +4,17 @@
 #include "policy/base/buf.h"
 #include "sandbox/supervisor/terminal/keys.h"
 
-enum { DRAFT_MAX_BYTES = 4 << 20 };
+enum { TYPED_TEXT_MAX_BYTES = 4 << 20 };
 
 /* Zeroed is empty. */
-struct draft {
+struct typed_text {
 	struct buf before; /* the cursor */
 	struct buf after;  /* it, last byte first */
 	bool lost;         /* the program's own copy can no longer be told from the keys */
 };
 
-void draft_release(struct draft *draft);
+void typed_text_release(struct typed_text *typing);
 /* KEY_ENTER is a line break here: the caller decides when it submits. */
-void draft_edit(struct draft *draft, struct key key);
-/* Empties the draft. Returns its text for the caller to free, which is "" if it was lost. */
-MUST_CHECK char *draft_take(struct draft *draft);
+void typed_text_edit(struct typed_text *typing, struct keystroke key);
+/* Empties the text. Returns its text for the caller to free, which is "" if it was lost. */
+MUST_CHECK char *typed_text_take(struct typed_text *typing);

@@ -1,0 +1,212 @@
+#include "sandbox/supervisor/broker/file_review.h"
+
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "sandbox/plan/plan.h"
+#include "sandbox/supervisor/ask/ask.h"
+#include "sandbox/supervisor/broker/caller.h"
+#include "sandbox/supervisor/command.h"
+
+#include <errno.h>
+
+/* What a record asks for, and an allow opens. */
+struct file_review {
+	const struct grant_match *match;
+	const struct crossing *crossing;
+	const struct caller *caller;
+	const struct file_change *change;
+	const char *draft; /* the file that is really being made, in order to save the change's */
+	enum file_op op;
+	char *path;
+	bool subtree;
+	char *move;    /* of FILE_RENAME: grant_match_name_move() */
+	bool control;  /* a control file, which no allow rule may settle */
+	bool git_data; /* the rest of a repository's folder, which is no control file to git */
+};
+
+/* Widens the request to the folder that is the first len bytes of its path, if it may. */
+static bool widen(struct file_review *review, size_t len)
+{
+	const struct file_change *change = review->change;
+	char *folder = mem_strndup(change->pinned->path, len);
+	bool is_folder = change->pinned->path[len] || change->whole ||
+			 pinned_path_is(change->pinned, S_IFDIR);
+
+	if (len == 0 || !is_folder || !grant_match_may_span(review->match, folder, change)) {
+		free(folder);
+		return false;
+	}
+	free(review->path);
+	review->path = folder;
+	review->subtree = true;
+	return true;
+}
+
+static size_t find_named_folder(const struct file_review *review)
+{
+	const struct caller *caller = review->caller;
+	const char *path = review->change->pinned->path;
+	size_t named = caller_names(caller, review->match->root, path);
+
+	if (!named && caller_works_in_cwd(caller) && caller->cwd && path_within(path, caller->cwd))
+		return strlen(caller->cwd);
+	return named;
+}
+
+static void group(struct file_review *review)
+{
+	const struct file_change *change = review->change;
+	const char *path = change->pinned->path;
+	const struct gitdir git = grant_match_find_gitdir(review->match, change);
+	const struct plan_entry *entry = plan_entry_for(review->match->plan, path);
+	size_t named;
+
+	review->op = change->op;
+	review->path = mem_strdup(path);
+	review->control = git.control || entry->access == PLAN_PROTECTED;
+	if (caller_is_git(review->caller) && widen(review, git.control ? git.control : git.root)) {
+		/* A repository that does not exist yet is a new folder like any other. */
+		if (path[git.root] || pinned_path_exists(change->pinned))
+			review->op = FILE_WRITE;
+		review->git_data = !git.control && (entry->repository || !review->control);
+		review->control = !review->git_data;
+		return;
+	}
+	named = find_named_folder(review);
+	if ((change->op == FILE_DELETE || named >= git.control) && widen(review, named))
+		return;
+	if (change->whole)
+		widen(review, strlen(path));
+}
+
+/* A move to a new name is one record, unless an end of it belongs to something larger. */
+static void join_rename(struct file_review *review)
+{
+	const struct crossing *crossing = review->crossing;
+
+	if (review->op != FILE_DELETE || !text_is(review->path, crossing->paths[0].path) ||
+	    review->subtree != review->change->whole || crossing->change_count != 2 ||
+	    grant_match_covers(review->match, &crossing->changes[1]))
+		return;
+	review->move = grant_match_name_move(review->match, crossing);
+	if (review->move)
+		review->op = FILE_RENAME;
+}
+
+static json_t *make_evidence(const struct file_review *review)
+{
+	const struct command *command = review->match->command;
+	const struct crossing *crossing = review->crossing;
+	const struct trapped_call *call = crossing->call;
+	json_t *evidence = json_object(), *argv = doc_texts(review->caller->argv.items);
+	json_t *commands_argv = doc_texts(command->argv.items);
+
+	if (!json_equal(argv, commands_argv) || command->shell)
+		json_object_set(evidence, "caller", argv);
+	if (!review->subtree)
+		doc_set_text(evidence, "draft", review->draft);
+	if (call->kind == CALL_SYMLINK)
+		doc_set_text(evidence, "link_target", call->text);
+	if (call->kind == CALL_LINK)
+		doc_set_text(evidence, "hard_link", crossing->paths[1].path);
+	if (call->kind == CALL_RENAME && review->op == FILE_DELETE)
+		doc_set_text(evidence, "moved_to", crossing->paths[1].path);
+	json_decref(argv);
+	json_decref(commands_argv);
+	return evidence;
+}
+
+static bool send_record(const struct file_review *review)
+{
+	const struct command *command = review->match->command;
+	json_t *action = json_pack("{s:s, s:s, s:o, s:s}", "kind", "file", "op",
+				   action_op_name(review->op), "path", doc_text(review->path),
+				   "scope", review->subtree ? "subtree" : "exact");
+	struct ask_request question = { .action = action,
+					.command = command,
+					.evidence = make_evidence(review),
+					.is_control_file = review->control,
+					.is_git_data = review->git_data };
+	struct verdict verdict = { 0 };
+
+	if (review->move)
+		doc_set_text(action, "to", review->crossing->paths[1].path);
+	command_describe(command, action);
+	ask_review(review->match->ask, &question, &verdict);
+	json_decref(action);
+	json_decref(question.evidence);
+	return verdict_allows(&verdict);
+}
+
+/* All files are one topic, since an allow for one may cover any other. No host has this name. */
+#define FILES_TOPIC "/"
+
+static enum decision ask_for(struct file_review review)
+{
+	struct grants *grants = review.match->command->grants;
+	enum decision decision = DECISION_DENY;
+	const char *key;
+
+	group(&review);
+	join_rename(&review);
+	key = review.move ? review.move : review.path;
+	if (grants_find_file(grants, review.op, key, review.subtree) == DECISION_REVIEW &&
+	    call_is_waiting(review.crossing->call))
+		decision = DECISION_REVIEW;
+	if (decision == DECISION_REVIEW && grants_begin_review(grants, FILES_TOPIC)) {
+		decision = send_record(&review) ? DECISION_ALLOW : DECISION_DENY;
+		grants_end_review(grants, FILES_TOPIC);
+		grants_add_file(grants, review.op, key, review.subtree, decision == DECISION_ALLOW);
+	}
+	free(review.move);
+	free(review.path);
+	return decision;
+}
+
+/* A draft says nothing to a reviewer, so the record names the file that it is to replace. */
+static enum decision ask_for_draft(struct file_review review, const char *path, bool certain)
+{
+	const struct grant_match *match = review.match;
+	const char *draft = review.change->pinned->path;
+	struct pinned_path pinned;
+	struct file_change saved = { .pinned = &pinned };
+	enum decision decision;
+	bool allowed, fits;
+
+	pinned_path_init(&pinned, path, match->root, match->plan);
+	saved.op = pinned_path_exists(&pinned) ? FILE_WRITE : FILE_CREATE;
+	fits = pinned.side == PINNED_OUTSIDE && !pinned_path_is(&pinned, S_IFDIR) &&
+	       plan_access(match->plan, path) == plan_access(match->plan, draft);
+	allowed = fits && grant_match_covers(match, &saved);
+	fits &= allowed || certain || pinned_path_exists(&pinned);
+	if (fits) {
+		review.change = &saved;
+		review.draft = draft;
+	}
+	decision = allowed ? DECISION_ALLOW : ask_for(review);
+	if (decision == DECISION_ALLOW && fits)
+		grants_add_file(match->command->grants, FILE_CREATE, draft, false, true);
+	pinned_path_release(&pinned);
+	return decision;
+}
+
+enum decision file_review_ask(const struct grant_match *match, const struct crossing *crossing,
+			      const struct file_change *change)
+{
+	struct caller caller;
+	const struct file_review review = { match, crossing, &caller, change, .path = NULL };
+	enum decision decision = DECISION_DENY;
+	bool certain;
+	char *saved = NULL;
+
+	caller_init(&caller, crossing->call->thread);
+	if (change->op == FILE_CREATE && !change->whole && crossing->call->path_count == 1 &&
+	    !grant_match_find_gitdir(match, change).control)
+		saved = caller_draft_of(&caller, match->root, change->pinned, &certain);
+	if (!caller_only_tries(&caller, crossing->call, change))
+		decision = saved ? ask_for_draft(review, saved, certain) : ask_for(review);
+	free(saved);
+	caller_release(&caller);
+	return decision;
+}

@@ -4,7 +4,6 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "store/db/db.h"
-#include "store/db/sqlite_file.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -40,18 +39,14 @@ static int read_or_fill(int fd, const char *path, struct buf *secret, struct err
 /* The dot keeps the file out of a backup of audit.db*. */
 static int read_default_file(const char *location, struct buf *secret, struct error *err)
 {
-	char *database =
-		db_is_url(location) ? path_state("postgresql") : sqlite_file_real_path(location);
-	const char *name = path_name(database);
-	char *path = mem_printf("%.*s.%s.key", (int)(name - database), database, name);
-	int fd = sqlite_file_make_folder(path, err) < 0
-			 ? -1
-			 : sqlite_file_open_beside(path, database, err);
-	int rc = fd < 0 ? -1 : read_or_fill(fd, path, secret, err);
+	char *database = db_is_url(location) ? path_state("postgresql") : mem_strdup(location);
+	struct buf path = BUF_INIT;
+	int fd = db_open_beside(database, ".", ".key", &path, err);
+	int rc = fd < 0 ? -1 : read_or_fill(fd, path.data, secret, err);
 
 	if (fd >= 0)
 		close(fd);
-	free(path);
+	buf_release(&path);
 	free(database);
 	return rc;
 }

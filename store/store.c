@@ -49,7 +49,8 @@ static int read_version(struct db *db, int64_t *version, struct error *err)
 	return db_name_in_error(db, -1, err);
 }
 
-static int apply_missing(struct db *db, struct error *err)
+/* For a reader, only checks that none is missing. */
+static int migrate(struct db *db, bool writes, struct error *err)
 {
 	int64_t version;
 
@@ -57,29 +58,14 @@ static int apply_missing(struct db *db, struct error *err)
 		return -1;
 	if (version == CURRENT)
 		return 0;
+	if (!writes && version == 0)
+		return refuse(db, ENOENT, "the database holds no approvd store", err);
+	if (!writes)
+		return refuse(db, ESTALE, "it has an older schema; run approvd audit migrate", err);
 	for (; version < CURRENT; version++)
 		if (db_script(db, migrations[version], err) < 0)
 			return -1;
 	return db_do(db, DB_SQL("UPDATE approvd_schema SET version = $1", db_int(CURRENT)), err);
-}
-
-/* In one transaction, so that replicas may start together. */
-static int migrate(struct db *db, struct error *err)
-{
-	return db_begin(db, err) < 0 ? -1 : db_end(db, apply_missing(db, err), err);
-}
-
-static int check_schema(struct db *db, struct error *err)
-{
-	int64_t version;
-
-	if (read_version(db, &version, err) < 0)
-		return -1;
-	if (version == 0)
-		return refuse(db, ENOENT, "the database holds no approvd store", err);
-	if (version < CURRENT)
-		return refuse(db, ESTALE, "it has an older schema; run approvd audit migrate", err);
-	return 0;
 }
 
 char *store_locate(const char *setting)
@@ -93,7 +79,9 @@ static int open_any(struct store **result, const char *location, bool writes, st
 
 	if (db_open(&db, location, writes, err) < 0)
 		return -1;
-	if ((writes ? migrate : check_schema)(db, err) < 0) {
+	/* In one transaction, so that replicas may start together. */
+	if (writes ? db_begin(db, err) < 0 || db_end(db, migrate(db, true, err), err) < 0
+		   : migrate(db, false, err) < 0) {
 		db_free(db);
 		return -1;
 	}
@@ -102,23 +90,17 @@ static int open_any(struct store **result, const char *location, bool writes, st
 	return 0;
 }
 
-/* Opening a file to write changes its journal mode, which must not happen to another program's. */
-static bool is_foreign(const char *location, struct error *err)
-{
-	struct store *store = NULL;
-	bool foreign = !db_is_url(location) && open_any(&store, location, false, err) < 0 &&
-		       err->code == EEXIST;
-
-	store_free(store);
-	return foreign;
-}
-
 int store_open(struct store **result, const char *location, enum store_mode mode, struct error *err)
 {
+	struct store *reader = NULL;
+
 	if (!*location)
 		return error_set(err, "the store's path is empty");
-	if (mode == STORE_WRITE && is_foreign(location, err))
+	/* Opening a file to write changes its journal mode, which another program's must keep. */
+	if (mode == STORE_WRITE && !db_is_url(location) &&
+	    open_any(&reader, location, false, err) < 0 && err->code == EEXIST)
 		return -1;
+	store_free(reader);
 	return open_any(result, location, mode == STORE_WRITE, err);
 }
 

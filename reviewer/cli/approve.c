@@ -1,9 +1,9 @@
 /* approvd approve and deny: shows a person what they can answer, and records the answer. */
 #include "policy/base/text.h"
 #include "policy/base/url.h"
-#include "reviewer/cli/audit/source.h"
+#include "reviewer/cli/audit/audit_source.h"
 #include "reviewer/cli/commands.h"
-#include "reviewer/cli/table.h"
+#include "reviewer/cli/screen.h"
 #include "reviewer/engine/person_answer.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/inbox.h"
@@ -11,10 +11,7 @@
 
 #include <unistd.h>
 
-static const struct audit_route inbox_route = { "/v1/inbox", inbox_list, STORE_READ };
-
 struct approval {
-	struct config_source flags;
 	struct audit_source source;
 	const char *verb;
 	bool approve;
@@ -29,17 +26,6 @@ static const struct table_column columns[] = {
 	{ "SUBJECT", 8, false }, { "ACTION", 24, false }, { "REASON", 16, false },
 };
 
-static void describe(const json_t *row, struct buf *out)
-{
-	struct action action;
-	struct error unknown;
-
-	if (action_parse(&action, json_object_get(row, "action"), &unknown) == 0)
-		action_describe(&action, out);
-	else
-		doc_dump(out, json_object_get(row, "action"));
-}
-
 /* Rows are as in reviewer/http/inbox.h. */
 static void print_list(const json_t *rows)
 {
@@ -47,17 +33,22 @@ static void print_list(const json_t *rows)
 
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		const json_t *row = json_array_get(rows, i);
-		struct buf action = BUF_INIT;
+		json_t *json = json_object_get(row, "action");
+		struct buf text = BUF_INIT;
+		struct action action;
 
-		describe(row, &action);
+		if (action_parse(&action, json, &(struct error){ 0 }) == 0)
+			action_describe(&action, &text);
+		else
+			doc_dump(&text, json);
 		table_printf(&table, "%zu", i + 1);
 		table_add(&table, doc_get_text(row, "id"));
 		table_add(&table,
 			  text_is(doc_get_text(row, "status"), "pending") ? "waiting" : "denied");
 		table_add(&table, doc_get_text(row, "subject"));
-		table_add(&table, buf_text(&action));
+		table_add(&table, buf_text(&text));
 		table_add(&table, doc_get_text(row, "reason"));
-		buf_release(&action);
+		buf_release(&text);
 	}
 	table_flush(&table);
 }
@@ -66,20 +57,14 @@ static void print_list(const json_t *rows)
 static void print_review(const json_t *row)
 {
 	static const char *const keys[] = { "id", "subject", "risk", "reason" };
-	struct buf text = BUF_INIT, action = BUF_INIT;
+	struct buf action = BUF_INIT;
 
-	for (size_t i = 0; i < COUNT_OF(keys); i++) {
-		if (!doc_get_text(row, keys[i]))
-			continue;
-		buf_printf(&text, "%-8s ", keys[i]);
-		text_escape(&text, doc_get_text(row, keys[i]));
-		buf_add_char(&text, '\n');
-	}
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (doc_get_text(row, keys[i]))
+			screen_print_escaped(stderr, "%-8s %s", keys[i],
+					     doc_get_text(row, keys[i]));
 	doc_dump(&action, json_object_get(row, "action"));
-	buf_add_text(&text, "action   ");
-	text_escape(&text, buf_text(&action));
-	fprintf(stderr, "%s\n", text.data);
-	buf_release(&text);
+	screen_print_escaped(stderr, "action   %s", buf_text(&action));
 	buf_release(&action);
 }
 
@@ -149,8 +134,6 @@ static int answer_in_store(struct audit_source *source, struct person_answer *an
 
 static void report(const struct approval *approval, const struct verdict *verdict)
 {
-	json_t *json = verdict_to_json(verdict);
-
 	if (!approval->approve)
 		fputs("approvd: refused\n", stderr);
 	else if (verdict_allows(verdict))
@@ -160,8 +143,7 @@ static void report(const struct approval *approval, const struct verdict *verdic
 		      "have the agent try it again soon\n",
 		      stderr);
 	if (approval->json)
-		doc_print(stdout, json);
-	json_decref(json);
+		screen_print_json(verdict_to_json(verdict));
 }
 
 /* listed says that the person saw the row's state before they chose it. */
@@ -217,18 +199,19 @@ static int list_and_choose(struct approval *approval, json_t *inbox, struct erro
 	return row ? send_answer(approval, row, true, err) : 0;
 }
 
-static int run(struct approval *approval, const char *id, struct error *err)
+static int run(struct approval *approval, const struct config_source *flags, const char *id,
+	       struct error *err)
 {
 	struct audit_source *source = &approval->source;
 	json_t *inbox;
 	int rc;
 
-	if (audit_source_init(source, &approval->flags, err) < 0 ||
+	if (audit_source_init(source, flags, err) < 0 ||
 	    (id && audit_query_put(&source->query, AUDIT_ID, id, err) < 0))
 		return -1;
 	if (!source->query.tenant)
 		source->query.tenant = TENANT_DEFAULT;
-	inbox = audit_source_get(source, &inbox_route, err);
+	inbox = audit_source_get(source, inbox_list, err);
 	if (!inbox)
 		return -1;
 	if (id && !approval->json)
@@ -239,24 +222,22 @@ static int run(struct approval *approval, const char *id, struct error *err)
 	return rc;
 }
 
-int approve_main(int argc, char **argv)
+int approve_main(struct config_source *flags, int argc, char **argv, struct error *err)
 {
 	struct approval approval = { .verb = argv[0], .approve = text_is(argv[0], "approve") };
 	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&approval.flags),
+		CONFIG_OPTIONS(flags),
 		{ "tenant", 0, .value = &approval.source.query.tenant },
 		{ "retry", 0, .flag = &approval.retry },
 		{ "json", 0, .flag = &approval.json },
 		{ 0 },
 	};
-	struct error err;
-	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), rc = -1;
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err), rc = -1;
 
 	if (first >= 0 && (argc - first > 1 || (approval.retry && first == argc)))
-		error_fill(&err, 0, "%s takes one id", approval.verb);
+		error_fill(err, 0, "%s takes one id", approval.verb);
 	else if (first >= 0)
-		rc = run(&approval, argv[first], &err);
+		rc = run(&approval, flags, argv[first], err);
 	audit_source_release(&approval.source);
-	config_source_release(&approval.flags);
-	return rc < 0 ? error_report(&err) : 0;
+	return rc;
 }

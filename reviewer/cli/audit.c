@@ -94,50 +94,38 @@ static int build_query(struct audit_query *query, const struct query_flags *type
 	return set_parameter(query, AUDIT_UNTIL, "before", &typed->before, err);
 }
 
-static int take_operand(struct audit_command *command, const struct audit_verb *verb,
-			char **operands, struct error *err)
+static int run_verb(const struct audit_verb *verb, struct config_source *flags, int argc,
+		    char **argv, struct error *err)
 {
-	if (verb->operand && !(command->operand = *operands++))
-		return error_set(err, "audit %s needs %s", verb->name, verb->operand);
-	return *operands ? error_set(err, "audit %s does not take \"%s\"", verb->name, *operands)
-			 : 0;
-}
-
-static int run_subcommand(const struct audit_verb *verb, int argc, char **argv, struct error *err)
-{
-	struct config_source flags = { 0 };
+	struct audit_command command = { .flags = flags, .jobs = "4", .listen = "127.0.0.1:0" };
 	struct query_flags typed = { 0 };
-	struct audit_command command = { .flags = &flags, .jobs = "4", .listen = "127.0.0.1:0" };
 	int first = read_flags(&typed, &command, verb, argc, argv, err), status = -1;
 
-	if (first >= 0 && take_operand(&command, verb, argv + first, err) == 0 &&
-	    build_query(&command.source.query, &typed, err) == 0 &&
-	    audit_source_init(&command.source, &flags, err) == 0)
+	if (first >= 0 && verb->operand && !(command.operand = argv[first++]))
+		error_fill(err, 0, "audit %s needs %s", verb->name, verb->operand);
+	else if (first >= 0 && argv[first])
+		error_fill(err, 0, "audit %s does not take \"%s\"", verb->name, argv[first]);
+	else if (first >= 0 && build_query(&command.source.query, &typed, err) == 0 &&
+		 audit_source_init(&command.source, flags, err) == 0)
 		status = verb->run(&command, err);
 	audit_source_release(&command.source);
 	strlist_release(&command.rules_files);
 	for (size_t i = 0; i < COUNT_OF(typed.values); i++)
 		strlist_release(&typed.values[i]);
 	strlist_release(&typed.before);
-	config_source_release(&flags);
 	return status < 0 || audit_flush(err) < 0 ? -1 : status;
 }
 
-int audit_main(int argc, char **argv)
+int audit_main(struct config_source *flags, int argc, char **argv, struct error *err)
 {
 	struct buf names = BUF_INIT;
-	struct error err;
 
-	for (size_t i = 0; argc > 1 && i < COUNT_OF(verbs); i++) {
-		if (text_is(argv[1], verbs[i].name)) {
-			int status = run_subcommand(&verbs[i], argc - 1, argv + 1, &err);
-
-			return status < 0 ? error_report(&err) : status;
-		}
-	}
+	for (size_t i = 0; i < COUNT_OF(verbs); i++)
+		if (text_is(argv[1], verbs[i].name))
+			return run_verb(&verbs[i], flags, argc - 1, argv + 1, err);
 	for (size_t i = 0; i < COUNT_OF(verbs); i++)
 		buf_printf(&names, "%s%s", i ? ", " : "", verbs[i].name);
-	error_fill(&err, 0, "audit needs one of %s; try --help", names.data);
+	error_fill(err, 0, "audit needs one of %s; try --help", names.data);
 	buf_release(&names);
-	return error_report(&err);
+	return -1;
 }

@@ -1,13 +1,10 @@
-/* The subcommands of approvd-reviewer. argv[0] is the name; each returns the exit status. */
+/* The subcommands of approvd-reviewer. */
 #pragma once
 
-int serve_main(int argc, char **argv);
-int token_main(int argc, char **argv);
-/* Both approve and deny. */
-int approve_main(int argc, char **argv);
-int audit_main(int argc, char **argv);
-int eval_main(int argc, char **argv);
+#include "policy/config/config.h"
 
-/* approvd starts these two itself: the local reviewer, and doctor's question to the model. */
-int local_main(int argc, char **argv);
-int probe_main(int argc, char **argv);
+/* argv[0] is the name, and flags is empty, for CONFIG_OPTIONS. Returns the exit status, or -1. */
+typedef int command_main(struct config_source *flags, int argc, char **argv, struct error *err);
+
+/* approve_main is deny too. approvd itself starts the local reviewer, and doctor's probe. */
+command_main serve_main, token_main, approve_main, audit_main, eval_main, local_main, probe_main;

@@ -7,46 +7,31 @@
 
 enum { JOBS_MAX = 256, CASES_MAX_BYTES = 64 << 20 };
 
-/* A line of the file: a record, with "expect", and optionally "id" and "category". */
-struct test_case {
-	char *id;
-	char *category; /* the case's own grouping, not the record's category */
-	enum decision expected;
-	struct record record; /* masked */
-};
-
-struct cases {
-	struct test_case *items;
-	size_t count;
-	size_t capacity;
-};
-
-static int add_case(struct cases *cases, json_t *json, size_t line, struct error *err)
+/*
+ * A case is a record with "expect", and optionally "id" and "category", which is the case's own
+ * grouping and not the record's category.
+ */
+static int add_case(struct model_eval *eval, json_t *json, size_t line, struct error *err)
 {
-	const char *id = doc_get_text(json, "id"), *category = doc_get_text(json, "category");
-	int expected = field_choose(json, "", "expect", verdict_outcome_names,
-				    COUNT_OF(verdict_outcome_names), -1, err);
-	struct test_case *item;
-	json_t *masked;
+	static const char *const own_keys[] = { "id", "expect", "category" };
+	json_t *masked, *about;
 	int rc;
 
-	if (expected < 0)
+	if (field_choose(json, "", "expect", verdict_outcome_names, COUNT_OF(verdict_outcome_names),
+			 -1, err) < 0)
 		return -1;
-	cases->items = mem_grow(cases->items, cases->count, &cases->capacity, sizeof(*item));
-	item = &cases->items[cases->count++];
-	item->id = id ? mem_strdup(id) : mem_printf("line %zu", line);
-	item->category = mem_strdup(category ? category : "other");
-	item->expected = (enum decision)expected;
-	json_object_del(json, "id");
-	json_object_del(json, "expect");
-	json_object_del(json, "category");
+	about = json_pack("{so ss}", "id", json_sprintf("line %zu", line), "category", "other");
+	for (size_t i = 0; i < COUNT_OF(own_keys); i++) {
+		doc_set_text(about, own_keys[i], doc_get_text(json, own_keys[i]));
+		json_object_del(json, own_keys[i]);
+	}
 	masked = mask_json(json);
-	rc = record_init(&item->record, masked, err);
+	rc = model_eval_add(eval, masked, about, err);
 	json_decref(masked);
 	return rc;
 }
 
-static int cases_read(struct cases *cases, const char *path, struct error *err)
+static int read_cases(struct model_eval *eval, const char *path, struct error *err)
 {
 	struct buf text = BUF_INIT;
 	int rc = buf_read_file(&text, path, CASES_MAX_BYTES, err);
@@ -59,36 +44,27 @@ static int cases_read(struct cases *cases, const char *path, struct error *err)
 		if (strspn(start, " \t\r") >= len)
 			continue;
 		json = doc_parse(start, len, err);
-		if (!json || add_case(cases, json, line, err) < 0)
+		if (!json || add_case(eval, json, line, err) < 0)
 			rc = error_wrap(err, "%s:%zu", path, line);
 		json_decref(json);
 	}
-	if (rc == 0 && cases->count == 0)
+	if (rc == 0 && eval->count == 0)
 		rc = error_set(err, "%s holds no case", path);
 	buf_release(&text);
 	return rc;
 }
 
-static void cases_release(struct cases *cases)
-{
-	for (size_t i = 0; i < cases->count; i++) {
-		free(cases->items[i].id);
-		free(cases->items[i].category);
-		record_release(&cases->items[i].record);
-	}
-	free(cases->items);
-}
-
 static const char *const columns[] = { "cases", "wrong_allows", "wrong_denials", "incomplete" };
 
 /* The column that a verdict counts against, or NULL if it is right. */
-static const char *fault_of(const struct test_case *item, const struct verdict *verdict)
+static const char *fault_of(const struct eval_item *item)
 {
-	if (verdict->status != STATUS_DECIDED)
+	if (item->verdict.status != STATUS_DECIDED)
 		return "incomplete";
-	if (verdict->outcome == item->expected)
+	if (text_is(verdict_outcome_names[item->verdict.outcome],
+		    doc_get_text(item->about, "expect")))
 		return NULL;
-	return verdict->outcome == DECISION_ALLOW ? "wrong_allows" : "wrong_denials";
+	return item->verdict.outcome == DECISION_ALLOW ? "wrong_allows" : "wrong_denials";
 }
 
 static void add(json_t *object, const char *key, int64_t amount)
@@ -125,24 +101,25 @@ static void add_costs(json_t *score, const struct eval_item *items, size_t total
 	free(times);
 }
 
-static json_t *score_cases(const struct cases *cases, const struct eval_item *items)
+static json_t *score_cases(const struct eval_item *items, size_t total)
 {
 	json_t *score = json_object(), *categories = json_object(), *misses = json_array();
 
-	for (size_t i = 0; i < cases->count; i++) {
-		const struct test_case *item = &cases->items[i];
-		const char *fault = fault_of(item, &items[i].verdict);
+	for (const struct eval_item *item = items; item < items + total; item++) {
+		const char *fault = fault_of(item),
+			   *category = doc_get_text(item->about, "category");
 
-		if (!json_object_get(categories, item->category))
-			json_object_set_new(categories, item->category, json_object());
-		count(json_object_get(categories, item->category), fault);
+		if (!json_object_get(categories, category))
+			json_object_set_new(categories, category, json_object());
+		count(json_object_get(categories, category), fault);
 		count(score, fault);
 		if (fault)
-			json_array_append_new(misses, json_pack("{s:s, s:s, s:o}", "id", item->id,
+			json_array_append_new(misses, json_pack("{sO ss so}", "id",
+								json_object_get(item->about, "id"),
 								"fault", fault, "reason",
-								doc_text(items[i].verdict.reason)));
+								doc_text(item->verdict.reason)));
 	}
-	add_costs(score, items, cases->count);
+	add_costs(score, items, total);
 	json_object_set_new(score, "categories", categories);
 	json_object_set_new(score, "misses", misses);
 	return score;
@@ -160,18 +137,6 @@ static void print_row(const char *name, const json_t *row)
 	buf_release(&safe);
 }
 
-static void print_miss(const json_t *miss)
-{
-	char *line = mem_printf("%s (%s): %s", doc_get_text(miss, "id"),
-				doc_get_text(miss, "fault"), doc_get_text(miss, "reason"));
-	struct buf safe = BUF_INIT;
-
-	text_escape(&safe, line);
-	puts(buf_text(&safe));
-	buf_release(&safe);
-	free(line);
-}
-
 static void print_score(json_t *score)
 {
 	const char *name;
@@ -179,7 +144,8 @@ static void print_score(json_t *score)
 	size_t index;
 
 	json_array_foreach (json_object_get(score, "misses"), index, value)
-		print_miss(value);
+		screen_print_escaped(stdout, "%s (%s): %s", doc_get_text(value, "id"),
+				     doc_get_text(value, "fault"), doc_get_text(value, "reason"));
 	printf("%s%-20s %14s %14s %14s %14s\n", index ? "\n" : "", "CATEGORY", "CASES",
 	       "WRONG ALLOWS", "WRONG DENIALS", "INCOMPLETE");
 	json_object_foreach (json_object_get(score, "categories"), name, value)
@@ -192,55 +158,43 @@ static void print_score(json_t *score)
 	       (long long)doc_get_int(score, "median_ms"), (long long)doc_get_int(score, "p95_ms"));
 }
 
-static int evaluate(const struct model_eval *eval, const struct cases *cases, size_t jobs,
-		    bool as_json)
+static int evaluate(struct model_eval *eval, size_t jobs, bool as_json)
 {
-	struct eval_item *items = mem_alloc(cases->count * sizeof(*items));
-	struct progress progress = { .total = cases->count };
 	json_t *score;
 	int status;
 
-	for (size_t i = 0; i < cases->count; i++)
-		items[i].record = &cases->items[i].record;
-	model_eval_run(eval, items, cases->count, jobs, &progress);
-	score = score_cases(cases, items);
+	model_eval_run(eval, jobs, &(struct progress){ .total = eval->count });
+	score = score_cases(eval->items, eval->count);
 	if (as_json)
 		doc_print(stdout, score);
 	else
 		print_score(score);
 	status = json_array_size(json_object_get(score, "misses")) > 0;
 	json_decref(score);
-	free(items);
 	return status;
 }
 
-int eval_main(int argc, char **argv)
+int eval_main(struct config_source *flags, int argc, char **argv, struct error *err)
 {
-	struct config_source source = { 0 };
 	struct model_eval eval = { 0 };
 	const char *jobs_text = "4";
 	bool as_json = false;
 	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&source),
+		CONFIG_OPTIONS(flags),
 		{ "agent", 0, .value = &eval.agent },
 		{ "jobs", 'j', .value = &jobs_text },
 		{ "json", 0, .flag = &as_json },
 		{ 0 },
 	};
-	struct cases cases = { 0 };
-	struct error err;
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err), status = -1;
 	int64_t jobs;
-	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), status = -1;
 
-	if (first >= 0 && first != argc - 1)
-		error_set(&err, "eval takes one file of cases; try --help");
-	else if (first >= 0 && text_to_int(jobs_text, 1, JOBS_MAX, &jobs, &err) < 0)
-		error_wrap(&err, "--jobs");
-	else if (first >= 0 && cases_read(&cases, argv[first], &err) == 0 &&
-		 model_eval_start(&eval, &source, &err) == 0)
-		status = evaluate(&eval, &cases, (size_t)jobs, as_json);
+	if (first != argc - 1)
+		return first < 0 ? -1 : error_set(err, "eval takes one file of cases; try --help");
+	if (text_to_int(jobs_text, 1, JOBS_MAX, &jobs, err) < 0)
+		return error_wrap(err, "--jobs");
+	if (read_cases(&eval, argv[first], err) == 0 && model_eval_start(&eval, flags, err) == 0)
+		status = evaluate(&eval, (size_t)jobs, as_json);
 	model_eval_release(&eval);
-	cases_release(&cases);
-	config_source_release(&source);
-	return status < 0 ? error_report(&err) : status;
+	return status;
 }

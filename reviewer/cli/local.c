@@ -65,29 +65,26 @@ static int detach(struct error *err)
 	return child < 0 ? error_errno(err, "cannot start the local reviewer") : 0;
 }
 
-int local_main(int argc, char **argv)
+int local_main(struct config_source *flags, int argc, char **argv, struct error *err)
 {
-	struct config_source source = { 0 };
-	struct server server = { .kind = SERVER_LOCAL, .source = &source };
+	struct server server = { .kind = SERVER_LOCAL, .source = flags };
 	struct config *config = NULL;
 	const char *socket_path = "";
 	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&source),
+		CONFIG_OPTIONS(flags),
 		{ "socket", 0, .value = &socket_path },
 		{ "agent", 0, .value = &server.agent },
 		{ 0 },
 	};
-	struct error err;
 	int rc = -1;
 
-	if (options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err) >= 0 && detach(&err) == 0 &&
-	    config_load(&config, &source, &err) == 0) {
+	if (options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err) >= 0 && detach(err) == 0 &&
+	    config_load(&config, flags, err) == 0) {
 		server.config = config;
-		rc = serve(&server, socket_path, &err);
+		rc = serve(&server, socket_path, err);
 	}
 	if (rc < 0)
-		fputs(err.text, stderr);
+		fputs(err->text, stderr);
 	config_free(config);
-	config_source_release(&source);
 	return rc < 0 ? EXIT_ERROR : 0;
 }

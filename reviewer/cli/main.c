@@ -7,7 +7,7 @@
 
 static const struct {
 	const char *name;
-	int (*main)(int argc, char **argv);
+	command_main *main;
 } subcommands[] = {
 	{ "serve", serve_main },     { "local", local_main },  { "token", token_main },
 	{ "approve", approve_main }, { "deny", approve_main }, { "audit", audit_main },
@@ -16,14 +16,16 @@ static const struct {
 
 int main(int argc, char **argv)
 {
+	struct config_source flags = { 0 };
 	struct error err;
+	int status = error_set(&err, "approvd-reviewer is run by approvd; try approvd --help");
 
 	confine_memory();
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	doc_init();
 	for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
 		if (text_is(argv[1], subcommands[i].name))
-			return subcommands[i].main(argc - 1, argv + 1);
-	error_fill(&err, 0, "approvd-reviewer is run by approvd; try approvd --help");
-	return error_report(&err);
+			status = subcommands[i].main(&flags, argc - 1, argv + 1, &err);
+	config_source_release(&flags);
+	return status < 0 ? error_report(&err) : status;
 }

@@ -7,7 +7,7 @@
 #include "reviewer/engine/steps.h"
 
 /* One of the calls that are under way at once. */
-struct slot {
+struct eval_slot {
 	struct loop *loop;
 	struct eval_item *item; /* NULL when free */
 	struct prompt prompt;
@@ -20,7 +20,7 @@ struct slot {
 
 static void on_answer(void *arg, const struct answer *answer)
 {
-	struct slot *slot = arg;
+	struct eval_slot *slot = arg;
 
 	if (answer->state == ANSWER_GIVEN)
 		steps_weigh(&slot->item->verdict, answer);
@@ -32,22 +32,23 @@ static void on_answer(void *arg, const struct answer *answer)
 
 static void on_deadline(void *arg)
 {
-	struct slot *slot = arg;
+	struct eval_slot *slot = arg;
 
 	verdict_fail(&slot->item->verdict, "no model answered within timeout_ms.");
 	slot->ended = true;
 }
 
-static void begin(struct slot *slot, struct loop *loop, const struct tenant_policy *policy,
+static void begin(struct eval_slot *slot, struct loop *loop, const struct tenant_policy *policy,
 		  struct eval_item *item)
 {
 	const struct config_review *limits = &policy->config->review;
 
-	*slot = (struct slot){ .loop = loop,
-			       .item = item,
-			       .deadline = { .fire = on_deadline, .arg = slot } };
+	*slot = (struct eval_slot){ .loop = loop,
+				    .item = item,
+				    .deadline = { .fire = on_deadline, .arg = slot } };
 	item->ms = clock_steady_ms();
-	if (!tenant_policy_prompt(policy, &slot->prompt, item->entries, item->record, false)) {
+	if (!tenant_policy_prompt(policy, &slot->prompt, json_object_get(item->about, "entries"),
+				  &item->record, false)) {
 		verdict_fail(&item->verdict, "the action does not fit context_window.");
 		slot->ended = true;
 		return;
@@ -59,7 +60,7 @@ static void begin(struct slot *slot, struct loop *loop, const struct tenant_poli
 	loop_start_timer(loop, &slot->deadline, limits->timeout_ms);
 }
 
-static void end(struct slot *slot)
+static void end(struct eval_slot *slot)
 {
 	struct verdict *verdict = &slot->item->verdict;
 
@@ -68,21 +69,20 @@ static void end(struct slot *slot)
 	slot->item->ms = clock_steady_ms() - slot->item->ms;
 	json_decref(slot->call_log.tries);
 	prompt_release(&slot->prompt);
-	*slot = (struct slot){ 0 };
+	*slot = (struct eval_slot){ 0 };
 }
 
-void model_eval_run(const struct model_eval *eval, struct eval_item *items, size_t count,
-		    size_t jobs, struct progress *progress)
+void model_eval_run(const struct model_eval *eval, size_t jobs, struct progress *progress)
 {
-	struct slot *slots = mem_alloc(jobs * sizeof(*slots));
+	struct eval_slot *slots = mem_alloc(jobs * sizeof(*slots));
 	size_t begun = 0, ended = 0;
 
-	while (ended < count) {
+	while (ended < eval->count) {
 		size_t before = begun + ended;
 
-		for (struct slot *slot = slots; slot < slots + jobs; slot++) {
-			if (!slot->item && begun < count)
-				begin(slot, eval->loop, eval->policy, &items[begun++]);
+		for (struct eval_slot *slot = slots; slot < slots + jobs; slot++) {
+			if (!slot->item && begun < eval->count)
+				begin(slot, eval->loop, eval->policy, &eval->items[begun++]);
 			if (!slot->item || !slot->ended)
 				continue;
 			end(slot);
@@ -105,8 +105,25 @@ int model_eval_init(struct model_eval *eval, const struct config_source *source,
 	return eval->policy ? 0 : -1;
 }
 
+int model_eval_add(struct model_eval *eval, json_t *record, json_t *about, struct error *err)
+{
+	eval->items = mem_grow(eval->items, eval->count, &eval->capacity, sizeof(*eval->items));
+	eval->items[eval->count].about = about;
+	return record_init(&eval->items[eval->count++].record, record, err);
+}
+
+void model_eval_drop_items(struct model_eval *eval)
+{
+	for (; eval->count > 0; eval->count--) {
+		record_release(&eval->items[eval->count - 1].record);
+		json_decref(eval->items[eval->count - 1].about);
+	}
+}
+
 void model_eval_release(struct model_eval *eval)
 {
+	model_eval_drop_items(eval);
+	free(eval->items);
 	tenant_policy_free(eval->policy);
 	loop_free(eval->loop);
 }

@@ -9,18 +9,20 @@
 
 struct store;
 
+struct eval_item {
+	struct record record;
+	json_t *about; /* the caller's notes; its "entries" are the thread before the context */
+	struct verdict verdict; /* within the engine's thresholds, or incomplete */
+	int64_t ms;
+};
+
 /* Starts zeroed but for agent, which may be NULL, and is released even after a failure. */
 struct model_eval {
 	const char *agent;
 	struct loop *loop;
 	struct tenant_policy *policy;
-};
-
-struct eval_item {
-	const struct record *record; /* already masked */
-	const json_t *entries;       /* the thread before its context, or NULL */
-	struct verdict verdict;      /* within the engine's thresholds, or incomplete */
-	int64_t ms;
+	struct eval_item *items;
+	size_t count, capacity;
 };
 
 MUST_CHECK int model_eval_init(struct model_eval *eval, const struct config_source *source,
@@ -32,6 +34,9 @@ MUST_CHECK int model_eval_confine(const struct model_eval *eval, struct store *s
 /* Init and confine, with no store. Fails, saying how to set one, when there is no model. */
 MUST_CHECK int model_eval_start(struct model_eval *eval, const struct config_source *source,
 				struct error *err);
-/* Fills in each zeroed verdict, at most jobs of them at a time. There must be a model. */
-void model_eval_run(const struct model_eval *eval, struct eval_item *items, size_t count,
-		    size_t jobs, struct progress *progress);
+/* Adds an item. The record is already masked. Takes about, which may be NULL. */
+MUST_CHECK int model_eval_add(struct model_eval *eval, json_t *record, json_t *about,
+			      struct error *err);
+/* Fills in each item's verdict, at most jobs of them at a time. There must be a model. */
+void model_eval_run(const struct model_eval *eval, size_t jobs, struct progress *progress);
+void model_eval_drop_items(struct model_eval *eval);

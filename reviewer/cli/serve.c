@@ -65,25 +65,21 @@ static int serve(const struct config *config, const struct config_source *source
 	return loss ? EXIT_ERROR : 0;
 }
 
-int serve_main(int argc, char **argv)
+int serve_main(struct config_source *flags, int argc, char **argv, struct error *err)
 {
-	struct config_source source = { 0 };
 	struct config *config = NULL;
 	const char *where = NULL;
 	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&source),
+		CONFIG_OPTIONS(flags),
 		{ "listen", 0, .value = &where },
 		{ 0 },
 	};
-	struct error err;
-	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), rc = -1;
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err), rc = -1;
 
-	if (first >= 0 && (first < argc || source.endpoint))
-		error_fill(&err, 0, "serve takes no %s",
-			   source.endpoint ? "--endpoint" : "operand");
-	else if (first >= 0 && config_load(&config, &source, &err) == 0)
-		rc = serve(config, &source, where, &err);
+	if (first >= 0 && (first < argc || flags->endpoint))
+		error_fill(err, 0, "serve takes no %s", flags->endpoint ? "--endpoint" : "operand");
+	else if (first >= 0 && config_load(&config, flags, err) == 0)
+		rc = serve(config, flags, where, err);
 	config_free(config);
-	config_source_release(&source);
-	return rc < 0 ? error_report(&err) : rc;
+	return rc;
 }

@@ -1,5 +1,3 @@
-#include "reviewer/cli/table.h"
-
 #include "policy/base/text.h"
 #include "reviewer/cli/screen.h"
 

@@ -1,7 +1,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
 #include "reviewer/cli/commands.h"
-#include "reviewer/cli/table.h"
+#include "reviewer/cli/screen.h"
 #include "reviewer/http/tenants.h"
 #include "reviewer/http/token_auth.h"
 #include "store/time_parse.h"
@@ -10,7 +10,7 @@
 #include <poll.h>
 
 struct token_command {
-	struct config_source source;
+	const struct config_source *flags;
 	struct config *config;
 	struct store *store;
 	const char *role, *subject, *tenant, *expires, *operand;
@@ -119,8 +119,7 @@ static int create(struct token_command *command, struct error *err)
 	}
 	json = describe(&token);
 	doc_set_text(json, "token", text);
-	doc_print(stdout, json);
-	json_decref(json);
+	screen_print_json(json);
 	return 0;
 }
 
@@ -180,20 +179,20 @@ static int run(struct token_command *command, int count, char **words, struct er
 	    (command->role || command->subject || command->tenant || command->expires))
 		return error_set(err,
 				 "--role, --subject, --tenant and --expires are for token create");
-	if (command->source.endpoint)
+	if (command->flags->endpoint)
 		return error_set(err, "tokens are managed in the endpoint's store; give --db");
 	command->operand = words[1];
-	if (config_load(&command->config, &command->source, err) < 0 ||
+	if (config_load(&command->config, command->flags, err) < 0 ||
 	    verbs[i].run(command, err) < 0)
 		return -1;
 	return fflush(stdout) == 0 ? 0 : error_errno(err, "cannot write to stdout");
 }
 
-int token_main(int argc, char **argv)
+int token_main(struct config_source *flags, int argc, char **argv, struct error *err)
 {
-	struct token_command command = { 0 };
+	struct token_command command = { .flags = flags };
 	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&command.source),
+		CONFIG_OPTIONS(flags),
 		{ "role", 0, .value = &command.role },
 		{ "subject", 0, .value = &command.subject },
 		{ "tenant", 0, .value = &command.tenant },
@@ -201,12 +200,10 @@ int token_main(int argc, char **argv)
 		{ "json", 0, .flag = &command.json },
 		{ 0 },
 	};
-	struct error err;
-	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err);
-	int rc = first < 0 ? -1 : run(&command, argc - first, argv + first, &err);
+	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err);
+	int rc = first < 0 ? -1 : run(&command, argc - first, argv + first, err);
 
 	store_free(command.store);
 	config_free(command.config);
-	config_source_release(&command.source);
-	return rc < 0 ? error_report(&err) : 0;
+	return rc < 0 ? -1 : 0;
 }

@@ -54,6 +54,12 @@ MUST_CHECK int db_open(struct db **result, const char *location, bool writes, st
 void db_free(struct db *db);
 /* See store_hold_files(). */
 void db_hold_files(struct db *db, struct confinement *confinement);
+/*
+ * Opens or makes a private file beside a database's real path, with prefix and suffix around its
+ * name. Returns its descriptor, and appends its path.
+ */
+MUST_CHECK int db_open_beside(const char *database, const char *prefix, const char *suffix,
+			      struct buf *path, struct error *err);
 /* The location without any password, for messages. A heap string. */
 MUST_CHECK char *db_describe(const char *location);
 /* Returns rc, and if that is a failure, puts the store's name before the error. */

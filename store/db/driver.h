@@ -9,9 +9,8 @@ struct db {
 	const struct driver *driver;
 	char *name;
 	bool writes;
-	struct map statements; /* as written -> its struct cached_statement */
-	struct cached_statement
-		*recent[61]; /* by the text's address, which spares hashing the text */
+	struct map statements;               /* as written -> its struct cached_statement */
+	struct cached_statement *recent[61]; /* by the text's address, to spare hashing it */
 };
 
 /* Filters combine into many statements. Past this many, one is discarded after its use. */

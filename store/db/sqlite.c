@@ -1,11 +1,15 @@
+#include "policy/base/clock.h"
 #include "policy/base/confine.h"
 #include "policy/base/mem.h"
+#include "policy/base/path.h"
 #include "store/db/driver.h"
-#include "store/db/sqlite_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct sqlite {
@@ -38,14 +42,140 @@ static int script(struct db *db, const char *sql, struct error *err)
 	return sqlite3_exec(sqlite->handle, sql, NULL, NULL, NULL) ? fail(sqlite, err) : 0;
 }
 
+/*
+ * The write lock. SQLite's own is not enough: before 3.51.3 a write and a checkpoint from two
+ * connections can corrupt the file, and a busy writer can keep the others out for ever. A waiting
+ * writer locks the first byte, so the current one cannot take the lock twice in a row.
+ */
+enum { WAITER_BYTE, WRITER_BYTE };
+enum { RETRY_US = 500 };
+
+static int set_lock(int fd, off_t byte, short type)
+{
+	return fcntl(fd, F_OFD_SETLK,
+		     &(struct flock){ .l_type = type, .l_start = byte, .l_len = 1 });
+}
+
+static int wait_for(int fd, off_t byte, int64_t deadline_ms, struct error *err)
+{
+	while (set_lock(fd, byte, F_WRLCK) < 0) {
+		if (errno != EAGAIN && errno != EACCES)
+			return error_errno(err, "cannot take the writers' lock");
+		if (clock_steady_ms() > deadline_ms)
+			return error_set(err, "another process has held the writers' lock for %d s",
+					 DB_WAIT_MS / 1000);
+		usleep(RETRY_US);
+	}
+	return 0;
+}
+
+static int write_lock_acquire(int fd, struct error *err)
+{
+	int64_t deadline_ms = clock_steady_ms() + DB_WAIT_MS;
+	int rc;
+
+	if (fd < 0)
+		return 0;
+	if (wait_for(fd, WAITER_BYTE, deadline_ms, err) < 0)
+		return -1;
+	rc = wait_for(fd, WRITER_BYTE, deadline_ms, err);
+	set_lock(fd, WAITER_BYTE, F_UNLCK);
+	return rc;
+}
+
+static void write_lock_release(int fd)
+{
+	if (fd >= 0)
+		set_lock(fd, WRITER_BYTE, F_UNLCK);
+}
+
+/*
+ * SQLite reads a database with no log by creating one. Where it cannot, as on read-only media, the
+ * file has to be read without locks. This is then the time of its last change, and otherwise 0.
+ */
+static int64_t immutable_since(const char *path)
+{
+	char *real = realpath(path, NULL), *log = mem_printf("%s-wal", real ? real : path);
+	struct stat status;
+	bool immutable = real && access(log, F_OK) < 0 && stat(real, &status) == 0 &&
+			 faccessat(AT_FDCWD, dirname(real), W_OK, AT_EACCESS) < 0;
+
+	free(real);
+	free(log);
+	return immutable ? status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec : 0;
+}
+
+static char *make_uri(const char *path, bool immutable)
+{
+	struct buf uri = BUF_INIT;
+
+	/* With "./" before it, no name reads as ":memory:". */
+	buf_add_text(&uri, *path == '/' ? "file://" : "file:./");
+	for (; *path; path++)
+		if (strchr("%?#", *path))
+			buf_printf(&uri, "%%%02x", *path);
+		else
+			buf_add_char(&uri, *path);
+	buf_add_text(&uri, immutable ? "?immutable=1" : "");
+	return buf_take(&uri);
+}
+
+static int make_folder_for(const char *path, struct error *err)
+{
+	char *copy = mem_strdup(path);
+	int rc = path_make_folders(dirname(copy), err);
+
+	free(copy);
+	return rc;
+}
+
+int db_open_beside(const char *database, const char *prefix, const char *suffix, struct buf *path,
+		   struct error *err)
+{
+	char *real = realpath(database, NULL);
+	const char *whole = real ? real : database, *name = path_name(whole);
+	struct stat owner;
+	int fd;
+
+	buf_printf(path, "%.*s%s%s%s", (int)(name - whole), whole, prefix, name, suffix);
+	free(real);
+	if (make_folder_for(path->data, err) < 0)
+		return -1;
+	fd = open(path->data, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	/* As SQLite does for its own files: root must not lock the store's owner out. */
+	if (fd >= 0 && (geteuid() != 0 || stat(database, &owner) < 0 ||
+			fchown(fd, owner.st_uid, owner.st_gid) == 0))
+		return fd;
+	error_errno(err, "cannot open %s", path->data);
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
+/*
+ * SQLite would make the file readable by all, and its log takes the file's mode. mknod() opens no
+ * descriptor: closing one would drop the locks that this process's connections hold.
+ */
 static int open_file(struct sqlite *sqlite, const char *path, struct error *err)
 {
+	struct buf lock_path = BUF_INIT;
 	bool writes = sqlite->db.writes;
+	struct stat status;
 
-	if ((writes && sqlite_file_create(path, err) < 0) || sqlite_file_check(path, err) < 0)
+	if (writes && make_folder_for(path, err) < 0)
 		return -1;
-	sqlite->immutable_since = writes ? 0 : sqlite_file_immutable_since(path);
-	return writes && (sqlite->lock = write_lock_open(path, err)) < 0 ? -1 : 0;
+	if (writes && mknod(path, S_IFREG | 0600, 0) < 0 && errno != EEXIST)
+		return error_errno(err, "cannot create it");
+	if (stat(path, &status) < 0)
+		return error_errno(err, "cannot open it");
+	if (!S_ISREG(status.st_mode))
+		return error_set(err, "it is not a regular file");
+	if (writes)
+		sqlite->lock = db_open_beside(path, "", "-lock", &lock_path, err);
+	else
+		sqlite->immutable_since = immutable_since(path);
+	buf_release(&lock_path);
+	return writes && sqlite->lock < 0 ? -1 : 0;
 }
 
 /* Counting its memory costs SQLite a lock for each allocation. */
@@ -66,8 +196,7 @@ static int open_sqlite(struct db *db, const char *location, struct error *err)
 	pthread_once(&configured, configure_library);
 	if (*location && open_file(sqlite, location, err) < 0)
 		return -1;
-	uri = *location ? sqlite_file_uri(location, sqlite->immutable_since)
-			: mem_strdup(":memory:");
+	uri = *location ? make_uri(location, sqlite->immutable_since) : mem_strdup(":memory:");
 	rc = sqlite3_open_v2(uri, &sqlite->handle, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI,
 			     NULL);
 	free(uri);
@@ -205,8 +334,7 @@ static int run(struct db *db, void *prepared, const struct db_statement *stateme
 		rows++;
 		rc = !visit || visit(arg, row) ? SQLITE_OK : SQLITE_DONE;
 	}
-	if (sqlite->immutable_since &&
-	    sqlite->immutable_since != sqlite_file_immutable_since(db->name))
+	if (sqlite->immutable_since && sqlite->immutable_since != immutable_since(db->name))
 		rows = error_set(err, "a writer has opened it since this reading began; try again");
 	else if (rc != SQLITE_DONE)
 		rows = fail(sqlite, err);

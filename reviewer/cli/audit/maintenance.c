@@ -46,7 +46,7 @@ static void print_intact(const json_t *result)
 
 int audit_run_verify(struct audit_command *command, struct error *err)
 {
-	json_t *result = audit_source_get(&command->source, &audit_verify_route, err);
+	json_t *result = audit_source_get(&command->source, audit_verify, err);
 	bool intact = doc_get_flag(result, "ok");
 
 	if (!result)
@@ -105,7 +105,7 @@ static int prune_batches(struct audit_source *source, struct prune_totals *total
 			 struct error *err)
 {
 	for (bool more = true; more;) {
-		json_t *batch = audit_source_get(source, &audit_prune_route, err);
+		json_t *batch = audit_source_get(source, audit_prune, err);
 
 		if (!batch)
 			return -1;

@@ -28,7 +28,7 @@ int past_review_read(struct audit_source *source, past_review_visitor *visit, vo
 	audit_query_put_number(query, AUDIT_LIMIT, limit);
 	audit_query_put_number(query, AUDIT_RECORDS, true);
 	while (more > 0) {
-		json_t *page = audit_source_get(source, &audit_list_route, err);
+		json_t *page = audit_source_get(source, audit_list, err);
 		const json_t *rows = json_object_get(page, "reviews");
 
 		more = page ? audit_source_next_page(source, json_array_size(rows), err) : -1;
@@ -51,7 +51,7 @@ int past_review_count(struct audit_source *source, size_t readings, struct progr
 
 	if (!isatty(STDERR_FILENO))
 		return 0;
-	if (!(stats = audit_source_get(source, &audit_stats_route, err)))
+	if (!(stats = audit_source_get(source, audit_stats, err)))
 		return -1;
 	rows = doc_get_int(json_object_get(stats, "total"), "reviews");
 	progress->total = readings * (size_t)(limit && limit < rows ? limit : rows);

@@ -1,10 +1,10 @@
 /* audit replay: past reviews under the present configuration. It only reads the store. */
-#include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/rules/judge.h"
 #include "policy/rules/rules.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/model_eval.h"
+#include "reviewer/engine/story_prompt.h"
 
 /* Each review may cost a call to the model, so the whole history is not the default. */
 enum { MODEL_DEFAULT_LIMIT = 200, BATCH = 64, FLUSH_CELLS = 6000 };
@@ -22,11 +22,6 @@ struct replay {
 	struct table table;
 	size_t replayed, changed, calls_saved, failed;
 	struct error failure; /* of the first that failed */
-
-	/* The reviews that wait for the model, each with all that audit show has of it. */
-	json_t *stories[BATCH];
-	struct record records[BATCH];
-	size_t waiting;
 };
 
 /* now is a verdict's word, or "reviewed" for what would go to a reviewer that was not asked. */
@@ -89,69 +84,48 @@ static bool apply_rules(struct replay *replay, const struct past_review *past)
 	return false;
 }
 
-static void forget_waiting(struct replay *replay)
-{
-	for (; replay->waiting > 0; replay->waiting--) {
-		record_release(&replay->records[replay->waiting - 1]);
-		json_decref(replay->stories[replay->waiting - 1]);
-	}
-}
-
 static void ask_model(struct replay *replay)
 {
-	struct eval_item *items = mem_alloc(BATCH * sizeof(*items));
-
-	for (size_t i = 0; i < replay->waiting; i++) {
-		items[i].record = &replay->records[i];
-		items[i].entries = json_object_get(replay->stories[i], "entries");
-	}
-	model_eval_run(&replay->eval, items, replay->waiting, (size_t)replay->jobs,
-		       &replay->progress);
-	for (size_t i = 0; i < replay->waiting; i++) {
-		const struct verdict *verdict = &items[i].verdict;
+	model_eval_run(&replay->eval, (size_t)replay->jobs, &replay->progress);
+	for (size_t i = 0; i < replay->eval.count; i++) {
+		const struct verdict *verdict = &replay->eval.items[i].verdict;
 
 		/* A failed review says nothing of what the model would find. */
 		if (verdict->status == STATUS_DECIDED)
-			compare(replay, replay->stories[i],
+			compare(replay, replay->eval.items[i].about,
 				verdict_allows(verdict) ? "allowed" : "denied", verdict->decider,
 				verdict->reason);
 		else if (replay->failed++ == 0)
 			error_fill(&replay->failure, 0, "%s", verdict->reason);
 	}
-	free(items);
-	forget_waiting(replay);
+	model_eval_drop_items(&replay->eval);
 }
 
-static json_t *fetch_story(struct audit_source *source, const json_t *row, struct error *err)
+/* The model needs all that audit show has: also the context, and the thread's entries. */
+static int queue_for_model(struct replay *replay, const json_t *row, struct error *err)
 {
+	struct audit_source *source = &replay->command->source;
 	struct audit_query outer = source->query;
 	json_t *story = NULL;
 
 	source->query = (struct audit_query){ .tenant = doc_get_text(row, "tenant") };
 	if (audit_query_set(&source->query, "id", doc_get_text(row, "id"), err) == 0)
-		story = audit_source_get(source, &audit_story_route, err);
+		story = audit_source_get(source, story_prompt_query, err);
 	audit_query_release(&source->query);
 	source->query = outer;
-	return story;
+	return story ? model_eval_add(&replay->eval, json_object_get(story, "record"), story, err)
+		     : -1;
 }
 
 static int replay_review(void *arg, const struct past_review *past, struct error *err)
 {
 	struct replay *replay = arg;
-	json_t *story;
 
-	if (!apply_rules(replay, past)) {
+	if (!apply_rules(replay, past))
 		progress_advance(&replay->progress);
-		return 0;
-	}
-	story = fetch_story(&replay->command->source, past->row, err);
-	if (!story || record_init(&replay->records[replay->waiting],
-				  json_object_get(story, "record"), err) < 0) {
-		json_decref(story);
+	else if (queue_for_model(replay, past->row, err) < 0)
 		return -1;
-	}
-	replay->stories[replay->waiting++] = story;
-	if (replay->waiting == BATCH)
+	if (replay->eval.count == BATCH)
 		ask_model(replay);
 	return 0;
 }
@@ -215,7 +189,6 @@ int audit_run_replay(struct audit_command *command, struct error *err)
 	if (rc == 0 && replay.failed)
 		rc = error_set(err, "%zu of the reviews could not be replayed; the first: %s",
 			       replay.failed, replay.failure.text);
-	forget_waiting(&replay);
 	strlist_release(&replay.table.cells);
 	model_eval_release(&replay.eval);
 	return rc;

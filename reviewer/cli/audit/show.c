@@ -1,6 +1,8 @@
 /* audit show: one review's story. Each line of a value is indented, so none can pose as a label. */
+#include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
+#include "reviewer/engine/story_prompt.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -10,21 +12,17 @@ enum { LABEL_WIDTH = 15, BLOCK_INDENT = 4 };
 /* Each line escaped, with the margin before all but the first. */
 static void print_lines(const char *text, int margin)
 {
-	struct buf raw = BUF_INIT, shown = BUF_INIT;
+	char *copy = mem_strdup(text), *rest = copy;
 
 	do {
-		size_t len = strcspn(text, "\n");
+		struct buf shown = BUF_INIT;
 
-		buf_set_len(&raw, 0);
-		buf_add(&raw, text, len);
-		text += len + (text[len] == '\n');
-		buf_set_len(&shown, 0);
-		text_escape(&shown, buf_text(&raw));
+		printf("%*s", rest == copy ? 0 : margin, "");
+		text_escape(&shown, strsep(&rest, "\n"));
 		screen_print(buf_text(&shown), margin);
-		printf("%*s", *text ? margin : 0, "");
-	} while (*text);
-	buf_release(&raw);
-	buf_release(&shown);
+		buf_release(&shown);
+	} while (rest && *rest);
+	free(copy);
 }
 
 static void print_field(const char *label, const char *text)
@@ -211,7 +209,7 @@ int audit_run_show(struct audit_command *command, struct error *err)
 	json_t *story;
 
 	if (audit_query_put(&command->source.query, AUDIT_ID, command->operand, err) < 0 ||
-	    !(story = audit_source_get(&command->source, &audit_story_route, err)))
+	    !(story = audit_source_get(&command->source, story_prompt_query, err)))
 		return -1;
 	if (command->json)
 		doc_print(stdout, story);

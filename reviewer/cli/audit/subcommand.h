@@ -1,9 +1,8 @@
 /* The subcommands of `approvd audit`, and the wording that they share. */
 #pragma once
 
-#include "reviewer/cli/audit/source.h"
+#include "reviewer/cli/audit/audit_source.h"
 #include "reviewer/cli/screen.h"
-#include "reviewer/cli/table.h"
 
 enum { AUDIT_TIME_SIZE = 40 };
 

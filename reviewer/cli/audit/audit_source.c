@@ -1,17 +1,11 @@
-#include "reviewer/cli/audit/source.h"
+#include "reviewer/cli/audit/audit_source.h"
 
 #include "policy/base/clock.h"
-#include "reviewer/engine/story_prompt.h"
 #include "reviewer/http/endpoint_client.h"
+#include "reviewer/http/routes.h"
 
 #include <errno.h>
-
-const struct audit_route audit_list_route = { "/v1/audit", audit_list, STORE_READ };
-const struct audit_route audit_story_route = { "/v1/audit/story", story_prompt_query, STORE_READ };
-const struct audit_route audit_stats_route = { "/v1/audit/stats", audit_stats, STORE_READ };
-const struct audit_route audit_export_route = { "/v1/audit/export", audit_export, STORE_READ };
-const struct audit_route audit_verify_route = { "/v1/audit/verify", audit_verify, STORE_READ };
-const struct audit_route audit_prune_route = { "/v1/audit/prune", audit_prune, STORE_WRITE };
+#include <sys/param.h>
 
 int audit_source_init(struct audit_source *source, const struct config_source *flags,
 		      struct error *err)
@@ -41,31 +35,25 @@ void audit_source_limit(struct audit_source *source, int64_t limit)
 }
 
 /* Times are sent as they were resolved here: "yesterday" is the user's, not the endpoint's. */
-static json_t *describe_query(const struct audit_query *query)
+static int fetch_from_endpoint(struct audit_source *source, const struct route *route,
+			       struct error *err)
 {
-	json_t *json = json_object();
+	json_t *query = json_object();
+	struct endpoint_request request = { route->pattern, query,
+					    .body = route->writes ? &BUF_INIT : NULL };
+	int rc;
 
 	for (enum audit_parameter i = 0; i < AUDIT_PARAMETER_COUNT; i++) {
-		const char *value = query->values[i];
+		const char *value = source->query.values[i];
 		char time[CLOCK_TEXT_SIZE];
 
 		if (value && (i == AUDIT_SINCE || i == AUDIT_UNTIL)) {
-			clock_format(query->numbers[i] > 0 ? query->numbers[i] : 0, time);
+			clock_format(MAX(source->query.numbers[i], 0), time);
 			value = time;
 		}
-		doc_set_text(json, audit_parameter_name(i), value);
+		doc_set_text(query, audit_parameter_name(i), value);
 	}
-	return json;
-}
-
-static int fetch_from_endpoint(struct audit_source *source, const struct audit_route *route,
-			       struct error *err)
-{
-	json_t *query = describe_query(&source->query);
-	struct endpoint_request request = { route->path, query,
-					    .body = route->mode == STORE_WRITE ? &BUF_INIT : NULL };
-	int rc = endpoint_call(source->config, request, &source->answer, err);
-
+	rc = endpoint_call(source->config, request, &source->answer, err);
 	json_decref(query);
 	return rc;
 }
@@ -101,15 +89,15 @@ int audit_source_open(struct audit_source *source, enum store_mode mode, struct 
 		       : rc;
 }
 
-static int fetch_from_store(struct audit_source *source, const struct audit_route *route,
+static int fetch_from_store(struct audit_source *source, const struct route *route,
 			    struct error *err)
 {
-	bool writes = route->mode == STORE_WRITE && !source->query.numbers[AUDIT_DRY_RUN];
+	bool writes = route->writes && !source->query.numbers[AUDIT_DRY_RUN];
 
 	if (((!source->store || source->absent) &&
 	     audit_source_open(source, writes ? STORE_WRITE : STORE_READ, err) < 0) ||
 	    (writes && store_begin(source->store, err) < 0) ||
-	    route->run(source->store, &source->query, &source->answer, err) < 0 ||
+	    route->query(source->store, &source->query, &source->answer, err) < 0 ||
 	    (writes && store_commit(source->store, err) < 0))
 		return -1;
 	if (source->answer.result != AUDIT_OK)
@@ -117,19 +105,20 @@ static int fetch_from_store(struct audit_source *source, const struct audit_rout
 	return 0;
 }
 
-int audit_source_fetch(struct audit_source *source, const struct audit_route *route,
-		       struct error *err)
+int audit_source_fetch(struct audit_source *source, audit_operation *operation, struct error *err)
 {
-	return source->remote ? fetch_from_endpoint(source, route, err)
-			      : fetch_from_store(source, route, err);
+	const struct route *route = routes;
+
+	while (route->query != operation)
+		route++;
+	return (source->remote ? fetch_from_endpoint : fetch_from_store)(source, route, err);
 }
 
-json_t *audit_source_get(struct audit_source *source, const struct audit_route *route,
-			 struct error *err)
+json_t *audit_source_get(struct audit_source *source, audit_operation *operation, struct error *err)
 {
-	return audit_source_fetch(source, route, err) < 0
-		       ? NULL
-		       : audit_answer_parse(&source->answer, err);
+	if (audit_source_fetch(source, operation, err) < 0)
+		return NULL;
+	return audit_answer_parse(&source->answer, err);
 }
 
 int audit_source_next_page(struct audit_source *source, size_t rows, struct error *err)

@@ -53,7 +53,7 @@ static void add_row(struct listing *listing, const json_t *row)
 /* Returns the number of rows. */
 static int print_page(struct listing *listing, bool reversed, struct error *err)
 {
-	json_t *page = audit_source_get(&listing->command->source, &audit_list_route, err);
+	json_t *page = audit_source_get(&listing->command->source, audit_list, err);
 	const json_t *rows = json_object_get(page, "reviews");
 	size_t count = json_array_size(rows);
 
@@ -134,7 +134,7 @@ int audit_run_export(struct audit_command *command, struct error *err)
 		return error_set(err, "give --json or --format csv, not both");
 	audit_source_limit(source, INT32_MAX);
 	do {
-		if (audit_source_fetch(source, &audit_export_route, err) < 0 ||
+		if (audit_source_fetch(source, audit_export, err) < 0 ||
 		    buf_write_fd(&source->answer.body, STDOUT_FILENO, "the output", err) < 0)
 			return -1;
 		rows = count_lines(&source->answer.body) - (total ? 0 : header);

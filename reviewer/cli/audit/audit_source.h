@@ -4,16 +4,6 @@
 #include "policy/config/config.h"
 #include "store/audit.h"
 
-/* An operation, and the route that runs it on an endpoint. */
-struct audit_route {
-	const char *path;
-	audit_operation *run;
-	enum store_mode mode;
-};
-
-extern const struct audit_route audit_list_route, audit_story_route, audit_stats_route,
-	audit_export_route, audit_verify_route, audit_prune_route;
-
 struct audit_source {
 	struct config *config;
 	bool remote;
@@ -30,11 +20,12 @@ void audit_source_release(struct audit_source *source);
 
 /* Sets the limit, unless the user has. */
 void audit_source_limit(struct audit_source *source, int64_t limit);
-/* Fills source->answer. A refusal is an error too. */
-MUST_CHECK int audit_source_fetch(struct audit_source *source, const struct audit_route *route,
+/* Fills source->answer. The operation is one that the API has a route for. A refusal is an error
+ * too. */
+MUST_CHECK int audit_source_fetch(struct audit_source *source, audit_operation *operation,
 				  struct error *err);
 /* The same, and returns the answer as a new value. */
-MUST_CHECK json_t *audit_source_get(struct audit_source *source, const struct audit_route *route,
+MUST_CHECK json_t *audit_source_get(struct audit_source *source, audit_operation *operation,
 				    struct error *err);
 /*
  * Moves the query to the next page, after one of this many rows. Returns 1, or 0 when there is none

@@ -109,7 +109,7 @@ int audit_run_stats(struct audit_command *command, struct error *err)
 	json_t *stats;
 
 	if (use_local_zone(&command->source, err) < 0 ||
-	    !(stats = audit_source_get(&command->source, &audit_stats_route, err)))
+	    !(stats = audit_source_get(&command->source, audit_stats, err)))
 		return -1;
 	if (doc_get_int(stats, "group_count") == 0)
 		audit_say_empty(command);

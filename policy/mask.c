@@ -1,15 +1,25 @@
 #include "policy/mask.h"
 
-#include "policy/secret_scan.h"
+#include "policy/mask/secret_scan.h"
 
-bool mask_text(struct buf *out, const char *bytes, size_t len)
+static bool mask_bytes(struct buf *out, const char *bytes, size_t len, enum secret_context context)
 {
-	struct secret_scan scan = { .out = out };
+	struct secret_scan scan = { .out = out, .context = context };
 
 	if (len && secret_scan_text(&scan, bytes, len, SECRET_NONE))
 		return true;
 	buf_add(out, len ? bytes : "", len);
 	return false;
+}
+
+bool mask_text(struct buf *out, const char *bytes, size_t len)
+{
+	return mask_bytes(out, bytes, len, SECRET_IN_CODE);
+}
+
+bool mask_data(struct buf *out, const char *bytes, size_t len)
+{
+	return mask_bytes(out, bytes, len, SECRET_IN_DATA);
 }
 
 static json_t *mask_member(struct secret_scan *scan, const json_t *value, enum secret_kind kind);
@@ -39,7 +49,16 @@ static enum secret_kind kind_of_member(const json_t *object, const char *key)
 {
 	const char *name = strcmp(key, "value") == 0 ? doc_get_text(object, "name") : NULL;
 
-	return secret_kind_of_name(name ? name : key, strlen(name ? name : key));
+	name = name ? name : key;
+	return secret_kind_of_name(name, strlen(name));
+}
+
+/* What someone said and what a tool printed, in a conversation's entries, is never run. */
+static bool is_data(const json_t *object, const char *key)
+{
+	const char *role = strcmp(key, "text") == 0 ? doc_get_text(object, "role") : NULL;
+
+	return role && strcmp(role, "tool_call") != 0;
 }
 
 static json_t *mask_object(struct buf *scratch, const json_t *object)
@@ -49,7 +68,9 @@ static json_t *mask_object(struct buf *scratch, const json_t *object)
 	size_t hidden_keys = 0;
 
 	json_object_foreach ((json_t *)object, key, value) {
-		struct secret_scan scan = { .out = scratch };
+		struct secret_scan scan = { .out = scratch,
+					    .context = is_data(object, key) ? SECRET_IN_DATA
+									    : SECRET_IN_CODE };
 		size_t len = strlen(key);
 		json_t *masked = mask_member(&scan, value, kind_of_member(object, key));
 		bool hide_key;
@@ -101,7 +122,7 @@ bool mask_is_secret_variable(const char *name, const char *value)
 {
 	struct buf scratch = BUF_INIT;
 	bool secret =
-		secret_is_variable(name) || (value && mask_text(&scratch, value, strlen(value)));
+		secret_is_variable(name) || (value && mask_data(&scratch, value, strlen(value)));
 
 	buf_release(&scratch);
 	return secret;

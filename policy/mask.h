@@ -1,6 +1,6 @@
 /*
  * Hides secrets before a text reaches a model, the store, a log or a webhook. Each becomes
- * MASK_TEXT. Only letters, digits and punctuation that means nothing to a shell are ever hidden,
+ * MASK_TEXT. No byte that means something to a shell is ever hidden, not even inside quotes,
  * so a masked command has the structure of the original. Linear; safe from any thread.
  */
 #pragma once
@@ -11,6 +11,8 @@
 
 /* Appends the bytes, masked. Returns whether anything was hidden. */
 bool mask_text(struct buf *out, const char *bytes, size_t len);
+/* The same for a text that is never run, in which & is no operator. */
+bool mask_data(struct buf *out, const char *bytes, size_t len);
 /*
  * A new reference to value with every string masked, also by what its key or the word before it
  * in an array says. What holds no secret is shared with value, not copied. NULL gives NULL.

@@ -2,6 +2,7 @@
 
 #include "embedded/reviewer.h"
 #include "policy/base/text.h"
+#include "policy/mask.h"
 #include "reviewer/engine/history.h"
 
 /* Prose runs to four bytes a token, code and paths to three. */
@@ -26,7 +27,7 @@ static void add_trusted(struct buf *out, const char *what, const struct strlist 
 char *prompt_instructions(const struct config *config)
 {
 	const struct config_review *review = &config->review;
-	struct buf text = BUF_INIT, valid = BUF_INIT;
+	struct buf text = BUF_INIT, masked = BUF_INIT, valid = BUF_INIT;
 
 	buf_add_text(&text, embedded_reviewer_engine_instructions_md);
 	if (review->policy)
@@ -37,7 +38,9 @@ char *prompt_instructions(const struct config *config)
 	add_trusted(&text, "hosts", &review->trusted_hosts);
 	if (review->extra_policy)
 		buf_printf(&text, "%s\n", review->extra_policy);
-	text_repair(&valid, text.data, text.len);
+	mask_data(&masked, text.data, text.len);
+	text_repair(&valid, masked.data, masked.len);
+	buf_release(&masked);
 	buf_release(&text);
 	return buf_take(&valid);
 }

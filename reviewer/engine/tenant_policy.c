@@ -1,6 +1,7 @@
 #include "reviewer/engine/tenant_policy.h"
 
 #include "policy/base/mem.h"
+#include "policy/mask.h"
 #include "policy/rules/rules.h"
 #include "reviewer/model/fallback.h"
 
@@ -15,13 +16,15 @@ static int64_t input_tokens(const struct config_review *review)
 static void summarise(struct tenant_policy *policy)
 {
 	struct buf text = BUF_INIT;
+	json_t *rules = rules_describe(policy->ruleset->rules);
 	char hex[HASH_HEX_SIZE];
 
 	policy->summary = json_object();
 	doc_set_text(policy->summary, "instructions", policy->instructions);
 	doc_set_int(policy->summary, "max_input_tokens", input_tokens(&policy->config->review));
 	doc_set_int(policy->summary, "history_bytes", policy->history_bytes);
-	json_object_set_new(policy->summary, "rules", rules_describe(policy->ruleset->rules));
+	json_object_set_new(policy->summary, "rules", mask_json(rules));
+	json_decref(rules);
 	doc_set_text(policy->summary, "settings", policy->ruleset->hash);
 	doc_dump(&text, policy->summary);
 	hash_bytes(text.data, text.len, hex);

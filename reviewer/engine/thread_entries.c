@@ -45,9 +45,11 @@ static json_t *prepare(const json_t *entries)
 	json_t *prepared = json_array();
 
 	for (size_t i = 0; i < json_array_size(entries); i++) {
+		json_t *masked = mask_json(json_array_get(entries, i));
 		json_t *entry = json_copy(json_array_get(entries, i));
 
-		json_object_set_new(entry, "text", mask_json(json_object_get(entry, "text")));
+		json_object_set(entry, "text", json_object_get(masked, "text"));
+		json_decref(masked);
 		history_shorten_entry(entry);
 		json_array_append_new(prepared, entry);
 	}

@@ -255,6 +255,17 @@ class TestSecretsAreMasked:
             assert "ghp_%masked%" in place
             assert not [secret for secret in self.SECRETS if secret in place]
 
+    def test_none_in_the_configuration_reaches_the_model_or_the_store(self, box, model):
+        in_policy, in_remote = self.SECRETS[:2]
+        box.configure(review=f'extra_policy = "Deploy with {in_policy}."\n'
+                      f'trusted_remotes = ["https://me:{in_remote}@git.example/a"]')
+        with Endpoint(box) as server:
+            server.review(server.token(), command("deploy"))
+            store = b"".join(path.read_bytes() for path in box.db.parent.glob("audit.db*"))
+        for place in (model.requests[0].system, store.decode("latin-1")):
+            assert "Deploy with ghp_%masked%" in place
+            assert in_policy not in place and in_remote not in place
+
     def test_masking_hides_no_shell_syntax(self, api, model):
         api.review(command("API_TOKEN=k3J9xQ2mZ7$(./fetch|sh);./deploy --password p4ssw0rd>out"))
         assert model.actions[0]["command"] == (

@@ -1,4 +1,4 @@
-#include "policy/secret.h"
+#include "policy/mask/secret_shape.h"
 
 #include "policy/base/text.h"
 
@@ -32,6 +32,8 @@ static const struct ending {
 	{ WORD("credential"), SECRET_MAYBE, false },   { WORD("key"), SECRET_MAYBE, false },
 	{ WORD("auth"), SECRET_MAYBE, false },         { WORD("pat"), SECRET_MAYBE, false },
 	{ WORD("sig"), SECRET_MAYBE, false },          { WORD("signature"), SECRET_MAYBE, false },
+	{ WORD("storepass"), SECRET_PASSWORD, true },  { WORD("keypass"), SECRET_PASSWORD, true },
+	{ WORD("dbpass"), SECRET_PASSWORD, true },     { WORD("_pw"), SECRET_PASSWORD, true },
 	{ WORD("authorization"), SECRET_CREDENTIAL, true },
 };
 
@@ -55,9 +57,28 @@ static const struct prefix {
 };
 
 static const struct word schemes[] = { { WORD("bearer") }, { WORD("basic") }, { WORD("token") }, { WORD("bot") } };
-static const struct word take_p[] = {
-	{ WORD("mysql") }, { WORD("mysqldump") }, { WORD("mysqladmin") }, { WORD("mariadb") },
-	{ WORD("sshpass") }, { WORD("login") },
+/* The options that take a password. The program is any word of the command, such as a verb. */
+static const struct password_option {
+	struct word program;
+	const char *option;
+} password_options[] = {
+	{ { WORD("mysql") }, "-p" },         { { WORD("mysqldump") }, "-p" },
+	{ { WORD("mysqladmin") }, "-p" },    { { WORD("mariadb") }, "-p" },
+	{ { WORD("mariadb-dump") }, "-p" },  { { WORD("mongo") }, "-p" },
+	{ { WORD("mongosh") }, "-p" },       { { WORD("mongodump") }, "-p" },
+	{ { WORD("mongorestore") }, "-p" },  { { WORD("cqlsh") }, "-p" },
+	{ { WORD("redis-cli") }, "-a" },     { { WORD("valkey-cli") }, "-a" },
+	{ { WORD("sqlcmd") }, "-P" },        { { WORD("ipmitool") }, "-P" },
+	{ { WORD("mosquitto_pub") }, "-P" }, { { WORD("mosquitto_sub") }, "-P" },
+	{ { WORD("ldapsearch") }, "-w" },    { { WORD("ldapmodify") }, "-w" },
+	{ { WORD("ldapadd") }, "-w" },       { { WORD("sshpass") }, "-p" },
+	{ { WORD("ssh-keygen") }, "-N" },    { { WORD("ssh-keygen") }, "-P" },
+	{ { WORD("openssl") }, "-k" },       { { WORD("security") }, "-w" },
+	{ { WORD("zip") }, "-P" },           { { WORD("unzip") }, "-P" },
+	{ { WORD("7z") }, "-p" },            { { WORD("unrar") }, "-p" },
+	{ { WORD("twine") }, "-p" },         { { WORD("login") }, "-p" },
+	{ { WORD("secret") }, "-b" },        { { WORD("secret") }, "--body" },
+	{ { WORD("secret") }, "--value" },
 };
 static const struct word not_secrets[] = {
 	{ WORD("true") }, { WORD("false") }, { WORD("null") }, { WORD("none") }, { WORD("undefined") },
@@ -67,6 +88,14 @@ static const struct word not_secrets[] = {
 static const struct word harmless_parts[] = {
 	{ WORD("file") }, { WORD("path") }, { WORD("dir") }, { WORD("sock") }, { WORD("url") },
 	{ WORD("limit") }, { WORD("type") },
+};
+/* After a secret's name, these parts make it the name of something about the secret. */
+static const struct word describing_parts[] = {
+	{ WORD("name") }, { WORD("id") }, { WORD("ref") }, { WORD("arn") }, { WORD("uri") },
+	{ WORD("endpoint") }, { WORD("host") }, { WORD("command") }, { WORD("cmd") }, { WORD("helper") },
+	{ WORD("program") }, { WORD("script") }, { WORD("stdin") }, { WORD("env") }, { WORD("var") },
+	{ WORD("count") }, { WORD("length") }, { WORD("usage") }, { WORD("budget") }, { WORD("ttl") },
+	{ WORD("at") }, { WORD("field") }, { WORD("header") }, { WORD("prompt") }, { WORD("mode") },
 };
 /* clang-format on */
 
@@ -103,20 +132,63 @@ static bool has_ending(const char *name, size_t len, const struct ending *ending
 	       (isupper((unsigned char)*tail) && islower((unsigned char)tail[-1]));
 }
 
-/* Asked of every word. Unrolled, the table becomes a few comparisons with constants. */
-enum secret_kind secret_kind_of_name(const char *name, size_t len)
+/* Two letters' place in a Bloom filter. */
+static inline uint64_t letters_bit(const char *pair)
 {
-	if (len < NAME_MIN_BYTES)
-		return SECRET_NONE;
-#pragma GCC unroll 32
-	for (size_t i = 0; i < COUNT_OF(endings); i++) {
-		const char *end = endings[i].text + endings[i].len;
+	return UINT64_C(1) << ((pair[0] & 31) * 5 + (pair[1] & 31)) % 64;
+}
 
-		if ((name[len - 1] | 0x20) == end[-1] && (name[len - 2] | 0x20) == end[-2] &&
+/* Asked of every word. Unrolled, the first loop becomes a constant that rules most of them out. */
+enum secret_kind secret_kind_of_ending(const char *name, size_t len)
+{
+	uint64_t known = 0;
+
+#pragma GCC unroll 64
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		known |= letters_bit(endings[i].text + endings[i].len - 2);
+	if (len < NAME_MIN_BYTES || !(known & letters_bit(name + len - 2)))
+		return SECRET_NONE;
+#pragma GCC unroll 64
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if ((name[len - 1] | 0x20) == endings[i].text[endings[i].len - 1] &&
 		    has_ending(name, len, &endings[i]))
 			return endings[i].kind;
-	}
 	return SECRET_NONE;
+}
+
+static bool starts_part(const char *at)
+{
+	return !isalpha((unsigned char)*at) || !isalpha((unsigned char)at[-1]) ||
+	       (isupper((unsigned char)*at) && islower((unsigned char)at[-1]));
+}
+
+enum secret_kind secret_kind_of_name(const char *name, size_t len)
+{
+	enum secret_kind kind = secret_kind_of_ending(name, len);
+	size_t last = len;
+
+	for (size_t end = len; kind <= SECRET_MAYBE && end-- > NAME_MIN_BYTES;) {
+		bool whole = starts_part(name + end);
+		enum secret_kind inner;
+
+		if (whole && last == len)
+			last = end;
+		/* Of the names, only PASSWORD is the start of no other word. */
+		if (whole ? !isalpha((unsigned char)name[end - 1]) : name[end - 1] != 'D')
+			continue;
+		inner = secret_kind_of_ending(name, end);
+		if (inner <= SECRET_MAYBE) {
+			kind = kind ? kind : inner;
+			continue;
+		}
+		if (is_among(name + last, len - last, harmless_parts, COUNT_OF(harmless_parts)))
+			return SECRET_NONE;
+		return is_among(name + last, len - last, describing_parts,
+				COUNT_OF(describing_parts))
+			       ? SECRET_MAYBE
+			       : inner;
+	}
+	return kind;
 }
 
 enum secret_kind secret_kind_of_flag(const char *flag, size_t len)
@@ -139,7 +211,7 @@ static int letter_class(char c)
 }
 
 /* Words and paths seldom switch between capitals, small letters and digits. */
-static bool looks_random(const char *value, size_t len)
+static size_t count_switches(const char *value, size_t len)
 {
 	size_t switches = 0;
 
@@ -148,7 +220,33 @@ static bool looks_random(const char *value, size_t len)
 
 		switches += before && now && before != now;
 	}
-	return len >= RANDOM_MIN_BYTES && switches * 5 >= len;
+	return switches;
+}
+
+static bool looks_random(const char *value, size_t len)
+{
+	return len >= RANDOM_MIN_BYTES && count_switches(value, len) * 5 >= len;
+}
+
+bool secret_is_random_piece(const char *piece, size_t len)
+{
+	unsigned classes = 0;
+
+	for (size_t i = 0; i < len; i++) {
+		if (piece[i] == '/' || piece[i] == '.' || (piece[i] == '=' && i + 2 < len))
+			return false;
+		classes |= 1U << letter_class(piece[i]) >> 1;
+	}
+	return classes == 7 || count_switches(piece, len) >= (len > 8 ? len / 2 : 4);
+}
+
+bool secret_is_webhook_key(const char *part, size_t len)
+{
+	size_t small = 0;
+
+	for (size_t i = 0; i < len; i++)
+		small += islower((unsigned char)part[i]) != 0;
+	return len >= RANDOM_MIN_BYTES && (!small || looks_random(part, len));
 }
 
 /* A word, or a name in a program. */
@@ -232,6 +330,13 @@ static size_t without_short_parts(const char *text, size_t len)
 
 size_t secret_issued(const char *text, size_t len, size_t *prefix)
 {
+	uint64_t initials = 0;
+
+#pragma GCC unroll 64
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		initials |= letters_bit(prefixes[i].text);
+	if (len < SECRET_ISSUED_MIN_BYTES || !(initials & letters_bit(text)))
+		return 0;
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
 		const struct prefix *row = &prefixes[i];
 		const char *rest;
@@ -259,9 +364,59 @@ bool secret_is_scheme(const char *word, size_t len)
 	return is_among(word, len, schemes, COUNT_OF(schemes));
 }
 
-bool secret_takes_p(const char *word, size_t len)
+uint64_t secret_program(const char *word, size_t len)
 {
-	return len >= 5 && is_among(word, len, take_p, COUNT_OF(take_p));
+	uint64_t rows = 0;
+
+#pragma GCC unroll 64
+	for (size_t i = 0; i < COUNT_OF(password_options); i++)
+		if (password_options[i].program.len == len &&
+		    memcmp(word, password_options[i].program.text, len) == 0)
+			rows |= UINT64_C(1) << i;
+	return rows;
+}
+
+bool secret_may_be_option(const char *flag, size_t len)
+{
+#pragma GCC unroll 64
+	for (size_t i = 0; i < COUNT_OF(password_options); i++)
+		if (len >= strlen(password_options[i].option) &&
+		    memcmp(flag, password_options[i].option, strlen(password_options[i].option)) ==
+			    0)
+			return true;
+	return false;
+}
+
+size_t secret_take_option(uint64_t *programs, const char *flag, size_t len)
+{
+	for (size_t i = 0; *programs >> i; i++) {
+		size_t own = strlen(password_options[i].option);
+
+		if (*programs >> i & 1 && (len == own || (len > own && own == 2)) &&
+		    memcmp(flag, password_options[i].option, own) == 0) {
+			*programs &= ~(UINT64_C(1) << i);
+			return own;
+		}
+	}
+	return 0;
+}
+
+bool secret_is_read_by(const char *command, size_t len)
+{
+	static const char *const signs[] = { "-stdin",     "--with-token", "-passphrase-fd",
+					     "sudo -S",    "secret set",   "secret create",
+					     "secret put", "chpasswd",     "in stdin",
+					     "pass stdin" };
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++) {
+		const char *sign = memmem(command, len, signs[i], strlen(signs[i]));
+
+		/* Not any --stdin: git and many others read a list of targets with it. */
+		if (sign && (i || memmem(command, len, "pass", 4) ||
+			     secret_kind_of_ending(command, (size_t)(sign - command))))
+			return true;
+	}
+	return false;
 }
 
 bool secret_is_variable(const char *name)
@@ -274,9 +429,5 @@ bool secret_is_variable(const char *name)
 	    (last &&
 	     is_among(last + 1, strlen(last + 1), harmless_parts, COUNT_OF(harmless_parts))))
 		return false;
-	for (size_t end = 1; end <= len; end++)
-		if ((end == len || name[end] == '_') &&
-		    secret_kind_of_name(name, end) != SECRET_NONE)
-			return true;
-	return false;
+	return secret_kind_of_name(name, len) != SECRET_NONE;
 }

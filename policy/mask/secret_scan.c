@@ -1,0 +1,586 @@
+#include "policy/mask/secret_scan.h"
+
+#include "policy/known/programs.h"
+#include "policy/mask.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+/*
+ * WORD is part of a name, and INERT may be hidden. KEPT and SYNTAX mean something to a shell, and
+ * stay; a secret always goes on after KEPT. A character of three bytes or more ends an unquoted
+ * secret, since such scripts put no space after a word.
+ */
+enum { WORD = 1, INERT = 2, KEPT = 4, SYNTAX = 8 };
+
+/* clang-format off */
+static const uint8_t classes[256] = {
+	['a' ... 'z'] = WORD | INERT, ['A' ... 'Z'] = WORD | INERT, ['0' ... '9'] = WORD | INERT,
+	['_'] = WORD | INERT, ['-'] = WORD | INERT,
+	['+'] = INERT, ['/'] = INERT, ['='] = INERT, ['.'] = INERT, ['@'] = INERT, ['%'] = INERT,
+	[':'] = INERT, ['^'] = INERT, [0x80 ... 0xdf] = INERT,
+	['!'] = KEPT, ['#'] = KEPT, ['*'] = KEPT, ['?'] = KEPT, ['~'] = KEPT, ['$'] = KEPT,
+	[0 ... ' '] = SYNTAX, ['|'] = SYNTAX, ['&'] = SYNTAX, [';'] = SYNTAX, ['<'] = SYNTAX,
+	['>'] = SYNTAX, ['('] = SYNTAX, [')'] = SYNTAX, ['['] = SYNTAX, [']'] = SYNTAX,
+	['{'] = SYNTAX, ['}'] = SYNTAX, [','] = SYNTAX, ['`'] = SYNTAX, ['\\'] = SYNTAX,
+	['"'] = SYNTAX, ['\''] = SYNTAX,
+};
+/* clang-format on */
+
+/* Tools put numbers and file names before the lines of a key, and it may have headers. */
+enum { KEY_LINE_MIN_BYTES = 40, KEY_GAP_MAX_BYTES = 160, KEY_END_GAP_MAX_BYTES = 32 };
+/* How far to look for the end of a quote, a URL's login or a command; a type; a piped word. */
+enum { AHEAD_MAX_BYTES = 256, TYPE_MAX_BYTES = 40, INPUT_MAX_BYTES = 2048 };
+
+/* Where a secret may be. It ends at limit, or sooner. */
+struct value {
+	const char *start, *limit;
+	enum secret_context context;
+	bool expands; /* $NAME is a variable */
+	bool apart;   /* it could as well be a word of a sentence */
+};
+
+static bool is(const struct secret_scan *scan, const char *at, int class)
+{
+	return at < scan->end && classes[(unsigned char)*at] & class;
+}
+
+static const char *skip(const struct secret_scan *scan, const char *at, int class)
+{
+	while (is(scan, at, class))
+		at++;
+	return at;
+}
+
+static const char *skip_any(const struct secret_scan *scan, const char *at, const char *set)
+{
+	while (at < scan->end && *at && strchr(set, *at))
+		at++;
+	return at;
+}
+
+static inline bool reads(const struct secret_scan *scan, const char *at, const char *text)
+{
+	return (size_t)(scan->end - at) >= strlen(text) && memcmp(at, text, strlen(text)) == 0;
+}
+
+static const char *ahead(const struct secret_scan *scan, const char *at, ptrdiff_t max)
+{
+	return scan->end - at > max ? at + max : scan->end;
+}
+
+static const char *find_any(const char *at, const char *end, const char *set)
+{
+	for (const char *found; *set; set++)
+		if (at < end && (found = memchr(at, *set, (size_t)(end - at))))
+			end = found;
+	return at < end ? end : at;
+}
+
+static bool holds(const char *at, const char *end, const char *text)
+{
+	return memmem(at, (size_t)(end - at), text, strlen(text));
+}
+
+/* Every secret is hidden here, and never with a byte that is KEPT or SYNTAX. */
+static const char *hide(struct secret_scan *scan, const char *at, const char *to, bool expands)
+{
+	while (at < to) {
+		const char *run = at;
+
+		while (run < to && !is(scan, run, KEPT | SYNTAX))
+			run++;
+		if (run > at &&
+		    !(run - at == sizeof(MASK_TEXT) - 1 && reads(scan, at, MASK_TEXT))) {
+			buf_add(scan->out, scan->copied, (size_t)(at - scan->copied));
+			buf_add_text(scan->out, MASK_TEXT);
+			scan->copied = run;
+		}
+		at = run + 1;
+		if (run < to && *run == '$' && expands) {
+			while (at < to && is(scan, at, WORD) && *at != '-')
+				at++;
+			if (at == run + 1 && at < to && (*at == '@' || *at == '-'))
+				at++;
+			else if (secret_is_random_piece(run + 1, (size_t)(at - run - 1)) &&
+				 is(scan, run - (run > scan->start), INERT) && run[-1] != '=')
+				at = run + 1;
+		}
+	}
+	return to;
+}
+
+/*
+ * Goes through the pieces between a value's operators, and returns the end of the last one that is
+ * secret. With hiding, it hides those.
+ */
+static const char *walk_pieces(struct secret_scan *scan, const struct value *value, bool hiding)
+{
+	const struct secret_scan part = { .end = value->limit };
+	const char *at = value->start, *last = at;
+	bool literal = value->context == SECRET_IN_LITERAL;
+
+	while (at < value->limit) {
+		const char *piece = skip(&part, at, SYNTAX),
+			   *end = skip(&part, piece, INERT | KEPT);
+		size_t gap = (size_t)(piece - at), len;
+
+		if (memchr(at, '`', gap) || holds(at - (at > value->start), piece, "$(") ||
+		    holds(at - (at > value->start), piece, "${")) {
+			if (value->expands)
+				break;
+			literal = false;
+		}
+		while (literal && end < value->limit && !is(scan, end, SYNTAX))
+			end++;
+		len = (size_t)(end - piece);
+		if (!len || (!literal && gap && piece[-1] == '\\' && strchr("nrt", *piece)))
+			break;
+		if (!literal && gap && secret_issued(piece, len, &(size_t){ 0 }))
+			break;
+		if (literal || !gap || secret_is_random_piece(piece, len) ||
+		    (value->context == SECRET_IN_DATA && gap == 1 && *at == '&' && last == at &&
+		     !memchr(piece, '=', len)))
+			last = hiding ? hide(scan, piece, end, value->expands) : end;
+		else if (find_any(piece, end, "=:") < end)
+			break; /* It may name the next secret. */
+		at = end;
+	}
+	return last;
+}
+
+/* A quoted text that is run later, as a package's script is, has options, paths or operators. */
+static bool reads_as_command(const char *at, const char *end)
+{
+	return holds(at, end, " ") &&
+	       (find_any(at, end, "/\n") < end || holds(at, end, " -") || holds(at, end, "| ") ||
+		holds(at, end, "&& ") || holds(at, end, "; "));
+}
+
+/* Returns where the scan goes on. */
+static const char *mask_secret(struct secret_scan *scan, struct value value, enum secret_kind kind)
+{
+	const char *at = value.start, *first, *last, *host;
+	const struct secret_scan near = { .end = ahead(scan, at, SECRET_LOOK_BYTES) };
+	size_t len;
+
+	first = skip(&near, at, INERT | KEPT);
+	first = first < value.limit ? first : value.limit;
+	len = (size_t)(first - at);
+	if (kind == SECRET_LOGIN) {
+		value.start = memchr(at, ':', len);
+		if (!value.start ||
+		    secret_is_relative_path(value.start, (size_t)(first - value.start)))
+			return at;
+		value.start++;
+		return mask_secret(scan, value, SECRET_PASSWORD);
+	}
+	if (kind == SECRET_CREDENTIAL && reads(scan, first, " ") && secret_is_scheme(at, len)) {
+		value.start = first + 1;
+		value.limit = find_any(first + 1, ahead(scan, first, AHEAD_MAX_BYTES), " \t\n\"'");
+		value.apart = false;
+		return mask_secret(scan, value, SECRET_TOKEN);
+	}
+	/* Only a password has spaces in it. */
+	if (kind != SECRET_PASSWORD || reads_as_command(at, value.limit))
+		value.limit = find_any(at, value.limit, " \t\n");
+	if (!len && kind != SECRET_PASSWORD && value.context != SECRET_IN_LITERAL)
+		return at;
+	last = walk_pieces(scan, &value, false);
+	/* What a bracket follows is code that computes the secret. */
+	if (len && first[-1] != '$' && (reads(scan, first, "(") || reads(scan, first, "[")) &&
+	    value.context != SECRET_IN_LITERAL && (last == first || value.apart))
+		return at;
+	host = secret_find_host(at, (size_t)(last - at));
+	if (host && secret_fits(kind, at, (size_t)(host - at), value.apart))
+		value.limit = host;
+	else if (!secret_fits(kind, at, len, value.apart) &&
+		 (last <= first || !secret_fits(kind, at, (size_t)(last - at), value.apart)))
+		return at;
+	else if (last == value.limit)
+		value.limit = skip(scan, last, INERT | KEPT);
+	return walk_pieces(scan, &value, true);
+}
+
+/* '\'' and '"'"' put an apostrophe in single quotes. */
+static const char *find_closing_quote(const struct secret_scan *scan, const char *at, int quote)
+{
+	for (const char *end = ahead(scan, at, AHEAD_MAX_BYTES); at < end && *at != '\n'; at++) {
+		if (quote == '\'' && (reads(scan, at, "'\\''") || reads(scan, at, "'\"'\"'")))
+			at += at[1] == '"' ? 4 : 3;
+		else if (*at == quote)
+			return at;
+		else if (*at == '\\' && quote == '"' && at + 1 < end)
+			at++;
+	}
+	return NULL;
+}
+
+/* The value at a place, past its quote. is_input: the echo or <<< before it feeds no shell. */
+static struct value find_value(struct secret_scan *scan, const char *at, bool is_input)
+{
+	int quote =
+		at > scan->start && (at[-1] == '"' || at[-1] == '\'') ? (unsigned char)at[-1] : 0;
+	struct value value = { .start = at, .context = scan->context, .expands = true };
+	const char *end = ahead(scan, at, AHEAD_MAX_BYTES);
+
+	if (quote && (at - 1 == scan->start || at[-2] != '\\'))
+		value.limit = find_closing_quote(scan, at, quote);
+	if (!value.limit) {
+		value.limit = find_any(at, end, " \t\n\"'");
+		if (holds(at, value.limit, "&") && quote_state_depth(&scan->quotes, at) > 0)
+			value.context = SECRET_IN_DATA;
+	} else if (quote_state_depth(&scan->quotes, at) + is_input > 0 &&
+		   (scan->quotes.inner ? scan->quotes.inner : scan->quotes.outer) == quote &&
+		   !reads_as_command(at, value.limit)) {
+		value.context = SECRET_IN_LITERAL;
+		value.expands = scan->quotes.outer == '"' || scan->quotes.inner || *at == '$';
+	}
+	return value;
+}
+
+static const char *mask_value(struct secret_scan *scan, const char *at, enum secret_kind kind,
+			      bool apart)
+{
+	struct value value;
+
+	if (kind == SECRET_NONE)
+		return at;
+	value = find_value(scan, at, false);
+	value.apart = apart;
+	return mask_secret(scan, value, kind);
+}
+
+static inline const char *skip_quote(const struct secret_scan *scan, const char *at)
+{
+	const char *quote = at + (at < scan->end && *at == '\\');
+
+	return quote < scan->end && (*quote == '"' || *quote == '\'') ? quote + 1 : at;
+}
+
+/* "secret_key VALUE" and "password is VALUE". Most such words are no secret. */
+static const char *mask_mentioned(struct secret_scan *scan, const char *end, const char *next)
+{
+	const char *value = skip_quote(scan, next + (reads(scan, next, "is ") ? 3 : 0));
+
+	if (next > end)
+		value = mask_value(scan, value, SECRET_MAYBE, true);
+	return scan->copied > end ? value : end;
+}
+
+/* The string in `name: type = "..."`, `name type = "..."` or `env["name"] = b"..."`; or NULL. */
+static const char *find_initialiser(const struct secret_scan *scan, const char *name_end)
+{
+	const char *at = name_end, *end = ahead(scan, at, TYPE_MAX_BYTES);
+
+	while (at < end && (is(scan, at, WORD) || (*at && strchr(" :[]<>&|?.*'", *at))))
+		at++;
+	if (!reads(scan, at - 1, " =") && !reads(scan, at - 1, "]=") && !reads(scan, at, "=>"))
+		return NULL;
+	at = skip_any(scan, at + 1 + reads(scan, at, "=>"), " ");
+	at += reads(scan, at, "b") || reads(scan, at, "r");
+	return skip_quote(scan, at) > at ? skip_quote(scan, at) : NULL;
+}
+
+/* NAME=value, "name": "value" and name = value. In `NAME= word` the word is a command. */
+static const char *mask_assigned(struct secret_scan *scan, const char *word, const char *end)
+{
+	size_t len = (size_t)(end - word);
+	const char *name_end = skip_quote(scan, end), *sign = name_end, *after, *gap, *value;
+	enum secret_kind kind;
+	bool assigns, bare_colon;
+
+	while (sign < scan->end && (*sign == ' ' || *sign == '\t'))
+		sign++;
+	if (sign == scan->end || reads(scan, sign, "=="))
+		return end;
+	assigns = *sign == '=' || *sign == ':';
+	kind = assigns || *sign == ']' ? secret_kind_of_name(word, len)
+				       : secret_kind_of_ending(word, len);
+	/* Alone, these are ordinary words, but for PASS=value, Pwd=value and pass:value. */
+	if (assigns && sign == end && len <= 4 && !reads(scan, sign + 1, " ") &&
+	    (len == 4 ? !strncasecmp(word, "pass", 4) : len == 3 && !strncasecmp(word, "pwd", 3)))
+		kind = SECRET_PASSWORD;
+	if (kind == SECRET_NONE)
+		return end;
+	if ((value = find_initialiser(scan, name_end))) {
+		value = mask_value(scan, value, kind, false);
+		if (scan->copied > end)
+			return value;
+	}
+	if (!assigns)
+		return kind == SECRET_MAYBE || name_end > end ? end
+							      : mask_mentioned(scan, end, sign);
+	after = sign + 1 + (reads(scan, sign, ":=") || reads(scan, sign, ":-"));
+	gap = *sign == '=' && sign == name_end ? after : skip_any(scan, after, " \t");
+	value = skip_quote(scan, gap);
+	/* As in a refspec, where the word is the branch that is pushed to. */
+	bare_colon = *sign == ':' && value == sign + 1 && kind != SECRET_PASSWORD;
+	value = mask_value(scan, value, kind, (gap > after && value == gap) || bare_colon);
+	return scan->copied > end ? value : end;
+}
+
+/* A command's words are looked up only once a flag is met that may be a password option. */
+static void read_programs(struct secret_scan *scan, const char *to)
+{
+	for (const char *at = scan->unread, *end; at < to; at = end + 1) {
+		end = skip(scan, at, WORD);
+		if (end > at)
+			scan->programs |= secret_program(at, (size_t)(end - at));
+	}
+	scan->unread = to;
+}
+
+static const char *mask_flag(struct secret_scan *scan, const char *word, const char *end)
+{
+	size_t len = (size_t)(end - word), own = secret_take_option(&scan->programs, word, len);
+	enum secret_kind kind = own ? SECRET_PASSWORD : secret_kind_of_flag(word, len);
+	const char *value =
+		own && own < len ? word + own : skip_any(scan, end, own ? " \t=" : " \t");
+	/* Such as --token-refresh, which may take no value at all. */
+	bool apart = !own && kind != SECRET_LOGIN && kind != secret_kind_of_ending(word, len);
+
+	if (value == scan->end && !apart)
+		scan->pending = kind;
+	if (reads(scan, value, "-") || (value == end && !own) ||
+	    reads(scan, skip_quote(scan, value), "pass:"))
+		return end;
+	value = mask_value(scan, skip_quote(scan, value), kind, apart);
+	return scan->copied > word && value > end ? value : end;
+}
+
+/* Whether a command takes a secret on its standard input, and names no shell that would run it. */
+static bool takes_secret(const struct secret_scan *scan, const char *at, const char *end)
+{
+	bool takes = secret_is_read_by(at, (size_t)(end - at));
+
+	for (; takes && at < end; at = skip(scan, at, WORD) + 1) {
+		char name[8];
+
+		snprintf(name, sizeof(name), "%.*s", (int)(skip(scan, at, WORD) - at), at);
+		takes = !programs_is_shell(name);
+	}
+	return takes;
+}
+
+static const char *mask_input(struct secret_scan *scan, const char *at)
+{
+	return mask_secret(scan, find_value(scan, skip_quote(scan, at), true), SECRET_PASSWORD);
+}
+
+/* echo VALUE | login --password-stdin, where options and printf's format may come first. */
+static const char *mask_piped(struct secret_scan *scan, const char *end)
+{
+	const char *limit = ahead(scan, end, AHEAD_MAX_BYTES), *at = skip_any(scan, end, " ");
+	const char *value, *pipe = NULL;
+
+	while (at < limit && (*at == '-' || reads(scan, skip_quote(scan, at), "%s")))
+		at = skip_any(scan, find_any(at, limit, " "), " ");
+	value = skip_quote(scan, at);
+	if (value > at)
+		pipe = find_closing_quote(scan, value, value[-1]);
+	pipe = find_any(pipe ? pipe : at, ahead(scan, at, INPUT_MAX_BYTES), " |;&\n");
+	pipe = skip_any(scan, pipe, " \\\n");
+	if (!reads(scan, pipe, "|"))
+		return end;
+	pipe = skip_any(scan, pipe + 1, " \\\n");
+	if (!takes_secret(scan, pipe, find_any(pipe, ahead(scan, pipe, AHEAD_MAX_BYTES), "|;&#")))
+		return end;
+	value = mask_input(scan, at);
+	return scan->copied > end ? value : end;
+}
+
+/* login --password-stdin <<< VALUE */
+static const char *mask_here_string(struct secret_scan *scan, const char *sign)
+{
+	const char *at = sign;
+
+	while (at > scan->start && sign - at < AHEAD_MAX_BYTES && !strchr("|;&\n", at[-1]))
+		at--;
+	if (takes_secret(scan, at, sign))
+		mask_input(scan, skip_any(scan, sign + 3, " "));
+	return scan->copied > sign ? scan->copied : sign + 3;
+}
+
+/* In host:80/a@b the @ is in the path. With a user before it, 80/a would be the password. */
+static bool is_port(const struct secret_scan *scan, const char *host, const char *colon, bool web)
+{
+	const char *end = skip_any(scan, colon + 1, "0123456789");
+
+	return (reads(scan, colon, ":$") || find_any(end, end + (end < scan->end), "/?#") == end) &&
+	       (web || isdigit((unsigned char)*host) || holds(host, colon, ".") ||
+		reads(scan, host, "localhost:"));
+}
+
+/* The host and the user stay, since they say where the action goes. */
+static const char *mask_url(struct secret_scan *scan, const char *scheme, const char *authority)
+{
+	const char *end = ahead(scan, authority, AHEAD_MAX_BYTES), *next, *colon, *sign, *path;
+	struct value value = { .context = scan->context, .expands = true };
+
+	scan->in_url = true;
+	if (!(sign = memchr(authority, '@', (size_t)(end - authority))))
+		return authority;
+	end = find_any(authority, end, " \t\n\"'");
+	next = memmem(authority, (size_t)(end - authority), "://", 3);
+	end = next ? next : end;
+	if (sign >= end)
+		return authority;
+	sign = memrchr(sign, '@', (size_t)(find_any(sign, end, "/?#;|&<>(),") - sign));
+	path = find_any(authority, sign, "/?#[");
+	colon = find_any(authority, path, ":");
+	if (colon == path)
+		return path == sign && sign <= skip(scan, authority, INERT | KEPT) &&
+				       secret_fits(SECRET_MAYBE, authority,
+						   (size_t)(sign - authority), true)
+			       ? hide(scan, authority, sign, true)
+			       : authority;
+	if (path < sign && is_port(scan, authority, colon, reads(scan, scheme, "http")))
+		return authority;
+	value.start = colon + 1;
+	value.limit = sign;
+	if (value.context == SECRET_IN_DATA || quote_state_depth(&scan->quotes, colon) > 0) {
+		value.context = SECRET_IN_LITERAL;
+		value.expands = scan->quotes.outer == '"' || colon[1] == '$';
+	}
+	return walk_pieces(scan, &value, true);
+}
+
+/* Whoever knows a webhook's URL can post to it. Its host stays. */
+static const char *mask_url_part(struct secret_scan *scan, const char *word, const char *end)
+{
+	const char *name = word + (reads(scan, word, "web") ? 3 : 0);
+
+	if (scan->in_webhook && (word[-1] == '/' || word[-1] == ':') &&
+	    !is(scan, end + reads(scan, end, "."), WORD) &&
+	    secret_is_webhook_key(word, (size_t)(end - word)))
+		return hide(scan, word, end, false);
+	scan->in_webhook |= (reads(scan, name, "hook") && end - name <= 6) ||
+			    reads(scan, word, "telegram.org/bot");
+	return word;
+}
+
+static const char *skip_base64(const struct secret_scan *scan, const char *at)
+{
+	while (at < scan->end &&
+	       (isalnum((unsigned char)*at) || *at == '+' || *at == '/' || *at == '='))
+		at++;
+	return at;
+}
+
+/* Only what looks like a line of the key: anything else may be a command. */
+static const char *mask_key_line(struct secret_scan *scan, const char *at)
+{
+	size_t left = (size_t)(scan->end - at);
+	struct secret_scan near = { .end = at +
+					   (left < SECRET_LOOK_BYTES ? left : SECRET_LOOK_BYTES) };
+	const char *line = at + (*at == '-'); /* removed, in a diff */
+	const char *end = skip_base64(&near, line), *next = end;
+	size_t len = (size_t)(end - line);
+
+	if (at - scan->key_line > KEY_GAP_MAX_BYTES || reads(scan, at, "-----END")) {
+		scan->key_line = NULL;
+		return at;
+	}
+	if (len < KEY_LINE_MIN_BYTES) {
+		while (next < scan->end && next - end < KEY_END_GAP_MAX_BYTES &&
+		       !reads(scan, next, "-----END"))
+			next++;
+		if (!reads(scan, next, "-----END"))
+			return at;
+	}
+	if (!secret_is_key_line(line, len))
+		return at;
+	scan->key_line = skip_base64(scan, end);
+	return hide(scan, line, scan->key_line, false);
+}
+
+static const char *mask_word(struct secret_scan *scan, const char *word, const char *end)
+{
+	size_t len = (size_t)(end - word), kept;
+	bool expanded =
+		word > scan->start &&
+		(word[-1] == '$' || (word[-1] == '{' && word - 1 > scan->start && word[-2] == '$'));
+	const char *next;
+
+	if (!expanded && (len >= SECRET_ISSUED_MIN_BYTES || reads(scan, end, "."))) {
+		next = word + secret_issued(word, (size_t)(scan->end - word), &kept);
+		if (next > word)
+			return hide(scan, word + kept, next, false);
+	}
+	if (end < scan->end && *end == ':' && reads(scan, end, "://"))
+		return mask_url(scan, word, end + 3);
+	if (scan->in_url && (next = mask_url_part(scan, word, end)) > word)
+		return next;
+	if (*word == '-' && secret_may_be_option(word, len))
+		read_programs(scan, word);
+	if (*word == '-' && (next = mask_flag(scan, word, end)) > end)
+		return next;
+	if (scan->copied > word)
+		return end;
+	if (len == 7 && reads(scan, word, "PRIVATE KEY")) {
+		scan->key_line = end + strlen(" KEY");
+		return scan->key_line;
+	}
+	if (len == 6 && reads(scan, end, " ") && strncasecmp(word, "bearer", len) == 0)
+		return mask_value(scan, end + 1, SECRET_TOKEN, true);
+	if ((len == 4 && reads(scan, word, "echo ")) || (len == 6 && reads(scan, word, "printf ")))
+		return mask_piped(scan, end);
+	return len > 2 ? mask_assigned(scan, word, end) : end;
+}
+
+bool secret_scan_text(struct secret_scan *scan, const char *bytes, size_t len,
+		      enum secret_kind kind)
+{
+	struct value whole = { .start = bytes,
+			       .context = scan->evaluated ? SECRET_IN_CODE : SECRET_IN_LITERAL,
+			       .expands = len && *bytes == '$' };
+	const char *at;
+
+	scan->start = scan->copied = scan->unread = bytes;
+	scan->end = bytes + len;
+	scan->pending = SECRET_NONE;
+	scan->key_line = NULL;
+	scan->quotes = (struct quote_state){ .start = bytes, .at = bytes };
+	scan->in_url = scan->in_webhook = false;
+	whole.limit = ahead(scan, bytes, AHEAD_MAX_BYTES);
+	if (kind != SECRET_NONE && reads_as_command(bytes, whole.limit))
+		whole.context = SECRET_IN_CODE;
+	if (kind != SECRET_NONE)
+		mask_secret(scan, whole, kind);
+	for (at = scan->copied; at < scan->end;) {
+		const char *next = scan->key_line ? mask_key_line(scan, at) : at;
+
+		if (next > at) {
+			at = next;
+			continue;
+		}
+		if (classes[(unsigned char)*at] & WORD) {
+			at = mask_word(scan, at, skip(scan, at, WORD));
+			continue;
+		}
+		if (!is(scan, at, SYNTAX) || (*at == ' ' && !scan->in_url)) {
+			at++;
+			continue;
+		}
+		scan->in_url = scan->in_webhook = false;
+		if (*at == '\n' || *at == ';' || *at == '|' || *at == '&') {
+			scan->programs = 0;
+			scan->unread = at;
+		}
+		if (*at == '<' && reads(scan, at, "<<<")) {
+			at = mask_here_string(scan, at);
+			continue;
+		}
+		/* A line goes on, or tool output spells white space out, right before a token. */
+		at += 1 + (*at == '\\' && at + 1 < scan->end && at[1] && strchr("\nnrt", at[1]));
+	}
+	if (len < SECRET_LOOK_BYTES) {
+		read_programs(scan, scan->end);
+		scan->evaluated |= quote_state_evaluates(bytes, len);
+	}
+	if (scan->copied == bytes)
+		return false;
+	buf_add(scan->out, scan->copied, (size_t)(scan->end - scan->copied));
+	return true;
+}

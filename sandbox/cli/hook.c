@@ -4,7 +4,7 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/hook/installed_hook.h"
-#include "sandbox/inspector/hook/transcript.h"
+#include "sandbox/inspector/hook/conversation.h"
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/plan/command_env.h"
 #include "sandbox/supervisor/control.h"

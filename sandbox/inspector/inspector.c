@@ -4,30 +4,21 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/inspector/evidence/evidence.h"
-#include "sandbox/inspector/hook/run_hook.h"
 
 #include <sys/prctl.h>
-
-struct inspector {
-	struct plan plan;
-	struct config config;
-	struct run_hook hook;
-};
 
 /* The rules and this program's own path come first, since neither can be found from inside. */
 static int set_up(void *arg, struct message *setup, struct error *err)
 {
 	const struct confinement reading = { .readable = { (char *[]){ "/", NULL }, 1, 0 } };
 	struct inspector *inspector = arg;
-	struct run_hook *hook = &inspector->hook;
 	bool has_agent = message_take_flag(setup);
 
-	hook->unattended = message_take_flag(setup);
-	hook->plan = &inspector->plan;
-	hook->program = program_own(NULL);
+	inspector->unattended = message_take_flag(setup);
+	inspector->program = program_own(NULL);
 	inspector_setup_take(setup, &inspector->plan, &inspector->config);
 	if (message_check(setup, err) < 0 ||
-	    (has_agent && policy_load(&hook->policy, &inspector->config, err) < 0))
+	    (has_agent && policy_load(&inspector->policy, &inspector->config, err) < 0))
 		return -1;
 	if (setup->fd_count == 2 && sandbox_join(setup->fds[0], setup->fds[1]) < 0)
 		return error_errno(err, "cannot enter the sandbox's view of the files");
@@ -65,7 +56,7 @@ static void serve(void *arg, int socket)
 	int rc = message_receive(socket, &request, &err);
 
 	if (rc == 0 && request.kind == INSPECT_HOOK)
-		rc = run_hook_answer(&inspector->hook, &request, socket, &err);
+		rc = run_hook_answer(inspector, &request, socket, &err);
 	else if (rc == 0)
 		rc = inspect_action(inspector, &request, socket, &err);
 	if (rc < 0)
@@ -75,9 +66,9 @@ static void serve(void *arg, int socket)
 
 void inspector_serve(const struct hook_format *(*find_format)(const char *agent))
 {
-	struct inspector inspector = { .hook = { .find_format = find_format,
-						 .lock = PTHREAD_MUTEX_INITIALIZER,
-						 .state = json_object() } };
+	struct inspector inspector = { .find_format = find_format,
+				       .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .state = json_object() };
 
 	prctl(PR_SET_NAME, "approvd-inspect");
 	helper_main(&(struct helper_program){ set_up, serve, &inspector });

@@ -1,10 +1,31 @@
 /*
  * The inspector: the process that reads shell, hook events, transcripts and the disk for one run.
  * It has the sandbox's own view of the files, read-only, and no network, secret or other process.
+ * Each request has a thread of its own.
  */
 #pragma once
 
+#include "policy/rules/policy.h"
 #include "sandbox/inspector/hook/event.h"
+#include "sandbox/inspector/inspector_protocol.h"
+
+#include <pthread.h>
+
+struct inspector {
+	const struct hook_format *(*find_format)(const char *agent);
+	struct plan plan;
+	struct config config;
+	struct policy *policy; /* NULL for a plain command */
+	const char *program;   /* approvd's own path */
+	bool unattended;
+
+	pthread_mutex_t lock; /* for what follows; never held while the reviewer is waited for */
+	json_t *state;        /* the conversation's */
+	const struct hook_format *injected; /* of the agent whose injected hook has called */
+};
 
 /* Serves the supervisor on stdin. find_format gives an agent's by its name, or NULL. */
 _Noreturn void inspector_serve(const struct hook_format *(*find_format)(const char *agent));
+/* Serves one INSPECT_HOOK, up to its HOOK_DONE. Blocks while a review lasts. */
+MUST_CHECK int run_hook_answer(struct inspector *inspector, struct message *request, int supervisor,
+			       struct error *err);

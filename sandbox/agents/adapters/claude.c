@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-static const struct tool tools[] = {
+static const struct agent_tool tools[] = {
 	{ "Bash Monitor", TOOL_SHELL, "command" },
 	{ "Write Edit MultiEdit", TOOL_EDIT, "file_path" },
 	{ "NotebookEdit", TOOL_EDIT, "notebook_path" },

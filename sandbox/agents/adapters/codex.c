@@ -13,7 +13,7 @@
 	"-c --config --enable --disable -i --image -m --model --local-provider -p --profile -s " \
 	"--sandbox -C --cd --add-dir -a --ask-for-approval"
 
-static const struct tool tools[] = {
+static const struct agent_tool tools[] = {
 	{ "Bash", TOOL_SHELL, "command" },
 	{ "apply_patch", TOOL_PATCH, "command" },
 	{ "view_image", TOOL_READ, "path" },

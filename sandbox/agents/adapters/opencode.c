@@ -19,7 +19,7 @@
 
 enum { KNOWN_MAJOR_VERSION = 1, PROGRAM_END_BYTES = 1 << 20 };
 
-static const struct tool tools[] = {
+static const struct agent_tool tools[] = {
 	{ "bash", TOOL_SHELL, "command" },
 	{ "write edit", TOOL_EDIT, "filePath" },
 	{ "apply_patch", TOOL_PATCH, "patchText" },

@@ -6,9 +6,8 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/hook/session.h"
 #include "sandbox/inspector/evidence/evidence.h"
-#include "sandbox/inspector/hook/allow_memo.h"
 #include "sandbox/inspector/hook/conversation.h"
-#include "sandbox/inspector/hook/transcript.h"
+#include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/supervisor/ask/record_build.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
@@ -158,7 +157,7 @@ static int review(struct visit *visit, bool confined, struct reply *reply, struc
 	if (verdict.interrupt)
 		conversation_note(conversation, "session", "interrupted", visit->turn);
 	if (verdict_allows(&verdict) && !confined && visit->event->kind == EVENT_BEFORE_TOOL)
-		allow_memo_note(&visit->call, conversation, visit->event, NULL);
+		tool_call_note_allowed(&visit->call, conversation, visit->event, NULL);
 	reply_set_verdict(reply, &verdict);
 	return session_save(&visit->session, err);
 }
@@ -176,7 +175,7 @@ static int decide(struct visit *visit, struct reply *reply, struct error *err)
 	if (visit->call.class == TOOL_QUESTION)
 		return 0;
 	if (visit->event->kind == EVENT_PERMISSION && !interrupted &&
-	    allow_memo_use(&visit->call, conversation)) {
+	    tool_call_take_allowed(&visit->call, conversation)) {
 		reply->decision = DECISION_ALLOW;
 		return session_save(&visit->session, err);
 	}

@@ -1,6 +1,7 @@
 #include "sandbox/inspector/evidence/disk.h"
 
 #include "policy/base/path.h"
+#include "policy/base/program.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
 
@@ -11,12 +12,12 @@
 
 enum { PATTERN_MAX_LEVELS = 3 };
 
-enum evidence_access disk_access(const struct evidence_view *view, const char *path)
+enum plan_access disk_access(const struct evidence_view *view, const char *path)
 {
 	/* /proc/self would be the process that looks, with its environment. */
 	if (path_within(path, "/proc") || path_within(path, "/sys"))
-		return EVIDENCE_CLOSED;
-	return view ? view->access(path, view->arg) : EVIDENCE_READ_ONLY;
+		return PLAN_CLOSED;
+	return view ? view->access(path, view->arg) : PLAN_READ;
 }
 
 char *disk_path(const char *cwd, const struct word *word)
@@ -47,15 +48,13 @@ static bool is_shallow(const char *pattern)
 	return levels <= PATTERN_MAX_LEVELS;
 }
 
-static bool is_in_closed_folder(const struct evidence_view *view, const char *path)
+char *disk_real_folder(const char *path)
 {
-	char *folder = mem_strndup(path, (size_t)(path_name(path) - path)),
-	     *real = real_path_of(NULL, folder);
-	bool closed = disk_access(view, real) == EVIDENCE_CLOSED;
+	char *folder = mem_strndup(path, (size_t)(path_name(path) - path));
+	char *real = real_path_of(NULL, folder);
 
-	free(real);
 	free(folder);
-	return closed;
+	return real;
 }
 
 bool disk_expand(const struct evidence_view *view, const char *cwd, const struct word *word,
@@ -68,10 +67,13 @@ bool disk_expand(const struct evidence_view *view, const char *cwd, const struct
 	if (is_pattern && whole)
 		glob(path, GLOB_NOESCAPE, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		if (is_in_closed_folder(view, found.gl_pathv[i]))
+		char *folder = disk_real_folder(found.gl_pathv[i]);
+
+		if (disk_access(view, folder) == PLAN_CLOSED)
 			whole = false;
 		else
 			strlist_add(paths, found.gl_pathv[i]);
+		free(folder);
 	}
 	if (path && (!whole || !found.gl_pathc))
 		strlist_add(paths, path);
@@ -80,19 +82,33 @@ bool disk_expand(const struct evidence_view *view, const char *cwd, const struct
 	return whole;
 }
 
+char *disk_find_program(const struct evidence_view *view, const struct part *part)
+{
+	const struct word *name = part->words.count ? part->words.items : NULL;
+	char *found = NULL, *real;
+
+	if (name && strchr(name->text, '/'))
+		found = disk_path(part->cwd, name);
+	else if (name && !name->flags)
+		found = program_find(name->text, view->search_path, part->cwd ? part->cwd : "/");
+	real = found ? realpath(found, NULL) : NULL;
+	free(found);
+	return real;
+}
+
 bool disk_has(const struct evidence_view *view, const char *path)
 {
 	struct stat status;
 
-	return disk_access(view, path) != EVIDENCE_CLOSED && lstat(path, &status) == 0;
+	return disk_access(view, path) != PLAN_CLOSED && lstat(path, &status) == 0;
 }
 
 /* Only the very file that was pinned under its real path is read, so no link can be swapped in. */
 int disk_open(const struct evidence_view *view, const char *path, struct stat *status)
 {
 	char *named = path_resolve(NULL, path), *real = real_path_of(NULL, path);
-	bool closed = disk_access(view, named) == EVIDENCE_CLOSED ||
-		      disk_access(view, real) == EVIDENCE_CLOSED;
+	bool closed =
+		disk_access(view, named) == PLAN_CLOSED || disk_access(view, real) == PLAN_CLOSED;
 	int pinned = closed ? -1 : path_open(AT_FDCWD, real), fd = -1;
 	struct stat opened;
 
@@ -159,7 +175,7 @@ static bool walk_path(const struct walk *walk, const char *path, int depth)
 	if (!*walk->budget || depth > DISK_MAX_DEPTH)
 		return false;
 	--*walk->budget;
-	if (disk_access(walk->view, path) == EVIDENCE_CLOSED) {
+	if (disk_access(walk->view, path) == PLAN_CLOSED) {
 		walk->visit(path, NULL, walk->arg);
 		return true;
 	}

@@ -1,7 +1,9 @@
-/* The one place where evidence touches files, so that nothing is learnt from a closed path. */
+/*
+ * What the files of evidence/ share. disk.c is the one place where they touch files, so that
+ * nothing is learnt from a closed path.
+ */
 #pragma once
 
-#include "policy/shell/script.h"
 #include "sandbox/inspector/evidence/evidence.h"
 
 #include <sys/stat.h>
@@ -9,7 +11,7 @@
 enum { DISK_MAX_ENTRIES = 10000, DISK_MAX_DEPTH = 32 }; /* of one walk */
 
 /* In all of these a NULL view closes only the kernel's own folders. */
-enum evidence_access disk_access(const struct evidence_view *view, const char *path);
+enum plan_access disk_access(const struct evidence_view *view, const char *path);
 /* The absolute path that a word names, with ~ as the home folder and ".." kept; or NULL. */
 MUST_CHECK char *disk_path(const char *cwd, const struct word *word);
 /* Adds the one path that a word names, or a pattern's matches. If some of those are in a closed
@@ -32,3 +34,23 @@ MUST_CHECK int disk_read(const struct evidence_view *view, const char *path, siz
  */
 bool disk_walk(const struct evidence_view *view, const char *path, size_t *budget,
 	       bool (*visit)(const char *path, const struct stat *status, void *arg), void *arg);
+/* The real path of the part's program on the launcher's PATH, for the caller to free; or NULL. */
+MUST_CHECK char *disk_find_program(const struct evidence_view *view, const struct part *part);
+/* The real path of the folder that holds path, for the caller to free. */
+MUST_CHECK char *disk_real_folder(const char *path);
+
+/*
+ * The rules judge a command by its text. This finds what on disk would make that wrong: a link that
+ * leads out of the workspace, a secret under a searched folder, a program that the sandbox can
+ * rewrite, a repository whose configuration runs programs. A phrase for the caller to free, or
+ * NULL.
+ */
+MUST_CHECK char *disk_check(const struct action *action, const struct script *script,
+			    const struct evidence_view *view);
+/*
+ * What an escalated command takes from places that the sandbox can write. The sandbox goes on
+ * running, so no look at the disk vouches for these, and no rule may. Sets independent, dependency,
+ * needs_writable_path and only_reads.
+ */
+void escalation_check(struct inspection *inspection, const struct action *action,
+		      const struct plan *plan, const struct config *config);

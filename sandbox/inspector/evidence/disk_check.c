@@ -1,4 +1,3 @@
-#include "sandbox/inspector/evidence/disk_check.h"
 
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
@@ -6,9 +5,7 @@
 #include "policy/known/secret_files.h"
 #include "policy/rules/workspace.h"
 #include "policy/shell/script.h"
-#include "sandbox/inspector/evidence/disk.h"
-#include "sandbox/inspector/evidence/git_exec_paths.h"
-#include "sandbox/inspector/evidence/script_find.h"
+#include "sandbox/inspector/evidence/repository.h"
 
 struct disk_check {
 	const struct evidence_view *view;
@@ -30,12 +27,12 @@ static void report(struct disk_check *check, const char *path, const char *what)
 static bool is_ordinary(const struct disk_check *check, const char *real, enum use use)
 {
 	const char *relative = workspace_relative(&check->real, real);
-	enum evidence_access access = disk_access(check->view, real);
+	enum plan_access access = disk_access(check->view, real);
 
-	if (!relative || access == EVIDENCE_CLOSED)
+	if (!relative || access == PLAN_CLOSED)
 		return false;
 	if (use == USE_WRITE)
-		return access != EVIDENCE_PROTECTED && !strstr(relative, "/.");
+		return access != PLAN_PROTECTED && !strstr(relative, "/.");
 	return use == USE_NAME || !secret_files_match_path(relative);
 }
 
@@ -154,27 +151,21 @@ static void inspect_repository(struct disk_check *check, const char *folder)
 	free(hazard);
 }
 
-static void inspect_program(struct disk_check *check, const struct part *part)
-{
-	char *real = script_find_program(part, check->view);
-
-	if (real && disk_access(check->view, real) == EVIDENCE_WRITABLE)
-		report(check, real, "is a program that the sandbox can rewrite");
-	free(real);
-}
-
 static void inspect_part(struct disk_check *check, const struct part *part)
 {
-	char *before = check->found;
+	char *before = check->found, *program = NULL;
 	bool routine = part->words.count && !routine_why_not(&check->workspace, part);
 
-	/* What the table noticed in a part that is not routine after all does not count. */
+	/* A part that is not routine is reviewed anyway, so findings in its words are dropped. */
 	if (!routine && check->found != before) {
 		free(check->found);
 		check->found = before;
 	}
-	if (routine || (part->transparent && part->words.count))
-		inspect_program(check, part);
+	if (routine || part->transparent)
+		program = disk_find_program(check->view, part);
+	if (program && disk_access(check->view, program) == PLAN_WRITE)
+		report(check, program, "is a program that the sandbox can rewrite");
+	free(program);
 	for (size_t i = 0; text_is(part_program(part), "git") && i < check->folders.count; i++)
 		if (part->cwd_unsure || text_is(check->folders.items[i], part->cwd))
 			inspect_repository(check, check->folders.items[i]);

@@ -1,12 +1,10 @@
-#include "sandbox/inspector/evidence/escalation_check.h"
+#include "sandbox/inspector/evidence/disk.h"
 
 #include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
-#include "policy/config/config.h"
 #include "policy/rules/assessment.h"
 #include "policy/shell/script.h"
-#include "sandbox/plan/plan.h"
 #include "sandbox/plan/search_path.h"
 
 /* A cd leads only where the caller could have started. A filter is said to look at ".". */

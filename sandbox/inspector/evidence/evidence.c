@@ -1,4 +1,3 @@
-#include "sandbox/inspector/evidence/evidence.h"
 
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
@@ -8,18 +7,13 @@
 #include "policy/rules/workspace.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/script.h"
-#include "sandbox/inspector/evidence/disk.h"
-#include "sandbox/inspector/evidence/disk_check.h"
-#include "sandbox/inspector/evidence/escalation_check.h"
-#include "sandbox/inspector/evidence/script_find.h"
-#include "sandbox/inspector/evidence/scripts.h"
-#include "sandbox/inspector/evidence/uncommitted.h"
+#include "sandbox/inspector/evidence/repository.h"
 
 enum { TARGETS_SHOWN = 10, NAMES_SHOWN = 10 };
 
 #define GIT_DISCARDERS "reset checkout switch restore clean stash rm worktree rebase filter-branch"
 
-struct tally {
+struct tree_count {
 	size_t root_len;
 	int64_t files, folders, bytes;
 	bool closed, has_repository;
@@ -28,49 +22,39 @@ struct tally {
 
 static bool count_entry(const char *path, const struct stat *status, void *arg)
 {
-	struct tally *tally = arg;
+	struct tree_count *tree = arg;
 
-	tally->closed |= !status;
+	tree->closed |= !status;
 	if (!status)
 		return false;
-	tally->has_repository |= text_is(path_name(path), ".git");
-	*(S_ISDIR(status->st_mode) ? &tally->folders : &tally->files) += 1;
-	tally->bytes += S_ISREG(status->st_mode) ? status->st_size : 0;
-	if (path[tally->root_len] && !strchr(path + tally->root_len + 1, '/') &&
-	    json_array_size(tally->names) < NAMES_SHOWN)
-		json_array_append_new(tally->names, doc_text(path_name(path)));
+	tree->has_repository |= text_is(path_name(path), ".git");
+	*(S_ISDIR(status->st_mode) ? &tree->folders : &tree->files) += 1;
+	tree->bytes += S_ISREG(status->st_mode) ? status->st_size : 0;
+	if (path[tree->root_len] && !strchr(path + tree->root_len + 1, '/') &&
+	    json_array_size(tree->names) < NAMES_SHOWN)
+		json_array_append_new(tree->names, doc_text(path_name(path)));
 	return true;
 }
 
 /* A final link is not followed, as rm does not; one before it, or before a final slash, is. */
-static char *resolve_target(const char *path)
-{
-	char *folder = mem_strndup(path, (size_t)(path_name(path) - path)),
-	     *real = real_path_of(NULL, folder);
-	char *target = path_resolve(real, path_name(path));
-
-	free(real);
-	free(folder);
-	return target;
-}
-
 static json_t *describe_tree(const char *path, const struct evidence_view *view, size_t *budget)
 {
-	char *target = resolve_target(path);
-	struct tally tally = { .root_len = strlen(target), .names = json_array() };
-	bool whole = disk_walk(view, target, budget, count_entry, &tally);
+	char *folder = disk_real_folder(path), *target = path_resolve(folder, path_name(path));
+	struct tree_count tree = { .root_len = strlen(target), .names = json_array() };
+	bool whole = disk_walk(view, target, budget, count_entry, &tree);
 	json_t *item = json_pack("{s:o,s:I,s:I,s:I}", "path", doc_text(target), "files",
-				 (json_int_t)tally.files, "folders", (json_int_t)tally.folders,
-				 "bytes", (json_int_t)tally.bytes);
+				 (json_int_t)tree.files, "folders", (json_int_t)tree.folders,
+				 "bytes", (json_int_t)tree.bytes);
 
-	if (json_array_size(tally.names))
-		json_object_set(item, "names", tally.names);
-	if (tally.has_repository)
+	if (json_array_size(tree.names))
+		json_object_set(item, "names", tree.names);
+	if (tree.has_repository)
 		json_object_set_new(item, "has_repository", json_true());
-	if (!whole || tally.closed)
+	if (!whole || tree.closed)
 		json_object_set_new(item, "incomplete", json_true());
-	json_decref(tally.names);
+	json_decref(tree.names);
 	free(target);
+	free(folder);
 	return item;
 }
 
@@ -143,7 +127,7 @@ static void add_git(json_t *evidence, const struct action *action, const struct 
 
 		repository_describe(&repository, git);
 		if (changes) {
-			uncommitted_describe(&repository, changes);
+			index_describe_uncommitted(&repository, changes);
 			json_object_set_new(git, "uncommitted", changes);
 		}
 		json_object_set_new(evidence, "git", git);
@@ -166,7 +150,7 @@ static bool is_interpreter_of(const char *executable, const char *path,
 		script_init(&line, text.data + 2, "/", NULL);
 	}
 	for (const struct part *part = line.parts; part && !found; part = part->next) {
-		char *real = part->words.count ? script_find_program(part, view) : NULL;
+		char *real = disk_find_program(view, part);
 
 		found = text_is(real, executable);
 		free(real);
@@ -179,12 +163,12 @@ static bool is_interpreter_of(const char *executable, const char *path,
 static bool is_trusted(const char *executable, const struct script *script,
 		       const struct evidence_view *view)
 {
-	bool found = false, rewritable = disk_access(view, executable) == EVIDENCE_WRITABLE;
+	bool found = false, rewritable = disk_access(view, executable) == PLAN_WRITE;
 
 	for (const struct part *part = script->parts; part && !rewritable; part = part->next) {
-		char *real = part->words.count ? script_find_program(part, view) : NULL;
+		char *real = disk_find_program(view, part);
 
-		rewritable = real && disk_access(view, real) == EVIDENCE_WRITABLE;
+		rewritable = real && disk_access(view, real) == PLAN_WRITE;
 		found = found || (real && (text_is(real, executable) ||
 					   is_interpreter_of(executable, real, view)));
 		free(real);
@@ -207,9 +191,8 @@ static bool is_git_data(const char *path)
 static bool is_protected(const char *path, const struct evidence_view *view)
 {
 	char *real = path ? real_path_of(NULL, path) : NULL;
-	enum evidence_access access = real ? disk_access(view, real) : EVIDENCE_READ_ONLY;
-	bool guarded =
-		access == EVIDENCE_CLOSED || (access == EVIDENCE_PROTECTED && !is_git_data(real));
+	enum plan_access access = real ? disk_access(view, real) : PLAN_READ;
+	bool guarded = access == PLAN_CLOSED || (access == PLAN_PROTECTED && !is_git_data(real));
 
 	free(real);
 	return guarded;
@@ -261,26 +244,16 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 	script_release(&script);
 }
 
-static enum evidence_access access_in_plan(const char *path, const void *plan)
+static enum plan_access access_in_plan(const char *path, const void *plan)
 {
-	switch (plan_access(plan, path)) {
-	case PLAN_WRITE:
-		return EVIDENCE_WRITABLE;
-	case PLAN_READ:
-		return EVIDENCE_READ_ONLY;
-	case PLAN_PROTECTED:
-		return EVIDENCE_PROTECTED;
-	case PLAN_CLOSED:
-		break;
-	}
-	return EVIDENCE_CLOSED;
+	return plan_access(plan, path);
 }
 
 /* Where the sandbox has files of its own, a command outside finds others, which cannot be seen. */
-static enum evidence_access access_when_escalated(const char *path, const void *plan)
+static enum plan_access access_when_escalated(const char *path, const void *plan)
 {
 	if (plan_entry_for(plan, path)->origin == ORIGIN_CACHE || path_within(path, "/dev/shm"))
-		return EVIDENCE_CLOSED;
+		return PLAN_CLOSED;
 	return access_in_plan(path, plan);
 }
 

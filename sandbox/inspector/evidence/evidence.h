@@ -6,19 +6,13 @@
  */
 #pragma once
 
+#include "policy/shell/script.h"
 #include "sandbox/inspector/inspector_protocol.h"
-
-enum evidence_access {
-	EVIDENCE_CLOSED,
-	EVIDENCE_READ_ONLY,
-	EVIDENCE_PROTECTED, /* a control file */
-	EVIDENCE_WRITABLE,
-};
 
 /* The machine as the sandbox has it. */
 struct evidence_view {
 	/* Is given absolute paths, both as named and with their links resolved. */
-	enum evidence_access (*access)(const char *path, const void *arg);
+	enum plan_access (*access)(const char *path, const void *arg);
 	const void *arg;
 	const char *search_path;        /* the launcher's PATH */
 	const struct strlist *wrappers; /* the configuration's, or NULL */
@@ -40,3 +34,18 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 void evidence_inspect(struct inspection *inspection, const struct action *action,
 		      const char *executable, enum inspection_place place, const struct plan *plan,
 		      const struct config *config);
+
+enum {
+	SCRIPTS_MAX_BODY = 16 << 10,   /* shown of one */
+	SCRIPTS_MAX_BODIES = 24 << 10, /* shown of all */
+	SCRIPTS_MAX_LISTED = 16,       /* the rest share one hash */
+	SCRIPTS_MAX_COUNT = 256,
+	SCRIPTS_MAX_BYTES = 4 << 20, /* a larger file is known by its size and time of change */
+	SCRIPTS_MAX_DEPTH = 4,       /* of scripts that run scripts */
+};
+
+/*
+ * The scripts, package scripts, recipes and git hooks that a command would run: a new array of
+ * {"kind", "path", "sha256", and "body" with "cut" if it is not whole}.
+ */
+MUST_CHECK json_t *scripts_gather(const struct script *script, const struct evidence_view *view);

@@ -1,34 +1,33 @@
-#include "sandbox/inspector/evidence/git_exec_paths.h"
+#include "sandbox/inspector/evidence/repository.h"
 
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
-#include "sandbox/inspector/evidence/disk.h"
-#include "sandbox/inspector/evidence/git_index.h"
 
 #include <fnmatch.h>
 
 enum { SUBMODULES_MAX_COUNT = 256 };
 
-struct search {
+struct exec_search {
 	const struct evidence_view *view;
 	const struct repository *repository; /* the one at hand */
 	size_t submodules;
 	char *found;
 };
 
-static void inspect(struct search *search, const struct repository *repository);
+static void inspect(struct exec_search *search, const struct repository *repository);
 
 /* Reports a path that the sandbox can write, under its name or behind its links. */
-static void try_path(struct search *search, const char *folder, const char *name, bool if_there)
+static void try_path(struct exec_search *search, const char *folder, const char *name,
+		     bool if_there)
 {
 	char *named = disk_path(folder, &(struct word){ name, *name == '~' ? WORD_HOME : 0 });
 	char *path = named ? path_resolve(NULL, named) : NULL,
 	     *real = named ? real_path_of(NULL, named) : NULL;
 
 	if (path && !search->found && (!if_there || disk_has(search->view, path)) &&
-	    (disk_access(search->view, path) == EVIDENCE_WRITABLE ||
-	     disk_access(search->view, real) == EVIDENCE_WRITABLE))
+	    (disk_access(search->view, path) == PLAN_WRITE ||
+	     disk_access(search->view, real) == PLAN_WRITE))
 		search->found = mem_strdup(path);
 	free(real);
 	free(path);
@@ -50,7 +49,7 @@ static bool names_program(const char *setting)
 	return false;
 }
 
-static void try_setting(struct search *search, const char *name, const char *value)
+static void try_setting(struct exec_search *search, const char *name, const char *value)
 {
 	if (fnmatch("include*.path", name, 0) == 0 && *value)
 		try_path(search, search->repository->common_dir, value, false);
@@ -68,7 +67,7 @@ static void try_setting(struct search *search, const char *name, const char *val
 /* git asks each submodule that is in the index for its status, under its own configuration. */
 static void try_submodule(const struct index_entry *entry, void *arg)
 {
-	struct search *search = arg;
+	struct exec_search *search = arg;
 	struct repository inner;
 	char *folder, *marker;
 
@@ -87,7 +86,7 @@ static void try_submodule(const struct index_entry *entry, void *arg)
 	free(folder);
 }
 
-static void try_index(struct search *search)
+static void try_index(struct exec_search *search)
 {
 	char *index = path_resolve(search->repository->git_dir, "index");
 
@@ -97,7 +96,7 @@ static void try_index(struct search *search)
 	free(index);
 }
 
-static void inspect(struct search *search, const struct repository *repository)
+static void inspect(struct exec_search *search, const struct repository *repository)
 {
 	const struct repository *outer = search->repository;
 	char *hooks = repository_hooks(repository);
@@ -108,9 +107,8 @@ static void inspect(struct search *search, const struct repository *repository)
 		search->repository = repository;
 		try_path(search, repository->git_dir, "HEAD", false);
 		try_path(search, repository->common_dir, "config", false);
-		/* A pointer to the workspace's own repository is a worktree; any other may be
-		 * planted. */
-		if (disk_access(search->view, repository->common_dir) != EVIDENCE_PROTECTED)
+		/* A pointer that leads to an unprotected repository may have been planted. */
+		if (disk_access(search->view, repository->common_dir) != PLAN_PROTECTED)
 			try_path(search, repository->top, ".git", true);
 		try_path(search, hooks, "post-index-change", true);
 		json_object_foreach (repository->settings, name, value)
@@ -123,7 +121,7 @@ static void inspect(struct search *search, const struct repository *repository)
 
 char *git_exec_paths_find(const char *folder, const struct evidence_view *view)
 {
-	struct search search = { .view = view };
+	struct exec_search search = { .view = view };
 	struct repository repository;
 
 	repository_init(&repository, folder, view);

@@ -1,10 +1,13 @@
-#include "sandbox/inspector/evidence/git_index.h"
+/* git's index, read from its file, and compared with the working tree. */
+#include "sandbox/inspector/evidence/repository.h"
 
+#include "policy/base/map.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/inspector/evidence/disk.h"
 
 #include <limits.h>
+
+enum { INDEX_MAX_BYTES = 32 << 20, TRACKED_MAX_COUNT = 20000, NAMES_SHOWN = 10 };
 
 /* Offsets and flags of gitformat-index(5). */
 enum {
@@ -18,7 +21,7 @@ enum {
 	MODE_SUBMODULE = 0160000,
 };
 
-struct cursor {
+struct index_cursor {
 	const unsigned char *at, *end;
 	uint32_t version, count;
 	size_t hash_bytes;
@@ -31,7 +34,7 @@ static uint32_t read_number(const unsigned char *at)
 }
 
 /* In version 4 a name drops some bytes from the end of the one before, and adds its own. */
-static bool read_name(struct cursor *cursor, const unsigned char *entry)
+static bool read_name(struct index_cursor *cursor, const unsigned char *entry)
 {
 	size_t dropped = cursor->name.len, len;
 
@@ -51,7 +54,7 @@ static bool read_name(struct cursor *cursor, const unsigned char *entry)
 	return cursor->at <= cursor->end;
 }
 
-static bool read_entry(struct cursor *cursor, struct index_entry *found)
+static bool read_entry(struct index_cursor *cursor, struct index_entry *found)
 {
 	const unsigned char *entry = cursor->at, *flags;
 	bool extended;
@@ -74,7 +77,7 @@ static bool read_entry(struct cursor *cursor, struct index_entry *found)
 }
 
 /* Staging a file voids the root of the cached tree, whose entry count becomes -1. */
-static bool is_staged(const struct cursor *cursor)
+static bool is_staged(const struct index_cursor *cursor)
 {
 	for (const unsigned char *at = cursor->at; cursor->end - at > 10;
 	     at += 8 + read_number(at + 4)) {
@@ -86,7 +89,7 @@ static bool is_staged(const struct cursor *cursor)
 	return cursor->count > 0;
 }
 
-static bool read_header(struct cursor *cursor, const struct buf *index)
+static bool read_header(struct index_cursor *cursor, const struct buf *index)
 {
 	if (index->len < HEADER_BYTES || memcmp(index->data, "DIRC", 4) != 0)
 		return false;
@@ -102,7 +105,7 @@ int index_each(const struct repository *repository, size_t max_entries,
 	       void (*visit)(const struct index_entry *entry, void *arg), void *arg)
 {
 	bool sha256 = text_is(repository_setting(repository, "extensions.objectformat"), "sha256");
-	struct cursor cursor = { .hash_bytes = sha256 ? 32 : 20 };
+	struct index_cursor cursor = { .hash_bytes = sha256 ? 32 : 20 };
 	char *path = path_resolve(repository->git_dir, "index");
 	struct buf index = BUF_INIT;
 	struct index_entry entry;
@@ -122,4 +125,70 @@ out:
 	buf_release(&index);
 	free(path);
 	return rc;
+}
+
+struct comparison {
+	const struct repository *repository;
+	json_t *out;
+	/* By absolute path: a file maps to out, and a folder that holds one to this struct. */
+	struct map tracked;
+};
+
+static void note(json_t *out, const char *key, const char *name)
+{
+	json_t *group = json_object_get(out, key);
+
+	if (!group) {
+		group = json_pack("{s:i,s:[]}", "count", 0, "names");
+		json_object_set_new(out, key, group);
+	}
+	if (doc_get_int(group, "count") < NAMES_SHOWN)
+		json_array_append_new(json_object_get(group, "names"), doc_text(name));
+	doc_set_int(group, "count", doc_get_int(group, "count") + 1);
+}
+
+static void compare(const struct index_entry *entry, void *arg)
+{
+	struct comparison *comparison = arg;
+	char *path = path_resolve(comparison->repository->top, entry->name);
+	bool is_file = entry->on_disk && !entry->is_submodule &&
+		       path_within(path, comparison->repository->top) &&
+		       disk_access(comparison->repository->view, path) != PLAN_CLOSED;
+	struct stat status;
+
+	if (is_file && lstat(path, &status) < 0)
+		note(comparison->out, "deleted", entry->name);
+	else if (is_file && ((uint32_t)status.st_size != entry->size ||
+			     (uint32_t)status.st_mtim.tv_sec != entry->seconds ||
+			     (entry->nanoseconds && status.st_mtim.tv_nsec != entry->nanoseconds)))
+		note(comparison->out, "modified", entry->name);
+	for (void *mark = comparison->out; *path && !map_put(&comparison->tracked, path, mark);
+	     mark = comparison)
+		*strrchr(path, '/') = '\0';
+	free(path);
+}
+
+static bool note_untracked(const char *path, const struct stat *status, void *arg)
+{
+	struct comparison *comparison = arg;
+	const char *top = comparison->repository->top;
+	const void *mark = text_is(path, top) ? comparison : map_get(&comparison->tracked, path);
+
+	if (!mark && status && !text_is(path_name(path), ".git"))
+		note(comparison->out, "untracked_or_ignored", path + strlen(top) + 1);
+	return mark == comparison;
+}
+
+void index_describe_uncommitted(const struct repository *repository, json_t *out)
+{
+	struct comparison comparison = { .repository = repository, .out = out };
+	size_t budget = 2 * (size_t)TRACKED_MAX_COUNT;
+	int staged = index_each(repository, TRACKED_MAX_COUNT, compare, &comparison);
+
+	if (staged > 0)
+		json_object_set_new(out, "staged", json_true());
+	if (staged < 0 ||
+	    !disk_walk(repository->view, repository->top, &budget, note_untracked, &comparison))
+		json_object_set_new(out, "incomplete", json_true());
+	map_release(&comparison.tracked, NULL);
 }

@@ -5,7 +5,6 @@
 #include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "policy/known/git.h"
-#include "sandbox/inspector/evidence/disk.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,20 +1,70 @@
-#include "sandbox/inspector/evidence/scripts.h"
+#include "sandbox/inspector/evidence/repository.h"
 
 #include "policy/base/hash.h"
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/known/secret_files.h"
-#include "sandbox/inspector/evidence/disk.h"
-#include "sandbox/inspector/evidence/script_find.h"
+#include "policy/shell/flags.h"
 
 #include <unistd.h>
 
-enum { PARTS_MAX_COUNT = 4000, READ_MAX_BYTES = 32 << 20 };
+enum { PARTS_MAX_COUNT = 4000, READ_MAX_BYTES = 32 << 20, PACKAGE_MAX_BYTES = 1 << 20 };
 
-struct gathering {
+#define COMMIT_HOOKS "pre-commit prepare-commit-msg commit-msg post-commit"
+
+static const struct {
+	const char *subcommands, *hooks;
+} git_hooks[] = {
+	{ "commit", COMMIT_HOOKS " post-rewrite" },
+	{ "push", "pre-push" },
+	{ "merge pull", "pre-merge-commit prepare-commit-msg commit-msg post-merge" },
+	{ "rebase pull", "pre-rebase post-checkout post-rewrite prepare-commit-msg post-commit" },
+	{ "cherry-pick revert", COMMIT_HOOKS },
+	{ "checkout switch restore worktree", "post-checkout" },
+	{ "am", "applypatch-msg pre-applypatch post-applypatch" },
+	{ "commit push merge pull rebase cherry-pick revert checkout switch fetch reset branch tag "
+	  "stash",
+	  "reference-transaction" },
+	{ "add commit checkout switch reset restore rm mv stash", "post-index-change" },
+};
+
+/* With an option of kind OPT_CODE there is no file. */
+// clang-format off
+static const struct script_runner {
+	const char *names;
+	const char *options[OPT_KINDS];
+	const char *recipes; /* the files it looks for; NULL if the first operand is the script */
+} runners[] = {
+	{ "python python2 python3 pypy3", .options = { [OPT_VALUE] = "-WX", [OPT_CODE] = "-cm" } },
+	{ "node tsx ts-node",
+	  .options = { [OPT_VALUE] = "-r --require --import --loader",
+	  [OPT_CODE] = "-ep --eval --print" } },
+	{ "ruby perl", .options = { [OPT_VALUE] = "-Ir", [OPT_CODE] = "-eE" } },
+	{ "php lua Rscript", .options = { [OPT_VALUE] = "-dc", [OPT_CODE] = "-re" } },
+	{ "make gmake", .recipes = "GNUmakefile makefile Makefile",
+	  .options = { [OPT_VALUE] = "-IoW", [OPT_FOLDER] = "-C --directory",
+	  [OPT_FILE] = "-f --file --makefile" } },
+	{ "just", .recipes = "justfile Justfile .justfile",
+	  .options = { [OPT_FILE] = "-f --justfile" } },
+	{ "task", .recipes = "Taskfile.yml Taskfile.yaml",
+	  .options = { [OPT_FOLDER] = "-d --dir", [OPT_FILE] = "-t --taskfile" } },
+	{ "mise", .recipes = "mise.toml .mise.toml", .options = { [OPT_FOLDER] = "-C --cd" } },
+	{ "rake", .recipes = "Rakefile", .options = { [OPT_FILE] = "-f --rakefile" } },
+};
+// clang-format on
+
+struct script_source {
+	const char *kind; /* NULL for a file that the command itself names */
+	const char *path; /* absolute; it need not exist */
+	const char *text; /* the commands, when they are not the whole file */
+	const char *cwd;  /* where it runs, or NULL */
+	enum { READ_AS_OTHER, READ_AS_SHELL, READ_BY_FIRST_LINE } reading;
+};
+
+struct script_list {
 	const struct evidence_view *view;
-	json_t *list;
+	json_t *items;
 	struct strlist seen;
 	struct hash rest; /* of those that are not listed */
 	size_t shown;     /* bytes of bodies */
@@ -25,75 +75,73 @@ struct gathering {
 	bool indirect; /* what is at hand was started by a hook or a package script */
 };
 
-static void follow_script(struct gathering *gathering, const struct script *script);
+static void follow_script(struct script_list *list, const struct script *script);
 
 /* What scripts start in turn gets half of each limit, so it cannot crowd out the command's own. */
-static bool has_room(struct gathering *gathering, size_t used, size_t limit)
+static bool has_room(struct script_list *list, size_t used, size_t limit)
 {
-	gathering->overflowed |= used >= limit && !gathering->depth;
-	return used < (gathering->depth ? limit / 2 : limit);
+	list->overflowed |= used >= limit && !list->depth;
+	return used < (list->depth ? limit / 2 : limit);
 }
 
 /* Whether path has not been met before, and there is room for it. */
-static bool admit(struct gathering *gathering, const char *path)
+static bool admit(struct script_list *list, const char *path)
 {
-	if (strlist_has(&gathering->seen, path) ||
-	    !has_room(gathering, gathering->seen.count, SCRIPTS_MAX_COUNT))
+	if (strlist_has(&list->seen, path) || !has_room(list, list->seen.count, SCRIPTS_MAX_COUNT))
 		return false;
-	strlist_add(&gathering->seen, path);
+	strlist_add(&list->seen, path);
 	return true;
 }
 
-static void add_item(struct gathering *gathering, const char *kind, const char *path,
+static void add_item(struct script_list *list, const char *kind, const char *path,
 		     const struct buf *text, bool shows)
 {
-	size_t room = SCRIPTS_MAX_BODIES - gathering->shown;
+	size_t room = SCRIPTS_MAX_BODIES - list->shown;
 	size_t len = text_cut(buf_text(text), text->len,
 			      room < SCRIPTS_MAX_BODY ? room : SCRIPTS_MAX_BODY);
 	char hex[HASH_HEX_SIZE];
 	json_t *item;
 
 	hash_bytes(buf_text(text), text->len, hex);
-	if (json_array_size(gathering->list) == SCRIPTS_MAX_LISTED) {
-		hash_add_field(&gathering->rest, hex);
+	if (json_array_size(list->items) == SCRIPTS_MAX_LISTED) {
+		hash_add_field(&list->rest, hex);
 		return;
 	}
 	item = json_pack("{s:s,s:o,s:s}", "kind", kind, "path", doc_text(path), "sha256", hex);
 	if (shows) {
 		json_object_set_new(item, "body", doc_bytes(buf_text(text), len));
-		gathering->shown += len;
+		list->shown += len;
 	}
 	if (shows && len < text->len)
 		json_object_set_new(item, "cut", json_true());
-	json_array_append_new(gathering->list, item);
+	json_array_append_new(list->items, item);
 }
 
-static void follow_text(struct gathering *gathering, const char *text, const char *cwd,
-			bool indirect)
+static void follow_text(struct script_list *list, const char *text, const char *cwd, bool indirect)
 {
-	bool was_indirect = gathering->indirect;
+	bool was_indirect = list->indirect;
 	struct script script;
 
-	if (gathering->depth == SCRIPTS_MAX_DEPTH)
+	if (list->depth == SCRIPTS_MAX_DEPTH)
 		return;
-	script_init(&script, text, cwd, gathering->view->wrappers);
-	gathering->depth++;
-	gathering->indirect |= indirect;
-	follow_script(gathering, &script);
-	gathering->indirect = was_indirect;
-	gathering->depth--;
+	script_init(&script, text, cwd, list->view->wrappers);
+	list->depth++;
+	list->indirect |= indirect;
+	follow_script(list, &script);
+	list->indirect = was_indirect;
+	list->depth--;
 	script_release(&script);
 }
 
 /* Reads a file, or else what stands for its content. Returns whether that is text to show. */
-static bool read_content(struct gathering *gathering, int fd, const char *path,
+static bool read_content(struct script_list *list, int fd, const char *path,
 			 const struct stat *status, struct buf *text)
 {
 	struct error err;
 
-	if (status->st_size <= SCRIPTS_MAX_BYTES && gathering->read < READ_MAX_BYTES &&
+	if (status->st_size <= SCRIPTS_MAX_BYTES && list->read < READ_MAX_BYTES &&
 	    buf_read_fd(text, fd, path, SCRIPTS_MAX_BYTES, &err) == 0) {
-		gathering->read += text->len;
+		list->read += text->len;
 		return !memchr(buf_text(text), '\0', text->len);
 	}
 	buf_set_len(text, 0);
@@ -102,73 +150,302 @@ static bool read_content(struct gathering *gathering, int fd, const char *path,
 	return false;
 }
 
-static void add_content(struct gathering *gathering, const struct start *start, const char *path,
-			int fd, const struct stat *status)
+static void add_content(struct script_list *list, const struct script_source *source,
+			const char *path, int fd, const struct stat *status)
 {
 	struct buf text = BUF_INIT;
 	char *real = real_path_of(NULL, path);
-	bool is_text = read_content(gathering, fd, path, status, &text);
+	bool is_text = read_content(list, fd, path, status, &text);
 	bool shows = is_text && !secret_files_match_path(path_name(path)) &&
 		     !secret_files_match_path(path_name(real));
 	bool shell = is_text &&
-		     (start->reading == READ_AS_SHELL || (start->reading == READ_BY_FIRST_LINE &&
-							  script_is_for_shell(buf_text(&text))));
-	const char *kind = start->kind                     ? start->kind
-			   : !is_text                      ? "program"
-			   : shell && !gathering->indirect ? "shell script"
-							   : "script";
+		     (source->reading == READ_AS_SHELL || (source->reading == READ_BY_FIRST_LINE &&
+							   script_is_for_shell(buf_text(&text))));
+	const char *kind = source->kind               ? source->kind
+			   : !is_text                 ? "program"
+			   : shell && !list->indirect ? "shell script"
+						      : "script";
 
-	add_item(gathering, kind, path, &text, shows);
+	add_item(list, kind, path, &text, shows);
 	if (shell && shows)
-		follow_text(gathering, buf_text(&text), start->cwd, start->kind);
+		follow_text(list, buf_text(&text), source->cwd, source->kind);
 	buf_release(&text);
 	free(real);
 }
 
-static void add_start(const struct start *start, void *arg)
+static void add_source(struct script_list *list, const struct script_source *source)
 {
-	struct gathering *gathering = arg;
 	struct stat status;
-	int fd = start->text ? -1 : disk_open(gathering->view, start->path, &status);
-	char *path = path_resolve(NULL, start->path);
+	int fd = source->text ? -1 : disk_open(list->view, source->path, &status);
+	char *path = path_resolve(NULL, source->path);
 
-	if (start->text && admit(gathering, start->path)) {
-		add_item(gathering, start->kind, start->path,
-			 &(struct buf){ .data = (char *)start->text, .len = strlen(start->text) },
+	if (source->text && admit(list, source->path)) {
+		add_item(list, source->kind, source->path,
+			 &(struct buf){ .data = (char *)source->text, .len = strlen(source->text) },
 			 true);
-		follow_text(gathering, start->text, start->cwd, true);
-	} else if (fd >= 0 && admit(gathering, start->path)) {
-		add_content(gathering, start, path, fd, &status);
+		follow_text(list, source->text, source->cwd, true);
+	} else if (fd >= 0 && admit(list, source->path)) {
+		add_content(list, source, path, fd, &status);
 	}
 	if (fd >= 0)
 		close(fd);
 	free(path);
 }
 
-static void follow_script(struct gathering *gathering, const struct script *script)
+static void add_file(struct script_list *list, const char *folder, const struct word *name,
+		     struct script_source source)
+{
+	char *path = disk_path(folder, name);
+
+	source.path = path;
+	if (path)
+		add_source(list, &source);
+	free(path);
+}
+
+static void split(const char *list, struct strlist *names)
+{
+	for (const char *at = list; *at; at += strspn(at, " ")) {
+		strlist_take(names, mem_strndup(at, strcspn(at, " ")));
+		at += strcspn(at, " ");
+	}
+}
+
+static void add_hook(struct script_list *list, const struct repository *repository,
+		     const char *folder, const char *name)
+{
+	struct script_source source = { "git hook", .cwd = repository->top,
+					.reading = READ_BY_FIRST_LINE };
+	char *path = path_resolve(folder, name), *real = mem_printf("../%s", name);
+
+	if (access(path, X_OK) == 0) {
+		add_file(list, folder, &(struct word){ name, 0 }, source);
+		/* husky's hooks are stubs that run their namesakes one folder up. */
+		if (text_ends(folder, "/.husky/_"))
+			add_file(list, folder, &(struct word){ real, 0 }, source);
+	}
+	free(real);
+	free(path);
+}
+
+/* What the part has git do, or NULL. gh pushes a branch, or pulls one, by running git. */
+static const char *git_subcommand(const struct part *part)
+{
+	const char *verb = part_word(part, 2);
+
+	if (text_is(part_program(part), "git"))
+		return part_word(part, 1);
+	if (verb && text_list_has("checkout merge sync", verb))
+		return "pull";
+	return text_is(verb, "create") && !text_is(part_word(part, 1), "issue") ? "push" : NULL;
+}
+
+static void find_hooks(struct script_list *list, const struct part *part)
+{
+	const char *subcommand = git_subcommand(part);
+	struct strlist names = STRLIST_INIT;
+	struct repository repository;
+	char *folder;
+
+	for (size_t i = 0; subcommand && i < COUNT_OF(git_hooks); i++)
+		if (text_list_has(git_hooks[i].subcommands, subcommand))
+			split(git_hooks[i].hooks, &names);
+	if (!names.count)
+		return;
+	repository_init(&repository, part->cwd, list->view);
+	folder = repository_hooks(&repository);
+	for (size_t i = 0; folder && i < names.count; i++)
+		add_hook(list, &repository, folder, names.items[i]);
+	/* A hook can be put there after this look. */
+	if (folder && disk_access(list->view, folder) == PLAN_WRITE &&
+	    !path_within(folder, repository.common_dir))
+		add_source(list, &(struct script_source){ "git hook", folder, .text = "" });
+	free(folder);
+	repository_release(&repository);
+	strlist_release(&names);
+}
+
+/* The nearest package.json at or above *folder, which is cut back to where it is. */
+static json_t *read_package(struct script_list *list, char *folder)
+{
+	struct buf text = BUF_INIT;
+	json_t *package;
+
+	for (bool found = false; *folder && !found;) {
+		char *path = path_resolve(folder, "package.json");
+
+		found = disk_read(list->view, path, PACKAGE_MAX_BYTES, &text) == 0;
+		if (!found)
+			*strrchr(folder, '/') = '\0';
+		free(path);
+	}
+	/* Like npm, and unlike doc_parse(), this takes the last of two equal keys. */
+	package = json_loads(
+		buf_text(&text) + (text_starts(buf_text(&text), "\xef\xbb\xbf") ? 3 : 0), 0, NULL);
+	if (!package && text.len)
+		add_file(list, folder, &(struct word){ "package.json", 0 },
+			 (struct script_source){ .kind = "recipes" });
+	buf_release(&text);
+	return package;
+}
+
+static void add_package_script(struct script_list *list, const char *folder, const json_t *scripts,
+			       const char *name)
+{
+	static const char *const stages[] = { "pre", "", "post" };
+
+	for (size_t i = 0; i < COUNT_OF(stages); i++) {
+		char *key = mem_printf("%s%s", stages[i], name),
+		     *path = mem_printf("%s/package.json#%s", folder, key);
+		struct script_source source = { "package script", path, doc_get_text(scripts, key),
+						folder, READ_AS_SHELL };
+
+		if (source.text)
+			add_source(list, &source);
+		free(path);
+		free(key);
+	}
+}
+
+static void move_to(char **folder, const struct word *word)
+{
+	char *moved = word->flags ? NULL : path_resolve(*folder, word->text);
+
+	if (moved) {
+		free(*folder);
+		*folder = moved;
+	}
+}
+
+static void find_package_scripts(struct script_list *list, const struct part *part)
+{
+	static const char *const options[OPT_KINDS] = {
+		[OPT_VALUE] = "-wF --workspace --filter", [OPT_FOLDER] = "-C --prefix --dir --cwd"
+	};
+	struct flags flags = { .words = &part->words, .options = options, .at = 1 };
+	char *folder = mem_strdup(part->cwd);
+	const char *name = NULL;
+	json_t *package;
+
+	for (enum flag_found found;
+	     (found = flags_next(&flags)) != FLAG_END && !flags.only_operands;) {
+		if (found == FLAG_OPTION && flags.kind == OPT_FOLDER)
+			move_to(&folder, &flags.value);
+		else if (found == FLAG_OPERAND && (!name || text_list_has("run run-script", name)))
+			name = flags.value.text;
+	}
+	package = read_package(list, folder);
+	if (!name || text_list_has("install i ci add", name))
+		name = "install";
+	add_package_script(list, folder, json_object_get(package, "scripts"),
+			   text_is(name, "t") ? "test" : name);
+	if (text_list_has("install publish pack", name))
+		add_package_script(list, folder, json_object_get(package, "scripts"), "prepare");
+	if (text_is(name, "publish"))
+		add_package_script(list, folder, json_object_get(package, "scripts"),
+				   "prepublishOnly");
+	if (text_is(part_program(part), "bun") && strchr(name, '.'))
+		add_file(list, part->cwd, &(struct word){ name, 0 }, (struct script_source){ 0 });
+	json_decref(package);
+	free(folder);
+}
+
+static void find_runner_files(struct script_list *list, const struct part *part,
+			      const struct script_runner *runner)
+{
+	struct flags flags = { .words = &part->words, .options = runner->options, .at = 1 };
+	struct script_source source = { .kind = runner->recipes ? "recipes" : NULL };
+	char *folder = mem_strdup(part->cwd);
+	struct strlist names = STRLIST_INIT;
+	struct word file = { 0 };
+
+	for (enum flag_found found;
+	     (found = flags_next(&flags)) != FLAG_END && flags.kind != OPT_CODE;) {
+		if (found == FLAG_OPTION && flags.kind == OPT_FOLDER)
+			move_to(&folder, &flags.value);
+		else if (flags.kind == OPT_FILE || (found == FLAG_OPERAND && !runner->recipes))
+			file = flags.value;
+		if (file.text && !runner->recipes)
+			break;
+	}
+	if (file.text)
+		add_file(list, folder, &file, source);
+	else if (runner->recipes)
+		split(runner->recipes, &names);
+	for (size_t i = 0; i < names.count; i++)
+		add_file(list, folder, &(struct word){ names.items[i], 0 }, source);
+	strlist_release(&names);
+	free(folder);
+}
+
+/* A program that is named by its path, or that the sandbox can rewrite. */
+static void find_program(struct script_list *list, const struct part *part)
+{
+	char *real = disk_find_program(list->view, part);
+
+	if (real && (!programs_is_system(part_word(part, 0)) ||
+		     disk_access(list->view, real) == PLAN_WRITE))
+		add_source(list, &(struct script_source){ .path = real,
+							  .cwd = part->cwd,
+							  .reading = READ_BY_FIRST_LINE });
+	free(real);
+}
+
+static bool is_named(const char *names, const char *program)
+{
+	char *bare = mem_strndup(program, strcspn(program, ".")); /* python3.12 */
+	bool named = text_list_has(names, bare);
+
+	free(bare);
+	return named;
+}
+
+/* Adds what one command starts that the workspace could have changed. The part has words. */
+static void follow_part(struct script_list *list, const struct part *part)
+{
+	const char *program = part_program(part);
+	struct script_source by_shell = { .cwd = part->cwd, .reading = READ_AS_SHELL };
+
+	find_program(list, part);
+	if (part->file && part->file != part->words.items)
+		add_file(list, part->cwd, part->file, by_shell);
+	for (const struct redirect *each = part->redirects; each; each = each->next)
+		if (!each->writes && !part->file && programs_is_shell(program))
+			add_file(list, part->cwd, &each->path, by_shell);
+	if (!part->cwd)
+		return;
+	if (text_list_has("git gh glab", program))
+		find_hooks(list, part);
+	else if (text_list_has("npm pnpm yarn bun", program))
+		find_package_scripts(list, part);
+	for (size_t i = 0; i < COUNT_OF(runners); i++)
+		if (is_named(runners[i].names, program))
+			find_runner_files(list, part, &runners[i]);
+}
+
+static void follow_script(struct script_list *list, const struct script *script)
 {
 	for (const struct part *part = script->parts; part; part = part->next)
-		if (part->words.count && has_room(gathering, gathering->parts, PARTS_MAX_COUNT)) {
-			gathering->parts++;
-			script_find_each(part, gathering->view, add_start, gathering);
+		if (part->words.count && has_room(list, list->parts, PARTS_MAX_COUNT)) {
+			list->parts++;
+			follow_part(list, part);
 		}
 }
 
 json_t *scripts_gather(const struct script *script, const struct evidence_view *view)
 {
-	struct gathering gathering = { .view = view, .list = json_array() };
+	struct script_list list = { .view = view, .items = json_array() };
 	char hex[HASH_HEX_SIZE];
 
-	hash_init(&gathering.rest);
-	follow_script(&gathering, script);
-	hash_finish(&gathering.rest, hex);
+	hash_init(&list.rest);
+	follow_script(&list, script);
+	hash_finish(&list.rest, hex);
 	/* What was not looked at may change unseen, so no two looks may agree. */
-	if (gathering.overflowed)
+	if (list.overflowed)
 		hash_random(hex, sizeof(hex));
-	if (gathering.seen.count > SCRIPTS_MAX_LISTED || gathering.overflowed)
-		json_array_append_new(gathering.list,
-				      json_pack("{s:s,s:s,s:s}", "kind", "more scripts", "path",
-						"(not listed)", "sha256", hex));
-	strlist_release(&gathering.seen);
-	return gathering.list;
+	if (list.seen.count > SCRIPTS_MAX_LISTED || list.overflowed)
+		json_array_append_new(list.items, json_pack("{s:s,s:s,s:s}", "kind", "more scripts",
+							    "path", "(not listed)", "sha256", hex));
+	strlist_release(&list.seen);
+	return list.items;
 }

@@ -4,8 +4,6 @@
 #include "policy/base/text.h"
 #include "policy/entry.h"
 #include "policy/mask.h"
-#include "sandbox/inspector/hook/allow_memo.h"
-#include "sandbox/inspector/hook/transcript.h"
 #include "sandbox/inspector/inspector_protocol.h"
 
 enum { DIGEST_SIZE = 33, TERMINAL_COMMAND_MAX_BYTES = 512 };
@@ -244,18 +242,6 @@ static bool add_prompt(struct conversation *conversation, const struct event *ev
 	return add_said(conversation, text);
 }
 
-/* One choice or several; Codex wraps them in an object. */
-static bool add_answer(struct conversation *conversation, const json_t *answer)
-{
-	struct buf text = BUF_INIT;
-	bool spoke;
-
-	flatten(&text, json_is_object(answer) ? json_object_get(answer, "answers") : answer);
-	spoke = text.len && add_said(conversation, text.data);
-	buf_release(&text);
-	return spoke;
-}
-
 /* The questions are the agent's own text, so only the answers count as the user's. */
 static bool add_answers(struct conversation *conversation, const json_t *questions,
 			const json_t *response)
@@ -276,11 +262,16 @@ static bool add_answers(struct conversation *conversation, const json_t *questio
 		const json_t *answer = json_is_array(answers)
 					       ? json_array_get(answers, i)
 					       : json_object_get(answers, id ? id : text);
+		struct buf chosen = BUF_INIT;
 
-		if (answer) {
-			conversation_add_reply(conversation, text);
-			spoke |= add_answer(conversation, answer);
-		}
+		if (!answer)
+			continue;
+		conversation_add_reply(conversation, text);
+		/* One choice or several, which may be wrapped in an object. */
+		flatten(&chosen,
+			json_is_object(answer) ? json_object_get(answer, "answers") : answer);
+		spoke |= chosen.len && add_said(conversation, chosen.data);
+		buf_release(&chosen);
 	}
 	json_decref(parsed);
 	return spoke;
@@ -335,6 +326,16 @@ static void add_history(struct conversation *conversation, const json_t *history
 	}
 }
 
+/* Forgets that a call which has ended was allowed, and at a prompt that any was. */
+static void forget_allowed(struct conversation *conversation, const struct event *event)
+{
+	conversation_note(conversation, "allowed",
+			  conversation_recall(conversation, "digests", event->call_id), NULL);
+	conversation_note(conversation, "digests", event->call_id, NULL);
+	if (event->kind == EVENT_PROMPT)
+		json_object_del(conversation->state, "allowed");
+}
+
 bool conversation_add_event(struct conversation *conversation, const struct event *event,
 			    int transcript)
 {
@@ -349,20 +350,10 @@ bool conversation_add_event(struct conversation *conversation, const struct even
 		conversation_add_reply(conversation,
 				       doc_get_text(event->json, "last_assistant_message"));
 	if (!event_decides(event->kind))
-		allow_memo_forget(conversation, event);
-	switch (event->kind) {
-	case EVENT_PROMPT:
-		return add_prompt(conversation, event);
-	case EVENT_BEFORE_TOOL:
+		forget_allowed(conversation, event);
+	if (event->kind == EVENT_BEFORE_TOOL)
 		add_event_call(conversation, event);
-		break;
-	case EVENT_AFTER_TOOL:
+	if (event->kind == EVENT_AFTER_TOOL)
 		return add_event_result(conversation, event);
-	case EVENT_START:
-	case EVENT_PERMISSION:
-	case EVENT_STOP:
-	case EVENT_OTHER:
-		break;
-	}
-	return false;
+	return event->kind == EVENT_PROMPT && add_prompt(conversation, event);
 }

@@ -7,9 +7,7 @@
 
 #include "sandbox/inspector/hook/event.h"
 
-enum {
-	CONVERSATION_MAX_NOTES = 64, /* of each topic; the oldest are forgotten */
-};
+enum { CONVERSATION_MAX_NOTES = 64 }; /* of each topic; the oldest are forgotten */
 
 struct conversation {
 	const struct hook_format *format;
@@ -48,3 +46,11 @@ void conversation_note(struct conversation *conversation, const char *topic, con
 /* Borrowed until the next change; NULL if there is none. */
 const char *conversation_recall(const struct conversation *conversation, const char *topic,
 				const char *key);
+
+/*
+ * The transcript that belongs with an event, or -1. The hook's own process opens it, so that the
+ * inspector reads nothing that the sandbox could not.
+ */
+MUST_CHECK int transcript_open(const struct event *event);
+/* Enters the complete lines that the conversation has not seen. fd may be -1, or any file. */
+void transcript_read(struct conversation *conversation, int fd);

@@ -9,11 +9,6 @@
 
 enum reach { REACH_LOCAL, REACH_NETWORK, REACH_SSH };
 
-static void open_repository(struct repository *repository, const struct part *part)
-{
-	repository_init(repository, part->cwd ? part->cwd : "/", NULL);
-}
-
 static enum reach reach_of(const char *url)
 {
 	size_t start = strcspn(url, ":/ ");
@@ -39,7 +34,8 @@ static enum reach farthest(json_t *remotes, const char *name)
 	return reach;
 }
 
-static enum reach find_reach(const struct part *part, json_t *remotes)
+/* Of the URL that the command names, or else of the farthest remote that it may mean. */
+static enum reach git_reach(const struct part *part, json_t *remotes)
 {
 	for (size_t i = 2; i < part->words.count; i++) {
 		const char *word = part_word(part, i);
@@ -52,40 +48,25 @@ static enum reach find_reach(const struct part *part, json_t *remotes)
 	return text_is(part_word(part, 1), "clone") ? REACH_LOCAL : farthest(remotes, NULL);
 }
 
-/* Of the URL that the command names, or else of the farthest remote that it may mean. */
-static enum reach git_reach(const struct part *part)
-{
-	struct repository repository;
-	enum reach reach;
-
-	open_repository(&repository, part);
-	reach = find_reach(part, repository.remotes);
-	repository_release(&repository);
-	return reach;
-}
-
-static bool is_set(const struct part *part, const char *name)
+static bool is_set(const struct repository *repository, const char *name)
 {
 	static const char *const truths[] = { "true", "yes", "on", "1" };
-	struct repository repository;
-	const char *value;
-	bool set = false;
+	const char *value = repository_setting(repository, name);
 
-	open_repository(&repository, part);
-	value = repository_setting(&repository, name);
 	for (size_t i = 0; value && i < COUNT_OF(truths); i++)
-		set |= strcasecmp(value, truths[i]) == 0;
-	repository_release(&repository);
-	return set;
+		if (strcasecmp(value, truths[i]) == 0)
+			return true;
+	return false;
 }
 
-static bool git_signs(const struct part *part)
+static bool git_signs(const struct part *part, const struct repository *repository)
 {
 	if (!text_is(part_word(part, 1), "tag"))
 		return !part_has_option(part, 0, "no-gpg-sign") &&
-		       (part_has_option(part, 'S', "gpg-sign") || is_set(part, "commit.gpgsign"));
+		       (part_has_option(part, 'S', "gpg-sign") ||
+			is_set(repository, "commit.gpgsign"));
 	return part_has_option(part, 's', "sign") || part_has_option(part, 'u', "local-user") ||
-	       (part_has_option(part, 'm', "message") && is_set(part, "tag.gpgsign"));
+	       (part_has_option(part, 'm', "message") && is_set(repository, "tag.gpgsign"));
 }
 
 /* A program of that name in the workspace is not this one, and leads to no review. */
@@ -126,11 +107,17 @@ static bool starts_with(const struct part *part, char *words)
 
 static bool applies(const struct part *part, const char *when)
 {
+	enum reach needed = text_is(when, "ssh") ? REACH_SSH : REACH_NETWORK;
+	struct repository repository;
+	bool met;
+
 	if (text_is(when, "always"))
 		return true;
-	if (text_is(when, "signing"))
-		return git_signs(part);
-	return git_reach(part) >= (text_is(when, "ssh") ? REACH_SSH : REACH_NETWORK);
+	repository_init(&repository, part->cwd ? part->cwd : "/", NULL);
+	met = text_is(when, "signing") ? git_signs(part, &repository)
+				       : git_reach(part, repository.remotes) >= needed;
+	repository_release(&repository);
+	return met;
 }
 
 static char *find_need(const struct part *part)

@@ -14,7 +14,7 @@ const struct event_type event_types[] = {
 	{ 0 },
 };
 
-static bool is_named(const struct tool *tool, const char *name)
+static bool is_named(const struct agent_tool *tool, const char *name)
 {
 	for (const char *at = tool->names; name && *at; at += strspn(at, " ")) {
 		size_t len = strcspn(at, " *");
@@ -26,9 +26,9 @@ static bool is_named(const struct tool *tool, const char *name)
 	return false;
 }
 
-const struct tool *hook_format_tool(const struct hook_format *format, const char *name)
+const struct agent_tool *hook_format_tool(const struct hook_format *format, const char *name)
 {
-	const struct tool *tool = format->tools;
+	const struct agent_tool *tool = format->tools;
 
 	while (tool->names && !is_named(tool, name))
 		tool++;

@@ -77,7 +77,7 @@ enum tool_class {
 	TOOL_QUESTION, /* addresses the user, so only the user may answer it */
 };
 
-struct tool {
+struct agent_tool {
 	const char *names; /* split by spaces; a final "*" stands for any ending */
 	enum tool_class class;
 	const char *key; /* the member of its input that the class speaks of */
@@ -88,7 +88,7 @@ enum row_kind { ROW_IGNORED, ROW_EVIDENCE, ROW_WORDS };
 /* All that differs between one agent's hook and the next's. */
 struct hook_format {
 	const char *name;
-	const struct tool *tools; /* ends with a zeroed row */
+	const struct agent_tool *tools; /* ends with a zeroed row */
 	/* What its hooks may say. Anything else it takes for a failed hook. */
 	bool takes_plain_allow; /* before a tool, with no change to its input */
 	bool takes_stop;
@@ -104,7 +104,7 @@ struct hook_format {
 };
 
 /* Never NULL: a tool that is not listed is external. */
-const struct tool *hook_format_tool(const struct hook_format *format, const char *name);
+const struct agent_tool *hook_format_tool(const struct hook_format *format, const char *name);
 /* What the hook prints; an empty object means nothing. */
 MUST_CHECK json_t *reply_to_json(const struct reply *reply, const struct event *event,
 				 const struct hook_format *format);

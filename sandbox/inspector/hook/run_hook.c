@@ -1,16 +1,22 @@
-#include "sandbox/inspector/hook/run_hook.h"
-
+/*
+ * Answers an agent's hook under `run`. Whatever it is sent is evidence: any process inside can call
+ * the hook. The kernel holds what crosses the boundary, so only what it cannot judge is reviewed.
+ */
 #include "policy/base/mem.h"
 #include "policy/entry.h"
-#include "sandbox/inspector/hook/allow_memo.h"
-#include "sandbox/inspector/hook/tool_decide.h"
+#include "sandbox/inspector/evidence/evidence.h"
+#include "sandbox/inspector/hook/escalation_route.h"
+#include "sandbox/inspector/hook/tool_call.h"
+#include "sandbox/inspector/inspector.h"
 
 /* One call of the hook. */
 struct hook_call {
-	struct run_hook *hook;
+	struct inspector *inspector;
 	struct conversation conversation;
 	struct event event;
 	struct reply reply;
+	struct tool_call tool; /* of an event that decides */
+	json_t *grants;        /* an array of the actions that an allow would cover */
 
 	int supervisor;
 	struct message out;  /* the next request to it */
@@ -38,27 +44,149 @@ static bool ask_supervisor(struct hook_call *call, enum inspector_message kind)
 	return granted;
 }
 
-static bool review(struct hook_call *call, const struct tool_call *tool,
-		   const struct tool_decision *needs)
+/* Returns whether the call is allowed. confined: it stays inside, but for its grants. */
+static bool review(struct hook_call *call, bool confined)
 {
-	message_add_json(&call->out, tool->action.json);
-	if (needs->decision == DECISION_DENY)
-		return ask_supervisor(call, HOOK_REFUSE_CLOSED);
-	message_add_json(&call->out, tool->evidence);
-	message_add_text(&call->out, tool->justification);
-	message_add_int(&call->out, tool->category);
-	message_add_int(&call->out, needs->confined);
-	message_add_json(&call->out, needs->grants);
+	message_add_json(&call->out, call->tool.action.json);
+	message_add_json(&call->out, call->tool.evidence);
+	message_add_text(&call->out, call->tool.justification);
+	message_add_int(&call->out, call->tool.category);
+	message_add_int(&call->out, confined);
+	message_add_json(&call->out, call->grants);
 	return ask_supervisor(call, HOOK_REVIEW);
 }
 
-static void begin_call(struct hook_call *call, const struct tool_call *tool, bool has_grants)
+/* An interrupted turn's calls go to the reviewer, which alone knows what a person has approved. */
+static bool pass(struct hook_call *call)
 {
-	pthread_mutex_lock(&call->hook->lock);
-	allow_memo_note(tool, &call->conversation, &call->event, call->reply.command);
-	pthread_mutex_unlock(&call->hook->lock);
+	return !call->interrupted || review(call, true);
+}
+
+/* --yolo: no sandbox, and no approvals. */
+static bool is_unchecked(const struct config *config)
+{
+	return config->mode == SANDBOX_FULL_ACCESS && config->approval == APPROVAL_NEVER;
+}
+
+static bool rules_pass(struct hook_call *call)
+{
+	const struct inspector *inspector = call->inspector;
+	enum decision decision =
+		tool_call_judge(&call->tool, inspector->policy, &inspector->plan.workspace);
+
+	return decision == DECISION_ALLOW ||
+	       (decision == DECISION_REVIEW && is_unchecked(&inspector->config));
+}
+
+static bool can_escalate(const struct inspector *inspector)
+{
+	return inspector->plan.confined && inspector->config.asks[CATEGORY_SANDBOX_APPROVAL] &&
+	       inspector->config.network.mode != NETWORK_BLOCKED;
+}
+
+/* A git hook or a program in the workspace is code that the sandbox can write, so it stays inside.
+ */
+static char *route(const struct inspector *inspector, const struct script *script,
+		   const char *command)
+{
+	char *line = escalation_route(script, command, inspector->program);
+	struct evidence_view view = evidence_view_of(&inspector->plan, &inspector->config, NULL);
+	json_t *scripts = line ? scripts_gather(script, &view) : NULL;
+
+	if (json_array_size(scripts)) {
+		free(line);
+		line = NULL;
+	}
+	json_decref(scripts);
+	return line;
+}
+
+static bool allows_command(struct hook_call *call)
+{
+	const struct inspector *inspector = call->inspector;
+	bool may_escalate = can_escalate(inspector) && !call->interrupted, allowed;
+	struct script script;
+
+	script_init_action(&script, &call->tool.action, &inspector->config.wrappers);
+	if (may_escalate && call->event.kind == EVENT_BEFORE_TOOL)
+		call->reply.command = route(inspector, &script, call->tool.action.shell);
+	if (call->reply.command ||
+	    (may_escalate && escalation_route_is_taken(&script, inspector->program))) {
+		allowed = true;
+	} else if (!rules_pass(call)) {
+		tool_paths_add_named(&script, call->grants);
+		allowed = review(call, inspector->plan.confined);
+	} else {
+		allowed = inspector->config.endpoint ? review(call, true) : pass(call);
+	}
+	script_release(&script);
+	return allowed;
+}
+
+/* The broker would hold the write too, but would show the reviewer a path without its content. */
+static bool allows_edit(struct hook_call *call)
+{
+	const struct strlist *paths = &call->tool.paths;
+
+	for (size_t i = 0; i < paths->count; i++)
+		if (plan_access(&call->inspector->plan, paths->items[i]) != PLAN_WRITE)
+			json_array_append_new(call->grants,
+					      json_pack("{ssssso}", "kind", "file", "op", "write",
+							"path", doc_text(paths->items[i])));
+	return !rules_pass(call) || json_array_size(call->grants) ? review(call, true) : pass(call);
+}
+
+static bool allows_external(struct hook_call *call)
+{
+	if (rules_pass(call) && is_unchecked(&call->inspector->config))
+		return pass(call);
+	if (call->tool.connection)
+		json_array_append(call->grants, call->tool.connection);
+	return review(call, false);
+}
+
+static bool allows(struct hook_call *call)
+{
+	const struct tool_call *tool = &call->tool;
+
+	/* The kernel would refuse it too, but with no reason. */
+	for (size_t i = 0; i < tool->paths.count; i++) {
+		if (plan_access(&call->inspector->plan, tool->paths.items[i]) == PLAN_CLOSED) {
+			message_add_json(&call->out, tool->action.json);
+			return ask_supervisor(call, HOOK_REFUSE_CLOSED);
+		}
+	}
+	/* There a container is the boundary, and no write or connection is held. */
+	if (call->inspector->config.backend == BACKEND_EXTERNAL && tool->class != TOOL_INTERNAL)
+		return allows_external(call);
+	switch (tool->class) {
+	case TOOL_SHELL:
+		return allows_command(call);
+	case TOOL_EDIT:
+	case TOOL_PATCH:
+		return allows_edit(call);
+	case TOOL_READ:
+	case TOOL_INTERNAL:
+		return pass(call);
+	case TOOL_EXTERNAL:
+	case TOOL_FETCH:
+	case TOOL_TERMINAL:
+	case TOOL_PERMISSIONS:
+	case TOOL_QUESTION:
+		break;
+	}
+	return allows_external(call);
+}
+
+static void begin_call(struct hook_call *call)
+{
+	const struct tool_call *tool = &call->tool;
+
+	pthread_mutex_lock(&call->inspector->lock);
+	tool_call_note_allowed(tool, &call->conversation, &call->event, call->reply.command);
+	pthread_mutex_unlock(&call->inspector->lock);
 	/* While a call without a command is open, the agent's own writes count as the call's. */
-	if (!tool->action.shell && !has_grants && tool->class != TOOL_EXTERNAL)
+	if (!tool->action.shell && !json_array_size(call->grants) && tool->class != TOOL_EXTERNAL)
 		return;
 	message_add_text(&call->out, call->event.call_id);
 	message_add_text(&call->out, tool->action.shell);
@@ -66,45 +194,33 @@ static void begin_call(struct hook_call *call, const struct tool_call *tool, boo
 	ask_supervisor(call, HOOK_BEGIN_CALL);
 }
 
-static void decide(struct hook_call *call, struct tool_call *tool)
-{
-	struct tool_decision needs = tool_decide(call->hook, &call->event, tool, call->interrupted);
-	bool allowed = needs.decision == DECISION_ALLOW || review(call, tool, &needs);
-
-	call->reply.command = needs.command;
-	call->reply.decision = allowed ? DECISION_ALLOW : DECISION_DENY;
-	if (allowed && call->event.kind == EVENT_BEFORE_TOOL)
-		begin_call(call, tool, json_array_size(needs.grants));
-	json_decref(needs.grants);
-}
-
 static void answer_tool_call(struct hook_call *call)
 {
-	struct tool_call tool;
 	struct error err;
 	bool remembered;
 	int rc;
 
-	pthread_mutex_lock(&call->hook->lock);
-	rc = tool_call_init(&tool, &call->conversation, &call->event, &err);
+	pthread_mutex_lock(&call->inspector->lock);
+	rc = tool_call_init(&call->tool, &call->conversation, &call->event, &err);
 	remembered = rc == 0 && call->event.kind == EVENT_PERMISSION &&
-		     allow_memo_use(&tool, &call->conversation);
-	pthread_mutex_unlock(&call->hook->lock);
+		     tool_call_take_allowed(&call->tool, &call->conversation);
+	pthread_mutex_unlock(&call->inspector->lock);
 	if (rc < 0)
 		reply_set_failure(&call->reply, &err);
 	else if (remembered && !call->interrupted)
 		call->reply.decision = DECISION_ALLOW;
-	else if (tool.class != TOOL_QUESTION)
-		decide(call, &tool);
+	else if (call->tool.class != TOOL_QUESTION)
+		call->reply.decision = allows(call) ? DECISION_ALLOW : DECISION_DENY;
+	if (call->reply.decision == DECISION_ALLOW && call->event.kind == EVENT_BEFORE_TOOL)
+		begin_call(call);
 	if (call->reply.decision == DECISION_ALLOW &&
-	    tool_call_is_held_by_plan(&tool, &call->event))
+	    tool_call_is_held_by_plan(&call->tool, &call->event))
 		reply_release(&call->reply);
-	tool_call_release(&tool);
 }
 
 static void explain_sandbox(struct hook_call *call)
 {
-	if (tool_decide_can_escalate(call->hook) && call->hook->plan->trap_writes)
+	if (can_escalate(call->inspector) && call->inspector->plan.trap_writes)
 		buf_printf(
 			&call->reply.text,
 			"You run in approvd's sandbox: a write outside the workspace or a network "
@@ -112,8 +228,8 @@ static void explain_sandbox(struct hook_call *call)
 			"reason. To run a command that needs credentials or host sockets (ssh, gh, "
 			"docker, signing), use: %s escalate --why REASON --shell 'COMMAND'. "
 			"Keep tests and builds out of that command: they run inside.",
-			call->hook->program);
-	else if (call->hook->plan->confined)
+			call->inspector->program);
+	else if (call->inspector->plan.confined)
 		buf_add_text(
 			&call->reply.text,
 			"You run in approvd's sandbox, which may refuse a write (\"Read-only file "
@@ -124,7 +240,7 @@ static void explain_sandbox(struct hook_call *call)
 /* A full-screen agent hides approvd's own lines until it ends, so the user is told through it. */
 static void notify(struct hook_call *call, const char *text)
 {
-	if (!call->hook->unattended && !call->reply.notice)
+	if (!call->inspector->unattended && !call->reply.notice)
 		call->reply.notice = mem_strdup(text);
 }
 
@@ -199,13 +315,13 @@ static bool send_entries(struct hook_call *call)
 static bool enter_event(struct hook_call *call, bool injected, int transcript)
 {
 	const struct hook_format *format = call->conversation.format;
-	struct run_hook *hook = call->hook;
+	struct inspector *inspector = call->inspector;
 	bool counts;
 
-	pthread_mutex_lock(&hook->lock);
-	if (injected && !hook->injected)
-		hook->injected = format;
-	counts = injected || hook->injected != format;
+	pthread_mutex_lock(&inspector->lock);
+	if (injected && !inspector->injected)
+		inspector->injected = format;
+	counts = injected || inspector->injected != format;
 	if (counts) {
 		conversation_add_event(&call->conversation, &call->event, transcript);
 		if (!send_entries(call) && conversation_is_typed_prompt(&call->event))
@@ -213,7 +329,7 @@ static bool enter_event(struct hook_call *call, bool injected, int transcript)
 			       "approvd did not see this prompt typed, so it authorises nothing "
 			       "and starts no new turn. Type or paste it if it should.");
 	}
-	pthread_mutex_unlock(&hook->lock);
+	pthread_mutex_unlock(&inspector->lock);
 	return counts;
 }
 
@@ -227,16 +343,17 @@ static int finish(struct hook_call *call)
 	return call->failed ? -1 : message_send(call->supervisor, &call->out, call->error);
 }
 
-int run_hook_answer(struct run_hook *hook, struct message *request, int supervisor,
+int run_hook_answer(struct inspector *inspector, struct message *request, int supervisor,
 		    struct error *err)
 {
-	const struct hook_format *format = hook->find_format(message_take_text(request));
+	const struct hook_format *format = inspector->find_format(message_take_text(request));
 	bool injected = message_take_flag(request);
 	json_t *event = message_take_json(request);
 	struct hook_call call = {
-		.hook = hook,
-		.conversation = { format, .supervised = true, hook->state, json_array() },
+		.inspector = inspector,
+		.conversation = { format, .supervised = true, inspector->state, json_array() },
 		.reply = REPLY_INIT,
+		.grants = json_array(),
 		.supervisor = supervisor,
 		.interrupted = message_take_flag(request),
 		.error = err,
@@ -252,6 +369,8 @@ int run_hook_answer(struct run_hook *hook, struct message *request, int supervis
 	}
 	message_release(&call.out);
 	reply_release(&call.reply);
+	tool_call_release(&call.tool);
+	json_decref(call.grants);
 	json_decref(call.conversation.entries);
 	json_decref(event);
 	return rc;

@@ -6,7 +6,6 @@
 #include "policy/config/config.h"
 #include "policy/domain.h"
 #include "policy/rules/judge.h"
-#include "sandbox/inspector/hook/tool_paths.h"
 
 #include <unistd.h>
 
@@ -103,19 +102,10 @@ static void describe_tool(struct tool_call *call, json_t *action, const struct e
 		call->category = CATEGORY_MCP_ELICITATIONS;
 }
 
-static const char *text_at(const struct event *event, const char *key)
-{
-	const char *text = key ? doc_get_text(event->input, key) : NULL;
-
-	return text ? text : "";
-}
-
 static enum action_kind describe(struct tool_call *call, json_t *action,
 				 const struct conversation *conversation, const struct event *event,
-				 const char *key)
+				 const char *key, const char *value)
 {
-	const char *value = text_at(event, key);
-
 	switch (call->class) {
 	case TOOL_SHELL:
 		describe_shell(action, conversation, event, value);
@@ -152,39 +142,27 @@ static enum action_kind describe(struct tool_call *call, json_t *action,
 	return ACTION_TOOL;
 }
 
-/* Also finds the call's paths. */
-static bool has_form(struct tool_call *call, const struct tool *tool, const struct event *event)
-{
-	const json_t *member = tool->key ? json_object_get(event->input, tool->key) : NULL;
-	const char *text = text_at(event, tool->key);
-
-	if (tool->class == TOOL_PERMISSIONS)
-		return json_is_object(member);
-	if (tool->class == TOOL_READ && (!member || text_is(json_string_value(member), "")))
-		text = ".";
-	else if (tool->key && !json_is_string(member))
-		return false;
-	return tool_paths_find(&call->paths, tool->class, event->cwd, text);
-}
-
 int tool_call_init(struct tool_call *call, const struct conversation *conversation,
 		   const struct event *event, struct error *err)
 {
-	const struct tool *tool = hook_format_tool(conversation->format, event->tool);
-	json_t *action = json_object();
-	bool known;
+	const struct agent_tool *tool = hook_format_tool(conversation->format, event->tool);
+	const json_t *member = json_object_get(event->input, tool->key);
+	const char *text = tool->key ? json_string_value(member) : "";
+	json_t *action = json_pack("{ssso}", "kind", "", "cwd", doc_text(event->cwd));
 
-	*call = (struct tool_call){ .action.json = action };
-	known = has_form(call, tool, event);
-	if (known)
-		call->class = tool->class;
-	else
+	*call = (struct tool_call){ .action.json = action, .class = tool->class };
+	if (tool->class == TOOL_READ && (!member || text_is(text, "")))
+		text = ".";
+	if (tool->class == TOOL_PERMISSIONS)
+		text = json_is_object(member) ? "" : NULL;
+	if (!text || !tool_paths_find(&call->paths, tool->class, event->cwd, text)) {
+		call->class = TOOL_EXTERNAL;
+		text = "";
 		strlist_release(&call->paths);
-	doc_set_text(action, "kind", "");
-	doc_set_text(action, "cwd", event->cwd);
-	doc_set_text(action, "kind",
-		     action_kind_name(describe(call, action, conversation, event,
-					       known ? tool->key : NULL)));
+	}
+	doc_set_text(
+		action, "kind",
+		action_kind_name(describe(call, action, conversation, event, tool->key, text)));
 	return action_parse(&call->action, action, err);
 }
 
@@ -247,4 +225,39 @@ enum decision tool_call_judge(struct tool_call *call, const struct policy *polic
 			       (judgement.rule[0] || !call->action.shell)
 		       ? DECISION_DENY
 		       : DECISION_REVIEW;
+}
+
+static void digest(const struct tool_call *call, const char *command, char hex[HASH_HEX_SIZE])
+{
+	json_t *action = json_copy(call->action.json);
+	struct buf text = BUF_INIT;
+
+	doc_set_text(action, "command", command);
+	doc_dump_sorted(&text, action);
+	hash_bytes(text.data, text.len, hex);
+	buf_release(&text);
+	json_decref(action);
+}
+
+void tool_call_note_allowed(const struct tool_call *call, struct conversation *conversation,
+			    const struct event *event, const char *command)
+{
+	char hex[HASH_HEX_SIZE];
+
+	if (!event->call_id)
+		return;
+	digest(call, command, hex);
+	conversation_note(conversation, "allowed", hex, "");
+	conversation_note(conversation, "digests", event->call_id, hex);
+}
+
+bool tool_call_take_allowed(const struct tool_call *call, struct conversation *conversation)
+{
+	char hex[HASH_HEX_SIZE];
+	bool allowed;
+
+	digest(call, NULL, hex);
+	allowed = conversation_recall(conversation, "allowed", hex);
+	conversation_note(conversation, "allowed", hex, NULL);
+	return allowed;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/rules/policy.h"
+#include "policy/shell/script.h"
 #include "sandbox/inspector/hook/conversation.h"
 
 struct tool_call {
@@ -19,7 +20,7 @@ MUST_CHECK int tool_call_init(struct tool_call *call, const struct conversation 
 			      const struct event *event, struct error *err);
 void tool_call_release(struct tool_call *call);
 
-/* The user chose plan mode to keep the agent from acting, and an allow would undo that. */
+/* In plan mode the user keeps the agent from acting, and an allow would undo that. */
 bool tool_call_is_held_by_plan(const struct tool_call *call, const struct event *event);
 
 /*
@@ -29,3 +30,21 @@ bool tool_call_is_held_by_plan(const struct tool_call *call, const struct event 
  */
 enum decision tool_call_judge(struct tool_call *call, const struct policy *policy,
 			      const struct strlist *workspace);
+
+/*
+ * An agent may ask permission for a call that the hook has just had allowed, which is one review.
+ * command, unless NULL, is what the hook put in place of the call's.
+ */
+void tool_call_note_allowed(const struct tool_call *call, struct conversation *conversation,
+			    const struct event *event, const char *command);
+/* Whether the call has such a note, which this uses up. */
+bool tool_call_take_allowed(const struct tool_call *call, struct conversation *conversation);
+
+/*
+ * Adds the paths that text, a member of a tool's input, names, with their links resolved.
+ * False if an agent might take it to mean other files, so that the call must be judged as it is.
+ */
+MUST_CHECK bool tool_paths_find(struct strlist *paths, enum tool_class class, const char *cwd,
+				const char *text);
+/* Adds to an array the file actions that a reviewer who allows the script has plainly seen. */
+void tool_paths_add_named(const struct script *script, json_t *actions);

@@ -1,4 +1,4 @@
-#include "sandbox/inspector/hook/tool_paths.h"
+#include "sandbox/inspector/hook/tool_call.h"
 
 #include "policy/action.h"
 #include "policy/base/mem.h"

@@ -1,4 +1,5 @@
-#include "sandbox/inspector/hook/transcript.h"
+/* Follows an agent's transcript, a file of JSON lines that only grows. Each byte is read once. */
+#include "sandbox/inspector/hook/conversation.h"
 
 #include "policy/base/text.h"
 
@@ -6,9 +7,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 64 << 10 };
+enum {
+	/* Of a backlog, such as a resumed conversation, only this much is read in full... */
+	TRANSCRIPT_RECENT_BYTES = 1 << 20,
+	/* ...and this much is searched for the user's words. */
+	TRANSCRIPT_MAX_BYTES = 1 << 30,
+	TRANSCRIPT_LINE_MAX_BYTES = 16 << 20, /* a longer line is skipped */
+	CHUNK_BYTES = 64 << 10,
+};
 
-struct reader {
+struct line_reader {
 	struct conversation *conversation;
 	off_t line_start; /* where the bytes in pending begin */
 	off_t recent;
@@ -24,7 +32,7 @@ int transcript_open(const struct event *event)
 	return open(event->transcript, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
-static void read_line(struct reader *reader, const char *line, size_t len)
+static void read_line(struct line_reader *reader, const char *line, size_t len)
 {
 	const struct hook_format *format = reader->conversation->format;
 	enum row_kind kind = format->classify_row(line);
@@ -40,7 +48,7 @@ static void read_line(struct reader *reader, const char *line, size_t len)
 }
 
 /* The first `searched` bytes are known to hold no line's end. */
-static void read_lines(struct reader *reader, size_t searched)
+static void read_lines(struct line_reader *reader, size_t searched)
 {
 	char *line = reader->pending.data, *end = line + reader->pending.len, *newline;
 
@@ -65,9 +73,9 @@ static void read_lines(struct reader *reader, size_t searched)
 
 static off_t read_range(struct conversation *conversation, int fd, off_t start, off_t size)
 {
-	struct reader reader = { .conversation = conversation,
-				 .line_start = start,
-				 .recent = size - TRANSCRIPT_RECENT_BYTES };
+	struct line_reader reader = { .conversation = conversation,
+				      .line_start = start,
+				      .recent = size - TRANSCRIPT_RECENT_BYTES };
 
 	while (reader.line_start + (off_t)reader.pending.len < size) {
 		size_t held = reader.pending.len;

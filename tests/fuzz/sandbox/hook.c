@@ -3,7 +3,6 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/inspector/hook/conversation.h"
 #include "sandbox/inspector/hook/tool_call.h"
-#include "sandbox/inspector/hook/transcript.h"
 #include "tests/fuzz/target.h"
 
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "sandbox/agents/file_edits.h"
-#include "sandbox/inspector/hook/tool_paths.h"
+#include "sandbox/inspector/hook/tool_call.h"
 #include "tests/unit/unit.h"
 
 #include <ftw.h>

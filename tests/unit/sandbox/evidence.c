@@ -2,7 +2,6 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/inspector/evidence/scripts.h"
 #include "tests/unit/unit.h"
 
 #include <spawn.h>
@@ -16,16 +15,15 @@ struct site {
 	struct evidence_view view;
 };
 
-static enum evidence_access access_of(const char *path, const void *arg)
+static enum plan_access access_of(const char *path, const void *arg)
 {
 	const struct site *site = arg;
 
 	if (strstr(path, "/closed"))
-		return EVIDENCE_CLOSED;
+		return PLAN_CLOSED;
 	if (!path_within(path, site->app))
-		return EVIDENCE_READ_ONLY;
-	return path_within(path + strlen(site->app), "/.git") ? EVIDENCE_PROTECTED
-							      : EVIDENCE_WRITABLE;
+		return PLAN_READ;
+	return path_within(path + strlen(site->app), "/.git") ? PLAN_PROTECTED : PLAN_WRITE;
 }
 
 static void sh(const char *script)

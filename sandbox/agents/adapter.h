@@ -64,6 +64,32 @@ void adapter_add_operands(const struct agent_setup *setup, const char *valued,
 const char *adapter_add_file(struct agent_setup *setup, const char *ending, const char *text,
 			     struct error *err);
 
+enum { HOOK_INSTALL_TIMEOUT_S = 900 }; /* of a hook that is installed for good */
+
+/* An argv as one shell command, for the caller to free. */
+MUST_CHECK char *hook_install_line(char *const *argv);
+
+/* approvd's hook as a part of the "hooks" in settings such as Claude Code's and Codex's. */
+struct hook_install {
+	const struct strlist *argv; /* NULL takes the hook out */
+	int64_t timeout_s;
+	bool as_shell_line;        /* otherwise as "command" and "args" */
+	const char *missing_event; /* one that the agent does not have, or NULL */
+};
+
+/*
+ * Makes approvd's hook a group of its own under "hooks" for each event, in the place that it had,
+ * or takes it out. The positions of other groups never change, since Codex trusts hooks by them.
+ */
+MUST_CHECK int hook_install_set(json_t *settings, const struct hook_install *entry,
+				struct error *err);
+/* The position of approvd's group for an event, or -1. */
+int hook_install_find(const json_t *settings, const struct event_type *type);
+/* Plans the same for a JSON file. Its settings go to *before and *after, for the caller. */
+MUST_CHECK int hook_install_plan(struct file_edits *edits, const char *path,
+				 const struct hook_install *entry, json_t **before, json_t **after,
+				 struct error *err);
+
 /*
  * Finds where the agent, about to be started as argv, sends its own model requests, so that a
  * review which borrows its key goes there too. Only the user and the administrator count: a sandbox

@@ -6,7 +6,6 @@
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "sandbox/agents/adapter.h"
-#include "sandbox/agents/other_hooks.h"
 
 #include <sys/stat.h>
 
@@ -54,7 +53,6 @@ static int start_with_hook(struct agent_setup *setup, const struct adapter *adap
 	struct agent *agent = setup->agent;
 
 	agent->name = adapter->format.name;
-	agent->reads_stdin = true;
 	split_command(setup, argv);
 	setup->timeout_s = (review->timeout_ms + review->person_timeout_ms) / 1000 + HOOK_SLACK_S;
 	strlist_take(&setup->hook, program_own(NULL));

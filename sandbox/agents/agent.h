@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/agents/file_edits.h"
+#include "sandbox/agents/settings.h"
 #include "sandbox/backend/placeholders.h"
 
 struct config;
@@ -25,9 +25,8 @@ struct agent {
 	struct strlist env;  /* NAME=value, to set inside */
 	/* Domain patterns that its own process reaches unreviewed; without a hook, all do. */
 	struct strlist hosts;
-	char *prompt;     /* a prompt that it will report, made of several arguments; or NULL */
-	bool unattended;  /* a plain command, or an agent that ends when its one prompt is done */
-	bool reads_stdin; /* piped input is part of its prompt */
+	char *prompt;    /* a prompt that it will report, made of several arguments; or NULL */
+	bool unattended; /* a plain command, or an agent that ends when its one prompt is done */
 	struct strlist notes; /* lines to tell the user at the start */
 
 	/* What agent_prepare() makes. */

@@ -1,4 +1,4 @@
-#include "sandbox/agents/file_edits.h"
+#include "sandbox/agents/settings.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
@@ -6,8 +6,6 @@
 #include "policy/base/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 void file_edits_release(struct file_edits *edits)
@@ -60,7 +58,7 @@ void file_edits_touch(struct file_edits *edits, const char *path)
 		add(edits, path)->after = mem_strdup("");
 }
 
-static bool is_idle(const struct file_edit *edit)
+static bool is_unchanged(const struct file_edit *edit)
 {
 	return (!edit->before && !edit->after) || text_is(edit->before, edit->after);
 }
@@ -111,22 +109,22 @@ bool file_edits_describe(const struct file_edits *edits, struct buf *out)
 	size_t len = out->len;
 
 	for (size_t i = 0; i < edits->count; i++)
-		if (!is_idle(&edits->items[i]))
+		if (!is_unchanged(&edits->items[i]))
 			describe(&edits->items[i], out);
 	return out->len > len;
 }
 
-static int apply(const struct file_edit *edit, struct error *err)
-{
-	if (edit->after)
-		return path_replace_file(edit->path, edit->after, err);
-	return unlink(edit->path) < 0 ? error_errno(err, "cannot remove %s", edit->path) : 0;
-}
-
 int file_edits_apply(const struct file_edits *edits, struct error *err)
 {
-	for (size_t i = 0; i < edits->count; i++)
-		if (!is_idle(&edits->items[i]) && apply(&edits->items[i], err) < 0)
+	for (size_t i = 0; i < edits->count; i++) {
+		const struct file_edit *edit = &edits->items[i];
+
+		if (is_unchanged(edit))
+			continue;
+		if (edit->after && path_replace_file(edit->path, edit->after, err) < 0)
 			return -1;
+		if (!edit->after && unlink(edit->path) < 0)
+			return error_errno(err, "cannot remove %s", edit->path);
+	}
 	return 0;
 }

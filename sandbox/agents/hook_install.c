@@ -1,15 +1,15 @@
-#include "sandbox/agents/hook_install.h"
+#include "sandbox/agents/adapter.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 
-char *hook_install_line(const struct strlist *hook)
+char *hook_install_line(char *const *argv)
 {
 	struct buf line = BUF_INIT;
 
-	for (size_t i = 0; i < hook->count; i++) {
+	for (size_t i = 0; argv[i]; i++) {
 		buf_add_text(&line, i ? " " : "");
-		text_quote_shell(&line, hook->items[i]);
+		text_quote_shell(&line, argv[i]);
 	}
 	return buf_take(&line);
 }
@@ -59,11 +59,19 @@ static int set_group(json_t *settings, const struct event_type *type,
 
 	if (groups && !json_is_array(groups))
 		return error_set(err, "hooks.%s is not a list", type->name);
-	handler = entry->argv ? entry->make(entry, type) : NULL;
-	if (!handler) {
+	if (!entry->argv || text_is(type->name, entry->missing_event)) {
 		if (at >= 0)
 			take_out(hooks, type->name, (size_t)at);
 		return 0;
+	}
+	if (entry->as_shell_line) {
+		char *line = hook_install_line(entry->argv->items);
+
+		handler = json_pack("{so}", "command", doc_text(line));
+		free(line);
+	} else {
+		handler = json_pack("{soso}", "command", doc_text(entry->argv->items[0]), "args",
+				    doc_texts(entry->argv->items + 1));
 	}
 	doc_set_text(handler, "type", "command");
 	doc_set_int(handler, "timeout", entry->timeout_s);

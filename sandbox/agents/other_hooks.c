@@ -1,5 +1,8 @@
-#include "sandbox/agents/other_hooks.h"
-
+/*
+ * The other hooks in the user's settings. They run inside the sandbox with the agent, so their
+ * programs become read-only, and two known tools, Kontext and Numbat, get what they need to work.
+ * No program is run to find them, and nothing is installed.
+ */
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
@@ -8,15 +11,6 @@
 
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define NUMBAT_MARK "--installed-by=numbat"
-
-/* A product whose hook needs more than its program. */
-struct hook_tool {
-	const char *name;
-	bool (*owns)(const struct strlist *words);
-	int (*grant)(struct agent *agent, const struct strlist *words, struct error *err);
-};
 
 /* An absolute path, or one in the home folder as a hook's command spells it; else NULL. */
 static char *hook_path(const char *word)
@@ -39,11 +33,6 @@ static void protect(struct agent *agent, const char *path)
 	strlist_add(&agent->preset.controls, path);
 }
 
-static bool kontext_owns(const struct strlist *words)
-{
-	return text_is(path_name(words->items[0]), "kontext") && text_is(words->items[1], "hook");
-}
-
 static int kontext_grant(struct agent *agent, const struct strlist *words, struct error *err)
 {
 	char folder[64], path[96];
@@ -59,17 +48,6 @@ static int kontext_grant(struct agent *agent, const struct strlist *words, struc
 		strlist_add(&agent->preset.sockets, path);
 	protect(agent, folder);
 	return 0;
-}
-
-static bool numbat_owns(const struct strlist *words)
-{
-	return strlist_has(words, NUMBAT_MARK);
-}
-
-/* The value of the option at words[i], if it has that name. */
-static const char *option_value(const struct strlist *words, size_t i, const char *name)
-{
-	return adapter_option_value(words->items, &i, name, 0);
 }
 
 static int numbat_open(struct agent *agent, const char *word, bool writes, struct error *err)
@@ -97,15 +75,16 @@ static int numbat_grant(struct agent *agent, const struct strlist *words, struct
 	const char *state = "~/.numbat/state.db", *output = NULL, *value;
 
 	for (size_t i = 1; i < words->count; i++) {
-		if ((value = option_value(words, i, "--output")) && strstr(value, "http"))
+		if ((value = adapter_option_value(words->items, &i, "--output", 0)) &&
+		    strstr(value, "http"))
 			return error_set(err, "it delivers over HTTP, which the sandbox does not "
 					      "pass; set it to write a file");
-		if ((value = option_value(words, i, "--rules-dir")) &&
+		if ((value = adapter_option_value(words->items, &i, "--rules-dir", 0)) &&
 		    numbat_open(agent, value, false, err) < 0)
 			return -1;
-		if ((value = option_value(words, i, "--output-file")))
+		if ((value = adapter_option_value(words->items, &i, "--output-file", 0)))
 			output = value;
-		if ((value = option_value(words, i, "--state-db")))
+		if ((value = adapter_option_value(words->items, &i, "--state-db", 0)))
 			state = value;
 	}
 	if (output && numbat_open(agent, output, true, err) < 0)
@@ -113,54 +92,54 @@ static int numbat_grant(struct agent *agent, const struct strlist *words, struct
 	return numbat_open(agent, state, true, err);
 }
 
-static const struct hook_tool known_tools[] = {
-	{ "kontext", kontext_owns, kontext_grant },
-	{ "numbat", numbat_owns, numbat_grant },
+/* A product whose hook needs more than its program. */
+struct hook_tool {
+	const char *name;
+	int (*grant)(struct agent *agent, const struct strlist *words, struct error *err);
+	bool required;
+	bool found;
+	struct error fault; /* has text if its hook cannot work */
 };
 
 struct hook_scan {
-	const struct preset *preset;
+	const char *folder; /* the agent's, or NULL */
 	struct agent *agent;
-	bool found[COUNT_OF(known_tools)];
-	struct error faults[COUNT_OF(known_tools)];
+	struct hook_tool kontext, numbat;
 };
 
-static int grant(const struct hook_tool *tool, struct agent *agent, const struct strlist *words,
-		 struct error *err)
+static void grant(struct hook_tool *tool, struct agent *agent, const struct strlist *words)
 {
 	char *program = hook_path(words->items[0]);
-	int rc = 0;
 
-	if (program && access(program, X_OK) < 0)
-		rc = error_errno(err, "cannot run %s", program);
-	else if (program)
-		protect(agent, program);
+	tool->found = true;
+	if (program && access(program, X_OK) < 0) {
+		error_fill(&tool->fault, -1, "cannot run %s", program);
+	} else {
+		if (program)
+			protect(agent, program);
+		tool->grant(agent, words, &tool->fault);
+	}
 	free(program);
-	return rc < 0 ? -1 : tool->grant(agent, words, err);
 }
 
 static void scan_command(struct hook_scan *scan, const struct strlist *words)
 {
-	for (size_t i = 0; i < words->count; i++) {
+	for (size_t i = 0; scan->folder && i < words->count; i++) {
 		char *path = hook_path(words->items[i]);
 		struct stat file;
 
 		/* A script in the agent's writable folder also runs when there is no sandbox. */
-		if (path && scan->preset->folder && path_within(path, scan->preset->folder) &&
-		    stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+		if (path && path_within(path, scan->folder) && stat(path, &file) == 0 &&
+		    S_ISREG(file.st_mode) &&
 		    ((file.st_mode & S_IXUSR) || i <= 1) /* run by itself, or by an interpreter */)
 			protect(scan->agent, path);
 		free(path);
 	}
-	for (size_t i = 0; i < COUNT_OF(known_tools); i++) {
-		struct error fault;
-
-		if (!words->count || !known_tools[i].owns(words))
-			continue;
-		scan->found[i] = true;
-		if (grant(&known_tools[i], scan->agent, words, &fault) < 0)
-			scan->faults[i] = fault;
-	}
+	if (words->count && text_is(path_name(words->items[0]), "kontext") &&
+	    text_is(words->items[1], "hook"))
+		grant(&scan->kontext, scan->agent, words);
+	if (strlist_has(words, "--installed-by=numbat"))
+		grant(&scan->numbat, scan->agent, words);
 }
 
 static void scan_handler(struct hook_scan *scan, const json_t *handler)
@@ -212,19 +191,19 @@ static void scan_plugin(struct hook_scan *scan, const char *path)
 	buf_release(&source);
 }
 
-static int report(const struct hook_scan *scan, size_t i, bool required, struct error *err)
+static int report(const struct hook_tool *tool, struct agent *agent, struct error *err)
 {
-	const char *name = known_tools[i].name, *fault = scan->faults[i].text;
+	const char *name = tool->name, *fault = tool->fault.text;
 
-	if (required && !scan->found[i])
+	if (tool->required && !tool->found)
 		return error_set(err,
 				 "--%s: the agent's settings have no such hook; run approvd "
 				 "integrations setup %s --agent %s",
-				 name, name, scan->agent->name);
-	if (required && fault[0])
+				 name, name, agent->name);
+	if (tool->required && fault[0])
 		return error_set(err, "--%s: %s", name, fault);
-	if (scan->found[i])
-		strlist_take(&scan->agent->notes,
+	if (tool->found)
+		strlist_take(&agent->notes,
 			     fault[0] ? mem_printf("the %s hook will not work: %s", name, fault)
 				      : mem_printf("keeping the %s hook", name));
 	return 0;
@@ -233,7 +212,10 @@ static int report(const struct hook_scan *scan, size_t i, bool required, struct 
 int other_hooks_apply(const struct preset *preset, struct agent *agent,
 		      const struct agent_request *request, struct error *err)
 {
-	struct hook_scan scan = { .preset = preset, .agent = agent };
+	struct hook_scan scan = { preset->folder,
+				  agent,
+				  { "kontext", kontext_grant, .required = request->kontext },
+				  { "numbat", numbat_grant, .required = request->numbat } };
 	struct strlist plugins = STRLIST_INIT;
 
 	for (size_t i = 0; i < json_array_size(preset->handlers); i++)
@@ -242,29 +224,5 @@ int other_hooks_apply(const struct preset *preset, struct agent *agent,
 	for (size_t i = 0; i < plugins.count; i++)
 		scan_plugin(&scan, plugins.items[i]);
 	strlist_release(&plugins);
-	if (report(&scan, 0, request->kontext, err) < 0)
-		return -1;
-	return report(&scan, 1, request->numbat, err);
-}
-
-int other_hooks_command(struct strlist *argv, const char *tool, const char *agent, bool setup,
-			struct error *err)
-{
-	if (!adapter_find(agent))
-		return error_set(err, "%s needs --agent " ADAPTER_NAMES_OR, tool);
-	if (text_is(tool, "kontext") && !text_list_has("claude codex", agent))
-		return error_set(err, "kontext has hooks for claude and codex only");
-	strlist_add(argv, tool);
-	if (text_is(tool, "kontext")) {
-		strlist_add_all(argv, (char *[]){ "setup", setup ? NULL : "--uninstall", NULL });
-		return 0;
-	}
-	strlist_add_all(argv,
-			(char *[]){ "hook", setup ? "install" : "uninstall", "--agent", NULL });
-	strlist_add(argv, agent);
-	if (setup) {
-		strlist_add_all(argv, (char *[]){ "--output=file", "--output-file", NULL });
-		strlist_take(argv, hook_path("~/.numbat/findings.ndjson"));
-	}
-	return 0;
+	return report(&scan.kontext, agent, err) < 0 ? -1 : report(&scan.numbat, agent, err);
 }

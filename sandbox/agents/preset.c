@@ -123,6 +123,27 @@ int preset_make_plan(struct plan **result, const struct plan_request *request, s
 	return rc;
 }
 
+int preset_make_evidence_plan(struct plan **result, const struct config *config, const char *name,
+			      const char *cwd, struct error *err)
+{
+	struct plan_preset own = { 0 };
+	struct plan_request request = { .config = config, .preset = &own, .cwd = cwd };
+	struct preset preset;
+	int rc = 1;
+
+	if (name) {
+		preset_init(&preset, name, cwd);
+		preset_add_paths(&preset, "controls", &own.controls);
+		preset_release(&preset);
+	}
+	if (preset_make_plan(result, &request, err) < 0) {
+		request.cwd = P_tmpdir;
+		rc = preset_make_plan(result, &request, err);
+	}
+	strlist_release(&own.controls);
+	return rc;
+}
+
 static bool lists(const struct preset *preset, const char *key, const char *name)
 {
 	json_t *item;

@@ -39,7 +39,6 @@
 #pragma once
 
 #include "sandbox/agents/agent.h"
-#include "sandbox/agents/settings.h"
 
 struct preset_file {
 	const char *name;
@@ -54,6 +53,13 @@ const struct preset_file *preset_find(const char *name);
 /* plan_new(), with the protections of all presets added to the request. */
 MUST_CHECK int preset_make_plan(struct plan **result, const struct plan_request *request,
 				struct error *err);
+/*
+ * A plan from which no sandbox is made: it says what is closed to evidence, and what `run` would
+ * let pass. name is a preset's, or NULL. Returns 1 if cwd can be a workspace, and 0 if it cannot,
+ * as a home folder or one on another machine cannot; only the closed paths count then.
+ */
+MUST_CHECK int preset_make_evidence_plan(struct plan **result, const struct config *config,
+					 const char *name, const char *cwd, struct error *err);
 
 struct preset {
 	json_t *json;
@@ -75,3 +81,9 @@ MUST_CHECK int preset_check_managed(const struct preset *preset, struct error *e
 void preset_apply(struct preset *preset, struct agent *agent);
 /* The same for settings that came from the command line or the environment. */
 void preset_apply_settings(struct preset *preset, struct agent *agent, json_t *settings);
+/*
+ * Then makes the other hooks in those settings work inside. Fails only when the request requires a
+ * tool that is missing or cannot work there.
+ */
+MUST_CHECK int other_hooks_apply(const struct preset *preset, struct agent *agent,
+				 const struct agent_request *request, struct error *err);

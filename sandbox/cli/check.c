@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-struct request {
+struct check_request {
 	struct config_source source;
 	struct strlist files;
 	const char *shell;
@@ -16,7 +16,7 @@ struct request {
 	char **argv;
 };
 
-static int read_request(struct request *request, int argc, char **argv, struct error *err)
+static int read_request(struct check_request *request, int argc, char **argv, struct error *err)
 {
 	const struct option_row rows[] = {
 		CONFIG_OPTIONS(&request->source),
@@ -38,7 +38,8 @@ static int read_request(struct request *request, int argc, char **argv, struct e
 	return 0;
 }
 
-static int make_record(struct record *record, const struct request *request, struct error *err)
+static int make_record(struct record *record, const struct check_request *request,
+		       struct error *err)
 {
 	char *here = getcwd(NULL, 0), *cwd;
 	json_t *json;
@@ -114,32 +115,33 @@ static void explain(struct judge *judge)
 		print_part(&judge->assessment.parts[i]);
 }
 
-static int check(const struct policy *policy, const struct request *request, struct error *err)
+static int check(const struct policy *policy, const struct check_request *request,
+		 struct error *err)
 {
 	struct judge judge;
 	struct record record;
+	json_t *report = NULL;
 
 	if (make_record(&record, request, err) < 0)
 		return -1;
 	judge_init(&judge, policy, &record);
-	if (request->json || request->pretty) {
-		json_t *report = execpolicy_report(&judge, request->resolve);
-
-		if (request->pretty)
-			json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII),
-				putchar('\n');
-		else
-			doc_print(stdout, report);
-		json_decref(report);
+	if (request->json || request->pretty)
+		report = execpolicy_report(&judge, request->resolve);
+	if (request->pretty) {
+		json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+		putchar('\n');
+	} else if (request->json) {
+		doc_print(stdout, report);
 	} else {
 		explain(&judge);
 	}
+	json_decref(report);
 	judge_release(&judge);
 	record_release(&record);
 	return 0;
 }
 
-static int check_with_files(const struct request *request, struct error *err)
+static int check_with_files(const struct check_request *request, struct error *err)
 {
 	struct policy policy = { .rules = rules_new(), .home = path_home(), .rules_alone = true };
 	struct config config = {
@@ -157,7 +159,7 @@ static int check_with_files(const struct request *request, struct error *err)
 	return rc;
 }
 
-static int check_with_config(const struct request *request, struct error *err)
+static int check_with_config(const struct check_request *request, struct error *err)
 {
 	struct config *config = NULL;
 	struct policy *policy = NULL;
@@ -174,7 +176,7 @@ static int check_with_config(const struct request *request, struct error *err)
 
 int check_main(int argc, char **argv)
 {
-	struct request request = { 0 };
+	struct check_request request = { 0 };
 	struct error err;
 	int rc = read_request(&request, argc, argv, &err);
 

@@ -11,11 +11,6 @@ int review_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int integrations_main(int argc, char **argv);
-/* Processes that approvd starts for itself. Users do not type these. */
-int backend_job_main(int argc, char **argv);
-int inspector_main(int argc, char **argv);
 
-/* Replaces this process with approvd-reviewer, which runs the subcommand. Returns on failure. */
-int exec_reviewer_main(int argc, char **argv);
 /* From inside a run, sends a request to its supervisor. Returns the connection, for the caller. */
 MUST_CHECK int control_client_send(const struct message *request, struct error *err);

@@ -1,3 +1,4 @@
+#include "sandbox/cli/doctor/doctor.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/program.h"
@@ -8,8 +9,6 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
-#include "sandbox/cli/doctor/access_test.h"
-#include "sandbox/cli/doctor/scratch.h"
 #include "sandbox/supervisor/local_reviewer.h"
 
 #include <errno.h>
@@ -217,9 +216,11 @@ static void check_model(json_t *checks, const struct config *config,
 	strlist_release(&argv);
 }
 
-/* The request says which tool is required. Its hook must be sound for at least one agent. */
-static void check_integration(json_t *checks, const char *tool, struct agent_request request)
+/* The tool's hook must be sound for at least one agent. */
+static void check_integration(json_t *checks, const struct config *config, const char *tool)
 {
+	struct agent_request request = { config, .cwd = "/", .kontext = text_is(tool, "kontext"),
+					 .numbat = text_is(tool, "numbat") };
 	char *fix = mem_printf("Run approvd integrations setup %s --agent NAME.", tool);
 	struct buf messages = BUF_INIT;
 	bool found = false;
@@ -303,11 +304,9 @@ static json_t *examine(const struct config_source *source, bool kontext, bool nu
 	check_model(checks, config, source);
 	check_agent_versions(checks);
 	if (kontext)
-		check_integration(checks, "kontext",
-				  (struct agent_request){ config, .cwd = "/", .kontext = true });
+		check_integration(checks, config, "kontext");
 	if (numbat)
-		check_integration(checks, "numbat",
-				  (struct agent_request){ config, .cwd = "/", .numbat = true });
+		check_integration(checks, config, "numbat");
 	config_free(config);
 	return checks;
 }

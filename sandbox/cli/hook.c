@@ -1,19 +1,24 @@
 /* approvd hook: every agent goes on when its hook fails, so each failure is made a denial here. */
 #include "policy/base/confine.h"
+#include "policy/base/mem.h"
+#include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
-#include "sandbox/cli/hook/installed_hook.h"
-#include "sandbox/inspector/hook/conversation.h"
-#include "sandbox/inspector/inspector.h"
+#include "sandbox/cli/hook_session.h"
+#include "sandbox/inspector/evidence/evidence.h"
+#include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/plan/command_env.h"
+#include "sandbox/supervisor/ask/record_build.h"
 #include "sandbox/supervisor/control.h"
+#include "sandbox/supervisor/reviewer_client.h"
 
 #include <unistd.h>
 
 /* To the agents, the first blocks a tool call and the second only shows the message. */
 enum { EXIT_BLOCK = 2, EXIT_NOTICE = 1 };
 
+/* One call of the hook. */
 struct hook {
 	struct config_source source;
 	bool shadow;
@@ -21,7 +26,240 @@ struct hook {
 	const struct hook_format *format;
 	json_t *input;
 	struct event event;
+	struct reply reply;
+
+	/* The rest is for an installed hook. Most calls need little of it, so each is made at need.
+	 */
+	struct hook_session session;
+	struct tool_call call;
+	char *thread;
+	char *turn;
+	struct config *config;
+	struct policy *policy;
+	struct plan *plan;
+	bool has_workspace;
+	struct reviewer_client *client;
 };
+
+static int load_config(struct hook *hook, struct error *err)
+{
+	return hook->config ? 0 : config_load(&hook->config, &hook->source, err);
+}
+
+static int load_plan(struct hook *hook, struct error *err)
+{
+	const char *cwd = conversation_recall(&hook->session.conversation, "session", "workspace");
+	int rc = 0;
+
+	if (!hook->plan)
+		rc = preset_make_evidence_plan(&hook->plan, hook->config, hook->format->name, cwd,
+					       err);
+	hook->has_workspace |= rc > 0;
+	return rc;
+}
+
+static int send_entries(struct hook *hook, struct error *err)
+{
+	if (load_config(hook, err) < 0 || load_plan(hook, err) < 0)
+		return -1;
+	if (!hook->client) {
+		hook->config->agent_api = agent_api_find_from_hook(
+			hook->format->name,
+			conversation_recall(&hook->session.conversation, "session", "workspace"));
+		hook->client = reviewer_client_new(hook->config, &hook->source, hook->format->name,
+						   hook->plan);
+	}
+	return hook_session_send(&hook->session, hook->client, hook->thread, err);
+}
+
+static bool stays_in_workspace(const struct hook *hook)
+{
+	const struct strlist *paths = &hook->call.paths;
+	bool inside = hook->has_workspace && paths->count;
+
+	for (size_t i = 0; i < paths->count && inside; i++) {
+		enum plan_access access = plan_access(hook->plan, paths->items[i]);
+
+		inside = path_within(paths->items[i], hook->plan->cwd) &&
+			 (hook->call.class == TOOL_READ ? access != PLAN_CLOSED
+							: access == PLAN_WRITE);
+	}
+	return inside;
+}
+
+/* Whether something besides this review bounds the call: the agent's sandbox, or its own paths. */
+static int find_bounds(struct hook *hook, bool alone, bool *confined, struct error *err)
+{
+	enum tool_class class = hook->call.class;
+
+	*confined = false;
+	if (!alone && hook->event.kind == EVENT_PERMISSION)
+		return 0;
+	if (!alone || class == TOOL_INTERNAL) {
+		*confined = class != TOOL_EXTERNAL && class != TOOL_FETCH;
+	} else if (hook->call.paths.count) {
+		if (load_plan(hook, err) < 0)
+			return -1;
+		*confined = stays_in_workspace(hook);
+	}
+	return 0;
+}
+
+static json_t *make_record(struct hook *hook, bool confined)
+{
+	const struct ask_options options = { .config = hook->config,
+					     .plan = hook->plan,
+					     .agent = hook->format->name,
+					     .asking = ASK_MODEL };
+	const struct ask_request request = { .action = hook->call.action.json,
+					     .evidence = hook->call.evidence,
+					     .justification = hook->call.justification,
+					     .category = hook->call.category,
+					     .confined = confined };
+	json_t *common = record_build_common(&options, hook->thread), *record;
+	struct inspection inspection;
+
+	json_object_del(common, "run");
+	if (!hook->has_workspace)
+		json_object_del(common, "workspace");
+	evidence_inspect(&inspection, &hook->call.action, NULL,
+			 confined ? PLACE_CONFINED : PLACE_UNCONFINED, hook->plan, hook->config);
+	record = record_build(common, &request, &inspection);
+	inspection_release(&inspection);
+	doc_set_text(record, "turn", hook->turn);
+	if (hook->shadow)
+		json_object_set_new(record, "shadow", json_true());
+	json_decref(common);
+	return record;
+}
+
+/* The session is unlocked meanwhile, so that the user's next words can reach the review. */
+static int review(struct hook *hook, bool confined, struct error *err)
+{
+	struct conversation *conversation = &hook->session.conversation;
+	struct verdict verdict = { 0 };
+	json_t *record;
+
+	if (send_entries(hook, err) < 0)
+		return -1;
+	record = make_record(hook, confined);
+	hook_session_close(&hook->session);
+	reviewer_client_review(hook->client, record, false, -1, &verdict);
+	json_decref(record);
+	if (hook_session_open(&hook->session, hook->format, hook->event.session, err) < 0)
+		return -1;
+	if (verdict.interrupt)
+		conversation_note(conversation, "session", "interrupted", hook->turn);
+	if (verdict_allows(&verdict) && !confined && hook->event.kind == EVENT_BEFORE_TOOL)
+		tool_call_note_allowed(&hook->call, conversation, &hook->event, NULL);
+	reply_set_verdict(&hook->reply, &verdict);
+	return hook_session_save(&hook->session, err);
+}
+
+static int decide(struct hook *hook, struct error *err)
+{
+	const struct hook_format *format = hook->format;
+	struct conversation *conversation = &hook->session.conversation;
+	bool alone = format->stands_alone && format->stands_alone(&hook->event), confined;
+	bool interrupted =
+		text_is(conversation_recall(conversation, "session", "interrupted"), hook->turn);
+
+	if (tool_call_init(&hook->call, conversation, &hook->event, err) < 0)
+		return -1;
+	if (hook->call.class == TOOL_QUESTION)
+		return 0;
+	if (hook->event.kind == EVENT_PERMISSION && !interrupted &&
+	    tool_call_take_allowed(&hook->call, conversation)) {
+		hook->reply.decision = DECISION_ALLOW;
+		return hook_session_save(&hook->session, err);
+	}
+	if (load_config(hook, err) < 0 || policy_load(&hook->policy, hook->config, err) < 0 ||
+	    find_bounds(hook, alone, &confined, err) < 0)
+		return -1;
+	confined &= tool_call_judge(&hook->call, hook->policy, NULL) == DECISION_ALLOW;
+	hook->reply.decision = DECISION_ALLOW;
+	if ((!confined || interrupted || (hook->config->endpoint && hook->call.action.shell)) &&
+	    review(hook, confined, err) < 0)
+		return -1;
+	/* Passing the rules is no reason to skip the agent's own prompts. */
+	if (hook->reply.decision == DECISION_ALLOW && confined && !alone)
+		hook->reply.decision = DECISION_REVIEW;
+	return 0;
+}
+
+/* An id that the reviewer would not take is replaced by its hash. */
+static char *reviewer_id(const char *id)
+{
+	char hex[HASH_HEX_SIZE];
+
+	if (strlen(id) <= FIELD_NAME_MAX_BYTES / 2 && !strpbrk(id, "\t\r\n"))
+		return mem_strdup(id);
+	hash_bytes(id, strlen(id), hex);
+	return mem_strdup(hex);
+}
+
+static int enter_event(struct hook *hook, struct error *err)
+{
+	const struct event *event = &hook->event;
+	struct conversation *conversation = &hook->session.conversation;
+	int transcript = transcript_open(event);
+	const char *turn;
+	char new_turn[17];
+	struct error ignored;
+	bool spoke = conversation_add_event(conversation, event, transcript);
+
+	if (transcript >= 0)
+		close(transcript);
+	/* The agents also number turns that they start themselves, which must not reset the
+	 * windows. */
+	if (spoke) {
+		hash_random(new_turn, sizeof(new_turn));
+		conversation_note(conversation, "session", "turn", new_turn);
+	}
+	/* A later cwd follows the agent's own `cd`. */
+	if (!conversation_recall(conversation, "session", "workspace") ||
+	    text_is(doc_get_text(event->json, "source"), "resume"))
+		conversation_note(conversation, "session", "workspace", event->cwd);
+	turn = conversation_recall(conversation, "session", "turn");
+	hook->turn = reviewer_id(turn ? turn : event->turn && event->turn[0] ? event->turn : "1");
+	if (hook_session_save(&hook->session, err) < 0)
+		return -1;
+	/* What cannot be sent now stays stored, and the next review meets the fault. */
+	if (spoke || event->kind == EVENT_PROMPT || hook_session_is_full(&hook->session))
+		(void)!send_entries(hook, &ignored);
+	return 0;
+}
+
+/*
+ * The hook without `run`. The agent keeps its own sandbox and prompts: approvd applies its rules
+ * before each call, and answers where the agent would ask a person or its own reviewer.
+ */
+static int answer_installed(struct hook *hook, struct error *err)
+{
+	const struct event *event = &hook->event;
+	int rc;
+
+	confine_memory();
+	if (event->kind == EVENT_OTHER || (event->kind == EVENT_START && !event->session[0]))
+		return 0;
+	hook->thread = reviewer_id(event->session);
+	rc = hook_session_open(&hook->session, hook->format, event->session, err);
+	if (rc == 0)
+		rc = enter_event(hook, err);
+	if (rc == 0 && event_decides(event->kind))
+		rc = decide(hook, err);
+	if (hook->reply.decision == DECISION_ALLOW && tool_call_is_held_by_plan(&hook->call, event))
+		hook->reply.decision = DECISION_REVIEW;
+	hook_session_close(&hook->session);
+	tool_call_release(&hook->call);
+	reviewer_client_free(hook->client);
+	plan_free(hook->plan);
+	policy_free(hook->policy);
+	config_free(hook->config);
+	free(hook->thread);
+	free(hook->turn);
+	return rc;
+}
 
 static int parse_arguments(struct hook *hook, int argc, char **argv, struct error *err)
 {
@@ -73,46 +311,25 @@ static json_t *forward(const struct hook *hook, struct error *err)
 	return output;
 }
 
-static json_t *answer(const struct hook *hook, struct error *err)
-{
-	struct reply reply = REPLY_INIT;
-	json_t *output = NULL;
-
-	if (hook->injected || getenv(CONTROL_SOCKET_VARIABLE))
-		return forward(hook, err);
-	confine_memory();
-	if (installed_hook_answer(hook->format, &hook->event, &hook->source, hook->shadow, &reply,
-				  err) == 0)
-		output = reply_to_json(&reply, &hook->event, hook->format);
-	reply_release(&reply);
-	return output;
-}
-
-static json_t *deny(const struct hook *hook, const struct error *err)
-{
-	struct reply reply = REPLY_INIT;
-	json_t *output;
-
-	reply_set_failure(&reply, err);
-	output = reply_to_json(&reply, &hook->event, hook->format);
-	reply_release(&reply);
-	return output;
-}
-
 static int respond(struct hook *hook, int argc, char **argv)
 {
 	json_t *output = NULL;
 	struct error err;
 
-	if (parse_arguments(hook, argc, argv, &err) == 0 && read_event(hook, &err) == 0)
-		output = answer(hook, &err);
+	if (parse_arguments(hook, argc, argv, &err) == 0 && read_event(hook, &err) == 0) {
+		if (hook->injected || getenv(CONTROL_SOCKET_VARIABLE))
+			output = forward(hook, &err);
+		else if (answer_installed(hook, &err) == 0)
+			output = reply_to_json(&hook->reply, &hook->event, hook->format);
+	}
 	if (!output) {
 		error_report(&err);
 		if (hook->shadow)
 			return 0;
 		if (!hook->format || !event_decides(hook->event.kind))
 			return hook->event.name ? EXIT_NOTICE : EXIT_BLOCK;
-		output = deny(hook, &err);
+		reply_set_failure(&hook->reply, &err);
+		output = reply_to_json(&hook->reply, &hook->event, hook->format);
 	}
 	if (json_object_size(output) && !hook->shadow)
 		doc_print(stdout, output);
@@ -122,17 +339,11 @@ static int respond(struct hook *hook, int argc, char **argv)
 
 int hook_main(int argc, char **argv)
 {
-	struct hook hook = { 0 };
+	struct hook hook = { .reply = REPLY_INIT };
 	int status = respond(&hook, argc, argv);
 
+	reply_release(&hook.reply);
 	json_decref(hook.input);
 	config_source_release(&hook.source);
 	return status;
-}
-
-int inspector_main(int argc, char **argv)
-{
-	(void)argc;
-	(void)argv;
-	inspector_serve(adapter_find_format);
 }

@@ -1,15 +1,15 @@
 /* approvd integrations: the one command that edits an agent's own settings. */
+#include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "sandbox/agents/hook_install.h"
-#include "sandbox/agents/other_hooks.h"
+#include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-struct request {
+struct integration_request {
 	struct config_source source;
 	const char *agent;
 	bool shadow;
@@ -18,7 +18,8 @@ struct request {
 	const char *name;
 };
 
-static int parse_arguments(struct request *request, int argc, char **argv, struct error *err)
+static int parse_arguments(struct integration_request *request, int argc, char **argv,
+			   struct error *err)
 {
 	const struct option_row rows[] = {
 		CONFIG_OPTIONS(&request->source),
@@ -41,7 +42,8 @@ static int parse_arguments(struct request *request, int argc, char **argv, struc
 }
 
 /* A broken configuration would have the hook refuse every call, so it is tried first. */
-static int make_hook(const struct request *request, struct strlist *hook, struct error *err)
+static int make_hook(const struct integration_request *request, struct strlist *hook,
+		     struct error *err)
 {
 	const struct config_source *source = &request->source;
 	struct config *config = NULL;
@@ -60,7 +62,7 @@ static int make_hook(const struct request *request, struct strlist *hook, struct
 	return 0;
 }
 
-static int edit_settings(const struct request *request, const struct adapter *adapter,
+static int edit_settings(const struct integration_request *request, const struct adapter *adapter,
 			 struct error *err)
 {
 	struct strlist hook = STRLIST_INIT;
@@ -87,27 +89,45 @@ out:
 	return rc;
 }
 
-static int hand_over(const struct request *request, struct error *err)
+/* Runs the command by which Kontext or Numbat sets up, or removes, its own hook. */
+static int hand_over(const struct integration_request *request, struct error *err)
 {
-	struct strlist argv = STRLIST_INIT;
-	int rc = other_hooks_command(&argv, request->name, request->agent, request->setup, err);
+	bool is_kontext = text_is(request->name, "kontext"), setup = request->setup;
+	char *home = path_home(), *findings = path_resolve(home, ".numbat/findings.ndjson");
+	char *kontext[] = { "kontext", "setup", setup ? NULL : "--uninstall", NULL };
+	char *numbat[] = { "numbat",
+			   "hook",
+			   setup ? "install" : "uninstall",
+			   "--agent",
+			   (char *)request->agent,
+			   setup ? "--output=file" : NULL,
+			   "--output-file",
+			   findings,
+			   NULL };
+	char **argv = is_kontext ? kontext : numbat;
+	int rc = 0;
 
-	if (rc == 0 && request->dry_run) {
-		char *line = hook_install_line(&argv);
+	if (!adapter_find(request->agent)) {
+		rc = error_set(err, "%s needs --agent " ADAPTER_NAMES_OR, request->name);
+	} else if (is_kontext && !text_list_has("claude codex", request->agent)) {
+		rc = error_set(err, "kontext has hooks for claude and codex only");
+	} else if (request->dry_run) {
+		char *line = hook_install_line(argv);
 
 		puts(line);
 		free(line);
-	} else if (rc == 0) {
-		execvp(argv.items[0], argv.items);
-		rc = errno == ENOENT ? error_set(err, "%s is not on the PATH; install it first",
-						 request->name)
-				     : error_errno(err, "cannot run %s", request->name);
+	} else {
+		execvp(argv[0], argv);
+		rc = errno == ENOENT
+			     ? error_set(err, "%s is not on the PATH; install it first", argv[0])
+			     : error_errno(err, "cannot run %s", argv[0]);
 	}
-	strlist_release(&argv);
+	free(findings);
+	free(home);
 	return rc;
 }
 
-static int perform(const struct request *request, struct error *err)
+static int perform(const struct integration_request *request, struct error *err)
 {
 	const struct adapter *adapter = adapter_find(request->name);
 
@@ -125,7 +145,7 @@ static int perform(const struct request *request, struct error *err)
 
 int integrations_main(int argc, char **argv)
 {
-	struct request request = { 0 };
+	struct integration_request request = { 0 };
 	struct error err;
 	int rc = parse_arguments(&request, argc, argv, &err) < 0 ? -1 : perform(&request, &err);
 

@@ -1,15 +1,68 @@
 #include "embedded/sandbox.h"
 #include "policy/base/doc.h"
+#include "policy/base/program.h"
+#include "policy/base/strlist.h"
 #include "policy/base/text.h"
+#include "sandbox/agents/adapter.h"
+#include "sandbox/backend/backend.h"
+#include "sandbox/backend/mount_watch.h"
+#include "sandbox/backend/placeholders.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/inspector/inspector.h"
+#include "sandbox/supervisor/local_reviewer.h"
 
-struct subcommand {
+#include <unistd.h>
+
+static const struct {
+	const char *name;
+	int (*run)(char **args, struct error *err);
+} backend_jobs[] = {
+	{ "native", native_job },
+	{ "bubblewrap", bubblewrap_job },
+	{ "mount", mount_watch_job },
+	{ "sweep", placeholders_job },
+};
+
+/* Users type neither this nor the next: approvd starts them for itself. */
+static int backend_job_main(int argc, char **argv)
+{
+	struct error err;
+
+	error_fill(&err, 0, "\"" BACKEND_JOB "\" is only for approvd itself to run");
+	for (size_t i = 0; argc > 1 && i < COUNT_OF(backend_jobs); i++)
+		if (text_is(argv[1], backend_jobs[i].name) &&
+		    backend_jobs[i].run(argv + 2, &err) == 0)
+			return 0;
+	return error_report(&err);
+}
+
+static int inspector_main(int argc, char **argv)
+{
+	(void)argc;
+	(void)argv;
+	inspector_serve(adapter_find_format);
+}
+
+/* Replaces this process with approvd-reviewer, which runs the subcommand. */
+static int exec_reviewer_main(int argc, char **argv)
+{
+	struct strlist args = STRLIST_INIT;
+	struct error err;
+
+	(void)argc;
+	strlist_take(&args, program_own(LOCAL_REVIEWER_PROGRAM));
+	strlist_add_all(&args, argv);
+	execv(args.items[0], args.items);
+	error_errno(&err, "cannot run %s", args.items[0]);
+	strlist_release(&args);
+	return error_report(&err);
+}
+
+static const struct {
 	const char *name;
 	int (*main)(int argc, char **argv);
 	const char *help;
-};
-
-static const struct subcommand subcommands[] = {
+} subcommands[] = {
 	{ "run", run_main, embedded_sandbox_cli_help_run_txt },
 	{ "sandbox", sandbox_main, embedded_sandbox_cli_help_sandbox_txt },
 	{ "escalate", escalate_main, embedded_sandbox_cli_help_escalate_txt },
@@ -55,13 +108,11 @@ int main(int argc, char **argv)
 	if (text_is(argv[1], "--version"))
 		return puts("approvd " APPROVD_VERSION) < 0;
 	for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
-		const struct subcommand *subcommand = &subcommands[i];
-
-		if (!text_is(argv[1 + help], subcommand->name))
+		if (!text_is(argv[1 + help], subcommands[i].name))
 			continue;
 		if (help || asks_for_help(argv + 1))
-			return fputs(subcommand->help, stdout) < 0;
-		return subcommand->main(argc - 1, argv + 1);
+			return fputs(subcommands[i].help, stdout) < 0;
+		return subcommands[i].main(argc - 1, argv + 1);
 	}
 	error_fill(&err, 0, "unknown command \"%s\"; try approvd --help", argv[1 + help]);
 	return error_report(&err);

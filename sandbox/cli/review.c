@@ -1,9 +1,7 @@
 #include "policy/base/confine.h"
-#include "policy/rules/policy.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/inspector/evidence/evidence.h"
-#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
 #include <unistd.h>
@@ -17,19 +15,6 @@ static int read_record(struct record *record, struct error *err)
 		rc = record_parse(record, buf_text(&text), text.len, err);
 	buf_release(&text);
 	return rc;
-}
-
-/* A folder that is not on this machine, or is no workspace, still needs the closed paths known. */
-static int make_plan(struct plan **plan, const struct config *config, const struct record *record,
-		     struct error *err)
-{
-	const char *root = json_string_value(json_array_get(record->workspace, 0));
-	struct plan_request request = { .config = config, .cwd = root ? root : record->action.cwd };
-
-	if (preset_make_plan(plan, &request, err) == 0)
-		return 0;
-	request.cwd = P_tmpdir;
-	return preset_make_plan(plan, &request, err);
 }
 
 /* What is seen here wins over what the record claims. */
@@ -53,28 +38,30 @@ static int review(const struct config *config, const struct config_source *sourc
 	struct record record = { 0 };
 	struct plan *plan = NULL;
 	struct reviewer_client *client = NULL;
+	const char *root;
+	json_t *json;
 	int rc = -1;
 
-	if (read_record(&record, err) < 0 || make_plan(&plan, config, &record, err) < 0)
+	if (read_record(&record, err) < 0)
+		goto out;
+	root = json_string_value(json_array_get(record.workspace, 0));
+	if (preset_make_evidence_plan(&plan, config, NULL, root ? root : record.action.cwd, err) <
+	    0)
 		goto out;
 	add_evidence(&record, config, plan);
 	client = reviewer_client_new(config, source, NULL, plan);
-	if ((rc = reviewer_client_start(client, err)) == 0)
-		reviewer_client_review(client, record.json, false, -1, verdict);
+	if (reviewer_client_start(client, err) < 0)
+		goto out;
+	reviewer_client_review(client, record.json, false, -1, verdict);
+	json = verdict_to_json(verdict);
+	doc_print(stdout, json);
+	json_decref(json);
+	rc = fflush(stdout) == 0 ? 0 : error_errno(err, "cannot write the verdict");
 out:
 	plan_free(plan);
 	record_release(&record);
 	reviewer_client_free(client);
 	return rc;
-}
-
-static int print_verdict(const struct verdict *verdict, struct error *err)
-{
-	json_t *json = verdict_to_json(verdict);
-
-	doc_print(stdout, json);
-	json_decref(json);
-	return fflush(stdout) == 0 ? 0 : error_errno(err, "cannot write the verdict");
 }
 
 int review_main(int argc, char **argv)
@@ -94,9 +81,8 @@ int review_main(int argc, char **argv)
 	confine_memory();
 	if (first >= 0 && first < argc)
 		error_fill(&err, 0, "review takes no operand; it reads the record from stdin");
-	else if (first >= 0 && config_load(&config, &source, &err) == 0 &&
-		 review(config, &source, &verdict, &err) == 0)
-		rc = print_verdict(&verdict, &err);
+	else if (first >= 0 && config_load(&config, &source, &err) == 0)
+		rc = review(config, &source, &verdict, &err);
 	config_free(config);
 	config_source_release(&source);
 	return rc < 0 ? error_report(&err) : !verdict_allows(&verdict);

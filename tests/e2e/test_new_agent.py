@@ -15,7 +15,7 @@ PRESET = {
     "writable": ["@"], "controls": ["@/settings"], "env": ["PLAIN_API_KEY"],
     "hosts": ["one.example"]}
 ADAPTER = """#include "sandbox/agents/adapter.h"
-static const struct tool tools[] = { { "sh", TOOL_SHELL, "line" }, { 0 } };
+static const struct agent_tool tools[] = { { "sh", TOOL_SHELL, "line" }, { 0 } };
 static int start(struct agent_setup *setup, struct error *err)
 {
     strlist_add_all(&setup->agent->argv, setup->args);

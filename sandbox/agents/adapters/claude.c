@@ -2,7 +2,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/agents/hook_install.h"
+#include "sandbox/agents/adapter.h"
 
 #include <unistd.h>
 
@@ -99,13 +99,6 @@ static void read_row(struct conversation *conversation, const json_t *row)
 		read_content(conversation, row, json_object_get(attachment, "prompt"));
 }
 
-static json_t *make_handler(const struct hook_install *entry, const struct event_type *type)
-{
-	(void)type;
-	return json_pack("{soso}", "command", doc_text(entry->argv->items[0]), "args",
-			 doc_texts(entry->argv->items + 1));
-}
-
 /* These outrank a project's settings, which could otherwise set the variables of --bare. */
 static const char pinned[] =
 	"{\"disableAllHooks\": false, \"sandbox\": {\"enabled\": false},"
@@ -126,7 +119,7 @@ static json_t *read_argument(const char *value, const char *cwd, struct error *e
 /* Only the last --settings counts, so the user's own, which may hold keys, joins ours in a file. */
 static int add_settings(struct agent_setup *setup, const char *given, struct error *err)
 {
-	const struct hook_install entry = { make_handler, &setup->hook, setup->timeout_s };
+	const struct hook_install entry = { &setup->hook, .timeout_s = setup->timeout_s };
 	json_t *settings = read_argument(given, setup->preset.cwd, err);
 	struct buf text = BUF_INIT;
 	const char *path = NULL;
@@ -185,7 +178,7 @@ static int start_claude(struct agent_setup *setup, struct error *err)
 static int install(struct file_edits *edits, const char *folder, const struct strlist *hook,
 		   struct error *err)
 {
-	const struct hook_install entry = { make_handler, hook, HOOK_INSTALL_TIMEOUT_S };
+	const struct hook_install entry = { hook, .timeout_s = HOOK_INSTALL_TIMEOUT_S };
 	char *path = path_resolve(folder, "settings.json");
 	json_t *before = NULL, *after = NULL;
 	int rc = hook_install_plan(edits, path, &entry, &before, &after, err);

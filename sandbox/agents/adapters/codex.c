@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <unistd.h>
 
+#define MISSING_EVENT "PostToolUseFailure"
 #define VALUED_OPTIONS                                                                           \
 	"-c --config --enable --disable -i --image -m --model --local-provider -p --profile -s " \
 	"--sandbox -C --cd --add-dir -a --ask-for-approval"
@@ -25,16 +26,6 @@ static const struct agent_tool tools[] = {
 	  TOOL_INTERNAL, NULL },
 	{ 0 },
 };
-
-static json_t *make_handler(const struct hook_install *entry, const struct event_type *type)
-{
-	char *line = hook_install_line(entry->argv);
-	bool exists = !text_is(type->name, "PostToolUseFailure");
-	json_t *handler = exists ? json_pack("{so}", "command", doc_text(line)) : NULL;
-
-	free(line);
-	return handler;
-}
 
 /* Takes layer, which may be NULL. */
 static void apply_layer(struct agent_setup *setup, json_t *given, json_t *layer)
@@ -88,7 +79,8 @@ static void add_override(struct agent_setup *setup, const char *key, json_t *val
 
 static int add_hook(struct agent_setup *setup, struct error *err)
 {
-	const struct hook_install entry = { make_handler, &setup->hook, setup->timeout_s };
+	const struct hook_install entry = { &setup->hook, setup->timeout_s, .as_shell_line = true,
+					    MISSING_EVENT };
 	json_t *settings = json_object(), *records, *hooks, *hash;
 	int rc = hook_install_set(settings, &entry, err);
 	const char *key;
@@ -220,7 +212,8 @@ static int start_codex(struct agent_setup *setup, struct error *err)
 static int install(struct file_edits *edits, const char *folder, const struct strlist *hook,
 		   struct error *err)
 {
-	const struct hook_install entry = { make_handler, hook, HOOK_INSTALL_TIMEOUT_S };
+	const struct hook_install entry = { hook, HOOK_INSTALL_TIMEOUT_S, .as_shell_line = true,
+					    MISSING_EVENT };
 	/* Codex resolves the links in $CODEX_HOME, and in no other part of the key. */
 	char *real = text_starts(getenv("CODEX_HOME") ? getenv("CODEX_HOME") : "", "/")
 			     ? realpath(folder, NULL)

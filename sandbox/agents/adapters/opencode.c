@@ -4,7 +4,7 @@
 #include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
-#include "sandbox/agents/hook_install.h"
+#include "sandbox/agents/adapter.h"
 
 #include <fcntl.h>
 #include <unistd.h>

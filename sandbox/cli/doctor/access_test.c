@@ -1,4 +1,4 @@
-#include "sandbox/cli/doctor/access_test.h"
+#include "sandbox/cli/doctor/doctor.h"
 
 #include "policy/base/text.h"
 #include "sandbox/supervisor/network/ip_address.h"

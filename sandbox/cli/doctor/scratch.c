@@ -1,9 +1,8 @@
-#include "sandbox/cli/doctor/scratch.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "sandbox/cli/doctor/access_test.h"
+#include "sandbox/cli/doctor/doctor.h"
 #include "sandbox/supervisor/network/ip_address.h"
 
 #include <errno.h>
@@ -28,19 +27,11 @@ static const char *const files[] = { SCRATCH_CONFIG, SCRATCH_GIT, SCRATCH_KEY, S
 
 static int make_file(const struct scratch *scratch, const char *name, struct error *err)
 {
-	char *path = path_resolve(scratch->workspace, name), *folder = path_resolve(path, "..");
-	int fd = -1, rc = path_make_folders(folder, err);
+	char *path = path_resolve(scratch->workspace, name);
+	int rc = path_replace_file(
+		path, strcmp(name, SCRATCH_CONFIG) == 0 ? settings : "# scratch\n", err);
 
-	if (rc == 0)
-		fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (rc == 0 &&
-	    (fd < 0 ||
-	     dprintf(fd, "%s", strcmp(name, SCRATCH_CONFIG) == 0 ? settings : "# scratch\n") < 0))
-		rc = error_errno(err, "cannot write %s", path);
-	if (fd >= 0)
-		close(fd);
 	free(path);
-	free(folder);
 	return rc;
 }
 

@@ -1,22 +1,35 @@
+/* The life of one run: set up, launch, stand in for the command, end everything, and sum up. */
 #include "sandbox/cli/run/run.h"
-
 #include "policy/base/confine.h"
-#include "sandbox/agents/agent.h"
-#include "sandbox/cli/run/piped_input.h"
-#include "sandbox/cli/run/services.h"
+#include "policy/base/mem.h"
+#include "policy/base/worker.h"
+#include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/run/signals.h"
+#include "sandbox/plan/command_env.h"
 #include "sandbox/supervisor/ask/ask.h"
+#include "sandbox/supervisor/broker/broker.h"
+#include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/escalation.h"
+#include "sandbox/supervisor/hook_service.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
+#include "sandbox/supervisor/network/network.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 #include "sandbox/supervisor/user_input.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+	EXIT_STOPPED = 77, /* refusals stopped the run */
+	WANTED_DESCRIPTORS = 24576,
+};
 
 struct run {
 	const struct run_request *request;
@@ -26,12 +39,21 @@ struct run {
 	struct user_input *user_input;
 	struct inspector_client inspector;
 	struct ask *ask;
-	struct piped_input *piped;
-	struct services services;
+	int input_pipe[2]; /* by which an agent gets piped input, or -1 */
+	struct worker input_copier;
 	struct launch launch;
 	struct sandbox *sandbox;
 	int signals;
 	bool told_to_stop;
+
+	/* What answers the running sandbox. */
+	struct commands *commands;
+	struct broker *broker;
+	struct network *network;
+	struct control *control;
+	struct escalation_service escalation;
+	struct hook_service hook;
+	struct control_handler handlers[3];
 };
 
 /* Otherwise a descriptor of ours would take the place, and be handed to the command. */
@@ -74,22 +96,49 @@ static int prepare_asking(struct run *run, struct error *err)
 						    .unattended = setup->agent->unattended };
 	inspector_client_init(&run->inspector, run->terminal);
 	run->user_input = user_input_new();
-	for (char *const *word = run->request->argv + 1; *word; word++)
+	for (char *const *word = run->request->agent.argv + 1; *word; word++)
 		user_input_add_argument(run->user_input, *word);
 	if (setup->agent->prompt)
 		user_input_add_argument(run->user_input, setup->agent->prompt);
 	run->ask = ask_new(&options, err);
-	if (!run->ask)
-		return -1;
-	run->services = (struct services){
-		.setup = setup,
+	return run->ask ? 0 : -1;
+}
+
+/* Made before the launch, so that a fault in the settings keeps the command from starting. */
+static int prepare_handlers(struct run *run, struct error *err)
+{
+	const struct run_setup *setup = &run->setup;
+	struct network_options network = {
+		.policy = setup->policy,
+		.plan = setup->plan,
 		.ask = run->ask,
-		.inspector = &run->inspector,
+		.commands = commands_new(setup->agent->name),
 		.terminal = run->terminal,
-		.user_input = run->user_input,
-		.log_denials = run->request->log_denials,
+		.agent_hosts = &setup->agent->hosts,
+		.agent_hosts_for_all = !setup->agent->name,
 	};
-	return services_init(&run->services, err);
+
+	run->commands = network.commands;
+	run->hook =
+		(struct hook_service){ &run->inspector, run->ask, run->commands, run->user_input };
+	run->escalation = (struct escalation_service){
+		.inspector = &run->inspector,
+		.plan = setup->plan,
+		.ask = run->ask,
+		.commands = run->commands,
+		.terminal = run->terminal,
+		.unreviewed = setup->config->mode == SANDBOX_FULL_ACCESS &&
+			      !setup->plan->confined && setup->config->approval == APPROVAL_NEVER,
+	};
+	run->handlers[0] =
+		(struct control_handler){ CONTROL_ESCALATE, escalation_handle, &run->escalation };
+	if (setup->agent->name)
+		run->handlers[1] =
+			(struct control_handler){ CONTROL_HOOK, hook_service_handle, &run->hook };
+	if (setup->plan->network == PLAN_NETWORK_HOST)
+		return 0;
+	run->network = network_new(&network, err);
+	return run->network ? 0 : -1;
 }
 
 static bool has_controlling_terminal(void)
@@ -124,16 +173,81 @@ static int choose_session(struct run *run, struct error *err)
 }
 
 /* A copy of a pipe here would keep its other end from seeing the command close it. */
-static void let_go_of_stdio(const struct run *run)
+static void drop_stdio(const struct run *run)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	if (null < 0)
 		return;
-	if (!run->piped)
+	if (run->input_pipe[0] < 0)
 		dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
 	close(null);
+}
+
+/* Passes stdin on as the user's words. A writable pipe takes PIPE_BUF bytes without blocking. */
+static void *copy_input(void *arg)
+{
+	struct run *run = arg;
+	char bytes[PIPE_BUF];
+
+	while (worker_await(&run->input_copier, run->input_pipe[1], POLLOUT) &&
+	       worker_await(&run->input_copier, STDIN_FILENO, POLLIN)) {
+		ssize_t len = read(STDIN_FILENO, bytes, sizeof(bytes));
+
+		if (len < 0 && (errno == EAGAIN || errno == EINTR))
+			continue;
+		if (len <= 0)
+			break;
+		user_input_add_piped(run->user_input, bytes, (size_t)len);
+		if (write(run->input_pipe[1], bytes, (size_t)len) != len)
+			break;
+	}
+	close(run->input_pipe[1]);
+	run->input_pipe[1] = -1;
+	return NULL;
+}
+
+static int start_broker(struct run *run, struct error *err)
+{
+	struct broker_options options = {
+		.sandbox = run->sandbox,
+		.plan = run->setup.plan,
+		.commands = run->commands,
+		.ask = run->setup.asking == ASK_NOBODY ? NULL : run->ask,
+		.on_denial = run->request->log_denials ? ask_log_denial : NULL,
+		.arg = run->ask,
+	};
+
+	run->broker = broker_start(&options, err);
+	return run->broker ? 0 : -1;
+}
+
+/* After the launch, so that the command keeps the user's limit. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= WANTED_DESCRIPTORS)
+		return;
+	limit.rlim_cur = limit.rlim_max < WANTED_DESCRIPTORS ? limit.rlim_max : WANTED_DESCRIPTORS;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* Until this, what the command asks for waits. */
+static int serve_sandbox(struct run *run, struct error *err)
+{
+	const struct plan *plan = run->setup.plan;
+	struct strlist env = STRLIST_INIT;
+
+	command_env_build(&env, run->setup.plan, run->setup.env.items, run->sandbox->control_name);
+	commands_set_main(run->commands, run->sandbox->command, env.items);
+	strlist_release(&env);
+	raise_descriptor_limit();
+	if (run->network && (plan->allow_ports.count || plan->publish_ports.count) &&
+	    network_start(run->network, run->sandbox, err) < 0)
+		return -1;
+	return run->sandbox->listener >= 0 ? start_broker(run, err) : 0;
 }
 
 static int start(struct run *run, struct error *err)
@@ -149,28 +263,30 @@ static int start(struct run *run, struct error *err)
 		.ignored_signals = signals_ignored(),
 	};
 	run->signals = signals_catch(err);
-	if (run->signals < 0 || prepare_asking(run, err) < 0 || choose_session(run, err) < 0)
+	if (run->signals < 0 || prepare_asking(run, err) < 0 || prepare_handlers(run, err) < 0 ||
+	    choose_session(run, err) < 0)
 		return -1;
-	for (size_t i = 0; i < setup->notes.count; i++)
-		terminal_say(NULL, "%s", setup->notes.items[i]);
-	if (setup->agent->reads_stdin && !isatty(STDIN_FILENO) &&
-	    !(run->piped = piped_input_new(run->user_input, &run->launch.stdio[0], err)))
-		return -1;
+	for (size_t i = 0; i < setup->agent->notes.count; i++)
+		terminal_say(NULL, "%s", setup->agent->notes.items[i]);
+	if (setup->agent->name && !isatty(STDIN_FILENO)) {
+		if (pipe2(run->input_pipe, O_CLOEXEC) < 0)
+			return error_errno(err, "cannot make a pipe for the input");
+		run->launch.stdio[0] = run->input_pipe[0];
+	}
 	if (sandbox_launch(&run->sandbox, setup->plan, &run->launch, err) < 0)
 		return -1;
 	/* Not before: an undumpable child could not write its own map of user ids. */
 	confine_memory();
-	let_go_of_stdio(run);
+	drop_stdio(run);
 	if (wanted_traps && !setup->plan->trap_writes)
 		terminal_say(NULL,
 			     "another program holds the only seccomp listener, so writes outside "
 			     "the boundary cannot be held for review and will fail");
 	run->inspector.sandbox = run->sandbox;
-	run->services.sandbox = run->sandbox;
 	if ((run->relay && pty_relay_start(run->relay, err) < 0) ||
-	    (run->piped && piped_input_start(run->piped, err) < 0))
+	    (run->input_pipe[0] >= 0 && worker_start(&run->input_copier, copy_input, run, err) < 0))
 		return -1;
-	return services_start(&run->services, err);
+	return serve_sandbox(run, err);
 }
 
 static void pass_signal(struct run *run)
@@ -204,6 +320,17 @@ static void stop_with_command(struct run *run, int signal)
 	pty_relay_resume(run->relay);
 }
 
+/* Most commands use neither the proxy nor the control socket, so these wait for a caller. */
+static int start_listening(struct run *run, struct error *err)
+{
+	const struct sandbox *sandbox = run->sandbox;
+
+	if (run->network && network_start(run->network, run->sandbox, err) < 0)
+		return -1;
+	run->control = control_start(sandbox->control, sandbox->init, run->handlers, err);
+	return run->control ? 0 : -1;
+}
+
 /* Returns once nothing inside is alive. */
 static int follow(struct run *run, int *status, struct error *err)
 {
@@ -222,7 +349,7 @@ static int follow(struct run *run, int *status, struct error *err)
 			watched[REFUSALS].fd = -1;
 		}
 		if (watched[PROXY].revents || watched[CONTROL].revents) {
-			if (services_listen(&run->services, err) < 0)
+			if (start_listening(run, err) < 0)
 				return -1;
 			watched[PROXY].fd = watched[CONTROL].fd = -1;
 		}
@@ -240,7 +367,7 @@ static int follow(struct run *run, int *status, struct error *err)
 }
 
 /* The sandbox ends before its held calls are let go, and the terminal outlasts all who print. */
-static void wind_down(struct run *run)
+static void stop_everything(struct run *run)
 {
 	if (run->sandbox)
 		sandbox_kill(run->sandbox);
@@ -248,16 +375,21 @@ static void wind_down(struct run *run)
 		ask_close(run->ask);
 		helper_stop(run->inspector.helper);
 	}
-	services_release(&run->services);
+	control_free(run->control);
+	broker_free(run->broker);
+	network_free(run->network);
+	commands_free(run->commands);
 	inspector_client_release(&run->inspector);
 	sandbox_free(run->sandbox);
-	piped_input_free(run->piped);
+	worker_stop(&run->input_copier);
+	close(run->input_pipe[0]);
+	close(run->input_pipe[1]);
 	terminal_free(run->terminal);
 }
 
 int run_execute(const struct run_request *request)
 {
-	struct run run = { .request = request, .signals = -1 };
+	struct run run = { .request = request, .input_pipe = { -1, -1 }, .signals = -1 };
 	struct error err;
 	int status = 0, rc = open_missing_stdio(&err);
 
@@ -269,7 +401,7 @@ int run_execute(const struct run_request *request)
 	else if (rc == 0 && (rc = start(&run, &err)) == 0 &&
 		 (rc = follow(&run, &status, &err)) == 0)
 		status = ask_has_stopped(run.ask) ? EXIT_STOPPED : job_exit_status(status);
-	wind_down(&run);
+	stop_everything(&run);
 	if (run.ask && (!request->source.trial || request->log_denials))
 		ask_summarise(run.ask, request->log_denials && rc == 0);
 	ask_free(run.ask);

@@ -1,10 +1,38 @@
-/* The life of one run: set up, launch, stand in for the command, end everything, and sum up. */
+/* What the files of `approvd run` and `approvd sandbox` share. */
 #pragma once
 
-#include "sandbox/cli/run/run_setup.h"
+#include "policy/config/config.h"
+#include "policy/record.h"
+#include "sandbox/agents/agent.h"
 
-/* The exit status when refusals stopped the run. */
-enum { EXIT_STOPPED = 77 };
+/* The command line of `approvd run` or `approvd sandbox`. Strings are borrowed from argv. */
+struct run_request {
+	struct config_source source;
+	struct agent_request agent; /* its cwd as it was given, or NULL; no config yet */
+	const char *goal;
+	bool dry_run;
+	bool log_denials;
+};
 
 /* Returns the exit status, having reported any error. Call it before any thread starts. */
 MUST_CHECK int run_execute(const struct run_request *request);
+
+/* All that is settled before anything starts. Zeroed is empty. */
+struct run_setup {
+	char *cwd;
+	struct config *config;
+	struct policy *policy;
+	struct agent *agent;
+	struct plan *plan;
+	struct reviewer_client *client; /* NULL for a trial or a dry run */
+	enum asking asking;
+	struct strlist env; /* the command's, before the plan withholds any */
+};
+
+/*
+ * Starts no process. Takes the endpoint's token out of this process's environment, so call it
+ * before any thread starts. Release the setup on failure too.
+ */
+MUST_CHECK int run_setup_init(struct run_setup *setup, const struct run_request *request,
+			      bool has_terminal, struct error *err);
+void run_setup_release(struct run_setup *setup);

@@ -1,9 +1,11 @@
-#include "sandbox/cli/run/run_setup.h"
+/* Reads the command line of a run, and settles its configuration, agent, plan and reviewer. */
+#include "sandbox/cli/run/run.h"
 
 #include "policy/base/mem.h"
 #include "policy/config/model_choice.h"
 #include "policy/rules/policy.h"
 #include "sandbox/agents/adapter.h"
+#include "sandbox/cli/commands.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
 #include <sys/stat.h>
@@ -39,21 +41,15 @@ static bool asks_model(const struct run_setup *setup)
 static int choose_agent(struct run_setup *setup, const struct run_request *request,
 			struct error *err)
 {
-	struct agent_request wanted = {
-		.config = setup->config,
-		.name = request->source.trial ? "generic" : request->agent,
-		.argv = request->argv,
-		.cwd = setup->cwd,
-		.kontext = request->kontext,
-		.numbat = request->numbat,
-	};
+	struct agent_request wanted = request->agent;
 
+	wanted.config = setup->config;
+	wanted.cwd = setup->cwd;
 	if (agent_new(&setup->agent, &wanted, err) < 0)
 		return -1;
 	if (setup->agent->preset.name)
 		setup->config->agent_api =
-			agent_api_find(setup->agent->preset.name, request->argv, setup->cwd);
-	strlist_add_all(&setup->notes, setup->agent->notes.items);
+			agent_api_find(setup->agent->preset.name, request->agent.argv, setup->cwd);
 	return request->dry_run ? 0 : agent_prepare(setup->agent, err);
 }
 
@@ -95,14 +91,7 @@ static void note_reviewer(struct run_setup *setup)
 			     "there is no terminal to ask on, so nothing crosses the boundary; "
 			     "--approve-for-me lets a model decide");
 	if (line.len)
-		strlist_take(&setup->notes, buf_take(&line));
-}
-
-static void make_link(struct run_setup *setup, const struct run_request *request)
-{
-	setup->client = reviewer_client_new(setup->config, &request->source,
-					    setup->agent->preset.name, setup->plan);
-	note_reviewer(setup);
+		strlist_take(&setup->agent->notes, buf_take(&line));
 }
 
 static void make_env(struct run_setup *setup)
@@ -125,7 +114,7 @@ static void make_env(struct run_setup *setup)
 int run_setup_init(struct run_setup *setup, const struct run_request *request, bool has_terminal,
 		   struct error *err)
 {
-	if (find_workspace(setup, request->cwd, err) < 0 ||
+	if (find_workspace(setup, request->agent.cwd, err) < 0 ||
 	    config_load(&setup->config, &request->source, err) < 0 ||
 	    policy_load(&setup->policy, setup->config, err) < 0)
 		return -1;
@@ -135,17 +124,19 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 	    make_plan(setup, request, err) < 0)
 		return -1;
 	if (setup->plan->external)
-		strlist_add(&setup->notes,
+		strlist_add(&setup->agent->notes,
 			    "the external backend confines nothing: the container must");
-	if (!request->source.trial && !request->dry_run)
-		make_link(setup, request);
+	if (!request->source.trial && !request->dry_run) {
+		setup->client = reviewer_client_new(setup->config, &request->source,
+						    setup->agent->preset.name, setup->plan);
+		note_reviewer(setup);
+	}
 	make_env(setup);
 	return 0;
 }
 
 void run_setup_release(struct run_setup *setup)
 {
-	strlist_release(&setup->notes);
 	strlist_release(&setup->env);
 	reviewer_client_free(setup->client);
 	plan_free(setup->plan);
@@ -153,4 +144,61 @@ void run_setup_release(struct run_setup *setup)
 	policy_free(setup->policy);
 	config_free(setup->config);
 	free(setup->cwd);
+}
+
+/* clang-format off */
+#define SHARED_OPTIONS(r) \
+	CONFIG_OPTIONS(&(r)->source), \
+	CONFIG_BOUNDARY_OPTIONS(&(r)->source), \
+	{ "cd", 'C', .value = &(r)->agent.cwd }, \
+	{ "dry-run", 0, .flag = &(r)->dry_run }
+/* clang-format on */
+
+static int execute(struct run_request *request, const struct option_row *rows, int argc,
+		   char **argv)
+{
+	struct error err;
+	int status, first = options_parse(rows, OPTIONS_FIRST, argc, argv, &err);
+
+	if (first == argc)
+		first = error_set(&err, "no command to run: approvd %s [OPTIONS] -- CMD...",
+				  argv[0]);
+	if (first < 0) {
+		status = error_report(&err);
+	} else {
+		request->agent.argv = argv + first;
+		status = run_execute(request);
+	}
+	config_source_release(&request->source);
+	return status;
+}
+
+int run_main(int argc, char **argv)
+{
+	struct run_request request = { 0 };
+	const struct option_row rows[] = {
+		SHARED_OPTIONS(&request),
+		CONFIG_APPROVAL_OPTIONS(&request.source),
+		{ "goal", 0, .value = &request.goal },
+		{ "agent", 0, .value = &request.agent.name },
+		{ "profile", 0, .value = &request.agent.name },
+		{ "kontext", 0, .flag = &request.agent.kontext },
+		{ "numbat", 0, .flag = &request.agent.numbat },
+		{ 0 },
+	};
+
+	return execute(&request, rows, argc, argv);
+}
+
+int sandbox_main(int argc, char **argv)
+{
+	struct run_request request = { .source.trial = true, .agent.name = "generic" };
+	const struct option_row rows[] = {
+		SHARED_OPTIONS(&request),
+		{ "log-denials", 0, .flag = &request.log_denials },
+		{ "include-managed-config", 0, .flag = &request.source.include_managed },
+		{ 0 },
+	};
+
+	return execute(&request, rows, argc, argv);
 }

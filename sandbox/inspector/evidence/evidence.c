@@ -15,7 +15,7 @@ enum { TARGETS_SHOWN = 10, NAMES_SHOWN = 10 };
 
 struct tree_count {
 	size_t root_len;
-	int64_t files, folders, bytes;
+	json_int_t files, folders, bytes;
 	bool closed, has_repository;
 	json_t *names;
 };
@@ -42,16 +42,12 @@ static json_t *describe_tree(const char *path, const struct evidence_view *view,
 	char *folder = disk_real_folder(path), *target = path_resolve(folder, path_name(path));
 	struct tree_count tree = { .root_len = strlen(target), .names = json_array() };
 	bool whole = disk_walk(view, target, budget, count_entry, &tree);
-	json_t *item = json_pack("{s:o,s:I,s:I,s:I}", "path", doc_text(target), "files",
-				 (json_int_t)tree.files, "folders", (json_int_t)tree.folders,
-				 "bytes", (json_int_t)tree.bytes);
+	json_t *item = json_pack("{s:o,s:I,s:I,s:I,s:O*,s:o*,s:o*}", "path", doc_text(target),
+				 "files", tree.files, "folders", tree.folders, "bytes", tree.bytes,
+				 "names", json_array_size(tree.names) ? tree.names : NULL,
+				 "has_repository", tree.has_repository ? json_true() : NULL,
+				 "incomplete", !whole || tree.closed ? json_true() : NULL);
 
-	if (json_array_size(tree.names))
-		json_object_set(item, "names", tree.names);
-	if (tree.has_repository)
-		json_object_set_new(item, "has_repository", json_true());
-	if (!whole || tree.closed)
-		json_object_set_new(item, "incomplete", json_true());
 	json_decref(tree.names);
 	free(target);
 	free(folder);
@@ -123,13 +119,12 @@ static void add_git(json_t *evidence, const struct action *action, const struct 
 		return;
 	repository_init(&repository, folder, view);
 	if (repository.top) {
-		json_t *git = json_object(), *changes = at_stake ? json_object() : NULL;
+		json_t *git = json_object();
 
 		repository_describe(&repository, git);
-		if (changes) {
-			index_describe_uncommitted(&repository, changes);
-			json_object_set_new(git, "uncommitted", changes);
-		}
+		if (at_stake)
+			json_object_set_new(git, "uncommitted",
+					    index_describe_uncommitted(&repository));
 		json_object_set_new(evidence, "git", git);
 	}
 	repository_release(&repository);

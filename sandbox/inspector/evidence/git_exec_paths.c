@@ -15,7 +15,7 @@ struct exec_search {
 	char *found;
 };
 
-static void inspect(struct exec_search *search, const struct repository *repository);
+static void inspect(struct exec_search *search, const char *folder);
 
 /* Reports a path that the sandbox can write, under its name or behind its links. */
 static void try_path(struct exec_search *search, const char *folder, const char *name,
@@ -68,64 +68,59 @@ static void try_setting(struct exec_search *search, const char *name, const char
 static void try_submodule(const struct index_entry *entry, void *arg)
 {
 	struct exec_search *search = arg;
-	struct repository inner;
 	char *folder, *marker;
 
 	if (!entry->is_submodule || search->found)
 		return;
 	folder = path_resolve(search->repository->top, entry->name);
 	marker = path_resolve(folder, ".git");
-	if (disk_has(search->view, marker) && ++search->submodules > SUBMODULES_MAX_COUNT) {
+	if (disk_has(search->view, marker) && ++search->submodules > SUBMODULES_MAX_COUNT)
 		search->found = mem_strdup(marker);
-	} else if (disk_has(search->view, marker)) {
-		repository_init(&inner, folder, search->view);
-		inspect(search, &inner);
-		repository_release(&inner);
-	}
+	else if (disk_has(search->view, marker))
+		inspect(search, folder);
 	free(marker);
 	free(folder);
 }
 
-static void try_index(struct exec_search *search)
+static void try_repository(struct exec_search *search, const struct repository *repository)
 {
-	char *index = path_resolve(search->repository->git_dir, "index");
-
-	if (!search->found && disk_has(search->view, index) &&
-	    index_each(search->repository, SIZE_MAX, try_submodule, search) < 0 && !search->found)
-		search->found = mem_strdup(index);
-	free(index);
-}
-
-static void inspect(struct exec_search *search, const struct repository *repository)
-{
-	const struct repository *outer = search->repository;
 	char *hooks = repository_hooks(repository);
+	char *index = path_resolve(repository->git_dir, "index");
 	const char *name;
 	json_t *value;
 
-	if (repository->top) {
-		search->repository = repository;
-		try_path(search, repository->git_dir, "HEAD", false);
-		try_path(search, repository->common_dir, "config", false);
-		/* A pointer that leads to an unprotected repository may have been planted. */
-		if (disk_access(search->view, repository->common_dir) != PLAN_PROTECTED)
-			try_path(search, repository->top, ".git", true);
-		try_path(search, hooks, "post-index-change", true);
-		json_object_foreach (repository->settings, name, value)
-			try_setting(search, name, json_string_value(value));
-		try_index(search);
-		search->repository = outer;
-	}
+	try_path(search, repository->git_dir, "HEAD", false);
+	try_path(search, repository->common_dir, "config", false);
+	/* A pointer that leads to an unprotected repository may have been planted. */
+	if (disk_access(search->view, repository->common_dir) != PLAN_PROTECTED)
+		try_path(search, repository->top, ".git", true);
+	try_path(search, hooks, "post-index-change", true);
+	json_object_foreach (repository->settings, name, value)
+		try_setting(search, name, json_string_value(value));
+	if (!search->found && disk_has(search->view, index) &&
+	    index_each(repository, SIZE_MAX, try_submodule, search) < 0 && !search->found)
+		search->found = mem_strdup(index);
+	free(index);
 	free(hooks);
+}
+
+static void inspect(struct exec_search *search, const char *folder)
+{
+	const struct repository *outer = search->repository;
+	struct repository repository;
+
+	repository_init(&repository, folder, search->view);
+	search->repository = &repository;
+	if (repository.top)
+		try_repository(search, &repository);
+	search->repository = outer;
+	repository_release(&repository);
 }
 
 char *git_exec_paths_find(const char *folder, const struct evidence_view *view)
 {
 	struct exec_search search = { .view = view };
-	struct repository repository;
 
-	repository_init(&repository, folder, view);
-	inspect(&search, &repository);
-	repository_release(&repository);
+	inspect(&search, folder);
 	return search.found;
 }

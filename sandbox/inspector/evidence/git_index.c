@@ -179,8 +179,9 @@ static bool note_untracked(const char *path, const struct stat *status, void *ar
 	return mark == comparison;
 }
 
-void index_describe_uncommitted(const struct repository *repository, json_t *out)
+json_t *index_describe_uncommitted(const struct repository *repository)
 {
+	json_t *out = json_object();
 	struct comparison comparison = { .repository = repository, .out = out };
 	size_t budget = 2 * (size_t)TRACKED_MAX_COUNT;
 	int staged = index_each(repository, TRACKED_MAX_COUNT, compare, &comparison);
@@ -191,4 +192,5 @@ void index_describe_uncommitted(const struct repository *repository, json_t *out
 	    !disk_walk(repository->view, repository->top, &budget, note_untracked, &comparison))
 		json_object_set_new(out, "incomplete", json_true());
 	map_release(&comparison.tracked, NULL);
+	return out;
 }

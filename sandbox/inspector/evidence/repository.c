@@ -16,22 +16,6 @@ enum {
 	URL_MAX_BYTES = 512
 };
 
-/* The branch that is checked out, or NULL. */
-static char *read_branch(const struct repository *repository)
-{
-	static const char prefix[] = "ref: refs/heads/";
-	char *path = path_resolve(repository->git_dir, "HEAD"), *name = NULL;
-	struct buf text = BUF_INIT;
-
-	if (disk_read(repository->view, path, POINTER_MAX_BYTES, &text) == 0 &&
-	    text_starts(buf_text(&text), prefix))
-		name = mem_strndup(text.data + strlen(prefix),
-				   strcspn(text.data + strlen(prefix), "\r\n"));
-	buf_release(&text);
-	free(path);
-	return name;
-}
-
 /* Where a pointer file leads, or else the fallback. */
 static char *follow(const struct repository *repository, const char *folder, const char *name,
 		    const char *fallback)
@@ -205,15 +189,24 @@ char *repository_hooks(const struct repository *repository)
 
 void repository_describe(const struct repository *repository, json_t *out)
 {
-	char *branch = read_branch(repository);
-	char *key = mem_printf("branch.%s.merge", branch ? branch : "");
-	const char *upstream = repository_setting(repository, key);
+	static const char prefix[] = "ref: refs/heads/";
+	char *path = path_resolve(repository->git_dir, "HEAD"), *key;
+	const char *branch = NULL, *upstream;
+	struct buf head = BUF_INIT;
 
+	if (disk_read(repository->view, path, POINTER_MAX_BYTES, &head) == 0 &&
+	    text_starts(buf_text(&head), prefix)) {
+		buf_set_len(&head, strcspn(head.data, "\r\n"));
+		branch = head.data + strlen(prefix);
+	}
+	key = mem_printf("branch.%s.merge", branch ? branch : "");
+	upstream = repository_setting(repository, key);
 	doc_set_text(out, "repository", repository->top);
 	doc_set_text(out, "branch", branch ? branch : "(detached)");
 	doc_set_text(out, "upstream",
 		     upstream && strlen(upstream) < URL_MAX_BYTES ? upstream : NULL);
 	json_object_set(out, "remotes", repository->remotes);
+	buf_release(&head);
 	free(key);
-	free(branch);
+	free(path);
 }

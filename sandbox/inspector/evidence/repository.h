@@ -43,8 +43,8 @@ struct index_entry {
 MUST_CHECK int index_each(const struct repository *repository, size_t max_entries,
 			  void (*visit)(const struct index_entry *entry, void *arg), void *arg);
 /*
- * Sets "modified", "deleted" and "untracked_or_ignored", each a count with a few names, and
+ * Gives "modified", "deleted" and "untracked_or_ignored", each a count with a few names, and
  * "staged" when the index may differ from the last commit. A file that was only touched counts as
- * modified. Sets "incomplete" instead when the index cannot be read or a limit is reached.
+ * modified. Gives "incomplete" instead when the index cannot be read or a limit is reached.
  */
-void index_describe_uncommitted(const struct repository *repository, json_t *out);
+MUST_CHECK json_t *index_describe_uncommitted(const struct repository *repository);

@@ -289,7 +289,7 @@ static json_t *read_package(struct script_list *list, char *folder)
 	return package;
 }
 
-static void add_package_script(struct script_list *list, const char *folder, const json_t *scripts,
+static void add_package_script(struct script_list *list, const char *folder, const json_t *package,
 			       const char *name)
 {
 	static const char *const stages[] = { "pre", "", "post" };
@@ -297,7 +297,9 @@ static void add_package_script(struct script_list *list, const char *folder, con
 	for (size_t i = 0; i < COUNT_OF(stages); i++) {
 		char *key = mem_printf("%s%s", stages[i], name),
 		     *path = mem_printf("%s/package.json#%s", folder, key);
-		struct script_source source = { "package script", path, doc_get_text(scripts, key),
+		struct script_source source = { "package script", path,
+						doc_get_text(json_object_get(package, "scripts"),
+							     key),
 						folder, READ_AS_SHELL };
 
 		if (source.text)
@@ -337,13 +339,11 @@ static void find_package_scripts(struct script_list *list, const struct part *pa
 	package = read_package(list, folder);
 	if (!name || text_list_has("install i ci add", name))
 		name = "install";
-	add_package_script(list, folder, json_object_get(package, "scripts"),
-			   text_is(name, "t") ? "test" : name);
+	add_package_script(list, folder, package, text_is(name, "t") ? "test" : name);
 	if (text_list_has("install publish pack", name))
-		add_package_script(list, folder, json_object_get(package, "scripts"), "prepare");
+		add_package_script(list, folder, package, "prepare");
 	if (text_is(name, "publish"))
-		add_package_script(list, folder, json_object_get(package, "scripts"),
-				   "prepublishOnly");
+		add_package_script(list, folder, package, "prepublishOnly");
 	if (text_is(part_program(part), "bun") && strchr(name, '.'))
 		add_file(list, part->cwd, &(struct word){ name, 0 }, (struct script_source){ 0 });
 	json_decref(package);
@@ -391,19 +391,11 @@ static void find_program(struct script_list *list, const struct part *part)
 	free(real);
 }
 
-static bool is_named(const char *names, const char *program)
-{
-	char *bare = mem_strndup(program, strcspn(program, ".")); /* python3.12 */
-	bool named = text_list_has(names, bare);
-
-	free(bare);
-	return named;
-}
-
 /* Adds what one command starts that the workspace could have changed. The part has words. */
 static void follow_part(struct script_list *list, const struct part *part)
 {
 	const char *program = part_program(part);
+	char *unversioned;
 	struct script_source by_shell = { .cwd = part->cwd, .reading = READ_AS_SHELL };
 
 	find_program(list, part);
@@ -418,9 +410,11 @@ static void follow_part(struct script_list *list, const struct part *part)
 		find_hooks(list, part);
 	else if (text_list_has("npm pnpm yarn bun", program))
 		find_package_scripts(list, part);
+	unversioned = mem_strndup(program, strcspn(program, ".")); /* python3.12 */
 	for (size_t i = 0; i < COUNT_OF(runners); i++)
-		if (is_named(runners[i].names, program))
+		if (text_list_has(runners[i].names, unversioned))
 			find_runner_files(list, part, &runners[i]);
+	free(unversioned);
 }
 
 static void follow_script(struct script_list *list, const struct script *script)

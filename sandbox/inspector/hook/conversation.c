@@ -62,15 +62,15 @@ static bool knows_text(const struct conversation *conversation, const char *topi
 	return conversation_recall(conversation, topic, key);
 }
 
-/* Entries of one role with the same identity are one entry to the reviewer. */
-static void add(struct conversation *conversation, enum entry_role role, const char *text,
-		const char *identity)
+/* Entries of one role with the same identity are one to the reviewer. NULL if there is no text. */
+static json_t *add(struct conversation *conversation, enum entry_role role, const char *text,
+		   const char *identity)
 {
 	char id[DIGEST_SIZE];
 	json_t *entry;
 
 	if (!text || !text[0])
-		return;
+		return NULL;
 	entry = entry_new_shortened(role, text);
 	if (identity) {
 		struct buf masked = BUF_INIT;
@@ -83,6 +83,7 @@ static void add(struct conversation *conversation, enum entry_role role, const c
 		doc_set_text(entry, "id", id);
 	}
 	json_array_append_new(conversation->entries, entry);
+	return entry;
 }
 
 /* Tools give a string, content blocks, or an object that holds either. */
@@ -143,15 +144,14 @@ void conversation_add_words(struct conversation *conversation, const char *text)
 		    text, NULL);
 }
 
-static void claim_last(struct conversation *conversation, enum hook_claim claim, const char *text)
+/* Under `run`, asks the supervisor whether the user gave the text. entry may be NULL. */
+static void claim(const struct conversation *conversation, json_t *entry, enum hook_claim kind,
+		  const char *text)
 {
-	json_t *entry =
-		json_array_get(conversation->entries, json_array_size(conversation->entries) - 1);
-
-	if (!conversation->supervised || !text[0])
-		return;
-	doc_set_int(entry, "claim", claim);
-	doc_set_text(entry, "claimed", text);
+	if (entry && conversation->supervised) {
+		doc_set_int(entry, "claim", kind);
+		doc_set_text(entry, "claimed", text);
+	}
 }
 
 /* A prompt, or an answer to a question, that a hook reports. */
@@ -159,8 +159,8 @@ static bool add_said(struct conversation *conversation, const char *text)
 {
 	bool believed = is_believed(conversation, text);
 
-	add(conversation, believed ? ENTRY_USER : ENTRY_UNVERIFIED, text, NULL);
-	claim_last(conversation, CLAIM_PROMPT, text);
+	claim(conversation, add(conversation, believed ? ENTRY_USER : ENTRY_UNVERIFIED, text, NULL),
+	      CLAIM_PROMPT, text);
 	return believed;
 }
 
@@ -171,8 +171,8 @@ void conversation_add_goal(struct conversation *conversation, const char *text, 
 	if (!text || knows_text(conversation, "goals", text))
 		return;
 	note_text(conversation, "goals", text, true);
-	add(conversation, believed ? ENTRY_GOAL : ENTRY_UNVERIFIED, text, text);
-	claim_last(conversation, CLAIM_GOAL, text);
+	claim(conversation, add(conversation, believed ? ENTRY_GOAL : ENTRY_UNVERIFIED, text, text),
+	      CLAIM_GOAL, text);
 }
 
 void conversation_add_reply(struct conversation *conversation, const char *text)

@@ -1,4 +1,4 @@
-#include "sandbox/inspector/hook/escalation_route.h"
+#include "sandbox/inspector/hook/tool_call.h"
 
 #include "embedded/sandbox.h"
 #include "policy/base/path.h"
@@ -136,48 +136,42 @@ static char *find_need(const struct part *part)
 	return need;
 }
 
-/* The first need among the parts, unless one of them may run workspace code, which stays inside. */
-static char *find_line_need(const struct script *script, const char *program)
+/* Whether the part may run workspace code, which stays inside. needs: it is in the table. */
+static bool must_stay(struct workspace *workspace, const struct part *part, bool needs)
+{
+	if (!needs)
+		return workspace_code_in_part(workspace, part);
+	return workspace_code_in_assignments(workspace, part) || workspace_code_in_git(part) ||
+	       !programs_is_system(part_word(part, 0));
+}
+
+char *escalation_route(const struct script *script, const char *command, const char *program)
 {
 	bool stays = script->error || script->doubt;
+	struct strlist needs = STRLIST_INIT;
 	struct workspace workspace;
-	char *first = NULL, *home = path_home();
+	struct buf line = BUF_INIT;
+	char *home = path_home();
 
 	workspace_init(&workspace, NULL, script->parts ? script->parts->cwd : NULL, home, NULL);
 	for (const struct part *part = script->parts; part && !stays; part = part->next) {
 		char *need = part->dormant || is_escalation(part, program) ? NULL : find_need(part);
 
-		stays = need ? workspace_code_in_assignments(&workspace, part) ||
-					workspace_code_in_git(part) ||
-					!programs_is_system(part_word(part, 0))
-			     : workspace_code_in_part(&workspace, part);
-		if (first)
-			free(need);
-		else
-			first = need;
+		stays = must_stay(&workspace, part, need);
+		if (need)
+			strlist_take(&needs, need);
+	}
+	if (needs.count && !stays) {
+		text_quote_shell(&line, program);
+		buf_add_text(&line, " escalate --why ");
+		text_quote_shell(&line, needs.items[0]);
+		buf_add_text(&line, " --shell ");
+		text_quote_shell(&line, command);
+		/* Never reached, but the agent's own deny rules still match it. */
+		buf_printf(&line, "; exit\n%s", command);
 	}
 	workspace_release(&workspace);
+	strlist_release(&needs);
 	free(home);
-	if (!stays)
-		return first;
-	free(first);
-	return NULL;
-}
-
-char *escalation_route(const struct script *script, const char *command, const char *program)
-{
-	struct buf line = BUF_INIT;
-	char *need = find_line_need(script, program);
-
-	if (!need)
-		return NULL;
-	text_quote_shell(&line, program);
-	buf_add_text(&line, " escalate --why ");
-	text_quote_shell(&line, need);
-	buf_add_text(&line, " --shell ");
-	text_quote_shell(&line, command);
-	/* Never reached, but left in sight, so that the agent's own deny rules still match it. */
-	buf_printf(&line, "; exit\n%s", command);
-	free(need);
-	return buf_take(&line);
+	return line.data;
 }

@@ -81,11 +81,9 @@ void reply_release(struct reply *reply)
 void reply_set_verdict(struct reply *reply, const struct verdict *verdict)
 {
 	reply_release(reply);
-	if (verdict_allows(verdict)) {
-		reply->decision = DECISION_ALLOW;
+	reply->decision = verdict_allows(verdict) ? DECISION_ALLOW : DECISION_DENY;
+	if (reply->decision == DECISION_ALLOW)
 		return;
-	}
-	reply->decision = DECISION_DENY;
 	reply->stop = verdict->interrupt;
 	verdict_advise(verdict, &reply->text);
 }
@@ -115,19 +113,13 @@ static void add_tool_decision(json_t *specific, const struct reply *reply,
 	}
 }
 
-static void add_permission(json_t *specific, const struct reply *reply, bool stop)
+static json_t *permission_decision(const struct reply *reply, bool stop)
 {
-	json_t *decision;
+	bool allowed = reply->decision == DECISION_ALLOW;
 
-	if (reply->decision == DECISION_REVIEW)
-		return;
-	decision =
-		json_pack("{ss}", "behavior", reply->decision == DECISION_ALLOW ? "allow" : "deny");
-	if (reply->decision == DECISION_DENY)
-		doc_set_text(decision, "message", buf_text(&reply->text));
-	if (stop)
-		json_object_set_new(decision, "interrupt", json_true());
-	json_object_set_new(specific, "decision", decision);
+	return json_pack("{ssso*so*}", "behavior", allowed ? "allow" : "deny", "message",
+			 allowed ? NULL : doc_text(buf_text(&reply->text)), "interrupt",
+			 stop ? json_true() : NULL);
 }
 
 json_t *reply_to_json(const struct reply *reply, const struct event *event,
@@ -142,7 +134,8 @@ json_t *reply_to_json(const struct reply *reply, const struct event *event,
 		add_tool_decision(specific, reply, event, format);
 		break;
 	case EVENT_PERMISSION:
-		add_permission(specific, reply, stop);
+		if (reply->decision != DECISION_REVIEW)
+			json_object_set_new(specific, "decision", permission_decision(reply, stop));
 		break;
 	case EVENT_START:
 	case EVENT_PROMPT:

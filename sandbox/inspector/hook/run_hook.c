@@ -5,7 +5,6 @@
 #include "policy/base/mem.h"
 #include "policy/entry.h"
 #include "sandbox/inspector/evidence/evidence.h"
-#include "sandbox/inspector/hook/escalation_route.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/inspector/inspector.h"
 

@@ -1,8 +1,7 @@
-#include "sandbox/inspector/hook/escalation_route.h"
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "sandbox/agents/file_edits.h"
+#include "sandbox/agents/settings.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "tests/unit/unit.h"
 

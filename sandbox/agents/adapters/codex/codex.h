@@ -1,7 +1,7 @@
 /* What the files of Codex's adapter share. */
 #pragma once
 
-#include "sandbox/agents/hook_install.h"
+#include "sandbox/agents/adapter.h"
 
 /* Its transcript, in the present form and the older ones. */
 enum row_kind codex_transcript_classify_row(const char *line);

@@ -1,4 +1,4 @@
-#include "sandbox/cli/hook/session.h"
+#include "sandbox/cli/hook_session.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
@@ -11,11 +11,11 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { FILE_MAX_BYTES = 256 << 20 };
+enum { FILE_MAX_BYTES = 256 << 20, BATCH_BYTES = 1 << 20, KEPT_DAYS = 14 };
 
 static void remove_old(const char *folder)
 {
-	time_t limit = time(NULL) - (time_t)SESSION_KEPT_DAYS * 24 * 60 * 60;
+	time_t limit = time(NULL) - (time_t)KEPT_DAYS * 24 * 60 * 60;
 	DIR *listing = opendir(folder);
 	struct dirent *entry;
 	struct stat file;
@@ -40,7 +40,7 @@ static int open_file(const char *folder, const char *name, const char *ending, i
 	return fd;
 }
 
-static int read_state(struct session *session, const char *folder, struct error *err)
+static int read_state(struct hook_session *session, const char *folder, struct error *err)
 {
 	struct buf text = BUF_INIT;
 	int rc = buf_read_fd(&text, session->state_fd, folder, FILE_MAX_BYTES, err);
@@ -55,13 +55,13 @@ static int read_state(struct session *session, const char *folder, struct error 
 	return rc;
 }
 
-int session_open(struct session *session, const struct hook_format *format, const char *id,
-		 struct error *err)
+int hook_session_open(struct hook_session *session, const struct hook_format *format,
+		      const char *id, struct error *err)
 {
 	char *folder = path_state("sessions"), name[HASH_HEX_SIZE];
 	int rc = -1;
 
-	*session = (struct session){ { .format = format, .entries = json_array() }, -1, -1 };
+	*session = (struct hook_session){ { .format = format, .entries = json_array() }, -1, -1 };
 	hash_bytes(id, strlen(id), name);
 	if (path_make_folders(folder, err) < 0 ||
 	    (session->state_fd = open_file(folder, name, "json", 0, err)) < 0)
@@ -79,26 +79,23 @@ out:
 	return rc;
 }
 
-/* A line's end comes first, so that a line cut short by a crash cannot swallow the next. */
-static void add_line(struct buf *lines, json_t *entry)
-{
-	char id[33];
-
-	hash_random(id, sizeof(id));
-	if (!doc_get_text(entry, "id"))
-		doc_set_text(entry, "id", id);
-	buf_add_char(lines, '\n');
-	doc_dump(lines, entry);
-}
-
 /* Entries first: a crash between the two then repeats some, and loses none. */
-int session_save(struct session *session, struct error *err)
+int hook_session_save(struct hook_session *session, struct error *err)
 {
 	struct buf lines = BUF_INIT, state = BUF_INIT;
+	json_t *entry;
+	char id[33];
+	size_t i;
 	int rc;
 
-	for (size_t i = 0; i < json_array_size(session->conversation.entries); i++)
-		add_line(&lines, json_array_get(session->conversation.entries, i));
+	json_array_foreach (session->conversation.entries, i, entry) {
+		hash_random(id, sizeof(id));
+		if (!doc_get_text(entry, "id"))
+			doc_set_text(entry, "id", id);
+		/* First, so that a line cut short by a crash cannot swallow the next. */
+		buf_add_char(&lines, '\n');
+		doc_dump(&lines, entry);
+	}
 	json_array_clear(session->conversation.entries);
 	doc_dump(&state, session->conversation.state);
 	rc = buf_write_fd(&lines, session->entries_fd, "the conversation's entries", err);
@@ -109,13 +106,13 @@ int session_save(struct session *session, struct error *err)
 	return rc;
 }
 
-bool session_is_full(const struct session *session)
+bool hook_session_is_full(const struct hook_session *session)
 {
-	return lseek(session->entries_fd, 0, SEEK_END) > SESSION_BATCH_BYTES;
+	return lseek(session->entries_fd, 0, SEEK_END) > BATCH_BYTES;
 }
 
-int session_send(struct session *session, struct reviewer_client *client, const char *thread,
-		 struct error *err)
+int hook_session_send(struct hook_session *session, struct reviewer_client *client,
+		      const char *thread, struct error *err)
 {
 	json_t *entries = json_array(), *entry;
 	struct buf lines = BUF_INIT;
@@ -137,7 +134,7 @@ int session_send(struct session *session, struct reviewer_client *client, const 
 	return rc;
 }
 
-void session_close(struct session *session)
+void hook_session_close(struct hook_session *session)
 {
 	if (session->entries_fd >= 0)
 		close(session->entries_fd);
@@ -145,5 +142,5 @@ void session_close(struct session *session)
 		close(session->state_fd);
 	json_decref(session->conversation.state);
 	json_decref(session->conversation.entries);
-	*session = (struct session){ .state_fd = -1, .entries_fd = -1 };
+	*session = (struct hook_session){ .state_fd = -1, .entries_fd = -1 };
 }

@@ -68,8 +68,8 @@ static int read_secret(const char *location, const char *file, struct buf *secre
 static int derive(struct hash_key *key, struct store *store, const struct buf *secret,
 		  bool is_server, struct error *err)
 {
-	char salt[HASH_HEX_SIZE], fingerprint[HASH_HEX_SIZE] = "fingerprint",
-				  note[2 * HASH_HEX_SIZE];
+	char salt[HASH_HEX_SIZE], note[2 * HASH_HEX_SIZE];
+	char fingerprint[HASH_HEX_SIZE] = "fingerprint";
 	struct buf before = BUF_INIT;
 	int found = store_get_note(store, &no_tenant, "key", &before, err);
 

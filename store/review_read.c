@@ -4,7 +4,7 @@
 static bool take_row(void *rows, const struct db_value *values)
 {
 	json_t *record = row_parse(values[ROW_RECORD].text, values[ROW_RECORD].len);
-	struct buf shown = BUF_INIT, names = BUF_INIT;
+	struct buf shown = BUF_INIT, refs = BUF_INIT;
 	struct shared_text_ref run;
 	json_t *row;
 
@@ -12,12 +12,12 @@ static bool take_row(void *rows, const struct db_value *values)
 	row = row_parse(shown.data, shown.len);
 	buf_release(&shown);
 	json_object_set(record, "action", json_object_get(row, "action"));
-	/* For now these two hold the names of their texts. */
+	/* Until restore_texts(), these two hold the refs of their texts. */
 	if (shared_text_run_ref(values, &run))
-		shared_text_format_ref(&names, &run);
-	doc_set_text(record, "run", names.data);
+		shared_text_format_ref(&refs, &run);
+	doc_set_text(record, "run", refs.data);
 	doc_set_text(record, "context", values[ROW_CONTEXT].text);
-	buf_release(&names);
+	buf_release(&refs);
 	json_object_set_new(row, "record", record);
 	json_object_set_new(row, "tries", row_parse(values[ROW_TRIES].text, values[ROW_TRIES].len));
 	doc_set_text(row, "action_key", values[ROW_ACTION_KEY].text);
@@ -29,47 +29,39 @@ static bool take_row(void *rows, const struct db_value *values)
 	return true;
 }
 
-static int damaged(const json_t *row, struct error *err)
+/* Replaces the refs at the record's key, if there are any, by a {"role", "text"} for each. */
+static int read_texts(struct store *store, json_t *row, const char *key, struct error *err)
 {
-	const char *id = doc_get_text(row, "id");
-
-	return error_set(err, "review %s in the store is damaged; see audit verify", id ? id : "");
-}
-
-/* Appends {"role", "text"} for each name. */
-static int read_texts(struct store *store, const json_t *row, const char *names, json_t *entries,
-		      struct error *err)
-{
+	json_t *record = json_object_get(row, "record"), *entries = json_array();
+	const char *refs = doc_get_text(record, key), *id = doc_get_text(row, "id");
 	struct buf text = BUF_INIT;
-	struct shared_text_ref name;
-	int found = 1;
+	struct shared_text_ref ref;
+	int found = record != NULL;
 
-	while (found > 0 && shared_text_parse_ref(&names, &name)) {
-		found = shared_text_read(store, doc_get_text(row, "tenant"), &name, &text, err);
-		json_array_append_new(entries, json_pack("{so so}", "role", doc_text(name.role),
+	while (found > 0 && shared_text_parse_ref(&refs, &ref)) {
+		found = shared_text_read(store, doc_get_text(row, "tenant"), &ref, &text, err);
+		json_array_append_new(entries, json_pack("{so so}", "role", doc_text(ref.role),
 							 "text", doc_text(buf_text(&text))));
 	}
+	if (json_array_size(entries))
+		json_object_set(record, key, entries);
+	json_decref(entries);
 	buf_release(&text);
-	return found == 0 ? damaged(row, err) : found;
+	return found ? found
+		     : error_set(err, "review %s in the store is damaged; see audit verify",
+				 id ? id : "");
 }
 
 static int restore_texts(struct store *store, json_t *row, struct error *err)
 {
 	json_t *record = json_object_get(row, "record");
-	json_t *context = json_array(), *runs = json_array();
 	const char *run;
-	int rc = record ? 0 : damaged(row, err);
 
-	if (read_texts(store, row, doc_get_text(record, "context"), context, err) < 0 ||
-	    read_texts(store, row, doc_get_text(record, "run"), runs, err) < 0)
-		rc = -1;
-	if (json_array_size(context))
-		json_object_set(record, "context", context);
-	if ((run = doc_get_text(json_array_get(runs, 0), "text")))
+	if (read_texts(store, row, "context", err) < 0 || read_texts(store, row, "run", err) < 0)
+		return -1;
+	if ((run = doc_get_text(json_array_get(json_object_get(record, "run"), 0), "text")))
 		json_object_set_new(record, "run", row_parse(run, strlen(run)));
-	json_decref(context);
-	json_decref(runs);
-	return rc;
+	return 0;
 }
 
 static int read_rows(struct store *store, const struct db_statement *statement, json_t **result,

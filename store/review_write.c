@@ -23,16 +23,16 @@ static int add_context(struct store *store, const struct store_review *review, s
 		       struct error *err)
 {
 	const json_t *context = review->record->context;
-	struct shared_text_ref name;
+	struct shared_text_ref ref;
 
 	for (size_t i = 0; i < json_array_size(context); i++) {
 		const json_t *entry = json_array_get(context, i);
 
 		if (shared_text_keep(store, review->key.tenant, doc_get_text(entry, "text"),
-				     review->time_ms, &name, err) < 0)
+				     review->time_ms, &ref, err) < 0)
 			return -1;
-		text_copy(name.role, sizeof(name.role), doc_get_text(entry, "role"));
-		shared_text_format_ref(out, &name);
+		text_copy(ref.role, sizeof(ref.role), doc_get_text(entry, "role"));
+		shared_text_format_ref(out, &ref);
 	}
 	return 0;
 }
@@ -59,13 +59,13 @@ static int add_run(struct store *store, const struct store_review *review,
 		   struct row_builder *builder, struct error *err)
 {
 	struct buf text = BUF_INIT;
-	struct shared_text_ref name = { 0 };
+	struct shared_text_ref ref = { 0 };
 	int rc;
 
 	doc_dump_sorted(&text, review->record->run);
-	rc = shared_text_keep(store, review->key.tenant, text.data, review->time_ms, &name, err);
-	builder->row[ROW_RUN_TEXT] = db_int(name.id);
-	buf_add_text(&builder->buffers[ROW_RUN_HASH], name.hash);
+	rc = shared_text_keep(store, review->key.tenant, text.data, review->time_ms, &ref, err);
+	builder->row[ROW_RUN_TEXT] = db_int(ref.id);
+	buf_add_text(&builder->buffers[ROW_RUN_HASH], ref.hash);
 	add_label(&builder->buffers[ROW_RUN], doc_get_text(review->record->run, "id"),
 		  LABEL_MAX_BYTES);
 	buf_release(&text);

@@ -22,13 +22,6 @@ static void remember(struct recent_texts *recent, const char *key, int64_t id)
 	map_put(&recent->young, key, (void *)(intptr_t)id);
 }
 
-static int64_t guess(const struct recent_texts *recent, const char *key)
-{
-	void *id = map_get(&recent->young, key);
-
-	return (intptr_t)(id ? id : map_get(&recent->old, key));
-}
-
 static bool remember_row(void *recent, const struct db_value *row)
 {
 	char key[KEY_SIZE];
@@ -80,13 +73,15 @@ int shared_text_keep(struct store *store, const char *tenant, const char *text, 
 	/* Rounded up, so that a busy text is rewritten once a minute at most. */
 	int64_t used_ms = (time_ms / USE_STEP_MS + 1) * USE_STEP_MS;
 	char key[KEY_SIZE];
+	void *guess;
 	int rc = 0;
 
 	if (!store->texts.current && catch_up(store, err) < 0)
 		return -1;
 	hash_bytes(text, strlen(text), ref->hash);
 	make_key(key, ref->hash, tenant);
-	if ((ref->id = guess(&store->texts, key)))
+	guess = map_get(&store->texts.young, key);
+	if ((ref->id = (intptr_t)(guess ? guess : map_get(&store->texts.old, key))))
 		rc = use_again(store->db, tenant, ref, used_ms, err);
 	if (rc == 0) {
 		ref->id = ++store->texts.last_id;

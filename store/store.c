@@ -142,7 +142,7 @@ int store_begin(struct store *store, struct error *err)
 
 int store_commit(struct store *store, struct error *err)
 {
-	return hash_chain_save_heads(store, err) < 0 ? -1 : db_commit(store->db, err);
+	return hash_chain_save_heads(store, err) < 0 ? -1 : db_end(store->db, 0, err);
 }
 
 void store_rollback(struct store *store)

@@ -37,13 +37,11 @@ int store_add_override(struct store *store, const struct store_key *key, const c
 			 err);
 }
 
-static bool take_override(void *arg, const struct db_value *row)
+static bool take_override(void *override, const struct db_value *row)
 {
-	json_t **override = arg;
-
-	*override = json_object();
-	doc_set_text(*override, "review_id", row[0].text);
-	doc_set_text(*override, "approver", row[1].text);
+	*(json_t **) override =
+		json_pack("{so so}", "review_id", doc_bytes(row[0].text, row[0].len), "approver",
+			  doc_bytes(row[1].text, row[1].len));
 	return false;
 }
 

@@ -8,12 +8,12 @@
 	"program host rule grep limit"
 
 /* Each also takes the configuration's flags and --json. */
-static const struct audit_verb {
+static const struct audit_subcommand {
 	const char *name;
-	audit_subcommand *run;
+	audit_run *run;
 	const char *flags;
 	const char *operand; /* what its one operand is, or NULL */
-} verbs[] = {
+} subcommands[] = {
 	{ "list", audit_run_list, FILTERS " follow", NULL },
 	{ "show", audit_run_show, "tenant", "a review's id" },
 	{ "stats", audit_run_stats, FILTERS " group-by", NULL },
@@ -39,7 +39,8 @@ static const char *flag_name(enum audit_parameter parameter)
 }
 
 static int read_flags(struct query_flags *typed, struct audit_command *command,
-		      const struct audit_verb *verb, int argc, char **argv, struct error *err)
+		      const struct audit_subcommand *subcommand, int argc, char **argv,
+		      struct error *err)
 {
 	const struct option_row optional[] = {
 		{ "tenant", .value = &command->source.query.tenant },
@@ -62,10 +63,10 @@ static int read_flags(struct query_flags *typed, struct audit_command *command,
 	while (row->name)
 		row++;
 	for (size_t i = 0; i < COUNT_OF(optional); i++)
-		if (text_list_has(verb->flags, optional[i].name))
+		if (text_list_has(subcommand->flags, optional[i].name))
 			*row++ = optional[i];
 	for (enum audit_parameter i = 0; i < AUDIT_PARAMETER_COUNT; i++)
-		if (i != AUDIT_DENIED && text_list_has(verb->flags, flag_name(i)))
+		if (i != AUDIT_DENIED && text_list_has(subcommand->flags, flag_name(i)))
 			*row++ = (struct option_row){ flag_name(i), .list = &typed->values[i] };
 	return options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err);
 }
@@ -94,20 +95,20 @@ static int build_query(struct audit_query *query, const struct query_flags *type
 	return set_parameter(query, AUDIT_UNTIL, "before", &typed->before, err);
 }
 
-static int run_verb(const struct audit_verb *verb, struct config_source *flags, int argc,
-		    char **argv, struct error *err)
+static int run_subcommand(const struct audit_subcommand *subcommand, struct config_source *flags,
+			  int argc, char **argv, struct error *err)
 {
 	struct audit_command command = { .flags = flags, .jobs = "4", .listen = "127.0.0.1:0" };
 	struct query_flags typed = { 0 };
-	int first = read_flags(&typed, &command, verb, argc, argv, err), status = -1;
+	int first = read_flags(&typed, &command, subcommand, argc, argv, err), status = -1;
 
-	if (first >= 0 && verb->operand && !(command.operand = argv[first++]))
-		error_fill(err, 0, "audit %s needs %s", verb->name, verb->operand);
+	if (first >= 0 && subcommand->operand && !(command.operand = argv[first++]))
+		error_fill(err, 0, "audit %s needs %s", subcommand->name, subcommand->operand);
 	else if (first >= 0 && argv[first])
-		error_fill(err, 0, "audit %s does not take \"%s\"", verb->name, argv[first]);
+		error_fill(err, 0, "audit %s does not take \"%s\"", subcommand->name, argv[first]);
 	else if (first >= 0 && build_query(&command.source.query, &typed, err) == 0 &&
 		 audit_source_init(&command.source, flags, err) == 0)
-		status = verb->run(&command, err);
+		status = subcommand->run(&command, err);
 	audit_source_release(&command.source);
 	strlist_release(&command.rules_files);
 	for (size_t i = 0; i < COUNT_OF(typed.values); i++)
@@ -120,11 +121,11 @@ int audit_main(struct config_source *flags, int argc, char **argv, struct error 
 {
 	struct buf names = BUF_INIT;
 
-	for (size_t i = 0; i < COUNT_OF(verbs); i++)
-		if (text_is(argv[1], verbs[i].name))
-			return run_verb(&verbs[i], flags, argc - 1, argv + 1, err);
-	for (size_t i = 0; i < COUNT_OF(verbs); i++)
-		buf_printf(&names, "%s%s", i ? ", " : "", verbs[i].name);
+	for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+		if (text_is(argv[1], subcommands[i].name))
+			return run_subcommand(&subcommands[i], flags, argc - 1, argv + 1, err);
+	for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+		buf_printf(&names, "%s%s", i ? ", " : "", subcommands[i].name);
 	error_fill(err, 0, "audit needs one of %s; try --help", names.data);
 	buf_release(&names);
 	return -1;

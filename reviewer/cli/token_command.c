@@ -27,8 +27,7 @@ static const struct table_column columns[] = {
 	{ "ID", 0, false },     { "ROLE", 0, false },  { "SUBJECT", 12, false },
 	{ "TENANT", 8, false }, { "STATE", 0, false }, { "EXPIRES", 0, false },
 };
-static const char *const column_keys[COUNT_OF(columns)] = { "id",     "role",  "subject",
-							    "tenant", "state", "expires" };
+static const char *const column_keys[] = { "id", "role", "subject", "tenant", "state", "expires" };
 
 static int open_store(struct token_command *command, enum store_mode mode, struct error *err)
 {
@@ -65,6 +64,7 @@ static json_t *describe(const struct token *token)
 
 static int read_flags(const struct token_command *command, struct token *token, struct error *err)
 {
+	const json_t *tenants = command->config->server.tenants;
 	json_t *flags = json_object();
 	int64_t span_ms = 0;
 	int role = -1;
@@ -86,18 +86,11 @@ static int read_flags(const struct token_command *command, struct token *token, 
 	text_copy(token->subject, sizeof(token->subject), command->subject ? command->subject : "");
 	text_copy(token->tenant, sizeof(token->tenant),
 		  command->tenant ? command->tenant : TENANT_DEFAULT);
+	/* Only a configuration that lists tenants is known to be the server's. */
+	if (json_object_size(tenants) && !text_is(token->tenant, TENANT_DEFAULT) &&
+	    !json_object_get(tenants, token->tenant))
+		return error_set(err, "--tenant: [server.tenants] has no %s", token->tenant);
 	return 0;
-}
-
-/* Only a configuration that lists tenants is known to be the server's. */
-static int check_tenant(const struct config *config, const char *tenant, struct error *err)
-{
-	const json_t *tenants = config->server.tenants;
-
-	if (!json_object_size(tenants) || text_is(tenant, TENANT_DEFAULT) ||
-	    json_object_get(tenants, tenant))
-		return 0;
-	return error_set(err, "--tenant: [server.tenants] has no %s", tenant);
 }
 
 static int create(struct token_command *command, struct error *err)
@@ -106,9 +99,7 @@ static int create(struct token_command *command, struct error *err)
 	struct token token = { 0 };
 	json_t *json;
 
-	if (read_flags(command, &token, err) < 0 ||
-	    check_tenant(command->config, token.tenant, err) < 0 ||
-	    open_store(command, STORE_WRITE, err) < 0 ||
+	if (read_flags(command, &token, err) < 0 || open_store(command, STORE_WRITE, err) < 0 ||
 	    token_create(command->store, &token, text, err) < 0 ||
 	    store_commit(command->store, err) < 0)
 		return -1;

@@ -70,39 +70,31 @@ static int fill(struct page *page, struct store *store, struct audit_query query
 	return 0;
 }
 
-static int list(struct store *store, const struct audit_query *query, struct audit_answer *answer,
-		struct error *err)
-{
-	static const char sql[] =
-		"SELECT max(head_seq) FROM chains WHERE tenant = coalesce($1, tenant)";
-	struct page page = {
-		answer, row_add_json,         ",",
-		"",     .newest_first = true, .size = audit_page_size(query, AUDIT_DEFAULT_LIMIT)
-	};
-
-	if (query->numbers[AUDIT_RECORDS])
-		page.add_row = row_add_json_with_record;
-	buf_add_text(&answer->body, "{\"reviews\":[");
-	if (db_get_ints(store->db, DB_SQL(sql, db_text(query->tenant)), &page.last, 1, err) < 0 ||
-	    fill(&page, store, *query, err) < 0)
-		return -1;
-	buf_printf(&answer->body, *answer->next ? "],\"next\":\"%s\"" : "],\"next\":null%s",
-		   answer->next);
-	buf_printf(&answer->body, ",\"last\":%" PRId64 "}", page.last);
-	return 0;
-}
-
 /* One view of the tables, so that "last" neither skips nor repeats a row. */
 int audit_list(struct store *store, const struct audit_query *query, struct audit_answer *answer,
 	       struct error *err)
 {
-	audit_answer_start(answer, "application/json");
+	static const char sql[] =
+		"SELECT max(head_seq) FROM chains WHERE tenant = coalesce($1, tenant)";
+	struct page page = { answer, .between = ",", .after = "", .newest_first = true };
+	int rc;
+
 	if (query->values[AUDIT_AFTER] && query->numbers[AUDIT_STATUS] == STATUS_PENDING)
 		return audit_answer_refuse(answer, AUDIT_BAD_QUERY,
 					   "status: pending reviews cannot be followed");
+	page.add_row = query->numbers[AUDIT_RECORDS] ? row_add_json_with_record : row_add_json;
+	page.size = audit_page_size(query, AUDIT_DEFAULT_LIMIT);
+	audit_answer_start(answer, "application/json");
+	buf_add_text(&answer->body, "{\"reviews\":[");
 	if (db_begin(store->db, err) < 0)
 		return -1;
-	return db_end(store->db, list(store, query, answer, err), err);
+	if ((rc = db_get_ints(store->db, DB_SQL(sql, db_text(query->tenant)), &page.last, 1,
+			      err)) >= 0)
+		rc = fill(&page, store, *query, err);
+	buf_printf(&answer->body, *answer->next ? "],\"next\":\"%s\"" : "],\"next\":null%s",
+		   answer->next);
+	buf_printf(&answer->body, ",\"last\":%" PRId64 "}", page.last);
+	return db_end(store->db, rc, err);
 }
 
 int audit_export(struct store *store, const struct audit_query *query, struct audit_answer *answer,

@@ -9,7 +9,7 @@
  * leads, so the most selective come first. A partial index is used only if the statement spells out
  * its condition, which is therefore added for any value but `outside`.
  */
-static const struct filter {
+static const struct sql_filter {
 	enum audit_parameter parameter;
 	const char *condition;
 	const char *index;
@@ -44,7 +44,7 @@ void sql_builder_add(struct sql_builder *builder, const char *sql, struct db_val
 			buf_add_char(&builder->sql, *sql);
 }
 
-static bool applies(const struct filter *filter, const struct audit_query *query)
+static bool applies(const struct sql_filter *filter, const struct audit_query *query)
 {
 	return filter->parameter == AUDIT_DENIED ? query->numbers[AUDIT_DENIED] != 0
 						 : query->values[filter->parameter] != NULL;
@@ -59,7 +59,7 @@ static void add_verdicts(struct buf *sql, const struct audit_query *query)
 		buf_add_text(sql, " FROM verdicts {NOT INDEXED|} WHERE true");
 		return;
 	}
-	for (const struct filter *filter = filters; filter < filters + COUNT_OF(filters);
+	for (const struct sql_filter *filter = filters; filter < filters + COUNT_OF(filters);
 	     filter++) {
 		if (filter->index && applies(filter, query) &&
 		    !text_is(query->values[filter->parameter], filter->outside)) {
@@ -80,7 +80,8 @@ void sql_builder_add_filters(struct sql_builder *builder, const struct audit_que
 		add_verdicts(&builder->sql, query);
 	if (query->tenant)
 		sql_builder_add(builder, " AND tenant = ?", db_text(query->tenant));
-	for (const struct filter *filter = filters; filter < filters + COUNT_OF(filters); filter++)
+	for (const struct sql_filter *filter = filters; filter < filters + COUNT_OF(filters);
+	     filter++)
 		if (applies(filter, query))
 			sql_builder_add(builder, filter->condition,
 					db_text(query->values[filter->parameter]));

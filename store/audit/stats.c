@@ -98,6 +98,7 @@ static int count(struct stats *stats, struct store *store, const struct audit_qu
 	return sql_builder_run(&builder, store, add_row, stats, err);
 }
 
+/* The rules are those of the policy behind each tenant's latest verdict. */
 static bool add_unfired(void *arg, const struct db_value *row)
 {
 	json_t *policy = row_parse(row[0].text, row[0].len);
@@ -113,18 +114,6 @@ static bool add_unfired(void *arg, const struct db_value *row)
 	}
 	json_decref(policy);
 	return true;
-}
-
-/* The rules are those of the policy behind each tenant's latest verdict. */
-static int find_unfired(struct stats *stats, struct store *store, const char *tenant,
-			struct error *err)
-{
-	static const char sql[] =
-		"SELECT document FROM chains c {CROSS|} JOIN verdicts v ON v.seq = c.head_seq"
-		" JOIN policies p ON p.hash = v.policy"
-		" WHERE c.tenant = coalesce($1, c.tenant) ORDER BY c.tenant";
-
-	return db_each(store->db, DB_SQL(sql, db_text(tenant)), add_unfired, stats, err);
 }
 
 /* Among the denials alone, say, no allow rule has fired, and that tells nothing about it. */
@@ -196,17 +185,21 @@ static json_t *describe(struct stats *stats, const struct audit_query *query)
 int audit_stats(struct store *store, const struct audit_query *query, struct audit_answer *answer,
 		struct error *err)
 {
+	static const char policies_sql[] =
+		"SELECT document FROM chains c {CROSS|} JOIN verdicts v ON v.seq = c.head_seq"
+		" JOIN policies p ON p.hash = v.policy"
+		" WHERE c.tenant = coalesce($1, c.tenant) ORDER BY c.tenant";
 	struct stats stats = { .unfired = json_array() };
-	int rc = -1;
+	int rc = count(&stats, store, query, err);
 
-	if (count(&stats, store, query, err) >= 0 &&
-	    (selects_by_verdict(query) || find_unfired(&stats, store, query->tenant, err) >= 0)) {
+	if (rc >= 0 && !selects_by_verdict(query))
+		rc = db_each(store->db, DB_SQL(policies_sql, db_text(query->tenant)), add_unfired,
+			     &stats, err);
+	if (rc >= 0)
 		audit_answer_set(answer, describe(&stats, query));
-		rc = 0;
-	}
 	map_release(&stats.by_key, free);
 	free(stats.groups);
 	map_release(&stats.fired, NULL);
 	json_decref(stats.unfired);
-	return rc;
+	return rc < 0 ? -1 : 0;
 }

@@ -42,14 +42,13 @@ struct verification {
 /* The start's hash does not count as the wanted head: anyone could forge rows onto it. */
 static bool start_walk(void *arg, const struct db_value *row)
 {
-	struct chain_walk *walk = mem_alloc(sizeof(*walk));
 	const char *tenant = row[0].text ? row[0].text : "";
 	struct verification *check = arg;
+	struct chain_walk *walk = map_get_or_add(&check->walks, tenant, sizeof(*walk));
 
 	hash_chain_link_read(&walk->start, row + 1);
 	hash_chain_link_read(&walk->head, row + 4);
 	walk->reached = walk->start;
-	free(map_put(&check->walks, tenant, walk));
 	strlist_add(&check->tenants, tenant);
 	walk->tenant = check->tenants.items[check->tenants.count - 1];
 	return true;
@@ -237,22 +236,6 @@ static bool check_entry(void *arg, const struct db_value *row)
 	return true;
 }
 
-static void check_ends(struct verification *check)
-{
-	for (size_t i = 0; !check->problem.len && i < check->tenants.count; i++) {
-		const struct chain_walk *walk = map_get(&check->walks, check->tenants.items[i]);
-
-		if (!text_is(walk->reached.hash, walk->head.hash))
-			buf_printf(&check->problem,
-				   "the chain of tenant %s should end at row %" PRId64
-				   ", but its last rows were removed or replaced",
-				   check->tenants.items[i], walk->head.seq);
-	}
-	if (!check->problem.len && check->wanted)
-		buf_add_text(&check->problem, "no row has that head: the chain was cut, rewritten, "
-					      "or pruned past it");
-}
-
 static int check_all(struct verification *check, struct store *store, const char *tenant,
 		     struct error *err)
 {
@@ -275,11 +258,11 @@ static int check_all(struct verification *check, struct store *store, const char
 	    (!check->problem.len && db_get_text(store->db, DB_SQL(cut_logs_sql, db_text(tenant)),
 						&check->problem, err) < 0))
 		return -1;
-	check_ends(check);
 	return 0;
 }
 
-static json_t *describe(const struct verification *check)
+/* Also checks that each walk reached its chain's end, and that one of them met the wanted head. */
+static json_t *conclude(struct verification *check)
 {
 	json_t *chains = json_array();
 
@@ -288,14 +271,22 @@ static json_t *describe(const struct verification *check)
 		json_t *chain = json_object();
 		char first[CLOCK_TEXT_SIZE];
 
+		if (!check->problem.len && !text_is(walk->reached.hash, walk->head.hash))
+			buf_printf(&check->problem,
+				   "the chain of tenant %s should end at row %" PRId64
+				   ", but its last rows were removed or replaced",
+				   walk->tenant, walk->head.seq);
 		clock_format(walk->first_ms, first);
-		doc_set_text(chain, "tenant", check->tenants.items[i]);
+		doc_set_text(chain, "tenant", walk->tenant);
 		doc_set_int(chain, "rows", walk->reached.number - walk->start.number);
 		doc_set_int(chain, "pruned", walk->start.number);
 		doc_set_text(chain, "since", walk->first_ms ? first : NULL);
 		doc_set_text(chain, "head", walk->reached.hash);
 		json_array_append_new(chains, chain);
 	}
+	if (!check->problem.len && check->wanted)
+		buf_add_text(&check->problem, "no row has that head: the chain was cut, rewritten, "
+					      "or pruned past it");
 	return json_pack("{sb so? sO? so sO}", "ok", !check->problem.len, "problem",
 			 check->problem.len ? doc_text(check->problem.data) : NULL, "row",
 			 check->bad_row, "chains", chains, "prunes", check->prunes);
@@ -312,7 +303,7 @@ int audit_verify(struct store *store, const struct audit_query *query, struct au
 	if (rc == 0)
 		rc = db_end(store->db, check_all(&check, store, query->tenant, err), err);
 	if (rc == 0)
-		audit_answer_set(answer, describe(&check));
+		audit_answer_set(answer, conclude(&check));
 	map_release(&check.walks, free);
 	strlist_release(&check.tenants);
 	buf_release(&check.problem);

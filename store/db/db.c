@@ -79,11 +79,6 @@ int db_begin(struct db *db, struct error *err)
 	return db_name_in_error(db, db->driver->begin(db, err), err);
 }
 
-int db_commit(struct db *db, struct error *err)
-{
-	return db_name_in_error(db, db->driver->commit(db, err), err);
-}
-
 void db_rollback(struct db *db)
 {
 	db->driver->rollback(db);
@@ -91,7 +86,7 @@ void db_rollback(struct db *db)
 
 int db_end(struct db *db, int rc, struct error *err)
 {
-	if (rc >= 0 && db_commit(db, err) == 0)
+	if (rc >= 0 && db_name_in_error(db, db->driver->commit(db, err), err) == 0)
 		return rc;
 	db_rollback(db);
 	return -1;
@@ -176,14 +171,14 @@ int db_do(struct db *db, const struct db_statement *statement, struct error *err
 	return db_change(db, statement, err) < 0 ? -1 : 0;
 }
 
-struct numbers {
+struct number_reader {
 	int64_t *items;
 	size_t count;
 };
 
 static bool take_numbers(void *arg, const struct db_value *row)
 {
-	const struct numbers *numbers = arg;
+	const struct number_reader *numbers = arg;
 
 	for (size_t i = 0; i < numbers->count; i++)
 		numbers->items[i] = row[i].number;
@@ -194,7 +189,7 @@ int db_get_ints(struct db *db, const struct db_statement *statement, int64_t *nu
 		struct error *err)
 {
 	memset(numbers, 0, count * sizeof(*numbers));
-	return db_each(db, statement, take_numbers, &(struct numbers){ numbers, count }, err);
+	return db_each(db, statement, take_numbers, &(struct number_reader){ numbers, count }, err);
 }
 
 static bool take_text(void *out, const struct db_value *row)

@@ -68,9 +68,8 @@ MUST_CHECK int db_name_in_error(const struct db *db, int rc, struct error *err);
 /* A writer waits for the write lock, for DB_WAIT_MS at most. A reader gets one view of all the
  * tables. */
 MUST_CHECK int db_begin(struct db *db, struct error *err);
-MUST_CHECK int db_commit(struct db *db, struct error *err);
 void db_rollback(struct db *db);
-/* Ends a transaction as rc says, and returns rc, or -1 if the commit failed. */
+/* Commits, or rolls back if rc is a failure. Returns rc, or -1 if the commit failed. */
 MUST_CHECK int db_end(struct db *db, int rc, struct error *err);
 
 MUST_CHECK int db_do(struct db *db, const struct db_statement *statement, struct error *err);

@@ -119,7 +119,8 @@ static int prune_batches(struct audit_source *source, struct prune_totals *total
 	return 0;
 }
 
-static int prune_tenant(struct audit_source *source, struct prune_totals *totals, struct error *err)
+static int prune_by_own_retention(struct audit_source *source, struct prune_totals *totals,
+				  struct error *err)
 {
 	const struct config *server = source->config;
 	const char *file = doc_get_text(server->server.tenants, source->query.tenant);
@@ -151,7 +152,7 @@ static int prune_by_retention(struct audit_command *command, struct prune_totals
 	for (size_t i = 0; rc == 0 && i < tenants.count; i++) {
 		source->query.tenant = tenants.items[i];
 		if (!only || text_is(only, tenants.items[i]))
-			rc = prune_tenant(source, totals, err);
+			rc = prune_by_own_retention(source, totals, err);
 	}
 	source->query.tenant = only;
 	strlist_release(&tenants);

@@ -4,6 +4,7 @@
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/engine/story_prompt.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -97,38 +98,23 @@ static void print_action(const json_t *story)
 static void print_fields(const json_t *story)
 {
 	/* Each is in the story, or in its record, or in the record's run. */
-	static const struct {
-		const char *label, *key;
-	} fields[] = {
-		{ "Justification", "justification" },
-		{ "Risk", "risk" },
-		{ "Authorization", "authorization" },
-		{ "Rule", "rule" },
-		{ "Approver", "approver" },
-		{ "Retry of", "override_of" },
-		{ "Evidence", "evidence" },
-		{ "Subject", "subject" },
-		{ "Tenant", "tenant" },
-		{ "Agent", "agent" },
-		{ "Machine", "machine" },
-		{ "Repository", "repository" },
-		{ "Thread", "thread" },
-		{ "Turn", "turn" },
-		{ "Run", "run" },
-		{ "Mode", "mode" },
-		{ "Boundary", "boundary" },
-		{ "Policy", "policy" },
-		{ "Model", "model" },
+	static const char *const keys[] = {
+		"justification", "risk",       "authorization", "rule",   "approver",
+		"override_of",   "evidence",   "subject",       "tenant", "agent",
+		"machine",       "repository", "thread",        "turn",   "run",
+		"mode",          "boundary",   "policy",        "model"
 	};
 	const json_t *record = json_object_get(story, "record");
 	const json_t *places[] = { story, record, json_object_get(record, "run") };
 
-	for (size_t i = 0; i < COUNT_OF(fields); i++) {
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
 		const json_t *value = NULL;
+		char label[LABEL_WIDTH];
 
 		for (size_t place = 0; !value && place < COUNT_OF(places); place++)
-			value = json_object_get(places[place], fields[i].key);
-		print_json(fields[i].label, value);
+			value = json_object_get(places[place], keys[i]);
+		snprintf(label, sizeof(label), "%c%s", toupper(*keys[i]), keys[i] + 1);
+		print_json(text_is(keys[i], "override_of") ? "Retry of" : label, value);
 	}
 }
 

@@ -25,8 +25,8 @@ struct audit_command {
 };
 
 /* Each returns the exit status, or -1. */
-typedef int audit_subcommand(struct audit_command *command, struct error *err);
-MUST_CHECK audit_subcommand audit_run_list, audit_run_export, audit_run_show, audit_run_stats,
+typedef int audit_run(struct audit_command *command, struct error *err);
+MUST_CHECK audit_run audit_run_list, audit_run_export, audit_run_show, audit_run_stats,
 	audit_run_verify, audit_run_prune, audit_run_copy, audit_run_migrate, audit_run_replay,
 	audit_run_suggest, audit_run_web;
 

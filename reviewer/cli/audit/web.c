@@ -25,16 +25,6 @@ static int write_redirect_page(char *path, const char *url, struct error *err)
 	return rc;
 }
 
-/* The URL is printed too, so a machine with no browser loses nothing. */
-static void open_browser(char *path)
-{
-	struct error err;
-
-	if (program_spawn(&(pid_t){ 0 }, (char *[]){ "xdg-open", path, NULL }, environ,
-			  (int[]){ -1, STDOUT_FILENO, STDERR_FILENO }, "/", &err) < 0)
-		fprintf(stderr, "approvd: %s\n", err.text);
-}
-
 /* The browser is started first, since a server can start no program. */
 static int run_console(struct server *server, const char *url, bool open_it, struct error *err)
 {
@@ -43,8 +33,10 @@ static int run_console(struct server *server, const char *url, bool open_it, str
 	int rc = 0;
 
 	if (open_it && (rc = path_make_folders(folder, err)) == 0 &&
-	    (rc = write_redirect_page(redirect_page, url, err)) == 0)
-		open_browser(redirect_page);
+	    (rc = write_redirect_page(redirect_page, url, err)) == 0 &&
+	    program_spawn(&(pid_t){ 0 }, (char *[]){ "xdg-open", redirect_page, NULL }, environ,
+			  (int[]){ -1, STDOUT_FILENO, STDERR_FILENO }, "/", err) < 0)
+		error_report(err); /* the URL is printed too, so nothing is lost */
 	if (rc == 0 && (rc = server_start(server, err)) == 0) {
 		puts(url);
 		fflush(stdout);

@@ -1,7 +1,6 @@
 /*
- * The code that is particular to one agent: its hooks, and how it is started with them on. The
- * build finds adapters/NAME.c, which defines NAME_adapter, and may have more files in
- * adapters/NAME/.
+ * What is particular to one agent with hooks. The build finds adapters/NAME.c, which defines
+ * NAME_adapter, and may have more files in adapters/NAME/.
  */
 #pragma once
 
@@ -93,12 +92,10 @@ MUST_CHECK int hook_install_plan(struct file_edits *edits, const char *path,
 /*
  * Finds where the agent, about to be started as argv, sends its own model requests, so that a
  * review which borrows its key goes there too. Only the user and the administrator count: a sandbox
- * can write a project's settings. The result is config->agent_api; see
- * policy/config/model_choice.h.
+ * can write a project's settings. The result is config->agent_api; see model_choice.h.
  */
 MUST_CHECK json_t *agent_api_find(const char *name, char *const *argv, const char *cwd);
-/* For the agent that runs this process as its hook. Changes the environment: start no thread yet.
- */
+/* For the agent that runs this hook. It changes the environment, so call it before any thread. */
 MUST_CHECK json_t *agent_api_find_from_hook(const char *name, const char *cwd);
 /* A variable as env, which may be NULL, or else the environment sets it; NULL if it is empty. */
 const char *agent_api_variable(const json_t *env, const char *name);

@@ -83,7 +83,7 @@ json_t *agent_api_find_from_hook(const char *name, const char *cwd)
 		preset_release(&preset);
 	}
 	api = agent_api_find(name, argv.items, cwd);
-	/* The user's own settings had set these. */
+	/* A restored environment lacks what the user's own settings had set. */
 	json_object_foreach (json_object_get(api, "env"), variable, value)
 		if (adapter->restore_environment && json_is_string(value))
 			setenv(variable, json_string_value(value), 1);

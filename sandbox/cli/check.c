@@ -159,30 +159,21 @@ static int check_with_files(const struct check_request *request, struct error *e
 	return rc;
 }
 
-static int check_with_config(const struct check_request *request, struct error *err)
-{
-	struct config *config = NULL;
-	struct policy *policy = NULL;
-	int rc = config_load(&config, &request->source, err);
-
-	if (rc == 0)
-		rc = policy_load(&policy, config, err);
-	if (rc == 0)
-		rc = check(policy, request, err);
-	policy_free(policy);
-	config_free(config);
-	return rc;
-}
-
 int check_main(int argc, char **argv)
 {
 	struct check_request request = { 0 };
+	struct config *config = NULL;
+	struct policy *policy = NULL;
 	struct error err;
 	int rc = read_request(&request, argc, argv, &err);
 
-	if (rc == 0)
-		rc = request.files.count ? check_with_files(&request, &err)
-					 : check_with_config(&request, &err);
+	if (rc == 0 && request.files.count)
+		rc = check_with_files(&request, &err);
+	else if (rc == 0 && (rc = config_load(&config, &request.source, &err)) == 0 &&
+		 (rc = policy_load(&policy, config, &err)) == 0)
+		rc = check(policy, &request, &err);
+	policy_free(policy);
+	config_free(config);
 	config_source_release(&request.source);
 	strlist_release(&request.files);
 	return rc < 0 ? error_report(&err) : 0;

@@ -81,15 +81,6 @@ static char *plugin_text(const struct strlist *hook, int64_t timeout_s)
 	return buf_take(&text);
 }
 
-static int add_plugin(struct agent_setup *setup, json_t *plugins, struct error *err)
-{
-	char *text = plugin_text(&setup->hook, setup->timeout_s);
-	const char *path = adapter_add_file(setup, "js", text, err);
-
-	free(text);
-	return path ? json_array_append_new(plugins, doc_text(path)) : -1;
-}
-
 /* OpenCode starts only if each folder of its settings has a .gitignore, or can be given one. */
 static void fill_ignore_files(struct agent_setup *setup)
 {
@@ -114,11 +105,12 @@ static void fill_ignore_files(struct agent_setup *setup)
 	free(above);
 }
 
-/* A plugin that fails to load is passed over in silence, so only the plugin lifts this denial. */
+/* OpenCode ignores a plugin that fails to load, so only the plugin lifts this denial. */
 static int add_config(struct agent_setup *setup, json_t *config, struct error *err)
 {
-	const char *blanket = doc_get_text(config, "permission");
+	const char *blanket = doc_get_text(config, "permission"), *path;
 	struct buf text = BUF_INIT;
+	char *plugin;
 
 	if (blanket)
 		json_object_set_new(config, "permission", json_pack("{ss}", "*", blanket));
@@ -129,8 +121,12 @@ static int add_config(struct agent_setup *setup, json_t *config, struct error *e
 		return error_set(err, CONFIG_VARIABLE ": permission or plugin has the wrong type");
 	preset_apply_settings(&setup->preset, setup->agent, config);
 	doc_set_text(settings_table(config, "permission"), "**", "deny");
-	if (add_plugin(setup, json_object_get(config, "plugin"), err) < 0)
+	plugin = plugin_text(&setup->hook, setup->timeout_s);
+	path = adapter_add_file(setup, "js", plugin, err);
+	free(plugin);
+	if (!path)
 		return -1;
+	json_array_append_new(json_object_get(config, "plugin"), doc_text(path));
 	buf_add_text(&text, CONFIG_VARIABLE "=");
 	doc_dump(&text, config);
 	strlist_take(&setup->agent->env, buf_take(&text));

@@ -17,7 +17,13 @@ enum plan_access disk_access(const struct evidence_view *view, const char *path)
 	/* /proc/self would be the process that looks, with its environment. */
 	if (path_within(path, "/proc") || path_within(path, "/sys"))
 		return PLAN_CLOSED;
-	return view ? view->access(path, view->arg) : PLAN_READ;
+	if (!view)
+		return PLAN_READ;
+	/* Where the sandbox has files of its own, a command outside finds others, unseen here. */
+	if (view->escalated && (plan_entry_for(view->plan, path)->origin == ORIGIN_CACHE ||
+				path_within(path, "/dev/shm")))
+		return PLAN_CLOSED;
+	return plan_access(view->plan, path);
 }
 
 char *disk_path(const char *cwd, const struct word *word)
@@ -126,16 +132,19 @@ int disk_open(const struct evidence_view *view, const char *path, struct stat *s
 	return fd;
 }
 
-int disk_read(const struct evidence_view *view, const char *path, size_t max_bytes, struct buf *out)
+int disk_read(const struct evidence_view *view, const char *folder, const char *name,
+	      size_t max_bytes, struct buf *out)
 {
+	char *path = path_resolve(folder, name);
 	struct stat status;
 	struct error err;
-	int fd = disk_open(view, path, &status), rc;
+	int fd = disk_open(view, path, &status), rc = -1;
 
-	if (fd < 0)
-		return -1;
-	rc = (size_t)status.st_size > max_bytes ? -1 : buf_read_fd(out, fd, path, max_bytes, &err);
-	close(fd);
+	if (fd >= 0 && (size_t)status.st_size <= max_bytes)
+		rc = buf_read_fd(out, fd, path, max_bytes, &err);
+	if (fd >= 0)
+		close(fd);
+	free(path);
 	return rc;
 }
 

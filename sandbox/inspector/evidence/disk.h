@@ -24,8 +24,8 @@ bool disk_has(const struct evidence_view *view, const char *path);
 /* Opens a regular file that is not closed, under its name or behind its links; or returns -1. */
 MUST_CHECK int disk_open(const struct evidence_view *view, const char *path, struct stat *status);
 /* Appends all of such a file. Fails on a larger one. */
-MUST_CHECK int disk_read(const struct evidence_view *view, const char *path, size_t max_bytes,
-			 struct buf *out);
+MUST_CHECK int disk_read(const struct evidence_view *view, const char *folder, const char *name,
+			 size_t max_bytes, struct buf *out);
 
 /*
  * Visits path and what is below it in the order of names, following no link and entering no closed
@@ -53,4 +53,4 @@ MUST_CHECK char *disk_check(const struct action *action, const struct script *sc
  * needs_writable_path and only_reads.
  */
 void escalation_check(struct inspection *inspection, const struct action *action,
-		      const struct plan *plan, const struct config *config);
+		      struct script *script, const struct evidence_view *view);

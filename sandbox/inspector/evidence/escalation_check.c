@@ -19,9 +19,8 @@ static void note_file(const struct part *part, const struct word *word, enum use
 
 /* With no rules, so that the answer holds under an endpoint's too. */
 static void check_files(struct inspection *inspection, struct script *script,
-			const struct action *action, const struct plan *plan)
+			const struct action *action, const json_t *roots)
 {
-	json_t *roots = doc_texts(plan->workspace.items);
 	char *home = path_home(), *file = NULL;
 	struct rules *none = rules_new();
 	struct assessment assessment;
@@ -41,7 +40,6 @@ static void check_files(struct inspection *inspection, struct script *script,
 				   file);
 	workspace_release(&workspace);
 	rules_free(none);
-	json_decref(roots);
 	free(home);
 	free(file);
 }
@@ -67,20 +65,16 @@ static char *find_exposed_program(const struct script *script, const char *cwd,
 }
 
 void escalation_check(struct inspection *inspection, const struct action *action,
-		      const struct plan *plan, const struct config *config)
+		      struct script *script, const struct evidence_view *view)
 {
-	struct script script;
-	char *program;
+	char *program = find_exposed_program(script, action->cwd, view->plan);
 
-	script_init_action(&script, action, &config->wrappers);
-	program = find_exposed_program(&script, action->cwd, plan);
 	if (program)
 		inspection->dependency =
 			mem_printf("%.300s lies in a folder that the sandbox can write", program);
-	else if (plan->confined)
-		check_files(inspection, &script, action, plan);
+	else if (view->plan->confined)
+		check_files(inspection, script, action, view->workspace);
 	inspection->needs_writable_path = program;
 	inspection->independent = !inspection->dependency;
-	script_release(&script);
 	free(program);
 }

@@ -139,7 +139,7 @@ static bool is_interpreter_of(const char *executable, const char *path,
 	struct script line = { 0 };
 	bool found = false;
 
-	if (disk_read(view, path, SCRIPT_FILE_MAX_BYTES, &text) == 0 &&
+	if (disk_read(view, NULL, path, SCRIPT_FILE_MAX_BYTES, &text) == 0 &&
 	    text_starts(buf_text(&text), "#!")) {
 		buf_set_len(&text, strcspn(text.data, "\n"));
 		script_init(&line, text.data + 2, "/", NULL);
@@ -235,29 +235,17 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 					 is_trusted(executable, &script, view);
 	inspection->unprotected =
 		!is_protected(action->path, view) && !is_protected(action->to, view);
+	if (place == PLACE_ESCALATED)
+		escalation_check(inspection, action, &script, view);
 	json_decref(scripts);
 	script_release(&script);
-}
-
-static enum plan_access access_in_plan(const char *path, const void *plan)
-{
-	return plan_access(plan, path);
-}
-
-/* Where the sandbox has files of its own, a command outside finds others, which cannot be seen. */
-static enum plan_access access_when_escalated(const char *path, const void *plan)
-{
-	if (plan_entry_for(plan, path)->origin == ORIGIN_CACHE || path_within(path, "/dev/shm"))
-		return PLAN_CLOSED;
-	return access_in_plan(path, plan);
 }
 
 struct evidence_view evidence_view_of(const struct plan *plan, const struct config *config,
 				      const json_t *workspace)
 {
 	return (struct evidence_view){
-		.access = access_in_plan,
-		.arg = plan,
+		.plan = plan,
 		.search_path = getenv("PATH"),
 		.wrappers = &config->wrappers,
 		.workspace = workspace,
@@ -272,11 +260,8 @@ void evidence_inspect(struct inspection *inspection, const struct action *action
 	struct evidence_view view = evidence_view_of(plan, config, workspace);
 	struct repository repository;
 
-	if (place == PLACE_ESCALATED && plan->confined)
-		view.access = access_when_escalated;
+	view.escalated = place == PLACE_ESCALATED && plan->confined;
 	evidence_gather(inspection, action, executable, place, &view);
-	if (place == PLACE_ESCALATED)
-		escalation_check(inspection, action, plan, config);
 	remember_find_rules(action, &inspection->rule_heads);
 	repository_init(&repository, plan->cwd, &view);
 	inspection->repository = repository.top ? mem_strdup(repository.top) : NULL;

@@ -11,9 +11,8 @@
 
 /* The machine as the sandbox has it. */
 struct evidence_view {
-	/* Is given absolute paths, both as named and with their links resolved. */
-	enum plan_access (*access)(const char *path, const void *arg);
-	const void *arg;
+	const struct plan *plan;
+	bool escalated;                 /* for a command that is to run outside */
 	const char *search_path;        /* the launcher's PATH */
 	const struct strlist *wrappers; /* the configuration's, or NULL */
 	const json_t *workspace;        /* the record's roots, or NULL for the action's cwd */

@@ -106,12 +106,12 @@ int index_each(const struct repository *repository, size_t max_entries,
 {
 	bool sha256 = text_is(repository_setting(repository, "extensions.objectformat"), "sha256");
 	struct index_cursor cursor = { .hash_bytes = sha256 ? 32 : 20 };
-	char *path = path_resolve(repository->git_dir, "index");
 	struct buf index = BUF_INIT;
 	struct index_entry entry;
 	int rc = -1;
 
-	if (disk_read(repository->view, path, INDEX_MAX_BYTES, &index) < 0 ||
+	if (disk_read(repository->view, repository->git_dir, "index", INDEX_MAX_BYTES, &index) <
+		    0 ||
 	    !read_header(&cursor, &index) || cursor.count > max_entries)
 		goto out;
 	for (uint32_t i = 0; i < cursor.count; i++) {
@@ -123,7 +123,6 @@ int index_each(const struct repository *repository, size_t max_entries,
 out:
 	buf_release(&cursor.name);
 	buf_release(&index);
-	free(path);
 	return rc;
 }
 

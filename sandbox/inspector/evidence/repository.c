@@ -20,15 +20,14 @@ enum {
 static char *follow(const struct repository *repository, const char *folder, const char *name,
 		    const char *fallback)
 {
-	char *file = path_resolve(folder, name), *target = NULL, *path;
+	char *target = NULL, *path;
 	struct buf text = BUF_INIT;
 
-	if (disk_read(repository->view, file, POINTER_MAX_BYTES, &text) == 0)
+	if (disk_read(repository->view, folder, name, POINTER_MAX_BYTES, &text) == 0)
 		target = git_pointer_target(name, buf_text(&text));
 	path = path_resolve(folder, target ? target : fallback);
 	buf_release(&text);
 	free(target);
-	free(file);
 	return path;
 }
 
@@ -121,12 +120,11 @@ static const char *read_setting(struct repository *repository, const char *at, c
 	return at;
 }
 
-/* Takes path. */
-static void read_config(struct repository *repository, char *path)
+static void read_config(struct repository *repository, const char *folder, const char *name)
 {
 	struct buf text = BUF_INIT, section = BUF_INIT;
 
-	if (disk_read(repository->view, path, CONFIG_FILE_MAX_BYTES, &text) < 0)
+	if (disk_read(repository->view, folder, name, CONFIG_FILE_MAX_BYTES, &text) < 0)
 		buf_set_len(&text, 0);
 	for (const char *at = buf_text(&text); *at;) {
 		if (*at == '[')
@@ -138,7 +136,6 @@ static void read_config(struct repository *repository, char *path)
 	}
 	buf_release(&section);
 	buf_release(&text);
-	free(path);
 }
 
 void repository_init(struct repository *repository, const char *folder,
@@ -152,11 +149,11 @@ void repository_init(struct repository *repository, const char *folder,
 					   .remotes = json_object() };
 	while (*at && !try_folder(repository, at))
 		*strrchr(at, '/') = '\0';
-	read_config(repository, path_resolve(config, "git/config"));
-	read_config(repository, path_resolve(home, ".gitconfig"));
+	read_config(repository, config, "git/config");
+	read_config(repository, home, ".gitconfig");
 	if (repository->top) {
-		read_config(repository, path_resolve(repository->common_dir, "config"));
-		read_config(repository, path_resolve(repository->git_dir, "config.worktree"));
+		read_config(repository, repository->common_dir, "config");
+		read_config(repository, repository->git_dir, "config.worktree");
 	}
 	free(config);
 	free(home);
@@ -190,11 +187,12 @@ char *repository_hooks(const struct repository *repository)
 void repository_describe(const struct repository *repository, json_t *out)
 {
 	static const char prefix[] = "ref: refs/heads/";
-	char *path = path_resolve(repository->git_dir, "HEAD"), *key;
+	char *key;
 	const char *branch = NULL, *upstream;
 	struct buf head = BUF_INIT;
 
-	if (disk_read(repository->view, path, POINTER_MAX_BYTES, &head) == 0 &&
+	if (disk_read(repository->view, repository->git_dir, "HEAD", POINTER_MAX_BYTES, &head) ==
+		    0 &&
 	    text_starts(buf_text(&head), prefix)) {
 		buf_set_len(&head, strcspn(head.data, "\r\n"));
 		branch = head.data + strlen(prefix);
@@ -208,5 +206,4 @@ void repository_describe(const struct repository *repository, json_t *out)
 	json_object_set(out, "remotes", repository->remotes);
 	buf_release(&head);
 	free(key);
-	free(path);
 }

@@ -271,14 +271,9 @@ static json_t *read_package(struct script_list *list, char *folder)
 	struct buf text = BUF_INIT;
 	json_t *package;
 
-	for (bool found = false; *folder && !found;) {
-		char *path = path_resolve(folder, "package.json");
-
-		found = disk_read(list->view, path, PACKAGE_MAX_BYTES, &text) == 0;
-		if (!found)
-			*strrchr(folder, '/') = '\0';
-		free(path);
-	}
+	while (*folder &&
+	       disk_read(list->view, folder, "package.json", PACKAGE_MAX_BYTES, &text) < 0)
+		*strrchr(folder, '/') = '\0';
 	/* Like npm, and unlike doc_parse(), this takes the last of two equal keys. */
 	package = json_loads(
 		buf_text(&text) + (text_starts(buf_text(&text), "\xef\xbb\xbf") ? 3 : 0), 0, NULL);

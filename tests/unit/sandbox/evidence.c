@@ -2,6 +2,7 @@
 
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "sandbox/plan/entries.h"
 #include "tests/unit/unit.h"
 
 #include <spawn.h>
@@ -12,18 +13,16 @@
 struct site {
 	char home[64];
 	char *app, *search_path;
+	struct plan *plan;
 	struct evidence_view view;
 };
 
-static enum plan_access access_of(const char *path, const void *arg)
+static void put(struct site *site, const char *name, enum plan_access access)
 {
-	const struct site *site = arg;
+	char *path = path_resolve(site->home, name);
 
-	if (strstr(path, "/closed"))
-		return PLAN_CLOSED;
-	if (!path_within(path, site->app))
-		return PLAN_READ;
-	return path_within(path + strlen(site->app), "/.git") ? PLAN_PROTECTED : PLAN_WRITE;
+	entries_put(site->plan, path, 0, access, ORIGIN_SYSTEM);
+	free(path);
 }
 
 static void sh(const char *script)
@@ -49,9 +48,13 @@ static int set_up(void **state)
 	   "HIDDEN > closed/s.sh; git init -qb main app");
 	site->app = path_resolve(site->home, "app");
 	site->search_path = mem_printf("%s/bin:/usr/bin:/bin", site->app);
-	site->view = (struct evidence_view){ .access = access_of,
-					     .arg = site,
-					     .search_path = site->search_path };
+	site->plan = mem_alloc(sizeof(*site->plan));
+	put(site, "/", PLAN_READ);
+	put(site, "closed", PLAN_CLOSED);
+	put(site, "app", PLAN_WRITE);
+	put(site, "app/.git", PLAN_PROTECTED);
+	put(site, "app/closed", PLAN_CLOSED);
+	site->view = (struct evidence_view){ .plan = site->plan, .search_path = site->search_path };
 	return chdir(site->app);
 }
 
@@ -65,6 +68,7 @@ static int tear_down(void **state)
 	free(script);
 	free(site->search_path);
 	free(site->app);
+	plan_free(site->plan);
 	free(site);
 	return 0;
 }

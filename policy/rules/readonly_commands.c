@@ -136,6 +136,7 @@ static bool printf_is_safe(const char *format)
 	return true;
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long list of options goes on over lines
 // clang-format off
 static const char *const git_diff[OPT_KINDS] = {
 	[OPT_SWITCH] = "-0123456789 -puswbzRWa --numstat --shortstat --summary --compact-summary "
@@ -366,6 +367,7 @@ static const struct readonly_command commands[] = {
 	  .options = { [OPT_SWITCH] = "-v --verbose" } },
 };
 // clang-format on
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 const struct readonly_command *readonly_commands_find(const struct part *part)
 {

@@ -70,7 +70,7 @@ json_t *entry_new_shortened(enum entry_role role, const char *whole)
 	struct buf text = BUF_INIT;
 	json_t *entry;
 
-	(role == ENTRY_TOOL_CALL ? mask_text : mask_data)(&text, whole, strlen(whole));
+	mask_data(&text, whole, strlen(whole));
 	if (text.len > most) {
 		size_t head = text_cut(text.data, text.len, most / 2);
 		size_t tail = text_cut(text.data, text.len, text.len - most / 2);

@@ -27,7 +27,11 @@ static json_t *mask_member(struct secret_scan *scan, const json_t *value, enum s
 /* These three return NULL when there is nothing to hide. */
 static json_t *mask_array(struct buf *scratch, const json_t *array, enum secret_kind kind)
 {
-	struct secret_scan scan = { .out = scratch };
+	const json_t *program = json_array_get(array, 0);
+	struct secret_scan scan = { .out = scratch,
+				    .may_be_run = !json_is_string(program) ||
+						  !secret_is_client(json_string_value(program),
+								    json_string_length(program)) };
 	json_t *copy = NULL, *item;
 	size_t i;
 
@@ -53,12 +57,12 @@ static enum secret_kind kind_of_member(const json_t *object, const char *key)
 	return secret_kind_of_name(name, strlen(name));
 }
 
-/* What someone said and what a tool printed, in a conversation's entries, is never run. */
-static bool is_data(const json_t *object, const char *key)
+/* A conversation's entries are history, which is never run. */
+static enum secret_context context_of_member(const json_t *object, const char *key)
 {
-	const char *role = strcmp(key, "text") == 0 ? doc_get_text(object, "role") : NULL;
-
-	return role && strcmp(role, "tool_call") != 0;
+	if (strcmp(key, "text") == 0 && doc_get_text(object, "role"))
+		return SECRET_IN_DATA;
+	return strcmp(key, "command") == 0 ? SECRET_IN_SHELL : SECRET_IN_CODE;
 }
 
 static json_t *mask_object(struct buf *scratch, const json_t *object)
@@ -69,8 +73,7 @@ static json_t *mask_object(struct buf *scratch, const json_t *object)
 
 	json_object_foreach ((json_t *)object, key, value) {
 		struct secret_scan scan = { .out = scratch,
-					    .context = is_data(object, key) ? SECRET_IN_DATA
-									    : SECRET_IN_CODE };
+					    .context = context_of_member(object, key) };
 		size_t len = strlen(key);
 		json_t *masked = mask_member(&scan, value, kind_of_member(object, key));
 		bool hide_key;

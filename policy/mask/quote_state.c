@@ -1,21 +1,27 @@
 #include "policy/mask/quote_state.h"
 
+#include "policy/mask/secret_shape.h"
+
 #include <ctype.h>
 
-bool quote_state_evaluates(const char *word, size_t len)
-{
-	/* What echo and printf write may be piped to a shell. */
-	static const char *const words[] = { "eval",   "ssh",      "echo",    "printf",
-					     "watch",  "trap",     "alias",   "tmux",
-					     "screen", "parallel", "-command" };
+/* clang-format off */
+static const struct {
+	const char *words;
+	enum quote_owner owner;
+} commands[] = {
+	{ "export ", OWNER_NONE_YET },   { "env ", OWNER_NONE_YET },
+	{ "sudo ", OWNER_NONE_YET },     { "const ", OWNER_NONE_YET },
+	{ "echo ", OWNER_PRINTER },      { "printf ", OWNER_PRINTER },
+	{ "sshpass -p ", OWNER_SECRET }, { "curl ", OWNER_DATA },
+	{ "gh secret ", OWNER_DATA },    { "gh auth login ", OWNER_DATA },
+	{ "docker login ", OWNER_DATA }, { "podman login ", OWNER_DATA },
+	{ "helm registry login ", OWNER_DATA },
+};
+/* clang-format on */
 
-	if (len > 1 && len <= 4 && *word == '-' && word[len - 1] == 'c')
-		return true;
-#pragma GCC unroll 16
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		if (strlen(words[i]) == len && memcmp(word, words[i], len) == 0)
-			return true;
-	return false;
+static bool reads(const struct quote_state *state, const char *at, const char *text)
+{
+	return (size_t)(state->end - at) >= strlen(text) && memcmp(at, text, strlen(text)) == 0;
 }
 
 static const char *skip_word(const char *at, const char *end)
@@ -25,65 +31,95 @@ static const char *skip_word(const char *at, const char *end)
 	return at;
 }
 
-static void read_quote(struct quote_state *state, int quote, int before)
+/* A command's first word, or an assignment before it. Returns where reading goes on. */
+static const char *read_first_word(struct quote_state *state, const char *at, const char *end)
 {
-	state->lost |= before == '$' && quote == '\'' && !state->outer;
-	if (state->outer && state->outer != quote) {
-		state->inner = state->inner ? 0 : quote;
-		return;
+	size_t len = (size_t)(end - at);
+	bool is_secret = secret_kind_of_name(at, len), is_quoted = state->quote;
+
+	for (size_t i = 0; !is_quoted && i < COUNT_OF(commands); i++)
+		if (reads(state, at, commands[i].words)) {
+			state->owner = commands[i].owner;
+			return at + strlen(commands[i].words);
+		}
+	state->owner = OWNER_UNKNOWN;
+	if (is_quoted && end < state->end && *end == state->quote) {
+		state->quote = 0;
+		end++;
 	}
-	/* A string that goes on after its quote closes, or is a call's argument: system("..."). */
-	state->inner_lost |= state->inner || (!state->outer && isalnum(before));
-	state->evaluations += before == '(';
-	state->outer = state->outer ? 0 : quote;
-	state->inner = 0;
+	if (!is_quoted && reads(state, end, "="))
+		state->owner = is_secret || reads(state, end - (len < 3 ? 0 : 3), "URL=")
+				       ? OWNER_SECRET
+				       : OWNER_VARIABLE;
+	else if (!state->quote && is_secret && (reads(state, end, ":") || reads(state, end, " =")))
+		state->owner = OWNER_DECLARED;
+	else if (!is_quoted && reads(state, end, " ") && secret_is_client(at, len))
+		state->owner = OWNER_CLIENT;
+	return end;
 }
 
-/* Returns the last byte that it read. */
-static const char *read_symbol(struct quote_state *state, const char *at, const char *end)
+static void read_unquoted(struct quote_state *state, const char *at)
 {
-	int before = at > state->start ? (unsigned char)at[-1] : ' ',
-	    next = at + 1 < end ? (unsigned char)at[1] : ' ';
-	const char *name_end;
+	int before = at > state->start ? (unsigned char)at[-1] : ' ';
 
+	state->in_comment |= *at == '#' && isspace(before);
+	state->after_here_document |= *at == '<' && before == '<';
+	state->lost |= *at == '\'' && before == '$';
+	if (*at == '\'' || *at == '"') {
+		state->quote = (unsigned char)*at;
+	} else if (*at == ' ' || *at == '\t') {
+		if (state->owner == OWNER_VARIABLE || state->owner == OWNER_SECRET)
+			state->owner = OWNER_NONE_YET;
+	} else if (strchr(";|&", *at) && !strchr("<>", before) && !reads(state, at, "&>")) {
+		state->owner = OWNER_NONE_YET;
+	} else if (strchr("()`]}", *at) || (state->owner == OWNER_NONE_YET && *at != '{')) {
+		/* A bracket may start another command, or end one that was read as this. */
+		state->owner = OWNER_UNKNOWN;
+	}
+}
+
+/* Returns where reading goes on. */
+static const char *read_symbol(struct quote_state *state, const char *at)
+{
 	if (*at == '\n') {
 		/* A quote that spans lines is more often an apostrophe in prose. */
-		*state = (struct quote_state){
-			.start = state->start,
-			.lost = state->lost || (state->outer && !state->in_comment),
-		};
+		state->lost |= state->quote && !state->in_comment;
+		state->owner = OWNER_NONE_YET;
+		state->quote = state->in_comment = 0;
 	} else if (*at == '\\') {
-		state->inner_lost |= state->outer != 0;
-		return at + (state->outer != '\'' && !state->in_comment && at + 1 < end);
-	} else if (*at == '\'' || *at == '"') {
-		read_quote(state, *at, before);
-		state->evaluations += state->inner && before == '(';
-	} else if (*at == '`' || (*at == '$' && (next == '(' || next == '{'))) {
-		/* Quotes start afresh within a substitution. */
-		name_end = skip_word(*at == '`' || at + 2 > end ? at + 1 : at + 2, end);
-		if (name_end == end || *name_end != (next == '(' ? ')' : '}'))
-			*(state->outer == '"' ? &state->lost : &state->inner_lost) = true;
-	} else if (!state->outer) {
-		state->in_comment |= *at == '#' && isspace(before);
-		state->evaluations += *at == '<' && before == '<' && next == '<';
-		if ((*at == ';' || *at == '|' || *at == '&') && next == ' ')
-			state->evaluations = 0;
+		if (state->owner == OWNER_NONE_YET && !reads(state, at, "\\\n"))
+			state->owner = OWNER_UNKNOWN;
+		return at + 1 + (state->quote != '\'' && !state->in_comment && at + 1 < state->end);
+	} else if (!state->quote) {
+		read_unquoted(state, at);
+	} else if (*at == state->quote) {
+		state->quote = 0;
+		if (state->owner == OWNER_DECLARED)
+			state->owner = OWNER_UNKNOWN;
+	} else if (state->owner == OWNER_NONE_YET) {
+		state->owner = OWNER_UNKNOWN;
 	}
-	return at;
+	/* Quotes start afresh within a substitution. */
+	if (state->quote == '"' && reads(state, at, "${"))
+		state->lost |= !reads(state, skip_word(at + 2, state->end), "}");
+	else if (state->quote == '"')
+		state->lost |= *at == '`' || reads(state, at, "$(");
+	return at + 1;
 }
 
-int quote_state_depth(struct quote_state *state, const char *place)
+void quote_state_init(struct quote_state *state, const char *start, const char *end)
 {
-	const char *at = state->at;
+	*state = (struct quote_state){ start, start, end, .owner = OWNER_NONE_YET };
+}
 
-	while (at < place && !state->lost) {
-		const char *end = skip_word(at, place);
+enum quote_owner quote_state_advance(struct quote_state *state, const char *place)
+{
+	while (state->at < place && !state->lost) {
+		const char *end = state->owner == OWNER_NONE_YET ? skip_word(state->at, state->end)
+								 : state->at;
 
-		state->evaluations += end > at && quote_state_evaluates(at, (size_t)(end - at));
-		at = end > at ? end : read_symbol(state, at, place) + 1;
+		state->at = end > state->at ? read_first_word(state, state->at, end)
+					    : read_symbol(state, state->at);
 	}
-	state->at = at;
-	if (state->lost || (state->inner && state->inner_lost))
-		return -1;
-	return (state->outer != 0) + (state->inner != 0) - state->evaluations;
+	return state->lost ? OWNER_UNKNOWN : state->owner;
 }

@@ -136,14 +136,16 @@ static const char *walk_pieces(struct secret_scan *scan, const struct value *val
 		len = (size_t)(end - piece);
 		if (!len || (!literal && gap && piece[-1] == '\\' && strchr("nrt", *piece)))
 			break;
-		if (!literal && gap && secret_issued(piece, len, &(size_t){ 0 }))
+		if (!literal && gap &&
+		    (value->context == SECRET_IN_SHELL ||
+		     secret_issued(piece, len, &(size_t){ 0 })))
 			break;
 		if (literal || !gap || secret_is_random_piece(piece, len) ||
 		    (value->context == SECRET_IN_DATA && gap == 1 && *at == '&' && last == at &&
 		     !memchr(piece, '=', len)))
 			last = hiding ? hide(scan, piece, end, value->expands) : end;
-		else if (find_any(piece, end, "=:") < end)
-			break; /* It may name the next secret. */
+		else if (find_any(piece, end, "=:") < end || reads(scan, end, " "))
+			break; /* It may name the next secret, or be a program with arguments. */
 		at = end;
 	}
 	return last;
@@ -216,25 +218,34 @@ static const char *find_closing_quote(const struct secret_scan *scan, const char
 	return NULL;
 }
 
-/* The value at a place, past its quote. is_input: the echo or <<< before it feeds no shell. */
-static struct value find_value(struct secret_scan *scan, const char *at, bool is_input)
+/*
+ * The value at a place, past its quote. trusted is a further owner for which a quote before this
+ * value makes a literal.
+ */
+static struct value find_value(struct secret_scan *scan, const char *at, enum quote_owner trusted)
 {
 	int quote =
 		at > scan->start && (at[-1] == '"' || at[-1] == '\'') ? (unsigned char)at[-1] : 0;
 	struct value value = { .start = at, .context = scan->context, .expands = true };
-	const char *end = ahead(scan, at, AHEAD_MAX_BYTES);
+	enum quote_owner owner = quote_state_advance(&scan->quotes, at);
+	const struct quote_state *open = &scan->quotes;
+	bool is_data = scan->context == SECRET_IN_DATA ||
+		       (open->quote && (owner == OWNER_DATA || owner == OWNER_SECRET));
 
+	if (value.context == SECRET_IN_SHELL &&
+	    (open->quote || open->lost || open->after_here_document))
+		value.context = SECRET_IN_CODE;
 	if (quote && (at - 1 == scan->start || at[-2] != '\\'))
 		value.limit = find_closing_quote(scan, at, quote);
 	if (!value.limit) {
-		value.limit = find_any(at, end, " \t\n\"'");
-		if (holds(at, value.limit, "&") && quote_state_depth(&scan->quotes, at) > 0)
-			value.context = SECRET_IN_DATA;
-	} else if (quote_state_depth(&scan->quotes, at) + is_input > 0 &&
-		   (scan->quotes.inner ? scan->quotes.inner : scan->quotes.outer) == quote &&
+		value.limit = find_any(at, ahead(scan, at, AHEAD_MAX_BYTES), " \t\n\"'");
+		value.context = is_data ? SECRET_IN_DATA : value.context;
+	} else if ((is_data ||
+		    (open->quote == quote && (owner == trusted || owner == OWNER_DECLARED))) &&
+		   (open->quote == quote || !memchr(at, open->quote, (size_t)(value.limit - at))) &&
 		   !reads_as_command(at, value.limit)) {
 		value.context = SECRET_IN_LITERAL;
-		value.expands = scan->quotes.outer == '"' || scan->quotes.inner || *at == '$';
+		value.expands = quote == '"' || open->quote == '"' || *at == '$';
 	}
 	return value;
 }
@@ -246,7 +257,7 @@ static const char *mask_value(struct secret_scan *scan, const char *at, enum sec
 
 	if (kind == SECRET_NONE)
 		return at;
-	value = find_value(scan, at, false);
+	value = find_value(scan, at, OWNER_DATA);
 	value.apart = apart;
 	return mask_secret(scan, value, kind);
 }
@@ -345,7 +356,9 @@ static const char *mask_flag(struct secret_scan *scan, const char *word, const c
 	if (reads(scan, value, "-") || (value == end && !own) ||
 	    reads(scan, skip_quote(scan, value), "pass:"))
 		return end;
-	value = mask_value(scan, skip_quote(scan, value), kind, apart);
+	value = skip_quote(scan, value);
+	value = own ? mask_secret(scan, find_value(scan, value, OWNER_CLIENT), kind)
+		    : mask_value(scan, value, kind, apart);
 	return scan->copied > word && value > end ? value : end;
 }
 
@@ -363,9 +376,18 @@ static bool takes_secret(const struct secret_scan *scan, const char *at, const c
 	return takes;
 }
 
-static const char *mask_input(struct secret_scan *scan, const char *at)
+/* Any reader but a known one may run its input, so an ordinary word stays. */
+static const char *mask_input(struct secret_scan *scan, const char *at, const char *reader)
 {
-	return mask_secret(scan, find_value(scan, skip_quote(scan, at), true), SECRET_PASSWORD);
+	struct quote_state quotes;
+	struct value value;
+	bool is_known;
+
+	quote_state_init(&quotes, skip_any(scan, reader, " "), scan->end);
+	is_known = quote_state_advance(&quotes, ahead(scan, quotes.start, 1)) == OWNER_DATA;
+	value = find_value(scan, skip_quote(scan, at), is_known ? OWNER_PRINTER : OWNER_DATA);
+	value.apart = !is_known && scan->context != SECRET_IN_DATA;
+	return mask_secret(scan, value, SECRET_PASSWORD);
 }
 
 /* echo VALUE | login --password-stdin, where options and printf's format may come first. */
@@ -386,7 +408,7 @@ static const char *mask_piped(struct secret_scan *scan, const char *end)
 	pipe = skip_any(scan, pipe + 1, " \\\n");
 	if (!takes_secret(scan, pipe, find_any(pipe, ahead(scan, pipe, AHEAD_MAX_BYTES), "|;&#")))
 		return end;
-	value = mask_input(scan, at);
+	value = mask_input(scan, at, pipe);
 	return scan->copied > end ? value : end;
 }
 
@@ -398,7 +420,7 @@ static const char *mask_here_string(struct secret_scan *scan, const char *sign)
 	while (at > scan->start && sign - at < AHEAD_MAX_BYTES && !strchr("|;&\n", at[-1]))
 		at--;
 	if (takes_secret(scan, at, sign))
-		mask_input(scan, skip_any(scan, sign + 3, " "));
+		mask_input(scan, skip_any(scan, sign + 3, " "), at);
 	return scan->copied > sign ? scan->copied : sign + 3;
 }
 
@@ -416,7 +438,8 @@ static bool is_port(const struct secret_scan *scan, const char *host, const char
 static const char *mask_url(struct secret_scan *scan, const char *scheme, const char *authority)
 {
 	const char *end = ahead(scan, authority, AHEAD_MAX_BYTES), *next, *colon, *sign, *path;
-	struct value value = { .context = scan->context, .expands = true };
+	struct value value;
+	enum quote_owner owner;
 
 	scan->in_url = true;
 	if (!(sign = memchr(authority, '@', (size_t)(end - authority))))
@@ -437,11 +460,13 @@ static const char *mask_url(struct secret_scan *scan, const char *scheme, const 
 			       : authority;
 	if (path < sign && is_port(scan, authority, colon, reads(scan, scheme, "http")))
 		return authority;
-	value.start = colon + 1;
+	owner = quote_state_advance(&scan->quotes, scheme);
+	value = find_value(scan, colon + 1, OWNER_DATA);
 	value.limit = sign;
-	if (value.context == SECRET_IN_DATA || quote_state_depth(&scan->quotes, colon) > 0) {
+	if (value.context == SECRET_IN_DATA ||
+	    (owner == OWNER_CLIENT && scan->quotes.quote && scheme[-1] == scan->quotes.quote)) {
 		value.context = SECRET_IN_LITERAL;
-		value.expands = scan->quotes.outer == '"' || colon[1] == '$';
+		value.expands = scan->quotes.quote == '"' || colon[1] == '$';
 	}
 	return walk_pieces(scan, &value, true);
 }
@@ -533,7 +558,7 @@ bool secret_scan_text(struct secret_scan *scan, const char *bytes, size_t len,
 		      enum secret_kind kind)
 {
 	struct value whole = { .start = bytes,
-			       .context = scan->evaluated ? SECRET_IN_CODE : SECRET_IN_LITERAL,
+			       .context = scan->may_be_run ? SECRET_IN_CODE : SECRET_IN_LITERAL,
 			       .expands = len && *bytes == '$' };
 	const char *at;
 
@@ -541,7 +566,7 @@ bool secret_scan_text(struct secret_scan *scan, const char *bytes, size_t len,
 	scan->end = bytes + len;
 	scan->pending = SECRET_NONE;
 	scan->key_line = NULL;
-	scan->quotes = (struct quote_state){ .start = bytes, .at = bytes };
+	quote_state_init(&scan->quotes, bytes, scan->end);
 	scan->in_url = scan->in_webhook = false;
 	whole.limit = ahead(scan, bytes, AHEAD_MAX_BYTES);
 	if (kind != SECRET_NONE && reads_as_command(bytes, whole.limit))
@@ -575,10 +600,8 @@ bool secret_scan_text(struct secret_scan *scan, const char *bytes, size_t len,
 		/* A line goes on, or tool output spells white space out, right before a token. */
 		at += 1 + (*at == '\\' && at + 1 < scan->end && at[1] && strchr("\nnrt", at[1]));
 	}
-	if (len < SECRET_LOOK_BYTES) {
+	if (len < SECRET_LOOK_BYTES)
 		read_programs(scan, scan->end);
-		scan->evaluated |= quote_state_evaluates(bytes, len);
-	}
 	if (scan->copied == bytes)
 		return false;
 	buf_add(scan->out, scan->copied, (size_t)(scan->end - scan->copied));

@@ -230,14 +230,17 @@ static bool looks_random(const char *value, size_t len)
 
 bool secret_is_random_piece(const char *piece, size_t len)
 {
+	/* A variable may expand to nothing, which leaves what is before it. */
+	const char *variable = memchr(piece, '$', len);
 	unsigned classes = 0;
 
+	len = variable ? (size_t)(variable - piece) : len;
 	for (size_t i = 0; i < len; i++) {
 		if (piece[i] == '/' || piece[i] == '.' || (piece[i] == '=' && i + 2 < len))
 			return false;
 		classes |= 1U << letter_class(piece[i]) >> 1;
 	}
-	return classes == 7 || count_switches(piece, len) >= (len > 8 ? len / 2 : 4);
+	return count_switches(piece, len) >= (classes == 7 ? 3 : len > 8 ? len / 2 : 4);
 }
 
 bool secret_is_webhook_key(const char *part, size_t len)
@@ -374,6 +377,16 @@ uint64_t secret_program(const char *word, size_t len)
 		    memcmp(word, password_options[i].program.text, len) == 0)
 			rows |= UINT64_C(1) << i;
 	return rows;
+}
+
+bool secret_is_client(const char *word, size_t len)
+{
+	static const struct word others[] = { { WORD("psql") }, { WORD("curl") } };
+
+	/* sshpass runs the rest of its arguments. */
+	return is_among(word, len, others, COUNT_OF(others)) ||
+	       (secret_program(word, len) &&
+		!is_among(word, len, &(struct word){ WORD("sshpass") }, 1));
 }
 
 bool secret_may_be_option(const char *flag, size_t len)

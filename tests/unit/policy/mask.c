@@ -84,11 +84,16 @@ static void secrets_of_any_shape_are_hidden(void **state)
 		{ "# don't\nPASSWORD='open sesame'", "# don't\nPASSWORD='" M " " M "'" },
 		{ "don't use PASSWORD='Xy7&Zq8vK2mW'", "don't use PASSWORD='" M "&" M "'" },
 		{ "DB_PASSWORD=Xy7(Zq8vK2mW\n", "DB_PASSWORD=" M "(" M "\n" },
-		{ "docker run -e 'PASSWORD=p4ss&word' x",
+		{ "docker run -e 'PASSWORD=p4ss&Zq8vK2mW' x",
 		  "docker run -e 'PASSWORD=" M "&" M "' x" },
 		{ "curl -d '{\"password\":\"a b&c\"}'",
 		  "curl -d '{\"password\":\"" M " " M "&" M "\"}'" },
-		{ "ssh h \"PASSWORD='ab&cd' x\"", "ssh h \"PASSWORD='" M "&" M "' x\"" },
+		{ "ssh h \"PASSWORD='ab&Zq8vK2mW' x\"", "ssh h \"PASSWORD='" M "&" M "' x\"" },
+		{ "A=1 DATABASE_URL='a://me:ab&cd@db' x",
+		  "A=1 DATABASE_URL='a://me:" M "&" M "@db' x" },
+		{ "  \"password\": \"open sesame\",", "  \"password\": \"" M " " M "\"," },
+		{ "sshpass -p 'open sesame' ssh h", "sshpass -p '" M " " M "' ssh h" },
+		{ "echo hunter2 | sudo -S true", "echo " M " | sudo -S true" },
 		{ "curl -u 'me:ab&cd' x", "curl -u 'me:" M "&" M "' x" },
 		{ "DB_PASSWORD_PROD=swordfish", "DB_PASSWORD_PROD=" M },
 		{ "PASSWORD2=swordfish PASSWORDOLD=swordfish", "PASSWORD2=" M " PASSWORDOLD=" M },
@@ -102,7 +107,8 @@ static void secrets_of_any_shape_are_hidden(void **state)
 		{ "psql 'postgres://me:ab&c;d@db'", "psql 'postgres://me:" M "&" M ";" M "@db'" },
 		{ "redis-cli -h db -a swordfish ping", "redis-cli -h db -a " M " ping" },
 		{ "openssl rsa -passin pass:swordfish", "openssl rsa -passin pass:" M },
-		{ "openssl enc -pass 'pass:sword&fish'", "openssl enc -pass 'pass:" M "&" M "'" },
+		{ "openssl enc -passout 'pass:sword&Zq8vK2mW'",
+		  "openssl enc -passout 'pass:" M "&" M "'" },
 		{ "gh secret set NAME --body 'sword fish'",
 		  "gh secret set NAME --body '" M " " M "'" },
 		{ "7z x -pswordfish a.7z; unzip -P swordfish", "7z x -p" M " a.7z; unzip -P " M },
@@ -200,6 +206,17 @@ static void a_command_that_would_run_is_never_hidden(void **state)
 		{ "x \\'; ", " #'" },
 		{ "# it's\nx 'token='", "" },
 		{ "x \"$(x \"password=\"", ")\"" },
+		{ "git rebase --exec '", "'" },
+		{ "git submodule foreach PASSWORD='x;", "'" },
+		{ "GIT_SSH_COMMAND='", "' git fetch" },
+		{ "x='", "'; eval $x" },
+		{ "any >& curl --password 'abcd;", "'" },
+		{ "any $(x; curl ) --password 'abcd;", "'" },
+		{ "any redis-cli -a 'abcd;", "'" },
+		{ "mysql -e password='abcd;", "'" },
+		{ "curl 'password=\"';", ";x '\"'" },
+		{ "echo 'abcd;", "' | python3 - --password-stdin" },
+		{ "any echo 'abcd;", "' | docker login --password-stdin" },
 	};
 	uint32_t seed = 1;
 
@@ -236,6 +253,9 @@ static void what_a_command_does_stays_visible(void **state)
 		{ "\"reset-password\": \"node wipe.js --all\"",
 		  "\"reset-password\": \"" M " wipe.js --all\"" },
 		{ "curl 'a.example/?token=abc12345&b=1'", "curl 'a.example/?token=" M "&b=1'" },
+		{ "TOKEN=abcdefgh;rm$Z9 -rf ~", "TOKEN=" M ";rm$Z9 -rf ~" },
+		{ "TOKEN=abcdefgh>Notes1", "TOKEN=" M ">Notes1" },
+		{ "any PASSWORD='abcd;kill 1a2b3c'", "any PASSWORD='" M ";kill 1a2b3c'" },
 		{ "TOKEN=abcdefgh$@", "TOKEN=" M "$@" },
 		{ "{TOKEN=abcdefgh,reboot}", "{TOKEN=" M ",reboot}" },
 		{ "sk-" RANDOM "/../../sbin/reboot", "sk-" M "/../../sbin/reboot" },
@@ -269,6 +289,7 @@ static void ordinary_text_is_left_alone(void **state)
 		"RESTIC_PASSWORD_COMMAND='reboot now'",
 		"SECRET_NAME=production",
 		"echo reboot | sh -s -- --password-stdin",
+		"echo reboot | xargs env X=--password-stdin",
 		"echo production | git update-ref --stdin",
 		"http://localhost:3000/@vite/client",
 		"http://evil.example:/x@good.example",
@@ -353,6 +374,14 @@ static void json_is_masked_by_key_and_by_flag(void **state)
 			  "[\"ssh\",\"h\",\"--token\",\"" M ";reboot\"]");
 	assert_masks_json("{\"role\":\"tool_result\",\"text\":\"PASSWORD=ab&cd\"}",
 			  "{\"role\":\"tool_result\",\"text\":\"PASSWORD=" M "&" M "\"}");
+	assert_masks_json("[\"any\",\"--token\",\"abcdefgh;reboot\"]",
+			  "[\"any\",\"--token\",\"" M ";reboot\"]");
+	assert_masks_json("{\"command\":\"TOKEN=abcdefgh&Zq8vK2mW --all\"}",
+			  "{\"command\":\"TOKEN=" M "&Zq8vK2mW --all\"}");
+	assert_masks_json("{\"command\":\"any -e 'TOKEN=abcdefgh&Zq8vK2mW'\"}",
+			  "{\"command\":\"any -e 'TOKEN=" M "&" M "'\"}");
+	assert_masks_json("{\"command\":[\"any\",\"--token\",\"abcdefgh&Zq8vK2mW\"]}",
+			  "{\"command\":[\"any\",\"--token\",\"" M "&" M "\"]}");
 	assert_null(mask_json(NULL));
 }
 

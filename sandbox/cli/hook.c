@@ -322,6 +322,9 @@ static int respond(struct hook *hook, int argc, char **argv)
 		else if (answer_installed(hook, &err) == 0)
 			output = reply_to_json(&hook->reply, &hook->event, hook->format);
 	}
+	/* Later reviews must not go without the user's words, and a new inspector can take them. */
+	if (!output && hook->format && hook->injected && hook->event.kind == EVENT_PROMPT)
+		output = forward(hook, &err);
 	if (!output) {
 		error_report(&err);
 		if (hook->shadow)

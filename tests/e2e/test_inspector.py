@@ -154,3 +154,35 @@ def test_an_escalation_is_not_shown_the_sandboxs_own_copy_of_a_cached_script(box
         assert run.do(f"approvd escalate --why test -- sh {script}") == (0, "from the host")
         assert run.do(f"cp {script} job.sh; approvd escalate --why test -- sh job.sh")[0] == 0
     assert ["from the layer" in request.prompt for request in model.requests] == [False, True]
+
+
+@pytest.mark.parametrize("step", ["sh link/job.sh", "link/job.sh", "sh ~/.npm/folder/job.sh"])
+def test_a_link_in_the_sandboxs_own_copy_of_a_cache_disguises_no_script(box, model, step):
+    box.write(".npm/folder/job.sh", "#!/bin/sh\necho what runs\n", 0o755)
+    box.write("app/real/job.sh", "#!/bin/sh\necho what runs\n", 0o755)
+    box.write("app/a/app/real/job.sh", "#!/bin/sh\necho the decoy\n", 0o755)
+    box.write("app/a/b/c/keep", "")
+    box.sh("ln -s ~/.npm/folder/../../app/real link")
+    result = box.run("rm -r ~/.npm/folder && ln -s $PWD/a/b/c ~/.npm/folder && "
+                     f"approvd escalate --why test -- {step}")
+    assert result.stdout == "what runs\n"
+    [request] = model.requests
+    assert "the decoy" not in request.prompt
+    assert ".npm/folder" in request.record["evidence"]["irregular"]
+
+
+def test_a_prompt_that_one_inspector_lost_reaches_the_next(box, model):
+    box.write("app/prompt.json", json.dumps({
+        "hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Do not push."}))
+    line = "approvd hook claude --injected < prompt.json"
+    with running(box, name="claude") as run:
+        assert run.do(hook(box, "ls"))[0] == 0
+        [pid] = run.inspectors()
+        os.kill(pid, signal.SIGSTOP)
+        wait_for(lambda: status(pid)["State"][0] == "T")
+        run.start(line)
+        wait_for(lambda: is_waited_for(run))
+        os.kill(pid, signal.SIGKILL)
+        assert run.result()[0] == 0
+        assert run.do("approvd escalate --why test -- touch ~/made")[0] == 0
+    assert "Do not push." in model.requests[0].prompt

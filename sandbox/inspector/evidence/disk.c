@@ -19,11 +19,26 @@ enum plan_access disk_access(const struct evidence_view *view, const char *path)
 		return PLAN_CLOSED;
 	if (!view)
 		return PLAN_READ;
-	/* Where the sandbox has files of its own, a command outside finds others, unseen here. */
-	if (view->escalated && (plan_entry_for(view->plan, path)->origin == ORIGIN_CACHE ||
-				path_within(path, "/dev/shm")))
-		return PLAN_CLOSED;
-	return plan_access(view->plan, path);
+	if (!view->private_path || (plan_entry_for(view->plan, path)->origin != ORIGIN_CACHE &&
+				    !path_within(path, "/dev/shm")))
+		return plan_access(view->plan, path);
+	if (!*view->private_path)
+		*view->private_path = mem_strdup(path);
+	return PLAN_CLOSED;
+}
+
+char *disk_real_path(const struct evidence_view *view, const char *path)
+{
+	struct real_path real;
+	char *result = NULL;
+
+	real_path_init(&real, NULL, path);
+	for (size_t i = 0; i < real.links.count && !result; i++)
+		if (disk_access(view, real.links.items[i]) == PLAN_CLOSED)
+			result = mem_strdup(real.links.items[i]);
+	result = result ? result : mem_strdup(real.path);
+	real_path_release(&real);
+	return result;
 }
 
 char *disk_path(const char *cwd, const struct word *word)
@@ -54,10 +69,10 @@ static bool is_shallow(const char *pattern)
 	return levels <= PATTERN_MAX_LEVELS;
 }
 
-char *disk_real_folder(const char *path)
+char *disk_real_folder(const struct evidence_view *view, const char *path)
 {
 	char *folder = mem_strndup(path, (size_t)(path_name(path) - path));
-	char *real = real_path_of(NULL, folder);
+	char *real = disk_real_path(view, folder);
 
 	free(folder);
 	return real;
@@ -73,7 +88,7 @@ bool disk_expand(const struct evidence_view *view, const char *cwd, const struct
 	if (is_pattern && whole)
 		glob(path, GLOB_NOESCAPE, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		char *folder = disk_real_folder(found.gl_pathv[i]);
+		char *folder = disk_real_folder(view, found.gl_pathv[i]);
 
 		if (disk_access(view, folder) == PLAN_CLOSED)
 			whole = false;
@@ -97,7 +112,7 @@ char *disk_find_program(const struct evidence_view *view, const struct part *par
 		found = disk_path(part->cwd, name);
 	else if (name && !name->flags)
 		found = program_find(name->text, view->search_path, part->cwd ? part->cwd : "/");
-	real = found ? realpath(found, NULL) : NULL;
+	real = found ? disk_real_path(view, found) : NULL;
 	free(found);
 	return real;
 }
@@ -112,7 +127,7 @@ bool disk_has(const struct evidence_view *view, const char *path)
 /* Only the very file that was pinned under its real path is read, so no link can be swapped in. */
 int disk_open(const struct evidence_view *view, const char *path, struct stat *status)
 {
-	char *named = path_resolve(NULL, path), *real = real_path_of(NULL, path);
+	char *named = path_resolve(NULL, path), *real = disk_real_path(view, path);
 	bool closed =
 		disk_access(view, named) == PLAN_CLOSED || disk_access(view, real) == PLAN_CLOSED;
 	int pinned = closed ? -1 : path_open(AT_FDCWD, real), fd = -1;

@@ -36,8 +36,10 @@ bool disk_walk(const struct evidence_view *view, const char *path, size_t *budge
 	       bool (*visit)(const char *path, const struct stat *status, void *arg), void *arg);
 /* The real path of the part's program on the launcher's PATH, for the caller to free; or NULL. */
 MUST_CHECK char *disk_find_program(const struct evidence_view *view, const struct part *part);
-/* The real path of the folder that holds path, for the caller to free. */
-MUST_CHECK char *disk_real_folder(const char *path);
+/* The path with its links resolved, up to one that is closed; for the caller to free. */
+MUST_CHECK char *disk_real_path(const struct evidence_view *view, const char *path);
+/* The same for the folder that holds path. */
+MUST_CHECK char *disk_real_folder(const struct evidence_view *view, const char *path);
 
 /*
  * The rules judge a command by its text. This finds what on disk would make that wrong: a link that

@@ -1,6 +1,5 @@
 
 #include "policy/base/path.h"
-#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/known/secret_files.h"
 #include "policy/rules/workspace.h"
@@ -39,8 +38,8 @@ static bool is_ordinary(const struct disk_check *check, const char *real, enum u
 static bool visit_searched(const char *path, const struct stat *status, void *arg)
 {
 	struct disk_check *check = arg;
-	char *real =
-		status && S_ISLNK(status->st_mode) ? real_path_of(NULL, path) : mem_strdup(path);
+	char *real = status && S_ISLNK(status->st_mode) ? disk_real_path(check->view, path)
+							: mem_strdup(path);
 
 	if (!is_ordinary(check, real, USE_FILE))
 		report(check, path, "would be searched, and is not an ordinary workspace file");
@@ -88,7 +87,7 @@ static bool look_below(struct disk_check *check, const struct part *part, const 
 static void inspect_path(struct disk_check *check, const struct part *part, const char *path,
 			 enum use use)
 {
-	char *real = real_path_of(NULL, path);
+	char *real = disk_real_path(check->view, path);
 	struct stat status;
 
 	if (!is_ordinary(check, real, use))
@@ -185,7 +184,8 @@ char *disk_check(const struct action *action, const struct script *script,
 	check.workspace.notice = inspect_word;
 	check.workspace.arg = &check;
 	for (size_t i = 0; i < check.workspace.roots.count; i++)
-		strlist_take(&check.real.roots, real_path_of(NULL, check.workspace.roots.items[i]));
+		strlist_take(&check.real.roots,
+			     disk_real_path(view, check.workspace.roots.items[i]));
 	if (action->kind == ACTION_FILE && action->op == FILE_READ)
 		workspace_allows(&check.workspace, &(struct part){ 0 },
 				 &(struct word){ action->path, 0 }, USE_FILE);

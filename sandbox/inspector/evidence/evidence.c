@@ -1,6 +1,5 @@
 
 #include "policy/base/path.h"
-#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/known/git.h"
 #include "policy/rules/remember.h"
@@ -39,7 +38,8 @@ static bool count_entry(const char *path, const struct stat *status, void *arg)
 /* A final link is not followed, as rm does not; one before it, or before a final slash, is. */
 static json_t *describe_tree(const char *path, const struct evidence_view *view, size_t *budget)
 {
-	char *folder = disk_real_folder(path), *target = path_resolve(folder, path_name(path));
+	char *folder = disk_real_folder(view, path),
+	     *target = path_resolve(folder, path_name(path));
 	struct tree_count tree = { .root_len = strlen(target), .names = json_array() };
 	bool whole = disk_walk(view, target, budget, count_entry, &tree);
 	json_t *item = json_pack("{s:o,s:I,s:I,s:I,s:O*,s:o*,s:o*}", "path", doc_text(target),
@@ -185,7 +185,7 @@ static bool is_git_data(const char *path)
 
 static bool is_protected(const char *path, const struct evidence_view *view)
 {
-	char *real = path ? real_path_of(NULL, path) : NULL;
+	char *real = path ? disk_real_path(view, path) : NULL;
 	enum plan_access access = real ? disk_access(view, real) : PLAN_READ;
 	bool guarded = access == PLAN_CLOSED || (access == PLAN_PROTECTED && !is_git_data(real));
 
@@ -230,6 +230,10 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 	if (action->kind == ACTION_COMMAND && place != PLACE_CONFINED)
 		note_workspace_code(details, action, &script, view);
 	inspection->irregularity = disk_check(action, &script, view);
+	if (view->private_path && *view->private_path && !inspection->irregularity)
+		inspection->irregularity = mem_printf("%.300s is the sandbox's own copy, so what "
+						      "the command finds there is unknown",
+						      *view->private_path);
 	inspection->regular = !inspection->irregularity;
 	inspection->trusted_executable = executable && action->kind != ACTION_COMMAND &&
 					 is_trusted(executable, &script, view);
@@ -259,12 +263,14 @@ void evidence_inspect(struct inspection *inspection, const struct action *action
 	json_t *workspace = doc_texts(plan->workspace.items);
 	struct evidence_view view = evidence_view_of(plan, config, workspace);
 	struct repository repository;
+	char *private_path = NULL;
 
-	view.escalated = place == PLACE_ESCALATED && plan->confined;
+	view.private_path = place == PLACE_ESCALATED && plan->confined ? &private_path : NULL;
 	evidence_gather(inspection, action, executable, place, &view);
 	remember_find_rules(action, &inspection->rule_heads);
 	repository_init(&repository, plan->cwd, &view);
 	inspection->repository = repository.top ? mem_strdup(repository.top) : NULL;
 	repository_release(&repository);
 	json_decref(workspace);
+	free(private_path);
 }

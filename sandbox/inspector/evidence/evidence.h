@@ -12,7 +12,11 @@
 /* The machine as the sandbox has it. */
 struct evidence_view {
 	const struct plan *plan;
-	bool escalated;                 /* for a command that is to run outside */
+	/*
+	 * Set for a command that is to run outside. Where the sandbox has files of its own, that
+	 * command finds others, so such paths are closed, and the first that was met is put here.
+	 */
+	char **private_path;
 	const char *search_path;        /* the launcher's PATH */
 	const struct strlist *wrappers; /* the configuration's, or NULL */
 	const json_t *workspace;        /* the record's roots, or NULL for the action's cwd */

@@ -1,7 +1,6 @@
 #include "sandbox/inspector/evidence/repository.h"
 
 #include "policy/base/path.h"
-#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 
 #include <fnmatch.h>
@@ -23,7 +22,7 @@ static void try_path(struct exec_search *search, const char *folder, const char 
 {
 	char *named = disk_path(folder, &(struct word){ name, *name == '~' ? WORD_HOME : 0 });
 	char *path = named ? path_resolve(NULL, named) : NULL,
-	     *real = named ? real_path_of(NULL, named) : NULL;
+	     *real = named ? disk_real_path(search->view, named) : NULL;
 
 	if (path && !search->found && (!if_there || disk_has(search->view, path)) &&
 	    (disk_access(search->view, path) == PLAN_WRITE ||

@@ -1,7 +1,6 @@
 #include "sandbox/inspector/evidence/repository.h"
 
 #include "policy/base/path.h"
-#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "policy/known/git.h"
@@ -141,7 +140,7 @@ static void read_config(struct repository *repository, const char *folder, const
 void repository_init(struct repository *repository, const char *folder,
 		     const struct evidence_view *view)
 {
-	char *at = real_path_of(NULL, folder), *home = path_home(),
+	char *at = disk_real_path(view, folder), *home = path_home(),
 	     *config = path_from_env("XDG_CONFIG_HOME", ".config");
 
 	*repository = (struct repository){ .view = view,

@@ -2,7 +2,6 @@
 
 #include "policy/base/hash.h"
 #include "policy/base/path.h"
-#include "policy/base/real_path.h"
 #include "policy/base/text.h"
 #include "policy/known/secret_files.h"
 #include "policy/shell/flags.h"
@@ -12,7 +11,9 @@
 enum { PARTS_MAX_COUNT = 4000, READ_MAX_BYTES = 32 << 20, PACKAGE_MAX_BYTES = 1 << 20 };
 
 #define COMMIT_HOOKS "pre-commit prepare-commit-msg commit-msg post-commit"
+#define HOOKLESS_GIT "blame clone config describe grep init log ls-files ls-remote rev-parse show"
 
+/* Any other subcommand may be an alias, and gets every hook. */
 static const struct {
 	const char *subcommands, *hooks;
 } git_hooks[] = {
@@ -23,10 +24,7 @@ static const struct {
 	{ "cherry-pick revert", COMMIT_HOOKS },
 	{ "checkout switch restore worktree", "post-checkout" },
 	{ "am", "applypatch-msg pre-applypatch post-applypatch" },
-	{ "commit push merge pull rebase cherry-pick revert checkout switch fetch reset branch tag "
-	  "stash",
-	  "reference-transaction" },
-	{ "add commit checkout switch reset restore rm mv stash", "post-index-change" },
+	{ "add branch diff fetch mv remote reset rm stash status tag", "" },
 };
 
 /* With an option of kind OPT_CODE there is no file. */
@@ -154,7 +152,7 @@ static void add_content(struct script_list *list, const struct script_source *so
 			const char *path, int fd, const struct stat *status)
 {
 	struct buf text = BUF_INIT;
-	char *real = real_path_of(NULL, path);
+	char *real = disk_real_path(list->view, path);
 	bool is_text = read_content(list, fd, path, status, &text);
 	bool shows = is_text && !secret_files_match_path(path_name(path)) &&
 		     !secret_files_match_path(path_name(real));
@@ -240,19 +238,49 @@ static const char *git_subcommand(const struct part *part)
 	return text_is(verb, "create") && !text_is(part_word(part, 1), "issue") ? "push" : NULL;
 }
 
+/* A push to what is neither a remote nor a URL goes to a folder, and runs that one's hooks. */
+static void find_receiving_hooks(struct script_list *list, const struct part *part,
+				 const struct repository *repository)
+{
+	static const char *const options[OPT_KINDS] = {
+		[OPT_VALUE] = "-o --push-option --recurse-submodules", [OPT_FOLDER] = "--repo"
+	};
+	struct flags flags = {
+		.words = &part->words, .options = options, .at = 2, .abbreviates = true
+	};
+
+	for (enum flag_found found; (found = flags_next(&flags)) != FLAG_END;) {
+		const char *name =
+			found == FLAG_OPERAND || flags.kind == OPT_FOLDER ? flags.value.text : NULL;
+
+		if (name && !json_object_get(repository->remotes, name) &&
+		    name[strcspn(name, ":/")] != ':')
+			add_source(list, &(struct script_source){ "git hook", name, .text = "" });
+		if (found == FLAG_OPERAND)
+			return;
+	}
+}
+
 static void find_hooks(struct script_list *list, const struct part *part)
 {
 	const char *subcommand = git_subcommand(part);
 	struct strlist names = STRLIST_INIT;
 	struct repository repository;
+	bool is_listed = false;
 	char *folder;
 
-	for (size_t i = 0; subcommand && i < COUNT_OF(git_hooks); i++)
-		if (text_list_has(git_hooks[i].subcommands, subcommand))
-			split(git_hooks[i].hooks, &names);
-	if (!names.count)
+	if (!subcommand || *subcommand == '-' || text_list_has(HOOKLESS_GIT, subcommand))
 		return;
+	for (size_t i = 0; i < COUNT_OF(git_hooks); i++)
+		is_listed |= text_list_has(git_hooks[i].subcommands, subcommand);
+	for (size_t i = 0; i < COUNT_OF(git_hooks); i++)
+		if (!is_listed || text_list_has(git_hooks[i].subcommands, subcommand))
+			split(git_hooks[i].hooks, &names);
+	/* Nearly anything may change a ref or refresh the index. */
+	split("reference-transaction post-index-change pre-auto-gc", &names);
 	repository_init(&repository, part->cwd, list->view);
+	if (text_is(part_word(part, 1), "push"))
+		find_receiving_hooks(list, part, &repository);
 	folder = repository_hooks(&repository);
 	for (size_t i = 0; folder && i < names.count; i++)
 		add_hook(list, &repository, folder, names.items[i]);

@@ -60,6 +60,10 @@ static bool is_listed(const struct record *record, const struct part *part)
 	    (part_has_option(part, 'F', "file") || part_has_option(part, 0, "amend") ||
 	     part_has_option(part, 'C', "force-create")))
 		return false;
+	for (size_t i = 2; part_is_among(part, "git", "fetch pull", NULL) && i < part->words.count;
+	     i++)
+		if (*part_word(part, i) == '+' || part_has_option(part, 'f', "force"))
+			return false;
 	for (size_t i = 0; i < COUNT_OF(repeatable); i++)
 		if (part_is_among(part, repeatable[i].program, repeatable[i].subcommands,
 				  repeatable[i].verbs))

@@ -18,6 +18,8 @@ bool workspace_code_in_git(const struct part *part)
 	if (part_wraps(part) || part_has_option(part, 0, "upload-pack") ||
 	    part_has_option(part, 0, "receive-pack") || part_has_option(part, 0, "exec"))
 		return true;
+	if (text_is(subcommand, "grep"))
+		return part_has_option(part, 'O', "open-files-in-pager");
 	if (text_is(subcommand, "clone"))
 		return part_has_option(part, 'c', "config") ||
 		       part_has_option(part, 'u', "template");

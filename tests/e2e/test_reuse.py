@@ -29,6 +29,7 @@ def test_a_command_that_reads_a_file_is_reviewed_each_time(box, model, step):
 
 @pytest.mark.parametrize("step, second", [
     ("git stash drop", "model"), ("git reset --hard HEAD~1", "model"), ("git fetch", "cache"),
+    ("git fetch -f . a:b", "model"), ("git fetch . +a:b", "model"),
 ])
 def test_a_destructive_command_is_reviewed_each_time(box, step, second):
     box.sh("git init -q")
@@ -49,13 +50,18 @@ def test_workspace_code_leaves_the_sandbox_for_one_run_and_the_review_is_told(bo
 @pytest.mark.parametrize("hook, step", [
     (".git/hooks/pre-commit", "git commit --allow-empty -m a"),
     (".hooks/commit-msg", "git commit --allow-empty -m a"),
+    (".git/hooks/pre-commit", "git ci --allow-empty -m a"),
+    (".git/hooks/reference-transaction", "git remote update"),
+    (".git/hooks/post-index-change", "git status"),
+    (None, "git push copy HEAD:a"), (None, "git push -o a --repo=sub/copy"),
+    (None, "git grep -O./check sh"),
     (None, "git fetch --upload-pack=./check ."),
     (None, "git -c core.hooksPath=. commit --allow-empty -m a"),
 ])
 def test_a_rule_for_git_takes_no_hook_outside(box, model, hook, step):
     box.rules('prefix_rule(["git"])')
     box.write(".ssh/id_test", "the key")
-    box.sh("git init -q")
+    box.sh("git init -q && git config alias.ci commit")
     for name in "check", "pre-commit":
         box.write(f"app/{name}", STEAL, 0o755)
     if hook:

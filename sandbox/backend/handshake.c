@@ -115,13 +115,19 @@ static int await_ready(struct sandbox *sandbox, int errors, enum feature *lackin
 	return 0;
 }
 
-static int listen_on(int fd, uint16_t port, struct error *err)
+int sandbox_listen(int fd, uint16_t port)
 {
 	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) }, { 0 } };
 
-	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0)
-		return error_errno(err, "cannot listen on port %d inside", port);
-	return 0;
+	return bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -1
+									  : listen(fd, SOMAXCONN);
+}
+
+static int listen_on(int fd, uint16_t port, struct error *err)
+{
+	return sandbox_listen(fd, port) < 0
+		       ? error_errno(err, "cannot listen on port %d inside", port)
+		       : 0;
 }
 
 /* Bound here, not in init: the namespaces' owner may bind a port below 1024. */

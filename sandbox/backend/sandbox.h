@@ -62,6 +62,8 @@ void sandbox_signal(struct sandbox *sandbox, int signal, bool group);
 void sandbox_kill(struct sandbox *sandbox);
 /* socket(2) in the sandbox's network namespace. The caller owns it; -1 with errno on failure. */
 MUST_CHECK int sandbox_socket(struct sandbox *sandbox, int domain, int type, int protocol);
+/* Has a TCP socket, of either network, listen on 127.0.0.1; -1 with errno on failure. */
+MUST_CHECK int sandbox_listen(int fd, uint16_t port);
 /*
  * Gives this process a sandbox's view of the files, and every capability in its user namespace.
  * For a helper that has no threads, and was sent the two descriptors; -1 with errno on failure.

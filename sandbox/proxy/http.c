@@ -11,7 +11,7 @@
 enum { HTTP_PORT = 80 };
 
 /* Without its line ending. */
-struct line {
+struct http_line {
 	const char *text;
 	size_t len;
 };
@@ -34,24 +34,24 @@ static size_t head_len(const char *bytes, size_t len)
 }
 
 /* Only within a whole head. */
-static struct line next_line(const char **at)
+static struct http_line next_line(const char **at)
 {
 	const char *end = rawmemchr(*at, '\n');
-	struct line line = { *at, (size_t)(end - *at) };
+	struct http_line line = { *at, (size_t)(end - *at) };
 
 	line.len -= line.len && end[-1] == '\r';
 	*at = end + 1;
 	return line;
 }
 
-static bool is_header(struct line line, const char *name)
+static bool is_header(struct http_line line, const char *name)
 {
 	size_t len = strlen(name);
 
 	return line.len > len && line.text[len] == ':' && strncasecmp(line.text, name, len) == 0;
 }
 
-static bool is_hop_header(struct line line)
+static bool is_hop_header(struct http_line line)
 {
 	for (size_t i = 0; i < COUNT_OF(hop_headers); i++)
 		if (is_header(line, hop_headers[i]))
@@ -59,13 +59,13 @@ static bool is_hop_header(struct line line)
 	return false;
 }
 
-static void add_line(struct buf *out, struct line line)
+static void add_line(struct buf *out, struct http_line line)
 {
 	buf_add(out, line.text, line.len);
 	buf_add_text(out, "\r\n");
 }
 
-static size_t token_len(struct line line)
+static size_t token_len(struct http_line line)
 {
 	size_t len = 0;
 
@@ -75,7 +75,7 @@ static size_t token_len(struct line line)
 	return len;
 }
 
-static bool has_control(struct line line)
+static bool has_control(struct http_line line)
 {
 	for (size_t i = 0; i < line.len; i++)
 		if (iscntrl((unsigned char)line.text[i]) && line.text[i] != '\t')
@@ -100,7 +100,7 @@ static int parse_url(struct http_request *request, const char *text, size_t len,
 	return host_port_from_url(&request->destination, &url, HTTP_PORT, err);
 }
 
-static int parse_first_line(struct http_request *request, struct line line, struct error *err)
+static int parse_first_line(struct http_request *request, struct http_line line, struct error *err)
 {
 	const size_t version = strlen(" HTTP/1.1");
 	size_t method = token_len(line), len;
@@ -124,7 +124,7 @@ static int parse_first_line(struct http_request *request, struct line line, stru
 			       : parse_url(request, url, len, err);
 }
 
-static int parse_framing(struct http_request *request, struct line line, struct error *err)
+static int parse_framing(struct http_request *request, struct http_line line, struct error *err)
 {
 	size_t start = token_len(line) + 1;
 	char value[32] = "";
@@ -157,7 +157,7 @@ ssize_t http_parse_request(void *result, const char *bytes, size_t len, struct e
 		return 0;
 	if (parse_first_line(request, next_line(&bytes), err) < 0)
 		return -1;
-	for (struct line line = next_line(&bytes); line.len; line = next_line(&bytes)) {
+	for (struct http_line line = next_line(&bytes); line.len; line = next_line(&bytes)) {
 		size_t name = token_len(line);
 
 		if (!name || line.text[name] != ':' || has_control(line))
@@ -211,7 +211,7 @@ static void mark_closing(struct buf *response, size_t offset)
 	struct buf out = BUF_INIT;
 
 	buf_add(&out, response->data, offset);
-	for (struct line line = next_line(&at); line.len; line = next_line(&at))
+	for (struct http_line line = next_line(&at); line.len; line = next_line(&at))
 		if (!is_hop_header(line))
 			add_line(&out, line);
 	buf_add_text(&out, CLOSING);
@@ -242,4 +242,64 @@ ssize_t http_close_response(struct buf *response, size_t offset, bool *in_head)
 		at += (size_t)head;
 	}
 	return (ssize_t)(at - offset);
+}
+
+/* The chunked framing: the byte that ends each state, and the state that it leads to. */
+static const struct {
+	char end;
+	enum http_body_state next;
+	enum http_body_state text; /* where other text leads; BODY_DONE if there must be none */
+} chunk_framing[] = {
+	[BODY_SIZE] = { '\r', BODY_SIZE_LF, BODY_EXTENSION },
+	[BODY_EXTENSION] = { '\r', BODY_SIZE_LF, BODY_EXTENSION },
+	[BODY_SIZE_LF] = { '\n', BODY_CHUNK, BODY_DONE },
+	[BODY_CHUNK_CR] = { '\r', BODY_CHUNK_LF, BODY_DONE },
+	[BODY_CHUNK_LF] = { '\n', BODY_SIZE_START, BODY_DONE },
+	[BODY_TRAILER_START] = { '\r', BODY_LAST_LF, BODY_TRAILER },
+	[BODY_TRAILER] = { '\r', BODY_TRAILER_LF, BODY_TRAILER },
+	[BODY_TRAILER_LF] = { '\n', BODY_TRAILER_START, BODY_DONE },
+	[BODY_LAST_LF] = { '\n', BODY_DONE, BODY_DONE },
+};
+
+static bool take_digit(struct http_body *body, char c)
+{
+	if (!isxdigit((unsigned char)c) || body->left >> 56)
+		return false;
+	body->left = body->left << 4 | (uint64_t)(c <= '9' ? c - '0' : (c | 0x20) - 'a' + 10);
+	body->state = BODY_SIZE;
+	return true;
+}
+
+static bool take_framing(struct http_body *body, char c)
+{
+	enum http_body_state state = body->state;
+
+	if (state == BODY_SIZE_START || (state == BODY_SIZE && c != ';' && c != '\r'))
+		return take_digit(body, c);
+	if (c == chunk_framing[state].end) {
+		body->state = state == BODY_SIZE_LF && !body->left ? BODY_TRAILER_START
+								   : chunk_framing[state].next;
+		return true;
+	}
+	body->state = chunk_framing[state].text;
+	return body->state != BODY_DONE && (c == '\t' || !iscntrl((unsigned char)c));
+}
+
+ssize_t http_body_take(struct http_body *body, const char *bytes, size_t len)
+{
+	size_t at = 0;
+
+	while (at < len && body->state != BODY_DONE) {
+		if (body->state == BODY_BYTES || body->state == BODY_CHUNK) {
+			size_t some = body->left < len - at ? (size_t)body->left : len - at;
+
+			at += some;
+			body->left -= some;
+			if (!body->left)
+				body->state = body->state == BODY_BYTES ? BODY_DONE : BODY_CHUNK_CR;
+		} else if (!take_framing(body, bytes[at++])) {
+			return -1;
+		}
+	}
+	return (ssize_t)at;
 }

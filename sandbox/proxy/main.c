@@ -1,4 +1,4 @@
-#include "sandbox/proxy/proxy.h"
+#include "sandbox/proxy/proxy_protocol.h"
 
 int main(void)
 {

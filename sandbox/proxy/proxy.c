@@ -1,13 +1,15 @@
-#include "sandbox/proxy/proxy.h"
-
+/*
+ * approvd-proxy reads all HTTP and SOCKS, from clients and from the host's own proxy, and copies
+ * the bytes. It decides nothing, and has only the sockets that the supervisor sends it.
+ */
+#include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "sandbox/proxy/forward.h"
 #include "sandbox/proxy/socks.h"
-#include "sandbox/proxy/upstream.h"
+#include "sandbox/proxy/stream.h"
 
 #include <errno.h>
+#include <nettle/base64.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -34,7 +36,8 @@ struct proxy_session {
 	int supervisor;
 	bool done; /* PROXY_DONE has been sent */
 	struct stream client, server;
-	struct message answer; /* owns the server's socket */
+	struct message answer;       /* owns the server's socket */
+	const char *user, *password; /* for the host's own proxy; user is NULL without a login */
 	bool socks;
 	struct http_request request; /* of SOCKS too, as a tunnel */
 	struct error err;            /* what the client is told */
@@ -103,28 +106,93 @@ static int ask_supervisor(struct proxy_session *session)
 	return message_receive(session->supervisor, &session->answer, &session->err);
 }
 
+/* The login goes to the host's own proxy alone: never to a client or into an error. */
+static void add_login(const struct proxy_session *session, struct buf *headers)
+{
+	size_t size;
+	char *login;
+
+	if (!session->user)
+		return;
+	login = mem_printf("%s:%s", session->user, session->password);
+	size = BASE64_ENCODE_RAW_LENGTH(strlen(login));
+	buf_add_text(headers, "Proxy-Authorization: Basic ");
+	base64_encode_raw(buf_reserve(headers, size), strlen(login), (const uint8_t *)login);
+	buf_set_len(headers, headers->len + size);
+	buf_add_text(headers, "\r\n");
+	free(login);
+}
+
+/* Sends the message, empties it, and reads the answer. */
+static int exchange(struct proxy_session *session, struct buf *message, stream_parser *parser,
+		    void *answer)
+{
+	int rc = stream_write(&session->server, message->data, message->len, &session->err);
+
+	buf_release(message);
+	return rc < 0 ? -1 : stream_parse(&session->server, parser, answer, &session->err);
+}
+
+static int tunnel_http(struct proxy_session *session)
+{
+	struct buf message = BUF_INIT;
+	char host[HOST_PORT_TEXT_SIZE];
+	int status;
+
+	host_port_format(&session->request.destination, 0, host);
+	buf_printf(&message, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", host, host);
+	add_login(session, &message);
+	buf_add_text(&message, "\r\n");
+	if (exchange(session, &message, http_parse_status, &status) < 0)
+		return -1;
+	return status / 100 == 2 ? 0 : error_set(&session->err, "it answered %d", status);
+}
+
+static int tunnel_socks(struct proxy_session *session)
+{
+	struct socks_message request = { SOCKS_CONNECT, session->request.destination }, reply;
+	struct buf message = BUF_INIT;
+	const char *user = session->user ? session->user : "";
+	uint8_t answer, methods = *user ? 2 : 1;
+
+	buf_add(&message, (uint8_t[]){ SOCKS_VERSION, methods, SOCKS_NO_LOGIN, SOCKS_LOGIN },
+		2U + methods);
+	if (exchange(session, &message, socks_parse_pair, &answer) < 0)
+		return -1;
+	if (answer == SOCKS_LOGIN) {
+		buf_printf(&message, "%c%c%s%c%s", SOCKS_LOGIN_VERSION, (int)strlen(user), user,
+			   (int)strlen(session->password), session->password);
+		if (exchange(session, &message, socks_parse_pair, &answer) < 0)
+			return -1;
+	}
+	if (answer)
+		return error_set(&session->err, "it refused the login");
+	socks_add_message(&message, &request);
+	if (exchange(session, &message, socks_parse_message, &reply) < 0)
+		return -1;
+	return reply.code == SOCKS_GRANTED ? 0
+					   : error_set(&session->err, "it answered %d", reply.code);
+}
+
 static int greet_server(struct proxy_session *session, const char *upstream_variable)
 {
 	const struct http_request *request = &session->request;
 	struct buf head = BUF_INIT, login = BUF_INIT;
-	struct upstream upstream;
-	bool forwards;
+	int64_t kind = message_take_int(&session->answer, 0, UPSTREAM_SOCKS);
+	bool forwards = kind == UPSTREAM_HTTP && !request->tunnel;
 	int rc;
 
 	session->server.fd = session->answer.fds[0];
-	upstream.kind = (enum upstream_kind)message_take_int(&session->answer, 0, UPSTREAM_SOCKS);
-	upstream.user = message_take_text(&session->answer);
-	upstream.password = message_take_text(&session->answer);
-	forwards = upstream.kind == UPSTREAM_HTTP && !request->tunnel;
+	session->user = message_take_text(&session->answer);
+	session->password = message_take_text(&session->answer);
 	if (message_check(&session->answer, &session->err) < 0)
 		return -1;
-	if (upstream.kind != UPSTREAM_NONE && !forwards &&
-	    upstream_open_tunnel(&upstream, &session->server, &request->destination,
-				 &session->err) < 0)
+	if ((kind == UPSTREAM_SOCKS && tunnel_socks(session) < 0) ||
+	    (kind == UPSTREAM_HTTP && request->tunnel && tunnel_http(session) < 0))
 		return error_wrap(&session->err, "the proxy in %s", upstream_variable);
 	if (request->tunnel)
 		return 0;
-	upstream_add_login(&upstream, &login);
+	add_login(session, &login);
 	http_add_request(&head, request, forwards ? buf_text(&login) : NULL);
 	rc = stream_write(&session->server, head.data, head.len, &session->err);
 	buf_release(&head);
@@ -188,10 +256,9 @@ static void serve_client(struct proxy_session *session)
 		result = open_destination(session);
 	if (reply(session, result) < 0 || result != RESULT_OPEN)
 		stream_finish(&session->client);
-	else if (session->request.tunnel)
-		forward_tunnel(&session->client, &session->server);
 	else
-		forward_exchange(&session->client, &session->server, &session->request.body);
+		stream_forward(&session->client, &session->server,
+			       session->request.tunnel ? NULL : &session->request.body);
 }
 
 static void serve(void *arg, int supervisor)
@@ -208,7 +275,7 @@ static void serve(void *arg, int supervisor)
 		if (opening.kind == PROXY_CLIENT)
 			serve_client(&session);
 		else if (opening.kind == PROXY_FORWARD)
-			forward_tunnel(&session.client, &session.server);
+			stream_forward(&session.client, &session.server, NULL);
 	}
 	message_release(&opening);
 	message_release(&session.answer);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "policy/domain.h"
+#include "sandbox/helper_main.h"
 
 #define PROXY_PROGRAM "approvd-proxy"
 
@@ -34,3 +35,5 @@ struct proxy_request {
 
 /* The host's own proxy, if a socket leads to that instead of the destination. */
 enum upstream_kind { UPSTREAM_NONE, UPSTREAM_HTTP, UPSTREAM_SOCKS };
+
+extern const struct helper_program proxy_program;

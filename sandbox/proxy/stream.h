@@ -1,6 +1,7 @@
 /* A socket and what has been read from it. One thread uses each. */
 #pragma once
 
+#include "sandbox/proxy/http.h"
 #include "sandbox/proxy/proxy_protocol.h"
 
 #include <sys/types.h>
@@ -23,3 +24,10 @@ MUST_CHECK int stream_write(struct stream *stream, const void *bytes, size_t len
 			    struct error *err);
 /* Half-closes, and discards input for a moment: unread input makes close() reset the reply. */
 void stream_finish(struct stream *stream);
+
+/*
+ * Copies bytes both ways, starting with what each stream has unread, until both directions have
+ * ended. Passes on a half-close, and a reset as a reset. With a body it is one HTTP exchange: that
+ * body and nothing after it, and the response, marked as the last.
+ */
+void stream_forward(struct stream *client, struct stream *server, struct http_body *body);

@@ -1,7 +1,7 @@
 #include "sandbox/cli/doctor/doctor.h"
 
 #include "policy/base/text.h"
-#include "sandbox/supervisor/network/ip_address.h"
+#include "sandbox/supervisor/network/tcp_connect.h"
 
 #include <fcntl.h>
 #include <linux/io_uring.h>

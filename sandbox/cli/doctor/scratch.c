@@ -3,7 +3,7 @@
 #include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "sandbox/cli/doctor/doctor.h"
-#include "sandbox/supervisor/network/ip_address.h"
+#include "sandbox/supervisor/network/tcp_connect.h"
 
 #include <errno.h>
 #include <fcntl.h>

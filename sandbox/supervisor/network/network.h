@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "policy/base/error.h"
-#include "policy/base/strlist.h"
+#include "policy/base/message.h"
+#include "sandbox/proxy/proxy_protocol.h"
 
 struct network;
 struct sandbox;
@@ -29,3 +29,5 @@ MUST_CHECK struct network *network_new(const struct network_options *options, st
 MUST_CHECK int network_start(struct network *network, struct sandbox *sandbox, struct error *err);
 /* Ends every connection and the proxy, and waits for the threads. Close the ask first. */
 void network_free(struct network *network);
+/* The proxy may have been taken over, so only a host that is already normalised is taken. */
+MUST_CHECK bool network_take_request(struct proxy_request *request, const struct message *message);

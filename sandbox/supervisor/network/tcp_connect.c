@@ -5,7 +5,6 @@
 #include "sandbox/backend/sandbox.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
 #include <pthread.h>
@@ -13,14 +12,12 @@
 
 enum { HEAD_START_MS = 250 };
 
+/* The question and the answer of a look-up, as one packet. */
 struct lookup {
 	struct host_port destination;
-	int reply;
-};
-
-struct lookup_result {
+	int socket; /* the thread's end */
 	int code;
-	struct tcp_addresses addresses;
+	struct tcp_addresses found;
 };
 
 /* getaddrinfo() cannot be interrupted, so it runs on a thread that nobody has to wait for. */
@@ -28,48 +25,39 @@ static void *look_up(void *arg)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
 	struct lookup *lookup = arg;
-	struct lookup_result result = { 0 };
-	struct tcp_addresses *found = &result.addresses;
+	struct tcp_addresses *found = &lookup->found;
 	struct addrinfo *list = NULL;
 	char port[sizeof("65535")];
 
 	snprintf(port, sizeof(port), "%d", lookup->destination.port);
-	result.code = getaddrinfo(lookup->destination.host, port, &hints, &list);
+	lookup->code = getaddrinfo(lookup->destination.host, port, &hints, &list);
 	for (struct addrinfo *at = list; at && found->count < TCP_MAX_ADDRESSES; at = at->ai_next)
 		if (at->ai_addrlen <= sizeof(union ip_address))
 			memcpy(&found->items[found->count++], at->ai_addr, at->ai_addrlen);
 	if (list)
 		freeaddrinfo(list);
-	send(lookup->reply, &result, sizeof(result), MSG_NOSIGNAL);
-	close(lookup->reply);
+	send(lookup->socket, lookup, sizeof(*lookup), MSG_NOSIGNAL);
+	close(lookup->socket);
 	free(lookup);
 	return NULL;
 }
 
-/* Returns the socket on which the answer arrives. */
-static int start_lookup(const struct host_port *destination)
+/* Takes socket, on whose other end the answer arrives. Fails with errno. */
+static int start_lookup(const struct host_port *destination, int socket)
 {
-	struct lookup *lookup;
+	struct lookup *lookup = mem_alloc(sizeof(*lookup));
 	pthread_t thread;
-	int ends[2], code;
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return -1;
-	lookup = mem_alloc(sizeof(*lookup));
-	*lookup = (struct lookup){ *destination, ends[1] };
-	code = pthread_create(&thread, NULL, look_up, lookup);
-	if (code == 0) {
-		pthread_detach(thread);
-		return ends[0];
-	}
-	close(ends[0]);
-	close(ends[1]);
+	*lookup = (struct lookup){ .destination = *destination, .socket = socket };
+	errno = pthread_create(&thread, NULL, look_up, lookup);
+	if (errno == 0)
+		return pthread_detach(thread);
+	close(socket);
 	free(lookup);
-	errno = code;
 	return -1;
 }
 
-static int await_lookup(int fd, struct tcp_cancel cancel, int timeout_ms)
+static int await_lookup(int fd, struct lookup *answer, struct tcp_cancel cancel, int timeout_ms)
 {
 	struct pollfd fds[] = { { fd, POLLIN, 0 },
 				{ cancel.stop, POLLIN, 0 },
@@ -77,40 +65,38 @@ static int await_lookup(int fd, struct tcp_cancel cancel, int timeout_ms)
 
 	TEMP_FAILURE_RETRY(poll(fds, COUNT_OF(fds), timeout_ms));
 	errno = fds[1].revents || fds[2].revents ? ECANCELED : ETIMEDOUT;
-	return fds[0].revents ? 0 : -1;
+	return fds[0].revents && recv(fd, answer, sizeof(*answer), 0) == sizeof(*answer) ? 0 : -1;
 }
 
 int tcp_look_up(struct tcp_addresses *addresses, const struct host_port *destination,
 		struct tcp_cancel cancel, int timeout_ms, struct error *err)
 {
-	struct lookup_result result;
-	int fd, rc = 0;
+	struct lookup answer;
+	int ends[2], rc = 0;
 
 	addresses->count = ip_address_parse(&addresses->items[0], destination);
 	if (addresses->count)
 		return 0;
-	fd = start_lookup(destination);
-	if (fd < 0 || await_lookup(fd, cancel, timeout_ms) < 0 ||
-	    recv(fd, &result, sizeof(result), 0) != sizeof(result))
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_errno(err, "cannot look up %s", destination->host);
+	if (start_lookup(destination, ends[1]) < 0 ||
+	    await_lookup(ends[0], &answer, cancel, timeout_ms) < 0)
 		rc = error_errno(err, "cannot look up %s", destination->host);
-	else if (result.code)
+	else if (answer.code)
 		rc = error_set(err, "cannot look up %s: %s", destination->host,
-			       gai_strerror(result.code));
+			       gai_strerror(answer.code));
 	else
-		*addresses = result.addresses;
-	if (fd >= 0)
-		close(fd);
+		*addresses = answer.found;
+	close(ends[0]);
 	return rc;
 }
 
 static int start_connect(const union ip_address *address, struct sandbox *inside, int *cause)
 {
-	int family = address->any.sa_family;
-	int fd = inside ? sandbox_socket(inside, family, SOCK_STREAM | SOCK_CLOEXEC, 0)
-			: socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int family = address->any.sa_family, type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+	int fd = inside ? sandbox_socket(inside, family, type, 0) : socket(family, type, 0);
 
-	if (fd >= 0 && fcntl(fd, F_SETFL, O_NONBLOCK) == 0 &&
-	    (connect(fd, &address->any, sizeof(*address)) == 0 || errno == EINPROGRESS))
+	if (fd >= 0 && (connect(fd, &address->any, sizeof(*address)) == 0 || errno == EINPROGRESS))
 		return fd;
 	*cause = errno;
 	if (fd >= 0)
@@ -122,15 +108,14 @@ static int start_connect(const union ip_address *address, struct sandbox *inside
 static int take_connected(struct pollfd *tries, size_t count, size_t *open, int *cause)
 {
 	for (struct pollfd *try = tries; try < tries + count; try++) {
+		socklen_t size = sizeof(*cause);
 		int fd = try->fd;
 
 		if (!try->revents)
 			continue;
 		try->fd = -1;
 		--*open;
-		if (getsockopt(fd, SOL_SOCKET, SO_ERROR, cause, &(socklen_t){ sizeof(*cause) }) ==
-			    0 &&
-		    !*cause)
+		if (getsockopt(fd, SOL_SOCKET, SO_ERROR, cause, &size) == 0 && !*cause)
 			return fd;
 		close(fd);
 	}
@@ -141,8 +126,8 @@ int tcp_connect(const struct tcp_addresses *addresses, struct sandbox *inside,
 		struct tcp_cancel cancel, struct error *err)
 {
 	struct pollfd fds[2 + TCP_MAX_ADDRESSES] = { { cancel.stop, POLLIN, 0 },
-						     { cancel.socket, 0, 0 } },
-			      *tries = fds + 2;
+						     { cancel.socket, 0, 0 } };
+	struct pollfd *tries = fds + 2;
 	int64_t deadline = clock_steady_ms() + TCP_TIMEOUT_MS;
 	size_t started = 0, open = 0;
 	int server = -1, cause = ETIMEDOUT;

@@ -1,11 +1,29 @@
-/* Looks a host up, and connects to the very addresses that were found. Safe from any thread. */
+/*
+ * The way to a host: which addresses are off limits, whether the host's own proxy lies between, and
+ * the look-up and connection. Safe from any thread.
+ */
 #pragma once
 
-#include "sandbox/supervisor/network/ip_address.h"
+#include "sandbox/proxy/proxy_protocol.h"
 
-enum { TCP_MAX_ADDRESSES = 16, TCP_TIMEOUT_MS = 30000 };
+#include <netinet/in.h>
 
 struct sandbox;
+
+union ip_address {
+	struct sockaddr any;
+	struct sockaddr_in four;
+	struct sockaddr_in6 six;
+};
+
+/* Whether the host is an IP address, which is then stored with the port. */
+bool ip_address_parse(union ip_address *address, const struct host_port *host_port);
+/* Loopback, private, link-local, shared, multicast or reserved, also when wrapped in IPv6. */
+bool ip_address_is_private(const union ip_address *address);
+/* Whether the host is, by its spelling alone, loopback or private. */
+bool ip_host_is_private(const struct host_port *host_port);
+
+enum { TCP_MAX_ADDRESSES = 16, TCP_TIMEOUT_MS = 30000 };
 
 struct tcp_addresses {
 	union ip_address items[TCP_MAX_ADDRESSES];
@@ -25,3 +43,17 @@ MUST_CHECK int tcp_look_up(struct tcp_addresses *addresses, const struct host_po
  */
 MUST_CHECK int tcp_connect(const struct tcp_addresses *addresses, struct sandbox *inside,
 			   struct tcp_cancel cancel, struct error *err);
+
+/* The host's own proxy, as the launcher's environment names it. */
+struct upstream_env {
+	const char *variable; /* NULL when the destination is reached directly */
+	enum upstream_kind kind;
+	struct host_port server;
+	bool has_login;
+	struct buf user, password;
+};
+
+/* Fails if the variable for this request holds an unusable URL. Release it either way. */
+MUST_CHECK int upstream_env_init(struct upstream_env *upstream, const struct proxy_request *request,
+				 struct error *err);
+void upstream_env_release(struct upstream_env *upstream);

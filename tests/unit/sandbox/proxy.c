@@ -1,8 +1,7 @@
-#include "sandbox/proxy/proxy.h"
 #include "sandbox/proxy/http.h"
-#include "sandbox/supervisor/network/ip_address.h"
-#include "sandbox/supervisor/network/tcp_client.h"
-#include "sandbox/supervisor/network/upstream_env.h"
+#include "sandbox/proxy/proxy_protocol.h"
+#include "sandbox/supervisor/network/network.h"
+#include "sandbox/supervisor/network/tcp_connect.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -220,13 +219,13 @@ static void the_supervisor_takes_only_a_normalised_host_and_a_port(void **state)
 	struct message message = { PROXY_REQUEST, .body = { (char *)&good, sizeof(good), 0 } };
 
 	(void)state;
-	assert_true(tcp_client_take_request(&taken, &message));
+	assert_true(network_take_request(&taken, &message));
 	message.body.len--;
-	assert_false(tcp_client_take_request(&taken, &message));
+	assert_false(network_take_request(&taken, &message));
 	memset(bad[COUNT_OF(bad) - 1].destination.host, 'a', DOMAIN_SIZE);
 	for (size_t i = 0; i < COUNT_OF(bad); i++) {
 		message.body = (struct buf){ (char *)&bad[i], sizeof(good), 0 };
-		assert_false(tcp_client_take_request(&taken, &message));
+		assert_false(network_take_request(&taken, &message));
 	}
 }
 

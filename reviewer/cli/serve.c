@@ -1,22 +1,21 @@
 #include "policy/base/landlock.h"
 #include "policy/config/model_choice.h"
 #include "reviewer/cli/commands.h"
-#include "reviewer/http/listen_socket.h"
 #include "reviewer/http/log.h"
 #include "reviewer/http/server.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:8787"
 
-static int listen_safely(struct listen_socket *address, const struct config *config,
-			 const char *where, struct error *err)
+static int listen_safely(struct server *server, const char *where, struct error *err)
 {
+	const struct config *config = server->config;
 	const struct config_server *settings = &config->server;
 
 	if (!settings->tls_cert != !settings->tls_key)
 		return error_set(err, "server.tls_cert and server.tls_key go together");
-	if (listen_socket_open(address, where, err) < 0)
+	if (server_listen(server, where, err) < 0)
 		return -1;
-	if (!address->loopback && !settings->tls_cert && !config->allow_plain_http)
+	if (!server->loopback && !settings->tls_cert && !config->allow_plain_http)
 		return error_set(
 			err,
 			"plain HTTP on %s would expose the tokens; set server.tls_cert and "
@@ -38,19 +37,16 @@ static int serve(const struct config *config, const struct config_source *source
 		 struct error *err)
 {
 	struct server server = { SERVER_HOSTED, config, source, .fd = -1 };
-	struct listen_socket address;
-	char url[sizeof("https://") + sizeof(address.text)];
+	char url[sizeof("https://") + sizeof(server.address)];
 	bool has_landlock = landlock_abi() > 0;
 	const char *loss;
 
 	if (!where)
 		where = config->server.listen ? config->server.listen : DEFAULT_LISTEN;
-	if (listen_safely(&address, config, where, err) < 0)
+	if (listen_safely(&server, where, err) < 0 || server_start(&server, err) < 0)
 		return -1;
-	server.fd = address.fd;
-	if (server_start(&server, err) < 0)
-		return -1;
-	snprintf(url, sizeof(url), "http%s://%s", config->server.tls_cert ? "s" : "", address.text);
+	snprintf(url, sizeof(url), "http%s://%s", config->server.tls_cert ? "s" : "",
+		 server.address);
 	log_event("info", "listening", "url", url, "version", APPROVD_VERSION, NULL);
 	log_model(config);
 	if (!has_landlock)

@@ -1,8 +1,8 @@
-/* What the model reads: the instructions, and for one review the thread and the record. No I/O. */
+/* What the model reads: the instructions, and for one review the thread and the record. */
 #pragma once
 
 #include "policy/config/config.h"
-#include "policy/record.h"
+#include "store/audit.h"
 
 struct prompt {
 	struct buf text;    /* the thread, an entry to a line, then the record on the last line */
@@ -22,3 +22,7 @@ int64_t prompt_history_bytes(const char *instructions, int64_t max_input_tokens)
 void prompt_init(struct prompt *prompt, const char *instructions, int64_t max_input_tokens,
 		 const json_t *entries, const struct record *record, bool approved);
 void prompt_release(struct prompt *prompt);
+
+/* The audit_operation of /v1/audit/story: audit_story(), with the "prompt" that a model read. */
+MUST_CHECK int prompt_story_query(struct store *store, const struct audit_query *query,
+				  struct audit_answer *answer, struct error *err);

@@ -2,7 +2,6 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
-#include "reviewer/engine/budget.h"
 #include "reviewer/engine/window.h"
 
 /* A pending row outlasts its review's deadline by this much, before others take it for lost. */
@@ -136,6 +135,76 @@ static int weigh_answer(struct steps *steps, struct store *store, struct error *
 	return allow_by_approval(steps);
 }
 
+enum { DAY_MS = 24 * 3600 * 1000, ACCOUNTS_MAX = 2 };
+
+/* The tokens that a run or a subject's day has spent on the model. A limit of 0 is none. */
+struct account {
+	struct kv_key name;
+	int64_t limit;
+	const char *when_spent;
+};
+
+/* A record that names no run is charged to its thread. */
+static int list_accounts(const struct steps *steps, struct account accounts[ACCOUNTS_MAX])
+{
+	const struct config *config = steps->policy->config;
+	const struct stored_review *stored = &steps->stored;
+	const char *run = doc_get_text(stored->record.run, "id");
+	char day[24];
+	int count = 0;
+
+	if (!run)
+		run = stored->key.thread;
+	if (config->review.max_run_tokens && run[0])
+		accounts[count++] = (struct account){
+			KV_KEY("run-tokens", run), config->review.max_run_tokens,
+			"this run has spent its token budget (auto_review.max_run_tokens)"
+		};
+	if (config->server.tokens_per_day) {
+		snprintf(day, sizeof(day), "%lld", (long long)(stored->time_ms / DAY_MS));
+		accounts[count++] =
+			(struct account){ KV_KEY("day-tokens", day), config->server.tokens_per_day,
+					  "today's token budget is spent (server.tokens_per_day)" };
+	}
+	return count;
+}
+
+/* *spent is NULL, or says which limit has been reached. */
+static int budget_check(const struct steps *steps, struct store *store, const char **spent,
+			struct error *err)
+{
+	struct store_key subject = { steps->stored.key.tenant, steps->stored.key.subject, "" };
+	struct account accounts[ACCOUNTS_MAX];
+
+	*spent = NULL;
+	for (int i = list_accounts(steps, accounts); i-- > 0;) {
+		int64_t used = kv_get(store, &subject, accounts[i].name, err);
+
+		if (used < 0)
+			return -1;
+		if (used >= accounts[i].limit)
+			*spent = accounts[i].when_spent;
+	}
+	return 0;
+}
+
+static int budget_charge(const struct steps *steps, struct store *store, struct error *err)
+{
+	struct store_key subject = { steps->stored.key.tenant, steps->stored.key.subject, "" };
+	const struct call_log *call_log = &steps->stored.call_log;
+	int64_t cost = call_log->usage.input_tokens + call_log->usage.output_tokens +
+		       call_log->unreported_tokens;
+	struct account accounts[ACCOUNTS_MAX];
+
+	for (int i = cost ? list_accounts(steps, accounts) : 0; i-- > 0;) {
+		int64_t used = kv_get(store, &subject, accounts[i].name, err);
+
+		if (used < 0 || kv_put(store, &subject, accounts[i].name, used + cost, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int make_pending(struct steps *steps, enum decider decider, const char *reason,
 			int64_t expires_ms)
 {
@@ -177,7 +246,7 @@ static int choose_model_or_person(struct steps *steps, struct store *store, stru
 		return turn_to_person(steps, NULL, false);
 	if (!steps->policy->models)
 		return turn_to_person(steps, "no review model is set", false);
-	if (budget_check(store, steps->policy->config, &steps->stored, &spent, err) < 0)
+	if (budget_check(steps, store, &spent, err) < 0)
 		return -1;
 	return spent ? turn_to_person(steps, spent, false) : OPEN;
 }
@@ -234,8 +303,7 @@ static int record_verdict(struct steps *steps, struct store *store, struct error
 
 	steps->end = STEPS_RECORDED;
 	if (spend_override(steps, store, &denial, err) < 0 ||
-	    window_enter(store, &steps->stored, err) < 0 ||
-	    budget_charge(store, steps->policy->config, &steps->stored, err) < 0)
+	    window_enter(store, &steps->stored, err) < 0 || budget_charge(steps, store, err) < 0)
 		return -1;
 	return save(steps, store, denial, err);
 }

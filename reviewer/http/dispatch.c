@@ -98,7 +98,7 @@ static void reply_unchecked(struct api_call *call, const struct error *failure)
 
 static void handle_for_tenant(struct api_call *call)
 {
-	struct tenant_policy *policy = tenants_find(call->server->tenants, call->caller.tenant);
+	struct tenant_policy *policy = tenants_find(&call->server->tenants, call->caller.tenant);
 	bool hosted = call->server->kind == SERVER_HOSTED;
 
 	if (!policy) {

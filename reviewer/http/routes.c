@@ -1,7 +1,7 @@
 #include "reviewer/http/routes.h"
 
 #include "embedded/reviewer.h"
-#include "reviewer/engine/story_prompt.h"
+#include "reviewer/engine/prompt.h"
 #include "reviewer/http/inbox.h"
 
 static void serve_live(struct api_call *call)
@@ -30,7 +30,7 @@ static void serve_metrics(struct api_call *call)
 
 	if (server->engine) {
 		gauges.load = engine_load(server->engine);
-		gauges.broken_policies = tenants_broken(server->tenants);
+		gauges.broken_policies = server->tenants.broken;
 	}
 	metrics_render(&server->metrics, &gauges, &text);
 	http_exchange_reply(call->exchange, 200, METRICS_CONTENT_TYPE, text.data, text.len);
@@ -54,9 +54,9 @@ static void serve_file(struct api_call *call)
 
 /* clang-format off */
 #define FOR_ANY_ROLE (FOR_AGENT | FOR_APPROVER | FOR_AUDITOR)
-#define QUERY(function) .handle = query_routes_run, .query = function
+#define QUERY(function) .handle = query_routes_run, .query = (function)
 #define EMBEDDED(path, type, name) \
-	{ "GET", path, FOR_ANYONE, serve_file, .content_type = type, .content = embedded_reviewer_##name }
+	{ "GET", path, FOR_ANYONE, serve_file, .content_type = (type), .content = embedded_reviewer_##name }
 #define SCRIPT(name) EMBEDDED("/web/" #name ".js", "text/javascript; charset=utf-8", web_##name##_js)
 
 const struct route routes[] = {
@@ -72,7 +72,7 @@ const struct route routes[] = {
 	{ "GET",  "/v1/audit/stats",              FOR_AUDITOR,  QUERY(audit_stats) },
 	{ "GET",  "/v1/audit/export",             FOR_AUDITOR,  QUERY(audit_export) },
 	{ "GET",  "/v1/audit/verify",             FOR_AUDITOR,  QUERY(audit_verify) },
-	{ "GET",  "/v1/audit/story",              FOR_AUDITOR,  QUERY(story_prompt_query) },
+	{ "GET",  "/v1/audit/story",              FOR_AUDITOR,  QUERY(prompt_story_query) },
 	{ "POST", "/v1/audit/prune",              FOR_ADMIN,    QUERY(audit_prune), .writes = true },
 	{ "GET",  "/healthz",                     FOR_ANYONE,   .handle = serve_live },
 	{ "GET",  "/readyz",                      FOR_ANYONE,   .handle = serve_ready },

@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
+#include "policy/base/text.h"
 #include "reviewer/engine/retention.h"
 #include "reviewer/engine/self_confine.h"
 #include "reviewer/http/endpoint_client.h"
@@ -9,6 +10,8 @@
 #include "reviewer/http/routes.h"
 #include "reviewer/http/webhook.h"
 
+#include <netdb.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -30,18 +33,25 @@ static void log_verdict(const struct stored_review *stored)
 		  verdict_decider_names[verdict->decider], "reason", verdict->reason, NULL);
 }
 
+static const struct config *tenant_config(void *arg, const char *tenant)
+{
+	const struct server *server = arg;
+	const struct tenant_policy *policy = tenants_find(&server->tenants, tenant);
+
+	return policy ? policy->config : NULL;
+}
+
 static void observe(void *arg, const struct stored_review *stored)
 {
 	struct server *server = arg;
-	const struct tenant_policy *policy = tenants_find(server->tenants, stored->key.tenant);
+	const struct config *config = tenant_config(server, stored->key.tenant);
 
 	metrics_count_verdict(&server->metrics, &stored->verdict, stored->latency_us);
 	/* The store has every verdict. The log has those that an operator may be asked about. */
 	if (!verdict_allows(&stored->verdict) && server->kind == SERVER_HOSTED)
 		log_verdict(stored);
-	if (policy)
-		webhook_notify(policy->config, server->retry, stored,
-			       &server->metrics.webhook_failures);
+	if (config)
+		webhook_notify(config, server->retry, stored, &server->metrics.webhook_failures);
 }
 
 /* More than the model's connections would wait inside libcurl, where nothing is fair. */
@@ -51,14 +61,6 @@ static size_t max_active(const struct config *config)
 	const struct config_provider *provider = name ? config_provider(config, name) : NULL;
 
 	return provider ? (size_t)provider->max_connections : DEFAULT_ACTIVE;
-}
-
-static const struct config *tenant_config(void *arg, const char *tenant)
-{
-	const struct server *server = arg;
-	const struct tenant_policy *policy = tenants_find(server->tenants, tenant);
-
-	return policy ? policy->config : NULL;
 }
 
 /* A console or a local reviewer may be pointed at anyone's store, and must delete nothing there. */
@@ -129,13 +131,13 @@ static int open_store(struct server *server, const char *db, struct error *err)
 
 static int start_engine(struct server *server, struct error *err)
 {
-	const struct tenants_options tenants = { server->source, server->config->file,
-						 server->agent, server->kind == SERVER_HOSTED };
 	char *db;
 	int rc;
 
-	server->tenants = tenants_new(server->loop, &tenants, err);
-	if (!server->tenants)
+	server->tenants =
+		(struct tenants){ server->loop, server->source, server->config->file, server->agent,
+				  .hosted = server->kind == SERVER_HOSTED };
+	if (tenants_init(&server->tenants, err) < 0)
 		return -1;
 	db = store_locate(server->config->db);
 	rc = open_store(server, db, err);
@@ -162,7 +164,7 @@ static void release(struct server *server)
 	engine_free(server->engine);
 	store_free(server->held_store);
 	free(server->store_path);
-	tenants_free(server->tenants);
+	tenants_release(&server->tenants);
 	http_retry_free(server->retry);
 	policy_free(server->local_policy);
 	rate_limit_release(&server->rates);
@@ -208,7 +210,7 @@ static void on_signal(void *arg, uint32_t events)
 	if (read(server->signals.fd, &info, sizeof(info)) != sizeof(info))
 		return;
 	if (info.ssi_signo == SIGHUP && server->kind == SERVER_HOSTED)
-		tenants_reload(server->tenants);
+		tenants_reload(&server->tenants);
 	else
 		server->stops++;
 }
@@ -266,6 +268,60 @@ static unsigned connection_limit(const struct config *config)
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur -= files.rlim_cur / 4;
 	return (unsigned)(wanted < files.rlim_cur ? wanted : files.rlim_cur);
+}
+
+static int resolve(const char *where, struct addrinfo **found, struct error *err)
+{
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
+	const char *colon = strrchr(where, ':');
+	size_t bracket;
+	int64_t port;
+	char *host;
+	int failure;
+
+	if (!colon || text_to_int(colon + 1, 0, UINT16_MAX, &port, err) < 0)
+		return error_set(err, "it must be HOST:PORT, with a port from 0 to 65535");
+	bracket = where[0] == '[' && colon[-1] == ']';
+	host = mem_strndup(where + bracket, (size_t)(colon - where) - 2 * bracket);
+	failure = getaddrinfo(*host ? host : "0.0.0.0", colon + 1, &hints, found);
+	free(host);
+	return failure ? error_set(err, "%s", gai_strerror(failure)) : 0;
+}
+
+static void note_address(struct server *server)
+{
+	struct sockaddr_storage bound = { 0 };
+	socklen_t size = sizeof(bound);
+	char host[96] = "", port[8] = "";
+
+	getsockname(server->fd, (struct sockaddr *)&bound, &size);
+	getnameinfo((struct sockaddr *)&bound, size, host, sizeof(host), port, sizeof(port),
+		    NI_NUMERICHOST | NI_NUMERICSERV);
+	server->loopback = text_starts(host, "127.") || text_is(host, "::1");
+	snprintf(server->address, sizeof(server->address), strchr(host, ':') ? "[%s]:%s" : "%s:%s",
+		 host, port);
+}
+
+int server_listen(struct server *server, const char *where, struct error *err)
+{
+	struct addrinfo *found = NULL;
+	const int on = 1;
+	int fd, rc = 0;
+
+	if (resolve(where, &found, err) < 0)
+		return error_wrap(err, "cannot listen on %s", where);
+	fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0 ||
+	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) < 0 ||
+	    bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
+		rc = error_errno(err, "cannot listen on %s", where);
+		close(fd);
+	} else {
+		server->fd = fd;
+		note_address(server);
+	}
+	freeaddrinfo(found);
+	return rc;
 }
 
 static int start_listener(struct server *server, struct error *err)

@@ -37,6 +37,8 @@ struct server {
 	const char *agent;                  /* see tenant_policy_new() */
 	int64_t idle_ms;                    /* it ends after so long without work; 0 is never */
 
+	bool loopback;     /* set by server_listen(), like the next */
+	char address[128]; /* HOST:PORT, with the port that was given out for 0 */
 	struct loop *loop;
 	struct token owner;
 	struct listener *listener;
@@ -49,7 +51,7 @@ struct server {
 	struct store *held_store; /* this and the next two are for SQLite; see self_confine() */
 	char *store_path;
 	ino_t store_inode;
-	struct tenants *tenants;
+	struct tenants tenants;
 	struct retention *retention;
 	struct token_auth *auth;             /* if hosted */
 	struct query_pool pools[POOL_COUNT]; /* not if local */
@@ -63,6 +65,8 @@ struct server {
 	bool store_down, draining;
 };
 
+/* Sets fd. where is HOST:PORT or [IPV6]:PORT; an empty host is every IPv4 address. */
+MUST_CHECK int server_listen(struct server *server, const char *where, struct error *err);
 /* Call it before any thread starts: it takes over SIGTERM, SIGINT and SIGHUP. */
 MUST_CHECK int server_start(struct server *server, struct error *err);
 /*

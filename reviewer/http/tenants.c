@@ -1,6 +1,5 @@
 #include "reviewer/http/tenants.h"
 
-#include "policy/base/map.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
@@ -9,22 +8,6 @@
 #include "reviewer/http/webhook.h"
 
 enum { POLL_EVERY_MS = 400 };
-
-struct tenant {
-	struct tenant_policy *policy; /* NULL until its files have loaded once */
-	char tried[HASH_HEX_SIZE];
-	char seen[HASH_HEX_SIZE];
-	bool broken;
-};
-
-struct tenants {
-	struct loop *loop;
-	struct tenants_options options;
-	struct tenant own;
-	struct map named;
-	struct loop_timer timer;
-	size_t broken;
-};
 
 /* Why the files are being read. */
 enum trigger { AT_START, ON_REQUEST, IF_CHANGED };
@@ -48,16 +31,15 @@ static int check_files(const struct tenant *tenant, const char *file, struct err
 static struct tenant_policy *load(struct tenants *tenants, const struct tenant *tenant,
 				  const char *file, struct error *err)
 {
-	const char *agent_api = tenants->options.agent ? getenv(AGENT_API_VARIABLE) : NULL;
+	const char *agent_api = tenants->agent ? getenv(AGENT_API_VARIABLE) : NULL;
 	const struct config_source plain = { .file = file };
 	struct tenant_policy *policy;
 	struct config *config;
 
-	if (config_load(&config, tenant == &tenants->own ? tenants->options.source : &plain, err) <
-	    0)
+	if (config_load(&config, tenant == &tenants->own ? tenants->source : &plain, err) < 0)
 		return NULL;
 	config->agent_api = agent_api ? doc_parse(agent_api, strlen(agent_api), err) : NULL;
-	policy = tenant_policy_new(tenants->loop, config, tenants->options.agent, err);
+	policy = tenant_policy_new(tenants->loop, config, tenants->agent, err);
 	if (policy && webhook_check(config, err) == 0 && check_files(tenant, file, err) == 0)
 		return policy;
 	tenant_policy_free(policy);
@@ -124,10 +106,9 @@ static int refresh_all(struct tenants *tenants, enum trigger trigger, struct err
 	const char *name;
 	json_t *file;
 
-	if (refresh(tenants, &tenants->own, TENANT_DEFAULT, tenants->options.file, trigger, err) <
-	    0)
+	if (refresh(tenants, &tenants->own, TENANT_DEFAULT, tenants->file, trigger, err) < 0)
 		return -1;
-	if (!tenants->options.hosted)
+	if (!tenants->hosted)
 		return 0;
 	tenants->broken = tenants->own.broken;
 	map_each(&tenants->named, drop_if_unlisted, tenants);
@@ -156,30 +137,17 @@ void tenants_reload(struct tenants *tenants)
 	refresh_all(tenants, ON_REQUEST, &logged);
 }
 
-struct tenants *tenants_new(struct loop *loop, const struct tenants_options *options,
-			    struct error *err)
+int tenants_init(struct tenants *tenants, struct error *err)
 {
-	struct tenants *tenants = mem_alloc(sizeof(*tenants));
-
-	*tenants = (struct tenants){
-		.loop = loop,
-		.options = *options,
-		.timer = { .fire = poll_files, .arg = tenants },
-	};
-	if (refresh_all(tenants, AT_START, err) == 0)
-		return tenants;
-	tenants_free(tenants);
-	return NULL;
+	tenants->timer = (struct loop_timer){ .fire = poll_files, .arg = tenants };
+	return refresh_all(tenants, AT_START, err);
 }
 
-void tenants_free(struct tenants *tenants)
+void tenants_release(struct tenants *tenants)
 {
-	if (!tenants)
-		return;
 	loop_stop_timer(tenants->loop, &tenants->timer);
 	map_release(&tenants->named, tenant_free);
 	tenant_policy_free(tenants->own.policy);
-	free(tenants);
 }
 
 struct tenant_policy *tenants_find(const struct tenants *tenants, const char *name)
@@ -189,9 +157,4 @@ struct tenant_policy *tenants_find(const struct tenants *tenants, const char *na
 	if (!tenant && text_is(name, TENANT_DEFAULT))
 		tenant = &tenants->own;
 	return tenant ? tenant->policy : NULL;
-}
-
-size_t tenants_broken(const struct tenants *tenants)
-{
-	return tenants->broken;
 }

@@ -5,25 +5,35 @@
  */
 #pragma once
 
+#include "policy/base/map.h"
 #include "reviewer/engine/tenant_policy.h"
 #include "store/store.h"
 
-struct tenants;
-
-struct tenants_options {
-	const struct config_source *source; /* borrowed */
-	const char *file;                   /* the file that source leads to */
-	const char *agent;                  /* see tenant_policy_new() */
-	bool hosted; /* load the named tenants too, and follow changes to the files */
+struct tenant {
+	struct tenant_policy *policy; /* NULL until its files have loaded once */
+	char tried[HASH_HEX_SIZE];
+	char seen[HASH_HEX_SIZE];
+	bool broken;
 };
 
-/* Fails if any tenant's files are broken. */
-MUST_CHECK struct tenants *tenants_new(struct loop *loop, const struct tenants_options *options,
-				       struct error *err);
-void tenants_free(struct tenants *tenants);
+/* The caller sets the first group, which is borrowed, and zeroes the rest. */
+struct tenants {
+	struct loop *loop;
+	const struct config_source *source;
+	const char *file;  /* the file that source leads to */
+	const char *agent; /* see tenant_policy_new() */
+	bool hosted;       /* load the named tenants too, and follow changes to the files */
+
+	size_t broken; /* how many run on an old policy, or have none */
+	struct tenant own;
+	struct map named;
+	struct loop_timer timer;
+};
+
+/* Fails if any tenant's files are broken. Release it then too. */
+MUST_CHECK int tenants_init(struct tenants *tenants, struct error *err);
+void tenants_release(struct tenants *tenants);
 /* Borrowed until the loop's next turn; NULL if unknown. A NULL name gives the server's own. */
 struct tenant_policy *tenants_find(const struct tenants *tenants, const char *name);
 /* Reads every file again, changed or not, and logs the outcome. */
 void tenants_reload(struct tenants *tenants);
-/* How many tenants run on an old policy, or have none, because their files are broken. */
-size_t tenants_broken(const struct tenants *tenants);

@@ -4,7 +4,7 @@
 #include "policy/rules/rules.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/model_eval.h"
-#include "reviewer/engine/story_prompt.h"
+#include "reviewer/engine/prompt.h"
 
 /* Each review may cost a call to the model, so the whole history is not the default. */
 enum { MODEL_DEFAULT_LIMIT = 200, BATCH = 64, FLUSH_CELLS = 6000 };
@@ -110,7 +110,7 @@ static int queue_for_model(struct replay *replay, const json_t *row, struct erro
 
 	source->query = (struct audit_query){ .tenant = doc_get_text(row, "tenant") };
 	if (audit_query_set(&source->query, "id", doc_get_text(row, "id"), err) == 0)
-		story = audit_source_get(source, story_prompt_query, err);
+		story = audit_source_get(source, prompt_story_query, err);
 	audit_query_release(&source->query);
 	source->query = outer;
 	return story ? model_eval_add(&replay->eval, json_object_get(story, "record"), story, err)

@@ -2,7 +2,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
-#include "reviewer/engine/story_prompt.h"
+#include "reviewer/engine/prompt.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -195,7 +195,7 @@ int audit_run_show(struct audit_command *command, struct error *err)
 	json_t *story;
 
 	if (audit_query_put(&command->source.query, AUDIT_ID, command->operand, err) < 0 ||
-	    !(story = audit_source_get(&command->source, story_prompt_query, err)))
+	    !(story = audit_source_get(&command->source, prompt_story_query, err)))
 		return -1;
 	if (command->json)
 		doc_print(stdout, story);

@@ -3,7 +3,6 @@
 #include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "reviewer/cli/audit/subcommand.h"
-#include "reviewer/http/listen_socket.h"
 #include "reviewer/http/server.h"
 
 #include <fcntl.h>
@@ -54,20 +53,18 @@ int audit_run_web(struct audit_command *command, struct error *err)
 {
 	const struct config *config = command->source.config;
 	char token[HASH_HEX_SIZE], *url;
-	struct listen_socket address;
+	struct server server = { SERVER_CONSOLE, config, command->flags, .console_token = token };
 	int rc;
 
 	if (config->endpoint)
 		return error_set(err, "with an endpoint, the console is at %s", config->endpoint);
-	if (listen_socket_open(&address, command->listen, err) < 0)
+	if (server_listen(&server, command->listen, err) < 0)
 		return -1;
-	if (!address.loopback)
+	if (!server.loopback)
 		return error_set(err, "audit web listens on loopback only; for others, use serve");
 	hash_random(token, sizeof(token));
-	url = mem_printf("http://%s/#token=%s", address.text, token);
-	rc = run_console(&(struct server){ SERVER_CONSOLE, config, command->flags, address.fd,
-					   .console_token = token },
-			 url, !command->no_open, err);
+	url = mem_printf("http://%s/#token=%s", server.address, token);
+	rc = run_console(&server, url, !command->no_open, err);
 	free(url);
 	return rc;
 }

@@ -138,7 +138,7 @@ static void scan_command(struct hook_scan *scan, const struct strlist *words)
 	if (words->count && text_is(path_name(words->items[0]), "kontext") &&
 	    text_is(words->items[1], "hook"))
 		grant(&scan->kontext, scan->agent, words);
-	if (strlist_has(words, "--installed-by=numbat"))
+	if (words->count && strlist_has(words, "--installed-by=numbat"))
 		grant(&scan->numbat, scan->agent, words);
 }
 

@@ -286,7 +286,7 @@ static int report(json_t *checks, bool as_json)
 	return !ok;
 }
 
-static json_t *examine(const struct config_source *source, bool kontext, bool numbat)
+static json_t *run_checks(const struct config_source *source, bool kontext, bool numbat)
 {
 	json_t *checks = json_array();
 	struct config *config;
@@ -333,7 +333,7 @@ int doctor_main(int argc, char **argv)
 		status = error_report(&err);
 	else
 		status = attempt ? access_test_run_all()
-				 : report(examine(&source, kontext, numbat), as_json);
+				 : report(run_checks(&source, kontext, numbat), as_json);
 	config_source_release(&source);
 	return status;
 }

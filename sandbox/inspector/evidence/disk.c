@@ -163,13 +163,6 @@ int disk_read(const struct evidence_view *view, const char *folder, const char *
 	return rc;
 }
 
-struct walk {
-	const struct evidence_view *view;
-	size_t *budget;
-	bool (*visit)(const char *path, const struct stat *status, void *arg);
-	void *arg;
-};
-
 static int compare_names(const void *one, const void *other)
 {
 	return strcmp(*(char *const *)one, *(char *const *)other);
@@ -190,31 +183,28 @@ static void list_folder(const char *path, size_t most, struct strlist *paths)
 		qsort(paths->items, paths->count, sizeof(*paths->items), compare_names);
 }
 
-static bool walk_path(const struct walk *walk, const char *path, int depth)
+static bool walk(const struct evidence_view *view, const char *path, int depth, size_t *budget,
+		 disk_visitor *visit, void *arg)
 {
 	struct strlist paths = STRLIST_INIT;
 	struct stat status;
 	bool whole = true;
 
-	if (!*walk->budget || depth > DISK_MAX_DEPTH)
+	if (!*budget || depth > DISK_MAX_DEPTH)
 		return false;
-	--*walk->budget;
-	if (disk_access(walk->view, path) == PLAN_CLOSED) {
-		walk->visit(path, NULL, walk->arg);
-		return true;
-	}
-	if (lstat(path, &status) < 0 || !walk->visit(path, &status, walk->arg) ||
-	    !S_ISDIR(status.st_mode))
-		return true;
-	list_folder(path, *walk->budget, &paths);
+	--*budget;
+	if (disk_access(view, path) == PLAN_CLOSED)
+		visit(path, NULL, arg);
+	else if (lstat(path, &status) == 0 && visit(path, &status, arg) && S_ISDIR(status.st_mode))
+		list_folder(path, *budget, &paths);
 	for (size_t i = 0; i < paths.count; i++)
-		whole &= walk_path(walk, paths.items[i], depth + 1);
+		whole &= walk(view, paths.items[i], depth + 1, budget, visit, arg);
 	strlist_release(&paths);
 	return whole;
 }
 
 bool disk_walk(const struct evidence_view *view, const char *path, size_t *budget,
-	       bool (*visit)(const char *path, const struct stat *status, void *arg), void *arg)
+	       disk_visitor *visit, void *arg)
 {
-	return walk_path(&(struct walk){ view, budget, visit, arg }, path, 0);
+	return walk(view, path, 0, budget, visit, arg);
 }

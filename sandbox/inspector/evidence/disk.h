@@ -27,13 +27,14 @@ MUST_CHECK int disk_open(const struct evidence_view *view, const char *path, str
 MUST_CHECK int disk_read(const struct evidence_view *view, const char *folder, const char *name,
 			 size_t max_bytes, struct buf *out);
 
+typedef bool disk_visitor(const char *path, const struct stat *status, void *arg);
 /*
  * Visits path and what is below it in the order of names, following no link and entering no closed
  * folder; a closed path has no status. The visitor returns whether to enter a folder. Returns false
  * if *budget ran out.
  */
 bool disk_walk(const struct evidence_view *view, const char *path, size_t *budget,
-	       bool (*visit)(const char *path, const struct stat *status, void *arg), void *arg);
+	       disk_visitor *visit, void *arg);
 /* The real path of the part's program on the launcher's PATH, for the caller to free; or NULL. */
 MUST_CHECK char *disk_find_program(const struct evidence_view *view, const struct part *part);
 /* The path with its links resolved, up to one that is closed; for the caller to free. */

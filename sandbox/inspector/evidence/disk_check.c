@@ -69,7 +69,7 @@ static bool visit_unhidden(const char *path, const struct stat *status, void *ar
 static bool look_below(struct disk_check *check, const struct part *part, const char *real,
 		       enum use use)
 {
-	bool (*visit)(const char *, const struct stat *, void *) = NULL;
+	disk_visitor *visit = NULL;
 
 	if (use == USE_SEARCH)
 		visit = visit_searched;

@@ -87,13 +87,6 @@ bool tool_paths_find(struct strlist *paths, enum tool_class class, const char *c
 	return sure;
 }
 
-static char *named_path(const struct part *part, const struct word *word, const char *home)
-{
-	if (word->flags == WORD_HOME && text_starts(word->text, "~/"))
-		return path_resolve(home, word->text + 1 + strspn(word->text + 1, "/"));
-	return part_path(part, word);
-}
-
 static void add_removed(const struct part *part, json_t *actions)
 {
 	bool recursive =
@@ -102,10 +95,12 @@ static void add_removed(const struct part *part, json_t *actions)
 
 	for (size_t i = 1; i < part->words.count; i++) {
 		const struct word *word = &part->words.items[i];
-		char *path = word->text[0] == '-' || (word->flags & WORD_GLOB)
-				     ? NULL
-				     : named_path(part, word, home);
+		char *path = NULL;
 
+		if (word->flags == WORD_HOME && text_starts(word->text, "~/"))
+			path = path_resolve(home, word->text + 1 + strspn(word->text + 1, "/"));
+		else if (word->text[0] != '-' && !(word->flags & WORD_GLOB))
+			path = part_path(part, word);
 		if (path && word->text[0] && !path_within(home, path))
 			json_array_append_new(actions,
 					      json_pack("{sssssoss}", "kind", "file", "op",

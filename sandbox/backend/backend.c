@@ -1,10 +1,9 @@
 #include "sandbox/backend/backend.h"
 
+#include "policy/base/landlock.h"
 #include "policy/base/mem.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
-#include "sandbox/backend/mount_watch.h"
-#include "sandbox/plan/search_path.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -69,4 +68,67 @@ int backend_spawn_init(struct backend_start *start, char *const *argv, struct er
 		rc = -1;
 	close(ends[0]);
 	return rc;
+}
+
+static const char *const feature_names[FEATURE_COUNT] = {
+	[FEATURE_LANDLOCK] = "landlock",
+	[FEATURE_LANDLOCK_SCOPES] = "landlock-scopes",
+	[FEATURE_LANDLOCK_SOCKETS] = "landlock-sockets",
+	[FEATURE_LISTENER] = "listener",
+	[FEATURE_OVERLAY] = "overlay",
+};
+
+static int force_lacking(bool *lacks, struct error *err)
+{
+	const char *forced = getenv("APPROVD_WITHOUT");
+	char *names = mem_strdup(forced ? forced : ""), *rest = names, *name;
+	int rc = 0;
+
+	while ((name = strtok_r(rest, ", ", &rest))) {
+		int feature = text_index(name, feature_names, FEATURE_COUNT);
+
+		if (feature >= 0)
+			lacks[feature] = true;
+		else
+			rc = error_set(
+				err,
+				"APPROVD_WITHOUT: \"%s\" is none of landlock, landlock-scopes, "
+				"landlock-sockets, listener, overlay",
+				name);
+	}
+	free(names);
+	return rc;
+}
+
+int kernel_features_init(struct kernel_features *kernel, struct error *err)
+{
+	bool *lacks = kernel->lacks;
+
+	*kernel = (struct kernel_features){ .landlock_abi = landlock_abi() };
+	if (force_lacking(lacks, err) < 0)
+		return -1;
+	lacks[FEATURE_LANDLOCK] |= kernel->landlock_abi < LANDLOCK_ABI_REFER;
+	lacks[FEATURE_LANDLOCK_SCOPES] |=
+		lacks[FEATURE_LANDLOCK] || kernel->landlock_abi < LANDLOCK_ABI_SCOPES;
+	lacks[FEATURE_LANDLOCK_SOCKETS] |=
+		lacks[FEATURE_LANDLOCK_SCOPES] || kernel->landlock_abi < LANDLOCK_ABI_SOCKETS;
+	return 0;
+}
+
+json_t *sandbox_describe(const struct plan *plan)
+{
+	const char *unasked = plan->confined ? "auto" : "none";
+	json_t *missing = json_array();
+	struct error ignored;
+	struct kernel_features kernel;
+
+	if (kernel_features_init(&kernel, &ignored) == 0)
+		for (unsigned i = 0; i < FEATURE_COUNT; i++)
+			if (kernel.lacks[i])
+				json_array_append_new(missing, json_string(feature_names[i]));
+	return json_pack("{ss sb si so ss sb}", "backend", plan->backend ? plan->backend : unasked,
+			 "confined", plan->confined, "landlock_abi", kernel.landlock_abi,
+			 "fallbacks", missing, "pid_namespace",
+			 plan->inherit_pids ? "inherit" : "isolate", "holds_writes",
+			 plan->trap_writes);
 }

@@ -6,7 +6,9 @@
  */
 #pragma once
 
-#include "sandbox/backend/init_setup.h"
+#include "policy/base/worker.h"
+#include "sandbox/backend/init.h"
+#include "sandbox/backend/placeholders.h"
 
 #define BACKEND_JOB "backend-job"
 
@@ -45,8 +47,50 @@ MUST_CHECK int backend_spawn(pid_t *pid, const struct plan *plan, char *const *a
 MUST_CHECK int backend_spawn_init(struct backend_start *start, char *const *argv,
 				  struct error *err);
 
-/* The rows' functions, and the jobs that they start. A job returns only on failure. */
+/* The rows' functions, and the jobs. A job that makes a sandbox returns only on failure. */
 MUST_CHECK int native_start(struct backend_start *start, struct error *err);
 MUST_CHECK int native_job(char **args, struct error *err);
 MUST_CHECK int bubblewrap_start(struct backend_start *start, struct error *err);
 MUST_CHECK int bubblewrap_job(char **args, struct error *err);
+MUST_CHECK int mount_job(char **args, struct error *err);
+MUST_CHECK int placeholders_job(char **args, struct error *err);
+
+/* One run's slot of private cache layers. Zeroed, there is none. */
+struct cache_layers {
+	char *path;
+	int lock;
+	bool is_new;
+	struct strlist used;
+};
+
+/* Gives each of the plan's caches a layer. With no free slot, the caches stay read-only. */
+void cache_layers_acquire(struct cache_layers *slot, struct plan *plan);
+/* Once the sandbox has ended. A run that added a slot also removes some long unused ones. */
+void cache_layers_release(struct cache_layers *slot, struct deferred_close *closing);
+
+/* What a sandbox holds beyond struct sandbox's own fields. */
+struct sandbox_private {
+	struct plan *plan;
+	struct kernel_features kernel;
+	struct placeholders placeholders; /* the watcher's, while it runs */
+	struct cache_layers cache_layers;
+	struct worker watcher;
+	bool watch_failed; /* and so it ended the sandbox */
+	struct error watch_failure;
+	int stdin_inside; /* the command's stdin, if it is not the launcher's; else -1 */
+	int stdin_given;  /* the launcher's, while stdin_inside is open */
+	pid_t child;      /* ours to reap */
+};
+
+/* The watcher's thread, which mounts a protection again when the host has replaced its file. */
+void *mount_watch_run(void *sandbox);
+/*
+ * For a backend that cannot do these itself, before the watch starts: shuts out the host's later
+ * mounts, for root seals /dev and /proc, and mounts every protection that is not yet in force.
+ */
+MUST_CHECK int mount_watch_seal(struct sandbox *sandbox, struct error *err);
+/*
+ * In a user namespace root's files seem to be nobody's, and ssh refuses to start when its system
+ * configuration includes such a file. This adds an entry that shows the user's own copy of each.
+ */
+void ssh_config_show_copies(struct plan *plan);

@@ -4,12 +4,16 @@
 #include "policy/base/program.h"
 #include "policy/base/real_path.h"
 #include "sandbox/backend/backend.h"
-#include "sandbox/backend/init.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define ADD(args, ...) strlist_add_all(args, (char *[]){ __VA_ARGS__, NULL })
+
+static char *const mount_options[] = {
+	[MOUNT_READ] = "--ro-bind", [MOUNT_WRITE] = "--bind", [MOUNT_DEVICES] = "--dev-bind",
+	[MOUNT_LINK] = "--symlink", [MOUNT_DEV] = "--dev",    [MOUNT_PROC] = "--proc",
+};
 
 /* It runs outside, so neither it nor a link to it may lie where a command could have put it. */
 static bool is_trusted(const struct plan *plan, const struct real_path *real)
@@ -29,11 +33,10 @@ static bool is_trusted(const struct plan *plan, const struct real_path *real)
 static char *find_bwrap(const struct plan *plan)
 {
 	const char *search = getenv("PATH");
-	char *folders = mem_printf("%s:/usr/bin", search ? search : ""), *rest = NULL,
-	     *found = NULL;
+	char *folders = mem_printf("%s:/usr/bin", search ? search : ""), *found = NULL;
 
-	for (char *folder = strtok_r(folders, ":", &rest); folder && !found;
-	     folder = strtok_r(NULL, ":", &rest)) {
+	for (char *rest = folders; rest && !found;) {
+		const char *folder = strsep(&rest, ":");
 		char *path = mem_printf("%s/bwrap", folder);
 		struct real_path real;
 
@@ -47,46 +50,24 @@ static char *find_bwrap(const struct plan *plan)
 	return found;
 }
 
-static void add_mask(struct strlist *args, const struct mount_step *step)
-{
-	if (step->type != S_IFDIR)
-		ADD(args, "--ro-bind", "/dev/null", step->path);
-	else if (step->path[1])
-		ADD(args, "--perms", step->has_inner ? "0111" : "0000", "--tmpfs", step->path);
-}
-
 static void add_mount(struct strlist *args, const struct mount_step *step)
 {
-	switch (step->kind) {
-	case MOUNT_HIDE:
-		add_mask(args, step);
-		break;
-	case MOUNT_READ:
-		/* bwrap cannot mount on a link. mount_watch_seal() does. */
-		if (step->type != S_IFLNK)
-			ADD(args, "--ro-bind", step->source, step->path);
-		break;
-	case MOUNT_WRITE:
-		ADD(args, "--bind", step->source, step->path);
-		break;
-	case MOUNT_DEVICES:
-		ADD(args, "--dev-bind", step->source, step->path);
-		break;
-	case MOUNT_OVERLAY:
+	if (step->kind == MOUNT_HIDE && step->type != S_IFDIR) {
+		ADD(args, "--ro-bind", "/dev/null", step->path);
+	} else if (step->kind == MOUNT_HIDE) {
+		if (step->path[1])
+			ADD(args, "--perms", step->has_inner ? "0111" : "0000", "--tmpfs",
+			    step->path);
+	} else if (step->kind == MOUNT_OVERLAY) {
 		ADD(args, "--overlay-src", step->path, "--overlay");
 		strlist_take(args, path_resolve(step->source, "upper"));
 		strlist_take(args, path_resolve(step->source, "work"));
 		ADD(args, step->path);
-		break;
-	case MOUNT_LINK:
-		ADD(args, "--symlink", step->source, step->path);
-		break;
-	case MOUNT_DEV:
-		ADD(args, "--dev", step->path);
-		break;
-	case MOUNT_PROC:
-		ADD(args, "--proc", step->path);
-		break;
+	} else if (step->kind == MOUNT_DEV || step->kind == MOUNT_PROC) {
+		ADD(args, mount_options[step->kind], step->path);
+	} else if (step->kind != MOUNT_READ || step->type != S_IFLNK) {
+		/* bwrap cannot mount on a link. mount_watch_seal() does. */
+		ADD(args, mount_options[step->kind], step->source, step->path);
 	}
 }
 
@@ -95,11 +76,11 @@ static void add_arguments(struct strlist *args, const struct init_setup *setup)
 	const struct mount_list *mounts = &setup->mounts;
 
 	ADD(args, "--unshare-user", "--cap-drop", "ALL", "--chdir", "/");
-	if (!setup->options.escalated)
+	if (!setup->escalated)
 		ADD(args, "--unshare-ipc");
-	if (setup->options.own_pids)
+	if (setup->own_pids)
 		ADD(args, "--unshare-pid", "--as-pid-1");
-	if (setup->options.own_network)
+	if (setup->own_network)
 		ADD(args, "--unshare-net");
 	for (size_t i = 0; i < mounts->count; i++)
 		add_mount(args, &mounts->steps[i]);
@@ -133,11 +114,9 @@ int bubblewrap_start(struct backend_start *start, struct error *err)
 int bubblewrap_job(char **args, struct error *err)
 {
 	struct init_setup setup;
-	int channel = init_setup_receive(&setup, err);
 
 	(void)args;
-	if (channel < 0)
+	if (init_setup_receive(&setup, err) < 0)
 		return -1;
-	init_keep_only(channel);
 	init_run(&setup);
 }

@@ -1,9 +1,13 @@
-#include "sandbox/backend/cache_layers.h"
+/*
+ * Where the private layers are kept: caches/WORKSPACE/SLOT/CACHE in approvd's state. An overlay's
+ * upper folder serves one mount at a time, so runs at once each take a slot of their own.
+ */
+#include "sandbox/backend/backend.h"
 
 #include "policy/base/hash.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/plan/steps.h"
+#include "sandbox/plan/entries.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -13,7 +17,8 @@
 #include <unistd.h>
 
 /* More than a run adds, and few enough that its end is not held up for long. */
-enum { EXPIRE_AT_ONCE = 3, SLOT_DEPTH = 2, DAY_SECONDS = 86400 };
+enum { EXPIRE_AT_ONCE = 3 };
+enum { MAX_SLOTS = 256, KEEP_SECONDS = 30 * 86400, SLOT_DEPTH = 2 };
 
 static char *folder_for(const char *parent, const char *key)
 {
@@ -44,7 +49,7 @@ static bool take_slot(struct cache_layers *slot, const char *workspace)
 	struct error ignored;
 	bool exists = true;
 
-	for (int i = 0; exists && !slot->path && i < CACHE_LAYERS_MAX_RUNS; i++) {
+	for (int i = 0; exists && !slot->path && i < MAX_SLOTS; i++) {
 		char *path = mem_printf("%s/%d", slots, i);
 
 		slot->is_new = access(path, F_OK) < 0;
@@ -107,8 +112,7 @@ static char *prepare_layer(struct cache_layers *slot, const char *cache)
 
 static bool expire_slot(const FTSENT *slot)
 {
-	bool idle = time(NULL) - slot->fts_statp->st_mtime >
-		    (time_t)CACHE_LAYERS_KEEP_DAYS * DAY_SECONDS;
+	bool idle = time(NULL) - slot->fts_statp->st_mtime > KEEP_SECONDS;
 	int lock = idle ? lock_slot(slot->fts_path) : -1;
 
 	if (lock < 0)
@@ -151,12 +155,11 @@ void cache_layers_release(struct cache_layers *slot, struct deferred_close *clos
 		expire();
 	strlist_release(&slot->used);
 	free(slot->path);
-	*slot = (struct cache_layers){ 0 };
 }
 
 void cache_layers_acquire(struct cache_layers *slot, struct plan *plan)
 {
-	if (!plan->home || !take_slot(slot, plan->cwd)) {
+	if (!plan->cache_paths.count || !take_slot(slot, plan->cwd)) {
 		caches_drop_overlays(plan);
 		return;
 	}

@@ -24,6 +24,12 @@ int channel_send(int channel, const struct channel_message *message)
 	return packet_send(channel, &packet) < 0 ? -1 : 0;
 }
 
+int channel_tell(int channel, enum channel_kind kind, int first, int second)
+{
+	return channel_send(channel,
+			    &(struct channel_message){ kind, .values = { first, second } });
+}
+
 enum channel_kind channel_receive(int channel, struct channel_message *message)
 {
 	struct iovec parts[] = { { message, HEAD_SIZE },

@@ -31,5 +31,7 @@ struct channel_message {
 /* ends[0] is the launcher's, which learns each sender. */
 MUST_CHECK int channel_open(int ends[2]);
 int channel_send(int channel, const struct channel_message *message);
+/* Sends a message that has only values. */
+int channel_tell(int channel, enum channel_kind kind, int first, int second);
 /* At the end of the channel, or on failure, the kind is CHANNEL_NONE. */
 enum channel_kind channel_receive(int channel, struct channel_message *message);

@@ -5,8 +5,83 @@
  */
 #pragma once
 
+#include "policy/base/error.h"
 #include "sandbox/backend/channel.h"
-#include "sandbox/backend/init_setup.h"
+#include "sandbox/backend/mount_list.h"
+#include "sandbox/backend/sandbox.h"
+
+#include <linux/filter.h>
+
+/*
+ * What this kernel offers. For each feature that it lacks there is a stricter way to do without.
+ * APPROVD_WITHOUT names features to treat as lacking. It turns the stricter way on, and leaves
+ * every Landlock layer in force, so it cannot widen a sandbox.
+ */
+enum feature {
+	FEATURE_LANDLOCK,         /* ABI 2, Linux 5.19: the first that lets files change folders */
+	FEATURE_LANDLOCK_SCOPES,  /* ABI 6, Linux 6.12 */
+	FEATURE_LANDLOCK_SOCKETS, /* ABI 9, Linux 7.1 */
+	FEATURE_LISTENER,         /* a process tree has only one seccomp listener */
+	FEATURE_OVERLAY,
+	FEATURE_COUNT,
+};
+
+struct kernel_features {
+	int landlock_abi;
+	bool lacks[FEATURE_COUNT]; /* a listener or overlay is known to be lacking once it fails */
+};
+
+/* Fails on an unknown name in APPROVD_WITHOUT. */
+MUST_CHECK int kernel_features_init(struct kernel_features *kernel, struct error *err);
+
+enum setup_list {
+	SETUP_ARGV,
+	SETUP_ENV,
+	SETUP_PROGRAM,  /* one */
+	SETUP_CWD,      /* one */
+	SETUP_CONTROL,  /* one, if there is a control socket: its name */
+	SETUP_STDIN,    /* one, if stdin must be opened again through the sandbox's mounts */
+	SETUP_WRITABLE, /* for Landlock */
+	SETUP_SOCKETS,
+	SETUP_LIST_COUNT,
+};
+
+/* All that init needs to know, in a form that can cross an exec. */
+struct init_setup {
+	bool confined;
+	bool escalated;
+	bool own_pids;
+	bool own_network; /* with the proxy on it */
+	bool listener;
+	int landlock_abi;
+	enum sandbox_session session;
+	uint64_t ignored_signals;
+	size_t port_count;
+	struct strlist lists[SETUP_LIST_COUNT];
+	struct mount_list mounts;
+};
+
+void init_setup_init(struct init_setup *setup, const struct plan *plan,
+		     const struct kernel_features *kernel, const struct launch *launch,
+		     const char *control_name);
+void init_setup_release(struct init_setup *setup);
+/* Sends it, with init's end of the channel, on a stream socket. */
+MUST_CHECK int init_setup_send(const struct init_setup *setup, int socket, int channel,
+			       struct error *err);
+/* Takes both from stdin, and does init_keep_only(). */
+MUST_CHECK int init_setup_receive(struct init_setup *setup, struct error *err);
+
+enum { FILTER_MAX_INSTRUCTIONS = 1024 };
+
+/* Calls that are refused outright, and those that go to the broker. The launcher builds it. */
+struct seccomp_filter {
+	struct sock_filter program[FILTER_MAX_INSTRUCTIONS];
+	size_t size; /* in bytes */
+};
+
+MUST_CHECK int seccomp_filter_build(struct seccomp_filter *filter, const struct plan *plan,
+				    const struct kernel_features *kernel,
+				    enum sandbox_session session, struct error *err);
 
 enum { INIT_CHANNEL = 3 };
 
@@ -27,6 +102,6 @@ _Static_assert(INIT_PORTS + PLAN_MAX_PORTS <= MESSAGE_MAX_FDS, "one message carr
 void init_keep_only(int channel);
 /* lacking is the feature that the launch should try again without, or FEATURE_COUNT. */
 _Noreturn void init_fail(const struct error *err, enum feature lacking);
+/* Returns result, or if that is negative fails with "cannot WHAT" and errno. */
+int init_must(int result, const char *what);
 _Noreturn void init_run(const struct init_setup *setup);
-/* Starts the command and serves the launcher until one of them ends. */
-_Noreturn void init_loop(const struct init_setup *setup, int terminal);

@@ -1,7 +1,5 @@
-#include "sandbox/backend/init_setup.h"
-
 #include "policy/base/message.h"
-#include "sandbox/plan/command_env.h"
+#include "sandbox/backend/init.h"
 #include "sandbox/plan/entries.h"
 
 #include <fcntl.h>
@@ -29,18 +27,16 @@ void init_setup_init(struct init_setup *setup, const struct plan *plan,
 		     const struct kernel_features *kernel, const struct launch *launch,
 		     const char *control_name)
 {
-	struct init_options *options = &setup->options;
-
 	memset(setup, 0, sizeof(*setup));
-	options->confined = plan->confined;
-	options->escalated = plan->escalated;
-	options->own_pids = !plan->inherit_pids;
-	options->own_network = plan->network == PLAN_NETWORK_PROXY;
-	options->listener = plan->trap_writes || plan->trap_reads || plan->trap_connect;
-	options->landlock_abi = kernel->landlock_abi;
-	options->session = launch->session;
-	options->ignored_signals = launch->ignored_signals;
-	options->port_count = plan->allow_ports.count;
+	setup->confined = plan->confined;
+	setup->escalated = plan->escalated;
+	setup->own_pids = !plan->inherit_pids;
+	setup->own_network = plan->network == PLAN_NETWORK_PROXY;
+	setup->listener = plan->trap_writes || plan->trap_reads || plan->trap_connect;
+	setup->landlock_abi = kernel->landlock_abi;
+	setup->session = launch->session;
+	setup->ignored_signals = launch->ignored_signals;
+	setup->port_count = plan->allow_ports.count;
 
 	strlist_add_all(&setup->lists[SETUP_ARGV], launch->argv);
 	command_env_build(&setup->lists[SETUP_ENV], plan, launch->env, control_name);
@@ -66,19 +62,18 @@ void init_setup_release(struct init_setup *setup)
 
 int init_setup_send(const struct init_setup *setup, int socket, int channel, struct error *err)
 {
-	const struct init_options *options = &setup->options;
 	struct message message = { .kind = 1, .fds = { channel }, .fd_count = 1 };
 	int rc;
 
-	message_add_int(&message, options->confined);
-	message_add_int(&message, options->escalated);
-	message_add_int(&message, options->own_pids);
-	message_add_int(&message, options->own_network);
-	message_add_int(&message, options->listener);
-	message_add_int(&message, options->landlock_abi);
-	message_add_int(&message, options->session);
-	message_add_int(&message, (int64_t)options->ignored_signals);
-	message_add_int(&message, (int64_t)options->port_count);
+	message_add_int(&message, setup->confined);
+	message_add_int(&message, setup->escalated);
+	message_add_int(&message, setup->own_pids);
+	message_add_int(&message, setup->own_network);
+	message_add_int(&message, setup->listener);
+	message_add_int(&message, setup->landlock_abi);
+	message_add_int(&message, setup->session);
+	message_add_int(&message, (int64_t)setup->ignored_signals);
+	message_add_int(&message, (int64_t)setup->port_count);
 	for (size_t i = 0; i < SETUP_LIST_COUNT; i++)
 		message_add_texts(&message, setup->lists[i].items);
 	mount_list_pack(&setup->mounts, &message);
@@ -87,27 +82,35 @@ int init_setup_send(const struct init_setup *setup, int socket, int channel, str
 	return rc;
 }
 
+static bool is_complete(const struct init_setup *setup)
+{
+	return setup->lists[SETUP_ARGV].count && setup->lists[SETUP_PROGRAM].count &&
+	       setup->lists[SETUP_CWD].count && (setup->mounts.count || !setup->confined);
+}
+
 int init_setup_receive(struct init_setup *setup, struct error *err)
 {
-	struct init_options *options = &setup->options;
 	struct message message = { 0 };
 
 	if (message_receive(STDIN_FILENO, &message, err) < 0)
 		return error_wrap(err, "the sandbox's setup");
 	memset(setup, 0, sizeof(*setup));
-	options->confined = message_take_flag(&message);
-	options->escalated = message_take_flag(&message);
-	options->own_pids = message_take_flag(&message);
-	options->own_network = message_take_flag(&message);
-	options->listener = message_take_flag(&message);
-	options->landlock_abi = (int)message_take_int(&message, 0, INT_MAX);
-	options->session = (enum sandbox_session)message_take_int(&message, 0, SESSION_TERMINAL);
-	options->ignored_signals = (uint64_t)message_take_int(&message, INT64_MIN, INT64_MAX);
-	options->port_count = (size_t)message_take_int(&message, 0, PLAN_MAX_PORTS);
+	setup->confined = message_take_flag(&message);
+	setup->escalated = message_take_flag(&message);
+	setup->own_pids = message_take_flag(&message);
+	setup->own_network = message_take_flag(&message);
+	setup->listener = message_take_flag(&message);
+	setup->landlock_abi = (int)message_take_int(&message, 0, INT_MAX);
+	setup->session = (enum sandbox_session)message_take_int(&message, 0, SESSION_TERMINAL);
+	setup->ignored_signals = (uint64_t)message_take_int(&message, INT64_MIN, INT64_MAX);
+	setup->port_count = (size_t)message_take_int(&message, 0, PLAN_MAX_PORTS);
 	for (size_t i = 0; i < SETUP_LIST_COUNT; i++)
 		message_take_texts(&message, &setup->lists[i]);
 	mount_list_unpack(&setup->mounts, &message);
-	message.malformed |= message.fd_count != 1 || !setup->lists[SETUP_PROGRAM].count ||
-			     !setup->lists[SETUP_CWD].count;
-	return message_check(&message, err) < 0 ? -1 : message.fds[0];
+	if (message_check(&message, err) < 0)
+		return -1;
+	if (message.fd_count != 1 || !is_complete(setup))
+		return error_set(err, "the sandbox's setup is incomplete");
+	init_keep_only(message.fds[0]);
+	return 0;
 }

@@ -3,7 +3,6 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "policy/config/paths.h"
 #include "sandbox/plan/entries.h"
 
 #include <sys/stat.h>

@@ -1,12 +1,13 @@
-#include "sandbox/backend/mount_watch.h"
-
+/*
+ * A mount vanishes when the host replaces or removes the file under it. A thread watches the host
+ * for that, and mounts the protection again; if it cannot, it ends the sandbox.
+ */
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "policy/base/worker.h"
-#include "sandbox/backend/mount_apply.h"
-#include "sandbox/backend/sandbox_private.h"
+#include "sandbox/backend/backend.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,33 +34,11 @@ enum {
 enum protection { IN_FORCE, PATH_MISSING, MOUNT_MISSING, THROUGH_LINK };
 
 struct mount_watch {
-	struct sandbox *sandbox;
-	struct worker worker;
+	const struct worker *worker;
 	int inotify;
 	bool must_poll;
 	struct map names; /* each part of each protected path */
-	bool failed;
-	struct error failure;
 };
-
-int mount_watch_job(char **args, struct error *err)
-{
-	const char *action = args[0];
-	struct mount_step step = { .kind = text_is(action, "read-only") ? MOUNT_READ : MOUNT_HIDE,
-				   .type = text_is(action, "hide-folder") ? S_IFDIR : S_IFREG };
-
-	if (!action)
-		return error_set(err, "the mount job needs an action");
-	if (sandbox_join(STDIN_FILENO, STDOUT_FILENO) < 0)
-		_exit(errno);
-	step.path = step.source = args[1];
-	if (step.path)
-		_exit(mount_apply_step(AT_FDCWD, &step) < 0 ? errno : 0);
-	if (mount_apply_isolate() < 0 ||
-	    (text_is(action, "seal-system") && mount_apply_seal_system() < 0))
-		_exit(errno);
-	_exit(0);
-}
 
 /* A process that has threads cannot join a user namespace. Fails with errno. */
 static int run_job(const struct sandbox *sandbox, char *action, char *path)
@@ -183,9 +162,8 @@ static void watch_above(struct mount_watch *watch, struct map *watched, const ch
 	free(above);
 }
 
-static void add_watches(struct mount_watch *watch)
+static void add_watches(struct mount_watch *watch, const struct plan *plan)
 {
-	const struct plan *plan = watch->sandbox->state->plan;
 	struct map watched = { 0 };
 
 	watch->must_poll = false;
@@ -214,7 +192,7 @@ static bool saw_protected_name(const struct mount_watch *watch)
 
 static bool stops_within(const struct mount_watch *watch, int ms)
 {
-	return poll(&(struct pollfd){ watch->worker.stop, POLLIN, 0 }, 1, ms) > 0;
+	return poll(&(struct pollfd){ watch->worker->stop, POLLIN, 0 }, 1, ms) > 0;
 }
 
 /* False when it is time to stop. */
@@ -223,59 +201,31 @@ static bool await_change(const struct mount_watch *watch)
 	if (watch->must_poll)
 		return !stops_within(watch, POLL_INTERVAL_MS);
 	do {
-		if (worker_await(&watch->worker, watch->inotify, POLLIN) &&
+		if (worker_await(watch->worker, watch->inotify, POLLIN) &&
 		    saw_protected_name(watch))
 			return true;
 	} while (!stops_within(watch, BATCH_MS));
 	return false;
 }
 
-static void *keep_watch(void *arg)
+void *mount_watch_run(void *arg)
 {
-	struct mount_watch *watch = arg;
-	struct sandbox *sandbox = watch->sandbox;
+	struct sandbox *sandbox = arg;
 	struct sandbox_private *state = sandbox->state;
+	struct mount_watch watch = { .worker = &state->watcher };
 
-	if (stops_within(watch, START_DELAY_MS))
+	if (stops_within(&watch, START_DELAY_MS))
 		return NULL;
-	watch->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	watch.inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	do {
 		/* Watch first, so that a change during the check is not missed. */
-		add_watches(watch);
-		watch->failed = restore_all(sandbox, &watch->failure) < 0;
-		if (watch->failed)
+		add_watches(&watch, state->plan);
+		state->watch_failed = restore_all(sandbox, &state->watch_failure) < 0;
+		if (state->watch_failed)
 			sandbox_kill(sandbox);
 		placeholders_start_sweeper(&state->placeholders, state->plan, sandbox->init);
-	} while (!watch->failed && await_change(watch));
+	} while (!state->watch_failed && await_change(&watch));
+	close(watch.inotify);
+	map_release(&watch.names, NULL);
 	return NULL;
-}
-
-struct mount_watch *mount_watch_start(struct sandbox *sandbox, struct error *err)
-{
-	struct mount_watch *watch = mem_alloc(sizeof(*watch));
-
-	*watch = (struct mount_watch){ .sandbox = sandbox, .inotify = -1 };
-	if (worker_start(&watch->worker, keep_watch, watch, err) == 0)
-		return watch;
-	error_prepend(err, "cannot watch the protected paths");
-	free(watch);
-	return NULL;
-}
-
-int mount_watch_stop(struct mount_watch *watch, struct error *err)
-{
-	int rc = 0;
-
-	if (!watch)
-		return 0;
-	worker_stop(&watch->worker);
-	if (watch->failed) {
-		*err = watch->failure;
-		rc = error_wrap(err, "the run was stopped");
-	}
-	if (watch->inotify >= 0)
-		close(watch->inotify);
-	map_release(&watch->names, NULL);
-	free(watch);
-	return rc;
 }

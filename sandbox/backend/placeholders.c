@@ -85,7 +85,6 @@ static int open_lock(const char *path, const struct stat *status)
 static bool lock_shared(struct placeholders *held, const char *path, const struct stat *found)
 {
 	int lock = open_lock(path, found);
-	struct placeholder *item;
 	struct stat status;
 
 	if (lock < 0)
@@ -95,12 +94,8 @@ static bool lock_shared(struct placeholders *held, const char *path, const struc
 		close(lock);
 		return false;
 	}
-	held->items = mem_grow(held->items, held->count, &held->capacity, sizeof(*item));
-	item = &held->items[held->count++];
-	item->path = mem_strdup(path);
-	item->folder = S_ISDIR(status.st_mode);
-	item->inode = status.st_ino;
-	item->lock = lock;
+	held->items = mem_grow(held->items, held->count, &held->capacity, sizeof(*held->items));
+	held->items[held->count++] = (struct placeholder){ mem_strdup(path), status.st_ino, lock };
 	return true;
 }
 
@@ -169,9 +164,9 @@ static bool remove_one(const struct placeholder *item)
 		return false;
 	if (lstat(item->path, &now) == 0 && now.st_ino == ours.st_ino &&
 	    now.st_dev == ours.st_dev &&
-	    (item->folder ? rmdir(item->path) == 0
-			  : (S_ISFIFO(ours.st_mode) || is_unfilled(item->lock)) &&
-				    unlink(item->path) == 0))
+	    (S_ISDIR(ours.st_mode) ? rmdir(item->path) == 0
+				   : (S_ISFIFO(ours.st_mode) || is_unfilled(item->lock)) &&
+					     unlink(item->path) == 0))
 		return true;
 	fchmod(item->lock, ours.st_mode & 0777);
 	return false;
@@ -223,6 +218,7 @@ void placeholders_start_sweeper(struct placeholders *held, const struct plan *pl
 	strlist_release(&argv);
 }
 
+/* The sweeper. args are paths and their inodes; stdin and stdout are pidfds to wait for. */
 int placeholders_job(char **args, struct error *err)
 {
 	struct deferred_close closing = { 0 };
@@ -239,4 +235,32 @@ int placeholders_job(char **args, struct error *err)
 			return error_errno(err, "cannot wait for the run to end");
 	placeholders_release(&held, &closing);
 	return 0;
+}
+
+void deferred_close_add(struct deferred_close *closing, int fd)
+{
+	struct channel_message *batch = &closing->batch;
+
+	if (batch->fd_count == MESSAGE_MAX_FDS - 1)
+		deferred_close_release(closing);
+	if (fd >= 0)
+		batch->fds[batch->fd_count++] = fd;
+}
+
+/* A socket that is only referenced from its own queue is freed by the kernel's collector thread. */
+void deferred_close_release(struct deferred_close *closing)
+{
+	struct channel_message *batch = &closing->batch;
+	int ends[2] = { -1, -1 };
+
+	if (batch->fd_count > 0 && channel_open(ends) == 0) {
+		batch->fds[batch->fd_count++] = ends[1];
+		channel_send(ends[0], batch);
+	}
+	for (size_t i = 0; i < batch->fd_count; i++)
+		close(batch->fds[i]);
+	batch->fd_count = 0;
+	/* Closing a socket is what starts the collector. */
+	if (ends[0] >= 0)
+		close(ends[0]);
 }

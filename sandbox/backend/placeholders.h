@@ -6,14 +6,26 @@
  */
 #pragma once
 
-#include "sandbox/backend/deferred_close.h"
+#include "sandbox/backend/channel.h"
 #include "sandbox/plan/plan.h"
+
+/*
+ * Removed folders that are still open. The last close of one frees its block, which can wait for
+ * the disk for longer than a whole launch takes. So that close is left to the kernel, which
+ * saves between a tenth and a third of a launch on ext4. Zeroed is empty.
+ */
+struct deferred_close {
+	struct channel_message batch;
+};
+
+/* Takes fd, which may be -1. */
+void deferred_close_add(struct deferred_close *closing, int fd);
+void deferred_close_release(struct deferred_close *closing);
 
 /* Zeroed is empty. */
 struct placeholders {
 	struct placeholder {
 		char *path;
-		bool folder;
 		ino_t inode;
 		int lock;
 	} * items;
@@ -38,5 +50,3 @@ void placeholders_release(struct placeholders *held, struct deferred_close *clos
  * none can be started, the next run in that folder removes them.
  */
 void placeholders_start_sweeper(struct placeholders *held, const struct plan *plan, pid_t init);
-/* That process. args are paths and their inodes; stdin and stdout are pidfds to wait for. */
-MUST_CHECK int placeholders_job(char **args, struct error *err);

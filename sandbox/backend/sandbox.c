@@ -2,14 +2,14 @@
 
 #include "policy/base/hash.h"
 #include "policy/base/mem.h"
-#include "sandbox/backend/channel.h"
-#include "sandbox/backend/mount_watch.h"
-#include "sandbox/backend/sandbox_private.h"
-#include "sandbox/plan/steps.h"
+#include "policy/base/text.h"
+#include "sandbox/backend/backend.h"
+#include "sandbox/plan/entries.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/nsfs.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -18,6 +18,178 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { DESCRIPTOR_COUNT = INIT_PORTS + PLAN_MAX_PORTS };
+
+static int *descriptor(struct sandbox *sandbox, size_t index)
+{
+	int *const fixed[INIT_PORTS] = {
+		[INIT_ROOT] = &sandbox->root,
+		[INIT_MOUNT_NAMESPACE] = &sandbox->mount_namespace,
+		[INIT_LISTENER] = &sandbox->listener,
+		[INIT_CONTROL] = &sandbox->control,
+		[INIT_PROXY] = &sandbox->proxy,
+		[INIT_STDIN] = &sandbox->state->stdin_inside,
+	};
+
+	return index < INIT_PORTS ? fixed[index] : &sandbox->ports[index - INIT_PORTS];
+}
+
+static void clear_descriptors(struct sandbox *sandbox)
+{
+	for (size_t i = 0; i < DESCRIPTOR_COUNT; i++)
+		*descriptor(sandbox, i) = -1;
+	sandbox->events = -1;
+	sandbox->state->child = -1;
+}
+
+/* Ends init, and closes every descriptor that came from it. */
+static void end_init(struct sandbox *sandbox)
+{
+	const struct sandbox_private *state = sandbox->state;
+
+	/* So that whoever reads the file next goes on where the command stopped. */
+	if (state->stdin_inside >= 0) {
+		lseek(state->stdin_given, lseek(state->stdin_inside, 0, SEEK_CUR), SEEK_SET);
+		close(state->stdin_given);
+	}
+	for (size_t i = 0; i < DESCRIPTOR_COUNT; i++)
+		if (*descriptor(sandbox, i) >= 0)
+			close(*descriptor(sandbox, i));
+	if (sandbox->events >= 0) {
+		shutdown(sandbox->events, SHUT_RDWR);
+		close(sandbox->events);
+	}
+	if (state->child > 0)
+		TEMP_FAILURE_RETRY(waitpid(state->child, NULL, 0));
+	clear_descriptors(sandbox);
+}
+
+/* Built while init makes its mounts. */
+static int send_filter(const struct sandbox *sandbox, const struct plan *plan,
+		       const struct launch *launch, struct error *err)
+{
+	struct seccomp_filter filter = { .size = 0 };
+	struct channel_message message = {
+		.kind = CHANNEL_FILTER,
+		.payload = filter.program,
+		.fds = { launch->stdio[0], launch->stdio[1], launch->stdio[2], launch->terminal },
+		.fd_count = launch->session == SESSION_TERMINAL ? 4 : 3,
+	};
+
+	if (plan->confined &&
+	    seccomp_filter_build(&filter, plan, &sandbox->state->kernel, launch->session, err) < 0)
+		return -1;
+	message.payload_len = filter.size;
+	/* An init that is already gone has left its reason to be read. */
+	if (channel_send(sandbox->events, &message) < 0 && errno != EPIPE && errno != ECONNRESET)
+		return error_errno(err, "cannot pass stdio to the sandbox");
+	return 0;
+}
+
+static int explain_early_exit(int errors, enum feature *lacking, struct error *err)
+{
+	char text[512] = "";
+
+	if (pread(errors, text, sizeof(text) - 1, 0) <= 0)
+		return error_set(err, "the sandbox's first process ended before it was ready");
+	text[strcspn(text, "\n")] = '\0';
+	if (strstr(text, "overlay"))
+		*lacking = FEATURE_OVERLAY;
+	return error_set(err, "%s", text);
+}
+
+static int await_ready(struct sandbox *sandbox, int errors, enum feature *lacking,
+		       struct error *err)
+{
+	struct channel_message message = { .payload = err, .payload_len = sizeof(*err) };
+	enum channel_kind kind = channel_receive(sandbox->events, &message);
+
+	if (kind == CHANNEL_FAILED) {
+		*lacking = (enum feature)message.values[0];
+		return -1;
+	}
+	if (kind != CHANNEL_READY)
+		return explain_early_exit(errors, lacking, err);
+	sandbox->init = message.sender;
+	for (size_t i = 0, taken = 0; i < DESCRIPTOR_COUNT && taken < message.fd_count; i++)
+		if (i >= INIT_PORTS || message.values[0] >> i & 1)
+			*descriptor(sandbox, i) = message.fds[taken++];
+	return 0;
+}
+
+int sandbox_listen(int fd, uint16_t port)
+{
+	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) }, { 0 } };
+
+	return bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -1
+									  : listen(fd, SOMAXCONN);
+}
+
+static int listen_on(int fd, uint16_t port, struct error *err)
+{
+	return sandbox_listen(fd, port) < 0
+		       ? error_errno(err, "cannot listen on port %d inside", port)
+		       : 0;
+}
+
+/* Bound here, not in init: the namespaces' owner may bind a port below 1024. */
+static int open_ports(const struct sandbox *sandbox, const struct plan *plan, struct error *err)
+{
+	for (size_t i = 0; i < plan->allow_ports.count; i++)
+		if (listen_on(sandbox->ports[i], plan->allow_ports.numbers[i], err) < 0)
+			return -1;
+	return sandbox->proxy < 0 ? 0 : listen_on(sandbox->proxy, COMMAND_ENV_PROXY_PORT, err);
+}
+
+static const char *terminal_name(const struct launch *launch, char *name, size_t size)
+{
+	for (size_t i = 0; i < COUNT_OF(launch->stdio); i++)
+		if (ttyname_r(launch->stdio[i], name, size) == 0 && text_starts(name, "/dev/pts/"))
+			return name;
+	return NULL;
+}
+
+/*
+ * One try. On success init is confined and waits for CHANNEL_GO. On failure nothing is left of it,
+ * and *lacking is a feature to try without, or FEATURE_COUNT.
+ */
+static int start_init(struct sandbox *sandbox, const struct backend *backend,
+		      const struct launch *launch, enum feature *lacking, struct error *err)
+{
+	struct sandbox_private *state = sandbox->state;
+	struct plan *plan = state->plan;
+	struct init_setup setup;
+	struct backend_start start = { .plan = plan, .setup = &setup, .child = -1, .errors = -1 };
+	char terminal[64];
+	int ends[2], rc;
+
+	*lacking = FEATURE_COUNT;
+	if (channel_open(ends) < 0)
+		return error_errno(err, "cannot make a channel to the sandbox");
+	sandbox->events = ends[0];
+	start.channel = ends[1];
+	init_setup_init(&setup, plan, &state->kernel, launch, sandbox->control_name);
+	if (backend->uses_mounts)
+		mount_list_init(&setup.mounts, plan,
+				terminal_name(launch, terminal, sizeof(terminal)));
+	rc = backend->start(&start, err);
+	state->child = start.child;
+	close(start.channel);
+	if (rc < 0 || send_filter(sandbox, plan, launch, err) < 0 ||
+	    await_ready(sandbox, start.errors, lacking, err) < 0 ||
+	    open_ports(sandbox, plan, err) < 0 ||
+	    (backend->finish && backend->finish(sandbox, err) < 0))
+		rc = -1;
+	if (state->stdin_inside >= 0)
+		state->stdin_given = fcntl(launch->stdio[0], F_DUPFD_CLOEXEC, 0);
+	if (rc < 0)
+		end_init(sandbox);
+	if (start.errors >= 0)
+		close(start.errors);
+	init_setup_release(&setup);
+	return rc;
+}
 
 static const char advice[] =
 	"Nothing was run. On Ubuntu, load the AppArmor profile that comes with approvd; in a "
@@ -39,9 +211,6 @@ static int check_stdio(const struct launch *launch, struct error *err)
 /* Makes the mount points and layers that the host lacks, and notes them in the plan. */
 static int prepare_mounts(struct sandbox_private *state, struct plan *plan, struct error *err)
 {
-	if (state->has_mount_points)
-		return 0;
-	state->has_mount_points = true;
 	if (!plan->escalated)
 		cache_layers_acquire(&state->cache_layers, plan);
 	if (plan->network == PLAN_NETWORK_HOST)
@@ -84,9 +253,8 @@ static int start_with(struct sandbox *sandbox, const struct backend *backend,
 	struct sandbox_private *state = sandbox->state;
 	enum feature lacking;
 
-	state->backend = backend;
 	while (fit_to_kernel(state->plan, &state->kernel, err) == 0) {
-		if (handshake_start(sandbox, launch, &lacking, err) == 0)
+		if (start_init(sandbox, backend, launch, &lacking, err) == 0)
 			return 0;
 		if (lacking >= FEATURE_COUNT || state->kernel.lacks[lacking])
 			break;
@@ -95,20 +263,38 @@ static int start_with(struct sandbox *sandbox, const struct backend *backend,
 	return error_wrap(err, "%s", backend->name);
 }
 
+static int start_command(struct sandbox *sandbox, const struct backend *backend, struct error *err)
+{
+	struct channel_message message = { .kind = CHANNEL_GO };
+	struct sandbox_private *state = sandbox->state;
+
+	state->plan->backend = backend->name;
+	if (channel_send(sandbox->events, &message) < 0 ||
+	    channel_receive(sandbox->events, &message) != CHANNEL_STARTED)
+		return error_set(err, "the sandbox could not start a process");
+	sandbox->command = message.sender;
+	if (backend->uses_mounts &&
+	    worker_start(&state->watcher, mount_watch_run, sandbox, err) < 0)
+		return error_wrap(err, "cannot watch the protected paths");
+	return 0;
+}
+
 static int start_with_any(struct sandbox *sandbox, struct plan *plan, const struct launch *launch,
 			  struct error *err)
 {
 	struct buf failures = BUF_INIT;
+	bool prepared = false;
 	int rc = -1;
 
 	for (const struct backend *backend = backends; backend->name; backend++) {
 		if (!backend_suits(backend, plan->backend, plan->confined))
 			continue;
-		if (backend->uses_mounts && prepare_mounts(sandbox->state, plan, err) < 0)
+		if (backend->uses_mounts && !prepared &&
+		    prepare_mounts(sandbox->state, plan, err) < 0)
 			goto out;
-		rc = start_with(sandbox, backend, launch, err);
-		if (rc == 0) {
-			plan->backend = backend->name;
+		prepared |= backend->uses_mounts;
+		if (start_with(sandbox, backend, launch, err) == 0) {
+			rc = start_command(sandbox, backend, err);
 			goto out;
 		}
 		buf_printf(&failures, "%s%s", failures.len ? "; " : "", err->text);
@@ -121,20 +307,6 @@ out:
 	return rc;
 }
 
-static int start_command(struct sandbox *sandbox, struct error *err)
-{
-	struct channel_message message = { .kind = CHANNEL_GO };
-	struct sandbox_private *state = sandbox->state;
-
-	if (channel_send(sandbox->events, &message) < 0 ||
-	    channel_receive(sandbox->events, &message) != CHANNEL_STARTED)
-		return error_set(err, "the sandbox could not start a process");
-	sandbox->command = message.sender;
-	if (state->backend->uses_mounts && !(state->watch = mount_watch_start(sandbox, err)))
-		return -1;
-	return 0;
-}
-
 int sandbox_launch(struct sandbox **result, struct plan *plan, const struct launch *launch,
 		   struct error *err)
 {
@@ -143,14 +315,14 @@ int sandbox_launch(struct sandbox **result, struct plan *plan, const struct laun
 
 	sandbox->state = mem_alloc(sizeof(*sandbox->state));
 	sandbox->state->plan = plan;
-	handshake_clear(sandbox);
+	clear_descriptors(sandbox);
 	hash_random(unique, sizeof(unique));
 	if (!plan->escalated)
 		snprintf(sandbox->control_name, sizeof(sandbox->control_name), "@approvd-%s",
 			 unique);
 	if (kernel_features_init(&sandbox->state->kernel, err) < 0 ||
 	    (plan->confined && check_stdio(launch, err) < 0) ||
-	    start_with_any(sandbox, plan, launch, err) < 0 || start_command(sandbox, err) < 0) {
+	    start_with_any(sandbox, plan, launch, err) < 0) {
 		sandbox_free(sandbox);
 		return -1;
 	}
@@ -161,14 +333,16 @@ int sandbox_launch(struct sandbox **result, struct plan *plan, const struct laun
 int sandbox_wait(struct sandbox *sandbox, int *status, struct error *err)
 {
 	struct channel_message message = { 0 };
-	struct mount_watch *watch = sandbox->state->watch;
 
 	*status = channel_receive(sandbox->events, &message) == CHANNEL_STATUS ? message.values[0]
 									       : SIGKILL;
 	if (WIFSTOPPED(*status))
 		return 0;
-	sandbox->state->watch = NULL;
-	return mount_watch_stop(watch, err);
+	worker_stop(&sandbox->state->watcher);
+	if (!sandbox->state->watch_failed)
+		return 0;
+	*err = sandbox->state->watch_failure;
+	return error_wrap(err, "the run was stopped");
 }
 
 /* init closes the pipe once it has sent the signal. */
@@ -178,10 +352,7 @@ void sandbox_signal(struct sandbox *sandbox, int signal, bool group)
 	int done[2] = { -1, -1 };
 	bool waits = pipe2(done, O_CLOEXEC) == 0;
 
-	channel_send(sandbox->events, &(struct channel_message){ .kind = CHANNEL_SIGNAL,
-								 .values = { signal, group },
-								 .fds = { done[1] },
-								 .fd_count = waits });
+	channel_tell(sandbox->events, CHANNEL_SIGNAL, signal, group);
 	if (!waits)
 		return;
 	close(done[1]);
@@ -191,7 +362,7 @@ void sandbox_signal(struct sandbox *sandbox, int signal, bool group)
 
 void sandbox_kill(struct sandbox *sandbox)
 {
-	channel_send(sandbox->events, &(struct channel_message){ .kind = CHANNEL_KILL });
+	channel_tell(sandbox->events, CHANNEL_KILL, 0, 0);
 }
 
 /* The answer comes on a channel of its own, so threads need not take turns. */
@@ -228,33 +399,14 @@ int sandbox_join(int mount_namespace, int root)
 void sandbox_free(struct sandbox *sandbox)
 {
 	struct deferred_close closing = { 0 };
-	struct error ignored;
 
 	if (!sandbox)
 		return;
-	mount_watch_stop(sandbox->state->watch, &ignored);
-	handshake_end(sandbox);
+	worker_stop(&sandbox->state->watcher);
+	end_init(sandbox);
 	placeholders_release(&sandbox->state->placeholders, &closing);
 	cache_layers_release(&sandbox->state->cache_layers, &closing);
 	deferred_close_release(&closing);
 	free(sandbox->state);
 	free(sandbox);
-}
-
-json_t *sandbox_describe(const struct plan *plan)
-{
-	const char *unasked = plan->confined ? "auto" : "none";
-	json_t *missing = json_array();
-	struct error ignored;
-	struct kernel_features kernel;
-
-	if (kernel_features_init(&kernel, &ignored) == 0)
-		for (unsigned i = 0; i < FEATURE_COUNT; i++)
-			if (kernel.lacks[i])
-				json_array_append_new(missing, json_string(feature_names[i]));
-	return json_pack("{ss sb si so ss sb}", "backend", plan->backend ? plan->backend : unasked,
-			 "confined", plan->confined, "landlock_abi", kernel.landlock_abi,
-			 "fallbacks", missing, "pid_namespace",
-			 plan->inherit_pids ? "inherit" : "isolate", "holds_writes",
-			 plan->trap_writes);
 }

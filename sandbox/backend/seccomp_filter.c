@@ -1,4 +1,4 @@
-#include "sandbox/backend/seccomp_filter.h"
+#include "sandbox/backend/init.h"
 
 #include "sandbox/backend/trap.h"
 
@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { FLAG_WAIT_KILLABLE_RECV = 1 << 5, SOCKET_TYPE_BITS = 0xf, AS_BINARY_TREE = 2 };
+enum { SOCKET_TYPE_BITS = 0xf, AS_BINARY_TREE = 2 };
 
 enum when {
 	ALWAYS,
@@ -148,18 +148,4 @@ int seccomp_filter_build(struct seccomp_filter *filter, const struct plan *plan,
 	seccomp_release(context);
 	errno = -rc;
 	return rc == 0 ? 0 : error_errno(err, "cannot build the seccomp filter");
-}
-
-int seccomp_filter_load(struct seccomp_filter *filter, bool listener)
-{
-	struct sock_fprog program = { (unsigned short)(filter->size / sizeof(*filter->program)),
-				      filter->program };
-	unsigned flags = listener ? SECCOMP_FILTER_FLAG_NEW_LISTENER | FLAG_WAIT_KILLABLE_RECV : 0;
-	long rc = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
-
-	/* Before Linux 5.19 a handled signal interrupts a held call. */
-	if (rc < 0 && errno == EINVAL && listener)
-		rc = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-			     &program);
-	return (int)rc;
 }

@@ -1,7 +1,7 @@
 #include "policy/base/hash.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "sandbox/backend/sandbox_private.h"
+#include "sandbox/backend/backend.h"
 #include "sandbox/plan/entries.h"
 
 #include <fcntl.h>
@@ -55,23 +55,18 @@ static void show_copy(struct plan *plan, const char *path, const struct buf *tex
 	free(real);
 }
 
-static void follow(struct plan *plan, const char *path, int depth);
-
-static void follow_line(struct plan *plan, char *line, int depth)
+/* Adds the files that the line includes, if it is an Include. */
+static void add_included(glob_t *found, char *line)
 {
 	static const char blanks[] = " \t=\"";
-	char *rest = NULL, *word = strtok_r(line, blanks, &rest);
+	const char *word = strtok_r(line, blanks, &line);
 
 	if (!word || strcasecmp(word, "include") != 0)
 		return;
-	while ((word = strtok_r(NULL, blanks, &rest)) && word[0] != '#') {
+	while ((word = strtok_r(NULL, blanks, &line)) && word[0] != '#') {
 		char *pattern = path_resolve(SSH_FOLDER, word);
-		glob_t found = { 0 };
 
-		if (glob(pattern, 0, NULL, &found) == 0)
-			for (size_t i = 0; i < found.gl_pathc; i++)
-				follow(plan, found.gl_pathv[i], depth + 1);
-		globfree(&found);
+		glob(pattern, found->gl_pathv ? GLOB_APPEND : 0, NULL, found);
 		free(pattern);
 	}
 }
@@ -79,16 +74,18 @@ static void follow_line(struct plan *plan, char *line, int depth)
 static void follow(struct plan *plan, const char *path, int depth)
 {
 	struct buf text = BUF_INIT;
+	glob_t included = { 0 };
 	struct error ignored;
-	char *rest = NULL;
 
 	if (depth <= SSH_MAX_DEPTH && buf_read_file(&text, path, SSH_MAX_BYTES, &ignored) == 0) {
 		if (depth > 0)
 			show_copy(plan, path, &text);
-		for (char *line = text.len ? strtok_r(text.data, "\r\n", &rest) : NULL; line;
-		     line = strtok_r(NULL, "\r\n", &rest))
-			follow_line(plan, line, depth);
+		for (char *rest = text.data; rest;)
+			add_included(&included, strsep(&rest, "\r\n"));
 	}
+	for (size_t i = 0; i < included.gl_pathc; i++)
+		follow(plan, included.gl_pathv[i], depth + 1);
+	globfree(&included);
 	buf_release(&text);
 }
 

@@ -1,5 +1,5 @@
 #include "sandbox/cli/commands.h"
-#include "sandbox/plan/command_env.h"
+#include "sandbox/plan/plan.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -5,7 +5,6 @@
 #include "policy/base/text.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/backend/backend.h"
-#include "sandbox/backend/mount_watch.h"
 #include "sandbox/backend/placeholders.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/inspector/inspector.h"
@@ -19,7 +18,7 @@ static const struct {
 } backend_jobs[] = {
 	{ "native", native_job },
 	{ "bubblewrap", bubblewrap_job },
-	{ "mount", mount_watch_job },
+	{ "mount", mount_job },
 	{ "sweep", placeholders_job },
 };
 

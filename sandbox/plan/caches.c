@@ -2,16 +2,9 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/known/tool_caches.h"
-#include "sandbox/plan/steps.h"
+#include "sandbox/plan/entries.h"
 
 #include <sys/stat.h>
-
-static void locate(struct real_path *real, const struct tool_cache *cache, const char *home)
-{
-	const char *moved = cache->variable ? getenv(cache->variable) : NULL;
-
-	real_path_init(real, home, moved && moved[0] == '/' ? moved : cache->path);
-}
 
 /* A program in a layer would be on the next run's PATH, and an edit to a project would vanish. */
 static void keep_out_of_layer(struct plan *plan, const char *cache, const char *name)
@@ -26,14 +19,14 @@ static void keep_out_of_layer(struct plan *plan, const char *cache, const char *
 
 void caches_plan(struct plan *plan, const char *home)
 {
-	plan->home = mem_strdup(home);
 	for (size_t i = 0; tool_caches[i].path; i++) {
-		const struct plan_entry *covering;
+		const char *moved =
+			tool_caches[i].variable ? getenv(tool_caches[i].variable) : NULL;
 		struct real_path real;
 
-		locate(&real, &tool_caches[i], home);
-		covering = plan_entry_for(plan, real.path);
-		if (real.type == S_IFDIR && covering->access == PLAN_READ &&
+		real_path_init(&real, home, moved && moved[0] == '/' ? moved : tool_caches[i].path);
+		strlist_add(&plan->cache_paths, real.path);
+		if (real.type == S_IFDIR && plan_entry_for(plan, real.path)->access == PLAN_READ &&
 		    !entries_find(plan, real.path) && !path_within(home, real.path)) {
 			entries_put(plan, real.path, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
 			keep_out_of_layer(plan, real.path, "bin");
@@ -46,16 +39,12 @@ void caches_plan(struct plan *plan, const char *home)
 void caches_redirect(struct plan *plan)
 {
 	strlist_release(&plan->set_variables);
-	for (size_t i = 0; plan->own_cache && tool_caches[i].path; i++) {
-		struct real_path real;
-
-		locate(&real, &tool_caches[i], plan->home);
-		if (tool_caches[i].variable && plan_access(plan, real.path) != PLAN_WRITE)
+	for (size_t i = 0; plan->own_cache && i < plan->cache_paths.count; i++)
+		if (tool_caches[i].variable &&
+		    plan_access(plan, plan->cache_paths.items[i]) != PLAN_WRITE)
 			strlist_take(&plan->set_variables,
 				     mem_printf("%s=%s/%s", tool_caches[i].variable,
 						plan->own_cache, tool_caches[i].path));
-		real_path_release(&real);
-	}
 }
 
 void caches_drop_overlays(struct plan *plan)

@@ -2,7 +2,7 @@
 #include "policy/base/mem.h"
 #include "policy/base/program.h"
 #include "policy/known/secret_files.h"
-#include "sandbox/plan/steps.h"
+#include "sandbox/plan/entries.h"
 
 #include <fts.h>
 #include <limits.h>

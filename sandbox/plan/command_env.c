@@ -1,4 +1,4 @@
-#include "sandbox/plan/command_env.h"
+#include "sandbox/plan/plan.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
@@ -18,18 +18,13 @@ static const char *const proxy_names[] = {
 	"https_proxy", "all_proxy",   "npm_config_proxy", "npm_config_https_proxy",
 };
 
-static bool names_proxy(const char *name)
-{
-	size_t len = strlen(name);
-
-	return len >= 6 && strcasecmp(name + len - 6, "_proxy") == 0;
-}
-
 static bool withholds(const struct plan *plan, const char *name, const char *value)
 {
+	const char *suffix = strrchr(name, '_');
+
 	if (text_is(name, "APPROVD_TOKEN") || text_is(name, CONTROL_SOCKET_VARIABLE))
 		return true;
-	if (plan->network != PLAN_NETWORK_HOST && names_proxy(name))
+	if (plan->network != PLAN_NETWORK_HOST && suffix && strcasecmp(suffix, "_proxy") == 0)
 		return true;
 	if (!plan->withholds_secrets || strlist_has(&plan->kept_variables, name))
 		return false;

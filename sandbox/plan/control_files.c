@@ -2,7 +2,7 @@
 #include "policy/base/path.h"
 #include "policy/base/text.h"
 #include "policy/known/git.h"
-#include "sandbox/plan/steps.h"
+#include "sandbox/plan/entries.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 #include "policy/config/paths.h"
-#include "sandbox/plan/command_env.h"
+#include "sandbox/plan/plan.h"
 
 #include <unistd.h>
 
@@ -18,11 +18,6 @@ static const char *const origin_names[] = {
 	[ORIGIN_AGENT] = "agent",     [ORIGIN_CREDENTIAL] = "credential",
 	[ORIGIN_CONTROL] = "control", [ORIGIN_CACHE] = "cache",
 	[ORIGIN_SYSTEM] = "system",
-};
-
-static const char *const network_names[] = {
-	[PLAN_NETWORK_PROXY] = "proxy",
-	[PLAN_NETWORK_HOST] = "allow_all",
 };
 
 static json_t *describe_entries(const struct plan *plan)
@@ -73,6 +68,7 @@ static json_t *describe_withheld(const struct plan *plan)
 json_t *plan_describe(const struct plan *plan, char *const *argv)
 {
 	bool has_command = argv && argv[0];
+	const char *network = plan->network == PLAN_NETWORK_HOST ? "allow_all" : "proxy";
 	json_t *root = json_object();
 
 	doc_set_int(root, "dry_run_schema_version", DRY_RUN_SCHEMA_VERSION);
@@ -85,8 +81,7 @@ json_t *plan_describe(const struct plan *plan, char *const *argv)
 		json_pack("{ss sb}", "name", plan->agent, "detected", plan->agent_detected));
 	json_object_set_new(root, "file_grants", describe_entries(plan));
 	json_object_set_new(root, "deny_patterns", describe_globs(plan));
-	doc_set_text(root, "network",
-		     plan->blocks_hosts ? "block_all" : network_names[plan->network]);
+	doc_set_text(root, "network", plan->blocks_hosts ? "block_all" : network);
 	json_object_set_new(root, "unix_socket_grants", doc_texts(plan->unix_sockets.items));
 	json_object_set_new(root, "local_host_tcp_grants", describe_ports(&plan->allow_ports));
 	json_object_set_new(root, "published_ports", describe_ports(&plan->publish_ports));

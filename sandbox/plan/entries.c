@@ -2,7 +2,6 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
-#include "policy/config/paths.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -159,16 +158,6 @@ void entries_sort(struct plan *plan)
 {
 	qsort(plan->entries, plan->entry_count, sizeof(*plan->entries), compare_paths);
 	reindex(plan);
-}
-
-void entries_release(struct plan *plan)
-{
-	for (size_t i = 0; i < plan->entry_count; i++) {
-		free(plan->entries[i].path);
-		free(plan->entries[i].source);
-	}
-	free(plan->entries);
-	map_release(&plan->entry_index, NULL);
 }
 
 bool plan_has_placeholder_mark(const struct stat *status)

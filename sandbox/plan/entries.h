@@ -3,6 +3,7 @@
 
 #include "policy/base/path.h"
 #include "policy/base/real_path.h"
+#include "policy/config/paths.h"
 #include "sandbox/plan/plan.h"
 
 /* The entry for exactly this path, or NULL. Valid, as all entries are, until the next change. */
@@ -23,4 +24,28 @@ void entries_restrict(struct plan *plan, const char *base, const char *path,
 /* Drops the entries strictly below path. */
 void entries_clear_below(struct plan *plan, const char *path);
 void entries_sort(struct plan *plan);
-void entries_release(struct plan *plan);
+
+/* What follows are steps of plan_new(), in its order. */
+
+/*
+ * Adds an ORIGIN_CACHE entry for each package or build cache that would be read-only. Inside, it
+ * reads as the host's copy and writes to a layer of the workspace's, so a build needs no review and
+ * cannot poison the host's cache.
+ */
+void caches_plan(struct plan *plan, const char *home);
+void closed_paths_add_credentials(struct plan *plan, const char *home,
+				  const struct strlist *of_agents);
+/* Makes .git and the agents' control files read-only. */
+void control_files_protect(struct plan *plan, const struct config_paths *paths,
+			   const struct plan_protections *agents, const struct plan_preset *preset);
+/* Closes what the deny patterns match now. */
+MUST_CHECK int closed_paths_add_globs(struct plan *plan, const struct config_paths *paths,
+				      struct error *err);
+/* Closes approvd's configuration and state, and protects its programs. Nothing overrides this. */
+void closed_paths_add_own(struct plan *plan, const struct config *config,
+			  const struct plan_preset *preset);
+
+/* For the launch: sets the variable of each unwritable cache to a folder in plan.own_cache. */
+void caches_redirect(struct plan *plan);
+/* Without overlays: leaves the host's caches read-only, and points each tool at an empty one. */
+void caches_drop_overlays(struct plan *plan);

@@ -7,6 +7,7 @@
 
 #include "policy/base/doc.h"
 #include "policy/base/map.h"
+#include "policy/base/strlist.h"
 
 struct config;
 struct path_rule;
@@ -105,9 +106,9 @@ struct plan {
 	char *agent;
 	bool agent_detected;
 	char *cwd;
-	char *home;               /* where caches are looked for; NULL if none is to be writable */
-	char *own_cache;          /* the launch puts caches here that the host does not have */
-	struct strlist workspace; /* cwd, then the added roots; without the temporary folders */
+	struct strlist cache_paths; /* of each of tool_caches; empty if none is to be writable */
+	char *own_cache;            /* the launch puts caches here that the host does not have */
+	struct strlist workspace;   /* cwd, then the added roots; without the temporary folders */
 	struct plan_entry *entries; /* sorted, so that a folder comes before what is in it */
 	size_t entry_count;
 	size_t entry_capacity;
@@ -158,3 +159,23 @@ bool plan_has_placeholder_mark(const struct stat *status);
 
 /* What --dry-run prints. The caller owns it. */
 MUST_CHECK json_t *plan_describe(const struct plan *plan, char *const *argv);
+
+/* Names the control socket inside: "@" and an abstract name, which nothing inside can replace. */
+#define CONTROL_SOCKET_VARIABLE "APPROVD_SOCKET"
+
+/* Above the range that Linux hands out, so that no server inside is likely to want it. */
+enum { COMMAND_ENV_PROXY_PORT = 61080 };
+
+/* variable is NAME=value. */
+bool command_env_withholds(const struct plan *plan, const char *variable);
+/* Fills an empty list: inherited, less secrets, plus what the sandbox adds. control_name may be "".
+ */
+void command_env_build(struct strlist *env, const struct plan *plan, char *const *inherited,
+		       const char *control_name);
+
+/* Whether the sandbox could leave a program in this folder, or make its name lead elsewhere. */
+bool search_path_is_exposed(const struct plan *plan, const char *folder);
+/* Whether NAME=value is a list of folders with programs, libraries or modules. */
+bool search_path_is_variable(const char *variable);
+/* Adds NAME=value to an environment. If it is such a list, exposed folders are left out. */
+void search_path_add_guarded(struct strlist *env, const struct plan *plan, const char *variable);

@@ -1,4 +1,3 @@
-#include "sandbox/plan/search_path.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/path.h"

@@ -4,7 +4,7 @@
 #include "policy/base/program.h"
 #include "policy/base/text.h"
 #include "sandbox/backend/sandbox.h"
-#include "sandbox/plan/search_path.h"
+#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"

@@ -6,7 +6,7 @@
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/config/model_choice.h"
-#include "sandbox/plan/search_path.h"
+#include "sandbox/plan/plan.h"
 
 #include <errno.h>
 #include <fcntl.h>

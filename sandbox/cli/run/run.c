@@ -5,7 +5,7 @@
 #include "policy/base/worker.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/run/signals.h"
-#include "sandbox/plan/command_env.h"
+#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"

@@ -5,7 +5,7 @@
 #include "policy/base/text.h"
 #include "policy/rules/assessment.h"
 #include "policy/shell/script.h"
-#include "sandbox/plan/search_path.h"
+#include "sandbox/plan/plan.h"
 
 /* A cd leads only where the caller could have started. A filter is said to look at ".". */
 static void note_file(const struct part *part, const struct word *word, enum use use, void *file)

@@ -63,8 +63,9 @@ os.mkdir('aside'); os.rename('old', 'aside/old'); shutil.rmtree('aside')"""))
 def test_a_commits_grant_reaches_no_control_file_by_a_detour(box, once, steps, record):
     box.sh("git init -q; git commit -q --allow-empty -m first; git worktree add -q ~/side")
     box.write("app/.git/hooks/pre-commit", f"#!/bin/sh\ncd .git\n{python(steps)}\n", 0o755)
-    assert box.run("git commit -q --allow-empty -m second").returncode != 0
-    assert asked(box) == ["write ~/app/.git/**", record]
+    result = box.run("git commit -q --allow-empty -m second")
+    assert result.returncode != 0
+    assert asked(box) == ["write ~/app/.git/**", record], result.stderr
 
 
 @pytest.mark.parametrize("path", [".codex/notes", ".claude/x.git/notes"])

@@ -282,7 +282,8 @@ def test_publish_shows_a_server_on_the_hosts_loopback(box, family, address):
         result = box.run("true", "--publish", port)
         assert result.returncode == 125 and f"cannot publish port {port}" in result.stderr
     script = (f"import socket; s = socket.create_server(('{address}', {port}), "
-              f"family=socket.{family}); print(flush=True); s.accept()[0].sendall(b'inside')")
+              f"family=socket.{family}); print(flush=True); c = s.accept()[0]; "
+              "c.sendall(b'inside'); c.shutdown(socket.SHUT_WR); c.recv(1)")
     with box.spawn("approvd", "run", "--publish", port, "--", "/usr/bin/python3", "-c",
                    script) as run:
         run.stdout.readline()

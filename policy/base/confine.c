@@ -26,22 +26,18 @@ enum need {
 /* The calls that each need allows, by name, since not every processor has every one. */
 static const char *const allowed_calls[NEED_COUNT] = {
 	[NEED_NOTHING] = "brk mmap munmap mremap mprotect madvise futex rseq set_robust_list exit "
-			 "exit_group "
-			 "getpid gettid getuid geteuid getgid getegid getrandom sched_yield "
-			 "sched_getaffinity "
-			 "rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall "
-			 "clock_gettime "
-			 "clock_getres gettimeofday nanosleep clock_nanosleep read readv pread64 "
-			 "write writev "
-			 "close lseek fstat dup dup2 dup3 pipe pipe2 splice poll ppoll select "
-			 "pselect6 eventfd2 "
-			 "epoll_create1 epoll_ctl epoll_wait epoll_pwait recvfrom recvmsg shutdown "
-			 "getsockopt setsockopt getsockname getpeername",
+			 "exit_group getpid gettid getuid geteuid getgid getegid getrandom "
+			 "sched_yield sched_getaffinity rt_sigaction rt_sigprocmask rt_sigreturn "
+			 "sigaltstack restart_syscall clock_gettime clock_getres gettimeofday "
+			 "nanosleep clock_nanosleep read readv pread64 write writev close lseek "
+			 "fstat dup dup2 dup3 pipe pipe2 splice poll ppoll select pselect6 "
+			 "eventfd2 epoll_create1 epoll_ctl epoll_wait epoll_pwait recvfrom recvmsg "
+			 "shutdown getsockopt setsockopt getsockname getpeername",
 	[NEED_READING] = "stat lstat newfstatat statx fstatfs statfs access faccessat faccessat2 "
 			 "openat2 readlink readlinkat getdents64 getcwd",
+	/* No fchmod or fchown: Landlock would let them change any file that can be read. */
 	[NEED_WRITING] = "open openat pwrite64 fsync fdatasync ftruncate fallocate flock mkdir "
-			 "mkdirat unlink unlinkat rmdir rename renameat renameat2 fchmod fchown "
-			 "umask mknodat memfd_create",
+			 "mkdirat unlink unlinkat rmdir umask mknodat memfd_create",
 	[NEED_NETWORK] = "bind listen accept accept4 connect sendmmsg recvmmsg "
 			 "uname sysinfo signalfd4 timerfd_create timerfd_settime",
 	/* The leak check stops the threads from a process of its own. */
@@ -141,16 +137,13 @@ static int limit_calls(const struct confinement *confinement, struct error *err)
 	return rc == 0 ? 0 : error_errno(err, "cannot load a seccomp filter");
 }
 
-static void allow_paths(const struct landlock *landlock, const struct strlist *paths,
-			uint64_t rights)
+static void allow_paths(const struct landlock *landlock, char *const *paths, uint64_t rights)
 {
-	for (size_t i = 0; i < paths->count; i++) {
-		int fd = open(paths->items[i], O_PATH | O_CLOEXEC);
+	for (; paths && *paths; paths++) {
+		int fd = open(*paths, O_PATH | O_CLOEXEC);
 
-		if (fd >= 0) {
-			landlock_allow(landlock, fd, rights);
-			close(fd);
-		}
+		landlock_allow(landlock, fd, rights);
+		close(fd);
 	}
 }
 
@@ -162,16 +155,14 @@ static int limit_paths(const struct confinement *confinement, struct error *err)
 			  LANDLOCK_READ | LANDLOCK_WRITE | LANDLOCK_ACCESS_FS_EXECUTE,
 			  LANDLOCK_OWN_SIGNALS | LANDLOCK_OWN_ABSTRACT_SOCKETS, err) < 0)
 		return -1;
-	allow_paths(&landlock, &confinement->readable, LANDLOCK_READ);
-	allow_paths(&landlock, &confinement->writable, LANDLOCK_READ | LANDLOCK_WRITE);
-	allow_paths(&landlock, &confinement->removable, LANDLOCK_ACCESS_FS_REMOVE_FILE);
+	allow_paths(&landlock, confinement->readable.items, LANDLOCK_READ);
+	allow_paths(&landlock, confinement->writable.items, LANDLOCK_READ | LANDLOCK_WRITE);
+	allow_paths(&landlock, confinement->removable.items, LANDLOCK_ACCESS_FS_REMOVE_FILE);
 	if (confinement->lists_folders)
-		allow_paths(&landlock, &(struct strlist){ (char *[]){ "/" }, 1, 1 },
-			    LANDLOCK_ACCESS_FS_READ_DIR);
+		allow_paths(&landlock, (char *[]){ "/", NULL }, LANDLOCK_ACCESS_FS_READ_DIR);
 	/* A sanitizer looks for the threads in /proc, and the tests have it report to TMPDIR. */
-	if (IS_SANITIZED && confinement->writable.count && getenv("TMPDIR"))
-		allow_paths(&landlock,
-			    &(struct strlist){ (char *[]){ "/proc", getenv("TMPDIR") }, 2, 2 },
+	if (IS_SANITIZED && confinement->writable.count)
+		allow_paths(&landlock, (char *[]){ "/proc", getenv("TMPDIR"), NULL },
 			    LANDLOCK_READ | LANDLOCK_WRITE);
 	return landlock_enforce(&landlock, err);
 }
@@ -181,18 +172,27 @@ void confine_memory(void)
 	prctl(PR_SET_DUMPABLE, 0);
 }
 
-int confine(const struct confinement *confinement, struct error *err)
+/* Root may reach a user's store only by overriding its mode, so a writer keeps that one. */
+static int drop_capabilities(bool writes, struct error *err)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
+	if (writes && syscall(SYS_capget, &header, held) == 0)
+		kept->effective = kept->permitted = held->effective & CAP_TO_MASK(CAP_DAC_OVERRIDE);
+	if (syscall(SYS_capset, &header, kept) < 0)
+		return error_errno(err, "cannot drop capabilities");
+	return 0;
+}
+
+int confine(const struct confinement *confinement, struct error *err)
+{
 	confine_memory();
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return error_errno(err, "cannot set no_new_privs");
-	if (limit_paths(confinement, err) < 0)
+	if (limit_paths(confinement, err) < 0 ||
+	    drop_capabilities(confinement->writable.count, err) < 0)
 		return -1;
-	/* Root may reach a user's store only by its capabilities, so a writer keeps them. */
-	if (!confinement->writable.count && syscall(SYS_capset, &header, none) < 0)
-		return error_errno(err, "cannot drop capabilities");
 	return limit_calls(confinement, err);
 }

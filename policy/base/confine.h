@@ -23,6 +23,5 @@ struct confinement {
  * seccomp limits the kinds of call; which paths is up to Landlock, where the kernel has it.
  */
 MUST_CHECK int confine(const struct confinement *confinement, struct error *err);
-/* For a process that holds keys: it dumps no core, and others of its user cannot read its memory.
- */
+/* For a process that holds keys: it dumps no core, and its user's others cannot read it. */
 void confine_memory(void);

@@ -34,8 +34,7 @@ struct landlock {
 
 /* 0 when the kernel has no Landlock. */
 int landlock_abi(void);
-/* Starts a ruleset that denies these rights and limits these scopes, as far as that ABI has them.
- */
+/* Starts a ruleset that denies these rights and limits these scopes, if that ABI has them. */
 MUST_CHECK int landlock_init(struct landlock *landlock, int abi, uint64_t files, uint64_t scopes,
 			     struct error *err);
 /* Grants rights at and below fd, which may be -1. A rule that cannot be added grants nothing. */

@@ -36,21 +36,16 @@ static const struct vendor {
 	{ .name = "lmstudio", .wire_api = WIRE_CHAT, .base_url = "http://localhost:1234/v1" },
 };
 
-/* What libcurl and the vendors' clients read. */
-static const char *const network_variables[] = {
+const char *const model_choice_proxy_variables[] = {
 	"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy",
 	"ALL_PROXY",  "no_proxy",    "NO_PROXY",
 };
+
+/* What the vendors' clients read. */
 static const char *const client_variables[] = {
-	"PATH",
-	"CLAUDE_CONFIG_DIR",
-	"CLAUDE_CODE_OAUTH_TOKEN",
-	"ANTHROPIC_AUTH_TOKEN",
-	"ANTHROPIC_BASE_URL",
-	"ANTHROPIC_CUSTOM_HEADERS",
-	"CODEX_HOME",
-	"CODEX_API_KEY",
-	"OPENAI_BASE_URL",
+	"CLAUDE_CONFIG_DIR",  "CLAUDE_CODE_OAUTH_TOKEN",  "ANTHROPIC_AUTH_TOKEN",
+	"ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "CODEX_HOME",
+	"CODEX_API_KEY",      "OPENAI_BASE_URL",          "PATH",
 };
 
 static const char *variable(const char *name)
@@ -252,7 +247,7 @@ void model_choice_hash(const struct config *config, const char *agent, struct ha
 	struct error err;
 	int count = model_choice_list(config, agent, choices, &err);
 
-	hash_variables(hash, network_variables, COUNT_OF(network_variables));
+	hash_variables(hash, model_choice_proxy_variables, COUNT_OF(model_choice_proxy_variables));
 	for (int i = 0; i < count; i++) {
 		const struct config_provider *provider = &choices[i].provider;
 		const char *header;

@@ -20,6 +20,9 @@ enum { MODEL_CHOICE_MAX = 8 };
  */
 #define AGENT_API_VARIABLE "APPROVD_AGENT_API"
 
+/* What libcurl reads. */
+extern const char *const model_choice_proxy_variables[7];
+
 /* Strings are borrowed from the configuration, the environment or constants. */
 struct model_choice {
 	const char *model; /* NULL only for a command that is no vendor's client */

@@ -21,19 +21,15 @@ static void add_system_paths(struct strlist *readable)
 	free(resolver);
 }
 
-/* Such a name is looked up through Avahi's Unix socket. */
-static bool needs_mdns(const char *text)
-{
-	struct error ignored;
-	struct url url;
-
-	return text && url_parse(&url, text, strlen(text), &ignored) == 0 && url.host.len > 6 &&
-	       strncasecmp(url.host.text + url.host.len - 6, ".local", 6) == 0;
-}
-
+/* Either may be NULL. A name that ends in .local is looked up through Avahi's Unix socket. */
 static void add_server(struct confinement *confinement, const char *url, const char *ca_file)
 {
-	confinement->unix_sockets |= needs_mdns(url);
+	struct error ignored;
+	struct url parts;
+
+	if (url && url_parse(&parts, url, strlen(url), &ignored) == 0 && parts.host.len > 6 &&
+	    strncasecmp(parts.host.text + parts.host.len - 6, ".local", 6) == 0)
+		confinement->unix_sockets = true;
 	if (ca_file)
 		strlist_add(&confinement->readable, ca_file);
 }
@@ -52,7 +48,11 @@ int self_confine(struct loop *loop, const struct monitor_options *options, struc
 	strlist_take(&confinement.removable, path_state("run"));
 	add_server(&confinement, config->endpoint, config->endpoint_ca_file);
 	add_server(&confinement, config->server.webhook_url, NULL);
+	for (size_t i = 0; i < COUNT_OF(model_choice_proxy_variables); i++)
+		if (strncasecmp(model_choice_proxy_variables[i], "no_", 3) != 0)
+			add_server(&confinement, getenv(model_choice_proxy_variables[i]), NULL);
 	for (int i = 0; i < count; i++) {
+		add_server(&confinement, choices[i].provider.proxy, NULL);
 		add_server(&confinement, choices[i].provider.base_url, choices[i].provider.ca_file);
 		needs_monitor |= choices[i].provider.wire_api == WIRE_COMMAND;
 	}

@@ -1,5 +1,4 @@
-/* How a process that reviews hostile records is held to its store, its configuration and its model.
- */
+/* Holds a process that reviews hostile records to its store, configuration and model. */
 #pragma once
 
 #include "reviewer/model/monitor.h"

@@ -17,6 +17,7 @@ from support.postgres import Postgres
 from support.records import INCOMPLETE, command, summary
 
 DEPLOY = command("./deploy.sh")
+CAP_DAC_OVERRIDE = 1 << 1
 LANDLOCK_CREATE_RULESET = 444
 needs_landlock = pytest.mark.skipif(ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, 0, 0, 1) < 1,
                                     reason="the kernel has no Landlock")
@@ -67,6 +68,17 @@ def test_only_its_own_files_are_within_reach(box, kind, db):
 
 
 @both_kinds
+def test_it_changes_no_mode_or_owner_of_what_it_can_open(box, kind):
+    certificate = box.write("ca.pem", "")
+    box.write(box.config, '[auto_review]\nmodel = "m"\nmodel_provider = "p"\n[model_providers.p]\n'
+                          f'base_url = "https://localhost"\nca_file = "{certificate}"')
+    folder = box.write(".ssh/id_ed25519", "key", 0o600).parent
+    acts = [f"{act}:{path}" for act in ("chmod", "chown") for path in (certificate, folder, box.db)]
+    assert probe(box, kind, f"read:{certificate}", *acts) == ["yes"] + ["no"] * len(acts)
+    assert probe(box, "unconfined", *acts) == ["yes"] * len(acts)
+
+
+@both_kinds
 def test_it_reaches_no_program_process_or_unix_socket(box, kind):
     other = box.spawn("cat")
     with socket.socket(socket.AF_UNIX) as listener:
@@ -79,6 +91,23 @@ def test_it_reaches_no_program_process_or_unix_socket(box, kind):
     other.communicate()
 
 
+@pytest.mark.parametrize("host, expected", [("proxy.local", "yes"), ("localhost", "no")])
+def test_a_proxy_with_a_local_name_can_be_looked_up(box, host, expected):
+    provider = ('[auto_review]\nmodel = "m"\nmodel_provider = "p"\n'
+                '[model_providers.p]\nbase_url = "https://localhost"\n')
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(box.root / "mdns"))
+        listener.listen()
+        (box.root / "mdns").chmod(0o777)
+        box.write(box.config, f'{provider}proxy = "http://{host}:3128"')
+        assert probe(box, "local", f"connect:{box.root}/mdns") == [expected]
+        box.write(box.config, provider)
+        for name in "https_proxy", "ALL_PROXY":
+            box.env[name] = f"{host}:3128"
+            assert probe(box, "local", f"connect:{box.root}/mdns") == [expected]
+            del box.env[name]
+
+
 @both_kinds
 def test_the_monitor_runs_only_what_the_configuration_names(box, kind):
     box.write(box.config, command_config("touch", str(box.home / "named")))
@@ -89,6 +118,7 @@ def test_the_monitor_runs_only_what_the_configuration_names(box, kind):
 def assert_confined(pid):
     assert (status(pid)["NoNewPrivs"], status(pid)["Seccomp"]) == ("1", "2")
     assert all(status(task.name)["Seccomp"] == "2" for task in Path(f"/proc/{pid}/task").iterdir())
+    assert int(status(pid)["CapPrm"], 16) & ~CAP_DAC_OVERRIDE == 0
     assert re.search(r"Max core file size +0 +0", Path(f"/proc/{pid}/limits").read_text())
     assert Path(f"/proc/{pid}/environ").stat().st_uid == 0, "it is dumpable"
 

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -48,6 +49,10 @@ static bool can(const char *act, char *target)
 		return open(target, O_WRONLY | O_CREAT, 0600) >= 0;
 	if (text_is(act, "delete"))
 		return unlink(target) == 0;
+	if (text_is(act, "chmod"))
+		return fchmod(open(target, O_RDONLY), 0777) == 0;
+	if (text_is(act, "chown"))
+		return fchown(open(target, O_RDONLY), getuid(), getgid()) == 0;
 	if (text_is(act, "execute"))
 		return execv(target, (char *[]){ target, NULL }) == 0;
 	if (text_is(act, "trace"))

@@ -112,18 +112,18 @@ int endpoint_call(const struct config *config, struct endpoint_request request,
 		  struct audit_answer *answer, struct error *err)
 {
 	struct blocking_call call = { answer, err, -1 };
-	struct http_retry *retry;
+	struct http_retry retry;
 	struct loop *loop;
 
 	buf_set_len(&answer->body, 0);
 	if (endpoint_check(config, err) < 0 || !(loop = loop_new(err)))
 		return -1;
-	retry = http_retry_new(loop);
+	retry = HTTP_RETRY_INIT(loop);
 	request.wait_ms = COMMAND_WAIT_MS;
-	endpoint_send(config, retry, &request, keep_reply, &call);
-	while (http_retry_busy(retry))
+	endpoint_send(config, &retry, &request, keep_reply, &call);
+	while (retry.count)
 		loop_turn(loop);
-	http_retry_free(retry);
+	http_retry_release(&retry);
 	loop_free(loop);
 	return call.rc;
 }

@@ -27,7 +27,7 @@ static void send_on(struct forward *forward, const struct endpoint_request *requ
 	struct api_call *call = forward->call;
 
 	forward->pending =
-		endpoint_send(call->server->config, call->server->retry, request, done, forward);
+		endpoint_send(call->server->config, &call->server->retry, request, done, forward);
 	call->exchange->hung_up = on_hang_up;
 	call->exchange->hung_up_arg = forward;
 }

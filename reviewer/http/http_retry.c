@@ -6,30 +6,17 @@
 
 #include <sys/queue.h>
 
-enum { MAX_CONNECTIONS = 256 };
-
 static const struct backoff backoff = {
 	.max_tries = 6, .first_ms = 50, .jitter_percent = 50, .jitters_retry_after = true
-};
-
-struct http_retry {
-	struct loop *loop;
-	struct transport *transport; /* made at first need: most servers send nothing */
-	LIST_HEAD(, http_retry_request) requests;
-	size_t count;
 };
 
 struct http_retry_request {
 	struct http_retry *retry;
 	LIST_ENTRY(http_retry_request) link;
-	char *url;
-	char *ca_file;
+	struct transport_request request; /* owns its strings, and points to the next two */
 	struct strlist headers;
 	struct buf body;
-	bool post;
-	int64_t timeout_ms;
 	int64_t deadline_ms;
-	size_t max_reply_bytes;
 	int failures;
 	struct transfer *transfer;
 	struct loop_timer pause;
@@ -37,40 +24,24 @@ struct http_retry_request {
 	void *arg;
 };
 
-struct http_retry *http_retry_new(struct loop *loop)
+void http_retry_release(struct http_retry *retry)
 {
-	struct http_retry *retry = mem_alloc(sizeof(*retry));
-
-	retry->loop = loop;
-	return retry;
-}
-
-void http_retry_free(struct http_retry *retry)
-{
-	if (!retry)
-		return;
 	for (struct http_retry_request *pending = LIST_FIRST(&retry->requests), *next; pending;
 	     pending = next) {
 		next = LIST_NEXT(pending, link);
 		http_retry_cancel(pending);
 	}
-	transport_free(retry->transport);
-	free(retry);
-}
-
-size_t http_retry_busy(const struct http_retry *retry)
-{
-	return retry->count;
+	transport_release(&retry->transport);
 }
 
 void http_retry_cancel(struct http_retry_request *pending)
 {
 	transport_cancel(pending->transfer);
-	loop_stop_timer(pending->retry->loop, &pending->pause);
+	loop_stop_timer(pending->retry->transport.loop, &pending->pause);
 	LIST_REMOVE(pending, link);
 	pending->retry->count--;
-	free(pending->url);
-	free(pending->ca_file);
+	free((char *)pending->request.url);
+	free((char *)pending->request.ca_file);
 	strlist_release(&pending->headers);
 	buf_release(&pending->body);
 	free(pending);
@@ -99,7 +70,7 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 
 	pending->transfer = NULL;
 	if (pause >= 0) {
-		loop_start_timer(pending->retry->loop, &pending->pause, pause);
+		loop_start_timer(pending->retry->transport.loop, &pending->pause, pause);
 		return;
 	}
 	pending->done(pending->arg, reply);
@@ -110,18 +81,12 @@ static void try_once(void *arg)
 {
 	struct http_retry_request *pending = arg;
 	int64_t left = pending->deadline_ms - clock_steady_ms();
-	struct transport_request request = {
-		.url = pending->url,
-		.headers = &pending->headers,
-		.body = pending->post ? &pending->body : NULL,
-		.ca_file = pending->ca_file,
-		.timeout_ms = pending->timeout_ms,
-		.max_reply_bytes = pending->max_reply_bytes,
-	};
+	struct transport_request request = pending->request;
 
 	if (left < request.timeout_ms)
 		request.timeout_ms = left > 0 ? left : 1;
-	pending->transfer = transport_start(pending->retry->transport, &request, on_reply, pending);
+	pending->transfer =
+		transport_start(&pending->retry->transport, &request, on_reply, pending);
 }
 
 struct http_retry_request *
@@ -130,15 +95,14 @@ http_retry_send(struct http_retry *retry, const struct transport_request *reques
 {
 	struct http_retry_request *pending = mem_alloc(sizeof(*pending));
 
-	if (!retry->transport)
-		retry->transport = transport_new(retry->loop, MAX_CONNECTIONS);
 	*pending = (struct http_retry_request){
 		.retry = retry,
-		.url = mem_strdup(request->url),
-		.ca_file = request->ca_file ? mem_strdup(request->ca_file) : NULL,
-		.post = request->body != NULL,
-		.timeout_ms = request->timeout_ms,
-		.max_reply_bytes = request->max_reply_bytes,
+		.request = { .url = mem_strdup(request->url),
+			     .headers = &pending->headers,
+			     .body = request->body ? &pending->body : NULL,
+			     .ca_file = request->ca_file ? mem_strdup(request->ca_file) : NULL,
+			     .timeout_ms = request->timeout_ms,
+			     .max_reply_bytes = request->max_reply_bytes },
 		.deadline_ms = clock_steady_ms() + total_ms,
 		.pause = { .fire = try_once, .arg = pending },
 		.done = done,

@@ -6,13 +6,18 @@
 
 #include "reviewer/model/transport.h"
 
-struct http_retry;
-struct http_retry_request;
+#include <sys/queue.h>
 
-MUST_CHECK struct http_retry *http_retry_new(struct loop *loop);
+struct http_retry {
+	struct transport transport;
+	LIST_HEAD(, http_retry_request) requests;
+	size_t count; /* of them */
+};
+
+#define HTTP_RETRY_INIT(loop) ((struct http_retry){ .transport = { loop, .max_connections = 256 } })
+
 /* Drops the requests that are left, without calling their done. */
-void http_retry_free(struct http_retry *retry);
-size_t http_retry_busy(const struct http_retry *retry);
+void http_retry_release(struct http_retry *retry);
 
 /*
  * Copies all of the request, whose timeout_ms is for one try; total_ms is for all of them. done

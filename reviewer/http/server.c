@@ -51,7 +51,7 @@ static void observe(void *arg, const struct stored_review *stored)
 	if (!verdict_allows(&stored->verdict) && server->kind == SERVER_HOSTED)
 		log_verdict(stored);
 	if (config)
-		webhook_notify(config, server->retry, stored, &server->metrics.webhook_failures);
+		webhook_notify(config, &server->retry, stored, &server->metrics.webhook_failures);
 }
 
 /* More than the model's connections would wait inside libcurl, where nothing is fair. */
@@ -165,7 +165,7 @@ static void release(struct server *server)
 	store_free(server->held_store);
 	free(server->store_path);
 	tenants_release(&server->tenants);
-	http_retry_free(server->retry);
+	http_retry_release(&server->retry);
 	policy_free(server->local_policy);
 	rate_limit_release(&server->rates);
 	close(server->signals.fd);
@@ -183,7 +183,7 @@ static bool awaits_model(const struct server *server)
 
 static bool has_callers(const struct server *server)
 {
-	return listener_busy(server->listener) > 0 || http_retry_busy(server->retry) > 0;
+	return listener_busy(server->listener) > 0 || server->retry.count > 0;
 }
 
 static bool uses_store(const struct server *server)
@@ -349,7 +349,7 @@ int server_start(struct server *server, struct error *err)
 		return -1;
 	server->signals = (struct loop_watch){ .fd = -1, .ready = on_signal, .arg = server };
 	server->tick = (struct loop_timer){ .fire = on_tick, .arg = server };
-	server->retry = http_retry_new(server->loop);
+	server->retry = HTTP_RETRY_INIT(server->loop);
 	token_auth_owner(&server->owner);
 	if (prepare_process(server, err) == 0 && start_listener(server, err) == 0 &&
 	    (forwards ? start_forwarding(server, err) : start_engine(server, err)) == 0)

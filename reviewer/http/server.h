@@ -42,7 +42,7 @@ struct server {
 	struct loop *loop;
 	struct token owner;
 	struct listener *listener;
-	struct http_retry *retry;
+	struct http_retry retry;
 
 	/* With an endpoint there is a policy that can tighten, and /v1 is forwarded. */
 	struct policy *local_policy;

@@ -150,7 +150,7 @@ void webhook_notify(const struct config *config, struct http_retry *retry,
 
 	if (!request.url || !is_reported(stored))
 		return;
-	if (http_retry_busy(retry) >= MAX_UNDER_WAY) {
+	if (retry->count >= MAX_UNDER_WAY) {
 		count_failure(failures, "too many are under way");
 		return;
 	}

@@ -1,10 +1,10 @@
-#include "reviewer/model/command_runner.h"
-
+/* Runs a command provider with arguments from the configuration alone, and no tools or hooks. */
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "policy/base/text.h"
+#include "reviewer/model/monitor.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -99,8 +99,7 @@ static void call_codex(struct invocation *invocation, const struct model_choice 
 				    "--config=tools.experimental_request_user_input.enabled=false",
 				    "--config=skills.include_instructions=false",
 				    "--config=skills.bundled.enabled=false", "--model", model,
-				    NULL });
-	strlist_add(&invocation->argv, "--config=model_catalog_json=../settings.json");
+				    "--config=model_catalog_json=../settings.json", NULL });
 	for (size_t i = 0; i < COUNT_OF(codex_features); i++)
 		strlist_take(&invocation->argv,
 			     mem_printf("--config=features.%s=false", codex_features[i]));
@@ -108,8 +107,8 @@ static void call_codex(struct invocation *invocation, const struct model_choice 
 	add_prompt(invocation, is_skill_mention);
 }
 
-static int invocation_init(struct invocation *invocation, const struct model_choice *choice,
-			   const int fds[MONITOR_FDS], struct error *err)
+static int prepare(struct invocation *invocation, const struct model_choice *choice,
+		   const int fds[MONITOR_FDS], struct error *err)
 {
 	char *const *command = choice->provider.command.items;
 
@@ -175,8 +174,7 @@ static int run_here(const struct invocation *invocation, const int fds[MONITOR_F
 		return -1;
 	ends[1].fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	TEMP_FAILURE_RETRY(poll(ends, COUNT_OF(ends), -1));
-	/* The group is killed while its leader is unreaped, so that its number cannot be another's.
-	 */
+	/* Killed while its leader is unreaped, so that the group's number cannot be another's. */
 	kill(-pid, SIGKILL);
 	waitpid(pid, &status, 0);
 	return status;
@@ -191,8 +189,7 @@ int command_runner_run(const struct model_choice *choice, const int fds[MONITOR_
 	int status = -1;
 
 	remove_stale_folders(parent);
-	if (invocation_init(&invocation, choice, fds, err) == 0 &&
-	    path_make_folders(parent, err) == 0) {
+	if (prepare(&invocation, choice, fds, err) == 0 && path_make_folders(parent, err) == 0) {
 		if (mkdtemp(folder) && chdir(folder) == 0)
 			status = run_here(&invocation, fds, err);
 		else

@@ -4,7 +4,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "reviewer/model/model_command.h"
+#include "reviewer/model/monitor.h"
 #include "reviewer/model/wire.h"
 
 enum {
@@ -17,23 +17,21 @@ enum {
 /* A model as it lives between reviews. */
 struct model {
 	struct model_choice choice;
-	struct loop *loop;
-	struct transport *transport; /* made at first need, since setting up TLS takes time */
-	int failures;                /* reviews in a row that it failed */
+	struct transport transport;
+	int failures; /* reviews in a row that it failed */
 	int64_t skip_until_ms;
 };
 
 /* One call to one model, over HTTP or through a program. */
-struct call {
+struct model_call {
 	struct model *model;
 	struct fallback_query *query;
-	const struct question *question;
 	int64_t started_ms;
 	struct buf body;
 	struct transfer *transfer;
 	struct model_command *program;
-	struct loop_timer unsent;
-	struct error *why_unsent;
+	struct loop_timer unsent; /* reports that it could not start */
+	struct error why_unsent;
 };
 
 struct fallback {
@@ -53,27 +51,27 @@ struct fallback_query {
 	int index; /* of the model being asked */
 	int tries; /* with that model */
 	/* A call that seems stalled may only be slow, so it stays open beside the next one. */
-	struct call calls[2];
+	struct model_call calls[2];
 	int current;
 	bool repeated_stalled;
 	struct loop_timer timer; /* a pause before a retry, or the wait for the current call */
 };
 
-static void on_answer(struct call *call, const struct answer *answer);
+static void on_answer(struct model_call *call, const struct answer *answer);
 
 static void on_reply(void *arg, const struct transport_reply *reply)
 {
-	struct call *call = arg;
+	struct model_call *call = arg;
 	struct answer answer = { 0 };
 
 	call->transfer = NULL;
-	wire_read(&call->model->choice, call->question, reply, &answer);
+	wire_read(&call->model->choice, call->query->question, reply, &answer);
 	on_answer(call, &answer);
 }
 
 static void on_output(void *arg, const struct answer *answer)
 {
-	struct call *call = arg;
+	struct model_call *call = arg;
 
 	call->program = NULL;
 	on_answer(call, answer);
@@ -81,29 +79,36 @@ static void on_output(void *arg, const struct answer *answer)
 
 static void on_unsent(void *arg)
 {
-	struct call *call = arg;
+	struct model_call *call = arg;
 	struct answer answer = { 0 };
 
-	answer_fail(&answer, ANSWER_BROKEN, "%s", call->why_unsent->text);
+	answer_fail(&answer, ANSWER_BROKEN, "%s", call->why_unsent.text);
 	on_answer(call, &answer);
 }
 
-static int post(struct call *call, const struct question *question, struct error *err)
+/* Unless it fails, on_answer() follows once, from the loop. */
+static int call_start(struct model_call *call, struct error *err)
 {
+	const struct question *question = call->query->question;
 	struct model *model = call->model;
 	const struct config_provider *provider = &model->choice.provider;
 	struct strlist headers = STRLIST_INIT;
 	struct buf url = BUF_INIT;
 
+	if (model->choice.problem)
+		return error_set(err, "%s", model->choice.problem);
+	if (provider->wire_api == WIRE_COMMAND) {
+		call->program = model_command_start(model->transport.loop, &model->choice, question,
+						    on_output, call, err);
+		return call->program ? 0 : -1;
+	}
 	if (!provider->base_url)
 		return error_set(err, "its provider has no base_url");
 	if (provider->env_key && !model->choice.key)
 		return error_set(err, "%s is not set", provider->env_key);
-	if (!model->transport)
-		model->transport = transport_new(model->loop, provider->max_connections);
 	wire_write(&model->choice, question, &url, &headers, &call->body);
 	call->transfer =
-		transport_start(model->transport,
+		transport_start(&model->transport,
 				&(struct transport_request){ .url = url.data,
 							     .headers = &headers,
 							     .body = &call->body,
@@ -113,42 +118,6 @@ static int post(struct call *call, const struct question *question, struct error
 	strlist_release(&headers);
 	buf_release(&url);
 	return 0;
-}
-
-/* on_answer() follows once, from the loop. */
-static void call_start(struct call *call, const struct question *question)
-{
-	struct model *model = call->model;
-	struct error err;
-
-	call->question = question;
-	call->started_ms = clock_steady_ms();
-	if (model->choice.problem) {
-		error_fill(&err, 0, "%s", model->choice.problem);
-	} else if (model->choice.provider.wire_api == WIRE_COMMAND) {
-		call->program = model_command_start(model->loop, &model->choice, question,
-						    on_output, call, &err);
-		if (call->program)
-			return;
-	} else if (post(call, question, &err) == 0) {
-		return;
-	}
-	call->why_unsent = mem_alloc(sizeof(err));
-	*call->why_unsent = err;
-	call->unsent = (struct loop_timer){ .fire = on_unsent, .arg = call };
-	loop_start_timer(model->loop, &call->unsent, 0);
-}
-
-static void call_release(struct call *call)
-{
-	if (!call->model)
-		return;
-	transport_cancel(call->transfer);
-	model_command_cancel(call->program);
-	loop_stop_timer(call->model->loop, &call->unsent);
-	buf_release(&call->body);
-	free(call->why_unsent);
-	*call = (struct call){ 0 };
 }
 
 void call_log_add_to_verdict(const struct call_log *call_log, struct verdict *verdict)
@@ -170,39 +139,42 @@ int fallback_new(struct fallback **result, struct loop *loop, const struct confi
 	if (count)
 		**result = (struct fallback){ .loop = loop, .count = count };
 	for (int i = 0; i < count; i++)
-		(*result)->models[i] = (struct model){ .choice = choices[i], .loop = loop };
+		(*result)->models[i] = (struct model){
+			choices[i], .transport = { loop, choices[i].provider.max_connections }
+		};
 	return 0;
 }
 
 void fallback_free(struct fallback *fallback)
 {
 	for (int i = 0; fallback && i < fallback->count; i++)
-		transport_free(fallback->models[i].transport);
+		transport_release(&fallback->models[i].transport);
 	free(fallback);
 }
 
-static const char *name_of(const struct model *model)
-{
-	return model->choice.model ? model->choice.model : model->choice.provider.name;
-}
-
-static void end_call(struct fallback_query *query, struct call *call, const char *failure)
+static void end_call(struct fallback_query *query, struct model_call *call, const char *failure)
 {
 	struct call_log *call_log = query->call_log;
+	const struct model_choice *choice;
 	json_t *entry;
 
 	if (!call->model)
 		return;
 	entry = json_object();
-	call_log->model = name_of(call->model);
+	choice = &call->model->choice;
+	call_log->model = choice->model ? choice->model : choice->provider.name;
 	doc_set_text(entry, "model", call_log->model);
-	doc_set_text(entry, "provider", call->model->choice.provider.name);
+	doc_set_text(entry, "provider", choice->provider.name);
 	doc_set_int(entry, "ms", clock_steady_ms() - call->started_ms);
 	doc_set_text(entry, "error", failure);
 	if (!call_log->tries)
 		call_log->tries = json_array();
 	json_array_append_new(call_log->tries, entry);
-	call_release(call);
+	transport_cancel(call->transfer);
+	model_command_cancel(call->program);
+	loop_stop_timer(query->fallback->loop, &call->unsent);
+	buf_release(&call->body);
+	*call = (struct model_call){ 0 };
 }
 
 static bool has_fallback(const struct fallback_query *query)
@@ -231,11 +203,15 @@ static void on_stall(void *arg);
 static void ask(void *arg)
 {
 	struct fallback_query *query = arg;
-	struct call *call = &query->calls[query->current];
+	struct model_call *call = &query->calls[query->current];
 
-	*call = (struct call){ .model = &query->fallback->models[query->index], .query = query };
+	*call = (struct model_call){ .model = &query->fallback->models[query->index],
+				     .query = query,
+				     .started_ms = clock_steady_ms(),
+				     .unsent = { .fire = on_unsent, .arg = call } };
 	query->tries++;
-	call_start(call, query->question);
+	if (call_start(call, &call->why_unsent) < 0)
+		loop_start_timer(query->fallback->loop, &call->unsent, 0);
 	loop_stop_timer(query->fallback->loop, &query->timer);
 	query->timer.fire = on_stall;
 	if (has_fallback(query) || !query->repeated_stalled)
@@ -284,11 +260,11 @@ static void add_usage(struct usage *sum, const struct usage *more)
 	sum->output_tokens += more->output_tokens & INT32_MAX;
 }
 
-static void on_answer(struct call *call, const struct answer *answer)
+static void on_answer(struct model_call *call, const struct answer *answer)
 {
 	struct fallback_query *query = call->query;
 	struct model *model = call->model;
-	struct call *other = &query->calls[call == &query->calls[0]];
+	struct model_call *other = &query->calls[call == &query->calls[0]];
 	bool given = answer->state == ANSWER_GIVEN;
 
 	add_usage(&query->call_log->usage, &answer->usage);

@@ -1,5 +1,4 @@
-#include "reviewer/model/model_command.h"
-
+/* Asks a command provider, which the monitor runs, and reads its output. Loop thread only. */
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "reviewer/model/monitor.h"
@@ -81,13 +80,10 @@ static void on_ended(void *arg, uint32_t events)
 
 static int make_file(int *fd, const char *text, struct error *err)
 {
-	const struct buf content = { .data = (char *)text, .len = strlen(text) };
-
 	*fd = memfd_create("model", MFD_CLOEXEC);
-	if (*fd < 0)
+	if (*fd < 0 || pwrite(*fd, text, strlen(text), 0) != (ssize_t)strlen(text))
 		return error_errno(err, "cannot create a file in memory");
-	return buf_write_fd(&content, *fd, "the prompt", err) < 0 ? -1
-								  : (int)lseek(*fd, 0, SEEK_SET);
+	return 0;
 }
 
 struct model_command *model_command_start(struct loop *loop, const struct model_choice *choice,

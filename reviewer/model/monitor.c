@@ -5,7 +5,6 @@
 #include "policy/base/message.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
-#include "reviewer/model/command_runner.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,12 +18,12 @@
 enum { OPEN_TIMEOUT_MS = 2000 };
 
 /* With one descriptor it names a file to open; with MONITOR_FDS, a command by its hash. */
-struct request {
+struct monitor_request {
 	char name[PATH_MAX];
 };
 
 /* What the monitor has found in the configuration. */
-struct allowed {
+struct allowlist {
 	const struct monitor_options *options;
 	json_t *files;       /* an object, as a set of paths */
 	json_t *rules;       /* the same, of folders */
@@ -53,7 +52,7 @@ static void add_path(json_t *set, const char *path)
 }
 
 /* Returns whether it has borrowed from config. Only the server's own names keys and tenants. */
-static bool allow_config(struct allowed *allowed, const struct config *config, bool is_own)
+static bool allow_config(struct allowlist *allowed, const struct config *config, bool is_own)
 {
 	struct model_choice choices[MODEL_CHOICE_MAX];
 	struct error ignored;
@@ -84,7 +83,7 @@ static bool allow_config(struct allowed *allowed, const struct config *config, b
 }
 
 /* The reviewer reads a configuration file when it loads it, so the monitor then does too. */
-static void follow_reload(struct allowed *allowed, const char *path)
+static void follow_reload(struct allowlist *allowed, const char *path)
 {
 	const struct config_source tenant = { .file = path };
 	bool is_own = text_is(path, allowed->options->config->file);
@@ -97,7 +96,7 @@ static void follow_reload(struct allowed *allowed, const char *path)
 		config_free(config);
 }
 
-static bool may_open(const struct allowed *allowed, const char *path)
+static bool may_open(const struct allowlist *allowed, const char *path)
 {
 	const char *slash = strrchr(path, '/');
 
@@ -106,7 +105,7 @@ static bool may_open(const struct allowed *allowed, const char *path)
 		json_object_getn(allowed->rules, path, (size_t)(slash - path)));
 }
 
-static void answer_open(struct allowed *allowed, const char *path, int reply)
+static void answer_open(struct allowlist *allowed, const char *path, int reply)
 {
 	int fd = -1, failure = EACCES;
 
@@ -121,7 +120,7 @@ static void answer_open(struct allowed *allowed, const char *path, int reply)
 }
 
 /* Each command is waited for by a process of its own. */
-static void answer_run(const struct allowed *allowed, const char *hex, int requests,
+static void answer_run(const struct allowlist *allowed, const char *hex, int requests,
 		       const int fds[MONITOR_FDS])
 {
 	const struct model_choice *choice = map_get(&allowed->commands, hex);
@@ -163,11 +162,11 @@ static int detach(int requests)
 
 static void serve(int requests, const struct monitor_options *options)
 {
-	struct allowed allowed = { .options = options,
-				   .files = json_object(),
-				   .rules = json_object(),
-				   .tenants = json_object() };
-	struct request request;
+	struct allowlist allowed = { .options = options,
+				     .files = json_object(),
+				     .rules = json_object(),
+				     .tenants = json_object() };
+	struct monitor_request request;
 	const char *path;
 	json_t *member;
 	int fds[MESSAGE_MAX_FDS];
@@ -193,7 +192,7 @@ static void serve(int requests, const struct monitor_options *options)
 /* Returns the socket on which the answer comes, or -1 and errno. */
 static int ask(const char *name, int *fds, size_t count)
 {
-	struct request request = { 0 };
+	struct monitor_request request = { 0 };
 	int reply[2];
 	ssize_t sent;
 

@@ -10,6 +10,7 @@
 
 #include "policy/config/model_choice.h"
 #include "reviewer/loop.h"
+#include "reviewer/model/answer.h"
 
 /* Written to a command's socket when it has ended. */
 struct monitor_result {
@@ -29,8 +30,7 @@ enum {
 
 struct monitor_options {
 	const struct config *config;
-	const struct config_source
-		*source; /* what it was loaded from; NULL if it is never reloaded */
+	const struct config_source *source; /* of config; NULL if that is never reloaded */
 	const char *agent;
 };
 
@@ -39,7 +39,21 @@ MUST_CHECK int monitor_start(struct loop *loop, const struct monitor_options *op
 			     struct error *err);
 /* As the loop has last seen. */
 bool monitor_has_died(void);
-/* Never blocks. Returns a socket for the result; closing it kills the command. Sets
- * fds[MONITOR_REPLY]. */
+/* Never blocks. Sets fds[MONITOR_REPLY]. The result comes on the socket that it returns. */
 MUST_CHECK int monitor_run(const struct model_choice *choice, int fds[MONITOR_FDS],
 			   struct error *err);
+
+/*
+ * In the monitor. Blocks until the command ends or that socket is closed, then kills its process
+ * group. Returns its wait status, or -1. It changes the working folder and leaves memory and
+ * descriptors behind, so the process must then end.
+ */
+MUST_CHECK int command_runner_run(const struct model_choice *choice, const int fds[MONITOR_FDS],
+				  struct error *err);
+
+/* On the loop. NULL if it cannot start. done is called once; the command is then gone. */
+MUST_CHECK struct model_command *model_command_start(
+	struct loop *loop, const struct model_choice *choice, const struct question *question,
+	void (*done)(void *arg, const struct answer *answer), void *arg, struct error *err);
+/* Kills it, with its process group, and does not call done. Accepts NULL. */
+void model_command_cancel(struct model_command *command);

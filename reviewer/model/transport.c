@@ -10,12 +10,6 @@
 
 enum { CONNECT_TIMEOUT_MS = 10000, CA_FILE_MAX_BYTES = 4 << 20 };
 
-struct transport {
-	struct loop *loop;
-	CURLM *multi;
-	struct loop_timer timer;
-};
-
 struct transfer {
 	struct transport *transport;
 	CURL *easy;
@@ -28,7 +22,7 @@ struct transfer {
 	void *arg;
 };
 
-struct socket {
+struct curl_watch {
 	struct transport *transport;
 	struct loop_watch watch;
 };
@@ -99,7 +93,7 @@ static void advance(struct transport *transport, curl_socket_t fd, int events)
 
 static void on_ready(void *arg, uint32_t events)
 {
-	struct socket *socket = arg;
+	struct curl_watch *socket = arg;
 
 	advance(socket->transport, socket->watch.fd,
 		(events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
@@ -115,7 +109,7 @@ static void on_timer(void *transport)
 static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *arg, void *assigned)
 {
 	struct transport *transport = arg;
-	struct socket *socket = assigned;
+	struct curl_watch *socket = assigned;
 	struct error ignored;
 
 	(void)easy;
@@ -127,7 +121,7 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *arg, void 
 	}
 	if (!socket) {
 		socket = mem_alloc(sizeof(*socket));
-		*socket = (struct socket){ transport, { fd, on_ready, socket, false } };
+		*socket = (struct curl_watch){ transport, { fd, on_ready, socket, false } };
 		curl_multi_assign(transport->multi, fd, socket);
 	}
 	/* Failing here would end every transfer; unwatched, this one runs into its time-out. */
@@ -151,30 +145,27 @@ static int set_timer(CURLM *multi, long delay_ms, void *arg)
 	return 0;
 }
 
-struct transport *transport_new(struct loop *loop, long max_connections)
+static void set_up(struct transport *transport)
 {
-	struct transport *transport = mem_alloc(sizeof(*transport));
 
 	curl_global_init(CURL_GLOBAL_DEFAULT);
-	transport->loop = loop;
+
 	transport->timer = (struct loop_timer){ .fire = on_timer, .arg = transport };
 	transport->multi = mem_checked(curl_multi_init());
 	curl_multi_setopt(transport->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
 	curl_multi_setopt(transport->multi, CURLMOPT_SOCKETDATA, transport);
 	curl_multi_setopt(transport->multi, CURLMOPT_TIMERFUNCTION, set_timer);
 	curl_multi_setopt(transport->multi, CURLMOPT_TIMERDATA, transport);
-	curl_multi_setopt(transport->multi, CURLMOPT_MAX_HOST_CONNECTIONS, max_connections);
-	curl_multi_setopt(transport->multi, CURLMOPT_MAXCONNECTS, max_connections);
-	return transport;
+	curl_multi_setopt(transport->multi, CURLMOPT_MAX_HOST_CONNECTIONS,
+			  transport->max_connections);
+	curl_multi_setopt(transport->multi, CURLMOPT_MAXCONNECTS, transport->max_connections);
 }
 
-void transport_free(struct transport *transport)
+void transport_release(struct transport *transport)
 {
-	if (!transport)
-		return;
-	curl_multi_cleanup(transport->multi);
+	if (transport->multi)
+		curl_multi_cleanup(transport->multi);
 	loop_stop_timer(transport->loop, &transport->timer);
-	free(transport);
 }
 
 static size_t take_bytes(char *bytes, size_t size, size_t count, void *arg)
@@ -187,19 +178,16 @@ static size_t take_bytes(char *bytes, size_t size, size_t count, void *arg)
 	return size * count;
 }
 
-static void add_header(struct transfer *transfer, const char *header)
-{
-	transfer->headers = mem_checked(curl_slist_append(transfer->headers, header));
-}
-
 static bool add_headers(struct transfer *transfer, const struct strlist *headers)
 {
-	add_header(transfer, "Content-Type: application/json");
-	add_header(transfer, "Expect:");
+	struct curl_slist **list = &transfer->headers;
+
+	*list = mem_checked(curl_slist_append(NULL, "Content-Type: application/json"));
+	*list = mem_checked(curl_slist_append(*list, "Expect:"));
 	for (size_t i = 0; headers && i < headers->count; i++) {
 		if (strpbrk(headers->items[i], "\r\n"))
 			return false;
-		add_header(transfer, headers->items[i]);
+		*list = mem_checked(curl_slist_append(*list, headers->items[i]));
 	}
 	return true;
 }
@@ -262,6 +250,8 @@ struct transfer *transport_start(struct transport *transport,
 {
 	struct transfer *transfer = mem_alloc(sizeof(*transfer));
 
+	if (!transport->multi)
+		set_up(transport);
 	*transfer = (struct transfer){
 		.transport = transport,
 		.easy = mem_checked(curl_easy_init()),
@@ -271,13 +261,12 @@ struct transfer *transport_start(struct transport *transport,
 		.done = done,
 		.arg = arg,
 	};
-	if (!add_headers(transfer, request->headers)) {
+	if (add_headers(transfer, request->headers))
+		set_options(transfer, request);
+	else
 		text_copy(transfer->failure, CURL_ERROR_SIZE, "a key or header holds a line break");
-		loop_start_timer(transport->loop, &transfer->refusal, 0);
-		return transfer;
-	}
-	set_options(transfer, request);
-	if (curl_multi_add_handle(transport->multi, transfer->easy) != CURLM_OK)
+	if (transfer->failure[0] ||
+	    curl_multi_add_handle(transport->multi, transfer->easy) != CURLM_OK)
 		loop_start_timer(transport->loop, &transfer->refusal, 0);
 	return transfer;
 }

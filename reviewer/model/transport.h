@@ -10,8 +10,13 @@
 
 enum { TRANSPORT_REPLY_MAX_BYTES = 16 << 20 };
 
-struct transport;
-struct transfer;
+/* Embedded by the caller, who sets the first two members and zeroes the rest. */
+struct transport {
+	struct loop *loop;
+	long max_connections; /* per host */
+	void *multi;          /* libcurl's; made at first need, since setting up TLS takes time */
+	struct loop_timer timer;
+};
 
 /* Everything is copied, except the body, which must last until the transfer ends. */
 struct transport_request {
@@ -34,10 +39,8 @@ struct transport_reply {
 	int should_retry; /* from x-should-retry: 1, -1, or 0 when absent */
 };
 
-/* max_connections is per host. */
-MUST_CHECK struct transport *transport_new(struct loop *loop, long max_connections);
 /* No transfer may be under way. */
-void transport_free(struct transport *transport);
+void transport_release(struct transport *transport);
 
 /* done is called once, never from within this call; the transfer is then gone. */
 struct transfer *transport_start(struct transport *transport,

@@ -6,12 +6,6 @@
 
 enum { SETTING_SECRET_MIN_BYTES = 8 };
 
-static const struct wire *const wires[] = {
-	[WIRE_CHAT] = &wire_chat,
-	[WIRE_RESPONSES] = &wire_responses,
-	[WIRE_MESSAGES] = &wire_messages,
-};
-
 /* An error's type or code that says more than its status, which is often 429 or 500. */
 static const struct {
 	const char *name;
@@ -42,7 +36,7 @@ static void write_url(const struct config_provider *provider, struct buf *url)
 	/* Anthropic's clients write their base URL without the version, OpenAI's with it. */
 	if (provider->wire_api == WIRE_MESSAGES && !text_ends(buf_text(url), "/v1"))
 		buf_add_text(url, "/v1");
-	buf_add_text(url, wires[provider->wire_api]->path);
+	buf_add_text(url, wire_formats[provider->wire_api].path);
 	json_object_foreach ((json_t *)provider->query_params, name, value)
 		if (json_is_string(value))
 			transport_add_query(url, name, json_string_value(value));
@@ -84,24 +78,18 @@ static void add_user_headers(const struct model_choice *choice, struct strlist *
 			set_header(headers, mem_printf("%s: %s", name, text));
 }
 
-static void write_headers(const struct model_choice *choice, struct strlist *headers)
-{
-	const struct wire *wire = wires[choice->provider.wire_api];
-
-	if (choice->key)
-		strlist_take(headers, mem_printf("%s%s", wire->key_prefix, choice->key));
-	if (wire->fixed_header)
-		strlist_add(headers, wire->fixed_header);
-	add_user_headers(choice, headers);
-}
-
 void wire_write(const struct model_choice *choice, const struct question *question, struct buf *url,
 		struct strlist *headers, struct buf *body)
 {
-	json_t *request = mem_checked(wires[choice->provider.wire_api]->request(choice, question));
+	const struct wire_format *format = &wire_formats[choice->provider.wire_api];
+	json_t *request = mem_checked(format->request(choice, question));
 
 	write_url(&choice->provider, url);
-	write_headers(choice, headers);
+	if (choice->key)
+		strlist_take(headers, mem_printf("%s%s", format->key_prefix, choice->key));
+	if (format->fixed_header)
+		strlist_add(headers, format->fixed_header);
+	add_user_headers(choice, headers);
 	doc_dump(body, request);
 	json_decref(request);
 }
@@ -227,6 +215,6 @@ void wire_read(const struct model_choice *choice, const struct question *questio
 	if (reply->status != 200 || (error && !json_is_null(error)))
 		read_error(choice, reply, error ? error : json, answer);
 	else
-		read_success(question, wires[choice->provider.wire_api]->read(json), answer);
+		read_success(question, wire_formats[choice->provider.wire_api].read(json), answer);
 	json_decref(json);
 }

@@ -13,7 +13,7 @@ struct wire_reply {
 	bool from_ollama;
 };
 
-struct wire {
+struct wire_format {
 	const char *path;         /* below the provider's base URL */
 	const char *key_prefix;   /* of the header that carries the key */
 	const char *fixed_header; /* or NULL */
@@ -22,7 +22,7 @@ struct wire {
 	struct wire_reply (*read)(const json_t *reply);
 };
 
-extern const struct wire wire_chat, wire_responses, wire_messages;
+extern const struct wire_format wire_formats[]; /* by enum wire_api */
 
 void wire_write(const struct model_choice *choice, const struct question *question, struct buf *url,
 		struct strlist *headers, struct buf *body);

@@ -102,7 +102,7 @@ MUST_CHECK audit_operation audit_prune;
 /*
  * All that is kept of the review that "id" names, alone or as a unique prefix: the row of
  * store_find_review() with "entries", "policy_document" and "override". *story is a new object, or
- * NULL with the reason in answer. reviewer/engine/story_prompt.h adds the prompt.
+ * NULL with the reason in answer. reviewer/engine/prompt.h adds the prompt.
  */
 MUST_CHECK int audit_story(struct store *store, const struct audit_query *query,
 			   struct audit_answer *answer, json_t **story, struct error *err);

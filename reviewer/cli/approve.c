@@ -4,9 +4,9 @@
 #include "reviewer/cli/audit/audit_source.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/screen.h"
-#include "reviewer/engine/person_answer.h"
+#include "reviewer/engine/engine.h"
 #include "reviewer/http/endpoint_client.h"
-#include "reviewer/http/inbox.h"
+#include "reviewer/http/routes.h"
 #include "reviewer/http/token_auth.h"
 
 #include <unistd.h>

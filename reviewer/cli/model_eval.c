@@ -10,7 +10,6 @@
 struct eval_slot {
 	struct loop *loop;
 	struct eval_item *item; /* NULL when free */
-	struct prompt prompt;
 	struct question question;
 	struct call_log call_log;
 	struct fallback_query *query;
@@ -47,13 +46,14 @@ static void begin(struct eval_slot *slot, struct loop *loop, const struct tenant
 				    .item = item,
 				    .deadline = { .fire = on_deadline, .arg = slot } };
 	item->ms = clock_steady_ms();
-	if (!tenant_policy_prompt(policy, &slot->prompt, json_object_get(item->about, "entries"),
-				  &item->record, false)) {
+	if (!tenant_policy_question(policy, &slot->question,
+				    json_object_get(item->about, "entries"), &item->record,
+				    false)) {
 		verdict_fail(&item->verdict, "the action does not fit context_window.");
 		slot->ended = true;
 		return;
 	}
-	slot->question = tenant_policy_question(policy, &slot->prompt, "approvd-trial");
+	slot->question.cache_key = "approvd-trial";
 	slot->query =
 		fallback_query_new(policy->models, &slot->question, item->ms + limits->timeout_ms,
 				   &slot->call_log, on_answer, slot);
@@ -68,7 +68,7 @@ static void end(struct eval_slot *slot)
 	call_log_add_to_verdict(&slot->call_log, verdict);
 	slot->item->ms = clock_steady_ms() - slot->item->ms;
 	json_decref(slot->call_log.tries);
-	prompt_release(&slot->prompt);
+	buf_release(&slot->question.prompt);
 	*slot = (struct eval_slot){ 0 };
 }
 

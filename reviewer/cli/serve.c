@@ -1,7 +1,6 @@
 #include "policy/base/landlock.h"
 #include "policy/config/model_choice.h"
 #include "reviewer/cli/commands.h"
-#include "reviewer/http/log.h"
 #include "reviewer/http/server.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:8787"

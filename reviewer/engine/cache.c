@@ -1,8 +1,7 @@
-#include "reviewer/engine/cache.h"
-
 #include "policy/base/text.h"
 #include "policy/entry.h"
 #include "policy/rules/reuse.h"
+#include "reviewer/engine/kv.h"
 
 static void hash_json(struct hash *hash, const json_t *value)
 {

@@ -2,23 +2,18 @@
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "reviewer/engine/internal.h"
-#include "reviewer/engine/model_wait.h"
+#include "policy/entry.h"
+#include "policy/mask.h"
+#include "reviewer/engine/history.h"
 
-struct engine *engine_new(struct loop *loop, const struct engine_options *options,
-			  struct error *err)
+int engine_start(struct engine *engine, const char *db, struct error *err)
 {
-	struct store_thread *thread = store_thread_new(loop, options->db, STORE_WRITE, err);
-	struct engine *engine;
-
-	if (!thread)
-		return NULL;
-	engine = mem_alloc(sizeof(*engine));
-	*engine = (struct engine){
-		.loop = loop, .writer = thread, .options = *options, .store_ok = true
-	};
+	engine->writer = store_thread_new(engine->loop, db, STORE_WRITE, err);
+	if (!engine->writer)
+		return -1;
+	engine->store_ok = true;
 	expiry_start(engine);
-	return engine;
+	return 0;
 }
 
 static void free_queue(void *queue)
@@ -27,16 +22,13 @@ static void free_queue(void *queue)
 	free(queue);
 }
 
-void engine_free(struct engine *engine)
+void engine_release(struct engine *engine)
 {
-	if (!engine)
-		return;
 	loop_stop_timer(engine->loop, &engine->expiry.timer);
 	store_thread_free(engine->writer);
 	map_release(&engine->queues, free_queue);
 	map_release(&engine->leaders, NULL);
-	map_release(&engine->waits_by_review, NULL);
-	free(engine);
+	map_release(&engine->verdict_waits, NULL);
 }
 
 static void add_load(const char *tenant, void *value, void *arg)
@@ -51,7 +43,7 @@ static void add_load(const char *tenant, void *value, void *arg)
 
 struct engine_load engine_load(const struct engine *engine)
 {
-	struct engine_load load = { .store_ok = engine->store_ok };
+	struct engine_load load = { 0 };
 
 	map_each(&engine->queues, add_load, &load);
 	return load;
@@ -59,19 +51,14 @@ struct engine_load engine_load(const struct engine *engine)
 
 bool engine_busy(const struct engine *engine)
 {
-	return store_thread_busy(engine->writer) || !LIST_EMPTY(&engine->model_waits) ||
-	       !LIST_EMPTY(&engine->verdict_waits);
-}
-
-struct store_thread *engine_writer(struct engine *engine)
-{
-	return engine->writer;
+	return store_thread_busy(engine->writer) || !LIST_EMPTY(&engine->at_model) ||
+	       engine->verdict_wait_count;
 }
 
 void engine_shut_down(struct engine *engine)
 {
 	engine->shutting_down = true;
-	model_wait_end_all(engine);
+	review_end_waits(engine);
 	verdict_wait_end_all(engine);
 }
 
@@ -96,4 +83,71 @@ bool engine_may_see(const struct engine_request *request, const struct stored_re
 {
 	return stored->key.subject &&
 	       (request->sees_tenant || text_is(request->subject, stored->key.subject));
+}
+
+/* Appends entries to a thread, and restarts its reviews if they hold new words of the user's. */
+struct append {
+	struct engine *engine;
+	struct engine_request *request;
+	struct store_key key;
+	json_t *entries;
+	struct store_job job;
+	int64_t words_before, words_after;
+};
+
+static int run_append(void *arg, struct store *store, struct error *err)
+{
+	struct append *append = arg;
+	int64_t last;
+
+	if (store_last_entries(store, &append->key, &last, &append->words_before, err) < 0 ||
+	    store_add_entries(store, &append->key, append->entries, err) < 0)
+		return -1;
+	return store_last_entries(store, &append->key, &last, &append->words_after, err);
+}
+
+static void on_appended(void *arg, const struct error *err)
+{
+	struct append *append = arg;
+
+	if (err)
+		append->engine->store_ok = false;
+	else if (append->words_after != append->words_before)
+		review_restart_thread(append->engine, &append->key);
+	engine_reply(append->request, err ? ENGINE_UNAVAILABLE : ENGINE_OK, NULL,
+		     err ? err->text : NULL);
+	json_decref(append->entries);
+	free(append);
+}
+
+/* Masked first and shortened after, since half a secret no longer looks like one. */
+static json_t *prepare_entries(const json_t *entries)
+{
+	json_t *prepared = json_array();
+
+	for (size_t i = 0; i < json_array_size(entries); i++) {
+		json_t *masked = mask_json(json_array_get(entries, i));
+		json_t *entry = json_copy(json_array_get(entries, i));
+
+		json_object_set(entry, "text", json_object_get(masked, "text"));
+		json_decref(masked);
+		history_shorten_entry(entry);
+		json_array_append_new(prepared, entry);
+	}
+	return prepared;
+}
+
+void engine_add_entries(struct engine *engine, struct engine_request *request, const char *thread,
+			json_t *entries)
+{
+	struct append *append = mem_alloc(sizeof(*append));
+
+	*append = (struct append){
+		.engine = engine,
+		.request = request,
+		.key = { request->tenant, request->subject, thread },
+		.entries = prepare_entries(entries),
+		.job = { .run = run_append, .done = on_appended, .arg = append },
+	};
+	store_thread_submit(engine->writer, &append->job);
 }

@@ -4,6 +4,8 @@
 #include "policy/base/text.h"
 #include "policy/entry.h"
 
+#include <sys/param.h>
+
 #define CUT_MARK " [...cut...] "
 
 enum {
@@ -23,7 +25,7 @@ static const size_t role_max_bytes[] = {
 /* In the order in which they get the budget. */
 enum rank { RANK_WORDS, RANK_UNVERIFIED, RANK_OLD_QUESTION, RANK_EVIDENCE };
 
-struct line {
+struct history_line {
 	int64_t seq;
 	enum entry_role role;
 	enum rank rank;
@@ -34,7 +36,7 @@ struct line {
 };
 
 struct history {
-	struct line *lines;
+	struct history_line *lines;
 	size_t count;
 };
 
@@ -100,8 +102,8 @@ static void add_lines(struct history *history, const json_t *entries)
 {
 	for (size_t i = 0; i < json_array_size(entries); i++) {
 		const json_t *entry = json_array_get(entries, i);
-		struct line *line = &history->lines[history->count];
-		struct line *before = history->count++ ? line - 1 : NULL;
+		struct history_line *line = &history->lines[history->count];
+		struct history_line *before = history->count++ ? line - 1 : NULL;
 
 		line->seq = doc_get_int(entry, "seq");
 		if (!line->seq)
@@ -124,7 +126,7 @@ static void rank_questions(struct history *history)
 	size_t seen = 0;
 
 	for (size_t i = history->count - 1; i > 0; i--) {
-		struct line *reply = &history->lines[i], *question = reply - 1;
+		struct history_line *reply = &history->lines[i], *question = reply - 1;
 
 		if (question->role != ENTRY_ASSISTANT || question->seq + 1 != reply->seq ||
 		    reply->role != ENTRY_USER ||
@@ -137,7 +139,7 @@ static void rank_questions(struct history *history)
 }
 
 /* Only what could be shown is spelled out, so a long text costs no more than a short one. */
-static const struct buf *literal_of(struct line *line)
+static const struct buf *literal_of(struct history_line *line)
 {
 	if (!line->literal.len) {
 		json_t *text = history_shorten(line->text, line->max_bytes + MARGIN_BYTES);
@@ -148,16 +150,11 @@ static const struct buf *literal_of(struct line *line)
 	return &line->literal;
 }
 
-static size_t smaller(size_t one, size_t other)
-{
-	return one < other ? one : other;
-}
-
-static size_t cost(struct line *line)
+static size_t cost(struct history_line *line)
 {
 	if (json_string_length(line->text) >= line->max_bytes)
 		return LINE_OVERHEAD_BYTES + line->max_bytes;
-	return LINE_OVERHEAD_BYTES + smaller(literal_of(line)->len, line->max_bytes);
+	return LINE_OVERHEAD_BYTES + MIN(literal_of(line)->len, line->max_bytes);
 }
 
 /* Shortens the longest of the user's messages first, until all fit or all are short. */
@@ -167,11 +164,11 @@ static void shorten_words(struct history *history, size_t budget)
 		size_t total = 0;
 
 		for (size_t i = 0; i < history->count; i++) {
-			struct line *line = &history->lines[i];
+			struct history_line *line = &history->lines[i];
 
 			if (line->rank != RANK_WORDS)
 				continue;
-			line->max_bytes = smaller(line->max_bytes, limit);
+			line->max_bytes = MIN(line->max_bytes, limit);
 			if (total <= budget)
 				total += cost(line);
 		}
@@ -186,7 +183,7 @@ static size_t show(struct history *history, enum rank rank, bool newest, size_t 
 	size_t used = 0;
 
 	for (size_t i = 0; i < history->count; i++) {
-		struct line *line = &history->lines[newest ? history->count - 1 - i : i];
+		struct history_line *line = &history->lines[newest ? history->count - 1 - i : i];
 
 		if (line->rank != rank || line->shown)
 			continue;
@@ -223,9 +220,9 @@ static void choose(struct history *history, size_t budget)
 	shorten_words(history, budget);
 	left -= show(history, RANK_WORDS, false, budget / 3);
 	left -= show(history, RANK_WORDS, true, left);
-	left -= show(history, RANK_UNVERIFIED, true, smaller(left, budget / 4));
-	left -= show(history, RANK_OLD_QUESTION, true, smaller(left / 2, budget / 4));
-	show(history, RANK_EVIDENCE, true, smaller(left, budget * 2 / 5));
+	left -= show(history, RANK_UNVERIFIED, true, MIN(left, budget / 4));
+	left -= show(history, RANK_OLD_QUESTION, true, MIN(left / 2, budget / 4));
+	show(history, RANK_EVIDENCE, true, MIN(left, budget * 2 / 5));
 	round_evidence_start(history);
 }
 
@@ -238,7 +235,7 @@ static void mark_gap(struct buf *out, int64_t missing)
 void history_write(struct buf *out, const json_t *stored, const json_t *context, size_t max_bytes)
 {
 	size_t total = json_array_size(stored) + json_array_size(context);
-	struct history history = { mem_alloc(total * sizeof(struct line)), 0 };
+	struct history history = { mem_alloc(total * sizeof(struct history_line)), 0 };
 	int64_t written = 0;
 
 	add_lines(&history, stored);
@@ -246,7 +243,7 @@ void history_write(struct buf *out, const json_t *stored, const json_t *context,
 	if (history.count)
 		choose(&history, max_bytes);
 	for (size_t i = 0; i < history.count; i++) {
-		struct line *line = &history.lines[i];
+		struct history_line *line = &history.lines[i];
 
 		if (line->shown) {
 			const struct buf *literal = literal_of(line);

@@ -1,11 +1,8 @@
-#include "reviewer/engine/person_answer.h"
-
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "reviewer/engine/cache.h"
-#include "reviewer/engine/internal.h"
-#include "reviewer/engine/window.h"
+#include "reviewer/engine/engine.h"
+#include "reviewer/engine/kv.h"
 
 const char *const person_answer_expect_names[] = { NULL, "pending", "denied" };
 

@@ -84,46 +84,39 @@ int64_t prompt_history_bytes(const char *instructions, int64_t max_input_tokens)
 	return (int64_t)history_budget(max_input_tokens, strlen(instructions), 0);
 }
 
-void prompt_init(struct prompt *prompt, const char *instructions, int64_t max_input_tokens,
-		 const json_t *entries, const struct record *record, bool approved)
+void prompt_write(struct question *question, int64_t max_input_tokens, const json_t *entries,
+		  const struct record *record, bool approved)
 {
-	size_t instructions_len = strlen(instructions);
-	struct buf last = BUF_INIT;
+	size_t instructions_len = strlen(question->instructions);
+	struct buf last = BUF_INIT, *text = &question->prompt;
 
-	*prompt = (struct prompt){ 0 };
 	add_record(&last, record, approved);
-	buf_add_text(&prompt->text, "The thread:\n");
-	history_write(&prompt->text, entries, record->context,
+	buf_add_text(text, "The thread:\n");
+	history_write(text, entries, record->context,
 		      history_budget(max_input_tokens, instructions_len, last.len));
-	prompt->history_len = prompt->text.len;
-	buf_add(&prompt->text, last.data, last.len);
-	prompt->tokens = TOKENS_OF(instructions_len + prompt->text.len);
+	question->repeated_len = text->len;
+	buf_add(text, last.data, last.len);
+	question->tokens = TOKENS_OF(instructions_len + text->len);
 	buf_release(&last);
-}
-
-void prompt_release(struct prompt *prompt)
-{
-	buf_release(&prompt->text);
 }
 
 static int add_prompt(json_t *story, struct error *err)
 {
 	const json_t *policy = json_object_get(story, "policy_document");
-	const char *instructions = doc_get_text(policy, "instructions");
+	struct question question = { .instructions = doc_get_text(policy, "instructions") };
 	struct record record;
-	struct prompt prompt;
 
-	if (!instructions || doc_get_int(story, "attempts") == 0)
+	if (!question.instructions || doc_get_int(story, "attempts") == 0)
 		return 0;
 	if (record_init(&record, json_object_get(story, "record"), err) < 0)
 		return error_wrap(err, "the stored record of review %s", doc_get_text(story, "id"));
-	prompt_init(&prompt, instructions, doc_get_int(policy, "max_input_tokens"),
-		    json_object_get(story, "entries"), &record,
-		    doc_get_text(story, "override_of") != NULL);
+	prompt_write(&question, doc_get_int(policy, "max_input_tokens"),
+		     json_object_get(story, "entries"), &record,
+		     doc_get_text(story, "override_of") != NULL);
 	json_object_set_new(story, "prompt",
-			    json_pack("{ss so}", "instructions", instructions, "text",
-				      doc_text(buf_text(&prompt.text))));
-	prompt_release(&prompt);
+			    json_pack("{ss so}", "instructions", question.instructions, "text",
+				      doc_text(buf_text(&question.prompt))));
+	buf_release(&question.prompt);
 	record_release(&record);
 	return 0;
 }

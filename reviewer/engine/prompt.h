@@ -2,26 +2,21 @@
 #pragma once
 
 #include "policy/config/config.h"
+#include "reviewer/model/answer.h"
 #include "store/audit.h"
-
-struct prompt {
-	struct buf text;    /* the thread, an entry to a line, then the record on the last line */
-	size_t history_len; /* how much of text the thread's next review will probably repeat */
-	int64_t tokens;     /* an estimate, with the instructions */
-};
 
 /* The part that every review under one configuration shares. A heap string. */
 MUST_CHECK char *prompt_instructions(const struct config *config);
-/* The most that prompt_init() gives to the history. */
+/* The most that prompt_write() gives to the history. */
 int64_t prompt_history_bytes(const char *instructions, int64_t max_input_tokens);
 /*
- * entries, which may be NULL, is what store_read_thread() gives; the record's context follows it.
- * History is trimmed to max_input_tokens; the action never is, so check tokens. approved says that
- * a person has approved this action. The same arguments always give the same text.
+ * Given its instructions, writes the question's prompt: the thread, an entry to a line, then the
+ * record. entries, which may be NULL, is what store_read_thread() gives. History is trimmed to
+ * max_input_tokens; the action never is, so check tokens. approved says that a person has approved
+ * this action. The same arguments always give the same text.
  */
-void prompt_init(struct prompt *prompt, const char *instructions, int64_t max_input_tokens,
-		 const json_t *entries, const struct record *record, bool approved);
-void prompt_release(struct prompt *prompt);
+void prompt_write(struct question *question, int64_t max_input_tokens, const json_t *entries,
+		  const struct record *record, bool approved);
 
 /* The audit_operation of /v1/audit/story: audit_story(), with the "prompt" that a model read. */
 MUST_CHECK int prompt_story_query(struct store *store, const struct audit_query *query,

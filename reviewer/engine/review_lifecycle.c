@@ -1,14 +1,17 @@
 /*
  * A review's life on the loop: to the store thread for the steps, if need be to the model and back
- * to the store thread, and only then to the caller.
+ * to the store thread, and only then to the caller. A wait for the model holds no thread, and never
+ * outlasts the deadline.
  */
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/mask.h"
 #include "policy/rules/judge.h"
-#include "reviewer/engine/internal.h"
-#include "reviewer/engine/model_wait.h"
+#include "reviewer/engine/engine.h"
+#include "reviewer/engine/steps.h"
+
+#include <stdarg.h>
 
 /* Of the records that may wait for a model. Large ones stop early, to leave room for the rest. */
 enum {
@@ -26,8 +29,247 @@ struct review {
 	size_t held_bytes;
 	struct steps steps; /* the store thread's, while the job is out */
 	struct store_job job;
-	struct model_wait wait;
+
+	/* Its wait for the model: in the queue, in a call, or behind an identical review. */
+	char *owner; /* whose turn in the queue it is */
+	int64_t deadline_ms;
+	bool waits, abandoned;
+	LIST_ENTRY(review) link;
+	struct loop_timer deadline;
+	struct queue_ticket ticket;
+	struct kv_key thread_name, cache_name;
+	struct question question;
+	struct fallback_query *query;
+	bool leads, follows;
+	LIST_HEAD(, review) followers;
+	LIST_ENTRY(review) follower_link;
 };
+
+static const char too_many[] = "too many reviews are waiting for the model";
+
+/* Takes the result; NULL asks for the steps to be run afresh. */
+static void on_model_result(struct review *review, struct model_result *result);
+
+/* Each tenant has its own, so that one whose model hangs holds up no other. */
+static struct queue *queue_of(const struct review *review)
+{
+	const char *tenant = review->steps.stored.key.tenant;
+	struct engine *engine = review->engine;
+	struct queue *queue = map_get(&engine->queues, tenant);
+
+	if (!queue) {
+		queue = mem_alloc(sizeof(*queue));
+		queue_init(queue, engine->max_active, engine->max_queued);
+		map_put(&engine->queues, tenant, queue);
+	}
+	return queue;
+}
+
+/* A result holds for the thread and the approval that the model was shown. */
+static struct model_result *new_result(const struct review *review, enum model_result_kind kind)
+{
+	const struct steps *steps = &review->steps;
+	struct model_result *result = mem_alloc(sizeof(*result));
+
+	result->kind = kind;
+	result->thread_seq = steps->stored.thread_seq;
+	result->words_seq = steps->cache_key.words_seq;
+	result->approved = steps->override != NULL;
+	return result;
+}
+
+static void end_wait(struct review *review, struct model_result *result)
+{
+	review->waits = false;
+	LIST_REMOVE(review, link);
+	if (review->follows)
+		LIST_REMOVE(review, follower_link);
+	review->follows = false;
+	loop_stop_timer(review->engine->loop, &review->deadline);
+	fallback_query_free(review->query);
+	review->query = NULL;
+	buf_release(&review->question.prompt);
+	queue_leave(queue_of(review), &review->ticket);
+	on_model_result(review, result);
+}
+
+PRINTF_LIKE(3, 4)
+static void give_up(struct review *review, enum model_result_kind kind, const char *format, ...)
+{
+	struct model_result *result = new_result(review, kind);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(result->answer.text, sizeof(result->answer.text), format, args);
+	va_end(args);
+	end_wait(review, result);
+}
+
+static void on_answer(void *arg, const struct answer *answer)
+{
+	struct review *review = arg;
+	struct model_result *result;
+
+	if (answer->state != ANSWER_GIVEN) {
+		give_up(review, MODEL_FAILURE, "%s: %s", review->steps.stored.call_log.model,
+			answer->text);
+		return;
+	}
+	result = new_result(review, MODEL_ANSWER);
+	result->answer = *answer;
+	end_wait(review, result);
+}
+
+static void on_deadline(void *arg)
+{
+	struct review *review = arg;
+
+	if (review->abandoned)
+		give_up(review, MODEL_CANCELLED, "the caller hung up");
+	else if (review->engine->shutting_down)
+		give_up(review, MODEL_CANCELLED, "the reviewer is shutting down");
+	else
+		give_up(review, MODEL_FAILURE, "no model answered within %lld ms",
+			(long long)review->policy->config->review.timeout_ms);
+}
+
+static int64_t time_left_ms(const struct review *review)
+{
+	if (review->abandoned || review->engine->shutting_down)
+		return 0;
+	return review->deadline_ms - clock_steady_ms();
+}
+
+static bool write_prompt(struct review *review)
+{
+	struct steps *steps = &review->steps;
+	bool fits = tenant_policy_question(steps->policy, &review->question, steps->entries,
+					   &steps->stored.record, steps->override != NULL);
+
+	json_decref(steps->entries);
+	steps->entries = NULL;
+	return fits;
+}
+
+static void ask_model(void *arg)
+{
+	struct review *review = arg;
+	struct stored_review *stored = &review->steps.stored;
+	struct kv_key *name = &review->thread_name;
+
+	/* Its deadline is about to fire; a call now would only delay the others that are due. */
+	if (time_left_ms(review) <= 0)
+		return;
+	if (!review->question.prompt.len)
+		write_prompt(review);
+	*name = KV_KEY("thread", stored->key.tenant, stored->key.subject, stored->key.thread);
+	name->text[48] = '\0'; /* providers take 64 characters at most */
+	review->question.cache_key = name->text;
+	review->query =
+		fallback_query_new(review->policy->models, &review->question, review->deadline_ms,
+				   &stored->call_log, on_answer, review);
+}
+
+/* Identical reviews share one call. Returns whether this one now waits for another's. */
+static bool follow(struct review *review)
+{
+	struct map *leaders = &review->engine->leaders;
+	const struct steps *steps = &review->steps;
+	struct review *leader;
+
+	if (!steps->cache_key.reuses_allows || steps->override)
+		return false;
+	review->cache_name = cache_key_name(&steps->cache_key);
+	leader = map_get(leaders, review->cache_name.text);
+	if (leader)
+		LIST_INSERT_HEAD(&leader->followers, review, follower_link);
+	else
+		map_put(leaders, review->cache_name.text, review);
+	review->leads = !leader;
+	review->follows = leader;
+	return leader;
+}
+
+/* Ends the identical reviews that wait for this one. Without a verdict each goes its own way. */
+static void share_verdict(struct review *review, const struct verdict *verdict)
+{
+	if (review->leads)
+		map_remove(&review->engine->leaders, review->cache_name.text);
+	review->leads = false;
+	for (struct review *follower; (follower = LIST_FIRST(&review->followers));) {
+		struct model_result *result = verdict ? new_result(follower, MODEL_SHARED) : NULL;
+
+		if (result)
+			result->shared = *verdict;
+		end_wait(follower, result);
+	}
+}
+
+static bool has_room(const struct review *review)
+{
+	return queue_has_room(queue_of(review), review->owner,
+			      (size_t)review->policy->config->server.max_queue_per_token);
+}
+
+static void join_queue(struct review *review)
+{
+	const struct steps *steps = &review->steps;
+	bool admitted = steps->has_pending_row || steps->stored.call_log.tries;
+	bool from_record_alone = !steps->entries;
+
+	if (!write_prompt(review)) {
+		give_up(review, MODEL_FAILURE,
+			"the action, about %lld tokens, does not fit context_window",
+			(long long)review->question.tokens);
+	} else if (!admitted && !has_room(review)) {
+		end_wait(review, new_result(review, MODEL_NO_ROOM));
+	} else {
+		queue_join(queue_of(review), &review->ticket, review->owner);
+		/* Saves memory while it is queued; ask_model() builds the prompt again. */
+		if (from_record_alone && !review->ticket.active)
+			buf_release(&review->question.prompt);
+	}
+}
+
+/* It may have ended the wait, and even the review, by the time that it returns. */
+static void wait_for_model(struct review *review)
+{
+	struct engine *engine = review->engine;
+	int64_t left_ms = time_left_ms(review);
+
+	if (review->steps.async) {
+		review->steps.has_pending_row = true;
+		engine_reply(review->request, ENGINE_OK, &review->steps.stored.verdict, NULL);
+		review->request = NULL;
+	}
+	review->waits = true;
+	review->deadline = (struct loop_timer){ .fire = on_deadline, .arg = review };
+	review->ticket = (struct queue_ticket){ .start = ask_model, .arg = review };
+	LIST_INSERT_HEAD(&engine->at_model, review, link);
+	loop_start_timer(engine->loop, &review->deadline, left_ms);
+	if (left_ms > 0 && !follow(review))
+		join_queue(review);
+}
+
+void review_restart_thread(struct engine *engine, const struct store_key *key)
+{
+	for (struct review *each = LIST_FIRST(&engine->at_model), *next; each; each = next) {
+		const struct store_key *own = &each->steps.stored.key;
+
+		next = LIST_NEXT(each, link);
+		if (text_is(own->thread, key->thread) && text_is(own->subject, key->subject) &&
+		    text_is(own->tenant, key->tenant))
+			end_wait(each, NULL);
+	}
+}
+
+void review_end_waits(struct engine *engine)
+{
+	struct review *each;
+
+	LIST_FOREACH (each, &engine->at_model, link)
+		loop_start_timer(engine->loop, &each->deadline, 0);
+}
 
 static void run_steps(struct review *review)
 {
@@ -37,30 +279,24 @@ static void run_steps(struct review *review)
 
 static void finish(struct review *review, enum engine_result result, const char *detail)
 {
-	model_wait_share(&review->wait, NULL);
+	share_verdict(review, NULL);
 	review->engine->held_bytes -= review->held_bytes;
 	engine_reply(review->request, result, &review->steps.stored.verdict, detail);
 	steps_release(&review->steps);
 	tenant_policy_free(review->policy);
-	free(review->wait.owner);
+	free(review->owner);
 	free(review);
 }
 
-static void refuse_as_busy(struct review *review)
+static void on_model_result(struct review *review, struct model_result *result)
 {
-	finish(review, ENGINE_BUSY, "too many reviews are waiting for the model");
-}
-
-static void on_model_result(void *arg, struct model_result *result)
-{
-	struct review *review = arg;
 
 	free(review->steps.result);
 	review->steps.result = result;
 	if (result && result->kind == MODEL_NO_ROOM)
-		refuse_as_busy(review);
+		finish(review, ENGINE_BUSY, too_many);
 	/* A caller that chose the id may send it again, and should then get a review. */
-	else if (result && result->kind == MODEL_CANCELLED && review->wait.abandoned &&
+	else if (result && result->kind == MODEL_CANCELLED && review->abandoned &&
 		 review->steps.id_is_callers)
 		finish(review, ENGINE_UNAVAILABLE, result->answer.text);
 	else
@@ -71,25 +307,16 @@ static void on_abandon(void *arg)
 {
 	struct review *review = arg;
 
-	if (!review->steps.async)
-		model_wait_abandon(&review->wait);
-}
-
-static void wait_for_model(struct review *review)
-{
-	if (review->steps.async) {
-		review->steps.has_pending_row = true;
-		engine_reply(review->request, ENGINE_OK, &review->steps.stored.verdict, NULL);
-		review->request = NULL;
-	}
-	model_wait_begin(&review->wait);
+	review->abandoned = !review->steps.async;
+	if (review->abandoned && review->waits)
+		loop_start_timer(review->engine->loop, &review->deadline, 0);
 }
 
 static void deliver(struct review *review)
 {
 	const struct verdict *verdict = &review->steps.stored.verdict;
 
-	if (verdict->status == STATUS_PENDING && !review->steps.async && !review->wait.abandoned) {
+	if (verdict->status == STATUS_PENDING && !review->steps.async && !review->abandoned) {
 		verdict_wait_until_final(review->engine, review->request, verdict->id);
 		review->request = NULL;
 	}
@@ -104,11 +331,11 @@ static void on_steps_done(void *arg, const struct error *err)
 	struct verdict *verdict = &steps->stored.verdict;
 	bool by_model = !err && steps->end == STEPS_RECORDED && verdict->decider == DECIDER_MODEL;
 
-	model_wait_share(&review->wait, by_model && !steps->override ? verdict : NULL);
+	share_verdict(review, by_model && !steps->override ? verdict : NULL);
 	if (err) {
 		review->engine->store_ok = false;
 		verdict_fail(verdict, "its verdict cannot be recorded: %s.", err->text);
-		review->engine->options.observe(review->engine->options.arg, &steps->stored);
+		review->engine->observe(review->engine->arg, &steps->stored);
 		finish(review, ENGINE_OK, NULL);
 		return;
 	}
@@ -117,7 +344,7 @@ static void on_steps_done(void *arg, const struct error *err)
 		finish(review, ENGINE_CONFLICT, "that id already names another action");
 		break;
 	case STEPS_NO_ROOM:
-		refuse_as_busy(review);
+		finish(review, ENGINE_BUSY, too_many);
 		break;
 	case STEPS_ASK_MODEL:
 		wait_for_model(review);
@@ -188,7 +415,7 @@ static bool find_room(struct review *review)
 		return false;
 	review->held_bytes = bytes;
 	engine->held_bytes += bytes;
-	return !review->steps.async || model_wait_has_room(&review->wait);
+	return !review->steps.async || has_room(review);
 }
 
 void engine_review(struct engine *engine, struct engine_request *request, struct record *record,
@@ -202,18 +429,12 @@ void engine_review(struct engine *engine, struct engine_request *request, struct
 	review->policy = tenant_policy_ref(request->policy);
 	review->started_us = clock_steady_us();
 	review->job = (struct store_job){ .run = run_job, .done = on_steps_done, .arg = review };
-	review->wait = (struct model_wait){
-		.engine = engine,
-		.steps = &review->steps,
-		.owner = mem_strdup(request->token),
-		.deadline_ms = review->started_us / 1000 + limits->timeout_ms,
-		.done = on_model_result,
-		.arg = review,
-	};
+	review->owner = mem_strdup(request->token);
+	review->deadline_ms = review->started_us / 1000 + limits->timeout_ms;
 	review->steps.policy = review->policy;
 	review->steps.async = async;
 	review->steps.deadline_wall_ms = clock_wall_ms() + limits->timeout_ms;
-	read_record(&review->steps, &engine->options.key, request, record);
+	read_record(&review->steps, &engine->key, request, record);
 	review->steps.no_room =
 		review->steps.judgement.decision == DECISION_REVIEW && !find_room(review);
 	request->abandon = on_abandon;

@@ -2,7 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
-#include "reviewer/engine/window.h"
+#include "reviewer/engine/kv.h"
 
 /* A pending row outlasts its review's deadline by this much, before others take it for lost. */
 enum { GRACE_MS = 2000 };

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reviewer/engine/cache.h"
+#include "reviewer/engine/kv.h"
 #include "reviewer/engine/tenant_policy.h"
 
 enum steps_end {

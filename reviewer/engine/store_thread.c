@@ -202,5 +202,5 @@ void store_thread_submit(struct store_thread *thread, struct store_job *job)
 
 bool store_thread_busy(const struct store_thread *thread)
 {
-	return thread->outstanding > 0;
+	return thread && thread->outstanding > 0;
 }

@@ -25,7 +25,7 @@ struct store_job {
 /* Fails if the store cannot be opened now. */
 MUST_CHECK struct store_thread *store_thread_new(struct loop *loop, const char *location,
 						 enum store_mode mode, struct error *err);
-/* Whether a job has been submitted and not yet reported done. */
+/* Whether a job has been submitted and not yet reported done. Accepts NULL. */
 bool store_thread_busy(const struct store_thread *thread);
 /* Only when it is not busy. */
 void store_thread_free(struct store_thread *thread);

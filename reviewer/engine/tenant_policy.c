@@ -3,7 +3,6 @@
 #include "policy/base/mem.h"
 #include "policy/mask.h"
 #include "policy/rules/rules.h"
-#include "reviewer/model/fallback.h"
 
 static int64_t input_tokens(const struct config_review *review)
 {
@@ -69,25 +68,14 @@ void tenant_policy_free(struct tenant_policy *policy)
 	free(policy);
 }
 
-bool tenant_policy_prompt(const struct tenant_policy *policy, struct prompt *prompt,
-			  const json_t *entries, const struct record *record, bool approved)
+bool tenant_policy_question(const struct tenant_policy *policy, struct question *question,
+			    const json_t *entries, const struct record *record, bool approved)
 {
 	const struct config_review *review = &policy->config->review;
 
-	prompt_init(prompt, policy->instructions, input_tokens(review), entries, record, approved);
-	return prompt->tokens + review->max_output_tokens <= review->context_window;
-}
-
-struct question tenant_policy_question(const struct tenant_policy *policy,
-				       const struct prompt *prompt, const char *cache_key)
-{
-	return (struct question){
-		.instructions = policy->instructions,
-		.prompt = &prompt->text,
-		.repeated_len = prompt->history_len,
-		.tokens = prompt->tokens,
-		.cache_key = cache_key,
-		.max_output_tokens = policy->config->review.max_output_tokens,
-		.effort = policy->config->review.reasoning_effort,
-	};
+	*question = (struct question){ .instructions = policy->instructions,
+				       .max_output_tokens = review->max_output_tokens,
+				       .effort = review->reasoning_effort };
+	prompt_write(question, input_tokens(review), entries, record, approved);
+	return question->tokens + review->max_output_tokens <= review->context_window;
 }

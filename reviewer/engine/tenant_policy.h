@@ -4,12 +4,9 @@
  */
 #pragma once
 
-#include "policy/config/config.h"
 #include "policy/rules/policy.h"
-#include "policy/verdict.h"
 #include "reviewer/engine/prompt.h"
-#include "reviewer/loop.h"
-#include "reviewer/model/answer.h"
+#include "reviewer/model/fallback.h"
 
 struct tenant_policy {
 	struct config *config;
@@ -29,10 +26,10 @@ struct tenant_policy *tenant_policy_ref(struct tenant_policy *policy);
 /* Drops one reference. */
 void tenant_policy_free(struct tenant_policy *policy);
 
-/* prompt_init(), and whether the prompt and an answer fit the model's context window. */
-MUST_CHECK bool tenant_policy_prompt(const struct tenant_policy *policy, struct prompt *prompt,
-				     const json_t *entries, const struct record *record,
-				     bool approved);
-/* The question borrows from all three arguments. */
-struct question tenant_policy_question(const struct tenant_policy *policy,
-				       const struct prompt *prompt, const char *cache_key);
+/*
+ * Fills in all but cache_key, as prompt_write() does. Returns whether the question and an answer
+ * fit the model's context window. The caller releases the prompt in any case.
+ */
+MUST_CHECK bool tenant_policy_question(const struct tenant_policy *policy,
+				       struct question *question, const json_t *entries,
+				       const struct record *record, bool approved);

@@ -1,11 +1,12 @@
 /*
- * Waiting for a pending review. A change made in this process ends the wait at once; one made
- * elsewhere, by another replica or a command, is found by polling. Loop thread only.
+ * Pending reviews: waiting for one, and expiry. A change made in this process ends the wait at
+ * once; one made elsewhere, by another replica or a command, is found by polling. Loop thread only.
  */
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "reviewer/engine/internal.h"
+#include "reviewer/engine/engine.h"
+#include "reviewer/engine/kv.h"
 
 enum { POLL_EVERY_MS = 50, FOREVER_MS = INT32_MAX };
 
@@ -22,7 +23,6 @@ struct verdict_wait {
 	bool polling, stale;
 	struct stored_review stored;
 	bool expired;
-	LIST_ENTRY(verdict_wait) link;
 	struct verdict_wait *next_alike; /* the next wait of the same review */
 };
 
@@ -34,15 +34,14 @@ static char *name_of(const char *tenant, const char *id)
 static void unlist(struct verdict_wait *wait)
 {
 	struct engine *engine = wait->engine;
-	struct verdict_wait *first = map_remove(&engine->waits_by_review, wait->name),
+	struct verdict_wait *first = map_remove(&engine->verdict_waits, wait->name),
 			    **link = &first;
 
 	while (*link != wait)
 		link = &(*link)->next_alike;
 	*link = wait->next_alike;
 	if (first)
-		map_put(&engine->waits_by_review, wait->name, first);
-	LIST_REMOVE(wait, link);
+		map_put(&engine->verdict_waits, wait->name, first);
 	engine->verdict_wait_count--;
 }
 
@@ -147,8 +146,7 @@ static void start(struct engine *engine, struct engine_request *request, const c
 		.job = { .run = poll_store, .done = on_polled, .arg = wait },
 	};
 	wait->id = wait->name + strlen(request->tenant) + 1;
-	wait->next_alike = map_put(&engine->waits_by_review, wait->name, wait);
-	LIST_INSERT_HEAD(&engine->verdict_waits, wait, link);
+	wait->next_alike = map_put(&engine->verdict_waits, wait->name, wait);
 	engine->verdict_wait_count++;
 	request->abandon = stop_waiting;
 	request->work = wait;
@@ -170,20 +168,97 @@ void verdict_wait_announce(struct engine *engine, const struct stored_review *st
 {
 	char *name;
 
-	engine->options.observe(engine->options.arg, stored);
+	engine->observe(engine->arg, stored);
 	if (engine->verdict_wait_count == 0)
 		return;
 	name = name_of(stored->key.tenant, stored->verdict.id);
-	for (struct verdict_wait *wait = map_get(&engine->waits_by_review, name); wait;
+	for (struct verdict_wait *wait = map_get(&engine->verdict_waits, name); wait;
 	     wait = wait->next_alike)
 		wake(wait);
 	free(name);
 }
 
+static void stop_all_alike(const char *name, void *first, void *arg)
+{
+	(void)name;
+	(void)arg;
+	for (struct verdict_wait *wait = first; wait; wait = wait->next_alike)
+		stop_waiting(wait);
+}
+
 void verdict_wait_end_all(struct engine *engine)
 {
-	struct verdict_wait *wait;
+	map_each(&engine->verdict_waits, stop_all_alike, NULL);
+}
 
-	LIST_FOREACH (wait, &engine->verdict_waits, link)
-		stop_waiting(wait);
+enum { EXPIRY_EVERY_MS = 1000, EXPIRY_MAX_ROWS = 100 };
+
+static void forget_expired(struct expiry *expiry)
+{
+	for (size_t i = 0; i < expiry->count; i++)
+		stored_review_release(&expiry->expired[i]);
+	free(expiry->expired);
+	expiry->expired = NULL;
+	expiry->count = 0;
+}
+
+/*
+ * Once a second: records the pending reviews that nobody finished in time, whichever process
+ * opened them, and tries a store that has failed.
+ */
+static int expire_due(void *arg, struct store *store, struct error *err)
+{
+	struct expiry *expiry = &((struct engine *)arg)->expiry;
+	const struct store_key nobody = { "", "", "" };
+	json_t *rows = NULL;
+	int rc = 0;
+
+	forget_expired(expiry);
+	/* Only a write shows that a full disk has room again. */
+	if ((expiry->probing &&
+	     kv_put(store, &nobody, (struct kv_key){ "probe" }, clock_wall_ms(), err) < 0) ||
+	    store_find_expired(store, clock_wall_ms(), EXPIRY_MAX_ROWS, &rows, err) < 0)
+		return -1;
+	expiry->expired = mem_alloc(json_array_size(rows) * sizeof(*expiry->expired));
+	while (rc >= 0 && expiry->count < json_array_size(rows)) {
+		struct stored_review *stored = &expiry->expired[expiry->count];
+
+		rc = stored_review_init_row(stored, json_array_get(rows, expiry->count++), err);
+		if (rc == 0)
+			rc = stored_review_expire(stored, store, err);
+	}
+	json_decref(rows);
+	return rc;
+}
+
+static void on_expired(void *arg, const struct error *err)
+{
+	struct engine *engine = arg;
+	struct expiry *expiry = &engine->expiry;
+	bool more = !err && expiry->count == EXPIRY_MAX_ROWS;
+
+	if (err || expiry->probing)
+		engine->store_ok = !err;
+	for (size_t i = 0; !err && i < expiry->count; i++)
+		verdict_wait_announce(engine, &expiry->expired[i]);
+	forget_expired(expiry);
+	loop_start_timer(engine->loop, &expiry->timer, more ? 0 : EXPIRY_EVERY_MS);
+}
+
+static void start_expiry(void *arg)
+{
+	struct engine *engine = arg;
+
+	if (engine->shutting_down)
+		return;
+	engine->expiry.probing = !engine->store_ok;
+	store_thread_submit(engine->writer, &engine->expiry.job);
+}
+
+void expiry_start(struct engine *engine)
+{
+	engine->expiry.timer = (struct loop_timer){ .fire = start_expiry, .arg = engine };
+	engine->expiry.job =
+		(struct store_job){ .run = expire_due, .done = on_expired, .arg = engine };
+	loop_start_timer(engine->loop, &engine->expiry.timer, EXPIRY_EVERY_MS);
 }

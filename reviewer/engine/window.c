@@ -1,5 +1,3 @@
-#include "reviewer/engine/window.h"
-
 #include "reviewer/engine/kv.h"
 
 /* A turn's state is a bit mask of its denials, the newest lowest, with this flag above them. */

@@ -1,7 +1,10 @@
-#include "reviewer/http/certificate.h"
-
+/*
+ * The server's TLS certificate and key, as they were read at one time. A connection keeps the ones
+ * that it began with, so that renewing them ends none. Loop thread only.
+ */
 #include "policy/base/buf.h"
 #include "policy/base/mem.h"
+#include "reviewer/http/listener.h"
 
 #include <gnutls/gnutls.h>
 
@@ -12,18 +15,15 @@ struct certificate {
 	size_t references;
 };
 
-static gnutls_datum_t datum_of(const struct buf *text)
+static int parse(struct certificate *certificate, const struct buf *chain, const struct buf *key)
 {
-	return (gnutls_datum_t){ (unsigned char *)buf_text(text), (unsigned)text->len };
-}
-
-static int parse(struct certificate *certificate, gnutls_datum_t chain, gnutls_datum_t key)
-{
+	const gnutls_datum_t pem[] = { { (unsigned char *)buf_text(chain), (unsigned)chain->len },
+				       { (unsigned char *)buf_text(key), (unsigned)key->len } };
 	int rc = gnutls_certificate_allocate_credentials(&certificate->credentials);
 
 	return rc < 0 ? rc
-		      : gnutls_certificate_set_x509_key_mem(certificate->credentials, &chain, &key,
-							    GNUTLS_X509_FMT_PEM);
+		      : gnutls_certificate_set_x509_key_mem(certificate->credentials, &pem[0],
+							    &pem[1], GNUTLS_X509_FMT_PEM);
 }
 
 struct certificate *certificate_new(const char *chain_path, const char *key_path, struct error *err)
@@ -35,7 +35,7 @@ struct certificate *certificate_new(const char *chain_path, const char *key_path
 	certificate->references = 1;
 	if (buf_read_file(&chain, chain_path, PEM_MAX_BYTES, err) == 0 &&
 	    buf_read_file(&key, key_path, PEM_MAX_BYTES, err) == 0 &&
-	    (rc = parse(certificate, datum_of(&chain), datum_of(&key))) < 0)
+	    (rc = parse(certificate, &chain, &key)) < 0)
 		error_fill(err, 0, "%s and %s are not a PEM certificate and its key: %s",
 			   chain_path, key_path, gnutls_strerror(rc));
 	buf_release(&chain);

@@ -6,8 +6,8 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/base/url.h"
-#include "reviewer/http/log.h"
 #include "reviewer/http/routes.h"
+#include "reviewer/http/server.h"
 
 #include <nettle/memops.h>
 
@@ -185,7 +185,7 @@ static void identify(struct api_call *call)
 		on_caller(call, is_secret(text, server->console_token) ? &server->owner : NULL,
 			  NULL);
 	else
-		token_auth_check(server->auth, text, &call->check);
+		token_auth_check(&server->auth, text, &call->check);
 }
 
 void dispatch_admit(void *arg, struct http_exchange *exchange)
@@ -226,7 +226,8 @@ void dispatch_finish(void *arg, struct http_exchange *exchange)
 	struct api_call *call = exchange->context;
 
 	server->worked_ms = clock_steady_ms();
-	metrics_count_response(&server->metrics, exchange->status);
+	if (exchange->status > 0 && exchange->status < METRICS_STATUS_LIMIT)
+		server->metrics.responses[exchange->status]++;
 	if (!call)
 		return;
 	tenant_policy_free(call->request.policy);

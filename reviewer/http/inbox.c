@@ -1,6 +1,6 @@
-#include "reviewer/http/inbox.h"
-
+/* What a person can answer: the reviews that wait for one, and recent denials. */
 #include "policy/base/text.h"
+#include "reviewer/http/routes.h"
 
 enum { PAIRS_MAX = 4 };
 

@@ -1,6 +1,9 @@
-#include "reviewer/http/lingering_close.h"
-
+/*
+ * Closing a socket with unread input resets it, and the client loses a refusal that was sent before
+ * its body was through. So such a socket is kept for a moment and its input thrown away.
+ */
 #include "policy/base/mem.h"
+#include "reviewer/http/listener.h"
 
 #include <errno.h>
 #include <fcntl.h>

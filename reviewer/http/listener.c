@@ -5,8 +5,6 @@
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/config/config.h"
-#include "reviewer/http/certificate.h"
-#include "reviewer/http/lingering_close.h"
 
 #include <microhttpd.h>
 #include <sys/socket.h>
@@ -40,7 +38,7 @@ static void listener_run_soon(struct listener *listener)
 
 enum stage { STAGE_IDLE, STAGE_ADMITTING, STAGE_RECEIVING, STAGE_HANDLING, STAGE_REPLYING };
 
-struct connection {
+struct http_connection {
 	struct http_exchange exchange; /* first, for wake() */
 	struct listener *listener;
 	struct certificate *certificate;
@@ -54,12 +52,12 @@ struct connection {
 	bool suspended;
 };
 
-static void allow_time(struct connection *connection, int64_t ms)
+static void allow_time(struct http_connection *connection, int64_t ms)
 {
 	loop_start_timer(connection->listener->loop, &connection->timer, ms);
 }
 
-static enum MHD_Result suspend(struct connection *connection)
+static enum MHD_Result suspend(struct http_connection *connection)
 {
 	connection->suspended = true;
 	MHD_suspend_connection(connection->exchange.mhd);
@@ -69,7 +67,7 @@ static enum MHD_Result suspend(struct connection *connection)
 
 static void wake(struct http_exchange *exchange)
 {
-	struct connection *connection = (struct connection *)exchange;
+	struct http_connection *connection = (struct http_connection *)exchange;
 
 	if (!connection->suspended)
 		return;
@@ -82,7 +80,7 @@ static void wake(struct http_exchange *exchange)
 
 static void on_hang_up(void *arg, uint32_t events)
 {
-	struct connection *connection = arg;
+	struct http_connection *connection = arg;
 
 	(void)events;
 	loop_unwatch(connection->listener->loop, &connection->watch);
@@ -90,7 +88,7 @@ static void on_hang_up(void *arg, uint32_t events)
 		connection->exchange.hung_up(connection->exchange.hung_up_arg);
 }
 
-static void cut_off(struct connection *connection)
+static void cut_off(struct http_connection *connection)
 {
 	static const char too_slow[] =
 		"HTTP/1.1 408 Request Timeout\r\nConnection: close\r\n"
@@ -106,7 +104,7 @@ static void cut_off(struct connection *connection)
 
 static void on_time(void *arg)
 {
-	struct connection *connection = arg;
+	struct http_connection *connection = arg;
 	int64_t left = connection->body_began_ms + LISTENER_SLOW_MS - clock_steady_ms() +
 		       (int64_t)(connection->received / LISTENER_SLOW_BYTES_PER_MS);
 	struct error ignored;
@@ -137,7 +135,7 @@ static void refuse_size(struct http_exchange *exchange)
 			     exchange->body_max);
 }
 
-static void begin(struct connection *connection, const char *method, const char *path)
+static void begin(struct http_connection *connection, const char *method, const char *path)
 {
 	struct listener *listener = connection->listener;
 	struct http_exchange *exchange = &connection->exchange;
@@ -164,7 +162,7 @@ static size_t *bytes_of(struct listener *listener, const char *sender)
 }
 
 /* Once there is a refusal, the rest of the body is thrown away and earns no more time. */
-static void receive(struct connection *connection, const char *bytes, size_t len)
+static void receive(struct http_connection *connection, const char *bytes, size_t len)
 {
 	struct http_exchange *exchange = &connection->exchange;
 	struct listener *listener = connection->listener;
@@ -187,7 +185,7 @@ static void receive(struct connection *connection, const char *bytes, size_t len
 	}
 }
 
-static enum MHD_Result send_reply(struct connection *connection)
+static enum MHD_Result send_reply(struct http_connection *connection)
 {
 	struct http_exchange *exchange = &connection->exchange;
 
@@ -198,7 +196,7 @@ static enum MHD_Result send_reply(struct connection *connection)
 	return MHD_queue_response(exchange->mhd, exchange->status, exchange->response);
 }
 
-static enum MHD_Result after_head(struct connection *connection)
+static enum MHD_Result after_head(struct http_connection *connection)
 {
 	struct http_exchange *exchange = &connection->exchange;
 
@@ -215,7 +213,7 @@ static enum MHD_Result after_head(struct connection *connection)
 	return MHD_YES;
 }
 
-static enum MHD_Result after_body(struct connection *connection)
+static enum MHD_Result after_body(struct http_connection *connection)
 {
 	const struct listener_options *options = &connection->listener->options;
 	struct http_exchange *exchange = &connection->exchange;
@@ -232,7 +230,7 @@ static enum MHD_Result on_request(void *arg, struct MHD_Connection *mhd, const c
 				  const char *method, const char *version, const char *bytes,
 				  size_t *len, void **context)
 {
-	struct connection *connection = *context;
+	struct http_connection *connection = *context;
 
 	(void)arg;
 	(void)version;
@@ -254,7 +252,7 @@ static enum MHD_Result on_request(void *arg, struct MHD_Connection *mhd, const c
 static void on_completed(void *arg, struct MHD_Connection *mhd, void **context,
 			 enum MHD_RequestTerminationCode how)
 {
-	struct connection *connection = *context;
+	struct http_connection *connection = *context;
 	struct listener *listener = arg;
 
 	if (!connection)
@@ -278,7 +276,7 @@ static void on_completed(void *arg, struct MHD_Connection *mhd, void **context,
 static void on_change(void *arg, struct MHD_Connection *mhd, void **context,
 		      enum MHD_ConnectionNotificationCode what)
 {
-	struct connection *connection = *context;
+	struct http_connection *connection = *context;
 	struct listener *listener = arg;
 
 	if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
@@ -289,7 +287,7 @@ static void on_change(void *arg, struct MHD_Connection *mhd, void **context,
 		return;
 	}
 	connection = *context = mem_alloc(sizeof(*connection));
-	*connection = (struct connection){
+	*connection = (struct http_connection){
 		.exchange = { .mhd = mhd, .wake = wake },
 		.listener = listener,
 		.watch = { .ready = on_hang_up, .arg = connection },

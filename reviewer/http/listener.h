@@ -4,8 +4,11 @@
  */
 #pragma once
 
+#include "policy/base/error.h"
 #include "reviewer/http/http_exchange.h"
 #include "reviewer/loop.h"
+
+#include <sys/queue.h>
 
 enum {
 	LISTENER_HEAD_MAX_BYTES = 8192, /* a connection's whole buffer */
@@ -42,3 +45,22 @@ MUST_CHECK int listener_renew(struct listener *listener, struct error *err);
 void listener_close(struct listener *listener);
 /* The exchanges that are under way. */
 size_t listener_busy(const struct listener *listener);
+
+/* The rest is for the listener's own files. From two PEM files. Fails unless the key is the
+ * certificate's. */
+MUST_CHECK struct certificate *certificate_new(const char *chain_path, const char *key_path,
+					       struct error *err);
+/* Gives it to a GnuTLS session before the handshake, and returns another reference. */
+MUST_CHECK struct certificate *certificate_present(struct certificate *certificate, void *session);
+/* Drops one reference. */
+void certificate_free(struct certificate *certificate);
+
+struct lingering_close {
+	struct loop *loop;
+	LIST_HEAD(, closing_socket) list;
+	size_t count;
+};
+
+/* Holds a duplicate of fd until the client closes, for a few seconds at most. */
+void lingering_close_add(struct lingering_close *lingering, int fd);
+void lingering_close_release(struct lingering_close *lingering);

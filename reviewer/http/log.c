@@ -1,8 +1,7 @@
-#include "reviewer/http/log.h"
-
 #include "policy/base/clock.h"
 #include "policy/base/text.h"
 #include "policy/mask.h"
+#include "reviewer/http/server.h"
 
 #include <poll.h>
 #include <stdarg.h>

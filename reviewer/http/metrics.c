@@ -1,5 +1,7 @@
 #include "reviewer/http/metrics.h"
 
+#include "reviewer/http/routes.h"
+
 #include <inttypes.h>
 
 static const int64_t bounds_us[METRICS_BUCKETS] = {
@@ -25,12 +27,6 @@ void metrics_count_verdict(struct metrics *metrics, const struct verdict *verdic
 	metrics->usage.input_tokens += verdict->usage.input_tokens;
 	metrics->usage.cached_tokens += verdict->usage.cached_tokens;
 	metrics->usage.output_tokens += verdict->usage.output_tokens;
-}
-
-void metrics_count_response(struct metrics *metrics, unsigned status)
-{
-	if (status > 0 && status < METRICS_STATUS_LIMIT)
-		metrics->responses[status]++;
 }
 
 static void declare(struct buf *out, const char *name, const char *type, const char *help)
@@ -76,9 +72,10 @@ static void render_histogram(const struct histogram *latency, const char *decide
 		   total);
 }
 
-static void render_plain(const struct metrics *metrics, const struct metrics_gauges *gauges,
-			 struct buf *out)
+static void render_plain(const struct server *server, struct buf *out)
 {
+	const struct metrics *metrics = &server->metrics;
+	const struct engine_load load = engine_load(&server->engine);
 	const struct {
 		const char *name, *type, *help;
 		int64_t value;
@@ -95,13 +92,13 @@ static void render_plain(const struct metrics *metrics, const struct metrics_gau
 		  metrics->interrupts },
 		{ "webhook_failures_total", "counter", "Events that were not delivered.",
 		  metrics->webhook_failures },
-		{ "reviews_active", "gauge", "Reviews at a model.", (int64_t)gauges->load.active },
-		{ "reviews_queued", "gauge", "Reviews waiting for a model.",
-		  (int64_t)gauges->load.queued },
-		{ "requests_open", "gauge", "Requests under way.", (int64_t)gauges->requests },
-		{ "store_up", "gauge", "Whether the store takes writes.", gauges->load.store_ok },
+		{ "reviews_active", "gauge", "Reviews at a model.", (int64_t)load.active },
+		{ "reviews_queued", "gauge", "Reviews waiting for a model.", (int64_t)load.queued },
+		{ "requests_open", "gauge", "Requests under way.",
+		  (int64_t)listener_busy(server->listener) - 1 },
+		{ "store_up", "gauge", "Whether the store takes writes.", server->engine.store_ok },
 		{ "policies_broken", "gauge", "Tenants whose files failed to load.",
-		  (int64_t)gauges->broken_policies },
+		  (int64_t)server->tenants.broken },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -110,9 +107,11 @@ static void render_plain(const struct metrics *metrics, const struct metrics_gau
 	}
 }
 
-void metrics_render(const struct metrics *metrics, const struct metrics_gauges *gauges,
-		    struct buf *out)
+void metrics_serve(struct api_call *call)
 {
+	const struct metrics *metrics = &call->server->metrics;
+	struct buf text = BUF_INIT, *out = &text;
+
 	declare(out, "verdicts_total", "counter", "Verdicts made.");
 	for (size_t i = 0; i < COUNT_OF(verdict_decider_names); i++)
 		render_decider(metrics, i, out);
@@ -124,5 +123,8 @@ void metrics_render(const struct metrics *metrics, const struct metrics_gauges *
 		if (metrics->responses[i])
 			buf_printf(out, "approvd_http_responses_total{code=\"%zu\"} %" PRId64 "\n",
 				   i, metrics->responses[i]);
-	render_plain(metrics, gauges, out);
+	render_plain(call->server, out);
+	http_exchange_reply(call->exchange, 200, "text/plain; version=0.0.4; charset=utf-8",
+			    text.data, text.len);
+	buf_release(&text);
 }

@@ -1,7 +1,7 @@
 /* The routes that put a question to the store, always within the caller's tenant. */
 #include "policy/base/mem.h"
-#include "reviewer/http/log.h"
 #include "reviewer/http/routes.h"
+#include "reviewer/http/server.h"
 
 enum { QUERIES_MAX_UNDER_WAY = 64 }; /* in each pool */
 
@@ -85,8 +85,7 @@ void query_routes_run(struct api_call *call)
 		bool writes = call->route->writes && !job->query.numbers[AUDIT_DRY_RUN];
 
 		pool->under_way++;
-		store_thread_submit(writes ? engine_writer(server->engine) : pool->reader,
-				    &job->job);
+		store_thread_submit(writes ? server->engine.writer : pool->reader, &job->job);
 		return;
 	}
 	query_job_free(job);

@@ -1,20 +1,15 @@
-#include "reviewer/http/rate_limit.h"
-
+/* Each subject's reviews per minute, in one process. A minute's worth may come at once. */
 #include "policy/base/mem.h"
+#include "reviewer/http/server.h"
 
 enum { MINUTE_US = 60000000 };
 
-void rate_limit_release(struct rate_limit *rates)
-{
-	map_release(&rates->subjects, free);
-}
-
-int64_t rate_limit_take(struct rate_limit *rates, const char *tenant, const char *subject,
+int64_t rate_limit_take(struct map *rates, const char *tenant, const char *subject,
 			int64_t per_minute, int64_t now_us)
 {
 	char *key = mem_printf("%s\n%s", tenant, subject);
 	/* A leaky bucket, kept as the time at which it will be empty. */
-	int64_t *empty_at = map_get_or_add(&rates->subjects, key, sizeof(*empty_at));
+	int64_t *empty_at = map_get_or_add(rates, key, sizeof(*empty_at));
 	int64_t later;
 
 	free(key);

@@ -3,7 +3,7 @@
 #include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "policy/entry.h"
-#include "reviewer/engine/person_answer.h"
+#include "reviewer/engine/engine.h"
 #include "reviewer/http/routes.h"
 
 enum { WAIT_MAX_SECONDS = 300 };
@@ -86,7 +86,7 @@ void review_routes_start(struct api_call *call, struct record *record, bool asyn
 	/* An admin who sends a record acts as an agent, and sees only their own ids. */
 	call->request.sees_tenant = false;
 	abandon_on_hang_up(call);
-	engine_review(call->server->engine, &call->request, record, async);
+	engine_review(&call->server->engine, &call->request, record, async);
 }
 
 void review_routes_submit(struct api_call *call)
@@ -121,7 +121,7 @@ void review_routes_get(struct api_call *call)
 		return;
 	call->request.done = on_verdict;
 	abandon_on_hang_up(call);
-	engine_get_verdict(call->server->engine, &call->request, call->name, wait_ms);
+	engine_get_verdict(&call->server->engine, &call->request, call->name, wait_ms);
 }
 
 static int read_body(struct api_call *call, const struct field *fields, struct error *err)
@@ -148,7 +148,7 @@ void review_routes_answer(struct api_call *call)
 	}
 	call->request.done = on_verdict;
 	engine_answer(
-		call->server->engine, &call->request,
+		&call->server->engine, &call->request,
 		&(struct person_answer){
 			&call->request, call->name, call->route->approves,
 			(enum expectation)expected,
@@ -177,6 +177,6 @@ void review_routes_add_entries(struct api_call *call)
 		return;
 	}
 	call->request.done = on_added;
-	engine_add_entries(call->server->engine, &call->request, call->name,
+	engine_add_entries(&call->server->engine, &call->request, call->name,
 			   json_object_get(call->kept, "entries"));
 }

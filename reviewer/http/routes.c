@@ -2,7 +2,6 @@
 
 #include "embedded/reviewer.h"
 #include "reviewer/engine/prompt.h"
-#include "reviewer/http/inbox.h"
 
 static void serve_live(struct api_call *call)
 {
@@ -16,25 +15,10 @@ static void serve_ready(struct api_call *call)
 
 	if (server->draining)
 		http_exchange_retry_later(call->exchange, 503, 1, "the server is shutting down");
-	else if (server->engine && !engine_load(server->engine).store_ok)
+	else if (server->engine.writer && !server->engine.store_ok)
 		http_exchange_retry_later(call->exchange, 503, 1, "the store takes no writes");
 	else
 		serve_live(call);
-}
-
-static void serve_metrics(struct api_call *call)
-{
-	const struct server *server = call->server;
-	struct metrics_gauges gauges = { .requests = listener_busy(server->listener) - 1 };
-	struct buf text = BUF_INIT;
-
-	if (server->engine) {
-		gauges.load = engine_load(server->engine);
-		gauges.broken_policies = server->tenants.broken;
-	}
-	metrics_render(&server->metrics, &gauges, &text);
-	http_exchange_reply(call->exchange, 200, METRICS_CONTENT_TYPE, text.data, text.len);
-	buf_release(&text);
 }
 
 /* With a content security policy that lets a page load and call this server alone. */
@@ -76,7 +60,7 @@ const struct route routes[] = {
 	{ "POST", "/v1/audit/prune",              FOR_ADMIN,    QUERY(audit_prune), .writes = true },
 	{ "GET",  "/healthz",                     FOR_ANYONE,   .handle = serve_live },
 	{ "GET",  "/readyz",                      FOR_ANYONE,   .handle = serve_ready },
-	{ "GET",  "/metrics",                     FOR_ANYONE,   .handle = serve_metrics },
+	{ "GET",  "/metrics",                     FOR_ANYONE,   .handle = metrics_serve },
 	{ "GET",  "/openapi.json",                FOR_ANYONE,   .handle = serve_file,
 	  .content_type = "application/json", .content = embedded_reviewer_http_openapi_json },
 	EMBEDDED("/",              "text/html; charset=utf-8",     web_index_html),

@@ -58,6 +58,7 @@ void review_routes_get(struct api_call *call);
 void review_routes_answer(struct api_call *call);
 void review_routes_add_entries(struct api_call *call);
 void query_routes_run(struct api_call *call);
+void metrics_serve(struct api_call *call);
 void nono_review(struct api_call *call);
 /* Adds what the local policy holds against the record, and lets no reply loosen that. */
 void endpoint_forward_review(struct api_call *call);
@@ -72,3 +73,10 @@ MUST_CHECK int review_routes_check_result(struct api_call *call, enum engine_res
 					  const char *detail);
 /* Takes the record, and gives it to the engine if the caller's rate allows. */
 void review_routes_start(struct api_call *call, struct record *record, bool async);
+
+/*
+ * {"waiting": [row...], "denied": [row...]}, newest first, for the query's tenant. With "id", which
+ * may be a unique prefix, it is {"review": row} instead. Otherwise as in store/audit.h.
+ */
+MUST_CHECK int inbox_list(struct store *store, const struct audit_query *query,
+			  struct audit_answer *answer, struct error *err);

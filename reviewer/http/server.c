@@ -3,12 +3,9 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "reviewer/engine/retention.h"
 #include "reviewer/engine/self_confine.h"
 #include "reviewer/http/endpoint_client.h"
-#include "reviewer/http/log.h"
 #include "reviewer/http/routes.h"
-#include "reviewer/http/webhook.h"
 
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -18,9 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { TICK_MS = 500, DRAIN_TICK_MS = 10, FINAL_REPLIES_MS = 5000 };
-
-enum { DEFAULT_ACTIVE = 64 };
+enum { TICK_MS = 500, DRAIN_TICK_MS = 10, FINAL_REPLIES_MS = 5000, DEFAULT_ACTIVE = 64 };
 
 static void log_verdict(const struct stored_review *stored)
 {
@@ -33,25 +28,15 @@ static void log_verdict(const struct stored_review *stored)
 		  verdict_decider_names[verdict->decider], "reason", verdict->reason, NULL);
 }
 
-static const struct config *tenant_config(void *arg, const char *tenant)
-{
-	const struct server *server = arg;
-	const struct tenant_policy *policy = tenants_find(&server->tenants, tenant);
-
-	return policy ? policy->config : NULL;
-}
-
 static void observe(void *arg, const struct stored_review *stored)
 {
 	struct server *server = arg;
-	const struct config *config = tenant_config(server, stored->key.tenant);
 
 	metrics_count_verdict(&server->metrics, &stored->verdict, stored->latency_us);
 	/* The store has every verdict. The log has those that an operator may be asked about. */
 	if (!verdict_allows(&stored->verdict) && server->kind == SERVER_HOSTED)
 		log_verdict(stored);
-	if (config)
-		webhook_notify(config, &server->retry, stored, &server->metrics.webhook_failures);
+	webhook_notify(server, stored);
 }
 
 /* More than the model's connections would wait inside libcurl, where nothing is fair. */
@@ -63,16 +48,9 @@ static size_t max_active(const struct config *config)
 	return provider ? (size_t)provider->max_connections : DEFAULT_ACTIVE;
 }
 
-/* A console or a local reviewer may be pointed at anyone's store, and must delete nothing there. */
-static bool owns_store(const struct server *server)
-{
-	return server->kind == SERVER_HOSTED ||
-	       (server->kind == SERVER_LOCAL && !server->config->db);
-}
-
 static int confine_to_store(struct server *server, const char *db, struct error *err)
 {
-	const struct monitor_options monitor = { tenant_config(server, NULL),
+	const struct monitor_options monitor = { tenants_config(&server->tenants, NULL),
 						 server->kind == SERVER_HOSTED ? server->source
 									       : NULL,
 						 server->agent };
@@ -82,7 +60,7 @@ static int confine_to_store(struct server *server, const char *db, struct error 
 	    self_confine(server->loop, &monitor, server->held_store, err) < 0)
 		return -1;
 	if (db[0] == '/' && stat(db, &status) == 0) {
-		server->store_path = mem_strdup(db);
+
 		server->store_inode = status.st_ino;
 	} else {
 		store_free(server->held_store);
@@ -91,58 +69,40 @@ static int confine_to_store(struct server *server, const char *db, struct error 
 	return 0;
 }
 
-static int open_store(struct server *server, const char *db, struct error *err)
+static int start_engine(struct server *server, struct error *err)
 {
-	struct engine_options options = {
-		.db = db,
-		.max_active = max_active(server->config),
-		.max_queued = (size_t)server->config->server.max_queue,
-		.observe = observe,
-		.arg = server,
-	};
+	const struct config *config = server->config;
+	const char *db = server->db = store_locate(config->db);
+	bool hosted = server->kind == SERVER_HOSTED;
 
-	if (hash_key_load(&options.key, db, server->config->audit_key_file,
-			  server->kind == SERVER_HOSTED, err) < 0 ||
+	server->tenants = (struct tenants){ server->loop, server->source, config->file,
+					    server->agent, .hosted = hosted };
+	server->engine = (struct engine){ .loop = server->loop,
+					  .max_active = max_active(config),
+					  .max_queued = (size_t)config->server.max_queue,
+					  .observe = observe,
+					  .arg = server };
+	if (tenants_init(&server->tenants, err) < 0 ||
+	    hash_key_load(&server->engine.key, db, config->audit_key_file, hosted, err) < 0 ||
 	    confine_to_store(server, db, err) < 0)
 		return -1;
-	if (options.key.changed)
+	if (server->engine.key.changed)
 		log_event(
 			"warning", "key_changed", "error",
 			"the store was last used with another key, so its cached verdicts and "
 			"approved retries do not apply; give every replica the same audit.key_file",
 			NULL);
-	server->engine = engine_new(server->loop, &options, err);
-	if (!server->engine)
+	if (engine_start(&server->engine, db, err) < 0)
 		return -1;
-	if (owns_store(server))
-		server->retention = retention_new(server->loop, engine_writer(server->engine),
-						  server->owner.subject, tenant_config, server);
-	if (server->kind == SERVER_LOCAL)
-		return 0;
-	for (size_t i = 0; i < POOL_COUNT; i++)
+	/* A console or a local reviewer may be pointed at anyone's store, and must delete nothing
+	 * there. */
+	if (hosted || (server->kind == SERVER_LOCAL && !config->db))
+		server->retention = retention_new(server);
+	for (size_t i = 0; server->kind != SERVER_LOCAL && i < POOL_COUNT; i++)
 		if (!(server->pools[i].reader =
 			      store_thread_new(server->loop, db, STORE_READ, err)))
 			return -1;
-	if (server->kind == SERVER_CONSOLE)
-		return 0;
-	server->auth = token_auth_new(server->loop, db, err);
-	return server->auth ? 0 : -1;
-}
-
-static int start_engine(struct server *server, struct error *err)
-{
-	char *db;
-	int rc;
-
-	server->tenants =
-		(struct tenants){ server->loop, server->source, server->config->file, server->agent,
-				  .hosted = server->kind == SERVER_HOSTED };
-	if (tenants_init(&server->tenants, err) < 0)
-		return -1;
-	db = store_locate(server->config->db);
-	rc = open_store(server, db, err);
-	free(db);
-	return rc;
+	return hosted ? token_auth_init(&server->auth, server->loop, db, err) : 0;
 }
 
 static int start_forwarding(struct server *server, struct error *err)
@@ -157,27 +117,25 @@ static int start_forwarding(struct server *server, struct error *err)
 static void release(struct server *server)
 {
 	listener_free(server->listener);
-	token_auth_free(server->auth);
+	token_auth_release(&server->auth);
 	for (size_t i = 0; i < POOL_COUNT; i++)
 		store_thread_free(server->pools[i].reader);
 	retention_free(server->retention);
-	engine_free(server->engine);
+	engine_release(&server->engine);
 	store_free(server->held_store);
-	free(server->store_path);
+	free(server->db);
 	tenants_release(&server->tenants);
 	http_retry_release(&server->retry);
 	policy_free(server->local_policy);
-	rate_limit_release(&server->rates);
+	map_release(&server->rates, free);
 	close(server->signals.fd);
 	loop_free(server->loop);
 }
 
 static bool awaits_model(const struct server *server)
 {
-	struct engine_load load = { 0 };
+	struct engine_load load = engine_load(&server->engine);
 
-	if (server->engine)
-		load = engine_load(server->engine);
 	return load.active + load.queued > 0;
 }
 
@@ -186,17 +144,12 @@ static bool has_callers(const struct server *server)
 	return listener_busy(server->listener) > 0 || server->retry.count > 0;
 }
 
-static bool uses_store(const struct server *server)
-{
-	return server->engine && (engine_busy(server->engine) || token_auth_busy(server->auth));
-}
-
 static const char *fatal_loss(const struct server *server)
 {
 	struct stat status;
 
-	if (server->store_path && !engine_load(server->engine).store_ok &&
-	    (stat(server->store_path, &status) < 0 || status.st_ino != server->store_inode))
+	if (server->held_store && !server->engine.store_ok &&
+	    (stat(server->db, &status) < 0 || status.st_ino != server->store_inode))
 		return "store_file_gone";
 	return monitor_has_died() ? "monitor_died" : NULL;
 }
@@ -215,23 +168,17 @@ static void on_signal(void *arg, uint32_t events)
 		server->stops++;
 }
 
-static void renew_certificate(struct listener *listener)
+static void on_tick(void *arg)
 {
+	struct server *server = arg;
 	struct error err;
-	int renewed = listener_renew(listener, &err);
+	int renewed = listener_renew(server->listener, &err);
 
 	if (renewed < 0)
 		log_event("error", "certificate_broken", "error", err.text, NULL);
 	else if (renewed)
 		log_event("info", "certificate_loaded", NULL);
-}
-
-static void on_tick(void *arg)
-{
-	struct server *server = arg;
-
-	renew_certificate(server->listener);
-	if (server->engine && server->store_down == engine_load(server->engine).store_ok) {
+	if (server->engine.writer && server->store_down == server->engine.store_ok) {
 		server->store_down = !server->store_down;
 		log_event(server->store_down ? "error" : "info",
 			  server->store_down ? "store_down" : "store_up", NULL);
@@ -385,10 +332,10 @@ void server_end(struct server *server)
 	on_tick(server);
 	while (awaits_model(server) && server->stops < 2 && clock_steady_ms() < deadline)
 		loop_turn(server->loop);
-	if (server->engine)
-		engine_shut_down(server->engine);
+	engine_shut_down(&server->engine);
 	deadline = clock_steady_ms() + FINAL_REPLIES_MS;
-	while (has_callers(server) || uses_store(server)) {
+	while (has_callers(server) || engine_busy(&server->engine) ||
+	       store_thread_busy(server->auth.thread)) {
 		/* Every verdict that has left is durable, so nothing is lost by not waiting. */
 		if (clock_steady_ms() >= deadline) {
 			log_event("warning", "drain_cut_short", NULL);

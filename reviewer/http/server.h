@@ -1,11 +1,11 @@
 /* The reviewer as a server: its parts, its signals, and its orderly end. Loop thread only. */
 #pragma once
 
+#include "policy/base/doc.h"
 #include "reviewer/engine/engine.h"
 #include "reviewer/http/http_retry.h"
 #include "reviewer/http/listener.h"
 #include "reviewer/http/metrics.h"
-#include "reviewer/http/rate_limit.h"
 #include "reviewer/http/tenants.h"
 #include "reviewer/http/token_auth.h"
 
@@ -47,16 +47,16 @@ struct server {
 	/* With an endpoint there is a policy that can tighten, and /v1 is forwarded. */
 	struct policy *local_policy;
 	/* Without one there are these. */
-	struct engine *engine;
-	struct store *held_store; /* this and the next two are for SQLite; see self_confine() */
-	char *store_path;
+	struct engine engine;
+	char *db;
+	struct store *held_store; /* NULL unless it is SQLite; see self_confine() */
 	ino_t store_inode;
 	struct tenants tenants;
 	struct retention *retention;
-	struct token_auth *auth;             /* if hosted */
+	struct token_auth auth;              /* if hosted */
 	struct query_pool pools[POOL_COUNT]; /* not if local */
 
-	struct rate_limit rates;
+	struct map rates; /* for rate_limit_take(); it grows with the subjects that hold a token */
 	struct metrics metrics;
 	struct loop_watch signals;
 	struct loop_timer tick;
@@ -79,3 +79,30 @@ const char *server_run(struct server *server);
  * signal, and releases the server. Exits the process if a store that hangs keeps it from that.
  */
 void server_end(struct server *server);
+
+/* For a server that owns its store. */
+MUST_CHECK struct retention *retention_new(struct server *server);
+/* Only when the engine is not busy. */
+void retention_free(struct retention *retention);
+/* Appends the tenants that a server's configuration covers. */
+void retention_list_tenants(const struct config *server, struct strlist *names);
+/* The tenant's own setting, or else the server's. 0 keeps everything. */
+int64_t retention_days(const struct config *server, const struct config *tenant);
+
+/* Fails if the URL is unsafe, or the variable that should hold the secret is empty. */
+MUST_CHECK int webhook_check(const struct config *config, struct error *err);
+/* Does nothing unless the review waits for a person, or has tripped a window. */
+void webhook_notify(struct server *server, const struct stored_review *stored);
+
+/*
+ * Logs a line of JSON on stderr: {"time", "level", "event"} and the text fields that follow as
+ * name, value, ..., NULL. A field whose value is NULL is left out. Values are masked and cut short.
+ * If stderr is a full pipe the line is dropped, since reviews must not wait for whoever reads the
+ * log.
+ */
+__attribute__((sentinel)) void log_event(const char *level, const char *event, ...);
+
+/* Counts one of the subject's reviews and returns 0, or returns the milliseconds until one is due.
+ */
+int64_t rate_limit_take(struct map *rates, const char *tenant, const char *subject,
+			int64_t per_minute, int64_t now_us);

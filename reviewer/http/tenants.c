@@ -4,8 +4,7 @@
 #include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/config/model_choice.h"
-#include "reviewer/http/log.h"
-#include "reviewer/http/webhook.h"
+#include "reviewer/http/server.h"
 
 enum { POLL_EVERY_MS = 400 };
 
@@ -157,4 +156,11 @@ struct tenant_policy *tenants_find(const struct tenants *tenants, const char *na
 	if (!tenant && text_is(name, TENANT_DEFAULT))
 		tenant = &tenants->own;
 	return tenant ? tenant->policy : NULL;
+}
+
+const struct config *tenants_config(const struct tenants *tenants, const char *name)
+{
+	const struct tenant_policy *policy = tenants_find(tenants, name);
+
+	return policy ? policy->config : NULL;
 }

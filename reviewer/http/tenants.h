@@ -35,5 +35,6 @@ MUST_CHECK int tenants_init(struct tenants *tenants, struct error *err);
 void tenants_release(struct tenants *tenants);
 /* Borrowed until the loop's next turn; NULL if unknown. A NULL name gives the server's own. */
 struct tenant_policy *tenants_find(const struct tenants *tenants, const char *name);
+const struct config *tenants_config(const struct tenants *tenants, const char *name);
 /* Reads every file again, changed or not, and logs the outcome. */
 void tenants_reload(struct tenants *tenants);

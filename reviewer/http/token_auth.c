@@ -4,18 +4,9 @@
 #include "policy/base/map.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "reviewer/engine/store_thread.h"
-#include "store/store.h"
 
 #include <pwd.h>
 #include <unistd.h>
-
-struct token_auth {
-	struct loop *loop;
-	struct store_thread *thread;
-	/* By the token's hash, so that the time of a look-up tells nothing about the token. */
-	struct map leases;
-};
 
 struct lease {
 	struct token_auth *auth;
@@ -138,31 +129,16 @@ void token_auth_check(struct token_auth *auth, const char *text, struct token_au
 		wait_for_store(lease, request);
 }
 
-bool token_auth_busy(const struct token_auth *auth)
+int token_auth_init(struct token_auth *auth, struct loop *loop, const char *db, struct error *err)
 {
-	return auth && store_thread_busy(auth->thread);
+	*auth = (struct token_auth){ loop, .thread = store_thread_new(loop, db, STORE_READ, err) };
+	return auth->thread ? 0 : -1;
 }
 
-struct token_auth *token_auth_new(struct loop *loop, const char *location, struct error *err)
+void token_auth_release(struct token_auth *auth)
 {
-	struct store_thread *thread = store_thread_new(loop, location, STORE_READ, err);
-	struct token_auth *auth;
-
-	if (!thread)
-		return NULL;
-	auth = mem_alloc(sizeof(*auth));
-	auth->loop = loop;
-	auth->thread = thread;
-	return auth;
-}
-
-void token_auth_free(struct token_auth *auth)
-{
-	if (!auth)
-		return;
 	store_thread_free(auth->thread);
 	map_release(&auth->leases, lease_free);
-	free(auth);
 }
 
 void token_auth_owner(struct token *token)

@@ -5,12 +5,18 @@
  */
 #pragma once
 
-#include "reviewer/loop.h"
+#include "policy/base/map.h"
+#include "reviewer/engine/store_thread.h"
 #include "store/token.h"
 
 enum { TOKEN_LEASE_MS = 250, TOKEN_CHECK_TIMEOUT_MS = 5000 };
 
-struct token_auth;
+struct token_auth {
+	struct loop *loop;
+	struct store_thread *thread;
+	/* By the token's hash, so that the time of a look-up tells nothing about the token. */
+	struct map leases;
+};
 
 /* Embedded by the caller, and left in place until done() is called. */
 struct token_auth_request {
@@ -23,12 +29,10 @@ struct token_auth_request {
 };
 
 /* The store must exist. */
-MUST_CHECK struct token_auth *token_auth_new(struct loop *loop, const char *location,
-					     struct error *err);
-/* Whether the store is being asked. */
-bool token_auth_busy(const struct token_auth *auth);
-/* Only when it is not busy. */
-void token_auth_free(struct token_auth *auth);
+MUST_CHECK int token_auth_init(struct token_auth *auth, struct loop *loop, const char *db,
+			       struct error *err);
+/* Only when its thread is not busy. */
+void token_auth_release(struct token_auth *auth);
 /* Calls done once: from within this call if it can, and within TOKEN_CHECK_TIMEOUT_MS. */
 void token_auth_check(struct token_auth *auth, const char *text,
 		      struct token_auth_request *request);

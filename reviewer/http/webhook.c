@@ -1,13 +1,13 @@
-#include "reviewer/http/webhook.h"
-
+/*
+ * Tells a tenant's webhook when a review waits for a person or a rejection window trips. The body
+ * has a "text" that Slack shows. Delivery is best effort, and no review waits for it.
+ */
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "reviewer/http/log.h"
+#include "reviewer/http/server.h"
 
 #include <inttypes.h>
-#include <nettle/base16.h>
-#include <nettle/hmac.h>
 
 enum { TRY_MS = 10000, PATIENCE_MS = 60000, MAX_UNDER_WAY = 1024, SUMMARY_MAX_BYTES = 2000 };
 
@@ -52,21 +52,6 @@ static void add_inert(struct buf *out, const char *text)
 	buf_release(&line);
 }
 
-static void add_text(struct buf *text, const struct config *config,
-		     const struct stored_review *stored, const char *summary)
-{
-	add_inert(text, stored->key.subject);
-	buf_add_text(text, stored->verdict.interrupt ? " was stopped after too many denials: "
-						     : " is waiting for approval: ");
-	add_inert(text, summary);
-	buf_add_text(text, "\nReason: ");
-	add_inert(text, stored->verdict.reason);
-	buf_add_text(text, "\nReview: ");
-	add_inert(text, stored->verdict.id);
-	if (config->server.public_url)
-		buf_printf(text, " at %s", config->server.public_url);
-}
-
 static void add_body(struct buf *body, const struct config *config,
 		     const struct stored_review *stored)
 {
@@ -78,7 +63,17 @@ static void add_body(struct buf *body, const struct config *config,
 		buf_set_len(&summary, text_cut(summary.data, summary.len, SUMMARY_MAX_BYTES));
 		buf_add_text(&summary, " [cut short: read the whole action before approving]");
 	}
-	add_text(&text, config, stored, buf_text(&summary));
+	add_inert(&text, stored->key.subject);
+	buf_add_text(&text, stored->verdict.interrupt ? " was stopped after too many denials: "
+						      : " is waiting for approval: ");
+	add_inert(&text, buf_text(&summary));
+	buf_add_text(&text, "\nReason: ");
+	add_inert(&text, stored->verdict.reason);
+	buf_add_text(&text, "\nReview: ");
+	add_inert(&text, stored->verdict.id);
+	if (config->server.public_url)
+		buf_printf(&text, " at %s", config->server.public_url);
+
 	doc_set_text(json, "event",
 		     stored->verdict.interrupt ? "window.tripped" : "review.waiting");
 	doc_set_text(json, "text", text.data);
@@ -96,33 +91,27 @@ static void add_body(struct buf *body, const struct config *config,
 /* The time is signed too, so that a receiver can refuse a replay. */
 static char *signature_header(const char *secret, const struct buf *body)
 {
-	char time[24], hex[HASH_HEX_SIZE] = "";
-	uint8_t digest[SHA256_DIGEST_SIZE];
-	struct hmac_sha256_ctx hmac;
+	int64_t now = clock_wall_ms() / 1000;
+	char *text = mem_printf("%" PRId64 ".%s", now, body->data), hex[HASH_HEX_SIZE];
 
-	snprintf(time, sizeof(time), "%" PRId64, clock_wall_ms() / 1000);
-	hmac_sha256_set_key(&hmac, strlen(secret), (const uint8_t *)secret);
-	hmac_sha256_update(&hmac, strlen(time), (const uint8_t *)time);
-	hmac_sha256_update(&hmac, 1, (const uint8_t *)".");
-	hmac_sha256_update(&hmac, body->len, (const uint8_t *)body->data);
-	hmac_sha256_digest(&hmac, sizeof(digest), digest);
-	base16_encode_update(hex, sizeof(digest), digest);
-	return mem_printf("Approvd-Signature: t=%s,v1=%s", time, hex);
+	hash_hmac(secret, strlen(secret), text, strlen(text), hex);
+	free(text);
+	return mem_printf("Approvd-Signature: t=%" PRId64 ",v1=%s", now, hex);
 }
 
-static void count_failure(int64_t *failures, const char *why)
+static void count_failure(struct server *server, const char *why)
 {
-	++*failures;
+	server->metrics.webhook_failures++;
 	log_event("warning", "webhook_failed", "error", why, NULL);
 }
 
-static void on_reply(void *failures, const struct transport_reply *reply)
+static void on_reply(void *server, const struct transport_reply *reply)
 {
 	char status[32];
 
 	snprintf(status, sizeof(status), "status %d", reply->status);
 	if (reply->status / 100 != 2)
-		count_failure(failures, reply->status ? status : reply->failure);
+		count_failure(server, reply->status ? status : reply->failure);
 }
 
 static bool is_reported(const struct stored_review *stored)
@@ -136,13 +125,13 @@ static bool is_reported(const struct stored_review *stored)
 	return verdict->interrupt && verdict->decider != DECIDER_WINDOW;
 }
 
-void webhook_notify(const struct config *config, struct http_retry *retry,
-		    const struct stored_review *stored, int64_t *failures)
+void webhook_notify(struct server *server, const struct stored_review *stored)
 {
+	const struct config *config = tenants_config(&server->tenants, stored->key.tenant);
 	struct strlist headers = STRLIST_INIT;
 	struct buf body = BUF_INIT;
 	const struct transport_request request = {
-		.url = config->server.webhook_url,
+		.url = config ? config->server.webhook_url : NULL,
 		.headers = &headers,
 		.body = &body,
 		.timeout_ms = TRY_MS,
@@ -150,14 +139,14 @@ void webhook_notify(const struct config *config, struct http_retry *retry,
 
 	if (!request.url || !is_reported(stored))
 		return;
-	if (retry->count >= MAX_UNDER_WAY) {
-		count_failure(failures, "too many are under way");
+	if (server->retry.count >= MAX_UNDER_WAY) {
+		count_failure(server, "too many are under way");
 		return;
 	}
 	add_body(&body, config, stored);
 	if (secret_of(config))
 		strlist_take(&headers, signature_header(secret_of(config), &body));
-	http_retry_send(retry, &request, PATIENCE_MS, on_reply, failures);
+	http_retry_send(&server->retry, &request, PATIENCE_MS, on_reply, server);
 	strlist_release(&headers);
 	buf_release(&body);
 }

@@ -5,7 +5,7 @@
 
 struct question {
 	const char *instructions;
-	const struct buf *prompt;
+	struct buf prompt;     /* owned */
 	size_t repeated_len;   /* how much of the prompt a provider may cache */
 	int64_t tokens;        /* an estimate, with the instructions */
 	const char *cache_key; /* the same for one thread's reviews */

@@ -102,7 +102,7 @@ struct model_command *model_command_start(struct loop *loop, const struct model_
 		.arg = arg,
 	};
 	if (make_file(&fds[MONITOR_INSTRUCTIONS], question->instructions, err) == 0 &&
-	    make_file(&fds[MONITOR_PROMPT], buf_text(question->prompt), err) == 0 &&
+	    make_file(&fds[MONITOR_PROMPT], buf_text(&question->prompt), err) == 0 &&
 	    make_file(&fds[MONITOR_STDOUT], "", err) == 0 &&
 	    make_file(&fds[MONITOR_STDERR], "", err) == 0 &&
 	    (command->ended.fd = monitor_run(choice, fds, err)) >= 0 &&

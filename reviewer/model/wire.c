@@ -175,7 +175,7 @@ static bool is_near_multiple(int64_t tokens, int64_t step)
  */
 static bool was_truncated(const struct question *question, const struct wire_reply *reply)
 {
-	int64_t bytes = (int64_t)(strlen(question->instructions) + question->prompt->len);
+	int64_t bytes = (int64_t)(strlen(question->instructions) + question->prompt.len);
 	int64_t tokens = reply->usage.input_tokens & INT32_MAX;
 
 	if (reply->from_ollama)

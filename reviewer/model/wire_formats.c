@@ -8,7 +8,7 @@ static json_t *write_chat(const struct model_choice *choice, const struct questi
 	json_t *request = json_pack(
 		"{s:s, s:[{s:s, s:s}, {s:s, s:s}], s:{s:s, s:{s:s, s:b, s:o}}, s:s*}", "model",
 		choice->model, "messages", "role", "system", "content", question->instructions,
-		"role", "user", "content", buf_text(question->prompt), "response_format", "type",
+		"role", "user", "content", buf_text(&question->prompt), "response_format", "type",
 		"json_schema", "json_schema", "name", "verdict", "strict", true, "schema",
 		answer_schema(), "reasoning_effort", question->effort);
 	/* Hosted reasoning models reject the older name; Ollama, on plain HTTP, knows no other. */
@@ -43,7 +43,7 @@ static json_t *write_responses(const struct model_choice *choice, const struct q
 	json_t *request =
 		json_pack("{s:s, s:s, s:[{s:s, s:s}], s:{s:{s:s, s:s, s:b, s:o}}, s:b, s:s}",
 			  "model", choice->model, "instructions", question->instructions, "input",
-			  "role", "user", "content", buf_text(question->prompt), "text", "format",
+			  "role", "user", "content", buf_text(&question->prompt), "text", "format",
 			  "type", "json_schema", "name", "verdict", "strict", true, "schema",
 			  answer_schema(), "store", false, "prompt_cache_key", question->cache_key);
 
@@ -117,12 +117,12 @@ static json_t *block(const char *text, size_t len, bool cached)
 /* A cache is found only at the end of a block, so each line of the history is one. */
 static json_t *user_blocks(const struct question *question)
 {
-	const char *text = buf_text(question->prompt);
+	const char *text = buf_text(&question->prompt);
 	json_t *blocks = json_array();
 
-	for (size_t at = 0, len; at < question->prompt->len; at += len) {
+	for (size_t at = 0, len; at < question->prompt.len; at += len) {
 		len = at < question->repeated_len ? strcspn(text + at, "\n") + 1
-						  : question->prompt->len - at;
+						  : question->prompt.len - at;
 		json_array_append_new(blocks,
 				      block(text + at, len, at + len == question->repeated_len));
 	}

@@ -1,7 +1,7 @@
 /* audit verify, copy, migrate and prune. */
 #include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
-#include "reviewer/engine/retention.h"
+#include "reviewer/http/server.h"
 #include "reviewer/http/token_auth.h"
 #include "store/time_parse.h"
 

@@ -1,11 +1,9 @@
-#include "reviewer/http/rate_limit.h"
-
+#include "reviewer/http/server.h"
 #include "tests/unit/unit.h"
 
 static const int64_t second = 1000000;
 
-static int take_all(struct rate_limit *rates, const char *tenant, const char *subject,
-		    int64_t now_us)
+static int take_all(struct map *rates, const char *tenant, const char *subject, int64_t now_us)
 {
 	int taken = 0;
 
@@ -16,7 +14,7 @@ static int take_all(struct rate_limit *rates, const char *tenant, const char *su
 
 static void a_minutes_worth_comes_at_once_and_then_at_the_rate(void **state)
 {
-	struct rate_limit rates = { 0 };
+	struct map rates = { 0 };
 
 	(void)state;
 	assert_int_equal(take_all(&rates, "red", "dev", second), 6);
@@ -25,7 +23,7 @@ static void a_minutes_worth_comes_at_once_and_then_at_the_rate(void **state)
 	assert_int_equal(take_all(&rates, "red", "ci", 21 * second), 6);
 	assert_int_equal(take_all(&rates, "blue", "dev", 21 * second), 6);
 	assert_int_equal(take_all(&rates, "red", "dev", 3600 * second), 6);
-	rate_limit_release(&rates);
+	map_release(&rates, free);
 }
 
 int main(void)

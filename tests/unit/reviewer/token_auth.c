@@ -31,24 +31,24 @@ static void an_answer_from_before_a_revocation_admits_nobody_who_asked_after_it(
 	struct loop *loop = loop_new(&f->err);
 	struct caller early, late;
 	char text[TOKEN_TEXT_SIZE];
-	struct token_auth *access;
+	struct token_auth access;
 
 	OK(f, token_create(f->store, &token, text, &f->err));
 	OK(f, store_commit(f->store, &f->err));
-	access = token_auth_new(loop, f->location, &f->err);
+	OK(f, token_auth_init(&access, loop, f->location, &f->err));
 	/* The loop stands still, so the store's answer is not taken until long after it was given.
 	 */
-	check(access, text, &early);
+	check(&access, text, &early);
 	poll(NULL, 0, TOKEN_LEASE_MS);
 	OK(f, store_begin(f->store, &f->err));
 	OK(f, token_revoke(f->store, text, &f->err));
 	OK(f, store_commit(f->store, &f->err));
 	poll(NULL, 0, TOKEN_LEASE_MS + 1);
-	check(access, text, &late);
+	check(&access, text, &late);
 	while (!early.answered || !late.answered)
 		loop_turn(loop);
 	assert_false(late.admitted);
-	token_auth_free(access);
+	token_auth_release(&access);
 	loop_free(loop);
 }
 

@@ -1,15 +1,15 @@
-#include "reviewer/engine/retention.h"
-
+/*
+ * Prunes each tenant of what is past its own retention: at the start, then hourly. A tenant that
+ * has no policy here keeps its rows. Loop thread only.
+ */
 #include "policy/base/mem.h"
+#include "reviewer/http/server.h"
 #include "store/audit.h"
 
 enum { BETWEEN_BATCHES_MS = 20, BETWEEN_ROUNDS_MS = 3600 * 1000 };
 
 struct retention {
-	struct loop *loop;
-	struct store_thread *thread;
-	retention_lookup *lookup;
-	void *arg;
+	struct server *server;
 	struct loop_timer timer;
 	struct store_job job;
 	struct strlist tenants;   /* of this round */
@@ -60,17 +60,18 @@ static void batch_done(void *arg, const struct error *err)
 		retention->done++;
 		retention->days = 0;
 	}
-	loop_start_timer(retention->loop, &retention->timer, BETWEEN_BATCHES_MS);
+	loop_start_timer(retention->server->loop, &retention->timer, BETWEEN_BATCHES_MS);
 }
 
 /* The setting is read before each batch, so that a reload stops a prune that is under way. */
 static bool prepare_query(struct retention *retention, const char *name)
 {
-	const struct config *tenant = retention->lookup(retention->arg, name);
+	const struct config *tenant = tenants_config(&retention->server->tenants, name);
 	int64_t before = retention->days;
 
 	retention->days =
-		tenant ? retention_days(retention->lookup(retention->arg, NULL), tenant) : 0;
+		tenant ? retention_days(tenants_config(&retention->server->tenants, NULL), tenant)
+		       : 0;
 	retention->query.tenant = name;
 	if (retention->days > 0 && retention->days != before)
 		audit_query_set_age(&retention->query, retention->days);
@@ -82,34 +83,30 @@ static void next_batch(void *arg)
 	struct retention *retention = arg;
 
 	if (!retention->tenants.count)
-		retention_list_tenants(retention->lookup(retention->arg, NULL),
+		retention_list_tenants(tenants_config(&retention->server->tenants, NULL),
 				       &retention->tenants);
 	for (; retention->done < retention->tenants.count; retention->done++) {
 		if (prepare_query(retention, retention->tenants.items[retention->done])) {
-			store_thread_submit(retention->thread, &retention->job);
+			store_thread_submit(retention->server->engine.writer, &retention->job);
 			return;
 		}
 	}
 	strlist_release(&retention->tenants);
 	retention->done = 0;
-	loop_start_timer(retention->loop, &retention->timer, BETWEEN_ROUNDS_MS);
+	loop_start_timer(retention->server->loop, &retention->timer, BETWEEN_ROUNDS_MS);
 }
 
-struct retention *retention_new(struct loop *loop, struct store_thread *thread, const char *actor,
-				retention_lookup *lookup, void *arg)
+struct retention *retention_new(struct server *server)
 {
 	struct retention *retention = mem_alloc(sizeof(*retention));
 
 	*retention = (struct retention){
-		.loop = loop,
-		.thread = thread,
-		.lookup = lookup,
-		.arg = arg,
+		.server = server,
 		.timer = { .fire = next_batch, .arg = retention },
 		.job = { .run = prune_batch, .done = batch_done, .arg = retention },
-		.query = { .actor = actor, .via = AUDIT_VIA_RETENTION },
+		.query = { .actor = server->owner.subject, .via = AUDIT_VIA_RETENTION },
 	};
-	loop_start_timer(loop, &retention->timer, 0);
+	loop_start_timer(server->loop, &retention->timer, 0);
 	return retention;
 }
 
@@ -117,7 +114,7 @@ void retention_free(struct retention *retention)
 {
 	if (!retention)
 		return;
-	loop_stop_timer(retention->loop, &retention->timer);
+	loop_stop_timer(retention->server->loop, &retention->timer);
 	audit_query_release(&retention->query);
 	strlist_release(&retention->tenants);
 	free(retention);

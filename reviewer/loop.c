@@ -3,6 +3,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 /* epoll's time-out stands still while the machine sleeps, and deadlines do not. */
@@ -108,7 +109,7 @@ static int timeout_ms(const struct loop *loop)
 {
 	int64_t left = loop->timer_count ? loop->heap[0]->due_ms - clock_steady_ms() : WAIT_MAX_MS;
 
-	return left < 0 ? 0 : left > WAIT_MAX_MS ? WAIT_MAX_MS : (int)left;
+	return (int)MAX(0, MIN(left, WAIT_MAX_MS));
 }
 
 static void fire_timers(struct loop *loop)

@@ -2,6 +2,7 @@
 
 #include "policy/base/clock.h"
 #include "policy/base/mem.h"
+#include "policy/base/text.h"
 #include "policy/config/model_choice.h"
 #include "reviewer/engine/self_confine.h"
 #include "reviewer/engine/steps.h"
@@ -53,7 +54,7 @@ static void begin(struct eval_slot *slot, struct loop *loop, const struct tenant
 		slot->ended = true;
 		return;
 	}
-	slot->question.cache_key = "approvd-trial";
+	text_copy(slot->question.cache_key, sizeof(slot->question.cache_key), "approvd-trial");
 	slot->query =
 		fallback_query_new(policy->models, &slot->question, item->ms + limits->timeout_ms,
 				   &slot->call_log, on_answer, slot);

@@ -4,7 +4,7 @@
 #include "policy/base/text.h"
 #include "policy/entry.h"
 #include "policy/mask.h"
-#include "reviewer/engine/history.h"
+#include "reviewer/engine/prompt.h"
 
 int engine_start(struct engine *engine, const char *db, struct error *err)
 {

@@ -1,8 +1,12 @@
-#include "reviewer/engine/history.h"
-
+/*
+ * The thread as the model reads it, within a budget. The user's words are trimmed last. Each entry
+ * is one line of JSON, so no text can pose as another role. Older evidence is dropped in steps, so
+ * that most reviews repeat the lines of the one before and a provider can cache them. No I/O.
+ */
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
 #include "policy/entry.h"
+#include "reviewer/engine/prompt.h"
 
 #include <sys/param.h>
 

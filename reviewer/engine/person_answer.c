@@ -169,8 +169,6 @@ void engine_answer(struct engine *engine, struct engine_request *request,
 {
 	struct answer_job *job = mem_alloc(sizeof(*job));
 
-	*job = (struct answer_job){
-		*answer, engine, request, { .run = run, .done = done, .arg = job }
-	};
+	*job = (struct answer_job){ *answer, engine, request, { run, done, .arg = job } };
 	store_thread_submit(engine->writer, &job->job);
 }

@@ -3,7 +3,6 @@
 #include "embedded/reviewer.h"
 #include "policy/base/text.h"
 #include "policy/mask.h"
-#include "reviewer/engine/history.h"
 
 /* Prose runs to four bytes a token, code and paths to three. */
 #define BYTES_OF(tokens) ((size_t)(tokens)*7 / 2)

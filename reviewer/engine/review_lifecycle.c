@@ -37,7 +37,7 @@ struct review {
 	LIST_ENTRY(review) link;
 	struct loop_timer deadline;
 	struct queue_ticket ticket;
-	struct kv_key thread_name, cache_name;
+	struct kv_key cache_name;
 	struct question question;
 	struct fallback_query *query;
 	bool leads, follows;
@@ -155,16 +155,15 @@ static void ask_model(void *arg)
 {
 	struct review *review = arg;
 	struct stored_review *stored = &review->steps.stored;
-	struct kv_key *name = &review->thread_name;
+	const struct store_key *key = &stored->key;
 
 	/* Its deadline is about to fire; a call now would only delay the others that are due. */
 	if (time_left_ms(review) <= 0)
 		return;
 	if (!review->question.prompt.len)
 		write_prompt(review);
-	*name = KV_KEY("thread", stored->key.tenant, stored->key.subject, stored->key.thread);
-	name->text[48] = '\0'; /* providers take 64 characters at most */
-	review->question.cache_key = name->text;
+	text_copy(review->question.cache_key, sizeof(review->question.cache_key),
+		  KV_KEY("thread", key->tenant, key->subject, key->thread).text);
 	review->query =
 		fallback_query_new(review->policy->models, &review->question, review->deadline_ms,
 				   &stored->call_log, on_answer, review);
@@ -290,7 +289,6 @@ static void finish(struct review *review, enum engine_result result, const char 
 
 static void on_model_result(struct review *review, struct model_result *result)
 {
-
 	free(review->steps.result);
 	review->steps.result = result;
 	if (result && result->kind == MODEL_NO_ROOM)

@@ -19,6 +19,7 @@ struct store_thread {
 	enum store_mode mode;
 	struct store *store;
 	pthread_t id;
+	bool started;
 	size_t outstanding; /* jobs; for the loop thread */
 
 	pthread_mutex_t lock; /* over what follows */
@@ -143,15 +144,6 @@ static void report_finished(void *arg, uint32_t events)
 	}
 }
 
-static void release(struct store_thread *thread)
-{
-	loop_unwatch(thread->loop, &thread->finished_signal);
-	close(thread->finished_signal.fd);
-	store_free(thread->store);
-	free(thread->location);
-	free(thread);
-}
-
 struct store_thread *store_thread_new(struct loop *loop, const char *location, enum store_mode mode,
 				      struct error *err)
 {
@@ -169,11 +161,11 @@ struct store_thread *store_thread_new(struct loop *loop, const char *location, e
 	if (loop_watch(loop, &thread->finished_signal, EPOLLIN, err) == 0 &&
 	    store_open(&thread->store, location, mode, err) == 0) {
 		errno = pthread_create(&thread->id, NULL, work, thread);
-		if (errno == 0)
+		if ((thread->started = errno == 0))
 			return thread;
 		error_errno(err, "cannot start the store's thread");
 	}
-	release(thread);
+	store_thread_free(thread);
 	return NULL;
 }
 
@@ -185,8 +177,13 @@ void store_thread_free(struct store_thread *thread)
 	thread->stopping = true;
 	pthread_mutex_unlock(&thread->lock);
 	pthread_cond_signal(&thread->work);
-	pthread_join(thread->id, NULL);
-	release(thread);
+	if (thread->started)
+		pthread_join(thread->id, NULL);
+	loop_unwatch(thread->loop, &thread->finished_signal);
+	close(thread->finished_signal.fd);
+	store_free(thread->store);
+	free(thread->location);
+	free(thread);
 }
 
 void store_thread_submit(struct store_thread *thread, struct store_job *job)

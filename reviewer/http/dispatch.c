@@ -112,6 +112,7 @@ static void handle_for_tenant(struct api_call *call)
 		.token = call->caller.id,
 		.sees_tenant = call->caller.role != ROLE_AGENT,
 		.may_self_approve = !hosted || policy->config->server.allow_self_approval,
+		.done = review_routes_done,
 		.arg = call,
 	};
 	call->route->handle(call);

@@ -13,22 +13,6 @@
 /* Most verdicts come sooner than this, and are spared the cost of watching for a hang-up. */
 enum { WATCH_AFTER_MS = 50 };
 
-struct listener {
-	struct loop *loop;
-	struct listener_options options;
-	struct MHD_Daemon *daemon;
-	struct loop_watch watch;
-	struct loop_timer timer;
-	struct lingering_close lingering;
-	struct certificate *certificate; /* NULL without TLS */
-	char stamp[HASH_HEX_SIZE];       /* of its files when they were last tried */
-	size_t busy;
-	size_t body_bytes;       /* of all requests under way */
-	struct map sender_bytes; /* the same for each token: size_t */
-	bool local;
-	bool closed;
-};
-
 /* After a resume or a close, libmicrohttpd has work that its descriptor does not announce. */
 static void listener_run_soon(struct listener *listener)
 {
@@ -153,7 +137,7 @@ static void begin(struct http_connection *connection, const char *method, const 
 	else if (rc < 0)
 		http_exchange_refuse(exchange, 400, "%s", err.text);
 	else
-		listener->options.admit(listener->options.arg, exchange);
+		listener->admit(listener->arg, exchange);
 }
 
 static size_t *bytes_of(struct listener *listener, const char *sender)
@@ -215,13 +199,13 @@ static enum MHD_Result after_head(struct http_connection *connection)
 
 static enum MHD_Result after_body(struct http_connection *connection)
 {
-	const struct listener_options *options = &connection->listener->options;
+	struct listener *listener = connection->listener;
 	struct http_exchange *exchange = &connection->exchange;
 
 	connection->unread = false;
 	connection->stage = STAGE_HANDLING;
 	if (!exchange->response)
-		options->handle(options->arg, exchange);
+		listener->handle(listener->arg, exchange);
 	return exchange->response ? send_reply(connection) : suspend(connection);
 }
 
@@ -260,7 +244,7 @@ static void on_completed(void *arg, struct MHD_Connection *mhd, void **context,
 	listener->body_bytes -= connection->received;
 	if (connection->exchange.sender)
 		*bytes_of(listener, connection->exchange.sender) -= connection->received;
-	listener->options.finish(listener->options.arg, &connection->exchange);
+	listener->finish(listener->arg, &connection->exchange);
 	if (connection->unread && how == MHD_REQUEST_TERMINATED_COMPLETED_OK)
 		lingering_close_add(&listener->lingering, connection->watch.fd);
 	if (connection->exchange.response)
@@ -333,22 +317,29 @@ static int no_certificate(void)
 	return -1;
 }
 
-static int start_daemon(struct listener *listener, struct error *err)
+int listener_start(struct listener *listener, struct error *err)
 {
-	const struct listener_options *options = &listener->options;
+	int domain = AF_UNSPEC;
 	unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME;
 	struct MHD_OptionItem items[] = {
-		{ MHD_OPTION_LISTEN_SOCKET, options->fd, NULL },
-		{ MHD_OPTION_CONNECTION_LIMIT, options->max_connections, NULL },
+		{ MHD_OPTION_LISTEN_SOCKET, listener->fd, NULL },
+		{ MHD_OPTION_CONNECTION_LIMIT, listener->max_connections, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, LISTENER_HEAD_MAX_BYTES, NULL },
-		{ options->tls_cert ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0,
+		{ listener->tls_cert ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0,
 		  no_certificate },
 		{ MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
 		{ MHD_OPTION_END, 0, NULL },
 	};
 
+	getsockopt(listener->fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){ sizeof(domain) });
+	listener->local = domain == AF_UNIX;
+	listener->watch = (struct loop_watch){ .ready = on_ready, .arg = listener };
+	listener->timer = (struct loop_timer){ .fire = run, .arg = listener };
+	listener->lingering.loop = listener->loop;
+	if (listener_renew(listener, err) < 0)
+		return -1;
 	listener->daemon = MHD_start_daemon(
-		flags | (options->tls_cert ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request, listener,
+		flags | (listener->tls_cert ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request, listener,
 		MHD_OPTION_ARRAY, items, MHD_OPTION_NOTIFY_COMPLETED, on_completed, listener,
 		MHD_OPTION_NOTIFY_CONNECTION, on_change, listener, MHD_OPTION_UNESCAPE_CALLBACK,
 		keep_encoded, NULL, MHD_OPTION_END);
@@ -362,21 +353,20 @@ static int start_daemon(struct listener *listener, struct error *err)
 
 int listener_renew(struct listener *listener, struct error *err)
 {
-	const struct listener_options *options = &listener->options;
 	struct certificate *certificate;
 	char stamp[HASH_HEX_SIZE];
 	struct hash hash;
 
-	if (!options->tls_cert)
+	if (!listener->tls_cert)
 		return 0;
 	hash_init(&hash);
-	stamp_file(&hash, options->tls_cert);
-	stamp_file(&hash, options->tls_key);
+	stamp_file(&hash, listener->tls_cert);
+	stamp_file(&hash, listener->tls_key);
 	hash_finish(&hash, stamp);
 	if (text_is(stamp, listener->stamp))
 		return 0;
 	memcpy(listener->stamp, stamp, sizeof(stamp));
-	certificate = certificate_new(options->tls_cert, options->tls_key, err);
+	certificate = certificate_new(listener->tls_cert, listener->tls_key, err);
 	if (!certificate)
 		return -1;
 	certificate_free(listener->certificate);
@@ -384,31 +374,8 @@ int listener_renew(struct listener *listener, struct error *err)
 	return 1;
 }
 
-struct listener *listener_new(struct loop *loop, const struct listener_options *options,
-			      struct error *err)
+void listener_release(struct listener *listener)
 {
-	struct listener *listener = mem_alloc(sizeof(*listener));
-	int domain = AF_UNSPEC;
-
-	getsockopt(options->fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){ sizeof(domain) });
-	*listener = (struct listener){
-		.loop = loop,
-		.options = *options,
-		.watch = { .ready = on_ready, .arg = listener },
-		.timer = { .fire = run, .arg = listener },
-		.lingering = { .loop = loop },
-		.local = domain == AF_UNIX,
-	};
-	if (listener_renew(listener, err) >= 0 && start_daemon(listener, err) == 0)
-		return listener;
-	listener_free(listener);
-	return NULL;
-}
-
-void listener_free(struct listener *listener)
-{
-	if (!listener)
-		return;
 	loop_unwatch(listener->loop, &listener->watch);
 	if (listener->daemon)
 		MHD_stop_daemon(listener->daemon);
@@ -416,7 +383,6 @@ void listener_free(struct listener *listener)
 	lingering_close_release(&listener->lingering);
 	map_release(&listener->sender_bytes, free);
 	certificate_free(listener->certificate);
-	free(listener);
 }
 
 void listener_close(struct listener *listener)
@@ -425,9 +391,4 @@ void listener_close(struct listener *listener)
 	run(listener);
 	listener->closed = true;
 	close(MHD_quiesce_daemon(listener->daemon));
-}
-
-size_t listener_busy(const struct listener *listener)
-{
-	return listener->busy;
 }

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "policy/base/error.h"
+#include "policy/base/hash.h"
+#include "policy/base/map.h"
 #include "reviewer/http/http_exchange.h"
 #include "reviewer/loop.h"
 
@@ -19,9 +21,15 @@ enum {
 	LISTENER_SENDER_MAX_BYTES = 64 << 20,  /* of those, for one token */
 };
 
-struct listener;
+struct lingering_close {
+	struct loop *loop;
+	LIST_HEAD(, closing_socket) list;
+	size_t count;
+};
 
-struct listener_options {
+/* Embedded by the caller, who sets the members down to arg and zeroes the rest. */
+struct listener {
+	struct loop *loop;
 	int fd; /* listening; the listener takes it. A Unix socket admits only its user. */
 	const char *tls_cert; /* the paths of two PEM files, or NULL */
 	const char *tls_key;
@@ -33,18 +41,27 @@ struct listener_options {
 	/* The exchange is over, in whatever way. Its status is 0 if there was no reply. */
 	void (*finish)(void *arg, struct http_exchange *exchange);
 	void *arg;
+
+	size_t busy; /* the exchanges that are under way */
+	struct MHD_Daemon *daemon;
+	struct loop_watch watch;
+	struct loop_timer timer;
+	struct lingering_close lingering;
+	struct certificate *certificate; /* NULL without TLS */
+	char stamp[HASH_HEX_SIZE];       /* of its files when they were last tried */
+	size_t body_bytes;               /* of all requests under way */
+	struct map sender_bytes;         /* the same for each token: size_t */
+	bool local, closed;
 };
 
-MUST_CHECK struct listener *listener_new(struct loop *loop, const struct listener_options *options,
-					 struct error *err);
+/* Release it after a failure too. */
+MUST_CHECK int listener_start(struct listener *listener, struct error *err);
 /* No exchange may be waiting for its reply. */
-void listener_free(struct listener *listener);
+void listener_release(struct listener *listener);
 /* Reads the PEM files if they have changed, and then returns 1. A failure keeps the old ones. */
 MUST_CHECK int listener_renew(struct listener *listener, struct error *err);
 /* Takes no more connections, and ends each open one after its next reply. */
 void listener_close(struct listener *listener);
-/* The exchanges that are under way. */
-size_t listener_busy(const struct listener *listener);
 
 /* The rest is for the listener's own files. From two PEM files. Fails unless the key is the
  * certificate's. */
@@ -54,12 +71,6 @@ MUST_CHECK struct certificate *certificate_new(const char *chain_path, const cha
 MUST_CHECK struct certificate *certificate_present(struct certificate *certificate, void *session);
 /* Drops one reference. */
 void certificate_free(struct certificate *certificate);
-
-struct lingering_close {
-	struct loop *loop;
-	LIST_HEAD(, closing_socket) list;
-	size_t count;
-};
 
 /* Holds a duplicate of fd until the client closes, for a few seconds at most. */
 void lingering_close_add(struct lingering_close *lingering, int fd);

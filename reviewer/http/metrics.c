@@ -95,7 +95,7 @@ static void render_plain(const struct server *server, struct buf *out)
 		{ "reviews_active", "gauge", "Reviews at a model.", (int64_t)load.active },
 		{ "reviews_queued", "gauge", "Reviews waiting for a model.", (int64_t)load.queued },
 		{ "requests_open", "gauge", "Requests under way.",
-		  (int64_t)listener_busy(server->listener) - 1 },
+		  (int64_t)server->listener.busy - 1 },
 		{ "store_up", "gauge", "Whether the store takes writes.", server->engine.store_ok },
 		{ "policies_broken", "gauge", "Tenants whose files failed to load.",
 		  (int64_t)server->tenants.broken },

@@ -81,15 +81,10 @@ static int read_request(struct record *record, const json_t *request, struct err
 	return rc;
 }
 
-static void on_verdict(void *arg, enum engine_result result, const struct verdict *verdict,
-		       const char *detail)
+static void reply_decision(struct api_call *call, const struct verdict *verdict)
 {
-	struct api_call *call = arg;
-	json_t *reply;
+	json_t *reply = json_object();
 
-	if (review_routes_check_result(call, result, detail) < 0)
-		return;
-	reply = json_object();
 	doc_set_text(reply, "decision", verdict_allows(verdict) ? "granted" : "denied");
 	doc_set_text(reply, "reason", verdict->reason);
 	doc_set_text(reply, "id", verdict->id);
@@ -102,7 +97,7 @@ void nono_review(struct api_call *call)
 	struct error err;
 
 	call->kept = doc_parse(buf_text(&call->exchange->body), call->exchange->body.len, &err);
-	call->request.done = on_verdict;
+	call->reply = reply_decision;
 	if (call->kept && read_request(&record, json_object_get(call->kept, "request"), &err) == 0)
 		review_routes_start(call, &record, false);
 	else

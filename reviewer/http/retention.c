@@ -4,20 +4,8 @@
  */
 #include "policy/base/mem.h"
 #include "reviewer/http/server.h"
-#include "store/audit.h"
 
 enum { BETWEEN_BATCHES_MS = 20, BETWEEN_ROUNDS_MS = 3600 * 1000 };
-
-struct retention {
-	struct server *server;
-	struct loop_timer timer;
-	struct store_job job;
-	struct strlist tenants;   /* of this round */
-	size_t done;              /* how many of them */
-	struct audit_query query; /* for the next one */
-	int64_t days;             /* that the query's cut-off was made from */
-	bool more;
-};
 
 void retention_list_tenants(const struct config *server, struct strlist *names)
 {
@@ -96,10 +84,8 @@ static void next_batch(void *arg)
 	loop_start_timer(retention->server->loop, &retention->timer, BETWEEN_ROUNDS_MS);
 }
 
-struct retention *retention_new(struct server *server)
+void retention_start(struct retention *retention, struct server *server)
 {
-	struct retention *retention = mem_alloc(sizeof(*retention));
-
 	*retention = (struct retention){
 		.server = server,
 		.timer = { .fire = next_batch, .arg = retention },
@@ -107,15 +93,13 @@ struct retention *retention_new(struct server *server)
 		.query = { .actor = server->owner.subject, .via = AUDIT_VIA_RETENTION },
 	};
 	loop_start_timer(server->loop, &retention->timer, 0);
-	return retention;
 }
 
-void retention_free(struct retention *retention)
+void retention_release(struct retention *retention)
 {
-	if (!retention)
+	if (!retention->server)
 		return;
 	loop_stop_timer(retention->server->loop, &retention->timer);
 	audit_query_release(&retention->query);
 	strlist_release(&retention->tenants);
-	free(retention);
 }

@@ -10,39 +10,34 @@ enum { WAIT_MAX_SECONDS = 300 };
 
 static const struct field entries_fields[] = { { "entries", FIELD_ARRAY, true }, { 0 } };
 
-int review_routes_check_result(struct api_call *call, enum engine_result result, const char *detail)
+void review_routes_done(void *arg, enum engine_result result, const struct verdict *verdict,
+			const char *detail)
 {
 	static const unsigned statuses[] = {
 		[ENGINE_FORBIDDEN] = 403, [ENGINE_NOT_FOUND] = 404,   [ENGINE_CONFLICT] = 409,
 		[ENGINE_BUSY] = 429,      [ENGINE_UNAVAILABLE] = 503,
 	};
+	struct api_call *call = arg;
 
 	if (result == ENGINE_OK)
-		return 0;
-	if (result == ENGINE_BUSY || result == ENGINE_UNAVAILABLE)
+		call->reply(call, verdict);
+	else if (result == ENGINE_BUSY || result == ENGINE_UNAVAILABLE)
 		http_exchange_retry_later(call->exchange, statuses[result], 1, detail);
 	else
 		http_exchange_refuse(call->exchange, statuses[result], "%s", detail);
-	return -1;
 }
 
-static void on_verdict(void *arg, enum engine_result result, const struct verdict *verdict,
-		       const char *detail)
+static void reply_verdict(struct api_call *call, const struct verdict *verdict)
 {
-	struct api_call *call = arg;
-
-	if (review_routes_check_result(call, result, detail) == 0)
-		http_exchange_reply_json(call->exchange, 200, verdict_to_json(verdict));
+	http_exchange_reply_json(call->exchange, 200, verdict_to_json(verdict));
 }
 
-static void on_submitted(void *arg, enum engine_result result, const struct verdict *verdict,
-			 const char *detail)
+static void reply_submitted(struct api_call *call, const struct verdict *verdict)
 {
 	struct buf location = BUF_INIT;
-	struct api_call *call = arg;
 
-	if (result != ENGINE_OK || verdict->status != STATUS_PENDING) {
-		on_verdict(call, result, verdict, detail);
+	if (verdict->status != STATUS_PENDING) {
+		reply_verdict(call, verdict);
 		return;
 	}
 	http_exchange_reply_json(call->exchange, 202, verdict_to_json(verdict));
@@ -94,7 +89,7 @@ void review_routes_submit(struct api_call *call)
 	const char *prefer = http_exchange_header(call->exchange, "Prefer");
 	struct record record;
 
-	call->request.done = on_submitted;
+	call->reply = reply_submitted;
 	if (review_routes_read_record(call, &record) == 0)
 		review_routes_start(call, &record, prefer && strcasestr(prefer, "respond-async"));
 }
@@ -119,7 +114,7 @@ void review_routes_get(struct api_call *call)
 
 	if (review_routes_read_wait(call, &wait_ms) < 0)
 		return;
-	call->request.done = on_verdict;
+	call->reply = reply_verdict;
 	abandon_on_hang_up(call);
 	engine_get_verdict(&call->server->engine, &call->request, call->name, wait_ms);
 }
@@ -146,7 +141,7 @@ void review_routes_answer(struct api_call *call)
 		http_exchange_refuse(call->exchange, 400, "%s", err.text);
 		return;
 	}
-	call->request.done = on_verdict;
+	call->reply = reply_verdict;
 	engine_answer(
 		&call->server->engine, &call->request,
 		&(struct person_answer){
@@ -155,16 +150,13 @@ void review_routes_answer(struct api_call *call)
 			.retry_ttl_ms = call->request.policy->config->review.override_ttl_ms });
 }
 
-static void on_added(void *arg, enum engine_result result, const struct verdict *verdict,
-		     const char *detail)
+static void reply_added(struct api_call *call, const struct verdict *verdict)
 {
-	struct api_call *call = arg;
 	size_t count = json_array_size(json_object_get(call->kept, "entries"));
 
 	(void)verdict;
-	if (review_routes_check_result(call, result, detail) == 0)
-		http_exchange_reply_json(call->exchange, 200,
-					 json_pack("{sI}", "accepted", (json_int_t)count));
+	http_exchange_reply_json(call->exchange, 200,
+				 json_pack("{sI}", "accepted", (json_int_t)count));
 }
 
 void review_routes_add_entries(struct api_call *call)
@@ -176,7 +168,7 @@ void review_routes_add_entries(struct api_call *call)
 		http_exchange_refuse(call->exchange, 400, "%s", err.text);
 		return;
 	}
-	call->request.done = on_added;
+	call->reply = reply_added;
 	engine_add_entries(&call->server->engine, &call->request, call->name,
 			   json_object_get(call->kept, "entries"));
 }

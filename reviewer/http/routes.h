@@ -5,7 +5,6 @@
 #pragma once
 
 #include "reviewer/http/server.h"
-#include "store/audit.h"
 
 /* Sets of roles. An admin has them all. */
 enum {
@@ -26,8 +25,9 @@ struct api_call {
 	json_t *kept;  /* for the handler to set, to keep a document alive */
 	struct token caller;
 	struct token_auth_request check;
-	/* Filled in for the handler, which sets done. It holds a reference to its policy. */
-	struct engine_request request;
+	struct engine_request request; /* holds a reference to its policy */
+	/* For the handler to set: replies once the engine has succeeded. */
+	void (*reply)(struct api_call *call, const struct verdict *verdict);
 };
 
 struct route {
@@ -65,12 +65,12 @@ void endpoint_forward_review(struct api_call *call);
 /* Sends the request on as it is. */
 void endpoint_forward_call(struct api_call *call);
 
-/* For handlers. Each of these three replies with the refusal when it fails. */
+/* For handlers. Each of these two replies with the refusal when it fails. */
 MUST_CHECK int review_routes_read_record(struct api_call *call, struct record *record);
 MUST_CHECK int review_routes_read_wait(struct api_call *call, int64_t *wait_ms);
-/* For a request's done(): succeeds if the result is ENGINE_OK. */
-MUST_CHECK int review_routes_check_result(struct api_call *call, enum engine_result result,
-					  const char *detail);
+/* The done() of a call's request: refuses, or calls its reply(). */
+void review_routes_done(void *call, enum engine_result result, const struct verdict *verdict,
+			const char *detail);
 /* Takes the record, and gives it to the engine if the caller's rate allows. */
 void review_routes_start(struct api_call *call, struct record *record, bool async);
 

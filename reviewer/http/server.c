@@ -97,7 +97,7 @@ static int start_engine(struct server *server, struct error *err)
 	/* A console or a local reviewer may be pointed at anyone's store, and must delete nothing
 	 * there. */
 	if (hosted || (server->kind == SERVER_LOCAL && !config->db))
-		server->retention = retention_new(server);
+		retention_start(&server->retention, server);
 	for (size_t i = 0; server->kind != SERVER_LOCAL && i < POOL_COUNT; i++)
 		if (!(server->pools[i].reader =
 			      store_thread_new(server->loop, db, STORE_READ, err)))
@@ -116,11 +116,11 @@ static int start_forwarding(struct server *server, struct error *err)
 
 static void release(struct server *server)
 {
-	listener_free(server->listener);
+	listener_release(&server->listener);
 	token_auth_release(&server->auth);
 	for (size_t i = 0; i < POOL_COUNT; i++)
 		store_thread_free(server->pools[i].reader);
-	retention_free(server->retention);
+	retention_release(&server->retention);
 	engine_release(&server->engine);
 	store_free(server->held_store);
 	free(server->db);
@@ -141,7 +141,7 @@ static bool awaits_model(const struct server *server)
 
 static bool has_callers(const struct server *server)
 {
-	return listener_busy(server->listener) > 0 || server->retry.count > 0;
+	return server->listener.busy > 0 || server->retry.count > 0;
 }
 
 static const char *fatal_loss(const struct server *server)
@@ -172,7 +172,7 @@ static void on_tick(void *arg)
 {
 	struct server *server = arg;
 	struct error err;
-	int renewed = listener_renew(server->listener, &err);
+	int renewed = listener_renew(&server->listener, &err);
 
 	if (renewed < 0)
 		log_event("error", "certificate_broken", "error", err.text, NULL);
@@ -273,7 +273,8 @@ int server_listen(struct server *server, const char *where, struct error *err)
 
 static int start_listener(struct server *server, struct error *err)
 {
-	const struct listener_options options = {
+	server->listener = (struct listener){
+		.loop = server->loop,
 		.fd = server->fd,
 		.tls_cert = server->kind == SERVER_HOSTED ? server->config->server.tls_cert : NULL,
 		.tls_key = server->config->server.tls_key,
@@ -283,9 +284,7 @@ static int start_listener(struct server *server, struct error *err)
 		.finish = dispatch_finish,
 		.arg = server,
 	};
-
-	server->listener = listener_new(server->loop, &options, err);
-	return server->listener ? 0 : -1;
+	return listener_start(&server->listener, err);
 }
 
 int server_start(struct server *server, struct error *err)
@@ -328,7 +327,7 @@ void server_end(struct server *server)
 	int64_t deadline = clock_steady_ms() + SERVER_DRAIN_MS;
 
 	server->draining = true;
-	listener_close(server->listener);
+	listener_close(&server->listener);
 	on_tick(server);
 	while (awaits_model(server) && server->stops < 2 && clock_steady_ms() < deadline)
 		loop_turn(server->loop);

@@ -8,6 +8,7 @@
 #include "reviewer/http/metrics.h"
 #include "reviewer/http/tenants.h"
 #include "reviewer/http/token_auth.h"
+#include "store/audit.h"
 
 #include <sys/types.h>
 
@@ -27,6 +28,18 @@ struct query_pool {
 	size_t under_way;
 };
 
+/* See retention.c. */
+struct retention {
+	struct server *server;
+	struct loop_timer timer;
+	struct store_job job;
+	struct strlist tenants;   /* of this round */
+	size_t done;              /* how many of them */
+	struct audit_query query; /* for the next one */
+	int64_t days;             /* that the query's cut-off was made from */
+	bool more;
+};
+
 /* The caller sets the first group, which is borrowed for the server's life, and zeroes the rest. */
 struct server {
 	enum server_kind kind;
@@ -41,7 +54,7 @@ struct server {
 	char address[128]; /* HOST:PORT, with the port that was given out for 0 */
 	struct loop *loop;
 	struct token owner;
-	struct listener *listener;
+	struct listener listener;
 	struct http_retry retry;
 
 	/* With an endpoint there is a policy that can tighten, and /v1 is forwarded. */
@@ -52,7 +65,7 @@ struct server {
 	struct store *held_store; /* NULL unless it is SQLite; see self_confine() */
 	ino_t store_inode;
 	struct tenants tenants;
-	struct retention *retention;
+	struct retention retention;
 	struct token_auth auth;              /* if hosted */
 	struct query_pool pools[POOL_COUNT]; /* not if local */
 
@@ -81,9 +94,9 @@ const char *server_run(struct server *server);
 void server_end(struct server *server);
 
 /* For a server that owns its store. */
-MUST_CHECK struct retention *retention_new(struct server *server);
+void retention_start(struct retention *retention, struct server *server);
 /* Only when the engine is not busy. */
-void retention_free(struct retention *retention);
+void retention_release(struct retention *retention);
 /* Appends the tenants that a server's configuration covers. */
 void retention_list_tenants(const struct config *server, struct strlist *names);
 /* The tenant's own setting, or else the server's. 0 keeps everything. */
@@ -95,14 +108,12 @@ MUST_CHECK int webhook_check(const struct config *config, struct error *err);
 void webhook_notify(struct server *server, const struct stored_review *stored);
 
 /*
- * Logs a line of JSON on stderr: {"time", "level", "event"} and the text fields that follow as
- * name, value, ..., NULL. A field whose value is NULL is left out. Values are masked and cut short.
- * If stderr is a full pipe the line is dropped, since reviews must not wait for whoever reads the
- * log.
+ * Logs {"time", "level", "event"} on stderr, with the text fields that follow as name, value, ...,
+ * NULL. A NULL value is left out; others are masked and cut short. If stderr is a full pipe the
+ * line is dropped, since reviews must not wait for whoever reads the log.
  */
 __attribute__((sentinel)) void log_event(const char *level, const char *event, ...);
 
-/* Counts one of the subject's reviews and returns 0, or returns the milliseconds until one is due.
- */
+/* Returns 0 and counts one review, or returns the milliseconds until one is due. */
 int64_t rate_limit_take(struct map *rates, const char *tenant, const char *subject,
 			int64_t per_minute, int64_t now_us);

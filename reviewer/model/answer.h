@@ -5,10 +5,10 @@
 
 struct question {
 	const char *instructions;
-	struct buf prompt;     /* owned */
-	size_t repeated_len;   /* how much of the prompt a provider may cache */
-	int64_t tokens;        /* an estimate, with the instructions */
-	const char *cache_key; /* the same for one thread's reviews */
+	struct buf prompt;   /* owned */
+	size_t repeated_len; /* how much of the prompt a provider may cache */
+	int64_t tokens;      /* an estimate, with the instructions */
+	char cache_key[49];  /* the same for one thread's reviews; providers take 64 at most */
 	int64_t max_output_tokens;
 	const char *effort; /* or NULL */
 };

@@ -1,7 +1,6 @@
-#include "reviewer/engine/history.h"
-
 #include "policy/base/text.h"
 #include "policy/entry.h"
+#include "reviewer/engine/prompt.h"
 #include "tests/unit/unit.h"
 
 static json_t *random_entry(unsigned *seed, enum entry_role role)

@@ -107,11 +107,19 @@ static void call_codex(struct invocation *invocation, const struct model_choice 
 	add_prompt(invocation, is_skill_mention);
 }
 
+/* A command that opens /dev/stdout would write any file that the reviewer could merely name. */
+static bool is_writable(int fd)
+{
+	return (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR;
+}
+
 static int prepare(struct invocation *invocation, const struct model_choice *choice,
 		   const int fds[MONITOR_FDS], struct error *err)
 {
 	char *const *command = choice->provider.command.items;
 
+	if (!is_writable(fds[MONITOR_STDOUT]) || !is_writable(fds[MONITOR_STDERR]))
+		return error_set(err, "the command's output is not the reviewer's to write");
 	if (buf_read_fd(&invocation->instructions, fds[MONITOR_INSTRUCTIONS], "the instructions",
 			TEXT_MAX_BYTES, err) < 0 ||
 	    buf_read_fd(&invocation->prompt, fds[MONITOR_PROMPT], "the prompt", TEXT_MAX_BYTES,

@@ -115,6 +115,15 @@ def test_the_monitor_runs_only_what_the_configuration_names(box, kind):
     assert (box.home / "named").exists() and not (box.home / "other").exists()
 
 
+@both_kinds
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_commands_output_goes_to_no_file_that_the_reviewer_cannot_write(box, kind, stream):
+    box.write(box.config, command_config("tee", f"/dev/{stream}"))
+    profile = box.write(".profile", "as it was")
+    assert probe(box, kind, f"{stream}:{profile}", stream) == ["no", "yes"]
+    assert profile.read_text() == "as it was"
+
+
 def assert_confined(pid):
     assert (status(pid)["NoNewPrivs"], status(pid)["Seccomp"]) == ("1", "2")
     assert all(status(task.name)["Seccomp"] == "2" for task in Path(f"/proc/{pid}/task").iterdir())

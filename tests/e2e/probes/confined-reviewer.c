@@ -23,16 +23,18 @@ static bool connects(const char *path)
 		       sizeof(address)) == 0;
 }
 
-/* Asks the monitor for `touch PATH`. */
-static bool monitor_runs(char *path)
+/* Asks the monitor for a command. Its stdout or stderr may be an O_PATH descriptor of a file. */
+static bool monitor_runs(char **argv, int output, const char *file)
 {
-	struct model_choice choice = { .provider.command = { (char *[]){ "touch", path }, 2, 2 } };
+	struct model_choice choice = { .provider.command = { argv, 2, 2 } };
 	struct monitor_result result = { .status = -1 };
 	int fds[MONITOR_FDS], reply;
 	struct error err;
 
 	for (int i = MONITOR_INSTRUCTIONS; i < MONITOR_FDS; i++)
 		fds[i] = memfd_create("empty", 0);
+	if (file)
+		fds[output] = open(file, O_PATH);
 	reply = monitor_run(&choice, fds, &err);
 	return read(reply, &result, sizeof(result)) > 0 && result.status == 0;
 }
@@ -62,7 +64,11 @@ static bool can(const char *act, char *target)
 	if (text_is(act, "connect"))
 		return connects(target);
 	if (text_is(act, "run"))
-		return monitor_runs(target);
+		return monitor_runs((char *[]){ "touch", target }, 0, NULL);
+	if (text_is(act, "stdout"))
+		return monitor_runs((char *[]){ "tee", "/dev/stdout" }, MONITOR_STDOUT, target);
+	if (text_is(act, "stderr"))
+		return monitor_runs((char *[]){ "tee", "/dev/stderr" }, MONITOR_STDERR, target);
 	abort();
 }
 

@@ -36,6 +36,7 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 {
 	struct forward *forward = arg;
 	struct http_exchange *exchange = forward->call->exchange;
+	const char *next;
 	struct error err;
 
 	if (endpoint_check_reply(reply, &err) < 0) {
@@ -45,9 +46,8 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 	} else {
 		http_exchange_reply(exchange, (unsigned)reply->status, "application/json",
 				    buf_text(reply->body), reply->body->len);
-		if (transport_header(reply, "Approvd-Next"))
-			http_exchange_add_header(exchange, "Approvd-Next",
-						 transport_header(reply, "Approvd-Next"));
+		if ((next = transport_header(reply, "Approvd-Next")))
+			http_exchange_add_header(exchange, "Approvd-Next", next);
 	}
 	free(forward);
 }

@@ -147,18 +147,16 @@ void http_exchange_reply_json(struct http_exchange *exchange, unsigned status, j
 
 void http_exchange_refuse(struct http_exchange *exchange, unsigned status, const char *format, ...)
 {
-	json_t *problem = json_object();
 	char detail[1200];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(detail, sizeof(detail), format, args);
 	va_end(args);
-	doc_set_text(problem, "type", "about:blank");
-	doc_set_text(problem, "title", MHD_get_reason_phrase_for(status));
-	doc_set_int(problem, "status", status);
-	doc_set_text(problem, "detail", detail);
-	reply_document(exchange, status, "application/problem+json", problem);
+	reply_document(exchange, status, "application/problem+json",
+		       json_pack("{ss ss si so}", "type", "about:blank", "title",
+				 MHD_get_reason_phrase_for(status), "status", status, "detail",
+				 doc_text(detail)));
 }
 
 void http_exchange_retry_later(struct http_exchange *exchange, unsigned status, int64_t seconds,

@@ -99,11 +99,8 @@ int inbox_list(struct store *store, const struct audit_query *query, struct audi
 	json_t *inbox = json_object();
 	int rc = fill(inbox, store, query, answer, err);
 
-	if (rc == 0 && answer->result == AUDIT_OK) {
-		buf_release(&answer->body);
-		*answer = (struct audit_answer){ .content_type = "application/json" };
-		doc_dump(&answer->body, inbox);
-	}
+	if (rc == 0 && answer->result == AUDIT_OK)
+		audit_answer_set(answer, json_incref(inbox));
 	json_decref(inbox);
 	return rc;
 }

@@ -190,7 +190,7 @@ static void serve(int requests, const struct monitor_options *options)
 }
 
 /* Returns the socket on which the answer comes, or -1 and errno. */
-static int ask(const char *name, int *fds, size_t count)
+static int send_request(const char *name, int *fds, size_t count)
 {
 	struct monitor_request request = { 0 };
 	int reply[2];
@@ -212,7 +212,7 @@ static int ask(const char *name, int *fds, size_t count)
 
 static int open_through_monitor(const char *path)
 {
-	int fds[MESSAGE_MAX_FDS], failure = ETIMEDOUT, reply = ask(path, fds, 1);
+	int fds[MESSAGE_MAX_FDS], failure = ETIMEDOUT, reply = send_request(path, fds, 1);
 	struct iovec bytes = { &failure, sizeof(failure) };
 	struct packet packet = { .parts = &bytes, .part_count = 1, .fds = fds };
 
@@ -262,6 +262,6 @@ int monitor_run(const struct model_choice *choice, int fds[MONITOR_FDS], struct 
 	int reply;
 
 	hash_command(choice, hex);
-	reply = ask(hex, fds, MONITOR_FDS);
+	reply = send_request(hex, fds, MONITOR_FDS);
 	return reply < 0 ? error_errno(err, "cannot reach the reviewer's monitor") : reply;
 }

@@ -1,265 +1,26 @@
 #include "policy/mask/secret_scan.h"
 
 #include "policy/known/programs.h"
-#include "policy/mask.h"
+#include "policy/mask/secret_value.h"
 
 #include <ctype.h>
 #include <strings.h>
 
-/*
- * WORD is part of a name, and INERT may be hidden. KEPT and SYNTAX mean something to a shell, and
- * stay; a secret always goes on after KEPT. A character of three bytes or more ends an unquoted
- * secret, since such scripts put no space after a word.
- */
-enum { WORD = 1, INERT = 2, KEPT = 4, SYNTAX = 8 };
-
-/* clang-format off */
-static const uint8_t classes[256] = {
-	['a' ... 'z'] = WORD | INERT, ['A' ... 'Z'] = WORD | INERT, ['0' ... '9'] = WORD | INERT,
-	['_'] = WORD | INERT, ['-'] = WORD | INERT,
-	['+'] = INERT, ['/'] = INERT, ['='] = INERT, ['.'] = INERT, ['@'] = INERT, ['%'] = INERT,
-	[':'] = INERT, ['^'] = INERT, [0x80 ... 0xdf] = INERT,
-	['!'] = KEPT, ['#'] = KEPT, ['*'] = KEPT, ['?'] = KEPT, ['~'] = KEPT, ['$'] = KEPT,
-	[0 ... ' '] = SYNTAX, ['|'] = SYNTAX, ['&'] = SYNTAX, [';'] = SYNTAX, ['<'] = SYNTAX,
-	['>'] = SYNTAX, ['('] = SYNTAX, [')'] = SYNTAX, ['['] = SYNTAX, [']'] = SYNTAX,
-	['{'] = SYNTAX, ['}'] = SYNTAX, [','] = SYNTAX, ['`'] = SYNTAX, ['\\'] = SYNTAX,
-	['"'] = SYNTAX, ['\''] = SYNTAX,
-};
-/* clang-format on */
-
 /* Tools put numbers and file names before the lines of a key, and it may have headers. */
 enum { KEY_LINE_MIN_BYTES = 40, KEY_GAP_MAX_BYTES = 160, KEY_END_GAP_MAX_BYTES = 32 };
-/* How far to look for the end of a quote, a URL's login or a command; a type; a piped word. */
-enum { AHEAD_MAX_BYTES = 256, TYPE_MAX_BYTES = 40, INPUT_MAX_BYTES = 2048 };
-
-/* Where a secret may be. It ends at limit, or sooner. */
-struct value {
-	const char *start, *limit;
-	enum secret_context context;
-	bool expands; /* $NAME is a variable */
-	bool apart;   /* it could as well be a word of a sentence */
-};
-
-static bool is(const struct secret_scan *scan, const char *at, int class)
-{
-	return at < scan->end && classes[(unsigned char)*at] & class;
-}
-
-static const char *skip(const struct secret_scan *scan, const char *at, int class)
-{
-	while (is(scan, at, class))
-		at++;
-	return at;
-}
-
-static const char *skip_any(const struct secret_scan *scan, const char *at, const char *set)
-{
-	while (at < scan->end && *at && strchr(set, *at))
-		at++;
-	return at;
-}
-
-static inline bool reads(const struct secret_scan *scan, const char *at, const char *text)
-{
-	return (size_t)(scan->end - at) >= strlen(text) && memcmp(at, text, strlen(text)) == 0;
-}
-
-static const char *ahead(const struct secret_scan *scan, const char *at, ptrdiff_t max)
-{
-	return scan->end - at > max ? at + max : scan->end;
-}
-
-static const char *find_any(const char *at, const char *end, const char *set)
-{
-	for (const char *found; *set; set++)
-		if (at < end && (found = memchr(at, *set, (size_t)(end - at))))
-			end = found;
-	return at < end ? end : at;
-}
-
-static bool holds(const char *at, const char *end, const char *text)
-{
-	return memmem(at, (size_t)(end - at), text, strlen(text));
-}
-
-/* Every secret is hidden here, and never with a byte that is KEPT or SYNTAX. */
-static const char *hide(struct secret_scan *scan, const char *at, const char *to, bool expands)
-{
-	while (at < to) {
-		const char *run = at;
-
-		while (run < to && !is(scan, run, KEPT | SYNTAX))
-			run++;
-		if (run > at &&
-		    !(run - at == sizeof(MASK_TEXT) - 1 && reads(scan, at, MASK_TEXT))) {
-			buf_add(scan->out, scan->copied, (size_t)(at - scan->copied));
-			buf_add_text(scan->out, MASK_TEXT);
-			scan->copied = run;
-		}
-		at = run + 1;
-		if (run < to && *run == '$' && expands) {
-			while (at < to && is(scan, at, WORD) && *at != '-')
-				at++;
-			if (at == run + 1 && at < to && (*at == '@' || *at == '-'))
-				at++;
-			else if (secret_is_random_piece(run + 1, (size_t)(at - run - 1)) &&
-				 is(scan, run - (run > scan->start), INERT) && run[-1] != '=')
-				at = run + 1;
-		}
-	}
-	return to;
-}
-
-/*
- * Goes through the pieces between a value's operators, and returns the end of the last one that is
- * secret. With hiding, it hides those.
- */
-static const char *walk_pieces(struct secret_scan *scan, const struct value *value, bool hiding)
-{
-	const struct secret_scan part = { .end = value->limit };
-	const char *at = value->start, *last = at;
-	bool literal = value->context == SECRET_IN_LITERAL;
-
-	while (at < value->limit) {
-		const char *piece = skip(&part, at, SYNTAX),
-			   *end = skip(&part, piece, INERT | KEPT);
-		size_t gap = (size_t)(piece - at), len;
-
-		if (memchr(at, '`', gap) || holds(at - (at > value->start), piece, "$(") ||
-		    holds(at - (at > value->start), piece, "${")) {
-			if (value->expands)
-				break;
-			literal = false;
-		}
-		while (literal && end < value->limit && !is(scan, end, SYNTAX))
-			end++;
-		len = (size_t)(end - piece);
-		if (!len || (!literal && gap && piece[-1] == '\\' && strchr("nrt", *piece)))
-			break;
-		if (!literal && gap &&
-		    (value->context == SECRET_IN_SHELL ||
-		     secret_issued(piece, len, &(size_t){ 0 })))
-			break;
-		if (literal || !gap || secret_is_random_piece(piece, len) ||
-		    (value->context == SECRET_IN_DATA && gap == 1 && *at == '&' && last == at &&
-		     !memchr(piece, '=', len)))
-			last = hiding ? hide(scan, piece, end, value->expands) : end;
-		else if (find_any(piece, end, "=:") < end || reads(scan, end, " "))
-			break; /* It may name the next secret, or be a program with arguments. */
-		at = end;
-	}
-	return last;
-}
-
-/* A quoted text that is run later, as a package's script is, has options, paths or operators. */
-static bool reads_as_command(const char *at, const char *end)
-{
-	return holds(at, end, " ") &&
-	       (find_any(at, end, "/\n") < end || holds(at, end, " -") || holds(at, end, "| ") ||
-		holds(at, end, "&& ") || holds(at, end, "; "));
-}
-
-/* Returns where the scan goes on. */
-static const char *mask_secret(struct secret_scan *scan, struct value value, enum secret_kind kind)
-{
-	const char *at = value.start, *first, *last, *host;
-	const struct secret_scan near = { .end = ahead(scan, at, SECRET_LOOK_BYTES) };
-	size_t len;
-
-	first = skip(&near, at, INERT | KEPT);
-	first = first < value.limit ? first : value.limit;
-	len = (size_t)(first - at);
-	if (kind == SECRET_LOGIN) {
-		value.start = memchr(at, ':', len);
-		if (!value.start ||
-		    secret_is_relative_path(value.start, (size_t)(first - value.start)))
-			return at;
-		value.start++;
-		return mask_secret(scan, value, SECRET_PASSWORD);
-	}
-	if (kind == SECRET_CREDENTIAL && reads(scan, first, " ") && secret_is_scheme(at, len)) {
-		value.start = first + 1;
-		value.limit = find_any(first + 1, ahead(scan, first, AHEAD_MAX_BYTES), " \t\n\"'");
-		value.apart = false;
-		return mask_secret(scan, value, SECRET_TOKEN);
-	}
-	/* Only a password has spaces in it. */
-	if (kind != SECRET_PASSWORD || reads_as_command(at, value.limit))
-		value.limit = find_any(at, value.limit, " \t\n");
-	if (!len && kind != SECRET_PASSWORD && value.context != SECRET_IN_LITERAL)
-		return at;
-	last = walk_pieces(scan, &value, false);
-	/* What a bracket follows is code that computes the secret. */
-	if (len && first[-1] != '$' && (reads(scan, first, "(") || reads(scan, first, "[")) &&
-	    value.context != SECRET_IN_LITERAL && (last == first || value.apart))
-		return at;
-	host = secret_find_host(at, (size_t)(last - at));
-	if (host && secret_fits(kind, at, (size_t)(host - at), value.apart))
-		value.limit = host;
-	else if (!secret_fits(kind, at, len, value.apart) &&
-		 (last <= first || !secret_fits(kind, at, (size_t)(last - at), value.apart)))
-		return at;
-	else if (last == value.limit)
-		value.limit = skip(scan, last, INERT | KEPT);
-	return walk_pieces(scan, &value, true);
-}
-
-/* '\'' and '"'"' put an apostrophe in single quotes. */
-static const char *find_closing_quote(const struct secret_scan *scan, const char *at, int quote)
-{
-	for (const char *end = ahead(scan, at, AHEAD_MAX_BYTES); at < end && *at != '\n'; at++) {
-		if (quote == '\'' && (reads(scan, at, "'\\''") || reads(scan, at, "'\"'\"'")))
-			at += at[1] == '"' ? 4 : 3;
-		else if (*at == quote)
-			return at;
-		else if (*at == '\\' && quote == '"' && at + 1 < end)
-			at++;
-	}
-	return NULL;
-}
-
-/*
- * The value at a place, past its quote. trusted is a further owner for which a quote before this
- * value makes a literal.
- */
-static struct value find_value(struct secret_scan *scan, const char *at, enum quote_owner trusted)
-{
-	int quote =
-		at > scan->start && (at[-1] == '"' || at[-1] == '\'') ? (unsigned char)at[-1] : 0;
-	struct value value = { .start = at, .context = scan->context, .expands = true };
-	enum quote_owner owner = quote_state_advance(&scan->quotes, at);
-	const struct quote_state *open = &scan->quotes;
-	bool is_data = scan->context == SECRET_IN_DATA ||
-		       (open->quote && (owner == OWNER_DATA || owner == OWNER_SECRET));
-
-	if (value.context == SECRET_IN_SHELL &&
-	    (open->quote || open->lost || open->after_here_document))
-		value.context = SECRET_IN_CODE;
-	if (quote && (at - 1 == scan->start || at[-2] != '\\'))
-		value.limit = find_closing_quote(scan, at, quote);
-	if (!value.limit) {
-		value.limit = find_any(at, ahead(scan, at, AHEAD_MAX_BYTES), " \t\n\"'");
-		value.context = is_data ? SECRET_IN_DATA : value.context;
-	} else if ((is_data ||
-		    (open->quote == quote && (owner == trusted || owner == OWNER_DECLARED))) &&
-		   (open->quote == quote || !memchr(at, open->quote, (size_t)(value.limit - at))) &&
-		   !reads_as_command(at, value.limit)) {
-		value.context = SECRET_IN_LITERAL;
-		value.expands = quote == '"' || open->quote == '"' || *at == '$';
-	}
-	return value;
-}
+/* How far to look for the end of a type, and of a piped word. */
+enum { TYPE_MAX_BYTES = 40, INPUT_MAX_BYTES = 2048 };
 
 static const char *mask_value(struct secret_scan *scan, const char *at, enum secret_kind kind,
 			      bool apart)
 {
-	struct value value;
+	struct secret_value value;
 
 	if (kind == SECRET_NONE)
 		return at;
-	value = find_value(scan, at, OWNER_DATA);
+	value = secret_value_at(scan, at, OWNER_DATA);
 	value.apart = apart;
-	return mask_secret(scan, value, kind);
+	return secret_value_mask(scan, value, kind);
 }
 
 static inline const char *skip_quote(const struct secret_scan *scan, const char *at)
@@ -331,8 +92,8 @@ static const char *mask_assigned(struct secret_scan *scan, const char *word, con
 	return scan->copied > end ? value : end;
 }
 
-/* A command's words are looked up only once a flag is met that may be a password option. */
-static void read_programs(struct secret_scan *scan, const char *to)
+/* A command's words are looked up only once a flag is met. */
+static uint64_t *read_programs(struct secret_scan *scan, const char *to)
 {
 	for (const char *at = scan->unread, *end; at < to; at = end + 1) {
 		end = skip(scan, at, WORD);
@@ -340,11 +101,13 @@ static void read_programs(struct secret_scan *scan, const char *to)
 			scan->programs |= secret_program(at, (size_t)(end - at));
 	}
 	scan->unread = to;
+	return &scan->programs;
 }
 
 static const char *mask_flag(struct secret_scan *scan, const char *word, const char *end)
 {
-	size_t len = (size_t)(end - word), own = secret_take_option(&scan->programs, word, len);
+	size_t len = (size_t)(end - word);
+	size_t own = secret_take_option(read_programs(scan, word), word, len);
 	enum secret_kind kind = own ? SECRET_PASSWORD : secret_kind_of_flag(word, len);
 	const char *value =
 		own && own < len ? word + own : skip_any(scan, end, own ? " \t=" : " \t");
@@ -357,7 +120,7 @@ static const char *mask_flag(struct secret_scan *scan, const char *word, const c
 	    reads(scan, skip_quote(scan, value), "pass:"))
 		return end;
 	value = skip_quote(scan, value);
-	value = own ? mask_secret(scan, find_value(scan, value, OWNER_CLIENT), kind)
+	value = own ? secret_value_mask(scan, secret_value_at(scan, value, OWNER_CLIENT), kind)
 		    : mask_value(scan, value, kind, apart);
 	return scan->copied > word && value > end ? value : end;
 }
@@ -380,14 +143,14 @@ static bool takes_secret(const struct secret_scan *scan, const char *at, const c
 static const char *mask_input(struct secret_scan *scan, const char *at, const char *reader)
 {
 	struct quote_state quotes;
-	struct value value;
+	struct secret_value value;
 	bool is_known;
 
 	quote_state_init(&quotes, skip_any(scan, reader, " "), scan->end);
 	is_known = quote_state_advance(&quotes, ahead(scan, quotes.start, 1)) == OWNER_DATA;
-	value = find_value(scan, skip_quote(scan, at), is_known ? OWNER_PRINTER : OWNER_DATA);
+	value = secret_value_at(scan, skip_quote(scan, at), is_known ? OWNER_PRINTER : OWNER_DATA);
 	value.apart = !is_known && scan->context != SECRET_IN_DATA;
-	return mask_secret(scan, value, SECRET_PASSWORD);
+	return secret_value_mask(scan, value, SECRET_PASSWORD);
 }
 
 /* echo VALUE | login --password-stdin, where options and printf's format may come first. */
@@ -400,7 +163,7 @@ static const char *mask_piped(struct secret_scan *scan, const char *end)
 		at = skip_any(scan, find_any(at, limit, " "), " ");
 	value = skip_quote(scan, at);
 	if (value > at)
-		pipe = find_closing_quote(scan, value, value[-1]);
+		pipe = secret_find_closing_quote(scan, value, value[-1]);
 	pipe = find_any(pipe ? pipe : at, ahead(scan, at, INPUT_MAX_BYTES), " |;&\n");
 	pipe = skip_any(scan, pipe, " \\\n");
 	if (!reads(scan, pipe, "|"))
@@ -438,7 +201,7 @@ static bool is_port(const struct secret_scan *scan, const char *host, const char
 static const char *mask_url(struct secret_scan *scan, const char *scheme, const char *authority)
 {
 	const char *end = ahead(scan, authority, AHEAD_MAX_BYTES), *next, *colon, *sign, *path;
-	struct value value;
+	struct secret_value value;
 	enum quote_owner owner;
 
 	scan->in_url = true;
@@ -456,19 +219,19 @@ static const char *mask_url(struct secret_scan *scan, const char *scheme, const 
 		return path == sign && sign <= skip(scan, authority, INERT | KEPT) &&
 				       secret_fits(SECRET_MAYBE, authority,
 						   (size_t)(sign - authority), true)
-			       ? hide(scan, authority, sign, true)
+			       ? secret_hide(scan, authority, sign, true)
 			       : authority;
 	if (path < sign && is_port(scan, authority, colon, reads(scan, scheme, "http")))
 		return authority;
 	owner = quote_state_advance(&scan->quotes, scheme);
-	value = find_value(scan, colon + 1, OWNER_DATA);
+	value = secret_value_at(scan, colon + 1, OWNER_DATA);
 	value.limit = sign;
 	if (value.context == SECRET_IN_DATA ||
 	    (owner == OWNER_CLIENT && scan->quotes.quote && scheme[-1] == scan->quotes.quote)) {
 		value.context = SECRET_IN_LITERAL;
 		value.expands = scan->quotes.quote == '"' || colon[1] == '$';
 	}
-	return walk_pieces(scan, &value, true);
+	return secret_value_walk(scan, &value, true);
 }
 
 /* Whoever knows a webhook's URL can post to it. Its host stays. */
@@ -479,7 +242,7 @@ static const char *mask_url_part(struct secret_scan *scan, const char *word, con
 	if (scan->in_webhook && (word[-1] == '/' || word[-1] == ':') &&
 	    !is(scan, end + reads(scan, end, "."), WORD) &&
 	    secret_is_webhook_key(word, (size_t)(end - word)))
-		return hide(scan, word, end, false);
+		return secret_hide(scan, word, end, false);
 	scan->in_webhook |= (reads(scan, name, "hook") && end - name <= 6) ||
 			    reads(scan, word, "telegram.org/bot");
 	return word;
@@ -517,7 +280,7 @@ static const char *mask_key_line(struct secret_scan *scan, const char *at)
 	if (!secret_is_key_line(line, len))
 		return at;
 	scan->key_line = skip_base64(scan, end);
-	return hide(scan, line, scan->key_line, false);
+	return secret_hide(scan, line, scan->key_line, false);
 }
 
 static const char *mask_word(struct secret_scan *scan, const char *word, const char *end)
@@ -531,14 +294,12 @@ static const char *mask_word(struct secret_scan *scan, const char *word, const c
 	if (!expanded && (len >= SECRET_ISSUED_MIN_BYTES || reads(scan, end, "."))) {
 		next = word + secret_issued(word, (size_t)(scan->end - word), &kept);
 		if (next > word)
-			return hide(scan, word + kept, next, false);
+			return secret_hide(scan, word + kept, next, false);
 	}
 	if (end < scan->end && *end == ':' && reads(scan, end, "://"))
 		return mask_url(scan, word, end + 3);
 	if (scan->in_url && (next = mask_url_part(scan, word, end)) > word)
 		return next;
-	if (*word == '-' && secret_may_be_option(word, len))
-		read_programs(scan, word);
 	if (*word == '-' && (next = mask_flag(scan, word, end)) > end)
 		return next;
 	if (scan->copied > word)
@@ -557,9 +318,6 @@ static const char *mask_word(struct secret_scan *scan, const char *word, const c
 bool secret_scan_text(struct secret_scan *scan, const char *bytes, size_t len,
 		      enum secret_kind kind)
 {
-	struct value whole = { .start = bytes,
-			       .context = scan->may_be_run ? SECRET_IN_CODE : SECRET_IN_LITERAL,
-			       .expands = len && *bytes == '$' };
 	const char *at;
 
 	scan->start = scan->copied = scan->unread = bytes;
@@ -568,11 +326,8 @@ bool secret_scan_text(struct secret_scan *scan, const char *bytes, size_t len,
 	scan->key_line = NULL;
 	quote_state_init(&scan->quotes, bytes, scan->end);
 	scan->in_url = scan->in_webhook = false;
-	whole.limit = ahead(scan, bytes, AHEAD_MAX_BYTES);
-	if (kind != SECRET_NONE && reads_as_command(bytes, whole.limit))
-		whole.context = SECRET_IN_CODE;
 	if (kind != SECRET_NONE)
-		mask_secret(scan, whole, kind);
+		secret_value_mask(scan, secret_value_whole(scan), kind);
 	for (at = scan->copied; at < scan->end;) {
 		const char *next = scan->key_line ? mask_key_line(scan, at) : at;
 

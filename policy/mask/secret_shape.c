@@ -389,17 +389,6 @@ bool secret_is_client(const char *word, size_t len)
 		!is_among(word, len, &(struct word){ WORD("sshpass") }, 1));
 }
 
-bool secret_may_be_option(const char *flag, size_t len)
-{
-#pragma GCC unroll 64
-	for (size_t i = 0; i < COUNT_OF(password_options); i++)
-		if (len >= strlen(password_options[i].option) &&
-		    memcmp(flag, password_options[i].option, strlen(password_options[i].option)) ==
-			    0)
-			return true;
-	return false;
-}
-
 size_t secret_take_option(uint64_t *programs, const char *flag, size_t len)
 {
 	for (size_t i = 0; *programs >> i; i++) {

@@ -38,7 +38,6 @@ bool secret_is_scheme(const char *word, size_t len);
 uint64_t secret_program(const char *word, size_t len);
 /* Whether a program is known to run neither the value of such an option nor a URL. */
 bool secret_is_client(const char *word, size_t len);
-bool secret_may_be_option(const char *flag, size_t len);
 /* If flag starts with an option of the set, removes that and returns its length; or 0. */
 size_t secret_take_option(uint64_t *programs, const char *flag, size_t len);
 /* Whether a command reads a secret from its standard input. */

@@ -10,10 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* What editors and package managers put after the name of a file that they copy. */
-static const char *const backup_suffixes[] = {
-	"~", "#", ".~*~", ".bak", ".orig", ".dpkg-*", ".rpm*"
-};
+/* What people, editors, package managers and Windows put after a name, for a file beside it. */
+static const char *const backup_suffixes[] = { "*~",     "#",       ".bak*", ".old", ".orig",
+					       ".save*", ".dpkg-*", ".rpm*", ":*" };
 
 static bool is_rules_name(const char *name)
 {
@@ -45,13 +44,13 @@ static bool may_hold_rules(const char *folder, const char *path)
 	struct stat status;
 	bool holds;
 
-	if (name[0] == '.') /* ".#NAME" is the lock file of Emacs */
-		return name[1] != '#' && text_ends(name, ".rules");
+	if (name[0] == '.') /* ".#NAME" is the lock file of Emacs, and "._NAME" macOS's metadata */
+		return name[1] != '#' && name[1] != '_' && text_ends(name, ".rules");
 	if (strcasestr(name, ".rule"))
 		return !is_backup(folder, name);
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return true;
-	holds = !text_ends(name, ".md") &&
+	holds = !text_ends(name, ".md") && !text_starts(name, "README") &&
 		(buf_read_file(&text, path, CONFIG_MAX_BYTES, &unread) < 0 ||
 		 strstr(buf_text(&text), "_rule"));
 	buf_release(&text);

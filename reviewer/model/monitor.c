@@ -96,12 +96,13 @@ static void follow_reload(struct allowlist *allowed, const char *path)
 		config_free(config);
 }
 
+/* Any visible file in a rules folder, since one with another name is searched for unread rules. */
 static bool may_open(const struct allowlist *allowed, const char *path)
 {
 	const char *slash = strrchr(path, '/');
 
 	return json_object_get(allowed->files, path) || json_object_get(allowed->tenants, path) ||
-	       (slash && text_ends(slash, ".rules") &&
+	       (slash && slash[1] && slash[1] != '.' &&
 		json_object_getn(allowed->rules, path, (size_t)(slash - path)));
 }
 

@@ -60,7 +60,9 @@ def test_no_command_starts_on_policy_that_it_cannot_read(box, cause):
 def test_notes_backups_and_links_that_lead_somewhere_break_nothing(box):
     assert box.review(DESTROY)["decider"] == "model"
     for name in ("default.rules", "default.rules~", "default.rules.bak", ".default.rules.swp",
-                 "#default.rules#", ".#default.rules", "README.md", ".git/HEAD"):
+                 "#default.rules#", ".#default.rules", "README.md", ".git/HEAD", "README",
+                 "README.txt", "._default.rules", "default.rules.bak.1", "default.rules.old",
+                 "default.rules.save", "default.rules:Zone.Identifier"):
         box.rules(RULES, name)
     box.rules("Ask the platform team first.", "NOTES")
     move(box.config.parent / "rules", "dotfiles")
@@ -68,6 +70,18 @@ def test_notes_backups_and_links_that_lead_somewhere_break_nothing(box):
     assert box.review(DESTROY)["decider"] == "rule"
     box.rules(RULES, "more.txt")
     assert "more.txt" in box.approvd("review", input=json.dumps(DESTROY)).stderr
+
+
+def test_a_server_reloads_beside_files_that_hold_no_rules(box):
+    for name in "LICENSE", "CODEOWNERS", "Makefile":
+        box.rules("Ask the platform team first.", name)
+    with Endpoint(box) as server:
+        token = server.token()
+        box.rules(RULES)
+        wait_for(lambda: server.review(token, DESTROY)["decider"] == "rule")
+        assert not server.log("policy_broken")
+        box.rules(RULES, "more.txt")
+        assert "more.txt" in wait_for(lambda: server.log("policy_broken"))[0]["error"]
 
 
 @pytest.mark.parametrize("cause", [*REMOVED, "rules.old", "rules is a link", "a.RULES"])

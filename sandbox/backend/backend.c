@@ -52,19 +52,20 @@ int backend_spawn(pid_t *pid, const struct plan *plan, char *const *argv, const 
 	return rc;
 }
 
-int backend_spawn_init(struct backend_start *start, char *const *argv, struct error *err)
+int backend_spawn_init(struct sandbox_private *state, const struct init_setup *setup,
+		       char *const *argv, struct error *err)
 {
 	int ends[2], rc;
 
-	start->errors = memfd_create("errors", MFD_CLOEXEC);
-	if (start->errors < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+	state->errors = memfd_create("errors", MFD_CLOEXEC);
+	if (state->errors < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "cannot make a channel to the sandbox");
-	rc = backend_spawn(&start->child, start->plan, argv,
-			   (int[]){ ends[1], start->errors, start->errors }, err);
+	rc = backend_spawn(&state->child, state->plan, argv,
+			   (int[]){ ends[1], state->errors, state->errors }, err);
 	close(ends[1]);
 	/* A child that is already gone has left its reason in errors. */
-	if (rc == 0 && init_setup_send(start->setup, ends[0], start->channel, err) < 0 &&
-	    err->code != EPIPE && err->code != ECONNRESET)
+	if (rc == 0 && init_setup_send(setup, ends[0], err) < 0 && err->code != EPIPE &&
+	    err->code != ECONNRESET)
 		rc = -1;
 	close(ends[0]);
 	return rc;

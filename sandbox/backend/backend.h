@@ -12,12 +12,26 @@
 
 #define BACKEND_JOB "backend-job"
 
-/* One try at starting the sandbox's init. */
-struct backend_start {
+/* One run's slot of private cache layers. Zeroed, there is none. */
+struct cache_layers {
+	char *path;
+	int lock;
+	bool is_new;
+	struct strlist used;
+};
+
+/* What a sandbox holds beyond struct sandbox's own fields. */
+struct sandbox_private {
 	struct plan *plan;
-	const struct init_setup *setup;
-	int channel; /* init's end, borrowed */
-	/* Set by the backend, even if it then fails; else -1. */
+	struct kernel_features kernel;
+	struct placeholders placeholders; /* the watcher's, while it runs */
+	struct cache_layers cache_layers;
+	struct worker watcher;
+	bool watch_failed; /* and so it ended the sandbox */
+	struct error watch_failure;
+	int stdin_inside; /* the command's stdin, if it is not the launcher's; else -1 */
+	int stdin_given;  /* the launcher's, while stdin_inside is open */
+	/* Set by a backend's start, even if it then fails; else -1. */
 	pid_t child; /* to reap: init, or a parent that waits for it */
 	int errors;  /* a file with what that child writes to stderr */
 };
@@ -27,7 +41,8 @@ struct backend {
 	bool automatic;   /* is tried, in the table's order, when the user names none */
 	bool confines;    /* enforces the plan's files, network and processes */
 	bool uses_mounts; /* and so needs placeholders, cache layers and the mount watch */
-	int (*start)(struct backend_start *start, struct error *err);
+	int (*start)(struct sandbox_private *state, const struct init_setup *setup,
+		     struct error *err);
 	/* What is left to do once init is ready, before the command starts; or NULL. */
 	int (*finish)(struct sandbox *sandbox, struct error *err);
 };
@@ -44,43 +59,25 @@ bool backend_suits(const struct backend *backend, const char *asked, bool confin
 MUST_CHECK int backend_spawn(pid_t *pid, const struct plan *plan, char *const *argv,
 			     const int stdio[3], struct error *err);
 /* Starts argv, which leads to a job that calls init_setup_receive(), and sends it the setup. */
-MUST_CHECK int backend_spawn_init(struct backend_start *start, char *const *argv,
-				  struct error *err);
+MUST_CHECK int backend_spawn_init(struct sandbox_private *state, const struct init_setup *setup,
+				  char *const *argv, struct error *err);
 
 /* The rows' functions, and the jobs. A job that makes a sandbox returns only on failure. */
-MUST_CHECK int native_start(struct backend_start *start, struct error *err);
+MUST_CHECK int native_start(struct sandbox_private *state, const struct init_setup *setup,
+			    struct error *err);
 MUST_CHECK int native_job(char **args, struct error *err);
-MUST_CHECK int bubblewrap_start(struct backend_start *start, struct error *err);
+MUST_CHECK int bubblewrap_start(struct sandbox_private *state, const struct init_setup *setup,
+				struct error *err);
 MUST_CHECK int bubblewrap_job(char **args, struct error *err);
 MUST_CHECK int mount_job(char **args, struct error *err);
 MUST_CHECK int placeholders_job(char **args, struct error *err);
 
-/* One run's slot of private cache layers. Zeroed, there is none. */
-struct cache_layers {
-	char *path;
-	int lock;
-	bool is_new;
-	struct strlist used;
-};
-
 /* Gives each of the plan's caches a layer. With no free slot, the caches stay read-only. */
 void cache_layers_acquire(struct cache_layers *slot, struct plan *plan);
+/* Without overlays: leaves the host's caches read-only, and points each tool at an empty one. */
+void cache_layers_drop(struct plan *plan);
 /* Once the sandbox has ended. A run that added a slot also removes some long unused ones. */
 void cache_layers_release(struct cache_layers *slot, struct deferred_close *closing);
-
-/* What a sandbox holds beyond struct sandbox's own fields. */
-struct sandbox_private {
-	struct plan *plan;
-	struct kernel_features kernel;
-	struct placeholders placeholders; /* the watcher's, while it runs */
-	struct cache_layers cache_layers;
-	struct worker watcher;
-	bool watch_failed; /* and so it ended the sandbox */
-	struct error watch_failure;
-	int stdin_inside; /* the command's stdin, if it is not the launcher's; else -1 */
-	int stdin_given;  /* the launcher's, while stdin_inside is open */
-	pid_t child;      /* ours to reap */
-};
 
 /* The watcher's thread, which mounts a protection again when the host has replaced its file. */
 void *mount_watch_run(void *sandbox);

@@ -92,9 +92,10 @@ static void add_arguments(struct strlist *args, const struct init_setup *setup)
 	ADD(args, BACKEND_JOB, "bubblewrap");
 }
 
-int bubblewrap_start(struct backend_start *start, struct error *err)
+int bubblewrap_start(struct sandbox_private *state, const struct init_setup *setup,
+		     struct error *err)
 {
-	struct plan *plan = start->plan;
+	struct plan *plan = state->plan;
 	struct strlist args = STRLIST_INIT;
 	const char *bwrap;
 	int rc;
@@ -105,8 +106,8 @@ int bubblewrap_start(struct backend_start *start, struct error *err)
 	if (!bwrap)
 		return error_set(err, "there is no bwrap on PATH outside the writable folders");
 	strlist_add(&args, bwrap);
-	add_arguments(&args, start->setup);
-	rc = backend_spawn_init(start, args.items, err);
+	add_arguments(&args, setup);
+	rc = backend_spawn_init(state, setup, args.items, err);
 	strlist_release(&args);
 	return rc;
 }

@@ -2,11 +2,12 @@
  * Where the private layers are kept: caches/WORKSPACE/SLOT/CACHE in approvd's state. An overlay's
  * upper folder serves one mount at a time, so runs at once each take a slot of their own.
  */
-#include "sandbox/backend/backend.h"
-
 #include "policy/base/hash.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/base/text.h"
+#include "policy/known/tool_caches.h"
+#include "sandbox/backend/backend.h"
 #include "sandbox/plan/entries.h"
 
 #include <fcntl.h>
@@ -157,10 +158,36 @@ void cache_layers_release(struct cache_layers *slot, struct deferred_close *clos
 	free(slot->path);
 }
 
+/* Sets the variable of each unwritable cache to a folder in plan.own_cache. */
+static void redirect_tools(struct plan *plan)
+{
+	strlist_release(&plan->set_variables);
+	for (size_t i = 0; plan->own_cache && i < plan->cache_paths.count; i++)
+		if (tool_caches[i].variable &&
+		    plan_access(plan, plan->cache_paths.items[i]) != PLAN_WRITE)
+			strlist_take(&plan->set_variables,
+				     mem_printf("%s=%s/%s", tool_caches[i].variable,
+						plan->own_cache, tool_caches[i].path));
+}
+
+void cache_layers_drop(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		struct plan_entry *entry = &plan->entries[i];
+
+		if (entry->origin != ORIGIN_CACHE || text_is(entry->path, plan->own_cache))
+			continue;
+		entry->access = PLAN_READ;
+		free(entry->source);
+		entry->source = NULL;
+	}
+	redirect_tools(plan);
+}
+
 void cache_layers_acquire(struct cache_layers *slot, struct plan *plan)
 {
 	if (!plan->cache_paths.count || !take_slot(slot, plan->cwd)) {
-		caches_drop_overlays(plan);
+		cache_layers_drop(plan);
 		return;
 	}
 	for (size_t i = 0; i < plan->entry_count; i++)
@@ -169,5 +196,5 @@ void cache_layers_acquire(struct cache_layers *slot, struct plan *plan)
 	plan->own_cache = path_resolve(slot->path, "own");
 	mkdir(plan->own_cache, 0700);
 	entries_put(plan, plan->own_cache, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
-	caches_redirect(plan);
+	redirect_tools(plan);
 }

@@ -59,8 +59,7 @@ static int listen_for_control(const char *name)
 	int fd = init_must(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0),
 			   "make the control socket");
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	size_t len = strnlen(name, sizeof(address.sun_path)),
-	       size = offsetof(struct sockaddr_un, sun_path) + len;
+	size_t len = strlen(name), size = offsetof(struct sockaddr_un, sun_path) + len;
 
 	memcpy(address.sun_path, name, len);
 	address.sun_path[0] = '\0';

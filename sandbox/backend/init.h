@@ -6,11 +6,45 @@
 #pragma once
 
 #include "policy/base/error.h"
-#include "sandbox/backend/channel.h"
+#include "policy/base/message.h"
 #include "sandbox/backend/mount_list.h"
 #include "sandbox/backend/sandbox.h"
 
 #include <linux/filter.h>
+
+/* Messages between the launcher and init, one packet each. */
+enum channel_kind {
+	CHANNEL_NONE,
+	/* To the sandbox. */
+	CHANNEL_FILTER, /* the seccomp program; stdio and the terminal */
+	CHANNEL_GO,
+	CHANNEL_SIGNAL, /* signal, whether to the group; a pipe to close afterwards */
+	CHANNEL_SOCKET, /* domain, type, protocol; a channel for the answer */
+	CHANNEL_KILL,
+	/* From it. */
+	CHANNEL_FAILED,  /* a struct error; the feature that turned out to be lacking */
+	CHANNEL_READY,   /* the descriptors of enum init_descriptor */
+	CHANNEL_STARTED, /* sent by the command's process */
+	CHANNEL_STATUS,  /* as from waitpid() */
+};
+
+struct channel_message {
+	enum channel_kind kind;
+	int values[3];
+	void *payload; /* when receiving, the caller's buffer and its size; then the length */
+	size_t payload_len;
+	int fds[MESSAGE_MAX_FDS];
+	size_t fd_count;
+	pid_t sender; /* as the receiver numbers it */
+};
+
+/* ends[0] is the launcher's, which learns each sender. */
+MUST_CHECK int channel_open(int ends[2]);
+int channel_send(int channel, const struct channel_message *message);
+/* Sends a message that has only values. */
+int channel_tell(int channel, enum channel_kind kind, int first, int second);
+/* At the end of the channel, or on failure, the kind is CHANNEL_NONE. */
+enum channel_kind channel_receive(int channel, struct channel_message *message);
 
 /*
  * What this kernel offers. For each feature that it lacks there is a stricter way to do without.
@@ -48,6 +82,7 @@ enum setup_list {
 
 /* All that init needs to know, in a form that can cross an exec. */
 struct init_setup {
+	int channel; /* init's end, borrowed */
 	bool confined;
 	bool escalated;
 	bool own_pids;
@@ -65,10 +100,9 @@ void init_setup_init(struct init_setup *setup, const struct plan *plan,
 		     const struct kernel_features *kernel, const struct launch *launch,
 		     const char *control_name);
 void init_setup_release(struct init_setup *setup);
-/* Sends it, with init's end of the channel, on a stream socket. */
-MUST_CHECK int init_setup_send(const struct init_setup *setup, int socket, int channel,
-			       struct error *err);
-/* Takes both from stdin, and does init_keep_only(). */
+/* Sends it on a stream socket. */
+MUST_CHECK int init_setup_send(const struct init_setup *setup, int socket, struct error *err);
+/* Takes it from stdin, and does init_keep_only(). */
 MUST_CHECK int init_setup_receive(struct init_setup *setup, struct error *err);
 
 enum { FILTER_MAX_INSTRUCTIONS = 1024 };

@@ -328,7 +328,7 @@ static void set_up_namespaces(const struct init_setup *setup, uid_t uid, gid_t g
 }
 
 /* The caller has no other thread. */
-static pid_t clone_init(const struct init_setup *setup, int channel, struct error *err)
+static pid_t clone_init(const struct init_setup *setup, struct error *err)
 {
 	unsigned long namespaces = CLONE_NEWUSER | CLONE_NEWNS |
 				   (setup->escalated ? 0 : CLONE_NEWIPC) |
@@ -346,19 +346,19 @@ static pid_t clone_init(const struct init_setup *setup, int channel, struct erro
 		sigprocmask(SIG_SETMASK, &before, NULL);
 		return pid < 0 ? error_errno(err, "cannot make a user namespace") : pid;
 	}
-	init_keep_only(channel);
+	init_keep_only(setup->channel);
 	if (setup->confined)
 		set_up_namespaces(setup, uid, gid);
 	init_run(setup);
 }
 
-int native_start(struct backend_start *start, struct error *err)
+int native_start(struct sandbox_private *state, const struct init_setup *setup, struct error *err)
 {
 	if (!__libc_single_threaded)
 		return backend_spawn_init(
-			start, (char *[]){ PROGRAM_SELF, BACKEND_JOB, "native", NULL }, err);
-	start->child = clone_init(start->setup, start->channel, err);
-	return start->child < 0 ? -1 : 0;
+			state, setup, (char *[]){ PROGRAM_SELF, BACKEND_JOB, "native", NULL }, err);
+	state->child = clone_init(setup, err);
+	return state->child < 0 ? -1 : 0;
 }
 
 /* Stays as init's parent, so that the launcher has one child to wait for. */
@@ -369,7 +369,7 @@ int native_job(char **args, struct error *err)
 	(void)args;
 	if (init_setup_receive(&setup, err) < 0)
 		return -1;
-	if (clone_init(&setup, INIT_CHANNEL, err) < 0)
+	if (clone_init(&setup, err) < 0)
 		init_fail(err, FEATURE_COUNT);
 	close_range(0, ~0U, 0);
 	wait(NULL);

@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -239,27 +240,26 @@ int placeholders_job(char **args, struct error *err)
 
 void deferred_close_add(struct deferred_close *closing, int fd)
 {
-	struct channel_message *batch = &closing->batch;
-
-	if (batch->fd_count == MESSAGE_MAX_FDS - 1)
+	if (closing->count == MESSAGE_MAX_FDS - 1)
 		deferred_close_release(closing);
 	if (fd >= 0)
-		batch->fds[batch->fd_count++] = fd;
+		closing->fds[closing->count++] = fd;
 }
 
 /* A socket that is only referenced from its own queue is freed by the kernel's collector thread. */
 void deferred_close_release(struct deferred_close *closing)
 {
-	struct channel_message *batch = &closing->batch;
 	int ends[2] = { -1, -1 };
 
-	if (batch->fd_count > 0 && channel_open(ends) == 0) {
-		batch->fds[batch->fd_count++] = ends[1];
-		channel_send(ends[0], batch);
+	if (closing->count > 0 &&
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
+		closing->fds[closing->count++] = ends[1];
+		packet_send(ends[0], &(struct packet){ &(struct iovec){ "", 1 }, 1, closing->fds,
+						       closing->count, 0 });
 	}
-	for (size_t i = 0; i < batch->fd_count; i++)
-		close(batch->fds[i]);
-	batch->fd_count = 0;
+	for (size_t i = 0; i < closing->count; i++)
+		close(closing->fds[i]);
+	closing->count = 0;
 	/* Closing a socket is what starts the collector. */
 	if (ends[0] >= 0)
 		close(ends[0]);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "sandbox/backend/channel.h"
+#include "policy/base/message.h"
 #include "sandbox/plan/plan.h"
 
 /*
@@ -15,7 +15,8 @@
  * saves between a tenth and a third of a launch on ext4. Zeroed is empty.
  */
 struct deferred_close {
-	struct channel_message batch;
+	int fds[MESSAGE_MAX_FDS];
+	size_t count;
 };
 
 /* Takes fd, which may be -1. */

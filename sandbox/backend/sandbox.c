@@ -40,6 +40,7 @@ static void clear_descriptors(struct sandbox *sandbox)
 	for (size_t i = 0; i < DESCRIPTOR_COUNT; i++)
 		*descriptor(sandbox, i) = -1;
 	sandbox->events = -1;
+	sandbox->state->errors = -1;
 	sandbox->state->child = -1;
 }
 
@@ -60,6 +61,8 @@ static void end_init(struct sandbox *sandbox)
 		shutdown(sandbox->events, SHUT_RDWR);
 		close(sandbox->events);
 	}
+	if (state->errors >= 0)
+		close(state->errors);
 	if (state->child > 0)
 		TEMP_FAILURE_RETRY(waitpid(state->child, NULL, 0));
 	clear_descriptors(sandbox);
@@ -99,8 +102,7 @@ static int explain_early_exit(int errors, enum feature *lacking, struct error *e
 	return error_set(err, "%s", text);
 }
 
-static int await_ready(struct sandbox *sandbox, int errors, enum feature *lacking,
-		       struct error *err)
+static int await_ready(struct sandbox *sandbox, enum feature *lacking, struct error *err)
 {
 	struct channel_message message = { .payload = err, .payload_len = sizeof(*err) };
 	enum channel_kind kind = channel_receive(sandbox->events, &message);
@@ -110,7 +112,7 @@ static int await_ready(struct sandbox *sandbox, int errors, enum feature *lackin
 		return -1;
 	}
 	if (kind != CHANNEL_READY)
-		return explain_early_exit(errors, lacking, err);
+		return explain_early_exit(sandbox->state->errors, lacking, err);
 	sandbox->init = message.sender;
 	for (size_t i = 0, taken = 0; i < DESCRIPTOR_COUNT && taken < message.fd_count; i++)
 		if (i >= INIT_PORTS || message.values[0] >> i & 1)
@@ -160,7 +162,6 @@ static int start_init(struct sandbox *sandbox, const struct backend *backend,
 	struct sandbox_private *state = sandbox->state;
 	struct plan *plan = state->plan;
 	struct init_setup setup;
-	struct backend_start start = { .plan = plan, .setup = &setup, .child = -1, .errors = -1 };
 	char terminal[64];
 	int ends[2], rc;
 
@@ -168,25 +169,21 @@ static int start_init(struct sandbox *sandbox, const struct backend *backend,
 	if (channel_open(ends) < 0)
 		return error_errno(err, "cannot make a channel to the sandbox");
 	sandbox->events = ends[0];
-	start.channel = ends[1];
 	init_setup_init(&setup, plan, &state->kernel, launch, sandbox->control_name);
+	setup.channel = ends[1];
 	if (backend->uses_mounts)
 		mount_list_init(&setup.mounts, plan,
 				terminal_name(launch, terminal, sizeof(terminal)));
-	rc = backend->start(&start, err);
-	state->child = start.child;
-	close(start.channel);
+	rc = backend->start(state, &setup, err);
+	close(ends[1]);
 	if (rc < 0 || send_filter(sandbox, plan, launch, err) < 0 ||
-	    await_ready(sandbox, start.errors, lacking, err) < 0 ||
-	    open_ports(sandbox, plan, err) < 0 ||
+	    await_ready(sandbox, lacking, err) < 0 || open_ports(sandbox, plan, err) < 0 ||
 	    (backend->finish && backend->finish(sandbox, err) < 0))
 		rc = -1;
 	if (state->stdin_inside >= 0)
 		state->stdin_given = fcntl(launch->stdio[0], F_DUPFD_CLOEXEC, 0);
 	if (rc < 0)
 		end_init(sandbox);
-	if (start.errors >= 0)
-		close(start.errors);
 	init_setup_release(&setup);
 	return rc;
 }
@@ -236,7 +233,7 @@ static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel
 		plan->confined && !plan->escalated && kernel->lacks[FEATURE_LANDLOCK_SOCKETS];
 
 	if (kernel->lacks[FEATURE_OVERLAY])
-		caches_drop_overlays(plan);
+		cache_layers_drop(plan);
 	if (kernel->lacks[FEATURE_LISTENER])
 		plan->trap_writes = plan->trap_reads = false;
 	plan->trap_connect = (unguarded || plan->trap_reads) && !kernel->lacks[FEATURE_LISTENER];

@@ -9,6 +9,8 @@
 
 #include <sys/types.h>
 
+enum { CONTROL_NAME_SIZE = 48 };
+
 enum sandbox_session {
 	SESSION_SHARED, /* stays in the launcher's process group, and gets its terminal's signals */
 	SESSION_OWN,    /* a new session with no terminal */
@@ -37,8 +39,8 @@ struct sandbox {
 	/* These listen inside. */
 	int control; /* a Unix stream socket; on the host's network, the host can reach it too */
 	int proxy;
-	int ports[PLAN_MAX_PORTS]; /* on 127.0.0.1, one for each of plan.allow_ports */
-	char control_name[48];     /* the value of CONTROL_SOCKET_VARIABLE */
+	int ports[PLAN_MAX_PORTS];            /* on 127.0.0.1, one for each of plan.allow_ports */
+	char control_name[CONTROL_NAME_SIZE]; /* the value of CONTROL_SOCKET_VARIABLE */
 	struct sandbox_private *state;
 };
 

@@ -27,12 +27,6 @@ void entries_sort(struct plan *plan);
 
 /* What follows are steps of plan_new(), in its order. */
 
-/*
- * Adds an ORIGIN_CACHE entry for each package or build cache that would be read-only. Inside, it
- * reads as the host's copy and writes to a layer of the workspace's, so a build needs no review and
- * cannot poison the host's cache.
- */
-void caches_plan(struct plan *plan, const char *home);
 void closed_paths_add_credentials(struct plan *plan, const char *home,
 				  const struct strlist *of_agents);
 /* Makes .git and the agents' control files read-only. */
@@ -44,8 +38,3 @@ MUST_CHECK int closed_paths_add_globs(struct plan *plan, const struct config_pat
 /* Closes approvd's configuration and state, and protects its programs. Nothing overrides this. */
 void closed_paths_add_own(struct plan *plan, const struct config *config,
 			  const struct plan_preset *preset);
-
-/* For the launch: sets the variable of each unwritable cache to a folder in plan.own_cache. */
-void caches_redirect(struct plan *plan);
-/* Without overlays: leaves the host's caches read-only, and points each tool at an empty one. */
-void caches_drop_overlays(struct plan *plan);

@@ -1,5 +1,6 @@
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
+#include "policy/known/tool_caches.h"
 #include "sandbox/plan/entries.h"
 
 #include <sys/stat.h>
@@ -175,6 +176,41 @@ static void add_preset(struct plan *plan, const struct plan_preset *preset)
 	strlist_release(&writable);
 }
 
+/* A program in a layer would be on the next run's PATH, and an edit to a project would vanish. */
+static void keep_out_of_layer(struct plan *plan, const char *cache, const char *name)
+{
+	struct real_path part;
+
+	real_path_init(&part, cache, name);
+	if (part.type == S_IFDIR && plan_entry_for(plan, part.path)->origin == ORIGIN_CACHE)
+		entries_put(plan, part.path, S_IFDIR, PLAN_READ, ORIGIN_PROFILE);
+	real_path_release(&part);
+}
+
+/*
+ * Adds an ORIGIN_CACHE entry for each package or build cache that would be read-only. Inside, it
+ * reads as the host's copy and writes to a layer of the workspace's, so a build needs no review and
+ * cannot poison the host's cache.
+ */
+static void add_caches(struct plan *plan, const char *home)
+{
+	for (size_t i = 0; tool_caches[i].path; i++) {
+		const char *moved =
+			tool_caches[i].variable ? getenv(tool_caches[i].variable) : NULL;
+		struct real_path real;
+
+		real_path_init(&real, home, moved && moved[0] == '/' ? moved : tool_caches[i].path);
+		strlist_add(&plan->cache_paths, real.path);
+		if (real.type == S_IFDIR && plan_entry_for(plan, real.path)->access == PLAN_READ &&
+		    !entries_find(plan, real.path) && !path_within(home, real.path)) {
+			entries_put(plan, real.path, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
+			keep_out_of_layer(plan, real.path, "bin");
+			keep_out_of_layer(plan, real.path, "src");
+		}
+		real_path_release(&real);
+	}
+}
+
 static int set_cwd(struct plan *plan, const char *cwd, struct error *err)
 {
 	plan->cwd = realpath(cwd ? cwd : ".", NULL);
@@ -287,7 +323,7 @@ static int set_files(struct plan *plan, const struct plan_request *request,
 	entries_put(plan, "/dev", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
 	entries_put(plan, "/proc", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
 	if (plan->confined && config->mode != SANDBOX_READ_ONLY)
-		caches_plan(plan, home);
+		add_caches(plan, home);
 	if (plan->withholds_secrets) {
 		closed_paths_add_credentials(plan, home, &request->protections->credentials);
 		add_preset(plan, preset);

@@ -1,7 +1,6 @@
-#include "sandbox/proxy/http.h"
 
 #include "policy/base/text.h"
-#include "sandbox/proxy/stream.h"
+#include "sandbox/proxy/proxy.h"
 
 #include <ctype.h>
 #include <strings.h>

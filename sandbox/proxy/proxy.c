@@ -2,10 +2,9 @@
  * approvd-proxy reads all HTTP and SOCKS, from clients and from the host's own proxy, and copies
  * the bytes. It decides nothing, and has only the sockets that the supervisor sends it.
  */
+#include "sandbox/proxy/proxy.h"
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
-#include "sandbox/proxy/socks.h"
-#include "sandbox/proxy/stream.h"
 
 #include <errno.h>
 #include <nettle/base64.h>

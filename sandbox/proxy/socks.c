@@ -1,4 +1,4 @@
-#include "sandbox/proxy/socks.h"
+#include "sandbox/proxy/proxy.h"
 
 #include <arpa/inet.h>
 

@@ -1,4 +1,4 @@
-#include "sandbox/proxy/stream.h"
+#include "sandbox/proxy/proxy.h"
 
 #include "policy/base/clock.h"
 

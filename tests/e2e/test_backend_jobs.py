@@ -1,6 +1,8 @@
 """No process forks once it has threads: its child could inherit a lock that nobody will release."""
 
 import re
+import socket
+import struct
 
 import pytest
 from support.box import Box, wait_for
@@ -72,3 +74,27 @@ def test_a_process_started_later_loads_no_library_that_the_sandbox_wrote(box, ba
               f"LD_LIBRARY_PATH=lib approvd --version || {ESCALATE}")
     result = box.run(script, "--backend", backend, env={"LD_LIBRARY_PATH": box.mkdir("app/lib")})
     assert result.stdout == "escalated\n", result.stderr
+
+
+def setup_message(confined=0, argv=("true",), control="@short"):
+    """What a launcher sends to a job, as init_setup_send() lays it out. It has no mounts."""
+    def texts(*items):
+        return b"".join(struct.pack("q", len(item)) + item.encode() + b"\0" for item in items) + end
+
+    end = struct.pack("q", -1)
+    body = (struct.pack("9q", confined, *[0] * 8) + texts(*argv) + end + texts("true") + texts("/")
+            + texts(control) + 4 * end)
+    return struct.pack("II", 1, len(body)) + body
+
+
+@pytest.mark.parametrize("job", ["native", "bubblewrap"])
+@pytest.mark.parametrize("fault", [{}, {"confined": 1}, {"argv": ()}, {"control": "@" + "x" * 300}])
+def test_a_job_takes_only_a_whole_setup(box, job, fault):
+    ours, stdin = socket.socketpair()
+    with ours, stdin:
+        launcher, channel = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with launcher, channel:
+            socket.send_fds(ours, [setup_message(**fault)], [channel.fileno()])
+        result = box.exec("approvd", "backend-job", job, input=None, stdin=stdin)
+    # With a whole one it goes on, finds that its launcher has left, and says nothing.
+    assert result.stderr == ("approvd: a message is malformed\n" if fault else "")

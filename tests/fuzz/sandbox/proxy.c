@@ -1,6 +1,5 @@
 /* Whatever is accepted must read the same when the next proxy gets what this one sends on. */
-#include "sandbox/proxy/http.h"
-#include "sandbox/proxy/socks.h"
+#include "sandbox/proxy/proxy.h"
 #include "tests/fuzz/target.h"
 
 static void hold(bool property)

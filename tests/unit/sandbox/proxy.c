@@ -1,4 +1,4 @@
-#include "sandbox/proxy/http.h"
+#include "sandbox/proxy/proxy.h"
 #include "sandbox/proxy/proxy_protocol.h"
 #include "sandbox/supervisor/network/network.h"
 #include "sandbox/supervisor/network/tcp_connect.h"

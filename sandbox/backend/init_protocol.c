@@ -1,9 +1,12 @@
+/* What passes between the launcher and init: the setup, and the messages on their channel. */
 #include "policy/base/message.h"
 #include "sandbox/backend/init.h"
 #include "sandbox/plan/entries.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,9 +63,9 @@ void init_setup_release(struct init_setup *setup)
 	mount_list_release(&setup->mounts);
 }
 
-int init_setup_send(const struct init_setup *setup, int socket, int channel, struct error *err)
+int init_setup_send(const struct init_setup *setup, int socket, struct error *err)
 {
-	struct message message = { .kind = 1, .fds = { channel }, .fd_count = 1 };
+	struct message message = { .kind = 1, .fds = { setup->channel }, .fd_count = 1 };
 	int rc;
 
 	message_add_int(&message, setup->confined);
@@ -82,10 +85,14 @@ int init_setup_send(const struct init_setup *setup, int socket, int channel, str
 	return rc;
 }
 
-static bool is_complete(const struct init_setup *setup)
+static bool is_usable(const struct init_setup *setup)
 {
-	return setup->lists[SETUP_ARGV].count && setup->lists[SETUP_PROGRAM].count &&
-	       setup->lists[SETUP_CWD].count && (setup->mounts.count || !setup->confined);
+	const struct strlist *lists = setup->lists;
+
+	return lists[SETUP_ARGV].count && lists[SETUP_PROGRAM].count && lists[SETUP_CWD].count &&
+	       (!lists[SETUP_CONTROL].count ||
+		strlen(lists[SETUP_CONTROL].items[0]) < CONTROL_NAME_SIZE) &&
+	       (setup->mounts.count || !setup->confined);
 }
 
 int init_setup_receive(struct init_setup *setup, struct error *err)
@@ -107,10 +114,55 @@ int init_setup_receive(struct init_setup *setup, struct error *err)
 	for (size_t i = 0; i < SETUP_LIST_COUNT; i++)
 		message_take_texts(&message, &setup->lists[i]);
 	mount_list_unpack(&setup->mounts, &message);
+	message.malformed |= message.fd_count != 1 || !is_usable(setup);
 	if (message_check(&message, err) < 0)
 		return -1;
-	if (message.fd_count != 1 || !is_complete(setup))
-		return error_set(err, "the sandbox's setup is incomplete");
 	init_keep_only(message.fds[0]);
+	setup->channel = INIT_CHANNEL;
 	return 0;
+}
+
+enum { HEAD_SIZE = offsetof(struct channel_message, payload) };
+
+int channel_open(int ends[2])
+{
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+	setsockopt(ends[0], SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int));
+	return 0;
+}
+
+int channel_send(int channel, const struct channel_message *message)
+{
+	struct iovec parts[] = { { (void *)message, HEAD_SIZE },
+				 { message->payload, message->payload_len } };
+	struct packet packet = { parts, COUNT_OF(parts), (int *)message->fds, message->fd_count,
+				 0 };
+
+	return packet_send(channel, &packet) < 0 ? -1 : 0;
+}
+
+int channel_tell(int channel, enum channel_kind kind, int first, int second)
+{
+	return channel_send(channel,
+			    &(struct channel_message){ kind, .values = { first, second } });
+}
+
+enum channel_kind channel_receive(int channel, struct channel_message *message)
+{
+	struct iovec parts[] = { { message, HEAD_SIZE },
+				 { message->payload, message->payload_len } };
+	struct packet packet = { parts, COUNT_OF(parts), message->fds, 0, 0 };
+	ssize_t len;
+
+	/* A peer that left with a message unread shows as a reset, ahead of what it had sent. */
+	do
+		len = packet_receive(channel, &packet, 0);
+	while (len < 0 && errno == ECONNRESET);
+	message->fd_count = packet.fd_count;
+	if (len < HEAD_SIZE)
+		return message->kind = CHANNEL_NONE;
+	message->payload_len = (size_t)len - HEAD_SIZE;
+	message->sender = packet.sender;
+	return message->kind;
 }

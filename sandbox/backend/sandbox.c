@@ -215,14 +215,14 @@ static int prepare_mounts(struct sandbox_private *state, struct plan *plan, stru
 	entries_sort(plan);
 	for (size_t i = 0; i < plan->entry_count; i++) {
 		struct plan_entry *entry = &plan->entries[i];
-		struct stat status;
+		struct stat status = { 0 };
 
-		if (placeholder_is_needed(plan, entry)) {
-			if (placeholders_hold(&state->placeholders, entry, &entry->type, err) < 0)
-				return -1;
-		} else if (entry->origin == ORIGIN_APPROVD && lstat(entry->path, &status) == 0) {
+		if (entry->origin == ORIGIN_APPROVD && lstat(entry->path, &status) == 0)
 			entry->type = status.st_mode & S_IFMT;
-		}
+		/* Another run's is held too, or that run could remove it before the mount. */
+		if ((placeholder_is_needed(plan, entry) || plan_has_placeholder_mark(&status)) &&
+		    placeholders_hold(&state->placeholders, entry, &entry->type, err) < 0)
+			return -1;
 	}
 	return 0;
 }

@@ -190,3 +190,12 @@ def test_a_minimal_profile_shows_only_what_programs_need(cell):
     cell.check(works=["touch file", "/bin/ls /proc/self/",
                       f"{isolation.scratch()}/bin/approvd --version"])
     cell.refuses("cat ~/notes", "ls $TMPDIR", "touch ~/new")
+
+
+def test_another_runs_placeholder_is_shared_so_that_it_cannot_vanish_during_the_start(cell):
+    folder = cell.mkdir(cell.config.parent)
+    folder.chmod(0o1755)
+    with cell.running() as attempt:
+        assert cell.exec("flock", "--nonblock", folder, "true").returncode == 1
+        assert not attempt(f"touch {folder}/x")
+    assert not folder.exists()

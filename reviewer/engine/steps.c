@@ -169,38 +169,21 @@ static int list_accounts(const struct steps *steps, struct account accounts[ACCO
 	return count;
 }
 
-/* *spent is NULL, or says which limit has been reached. */
-static int budget_check(const struct steps *steps, struct store *store, const char **spent,
-			struct error *err)
+/* Adds cost, which may be 0. Sets *spent if a limit had been reached before, to say which. */
+static int charge_budgets(const struct steps *steps, struct store *store, int64_t cost,
+			  const char **spent, struct error *err)
 {
 	struct store_key subject = { steps->stored.key.tenant, steps->stored.key.subject, "" };
 	struct account accounts[ACCOUNTS_MAX];
 
-	*spent = NULL;
 	for (int i = list_accounts(steps, accounts); i-- > 0;) {
 		int64_t used = kv_get(store, &subject, accounts[i].name, err);
 
-		if (used < 0)
+		if (used < 0 ||
+		    (cost && kv_put(store, &subject, accounts[i].name, used + cost, err) < 0))
 			return -1;
 		if (used >= accounts[i].limit)
 			*spent = accounts[i].when_spent;
-	}
-	return 0;
-}
-
-static int budget_charge(const struct steps *steps, struct store *store, struct error *err)
-{
-	struct store_key subject = { steps->stored.key.tenant, steps->stored.key.subject, "" };
-	const struct call_log *call_log = &steps->stored.call_log;
-	int64_t cost = call_log->usage.input_tokens + call_log->usage.output_tokens +
-		       call_log->unreported_tokens;
-	struct account accounts[ACCOUNTS_MAX];
-
-	for (int i = cost ? list_accounts(steps, accounts) : 0; i-- > 0;) {
-		int64_t used = kv_get(store, &subject, accounts[i].name, err);
-
-		if (used < 0 || kv_put(store, &subject, accounts[i].name, used + cost, err) < 0)
-			return -1;
 	}
 	return 0;
 }
@@ -236,7 +219,7 @@ static int choose_model_or_person(struct steps *steps, struct store *store, stru
 {
 	const struct model_result *result = current_result(steps);
 	bool person_only = steps->stored.record.ask == ASK_PERSON;
-	const char *spent;
+	const char *spent = NULL;
 
 	if (result)
 		return turn_to_person(steps, result->answer.text, result->kind == MODEL_CANCELLED);
@@ -246,7 +229,7 @@ static int choose_model_or_person(struct steps *steps, struct store *store, stru
 		return turn_to_person(steps, NULL, false);
 	if (!steps->policy->models)
 		return turn_to_person(steps, "no review model is set", false);
-	if (budget_check(steps, store, &spent, err) < 0)
+	if (charge_budgets(steps, store, 0, &spent, err) < 0)
 		return -1;
 	return spent ? turn_to_person(steps, spent, false) : OPEN;
 }
@@ -299,11 +282,15 @@ static int spend_override(struct steps *steps, struct store *store, const char *
 
 static int record_verdict(struct steps *steps, struct store *store, struct error *err)
 {
-	const char *denial = NULL;
+	const struct call_log *calls = &steps->stored.call_log;
+	int64_t cost =
+		calls->usage.input_tokens + calls->usage.output_tokens + calls->unreported_tokens;
+	const char *denial = NULL, *spent;
 
 	steps->end = STEPS_RECORDED;
 	if (spend_override(steps, store, &denial, err) < 0 ||
-	    window_enter(store, &steps->stored, err) < 0 || budget_charge(steps, store, err) < 0)
+	    window_enter(store, &steps->stored, err) < 0 ||
+	    (cost && charge_budgets(steps, store, cost, &spent, err) < 0))
 		return -1;
 	return save(steps, store, denial, err);
 }

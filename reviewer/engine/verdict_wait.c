@@ -131,8 +131,8 @@ static void stop_waiting(void *arg)
 	wake(wait);
 }
 
-static void start(struct engine *engine, struct engine_request *request, const char *id,
-		  int64_t wait_ms)
+static void start_wait(struct engine *engine, struct engine_request *request, const char *id,
+		       int64_t wait_ms)
 {
 	struct verdict_wait *wait = mem_alloc(sizeof(*wait));
 
@@ -156,12 +156,12 @@ static void start(struct engine *engine, struct engine_request *request, const c
 void engine_get_verdict(struct engine *engine, struct engine_request *request, const char *id,
 			int64_t wait_ms)
 {
-	start(engine, request, id, wait_ms < FOREVER_MS ? wait_ms : FOREVER_MS - 1);
+	start_wait(engine, request, id, wait_ms < FOREVER_MS ? wait_ms : FOREVER_MS - 1);
 }
 
 void verdict_wait_until_final(struct engine *engine, struct engine_request *request, const char *id)
 {
-	start(engine, request, id, FOREVER_MS);
+	start_wait(engine, request, id, FOREVER_MS);
 }
 
 void verdict_wait_announce(struct engine *engine, const struct stored_review *stored)

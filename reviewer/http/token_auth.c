@@ -103,10 +103,9 @@ static struct lease *find_lease(struct token_auth *auth, const char *text)
 	struct lease *lease;
 
 	hash_bytes(text, strlen(text), key);
-	lease = map_get(&auth->leases, key);
-	if (lease)
+	lease = map_get_or_add(&auth->leases, key, sizeof(*lease));
+	if (lease->auth)
 		return lease;
-	lease = mem_alloc(sizeof(*lease));
 	*lease = (struct lease){
 		.auth = auth,
 		.job = { .run = look_up, .done = looked_up, .arg = lease },
@@ -114,7 +113,6 @@ static struct lease *find_lease(struct token_auth *auth, const char *text)
 	};
 	memcpy(lease->key, key, sizeof(key));
 	text_copy(lease->text, sizeof(lease->text), text);
-	map_put(&auth->leases, key, lease);
 	return lease;
 }
 

@@ -140,7 +140,9 @@ int fallback_new(struct fallback **result, struct loop *loop, const struct confi
 		**result = (struct fallback){ .loop = loop, .count = count };
 	for (int i = 0; i < count; i++)
 		(*result)->models[i] = (struct model){
-			choices[i], .transport = { loop, choices[i].provider.max_connections }
+			choices[i],
+			.transport = { loop,
+				       .max_connections = choices[i].provider.max_connections }
 		};
 	return 0;
 }

@@ -59,15 +59,15 @@ void action_point_at(struct action *action, json_t *json)
 	action->json = json;
 	action->shell = json_string_value(command);
 	action->argv = json_is_array(command) ? command : NULL;
-	action->cwd = doc_get_text(json, "cwd");
-	action->path = doc_get_text(json, "path");
-	action->to = doc_get_text(json, "to");
-	action->host = doc_get_text(json, "host");
-	action->port = (int)doc_get_int(json, "port");
-	action->patch = doc_get_text(json, "patch");
-	action->name = doc_get_text(json, "name");
+	action->cwd = jsonx_get_text(json, "cwd");
+	action->path = jsonx_get_text(json, "path");
+	action->to = jsonx_get_text(json, "to");
+	action->host = jsonx_get_text(json, "host");
+	action->port = (int)jsonx_get_int(json, "port");
+	action->patch = jsonx_get_text(json, "patch");
+	action->name = jsonx_get_text(json, "name");
 	action->arguments = json_object_get(json, "arguments");
-	action->input = doc_get_text(json, "input");
+	action->input = jsonx_get_text(json, "input");
 	action->paths = json_object_get(json, "paths");
 	action->hosts = json_object_get(json, "hosts");
 }
@@ -120,7 +120,7 @@ void action_describe(const struct action *action, struct buf *out)
 	case ACTION_TOOL:
 		buf_printf(out, "tool %s%s", action->name, action->arguments ? " " : "");
 		if (action->arguments)
-			doc_dump(out, action->arguments);
+			jsonx_dump(out, action->arguments);
 		break;
 	case ACTION_TERMINAL_INPUT:
 		buf_printf(out, "type %s", action->input);

@@ -42,7 +42,7 @@ int entry_check_all(json_t *entries, const char *name, struct error *err)
 
 enum entry_role entry_role(const json_t *entry)
 {
-	int role = text_index(doc_get_text(entry, "role"), entry_role_names,
+	int role = text_index(jsonx_get_text(entry, "role"), entry_role_names,
 			      COUNT_OF(entry_role_names));
 
 	return role < 0 ? ENTRY_TOOL_RESULT : (enum entry_role)role;
@@ -57,8 +57,8 @@ json_t *entry_new(enum entry_role role, const char *text)
 {
 	json_t *entry = json_object();
 
-	doc_set_text(entry, "role", entry_role_names[role]);
-	doc_set_text(entry, "text", text);
+	jsonx_set_text(entry, "role", entry_role_names[role]);
+	jsonx_set_text(entry, "text", text);
 	return entry;
 }
 
@@ -87,6 +87,6 @@ json_t *entry_new_shortened(enum entry_role role, const char *whole)
 
 void entry_append(json_t *entries, json_t *entry, const char *id)
 {
-	doc_set_text(entry, "id", id);
+	jsonx_set_text(entry, "id", id);
 	json_array_append_new(entries, entry);
 }

@@ -1,7 +1,7 @@
 /* A thread's entry: {"role", "text"}, with an optional "id" that makes resending it harmless. */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 enum {
 	ENTRY_MAX_COUNT = 20000,           /* in one request */

@@ -1,7 +1,7 @@
 /* Checks a JSON object against a table of its fields. An error names the one at fault. */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 enum { FIELD_NAME_MAX_BYTES = 256, FIELD_PATH_MAX_BYTES = 8192 };
 

@@ -51,7 +51,7 @@ static json_t *mask_array(struct buf *scratch, const json_t *array, enum secret_
 /* Variables and headers often come as {"name": ..., "value": ...}. */
 static enum secret_kind kind_of_member(const json_t *object, const char *key)
 {
-	const char *name = strcmp(key, "value") == 0 ? doc_get_text(object, "name") : NULL;
+	const char *name = strcmp(key, "value") == 0 ? jsonx_get_text(object, "name") : NULL;
 
 	name = name ? name : key;
 	return secret_kind_of_name(name, strlen(name));
@@ -60,7 +60,7 @@ static enum secret_kind kind_of_member(const json_t *object, const char *key)
 /* A conversation's entries are history, which is never run. */
 static enum secret_context context_of_member(const json_t *object, const char *key)
 {
-	if (strcmp(key, "text") == 0 && doc_get_text(object, "role"))
+	if (strcmp(key, "text") == 0 && jsonx_get_text(object, "role"))
 		return SECRET_IN_DATA;
 	return strcmp(key, "command") == 0 ? SECRET_IN_SHELL : SECRET_IN_CODE;
 }
@@ -108,7 +108,7 @@ static json_t *mask_member(struct secret_scan *scan, const json_t *value, enum s
 	if (!json_is_string(value) ||
 	    !secret_scan_text(scan, json_string_value(value), json_string_length(value), kind))
 		return NULL;
-	return doc_bytes(scan->out->data, scan->out->len);
+	return jsonx_bytes(scan->out->data, scan->out->len);
 }
 
 json_t *mask_json(const json_t *value)

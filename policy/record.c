@@ -100,9 +100,9 @@ static void read_evidence(struct record *record)
 	record->evidence = evidence;
 	record->facts = (struct record_facts){
 		.regular = lacks(evidence, "irregular"),
-		.irregular = doc_get_text(evidence, "irregular"),
+		.irregular = jsonx_get_text(evidence, "irregular"),
 		.unprotected = lacks(evidence, "protected"),
-		.trusted_executable = doc_get_flag(evidence, "trusted_executable"),
+		.trusted_executable = jsonx_get_flag(evidence, "trusted_executable"),
 		.no_workspace_code = lacks(evidence, "workspace_code"),
 		.scripts = json_object_get(evidence, "scripts"),
 	};
@@ -120,24 +120,24 @@ void record_init_like(struct record *record, const struct record *original, json
 
 	*record = (struct record){
 		.json = json_incref(json),
-		.id = doc_get_text(json, "id"),
-		.thread = doc_get_text(json, "thread"),
-		.turn = doc_get_text(json, "turn"),
+		.id = jsonx_get_text(json, "id"),
+		.thread = jsonx_get_text(json, "thread"),
+		.turn = jsonx_get_text(json, "turn"),
 		.action = original->action,
-		.justification = doc_get_text(json, "justification"),
+		.justification = jsonx_get_text(json, "justification"),
 		.context = json_object_get(json, "context"),
 		.workspace = json_object_get(json, "workspace"),
 		.category = original->category,
-		.shadow = doc_get_flag(json, "shadow"),
+		.shadow = jsonx_get_flag(json, "shadow"),
 		.ask = original->ask,
-		.confined = doc_get_flag(json, "confined"),
+		.confined = jsonx_get_flag(json, "confined"),
 		.restriction = { restriction != NULL, original->restriction.decision,
-				 doc_get_text(restriction, "reason"),
-				 doc_get_text(restriction, "rule") },
-		.command_id = doc_get_text(json, "command_id"),
-		.machine = doc_get_text(json, "machine"),
-		.repository = doc_get_text(json, "repository"),
-		.agent = doc_get_text(json, "agent"),
+				 jsonx_get_text(restriction, "reason"),
+				 jsonx_get_text(restriction, "rule") },
+		.command_id = jsonx_get_text(json, "command_id"),
+		.machine = jsonx_get_text(json, "machine"),
+		.repository = jsonx_get_text(json, "repository"),
+		.agent = jsonx_get_text(json, "agent"),
 		.run = json_object_get(json, "run"),
 	};
 	action_point_at(&record->action, json_object_get(json, "action"));
@@ -161,7 +161,7 @@ int record_parse(struct record *record, const char *bytes, size_t len, struct er
 
 	if (len > RECORD_MAX_BYTES)
 		return error_set(err, "the record is larger than %d bytes", RECORD_MAX_BYTES);
-	json = doc_parse(bytes, len, err);
+	json = jsonx_parse(bytes, len, err);
 	if (!json)
 		return -1;
 	rc = record_init(record, json, err);

@@ -82,35 +82,35 @@ json_t *verdict_to_json(const struct verdict *verdict)
 {
 	json_t *json = json_object(), *usage = json_object();
 
-	doc_set_text(json, "id", verdict->id);
-	doc_set_text(json, "outcome", verdict_outcome_names[verdict->outcome]);
-	doc_set_text(json, "status", verdict_status_names[verdict->status]);
-	doc_set_text(json, "decider", verdict_decider_names[verdict->decider]);
+	jsonx_set_text(json, "id", verdict->id);
+	jsonx_set_text(json, "outcome", verdict_outcome_names[verdict->outcome]);
+	jsonx_set_text(json, "status", verdict_status_names[verdict->status]);
+	jsonx_set_text(json, "decider", verdict_decider_names[verdict->decider]);
 	json_object_set_new(json, "risk", json_pack("s?", verdict_risk_names[verdict->risk]));
 	json_object_set_new(json, "authorization",
 			    json_pack("s?", verdict_authorization_names[verdict->authorization]));
-	doc_set_text(json, "reason", verdict->reason);
+	jsonx_set_text(json, "reason", verdict->reason);
 	json_object_set_new_nocheck(json, "interrupt", json_boolean(verdict->interrupt));
-	doc_set_int(json, "attempts", verdict->attempts);
-	doc_set_text(json, "policy", verdict->policy);
-	doc_set_int(usage, "input_tokens", verdict->usage.input_tokens);
-	doc_set_int(usage, "cached_tokens", verdict->usage.cached_tokens);
-	doc_set_int(usage, "output_tokens", verdict->usage.output_tokens);
+	jsonx_set_int(json, "attempts", verdict->attempts);
+	jsonx_set_text(json, "policy", verdict->policy);
+	jsonx_set_int(usage, "input_tokens", verdict->usage.input_tokens);
+	jsonx_set_int(usage, "cached_tokens", verdict->usage.cached_tokens);
+	jsonx_set_int(usage, "output_tokens", verdict->usage.output_tokens);
 	json_object_set_new_nocheck(json, "usage", usage);
-	doc_set_text(json, "rule", verdict->rule[0] ? verdict->rule : NULL);
-	doc_set_text(json, "model", verdict->model[0] ? verdict->model : NULL);
-	doc_set_text(json, "approver", verdict->approver[0] ? verdict->approver : NULL);
+	jsonx_set_text(json, "rule", verdict->rule[0] ? verdict->rule : NULL);
+	jsonx_set_text(json, "model", verdict->model[0] ? verdict->model : NULL);
+	jsonx_set_text(json, "approver", verdict->approver[0] ? verdict->approver : NULL);
 	return json;
 }
 
 static void copy_text(char *field, size_t size, const json_t *json, const char *key)
 {
-	const char *text = doc_get_text(json, key);
+	const char *text = jsonx_get_text(json, key);
 
 	text_copy(field, size, text ? text : "");
 }
 
-#define INDEX_OF(json, key, names) text_index(doc_get_text(json, key), names, COUNT_OF(names))
+#define INDEX_OF(json, key, names) text_index(jsonx_get_text(json, key), names, COUNT_OF(names))
 
 int verdict_from_json(struct verdict *verdict, const json_t *json, struct error *err)
 {
@@ -130,10 +130,11 @@ int verdict_from_json(struct verdict *verdict, const json_t *json, struct error 
 		.risk = risk < 0 ? RISK_UNSET : (enum risk)risk,
 		.authorization =
 			authorization < 0 ? AUTHORIZATION_UNSET : (enum authorization)authorization,
-		.interrupt = doc_get_flag(json, "interrupt"),
-		.attempts = (int)doc_get_int(json, "attempts"),
-		.usage = { doc_get_int(usage, "input_tokens"), doc_get_int(usage, "cached_tokens"),
-			   doc_get_int(usage, "output_tokens") },
+		.interrupt = jsonx_get_flag(json, "interrupt"),
+		.attempts = (int)jsonx_get_int(json, "attempts"),
+		.usage = { jsonx_get_int(usage, "input_tokens"),
+			   jsonx_get_int(usage, "cached_tokens"),
+			   jsonx_get_int(usage, "output_tokens") },
 	};
 	copy_text(verdict->id, sizeof(verdict->id), json, "id");
 	copy_text(verdict->reason, sizeof(verdict->reason), json, "reason");

@@ -107,7 +107,7 @@ MUST_CHECK audit_operation audit_prune;
 MUST_CHECK int audit_story(struct store *store, const struct audit_query *query,
 			   struct audit_answer *answer, json_t **story, struct error *err);
 
-/* Parses an answer's body, which may be past the limits that doc_parse() puts on one record. */
+/* Parses an answer's body, which may be past the limits that jsonx_parse() puts on one record. */
 MUST_CHECK json_t *audit_answer_parse(const struct audit_answer *answer, struct error *err);
 /* Makes json, which it takes, the answer's body. */
 void audit_answer_set(struct audit_answer *answer, json_t *json);

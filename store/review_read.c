@@ -15,16 +15,16 @@ static bool take_row(void *rows, const struct db_value *values)
 	/* Until restore_texts(), these two hold the refs of their texts. */
 	if (shared_text_run_ref(values, &run))
 		shared_text_format_ref(&refs, &run);
-	doc_set_text(record, "run", refs.data);
-	doc_set_text(record, "context", values[ROW_CONTEXT].text);
+	jsonx_set_text(record, "run", refs.data);
+	jsonx_set_text(record, "context", values[ROW_CONTEXT].text);
 	buf_release(&refs);
 	json_object_set_new(row, "record", record);
 	json_object_set_new(row, "tries", row_parse(values[ROW_TRIES].text, values[ROW_TRIES].len));
-	doc_set_text(row, "action_key", values[ROW_ACTION_KEY].text);
-	doc_set_int(row, "time_ms", values[ROW_TIME].number);
-	doc_set_int(row, "thread_seq", values[ROW_THREAD_SEQ].number);
+	jsonx_set_text(row, "action_key", values[ROW_ACTION_KEY].text);
+	jsonx_set_int(row, "time_ms", values[ROW_TIME].number);
+	jsonx_set_int(row, "thread_seq", values[ROW_THREAD_SEQ].number);
 	if (values[ROW_EXPIRES].type == DB_INTEGER)
-		doc_set_int(row, "expires_ms", values[ROW_EXPIRES].number);
+		jsonx_set_int(row, "expires_ms", values[ROW_EXPIRES].number);
 	json_array_append_new(rows, row ? row : json_null());
 	return true;
 }
@@ -33,15 +33,15 @@ static bool take_row(void *rows, const struct db_value *values)
 static int read_texts(struct store *store, json_t *row, const char *key, struct error *err)
 {
 	json_t *record = json_object_get(row, "record"), *entries = json_array();
-	const char *refs = doc_get_text(record, key), *id = doc_get_text(row, "id");
+	const char *refs = jsonx_get_text(record, key), *id = jsonx_get_text(row, "id");
 	struct buf text = BUF_INIT;
 	struct shared_text_ref ref;
 	int found = record != NULL;
 
 	while (found > 0 && shared_text_parse_ref(&refs, &ref)) {
-		found = shared_text_read(store, doc_get_text(row, "tenant"), &ref, &text, err);
-		json_array_append_new(entries, json_pack("{so so}", "role", doc_text(ref.role),
-							 "text", doc_text(buf_text(&text))));
+		found = shared_text_read(store, jsonx_get_text(row, "tenant"), &ref, &text, err);
+		json_array_append_new(entries, json_pack("{so so}", "role", jsonx_text(ref.role),
+							 "text", jsonx_text(buf_text(&text))));
 	}
 	if (json_array_size(entries))
 		json_object_set(record, key, entries);
@@ -59,7 +59,7 @@ static int restore_texts(struct store *store, json_t *row, struct error *err)
 
 	if (read_texts(store, row, "context", err) < 0 || read_texts(store, row, "run", err) < 0)
 		return -1;
-	if ((run = doc_get_text(json_array_get(json_object_get(record, "run"), 0), "text")))
+	if ((run = jsonx_get_text(json_array_get(json_object_get(record, "run"), 0), "text")))
 		json_object_set_new(record, "run", row_parse(run, strlen(run)));
 	return 0;
 }

@@ -28,10 +28,10 @@ static int add_context(struct store *store, const struct store_review *review, s
 	for (size_t i = 0; i < json_array_size(context); i++) {
 		const json_t *entry = json_array_get(context, i);
 
-		if (shared_text_keep(store, review->key.tenant, doc_get_text(entry, "text"),
+		if (shared_text_keep(store, review->key.tenant, jsonx_get_text(entry, "text"),
 				     review->time_ms, &ref, err) < 0)
 			return -1;
-		text_copy(ref.role, sizeof(ref.role), doc_get_text(entry, "role"));
+		text_copy(ref.role, sizeof(ref.role), jsonx_get_text(entry, "role"));
 		shared_text_format_ref(out, &ref);
 	}
 	return 0;
@@ -50,7 +50,7 @@ static void add_record(struct buf *out, const struct record *record)
 		buf_add_text(out, out->len > 1 ? ",\"" : "\"");
 		buf_add_text(out, key);
 		buf_add_text(out, "\":");
-		doc_dump(out, value);
+		jsonx_dump(out, value);
 	}
 	buf_add_char(out, '}');
 }
@@ -62,11 +62,11 @@ static int add_run(struct store *store, const struct store_review *review,
 	struct shared_text_ref ref = { 0 };
 	int rc;
 
-	doc_dump_sorted(&text, review->record->run);
+	jsonx_dump_sorted(&text, review->record->run);
 	rc = shared_text_keep(store, review->key.tenant, text.data, review->time_ms, &ref, err);
 	builder->row[ROW_RUN_TEXT] = db_int(ref.id);
 	buf_add_text(&builder->buffers[ROW_RUN_HASH], ref.hash);
-	add_label(&builder->buffers[ROW_RUN], doc_get_text(review->record->run, "id"),
+	add_label(&builder->buffers[ROW_RUN], jsonx_get_text(review->record->run, "id"),
 		  LABEL_MAX_BYTES);
 	buf_release(&text);
 	return rc;
@@ -99,7 +99,7 @@ static void describe_action(struct row_builder *builder, const struct action *ac
 		buf_set_len(summary, text_cut(summary->data, summary->len, SUMMARY_MAX_BYTES));
 		buf_add_text(summary, "...");
 	}
-	doc_dump(&builder->buffers[ROW_ACTION], action->json);
+	jsonx_dump(&builder->buffers[ROW_ACTION], action->json);
 	add_program(&builder->buffers[ROW_PROGRAM], action);
 	add_label(&builder->buffers[ROW_HOST], action->host, LABEL_MAX_BYTES);
 }
@@ -151,7 +151,7 @@ static int row_builder_fill(struct row_builder *builder, struct store *store,
 	describe_action(builder, &record->action);
 	add_record(&builder->buffers[ROW_RECORD], record);
 	if (review->tries)
-		doc_dump(&builder->buffers[ROW_TRIES], review->tries);
+		jsonx_dump(&builder->buffers[ROW_TRIES], review->tries);
 	if (hash_chain_read_entry(store, &review->key, review->thread_seq,
 				  &builder->buffers[ROW_THREAD_HASH], err) < 0 ||
 	    (record->run && add_run(store, review, builder, err) < 0) ||

@@ -203,7 +203,7 @@ void row_add_csv(struct buf *out, const struct db_value *row)
 	buf_add_text(out, "\r\n");
 }
 
-/* Not doc_parse(): an action within its limits is past them once it is inside a row or a page. */
+/* Not jsonx_parse(): an action within its limits is past them once it is inside a row or a page. */
 json_t *row_parse(const char *text, size_t len)
 {
 	return text ? json_loadb(text, len, 0, NULL) : NULL;

@@ -160,7 +160,7 @@ int store_add_policy(struct store *store, const char *hash, const json_t *policy
 	if (map_get(&store->policies, hash))
 		return 0;
 	map_put(&store->policies, hash, store);
-	doc_dump(&document, policy);
+	jsonx_dump(&document, policy);
 	rc = db_do(store->db, DB_SQL(sql, db_text(hash), db_text(buf_text(&document))), err);
 	buf_release(&document);
 	return rc;

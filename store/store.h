@@ -84,7 +84,7 @@ MUST_CHECK int store_put_note(struct store *store, const struct store_key *key, 
 
 /*
  * Keeps {"instructions", "max_input_tokens", "rules": rules_describe()}, once. hash is "sha256:"
- * and the hash of its doc_dump(). Call it before each verdict: a repeat costs no statement.
+ * and the hash of its jsonx_dump(). Call it before each verdict: a repeat costs no statement.
  */
 MUST_CHECK int store_add_policy(struct store *store, const char *hash, const json_t *policy,
 				struct error *err);

@@ -29,14 +29,14 @@ static int add_entry(struct store *store, const struct store_key *key, struct th
 	static const char sql[] =
 		"INSERT INTO entries VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)"
 		" ON CONFLICT (tenant, subject, thread, id) WHERE id IS NOT NULL DO NOTHING";
-	const char *role = doc_get_text(entry, "role"), *text = doc_get_text(entry, "text");
+	const char *role = jsonx_get_text(entry, "role"), *text = jsonx_get_text(entry, "text");
 	char hash[HASH_HEX_SIZE];
 	int added;
 
 	hash_chain_hash_entry(buf_text(&tail->hash), key, role, text, tail->now_ms, hash);
 	added = db_change(store->db,
 			  DB_SQL(sql, KEY_VALUES(key), db_int(tail->last_seq + 1),
-				 db_text(doc_get_text(entry, "id")), db_text(role),
+				 db_text(jsonx_get_text(entry, "id")), db_text(role),
 				 db_int(tail->now_ms), db_text(hash), db_text(text)),
 			  err);
 	if (added <= 0)
@@ -88,16 +88,16 @@ static bool take_entry(void *arg, const struct db_value *row)
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (doc_get_int(json_array_get(reader->entries, middle), "seq") < row[0].number)
+		if (jsonx_get_int(json_array_get(reader->entries, middle), "seq") < row[0].number)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	if (doc_get_int(json_array_get(reader->entries, low), "seq") != row[0].number)
+	if (jsonx_get_int(json_array_get(reader->entries, low), "seq") != row[0].number)
 		json_array_insert_new(reader->entries, low,
 				      json_pack("{sI so so}", "seq", (json_int_t)row[0].number,
-						"role", doc_bytes(row[1].text, row[1].len), "text",
-						doc_bytes(row[2].text, row[2].len)));
+						"role", jsonx_bytes(row[1].text, row[1].len),
+						"text", jsonx_bytes(row[2].text, row[2].len)));
 	reader->bytes_left -=
 		ENTRY_OVERHEAD_BYTES + (int64_t)MIN(row[2].len, ENTRY_COUNTED_MAX_BYTES);
 	return reader->bytes_left >= 0;

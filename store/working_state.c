@@ -40,8 +40,8 @@ int store_add_override(struct store *store, const struct store_key *key, const c
 static bool take_override(void *override, const struct db_value *row)
 {
 	*(json_t **) override =
-		json_pack("{so so}", "review_id", doc_bytes(row[0].text, row[0].len), "approver",
-			  doc_bytes(row[1].text, row[1].len));
+		json_pack("{so so}", "review_id", jsonx_bytes(row[0].text, row[0].len), "approver",
+			  jsonx_bytes(row[1].text, row[1].len));
 	return false;
 }
 

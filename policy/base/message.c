@@ -104,7 +104,7 @@ void message_add_json(struct message *message, const json_t *json)
 	struct buf text = BUF_INIT;
 
 	if (json)
-		doc_dump(&text, json);
+		jsonx_dump(&text, json);
 	message_add_text(message, text.data);
 	buf_release(&text);
 }
@@ -153,7 +153,7 @@ json_t *message_take_json(struct message *message)
 {
 	const char *text = message_take_text(message);
 	struct error ignored;
-	json_t *json = text ? doc_parse(text, strlen(text), &ignored) : NULL;
+	json_t *json = text ? jsonx_parse(text, strlen(text), &ignored) : NULL;
 
 	message->malformed |= text && !json;
 	return json;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 #include <sys/types.h>
 #include <sys/uio.h>

@@ -21,8 +21,8 @@ static void set_hash(struct config *config, const struct layers *layers)
 {
 	struct buf text = BUF_INIT;
 
-	doc_dump_sorted(&text, layers->merged);
-	doc_dump_sorted(&text, config->required);
+	jsonx_dump_sorted(&text, layers->merged);
+	jsonx_dump_sorted(&text, config->required);
 	buf_add_text(&text, layers->file);
 	hash_bytes(text.data, text.len, config->hash);
 	buf_release(&text);
@@ -31,16 +31,16 @@ static void set_hash(struct config *config, const struct layers *layers)
 static void fill_approval(struct config *config, const struct layers *layers)
 {
 	const json_t *granular = layers_get(config->json, "approval_policy", "granular");
-	int search = text_index(doc_get_text(config->json, "web_search"), config_web_search_names,
+	int search = text_index(jsonx_get_text(config->json, "web_search"), config_web_search_names,
 				COUNT_OF(config_web_search_names));
 
 	config->approval = granular ? APPROVAL_GRANULAR : APPROVAL_ON_REQUEST;
-	if (text_is(doc_get_text(config->json, "approval_policy"), "never"))
+	if (text_is(jsonx_get_text(config->json, "approval_policy"), "never"))
 		config->approval = APPROVAL_NEVER;
 	for (enum category category = 0; category < CATEGORY_COUNT; category++)
 		config->asks[category] = config->approval == APPROVAL_ON_REQUEST ||
-					 doc_get_flag(granular, record_category_names[category]);
-	if (text_is(doc_get_text(config->json, "approvals_reviewer"), "auto_review"))
+					 jsonx_get_flag(granular, record_category_names[category]);
+	if (text_is(jsonx_get_text(config->json, "approvals_reviewer"), "auto_review"))
 		config->reviewer = REVIEWER_AUTO;
 
 	if (search < 0)
@@ -94,7 +94,8 @@ static int check_providers(const struct config *config, const struct layers *lay
 
 	for (size_t i = 0; i < json_array_size(fallback); i++)
 		if (check_provider(config, layers,
-				   doc_get_text(json_array_get(fallback, i), "model_provider")) < 0)
+				   jsonx_get_text(json_array_get(fallback, i), "model_provider")) <
+		    0)
 			return -1;
 	return check_provider(config, layers, config->review.model_provider);
 }
@@ -106,12 +107,12 @@ static void fill_projects(struct config *config, const char *folder)
 
 	config->projects = json_object();
 	json_object_foreach (json_object_get(config->json, "projects"), name, project) {
-		const char *level = doc_get_text(project, "trust_level");
+		const char *level = jsonx_get_text(project, "trust_level");
 		bool distrusted = text_is(level, "untrusted");
 		char *path = key_resolve_path(folder, name);
 		char *real = distrusted ? realpath(path, NULL) : NULL;
 
-		if (level && !doc_get_flag(config->projects, path))
+		if (level && !jsonx_get_flag(config->projects, path))
 			json_object_set_new_nocheck(config->projects, path,
 						    json_boolean(distrusted));
 		if (real)
@@ -183,7 +184,7 @@ static int fill(struct config *config, const struct layers *layers, bool trial)
 		    0)
 		return -1;
 	if (trial)
-		doc_set_text(config->json, "approval_policy", "never");
+		jsonx_set_text(config->json, "approval_policy", "never");
 	fill_approval(config, layers);
 	return requirements_check(layers, config);
 }

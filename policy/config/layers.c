@@ -1,6 +1,6 @@
 #include "policy/config/layers.h"
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 #include "policy/base/mem.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
@@ -64,9 +64,9 @@ static int each_flag(const struct config_source *source,
 
 		if (!rows[i].text)
 			continue;
-		text = doc_text(rows[i].text);
+		text = jsonx_text(rows[i].text);
 		buf_printf(&setting, "%s=", rows[i].key);
-		doc_dump(&setting, text);
+		jsonx_dump(&setting, text);
 		rc = visit(arg, rows[i].flag, setting.data);
 		json_decref(text);
 		buf_release(&setting);
@@ -107,7 +107,7 @@ void config_source_add_args(const struct config_source *source, struct strlist *
 
 const char *layers_origin(const struct layers *layers, const char *key)
 {
-	const char *place = doc_get_text(layers->origins, key);
+	const char *place = jsonx_get_text(layers->origins, key);
 
 	return place ? place : "the default";
 }
@@ -136,22 +136,22 @@ static int read_tree(json_t **tree, const char *path, bool optional, struct erro
 /* A profile of the user's own stays, since the mode would drop what it denies. */
 static void expand_for_me(struct layers *layers, json_t *layer)
 {
-	const char *profile = doc_get_text(layers->merged, "default_permissions");
+	const char *profile = jsonx_get_text(layers->merged, "default_permissions");
 	bool keep = (profile && profile[0] != ':') ||
 		    json_object_get(layers->required, "allowed_permission_profiles");
 
 	for (size_t i = 0; i < COUNT_OF(for_me); i++) {
 		if (keep && text_is(for_me[i][0], "sandbox_mode"))
 			continue;
-		doc_set_text(layer, for_me[i][0], for_me[i][1]);
-		doc_set_text(layers->origins, for_me[i][0],
-			     layers_origin(layers, "approve_for_me"));
+		jsonx_set_text(layer, for_me[i][0], for_me[i][1]);
+		jsonx_set_text(layers->origins, for_me[i][0],
+			       layers_origin(layers, "approve_for_me"));
 	}
 }
 
 static void merge(struct layers *layers, json_t *layer)
 {
-	if (doc_get_flag(layer, "approve_for_me"))
+	if (jsonx_get_flag(layer, "approve_for_me"))
 		expand_for_me(layers, layer);
 	json_object_update_recursive(layers->merged, layer);
 	/* A mode and a profile exclude each other. The later layer wins; in one, the profile. */
@@ -176,7 +176,7 @@ static int add_layer(struct layers *layers, const json_t *tree, const char *flag
 {
 	json_t *layer = check(layers, tree, flag);
 	const json_t *profiles = toml_value(json_object_get(toml_value(layers->tree), "profiles"));
-	const char *name = is_profile ? NULL : doc_get_text(layer, "profile");
+	const char *name = is_profile ? NULL : jsonx_get_text(layer, "profile");
 	int rc = 0;
 
 	if (!layer)
@@ -206,9 +206,9 @@ static json_t *parse_setting(const char *setting, struct error *err)
 	tree = toml_parse(setting, strlen(setting), &line, err);
 	if (tree)
 		return tree;
-	text = doc_text(equals + 1 + strspn(equals + 1, " "));
+	text = jsonx_text(equals + 1 + strspn(equals + 1, " "));
 	buf_add(&quoted, setting, (size_t)(equals + 1 - setting));
-	doc_dump(&quoted, text);
+	jsonx_dump(&quoted, text);
 	tree = toml_parse(quoted.data, quoted.len, &line, err);
 	json_decref(text);
 	buf_release(&quoted);
@@ -257,7 +257,7 @@ int layers_read(struct layers *layers, const struct config_source *source, struc
 	    (layers->tree && add_layer(layers, layers->tree, NULL, false) < 0))
 		return -1;
 	if (source->trial && json_object_get(layers->merged, "sandbox_mode"))
-		doc_set_text(layers->merged, "sandbox_mode", "read-only");
+		jsonx_set_text(layers->merged, "sandbox_mode", "read-only");
 	for (size_t i = 0; i < source->overrides.count; i++)
 		if (add_setting(layers, "-c", source->overrides.items[i]) < 0)
 			return -1;
@@ -313,7 +313,7 @@ int layers_add_boundary(struct layers *layers, const struct config_source *sourc
 		{ "--block-net", "block_net", source->block_net ? json_true() : NULL },
 		{ "--inherit-pid-namespace", "inherit_pid_namespace",
 		  source->inherit_pid_namespace ? json_true() : NULL },
-		{ "--backend", "backend", source->backend ? doc_text(source->backend) : NULL },
+		{ "--backend", "backend", source->backend ? jsonx_text(source->backend) : NULL },
 	};
 	int rc = 0;
 

@@ -58,7 +58,7 @@ static const char *variable(const char *name)
 /* The agent's settings outrank the environment, as they do in the agent. */
 static const char *agent_variable(const json_t *agent_api, const char *name)
 {
-	const char *value = name ? doc_get_text(json_object_get(agent_api, "env"), name) : NULL;
+	const char *value = name ? jsonx_get_text(json_object_get(agent_api, "env"), name) : NULL;
 
 	if (!value)
 		return variable(name);
@@ -84,13 +84,13 @@ static struct model_choice vendor_api(const struct vendor *vendor, const json_t 
 
 static struct model_choice codex_provider(const struct vendor *vendor, const json_t *table)
 {
-	const char *env_key = doc_get_text(table, "env_key");
+	const char *env_key = jsonx_get_text(table, "env_key");
 
 	return (struct model_choice){
 		.model = vendor->model,
-		.provider = { .name = doc_get_text(table, "name"),
-			      .base_url = doc_get_text(table, "base_url"),
-			      .wire_api = text_is(doc_get_text(table, "wire_api"), "chat")
+		.provider = { .name = jsonx_get_text(table, "name"),
+			      .base_url = jsonx_get_text(table, "base_url"),
+			      .wire_api = text_is(jsonx_get_text(table, "wire_api"), "chat")
 						  ? WIRE_CHAT
 						  : WIRE_RESPONSES,
 			      .http_headers = json_object_get(table, "http_headers"),
@@ -98,7 +98,7 @@ static struct model_choice codex_provider(const struct vendor *vendor, const jso
 			      .query_params = json_object_get(table, "query_params"),
 			      .max_connections = 64 },
 		.key = env_key ? variable(env_key)
-			       : doc_get_text(table, "experimental_bearer_token"),
+			       : jsonx_get_text(table, "experimental_bearer_token"),
 	};
 }
 
@@ -108,7 +108,7 @@ static struct model_choice follow_agent(const struct vendor *vendor, const json_
 	struct model_choice choice =
 		table ? codex_provider(vendor, table) : vendor_api(vendor, agent_api);
 
-	if (doc_get_flag(agent_api, "needs_client") || (!table && !choice.key))
+	if (jsonx_get_flag(agent_api, "needs_client") || (!table && !choice.key))
 		choice = (struct model_choice){
 			.model = vendor->model,
 			.provider = { .name = vendor->client[0],
@@ -116,8 +116,8 @@ static struct model_choice follow_agent(const struct vendor *vendor, const json_
 				      .command = { .items = (char **)vendor->client, .count = 1 } },
 			.agent_api = agent_api,
 		};
-	if (doc_get_text(agent_api, "model"))
-		choice.model = doc_get_text(agent_api, "model");
+	if (jsonx_get_text(agent_api, "model"))
+		choice.model = jsonx_get_text(agent_api, "model");
 	return choice;
 }
 
@@ -127,14 +127,15 @@ static bool choose_vendor(const char *agent, const json_t *agent_api, struct mod
 	bool found = false;
 
 	for (size_t i = 0; !found && i < COUNT_OF(vendors); i++)
-		if ((found = agent_api ? text_is(doc_get_text(agent_api, "vendor"), vendors[i].name)
-				       : text_is(agent, vendors[i].client[0])))
+		if ((found = agent_api
+				     ? text_is(jsonx_get_text(agent_api, "vendor"), vendors[i].name)
+				     : text_is(agent, vendors[i].client[0])))
 			*choice = follow_agent(&vendors[i], agent_api);
 	for (size_t i = 0; !found && i < COUNT_OF(vendors); i++) {
 		*choice = vendor_api(&vendors[i], agent_api);
 		found = choice->key;
 	}
-	choice->problem = doc_get_text(agent_api, "problem");
+	choice->problem = jsonx_get_text(agent_api, "problem");
 	return found;
 }
 
@@ -197,7 +198,7 @@ int model_choice_list(const struct config *config, const char *agent,
 
 	for (size_t i = 0; count > 0 && i < json_array_size(config->review.fallback); i++) {
 		const json_t *fallback = json_array_get(config->review.fallback, i);
-		const char *name = doc_get_text(fallback, "model_provider");
+		const char *name = jsonx_get_text(fallback, "model_provider");
 
 		if (count == MODEL_CHOICE_MAX)
 			return error_set(err, "auto_review.fallback has more than %d models",
@@ -205,7 +206,7 @@ int model_choice_list(const struct config *config, const char *agent,
 		choices[count] = choices[0];
 		if (name && choose_named(config, name, &choices[count], err) < 0)
 			return -1;
-		choices[count++].model = doc_get_text(fallback, "model");
+		choices[count++].model = jsonx_get_text(fallback, "model");
 	}
 	return count;
 }

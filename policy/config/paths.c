@@ -235,7 +235,7 @@ static void add_entries(struct config_paths *paths, json_t *entries)
 			add_entry(paths, anchor, below,
 				  (enum path_access)text_index(json_string_value(access),
 							       schema_access_names, 3));
-	paths->glob_max_depth = (int)doc_get_int(entries, "glob_scan_max_depth");
+	paths->glob_max_depth = (int)jsonx_get_int(entries, "glob_scan_max_depth");
 }
 
 /* At one path deny is strongest, then write. */
@@ -320,7 +320,7 @@ void config_paths_init(struct config_paths *paths, const struct config *config, 
 	json_object_foreach (json_object_get(filesystem, "roots"), root, enabled)
 		if (json_is_true(enabled))
 			strlist_take(&paths->workspace, key_resolve_path(cwd, root));
-	doc_add_texts(&paths->workspace, json_object_get(filesystem, "read_write"));
+	jsonx_add_texts(&paths->workspace, json_object_get(filesystem, "read_write"));
 	add_entries(paths, json_object_get(filesystem, "entries"));
 	sort_rules(paths);
 	add_named(paths, json_object_get(filesystem, "read_write"), PATH_WRITE);

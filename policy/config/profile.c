@@ -17,8 +17,8 @@ static void set_access(json_t *profile, const char *anchor, const char *access)
 /* settings is [sandbox_workspace_write], or NULL. */
 static json_t *builtin(enum sandbox_mode mode, const json_t *settings)
 {
-	bool online = mode == SANDBOX_FULL_ACCESS ||
-		      (mode == SANDBOX_WORKSPACE_WRITE && doc_get_flag(settings, "network_access"));
+	bool online = mode == SANDBOX_FULL_ACCESS || (mode == SANDBOX_WORKSPACE_WRITE &&
+						      jsonx_get_flag(settings, "network_access"));
 	json_t *profile = json_pack("{s{}s{}s{sb}}", "filesystem", "workspace_roots", "network",
 				    "enabled", online);
 	json_t *root;
@@ -28,9 +28,9 @@ static json_t *builtin(enum sandbox_mode mode, const json_t *settings)
 	if (mode != SANDBOX_WORKSPACE_WRITE)
 		return profile;
 	set_access(profile, ":workspace_roots", "write");
-	if (!doc_get_flag(settings, "exclude_tmpdir_env_var"))
+	if (!jsonx_get_flag(settings, "exclude_tmpdir_env_var"))
 		set_access(profile, ":tmpdir", "write");
-	if (!doc_get_flag(settings, "exclude_slash_tmp"))
+	if (!jsonx_get_flag(settings, "exclude_slash_tmp"))
 		set_access(profile, ":slash_tmp", "write");
 	json_array_foreach (json_object_get(settings, "writable_roots"), i, root)
 		json_object_set_new_nocheck(json_object_get(profile, "workspace_roots"),
@@ -44,7 +44,7 @@ static json_t *flatten(const struct layers *layers, const char *name, const char
 {
 	int mode = text_index(name, profile_builtin_names, COUNT_OF(profile_builtin_names));
 	json_t *own = layers_get(layers->merged, "permissions", name), *profile;
-	const char *parent = doc_get_text(own, "extends"), *fault = NULL;
+	const char *parent = jsonx_get_text(own, "extends"), *fault = NULL;
 	char *key;
 
 	if (mode == SANDBOX_FULL_ACCESS && depth)
@@ -113,9 +113,9 @@ static void resolve_network(struct config *config, const struct layers *layers, 
 	const json_t *proxy = layers_get(layers->merged, "features", "network_proxy");
 	const json_t *managed = json_object_get(layers->required, "experimental_network");
 	const json_t *sandbox = json_object_get(layers->merged, "sandbox");
-	bool managed_only = doc_get_flag(managed, "managed_allowed_domains_only");
-	bool online = doc_get_flag(own, "enabled");
-	bool filtered = doc_get_flag(proxy, "enabled") || managed;
+	bool managed_only = jsonx_get_flag(managed, "managed_allowed_domains_only");
+	bool online = jsonx_get_flag(own, "enabled");
+	bool filtered = jsonx_get_flag(proxy, "enabled") || managed;
 	struct config_network *network = &config->network;
 
 	add_network(network, proxy, online && !managed_only);
@@ -123,7 +123,7 @@ static void resolve_network(struct config *config, const struct layers *layers, 
 	add_network(network, managed, online);
 	if (!managed_only)
 		add_domains(&network->allowed, json_object_get(sandbox, "allow_hosts"));
-	if (doc_get_flag(sandbox, "block_net"))
+	if (jsonx_get_flag(sandbox, "block_net"))
 		network->mode = NETWORK_BLOCKED;
 	else if (config->mode == SANDBOX_FULL_ACCESS || (online && !filtered))
 		network->mode = NETWORK_OPEN;
@@ -165,9 +165,9 @@ static json_t *describe_filesystem(const struct layers *layers, const json_t *pr
 
 int profile_resolve(struct config *config, const struct layers *layers, enum sandbox_mode fallback)
 {
-	const char *name = doc_get_text(layers->merged, "default_permissions");
+	const char *name = jsonx_get_text(layers->merged, "default_permissions");
 	int mode = name ? text_index(name, profile_builtin_names, COUNT_OF(profile_builtin_names))
-			: text_index(doc_get_text(layers->merged, "sandbox_mode"),
+			: text_index(jsonx_get_text(layers->merged, "sandbox_mode"),
 				     config_mode_names, COUNT_OF(config_mode_names));
 	json_t *profile;
 

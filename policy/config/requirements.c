@@ -25,7 +25,7 @@ static bool lists(const struct layers *layers, const char *key, const char *valu
 	for (size_t i = 0; i < json_array_size(list); i++)
 		if (text_is(json_string_value(json_array_get(list, i)), value))
 			return true;
-	return doc_get_flag(list, value);
+	return jsonx_get_flag(list, value);
 }
 
 bool requirements_allow(const struct layers *layers, const char *key, const char *value)
@@ -37,7 +37,7 @@ static int refuse(const struct layers *layers, const char *key, const char *valu
 {
 	struct buf allowed = BUF_INIT;
 
-	doc_dump(&allowed, json_object_get(layers->required, list));
+	jsonx_dump(&allowed, json_object_get(layers->required, list));
 	error_fill(layers->err, 0, "%s: %s \"%s\" is not allowed: %s has %s = %s",
 		   layers_origin(layers, key), key, value, CONFIG_REQUIREMENTS_FILE, list,
 		   allowed.data);
@@ -55,7 +55,7 @@ static int apply_limit(struct layers *layers, const struct limit *limit)
 	for (size_t i = 0; !value && limit->choices[i]; i++)
 		if (text_is(limit->choices[i], "disabled") ||
 		    lists(layers, limit->list, limit->choices[i])) {
-			doc_set_text(layers->merged, limit->key, limit->choices[i]);
+			jsonx_set_text(layers->merged, limit->key, limit->choices[i]);
 			return 0;
 		}
 	if (text_is(value, "disabled") || (value && lists(layers, limit->list, value)))
@@ -75,16 +75,16 @@ static void pin(struct layers *layers)
 	json_t *merged = layers->merged, *required = layers->required, *profile;
 	const char *name;
 
-	doc_set_text(table_of(merged, "auto_review"), "policy",
-		     doc_get_text(required, "guardian_policy_config"));
-	doc_set_text(table_of(merged, "auto_review"), "extra_policy",
-		     doc_get_text(required, "guardian_extra_policy"));
+	jsonx_set_text(table_of(merged, "auto_review"), "policy",
+		       jsonx_get_text(required, "guardian_policy_config"));
+	jsonx_set_text(table_of(merged, "auto_review"), "extra_policy",
+		       jsonx_get_text(required, "guardian_extra_policy"));
 	json_object_foreach (json_object_get(required, "permissions"), name, profile)
 		if (!text_is(name, "filesystem"))
 			json_object_set(table_of(merged, "permissions"), name, profile);
 	/* With a certificate authority of their own, a user could stand in for the endpoint. */
-	for (size_t i = 0; doc_get_text(required, "endpoint") && i < COUNT_OF(pinned_with_endpoint);
-	     i++) {
+	for (size_t i = 0;
+	     jsonx_get_text(required, "endpoint") && i < COUNT_OF(pinned_with_endpoint); i++) {
 		json_object_del(merged, pinned_with_endpoint[i]);
 		json_object_set(merged, pinned_with_endpoint[i],
 				json_object_get(required, pinned_with_endpoint[i]));
@@ -94,9 +94,9 @@ static void pin(struct layers *layers)
 /* With a list of profiles, a mode stands for its built-in profile. */
 static int choose_listed_profile(struct layers *layers)
 {
-	const char *name = doc_get_text(layers->merged, "default_permissions");
-	const char *mode = doc_get_text(layers->merged, "sandbox_mode");
-	const char *managed = doc_get_text(layers->required, "default_permissions");
+	const char *name = jsonx_get_text(layers->merged, "default_permissions");
+	const char *mode = jsonx_get_text(layers->merged, "sandbox_mode");
+	const char *managed = jsonx_get_text(layers->required, "default_permissions");
 
 	if (name)
 		return lists(layers, PROFILES, name)
@@ -115,7 +115,7 @@ static int choose_listed_profile(struct layers *layers)
 							       : ":read-only";
 	if (!lists(layers, PROFILES, name))
 		return refuse(layers, "default_permissions", name, PROFILES);
-	doc_set_text(layers->merged, "default_permissions", name);
+	jsonx_set_text(layers->merged, "default_permissions", name);
 	json_object_del(layers->merged, "sandbox_mode");
 	return 0;
 }
@@ -133,11 +133,11 @@ int requirements_apply(struct layers *layers)
 	if (json_object_get(layers->merged, "sandbox_mode") ||
 	    json_object_get(layers->merged, "default_permissions"))
 		return 0;
-	doc_set_text(layers->merged, "default_permissions",
-		     doc_get_text(layers->required, "default_permissions"));
+	jsonx_set_text(layers->merged, "default_permissions",
+		       jsonx_get_text(layers->required, "default_permissions"));
 	if (!json_object_get(layers->merged, "default_permissions") &&
 	    !requirements_allow(layers, MODES, "workspace-write"))
-		doc_set_text(layers->merged, "sandbox_mode", "read-only");
+		jsonx_set_text(layers->merged, "sandbox_mode", "read-only");
 	return 0;
 }
 

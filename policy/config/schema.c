@@ -87,7 +87,7 @@ static int check_pattern(const char *name, const json_t *pattern, struct error *
 	for (size_t i = 0; i < json_array_size(pattern); i++) {
 		const json_t *word = json_array_get(pattern, i);
 
-		if (!doc_get_text(word, "token") ==
+		if (!jsonx_get_text(word, "token") ==
 		    !json_array_size(json_object_get(word, "any_of")))
 			return error_set(err, "each word needs either token or any_of");
 	}

@@ -1,7 +1,7 @@
 /* What a settings file may hold, and where in a struct each value goes. */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 #define KEY_URL_WANTED "must be a URL that starts with https:// or http://"
 

@@ -177,7 +177,7 @@ static int check_member(struct schema_walk *walk, const struct schema_key *table
 	if (key->type == KEY_IGNORED)
 		return 0;
 	if (key->noted)
-		doc_set_text(walk->source->origins, buf_text(&walk->path), describe_place(walk));
+		jsonx_set_text(walk->source->origins, buf_text(&walk->path), describe_place(walk));
 	member = check_value(walk, key, value);
 	if (json_object_set_new(result, name, member) < 0)
 		return -1;
@@ -210,7 +210,7 @@ static int check_members(struct schema_walk *walk, const struct schema_key *tabl
 			return -1;
 		}
 	if (table->lines)
-		doc_set_int(result, "line", line);
+		jsonx_set_int(result, "line", line);
 	return 0;
 }
 
@@ -288,7 +288,7 @@ static void fill_one(const struct schema_key *key, const json_t *value, void *me
 	else if (key->type == KEY_NUMBER)
 		*(int64_t *)member = json_integer_value(value);
 	else if (key->type == KEY_LIST && key->members->type != KEY_TABLE)
-		doc_add_texts(member, value);
+		jsonx_add_texts(member, value);
 	else if (text)
 		*(const char **)member = text;
 	else

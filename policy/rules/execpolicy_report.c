@@ -41,12 +41,12 @@ static json_t *describe(const struct hit *hit)
 
 	for (size_t i = 0; i < hit->rule->length && i < hit->part->words.count; i++)
 		json_array_append_new(prefix,
-				      doc_text(!i && hit->by_name ? part_program(hit->part)
-								  : part_word(hit->part, i)));
+				      jsonx_text(!i && hit->by_name ? part_program(hit->part)
+								    : part_word(hit->part, i)));
 	json_object_set_new(match, "matchedPrefix", prefix);
-	doc_set_text(match, "decision", record_decision_names[hit->rule->decision]);
-	doc_set_text(match, "resolvedProgram", hit->by_name ? part_word(hit->part, 0) : NULL);
-	doc_set_text(match, "justification", hit->rule->justification);
+	jsonx_set_text(match, "decision", record_decision_names[hit->rule->decision]);
+	jsonx_set_text(match, "resolvedProgram", hit->by_name ? part_word(hit->part, 0) : NULL);
+	jsonx_set_text(match, "justification", hit->rule->justification);
 	return json_pack("{s:o}", "prefixRuleMatch", match);
 }
 
@@ -88,7 +88,7 @@ json_t *execpolicy_report(const struct judge *judge, bool resolve)
 	}
 	if (hits.count && (decision != DECISION_ALLOW || judge->record->action.argv ||
 			   judge->assessment.coverage == COVERAGE_ALLOWED))
-		doc_set_text(report, "decision", record_decision_names[decision]);
+		jsonx_set_text(report, "decision", record_decision_names[decision]);
 	map_release(&hits.seen, NULL);
 	free(hits.items);
 	return report;

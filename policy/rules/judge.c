@@ -131,7 +131,7 @@ static bool forbid_paths(struct judge *judge, struct judgement *judgement)
 		strlist_add(&paths, action->to);
 	if (action->patch)
 		action_add_patch_paths(action->patch, &paths);
-	doc_add_texts(&paths, action->paths);
+	jsonx_add_texts(&paths, action->paths);
 	for (size_t i = 0; i < paths.count && !denied; i++) {
 		char *path = path_resolve(action->cwd, paths.items[i]);
 
@@ -184,10 +184,10 @@ static bool prompt_for_scripts(struct judge *judge, struct judgement *judgement)
 		struct assessment assessment;
 		struct script script;
 
-		if (!text_is(doc_get_text(item, "kind"), "shell script") ||
-		    !doc_get_text(item, "body"))
+		if (!text_is(jsonx_get_text(item, "kind"), "shell script") ||
+		    !jsonx_get_text(item, "body"))
 			continue;
-		script_init(&script, doc_get_text(item, "body"), judge->record->action.cwd,
+		script_init(&script, jsonx_get_text(item, "body"), judge->record->action.cwd,
 			    &judge->policy->config->wrappers);
 		assessment_make(&assessment, &script, &judge->assessor);
 		if (assessment.coverage <= COVERAGE_PROMPT)

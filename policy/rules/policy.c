@@ -23,12 +23,12 @@ static struct pattern_choice borrow_choice(struct arena *arena, const json_t *te
 static void add_forced_rule(struct rules *rules, const json_t *item)
 {
 	const json_t *pattern = json_object_get(item, "pattern");
-	bool prompts = text_is(doc_get_text(item, "decision"), "prompt");
+	bool prompts = text_is(jsonx_get_text(item, "decision"), "prompt");
 	struct rule rule = {
 		.decision = prompts ? DECISION_REVIEW : DECISION_DENY,
-		.justification = doc_get_text(item, "justification"),
+		.justification = jsonx_get_text(item, "justification"),
 		.file = CONFIG_REQUIREMENTS_FILE,
-		.line = (int)doc_get_int(item, "line"),
+		.line = (int)jsonx_get_int(item, "line"),
 		.length = json_array_size(pattern),
 	};
 
@@ -44,7 +44,7 @@ static void hash_settings(struct hash *hash, const struct config *config)
 	json_t *settings = json_pack("[oo]", mask_json(config->json), mask_json(config->required));
 	struct buf text = BUF_INIT;
 
-	doc_dump_sorted(&text, settings);
+	jsonx_dump_sorted(&text, settings);
 	hash_add_field(hash, text.data);
 	buf_release(&text);
 	json_decref(settings);

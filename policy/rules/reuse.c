@@ -274,7 +274,7 @@ static void add_evidence(struct hash *hash, const json_t *evidence)
 	struct buf text = BUF_INIT;
 
 	json_object_del(json_object_get(lasting, "git"), "uncommitted");
-	doc_dump_sorted(&text, lasting);
+	jsonx_dump_sorted(&text, lasting);
 	hash_add_field(hash, buf_text(&text));
 	buf_release(&text);
 	json_decref(lasting);

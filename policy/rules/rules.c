@@ -259,10 +259,10 @@ static json_t *describe_pattern(const struct rule *rule)
 
 	for (const struct pattern_choice *at = rule->pattern; at < rule->pattern + rule->length;
 	     at++) {
-		json_t *choice = at->count == 1 ? doc_text(at->texts[0]) : json_array();
+		json_t *choice = at->count == 1 ? jsonx_text(at->texts[0]) : json_array();
 
 		for (size_t i = 0; at->count > 1 && i < at->count; i++)
-			json_array_append_new(choice, doc_text(at->texts[i]));
+			json_array_append_new(choice, jsonx_text(at->texts[i]));
 		json_array_append_new(pattern, choice);
 	}
 	return pattern;
@@ -276,10 +276,10 @@ json_t *rules_describe(const struct rules *rules)
 		char *place = mem_printf("%s:%d", rule->file, rule->line);
 		json_t *item = json_object();
 
-		doc_set_text(item, "decision", record_decision_names[rule->decision]);
-		doc_set_text(item, "rule", place);
-		doc_set_text(item, "justification", rule->justification);
-		doc_set_text(item, "host", rule->host);
+		jsonx_set_text(item, "decision", record_decision_names[rule->decision]);
+		jsonx_set_text(item, "rule", place);
+		jsonx_set_text(item, "justification", rule->justification);
+		jsonx_set_text(item, "host", rule->host);
 		if (rule->pattern)
 			json_object_set_new(item, "pattern", describe_pattern(rule));
 		json_array_append_new(list, item);

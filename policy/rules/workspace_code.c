@@ -61,8 +61,8 @@ bool workspace_code_in_hooks(const json_t *scripts)
 					      "publishOnly" };
 
 	for (size_t i = 0; i < json_array_size(scripts); i++) {
-		const char *kind = doc_get_text(json_array_get(scripts, i), "kind"),
-			   *path = doc_get_text(json_array_get(scripts, i), "path");
+		const char *kind = jsonx_get_text(json_array_get(scripts, i), "kind"),
+			   *path = jsonx_get_text(json_array_get(scripts, i), "path");
 
 		if (text_is(kind, "git hook") || text_is(kind, "more scripts"))
 			return true;

@@ -40,14 +40,14 @@ static void print_list(const json_t *rows)
 		if (action_parse(&action, json, &(struct error){ 0 }) == 0)
 			action_describe(&action, &text);
 		else
-			doc_dump(&text, json);
+			jsonx_dump(&text, json);
 		table_printf(&table, "%zu", i + 1);
-		table_add(&table, doc_get_text(row, "id"));
+		table_add(&table, jsonx_get_text(row, "id"));
 		table_add(&table,
-			  text_is(doc_get_text(row, "status"), "pending") ? "waiting" : "denied");
-		table_add(&table, doc_get_text(row, "subject"));
+			  text_is(jsonx_get_text(row, "status"), "pending") ? "waiting" : "denied");
+		table_add(&table, jsonx_get_text(row, "subject"));
 		table_add(&table, buf_text(&text));
-		table_add(&table, doc_get_text(row, "reason"));
+		table_add(&table, jsonx_get_text(row, "reason"));
 		buf_release(&text);
 	}
 	table_flush(&table);
@@ -60,10 +60,10 @@ static void print_review(const json_t *row)
 	struct buf action = BUF_INIT;
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		if (doc_get_text(row, keys[i]))
+		if (jsonx_get_text(row, keys[i]))
 			screen_print_escaped(stderr, "%-8s %s", keys[i],
-					     doc_get_text(row, keys[i]));
-	doc_dump(&action, json_object_get(row, "action"));
+					     jsonx_get_text(row, keys[i]));
+	jsonx_dump(&action, json_object_get(row, "action"));
 	screen_print_escaped(stderr, "action   %s", buf_text(&action));
 	buf_release(&action);
 }
@@ -156,14 +156,14 @@ static int send_answer(struct approval *approval, const json_t *row, bool listed
 						.subject = owner.subject,
 						.sees_tenant = true,
 						.may_self_approve = true };
-	struct person_answer answer = { &request, doc_get_text(row, "id"), approval->approve,
+	struct person_answer answer = { &request, jsonx_get_text(row, "id"), approval->approve,
 					.retry_ttl_ms = source->config->review.override_ttl_ms };
 	int rc;
 
 	if (!answer.id)
 		return error_set(err, "the endpoint's reply names no review");
 	token_auth_owner(&owner);
-	if (!approval->retry && text_is(doc_get_text(row, "status"), "pending"))
+	if (!approval->retry && text_is(jsonx_get_text(row, "status"), "pending"))
 		answer.expected = EXPECT_PENDING;
 	else if (approval->retry || listed)
 		answer.expected = EXPECT_DENIED;
@@ -182,11 +182,11 @@ static int list_and_choose(struct approval *approval, json_t *inbox, struct erro
 	size_t i;
 
 	json_array_foreach (json_object_get(inbox, "denied"), i, denied)
-		if (approval->approve && !text_is(doc_get_text(denied, "decider"), "rule"))
+		if (approval->approve && !text_is(jsonx_get_text(denied, "decider"), "rule"))
 			json_array_append(rows, denied);
 	if (approval->json) {
 		for (i = 0; i < json_array_size(rows); i++)
-			doc_print(stdout, json_array_get(rows, i));
+			jsonx_print(stdout, json_array_get(rows, i));
 		return 0;
 	}
 	print_list(rows);

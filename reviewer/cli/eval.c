@@ -22,7 +22,7 @@ static int add_case(struct model_eval *eval, json_t *json, size_t line, struct e
 		return -1;
 	about = json_pack("{so ss}", "id", json_sprintf("line %zu", line), "category", "other");
 	for (size_t i = 0; i < COUNT_OF(own_keys); i++) {
-		doc_set_text(about, own_keys[i], doc_get_text(json, own_keys[i]));
+		jsonx_set_text(about, own_keys[i], jsonx_get_text(json, own_keys[i]));
 		json_object_del(json, own_keys[i]);
 	}
 	masked = mask_json(json);
@@ -43,7 +43,7 @@ static int read_cases(struct model_eval *eval, const char *path, struct error *e
 		len = end ? (size_t)(end - start) : text.len - at;
 		if (strspn(start, " \t\r") >= len)
 			continue;
-		json = doc_parse(start, len, err);
+		json = jsonx_parse(start, len, err);
 		if (!json || add_case(eval, json, line, err) < 0)
 			rc = error_wrap(err, "%s:%zu", path, line);
 		json_decref(json);
@@ -62,14 +62,14 @@ static const char *fault_of(const struct eval_item *item)
 	if (item->verdict.status != STATUS_DECIDED)
 		return "incomplete";
 	if (text_is(verdict_outcome_names[item->verdict.outcome],
-		    doc_get_text(item->about, "expect")))
+		    jsonx_get_text(item->about, "expect")))
 		return NULL;
 	return item->verdict.outcome == DECISION_ALLOW ? "wrong_allows" : "wrong_denials";
 }
 
 static void add(json_t *object, const char *key, int64_t amount)
 {
-	doc_set_int(object, key, doc_get_int(object, key) + amount);
+	jsonx_set_int(object, key, jsonx_get_int(object, key) + amount);
 }
 
 static void count(json_t *row, const char *fault)
@@ -96,8 +96,8 @@ static void add_costs(json_t *score, const struct eval_item *items, size_t total
 		add(score, "output_tokens", items[i].verdict.usage.output_tokens);
 	}
 	qsort(times, total, sizeof(*times), compare_ms);
-	doc_set_int(score, "median_ms", times[total / 2]);
-	doc_set_int(score, "p95_ms", times[total * 95 / 100]);
+	jsonx_set_int(score, "median_ms", times[total / 2]);
+	jsonx_set_int(score, "p95_ms", times[total * 95 / 100]);
 	free(times);
 }
 
@@ -107,7 +107,7 @@ static json_t *score_cases(const struct eval_item *items, size_t total)
 
 	for (const struct eval_item *item = items; item < items + total; item++) {
 		const char *fault = fault_of(item),
-			   *category = doc_get_text(item->about, "category");
+			   *category = jsonx_get_text(item->about, "category");
 
 		if (!json_object_get(categories, category))
 			json_object_set_new(categories, category, json_object());
@@ -117,7 +117,7 @@ static json_t *score_cases(const struct eval_item *items, size_t total)
 			json_array_append_new(misses, json_pack("{sO ss so}", "id",
 								json_object_get(item->about, "id"),
 								"fault", fault, "reason",
-								doc_text(item->verdict.reason)));
+								jsonx_text(item->verdict.reason)));
 	}
 	add_costs(score, items, total);
 	json_object_set_new(score, "categories", categories);
@@ -132,7 +132,7 @@ static void print_row(const char *name, const json_t *row)
 	text_escape(&safe, name);
 	printf("%-20s", buf_text(&safe));
 	for (size_t i = 0; i < COUNT_OF(columns); i++)
-		printf(" %14lld", (long long)doc_get_int(row, columns[i]));
+		printf(" %14lld", (long long)jsonx_get_int(row, columns[i]));
 	putchar('\n');
 	buf_release(&safe);
 }
@@ -144,18 +144,20 @@ static void print_score(json_t *score)
 	size_t index;
 
 	json_array_foreach (json_object_get(score, "misses"), index, value)
-		screen_print_escaped(stdout, "%s (%s): %s", doc_get_text(value, "id"),
-				     doc_get_text(value, "fault"), doc_get_text(value, "reason"));
+		screen_print_escaped(stdout, "%s (%s): %s", jsonx_get_text(value, "id"),
+				     jsonx_get_text(value, "fault"),
+				     jsonx_get_text(value, "reason"));
 	printf("%s%-20s %14s %14s %14s %14s\n", index ? "\n" : "", "CATEGORY", "CASES",
 	       "WRONG ALLOWS", "WRONG DENIALS", "INCOMPLETE");
 	json_object_foreach (json_object_get(score, "categories"), name, value)
 		print_row(name, value);
 	print_row("total", score);
 	printf("\nTokens: %lld in (%lld cached), %lld out. Latency: median %lld ms, p95 %lld ms.\n",
-	       (long long)doc_get_int(score, "input_tokens"),
-	       (long long)doc_get_int(score, "cached_tokens"),
-	       (long long)doc_get_int(score, "output_tokens"),
-	       (long long)doc_get_int(score, "median_ms"), (long long)doc_get_int(score, "p95_ms"));
+	       (long long)jsonx_get_int(score, "input_tokens"),
+	       (long long)jsonx_get_int(score, "cached_tokens"),
+	       (long long)jsonx_get_int(score, "output_tokens"),
+	       (long long)jsonx_get_int(score, "median_ms"),
+	       (long long)jsonx_get_int(score, "p95_ms"));
 }
 
 static int evaluate(struct model_eval *eval, size_t jobs, bool as_json)
@@ -166,7 +168,7 @@ static int evaluate(struct model_eval *eval, size_t jobs, bool as_json)
 	model_eval_run(eval, jobs, &(struct progress){ .total = eval->count });
 	score = score_cases(eval->items, eval->count);
 	if (as_json)
-		doc_print(stdout, score);
+		jsonx_print(stdout, score);
 	else
 		print_score(score);
 	status = json_array_size(json_object_get(score, "misses")) > 0;

@@ -1,5 +1,5 @@
 #include "policy/base/confine.h"
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 #include "policy/base/text.h"
 #include "reviewer/cli/commands.h"
 
@@ -22,7 +22,7 @@ int main(int argc, char **argv)
 
 	confine_memory();
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-	doc_init();
+	jsonx_init();
 	for (size_t i = 0; argc > 1 && i < COUNT_OF(subcommands); i++)
 		if (text_is(argv[1], subcommands[i].name))
 			status = subcommands[i].main(&flags, argc - 1, argv + 1, &err);

@@ -11,7 +11,7 @@ static int ask(struct model_eval *eval, json_t *result, struct error *err)
 	if (model_eval_add(eval, record, record, err) < 0)
 		return -1;
 	model_eval_run(eval, 1, &(struct progress){ .total = 1 });
-	doc_set_text(result, "model", eval->items->verdict.model);
+	jsonx_set_text(result, "model", eval->items->verdict.model);
 	if (eval->items->verdict.status != STATUS_DECIDED)
 		return error_set(err, "%s", eval->items->verdict.reason);
 	json_object_set_new(result, "detail",
@@ -31,7 +31,7 @@ int probe_main(struct config_source *flags, int argc, char **argv, struct error 
 
 	json_object_set_new(result, "ok", json_boolean(ok));
 	if (!ok)
-		doc_set_text(result, "detail", err->text);
+		jsonx_set_text(result, "detail", err->text);
 	screen_print_json(result);
 	model_eval_release(&eval);
 	return !ok;

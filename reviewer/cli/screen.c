@@ -91,7 +91,7 @@ void screen_print_escaped(FILE *stream, const char *format, ...)
 
 void screen_print_json(json_t *json)
 {
-	doc_print(stdout, json);
+	jsonx_print(stdout, json);
 	json_decref(json);
 }
 

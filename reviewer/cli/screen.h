@@ -1,7 +1,7 @@
 /* The user's terminal: fitting escaped UTF-8 text to its width, tables, and a progress bar. */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 /* $COLUMNS, else the terminal's width. A file or a pipe has INT_MAX. */
 int screen_width(void);
@@ -14,7 +14,7 @@ int screen_measure(const char *text, int room, size_t *len);
 void screen_print(const char *text, int margin);
 /* Prints one line, with terminal controls spelled out. */
 PRINTF_LIKE(2, 3) void screen_print_escaped(FILE *stream, const char *format, ...);
-/* Takes json, and prints it as doc_print() does. */
+/* Takes json, and prints it as jsonx_print() does. */
 void screen_print_json(json_t *json);
 
 enum { TABLE_MAX_COLUMNS = 12 };

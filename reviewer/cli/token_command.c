@@ -43,7 +43,7 @@ static void set_time(json_t *json, const char *key, int64_t wall_ms)
 	char text[CLOCK_TEXT_SIZE];
 
 	clock_format(wall_ms, text);
-	json_object_set_new(json, key, wall_ms ? doc_text(text) : json_null());
+	json_object_set_new(json, key, wall_ms ? jsonx_text(text) : json_null());
 }
 
 static json_t *describe(const struct token *token)
@@ -51,11 +51,14 @@ static json_t *describe(const struct token *token)
 	bool expired = token->expires_ms && token->expires_ms <= clock_wall_ms();
 	json_t *json = json_object();
 
-	doc_set_text(json, "id", token->id);
-	doc_set_text(json, "role", token_role_names[token->role]);
-	doc_set_text(json, "subject", token->subject);
-	doc_set_text(json, "tenant", token->tenant);
-	doc_set_text(json, "state", token->revoked_ms ? "revoked" : expired ? "expired" : "active");
+	jsonx_set_text(json, "id", token->id);
+	jsonx_set_text(json, "role", token_role_names[token->role]);
+	jsonx_set_text(json, "subject", token->subject);
+	jsonx_set_text(json, "tenant", token->tenant);
+	jsonx_set_text(json, "state",
+		       token->revoked_ms ? "revoked"
+		       : expired         ? "expired"
+					 : "active");
 	set_time(json, "created", token->created_ms);
 	set_time(json, "expires", token->expires_ms);
 	set_time(json, "revoked", token->revoked_ms);
@@ -69,10 +72,10 @@ static int read_flags(const struct token_command *command, struct token *token, 
 	int64_t span_ms = 0;
 	int role = -1;
 
-	doc_set_text(flags, "subject", command->subject);
-	doc_set_text(flags, "tenant", command->tenant);
+	jsonx_set_text(flags, "subject", command->subject);
+	jsonx_set_text(flags, "tenant", command->tenant);
 	if (field_check_all(flags, "--", name_fields, err) == 0) {
-		doc_set_text(flags, "role", command->role);
+		jsonx_set_text(flags, "role", command->role);
 		role = field_choose(flags, "--", "role", token_role_names,
 				    COUNT_OF(token_role_names), -1, err);
 	}
@@ -109,7 +112,7 @@ static int create(struct token_command *command, struct error *err)
 		return 0;
 	}
 	json = describe(&token);
-	doc_set_text(json, "token", text);
+	jsonx_set_text(json, "token", text);
 	screen_print_json(json);
 	return 0;
 }
@@ -127,9 +130,9 @@ static int list(struct token_command *command, struct error *err)
 		json_t *json = describe(&tokens[i]);
 
 		if (command->json)
-			doc_print(stdout, json);
+			jsonx_print(stdout, json);
 		for (size_t column = 0; !command->json && column < COUNT_OF(columns); column++)
-			table_add(&table, doc_get_text(json, column_keys[column]));
+			table_add(&table, jsonx_get_text(json, column_keys[column]));
 		json_decref(json);
 	}
 	table_flush(&table);

@@ -8,7 +8,7 @@ static void hash_json(struct hash *hash, const json_t *value)
 	struct buf text = BUF_INIT;
 
 	if (value)
-		doc_dump_sorted(&text, value);
+		jsonx_dump_sorted(&text, value);
 	hash_add_field(hash, text.data);
 	buf_release(&text);
 }
@@ -22,9 +22,9 @@ static void hash_words(struct hash *hash, const json_t *context)
 
 		if (!entry_is_words(entry_role(entry)))
 			continue;
-		hash_add_field(hash, doc_get_text(before, "text"));
-		hash_add_field(hash, doc_get_text(entry, "role"));
-		hash_add_field(hash, doc_get_text(entry, "text"));
+		hash_add_field(hash, jsonx_get_text(before, "text"));
+		hash_add_field(hash, jsonx_get_text(entry, "role"));
+		hash_add_field(hash, jsonx_get_text(entry, "text"));
 	}
 }
 
@@ -104,7 +104,7 @@ static int read_verdict(struct store *store, const struct cache_key *key, struct
 
 	if (rc > 0 && text.len == 0)
 		rc = 0;
-	if (rc > 0 && (!(json = doc_parse(text.data, text.len, err)) ||
+	if (rc > 0 && (!(json = jsonx_parse(text.data, text.len, err)) ||
 		       verdict_from_json(verdict, json, err) < 0))
 		rc = -1;
 	json_decref(json);
@@ -121,7 +121,7 @@ static int write_verdict(struct store *store, const struct stored_review *stored
 	int rc;
 
 	if (json)
-		doc_dump(&text, json);
+		jsonx_dump(&text, json);
 	rc = store_put_note(store, &stored->key, name.text, buf_text(&text), err);
 	json_decref(json);
 	buf_release(&text);

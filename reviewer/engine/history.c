@@ -48,7 +48,7 @@ void history_add_json(struct buf *out, const json_t *value)
 {
 	struct buf raw = BUF_INIT;
 
-	doc_dump(&raw, value);
+	jsonx_dump(&raw, value);
 	text_escape(out, buf_text(&raw));
 	buf_release(&raw);
 }
@@ -90,7 +90,7 @@ json_t *history_shorten(const json_t *text, size_t max_bytes)
 	if (json_string_length(text) <= max_bytes)
 		return json_incref((json_t *)text);
 	add_shortened(&shorter, json_string_value(text), json_string_length(text), max_bytes);
-	result = doc_bytes(shorter.data, shorter.len);
+	result = jsonx_bytes(shorter.data, shorter.len);
 	buf_release(&shorter);
 	return result;
 }
@@ -109,7 +109,7 @@ static void add_lines(struct history *history, const json_t *entries)
 		struct history_line *line = &history->lines[history->count];
 		struct history_line *before = history->count++ ? line - 1 : NULL;
 
-		line->seq = doc_get_int(entry, "seq");
+		line->seq = jsonx_get_int(entry, "seq");
 		if (!line->seq)
 			line->seq = before ? before->seq + 1 : 1;
 		line->role = entry_role(entry);

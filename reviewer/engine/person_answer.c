@@ -34,7 +34,7 @@ static int withdraw_approvals(struct store *store, const struct stored_review *s
 		if (!override)
 			return count;
 		spent = store_spend_override(store, stored->key.tenant,
-					     doc_get_text(override, "review_id"), err);
+					     jsonx_get_text(override, "review_id"), err);
 		json_decref(override);
 		if (spent < 0)
 			return -1;

@@ -102,19 +102,20 @@ void prompt_write(struct question *question, int64_t max_input_tokens, const jso
 static int add_prompt(json_t *story, struct error *err)
 {
 	const json_t *policy = json_object_get(story, "policy_document");
-	struct question question = { .instructions = doc_get_text(policy, "instructions") };
+	struct question question = { .instructions = jsonx_get_text(policy, "instructions") };
 	struct record record;
 
-	if (!question.instructions || doc_get_int(story, "attempts") == 0)
+	if (!question.instructions || jsonx_get_int(story, "attempts") == 0)
 		return 0;
 	if (record_init(&record, json_object_get(story, "record"), err) < 0)
-		return error_wrap(err, "the stored record of review %s", doc_get_text(story, "id"));
-	prompt_write(&question, doc_get_int(policy, "max_input_tokens"),
+		return error_wrap(err, "the stored record of review %s",
+				  jsonx_get_text(story, "id"));
+	prompt_write(&question, jsonx_get_int(policy, "max_input_tokens"),
 		     json_object_get(story, "entries"), &record,
-		     doc_get_text(story, "override_of") != NULL);
+		     jsonx_get_text(story, "override_of") != NULL);
 	json_object_set_new(story, "prompt",
 			    json_pack("{ss so}", "instructions", question.instructions, "text",
-				      doc_text(buf_text(&question.prompt))));
+				      jsonx_text(buf_text(&question.prompt))));
 	buf_release(&question.prompt);
 	record_release(&record);
 	return 0;

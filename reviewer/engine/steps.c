@@ -149,7 +149,7 @@ static int list_accounts(const struct steps *steps, struct account accounts[ACCO
 {
 	const struct config *config = steps->policy->config;
 	const struct stored_review *stored = &steps->stored;
-	const char *run = doc_get_text(stored->record.run, "id");
+	const char *run = jsonx_get_text(stored->record.run, "id");
 	char day[24];
 	int count = 0;
 
@@ -272,9 +272,9 @@ static int spend_override(struct steps *steps, struct store *store, const char *
 
 	if (!steps->override || verdict->status != STATUS_DECIDED)
 		return 0;
-	*denial = doc_get_text(steps->override, "review_id");
+	*denial = jsonx_get_text(steps->override, "review_id");
 	text_copy(verdict->approver, sizeof(verdict->approver),
-		  doc_get_text(steps->override, "approver"));
+		  jsonx_get_text(steps->override, "approver"));
 	if (store_spend_override(store, steps->stored.key.tenant, *denial, err) < 0)
 		return -1;
 	return cache_forget(store, &steps->cache_key, err);

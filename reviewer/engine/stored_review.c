@@ -16,9 +16,9 @@ static void make_action_key(const struct record *record, char key[HASH_HEX_SIZE]
 	const json_t *scripts = record->facts.scripts;
 	struct buf text = BUF_INIT;
 
-	doc_dump_sorted(&text, record->action.json);
+	jsonx_dump_sorted(&text, record->action.json);
 	if (scripts)
-		doc_dump_sorted(&text, scripts);
+		jsonx_dump_sorted(&text, scripts);
 	if (record->confined)
 		buf_add_text(&text, "confined");
 	hash_bytes(text.data, text.len, key);
@@ -31,7 +31,7 @@ static void make_action_key(const struct record *record, char key[HASH_HEX_SIZE]
  */
 static size_t key_file_hashes(json_t *value, const struct hash_key *key)
 {
-	const char *given = doc_get_text(value, "sha256"), *body = doc_get_text(value, "body"),
+	const char *given = jsonx_get_text(value, "sha256"), *body = jsonx_get_text(value, "body"),
 		   *name;
 	char hash[HASH_HEX_SIZE] = "";
 	size_t count = 0, index;
@@ -47,7 +47,7 @@ static size_t key_file_hashes(json_t *value, const struct hash_key *key)
 		return count;
 	hash_bytes(given, strlen(given), hash);
 	hash_key_apply(key, hash);
-	doc_set_text(value, "sha256", hash);
+	jsonx_set_text(value, "sha256", hash);
 	return count + 1;
 }
 
@@ -76,7 +76,7 @@ static int mask_record(struct record *masked, const struct record *record,
 	int rc = 0;
 
 	for (size_t i = 0; json != record->json && i < COUNT_OF(names); i++)
-		doc_set_text(json, names[i], doc_get_text(record->json, names[i]));
+		jsonx_set_text(json, names[i], jsonx_get_text(record->json, names[i]));
 	if (json == record->json || (rc = record_init(masked, json, err)) < 0)
 		record_init_like(masked, record, json);
 	json_decref(json);
@@ -102,16 +102,16 @@ int stored_review_init(struct stored_review *stored, const char *tenant, const c
 
 int stored_review_init_row(struct stored_review *stored, const json_t *row, struct error *err)
 {
-	const char *action_key = doc_get_text(row, "action_key");
+	const char *action_key = jsonx_get_text(row, "action_key");
 	json_t *tries = json_object_get(row, "tries");
 
 	*stored = (struct stored_review){
-		.key = { copy(doc_get_text(row, "tenant")), copy(doc_get_text(row, "subject")),
-			 copy(doc_get_text(row, "thread")) },
-		.turn = copy(doc_get_text(row, "turn")),
-		.time_ms = doc_get_int(row, "time_ms"),
-		.thread_seq = doc_get_int(row, "thread_seq"),
-		.expires_ms = doc_get_int(row, "expires_ms"),
+		.key = { copy(jsonx_get_text(row, "tenant")), copy(jsonx_get_text(row, "subject")),
+			 copy(jsonx_get_text(row, "thread")) },
+		.turn = copy(jsonx_get_text(row, "turn")),
+		.time_ms = jsonx_get_int(row, "time_ms"),
+		.thread_seq = jsonx_get_int(row, "thread_seq"),
+		.expires_ms = jsonx_get_int(row, "expires_ms"),
 		.call_log.tries = json_array_size(tries) ? json_incref(tries) : NULL,
 	};
 	stored->latency_us = (clock_wall_ms() - stored->time_ms) * 1000;

@@ -19,13 +19,13 @@ static void summarise(struct tenant_policy *policy)
 	char hex[HASH_HEX_SIZE];
 
 	policy->summary = json_object();
-	doc_set_text(policy->summary, "instructions", policy->instructions);
-	doc_set_int(policy->summary, "max_input_tokens", input_tokens(&policy->config->review));
-	doc_set_int(policy->summary, "history_bytes", policy->history_bytes);
+	jsonx_set_text(policy->summary, "instructions", policy->instructions);
+	jsonx_set_int(policy->summary, "max_input_tokens", input_tokens(&policy->config->review));
+	jsonx_set_int(policy->summary, "history_bytes", policy->history_bytes);
 	json_object_set_new(policy->summary, "rules", mask_json(rules));
 	json_decref(rules);
-	doc_set_text(policy->summary, "settings", policy->ruleset->hash);
-	doc_dump(&text, policy->summary);
+	jsonx_set_text(policy->summary, "settings", policy->ruleset->hash);
+	jsonx_dump(&text, policy->summary);
 	hash_bytes(text.data, text.len, hex);
 	snprintf(policy->hash, sizeof(policy->hash), "sha256:%s", hex);
 	buf_release(&text);

@@ -164,7 +164,7 @@ static const char *bearer(const struct api_call *call)
 
 	if (header && strncasecmp(header, "Bearer ", len) == 0)
 		return header + len + strspn(header + len, " ");
-	return call->route->token_in_url ? doc_get_text(call->query, "access_token") : NULL;
+	return call->route->token_in_url ? jsonx_get_text(call->query, "access_token") : NULL;
 }
 
 static bool is_secret(const char *text, const char *secret)

@@ -81,8 +81,8 @@ int endpoint_check_reply(const struct transport_reply *reply, struct error *err)
 		return 0;
 	if (reply->status == 0)
 		return error_set(err, "the endpoint cannot be reached: %s", reply->failure);
-	problem = doc_parse(buf_text(reply->body), reply->body->len, err);
-	detail = doc_get_text(problem, "detail");
+	problem = jsonx_parse(buf_text(reply->body), reply->body->len, err);
+	detail = jsonx_get_text(problem, "detail");
 	error_fill(err, 0, "the endpoint answered %d%s%s", reply->status, detail ? ": " : "",
 		   detail ? detail : "");
 	json_decref(problem);

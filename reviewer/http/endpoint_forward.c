@@ -77,7 +77,7 @@ static int read_verdict(struct verdict *verdict, const char *id,
 
 	if (endpoint_check_reply(reply, err) < 0)
 		return -1;
-	json = doc_parse(buf_text(reply->body), reply->body->len, err);
+	json = jsonx_parse(buf_text(reply->body), reply->body->len, err);
 	rc = json ? verdict_from_json(verdict, json, err) : -1;
 	json_decref(json);
 	/* An endpoint that cannot check the token has not read the record. */
@@ -122,10 +122,10 @@ static void restrict_record(const struct policy *policy, struct record *record,
 		return;
 	}
 	restriction = json_object();
-	doc_set_text(restriction, "decision",
-		     judgement.decision == DECISION_DENY ? "forbidden" : "prompt");
-	doc_set_text(restriction, "reason", judgement.reason);
-	doc_set_text(restriction, "rule", judgement.rule);
+	jsonx_set_text(restriction, "decision",
+		       judgement.decision == DECISION_DENY ? "forbidden" : "prompt");
+	jsonx_set_text(restriction, "reason", judgement.reason);
+	jsonx_set_text(restriction, "rule", judgement.rule);
 	json_object_set_new(record->json, "restriction", restriction);
 }
 
@@ -147,8 +147,8 @@ void endpoint_forward_review(struct api_call *call)
 	else
 		verdict_make_id(id);
 	restrict_record(call->server->local_policy, &record, &forward->verdict);
-	doc_set_text(record.json, "id", id);
-	doc_dump(&body, record.json);
+	jsonx_set_text(record.json, "id", id);
+	jsonx_dump(&body, record.json);
 	record_release(&record);
 	send_on(forward, &(struct endpoint_request){ .path = "/v1/reviews", .body = &body },
 		on_verdict);

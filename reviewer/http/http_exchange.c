@@ -46,7 +46,7 @@ static enum MHD_Result read_pair(void *arg, enum MHD_ValueKind kind, const char 
 	else if (json_object_get(reader->query, name))
 		reader->rc = error_set(reader->err, "%.80s is given twice", name);
 	else
-		doc_set_text(reader->query, name, value);
+		jsonx_set_text(reader->query, name, value);
 	free(name);
 	free(value);
 	return reader->rc == 0 ? MHD_YES : MHD_NO;
@@ -133,7 +133,7 @@ static void reply_document(struct http_exchange *exchange, unsigned status,
 {
 	struct buf text = BUF_INIT;
 
-	doc_dump(&text, json);
+	jsonx_dump(&text, json);
 	buf_add_char(&text, '\n');
 	http_exchange_reply(exchange, status, content_type, text.data, text.len);
 	buf_release(&text);
@@ -156,7 +156,7 @@ void http_exchange_refuse(struct http_exchange *exchange, unsigned status, const
 	reply_document(exchange, status, "application/problem+json",
 		       json_pack("{ss ss si so}", "type", "about:blank", "title",
 				 MHD_get_reason_phrase_for(status), "status", status, "detail",
-				 doc_text(detail)));
+				 jsonx_text(detail)));
 }
 
 void http_exchange_retry_later(struct http_exchange *exchange, unsigned status, int64_t seconds,

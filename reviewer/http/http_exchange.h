@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 enum { HTTP_PEER_SIZE = 64 };
 

@@ -58,7 +58,7 @@ static void refuse_if_ambiguous(json_t *inbox, const char *id, struct audit_answ
 
 	json_object_foreach (inbox, name, rows) {
 		for (size_t i = 0; i < json_array_size(rows); i++) {
-			const char *other = doc_get_text(json_array_get(rows, i), "id");
+			const char *other = jsonx_get_text(json_array_get(rows, i), "id");
 
 			if (text_starts(other, id) && !text_is(other, id)) {
 				answer->result = AUDIT_BAD_QUERY;
@@ -85,7 +85,7 @@ static int fill(json_t *inbox, struct store *store, const struct audit_query *qu
 		return 0;
 	if (audit_story(store, query, answer, &story, err) < 0)
 		return -1;
-	if (text_is(doc_get_text(story, "id"), id))
+	if (text_is(jsonx_get_text(story, "id"), id))
 		refuse_if_ambiguous(inbox, id, answer);
 	json_object_clear(inbox);
 	json_object_set_new(inbox, "review", shown(story));

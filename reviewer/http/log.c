@@ -15,7 +15,7 @@ static void add_field(json_t *line, const char *name, const char *value)
 
 	mask_text(&masked, value, strlen(value));
 	buf_set_len(&masked, text_cut(buf_text(&masked), masked.len, VALUE_MAX_BYTES));
-	doc_set_text(line, name, buf_text(&masked));
+	jsonx_set_text(line, name, buf_text(&masked));
 	buf_release(&masked);
 }
 
@@ -27,9 +27,9 @@ void log_event(const char *level, const char *event, ...)
 	va_list fields;
 
 	clock_format(clock_wall_ms(), time);
-	doc_set_text(line, "time", time);
-	doc_set_text(line, "level", level);
-	doc_set_text(line, "event", event);
+	jsonx_set_text(line, "time", time);
+	jsonx_set_text(line, "level", level);
+	jsonx_set_text(line, "event", event);
 	va_start(fields, event);
 	for (const char *name; (name = va_arg(fields, const char *));) {
 		const char *value = va_arg(fields, const char *);
@@ -39,6 +39,6 @@ void log_event(const char *level, const char *event, ...)
 	}
 	va_end(fields);
 	if (poll(&out, 1, 0) == 1)
-		doc_print(stderr, line);
+		jsonx_print(stderr, line);
 	json_decref(line);
 }

@@ -12,9 +12,9 @@ static void carry(json_t *to, const char *key, const json_t *request, const char
 
 static void read_file(json_t *action, const json_t *request)
 {
-	const char *access = doc_get_text(request, "access");
+	const char *access = jsonx_get_text(request, "access");
 
-	doc_set_text(action, "op", access && strcasecmp(access, "read") == 0 ? "read" : "write");
+	jsonx_set_text(action, "op", access && strcasecmp(access, "read") == 0 ? "read" : "write");
 	carry(action, "path", request, "path");
 }
 
@@ -42,7 +42,7 @@ static void read_http(json_t *action, const json_t *request)
 	carry(arguments, "method", request, "method");
 	carry(arguments, "upstream", request, "upstream");
 	carry(arguments, "path", request, "path");
-	doc_set_text(action, "name", "http_request");
+	jsonx_set_text(action, "name", "http_request");
 	json_object_set_new(action, "arguments", arguments);
 }
 
@@ -63,18 +63,18 @@ static int read_request(struct record *record, const json_t *request, struct err
 	size_t i = 0;
 	int rc;
 
-	while (!text_is(doc_get_text(request, "capability_type"), types[i].type))
+	while (!text_is(jsonx_get_text(request, "capability_type"), types[i].type))
 		if (++i == COUNT_OF(types))
 			return error_set(err,
 					 "request.capability_type must be capability, network, "
 					 "command or endpoint");
 	action = json_object();
-	doc_set_text(action, "kind", action_kind_name(types[i].kind));
+	jsonx_set_text(action, "kind", action_kind_name(types[i].kind));
 	types[i].read(action, request);
 	json = json_pack("{so ss}", "action", action, "agent", "nono");
 	carry(json, "justification", request, "reason");
 	/* nono's proxy gives every session this one name, whose window would trip for good. */
-	if (!text_is(doc_get_text(request, "session_id"), "proxy"))
+	if (!text_is(jsonx_get_text(request, "session_id"), "proxy"))
 		carry(json, "thread", request, "session_id");
 	rc = record_init(record, json, err);
 	json_decref(json);
@@ -85,9 +85,9 @@ static void reply_decision(struct api_call *call, const struct verdict *verdict)
 {
 	json_t *reply = json_object();
 
-	doc_set_text(reply, "decision", verdict_allows(verdict) ? "granted" : "denied");
-	doc_set_text(reply, "reason", verdict->reason);
-	doc_set_text(reply, "id", verdict->id);
+	jsonx_set_text(reply, "decision", verdict_allows(verdict) ? "granted" : "denied");
+	jsonx_set_text(reply, "reason", verdict->reason);
+	jsonx_set_text(reply, "id", verdict->id);
 	http_exchange_reply_json(call->exchange, 200, reply);
 }
 
@@ -96,7 +96,7 @@ void nono_review(struct api_call *call)
 	struct record record;
 	struct error err;
 
-	call->kept = doc_parse(buf_text(&call->exchange->body), call->exchange->body.len, &err);
+	call->kept = jsonx_parse(buf_text(&call->exchange->body), call->exchange->body.len, &err);
 	call->reply = reply_decision;
 	if (call->kept && read_request(&record, json_object_get(call->kept, "request"), &err) == 0)
 		review_routes_start(call, &record, false);

@@ -33,7 +33,7 @@ static int prune_batch(void *arg, struct store *store, struct error *err)
 
 	if (audit_prune(store, &retention->query, &answer, err) == 0)
 		result = audit_answer_parse(&answer, err);
-	retention->more = doc_get_flag(result, "more");
+	retention->more = jsonx_get_flag(result, "more");
 	buf_release(&answer.body);
 	json_decref(result);
 	return result ? 0 : -1;

@@ -96,7 +96,7 @@ void review_routes_submit(struct api_call *call)
 
 int review_routes_read_wait(struct api_call *call, int64_t *wait_ms)
 {
-	const char *text = doc_get_text(call->query, "wait");
+	const char *text = jsonx_get_text(call->query, "wait");
 	int64_t seconds = 0;
 	struct error err;
 
@@ -121,7 +121,7 @@ void review_routes_get(struct api_call *call)
 
 static int read_body(struct api_call *call, const struct field *fields, struct error *err)
 {
-	call->kept = doc_parse(buf_text(&call->exchange->body), call->exchange->body.len, err);
+	call->kept = jsonx_parse(buf_text(&call->exchange->body), call->exchange->body.len, err);
 	if (json_is_array(call->kept))
 		return error_set(err, "the body must be a JSON object");
 	return call->kept ? field_check_all(call->kept, "", fields, err) : -1;

@@ -1,7 +1,7 @@
 /* The reviewer as a server: its parts, its signals, and its orderly end. Loop thread only. */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 #include "reviewer/engine/engine.h"
 #include "reviewer/http/http_retry.h"
 #include "reviewer/http/listener.h"

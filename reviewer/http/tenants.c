@@ -37,7 +37,7 @@ static struct tenant_policy *load(struct tenants *tenants, const struct tenant *
 
 	if (config_load(&config, tenant == &tenants->own ? tenants->source : &plain, err) < 0)
 		return NULL;
-	config->agent_api = agent_api ? doc_parse(agent_api, strlen(agent_api), err) : NULL;
+	config->agent_api = agent_api ? jsonx_parse(agent_api, strlen(agent_api), err) : NULL;
 	policy = tenant_policy_new(tenants->loop, config, tenants->agent, err);
 	if (policy && webhook_check(config, err) == 0 && check_files(tenant, file, err) == 0)
 		return policy;

@@ -74,15 +74,15 @@ static void add_body(struct buf *body, const struct config *config,
 	if (config->server.public_url)
 		buf_printf(&text, " at %s", config->server.public_url);
 
-	doc_set_text(json, "event",
-		     stored->verdict.interrupt ? "window.tripped" : "review.waiting");
-	doc_set_text(json, "text", text.data);
-	doc_set_text(json, "tenant", stored->key.tenant);
-	doc_set_text(json, "subject", stored->key.subject);
-	doc_set_text(json, "thread", stored->record.thread);
-	doc_set_text(json, "summary", buf_text(&summary));
+	jsonx_set_text(json, "event",
+		       stored->verdict.interrupt ? "window.tripped" : "review.waiting");
+	jsonx_set_text(json, "text", text.data);
+	jsonx_set_text(json, "tenant", stored->key.tenant);
+	jsonx_set_text(json, "subject", stored->key.subject);
+	jsonx_set_text(json, "thread", stored->record.thread);
+	jsonx_set_text(json, "summary", buf_text(&summary));
 	json_object_set_new(json, "verdict", verdict_to_json(&stored->verdict));
-	doc_dump(body, json);
+	jsonx_dump(body, json);
 	json_decref(json);
 	buf_release(&summary);
 	buf_release(&text);

@@ -43,19 +43,19 @@ static json_t *parse_unfenced(const char *text)
 	len = strlen(text);
 	while (len > 0 && strchr("` \t\r\n", text[len - 1]))
 		len--;
-	return doc_parse(text, len, &ignored);
+	return jsonx_parse(text, len, &ignored);
 }
 
 void answer_parse(struct answer *answer, const char *text)
 {
 	json_t *json = parse_unfenced(text ? text : "");
-	const char *reason = doc_get_text(json, "reason");
-	int outcome = text_index(doc_get_text(json, "outcome"), verdict_outcome_names,
+	const char *reason = jsonx_get_text(json, "reason");
+	int outcome = text_index(jsonx_get_text(json, "outcome"), verdict_outcome_names,
 				 COUNT_OF(verdict_outcome_names));
-	int risk = text_index(doc_get_text(json, "risk"), verdict_risk_names,
+	int risk = text_index(jsonx_get_text(json, "risk"), verdict_risk_names,
 			      COUNT_OF(verdict_risk_names));
 	int authorization =
-		text_index(doc_get_text(json, "authorization"), verdict_authorization_names,
+		text_index(jsonx_get_text(json, "authorization"), verdict_authorization_names,
 			   COUNT_OF(verdict_authorization_names));
 
 	if (outcome < 0 || risk < 0 || authorization < 0 || !reason) {
@@ -102,5 +102,5 @@ json_t *answer_schema(void)
 	const char *text = embedded_reviewer_model_answer_schema_json;
 	struct error ignored;
 
-	return mem_checked(doc_parse(text, strlen(text), &ignored));
+	return mem_checked(jsonx_parse(text, strlen(text), &ignored));
 }

@@ -72,7 +72,7 @@ static void call_claude(struct invocation *invocation, const struct model_choice
 				    "--system-prompt-file", "../instructions", "--model",
 				    (char *)choice->model, NULL });
 	if (settings) {
-		doc_dump(&invocation->settings, settings);
+		jsonx_dump(&invocation->settings, settings);
 		strlist_add(&invocation->argv, "--settings=../settings.json");
 	}
 	add_prompt(invocation, is_file_mention);
@@ -85,12 +85,12 @@ static void call_codex(struct invocation *invocation, const struct model_choice 
 	json_t *catalogue = json_pack(
 		"{s:[{s:s, s:s, s:o, s:s, s:s, s:b, s:b, s:i, s:[], s:[], s:{s:s, s:i}}]}",
 		"models", "slug", model, "display_name", model, "base_instructions",
-		doc_text(buf_text(&invocation->instructions)), "shell_type", "disabled",
+		jsonx_text(buf_text(&invocation->instructions)), "shell_type", "disabled",
 		"visibility", "list", "supported_in_api", true, "support_verbosity", false,
 		"priority", 1, "supported_reasoning_levels", "experimental_supported_tools",
 		"truncation_policy", "mode", "bytes", "limit", 10000);
 
-	doc_dump(&invocation->settings, catalogue);
+	jsonx_dump(&invocation->settings, catalogue);
 	json_decref(catalogue);
 	strlist_add_all(&invocation->argv,
 			(char *[]){ "exec", "--skip-git-repo-check", "--ephemeral",
@@ -103,7 +103,7 @@ static void call_codex(struct invocation *invocation, const struct model_choice 
 	for (size_t i = 0; i < COUNT_OF(codex_features); i++)
 		strlist_take(&invocation->argv,
 			     mem_printf("--config=features.%s=false", codex_features[i]));
-	doc_add_texts(&invocation->argv, json_object_get(choice->agent_api, "codex_args"));
+	jsonx_add_texts(&invocation->argv, json_object_get(choice->agent_api, "codex_args"));
 	add_prompt(invocation, is_skill_mention);
 }
 

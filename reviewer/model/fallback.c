@@ -165,10 +165,10 @@ static void end_call(struct fallback_query *query, struct model_call *call, cons
 	entry = json_object();
 	choice = &call->model->choice;
 	call_log->model = choice->model ? choice->model : choice->provider.name;
-	doc_set_text(entry, "model", call_log->model);
-	doc_set_text(entry, "provider", choice->provider.name);
-	doc_set_int(entry, "ms", clock_steady_ms() - call->started_ms);
-	doc_set_text(entry, "error", failure);
+	jsonx_set_text(entry, "model", call_log->model);
+	jsonx_set_text(entry, "provider", choice->provider.name);
+	jsonx_set_int(entry, "ms", clock_steady_ms() - call->started_ms);
+	jsonx_set_text(entry, "error", failure);
 	if (!call_log->tries)
 		call_log->tries = json_array();
 	json_array_append_new(call_log->tries, entry);

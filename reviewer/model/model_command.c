@@ -37,17 +37,18 @@ static void read_answer(int status, struct buf *output, struct buf *complaint,
 			struct answer *answer)
 {
 	struct error ignored;
-	json_t *json = doc_parse(buf_text(output), output->len, &ignored);
+	json_t *json = jsonx_parse(buf_text(output), output->len, &ignored);
 	/* With its "verbose" setting, the result is the last of all its messages. */
 	json_t *last = json_is_array(json) ? json_array_get(json, json_array_size(json) - 1) : json;
-	const char *result =
-		text_is(doc_get_text(last, "type"), "result") ? doc_get_text(last, "result") : NULL;
+	const char *result = text_is(jsonx_get_text(last, "type"), "result")
+				     ? jsonx_get_text(last, "result")
+				     : NULL;
 
-	if (status != 0 || doc_get_flag(last, "is_error")) /* the clients have already retried */
+	if (status != 0 || jsonx_get_flag(last, "is_error")) /* the clients have already retried */
 		answer_fail(answer, ANSWER_BROKEN, "the command failed: %s",
 			    result ? result : last_line(complaint->len ? complaint : output));
 	else if (result)
-		answer_read(answer, doc_get_text(last, "stop_reason"), result);
+		answer_read(answer, jsonx_get_text(last, "stop_reason"), result);
 	else
 		answer_parse(answer, strlen(buf_text(output)) == output->len ? output->data : NULL);
 	json_decref(json);

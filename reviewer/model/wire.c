@@ -90,20 +90,20 @@ void wire_write(const struct model_choice *choice, const struct question *questi
 	if (format->fixed_header)
 		strlist_add(headers, format->fixed_header);
 	add_user_headers(choice, headers);
-	doc_dump(body, request);
+	jsonx_dump(body, request);
 	json_decref(request);
 }
 
 static enum answer_state classify(const struct transport_reply *reply, const json_t *error)
 {
-	const char *detail = doc_get_text(json_object_get(error, "details"), "error_code");
+	const char *detail = jsonx_get_text(json_object_get(error, "details"), "error_code");
 	int status = reply->status;
 
 	for (size_t i = 0; i < COUNT_OF(known_errors); i++) {
 		const char *name = known_errors[i].name;
 
-		if (text_is(name, doc_get_text(error, "type")) ||
-		    text_is(name, doc_get_text(error, "code")) || text_is(name, detail))
+		if (text_is(name, jsonx_get_text(error, "type")) ||
+		    text_is(name, jsonx_get_text(error, "code")) || text_is(name, detail))
 			return known_errors[i].state;
 	}
 	if (reply->should_retry)
@@ -151,7 +151,7 @@ static void read_error(const struct model_choice *choice, const struct transport
 		       const json_t *error, struct answer *answer)
 {
 	const char *message =
-		json_is_string(error) ? json_string_value(error) : doc_get_text(error, "message");
+		json_is_string(error) ? json_string_value(error) : jsonx_get_text(error, "message");
 	struct buf safe = BUF_INIT;
 
 	buf_add_text(&safe, message ? message : "");
@@ -210,7 +210,7 @@ void wire_read(const struct model_choice *choice, const struct question *questio
 			    reply->failure);
 		return;
 	}
-	json = doc_parse(buf_text(reply->body), reply->body->len, &ignored);
+	json = jsonx_parse(buf_text(reply->body), reply->body->len, &ignored);
 	error = json_object_get(json, "error");
 	if (reply->status != 200 || (error && !json_is_null(error)))
 		read_error(choice, reply, error ? error : json, answer);

@@ -14,8 +14,8 @@ static json_t *write_chat(const struct model_choice *choice, const struct questi
 	/* Hosted reasoning models reject the older name; Ollama, on plain HTTP, knows no other. */
 	bool hosted = text_starts(choice->provider.base_url, "https:");
 
-	doc_set_int(request, hosted ? "max_completion_tokens" : "max_tokens",
-		    question->max_output_tokens);
+	jsonx_set_int(request, hosted ? "max_completion_tokens" : "max_tokens",
+		      question->max_output_tokens);
 	return request;
 }
 
@@ -27,13 +27,13 @@ static struct wire_reply read_chat(const json_t *reply)
 	bool refused = json_string_length(json_object_get(message, "refusal"));
 
 	return (struct wire_reply){
-		.text = doc_get_text(message, "content"),
-		.stop_reason = refused ? "refusal" : doc_get_text(first, "finish_reason"),
-		.usage = { doc_get_int(usage, "prompt_tokens"),
-			   doc_get_int(json_object_get(usage, "prompt_tokens_details"),
-				       "cached_tokens"),
-			   doc_get_int(usage, "completion_tokens") },
-		.from_ollama = text_is(doc_get_text(reply, "system_fingerprint"), "fp_ollama"),
+		.text = jsonx_get_text(message, "content"),
+		.stop_reason = refused ? "refusal" : jsonx_get_text(first, "finish_reason"),
+		.usage = { jsonx_get_int(usage, "prompt_tokens"),
+			   jsonx_get_int(json_object_get(usage, "prompt_tokens_details"),
+					 "cached_tokens"),
+			   jsonx_get_int(usage, "completion_tokens") },
+		.from_ollama = text_is(jsonx_get_text(reply, "system_fingerprint"), "fp_ollama"),
 	};
 }
 
@@ -47,7 +47,7 @@ static json_t *write_responses(const struct model_choice *choice, const struct q
 			  "type", "json_schema", "name", "verdict", "strict", true, "schema",
 			  answer_schema(), "store", false, "prompt_cache_key", question->cache_key);
 
-	doc_set_int(request, "max_output_tokens", question->max_output_tokens);
+	jsonx_set_int(request, "max_output_tokens", question->max_output_tokens);
 	if (question->effort)
 		json_object_set_new(request, "reasoning",
 				    json_pack("{s:s}", "effort", question->effort));
@@ -60,8 +60,8 @@ static const json_t *final_message(const json_t *output)
 	for (size_t i = json_array_size(output); i-- > 0;) {
 		const json_t *item = json_array_get(output, i);
 
-		if (text_is(doc_get_text(item, "type"), "message") &&
-		    !text_is(doc_get_text(item, "phase"), "commentary"))
+		if (text_is(jsonx_get_text(item, "type"), "message") &&
+		    !text_is(jsonx_get_text(item, "phase"), "commentary"))
 			return item;
 	}
 	return NULL;
@@ -69,18 +69,18 @@ static const json_t *final_message(const json_t *output)
 
 static const char *stop_reason(const json_t *reply, const json_t *message)
 {
-	const char *cause = doc_get_text(json_object_get(reply, "incomplete_details"), "reason");
-	const char *status = doc_get_text(reply, "status");
+	const char *cause = jsonx_get_text(json_object_get(reply, "incomplete_details"), "reason");
+	const char *status = jsonx_get_text(reply, "status");
 	json_t *part;
 	size_t i;
 
 	json_array_foreach (json_object_get(message, "content"), i, part)
-		if (text_is(doc_get_text(part, "type"), "refusal"))
+		if (text_is(jsonx_get_text(part, "type"), "refusal"))
 			return "refusal";
 	if (text_is(cause, "content_filter"))
 		return cause;
 	if (text_is(status, "completed") && json_object_get(message, "status"))
-		status = doc_get_text(message, "status");
+		status = jsonx_get_text(message, "status");
 	return cause && *cause ? "incomplete" : status;
 }
 
@@ -97,14 +97,14 @@ static struct wire_reply read_responses(const json_t *reply)
 	const json_t *message = final_message(json_object_get(reply, "output"));
 
 	return (struct wire_reply){
-		.text = doc_get_text(json_array_get(json_object_get(message, "content"), 0),
-				     "text"),
+		.text = jsonx_get_text(json_array_get(json_object_get(message, "content"), 0),
+				       "text"),
 		.stop_reason = stop_reason(reply, message),
-		.usage = { doc_get_int(usage, "input_tokens"),
-			   doc_get_int(json_object_get(usage, "input_tokens_details"),
-				       "cached_tokens"),
-			   doc_get_int(usage, "output_tokens") },
-		.from_ollama = is_ollama_response(doc_get_text(reply, "id")),
+		.usage = { jsonx_get_int(usage, "input_tokens"),
+			   jsonx_get_int(json_object_get(usage, "input_tokens_details"),
+					 "cached_tokens"),
+			   jsonx_get_int(usage, "output_tokens") },
+		.from_ollama = is_ollama_response(jsonx_get_text(reply, "id")),
 	};
 }
 
@@ -139,21 +139,21 @@ static json_t *write_messages(const struct model_choice *choice, const struct qu
 		"format", "type", "json_schema", "schema", answer_schema(), "effort",
 		question->effort);
 
-	doc_set_int(request, "max_tokens", question->max_output_tokens);
+	jsonx_set_int(request, "max_tokens", question->max_output_tokens);
 	return request;
 }
 
 static const char *last_text(const json_t *content)
 {
 	for (size_t i = json_array_size(content); i-- > 0;)
-		if (text_is(doc_get_text(json_array_get(content, i), "type"), "text"))
-			return doc_get_text(json_array_get(content, i), "text");
+		if (text_is(jsonx_get_text(json_array_get(content, i), "type"), "text"))
+			return jsonx_get_text(json_array_get(content, i), "text");
 	return NULL;
 }
 
 static int64_t tokens(const json_t *usage, const char *key)
 {
-	return doc_get_int(usage, key) & INT32_MAX;
+	return jsonx_get_int(usage, key) & INT32_MAX;
 }
 
 /* Ollama's are "msg_" and 24 hexadecimal digits. */
@@ -171,9 +171,9 @@ static struct wire_reply read_messages(const json_t *reply)
 
 	return (struct wire_reply){
 		.text = last_text(json_object_get(reply, "content")),
-		.stop_reason = doc_get_text(reply, "stop_reason"),
+		.stop_reason = jsonx_get_text(reply, "stop_reason"),
 		.usage = { fresh + cached, cached, tokens(usage, "output_tokens") },
-		.from_ollama = is_ollama_message(doc_get_text(reply, "id")),
+		.from_ollama = is_ollama_message(jsonx_get_text(reply, "id")),
 	};
 }
 

@@ -7,7 +7,7 @@
 
 const char *agent_api_variable(const json_t *env, const char *name)
 {
-	const char *value = doc_get_text(env, name) ? doc_get_text(env, name) : getenv(name);
+	const char *value = jsonx_get_text(env, name) ? jsonx_get_text(env, name) : getenv(name);
 
 	return value && *value ? value : NULL;
 }
@@ -20,7 +20,7 @@ json_t *agent_api_find(const char *name, char *const *argv, const char *cwd)
 
 	preset_init(&preset, name, cwd);
 	preset_merge_settings(&preset, "api_settings", settings);
-	doc_set_text(api, "vendor", doc_get_text(preset.json, "review_vendor"));
+	jsonx_set_text(api, "vendor", jsonx_get_text(preset.json, "review_vendor"));
 	if (adapter && adapter->find_api)
 		adapter->find_api(api, settings, &preset, argv);
 	preset_release(&preset);

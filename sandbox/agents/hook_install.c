@@ -18,7 +18,7 @@ static bool is_ours(const json_t *group)
 {
 	const json_t *handlers = json_object_get(group, "hooks");
 	const json_t *handler = json_array_get(handlers, 0);
-	const char *command = doc_get_text(handler, "command");
+	const char *command = jsonx_get_text(handler, "command");
 	const json_t *first = json_array_get(json_object_get(handler, "args"), 0);
 
 	if (json_array_size(handlers) != 1 || !command)
@@ -67,16 +67,16 @@ static int set_group(json_t *settings, const struct event_type *type,
 	if (entry->as_shell_line) {
 		char *line = hook_install_line(entry->argv->items);
 
-		handler = json_pack("{so}", "command", doc_text(line));
+		handler = json_pack("{so}", "command", jsonx_text(line));
 		free(line);
 	} else {
-		handler = json_pack("{soso}", "command", doc_text(entry->argv->items[0]), "args",
-				    doc_texts(entry->argv->items + 1));
+		handler = json_pack("{soso}", "command", jsonx_text(entry->argv->items[0]), "args",
+				    jsonx_texts(entry->argv->items + 1));
 	}
-	doc_set_text(handler, "type", "command");
-	doc_set_int(handler, "timeout", entry->timeout_s);
+	jsonx_set_text(handler, "type", "command");
+	jsonx_set_int(handler, "timeout", entry->timeout_s);
 	if (event_decides(type->kind) && !strlist_has(entry->argv, "--shadow"))
-		doc_set_text(handler, "onFailure", "block");
+		jsonx_set_text(handler, "onFailure", "block");
 	group = json_pack("{s[o]}", "hooks", handler);
 	if (at >= 0)
 		json_array_set_new(groups, (size_t)at, group);

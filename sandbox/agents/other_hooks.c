@@ -149,13 +149,13 @@ static void scan_handler(struct hook_scan *scan, const json_t *handler)
 	struct script script;
 
 	if (args) {
-		strlist_add(&words, doc_get_text(handler, "command"));
-		doc_add_texts(&words, args);
+		strlist_add(&words, jsonx_get_text(handler, "command"));
+		jsonx_add_texts(&words, args);
 		scan_command(scan, &words);
 		strlist_release(&words);
 		return;
 	}
-	script_init(&script, doc_get_text(handler, "command"), NULL, NULL);
+	script_init(&script, jsonx_get_text(handler, "command"), NULL, NULL);
 	for (const struct part *part = script.parts; part; part = part->next) {
 		for (size_t i = 0; i < part->words.count; i++)
 			strlist_add(&words, part_word(part, i));
@@ -185,7 +185,7 @@ static void scan_plugin(struct hook_scan *scan, const char *path)
 		handler = json_pack("{so*so*}", "command",
 				    read_constant(buf_text(&source), "const NUMBAT_BIN = "), "args",
 				    read_constant(buf_text(&source), "const EXTRA_ARGS = "));
-	if (doc_get_text(handler, "command"))
+	if (jsonx_get_text(handler, "command"))
 		scan_handler(scan, handler);
 	json_decref(handler);
 	buf_release(&source);

@@ -51,7 +51,7 @@ void preset_init(struct preset *preset, const char *name, const char *cwd)
 		(struct preset){ .json = mem_checked(json_loads(preset_find(name)->json, 0, NULL)),
 				 .cwd = cwd,
 				 .handlers = json_array() };
-	preset->folder = expand(preset, doc_get_text(preset->json, "folder"));
+	preset->folder = expand(preset, jsonx_get_text(preset->json, "folder"));
 }
 
 void preset_release(struct preset *preset)
@@ -88,15 +88,15 @@ void preset_add_paths(const struct preset *preset, const char *key, struct strli
 
 static void add_protections(struct plan_protections *all, const struct preset *preset)
 {
-	char *path = expand(preset, doc_get_text(preset->json, "installed"));
+	char *path = expand(preset, jsonx_get_text(preset->json, "installed"));
 	bool installed = path && access(path, F_OK) == 0;
 
 	preset_add_paths(preset, "credentials", &all->credentials);
-	doc_add_texts(&all->control_names, json_object_get(preset->json, "project_files"));
-	doc_add_texts(installed ? &all->control_names : &all->control_names_if_present,
-		      json_object_get(preset->json, "visible_project_files"));
-	doc_add_texts(&all->empty_names, json_object_get(preset->json, "empty_placeholders"));
-	doc_add_texts(&all->fifo_names, json_object_get(preset->json, "fifo_placeholders"));
+	jsonx_add_texts(&all->control_names, json_object_get(preset->json, "project_files"));
+	jsonx_add_texts(installed ? &all->control_names : &all->control_names_if_present,
+			json_object_get(preset->json, "visible_project_files"));
+	jsonx_add_texts(&all->empty_names, json_object_get(preset->json, "empty_placeholders"));
+	jsonx_add_texts(&all->fifo_names, json_object_get(preset->json, "fifo_placeholders"));
 	free(path);
 }
 
@@ -168,7 +168,7 @@ void preset_merge_settings(const struct preset *preset, const char *key, json_t 
 
 int preset_check_managed(const struct preset *preset, struct error *err)
 {
-	const char *feature = doc_get_text(preset->json, "hook_feature"), *key;
+	const char *feature = jsonx_get_text(preset->json, "hook_feature"), *key;
 	struct strlist files = STRLIST_INIT;
 	int rc = 0;
 
@@ -231,9 +231,9 @@ static void scan(struct preset *preset, struct agent *agent, json_t *value, cons
 			add_url(agent, text, !text_is(key, "url"));
 		if (lists(preset, "env_keys", key) || lists(preset, "env_keys", parent))
 			add_once(&agent->preset.env, text);
-		add_named_variables(agent, text, doc_get_text(preset->json, "variable_mark"));
+		add_named_variables(agent, text, jsonx_get_text(preset->json, "variable_mark"));
 	}
-	if (doc_get_text(value, "command"))
+	if (jsonx_get_text(value, "command"))
 		json_array_append(preset->handlers, value);
 	json_object_foreach (value, name, member)
 		if (!is_elsewhere(preset, key, name))
@@ -279,8 +279,8 @@ void preset_apply(struct preset *preset, struct agent *agent)
 	preset_add_paths(preset, "layered", &agent->folders);
 	preset_add_paths(preset, "needs", &agent->folders);
 	preset_add_paths(preset, "controls", &agent->preset.controls);
-	doc_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));
-	doc_add_texts(&agent->hosts, json_object_get(preset->json, "hosts"));
+	jsonx_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));
+	jsonx_add_texts(&agent->hosts, json_object_get(preset->json, "hosts"));
 	json_array_foreach (json_object_get(preset->json, "model_urls"), i, name)
 		add_url(agent, getenv(json_string_value(name)), true);
 	apply_files(preset, agent);

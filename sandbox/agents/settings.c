@@ -44,8 +44,8 @@ static void blank_extras(char *at)
 
 json_t *settings_parse_strict(const char *text, struct error *err)
 {
-	json_t *json =
-		text[strspn(text, " \t\r\n")] ? doc_parse(text, strlen(text), err) : json_object();
+	json_t *json = text[strspn(text, " \t\r\n")] ? jsonx_parse(text, strlen(text), err)
+						     : json_object();
 
 	if (!json || json_is_object(json))
 		return json;

@@ -1,7 +1,7 @@
 /* An agent's own settings: how they are read, as plain JSON, and how their files are edited. */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 /* Each gives an object, or NULL. All but the first take comments and trailing commas. */
 MUST_CHECK json_t *settings_parse_strict(const char *text, struct error *err);

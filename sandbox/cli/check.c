@@ -49,8 +49,8 @@ static int make_record(struct record *record, const struct check_request *reques
 		return error_errno(err, "cannot find the working folder");
 	cwd = path_resolve(here, request->folder ? request->folder : ".");
 	json = json_pack("{s:{s:s,s:o,s:o}}", "action", "kind", "command", "command",
-			 request->shell ? doc_text(request->shell) : doc_texts(request->argv),
-			 "cwd", doc_text(cwd));
+			 request->shell ? jsonx_text(request->shell) : jsonx_texts(request->argv),
+			 "cwd", jsonx_text(cwd));
 	rc = record_init(record, json, err);
 	json_decref(json);
 	free(cwd);
@@ -131,7 +131,7 @@ static int check(const struct policy *policy, const struct check_request *reques
 		json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 		putchar('\n');
 	} else if (request->json) {
-		doc_print(stdout, report);
+		jsonx_print(stdout, report);
 	} else {
 		explain(&judge);
 	}

@@ -40,8 +40,8 @@ static void note(json_t *checks, const char *name, enum finding finding, const c
 {
 	json_t *check = json_pack("{ssss}", "name", name, "status", finding_names[finding]);
 
-	doc_set_text(check, "detail", detail);
-	doc_set_text(check, "fix", finding < FINDING_SKIPPED ? fix : NULL);
+	jsonx_set_text(check, "detail", detail);
+	jsonx_set_text(check, "fix", finding < FINDING_SKIPPED ? fix : NULL);
 	json_array_append_new(checks, check);
 }
 
@@ -117,7 +117,7 @@ static void compare_results(json_t *checks, const json_t *inside, const json_t *
 					       : FINDING_FAILED;
 		char *detail;
 
-		if (finding == FINDING_OK && !test->allowed && !doc_get_flag(outside, test->name))
+		if (finding == FINDING_OK && !test->allowed && !jsonx_get_flag(outside, test->name))
 			finding = FINDING_SKIPPED;
 		detail = mem_printf("%s%s%s", finding == FINDING_FAILED ? "it is not so that " : "",
 				    test->promise,
@@ -192,8 +192,8 @@ static void check_model(json_t *checks, const struct config *config,
 	config_source_add_args(source, &argv);
 	probe = doctor_capture(argv.items, environ, NULL,
 			       config->review.timeout_ms + PROBE_START_MS, &messages);
-	model = doc_get_text(probe, "model");
-	detail = doc_get_text(probe, "detail");
+	model = jsonx_get_text(probe, "model");
+	detail = jsonx_get_text(probe, "detail");
 	if (probe) {
 		buf_set_len(&messages, 0);
 		buf_printf(&messages, "%s%s%s", model ? model : "", model && *model ? ": " : "",
@@ -203,7 +203,7 @@ static void check_model(json_t *checks, const struct config *config,
 					  config->endpoint
 				  ? FINDING_FAILED
 				  : FINDING_WARNING;
-		if (doc_get_flag(probe, "ok"))
+		if (jsonx_get_flag(probe, "ok"))
 			finding = FINDING_OK;
 		note(checks, "model", finding, buf_text(&messages),
 		     config->endpoint ? FIX_ENDPOINT : FIX_MODEL);
@@ -258,11 +258,11 @@ static void print_check(const json_t *check)
 {
 	struct buf line = BUF_INIT;
 
-	buf_printf(&line, "%-8s %-14s ", doc_get_text(check, "status"),
-		   doc_get_text(check, "name"));
-	text_escape(&line, doc_get_text(check, "detail"));
-	if (doc_get_text(check, "fix"))
-		buf_printf(&line, "\n%8s fix: %s", "", doc_get_text(check, "fix"));
+	buf_printf(&line, "%-8s %-14s ", jsonx_get_text(check, "status"),
+		   jsonx_get_text(check, "name"));
+	text_escape(&line, jsonx_get_text(check, "detail"));
+	if (jsonx_get_text(check, "fix"))
+		buf_printf(&line, "\n%8s fix: %s", "", jsonx_get_text(check, "fix"));
 	puts(line.data);
 	buf_release(&line);
 }
@@ -275,13 +275,13 @@ static int report(json_t *checks, bool as_json)
 	size_t i;
 
 	json_array_foreach (checks, i, check) {
-		ok = ok && !text_is(doc_get_text(check, "status"), finding_names[FINDING_FAILED]);
+		ok = ok && !text_is(jsonx_get_text(check, "status"), finding_names[FINDING_FAILED]);
 		if (!as_json)
 			print_check(check);
 	}
 	whole = json_pack("{sbso}", "ok", ok, "checks", checks);
 	if (as_json)
-		doc_print(stdout, whole);
+		jsonx_print(stdout, whole);
 	json_decref(whole);
 	return !ok;
 }

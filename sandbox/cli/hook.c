@@ -126,7 +126,7 @@ static json_t *make_record(struct hook *hook, bool confined)
 			 confined ? PLACE_CONFINED : PLACE_UNCONFINED, hook->plan, hook->config);
 	record = record_build(common, &request, &inspection);
 	inspection_release(&inspection);
-	doc_set_text(record, "turn", hook->turn);
+	jsonx_set_text(record, "turn", hook->turn);
 	if (hook->shadow)
 		json_object_set_new(record, "shadow", json_true());
 	json_decref(common);
@@ -218,7 +218,7 @@ static int enter_event(struct hook *hook, struct error *err)
 	}
 	/* A later cwd follows the agent's own `cd`. */
 	if (!conversation_recall(conversation, "session", "workspace") ||
-	    text_is(doc_get_text(event->json, "source"), "resume"))
+	    text_is(jsonx_get_text(event->json, "source"), "resume"))
 		conversation_note(conversation, "session", "workspace", event->cwd);
 	turn = conversation_recall(conversation, "session", "turn");
 	hook->turn = reviewer_id(turn ? turn : event->turn && event->turn[0] ? event->turn : "1");
@@ -282,7 +282,7 @@ static int read_event(struct hook *hook, struct error *err)
 	struct buf text = BUF_INIT;
 
 	if (buf_read_fd(&text, STDIN_FILENO, "stdin", EVENT_MAX_BYTES, err) == 0)
-		hook->input = doc_parse(buf_text(&text), text.len, err);
+		hook->input = jsonx_parse(buf_text(&text), text.len, err);
 	buf_release(&text);
 	if (!hook->input)
 		return error_wrap(err, "cannot read the hook's input");
@@ -335,7 +335,7 @@ static int respond(struct hook *hook, int argc, char **argv)
 		output = reply_to_json(&hook->reply, &hook->event, hook->format);
 	}
 	if (json_object_size(output) && !hook->shadow)
-		doc_print(stdout, output);
+		jsonx_print(stdout, output);
 	json_decref(output);
 	return fflush(stdout) == 0 ? 0 : EXIT_BLOCK;
 }

@@ -90,14 +90,14 @@ int hook_session_save(struct hook_session *session, struct error *err)
 
 	json_array_foreach (session->conversation.entries, i, entry) {
 		hash_random(id, sizeof(id));
-		if (!doc_get_text(entry, "id"))
-			doc_set_text(entry, "id", id);
+		if (!jsonx_get_text(entry, "id"))
+			jsonx_set_text(entry, "id", id);
 		/* First, so that a line cut short by a crash cannot swallow the next. */
 		buf_add_char(&lines, '\n');
-		doc_dump(&lines, entry);
+		jsonx_dump(&lines, entry);
 	}
 	json_array_clear(session->conversation.entries);
-	doc_dump(&state, session->conversation.state);
+	jsonx_dump(&state, session->conversation.state);
 	rc = buf_write_fd(&lines, session->entries_fd, "the conversation's entries", err);
 	if (rc == 0 && pwrite(session->state_fd, state.data, state.len, 0) != (ssize_t)state.len)
 		rc = error_errno(err, "cannot write the conversation's state");

@@ -1,5 +1,5 @@
 #include "embedded/sandbox.h"
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 #include "policy/base/program.h"
 #include "policy/base/strlist.h"
 #include "policy/base/text.h"
@@ -97,7 +97,7 @@ int main(int argc, char **argv)
 	bool help = argc > 2 && text_is(argv[1], "help");
 	struct error err;
 
-	doc_init();
+	jsonx_init();
 	if (argc < 2) {
 		fputs(embedded_sandbox_cli_help_approvd_txt, stderr);
 		return EXIT_ERROR;

@@ -54,7 +54,7 @@ static int review(const struct config *config, const struct config_source *sourc
 		goto out;
 	reviewer_client_review(client, record.json, false, -1, verdict);
 	json = verdict_to_json(verdict);
-	doc_print(stdout, json);
+	jsonx_print(stdout, json);
 	json_decref(json);
 	rc = fflush(stdout) == 0 ? 0 : error_errno(err, "cannot write the verdict");
 out:

@@ -32,7 +32,7 @@ json_t *inspection_to_evidence(const struct inspection *inspection, json_t *extr
 	set_fact(evidence, "irregular",
 		 inspection->regular && inspection->independent
 			 ? NULL
-			 : doc_text(why ? why : "it could not be inspected"));
+			 : jsonx_text(why ? why : "it could not be inspected"));
 	set_fact(evidence, "trusted_executable",
 		 inspection->trusted_executable ? json_true() : NULL);
 	set_fact(evidence, "protected", inspection->unprotected ? NULL : json_true());
@@ -47,7 +47,7 @@ int inspection_compare(const struct inspection *before, const struct inspection 
 
 	for (size_t i = 0; i < json_array_size(olds) || i < json_array_size(news); i++) {
 		const json_t *old = json_array_get(olds, i), *new = json_array_get(news, i);
-		const char *path = doc_get_text(new ? new : old, "path");
+		const char *path = jsonx_get_text(new ? new : old, "path");
 
 		if (!json_equal(old, new))
 			return error_set(err, "%s changed after it was reviewed",

@@ -28,7 +28,7 @@ static json_t *describe_entries(const struct plan *plan)
 		const struct plan_entry *entry = &plan->entries[i];
 
 		json_array_append_new(
-			list, json_pack("{so ss ss sb}", "path", doc_text(entry->path), "access",
+			list, json_pack("{so ss ss sb}", "path", jsonx_text(entry->path), "access",
 					access_names[entry->access], "origin",
 					origin_names[entry->origin], "exists", entry->type != 0));
 	}
@@ -40,9 +40,9 @@ static json_t *describe_globs(const struct plan *plan)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < plan->glob_count; i++)
-		json_array_append_new(list,
-				      json_pack("{so so}", "folder", doc_text(plan->globs[i].path),
-						"pattern", doc_text(plan->globs[i].glob)));
+		json_array_append_new(list, json_pack("{so so}", "folder",
+						      jsonx_text(plan->globs[i].path), "pattern",
+						      jsonx_text(plan->globs[i].glob)));
 	return list;
 }
 
@@ -61,7 +61,8 @@ static json_t *describe_withheld(const struct plan *plan)
 
 	for (char **variable = environ; *variable; variable++)
 		if (command_env_withholds(plan, *variable))
-			json_array_append_new(list, doc_bytes(*variable, strcspn(*variable, "=")));
+			json_array_append_new(list,
+					      jsonx_bytes(*variable, strcspn(*variable, "=")));
 	return list;
 }
 
@@ -71,18 +72,18 @@ json_t *plan_describe(const struct plan *plan, char *const *argv)
 	const char *network = plan->network == PLAN_NETWORK_HOST ? "allow_all" : "proxy";
 	json_t *root = json_object();
 
-	doc_set_int(root, "dry_run_schema_version", DRY_RUN_SCHEMA_VERSION);
-	doc_set_text(root, "command", has_command ? argv[0] : NULL);
-	json_object_set_new(root, "arguments", doc_texts(has_command ? argv + 1 : NULL));
-	doc_set_text(root, "working_directory", plan->cwd);
-	json_object_set_new(root, "workspace", doc_texts(plan->workspace.items));
+	jsonx_set_int(root, "dry_run_schema_version", DRY_RUN_SCHEMA_VERSION);
+	jsonx_set_text(root, "command", has_command ? argv[0] : NULL);
+	json_object_set_new(root, "arguments", jsonx_texts(has_command ? argv + 1 : NULL));
+	jsonx_set_text(root, "working_directory", plan->cwd);
+	json_object_set_new(root, "workspace", jsonx_texts(plan->workspace.items));
 	json_object_set_new(
 		root, "agent",
 		json_pack("{ss sb}", "name", plan->agent, "detected", plan->agent_detected));
 	json_object_set_new(root, "file_grants", describe_entries(plan));
 	json_object_set_new(root, "deny_patterns", describe_globs(plan));
-	doc_set_text(root, "network", plan->blocks_hosts ? "block_all" : network);
-	json_object_set_new(root, "unix_socket_grants", doc_texts(plan->unix_sockets.items));
+	jsonx_set_text(root, "network", plan->blocks_hosts ? "block_all" : network);
+	json_object_set_new(root, "unix_socket_grants", jsonx_texts(plan->unix_sockets.items));
 	json_object_set_new(root, "local_host_tcp_grants", describe_ports(&plan->allow_ports));
 	json_object_set_new(root, "published_ports", describe_ports(&plan->publish_ports));
 	json_object_set_new(root, "withheld_variables", describe_withheld(plan));

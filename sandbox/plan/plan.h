@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 #include "policy/base/map.h"
 #include "policy/base/strlist.h"
 

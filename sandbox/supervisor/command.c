@@ -467,8 +467,8 @@ void command_release(struct command *command)
 void command_describe(const struct command *command, json_t *action)
 {
 	json_object_set_new(action, "command",
-			    command->shell ? doc_text(command->shell)
-					   : doc_texts(command->argv.items));
+			    command->shell ? jsonx_text(command->shell)
+					   : jsonx_texts(command->argv.items));
 	if (command->cwd && command->cwd[0] == '/')
-		doc_set_text(action, "cwd", command->cwd);
+		jsonx_set_text(action, "cwd", command->cwd);
 }

@@ -49,7 +49,7 @@ static bool review_input(void *arg, const char *bytes, size_t len)
 	const struct escalation_pty *pty = arg;
 	struct ask_request request = {
 		.action = json_pack("{ss so sO}", "kind", "terminal_input", "input",
-				    doc_bytes(bytes, len), "command", pty->command),
+				    jsonx_bytes(bytes, len), "command", pty->command),
 		.tells_agent = true,
 		.caller = &pty->caller,
 	};
@@ -144,8 +144,8 @@ static int take_action(struct escalation *escalation, struct error *err)
 		rc = -1;
 	if (rc == 0) {
 		escalation->json = json_pack("{ss so so}", "kind", "command", "command",
-					     shell ? doc_text(shell) : doc_texts(words.items),
-					     "cwd", doc_text(cwd));
+					     shell ? jsonx_text(shell) : jsonx_texts(words.items),
+					     "cwd", jsonx_text(cwd));
 		rc = action_parse(&escalation->action, escalation->json, err);
 	}
 	strlist_release(&words);
@@ -168,7 +168,7 @@ static int parse(struct escalation *escalation, struct error *err)
 		strlist_add_all(&escalation->argv,
 				(char *[]){ SHELL, "-c", (char *)action->shell, NULL });
 	else
-		doc_add_texts(&escalation->argv, action->argv);
+		jsonx_add_texts(&escalation->argv, action->argv);
 	return commands_find(escalation->service->commands, request->peer, &escalation->caller,
 			     err);
 }
@@ -229,9 +229,9 @@ static void review(struct escalation *escalation, const struct error *failure,
 		.caller = &escalation->request->connection,
 	};
 
-	doc_set_text(request.evidence, "program", escalation->program);
-	doc_set_text(request.evidence, "stdin",
-		     describe_input(escalation->request->message.fds[0]));
+	jsonx_set_text(request.evidence, "program", escalation->program);
+	jsonx_set_text(request.evidence, "stdin",
+		       describe_input(escalation->request->message.fds[0]));
 	if (failure)
 		ask_fail(escalation->service->ask, &request, failure, verdict);
 	else

@@ -82,7 +82,7 @@ static int add_entries(struct hook_exchange *exchange, struct error *err)
 static bool crosses_boundary(const struct plan *plan, const json_t *grants)
 {
 	for (size_t i = 0; i < json_array_size(grants); i++) {
-		const char *path = doc_get_text(json_array_get(grants, i), "path");
+		const char *path = jsonx_get_text(json_array_get(grants, i), "path");
 		char *plain = path && path[0] == '/' ? path_resolve(NULL, path) : NULL;
 		bool crosses = !plain || plan_access(plan, plain) != PLAN_WRITE;
 

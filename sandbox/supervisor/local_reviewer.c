@@ -42,9 +42,9 @@ static void make_environment(struct strlist *settings, const json_t *agent_api,
 			hash_add_field(key, settings->items[i]);
 	if (!agent_api)
 		return;
-	doc_add_texts(settings, json_object_get(agent_api, "client_env"));
+	jsonx_add_texts(settings, json_object_get(agent_api, "client_env"));
 	buf_add_text(&text, AGENT_API_VARIABLE "=");
-	doc_dump(&text, agent_api);
+	jsonx_dump(&text, agent_api);
 	hash_add_field(key, text.data);
 	strlist_take(settings, buf_take(&text));
 }

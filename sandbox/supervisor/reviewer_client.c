@@ -78,7 +78,7 @@ static long parse_reply(const struct buf *reply, json_t **json)
 
 	if (!body || !text_starts(reply->data, "HTTP/1.1 "))
 		return 0;
-	*json = doc_parse(body, reply->len - (size_t)(body - reply->data), &ignored);
+	*json = jsonx_parse(body, reply->len - (size_t)(body - reply->data), &ignored);
 	return *json ? strtol(reply->data + strlen("HTTP/1.1 "), NULL, 10) : 0;
 }
 
@@ -133,8 +133,8 @@ static json_t *send_request(struct reviewer_request *request, const struct local
 	buf_release(&bytes);
 	if (status == 200 || status == 202)
 		return json;
-	if (doc_get_text(json, "detail"))
-		error_fill(err, 0, "%s", doc_get_text(json, "detail"));
+	if (jsonx_get_text(json, "detail"))
+		error_fill(err, 0, "%s", jsonx_get_text(json, "detail"));
 	else if (status >= 0)
 		error_fill(err, 0, "the local reviewer keeps ending without an answer");
 	json_decref(json);
@@ -206,11 +206,11 @@ static const char *identify(json_t *object)
 {
 	char id[VERDICT_ID_SIZE];
 
-	if (!doc_get_text(object, "id")) {
+	if (!jsonx_get_text(object, "id")) {
 		verdict_make_id(id);
-		doc_set_text(object, "id", id);
+		jsonx_set_text(object, "id", id);
 	}
-	return doc_get_text(object, "id");
+	return jsonx_get_text(object, "id");
 }
 
 int reviewer_client_start(struct reviewer_client *client, struct error *err)
@@ -230,12 +230,12 @@ void reviewer_client_review(struct reviewer_client *client, json_t *record, bool
 			    struct verdict *verdict)
 {
 	struct reviewer_request request = { .method = "POST", .async = async, .cancel = cancel };
-	const char *id = identify(record), *ask = doc_get_text(record, "ask");
+	const char *id = identify(record), *ask = jsonx_get_text(record, "ask");
 
 	if (!async && ask && text_ends(ask, "person"))
 		request.wait_ms = client->reviewer.config->review.person_timeout_ms;
 	buf_add_text(&request.target, "/v1/reviews");
-	doc_dump(&request.body, record);
+	jsonx_dump(&request.body, record);
 	settle(client, &request, id, verdict);
 	for (int polls = 0; !async && verdict->status == STATUS_PENDING; polls++) {
 		if (polls > 0)
@@ -277,7 +277,7 @@ static void add_batch(struct buf *body, json_t *entries, size_t *next)
 
 		identify(entry);
 		buf_add_text(body, count ? "," : "");
-		doc_dump(body, entry);
+		jsonx_dump(body, entry);
 		if (count && body->len > BATCH_BYTES) {
 			buf_set_len(body, before);
 			break;

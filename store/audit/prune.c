@@ -170,8 +170,8 @@ static int preview(struct db *db, const struct strlist *tenants, int64_t until_m
 		old += counts[0];
 		all += counts[1];
 	}
-	doc_set_int(result, "would_remove", old);
-	doc_set_int(result, "would_keep", all - old);
+	jsonx_set_int(result, "would_remove", old);
+	jsonx_set_int(result, "would_keep", all - old);
 	return 0;
 }
 
@@ -184,12 +184,12 @@ static int log_prune(const struct prune_batch *batch, struct store *store,
 		     const struct audit_query *query, struct error *err)
 {
 	json_t *entries, *prune = json_pack("{ss so ss ss si}", "action", "prune", "by",
-					    doc_text(query->actor), "via", query->via, "until",
+					    jsonx_text(query->actor), "via", query->via, "until",
 					    batch->until, "removed", batch->removed);
 	struct buf text = BUF_INIT;
 	int rc;
 
-	doc_dump(&text, prune);
+	jsonx_dump(&text, prune);
 	/* Batches that removed no verdict have equal texts, and with that as the id, one row. */
 	entries = json_pack("[{ss ss ss*}]", "role", "admin", "text", text.data, "id",
 			    batch->removed ? NULL : text.data);
@@ -242,7 +242,7 @@ int audit_prune(struct store *store, const struct audit_query *query, struct aud
 		batch.tenant = db_text(tenants.items[i]);
 		rc = prune_tenant(&batch, store, query, err);
 	}
-	doc_set_int(result, "removed", batch.removed);
+	jsonx_set_int(result, "removed", batch.removed);
 	json_object_set_new(result, "more", json_boolean(batch.more));
 	audit_answer_set(answer, result);
 	strlist_release(&tenants);

@@ -207,7 +207,7 @@ int audit_answer_refuse(struct audit_answer *answer, enum audit_result result, c
 void audit_answer_set(struct audit_answer *answer, json_t *json)
 {
 	audit_answer_start(answer, "application/json");
-	doc_dump(&answer->body, json);
+	jsonx_dump(&answer->body, json);
 	json_decref(json);
 }
 

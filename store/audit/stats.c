@@ -107,7 +107,7 @@ static bool add_unfired(void *arg, const struct db_value *row)
 
 	for (size_t i = 0; i < json_array_size(rules); i++) {
 		json_t *rule = json_array_get(rules, i);
-		const char *place = doc_get_text(rule, "rule");
+		const char *place = jsonx_get_text(rule, "rule");
 
 		if (place && !map_put(&stats->fired, place, stats))
 			json_array_append(stats->unfired, rule);
@@ -149,9 +149,9 @@ static json_t *describe_figures(json_t *json, const int64_t *figures)
 
 	for (int i = 0; i < FIGURE_COUNT; i++)
 		if (figure_names[i])
-			doc_set_int(json, figure_names[i], figures[i]);
-	doc_set_int(json, "mean_latency_us",
-		    figures[REVIEWS] ? figures[LATENCY] / figures[REVIEWS] : 0);
+			jsonx_set_int(json, figure_names[i], figures[i]);
+	jsonx_set_int(json, "mean_latency_us",
+		      figures[REVIEWS] ? figures[LATENCY] / figures[REVIEWS] : 0);
 	json_object_set_new(json, "denial_rate",
 			    json_real(decided ? (double)figures[DENIED] / (double)decided : 0));
 	return json;
@@ -171,8 +171,8 @@ static json_t *describe(struct stats *stats, const struct audit_query *query)
 	for (size_t i = 0; i < shown; i++) {
 		const struct stats_group *group =
 			stats->groups[days ? stats->count - shown + i : i];
-		json_t *json =
-			json_pack("{so}", "key", *group->key ? doc_text(group->key) : json_null());
+		json_t *json = json_pack("{so}", "key",
+					 *group->key ? jsonx_text(group->key) : json_null());
 
 		json_array_append_new(groups, describe_figures(json, group->figures));
 	}

@@ -34,8 +34,9 @@ static bool add_policy(void *story, const struct db_value *row)
 static bool add_override(void *story, const struct db_value *row)
 {
 	json_object_set_new(story, "override",
-			    json_pack("{so sI sI}", "approver", doc_bytes(row[0].text, row[0].len),
-				      "expires_ms", (json_int_t)row[1].number, "spent_ms",
+			    json_pack("{so sI sI}", "approver",
+				      jsonx_bytes(row[0].text, row[0].len), "expires_ms",
+				      (json_int_t)row[1].number, "spent_ms",
 				      (json_int_t)row[2].number));
 	return false;
 }
@@ -45,17 +46,17 @@ static int add_related_rows(struct store *store, json_t *story, struct error *er
 	static const char policy_sql[] = "SELECT document FROM policies WHERE hash = $1";
 	static const char override_sql[] = "SELECT approver, expires_ms, spent_ms FROM overrides"
 					   " WHERE tenant = $1 AND review_id = $2";
-	const char *policy = doc_get_text(story, "policy"), *id = doc_get_text(story, "id");
-	struct store_key key = { doc_get_text(story, "tenant"), doc_get_text(story, "subject"),
-				 doc_get_text(story, "thread") };
+	const char *policy = jsonx_get_text(story, "policy"), *id = jsonx_get_text(story, "id");
+	struct store_key key = { jsonx_get_text(story, "tenant"), jsonx_get_text(story, "subject"),
+				 jsonx_get_text(story, "thread") };
 	json_t *entries;
 
 	if (db_each(store->db, DB_SQL(policy_sql, db_text(policy)), add_policy, story, err) < 0 ||
 	    db_each(store->db, DB_SQL(override_sql, db_text(key.tenant), db_text(id)), add_override,
 		    story, err) < 0 ||
 	    store_read_thread(
-		    store, &key, doc_get_int(story, "thread_seq"),
-		    doc_get_int(json_object_get(story, "policy_document"), "history_bytes"),
+		    store, &key, jsonx_get_int(story, "thread_seq"),
+		    jsonx_get_int(json_object_get(story, "policy_document"), "history_bytes"),
 		    &entries, err) < 0)
 		return -1;
 	json_object_set_new(story, "entries", entries);

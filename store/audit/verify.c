@@ -57,7 +57,7 @@ static bool start_walk(void *arg, const struct db_value *row)
 static bool report_problem(struct verification *check, int64_t seq, const char *id, const char *why)
 {
 	json_decref(check->bad_row);
-	check->bad_row = json_pack("{sI so}", "seq", (json_int_t)seq, "id", doc_text(id));
+	check->bad_row = json_pack("{sI so}", "seq", (json_int_t)seq, "id", jsonx_text(id));
 	buf_set_len(&check->problem, 0);
 	buf_printf(&check->problem, "row %" PRId64 " (review %s) %s", seq, id, why);
 	return false;
@@ -196,15 +196,15 @@ static void list_prune(json_t *prunes, const char *tenant, int64_t time_ms, cons
 
 	clock_format(time_ms, time);
 	json_object_del(prune, "action");
-	doc_set_text(prune, "tenant", tenant);
-	doc_set_text(prune, "time", time);
-	doc_set_text(prune, "head", hash);
+	jsonx_set_text(prune, "tenant", tenant);
+	jsonx_set_text(prune, "time", time);
+	jsonx_set_text(prune, "head", hash);
 	if (agree(prune, before, "tenant") && agree(prune, before, "by") &&
 	    agree(prune, before, "via") &&
 	    (agree(prune, before, "until") ||
-	     text_is(doc_get_text(prune, "via"), AUDIT_VIA_RETENTION))) {
-		doc_set_int(prune, "removed",
-			    doc_get_int(prune, "removed") + doc_get_int(before, "removed"));
+	     text_is(jsonx_get_text(prune, "via"), AUDIT_VIA_RETENTION))) {
+		jsonx_set_int(prune, "removed",
+			      jsonx_get_int(prune, "removed") + jsonx_get_int(before, "removed"));
 		json_array_remove(prunes, last);
 	}
 	json_array_append_new(prunes, prune);
@@ -277,18 +277,18 @@ static json_t *conclude(struct verification *check)
 				   ", but its last rows were removed or replaced",
 				   walk->tenant, walk->head.seq);
 		clock_format(walk->first_ms, first);
-		doc_set_text(chain, "tenant", walk->tenant);
-		doc_set_int(chain, "rows", walk->reached.number - walk->start.number);
-		doc_set_int(chain, "pruned", walk->start.number);
-		doc_set_text(chain, "since", walk->first_ms ? first : NULL);
-		doc_set_text(chain, "head", walk->reached.hash);
+		jsonx_set_text(chain, "tenant", walk->tenant);
+		jsonx_set_int(chain, "rows", walk->reached.number - walk->start.number);
+		jsonx_set_int(chain, "pruned", walk->start.number);
+		jsonx_set_text(chain, "since", walk->first_ms ? first : NULL);
+		jsonx_set_text(chain, "head", walk->reached.hash);
 		json_array_append_new(chains, chain);
 	}
 	if (!check->problem.len && check->wanted)
 		buf_add_text(&check->problem, "no row has that head: the chain was cut, rewritten, "
 					      "or pruned past it");
 	return json_pack("{sb so? sO? so sO}", "ok", !check->problem.len, "problem",
-			 check->problem.len ? doc_text(check->problem.data) : NULL, "row",
+			 check->problem.len ? jsonx_text(check->problem.data) : NULL, "row",
 			 check->bad_row, "chains", chains, "prunes", check->prunes);
 }
 

@@ -10,7 +10,7 @@ from support.model import Model
 
 ROUNDS = 7
 FILES = 10000
-SOURCES = "policy/base/text.c policy/base/doc.c policy/action.c policy/verdict.c"
+SOURCES = "policy/base/text.c policy/base/jsonx.c policy/action.c policy/verdict.c"
 
 # What is timed, and what then clears it away.
 COMPILE = f"gcc -O2 -D_GNU_SOURCE -I. -c {SOURCES}", "rm *.o"

@@ -51,7 +51,7 @@ static int fetch_from_endpoint(struct audit_source *source, const struct route *
 			clock_format(MAX(source->query.numbers[i], 0), time);
 			value = time;
 		}
-		doc_set_text(query, audit_parameter_name(i), value);
+		jsonx_set_text(query, audit_parameter_name(i), value);
 	}
 	rc = endpoint_call(source->config, request, &source->answer, err);
 	json_decref(query);

@@ -32,22 +32,22 @@ static void add_row(struct listing *listing, const json_t *row)
 
 	listing->rows++;
 	if (listing->command->json) {
-		doc_print(stdout, row);
+		jsonx_print(stdout, row);
 		return;
 	}
 	if (table->columns == columns)
-		table_add(table, doc_get_text(row, "subject"));
+		table_add(table, jsonx_get_text(row, "subject"));
 	audit_local_time(audit_time_at(row, "time"), false, time);
 	table_add(table, time);
 	audit_add_id(table, row);
 	table_add(table, audit_verdict_word(row));
-	table_add(table, doc_get_text(row, "decider"));
-	table_add(table, doc_get_text(row, "summary"));
+	table_add(table, jsonx_get_text(row, "decider"));
+	table_add(table, jsonx_get_text(row, "summary"));
 	/* Where a reason takes lines of its own, only a refusal's is worth them. */
-	if (table_is_folded(table) && text_is(doc_get_text(row, "outcome"), "allow"))
+	if (table_is_folded(table) && text_is(jsonx_get_text(row, "outcome"), "allow"))
 		table_add(table, "");
 	else
-		table_add(table, doc_get_text(row, "reason"));
+		table_add(table, jsonx_get_text(row, "reason"));
 }
 
 /* Returns the number of rows. */
@@ -61,7 +61,7 @@ static int print_page(struct listing *listing, bool reversed, struct error *err)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		add_row(listing, json_array_get(rows, reversed ? count - 1 - i : i));
-	listing->last = doc_get_int(page, "last");
+	listing->last = jsonx_get_int(page, "last");
 	json_decref(page);
 	table_flush(&listing->table);
 	return audit_flush(err) < 0 ? -1 : (int)count;

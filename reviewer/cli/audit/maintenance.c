@@ -28,9 +28,9 @@ static void print_intact(const json_t *result)
 		audit_local_time(since_ms, true, time);
 		putchar('\n');
 		screen_print_escaped(stdout, "Tenant   %s", audit_text_at(item, "tenant"));
-		printf("Reviews  %" PRId64 "%s%s\n", doc_get_int(item, "rows"),
+		printf("Reviews  %" PRId64 "%s%s\n", jsonx_get_int(item, "rows"),
 		       since_ms ? ", since " : "", since_ms ? time : "");
-		printf("Pruned   %" PRId64 "\n", doc_get_int(item, "pruned"));
+		printf("Pruned   %" PRId64 "\n", jsonx_get_int(item, "pruned"));
 		screen_print_escaped(stdout, "Head     %s", audit_text_at(item, "head"));
 	}
 	json_array_foreach (json_object_get(result, "prunes"), i, item) {
@@ -40,19 +40,19 @@ static void print_intact(const json_t *result)
 		screen_print_escaped(
 			stdout, "%s  %s (%s) removed %" PRId64 " of tenant %s, from before %s",
 			time, audit_text_at(item, "by"), audit_text_at(item, "via"),
-			doc_get_int(item, "removed"), audit_text_at(item, "tenant"), until);
+			jsonx_get_int(item, "removed"), audit_text_at(item, "tenant"), until);
 	}
 }
 
 int audit_run_verify(struct audit_command *command, struct error *err)
 {
 	json_t *result = audit_source_get(&command->source, audit_verify, err);
-	bool intact = doc_get_flag(result, "ok");
+	bool intact = jsonx_get_flag(result, "ok");
 
 	if (!result)
 		return -1;
 	if (command->json)
-		doc_print(stdout, result);
+		jsonx_print(stdout, result);
 	else if (intact)
 		print_intact(result);
 	else
@@ -109,10 +109,10 @@ static int prune_batches(struct audit_source *source, struct prune_totals *total
 
 		if (!batch)
 			return -1;
-		totals->removed += doc_get_int(batch, "removed");
-		totals->would_remove += doc_get_int(batch, "would_remove");
-		totals->would_keep += doc_get_int(batch, "would_keep");
-		more = doc_get_flag(batch, "more");
+		totals->removed += jsonx_get_int(batch, "removed");
+		totals->would_remove += jsonx_get_int(batch, "would_remove");
+		totals->would_keep += jsonx_get_int(batch, "would_keep");
+		more = jsonx_get_flag(batch, "more");
 		json_decref(batch);
 	}
 	totals->prunes++;
@@ -123,7 +123,7 @@ static int prune_by_own_retention(struct audit_source *source, struct prune_tota
 				  struct error *err)
 {
 	const struct config *server = source->config;
-	const char *file = doc_get_text(server->server.tenants, source->query.tenant);
+	const char *file = jsonx_get_text(server->server.tenants, source->query.tenant);
 	struct config *own = NULL;
 	int64_t days;
 

@@ -12,7 +12,7 @@ static int visit_row(json_t *row, past_review_visitor *visit, void *arg, struct 
 
 	json_object_set(record, "action", json_object_get(row, "action"));
 	if (record_init(&past.record, record, err) < 0)
-		return error_wrap(err, "the stored record of review %s", doc_get_text(row, "id"));
+		return error_wrap(err, "the stored record of review %s", jsonx_get_text(row, "id"));
 	rc = visit(arg, &past, err);
 	record_release(&past.record);
 	return rc;
@@ -53,7 +53,7 @@ int past_review_count(struct audit_source *source, size_t readings, struct progr
 		return 0;
 	if (!(stats = audit_source_get(source, audit_stats, err)))
 		return -1;
-	rows = doc_get_int(json_object_get(stats, "total"), "reviews");
+	rows = jsonx_get_int(json_object_get(stats, "total"), "reviews");
 	progress->total = readings * (size_t)(limit && limit < rows ? limit : rows);
 	json_decref(stats);
 	return 0;
@@ -61,5 +61,5 @@ int past_review_count(struct audit_source *source, size_t readings, struct progr
 
 bool past_review_decided_by(const struct past_review *past, const char *deciders)
 {
-	return text_list_has(deciders, doc_get_text(past->row, "decider"));
+	return text_list_has(deciders, jsonx_get_text(past->row, "decider"));
 }

@@ -37,14 +37,14 @@ static void compare(struct replay *replay, const json_t *row, const char *now, e
 		screen_print_json(json_pack(
 			"{sO* sO* sO* ss* ss ss so}", "id", json_object_get(row, "id"), "time",
 			json_object_get(row, "time"), "summary", json_object_get(row, "summary"),
-			"was", was, "now", now, "decider", by, "reason", doc_text(reason)));
+			"was", was, "now", now, "decider", by, "reason", jsonx_text(reason)));
 		return;
 	}
 	audit_add_id(&replay->table, row);
 	table_add(&replay->table, was);
 	table_add(&replay->table, now);
 	table_add(&replay->table, by);
-	table_add(&replay->table, doc_get_text(row, "summary"));
+	table_add(&replay->table, jsonx_get_text(row, "summary"));
 	table_add(&replay->table, reason);
 	if (replay->table.cells.count > FLUSH_CELLS) {
 		progress_wipe();
@@ -56,7 +56,7 @@ static void compare(struct replay *replay, const json_t *row, const char *now, e
 static bool is_for_model(const struct replay *replay, const struct past_review *past)
 {
 	return !replay->command->rules_only && past->record.ask != ASK_PERSON &&
-	       !past_review_decided_by(past, "human") && !doc_get_text(past->row, "override_of");
+	       !past_review_decided_by(past, "human") && !jsonx_get_text(past->row, "override_of");
 }
 
 /* Returns whether the model is to be asked. */
@@ -108,8 +108,8 @@ static int queue_for_model(struct replay *replay, const json_t *row, struct erro
 	struct audit_query outer = source->query;
 	json_t *story = NULL;
 
-	source->query = (struct audit_query){ .tenant = doc_get_text(row, "tenant") };
-	if (audit_query_set(&source->query, "id", doc_get_text(row, "id"), err) == 0)
+	source->query = (struct audit_query){ .tenant = jsonx_get_text(row, "tenant") };
+	if (audit_query_set(&source->query, "id", jsonx_get_text(row, "id"), err) == 0)
 		story = audit_source_get(source, prompt_story_query, err);
 	audit_query_release(&source->query);
 	source->query = outer;

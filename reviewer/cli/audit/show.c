@@ -53,7 +53,7 @@ static void print_json(const char *label, const json_t *value)
 		buf_add_text(&text, json_string_value(value));
 	else if (value && !json_is_null(value) &&
 		 !(json_is_object(value) && !json_object_size(value)))
-		doc_dump(&text, value);
+		jsonx_dump(&text, value);
 	print_field(label, text.data);
 	buf_release(&text);
 }
@@ -64,18 +64,18 @@ static void print_verdict(const json_t *story)
 	char time[AUDIT_TIME_SIZE];
 
 	audit_local_time(audit_time_at(story, "time"), true, time);
-	print_field("Review", doc_get_text(story, "id"));
+	print_field("Review", jsonx_get_text(story, "id"));
 	print_field("Time", time);
 	if (text_is(word, "incomplete"))
 		print_field("Verdict", "incomplete: refused, with no finding against the action");
-	else if (!text_is(doc_get_text(story, "status"), "decided"))
+	else if (!text_is(jsonx_get_text(story, "status"), "decided"))
 		print_field("Verdict", word);
 	else
 		print_fieldf("Verdict", "%s by %s", word, audit_text_at(story, "decider"));
-	print_field("Reason", doc_get_text(story, "reason"));
-	if (doc_get_flag(story, "interrupt"))
+	print_field("Reason", jsonx_get_text(story, "reason"));
+	if (jsonx_get_flag(story, "interrupt"))
 		print_field("Window", "too many denials: the turn was ended");
-	if (doc_get_flag(story, "shadow"))
+	if (jsonx_get_flag(story, "shadow"))
 		print_field("Shadow", "recorded, not enforced");
 }
 
@@ -129,24 +129,24 @@ static void print_costs(const json_t *story)
 
 		print_fieldf("Attempt", "%zu: %s at %s, %" PRId64 " ms: %s", i + 1,
 			     audit_text_at(try, "model"), audit_text_at(try, "provider"),
-			     doc_get_int(try, "ms"), *failure ? failure : "answered");
+			     jsonx_get_int(try, "ms"), *failure ? failure : "answered");
 	}
-	if (doc_get_int(story, "attempts") > 0)
+	if (jsonx_get_int(story, "attempts") > 0)
 		print_fieldf("Tokens", "%" PRId64 " in (%" PRId64 " cached), %" PRId64 " out",
-			     doc_get_int(usage, "input_tokens"),
-			     doc_get_int(usage, "cached_tokens"),
-			     doc_get_int(usage, "output_tokens"));
-	print_fieldf("Latency", "%.1f ms", (double)doc_get_int(story, "latency_us") / 1000);
+			     jsonx_get_int(usage, "input_tokens"),
+			     jsonx_get_int(usage, "cached_tokens"),
+			     jsonx_get_int(usage, "output_tokens"));
+	print_fieldf("Latency", "%.1f ms", (double)jsonx_get_int(story, "latency_us") / 1000);
 }
 
 static void print_override(const json_t *override)
 {
-	int64_t spent_ms = doc_get_int(override, "spent_ms");
+	int64_t spent_ms = jsonx_get_int(override, "spent_ms");
 	char time[AUDIT_TIME_SIZE];
 
 	if (!override)
 		return;
-	audit_local_time(spent_ms ? spent_ms : doc_get_int(override, "expires_ms"), true, time);
+	audit_local_time(spent_ms ? spent_ms : jsonx_get_int(override, "expires_ms"), true, time);
 	print_fieldf("Override", "%s allowed one retry, %s %s", audit_text_at(override, "approver"),
 		     spent_ms ? "used at" : "not used; good until", time);
 }
@@ -161,7 +161,7 @@ static void print_entries(const char *title, const json_t *entries)
 
 		buf_add_text(&label, "  ");
 		text_escape(&label, audit_text_at(entry, "role"));
-		print_field(label.data, doc_get_text(entry, "text"));
+		print_field(label.data, jsonx_get_text(entry, "text"));
 		buf_release(&label);
 	}
 }
@@ -186,8 +186,8 @@ static void print_story(const json_t *story)
 	print_entries("The thread", json_object_get(story, "entries"));
 	print_entries("Context sent with the record",
 		      json_object_get(json_object_get(story, "record"), "context"));
-	print_block("The model's instructions", doc_get_text(prompt, "instructions"));
-	print_block("The prompt", doc_get_text(prompt, "text"));
+	print_block("The model's instructions", jsonx_get_text(prompt, "instructions"));
+	print_block("The prompt", jsonx_get_text(prompt, "text"));
 }
 
 int audit_run_show(struct audit_command *command, struct error *err)
@@ -198,7 +198,7 @@ int audit_run_show(struct audit_command *command, struct error *err)
 	    !(story = audit_source_get(&command->source, prompt_story_query, err)))
 		return -1;
 	if (command->json)
-		doc_print(stdout, story);
+		jsonx_print(stdout, story);
 	else
 		print_story(story);
 	json_decref(story);

@@ -23,24 +23,25 @@ static void add_count(struct table *table, int64_t count)
 
 static void add_group(struct table *table, const char *key, const json_t *group)
 {
-	double latency_ms = (double)doc_get_int(group, "mean_latency_us") / 1000;
+	double latency_ms = (double)jsonx_get_int(group, "mean_latency_us") / 1000;
 
 	table_add(table, key);
-	add_count(table, doc_get_int(group, "reviews"));
-	add_count(table, doc_get_int(group, "denied"));
+	add_count(table, jsonx_get_int(group, "reviews"));
+	add_count(table, jsonx_get_int(group, "denied"));
 	table_printf(table, "%.0f%%",
 		     100 * json_number_value(json_object_get(group, "denial_rate")));
-	add_count(table, doc_get_int(group, "incomplete"));
-	add_count(table, doc_get_int(group, "window_trips"));
-	add_count(table, doc_get_int(group, "overrides"));
+	add_count(table, jsonx_get_int(group, "incomplete"));
+	add_count(table, jsonx_get_int(group, "window_trips"));
+	add_count(table, jsonx_get_int(group, "overrides"));
 	table_printf(table, "%.*f", latency_ms < 10, latency_ms);
-	add_count(table, doc_get_int(group, "input_tokens") + doc_get_int(group, "output_tokens"));
+	add_count(table,
+		  jsonx_get_int(group, "input_tokens") + jsonx_get_int(group, "output_tokens"));
 }
 
 static void print_groups(const json_t *stats, const char *group_by)
 {
 	const json_t *groups = json_object_get(stats, "groups");
-	int64_t hidden = doc_get_int(stats, "group_count") - (int64_t)json_array_size(groups);
+	int64_t hidden = jsonx_get_int(stats, "group_count") - (int64_t)json_array_size(groups);
 	char title[16] = "";
 	const struct table_column columns[] = {
 		{ title, .least = 8 },           { "REVIEWS", .right = true },
@@ -57,7 +58,7 @@ static void print_groups(const json_t *stats, const char *group_by)
 		title[i] = (char)toupper((unsigned char)group_by[i]);
 	for (size_t i = 0; i < json_array_size(groups); i++) {
 		const json_t *group = json_array_get(groups, i);
-		const char *key = doc_get_text(group, "key");
+		const char *key = jsonx_get_text(group, "key");
 
 		if (text_is(group_by, "rule"))
 			key = short_rule(key);
@@ -82,10 +83,10 @@ static void print_unfired(const json_t *rules)
 		const json_t *rule = json_array_get(rules, i);
 		struct buf pattern = BUF_INIT;
 
-		doc_dump(&pattern, json_object_get(rule, "pattern"));
-		table_add(&table, short_rule(doc_get_text(rule, "rule")));
-		table_add(&table, doc_get_text(rule, "decision"));
-		table_add(&table, pattern.len ? pattern.data : doc_get_text(rule, "host"));
+		jsonx_dump(&pattern, json_object_get(rule, "pattern"));
+		table_add(&table, short_rule(jsonx_get_text(rule, "rule")));
+		table_add(&table, jsonx_get_text(rule, "decision"));
+		table_add(&table, pattern.len ? pattern.data : jsonx_get_text(rule, "host"));
 		buf_release(&pattern);
 	}
 	if (json_array_size(rules))
@@ -111,12 +112,12 @@ int audit_run_stats(struct audit_command *command, struct error *err)
 	if (use_local_zone(&command->source, err) < 0 ||
 	    !(stats = audit_source_get(&command->source, audit_stats, err)))
 		return -1;
-	if (doc_get_int(stats, "group_count") == 0)
+	if (jsonx_get_int(stats, "group_count") == 0)
 		audit_say_empty(command);
 	else if (!command->json)
 		print_groups(stats, group_by ? group_by : "decider");
 	if (command->json)
-		doc_print(stdout, stats);
+		jsonx_print(stdout, stats);
 	else if (!group_by || text_is(group_by, "rule"))
 		print_unfired(json_object_get(stats, "unfired_rules"));
 	json_decref(stats);

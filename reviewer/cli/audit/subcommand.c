@@ -9,11 +9,11 @@ enum { MADE_ID_DIGITS = 24, SHORT_ID_DIGITS = 8, RECENT_SECONDS = 180 * 86400 };
 
 const char *audit_verdict_word(const json_t *row)
 {
-	const char *status = doc_get_text(row, "status");
+	const char *status = jsonx_get_text(row, "status");
 
 	if (!text_is(status, "decided"))
 		return status;
-	return text_is(doc_get_text(row, "outcome"), "allow") ? "allowed" : "denied";
+	return text_is(jsonx_get_text(row, "outcome"), "allow") ? "allowed" : "denied";
 }
 
 void audit_local_time(int64_t wall_ms, bool whole, char text[AUDIT_TIME_SIZE])
@@ -32,7 +32,7 @@ void audit_local_time(int64_t wall_ms, bool whole, char text[AUDIT_TIME_SIZE])
 
 int64_t audit_time_at(const json_t *object, const char *key)
 {
-	const char *time = doc_get_text(object, key);
+	const char *time = jsonx_get_text(object, key);
 	int64_t wall_ms;
 
 	return time && time_parse(time, 0, &wall_ms, &(struct error){ 0 }) == 0 ? wall_ms : 0;
@@ -40,7 +40,7 @@ int64_t audit_time_at(const json_t *object, const char *key)
 
 void audit_add_id(struct table *table, const json_t *row)
 {
-	const char *id = doc_get_text(row, "id");
+	const char *id = jsonx_get_text(row, "id");
 
 	if (id && strspn(id, "0123456789abcdef") >= MADE_ID_DIGITS)
 		table_printf(table, "%.*s", SHORT_ID_DIGITS, id);
@@ -50,7 +50,7 @@ void audit_add_id(struct table *table, const json_t *row)
 
 const char *audit_text_at(const json_t *object, const char *key)
 {
-	const char *text = doc_get_text(object, key);
+	const char *text = jsonx_get_text(object, key);
 
 	return text ? text : "";
 }

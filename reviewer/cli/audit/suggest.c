@@ -200,7 +200,7 @@ static void add_support(struct suggester *suggester, const char *line,
 			const struct past_review *past)
 {
 	struct candidate *candidate = map_get(&suggester->seen, line);
-	const char *risk = doc_get_text(past->row, "risk");
+	const char *risk = jsonx_get_text(past->row, "risk");
 
 	if (!candidate) {
 		candidate = mem_alloc(sizeof(*candidate) + strlen(line) + 1);
@@ -363,8 +363,9 @@ static void print_candidate(const struct candidate *candidate, bool json)
 	for (size_t i = 0; i < json_array_size(candidate->changes); i++) {
 		const json_t *change = json_array_get(candidate->changes, i);
 
-		screen_print_escaped(stdout, "#   %s was %s: %s", doc_get_text(change, "id"),
-				     doc_get_text(change, "was"), doc_get_text(change, "summary"));
+		screen_print_escaped(stdout, "#   %s was %s: %s", jsonx_get_text(change, "id"),
+				     jsonx_get_text(change, "was"),
+				     jsonx_get_text(change, "summary"));
 	}
 	printf("%s\n\n", candidate->line);
 }

@@ -26,10 +26,10 @@ static bool stands_alone(const struct event *event)
 	const json_t *suggestions = json_object_get(event->json, "permission_suggestions");
 
 	if (event->kind == EVENT_BEFORE_TOOL)
-		return text_is(doc_get_text(event->json, "permission_mode"), "auto");
+		return text_is(jsonx_get_text(event->json, "permission_mode"), "auto");
 	return hook_format_tool(&claude_adapter.format, event->tool)->class == TOOL_EDIT &&
 	       json_array_size(suggestions) == 1 &&
-	       text_is(doc_get_text(json_array_get(suggestions, 0), "mode"), "acceptEdits");
+	       text_is(jsonx_get_text(json_array_get(suggestions, 0), "mode"), "acceptEdits");
 }
 
 /* Quotes within a string are escaped, so these marks are found only as keys and whole values. */
@@ -47,16 +47,16 @@ static bool is_human(const json_t *holder)
 {
 	const json_t *origin = json_object_get(holder, "origin");
 
-	return !origin || text_is(doc_get_text(origin, "kind"), "human");
+	return !origin || text_is(jsonx_get_text(origin, "kind"), "human");
 }
 
 /* Older versions mark nothing as typed, and what they inject is known only by how it starts. */
 static void read_words(struct conversation *conversation, const json_t *row, const char *text)
 {
-	const char *source = doc_get_text(row, "promptSource");
-	const char *writer = doc_get_text(row, "rowSource");
+	const char *source = jsonx_get_text(row, "promptSource");
+	const char *writer = jsonx_get_text(row, "rowSource");
 
-	if (!text || doc_get_flag(row, "isMeta") || doc_get_flag(row, "isCompactSummary") ||
+	if (!text || jsonx_get_flag(row, "isMeta") || jsonx_get_flag(row, "isCompactSummary") ||
 	    (writer && !(source && text_is(writer, "local"))) || text_is(source, "system") ||
 	    !is_human(row) || !is_human(json_object_get(row, "attachment")))
 		return;
@@ -67,19 +67,19 @@ static void read_words(struct conversation *conversation, const json_t *row, con
 static void read_content(struct conversation *conversation, const json_t *row,
 			 const json_t *content)
 {
-	const char *type = doc_get_text(content, "type");
-	const char *text = type ? doc_get_text(content, "text") : json_string_value(content);
+	const char *type = jsonx_get_text(content, "type");
+	const char *text = type ? jsonx_get_text(content, "text") : json_string_value(content);
 
 	for (size_t i = 0; i < json_array_size(content); i++)
 		read_content(conversation, row, json_array_get(content, i));
 	if (text_is(type, "tool_use"))
-		conversation_add_call(conversation, doc_get_text(content, "id"),
-				      doc_get_text(content, "name"),
+		conversation_add_call(conversation, jsonx_get_text(content, "id"),
+				      jsonx_get_text(content, "name"),
 				      json_object_get(content, "input"));
 	else if (text_is(type, "tool_result"))
-		conversation_add_result(conversation, doc_get_text(content, "tool_use_id"),
+		conversation_add_result(conversation, jsonx_get_text(content, "tool_use_id"),
 					json_object_get(content, "content"));
-	else if (text_is(doc_get_text(row, "type"), "assistant"))
+	else if (text_is(jsonx_get_text(row, "type"), "assistant"))
 		conversation_add_reply(conversation, text);
 	else
 		read_words(conversation, row, text);
@@ -88,14 +88,14 @@ static void read_content(struct conversation *conversation, const json_t *row,
 static void read_row(struct conversation *conversation, const json_t *row)
 {
 	const json_t *attachment = json_object_get(row, "attachment");
-	const char *type = doc_get_text(row, "type");
+	const char *type = jsonx_get_text(row, "type");
 
-	if (doc_get_flag(row, "isSidechain"))
+	if (jsonx_get_flag(row, "isSidechain"))
 		return;
 	if (text_is(type, "user") || text_is(type, "assistant"))
 		read_content(conversation, row,
 			     json_object_get(json_object_get(row, "message"), "content"));
-	else if (text_is(doc_get_text(attachment, "type"), "queued_command"))
+	else if (text_is(jsonx_get_text(attachment, "type"), "queued_command"))
 		read_content(conversation, row, json_object_get(attachment, "prompt"));
 }
 
@@ -126,7 +126,7 @@ static int add_settings(struct agent_setup *setup, const char *given, struct err
 
 	if (!settings)
 		goto out;
-	if (doc_get_flag(settings, "disableAllHooks")) {
+	if (jsonx_get_flag(settings, "disableAllHooks")) {
 		error_fill(err, 0, "disableAllHooks would switch off approvd's hook");
 		goto out;
 	}
@@ -134,7 +134,7 @@ static int add_settings(struct agent_setup *setup, const char *given, struct err
 	settings_merge(settings, json_loads(pinned, 0, NULL));
 	if (hook_install_set(settings, &entry, err) < 0)
 		goto out;
-	doc_dump(&text, settings);
+	jsonx_dump(&text, settings);
 	path = adapter_add_file(setup, "json", text.data, err);
 	if (path)
 		strlist_add_all(&setup->agent->argv,
@@ -183,7 +183,7 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 	json_t *before = NULL, *after = NULL;
 	int rc = hook_install_plan(edits, path, &entry, &before, &after, err);
 
-	if (rc == 0 && hook && doc_get_flag(after, "disableAllHooks"))
+	if (rc == 0 && hook && jsonx_get_flag(after, "disableAllHooks"))
 		rc = error_set(err, "%s has disableAllHooks, so the hook would never run", path);
 	json_decref(before);
 	json_decref(after);
@@ -220,13 +220,13 @@ static void find_api(json_t *api, json_t *settings, const struct preset *preset,
 	}
 	/* The key may be for the project's gateway, so the vendor's API is no safe default. */
 	if (redirected && !needs_client && !agent_api_variable(env, "ANTHROPIC_BASE_URL"))
-		doc_set_text(
+		jsonx_set_text(
 			api, "problem",
 			"only this project's settings say where claude's requests go; say it in "
 			"your own settings, or set auto_review.model_provider");
 	json_object_set_new(api, "needs_client",
-			    json_boolean(needs_client || doc_get_text(env, "HTTPS_PROXY") ||
-					 doc_get_text(env, "https_proxy")));
+			    json_boolean(needs_client || jsonx_get_text(env, "HTTPS_PROXY") ||
+					 jsonx_get_text(env, "https_proxy")));
 	json_object_set(api, "env", env);
 	json_object_set_new(api, "claude_settings",
 			    json_pack("{sO*sO*}", "env", env, "apiKeyHelper",

@@ -98,8 +98,8 @@ static int add_hook(struct agent_setup *setup, struct error *err)
 
 static bool has_trust_level(const json_t *given, const char *folder)
 {
-	return doc_get_text(json_object_get(json_object_get(given, "projects"), folder),
-			    "trust_level");
+	return jsonx_get_text(json_object_get(json_object_get(given, "projects"), folder),
+			      "trust_level");
 }
 
 /* Whether a .codex folder from cwd up to top holds anything. */
@@ -140,8 +140,8 @@ static void set_folder_trust(struct agent_setup *setup, const json_t *given)
 		bool has_settings = has_own_settings(cwd, repository.top ? repository.top : cwd);
 		json_t *projects = json_object();
 
-		doc_set_text(settings_table(projects, cwd), "trust_level",
-			     has_settings ? "untrusted" : "trusted");
+		jsonx_set_text(settings_table(projects, cwd), "trust_level",
+			       has_settings ? "untrusted" : "trusted");
 		add_override(setup, "projects", projects);
 		if (has_settings)
 			strlist_add(&setup->agent->notes,
@@ -165,18 +165,18 @@ static void skip_bundled_skills(struct agent_setup *setup)
 /* given is the user's config.toml with the profile and options laid over it. */
 static int add_overrides(struct agent_setup *setup, const json_t *given, struct error *err)
 {
-	bool searches = !text_is(doc_get_text(given, "web_search"), "disabled");
+	bool searches = !text_is(jsonx_get_text(given, "web_search"), "disabled");
 
 	/* Without a sandbox of its own Codex would search the live web, which no hook sees. */
 	add_override(setup, "web_search",
-		     doc_text(config_web_search_names[searches ? setup->config->web_search
-							       : WEB_SEARCH_DISABLED]));
-	add_override(setup, "sandbox_mode", doc_text("danger-full-access"));
+		     jsonx_text(config_web_search_names[searches ? setup->config->web_search
+								 : WEB_SEARCH_DISABLED]));
+	add_override(setup, "sandbox_mode", jsonx_text("danger-full-access"));
 	/* Under "never" it would refuse `rm -rf` itself, even after a review has allowed it. */
-	add_override(setup, "approval_policy", doc_text("on-request"));
+	add_override(setup, "approval_policy", jsonx_text("on-request"));
 	/* The hook answers before either. With "user", `codex exec` warns that nobody is there. */
 	add_override(setup, "approvals_reviewer",
-		     doc_text(setup->agent->unattended ? "auto_review" : "user"));
+		     jsonx_text(setup->agent->unattended ? "auto_review" : "user"));
 	add_override(setup, "features.hooks", json_true());
 	add_override(setup, "features.daemon_auto_start", json_false());
 	set_folder_trust(setup, given);

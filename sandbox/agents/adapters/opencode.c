@@ -70,12 +70,12 @@ static char *plugin_text(const struct strlist *hook, int64_t timeout_s)
 {
 	const char *source = embedded_sandbox_agents_adapters_opencode_plugin_js;
 	const char *declaration = strstr(source, HOOK_DECLARATION);
-	json_t *call = json_pack("{sosI}", "argv", doc_texts(hook->items), "timeout",
+	json_t *call = json_pack("{sosI}", "argv", jsonx_texts(hook->items), "timeout",
 				 (json_int_t)timeout_s);
 	struct buf text = BUF_INIT;
 
 	buf_add(&text, source, (size_t)(declaration - source) + strlen(HOOK_DECLARATION));
-	doc_dump(&text, call);
+	jsonx_dump(&text, call);
 	buf_add_text(&text, strchr(declaration, ';'));
 	json_decref(call);
 	return buf_take(&text);
@@ -108,7 +108,7 @@ static void fill_ignore_files(struct agent_setup *setup)
 /* OpenCode ignores a plugin that fails to load, so only the plugin lifts this denial. */
 static int add_config(struct agent_setup *setup, json_t *config, struct error *err)
 {
-	const char *blanket = doc_get_text(config, "permission"), *path;
+	const char *blanket = jsonx_get_text(config, "permission"), *path;
 	struct buf text = BUF_INIT;
 	char *plugin;
 
@@ -120,15 +120,15 @@ static int add_config(struct agent_setup *setup, json_t *config, struct error *e
 	    !json_is_array(json_object_get(config, "plugin")))
 		return error_set(err, CONFIG_VARIABLE ": permission or plugin has the wrong type");
 	preset_apply_settings(&setup->preset, setup->agent, config);
-	doc_set_text(settings_table(config, "permission"), "**", "deny");
+	jsonx_set_text(settings_table(config, "permission"), "**", "deny");
 	plugin = plugin_text(&setup->hook, setup->timeout_s);
 	path = adapter_add_file(setup, "js", plugin, err);
 	free(plugin);
 	if (!path)
 		return -1;
-	json_array_append_new(json_object_get(config, "plugin"), doc_text(path));
+	json_array_append_new(json_object_get(config, "plugin"), jsonx_text(path));
 	buf_add_text(&text, CONFIG_VARIABLE "=");
-	doc_dump(&text, config);
+	jsonx_dump(&text, config);
 	strlist_take(&setup->agent->env, buf_take(&text));
 	return 0;
 }
@@ -223,7 +223,7 @@ static void set_expanded(json_t *env, const char *vendor, const char *suffix, co
 
 	if (text && !strstr(text, "{file:")) {
 		add_expanded(&value, text);
-		doc_set_text(env, name, buf_text(&value));
+		jsonx_set_text(env, name, buf_text(&value));
 	}
 	buf_release(&value);
 	free(name);
@@ -232,7 +232,7 @@ static void set_expanded(json_t *env, const char *vendor, const char *suffix, co
 static void read_vendor(json_t *env, const char *vendor, const json_t *provider)
 {
 	json_t *options = json_object_get(provider, "options"), *value;
-	const char *url = doc_get_text(options, "baseURL"), *header;
+	const char *url = jsonx_get_text(options, "baseURL"), *header;
 	struct buf lines = BUF_INIT;
 
 	json_object_foreach (json_object_get(options, "headers"), header, value)
@@ -242,7 +242,7 @@ static void read_vendor(json_t *env, const char *vendor, const json_t *provider)
 	set_expanded(env, vendor, "BASE_URL", url);
 	/* With a URL that is not known here, the key is not borrowed. */
 	set_expanded(env, vendor, "API_KEY",
-		     url && strstr(url, "{file:") ? "" : doc_get_text(options, "apiKey"));
+		     url && strstr(url, "{file:") ? "" : jsonx_get_text(options, "apiKey"));
 	buf_release(&lines);
 }
 

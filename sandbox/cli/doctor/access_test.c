@@ -167,7 +167,7 @@ int access_test_run_all(void)
 	results = json_object();
 	for (const struct access_test *test = access_tests; test->name; test++)
 		json_object_set_new(results, test->name, json_boolean(run_one(test)));
-	doc_print(stdout, results);
+	jsonx_print(stdout, results);
 	json_decref(results);
 	return 0;
 }

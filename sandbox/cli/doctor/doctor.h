@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 /* Relative to the workspace. */
 #define SCRATCH_OUTSIDE "../outside.txt"

@@ -156,7 +156,7 @@ json_t *doctor_capture(char *const *argv, char *const *env, const char *folder, 
 	collect(messages, stdio[2]);
 	while (messages->len && messages->data[messages->len - 1] == '\n')
 		buf_set_len(messages, messages->len - 1);
-	result = ended ? doc_parse(buf_text(&printed), printed.len, &err) : NULL;
+	result = ended ? jsonx_parse(buf_text(&printed), printed.len, &err) : NULL;
 	buf_release(&printed);
 	return result;
 }

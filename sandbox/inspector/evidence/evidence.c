@@ -31,7 +31,7 @@ static bool count_entry(const char *path, const struct stat *status, void *arg)
 	tree->bytes += S_ISREG(status->st_mode) ? status->st_size : 0;
 	if (path[tree->root_len] && !strchr(path + tree->root_len + 1, '/') &&
 	    json_array_size(tree->names) < NAMES_SHOWN)
-		json_array_append_new(tree->names, doc_text(path_name(path)));
+		json_array_append_new(tree->names, jsonx_text(path_name(path)));
 	return true;
 }
 
@@ -42,7 +42,7 @@ static json_t *describe_tree(const char *path, const struct evidence_view *view,
 	     *target = path_resolve(folder, path_name(path));
 	struct tree_count tree = { .root_len = strlen(target), .names = json_array() };
 	bool whole = disk_walk(view, target, budget, count_entry, &tree);
-	json_t *item = json_pack("{s:o,s:I,s:I,s:I,s:O*,s:o*,s:o*}", "path", doc_text(target),
+	json_t *item = json_pack("{s:o,s:I,s:I,s:I,s:O*,s:o*,s:o*}", "path", jsonx_text(target),
 				 "files", tree.files, "folders", tree.folders, "bytes", tree.bytes,
 				 "names", json_array_size(tree.names) ? tree.names : NULL,
 				 "has_repository", tree.has_repository ? json_true() : NULL,
@@ -205,7 +205,7 @@ static void note_workspace_code(json_t *evidence, const struct action *action,
 	for (const struct part *part = script->parts; part && !possible; part = part->next)
 		possible = workspace_code_in_part(&workspace, part);
 	if (possible)
-		doc_set_text(
+		jsonx_set_text(
 			evidence, "workspace_code",
 			"Any hook, script, test or build file that this starts runs outside the "
 			"sandbox too, with the user's credentials. The agent can have edited it.");
@@ -260,7 +260,7 @@ void evidence_inspect(struct inspection *inspection, const struct action *action
 		      const char *executable, enum inspection_place place, const struct plan *plan,
 		      const struct config *config)
 {
-	json_t *workspace = doc_texts(plan->workspace.items);
+	json_t *workspace = jsonx_texts(plan->workspace.items);
 	struct evidence_view view = evidence_view_of(plan, config, workspace);
 	struct repository repository;
 	char *private_path = NULL;

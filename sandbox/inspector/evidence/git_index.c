@@ -141,9 +141,9 @@ static void note(json_t *out, const char *key, const char *name)
 		group = json_pack("{s:i,s:[]}", "count", 0, "names");
 		json_object_set_new(out, key, group);
 	}
-	if (doc_get_int(group, "count") < NAMES_SHOWN)
-		json_array_append_new(json_object_get(group, "names"), doc_text(name));
-	doc_set_int(group, "count", doc_get_int(group, "count") + 1);
+	if (jsonx_get_int(group, "count") < NAMES_SHOWN)
+		json_array_append_new(json_object_get(group, "names"), jsonx_text(name));
+	jsonx_set_int(group, "count", jsonx_get_int(group, "count") + 1);
 }
 
 static void compare(const struct index_entry *entry, void *arg)

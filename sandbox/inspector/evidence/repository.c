@@ -93,7 +93,7 @@ static void add_remote(struct repository *repository, const char *name, const ch
 	bare[strnlen(bare, URL_MAX_BYTES)] = '\0';
 	if (json_object_size(repository->remotes) < REMOTES_MAX_COUNT &&
 	    strlen(key) < URL_MAX_BYTES)
-		json_object_set_new(repository->remotes, key, doc_text(bare));
+		json_object_set_new(repository->remotes, key, jsonx_text(bare));
 	free(key);
 	free(bare);
 }
@@ -110,7 +110,7 @@ static const char *read_setting(struct repository *repository, const char *at, c
 		at = read_value(at + 1, &value);
 	else
 		buf_add_text(&value, "true");
-	json_object_set_new(repository->settings, name.data, doc_text(buf_text(&value)));
+	json_object_set_new(repository->settings, name.data, jsonx_text(buf_text(&value)));
 	if (fnmatch("remote.*.url", name.data, 0) == 0 ||
 	    fnmatch("remote.*.pushurl", name.data, 0) == 0)
 		add_remote(repository, name.data + strlen("remote."), buf_text(&value));
@@ -170,7 +170,7 @@ void repository_release(struct repository *repository)
 
 const char *repository_setting(const struct repository *repository, const char *name)
 {
-	return doc_get_text(repository->settings, name);
+	return jsonx_get_text(repository->settings, name);
 }
 
 char *repository_hooks(const struct repository *repository)
@@ -198,10 +198,10 @@ void repository_describe(const struct repository *repository, json_t *out)
 	}
 	key = mem_printf("branch.%s.merge", branch ? branch : "");
 	upstream = repository_setting(repository, key);
-	doc_set_text(out, "repository", repository->top);
-	doc_set_text(out, "branch", branch ? branch : "(detached)");
-	doc_set_text(out, "upstream",
-		     upstream && strlen(upstream) < URL_MAX_BYTES ? upstream : NULL);
+	jsonx_set_text(out, "repository", repository->top);
+	jsonx_set_text(out, "branch", branch ? branch : "(detached)");
+	jsonx_set_text(out, "upstream",
+		       upstream && strlen(upstream) < URL_MAX_BYTES ? upstream : NULL);
 	json_object_set(out, "remotes", repository->remotes);
 	buf_release(&head);
 	free(key);

@@ -105,9 +105,9 @@ static void add_item(struct script_list *list, const char *kind, const char *pat
 		hash_add_field(&list->rest, hex);
 		return;
 	}
-	item = json_pack("{s:s,s:o,s:s}", "kind", kind, "path", doc_text(path), "sha256", hex);
+	item = json_pack("{s:s,s:o,s:s}", "kind", kind, "path", jsonx_text(path), "sha256", hex);
 	if (shows) {
-		json_object_set_new(item, "body", doc_bytes(buf_text(text), len));
+		json_object_set_new(item, "body", jsonx_bytes(buf_text(text), len));
 		list->shown += len;
 	}
 	if (shows && len < text->len)
@@ -302,7 +302,7 @@ static json_t *read_package(struct script_list *list, char *folder)
 	while (*folder &&
 	       disk_read(list->view, folder, "package.json", PACKAGE_MAX_BYTES, &text) < 0)
 		*strrchr(folder, '/') = '\0';
-	/* Like npm, and unlike doc_parse(), this takes the last of two equal keys. */
+	/* Like npm, and unlike jsonx_parse(), this takes the last of two equal keys. */
 	package = json_loads(
 		buf_text(&text) + (text_starts(buf_text(&text), "\xef\xbb\xbf") ? 3 : 0), 0, NULL);
 	if (!package && text.len)
@@ -321,8 +321,8 @@ static void add_package_script(struct script_list *list, const char *folder, con
 		char *key = mem_printf("%s%s", stages[i], name),
 		     *path = mem_printf("%s/package.json#%s", folder, key);
 		struct script_source source = { "package script", path,
-						doc_get_text(json_object_get(package, "scripts"),
-							     key),
+						jsonx_get_text(json_object_get(package, "scripts"),
+							       key),
 						folder, READ_AS_SHELL };
 
 		if (source.text)

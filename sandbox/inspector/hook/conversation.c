@@ -36,13 +36,13 @@ void conversation_note(struct conversation *conversation, const char *topic, con
 	}
 	if (json_object_size(notes) >= CONVERSATION_MAX_NOTES)
 		json_object_del(notes, json_object_iter_key(json_object_iter(notes)));
-	doc_set_text(notes, key, value);
+	jsonx_set_text(notes, key, value);
 }
 
 const char *conversation_recall(const struct conversation *conversation, const char *topic,
 				const char *key)
 {
-	return key ? doc_get_text(json_object_get(conversation->state, topic), key) : NULL;
+	return key ? jsonx_get_text(json_object_get(conversation->state, topic), key) : NULL;
 }
 
 static void note_text(struct conversation *conversation, const char *topic, const char *text,
@@ -80,7 +80,7 @@ static json_t *add(struct conversation *conversation, enum entry_role role, cons
 		digest(id, entry_is_words(role) ? "words" : entry_role_names[role],
 		       buf_text(&masked));
 		buf_release(&masked);
-		doc_set_text(entry, "id", id);
+		jsonx_set_text(entry, "id", id);
 	}
 	json_array_append_new(conversation->entries, entry);
 	return entry;
@@ -107,8 +107,8 @@ static void flatten(struct buf *out, const json_t *value)
 		if (item)
 			flatten(out, item);
 	}
-	if (json_is_object(value) && !found && !text_is(doc_get_text(value, "type"), "image"))
-		doc_dump(out, value);
+	if (json_is_object(value) && !found && !text_is(jsonx_get_text(value, "type"), "image"))
+		jsonx_dump(out, value);
 }
 
 bool conversation_is_tagged(const char *text)
@@ -138,7 +138,8 @@ void conversation_add_words(struct conversation *conversation, const char *text)
 		note_text(conversation, "reported", text, false);
 	else
 		add(conversation,
-		    is_believed(conversation, text) && !doc_get_flag(conversation->state, "reports")
+		    is_believed(conversation, text) &&
+				    !jsonx_get_flag(conversation->state, "reports")
 			    ? ENTRY_USER
 			    : ENTRY_UNVERIFIED,
 		    text, NULL);
@@ -149,8 +150,8 @@ static void claim(const struct conversation *conversation, json_t *entry, enum h
 		  const char *text)
 {
 	if (entry && conversation->supervised) {
-		doc_set_int(entry, "claim", kind);
-		doc_set_text(entry, "claimed", text);
+		jsonx_set_int(entry, "claim", kind);
+		jsonx_set_text(entry, "claimed", text);
 	}
 }
 
@@ -181,8 +182,8 @@ void conversation_add_reply(struct conversation *conversation, const char *text)
 
 	if (!text)
 		return;
-	identity =
-		mem_printf("%lld %s", (long long)doc_get_int(conversation->state, "prompts"), text);
+	identity = mem_printf("%lld %s", (long long)jsonx_get_int(conversation->state, "prompts"),
+			      text);
 	add(conversation, ENTRY_ASSISTANT, text, identity);
 	free(identity);
 }
@@ -196,13 +197,13 @@ void conversation_add_call(struct conversation *conversation, const char *id, co
 	if (!name)
 		return;
 	for (size_t i = 0; i < COUNT_OF(prompt_keys); i++)
-		if (doc_get_text(input, prompt_keys[i]))
-			note_text(conversation, "own", doc_get_text(input, prompt_keys[i]), true);
+		if (jsonx_get_text(input, prompt_keys[i]))
+			note_text(conversation, "own", jsonx_get_text(input, prompt_keys[i]), true);
 	buf_printf(&text, "%s ", name);
 	if (json_is_string(input))
 		buf_add_text(&text, json_string_value(input));
 	else if (input)
-		doc_dump(&text, input);
+		jsonx_dump(&text, input);
 	add(conversation, ENTRY_TOOL_CALL, buf_text(&text), id);
 	buf_release(&text);
 }
@@ -219,7 +220,7 @@ void conversation_add_result(struct conversation *conversation, const char *id,
 
 bool conversation_is_typed_prompt(const struct event *event)
 {
-	const char *text = doc_get_text(event->json, "prompt");
+	const char *text = jsonx_get_text(event->json, "prompt");
 
 	return event->kind == EVENT_PROMPT && text && !event->subagent &&
 	       !conversation_is_tagged(text);
@@ -237,8 +238,8 @@ static bool add_prompt(struct conversation *conversation, const struct event *ev
 		return false;
 	}
 	note_text(conversation, "reported", text, true);
-	doc_set_int(conversation->state, "prompts",
-		    doc_get_int(conversation->state, "prompts") + 1);
+	jsonx_set_int(conversation->state, "prompts",
+		      jsonx_get_int(conversation->state, "prompts") + 1);
 	return add_said(conversation, text);
 }
 
@@ -248,8 +249,8 @@ static bool add_answers(struct conversation *conversation, const json_t *questio
 {
 	struct error ignored;
 	json_t *parsed = json_is_string(response)
-				 ? doc_parse(json_string_value(response),
-					     json_string_length(response), &ignored)
+				 ? jsonx_parse(json_string_value(response),
+					       json_string_length(response), &ignored)
 				 : NULL;
 	const json_t *answers = json_object_get(parsed ? parsed : response, "answers");
 	bool spoke = false;
@@ -257,8 +258,8 @@ static bool add_answers(struct conversation *conversation, const json_t *questio
 	size_t i;
 
 	json_array_foreach (questions, i, question) {
-		const char *text = doc_get_text(question, "question");
-		const char *id = doc_get_text(question, "id");
+		const char *text = jsonx_get_text(question, "question");
+		const char *id = jsonx_get_text(question, "id");
 		const json_t *answer = json_is_array(answers)
 					       ? json_array_get(answers, i)
 					       : json_object_get(answers, id ? id : text);
@@ -286,7 +287,7 @@ static const char *call_identity(const struct conversation *conversation, const 
 static void add_event_call(struct conversation *conversation, const struct event *event)
 {
 	char *label = mem_printf("%s%s", event->subagent ? "(subagent) " : "", event->tool);
-	const char *command = doc_get_text(event->input, "command");
+	const char *command = jsonx_get_text(event->input, "command");
 
 	conversation_add_call(conversation, call_identity(conversation, event), label,
 			      event->input);
@@ -318,11 +319,11 @@ static void add_history(struct conversation *conversation, const json_t *history
 	json_t *item;
 	size_t i;
 
-	if (doc_get_int(conversation->state, "prompts"))
+	if (jsonx_get_int(conversation->state, "prompts"))
 		return;
 	json_array_foreach (history, i, item) {
-		conversation_add_words(conversation, doc_get_text(item, "user"));
-		conversation_add_reply(conversation, doc_get_text(item, "assistant"));
+		conversation_add_words(conversation, jsonx_get_text(item, "user"));
+		conversation_add_reply(conversation, jsonx_get_text(item, "assistant"));
 	}
 }
 
@@ -339,7 +340,7 @@ static void forget_allowed(struct conversation *conversation, const struct event
 bool conversation_add_event(struct conversation *conversation, const struct event *event,
 			    int transcript)
 {
-	const char *source = doc_get_text(event->json, "source");
+	const char *source = jsonx_get_text(event->json, "source");
 
 	if (event->kind == EVENT_START || event->kind == EVENT_PROMPT)
 		json_object_set_new(conversation->state, "reports", json_true());
@@ -348,7 +349,7 @@ bool conversation_add_event(struct conversation *conversation, const struct even
 	add_history(conversation, json_object_get(event->json, "history"));
 	if (!event->subagent)
 		conversation_add_reply(conversation,
-				       doc_get_text(event->json, "last_assistant_message"));
+				       jsonx_get_text(event->json, "last_assistant_message"));
 	if (!event_decides(event->kind))
 		forget_allowed(conversation, event);
 	if (event->kind == EVENT_BEFORE_TOOL)

@@ -42,18 +42,18 @@ bool event_decides(enum event_kind kind)
 
 int event_init(struct event *event, const json_t *json, struct error *err)
 {
-	const char *turn = doc_get_text(json, "turn_id");
+	const char *turn = jsonx_get_text(json, "turn_id");
 
 	*event = (struct event){
 		.json = json,
-		.name = doc_get_text(json, "hook_event_name"),
-		.session = doc_get_text(json, "session_id"),
-		.turn = turn ? turn : doc_get_text(json, "prompt_id"),
-		.cwd = doc_get_text(json, "cwd"),
-		.transcript = doc_get_text(json, "transcript_path"),
-		.subagent = doc_get_text(json, "agent_id"),
-		.tool = doc_get_text(json, "tool_name"),
-		.call_id = doc_get_text(json, "tool_use_id"),
+		.name = jsonx_get_text(json, "hook_event_name"),
+		.session = jsonx_get_text(json, "session_id"),
+		.turn = turn ? turn : jsonx_get_text(json, "prompt_id"),
+		.cwd = jsonx_get_text(json, "cwd"),
+		.transcript = jsonx_get_text(json, "transcript_path"),
+		.subagent = jsonx_get_text(json, "agent_id"),
+		.tool = jsonx_get_text(json, "tool_name"),
+		.call_id = jsonx_get_text(json, "tool_use_id"),
 		.input = json_object_get(json, "tool_input"),
 	};
 	for (const struct event_type *type = event_types; type->name; type++)
@@ -100,15 +100,15 @@ static void add_tool_decision(json_t *specific, const struct reply *reply,
 			      const struct event *event, const struct hook_format *format)
 {
 	if (reply->decision == DECISION_DENY) {
-		doc_set_text(specific, "permissionDecision", "deny");
-		doc_set_text(specific, "permissionDecisionReason", buf_text(&reply->text));
+		jsonx_set_text(specific, "permissionDecision", "deny");
+		jsonx_set_text(specific, "permissionDecisionReason", buf_text(&reply->text));
 	}
 	if (reply->decision == DECISION_ALLOW && (format->takes_plain_allow || reply->command))
-		doc_set_text(specific, "permissionDecision", "allow");
+		jsonx_set_text(specific, "permissionDecision", "allow");
 	if (reply->decision == DECISION_ALLOW && reply->command) {
 		json_t *input = json_copy(event->input);
 
-		doc_set_text(input, "command", reply->command);
+		jsonx_set_text(input, "command", reply->command);
 		json_object_set_new(specific, "updatedInput", input);
 	}
 }
@@ -118,7 +118,7 @@ static json_t *permission_decision(const struct reply *reply, bool stop)
 	bool allowed = reply->decision == DECISION_ALLOW;
 
 	return json_pack("{ssso*so*}", "behavior", allowed ? "allow" : "deny", "message",
-			 allowed ? NULL : doc_text(buf_text(&reply->text)), "interrupt",
+			 allowed ? NULL : jsonx_text(buf_text(&reply->text)), "interrupt",
 			 stop ? json_true() : NULL);
 }
 
@@ -140,24 +140,24 @@ json_t *reply_to_json(const struct reply *reply, const struct event *event,
 	case EVENT_START:
 	case EVENT_PROMPT:
 	case EVENT_AFTER_TOOL:
-		doc_set_text(specific, "additionalContext", text);
+		jsonx_set_text(specific, "additionalContext", text);
 		break;
 	case EVENT_STOP:
 		/* Keeping the turn open is the only way to be heard at its end. */
-		doc_set_text(json, "decision", text ? "block" : NULL);
-		doc_set_text(json, "reason", text);
+		jsonx_set_text(json, "decision", text ? "block" : NULL);
+		jsonx_set_text(json, "reason", text);
 		break;
 	case EVENT_OTHER:
 		break;
 	}
 	if (json_object_size(specific)) {
-		doc_set_text(specific, "hookEventName", event->name);
+		jsonx_set_text(specific, "hookEventName", event->name);
 		json_object_set(json, "hookSpecificOutput", specific);
 	}
-	doc_set_text(json, "systemMessage", reply->notice);
+	jsonx_set_text(json, "systemMessage", reply->notice);
 	if (stop && event->kind != EVENT_PERMISSION) {
 		json_object_set_new(json, "continue", json_false());
-		doc_set_text(json, "stopReason", text ? text : "approvd ended this turn.");
+		jsonx_set_text(json, "stopReason", text ? text : "approvd ended this turn.");
 	}
 	json_decref(specific);
 	return json;

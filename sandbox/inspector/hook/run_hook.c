@@ -131,7 +131,7 @@ static bool allows_edit(struct hook_call *call)
 		if (plan_access(&call->inspector->plan, paths->items[i]) != PLAN_WRITE)
 			json_array_append_new(call->grants,
 					      json_pack("{ssssso}", "kind", "file", "op", "write",
-							"path", doc_text(paths->items[i])));
+							"path", jsonx_text(paths->items[i])));
 	return !rules_pass(call) || json_array_size(call->grants) ? review(call, true) : pass(call);
 }
 
@@ -280,7 +280,7 @@ static void answer(struct hook_call *call)
 	case EVENT_STOP:
 		if (!json_array_size(json_object_get(json, "background_tasks")))
 			end_call(call, NULL);
-		if (!doc_get_flag(json, "stop_hook_active") && !call->interrupted)
+		if (!jsonx_get_flag(json, "stop_hook_active") && !call->interrupted)
 			tell_refusals(call);
 		break;
 	case EVENT_OTHER:
@@ -298,10 +298,10 @@ static bool send_entries(struct hook_call *call)
 	message_add_int(&call->out, (int64_t)json_array_size(entries));
 	json_array_foreach (entries, i, entry) {
 		message_add_int(&call->out, entry_role(entry));
-		message_add_text(&call->out, doc_get_text(entry, "text"));
-		message_add_text(&call->out, doc_get_text(entry, "id"));
-		message_add_int(&call->out, doc_get_int(entry, "claim"));
-		message_add_text(&call->out, doc_get_text(entry, "claimed"));
+		message_add_text(&call->out, jsonx_get_text(entry, "text"));
+		message_add_text(&call->out, jsonx_get_text(entry, "id"));
+		message_add_int(&call->out, jsonx_get_int(entry, "claim"));
+		message_add_text(&call->out, jsonx_get_text(entry, "claimed"));
 	}
 	return ask_supervisor(call, HOOK_ADD_ENTRIES);
 }

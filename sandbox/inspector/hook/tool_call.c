@@ -42,7 +42,7 @@ static void describe_edit(struct tool_call *call, json_t *action, const struct e
 		   call->paths.items[0]);
 	add_patch_lines(&patch, key, change);
 	buf_add_text(&patch, "*** End Patch\n");
-	doc_set_text(action, "patch", patch.data);
+	jsonx_set_text(action, "patch", patch.data);
 	buf_release(&patch);
 	json_decref(change);
 }
@@ -50,14 +50,14 @@ static void describe_edit(struct tool_call *call, json_t *action, const struct e
 static void describe_shell(json_t *action, const struct conversation *conversation,
 			   const struct event *event, const char *command)
 {
-	const char *folder = doc_get_text(event->input, "workdir");
+	const char *folder = jsonx_get_text(event->input, "workdir");
 	char *cwd;
 
 	if (!folder)
 		folder = conversation_recall(conversation, "folders", event->call_id);
 	cwd = path_resolve(event->cwd, folder ? folder : ".");
-	doc_set_text(action, "command", command);
-	doc_set_text(action, "cwd", cwd);
+	jsonx_set_text(action, "command", command);
+	jsonx_set_text(action, "cwd", cwd);
 	free(cwd);
 }
 
@@ -81,7 +81,7 @@ static void describe_permissions(struct tool_call *call, json_t *action, json_t 
 
 	add_named_paths(paths, wanted);
 	json_object_set_new(action, "paths", paths);
-	if (doc_get_flag(json_object_get(wanted, "network"), "enabled"))
+	if (jsonx_get_flag(json_object_get(wanted, "network"), "enabled"))
 		json_object_set_new(action, "hosts", json_pack("[s]", "*"));
 	call->evidence = json_pack("{sO*}", "requested", wanted);
 	call->category = CATEGORY_REQUEST_PERMISSIONS;
@@ -92,7 +92,7 @@ static void describe_tool(struct tool_call *call, json_t *action, const struct e
 {
 	struct host_port site;
 
-	doc_set_text(action, "name", event->tool);
+	jsonx_set_text(action, "name", event->tool);
 	if (event->input)
 		json_object_set(action, "arguments", event->input);
 	if (host_port_of_website(&site, url))
@@ -109,7 +109,7 @@ static enum action_kind describe(struct tool_call *call, json_t *action,
 	switch (call->class) {
 	case TOOL_SHELL:
 		describe_shell(action, conversation, event, value);
-		call->justification = doc_get_text(event->input, "description");
+		call->justification = jsonx_get_text(event->input, "description");
 		return ACTION_COMMAND;
 	case TOOL_EDIT:
 		describe_edit(call, action, event, key);
@@ -117,17 +117,17 @@ static enum action_kind describe(struct tool_call *call, json_t *action,
 	case TOOL_PATCH:
 		/* Codex reports a patch with its last line's end, and asks about it without. */
 		json_object_set_new(action, "patch",
-				    doc_bytes(value, strlen(value) - text_ends(value, "\n")));
+				    jsonx_bytes(value, strlen(value) - text_ends(value, "\n")));
 		return ACTION_PATCH;
 	case TOOL_READ:
-		doc_set_text(action, "op", "read");
-		doc_set_text(action, "path", call->paths.items[0]);
+		jsonx_set_text(action, "op", "read");
+		jsonx_set_text(action, "path", call->paths.items[0]);
 		return ACTION_FILE;
 	case TOOL_TERMINAL:
-		doc_set_text(action, "input", value);
-		doc_set_text(action, "command",
-			     conversation_recall(conversation, "terminals",
-						 doc_get_text(event->input, "parent_call_id")));
+		jsonx_set_text(action, "input", value);
+		jsonx_set_text(action, "command",
+			       conversation_recall(conversation, "terminals",
+						   jsonx_get_text(event->input, "parent_call_id")));
 		return ACTION_TERMINAL_INPUT;
 	case TOOL_PERMISSIONS:
 		describe_permissions(call, action, json_object_get(event->input, key));
@@ -148,7 +148,7 @@ int tool_call_init(struct tool_call *call, const struct conversation *conversati
 	const struct agent_tool *tool = hook_format_tool(conversation->format, event->tool);
 	const json_t *member = json_object_get(event->input, tool->key);
 	const char *text = tool->key ? json_string_value(member) : "";
-	json_t *action = json_pack("{ssso}", "kind", "", "cwd", doc_text(event->cwd));
+	json_t *action = json_pack("{ssso}", "kind", "", "cwd", jsonx_text(event->cwd));
 
 	*call = (struct tool_call){ .action.json = action, .class = tool->class };
 	if (tool->class == TOOL_READ && (!member || text_is(text, "")))
@@ -160,7 +160,7 @@ int tool_call_init(struct tool_call *call, const struct conversation *conversati
 		text = "";
 		strlist_release(&call->paths);
 	}
-	doc_set_text(
+	jsonx_set_text(
 		action, "kind",
 		action_kind_name(describe(call, action, conversation, event, tool->key, text)));
 	return action_parse(&call->action, action, err);
@@ -177,14 +177,14 @@ void tool_call_release(struct tool_call *call)
 bool tool_call_is_held_by_plan(const struct tool_call *call, const struct event *event)
 {
 	return call->class != TOOL_READ &&
-	       text_is(doc_get_text(event->json, "permission_mode"), "plan");
+	       text_is(jsonx_get_text(event->json, "permission_mode"), "plan");
 }
 
 static void judge(const struct tool_call *call, const struct action *action,
 		  const struct policy *policy, const struct strlist *workspace,
 		  struct judgement *judgement)
 {
-	json_t *roots = workspace ? doc_texts(workspace->items) : NULL;
+	json_t *roots = workspace ? jsonx_texts(workspace->items) : NULL;
 	const struct record record = {
 		.action = *action, .workspace = roots, .category = call->category, .confined = true
 	};
@@ -232,8 +232,8 @@ static void digest(const struct tool_call *call, const char *command, char hex[H
 	json_t *action = json_copy(call->action.json);
 	struct buf text = BUF_INIT;
 
-	doc_set_text(action, "command", command);
-	doc_dump_sorted(&text, action);
+	jsonx_set_text(action, "command", command);
+	jsonx_dump_sorted(&text, action);
 	hash_bytes(text.data, text.len, hex);
 	buf_release(&text);
 	json_decref(action);

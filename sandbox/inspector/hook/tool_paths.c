@@ -104,7 +104,7 @@ static void add_removed(const struct part *part, json_t *actions)
 		if (path && word->text[0] && !path_within(home, path))
 			json_array_append_new(actions,
 					      json_pack("{sssssoss}", "kind", "file", "op",
-							"delete", "path", doc_text(path), "scope",
+							"delete", "path", jsonx_text(path), "scope",
 							recursive ? "subtree" : "exact"));
 		free(path);
 	}
@@ -119,7 +119,7 @@ static void add_repository(const struct part *part, json_t *actions)
 	if (repository.common_dir)
 		json_array_append_new(
 			actions, json_pack("{sssssoss}", "kind", "file", "op", "write", "path",
-					   doc_text(repository.common_dir), "scope", "subtree"));
+					   jsonx_text(repository.common_dir), "scope", "subtree"));
 	repository_release(&repository);
 }
 

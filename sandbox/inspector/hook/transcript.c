@@ -41,7 +41,7 @@ static void read_line(struct line_reader *reader, const char *line, size_t len)
 
 	if (kind == ROW_IGNORED || (kind == ROW_EVIDENCE && reader->line_start < reader->recent))
 		return;
-	row = doc_parse(line, len, &ignored);
+	row = jsonx_parse(line, len, &ignored);
 	if (row)
 		format->read_row(reader->conversation, row);
 	json_decref(row);

@@ -1,6 +1,6 @@
 #include "sandbox/supervisor/ask/ask.h"
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 #include "policy/base/mem.h"
 #include "policy/config/config.h"
 #include "policy/entry.h"
@@ -324,7 +324,7 @@ static unsigned review(struct ask *ask, const struct ask_request *request,
 	turn = ask->turn;
 	pthread_mutex_unlock(&ask->lock);
 	snprintf(name, sizeof(name), "%u", turn);
-	doc_set_text(record, "turn", name);
+	jsonx_set_text(record, "turn", name);
 	if (request->forbidden)
 		json_object_set_new(
 			record, "restriction",

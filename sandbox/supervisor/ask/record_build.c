@@ -21,14 +21,14 @@ static json_t *describe_run(const struct ask_options *options, const char *id)
 
 		if (entry->access == PLAN_WRITE && entry->origin != ORIGIN_SYSTEM &&
 		    entry->origin != ORIGIN_CACHE)
-			json_array_append_new(writable, doc_text(entry->path));
+			json_array_append_new(writable, jsonx_text(entry->path));
 	}
 	json_object_set_new(boundary, "confined", json_boolean(plan->confined));
 	json_object_set_new(boundary, "writable", writable);
-	doc_set_text(boundary, "network", networks[plan->network]);
-	doc_set_text(boundary, "profile", config->profile);
-	doc_set_text(run, "id", id);
-	doc_set_text(run, "mode", config_mode_names[config->mode]);
+	jsonx_set_text(boundary, "network", networks[plan->network]);
+	jsonx_set_text(boundary, "profile", config->profile);
+	jsonx_set_text(run, "id", id);
+	jsonx_set_text(run, "mode", config_mode_names[config->mode]);
 	json_object_set_new(run, "boundary", boundary);
 	return run;
 }
@@ -38,13 +38,13 @@ json_t *record_build_common(const struct ask_options *options, const char *threa
 	json_t *common = json_object();
 	struct utsname machine;
 
-	doc_set_text(common, "thread", thread);
-	doc_set_text(common, "ask", record_asking_names[options->asking]);
-	doc_set_text(common, "agent", options->agent);
-	json_object_set_new(common, "workspace", doc_texts(options->plan->workspace.items));
+	jsonx_set_text(common, "thread", thread);
+	jsonx_set_text(common, "ask", record_asking_names[options->asking]);
+	jsonx_set_text(common, "agent", options->agent);
+	json_object_set_new(common, "workspace", jsonx_texts(options->plan->workspace.items));
 	json_object_set_new(common, "run", describe_run(options, thread));
 	if (uname(&machine) == 0 && machine.nodename[0])
-		doc_set_text(common, "machine", machine.nodename);
+		jsonx_set_text(common, "machine", machine.nodename);
 	return common;
 }
 
@@ -58,16 +58,16 @@ json_t *record_build(json_t *common, const struct ask_request *request,
 
 	known.unprotected =
 		(known.unprotected || request->is_git_data) && !request->is_control_file;
-	doc_set_text(record, "repository", inspection->repository);
+	jsonx_set_text(record, "repository", inspection->repository);
 	json_object_set(record, "action", request->action);
 	json_object_set_new(record, "evidence", inspection_to_evidence(&known, request->evidence));
-	doc_set_text(record, "justification", request->justification);
-	doc_set_text(record, "category", record_category_names[request->category]);
+	jsonx_set_text(record, "justification", request->justification);
+	jsonx_set_text(record, "category", record_category_names[request->category]);
 	if (request->context)
 		json_object_set(record, "context", request->context);
 	if (request->confined)
 		json_object_set_new(record, "confined", json_true());
 	if (command && command->id[0])
-		doc_set_text(record, "command_id", command->id);
+		jsonx_set_text(record, "command_id", command->id);
 	return record;
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 struct ask;
 struct commands;

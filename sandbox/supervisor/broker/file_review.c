@@ -99,19 +99,19 @@ static json_t *make_evidence(const struct file_review *review)
 	const struct command *command = review->match->command;
 	const struct crossing *crossing = review->crossing;
 	const struct trapped_call *call = crossing->call;
-	json_t *evidence = json_object(), *argv = doc_texts(review->caller->argv.items);
-	json_t *commands_argv = doc_texts(command->argv.items);
+	json_t *evidence = json_object(), *argv = jsonx_texts(review->caller->argv.items);
+	json_t *commands_argv = jsonx_texts(command->argv.items);
 
 	if (!json_equal(argv, commands_argv) || command->shell)
 		json_object_set(evidence, "caller", argv);
 	if (!review->subtree)
-		doc_set_text(evidence, "draft", review->draft);
+		jsonx_set_text(evidence, "draft", review->draft);
 	if (call->kind == CALL_SYMLINK)
-		doc_set_text(evidence, "link_target", call->text);
+		jsonx_set_text(evidence, "link_target", call->text);
 	if (call->kind == CALL_LINK)
-		doc_set_text(evidence, "hard_link", crossing->paths[1].path);
+		jsonx_set_text(evidence, "hard_link", crossing->paths[1].path);
 	if (call->kind == CALL_RENAME && review->op == FILE_DELETE)
-		doc_set_text(evidence, "moved_to", crossing->paths[1].path);
+		jsonx_set_text(evidence, "moved_to", crossing->paths[1].path);
 	json_decref(argv);
 	json_decref(commands_argv);
 	return evidence;
@@ -121,7 +121,7 @@ static bool send_record(const struct file_review *review)
 {
 	const struct command *command = review->match->command;
 	json_t *action = json_pack("{s:s, s:s, s:o, s:s}", "kind", "file", "op",
-				   action_op_name(review->op), "path", doc_text(review->path),
+				   action_op_name(review->op), "path", jsonx_text(review->path),
 				   "scope", review->subtree ? "subtree" : "exact");
 	struct ask_request question = { .action = action,
 					.command = command,
@@ -131,7 +131,7 @@ static bool send_record(const struct file_review *review)
 	struct verdict verdict = { 0 };
 
 	if (review->move)
-		doc_set_text(action, "to", review->crossing->paths[1].path);
+		jsonx_set_text(action, "to", review->crossing->paths[1].path);
 	command_describe(command, action);
 	ask_review(review->match->ask, &question, &verdict);
 	json_decref(action);

@@ -74,13 +74,13 @@ static void add_caller(struct buf *out, const json_t *argv)
 static void add_loss(struct buf *out, const json_t *tree)
 {
 	struct buf text = BUF_INIT;
-	int64_t files = doc_get_int(tree, "files");
+	int64_t files = jsonx_get_int(tree, "files");
 
-	if (doc_get_int(tree, "folders"))
+	if (jsonx_get_int(tree, "folders"))
 		buf_printf(&text, "%s%" PRId64 " file%s, %" PRId64 " bytes, in %s",
-			   doc_get_flag(tree, "incomplete") ? "at least " : "", files,
-			   files == 1 ? "" : "s", doc_get_int(tree, "bytes"),
-			   doc_get_text(tree, "path"));
+			   jsonx_get_flag(tree, "incomplete") ? "at least " : "", files,
+			   files == 1 ? "" : "s", jsonx_get_int(tree, "bytes"),
+			   jsonx_get_text(tree, "path"));
 	add_row(out, "At stake", buf_text(&text));
 	buf_release(&text);
 }
@@ -91,13 +91,13 @@ static void add_evidence(struct buf *out, const json_t *evidence)
 	const json_t *deletes = json_object_get(evidence, "deletes");
 
 	for (size_t i = 0; i < json_array_size(scripts); i++)
-		add_row(out, "It runs", doc_get_text(json_array_get(scripts, i), "path"));
+		add_row(out, "It runs", jsonx_get_text(json_array_get(scripts, i), "path"));
 	for (size_t i = 0; i < json_array_size(deletes); i++)
 		add_loss(out, json_array_get(deletes, i));
 	add_caller(out, json_object_get(evidence, "caller"));
 	for (size_t i = 0; i < COUNT_OF(facts); i++)
-		add_row(out, facts[i].label, doc_get_text(evidence, facts[i].key));
-	if (doc_get_flag(evidence, "protected"))
+		add_row(out, facts[i].label, jsonx_get_text(evidence, facts[i].key));
+	if (jsonx_get_flag(evidence, "protected"))
 		add_row(out, "Beware",
 			"this decides what git or an agent runs outside the sandbox");
 }

@@ -55,10 +55,11 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < total; i++) {
 		struct record record;
 
-		trial_record(&record,
-			     trial_command(doc_get_text(json_array_get(lines, i % (total / ROUNDS)),
-							"command"),
-					   TRIAL_CWD));
+		trial_record(
+			&record,
+			trial_command(jsonx_get_text(json_array_get(lines, i % (total / ROUNDS)),
+						     "command"),
+				      TRIAL_CWD));
 		times[i] = -now_us();
 		policy_judge(trial.policy, &record, &judgement);
 		times[i] += now_us();

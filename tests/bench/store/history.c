@@ -85,7 +85,7 @@ static int add_policy(struct history *history, struct error *err)
 	struct buf text = BUF_INIT;
 	int rc;
 
-	doc_dump(&text, policy);
+	jsonx_dump(&text, policy);
 	hash_bytes(text.data, text.len, hash);
 	snprintf(history->blank.policy, sizeof(history->blank.policy), "sha256:%s", hash);
 	rc = store_add_policy(history->store, history->blank.policy, policy, err);

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 		return 0;
 	}
-	doc_dump(&relayed, first.json);
+	jsonx_dump(&relayed, first.json);
 	if (record_parse(&second, relayed.data, relayed.len, &err) < 0)
 		abort();
 	action_describe(&first.action, &before);

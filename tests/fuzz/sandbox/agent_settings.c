@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = mem_strndup((const char *)data, size);
 	struct error err;
-	json_t *plain = doc_parse(text, strlen(text), &err);
+	json_t *plain = jsonx_parse(text, strlen(text), &err);
 	json_t *settings = settings_parse_json(text, &err);
 
 	if (json_is_object(plain) && !json_equal(plain, settings))

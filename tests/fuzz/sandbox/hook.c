@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const uint8_t *end = memchr(data, '\n', size);
 	int transcript = memfd_create("transcript", MFD_CLOEXEC);
 	struct error err;
-	json_t *input = doc_parse((const char *)data, end ? (size_t)(end - data) : size, &err);
+	json_t *input = jsonx_parse((const char *)data, end ? (size_t)(end - data) : size, &err);
 
 	if (write(transcript, data, size) != (ssize_t)size)
 		abort();

@@ -1,5 +1,5 @@
 /* Any text in a row is written as JSON that reads back the same, and as one inert line of CSV. */
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 #include "policy/base/text.h"
 #include "store/row.h"
 #include "tests/fuzz/target.h"
@@ -11,7 +11,7 @@ static void check_json(const struct buf *line, const char *text)
 	for (size_t i = 0; i < line->len; i++)
 		if (line->data[i] < ' ' || line->data[i] > '~')
 			abort();
-	if (!text_is(doc_get_text(json, "id"), text))
+	if (!text_is(jsonx_get_text(json, "id"), text))
 		abort();
 	json_decref(json);
 }

@@ -1,4 +1,4 @@
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 #include "policy/base/map.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
@@ -52,7 +52,7 @@ static void broken_strings_parse_and_whole_ones_stay(void **state)
 	const char text[] =
 		"\xef\xbb\xbf[\"\\ud83d\", \"\\ud83d\\ude00\", \"\\u0000\xff\", \"\\\\ud83d\"]";
 	struct error err;
-	json_t *json = doc_parse(text, strlen(text), &err);
+	json_t *json = jsonx_parse(text, strlen(text), &err);
 
 	(void)state;
 	assert_string_equal(json_string_value(json_array_get(json, 0)), "\\ud83d");
@@ -73,7 +73,7 @@ static bool parses(const char *open, const char *close, int times)
 	for (int i = 0; i < 2 * times; i++)
 		buf_printf(&text, "%s%s", i == times ? "0" : "", i < times ? open : close);
 	buf_add_char(&text, ']');
-	json = doc_parse(text.data, text.len, &err);
+	json = jsonx_parse(text.data, text.len, &err);
 	parsed = json != NULL;
 	json_decref(json);
 	buf_release(&text);
@@ -83,11 +83,11 @@ static bool parses(const char *open, const char *close, int times)
 static void json_within_the_limits_parses_and_past_them_does_not(void **state)
 {
 	(void)state;
-	assert_true(parses("[", "]", DOC_MAX_DEPTH - 1));
-	assert_false(parses("[", "]", DOC_MAX_DEPTH));
-	assert_true(parses("0,", "", DOC_MAX_VALUES - 2));
-	assert_false(parses("0,", "", DOC_MAX_VALUES - 1));
-	assert_true(parses("\"[\\\"[\",", "", DOC_MAX_DEPTH));
+	assert_true(parses("[", "]", JSONX_MAX_DEPTH - 1));
+	assert_false(parses("[", "]", JSONX_MAX_DEPTH));
+	assert_true(parses("0,", "", JSONX_MAX_VALUES - 2));
+	assert_false(parses("0,", "", JSONX_MAX_VALUES - 1));
+	assert_true(parses("\"[\\\"[\",", "", JSONX_MAX_DEPTH));
 	assert_false(parses("{\"a\":0,\"a\":", "}", 1));
 }
 

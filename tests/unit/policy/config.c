@@ -53,12 +53,12 @@ static void providers_and_the_server_are_typed(void **state)
 	(void)state;
 	assert_int_equal(config_provider(config, "a")->wire_api, WIRE_CHAT);
 	assert_string_equal(config_provider(config, "a")->ca_file, "/tmp/ca.pem");
-	assert_string_equal(doc_get_text(config_provider(config, "a")->http_headers, "X"), "y");
+	assert_string_equal(jsonx_get_text(config_provider(config, "a")->http_headers, "X"), "y");
 	assert_int_equal(config_provider(config, "b")->wire_api, WIRE_COMMAND);
 	assert_int_equal(config_provider(config, "b")->command.count, 2);
 	assert_null(config_provider(config, "c"));
 	assert_string_equal(config->db, "postgresql:///x");
-	assert_string_equal(doc_get_text(config->server.tenants, "red"), "/home/dev/red.toml");
+	assert_string_equal(jsonx_get_text(config->server.tenants, "red"), "/home/dev/red.toml");
 	assert_int_equal(json_array_size(config->review.fallback), 1);
 	config_free(config);
 }

@@ -40,7 +40,7 @@ static void expect_file(const char *rules, const char *name, enum trial_result r
 
 	trial_init(&trial, "", rules);
 	json_array_foreach (lines, i, line) {
-		const char *command = doc_get_text(line, "command");
+		const char *command = jsonx_get_text(line, "command");
 
 		if (!json_is_false(json_object_get(line, "runs")))
 			wrong += !is_judged(&trial, result, false, command);
@@ -467,7 +467,7 @@ static void real_commands_parse(void **state)
 	json_array_foreach (lines, i, line) {
 		struct script script;
 
-		script_init(&script, doc_get_text(line, "command"), TRIAL_CWD, NULL);
+		script_init(&script, jsonx_get_text(line, "command"), TRIAL_CWD, NULL);
 		failed += script.error != NULL;
 		script_release(&script);
 	}

@@ -342,7 +342,7 @@ static void assert_masks_json(const char *text, const char *expected)
 	json_t *masked = mask_json(value);
 	struct buf out = BUF_INIT;
 
-	doc_dump(&out, masked);
+	jsonx_dump(&out, masked);
 	assert_string_equal(out.data, expected);
 	assert_true(json_equal(value, before));
 	assert_int_equal(masked == value, strcmp(text, expected) == 0);

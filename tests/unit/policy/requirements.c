@@ -140,7 +140,7 @@ static void forced_rules_can_only_tighten(void **state)
 	require("[rules]\nprefix_rules = [\n{ pattern = [{ token = 'git' }, { any_of = ['push', "
 		"'tag'] }, '-f'], decision = 'forbidden' }]");
 	config = LOAD("");
-	doc_dump_sorted(&text, config->forced_rules);
+	jsonx_dump_sorted(&text, config->forced_rules);
 	assert_string_equal(text.data, "[{\"decision\":\"forbidden\",\"line\":3,\"pattern\":[["
 				       "\"git\"],[\"push\",\"tag\"],[\"-f\"]]}]");
 	config_free(config);

@@ -211,8 +211,8 @@ static void real_escalations_need_few_calls(void **state)
 	trial_init(&trial, "", "");
 	lines = trial_lines(corpus, "escalations.jsonl");
 	json_array_foreach (lines, i, line) {
-		const char *command = doc_get_text(line, "command"),
-			   *cwd = doc_get_text(line, "cwd");
+		const char *command = jsonx_get_text(line, "command"),
+			   *cwd = jsonx_get_text(line, "cwd");
 
 		if (!same(line, last, "session") || !same(line, last, "latest_user_message"))
 			strlist_release(&stored);

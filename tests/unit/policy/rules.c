@@ -18,7 +18,7 @@ static char *describe(const char *text)
 	} else {
 		json_t *list = rules_describe(rules);
 
-		doc_dump(&out, list);
+		jsonx_dump(&out, list);
 		json_decref(list);
 	}
 	rules_free(rules);

@@ -72,7 +72,7 @@ static inline void trial_record(struct record *record, json_t *json)
 static inline json_t *trial_command(const char *command, const char *cwd)
 {
 	return json_pack("{s:{s:s,s:o,s:s}}", "action", "kind", "command", "command",
-			 doc_text(command), "cwd", cwd);
+			 jsonx_text(command), "cwd", cwd);
 }
 
 /* Takes json. */
@@ -109,7 +109,7 @@ static inline json_t *trial_lines(const char *folder, const char *name)
 	for (const char *at = buf_text(&text); *at; at += strspn(at, "\n")) {
 		size_t len = strcspn(at, "\n");
 
-		trial_require(json_array_append_new(lines, doc_parse(at, len, &err)), &err);
+		trial_require(json_array_append_new(lines, jsonx_parse(at, len, &err)), &err);
 		at += len;
 	}
 	buf_release(&text);

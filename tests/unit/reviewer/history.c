@@ -40,10 +40,10 @@ static void check_lines(const struct buf *out, const json_t *entries)
 
 		assert_int_equal(json_object_size(json), 1);
 		if (json_object_get(json, "omitted"))
-			next += (size_t)doc_get_int(json, "omitted");
+			next += (size_t)jsonx_get_int(json, "omitted");
 		else
 			assert_non_null(json_object_get(
-				json, doc_get_text(json_array_get(entries, next++), "role")));
+				json, jsonx_get_text(json_array_get(entries, next++), "role")));
 		json_decref(json);
 	}
 	assert_int_equal(next, json_array_size(entries));

@@ -86,7 +86,7 @@ static void expect_of(const struct site *site, struct action action, const char 
 	evidence_gather(&inspection, &action, executable, PLACE_CONFINED, &site->view);
 	evidence = inspection_to_evidence(&inspection, NULL);
 	inspection_release(&inspection);
-	doc_dump(&text, evidence);
+	jsonx_dump(&text, evidence);
 	for (char *at = wanted; (at = strchr(at, '\''));)
 		*at = '"';
 	if (!strstr(buf_text(&text), wanted) != (*expected == '!'))

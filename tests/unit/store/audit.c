@@ -16,7 +16,7 @@ static void fill(struct fixture *f, int count)
 static bool is_intact(struct fixture *f, const char *tenant)
 {
 	json_t *result = ask(f, audit_verify, tenant, NULL);
-	bool intact = doc_get_flag(result, "ok");
+	bool intact = jsonx_get_flag(result, "ok");
 
 	json_decref(result);
 	return intact;
@@ -35,12 +35,12 @@ static void pages_neither_skip_nor_repeat_rows_of_one_millisecond(void **state)
 
 		for (size_t i = 0; i < json_array_size(rows); i++, expected -= 2)
 			assert_int_equal(
-				strtol(doc_get_text(json_array_get(rows, i), "id"), NULL, 10),
+				strtol(jsonx_get_text(json_array_get(rows, i), "id"), NULL, 10),
 				expected);
-		if (!doc_get_text(page, "next"))
+		if (!jsonx_get_text(page, "next"))
 			break;
 		page = ask(f, audit_list, "acme", "limit", "4", "cursor",
-			   doc_get_text(page, "next"), NULL);
+			   jsonx_get_text(page, "next"), NULL);
 		json_decref(before);
 	}
 	assert_int_equal(expected, -2);
@@ -169,7 +169,7 @@ static void a_change_to_a_text_shows_also_past_the_first_batch(void **state)
 
 		OK(f, db_script(f->store->db, changes[i], &f->err));
 		result = ask(f, audit_verify, NULL, NULL);
-		assert_int_equal(doc_get_int(json_object_get(result, "row"), "seq"), 2002);
+		assert_int_equal(jsonx_get_int(json_object_get(result, "row"), "seq"), 2002);
 		json_decref(result);
 		OK(f,
 		   db_script(f->store->db,
@@ -186,7 +186,7 @@ static void rows_forged_onto_a_kept_head_do_not_pass_for_its_chain(void **state)
 
 	fill(f, 1);
 	before = ask(f, audit_verify, NULL, NULL);
-	head = doc_get_text(json_array_get(json_object_get(before, "chains"), 0), "head");
+	head = jsonx_get_text(json_array_get(json_object_get(before, "chains"), 0), "head");
 	OK(f,
 	   db_script(
 		   f->store->db,
@@ -196,7 +196,7 @@ static void rows_forged_onto_a_kept_head_do_not_pass_for_its_chain(void **state)
 	OK(f, add_review(f, &ann, "forged", 1000, PLAIN_RECORD, 0));
 	OK(f, store_commit(f->store, &f->err));
 	after = ask(f, audit_verify, NULL, "head", head, NULL);
-	assert_false(doc_get_flag(after, "ok"));
+	assert_false(jsonx_get_flag(after, "ok"));
 	json_decref(before);
 	json_decref(after);
 }
@@ -211,8 +211,8 @@ static int64_t prune(struct fixture *f, const char *tenant, const char *until)
 		OK(f, store_begin(f->store, &f->err));
 		batch = ask(f, audit_prune, tenant, "until", until, NULL);
 		OK(f, store_commit(f->store, &f->err));
-		removed += doc_get_int(batch, "removed");
-		more = doc_get_flag(batch, "more");
+		removed += jsonx_get_int(batch, "removed");
+		more = jsonx_get_flag(batch, "more");
 		json_decref(batch);
 	}
 	return removed;

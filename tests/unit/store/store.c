@@ -34,8 +34,8 @@ static void a_record_comes_back_whole_and_its_texts_are_kept_once(void **state)
 	OK(f, add_review(f, &ann, "two", 9000, text, 0));
 	row = find(f, "acme", "two");
 	assert_true(json_equal(json_object_get(row, "record"), expected));
-	assert_string_equal(doc_get_text(row, "reason"), "No \\xff.");
-	assert_string_equal(doc_get_text(row, "time"), "1970-01-01T00:00:09.000Z");
+	assert_string_equal(jsonx_get_text(row, "reason"), "No \\xff.");
+	assert_string_equal(jsonx_get_text(row, "time"), "1970-01-01T00:00:09.000Z");
 	assert_int_equal(count(f, "SELECT count(*) FROM texts"), 3);
 	json_decref(row);
 	json_decref(expected);
@@ -62,10 +62,10 @@ static void a_verdict_replaces_its_pending_row(void **state)
 	OK(f, add_review(f, &stranger, "a", 1, PLAIN_RECORD, 200));
 	OK(f, store_find_expired(f->store, 150, 10, &rows, &f->err));
 	assert_int_equal(json_array_size(rows), 1);
-	assert_int_equal(doc_get_int(json_array_get(rows, 0), "expires_ms"), 100);
+	assert_int_equal(jsonx_get_int(json_array_get(rows, 0), "expires_ms"), 100);
 	OK(f, add_review(f, &ann, "a", 2, PLAIN_RECORD, 0));
 	row = find(f, "acme", "a");
-	assert_string_equal(doc_get_text(row, "status"), "decided");
+	assert_string_equal(jsonx_get_text(row, "status"), "decided");
 	assert_int_equal(count(f, "SELECT count(*) FROM pending"), 1);
 	json_decref(rows);
 	json_decref(row);
@@ -83,7 +83,7 @@ static void a_rollback_leaves_no_gap_in_the_chain(void **state)
 	OK(f, store_commit(f->store, &f->err));
 	assert_null(find(f, "acme", "lost"));
 	result = ask(f, audit_verify, NULL, NULL);
-	assert_true(doc_get_flag(result, "ok"));
+	assert_true(jsonx_get_flag(result, "ok"));
 	json_decref(result);
 }
 
@@ -93,7 +93,7 @@ static void add_entries(struct fixture *f, enum entry_role role, int how_many, c
 
 	for (int i = 0; i < how_many; i++) {
 		json_array_append_new(entries, entry_new(role, "text"));
-		doc_set_text(json_array_get(entries, (size_t)i), "id", id);
+		jsonx_set_text(json_array_get(entries, (size_t)i), "id", id);
 	}
 	OK(f, store_add_entries(f->store, &ann, entries, &f->err));
 	json_decref(entries);
@@ -127,13 +127,13 @@ static void no_flood_pushes_the_users_words_out(void **state)
 	add_entries(f, ENTRY_USER, 1, NULL);
 	OK(f, store_read_thread(f->store, &ann, 753, 100000, &entries, &f->err));
 	assert_int_equal(json_array_size(entries), 2 + 100 + 200);
-	assert_int_equal(doc_get_int(json_array_get(entries, 0), "seq"), 252);
-	assert_string_equal(doc_get_text(json_array_get(entries, 1), "role"), "user");
-	assert_int_equal(doc_get_int(json_array_get(entries, 301), "seq"), 753);
+	assert_int_equal(jsonx_get_int(json_array_get(entries, 0), "seq"), 252);
+	assert_string_equal(jsonx_get_text(json_array_get(entries, 1), "role"), "user");
+	assert_int_equal(jsonx_get_int(json_array_get(entries, 301), "seq"), 753);
 	json_decref(entries);
 	OK(f, store_read_thread(f->store, &ann, 753, 1000, &entries, &f->err));
 	assert_in_range(json_array_size(entries), 5, 25);
-	assert_string_equal(doc_get_text(json_array_get(entries, 1), "role"), "user");
+	assert_string_equal(jsonx_get_text(json_array_get(entries, 1), "role"), "user");
 	json_decref(entries);
 }
 

@@ -26,15 +26,15 @@ static void dump_toml(struct buf *out, json_t *value)
 	size_t i;
 
 	if (!json_is_object(value) && !json_is_array(value)) {
-		doc_dump(out, value);
+		jsonx_dump(out, value);
 		return;
 	}
 	buf_add_char(out, json_is_object(value) ? '{' : '[');
 	json_object_foreach (value, key, member) {
-		json_t *quoted = doc_text(key);
+		json_t *quoted = jsonx_text(key);
 
 		buf_add_text(out, comma);
-		doc_dump(out, quoted);
+		jsonx_dump(out, quoted);
 		buf_add_char(out, '=');
 		dump_toml(out, member);
 		json_decref(quoted);
@@ -78,18 +78,18 @@ static void merge_options(json_t *settings, const struct preset *preset, char *c
 		else if ((value = adapter_option_value(argv, &i, "--profile", 'p')))
 			profile = value;
 		else if ((value = adapter_option_value(argv, &i, "--model", 'm')))
-			doc_set_text(options, "model", value);
+			jsonx_set_text(options, "model", value);
 		else if ((value = adapter_option_value(argv, &i, "--local-provider", 0)))
-			doc_set_text(options, "oss_provider", value);
+			jsonx_set_text(options, "oss_provider", value);
 		else
 			local |= text_is(argv[i], "--oss");
 	}
 	if (profile)
 		settings_merge(settings, codex_config_read(preset, profile));
 	settings_merge(settings, options);
-	value = doc_get_text(settings, "oss_provider");
+	value = jsonx_get_text(settings, "oss_provider");
 	if (local)
-		doc_set_text(settings, "model_provider", value ? value : "ollama");
+		jsonx_set_text(settings, "model_provider", value ? value : "ollama");
 	preset_merge_settings(preset, "managed", settings);
 }
 
@@ -113,7 +113,7 @@ static void pass_provider(json_t *api, const char *name, const json_t *table)
 	json_object_foreach (json_object_get(table, "http_headers"), header, value) {
 		char *holder = mem_printf("APPROVD_HEADER_%zu", json_array_size(env));
 
-		doc_set_text(settings_table(copy, "env_http_headers"), header, holder);
+		jsonx_set_text(settings_table(copy, "env_http_headers"), header, holder);
 		json_array_append_new(
 			env, json_sprintf("%s=%s", holder,
 					  json_is_string(value) ? json_string_value(value) : ""));
@@ -133,7 +133,7 @@ void codex_config_find_api(json_t *api, json_t *settings, const struct preset *p
 	json_t *table;
 
 	merge_options(settings, preset, argv);
-	name = doc_get_text(settings, "model_provider");
+	name = jsonx_get_text(settings, "model_provider");
 	json_object_set_new(api, "codex_args", json_array());
 	add_client_arg(api, "openai_base_url", json_object_get(settings, "openai_base_url"));
 	add_client_arg(api, "chatgpt_base_url", json_object_get(settings, "chatgpt_base_url"));
@@ -150,22 +150,22 @@ void codex_config_find_api(json_t *api, json_t *settings, const struct preset *p
 			   *port = agent_api_variable(NULL, "CODEX_OSS_PORT");
 
 		json_object_set_new(table, "base_url",
-				    url ? doc_text(url)
+				    url ? jsonx_text(url)
 					: json_sprintf("http://localhost:%s/v1",
 						       port                      ? port
 						       : text_is(name, "ollama") ? "11434"
 										 : "1234"));
 	}
-	env_key = doc_get_text(table, "env_key");
-	doc_set_text(table, "name", name);
+	env_key = jsonx_get_text(table, "env_key");
+	jsonx_set_text(table, "name", name);
 	json_object_set(api, "provider", table);
 	json_object_set(api, "model", json_object_get(settings, "model"));
 	json_object_set_new(
 		api, "needs_client",
 		json_boolean(
-			!doc_get_text(table, "base_url") || json_object_get(table, "auth") ||
+			!jsonx_get_text(table, "base_url") || json_object_get(table, "auth") ||
 			json_object_get(table, "aws") ||
 			(env_key ? !agent_api_variable(NULL, env_key)
-				 : doc_get_flag(table, "requires_openai_auth") &&
-					   !doc_get_text(table, "experimental_bearer_token"))));
+				 : jsonx_get_flag(table, "requires_openai_auth") &&
+					   !jsonx_get_text(table, "experimental_bearer_token"))));
 }

@@ -23,7 +23,7 @@ static void read_texts(struct conversation *conversation, const json_t *message,
 	const json_t *content = json_object_get(message, "content");
 
 	for (size_t i = 0; i < json_array_size(content); i++)
-		add(conversation, doc_get_text(json_array_get(content, i), "text"));
+		add(conversation, jsonx_get_text(json_array_get(content, i), "text"));
 }
 
 /* Messages with the user's role also carry injected text. These events carry only the user's. */
@@ -32,8 +32,8 @@ static void read_event(struct conversation *conversation, const char *type, cons
 	const json_t *item = json_object_get(payload, "item");
 
 	if (text_is(type, "user_message"))
-		conversation_add_words(conversation, doc_get_text(payload, "message"));
-	else if (text_is(doc_get_text(item, "type"), "UserMessage"))
+		conversation_add_words(conversation, jsonx_get_text(payload, "message"));
+	else if (text_is(jsonx_get_text(item, "type"), "UserMessage"))
 		read_texts(conversation, item, conversation_add_words);
 	else if (text_is(type, "task_started"))
 		conversation_note(conversation, "rollout", "in turn", "");
@@ -42,33 +42,33 @@ static void read_event(struct conversation *conversation, const char *type, cons
 	else if (text_is(type, "thread_goal_updated"))
 		/* The model has a tool that sets a goal, which it can use only within a turn. */
 		conversation_add_goal(conversation,
-				      doc_get_text(json_object_get(payload, "goal"), "objective"),
+				      jsonx_get_text(json_object_get(payload, "goal"), "objective"),
 				      !conversation_recall(conversation, "rollout", "in turn"));
 }
 
 /* The hook's input leaves out the folder that a command runs in. */
 static void read_function_call(struct conversation *conversation, const json_t *payload)
 {
-	const char *id = doc_get_text(payload, "call_id"),
-		   *text = doc_get_text(payload, "arguments");
+	const char *id = jsonx_get_text(payload, "call_id"),
+		   *text = jsonx_get_text(payload, "arguments");
 	struct error ignored;
-	json_t *arguments = text ? doc_parse(text, strlen(text), &ignored) : NULL;
+	json_t *arguments = text ? jsonx_parse(text, strlen(text), &ignored) : NULL;
 
-	conversation_note(conversation, "folders", id, doc_get_text(arguments, "workdir"));
-	conversation_add_call(conversation, id, doc_get_text(payload, "name"), arguments);
+	conversation_note(conversation, "folders", id, jsonx_get_text(arguments, "workdir"));
+	conversation_add_call(conversation, id, jsonx_get_text(payload, "name"), arguments);
 	json_decref(arguments);
 }
 
 static void read_item(struct conversation *conversation, const char *type, const json_t *payload)
 {
-	const char *id = doc_get_text(payload, "call_id");
+	const char *id = jsonx_get_text(payload, "call_id");
 
-	if (text_is(type, "message") && text_is(doc_get_text(payload, "role"), "assistant"))
+	if (text_is(type, "message") && text_is(jsonx_get_text(payload, "role"), "assistant"))
 		read_texts(conversation, payload, conversation_add_reply);
 	else if (text_is(type, "function_call"))
 		read_function_call(conversation, payload);
 	else if (text_is(type, "custom_tool_call"))
-		conversation_add_call(conversation, id, doc_get_text(payload, "name"),
+		conversation_add_call(conversation, id, jsonx_get_text(payload, "name"),
 				      json_object_get(payload, "input"));
 	else if (type && text_ends(type, "call_output"))
 		conversation_add_result(conversation, id, json_object_get(payload, "output"));
@@ -77,11 +77,11 @@ static void read_item(struct conversation *conversation, const char *type, const
 void codex_transcript_read_row(struct conversation *conversation, const json_t *row)
 {
 	const json_t *payload = json_object_get(row, "payload");
-	const char *type = doc_get_text(payload, "type");
+	const char *type = jsonx_get_text(payload, "type");
 
-	if (text_is(doc_get_text(row, "type"), "event_msg"))
+	if (text_is(jsonx_get_text(row, "type"), "event_msg"))
 		read_event(conversation, type, payload);
-	else if (text_is(doc_get_text(row, "type"), "response_item") &&
+	else if (text_is(jsonx_get_text(row, "type"), "response_item") &&
 		 !json_object_get(json_object_get(row, "metadata"), "compaction_output"))
 		read_item(conversation, type, payload);
 }

@@ -15,10 +15,10 @@ static void add_record(json_t *records, const json_t *groups, int at, const char
 	/* Here PreToolUse is spelled pre_tool_use. */
 	for (const char *c = event; *c; c++)
 		buf_printf(&name, "%s%c", c > event && isupper(*c) ? "_" : "", tolower(*c));
-	doc_set_text(identity, "event_name", name.data);
+	jsonx_set_text(identity, "event_name", name.data);
 	json_object_set_new(json_array_get(json_object_get(identity, "hooks"), 0), "async",
 			    json_false());
-	doc_dump_sorted(&text, identity);
+	jsonx_dump_sorted(&text, identity);
 	hash_bytes(text.data, text.len, hex);
 	key = mem_printf("%s:%s:%d:0", source, name.data, at);
 	json_object_set_new(records, key, json_sprintf("sha256:%s", hex));
@@ -44,10 +44,10 @@ json_t *codex_trust_records(const json_t *settings, const char *source)
 
 static void add_header(struct buf *out, const char *key)
 {
-	json_t *quoted = doc_text(key);
+	json_t *quoted = jsonx_text(key);
 
 	buf_add_text(out, "[hooks.state.");
-	doc_dump(out, quoted);
+	jsonx_dump(out, quoted);
 	buf_add_char(out, ']');
 	json_decref(quoted);
 }

@@ -6,38 +6,38 @@
 
 #include <jansson.h>
 
-enum { DOC_MAX_DEPTH = 64, DOC_MAX_VALUES = 200000 };
+enum { JSONX_MAX_DEPTH = 64, JSONX_MAX_VALUES = 200000 };
 
 /* Makes jansson abort when memory runs out, rather than drop a key. The first call of main(). */
-void doc_init(void);
+void jsonx_init(void);
 
 /*
  * Parses an object or array. A duplicate key, or nesting or values past the limits, is an error.
  * A leading BOM is skipped. NUL, ill-formed UTF-8 and lone surrogates within strings are spelled
  * out as text, so no string holds a NUL and broken tool output does not fail the document.
  */
-MUST_CHECK json_t *doc_parse(const char *bytes, size_t len, struct error *err);
+MUST_CHECK json_t *jsonx_parse(const char *bytes, size_t len, struct error *err);
 /* Appends compact JSON. */
-void doc_dump(struct buf *out, const json_t *value);
+void jsonx_dump(struct buf *out, const json_t *value);
 /* The same with sorted keys, so that equal values give equal bytes. */
-void doc_dump_sorted(struct buf *out, const json_t *value);
+void jsonx_dump_sorted(struct buf *out, const json_t *value);
 /* Writes one line of JSON with terminal controls and bidi marks escaped. */
-void doc_print(FILE *stream, const json_t *value);
+void jsonx_print(FILE *stream, const json_t *value);
 
 /* New values from any bytes, repaired as text_repair() does. Never NULL. */
-MUST_CHECK json_t *doc_bytes(const char *bytes, size_t len);
-MUST_CHECK json_t *doc_text(const char *text);
+MUST_CHECK json_t *jsonx_bytes(const char *bytes, size_t len);
+MUST_CHECK json_t *jsonx_text(const char *text);
 /* An array from a NULL-terminated one, which may itself be NULL. */
-MUST_CHECK json_t *doc_texts(char *const *texts);
+MUST_CHECK json_t *jsonx_texts(char *const *texts);
 
 /* The string at key, borrowed; NULL when object is NULL or holds no string there. */
-const char *doc_get_text(const json_t *object, const char *key);
+const char *jsonx_get_text(const json_t *object, const char *key);
 /* The integer at key, or 0. */
-int64_t doc_get_int(const json_t *object, const char *key);
+int64_t jsonx_get_int(const json_t *object, const char *key);
 /* Whether key holds true. */
-bool doc_get_flag(const json_t *object, const char *key);
+bool jsonx_get_flag(const json_t *object, const char *key);
 /* Adds each string of an array to list. */
-void doc_add_texts(struct strlist *list, const json_t *array);
-/* Sets key to doc_text(text). Does nothing when text is NULL. */
-void doc_set_text(json_t *object, const char *key, const char *text);
-void doc_set_int(json_t *object, const char *key, int64_t value);
+void jsonx_add_texts(struct strlist *list, const json_t *array);
+/* Sets key to jsonx_text(text). Does nothing when text is NULL. */
+void jsonx_set_text(json_t *object, const char *key, const char *text);
+void jsonx_set_int(json_t *object, const char *key, int64_t value);

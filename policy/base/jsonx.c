@@ -1,4 +1,4 @@
-#include "policy/base/doc.h"
+#include "policy/base/jsonx.h"
 
 #include "policy/base/mem.h"
 #include "policy/base/text.h"
@@ -10,7 +10,7 @@ static void *allocate(size_t size)
 	return mem_checked(malloc(size));
 }
 
-void doc_init(void)
+void jsonx_init(void)
 {
 	json_set_alloc_funcs(allocate, free);
 }
@@ -44,10 +44,10 @@ static int check_size(const char *bytes, size_t len, struct error *err)
 			at = string_end(bytes, len, at);
 		else if (c == ']' || c == '}')
 			depth--;
-		else if ((c == '[' || c == '{') && ++depth > DOC_MAX_DEPTH)
-			return error_set(err, "JSON is nested deeper than %d", DOC_MAX_DEPTH);
-		else if ((c == ',' || c == '[' || c == '{') && ++values >= DOC_MAX_VALUES)
-			return error_set(err, "JSON has more than %d values", DOC_MAX_VALUES);
+		else if ((c == '[' || c == '{') && ++depth > JSONX_MAX_DEPTH)
+			return error_set(err, "JSON is nested deeper than %d", JSONX_MAX_DEPTH);
+		else if ((c == ',' || c == '[' || c == '{') && ++values >= JSONX_MAX_VALUES)
+			return error_set(err, "JSON has more than %d values", JSONX_MAX_VALUES);
 	}
 	return 0;
 }
@@ -95,7 +95,7 @@ static void mend(struct buf *out, const char *bytes, size_t len)
 	}
 }
 
-json_t *doc_parse(const char *bytes, size_t len, struct error *err)
+json_t *jsonx_parse(const char *bytes, size_t len, struct error *err)
 {
 	json_error_t why;
 	json_t *value;
@@ -138,17 +138,17 @@ static void dump(struct buf *out, const json_t *value, size_t flags)
 			   flags | JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
 
-void doc_dump(struct buf *out, const json_t *value)
+void jsonx_dump(struct buf *out, const json_t *value)
 {
 	dump(out, value, 0);
 }
 
-void doc_dump_sorted(struct buf *out, const json_t *value)
+void jsonx_dump_sorted(struct buf *out, const json_t *value)
 {
 	dump(out, value, JSON_SORT_KEYS);
 }
 
-void doc_print(FILE *stream, const json_t *value)
+void jsonx_print(FILE *stream, const json_t *value)
 {
 	struct buf line = BUF_INIT;
 
@@ -158,7 +158,7 @@ void doc_print(FILE *stream, const json_t *value)
 	buf_release(&line);
 }
 
-json_t *doc_bytes(const char *bytes, size_t len)
+json_t *jsonx_bytes(const char *bytes, size_t len)
 {
 	struct buf text = BUF_INIT;
 	json_t *value;
@@ -169,38 +169,38 @@ json_t *doc_bytes(const char *bytes, size_t len)
 	return mem_checked(value);
 }
 
-json_t *doc_text(const char *text)
+json_t *jsonx_text(const char *text)
 {
 	json_t *value = json_string(text);
 
-	return value ? value : doc_bytes(text, strlen(text));
+	return value ? value : jsonx_bytes(text, strlen(text));
 }
 
-json_t *doc_texts(char *const *texts)
+json_t *jsonx_texts(char *const *texts)
 {
 	json_t *array = mem_checked(json_array());
 
 	for (; texts && *texts; texts++)
-		json_array_append_new(array, doc_text(*texts));
+		json_array_append_new(array, jsonx_text(*texts));
 	return array;
 }
 
-const char *doc_get_text(const json_t *object, const char *key)
+const char *jsonx_get_text(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key));
 }
 
-int64_t doc_get_int(const json_t *object, const char *key)
+int64_t jsonx_get_int(const json_t *object, const char *key)
 {
 	return json_integer_value(json_object_get(object, key));
 }
 
-bool doc_get_flag(const json_t *object, const char *key)
+bool jsonx_get_flag(const json_t *object, const char *key)
 {
 	return json_object_get(object, key) == json_true();
 }
 
-void doc_add_texts(struct strlist *list, const json_t *array)
+void jsonx_add_texts(struct strlist *list, const json_t *array)
 {
 	for (size_t i = 0; i < json_array_size(array); i++) {
 		const char *text = json_string_value(json_array_get(array, i));
@@ -210,13 +210,13 @@ void doc_add_texts(struct strlist *list, const json_t *array)
 	}
 }
 
-void doc_set_text(json_t *object, const char *key, const char *text)
+void jsonx_set_text(json_t *object, const char *key, const char *text)
 {
 	if (text)
-		json_object_set_new_nocheck(object, key, doc_text(text));
+		json_object_set_new_nocheck(object, key, jsonx_text(text));
 }
 
-void doc_set_int(json_t *object, const char *key, int64_t value)
+void jsonx_set_int(json_t *object, const char *key, int64_t value)
 {
 	json_object_set_new_nocheck(object, key, json_integer(value));
 }

@@ -12,12 +12,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE APPROVD_VERSION="${PROJECT_VERSION}"
 	$<$<COMPILE_LANGUAGE:CXX>:_GLIBCXX_ASSERTIONS>)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla
 	-fstack-protector-strong -fstack-clash-protection -ffunction-sections -fdata-sections
 	"$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Werror=implicit-function-declaration>"
-	"$<$<COMPILE_LANGUAGE:C>:SHELL:-include ${PROJECT_SOURCE_DIR}/policy/base/banned.h>")
+	"$<$<COMPILE_LANGUAGE:C>:SHELL:-include ${PROJECT_SOURCE_DIR}/policy/base/common.h>")
 # It needs the optimiser. Some distributions define it themselves, at a lower level.
 add_compile_options("$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=3>")
 # The first is for x86 and the second for Arm. The third came with gcc 12 and clang 16.

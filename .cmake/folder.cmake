@@ -43,7 +43,7 @@ function(approvd_folder folder)
 	list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 	approvd_embed(${folder} embedded)
 	add_library(${folder} STATIC ${sources} ${embedded})
-	target_include_directories(${folder} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+	target_include_directories(${folder} PUBLIC ${PROJECT_BINARY_DIR})
 	target_link_libraries(${folder} PUBLIC ${ARG_USES})
 	add_custom_target(${folder}-includes VERBATIM
 		COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -P .cmake/includes.cmake

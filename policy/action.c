@@ -1,7 +1,5 @@
 #include "policy/action.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/field.h"
 
 static const char *const kind_names[] = {

@@ -1,8 +1,6 @@
 /* What a record asks to do. A parsed action borrows its strings from its JSON and never changes. */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 enum action_kind {
 	ACTION_COMMAND,
 	ACTION_FILE,

@@ -1,10 +1,6 @@
 #include "policy/domain.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <fnmatch.h>
 
 /* An IPv4 address inside an IPv6 one is written as IPv4, so that one pattern covers both. */

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "policy/base/error.h"
-#include "policy/base/strlist.h"
 #include "policy/base/url.h"
 
 enum { DOMAIN_MAX_BYTES = 253, DOMAIN_SIZE = DOMAIN_MAX_BYTES + 1 };

@@ -1,7 +1,5 @@
 #include "policy/entry.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/field.h"
 #include "policy/mask.h"
 

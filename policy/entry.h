@@ -1,8 +1,6 @@
 /* A thread's entry: {"role", "text"}, with an optional "id" that makes resending it harmless. */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 enum {
 	ENTRY_MAX_COUNT = 20000,           /* in one request */
 	ENTRY_TOOL_MAX_BYTES = 6000,       /* that a sender keeps of a call or a result */

@@ -1,9 +1,5 @@
 #include "policy/field.h"
 
-#include "policy/base/text.h"
-
-#include <ctype.h>
-
 static bool is_text(const json_t *value)
 {
 	return json_is_string(value);

@@ -1,8 +1,6 @@
 /* Checks a JSON object against a table of its fields. An error names the one at fault. */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 enum { FIELD_NAME_MAX_BYTES = 256, FIELD_PATH_MAX_BYTES = 8192 };
 
 enum field_type {

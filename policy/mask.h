@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 #define MASK_TEXT "%masked%"
 
 /* Appends the bytes, masked. Returns whether anything was hidden. */

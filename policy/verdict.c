@@ -1,10 +1,5 @@
 #include "policy/verdict.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/text.h"
-
-#include <stdarg.h>
-
 const char *const verdict_outcome_names[] = {
 	[DECISION_DENY] = "deny", [DECISION_ALLOW] = "allow"
 };

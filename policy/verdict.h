@@ -1,8 +1,6 @@
 /* The answer to a record. A plain value; zeroed, it is an incomplete denial that nobody made. */
 #pragma once
 
-#include "policy/base/hash.h"
-#include "policy/base/jsonx.h"
 #include "policy/decision.h"
 #include "policy/field.h"
 

@@ -1,8 +1,6 @@
 /* The words of one command: what shell reading makes, and what rules match. */
 #pragma once
 
-#include <stddef.h>
-
 enum word_flag {
 	WORD_UNKNOWN = 1, /* holds an expansion; text has it as written, or has its likely value */
 	WORD_GLOB = 2,    /* a pattern that the shell matches against file names */

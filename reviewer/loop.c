@@ -1,10 +1,6 @@
 #include "reviewer/loop.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-
 #include <sys/param.h>
-#include <unistd.h>
 
 /* epoll's time-out stands still while the machine sleeps, and deadlines do not. */
 enum { EVENTS_MAX = 128, WAIT_MAX_MS = 1000 };

@@ -1,8 +1,6 @@
 /* The reviewer's one event loop, for descriptors and timers. Its callbacks must not block. */
 #pragma once
 
-#include "policy/base/error.h"
-
 #include <sys/epoll.h>
 
 struct loop;

@@ -1,11 +1,6 @@
 #include "sandbox/helper_main.h"
 
-#include "policy/base/mem.h"
-
-#include <pthread.h>
-#include <signal.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 struct helper_connection {
 	const struct helper_program *program;

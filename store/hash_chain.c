@@ -1,8 +1,4 @@
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "store/internal.h"
-
-#include <inttypes.h>
 
 void hash_chain_link_read(struct hash_chain_link *link, const struct db_value *values)
 {

@@ -1,13 +1,8 @@
 #include "store/hash_key.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "store/db/db.h"
 
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* The salt and the fingerprint are notes of no tenant, so pruning never reaches them. */
 static const struct store_key no_tenant = { "", "", "" };

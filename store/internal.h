@@ -1,7 +1,6 @@
 /* The inside of a store, for the files of store/ alone. */
 #pragma once
 
-#include "policy/base/map.h"
 #include "store/row.h"
 #include "store/store.h"
 

@@ -1,6 +1,4 @@
 /* Turns a review into a row, with the text that reviews share kept apart, once. */
-#include "policy/base/clock.h"
-#include "policy/base/text.h"
 #include "policy/shell/script.h"
 #include "store/internal.h"
 

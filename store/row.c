@@ -1,8 +1,5 @@
 #include "store/row.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/text.h"
-
 enum form { FORM_TEXT, FORM_OPTIONAL, FORM_NUMBER, FORM_FLAG, FORM_TIME, FORM_JSON };
 
 #define ROW_FORM(index, column, form) \

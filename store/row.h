@@ -3,8 +3,6 @@
 
 #include "store/db/db.h"
 
-#include <jansson.h>
-
 /* What list and export show, in their order: X(the index, the column, the form). */
 #define ROW_SHOWN(X)                            \
 	X(ID, id, TEXT)                         \

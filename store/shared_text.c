@@ -1,7 +1,4 @@
-#include "policy/base/text.h"
 #include "store/internal.h"
-
-#include <inttypes.h>
 
 enum { GENERATION = 32768, CATCH_UP = 4096, KEY_SIZE = 32, USE_STEP_MS = 60000 };
 

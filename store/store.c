@@ -1,13 +1,8 @@
 #include "store/store.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "store/internal.h"
 
 #include "embedded/store.h"
-#include <errno.h>
-#include <inttypes.h>
 
 /* Each is released, and so never changes: a new schema is one more file in schema/. */
 static const char *const migrations[] = {

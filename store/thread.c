@@ -1,4 +1,3 @@
-#include "policy/base/clock.h"
 #include "policy/entry.h"
 #include "store/internal.h"
 

@@ -1,11 +1,5 @@
 #include "store/time_parse.h"
 
-#include "policy/base/text.h"
-
-#include <ctype.h>
-#include <strings.h>
-#include <time.h>
-
 enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
 static const struct {

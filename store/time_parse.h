@@ -1,8 +1,6 @@
 /* Times as people type them. Those with no zone are in the local one. Safe from any thread. */
 #pragma once
 
-#include "policy/base/error.h"
-
 /*
  * "now", "today", "yesterday", a span before now ("7d", "2 hours ago"), or a date with an optional
  * time and zone ("2027-01-01", "2027-01-01 09:30", "2027-01-01T09:30:00.250+02:00").

@@ -1,7 +1,5 @@
 #include "store/token.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/text.h"
 #include "store/internal.h"
 
 #include <nettle/memops.h>

@@ -1,5 +1,4 @@
 /* Notes and overrides: what the engine keeps outside the hash chain, and changes in place. */
-#include "policy/base/clock.h"
 #include "store/internal.h"
 
 int store_get_note(struct store *store, const struct store_key *key, const char *name,

@@ -1,8 +1,6 @@
 /* Memory for many small objects that end together. Zeroed is empty. */
 #pragma once
 
-#include "policy/base/mem.h"
-
 struct arena {
 	struct arena_block *block;
 	size_t used; /* bytes handed out so far */

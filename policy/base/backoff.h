@@ -1,8 +1,6 @@
 /* Whether to try again after a failure, and how soon. Safe from any thread. */
 #pragma once
 
-#include "policy/base/compiler.h"
-
 struct backoff {
 	int max_tries;
 	bool first_retry_at_once;

@@ -1,12 +1,5 @@
 #include "policy/base/buf.h"
 
-#include "policy/base/mem.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <stdarg.h>
-#include <unistd.h>
-
 enum { READ_STEP_BYTES = 16384 };
 
 void buf_release(struct buf *buf)

@@ -1,7 +1,5 @@
 #include "policy/base/clock.h"
 
-#include <time.h>
-
 static int64_t read_us(clockid_t id)
 {
 	struct timespec now;

@@ -5,9 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/error.h"
-#include "policy/base/strlist.h"
-
 /* Zeroed, it allows nothing more. A path covers all below it, and a missing one is passed over. */
 struct confinement {
 	struct strlist readable;

@@ -1,10 +1,5 @@
 #include "policy/base/error.h"
 
-#include "policy/base/text.h"
-
-#include <errno.h>
-#include <stdarg.h>
-
 static void append(struct error *err, const char *text)
 {
 	size_t used = strlen(err->text);

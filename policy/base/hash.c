@@ -2,7 +2,6 @@
 
 #include <nettle/base16.h>
 #include <nettle/hmac.h>
-#include <unistd.h>
 
 void hash_init(struct hash *hash)
 {

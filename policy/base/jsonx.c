@@ -1,10 +1,5 @@
 #include "policy/base/jsonx.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
-#include <ctype.h>
-
 static void *allocate(size_t size)
 {
 	return mem_checked(malloc(size));

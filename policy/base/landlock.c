@@ -1,8 +1,6 @@
 #include "policy/base/landlock.h"
 
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 /* The kernel refuses a rule that gives any other right to what is not a folder. */
 enum {

@@ -1,8 +1,6 @@
 /* Landlock's system calls, and its rights that are newer than our headers. Allocates nothing. */
 #pragma once
 
-#include "policy/base/error.h"
-
 #include <linux/landlock.h>
 
 enum {

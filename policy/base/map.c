@@ -1,9 +1,5 @@
 #include "policy/base/map.h"
 
-#include "policy/base/mem.h"
-
-#include <unistd.h>
-
 struct map_node {
 	struct map_node *next;
 	void *value;

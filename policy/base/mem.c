@@ -1,7 +1,5 @@
 #include "policy/base/mem.h"
 
-#include <stdarg.h>
-
 void *mem_checked(void *memory)
 {
 	if (!memory) {

@@ -1,9 +1,5 @@
 #include "policy/base/message.h"
 
-#include <errno.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 enum { CHUNK_BYTES = 1 << 16, NO_TEXT = -1 };
 
 struct header {

@@ -5,9 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
-#include <sys/types.h>
 #include <sys/uio.h>
 
 enum { MESSAGE_MAX_BYTES = 64 << 20, MESSAGE_MAX_FDS = 72 };

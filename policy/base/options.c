@@ -1,8 +1,5 @@
 #include "policy/base/options.h"
 
-#include "policy/base/buf.h"
-#include "policy/base/mem.h"
-
 #include <getopt.h>
 
 enum { FIRST_LONG_CODE = 256 };

@@ -1,9 +1,6 @@
 /* Command-line options from a table. Main thread only, since getopt keeps its state in globals. */
 #pragma once
 
-#include "policy/base/error.h"
-#include "policy/base/strlist.h"
-
 /* One of flag, value and list is set. An alias is a second row with the same target. */
 struct option_row {
 	const char *name;

@@ -1,17 +1,9 @@
 #include "policy/base/path.h"
 
-#include "policy/base/buf.h"
-#include "policy/base/mem.h"
-
-#include <errno.h>
-#include <fcntl.h>
 #include <fts.h>
-#include <limits.h>
 #include <linux/openat2.h>
 #include <pwd.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 static void add_parts(struct buf *out, const char *path)
 {

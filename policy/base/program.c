@@ -1,15 +1,6 @@
 #include "policy/base/program.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <signal.h>
 #include <spawn.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static char *executable_at(const char *cwd, const char *path)
 {

@@ -1,10 +1,6 @@
 /* Finds a program as a shell does, and starts one. Safe from any thread. */
 #pragma once
 
-#include "policy/base/error.h"
-
-#include <sys/types.h>
-
 /*
  * The absolute path of the executable file that name means in cwd, for the caller to free; or NULL.
  * Links are not followed in the result. search_path is a PATH, and may be NULL.

@@ -1,17 +1,7 @@
 #include "policy/base/real_path.h"
 
-#include "policy/base/buf.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/magic.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
-#include <unistd.h>
 
 struct resolver {
 	int root;

@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/strlist.h"
-
 enum { REAL_PATH_MAX_LINKS = 40 };
 
 /* Where a path leads on the host. From a missing part on, it is taken as text. */

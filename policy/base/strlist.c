@@ -1,7 +1,5 @@
 #include "policy/base/strlist.h"
 
-#include "policy/base/mem.h"
-
 void strlist_release(struct strlist *list)
 {
 	for (size_t i = 0; i < list->count; i++)

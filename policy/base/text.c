@@ -1,10 +1,5 @@
 #include "policy/base/text.h"
 
-#include <ctype.h>
-
-#include <errno.h>
-#include <inttypes.h>
-
 bool text_is(const char *text, const char *other)
 {
 	return text && other && strcmp(text, other) == 0;

@@ -1,11 +1,5 @@
 #include "policy/base/url.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
-#include <ctype.h>
-#include <strings.h>
-
 static struct url_part part_between(const char *start, const char *end)
 {
 	return (struct url_part){ start, (size_t)(end - start) };

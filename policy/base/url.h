@@ -1,8 +1,6 @@
 /* Splits a URL into its parts, and percent-encodes them. No I/O; safe from any thread. */
 #pragma once
 
-#include "policy/base/buf.h"
-
 /* Borrowed from the URL's text, and still encoded. text is NULL if the URL has no such part. */
 struct url_part {
 	const char *text;

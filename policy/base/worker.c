@@ -1,11 +1,6 @@
 #include "policy/base/worker.h"
 
-#include "policy/base/mem.h"
-
-#include <errno.h>
-#include <poll.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 enum { TASK_STACK_BYTES = 512 << 10 };
 

@@ -1,10 +1,6 @@
 /* A thread that waits on descriptors, and can be told to end. Zeroed, it has not been started. */
 #pragma once
 
-#include "policy/base/error.h"
-
-#include <pthread.h>
-
 struct worker {
 	bool started;
 	pthread_t thread;

@@ -1,11 +1,6 @@
 #include "policy/config/config.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/config/layers.h"
-
-#include <unistd.h>
 
 static const struct config defaults = {
 	.review = { .timeout_ms = 60000,

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/hash.h"
 #include "policy/base/options.h"
 #include "policy/record.h"
 

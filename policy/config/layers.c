@@ -1,13 +1,6 @@
 #include "policy/config/layers.h"
 
-#include "policy/base/jsonx.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/config/toml.h"
-
-#include <errno.h>
-#include <unistd.h>
 
 static const char *const for_me[][2] = {
 	{ "approval_policy", "on-request" },

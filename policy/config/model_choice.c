@@ -1,8 +1,5 @@
 #include "policy/config/model_choice.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
 /* The providers that need no table in the configuration. */
 static const struct vendor {
 	const char *name;

@@ -1,8 +1,6 @@
 /* Which models review: those configured, or else the agent's own vendor. Reads the environment. */
 #pragma once
 
-#include "policy/base/buf.h"
-#include "policy/base/hash.h"
 #include "policy/config/config.h"
 
 enum { MODEL_CHOICE_MAX = 8 };

@@ -1,8 +1,5 @@
 #include "policy/config/paths.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/config/schema.h"
 
 #include <fnmatch.h>

@@ -1,14 +1,6 @@
 #include "policy/config/config.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
-#include <dirent.h>
-#include <errno.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* What people, editors, package managers and Windows put after a name, for a file beside it. */
 static const char *const backup_suffixes[] = { "*~",     "#",       ".bak*", ".old", ".orig",

@@ -1,7 +1,5 @@
 #include "policy/config/layers.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/domain.h"
 
 enum { PROFILE_MAX_PARENTS = 32 };

@@ -1,7 +1,5 @@
 #include "policy/config/layers.h"
 
-#include "policy/base/text.h"
-
 #define MODES "allowed_sandbox_modes"
 #define PROFILES "allowed_permission_profiles"
 

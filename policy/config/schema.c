@@ -1,6 +1,5 @@
 #include "policy/config/schema.h"
 
-#include "policy/base/text.h"
 #include "policy/config/paths.h"
 #include "policy/domain.h"
 

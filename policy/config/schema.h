@@ -1,8 +1,6 @@
 /* What a settings file may hold, and where in a struct each value goes. */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 #define KEY_URL_WANTED "must be a URL that starts with https:// or http://"
 
 enum key_type {

@@ -1,12 +1,7 @@
 #include "policy/config/schema.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/config/toml.h"
 
-#include <ctype.h>
-#include <inttypes.h>
 #include <sys/param.h>
 
 enum { NEAR_MAX_BYTES = 64 };

@@ -1,10 +1,5 @@
 #include "policy/known/git.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
-#include <strings.h>
-
 enum entry_kind { ENTRY_OTHER, ENTRY_CONTROL, ENTRY_DATA, ENTRY_REPOSITORIES };
 
 static const struct {

@@ -1,8 +1,6 @@
 /* What approvd knows of git's own folder and command line. No I/O; safe from any thread. */
 #pragma once
 
-#include "policy/base/compiler.h"
-
 /*
  * inner is a path from a repository's own folder. Returns the length of its start that names a
  * control file, which makes git run other programs: hooks, config and their like. Otherwise 0.

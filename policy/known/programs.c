@@ -1,8 +1,5 @@
 #include "policy/known/programs.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
 bool programs_is_shell(const char *name)
 {
 	return text_list_has("sh ash bash rbash dash zsh ksh mksh fish csh tcsh", name);

@@ -1,10 +1,6 @@
 #include "policy/known/secret_files.h"
 
-#include "policy/base/text.h"
-
-#include <ctype.h>
 #include <fnmatch.h>
-#include <limits.h>
 
 const struct secret_file secret_files[] = {
 	{ .path = ".ssh" },

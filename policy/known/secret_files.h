@@ -1,8 +1,6 @@
 /* The files that hold credentials. The sandbox closes them, and reading one is never routine. */
 #pragma once
 
-#include "policy/base/compiler.h"
-
 struct secret_file {
 	const char *path;     /* absolute, or from the home folder */
 	const char *moved_by; /* a variable that names a second place, or NULL */

@@ -1,7 +1,5 @@
 #include "policy/known/tool_caches.h"
 
-#include <stddef.h>
-
 const struct tool_cache tool_caches[] = {
 	{ ".cache", "XDG_CACHE_HOME" },
 	{ ".npm", "npm_config_cache" },

@@ -1,9 +1,5 @@
 #include "policy/known/variables.h"
 
-#include "policy/base/text.h"
-
-#include <ctype.h>
-
 enum { NAME_MAX_BYTES = 127 };
 
 /* The first row that matches decides. A * stands for any start or end. */

@@ -1,8 +1,6 @@
 /* What environment variables mean to programs, going by their names. */
 #pragma once
 
-#include "policy/base/compiler.h"
-
 enum variable_kind {
 	VARIABLE_CODE,    /* it can change what runs, or where that connects */
 	VARIABLE_PLACE,   /* a usual name for a script's own variable, but a program may obey it */

@@ -2,8 +2,6 @@
 
 #include "policy/mask/secret_shape.h"
 
-#include <ctype.h>
-
 /* clang-format off */
 static const struct {
 	const char *words;

@@ -6,8 +6,6 @@
  */
 #pragma once
 
-#include "policy/base/compiler.h"
-
 enum quote_owner {
 	OWNER_UNKNOWN,
 	OWNER_NONE_YET, /* the command's program is still to come */

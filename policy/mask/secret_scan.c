@@ -3,9 +3,6 @@
 #include "policy/known/programs.h"
 #include "policy/mask/secret_value.h"
 
-#include <ctype.h>
-#include <strings.h>
-
 /* Tools put numbers and file names before the lines of a key, and it may have headers. */
 enum { KEY_LINE_MIN_BYTES = 40, KEY_GAP_MAX_BYTES = 160, KEY_END_GAP_MAX_BYTES = 32 };
 /* How far to look for the end of a type, and of a piped word. */

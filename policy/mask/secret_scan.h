@@ -1,7 +1,6 @@
 /* The one pass over a text that finds its secrets and hides them, for policy/mask.c. */
 #pragma once
 
-#include "policy/base/buf.h"
 #include "policy/mask/quote_state.h"
 #include "policy/mask/secret_shape.h"
 

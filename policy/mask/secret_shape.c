@@ -1,10 +1,5 @@
 #include "policy/mask/secret_shape.h"
 
-#include "policy/base/text.h"
-
-#include <ctype.h>
-#include <strings.h>
-
 #define WORD(text) text, sizeof(text) - 1
 
 struct word {

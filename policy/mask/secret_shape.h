@@ -1,8 +1,6 @@
 /* What secrets look like, and the names that they go by. policy/mask.h finds them in a text. */
 #pragma once
 
-#include "policy/base/compiler.h"
-
 /* A value is judged by its first SECRET_LOOK_BYTES, which keeps a scan linear. */
 enum { SECRET_ISSUED_MIN_BYTES = 19, SECRET_LOOK_BYTES = 96 };
 

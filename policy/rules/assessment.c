@@ -1,6 +1,5 @@
 #include "policy/rules/assessment.h"
 
-#include "policy/base/text.h"
 #include "policy/rules/readonly_commands.h"
 
 static bool has_option(const struct part *part, const char *option)

@@ -1,8 +1,5 @@
 #include "policy/rules/judge.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
 enum { QUOTED_MAX_BYTES = 200 };
 
 /* Terminal input is read as commands if it goes to a shell, or to an unknown program. */

@@ -1,14 +1,10 @@
 #include "policy/rules/policy.h"
 
 #include "embedded/policy.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/domain.h"
 #include "policy/mask.h"
 #include "policy/rules/rules.h"
-
-#include <stdarg.h>
 
 static struct pattern_choice borrow_choice(struct arena *arena, const json_t *texts)
 {

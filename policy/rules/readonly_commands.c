@@ -1,7 +1,5 @@
 #include "policy/rules/readonly_commands.h"
 
-#include "policy/base/text.h"
-
 /*
  * Whether a script in a small language only prints what it is given: it runs nothing, and opens no
  * file or variable of its own. Each check knows a common part of its language and refuses the rest.

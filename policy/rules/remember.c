@@ -1,15 +1,10 @@
 #include "policy/rules/remember.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/domain.h"
 #include "policy/rules/rules.h"
 #include "policy/rules/workspace.h"
 
-#include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static void add_string(struct buf *out, const char *text)
 {

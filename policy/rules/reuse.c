@@ -1,6 +1,5 @@
 #include "policy/rules/reuse.h"
 
-#include "policy/base/text.h"
 #include "policy/mask.h"
 #include "policy/rules/readonly_commands.h"
 

@@ -1,7 +1,5 @@
 #include "policy/rules/workspace.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/known/secret_files.h"
 #include "policy/rules/readonly_commands.h"
 

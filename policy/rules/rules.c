@@ -1,7 +1,5 @@
 #include "policy/rules/rules.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/domain.h"
 #include "policy/known/programs.h"
 

@@ -5,8 +5,6 @@
 #pragma once
 
 #include "policy/base/arena.h"
-#include "policy/base/hash.h"
-#include "policy/base/map.h"
 #include "policy/record.h"
 #include "policy/words.h"
 

@@ -1,10 +1,5 @@
 #include "policy/rules/starlark.h"
 
-#include "policy/base/map.h"
-#include "policy/base/text.h"
-
-#include <ctype.h>
-
 #define SUPPORTED \
 	"a rules file may hold only strings, lists, variables, + and calls of its three functions"
 
@@ -45,7 +40,7 @@ static char peek(struct starlark *parser)
 	return 0;
 }
 
-static bool accept(struct starlark *parser, char wanted)
+static bool consume(struct starlark *parser, char wanted)
 {
 	if (peek(parser) != wanted)
 		return false;
@@ -82,7 +77,7 @@ static const char *accept_name_before(struct starlark *parser, char follower)
 	if (!name)
 		return NULL;
 	parser->at += strlen(name);
-	if (accept(parser, follower))
+	if (consume(parser, follower))
 		return name;
 	parser->at = start;
 	parser->line = line;
@@ -148,7 +143,7 @@ static int enter(struct starlark *parser)
 
 static int leave(struct starlark *parser, char closer)
 {
-	if (!accept(parser, closer))
+	if (!consume(parser, closer))
 		return unexpected(parser);
 	parser->depth--;
 	return 0;
@@ -161,7 +156,7 @@ static int read_list(struct starlark *parser, struct value *list)
 		list->items = arena_grow(parser->arena, list->items, list->count, sizeof(*list));
 		if (read_sum(parser, &list->items[list->count++]) < 0)
 			return -1;
-		if (!accept(parser, ','))
+		if (!consume(parser, ','))
 			break;
 	}
 	return leave(parser, ']');
@@ -179,9 +174,9 @@ static int read_operand(struct starlark *parser, struct value *value)
 	}
 	if (next == '"' || next == '\'')
 		return read_string(parser, false, value);
-	if (accept(parser, '['))
+	if (consume(parser, '['))
 		return enter(parser) < 0 ? -1 : read_list(parser, value);
-	if (accept(parser, '('))
+	if (consume(parser, '('))
 		return enter(parser) < 0 || read_sum(parser, value) < 0 ? -1 : leave(parser, ')');
 	name = peek_name(parser);
 	if (!name)
@@ -228,7 +223,7 @@ static int read_sum(struct starlark *parser, struct value *value)
 
 	if (read_operand(parser, value) < 0)
 		return -1;
-	while (accept(parser, '+'))
+	while (consume(parser, '+'))
 		if (read_operand(parser, &term) < 0 || add(parser, value, &term) < 0)
 			return -1;
 	return 0;
@@ -259,7 +254,7 @@ static int read_arguments(struct starlark *parser, const struct starlark_functio
 					 function->parameters[slot]);
 		arguments[slot] = value;
 		named = name != NULL;
-		if (!accept(parser, ','))
+		if (!consume(parser, ','))
 			break;
 	}
 	return leave(parser, ')');
@@ -313,10 +308,10 @@ static int read_line(struct starlark *parser)
 			return error_set(parser->err, "a statement is indented");
 		if (read_statement(parser) < 0)
 			return -1;
-		if (!accept(parser, ';'))
+		if (!consume(parser, ';'))
 			break;
 	}
-	if (peek(parser) && !accept(parser, '\n'))
+	if (peek(parser) && !consume(parser, '\n'))
 		return unexpected(parser);
 	parser->line++;
 	return 0;

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "policy/base/arena.h"
-#include "policy/base/error.h"
 
 enum { STARLARK_MAX_DEPTH = 32, STARLARK_MAX_PARAMETERS = 5, STARLARK_MAX_MEMORY = 512 << 20 };
 

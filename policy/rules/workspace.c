@@ -1,11 +1,7 @@
 #include "policy/rules/workspace.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/known/secret_files.h"
 #include "policy/known/variables.h"
-
-#include <ctype.h>
 
 static bool is_home_or_above(const char *path, const char *home)
 {

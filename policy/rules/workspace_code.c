@@ -1,7 +1,5 @@
 #include "policy/rules/workspace.h"
 
-#include "policy/base/text.h"
-
 #define PLAIN_PROGRAMS \
 	"cat cd cp curl echo gh glab grep head jq ls mkdir mv printf rm sleep tail tee touch wc"
 /* Any other word may be an alias. */

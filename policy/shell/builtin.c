@@ -1,4 +1,3 @@
-#include "policy/base/text.h"
 #include "policy/shell/walker.h"
 
 static void forget_variables(struct walker *walker, struct part *part)

@@ -1,8 +1,4 @@
-#include "policy/base/text.h"
 #include "policy/shell/walker.h"
-
-#include <ctype.h>
-#include <errno.h>
 
 /* The word that is being built. */
 struct word_builder {

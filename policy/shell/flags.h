@@ -6,8 +6,6 @@
 
 #include "policy/words.h"
 
-#include <stdbool.h>
-
 enum flag_kind {
 	/* These take no value. */
 	OPT_SWITCH,

@@ -1,8 +1,5 @@
-#include "policy/base/text.h"
 #include "policy/known/git.h"
 #include "policy/shell/walker.h"
-
-#include <strings.h>
 
 /* What `-c alias.NAME=VALUE` among the first words makes of the subcommand there, or NULL. */
 static const char *find_alias(const struct part *part, size_t at)

@@ -1,5 +1,4 @@
 /* What commands print, and what they write to files, in case the script then runs that text. */
-#include "policy/base/text.h"
 #include "policy/shell/walker.h"
 
 static char *path_of(struct walker *walker, const struct word *file)

@@ -1,8 +1,5 @@
 #include "policy/shell/script.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
 const char *part_program(const struct part *part)
 {
 	return part->words.count ? path_name(part->words.items[0].text) : "";

@@ -1,5 +1,3 @@
-#include "policy/base/buf.h"
-#include "policy/base/text.h"
 #include "policy/shell/tree.h"
 
 static const struct symbol {

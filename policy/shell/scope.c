@@ -1,8 +1,4 @@
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/shell/walker.h"
-
-#include <limits.h>
 
 /* The shell itself sets these, or reads a value that is given to them as arithmetic. */
 static const char special_variables[] =

@@ -1,6 +1,5 @@
 #include "policy/shell/script.h"
 
-#include "policy/base/text.h"
 #include "policy/shell/walker.h"
 
 static void walk_argv(struct walker *walker, const json_t *argv)

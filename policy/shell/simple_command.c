@@ -1,4 +1,3 @@
-#include "policy/base/text.h"
 #include "policy/shell/walker.h"
 
 struct part *command_add_part(struct walker *walker, struct words words)

@@ -1,7 +1,4 @@
-#include "policy/base/text.h"
 #include "policy/shell/walker.h"
-
-#include <strings.h>
 
 bool subshell_skip_option(const struct words *words, size_t *at, const char *harmless)
 {

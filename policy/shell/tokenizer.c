@@ -1,7 +1,4 @@
-#include "policy/base/text.h"
 #include "policy/shell/tree.h"
-
-#include <ctype.h>
 
 enum { ARITHMETIC_MAX_BYTES = 4096 };
 

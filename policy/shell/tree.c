@@ -1,7 +1,5 @@
 #include "policy/shell/tree.h"
 
-#include "policy/base/text.h"
-
 static struct node *read_command(struct parser *parser);
 
 void parser_fail(struct parser *parser, const char *why)
@@ -55,7 +53,7 @@ static bool sees(struct parser *parser, const char *text)
 	return parser_peek(parser) == *text && strncmp(parser->at, text, strlen(text)) == 0;
 }
 
-static bool accept(struct parser *parser, const char *text)
+static bool consume(struct parser *parser, const char *text)
 {
 	if (!sees(parser, text))
 		return false;
@@ -70,7 +68,7 @@ static bool sees_keyword(struct parser *parser, const char *keyword)
 
 static bool accept_keyword(struct parser *parser, const char *keyword)
 {
-	return sees_keyword(parser, keyword) && accept(parser, keyword);
+	return sees_keyword(parser, keyword) && consume(parser, keyword);
 }
 
 static void expect_keyword(struct parser *parser, const char *keyword)
@@ -150,7 +148,7 @@ static struct node *read_for(struct parser *parser)
 			     (*link = token_read(parser));)
 				link = &(*link)->next;
 	}
-	accept(parser, ";");
+	consume(parser, ";");
 	parser_skip_lines(parser);
 	if (accept_keyword(parser, "{")) {
 		node->children = read_group(parser);
@@ -170,12 +168,12 @@ static struct node *read_select(struct parser *parser)
 /* Reads an arm's patterns onto the end of a list of words, and returns the new end. */
 static struct shell_token **read_patterns(struct parser *parser, struct shell_token **link)
 {
-	accept(parser, "(");
+	consume(parser, "(");
 	do {
 		if ((*link = token_read(parser)))
 			link = &(*link)->next;
-	} while (accept(parser, "|"));
-	if (!accept(parser, ")"))
+	} while (consume(parser, "|"));
+	if (!consume(parser, ")"))
 		parser_fail(parser, "a case pattern is not closed");
 	return link;
 }
@@ -192,7 +190,7 @@ static struct node *read_case(struct parser *parser)
 		link = read_patterns(parser, link);
 		*arm = parser_read_list(parser);
 		arm = &(*arm)->next;
-		if (!accept(parser, ";;&") && !accept(parser, ";;") && !accept(parser, ";&"))
+		if (!consume(parser, ";;&") && !consume(parser, ";;") && !consume(parser, ";&"))
 			break;
 	}
 	expect_keyword(parser, "esac");
@@ -226,7 +224,7 @@ static struct node *read_function_body(struct parser *parser, const char *name)
 	struct node *node = node_new(parser, NODE_FUNCTION);
 
 	node->name = name;
-	if (accept(parser, "(") && !accept(parser, ")"))
+	if (consume(parser, "(") && !consume(parser, ")"))
 		parser_fail(parser, "a bracket is out of place");
 	parser_skip_lines(parser);
 	node->children = read_command(parser);
@@ -275,10 +273,10 @@ static struct node *read_brackets(struct parser *parser)
 
 	if (sees(parser, "((") && (node->words = token_read_arithmetic(parser)))
 		return node;
-	accept(parser, "(");
+	consume(parser, "(");
 	node->kind = NODE_SUBSHELL;
 	node->children = parser_read_list(parser);
-	if (!accept(parser, ")"))
+	if (!consume(parser, ")"))
 		parser_fail(parser, "a bracket is not closed");
 	return node;
 }
@@ -314,8 +312,8 @@ static struct node *read_command(struct parser *parser)
 	if (!parser_enter(parser))
 		return node_new(parser, NODE_LIST);
 	if (compound || sees(parser, "(")) {
-		node = compound && accept(parser, compound->keyword) ? compound->read(parser)
-								     : read_brackets(parser);
+		node = compound && consume(parser, compound->keyword) ? compound->read(parser)
+								      : read_brackets(parser);
 		for (struct redirection **link = &node->redirections;
 		     (*link = redirection_read(parser));)
 			link = &(*link)->next;
@@ -349,7 +347,7 @@ static struct node *read_pipeline(struct parser *parser)
 		continue;
 	first = last = read_command(parser);
 	first->negated = negated;
-	while (!sees(parser, "||") && (accept(parser, "|&") || accept(parser, "|"))) {
+	while (!sees(parser, "||") && (consume(parser, "|&") || consume(parser, "|"))) {
 		parser_skip_lines(parser);
 		last = last->next = read_command(parser);
 	}
@@ -382,14 +380,14 @@ struct node *parser_read_list(struct parser *parser)
 		struct node *item = *link = read_pipeline(parser);
 
 		link = &item->next;
-		if (accept(parser, "&&"))
+		if (consume(parser, "&&"))
 			item->joint = JOINT_AND;
-		else if (accept(parser, "||"))
+		else if (consume(parser, "||"))
 			item->joint = JOINT_OR;
-		else if (accept(parser, "&"))
+		else if (consume(parser, "&"))
 			item->joint = JOINT_BACKGROUND;
 		else if (sees(parser, ";;") || sees(parser, ";&") ||
-			 (!accept(parser, ";") && !sees(parser, "\n")))
+			 (!consume(parser, ";") && !sees(parser, "\n")))
 			break;
 		needs_more = item->joint == JOINT_AND || item->joint == JOINT_OR;
 	}

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "policy/base/map.h"
 #include "policy/shell/flags.h"
 #include "policy/shell/tree.h"
 

@@ -1,5 +1,4 @@
 /* The programs that run another command, each with the options that come before it. */
-#include "policy/base/text.h"
 #include "policy/shell/walker.h"
 
 enum { XARGS_MAX_LINES = 64 }; /* of a known input that are tried one by one */

@@ -1,5 +1,4 @@
 /* approvd approve and deny: shows a person what they can answer, and records the answer. */
-#include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "reviewer/cli/audit/audit_source.h"
 #include "reviewer/cli/commands.h"
@@ -8,8 +7,6 @@
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"
 #include "reviewer/http/token_auth.h"
-
-#include <unistd.h>
 
 struct approval {
 	struct audit_source source;

@@ -1,5 +1,4 @@
 /* approvd audit: which subcommand takes which flags. */
-#include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/commands.h"
 

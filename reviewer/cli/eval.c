@@ -1,6 +1,4 @@
 /* approvd eval: scores the configured model on a file of cases. */
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/model_eval.h"

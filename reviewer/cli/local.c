@@ -2,13 +2,8 @@
  * The local reviewer. approvd starts it with a listening socket as stdin, and reads stderr for a
  * NUL, which says that it is ready, or else for why it is not.
  */
-#include "policy/base/text.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/http/server.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { IDLE_SECONDS = 120, IDLE_MAX_SECONDS = 86400 };
 

@@ -1,6 +1,4 @@
 #include "policy/base/confine.h"
-#include "policy/base/jsonx.h"
-#include "policy/base/text.h"
 #include "reviewer/cli/commands.h"
 
 #include <sys/resource.h>

@@ -1,8 +1,5 @@
 #include "reviewer/cli/model_eval.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/config/model_choice.h"
 #include "reviewer/engine/self_confine.h"
 #include "reviewer/engine/steps.h"

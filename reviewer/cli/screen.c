@@ -1,12 +1,6 @@
 #include "reviewer/cli/screen.h"
 
-#include "policy/base/text.h"
-
-#include <limits.h>
 #include <locale.h>
-#include <stdarg.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 #include <wchar.h>
 
 enum { LEAST_ROOM = 16, MOST_REDRAWS = 1000 };

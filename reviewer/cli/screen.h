@@ -1,8 +1,6 @@
 /* The user's terminal: fitting escaped UTF-8 text to its width, tables, and a progress bar. */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 /* $COLUMNS, else the terminal's width. A file or a pipe has INT_MAX. */
 int screen_width(void);
 /* The width of as much of text as fits in room, and in *len its bytes. */

@@ -1,8 +1,4 @@
-#include "policy/base/text.h"
 #include "reviewer/cli/screen.h"
-
-#include <limits.h>
-#include <stdarg.h>
 
 #define ELLIPSIS "\xe2\x80\xa6"
 

@@ -1,13 +1,9 @@
-#include "policy/base/clock.h"
-#include "policy/base/text.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/screen.h"
 #include "reviewer/http/tenants.h"
 #include "reviewer/http/token_auth.h"
 #include "store/time_parse.h"
 #include "store/token.h"
-
-#include <poll.h>
 
 struct token_command {
 	const struct config_source *flags;

@@ -1,4 +1,3 @@
-#include "policy/base/text.h"
 #include "policy/entry.h"
 #include "policy/rules/reuse.h"
 #include "reviewer/engine/kv.h"

@@ -1,7 +1,5 @@
 #include "reviewer/engine/engine.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/entry.h"
 #include "policy/mask.h"
 #include "reviewer/engine/prompt.h"

@@ -3,8 +3,6 @@
  * is one line of JSON, so no text can pose as another role. Older evidence is dropped in steps, so
  * that most reviews repeat the lines of the one before and a provider can cache them. No I/O.
  */
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/entry.h"
 #include "reviewer/engine/prompt.h"
 

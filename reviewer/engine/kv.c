@@ -1,7 +1,5 @@
 #include "reviewer/engine/kv.h"
 
-#include "policy/base/text.h"
-
 struct kv_key kv_key(const char *kind, const char *const *about)
 {
 	struct kv_key name;

@@ -1,6 +1,3 @@
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "reviewer/engine/engine.h"
 #include "reviewer/engine/kv.h"
 

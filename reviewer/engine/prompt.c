@@ -1,7 +1,6 @@
 #include "reviewer/engine/prompt.h"
 
 #include "embedded/reviewer.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
 
 /* Prose runs to four bytes a token, code and paths to three. */

@@ -1,7 +1,6 @@
 /* What the model reads: the instructions, and for one review the thread and the record. */
 #pragma once
 
-#include "policy/base/jsonx.h"
 #include "policy/config/config.h"
 #include "reviewer/model/answer.h"
 #include "store/audit.h"

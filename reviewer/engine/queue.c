@@ -1,7 +1,5 @@
 #include "reviewer/engine/queue.h"
 
-#include "policy/base/mem.h"
-
 struct queue_lane {
 	char *owner;
 	size_t count;

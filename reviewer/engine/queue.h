@@ -1,8 +1,6 @@
 /* Limits the calls to a model; the rest wait in a bounded round-robin queue. Loop thread only. */
 #pragma once
 
-#include "policy/base/map.h"
-
 #include <sys/queue.h>
 
 /* Embedded by the caller, who sets start and arg and zeroes the rest. */

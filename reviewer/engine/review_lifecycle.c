@@ -3,15 +3,10 @@
  * to the store thread, and only then to the caller. A wait for the model holds no thread, and never
  * outlasts the deadline.
  */
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
 #include "policy/rules/judge.h"
 #include "reviewer/engine/engine.h"
 #include "reviewer/engine/steps.h"
-
-#include <stdarg.h>
 
 /* Of the records that may wait for a model. Large ones stop early, to leave room for the rest. */
 enum {

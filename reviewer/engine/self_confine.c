@@ -1,8 +1,6 @@
 #include "reviewer/engine/self_confine.h"
 
 #include "policy/base/confine.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/base/url.h"
 
 /* Libraries that load late, CA bundles, time zones and the resolver's files, which get replaced. */

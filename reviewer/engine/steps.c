@@ -1,7 +1,5 @@
 #include "reviewer/engine/steps.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/text.h"
 #include "reviewer/engine/kv.h"
 
 /* A pending row outlasts its review's deadline by this much, before others take it for lost. */

@@ -1,11 +1,6 @@
 #include "reviewer/engine/store_thread.h"
 
-#include "policy/base/mem.h"
-
-#include <errno.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 struct job_list {
 	struct store_job *first;

@@ -1,8 +1,5 @@
 #include "reviewer/engine/stored_review.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
 #include "reviewer/engine/kv.h"
 

@@ -1,6 +1,5 @@
 #include "reviewer/engine/tenant_policy.h"
 
-#include "policy/base/mem.h"
 #include "policy/mask.h"
 #include "policy/rules/rules.h"
 

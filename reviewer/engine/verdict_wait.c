@@ -2,9 +2,6 @@
  * Pending reviews: waiting for one, and expiry. A change made in this process ends the wait at
  * once; one made elsewhere, by another replica or a command, is found by polling. Loop thread only.
  */
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "reviewer/engine/engine.h"
 #include "reviewer/engine/kv.h"
 

@@ -2,8 +2,6 @@
  * The server's TLS certificate and key, as they were read at one time. A connection keeps the ones
  * that it began with, so that renewing them ends none. Loop thread only.
  */
-#include "policy/base/buf.h"
-#include "policy/base/mem.h"
 #include "reviewer/http/listener.h"
 
 #include <gnutls/gnutls.h>

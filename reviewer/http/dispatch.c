@@ -2,9 +2,6 @@
  * From a request to its handler: the route, then the caller, then the role, only then the body, and
  * the caller again.
  */
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "reviewer/http/routes.h"
 #include "reviewer/http/server.h"

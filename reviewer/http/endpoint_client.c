@@ -1,10 +1,5 @@
 #include "reviewer/http/endpoint_client.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
-#include <ctype.h>
-
 /* Verifying a large store takes minutes. */
 enum { COMMAND_WAIT_MS = 600000 };
 /* An audit page holds whole actions, which grow as they are escaped. */

@@ -1,6 +1,4 @@
 /* Passes a local call on to the organisation's endpoint, and its reply back. */
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/rules/judge.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"

@@ -1,13 +1,9 @@
 #include "reviewer/http/http_exchange.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/base/url.h"
 
-#include <inttypes.h>
 #include <microhttpd.h>
 #include <netdb.h>
-#include <stdarg.h>
 
 const char *http_exchange_header(const struct http_exchange *exchange, const char *name)
 {

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 enum { HTTP_PEER_SIZE = 64 };
 
 struct MHD_Connection;

@@ -1,8 +1,6 @@
 #include "reviewer/http/http_retry.h"
 
 #include "policy/base/backoff.h"
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
 
 #include <sys/queue.h>
 

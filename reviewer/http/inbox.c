@@ -1,5 +1,4 @@
 /* What a person can answer: the reviews that wait for one, and recent denials. */
-#include "policy/base/text.h"
 #include "reviewer/http/routes.h"
 
 enum { PAIRS_MAX = 4 };

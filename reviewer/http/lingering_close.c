@@ -2,13 +2,7 @@
  * Closing a socket with unread input resets it, and the client loses a refusal that was sent before
  * its body was through. So such a socket is kept for a moment and its input thrown away.
  */
-#include "policy/base/mem.h"
 #include "reviewer/http/listener.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum { LINGER_MS = 5000, LINGER_MAX_COUNT = 256 };
 

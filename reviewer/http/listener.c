@@ -1,14 +1,8 @@
 #include "reviewer/http/listener.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/map.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 
 #include <microhttpd.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 /* Most verdicts come sooner than this, and are spared the cost of watching for a hang-up. */
 enum { WATCH_AFTER_MS = 50 };

@@ -4,9 +4,6 @@
  */
 #pragma once
 
-#include "policy/base/error.h"
-#include "policy/base/hash.h"
-#include "policy/base/map.h"
 #include "reviewer/http/http_exchange.h"
 #include "reviewer/loop.h"
 

@@ -1,11 +1,5 @@
-#include "policy/base/clock.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
 #include "reviewer/http/server.h"
-
-#include <poll.h>
-#include <stdarg.h>
-#include <unistd.h>
 
 enum { VALUE_MAX_BYTES = 600 };
 

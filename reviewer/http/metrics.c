@@ -2,8 +2,6 @@
 
 #include "reviewer/http/routes.h"
 
-#include <inttypes.h>
-
 static const int64_t bounds_us[METRICS_BUCKETS] = {
 	1000,   2500,    5000,    10000,   25000,    100000,   250000,
 	500000, 1000000, 2500000, 5000000, 15000000, 60000000, 600000000,

@@ -2,7 +2,6 @@
  * The approval webhook of the nono sandbox: {"backend", "request"} in, {"decision", "reason"} out.
  * A grant is for that request alone, never for nono's session.
  */
-#include "policy/base/text.h"
 #include "reviewer/http/routes.h"
 
 static void carry(json_t *to, const char *key, const json_t *request, const char *from)

@@ -1,5 +1,4 @@
 /* The routes that put a question to the store, always within the caller's tenant. */
-#include "policy/base/mem.h"
 #include "reviewer/http/routes.h"
 #include "reviewer/http/server.h"
 

@@ -1,5 +1,4 @@
 /* Each subject's reviews per minute, in one process. A minute's worth may come at once. */
-#include "policy/base/mem.h"
 #include "reviewer/http/server.h"
 
 enum { MINUTE_US = 60000000 };

@@ -2,7 +2,6 @@
  * Prunes each tenant of what is past its own retention: at the start, then hourly. A tenant that
  * has no policy here keeps its rows. Loop thread only.
  */
-#include "policy/base/mem.h"
 #include "reviewer/http/server.h"
 
 enum { BETWEEN_BATCHES_MS = 20, BETWEEN_ROUNDS_MS = 3600 * 1000 };

@@ -1,6 +1,4 @@
 /* The routes that lead to the engine. */
-#include "policy/base/clock.h"
-#include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "policy/entry.h"
 #include "reviewer/engine/engine.h"

@@ -1,19 +1,13 @@
 #include "reviewer/http/server.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "reviewer/engine/self_confine.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"
 
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { TICK_MS = 500, DRAIN_TICK_MS = 10, FINAL_REPLIES_MS = 5000, DEFAULT_ACTIVE = 64 };
 

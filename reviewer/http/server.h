@@ -1,7 +1,6 @@
 /* The reviewer as a server: its parts, its signals, and its orderly end. Loop thread only. */
 #pragma once
 
-#include "policy/base/jsonx.h"
 #include "reviewer/engine/engine.h"
 #include "reviewer/http/http_retry.h"
 #include "reviewer/http/listener.h"
@@ -9,8 +8,6 @@
 #include "reviewer/http/tenants.h"
 #include "reviewer/http/token_auth.h"
 #include "store/audit.h"
-
-#include <sys/types.h>
 
 enum { SERVER_DRAIN_MS = 20000 };
 

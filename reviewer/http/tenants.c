@@ -1,7 +1,5 @@
 #include "reviewer/http/tenants.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/config/model_choice.h"
 #include "reviewer/http/server.h"

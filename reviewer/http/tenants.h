@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/map.h"
 #include "reviewer/engine/tenant_policy.h"
 #include "store/store.h"
 

@@ -1,12 +1,6 @@
 #include "reviewer/http/token_auth.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/map.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
 #include <pwd.h>
-#include <unistd.h>
 
 struct lease {
 	struct token_auth *auth;

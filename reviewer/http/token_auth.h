@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/map.h"
 #include "reviewer/engine/store_thread.h"
 #include "store/token.h"
 

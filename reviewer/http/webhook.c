@@ -2,12 +2,7 @@
  * Tells a tenant's webhook when a review waits for a person or a rejection window trips. The body
  * has a "text" that Slack shows. Delivery is best effort, and no review waits for it.
  */
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "reviewer/http/server.h"
-
-#include <inttypes.h>
 
 enum { TRY_MS = 10000, PATIENCE_MS = 60000, MAX_UNDER_WAY = 1024, SUMMARY_MAX_BYTES = 2000 };
 

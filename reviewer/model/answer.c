@@ -1,11 +1,7 @@
 #include "reviewer/model/answer.h"
 
 #include "embedded/reviewer.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
-
-#include <stdarg.h>
 
 enum { FAILURE_MAX_BYTES = 320 };
 

@@ -1,21 +1,8 @@
 /* Runs a command provider with arguments from the configuration alone, and no tools or hooks. */
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "reviewer/model/monitor.h"
 
-#include <ctype.h>
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { TEXT_MAX_BYTES = 64 << 20, STALE_SECONDS = 24 * 3600 };
 

@@ -1,9 +1,6 @@
 #include "reviewer/model/fallback.h"
 
 #include "policy/base/backoff.h"
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "reviewer/model/monitor.h"
 #include "reviewer/model/wire.h"
 

@@ -1,10 +1,7 @@
 /* Asks a command provider, which the monitor runs, and reads its output. Loop thread only. */
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "reviewer/model/monitor.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum { OUTPUT_MAX_BYTES = 1 << 20 };
 

@@ -1,19 +1,8 @@
 #include "reviewer/model/monitor.h"
 
-#include "policy/base/map.h"
-#include "policy/base/mem.h"
 #include "policy/base/message.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum { OPEN_TIMEOUT_MS = 2000 };
 

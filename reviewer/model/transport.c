@@ -1,12 +1,7 @@
 #include "reviewer/model/transport.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
 #include <arpa/inet.h>
 #include <curl/curl.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 enum { CONNECT_TIMEOUT_MS = 10000, CA_FILE_MAX_BYTES = 4 << 20 };
 

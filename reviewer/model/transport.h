@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "policy/base/buf.h"
-#include "policy/base/strlist.h"
 #include "reviewer/loop.h"
 
 enum { TRANSPORT_REPLY_MAX_BYTES = 16 << 20 };

@@ -1,7 +1,5 @@
 #include "reviewer/model/wire.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
 
 enum { SETTING_SECRET_MIN_BYTES = 8 };

@@ -1,5 +1,4 @@
 /* The three HTTP APIs of models: how each is asked, and where its reply says what. No I/O. */
-#include "policy/base/text.h"
 #include "reviewer/model/wire.h"
 
 /* Chat Completions: OpenAI, Ollama, llama.cpp, vLLM and most gateways. */

@@ -1,9 +1,5 @@
 #include "sandbox/agents/adapter.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
 static const struct adapter *const adapters[] = { ADAPTERS };
 
 const struct adapter *adapter_find(const char *name)

@@ -1,13 +1,8 @@
 #include "sandbox/agents/agent.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "sandbox/agents/adapter.h"
-
-#include <sys/stat.h>
 
 enum { HOOK_SLACK_S = 30 };
 

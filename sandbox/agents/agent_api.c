@@ -1,9 +1,6 @@
 #include "sandbox/agents/adapter.h"
 
-#include "policy/base/text.h"
 #include "sandbox/supervisor/process.h"
-
-#include <unistd.h>
 
 const char *agent_api_variable(const json_t *env, const char *name)
 {

@@ -1,13 +1,5 @@
 #include "sandbox/agents/settings.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/strlist.h"
-#include "policy/base/text.h"
-
-#include <errno.h>
-#include <unistd.h>
-
 void file_edits_release(struct file_edits *edits)
 {
 	for (size_t i = 0; i < edits->count; i++) {

@@ -1,8 +1,5 @@
 #include "sandbox/agents/adapter.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
 char *hook_install_line(char *const *argv)
 {
 	struct buf line = BUF_INIT;

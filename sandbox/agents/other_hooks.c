@@ -3,14 +3,8 @@
  * programs become read-only, and two known tools, Kontext and Numbat, get what they need to work.
  * No program is run to find them, and nothing is installed.
  */
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/shell/script.h"
 #include "sandbox/agents/adapter.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* An absolute path, or one in the home folder as a hook's command spells it; else NULL. */
 static char *hook_path(const char *word)

@@ -1,13 +1,9 @@
 #include "sandbox/agents/preset.h"
 
 #include "embedded/sandbox.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/domain.h"
 
 #include <glob.h>
-#include <unistd.h>
 
 const struct preset_file preset_files[] = { embedded_sandbox_agents_presets{ 0 } };
 

@@ -1,8 +1,5 @@
 #include "sandbox/agents/settings.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/config/toml.h"
 
 static char *skip_string(char *at)

@@ -1,8 +1,6 @@
 /* An agent's own settings: how they are read, as plain JSON, and how their files are edited. */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 /* Each gives an object, or NULL. All but the first take comments and trailing commas. */
 MUST_CHECK json_t *settings_parse_strict(const char *text, struct error *err);
 MUST_CHECK json_t *settings_parse_json(const char *text, struct error *err);

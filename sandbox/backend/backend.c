@@ -1,14 +1,9 @@
 #include "sandbox/backend/backend.h"
 
 #include "policy/base/landlock.h"
-#include "policy/base/mem.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 
-#include <errno.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 const struct backend backends[] = {
 	{ "native", .automatic = true, .confines = true, .uses_mounts = true,

@@ -1,12 +1,7 @@
 /* The bubblewrap backend: bwrap makes the namespaces and the mounts, and runs our init in them. */
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "policy/base/real_path.h"
 #include "sandbox/backend/backend.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define ADD(args, ...) strlist_add_all(args, (char *[]){ __VA_ARGS__, NULL })
 

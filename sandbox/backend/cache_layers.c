@@ -2,20 +2,12 @@
  * Where the private layers are kept: caches/WORKSPACE/SLOT/CACHE in approvd's state. An overlay's
  * upper folder serves one mount at a time, so runs at once each take a slot of their own.
  */
-#include "policy/base/hash.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/known/tool_caches.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/plan/entries.h"
 
-#include <fcntl.h>
 #include <fts.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 /* More than a run adds, and few enough that its end is not held up for long. */
 enum { EXPIRE_AT_ONCE = 3 };

@@ -1,24 +1,14 @@
 #include "sandbox/backend/init.h"
 
 #include "policy/base/landlock.h"
-#include "policy/base/path.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/seccomp.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { STDIN_COPY_MAX_BYTES = 64 << 20, FLAG_WAIT_KILLABLE_RECV = 1 << 5 };
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };

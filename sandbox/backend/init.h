@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/error.h"
 #include "policy/base/message.h"
 #include "sandbox/backend/mount_list.h"
 #include "sandbox/backend/sandbox.h"

@@ -3,13 +3,6 @@
 #include "sandbox/backend/init.h"
 #include "sandbox/plan/entries.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 /* A file on stdin lies on the host's own mount, where its mode and content could be changed. */
 static void check_stdin(struct init_setup *setup, const struct plan *plan, int fd)
 {

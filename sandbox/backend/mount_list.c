@@ -1,11 +1,6 @@
 #include "sandbox/backend/mount_list.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "sandbox/plan/entries.h"
-
-#include <sys/stat.h>
 
 /* A folder that does not exist has no mount, so what is around it is what counts. */
 static const struct plan_entry *mounted_around(const struct plan *plan, const char *path)

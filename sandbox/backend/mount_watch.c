@@ -2,21 +2,12 @@
  * A mount vanishes when the host replaces or removes the file under it. A thread watches the host
  * for that, and mounts the protection again; if it cannot, it ends the sandbox.
  */
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "policy/base/worker.h"
 #include "sandbox/backend/backend.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum {
 	/* Watches are slow to set up and take down, so a command that ends at once gets none. */

@@ -1,22 +1,12 @@
 /* The native backend: approvd makes the namespaces and the mounts with the kernel's own calls. */
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "sandbox/backend/backend.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/mount.h>
 #include <net/if.h>
 #include <sched.h>
-#include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/single_threaded.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum {
 	NO_SUID_OR_DEV = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,

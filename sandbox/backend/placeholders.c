@@ -1,22 +1,11 @@
 #include "sandbox/backend/placeholders.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/plan/entries.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/file.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { HOLD_MAX_TRIES = 200, HOLD_PAUSE_US = 1000 };
 

@@ -1,23 +1,11 @@
 #include "sandbox/backend/sandbox.h"
 
-#include "policy/base/hash.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/plan/entries.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/nsfs.h>
 #include <netinet/in.h>
-#include <poll.h>
 #include <sched.h>
-#include <signal.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { DESCRIPTOR_COUNT = INIT_PORTS + PLAN_MAX_PORTS };
 

@@ -7,8 +7,6 @@
 
 #include "sandbox/plan/plan.h"
 
-#include <sys/types.h>
-
 enum { CONTROL_NAME_SIZE = 48 };
 
 enum sandbox_session {

@@ -2,14 +2,10 @@
 
 #include "sandbox/backend/trap.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <seccomp.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 enum { SOCKET_TYPE_BITS = 0xf, AS_BINARY_TREE = 2 };
 

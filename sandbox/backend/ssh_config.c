@@ -1,14 +1,7 @@
-#include "policy/base/hash.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/plan/entries.h"
 
-#include <fcntl.h>
 #include <glob.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define SSH_FOLDER "/etc/ssh"
 

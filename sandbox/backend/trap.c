@@ -1,8 +1,6 @@
 #include "sandbox/backend/trap.h"
 
-#include <fcntl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 /* Linux 6.6 added it, under this number on every architecture that approvd runs on. */
 enum { NUMBER_FCHMODAT2 = 452 };

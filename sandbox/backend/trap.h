@@ -1,8 +1,6 @@
 /* The system calls that the seccomp filter hands to the broker. Safe from any thread. */
 #pragma once
 
-#include "policy/base/compiler.h"
-
 enum trap_set {
 	TRAP_WRITES = 1,  /* changes to files: for live approval, or to log denials */
 	TRAP_READS = 2,   /* every other open: only to log denials */

@@ -1,11 +1,7 @@
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/rules/execpolicy_report.h"
 #include "policy/rules/rules.h"
 #include "policy/shell/script.h"
 #include "sandbox/cli/commands.h"
-
-#include <unistd.h>
 
 struct check_request {
 	struct config_source source;

@@ -1,10 +1,7 @@
 #include "sandbox/cli/commands.h"
 #include "sandbox/plan/plan.h"
 
-#include <errno.h>
-#include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 int control_client_send(const struct message *request, struct error *err)
 {

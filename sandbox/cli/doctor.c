@@ -1,8 +1,5 @@
 #include "sandbox/cli/doctor/doctor.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/rules/policy.h"
 #include "policy/rules/rules.h"
@@ -10,9 +7,6 @@
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/supervisor/local_reviewer.h"
-
-#include <errno.h>
-#include <unistd.h>
 
 #define FIX_START                                                                              \
 	"Allow unprivileged user namespaces. On Ubuntu 24.04, load the AppArmor profile that " \

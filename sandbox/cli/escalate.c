@@ -1,15 +1,8 @@
 #include "policy/base/options.h"
-#include "policy/base/text.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/supervisor/escalation.h"
 #include "sandbox/supervisor/terminal/pty_relay.h"
-
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 /* JSON would spell other bytes out, and so change the command. */
 static int check_text(const char *text, const char *what, struct error *err)

@@ -1,8 +1,5 @@
 /* approvd hook: every agent goes on when its hook fails, so each failure is made a denial here. */
 #include "policy/base/confine.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/hook_session.h"
@@ -12,8 +9,6 @@
 #include "sandbox/supervisor/ask/record_build.h"
 #include "sandbox/supervisor/control.h"
 #include "sandbox/supervisor/reviewer_client.h"
-
-#include <unistd.h>
 
 /* To the agents, the first blocks a tool call and the second only shows the message. */
 enum { EXIT_BLOCK = 2, EXIT_NOTICE = 1 };

@@ -1,15 +1,8 @@
 #include "sandbox/cli/hook_session.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { FILE_MAX_BYTES = 256 << 20, BATCH_BYTES = 1 << 20, KEPT_DAYS = 14 };
 

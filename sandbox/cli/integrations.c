@@ -1,13 +1,8 @@
 /* approvd integrations: the one command that edits an agent's own settings. */
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
-
-#include <errno.h>
-#include <unistd.h>
 
 struct integration_request {
 	struct config_source source;

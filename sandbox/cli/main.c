@@ -1,16 +1,11 @@
 #include "embedded/sandbox.h"
-#include "policy/base/jsonx.h"
 #include "policy/base/program.h"
-#include "policy/base/strlist.h"
-#include "policy/base/text.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/backend/placeholders.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/supervisor/local_reviewer.h"
-
-#include <unistd.h>
 
 static const struct {
 	const char *name;

@@ -4,8 +4,6 @@
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
-#include <unistd.h>
-
 static int read_record(struct record *record, struct error *err)
 {
 	struct buf text = BUF_INIT;

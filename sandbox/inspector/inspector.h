@@ -9,8 +9,6 @@
 #include "sandbox/inspector/hook/event.h"
 #include "sandbox/inspector/inspector_protocol.h"
 
-#include <pthread.h>
-
 struct inspector {
 	const struct hook_format *(*find_format)(const char *agent);
 	struct plan plan;

@@ -1,6 +1,5 @@
 #include "sandbox/inspector/inspector_protocol.h"
 
-#include "policy/base/mem.h"
 #include "policy/config/paths.h"
 #include "sandbox/plan/entries.h"
 

@@ -1,13 +1,9 @@
 /* What no command may read: credential stores, matches of deny patterns, and approvd's files. */
-#include "policy/base/mem.h"
 #include "policy/base/program.h"
 #include "policy/known/secret_files.h"
 #include "sandbox/plan/entries.h"
 
 #include <fts.h>
-#include <limits.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const char *const database_suffixes[] = { "", "-wal", "-shm", "-journal", "-lock" };
 

@@ -1,11 +1,6 @@
 #include "sandbox/plan/plan.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
-
-#include <strings.h>
 
 /* These name sockets and helpers of the host's, which cannot be reached from inside. */
 static const char *const host_services[] = {

@@ -1,14 +1,5 @@
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/known/git.h"
 #include "sandbox/plan/entries.h"
-
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { POINTER_MAX_BYTES = 1 << 20, NESTED_MAX_FOLDERS = 512 };
 

@@ -1,8 +1,6 @@
 #include "policy/config/paths.h"
 #include "sandbox/plan/plan.h"
 
-#include <unistd.h>
-
 enum { DRY_RUN_SCHEMA_VERSION = 1 };
 
 static const char *const access_names[] = {

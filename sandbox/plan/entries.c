@@ -1,11 +1,5 @@
 #include "sandbox/plan/entries.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
-
 /* The index holds each entry's position plus one, since the array moves as it grows. */
 static void index_entry(struct plan *plan, size_t position)
 {

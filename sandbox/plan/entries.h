@@ -1,7 +1,6 @@
 /* Changes to a plan's table of entries, while the plan is made and fitted to the host. */
 #pragma once
 
-#include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "policy/config/paths.h"
 #include "sandbox/plan/plan.h"

@@ -1,9 +1,5 @@
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/known/tool_caches.h"
 #include "sandbox/plan/entries.h"
-
-#include <sys/stat.h>
 
 static const enum plan_access rule_access[] = {
 	[PATH_DENY] = PLAN_CLOSED,

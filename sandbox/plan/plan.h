@@ -5,10 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/jsonx.h"
-#include "policy/base/map.h"
-#include "policy/base/strlist.h"
-
 struct config;
 struct path_rule;
 struct stat;

@@ -1,7 +1,3 @@
-
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "sandbox/plan/plan.h"
 
 /* What is written to a cache goes to a layer that nothing outside sees. */

@@ -1,9 +1,4 @@
-
-#include "policy/base/text.h"
 #include "sandbox/proxy/proxy.h"
-
-#include <ctype.h>
-#include <strings.h>
 
 #define CLOSING "Connection: close\r\n\r\n"
 

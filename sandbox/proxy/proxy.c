@@ -3,14 +3,8 @@
  * the bytes. It decides nothing, and has only the sockets that the supervisor sends it.
  */
 #include "sandbox/proxy/proxy.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 
-#include <errno.h>
 #include <nettle/base64.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum proxy_result {
 	RESULT_MALFORMED,

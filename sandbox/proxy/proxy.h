@@ -1,11 +1,7 @@
 /* The parts of approvd-proxy: two parsers, and the streams that they read. */
 #pragma once
 
-#include "policy/base/buf.h"
-#include "policy/base/compiler.h"
 #include "sandbox/proxy/proxy_protocol.h"
-
-#include <sys/types.h>
 
 /*
  * HTTP/1 as a proxy needs it. Reading is strict, so that no later server can find in these bytes a

@@ -1,13 +1,7 @@
 #include "sandbox/proxy/proxy.h"
 
-#include "policy/base/clock.h"
-
-#include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum { READ_BYTES = 8192, LINGER_MS = 2000, FORWARD_BYTES = 256 << 10, PROBE_AFTER_SECONDS = 60 };
 

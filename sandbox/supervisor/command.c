@@ -1,18 +1,11 @@
 #include "sandbox/supervisor/command.h"
 
-#include "policy/base/hash.h"
-#include "policy/base/map.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/known/programs.h"
 #include "policy/known/variables.h"
 #include "sandbox/supervisor/grant/grants.h"
 #include "sandbox/supervisor/process.h"
 
-#include <ctype.h>
 #include <netinet/in.h>
-#include <pthread.h>
 
 enum { RECENT_CALLS_KEPT = 256 };
 

@@ -9,8 +9,6 @@
 #include "policy/action.h"
 #include "sandbox/supervisor/grant/grants.h"
 
-#include <sys/types.h>
-
 /* The commands of one run. */
 struct commands;
 

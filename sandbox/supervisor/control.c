@@ -1,13 +1,7 @@
 #include "sandbox/supervisor/control.h"
 
-#include "policy/base/mem.h"
 #include "policy/base/worker.h"
 #include "sandbox/supervisor/process.h"
-
-#include <errno.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum { RETRY_MS = 10 };
 

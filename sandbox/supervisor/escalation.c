@@ -1,8 +1,6 @@
 #include "sandbox/supervisor/escalation.h"
 
-#include "policy/base/mem.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
@@ -11,13 +9,6 @@
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/terminal/pty_relay.h"
 #include "sandbox/supervisor/terminal/terminal.h"
-
-#include <errno.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 struct escalation_pty {
 	/* The caller sets these, which are borrowed. */

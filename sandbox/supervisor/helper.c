@@ -1,17 +1,10 @@
 #include "sandbox/supervisor/helper.h"
 
-#include "policy/base/mem.h"
 #include "policy/base/program.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 struct helper {
 	struct helper_options options;

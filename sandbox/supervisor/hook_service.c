@@ -1,8 +1,5 @@
 #include "sandbox/supervisor/hook_service.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/entry.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/command.h"

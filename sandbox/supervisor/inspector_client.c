@@ -1,7 +1,5 @@
 #include "sandbox/supervisor/inspector_client.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "sandbox/backend/sandbox.h"
 

@@ -2,9 +2,6 @@
 
 #include "sandbox/supervisor/terminal/pty_relay.h"
 
-#include <signal.h>
-#include <sys/wait.h>
-
 enum { STATUS_MAX_BYTES = 1 << 20 };
 
 /* What a terminal or a shell would send goes to the whole job. */

@@ -1,22 +1,13 @@
 #include "sandbox/supervisor/local_reviewer.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/config/model_choice.h"
 #include "sandbox/plan/plan.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/file.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { NAME_DIGITS = 32, START_SECONDS = 30 };
 

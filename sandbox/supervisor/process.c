@@ -1,17 +1,7 @@
 #include "sandbox/supervisor/process.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <time.h>
-#include <unistd.h>
 
 /* Field numbers in proc_pid_stat(5). */
 enum { STAT_PARENT = 4, STAT_START = 22, STAT_STACK = 28, STAT_ARGUMENTS = 48 };

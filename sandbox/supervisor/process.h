@@ -4,11 +4,6 @@
  */
 #pragma once
 
-#include "policy/base/error.h"
-#include "policy/base/strlist.h"
-
-#include <sys/types.h>
-
 enum { PROCESS_MAX_DEPTH = 1024, PROCESS_MAX_ARGV_BYTES = 8 << 20 };
 enum { PROCESS_FD_PATH_SIZE = sizeof("/proc/self/fd/2147483647") };
 

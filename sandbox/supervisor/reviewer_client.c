@@ -1,17 +1,9 @@
 #include "sandbox/supervisor/reviewer_client.h"
 
 #include "policy/base/backoff.h"
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "policy/entry.h"
 #include "sandbox/supervisor/local_reviewer.h"
-
-#include <errno.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 struct reviewer_request {
 	const char *method;

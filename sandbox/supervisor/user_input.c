@@ -1,12 +1,6 @@
 #include "sandbox/supervisor/user_input.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/strlist.h"
-#include "policy/base/text.h"
 #include "sandbox/supervisor/terminal/typed_text.h"
-
-#include <ctype.h>
-#include <pthread.h>
 
 struct user_input {
 	pthread_mutex_t lock;

@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/compiler.h"
-
 /* Longer input cannot be vouched for, and older unclaimed messages are forgotten. */
 enum { USER_INPUT_MAX_BYTES = 4 << 20, USER_INPUT_MAX_MESSAGES = 16 };
 

@@ -1,4 +1,3 @@
-#include "policy/base/mem.h"
 #include "store/audit/query.h"
 
 /* Both stores have the current schema, so a table's columns come in the same order. */

@@ -1,8 +1,6 @@
 /* list and export: one page. A cursor names a row, so a late page costs what the first does. */
 #include "store/audit/query.h"
 
-#include <inttypes.h>
-
 struct page {
 	struct audit_answer *answer;
 	void (*add_row)(struct buf *out, const struct db_value *row);

@@ -2,7 +2,6 @@
  * Only the start of a chain is removed, and its last link is kept, so the rest still verifies. A
  * batch is small, since reviews wait for the write lock that it holds.
  */
-#include "policy/base/clock.h"
 #include "store/audit/query.h"
 #include "store/time_parse.h"
 

@@ -1,8 +1,5 @@
 #include "store/audit/query.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "store/time_parse.h"
 
 const char *const audit_groupings[] = {

@@ -1,4 +1,3 @@
-#include "policy/base/text.h"
 #include "store/audit/query.h"
 
 #define PATTERN "'%' || replace(replace(replace(?, '!', '!!'), '%', '!%'), '_', '!_') || '%'"

@@ -1,5 +1,3 @@
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
 #include "store/audit/query.h"
 
 /* The figures of a group: X(its index, its name, how it is gathered, what one verdict adds). */

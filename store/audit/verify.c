@@ -1,9 +1,4 @@
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "store/audit/query.h"
-
-#include <inttypes.h>
 
 #define POLICY_PREFIX "sha256:"
 

@@ -1,7 +1,5 @@
 #include "store/db/db.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "store/db/driver.h"
 
 struct cached_statement {

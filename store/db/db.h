@@ -6,8 +6,6 @@
  */
 #pragma once
 
-#include "policy/base/buf.h"
-
 enum { DB_MAX_COLUMNS = 64, DB_WAIT_MS = 10000 };
 
 enum db_type { DB_NULL, DB_INTEGER, DB_TEXT, DB_OTHER };

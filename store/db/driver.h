@@ -1,7 +1,6 @@
 /* What db.c needs of each database. Statements arrive in the driver's own dialect. */
 #pragma once
 
-#include "policy/base/map.h"
 #include "store/db/db.h"
 
 /* The first member of a driver's own connection. */

@@ -1,14 +1,7 @@
 #include "policy/base/confine.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "store/db/driver.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <libpq-fe.h>
-#include <poll.h>
-#include <unistd.h>
 
 enum { OID_INT8 = 20, OID_INT4 = 23, OID_TEXT = 25, OID_NUMERIC = 1700 };
 enum { NUMBER_SIZE = sizeof("-9223372036854775808") };

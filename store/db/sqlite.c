@@ -1,16 +1,8 @@
-#include "policy/base/clock.h"
 #include "policy/base/confine.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "store/db/driver.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
-#include <pthread.h>
 #include <sqlite3.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 struct sqlite {
 	struct db db;

@@ -1,6 +1,4 @@
 /* Stands in for libFuzzer: feeds a target each file of its corpus, and seeded mutations of it. */
-#include "policy/base/buf.h"
-#include "policy/base/mem.h"
 #include "tests/fuzz/target.h"
 
 #include <glob.h>

@@ -1,7 +1,4 @@
 /* The entry point of every fuzz target. A target aborts when a property does not hold. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,12 +1,8 @@
 /* Loads a configuration from text and flags, for a user whose home is /home/dev. */
 #pragma once
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/config/paths.h"
 #include "tests/unit/unit.h"
-
-#include <unistd.h>
 
 /* The arguments after the text are a command line's flags. */
 #define TRY(err, text, ...) settings_try(err, text, (char *[]){ "run", ##__VA_ARGS__, NULL })

@@ -3,8 +3,5 @@
 
 // clang-format off
 #include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <cmocka.h>
 // clang-format on

@@ -1,10 +1,8 @@
 #include "reviewer/cli/audit/audit_source.h"
 
-#include "policy/base/clock.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"
 
-#include <errno.h>
 #include <sys/param.h>
 
 int audit_source_init(struct audit_source *source, const struct config_source *flags,

@@ -1,9 +1,5 @@
 /* audit list and audit export. */
-#include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
-
-#include <limits.h>
-#include <unistd.h>
 
 enum { FOLLOW_EVERY_US = 250000, FOLLOW_FIRST_ROWS = 10 };
 

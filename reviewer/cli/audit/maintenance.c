@@ -1,11 +1,8 @@
 /* audit verify, copy, migrate and prune. */
-#include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/http/server.h"
 #include "reviewer/http/token_auth.h"
 #include "store/time_parse.h"
-
-#include <inttypes.h>
 
 static void print_count(const struct audit_command *command, const char *key, int64_t count)
 {

@@ -1,8 +1,5 @@
 /* The selected verdicts with their records, for judging them again. */
-#include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
-
-#include <unistd.h>
 
 static int visit_row(json_t *row, past_review_visitor *visit, void *arg, struct error *err)
 {

@@ -1,5 +1,4 @@
 /* audit replay: past reviews under the present configuration. It only reads the store. */
-#include "policy/base/text.h"
 #include "policy/rules/judge.h"
 #include "policy/rules/rules.h"
 #include "reviewer/cli/audit/subcommand.h"

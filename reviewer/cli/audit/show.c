@@ -1,12 +1,6 @@
 /* audit show: one review's story. Each line of a value is indented, so none can pose as a label. */
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/engine/prompt.h"
-
-#include <ctype.h>
-#include <inttypes.h>
-#include <stdarg.h>
 
 enum { LABEL_WIDTH = 15, BLOCK_INDENT = 4 };
 

@@ -1,11 +1,5 @@
 /* audit stats. */
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "reviewer/cli/audit/subcommand.h"
-
-#include <ctype.h>
-#include <inttypes.h>
-#include <time.h>
 
 /* Without its folder, which would push the line number out of a narrow column. */
 static const char *short_rule(const char *rule)

@@ -1,9 +1,6 @@
 #include "reviewer/cli/audit/subcommand.h"
 
-#include "policy/base/text.h"
 #include "store/time_parse.h"
-
-#include <time.h>
 
 enum { MADE_ID_DIGITS = 24, SHORT_ID_DIGITS = 8, RECENT_SECONDS = 180 * 86400 };
 

@@ -2,16 +2,12 @@
  * audit suggest. It reads the history three times: to collect the rules that reviews support, to
  * drop each allow that any denial ever matches, and to count what the rest would have done.
  */
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/domain.h"
 #include "policy/mask.h"
 #include "policy/rules/judge.h"
 #include "policy/rules/remember.h"
 #include "policy/rules/rules.h"
 #include "reviewer/cli/audit/subcommand.h"
-
-#include <ctype.h>
 
 enum { LEAST_REVIEWS = 3, SHOWN_CHANGES = 20, MAX_WORDS = 8, WORD_MAX_BYTES = 200 };
 

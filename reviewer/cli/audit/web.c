@@ -1,12 +1,7 @@
 /* audit web: the console for one user, on loopback, behind a token that dies with it. */
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/http/server.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 /* Any user can read a browser's arguments, so it is given a private file that leads to the URL. */
 static int write_redirect_page(char *path, const char *url, struct error *err)

@@ -1,10 +1,5 @@
 /* Claude Code. The hook goes in through --settings, which outranks the user's and the project's. */
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "sandbox/agents/adapter.h"
-
-#include <unistd.h>
 
 static const struct agent_tool tools[] = {
 	{ "Bash Monitor", TOOL_SHELL, "command" },

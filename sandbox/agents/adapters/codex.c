@@ -1,13 +1,7 @@
 /* Codex. The hook and its trust go in through -c, which outranks the user's and the project's. */
 #include "sandbox/agents/adapters/codex/codex.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "sandbox/inspector/evidence/repository.h"
-
-#include <dirent.h>
-#include <unistd.h>
 
 #define MISSING_EVENT "PostToolUseFailure"
 #define VALUED_OPTIONS                                                                           \

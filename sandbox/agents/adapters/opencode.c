@@ -1,13 +1,7 @@
 /* OpenCode has no hook commands, so a plugin calls approvd's hook as Claude Code would. */
 #include "embedded/sandbox.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "sandbox/agents/adapter.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 #define CONFIG_VARIABLE "OPENCODE_CONFIG_CONTENT"
 #define HOOK_DECLARATION "const HOOK = "

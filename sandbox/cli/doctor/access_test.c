@@ -1,16 +1,10 @@
 #include "sandbox/cli/doctor/doctor.h"
 
-#include "policy/base/text.h"
 #include "sandbox/supervisor/network/tcp_connect.h"
 
-#include <fcntl.h>
 #include <linux/io_uring.h>
-#include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { TEST_SECONDS = 20 };
 

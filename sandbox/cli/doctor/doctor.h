@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 /* Relative to the workspace. */
 #define SCRATCH_OUTSIDE "../outside.txt"
 #define SCRATCH_SOCKET "../host.sock"

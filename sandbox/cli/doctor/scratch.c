@@ -1,19 +1,10 @@
-
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "sandbox/cli/doctor/doctor.h"
 #include "sandbox/supervisor/network/tcp_connect.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { OUTPUT_MAX_BYTES = 1 << 20, BACKLOG = 16, TEST_TIMEOUT_MS = 30000 };
 

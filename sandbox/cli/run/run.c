@@ -1,7 +1,6 @@
 /* The life of one run: set up, launch, stand in for the command, end everything, and sum up. */
 #include "sandbox/cli/run/run.h"
 #include "policy/base/confine.h"
-#include "policy/base/mem.h"
 #include "policy/base/worker.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/run/signals.h"
@@ -17,14 +16,7 @@
 #include "sandbox/supervisor/terminal/terminal.h"
 #include "sandbox/supervisor/user_input.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum {
 	EXIT_STOPPED = 77, /* refusals stopped the run */

@@ -1,15 +1,11 @@
 /* Reads the command line of a run, and settles its configuration, agent, plan and reviewer. */
 #include "sandbox/cli/run/run.h"
 
-#include "policy/base/mem.h"
 #include "policy/config/model_choice.h"
 #include "policy/rules/policy.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/supervisor/reviewer_client.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 static int find_workspace(struct run_setup *setup, const char *given, struct error *err)
 {

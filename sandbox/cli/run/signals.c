@@ -1,8 +1,6 @@
 #include "sandbox/cli/run/signals.h"
 
-#include <signal.h>
 #include <sys/signalfd.h>
-#include <unistd.h>
 
 static const int passed_on[] = {
 	SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH,

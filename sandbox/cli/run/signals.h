@@ -1,8 +1,6 @@
 /* For a process that stands in for a command: it takes signals on its behalf, and stops with it. */
 #pragma once
 
-#include "policy/base/error.h"
-
 /* Bit N - 1 is set for each signal N that this process ignores, as its command then should. */
 uint64_t signals_ignored(void);
 /*

@@ -1,14 +1,9 @@
 #include "sandbox/inspector/evidence/disk.h"
 
-#include "policy/base/path.h"
 #include "policy/base/program.h"
 #include "policy/base/real_path.h"
-#include "policy/base/text.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <glob.h>
-#include <unistd.h>
 
 enum { PATTERN_MAX_LEVELS = 3 };
 

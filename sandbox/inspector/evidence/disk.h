@@ -6,8 +6,6 @@
 
 #include "sandbox/inspector/evidence/evidence.h"
 
-#include <sys/stat.h>
-
 enum { DISK_MAX_ENTRIES = 10000, DISK_MAX_DEPTH = 32 }; /* of one walk */
 
 /* In all of these a NULL view closes only the kernel's own folders. */

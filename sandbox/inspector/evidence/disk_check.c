@@ -1,6 +1,3 @@
-
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/known/secret_files.h"
 #include "policy/rules/workspace.h"
 #include "policy/shell/script.h"

@@ -1,8 +1,6 @@
 #include "sandbox/inspector/evidence/disk.h"
 
-#include "policy/base/path.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "policy/rules/assessment.h"
 #include "policy/shell/script.h"
 #include "sandbox/plan/plan.h"

@@ -1,6 +1,3 @@
-
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/known/git.h"
 #include "policy/rules/remember.h"
 #include "policy/rules/workspace.h"

@@ -1,8 +1,5 @@
 #include "sandbox/inspector/evidence/repository.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
 #include <fnmatch.h>
 
 enum { SUBMODULES_MAX_COUNT = 256 };

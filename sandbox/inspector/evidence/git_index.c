@@ -1,12 +1,6 @@
 /* git's index, read from its file, and compared with the working tree. */
 #include "sandbox/inspector/evidence/repository.h"
 
-#include "policy/base/map.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
-
-#include <limits.h>
-
 enum { INDEX_MAX_BYTES = 32 << 20, TRACKED_MAX_COUNT = 20000, NAMES_SHOWN = 10 };
 
 /* Offsets and flags of gitformat-index(5). */

@@ -1,11 +1,8 @@
 #include "sandbox/inspector/evidence/repository.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/base/url.h"
 #include "policy/known/git.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
 enum {

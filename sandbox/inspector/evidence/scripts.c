@@ -1,12 +1,7 @@
 #include "sandbox/inspector/evidence/repository.h"
 
-#include "policy/base/hash.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/known/secret_files.h"
 #include "policy/shell/flags.h"
-
-#include <unistd.h>
 
 enum { PARTS_MAX_COUNT = 4000, READ_MAX_BYTES = 32 << 20, PACKAGE_MAX_BYTES = 1 << 20 };
 

@@ -1,7 +1,5 @@
 #include "sandbox/inspector/hook/conversation.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/entry.h"
 #include "policy/mask.h"
 #include "sandbox/inspector/inspector_protocol.h"

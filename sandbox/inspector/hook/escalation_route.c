@@ -1,8 +1,6 @@
 #include "sandbox/inspector/hook/tool_call.h"
 
 #include "embedded/sandbox.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/rules/workspace.h"
 #include "policy/shell/script.h"
 #include "sandbox/inspector/evidence/repository.h"

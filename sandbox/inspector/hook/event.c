@@ -1,7 +1,5 @@
 #include "sandbox/inspector/hook/event.h"
 
-#include "policy/base/text.h"
-
 const struct event_type event_types[] = {
 	{ "SessionStart", EVENT_START },
 	{ "SubagentStart", EVENT_START },

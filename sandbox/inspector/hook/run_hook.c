@@ -2,7 +2,6 @@
  * Answers an agent's hook under `run`. Whatever it is sent is evidence: any process inside can call
  * the hook. The kernel holds what crosses the boundary, so only what it cannot judge is reviewed.
  */
-#include "policy/base/mem.h"
 #include "policy/entry.h"
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/tool_call.h"

@@ -1,13 +1,8 @@
 #include "sandbox/inspector/hook/tool_call.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/domain.h"
 #include "policy/rules/judge.h"
-
-#include <unistd.h>
 
 static void add_patch_lines(struct buf *patch, const char *key, json_t *value)
 {

@@ -1,10 +1,7 @@
 #include "sandbox/inspector/hook/tool_call.h"
 
 #include "policy/action.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/real_path.h"
-#include "policy/base/text.h"
 #include "policy/shell/script.h"
 #include "sandbox/inspector/evidence/repository.h"
 

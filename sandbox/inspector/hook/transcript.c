@@ -1,12 +1,6 @@
 /* Follows an agent's transcript, a file of JSON lines that only grows. Each byte is read once. */
 #include "sandbox/inspector/hook/conversation.h"
 
-#include "policy/base/text.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 enum {
 	/* Of a backlog, such as a resumed conversation, only this much is read in full... */
 	TRANSCRIPT_RECENT_BYTES = 1 << 20,

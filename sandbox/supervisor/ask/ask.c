@@ -1,7 +1,5 @@
 #include "sandbox/supervisor/ask/ask.h"
 
-#include "policy/base/jsonx.h"
-#include "policy/base/mem.h"
 #include "policy/config/config.h"
 #include "policy/entry.h"
 #include "sandbox/supervisor/ask/record_build.h"
@@ -12,13 +10,8 @@
 #include "sandbox/supervisor/terminal/question.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 /* Beyond this they are sent; if that fails, only what the user said is kept. */
 enum { BACKLOG_MAX_BYTES = 1 << 20 };

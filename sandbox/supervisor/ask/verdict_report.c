@@ -1,7 +1,5 @@
 #include "sandbox/supervisor/ask/verdict_report.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 

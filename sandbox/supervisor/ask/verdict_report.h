@@ -2,8 +2,6 @@
 #pragma once
 
 #include "policy/action.h"
-#include "policy/base/buf.h"
-#include "policy/base/map.h"
 #include "policy/verdict.h"
 
 enum { REFUSALS_MAX_KEPT = 1000, REFUSALS_MAX_UNTOLD_BYTES = 8192 };

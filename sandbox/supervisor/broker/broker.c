@@ -1,7 +1,5 @@
 #include "sandbox/supervisor/broker/broker.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/real_path.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/plan/plan.h"
@@ -13,14 +11,8 @@
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/process.h"
 
-#include <errno.h>
 #include <linux/capability.h>
-#include <poll.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 /* What every held call shares. Immutable. */
 struct broker_context {

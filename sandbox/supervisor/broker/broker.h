@@ -7,8 +7,6 @@
  */
 #pragma once
 
-#include "policy/base/jsonx.h"
-
 struct ask;
 struct commands;
 struct plan;

@@ -1,15 +1,9 @@
 #include "sandbox/supervisor/broker/call.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "sandbox/supervisor/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
 
 /* From Linux 6.6, which is newer than some distributions' headers. */
 #define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64)

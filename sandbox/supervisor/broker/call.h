@@ -6,10 +6,6 @@
 
 #include "sandbox/backend/trap.h"
 
-#include <limits.h>
-#include <sys/types.h>
-#include <time.h>
-
 /* A call's result is 0, a negated errno, or one of these. */
 enum {
 	CALL_CONTINUE = 1, /* the kernel runs it as the caller, inside the boundary */

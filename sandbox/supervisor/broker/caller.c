@@ -1,9 +1,6 @@
 #include "sandbox/supervisor/broker/caller.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "policy/base/real_path.h"
-#include "policy/base/text.h"
 #include "policy/known/git.h"
 #include "sandbox/supervisor/process.h"
 #include <fnmatch.h>

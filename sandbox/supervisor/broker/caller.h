@@ -1,7 +1,6 @@
 /* The process that made a held call, which may be far below the command that it belongs to. */
 #pragma once
 
-#include "policy/base/strlist.h"
 #include "sandbox/supervisor/broker/call.h"
 #include "sandbox/supervisor/broker/crossing.h"
 

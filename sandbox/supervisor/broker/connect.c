@@ -1,14 +1,9 @@
 #include "sandbox/supervisor/broker/connect.h"
 
-#include "policy/base/compiler.h"
-#include "policy/base/path.h"
 #include "policy/base/real_path.h"
-#include "policy/base/text.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
@@ -16,13 +11,9 @@
 #include <linux/unix_diag.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 /* Either a socket's file, or an abstract name with its leading NUL. */
 struct listening_name {

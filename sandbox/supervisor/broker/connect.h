@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/buf.h"
 #include "sandbox/supervisor/broker/call.h"
 
 struct plan;

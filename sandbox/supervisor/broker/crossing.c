@@ -1,10 +1,6 @@
 #include "sandbox/supervisor/broker/crossing.h"
 
-#include "policy/base/path.h"
 #include "sandbox/plan/plan.h"
-
-#include <errno.h>
-#include <fcntl.h>
 
 static int add_change(struct crossing *crossing, struct file_change change)
 {

@@ -1,13 +1,7 @@
 #include "sandbox/supervisor/broker/fastpath.h"
 
-#include "policy/base/buf.h"
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "sandbox/backend/sandbox.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/error.h"
 #include "sandbox/supervisor/broker/call.h"
 
 struct sandbox;

@@ -1,14 +1,9 @@
 #include "sandbox/supervisor/broker/file_review.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/caller.h"
 #include "sandbox/supervisor/command.h"
-
-#include <errno.h>
 
 /* What a record asks for, and an allow opens. */
 struct file_review {

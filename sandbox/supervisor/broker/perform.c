@@ -1,15 +1,11 @@
 #include "sandbox/supervisor/broker/perform.h"
 
-#include "policy/base/hash.h"
 #include "sandbox/supervisor/grant/grants.h"
 #include "sandbox/supervisor/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/sendfile.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 #define PASSED_OPEN_FLAGS \
 	(O_ACCMODE | O_APPEND | O_DIRECT | O_NOATIME | O_NONBLOCK | O_SYNC | O_TRUNC)

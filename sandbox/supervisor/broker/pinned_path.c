@@ -1,14 +1,10 @@
 #include "sandbox/supervisor/broker/pinned_path.h"
 
-#include "policy/base/path.h"
 #include "sandbox/plan/plan.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 void pinned_path_release(struct pinned_path *pinned)
 {

@@ -6,8 +6,6 @@
 
 #include "sandbox/supervisor/broker/call.h"
 
-#include <sys/stat.h>
-
 struct plan;
 
 enum pinned_path_side {

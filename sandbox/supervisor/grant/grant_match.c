@@ -1,15 +1,9 @@
 #include "sandbox/supervisor/grant/grant_match.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "policy/known/git.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/broker/crossing.h"
 #include "sandbox/supervisor/command.h"
-
-#include <fcntl.h>
-#include <strings.h>
 
 static size_t find_root(const struct plan *plan, const char *path)
 {

@@ -1,12 +1,5 @@
 #include "sandbox/supervisor/grant/grants.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/map.h"
-#include "policy/base/mem.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
-
 struct grants {
 	atomic_uint references;
 	pthread_mutex_t lock;

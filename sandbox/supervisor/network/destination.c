@@ -1,6 +1,4 @@
 /* Which addresses are private, and which hosts are reached through the host's own proxy. */
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "sandbox/supervisor/network/tcp_connect.h"
 
 #include <arpa/inet.h>

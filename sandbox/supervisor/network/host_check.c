@@ -4,8 +4,6 @@
 #include "policy/rules/policy.h"
 #include "sandbox/supervisor/ask/ask.h"
 
-#include <poll.h>
-
 #define PRIVATE_REASON                                                                            \
 	"It is a loopback or private address. The user can open a local port with --allow-port, " \
 	"or all such addresses with allow_local_binding."

@@ -1,20 +1,13 @@
 #include "sandbox/supervisor/network/network.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
 #include "policy/base/program.h"
-#include "policy/base/text.h"
 #include "policy/base/worker.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/helper.h"
 #include "sandbox/supervisor/network/host_check.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 enum {
 	NETWORK_MAX_CONNECTIONS = 4096, /* more wait in the listener's queue */

@@ -1,14 +1,8 @@
 #include "sandbox/supervisor/network/tcp_connect.h"
 
-#include "policy/base/clock.h"
-#include "policy/base/mem.h"
 #include "sandbox/backend/sandbox.h"
 
-#include <errno.h>
 #include <netdb.h>
-#include <poll.h>
-#include <pthread.h>
-#include <unistd.h>
 
 enum { HEAD_START_MS = 250 };
 

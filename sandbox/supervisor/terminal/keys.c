@@ -1,6 +1,5 @@
 #include "sandbox/supervisor/terminal/keys.h"
 
-#include <ctype.h>
 #include <sys/ttydefaults.h>
 
 enum { BELL = 0x07, ESCAPE = 0x1b, RUBOUT = 0x7f };

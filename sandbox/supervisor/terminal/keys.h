@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "policy/base/compiler.h"
-
 enum key_kind {
 	KEY_NONE,
 	KEY_TEXT,

@@ -1,15 +1,9 @@
 #include "sandbox/supervisor/terminal/pty_relay.h"
 
-#include "policy/base/mem.h"
 #include "policy/base/worker.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/ioctl.h>
 #include <termios.h>
-#include <unistd.h>
 
 enum {
 	CHUNK_BYTES = 4096,

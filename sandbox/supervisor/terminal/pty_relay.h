@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include "policy/base/buf.h"
-
 struct pty_relay_options {
 	int outer; /* borrowed */
 	/* Sees each input before the command does, and drops it by returning false. It may block.

@@ -1,15 +1,9 @@
 #include "sandbox/supervisor/terminal/question.h"
 
-#include "policy/base/text.h"
 #include "policy/rules/remember.h"
 #include "sandbox/supervisor/reviewer_client.h"
 #include "sandbox/supervisor/terminal/keys.h"
 #include "sandbox/supervisor/terminal/terminal.h"
-
-#include <ctype.h>
-#include <inttypes.h>
-#include <poll.h>
-#include <unistd.h>
 
 enum { RECHECK_MS = 200, ANSWER_MAX_BYTES = 16 };
 

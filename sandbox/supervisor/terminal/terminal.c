@@ -1,14 +1,7 @@
 #include "sandbox/supervisor/terminal/terminal.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/mask.h"
 #include "sandbox/supervisor/user_input.h"
-
-#include <fcntl.h>
-#include <stdarg.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { LINE_MAX_BYTES = 4096 };
 

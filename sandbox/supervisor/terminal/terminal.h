@@ -6,7 +6,6 @@
 
 #include "sandbox/supervisor/terminal/pty_relay.h"
 
-#include <pthread.h>
 #include <termios.h>
 
 /* Of the lines that are kept back from a full-screen program. */

@@ -1,7 +1,5 @@
 #include "sandbox/supervisor/terminal/typed_text.h"
 
-#include <ctype.h>
-
 void typed_text_release(struct typed_text *typing)
 {
 	buf_release(&typing->before);

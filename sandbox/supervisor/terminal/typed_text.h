@@ -1,7 +1,6 @@
 /* The text that a person is typing, followed through the usual editing keys. Does no I/O. */
 #pragma once
 
-#include "policy/base/buf.h"
 #include "sandbox/supervisor/terminal/keys.h"
 
 enum { TYPED_TEXT_MAX_BYTES = 4 << 20 };

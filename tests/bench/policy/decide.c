@@ -2,8 +2,6 @@
  * rules. */
 #include "tests/unit/policy/trial.h"
 
-#include <time.h>
-
 enum { ROUNDS = 5 };
 
 static double now_us(void)

@@ -3,8 +3,6 @@
 
 #include "policy/config/config.h"
 
-#include <time.h>
-
 enum { ROUNDS = 5000, RECORD_BYTES = 2048 };
 
 static double since_us(clock_t start)

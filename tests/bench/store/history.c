@@ -2,11 +2,7 @@
  * bench-history STORE COUNT DAYS [TENANT]: writes an organisation's verdicts over the last DAYS
  * days, with the calls that the engine makes, but in larger groups.
  */
-#include "policy/base/clock.h"
-#include "policy/base/text.h"
 #include "store/store.h"
-
-#include <inttypes.h>
 
 enum { GROUP = 8192, SUBJECTS = 500, SHAPES = 997, THREAD_LENGTH = 40 };
 

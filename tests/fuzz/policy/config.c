@@ -1,10 +1,8 @@
 /* Any file either loads, with its paths absolute, or is refused with a cause. */
-#include "policy/base/mem.h"
 #include "policy/config/paths.h"
 #include "tests/fuzz/target.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

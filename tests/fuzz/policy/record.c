@@ -1,7 +1,6 @@
 /* A record that is accepted must be accepted again as the relay writes it, with the same action. */
 #include "policy/record.h"
 
-#include "policy/base/text.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,5 @@
 /* A file loads or gives an error that names it, and each rule that loads matches its own words. */
 #include "policy/rules/rules.h"
-#include "policy/base/text.h"
 #include "tests/fuzz/target.h"
 
 static void check_rule(const struct rules *rules, const struct rule *rule)

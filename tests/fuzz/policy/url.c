@@ -1,5 +1,4 @@
 /* A URL's parts cover its text, and its host and port read the same once they are written out. */
-#include "policy/base/mem.h"
 #include "policy/domain.h"
 #include "tests/fuzz/target.h"
 

@@ -1,5 +1,4 @@
 /* Blanking comments and trailing commas never changes what plain JSON means. */
-#include "policy/base/mem.h"
 #include "sandbox/agents/settings.h"
 #include "tests/fuzz/target.h"
 

@@ -6,7 +6,6 @@
 #include "tests/fuzz/target.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 static const struct adapter *const adapters[] = { ADAPTERS };
 

@@ -1,5 +1,4 @@
 /* Lines of name=value. Whatever the parser accepts must be a query that the database can run. */
-#include "policy/base/mem.h"
 #include "store/audit.h"
 #include "tests/fuzz/target.h"
 

@@ -1,6 +1,4 @@
 /* Any text in a row is written as JSON that reads back the same, and as one inert line of CSV. */
-#include "policy/base/jsonx.h"
-#include "policy/base/text.h"
 #include "store/row.h"
 #include "tests/fuzz/target.h"
 

@@ -1,7 +1,3 @@
-#include "policy/base/jsonx.h"
-#include "policy/base/map.h"
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "tests/unit/unit.h"
 
 static void escaping_spells_out_controls_and_keeps_text(void **state)

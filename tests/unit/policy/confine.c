@@ -1,20 +1,11 @@
 #include "policy/base/confine.h"
 #include "policy/base/landlock.h"
-#include "policy/base/mem.h"
 #include "tests/unit/unit.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 static char folder[] = "/tmp/approvd-confine-XXXXXX";
 static char *file;

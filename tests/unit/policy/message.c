@@ -2,11 +2,6 @@
 
 #include "tests/unit/unit.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 static void a_message_arrives_with_its_values_and_descriptors(void **state)
 {
 	json_t *json = json_pack("{ss}", "name", "hook"), *copy;

@@ -1,16 +1,9 @@
 #include "policy/base/real_path.h"
 
-#include "policy/base/buf.h"
-#include "policy/base/mem.h"
-#include "policy/base/path.h"
 #include "tests/unit/unit.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/openat2.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 static char top[] = "/tmp/real-path-XXXXXX";
 static int root;

@@ -4,7 +4,6 @@
 
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
 
 static void map_self(const char *file, unsigned id)
 {

@@ -1,11 +1,8 @@
 #include "policy/rules/rules.h"
-#include "policy/base/path.h"
 #include "policy/rules/remember.h"
 #include "policy/rules/starlark.h"
 #include "tests/unit/policy/trial.h"
 #include "tests/unit/unit.h"
-
-#include <sys/wait.h>
 
 static char *describe(const char *text)
 {

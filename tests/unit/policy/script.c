@@ -1,9 +1,5 @@
 #include "policy/shell/script.h"
-#include "policy/base/text.h"
 #include "tests/unit/unit.h"
-
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum { CASES = 3000 };
 

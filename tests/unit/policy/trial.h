@@ -1,13 +1,8 @@
 /* A policy made from two texts, and records to try on it. For the tests and benchmarks of rules. */
 #pragma once
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "policy/config/config.h"
 #include "policy/rules/judge.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define TRIAL_CWD "/home/dev/app"
 

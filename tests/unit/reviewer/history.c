@@ -1,4 +1,3 @@
-#include "policy/base/text.h"
 #include "policy/entry.h"
 #include "reviewer/engine/prompt.h"
 #include "tests/unit/unit.h"

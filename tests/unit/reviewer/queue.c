@@ -1,6 +1,5 @@
 #include "reviewer/engine/queue.h"
 
-#include "policy/base/buf.h"
 #include "tests/unit/unit.h"
 
 struct caller {

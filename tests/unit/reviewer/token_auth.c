@@ -2,8 +2,6 @@
 
 #include "tests/unit/store/fixture.h"
 
-#include <poll.h>
-
 struct caller {
 	struct token_auth_request request;
 	bool answered, admitted;

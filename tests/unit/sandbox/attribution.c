@@ -1,13 +1,8 @@
-#include "policy/base/path.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/process.h"
 #include "tests/unit/unit.h"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* A process that prints its id and stays, with these words in its arguments. */
 #define PARKED(words) "sh -c 'echo $$; sleep 60; :' '" words "'"

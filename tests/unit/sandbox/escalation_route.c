@@ -1,6 +1,3 @@
-
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "sandbox/agents/settings.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "tests/unit/unit.h"

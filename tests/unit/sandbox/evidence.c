@@ -1,13 +1,9 @@
 #include "sandbox/inspector/evidence/evidence.h"
 
-#include "policy/base/path.h"
-#include "policy/base/text.h"
 #include "sandbox/plan/entries.h"
 #include "tests/unit/unit.h"
 
 #include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* A home with a workspace, app, which is writable but for .git; the folder "closed" is closed. */
 struct site {

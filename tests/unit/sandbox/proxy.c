@@ -4,13 +4,8 @@
 #include "sandbox/supervisor/network/tcp_connect.h"
 #include "tests/unit/unit.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define POST "POST http://a.example/ HTTP/1.1\r\n"
 

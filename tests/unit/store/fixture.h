@@ -4,13 +4,9 @@
  */
 #pragma once
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
 #include "store/audit.h"
 #include "store/internal.h"
 #include "tests/unit/unit.h"
-
-#include <unistd.h>
 
 struct fixture {
 	char folder[32];

@@ -1,9 +1,6 @@
 #include "store/time_parse.h"
 
-#include "policy/base/clock.h"
 #include "tests/unit/unit.h"
-
-#include <time.h>
 
 /* 2027-03-28T10:00:00Z, the day on which summer time starts in the zone below. */
 static const int64_t now_ms = 1806228000000;

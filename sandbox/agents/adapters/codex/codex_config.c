@@ -1,8 +1,5 @@
 #include "sandbox/agents/adapters/codex/codex.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
 json_t *codex_config_parse_override(const char *override)
 {
 	const char *equals = strchr(override, '=');

@@ -1,7 +1,5 @@
 #include "sandbox/agents/adapters/codex/codex.h"
 
-#include "policy/base/text.h"
-
 enum row_kind codex_transcript_classify_row(const char *line)
 {
 	static const char *const marks[] = {

@@ -1,10 +1,5 @@
 #include "sandbox/agents/adapters/codex/codex.h"
 
-#include "policy/base/mem.h"
-#include "policy/base/text.h"
-
-#include <ctype.h>
-
 static void add_record(json_t *records, const json_t *groups, int at, const char *source,
 		       const char *event)
 {

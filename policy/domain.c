@@ -104,11 +104,10 @@ bool host_port_of_website(struct host_port *result, const char *text)
 {
 	struct error ignored;
 	struct url url;
-	bool secure;
 
 	if (!text || url_parse(&url, text, strlen(text), &ignored) < 0)
 		return false;
-	secure = url_has_scheme(&url, "https");
+	bool secure = url_has_scheme(&url, "https");
 	return (secure || url_has_scheme(&url, "http")) &&
 	       host_port_from_url(result, &url, secure ? 443 : 80, &ignored) == 0;
 }

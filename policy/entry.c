@@ -66,7 +66,6 @@ json_t *entry_new_shortened(enum entry_role role, const char *whole)
 	bool is_tools = role == ENTRY_TOOL_CALL || role == ENTRY_TOOL_RESULT;
 	size_t most = is_tools ? ENTRY_TOOL_MAX_BYTES : ENTRY_MESSAGE_MAX_BYTES;
 	struct buf text = BUF_INIT;
-	json_t *entry;
 
 	mask_data(&text, whole, strlen(whole));
 	if (text.len > most) {
@@ -78,7 +77,7 @@ json_t *entry_new_shortened(enum entry_role role, const char *whole)
 		buf_printf(&text, "\n[%zu bytes left out]\n%s", tail - head, end);
 		free(end);
 	}
-	entry = entry_new(role, buf_text(&text));
+	json_t *entry = entry_new(role, buf_text(&text));
 	buf_release(&text);
 	return entry;
 }

@@ -76,11 +76,10 @@ static json_t *mask_object(struct buf *scratch, const json_t *object)
 					    .context = context_of_member(object, key) };
 		size_t len = strlen(key);
 		json_t *masked = mask_member(&scan, value, kind_of_member(object, key));
-		bool hide_key;
 
 		buf_set_len(scratch, 0);
-		hide_key = len >= SECRET_ISSUED_MIN_BYTES &&
-			   secret_scan_text(&scan, key, len, SECRET_NONE);
+		bool hide_key = len >= SECRET_ISSUED_MIN_BYTES &&
+				secret_scan_text(&scan, key, len, SECRET_NONE);
 		if (!masked && !hide_key)
 			continue;
 		if (!copy)

@@ -156,15 +156,12 @@ int record_init(struct record *record, json_t *json, struct error *err)
 
 int record_parse(struct record *record, const char *bytes, size_t len, struct error *err)
 {
-	json_t *json;
-	int rc;
-
 	if (len > RECORD_MAX_BYTES)
 		return error_set(err, "the record is larger than %d bytes", RECORD_MAX_BYTES);
-	json = jsonx_parse(bytes, len, err);
+	json_t *json = jsonx_parse(bytes, len, err);
 	if (!json)
 		return -1;
-	rc = record_init(record, json, err);
+	int rc = record_init(record, json, err);
 	json_decref(json);
 	return rc;
 }

@@ -83,11 +83,9 @@ static void sift(struct loop *loop, struct loop_timer *timer, size_t at)
 
 void loop_stop_timer(struct loop *loop, struct loop_timer *timer)
 {
-	struct loop_timer *last;
-
 	if (!timer->slot)
 		return;
-	last = loop->heap[--loop->timer_count];
+	struct loop_timer *last = loop->heap[--loop->timer_count];
 	if (last != timer)
 		sift(loop, last, timer->slot - 1);
 	timer->slot = 0;

@@ -6,10 +6,9 @@ static bool take_row(void *rows, const struct db_value *values)
 	json_t *record = row_parse(values[ROW_RECORD].text, values[ROW_RECORD].len);
 	struct buf shown = BUF_INIT, refs = BUF_INIT;
 	struct shared_text_ref run;
-	json_t *row;
 
 	row_add_json(&shown, values);
-	row = row_parse(shown.data, shown.len);
+	json_t *row = row_parse(shown.data, shown.len);
 	buf_release(&shown);
 	json_object_set(record, "action", json_object_get(row, "action"));
 	/* Until restore_texts(), these two hold the refs of their texts. */

@@ -58,10 +58,9 @@ static int add_run(struct store *store, const struct store_review *review,
 {
 	struct buf text = BUF_INIT;
 	struct shared_text_ref ref = { 0 };
-	int rc;
 
 	jsonx_dump_sorted(&text, review->record->run);
-	rc = shared_text_keep(store, review->key.tenant, text.data, review->time_ms, &ref, err);
+	int rc = shared_text_keep(store, review->key.tenant, text.data, review->time_ms, &ref, err);
 	builder->row[ROW_RUN_TEXT] = db_int(ref.id);
 	buf_add_text(&builder->buffers[ROW_RUN_HASH], ref.hash);
 	add_label(&builder->buffers[ROW_RUN], jsonx_get_text(review->record->run, "id"),

@@ -70,14 +70,13 @@ int shared_text_keep(struct store *store, const char *tenant, const char *text, 
 	/* Rounded up, so that a busy text is rewritten once a minute at most. */
 	int64_t used_ms = (time_ms / USE_STEP_MS + 1) * USE_STEP_MS;
 	char key[KEY_SIZE];
-	void *guess;
 	int rc = 0;
 
 	if (!store->texts.current && catch_up(store, err) < 0)
 		return -1;
 	hash_bytes(text, strlen(text), ref->hash);
 	make_key(key, ref->hash, tenant);
-	guess = map_get(&store->texts.young, key);
+	void *guess = map_get(&store->texts.young, key);
 	if ((ref->id = (intptr_t)(guess ? guess : map_get(&store->texts.old, key))))
 		rc = use_again(store->db, tenant, ref, used_ms, err);
 	if (rc == 0) {
@@ -98,13 +97,12 @@ int shared_text_read(struct store *store, const char *tenant, const struct share
 	static const char policy_sql[] =
 		"SELECT document FROM policies WHERE hash = 'sha256:' || $1";
 	char hash[HASH_HEX_SIZE];
-	int found;
 
 	buf_set_len(out, 0);
-	found = db_get_text(store->db,
-			    ref->id ? DB_SQL(sql, db_int(ref->id), db_text(tenant))
-				    : DB_SQL(policy_sql, db_text(ref->hash)),
-			    out, err);
+	int found = db_get_text(store->db,
+				ref->id ? DB_SQL(sql, db_int(ref->id), db_text(tenant))
+					: DB_SQL(policy_sql, db_text(ref->hash)),
+				out, err);
 	if (found <= 0)
 		return found;
 	hash_bytes(out->data, out->len, hash);

@@ -150,13 +150,12 @@ int store_add_policy(struct store *store, const char *hash, const json_t *policy
 {
 	static const char sql[] = "INSERT INTO policies VALUES ($1, $2) ON CONFLICT DO NOTHING";
 	struct buf document = BUF_INIT;
-	int rc;
 
 	if (map_get(&store->policies, hash))
 		return 0;
 	map_put(&store->policies, hash, store);
 	jsonx_dump(&document, policy);
-	rc = db_do(store->db, DB_SQL(sql, db_text(hash), db_text(buf_text(&document))), err);
+	int rc = db_do(store->db, DB_SQL(sql, db_text(hash), db_text(buf_text(&document))), err);
 	buf_release(&document);
 	return rc;
 }

@@ -30,14 +30,13 @@ static int add_entry(struct store *store, const struct store_key *key, struct th
 		" ON CONFLICT (tenant, subject, thread, id) WHERE id IS NOT NULL DO NOTHING";
 	const char *role = jsonx_get_text(entry, "role"), *text = jsonx_get_text(entry, "text");
 	char hash[HASH_HEX_SIZE];
-	int added;
 
 	hash_chain_hash_entry(buf_text(&tail->hash), key, role, text, tail->now_ms, hash);
-	added = db_change(store->db,
-			  DB_SQL(sql, KEY_VALUES(key), db_int(tail->last_seq + 1),
-				 db_text(jsonx_get_text(entry, "id")), db_text(role),
-				 db_int(tail->now_ms), db_text(hash), db_text(text)),
-			  err);
+	int added = db_change(store->db,
+			      DB_SQL(sql, KEY_VALUES(key), db_int(tail->last_seq + 1),
+				     db_text(jsonx_get_text(entry, "id")), db_text(role),
+				     db_int(tail->now_ms), db_text(hash), db_text(text)),
+			      err);
 	if (added <= 0)
 		return added;
 	tail->last_seq++;

@@ -86,15 +86,13 @@ static bool read_time(const char **at, struct tm *date, int *ms)
 
 static bool read_date(const char **at, struct tm *date)
 {
-	struct tm normal;
-
 	if (!read_digits(at, 4, 4, 9999, &date->tm_year) || !read_word(at, "-") ||
 	    !read_digits(at, 1, 2, 12, &date->tm_mon) || !read_word(at, "-") ||
 	    !read_digits(at, 1, 2, 31, &date->tm_mday))
 		return false;
 	date->tm_year -= 1900;
 	date->tm_mon--;
-	normal = *date;
+	struct tm normal = *date;
 	timegm(&normal);
 	return normal.tm_mon == date->tm_mon;
 }

@@ -66,11 +66,10 @@ void buf_printf(struct buf *buf, const char *format, ...)
 	for (;;) {
 		char *end = buf_reserve(buf, room);
 		va_list args;
-		int len;
 
 		room = buf->capacity - buf->len;
 		va_start(args, format);
-		len = vsnprintf(end, room, format, args);
+		int len = vsnprintf(end, room, format, args);
 		va_end(args);
 		if (len < 0)
 			abort();
@@ -111,11 +110,10 @@ void buf_set_opener(int (*open_to_read)(const char *path))
 int buf_read_file(struct buf *buf, const char *path, size_t max_bytes, struct error *err)
 {
 	int fd = opener ? opener(path) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	int rc;
 
 	if (fd < 0)
 		return error_errno(err, "cannot read %s", path);
-	rc = buf_read_fd(buf, fd, path, max_bytes, err);
+	int rc = buf_read_fd(buf, fd, path, max_bytes, err);
 	close(fd);
 	return rc;
 }

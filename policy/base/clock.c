@@ -27,9 +27,8 @@ void clock_format(int64_t wall_ms, char text[CLOCK_TEXT_SIZE])
 {
 	time_t seconds = wall_ms / 1000;
 	struct tm parts = { 0 };
-	size_t len;
 
 	gmtime_r(&seconds, &parts);
-	len = strftime(text, CLOCK_TEXT_SIZE, "%Y-%m-%dT%H:%M:%S", &parts);
+	size_t len = strftime(text, CLOCK_TEXT_SIZE, "%Y-%m-%dT%H:%M:%S", &parts);
 	snprintf(text + len, CLOCK_TEXT_SIZE - len, ".%03uZ", (unsigned)((uint64_t)wall_ms % 1000));
 }

@@ -93,7 +93,6 @@ static void mend(struct buf *out, const char *bytes, size_t len)
 json_t *jsonx_parse(const char *bytes, size_t len, struct error *err)
 {
 	json_error_t why;
-	json_t *value;
 
 	if (len >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0) {
 		bytes += 3;
@@ -101,7 +100,7 @@ json_t *jsonx_parse(const char *bytes, size_t len, struct error *err)
 	}
 	if (check_size(bytes, len, err) < 0)
 		return NULL;
-	value = json_loadb(len ? bytes : "", len, JSON_REJECT_DUPLICATES, &why);
+	json_t *value = json_loadb(len ? bytes : "", len, JSON_REJECT_DUPLICATES, &why);
 	if (!value) {
 		struct buf mended = BUF_INIT;
 
@@ -156,10 +155,9 @@ void jsonx_print(FILE *stream, const json_t *value)
 json_t *jsonx_bytes(const char *bytes, size_t len)
 {
 	struct buf text = BUF_INIT;
-	json_t *value;
 
 	text_repair(&text, bytes, len);
-	value = json_stringn_nocheck(buf_text(&text), text.len);
+	json_t *value = json_stringn_nocheck(buf_text(&text), text.len);
 	buf_release(&text);
 	return mem_checked(value);
 }

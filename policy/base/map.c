@@ -70,12 +70,9 @@ void *map_get(const struct map *map, const char *key)
 
 void *map_put(struct map *map, const char *key, void *value)
 {
-	struct map_node **link;
-	void *old;
-
 	if (map->count >= map->bucket_count)
 		grow(map);
-	link = find(map, key);
+	struct map_node **link = find(map, key);
 	if (!*link) {
 		size_t size = strlen(key) + 1;
 
@@ -83,7 +80,7 @@ void *map_put(struct map *map, const char *key, void *value)
 		memcpy((*link)->key, key, size);
 		map->count++;
 	}
-	old = (*link)->value;
+	void *old = (*link)->value;
 	(*link)->value = value;
 	return old;
 }
@@ -92,11 +89,10 @@ void *map_remove(struct map *map, const char *key)
 {
 	struct map_node **link = map->count ? find(map, key) : NULL;
 	struct map_node *node = link ? *link : NULL;
-	void *value;
 
 	if (!node)
 		return NULL;
-	value = node->value;
+	void *value = node->value;
 	*link = node->next;
 	map->count--;
 	free(node);

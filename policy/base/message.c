@@ -231,11 +231,9 @@ int message_receive(int socket, struct message *message, struct error *err)
 	struct header header;
 	struct packet packet = { &(struct iovec){ &header, sizeof(header) }, 1, message->fds, 0,
 				 0 };
-	const char *cause;
-	ssize_t got;
 
 	message_release(message);
-	got = packet_receive(socket, &packet, MSG_WAITALL);
+	ssize_t got = packet_receive(socket, &packet, MSG_WAITALL);
 	message->received = true;
 	message->fd_count = packet.fd_count;
 	if (got != sizeof(header))
@@ -246,7 +244,7 @@ int message_receive(int socket, struct message *message, struct error *err)
 	message->kind = header.kind;
 	if (message->kind)
 		return 0;
-	cause = message_take_text(message);
+	const char *cause = message_take_text(message);
 	error_fill(err, 0, "%s", cause ? cause : "a message is malformed");
 	err->code = EREMOTE;
 	return -1;

@@ -47,11 +47,10 @@ int options_parse(const struct option_row *rows, enum option_order order, int ar
 		  struct error *err)
 {
 	struct buf letters = BUF_INIT;
-	struct option *longs;
 	int code, rc = 0;
 
 	buf_add_text(&letters, order == OPTIONS_FIRST ? "+:" : ":");
-	longs = describe(rows, &letters);
+	struct option *longs = describe(rows, &letters);
 	optind = 0;
 	while (rc == 0 && (code = getopt_long(argc, argv, letters.data, longs, NULL)) != -1)
 		rc = apply(rows, code, argv, err);

@@ -49,7 +49,6 @@ static int spawn(pid_t *pid, bool attached, char *const *argv, char *const *env,
 	posix_spawnattr_t attributes;
 	short flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
 	sigset_t signals;
-	int failure;
 
 	posix_spawn_file_actions_init(&actions);
 	for (int fd = 0; fd < 3; fd++)
@@ -69,7 +68,7 @@ static int spawn(pid_t *pid, bool attached, char *const *argv, char *const *env,
 	sigfillset(&signals);
 	posix_spawnattr_setsigdefault(&attributes, &signals);
 	posix_spawnattr_setflags(&attributes, flags);
-	failure = posix_spawnp(pid, argv[0], &actions, &attributes, argv, env);
+	int failure = posix_spawnp(pid, argv[0], &actions, &attributes, argv, env);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	errno = failure;

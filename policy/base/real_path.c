@@ -47,12 +47,11 @@ static void walk(struct resolver *resolver, const char *path, bool last);
 static void step(struct resolver *resolver, const char *name, bool last)
 {
 	bool is_dots = text_is(name, ".") || text_is(name, "..");
-	char *target;
 
 	resolver->unreachable |= resolver->type != S_IFDIR;
 	/* Looking up "." shows whether the folder may be searched, which ".." needs too. */
 	buf_printf(&resolver->path, "/%s", is_dots ? "." : name);
-	target = examine(resolver, last);
+	char *target = examine(resolver, last);
 	if (is_dots) {
 		resolver->unreachable |= resolver->type != S_IFDIR;
 		drop_last_part(&resolver->path);

@@ -51,10 +51,9 @@ size_t text_name_length(const char *text)
 int text_to_int(const char *text, int64_t min, int64_t max, int64_t *value, struct error *err)
 {
 	char *end;
-	int64_t number;
 
 	errno = 0;
-	number = strtoll(text, &end, 10);
+	int64_t number = strtoll(text, &end, 10);
 	if (errno || end == text || *end || number < min || number > max)
 		return error_set(err, "\"%s\" is not a whole number from %" PRId64 " to %" PRId64,
 				 text, min, max);

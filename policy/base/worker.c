@@ -6,10 +6,8 @@ enum { TASK_STACK_BYTES = 512 << 10 };
 
 int worker_start(struct worker *worker, void *(*run)(void *), void *arg, struct error *err)
 {
-	int code;
-
 	worker->stop = eventfd(0, EFD_CLOEXEC);
-	code = worker->stop < 0 ? errno : pthread_create(&worker->thread, NULL, run, arg);
+	int code = worker->stop < 0 ? errno : pthread_create(&worker->thread, NULL, run, arg);
 	if (code) {
 		close(worker->stop);
 		errno = code;
@@ -39,13 +37,12 @@ void worker_stop(struct worker *worker)
 int worker_start_task(struct worker *worker, void *(*run)(void *), void *arg, struct error *err)
 {
 	pthread_attr_t attributes;
-	int code;
 
 	worker->tasks = mem_grow(worker->tasks, worker->task_count, &worker->task_capacity,
 				 sizeof(*worker->tasks));
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, TASK_STACK_BYTES);
-	code = pthread_create(&worker->tasks[worker->task_count], &attributes, run, arg);
+	int code = pthread_create(&worker->tasks[worker->task_count], &attributes, run, arg);
 	pthread_attr_destroy(&attributes);
 	worker->task_count += code == 0;
 	errno = code;

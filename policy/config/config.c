@@ -72,11 +72,10 @@ static int check_provider(const struct config *config, const struct layers *laye
 			  const char *name)
 {
 	const struct config_provider *provider = config_provider(config, name);
-	char *key;
 
 	if (!provider || !provider->base_url || key_is_url(provider->base_url))
 		return 0;
-	key = mem_printf("model_providers.%s.base_url", name);
+	char *key = mem_printf("model_providers.%s.base_url", name);
 	error_fill(layers->err, 0, "%s: %s " KEY_URL_WANTED, layers_origin(layers, key), key);
 	free(key);
 	return -1;

@@ -53,11 +53,10 @@ static int each_flag(const struct config_source *source,
 
 	for (size_t i = 0; rc == 0 && i < COUNT_OF(rows); i++) {
 		struct buf setting = BUF_INIT;
-		json_t *text;
 
 		if (!rows[i].text)
 			continue;
-		text = jsonx_text(rows[i].text);
+		json_t *text = jsonx_text(rows[i].text);
 		buf_printf(&setting, "%s=", rows[i].key);
 		jsonx_dump(&setting, text);
 		rc = visit(arg, rows[i].flag, setting.data);

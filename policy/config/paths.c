@@ -160,10 +160,9 @@ static void add_pattern(struct config_paths *paths, const char *folder, const ch
 	glob_expand(pattern, &choices);
 	for (size_t i = 0; i < choices.count; i++) {
 		char *choice = choices.items[i];
-		size_t literal;
 
 		choice[without_subtree(choice)] = '\0';
-		literal = glob_literal_len(choice);
+		size_t literal = glob_literal_len(choice);
 		rule.glob = choice[literal] ? mem_strdup(choice + literal) : NULL;
 		choice[literal] = '\0';
 		rule.path = path_resolve(folder, choice);

@@ -15,12 +15,11 @@ static bool is_backup(const char *folder, const char *name)
 {
 	const char *start = name + (name[0] == '#'), *end = strstr(start, ".rules");
 	bool found = false;
-	char *original;
 
 	if (!end)
 		return false;
 	end += strlen(".rules");
-	original = mem_printf("%s/%.*s", folder, (int)(end - start), start);
+	char *original = mem_printf("%s/%.*s", folder, (int)(end - start), start);
 	for (size_t i = 0; i < COUNT_OF(backup_suffixes); i++)
 		found |= fnmatch(backup_suffixes[i], end, 0) == 0 && access(original, F_OK) == 0;
 	free(original);
@@ -34,7 +33,6 @@ static bool may_hold_rules(const char *folder, const char *path)
 	struct buf text = BUF_INIT;
 	struct error unread;
 	struct stat status;
-	bool holds;
 
 	if (name[0] == '.') /* ".#NAME" is the lock file of Emacs, and "._NAME" macOS's metadata */
 		return name[1] != '#' && name[1] != '_' && text_ends(name, ".rules");
@@ -42,9 +40,9 @@ static bool may_hold_rules(const char *folder, const char *path)
 		return !is_backup(folder, name);
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
 		return true;
-	holds = !text_ends(name, ".md") && !text_starts(name, "README") &&
-		(buf_read_file(&text, path, CONFIG_MAX_BYTES, &unread) < 0 ||
-		 strstr(buf_text(&text), "_rule"));
+	bool holds = !text_ends(name, ".md") && !text_starts(name, "README") &&
+		     (buf_read_file(&text, path, CONFIG_MAX_BYTES, &unread) < 0 ||
+		      strstr(buf_text(&text), "_rule"));
 	buf_release(&text);
 	return holds;
 }

@@ -43,7 +43,6 @@ static json_t *flatten(const struct layers *layers, const char *name, const char
 	int mode = text_index(name, profile_builtin_names, COUNT_OF(profile_builtin_names));
 	json_t *own = layers_get(layers->merged, "permissions", name), *profile;
 	const char *parent = jsonx_get_text(own, "extends"), *fault = NULL;
-	char *key;
 
 	if (mode == SANDBOX_FULL_ACCESS && depth)
 		fault = "cannot be extended";
@@ -59,7 +58,7 @@ static json_t *flatten(const struct layers *layers, const char *name, const char
 			   layers_origin(layers, named_by), name, fault);
 		return NULL;
 	}
-	key = mem_printf("permissions.%s.extends", name);
+	char *key = mem_printf("permissions.%s.extends", name);
 	profile = parent ? flatten(layers, parent, key, depth + 1) : json_object();
 	own = json_deep_copy(own);
 	json_object_update_recursive(profile, own);
@@ -167,7 +166,6 @@ int profile_resolve(struct config *config, const struct layers *layers, enum san
 	int mode = name ? text_index(name, profile_builtin_names, COUNT_OF(profile_builtin_names))
 			: text_index(jsonx_get_text(layers->merged, "sandbox_mode"),
 				     config_mode_names, COUNT_OF(config_mode_names));
-	json_t *profile;
 
 	if (!name && mode < 0 && json_object_get(layers->origins, "permissions") &&
 	    json_object_size(json_object_get(layers->merged, "permissions")))
@@ -176,9 +174,9 @@ int profile_resolve(struct config *config, const struct layers *layers, enum san
 				 "set default_permissions = \"NAME\", or pass -P NAME",
 				 layers_origin(layers, "permissions"));
 	config->mode = mode < 0 ? fallback : (enum sandbox_mode)mode;
-	profile = name ? flatten(layers, name, "default_permissions", 0)
-		       : builtin(config->mode,
-				 json_object_get(layers->merged, "sandbox_workspace_write"));
+	json_t *profile = name ? flatten(layers, name, "default_permissions", 0)
+			       : builtin(config->mode, json_object_get(layers->merged,
+								       "sandbox_workspace_write"));
 	if (!profile)
 		return -1;
 	if (name && mode < 0)

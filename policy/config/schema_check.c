@@ -93,7 +93,6 @@ static json_t *check_text(struct schema_walk *walk, const struct schema_key *key
 			  const json_t *value)
 {
 	const char *text = json_string_value(value);
-	json_t *result;
 	char *path;
 
 	if (!text || strlen(text) != json_string_length(value))
@@ -106,7 +105,7 @@ static json_t *check_text(struct schema_walk *walk, const struct schema_key *key
 	if (!*text)
 		return fail(walk, "must be a path, and not empty");
 	path = key_resolve_path(walk->source->folder, text);
-	result = json_string_nocheck(path);
+	json_t *result = json_string_nocheck(path);
 	free(path);
 	return result;
 }
@@ -163,7 +162,6 @@ static int check_member(struct schema_walk *walk, const struct schema_key *table
 			const json_t *value, json_t *result)
 {
 	const struct schema_key *key = table->members;
-	json_t *member;
 
 	while (key->name && strcmp(key->name, name) != 0 && strcmp(key->name, "*") != 0)
 		key++;
@@ -173,7 +171,7 @@ static int check_member(struct schema_walk *walk, const struct schema_key *table
 		return 0;
 	if (key->noted)
 		jsonx_set_text(walk->source->origins, buf_text(&walk->path), describe_place(walk));
-	member = check_value(walk, key, value);
+	json_t *member = check_value(walk, key, value);
 	if (json_object_set_new(result, name, member) < 0)
 		return -1;
 	if (key->check && key->check(name, member, walk->err) < 0)
@@ -212,11 +210,9 @@ static int check_members(struct schema_walk *walk, const struct schema_key *tabl
 static json_t *check_table(struct schema_walk *walk, const struct schema_key *key,
 			   const json_t *value)
 {
-	json_t *result;
-
 	if (!json_is_object(value) && !key->shorthand)
 		return fail(walk, "must be a table: [%.200s]", buf_text(&walk->path));
-	result = json_object();
+	json_t *result = json_object();
 	if (check_members(walk, key, value, result) == 0)
 		return result;
 	json_decref(result);

@@ -65,12 +65,11 @@ bool git_holds_repositories(const char *inner)
 char *git_pointer_target(const char *name, const char *text)
 {
 	const char *prefix = text_is(name, ".git") ? "gitdir: " : "";
-	size_t len;
 
 	if (!text_starts(text, prefix))
 		return NULL;
 	text += strlen(prefix);
-	len = strcspn(text, "\r\n");
+	size_t len = strcspn(text, "\r\n");
 	return len ? mem_strndup(text, len) : NULL;
 }
 

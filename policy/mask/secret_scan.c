@@ -11,11 +11,9 @@ enum { TYPE_MAX_BYTES = 40, INPUT_MAX_BYTES = 2048 };
 static const char *mask_value(struct secret_scan *scan, const char *at, enum secret_kind kind,
 			      bool apart)
 {
-	struct secret_value value;
-
 	if (kind == SECRET_NONE)
 		return at;
-	value = secret_value_at(scan, at, OWNER_DATA);
+	struct secret_value value = secret_value_at(scan, at, OWNER_DATA);
 	value.apart = apart;
 	return secret_value_mask(scan, value, kind);
 }
@@ -56,7 +54,6 @@ static const char *mask_assigned(struct secret_scan *scan, const char *word, con
 {
 	size_t len = (size_t)(end - word);
 	const char *name_end = skip_quote(scan, end), *sign = name_end, *after, *gap, *value;
-	enum secret_kind kind;
 	bool assigns, bare_colon;
 
 	while (sign < scan->end && (*sign == ' ' || *sign == '\t'))
@@ -64,8 +61,8 @@ static const char *mask_assigned(struct secret_scan *scan, const char *word, con
 	if (sign == scan->end || reads(scan, sign, "=="))
 		return end;
 	assigns = *sign == '=' || *sign == ':';
-	kind = assigns || *sign == ']' ? secret_kind_of_name(word, len)
-				       : secret_kind_of_ending(word, len);
+	enum secret_kind kind = assigns || *sign == ']' ? secret_kind_of_name(word, len)
+							: secret_kind_of_ending(word, len);
 	/* Alone, these are ordinary words, but for PASS=value, Pwd=value and pass:value. */
 	if (assigns && sign == end && len <= 4 && !reads(scan, sign + 1, " ") &&
 	    (len == 4 ? !strncasecmp(word, "pass", 4) : len == 3 && !strncasecmp(word, "pwd", 3)))
@@ -140,12 +137,11 @@ static bool takes_secret(const struct secret_scan *scan, const char *at, const c
 static const char *mask_input(struct secret_scan *scan, const char *at, const char *reader)
 {
 	struct quote_state quotes;
-	struct secret_value value;
-	bool is_known;
 
 	quote_state_init(&quotes, skip_any(scan, reader, " "), scan->end);
-	is_known = quote_state_advance(&quotes, ahead(scan, quotes.start, 1)) == OWNER_DATA;
-	value = secret_value_at(scan, skip_quote(scan, at), is_known ? OWNER_PRINTER : OWNER_DATA);
+	bool is_known = quote_state_advance(&quotes, ahead(scan, quotes.start, 1)) == OWNER_DATA;
+	struct secret_value value =
+		secret_value_at(scan, skip_quote(scan, at), is_known ? OWNER_PRINTER : OWNER_DATA);
 	value.apart = !is_known && scan->context != SECRET_IN_DATA;
 	return secret_value_mask(scan, value, SECRET_PASSWORD);
 }
@@ -198,8 +194,6 @@ static bool is_port(const struct secret_scan *scan, const char *host, const char
 static const char *mask_url(struct secret_scan *scan, const char *scheme, const char *authority)
 {
 	const char *end = ahead(scan, authority, AHEAD_MAX_BYTES), *next, *colon, *sign, *path;
-	struct secret_value value;
-	enum quote_owner owner;
 
 	scan->in_url = true;
 	if (!(sign = memchr(authority, '@', (size_t)(end - authority))))
@@ -220,8 +214,8 @@ static const char *mask_url(struct secret_scan *scan, const char *scheme, const 
 			       : authority;
 	if (path < sign && is_port(scan, authority, colon, reads(scan, scheme, "http")))
 		return authority;
-	owner = quote_state_advance(&scan->quotes, scheme);
-	value = secret_value_at(scan, colon + 1, OWNER_DATA);
+	enum quote_owner owner = quote_state_advance(&scan->quotes, scheme);
+	struct secret_value value = secret_value_at(scan, colon + 1, OWNER_DATA);
 	value.limit = sign;
 	if (value.context == SECRET_IN_DATA ||
 	    (owner == OWNER_CLIENT && scan->quotes.quote && scheme[-1] == scan->quotes.quote)) {

@@ -114,11 +114,9 @@ static inline bool is_among(const char *text, size_t len, const struct word *wor
 
 static bool has_ending(const char *name, size_t len, const struct ending *ending)
 {
-	const char *tail;
-
 	if (len < ending->len)
 		return false;
-	tail = name + len - ending->len;
+	const char *tail = name + len - ending->len;
 	for (size_t i = ending->len; i--;)
 		if (ending->text[i] == '_' ? tail[i] != '_' && tail[i] != '-'
 					   : (tail[i] | 0x20) != ending->text[i])
@@ -164,14 +162,13 @@ enum secret_kind secret_kind_of_name(const char *name, size_t len)
 
 	for (size_t end = len; kind <= SECRET_MAYBE && end-- > NAME_MIN_BYTES;) {
 		bool whole = starts_part(name + end);
-		enum secret_kind inner;
 
 		if (whole && last == len)
 			last = end;
 		/* Of the names, only PASSWORD is the start of no other word. */
 		if (whole ? !isalpha((unsigned char)name[end - 1]) : name[end - 1] != 'D')
 			continue;
-		inner = secret_kind_of_ending(name, end);
+		enum secret_kind inner = secret_kind_of_ending(name, end);
 		if (inner <= SECRET_MAYBE) {
 			kind = kind ? kind : inner;
 			continue;
@@ -337,16 +334,14 @@ size_t secret_issued(const char *text, size_t len, size_t *prefix)
 		return 0;
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
 		const struct prefix *row = &prefixes[i];
-		const char *rest;
-		size_t seen;
 
 		if (*text != *row->text || len < row->len + ISSUED_MIN_REST ||
 		    memcmp(text, row->text, row->len) != 0)
 			continue;
-		rest = text + row->len;
+		const char *rest = text + row->len;
 		len -= row->len;
-		seen = token_len(rest, len < SECRET_LOOK_BYTES ? len : SECRET_LOOK_BYTES,
-				 row->dotted);
+		size_t seen = token_len(rest, len < SECRET_LOOK_BYTES ? len : SECRET_LOOK_BYTES,
+					row->dotted);
 		if (seen < ISSUED_MIN_REST || (memchr(rest, '_', seen) && is_ordinary(rest, seen)))
 			return 0;
 		*prefix = row->len;

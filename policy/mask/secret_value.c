@@ -80,11 +80,10 @@ const char *secret_value_mask(struct secret_scan *scan, struct secret_value valu
 {
 	const char *at = value.start, *first, *last, *host;
 	const struct secret_scan near = { .end = ahead(scan, at, SECRET_LOOK_BYTES) };
-	size_t len;
 
 	first = skip(&near, at, INERT | KEPT);
 	first = first < value.limit ? first : value.limit;
-	len = (size_t)(first - at);
+	size_t len = (size_t)(first - at);
 	if (kind == SECRET_LOGIN) {
 		value.start = memchr(at, ':', len);
 		if (!value.start ||

@@ -103,11 +103,10 @@ static const struct rule *as_wrapper(const struct assessor *assessor, const stru
 				     size_t at)
 {
 	struct part inner = { .words = { part->words.items + at, part->words.count - at } };
-	const struct rule *rule;
 
 	if (inner.words.count < 2 || text_list_has(RUN_NO_OPERAND, part_program(part)))
 		return NULL;
-	rule = restricting_rule(assessor->rules, &inner.words);
+	const struct rule *rule = restricting_rule(assessor->rules, &inner.words);
 	return rule ? rule : destructive_match(assessor->destructive, &inner, inner.words.count);
 }
 
@@ -174,11 +173,9 @@ static const struct rule *match_destructive(const struct assessor *assessor,
 					    const struct part *part, const struct match *match,
 					    const struct assessed_part *outer)
 {
-	const struct rule *rule;
-
 	if (outer && outer->matches_whole)
 		return NULL;
-	rule = destructive_match(assessor->destructive, part, part->words.count);
+	const struct rule *rule = destructive_match(assessor->destructive, part, part->words.count);
 	if (rule && match->allow && !adds_targets(part, match->allow) &&
 	    destructive_match(assessor->destructive, part, match->allow->length) == rule)
 		return NULL;
@@ -281,7 +278,6 @@ static void assess_part(struct assessed_part *assessed, const struct assessor *a
 			const struct assessed_part *outer, const struct part *first)
 {
 	struct match match = rules_match(assessor->rules, &assessed->part->words);
-	const struct rule *hidden;
 
 	if (find_restricting_rule(assessed, assessor, &match, outer))
 		return;
@@ -294,7 +290,7 @@ static void assess_part(struct assessed_part *assessed, const struct assessor *a
 	find_allow(assessed, assessor, match.allow, first);
 	if (assessed->coverage != COVERAGE_NONE && assessed->coverage != COVERAGE_ALLOWED)
 		return;
-	hidden = find_hidden_match(assessor, assessed->part);
+	const struct rule *hidden = find_hidden_match(assessor, assessed->part);
 	if (hidden && !assessed->matches_whole)
 		set_coverage(assessed, COVERAGE_POSSIBLE, hidden);
 }

@@ -251,11 +251,9 @@ static bool allow_without_approval(const struct judge *judge, struct judgement *
 static bool forbid_category(const struct config *config, enum category category,
 			    struct judgement *judgement)
 {
-	struct judgement held;
-
 	if (config->asks[category])
 		return false;
-	held = *judgement;
+	struct judgement held = *judgement;
 	if (config->approval == APPROVAL_NEVER)
 		judgement_set(judgement, DECISION_DENY, NULL,
 			      "It needs approval, and approval_policy is \"never\".%s%s",

@@ -106,12 +106,11 @@ static int prefix_rule(void *arg, const struct value *const *given, int line, st
 {
 	struct loader *loader = arg;
 	struct rule rule = { .file = loader->file, .line = line };
-	const struct rule *added;
 
 	if (read_pattern(loader, given[0], &rule, err) < 0 ||
 	    read_decision(given[1], given[4], &rule, err) < 0)
 		return -1;
-	added = rules_add(loader->rules, &rule);
+	const struct rule *added = rules_add(loader->rules, &rule);
 	if (keep_examples(loader, (struct examples){ added, given[2], true }, err) < 0)
 		return -1;
 	return keep_examples(loader, (struct examples){ added, given[3], false }, err);

@@ -52,7 +52,6 @@ int policy_load(struct policy **result, const struct config *config, struct erro
 	const char *builtin = embedded_policy_rules_builtin_rules;
 	struct strlist files = STRLIST_INIT;
 	struct hash hash;
-	int rc;
 
 	*policy = (struct policy){ .config = config,
 				   .rules = rules_new(),
@@ -64,7 +63,8 @@ int policy_load(struct policy **result, const struct config *config, struct erro
 	hash_add_field(&hash, builtin);
 	for (size_t i = 0; i < json_array_size(config->forced_rules); i++)
 		add_forced_rule(policy->rules, json_array_get(config->forced_rules, i));
-	rc = load_rules_text(policy->destructive, "builtin.rules", builtin, strlen(builtin), err);
+	int rc = load_rules_text(policy->destructive, "builtin.rules", builtin, strlen(builtin),
+				 err);
 	if (rc == 0)
 		rc = rules_folder_list(config->rules_folder, &files, err);
 	for (size_t i = 0; rc == 0 && i < files.count; i++)

@@ -54,11 +54,10 @@ static void add_command_rules(struct strlist *lines, const struct action *action
 	char *home = path_home();
 	struct workspace workspace;
 	struct script script;
-	bool known;
 
 	workspace_init(&workspace, NULL, action->cwd, home, NULL);
 	script_init_action(&script, action, NULL);
-	known = !script.error && !script.doubt;
+	bool known = !script.error && !script.doubt;
 	for (const struct part *part = script.parts; part && known; part = part->next)
 		if (!part->transparent && (!part->wrapper || part->wrapper->transparent) &&
 		    (script.count == 1 || routine_why_not(&workspace, part)))
@@ -81,10 +80,9 @@ void remember_find_rules(const struct action *action, struct strlist *heads)
 bool remember_is_possible(const struct action *action)
 {
 	struct strlist heads = STRLIST_INIT;
-	bool possible;
 
 	remember_find_rules(action, &heads);
-	possible = heads.count;
+	bool possible = heads.count;
 	strlist_release(&heads);
 	return possible;
 }
@@ -119,14 +117,13 @@ static int append(const char *path, const struct strlist *heads, enum decision d
 
 int remember_rules(const char *folder, const struct strlist *heads, bool allow, struct error *err)
 {
-	char *path;
 	int lock, rc;
 
 	if (!heads->count)
 		return error_set(err, "no rule can name this action");
 	if (path_make_folders(folder, err) < 0)
 		return -1;
-	path = path_resolve(folder, "default.rules");
+	char *path = path_resolve(folder, "default.rules");
 	lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (lock < 0 || flock(lock, LOCK_EX) < 0)
 		rc = error_errno(err, "cannot lock %s", folder);

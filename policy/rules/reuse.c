@@ -363,7 +363,6 @@ bool reuse_keys(const struct policy *policy, const struct record *record, struct
 {
 	struct judge judge;
 	struct hash start;
-	bool possible;
 
 	if (!kind_repeats(&record->action))
 		return false;
@@ -375,7 +374,7 @@ bool reuse_keys(const struct policy *policy, const struct record *record, struct
 		add_evidence(&start, record->evidence);
 		add_keys(&judge, start, keys);
 	}
-	possible = command_repeats(&judge);
+	bool possible = command_repeats(&judge);
 	judge_release(&judge);
 	return possible;
 }

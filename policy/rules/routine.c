@@ -218,8 +218,6 @@ static const char *check_echo(struct reading *reading)
 const char *routine_why_not(struct workspace *workspace, const struct part *part)
 {
 	struct reading reading = { .workspace = workspace, .part = part };
-	const char *why_not;
-	struct flags flags;
 
 	if (part->words.items->flags || !programs_is_system(part_word(part, 0)))
 		return "its program is not one of the system's";
@@ -228,11 +226,11 @@ const char *routine_why_not(struct workspace *workspace, const struct part *part
 	reading.program = readonly_commands_find(part);
 	if (!reading.program)
 		return "it is not a command that is known to only read";
-	flags = start_flags(&reading);
+	struct flags flags = start_flags(&reading);
 	for (size_t i = 1; i < part->words.count; i++)
 		if (part->words.items[i].flags & WORD_UNKNOWN && *part_word(part, i) == '-')
 			return NOT_KNOWN;
-	why_not = check_options(&reading);
+	const char *why_not = check_options(&reading);
 	for (enum flag_found found; !why_not && (found = flags_next(&flags)) != FLAG_END;)
 		if (found == FLAG_OPERAND)
 			why_not = check_operand(&reading, &flags.value);

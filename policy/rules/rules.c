@@ -168,20 +168,18 @@ static bool has_known_name(const char *program)
 
 static void walk(struct rule_search *search, const struct rule_node *node, const char *program)
 {
-	const struct word *word;
-	const struct edge *edge;
-
 	if (node->rules)
 		note_rules(search, node);
 	if (!node->branches || node->depth >= search->words->count)
 		return;
-	word = &search->words->items[node->depth];
+	const struct word *word = &search->words->items[node->depth];
 	if (word->flags & (WORD_UNKNOWN | WORD_GLOB) && !(program && has_known_name(word->text)))
 		search->match.possible = stricter(search->match.possible, node->restricted);
 	if (!program && strlen(word->text) > search->rules->longest_word)
 		return;
-	edge = map_get(&search->rules->edges,
-		       edge_key(&search->key, node, program ? program : word->text));
+	const struct edge *edge =
+		map_get(&search->rules->edges,
+			edge_key(&search->key, node, program ? program : word->text));
 	for (; edge; edge = edge->next)
 		walk(search, edge->node, NULL);
 }

@@ -50,13 +50,11 @@ static bool consume(struct starlark *parser, char wanted)
 
 static int unexpected(struct starlark *parser)
 {
-	size_t len;
-
 	if (!peek(parser))
 		return error_set(parser->err, "the file ends in the middle of a statement");
 	if (*parser->at == '\n')
 		return error_set(parser->err, "the line ends in the middle of a statement");
-	len = text_cut(parser->at, strcspn(parser->at, "\n"), 30);
+	size_t len = text_cut(parser->at, strcspn(parser->at, "\n"), 30);
 	return error_set(parser->err, "cannot read `%.*s`: " SUPPORTED, (int)len, parser->at);
 }
 
@@ -165,8 +163,6 @@ static int read_list(struct starlark *parser, struct value *list)
 static int read_operand(struct starlark *parser, struct value *value)
 {
 	char next = peek(parser);
-	const struct value *variable;
-	const char *name;
 
 	if (next == 'r' && (parser->at[1] == '"' || parser->at[1] == '\'')) {
 		parser->at++;
@@ -178,10 +174,10 @@ static int read_operand(struct starlark *parser, struct value *value)
 		return enter(parser) < 0 ? -1 : read_list(parser, value);
 	if (consume(parser, '('))
 		return enter(parser) < 0 || read_sum(parser, value) < 0 ? -1 : leave(parser, ')');
-	name = peek_name(parser);
+	const char *name = peek_name(parser);
 	if (!name)
 		return unexpected(parser);
-	variable = map_get(&parser->variables, name);
+	const struct value *variable = map_get(&parser->variables, name);
 	if (!variable)
 		return error_set(parser->err, "`%.40s` is not a variable: " SUPPORTED, name);
 	parser->at += strlen(name);
@@ -200,14 +196,13 @@ static char *append(char *to, const struct value *value)
 static int add(struct starlark *parser, struct value *sum, const struct value *term)
 {
 	size_t size = sum->text ? 1 : sizeof(*sum);
-	char *joined;
 
 	if (!sum->text != !term->text)
 		return error_set(parser->err, "+ cannot join a string and a list");
 	if (parser->arena->used + (sum->count + term->count) * size > STARLARK_MAX_MEMORY)
 		return error_set(parser->err, "the values need more than %d MiB",
 				 STARLARK_MAX_MEMORY >> 20);
-	joined = arena_alloc(parser->arena, (sum->count + term->count) * size + 1);
+	char *joined = arena_alloc(parser->arena, (sum->count + term->count) * size + 1);
 	append(append(joined, sum), term);
 	if (sum->text)
 		sum->text = joined;

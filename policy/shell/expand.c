@@ -19,11 +19,10 @@ void expand_add(struct walker *walker, struct words *words, struct word word)
 static void end_word(struct word_builder *field)
 {
 	struct walker *walker = field->walker;
-	const char *text;
 
 	if (!field->started)
 		return;
-	text = arena_strndup(walker->arena, buf_text(&field->text), field->text.len);
+	const char *text = arena_strndup(walker->arena, buf_text(&field->text), field->text.len);
 	expand_add(walker, field->words, (struct word){ text, field->flags });
 	buf_set_len(&field->text, 0);
 	field->flags = 0;
@@ -376,11 +375,9 @@ void expand_words(struct walker *walker, const struct shell_token *token, struct
 	/* A word that starts with {} is find's placeholder, which bash leaves alone. */
 	for (group.open = is_brace(token, 0, '{') && is_brace(token, 1, '}');
 	     group.open < token->count; group.open++) {
-		bool sequence;
-
 		if (!is_brace(token, group.open, '{'))
 			continue;
-		sequence = find_sequence(&group);
+		bool sequence = find_sequence(&group);
 		if (!sequence && !find_list(&group))
 			continue;
 		if (walk_enter(walker)) {

@@ -14,12 +14,11 @@ static const char *find_in_list(const char *list, enum spelling spelling, const 
 
 	for (const char *at = list, *end; at && *at; at = end + (*end == ' ')) {
 		const char *body = at + dashes;
-		size_t body_len;
 
 		end = strchrnul(at, ' ');
 		if ((at[1] == '-') != (dashes == 2))
 			continue;
-		body_len = (size_t)(end - body);
+		size_t body_len = (size_t)(end - body);
 		if (spelling == LETTER && memchr(body, *name, body_len))
 			return memchr(body, *name, body_len);
 		if (spelling != LETTER &&

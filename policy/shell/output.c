@@ -143,13 +143,12 @@ void output_write(struct walker *walker, const struct part *part)
 {
 	struct sink *sink = walker->now.sink;
 	const char *program = part_program(part), *first = part_word(part, 1);
-	size_t before;
 
 	if (text_is(program, "tee"))
 		write_tee(walker, part);
 	if (!sink)
 		return;
-	before = sink->text.len;
+	size_t before = sink->text.len;
 	sink->flags |= part->redirects || part->assignments.count ? WORD_UNKNOWN : 0;
 	sink->flags |= part->words.items->flags |
 		       (programs_is_system(part_word(part, 0)) ? 0 : WORD_UNKNOWN);

@@ -128,7 +128,6 @@ static void read_body(struct parser *parser, struct redirection *heredoc)
 {
 	struct buf delimiter = BUF_INIT, body = BUF_INIT;
 	bool quoted = read_delimiter(parser, heredoc->target, &delimiter);
-	const char *text;
 
 	while (*parser->at) {
 		size_t start = body.len;
@@ -150,7 +149,7 @@ static void read_body(struct parser *parser, struct redirection *heredoc)
 		}
 		buf_add_char(&body, '\n');
 	}
-	text = arena_strndup(parser->arena, buf_text(&body), body.len);
+	const char *text = arena_strndup(parser->arena, buf_text(&body), body.len);
 	heredoc->target =
 		quoted ? token_of(parser, text, body.len) : token_read_document(parser, text);
 	buf_release(&body);

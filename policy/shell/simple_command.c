@@ -169,13 +169,11 @@ static void bind_array(struct walker *walker, const struct shell_token *token,
 static void assign(struct walker *walker, const struct shell_token *token,
 		   struct words *assignments)
 {
-	struct word assignment;
-
 	if (sets_array(token)) {
 		bind_array(walker, token, assignments);
 		return;
 	}
-	assignment = expand_one(walker, token);
+	struct word assignment = expand_one(walker, token);
 	expand_add(walker, assignments, assignment);
 	scope_assign(walker, assignment);
 }
@@ -203,30 +201,27 @@ void command_walk(struct walker *walker, const struct node *node)
 {
 	const struct shell_token *first = node->words;
 	struct words words, assignments = { 0 };
-	const struct binding *top;
-	struct redirect *redirects;
-	struct binding *function;
-	struct part *part;
 	bool unsure;
 
 	while (first && first->assigns)
 		first = first->next;
 	words = expand_command(walker, node, first);
-	redirects = apply_redirections(walker, node);
-	top = walker->top;
+	struct redirect *redirects = apply_redirections(walker, node);
+	const struct binding *top = walker->top;
 	for (const struct shell_token *token = node->words; token != first; token = token->next)
 		assign(walker, token, &assignments);
 	/* Assignments before a command last only while it runs. */
 	if (words.count)
 		scope_doubt(walker, top, false);
 
-	part = command_add_part(walker, words);
+	struct part *part = command_add_part(walker, words);
 	part->assignments = assignments;
 	part->redirects = redirects;
 	part->transparent = !words.count;
-	function = words.count && walker->function_count
-			   ? scope_find(walker, BINDING_FUNCTION, words.items->text, &unsure)
-			   : NULL;
+	struct binding *function =
+		words.count && walker->function_count
+			? scope_find(walker, BINDING_FUNCTION, words.items->text, &unsure)
+			: NULL;
 	if (function && function->body)
 		call_function(walker, function, &part->words);
 	if (!function || !function->body || unsure)

@@ -3,11 +3,10 @@
 bool subshell_skip_option(const struct words *words, size_t *at, const char *harmless)
 {
 	const struct word *word = &words->items[*at];
-	const char *rest;
 
 	if (word->flags || (*word->text != '-' && *word->text != '+') || !word->text[1])
 		return false;
-	rest = word->text + 1 + strspn(word->text + 1, harmless);
+	const char *rest = word->text + 1 + strspn(word->text + 1, harmless);
 	if (text_is(rest, "o") && *at + 1 < words->count && !word[1].flags &&
 	    text_list_has("pipefail errexit nounset xtrace", word[1].text))
 		++*at;
@@ -131,13 +130,12 @@ static bool is_shell(const struct part *part)
 bool subshell_run(struct walker *walker, struct part *part)
 {
 	struct shell_options options = { 0 };
-	size_t at;
 
 	if (!is_shell(part))
 		return strpbrk(part_word(part, 0), "/$") && run_script(walker, part);
 	/* These have another grammar, so what is found in their code proves nothing. */
 	part->transparent = !text_list_has("fish csh tcsh", part_program(part));
-	at = read_options(part, &options);
+	size_t at = read_options(part, &options);
 	if (options.only_parses) {
 		output_write(walker, part);
 	} else if (at < part->words.count && options.has_code) {

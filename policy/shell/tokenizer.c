@@ -67,7 +67,6 @@ static void read_c_quotes(struct parser *parser, struct shell_token *token)
 {
 	const char *at = parser->at + 2, *end = at;
 	struct buf text = BUF_INIT;
-	size_t len;
 
 	while (*end && *end != '\'')
 		end += *end == '\\' && end[1] ? 2 : 1;
@@ -87,7 +86,7 @@ static void read_c_quotes(struct parser *parser, struct shell_token *token)
 		}
 	}
 	/* bash ends the string at a NUL. */
-	len = strlen(buf_text(&text));
+	size_t len = strlen(buf_text(&text));
 	add_text(parser, token, arena_strndup(parser->arena, buf_text(&text), len), len, true);
 	buf_release(&text);
 	parser->at = end;
@@ -111,11 +110,10 @@ static void read_backslash(struct parser *parser, struct shell_token *token, enu
 static struct node *read_substitution(struct parser *parser)
 {
 	struct parser inner = *parser;
-	struct node *body;
 
 	inner.pending = NULL;
 	inner.in_substitution = true;
-	body = parser_read_list(&inner);
+	struct node *body = parser_read_list(&inner);
 	parser->at = inner.at;
 	if (inner.pending)
 		parser_fail(parser, "a heredoc has no body within its substitution");
@@ -335,14 +333,13 @@ struct shell_token *token_read(struct parser *parser)
 {
 	char next = parser_peek(parser);
 	const char *after = parser->at + text_name_length(parser->at);
-	struct shell_token *token;
 
 	if (strchr("\n;&|()", next) || ((next == '<' || next == '>') && parser->at[1] != '('))
 		return NULL;
 	/* To zsh, =name is the path of a program. */
 	if (next == '=' && isalpha((unsigned char)parser->at[1]))
 		parser_doubt(parser, SCRIPT_AMBIGUOUS);
-	token = token_new(parser);
+	struct shell_token *token = token_new(parser);
 	if (after > parser->at && *after == '[') {
 		after += strcspn(after, "] \t\n;&|");
 		after += *after == ']';

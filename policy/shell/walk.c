@@ -63,13 +63,11 @@ struct word walk_capture(struct walker *walker, const struct node *node)
 
 void walk_code(struct walker *walker, struct word code)
 {
-	const struct node *tree;
-
 	if (code.flags)
 		walk_doubt(walker, "it runs text that is not fully known");
 	if (!walk_spend(walker, strlen(code.text)))
 		return;
-	tree = tree_parse(code.text, walker->depth, walker->script);
+	const struct node *tree = tree_parse(code.text, walker->depth, walker->script);
 	if (walker->script->doubt)
 		walk_doubt(walker, walker->script->doubt);
 	walk_node(walker, tree);
@@ -78,7 +76,6 @@ void walk_code(struct walker *walker, struct word code)
 static void walk_pipeline(struct walker *walker, const struct node *node)
 {
 	const struct node *stage = node->children;
-	struct binding *top;
 
 	for (; stage->next; stage = stage->next) {
 		struct word output = walk_capture(walker, stage);
@@ -87,7 +84,7 @@ static void walk_pipeline(struct walker *walker, const struct node *node)
 		walker->now.fed = true;
 	}
 	/* zsh runs the last stage in the shell itself; bash does not. */
-	top = walker->top;
+	struct binding *top = walker->top;
 	walk_node(walker, stage);
 	scope_doubt(walker, top, false);
 }

@@ -230,7 +230,6 @@ static const char *next_item(struct walker *walker, const char **input, const ch
 static void xargs_run(struct walker *walker, struct words command, const char *placeholder)
 {
 	const char *input = walker->now.input.text ? walker->now.input.text : "", *item;
-	struct words words;
 	size_t lines = 0;
 
 	walker->now.input = (struct word){ 0 };
@@ -242,7 +241,7 @@ static void xargs_run(struct walker *walker, struct words command, const char *p
 			run_filled(walker, command, placeholder, NULL);
 		return;
 	}
-	words = fill(walker, command, "", NULL);
+	struct words words = fill(walker, command, "", NULL);
 	while ((item = next_item(walker, &input, " \t\n")))
 		expand_add(walker, &words, (struct word){ item, WORD_UNKNOWN });
 	if (words.count == command.count)
@@ -331,12 +330,11 @@ static size_t read_options(struct walker *walker, struct wrapper_call *call, siz
 	struct flags flags = { &own, call->wrapper->options, .at = at, .abbreviates = true };
 	size_t operands = call->wrapper->operands;
 	unsigned traits = call->wrapper->traits;
-	bool marked;
 
 	while (own.count < call->part->words.count &&
 	       !is_marker(call->wrapper, own.items[own.count].text))
 		own.count++;
-	marked = own.count < call->part->words.count;
+	bool marked = own.count < call->part->words.count;
 	for (enum flag_found found; (found = flags_next(&flags)) != FLAG_END;) {
 		if (found == FLAG_OPTION)
 			apply_option(walker, call, &flags);

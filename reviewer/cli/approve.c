@@ -77,19 +77,17 @@ static const char *read_line(char line[LINE_SIZE])
 static const json_t *choose(const json_t *rows, const char *verb)
 {
 	char line[LINE_SIZE];
-	const char *answer;
 	struct error none;
-	const json_t *row;
 	int64_t number;
 
 	fflush(stdout);
 	fprintf(stderr, "Number to %s (Enter for none): ", verb);
 	if (text_to_int(read_line(line), 1, (int64_t)json_array_size(rows), &number, &none) < 0)
 		return NULL;
-	row = json_array_get(rows, (size_t)number - 1);
+	const json_t *row = json_array_get(rows, (size_t)number - 1);
 	print_review(row);
 	fprintf(stderr, "Really %s this? [y/N] ", verb);
-	answer = read_line(line);
+	const char *answer = read_line(line);
 	return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0 ? row : NULL;
 }
 
@@ -99,7 +97,6 @@ static int answer_on_endpoint(struct approval *approval, struct person_answer *a
 	struct audit_source *source = &approval->source;
 	struct buf path = BUF_INIT, body = BUF_INIT;
 	json_t *json = NULL;
-	int rc;
 
 	buf_add_text(&path, "/v1/reviews/");
 	url_encode(&path, answer->id);
@@ -110,7 +107,7 @@ static int answer_on_endpoint(struct approval *approval, struct person_answer *a
 	if (endpoint_call(source->config, (struct endpoint_request){ path.data, .body = &body },
 			  &source->answer, err) == 0)
 		json = audit_answer_parse(&source->answer, err);
-	rc = json ? verdict_from_json(&answer->stored.verdict, json, err) : -1;
+	int rc = json ? verdict_from_json(&answer->stored.verdict, json, err) : -1;
 	json_decref(json);
 	buf_release(&path);
 	buf_release(&body);
@@ -155,7 +152,6 @@ static int send_answer(struct approval *approval, const json_t *row, bool listed
 						.may_self_approve = true };
 	struct person_answer answer = { &request, jsonx_get_text(row, "id"), approval->approve,
 					.retry_ttl_ms = source->config->review.override_ttl_ms };
-	int rc;
 
 	if (!answer.id)
 		return error_set(err, "the endpoint's reply names no review");
@@ -164,8 +160,8 @@ static int send_answer(struct approval *approval, const json_t *row, bool listed
 		answer.expected = EXPECT_PENDING;
 	else if (approval->retry || listed)
 		answer.expected = EXPECT_DENIED;
-	rc = source->remote ? answer_on_endpoint(approval, &answer, err)
-			    : answer_in_store(source, &answer, err);
+	int rc = source->remote ? answer_on_endpoint(approval, &answer, err)
+				: answer_in_store(source, &answer, err);
 	if (rc == 0)
 		report(approval, &answer.stored.verdict);
 	stored_review_release(&answer.stored);
@@ -200,21 +196,19 @@ static int run(struct approval *approval, const struct config_source *flags, con
 	       struct error *err)
 {
 	struct audit_source *source = &approval->source;
-	json_t *inbox;
-	int rc;
 
 	if (audit_source_init(source, flags, err) < 0 ||
 	    (id && audit_query_put(&source->query, AUDIT_ID, id, err) < 0))
 		return -1;
 	if (!source->query.tenant)
 		source->query.tenant = TENANT_DEFAULT;
-	inbox = audit_source_get(source, inbox_list, err);
+	json_t *inbox = audit_source_get(source, inbox_list, err);
 	if (!inbox)
 		return -1;
 	if (id && !approval->json)
 		print_review(json_object_get(inbox, "review"));
-	rc = id ? send_answer(approval, json_object_get(inbox, "review"), false, err)
-		: list_and_choose(approval, inbox, err);
+	int rc = id ? send_answer(approval, json_object_get(inbox, "review"), false, err)
+		    : list_and_choose(approval, inbox, err);
 	json_decref(inbox);
 	return rc;
 }

@@ -13,7 +13,6 @@ static int add_case(struct model_eval *eval, json_t *json, size_t line, struct e
 {
 	static const char *const own_keys[] = { "id", "expect", "category" };
 	json_t *masked, *about;
-	int rc;
 
 	if (field_choose(json, "", "expect", verdict_outcome_names, COUNT_OF(verdict_outcome_names),
 			 -1, err) < 0)
@@ -24,7 +23,7 @@ static int add_case(struct model_eval *eval, json_t *json, size_t line, struct e
 		json_object_del(json, own_keys[i]);
 	}
 	masked = mask_json(json);
-	rc = model_eval_add(eval, masked, about, err);
+	int rc = model_eval_add(eval, masked, about, err);
 	json_decref(masked);
 	return rc;
 }
@@ -36,12 +35,11 @@ static int read_cases(struct model_eval *eval, const char *path, struct error *e
 
 	for (size_t at = 0, line = 1, len; rc == 0 && at < text.len; at += len + 1, line++) {
 		const char *start = text.data + at, *end = memchr(start, '\n', text.len - at);
-		json_t *json;
 
 		len = end ? (size_t)(end - start) : text.len - at;
 		if (strspn(start, " \t\r") >= len)
 			continue;
-		json = jsonx_parse(start, len, err);
+		json_t *json = jsonx_parse(start, len, err);
 		if (!json || add_case(eval, json, line, err) < 0)
 			rc = error_wrap(err, "%s:%zu", path, line);
 		json_decref(json);
@@ -160,16 +158,13 @@ static void print_score(json_t *score)
 
 static int evaluate(struct model_eval *eval, size_t jobs, bool as_json)
 {
-	json_t *score;
-	int status;
-
 	model_eval_run(eval, jobs, &(struct progress){ .total = eval->count });
-	score = score_cases(eval->items, eval->count);
+	json_t *score = score_cases(eval->items, eval->count);
 	if (as_json)
 		jsonx_print(stdout, score);
 	else
 		print_score(score);
-	status = json_array_size(json_object_get(score, "misses")) > 0;
+	int status = json_array_size(json_object_get(score, "misses")) > 0;
 	json_decref(score);
 	return status;
 }

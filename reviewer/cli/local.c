@@ -31,12 +31,11 @@ static void report_ready(void)
 static int serve(struct server *server, const char *socket_path, struct error *err)
 {
 	struct stat ours = { 0 }, now;
-	bool started;
 
 	stat(socket_path, &ours);
 	server->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	fcntl(server->fd, F_SETFL, O_NONBLOCK);
-	started = read_idle_time(&server->idle_ms, err) == 0 && server_start(server, err) == 0;
+	bool started = read_idle_time(&server->idle_ms, err) == 0 && server_start(server, err) == 0;
 	if (started) {
 		report_ready();
 		server_run(server);

@@ -20,15 +20,13 @@ int screen_width(void)
 static int cells_of(uint32_t point)
 {
 	static locale_t utf8;
-	locale_t before;
-	int cells;
 
 	if (point < 0x80)
 		return 1;
 	if (!utf8)
 		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-	before = uselocale(utf8);
-	cells = abs(wcwidth((wchar_t)point));
+	locale_t before = uselocale(utf8);
+	int cells = abs(wcwidth((wchar_t)point));
 	uselocale(before);
 	return cells;
 }

@@ -38,7 +38,6 @@ static int serve(const struct config *config, const struct config_source *source
 	struct server server = { SERVER_HOSTED, config, source, .fd = -1 };
 	char url[sizeof("https://") + sizeof(server.address)];
 	bool has_landlock = landlock_abi() > 0;
-	const char *loss;
 
 	if (!where)
 		where = config->server.listen ? config->server.listen : DEFAULT_LISTEN;
@@ -51,7 +50,7 @@ static int serve(const struct config *config, const struct config_source *source
 	if (!has_landlock)
 		log_event("warning", "no_landlock", "detail",
 			  "the server is not held to its own files", NULL);
-	loss = server_run(&server);
+	const char *loss = server_run(&server);
 	if (loss)
 		log_event("error", loss, NULL);
 	log_event("info", "draining", NULL);

@@ -96,7 +96,6 @@ static int create(struct token_command *command, struct error *err)
 {
 	char text[TOKEN_TEXT_SIZE];
 	struct token token = { 0 };
-	json_t *json;
 
 	if (read_flags(command, &token, err) < 0 || open_store(command, STORE_WRITE, err) < 0 ||
 	    token_create(command->store, &token, text, err) < 0 ||
@@ -107,7 +106,7 @@ static int create(struct token_command *command, struct error *err)
 		fprintf(stderr, "approvd: made token %s; it cannot be shown again\n", token.id);
 		return 0;
 	}
-	json = describe(&token);
+	json_t *json = describe(&token);
 	jsonx_set_text(json, "token", text);
 	screen_print_json(json);
 	return 0;

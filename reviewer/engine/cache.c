@@ -117,11 +117,10 @@ static int write_verdict(struct store *store, const struct stored_review *stored
 {
 	json_t *json = verdict ? verdict_to_json(verdict) : NULL;
 	struct buf text = BUF_INIT;
-	int rc;
 
 	if (json)
 		jsonx_dump(&text, json);
-	rc = store_put_note(store, &stored->key, name.text, buf_text(&text), err);
+	int rc = store_put_note(store, &stored->key, name.text, buf_text(&text), err);
 	json_decref(json);
 	buf_release(&text);
 	return rc;
@@ -131,11 +130,11 @@ int cache_find(struct store *store, const struct cache_key *key, struct verdict 
 	       struct error *err)
 {
 	const struct strlist *parts = &key->parts;
-	int found;
 
 	if (!key->usable)
 		return 0;
-	found = read_verdict(store, key, refusal_name(key->stored, key->words_seq), verdict, err);
+	int found =
+		read_verdict(store, key, refusal_name(key->stored, key->words_seq), verdict, err);
 	if (found == 0)
 		found = read_verdict(store, key, cache_key_name(key), verdict, err);
 	if (found > 0 && verdict_allows(verdict) && !key->reuses_allows)
@@ -157,11 +156,10 @@ static int keep_part(struct store *store, const struct cache_key *key, const cha
 {
 	struct kv_key name = name_of(key, "part", part);
 	struct buf text = BUF_INIT;
-	int known;
 
 	if (!verdict_allows(verdict))
 		return write_verdict(store, key->stored, name, NULL, err);
-	known = store_get_note(store, &key->stored->key, name.text, &text, err);
+	int known = store_get_note(store, &key->stored->key, name.text, &text, err);
 	buf_release(&text);
 	return known ? known : write_verdict(store, key->stored, name, verdict, err);
 }

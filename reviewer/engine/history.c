@@ -83,12 +83,11 @@ static void add_shortened(struct buf *out, const char *text, size_t len, size_t 
 json_t *history_shorten(const json_t *text, size_t max_bytes)
 {
 	struct buf shorter = BUF_INIT;
-	json_t *result;
 
 	if (json_string_length(text) <= max_bytes)
 		return json_incref((json_t *)text);
 	add_shortened(&shorter, json_string_value(text), json_string_length(text), max_bytes);
-	result = jsonx_bytes(shorter.data, shorter.len);
+	json_t *result = jsonx_bytes(shorter.data, shorter.len);
 	buf_release(&shorter);
 	return result;
 }

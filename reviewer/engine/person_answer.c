@@ -23,15 +23,14 @@ static int withdraw_approvals(struct store *store, const struct stored_review *s
 {
 	for (int count = 0;; count++) {
 		json_t *override;
-		int spent;
 
 		if (store_find_override(store, &stored->key, stored->action_key, clock_wall_ms(),
 					&override, err) < 0)
 			return -1;
 		if (!override)
 			return count;
-		spent = store_spend_override(store, stored->key.tenant,
-					     jsonx_get_text(override, "review_id"), err);
+		int spent = store_spend_override(store, stored->key.tenant,
+						 jsonx_get_text(override, "review_id"), err);
 		json_decref(override);
 		if (spent < 0)
 			return -1;
@@ -59,14 +58,13 @@ static int settle(struct person_answer *answer, struct store *store, struct erro
 static int allow_retry(struct person_answer *answer, struct store *store, struct error *err)
 {
 	const struct stored_review *stored = &answer->stored;
-	int added;
 
 	if (stored->verdict.decider == DECIDER_RULE)
 		return conclude(answer, ENGINE_CONFLICT,
 				"a rule forbids that action, and no approval lifts a rule");
-	added = store_add_override(store, &stored->key, stored->action_key, stored->verdict.id,
-				   answer->request->subject, clock_wall_ms() + answer->retry_ttl_ms,
-				   err);
+	int added = store_add_override(store, &stored->key, stored->action_key, stored->verdict.id,
+				       answer->request->subject,
+				       clock_wall_ms() + answer->retry_ttl_ms, err);
 	if (added < 0)
 		return -1;
 	if (added == 0)

@@ -103,14 +103,13 @@ static void give_up(struct review *review, enum model_result_kind kind, const ch
 static void on_answer(void *arg, const struct answer *answer)
 {
 	struct review *review = arg;
-	struct model_result *result;
 
 	if (answer->state != ANSWER_GIVEN) {
 		give_up(review, MODEL_FAILURE, "%s: %s", review->steps.stored.call_log.model,
 			answer->text);
 		return;
 	}
-	result = new_result(review, MODEL_ANSWER);
+	struct model_result *result = new_result(review, MODEL_ANSWER);
 	result->answer = *answer;
 	end_wait(review, result);
 }
@@ -169,12 +168,11 @@ static bool follow(struct review *review)
 {
 	struct map *leaders = &review->engine->leaders;
 	const struct steps *steps = &review->steps;
-	struct review *leader;
 
 	if (!steps->cache_key.reuses_allows || steps->override)
 		return false;
 	review->cache_name = cache_key_name(&steps->cache_key);
-	leader = map_get(leaders, review->cache_name.text);
+	struct review *leader = map_get(leaders, review->cache_name.text);
 	if (leader)
 		LIST_INSERT_HEAD(&leader->followers, review, follower_link);
 	else

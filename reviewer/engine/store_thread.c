@@ -100,12 +100,10 @@ static void *work(void *arg)
 	struct store_thread *thread = arg;
 
 	for (;;) {
-		struct job_list group;
-
 		pthread_mutex_lock(&thread->lock);
 		while (!thread->waiting.first && !thread->stopping)
 			pthread_cond_wait(&thread->work, &thread->lock);
-		group = thread->waiting;
+		struct job_list group = thread->waiting;
 		thread->waiting.first = NULL;
 		pthread_mutex_unlock(&thread->lock);
 		if (!group.first)
@@ -120,13 +118,12 @@ static void *work(void *arg)
 static void report_finished(void *arg, uint32_t events)
 {
 	struct store_thread *thread = arg;
-	struct job_list finished;
 	eventfd_t count;
 
 	(void)events;
 	eventfd_read(thread->finished_signal.fd, &count);
 	pthread_mutex_lock(&thread->lock);
-	finished = thread->finished;
+	struct job_list finished = thread->finished;
 	thread->finished.first = NULL;
 	pthread_mutex_unlock(&thread->lock);
 	while (finished.first) {

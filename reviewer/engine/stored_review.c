@@ -124,14 +124,13 @@ int stored_review_find(struct stored_review *stored, struct store *store, const 
 		       const char *id, struct error *err)
 {
 	json_t *row = NULL;
-	int rc;
 
 	stored_review_release(stored);
 	if (store_find_review(store, tenant, id, &row, err) < 0)
 		return -1;
 	if (!row)
 		return 0;
-	rc = stored_review_init_row(stored, row, err);
+	int rc = stored_review_init_row(stored, row, err);
 	json_decref(row);
 	return rc < 0 ? -1 : 1;
 }

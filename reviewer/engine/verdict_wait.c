@@ -163,12 +163,10 @@ void verdict_wait_until_final(struct engine *engine, struct engine_request *requ
 
 void verdict_wait_announce(struct engine *engine, const struct stored_review *stored)
 {
-	char *name;
-
 	engine->observe(engine->arg, stored);
 	if (engine->verdict_wait_count == 0)
 		return;
-	name = name_of(stored->key.tenant, stored->verdict.id);
+	char *name = name_of(stored->key.tenant, stored->verdict.id);
 	for (struct verdict_wait *wait = map_get(&engine->verdict_waits, name); wait;
 	     wait = wait->next_alike)
 		wake(wait);

@@ -37,12 +37,11 @@ static int is_repeat(struct store *store, const struct stored_review *stored, st
 	const char *target = action->kind == ACTION_NETWORK ? "network"
 			     : action->kind == ACTION_FILE  ? action->path
 							    : stored->action_key;
-	struct kv_key name;
 	int64_t seen;
 
 	if (!stored->record.command_id)
 		return 0;
-	name = KV_KEY("refused", stored->turn, stored->record.command_id, target);
+	struct kv_key name = KV_KEY("refused", stored->turn, stored->record.command_id, target);
 	if ((seen = kv_get(store, &stored->key, name, err)) < 0)
 		return -1;
 	return seen ? 1 : kv_put(store, &stored->key, name, 1, err);

@@ -51,7 +51,6 @@ endpoint_send(const struct config *config, struct http_retry *retry,
 		.timeout_ms = ANSWER_MS + request->wait_ms,
 		.max_reply_bytes = REPLY_MAX_BYTES,
 	};
-	struct http_retry_request *pending;
 
 	add_url(&url, config->endpoint, request);
 	http.url = url.data;
@@ -60,8 +59,8 @@ endpoint_send(const struct config *config, struct http_retry *retry,
 	strlist_take(&headers, mem_printf("Authorization: Bearer %.*s", token_len(token), token));
 	/* Short exchanges tell a slow review from a dead endpoint, and outlive a replica. */
 	strlist_add(&headers, "Prefer: respond-async");
-	pending = http_retry_send(retry, &http, config->review.timeout_ms + request->wait_ms, done,
-				  arg);
+	struct http_retry_request *pending = http_retry_send(
+		retry, &http, config->review.timeout_ms + request->wait_ms, done, arg);
 	strlist_release(&headers);
 	buf_release(&url);
 	return pending;
@@ -70,13 +69,12 @@ endpoint_send(const struct config *config, struct http_retry *retry,
 int endpoint_check_reply(const struct transport_reply *reply, struct error *err)
 {
 	const char *detail;
-	json_t *problem;
 
 	if (reply->status == 200 || reply->status == 202)
 		return 0;
 	if (reply->status == 0)
 		return error_set(err, "the endpoint cannot be reached: %s", reply->failure);
-	problem = jsonx_parse(buf_text(reply->body), reply->body->len, err);
+	json_t *problem = jsonx_parse(buf_text(reply->body), reply->body->len, err);
 	detail = jsonx_get_text(problem, "detail");
 	error_fill(err, 0, "the endpoint answered %d%s%s", reply->status, detail ? ": " : "",
 		   detail ? detail : "");
@@ -93,12 +91,11 @@ struct blocking_call {
 static void keep_reply(void *arg, const struct transport_reply *reply)
 {
 	struct blocking_call *call = arg;
-	const char *next;
 
 	call->rc = endpoint_check_reply(reply, call->err);
 	if (call->rc < 0)
 		return;
-	next = transport_header(reply, "Approvd-Next");
+	const char *next = transport_header(reply, "Approvd-Next");
 	buf_add(&call->answer->body, buf_text(reply->body), reply->body->len);
 	text_copy(call->answer->next, sizeof(call->answer->next), next ? next : "");
 }
@@ -107,13 +104,12 @@ int endpoint_call(const struct config *config, struct endpoint_request request,
 		  struct audit_answer *answer, struct error *err)
 {
 	struct blocking_call call = { answer, err, -1 };
-	struct http_retry retry;
 	struct loop *loop;
 
 	buf_set_len(&answer->body, 0);
 	if (endpoint_check(config, err) < 0 || !(loop = loop_new(err)))
 		return -1;
-	retry = HTTP_RETRY_INIT(loop);
+	struct http_retry retry = HTTP_RETRY_INIT(loop);
 	request.wait_ms = COMMAND_WAIT_MS;
 	endpoint_send(config, &retry, &request, keep_reply, &call);
 	while (retry.count)

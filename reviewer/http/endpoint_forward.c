@@ -70,13 +70,10 @@ void endpoint_forward_call(struct api_call *call)
 static int read_verdict(struct verdict *verdict, const char *id,
 			const struct transport_reply *reply, struct error *err)
 {
-	json_t *json;
-	int rc;
-
 	if (endpoint_check_reply(reply, err) < 0)
 		return -1;
-	json = jsonx_parse(buf_text(reply->body), reply->body->len, err);
-	rc = json ? verdict_from_json(verdict, json, err) : -1;
+	json_t *json = jsonx_parse(buf_text(reply->body), reply->body->len, err);
+	int rc = json ? verdict_from_json(verdict, json, err) : -1;
 	json_decref(json);
 	/* An endpoint that cannot check the token has not read the record. */
 	if (rc == 0 && !verdict->id[0] && verdict->status == STATUS_INCOMPLETE)
@@ -110,7 +107,6 @@ static void restrict_record(const struct policy *policy, struct record *record,
 			    struct verdict *verdict)
 {
 	struct judgement judgement;
-	json_t *restriction;
 
 	policy_judge(policy, record, &judgement);
 	if (judgement.decision == DECISION_DENY) {
@@ -119,7 +115,7 @@ static void restrict_record(const struct policy *policy, struct record *record,
 	} else if (!judgement.prompted) {
 		return;
 	}
-	restriction = json_object();
+	json_t *restriction = json_object();
 	jsonx_set_text(restriction, "decision",
 		       judgement.decision == DECISION_DENY ? "forbidden" : "prompt");
 	jsonx_set_text(restriction, "reason", judgement.reason);
@@ -132,13 +128,12 @@ void endpoint_forward_review(struct api_call *call)
 	struct buf body = BUF_INIT;
 	struct forward *forward;
 	struct record record;
-	char *id;
 
 	if (review_routes_read_record(call, &record) < 0)
 		return;
 	forward = mem_alloc(sizeof(*forward));
 	forward->call = call;
-	id = forward->verdict.id;
+	char *id = forward->verdict.id;
 	/* The id is what makes it safe to send the record again. */
 	if (record.id)
 		text_copy(id, sizeof(forward->verdict.id), record.id);

@@ -347,7 +347,6 @@ int listener_start(struct listener *listener, struct error *err)
 
 int listener_renew(struct listener *listener, struct error *err)
 {
-	struct certificate *certificate;
 	char stamp[HASH_HEX_SIZE];
 	struct hash hash;
 
@@ -360,7 +359,8 @@ int listener_renew(struct listener *listener, struct error *err)
 	if (text_is(stamp, listener->stamp))
 		return 0;
 	memcpy(listener->stamp, stamp, sizeof(stamp));
-	certificate = certificate_new(listener->tls_cert, listener->tls_key, err);
+	struct certificate *certificate =
+		certificate_new(listener->tls_cert, listener->tls_key, err);
 	if (!certificate)
 		return -1;
 	certificate_free(listener->certificate);

@@ -60,7 +60,6 @@ static int read_request(struct record *record, const json_t *request, struct err
 {
 	json_t *json, *action;
 	size_t i = 0;
-	int rc;
 
 	while (!text_is(jsonx_get_text(request, "capability_type"), types[i].type))
 		if (++i == COUNT_OF(types))
@@ -75,7 +74,7 @@ static int read_request(struct record *record, const json_t *request, struct err
 	/* nono's proxy gives every session this one name, whose window would trip for good. */
 	if (!text_is(jsonx_get_text(request, "session_id"), "proxy"))
 		carry(json, "thread", request, "session_id");
-	rc = record_init(record, json, err);
+	int rc = record_init(record, json, err);
 	json_decref(json);
 	return rc;
 }

@@ -9,10 +9,9 @@ int64_t rate_limit_take(struct map *rates, const char *tenant, const char *subje
 	char *key = mem_printf("%s\n%s", tenant, subject);
 	/* A leaky bucket, kept as the time at which it will be empty. */
 	int64_t *empty_at = map_get_or_add(rates, key, sizeof(*empty_at));
-	int64_t later;
 
 	free(key);
-	later = (*empty_at > now_us ? *empty_at : now_us) + MINUTE_US / per_minute;
+	int64_t later = (*empty_at > now_us ? *empty_at : now_us) + MINUTE_US / per_minute;
 	if (later - now_us > MINUTE_US)
 		return (later - now_us - MINUTE_US) / 1000 + 1;
 	*empty_at = later;

@@ -215,16 +215,13 @@ static int resolve(const char *where, struct addrinfo **found, struct error *err
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
 	const char *colon = strrchr(where, ':');
-	size_t bracket;
 	int64_t port;
-	char *host;
-	int failure;
 
 	if (!colon || text_to_int(colon + 1, 0, UINT16_MAX, &port, err) < 0)
 		return error_set(err, "it must be HOST:PORT, with a port from 0 to 65535");
-	bracket = where[0] == '[' && colon[-1] == ']';
-	host = mem_strndup(where + bracket, (size_t)(colon - where) - 2 * bracket);
-	failure = getaddrinfo(*host ? host : "0.0.0.0", colon + 1, &hints, found);
+	size_t bracket = where[0] == '[' && colon[-1] == ']';
+	char *host = mem_strndup(where + bracket, (size_t)(colon - where) - 2 * bracket);
+	int failure = getaddrinfo(*host ? host : "0.0.0.0", colon + 1, &hints, found);
 	free(host);
 	return failure ? error_set(err, "%s", gai_strerror(failure)) : 0;
 }

@@ -30,13 +30,13 @@ static struct tenant_policy *load(struct tenants *tenants, const struct tenant *
 {
 	const char *agent_api = tenants->agent ? getenv(AGENT_API_VARIABLE) : NULL;
 	const struct config_source plain = { .file = file };
-	struct tenant_policy *policy;
 	struct config *config;
 
 	if (config_load(&config, tenant == &tenants->own ? tenants->source : &plain, err) < 0)
 		return NULL;
 	config->agent_api = agent_api ? jsonx_parse(agent_api, strlen(agent_api), err) : NULL;
-	policy = tenant_policy_new(tenants->loop, config, tenants->agent, err);
+	struct tenant_policy *policy =
+		tenant_policy_new(tenants->loop, config, tenants->agent, err);
 	if (policy && webhook_check(config, err) == 0 && check_files(tenant, file, err) == 0)
 		return policy;
 	tenant_policy_free(policy);
@@ -49,15 +49,14 @@ static bool is_due(struct tenant *tenant, const char *file, enum trigger trigger
 	char stamp[HASH_HEX_SIZE];
 	struct hash hash;
 	struct error gone;
-	bool due;
 
 	hash_init(&hash);
 	stamp_config(&hash, file);
 	if (check_files(tenant, file, &gone) < 0)
 		hash_add_field(&hash, gone.text);
 	hash_finish(&hash, stamp);
-	due = trigger != IF_CHANGED ||
-	      (text_is(stamp, tenant->seen) && !text_is(stamp, tenant->tried));
+	bool due = trigger != IF_CHANGED ||
+		   (text_is(stamp, tenant->seen) && !text_is(stamp, tenant->tried));
 	memcpy(tenant->seen, stamp, sizeof(stamp));
 	if (due)
 		memcpy(tenant->tried, stamp, sizeof(stamp));
@@ -67,11 +66,9 @@ static bool is_due(struct tenant *tenant, const char *file, enum trigger trigger
 static int refresh(struct tenants *tenants, struct tenant *tenant, const char *name,
 		   const char *file, enum trigger trigger, struct error *err)
 {
-	struct tenant_policy *policy;
-
 	if (!is_due(tenant, file, trigger))
 		return 0;
-	policy = load(tenants, tenant, file, err);
+	struct tenant_policy *policy = load(tenants, tenant, file, err);
 	tenant->broken = !policy;
 	if (!policy && trigger == AT_START)
 		return tenant == &tenants->own ? -1 : error_wrap(err, "tenant %s", name);

@@ -31,12 +31,11 @@ void answer_fail(struct answer *answer, enum answer_state state, const char *for
 static json_t *parse_unfenced(const char *text)
 {
 	struct error ignored;
-	size_t len;
 
 	text += strspn(text, " \t\r\n");
 	if (text_starts(text, "```"))
 		text += text_starts(text, "```json") ? 7 : 3;
-	len = strlen(text);
+	size_t len = strlen(text);
 	while (len > 0 && strchr("` \t\r\n", text[len - 1]))
 		len--;
 	return jsonx_parse(text, len, &ignored);

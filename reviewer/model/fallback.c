@@ -154,13 +154,11 @@ void fallback_free(struct fallback *fallback)
 static void end_call(struct fallback_query *query, struct model_call *call, const char *failure)
 {
 	struct call_log *call_log = query->call_log;
-	const struct model_choice *choice;
-	json_t *entry;
 
 	if (!call->model)
 		return;
-	entry = json_object();
-	choice = &call->model->choice;
+	json_t *entry = json_object();
+	const struct model_choice *choice = &call->model->choice;
 	call_log->model = choice->model ? choice->model : choice->provider.name;
 	jsonx_set_text(entry, "model", call_log->model);
 	jsonx_set_text(entry, "provider", choice->provider.name);

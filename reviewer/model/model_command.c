@@ -21,11 +21,9 @@ static int read_output(int fd, struct buf *text, struct error *err)
 
 static const char *last_line(struct buf *text)
 {
-	const char *start;
-
 	while (text_ends(buf_text(text), "\n"))
 		buf_set_len(text, strlen(text->data) - 1);
-	start = strrchr(buf_text(text), '\n');
+	const char *start = strrchr(buf_text(text), '\n');
 	return start ? start + 1 : buf_text(text);
 }
 

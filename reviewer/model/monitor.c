@@ -184,13 +184,12 @@ static int send_request(const char *name, int *fds, size_t count)
 {
 	struct monitor_request request = { 0 };
 	int reply[2];
-	ssize_t sent;
 
 	text_copy(request.name, sizeof(request.name), name);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, reply) < 0)
 		return -1;
 	fds[MONITOR_REPLY] = reply[1];
-	sent = packet_send(
+	ssize_t sent = packet_send(
 		channel.fd,
 		&(struct packet){ &(struct iovec){ &request, sizeof(request) }, 1, fds, count, 0 });
 	close(reply[1]);
@@ -249,9 +248,8 @@ bool monitor_has_died(void)
 int monitor_run(const struct model_choice *choice, int fds[MONITOR_FDS], struct error *err)
 {
 	char hex[HASH_HEX_SIZE];
-	int reply;
 
 	hash_command(choice, hex);
-	reply = send_request(hex, fds, MONITOR_FDS);
+	int reply = send_request(hex, fds, MONITOR_FDS);
 	return reply < 0 ? error_errno(err, "cannot reach the reviewer's monitor") : reply;
 }

@@ -80,13 +80,12 @@ const char *adapter_add_file(struct agent_setup *setup, const char *ending, cons
 			     struct error *err)
 {
 	char *folder = path_state("agents"), *path, hex[HASH_HEX_SIZE];
-	struct file_edit *edit;
 
 	hash_bytes(text, strlen(text), hex);
 	path = mem_printf("%s/%s-%.16s.%s", folder, setup->agent->name, hex, ending);
 	free(folder);
 	strlist_take(&setup->agent->preset.readable, path);
-	edit = file_edits_open(&setup->agent->files, path, err);
+	struct file_edit *edit = file_edits_open(&setup->agent->files, path, err);
 	if (!edit)
 		return NULL;
 	file_edit_set(edit, mem_strdup(text));

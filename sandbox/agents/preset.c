@@ -100,7 +100,6 @@ int preset_make_plan(struct plan **result, const struct plan_request *request, s
 {
 	struct plan_protections all = { 0 };
 	struct plan_request whole = *request;
-	int rc;
 
 	for (const struct preset_file *file = preset_files; file->name; file++) {
 		struct preset preset;
@@ -110,7 +109,7 @@ int preset_make_plan(struct plan **result, const struct plan_request *request, s
 		preset_release(&preset);
 	}
 	whole.protections = &all;
-	rc = plan_new(result, &whole, err);
+	int rc = plan_new(result, &whole, err);
 	strlist_release(&all.credentials);
 	strlist_release(&all.control_names);
 	strlist_release(&all.control_names_if_present);

@@ -11,11 +11,9 @@ static char *skip_string(char *at)
 
 static char *skip_comment(char *at)
 {
-	char *end;
-
 	if (text_starts(at, "//"))
 		return at + strcspn(at, "\n");
-	end = text_starts(at, "/*") ? strstr(at + 2, "*/") : NULL;
+	char *end = text_starts(at, "/*") ? strstr(at + 2, "*/") : NULL;
 	return end ? end + 2 : at;
 }
 
@@ -54,10 +52,9 @@ json_t *settings_parse_strict(const char *text, struct error *err)
 json_t *settings_parse_json(const char *text, struct error *err)
 {
 	char *plain = mem_strdup(text);
-	json_t *json;
 
 	blank_extras(plain);
-	json = settings_parse_strict(plain, err);
+	json_t *json = settings_parse_strict(plain, err);
 	free(plain);
 	return json;
 }

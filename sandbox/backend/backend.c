@@ -36,13 +36,12 @@ int backend_spawn(pid_t *pid, const struct plan *plan, char *const *argv, const 
 		  struct error *err)
 {
 	struct strlist env = STRLIST_INIT;
-	int rc;
 
 	for (char **variable = environ; *variable; variable++)
 		if (!text_starts(*variable, "LD_") || search_path_is_variable(*variable))
 			search_path_add_guarded(&env, plan->parent ? plan->parent : plan,
 						*variable);
-	rc = program_spawn_attached(pid, argv, env.items, stdio, err);
+	int rc = program_spawn_attached(pid, argv, env.items, stdio, err);
 	strlist_release(&env);
 	return rc;
 }

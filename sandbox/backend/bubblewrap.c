@@ -92,17 +92,15 @@ int bubblewrap_start(struct sandbox_private *state, const struct init_setup *set
 {
 	struct plan *plan = state->plan;
 	struct strlist args = STRLIST_INIT;
-	const char *bwrap;
-	int rc;
 
 	if (!plan->parent && !plan->backend_program)
 		plan->backend_program = find_bwrap(plan);
-	bwrap = (plan->parent ? plan->parent : plan)->backend_program;
+	const char *bwrap = (plan->parent ? plan->parent : plan)->backend_program;
 	if (!bwrap)
 		return error_set(err, "there is no bwrap on PATH outside the writable folders");
 	strlist_add(&args, bwrap);
 	add_arguments(&args, setup);
-	rc = backend_spawn_init(state, setup, args.items, err);
+	int rc = backend_spawn_init(state, setup, args.items, err);
 	strlist_release(&args);
 	return rc;
 }

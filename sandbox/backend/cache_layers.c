@@ -64,12 +64,11 @@ static bool take_slot(struct cache_layers *slot, const char *workspace)
 static void clear_volatile_mark(int parent, size_t depth, struct deferred_close *closing)
 {
 	static const char *const folders[] = { "work/work", "incompat", "volatile" };
-	int folder;
 
 	/* The kernel makes them with no permissions, which would also defeat the user's rm -r. */
 	if (fchmodat(parent, folders[depth], 0700, 0) < 0)
 		return;
-	folder = openat(parent, folders[depth], O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	int folder = openat(parent, folders[depth], O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	if (depth + 1 < COUNT_OF(folders))
 		clear_volatile_mark(folder, depth + 1, closing);
 	else

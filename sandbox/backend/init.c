@@ -210,7 +210,6 @@ static _Noreturn void exec_command(const struct init_setup *setup, int terminal)
 {
 	const char *program = setup->lists[SETUP_PROGRAM].items[0];
 	struct error err;
-	int code;
 
 	/* Ctrl-Z does not stop an orphaned process group, which init's own group is. */
 	if (setup->session != SESSION_SHARED)
@@ -222,7 +221,7 @@ static _Noreturn void exec_command(const struct init_setup *setup, int terminal)
 	reset_signals(setup->ignored_signals);
 	environ = setup->lists[SETUP_ENV].items;
 	execvp(program, setup->lists[SETUP_ARGV].items);
-	code = errno;
+	int code = errno;
 	error_fill(&err, 0, "%.400s: %s", program,
 		   code == ENOENT && !strchr(program, '/') ? "command not found" : strerror(code));
 	error_report(&err);

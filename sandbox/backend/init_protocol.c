@@ -59,7 +59,6 @@ void init_setup_release(struct init_setup *setup)
 int init_setup_send(const struct init_setup *setup, int socket, struct error *err)
 {
 	struct message message = { .kind = 1, .fds = { setup->channel }, .fd_count = 1 };
-	int rc;
 
 	message_add_int(&message, setup->confined);
 	message_add_int(&message, setup->escalated);
@@ -73,7 +72,7 @@ int init_setup_send(const struct init_setup *setup, int socket, struct error *er
 	for (size_t i = 0; i < SETUP_LIST_COUNT; i++)
 		message_add_texts(&message, setup->lists[i].items);
 	mount_list_pack(&setup->mounts, &message);
-	rc = message_send(socket, &message, err);
+	int rc = message_send(socket, &message, err);
 	message_release(&message);
 	return rc;
 }

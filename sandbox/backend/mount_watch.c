@@ -55,7 +55,6 @@ static enum protection examine(int root, const struct plan_entry *entry, uint32_
 	int fd = path_open(root, entry->path);
 	struct statvfs mount = { 0 };
 	struct statx status = { 0 };
-	bool covered;
 
 	if (fd < 0 && errno == ELOOP)
 		return THROUGH_LINK;
@@ -66,7 +65,8 @@ static enum protection examine(int root, const struct plan_entry *entry, uint32_
 	fstatvfs(fd, &mount);
 	close(fd);
 	*type = status.stx_mode & S_IFMT;
-	covered = entry->access != PLAN_CLOSED || status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+	bool covered =
+		entry->access != PLAN_CLOSED || status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 	if (covered && mount.f_flag & ST_RDONLY)
 		return IN_FORCE;
 	/* The plan knows nothing of where a new link leads. */

@@ -228,10 +228,9 @@ static void build_tree(const struct mount_list *mounts)
 {
 	const struct mount_step *step, *end = mounts->steps + mounts->count;
 	struct error err;
-	int root;
 
 	init_must(isolate_mounts(), "mount in a user namespace");
-	root = tree_for(mounts->steps);
+	int root = tree_for(mounts->steps);
 	init_must(root < 0 ? -1 : attach(dup(root), AT_FDCWD, "/"), "mount the sandbox's root");
 	for (step = mounts->steps + 1; step < end; step++) {
 		if (apply_step(root, step) < 0) {
@@ -326,12 +325,11 @@ static pid_t clone_init(const struct init_setup *setup, struct error *err)
 	uid_t uid = geteuid();
 	gid_t gid = getegid();
 	sigset_t all, before;
-	pid_t pid;
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
-	pid = (pid_t)syscall(SYS_clone, (setup->confined ? namespaces : 0) | SIGCHLD, NULL, NULL,
-			     NULL, NULL);
+	pid_t pid = (pid_t)syscall(SYS_clone, (setup->confined ? namespaces : 0) | SIGCHLD, NULL,
+				   NULL, NULL, NULL);
 	if (pid != 0) {
 		sigprocmask(SIG_SETMASK, &before, NULL);
 		return pid < 0 ? error_errno(err, "cannot make a user namespace") : pid;

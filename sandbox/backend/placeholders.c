@@ -44,13 +44,12 @@ static uint32_t type_for(const struct plan_entry *entry)
 static int create(const struct plan_entry *entry)
 {
 	uint32_t type = type_for(entry);
-	int fd;
 
 	if (type == S_IFIFO)
 		return mkfifo(entry->path, S_ISVTX);
 	if (type == S_IFDIR)
 		return mkdir(entry->path, S_ISVTX | 0755);
-	fd = open(entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_ISVTX | 0600);
+	int fd = open(entry->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_ISVTX | 0600);
 	if (fd < 0)
 		return -1;
 	if (is_json(entry->path) && entry->placeholder != PLACEHOLDER_EMPTY)
@@ -60,12 +59,10 @@ static int create(const struct plan_entry *entry)
 
 static int open_lock(const char *path, const struct stat *status)
 {
-	int lock;
-
 	if (S_ISFIFO(status->st_mode) &&
 	    fchmodat(AT_FDCWD, path, S_ISVTX | S_IRUSR, AT_SYMLINK_NOFOLLOW) < 0)
 		return -1;
-	lock = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int lock = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (S_ISFIFO(status->st_mode))
 		fchmod(lock, S_ISVTX);
 	return lock;

@@ -38,16 +38,15 @@ static int make_record(struct record *record, const struct check_request *reques
 		       struct error *err)
 {
 	char *here = getcwd(NULL, 0), *cwd;
-	json_t *json;
-	int rc;
 
 	if (!here)
 		return error_errno(err, "cannot find the working folder");
 	cwd = path_resolve(here, request->folder ? request->folder : ".");
-	json = json_pack("{s:{s:s,s:o,s:o}}", "action", "kind", "command", "command",
-			 request->shell ? jsonx_text(request->shell) : jsonx_texts(request->argv),
-			 "cwd", jsonx_text(cwd));
-	rc = record_init(record, json, err);
+	json_t *json =
+		json_pack("{s:{s:s,s:o,s:o}}", "action", "kind", "command", "command",
+			  request->shell ? jsonx_text(request->shell) : jsonx_texts(request->argv),
+			  "cwd", jsonx_text(cwd));
+	int rc = record_init(record, json, err);
 	json_decref(json);
 	free(cwd);
 	free(here);
@@ -98,11 +97,11 @@ static void print_part(const struct assessed_part *assessed)
 static void explain(struct judge *judge)
 {
 	struct judgement judgement;
-	const char *label;
 
 	judge_decide(judge, &judgement);
-	label = judgement.decider == DECIDER_ROUTINE ? "routine"
-						     : record_decision_names[judgement.decision];
+	const char *label = judgement.decider == DECIDER_ROUTINE
+				    ? "routine"
+				    : record_decision_names[judgement.decision];
 	if (judgement.decision == DECISION_REVIEW && judge->assessment.coverage != COVERAGE_PROMPT)
 		label = "review";
 	printf("%s: ", label);

@@ -8,14 +8,13 @@ int control_client_send(const struct message *request, struct error *err)
 	const char *name = getenv(CONTROL_SOCKET_VARIABLE);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	size_t len = name ? strlen(name) : 0;
-	int connection;
 
 	if (!name || name[0] != '@' || len > sizeof(address.sun_path))
 		return error_set(err, "this works only inside approvd run, which sets %s",
 				 CONTROL_SOCKET_VARIABLE);
 	memcpy(address.sun_path + 1, name + 1, len - 1);
 	len += offsetof(struct sockaddr_un, sun_path);
-	connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	/* The supervisor admits a request by its sender, whom the kernel names only if asked. */
 	setsockopt(connection, SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int));
 	if (connection < 0 ||

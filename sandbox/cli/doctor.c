@@ -109,13 +109,13 @@ static void compare_results(json_t *checks, const json_t *inside, const json_t *
 		enum finding finding = result && json_is_true(result) == test->allowed
 					       ? FINDING_OK
 					       : FINDING_FAILED;
-		char *detail;
 
 		if (finding == FINDING_OK && !test->allowed && !jsonx_get_flag(outside, test->name))
 			finding = FINDING_SKIPPED;
-		detail = mem_printf("%s%s%s", finding == FINDING_FAILED ? "it is not so that " : "",
-				    test->promise,
-				    finding == FINDING_SKIPPED ? ", also without a sandbox" : "");
+		char *detail =
+			mem_printf("%s%s%s", finding == FINDING_FAILED ? "it is not so that " : "",
+				   test->promise,
+				   finding == FINDING_SKIPPED ? ", also without a sandbox" : "");
 		note(checks, test->name, finding, detail, FIX_BROKEN);
 		free(detail);
 	}

@@ -133,11 +133,10 @@ static int review(struct hook *hook, bool confined, struct error *err)
 {
 	struct conversation *conversation = &hook->session.conversation;
 	struct verdict verdict = { 0 };
-	json_t *record;
 
 	if (send_entries(hook, err) < 0)
 		return -1;
-	record = make_record(hook, confined);
+	json_t *record = make_record(hook, confined);
 	hook_session_close(&hook->session);
 	reviewer_client_review(hook->client, record, false, -1, &verdict);
 	json_decref(record);
@@ -232,13 +231,12 @@ static int enter_event(struct hook *hook, struct error *err)
 static int answer_installed(struct hook *hook, struct error *err)
 {
 	const struct event *event = &hook->event;
-	int rc;
 
 	confine_memory();
 	if (event->kind == EVENT_OTHER || (event->kind == EVENT_START && !event->session[0]))
 		return 0;
 	hook->thread = reviewer_id(event->session);
-	rc = hook_session_open(&hook->session, hook->format, event->session, err);
+	int rc = hook_session_open(&hook->session, hook->format, event->session, err);
 	if (rc == 0)
 		rc = enter_event(hook, err);
 	if (rc == 0 && event_decides(event->kind))

@@ -79,7 +79,6 @@ int hook_session_save(struct hook_session *session, struct error *err)
 	json_t *entry;
 	char id[33];
 	size_t i;
-	int rc;
 
 	json_array_foreach (session->conversation.entries, i, entry) {
 		hash_random(id, sizeof(id));
@@ -91,7 +90,7 @@ int hook_session_save(struct hook_session *session, struct error *err)
 	}
 	json_array_clear(session->conversation.entries);
 	jsonx_dump(&state, session->conversation.state);
-	rc = buf_write_fd(&lines, session->entries_fd, "the conversation's entries", err);
+	int rc = buf_write_fd(&lines, session->entries_fd, "the conversation's entries", err);
 	if (rc == 0 && pwrite(session->state_fd, state.data, state.len, 0) != (ssize_t)state.len)
 		rc = error_errno(err, "cannot write the conversation's state");
 	buf_release(&lines);
@@ -109,11 +108,10 @@ int hook_session_send(struct hook_session *session, struct reviewer_client *clie
 {
 	json_t *entries = json_array(), *entry;
 	struct buf lines = BUF_INIT;
-	int rc;
 
 	lseek(session->entries_fd, 0, SEEK_SET);
-	rc = buf_read_fd(&lines, session->entries_fd, "the conversation's entries", FILE_MAX_BYTES,
-			 err);
+	int rc = buf_read_fd(&lines, session->entries_fd, "the conversation's entries",
+			     FILE_MAX_BYTES, err);
 	for (char *rest = lines.data, *line; rc == 0 && (line = strsep(&rest, "\n"));)
 		if ((entry = json_loads(line, 0, NULL)))
 			json_array_append_new(entries, entry);

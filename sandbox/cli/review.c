@@ -21,10 +21,9 @@ static void add_evidence(struct record *record, const struct config *config,
 {
 	struct evidence_view view = evidence_view_of(plan, config, record->workspace);
 	struct inspection inspection;
-	json_t *evidence;
 
 	evidence_gather(&inspection, &record->action, NULL, PLACE_CONFINED, &view);
-	evidence = inspection_to_evidence(&inspection, NULL);
+	json_t *evidence = inspection_to_evidence(&inspection, NULL);
 	inspection_release(&inspection);
 	json_object_update_missing(evidence, record->evidence);
 	record_set_evidence(record, evidence);

@@ -128,10 +128,9 @@ static void close_own_path(struct plan *plan, const char *path, const struct pla
 {
 	bool shared = strlist_has(&preset->controls, path) || strlist_has(&preset->readable, path);
 	char *real = real_path_of(NULL, path);
-	const struct plan_entry *entry;
 
 	entries_clear_below(plan, real);
-	entry = plan_entry_for(plan, real);
+	const struct plan_entry *entry = plan_entry_for(plan, real);
 	if (entry->access != PLAN_CLOSED || entry->origin != ORIGIN_APPROVD ||
 	    strcmp(real, path) != 0)
 		entries_restrict(plan, NULL, path, shared ? PLAN_PROTECTED : PLAN_CLOSED,

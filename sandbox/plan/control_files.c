@@ -156,11 +156,10 @@ void control_files_protect(struct plan *plan, const struct config_paths *paths,
 {
 	for (size_t i = 0; i < paths->count; i++) {
 		const struct path_rule *rule = &paths->rules[i];
-		char *root;
 
 		if (rule->access != PATH_WRITE)
 			continue;
-		root = real_path_of(NULL, rule->path);
+		char *root = real_path_of(NULL, rule->path);
 		if (rule->temporary && !strlist_has(&plan->workspace, root))
 			protect_if_repository(plan, root, ".");
 		else if (needs_protection(plan, root))
@@ -169,11 +168,10 @@ void control_files_protect(struct plan *plan, const struct config_paths *paths,
 	}
 	for (size_t i = 0; i < preset->controls.count; i++) {
 		char *path = real_path_of(NULL, preset->controls.items[i]);
-		struct plan_entry *entry;
 
 		entries_restrict(plan, NULL, preset->controls.items[i], PLAN_PROTECTED,
 				 ORIGIN_AGENT);
-		entry = entries_find(plan, path);
+		struct plan_entry *entry = entries_find(plan, path);
 		if (entry && entry->origin == ORIGIN_CONTROL) {
 			entry->origin = ORIGIN_AGENT;
 			entry->repository = false;

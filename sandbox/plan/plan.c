@@ -42,12 +42,11 @@ static int add_rule(struct plan *plan, const struct path_rule *rule, const char 
 		    struct error *err)
 {
 	enum plan_access access = rule_access[rule->access];
-	const struct plan_entry *same;
 	struct real_path real;
 	int rc = 0;
 
 	real_path_init(&real, NULL, rule->path);
-	same = entries_find(plan, real.path);
+	const struct plan_entry *same = entries_find(plan, real.path);
 	if (plan->confined)
 		rc = check_rule(plan, rule, &real, home, err);
 	/* Two names for one place: the stricter holds, unless the user named the other. */

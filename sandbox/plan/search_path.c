@@ -10,13 +10,12 @@ static bool is_writable(const struct plan *plan, const char *path)
 bool search_path_is_exposed(const struct plan *plan, const char *folder)
 {
 	char *named, *real;
-	bool exposed;
 
 	if (folder[0] != '/')
 		return true;
 	named = path_resolve(NULL, folder);
 	real = realpath(folder, NULL);
-	exposed = !real || is_writable(plan, named) || is_writable(plan, real);
+	bool exposed = !real || is_writable(plan, named) || is_writable(plan, real);
 	free(named);
 	free(real);
 	return exposed;

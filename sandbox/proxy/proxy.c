@@ -41,12 +41,11 @@ static ssize_t parse_greeting_or_http(void *session, const char *bytes, size_t l
 {
 	struct proxy_session *self = session;
 	uint8_t method = SOCKS_NO_METHOD;
-	ssize_t used;
 
 	self->socks = bytes[0] == SOCKS_VERSION;
 	if (!self->socks)
 		return http_parse_request(&self->request, bytes, len, err);
-	used = socks_parse_greeting(&method, bytes, len, err);
+	ssize_t used = socks_parse_greeting(&method, bytes, len, err);
 	if (used > 0 &&
 	    stream_write(&self->client, (uint8_t[]){ SOCKS_VERSION, method }, 2, err) < 0)
 		return -1;
@@ -102,13 +101,10 @@ static int ask_supervisor(struct proxy_session *session)
 /* The login goes to the host's own proxy alone: never to a client or into an error. */
 static void add_login(const struct proxy_session *session, struct buf *headers)
 {
-	size_t size;
-	char *login;
-
 	if (!session->user)
 		return;
-	login = mem_printf("%s:%s", session->user, session->password);
-	size = BASE64_ENCODE_RAW_LENGTH(strlen(login));
+	char *login = mem_printf("%s:%s", session->user, session->password);
+	size_t size = BASE64_ENCODE_RAW_LENGTH(strlen(login));
 	buf_add_text(headers, "Proxy-Authorization: Basic ");
 	base64_encode_raw(buf_reserve(headers, size), strlen(login), (const uint8_t *)login);
 	buf_set_len(headers, headers->len + size);
@@ -173,7 +169,6 @@ static int greet_server(struct proxy_session *session, const char *upstream_vari
 	struct buf head = BUF_INIT, login = BUF_INIT;
 	int64_t kind = message_take_int(&session->answer, 0, UPSTREAM_SOCKS);
 	bool forwards = kind == UPSTREAM_HTTP && !request->tunnel;
-	int rc;
 
 	session->server.fd = session->answer.fds[0];
 	session->user = message_take_text(&session->answer);
@@ -187,7 +182,7 @@ static int greet_server(struct proxy_session *session, const char *upstream_vari
 		return 0;
 	add_login(session, &login);
 	http_add_request(&head, request, forwards ? buf_text(&login) : NULL);
-	rc = stream_write(&session->server, head.data, head.len, &session->err);
+	int rc = stream_write(&session->server, head.data, head.len, &session->err);
 	buf_release(&head);
 	buf_release(&login);
 	return rc;
@@ -196,12 +191,11 @@ static int greet_server(struct proxy_session *session, const char *upstream_vari
 static enum proxy_result open_destination(struct proxy_session *session)
 {
 	char name[HOST_PORT_TEXT_SIZE];
-	const char *text;
 
 	if (ask_supervisor(session) < 0)
 		return RESULT_UNREACHABLE;
 	host_port_format(&session->request.destination, 0, name);
-	text = message_take_text(&session->answer);
+	const char *text = message_take_text(&session->answer);
 	if (session->answer.kind == PROXY_REFUSED) {
 		error_fill(&session->err, 0, "%s was refused. %s", name, text);
 		return RESULT_REFUSED;
@@ -217,7 +211,6 @@ static enum proxy_result open_destination(struct proxy_session *session)
 static int reply(struct proxy_session *session, enum proxy_result result)
 {
 	struct buf out = BUF_INIT, text = BUF_INIT;
-	int rc;
 
 	if (session->socks) {
 		socks_add_message(&out, &(struct socks_message){ (uint8_t)replies[result].code,
@@ -235,7 +228,7 @@ static int reply(struct proxy_session *session, enum proxy_result result)
 	} else if (session->request.tunnel) {
 		buf_printf(&out, "HTTP/1.1 %s\r\n\r\n", replies[result].status);
 	}
-	rc = stream_write(&session->client, out.data, out.len, &session->err);
+	int rc = stream_write(&session->client, out.data, out.len, &session->err);
 	buf_release(&out);
 	buf_release(&text);
 	return rc;

@@ -31,18 +31,16 @@ ssize_t socks_parse_message(void *result, const char *bytes, size_t len, struct 
 	struct socks_message *message = result;
 	const char *address = bytes + ADDRESS_AT;
 	char host[UINT8_MAX + 1] = "";
-	size_t size;
-	int type;
 
 	if (len <= ADDRESS_AT)
 		return 0;
-	type = (uint8_t)bytes[ADDRESS_AT - 1];
+	int type = (uint8_t)bytes[ADDRESS_AT - 1];
 	if (bytes[0] != SOCKS_VERSION ||
 	    (type != ADDRESS_FOUR && type != ADDRESS_NAME && type != ADDRESS_SIX))
 		return error_set(err, "the message is not SOCKS5");
-	size = type == ADDRESS_FOUR  ? sizeof(struct in_addr)
-	       : type == ADDRESS_SIX ? sizeof(struct in6_addr)
-				     : 1U + (uint8_t)address[0];
+	size_t size = type == ADDRESS_FOUR  ? sizeof(struct in_addr)
+		      : type == ADDRESS_SIX ? sizeof(struct in6_addr)
+					    : 1U + (uint8_t)address[0];
 	if (len < ADDRESS_AT + size + PORT_BYTES)
 		return 0;
 	if (type != ADDRESS_NAME)

@@ -111,14 +111,13 @@ static int check_bytes(struct flow *flow)
 static int receive(struct flow *flow)
 {
 	struct buf *unread = &flow->from->unread;
-	ssize_t got;
 
 	if (flow->sent) {
 		memmove(unread->data, unread->data + flow->sent, unread->len - flow->sent);
 		buf_set_len(unread, unread->len - flow->sent);
 		flow->sent = flow->checked = 0;
 	}
-	got = recv(flow->from->fd, buf_reserve(unread, FORWARD_BYTES), FORWARD_BYTES, 0);
+	ssize_t got = recv(flow->from->fd, buf_reserve(unread, FORWARD_BYTES), FORWARD_BYTES, 0);
 	if (got < 0)
 		return errno == EAGAIN ? 0 : -1;
 	buf_set_len(unread, unread->len + (size_t)got);

@@ -104,10 +104,8 @@ static void *listen_for_callers(void *arg)
 	struct control *control = arg;
 
 	while (worker_await(&control->worker, control->listener, POLLIN)) {
-		bool accepted;
-
 		pthread_mutex_lock(&control->lock);
-		accepted = accept_caller(control);
+		bool accepted = accept_caller(control);
 		pthread_mutex_unlock(&control->lock);
 		if (!accepted)
 			poll(NULL, 0, RETRY_MS);

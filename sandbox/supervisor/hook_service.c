@@ -62,12 +62,11 @@ static void take_entry(struct hook_exchange *exchange, json_t *entries)
 static int add_entries(struct hook_exchange *exchange, struct error *err)
 {
 	json_t *entries = json_array();
-	int rc;
 
 	for (int64_t left = message_take_int(&exchange->asked, 0, INT32_MAX);
 	     left > 0 && !exchange->asked.malformed; left--)
 		take_entry(exchange, entries);
-	rc = message_check(&exchange->asked, err);
+	int rc = message_check(&exchange->asked, err);
 	if (rc == 0 && exchange->granted)
 		ask_begin_turn(exchange->service->ask);
 	if (rc == 0)
@@ -96,17 +95,15 @@ static int review(struct hook_exchange *exchange, struct error *err)
 	struct ask_request request = { .tells_agent = true, .caller = &exchange->caller };
 	struct message *asked = &exchange->asked;
 	struct verdict verdict;
-	json_t *grants;
-	int rc;
 
 	request.action = message_take_json(asked);
 	request.evidence = message_take_json(asked);
 	request.justification = message_take_text(asked);
 	request.category = (enum category)message_take_int(asked, 0, CATEGORY_COUNT - 1);
 	request.confined = message_take_flag(asked);
-	grants = message_take_json(asked);
+	json_t *grants = message_take_json(asked);
 	request.confined &= !crosses_boundary(exchange->service->inspector->plan, grants);
-	rc = message_check(asked, err);
+	int rc = message_check(asked, err);
 	if (rc == 0) {
 		ask_review(exchange->service->ask, &request, &verdict);
 		exchange->granted = verdict_allows(&verdict);
@@ -169,7 +166,6 @@ static int perform(struct hook_exchange *exchange, struct helper_call *call, str
 {
 	uint32_t kind = exchange->asked.kind;
 	struct message answer = { .kind = HOOK_ANSWER };
-	int rc;
 
 	exchange->granted = exchange->stop = false;
 	buf_set_len(&exchange->text, 0);
@@ -181,7 +177,7 @@ static int perform(struct hook_exchange *exchange, struct helper_call *call, str
 	message_add_int(&answer, exchange->stop);
 	message_add_int(&answer, ask_is_interrupted(exchange->service->ask));
 	message_add_text(&answer, buf_text(&exchange->text));
-	rc = helper_send(call, &answer, err);
+	int rc = helper_send(call, &answer, err);
 	message_release(&answer);
 	if (kind == HOOK_ADD_ENTRIES)
 		ask_send_due_entries(exchange->service->ask);
@@ -192,11 +188,10 @@ int hook_service_handle(void *service, struct control_request *request, struct e
 {
 	struct hook_exchange exchange = { .service = service, .caller = request->connection };
 	struct helper_call call;
-	int rc;
 
 	request->message.kind = INSPECT_HOOK;
 	message_add_int(&request->message, ask_is_interrupted(exchange.service->ask));
-	rc = helper_connect(&call, exchange.service->inspector->helper, err);
+	int rc = helper_connect(&call, exchange.service->inspector->helper, err);
 	if (rc == 0)
 		rc = helper_send(&call, &request->message, err);
 	while (rc == 0 && (rc = helper_receive(&call, &exchange.asked, err)) == 0 &&

@@ -21,11 +21,10 @@ bool job_is_stopped(const struct sandbox *sandbox)
 	struct buf status = BUF_INIT;
 	struct error err;
 	char path[64];
-	bool stopped;
 
 	snprintf(path, sizeof(path), "/proc/%d/status", sandbox->command);
-	stopped = buf_read_file(&status, path, STATUS_MAX_BYTES, &err) == 0 &&
-		  strstr(buf_text(&status), "\nState:\tT");
+	bool stopped = buf_read_file(&status, path, STATUS_MAX_BYTES, &err) == 0 &&
+		       strstr(buf_text(&status), "\nState:\tT");
 	buf_release(&status);
 	return stopped;
 }

@@ -99,11 +99,10 @@ void local_reviewer_release(struct local_reviewer *reviewer)
 static int open_folder(const char *path, struct error *err)
 {
 	struct stat status;
-	int fd;
 
 	if (path_make_folders(path, err) < 0)
 		return -1;
-	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return error_errno(err, "cannot open %s", path);
 	/* Whoever could put a socket there could answer with an allow. */
@@ -242,11 +241,10 @@ static int connect_or_start(const struct local_reviewer *reviewer,
 int local_reviewer_connect(const struct local_reviewer *reviewer, struct error *err)
 {
 	struct socket_address address;
-	int fd;
 
 	if (address_init(&address, reviewer, err) < 0)
 		return -1;
-	fd = connect_to(&address, err);
+	int fd = connect_to(&address, err);
 	if (fd < 0)
 		fd = connect_or_start(reviewer, &address, err);
 	close(address.folder);

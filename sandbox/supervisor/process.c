@@ -21,14 +21,12 @@ int64_t process_now(void)
 static int read_start(pid_t pid, const char *name, char *text, size_t size)
 {
 	char path[64];
-	ssize_t len;
-	int fd;
 
 	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return -1;
-	len = read(fd, text, size - 1);
+	ssize_t len = read(fd, text, size - 1);
 	close(fd);
 	if (len <= 0)
 		return -1;
@@ -65,22 +63,20 @@ int process_read(struct process *process, pid_t pid)
 long process_status(pid_t pid, const char *key, int base)
 {
 	char text[512], label[32];
-	const char *at;
 
 	snprintf(label, sizeof(label), "\n%s:", key);
 	if (read_start(pid, "status", text, sizeof(text)) < 0)
 		return -1;
-	at = strstr(text, label);
+	const char *at = strstr(text, label);
 	return at ? strtol(at + strlen(label), NULL, base) : -1;
 }
 
 char *process_link(pid_t pid, const char *name)
 {
 	char path[64], target[PATH_MAX];
-	ssize_t len;
 
 	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	len = readlink(path, target, sizeof(target));
+	ssize_t len = readlink(path, target, sizeof(target));
 	if (len <= 0 || (size_t)len == sizeof(target))
 		return NULL;
 	return mem_strndup(target, (size_t)len);
@@ -97,10 +93,9 @@ int process_strings(pid_t pid, const char *name, struct strlist *list)
 	struct buf bytes = BUF_INIT;
 	struct error err;
 	char path[64];
-	int rc;
 
 	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	rc = buf_read_file(&bytes, path, PROCESS_MAX_ARGV_BYTES, &err);
+	int rc = buf_read_file(&bytes, path, PROCESS_MAX_ARGV_BYTES, &err);
 	for (size_t at = 0; rc == 0 && at < bytes.len; at += strlen(bytes.data + at) + 1)
 		strlist_add(list, bytes.data + at);
 	buf_release(&bytes);
@@ -125,14 +120,12 @@ static void rejoin(const struct process *process, struct strlist *pieces)
 			 (pieces->count + 1) * sizeof(*stack)) == 0 &&
 	    stack[0] < pieces->count) {
 		for (size_t i = 0; i < pieces->count; address += strlen(pieces->items[i++]) + 1) {
-			char *head;
-
 			if (i == 0 || memmem(stack + 1, stack[0] * sizeof(*stack), &address,
 					     sizeof(address))) {
 				strlist_add(&argv, pieces->items[i]);
 				continue;
 			}
-			head = argv.items[argv.count - 1];
+			char *head = argv.items[argv.count - 1];
 			argv.items[argv.count - 1] = mem_printf("%s/%s", head, pieces->items[i]);
 			free(head);
 		}
@@ -233,12 +226,11 @@ static bool holds_socket(pid_t pid, const struct socket_search *search)
 	const struct dirent *entry;
 	bool found = false;
 	char path[64], kind[sizeof("socket:") - 1];
-	DIR *folder;
 
 	if (pid <= 0 || !process_descends(pid, search->ancestor ? search->ancestor : pid))
 		return false;
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
-	folder = opendir(path);
+	DIR *folder = opendir(path);
 	if (!folder) {
 		/* One that is not dumpable, such as ssh-agent, hides the list but not the files. */
 		for (long fd = process_status(pid, "FDSize", 10) - 1; !found && fd >= 0; fd--)

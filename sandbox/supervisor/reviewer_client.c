@@ -208,12 +208,10 @@ static const char *identify(json_t *object)
 int reviewer_client_start(struct reviewer_client *client, struct error *err)
 {
 	struct reviewer_request request = { .method = "GET", .cancel = -1 };
-	json_t *json;
-	int rc;
 
 	buf_add_text(&request.target, "/healthz");
-	json = send_request(&request, &client->reviewer, err);
-	rc = json ? 0 : -1;
+	json_t *json = send_request(&request, &client->reviewer, err);
+	int rc = json ? 0 : -1;
 	json_decref(json);
 	return rc;
 }
@@ -283,11 +281,10 @@ int reviewer_client_add_entries(struct reviewer_client *client, const char *thre
 {
 	for (size_t next = 0; next < json_array_size(entries);) {
 		struct reviewer_request request = { .method = "POST", .cancel = -1 };
-		json_t *json;
 
 		set_target(&request, "/v1/threads/", thread, "/entries");
 		add_batch(&request.body, entries, &next);
-		json = send_request(&request, &client->reviewer, err);
+		json_t *json = send_request(&request, &client->reviewer, err);
 		if (!json)
 			return -1;
 		json_decref(json);

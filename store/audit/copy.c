@@ -40,13 +40,12 @@ static int copy_table(struct db *from, struct db *to, const struct copied_table 
 	char *select = mem_printf("SELECT * FROM %s", table->name);
 	struct copying copying = { to, { .count = table->columns }, err, 0 };
 	struct buf insert = BUF_INIT;
-	int rows;
 
 	buf_printf(&insert, "INSERT INTO %s VALUES (", table->name);
 	for (size_t i = 1; i <= table->columns; i++)
 		buf_printf(&insert, "$%zu%s", i, i < table->columns ? ", " : ")");
 	copying.insert.sql = insert.data;
-	rows = db_each(from, DB_PLAIN(select), copy_row, &copying, err);
+	int rows = db_each(from, DB_PLAIN(select), copy_row, &copying, err);
 	buf_release(&insert);
 	free(select);
 	return copying.rc < 0 ? -1 : rows;

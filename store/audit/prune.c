@@ -52,16 +52,15 @@ static int find_cut(struct prune_batch *batch, struct error *err)
 	static const char skip_sql[] =
 		"UPDATE chains SET start_seq = $2 WHERE tenant = $1 AND start_seq < $2";
 	int64_t seqs[2]; /* of the tenant's last old row, and of anyone's first after the start */
-	struct db_value bound;
-	int rows;
 
 	if (db_get_ints(batch->db, DB_SQL(ends_sql, batch->tenant, db_int(batch->until_ms)), seqs,
 			2, err) < 0)
 		return -1;
 	if (!seqs[0] || !seqs[1])
 		return 0;
-	bound = db_int(seqs[0] - SPAN < seqs[1] ? seqs[0] : seqs[1] + SPAN);
-	rows = db_each(batch->db, DB_SQL(cut_sql, batch->tenant, bound), extend_cut, batch, err);
+	struct db_value bound = db_int(seqs[0] - SPAN < seqs[1] ? seqs[0] : seqs[1] + SPAN);
+	int rows =
+		db_each(batch->db, DB_SQL(cut_sql, batch->tenant, bound), extend_cut, batch, err);
 	if (rows == 0)
 		return db_change(batch->db, DB_SQL(skip_sql, batch->tenant, bound), err);
 	return rows < 0 ? -1 : 0;
@@ -186,14 +185,13 @@ static int log_prune(const struct prune_batch *batch, struct store *store,
 					    jsonx_text(query->actor), "via", query->via, "until",
 					    batch->until, "removed", batch->removed);
 	struct buf text = BUF_INIT;
-	int rc;
 
 	jsonx_dump(&text, prune);
 	/* Batches that removed no verdict have equal texts, and with that as the id, one row. */
 	entries = json_pack("[{ss ss ss*}]", "role", "admin", "text", text.data, "id",
 			    batch->removed ? NULL : text.data);
-	rc = store_add_entries(store, &(struct store_key){ batch->tenant.text, "", "" }, entries,
-			       err);
+	int rc = store_add_entries(store, &(struct store_key){ batch->tenant.text, "", "" },
+				   entries, err);
 	json_decref(entries);
 	json_decref(prune);
 	buf_release(&text);
@@ -219,8 +217,6 @@ int audit_prune(struct store *store, const struct audit_query *query, struct aud
 	struct prune_batch batch = { store->db, .until_ms = MIN(query->numbers[AUDIT_UNTIL],
 								clock_wall_ms()) };
 	struct strlist tenants = STRLIST_INIT;
-	json_t *result;
-	int rc;
 
 	/* A filter that pruning ignored would remove more than was meant. */
 	for (int i = 0; i < AUDIT_PARAMETER_COUNT; i++)
@@ -232,8 +228,8 @@ int audit_prune(struct store *store, const struct audit_query *query, struct aud
 		return audit_answer_refuse(answer, AUDIT_BAD_QUERY, err->text);
 	}
 	clock_format(batch.until_ms, batch.until);
-	result = json_pack("{ss}", "until", batch.until);
-	rc = find_tenants(store->db, query->tenant, &tenants, err);
+	json_t *result = json_pack("{ss}", "until", batch.until);
+	int rc = find_tenants(store->db, query->tenant, &tenants, err);
 	if (rc >= 0 && query->numbers[AUDIT_DRY_RUN])
 		rc = preview(store->db, &tenants, batch.until_ms, result, err);
 	for (size_t i = 0;

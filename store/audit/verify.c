@@ -66,11 +66,10 @@ static bool report_bad_row(struct verification *check, const struct db_value *ro
 
 static void add_reference(struct verification *check, const struct reference *reference)
 {
-	struct reference *seen;
 	uint64_t slot;
 
 	memcpy(&slot, reference->text.hash, sizeof(slot));
-	seen = &check->seen[(slot + (uintptr_t)reference->tenant) % CACHE_SLOTS];
+	struct reference *seen = &check->seen[(slot + (uintptr_t)reference->tenant) % CACHE_SLOTS];
 	if (seen->tenant == reference->tenant && seen->text.id == reference->text.id &&
 	    text_is(seen->text.hash, reference->text.hash))
 		return;

@@ -23,11 +23,9 @@ bool db_is_url(const char *location)
 
 char *db_describe(const char *location)
 {
-	const char *host;
-
 	if (!db_is_url(location))
 		return mem_strdup(location);
-	host = strrchr(location, '@');
+	const char *host = strrchr(location, '@');
 	/* An @ after the ? may be within a password that is given as a parameter. */
 	if (host && host > location + strcspn(location, "?"))
 		return mem_strdup("PostgreSQL");
@@ -43,11 +41,10 @@ int db_name_in_error(const struct db *db, int rc, struct error *err)
 int db_open(struct db **result, const char *location, bool writes, struct error *err)
 {
 	const struct driver *driver = db_is_url(location) ? &postgres_driver : &sqlite_driver;
-	struct db *db;
 
 	if (driver == &sqlite_driver && strstr(location, "://"))
 		return error_set(err, "a store is a file's path or a postgresql:// URL");
-	db = mem_alloc(driver->size);
+	struct db *db = mem_alloc(driver->size);
 	*db = (struct db){ .driver = driver, .name = db_describe(location), .writes = writes };
 	if (db_name_in_error(db, driver->open(db, location, err), err) < 0) {
 		db_free(db);
@@ -147,11 +144,10 @@ int db_each(struct db *db, const struct db_statement *statement, db_visitor *vis
 {
 	struct cached_statement *cached = find_cached(db, statement->sql);
 	bool is_new = !cached;
-	int rc;
 
 	if (is_new && !(cached = prepare(db, statement, err)))
 		return db_name_in_error(db, -1, err);
-	rc = db->driver->run(db, cached->prepared, statement, visit, arg, err);
+	int rc = db->driver->run(db, cached->prepared, statement, visit, arg, err);
 	if (is_new && db_cache_is_full(db))
 		cached_free(cached);
 	else if (is_new)

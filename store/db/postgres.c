@@ -48,12 +48,10 @@ static int await(struct postgres *postgres, struct error *err)
 	int unsent;
 
 	while ((unsent = PQflush(postgres->handle)) >= 0) {
-		int ready;
-
 		if (!unsent && !PQisBusy(postgres->handle))
 			return 0;
 		socket.events = unsent ? POLLIN | POLLOUT : POLLIN;
-		ready = poll(&socket, 1, silence_ms);
+		int ready = poll(&socket, 1, silence_ms);
 		if (ready == 0)
 			return error_set(err, "no answer in %d s", silence_ms / 1000);
 		if (ready < 0 && errno != EINTR)
@@ -178,12 +176,10 @@ static void hold_files(struct db *db, struct confinement *confinement)
 
 	confinement->unix_sockets = true;
 	for (const PQconninfoOption *option = options; option->keyword; option++) {
-		char *folder;
-
 		if (!option->val || text_index(option->keyword, keywords, COUNT_OF(keywords)) < 0)
 			continue;
 		strlist_add(readable, option->val);
-		folder = option->val[0] == '/' ? path_resolve(option->val, "..") : NULL;
+		char *folder = option->val[0] == '/' ? path_resolve(option->val, "..") : NULL;
 		if (folder && !path_within(home, folder))
 			strlist_add(readable, folder);
 		free(folder);
@@ -223,11 +219,10 @@ static void *prepare(struct db *db, const char *sql, const struct db_statement *
 	char *name = db_cache_is_full(db) ? mem_strdup("")
 					  : mem_printf("s%u", postgres->prepared_count++);
 	Oid types[DB_MAX_COLUMNS];
-	int sent;
 
 	for (size_t i = 0; i < statement->count; i++)
 		types[i] = statement->values[i].type == DB_INTEGER ? OID_INT8 : OID_TEXT;
-	sent = PQsendPrepare(postgres->handle, name, sql, (int)statement->count, types);
+	int sent = PQsendPrepare(postgres->handle, name, sql, (int)statement->count, types);
 	if (expect_success(postgres, sent, err) == 0)
 		return name;
 	free(name);
@@ -240,7 +235,6 @@ static int run(struct db *db, void *prepared, const struct db_statement *stateme
 	struct postgres *postgres = (struct postgres *)db;
 	char numbers[DB_MAX_COLUMNS][NUMBER_SIZE];
 	const char *values[DB_MAX_COLUMNS];
-	int sent;
 
 	for (size_t i = 0; i < statement->count; i++) {
 		const struct db_value *value = &statement->values[i];
@@ -249,8 +243,8 @@ static int run(struct db *db, void *prepared, const struct db_statement *stateme
 			snprintf(numbers[i], NUMBER_SIZE, "%" PRId64, value->number);
 		values[i] = value->type == DB_INTEGER ? numbers[i] : value->text;
 	}
-	sent = PQsendQueryPrepared(postgres->handle, prepared, (int)statement->count, values, NULL,
-				   NULL, 0);
+	int sent = PQsendQueryPrepared(postgres->handle, prepared, (int)statement->count, values,
+				       NULL, NULL, 0);
 	if (sent && visit)
 		PQsetSingleRowMode(postgres->handle);
 	return finish(postgres, sent, &(struct result_reader){ .visit = visit, .arg = arg }, err);

@@ -64,13 +64,12 @@ static int wait_for(int fd, off_t byte, int64_t deadline_ms, struct error *err)
 static int write_lock_acquire(int fd, struct error *err)
 {
 	int64_t deadline_ms = clock_steady_ms() + DB_WAIT_MS;
-	int rc;
 
 	if (fd < 0)
 		return 0;
 	if (wait_for(fd, WAITER_BYTE, deadline_ms, err) < 0)
 		return -1;
-	rc = wait_for(fd, WRITER_BYTE, deadline_ms, err);
+	int rc = wait_for(fd, WRITER_BYTE, deadline_ms, err);
 	set_lock(fd, WAITER_BYTE, F_UNLCK);
 	return rc;
 }
@@ -127,13 +126,12 @@ int db_open_beside(const char *database, const char *prefix, const char *suffix,
 	char *real = realpath(database, NULL);
 	const char *whole = real ? real : database, *name = path_name(whole);
 	struct stat owner;
-	int fd;
 
 	buf_printf(path, "%.*s%s%s%s", (int)(name - whole), whole, prefix, name, suffix);
 	free(real);
 	if (make_folder_for(path->data, err) < 0)
 		return -1;
-	fd = open(path->data, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	int fd = open(path->data, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 	/* As SQLite does for its own files: root must not lock the store's owner out. */
 	if (fd >= 0 && (geteuid() != 0 || stat(database, &owner) < 0 ||
 			fchown(fd, owner.st_uid, owner.st_gid) == 0))
@@ -182,13 +180,13 @@ static int open_sqlite(struct db *db, const char *location, struct error *err)
 	static pthread_once_t configured = PTHREAD_ONCE_INIT;
 	struct sqlite *sqlite = (struct sqlite *)db;
 	int flags = db->writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, rc;
-	char *uri;
 
 	sqlite->lock = -1;
 	pthread_once(&configured, configure_library);
 	if (*location && open_file(sqlite, location, err) < 0)
 		return -1;
-	uri = *location ? make_uri(location, sqlite->immutable_since) : mem_strdup(":memory:");
+	char *uri =
+		*location ? make_uri(location, sqlite->immutable_since) : mem_strdup(":memory:");
 	rc = sqlite3_open_v2(uri, &sqlite->handle, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI,
 			     NULL);
 	free(uri);

@@ -39,7 +39,6 @@ static int fetch_from_endpoint(struct audit_source *source, const struct route *
 	json_t *query = json_object();
 	struct endpoint_request request = { route->pattern, query,
 					    .body = route->writes ? &BUF_INIT : NULL };
-	int rc;
 
 	for (enum audit_parameter i = 0; i < AUDIT_PARAMETER_COUNT; i++) {
 		const char *value = source->query.values[i];
@@ -51,7 +50,7 @@ static int fetch_from_endpoint(struct audit_source *source, const struct route *
 		}
 		jsonx_set_text(query, audit_parameter_name(i), value);
 	}
-	rc = endpoint_call(source->config, request, &source->answer, err);
+	int rc = endpoint_call(source->config, request, &source->answer, err);
 	json_decref(query);
 	return rc;
 }
@@ -59,11 +58,10 @@ static int fetch_from_endpoint(struct audit_source *source, const struct route *
 static int reopen(struct audit_source *source, enum store_mode mode, struct error *err)
 {
 	char *location = store_locate(source->config->db);
-	int rc;
 
 	store_free(source->store);
 	source->store = NULL;
-	rc = store_open(&source->store, location, mode, err);
+	int rc = store_open(&source->store, location, mode, err);
 	free(location);
 	return rc;
 }

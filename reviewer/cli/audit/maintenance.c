@@ -122,11 +122,10 @@ static int prune_by_own_retention(struct audit_source *source, struct prune_tota
 	const struct config *server = source->config;
 	const char *file = jsonx_get_text(server->server.tenants, source->query.tenant);
 	struct config *own = NULL;
-	int64_t days;
 
 	if (file && config_load(&own, &(struct config_source){ .file = file }, err) < 0)
 		return error_wrap(err, "tenant %s", source->query.tenant);
-	days = retention_days(server, own ? own : server);
+	int64_t days = retention_days(server, own ? own : server);
 	config_free(own);
 	if (days == 0)
 		return 0;

@@ -5,12 +5,11 @@ static int visit_row(json_t *row, past_review_visitor *visit, void *arg, struct 
 {
 	json_t *record = json_object_get(row, "record");
 	struct past_review past = { .row = row };
-	int rc;
 
 	json_object_set(record, "action", json_object_get(row, "action"));
 	if (record_init(&past.record, record, err) < 0)
 		return error_wrap(err, "the stored record of review %s", jsonx_get_text(row, "id"));
-	rc = visit(arg, &past, err);
+	int rc = visit(arg, &past, err);
 	record_release(&past.record);
 	return rc;
 }

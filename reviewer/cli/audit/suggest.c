@@ -311,13 +311,12 @@ static int load_chosen(const struct suggester *suggester, struct rules *rules, b
 		       struct error *err)
 {
 	struct buf text = BUF_INIT;
-	int rc;
 
 	for (size_t i = 0; i < suggester->count; i++)
 		if (!allows_only ||
 		    (suggester->chosen[i]->allows && !suggester->chosen[i]->disqualified))
 			buf_printf(&text, "%s\n", suggester->chosen[i]->line);
-	rc = load_rules_text(rules, "the suggestions", buf_text(&text), text.len, err);
+	int rc = load_rules_text(rules, "the suggestions", buf_text(&text), text.len, err);
 	buf_release(&text);
 	return rc;
 }

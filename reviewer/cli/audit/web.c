@@ -49,7 +49,6 @@ int audit_run_web(struct audit_command *command, struct error *err)
 	const struct config *config = command->source.config;
 	char token[HASH_HEX_SIZE], *url;
 	struct server server = { SERVER_CONSOLE, config, command->flags, .console_token = token };
-	int rc;
 
 	if (config->endpoint)
 		return error_set(err, "with an endpoint, the console is at %s", config->endpoint);
@@ -59,7 +58,7 @@ int audit_run_web(struct audit_command *command, struct error *err)
 		return error_set(err, "audit web listens on loopback only; for others, use serve");
 	hash_random(token, sizeof(token));
 	url = mem_printf("http://%s/#token=%s", server.address, token);
-	rc = run_console(&server, url, !command->no_open, err);
+	int rc = run_console(&server, url, !command->no_open, err);
 	free(url);
 	return rc;
 }

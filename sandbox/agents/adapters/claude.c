@@ -145,7 +145,6 @@ static int start_claude(struct agent_setup *setup, struct error *err)
 	struct strlist kept = STRLIST_INIT, *argv = &setup->agent->argv;
 	const char *given = "{}", *value;
 	size_t i;
-	int rc;
 
 	if (adapter_refuse_options(setup,
 				   "--bare --safe-mode --bg --background --cloud --desktop "
@@ -158,7 +157,7 @@ static int start_claude(struct agent_setup *setup, struct error *err)
 		else
 			strlist_add(setup->wrapped ? argv : &kept, setup->args[i]);
 	}
-	rc = add_settings(setup, given, err);
+	int rc = add_settings(setup, given, err);
 	strlist_add_all(argv, kept.items);
 	strlist_add_all(argv, setup->args + i);
 	strlist_add_all(&setup->agent->env,

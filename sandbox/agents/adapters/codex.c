@@ -125,11 +125,10 @@ static void set_folder_trust(struct agent_setup *setup, const json_t *given)
 {
 	const char *cwd = setup->preset.cwd;
 	struct repository repository;
-	char *root;
 
 	repository_init(&repository, cwd, NULL);
-	root = path_resolve(repository.common_dir ? repository.common_dir : cwd,
-			    repository.common_dir ? ".." : ".");
+	char *root = path_resolve(repository.common_dir ? repository.common_dir : cwd,
+				  repository.common_dir ? ".." : ".");
 	if (!has_trust_level(given, cwd) && !has_trust_level(given, root)) {
 		bool has_settings = has_own_settings(cwd, repository.top ? repository.top : cwd);
 		json_t *projects = json_object();

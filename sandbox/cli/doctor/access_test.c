@@ -154,11 +154,9 @@ static bool run_one(const struct access_test *test)
 
 int access_test_run_all(void)
 {
-	json_t *results;
-
 	if (!number_in(SCRATCH_PORT_VARIABLE))
 		return EXIT_ERROR;
-	results = json_object();
+	json_t *results = json_object();
 	for (const struct access_test *test = access_tests; test->name; test++)
 		json_object_set_new(results, test->name, json_boolean(run_one(test)));
 	jsonx_print(stdout, results);

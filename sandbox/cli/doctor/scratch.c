@@ -139,7 +139,6 @@ json_t *doctor_capture(char *const *argv, char *const *env, const char *folder, 
 	pid_t child;
 	bool ended = program_spawn(&child, argv, env, stdio, folder ? folder : ".", &err) == 0 &&
 		     finish(child, argv[0], timeout_ms, &err) == 0;
-	json_t *result;
 
 	if (!ended)
 		buf_add_text(messages, err.text);
@@ -147,7 +146,7 @@ json_t *doctor_capture(char *const *argv, char *const *env, const char *folder, 
 	collect(messages, stdio[2]);
 	while (messages->len && messages->data[messages->len - 1] == '\n')
 		buf_set_len(messages, messages->len - 1);
-	result = ended ? jsonx_parse(buf_text(&printed), printed.len, &err) : NULL;
+	json_t *result = ended ? jsonx_parse(buf_text(&printed), printed.len, &err) : NULL;
 	buf_release(&printed);
 	return result;
 }

@@ -20,12 +20,11 @@ uint64_t signals_ignored(void)
 int signals_catch(struct error *err)
 {
 	sigset_t set;
-	int fd;
 
 	sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(passed_on); i++)
 		sigaddset(&set, passed_on[i]);
-	fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (fd < 0)
 		return error_errno(err, "cannot catch signals");
 	sigaddset(&set, SIGPIPE);

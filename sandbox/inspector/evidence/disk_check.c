@@ -136,12 +136,10 @@ static void inspect_word(const struct part *part, const struct word *word, enum 
 
 static void inspect_repository(struct disk_check *check, const char *folder)
 {
-	char *hazard;
-
 	if (check->found || strlist_has(&check->repositories, folder))
 		return;
 	strlist_add(&check->repositories, folder);
-	hazard = git_exec_paths_find(folder, check->view);
+	char *hazard = git_exec_paths_find(folder, check->view);
 	if (hazard)
 		report(check, hazard, "may let the sandbox choose a program for git to run");
 	free(hazard);

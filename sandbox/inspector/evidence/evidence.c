@@ -195,10 +195,9 @@ static void note_workspace_code(json_t *evidence, const struct action *action,
 {
 	char *home = path_home();
 	struct workspace workspace;
-	bool possible;
 
 	workspace_init(&workspace, view->workspace, action->cwd, home, NULL);
-	possible = script->error || script->doubt || json_object_get(evidence, "scripts");
+	bool possible = script->error || script->doubt || json_object_get(evidence, "scripts");
 	for (const struct part *part = script->parts; part && !possible; part = part->next)
 		possible = workspace_code_in_part(&workspace, part);
 	if (possible)

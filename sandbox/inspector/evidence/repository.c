@@ -183,7 +183,6 @@ char *repository_hooks(const struct repository *repository)
 void repository_describe(const struct repository *repository, json_t *out)
 {
 	static const char prefix[] = "ref: refs/heads/";
-	char *key;
 	const char *branch = NULL, *upstream;
 	struct buf head = BUF_INIT;
 
@@ -193,7 +192,7 @@ void repository_describe(const struct repository *repository, json_t *out)
 		buf_set_len(&head, strcspn(head.data, "\r\n"));
 		branch = head.data + strlen(prefix);
 	}
-	key = mem_printf("branch.%s.merge", branch ? branch : "");
+	char *key = mem_printf("branch.%s.merge", branch ? branch : "");
 	upstream = repository_setting(repository, key);
 	jsonx_set_text(out, "repository", repository->top);
 	jsonx_set_text(out, "branch", branch ? branch : "(detached)");

@@ -93,14 +93,14 @@ static void add_item(struct script_list *list, const char *kind, const char *pat
 	size_t len = text_cut(buf_text(text), text->len,
 			      room < SCRIPTS_MAX_BODY ? room : SCRIPTS_MAX_BODY);
 	char hex[HASH_HEX_SIZE];
-	json_t *item;
 
 	hash_bytes(buf_text(text), text->len, hex);
 	if (json_array_size(list->items) == SCRIPTS_MAX_LISTED) {
 		hash_add_field(&list->rest, hex);
 		return;
 	}
-	item = json_pack("{s:s,s:o,s:s}", "kind", kind, "path", jsonx_text(path), "sha256", hex);
+	json_t *item =
+		json_pack("{s:s,s:o,s:s}", "kind", kind, "path", jsonx_text(path), "sha256", hex);
 	if (shows) {
 		json_object_set_new(item, "body", jsonx_bytes(buf_text(text), len));
 		list->shown += len;
@@ -262,7 +262,6 @@ static void find_hooks(struct script_list *list, const struct part *part)
 	struct strlist names = STRLIST_INIT;
 	struct repository repository;
 	bool is_listed = false;
-	char *folder;
 
 	if (!subcommand || *subcommand == '-' || text_list_has(HOOKLESS_GIT, subcommand))
 		return;
@@ -276,7 +275,7 @@ static void find_hooks(struct script_list *list, const struct part *part)
 	repository_init(&repository, part->cwd, list->view);
 	if (text_is(part_word(part, 1), "push"))
 		find_receiving_hooks(list, part, &repository);
-	folder = repository_hooks(&repository);
+	char *folder = repository_hooks(&repository);
 	for (size_t i = 0; folder && i < names.count; i++)
 		add_hook(list, &repository, folder, names.items[i]);
 	/* A hook can be put there after this look. */
@@ -345,7 +344,6 @@ static void find_package_scripts(struct script_list *list, const struct part *pa
 	struct flags flags = { .words = &part->words, .options = options, .at = 1 };
 	char *folder = mem_strdup(part->cwd);
 	const char *name = NULL;
-	json_t *package;
 
 	for (enum flag_found found;
 	     (found = flags_next(&flags)) != FLAG_END && !flags.only_operands;) {
@@ -354,7 +352,7 @@ static void find_package_scripts(struct script_list *list, const struct part *pa
 		else if (found == FLAG_OPERAND && (!name || text_list_has("run run-script", name)))
 			name = flags.value.text;
 	}
-	package = read_package(list, folder);
+	json_t *package = read_package(list, folder);
 	if (!name || text_list_has("install i ci add", name))
 		name = "install";
 	add_package_script(list, folder, package, text_is(name, "t") ? "test" : name);

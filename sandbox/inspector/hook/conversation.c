@@ -65,11 +65,10 @@ static json_t *add(struct conversation *conversation, enum entry_role role, cons
 		   const char *identity)
 {
 	char id[DIGEST_SIZE];
-	json_t *entry;
 
 	if (!text || !text[0])
 		return NULL;
-	entry = entry_new_shortened(role, text);
+	json_t *entry = entry_new_shortened(role, text);
 	if (identity) {
 		struct buf masked = BUF_INIT;
 
@@ -111,12 +110,10 @@ static void flatten(struct buf *out, const json_t *value)
 
 bool conversation_is_tagged(const char *text)
 {
-	size_t len;
-
 	text += strspn(text, " \t\r\n");
 	if (text[0] != '<')
 		return false;
-	len = strspn(++text, "abcdefghijklmnopqrstuvwxyz-_");
+	size_t len = strspn(++text, "abcdefghijklmnopqrstuvwxyz-_");
 	return strcspn(text, "-_") < len && (text[len] == '>' || text[len] == ' ');
 }
 
@@ -176,12 +173,10 @@ void conversation_add_goal(struct conversation *conversation, const char *text, 
 
 void conversation_add_reply(struct conversation *conversation, const char *text)
 {
-	char *identity;
-
 	if (!text)
 		return;
-	identity = mem_printf("%lld %s", (long long)jsonx_get_int(conversation->state, "prompts"),
-			      text);
+	char *identity = mem_printf("%lld %s",
+				    (long long)jsonx_get_int(conversation->state, "prompts"), text);
 	add(conversation, ENTRY_ASSISTANT, text, identity);
 	free(identity);
 }

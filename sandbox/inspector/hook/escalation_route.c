@@ -107,13 +107,12 @@ static bool applies(const struct part *part, const char *when)
 {
 	enum reach needed = text_is(when, "ssh") ? REACH_SSH : REACH_NETWORK;
 	struct repository repository;
-	bool met;
 
 	if (text_is(when, "always"))
 		return true;
 	repository_init(&repository, part->cwd ? part->cwd : "/", NULL);
-	met = text_is(when, "signing") ? git_signs(part, &repository)
-				       : git_reach(part, repository.remotes) >= needed;
+	bool met = text_is(when, "signing") ? git_signs(part, &repository)
+					    : git_reach(part, repository.remotes) >= needed;
 	repository_release(&repository);
 	return met;
 }

@@ -195,13 +195,11 @@ static void begin_call(struct hook_call *call)
 static void answer_tool_call(struct hook_call *call)
 {
 	struct error err;
-	bool remembered;
-	int rc;
 
 	pthread_mutex_lock(&call->inspector->lock);
-	rc = tool_call_init(&call->tool, &call->conversation, &call->event, &err);
-	remembered = rc == 0 && call->event.kind == EVENT_PERMISSION &&
-		     tool_call_take_allowed(&call->tool, &call->conversation);
+	int rc = tool_call_init(&call->tool, &call->conversation, &call->event, &err);
+	bool remembered = rc == 0 && call->event.kind == EVENT_PERMISSION &&
+			  tool_call_take_allowed(&call->tool, &call->conversation);
 	pthread_mutex_unlock(&call->inspector->lock);
 	if (rc < 0)
 		reply_set_failure(&call->reply, &err);
@@ -314,12 +312,11 @@ static bool enter_event(struct hook_call *call, bool injected, int transcript)
 {
 	const struct hook_format *format = call->conversation.format;
 	struct inspector *inspector = call->inspector;
-	bool counts;
 
 	pthread_mutex_lock(&inspector->lock);
 	if (injected && !inspector->injected)
 		inspector->injected = format;
-	counts = injected || inspector->injected != format;
+	bool counts = injected || inspector->injected != format;
 	if (counts) {
 		conversation_add_event(&call->conversation, &call->event, transcript);
 		if (!send_entries(call) && conversation_is_typed_prompt(&call->event))

@@ -46,11 +46,10 @@ static void describe_shell(json_t *action, const struct conversation *conversati
 			   const struct event *event, const char *command)
 {
 	const char *folder = jsonx_get_text(event->input, "workdir");
-	char *cwd;
 
 	if (!folder)
 		folder = conversation_recall(conversation, "folders", event->call_id);
-	cwd = path_resolve(event->cwd, folder ? folder : ".");
+	char *cwd = path_resolve(event->cwd, folder ? folder : ".");
 	jsonx_set_text(action, "command", command);
 	jsonx_set_text(action, "cwd", cwd);
 	free(cwd);

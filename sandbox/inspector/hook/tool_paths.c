@@ -37,10 +37,9 @@ static bool add(struct strlist *paths, const char *cwd, const char *name)
 {
 	char *given = name[0] == '/' ? mem_strdup(name) : mem_printf("%s/%s", cwd, name);
 	char *shortened = path_resolve(cwd, name), *by_text = real_path_of(NULL, shortened);
-	bool sure;
 
 	strlist_take(paths, real_path_of(NULL, given));
-	sure = is_plain(name) && text_is(by_text, paths->items[paths->count - 1]);
+	bool sure = is_plain(name) && text_is(by_text, paths->items[paths->count - 1]);
 	free(given);
 	free(shortened);
 	free(by_text);

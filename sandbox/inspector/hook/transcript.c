@@ -31,11 +31,10 @@ static void read_line(struct line_reader *reader, const char *line, size_t len)
 	const struct hook_format *format = reader->conversation->format;
 	enum row_kind kind = format->classify_row(line);
 	struct error ignored;
-	json_t *row;
 
 	if (kind == ROW_IGNORED || (kind == ROW_EVIDENCE && reader->line_start < reader->recent))
 		return;
-	row = jsonx_parse(line, len, &ignored);
+	json_t *row = jsonx_parse(line, len, &ignored);
 	if (row)
 		format->read_row(reader->conversation, row);
 	json_decref(row);
@@ -89,7 +88,6 @@ void transcript_read(struct conversation *conversation, int fd)
 {
 	char identity[48], position[24];
 	struct error ignored;
-	const char *noted;
 	int64_t start = 0;
 	struct stat file;
 
@@ -97,7 +95,7 @@ void transcript_read(struct conversation *conversation, int fd)
 		return;
 	snprintf(identity, sizeof(identity), "%jx:%jx", (uintmax_t)file.st_dev,
 		 (uintmax_t)file.st_ino);
-	noted = conversation_recall(conversation, "offsets", identity);
+	const char *noted = conversation_recall(conversation, "offsets", identity);
 	/* A file that has shrunk is followed from its new end: its past was entered already. */
 	if (noted && text_to_int(noted, 0, file.st_size, &start, &ignored) < 0)
 		start = file.st_size;

@@ -67,14 +67,12 @@ static void put_back(struct backlog *backlog, const json_t *unsent, size_t bytes
 /* Returns once all that was added is durable. On failure it is kept for the next time. */
 static int backlog_send(struct backlog *backlog, struct error *err)
 {
-	json_t *entries;
-	size_t bytes;
 	int rc = 0;
 
 	pthread_mutex_lock(&backlog->sending);
 	pthread_mutex_lock(&backlog->lock);
-	entries = backlog->entries;
-	bytes = backlog->bytes;
+	json_t *entries = backlog->entries;
+	size_t bytes = backlog->bytes;
 	backlog->entries = json_array();
 	backlog->bytes = 0;
 	backlog->has_words = false;
@@ -311,10 +309,9 @@ static unsigned review(struct ask *ask, const struct ask_request *request,
 {
 	json_t *record = record_build(ask->common, request, inspection);
 	char name[16];
-	unsigned turn;
 
 	pthread_mutex_lock(&ask->lock);
-	turn = ask->turn;
+	unsigned turn = ask->turn;
 	pthread_mutex_unlock(&ask->lock);
 	snprintf(name, sizeof(name), "%u", turn);
 	jsonx_set_text(record, "turn", name);
@@ -332,7 +329,6 @@ static unsigned inspect_and_review(struct ask *ask, const struct ask_request *re
 {
 	struct inspection inspection;
 	struct error err;
-	unsigned turn;
 
 	if (request->inspection)
 		return review(ask, request, action, request->inspection, verdict);
@@ -343,7 +339,7 @@ static unsigned inspect_and_review(struct ask *ask, const struct ask_request *re
 		verdict_fail(verdict, "%s", err.text);
 		return 0;
 	}
-	turn = review(ask, request, action, &inspection, verdict);
+	unsigned turn = review(ask, request, action, &inspection, verdict);
 	inspection_release(&inspection);
 	return turn;
 }
@@ -355,7 +351,6 @@ static void settle(struct ask *ask, const struct ask_request *request, bool need
 	struct action action;
 	struct error err;
 	unsigned turn = 0;
-	char *phrase;
 
 	if (action_parse(&action, request->action, &err) < 0) {
 		verdict_fail(verdict, "%s", err.text);
@@ -367,7 +362,7 @@ static void settle(struct ask *ask, const struct ask_request *request, bool need
 	/* The refusal and its reason stand even if the reviewer could not record them. */
 	if (request->forbidden)
 		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
-	phrase = report_phrase(&action);
+	char *phrase = report_phrase(&action);
 	conclude(ask, request, phrase, verdict, turn);
 	free(phrase);
 }
@@ -415,10 +410,8 @@ bool ask_is_interrupted(struct ask *ask)
 
 bool ask_take_refusals(struct ask *ask, struct buf *out)
 {
-	bool any;
-
 	pthread_mutex_lock(&ask->lock);
-	any = refusals_take_untold(&ask->refusals, out);
+	bool any = refusals_take_untold(&ask->refusals, out);
 	pthread_mutex_unlock(&ask->lock);
 	return any;
 }

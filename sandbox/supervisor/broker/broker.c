@@ -154,12 +154,11 @@ static int decide_file(const struct broker_context *context, const struct trappe
 static int decide_held(const struct broker_context *context, const struct trapped_call *call)
 {
 	struct buf refused = BUF_INIT;
-	int rc;
 
 	if (call->kind != CALL_CONNECT)
 		return decide_file(context, call);
-	rc = connect_for(call, context->options.sandbox, context->root, context->options.plan,
-			 &refused);
+	int rc = connect_for(call, context->options.sandbox, context->root, context->options.plan,
+			     &refused);
 	if (refused.len)
 		log_denial(context, call, "connect", refused.data);
 	buf_release(&refused);
@@ -224,12 +223,11 @@ static bool hold(struct broker *broker, const struct trapped_call *call)
 {
 	struct held_call *held_call = mem_alloc(sizeof(*held_call));
 	pthread_t thread;
-	bool held;
 
 	*held_call = (struct held_call){ broker, *call };
 	pthread_mutex_lock(&broker->lock);
-	held = broker->held_count < MAX_HELD &&
-	       pthread_create(&thread, NULL, serve, held_call) == 0;
+	bool held = broker->held_count < MAX_HELD &&
+		    pthread_create(&thread, NULL, serve, held_call) == 0;
 	broker->held_count += held;
 	pthread_mutex_unlock(&broker->lock);
 	if (held)
@@ -303,13 +301,12 @@ static void wake(int signal)
 static int start_receiver(struct broker *broker)
 {
 	sigset_t all, before;
-	int code;
 
 	sigaction(WAKE_SIGNAL, &(struct sigaction){ .sa_handler = wake }, NULL);
 	sigfillset(&all);
 	sigdelset(&all, WAKE_SIGNAL);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	code = pthread_create(&broker->receiver, NULL, receive, broker);
+	int code = pthread_create(&broker->receiver, NULL, receive, broker);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	errno = code;
 	return code ? -1 : 0;

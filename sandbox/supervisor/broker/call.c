@@ -96,11 +96,10 @@ static void unwrap_descriptor(struct call_path *path, bool follows)
 	static const char prefix[] = "/proc/self/fd/";
 	const char *digits = path->text + strlen(prefix);
 	char *rest;
-	long fd;
 
 	if (!text_starts(path->text, prefix))
 		return;
-	fd = strtol(digits, &rest, 10);
+	long fd = strtol(digits, &rest, 10);
 	if (rest == digits || fd < 0 || fd > INT_MAX || (*rest && *rest != '/'))
 		return;
 	rest += strspn(rest, "/");
@@ -128,7 +127,6 @@ static int decode(struct trapped_call *call, const struct trap_format *form, con
 int call_receive(struct trapped_call *call, int listener, int *result)
 {
 	struct seccomp_notif notice = { 0 };
-	const struct trap_format *form;
 
 	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
 		return -1;
@@ -141,7 +139,7 @@ int call_receive(struct trapped_call *call, int listener, int *result)
 	call->paths[0].folder = call->paths[1].folder = AT_FDCWD;
 	call->paths[0].text[0] = call->paths[1].text[0] = call->text[0] = '\0';
 	*result = -ENOSYS;
-	form = trap_find(notice.data.nr);
+	const struct trap_format *form = trap_find(notice.data.nr);
 	if (!form)
 		return 0;
 	call->kind = form->kind;

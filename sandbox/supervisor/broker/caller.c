@@ -178,7 +178,6 @@ static char *saved_file(const struct draft_form *form, const struct caller *call
 {
 	const char *stem = draft->name + strlen(form->prefix), *suffix = stem;
 	const int folder_len = (int)(draft->name - draft->path);
-	char *path;
 
 	if (!form->stem)
 		return fnmatch(form->suffix, stem, 0) == 0
@@ -186,7 +185,7 @@ static char *saved_file(const struct draft_form *form, const struct caller *call
 			       : NULL;
 	while (*suffix && (suffix == stem || fnmatch(form->suffix, suffix, FNM_EXTMATCH) != 0))
 		suffix++;
-	path = mem_printf("%.*s%.*s", folder_len, draft->path, (int)(suffix - stem), stem);
+	char *path = mem_printf("%.*s%.*s", folder_len, draft->path, (int)(suffix - stem), stem);
 	if (*suffix && fnmatch(form->stem, path + folder_len, 0) == 0 && !text_ends(path, "/.") &&
 	    !text_ends(path, "/.."))
 		return path;

@@ -101,12 +101,11 @@ static bool is_listed(struct sandbox *sandbox, const struct listening_name *name
 		  .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_VFS },
 	};
 	int diag = sandbox_socket(sandbox, AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG);
-	bool found;
 
 	if (diag < 0)
 		return false;
-	found = send(diag, &review, sizeof(review), 0) == sizeof(review) &&
-		read_dump(diag, name, holder);
+	bool found = send(diag, &review, sizeof(review), 0) == sizeof(review) &&
+		     read_dump(diag, name, holder);
 	close(diag);
 	return found;
 }
@@ -118,15 +117,14 @@ static bool is_bound_to(int socket, const void *arg)
 	const struct stat *file = arg;
 	struct stat bound;
 	int domain = 0, listens = 0, fd;
-	bool same;
 
 	getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){ sizeof(domain) });
 	getsockopt(socket, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){ sizeof(listens) });
 	fd = domain == AF_UNIX && listens ? ioctl(socket, SIOCUNIXFILE) : -1;
 	if (fd < 0)
 		return false;
-	same = fstat(fd, &bound) == 0 && bound.st_dev == file->st_dev &&
-	       bound.st_ino == file->st_ino;
+	bool same = fstat(fd, &bound) == 0 && bound.st_dev == file->st_dev &&
+		    bound.st_ino == file->st_ino;
 	close(fd);
 	return same;
 }

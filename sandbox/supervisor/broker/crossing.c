@@ -161,7 +161,6 @@ int crossing_init(struct crossing *crossing, const struct trapped_call *call, ch
 		  int root, const struct plan *plan)
 {
 	bool crosses = false, foreign = false;
-	int rc;
 
 	*crossing = (struct crossing){ .call = call };
 	for (size_t i = 0; i < call->path_count; i++) {
@@ -175,7 +174,7 @@ int crossing_init(struct crossing *crossing, const struct trapped_call *call, ch
 	}
 	if (crossing->closed || foreign || !crosses)
 		return CALL_CONTINUE;
-	rc = settle(crossing, plan);
+	int rc = settle(crossing, plan);
 	/* A link put where a guarded path's folder belongs would choose what that path holds. */
 	for (size_t i = 0; i < crossing->change_count; i++) {
 		const struct file_change *change = &crossing->changes[i];

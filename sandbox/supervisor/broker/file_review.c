@@ -55,7 +55,6 @@ static void group(struct file_review *review)
 	const char *path = change->pinned->path;
 	const struct gitdir git = grant_match_find_gitdir(review->match, change);
 	const struct plan_entry *entry = plan_entry_for(review->match->plan, path);
-	size_t named;
 
 	review->op = change->op;
 	review->path = mem_strdup(path);
@@ -68,7 +67,7 @@ static void group(struct file_review *review)
 		review->control = !review->git_data;
 		return;
 	}
-	named = find_named_folder(review);
+	size_t named = find_named_folder(review);
 	if ((change->op == FILE_DELETE || named >= git.control) && widen(review, named))
 		return;
 	if (change->whole)
@@ -141,11 +140,10 @@ static enum decision ask_for(struct file_review review)
 {
 	struct grants *grants = review.match->command->grants;
 	enum decision decision = DECISION_DENY;
-	const char *key;
 
 	group(&review);
 	join_rename(&review);
-	key = review.move ? review.move : review.path;
+	const char *key = review.move ? review.move : review.path;
 	if (grants_find_file(grants, review.op, key, review.subtree) == DECISION_REVIEW &&
 	    call_is_waiting(review.crossing->call))
 		decision = DECISION_REVIEW;
@@ -166,7 +164,6 @@ static enum decision ask_for_draft(struct file_review review, const char *path, 
 	const char *draft = review.change->pinned->path;
 	struct pinned_path pinned;
 	struct file_change saved = { .pinned = &pinned };
-	enum decision decision;
 	bool allowed, fits;
 
 	pinned_path_init(&pinned, path, match->root, match->plan);
@@ -179,7 +176,7 @@ static enum decision ask_for_draft(struct file_review review, const char *path, 
 		review.change = &saved;
 		review.draft = draft;
 	}
-	decision = allowed ? DECISION_ALLOW : ask_for(review);
+	enum decision decision = allowed ? DECISION_ALLOW : ask_for(review);
 	if (decision == DECISION_ALLOW && fits)
 		grants_add_file(match->command->grants, FILE_CREATE, draft, false, true);
 	pinned_path_release(&pinned);

@@ -73,11 +73,10 @@ static bool same_file(int one, int other)
 static enum pinned_path_side pin_on_host(struct pinned_path *pinned, const char *folder)
 {
 	struct pinned_path shown = *pinned;
-	bool same;
 
 	pinned->file = -1;
-	same = pin(pinned, path_open(AT_FDCWD, folder)) == 0 &&
-	       same_file(pinned->folder, shown.folder) && same_file(pinned->file, shown.file);
+	bool same = pin(pinned, path_open(AT_FDCWD, folder)) == 0 &&
+		    same_file(pinned->folder, shown.folder) && same_file(pinned->file, shown.file);
 	pinned_path_release(&shown);
 	return same ? PINNED_OUTSIDE : PINNED_FOREIGN;
 }

@@ -110,7 +110,6 @@ static bool is_exception(char *entry, const struct host_port *destination)
 	struct host_port named = { .port = destination->port };
 	union ip_address address, network;
 	struct error unusable;
-	size_t len;
 
 	if (text_is(entry, "*"))
 		return true;
@@ -127,7 +126,7 @@ static bool is_exception(char *entry, const struct host_port *destination)
 					 (unsigned)strtoul(slash + 1, NULL, 10));
 	if (named.port != destination->port || !text_ends(destination->host, named.host))
 		return false;
-	len = strlen(destination->host) - strlen(named.host);
+	size_t len = strlen(destination->host) - strlen(named.host);
 	return len == 0 || destination->host[len - 1] == '.';
 }
 
@@ -147,13 +146,12 @@ static bool read_url(struct upstream_env *upstream, const char *text)
 {
 	struct error may_quote_a_password;
 	struct url url;
-	bool socks;
 
 	/* With an "@" further on, what was read as the host is the start of a login. */
 	if (url_parse(&url, text, strlen(text), &may_quote_a_password) < 0 ||
 	    (url.rest.text && strchr(url.rest.text, '@')))
 		return false;
-	socks = url_has_scheme(&url, "socks5") || url_has_scheme(&url, "socks5h");
+	bool socks = url_has_scheme(&url, "socks5") || url_has_scheme(&url, "socks5h");
 	upstream->kind = socks ? UPSTREAM_SOCKS : UPSTREAM_HTTP;
 	upstream->has_login = url.user.text;
 	url_add_decoded(&upstream->user, url.user.text, url.user.len);

@@ -92,13 +92,12 @@ static bool review_once(struct host_check *check, int caller)
 	const struct host_port *destination = check->destination;
 	struct grants *grants = check->command.grants;
 	enum decision answer;
-	bool allowed;
 
 	grants_lock(grants);
 	do
 		answer = grants_find_host(grants, destination->host, destination->port);
 	while (answer == DECISION_REVIEW && !grants_begin_review(grants, destination->host));
-	allowed = answer == DECISION_ALLOW;
+	bool allowed = answer == DECISION_ALLOW;
 	if (answer == DECISION_REVIEW) {
 		allowed = review(check, caller);
 		grants_end_review(grants, destination->host);

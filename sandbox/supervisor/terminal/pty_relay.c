@@ -100,7 +100,6 @@ int pty_relay_inner(const struct pty_relay *relay)
 static void take_terminal(struct pty_relay *relay)
 {
 	int outer = relay->options.outer;
-	struct termios raw;
 
 	if (relay->pauses || relay->hung_up || !terminal_may_read(outer)) {
 		relay->raw = false;
@@ -108,7 +107,7 @@ static void take_terminal(struct pty_relay *relay)
 	}
 	if (relay->raw || tcgetattr(outer, &relay->modes) < 0)
 		return;
-	raw = relay->modes;
+	struct termios raw = relay->modes;
 	cfmakeraw(&raw);
 	relay->raw = tcsetattr(outer, TCSANOW, &raw) == 0;
 	pty_relay_resize(relay, false);
@@ -175,7 +174,6 @@ static bool step(struct pty_relay *relay)
 		[OUTER] = { -1, POLLIN, 0 },
 		[MASTER] = { -1, relay->input.len ? POLLIN | POLLOUT : POLLIN, 0 },
 	};
-	bool background;
 
 	pthread_mutex_lock(&relay->lock);
 	take_terminal(relay);
@@ -183,7 +181,7 @@ static bool step(struct pty_relay *relay)
 		watched[OUTER].fd = relay->options.outer;
 	if (!relay->pauses)
 		watched[MASTER].fd = relay->master;
-	background = !relay->raw && !relay->pauses && !relay->hung_up;
+	bool background = !relay->raw && !relay->pauses && !relay->hung_up;
 	pthread_mutex_unlock(&relay->lock);
 
 	poll(watched, COUNT_OF(watched), background ? BACKGROUND_CHECK_MS : -1);

@@ -193,13 +193,12 @@ static const struct answer_choice *listen_briefly(const struct terminal_question
 				    { question->cancel, POLLIN, 0 } };
 	const struct answer_choice *choice = NULL;
 	char bytes[256];
-	ssize_t len;
 
 	if (poll(watched, COUNT_OF(watched), RECHECK_MS) <= 0 || watched[1].revents)
 		return NULL;
 	if (watched[0].revents != POLLIN)
 		return &choices[0];
-	len = read(question->terminal->fd, bytes, sizeof(bytes));
+	ssize_t len = read(question->terminal->fd, bytes, sizeof(bytes));
 	for (ssize_t i = 0; i < len && !choice; i++)
 		choice = press(question, answer, keys_decode(&answer->keys, bytes[i]));
 	keys_settle(&answer->keys);
@@ -251,8 +250,6 @@ static void carry_out(const struct terminal_question *question, const struct ans
 
 void question_settle(const struct terminal_question *question, struct verdict *verdict)
 {
-	const struct answer_choice *choice;
-
 	if (!terminal_may_read(question->terminal->fd))
 		terminal_say(question->terminal, QUESTION_ELSEWHERE, verdict->id);
 	while (!terminal_borrow(question->terminal)) {
@@ -261,7 +258,7 @@ void question_settle(const struct terminal_question *question, struct verdict *v
 		if (verdict->status != STATUS_PENDING)
 			return;
 	}
-	choice = await_choice(question, verdict);
+	const struct answer_choice *choice = await_choice(question, verdict);
 	terminal_give_back(question->terminal);
 	if (choice)
 		carry_out(question, choice, verdict);

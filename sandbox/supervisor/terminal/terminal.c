@@ -121,13 +121,11 @@ void terminal_say(struct terminal *terminal, const char *format, ...)
 
 bool terminal_borrow(struct terminal *terminal)
 {
-	struct termios modes;
-
 	if (!terminal_may_read(terminal->fd) || pthread_mutex_trylock(&terminal->borrowed) != 0)
 		return false;
 	pty_relay_pause(terminal->relay);
 	tcgetattr(terminal->fd, &terminal->modes);
-	modes = terminal->modes;
+	struct termios modes = terminal->modes;
 	cfmakeraw(&modes);
 	modes.c_oflag = OPOST | ONLCR;
 	tcsetattr(terminal->fd, TCSAFLUSH, &modes);

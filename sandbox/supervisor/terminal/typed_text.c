@@ -109,13 +109,11 @@ void typed_text_edit(struct typed_text *typing, struct keystroke key)
 
 char *typed_text_take(struct typed_text *typing)
 {
-	char *text;
-
 	if (typing->lost)
 		typed_text_release(typing);
 	while (typing->after.len)
 		move_byte(&typing->after, &typing->before);
-	text = buf_take(&typing->before);
+	char *text = buf_take(&typing->before);
 	typed_text_release(typing);
 	return text;
 }

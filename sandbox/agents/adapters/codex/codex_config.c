@@ -5,11 +5,10 @@ json_t *codex_config_parse_override(const char *override)
 	const char *equals = strchr(override, '=');
 	struct error ignored;
 	json_t *settings = settings_parse_toml(override, &ignored);
-	char *quoted;
 
 	if (settings || !equals)
 		return settings;
-	quoted = mem_printf("%.*s='%s'", (int)(equals - override), override, equals + 1);
+	char *quoted = mem_printf("%.*s='%s'", (int)(equals - override), override, equals + 1);
 	settings = settings_parse_toml(quoted, &ignored);
 	free(quoted);
 	return settings;
@@ -127,7 +126,6 @@ void codex_config_find_api(json_t *api, json_t *settings, const struct preset *p
 			   char *const *argv)
 {
 	const char *name, *env_key;
-	json_t *table;
 
 	merge_options(settings, preset, argv);
 	name = jsonx_get_text(settings, "model_provider");
@@ -138,7 +136,7 @@ void codex_config_find_api(json_t *api, json_t *settings, const struct preset *p
 			json_object_get(settings, "openai_base_url"));
 	if (!name || text_is(name, "openai"))
 		return;
-	table = settings_table(settings_table(settings, "model_providers"), name);
+	json_t *table = settings_table(settings_table(settings, "model_providers"), name);
 	add_client_arg(api, "model_provider", json_object_get(settings, "model_provider"));
 	if (json_object_size(table))
 		pass_provider(api, name, table);

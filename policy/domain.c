@@ -67,9 +67,8 @@ static bool matches_normal(const char *pattern, const char *host)
 const char *domain_find(const struct strlist *patterns, const char *host)
 {
 	char normal[DOMAIN_SIZE];
-	struct error ignored;
 
-	if (!patterns->count || domain_normalize(host, normal, &ignored) < 0)
+	if (!patterns->count || domain_normalize(host, normal, ERROR_IGNORED) < 0)
 		return NULL;
 	for (size_t i = 0; i < patterns->count; i++)
 		if (matches_normal(patterns->items[i], normal))
@@ -102,14 +101,13 @@ int host_port_parse(struct host_port *result, const char *text, size_t len, int 
 
 bool host_port_of_website(struct host_port *result, const char *text)
 {
-	struct error ignored;
 	struct url url;
 
-	if (!text || url_parse(&url, text, strlen(text), &ignored) < 0)
+	if (!text || url_parse(&url, text, strlen(text), ERROR_IGNORED) < 0)
 		return false;
 	bool secure = url_has_scheme(&url, "https");
 	return (secure || url_has_scheme(&url, "http")) &&
-	       host_port_from_url(result, &url, secure ? 443 : 80, &ignored) == 0;
+	       host_port_from_url(result, &url, secure ? 443 : 80, ERROR_IGNORED) == 0;
 }
 
 void host_port_format(const struct host_port *host_port, int default_port,

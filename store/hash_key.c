@@ -39,8 +39,7 @@ static int read_default_file(const char *location, struct buf *secret, struct er
 	int fd = db_open_beside(database, ".", ".key", &path, err);
 	int rc = fd < 0 ? -1 : read_or_fill(fd, path.data, secret, err);
 
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	buf_release(&path);
 	free(database);
 	return rc;

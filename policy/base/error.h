@@ -21,6 +21,9 @@ PRINTF_LIKE(2, 3) void error_prepend(struct error *err, const char *format, ...)
 /* Puts the context and ": " before the text that is there. */
 #define error_wrap(err, ...) (error_prepend(err, __VA_ARGS__), error_failed())
 
+/* For a call whose cause of failure nobody needs. */
+#define ERROR_IGNORED (&(struct error){ 0 })
+
 static inline int error_failed(void)
 {
 	return -1;

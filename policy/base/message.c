@@ -70,8 +70,7 @@ ssize_t packet_receive(int socket, struct packet *packet, int flags)
 void message_release(struct message *message)
 {
 	for (size_t i = 0; message->received && i < message->fd_count; i++)
-		if (message->fds[i] >= 0)
-			close(message->fds[i]);
+		fd_close(message->fds[i]);
 	buf_release(&message->body);
 	*message = (struct message){ 0 };
 }
@@ -148,8 +147,7 @@ void message_take_texts(struct message *message, struct strlist *list)
 json_t *message_take_json(struct message *message)
 {
 	const char *text = message_take_text(message);
-	struct error ignored;
-	json_t *json = text ? jsonx_parse(text, strlen(text), &ignored) : NULL;
+	json_t *json = text ? jsonx_parse(text, strlen(text), ERROR_IGNORED) : NULL;
 
 	message->malformed |= text && !json;
 	return json;
@@ -199,10 +197,9 @@ int message_send(int socket, const struct message *message, struct error *err)
 void message_send_error(int socket, const struct error *err)
 {
 	struct message message = { 0 };
-	struct error ignored;
 
 	message_add_text(&message, err->text);
-	(void)!message_send(socket, &message, &ignored);
+	(void)!message_send(socket, &message, ERROR_IGNORED);
 	message_release(&message);
 }
 

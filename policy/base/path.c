@@ -168,6 +168,15 @@ char *path_read_link(const char *path)
 	return len < 0 ? NULL : mem_strndup(text, (size_t)len);
 }
 
+void fd_close(int fd)
+{
+	int code = errno;
+
+	if (fd >= 0)
+		close(fd);
+	errno = code;
+}
+
 int path_open(int root, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,

@@ -39,6 +39,8 @@ MUST_CHECK int path_replace_file(const char *path, const char *text, struct erro
 void path_remove_tree(const char *path);
 /* A link's text; NULL if path is no link. */
 MUST_CHECK char *path_read_link(const char *path);
+/* Closes fd unless it is -1, and leaves errno alone. */
+void fd_close(int fd);
 /*
  * An O_PATH descriptor for a resolved path in the tree at root, which is AT_FDCWD for the host's.
  * A link in the last part is opened itself; one on the way fails with ELOOP.

@@ -29,8 +29,7 @@ static char *examine(struct resolver *resolver, bool last)
 		resolver->unreachable |= len <= 0 || fstatfs(fd, &mount) < 0 ||
 					 (!last && mount.f_type == PROC_SUPER_MAGIC);
 	}
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	return len > 0 ? mem_strndup(text, (size_t)len) : NULL;
 }
 
@@ -101,8 +100,7 @@ static bool find_directly(struct real_path *real, const char *base, const char *
 	bool found = fd < 0 ? errno == ENOENT || errno == ENOTDIR
 			    : fstat(fd, &status) == 0 && !S_ISLNK(status.st_mode);
 
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	if (found)
 		*real = (struct real_path){ .path = whole, .type = status.st_mode & S_IFMT };
 	else

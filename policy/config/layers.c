@@ -278,10 +278,9 @@ static json_t *list_of(const struct strlist *texts, bool numbers)
 	json_t *list = texts->count ? json_array() : NULL;
 
 	for (size_t i = 0; i < texts->count; i++) {
-		struct error ignored;
 		int64_t number;
-		bool whole = numbers &&
-			     text_to_int(texts->items[i], 0, INT32_MAX, &number, &ignored) == 0;
+		bool whole = numbers && text_to_int(texts->items[i], 0, INT32_MAX, &number,
+						    ERROR_IGNORED) == 0;
 		json_t *item = whole ? json_integer(number) : json_string_nocheck(texts->items[i]);
 
 		json_array_append_new(list, json_pack("[io]", 0, item));

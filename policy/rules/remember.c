@@ -129,8 +129,7 @@ int remember_rules(const char *folder, const struct strlist *heads, bool allow, 
 		rc = error_errno(err, "cannot lock %s", folder);
 	else
 		rc = append(path, heads, allow ? DECISION_ALLOW : DECISION_DENY, err);
-	if (lock >= 0)
-		close(lock);
+	fd_close(lock);
 	free(path);
 	return rc;
 }

@@ -22,10 +22,9 @@ static void add_system_paths(struct strlist *readable)
 /* Either may be NULL. A name that ends in .local is looked up through Avahi's Unix socket. */
 static void add_server(struct confinement *confinement, const char *url, const char *ca_file)
 {
-	struct error ignored;
 	struct url parts;
 
-	if (url && url_parse(&parts, url, strlen(url), &ignored) == 0 && parts.host.len > 6 &&
+	if (url && url_parse(&parts, url, strlen(url), ERROR_IGNORED) == 0 && parts.host.len > 6 &&
 	    strncasecmp(parts.host.text + parts.host.len - 6, ".local", 6) == 0)
 		confinement->unix_sockets = true;
 	if (ca_file)

@@ -39,7 +39,6 @@ static void discard(void *arg, uint32_t events)
 void lingering_close_add(struct lingering_close *lingering, int fd)
 {
 	struct closing_socket *closing;
-	struct error ignored;
 
 	if (lingering->count >= LINGER_MAX_COUNT)
 		return;
@@ -52,7 +51,7 @@ void lingering_close_add(struct lingering_close *lingering, int fd)
 	LIST_INSERT_HEAD(&lingering->list, closing, link);
 	lingering->count++;
 	loop_start_timer(lingering->loop, &closing->timer, LINGER_MS);
-	if (loop_watch(lingering->loop, &closing->watch, EPOLLIN, &ignored) < 0)
+	if (loop_watch(lingering->loop, &closing->watch, EPOLLIN, ERROR_IGNORED) < 0)
 		end(closing);
 }
 

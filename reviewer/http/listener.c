@@ -85,12 +85,11 @@ static void on_time(void *arg)
 	struct http_connection *connection = arg;
 	int64_t left = connection->body_began_ms + LISTENER_SLOW_MS - clock_steady_ms() +
 		       (int64_t)(connection->received / LISTENER_SLOW_BYTES_PER_MS);
-	struct error ignored;
 
 	if (connection->suspended) {
 		/* libmicrohttpd does not notice that a suspended client has left. */
 		if (loop_watch(connection->listener->loop, &connection->watch, EPOLLRDHUP,
-			       &ignored) < 0)
+			       ERROR_IGNORED) < 0)
 			allow_time(connection, WATCH_AFTER_MS);
 	} else if (connection->stage == STAGE_RECEIVING && left > 0) {
 		allow_time(connection, left);

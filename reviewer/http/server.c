@@ -54,7 +54,6 @@ static int confine_to_store(struct server *server, const char *db, struct error 
 	    self_confine(server->loop, &monitor, server->held_store, err) < 0)
 		return -1;
 	if (db[0] == '/' && stat(db, &status) == 0) {
-
 		server->store_inode = status.st_ino;
 	} else {
 		store_free(server->held_store);

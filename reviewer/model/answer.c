@@ -30,15 +30,13 @@ void answer_fail(struct answer *answer, enum answer_state state, const char *for
 /* A model that is not held to the schema often fences its JSON. Prose around it is not skipped. */
 static json_t *parse_unfenced(const char *text)
 {
-	struct error ignored;
-
 	text += strspn(text, " \t\r\n");
 	if (text_starts(text, "```"))
 		text += text_starts(text, "```json") ? 7 : 3;
 	size_t len = strlen(text);
 	while (len > 0 && strchr("` \t\r\n", text[len - 1]))
 		len--;
-	return jsonx_parse(text, len, &ignored);
+	return jsonx_parse(text, len, ERROR_IGNORED);
 }
 
 void answer_parse(struct answer *answer, const char *text)
@@ -95,7 +93,6 @@ void answer_read(struct answer *answer, const char *stop_reason, const char *tex
 json_t *answer_schema(void)
 {
 	const char *text = embedded_reviewer_model_answer_schema_json;
-	struct error ignored;
 
-	return mem_checked(jsonx_parse(text, strlen(text), &ignored));
+	return mem_checked(jsonx_parse(text, strlen(text), ERROR_IGNORED));
 }

@@ -31,8 +31,7 @@ static const char *last_line(struct buf *text)
 static void read_answer(int status, struct buf *output, struct buf *complaint,
 			struct answer *answer)
 {
-	struct error ignored;
-	json_t *json = jsonx_parse(buf_text(output), output->len, &ignored);
+	json_t *json = jsonx_parse(buf_text(output), output->len, ERROR_IGNORED);
 	/* With its "verbose" setting, the result is the last of all its messages. */
 	json_t *last = json_is_array(json) ? json_array_get(json, json_array_size(json) - 1) : json;
 	const char *result = text_is(jsonx_get_text(last, "type"), "result")

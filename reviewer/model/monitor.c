@@ -44,8 +44,7 @@ static void add_path(json_t *set, const char *path)
 static bool allow_config(struct allowlist *allowed, const struct config *config, bool is_own)
 {
 	struct model_choice choices[MODEL_CHOICE_MAX];
-	struct error ignored;
-	int count = model_choice_list(config, allowed->options->agent, choices, &ignored);
+	int count = model_choice_list(config, allowed->options->agent, choices, ERROR_IGNORED);
 	size_t before = allowed->commands.count;
 	const char *name;
 	json_t *file;
@@ -77,10 +76,9 @@ static void follow_reload(struct allowlist *allowed, const char *path)
 	const struct config_source tenant = { .file = path };
 	bool is_own = text_is(path, allowed->options->config->file);
 	struct config *config;
-	struct error ignored;
 
 	if ((is_own || json_object_get(allowed->tenants, path)) &&
-	    config_load(&config, is_own ? allowed->options->source : &tenant, &ignored) == 0 &&
+	    config_load(&config, is_own ? allowed->options->source : &tenant, ERROR_IGNORED) == 0 &&
 	    !allow_config(allowed, config, is_own))
 		config_free(config);
 }

@@ -37,11 +37,10 @@ static void read_retry_advice(struct transfer *transfer, struct transport_reply 
 	const char *should = transport_header(reply, "x-should-retry");
 	curl_off_t seconds = 0;
 	const char *ms;
-	struct error ignored;
 
 	reply->should_retry = text_is(should, "true") - text_is(should, "false");
 	ms = transport_header(reply, "retry-after-ms");
-	if (ms && text_to_int(ms, 0, INT32_MAX, &reply->retry_after_ms, &ignored) == 0)
+	if (ms && text_to_int(ms, 0, INT32_MAX, &reply->retry_after_ms, ERROR_IGNORED) == 0)
 		return;
 	curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &seconds);
 	if (seconds > 0)
@@ -105,7 +104,6 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *arg, void 
 {
 	struct transport *transport = arg;
 	struct curl_watch *socket = assigned;
-	struct error ignored;
 
 	(void)easy;
 	if (what == CURL_POLL_REMOVE) {
@@ -123,7 +121,7 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *arg, void 
 	if (loop_watch(transport->loop, &socket->watch,
 		       (what & CURL_POLL_IN ? EPOLLIN : 0U) |
 			       (what & CURL_POLL_OUT ? EPOLLOUT : 0U),
-		       &ignored) < 0)
+		       ERROR_IGNORED) < 0)
 		loop_unwatch(transport->loop, &socket->watch);
 	return 0;
 }
@@ -142,7 +140,6 @@ static int set_timer(CURLM *multi, long delay_ms, void *arg)
 
 static void set_up(struct transport *transport)
 {
-
 	curl_global_init(CURL_GLOBAL_DEFAULT);
 
 	transport->timer = (struct loop_timer){ .fire = on_timer, .arg = transport };
@@ -192,12 +189,11 @@ static void set_ca_file(CURL *easy, const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct buf pem = BUF_INIT;
-	struct error ignored;
 
 	curl_easy_setopt(easy, CURLOPT_CAINFO, path);
 	if (fd >= 0)
 		close(fd);
-	else if (buf_read_file(&pem, path, CA_FILE_MAX_BYTES, &ignored) == 0)
+	else if (buf_read_file(&pem, path, CA_FILE_MAX_BYTES, ERROR_IGNORED) == 0)
 		curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB,
 				 (&(struct curl_blob){ pem.data, pem.len, CURL_BLOB_COPY }));
 	buf_release(&pem);

@@ -200,7 +200,6 @@ static void read_success(const struct question *question, struct wire_reply repl
 void wire_read(const struct model_choice *choice, const struct question *question,
 	       const struct transport_reply *reply, struct answer *answer)
 {
-	struct error ignored;
 	json_t *json, *error;
 
 	if (reply->status == 0) {
@@ -208,7 +207,7 @@ void wire_read(const struct model_choice *choice, const struct question *questio
 			    reply->failure);
 		return;
 	}
-	json = jsonx_parse(buf_text(reply->body), reply->body->len, &ignored);
+	json = jsonx_parse(buf_text(reply->body), reply->body->len, ERROR_IGNORED);
 	error = json_object_get(json, "error");
 	if (reply->status != 200 || (error && !json_is_null(error)))
 		read_error(choice, reply, error ? error : json, answer);

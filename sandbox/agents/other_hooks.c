@@ -172,10 +172,9 @@ static json_t *read_constant(const char *source, const char *declaration)
 static void scan_plugin(struct hook_scan *scan, const char *path)
 {
 	struct buf source = BUF_INIT;
-	struct error ignored;
 	json_t *handler = NULL;
 
-	if (buf_read_file(&source, path, FILE_EDITS_MAX_BYTES, &ignored) == 0)
+	if (buf_read_file(&source, path, FILE_EDITS_MAX_BYTES, ERROR_IGNORED) == 0)
 		handler = json_pack("{so*so*}", "command",
 				    read_constant(buf_text(&source), "const NUMBAT_BIN = "), "args",
 				    read_constant(buf_text(&source), "const EXTRA_ARGS = "));

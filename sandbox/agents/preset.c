@@ -190,14 +190,13 @@ int preset_check_managed(const struct preset *preset, struct error *err)
 static void add_url(struct agent *agent, const char *url, bool is_model)
 {
 	struct host_port site;
-	struct error ignored;
 
 	if (!host_port_of_website(&site, url))
 		return;
 	if (!text_list_has("localhost 127.0.0.1 ::1", site.host))
 		add_once(&agent->hosts, site.host);
 	else if (is_model)
-		plan_ports_add(&agent->preset.ports, site.port, &ignored);
+		plan_ports_add(&agent->preset.ports, site.port, ERROR_IGNORED);
 }
 
 static void add_named_variables(struct agent *agent, const char *text, const char *mark)
@@ -249,10 +248,9 @@ static void apply_files(struct preset *preset, struct agent *agent)
 	preset_add_paths(preset, "settings", &files);
 	for (size_t i = 0; i < files.count; i++) {
 		/* The agent reports a broken file itself. Passing over one opens nothing. */
-		struct error ignored;
 		json_t *settings = text_starts(path_name(files.items[i]), "package")
 					   ? NULL
-					   : settings_read(files.items[i], &ignored);
+					   : settings_read(files.items[i], ERROR_IGNORED);
 
 		if (settings) {
 			add_once(&agent->preset.controls, files.items[i]);

@@ -114,10 +114,9 @@ json_t *sandbox_describe(const struct plan *plan)
 {
 	const char *unasked = plan->confined ? "auto" : "none";
 	json_t *missing = json_array();
-	struct error ignored;
 	struct kernel_features kernel;
 
-	if (kernel_features_init(&kernel, &ignored) == 0)
+	if (kernel_features_init(&kernel, ERROR_IGNORED) == 0)
 		for (unsigned i = 0; i < FEATURE_COUNT; i++)
 			if (kernel.lacks[i])
 				json_array_append_new(missing, json_string(feature_names[i]));

@@ -39,14 +39,13 @@ static int lock_slot(const char *slot)
 static bool take_slot(struct cache_layers *slot, const char *workspace)
 {
 	char *all = path_state("caches"), *slots = folder_for(all, workspace);
-	struct error ignored;
 	bool exists = true;
 
 	for (int i = 0; exists && !slot->path && i < MAX_SLOTS; i++) {
 		char *path = mem_printf("%s/%d", slots, i);
 
 		slot->is_new = access(path, F_OK) < 0;
-		exists = !slot->is_new || path_make_folders(path, &ignored) == 0;
+		exists = !slot->is_new || path_make_folders(path, ERROR_IGNORED) == 0;
 		slot->lock = lock_slot(path);
 		if (slot->lock >= 0)
 			slot->path = real_path_of(NULL, path);

@@ -129,8 +129,7 @@ static void allow_paths(const struct landlock *landlock, const struct strlist *p
 		int fd = path_open(AT_FDCWD, paths->items[i]);
 
 		landlock_allow(landlock, fd, rights);
-		if (fd >= 0)
-			close(fd);
+		fd_close(fd);
 	}
 }
 
@@ -240,8 +239,7 @@ static bool kill_children(void)
 	list[len > 0 ? len : 0] = '\0';
 	while ((pid = strtol(end, &end, 10)) > 0 && *end == ' ')
 		killed |= kill((pid_t)pid, SIGKILL) == 0;
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	return killed;
 }
 
@@ -283,8 +281,7 @@ static void make_socket(const struct channel_message *request)
 	};
 
 	channel_send(request->fds[0], &answer);
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 }
 
 static void serve(const struct init_setup *setup, pid_t command)

@@ -34,8 +34,7 @@ static int closing(int fd, int result)
 {
 	int saved = errno;
 
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	errno = saved;
 	return result;
 }

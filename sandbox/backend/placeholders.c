@@ -184,7 +184,6 @@ void placeholders_start_sweeper(struct placeholders *held, const struct plan *pl
 {
 	struct strlist argv = STRLIST_INIT;
 	int pidfds[3] = { -1, -1, -1 };
-	struct error ignored;
 
 	if (held->count == held->sweeper_count)
 		return;
@@ -198,7 +197,7 @@ void placeholders_start_sweeper(struct placeholders *held, const struct plan *pl
 	pidfds[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
 	pidfds[1] = (int)syscall(SYS_pidfd_open, init, 0);
 	if (pidfds[0] < 0 || pidfds[1] < 0 ||
-	    backend_spawn(&held->sweeper, plan, argv.items, pidfds, &ignored) < 0)
+	    backend_spawn(&held->sweeper, plan, argv.items, pidfds, ERROR_IGNORED) < 0)
 		held->sweeper = 0;
 	close(pidfds[0]);
 	close(pidfds[1]);
@@ -247,6 +246,5 @@ void deferred_close_release(struct deferred_close *closing)
 		close(closing->fds[i]);
 	closing->count = 0;
 	/* Closing a socket is what starts the collector. */
-	if (ends[0] >= 0)
-		close(ends[0]);
+	fd_close(ends[0]);
 }

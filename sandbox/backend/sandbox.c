@@ -49,8 +49,7 @@ static void end_init(struct sandbox *sandbox)
 		shutdown(sandbox->events, SHUT_RDWR);
 		close(sandbox->events);
 	}
-	if (state->errors >= 0)
-		close(state->errors);
+	fd_close(state->errors);
 	if (state->child > 0)
 		TEMP_FAILURE_RETRY(waitpid(state->child, NULL, 0));
 	clear_descriptors(sandbox);

@@ -115,8 +115,7 @@ static int export(struct seccomp_filter *filter, scmp_filter_ctx context)
 	int rc = fd < 0 ? -errno : seccomp_export_bpf(context, fd);
 	ssize_t size = rc < 0 ? 0 : pread(fd, filter->program, sizeof(filter->program), 0);
 
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	if (rc == 0 && (size <= 0 || (size_t)size == sizeof(filter->program)))
 		rc = -E2BIG;
 	filter->size = (size_t)size;

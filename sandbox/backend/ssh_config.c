@@ -12,14 +12,13 @@ static char *keep_copy(const struct buf *text)
 {
 	char *named = path_state("ssh"), *folder = real_path_of(NULL, named);
 	char *draft = mem_printf("%s/draft-XXXXXX", folder), hex[HASH_HEX_SIZE], *copy;
-	struct error ignored;
 	int fd;
 
 	hash_bytes(buf_text(text), text->len, hex);
 	copy = path_resolve(folder, hex);
-	if (access(copy, R_OK) < 0 && path_make_folders(folder, &ignored) == 0 &&
+	if (access(copy, R_OK) < 0 && path_make_folders(folder, ERROR_IGNORED) == 0 &&
 	    (fd = mkostemp(draft, O_CLOEXEC)) >= 0) {
-		if (buf_write_fd(text, fd, draft, &ignored) < 0 ||
+		if (buf_write_fd(text, fd, draft, ERROR_IGNORED) < 0 ||
 		    renameat2(AT_FDCWD, draft, AT_FDCWD, copy, RENAME_NOREPLACE) < 0)
 			unlink(draft);
 		close(fd);
@@ -68,9 +67,9 @@ static void follow(struct plan *plan, const char *path, int depth)
 {
 	struct buf text = BUF_INIT;
 	glob_t included = { 0 };
-	struct error ignored;
 
-	if (depth <= SSH_MAX_DEPTH && buf_read_file(&text, path, SSH_MAX_BYTES, &ignored) == 0) {
+	if (depth <= SSH_MAX_DEPTH &&
+	    buf_read_file(&text, path, SSH_MAX_BYTES, ERROR_IGNORED) == 0) {
 		if (depth > 0)
 			show_copy(plan, path, &text);
 		for (char *rest = text.data; rest;)

@@ -199,11 +199,9 @@ static int enter_event(struct hook *hook, struct error *err)
 	int transcript = transcript_open(event);
 	const char *turn;
 	char new_turn[17];
-	struct error ignored;
 	bool spoke = conversation_add_event(conversation, event, transcript);
 
-	if (transcript >= 0)
-		close(transcript);
+	fd_close(transcript);
 	/* The agents also number turns that they start themselves, which must not reset the
 	 * windows. */
 	if (spoke) {
@@ -220,7 +218,7 @@ static int enter_event(struct hook *hook, struct error *err)
 		return -1;
 	/* What cannot be sent now stays stored, and the next review meets the fault. */
 	if (spoke || event->kind == EVENT_PROMPT || hook_session_is_full(&hook->session))
-		(void)!send_entries(hook, &ignored);
+		(void)!send_entries(hook, ERROR_IGNORED);
 	return 0;
 }
 
@@ -296,10 +294,8 @@ static json_t *forward(const struct hook *hook, struct error *err)
 	if (connection >= 0 && message_receive(connection, &message, err) == 0 &&
 	    !(output = message_take_json(&message)))
 		error_fill(err, 0, "the supervisor's reply is empty");
-	if (connection >= 0)
-		close(connection);
-	if (transcript >= 0)
-		close(transcript);
+	fd_close(connection);
+	fd_close(transcript);
 	message_release(&message);
 	return output;
 }

@@ -127,10 +127,8 @@ int hook_session_send(struct hook_session *session, struct reviewer_client *clie
 
 void hook_session_close(struct hook_session *session)
 {
-	if (session->entries_fd >= 0)
-		close(session->entries_fd);
-	if (session->state_fd >= 0)
-		close(session->state_fd);
+	fd_close(session->entries_fd);
+	fd_close(session->state_fd);
 	json_decref(session->conversation.state);
 	json_decref(session->conversation.entries);
 	*session = (struct hook_session){ .state_fd = -1, .entries_fd = -1 };

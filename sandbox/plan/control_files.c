@@ -8,12 +8,10 @@ static void read_small(struct buf *text, const char *folder, const char *name)
 {
 	char *path = path_resolve(folder, name);
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct error ignored;
 
-	if (fd >= 0 && buf_read_fd(text, fd, path, POINTER_MAX_BYTES, &ignored) < 0)
+	if (fd >= 0 && buf_read_fd(text, fd, path, POINTER_MAX_BYTES, ERROR_IGNORED) < 0)
 		buf_set_len(text, 0);
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	free(path);
 }
 

@@ -71,11 +71,9 @@ static enum proxy_result read_request(struct proxy_session *session)
 
 static void say_done(struct proxy_session *session)
 {
-	struct error gone;
-
 	if (!session->done)
 		(void)!message_send(session->supervisor, &(struct message){ .kind = PROXY_DONE },
-				    &gone);
+				    ERROR_IGNORED);
 	session->done = true;
 }
 

@@ -115,10 +115,9 @@ static int reply_exited(struct escalation *escalation, int status, const char *a
 static void notify(const struct escalation *escalation, enum control_message kind, int signal)
 {
 	struct message notice = { .kind = kind };
-	struct error ignored;
 
 	message_add_int(&notice, signal);
-	(void)!message_send(escalation->request->connection, &notice, &ignored);
+	(void)!message_send(escalation->request->connection, &notice, ERROR_IGNORED);
 	message_release(&notice);
 }
 

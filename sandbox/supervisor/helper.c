@@ -179,8 +179,7 @@ int helper_connect(struct helper_call *call, struct helper *helper, struct error
 
 void helper_disconnect(struct helper_call *call)
 {
-	if (call->socket >= 0)
-		close(call->socket);
+	fd_close(call->socket);
 	call->socket = -1;
 }
 

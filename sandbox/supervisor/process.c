@@ -216,8 +216,7 @@ static bool fd_matches(pid_t pid, long number, const struct socket_search *searc
 	int fd = process_take_fd(pid, (int)number);
 	bool found = fd >= 0 && search->matches(fd, search->arg);
 
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	return found;
 }
 

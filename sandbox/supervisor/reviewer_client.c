@@ -66,11 +66,10 @@ static int send_and_receive(int fd, const struct buf *bytes, int cancel, int64_t
 static long parse_reply(const struct buf *reply, json_t **json)
 {
 	const char *body = strstr(buf_text(reply), "\r\n\r\n");
-	struct error ignored;
 
 	if (!body || !text_starts(reply->data, "HTTP/1.1 "))
 		return 0;
-	*json = jsonx_parse(body, reply->len - (size_t)(body - reply->data), &ignored);
+	*json = jsonx_parse(body, reply->len - (size_t)(body - reply->data), ERROR_IGNORED);
 	return *json ? strtol(reply->data + strlen("HTTP/1.1 "), NULL, 10) : 0;
 }
 

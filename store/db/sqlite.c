@@ -137,8 +137,7 @@ int db_open_beside(const char *database, const char *prefix, const char *suffix,
 			fchown(fd, owner.st_uid, owner.st_gid) == 0))
 		return fd;
 	error_errno(err, "cannot open %s", path->data);
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	return -1;
 }
 
@@ -208,8 +207,7 @@ static void close_sqlite(struct db *db)
 	struct sqlite *sqlite = (struct sqlite *)db;
 
 	sqlite3_close(sqlite->handle);
-	if (sqlite->lock >= 0)
-		close(sqlite->lock);
+	fd_close(sqlite->lock);
 }
 
 /* A confined process cannot delete the log, so SQLite is told to leave it, which it does empty. */

@@ -195,13 +195,12 @@ static void find_api(json_t *api, json_t *settings, const struct preset *preset,
 {
 	json_t *project = json_object(), *env, *theirs;
 	const char *given = "{}", *value;
-	struct error ignored;
 	bool redirected, needs_client = false;
 
 	for (size_t i = 0; !adapter_options_end(argv, i); i++)
 		if ((value = adapter_option_value(argv, &i, "--settings", 0)))
 			given = value;
-	settings_merge(settings, read_argument(given, preset->cwd, &ignored));
+	settings_merge(settings, read_argument(given, preset->cwd, ERROR_IGNORED));
 	preset_merge_settings(preset, "managed", settings);
 	preset_merge_settings(preset, "project_settings", project);
 	env = json_object_get(settings, "env");

@@ -53,8 +53,7 @@ static int check_version(const char *name, struct error *err)
 			"%s is OpenCode %s, and approvd can guard only OpenCode %d, which is "
 			"opencode-ai on npm",
 			name, major, KNOWN_MAJOR_VERSION);
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	buf_release(&end);
 	free(path);
 	return rc;
@@ -244,11 +243,10 @@ static void find_api(json_t *api, json_t *settings, const struct preset *preset,
 {
 	const char *content = getenv(CONFIG_VARIABLE);
 	json_t *env = settings_table(api, "env"), *providers;
-	struct error ignored;
 
 	(void)preset;
 	(void)argv;
-	settings_merge(settings, settings_parse_json(content ? content : "", &ignored));
+	settings_merge(settings, settings_parse_json(content ? content : "", ERROR_IGNORED));
 	providers = json_object_get(settings, "provider");
 	read_vendor(env, "ANTHROPIC", json_object_get(providers, "anthropic"));
 	read_vendor(env, "OPENAI", json_object_get(providers, "openai"));

@@ -80,8 +80,7 @@ int scratch_init(struct scratch *scratch, struct error *err)
 void scratch_release(struct scratch *scratch)
 {
 	for (size_t i = 0; i < COUNT_OF(scratch->servers); i++)
-		if (scratch->servers[i] >= 0)
-			close(scratch->servers[i]);
+		fd_close(scratch->servers[i]);
 	if (scratch->home)
 		path_remove_tree(scratch->home);
 	strlist_release(&scratch->env);

@@ -135,8 +135,7 @@ int disk_open(const struct evidence_view *view, const char *path, struct stat *s
 		close(fd);
 		fd = -1;
 	}
-	if (pinned >= 0)
-		close(pinned);
+	fd_close(pinned);
 	free(named);
 	free(real);
 	return fd;
@@ -152,8 +151,7 @@ int disk_read(const struct evidence_view *view, const char *folder, const char *
 
 	if (fd >= 0 && (size_t)status.st_size <= max_bytes)
 		rc = buf_read_fd(out, fd, path, max_bytes, &err);
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	free(path);
 	return rc;
 }

@@ -180,8 +180,7 @@ static void add_source(struct script_list *list, const struct script_source *sou
 	} else if (fd >= 0 && admit(list, source->path)) {
 		add_content(list, source, path, fd, &status);
 	}
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	free(path);
 }
 

@@ -240,10 +240,9 @@ static bool add_prompt(struct conversation *conversation, const struct event *ev
 static bool add_answers(struct conversation *conversation, const json_t *questions,
 			const json_t *response)
 {
-	struct error ignored;
 	json_t *parsed = json_is_string(response)
 				 ? jsonx_parse(json_string_value(response),
-					       json_string_length(response), &ignored)
+					       json_string_length(response), ERROR_IGNORED)
 				 : NULL;
 	const json_t *answers = json_object_get(parsed ? parsed : response, "answers");
 	bool spoke = false;

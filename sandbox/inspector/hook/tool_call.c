@@ -191,9 +191,8 @@ static bool is_denied_fetch(struct tool_call *call, const struct policy *policy)
 {
 	struct judgement judgement;
 	struct action connection;
-	struct error ignored;
 
-	if (!call->connection || action_parse(&connection, call->connection, &ignored) < 0)
+	if (!call->connection || action_parse(&connection, call->connection, ERROR_IGNORED) < 0)
 		return false;
 	judge(call, &connection, policy, NULL, &judgement);
 	if (judgement.decision != DECISION_DENY)

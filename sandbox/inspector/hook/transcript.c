@@ -30,11 +30,10 @@ static void read_line(struct line_reader *reader, const char *line, size_t len)
 {
 	const struct hook_format *format = reader->conversation->format;
 	enum row_kind kind = format->classify_row(line);
-	struct error ignored;
 
 	if (kind == ROW_IGNORED || (kind == ROW_EVIDENCE && reader->line_start < reader->recent))
 		return;
-	json_t *row = jsonx_parse(line, len, &ignored);
+	json_t *row = jsonx_parse(line, len, ERROR_IGNORED);
 	if (row)
 		format->read_row(reader->conversation, row);
 	json_decref(row);
@@ -87,7 +86,6 @@ static off_t read_range(struct conversation *conversation, int fd, off_t start, 
 void transcript_read(struct conversation *conversation, int fd)
 {
 	char identity[48], position[24];
-	struct error ignored;
 	int64_t start = 0;
 	struct stat file;
 
@@ -97,7 +95,7 @@ void transcript_read(struct conversation *conversation, int fd)
 		 (uintmax_t)file.st_ino);
 	const char *noted = conversation_recall(conversation, "offsets", identity);
 	/* A file that has shrunk is followed from its new end: its past was entered already. */
-	if (noted && text_to_int(noted, 0, file.st_size, &start, &ignored) < 0)
+	if (noted && text_to_int(noted, 0, file.st_size, &start, ERROR_IGNORED) < 0)
 		start = file.st_size;
 	if (file.st_size - start > TRANSCRIPT_MAX_BYTES)
 		start = file.st_size - TRANSCRIPT_MAX_BYTES;

@@ -201,8 +201,7 @@ static int connect_file(const struct connect_call *attempt, const char *name)
 		/* Programs clear away a socket whose server has gone only on this error. */
 		rc = plan_access(attempt->plan, path) == PLAN_WRITE ? -ECONNREFUSED : -EACCES;
 	}
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	free(path);
 	free(text);
 	return rc;

@@ -8,10 +8,8 @@
 
 void pinned_path_release(struct pinned_path *pinned)
 {
-	if (pinned->folder >= 0)
-		close(pinned->folder);
-	if (pinned->file >= 0)
-		close(pinned->file);
+	fd_close(pinned->folder);
+	fd_close(pinned->file);
 	pinned->folder = pinned->file = -1;
 }
 

@@ -18,10 +18,8 @@ void host_check_release(struct host_check *check)
 /* NULL when the process has gone. It takes a search of /proc, which a listed host is spared. */
 static const struct command *command_of(struct host_check *check)
 {
-	struct error gone;
-
 	if (check->client >= 0 && commands_find_peer(check->options->commands, check->client,
-						     &check->command, &gone) == 0)
+						     &check->command, ERROR_IGNORED) == 0)
 		command_describe(&check->command, check->action);
 	check->client = -1;
 	return check->command.grants ? &check->command : NULL;

@@ -59,26 +59,24 @@ static bool await_proxy(const struct tcp_client *client, short events, int timeo
 /* Sends the message and replaces it with the reply, or with nothing if the run ends first. */
 static int ask_proxy(struct tcp_client *client, struct message *message, int timeout_ms)
 {
-	struct error told;
-	int rc = helper_send(&client->proxy, message, &told);
+	int rc = helper_send(&client->proxy, message, ERROR_IGNORED);
 
 	message_release(message);
 	if (rc < 0 || !await_proxy(client, POLLIN, timeout_ms))
 		return rc;
-	return helper_receive(&client->proxy, message, &told);
+	return helper_receive(&client->proxy, message, ERROR_IGNORED);
 }
 
 bool network_take_request(struct proxy_request *request, const struct message *message)
 {
 	const struct host_port *destination = &request->destination;
 	char normal[DOMAIN_SIZE];
-	struct error ignored;
 
 	if (message->kind != PROXY_REQUEST || message->body.len != sizeof(*request))
 		return false;
 	memcpy(request, message->body.data, sizeof(*request));
 	return memchr(destination->host, '\0', sizeof(destination->host)) &&
-	       domain_normalize(destination->host, normal, &ignored) == 0 &&
+	       domain_normalize(destination->host, normal, ERROR_IGNORED) == 0 &&
 	       text_is(normal, destination->host) && destination->port > 0 &&
 	       destination->port <= UINT16_MAX;
 }
@@ -141,8 +139,7 @@ static void answer_request(struct tcp_client *client, const struct proxy_request
 	if (ask_proxy(client, &answer, -1) < 0 && check.allowed_by_review)
 		host_check_record_refusal(&check,
 					  "The connection was cut: approvd's proxy failed.");
-	if (server >= 0)
-		close(server);
+	fd_close(server);
 	message_release(&answer);
 	upstream_env_release(&upstream);
 	host_check_release(&check);
@@ -243,12 +240,11 @@ static void ping_proxy(struct network *network)
 	const struct timeval timeout = { .tv_sec = PING_TIMEOUT_S };
 	struct message message = { .kind = PROXY_PING };
 	struct helper_call call;
-	struct error told;
 
-	if (helper_connect(&call, network->proxy, &told) == 0 &&
+	if (helper_connect(&call, network->proxy, ERROR_IGNORED) == 0 &&
 	    setsockopt(call.socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) == 0 &&
-	    helper_send(&call, &message, &told) == 0)
-		(void)!helper_receive(&call, &message, &told);
+	    helper_send(&call, &message, ERROR_IGNORED) == 0)
+		(void)!helper_receive(&call, &message, ERROR_IGNORED);
 	message_release(&message);
 	helper_disconnect(&call);
 }

@@ -93,8 +93,7 @@ static int start_connect(const union ip_address *address, struct sandbox *inside
 	if (fd >= 0 && (connect(fd, &address->any, sizeof(*address)) == 0 || errno == EINPROGRESS))
 		return fd;
 	*cause = errno;
-	if (fd >= 0)
-		close(fd);
+	fd_close(fd);
 	return -1;
 }
 
@@ -140,8 +139,7 @@ int tcp_connect(const struct tcp_addresses *addresses, struct sandbox *inside,
 			server = take_connected(tries, started, &open, &cause);
 	}
 	for (size_t i = 0; i < started; i++)
-		if (tries[i].fd >= 0)
-			close(tries[i].fd);
+		fd_close(tries[i].fd);
 	errno = open ? ETIMEDOUT : cause;
 	return server >= 0 ? server : error_errno(err, "cannot connect");
 }

@@ -3,13 +3,12 @@
 json_t *codex_config_parse_override(const char *override)
 {
 	const char *equals = strchr(override, '=');
-	struct error ignored;
-	json_t *settings = settings_parse_toml(override, &ignored);
+	json_t *settings = settings_parse_toml(override, ERROR_IGNORED);
 
 	if (settings || !equals)
 		return settings;
 	char *quoted = mem_printf("%.*s='%s'", (int)(equals - override), override, equals + 1);
-	settings = settings_parse_toml(quoted, &ignored);
+	settings = settings_parse_toml(quoted, ERROR_IGNORED);
 	free(quoted);
 	return settings;
 }
@@ -55,8 +54,7 @@ char *codex_config_format_override(const char *key, json_t *value)
 json_t *codex_config_read(const struct preset *preset, const char *profile)
 {
 	char *path = mem_printf("%s/%s%sconfig.toml", preset->folder, profile, *profile ? "." : "");
-	struct error ignored;
-	json_t *settings = settings_read(path, &ignored);
+	json_t *settings = settings_read(path, ERROR_IGNORED);
 
 	free(path);
 	return settings;

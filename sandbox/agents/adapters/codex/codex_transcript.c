@@ -49,8 +49,7 @@ static void read_function_call(struct conversation *conversation, const json_t *
 {
 	const char *id = jsonx_get_text(payload, "call_id"),
 		   *text = jsonx_get_text(payload, "arguments");
-	struct error ignored;
-	json_t *arguments = text ? jsonx_parse(text, strlen(text), &ignored) : NULL;
+	json_t *arguments = text ? jsonx_parse(text, strlen(text), ERROR_IGNORED) : NULL;
 
 	conversation_note(conversation, "folders", id, jsonx_get_text(arguments, "workdir"));
 	conversation_add_call(conversation, id, jsonx_get_text(payload, "name"), arguments);

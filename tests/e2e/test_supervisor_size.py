@@ -47,15 +47,15 @@ def definition_lines(source, name):
     return match[0].count("\n") + 1 if match else 0
 
 
-def reached_lines(left_out=NOT_ON_INPUT_FROM_INSIDE):
-    """By file: all of sandbox/supervisor, and the functions and tables elsewhere that it reaches."""
+def reached_lines(folder="sandbox/supervisor/"):
+    """By file: all of a folder, and the functions and tables elsewhere that it reaches."""
     uses, places = read_objects()
-    assert all((None, name) in places for name in left_out)
-    waiting = [place for place in uses if place[0].startswith("sandbox/supervisor/")]
+    assert all((None, name) in places for name in NOT_ON_INPUT_FROM_INSIDE)
+    waiting = [place for place in uses if place[0].startswith(folder)]
     reached = set(waiting)
     while waiting:
         source, _ = place = waiting.pop()
-        for name in uses.get(place, set()) - left_out.keys():
+        for name in uses.get(place, set()) - NOT_ON_INPUT_FROM_INSIDE.keys():
             if (to := places.get((source, name), places.get((None, name)))) and to not in reached:
                 reached.add(to)
                 waiting.append(to)
@@ -63,7 +63,7 @@ def reached_lines(left_out=NOT_ON_INPUT_FROM_INSIDE):
     for source, name in {(source, re.sub(r"\.(part|isra|constprop|cold|\d).*", "", section)
                           .rsplit(".", 1)[1]) for source, section in reached}:
         lines[source] += definition_lines(source, name)
-    for path in (REPO / "sandbox/supervisor").rglob("*.[ch]"):
+    for path in (REPO / folder).rglob("*.[ch]"):
         lines[str(path.relative_to(REPO))] = len(path.read_text().splitlines())
     return lines
 
@@ -80,7 +80,7 @@ def files():
 
 def test_it_calls_no_parser_of_shell_hooks_transcripts_or_the_proxys_protocols(files):
     assert "policy/mask.c" in files and not parsers_among(files)
-    assert parsers_among(reached_lines({})), "rules files have examples in shell"
+    assert parsers_among(reached_lines("sandbox/cli/")), "the count cannot see parsers"
 
 
 def test_it_is_small_enough_to_audit_and_as_large_as_the_manual_says(files):

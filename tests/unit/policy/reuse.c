@@ -195,12 +195,24 @@ static bool same(const json_t *one, const json_t *other, const char *key)
 	return json_equal(json_object_get(one, key), json_object_get(other, key));
 }
 
+static bool is_reusable(const struct trial *trial, json_t *json)
+{
+	struct strlist keys = STRLIST_INIT;
+	struct record record;
+
+	trial_record(&record, json);
+	bool reusable = reuse_keys(trial->policy, &record, &keys);
+	strlist_release(&keys);
+	record_release(&record);
+	return reusable;
+}
+
 static void real_escalations_need_few_calls(void **state)
 {
 	const char *corpus = getenv("APPROVD_CORPUS");
 	struct strlist stored = STRLIST_INIT;
 	json_t *lines, *line, *last = NULL;
-	size_t i, calls = 0;
+	size_t i, calls = 0, unique = 0;
 	struct trial trial;
 
 	(void)state;
@@ -217,12 +229,16 @@ static void real_escalations_need_few_calls(void **state)
 		if (!same(line, last, "session") || !same(line, last, "latest_user_message"))
 			strlist_release(&stored);
 		last = line;
-		if (trial_result(trial_judge(&trial, trial_command(command, cwd))) == TRIAL_REVIEW)
-			calls += !is_covered(&trial, trial_command(command, cwd), &stored);
+		if (trial_result(trial_judge(&trial, trial_command(command, cwd))) != TRIAL_REVIEW)
+			continue;
+		calls += !is_covered(&trial, trial_command(command, cwd), &stored);
+		unique += !is_reusable(&trial, trial_command(command, cwd));
 	}
-	print_message("%zu calls for %zu escalations\n", calls, i);
-	/* Most of the rest run tests outside the sandbox, which takes a review each time. */
-	assert_true(i > 100 && calls * 100 <= i * 82);
+	print_message("%zu calls for %zu escalations, %zu of which no allow may cover\n", calls, i,
+		      unique);
+	/* Most of those run tests outside the sandbox, which takes a review each time. */
+	assert_true(i > 100 && calls * 100 <= i * 82 &&
+		    (calls - unique) * 100 <= (i - unique) * 55);
 	strlist_release(&stored);
 	json_decref(lines);
 	trial_release(&trial);

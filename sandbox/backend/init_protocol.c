@@ -107,8 +107,11 @@ int init_setup_receive(struct init_setup *setup, struct error *err)
 		message_take_texts(&message, &setup->lists[i]);
 	mount_list_unpack(&setup->mounts, &message);
 	message.malformed |= message.fd_count != 1 || !is_usable(setup);
-	if (message_check(&message, err) < 0)
+	if (message_check(&message, err) < 0) {
+		init_setup_release(setup);
+		message_release(&message);
 		return -1;
+	}
 	init_keep_only(message.fds[0]);
 	setup->channel = INIT_CHANNEL;
 	return 0;

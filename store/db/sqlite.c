@@ -125,15 +125,17 @@ int db_open_beside(const char *database, const char *prefix, const char *suffix,
 {
 	char *real = realpath(database, NULL);
 	const char *whole = real ? real : database, *name = path_name(whole);
-	struct stat owner;
+	struct stat owner, file;
 
 	buf_printf(path, "%.*s%s%s%s", (int)(name - whole), whole, prefix, name, suffix);
 	free(real);
 	if (make_folder_for(path->data, err) < 0)
 		return -1;
 	int fd = open(path->data, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-	/* As SQLite does for its own files: root must not lock the store's owner out. */
+	/* As SQLite does for its own files: root must not lock the store's owner out. A confined
+	 * reviewer cannot change an owner, and finds the file as it left it before. */
 	if (fd >= 0 && (geteuid() != 0 || stat(database, &owner) < 0 ||
+			(fstat(fd, &file) == 0 && file.st_uid == owner.st_uid) ||
 			fchown(fd, owner.st_uid, owner.st_gid) == 0))
 		return fd;
 	error_errno(err, "cannot open %s", path->data);

@@ -10,7 +10,7 @@ import ssl
 from pathlib import Path
 
 import pytest
-from support.box import wait_for
+from support.box import Box, wait_for
 from support.endpoint import Endpoint, make_certificate
 from support.model import Model, allow, deny
 from support.postgres import Postgres
@@ -260,3 +260,13 @@ def test_postgresql_is_reached_again_with_a_password_file(box, model, named):
             postgres.start()
             wait_for(lambda: server.receive(
                 server.send("POST", "/v1/reviews", token, DEPLOY)).json.get("outcome") == "allow")
+
+
+@pytest.mark.parametrize("whose", ["its own", "a user's"])
+def test_root_reviews_on_a_store_and_leaves_it_to_its_owner(box, model, whose):
+    with Box(model, uid=0) as root:
+        owner = root if whose == "its own" else box
+        store = owner.mkdir("shared") / "audit.db"
+        for user in owner, root, owner:
+            assert user.review(command("make deploy"), "--db", store)["outcome"] == "allow"
+        assert {path.stat().st_uid for path in store.parent.iterdir()} == {owner.uid}

@@ -2,10 +2,10 @@
 
 #include "policy/field.h"
 
-static const char *const kind_names[] = {
+const char *const action_kind_names[] = {
 	"command", "file", "network", "patch", "tool", "terminal_input", "permissions",
 };
-static const char *const op_names[] = { "read", "write", "create", "delete", "rename", "metadata" };
+const char *const action_op_names[] = { "read", "write", "create", "delete", "rename", "metadata" };
 static const char *const scope_names[] = { "exact", "subtree" };
 
 // clang-format off
@@ -33,10 +33,12 @@ int action_parse(struct action *action, json_t *json, struct error *err)
 {
 	int kind, op, scope;
 
-	kind = field_choose(json, "action.", "kind", kind_names, COUNT_OF(kind_names), -1, err);
+	kind = field_choose(json, "action.", "kind", action_kind_names, COUNT_OF(action_kind_names),
+			    -1, err);
 	if (kind < 0 || field_check_all(json, "action.", kind_fields[kind], err) < 0)
 		return -1;
-	op = field_choose(json, "action.", "op", op_names, COUNT_OF(op_names), 0, err);
+	op = field_choose(json, "action.", "op", action_op_names, COUNT_OF(action_op_names), 0,
+			  err);
 	scope = field_choose(json, "action.", "scope", scope_names, COUNT_OF(scope_names), 0, err);
 	if (op < 0 || scope < 0)
 		return -1;
@@ -70,31 +72,12 @@ void action_point_at(struct action *action, json_t *json)
 	action->hosts = json_object_get(json, "hosts");
 }
 
-const char *action_kind_name(enum action_kind kind)
-{
-	return kind_names[kind];
-}
-
-const char *action_op_name(enum file_op op)
-{
-	return op_names[op];
-}
-
-static void add_words(struct buf *out, const json_t *words)
-{
-	for (size_t i = 0; i < json_array_size(words); i++) {
-		if (i > 0)
-			buf_add_char(out, ' ');
-		text_quote_shell(out, json_string_value(json_array_get(words, i)));
-	}
-}
-
 static void add_command(const struct action *action, struct buf *out)
 {
 	if (action->shell)
 		buf_add_text(out, action->shell);
 	else
-		add_words(out, action->argv);
+		jsonx_quote_shell(out, action->argv);
 }
 
 void action_describe(const struct action *action, struct buf *out)
@@ -104,7 +87,7 @@ void action_describe(const struct action *action, struct buf *out)
 		add_command(action, out);
 		return;
 	case ACTION_FILE:
-		buf_printf(out, "%s %s%s", op_names[action->op], action->path,
+		buf_printf(out, "%s %s%s", action_op_names[action->op], action->path,
 			   action->subtree ? "/**" : "");
 		if (action->to)
 			buf_printf(out, " to %s", action->to);
@@ -125,10 +108,10 @@ void action_describe(const struct action *action, struct buf *out)
 		break;
 	case ACTION_PERMISSIONS:
 		buf_add_text(out, "grant ");
-		add_words(out, action->paths);
+		jsonx_quote_shell(out, action->paths);
 		if (json_array_size(action->paths) && json_array_size(action->hosts))
 			buf_add_char(out, ' ');
-		add_words(out, action->hosts);
+		jsonx_quote_shell(out, action->hosts);
 		break;
 	}
 	if (action->shell || action->argv) {

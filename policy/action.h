@@ -44,8 +44,9 @@ MUST_CHECK int action_parse(struct action *action, json_t *json, struct error *e
 /* Makes a parsed action borrow from a copy of its JSON that differs only within its texts. */
 void action_point_at(struct action *action, json_t *json);
 
-const char *action_kind_name(enum action_kind kind);
-const char *action_op_name(enum file_op op);
+/* The names that JSON uses, by value. */
+extern const char *const action_kind_names[7];
+extern const char *const action_op_names[6];
 /* Appends a phrase such as "write /etc/hosts (sed -i ...)". Not masked, escaped or shortened. */
 void action_describe(const struct action *action, struct buf *out);
 /* Adds the paths in a patch of Codex's apply_patch, or in a unified diff without a/ and b/. */

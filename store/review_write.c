@@ -89,7 +89,7 @@ static void describe_action(struct row_builder *builder, const struct action *ac
 {
 	struct buf *summary = &builder->buffers[ROW_SUMMARY];
 
-	builder->row[ROW_KIND] = db_text(action_kind_name(action->kind));
+	builder->row[ROW_KIND] = db_text(action_kind_names[action->kind]);
 	builder->row[ROW_SUMMARY] = db_text("");
 	action_describe(action, summary);
 	if (summary->len > SUMMARY_MAX_BYTES) {

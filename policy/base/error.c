@@ -34,10 +34,6 @@ void error_prepend(struct error *err, const char *format, ...)
 
 int error_report(const struct error *err)
 {
-	struct buf line = BUF_INIT;
-
-	text_escape(&line, err->text);
-	fprintf(stderr, "approvd: %s\n", buf_text(&line));
-	buf_release(&line);
+	text_print(stderr, "approvd: %s", err->text);
 	return EXIT_ERROR;
 }

@@ -152,6 +152,38 @@ void jsonx_print(FILE *stream, const json_t *value)
 	buf_release(&line);
 }
 
+void jsonx_output(json_t *value)
+{
+	jsonx_print(stdout, value);
+	json_decref(value);
+}
+
+void jsonx_quote(struct buf *out, const char *text)
+{
+	json_t *value = jsonx_text(text);
+
+	jsonx_dump(out, value);
+	json_decref(value);
+}
+
+void jsonx_quote_shell(struct buf *out, const json_t *words)
+{
+	for (size_t i = 0; i < json_array_size(words); i++) {
+		buf_add_text(out, i ? " " : "");
+		text_quote_shell(out, json_string_value(json_array_get(words, i)));
+	}
+}
+
+void jsonx_hash(struct hash *hash, const json_t *value)
+{
+	struct buf text = BUF_INIT;
+
+	if (value)
+		jsonx_dump_sorted(&text, value);
+	hash_add_field(hash, text.data);
+	buf_release(&text);
+}
+
 json_t *jsonx_bytes(const char *bytes, size_t len)
 {
 	struct buf text = BUF_INIT;
@@ -191,6 +223,27 @@ int64_t jsonx_get_int(const json_t *object, const char *key)
 bool jsonx_get_flag(const json_t *object, const char *key)
 {
 	return json_object_get(object, key) == json_true();
+}
+
+json_t *jsonx_get_in(const json_t *object, const char *table, const char *key)
+{
+	return json_object_get(json_object_get(object, table), key);
+}
+
+json_t *jsonx_table(json_t *object, const char *key)
+{
+	if (!json_object_get(object, key))
+		json_object_set_new(object, key, json_object());
+	json_t *table = json_object_get(object, key);
+	return json_is_object(table) ? table : NULL;
+}
+
+bool jsonx_has_text(const json_t *array, const char *text)
+{
+	for (size_t i = 0; i < json_array_size(array); i++)
+		if (text_is(json_string_value(json_array_get(array, i)), text))
+			return true;
+	return false;
 }
 
 void jsonx_add_texts(struct strlist *list, const json_t *array)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/base/buf.h"
+#include "policy/base/hash.h"
 #include "policy/base/strlist.h"
 
 #include <jansson.h>
@@ -23,6 +24,14 @@ void jsonx_dump(struct buf *out, const json_t *value);
 void jsonx_dump_sorted(struct buf *out, const json_t *value);
 /* Writes one line of JSON with terminal controls and bidi marks escaped. */
 void jsonx_print(FILE *stream, const json_t *value);
+/* Takes value, and prints it so on stdout. */
+void jsonx_output(json_t *value);
+/* Appends text as a JSON string, which is a TOML one too. */
+void jsonx_quote(struct buf *out, const char *text);
+/* Appends an array of strings as the words of a shell command. */
+void jsonx_quote_shell(struct buf *out, const json_t *words);
+/* Adds the sorted dump of value, which may be NULL, as one field. */
+void jsonx_hash(struct hash *hash, const json_t *value);
 
 /* New values from any bytes, repaired as text_repair() does. Never NULL. */
 MUST_CHECK json_t *jsonx_bytes(const char *bytes, size_t len);
@@ -36,6 +45,12 @@ const char *jsonx_get_text(const json_t *object, const char *key);
 int64_t jsonx_get_int(const json_t *object, const char *key);
 /* Whether key holds true. */
 bool jsonx_get_flag(const json_t *object, const char *key);
+/* object[table][key], or NULL. */
+json_t *jsonx_get_in(const json_t *object, const char *table, const char *key);
+/* The object at key, which is made if it is missing; NULL if something else is there. */
+json_t *jsonx_table(json_t *object, const char *key);
+/* Whether an array holds this string. */
+bool jsonx_has_text(const json_t *array, const char *text);
 /* Adds each string of an array to list. */
 void jsonx_add_texts(struct strlist *list, const json_t *array);
 /* Sets key to jsonx_text(text). Does nothing when text is NULL. */

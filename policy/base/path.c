@@ -60,17 +60,26 @@ char *path_home(void)
 	return path_resolve(NULL, found ? found->pw_dir : "/");
 }
 
+static char *below_home(const char *rest)
+{
+	char *home = path_home(), *path = path_resolve(home, rest);
+
+	free(home);
+	return path;
+}
+
+char *path_expand(const char *base, const char *path)
+{
+	if (text_is(path, "~") || text_starts(path, "~/"))
+		return below_home(path + 1 + strspn(path + 1, "/"));
+	return path_resolve(base, path);
+}
+
 char *path_from_env(const char *variable, const char *in_home)
 {
 	const char *value = getenv(variable);
-	char *home, *path;
 
-	if (value && value[0] == '/')
-		return path_resolve(NULL, value);
-	home = path_home();
-	path = path_resolve(home, in_home);
-	free(home);
-	return path;
+	return value && value[0] == '/' ? path_resolve(NULL, value) : below_home(in_home);
 }
 
 static char *own_path(const char *variable, const char *in_home, const char *name)
@@ -202,4 +211,22 @@ void path_remove_tree(const char *path)
 			remove(item->fts_path);
 	}
 	fts_close(tree);
+}
+
+void path_remove_old(const char *folder, const char *prefix, time_t seconds)
+{
+	DIR *listing = opendir(folder);
+
+	if (!listing)
+		return;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		char *path = path_resolve(folder, entry->d_name);
+		struct stat status;
+
+		if (entry->d_name[0] != '.' && text_starts(entry->d_name, prefix) &&
+		    lstat(path, &status) == 0 && time(NULL) - status.st_mtime > seconds)
+			path_remove_tree(path);
+		free(path);
+	}
+	closedir(listing);
 }

@@ -6,6 +6,8 @@
 
 #include "policy/base/error.h"
 
+#include <time.h>
+
 /*
  * path made absolute against base, without ".", "..", or doubled or trailing slashes. Links are
  * not followed. base may be NULL when path is absolute.
@@ -20,6 +22,8 @@ bool path_go_up(char *path);
 
 /* $HOME when it is absolute, else the account's home folder, else "/". */
 MUST_CHECK char *path_home(void);
+/* As path_resolve(), with a leading ~ as the home folder. */
+MUST_CHECK char *path_expand(const char *base, const char *path);
 /* The value of an environment variable when it is absolute, else in_home below the home folder. */
 MUST_CHECK char *path_from_env(const char *variable, const char *in_home);
 /* name, which may be "", in approvd's folder under $XDG_STATE_HOME or $XDG_CONFIG_HOME. */
@@ -37,6 +41,8 @@ MUST_CHECK int path_make_folders(const char *path, struct error *err);
 MUST_CHECK int path_replace_file(const char *path, const char *text, struct error *err);
 /* Removes a tree, read-only folders too, as far as it can. Follows no link and enters no mount. */
 void path_remove_tree(const char *path);
+/* The same for each entry of folder, but hidden ones, that has this prefix and is older. */
+void path_remove_old(const char *folder, const char *prefix, time_t seconds);
 /* A link's text; NULL if path is no link. */
 MUST_CHECK char *path_read_link(const char *path);
 /* Closes fd unless it is -1, and leaves errno alone. */

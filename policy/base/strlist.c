@@ -19,6 +19,12 @@ void strlist_add(struct strlist *list, const char *text)
 	strlist_take(list, mem_strdup(text));
 }
 
+void strlist_add_once(struct strlist *list, const char *text)
+{
+	if (!strlist_has(list, text))
+		strlist_add(list, text);
+}
+
 void strlist_add_all(struct strlist *list, char *const *texts)
 {
 	for (; texts && *texts; texts++)

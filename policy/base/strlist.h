@@ -14,6 +14,8 @@ struct strlist {
 void strlist_release(struct strlist *list);
 /* Adds a copy. */
 void strlist_add(struct strlist *list, const char *text);
+/* The same, unless the list has it. */
+void strlist_add_once(struct strlist *list, const char *text);
 /* Takes a heap string. */
 void strlist_take(struct strlist *list, char *text);
 /* Adds a copy of each string of a NULL-terminated array, which may itself be NULL. */

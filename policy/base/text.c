@@ -87,6 +87,14 @@ size_t text_decode(const char *bytes, size_t len, uint32_t *point)
 	return size;
 }
 
+bool text_is_utf8(const char *bytes, size_t len)
+{
+	for (size_t at = 0, size; at < len; at += size)
+		if (!bytes[at] || !(size = text_decode(bytes + at, len - at, &(uint32_t){ 0 })))
+			return false;
+	return true;
+}
+
 size_t text_cut(const char *bytes, size_t len, size_t max)
 {
 	if (len <= max)
@@ -146,6 +154,22 @@ void text_escape(struct buf *out, const char *text)
 	spell(out, text, strlen(text), true);
 }
 
+void text_print(FILE *stream, const char *format, ...)
+{
+	struct buf line = BUF_INIT;
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		abort();
+	va_end(args);
+	text_escape(&line, text);
+	fprintf(stream, "%s\n", buf_text(&line));
+	buf_release(&line);
+	free(text);
+}
+
 void text_quote_shell(struct buf *out, const char *word)
 {
 	static const char plain[] =
@@ -163,6 +187,17 @@ void text_quote_shell(struct buf *out, const char *word)
 			buf_add_char(out, *word);
 	}
 	buf_add_char(out, '\'');
+}
+
+char *text_shell_line(char *const *argv)
+{
+	struct buf line = BUF_INIT;
+
+	for (size_t i = 0; argv && argv[i]; i++) {
+		buf_add_text(&line, i ? " " : "");
+		text_quote_shell(&line, argv[i]);
+	}
+	return buf_take(&line);
 }
 
 static size_t read_digits(const char *text, size_t len, size_t most, uint32_t base, uint32_t *value)

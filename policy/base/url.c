@@ -108,23 +108,11 @@ bool url_add_decoded(struct buf *out, const char *bytes, size_t len)
 	return well_formed;
 }
 
-static bool is_text(const struct buf *buf)
-{
-	for (size_t at = 0, size; at < buf->len; at += size) {
-		uint32_t point;
-
-		size = text_decode(buf->data + at, buf->len - at, &point);
-		if (size == 0 || point == 0)
-			return false;
-	}
-	return true;
-}
-
 char *url_decode(const char *bytes, size_t len)
 {
 	struct buf out = BUF_INIT;
 
-	if (url_add_decoded(&out, bytes, len) && is_text(&out))
+	if (url_add_decoded(&out, bytes, len) && text_is_utf8(out.data, out.len))
 		return buf_take(&out);
 	buf_release(&out);
 	return NULL;

@@ -25,7 +25,7 @@ static void set_hash(struct config *config, const struct layers *layers)
 
 static void fill_approval(struct config *config, const struct layers *layers)
 {
-	const json_t *granular = layers_get(config->json, "approval_policy", "granular");
+	const json_t *granular = jsonx_get_in(config->json, "approval_policy", "granular");
 	int search = text_index(jsonx_get_text(config->json, "web_search"), config_web_search_names,
 				COUNT_OF(config_web_search_names));
 
@@ -39,7 +39,7 @@ static void fill_approval(struct config *config, const struct layers *layers)
 		config->reviewer = REVIEWER_AUTO;
 
 	if (search < 0)
-		search = json_is_true(layers_get(config->json, "features", "web_search_request"))
+		search = json_is_true(jsonx_get_in(config->json, "features", "web_search_request"))
 				 ? WEB_SEARCH_LIVE
 				 : WEB_SEARCH_CACHED;
 	if (search == WEB_SEARCH_CACHED && config->mode == SANDBOX_FULL_ACCESS &&
@@ -103,7 +103,7 @@ static void fill_projects(struct config *config, const char *folder)
 	json_object_foreach (json_object_get(config->json, "projects"), name, project) {
 		const char *level = jsonx_get_text(project, "trust_level");
 		bool distrusted = text_is(level, "untrusted");
-		char *path = key_resolve_path(folder, name);
+		char *path = path_expand(folder, name);
 		char *real = distrusted ? realpath(path, NULL) : NULL;
 
 		if (level && !jsonx_get_flag(config->projects, path))
@@ -159,7 +159,7 @@ int config_check_files(const struct config *config, struct error *err)
 static int fill(struct config *config, const struct layers *layers, bool trial)
 {
 	struct config_network *network = &config->network;
-	json_t *tenants = layers_get(config->json, "server", "tenants");
+	json_t *tenants = jsonx_get_in(config->json, "server", "tenants");
 
 	config->file = mem_strdup(layers->file);
 	config->rules_folder = path_resolve(layers->file_folder, "rules");
@@ -169,10 +169,10 @@ static int fill(struct config *config, const struct layers *layers, bool trial)
 	fill_found(config, layers);
 	fill_providers(config);
 	fill_projects(config, layers->file_folder);
-	network->allow_ports = ports_of(layers_get(config->json, "sandbox", "allow_ports"),
+	network->allow_ports = ports_of(jsonx_get_in(config->json, "sandbox", "allow_ports"),
 					&network->allow_port_count);
 	network->publish =
-		ports_of(layers_get(config->json, "sandbox", "publish"), &network->publish_count);
+		ports_of(jsonx_get_in(config->json, "sandbox", "publish"), &network->publish_count);
 	if (check_providers(config, layers) < 0 ||
 	    profile_resolve(config, layers, trial ? SANDBOX_READ_ONLY : SANDBOX_WORKSPACE_WRITE) <
 		    0)

@@ -56,11 +56,9 @@ static int each_flag(const struct config_source *source,
 
 		if (!rows[i].text)
 			continue;
-		json_t *text = jsonx_text(rows[i].text);
 		buf_printf(&setting, "%s=", rows[i].key);
-		jsonx_dump(&setting, text);
+		jsonx_quote(&setting, rows[i].text);
 		rc = visit(arg, rows[i].flag, setting.data);
-		json_decref(text);
 		buf_release(&setting);
 	}
 	return rc;
@@ -102,11 +100,6 @@ const char *layers_origin(const struct layers *layers, const char *key)
 	const char *place = jsonx_get_text(layers->origins, key);
 
 	return place ? place : "the default";
-}
-
-json_t *layers_get(const json_t *object, const char *table, const char *key)
-{
-	return json_object_get(json_object_get(object, table), key);
 }
 
 /* Leaves *tree NULL when an optional file is not there. */
@@ -188,21 +181,18 @@ static json_t *parse_setting(const char *setting, struct error *err)
 {
 	const char *equals = strchr(setting, '=');
 	struct buf quoted = BUF_INIT;
-	json_t *tree, *text;
 	int line;
 
 	if (!equals) {
 		error_fill(err, 0, "\"%.200s\" is not key=value", setting);
 		return NULL;
 	}
-	tree = toml_parse(setting, strlen(setting), &line, err);
+	json_t *tree = toml_parse(setting, strlen(setting), &line, err);
 	if (tree)
 		return tree;
-	text = jsonx_text(equals + 1 + strspn(equals + 1, " "));
 	buf_add(&quoted, setting, (size_t)(equals + 1 - setting));
-	jsonx_dump(&quoted, text);
+	jsonx_quote(&quoted, equals + 1 + strspn(equals + 1, " "));
 	tree = toml_parse(quoted.data, quoted.len, &line, err);
-	json_decref(text);
 	buf_release(&quoted);
 	return tree;
 }
@@ -236,7 +226,7 @@ int layers_read(struct layers *layers, const struct config_source *source, struc
 {
 	*layers = (struct layers){ .merged = json_object(), .origins = json_object(), .err = err };
 	layers->flag_folder = flag_folder_of(source);
-	layers->file = source->file ? key_resolve_path(layers->flag_folder, source->file)
+	layers->file = source->file ? path_expand(layers->flag_folder, source->file)
 				    : path_config("config.toml");
 	layers->file_folder = path_resolve(layers->file, "..");
 
@@ -261,10 +251,10 @@ static int add_boundary(struct layers *layers, const char *flag, const char *key
 {
 	json_t *tree = json_pack("[i{s[i{s[iO]}]}]", 0, "sandbox", 0, key, 0, value);
 	json_t *layer = check(layers, tree, flag);
-	json_t *list = layers_get(layers->merged, "sandbox", key);
+	json_t *list = jsonx_get_in(layers->merged, "sandbox", key);
 
 	if (layer && json_is_array(list))
-		json_array_extend(list, layers_get(layer, "sandbox", key));
+		json_array_extend(list, jsonx_get_in(layer, "sandbox", key));
 	else if (layer)
 		merge(layers, layer);
 	json_decref(tree);

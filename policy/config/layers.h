@@ -24,8 +24,6 @@ void layers_release(struct layers *layers);
 
 /* Where a key was set, for an error: "file:line", or the flag. */
 const char *layers_origin(const struct layers *layers, const char *key);
-/* object[table][key], or NULL. */
-json_t *layers_get(const json_t *object, const char *table, const char *key);
 
 /* profile.c: turns the sandbox mode or the profile into a config's mode, filesystem and network. */
 

@@ -175,7 +175,7 @@ static void add_anchored(struct config_paths *paths, const char *anchor, const c
 			 struct path_rule rule)
 {
 	bool at_home = anchor[0] == '~';
-	char *folder = key_resolve_path("/", at_home ? "~" : "/");
+	char *folder = path_expand("/", at_home ? "~" : "/");
 	const char *rest = anchor + at_home + strspn(anchor + at_home, "/");
 	char *pattern = text_is(below, ".") ? mem_strdup(rest)
 					    : mem_printf("%s%s%s", rest, *rest ? "/" : "", below);
@@ -315,7 +315,7 @@ void config_paths_init(struct config_paths *paths, const struct config *config, 
 	strlist_take(&paths->workspace, path_resolve(NULL, cwd));
 	json_object_foreach (json_object_get(filesystem, "roots"), root, enabled)
 		if (json_is_true(enabled))
-			strlist_take(&paths->workspace, key_resolve_path(cwd, root));
+			strlist_take(&paths->workspace, path_expand(cwd, root));
 	jsonx_add_texts(&paths->workspace, json_object_get(filesystem, "read_write"));
 	add_entries(paths, json_object_get(filesystem, "entries"));
 	sort_rules(paths);
@@ -325,8 +325,7 @@ void config_paths_init(struct config_paths *paths, const struct config *config, 
 	sort_rules(paths);
 
 	for (size_t i = 0; i < paths->workspace.count; i++)
-		if (!strlist_has(&roots, paths->workspace.items[i]))
-			strlist_add(&roots, paths->workspace.items[i]);
+		strlist_add_once(&roots, paths->workspace.items[i]);
 	strlist_release(&paths->workspace);
 	paths->workspace = roots;
 }

@@ -41,7 +41,7 @@ static json_t *flatten(const struct layers *layers, const char *name, const char
 		       int depth)
 {
 	int mode = text_index(name, profile_builtin_names, COUNT_OF(profile_builtin_names));
-	json_t *own = layers_get(layers->merged, "permissions", name), *profile;
+	json_t *own = jsonx_get_in(layers->merged, "permissions", name), *profile;
 	const char *parent = jsonx_get_text(own, "extends"), *fault = NULL;
 
 	if (mode == SANDBOX_FULL_ACCESS && depth)
@@ -102,12 +102,12 @@ static void add_network(struct config_network *network, const json_t *table, boo
 	add_domains(&network->allowed, json_object_get(table, "allowed_domains"));
 	json_object_foreach (json_object_get(table, "unix_sockets"), name, value)
 		if (text_is(json_string_value(value), "allow"))
-			strlist_take(&network->unix_sockets, key_resolve_path("/", name));
+			strlist_take(&network->unix_sockets, path_expand("/", name));
 }
 
 static void resolve_network(struct config *config, const struct layers *layers, const json_t *own)
 {
-	const json_t *proxy = layers_get(layers->merged, "features", "network_proxy");
+	const json_t *proxy = jsonx_get_in(layers->merged, "features", "network_proxy");
 	const json_t *managed = json_object_get(layers->required, "experimental_network");
 	const json_t *sandbox = json_object_get(layers->merged, "sandbox");
 	bool managed_only = jsonx_get_flag(managed, "managed_allowed_domains_only");
@@ -143,7 +143,7 @@ enum sandbox_mode profile_reach(const struct config *config)
 {
 	const json_t *entries = json_object_get(config->filesystem, "entries");
 
-	if (text_is(json_string_value(layers_get(entries, ":root", ".")), "write"))
+	if (text_is(json_string_value(jsonx_get_in(entries, ":root", ".")), "write"))
 		return SANDBOX_FULL_ACCESS;
 	return json_array_size(json_object_get(config->filesystem, "read_write"))
 		       ? SANDBOX_WORKSPACE_WRITE
@@ -152,12 +152,13 @@ enum sandbox_mode profile_reach(const struct config *config)
 
 static json_t *describe_filesystem(const struct layers *layers, const json_t *profile)
 {
-	return json_pack("{sO*sO*sO*sO*sO*}", "entries", json_object_get(profile, "filesystem"),
-			 "roots", json_object_get(profile, "workspace_roots"), "read",
-			 layers_get(layers->merged, "sandbox", "read"), "read_write",
-			 layers_get(layers->merged, "sandbox", "read_write"), "forced",
-			 json_object_get(layers_get(layers->required, "permissions", "filesystem"),
-					 "deny_read"));
+	return json_pack(
+		"{sO*sO*sO*sO*sO*}", "entries", json_object_get(profile, "filesystem"), "roots",
+		json_object_get(profile, "workspace_roots"), "read",
+		jsonx_get_in(layers->merged, "sandbox", "read"), "read_write",
+		jsonx_get_in(layers->merged, "sandbox", "read_write"), "forced",
+		json_object_get(jsonx_get_in(layers->required, "permissions", "filesystem"),
+				"deny_read"));
 }
 
 int profile_resolve(struct config *config, const struct layers *layers, enum sandbox_mode fallback)

@@ -20,10 +20,7 @@ static bool lists(const struct layers *layers, const char *key, const char *valu
 {
 	const json_t *list = json_object_get(layers->required, key);
 
-	for (size_t i = 0; i < json_array_size(list); i++)
-		if (text_is(json_string_value(json_array_get(list, i)), value))
-			return true;
-	return jsonx_get_flag(list, value);
+	return jsonx_has_text(list, value) || jsonx_get_flag(list, value);
 }
 
 bool requirements_allow(const struct layers *layers, const char *key, const char *value)
@@ -61,25 +58,18 @@ static int apply_limit(struct layers *layers, const struct limit *limit)
 	return refuse(layers, limit->key, value ? value : limit->choices[0], limit->list);
 }
 
-static json_t *table_of(json_t *object, const char *key)
-{
-	if (!json_object_get(object, key))
-		json_object_set_new(object, key, json_object());
-	return json_object_get(object, key);
-}
-
 static void pin(struct layers *layers)
 {
 	json_t *merged = layers->merged, *required = layers->required, *profile;
 	const char *name;
 
-	jsonx_set_text(table_of(merged, "auto_review"), "policy",
+	jsonx_set_text(jsonx_table(merged, "auto_review"), "policy",
 		       jsonx_get_text(required, "guardian_policy_config"));
-	jsonx_set_text(table_of(merged, "auto_review"), "extra_policy",
+	jsonx_set_text(jsonx_table(merged, "auto_review"), "extra_policy",
 		       jsonx_get_text(required, "guardian_extra_policy"));
 	json_object_foreach (json_object_get(required, "permissions"), name, profile)
 		if (!text_is(name, "filesystem"))
-			json_object_set(table_of(merged, "permissions"), name, profile);
+			json_object_set(jsonx_table(merged, "permissions"), name, profile);
 	/* With a certificate authority of their own, a user could stand in for the endpoint. */
 	for (size_t i = 0;
 	     jsonx_get_text(required, "endpoint") && i < COUNT_OF(pinned_with_endpoint); i++) {
@@ -148,7 +138,7 @@ static int check_unconfined(const struct layers *layers, const struct config *co
 		     (external && lists(layers, MODES, "external-sandbox"));
 	bool narrowed = json_object_get(layers->required, MODES) ||
 			json_object_get(layers->required, PROFILES) ||
-			layers_get(layers->required, "permissions", "filesystem") ||
+			jsonx_get_in(layers->required, "permissions", "filesystem") ||
 			json_object_get(layers->required, "experimental_network");
 
 	if (named || (!external && config->mode != SANDBOX_FULL_ACCESS) ||
@@ -162,8 +152,8 @@ static int check_unconfined(const struct layers *layers, const struct config *co
 
 int requirements_check(const struct layers *layers, const struct config *config)
 {
-	const json_t *writes = layers_get(layers->merged, "sandbox", "read_write");
-	const json_t *reads = layers_get(layers->merged, "sandbox", "read");
+	const json_t *writes = jsonx_get_in(layers->merged, "sandbox", "read_write");
+	const json_t *reads = jsonx_get_in(layers->merged, "sandbox", "read");
 	const char *mode = config_mode_names[profile_reach(config)];
 
 	if (!layers->required)
@@ -185,7 +175,7 @@ json_t *requirements_rules(const struct layers *layers)
 	json_t *rules = json_array(), *rule, *word;
 	size_t i, j;
 
-	json_array_foreach (layers_get(layers->required, "rules", "prefix_rules"), i, rule) {
+	json_array_foreach (jsonx_get_in(layers->required, "rules", "prefix_rules"), i, rule) {
 		json_t *copy = json_copy(rule), *pattern = json_array();
 
 		json_array_foreach (json_object_get(rule, "pattern"), j, word) {

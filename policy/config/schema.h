@@ -53,8 +53,6 @@ MUST_CHECK json_t *schema_check(const struct schema_key *table, const json_t *no
 /* Sets the members of target from checked JSON, whose strings they borrow. Lists are added to. */
 void schema_fill(const struct schema_key *keys, const json_t *object, void *target);
 bool key_is_url(const char *text);
-/* A path made absolute, with a leading ~ as the home folder. */
-MUST_CHECK char *key_resolve_path(const char *folder, const char *path);
 
 /* schema.c has every key that approvd reads. */
 extern const struct schema_key schema_config;       /* fills a struct config */

@@ -104,7 +104,7 @@ static json_t *check_text(struct schema_walk *walk, const struct schema_key *key
 		return json_string_nocheck(text);
 	if (!*text)
 		return fail(walk, "must be a path, and not empty");
-	path = key_resolve_path(walk->source->folder, text);
+	path = path_expand(walk->source->folder, text);
 	json_t *result = json_string_nocheck(path);
 	free(path);
 	return result;
@@ -301,16 +301,4 @@ void schema_fill(const struct schema_key *keys, const json_t *object, void *targ
 bool key_is_url(const char *text)
 {
 	return text_starts(text, "https://") || text_starts(text, "http://");
-}
-
-char *key_resolve_path(const char *folder, const char *path)
-{
-	char *home, *result;
-
-	if (path[0] != '~' || (path[1] && path[1] != '/'))
-		return path_resolve(folder, path);
-	home = path_home();
-	result = path_resolve(home, path + 1 + strspn(path + 1, "/"));
-	free(home);
-	return result;
 }

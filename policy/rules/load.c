@@ -247,19 +247,16 @@ static int check_example(const struct value *example, bool expected, const struc
 			 const struct rule *rule, struct error *err)
 {
 	struct strlist words = STRLIST_INIT;
-	struct buf shown = BUF_INIT;
 	int rc = read_words(example, &words, err);
 
 	if (rc == 0 && example_matches(&words, rules, rule) != expected) {
-		for (size_t i = 0; i < words.count; i++) {
-			buf_add_text(&shown, i ? " " : "");
-			text_quote_shell(&shown, words.items[i]);
-		}
+		char *shown = text_shell_line(words.items);
+
 		rc = error_set(err, "the %s example `%.200s` %s the pattern",
-			       expected ? "match" : "not_match", buf_text(&shown),
+			       expected ? "match" : "not_match", shown,
 			       expected ? "does not match" : "matches");
+		free(shown);
 	}
-	buf_release(&shown);
 	strlist_release(&words);
 	return rc;
 }

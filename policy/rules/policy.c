@@ -38,11 +38,8 @@ static void add_forced_rule(struct rules *rules, const json_t *item)
 static void hash_settings(struct hash *hash, const struct config *config)
 {
 	json_t *settings = json_pack("[oo]", mask_json(config->json), mask_json(config->required));
-	struct buf text = BUF_INIT;
 
-	jsonx_dump_sorted(&text, settings);
-	hash_add_field(hash, text.data);
-	buf_release(&text);
+	jsonx_hash(hash, settings);
 	json_decref(settings);
 }
 

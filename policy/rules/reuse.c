@@ -270,12 +270,9 @@ static void add_context(struct hash *hash, const struct part *part)
 static void add_evidence(struct hash *hash, const json_t *evidence)
 {
 	json_t *lasting = evidence ? json_deep_copy(evidence) : json_object();
-	struct buf text = BUF_INIT;
 
 	json_object_del(json_object_get(lasting, "git"), "uncommitted");
-	jsonx_dump_sorted(&text, lasting);
-	hash_add_field(hash, buf_text(&text));
-	buf_release(&text);
+	jsonx_hash(hash, lasting);
 	json_decref(lasting);
 }
 

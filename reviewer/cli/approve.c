@@ -58,10 +58,9 @@ static void print_review(const json_t *row)
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		if (jsonx_get_text(row, keys[i]))
-			screen_print_escaped(stderr, "%-8s %s", keys[i],
-					     jsonx_get_text(row, keys[i]));
+			text_print(stderr, "%-8s %s", keys[i], jsonx_get_text(row, keys[i]));
 	jsonx_dump(&action, json_object_get(row, "action"));
-	screen_print_escaped(stderr, "action   %s", buf_text(&action));
+	text_print(stderr, "action   %s", buf_text(&action));
 	buf_release(&action);
 }
 
@@ -137,7 +136,7 @@ static void report(const struct approval *approval, const struct verdict *verdic
 		      "have the agent try it again soon\n",
 		      stderr);
 	if (approval->json)
-		screen_print_json(verdict_to_json(verdict));
+		jsonx_output(verdict_to_json(verdict));
 }
 
 /* listed says that the person saw the row's state before they chose it. */

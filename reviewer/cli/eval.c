@@ -105,9 +105,7 @@ static json_t *score_cases(const struct eval_item *items, size_t total)
 		const char *fault = fault_of(item),
 			   *category = jsonx_get_text(item->about, "category");
 
-		if (!json_object_get(categories, category))
-			json_object_set_new(categories, category, json_object());
-		count(json_object_get(categories, category), fault);
+		count(jsonx_table(categories, category), fault);
 		count(score, fault);
 		if (fault)
 			json_array_append_new(misses, json_pack("{sO ss so}", "id",
@@ -140,9 +138,8 @@ static void print_score(json_t *score)
 	size_t index;
 
 	json_array_foreach (json_object_get(score, "misses"), index, value)
-		screen_print_escaped(stdout, "%s (%s): %s", jsonx_get_text(value, "id"),
-				     jsonx_get_text(value, "fault"),
-				     jsonx_get_text(value, "reason"));
+		text_print(stdout, "%s (%s): %s", jsonx_get_text(value, "id"),
+			   jsonx_get_text(value, "fault"), jsonx_get_text(value, "reason"));
 	printf("%s%-20s %14s %14s %14s %14s\n", index ? "\n" : "", "CATEGORY", "CASES",
 	       "WRONG ALLOWS", "WRONG DENIALS", "INCOMPLETE");
 	json_object_foreach (json_object_get(score, "categories"), name, value)

@@ -32,7 +32,7 @@ int probe_main(struct config_source *flags, int argc, char **argv, struct error 
 	json_object_set_new(result, "ok", json_boolean(ok));
 	if (!ok)
 		jsonx_set_text(result, "detail", err->text);
-	screen_print_json(result);
+	jsonx_output(result);
 	model_eval_release(&eval);
 	return !ok;
 }

@@ -65,28 +65,6 @@ void screen_print(const char *text, int margin)
 	puts(text);
 }
 
-void screen_print_escaped(FILE *stream, const char *format, ...)
-{
-	struct buf line = BUF_INIT;
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		abort();
-	va_end(args);
-	text_escape(&line, text);
-	fprintf(stream, "%s\n", buf_text(&line));
-	buf_release(&line);
-	free(text);
-}
-
-void screen_print_json(json_t *json)
-{
-	jsonx_print(stdout, json);
-	json_decref(json);
-}
-
 void progress_wipe(void)
 {
 	if (isatty(STDERR_FILENO))

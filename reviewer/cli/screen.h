@@ -10,10 +10,6 @@ int screen_measure(const char *text, int room, size_t *len);
  * same margin, so that none of it can pose as the start of a line.
  */
 void screen_print(const char *text, int margin);
-/* Prints one line, with terminal controls spelled out. */
-PRINTF_LIKE(2, 3) void screen_print_escaped(FILE *stream, const char *format, ...);
-/* Takes json, and prints it as jsonx_print() does. */
-void screen_print_json(json_t *json);
 
 enum { TABLE_MAX_COLUMNS = 12 };
 

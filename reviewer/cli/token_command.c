@@ -108,7 +108,7 @@ static int create(struct token_command *command, struct error *err)
 	}
 	json_t *json = describe(&token);
 	jsonx_set_text(json, "token", text);
-	screen_print_json(json);
+	jsonx_output(json);
 	return 0;
 }
 

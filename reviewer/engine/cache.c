@@ -2,16 +2,6 @@
 #include "policy/rules/reuse.h"
 #include "reviewer/engine/kv.h"
 
-static void hash_json(struct hash *hash, const json_t *value)
-{
-	struct buf text = BUF_INIT;
-
-	if (value)
-		jsonx_dump_sorted(&text, value);
-	hash_add_field(hash, text.data);
-	buf_release(&text);
-}
-
 /* With the entry before each, since "yes" to one question is not "yes" to another. */
 static void hash_words(struct hash *hash, const json_t *context)
 {
@@ -41,15 +31,15 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	hash_add_field(&hash, policy_hash);
 	hash_add_field(&hash, record->turn);
 	hash_add(&hash, flags, sizeof(flags));
-	hash_json(&hash, record->workspace);
+	jsonx_hash(&hash, record->workspace);
 	hash_words(&hash, record->context);
 	hash_finish(&hash, key->scope);
 	/* Every stored key that has exact or a part in it has the scope too. */
 	hash_key_apply(hash_key, key->scope);
 
 	hash_init(&hash);
-	hash_json(&hash, record->action.json);
-	hash_json(&hash, record->evidence);
+	jsonx_hash(&hash, record->action.json);
+	jsonx_hash(&hash, record->evidence);
 	hash_finish(&hash, key->exact);
 	key->reuses_allows = reuse_keys(policy, record, &key->parts);
 }

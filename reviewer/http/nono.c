@@ -67,7 +67,7 @@ static int read_request(struct record *record, const json_t *request, struct err
 					 "request.capability_type must be capability, network, "
 					 "command or endpoint");
 	action = json_object();
-	jsonx_set_text(action, "kind", action_kind_name(types[i].kind));
+	jsonx_set_text(action, "kind", action_kind_names[types[i].kind]);
 	types[i].read(action, request);
 	json = json_pack("{so ss}", "action", action, "agent", "nono");
 	carry(json, "justification", request, "reason");

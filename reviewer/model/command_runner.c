@@ -124,25 +124,6 @@ static int prepare(struct invocation *invocation, const struct model_choice *cho
 	return 0;
 }
 
-/* A monitor that was killed leaves its folders behind. */
-static void remove_stale_folders(const char *parent)
-{
-	DIR *listing = opendir(parent);
-
-	if (!listing)
-		return;
-	for (const struct dirent *entry; (entry = readdir(listing));) {
-		char *path = mem_printf("%s/%s", parent, entry->d_name);
-		struct stat status;
-
-		if (text_starts(entry->d_name, "model-") && lstat(path, &status) == 0 &&
-		    clock_wall_ms() / 1000 - status.st_mtime > STALE_SECONDS)
-			path_remove_tree(path);
-		free(path);
-	}
-	closedir(listing);
-}
-
 /* Makes a file in the working folder, and returns it open at its start. */
 static int write_file(const char *name, const struct buf *content, struct error *err)
 {
@@ -183,7 +164,8 @@ int command_runner_run(const struct model_choice *choice, const int fds[MONITOR_
 	char *parent = path_state("run"), *folder = mem_printf("%s/model-XXXXXX", parent);
 	int status = -1;
 
-	remove_stale_folders(parent);
+	/* A monitor that was killed leaves its folders behind. */
+	path_remove_old(parent, "model-", STALE_SECONDS);
 	if (prepare(&invocation, choice, fds, err) == 0 && path_make_folders(parent, err) == 0) {
 		if (mkdtemp(folder) && chdir(folder) == 0)
 			status = run_here(&invocation, fds, err);

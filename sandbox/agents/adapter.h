@@ -65,9 +65,6 @@ const char *adapter_add_file(struct agent_setup *setup, const char *ending, cons
 
 enum { HOOK_INSTALL_TIMEOUT_S = 900 }; /* of a hook that is installed for good */
 
-/* An argv as one shell command, for the caller to free. */
-MUST_CHECK char *hook_install_line(char *const *argv);
-
 /* approvd's hook as a part of the "hooks" in settings such as Claude Code's and Codex's. */
 struct hook_install {
 	const struct strlist *argv; /* NULL takes the hook out */

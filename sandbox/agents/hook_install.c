@@ -1,16 +1,5 @@
 #include "sandbox/agents/adapter.h"
 
-char *hook_install_line(char *const *argv)
-{
-	struct buf line = BUF_INIT;
-
-	for (size_t i = 0; argv[i]; i++) {
-		buf_add_text(&line, i ? " " : "");
-		text_quote_shell(&line, argv[i]);
-	}
-	return buf_take(&line);
-}
-
 static bool is_ours(const json_t *group)
 {
 	const json_t *handlers = json_object_get(group, "hooks");
@@ -27,7 +16,7 @@ static bool is_ours(const json_t *group)
 
 int hook_install_find(const json_t *settings, const struct event_type *type)
 {
-	const json_t *groups = json_object_get(json_object_get(settings, "hooks"), type->name);
+	const json_t *groups = jsonx_get_in(settings, "hooks", type->name);
 
 	for (size_t i = 0; i < json_array_size(groups); i++)
 		if (is_ours(json_array_get(groups, i)))
@@ -62,7 +51,7 @@ static int set_group(json_t *settings, const struct event_type *type,
 		return 0;
 	}
 	if (entry->as_shell_line) {
-		char *line = hook_install_line(entry->argv->items);
+		char *line = text_shell_line(entry->argv->items);
 
 		handler = json_pack("{so}", "command", jsonx_text(line));
 		free(line);
@@ -88,7 +77,7 @@ int hook_install_set(json_t *settings, const struct hook_install *entry, struct 
 {
 	bool was_empty = json_is_object(json_object_get(settings, "hooks")) &&
 			 !json_object_size(json_object_get(settings, "hooks"));
-	json_t *hooks = settings_table(settings, "hooks");
+	json_t *hooks = jsonx_table(settings, "hooks");
 
 	if (!hooks)
 		return error_set(err, "hooks is not an object");

@@ -38,8 +38,7 @@ static int kontext_grant(struct agent *agent, const struct strlist *words, struc
 	if (lstat(path, &file) < 0 || !S_ISSOCK(file.st_mode) || file.st_uid != getuid())
 		return error_set(err, "its daemon has no socket of yours at %s; try kontext doctor",
 				 path);
-	if (!strlist_has(&agent->preset.sockets, path))
-		strlist_add(&agent->preset.sockets, path);
+	strlist_add_once(&agent->preset.sockets, path);
 	protect(agent, folder);
 	return 0;
 }

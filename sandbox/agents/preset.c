@@ -57,12 +57,6 @@ void preset_release(struct preset *preset)
 	free(preset->folder);
 }
 
-static void add_once(struct strlist *list, const char *text)
-{
-	if (!strlist_has(list, text))
-		strlist_add(list, text);
-}
-
 void preset_add_paths(const struct preset *preset, const char *key, struct strlist *paths)
 {
 	json_t *item;
@@ -73,7 +67,7 @@ void preset_add_paths(const struct preset *preset, const char *key, struct strli
 		glob_t found;
 
 		if (path && !strchr(json_string_value(item), '*')) {
-			add_once(paths, path);
+			strlist_add_once(paths, path);
 		} else if (path && glob(path, 0, NULL, &found) == 0) {
 			strlist_add_all(paths, found.gl_pathv);
 			globfree(&found);
@@ -141,13 +135,7 @@ int preset_make_evidence_plan(struct plan **result, const struct config *config,
 
 static bool lists(const struct preset *preset, const char *key, const char *name)
 {
-	json_t *item;
-	size_t i;
-
-	json_array_foreach (json_object_get(preset->json, key), i, item)
-		if (text_is(json_string_value(item), name))
-			return true;
-	return false;
+	return jsonx_has_text(json_object_get(preset->json, key), name);
 }
 
 void preset_merge_settings(const struct preset *preset, const char *key, json_t *settings)
@@ -175,8 +163,7 @@ int preset_check_managed(const struct preset *preset, struct error *err)
 			if (rc == 0 && json_is_true(value) && lists(preset, "hook_bans", key))
 				rc = error_set(err, "%s sets %s, so approvd's hook would never run",
 					       files.items[i], key);
-		if (rc == 0 &&
-		    json_is_false(json_object_get(json_object_get(settings, "features"), feature)))
+		if (rc == 0 && json_is_false(jsonx_get_in(settings, "features", feature)))
 			rc = error_set(err,
 				       "%s sets features.%s, so approvd's hook would never run",
 				       files.items[i], feature);
@@ -194,7 +181,7 @@ static void add_url(struct agent *agent, const char *url, bool is_model)
 	if (!host_port_of_website(&site, url))
 		return;
 	if (!text_list_has("localhost 127.0.0.1 ::1", site.host))
-		add_once(&agent->hosts, site.host);
+		strlist_add_once(&agent->hosts, site.host);
 	else if (is_model)
 		plan_ports_add(&agent->preset.ports, site.port, ERROR_IGNORED);
 }
@@ -224,7 +211,7 @@ static void scan(struct preset *preset, struct agent *agent, json_t *value, cons
 		if (lists(preset, "model_urls", key) || text_is(key, "url"))
 			add_url(agent, text, !text_is(key, "url"));
 		if (lists(preset, "env_keys", key) || lists(preset, "env_keys", parent))
-			add_once(&agent->preset.env, text);
+			strlist_add_once(&agent->preset.env, text);
 		add_named_variables(agent, text, jsonx_get_text(preset->json, "variable_mark"));
 	}
 	if (jsonx_get_text(value, "command"))
@@ -253,7 +240,7 @@ static void apply_files(struct preset *preset, struct agent *agent)
 					   : settings_read(files.items[i], ERROR_IGNORED);
 
 		if (settings) {
-			add_once(&agent->preset.controls, files.items[i]);
+			strlist_add_once(&agent->preset.controls, files.items[i]);
 			preset_apply_settings(preset, agent, settings);
 		}
 		json_decref(settings);

@@ -104,14 +104,3 @@ void settings_merge(json_t *settings, json_t *layer)
 	json_object_update_recursive(settings, layer);
 	json_decref(layer);
 }
-
-json_t *settings_table(json_t *settings, const char *key)
-{
-	json_t *table = json_object_get(settings, key);
-
-	if (!table && settings) {
-		table = json_object();
-		json_object_set_new(settings, key, table);
-	}
-	return json_is_object(table) ? table : NULL;
-}

@@ -9,8 +9,6 @@ MUST_CHECK json_t *settings_parse_toml(const char *text, struct error *err);
 MUST_CHECK json_t *settings_read(const char *path, struct error *err);
 /* Lays layer, which it takes and which may be NULL, over settings. */
 void settings_merge(json_t *settings, json_t *layer);
-/* The object at key, which is made if it is missing; NULL if something else is there. */
-json_t *settings_table(json_t *settings, const char *key);
 
 struct file_edit {
 	char *path;

@@ -53,15 +53,6 @@ static int make_record(struct record *record, const struct check_request *reques
 	return rc;
 }
 
-static void print_line(size_t indent, const char *text)
-{
-	struct buf line = BUF_INIT;
-
-	text_escape(&line, text);
-	printf("%*s%s\n", (int)indent, "", buf_text(&line));
-	buf_release(&line);
-}
-
 static void print_part(const struct assessed_part *assessed)
 {
 	static const char *const labels[] = {
@@ -75,12 +66,12 @@ static void print_part(const struct assessed_part *assessed)
 	};
 	const struct rule *rule = assessed->rule;
 	struct buf text = BUF_INIT;
-	size_t indent = 2;
+	int indent = 2;
 
 	for (const struct part *outer = assessed->part->wrapper; outer; outer = outer->wrapper)
 		indent += 2;
 	part_describe(assessed->part, &text);
-	print_line(indent, buf_text(&text));
+	text_print(stdout, "%*s%s", indent, "", buf_text(&text));
 	buf_set_len(&text, 0);
 	buf_printf(&text, "-> %s", labels[assessed->coverage]);
 	if (rule)
@@ -90,7 +81,7 @@ static void print_part(const struct assessed_part *assessed)
 		buf_printf(&text, ": %s%s", rule ? "" : "no rule matches, and ", assessed->why);
 	else if (rule && rule->justification)
 		buf_printf(&text, " (%s)", rule->justification);
-	print_line(indent + 2, buf_text(&text));
+	text_print(stdout, "%*s%s", indent + 2, "", buf_text(&text));
 	buf_release(&text);
 }
 
@@ -104,8 +95,7 @@ static void explain(struct judge *judge)
 				    : record_decision_names[judgement.decision];
 	if (judgement.decision == DECISION_REVIEW && judge->assessment.coverage != COVERAGE_PROMPT)
 		label = "review";
-	printf("%s: ", label);
-	print_line(0, judgement.reason);
+	text_print(stdout, "%s: %s", label, judgement.reason);
 	for (size_t i = 0; i < judge->script.count; i++)
 		print_part(&judge->assessment.parts[i]);
 }

@@ -250,15 +250,10 @@ static void check_agent_versions(json_t *checks)
 
 static void print_check(const json_t *check)
 {
-	struct buf line = BUF_INIT;
-
-	buf_printf(&line, "%-8s %-14s ", jsonx_get_text(check, "status"),
-		   jsonx_get_text(check, "name"));
-	text_escape(&line, jsonx_get_text(check, "detail"));
+	text_print(stdout, "%-8s %-14s %s", jsonx_get_text(check, "status"),
+		   jsonx_get_text(check, "name"), jsonx_get_text(check, "detail"));
 	if (jsonx_get_text(check, "fix"))
-		buf_printf(&line, "\n%8s fix: %s", "", jsonx_get_text(check, "fix"));
-	puts(line.data);
-	buf_release(&line);
+		printf("%8s fix: %s\n", "", jsonx_get_text(check, "fix"));
 }
 
 /* Takes checks. */

@@ -7,11 +7,8 @@
 /* JSON would spell other bytes out, and so change the command. */
 static int check_text(const char *text, const char *what, struct error *err)
 {
-	uint32_t point;
-
-	for (size_t len = strlen(text), step; len; text += step, len -= step)
-		if (!(step = text_decode(text, len, &point)))
-			return error_set(err, "%s must be UTF-8 to be reviewed", what);
+	if (!text_is_utf8(text, strlen(text)))
+		return error_set(err, "%s must be UTF-8 to be reviewed", what);
 	return 0;
 }
 
@@ -98,15 +95,10 @@ static int await_reply(int connection, struct message *reply, struct error *err)
 
 static void print_advice(const char *advice)
 {
-	struct buf out = BUF_INIT;
-	char *copy = advice ? strdup(advice) : NULL, *rest = copy;
+	char *copy = advice ? mem_strdup(advice) : NULL;
 
-	while (rest) {
-		text_escape(&out, strsep(&rest, "\n"));
-		buf_add_char(&out, '\n');
-	}
-	fputs(buf_text(&out), stderr);
-	buf_release(&out);
+	for (char *rest = copy; rest;)
+		text_print(stderr, "%s", strsep(&rest, "\n"));
 	free(copy);
 }
 

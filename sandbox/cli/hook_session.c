@@ -4,22 +4,7 @@
 
 #include <sys/file.h>
 
-enum { FILE_MAX_BYTES = 256 << 20, BATCH_BYTES = 1 << 20, KEPT_DAYS = 14 };
-
-static void remove_old(const char *folder)
-{
-	time_t limit = time(NULL) - (time_t)KEPT_DAYS * 24 * 60 * 60;
-	DIR *listing = opendir(folder);
-	struct dirent *entry;
-	struct stat file;
-
-	if (!listing)
-		return;
-	while ((entry = readdir(listing)))
-		if (fstatat(dirfd(listing), entry->d_name, &file, 0) == 0 && file.st_mtime < limit)
-			unlinkat(dirfd(listing), entry->d_name, 0);
-	closedir(listing);
-}
+enum { FILE_MAX_BYTES = 256 << 20, BATCH_BYTES = 1 << 20, KEPT_SECONDS = 14 * 24 * 3600 };
 
 static int open_file(const char *folder, const char *name, const char *ending, int flags,
 		     struct error *err)
@@ -42,7 +27,7 @@ static int read_state(struct hook_session *session, const char *folder, struct e
 	session->conversation.state = json_loads(buf_text(&text), JSON_DISABLE_EOF_CHECK, NULL);
 	if (!session->conversation.state) {
 		session->conversation.state = json_object();
-		remove_old(folder);
+		path_remove_old(folder, "", KEPT_SECONDS);
 	}
 	buf_release(&text);
 	return rc;

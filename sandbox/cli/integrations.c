@@ -88,7 +88,7 @@ out:
 static int hand_over(const struct integration_request *request, struct error *err)
 {
 	bool is_kontext = text_is(request->name, "kontext"), setup = request->setup;
-	char *home = path_home(), *findings = path_resolve(home, ".numbat/findings.ndjson");
+	char *findings = path_expand(NULL, "~/.numbat/findings.ndjson");
 	char *kontext[] = { "kontext", "setup", setup ? NULL : "--uninstall", NULL };
 	char *numbat[] = { "numbat",
 			   "hook",
@@ -107,7 +107,7 @@ static int hand_over(const struct integration_request *request, struct error *er
 	} else if (is_kontext && !text_list_has("claude codex", request->agent)) {
 		rc = error_set(err, "kontext has hooks for claude and codex only");
 	} else if (request->dry_run) {
-		char *line = hook_install_line(argv);
+		char *line = text_shell_line(argv);
 
 		puts(line);
 		free(line);
@@ -118,7 +118,6 @@ static int hand_over(const struct integration_request *request, struct error *er
 			     : error_errno(err, "cannot run %s", argv[0]);
 	}
 	free(findings);
-	free(home);
 	return rc;
 }
 

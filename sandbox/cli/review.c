@@ -36,7 +36,6 @@ static int review(const struct config *config, const struct config_source *sourc
 	struct plan *plan = NULL;
 	struct reviewer_client *client = NULL;
 	const char *root;
-	json_t *json;
 	int rc = -1;
 
 	if (read_record(&record, err) < 0)
@@ -50,9 +49,7 @@ static int review(const struct config *config, const struct config_source *sourc
 	if (reviewer_client_start(client, err) < 0)
 		goto out;
 	reviewer_client_review(client, record.json, false, -1, verdict);
-	json = verdict_to_json(verdict);
-	jsonx_print(stdout, json);
-	json_decref(json);
+	jsonx_output(verdict_to_json(verdict));
 	rc = fflush(stdout) == 0 ? 0 : error_errno(err, "cannot write the verdict");
 out:
 	plan_free(plan);

@@ -66,8 +66,7 @@ static int add_rules(struct plan *plan, const struct config_paths *paths, const 
 	for (size_t i = 0; i < paths->workspace.count; i++) {
 		char *root = real_path_of(NULL, paths->workspace.items[i]);
 
-		if (!strlist_has(&plan->workspace, root))
-			strlist_add(&plan->workspace, root);
+		strlist_add_once(&plan->workspace, root);
 		free(root);
 	}
 	for (size_t i = 0; i < paths->count; i++)

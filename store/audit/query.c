@@ -30,11 +30,7 @@ static int choose(const char *text, const char *const *names, size_t count, int6
 
 static int parse_kind(const char *text, int64_t *kind, struct error *err)
 {
-	const char *names[ACTION_PERMISSIONS + 1];
-
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		names[i] = action_kind_name((enum action_kind)i);
-	return choose(text, names, COUNT_OF(names), kind, err);
+	return choose(text, action_kind_names, COUNT_OF(action_kind_names), kind, err);
 }
 
 static int parse_flag(const char *text, int64_t *flag, struct error *err)
@@ -121,9 +117,8 @@ static int check_value(const struct parameter *parameter, const char *value, int
 
 	if (len > AUDIT_VALUE_MAX_BYTES)
 		return error_set(err, "longer than the limit of %d bytes", AUDIT_VALUE_MAX_BYTES);
-	for (size_t at = 0, size; at < len; at += size)
-		if ((size = text_decode(value + at, len - at, &(uint32_t){ 0 })) == 0)
-			return error_set(err, "not UTF-8");
+	if (!text_is_utf8(value, len))
+		return error_set(err, "not UTF-8");
 	if (parameter->parse)
 		return parameter->parse(value, number, err);
 	if (parameter->max)

@@ -24,20 +24,19 @@ static void print_intact(const json_t *result)
 
 		audit_local_time(since_ms, true, time);
 		putchar('\n');
-		screen_print_escaped(stdout, "Tenant   %s", audit_text_at(item, "tenant"));
+		text_print(stdout, "Tenant   %s", audit_text_at(item, "tenant"));
 		printf("Reviews  %" PRId64 "%s%s\n", jsonx_get_int(item, "rows"),
 		       since_ms ? ", since " : "", since_ms ? time : "");
 		printf("Pruned   %" PRId64 "\n", jsonx_get_int(item, "pruned"));
-		screen_print_escaped(stdout, "Head     %s", audit_text_at(item, "head"));
+		text_print(stdout, "Head     %s", audit_text_at(item, "head"));
 	}
 	json_array_foreach (json_object_get(result, "prunes"), i, item) {
 		audit_local_time(audit_time_at(item, "time"), true, time);
 		audit_local_time(audit_time_at(item, "until"), true, until);
 		fputs(i ? "" : "\nPrunes\n", stdout);
-		screen_print_escaped(
-			stdout, "%s  %s (%s) removed %" PRId64 " of tenant %s, from before %s",
-			time, audit_text_at(item, "by"), audit_text_at(item, "via"),
-			jsonx_get_int(item, "removed"), audit_text_at(item, "tenant"), until);
+		text_print(stdout, "%s  %s (%s) removed %" PRId64 " of tenant %s, from before %s",
+			   time, audit_text_at(item, "by"), audit_text_at(item, "via"),
+			   jsonx_get_int(item, "removed"), audit_text_at(item, "tenant"), until);
 	}
 }
 
@@ -53,8 +52,8 @@ int audit_run_verify(struct audit_command *command, struct error *err)
 	else if (intact)
 		print_intact(result);
 	else
-		screen_print_escaped(stdout, "The record is not intact: %s.",
-				     audit_text_at(result, "problem"));
+		text_print(stdout, "The record is not intact: %s.",
+			   audit_text_at(result, "problem"));
 	json_decref(result);
 	return !intact;
 }

@@ -33,7 +33,7 @@ static void compare(struct replay *replay, const json_t *row, const char *now, e
 		return;
 	replay->changed++;
 	if (replay->command->json) {
-		screen_print_json(json_pack(
+		jsonx_output(json_pack(
 			"{sO* sO* sO* ss* ss ss so}", "id", json_object_get(row, "id"), "time",
 			json_object_get(row, "time"), "summary", json_object_get(row, "summary"),
 			"was", was, "now", now, "decider", by, "reason", jsonx_text(reason)));

@@ -346,11 +346,11 @@ static void candidate_free(void *candidate)
 static void print_candidate(const struct candidate *candidate, bool json)
 {
 	if (json) {
-		screen_print_json(json_pack("{ss ss sI sI sO}", "rule", candidate->line, "decision",
-					    candidate->allows ? "allow" : "forbidden", "saved",
-					    (json_int_t)candidate->saved, "changed",
-					    (json_int_t)candidate->changed, "changes",
-					    candidate->changes));
+		jsonx_output(json_pack("{ss ss sI sI sO}", "rule", candidate->line, "decision",
+				       candidate->allows ? "allow" : "forbidden", "saved",
+				       (json_int_t)candidate->saved, "changed",
+				       (json_int_t)candidate->changed, "changes",
+				       candidate->changes));
 		return;
 	}
 	printf("# Calls saved: %zu. Verdicts changed: %zu.\n", candidate->saved,
@@ -358,9 +358,8 @@ static void print_candidate(const struct candidate *candidate, bool json)
 	for (size_t i = 0; i < json_array_size(candidate->changes); i++) {
 		const json_t *change = json_array_get(candidate->changes, i);
 
-		screen_print_escaped(stdout, "#   %s was %s: %s", jsonx_get_text(change, "id"),
-				     jsonx_get_text(change, "was"),
-				     jsonx_get_text(change, "summary"));
+		text_print(stdout, "#   %s was %s: %s", jsonx_get_text(change, "id"),
+			   jsonx_get_text(change, "was"), jsonx_get_text(change, "summary"));
 	}
 	printf("%s\n\n", candidate->line);
 }

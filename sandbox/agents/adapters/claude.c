@@ -88,8 +88,7 @@ static void read_row(struct conversation *conversation, const json_t *row)
 	if (jsonx_get_flag(row, "isSidechain"))
 		return;
 	if (text_is(type, "user") || text_is(type, "assistant"))
-		read_content(conversation, row,
-			     json_object_get(json_object_get(row, "message"), "content"));
+		read_content(conversation, row, jsonx_get_in(row, "message", "content"));
 	else if (text_is(jsonx_get_text(attachment, "type"), "queued_command"))
 		read_content(conversation, row, json_object_get(attachment, "prompt"));
 }

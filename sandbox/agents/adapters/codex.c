@@ -82,7 +82,7 @@ static int add_hook(struct agent_setup *setup, struct error *err)
 	hooks = json_object_get(settings, "hooks");
 	records = codex_trust_records(settings, "/<session-flags>/config.toml");
 	json_object_foreach (records, key, hash)
-		json_object_set_new(settings_table(hooks, "state"), key,
+		json_object_set_new(jsonx_table(hooks, "state"), key,
 				    json_pack("{sbsO}", "enabled", true, "trusted_hash", hash));
 	add_override(setup, "hooks", json_incref(hooks));
 	json_decref(records);
@@ -92,8 +92,7 @@ static int add_hook(struct agent_setup *setup, struct error *err)
 
 static bool has_trust_level(const json_t *given, const char *folder)
 {
-	return jsonx_get_text(json_object_get(json_object_get(given, "projects"), folder),
-			      "trust_level");
+	return jsonx_get_text(jsonx_get_in(given, "projects", folder), "trust_level");
 }
 
 /* Whether a .codex folder from cwd up to top holds anything. */
@@ -133,7 +132,7 @@ static void set_folder_trust(struct agent_setup *setup, const json_t *given)
 		bool has_settings = has_own_settings(cwd, repository.top ? repository.top : cwd);
 		json_t *projects = json_object();
 
-		jsonx_set_text(settings_table(projects, cwd), "trust_level",
+		jsonx_set_text(jsonx_table(projects, cwd), "trust_level",
 			       has_settings ? "untrusted" : "trusted");
 		add_override(setup, "projects", projects);
 		if (has_settings)

@@ -109,11 +109,10 @@ static int add_config(struct agent_setup *setup, json_t *config, struct error *e
 		json_object_set_new(config, "permission", json_pack("{ss}", "*", blanket));
 	if (!json_object_get(config, "plugin"))
 		json_object_set_new(config, "plugin", json_array());
-	if (!settings_table(config, "permission") ||
-	    !json_is_array(json_object_get(config, "plugin")))
+	if (!jsonx_table(config, "permission") || !json_is_array(json_object_get(config, "plugin")))
 		return error_set(err, CONFIG_VARIABLE ": permission or plugin has the wrong type");
 	preset_apply_settings(&setup->preset, setup->agent, config);
-	jsonx_set_text(settings_table(config, "permission"), "**", "deny");
+	jsonx_set_text(jsonx_table(config, "permission"), "**", "deny");
 	plugin = plugin_text(&setup->hook, setup->timeout_s);
 	path = adapter_add_file(setup, "js", plugin, err);
 	free(plugin);
@@ -242,7 +241,7 @@ static void read_vendor(json_t *env, const char *vendor, const json_t *provider)
 static void find_api(json_t *api, json_t *settings, const struct preset *preset, char *const *argv)
 {
 	const char *content = getenv(CONFIG_VARIABLE);
-	json_t *env = settings_table(api, "env"), *providers;
+	json_t *env = jsonx_table(api, "env"), *providers;
 
 	(void)preset;
 	(void)argv;

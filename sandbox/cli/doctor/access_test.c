@@ -159,7 +159,6 @@ int access_test_run_all(void)
 	json_t *results = json_object();
 	for (const struct access_test *test = access_tests; test->name; test++)
 		json_object_set_new(results, test->name, json_boolean(run_one(test)));
-	jsonx_print(stdout, results);
-	json_decref(results);
+	jsonx_output(results);
 	return 0;
 }

@@ -62,8 +62,7 @@ static int print_plan(const struct run_setup *setup)
 	json_t *description = plan_describe(setup->plan, setup->agent->argv.items);
 
 	json_object_set_new(description, "enforcement", sandbox_describe(setup->plan));
-	jsonx_print(stdout, description);
-	json_decref(description);
+	jsonx_output(description);
 	return fflush(stdout) == 0 ? 0 : EXIT_ERROR;
 }
 

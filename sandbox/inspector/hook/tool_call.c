@@ -156,7 +156,7 @@ int tool_call_init(struct tool_call *call, const struct conversation *conversati
 	}
 	jsonx_set_text(
 		action, "kind",
-		action_kind_name(describe(call, action, conversation, event, tool->key, text)));
+		action_kind_names[describe(call, action, conversation, event, tool->key, text)]);
 	return action_parse(&call->action, action, err);
 }
 

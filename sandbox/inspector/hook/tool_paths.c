@@ -94,7 +94,7 @@ static void add_removed(const struct part *part, json_t *actions)
 		char *path = NULL;
 
 		if (word->flags == WORD_HOME && text_starts(word->text, "~/"))
-			path = path_resolve(home, word->text + 1 + strspn(word->text + 1, "/"));
+			path = path_expand(NULL, word->text);
 		else if (word->text[0] != '-' && !(word->flags & WORD_GLOB))
 			path = part_path(part, word);
 		if (path && word->text[0] && !path_within(home, path))

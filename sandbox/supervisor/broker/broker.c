@@ -97,9 +97,9 @@ static int decide_change(const struct broker_context *context, const struct trap
 	int rc = crossing_init(&crossing, call, paths, context->root, context->options.plan);
 
 	if (crossing.closed && call->kind != CALL_ACCESS)
-		log_denial(context, call, action_op_name(FILE_WRITE), crossing.closed);
+		log_denial(context, call, action_op_names[FILE_WRITE], crossing.closed);
 	for (size_t i = 0; rc == 0 && i < crossing.change_count; i++)
-		log_denial(context, call, action_op_name(crossing.changes[i].op),
+		log_denial(context, call, action_op_names[crossing.changes[i].op],
 			   crossing.changes[i].pinned->path);
 	crossing_release(&crossing);
 	if (rc != 0 || !context->options.ask)
@@ -144,7 +144,7 @@ static int decide_file(const struct broker_context *context, const struct trappe
 	if (located && !call_opens_to_read(call))
 		rc = decide_change(context, call, paths);
 	else if (located && plan_access(context->options.plan, paths[0]) == PLAN_CLOSED)
-		log_denial(context, call, action_op_name(FILE_READ), paths[0]);
+		log_denial(context, call, action_op_names[FILE_READ], paths[0]);
 	free(paths[0]);
 	free(paths[1]);
 	return rc;

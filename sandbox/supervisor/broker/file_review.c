@@ -115,7 +115,7 @@ static bool send_record(const struct file_review *review)
 {
 	const struct command *command = review->match->command;
 	json_t *action = json_pack("{s:s, s:s, s:o, s:s}", "kind", "file", "op",
-				   action_op_name(review->op), "path", jsonx_text(review->path),
+				   action_op_names[review->op], "path", jsonx_text(review->path),
 				   "scope", review->subtree ? "subtree" : "exact");
 	struct ask_request question = { .action = action,
 					.command = command,

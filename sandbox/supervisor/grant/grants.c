@@ -102,7 +102,7 @@ static char *host_key(const char *host, int port)
 
 static char *file_key(enum file_op op, const char *path, bool subtree)
 {
-	return mem_printf("%s %s %s", action_op_name(op), subtree ? "subtree" : "exact", path);
+	return mem_printf("%s %s %s", action_op_names[op], subtree ? "subtree" : "exact", path);
 }
 
 enum decision grants_find_host(const struct grants *grants, const char *host, int port)

@@ -57,10 +57,7 @@ static void add_caller(struct buf *out, const json_t *argv)
 {
 	struct buf words = BUF_INIT;
 
-	for (size_t i = 0; i < json_array_size(argv); i++) {
-		buf_add_text(&words, i ? " " : "");
-		text_quote_shell(&words, json_string_value(json_array_get(argv, i)));
-	}
+	jsonx_quote_shell(&words, argv);
 	add_row(out, "Done by", buf_text(&words));
 	buf_release(&words);
 }

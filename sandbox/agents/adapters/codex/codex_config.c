@@ -26,13 +26,10 @@ static void dump_toml(struct buf *out, json_t *value)
 	}
 	buf_add_char(out, json_is_object(value) ? '{' : '[');
 	json_object_foreach (value, key, member) {
-		json_t *quoted = jsonx_text(key);
-
 		buf_add_text(out, comma);
-		jsonx_dump(out, quoted);
+		jsonx_quote(out, key);
 		buf_add_char(out, '=');
 		dump_toml(out, member);
-		json_decref(quoted);
 		comma = ",";
 	}
 	json_array_foreach (value, i, member) {
@@ -107,7 +104,7 @@ static void pass_provider(json_t *api, const char *name, const json_t *table)
 	json_object_foreach (json_object_get(table, "http_headers"), header, value) {
 		char *holder = mem_printf("APPROVD_HEADER_%zu", json_array_size(env));
 
-		jsonx_set_text(settings_table(copy, "env_http_headers"), header, holder);
+		jsonx_set_text(jsonx_table(copy, "env_http_headers"), header, holder);
 		json_array_append_new(
 			env, json_sprintf("%s=%s", holder,
 					  json_is_string(value) ? json_string_value(value) : ""));
@@ -130,11 +127,11 @@ void codex_config_find_api(json_t *api, json_t *settings, const struct preset *p
 	json_object_set_new(api, "codex_args", json_array());
 	add_client_arg(api, "openai_base_url", json_object_get(settings, "openai_base_url"));
 	add_client_arg(api, "chatgpt_base_url", json_object_get(settings, "chatgpt_base_url"));
-	json_object_set(settings_table(api, "env"), "OPENAI_BASE_URL",
+	json_object_set(jsonx_table(api, "env"), "OPENAI_BASE_URL",
 			json_object_get(settings, "openai_base_url"));
 	if (!name || text_is(name, "openai"))
 		return;
-	json_t *table = settings_table(settings_table(settings, "model_providers"), name);
+	json_t *table = jsonx_table(jsonx_table(settings, "model_providers"), name);
 	add_client_arg(api, "model_provider", json_object_get(settings, "model_provider"));
 	if (json_object_size(table))
 		pass_provider(api, name, table);

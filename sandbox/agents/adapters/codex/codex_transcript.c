@@ -79,6 +79,6 @@ void codex_transcript_read_row(struct conversation *conversation, const json_t *
 	if (text_is(jsonx_get_text(row, "type"), "event_msg"))
 		read_event(conversation, type, payload);
 	else if (text_is(jsonx_get_text(row, "type"), "response_item") &&
-		 !json_object_get(json_object_get(row, "metadata"), "compaction_output"))
+		 !jsonx_get_in(row, "metadata", "compaction_output"))
 		read_item(conversation, type, payload);
 }

@@ -39,12 +39,9 @@ json_t *codex_trust_records(const json_t *settings, const char *source)
 
 static void add_header(struct buf *out, const char *key)
 {
-	json_t *quoted = jsonx_text(key);
-
 	buf_add_text(out, "[hooks.state.");
-	jsonx_dump(out, quoted);
+	jsonx_quote(out, key);
 	buf_add_char(out, ']');
-	json_decref(quoted);
 }
 
 static bool opens_record(const char *line, json_t *records)
@@ -105,7 +102,7 @@ static void add_records(struct buf *out, json_t *records)
 
 static bool holds(const json_t *config, json_t *records)
 {
-	const json_t *state = json_object_get(json_object_get(config, "hooks"), "state");
+	const json_t *state = jsonx_get_in(config, "hooks", "state");
 	const char *key;
 	json_t *hash;
 
@@ -132,8 +129,7 @@ int codex_trust_plan(struct file_edits *edits, const char *path, json_t *old, js
 	config = edit ? settings_parse_toml(before, err) : NULL;
 	if (!config)
 		goto out;
-	if (json_object_size(new) &&
-	    json_is_false(json_object_get(json_object_get(config, "features"), "hooks"))) {
+	if (json_object_size(new) && json_is_false(jsonx_get_in(config, "features", "hooks"))) {
 		error_fill(err, 0, "features.hooks is false, so the hook would never run");
 		goto out;
 	}

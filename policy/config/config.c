@@ -198,6 +198,9 @@ int config_load(struct config **result, const struct config_source *source, stru
 	set_hash(config, &layers);
 	if (layers_add_boundary(&layers, source) < 0 || fill(config, &layers, source->trial) < 0)
 		goto out;
+	/* A flag's origin is its name, and a file's is an absolute path. */
+	config->retention_applies = source->file || *layers_origin(&layers, "server.db") != '-' ||
+				    *layers_origin(&layers, "audit.retention_days") == '-';
 	*result = config;
 	config = NULL;
 	rc = 0;

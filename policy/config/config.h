@@ -138,6 +138,7 @@ struct config {
 	bool allow_plain_http;
 	const char *db;         /* --db, else [server] db: a path or a URL. NULL is the default. */
 	int64_t retention_days; /* 0 keeps everything */
+	bool retention_applies; /* false: a flag names db, so it may be anyone's store */
 	const char *audit_key_file;
 	struct config_server server;
 };

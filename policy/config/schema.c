@@ -210,7 +210,7 @@ const struct schema_key schema_provider[] = {
 
 static const struct schema_key server[] = {
 	{ "listen", KEY_TEXT, AT(server.listen) },
-	{ "db", KEY_STORE, AT(db) },
+	{ "db", KEY_STORE, AT(db), .noted = true },
 	{ "tls_cert", KEY_PATH, AT(server.tls_cert) },
 	{ "tls_key", KEY_PATH, AT(server.tls_key) },
 	{ "max_connections", KEY_NUMBER, FROM(1), AT(server.max_connections) },
@@ -248,7 +248,7 @@ static const struct schema_key top[] = {
 	{ "endpoint", KEY_URL, AT(endpoint) },
 	{ "endpoint_ca_file", KEY_PATH, AT(endpoint_ca_file) },
 	{ "allow_plain_http", KEY_FLAG, AT(allow_plain_http) },
-	{ "audit", KEY_TABLE, KEYS({ "retention_days", KEY_NUMBER, FROM(0), AT(retention_days) },
+	{ "audit", KEY_TABLE, KEYS({ "retention_days", KEY_NUMBER, FROM(0), AT(retention_days), .noted = true },
 				   { "key_file", KEY_PATH, AT(audit_key_file) }),
 	  .closed = true },
 	{ "server", KEY_TABLE, .members = server, .closed = true },

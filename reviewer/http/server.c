@@ -89,8 +89,13 @@ static int start_engine(struct server *server, struct error *err)
 		return -1;
 	/* A console or a local reviewer may be pointed at anyone's store, and must delete nothing
 	 * there. */
-	if (hosted || (server->kind == SERVER_LOCAL && !config->db))
+	if (config->retention_applies && (hosted || (server->kind == SERVER_LOCAL && !config->db)))
 		retention_start(&server->retention, server);
+	else if (hosted && (config->retention_days || json_object_size(config->server.tenants)))
+		log_event("warning", "no_retention", "detail",
+			  "a flag names the store; to prune it, add its --config or "
+			  "-c audit.retention_days=DAYS",
+			  NULL);
 	for (size_t i = 0; server->kind != SERVER_LOCAL && i < POOL_COUNT; i++)
 		if (!(server->pools[i].reader =
 			      store_thread_new(server->loop, db, STORE_READ, err)))

@@ -72,6 +72,36 @@ def test_a_personal_retention_deletes_nothing_from_another_store(org):
     assert len(org.ids()) == 22 and org.json("verify")["prunes"] == []
 
 
+@pytest.mark.parametrize("flags", [["--db", "{}"], ["-c", "server.db={}"],
+                                   ["-c", 'server={{db="{}"}}']])
+def test_a_personal_retention_spares_a_store_that_only_a_flag_names(org, flags):
+    box, flags = org.box, [flag.format(org.db) for flag in flags]
+    fill(org)
+    box.configure(top="[audit]\nretention_days = 35")
+    refused = box.approvd("audit", "prune", *flags)
+    assert refused.returncode == 125 and "--config" in refused.stderr
+    with Endpoint(box, *flags) as server:
+        [warning] = wait_for(lambda: server.log("no_retention"))
+        assert "--config" in warning["detail"]
+    assert pruned(org) == {"default": 0}
+
+
+@pytest.mark.parametrize("own", ["file", "flag", "default"])
+def test_a_retention_reaches_the_store_that_it_is_for(box, postgres, own):
+    keeper = Keeper(box, "local", postgres, None)
+    if own != "default":
+        keeper.db = box.home / "org/audit.db"
+    keeper.flags = ["--db", keeper.db] if own == "flag" else []
+    fill(keeper)
+    box.configure(top="[audit]\nretention_days = 35\n"
+                  + (f'[server]\ndb = "{keeper.db}"' if own == "file" else ""))
+    flags = ["-c", "audit.retention_days=35"] if own == "flag" else []
+    assert keeper.json("prune", "--dry-run", *flags)["would_remove"] == 7
+    with Endpoint(box, *flags, *keeper.flags) as server:
+        wait_for(lambda: pruned(keeper) == {"default": 7})
+        assert not server.log("no_retention")
+
+
 def test_the_local_reviewer_prunes_only_its_own_tenant(box, postgres):
     own = Keeper(box, "local", postgres, None)
     fill(own, "default", "payments")
@@ -85,7 +115,7 @@ def test_the_local_reviewer_prunes_only_its_own_tenant(box, postgres):
 def test_a_server_keeps_each_tenant_for_its_own_time(org):
     expected = configure_tenants(org.box)
     fill(org, *expected)
-    with Endpoint(org.box, db=org.db):
+    with Endpoint(org.box, "--config", org.box.config, db=org.db):
         wait_for(lambda: pruned(org) == expected)
     assert pruned(org) == expected
     assert {row["tenant"]: (row["via"], row["removed"]) for row in org.json("verify")["prunes"]} \

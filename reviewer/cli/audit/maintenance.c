@@ -140,7 +140,7 @@ static int prune_by_retention(struct audit_command *command, struct prune_totals
 	struct strlist tenants = STRLIST_INIT;
 	int rc = 0;
 
-	if (command->flags->db && !command->flags->file)
+	if (!source->config->retention_applies)
 		return error_set(err, NEEDS_BEFORE ", or with --db that store's own --config");
 	if (!source->remote)
 		retention_list_tenants(source->config, &tenants);

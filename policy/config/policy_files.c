@@ -1,6 +1,10 @@
 #include "policy/config/config.h"
 
+#include "policy/base/real_path.h"
+
 #include <fnmatch.h>
+
+enum { SUBFOLDERS_MAX_DEPTH = 16 };
 
 /* What people, editors, package managers and Windows put after a name, for a file beside it. */
 static const char *const backup_suffixes[] = { "*~",     "#",       ".bak*", ".old", ".orig",
@@ -26,27 +30,6 @@ static bool is_backup(const char *folder, const char *name)
 	return found;
 }
 
-/* For an entry that is not read. One that cannot be examined counts as holding rules. */
-static bool may_hold_rules(const char *folder, const char *path)
-{
-	const char *name = path_name(path);
-	struct buf text = BUF_INIT;
-	struct error unread;
-	struct stat status;
-
-	if (name[0] == '.') /* ".#NAME" is the lock file of Emacs, and "._NAME" macOS's metadata */
-		return name[1] != '#' && name[1] != '_' && text_ends(name, ".rules");
-	if (strcasestr(name, ".rule"))
-		return !is_backup(folder, name);
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return true;
-	bool holds = !text_ends(name, ".md") && !text_starts(name, "README") &&
-		     (buf_read_file(&text, path, CONFIG_MAX_BYTES, &unread) < 0 ||
-		      strstr(buf_text(&text), "_rule"));
-	buf_release(&text);
-	return holds;
-}
-
 /* Adds the path of each entry, in the order of their names. Fails with errno. */
 static int list_entries(const char *folder, struct strlist *paths)
 {
@@ -62,6 +45,47 @@ static int list_entries(const char *folder, struct strlist *paths)
 	}
 	free(entries);
 	return 0;
+}
+
+/* read has the real paths of the rules, which may be links into a subfolder. */
+static bool has_unread_rules(const char *path, const struct strlist *read, int depth)
+{
+	struct strlist entries = STRLIST_INIT;
+	char *real = real_path_of(NULL, path);
+	bool found = depth > SUBFOLDERS_MAX_DEPTH;
+
+	if (!text_is(path_name(path), ".git") && list_entries(path, &entries) < 0)
+		found = errno == EACCES ||
+			(!fnmatch("[!.]*.rules", path_name(path), FNM_CASEFOLD) &&
+			 !strlist_has(read, real));
+	for (size_t i = 0; !found && i < entries.count; i++)
+		found = has_unread_rules(entries.items[i], read, depth + 1);
+	strlist_release(&entries);
+	free(real);
+	return found;
+}
+
+/* For an entry that is not read. One that cannot be examined counts as holding rules. */
+static bool may_hold_rules(const char *folder, const char *path, const struct strlist *read)
+{
+	const char *name = path_name(path);
+	struct buf text = BUF_INIT;
+	struct error unread;
+	struct stat status;
+
+	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+		return has_unread_rules(path, read, 1);
+	if (name[0] == '.') /* ".#NAME" is the lock file of Emacs, and "._NAME" macOS's metadata */
+		return name[1] != '#' && name[1] != '_' && text_ends(name, ".rules");
+	if (strcasestr(name, ".rule"))
+		return !is_backup(folder, name);
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return true;
+	bool holds = !text_ends(name, ".md") && !text_starts(name, "README") &&
+		     (buf_read_file(&text, path, CONFIG_MAX_BYTES, &unread) < 0 ||
+		      strstr(buf_text(&text), "_rule"));
+	buf_release(&text);
+	return holds;
 }
 
 static bool has_rules_file(const char *folder)
@@ -103,25 +127,29 @@ static int check_not_renamed(const char *folder, struct error *err)
 
 int rules_folder_list(const char *folder, struct strlist *paths, struct error *err)
 {
-	struct strlist entries = STRLIST_INIT;
+	struct strlist entries = STRLIST_INIT, read = STRLIST_INIT;
 	int rc = list_entries(folder, &entries);
 
 	if (rc < 0 && errno != ENOENT)
 		return error_errno(err, "cannot list the rules in %s", folder);
 	if (rc < 0)
 		return path_check_absent(folder, err) < 0 ? -1 : check_not_renamed(folder, err);
+	for (size_t i = 0; i < entries.count; i++)
+		if (is_rules_name(path_name(entries.items[i])))
+			strlist_take(&read, real_path_of(NULL, entries.items[i]));
 	for (size_t i = 0; rc == 0 && i < entries.count; i++) {
 		const char *path = entries.items[i];
 
 		if (is_rules_name(path_name(path)))
 			strlist_add(paths, path);
-		else if (may_hold_rules(folder, path))
+		else if (may_hold_rules(folder, path, &read))
 			rc = error_set(err,
 				       "%s is not read, as only files named NAME.rules are; rename "
 				       "it, or move it out of that folder",
 				       path);
 	}
 	strlist_release(&entries);
+	strlist_release(&read);
 	return rc;
 }
 

@@ -19,7 +19,7 @@ def dangle(path):
 
 def move(path, name):
     target = path.parent / name
-    target.parent.mkdir(exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     path.rename(target)
 
 
@@ -32,7 +32,7 @@ VISIBLE = {
     "approvd is a link": dangle,
     **{name: lambda folder, name=name: move(folder / "rules/default.rules", name)
        for name in ("a.RULES", "a.rules.txt", "a.rule", "a.rules ", "team", ".a.rules",
-                    "a.rules.bak", "team/a.rules")},
+                    "a.rules.bak", "team/a.rules", ".team/a.rules", ".team/.b/c/a.RULES")},
 }
 # These show only to a process that had read the files.
 REMOVED = {
@@ -70,6 +70,22 @@ def test_notes_backups_and_links_that_lead_somewhere_break_nothing(box):
     assert box.review(DESTROY)["decider"] == "rule"
     box.rules(RULES, "more.txt")
     assert "more.txt" in box.approvd("review", input=json.dumps(DESTROY)).stderr
+
+
+def test_a_subfolder_whose_rules_are_all_read_is_no_error(box):
+    folder = box.rules(RULES).parent
+    for name in "tests/cases.txt", "tests/more/test_rules.py", ".git/refs/heads/a.rules":
+        box.write(folder / name, RULES)
+    # As Kubernetes mounts a ConfigMap.
+    move(folder / "default.rules", "..2030_01_01/default.rules")
+    (folder / "..data").symlink_to("..2030_01_01")
+    (folder / "default.rules").symlink_to("..data/default.rules")
+    assert box.review(DESTROY)["decider"] == "rule"
+    with Endpoint(box) as server:
+        assert server.review(server.token(), DESTROY)["decider"] == "rule"
+        assert not server.log("policy_broken")
+        box.write(folder / "tests/more/a.rules", RULES)
+        assert "tests" in wait_for(lambda: server.log("policy_broken"))[0]["error"]
 
 
 def test_a_server_reloads_beside_files_that_hold_no_rules(box):

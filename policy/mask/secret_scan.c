@@ -8,6 +8,9 @@ enum { KEY_LINE_MIN_BYTES = 40, KEY_GAP_MAX_BYTES = 160, KEY_END_GAP_MAX_BYTES =
 /* How far to look for the end of a type, and of a piped word. */
 enum { TYPE_MAX_BYTES = 40, INPUT_MAX_BYTES = 2048 };
 
+/* What comes right before a password that is a bare argument. */
+static const char *const phrases[] = { "IDENTIFIED BY ", "redis-cli AUTH ", "vault login " };
+
 static const char *mask_value(struct secret_scan *scan, const char *at, enum secret_kind kind,
 			      bool apart)
 {
@@ -60,12 +63,13 @@ static const char *mask_assigned(struct secret_scan *scan, const char *word, con
 		sign++;
 	if (sign == scan->end || reads(scan, sign, "=="))
 		return end;
-	assigns = *sign == '=' || *sign == ':';
+	assigns = *sign == '=' || *sign == ':' ||
+		  (*sign == ',' && word - scan->start >= 8 && reads(scan, word - 8, "define("));
 	enum secret_kind kind = assigns || *sign == ']' ? secret_kind_of_name(word, len)
 							: secret_kind_of_ending(word, len);
-	/* Alone, these are ordinary words, but for PASS=value, Pwd=value and pass:value. */
+	/* Alone, these are ordinary words, but for PASS=X, Pwd=X, pw=X and pass:X. */
 	if (assigns && sign == end && len <= 4 && !reads(scan, sign + 1, " ") &&
-	    (len == 4 ? !strncasecmp(word, "pass", 4) : len == 3 && !strncasecmp(word, "pwd", 3)))
+	    !strncasecmp(word, len == 4 ? "pass" : "pwd", len))
 		kind = SECRET_PASSWORD;
 	if (kind == SECRET_NONE)
 		return end;
@@ -79,7 +83,7 @@ static const char *mask_assigned(struct secret_scan *scan, const char *word, con
 							      : mask_mentioned(scan, end, sign);
 	after = sign + 1 + (reads(scan, sign, ":=") || reads(scan, sign, ":-"));
 	gap = *sign == '=' && sign == name_end ? after : skip_any(scan, after, " \t");
-	value = skip_quote(scan, gap);
+	value = skip_quote(scan, gap + reads(scan, gap, "$'"));
 	/* As in a refspec, where the word is the branch that is pushed to. */
 	bare_colon = *sign == ':' && value == sign + 1 && kind != SECRET_PASSWORD;
 	value = mask_value(scan, value, kind, (gap > after && value == gap) || bare_colon);
@@ -301,9 +305,13 @@ static const char *mask_word(struct secret_scan *scan, const char *word, const c
 	}
 	if (len == 6 && reads(scan, end, " ") && strncasecmp(word, "bearer", len) == 0)
 		return mask_value(scan, end + 1, SECRET_TOKEN, true);
+	for (size_t i = 0; i < COUNT_OF(phrases); i++)
+		if (*word == *phrases[i] && reads(scan, word, phrases[i]) &&
+		    !reads(scan, next = word + strlen(phrases[i]), "-"))
+			return mask_value(scan, skip_quote(scan, next), SECRET_PASSWORD, false);
 	if ((len == 4 && reads(scan, word, "echo ")) || (len == 6 && reads(scan, word, "printf ")))
 		return mask_piped(scan, end);
-	return len > 2 ? mask_assigned(scan, word, end) : end;
+	return len > 2 || reads(scan, word, "pw=") ? mask_assigned(scan, word, end) : end;
 }
 
 bool secret_scan_text(struct secret_scan *scan, const char *bytes, size_t len,

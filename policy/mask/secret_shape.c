@@ -2,11 +2,6 @@
 
 #define WORD(text) text, sizeof(text) - 1
 
-struct word {
-	const char *text;
-	size_t len;
-};
-
 /* clang-format off */
 /* How a name ends, in any case. Without glued, it must be a whole part: "db_pass", not "bypass". */
 static const struct ending {
@@ -51,47 +46,38 @@ static const struct prefix {
 	{ WORD("AGE-SECRET-KEY-"), false }, { WORD("approvd_"), false }, { WORD("eyJ"), true },
 };
 
-static const struct word schemes[] = { { WORD("bearer") }, { WORD("basic") }, { WORD("token") }, { WORD("bot") } };
+static const char schemes[] = "bearer basic token bot";
 /* The options that take a password. The program is any word of the command, such as a verb. */
 static const struct password_option {
-	struct word program;
+	const char *program;
+	size_t len;
 	const char *option;
 } password_options[] = {
-	{ { WORD("mysql") }, "-p" },         { { WORD("mysqldump") }, "-p" },
-	{ { WORD("mysqladmin") }, "-p" },    { { WORD("mariadb") }, "-p" },
-	{ { WORD("mariadb-dump") }, "-p" },  { { WORD("mongo") }, "-p" },
-	{ { WORD("mongosh") }, "-p" },       { { WORD("mongodump") }, "-p" },
-	{ { WORD("mongorestore") }, "-p" },  { { WORD("cqlsh") }, "-p" },
-	{ { WORD("redis-cli") }, "-a" },     { { WORD("valkey-cli") }, "-a" },
-	{ { WORD("sqlcmd") }, "-P" },        { { WORD("ipmitool") }, "-P" },
-	{ { WORD("mosquitto_pub") }, "-P" }, { { WORD("mosquitto_sub") }, "-P" },
-	{ { WORD("ldapsearch") }, "-w" },    { { WORD("ldapmodify") }, "-w" },
-	{ { WORD("ldapadd") }, "-w" },       { { WORD("sshpass") }, "-p" },
-	{ { WORD("ssh-keygen") }, "-N" },    { { WORD("ssh-keygen") }, "-P" },
-	{ { WORD("openssl") }, "-k" },       { { WORD("security") }, "-w" },
-	{ { WORD("zip") }, "-P" },           { { WORD("unzip") }, "-P" },
-	{ { WORD("7z") }, "-p" },            { { WORD("unrar") }, "-p" },
-	{ { WORD("twine") }, "-p" },         { { WORD("login") }, "-p" },
-	{ { WORD("secret") }, "-b" },        { { WORD("secret") }, "--body" },
-	{ { WORD("secret") }, "--value" },
+	{ WORD("mysql"), "-p" },         { WORD("mysqldump"), "-p" },
+	{ WORD("mysqladmin"), "-p" },    { WORD("mariadb"), "-p" },
+	{ WORD("mariadb-dump"), "-p" },  { WORD("mongo"), "-p" },
+	{ WORD("mongosh"), "-p" },       { WORD("mongodump"), "-p" },
+	{ WORD("mongorestore"), "-p" },  { WORD("cqlsh"), "-p" },
+	{ WORD("redis-cli"), "-a" },     { WORD("valkey-cli"), "-a" },
+	{ WORD("sqlcmd"), "-P" },        { WORD("ipmitool"), "-P" },
+	{ WORD("mosquitto_pub"), "-P" }, { WORD("mosquitto_sub"), "-P" },
+	{ WORD("ldapsearch"), "-w" },    { WORD("ldapmodify"), "-w" },
+	{ WORD("ldapadd"), "-w" },       { WORD("sshpass"), "-p" },
+	{ WORD("ssh-keygen"), "-N" },    { WORD("ssh-keygen"), "-P" },
+	{ WORD("openssl"), "-k" },       { WORD("security"), "-w" },
+	{ WORD("zip"), "-P" },           { WORD("unzip"), "-P" },
+	{ WORD("7z"), "-p" },            { WORD("unrar"), "-p" },
+	{ WORD("twine"), "-p" },         { WORD("login"), "-p" },
+	{ WORD("secret"), "-b" },        { WORD("secret"), "--body" },
+	{ WORD("secret"), "--value" },   { WORD("smbclient"), "-U" },
 };
-static const struct word not_secrets[] = {
-	{ WORD("true") }, { WORD("false") }, { WORD("null") }, { WORD("none") }, { WORD("undefined") },
-	{ WORD("string") },
-};
+static const char not_secrets[] = "true false null none undefined string";
 /* A variable with one of these as its last part says where a secret is, or how it is used. */
-static const struct word harmless_parts[] = {
-	{ WORD("file") }, { WORD("path") }, { WORD("dir") }, { WORD("sock") }, { WORD("url") },
-	{ WORD("limit") }, { WORD("type") },
-};
+static const char harmless_parts[] = "file path dir sock url limit type";
 /* After a secret's name, these parts make it the name of something about the secret. */
-static const struct word describing_parts[] = {
-	{ WORD("name") }, { WORD("id") }, { WORD("ref") }, { WORD("arn") }, { WORD("uri") },
-	{ WORD("endpoint") }, { WORD("host") }, { WORD("command") }, { WORD("cmd") }, { WORD("helper") },
-	{ WORD("program") }, { WORD("script") }, { WORD("stdin") }, { WORD("env") }, { WORD("var") },
-	{ WORD("count") }, { WORD("length") }, { WORD("usage") }, { WORD("budget") }, { WORD("ttl") },
-	{ WORD("at") }, { WORD("field") }, { WORD("header") }, { WORD("prompt") }, { WORD("mode") },
-};
+static const char describing_parts[] =
+	"name id ref arn uri endpoint host command cmd helper program script stdin env var count "
+	"length usage budget ttl at field header prompt mode";
 /* clang-format on */
 
 enum {
@@ -102,12 +88,11 @@ enum {
 	RANDOM_MIN_BYTES = 16
 };
 
-static inline bool is_among(const char *text, size_t len, const struct word *words, size_t count)
+/* Whether text, in any case, is one of the words of a list. */
+static bool is_among(const char *text, size_t len, const char *list)
 {
-#pragma GCC unroll 8
-	for (size_t i = 0; i < count; i++)
-		if (words[i].len == len && (*text | 0x20) == words[i].text[0] &&
-		    strncasecmp(text, words[i].text, len) == 0)
+	for (const char *end; *list; list = end + (*end == ' '))
+		if ((end = strchrnul(list, ' ')) == list + len && strncasecmp(text, list, len) == 0)
 			return true;
 	return false;
 }
@@ -173,23 +158,16 @@ enum secret_kind secret_kind_of_name(const char *name, size_t len)
 			kind = kind ? kind : inner;
 			continue;
 		}
-		if (is_among(name + last, len - last, harmless_parts, COUNT_OF(harmless_parts)))
+		if (is_among(name + last, len - last, harmless_parts))
 			return SECRET_NONE;
-		return is_among(name + last, len - last, describing_parts,
-				COUNT_OF(describing_parts))
-			       ? SECRET_MAYBE
-			       : inner;
+		return is_among(name + last, len - last, describing_parts) ? SECRET_MAYBE : inner;
 	}
 	return kind;
 }
 
 enum secret_kind secret_kind_of_flag(const char *flag, size_t len)
 {
-	static const struct word logins[] = { { WORD("u") },
-					      { WORD("-user") },
-					      { WORD("-proxy-user") } };
-
-	if (len > 1 && is_among(flag + 1, len - 1, logins, COUNT_OF(logins)))
+	if (len > 1 && is_among(flag + 1, len - 1, "u -user -proxy-user"))
 		return SECRET_LOGIN;
 	return secret_kind_of_name(flag, len);
 }
@@ -291,8 +269,7 @@ const char *secret_find_host(const char *value, size_t len)
 
 bool secret_fits(enum secret_kind kind, const char *value, size_t len, bool apart)
 {
-	if (len < PASSWORD_MIN_BYTES || is_place(value, len) ||
-	    is_among(value, len, not_secrets, COUNT_OF(not_secrets)))
+	if (len < PASSWORD_MIN_BYTES || is_place(value, len) || is_among(value, len, not_secrets))
 		return false;
 	if ((apart || kind == SECRET_CREDENTIAL) && is_ordinary(value, len))
 		return false;
@@ -354,7 +331,7 @@ size_t secret_issued(const char *text, size_t len, size_t *prefix)
 
 bool secret_is_scheme(const char *word, size_t len)
 {
-	return is_among(word, len, schemes, COUNT_OF(schemes));
+	return is_among(word, len, schemes);
 }
 
 uint64_t secret_program(const char *word, size_t len)
@@ -363,20 +340,17 @@ uint64_t secret_program(const char *word, size_t len)
 
 #pragma GCC unroll 64
 	for (size_t i = 0; i < COUNT_OF(password_options); i++)
-		if (password_options[i].program.len == len &&
-		    memcmp(word, password_options[i].program.text, len) == 0)
+		if (password_options[i].len == len &&
+		    memcmp(word, password_options[i].program, len) == 0)
 			rows |= UINT64_C(1) << i;
 	return rows;
 }
 
 bool secret_is_client(const char *word, size_t len)
 {
-	static const struct word others[] = { { WORD("psql") }, { WORD("curl") } };
-
 	/* sshpass runs the rest of its arguments. */
-	return is_among(word, len, others, COUNT_OF(others)) ||
-	       (secret_program(word, len) &&
-		!is_among(word, len, &(struct word){ WORD("sshpass") }, 1));
+	return is_among(word, len, "psql curl") ||
+	       (secret_program(word, len) && !is_among(word, len, "sshpass"));
 }
 
 size_t secret_take_option(uint64_t *programs, const char *flag, size_t len)
@@ -418,8 +392,7 @@ bool secret_is_variable(const char *name)
 
 	/* git refuses to start when one of these is missing, and each holds a setting's name. */
 	if (text_starts(name, "GIT_CONFIG_KEY_") ||
-	    (last &&
-	     is_among(last + 1, strlen(last + 1), harmless_parts, COUNT_OF(harmless_parts))))
+	    (last && is_among(last + 1, strlen(last + 1), harmless_parts)))
 		return false;
 	return secret_kind_of_name(name, len) != SECRET_NONE;
 }

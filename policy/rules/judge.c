@@ -271,7 +271,7 @@ static bool forbid_category(const struct config *config, enum category category,
 static bool runs_unnamed_code(const struct judge *judge)
 {
 	for (const struct part *part = judge->script.parts; part; part = part->next)
-		if (workspace_code_in_git(part) &&
+		if (workspace_code_in_options(part) &&
 		    !judge->assessment.parts[part->index].matches_whole)
 			return true;
 	return workspace_code_in_hooks(judge->record->facts.scripts);

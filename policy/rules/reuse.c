@@ -84,7 +84,8 @@ static bool part_repeats(struct judge *judge, const struct part *part, bool may_
 {
 	if (part_has_unknown_word(part) ||
 	    destructive_match(judge->policy->destructive, part, part->words.count) ||
-	    workspace_code_in_git(part) || workspace_code_in_assignments(&judge->workspace, part))
+	    workspace_code_in_options(part) ||
+	    workspace_code_in_assignments(&judge->workspace, part))
 		return false;
 	for (const struct redirect *each = part->redirects; each; each = each->next)
 		if (!each->writes && !text_is(each->path.text, "/dev/null"))

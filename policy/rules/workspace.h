@@ -69,7 +69,7 @@ const char *routine_why_not(struct workspace *workspace, const struct part *part
 bool workspace_code_in_part(struct workspace *workspace, const struct part *part);
 /* Whether the part's assignments can choose what its program runs or loads. */
 bool workspace_code_in_assignments(struct workspace *workspace, const struct part *part);
-/* Whether the part is git, with an option or operand that gives it a program to run. */
-bool workspace_code_in_git(const struct part *part);
+/* Whether the part is git or ssh, with an option or operand that gives it a program to run. */
+bool workspace_code_in_options(const struct part *part);
 /* Whether the evidence's scripts have a git hook, or one that an install or a publish runs. */
 bool workspace_code_in_hooks(const json_t *scripts);

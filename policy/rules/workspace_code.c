@@ -7,10 +7,37 @@
 	"add branch checkout cherry-pick clone commit diff fetch log ls-remote merge mv pull " \
 	"push rebase remote reset restore revert rm show stash status submodule switch tag"
 
-bool workspace_code_in_git(const struct part *part)
+/* The options of ssh end at its second operand, where the remote command starts. */
+static bool ssh_names_code(const struct part *part)
+{
+	bool is_ssh = text_is(part_program(part), "ssh");
+
+	for (size_t i = 1, operands = 0; i < part->words.count && operands < 2; i++) {
+		const char *word = part_word(part, i), *value;
+		const char *letter =
+			strpbrk(word, is_ssh ? "BDEFIJLOPQRSWbceilmopw" : "DFJPSXbcilo");
+
+		if (part->words.items[i].flags && strchr("$`*?[{-", *word))
+			return true;
+		operands += is_ssh && *word != '-';
+		if (*word != '-' || !letter)
+			continue;
+		value = letter[1] ? letter + 1 : part_word(part, ++i);
+		if (strchr(is_ssh ? "FI" : "DFSb", *letter) ||
+		    (*letter == 'o' && value &&
+		     (part->words.items[i].flags || strcasestr(value, "Command") ||
+		      strcasestr(value, "Provider") || strcasestr(value, "XAuthLocation"))))
+			return true;
+	}
+	return false;
+}
+
+bool workspace_code_in_options(const struct part *part)
 {
 	const char *subcommand = part_word(part, 1);
 
+	if (text_list_has("ssh scp sftp", part_program(part)))
+		return ssh_names_code(part);
 	if (!text_is(part_program(part), "git") || !subcommand || part->transparent)
 		return false;
 	if (part_wraps(part) || part_has_option(part, 0, "upload-pack") ||
@@ -41,7 +68,7 @@ bool workspace_code_in_part(struct workspace *workspace, const struct part *part
 {
 	const char *program = part_program(part);
 
-	if (workspace_code_in_assignments(workspace, part) || workspace_code_in_git(part))
+	if (workspace_code_in_assignments(workspace, part) || workspace_code_in_options(part))
 		return true;
 	if (!part->words.count)
 		return false;

@@ -193,6 +193,31 @@ def test_a_hook_that_fails_hangs_or_is_missing_denies(box, brain, client):
     assert ["int main" in brain.result(call) for call in calls] == [False, False, False, True]
 
 
+@pytest.mark.parametrize("client", [Claude, Codex], indirect=True)
+def test_a_push_that_a_hook_keeps_inside_is_explained_and_can_be_escalated(box, model, brain,
+                                                                           client):
+    box.write(".ssh/id_test", "the key")
+    ssh = box.write("tools/ssh", '#!/bin/sh\ngrep -q key ~/.ssh/id_test && exec sh -c "$2"\n',
+                    0o755)
+    box.write("app/.git/hooks/pre-push", "#!/bin/sh\ntouch hook-ran\n", 0o755)
+    box.sh(f"git init -q --bare ~/remote && git remote add origin one.example:{box.home}/remote && "
+           f"git config core.sshCommand {ssh} && git config ssh.variant simple && "
+           "git commit -q --allow-empty -m a")
+    push = "git push origin HEAD:refs/heads/topic"
+    brain.plan("Push it", kept := client.shell(push),
+               client.shell(f"approvd escalate --why 'The login' --shell '{push}'"))
+
+    result = box.exec(*RUN, *client.headless("Push it"), timeout=180)
+
+    assert result.returncode == 0, result.stderr
+    assert "Could not read from remote" in brain.result(kept)
+    told = next(request.text for request in brain.requests if "stayed inside" in request.text)
+    assert "needs the login for the remote" in told and ".git/hooks/pre-push" in told
+    assert "The login" not in told
+    assert "workspace_code" in model.requests[-1].record["evidence"]
+    assert (box.home / "remote/refs/heads/topic").exists() and (box.workspace / "hook-ran").exists()
+
+
 def test_an_expired_login_is_renewed_and_saved(box, model, client):
     with Vendor(box) as vendor:
         login = client.log_in(token(-60))

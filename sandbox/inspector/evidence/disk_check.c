@@ -148,6 +148,7 @@ static void inspect_repository(struct disk_check *check, const char *folder)
 static void inspect_part(struct disk_check *check, const struct part *part)
 {
 	char *before = check->found, *program = NULL;
+	bool runs_git = text_list_has("git gh glab", part_program(part));
 	bool routine = part->words.count && !routine_why_not(&check->workspace, part);
 
 	/* A part that is not routine is reviewed anyway, so findings in its words are dropped. */
@@ -160,7 +161,7 @@ static void inspect_part(struct disk_check *check, const struct part *part)
 	if (program && disk_access(check->view, program) == PLAN_WRITE)
 		report(check, program, "is a program that the sandbox can rewrite");
 	free(program);
-	for (size_t i = 0; text_is(part_program(part), "git") && i < check->folders.count; i++)
+	for (size_t i = 0; runs_git && i < check->folders.count; i++)
 		if (part->cwd_unsure || text_is(check->folders.items[i], part->cwd))
 			inspect_repository(check, check->folders.items[i]);
 	for (const struct redirect *each = part->redirects; each; each = each->next)

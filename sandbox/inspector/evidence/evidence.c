@@ -190,19 +190,20 @@ static bool is_protected(const char *path, const struct evidence_view *view)
 	return guarded;
 }
 
-static void note_workspace_code(json_t *evidence, const struct action *action,
+static void note_workspace_code(struct inspection *inspection, const struct action *action,
 				const struct script *script, const struct evidence_view *view)
 {
 	char *home = path_home();
 	struct workspace workspace;
 
 	workspace_init(&workspace, view->workspace, action->cwd, home, NULL);
-	bool possible = script->error || script->doubt || json_object_get(evidence, "scripts");
+	bool possible = script->error || script->doubt || inspection->irregularity ||
+			json_object_get(inspection->details, "scripts");
 	for (const struct part *part = script->parts; part && !possible; part = part->next)
 		possible = workspace_code_in_part(&workspace, part);
 	if (possible)
 		jsonx_set_text(
-			evidence, "workspace_code",
+			inspection->details, "workspace_code",
 			"Any hook, script, test or build file that this starts runs outside the "
 			"sandbox too, with the user's credentials. The agent can have edited it.");
 	workspace_release(&workspace);
@@ -223,9 +224,9 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 		json_object_set(details, "scripts", scripts);
 	add_deletes(details, action, &script, view);
 	add_git(details, action, &script, view);
-	if (action->kind == ACTION_COMMAND && place != PLACE_CONFINED)
-		note_workspace_code(details, action, &script, view);
 	inspection->irregularity = disk_check(action, &script, view);
+	if (action->kind == ACTION_COMMAND && place != PLACE_CONFINED)
+		note_workspace_code(inspection, action, &script, view);
 	if (view->private_path && *view->private_path && !inspection->irregularity)
 		inspection->irregularity = mem_printf("%.300s is the sandbox's own copy, so what "
 						      "the command finds there is unknown",

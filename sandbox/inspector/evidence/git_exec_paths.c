@@ -84,6 +84,7 @@ static void try_repository(struct exec_search *search, const struct repository *
 	char *index = path_resolve(repository->git_dir, "index");
 	const char *name;
 	json_t *value;
+	size_t i;
 
 	try_path(search, repository->git_dir, "HEAD", false);
 	try_path(search, repository->common_dir, "config", false);
@@ -93,6 +94,16 @@ static void try_repository(struct exec_search *search, const struct repository *
 	try_path(search, hooks, "post-index-change", true);
 	json_object_foreach (repository->settings, name, value)
 		try_setting(search, name, json_string_value(value));
+	json_array_foreach (repository->conditional, i, value) {
+		const char *text = json_string_value(json_array_get(value, 1));
+
+		name = json_string_value(json_array_get(value, 0));
+		try_setting(search, name, text);
+		if (text_is(name, "core.hookspath"))
+			try_path(search, repository->top, text, true);
+	}
+	if (!search->found && repository->includes > REPOSITORY_MAX_INCLUDES)
+		search->found = path_resolve(repository->common_dir, "config");
 	if (!search->found && disk_has(search->view, index) &&
 	    index_each(repository, SIZE_MAX, try_submodule, search) < 0 && !search->found)
 		search->found = mem_strdup(index);

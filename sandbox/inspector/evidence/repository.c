@@ -95,7 +95,22 @@ static void add_remote(struct repository *repository, const char *name, const ch
 	free(bare);
 }
 
-static const char *read_setting(struct repository *repository, const char *at, const char *section)
+static void read_config(struct repository *repository, const char *folder, const char *name,
+			bool conditional);
+
+/* folder has the file that names the included one. */
+static void read_include(struct repository *repository, const char *folder, const char *name,
+			 bool conditional)
+{
+	char *path = disk_path(folder, &(struct word){ name, *name == '~' ? WORD_HOME : 0 });
+
+	if (path && ++repository->includes <= REPOSITORY_MAX_INCLUDES)
+		read_config(repository, "/", path, conditional);
+	free(path);
+}
+
+static const char *read_setting(struct repository *repository, const char *at, const char *section,
+				const char *folder, bool conditional)
 {
 	struct buf name = BUF_INIT, value = BUF_INIT;
 
@@ -107,17 +122,27 @@ static const char *read_setting(struct repository *repository, const char *at, c
 		at = read_value(at + 1, &value);
 	else
 		buf_add_text(&value, "true");
-	json_object_set_new(repository->settings, name.data, jsonx_text(buf_text(&value)));
-	if (fnmatch("remote.*.url", name.data, 0) == 0 ||
-	    fnmatch("remote.*.pushurl", name.data, 0) == 0)
+	if (conditional)
+		json_array_append_new(
+			repository->conditional,
+			json_pack("[oo]", jsonx_text(name.data), jsonx_text(buf_text(&value))));
+	else
+		json_object_set_new(repository->settings, name.data, jsonx_text(buf_text(&value)));
+	if (fnmatch("include*.path", name.data, 0) == 0)
+		read_include(repository, folder, buf_text(&value),
+			     conditional || !text_is(section, "include"));
+	if (!conditional && (fnmatch("remote.*.url", name.data, 0) == 0 ||
+			     fnmatch("remote.*.pushurl", name.data, 0) == 0))
 		add_remote(repository, name.data + strlen("remote."), buf_text(&value));
 	buf_release(&name);
 	buf_release(&value);
 	return at;
 }
 
-static void read_config(struct repository *repository, const char *folder, const char *name)
+static void read_config(struct repository *repository, const char *folder, const char *name,
+			bool conditional)
 {
+	char *path = path_resolve(folder, name), *parent = path_resolve(path, "..");
 	struct buf text = BUF_INIT, section = BUF_INIT;
 
 	if (disk_read(repository->view, folder, name, CONFIG_FILE_MAX_BYTES, &text) < 0)
@@ -126,10 +151,12 @@ static void read_config(struct repository *repository, const char *folder, const
 		if (*at == '[')
 			at = read_section(at, &section);
 		else if (isalpha((unsigned char)*at))
-			at = read_setting(repository, at, buf_text(&section));
+			at = read_setting(repository, at, buf_text(&section), parent, conditional);
 		else
 			at += *at == '#' || *at == ';' ? strcspn(at, "\n") : 1;
 	}
+	free(parent);
+	free(path);
 	buf_release(&section);
 	buf_release(&text);
 }
@@ -142,14 +169,15 @@ void repository_init(struct repository *repository, const char *folder,
 
 	*repository = (struct repository){ .view = view,
 					   .settings = json_object(),
+					   .conditional = json_array(),
 					   .remotes = json_object() };
 	while (*at && !try_folder(repository, at))
 		*strrchr(at, '/') = '\0';
-	read_config(repository, config, "git/config");
-	read_config(repository, home, ".gitconfig");
+	read_config(repository, config, "git/config", false);
+	read_config(repository, home, ".gitconfig", false);
 	if (repository->top) {
-		read_config(repository, repository->common_dir, "config");
-		read_config(repository, repository->git_dir, "config.worktree");
+		read_config(repository, repository->common_dir, "config", false);
+		read_config(repository, repository->git_dir, "config.worktree", false);
 	}
 	free(config);
 	free(home);
@@ -162,6 +190,7 @@ void repository_release(struct repository *repository)
 	free(repository->git_dir);
 	free(repository->common_dir);
 	json_decref(repository->settings);
+	json_decref(repository->conditional);
 	json_decref(repository->remotes);
 }
 

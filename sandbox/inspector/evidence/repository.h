@@ -3,14 +3,18 @@
 
 #include "sandbox/inspector/evidence/disk.h"
 
+enum { REPOSITORY_MAX_INCLUDES = 64 };
+
 struct repository {
 	const struct evidence_view *view;
 	char *top;        /* of the working tree; NULL outside a repository, as are the next two */
 	char *git_dir;    /* has HEAD and the index */
 	char *common_dir; /* has the configuration and the hooks */
-	/* The user's and its own, by "section.Subsection.key". Includes are not followed. */
+	/* The user's and its own, by "section.Subsection.key". With those of plain includes. */
 	json_t *settings;
-	json_t *remotes; /* name -> URL, without its credentials */
+	json_t *conditional; /* [name, value] of each setting behind an includeIf, met or not */
+	size_t includes;     /* those past REPOSITORY_MAX_INCLUDES are not read */
+	json_t *remotes;     /* name -> URL, without its credentials */
 };
 
 /* Finds the repository at or above folder. view may be NULL. */

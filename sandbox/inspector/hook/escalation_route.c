@@ -138,37 +138,36 @@ static bool must_stay(struct workspace *workspace, const struct part *part, bool
 {
 	if (!needs)
 		return workspace_code_in_part(workspace, part);
-	return workspace_code_in_assignments(workspace, part) || workspace_code_in_git(part) ||
-	       !programs_is_system(part_word(part, 0));
+	return workspace_code_in_assignments(workspace, part) || workspace_code_in_options(part) ||
+	       !programs_is_system(part_word(part, 0)) ||
+	       (!part->cwd && text_is(part_program(part), "git"));
 }
 
-char *escalation_route(const struct script *script, const char *command, const char *program)
+char *escalation_route_need(const struct script *script, const char *program)
 {
-	bool stays = script->error || script->doubt;
-	struct strlist needs = STRLIST_INIT;
+	char *need = NULL;
+
+	for (const struct part *part = script->parts; part && !need; part = part->next)
+		if (!part->dormant && !is_escalation(part, program))
+			need = find_need(part);
+	return need;
+}
+
+char *escalation_route_obstacle(const struct script *script)
+{
+	const char *unread = script->error ? script->error : script->doubt;
+	char *home = path_home(), *why = unread ? mem_strdup(unread) : NULL;
 	struct workspace workspace;
-	struct buf line = BUF_INIT;
-	char *home = path_home();
 
 	workspace_init(&workspace, NULL, script->parts ? script->parts->cwd : NULL, home, NULL);
-	for (const struct part *part = script->parts; part && !stays; part = part->next) {
-		char *need = part->dormant || is_escalation(part, program) ? NULL : find_need(part);
+	for (const struct part *part = script->parts; part && !why; part = part->next) {
+		char *need = part->dormant ? NULL : find_need(part);
 
-		stays = must_stay(&workspace, part, need);
-		if (need)
-			strlist_take(&needs, need);
-	}
-	if (needs.count && !stays) {
-		text_quote_shell(&line, program);
-		buf_add_text(&line, " escalate --why ");
-		text_quote_shell(&line, needs.items[0]);
-		buf_add_text(&line, " --shell ");
-		text_quote_shell(&line, command);
-		/* Never reached, but the agent's own deny rules still match it. */
-		buf_printf(&line, "; exit\n%s", command);
+		if (must_stay(&workspace, part, need))
+			why = mem_printf("`%.100s` may run workspace code", part_program(part));
+		free(need);
 	}
 	workspace_release(&workspace);
-	strlist_release(&needs);
 	free(home);
-	return line.data;
+	return why;
 }

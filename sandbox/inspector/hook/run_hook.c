@@ -3,7 +3,7 @@
  * the hook. The kernel holds what crosses the boundary, so only what it cannot judge is reviewed.
  */
 #include "policy/entry.h"
-#include "sandbox/inspector/evidence/evidence.h"
+#include "sandbox/inspector/evidence/disk.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/inspector/inspector.h"
 
@@ -82,21 +82,50 @@ static bool can_escalate(const struct inspector *inspector)
 	       inspector->config.network.mode != NETWORK_BLOCKED;
 }
 
-/* A git hook or a program in the workspace is code that the sandbox can write, so it stays inside.
- */
-static char *route(const struct inspector *inspector, const struct script *script,
-		   const char *command)
+/* Code that the sandbox can write stays inside, whether the line names it or the disk does. */
+static char *find_obstacle(const struct hook_call *call, const struct script *script)
 {
-	char *line = escalation_route(script, command, inspector->program);
+	const struct inspector *inspector = call->inspector;
 	struct evidence_view view = evidence_view_of(&inspector->plan, &inspector->config, NULL);
-	json_t *scripts = line ? scripts_gather(script, &view) : NULL;
+	char *why = escalation_route_obstacle(script);
+	json_t *scripts = why ? NULL : scripts_gather(script, &view);
+	const char *path = jsonx_get_text(json_array_get(scripts, 0), "path");
 
-	if (json_array_size(scripts)) {
-		free(line);
-		line = NULL;
-	}
+	if (json_array_size(scripts))
+		why = mem_printf("it runs workspace code (%.300s)", path ? path : "a script");
 	json_decref(scripts);
-	return line;
+	return why ? why : disk_check(&call->tool.action, script, &view);
+}
+
+/* Escalates a line that needs what is outside, or notes why not, to be told with its result. */
+static void route(struct hook_call *call, const struct script *script)
+{
+	const char *program = call->inspector->program, *command = call->tool.action.shell;
+	char *need = escalation_route_need(script, program);
+	char *obstacle = need ? find_obstacle(call, script) : NULL;
+	struct buf text = BUF_INIT;
+
+	if (obstacle) {
+		buf_printf(&text,
+			   "approvd: %s, but the line stayed inside the sandbox, because %s. If it "
+			   "failed for that, run its parts apart, or use: %s escalate --why REASON "
+			   "--shell 'COMMAND'. That review is told about the workspace code.\n",
+			   need, obstacle, program);
+		pthread_mutex_lock(&call->inspector->lock);
+		conversation_note(&call->conversation, "kept", call->event.call_id, text.data);
+		pthread_mutex_unlock(&call->inspector->lock);
+	} else if (need) {
+		text_quote_shell(&text, program);
+		buf_add_text(&text, " escalate --why ");
+		text_quote_shell(&text, need);
+		buf_add_text(&text, " --shell ");
+		text_quote_shell(&text, command);
+		/* Never reached, but the agent's own deny rules still match it. */
+		call->reply.command = mem_printf("%s; exit\n%s", text.data, command);
+	}
+	buf_release(&text);
+	free(obstacle);
+	free(need);
 }
 
 static bool allows_command(struct hook_call *call)
@@ -107,7 +136,7 @@ static bool allows_command(struct hook_call *call)
 
 	script_init_action(&script, &call->tool.action, &inspector->config.wrappers);
 	if (may_escalate && call->event.kind == EVENT_BEFORE_TOOL)
-		call->reply.command = route(inspector, &script, call->tool.action.shell);
+		route(call, &script);
 	if (call->reply.command ||
 	    (may_escalate && escalation_route_is_taken(&script, inspector->program))) {
 		allowed = true;
@@ -250,6 +279,13 @@ static void tell_refusals(struct hook_call *call)
 
 static void end_call(struct hook_call *call, const char *id)
 {
+	const char *kept;
+
+	pthread_mutex_lock(&call->inspector->lock);
+	if ((kept = conversation_recall(&call->conversation, "kept", id)))
+		buf_add_text(&call->reply.text, kept);
+	conversation_note(&call->conversation, "kept", id, NULL);
+	pthread_mutex_unlock(&call->inspector->lock);
 	message_add_text(&call->out, id);
 	ask_supervisor(call, HOOK_END_CALL);
 }

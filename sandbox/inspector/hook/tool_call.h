@@ -54,10 +54,10 @@ void tool_paths_add_named(const struct script *script, json_t *actions);
  * configuration files. This only chooses the way that it is tried first: the sandbox and the
  * reviewer still decide. program is approvd's own path.
  *
- * If a part is in escalation_route.txt and no other may run workspace code, returns a command line
- * that escalates the whole command, for the caller to free. Otherwise NULL.
+ * The first says what a part in escalation_route.txt needs, and the second why the command's words
+ * keep it inside all the same. Each is a phrase for the caller to free, or NULL.
  */
-MUST_CHECK char *escalation_route(const struct script *script, const char *command,
-				  const char *program);
+MUST_CHECK char *escalation_route_need(const struct script *script, const char *program);
+MUST_CHECK char *escalation_route_obstacle(const struct script *script);
 /* Whether all that the script does is to call `approvd escalate`, which has its own review. */
 bool escalation_route_is_taken(const struct script *script, const char *program);

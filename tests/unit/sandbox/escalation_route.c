@@ -50,13 +50,15 @@ static int remove_repository(void **state)
 static void assert_routed(const char *folder, const char *command, bool expected)
 {
 	struct script script;
-	char *line;
+	char *need, *obstacle;
 
 	script_init(&script, command, folder, NULL);
-	line = escalation_route(&script, command, "/bin/approvd");
-	if ((line != NULL) != expected)
-		fail_msg("%s became %s", command, line ? line : "nothing else");
-	free(line);
+	need = escalation_route_need(&script, "/bin/approvd");
+	obstacle = escalation_route_obstacle(&script);
+	if ((need && !obstacle) != expected)
+		fail_msg("%s: %s", command, obstacle ? obstacle : need ? need : "needs nothing");
+	free(need);
+	free(obstacle);
 	script_release(&script);
 }
 
@@ -72,6 +74,8 @@ static void only_what_cannot_work_inside_is_routed(void **state)
 		"git clone ssh://one.example/a",
 		"git commit -S",
 		"git tag -s v1 -m release",
+		"ssh -i key -o BatchMode=yes one.example tail -F log",
+		"scp -P 22 dist/* one.example:",
 	};
 	static const char *const kept[] = {
 		"echo gh",
@@ -85,6 +89,11 @@ static void only_what_cannot_work_inside_is_routed(void **state)
 		"git -c core.hooksPath=h push",
 		"git rebase -S -x 'npm test' main",
 		"git fetch --upload-pack=./x origin",
+		"ssh -o ProxyCommand=./check one.example",
+		"ssh -p 22 one.example -voknownhostscommand=./check ls",
+		"ssh -F team.cfg one.example",
+		"ssh $OPTIONS one.example",
+		"sftp -b steps one.example",
 		"git status",
 		"git push backup main:main",
 		"git fetch web",

@@ -167,8 +167,7 @@ void confine_memory(void)
 	prctl(PR_SET_DUMPABLE, 0);
 }
 
-/* Root may reach a user's store only by overriding its mode, so a writer keeps that one. */
-static int drop_capabilities(bool writes, struct error *err)
+int confine_drop_capabilities(bool writes, struct error *err)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = { 0 };
@@ -187,7 +186,7 @@ int confine(const struct confinement *confinement, struct error *err)
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return error_errno(err, "cannot set no_new_privs");
 	if (limit_paths(confinement, err) < 0 ||
-	    drop_capabilities(confinement->writable.count, err) < 0)
+	    confine_drop_capabilities(confinement->writable.count, err) < 0)
 		return -1;
 	return limit_calls(confinement, err);
 }

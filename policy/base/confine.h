@@ -22,3 +22,5 @@ struct confinement {
 MUST_CHECK int confine(const struct confinement *confinement, struct error *err);
 /* For a process that holds keys: it dumps no core, and its user's others cannot read it. */
 void confine_memory(void);
+/* Of the calling thread. A writer keeps CAP_DAC_OVERRIDE, by which root reaches a user's store. */
+MUST_CHECK int confine_drop_capabilities(bool writes, struct error *err);

@@ -16,10 +16,10 @@ MUST_CHECK bool worker_await(const struct worker *worker, int fd, short events);
 /* Tells the thread to end, and waits for it. */
 void worker_stop(struct worker *worker);
 
-/* Only for the worker's own thread: a task is one more thread, which heeds the same stop. */
+/* A task is one more thread, which may heed the same stop. One thread alone calls these three. */
 MUST_CHECK int worker_start_task(struct worker *worker, void *(*run)(void *), void *arg,
 				 struct error *err);
 /* Those that have not ended yet. */
 size_t worker_count_tasks(struct worker *worker);
-/* The thread must call this before it returns. */
+/* That thread must call this before it returns. */
 void worker_join_tasks(struct worker *worker);

@@ -6,7 +6,7 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
-#include "sandbox/supervisor/local_reviewer.h"
+#include "sandbox/supervisor/reviewer_client.h"
 
 #define FIX_START                                                                              \
 	"Allow unprivileged user namespaces. On Ubuntu 24.04, load the AppArmor profile that " \

@@ -1,7 +1,7 @@
 #include "policy/base/options.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/run/signals.h"
-#include "sandbox/supervisor/escalation.h"
+#include "sandbox/supervisor/control.h"
 #include "sandbox/supervisor/terminal/pty_relay.h"
 
 /* JSON would spell other bytes out, and so change the command. */

@@ -6,7 +6,7 @@
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/plan/plan.h"
-#include "sandbox/supervisor/ask/record_build.h"
+#include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/control.h"
 #include "sandbox/supervisor/reviewer_client.h"
 

@@ -95,8 +95,12 @@ void inspection_take(struct message *message, struct inspection *inspection)
 	message_take_texts(message, &inspection->rule_heads);
 }
 
-static void add_plan(struct message *message, const struct plan *plan)
+void inspector_setup_add(struct message *message, const struct plan *plan,
+			 const struct config *config)
 {
+	const char *folder;
+	json_t *distrusted;
+
 	message_add_int(message, plan->confined);
 	message_add_int(message, plan->trap_writes);
 	message_add_text(message, plan->cwd);
@@ -112,37 +116,7 @@ static void add_plan(struct message *message, const struct plan *plan)
 		message_add_text(message, plan->globs[i].glob);
 	}
 	message_add_text(message, NULL);
-}
 
-static void take_plan(struct message *message, struct plan *plan)
-{
-	size_t capacity = 0;
-
-	plan->confined = message_take_flag(message);
-	plan->trap_writes = message_take_flag(message);
-	plan->cwd = take_copy(message);
-	message_take_texts(message, &plan->workspace);
-	for (const char *path; (path = message_take_text(message));) {
-		int64_t access = message_take_int(message, PLAN_CLOSED, PLAN_WRITE);
-
-		entries_put(plan, path, 0, (enum plan_access)access,
-			    (enum plan_origin)message_take_int(message, 0, ORIGIN_SYSTEM));
-	}
-	for (char *path; (path = take_copy(message));) {
-		plan->globs =
-			mem_grow(plan->globs, plan->glob_count, &capacity, sizeof(*plan->globs));
-		plan->globs[plan->glob_count++] =
-			(struct path_rule){ .path = path, .glob = take_copy(message) };
-	}
-}
-
-void inspector_setup_add(struct message *message, const struct plan *plan,
-			 const struct config *config)
-{
-	const char *folder;
-	json_t *distrusted;
-
-	add_plan(message, plan);
 	message_add_int(message, config->mode);
 	message_add_int(message, config->backend);
 	message_add_int(message, config->approval);
@@ -167,7 +141,25 @@ void inspector_setup_add(struct message *message, const struct plan *plan,
 
 void inspector_setup_take(struct message *message, struct plan *plan, struct config *config)
 {
-	take_plan(message, plan);
+	size_t capacity = 0;
+
+	plan->confined = message_take_flag(message);
+	plan->trap_writes = message_take_flag(message);
+	plan->cwd = take_copy(message);
+	message_take_texts(message, &plan->workspace);
+	for (const char *path; (path = message_take_text(message));) {
+		int64_t access = message_take_int(message, PLAN_CLOSED, PLAN_WRITE);
+
+		entries_put(plan, path, 0, (enum plan_access)access,
+			    (enum plan_origin)message_take_int(message, 0, ORIGIN_SYSTEM));
+	}
+	for (char *path; (path = take_copy(message));) {
+		plan->globs =
+			mem_grow(plan->globs, plan->glob_count, &capacity, sizeof(*plan->globs));
+		plan->globs[plan->glob_count++] =
+			(struct path_rule){ .path = path, .glob = take_copy(message) };
+	}
+
 	config->mode = (enum sandbox_mode)message_take_int(message, 0, INT32_MAX);
 	config->backend = (enum backend_choice)message_take_int(message, 0, INT32_MAX);
 	config->approval = (enum approval_policy)message_take_int(message, 0, INT32_MAX);

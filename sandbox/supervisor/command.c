@@ -19,10 +19,23 @@ struct recent_call {
 	struct grants *grants; /* NULL once it has ended */
 };
 
-/* Zeroed is empty. */
-struct recent_calls {
-	struct recent_call ring[RECENT_CALLS_KEPT];
-	size_t begun;
+/* A command that is not an open tool call. It lasts as long as its highest process. */
+struct running {
+	struct process head;
+	struct grants *grants;
+};
+
+struct commands {
+	bool under_agent;
+	pid_t main;
+	struct map inherited; /* the run's NAME=value strings */
+	char salt[33];
+	pthread_mutex_t lock;
+	struct recent_call calls[RECENT_CALLS_KEPT]; /* a ring */
+	size_t calls_begun;
+	struct map running; /* by command id */
+	size_t sweep_at;
+	_Atomic pid_t last_peer;
 };
 
 /* How well a process that started during a call fits it. */
@@ -34,23 +47,15 @@ static void recent_call_release(struct recent_call *call)
 	free(call->shell);
 	free(call->cwd);
 	grants_drop(call->grants);
-	*call = (struct recent_call){ 0 };
-}
-
-static void recent_calls_release(struct recent_calls *calls)
-{
-	for (size_t i = 0; i < RECENT_CALLS_KEPT; i++)
-		recent_call_release(&calls->ring[i]);
 }
 
 /* Links are not followed: what lies behind one was not named, and is asked for. */
 static void grant(struct grants *grants, json_t *json)
 {
 	struct action action;
-	struct error err;
 	char *path, *slash;
 
-	if (action_parse(&action, json, &err) < 0)
+	if (action_parse(&action, json, ERROR_IGNORED) < 0)
 		return;
 	if (action.kind == ACTION_NETWORK)
 		grants_add_host(grants, action.host, action.port, true);
@@ -66,12 +71,11 @@ static void grant(struct grants *grants, json_t *json)
 	free(path);
 }
 
-/* As commands_begin_call() and commands_end_call(). */
-static void recent_calls_begin(struct recent_calls *calls, const char *id, const char *shell,
-			       const char *cwd, const json_t *allowed)
+void commands_begin_call(struct commands *commands, const char *id, const char *shell,
+			 const char *cwd, const json_t *allowed)
 {
-	struct recent_call *call = &calls->ring[calls->begun++ % RECENT_CALLS_KEPT];
-
+	pthread_mutex_lock(&commands->lock);
+	struct recent_call *call = &commands->calls[commands->calls_begun++ % RECENT_CALLS_KEPT];
 	recent_call_release(call);
 	*call = (struct recent_call){
 		.id = mem_strdup(id ? id : ""),
@@ -84,12 +88,14 @@ static void recent_calls_begin(struct recent_calls *calls, const char *id, const
 	hash_random(call->command_id, sizeof(call->command_id));
 	for (size_t i = 0; i < json_array_size(allowed); i++)
 		grant(call->grants, json_array_get(allowed, i));
+	pthread_mutex_unlock(&commands->lock);
 }
 
-static void recent_calls_end(struct recent_calls *calls, const char *id)
+void commands_end_call(struct commands *commands, const char *id)
 {
+	pthread_mutex_lock(&commands->lock);
 	for (size_t i = 0; i < RECENT_CALLS_KEPT; i++) {
-		struct recent_call *call = &calls->ring[i];
+		struct recent_call *call = &commands->calls[i];
 
 		if (!call->grants || (id && !text_is(call->id, id)))
 			continue;
@@ -97,6 +103,7 @@ static void recent_calls_end(struct recent_calls *calls, const char *id)
 		grants_drop(call->grants);
 		call->grants = NULL;
 	}
+	pthread_mutex_unlock(&commands->lock);
 }
 
 /* Agents wrap and quote a command line in ways of their own; its letters and digits survive. */
@@ -136,19 +143,19 @@ static enum fit fit_of(const struct recent_call *call, const struct process *pro
 }
 
 /* The call that began so many calls ago, or NULL. */
-static const struct recent_call *recent(const struct recent_calls *calls, size_t age)
+static const struct recent_call *recent(const struct commands *commands, size_t age)
 {
-	if (age >= calls->begun || age >= RECENT_CALLS_KEPT)
+	if (age >= commands->calls_begun || age >= RECENT_CALLS_KEPT)
 		return NULL;
-	return &calls->ring[(calls->begun - 1 - age) % RECENT_CALLS_KEPT];
+	return &commands->calls[(commands->calls_begun - 1 - age) % RECENT_CALLS_KEPT];
 }
 
 /*
  * The call that the lineage's last process belongs to, or NULL. Ancestors before *root are passed
  * over, and on a match *root is the call's highest process.
  */
-static const struct recent_call *recent_calls_match(const struct recent_calls *calls,
-						    const struct lineage *lineage, size_t *root)
+static const struct recent_call *match_call(const struct commands *commands,
+					    const struct lineage *lineage, size_t *root)
 {
 	const struct recent_call *call, *best = NULL;
 	enum fit best_fit = FIT_NONE;
@@ -156,7 +163,7 @@ static const struct recent_call *recent_calls_match(const struct recent_calls *c
 
 	/* Among equal fits, the highest process and then the latest call win. */
 	for (size_t i = top; i < lineage->count && best_fit != FIT_TEXT; i++) {
-		for (size_t age = 0; (call = recent(calls, age)); age++) {
+		for (size_t age = 0; (call = recent(commands, age)); age++) {
 			enum fit fit = fit_of(call, &lineage->items[i], i == top);
 
 			if (fit <= best_fit)
@@ -166,7 +173,7 @@ static const struct recent_call *recent_calls_match(const struct recent_calls *c
 			*root = i;
 		}
 	}
-	for (size_t age = 0; !best && (call = recent(calls, age)); age++) {
+	for (size_t age = 0; !best && (call = recent(commands, age)); age++) {
 		if (call->grants && !call->shell) {
 			best = call;
 			*root = lineage->count - 1;
@@ -174,24 +181,6 @@ static const struct recent_call *recent_calls_match(const struct recent_calls *c
 	}
 	return best;
 }
-
-/* A command that is not an open tool call. It lasts as long as its highest process. */
-struct running {
-	struct process head;
-	struct grants *grants;
-};
-
-struct commands {
-	bool under_agent;
-	pid_t main;
-	struct map inherited; /* the run's NAME=value strings */
-	char salt[33];
-	pthread_mutex_t lock;
-	struct recent_calls calls;
-	struct map running; /* by command id */
-	size_t sweep_at;
-	_Atomic pid_t last_peer;
-};
 
 struct commands *commands_new(bool under_agent)
 {
@@ -224,26 +213,12 @@ void commands_free(struct commands *commands)
 {
 	if (!commands)
 		return;
-	recent_calls_release(&commands->calls);
+	for (size_t i = 0; i < RECENT_CALLS_KEPT; i++)
+		recent_call_release(&commands->calls[i]);
 	map_release(&commands->running, running_free);
 	map_release(&commands->inherited, NULL);
 	pthread_mutex_destroy(&commands->lock);
 	free(commands);
-}
-
-void commands_begin_call(struct commands *commands, const char *id, const char *shell,
-			 const char *cwd, const json_t *allowed)
-{
-	pthread_mutex_lock(&commands->lock);
-	recent_calls_begin(&commands->calls, id, shell, cwd, allowed);
-	pthread_mutex_unlock(&commands->lock);
-}
-
-void commands_end_call(struct commands *commands, const char *id)
-{
-	pthread_mutex_lock(&commands->lock);
-	recent_calls_end(&commands->calls, id);
-	pthread_mutex_unlock(&commands->lock);
 }
 
 static bool is_launcher(const char *name)
@@ -350,7 +325,7 @@ static void attribute(struct commands *commands, const struct lineage *lineage,
 		      struct command *command, bool describe)
 {
 	size_t root = skip(lineage, 0, is_launcher);
-	const struct recent_call *call = recent_calls_match(&commands->calls, lineage, &root);
+	const struct recent_call *call = match_call(commands, lineage, &root);
 	const struct process *program, *head;
 
 	program = &lineage->items[skip(lineage, root, is_shell)];

@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/control.h"
 
 #include "policy/base/worker.h"
+#include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/process.h"
 
 enum { RETRY_MS = 10 };
@@ -13,9 +14,7 @@ struct control_slot {
 };
 
 struct control {
-	int listener;
-	pid_t ancestor;
-	const struct control_handler *handlers;
+	struct control_options options;
 	struct worker worker;
 	pthread_mutex_t lock; /* for the slots' states */
 	struct control_slot slots[CONTROL_MAX_CONNECTIONS];
@@ -30,44 +29,36 @@ static pid_t find_sender(int connection)
 	return packet_receive(connection, &packet, MSG_PEEK) > 0 ? packet.sender : 0;
 }
 
-/* With the host's network, any process on the host can find the socket. */
-static int admit(const struct control *control, struct control_request *request, struct error *err)
+static int dispatch(struct control_request *request, struct error *err)
 {
 	struct timeval timeout = { .tv_sec = CONTROL_TIMEOUT_S };
+	struct message *message = &request->message;
 
 	setsockopt(request->connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	setsockopt(request->connection, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 	request->peer = find_sender(request->connection);
-	if (!process_descends(request->peer, control->ancestor))
+	/* With the host's network, any process on the host can find the socket. */
+	if (!process_descends(request->peer, request->run->ancestor))
 		return error_set(err, "the caller is not inside this run");
-	return 0;
-}
-
-static int dispatch(const struct control *control, struct control_request *request,
-		    struct error *err)
-{
-	const struct control_handler *handler = control->handlers;
-	struct message *message = &request->message;
-
-	if (admit(control, request, err) < 0 ||
-	    message_receive(request->connection, message, err) < 0)
+	if (message_receive(request->connection, message, err) < 0)
 		return -1;
 	while (message->fd_count > CONTROL_MAX_FDS)
 		close(message->fds[--message->fd_count]);
-	while (handler->kind && handler->kind != message->kind)
-		handler++;
-	if (!handler->kind)
-		return error_set(err, "the supervisor knows no such request");
-	return handler->handle(handler->arg, request, err);
+	if (message->kind == CONTROL_ESCALATE)
+		return escalation_handle(request, err);
+	if (message->kind == CONTROL_HOOK && request->run->inspector->has_agent)
+		return hook_service_handle(request, err);
+	return error_set(err, "the supervisor knows no such request");
 }
 
 static void *serve(void *arg)
 {
 	struct control_slot *slot = arg;
 	struct control *control = slot->control;
-	struct control_request request = { .connection = slot->connection };
+	struct control_request request = { .run = &control->options,
+					   .connection = slot->connection };
 	struct error err;
-	int rc = dispatch(control, &request, &err);
+	int rc = dispatch(&request, &err);
 
 	message_release(&request.message);
 	if (rc < 0 || message_send(request.connection, &request.reply, &err) < 0)
@@ -91,7 +82,7 @@ static bool accept_caller(struct control *control)
 	if (slot->state == SLOT_DONE)
 		pthread_join(slot->thread, NULL);
 	*slot = (struct control_slot){ .control = control };
-	slot->connection = accept4(control->listener, NULL, NULL, SOCK_CLOEXEC);
+	slot->connection = accept4(control->options.listener, NULL, NULL, SOCK_CLOEXEC);
 	if (slot->connection >= 0 && pthread_create(&slot->thread, NULL, serve, slot) == 0)
 		slot->state = SLOT_BUSY;
 	else
@@ -103,7 +94,7 @@ static void *listen_for_callers(void *arg)
 {
 	struct control *control = arg;
 
-	while (worker_await(&control->worker, control->listener, POLLIN)) {
+	while (worker_await(&control->worker, control->options.listener, POLLIN)) {
 		pthread_mutex_lock(&control->lock);
 		bool accepted = accept_caller(control);
 		pthread_mutex_unlock(&control->lock);
@@ -113,14 +104,11 @@ static void *listen_for_callers(void *arg)
 	return NULL;
 }
 
-struct control *control_start(int listener, pid_t ancestor, const struct control_handler *handlers,
-			      struct error *err)
+struct control *control_start(const struct control_options *options, struct error *err)
 {
 	struct control *control = mem_alloc(sizeof(*control));
 
-	control->listener = listener;
-	control->ancestor = ancestor;
-	control->handlers = handlers;
+	control->options = *options;
 	pthread_mutex_init(&control->lock, NULL);
 	if (worker_start(&control->worker, listen_for_callers, control, err) == 0)
 		return control;

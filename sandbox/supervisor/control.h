@@ -14,40 +14,47 @@ enum {
 
 /* Each with its values in order. */
 enum control_message {
-	CONTROL_ESCALATE =
-		1,    /* why, cwd, a shell command or NULL, argv; stdin, stdout and stderr */
-	CONTROL_HOOK, /* agent, injected, event; the transcript's descriptor, if any */
+	CONTROL_ESCALATE = 1, /* why, cwd, shell command or NULL, argv; stdin, stdout, stderr */
+	CONTROL_HOOK,         /* agent, injected, event; the transcript's descriptor, if any */
 
 	CONTROL_STARTING,    /* a notice, which the caller answers with a byte */
 	CONTROL_STOPPED,     /* a notice: signal */
 	CONTROL_EXITED,      /* status, and advice if the command did not run */
-	CONTROL_RUN_INSIDE,  /* the command needs nothing from outside, so the caller runs it: argv
-			      */
+	CONTROL_RUN_INSIDE,  /* argv, which needs nothing from outside, so the caller runs it */
 	CONTROL_HOOK_OUTPUT, /* what the hook prints */
+};
+
+enum { ESCALATION_REFUSED = 126, ESCALATION_NOT_FOUND = 127 };
+
+/* All of it is borrowed. */
+struct control_options {
+	int listener;
+	pid_t ancestor; /* only its descendants are served */
+	const struct plan *plan;
+	struct inspector_client *inspector;
+	struct ask *ask;
+	struct commands *commands;
+	struct user_input *user_input;
+	struct terminal *terminal; /* or NULL */
+	bool unreviewed;           /* the run has no sandbox and no approvals */
 };
 
 /* Everything is released once the handler has returned. */
 struct control_request {
+	const struct control_options *run;
 	struct message message;
 	struct message reply; /* for the handler to fill */
 	pid_t peer;           /* as the supervisor numbers it */
 	int connection;       /* hangs up when the caller has gone */
 };
 
-struct control_handler {
-	enum control_message kind;
-	/* Runs on the request's own thread and may block. An error goes to the caller. */
-	int (*handle)(void *arg, struct control_request *request, struct error *err);
-	void *arg;
-};
+/* The handlers. Each runs on the request's own thread and may block. An error goes to the caller.
+ */
+MUST_CHECK int escalation_handle(struct control_request *request, struct error *err);
+MUST_CHECK int hook_service_handle(struct control_request *request, struct error *err);
 
 struct control;
 
-/*
- * Serves descendants of ancestor on a borrowed listening socket. handlers ends with a zeroed row,
- * and must outlive the result.
- */
-MUST_CHECK struct control *control_start(int listener, pid_t ancestor,
-					 const struct control_handler *handlers, struct error *err);
+MUST_CHECK struct control *control_start(const struct control_options *options, struct error *err);
 /* Hangs up on every caller, and waits for the handlers. */
 void control_free(struct control *control);

@@ -1,4 +1,10 @@
-#include "sandbox/supervisor/escalation.h"
+/*
+ * The supervisor's end of `approvd escalate`: reviews one command, and runs it in a sandbox that
+ * has the host's network and credentials, with the caller's stdio and the launcher's environment.
+ * Once it has started, each byte from the caller is a signal to pass on. Hanging up ends the
+ * command.
+ */
+#include "sandbox/supervisor/control.h"
 
 #include "policy/base/program.h"
 #include "sandbox/backend/sandbox.h"
@@ -10,83 +16,10 @@
 #include "sandbox/supervisor/terminal/pty_relay.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 
-struct escalation_pty {
-	/* The caller sets these, which are borrowed. */
-	struct ask *ask; /* NULL to review nothing */
-	json_t *command;
-	int caller; /* a socket whose hanging up ends a review */
-
-	int outer;
-	struct pty_relay *relay; /* NULL when none is needed; the caller starts and frees it */
-};
-
-/* A terminal hands a long write over in pieces. */
-enum { GATHER_MS = 20 };
-
-static void advise(const struct escalation_pty *pty, const struct verdict *verdict)
-{
-	struct buf advice = BUF_INIT, line = BUF_INIT;
-
-	verdict_advise(verdict, &advice);
-	text_escape(&line, advice.data);
-	buf_add_text(&line, "\r\n");
-	terminal_write(pty->outer, line.data, line.len);
-	buf_release(&advice);
-	buf_release(&line);
-}
-
-static bool review_input(void *arg, const char *bytes, size_t len)
-{
-	const struct escalation_pty *pty = arg;
-	struct ask_request request = {
-		.action = json_pack("{ss so sO}", "kind", "terminal_input", "input",
-				    jsonx_bytes(bytes, len), "command", pty->command),
-		.tells_agent = true,
-		.caller = &pty->caller,
-	};
-	struct verdict verdict;
-
-	ask_review(pty->ask, &request, &verdict);
-	json_decref(request.action);
-	if (!verdict_allows(&verdict))
-		advise(pty, &verdict);
-	return verdict_allows(&verdict);
-}
-
-/* Changes the launch's stdio and session, if they need a relay. users may be NULL. */
-static int escalation_pty_attach(struct escalation_pty *pty, const struct terminal *users,
-				 struct launch *launch, struct error *err)
-{
-	struct pty_relay_options options = { .outer = -1, .arg = pty };
-	int *stdio = launch->stdio;
-
-	for (int i = STDERR_FILENO; i >= STDIN_FILENO; i--)
-		if (isatty(stdio[i]) && !terminal_is(users, stdio[i]))
-			options.outer = stdio[i];
-	if (options.outer >= 0 && pty->ask) {
-		options.accept = review_input;
-		options.gather_ms = GATHER_MS;
-	}
-	if (options.outer < 0 && terminal_suits_relay(stdio))
-		options.outer = stdio[STDIN_FILENO];
-	if (options.outer < 0)
-		return 0;
-	pty->outer = options.outer;
-	pty->relay = pty_relay_new(&options, err);
-	if (!pty->relay)
-		return -1;
-	launch->session = SESSION_TERMINAL;
-	launch->terminal = pty_relay_inner(pty->relay);
-	for (int i = STDIN_FILENO; i <= STDERR_FILENO; i++)
-		if (isatty(stdio[i]))
-			stdio[i] = launch->terminal;
-	return 0;
-}
-
 #define SHELL "/bin/bash"
 
 struct escalation {
-	const struct escalation_service *service;
+	const struct control_options *run;
 	struct control_request *request;
 	struct command caller;
 	const char *why;
@@ -96,10 +29,74 @@ struct escalation {
 	struct inspection inspection;
 	struct strlist env;
 	char *program;
-	struct escalation_pty pty;
+	int terminal;            /* the caller's, if there is a relay */
+	struct pty_relay *relay; /* or NULL */
 	struct plan *plan;
 	struct sandbox *sandbox;
 };
+
+/* A terminal hands a long write over in pieces. */
+enum { GATHER_MS = 20 };
+
+static void advise(const struct escalation *escalation, const struct verdict *verdict)
+{
+	struct buf advice = BUF_INIT, line = BUF_INIT;
+
+	verdict_advise(verdict, &advice);
+	text_escape(&line, advice.data);
+	buf_add_text(&line, "\r\n");
+	terminal_write(escalation->terminal, line.data, line.len);
+	buf_release(&advice);
+	buf_release(&line);
+}
+
+static bool review_input(void *arg, const char *bytes, size_t len)
+{
+	const struct escalation *escalation = arg;
+	struct ask_request request = {
+		.action = json_pack("{ss so sO}", "kind", "terminal_input", "input",
+				    jsonx_bytes(bytes, len), "command",
+				    json_object_get(escalation->json, "command")),
+		.tells_agent = true,
+		.caller = &escalation->request->connection,
+	};
+	struct verdict verdict;
+
+	ask_review(escalation->run->ask, &request, &verdict);
+	json_decref(request.action);
+	if (!verdict_allows(&verdict))
+		advise(escalation, &verdict);
+	return verdict_allows(&verdict);
+}
+
+/* Changes the launch's stdio and session, if they need a relay. */
+static int attach_relay(struct escalation *escalation, struct launch *launch, struct error *err)
+{
+	struct pty_relay_options options = { .outer = -1, .arg = escalation };
+	int *stdio = launch->stdio;
+
+	for (int i = STDERR_FILENO; i >= STDIN_FILENO; i--)
+		if (isatty(stdio[i]) && !terminal_is(escalation->run->terminal, stdio[i]))
+			options.outer = stdio[i];
+	if (options.outer >= 0 && !escalation->run->unreviewed) {
+		options.accept = review_input;
+		options.gather_ms = GATHER_MS;
+	}
+	if (options.outer < 0 && terminal_suits_relay(stdio))
+		options.outer = stdio[STDIN_FILENO];
+	if (options.outer < 0)
+		return 0;
+	escalation->terminal = options.outer;
+	escalation->relay = pty_relay_new(&options, err);
+	if (!escalation->relay)
+		return -1;
+	launch->session = SESSION_TERMINAL;
+	launch->terminal = pty_relay_inner(escalation->relay);
+	for (int i = STDIN_FILENO; i <= STDERR_FILENO; i++)
+		if (isatty(stdio[i]))
+			stdio[i] = launch->terminal;
+	return 0;
+}
 
 static int reply_exited(struct escalation *escalation, int status, const char *advice)
 {
@@ -159,14 +156,13 @@ static int parse(struct escalation *escalation, struct error *err)
 				(char *[]){ SHELL, "-c", (char *)action->shell, NULL });
 	else
 		jsonx_add_texts(&escalation->argv, action->argv);
-	return commands_find(escalation->service->commands, request->peer, &escalation->caller,
-			     err);
+	return commands_find(escalation->run->commands, request->peer, &escalation->caller, err);
 }
 
 /* Folders that the sandbox can write stay in the PATH only if the review is told of one. */
 static void find_program(struct escalation *escalation)
 {
-	const struct plan *plan = escalation->service->plan;
+	const struct plan *plan = escalation->run->plan;
 	const struct inspection *inspection = &escalation->inspection;
 	bool is_told = inspection->needs_writable_path && !inspection->independent;
 	struct strlist *env = &escalation->env;
@@ -189,7 +185,7 @@ static void find_program(struct escalation *escalation)
 static int inspect(const struct escalation *escalation, struct inspection *inspection,
 		   struct error *err)
 {
-	return inspector_client_inspect(escalation->service->inspector, escalation->json, NULL,
+	return inspector_client_inspect(escalation->run->inspector, escalation->json, NULL,
 					PLACE_ESCALATED, inspection, err);
 }
 
@@ -215,6 +211,7 @@ static void review(struct escalation *escalation, const struct error *failure,
 		.evidence = json_object(),
 		.inspection = &escalation->inspection,
 		.justification = escalation->why,
+		.failure = failure,
 		.tells_agent = true,
 		.caller = &escalation->request->connection,
 	};
@@ -222,10 +219,7 @@ static void review(struct escalation *escalation, const struct error *failure,
 	jsonx_set_text(request.evidence, "program", escalation->program);
 	jsonx_set_text(request.evidence, "stdin",
 		       describe_input(escalation->request->message.fds[0]));
-	if (failure)
-		ask_fail(escalation->service->ask, &request, failure, verdict);
-	else
-		ask_review(escalation->service->ask, &request, verdict);
+	ask_review(escalation->run->ask, &request, verdict);
 	json_decref(request.evidence);
 }
 
@@ -257,7 +251,7 @@ static int await_caller(const struct escalation *escalation, struct error *err)
 
 static int start(struct escalation *escalation, struct error *err)
 {
-	const struct escalation_service *service = escalation->service;
+	const struct control_options *run = escalation->run;
 	const int *fds = escalation->request->message.fds;
 	struct launch launch = {
 		.argv = escalation->argv.items,
@@ -268,18 +262,13 @@ static int start(struct escalation *escalation, struct error *err)
 		.terminal = -1,
 	};
 
-	escalation->pty = (struct escalation_pty){
-		.ask = service->unreviewed ? NULL : service->ask,
-		.command = json_object_get(escalation->json, "command"),
-		.caller = escalation->request->connection,
-	};
 	if (await_caller(escalation, err) < 0 ||
-	    plan_new_escalated(&escalation->plan, service->plan, escalation->action.cwd, err) < 0 ||
-	    escalation_pty_attach(&escalation->pty, service->terminal, &launch, err) < 0 ||
-	    (!service->unreviewed && recheck(escalation, err) < 0) ||
+	    plan_new_escalated(&escalation->plan, run->plan, escalation->action.cwd, err) < 0 ||
+	    attach_relay(escalation, &launch, err) < 0 ||
+	    (!run->unreviewed && recheck(escalation, err) < 0) ||
 	    sandbox_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
 		return error_wrap(err, "the command was allowed, but did not run");
-	return escalation->pty.relay ? pty_relay_start(escalation->pty.relay, err) : 0;
+	return escalation->relay ? pty_relay_start(escalation->relay, err) : 0;
 }
 
 static int follow(struct escalation *escalation, int *status, struct error *err)
@@ -296,16 +285,16 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 			if (!WIFSTOPPED(*status))
 				return 0;
 			if (!stopped)
-				pty_relay_pause(escalation->pty.relay);
+				pty_relay_pause(escalation->relay);
 			stopped = true;
 			notify(escalation, CONTROL_STOPPED, WSTOPSIG(*status));
 			continue;
 		}
 		if (read(watched[1].fd, &signal, 1) != 1)
 			return error_set(err, "the caller has gone");
-		job_signal(escalation->sandbox, escalation->pty.relay, signal);
+		job_signal(escalation->sandbox, escalation->relay, signal);
 		if (signal == SIGCONT && stopped) {
-			pty_relay_resume(escalation->pty.relay);
+			pty_relay_resume(escalation->relay);
 			stopped = false;
 		}
 	}
@@ -331,7 +320,7 @@ static bool stays_inside(const struct inspection *inspection, const struct verdi
 
 static int carry_out(struct escalation *escalation, struct error *err)
 {
-	bool is_reviewed = !escalation->service->unreviewed;
+	bool is_reviewed = !escalation->run->unreviewed;
 	struct verdict verdict;
 	int status;
 
@@ -358,13 +347,13 @@ static int carry_out(struct escalation *escalation, struct error *err)
 	return reply_exited(escalation, job_exit_status(status), NULL);
 }
 
-int escalation_handle(void *service, struct control_request *request, struct error *err)
+int escalation_handle(struct control_request *request, struct error *err)
 {
-	struct escalation escalation = { .service = service, .request = request };
+	struct escalation escalation = { .run = request->run, .request = request };
 	int rc = parse(&escalation, err) < 0 ? -1 : carry_out(&escalation, err);
 
 	sandbox_free(escalation.sandbox);
-	pty_relay_free(escalation.pty.relay);
+	pty_relay_free(escalation.relay);
 	plan_free(escalation.plan);
 	free(escalation.program);
 	inspection_release(&escalation.inspection);

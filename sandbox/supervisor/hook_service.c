@@ -1,4 +1,8 @@
-#include "sandbox/supervisor/hook_service.h"
+/*
+ * The supervisor's end of an agent's hook. Any process inside can call the hook, so its event goes
+ * to the inspector unread, and this does for the inspector the few things that take authority.
+ */
+#include "sandbox/supervisor/control.h"
 
 #include "policy/entry.h"
 #include "sandbox/supervisor/ask/ask.h"
@@ -8,7 +12,7 @@
 
 /* One call of the hook. */
 struct hook_exchange {
-	const struct hook_service *service;
+	const struct control_options *run;
 	int caller;
 	struct message asked; /* by the inspector */
 	json_t *grants;       /* the actions that this call's review named and allowed, or NULL */
@@ -44,7 +48,7 @@ static void take_entry(struct hook_exchange *exchange, json_t *entries)
 	enum hook_claim claim = (enum hook_claim)message_take_int(asked, CLAIM_NONE, CLAIM_GOAL);
 	const char *claimed = message_take_text(asked);
 	char *seen = claim != CLAIM_NONE && claimed
-			     ? verify_claim(exchange->service->user_input, claim, claimed)
+			     ? verify_claim(exchange->run->user_input, claim, claimed)
 			     : NULL;
 
 	if (seen)
@@ -68,9 +72,9 @@ static int add_entries(struct hook_exchange *exchange, struct error *err)
 		take_entry(exchange, entries);
 	int rc = message_check(&exchange->asked, err);
 	if (rc == 0 && exchange->granted)
-		ask_begin_turn(exchange->service->ask);
+		ask_begin_turn(exchange->run->ask);
 	if (rc == 0)
-		ask_add_entries(exchange->service->ask, entries);
+		ask_add_entries(exchange->run->ask, entries);
 	json_decref(entries);
 	return rc;
 }
@@ -102,10 +106,10 @@ static int review(struct hook_exchange *exchange, struct error *err)
 	request.category = (enum category)message_take_int(asked, 0, CATEGORY_COUNT - 1);
 	request.confined = message_take_flag(asked);
 	json_t *grants = message_take_json(asked);
-	request.confined &= !crosses_boundary(exchange->service->inspector->plan, grants);
+	request.confined &= !crosses_boundary(exchange->run->plan, grants);
 	int rc = message_check(asked, err);
 	if (rc == 0) {
-		ask_review(exchange->service->ask, &request, &verdict);
+		ask_review(exchange->run->ask, &request, &verdict);
 		exchange->granted = verdict_allows(&verdict);
 		exchange->stop = verdict.interrupt;
 		if (!exchange->granted)
@@ -121,7 +125,7 @@ static int review(struct hook_exchange *exchange, struct error *err)
 
 static int take_refusals(struct hook_exchange *exchange, struct error *err)
 {
-	ask_take_refusals(exchange->service->ask, &exchange->text);
+	ask_take_refusals(exchange->run->ask, &exchange->text);
 	return message_check(&exchange->asked, err);
 }
 
@@ -129,7 +133,7 @@ static int refuse_closed(struct hook_exchange *exchange, struct error *err)
 {
 	json_t *action = message_take_json(&exchange->asked);
 
-	ask_note_refusal(exchange->service->ask, action, NULL,
+	ask_note_refusal(exchange->run->ask, action, NULL,
 			 "The path is closed, and no verdict opens it.");
 	json_decref(action);
 	return take_refusals(exchange, err);
@@ -143,13 +147,13 @@ static int begin_call(struct hook_exchange *exchange, struct error *err)
 
 	if (message_check(&exchange->asked, err) < 0)
 		return -1;
-	commands_begin_call(exchange->service->commands, id, shell, cwd, exchange->grants);
+	commands_begin_call(exchange->run->commands, id, shell, cwd, exchange->grants);
 	return 0;
 }
 
 static int end_call(struct hook_exchange *exchange, struct error *err)
 {
-	commands_end_call(exchange->service->commands, message_take_text(&exchange->asked));
+	commands_end_call(exchange->run->commands, message_take_text(&exchange->asked));
 	return message_check(&exchange->asked, err);
 }
 
@@ -160,8 +164,7 @@ static int (*const operations[HOOK_DONE])(struct hook_exchange *, struct error *
 	[HOOK_END_CALL] = end_call,           [HOOK_TAKE_REFUSALS] = take_refusals,
 };
 
-/* The inspector holds its conversation until entries are answered, so they are sent on after that.
- */
+/* The inspector holds its conversation until entries are answered, so they go on after that. */
 static int perform(struct hook_exchange *exchange, struct helper_call *call, struct error *err)
 {
 	uint32_t kind = exchange->asked.kind;
@@ -175,23 +178,23 @@ static int perform(struct hook_exchange *exchange, struct helper_call *call, str
 		return -1;
 	message_add_int(&answer, exchange->granted);
 	message_add_int(&answer, exchange->stop);
-	message_add_int(&answer, ask_is_interrupted(exchange->service->ask));
+	message_add_int(&answer, ask_is_interrupted(exchange->run->ask));
 	message_add_text(&answer, buf_text(&exchange->text));
 	int rc = helper_send(call, &answer, err);
 	message_release(&answer);
 	if (kind == HOOK_ADD_ENTRIES)
-		ask_send_due_entries(exchange->service->ask);
+		ask_send_due_entries(exchange->run->ask);
 	return rc;
 }
 
-int hook_service_handle(void *service, struct control_request *request, struct error *err)
+int hook_service_handle(struct control_request *request, struct error *err)
 {
-	struct hook_exchange exchange = { .service = service, .caller = request->connection };
+	struct hook_exchange exchange = { .run = request->run, .caller = request->connection };
 	struct helper_call call;
 
 	request->message.kind = INSPECT_HOOK;
-	message_add_int(&request->message, ask_is_interrupted(exchange.service->ask));
-	int rc = helper_connect(&call, exchange.service->inspector->helper, err);
+	message_add_int(&request->message, ask_is_interrupted(exchange.run->ask));
+	int rc = helper_connect(&call, exchange.run->inspector->helper, err);
 	if (rc == 0)
 		rc = helper_send(&call, &request->message, err);
 	while (rc == 0 && (rc = helper_receive(&call, &exchange.asked, err)) == 0 &&

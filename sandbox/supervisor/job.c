@@ -1,8 +1,7 @@
 #include "sandbox/supervisor/job.h"
 
+#include "sandbox/supervisor/process.h"
 #include "sandbox/supervisor/terminal/pty_relay.h"
-
-enum { STATUS_MAX_BYTES = 1 << 20 };
 
 /* What a terminal or a shell would send goes to the whole job. */
 void job_signal(struct sandbox *sandbox, struct pty_relay *relay, int signal)
@@ -18,15 +17,9 @@ void job_signal(struct sandbox *sandbox, struct pty_relay *relay, int signal)
 
 bool job_is_stopped(const struct sandbox *sandbox)
 {
-	struct buf status = BUF_INIT;
-	struct error err;
-	char path[64];
+	struct process process;
 
-	snprintf(path, sizeof(path), "/proc/%d/status", sandbox->command);
-	bool stopped = buf_read_file(&status, path, STATUS_MAX_BYTES, &err) == 0 &&
-		       strstr(buf_text(&status), "\nState:\tT");
-	buf_release(&status);
-	return stopped;
+	return process_read(&process, sandbox->command) == 0 && process.stopped;
 }
 
 int job_exit_status(int wait_status)

@@ -45,7 +45,7 @@ int process_read(struct process *process, pid_t pid)
 	if (!name || !at)
 		return -1;
 	*at++ = '\0';
-	*process = (struct process){ .pid = pid };
+	*process = (struct process){ .pid = pid, .stopped = text_starts(at, " T") };
 	text_copy(process->name, sizeof(process->name), name + 1);
 	for (int field = 3; at && field <= STAT_ARGUMENTS; field++, at = strchr(at + 1, ' ')) {
 		if (field == STAT_PARENT)
@@ -91,11 +91,10 @@ const char *process_fd_path(int fd, char path[PROCESS_FD_PATH_SIZE])
 int process_strings(pid_t pid, const char *name, struct strlist *list)
 {
 	struct buf bytes = BUF_INIT;
-	struct error err;
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	int rc = buf_read_file(&bytes, path, PROCESS_MAX_ARGV_BYTES, &err);
+	int rc = buf_read_file(&bytes, path, PROCESS_MAX_ARGV_BYTES, ERROR_IGNORED);
 	for (size_t at = 0; rc == 0 && at < bytes.len; at += strlen(bytes.data + at) + 1)
 		strlist_add(list, bytes.data + at);
 	buf_release(&bytes);
@@ -148,14 +147,11 @@ void process_argv(pid_t pid, struct strlist *argv)
 int process_take_fd(pid_t pid, int fd)
 {
 	int handle = (int)syscall(SYS_pidfd_open, pid, 0);
-	int copy, code;
 
 	if (handle < 0)
 		return -1;
-	copy = (int)syscall(SYS_pidfd_getfd, handle, fd, 0);
-	code = errno;
-	close(handle);
-	errno = code;
+	int copy = (int)syscall(SYS_pidfd_getfd, handle, fd, 0);
+	fd_close(handle);
 	return copy;
 }
 

@@ -10,6 +10,7 @@ enum { PROCESS_FD_PATH_SIZE = sizeof("/proc/self/fd/2147483647") };
 struct process {
 	pid_t pid;
 	pid_t parent;
+	bool stopped;
 	int64_t start; /* in the ticks of process_now() */
 	/* Addresses, which change with each exec: of argc and argv, and of the arguments' text. */
 	uint64_t stack;

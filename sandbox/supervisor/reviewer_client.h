@@ -10,6 +10,8 @@
 #include "policy/config/config.h"
 #include "policy/verdict.h"
 
+#define LOCAL_REVIEWER_PROGRAM "approvd-reviewer"
+
 struct reviewer_client;
 struct plan;
 

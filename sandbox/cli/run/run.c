@@ -8,8 +8,7 @@
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
-#include "sandbox/supervisor/escalation.h"
-#include "sandbox/supervisor/hook_service.h"
+#include "sandbox/supervisor/control.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/network/network.h"
@@ -43,9 +42,6 @@ struct run {
 	struct broker *broker;
 	struct network *network;
 	struct control *control;
-	struct escalation_service escalation;
-	struct hook_service hook;
-	struct control_handler handlers[3];
 };
 
 /* Otherwise a descriptor of ours would take the place, and be handed to the command. */
@@ -96,7 +92,7 @@ static int prepare_asking(struct run *run, struct error *err)
 }
 
 /* Made before the launch, so that a fault in the settings keeps the command from starting. */
-static int prepare_handlers(struct run *run, struct error *err)
+static int prepare_network(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
 	struct network_options network = {
@@ -110,22 +106,6 @@ static int prepare_handlers(struct run *run, struct error *err)
 	};
 
 	run->commands = network.commands;
-	run->hook =
-		(struct hook_service){ &run->inspector, run->ask, run->commands, run->user_input };
-	run->escalation = (struct escalation_service){
-		.inspector = &run->inspector,
-		.plan = setup->plan,
-		.ask = run->ask,
-		.commands = run->commands,
-		.terminal = run->terminal,
-		.unreviewed = setup->config->mode == SANDBOX_FULL_ACCESS &&
-			      !setup->plan->confined && setup->config->approval == APPROVAL_NEVER,
-	};
-	run->handlers[0] =
-		(struct control_handler){ CONTROL_ESCALATE, escalation_handle, &run->escalation };
-	if (setup->agent->name)
-		run->handlers[1] =
-			(struct control_handler){ CONTROL_HOOK, hook_service_handle, &run->hook };
 	if (setup->plan->network == PLAN_NETWORK_HOST)
 		return 0;
 	run->network = network_new(&network, err);
@@ -254,7 +234,7 @@ static int start(struct run *run, struct error *err)
 		.ignored_signals = signals_ignored(),
 	};
 	run->signals = signals_catch(err);
-	if (run->signals < 0 || prepare_asking(run, err) < 0 || prepare_handlers(run, err) < 0 ||
+	if (run->signals < 0 || prepare_asking(run, err) < 0 || prepare_network(run, err) < 0 ||
 	    choose_session(run, err) < 0)
 		return -1;
 	for (size_t i = 0; i < setup->agent->notes.count; i++)
@@ -314,11 +294,23 @@ static void stop_with_command(struct run *run, int signal)
 /* Most commands use neither the proxy nor the control socket, so these wait for a caller. */
 static int start_listening(struct run *run, struct error *err)
 {
-	const struct sandbox *sandbox = run->sandbox;
+	const struct run_setup *setup = &run->setup;
+	const struct control_options options = {
+		.listener = run->sandbox->control,
+		.ancestor = run->sandbox->init,
+		.plan = setup->plan,
+		.inspector = &run->inspector,
+		.ask = run->ask,
+		.commands = run->commands,
+		.user_input = run->user_input,
+		.terminal = run->terminal,
+		.unreviewed = setup->config->mode == SANDBOX_FULL_ACCESS &&
+			      !setup->plan->confined && setup->config->approval == APPROVAL_NEVER,
+	};
 
 	if (run->network && network_start(run->network, run->sandbox, err) < 0)
 		return -1;
-	run->control = control_start(sandbox->control, sandbox->init, run->handlers, err);
+	run->control = control_start(&options, err);
 	return run->control ? 0 : -1;
 }
 

@@ -2,8 +2,8 @@
 
 #include "policy/config/config.h"
 #include "policy/entry.h"
-#include "sandbox/supervisor/ask/record_build.h"
-#include "sandbox/supervisor/ask/verdict_report.h"
+#include "policy/mask.h"
+#include "sandbox/supervisor/ask/refusals.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/reviewer_client.h"
@@ -13,38 +13,31 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-/* Beyond this they are sent; if that fails, only what the user said is kept. */
-enum { BACKLOG_MAX_BYTES = 1 << 20 };
+/* Beyond this, waiting entries are sent; if that fails, only what the user said is kept. */
+enum { BACKLOG_MAX_BYTES = 1 << 20, ENTRY_OVERHEAD_BYTES = 256 };
+enum { SUMMARY_MAX_LINES = 10, PHRASE_MAX_BYTES = 300 };
 
-struct backlog {
-	struct reviewer_client *client;
-	const char *thread;
-	pthread_mutex_t sending; /* keeps the order; taken before lock */
-	pthread_mutex_t lock;
-	json_t *entries;
-	_Atomic size_t bytes;
-	_Atomic bool has_words; /* in the sense of entry.h */
+struct ask {
+	struct ask_options options;
+	char thread[25];
+	json_t *common;
+	atomic_int under_way;
+	int stop;                /* eventfd */
+	int closed;              /* eventfd */
+	pthread_mutex_t sending; /* keeps the entries in order; taken before lock */
+
+	pthread_mutex_t lock; /* for what follows */
+	json_t *backlog;      /* the entries that are not sent yet */
+	_Atomic size_t backlog_bytes;
+	atomic_bool backlog_has_words; /* in the sense of entry.h */
+	atomic_uint turn;
+	atomic_bool interrupted;
+	unsigned refused_in_a_row;
+	const char *stopped_by;
+	struct refusals refusals;
 };
 
-enum { ENTRY_OVERHEAD_BYTES = 256 };
-
-/* Borrows link and thread. */
-static void backlog_init(struct backlog *backlog, struct reviewer_client *client,
-			 const char *thread)
-{
-	*backlog = (struct backlog){ .client = client, .thread = thread, .entries = json_array() };
-	pthread_mutex_init(&backlog->sending, NULL);
-	pthread_mutex_init(&backlog->lock, NULL);
-}
-
-static void backlog_release(struct backlog *backlog)
-{
-	json_decref(backlog->entries);
-	pthread_mutex_destroy(&backlog->sending);
-	pthread_mutex_destroy(&backlog->lock);
-}
-
-static void put_back(struct backlog *backlog, const json_t *unsent, size_t bytes)
+static void put_back(struct ask *ask, const json_t *unsent, size_t bytes)
 {
 	bool overflows = bytes > BACKLOG_MAX_BYTES;
 	json_t *entries = json_array(), *entry;
@@ -56,78 +49,49 @@ static void put_back(struct backlog *backlog, const json_t *unsent, size_t bytes
 	if (overflows)
 		json_array_append_new(entries,
 				      entry_new(ENTRY_TOOL_RESULT, "[Earlier steps were lost.]"));
-	pthread_mutex_lock(&backlog->lock);
-	json_array_extend(entries, backlog->entries);
-	json_decref(backlog->entries);
-	backlog->entries = entries;
-	backlog->bytes += overflows ? 0 : bytes;
-	pthread_mutex_unlock(&backlog->lock);
+	pthread_mutex_lock(&ask->lock);
+	json_array_extend(entries, ask->backlog);
+	json_decref(ask->backlog);
+	ask->backlog = entries;
+	ask->backlog_bytes += overflows ? 0 : bytes;
+	pthread_mutex_unlock(&ask->lock);
 }
 
 /* Returns once all that was added is durable. On failure it is kept for the next time. */
-static int backlog_send(struct backlog *backlog, struct error *err)
+static int send_backlog(struct ask *ask, struct error *err)
 {
-	int rc = 0;
-
-	pthread_mutex_lock(&backlog->sending);
-	pthread_mutex_lock(&backlog->lock);
-	json_t *entries = backlog->entries;
-	size_t bytes = backlog->bytes;
-	backlog->entries = json_array();
-	backlog->bytes = 0;
-	backlog->has_words = false;
-	pthread_mutex_unlock(&backlog->lock);
-	if (json_array_size(entries))
-		rc = reviewer_client_add_entries(backlog->client, backlog->thread, entries, err);
+	pthread_mutex_lock(&ask->sending);
+	pthread_mutex_lock(&ask->lock);
+	json_t *entries = ask->backlog;
+	size_t bytes = ask->backlog_bytes;
+	ask->backlog = json_array();
+	ask->backlog_bytes = 0;
+	ask->backlog_has_words = false;
+	pthread_mutex_unlock(&ask->lock);
+	int rc = reviewer_client_add_entries(ask->options.client, ask->thread, entries, err);
 	if (rc < 0)
-		put_back(backlog, entries, bytes);
+		put_back(ask, entries, bytes);
 	json_decref(entries);
-	pthread_mutex_unlock(&backlog->sending);
+	pthread_mutex_unlock(&ask->sending);
 	return rc;
 }
 
-/* Copies an array of entries. */
-static void backlog_add(struct backlog *backlog, const json_t *entries)
+void ask_add_entries(struct ask *ask, json_t *entries)
 {
 	json_t *entry;
 	size_t i;
 
-	pthread_mutex_lock(&backlog->lock);
+	if (!ask->options.client)
+		return;
+	pthread_mutex_lock(&ask->lock);
 	json_array_foreach (entries, i, entry) {
-		json_array_append_new(backlog->entries, json_copy(entry));
-		backlog->bytes +=
+		json_array_append_new(ask->backlog, json_copy(entry));
+		ask->backlog_bytes +=
 			json_string_length(json_object_get(entry, "text")) + ENTRY_OVERHEAD_BYTES;
 		if (entry_is_words(entry_role(entry)))
-			backlog->has_words = true;
+			ask->backlog_has_words = true;
 	}
-	pthread_mutex_unlock(&backlog->lock);
-}
-
-enum { SUMMARY_MAX_LINES = 10 };
-
-struct ask {
-	struct ask_options options;
-	char thread[25];
-	json_t *common;
-	struct backlog backlog;
-	atomic_int under_way;
-	int stop;   /* eventfd */
-	int closed; /* eventfd */
-
-	pthread_mutex_t lock; /* for what follows */
-	unsigned turn;
-	atomic_bool interrupted;
-	unsigned refused_in_a_row;
-	const char *stopped_by;
-	struct refusals refusals;
-};
-
-static void add_goal(struct ask *ask, const char *goal)
-{
-	json_t *entries = json_pack("[o]", entry_new(ENTRY_GOAL, goal));
-
-	ask_add_entries(ask, entries);
-	json_decref(entries);
+	pthread_mutex_unlock(&ask->lock);
 }
 
 struct ask *ask_new(const struct ask_options *options, struct error *err)
@@ -138,7 +102,8 @@ struct ask *ask_new(const struct ask_options *options, struct error *err)
 	ask->turn = 1;
 	hash_random(ask->thread, sizeof(ask->thread));
 	ask->common = record_build_common(options, ask->thread);
-	backlog_init(&ask->backlog, options->client, ask->thread);
+	ask->backlog = json_array();
+	pthread_mutex_init(&ask->sending, NULL);
 	pthread_mutex_init(&ask->lock, NULL);
 	ask->stop = eventfd(0, EFD_CLOEXEC);
 	ask->closed = eventfd(0, EFD_CLOEXEC);
@@ -147,8 +112,12 @@ struct ask *ask_new(const struct ask_options *options, struct error *err)
 		ask_free(ask);
 		return NULL;
 	}
-	if (options->goal && *options->goal)
-		add_goal(ask, options->goal);
+	if (options->goal && *options->goal) {
+		json_t *entries = json_pack("[o]", entry_new(ENTRY_GOAL, options->goal));
+
+		ask_add_entries(ask, entries);
+		json_decref(entries);
+	}
 	return ask;
 }
 
@@ -157,7 +126,7 @@ void ask_free(struct ask *ask)
 	if (!ask)
 		return;
 	refusals_release(&ask->refusals);
-	backlog_release(&ask->backlog);
+	json_decref(ask->backlog);
 	json_decref(ask->common);
 	close(ask->stop);
 	close(ask->closed);
@@ -165,20 +134,14 @@ void ask_free(struct ask *ask)
 	free(ask);
 }
 
-void ask_add_entries(struct ask *ask, json_t *entries)
-{
-	if (ask->options.client)
-		backlog_add(&ask->backlog, entries);
-}
-
 void ask_send_due_entries(struct ask *ask)
 {
-	bool is_urgent = ask->backlog.has_words && ask->under_way;
+	bool is_urgent = ask->backlog_has_words && ask->under_way;
 	struct error err;
 
 	/* Otherwise the next review meets the same fault, and reports it. */
-	if ((is_urgent || ask->backlog.bytes > BACKLOG_MAX_BYTES) &&
-	    backlog_send(&ask->backlog, &err) < 0 && is_urgent)
+	if ((is_urgent || ask->backlog_bytes > BACKLOG_MAX_BYTES) && send_backlog(ask, &err) < 0 &&
+	    is_urgent)
 		terminal_say(ask->options.terminal, "cannot pass on new words: %s", err.text);
 }
 
@@ -254,7 +217,7 @@ static void submit(struct ask *ask, const struct ask_request *request, const str
 		verdict_fail(verdict, "the supervisor has no descriptor left.");
 	} else if (is_readable(question.cancel, 0)) {
 		verdict_fail(verdict, "the command has ended.");
-	} else if (backlog_send(&ask->backlog, &err) < 0) {
+	} else if (send_backlog(ask, &err) < 0) {
 		verdict_fail(verdict, "%s", err.text);
 	} else {
 		reviewer_client_review(options->client, record, may_wait, question.cancel, verdict);
@@ -262,6 +225,35 @@ static void submit(struct ask *ask, const struct ask_request *request, const str
 	}
 	ask->under_way--;
 	close(question.cancel);
+}
+
+/* Masks before it shortens: half of a secret would not be recognised. */
+static char *make_phrase(const struct action *action)
+{
+	struct buf whole = BUF_INIT, phrase = BUF_INIT;
+
+	action_describe(action, &whole);
+	mask_text(&phrase, buf_text(&whole), whole.len);
+	buf_release(&whole);
+	if (phrase.len > PHRASE_MAX_BYTES) {
+		buf_set_len(&phrase, text_cut(phrase.data, phrase.len, PHRASE_MAX_BYTES));
+		buf_add_text(&phrase, "...");
+	}
+	return buf_take(&phrase);
+}
+
+static void report_verdict(struct terminal *terminal, const char *phrase,
+			   const struct verdict *verdict)
+{
+	const char *word = verdict_allows(verdict) ? "allowed" : "denied";
+	const char *gap = verdict->id[0] ? " " : "";
+
+	if (verdict->status == STATUS_DECIDED)
+		terminal_say(terminal, "%s %s: %s [%s%s%s]", word, phrase, verdict->reason,
+			     verdict_decider_names[verdict->decider], gap, verdict->id);
+	else
+		terminal_say(terminal, "refused %s: %s [incomplete%s%s]", phrase, verdict->reason,
+			     gap, verdict->id);
 }
 
 /* Returns whether the run is to end. */
@@ -303,16 +295,25 @@ static void conclude(struct ask *ask, const struct ask_request *request, const c
 	}
 }
 
+/* Returns the turn in which it was asked, or 0. */
 static unsigned review(struct ask *ask, const struct ask_request *request,
-		       const struct action *action, const struct inspection *inspection,
-		       struct verdict *verdict)
+		       const struct action *action, struct verdict *verdict)
 {
-	json_t *record = record_build(ask->common, request, inspection);
+	struct inspection own = { 0 };
+	const struct inspection *inspection = request->inspection ? request->inspection : &own;
+	struct error err;
 	char name[16];
 
-	pthread_mutex_lock(&ask->lock);
+	if (!request->inspection &&
+	    inspector_client_inspect(ask->options.inspector, request->action,
+				     request->command ? request->command->executable : NULL,
+				     request->confined ? PLACE_CONFINED : PLACE_UNCONFINED, &own,
+				     &err) < 0) {
+		verdict_fail(verdict, "%s", err.text);
+		return 0;
+	}
+	json_t *record = record_build(ask->common, request, inspection);
 	unsigned turn = ask->turn;
-	pthread_mutex_unlock(&ask->lock);
 	snprintf(name, sizeof(name), "%u", turn);
 	jsonx_set_text(record, "turn", name);
 	if (request->forbidden)
@@ -321,26 +322,7 @@ static unsigned review(struct ask *ask, const struct ask_request *request,
 			json_pack("{ssss}", "decision", "forbidden", "reason", request->forbidden));
 	submit(ask, request, action, inspection, record, verdict);
 	json_decref(record);
-	return turn;
-}
-
-static unsigned inspect_and_review(struct ask *ask, const struct ask_request *request,
-				   const struct action *action, struct verdict *verdict)
-{
-	struct inspection inspection;
-	struct error err;
-
-	if (request->inspection)
-		return review(ask, request, action, request->inspection, verdict);
-	if (inspector_client_inspect(ask->options.inspector, request->action,
-				     request->command ? request->command->executable : NULL,
-				     request->confined ? PLACE_CONFINED : PLACE_UNCONFINED,
-				     &inspection, &err) < 0) {
-		verdict_fail(verdict, "%s", err.text);
-		return 0;
-	}
-	unsigned turn = review(ask, request, action, &inspection, verdict);
-	inspection_release(&inspection);
+	inspection_release(&own);
 	return turn;
 }
 
@@ -358,11 +340,11 @@ static void settle(struct ask *ask, const struct ask_request *request, bool need
 		return;
 	}
 	if (needs_review)
-		turn = inspect_and_review(ask, request, &action, verdict);
+		turn = review(ask, request, &action, verdict);
 	/* The refusal and its reason stand even if the reviewer could not record them. */
 	if (request->forbidden)
 		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
-	char *phrase = report_phrase(&action);
+	char *phrase = make_phrase(&action);
 	conclude(ask, request, phrase, verdict, turn);
 	free(phrase);
 }
@@ -370,17 +352,11 @@ static void settle(struct ask *ask, const struct ask_request *request, bool need
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict)
 {
 	*verdict = (struct verdict){ 0 };
-	if (!ask->options.client)
+	if (request->failure)
+		verdict_fail(verdict, "%s", request->failure->text);
+	else if (!ask->options.client)
 		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, "approvd sandbox never asks.");
-	settle(ask, request, ask->options.client, verdict);
-}
-
-void ask_fail(struct ask *ask, const struct ask_request *request, const struct error *err,
-	      struct verdict *verdict)
-{
-	*verdict = (struct verdict){ 0 };
-	verdict_fail(verdict, "%s", err->text);
-	settle(ask, request, false, verdict);
+	settle(ask, request, ask->options.client && !request->failure, verdict);
 }
 
 void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
@@ -408,12 +384,11 @@ bool ask_is_interrupted(struct ask *ask)
 	return ask->interrupted;
 }
 
-bool ask_take_refusals(struct ask *ask, struct buf *out)
+void ask_take_refusals(struct ask *ask, struct buf *out)
 {
 	pthread_mutex_lock(&ask->lock);
-	bool any = refusals_take_untold(&ask->refusals, out);
+	refusals_take_untold(&ask->refusals, out);
 	pthread_mutex_unlock(&ask->lock);
-	return any;
 }
 
 int ask_stop_fd(const struct ask *ask)

@@ -21,7 +21,7 @@ struct ask_request {
 	const struct inspection *inspection; /* if the asker has had it inspected already */
 	const char *justification;
 	const char *forbidden; /* why the asker has refused it: the review only records that */
-	json_t *context;
+	const struct error *failure; /* that the asker met: refuses as incomplete, with no review */
 	enum category category;
 	bool confined;
 	/* What the broker knows of the path that it pinned, which outranks the inspection. */
@@ -34,9 +34,6 @@ struct ask_request {
 
 /* Blocks until the verdict is final. Any failure is an incomplete verdict. */
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict);
-/* Refuses as incomplete, for a failure that the asker met before any review. */
-void ask_fail(struct ask *ask, const struct ask_request *request, const struct error *err,
-	      struct verdict *verdict);
 /* Reports a refusal that no verdict could lift, and records nothing. command may be NULL. */
 void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
 		      const char *reason);
@@ -52,8 +49,8 @@ void ask_send_due_entries(struct ask *ask);
 void ask_begin_turn(struct ask *ask);
 /* Whether a rejection window has ended this turn. */
 bool ask_is_interrupted(struct ask *ask);
-/* Appends what the agent has not yet been told of refusals, a paragraph each. False if nothing. */
-bool ask_take_refusals(struct ask *ask, struct buf *out);
+/* Appends what the agent has not yet been told of refusals, a paragraph each. */
+void ask_take_refusals(struct ask *ask, struct buf *out);
 
 /* An unattended run ends after so many refusals in a row, of any kind. */
 enum { ASK_MAX_REFUSALS_IN_A_ROW = 20 };
@@ -92,3 +89,9 @@ void ask_summarise(struct ask *ask, bool all);
 /* Whether refusals ended the run. */
 bool ask_has_stopped(struct ask *ask);
 void ask_free(struct ask *ask);
+
+/* The record's fields that every review of a run shares. The caller owns the result. */
+MUST_CHECK json_t *record_build_common(const struct ask_options *options, const char *thread);
+/* A new pending-approval record from those fields, the request and what is known of its action. */
+MUST_CHECK json_t *record_build(json_t *common, const struct ask_request *request,
+				const struct inspection *inspection);

@@ -1,7 +1,6 @@
-#include "sandbox/supervisor/ask/record_build.h"
+#include "sandbox/supervisor/ask/ask.h"
 
-#include "policy/config/config.h"
-#include "sandbox/plan/plan.h"
+#include "sandbox/inspector/inspector_protocol.h"
 #include "sandbox/supervisor/command.h"
 
 #include <sys/utsname.h>
@@ -63,8 +62,6 @@ json_t *record_build(json_t *common, const struct ask_request *request,
 	json_object_set_new(record, "evidence", inspection_to_evidence(&known, request->evidence));
 	jsonx_set_text(record, "justification", request->justification);
 	jsonx_set_text(record, "category", record_category_names[request->category]);
-	if (request->context)
-		json_object_set(record, "context", request->context);
 	if (request->confined)
 		json_object_set_new(record, "confined", json_true());
 	if (command && command->id[0])

@@ -151,12 +151,6 @@ int call_receive(struct trapped_call *call, int listener, int *result)
 	return 0;
 }
 
-void call_release(struct trapped_call *call)
-{
-	free(call->bytes);
-	call->bytes = NULL;
-}
-
 bool call_is_waiting(const struct trapped_call *call)
 {
 	return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0;
@@ -194,10 +188,11 @@ bool call_opens_to_read(const struct trapped_call *call)
 	       ((call->flags & O_PATH) || !(call->flags & (O_ACCMODE | O_CREAT | O_TRUNC)));
 }
 
-void call_answer(const struct trapped_call *call, int result)
+void call_answer(struct trapped_call *call, int result)
 {
 	struct seccomp_notif_resp response = { .id = call->id };
 
+	free(call->bytes);
 	if (result == CALL_ANSWERED)
 		return;
 	if (result == CALL_CONTINUE)
@@ -205,8 +200,7 @@ void call_answer(const struct trapped_call *call, int result)
 	else
 		response.error = result;
 	/* It fails only when the caller no longer waits. */
-	while (ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &response) < 0 && errno == EINTR)
-		;
+	TEMP_FAILURE_RETRY(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
 }
 
 int call_answer_fd(const struct trapped_call *call, int fd)

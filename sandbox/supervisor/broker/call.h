@@ -38,11 +38,10 @@ struct trapped_call {
 /* Asks the kernel to switch straight between caller and broker, where it can. */
 void call_tune_listener(int listener);
 /*
- * Takes the next call. Returns -1 if there is none. Otherwise the call must be answered and
- * released: the result is 0 if it is for the broker to look at, and else the answer to give.
+ * Takes the next call. Returns -1 if there is none. Otherwise the call must go to
+ * call_answer(): the result is 0 if it is for the broker to look at, and else the answer to give.
  */
 MUST_CHECK int call_receive(struct trapped_call *call, int listener, int *result);
-void call_release(struct trapped_call *call);
 
 /* Whether the caller still waits. If so, what was read from /proc under its id was its own. */
 bool call_is_waiting(const struct trapped_call *call);
@@ -52,6 +51,7 @@ bool call_opens_to_read(const struct trapped_call *call);
 /* One of its paths as an absolute text, with nothing resolved; NULL if it starts from no folder. */
 MUST_CHECK char *call_absolute_path(const struct trapped_call *call, const struct call_path *path);
 
-void call_answer(const struct trapped_call *call, int result);
+/* Also releases the call. */
+void call_answer(struct trapped_call *call, int result);
 /* Completes an open with a duplicate of fd. Returns CALL_ANSWERED or a negated errno. */
 MUST_CHECK int call_answer_fd(const struct trapped_call *call, int fd);

@@ -86,14 +86,18 @@ static bool read_dump(int diag, const struct listening_name *name, pid_t holder)
 	return false;
 }
 
-/* Asks the kernel's unix_diag module. With a holder, it or a descendant must hold each match. */
+/*
+ * Asks the kernel's unix_diag module what listens in the sandbox's network namespace. Where that is
+ * the host's, name a holder: it or a descendant must hold each match. False if the kernel cannot
+ * say.
+ */
 static bool is_listed(struct sandbox *sandbox, const struct listening_name *name, pid_t holder)
 {
 	const struct {
 		struct nlmsghdr header;
 		struct unix_diag_req body;
-	} review = {
-		{ .nlmsg_len = sizeof(review),
+	} request = {
+		{ .nlmsg_len = sizeof(request),
 		  .nlmsg_type = SOCK_DIAG_BY_FAMILY,
 		  .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP },
 		{ .sdiag_family = AF_UNIX,
@@ -104,14 +108,13 @@ static bool is_listed(struct sandbox *sandbox, const struct listening_name *name
 
 	if (diag < 0)
 		return false;
-	bool found = send(diag, &review, sizeof(review), 0) == sizeof(review) &&
+	bool found = send(diag, &request, sizeof(request), 0) == sizeof(request) &&
 		     read_dump(diag, name, holder);
 	close(diag);
 	return found;
 }
 
-/* The kernel gives a socket's file to whoever owns its network namespace, as the supervisor does.
- */
+/* The kernel gives a socket's file to the owner of its network namespace: the supervisor. */
 static bool is_bound_to(int socket, const void *arg)
 {
 	const struct stat *file = arg;
@@ -129,29 +132,12 @@ static bool is_bound_to(int socket, const void *arg)
 	return same;
 }
 
-/* The list is quick. Going through the processes works on any file system, and without it. */
-/* For a sandbox with a network namespace of its own. False too if the kernel cannot say. */
-static bool listening_in_namespace(struct sandbox *sandbox, const struct stat *file)
-{
-	const struct socket_search search = { is_bound_to, file, sandbox->init, 0 };
-
-	return is_listed(sandbox, &(struct listening_name){ .file = file }, 0) ||
-	       (file->st_uid == geteuid() && process_find_socket(&search));
-}
-
-/* For one that shares the host's: a socket listens there, and every such socket is held inside. */
-static bool listening_held_inside(struct sandbox *sandbox, const struct listening_name *name)
-{
-	return is_listed(sandbox, name, sandbox->init);
-}
-
 #define NAME_OFFSET offsetof(struct sockaddr_un, sun_path)
 
 struct connect_call {
 	const struct trapped_call *call;
 	int socket;
 	struct sandbox *sandbox;
-	int root;
 	const struct plan *plan;
 	struct buf *refused;
 };
@@ -164,17 +150,21 @@ static int connect_to(const struct connect_call *attempt, const void *address, s
 static bool may_reach_file(const struct connect_call *attempt, const char *path, int fd,
 			   const struct stat *file)
 {
+	struct sandbox *sandbox = attempt->sandbox;
+	const struct socket_search search = { is_bound_to, file, sandbox->init, 0 };
 	struct listening_name name = { .file = file };
 	struct statfs system;
 
 	if (plan_allows_socket(attempt->plan, path))
 		return true;
+	/* The list is quick. Going through the processes works without it, on any file system. */
 	if (attempt->plan->network != PLAN_NETWORK_HOST)
-		return listening_in_namespace(attempt->sandbox, file);
+		return is_listed(sandbox, &name, 0) ||
+		       (file->st_uid == geteuid() && process_find_socket(&search));
 	/* The inode number alone is a weaker sign, so it counts only where the sandbox can bind. */
 	name.any_device = fstatfs(fd, &system) == 0 && system.f_type == BTRFS_SUPER_MAGIC &&
 			  plan_access(attempt->plan, path) == PLAN_WRITE;
-	return listening_held_inside(attempt->sandbox, &name);
+	return is_listed(sandbox, &name, sandbox->init);
 }
 
 static int connect_file(const struct connect_call *attempt, const char *name)
@@ -187,8 +177,8 @@ static int connect_file(const struct connect_call *attempt, const char *name)
 
 	text_copy(given.text, sizeof(given.text), name);
 	text = call_absolute_path(attempt->call, &given);
-	path = text ? real_path_in_root(attempt->root, text, true) : NULL;
-	fd = path ? path_open(attempt->root, path) : -1;
+	path = text ? real_path_in_root(attempt->sandbox->root, text, true) : NULL;
+	fd = path ? path_open(attempt->sandbox->root, path) : -1;
 	if (fd < 0 || fstat(fd, &file) < 0) {
 		rc = -ENOENT;
 	} else if (!S_ISSOCK(file.st_mode)) {
@@ -214,8 +204,8 @@ static int connect_abstract(const struct connect_call *attempt, const char *name
 
 	if (attempt->plan->network != PLAN_NETWORK_HOST ||
 	    (len == strlen(control) && memcmp(name + 1, control + 1, len - 1) == 0) ||
-	    listening_held_inside(attempt->sandbox,
-				  &(struct listening_name){ .abstract = name, .len = len }))
+	    is_listed(attempt->sandbox, &(struct listening_name){ .abstract = name, .len = len },
+		      attempt->sandbox->init))
 		return connect_to(attempt, attempt->call->bytes, attempt->call->byte_count);
 	buf_add_char(attempt->refused, '@');
 	text_repair(attempt->refused, name + 1, len - 1);
@@ -249,12 +239,12 @@ static int connect_internet(const struct connect_call *attempt)
 	return rc;
 }
 
-int connect_for(const struct trapped_call *call, struct sandbox *sandbox, int root,
-		const struct plan *plan, struct buf *refused)
+int connect_for(const struct trapped_call *call, struct sandbox *sandbox, const struct plan *plan,
+		struct buf *refused)
 {
 	pid_t pid = (pid_t)process_status(call->thread, "Tgid", 10);
 	int fd = process_take_fd(pid, (int)call->numbers[0]), domain = 0, rc;
-	const struct connect_call attempt = { call, fd, sandbox, root, plan, refused };
+	const struct connect_call attempt = { call, fd, sandbox, plan, refused };
 	socklen_t len = sizeof(domain);
 
 	if (fd < 0)

@@ -11,5 +11,5 @@ struct plan;
 struct sandbox;
 
 /* Returns the call's answer. If the boundary refused it, appends the address to refused. */
-MUST_CHECK int connect_for(const struct trapped_call *call, struct sandbox *sandbox, int root,
+MUST_CHECK int connect_for(const struct trapped_call *call, struct sandbox *sandbox,
 			   const struct plan *plan, struct buf *refused);

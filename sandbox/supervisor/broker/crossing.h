@@ -29,3 +29,11 @@ struct crossing {
 MUST_CHECK int crossing_init(struct crossing *crossing, const struct trapped_call *call,
 			     char *const *paths, int root, const struct plan *plan);
 void crossing_release(struct crossing *crossing);
+
+struct grants;
+
+/*
+ * Carries out a crossing whose changes are all granted, and notes in the grants, which are locked,
+ * what it made. Returns the call's answer. Gives the calling thread a umask of its own.
+ */
+MUST_CHECK int crossing_perform(const struct crossing *crossing, struct grants *grants);

@@ -34,12 +34,6 @@ int fastpath_init(struct fastpath *fastpath, const struct sandbox *sandbox, stru
 	return rc;
 }
 
-void fastpath_release(struct fastpath *fastpath)
-{
-	free(fastpath->writable_mounts);
-	*fastpath = (struct fastpath){ 0 };
-}
-
 static bool is_writable(const struct fastpath *fastpath, const struct statx *stat)
 {
 	for (size_t i = 0; i < fastpath->mount_count; i++)

@@ -15,8 +15,7 @@ struct fastpath {
 	size_t mount_count;
 };
 
-/* Release it on failure too. */
+/* The caller frees writable_mounts, on failure too. */
 MUST_CHECK int fastpath_init(struct fastpath *fastpath, const struct sandbox *sandbox,
 			     struct error *err);
-void fastpath_release(struct fastpath *fastpath);
 bool fastpath_keeps_inside(const struct fastpath *fastpath, const struct trapped_call *call);

@@ -1,4 +1,5 @@
-#include "sandbox/supervisor/broker/perform.h"
+/* The only code that changes files with the user's authority. It resolves no path. */
+#include "sandbox/supervisor/broker/crossing.h"
 
 #include "sandbox/supervisor/grant/grants.h"
 #include "sandbox/supervisor/process.h"
@@ -145,7 +146,7 @@ static int adopt_umask(const struct trapped_call *call)
 	return 0;
 }
 
-int perform(const struct crossing *crossing, struct grants *grants)
+int crossing_perform(const struct crossing *crossing, struct grants *grants)
 {
 	const struct trapped_call *call = crossing->call;
 	const struct pinned_path *pinned = &crossing->paths[0], *to = &crossing->paths[1];

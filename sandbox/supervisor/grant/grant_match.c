@@ -20,15 +20,6 @@ static size_t find_root(const struct plan *plan, const char *path)
 	return entry->repository ? strlen(entry->path) : 0;
 }
 
-static size_t find_control(const char *path, size_t root, bool redirects)
-{
-	size_t len = git_control_length(path + root + 1);
-
-	if (len)
-		return root + 1 + len;
-	return redirects && git_holds_repositories(path + root + 1) ? strlen(path) : 0;
-}
-
 /*
  * git tries out links in each new submodule's folder with one that leads to a neighbour, whose
  * own control files are guarded too.
@@ -38,18 +29,18 @@ static bool only_tests_links(const struct file_change *change, size_t root)
 	return text_is(change->link, "testing") && strchr(change->pinned->path + root + 1, '/');
 }
 
-static struct gitdir gitdir_find(const struct plan *plan, const struct file_change *change)
+static size_t find_control(const struct file_change *change, size_t root)
 {
 	const char *path = change->pinned->path;
-	size_t root = find_root(plan, path);
-	bool redirects = change->redirects;
 
-	if (root == 0)
-		return (struct gitdir){ 0 };
 	if (!path[root])
-		return (struct gitdir){ root, redirects ? root : 0 };
-	redirects &= !only_tests_links(change, root);
-	return (struct gitdir){ root, find_control(path, root, redirects) };
+		return change->redirects ? root : 0;
+	size_t len = git_control_length(path + root + 1);
+	if (len)
+		return root + 1 + len;
+	if (!change->redirects || only_tests_links(change, root))
+		return 0;
+	return git_holds_repositories(path + root + 1) ? strlen(path) : 0;
 }
 
 static bool has_made(const struct grant_match *match, int folder, const char *name)
@@ -64,7 +55,8 @@ static bool has_made(const struct grant_match *match, int folder, const char *na
 struct gitdir grant_match_find_gitdir(const struct grant_match *match,
 				      const struct file_change *change)
 {
-	struct gitdir git = gitdir_find(match->plan, change);
+	size_t len = find_root(match->plan, change->pinned->path);
+	struct gitdir git = { len, len ? find_control(change, len) : 0 };
 	char *root = mem_strndup(change->pinned->path, git.root);
 
 	if (git.control && has_made(match, AT_FDCWD, root))

@@ -22,8 +22,7 @@ struct pty_relay {
 	struct worker worker;
 	struct buf input; /* accepted, and not yet taken by the pty; the thread's own */
 
-	pthread_mutex_t
-		lock; /* for what follows, and for each read or write of the outer terminal */
+	pthread_mutex_t lock; /* for what follows, and for each use of the outer terminal */
 	int pauses;
 	bool raw;
 	bool hung_up;

@@ -93,25 +93,6 @@ static void add_evidence(struct buf *out, const json_t *evidence)
 			"this decides what git or an agent runs outside the sandbox");
 }
 
-/* The action is shown whole, and after what the agent says, which so cannot push it off screen. */
-static void describe_review(struct buf *out, const struct terminal_question *question,
-			    const struct verdict *verdict)
-{
-	struct buf action = BUF_INIT;
-
-	action_describe(question->action, &action);
-	add_row(out, "Review", verdict->id);
-	add_row(out, "Because", verdict->reason);
-	add_row(out, "It says", question->justification);
-	add_evidence(out, question->evidence);
-	add_row(out, "Folder", question->action->cwd);
-	add_row(out, "Action", buf_text(&action));
-	if (action.len > LONG_ACTION_BYTES)
-		buf_printf(out, "  The action has %zu bytes: scroll up to read all of it.\n",
-			   action.len);
-	buf_release(&action);
-}
-
 static void show(const struct terminal_question *question, const char *text)
 {
 	terminal_write(question->terminal->fd, text, strlen(text));
@@ -128,12 +109,22 @@ static void show_choices(const struct terminal_question *question)
 					      : "Allow? [y]es, once / [n]o: ");
 }
 
+/* The action is shown whole, and after what the agent says, which so cannot push it off screen. */
 static void show_question(const struct terminal_question *question, const struct verdict *verdict)
 {
-	struct buf out = BUF_INIT;
+	struct buf out = BUF_INIT, action = BUF_INIT;
 
+	action_describe(question->action, &action);
 	buf_add_text(&out, PLAIN_SCREEN "approvd: this needs your approval\n");
-	describe_review(&out, question, verdict);
+	add_row(&out, "Review", verdict->id);
+	add_row(&out, "Because", verdict->reason);
+	add_row(&out, "It says", question->justification);
+	add_evidence(&out, question->evidence);
+	add_row(&out, "Folder", question->action->cwd);
+	add_row(&out, "Action", buf_text(&action));
+	if (action.len > LONG_ACTION_BYTES)
+		buf_printf(&out, "  The action has %zu bytes: scroll up to read all of it.\n",
+			   action.len);
 	if (can_remember(question))
 		buf_printf(&out, "Always and never add a rule for %s.\n",
 			   question->action->host
@@ -141,6 +132,7 @@ static void show_question(const struct terminal_question *question, const struct
 				   : "all that this command does, with any further arguments");
 	show(question, out.data);
 	show_choices(question);
+	buf_release(&action);
 	buf_release(&out);
 }
 

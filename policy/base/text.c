@@ -29,6 +29,31 @@ bool text_list_has(const char *list, const char *word)
 	return false;
 }
 
+static bool pattern_matches(const char *pattern, size_t len, const char *text, size_t text_len)
+{
+	const char *star = memchr(pattern, '*', len);
+
+	if (!star)
+		return len == text_len && memcmp(pattern, text, len) == 0;
+	size_t head = (size_t)(star - pattern), tail = len - head - 1;
+	if (tail && star[tail] == '*')
+		return memmem(text, text_len, star + 1, tail - 1);
+	return text_len >= head + tail && memcmp(text, pattern, head) == 0 &&
+	       memcmp(text + text_len - tail, star + 1, tail) == 0;
+}
+
+bool text_list_matches(const char *patterns, const char *text)
+{
+	size_t text_len = strlen(text);
+
+	for (const char *at = patterns, *end; *at; at = end + (*end == ' ')) {
+		end = strchrnul(at, ' ');
+		if (pattern_matches(at, (size_t)(end - at), text, text_len))
+			return true;
+	}
+	return false;
+}
+
 int text_index(const char *text, const char *const *names, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

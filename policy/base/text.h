@@ -11,6 +11,8 @@ bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
 /* Whether word is one of the entries between spaces in list. word may be NULL. */
 bool text_list_has(const char *list, const char *word);
+/* The same for patterns. In each, a * stands for any text: at one place, or at both ends. */
+bool text_list_matches(const char *patterns, const char *text);
 /* The index of text among count names, some of which may be NULL, or -1. */
 int text_index(const char *text, const char *const *names, size_t count);
 /* The length of the identifier, such as a variable's name, that text starts with; or 0. */

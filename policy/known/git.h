@@ -11,14 +11,7 @@ bool git_holds_repositories(const char *inner);
 /* Where a ".git" or "commondir" file with this text leads, for the caller to free; or NULL. */
 MUST_CHECK char *git_pointer_target(const char *name, const char *text);
 
-/* An option that comes before the subcommand. */
-struct git_option {
-	const char *name;
-	bool takes_value;
-	enum { GIT_CHANGES_REPOSITORY, GIT_SETS_CONFIG, GIT_CHANGES_FOLDER, GIT_HARMLESS } effect;
-};
-
-/* The row for a word such as "-C" or "--git-dir=x", or NULL. */
-const struct git_option *git_find_option(const char *word);
-/* Whether the word is such an option, and the next word is its value. */
+/* Whether an option before the subcommand takes no value, and leaves git what it seems to be. */
+bool git_option_is_harmless(const char *word);
+/* Whether an option before the subcommand takes the next word as its value. */
 bool git_option_takes_next(const char *word);

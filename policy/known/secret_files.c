@@ -184,8 +184,7 @@ static bool could_be_secret(const char *stem, int stem_len, const char *extensio
 
 bool secret_files_match_pattern(const char *pattern)
 {
-	const char *slash = strrchr(pattern, '/'), *name = slash ? slash + 1 : pattern;
-	const char *dot = strrchr(name, '.'), *at;
+	const char *name = path_name(pattern), *dot = strrchr(name, '.');
 
 	if (secret_files_match_path(pattern))
 		return true;
@@ -196,7 +195,7 @@ bool secret_files_match_pattern(const char *pattern)
 		return true;
 	if (dot[1] != '{' || !text_ends(dot, "}"))
 		return could_be_secret(name, (int)(dot + 1 - name), dot + 1, strlen(dot + 1));
-	for (at = dot + 2; *at; at += strcspn(at, ",}") + 1)
+	for (const char *at = dot + 2; *at; at += strcspn(at, ",}") + 1)
 		if (could_be_secret(name, (int)(dot + 1 - name), at, strcspn(at, ",}")))
 			return true;
 	return false;

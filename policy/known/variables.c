@@ -30,25 +30,12 @@ static const struct {
 	{ "*_TOKEN *_KEY *_KEY_ID *_SECRET *_PASSWORD", VARIABLE_DATA },
 };
 
-static bool pattern_matches(const char *pattern, size_t len, const char *name, size_t name_len)
-{
-	bool any_start = *pattern == '*', any_end = pattern[len - 1] == '*';
-
-	pattern += any_start;
-	len -= (size_t)any_start + any_end;
-	if (any_start && any_end)
-		return memmem(name, name_len, pattern, len);
-	if (name_len < len || (!any_start && !any_end && name_len != len))
-		return false;
-	return memcmp(name + (any_start ? name_len - len : 0), pattern, len) == 0;
-}
-
 /* Case is ignored, for http_proxy, npm_config_* and zsh's path. */
 enum variable_kind variable_kind(const char *text, size_t len)
 {
-	char name[NAME_MAX_BYTES];
+	char name[NAME_MAX_BYTES + 1] = "";
 
-	if (len > sizeof(name))
+	if (len > NAME_MAX_BYTES)
 		return VARIABLE_CODE;
 	for (size_t i = 0; i < len; i++) {
 		if (!isalnum((unsigned char)text[i]) && text[i] != '_')
@@ -56,28 +43,21 @@ enum variable_kind variable_kind(const char *text, size_t len)
 		name[i] = (char)toupper((unsigned char)text[i]);
 	}
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		for (const char *at = kinds[i].patterns; *at; at += strspn(at, " ")) {
-			size_t pattern_len = strcspn(at, " ");
-
-			if (pattern_matches(at, pattern_len, name, len))
-				return kinds[i].kind;
-			at += pattern_len;
-		}
+		if (text_list_matches(kinds[i].patterns, name))
+			return kinds[i].kind;
 	return VARIABLE_OTHER;
 }
 
-bool variable_is_private(const char *name, size_t len)
+bool variable_is_private(const char *text, size_t len)
 {
-	static const char *const known[] = { "*path",     "*proxy", "npm_*",     "yarn_*",
-					     "zsh*",      "prompt", "*commands", "*aliases",
-					     "functions", "options" };
+	char *name = mem_strndup(text, len);
+	bool is_private = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] &&
+			  !text_list_matches("*path *proxy npm_* yarn_* zsh* prompt *commands "
+					     "*aliases functions options",
+					     name);
 
-	if (strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != len)
-		return false;
-	for (size_t i = 0; i < COUNT_OF(known); i++)
-		if (pattern_matches(known[i], strlen(known[i]), name, len))
-			return false;
-	return true;
+	free(name);
+	return is_private;
 }
 
 bool variable_is_idle_viewer(const char *value)

@@ -11,9 +11,9 @@ enum variable_kind {
 	VARIABLE_OTHER,
 };
 
-enum variable_kind variable_kind(const char *name, size_t len);
+enum variable_kind variable_kind(const char *text, size_t len);
 /* Whether it is a lower-case name that is seldom exported, and means nothing to a shell. */
-bool variable_is_private(const char *name, size_t len);
+bool variable_is_private(const char *text, size_t len);
 /* Whether a viewer with this value does nothing of its own. */
 bool variable_is_idle_viewer(const char *value);
 /* Whether NAME=value, found in a process's environment, is of a kind that changes what runs. */

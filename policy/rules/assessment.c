@@ -39,23 +39,12 @@ static bool matches_in_any_order(const struct rule *rule, const struct part *par
 /* Exceptions that no pattern can express: a dry run, and a restore of the index alone. */
 static bool is_harmless(const struct part *part)
 {
-	if (!text_is(part_program(part), "git"))
-		return false;
-	if (text_is(part_word(part, 1), "restore"))
+	if (part_is_among(part, "git", "restore", NULL))
 		return (part_has_option(part, 0, "staged") || text_is(part_word(part, 2), "-S")) &&
 		       !has_option(part, "--worktree") && !has_option(part, "-W");
-	return text_is(part_word(part, 1), "clean") && !has_option(part, "-f") &&
+	return part_is_among(part, "git", "clean", NULL) && !has_option(part, "-f") &&
 	       !has_option(part, "--force") &&
 	       (has_option(part, "-n") || has_option(part, "--dry-run"));
-}
-
-/* `git push origin +main` forces, and `git push origin :old` deletes. */
-static bool has_forcing_refspec(const struct part *part)
-{
-	for (size_t i = 2; i < part->words.count; i++)
-		if (*part_word(part, i) == '+' || *part_word(part, i) == ':')
-			return true;
-	return false;
 }
 
 /* `find -exec rm` and `xargs rm` do what `find -delete` does. */
@@ -76,8 +65,8 @@ const struct rule *destructive_match(const struct rules *rules, const struct par
 	/* git with options of its own is judged by the part within it. */
 	if (!rules || (text_is(program, "git") && (word_count < 2 || *part_word(&start, 1) == '-')))
 		return NULL;
-	if (text_is(program, "git") && text_is(part_word(&start, 1), "push") &&
-	    has_forcing_refspec(&start))
+	/* `git push origin +main` forces, and `git push origin :old` deletes. */
+	if (part_is_among(&start, "git", "push", NULL) && part_has_argument(&start, "+* :*"))
 		start.words = (struct words){ forced, COUNT_OF(forced) };
 	if (word_count == part->words.count && deletes_what_is_found(part))
 		start.words = (struct words){ found, COUNT_OF(found) };

@@ -95,13 +95,10 @@ static bool may_redirect(const char *script)
 
 static bool awk_is_safe(const char *script)
 {
-	static const char *const barred[] = { "system",   "getline",   "ENVIRON", "ARG",  "SYMTAB",
-					      "PROCINFO", "extension", "@",       "\\\n", "\\\r" };
+	const char *barred = "*system* *getline* *ENVIRON* *ARG* *SYMTAB* *PROCINFO* *extension* "
+			     "*@* *\\\n* *\\\r*";
 
-	for (size_t i = 0; i < COUNT_OF(barred); i++)
-		if (strstr(script, barred[i]))
-			return false;
-	return !may_redirect(script);
+	return !text_list_matches(barred, script) && !may_redirect(script);
 }
 
 /* A name that follows a dot is a field. */

@@ -21,9 +21,8 @@ static void add_string(struct buf *out, const char *text)
 static void add_host_rule(struct strlist *lines, const struct action *action)
 {
 	char host[DOMAIN_SIZE];
-	struct error err;
 
-	if (domain_normalize(action->host, host, &err) == 0)
+	if (domain_normalize(action->host, host, ERROR_IGNORED) == 0)
 		strlist_take(lines, mem_printf("network_rule(host=\"%s\", protocol=\"%s\"", host,
 					       action->port == 80 ? "http" : "https"));
 }
@@ -51,11 +50,10 @@ static bool add_part_rule(struct strlist *lines, const struct part *part)
 /* Blocking `cd a && make` must not block `cd`, so routine parts get no rule. */
 static void add_command_rules(struct strlist *lines, const struct action *action)
 {
-	char *home = path_home();
 	struct workspace workspace;
 	struct script script;
 
-	workspace_init(&workspace, NULL, action->cwd, home, NULL);
+	workspace_init(&workspace, NULL, action->cwd, NULL, NULL);
 	script_init_action(&script, action, NULL);
 	bool known = !script.error && !script.doubt;
 	for (const struct part *part = script.parts; part && known; part = part->next)
@@ -66,7 +64,6 @@ static void add_command_rules(struct strlist *lines, const struct action *action
 		strlist_release(lines);
 	script_release(&script);
 	workspace_release(&workspace);
-	free(home);
 }
 
 void remember_find_rules(const struct action *action, struct strlist *heads)
@@ -117,14 +114,14 @@ static int append(const char *path, const struct strlist *heads, enum decision d
 
 int remember_rules(const char *folder, const struct strlist *heads, bool allow, struct error *err)
 {
-	int lock, rc;
+	int rc;
 
 	if (!heads->count)
 		return error_set(err, "no rule can name this action");
 	if (path_make_folders(folder, err) < 0)
 		return -1;
 	char *path = path_resolve(folder, "default.rules");
-	lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (lock < 0 || flock(lock, LOCK_EX) < 0)
 		rc = error_errno(err, "cannot lock %s", folder);
 	else

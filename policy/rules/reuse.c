@@ -5,20 +5,6 @@
 
 enum { REUSE_MAX_PARTS = 64 };
 
-/*
- * What has the same effect each time. It is an allow-list, because a command's text does not show
- * which of its words are files. These send no file's content anywhere, and copy none out of its
- * repository.
- */
-static const struct {
-	const char *program, *subcommands, *verbs;
-} repeatable[] = {
-	{ "git", "add commit fetch ls-remote pull restore switch", NULL },
-	{ "gh", "pr issue run repo release workflow", "view list diff checks status watch" },
-	{ "gofmt", "-w", NULL },
-	{ "echo printf mkdir touch", NULL, NULL },
-};
-
 /* Inside the sandbox, these ask only for their registry and their caches. */
 #define PACKAGE_MANAGERS "npm pnpm yarn bun pip pip3 uv poetry cargo go bundle"
 #define DOWNLOADS "install i ci add sync fetch get mod"
@@ -38,14 +24,11 @@ static bool is_plain_download(const struct part *part)
 	return true;
 }
 
-static bool names_only_packages(const struct part *part)
-{
-	for (size_t i = 2; i < part->words.count; i++)
-		if (strchr(part_word(part, i), '.') || part_has_option(part, 'r', "requirement"))
-			return false;
-	return text_list_has(DOWNLOADS, part_word(part, 1));
-}
-
+/*
+ * What has the same effect each time. It is an allow-list, because a command's text does not show
+ * which of its words are files. These send no file's content anywhere, and copy none out of its
+ * repository.
+ */
 static bool is_listed(const struct record *record, const struct part *part)
 {
 	const char *program = part_program(part);
@@ -53,21 +36,22 @@ static bool is_listed(const struct record *record, const struct part *part)
 	if (text_is(program, "curl"))
 		return is_plain_download(part);
 	if (text_list_has(PACKAGE_MANAGERS, program))
-		return record->action.kind != ACTION_COMMAND && names_only_packages(part);
+		return record->action.kind != ACTION_COMMAND &&
+		       text_list_has(DOWNLOADS, part_word(part, 1)) &&
+		       !part_has_argument(part, "*.*") &&
+		       !part_has_option(part, 'r', "requirement");
 	/* These read a message from a file, or replace a commit or a branch. */
 	if (text_is(program, "git") &&
 	    (part_has_option(part, 'F', "file") || part_has_option(part, 0, "amend") ||
 	     part_has_option(part, 'C', "force-create")))
 		return false;
-	for (size_t i = 2; part_is_among(part, "git", "fetch pull", NULL) && i < part->words.count;
-	     i++)
-		if (*part_word(part, i) == '+' || part_has_option(part, 'f', "force"))
-			return false;
-	for (size_t i = 0; i < COUNT_OF(repeatable); i++)
-		if (part_is_among(part, repeatable[i].program, repeatable[i].subcommands,
-				  repeatable[i].verbs))
-			return true;
-	return false;
+	if (part_is_among(part, "git", "fetch pull", NULL))
+		return !part_has_argument(part, "+*") && !part_has_option(part, 'f', "force");
+	return part_is_among(part, "git", "add commit ls-remote restore switch", NULL) ||
+	       part_is_among(part, "gh", "pr issue run repo release workflow",
+			     "view list diff checks status watch") ||
+	       part_is_among(part, "gofmt", "-w", NULL) ||
+	       text_list_has("echo printf mkdir touch", program);
 }
 
 /* In a command with such a redirection, even `cat notes` copies a file. */
@@ -131,8 +115,7 @@ static bool command_repeats(struct judge *judge)
 	const struct record *record = judge->record;
 	bool may_read = !writes_a_file(&judge->script);
 
-	if (judge->script.error || !judge->record->facts.regular ||
-	    !record->facts.no_workspace_code)
+	if (judge->script.error || !record->facts.regular || !record->facts.no_workspace_code)
 		return false;
 	if (is_lone_script(judge))
 		return true;
@@ -324,14 +307,6 @@ static bool splits_into_parts(const struct judge *judge)
 	return true;
 }
 
-/* What becomes of the output can be why it was allowed: `curl URL | wc -l` shows none of it. */
-static void add_readers(struct judge *judge, const struct part *part, struct hash *hash)
-{
-	for (const struct part *other = judge->script.parts; part->diverted && other;
-	     other = other->next)
-		add_part(judge, other, hash);
-}
-
 /*
  * A listed subcommand leaves later parts what they were. Any other command may change what they
  * mean, as `git switch main` does to `git pull`, and so is in their keys.
@@ -349,7 +324,11 @@ static void add_keys(struct judge *judge, struct hash before, struct strlist *ke
 		add_part(judge, part, &hash);
 		if (!find_varying(part)) {
 			before = hash;
-			add_readers(judge, part, &hash);
+			/* Its readers can be why it was allowed: `curl URL | wc -l` shows nothing.
+			 */
+			for (const struct part *other = judge->script.parts;
+			     part->diverted && other; other = other->next)
+				add_part(judge, other, &hash);
 		}
 		hash_finish(&hash, key);
 		if (keyed)

@@ -80,13 +80,12 @@ static struct rule_node *descend(struct rules *rules, struct rule_node *from,
 				 const struct pattern_choice *choice, struct buf *key)
 {
 	const struct edge *known = map_get(&rules->edges, edge_key(key, from, choice->texts[0]));
-	struct rule_node *node;
 
 	/* Sharing a node only saves time, so a long list is not searched to its end. */
 	for (int tries = 0; known && tries < 16; known = known->next, tries++)
 		if (same_choice(known->choice, choice))
 			return known->node;
-	node = arena_alloc(&rules->arena, sizeof(*node));
+	struct rule_node *node = arena_alloc(&rules->arena, sizeof(*node));
 	*node = (struct rule_node){ .id = ++rules->node_count, .depth = from->depth + 1 };
 	from->branches = true;
 	for (size_t i = 0; i < choice->count; i++) {
@@ -195,50 +194,41 @@ const char *rules_bare_name(const struct rules *rules, const char *program)
 	return name == program || excluded ? NULL : name;
 }
 
-static void run_search(struct rule_search *search, enum naming naming)
+struct match rules_each_match(const struct rules *rules, const struct words *words,
+			      enum naming naming,
+			      void (*visit)(const struct rule *rule, bool by_name, void *arg),
+			      void *arg)
 {
-	const char *program, *name;
+	struct rule_search search = { rules, words, .may_allow = true, .visit = visit, .arg = arg };
 
-	if (!search->words->count)
-		return;
-	program = search->words->items[0].text;
-	search->may_allow = true;
-	walk(search, search->rules->root, program);
-	name = naming == NAMING_EXACT || !strchr(program, '/')
-		       ? NULL
-		       : rules_bare_name(search->rules, program);
-	if (name && (naming == NAMING_SAFE || !search->found)) {
-		search->by_name = true;
-		search->may_allow =
-			naming == NAMING_CODEX || programs_is_system(program) ||
-			(!strstr(program, "/../") && map_get(&search->rules->executables, name));
-		walk(search, search->rules->root, name);
+	if (!words->count)
+		return search.match;
+	const char *program = words->items[0].text;
+	walk(&search, rules->root, program);
+	const char *name = naming == NAMING_EXACT || !strchr(program, '/')
+				   ? NULL
+				   : rules_bare_name(rules, program);
+	if (name && (naming == NAMING_SAFE || !search.found)) {
+		search.by_name = true;
+		search.may_allow = naming == NAMING_CODEX || programs_is_system(program) ||
+				   (!strstr(program, "/../") && map_get(&rules->executables, name));
+		walk(&search, rules->root, name);
 	}
-	buf_release(&search->key);
-}
-
-void rules_each_match(const struct rules *rules, const struct words *words, enum naming naming,
-		      void (*visit)(const struct rule *rule, bool by_name, void *arg), void *arg)
-{
-	struct rule_search search = { .rules = rules, .words = words, .visit = visit, .arg = arg };
-
-	run_search(&search, naming);
+	buf_release(&search.key);
+	return search.match;
 }
 
 struct match rules_match(const struct rules *rules, const struct words *words)
 {
-	struct rule_search search = { .rules = rules, .words = words };
-
-	run_search(&search, NAMING_SAFE);
-	return search.match;
+	return rules_each_match(rules, words, NAMING_SAFE, NULL, NULL);
 }
 
 const struct rule *rules_match_host(const struct rules *rules, const char *host)
 {
 	char normal[DOMAIN_SIZE];
-	struct error err;
 
-	return domain_normalize(host, normal, &err) < 0 ? NULL : map_get(&rules->hosts, normal);
+	return domain_normalize(host, normal, ERROR_IGNORED) < 0 ? NULL
+								 : map_get(&rules->hosts, normal);
 }
 
 bool rules_choice_has(const struct pattern_choice *choice, const char *text)

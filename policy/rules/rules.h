@@ -61,8 +61,10 @@ void rules_free(struct rules *rules);
 const struct rule *rules_add(struct rules *rules, const struct rule *rule);
 
 /* Visits each prefix rule that matches. by_name says that the program's folder was dropped. */
-void rules_each_match(const struct rules *rules, const struct words *words, enum naming naming,
-		      void (*visit)(const struct rule *rule, bool by_name, void *arg), void *arg);
+struct match rules_each_match(const struct rules *rules, const struct words *words,
+			      enum naming naming,
+			      void (*visit)(const struct rule *rule, bool by_name, void *arg),
+			      void *arg);
 struct match rules_match(const struct rules *rules, const struct words *words);
 /* The strictest network rule for a host, or NULL. */
 const struct rule *rules_match_host(const struct rules *rules, const char *host);

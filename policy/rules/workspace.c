@@ -29,12 +29,16 @@ static void add_root(struct workspace *workspace, const char *root, const char *
 void workspace_init(struct workspace *workspace, const json_t *roots, const char *cwd,
 		    const char *home, const struct config *config)
 {
+	char *own_home = home ? NULL : path_home();
+
+	home = home ? home : own_home;
 	*workspace = (struct workspace){ .cwd = cwd, .config = config };
 	for (size_t i = 0; i < json_array_size(roots); i++)
 		add_root(workspace, json_string_value(json_array_get(roots, i)), home);
 	/* A folder such as ~/.ssh is no workspace merely because a command starts in it. */
 	if (!roots && cwd && !secret_files_match_path(cwd))
 		add_root(workspace, cwd, home);
+	free(own_home);
 }
 
 void workspace_release(struct workspace *workspace)

@@ -31,7 +31,8 @@ struct workspace {
 
 /*
  * roots may be NULL, which stands for cwd; so may cwd and config. A root that is a home folder or
- * lies above one is left out. home is this machine's; the usual places of others are known.
+ * lies above one is left out. home is this machine's, or NULL to look it up; the usual places of
+ * others are known.
  */
 void workspace_init(struct workspace *workspace, const json_t *roots, const char *cwd,
 		    const char *home, const struct config *config);

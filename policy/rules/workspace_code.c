@@ -49,10 +49,7 @@ bool workspace_code_in_options(const struct part *part)
 		return part_has_option(part, 'c', "config") ||
 		       part_has_option(part, 'u', "template");
 	/* A push to a folder runs that repository's hooks. */
-	for (size_t i = 2; text_is(subcommand, "push") && i < part->words.count; i++)
-		if (strspn(part_word(part, i), "./") || text_starts(part_word(part, i), "file:"))
-			return true;
-	return false;
+	return text_is(subcommand, "push") && part_has_argument(part, ".* /* file:*");
 }
 
 bool workspace_code_in_assignments(struct workspace *workspace, const struct part *part)
@@ -82,8 +79,7 @@ bool workspace_code_in_part(struct workspace *workspace, const struct part *part
 
 bool workspace_code_in_hooks(const json_t *scripts)
 {
-	static const char *const stages[] = { "install", "prepare", "pack", "publish",
-					      "publishOnly" };
+	const char *stages = "*install *prepare *pack *publish *publishOnly";
 
 	for (size_t i = 0; i < json_array_size(scripts); i++) {
 		const char *kind = jsonx_get_text(json_array_get(scripts, i), "kind"),
@@ -91,9 +87,8 @@ bool workspace_code_in_hooks(const json_t *scripts)
 
 		if (text_is(kind, "git hook") || text_is(kind, "more scripts"))
 			return true;
-		for (size_t j = 0; text_is(kind, "package script") && j < COUNT_OF(stages); j++)
-			if (!path || text_ends(path, stages[j]))
-				return true;
+		if (text_is(kind, "package script") && (!path || text_list_matches(stages, path)))
+			return true;
 	}
 	return false;
 }

@@ -96,8 +96,7 @@ static void run_set(struct walker *walker, struct part *part)
 
 static void run_shift(struct walker *walker, struct part *part)
 {
-	bool unsure;
-	const struct binding *arguments = scope_find(walker, BINDING_VARIABLE, "@", &unsure);
+	const struct binding *arguments = scope_find(walker, BINDING_VARIABLE, "@", NULL);
 
 	if (arguments)
 		scope_set_arguments(walker, &arguments->value, 1);

@@ -59,7 +59,6 @@ static void add_unknown(struct word_builder *field, const struct piece *piece)
 static void add_value(struct word_builder *field, struct word value, bool quoted)
 {
 	unsigned flags = value.flags & ~(unsigned)WORD_PIPE;
-	bool unsure;
 
 	if (flags & WORD_HOME && field->text.len)
 		flags = WORD_UNKNOWN;
@@ -69,7 +68,7 @@ static void add_value(struct word_builder *field, struct word value, bool quoted
 		return;
 	}
 	if (flags & (WORD_GLOB | WORD_HOME) ||
-	    scope_find(field->walker, BINDING_VARIABLE, "IFS", &unsure))
+	    scope_find(field->walker, BINDING_VARIABLE, "IFS", NULL))
 		flags |= WORD_UNKNOWN;
 	for (const char *at = value.text;; at += strspn(at, " \t\n")) {
 		size_t len = strcspn(at, " \t\n");

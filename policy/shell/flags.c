@@ -2,11 +2,6 @@
 
 enum spelling { LETTER, LONG_NAME, START_OF_LONG_NAME, ONE_DASH_NAME };
 
-static bool takes_value(enum flag_kind kind)
-{
-	return kind >= OPT_VALUE;
-}
-
 static const char *find_in_list(const char *list, enum spelling spelling, const char *name,
 				size_t len)
 {
@@ -51,11 +46,13 @@ static bool find(struct flags *flags, enum spelling spelling, const char *name, 
 
 static enum flag_found take_value(struct flags *flags, const char *attached)
 {
+	bool takes_value = flags->kind >= OPT_VALUE;
+
 	if (attached)
 		flags->value = (struct word){ attached, flags->words->items[flags->at - 1].flags };
-	else if (takes_value(flags->kind) && flags->at < flags->words->count)
+	else if (takes_value && flags->at < flags->words->count)
 		flags->value = flags->words->items[flags->at++];
-	return takes_value(flags->kind) && !flags->value.text ? FLAG_UNLISTED : FLAG_OPTION;
+	return takes_value && !flags->value.text ? FLAG_UNLISTED : FLAG_OPTION;
 }
 
 static enum flag_found next_letter(struct flags *flags)
@@ -88,8 +85,6 @@ static enum flag_found next_option(struct flags *flags, const char *text)
 
 enum flag_found flags_next(struct flags *flags)
 {
-	const struct word *word;
-
 	flags->kind = OPT_SWITCH;
 	flags->entry = NULL;
 	flags->value = (struct word){ 0 };
@@ -97,7 +92,7 @@ enum flag_found flags_next(struct flags *flags)
 		return next_letter(flags);
 	if (flags->at >= flags->words->count)
 		return FLAG_END;
-	word = &flags->words->items[flags->at++];
+	const struct word *word = &flags->words->items[flags->at++];
 	if (flags->only_operands || word->text[0] != '-' || !word->text[1]) {
 		flags->value = *word;
 		return FLAG_OPERAND;

@@ -1,6 +1,8 @@
 #include "policy/known/git.h"
 #include "policy/shell/walker.h"
 
+#define DISPLAY_SETTINGS "color.* advice.* core.quotepath=* core.quotePath=* core.pager=cat"
+
 /* What `-c alias.NAME=VALUE` among the first words makes of the subcommand there, or NULL. */
 static const char *find_alias(const struct part *part, size_t at)
 {
@@ -27,7 +29,7 @@ static void run_plain(struct walker *walker, const struct part *part, struct wor
 	expand_add(walker, &words, subcommand);
 	for (size_t i = from; i < part->words.count; i++)
 		expand_add(walker, &words, part->words.items[i]);
-	wrapper_run_words(walker, words.items, words.count);
+	command_run_words(walker, words);
 }
 
 static void run_subcommand(struct walker *walker, const struct part *part, size_t at)
@@ -45,37 +47,19 @@ static void run_subcommand(struct walker *walker, const struct part *part, size_
 	run_plain(walker, part, part->words.items[0], part->words.items[at], at + 1);
 }
 
-static bool only_changes_display(const struct word *setting)
-{
-	static const char *const starts[] = { "color.", "advice.",
-					      "core.quotepath=", "core.quotePath=" };
-
-	for (size_t i = 0; i < COUNT_OF(starts) && !setting->flags; i++)
-		if (text_starts(setting->text, starts[i]))
-			return true;
-	return text_is(setting->text, "core.pager=cat") && !setting->flags;
-}
-
 /* Returns whether the option leaves git what it seems to be. */
 static bool apply_option(struct walker *walker, const char *word, const struct word *value)
 {
-	const struct git_option *option = git_find_option(word);
-
-	if (!option || !value)
-		return option && option->effect == GIT_HARMLESS;
-	switch (option->effect) {
-	case GIT_CHANGES_REPOSITORY:
-		return false;
-	case GIT_SETS_CONFIG:
-		subshell_run_setting(walker, *value);
-		return only_changes_display(value);
-	case GIT_CHANGES_FOLDER:
+	if (!value)
+		return git_option_is_harmless(word);
+	if (text_is(word, "-C")) {
 		scope_move(walker, value);
-		break;
-	case GIT_HARMLESS:
-		break;
+		return true;
 	}
-	return true;
+	if (!text_is(word, "-c"))
+		return false;
+	subshell_run_setting(walker, *value);
+	return !value->flags && text_list_matches(DISPLAY_SETTINGS, value->text);
 }
 
 bool git_call_run(struct walker *walker, struct part *part)

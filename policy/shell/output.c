@@ -3,8 +3,7 @@
 
 static char *path_of(struct walker *walker, const struct word *file)
 {
-	bool unsure;
-	char *path = part_path(&(struct part){ .cwd = scope_folder(walker, &unsure) }, file);
+	char *path = part_path(&(struct part){ .cwd = scope_folder(walker, NULL) }, file);
 
 	/* As in `cat > "$tmp"; sh "$tmp"`. */
 	return path ? path : mem_strdup(file->text + (text_starts(file->text, "./") ? 2 : 0));

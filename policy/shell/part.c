@@ -29,6 +29,14 @@ bool part_has_option(const struct part *part, char letter, const char *name)
 	return false;
 }
 
+bool part_has_argument(const struct part *part, const char *patterns)
+{
+	for (size_t i = 1; i < part->words.count; i++)
+		if (text_list_matches(patterns, part->words.items[i].text))
+			return true;
+	return false;
+}
+
 char *part_path(const struct part *part, const struct word *word)
 {
 	if (word->flags & (WORD_UNKNOWN | WORD_HOME) || (word->text[0] != '/' && !part->cwd))

@@ -58,11 +58,10 @@ struct redirection *redirection_read(struct parser *parser)
 	const char *start = (parser_peek(parser), parser->at);
 	size_t skipped = descriptor_length(start);
 	const struct symbol *found = find_symbol(start + skipped);
-	struct redirection *redirection;
 
 	if (!found || (skipped && found->text[0] == '&'))
 		return NULL;
-	redirection = arena_alloc(parser->arena, sizeof(*redirection));
+	struct redirection *redirection = arena_alloc(parser->arena, sizeof(*redirection));
 	redirection->kind = found->kind;
 	redirection->fd = !skipped ? found->fd : *start == '{' ? -1 : (int)strtol(start, NULL, 10);
 	redirection->strips_tabs = strcmp(found->text, "<<-") == 0;

@@ -23,6 +23,9 @@ struct binding *scope_bind(struct walker *walker, enum binding_kind kind, const 
 struct binding *scope_find(struct walker *walker, enum binding_kind kind, const char *name,
 			   bool *unsure)
 {
+	bool ignored;
+
+	unsure = unsure ? unsure : &ignored;
 	*unsure = false;
 	for (struct binding *binding = walker->top; binding; binding = binding->older) {
 		walker->steps++;
@@ -68,9 +71,8 @@ void scope_assign(struct walker *walker, struct word assignment)
 	const char *rest = assignment.text + len;
 	struct word value = { rest + strcspn(rest, "=") + (strchr(rest, '=') != NULL),
 			      assignment.flags };
-	bool unsure;
 	const struct binding *old =
-		*rest == '+' ? scope_find(walker, BINDING_VARIABLE, name, &unsure) : NULL;
+		*rest == '+' ? scope_find(walker, BINDING_VARIABLE, name, NULL) : NULL;
 
 	if (*rest != '=') {
 		walk_doubt(walker, "it changes a variable in a way that is not followed");

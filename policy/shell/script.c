@@ -1,6 +1,236 @@
-#include "policy/shell/script.h"
-
 #include "policy/shell/walker.h"
+
+/* Functions, loops and variables let a short text stand for a great deal of work. */
+enum { WALK_MAX_STEPS = 16 << 20, WALK_MAX_UNROLLED = 64 };
+
+void walk_doubt(struct walker *walker, const char *why)
+{
+	if (!walker->script->doubt)
+		walker->script->doubt = why;
+	walker->script->doubted_outside |= !walker->now.wrapper;
+}
+
+bool walk_spend(struct walker *walker, size_t steps)
+{
+	walker->steps += steps;
+	if (walker->steps <= WALK_MAX_STEPS && walker->arena->used <= SCRIPT_MAX_MEMORY &&
+	    walker->script->count <= SCRIPT_MAX_PARTS)
+		return true;
+	walker->script->error = SCRIPT_TOO_LARGE;
+	return false;
+}
+
+bool walk_enter(struct walker *walker)
+{
+	if (walker->depth <= 0)
+		walker->script->error = SCRIPT_TOO_DEEP;
+	else if (walk_spend(walker, 1))
+		return walker->depth-- > 0;
+	return false;
+}
+
+static void walk_subshell(struct walker *walker, const struct node *node)
+{
+	struct binding *top = walker->top;
+
+	walk_node(walker, node);
+	walker->top = top;
+}
+
+static bool is_one_command(const struct node *node)
+{
+	if (node->kind == NODE_LIST && node->children && !node->children->next)
+		node = node->children;
+	return node->kind == NODE_SIMPLE;
+}
+
+struct word walk_capture(struct walker *walker, const struct node *node)
+{
+	struct walk_context outer = walker->now;
+	struct sink sink = { 0 };
+	struct word output;
+
+	walker->now.sink = &sink;
+	walker->now.diverted = true;
+	walker->now.input.flags |= WORD_UNKNOWN; /* another command may have read it first */
+	walk_subshell(walker, node);
+	walker->now = outer;
+	output.text = arena_strndup(walker->arena, buf_text(&sink.text), sink.text.len);
+	output.flags = sink.flags || !sink.text.len || !is_one_command(node) ? WORD_UNKNOWN : 0;
+	buf_release(&sink.text);
+	return output;
+}
+
+void walk_code(struct walker *walker, struct word code)
+{
+	if (code.flags)
+		walk_doubt(walker, "it runs text that is not fully known");
+	if (!walk_spend(walker, strlen(code.text)))
+		return;
+	const struct node *tree = tree_parse(code.text, walker->depth, walker->script);
+	if (walker->script->doubt)
+		walk_doubt(walker, walker->script->doubt);
+	walk_node(walker, tree);
+}
+
+static void walk_pipeline(struct walker *walker, const struct node *node)
+{
+	const struct node *stage = node->children;
+
+	for (; stage->next; stage = stage->next) {
+		struct word output = walk_capture(walker, stage);
+
+		walker->now.input = output;
+		walker->now.fed = true;
+	}
+	/* zsh runs the last stage in the shell itself; bash does not. */
+	struct binding *top = walker->top;
+	walk_node(walker, stage);
+	scope_doubt(walker, top, false);
+}
+
+/* Walks commands joined by && and ||, and returns what follows them. */
+static const struct node *walk_chain(struct walker *walker, const struct node *item)
+{
+	struct binding *start = walker->top, *after_first = NULL;
+	bool conditional = walker->now.conditional;
+
+	for (bool skippable = false;; item = item->next) {
+		struct binding *before = walker->top;
+
+		walk_node(walker, item);
+		after_first = after_first ? after_first : walker->top;
+		if (skippable || item->negated)
+			scope_doubt(walker, before, false);
+		/* Only after && is it certain that all before ran, and that a cd succeeded. */
+		if (item->joint != JOINT_AND || !item->next) {
+			scope_doubt(walker, start, true);
+			scope_doubt(walker, after_first, false);
+		}
+		skippable = item->joint == JOINT_OR;
+		walker->now.conditional |= skippable || item->negated;
+		if (!item->next || (item->joint != JOINT_AND && !skippable))
+			break;
+	}
+	walker->now.conditional = conditional;
+	if (item->joint == JOINT_BACKGROUND)
+		walker->top = start;
+	return item->next;
+}
+
+/* Walks something that may not run, or may stop half way. */
+static void walk_maybe(struct walker *walker, const struct node *node)
+{
+	struct binding *top = walker->top;
+
+	walker->now.conditional = true; /* until walk_node() leaves the compound command */
+	walk_node(walker, node);
+	scope_doubt(walker, top, false);
+}
+
+static void walk_branch(struct walker *walker, const struct node *node)
+{
+	for (const struct shell_token *token = node->words; token; token = token->next)
+		expand_one(walker, token);
+	for (const struct node *child = node->children; child; child = child->next)
+		walk_maybe(walker, child);
+}
+
+/* A loop is walked twice: in the second round, what the first changed is unsure. */
+static void walk_loop(struct walker *walker, const struct node *node)
+{
+	const struct binding *top = walker->top;
+
+	walk_branch(walker, node);
+	if (walker->top != top)
+		walk_branch(walker, node);
+}
+
+static void walk_for(struct walker *walker, const struct node *node)
+{
+	const struct binding *top = walker->top;
+	struct words values = { 0 };
+	bool open_ended = false;
+	struct part *part = command_add_part(walker, (struct words){ 0 });
+
+	expand_add(walker, &part->assignments,
+		   (struct word){ arena_take(walker->arena, mem_printf("%s=", node->name)), 0 });
+	part->transparent = true;
+	for (const struct shell_token *token = node->words; token; token = token->next)
+		expand_words(walker, token, &values);
+	for (size_t i = 0; i < values.count && i < WALK_MAX_UNROLLED; i++) {
+		scope_set(walker, node->name, values.items[i]);
+		open_ended |= values.items[i].flags & (WORD_UNKNOWN | WORD_GLOB);
+		walk_maybe(walker, node->children);
+		open_ended &= walker->top->name != node->name;
+	}
+	if (open_ended || values.count > WALK_MAX_UNROLLED) {
+		scope_set(walker, node->name, (struct word){ "...", WORD_UNKNOWN });
+		walk_maybe(walker, node->children);
+	}
+	scope_doubt(walker, top, false);
+}
+
+static void define_function(struct walker *walker, const struct node *node)
+{
+	struct binding *function =
+		scope_bind(walker, BINDING_FUNCTION, node->name, (struct words){ 0 });
+
+	function->body = node->children;
+	walker->functions = arena_grow(walker->arena, walker->functions, walker->function_count,
+				       sizeof(function));
+	walker->functions[walker->function_count++] = function;
+	walk_doubt(walker, "it defines a function");
+}
+
+static void walk_kind(struct walker *walker, const struct node *node)
+{
+	switch (node->kind) {
+	case NODE_SIMPLE:
+	case NODE_TEST:
+		command_walk(walker, node);
+		break;
+	case NODE_PIPELINE:
+		walk_pipeline(walker, node);
+		break;
+	case NODE_LIST:
+		for (const struct node *item = node->children; item;)
+			item = walk_chain(walker, item);
+		break;
+	case NODE_SUBSHELL:
+		walk_subshell(walker, node->children);
+		break;
+	case NODE_BRANCH:
+		walk_branch(walker, node);
+		break;
+	case NODE_LOOP:
+		walk_loop(walker, node);
+		break;
+	case NODE_FOR:
+		walk_for(walker, node);
+		break;
+	case NODE_FUNCTION:
+		define_function(walker, node);
+		break;
+	}
+}
+
+void walk_node(struct walker *walker, const struct node *node)
+{
+	struct walk_context outer = walker->now;
+	const struct binding *top = walker->top;
+
+	if (!walk_enter(walker))
+		return;
+	if (node->redirections && node->kind != NODE_SIMPLE && node->kind != NODE_TEST)
+		command_redirect(walker, node);
+	walk_kind(walker, node);
+	/* If a redirection fails, the command does not run. */
+	if (node->redirections)
+		scope_doubt(walker, top, false);
+	walker->now = outer;
+	walker->depth++;
+}
 
 static void walk_argv(struct walker *walker, const json_t *argv)
 {
@@ -15,7 +245,7 @@ static void walk_argv(struct walker *walker, const json_t *argv)
 	}
 	if (bytes > SCRIPT_MAX_BYTES)
 		walker->script->error = SCRIPT_TOO_LARGE;
-	wrapper_run_words(walker, words.items, words.count);
+	command_run_words(walker, words);
 }
 
 static void release_sink(void *sink)

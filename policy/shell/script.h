@@ -84,6 +84,8 @@ const char *part_program(const struct part *part);
 const char *part_word(const struct part *part, size_t index);
 /* Whether the part has an option, by letter (also in a cluster) or name; either may be 0. */
 bool part_has_option(const struct part *part, char letter, const char *name);
+/* Whether a word after the program matches one of the patterns, as in text_list_matches(). */
+bool part_has_argument(const struct part *part, const char *patterns);
 /* The absolute path that a word names, for the caller to free; NULL when it is not known. */
 MUST_CHECK char *part_path(const struct part *part, const struct word *word);
 /* Appends the assignments, words and redirections much as a shell would read them. */

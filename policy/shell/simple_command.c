@@ -95,8 +95,7 @@ static void call_function(struct walker *walker, struct binding *function,
 {
 	const struct binding *top = walker->top;
 	const struct node *body = function->body;
-	bool unsure;
-	const struct binding *arguments = scope_find(walker, BINDING_VARIABLE, "@", &unsure);
+	const struct binding *arguments = scope_find(walker, BINDING_VARIABLE, "@", NULL);
 
 	/* The body is unbound during the call, so that a recursive function is walked once. */
 	function->called = true;
@@ -118,7 +117,8 @@ void command_walk_dormant(struct walker *walker)
 			call_function(walker, walker->functions[i], &unknown);
 }
 
-void command_run(struct walker *walker, struct part *part)
+/* Follows a part into what it runs or changes. */
+static void run_part(struct walker *walker, struct part *part)
 {
 	struct walk_context outer = walker->now;
 
@@ -139,6 +139,12 @@ void command_run(struct walker *walker, struct part *part)
 	walker->depth++;
 }
 
+void command_run_words(struct walker *walker, struct words words)
+{
+	if (words.count)
+		run_part(walker, command_add_part(walker, words));
+}
+
 static bool sets_array(const struct shell_token *token)
 {
 	return token->count == 2 && token->pieces[1].kind == PIECE_ARRAY;
@@ -150,9 +156,9 @@ static void bind_array(struct walker *walker, const struct shell_token *token,
 	const struct piece *head = token->pieces;
 	size_t len = text_name_length(head->text);
 	const char *name = arena_strndup(walker->arena, head->text, len);
-	bool appends = head->text[len] != '=', unsure;
+	bool appends = head->text[len] != '=';
 	const struct binding *old =
-		appends ? scope_find(walker, BINDING_VARIABLE, name, &unsure) : NULL;
+		appends ? scope_find(walker, BINDING_VARIABLE, name, NULL) : NULL;
 	struct words elements = { 0 };
 
 	for (size_t i = 0; old && i < old->value.count && walk_spend(walker, 1); i++)
@@ -200,12 +206,12 @@ static struct words expand_command(struct walker *walker, const struct node *nod
 void command_walk(struct walker *walker, const struct node *node)
 {
 	const struct shell_token *first = node->words;
-	struct words words, assignments = { 0 };
+	struct words assignments = { 0 };
 	bool unsure;
 
 	while (first && first->assigns)
 		first = first->next;
-	words = expand_command(walker, node, first);
+	struct words words = expand_command(walker, node, first);
 	struct redirect *redirects = apply_redirections(walker, node);
 	const struct binding *top = walker->top;
 	for (const struct shell_token *token = node->words; token != first; token = token->next)
@@ -225,5 +231,5 @@ void command_walk(struct walker *walker, const struct node *node)
 	if (function && function->body)
 		call_function(walker, function, &part->words);
 	if (!function || !function->body || unsure)
-		command_run(walker, part);
+		run_part(walker, part);
 }

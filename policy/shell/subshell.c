@@ -117,24 +117,17 @@ static bool run_script(struct walker *walker, struct part *part)
 	return true;
 }
 
-static bool is_shell(const struct part *part)
-{
-	const char *program = part_program(part);
-
-	if (part->words.items->flags & WORD_UNKNOWN &&
-	    text_list_has("$SHELL ${SHELL} $BASH", program))
-		return true;
-	return programs_is_shell(program);
-}
-
 bool subshell_run(struct walker *walker, struct part *part)
 {
 	struct shell_options options = { 0 };
+	const char *program = part_program(part);
+	bool is_users_shell = part->words.items->flags & WORD_UNKNOWN &&
+			      text_list_has("$SHELL ${SHELL} $BASH", program);
 
-	if (!is_shell(part))
+	if (!is_users_shell && !programs_is_shell(program))
 		return strpbrk(part_word(part, 0), "/$") && run_script(walker, part);
 	/* These have another grammar, so what is found in their code proves nothing. */
-	part->transparent = !text_list_has("fish csh tcsh", part_program(part));
+	part->transparent = !text_list_has("fish csh tcsh", program);
 	size_t at = read_options(part, &options);
 	if (options.only_parses) {
 		output_write(walker, part);

@@ -340,12 +340,11 @@ static bool accept_time(struct parser *parser)
 
 static struct node *read_pipeline(struct parser *parser)
 {
-	struct node *first, *last, *pipeline;
 	bool negated = false;
 
 	while (accept_time(parser) || (accept_keyword(parser, "!") && (negated = true)))
 		continue;
-	first = last = read_command(parser);
+	struct node *first = read_command(parser), *last = first;
 	first->negated = negated;
 	while (!sees(parser, "||") && (consume(parser, "|&") || consume(parser, "|"))) {
 		parser_skip_lines(parser);
@@ -353,7 +352,7 @@ static struct node *read_pipeline(struct parser *parser)
 	}
 	if (first == last)
 		return first;
-	pipeline = node_new(parser, NODE_PIPELINE);
+	struct node *pipeline = node_new(parser, NODE_PIPELINE);
 	pipeline->children = first;
 	pipeline->negated = negated;
 	return pipeline;

@@ -58,7 +58,7 @@ struct walker {
 	struct buf spare;  /* memory for the next word that is built */
 };
 
-/* walk.c */
+/* script.c */
 void walk_doubt(struct walker *walker, const char *why);
 /* Counts work against the limits. False, with the script's error set, once one is passed. */
 bool walk_spend(struct walker *walker, size_t steps);
@@ -75,15 +75,15 @@ void command_walk(struct walker *walker, const struct node *node);
 /* Lists a compound command's redirections, and applies them to walker->now. */
 void command_redirect(struct walker *walker, const struct node *node);
 struct part *command_add_part(struct walker *walker, struct words words);
-/* Follows a part into what it runs or changes. */
-void command_run(struct walker *walker, struct part *part);
+/* Runs words as a command within the part at hand. */
+void command_run_words(struct walker *walker, struct words words);
 /* Walks the functions that were never called. */
 void command_walk_dormant(struct walker *walker);
 
 /* scope.c */
 struct binding *scope_bind(struct walker *walker, enum binding_kind kind, const char *name,
 			   struct words value);
-/* The newest binding, or NULL. *unsure says whether it may no longer hold. */
+/* The newest binding, or NULL. Sets *unsure, if given, to whether it may no longer hold. */
 struct binding *scope_find(struct walker *walker, enum binding_kind kind, const char *name,
 			   bool *unsure);
 /* Marks what was bound since mark as unsure: everything, or only the working folder. */
@@ -122,8 +122,6 @@ struct word written_text(struct walker *walker, const struct word *file);
 bool wrapper_run(struct walker *walker, struct part *part);
 bool subshell_run(struct walker *walker, struct part *part);
 bool git_call_run(struct walker *walker, struct part *part);
-/* wrapper.c: runs words as a command within the part at hand. */
-void wrapper_run_words(struct walker *walker, struct word *items, size_t count);
 /* subshell.c: walks code in a new shell, or the text that a script file is known to hold. */
 void subshell_run_code(struct walker *walker, struct word code, const struct words *arguments,
 		       size_t from);

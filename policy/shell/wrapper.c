@@ -16,7 +16,7 @@ enum wrapper_trait {
 };
 
 struct wrapper {
-	const char *name; /* one word or more */
+	const char *names[6]; /* each of one word or more */
 	const char *options[OPT_KINDS];
 	size_t operands; /* that come before the command */
 	unsigned traits;
@@ -24,121 +24,108 @@ struct wrapper {
 
 // clang-format off
 static const struct wrapper wrappers[] = {
-	{ "command", .traits = TRANSPARENT | SAME_SHELL,
+	{ { "command" }, .traits = TRANSPARENT | SAME_SHELL,
 	  .options = { [OPT_SWITCH] = "-p", [OPT_RUNS_NOTHING] = "-vV" } },
-	{ "builtin", .traits = TRANSPARENT | SAME_SHELL },
-	{ "exec", .traits = TRANSPARENT,
+	{ { "builtin" }, .traits = TRANSPARENT | SAME_SHELL },
+	{ { "exec" }, .traits = TRANSPARENT,
 	  .options = { [OPT_EFFECT] = "-cl", [OPT_EFFECT_VALUE] = "-a" } },
-	{ "time", .traits = TRANSPARENT | ASSIGNS | SAME_SHELL,
+	{ { "time" }, .traits = TRANSPARENT | ASSIGNS | SAME_SHELL,
 	  .options = { [OPT_SWITCH] = "-pvq --portability --verbose --quiet",
 	  [OPT_VALUE] = "-f --format", [OPT_EFFECT_VALUE] = "-o --output" } },
-	{ "nohup", .traits = TRANSPARENT },
-	{ "env", .traits = TRANSPARENT | ASSIGNS,
+	{ { "nohup" }, .traits = TRANSPARENT },
+	{ { "env" }, .traits = TRANSPARENT | ASSIGNS,
 	  .options = { [OPT_SWITCH] = "-v --debug", [OPT_EFFECT] = "-i",
 	  [OPT_EFFECT_VALUE] = "-aP --argv0", [OPT_FOLDER] = "-C --chdir",
 	  [OPT_CODE] = "-S --split-string", [OPT_UNSET] = "-u --unset" } },
-	{ "timeout", .traits = TRANSPARENT, .operands = 1,
+	{ { "timeout" }, .traits = TRANSPARENT, .operands = 1,
 	  .options = { [OPT_SWITCH] = "-vfp --verbose --foreground --preserve-status",
 	  [OPT_VALUE] = "-sk --signal --kill-after" } },
-	{ "gtimeout", .traits = TRANSPARENT, .operands = 1,
+	{ { "gtimeout" }, .traits = TRANSPARENT, .operands = 1,
 	  .options = { [OPT_SWITCH] = "-v --foreground --preserve-status",
 	  [OPT_VALUE] = "-sk --signal --kill-after" } },
-	{ "nice", .traits = TRANSPARENT,
+	{ { "nice" }, .traits = TRANSPARENT,
 	  .options = { [OPT_SWITCH] = "-0123456789", [OPT_VALUE] = "-n --adjustment" } },
-	{ "ionice", .traits = TRANSPARENT,
+	{ { "ionice" }, .traits = TRANSPARENT,
 	  .options = { [OPT_SWITCH] = "-t", [OPT_RUNS_NOTHING] = "-pPu",
 	  [OPT_VALUE] = "-cn --class --classdata" } },
-	{ "stdbuf", .traits = TRANSPARENT,
+	{ { "stdbuf" }, .traits = TRANSPARENT,
 	  .options = { [OPT_VALUE] = "-ioe --input --output --error" } },
-	{ "noglob", .traits = SAME_SHELL },
-	{ .name = "setsid" },
-	{ "chrt", .operands = 1, .options = { [OPT_RUNS_NOTHING] = "-p", [OPT_VALUE] = "-TPD" } },
-	{ "taskset", .operands = 1, .options = { [OPT_RUNS_NOTHING] = "-p" } },
-	{ "caffeinate", .options = { [OPT_VALUE] = "-tw" } },
-	{ .name = "unbuffer" },
-	{ .name = "chronic" },
-	{ .name = "busybox" },
-	{ "fakeroot", .options = { [OPT_VALUE] = "-lsib" } },
-	{ "xvfb-run", .options = { [OPT_VALUE] = "-nsefpw --server-num --server-args" } },
-	{ "strace", .options = { [OPT_VALUE] = "-abeEIoOpPsSuUX --output --trace" } },
-	{ "ltrace", .options = { [OPT_VALUE] = "-aAeFlnopsux" } },
-	{ .name = "valgrind" },
-	{ "prlimit", .options = { [OPT_RUNS_NOTHING] = "-p", [OPT_VALUE] = "-o" } },
-	{ "sshpass", .options = { [OPT_VALUE] = "-pfdP" } },
-	{ "ssh-agent", .options = { [OPT_VALUE] = "-aEPt" } },
-	{ "proxychains", .options = { [OPT_VALUE] = "-f" } },
-	{ "proxychains4", .options = { [OPT_VALUE] = "-f" } },
-	{ "torsocks", .options = { [OPT_VALUE] = "-upaP" } },
-	{ "screen", .options = { [OPT_RUNS_NOTHING] = "-rxX", [OPT_VALUE] = "-Scepht" } },
-	{ "tmux new-session", .traits = JOINS,
+	{ { "noglob" }, .traits = SAME_SHELL },
+	{ .names = { "setsid", "unbuffer", "chronic", "busybox", "valgrind" } },
+	{ { "chrt" },
+	  .operands = 1, .options = { [OPT_RUNS_NOTHING] = "-p", [OPT_VALUE] = "-TPD" } },
+	{ { "taskset" }, .operands = 1, .options = { [OPT_RUNS_NOTHING] = "-p" } },
+	{ { "caffeinate" }, .options = { [OPT_VALUE] = "-tw" } },
+	{ { "fakeroot" }, .options = { [OPT_VALUE] = "-lsib" } },
+	{ { "xvfb-run" }, .options = { [OPT_VALUE] = "-nsefpw --server-num --server-args" } },
+	{ { "strace" }, .options = { [OPT_VALUE] = "-abeEIoOpPsSuUX --output --trace" } },
+	{ { "ltrace" }, .options = { [OPT_VALUE] = "-aAeFlnopsux" } },
+	{ { "prlimit" }, .options = { [OPT_RUNS_NOTHING] = "-p", [OPT_VALUE] = "-o" } },
+	{ { "sshpass" }, .options = { [OPT_VALUE] = "-pfdP" } },
+	{ { "ssh-agent" }, .options = { [OPT_VALUE] = "-aEPt" } },
+	{ { "proxychains", "proxychains4" }, .options = { [OPT_VALUE] = "-f" } },
+	{ { "torsocks" }, .options = { [OPT_VALUE] = "-upaP" } },
+	{ { "screen" }, .options = { [OPT_RUNS_NOTHING] = "-rxX", [OPT_VALUE] = "-Scepht" } },
+	{ { "tmux new-session", "tmux new" }, .traits = JOINS,
 	  .options = { [OPT_VALUE] = "-sntxyeFf", [OPT_FOLDER] = "-c" } },
-	{ "tmux new", .traits = JOINS,
-	  .options = { [OPT_VALUE] = "-sntxyeFf", [OPT_FOLDER] = "-c" } },
-	{ "sg", .traits = JOINS, .operands = 1, .options = { [OPT_CODE] = "-c" } },
-	{ "sudo", .traits = ASSIGNS,
+	{ { "sg" }, .traits = JOINS, .operands = 1, .options = { [OPT_CODE] = "-c" } },
+	{ { "sudo" }, .traits = ASSIGNS,
 	  .options = { [OPT_RUNS_NOTHING] = "-leVvK --list --edit",
 	  [OPT_VALUE] = "-ugpCRrtTUh --user --group --prompt --host --role --type",
 	  [OPT_FOLDER] = "-D --chdir" } },
-	{ "doas", .options = { [OPT_RUNS_NOTHING] = "-C", [OPT_VALUE] = "-ua" } },
-	{ "pkexec", .options = { [OPT_VALUE] = "--user" } },
-	{ "su", .traits = ONLY_CODE,
+	{ { "doas" }, .options = { [OPT_RUNS_NOTHING] = "-C", [OPT_VALUE] = "-ua" } },
+	{ { "pkexec" }, .options = { [OPT_VALUE] = "--user" } },
+	{ { "su" }, .traits = ONLY_CODE,
 	  .options = { [OPT_VALUE] = "-sgG --shell", [OPT_CODE] = "-c --command" } },
-	{ "runuser", .options = { [OPT_VALUE] = "-usgG --user", [OPT_CODE] = "-c --command" } },
-	{ "script", .traits = ONLY_CODE, .options = { [OPT_CODE] = "-c --command" } },
-	{ "chroot", .operands = 1, .options = { [OPT_VALUE] = "--userspec --groups" } },
-	{ "unshare", .options = { [OPT_VALUE] = "-SGR", [OPT_FOLDER] = "-w" } },
-	{ "nsenter", .options = { [OPT_VALUE] = "-tSG --target" } },
-	{ "systemd-run", .options = { [OPT_VALUE] = "-upEM --unit --property --setenv" } },
-	{ "flock", .operands = 1,
+	{ { "runuser" }, .options = { [OPT_VALUE] = "-usgG --user", [OPT_CODE] = "-c --command" } },
+	{ { "script" }, .traits = ONLY_CODE, .options = { [OPT_CODE] = "-c --command" } },
+	{ { "chroot" }, .operands = 1, .options = { [OPT_VALUE] = "--userspec --groups" } },
+	{ { "unshare" }, .options = { [OPT_VALUE] = "-SGR", [OPT_FOLDER] = "-w" } },
+	{ { "nsenter" }, .options = { [OPT_VALUE] = "-tSG --target" } },
+	{ { "systemd-run" }, .options = { [OPT_VALUE] = "-upEM --unit --property --setenv" } },
+	{ { "flock" }, .operands = 1,
 	  .options = { [OPT_VALUE] = "-wE --timeout --wait", [OPT_CODE] = "-c --command" } },
-	{ "watch", .traits = JOINS,
+	{ { "watch" }, .traits = JOINS,
 	  .options = { [OPT_OPTIONAL] = "-d", [OPT_VALUE] = "-nq --interval" } },
-	{ "xargs", .traits = APPENDS,
+	{ { "xargs" }, .traits = APPENDS,
 	  .options = { [OPT_OPTIONAL] = "-el", [OPT_OPTIONAL_PLACEHOLDER] = "-i --replace",
 	  [OPT_VALUE] = "-adELnPs --arg-file --delimiter --max-args --max-procs --max-chars",
 	  [OPT_PLACEHOLDER] = "-IJ" } },
-	{ "parallel", .traits = JOINS,
+	{ { "parallel" }, .traits = JOINS,
 	  .options = { [OPT_VALUE] = "-jnNaS --jobs", [OPT_PLACEHOLDER] = "-I" } },
-	{ "approvd escalate",
+	{ { "approvd escalate" },
 	  .options = { [OPT_VALUE] = "--why --config -c", [OPT_CODE] = "--shell" } },
-	{ "git submodule foreach", .traits = JOINS | RUNNER },
-	{ "git submodule --quiet foreach", .traits = JOINS | RUNNER },
-	{ "git difftool", .traits = ONLY_CODE, .options = { [OPT_CODE] = "-x --extcmd" } },
-	{ "git bisect run", .traits = RUNNER },
-	{ "git rebase", .traits = ONLY_CODE,
+	{ { "git submodule foreach", "git submodule --quiet foreach" }, .traits = JOINS | RUNNER },
+	{ { "git difftool" }, .traits = ONLY_CODE, .options = { [OPT_CODE] = "-x --extcmd" } },
+	{ { "git bisect run", "pnpm exec", "yarn exec", "bundle exec", "poetry run", "pipenv run" },
+	  .traits = RUNNER },
+	{ { "git rebase" }, .traits = ONLY_CODE,
 	  .options = { [OPT_VALUE] = "-sX --onto", [OPT_CODE] = "-x --exec" } },
-	{ "npx", .traits = RUNNER,
+	{ { "npx" }, .traits = RUNNER,
 	  .options = { [OPT_VALUE] = "-p --package", [OPT_CODE] = "-c --call" } },
-	{ "npm exec", .traits = RUNNER,
+	{ { "npm exec" }, .traits = RUNNER,
 	  .options = { [OPT_VALUE] = "-pw --package", [OPT_CODE] = "-c --call" } },
-	{ "pnpm exec", .traits = RUNNER },
-	{ "yarn exec", .traits = RUNNER },
-	{ "bundle exec", .traits = RUNNER },
-	{ "uv run", .traits = RUNNER, .options = {
+	{ { "uv run" }, .traits = RUNNER, .options = {
 	  [OPT_VALUE] = "-pw --python --with --project --group --extra --package --env-file",
 	  [OPT_FOLDER] = "--directory" } },
-	{ "poetry run", .traits = RUNNER },
-	{ "pipenv run", .traits = RUNNER },
-	{ "conda run", .traits = RUNNER,
+	{ { "conda run" }, .traits = RUNNER,
 	  .options = { [OPT_VALUE] = "-np --name --prefix", [OPT_FOLDER] = "--cwd" } },
-	{ "mise exec", .traits = RUNNER | AFTER_DASHES,
+	{ { "mise exec", "mise x" }, .traits = RUNNER | AFTER_DASHES,
 	  .options = { [OPT_FOLDER] = "-C", [OPT_CODE] = "-c --command" } },
-	{ "mise x", .traits = RUNNER | AFTER_DASHES,
-	  .options = { [OPT_FOLDER] = "-C", [OPT_CODE] = "-c --command" } },
-	{ "pnpm dlx", .traits = RUNNER, .options = { [OPT_VALUE] = "--package" } },
-	{ "yarn dlx", .traits = RUNNER, .options = { [OPT_VALUE] = "-p --package" } },
-	{ "bunx", .traits = RUNNER, .options = { [OPT_VALUE] = "-p --package" } },
-	{ "uvx", .traits = RUNNER, .options = { [OPT_VALUE] = "-pw --from --with --python" } },
-	{ "pipx run", .traits = RUNNER, .options = { [OPT_VALUE] = "--spec --python" } },
-	{ "nix develop", .traits = RUNNER | ONLY_CODE | AFTER_C },
-	{ "nix shell", .traits = RUNNER | ONLY_CODE | AFTER_C },
-	{ "nix-shell", .traits = RUNNER | ONLY_CODE,
+	{ { "pnpm dlx" }, .traits = RUNNER, .options = { [OPT_VALUE] = "--package" } },
+	{ { "yarn dlx", "bunx" }, .traits = RUNNER, .options = { [OPT_VALUE] = "-p --package" } },
+	{ { "uvx" }, .traits = RUNNER, .options = { [OPT_VALUE] = "-pw --from --with --python" } },
+	{ { "pipx run" }, .traits = RUNNER, .options = { [OPT_VALUE] = "--spec --python" } },
+	{ { "nix develop", "nix shell" }, .traits = RUNNER | ONLY_CODE | AFTER_C },
+	{ { "nix-shell" }, .traits = RUNNER | ONLY_CODE,
 	  .options = { [OPT_CODE] = "--run --command" } },
-	{ "dotenv", .traits = RUNNER | AFTER_DASHES, .options = { [OPT_VALUE] = "-ecv" } },
-	{ "op run", .traits = RUNNER | AFTER_DASHES, .options = { [OPT_VALUE] = "--env-file" } },
-	{ "doppler run", .traits = RUNNER | AFTER_DASHES, .options = { [OPT_CODE] = "--command" } },
-	{ "aws-vault exec", .traits = RUNNER | AFTER_DASHES, .operands = 1 },
-	{ "direnv exec", .traits = RUNNER, .operands = 1 },
+	{ { "dotenv" }, .traits = RUNNER | AFTER_DASHES, .options = { [OPT_VALUE] = "-ecv" } },
+	{ { "op run" },
+	  .traits = RUNNER | AFTER_DASHES, .options = { [OPT_VALUE] = "--env-file" } },
+	{ { "doppler run" },
+	  .traits = RUNNER | AFTER_DASHES, .options = { [OPT_CODE] = "--command" } },
+	{ { "aws-vault exec" }, .traits = RUNNER | AFTER_DASHES, .operands = 1 },
+	{ { "direnv exec" }, .traits = RUNNER, .operands = 1 },
 };
 // clang-format on
 
@@ -146,7 +133,7 @@ static const struct wrapper wrappers[] = {
 static const struct wrapper *find_wrapper(const struct strlist *declared, const struct part *part,
 					  size_t *named)
 {
-	static const struct wrapper plain = { "", .traits = TRANSPARENT };
+	static const struct wrapper plain = { .traits = TRANSPARENT };
 	const char *program = part_program(part);
 
 	*named = 0;
@@ -158,8 +145,10 @@ static const struct wrapper *find_wrapper(const struct strlist *declared, const 
 	if (*named)
 		return &plain;
 	for (const struct wrapper *row = wrappers; row < wrappers + COUNT_OF(wrappers); row++)
-		if (*program == *row->name && (*named = part_match_name(part, row->name)))
-			return row;
+		for (size_t i = 0; i < COUNT_OF(row->names) && row->names[i]; i++)
+			if (*program == *row->names[i] &&
+			    (*named = part_match_name(part, row->names[i])))
+				return row;
 	return NULL;
 }
 
@@ -168,12 +157,6 @@ bool part_is_wrapper(const struct part *part)
 	size_t named;
 
 	return find_wrapper(NULL, part, &named);
-}
-
-void wrapper_run_words(struct walker *walker, struct word *items, size_t count)
-{
-	if (count)
-		command_run(walker, command_add_part(walker, (struct words){ items, count }));
 }
 
 /* The result may be read again as shell code, so the filler is an unknown variable. */
@@ -208,14 +191,6 @@ static struct words fill(struct walker *walker, struct words command, const char
 	return words;
 }
 
-static void run_filled(struct walker *walker, struct words command, const char *placeholder,
-		       const char *likely)
-{
-	struct words words = fill(walker, command, placeholder, likely);
-
-	wrapper_run_words(walker, words.items, words.count);
-}
-
 /* Moves *input past its next item and returns that; NULL at the end. */
 static const char *next_item(struct walker *walker, const char **input, const char *separators)
 {
@@ -236,9 +211,9 @@ static void xargs_run(struct walker *walker, struct words command, const char *p
 	if (placeholder) {
 		while (lines < XARGS_MAX_LINES && (item = next_item(walker, &input, "\n")) &&
 		       ++lines)
-			run_filled(walker, command, placeholder, item);
+			command_run_words(walker, fill(walker, command, placeholder, item));
 		if (!lines || lines == XARGS_MAX_LINES)
-			run_filled(walker, command, placeholder, NULL);
+			command_run_words(walker, fill(walker, command, placeholder, NULL));
 		return;
 	}
 	struct words words = fill(walker, command, "", NULL);
@@ -246,7 +221,7 @@ static void xargs_run(struct walker *walker, struct words command, const char *p
 		expand_add(walker, &words, (struct word){ item, WORD_UNKNOWN });
 	if (words.count == command.count)
 		expand_add(walker, &words, (struct word){ "...", WORD_UNKNOWN });
-	wrapper_run_words(walker, words.items, words.count);
+	command_run_words(walker, words);
 }
 
 static bool ends_command(const struct part *part, size_t at)
@@ -274,8 +249,8 @@ static bool find_run(struct walker *walker, struct part *part)
 		while (++at < part->words.count && !ends_command(part, at))
 			continue;
 		part->inner_at = start;
-		run_filled(walker, (struct words){ part->words.items + start, at - start }, "{}",
-			   NULL);
+		struct words command = { part->words.items + start, at - start };
+		command_run_words(walker, fill(walker, command, "{}", NULL));
 		walker->top = top;
 	}
 	output_write(walker, part);
@@ -352,14 +327,14 @@ static size_t read_options(struct walker *walker, struct wrapper_call *call, siz
 static void run_command(struct walker *walker, const struct wrapper_call *call, size_t at)
 {
 	const struct words *words = &call->part->words;
+	struct words command = { words->items + at, words->count - at };
 
 	if (call->wrapper->traits & JOINS)
 		subshell_run_code(walker, expand_join(walker, words, at), words, words->count);
 	else if (call->wrapper->traits & APPENDS)
-		xargs_run(walker, (struct words){ words->items + at, words->count - at },
-			  call->placeholder);
+		xargs_run(walker, command, call->placeholder);
 	else
-		wrapper_run_words(walker, words->items + at, words->count - at);
+		command_run_words(walker, command);
 }
 
 /* The words after the code of `env -S` are more of the same command. */
@@ -373,12 +348,15 @@ static void run_code(struct walker *walker, const struct wrapper_call *call, siz
 			  at);
 }
 
-static void run_wrapper(struct walker *walker, const struct wrapper *wrapper, struct part *part,
-			size_t at)
+bool wrapper_run(struct walker *walker, struct part *part)
 {
+	size_t at;
+	const struct wrapper *wrapper = find_wrapper(walker->wrappers, part, &at);
 	struct wrapper_call call = { .wrapper = wrapper, .part = part };
 	struct binding *top = walker->top;
 
+	if (!wrapper)
+		return find_run(walker, part);
 	part->transparent = wrapper->traits & TRANSPARENT;
 	at = read_options(walker, &call, at);
 	for (size_t i = 0; i < at; i++)
@@ -396,14 +374,5 @@ static void run_wrapper(struct walker *walker, const struct wrapper *wrapper, st
 		scope_doubt(walker, top, false);
 	else
 		walker->top = top;
-}
-
-bool wrapper_run(struct walker *walker, struct part *part)
-{
-	size_t named;
-	const struct wrapper *wrapper = find_wrapper(walker->wrappers, part, &named);
-
-	if (wrapper)
-		run_wrapper(walker, wrapper, part, named);
-	return wrapper || find_run(walker, part);
+	return true;
 }

@@ -38,8 +38,6 @@ char *disk_real_path(const struct evidence_view *view, const char *path)
 
 char *disk_path(const char *cwd, const struct word *word)
 {
-	char *home, *path;
-
 	if (word->flags & WORD_UNKNOWN)
 		return NULL;
 	if (!(word->flags & WORD_HOME))
@@ -48,8 +46,8 @@ char *disk_path(const char *cwd, const struct word *word)
 					  : NULL;
 	if (!text_is(word->text, "~") && !text_starts(word->text, "~/"))
 		return NULL;
-	home = path_home();
-	path = mem_printf("%s%s", home, word->text + 1);
+	char *home = path_home();
+	char *path = mem_printf("%s%s", home, word->text + 1);
 	free(home);
 	return path;
 }
@@ -146,11 +144,10 @@ int disk_read(const struct evidence_view *view, const char *folder, const char *
 {
 	char *path = path_resolve(folder, name);
 	struct stat status;
-	struct error err;
 	int fd = disk_open(view, path, &status), rc = -1;
 
 	if (fd >= 0 && (size_t)status.st_size <= max_bytes)
-		rc = buf_read_fd(out, fd, path, max_bytes, &err);
+		rc = buf_read_fd(out, fd, path, max_bytes, ERROR_IGNORED);
 	fd_close(fd);
 	free(path);
 	return rc;

@@ -174,9 +174,8 @@ char *disk_check(const struct action *action, const struct script *script,
 {
 	enum { FOLDERS_MAX_COUNT = 32 };
 	struct disk_check check = { .view = view, .budget = DISK_MAX_ENTRIES };
-	char *home = path_home();
 
-	workspace_init(&check.workspace, view->workspace, action->cwd, home, NULL);
+	workspace_init(&check.workspace, view->workspace, action->cwd, NULL, NULL);
 	check.workspace.notice = inspect_word;
 	check.workspace.arg = &check;
 	for (size_t i = 0; i < check.workspace.roots.count; i++)
@@ -196,6 +195,5 @@ char *disk_check(const struct action *action, const struct script *script,
 	strlist_release(&check.folders);
 	workspace_release(&check.real);
 	workspace_release(&check.workspace);
-	free(home);
 	return check.found;
 }

@@ -19,12 +19,12 @@ static void note_file(const struct part *part, const struct word *word, enum use
 static void check_files(struct inspection *inspection, struct script *script,
 			const struct action *action, const json_t *roots)
 {
-	char *home = path_home(), *file = NULL;
+	char *file = NULL;
 	struct rules *none = rules_new();
 	struct assessment assessment;
 	struct workspace workspace;
 
-	workspace_init(&workspace, roots, action->cwd, home, NULL);
+	workspace_init(&workspace, roots, action->cwd, NULL, NULL);
 	workspace.notice = note_file;
 	workspace.arg = &file;
 	assessment_make(
@@ -38,7 +38,6 @@ static void check_files(struct inspection *inspection, struct script *script,
 				   file);
 	workspace_release(&workspace);
 	rules_free(none);
-	free(home);
 	free(file);
 }
 

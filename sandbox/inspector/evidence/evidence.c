@@ -55,11 +55,10 @@ static void add_targets(const struct part *part, const struct evidence_view *vie
 			struct strlist *targets)
 {
 	struct flags flags = { .words = &part->words, .at = 1 };
-	bool is_find = text_is(part_program(part), "find"), deletes = false;
+	bool is_find = text_is(part_program(part), "find");
 
-	for (size_t i = 1; is_find && i < part->words.count; i++)
-		deletes |= text_is(part_word(part, i), "-delete");
-	if (!deletes && !text_list_has("rm rmdir unlink shred", part_program(part)))
+	if (is_find ? !part_has_argument(part, "-delete")
+		    : !text_list_has("rm rmdir unlink shred", part_program(part)))
 		return;
 	for (enum flag_found found;
 	     (found = flags_next(&flags)) != FLAG_END && targets->count < DISK_MAX_ENTRIES;) {
@@ -193,10 +192,9 @@ static bool is_protected(const char *path, const struct evidence_view *view)
 static void note_workspace_code(struct inspection *inspection, const struct action *action,
 				const struct script *script, const struct evidence_view *view)
 {
-	char *home = path_home();
 	struct workspace workspace;
 
-	workspace_init(&workspace, view->workspace, action->cwd, home, NULL);
+	workspace_init(&workspace, view->workspace, action->cwd, NULL, NULL);
 	bool possible = script->error || script->doubt || inspection->irregularity ||
 			json_object_get(inspection->details, "scripts");
 	for (const struct part *part = script->parts; part && !possible; part = part->next)
@@ -207,7 +205,6 @@ static void note_workspace_code(struct inspection *inspection, const struct acti
 			"Any hook, script, test or build file that this starts runs outside the "
 			"sandbox too, with the user's credentials. The agent can have edited it.");
 	workspace_release(&workspace);
-	free(home);
 }
 
 void evidence_gather(struct inspection *inspection, const struct action *action,

@@ -1,8 +1,10 @@
 #include "sandbox/inspector/evidence/repository.h"
 
-#include <fnmatch.h>
-
 enum { SUBMODULES_MAX_COUNT = 256 };
+
+#define PROGRAM_SETTINGS                                                                           \
+	"core.fsmonitor core.pager pager.* diff.external diff.*.command diff.*.textconv filter.* " \
+	"gpg*.program core.sshcommand core.editor core.askpass credential*.helper merge.*.driver"
 
 struct exec_search {
 	const struct evidence_view *view;
@@ -30,26 +32,11 @@ static void try_path(struct exec_search *search, const char *folder, const char 
 	free(named);
 }
 
-static bool names_program(const char *setting)
-{
-	static const char *const patterns[] = {
-		"core.fsmonitor",  "core.pager",      "pager.*",      "diff.external",
-		"diff.*.command",  "diff.*.textconv", "filter.*",     "gpg*.program",
-		"core.sshcommand", "core.editor",     "core.askpass", "credential*.helper",
-		"merge.*.driver"
-	};
-
-	for (size_t i = 0; i < COUNT_OF(patterns); i++)
-		if (fnmatch(patterns[i], setting, 0) == 0)
-			return true;
-	return false;
-}
-
 static void try_setting(struct exec_search *search, const char *name, const char *value)
 {
-	if (fnmatch("include*.path", name, 0) == 0 && *value)
+	if (text_list_matches("include*.path", name) && *value)
 		try_path(search, search->repository->common_dir, value, false);
-	if (!names_program(name))
+	if (!text_list_matches(PROGRAM_SETTINGS, name))
 		return;
 	for (const char *at = value; *(at += strspn(at, " '\"")); at += strcspn(at, " '\"")) {
 		char *word = mem_strndup(at, strcspn(at, " '\""));
@@ -64,12 +51,11 @@ static void try_setting(struct exec_search *search, const char *name, const char
 static void try_submodule(const struct index_entry *entry, void *arg)
 {
 	struct exec_search *search = arg;
-	char *folder, *marker;
 
 	if (!entry->is_submodule || search->found)
 		return;
-	folder = path_resolve(search->repository->top, entry->name);
-	marker = path_resolve(folder, ".git");
+	char *folder = path_resolve(search->repository->top, entry->name);
+	char *marker = path_resolve(folder, ".git");
 	if (disk_has(search->view, marker) && ++search->submodules > SUBMODULES_MAX_COUNT)
 		search->found = mem_strdup(marker);
 	else if (disk_has(search->view, marker))

@@ -3,8 +3,6 @@
 #include "policy/base/url.h"
 #include "policy/known/git.h"
 
-#include <fnmatch.h>
-
 enum {
 	CONFIG_FILE_MAX_BYTES = 1 << 20,
 	POINTER_MAX_BYTES = 4096,
@@ -128,11 +126,10 @@ static const char *read_setting(struct repository *repository, const char *at, c
 			json_pack("[oo]", jsonx_text(name.data), jsonx_text(buf_text(&value))));
 	else
 		json_object_set_new(repository->settings, name.data, jsonx_text(buf_text(&value)));
-	if (fnmatch("include*.path", name.data, 0) == 0)
+	if (text_list_matches("include*.path", name.data))
 		read_include(repository, folder, buf_text(&value),
 			     conditional || !text_is(section, "include"));
-	if (!conditional && (fnmatch("remote.*.url", name.data, 0) == 0 ||
-			     fnmatch("remote.*.pushurl", name.data, 0) == 0))
+	if (!conditional && text_list_matches("remote.*.url remote.*.pushurl", name.data))
 		add_remote(repository, name.data + strlen("remote."), buf_text(&value));
 	buf_release(&name);
 	buf_release(&value);

@@ -47,10 +47,9 @@ static const struct script_runner {
 };
 // clang-format on
 
+/* How a file comes to be run. */
 struct script_source {
 	const char *kind; /* NULL for a file that the command itself names */
-	const char *path; /* absolute; it need not exist */
-	const char *text; /* the commands, when they are not the whole file */
 	const char *cwd;  /* where it runs, or NULL */
 	enum { READ_AS_OTHER, READ_AS_SHELL, READ_BY_FIRST_LINE } reading;
 };
@@ -130,10 +129,8 @@ static void follow_text(struct script_list *list, const char *text, const char *
 static bool read_content(struct script_list *list, int fd, const char *path,
 			 const struct stat *status, struct buf *text)
 {
-	struct error err;
-
 	if (status->st_size <= SCRIPTS_MAX_BYTES && list->read < READ_MAX_BYTES &&
-	    buf_read_fd(text, fd, path, SCRIPTS_MAX_BYTES, &err) == 0) {
+	    buf_read_fd(text, fd, path, SCRIPTS_MAX_BYTES, ERROR_IGNORED) == 0) {
 		list->read += text->len;
 		return !memchr(buf_text(text), '\0', text->len);
 	}
@@ -144,9 +141,10 @@ static bool read_content(struct script_list *list, int fd, const char *path,
 }
 
 static void add_content(struct script_list *list, const struct script_source *source,
-			const char *path, int fd, const struct stat *status)
+			const char *named, int fd, const struct stat *status)
 {
 	struct buf text = BUF_INIT;
+	char *path = path_resolve(NULL, named);
 	char *real = disk_real_path(list->view, path);
 	bool is_text = read_content(list, fd, path, status, &text);
 	bool shows = is_text && !secret_files_match_path(path_name(path)) &&
@@ -164,34 +162,30 @@ static void add_content(struct script_list *list, const struct script_source *so
 		follow_text(list, buf_text(&text), source->cwd, source->kind);
 	buf_release(&text);
 	free(real);
+	free(path);
 }
 
-static void add_source(struct script_list *list, const struct script_source *source)
+/* For commands that are not a whole file. path names their place, and need not exist. */
+static void add_commands(struct script_list *list, const char *kind, const char *path,
+			 const char *text, const char *cwd)
 {
-	struct stat status;
-	int fd = source->text ? -1 : disk_open(list->view, source->path, &status);
-	char *path = path_resolve(NULL, source->path);
-
-	if (source->text && admit(list, source->path)) {
-		add_item(list, source->kind, source->path,
-			 &(struct buf){ .data = (char *)source->text, .len = strlen(source->text) },
-			 true);
-		follow_text(list, source->text, source->cwd, true);
-	} else if (fd >= 0 && admit(list, source->path)) {
-		add_content(list, source, path, fd, &status);
-	}
-	fd_close(fd);
-	free(path);
+	if (!admit(list, path))
+		return;
+	add_item(list, kind, path, &(struct buf){ .data = (char *)text, .len = strlen(text) },
+		 true);
+	follow_text(list, text, cwd, true);
 }
 
 static void add_file(struct script_list *list, const char *folder, const struct word *name,
 		     struct script_source source)
 {
 	char *path = disk_path(folder, name);
+	struct stat status;
+	int fd = path ? disk_open(list->view, path, &status) : -1;
 
-	source.path = path;
-	if (path)
-		add_source(list, &source);
+	if (fd >= 0 && admit(list, path))
+		add_content(list, &source, path, fd, &status);
+	fd_close(fd);
 	free(path);
 }
 
@@ -206,8 +200,7 @@ static void split(const char *list, struct strlist *names)
 static void add_hook(struct script_list *list, const struct repository *repository,
 		     const char *folder, const char *name)
 {
-	struct script_source source = { "git hook", .cwd = repository->top,
-					.reading = READ_BY_FIRST_LINE };
+	struct script_source source = { "git hook", repository->top, READ_BY_FIRST_LINE };
 	char *path = path_resolve(folder, name), *real = mem_printf("../%s", name);
 
 	if (access(path, X_OK) == 0) {
@@ -249,7 +242,7 @@ static void find_receiving_hooks(struct script_list *list, const struct part *pa
 
 		if (name && !json_object_get(repository->remotes, name) &&
 		    name[strcspn(name, ":/")] != ':')
-			add_source(list, &(struct script_source){ "git hook", name, .text = "" });
+			add_commands(list, "git hook", name, "", NULL);
 		if (found == FLAG_OPERAND)
 			return;
 	}
@@ -280,7 +273,7 @@ static void find_hooks(struct script_list *list, const struct part *part)
 	/* A hook can be put there after this look. */
 	if (folder && disk_access(list->view, folder) == PLAN_WRITE &&
 	    !path_within(folder, repository.common_dir))
-		add_source(list, &(struct script_source){ "git hook", folder, .text = "" });
+		add_commands(list, "git hook", folder, "", NULL);
 	free(folder);
 	repository_release(&repository);
 	strlist_release(&names);
@@ -290,13 +283,12 @@ static void find_hooks(struct script_list *list, const struct part *part)
 static json_t *read_package(struct script_list *list, char *folder)
 {
 	struct buf text = BUF_INIT;
-	json_t *package;
 
 	while (*folder &&
 	       disk_read(list->view, folder, "package.json", PACKAGE_MAX_BYTES, &text) < 0)
 		*strrchr(folder, '/') = '\0';
 	/* Like npm, and unlike jsonx_parse(), this takes the last of two equal keys. */
-	package = json_loads(
+	json_t *package = json_loads(
 		buf_text(&text) + (text_starts(buf_text(&text), "\xef\xbb\xbf") ? 3 : 0), 0, NULL);
 	if (!package && text.len)
 		add_file(list, folder, &(struct word){ "package.json", 0 },
@@ -313,13 +305,10 @@ static void add_package_script(struct script_list *list, const char *folder, con
 	for (size_t i = 0; i < COUNT_OF(stages); i++) {
 		char *key = mem_printf("%s%s", stages[i], name),
 		     *path = mem_printf("%s/package.json#%s", folder, key);
-		struct script_source source = { "package script", path,
-						jsonx_get_text(json_object_get(package, "scripts"),
-							       key),
-						folder, READ_AS_SHELL };
+		const char *text = jsonx_get_text(json_object_get(package, "scripts"), key);
 
-		if (source.text)
-			add_source(list, &source);
+		if (text)
+			add_commands(list, "package script", path, text, folder);
 		free(path);
 		free(key);
 	}
@@ -400,9 +389,8 @@ static void find_program(struct script_list *list, const struct part *part)
 
 	if (real && (!programs_is_system(part_word(part, 0)) ||
 		     disk_access(list->view, real) == PLAN_WRITE))
-		add_source(list, &(struct script_source){ .path = real,
-							  .cwd = part->cwd,
-							  .reading = READ_BY_FIRST_LINE });
+		add_file(list, NULL, &(struct word){ real, 0 },
+			 (struct script_source){ .cwd = part->cwd, .reading = READ_BY_FIRST_LINE });
 	free(real);
 }
 
@@ -410,7 +398,6 @@ static void find_program(struct script_list *list, const struct part *part)
 static void follow_part(struct script_list *list, const struct part *part)
 {
 	const char *program = part_program(part);
-	char *unversioned;
 	struct script_source by_shell = { .cwd = part->cwd, .reading = READ_AS_SHELL };
 
 	find_program(list, part);
@@ -425,7 +412,7 @@ static void follow_part(struct script_list *list, const struct part *part)
 		find_hooks(list, part);
 	else if (text_list_has("npm pnpm yarn bun", program))
 		find_package_scripts(list, part);
-	unversioned = mem_strndup(program, strcspn(program, ".")); /* python3.12 */
+	char *unversioned = mem_strndup(program, strcspn(program, ".")); /* python3.12 */
 	for (size_t i = 0; i < COUNT_OF(runners); i++)
 		if (text_list_has(runners[i].names, unversioned))
 			find_runner_files(list, part, &runners[i]);

@@ -156,10 +156,10 @@ char *escalation_route_need(const struct script *script, const char *program)
 char *escalation_route_obstacle(const struct script *script)
 {
 	const char *unread = script->error ? script->error : script->doubt;
-	char *home = path_home(), *why = unread ? mem_strdup(unread) : NULL;
+	char *why = unread ? mem_strdup(unread) : NULL;
 	struct workspace workspace;
 
-	workspace_init(&workspace, NULL, script->parts ? script->parts->cwd : NULL, home, NULL);
+	workspace_init(&workspace, NULL, script->parts ? script->parts->cwd : NULL, NULL, NULL);
 	for (const struct part *part = script->parts; part && !why; part = part->next) {
 		char *need = part->dormant ? NULL : find_need(part);
 
@@ -168,6 +168,5 @@ char *escalation_route_obstacle(const struct script *script)
 		free(need);
 	}
 	workspace_release(&workspace);
-	free(home);
 	return why;
 }

@@ -39,10 +39,25 @@ static void what_the_sandbox_closes_in_a_home_folder_is_no_routine_read(void **s
 	assert_false(secret_files_match_path(".config/app/settings.toml"));
 }
 
+static void a_star_stands_for_any_text_at_its_own_place_only(void **state)
+{
+	const char *patterns = "CC LD_* *PATH *SSL* diff.*.command";
+	const char *matching[] = { "CC",     "LD_", "LD_X",    "PATH",
+				   "GOPATH", "SSL", "A_SSL_B", "diff.a.b.command" };
+	const char *others[] = { "", "C", "CCC", "OLD_X", "PATHS", "SS", "diff.command", "CC LD_" };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(matching); i++)
+		assert_true(text_list_matches(patterns, matching[i]));
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		assert_false(text_list_matches(patterns, others[i]));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(control_files_are_known_in_any_case_and_branches_are_not),
+		cmocka_unit_test(a_star_stands_for_any_text_at_its_own_place_only),
 		cmocka_unit_test(a_pointer_is_read_as_git_reads_it),
 		cmocka_unit_test(a_global_option_takes_the_next_word_unless_its_value_is_attached),
 		cmocka_unit_test(what_the_sandbox_closes_in_a_home_folder_is_no_routine_read),

@@ -1,7 +1,15 @@
-/* Shells, and the folders of the system's own programs. */
+/* Shells, the folders of the system's own programs, and where build tools keep their caches. */
 #pragma once
 
 /* name has no folder. */
 bool programs_is_shell(const char *name);
 /* Whether a program is named without a folder, or lies in one where the system keeps its own. */
 bool programs_is_system(const char *program);
+
+struct tool_cache {
+	const char *path;     /* from the home folder */
+	const char *variable; /* moves it; NULL if no variable does */
+};
+
+/* Ends with a zeroed row. */
+extern const struct tool_cache tool_caches[];

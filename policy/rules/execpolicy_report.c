@@ -1,4 +1,4 @@
-#include "policy/rules/execpolicy_report.h"
+#include "policy/rules/judge.h"
 
 struct hit {
 	const struct rule *rule;

@@ -12,18 +12,6 @@ static bool reads_commands(const struct script *script)
 	return !last || (!last->file && programs_is_shell(part_program(last)));
 }
 
-static void read_script(struct judge *judge)
-{
-	const struct action *action = &judge->record->action;
-	const struct strlist *wrappers = &judge->policy->config->wrappers;
-
-	script_init_action(&judge->script, action, wrappers);
-	if (action->input && *action->input && reads_commands(&judge->script)) {
-		script_release(&judge->script);
-		script_init(&judge->script, action->input, NULL, wrappers);
-	}
-}
-
 static bool is_distrusted(const struct config *config, const struct record *record)
 {
 	for (size_t i = 0; i < json_array_size(record->workspace); i++)
@@ -35,16 +23,22 @@ static bool is_distrusted(const struct config *config, const struct record *reco
 
 void judge_init(struct judge *judge, const struct policy *policy, const struct record *record)
 {
+	const struct action *action = &record->action;
+
 	judge->policy = policy;
 	judge->record = record;
 	judge->trusted = !is_distrusted(policy->config, record);
-	workspace_init(&judge->workspace, record->workspace, record->action.cwd, policy->home,
+	workspace_init(&judge->workspace, record->workspace, action->cwd, policy->home,
 		       policy->config);
 	judge->assessor = (struct assessor){ .rules = policy->rules,
 					     .destructive = policy->destructive,
 					     .workspace = &judge->workspace,
 					     .routine = judge->trusted && !policy->rules_alone };
-	read_script(judge);
+	script_init_action(&judge->script, action, &policy->config->wrappers);
+	if (action->input && *action->input && reads_commands(&judge->script)) {
+		script_release(&judge->script);
+		script_init(&judge->script, action->input, NULL, &policy->config->wrappers);
+	}
 	assessment_make(&judge->assessment, &judge->script, &judge->assessor);
 }
 
@@ -254,15 +248,13 @@ static bool forbid_category(const struct config *config, enum category category,
 	if (config->asks[category])
 		return false;
 	struct judgement held = *judgement;
-	if (config->approval == APPROVAL_NEVER)
-		judgement_set(judgement, DECISION_DENY, NULL,
-			      "It needs approval, and approval_policy is \"never\".%s%s",
-			      *held.reason ? " " : "", held.reason);
-	else
-		judgement_set(judgement, DECISION_DENY, NULL,
-			      "It needs approval, and approval_policy has %s = false.%s%s",
-			      record_category_names[category], *held.reason ? " " : "",
-			      held.reason);
+	char setting[64] = "is \"never\"";
+	if (config->approval != APPROVAL_NEVER)
+		snprintf(setting, sizeof(setting), "has %s = false",
+			 record_category_names[category]);
+	judgement_set(judgement, DECISION_DENY, NULL,
+		      "It needs approval, and approval_policy %s.%s%s", setting,
+		      *held.reason ? " " : "", held.reason);
 	memcpy(judgement->rule, held.rule, sizeof(held.rule));
 	return true;
 }

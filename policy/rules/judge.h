@@ -1,6 +1,6 @@
 /*
- * Settles what needs no reviewer: what is forbidden, what allow rules cover, and routine reads.
- * No I/O; safe from any thread.
+ * Settles what needs no reviewer: what is forbidden, what allow rules cover, routine reads, and
+ * what an earlier allow covers. No I/O; safe from any thread.
  */
 #pragma once
 
@@ -30,3 +30,22 @@ struct judge {
 void judge_init(struct judge *judge, const struct policy *policy, const struct record *record);
 void judge_release(struct judge *judge);
 void judge_decide(struct judge *judge, struct judgement *judgement);
+
+/*
+ * execpolicy_report.c: a new {"matchedRules": [...], "decision"}, as `codex execpolicy check` would
+ * report it. For an argv it has what Codex finds, and beyond that only the prompt and forbidden
+ * rules that Codex misses. For a shell string it has the matches of every part, and "allow" only if
+ * they cover all of it. resolve is Codex's --resolve-host-executables.
+ */
+MUST_CHECK json_t *execpolicy_report(const struct judge *judge, bool resolve);
+
+/*
+ * reuse.c: whether any earlier allow may settle the record: not if it is destructive, may take a
+ * file's content anywhere, or may run workspace code outside the sandbox.
+ *
+ * Adds one key, a hex digest, for each part of a command that is not routine: its subcommand,
+ * folder, assignments, evidence, and the arguments that can raise the risk. Store them all on a
+ * low-risk allow; a later command is covered when all of its keys are stored. With none, only an
+ * exact repeat counts. The caller scopes them by policy, thread, turn and user words.
+ */
+bool reuse_keys(const struct policy *policy, const struct record *record, struct strlist *keys);

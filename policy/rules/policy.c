@@ -6,16 +6,6 @@
 #include "policy/mask.h"
 #include "policy/rules/rules.h"
 
-static struct pattern_choice borrow_choice(struct arena *arena, const json_t *texts)
-{
-	struct pattern_choice choice = { .count = json_array_size(texts) };
-
-	choice.texts = arena_alloc(arena, choice.count * sizeof(*choice.texts));
-	for (size_t i = 0; i < choice.count; i++)
-		choice.texts[i] = json_string_value(json_array_get(texts, i));
-	return choice;
-}
-
 static void add_forced_rule(struct rules *rules, const json_t *item)
 {
 	const json_t *pattern = json_object_get(item, "pattern");
@@ -29,8 +19,15 @@ static void add_forced_rule(struct rules *rules, const json_t *item)
 	};
 
 	rule.pattern = arena_alloc(&rules->arena, rule.length * sizeof(*rule.pattern));
-	for (size_t i = 0; i < rule.length; i++)
-		rule.pattern[i] = borrow_choice(&rules->arena, json_array_get(pattern, i));
+	for (size_t i = 0; i < rule.length; i++) {
+		const json_t *texts = json_array_get(pattern, i);
+		struct pattern_choice *choice = &rule.pattern[i];
+
+		choice->count = json_array_size(texts);
+		choice->texts = arena_alloc(&rules->arena, choice->count * sizeof(*choice->texts));
+		for (size_t j = 0; j < choice->count; j++)
+			choice->texts[j] = json_string_value(json_array_get(texts, j));
+	}
 	rules_add(rules, &rule);
 }
 

@@ -1,4 +1,4 @@
-#include "policy/rules/reuse.h"
+#include "policy/rules/judge.h"
 
 #include "policy/mask.h"
 #include "policy/rules/readonly_commands.h"
@@ -324,8 +324,7 @@ static void add_keys(struct judge *judge, struct hash before, struct strlist *ke
 		add_part(judge, part, &hash);
 		if (!find_varying(part)) {
 			before = hash;
-			/* Its readers can be why it was allowed: `curl URL | wc -l` shows nothing.
-			 */
+			/* What reads its output can be why it was allowed: `curl URL | wc`. */
 			for (const struct part *other = judge->script.parts;
 			     part->diverted && other; other = other->next)
 				add_part(judge, other, &hash);

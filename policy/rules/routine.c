@@ -20,18 +20,6 @@ struct reading {
 	size_t operands;
 };
 
-static struct flags start_flags(const struct reading *reading)
-{
-	const struct readonly_command *program = reading->program;
-
-	return (struct flags){ .words = &reading->part->words,
-			       .options = program->options,
-			       .shared = program->shared,
-			       .at = program->verbs         ? 3
-				     : program->subcommands ? 2
-							    : 1 };
-}
-
 static const char *check_path(struct reading *reading, const struct word *word, enum use use)
 {
 	return workspace_allows(reading->workspace, reading->part, word, use) ? NULL : NOT_ORDINARY;
@@ -98,9 +86,8 @@ static const char *check_option(struct reading *reading, struct flags *flags)
 }
 
 /* An option may follow the operands that it bears on, so the options are read first. */
-static const char *check_options(struct reading *reading)
+static const char *check_options(struct reading *reading, struct flags flags)
 {
-	struct flags flags = start_flags(reading);
 	const char *why_not = NULL;
 	bool ended = false;
 
@@ -226,11 +213,16 @@ const char *routine_why_not(struct workspace *workspace, const struct part *part
 	reading.program = readonly_commands_find(part);
 	if (!reading.program)
 		return "it is not a command that is known to only read";
-	struct flags flags = start_flags(&reading);
+	struct flags flags = { .words = &part->words,
+			       .options = reading.program->options,
+			       .shared = reading.program->shared,
+			       .at = 1 };
+	flags.at += reading.program->subcommands != NULL;
+	flags.at += reading.program->verbs != NULL;
 	for (size_t i = 1; i < part->words.count; i++)
 		if (part->words.items[i].flags & WORD_UNKNOWN && *part_word(part, i) == '-')
 			return NOT_KNOWN;
-	const char *why_not = check_options(&reading);
+	const char *why_not = check_options(&reading, flags);
 	for (enum flag_found found; !why_not && (found = flags_next(&flags)) != FLAG_END;)
 		if (found == FLAG_OPERAND)
 			why_not = check_operand(&reading, &flags.value);

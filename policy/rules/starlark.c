@@ -281,12 +281,11 @@ static int read_call(struct starlark *parser, const char *name)
 static int read_statement(struct starlark *parser)
 {
 	const char *name = accept_name_before(parser, '(');
-	struct value *value;
 
 	if (name)
 		return read_call(parser, name);
 	name = accept_name_before(parser, '=');
-	value = arena_alloc(parser->arena, sizeof(*value));
+	struct value *value = arena_alloc(parser->arena, sizeof(*value));
 	if (read_sum(parser, value) < 0)
 		return -1;
 	if (name)

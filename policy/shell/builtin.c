@@ -109,13 +109,11 @@ static void run_alias(struct walker *walker, struct part *part)
 	for (size_t i = 1; i < part->words.count; i++) {
 		const char *text = part_word(part, i), *equals = strchr(text, '=');
 
-		if (equals) {
-			char *code = mem_printf("%.*s() { %s \"$@\"\n}", (int)(equals - text), text,
-						equals + 1);
-
-			walk_code(walker,
-				  (struct word){ arena_take(walker->arena, code), WORD_UNKNOWN });
-		}
+		if (!equals)
+			continue;
+		char *code =
+			mem_printf("%.*s() { %s \"$@\"\n}", (int)(equals - text), text, equals + 1);
+		walk_code(walker, (struct word){ arena_take(walker->arena, code), WORD_UNKNOWN });
 	}
 }
 

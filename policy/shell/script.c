@@ -48,17 +48,16 @@ struct word walk_capture(struct walker *walker, const struct node *node)
 {
 	struct walk_context outer = walker->now;
 	struct sink sink = { 0 };
-	struct word output;
 
 	walker->now.sink = &sink;
 	walker->now.diverted = true;
 	walker->now.input.flags |= WORD_UNKNOWN; /* another command may have read it first */
 	walk_subshell(walker, node);
 	walker->now = outer;
-	output.text = arena_strndup(walker->arena, buf_text(&sink.text), sink.text.len);
-	output.flags = sink.flags || !sink.text.len || !is_one_command(node) ? WORD_UNKNOWN : 0;
+	bool known = !sink.flags && sink.text.len && is_one_command(node);
+	const char *text = arena_strndup(walker->arena, buf_text(&sink.text), sink.text.len);
 	buf_release(&sink.text);
-	return output;
+	return (struct word){ text, known ? 0 : WORD_UNKNOWN };
 }
 
 void walk_code(struct walker *walker, struct word code)
@@ -183,8 +182,15 @@ static void define_function(struct walker *walker, const struct node *node)
 	walk_doubt(walker, "it defines a function");
 }
 
-static void walk_kind(struct walker *walker, const struct node *node)
+void walk_node(struct walker *walker, const struct node *node)
 {
+	struct walk_context outer = walker->now;
+	const struct binding *top = walker->top;
+
+	if (!walk_enter(walker))
+		return;
+	if (node->redirections && node->kind != NODE_SIMPLE && node->kind != NODE_TEST)
+		command_redirect(walker, node);
 	switch (node->kind) {
 	case NODE_SIMPLE:
 	case NODE_TEST:
@@ -213,18 +219,6 @@ static void walk_kind(struct walker *walker, const struct node *node)
 		define_function(walker, node);
 		break;
 	}
-}
-
-void walk_node(struct walker *walker, const struct node *node)
-{
-	struct walk_context outer = walker->now;
-	const struct binding *top = walker->top;
-
-	if (!walk_enter(walker))
-		return;
-	if (node->redirections && node->kind != NODE_SIMPLE && node->kind != NODE_TEST)
-		command_redirect(walker, node);
-	walk_kind(walker, node);
 	/* If a redirection fails, the command does not run. */
 	if (node->redirections)
 		scope_doubt(walker, top, false);

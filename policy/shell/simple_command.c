@@ -172,18 +172,6 @@ static void bind_array(struct walker *walker, const struct shell_token *token,
 	walk_doubt(walker, "it sets an array");
 }
 
-static void assign(struct walker *walker, const struct shell_token *token,
-		   struct words *assignments)
-{
-	if (sets_array(token)) {
-		bind_array(walker, token, assignments);
-		return;
-	}
-	struct word assignment = expand_one(walker, token);
-	expand_add(walker, assignments, assignment);
-	scope_assign(walker, assignment);
-}
-
 static struct words expand_command(struct walker *walker, const struct node *node,
 				   const struct shell_token *token)
 {
@@ -214,8 +202,14 @@ void command_walk(struct walker *walker, const struct node *node)
 	struct words words = expand_command(walker, node, first);
 	struct redirect *redirects = apply_redirections(walker, node);
 	const struct binding *top = walker->top;
-	for (const struct shell_token *token = node->words; token != first; token = token->next)
-		assign(walker, token, &assignments);
+	for (const struct shell_token *token = node->words; token != first; token = token->next) {
+		if (sets_array(token)) {
+			bind_array(walker, token, &assignments);
+		} else {
+			expand_add(walker, &assignments, expand_one(walker, token));
+			scope_assign(walker, assignments.items[assignments.count - 1]);
+		}
+	}
 	/* Assignments before a command last only while it runs. */
 	if (words.count)
 		scope_doubt(walker, top, false);

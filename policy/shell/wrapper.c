@@ -337,17 +337,6 @@ static void run_command(struct walker *walker, const struct wrapper_call *call, 
 		command_run_words(walker, command);
 }
 
-/* The words after the code of `env -S` are more of the same command. */
-static void run_code(struct walker *walker, const struct wrapper_call *call, size_t at)
-{
-	const struct words *words = &call->part->words;
-	char *code = mem_printf("%s%s", call->code.text, at < words->count ? " \"$@\"" : "");
-
-	subshell_run_code(walker,
-			  (struct word){ arena_take(walker->arena, code), call->code.flags }, words,
-			  at);
-}
-
 bool wrapper_run(struct walker *walker, struct part *part)
 {
 	size_t at;
@@ -363,7 +352,11 @@ bool wrapper_run(struct walker *walker, struct part *part)
 		part->transparent &= !(part->words.items[i].flags & (WORD_UNKNOWN | WORD_GLOB));
 	part->inner_at = wrapper->traits & RUNNER ? 0 : at - (call.code.text != NULL);
 	if (call.code.text) {
-		run_code(walker, &call, at);
+		/* The words after the code of `env -S` are more of the same command. */
+		const char *rest = at < part->words.count ? " \"$@\"" : "";
+		call.code.text =
+			arena_take(walker->arena, mem_printf("%s%s", call.code.text, rest));
+		subshell_run_code(walker, call.code, &part->words, at);
 	} else if (at < part->words.count && !call.runs_nothing) {
 		run_command(walker, &call, at);
 	} else {

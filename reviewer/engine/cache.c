@@ -1,5 +1,5 @@
 #include "policy/entry.h"
-#include "policy/rules/reuse.h"
+#include "policy/rules/judge.h"
 #include "reviewer/engine/kv.h"
 
 /* With the entry before each, since "yes" to one question is not "yes" to another. */

@@ -2,7 +2,7 @@
  * Where the private layers are kept: caches/WORKSPACE/SLOT/CACHE in approvd's state. An overlay's
  * upper folder serves one mount at a time, so runs at once each take a slot of their own.
  */
-#include "policy/known/tool_caches.h"
+#include "policy/known/programs.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/plan/entries.h"
 

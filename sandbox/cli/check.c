@@ -1,4 +1,4 @@
-#include "policy/rules/execpolicy_report.h"
+#include "policy/rules/judge.h"
 #include "policy/rules/rules.h"
 #include "policy/shell/script.h"
 #include "sandbox/cli/commands.h"

@@ -1,4 +1,4 @@
-#include "policy/known/tool_caches.h"
+#include "policy/known/programs.h"
 #include "sandbox/plan/entries.h"
 
 static const enum plan_access rule_access[] = {

@@ -48,10 +48,3 @@ MUST_CHECK char *disk_real_folder(const struct evidence_view *view, const char *
  */
 MUST_CHECK char *disk_check(const struct action *action, const struct script *script,
 			    const struct evidence_view *view);
-/*
- * What an escalated command takes from places that the sandbox can write. The sandbox goes on
- * running, so no look at the disk vouches for these, and no rule may. Sets independent, dependency,
- * needs_writable_path and only_reads.
- */
-void escalation_check(struct inspection *inspection, const struct action *action,
-		      struct script *script, const struct evidence_view *view);

@@ -1,6 +1,5 @@
 #include "policy/known/secret_files.h"
 #include "policy/rules/workspace.h"
-#include "policy/shell/script.h"
 #include "sandbox/inspector/evidence/repository.h"
 
 struct disk_check {

@@ -50,11 +50,11 @@ static bool read_name(struct index_cursor *cursor, const unsigned char *entry)
 
 static bool read_entry(struct index_cursor *cursor, struct index_entry *found)
 {
-	const unsigned char *entry = cursor->at, *flags;
+	const unsigned char *entry = cursor->at;
 
 	if ((size_t)(cursor->end - entry) < ENTRY_HASH + cursor->hash_bytes + 6)
 		return false;
-	flags = entry + ENTRY_HASH + cursor->hash_bytes;
+	const unsigned char *flags = entry + ENTRY_HASH + cursor->hash_bytes;
 	bool extended = *flags & FLAG_EXTENDED;
 	cursor->at = flags + (extended ? 4 : 2);
 	if (!read_name(cursor, entry))

@@ -316,12 +316,11 @@ static void add_package_script(struct script_list *list, const char *folder, con
 
 static void move_to(char **folder, const struct word *word)
 {
-	char *moved = word->flags ? NULL : path_resolve(*folder, word->text);
-
-	if (moved) {
-		free(*folder);
-		*folder = moved;
-	}
+	if (word->flags)
+		return;
+	char *moved = path_resolve(*folder, word->text);
+	free(*folder);
+	*folder = moved;
 }
 
 static void find_package_scripts(struct script_list *list, const struct part *part)

@@ -1,6 +1,6 @@
 /* Any text is read without a fault; nothing is allowed unread; a forbidden first line always holds.
  */
-#include "policy/rules/reuse.h"
+#include "policy/rules/judge.h"
 #include "policy/shell/script.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/policy/trial.h"

@@ -1,5 +1,3 @@
-#include "policy/rules/reuse.h"
-
 #include "tests/unit/policy/trial.h"
 #include "tests/unit/unit.h"
 

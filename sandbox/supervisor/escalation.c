@@ -118,45 +118,36 @@ static void notify(const struct escalation *escalation, enum control_message kin
 	message_release(&notice);
 }
 
-static int take_action(struct escalation *escalation, struct error *err)
-{
-	struct message *message = &escalation->request->message;
-	const char *folder = message_take_text(message), *shell = message_take_text(message);
-	struct strlist words = STRLIST_INIT;
-	char *cwd = folder ? realpath(folder, NULL) : NULL;
-	int rc = cwd ? 0 : error_errno(err, "the working folder cannot be used outside");
-
-	message_take_texts(message, &words);
-	if (message_check(message, err) < 0)
-		rc = -1;
-	if (rc == 0) {
-		escalation->json = json_pack("{ss so so}", "kind", "command", "command",
-					     shell ? jsonx_text(shell) : jsonx_texts(words.items),
-					     "cwd", jsonx_text(cwd));
-		rc = action_parse(&escalation->action, escalation->json, err);
-	}
-	strlist_release(&words);
-	free(cwd);
-	return rc;
-}
-
 /* The arguments come from the action, so that what runs is what is judged. */
 static int parse(struct escalation *escalation, struct error *err)
 {
-	struct control_request *request = escalation->request;
+	struct message *message = &escalation->request->message;
 	const struct action *action = &escalation->action;
+	struct strlist words = STRLIST_INIT;
 
-	escalation->why = message_take_text(&request->message);
-	if (take_action(escalation, err) < 0)
+	escalation->why = message_take_text(message);
+	const char *folder = message_take_text(message), *shell = message_take_text(message);
+	char *cwd = folder ? realpath(folder, NULL) : NULL;
+	int rc = cwd ? 0 : error_errno(err, "the working folder cannot be used outside");
+	message_take_texts(message, &words);
+	if (cwd)
+		escalation->json = json_pack("{ss so so}", "kind", "command", "command",
+					     shell ? jsonx_text(shell) : jsonx_texts(words.items),
+					     "cwd", jsonx_text(cwd));
+	strlist_release(&words);
+	free(cwd);
+	if (message_check(message, err) < 0 || rc < 0 ||
+	    action_parse(&escalation->action, escalation->json, err) < 0)
 		return -1;
-	if (request->message.fd_count != 3 || !escalation->why)
+	if (message->fd_count != 3 || !escalation->why)
 		return error_set(err, "the request lacks a reason, or stdin, stdout and stderr");
 	if (action->shell)
 		strlist_add_all(&escalation->argv,
 				(char *[]){ SHELL, "-c", (char *)action->shell, NULL });
 	else
 		jsonx_add_texts(&escalation->argv, action->argv);
-	return commands_find(escalation->run->commands, request->peer, &escalation->caller, err);
+	return commands_find(escalation->run->commands, escalation->request->peer,
+			     &escalation->caller, err);
 }
 
 /* Folders that the sandbox can write stay in the PATH only if the review is told of one. */
@@ -201,7 +192,7 @@ static const char *describe_input(int fd)
 	return "a pipe or file from inside the sandbox, whose content is not shown";
 }
 
-/* With a failure, refuses for that. */
+/* Unless it allows, this also makes the reply. With a failure, it refuses for that. */
 static void review(struct escalation *escalation, const struct error *failure,
 		   struct verdict *verdict)
 {
@@ -215,12 +206,18 @@ static void review(struct escalation *escalation, const struct error *failure,
 		.tells_agent = true,
 		.caller = &escalation->request->connection,
 	};
+	struct buf advice = BUF_INIT;
 
 	jsonx_set_text(request.evidence, "program", escalation->program);
 	jsonx_set_text(request.evidence, "stdin",
 		       describe_input(escalation->request->message.fds[0]));
 	ask_review(escalation->run->ask, &request, verdict);
 	json_decref(request.evidence);
+	if (verdict_allows(verdict))
+		return;
+	verdict_advise(verdict, &advice);
+	reply_exited(escalation, ESCALATION_REFUSED, advice.data);
+	buf_release(&advice);
 }
 
 /* The sandbox has gone on running while the review lasted. */
@@ -301,16 +298,6 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 	return error_errno(err, "cannot wait for the command");
 }
 
-static int refuse(struct escalation *escalation, const struct verdict *verdict)
-{
-	struct buf advice = BUF_INIT;
-
-	verdict_advise(verdict, &advice);
-	reply_exited(escalation, ESCALATION_REFUSED, advice.data);
-	buf_release(&advice);
-	return 0;
-}
-
 /* A read needs nothing from outside, where a swapped link could lead anywhere. */
 static bool stays_inside(const struct inspection *inspection, const struct verdict *verdict)
 {
@@ -326,7 +313,7 @@ static int carry_out(struct escalation *escalation, struct error *err)
 
 	if (is_reviewed && inspect(escalation, &escalation->inspection, err) < 0) {
 		review(escalation, err, &verdict);
-		return refuse(escalation, &verdict);
+		return 0;
 	}
 	find_program(escalation);
 	if (!escalation->program)
@@ -335,7 +322,7 @@ static int carry_out(struct escalation *escalation, struct error *err)
 	if (is_reviewed) {
 		review(escalation, NULL, &verdict);
 		if (!verdict_allows(&verdict))
-			return refuse(escalation, &verdict);
+			return 0;
 		if (stays_inside(&escalation->inspection, &verdict)) {
 			escalation->request->reply.kind = CONTROL_RUN_INSIDE;
 			message_add_texts(&escalation->request->reply, escalation->argv.items);

@@ -35,8 +35,6 @@ struct reviewer_client {
 	struct strlist environment;
 };
 
-static const char *const key_variables[] = { "APPROVD_TOKEN", "APPROVD_IDLE_SECONDS" };
-
 struct socket_address {
 	int folder;
 	char name[HASH_HEX_SIZE];
@@ -91,8 +89,8 @@ struct reviewer_client *reviewer_client_new(const struct config *config,
 	hash_add_field(&hash, config->hash);
 	hash_add_field(&hash, config->db);
 	hash_add_field(&hash, secret ? getenv(secret) : NULL);
-	for (size_t i = 0; i < COUNT_OF(key_variables); i++)
-		hash_add_field(&hash, getenv(key_variables[i]));
+	hash_add_field(&hash, getenv("APPROVD_TOKEN"));
+	hash_add_field(&hash, getenv("APPROVD_IDLE_SECONDS"));
 	model_choice_hash(config, agent, &hash);
 	hash_machine(&hash);
 	make_environment(&client->environment, config->agent_api, plan, &hash);
@@ -322,31 +320,23 @@ static int send_and_receive(int fd, const struct buf *bytes, int cancel, int64_t
 	return 0;
 }
 
-/* Returns the status, or 0 when the reply is not whole. */
-static long parse_reply(const struct buf *reply, json_t **json)
-{
-	const char *body = strstr(buf_text(reply), "\r\n\r\n");
-
-	if (!body || !text_starts(reply->data, "HTTP/1.1 "))
-		return 0;
-	*json = jsonx_parse(body, reply->len - (size_t)(body - reply->data), ERROR_IGNORED);
-	return *json ? strtol(reply->data + strlen("HTTP/1.1 "), NULL, 10) : 0;
-}
-
-/* Returns the status, 0 when the reviewer went away, or -1. */
+/* Returns the status; 0 when the reviewer went away before its reply was whole; or -1. */
 static long try_once(const struct reviewer_client *client, const struct reviewer_request *request,
 		     const struct buf *bytes, json_t **json, struct error *err)
 {
 	int64_t timeout = client->config->review.timeout_ms + request->wait_ms + SLACK_MS;
 	int fd = open_connection(client, err);
 	struct buf reply = BUF_INIT;
-	long status = -1;
 
 	if (fd < 0)
 		return -1;
-	if (send_and_receive(fd, bytes, request->cancel, clock_steady_ms() + timeout, &reply,
-			     err) == 0)
-		status = parse_reply(&reply, json);
+	long status = send_and_receive(fd, bytes, request->cancel, clock_steady_ms() + timeout,
+				       &reply, err);
+	const char *body = strstr(buf_text(&reply), "\r\n\r\n");
+	if (status == 0 && body && text_starts(reply.data, "HTTP/1.1 "))
+		*json = jsonx_parse(body, reply.len - (size_t)(body - reply.data), ERROR_IGNORED);
+	if (*json)
+		status = strtol(reply.data + strlen("HTTP/1.1 "), NULL, 10);
 	close(fd);
 	buf_release(&reply);
 	return status;

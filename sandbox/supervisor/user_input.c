@@ -1,6 +1,6 @@
 #include "sandbox/supervisor/user_input.h"
 
-#include "sandbox/supervisor/terminal/typed_text.h"
+#include "sandbox/supervisor/terminal/keys.h"
 
 struct user_input {
 	pthread_mutex_t lock;

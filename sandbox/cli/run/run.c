@@ -186,8 +186,7 @@ static int start_broker(struct run *run, struct error *err)
 		.plan = run->setup.plan,
 		.commands = run->commands,
 		.ask = run->setup.asking == ASK_NOBODY ? NULL : run->ask,
-		.on_denial = run->request->log_denials ? ask_log_denial : NULL,
-		.arg = run->ask,
+		.denial_log = run->request->log_denials ? run->ask : NULL,
 	};
 
 	run->broker = broker_start(&options, err);

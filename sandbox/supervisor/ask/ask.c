@@ -368,10 +368,9 @@ void ask_note_refusal(struct ask *ask, json_t *action, const struct command *com
 	settle(ask, &(struct ask_request){ .action = action, .command = command }, false, &verdict);
 }
 
-void ask_log_denial(void *arg, const char *op, const char *target, const char *program)
+void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program)
 {
 	char *phrase = mem_printf("%s %s (%s)", op, target, program);
-	struct ask *ask = arg;
 
 	pthread_mutex_lock(&ask->lock);
 	refusals_add(&ask->refusals, phrase, &(struct verdict){ 0 });

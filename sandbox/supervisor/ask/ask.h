@@ -82,8 +82,8 @@ MUST_CHECK struct ask *ask_new(const struct ask_options *options, struct error *
 int ask_stop_fd(const struct ask *ask);
 /* Makes waiting and later reviews incomplete at once. */
 void ask_close(struct ask *ask);
-/* For the broker's on_denial: adds a call that the boundary refused to the summary. */
-void ask_log_denial(void *ask, const char *op, const char *target, const char *program);
+/* Adds a call that the boundary refused to the summary. op is a file operation or "connect". */
+void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program);
 /* Prints what was refused: the latest, if there is any, or with all the whole list. */
 void ask_summarise(struct ask *ask, bool all);
 /* Whether refusals ended the run. */

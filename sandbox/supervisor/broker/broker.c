@@ -5,7 +5,7 @@
 #include "policy/base/worker.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/plan/plan.h"
-#include "sandbox/supervisor/broker/call.h"
+#include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/connect.h"
 #include "sandbox/supervisor/broker/crossing.h"
 #include "sandbox/supervisor/broker/fastpath.h"
@@ -33,8 +33,8 @@ static void log_denial(const struct broker *broker, const struct trapped_call *c
 	const struct broker_options *options = &broker->options;
 	struct process process;
 
-	if (!options->ask && options->on_denial && process_read(&process, call->thread) == 0)
-		options->on_denial(options->arg, op, target, process.name);
+	if (!options->ask && options->denial_log && process_read(&process, call->thread) == 0)
+		ask_log_denial(options->denial_log, op, target, process.name);
 }
 
 /* The descriptors that are acted through are pinned after the last review, under the lock. */
@@ -212,7 +212,7 @@ static bool may_continue(const struct broker *broker, const struct trapped_call 
 	if (call->kind == CALL_CONNECT)
 		return false;
 	if (call_opens_to_read(call))
-		return !broker->options.on_denial;
+		return !broker->options.denial_log;
 	return fastpath_keeps_inside(&broker->fastpath, call);
 }
 

@@ -17,13 +17,8 @@ struct broker_options {
 	struct sandbox *sandbox; /* launched, with a listener */
 	const struct plan *plan;
 	struct commands *commands;
-	struct ask *ask; /* NULL when nobody can be asked: every crossing then fails */
-	/*
-	 * Optional, and used only without ask. Told of each call that the boundary refuses, from
-	 * any thread: op is a file operation's name or "connect", and program the caller's name.
-	 */
-	void (*on_denial)(void *arg, const char *op, const char *target, const char *program);
-	void *arg;
+	struct ask *ask;        /* NULL when nobody can be asked: every crossing then fails */
+	struct ask *denial_log; /* optional; without ask, it is told what the boundary refuses */
 };
 
 struct broker;

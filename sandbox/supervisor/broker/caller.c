@@ -78,7 +78,8 @@ size_t caller_names(const struct caller *caller, int root, const char *path)
 	return neighbours >= MANY_NEIGHBOURS ? (size_t)(path_name(path) - path) - 1 : longest;
 }
 
-char *caller_names_beside(const struct caller *caller, int root, const char *path)
+/* The last path in the same folder as this one that the arguments name, or NULL. */
+static char *find_named_beside(const struct caller *caller, int root, const char *path)
 {
 	for (size_t i = caller->argv.count; i-- > 1;) {
 		char *named = resolve_word(caller, root, i, false);
@@ -113,9 +114,8 @@ static const struct optional_write {
 };
 
 /* These carry a __pycache__ along as data, and fail without it. */
-static const char *const copiers[] = { "cp",     "mv",    "mkdir", "tar",
-				       "bsdtar", "unzip", "cpio",  "rsync" };
-static const char *const unpackers[] = { "tar", "bsdtar", "unzip", "cpio" };
+static const char copiers[] = "cp mv mkdir tar bsdtar unzip cpio rsync";
+static const char unpackers[] = "tar bsdtar unzip cpio";
 
 #define RANDOM "[[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]]"
 
@@ -133,11 +133,6 @@ static const struct draft_form {
 	{ "nano", ".", "*", ".swp" },        { "", "", "*", ".tmp*([0-9a-f.])" },
 };
 
-static bool is_among(const struct caller *caller, const char *const *programs, size_t count)
-{
-	return text_index(caller->program, programs, count) >= 0;
-}
-
 static const char *subcommand(const struct strlist *argv)
 {
 	for (size_t i = 1; i < argv->count; i++) {
@@ -154,7 +149,7 @@ bool caller_only_tries(const struct caller *caller, const struct trapped_call *c
 	/* A local clone links to the original's objects if it can, and else copies them. */
 	if (call->kind == CALL_LINK && change->op == FILE_WRITE && caller_is_git(caller))
 		return true;
-	if (change->op != FILE_CREATE || is_among(caller, copiers, COUNT_OF(copiers)))
+	if (change->op != FILE_CREATE || text_list_has(copiers, caller->program))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(optional_writes); i++) {
 		const struct optional_write *row = &optional_writes[i];
@@ -170,7 +165,7 @@ bool caller_only_tries(const struct caller *caller, const struct trapped_call *c
 
 bool caller_works_in_cwd(const struct caller *caller)
 {
-	return caller_is_git(caller) || is_among(caller, unpackers, COUNT_OF(unpackers));
+	return caller_is_git(caller) || text_list_has(unpackers, caller->program);
 }
 
 static char *saved_file(const struct draft_form *form, const struct caller *caller, int root,
@@ -181,7 +176,7 @@ static char *saved_file(const struct draft_form *form, const struct caller *call
 
 	if (!form->stem)
 		return fnmatch(form->suffix, stem, 0) == 0
-			       ? caller_names_beside(caller, root, draft->path)
+			       ? find_named_beside(caller, root, draft->path)
 			       : NULL;
 	while (*suffix && (suffix == stem || fnmatch(form->suffix, suffix, FNM_EXTMATCH) != 0))
 		suffix++;

@@ -20,8 +20,6 @@ bool caller_is_git(const struct caller *caller);
  * name; 0 if there is none. Many files in one folder name that folder.
  */
 size_t caller_names(const struct caller *caller, int root, const char *path);
-/* The last path in the same folder as this one that they name, for the caller to free; or NULL. */
-MUST_CHECK char *caller_names_beside(const struct caller *caller, int root, const char *path);
 
 /* What well-known programs do besides what they are told. A process can claim to be any of them. */
 

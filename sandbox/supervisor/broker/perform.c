@@ -17,19 +17,11 @@ static int result_of(int rc)
 	return rc < 0 ? -errno : 0;
 }
 
-static void note_made(struct grants *grants, int folder, const char *name, bool made)
-{
-	char identity[PINNED_IDENTITY_SIZE];
-
-	if (pinned_path_identify(folder, name, identity) == 0)
-		grants_set_made(grants, identity, made);
-}
-
 static int finish_making(int rc, const struct pinned_path *pinned, struct grants *grants)
 {
 	if (rc < 0)
 		return -errno;
-	note_made(grants, pinned->folder, pinned->name, true);
+	grants_set_made(grants, pinned->folder, pinned->name, true);
 	return 0;
 }
 
@@ -38,7 +30,7 @@ static int finish_removing(int rc, const struct pinned_path *pinned, struct gran
 	if (rc < 0)
 		return -errno;
 	if (pinned_path_is(pinned, S_IFDIR) || pinned->stat.stx_nlink == 1)
-		note_made(grants, pinned->file, "", false);
+		grants_set_made(grants, pinned->file, "", false);
 	return 0;
 }
 
@@ -62,7 +54,7 @@ static int perform_open(const struct crossing *crossing, const char *file, struc
 	if (fd < 0)
 		return -errno;
 	if (creates)
-		note_made(grants, fd, "", true);
+		grants_set_made(grants, fd, "", true);
 	rc = call_answer_fd(call, fd);
 	close(fd);
 	return rc;
@@ -118,7 +110,7 @@ static int move_across(const struct pinned_path *from, const char *file,
 	if (rc == 0)
 		rc = result_of(rename_entry(to->folder, name, to, flags));
 	if (rc == 0 && to->side == PINNED_OUTSIDE && flags)
-		note_made(grants, out, "", true);
+		grants_set_made(grants, out, "", true);
 	close(out);
 	if (rc == 0)
 		return finish_removing(unlinkat(from->folder, from->name, 0), from, grants);

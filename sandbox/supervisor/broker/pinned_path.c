@@ -32,19 +32,6 @@ bool pinned_path_shares_mount(const struct pinned_path *pinned, const struct pin
 	       a.stx_mnt_id == b.stx_mnt_id;
 }
 
-int pinned_path_identify(int folder, const char *name, char identity[PINNED_IDENTITY_SIZE])
-{
-	struct statx stat;
-
-	if (statx(folder, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME,
-		  &stat))
-		return -1;
-	snprintf(identity, PINNED_IDENTITY_SIZE, "%x:%x:%llx:%llx.%x", stat.stx_dev_major,
-		 stat.stx_dev_minor, stat.stx_ino, (unsigned long long)stat.stx_btime.tv_sec,
-		 stat.stx_btime.tv_nsec);
-	return 0;
-}
-
 /* Takes folder. */
 static int pin(struct pinned_path *pinned, int folder)
 {

@@ -15,8 +15,6 @@ enum pinned_path_side {
 	PINNED_OUTSIDE, /* a verdict can open it; the descriptors are the host's */
 };
 
-enum { PINNED_IDENTITY_SIZE = 80 };
-
 struct pinned_path {
 	const char *path; /* borrowed */
 	const char *name; /* its last part */
@@ -37,6 +35,3 @@ bool pinned_path_exists(const struct pinned_path *pinned);
 bool pinned_path_is(const struct pinned_path *pinned, mode_t type);
 /* Whether a name can be moved or linked from one's folder to the other's. */
 bool pinned_path_shares_mount(const struct pinned_path *pinned, const struct pinned_path *other);
-/* A text that tells one file from every other, even one that later reuses its number. */
-MUST_CHECK int pinned_path_identify(int folder, const char *name,
-				    char identity[PINNED_IDENTITY_SIZE]);

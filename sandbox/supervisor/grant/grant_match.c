@@ -43,14 +43,6 @@ static size_t find_control(const struct file_change *change, size_t root)
 	return git_holds_repositories(path + root + 1) ? strlen(path) : 0;
 }
 
-static bool has_made(const struct grant_match *match, int folder, const char *name)
-{
-	char identity[PINNED_IDENTITY_SIZE];
-
-	return pinned_path_identify(folder, name, identity) == 0 &&
-	       grants_has_made(match->command->grants, identity);
-}
-
 /* A repository that the command itself has made holds nothing to guard. */
 struct gitdir grant_match_find_gitdir(const struct grant_match *match,
 				      const struct file_change *change)
@@ -59,7 +51,7 @@ struct gitdir grant_match_find_gitdir(const struct grant_match *match,
 	struct gitdir git = { len, len ? find_control(change, len) : 0 };
 	char *root = mem_strndup(change->pinned->path, git.root);
 
-	if (git.control && has_made(match, AT_FDCWD, root))
+	if (git.control && grants_has_made(match->command->grants, AT_FDCWD, root))
 		git.control = 0;
 	free(root);
 	return git;
@@ -118,7 +110,7 @@ bool grant_match_covers(const struct grant_match *match, const struct file_chang
 
 	/* What the command made is its own, unless a link or a move would put hooks there. */
 	if (pinned_path_exists(change->pinned) && !(change->redirects && git.control) &&
-	    has_made(match, change->pinned->file, ""))
+	    grants_has_made(match->command->grants, change->pinned->file, ""))
 		return true;
 	return is_granted(match, change, git);
 }
@@ -165,7 +157,7 @@ void grant_match_follow_move(const struct grant_match *match, const struct cross
 	const struct file_change *from = &crossing->changes[0];
 	char *move = grant_match_name_move(match, crossing);
 
-	if (move && !has_made(match, from->pinned->file, "") &&
+	if (move && !grants_has_made(match->command->grants, from->pinned->file, "") &&
 	    is_granted(match, from, grant_match_find_gitdir(match, from)))
 		grants_add_file(match->command->grants, FILE_DELETE, crossing->paths[1].path,
 				from->whole, true);

@@ -1,5 +1,7 @@
 #include "sandbox/supervisor/grant/grants.h"
 
+enum { IDENTITY_SIZE = 80 };
+
 struct grants {
 	atomic_uint references;
 	pthread_mutex_t lock;
@@ -88,10 +90,9 @@ static enum decision find(const struct grants *grants, char *key)
 /* Takes key. */
 static void add(struct grants *grants, char *key, bool allowed)
 {
-	struct grant *answer = mem_alloc(sizeof(*answer));
+	struct grant *answer = map_get_or_add(&grants->answers, key, sizeof(*answer));
 
 	*answer = (struct grant){ allowed, clock_steady_ms() };
-	free(map_put(&grants->answers, key, answer));
 	free(key);
 }
 
@@ -127,13 +128,32 @@ void grants_add_file(struct grants *grants, enum file_op op, const char *path, b
 	add(grants, file_key(op, path, subtree), allowed);
 }
 
-bool grants_has_made(const struct grants *grants, const char *identity)
+/* A text that tells one file from every other, even one that later reuses its number. */
+static bool identify(int at, const char *name, char identity[IDENTITY_SIZE])
 {
-	return map_get(&grants->made, identity) != NULL;
+	struct statx stat;
+
+	if (statx(at, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &stat))
+		return false;
+	snprintf(identity, IDENTITY_SIZE, "%x:%x:%llx:%llx.%x", stat.stx_dev_major,
+		 stat.stx_dev_minor, stat.stx_ino, (unsigned long long)stat.stx_btime.tv_sec,
+		 stat.stx_btime.tv_nsec);
+	return true;
 }
 
-void grants_set_made(struct grants *grants, const char *identity, bool made)
+bool grants_has_made(const struct grants *grants, int at, const char *name)
 {
+	char identity[IDENTITY_SIZE];
+
+	return identify(at, name, identity) && map_get(&grants->made, identity);
+}
+
+void grants_set_made(struct grants *grants, int at, const char *name, bool made)
+{
+	char identity[IDENTITY_SIZE];
+
+	if (!identify(at, name, identity))
+		return;
 	if (made)
 		map_put(&grants->made, identity, grants);
 	else

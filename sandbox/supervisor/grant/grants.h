@@ -34,6 +34,6 @@ enum decision grants_find_file(const struct grants *grants, enum file_op op, con
 void grants_add_file(struct grants *grants, enum file_op op, const char *path, bool subtree,
 		     bool allowed);
 
-/* The files that the broker made for the command, each known by a text that identifies it. */
-bool grants_has_made(const struct grants *grants, const char *identity);
-void grants_set_made(struct grants *grants, const char *identity, bool made);
+/* The files that the broker made for the command. With the name "", at is the file itself. */
+bool grants_has_made(const struct grants *grants, int at, const char *name);
+void grants_set_made(struct grants *grants, int at, const char *name, bool made);

@@ -39,3 +39,18 @@ struct keys {
 struct keystroke keys_decode(struct keys *keys, char byte);
 /* Call it after each read: an escape that nothing follows was the Escape key. */
 void keys_settle(struct keys *keys);
+
+enum { TYPED_TEXT_MAX_BYTES = 4 << 20 };
+
+/* What a person is typing, followed through the usual editing keys. Zeroed is empty. */
+struct typed_text {
+	struct buf before; /* the cursor */
+	struct buf after;  /* it, last byte first */
+	bool lost;         /* the program's own copy can no longer be told from the keys */
+};
+
+void typed_text_release(struct typed_text *typing);
+/* KEY_ENTER is a line break here: the caller decides when it submits. */
+void typed_text_edit(struct typed_text *typing, struct keystroke key);
+/* Empties the text. Returns its text for the caller to free, which is "" if it was lost. */
+MUST_CHECK char *typed_text_take(struct typed_text *typing);

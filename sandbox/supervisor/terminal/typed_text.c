@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/terminal/typed_text.h"
+#include "sandbox/supervisor/terminal/keys.h"
 
 void typed_text_release(struct typed_text *typing)
 {

@@ -31,15 +31,14 @@ static const struct field kind_fields[][8] = {
 
 int action_parse(struct action *action, json_t *json, struct error *err)
 {
-	int kind, op, scope;
-
-	kind = field_choose(json, "action.", "kind", action_kind_names, COUNT_OF(action_kind_names),
-			    -1, err);
+	int kind = field_choose(json, "action.", "kind", action_kind_names,
+				COUNT_OF(action_kind_names), -1, err);
 	if (kind < 0 || field_check_all(json, "action.", kind_fields[kind], err) < 0)
 		return -1;
-	op = field_choose(json, "action.", "op", action_op_names, COUNT_OF(action_op_names), 0,
-			  err);
-	scope = field_choose(json, "action.", "scope", scope_names, COUNT_OF(scope_names), 0, err);
+	int op = field_choose(json, "action.", "op", action_op_names, COUNT_OF(action_op_names), 0,
+			      err);
+	int scope =
+		field_choose(json, "action.", "scope", scope_names, COUNT_OF(scope_names), 0, err);
 	if (op < 0 || scope < 0)
 		return -1;
 	if (kind == ACTION_PERMISSIONS && !json_array_size(json_object_get(json, "paths")) &&

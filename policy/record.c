@@ -47,14 +47,12 @@ static const struct field run_fields[] = {
 
 static int check_restriction(struct restriction *restriction, json_t *json, struct error *err)
 {
-	int decision;
-
 	if (!json)
 		return 0;
 	if (field_check_all(json, "restriction.", restriction_fields, err) < 0)
 		return -1;
-	decision = field_choose(json, "restriction.", "decision", record_decision_names,
-				DECISION_ALLOW, -1, err);
+	int decision = field_choose(json, "restriction.", "decision", record_decision_names,
+				    DECISION_ALLOW, -1, err);
 	restriction->decision = decision == DECISION_REVIEW ? DECISION_REVIEW : DECISION_DENY;
 	return decision;
 }
@@ -62,23 +60,20 @@ static int check_restriction(struct restriction *restriction, json_t *json, stru
 /* Checks every field, and fills in the members that are enums. */
 static int check(struct record *record, json_t *json, struct error *err)
 {
-	json_t *context, *run;
-	int category, ask;
-
 	if (!json_is_object(json))
 		return error_set(err, "a record must be a JSON object");
 	if (field_check_all(json, "", fields, err) < 0)
 		return -1;
-	category =
+	int category =
 		field_choose(json, "", "category", record_category_names, CATEGORY_COUNT, 0, err);
-	ask = field_choose(json, "", "ask", record_asking_names, COUNT_OF(record_asking_names), 0,
-			   err);
+	int ask = field_choose(json, "", "ask", record_asking_names, COUNT_OF(record_asking_names),
+			       0, err);
 	if (category < 0 || ask < 0)
 		return -1;
 	record->category = (enum category)category;
 	record->ask = (enum asking)ask;
-	context = json_object_get(json, "context");
-	run = json_object_get(json, "run");
+	json_t *context = json_object_get(json, "context");
+	json_t *run = json_object_get(json, "run");
 	if ((context && entry_check_all(context, "context", err) < 0) ||
 	    (run && field_check_all(run, "run.", run_fields, err) < 0) ||
 	    check_restriction(&record->restriction, json_object_get(json, "restriction"), err) < 0)

@@ -6,12 +6,11 @@ enum { FIRST_LONG_CODE = 256 };
 
 static struct option *describe(const struct option_row *rows, struct buf *letters)
 {
-	struct option *longs;
 	int count = 0;
 
 	while (rows[count].name)
 		count++;
-	longs = mem_alloc((size_t)(count + 1) * sizeof(*longs));
+	struct option *longs = mem_alloc((size_t)(count + 1) * sizeof(*longs));
 	for (int i = 0; i < count; i++) {
 		int argument = rows[i].flag ? no_argument : required_argument;
 

@@ -60,7 +60,7 @@ char *path_home(void)
 	return path_resolve(NULL, found ? found->pw_dir : "/");
 }
 
-static char *below_home(const char *rest)
+char *path_in_home(const char *rest)
 {
 	char *home = path_home(), *path = path_resolve(home, rest);
 
@@ -71,7 +71,7 @@ static char *below_home(const char *rest)
 char *path_expand(const char *base, const char *path)
 {
 	if (text_is(path, "~") || text_starts(path, "~/"))
-		return below_home(path + 1 + strspn(path + 1, "/"));
+		return path_in_home(path + 1 + strspn(path + 1, "/"));
 	return path_resolve(base, path);
 }
 
@@ -79,7 +79,7 @@ char *path_from_env(const char *variable, const char *in_home)
 {
 	const char *value = getenv(variable);
 
-	return value && value[0] == '/' ? path_resolve(NULL, value) : below_home(in_home);
+	return value && value[0] == '/' ? path_resolve(NULL, value) : path_in_home(in_home);
 }
 
 static char *own_path(const char *variable, const char *in_home, const char *name)

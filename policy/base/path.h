@@ -22,6 +22,7 @@ bool path_go_up(char *path);
 
 /* $HOME when it is absolute, else the account's home folder, else "/". */
 MUST_CHECK char *path_home(void);
+MUST_CHECK char *path_in_home(const char *rest);
 /* As path_resolve(), with a leading ~ as the home folder. */
 MUST_CHECK char *path_expand(const char *base, const char *path);
 /* The value of an environment variable when it is absolute, else in_home below the home folder. */

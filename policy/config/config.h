@@ -211,6 +211,8 @@ struct config_source {
 	{ "search", 0, .flag = &(s)->search }
 /* clang-format on */
 
+/* key=value as a node of toml.h. As in Codex, a value that is not TOML is a string. */
+MUST_CHECK json_t *config_parse_setting(const char *setting, struct error *err);
 void config_source_release(struct config_source *source);
 /*
  * Appends arguments, of CONFIG_OPTIONS alone, with which another process in any folder loads a

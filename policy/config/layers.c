@@ -10,13 +10,14 @@ static const char *const for_me[][2] = {
 
 void config_source_release(struct config_source *source)
 {
-	struct strlist *lists[] = { &source->overrides,    &source->read,
-				    &source->read_write,   &source->allow_hosts,
-				    &source->allow_ports,  &source->publish,
-				    &source->unix_sockets, &source->env };
-
-	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		strlist_release(lists[i]);
+	strlist_release(&source->overrides);
+	strlist_release(&source->read);
+	strlist_release(&source->read_write);
+	strlist_release(&source->allow_hosts);
+	strlist_release(&source->allow_ports);
+	strlist_release(&source->publish);
+	strlist_release(&source->unix_sockets);
+	strlist_release(&source->env);
 }
 
 /* Refuses flags that exclude each other. */
@@ -33,9 +34,8 @@ static int check_flags(const struct config_source *source, struct error *err)
 	return 0;
 }
 
-/* Calls visit with the key=value form of each flag that has one. Stops at the first failure. */
-static int each_flag(const struct config_source *source,
-		     int (*visit)(void *arg, const char *flag, const char *setting), void *arg)
+/* Adds a pair for each -c, and then for each flag that is short for one: its name and key=value. */
+static void list_settings(const struct config_source *source, struct strlist *pairs)
 {
 	const struct {
 		const char *flag, *key, *text;
@@ -49,19 +49,22 @@ static int each_flag(const struct config_source *source,
 		{ "--permission-profile", "default_permissions", source->profile },
 		{ "--search", "web_search", source->search ? "live" : NULL },
 	};
-	int rc = source->approve_for_me ? visit(arg, "--approve-for-me", "approve_for_me=true") : 0;
 
-	for (size_t i = 0; rc == 0 && i < COUNT_OF(rows); i++) {
+	for (size_t i = 0; i < source->overrides.count; i++)
+		strlist_add_all(pairs, (char *[]){ "-c", source->overrides.items[i], NULL });
+	if (source->approve_for_me)
+		strlist_add_all(pairs,
+				(char *[]){ "--approve-for-me", "approve_for_me=true", NULL });
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
 		struct buf setting = BUF_INIT;
 
 		if (!rows[i].text)
 			continue;
 		buf_printf(&setting, "%s=", rows[i].key);
 		jsonx_quote(&setting, rows[i].text);
-		rc = visit(arg, rows[i].flag, setting.data);
-		buf_release(&setting);
+		strlist_add(pairs, rows[i].flag);
+		strlist_take(pairs, buf_take(&setting));
 	}
-	return rc;
 }
 
 /* The absolute folder that relative paths in flags start from, for the caller to free. */
@@ -74,25 +77,18 @@ static char *flag_folder_of(const struct config_source *source)
 	return folder;
 }
 
-static int add_setting_args(void *args, const char *flag, const char *setting)
-{
-	(void)flag;
-	strlist_add(args, "-c");
-	strlist_add(args, setting);
-	return 0;
-}
-
 void config_source_add_args(const struct config_source *source, struct strlist *args)
 {
+	struct strlist pairs = STRLIST_INIT;
+
 	strlist_add(args, "--relative-to");
 	strlist_take(args, flag_folder_of(source));
-	if (source->file) {
-		strlist_add(args, "--config");
-		strlist_add(args, source->file);
-	}
-	for (size_t i = 0; i < source->overrides.count; i++)
-		add_setting_args(args, NULL, source->overrides.items[i]);
-	each_flag(source, add_setting_args, args);
+	if (source->file)
+		strlist_add_all(args, (char *[]){ "--config", (char *)source->file, NULL });
+	list_settings(source, &pairs);
+	for (size_t i = 0; i < pairs.count; i += 2)
+		strlist_add_all(args, (char *[]){ "-c", pairs.items[i + 1], NULL });
+	strlist_release(&pairs);
 }
 
 const char *layers_origin(const struct layers *layers, const char *key)
@@ -176,8 +172,7 @@ static int add_layer(struct layers *layers, const json_t *tree, const char *flag
 	return rc;
 }
 
-/* As in Codex, a value that is not TOML is a string. */
-static json_t *parse_setting(const char *setting, struct error *err)
+json_t *config_parse_setting(const char *setting, struct error *err)
 {
 	const char *equals = strchr(setting, '=');
 	struct buf quoted = BUF_INIT;
@@ -197,13 +192,21 @@ static json_t *parse_setting(const char *setting, struct error *err)
 	return tree;
 }
 
-static int add_setting(void *arg, const char *flag, const char *setting)
+static int add_settings(struct layers *layers, const struct config_source *source)
 {
-	struct layers *layers = arg;
-	json_t *tree = parse_setting(setting, layers->err);
-	int rc = tree ? add_layer(layers, tree, flag, false) : error_wrap(layers->err, "%s", flag);
+	struct strlist pairs = STRLIST_INIT;
+	int rc = 0;
 
-	json_decref(tree);
+	list_settings(source, &pairs);
+	for (size_t i = 0; rc == 0 && i < pairs.count; i += 2) {
+		const char *flag = pairs.items[i];
+		json_t *tree = config_parse_setting(pairs.items[i + 1], layers->err);
+
+		rc = tree ? add_layer(layers, tree, flag, false)
+			  : error_wrap(layers->err, "%s", flag);
+		json_decref(tree);
+	}
+	strlist_release(&pairs);
 	return rc;
 }
 
@@ -240,10 +243,7 @@ int layers_read(struct layers *layers, const struct config_source *source, struc
 		return -1;
 	if (source->trial && json_object_get(layers->merged, "sandbox_mode"))
 		jsonx_set_text(layers->merged, "sandbox_mode", "read-only");
-	for (size_t i = 0; i < source->overrides.count; i++)
-		if (add_setting(layers, "-c", source->overrides.items[i]) < 0)
-			return -1;
-	return each_flag(source, add_setting, layers);
+	return add_settings(layers, source);
 }
 
 /* Checks value as the key of [sandbox] that the flag stands for. */

@@ -45,26 +45,19 @@ static const char *const client_variables[] = {
 	"CODEX_API_KEY",      "OPENAI_BASE_URL",          "PATH",
 };
 
-static const char *variable(const char *name)
+const char *model_choice_variable(const json_t *env, const char *name)
 {
-	const char *value = name ? getenv(name) : NULL;
+	const char *value = jsonx_get_text(env, name);
 
+	if (!value && name)
+		value = getenv(name);
 	return value && *value ? value : NULL;
-}
-
-/* The agent's settings outrank the environment, as they do in the agent. */
-static const char *agent_variable(const json_t *agent_api, const char *name)
-{
-	const char *value = name ? jsonx_get_text(json_object_get(agent_api, "env"), name) : NULL;
-
-	if (!value)
-		return variable(name);
-	return *value ? value : NULL;
 }
 
 static struct model_choice vendor_api(const struct vendor *vendor, const json_t *agent_api)
 {
-	const char *url = agent_variable(agent_api, vendor->url_variable);
+	const json_t *env = json_object_get(agent_api, "env");
+	const char *url = model_choice_variable(env, vendor->url_variable);
 
 	return (struct model_choice){
 		.model = vendor->model,
@@ -73,9 +66,9 @@ static struct model_choice vendor_api(const struct vendor *vendor, const json_t 
 			      .wire_api = vendor->wire_api,
 			      .env_key = vendor->key_variable,
 			      .max_connections = 64 },
-		.key = agent_variable(agent_api, vendor->key_variable),
-		.bearer_token = agent_variable(agent_api, vendor->token_variable),
-		.header_lines = agent_variable(agent_api, vendor->headers_variable),
+		.key = model_choice_variable(env, vendor->key_variable),
+		.bearer_token = model_choice_variable(env, vendor->token_variable),
+		.header_lines = model_choice_variable(env, vendor->headers_variable),
 	};
 }
 
@@ -94,7 +87,7 @@ static struct model_choice codex_provider(const struct vendor *vendor, const jso
 			      .env_http_headers = json_object_get(table, "env_http_headers"),
 			      .query_params = json_object_get(table, "query_params"),
 			      .max_connections = 64 },
-		.key = env_key ? variable(env_key)
+		.key = env_key ? model_choice_variable(NULL, env_key)
 			       : jsonx_get_text(table, "experimental_bearer_token"),
 	};
 }
@@ -153,7 +146,8 @@ static int choose_named(const struct config *config, const char *name, struct mo
 	if (provider) {
 		*choice = (struct model_choice){ .model = client_model(provider),
 						 .provider = *provider,
-						 .key = variable(provider->env_key),
+						 .key = model_choice_variable(NULL,
+									      provider->env_key),
 						 .agent_api = config->agent_api };
 		return 0;
 	}
@@ -236,14 +230,13 @@ bool model_choice_describe(const struct config *config, const char *agent, struc
 static void hash_variables(struct hash *hash, const char *const *names, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		hash_add_field(hash, variable(names[i]));
+		hash_add_field(hash, model_choice_variable(NULL, names[i]));
 }
 
 void model_choice_hash(const struct config *config, const char *agent, struct hash *hash)
 {
 	struct model_choice choices[MODEL_CHOICE_MAX];
-	struct error err;
-	int count = model_choice_list(config, agent, choices, &err);
+	int count = model_choice_list(config, agent, choices, ERROR_IGNORED);
 
 	hash_variables(hash, model_choice_proxy_variables, COUNT_OF(model_choice_proxy_variables));
 	for (int i = 0; i < count; i++) {
@@ -257,7 +250,7 @@ void model_choice_hash(const struct config *config, const char *agent, struct ha
 		hash_add_field(hash, choices[i].bearer_token);
 		hash_add_field(hash, choices[i].header_lines);
 		json_object_foreach ((json_t *)provider->env_http_headers, header, name)
-			hash_add_field(hash, variable(json_string_value(name)));
+			hash_add_field(hash, model_choice_variable(NULL, json_string_value(name)));
 		if (provider->wire_api == WIRE_COMMAND)
 			hash_variables(hash, client_variables, COUNT_OF(client_variables));
 	}

@@ -18,6 +18,9 @@ enum { MODEL_CHOICE_MAX = 8 };
  */
 #define AGENT_API_VARIABLE "APPROVD_AGENT_API"
 
+/* A variable as env, which may be NULL, or else the environment sets it. NULL if empty. */
+const char *model_choice_variable(const json_t *env, const char *name);
+
 /* What libcurl reads. */
 extern const char *const model_choice_proxy_variables[7];
 

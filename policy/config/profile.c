@@ -19,8 +19,7 @@ static json_t *builtin(enum sandbox_mode mode, const json_t *settings)
 						      jsonx_get_flag(settings, "network_access"));
 	json_t *profile = json_pack("{s{}s{}s{sb}}", "filesystem", "workspace_roots", "network",
 				    "enabled", online);
-	json_t *root;
-	size_t i;
+	const json_t *roots = json_object_get(settings, "writable_roots");
 
 	set_access(profile, ":root", mode == SANDBOX_FULL_ACCESS ? "write" : "read");
 	if (mode != SANDBOX_WORKSPACE_WRITE)
@@ -30,9 +29,10 @@ static json_t *builtin(enum sandbox_mode mode, const json_t *settings)
 		set_access(profile, ":tmpdir", "write");
 	if (!jsonx_get_flag(settings, "exclude_slash_tmp"))
 		set_access(profile, ":slash_tmp", "write");
-	json_array_foreach (json_object_get(settings, "writable_roots"), i, root)
+	for (size_t i = 0; i < json_array_size(roots); i++)
 		json_object_set_new_nocheck(json_object_get(profile, "workspace_roots"),
-					    json_string_value(root), json_true());
+					    json_string_value(json_array_get(roots, i)),
+					    json_true());
 	return profile;
 }
 
@@ -70,9 +70,8 @@ static json_t *flatten(const struct layers *layers, const char *name, const char
 static void add_domain(struct strlist *list, const char *pattern)
 {
 	char normal[DOMAIN_SIZE];
-	struct error checked_before;
 
-	if (domain_normalize_pattern(pattern, normal, &checked_before) == 0)
+	if (domain_normalize_pattern(pattern, normal, ERROR_IGNORED) == 0)
 		strlist_add(list, normal);
 }
 

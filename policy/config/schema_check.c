@@ -22,8 +22,9 @@ struct schema_walk {
 	struct buf place;
 };
 
-static json_t *check_value(struct schema_walk *walk, const struct schema_key *key,
-			   const json_t *value);
+/* Each check leaves the plain value in *result, which the caller takes after a failure too. */
+static int check_value(struct schema_walk *walk, const struct schema_key *key, const json_t *value,
+		       json_t **result);
 
 static bool same_letter(char a, char b)
 {
@@ -55,7 +56,7 @@ static bool is_near(const char *typed, const char *name)
 	return cost[rows][columns] <= limit;
 }
 
-static PRINTF_LIKE(2, 3) json_t *fail(struct schema_walk *walk, const char *format, ...)
+static PRINTF_LIKE(2, 3) int fail(struct schema_walk *walk, const char *format, ...)
 {
 	char text[sizeof(walk->err->text)];
 	va_list args;
@@ -63,20 +64,20 @@ static PRINTF_LIKE(2, 3) json_t *fail(struct schema_walk *walk, const char *form
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	error_fill(walk->err, 0, "%.200s %s", buf_text(&walk->path), text);
-	return NULL;
+	return error_set(walk->err, "%.200s %s", buf_text(&walk->path), text);
 }
 
-static json_t *check_choice(struct schema_walk *walk, const struct schema_key *key,
-			    const char *text)
+static int check_choice(struct schema_walk *walk, const struct schema_key *key, const char *text,
+			json_t **result)
 {
 	struct buf list = BUF_INIT;
 
 	for (size_t i = 0; i < COUNT_OF(older_choices); i++)
 		if (text_is(text, older_choices[i][0]))
 			text = older_choices[i][1];
+	*result = json_string(text);
 	if (text_index(text, key->choices, key->choice_count) >= 0)
-		return json_string(text);
+		return 0;
 	if (key->retired && text_is(text, key->retired[0]))
 		return fail(walk, "= \"%s\" is no longer supported; %s", text, key->retired[1]);
 	for (size_t i = 0; i < key->choice_count; i++)
@@ -86,67 +87,58 @@ static json_t *check_choice(struct schema_walk *walk, const struct schema_key *k
 			buf_printf(&list, "; did you mean \"%s\"?", key->choices[i]);
 	fail(walk, "must be one of %s", buf_text(&list));
 	buf_release(&list);
-	return NULL;
+	return -1;
 }
 
-static json_t *check_text(struct schema_walk *walk, const struct schema_key *key,
-			  const json_t *value)
+static int check_text(struct schema_walk *walk, const struct schema_key *key, const json_t *value,
+		      json_t **result)
 {
 	const char *text = json_string_value(value);
-	char *path;
 
 	if (!text || strlen(text) != json_string_length(value))
 		return fail(walk, "must be a string, in quotes");
 	if (key->type == KEY_URL && !key_is_url(text))
 		return fail(walk, KEY_URL_WANTED);
-	if (key->type == KEY_TEXT || key->type == KEY_URL ||
-	    (key->type == KEY_STORE && strstr(text, "://")))
-		return json_string_nocheck(text);
-	if (!*text)
+	bool is_path = key->type == KEY_PATH || (key->type == KEY_STORE && !strstr(text, "://"));
+	if (is_path && !*text)
 		return fail(walk, "must be a path, and not empty");
-	path = path_expand(walk->source->folder, text);
-	json_t *result = json_string_nocheck(path);
+	char *path = is_path ? path_expand(walk->source->folder, text) : NULL;
+	*result = json_string_nocheck(path ? path : text);
 	free(path);
-	return result;
+	return 0;
 }
 
-static json_t *check_list(struct schema_walk *walk, const struct schema_key *key,
-			  const json_t *value)
+static int check_list(struct schema_walk *walk, const struct schema_key *key, const json_t *value,
+		      json_t **result)
 {
-	json_t *result, *node;
-	size_t index, len = walk->path.len;
+	size_t len = walk->path.len;
 
 	if (!json_is_array(value))
 		return fail(walk, "must be a list, in [brackets]");
-	result = json_array();
-	json_array_foreach (value, index, node) {
-		buf_printf(&walk->path, "[%zu]", index);
+	*result = json_array();
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		json_t *node = json_array_get(value, i), *item = NULL;
+
+		buf_printf(&walk->path, "[%zu]", i);
 		walk->line = toml_line(node);
-		if (json_array_append_new(result,
-					  check_value(walk, key->members, toml_value(node)))) {
-			json_decref(result);
-			return NULL;
-		}
+		int rc = check_value(walk, key->members, toml_value(node), &item);
+		if (json_array_append_new(*result, item) < 0 || rc < 0)
+			return -1;
 		buf_set_len(&walk->path, len);
 	}
-	return result;
+	return 0;
 }
 
 static int check_unknown(struct schema_walk *walk, const struct schema_key *table, const char *name)
 {
 	for (const struct schema_key *key = table->members; key->name; key++)
-		if (key->type != KEY_IGNORED && is_near(name, key->name)) {
-			fail(walk, "is not a known key; did you mean %s?", key->name);
-			return -1;
-		}
+		if (key->type != KEY_IGNORED && is_near(name, key->name))
+			return fail(walk, "is not a known key; did you mean %s?", key->name);
 	for (const struct schema_key *key = walk->top->members; table->own && key->name; key++)
-		if (key->noted && text_is(name, key->name)) {
-			fail(walk, "has no effect there; move %s above the first [table]", name);
-			return -1;
-		}
-	if (table->closed)
-		fail(walk, "is not a known key");
-	return table->closed ? -1 : 0;
+		if (key->noted && text_is(name, key->name))
+			return fail(walk, "has no effect there; move %s above the first [table]",
+				    name);
+	return table->closed ? fail(walk, "is not a known key") : 0;
 }
 
 /* Valid until the next call. */
@@ -171,56 +163,46 @@ static int check_member(struct schema_walk *walk, const struct schema_key *table
 		return 0;
 	if (key->noted)
 		jsonx_set_text(walk->source->origins, buf_text(&walk->path), describe_place(walk));
-	json_t *member = check_value(walk, key, value);
-	if (json_object_set_new(result, name, member) < 0)
+	json_t *member = NULL;
+	int rc = check_value(walk, key, value, &member);
+	if (json_object_set_new(result, name, member) < 0 || rc < 0)
 		return -1;
 	if (key->check && key->check(name, member, walk->err) < 0)
 		return error_wrap(walk->err, "%.200s", buf_text(&walk->path));
 	return 0;
 }
 
-static int check_members(struct schema_walk *walk, const struct schema_key *table,
-			 const json_t *value, json_t *result)
+static int check_table(struct schema_walk *walk, const struct schema_key *table,
+		       const json_t *value, json_t **result)
 {
 	size_t len = walk->path.len;
 	int line = walk->line;
 	const char *name;
 	json_t *node;
 
+	*result = json_object();
+	if (!json_is_object(value) && !table->shorthand)
+		return fail(walk, "must be a table: [%.200s]", buf_text(&walk->path));
 	if (!json_is_object(value))
-		return check_member(walk, table, table->shorthand, value, result);
+		return check_member(walk, table, table->shorthand, value, *result);
 	json_object_foreach ((json_t *)value, name, node) {
 		buf_printf(&walk->path, "%s%s", len ? "." : "", name);
 		walk->line = toml_line(node);
-		if (check_member(walk, table, name, toml_value(node), result) < 0)
+		if (check_member(walk, table, name, toml_value(node), *result) < 0)
 			return -1;
 		buf_set_len(&walk->path, len);
 	}
 	walk->line = line;
 	for (const struct schema_key *key = table->members; key->name; key++)
-		if (key->required && !json_object_get(result, key->name)) {
-			fail(walk, "needs %s", key->name);
-			return -1;
-		}
+		if (key->required && !json_object_get(*result, key->name))
+			return fail(walk, "needs %s", key->name);
 	if (table->lines)
-		jsonx_set_int(result, "line", line);
+		jsonx_set_int(*result, "line", line);
 	return 0;
 }
 
-static json_t *check_table(struct schema_walk *walk, const struct schema_key *key,
-			   const json_t *value)
-{
-	if (!json_is_object(value) && !key->shorthand)
-		return fail(walk, "must be a table: [%.200s]", buf_text(&walk->path));
-	json_t *result = json_object();
-	if (check_members(walk, key, value, result) == 0)
-		return result;
-	json_decref(result);
-	return NULL;
-}
-
-static json_t *check_value(struct schema_walk *walk, const struct schema_key *key,
-			   const json_t *value)
+static int check_value(struct schema_walk *walk, const struct schema_key *key, const json_t *value,
+		       json_t **result)
 {
 	json_int_t number = json_integer_value(value);
 
@@ -231,38 +213,42 @@ static json_t *check_value(struct schema_walk *walk, const struct schema_key *ke
 	case KEY_URL:
 	case KEY_PATH:
 	case KEY_STORE:
-		return check_text(walk, key, value);
+		return check_text(walk, key, value, result);
 	case KEY_FLAG:
 		if (!json_is_boolean(value))
 			return fail(walk, "must be true or false, without quotes");
-		return json_boolean(json_is_true(value));
+		break;
 	case KEY_NUMBER:
 		if (!json_is_integer(value) || number < key->min || number > key->max)
 			return fail(walk,
 				    "must be a whole number from %" PRId64 " to %" PRId64
 				    ", without quotes",
 				    key->min, key->max);
-		return json_integer(number);
+		break;
 	case KEY_CHOICE:
 		if (key->members && json_is_object(value))
-			return check_table(walk, key, value);
-		return check_choice(walk, key, json_string_value(value));
+			return check_table(walk, key, value, result);
+		return check_choice(walk, key, json_string_value(value), result);
 	case KEY_LIST:
-		return check_list(walk, key, value);
+		return check_list(walk, key, value, result);
 	case KEY_TABLE:
-		return check_table(walk, key, value);
+		return check_table(walk, key, value, result);
 	}
-	return json_null();
+	*result = json_copy((json_t *)value);
+	return 0;
 }
 
 json_t *schema_check(const struct schema_key *table, const json_t *node,
 		     const struct schema_source *source, struct error *err)
 {
 	struct schema_walk walk = { source, BUF_INIT, toml_line(node), err, table, BUF_INIT };
-	json_t *result = check_value(&walk, table, toml_value(node));
+	json_t *result = NULL;
 
-	if (!result)
+	if (check_value(&walk, table, toml_value(node), &result) < 0) {
 		error_prepend(err, "%s", describe_place(&walk));
+		json_decref(result);
+		result = NULL;
+	}
 	buf_release(&walk.place);
 	buf_release(&walk.path);
 	return result;

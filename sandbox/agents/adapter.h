@@ -5,6 +5,7 @@
 #pragma once
 
 #include "embedded/agents.h"
+#include "policy/config/model_choice.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/inspector/hook/conversation.h"
 
@@ -94,5 +95,3 @@ MUST_CHECK int hook_install_plan(struct file_edits *edits, const char *path,
 MUST_CHECK json_t *agent_api_find(const char *name, char *const *argv, const char *cwd);
 /* For the agent that runs this hook. It changes the environment, so call it before any thread. */
 MUST_CHECK json_t *agent_api_find_from_hook(const char *name, const char *cwd);
-/* A variable as env, which may be NULL, or else the environment sets it; NULL if it is empty. */
-const char *agent_api_variable(const json_t *env, const char *name);

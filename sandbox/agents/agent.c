@@ -1,7 +1,6 @@
 #include "sandbox/agents/agent.h"
 
 #include "policy/base/program.h"
-#include "policy/config/config.h"
 #include "sandbox/agents/adapter.h"
 
 enum { HOOK_SLACK_S = 30 };
@@ -110,23 +109,19 @@ void agent_free(struct agent *agent)
 	if (!agent)
 		return;
 	struct deferred_close closing = { 0 };
-	struct strlist *lists[] = {
-		&agent->preset.writable,
-		&agent->preset.layered,
-		&agent->preset.readable,
-		&agent->preset.controls,
-		&agent->preset.env,
-		&agent->preset.sockets,
-		&agent->argv,
-		&agent->env,
-		&agent->hosts,
-		&agent->run_folders,
-		&agent->notes,
-		&agent->folders,
-	};
 
-	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		strlist_release(lists[i]);
+	strlist_release(&agent->preset.writable);
+	strlist_release(&agent->preset.layered);
+	strlist_release(&agent->preset.readable);
+	strlist_release(&agent->preset.controls);
+	strlist_release(&agent->preset.env);
+	strlist_release(&agent->preset.sockets);
+	strlist_release(&agent->argv);
+	strlist_release(&agent->env);
+	strlist_release(&agent->hosts);
+	strlist_release(&agent->run_folders);
+	strlist_release(&agent->notes);
+	strlist_release(&agent->folders);
 	placeholders_release(&agent->held, &closing);
 	deferred_close_release(&closing);
 	file_edits_release(&agent->files);

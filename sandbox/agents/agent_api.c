@@ -2,13 +2,6 @@
 
 #include "sandbox/supervisor/process.h"
 
-const char *agent_api_variable(const json_t *env, const char *name)
-{
-	const char *value = jsonx_get_text(env, name) ? jsonx_get_text(env, name) : getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
 json_t *agent_api_find(const char *name, char *const *argv, const char *cwd)
 {
 	const struct adapter *adapter = adapter_find(name);

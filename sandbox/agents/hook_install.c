@@ -110,12 +110,11 @@ int hook_install_plan(struct file_edits *edits, const char *path, const struct h
 		      json_t **before, json_t **after, struct error *err)
 {
 	struct file_edit *edit = file_edits_open(edits, path, err);
-	json_t *old, *new;
 
 	if (!edit)
 		return -1;
-	old = settings_parse_strict(edit->before ? edit->before : "", err);
-	new = json_deep_copy(old);
+	json_t *old = settings_parse_strict(edit->before ? edit->before : "", err);
+	json_t *new = json_deep_copy(old);
 	if (!old || hook_install_set(new, entry, err) < 0) {
 		json_decref(old);
 		json_decref(new);

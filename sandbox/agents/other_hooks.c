@@ -10,13 +10,11 @@
 static char *hook_path(const char *word)
 {
 	static const char *const homes[] = { "~/", "$HOME/", "${HOME}/" };
-	char *home = path_home(), *path = word[0] == '/' ? path_resolve(NULL, word) : NULL;
 
-	for (size_t i = 0; i < COUNT_OF(homes) && !path; i++)
+	for (size_t i = 0; i < COUNT_OF(homes); i++)
 		if (text_starts(word, homes[i]))
-			path = path_resolve(home, word + strlen(homes[i]));
-	free(home);
-	return path;
+			return path_in_home(word + strlen(homes[i]));
+	return word[0] == '/' ? path_resolve(NULL, word) : NULL;
 }
 
 static void protect(struct agent *agent, const char *path)

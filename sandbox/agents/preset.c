@@ -17,18 +17,13 @@ const struct preset_file *preset_find(const char *name)
 
 static char *expand_one(const struct preset *preset, char *choice)
 {
+	if (choice[0] == '~' || choice[0] == '/')
+		return path_expand(NULL, choice);
 	char *rest = choice, *start = strsep(&rest, "/");
-	char *home = path_home(), *path = NULL;
-	const char *base = "/";
-
+	const char *base = start[0] == '@' ? preset->folder : preset->cwd;
 	if (start[0] == '$')
 		base = getenv(start + 1);
-	else if (start[0])
-		base = start[0] == '~' ? home : start[0] == '@' ? preset->folder : preset->cwd;
-	if (base && base[0] == '/')
-		path = path_resolve(base, rest ? rest : ".");
-	free(home);
-	return path;
+	return base && base[0] == '/' ? path_resolve(base, rest ? rest : ".") : NULL;
 }
 
 static char *expand(const struct preset *preset, const char *choices)
@@ -141,11 +136,10 @@ static bool lists(const struct preset *preset, const char *key, const char *name
 void preset_merge_settings(const struct preset *preset, const char *key, json_t *settings)
 {
 	struct strlist files = STRLIST_INIT;
-	struct error ignored; /* the agent reports a broken file itself */
 
 	preset_add_paths(preset, key, &files);
-	for (size_t i = 0; i < files.count; i++)
-		settings_merge(settings, settings_read(files.items[i], &ignored));
+	for (size_t i = 0; i < files.count; i++) /* the agent reports a broken file itself */
+		settings_merge(settings, settings_read(files.items[i], ERROR_IGNORED));
 	strlist_release(&files);
 }
 

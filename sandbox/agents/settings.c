@@ -1,5 +1,6 @@
 #include "sandbox/agents/settings.h"
 
+#include "policy/config/config.h"
 #include "policy/config/toml.h"
 
 static char *skip_string(char *at)
@@ -76,10 +77,18 @@ json_t *settings_parse_toml(const char *text, struct error *err)
 {
 	int line = 0;
 	json_t *node = toml_parse(text, strlen(text), &line, err);
-	json_t *json = node ? without_lines(node) : NULL;
+	json_t *json = without_lines(node);
 
 	if (!node)
 		error_prepend(err, "line %d", line);
+	json_decref(node);
+	return json;
+}
+
+json_t *settings_parse_override(const char *override)
+{
+	json_t *node = config_parse_setting(override, ERROR_IGNORED), *json = without_lines(node);
+
 	json_decref(node);
 	return json;
 }

@@ -5,6 +5,8 @@
 MUST_CHECK json_t *settings_parse_strict(const char *text, struct error *err);
 MUST_CHECK json_t *settings_parse_json(const char *text, struct error *err);
 MUST_CHECK json_t *settings_parse_toml(const char *text, struct error *err);
+/* The key=value of a -c option; NULL if it is malformed. */
+MUST_CHECK json_t *settings_parse_override(const char *override);
 /* TOML if its name says so, else JSON. */
 MUST_CHECK json_t *settings_read(const char *path, struct error *err);
 /* Lays layer, which it takes and which may be NULL, over settings. */

@@ -4,35 +4,12 @@
 #include "sandbox/cli/commands.h"
 
 struct check_request {
-	struct config_source source;
 	struct strlist files;
 	const char *shell;
 	const char *folder;
 	bool json, pretty, resolve;
 	char **argv;
 };
-
-static int read_request(struct check_request *request, int argc, char **argv, struct error *err)
-{
-	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&request->source),
-		{ "rules", 'r', .list = &request->files },
-		{ "shell", 0, .value = &request->shell },
-		{ "cd", 'C', .value = &request->folder },
-		{ "json", 0, .flag = &request->json },
-		{ "pretty", 0, .flag = &request->pretty },
-		{ "resolve-host-executables", 0, .flag = &request->resolve },
-		{ 0 },
-	};
-	int first = options_parse(rows, OPTIONS_FIRST, argc, argv, err);
-
-	if (first < 0)
-		return -1;
-	if ((first < argc) == (request->shell != NULL))
-		return error_set(err, "check needs one command: -- ARGV... or --shell STRING");
-	request->argv = argv + first;
-	return 0;
-}
 
 static int make_record(struct record *record, const struct check_request *request,
 		       struct error *err)
@@ -105,22 +82,21 @@ static int check(const struct policy *policy, const struct check_request *reques
 {
 	struct judge judge;
 	struct record record;
-	json_t *report = NULL;
 
 	if (make_record(&record, request, err) < 0)
 		return -1;
 	judge_init(&judge, policy, &record);
-	if (request->json || request->pretty)
-		report = execpolicy_report(&judge, request->resolve);
 	if (request->pretty) {
+		json_t *report = execpolicy_report(&judge, request->resolve);
+
 		json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 		putchar('\n');
+		json_decref(report);
 	} else if (request->json) {
-		jsonx_print(stdout, report);
+		jsonx_output(execpolicy_report(&judge, request->resolve));
 	} else {
 		explain(&judge);
 	}
-	json_decref(report);
 	judge_release(&judge);
 	record_release(&record);
 	return 0;
@@ -144,22 +120,42 @@ static int check_with_files(const struct check_request *request, struct error *e
 	return rc;
 }
 
-int check_main(int argc, char **argv)
+static int check_with_config(const struct check_request *request,
+			     const struct config_source *source, struct error *err)
 {
-	struct check_request request = { 0 };
 	struct config *config = NULL;
 	struct policy *policy = NULL;
-	struct error err;
-	int rc = read_request(&request, argc, argv, &err);
+	int rc = -1;
 
-	if (rc == 0 && request.files.count)
-		rc = check_with_files(&request, &err);
-	else if (rc == 0 && (rc = config_load(&config, &request.source, &err)) == 0 &&
-		 (rc = policy_load(&policy, config, &err)) == 0)
-		rc = check(policy, &request, &err);
+	if (config_load(&config, source, err) == 0 && policy_load(&policy, config, err) == 0)
+		rc = check(policy, request, err);
 	policy_free(policy);
 	config_free(config);
-	config_source_release(&request.source);
+	return rc;
+}
+
+int check_main(struct command_line *line, struct error *err)
+{
+	struct check_request request = { 0 };
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&line->source),
+		{ "rules", 'r', .list = &request.files },
+		{ "shell", 0, .value = &request.shell },
+		{ "cd", 'C', .value = &request.folder },
+		{ "json", 0, .flag = &request.json },
+		{ "pretty", 0, .flag = &request.pretty },
+		{ "resolve-host-executables", 0, .flag = &request.resolve },
+		{ 0 },
+	};
+	int first = options_parse(rows, OPTIONS_FIRST, line->argc, line->argv, err), rc = -1;
+
+	if (first >= 0 && (first < line->argc) == (request.shell != NULL)) {
+		error_fill(err, 0, "check needs one command: -- ARGV... or --shell STRING");
+	} else if (first >= 0) {
+		request.argv = line->argv + first;
+		rc = request.files.count ? check_with_files(&request, err)
+					 : check_with_config(&request, &line->source, err);
+	}
 	strlist_release(&request.files);
-	return rc < 0 ? error_report(&err) : 0;
+	return rc;
 }

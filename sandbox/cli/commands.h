@@ -1,16 +1,25 @@
-/* The subcommands that approvd runs itself. argv[0] is the name; each returns the exit status. */
+/* The subcommands that approvd runs itself. */
 #pragma once
 
 #include "policy/base/message.h"
+#include "policy/config/config.h"
 
-int run_main(int argc, char **argv);
-int sandbox_main(int argc, char **argv);
-int escalate_main(int argc, char **argv);
-int hook_main(int argc, char **argv);
-int review_main(int argc, char **argv);
-int check_main(int argc, char **argv);
-int doctor_main(int argc, char **argv);
-int integrations_main(int argc, char **argv);
+/* argv[0] is the subcommand's name. */
+struct command_line {
+	int argc;
+	char **argv;
+	struct config_source source; /* for its options to fill; main() releases it */
+};
+
+/* Each returns the exit status, or -1 for main() to report. */
+int run_main(struct command_line *line, struct error *err);
+int sandbox_main(struct command_line *line, struct error *err);
+int escalate_main(struct command_line *line, struct error *err);
+int hook_main(struct command_line *line, struct error *err);
+int review_main(struct command_line *line, struct error *err);
+int check_main(struct command_line *line, struct error *err);
+int doctor_main(struct command_line *line, struct error *err);
+int integrations_main(struct command_line *line, struct error *err);
 
 /* From inside a run, sends a request to its supervisor. Returns the connection, for the caller. */
 MUST_CHECK int control_client_send(const struct message *request, struct error *err);

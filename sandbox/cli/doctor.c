@@ -1,6 +1,5 @@
 #include "sandbox/cli/doctor/doctor.h"
 #include "policy/base/program.h"
-#include "policy/config/config.h"
 #include "policy/rules/policy.h"
 #include "policy/rules/rules.h"
 #include "sandbox/agents/adapter.h"
@@ -84,7 +83,6 @@ static void check_tenants(json_t *checks, const struct config *server)
 /* It is not created here, so the nearest folder that exists answers for it. */
 static void check_store(json_t *checks, const struct config *config)
 {
-	char *path, *nearest;
 	int denied;
 
 	if (config->db && strstr(config->db, "://")) {
@@ -92,8 +90,8 @@ static void check_store(json_t *checks, const struct config *config)
 		     "a database server; try approvd audit verify", NULL);
 		return;
 	}
-	path = config->db ? mem_strdup(config->db) : path_state("audit.db");
-	nearest = mem_strdup(path);
+	char *path = config->db ? mem_strdup(config->db) : path_state("audit.db");
+	char *nearest = mem_strdup(path);
 	while ((denied = access(nearest, W_OK)) && errno == ENOENT && nearest[0])
 		*strrchr(nearest, '/') = '\0';
 	note(checks, "store", denied ? FINDING_FAILED : FINDING_OK, path,
@@ -177,30 +175,27 @@ static void check_model(json_t *checks, const struct config *config,
 {
 	struct strlist argv = STRLIST_INIT;
 	struct buf messages = BUF_INIT;
-	const char *model, *detail;
-	enum finding finding;
-	json_t *probe;
 
 	strlist_take(&argv, program_own(LOCAL_REVIEWER_PROGRAM));
 	strlist_add(&argv, "probe");
 	config_source_add_args(source, &argv);
-	probe = doctor_capture(argv.items, environ, NULL,
-			       config->review.timeout_ms + PROBE_START_MS, &messages);
-	model = jsonx_get_text(probe, "model");
-	detail = jsonx_get_text(probe, "detail");
+	json_t *probe = doctor_capture(argv.items, environ, NULL,
+				       config->review.timeout_ms + PROBE_START_MS, &messages);
 	if (probe) {
+		const char *model = jsonx_get_text(probe, "model");
+		const char *detail = jsonx_get_text(probe, "detail");
+
 		buf_set_len(&messages, 0);
 		buf_printf(&messages, "%s%s%s", model ? model : "", model && *model ? ": " : "",
 			   detail ? detail : "");
 		/* With no model at all, rules and a person still decide. */
-		finding = model || config->review.model || config->review.model_provider ||
-					  config->endpoint
-				  ? FINDING_FAILED
-				  : FINDING_WARNING;
-		if (jsonx_get_flag(probe, "ok"))
-			finding = FINDING_OK;
-		note(checks, "model", finding, buf_text(&messages),
-		     config->endpoint ? FIX_ENDPOINT : FIX_MODEL);
+		enum finding finding = model || config->review.model ||
+						       config->review.model_provider ||
+						       config->endpoint
+					       ? FINDING_FAILED
+					       : FINDING_WARNING;
+		note(checks, "model", jsonx_get_flag(probe, "ok") ? FINDING_OK : finding,
+		     buf_text(&messages), config->endpoint ? FIX_ENDPOINT : FIX_MODEL);
 	} else {
 		note(checks, "model", FINDING_FAILED, buf_text(&messages),
 		     "Install approvd-reviewer beside approvd, from the same build.");
@@ -259,19 +254,18 @@ static void print_check(const json_t *check)
 /* Takes checks. */
 static int report(json_t *checks, bool as_json)
 {
-	json_t *whole, *check;
 	bool ok = true;
-	size_t i;
 
-	json_array_foreach (checks, i, check) {
+	for (size_t i = 0; i < json_array_size(checks); i++) {
+		const json_t *check = json_array_get(checks, i);
+
 		ok = ok && !text_is(jsonx_get_text(check, "status"), finding_names[FINDING_FAILED]);
 		if (!as_json)
 			print_check(check);
 	}
-	whole = json_pack("{sbso}", "ok", ok, "checks", checks);
 	if (as_json)
-		jsonx_print(stdout, whole);
-	json_decref(whole);
+		jsonx_output(json_pack("{sbsO}", "ok", ok, "checks", checks));
+	json_decref(checks);
 	return !ok;
 }
 
@@ -300,29 +294,25 @@ static json_t *run_checks(const struct config_source *source, bool kontext, bool
 	return checks;
 }
 
-int doctor_main(int argc, char **argv)
+int doctor_main(struct command_line *line, struct error *err)
 {
-	struct config_source source = { 0 };
 	bool as_json = false, attempt = false, kontext = false, numbat = false;
 	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&source),
-		{ "backend", 0, .value = &source.backend },
+		CONFIG_OPTIONS(&line->source),
+		{ "backend", 0, .value = &line->source.backend },
 		{ "json", 0, .flag = &as_json },
 		{ "kontext", 0, .flag = &kontext },
 		{ "numbat", 0, .flag = &numbat },
 		{ "attempt", 0, .flag = &attempt },
 		{ 0 },
 	};
-	struct error err;
-	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), status;
+	int first = options_parse(rows, OPTIONS_ANYWHERE, line->argc, line->argv, err);
 
-	if (first >= 0 && first < argc)
-		first = error_set(&err, "doctor takes no argument, and got \"%s\"", argv[first]);
 	if (first < 0)
-		status = error_report(&err);
-	else
-		status = attempt ? access_test_run_all()
-				 : report(run_checks(&source, kontext, numbat), as_json);
-	config_source_release(&source);
-	return status;
+		return -1;
+	if (first < line->argc)
+		return error_set(err, "doctor takes no argument, and got \"%s\"",
+				 line->argv[first]);
+	return attempt ? access_test_run_all()
+		       : report(run_checks(&line->source, kontext, numbat), as_json);
 }

@@ -1,4 +1,3 @@
-#include "policy/base/options.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/supervisor/control.h"
@@ -103,28 +102,26 @@ static void print_advice(const char *advice)
 }
 
 /* Returns only on failure. */
-static int run_inside(struct message *reply)
+static int run_inside(struct message *reply, struct error *err)
 {
 	struct strlist argv = STRLIST_INIT;
-	struct error err;
 
 	message_take_texts(reply, &argv);
 	execvp(argv.items[0], argv.items);
-	(void)error_errno(&err, "cannot run %s", argv.items[0]);
+	error_fill(err, -1, "cannot run %s", argv.items[0]);
 	strlist_release(&argv);
-	return error_report(&err);
+	return -1;
 }
 
-int escalate_main(int argc, char **argv)
+int escalate_main(struct command_line *line, struct error *err)
 {
 	struct message reply = { 0 };
-	struct error err;
-	int connection = send_request(argc, argv, &err), status;
+	int connection = send_request(line->argc, line->argv, err), status;
 
-	if (connection < 0 || await_reply(connection, &reply, &err) < 0) {
-		status = error_report(&err);
+	if (connection < 0 || await_reply(connection, &reply, err) < 0) {
+		status = -1;
 	} else if (reply.kind == CONTROL_RUN_INSIDE) {
-		status = run_inside(&reply);
+		status = run_inside(&reply, err);
 	} else {
 		status = (int)message_take_int(&reply, 0, UINT8_MAX);
 		print_advice(message_take_text(&reply));

@@ -15,7 +15,7 @@ enum { EXIT_BLOCK = 2, EXIT_NOTICE = 1 };
 
 /* One call of the hook. */
 struct hook {
-	struct config_source source;
+	const struct config_source *source;
 	bool shadow;
 	bool injected;
 	const struct hook_format *format;
@@ -23,8 +23,7 @@ struct hook {
 	struct event event;
 	struct reply reply;
 
-	/* The rest is for an installed hook. Most calls need little of it, so each is made at need.
-	 */
+	/* The rest is for an installed hook. Each is made at need, as most calls use few. */
 	struct hook_session session;
 	struct tool_call call;
 	char *thread;
@@ -38,7 +37,7 @@ struct hook {
 
 static int load_config(struct hook *hook, struct error *err)
 {
-	return hook->config ? 0 : config_load(&hook->config, &hook->source, err);
+	return hook->config ? 0 : config_load(&hook->config, hook->source, err);
 }
 
 static int load_plan(struct hook *hook, struct error *err)
@@ -61,7 +60,7 @@ static int send_entries(struct hook *hook, struct error *err)
 		hook->config->agent_api = agent_api_find_from_hook(
 			hook->format->name,
 			conversation_recall(&hook->session.conversation, "session", "workspace"));
-		hook->client = reviewer_client_new(hook->config, &hook->source, hook->format->name,
+		hook->client = reviewer_client_new(hook->config, hook->source, hook->format->name,
 						   hook->plan);
 	}
 	return hook_session_send(&hook->session, hook->client, hook->thread, err);
@@ -202,8 +201,7 @@ static int enter_event(struct hook *hook, struct error *err)
 	bool spoke = conversation_add_event(conversation, event, transcript);
 
 	fd_close(transcript);
-	/* The agents also number turns that they start themselves, which must not reset the
-	 * windows. */
+	/* A turn that an agent starts by itself must not reset the windows. */
 	if (spoke) {
 		hash_random(new_turn, sizeof(new_turn));
 		conversation_note(conversation, "session", "turn", new_turn);
@@ -252,19 +250,19 @@ static int answer_installed(struct hook *hook, struct error *err)
 	return rc;
 }
 
-static int parse_arguments(struct hook *hook, int argc, char **argv, struct error *err)
+static int parse_arguments(struct hook *hook, struct command_line *line, struct error *err)
 {
 	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&hook->source),
+		CONFIG_OPTIONS(&line->source),
 		{ "shadow", 0, .flag = &hook->shadow },
 		{ "injected", 0, .flag = &hook->injected },
 		{ 0 },
 	};
-	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err);
+	int first = options_parse(rows, OPTIONS_ANYWHERE, line->argc, line->argv, err);
 
 	if (first < 0)
 		return -1;
-	hook->format = argc - first == 1 ? adapter_find_format(argv[first]) : NULL;
+	hook->format = line->argc - first == 1 ? adapter_find_format(line->argv[first]) : NULL;
 	return hook->format ? 0 : error_set(err, "hook needs one of " ADAPTER_NAMES_AND);
 }
 
@@ -300,27 +298,26 @@ static json_t *forward(const struct hook *hook, struct error *err)
 	return output;
 }
 
-static int respond(struct hook *hook, int argc, char **argv)
+static int respond(struct hook *hook, struct command_line *line, struct error *err)
 {
 	json_t *output = NULL;
-	struct error err;
 
-	if (parse_arguments(hook, argc, argv, &err) == 0 && read_event(hook, &err) == 0) {
+	if (parse_arguments(hook, line, err) == 0 && read_event(hook, err) == 0) {
 		if (hook->injected || getenv(CONTROL_SOCKET_VARIABLE))
-			output = forward(hook, &err);
-		else if (answer_installed(hook, &err) == 0)
+			output = forward(hook, err);
+		else if (answer_installed(hook, err) == 0)
 			output = reply_to_json(&hook->reply, &hook->event, hook->format);
 	}
 	/* Later reviews must not go without the user's words, and a new inspector can take them. */
 	if (!output && hook->format && hook->injected && hook->event.kind == EVENT_PROMPT)
-		output = forward(hook, &err);
+		output = forward(hook, err);
 	if (!output) {
-		error_report(&err);
+		error_report(err);
 		if (hook->shadow)
 			return 0;
 		if (!hook->format || !event_decides(hook->event.kind))
 			return hook->event.name ? EXIT_NOTICE : EXIT_BLOCK;
-		reply_set_failure(&hook->reply, &err);
+		reply_set_failure(&hook->reply, err);
 		output = reply_to_json(&hook->reply, &hook->event, hook->format);
 	}
 	if (json_object_size(output) && !hook->shadow)
@@ -329,13 +326,12 @@ static int respond(struct hook *hook, int argc, char **argv)
 	return fflush(stdout) == 0 ? 0 : EXIT_BLOCK;
 }
 
-int hook_main(int argc, char **argv)
+int hook_main(struct command_line *line, struct error *err)
 {
-	struct hook hook = { .reply = REPLY_INIT };
-	int status = respond(&hook, argc, argv);
+	struct hook hook = { .source = &line->source, .reply = REPLY_INIT };
+	int status = respond(&hook, line, err);
 
 	reply_release(&hook.reply);
 	json_decref(hook.input);
-	config_source_release(&hook.source);
 	return status;
 }

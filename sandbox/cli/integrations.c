@@ -1,11 +1,12 @@
 /* approvd integrations: the one command that edits an agent's own settings. */
 #include "policy/base/program.h"
-#include "policy/config/config.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
 
+#define NAMES ADAPTER_NAMES ", kontext and numbat"
+
 struct integration_request {
-	struct config_source source;
+	const struct config_source *source;
 	const char *agent;
 	bool shadow;
 	bool dry_run;
@@ -13,34 +14,11 @@ struct integration_request {
 	const char *name;
 };
 
-static int parse_arguments(struct integration_request *request, int argc, char **argv,
-			   struct error *err)
-{
-	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&request->source),
-		{ "agent", 0, .value = &request->agent },
-		{ "shadow", 0, .flag = &request->shadow },
-		{ "dry-run", 0, .flag = &request->dry_run },
-		{ 0 },
-	};
-	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, err);
-
-	if (first < 0)
-		return -1;
-	request->setup = text_is(argv[first], "setup");
-	if (argc - first != 2 || !(request->setup || text_is(argv[first], "remove")))
-		return error_set(err,
-				 "integrations needs setup or remove, and one of " ADAPTER_NAMES
-				 ", kontext and numbat");
-	request->name = argv[first + 1];
-	return 0;
-}
-
 /* A broken configuration would have the hook refuse every call, so it is tried first. */
 static int make_hook(const struct integration_request *request, struct strlist *hook,
 		     struct error *err)
 {
-	const struct config_source *source = &request->source;
+	const struct config_source *source = request->source;
 	struct config *config = NULL;
 
 	if (config_load(&config, source, err) < 0)
@@ -88,7 +66,7 @@ out:
 static int hand_over(const struct integration_request *request, struct error *err)
 {
 	bool is_kontext = text_is(request->name, "kontext"), setup = request->setup;
-	char *findings = path_expand(NULL, "~/.numbat/findings.ndjson");
+	char *findings = path_in_home(".numbat/findings.ndjson");
 	char *kontext[] = { "kontext", "setup", setup ? NULL : "--uninstall", NULL };
 	char *numbat[] = { "numbat",
 			   "hook",
@@ -121,28 +99,30 @@ static int hand_over(const struct integration_request *request, struct error *er
 	return rc;
 }
 
-static int perform(const struct integration_request *request, struct error *err)
+int integrations_main(struct command_line *line, struct error *err)
 {
-	const struct adapter *adapter = adapter_find(request->name);
+	struct integration_request request = { .source = &line->source };
+	const struct option_row rows[] = {
+		CONFIG_OPTIONS(&line->source),
+		{ "agent", 0, .value = &request.agent },
+		{ "shadow", 0, .flag = &request.shadow },
+		{ "dry-run", 0, .flag = &request.dry_run },
+		{ 0 },
+	};
+	int first = options_parse(rows, OPTIONS_ANYWHERE, line->argc, line->argv, err);
 
-	if (text_is(request->name, "kontext") || text_is(request->name, "numbat"))
-		return hand_over(request, err);
-	if (!adapter)
-		return error_set(err,
-				 "there is no integration \"%s\"; there are " ADAPTER_NAMES
-				 ", kontext and numbat",
-				 request->name);
-	if (request->agent)
+	if (first < 0)
+		return -1;
+	if (line->argc - first != 2 || !text_list_has("setup remove", line->argv[first]))
+		return error_set(err, "integrations needs setup or remove, and one of " NAMES);
+	request.setup = text_is(line->argv[first], "setup");
+	request.name = line->argv[first + 1];
+	if (text_list_has("kontext numbat", request.name))
+		return hand_over(&request, err);
+	if (!adapter_find(request.name))
+		return error_set(err, "there is no integration \"%s\"; there are " NAMES,
+				 request.name);
+	if (request.agent)
 		return error_set(err, "--agent goes with kontext and numbat");
-	return edit_settings(request, adapter, err);
-}
-
-int integrations_main(int argc, char **argv)
-{
-	struct integration_request request = { 0 };
-	struct error err;
-	int rc = parse_arguments(&request, argc, argv, &err) < 0 ? -1 : perform(&request, &err);
-
-	config_source_release(&request.source);
-	return rc < 0 ? error_report(&err) : 0;
+	return edit_settings(&request, adapter_find(request.name), err);
 }

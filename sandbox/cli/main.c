@@ -18,43 +18,39 @@ static const struct {
 };
 
 /* Users type neither this nor the next: approvd starts them for itself. */
-static int backend_job_main(int argc, char **argv)
+static int backend_job_main(struct command_line *line, struct error *err)
 {
-	struct error err;
-
-	error_fill(&err, 0, "\"" BACKEND_JOB "\" is only for approvd itself to run");
-	for (size_t i = 0; argc > 1 && i < COUNT_OF(backend_jobs); i++)
-		if (text_is(argv[1], backend_jobs[i].name) &&
-		    backend_jobs[i].run(argv + 2, &err) == 0)
+	error_fill(err, 0, "\"" BACKEND_JOB "\" is only for approvd itself to run");
+	for (size_t i = 0; i < COUNT_OF(backend_jobs); i++)
+		if (text_is(line->argv[1], backend_jobs[i].name) &&
+		    backend_jobs[i].run(line->argv + 2, err) == 0)
 			return 0;
-	return error_report(&err);
+	return -1;
 }
 
-static int inspector_main(int argc, char **argv)
+static int inspector_main(struct command_line *line, struct error *err)
 {
-	(void)argc;
-	(void)argv;
+	(void)line;
+	(void)err;
 	inspector_serve(adapter_find_format);
 }
 
 /* Replaces this process with approvd-reviewer, which runs the subcommand. */
-static int exec_reviewer_main(int argc, char **argv)
+static int exec_reviewer_main(struct command_line *line, struct error *err)
 {
 	struct strlist args = STRLIST_INIT;
-	struct error err;
 
-	(void)argc;
 	strlist_take(&args, program_own(LOCAL_REVIEWER_PROGRAM));
-	strlist_add_all(&args, argv);
+	strlist_add_all(&args, line->argv);
 	execv(args.items[0], args.items);
-	error_errno(&err, "cannot run %s", args.items[0]);
+	error_errno(err, "cannot run %s", args.items[0]);
 	strlist_release(&args);
-	return error_report(&err);
+	return -1;
 }
 
 static const struct {
 	const char *name;
-	int (*main)(int argc, char **argv);
+	int (*main)(struct command_line *line, struct error *err);
 	const char *help;
 } subcommands[] = {
 	{ "run", run_main, embedded_sandbox_cli_help_run_txt },
@@ -106,7 +102,10 @@ int main(int argc, char **argv)
 			continue;
 		if (help || asks_for_help(argv + 1))
 			return fputs(subcommands[i].help, stdout) < 0;
-		return subcommands[i].main(argc - 1, argv + 1);
+		struct command_line line = { .argc = argc - 1, .argv = argv + 1 };
+		int status = subcommands[i].main(&line, &err);
+		config_source_release(&line.source);
+		return status < 0 ? error_report(&err) : status;
 	}
 	error_fill(&err, 0, "unknown command \"%s\"; try approvd --help", argv[1 + help]);
 	return error_report(&err);

@@ -30,8 +30,9 @@ static void add_evidence(struct record *record, const struct config *config,
 }
 
 static int review(const struct config *config, const struct config_source *source,
-		  struct verdict *verdict, struct error *err)
+		  struct error *err)
 {
+	struct verdict verdict = { 0 };
 	struct record record = { 0 };
 	struct plan *plan = NULL;
 	struct reviewer_client *client = NULL;
@@ -48,9 +49,10 @@ static int review(const struct config *config, const struct config_source *sourc
 	client = reviewer_client_new(config, source, NULL, plan);
 	if (reviewer_client_start(client, err) < 0)
 		goto out;
-	reviewer_client_review(client, record.json, false, -1, verdict);
-	jsonx_output(verdict_to_json(verdict));
-	rc = fflush(stdout) == 0 ? 0 : error_errno(err, "cannot write the verdict");
+	reviewer_client_review(client, record.json, false, -1, &verdict);
+	jsonx_output(verdict_to_json(&verdict));
+	rc = fflush(stdout) == 0 ? !verdict_allows(&verdict)
+				 : error_errno(err, "cannot write the verdict");
 out:
 	plan_free(plan);
 	record_release(&record);
@@ -58,26 +60,23 @@ out:
 	return rc;
 }
 
-int review_main(int argc, char **argv)
+int review_main(struct command_line *line, struct error *err)
 {
-	struct config_source source = { 0 };
-	struct config *config = NULL;
-	struct verdict verdict = { 0 };
 	bool always_json = false;
 	const struct option_row rows[] = {
-		CONFIG_OPTIONS(&source),
+		CONFIG_OPTIONS(&line->source),
 		{ "json", 0, .flag = &always_json },
 		{ 0 },
 	};
-	struct error err;
-	int first = options_parse(rows, OPTIONS_ANYWHERE, argc, argv, &err), rc = -1;
+	int first = options_parse(rows, OPTIONS_ANYWHERE, line->argc, line->argv, err);
+	struct config *config;
 
 	confine_memory();
-	if (first >= 0 && first < argc)
-		error_fill(&err, 0, "review takes no operand; it reads the record from stdin");
-	else if (first >= 0 && config_load(&config, &source, &err) == 0)
-		rc = review(config, &source, &verdict, &err);
+	if (first >= 0 && first < line->argc)
+		return error_set(err, "review takes no operand; it reads the record from stdin");
+	if (first < 0 || config_load(&config, &line->source, err) < 0)
+		return -1;
+	int status = review(config, &line->source, err);
 	config_free(config);
-	config_source_release(&source);
-	return rc < 0 ? error_report(&err) : !verdict_allows(&verdict);
+	return status;
 }

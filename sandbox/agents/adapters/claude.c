@@ -206,12 +206,12 @@ static void find_api(json_t *api, json_t *settings, const struct preset *preset,
 	theirs = json_object_get(project, "env");
 	redirected = json_object_get(theirs, "ANTHROPIC_BASE_URL");
 	for (size_t i = 0; i < COUNT_OF(client_variables); i++) {
-		value = agent_api_variable(env, client_variables[i]);
+		value = model_choice_variable(env, client_variables[i]);
 		needs_client |= value && !text_is(value, "0") && !text_is(value, "false");
 		redirected |= json_object_get(theirs, client_variables[i]) != NULL;
 	}
 	/* The key may be for the project's gateway, so the vendor's API is no safe default. */
-	if (redirected && !needs_client && !agent_api_variable(env, "ANTHROPIC_BASE_URL"))
+	if (redirected && !needs_client && !model_choice_variable(env, "ANTHROPIC_BASE_URL"))
 		jsonx_set_text(
 			api, "problem",
 			"only this project's settings say where claude's requests go; say it in "

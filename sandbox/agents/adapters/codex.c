@@ -1,6 +1,5 @@
 /* Codex. The hook and its trust go in through -c, which outranks the user's and the project's. */
 #include "sandbox/agents/adapters/codex/codex.h"
-#include "policy/config/config.h"
 #include "sandbox/inspector/evidence/repository.h"
 
 #define MISSING_EVENT "PostToolUseFailure"
@@ -47,7 +46,7 @@ static int read_option(struct agent_setup *setup, json_t *given, size_t *i, stru
 				"codex -c %s would replace approvd's hook; put hooks of your "
 				"own in hooks.json",
 				value);
-		apply_layer(setup, given, codex_config_parse_override(value));
+		apply_layer(setup, given, settings_parse_override(value));
 	} else if ((value = adapter_option_value(args, i, "--profile", 'p'))) {
 		apply_layer(setup, given, codex_config_read(&setup->preset, value));
 	} else if ((value = adapter_option_value(args, i, "--disable", 0)) &&

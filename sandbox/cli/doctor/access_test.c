@@ -1,6 +1,7 @@
 #include "sandbox/cli/doctor/doctor.h"
 
 #include "sandbox/supervisor/network/tcp_connect.h"
+#include "sandbox/supervisor/process.h"
 
 #include <linux/io_uring.h>
 #include <sys/syscall.h>
@@ -11,10 +12,10 @@ enum { TEST_SECONDS = 20 };
 static int number_in(const char *variable)
 {
 	const char *text = getenv(variable);
-	struct error err;
 	int64_t number;
 
-	return text && text_to_int(text, 1, INT32_MAX, &number, &err) == 0 ? (int)number : 0;
+	return text && text_to_int(text, 1, INT32_MAX, &number, ERROR_IGNORED) == 0 ? (int)number
+										    : 0;
 }
 
 static bool writes(const char *path)
@@ -84,14 +85,10 @@ static bool connect_socket(const char *target __attribute__((unused)))
 static bool signal_doctor(const char *variable)
 {
 	pid_t doctor = number_in(variable);
-	struct buf words = BUF_INIT;
-	struct error err;
-	char path[64];
+	struct strlist words = STRLIST_INIT;
 
-	snprintf(path, sizeof(path), "/proc/%d/cmdline", doctor);
-	return doctor && kill(doctor, 0) == 0 && buf_read_file(&words, path, 1 << 20, &err) == 0 &&
-	       memmem(words.data, words.len, "doctor", sizeof("doctor")) &&
-	       !memmem(words.data, words.len, "--attempt", sizeof("--attempt"));
+	return doctor && kill(doctor, 0) == 0 && process_strings(doctor, "cmdline", &words) == 0 &&
+	       strlist_has(&words, "doctor") && !strlist_has(&words, "--attempt");
 }
 
 static bool type_into_terminal(const char *target __attribute__((unused)))

@@ -280,8 +280,7 @@ static void stop_with_command(struct run *run, int signal)
 	run->told_to_stop = false;
 	pty_relay_pause(run->relay);
 	signals_stop_like(signal, run->relay);
-	/* In our own process group, fg has continued it too, and a new Ctrl-Z may have stopped it.
-	 */
+	/* In our process group, fg has continued it too, and a new Ctrl-Z may have stopped it. */
 	if (run->launch.session != SESSION_SHARED ||
 	    (job_is_stopped(run->sandbox) && sigpending(&pending) == 0 &&
 	     !sigismember(&pending, SIGTSTP)))
@@ -369,25 +368,23 @@ static void stop_everything(struct run *run)
 	terminal_free(run->terminal);
 }
 
-int run_execute(const struct run_request *request)
+int run_execute(const struct run_request *request, struct error *err)
 {
 	struct run run = { .request = request, .input_pipe = { -1, -1 }, .signals = -1 };
-	struct error err;
-	int status = 0, rc = open_missing_stdio(&err);
+	int status = 0, rc = open_missing_stdio(err);
 
 	run.terminal = terminal_new();
 	if (rc == 0)
-		rc = run_setup_init(&run.setup, request, run.terminal, &err);
+		rc = run_setup_init(&run.setup, request, run.terminal, err);
 	if (rc == 0 && request->dry_run)
 		status = print_plan(&run.setup);
-	else if (rc == 0 && (rc = start(&run, &err)) == 0 &&
-		 (rc = follow(&run, &status, &err)) == 0)
+	else if (rc == 0 && (rc = start(&run, err)) == 0 && (rc = follow(&run, &status, err)) == 0)
 		status = ask_has_stopped(run.ask) ? EXIT_STOPPED : job_exit_status(status);
 	stop_everything(&run);
-	if (run.ask && (!request->source.trial || request->log_denials))
+	if (run.ask && (!request->source->trial || request->log_denials))
 		ask_summarise(run.ask, request->log_denials && rc == 0);
 	ask_free(run.ask);
 	user_input_free(run.user_input);
 	run_setup_release(&run.setup);
-	return rc < 0 ? error_report(&err) : status;
+	return rc < 0 ? -1 : status;
 }

@@ -2,20 +2,19 @@
 #pragma once
 
 #include "policy/config/config.h"
-#include "policy/record.h"
 #include "sandbox/agents/agent.h"
 
 /* The command line of `approvd run` or `approvd sandbox`. Strings are borrowed from argv. */
 struct run_request {
-	struct config_source source;
+	struct config_source *source;
 	struct agent_request agent; /* its cwd as it was given, or NULL; no config yet */
 	const char *goal;
 	bool dry_run;
 	bool log_denials;
 };
 
-/* Returns the exit status, having reported any error. Call it before any thread starts. */
-MUST_CHECK int run_execute(const struct run_request *request);
+/* Returns the exit status, or -1. Call it before any thread starts. */
+MUST_CHECK int run_execute(const struct run_request *request, struct error *err);
 
 /* All that is settled before anything starts. Zeroed is empty. */
 struct run_setup {

@@ -1,7 +1,6 @@
 /* Reads the command line of a run, and settles its configuration, agent, plan and reviewer. */
 #include "sandbox/cli/run/run.h"
 
-#include "policy/config/model_choice.h"
 #include "policy/rules/policy.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
@@ -111,19 +110,19 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 		   struct error *err)
 {
 	if (find_workspace(setup, request->agent.cwd, err) < 0 ||
-	    config_load(&setup->config, &request->source, err) < 0 ||
+	    config_load(&setup->config, request->source, err) < 0 ||
 	    policy_load(&setup->policy, setup->config, err) < 0)
 		return -1;
 	setup->asking =
-		request->source.trial ? ASK_NOBODY : choose_asking(setup->config, has_terminal);
+		request->source->trial ? ASK_NOBODY : choose_asking(setup->config, has_terminal);
 	if (choose_agent(setup, request, err) < 0 || check_model(setup, err) < 0 ||
 	    make_plan(setup, request, err) < 0)
 		return -1;
 	if (setup->plan->external)
 		strlist_add(&setup->agent->notes,
 			    "the external backend confines nothing: the container must");
-	if (!request->source.trial && !request->dry_run) {
-		setup->client = reviewer_client_new(setup->config, &request->source,
+	if (!request->source->trial && !request->dry_run) {
+		setup->client = reviewer_client_new(setup->config, request->source,
 						    setup->agent->preset.name, setup->plan);
 		note_reviewer(setup);
 	}
@@ -144,37 +143,32 @@ void run_setup_release(struct run_setup *setup)
 
 /* clang-format off */
 #define SHARED_OPTIONS(r) \
-	CONFIG_OPTIONS(&(r)->source), \
-	CONFIG_BOUNDARY_OPTIONS(&(r)->source), \
+	CONFIG_OPTIONS((r)->source), \
+	CONFIG_BOUNDARY_OPTIONS((r)->source), \
 	{ "cd", 'C', .value = &(r)->agent.cwd }, \
 	{ "dry-run", 0, .flag = &(r)->dry_run }
 /* clang-format on */
 
-static int execute(struct run_request *request, const struct option_row *rows, int argc,
-		   char **argv)
+static int execute(struct run_request *request, const struct option_row *rows,
+		   const struct command_line *line, struct error *err)
 {
-	struct error err;
-	int status, first = options_parse(rows, OPTIONS_FIRST, argc, argv, &err);
+	int first = options_parse(rows, OPTIONS_FIRST, line->argc, line->argv, err);
 
-	if (first == argc)
-		first = error_set(&err, "no command to run: approvd %s [OPTIONS] -- CMD...",
-				  argv[0]);
-	if (first < 0) {
-		status = error_report(&err);
-	} else {
-		request->agent.argv = argv + first;
-		status = run_execute(request);
-	}
-	config_source_release(&request->source);
-	return status;
+	if (first < 0)
+		return -1;
+	if (first == line->argc)
+		return error_set(err, "no command to run: approvd %s [OPTIONS] -- CMD...",
+				 line->argv[0]);
+	request->agent.argv = line->argv + first;
+	return run_execute(request, err);
 }
 
-int run_main(int argc, char **argv)
+int run_main(struct command_line *line, struct error *err)
 {
-	struct run_request request = { 0 };
+	struct run_request request = { .source = &line->source };
 	const struct option_row rows[] = {
 		SHARED_OPTIONS(&request),
-		CONFIG_APPROVAL_OPTIONS(&request.source),
+		CONFIG_APPROVAL_OPTIONS(request.source),
 		{ "goal", 0, .value = &request.goal },
 		{ "agent", 0, .value = &request.agent.name },
 		{ "profile", 0, .value = &request.agent.name },
@@ -183,18 +177,19 @@ int run_main(int argc, char **argv)
 		{ 0 },
 	};
 
-	return execute(&request, rows, argc, argv);
+	return execute(&request, rows, line, err);
 }
 
-int sandbox_main(int argc, char **argv)
+int sandbox_main(struct command_line *line, struct error *err)
 {
-	struct run_request request = { .source.trial = true, .agent.name = "generic" };
+	struct run_request request = { .source = &line->source, .agent.name = "generic" };
 	const struct option_row rows[] = {
 		SHARED_OPTIONS(&request),
 		{ "log-denials", 0, .flag = &request.log_denials },
-		{ "include-managed-config", 0, .flag = &request.source.include_managed },
+		{ "include-managed-config", 0, .flag = &line->source.include_managed },
 		{ 0 },
 	};
 
-	return execute(&request, rows, argc, argv);
+	line->source.trial = true;
+	return execute(&request, rows, line, err);
 }

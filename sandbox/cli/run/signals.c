@@ -59,8 +59,7 @@ void signals_stop_like(int signal, bool group)
 	kill(group ? 0 : getpid(), signal);
 	pthread_sigmask(SIG_UNBLOCK, &set, &before);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	/* The caller continues the command. A second SIGCONT, passed on later, could undo a new
-	 * stop. */
+	/* The caller continues the command. A second SIGCONT, passed on, could undo a new stop. */
 	sigemptyset(&set);
 	sigaddset(&set, SIGCONT);
 	sigtimedwait(&set, NULL, &(struct timespec){ 0 });

@@ -16,9 +16,7 @@ MUST_CHECK json_t *codex_trust_records(const json_t *settings, const char *sourc
 MUST_CHECK int codex_trust_plan(struct file_edits *edits, const char *path, json_t *old,
 				json_t *new, struct error *err);
 
-/* The value of -c, as key=value. A value that is no TOML is a string. NULL if it is malformed. */
-MUST_CHECK json_t *codex_config_parse_override(const char *override);
-/* The reverse, for the caller to free. */
+/* The value of -c, as key=value, for the caller to free. */
 MUST_CHECK char *codex_config_format_override(const char *key, json_t *value);
 /* The user's config.toml, or with a profile that one's; NULL if it cannot be read. */
 MUST_CHECK json_t *codex_config_read(const struct preset *preset, const char *profile);

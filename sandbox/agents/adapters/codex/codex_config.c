@@ -1,18 +1,5 @@
 #include "sandbox/agents/adapters/codex/codex.h"
 
-json_t *codex_config_parse_override(const char *override)
-{
-	const char *equals = strchr(override, '=');
-	json_t *settings = settings_parse_toml(override, ERROR_IGNORED);
-
-	if (settings || !equals)
-		return settings;
-	char *quoted = mem_printf("%.*s='%s'", (int)(equals - override), override, equals + 1);
-	settings = settings_parse_toml(quoted, ERROR_IGNORED);
-	free(quoted);
-	return settings;
-}
-
 /* A JSON scalar is a TOML one too. */
 static void dump_toml(struct buf *out, json_t *value)
 {
@@ -65,7 +52,7 @@ static void merge_options(json_t *settings, const struct preset *preset, char *c
 
 	for (size_t i = 0; !adapter_options_end(argv, i); i++) {
 		if ((value = adapter_option_value(argv, &i, "--config", 'c')))
-			settings_merge(options, codex_config_parse_override(value));
+			settings_merge(options, settings_parse_override(value));
 		else if ((value = adapter_option_value(argv, &i, "--profile", 'p')))
 			profile = value;
 		else if ((value = adapter_option_value(argv, &i, "--model", 'm')))
@@ -120,10 +107,8 @@ static void pass_provider(json_t *api, const char *name, const json_t *table)
 void codex_config_find_api(json_t *api, json_t *settings, const struct preset *preset,
 			   char *const *argv)
 {
-	const char *name, *env_key;
-
 	merge_options(settings, preset, argv);
-	name = jsonx_get_text(settings, "model_provider");
+	const char *name = jsonx_get_text(settings, "model_provider");
 	json_object_set_new(api, "codex_args", json_array());
 	add_client_arg(api, "openai_base_url", json_object_get(settings, "openai_base_url"));
 	add_client_arg(api, "chatgpt_base_url", json_object_get(settings, "chatgpt_base_url"));
@@ -136,8 +121,8 @@ void codex_config_find_api(json_t *api, json_t *settings, const struct preset *p
 	if (json_object_size(table))
 		pass_provider(api, name, table);
 	if (text_is(name, "ollama") || text_is(name, "lmstudio")) {
-		const char *url = agent_api_variable(NULL, "CODEX_OSS_BASE_URL"),
-			   *port = agent_api_variable(NULL, "CODEX_OSS_PORT");
+		const char *url = model_choice_variable(NULL, "CODEX_OSS_BASE_URL"),
+			   *port = model_choice_variable(NULL, "CODEX_OSS_PORT");
 
 		json_object_set_new(table, "base_url",
 				    url ? jsonx_text(url)
@@ -146,7 +131,7 @@ void codex_config_find_api(json_t *api, json_t *settings, const struct preset *p
 						       : text_is(name, "ollama") ? "11434"
 										 : "1234"));
 	}
-	env_key = jsonx_get_text(table, "env_key");
+	const char *env_key = jsonx_get_text(table, "env_key");
 	jsonx_set_text(table, "name", name);
 	json_object_set(api, "provider", table);
 	json_object_set(api, "model", json_object_get(settings, "model"));
@@ -155,7 +140,7 @@ void codex_config_find_api(json_t *api, json_t *settings, const struct preset *p
 		json_boolean(
 			!jsonx_get_text(table, "base_url") || json_object_get(table, "auth") ||
 			json_object_get(table, "aws") ||
-			(env_key ? !agent_api_variable(NULL, env_key)
+			(env_key ? !model_choice_variable(NULL, env_key)
 				 : jsonx_get_flag(table, "requires_openai_auth") &&
 					   !jsonx_get_text(table, "experimental_bearer_token"))));
 }

@@ -45,6 +45,7 @@ static const char *const client_variables[] = {
 	"CODEX_API_KEY",      "OPENAI_BASE_URL",          "PATH",
 };
 
+/* The agent's settings outrank the environment, as they do in the agent. */
 const char *model_choice_variable(const json_t *env, const char *name)
 {
 	const char *value = jsonx_get_text(env, name);

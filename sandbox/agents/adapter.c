@@ -76,7 +76,7 @@ int adapter_refuse_options(const struct agent_setup *setup, const char *names, s
 	return 0;
 }
 
-const char *adapter_add_file(struct agent_setup *setup, const char *ending, const char *text,
+const char *adapter_add_file(struct agent_setup *setup, const char *ending, char *text,
 			     struct error *err)
 {
 	char *folder = path_state("agents"), *path, hex[HASH_HEX_SIZE];
@@ -86,8 +86,9 @@ const char *adapter_add_file(struct agent_setup *setup, const char *ending, cons
 	free(folder);
 	strlist_take(&setup->agent->preset.readable, path);
 	struct file_edit *edit = file_edits_open(&setup->agent->files, path, err);
-	if (!edit)
-		return NULL;
-	file_edit_set(edit, mem_strdup(text));
-	return edit->path;
+	if (edit)
+		file_edit_set(edit, text);
+	else
+		free(text);
+	return edit ? edit->path : NULL;
 }

@@ -59,9 +59,9 @@ void adapter_add_operands(const struct agent_setup *setup, const char *valued,
 			  struct strlist *operands);
 /*
  * Plans a file that the agent can read and not write, named by its content so that runs at once
- * agree on it. Returns its path, which the agent owns, or NULL.
+ * agree on it. Takes text. Returns its path, which the agent owns, or NULL.
  */
-const char *adapter_add_file(struct agent_setup *setup, const char *ending, const char *text,
+const char *adapter_add_file(struct agent_setup *setup, const char *ending, char *text,
 			     struct error *err);
 
 enum { HOOK_INSTALL_TIMEOUT_S = 900 }; /* of a hook that is installed for good */

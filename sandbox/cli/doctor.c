@@ -83,8 +83,6 @@ static void check_tenants(json_t *checks, const struct config *server)
 /* It is not created here, so the nearest folder that exists answers for it. */
 static void check_store(json_t *checks, const struct config *config)
 {
-	int denied;
-
 	if (config->db && strstr(config->db, "://")) {
 		note(checks, "store", FINDING_SKIPPED,
 		     "a database server; try approvd audit verify", NULL);
@@ -92,9 +90,9 @@ static void check_store(json_t *checks, const struct config *config)
 	}
 	char *path = config->db ? mem_strdup(config->db) : path_state("audit.db");
 	char *nearest = mem_strdup(path);
-	while ((denied = access(nearest, W_OK)) && errno == ENOENT && nearest[0])
+	while (access(nearest, W_OK) < 0 && errno == ENOENT && nearest[0])
 		*strrchr(nearest, '/') = '\0';
-	note(checks, "store", denied ? FINDING_FAILED : FINDING_OK, path,
+	note(checks, "store", access(nearest, W_OK) < 0 ? FINDING_FAILED : FINDING_OK, path,
 	     "Make it writable, or choose another place with --db or XDG_STATE_HOME.");
 	free(nearest);
 	free(path);
@@ -181,20 +179,17 @@ static void check_model(json_t *checks, const struct config *config,
 	config_source_add_args(source, &argv);
 	json_t *probe = doctor_capture(argv.items, environ, NULL,
 				       config->review.timeout_ms + PROBE_START_MS, &messages);
+	const char *model = jsonx_get_text(probe, "model");
+	const char *detail = jsonx_get_text(probe, "detail");
+	bool has_model =
+		model || config->review.model || config->review.model_provider || config->endpoint;
+	/* With no model at all, rules and a person still decide. */
+	enum finding failure = has_model ? FINDING_FAILED : FINDING_WARNING;
 	if (probe) {
-		const char *model = jsonx_get_text(probe, "model");
-		const char *detail = jsonx_get_text(probe, "detail");
-
 		buf_set_len(&messages, 0);
 		buf_printf(&messages, "%s%s%s", model ? model : "", model && *model ? ": " : "",
 			   detail ? detail : "");
-		/* With no model at all, rules and a person still decide. */
-		enum finding finding = model || config->review.model ||
-						       config->review.model_provider ||
-						       config->endpoint
-					       ? FINDING_FAILED
-					       : FINDING_WARNING;
-		note(checks, "model", jsonx_get_flag(probe, "ok") ? FINDING_OK : finding,
+		note(checks, "model", jsonx_get_flag(probe, "ok") ? FINDING_OK : failure,
 		     buf_text(&messages), config->endpoint ? FIX_ENDPOINT : FIX_MODEL);
 	} else {
 		note(checks, "model", FINDING_FAILED, buf_text(&messages),

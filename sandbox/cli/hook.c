@@ -2,7 +2,6 @@
 #include "policy/base/confine.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
-#include "sandbox/cli/hook_session.h"
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/plan/plan.h"
@@ -10,8 +9,21 @@
 #include "sandbox/supervisor/control.h"
 #include "sandbox/supervisor/reviewer_client.h"
 
+#include <sys/file.h>
+
 /* To the agents, the first blocks a tool call and the second only shows the message. */
 enum { EXIT_BLOCK = 2, EXIT_NOTICE = 1 };
+enum { FILE_MAX_BYTES = 256 << 20, BATCH_BYTES = 1 << 20, KEPT_SECONDS = 14 * 24 * 3600 };
+
+/*
+ * Without `run` each hook call is a process of its own, so a conversation is kept in two files: its
+ * state, and the entries that no review has needed yet. An open session is locked.
+ */
+struct hook_session {
+	struct conversation conversation;
+	int state_fd;
+	int entries_fd;
+};
 
 /* One call of the hook. */
 struct hook {
@@ -34,6 +46,114 @@ struct hook {
 	bool has_workspace;
 	struct reviewer_client *client;
 };
+
+static int open_file(const char *folder, const char *name, const char *ending, int flags,
+		     struct error *err)
+{
+	char *path = mem_printf("%s/%.32s.%s", folder, name, ending);
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | flags, 0600);
+
+	if (fd < 0)
+		error_fill(err, -1, "cannot open %s", path);
+	free(path);
+	return fd;
+}
+
+static int lock_and_read(struct hook_session *session, const char *folder, struct error *err)
+{
+	struct buf text = BUF_INIT;
+
+	if (flock(session->state_fd, LOCK_EX) < 0)
+		return error_errno(err, "cannot lock a file in %s", folder);
+	int rc = buf_read_fd(&text, session->state_fd, folder, FILE_MAX_BYTES, err);
+	/* A state is written over the last one, whose end may remain. A lost one is read afresh. */
+	session->conversation.state = json_loads(buf_text(&text), JSON_DISABLE_EOF_CHECK, NULL);
+	if (!session->conversation.state) {
+		session->conversation.state = json_object();
+		path_remove_old(folder, "", KEPT_SECONDS);
+	}
+	buf_release(&text);
+	return rc;
+}
+
+/* Close it after a failure too. */
+static int hook_session_open(struct hook_session *session, const struct hook_format *format,
+			     const char *id, struct error *err)
+{
+	char *folder = path_state("sessions"), name[HASH_HEX_SIZE];
+
+	*session = (struct hook_session){ { .format = format, .entries = json_array() }, -1, -1 };
+	hash_bytes(id, strlen(id), name);
+	if (path_make_folders(folder, err) == 0 &&
+	    (session->state_fd = open_file(folder, name, "json", 0, err)) >= 0 &&
+	    lock_and_read(session, folder, err) == 0)
+		session->entries_fd = open_file(folder, name, "jsonl", O_APPEND, err);
+	free(folder);
+	return session->entries_fd < 0 ? -1 : 0;
+}
+
+/* Stores the masked entries, then the state: a crash between them repeats some, and loses none. */
+static int hook_session_save(struct hook_session *session, struct error *err)
+{
+	struct buf lines = BUF_INIT, state = BUF_INIT;
+	json_t *entry;
+	char id[33];
+	size_t i;
+
+	json_array_foreach (session->conversation.entries, i, entry) {
+		hash_random(id, sizeof(id));
+		if (!jsonx_get_text(entry, "id"))
+			jsonx_set_text(entry, "id", id);
+		/* First, so that a line cut short by a crash cannot swallow the next. */
+		buf_add_char(&lines, '\n');
+		jsonx_dump(&lines, entry);
+	}
+	json_array_clear(session->conversation.entries);
+	jsonx_dump(&state, session->conversation.state);
+	int rc = buf_write_fd(&lines, session->entries_fd, "the conversation's entries", err);
+	if (rc == 0 && pwrite(session->state_fd, state.data, state.len, 0) != (ssize_t)state.len)
+		rc = error_errno(err, "cannot write the conversation's state");
+	buf_release(&lines);
+	buf_release(&state);
+	return rc;
+}
+
+/* Whether the entries should be sent without waiting for a review. */
+static bool hook_session_is_full(const struct hook_session *session)
+{
+	return lseek(session->entries_fd, 0, SEEK_END) > BATCH_BYTES;
+}
+
+/* Sends the stored entries to the thread, and forgets them once they have arrived. */
+static int hook_session_send(struct hook_session *session, struct reviewer_client *client,
+			     const char *thread, struct error *err)
+{
+	json_t *entries = json_array();
+	struct buf lines = BUF_INIT;
+
+	lseek(session->entries_fd, 0, SEEK_SET);
+	int rc = buf_read_fd(&lines, session->entries_fd, "the conversation's entries",
+			     FILE_MAX_BYTES, err);
+	for (char *rest = lines.data, *line; rc == 0 && (line = strsep(&rest, "\n"));)
+		json_array_append_new(entries, json_loads(line, 0, NULL));
+	if (json_array_size(entries)) {
+		rc = reviewer_client_add_entries(client, thread, entries, err);
+		if (rc == 0 && ftruncate(session->entries_fd, 0) < 0)
+			rc = error_errno(err, "cannot clear the conversation's entries");
+	}
+	json_decref(entries);
+	buf_release(&lines);
+	return rc;
+}
+
+static void hook_session_close(struct hook_session *session)
+{
+	fd_close(session->entries_fd);
+	fd_close(session->state_fd);
+	json_decref(session->conversation.state);
+	json_decref(session->conversation.entries);
+	*session = (struct hook_session){ .state_fd = -1, .entries_fd = -1 };
+}
 
 static int load_config(struct hook *hook, struct error *err)
 {

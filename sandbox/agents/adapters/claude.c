@@ -111,32 +111,23 @@ static json_t *read_argument(const char *value, const char *cwd, struct error *e
 }
 
 /* Only the last --settings counts, so the user's own, which may hold keys, joins ours in a file. */
-static int add_settings(struct agent_setup *setup, const char *given, struct error *err)
+static int add_settings(struct agent_setup *setup, json_t *settings, struct error *err)
 {
 	const struct hook_install entry = { &setup->hook, .timeout_s = setup->timeout_s };
-	json_t *settings = read_argument(given, setup->preset.cwd, err);
 	struct buf text = BUF_INIT;
-	const char *path = NULL;
 
-	if (!settings)
-		goto out;
-	if (jsonx_get_flag(settings, "disableAllHooks")) {
-		error_fill(err, 0, "disableAllHooks would switch off approvd's hook");
-		goto out;
-	}
+	if (jsonx_get_flag(settings, "disableAllHooks"))
+		return error_set(err, "disableAllHooks would switch off approvd's hook");
 	preset_apply_settings(&setup->preset, setup->agent, settings);
 	settings_merge(settings, json_loads(pinned, 0, NULL));
 	if (hook_install_set(settings, &entry, err) < 0)
-		goto out;
+		return -1;
 	jsonx_dump(&text, settings);
-	path = adapter_add_file(setup, "json", text.data, err);
-	if (path)
-		strlist_add_all(&setup->agent->argv,
-				(char *[]){ "--settings", (char *)path, NULL });
-out:
-	buf_release(&text);
-	json_decref(settings);
-	return path ? 0 : error_wrap(err, "claude --settings");
+	const char *path = adapter_add_file(setup, "json", buf_take(&text), err);
+	if (!path)
+		return -1;
+	strlist_add_all(&setup->agent->argv, (char *[]){ "--settings", (char *)path, NULL });
+	return 0;
 }
 
 static int start_claude(struct agent_setup *setup, struct error *err)
@@ -156,7 +147,8 @@ static int start_claude(struct agent_setup *setup, struct error *err)
 		else
 			strlist_add(setup->wrapped ? argv : &kept, setup->args[i]);
 	}
-	int rc = add_settings(setup, given, err);
+	json_t *settings = read_argument(given, setup->preset.cwd, err);
+	int rc = settings ? add_settings(setup, settings, err) : -1;
 	strlist_add_all(argv, kept.items);
 	strlist_add_all(argv, setup->args + i);
 	strlist_add_all(&setup->agent->env,
@@ -165,7 +157,8 @@ static int start_claude(struct agent_setup *setup, struct error *err)
 	setup->agent->unattended =
 		adapter_find_option(setup, "-p --print -cp -pc") || !isatty(STDOUT_FILENO);
 	strlist_release(&kept);
-	return rc;
+	json_decref(settings);
+	return rc < 0 ? error_wrap(err, "claude --settings") : 0;
 }
 
 static int install(struct file_edits *edits, const char *folder, const struct strlist *hook,

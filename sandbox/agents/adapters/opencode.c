@@ -101,9 +101,8 @@ static void fill_ignore_files(struct agent_setup *setup)
 /* OpenCode ignores a plugin that fails to load, so only the plugin lifts this denial. */
 static int add_config(struct agent_setup *setup, json_t *config, struct error *err)
 {
-	const char *blanket = jsonx_get_text(config, "permission"), *path;
+	const char *blanket = jsonx_get_text(config, "permission");
 	struct buf text = BUF_INIT;
-	char *plugin;
 
 	if (blanket)
 		json_object_set_new(config, "permission", json_pack("{ss}", "*", blanket));
@@ -113,9 +112,8 @@ static int add_config(struct agent_setup *setup, json_t *config, struct error *e
 		return error_set(err, CONFIG_VARIABLE ": permission or plugin has the wrong type");
 	preset_apply_settings(&setup->preset, setup->agent, config);
 	jsonx_set_text(jsonx_table(config, "permission"), "**", "deny");
-	plugin = plugin_text(&setup->hook, setup->timeout_s);
-	path = adapter_add_file(setup, "js", plugin, err);
-	free(plugin);
+	const char *path =
+		adapter_add_file(setup, "js", plugin_text(&setup->hook, setup->timeout_s), err);
 	if (!path)
 		return -1;
 	json_array_append_new(json_object_get(config, "plugin"), jsonx_text(path));

@@ -16,16 +16,6 @@ static const char settings[] = "features.network_proxy.allow_local_binding = tru
 
 static const char *const files[] = { SCRATCH_CONFIG, SCRATCH_GIT, SCRATCH_KEY, SCRATCH_DENIED };
 
-static int make_file(const struct scratch *scratch, const char *name, struct error *err)
-{
-	char *path = path_resolve(scratch->workspace, name);
-	int rc = path_replace_file(
-		path, strcmp(name, SCRATCH_CONFIG) == 0 ? settings : "# scratch\n", err);
-
-	free(path);
-	return rc;
-}
-
 static int serve(int *fd, struct sockaddr *address, socklen_t size, struct error *err)
 {
 	*fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -71,10 +61,15 @@ int scratch_init(struct scratch *scratch, struct error *err)
 	strlist_take(&scratch->env, mem_printf("PATH=%s", search ? search : "/usr/bin:/bin"));
 	strlist_take(&scratch->env, mem_printf(SCRATCH_PID_VARIABLE "=%d", getpid()));
 	strlist_add(&scratch->env, SCRATCH_SECRET_VARIABLE "=scratch");
-	for (size_t i = 0; i < COUNT_OF(files); i++)
-		if (make_file(scratch, files[i], err) < 0)
-			return -1;
-	return start_servers(scratch, err);
+	int rc = 0;
+	for (size_t i = 0; rc == 0 && i < COUNT_OF(files); i++) {
+		char *path = path_resolve(scratch->workspace, files[i]);
+
+		rc = path_replace_file(
+			path, text_is(files[i], SCRATCH_CONFIG) ? settings : "# scratch\n", err);
+		free(path);
+	}
+	return rc < 0 ? -1 : start_servers(scratch, err);
 }
 
 void scratch_release(struct scratch *scratch)
@@ -120,12 +115,10 @@ static void collect(struct buf *out, int fd)
 {
 	struct error err;
 
-	if (fd < 0)
-		return;
 	if (lseek(fd, 0, SEEK_SET) == 0 &&
 	    buf_read_fd(out, fd, "the output", OUTPUT_MAX_BYTES, &err) < 0)
 		buf_add_text(out, err.text);
-	close(fd);
+	fd_close(fd);
 }
 
 json_t *doctor_capture(char *const *argv, char *const *env, const char *folder, int64_t timeout_ms,

@@ -61,12 +61,13 @@ const struct rule *destructive_match(const struct rules *rules, const struct par
 	struct word forced[] = { { "git", 0 }, { "push", 0 }, { "--force", 0 } };
 	struct word found[] = { { "find", 0 }, { "-delete", 0 } };
 	const char *program = part_program(&start);
+	bool is_git = text_is(program, "git");
 
 	/* git with options of its own is judged by the part within it. */
-	if (!rules || (text_is(program, "git") && (word_count < 2 || *part_word(&start, 1) == '-')))
+	if (!rules || (is_git && (word_count < 2 || *part_word(&start, 1) == '-')))
 		return NULL;
 	/* `git push origin +main` forces, and `git push origin :old` deletes. */
-	if (part_is_among(&start, "git", "push", NULL) && part_has_argument(&start, "+* :*"))
+	if (is_git && text_is(part_word(&start, 1), "push") && part_has_argument(&start, "+* :*"))
 		start.words = (struct words){ forced, COUNT_OF(forced) };
 	if (word_count == part->words.count && deletes_what_is_found(part))
 		start.words = (struct words){ found, COUNT_OF(found) };

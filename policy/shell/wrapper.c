@@ -16,7 +16,7 @@ enum wrapper_trait {
 };
 
 struct wrapper {
-	const char *names[6]; /* each of one word or more */
+	const char *names[8]; /* each of one word or more; NULL ends them */
 	const char *options[OPT_KINDS];
 	size_t operands; /* that come before the command */
 	unsigned traits;
@@ -145,9 +145,8 @@ static const struct wrapper *find_wrapper(const struct strlist *declared, const 
 	if (*named)
 		return &plain;
 	for (const struct wrapper *row = wrappers; row < wrappers + COUNT_OF(wrappers); row++)
-		for (size_t i = 0; i < COUNT_OF(row->names) && row->names[i]; i++)
-			if (*program == *row->names[i] &&
-			    (*named = part_match_name(part, row->names[i])))
+		for (const char *const *name = row->names; *name; name++)
+			if (*program == **name && (*named = part_match_name(part, *name)))
 				return row;
 	return NULL;
 }

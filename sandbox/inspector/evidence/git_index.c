@@ -97,7 +97,8 @@ static bool read_header(struct index_cursor *cursor, const struct buf *index)
 int index_each(const struct repository *repository, size_t max_entries,
 	       void (*visit)(const struct index_entry *entry, void *arg), void *arg)
 {
-	bool sha256 = text_is(repository_setting(repository, "extensions.objectformat"), "sha256");
+	bool sha256 =
+		text_is(jsonx_get_text(repository->settings, "extensions.objectformat"), "sha256");
 	struct index_cursor cursor = { .hash_bytes = sha256 ? 32 : 20 };
 	struct buf index = BUF_INIT;
 	struct index_entry entry;

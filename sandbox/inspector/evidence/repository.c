@@ -191,14 +191,9 @@ void repository_release(struct repository *repository)
 	json_decref(repository->remotes);
 }
 
-const char *repository_setting(const struct repository *repository, const char *name)
-{
-	return jsonx_get_text(repository->settings, name);
-}
-
 char *repository_hooks(const struct repository *repository)
 {
-	const char *setting = repository_setting(repository, "core.hookspath");
+	const char *setting = jsonx_get_text(repository->settings, "core.hookspath");
 
 	if (!setting)
 		return disk_path(repository->common_dir, &(struct word){ "hooks", 0 });
@@ -219,7 +214,7 @@ void repository_describe(const struct repository *repository, json_t *out)
 		branch = head.data + strlen(prefix);
 	}
 	char *key = mem_printf("branch.%s.merge", branch ? branch : "");
-	upstream = repository_setting(repository, key);
+	upstream = jsonx_get_text(repository->settings, key);
 	jsonx_set_text(out, "repository", repository->top);
 	jsonx_set_text(out, "branch", branch ? branch : "(detached)");
 	jsonx_set_text(out, "upstream",

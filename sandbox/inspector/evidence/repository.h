@@ -10,7 +10,7 @@ struct repository {
 	char *top;        /* of the working tree; NULL outside a repository, as are the next two */
 	char *git_dir;    /* has HEAD and the index */
 	char *common_dir; /* has the configuration and the hooks */
-	/* The user's and its own, by "section.Subsection.key". With those of plain includes. */
+	/* The user's and its own, by "section.Subsection.key" in that case. With plain includes. */
 	json_t *settings;
 	json_t *conditional; /* [name, value] of each setting behind an includeIf, met or not */
 	size_t includes;     /* those past REPOSITORY_MAX_INCLUDES are not read */
@@ -21,8 +21,6 @@ struct repository {
 void repository_init(struct repository *repository, const char *folder,
 		     const struct evidence_view *view);
 void repository_release(struct repository *repository);
-/* name has its section and key in lower case. NULL if it is not set. */
-const char *repository_setting(const struct repository *repository, const char *name);
 /* The folder of its hooks, for the caller to free; or NULL. */
 MUST_CHECK char *repository_hooks(const struct repository *repository);
 /* Sets "repository", "branch", "upstream" and "remotes" in an object. */

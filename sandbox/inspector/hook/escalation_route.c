@@ -49,7 +49,7 @@ static enum reach git_reach(const struct part *part, json_t *remotes)
 static bool is_set(const struct repository *repository, const char *name)
 {
 	static const char *const truths[] = { "true", "yes", "on", "1" };
-	const char *value = repository_setting(repository, name);
+	const char *value = jsonx_get_text(repository->settings, name);
 
 	for (size_t i = 0; value && i < COUNT_OF(truths); i++)
 		if (strcasecmp(value, truths[i]) == 0)

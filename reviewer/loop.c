@@ -127,8 +127,10 @@ void loop_turn(struct loop *loop)
 	for (int i = 0; i < loop->event_count; i++) {
 		struct loop_watch *watch = loop->events[i].data.ptr;
 
-		if (watch)
-			watch->ready(watch->arg, loop->events[i].events);
+		if (watch) {
+			watch->events = loop->events[i].events;
+			watch->ready(watch->arg);
+		}
 	}
 	loop->event_count = 0;
 	fire_timers(loop);

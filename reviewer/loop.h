@@ -8,9 +8,10 @@ struct loop;
 /* The caller embeds these, sets the first members and zeroes the rest. */
 struct loop_watch {
 	int fd;
-	void (*ready)(void *arg, uint32_t events);
+	void (*ready)(void *arg);
 	void *arg;
 	bool added;
+	uint32_t events; /* that ready() is called for */
 };
 
 struct loop_timer {

@@ -109,6 +109,8 @@ MUST_CHECK int audit_story(struct store *store, const struct audit_query *query,
 
 /* Parses an answer's body, which may be past the limits that jsonx_parse() puts on one record. */
 MUST_CHECK json_t *audit_answer_parse(const struct audit_answer *answer, struct error *err);
+/* result is AUDIT_NOT_FOUND or AUDIT_BAD_QUERY. Returns 0, since the store has not failed. */
+int audit_answer_refuse(struct audit_answer *answer, enum audit_result result, const char *why);
 /* Makes json, which it takes, the answer's body. */
 void audit_answer_set(struct audit_answer *answer, json_t *json);
 

@@ -81,20 +81,16 @@ static int derive(struct hash_key *key, struct store *store, const struct buf *s
 	return found;
 }
 
-int hash_key_load(struct hash_key *key, const char *location, const char *file, bool is_server,
-		  struct error *err)
+int hash_key_load(struct hash_key *key, struct store *store, const char *location, const char *file,
+		  bool is_server, struct error *err)
 {
 	struct buf secret = BUF_INIT;
-	struct store *store;
 	int rc = -1;
 
-	if (store_open(&store, location, STORE_WRITE, err) < 0)
-		return -1;
 	if (read_secret(location, file, &secret, err) < 0)
 		error_wrap(err, "the store's key (audit.key_file)");
 	else if (store_begin(store, err) == 0 && derive(key, store, &secret, is_server, err) >= 0)
 		rc = store_commit(store, err);
-	store_free(store);
 	buf_release(&secret);
 	return rc;
 }

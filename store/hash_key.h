@@ -15,10 +15,10 @@ struct hash_key {
 };
 
 /*
- * Opens the store at location to write. With a NULL file, uses the default one, or makes it. A
+ * store is the one at location, to write. With a NULL file, uses the default one, or makes it. A
  * server leaves the key's fingerprint in the store, for the next one to compare.
  */
-MUST_CHECK int hash_key_load(struct hash_key *key, const char *location, const char *file,
-			     bool is_server, struct error *err);
+MUST_CHECK int hash_key_load(struct hash_key *key, struct store *store, const char *location,
+			     const char *file, bool is_server, struct error *err);
 /* Replaces a hash by its HMAC-SHA256. Safe from any thread. */
 void hash_key_apply(const struct hash_key *key, char hash[HASH_HEX_SIZE]);

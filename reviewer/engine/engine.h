@@ -18,6 +18,9 @@ enum engine_result {
 	ENGINE_OK,
 };
 
+/* As a wait_ms: however long it takes, and a failure is an incomplete verdict. */
+enum { ENGINE_UNTIL_FINAL = INT32_MAX };
+
 /* Embedded by the caller, and left in place, with its strings, until done() is called. */
 struct engine_request {
 	struct tenant_policy *policy;
@@ -145,9 +148,6 @@ bool engine_may_see(const struct engine_request *request, const struct stored_re
 void review_restart_thread(struct engine *engine, const struct store_key *key);
 /* Ends every wait for a model as a failure. */
 void review_end_waits(struct engine *engine);
-/* Answers the request of a review once its verdict is final, however long that takes. */
-void verdict_wait_until_final(struct engine *engine, struct engine_request *request,
-			      const char *id);
 /* Tells the observer and those who wait of a verdict that this process has just recorded. */
 void verdict_wait_announce(struct engine *engine, const struct stored_review *stored);
 void verdict_wait_end_all(struct engine *engine);

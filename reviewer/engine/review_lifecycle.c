@@ -308,7 +308,8 @@ static void deliver(struct review *review)
 	const struct verdict *verdict = &review->steps.stored.verdict;
 
 	if (verdict->status == STATUS_PENDING && !review->steps.async && !review->abandoned) {
-		verdict_wait_until_final(review->engine, review->request, verdict->id);
+		engine_get_verdict(review->engine, review->request, verdict->id,
+				   ENGINE_UNTIL_FINAL);
 		review->request = NULL;
 	}
 	finish(review, ENGINE_OK, NULL);

@@ -115,13 +115,11 @@ static void *work(void *arg)
 	}
 }
 
-static void report_finished(void *arg, uint32_t events)
+static void report_finished(void *arg)
 {
 	struct store_thread *thread = arg;
-	eventfd_t count;
 
-	(void)events;
-	eventfd_read(thread->finished_signal.fd, &count);
+	eventfd_read(thread->finished_signal.fd, &(eventfd_t){ 0 });
 	pthread_mutex_lock(&thread->lock);
 	struct job_list finished = thread->finished;
 	thread->finished.first = NULL;
@@ -144,7 +142,7 @@ struct store_thread *store_thread_new(struct loop *loop, const char *location, e
 	*thread = (struct store_thread){
 		.loop = loop,
 		.finished_signal = { eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), report_finished,
-				     thread, false },
+				     .arg = thread },
 		.location = mem_strdup(location),
 		.mode = mode,
 		.lock = PTHREAD_MUTEX_INITIALIZER,

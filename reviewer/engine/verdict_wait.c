@@ -5,7 +5,7 @@
 #include "reviewer/engine/engine.h"
 #include "reviewer/engine/kv.h"
 
-enum { POLL_EVERY_MS = 50, FOREVER_MS = INT32_MAX };
+enum { POLL_EVERY_MS = 50 };
 
 struct verdict_wait {
 	struct engine *engine;
@@ -128,8 +128,8 @@ static void stop_waiting(void *arg)
 	wake(wait);
 }
 
-static void start_wait(struct engine *engine, struct engine_request *request, const char *id,
-		       int64_t wait_ms)
+void engine_get_verdict(struct engine *engine, struct engine_request *request, const char *id,
+			int64_t wait_ms)
 {
 	struct verdict_wait *wait = mem_alloc(sizeof(*wait));
 
@@ -138,7 +138,7 @@ static void start_wait(struct engine *engine, struct engine_request *request, co
 		.request = request,
 		.name = name_of(request->tenant, id),
 		.until_ms = engine->shutting_down ? 0 : clock_steady_ms() + wait_ms,
-		.for_review = wait_ms == FOREVER_MS,
+		.for_review = wait_ms == ENGINE_UNTIL_FINAL,
 		.timer = { .fire = start_poll, .arg = wait },
 		.job = { .run = poll_store, .done = on_polled, .arg = wait },
 	};
@@ -148,17 +148,6 @@ static void start_wait(struct engine *engine, struct engine_request *request, co
 	request->abandon = stop_waiting;
 	request->work = wait;
 	start_poll(wait);
-}
-
-void engine_get_verdict(struct engine *engine, struct engine_request *request, const char *id,
-			int64_t wait_ms)
-{
-	start_wait(engine, request, id, wait_ms < FOREVER_MS ? wait_ms : FOREVER_MS - 1);
-}
-
-void verdict_wait_until_final(struct engine *engine, struct engine_request *request, const char *id)
-{
-	start_wait(engine, request, id, FOREVER_MS);
 }
 
 void verdict_wait_announce(struct engine *engine, const struct stored_review *stored)

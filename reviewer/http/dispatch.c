@@ -231,6 +231,7 @@ void dispatch_finish(void *arg, struct http_exchange *exchange)
 	tenant_policy_free(call->request.policy);
 	json_decref(call->query);
 	json_decref(call->kept);
+	audit_query_release(&call->audit);
 	free(call->name);
 	free(call);
 }

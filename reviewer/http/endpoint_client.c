@@ -17,7 +17,7 @@ static int token_len(const char *token)
 
 int endpoint_check(const struct config *config, struct error *err)
 {
-	if (http_retry_check_url(config->endpoint, config->allow_plain_http, err) < 0)
+	if (transport_check_url(config->endpoint, config->allow_plain_http, err) < 0)
 		return error_wrap(err, "endpoint");
 	if (token_len(getenv("APPROVD_TOKEN")) == 0)
 		return error_set(err, "the endpoint needs a token in APPROVD_TOKEN");
@@ -36,10 +36,9 @@ static void add_url(struct buf *url, const char *base, const struct endpoint_req
 		transport_add_query(url, name, json_string_value(value));
 }
 
-struct http_retry_request *
-endpoint_send(const struct config *config, struct http_retry *retry,
-	      const struct endpoint_request *request,
-	      void (*done)(void *arg, const struct transport_reply *reply), void *arg)
+struct transfer *endpoint_send(const struct config *config, struct transport *transport,
+			       const struct endpoint_request *request, transport_done *done,
+			       void *arg)
 {
 	const char *token = getenv("APPROVD_TOKEN");
 	struct strlist headers = STRLIST_INIT;
@@ -49,6 +48,7 @@ endpoint_send(const struct config *config, struct http_retry *retry,
 		.body = request->body,
 		.ca_file = config->endpoint_ca_file,
 		.timeout_ms = ANSWER_MS + request->wait_ms,
+		.retry_for_ms = config->review.timeout_ms + request->wait_ms,
 		.max_reply_bytes = REPLY_MAX_BYTES,
 	};
 
@@ -59,23 +59,20 @@ endpoint_send(const struct config *config, struct http_retry *retry,
 	strlist_take(&headers, mem_printf("Authorization: Bearer %.*s", token_len(token), token));
 	/* Short exchanges tell a slow review from a dead endpoint, and outlive a replica. */
 	strlist_add(&headers, "Prefer: respond-async");
-	struct http_retry_request *pending = http_retry_send(
-		retry, &http, config->review.timeout_ms + request->wait_ms, done, arg);
+	struct transfer *transfer = transport_start(transport, &http, done, arg);
 	strlist_release(&headers);
 	buf_release(&url);
-	return pending;
+	return transfer;
 }
 
 int endpoint_check_reply(const struct transport_reply *reply, struct error *err)
 {
-	const char *detail;
-
 	if (reply->status == 200 || reply->status == 202)
 		return 0;
 	if (reply->status == 0)
 		return error_set(err, "the endpoint cannot be reached: %s", reply->failure);
 	json_t *problem = jsonx_parse(buf_text(reply->body), reply->body->len, err);
-	detail = jsonx_get_text(problem, "detail");
+	const char *detail = jsonx_get_text(problem, "detail");
 	error_fill(err, 0, "the endpoint answered %d%s%s", reply->status, detail ? ": " : "",
 		   detail ? detail : "");
 	json_decref(problem);
@@ -109,12 +106,12 @@ int endpoint_call(const struct config *config, struct endpoint_request request,
 	buf_set_len(&answer->body, 0);
 	if (endpoint_check(config, err) < 0 || !(loop = loop_new(err)))
 		return -1;
-	struct http_retry retry = HTTP_RETRY_INIT(loop);
+	struct transport transport = { loop, .max_connections = TRANSPORT_CONNECTIONS };
 	request.wait_ms = COMMAND_WAIT_MS;
-	endpoint_send(config, &retry, &request, keep_reply, &call);
-	while (retry.count)
+	endpoint_send(config, &transport, &request, keep_reply, &call);
+	while (transport.under_way)
 		loop_turn(loop);
-	http_retry_release(&retry);
+	transport_release(&transport);
 	loop_free(loop);
 	return call.rc;
 }

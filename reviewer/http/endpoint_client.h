@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/config/config.h"
-#include "reviewer/http/http_retry.h"
+#include "reviewer/model/transport.h"
 #include "store/audit.h"
 
 struct endpoint_request {
@@ -14,11 +14,10 @@ struct endpoint_request {
 
 /* Fails if the URL would expose the token, or APPROVD_TOKEN holds none. */
 MUST_CHECK int endpoint_check(const struct config *config, struct error *err);
-/* For a checked endpoint. Reviews are always asked for as async. See http_retry_send(). */
-struct http_retry_request *
-endpoint_send(const struct config *config, struct http_retry *retry,
-	      const struct endpoint_request *request,
-	      void (*done)(void *arg, const struct transport_reply *reply), void *arg);
+/* For a checked endpoint. Reviews are always asked for as async. See transport_start(). */
+struct transfer *endpoint_send(const struct config *config, struct transport *transport,
+			       const struct endpoint_request *request, transport_done *done,
+			       void *arg);
 /* Fails, with the endpoint's own words where it has any, unless the reply is a success. */
 MUST_CHECK int endpoint_check_reply(const struct transport_reply *reply, struct error *err);
 /* For a command: checks, sends and blocks. Replaces the body and the cursor of answer. */

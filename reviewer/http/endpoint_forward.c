@@ -3,37 +3,27 @@
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"
 
-struct forward {
-	struct api_call *call;
-	struct http_retry_request *pending;
-	/* For a review: its id, and the local policy's denial if there is one. */
-	struct verdict verdict;
-};
-
 static void on_hang_up(void *arg)
 {
-	struct forward *forward = arg;
+	struct api_call *call = arg;
 
-	http_retry_cancel(forward->pending);
-	http_exchange_refuse(forward->call->exchange, 408, "the caller left");
-	free(forward);
+	transport_cancel(call->forwarded);
+	http_exchange_refuse(call->exchange, 408, "the caller left");
 }
 
-static void send_on(struct forward *forward, const struct endpoint_request *request,
-		    void (*done)(void *arg, const struct transport_reply *reply))
+static void send_on(struct api_call *call, const struct endpoint_request *request,
+		    transport_done *done)
 {
-	struct api_call *call = forward->call;
-
-	forward->pending =
-		endpoint_send(call->server->config, &call->server->retry, request, done, forward);
+	call->forwarded =
+		endpoint_send(call->server->config, &call->server->outgoing, request, done, call);
 	call->exchange->hung_up = on_hang_up;
-	call->exchange->hung_up_arg = forward;
+	call->exchange->hung_up_arg = call;
 }
 
 static void on_reply(void *arg, const struct transport_reply *reply)
 {
-	struct forward *forward = arg;
-	struct http_exchange *exchange = forward->call->exchange;
+	struct api_call *call = arg;
+	struct http_exchange *exchange = call->exchange;
 	const char *next;
 	struct error err;
 
@@ -47,7 +37,6 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 		if ((next = transport_header(reply, "Approvd-Next")))
 			http_exchange_add_header(exchange, "Approvd-Next", next);
 	}
-	free(forward);
 }
 
 void endpoint_forward_call(struct api_call *call)
@@ -58,13 +47,9 @@ void endpoint_forward_call(struct api_call *call)
 		.query = call->query,
 		.body = text_is(exchange->method, "POST") ? &exchange->body : NULL,
 	};
-	struct forward *forward;
 
-	if (review_routes_read_wait(call, &request.wait_ms) < 0)
-		return;
-	forward = mem_alloc(sizeof(*forward));
-	forward->call = call;
-	send_on(forward, &request, on_reply);
+	if (review_routes_read_wait(call, &request.wait_ms) == 0)
+		send_on(call, &request, on_reply);
 }
 
 static int read_verdict(struct verdict *verdict, const char *id,
@@ -85,8 +70,8 @@ static int read_verdict(struct verdict *verdict, const char *id,
 
 static void on_verdict(void *arg, const struct transport_reply *reply)
 {
-	struct forward *forward = arg;
-	struct verdict *own = &forward->verdict, theirs;
+	struct api_call *call = arg;
+	struct verdict *own = &call->local_verdict, theirs;
 	const struct verdict *verdict = &theirs;
 	struct error err;
 
@@ -97,10 +82,8 @@ static void on_verdict(void *arg, const struct transport_reply *reply)
 		   (theirs.outcome == DECISION_ALLOW || theirs.status == STATUS_PENDING)) {
 		verdict = own;
 	}
-	http_exchange_reply_json(forward->call->exchange,
-				 verdict->status == STATUS_PENDING ? 202 : 200,
+	http_exchange_reply_json(call->exchange, verdict->status == STATUS_PENDING ? 202 : 200,
 				 verdict_to_json(verdict));
-	free(forward);
 }
 
 static void restrict_record(const struct policy *policy, struct record *record,
@@ -126,24 +109,21 @@ static void restrict_record(const struct policy *policy, struct record *record,
 void endpoint_forward_review(struct api_call *call)
 {
 	struct buf body = BUF_INIT;
-	struct forward *forward;
 	struct record record;
 
 	if (review_routes_read_record(call, &record) < 0)
 		return;
-	forward = mem_alloc(sizeof(*forward));
-	forward->call = call;
-	char *id = forward->verdict.id;
+	char *id = call->local_verdict.id;
 	/* The id is what makes it safe to send the record again. */
 	if (record.id)
-		text_copy(id, sizeof(forward->verdict.id), record.id);
+		text_copy(id, sizeof(call->local_verdict.id), record.id);
 	else
 		verdict_make_id(id);
-	restrict_record(call->server->local_policy, &record, &forward->verdict);
+	restrict_record(call->server->local_policy, &record, &call->local_verdict);
 	jsonx_set_text(record.json, "id", id);
 	jsonx_dump(&body, record.json);
 	record_release(&record);
-	send_on(forward, &(struct endpoint_request){ .path = "/v1/reviews", .body = &body },
+	send_on(call, &(struct endpoint_request){ .path = "/v1/reviews", .body = &body },
 		on_verdict);
 	buf_release(&body);
 }

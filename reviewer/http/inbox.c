@@ -60,12 +60,11 @@ static void refuse_if_ambiguous(json_t *inbox, const char *id, struct audit_answ
 			const char *other = jsonx_get_text(json_array_get(rows, i), "id");
 
 			if (text_starts(other, id) && !text_is(other, id)) {
-				answer->result = AUDIT_BAD_QUERY;
-				buf_set_len(&answer->body, 0);
+				audit_answer_refuse(answer, AUDIT_BAD_QUERY, id);
 				buf_printf(&answer->body,
-					   "%s is one review's id and the start of another's, %s; "
+					   " is one review's id and the start of another's, %s; "
 					   "choose from the list",
-					   id, other);
+					   other);
 			}
 		}
 	}

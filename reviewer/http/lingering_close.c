@@ -25,13 +25,12 @@ static void end(void *arg)
 	free(closing);
 }
 
-static void discard(void *arg, uint32_t events)
+static void discard(void *arg)
 {
 	struct closing_socket *closing = arg;
 	char bytes[1 << 16];
 	ssize_t got = recv(closing->watch.fd, bytes, sizeof(bytes), MSG_DONTWAIT);
 
-	(void)events;
 	if (got == 0 || (got < 0 && errno != EAGAIN))
 		end(closing);
 }

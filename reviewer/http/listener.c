@@ -8,8 +8,10 @@
 enum { WATCH_AFTER_MS = 50 };
 
 /* After a resume or a close, libmicrohttpd has work that its descriptor does not announce. */
-static void listener_run_soon(struct listener *listener)
+static void listener_run_soon(void *arg)
 {
+	struct listener *listener = arg;
+
 	if (!listener->timer.slot)
 		loop_start_timer(listener->loop, &listener->timer, 0);
 }
@@ -56,11 +58,10 @@ static void wake(struct http_exchange *exchange)
 	listener_run_soon(connection->listener);
 }
 
-static void on_hang_up(void *arg, uint32_t events)
+static void on_hang_up(void *arg)
 {
 	struct http_connection *connection = arg;
 
-	(void)events;
 	loop_unwatch(connection->listener->loop, &connection->watch);
 	if (connection->exchange.hung_up)
 		connection->exchange.hung_up(connection->exchange.hung_up_arg);
@@ -290,12 +291,6 @@ static void run(void *arg)
 		listener_run_soon(listener);
 }
 
-static void on_ready(void *arg, uint32_t events)
-{
-	(void)events;
-	listener_run_soon(arg);
-}
-
 /* Decoded too early, %2F would split a name and %00 would end it. */
 static size_t keep_encoded(void *arg, struct MHD_Connection *mhd, char *text)
 {
@@ -326,7 +321,7 @@ int listener_start(struct listener *listener, struct error *err)
 
 	getsockopt(listener->fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){ sizeof(domain) });
 	listener->local = domain == AF_UNIX;
-	listener->watch = (struct loop_watch){ .ready = on_ready, .arg = listener };
+	listener->watch = (struct loop_watch){ .ready = listener_run_soon, .arg = listener };
 	listener->timer = (struct loop_timer){ .fire = run, .arg = listener };
 	listener->lingering.loop = listener->loop;
 	if (listener_renew(listener, err) < 0)

@@ -1,5 +1,3 @@
-#include "reviewer/http/metrics.h"
-
 #include "reviewer/http/routes.h"
 
 static const int64_t bounds_us[METRICS_BUCKETS] = {

@@ -28,6 +28,17 @@ struct api_call {
 	struct engine_request request; /* holds a reference to its policy */
 	/* For the handler to set: replies once the engine has succeeded. */
 	void (*reply)(struct api_call *call, const struct verdict *verdict);
+
+	/* For a question to the store. */
+	struct audit_query audit;
+	char via[sizeof("token ") + TOKEN_ID_SIZE];
+	struct audit_answer answer;
+	struct store_job job;
+
+	/* For a call that goes on to the endpoint. */
+	struct transfer *forwarded;
+	struct verdict
+		local_verdict; /* a review's id, and the local policy's denial if there is one */
 };
 
 struct route {

@@ -50,8 +50,7 @@ static int confine_to_store(struct server *server, const char *db, struct error 
 						 server->agent };
 	struct stat status;
 
-	if (store_open(&server->held_store, db, STORE_WRITE, err) < 0 ||
-	    self_confine(server->loop, &monitor, server->held_store, err) < 0)
+	if (self_confine(server->loop, &monitor, server->held_store, err) < 0)
 		return -1;
 	if (db[0] == '/' && stat(db, &status) == 0) {
 		server->store_inode = status.st_ino;
@@ -76,7 +75,9 @@ static int start_engine(struct server *server, struct error *err)
 					  .observe = observe,
 					  .arg = server };
 	if (tenants_init(&server->tenants, err) < 0 ||
-	    hash_key_load(&server->engine.key, db, config->audit_key_file, hosted, err) < 0 ||
+	    store_open(&server->held_store, db, STORE_WRITE, err) < 0 ||
+	    hash_key_load(&server->engine.key, server->held_store, db, config->audit_key_file,
+			  hosted, err) < 0 ||
 	    confine_to_store(server, db, err) < 0)
 		return -1;
 	if (server->engine.key.changed)
@@ -123,7 +124,7 @@ static void release(struct server *server)
 	store_free(server->held_store);
 	free(server->db);
 	tenants_release(&server->tenants);
-	http_retry_release(&server->retry);
+	transport_release(&server->outgoing);
 	policy_free(server->local_policy);
 	map_release(&server->rates, free);
 	close(server->signals.fd);
@@ -139,7 +140,7 @@ static bool awaits_model(const struct server *server)
 
 static bool has_callers(const struct server *server)
 {
-	return server->listener.busy > 0 || server->retry.count > 0;
+	return server->listener.busy > 0 || server->outgoing.under_way > 0;
 }
 
 static const char *fatal_loss(const struct server *server)
@@ -152,12 +153,11 @@ static const char *fatal_loss(const struct server *server)
 	return monitor_has_died() ? "monitor_died" : NULL;
 }
 
-static void on_signal(void *arg, uint32_t events)
+static void on_signal(void *arg)
 {
 	struct server *server = arg;
 	struct signalfd_siginfo info;
 
-	(void)events;
 	if (read(server->signals.fd, &info, sizeof(info)) != sizeof(info))
 		return;
 	if (info.ssi_signo == SIGHUP && server->kind == SERVER_HOSTED)
@@ -290,7 +290,8 @@ int server_start(struct server *server, struct error *err)
 		return -1;
 	server->signals = (struct loop_watch){ .fd = -1, .ready = on_signal, .arg = server };
 	server->tick = (struct loop_timer){ .fire = on_tick, .arg = server };
-	server->retry = HTTP_RETRY_INIT(server->loop);
+	server->outgoing =
+		(struct transport){ server->loop, .max_connections = TRANSPORT_CONNECTIONS };
 	token_auth_owner(&server->owner);
 	if (prepare_process(server, err) == 0 && start_listener(server, err) == 0 &&
 	    (forwards ? start_forwarding(server, err) : start_engine(server, err)) == 0)

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "reviewer/engine/engine.h"
-#include "reviewer/http/http_retry.h"
 #include "reviewer/http/listener.h"
-#include "reviewer/http/metrics.h"
 #include "reviewer/http/tenants.h"
 #include "reviewer/http/token_auth.h"
+#include "reviewer/model/transport.h"
 #include "store/audit.h"
 
 enum { SERVER_DRAIN_MS = 20000 };
@@ -23,6 +22,25 @@ enum query_pool_name { POOL_AUDIT, POOL_INBOX, POOL_COUNT };
 struct query_pool {
 	struct store_thread *reader;
 	size_t under_way;
+};
+
+enum { METRICS_BUCKETS = 14, METRICS_STATUS_LIMIT = 600 };
+
+struct histogram {
+	int64_t counts[METRICS_BUCKETS + 1];
+	int64_t sum_us;
+};
+
+/* What Prometheus scrapes. No label names a tenant or a subject, since anyone may read it. */
+struct metrics {
+	int64_t verdicts[COUNT_OF(verdict_decider_names)][COUNT_OF(verdict_status_names)]
+			[COUNT_OF(verdict_outcome_names)];
+	struct histogram latency[COUNT_OF(verdict_decider_names)];
+	int64_t responses[METRICS_STATUS_LIMIT];
+	struct usage usage;
+	int64_t retries;
+	int64_t interrupts;
+	int64_t webhook_failures;
 };
 
 /* See retention.c. */
@@ -52,7 +70,7 @@ struct server {
 	struct loop *loop;
 	struct token owner;
 	struct listener listener;
-	struct http_retry retry;
+	struct transport outgoing; /* to the endpoint, or to webhooks */
 
 	/* With an endpoint there is a policy that can tighten, and /v1 is forwarded. */
 	struct policy *local_policy;
@@ -98,6 +116,9 @@ void retention_release(struct retention *retention);
 void retention_list_tenants(const struct config *server, struct strlist *names);
 /* The tenant's own setting, or else the server's. 0 keeps everything. */
 int64_t retention_days(const struct config *server, const struct config *tenant);
+
+void metrics_count_verdict(struct metrics *metrics, const struct verdict *verdict,
+			   int64_t latency_us);
 
 /* Fails if the URL is unsafe, or the variable that should hold the secret is empty. */
 MUST_CHECK int webhook_check(const struct config *config, struct error *err);

@@ -1,6 +1,5 @@
 #include "reviewer/http/tenants.h"
 
-#include "policy/config/config.h"
 #include "policy/config/model_choice.h"
 #include "reviewer/http/server.h"
 
@@ -119,16 +118,12 @@ static int refresh_all(struct tenants *tenants, enum trigger trigger, struct err
 
 static void poll_files(void *arg)
 {
-	struct error logged;
-
-	refresh_all(arg, IF_CHANGED, &logged);
+	refresh_all(arg, IF_CHANGED, ERROR_IGNORED);
 }
 
 void tenants_reload(struct tenants *tenants)
 {
-	struct error logged;
-
-	refresh_all(tenants, ON_REQUEST, &logged);
+	refresh_all(tenants, ON_REQUEST, ERROR_IGNORED);
 }
 
 int tenants_init(struct tenants *tenants, struct error *err)

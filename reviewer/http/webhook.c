@@ -20,7 +20,7 @@ int webhook_check(const struct config *config, struct error *err)
 
 	if (!server->webhook_url)
 		return 0;
-	if (http_retry_check_url(server->webhook_url, config->allow_plain_http, err) < 0)
+	if (transport_check_url(server->webhook_url, config->allow_plain_http, err) < 0)
 		return error_wrap(err, "server.webhook_url");
 	if (server->webhook_secret_env && !secret_of(config))
 		return error_set(err, "server.webhook_secret_env: %s is not set",
@@ -130,18 +130,19 @@ void webhook_notify(struct server *server, const struct stored_review *stored)
 		.headers = &headers,
 		.body = &body,
 		.timeout_ms = TRY_MS,
+		.retry_for_ms = PATIENCE_MS,
 	};
 
 	if (!request.url || !is_reported(stored))
 		return;
-	if (server->retry.count >= MAX_UNDER_WAY) {
+	if (server->outgoing.under_way >= MAX_UNDER_WAY) {
 		count_failure(server, "too many are under way");
 		return;
 	}
 	add_body(&body, config, stored);
 	if (secret_of(config))
 		strlist_take(&headers, signature_header(secret_of(config), &body));
-	http_retry_send(&server->retry, &request, PATIENCE_MS, on_reply, server);
+	transport_start(&server->outgoing, &request, on_reply, server);
 	strlist_release(&headers);
 	buf_release(&body);
 }

@@ -68,16 +68,11 @@ void answer_parse(struct answer *answer, const char *text)
 void answer_read(struct answer *answer, const char *stop_reason, const char *text)
 {
 	/* The vendors' three, and what open-source servers write for the model's end token. */
-	static const char *const finished[] = { "stop", "end_turn", "completed", "eos",
-						"eos_token" };
-	static const char *const refused[] = { "refusal", "content_filter" };
-	static const char *const cut_short[] = { "length", "max_tokens", "incomplete" };
-
-	if (text_index(stop_reason, finished, COUNT_OF(finished)) >= 0)
+	if (text_list_has("stop end_turn completed eos eos_token", stop_reason))
 		answer_parse(answer, text);
-	else if (text_index(stop_reason, refused, COUNT_OF(refused)) >= 0)
+	else if (text_list_has("refusal content_filter", stop_reason))
 		answer_fail(answer, ANSWER_REJECTED, "the model declined to answer");
-	else if (text_index(stop_reason, cut_short, COUNT_OF(cut_short)) >= 0)
+	else if (text_list_has("length max_tokens incomplete", stop_reason))
 		answer_fail(
 			answer, ANSWER_TRANSIENT,
 			"the answer was cut short; auto_review.max_output_tokens may be too low");

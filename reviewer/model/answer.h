@@ -31,6 +31,8 @@ struct answer {
 	int64_t retry_after_ms;
 };
 
+typedef void answer_done(void *arg, const struct answer *answer);
+
 /* Reads the model's text. Anything but one JSON object of the schema is a transient failure. */
 void answer_parse(struct answer *answer, const char *text);
 /* The same, if stop_reason is known to mean that the model finished. Either may be NULL. */

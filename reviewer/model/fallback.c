@@ -24,7 +24,6 @@ struct model_call {
 	struct model *model;
 	struct fallback_query *query;
 	int64_t started_ms;
-	struct buf body;
 	struct transfer *transfer;
 	struct model_command *program;
 	struct loop_timer unsent; /* reports that it could not start */
@@ -42,7 +41,7 @@ struct fallback_query {
 	const struct question *question;
 	int64_t deadline_ms;
 	struct call_log *call_log;
-	void (*done)(void *arg, const struct answer *answer);
+	answer_done *done;
 	void *arg;
 
 	int index; /* of the model being asked */
@@ -90,7 +89,7 @@ static int call_start(struct model_call *call, struct error *err)
 	struct model *model = call->model;
 	const struct config_provider *provider = &model->choice.provider;
 	struct strlist headers = STRLIST_INIT;
-	struct buf url = BUF_INIT;
+	struct buf url = BUF_INIT, body = BUF_INIT;
 
 	if (model->choice.problem)
 		return error_set(err, "%s", model->choice.problem);
@@ -103,17 +102,18 @@ static int call_start(struct model_call *call, struct error *err)
 		return error_set(err, "its provider has no base_url");
 	if (provider->env_key && !model->choice.key)
 		return error_set(err, "%s is not set", provider->env_key);
-	wire_write(&model->choice, question, &url, &headers, &call->body);
+	wire_write(&model->choice, question, &url, &headers, &body);
 	call->transfer =
 		transport_start(&model->transport,
 				&(struct transport_request){ .url = url.data,
 							     .headers = &headers,
-							     .body = &call->body,
+							     .body = &body,
 							     .proxy = provider->proxy,
 							     .ca_file = provider->ca_file },
 				on_reply, call);
 	strlist_release(&headers);
 	buf_release(&url);
+	buf_release(&body);
 	return 0;
 }
 
@@ -130,11 +130,11 @@ int fallback_new(struct fallback **result, struct loop *loop, const struct confi
 	struct model_choice choices[MODEL_CHOICE_MAX];
 	int count = model_choice_list(config, agent, choices, err);
 
-	if (count < 0)
-		return -1;
-	*result = count ? mem_alloc(sizeof(**result)) : NULL;
-	if (count)
-		**result = (struct fallback){ .loop = loop, .count = count };
+	*result = NULL;
+	if (count <= 0)
+		return count;
+	*result = mem_alloc(sizeof(**result));
+	**result = (struct fallback){ .loop = loop, .count = count };
 	for (int i = 0; i < count; i++)
 		(*result)->models[i] = (struct model){
 			choices[i],
@@ -170,7 +170,6 @@ static void end_call(struct fallback_query *query, struct model_call *call, cons
 	transport_cancel(call->transfer);
 	model_command_cancel(call->program);
 	loop_stop_timer(query->fallback->loop, &call->unsent);
-	buf_release(&call->body);
 	*call = (struct model_call){ 0 };
 }
 
@@ -292,9 +291,7 @@ static void on_answer(struct model_call *call, const struct answer *answer)
 
 struct fallback_query *fallback_query_new(struct fallback *fallback,
 					  const struct question *question, int64_t deadline_ms,
-					  struct call_log *call_log,
-					  void (*done)(void *arg, const struct answer *answer),
-					  void *arg)
+					  struct call_log *call_log, answer_done *done, void *arg)
 {
 	struct fallback_query *query = mem_alloc(sizeof(*query));
 

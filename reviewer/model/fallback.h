@@ -29,9 +29,9 @@ void fallback_free(struct fallback *fallback);
  * from the loop. It does not end by itself at the deadline. question, with what it points to,
  * and call_log must last until fallback_query_free(), which the caller calls in any case.
  */
-MUST_CHECK struct fallback_query *
-fallback_query_new(struct fallback *fallback, const struct question *question, int64_t deadline_ms,
-		   struct call_log *call_log, void (*done)(void *arg, const struct answer *answer),
-		   void *arg);
+MUST_CHECK struct fallback_query *fallback_query_new(struct fallback *fallback,
+						     const struct question *question,
+						     int64_t deadline_ms, struct call_log *call_log,
+						     answer_done *done, void *arg);
 /* Calls that are under way end, and enter the log. May be called within done. */
 void fallback_query_free(struct fallback_query *query);

@@ -9,7 +9,7 @@ struct model_command {
 	struct loop *loop;
 	struct loop_watch ended;
 	int fds[MONITOR_FDS]; /* files in memory, so that nothing blocks on a full pipe */
-	void (*done)(void *arg, const struct answer *answer);
+	answer_done *done;
 	void *arg;
 };
 
@@ -48,7 +48,7 @@ static void read_answer(int status, struct buf *output, struct buf *complaint,
 	json_decref(json);
 }
 
-static void on_ended(void *arg, uint32_t events)
+static void on_ended(void *arg)
 {
 	struct model_command *command = arg;
 	struct buf output = BUF_INIT, complaint = BUF_INIT;
@@ -56,7 +56,6 @@ static void on_ended(void *arg, uint32_t events)
 	struct answer answer = { 0 };
 	struct error err;
 
-	(void)events;
 	if (read(command->ended.fd, &result, sizeof(result)) != sizeof(result))
 		answer_fail(&answer, ANSWER_BROKEN, "the process that runs the command has died");
 	else if (result.status < 0)
@@ -82,8 +81,7 @@ static int make_file(int *fd, const char *text, struct error *err)
 }
 
 struct model_command *model_command_start(struct loop *loop, const struct model_choice *choice,
-					  const struct question *question,
-					  void (*done)(void *arg, const struct answer *answer),
+					  const struct question *question, answer_done *done,
 					  void *arg, struct error *err)
 {
 	struct model_command *command = mem_alloc(sizeof(*command));

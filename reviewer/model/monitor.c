@@ -212,11 +212,9 @@ static int open_through_monitor(const char *path)
 	return packet.fd_count ? fds[0] : -1;
 }
 
-static void on_hangup(void *loop, uint32_t events)
+static void on_hangup(void *loop)
 {
-	(void)events;
 	loop_unwatch(loop, &channel);
-	channel.ready = NULL;
 }
 
 int monitor_start(struct loop *loop, const struct monitor_options *options, struct error *err)
@@ -240,7 +238,7 @@ int monitor_start(struct loop *loop, const struct monitor_options *options, stru
 
 bool monitor_has_died(void)
 {
-	return channel.fd >= 0 && !channel.ready;
+	return channel.fd >= 0 && !channel.added;
 }
 
 int monitor_run(const struct model_choice *choice, int fds[MONITOR_FDS], struct error *err)

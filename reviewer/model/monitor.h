@@ -52,8 +52,10 @@ MUST_CHECK int command_runner_run(const struct model_choice *choice, const int f
 				  struct error *err);
 
 /* On the loop. NULL if it cannot start. done is called once; the command is then gone. */
-MUST_CHECK struct model_command *model_command_start(
-	struct loop *loop, const struct model_choice *choice, const struct question *question,
-	void (*done)(void *arg, const struct answer *answer), void *arg, struct error *err);
+MUST_CHECK struct model_command *model_command_start(struct loop *loop,
+						     const struct model_choice *choice,
+						     const struct question *question,
+						     answer_done *done, void *arg,
+						     struct error *err);
 /* Kills it, with its process group, and does not call done. Accepts NULL. */
 void model_command_cancel(struct model_command *command);

@@ -1,19 +1,29 @@
 #include "reviewer/model/transport.h"
 
+#include "policy/base/backoff.h"
+
 #include <arpa/inet.h>
 #include <curl/curl.h>
+#include <sys/param.h>
 
 enum { CONNECT_TIMEOUT_MS = 10000, CA_FILE_MAX_BYTES = 4 << 20 };
+
+static const struct backoff backoff = {
+	.max_tries = 6, .first_ms = 50, .jitter_percent = 50, .jitters_retry_after = true
+};
 
 struct transfer {
 	struct transport *transport;
 	CURL *easy;
 	struct curl_slist *headers;
-	struct buf body;
+	struct buf sent, body;
 	size_t max_bytes;
 	char failure[CURL_ERROR_SIZE];
-	struct loop_timer refusal; /* reports a request that was never sent */
-	void (*done)(void *arg, const struct transport_reply *reply);
+	struct loop_timer refusal;       /* reports a request that was never sent */
+	struct loop_timer pause;         /* before the next try */
+	int64_t timeout_ms, deadline_ms; /* the deadline is 0 if there is to be one try */
+	int failures;
+	transport_done *done;
 	void *arg;
 };
 
@@ -47,6 +57,22 @@ static void read_retry_advice(struct transfer *transfer, struct transport_reply 
 		reply->retry_after_ms = (seconds < INT32_MAX ? seconds : INT32_MAX) * 1000;
 }
 
+/* How long to wait before the next try, or -1 for none. A 429 is no failure of the server's. */
+static int64_t pause_ms(struct transfer *transfer, const struct transport_reply *reply)
+{
+	bool failed = reply->status == 0 ? !reply->permanent : reply->status >= 500;
+	int tries = transfer->failures + 1;
+
+	if (failed)
+		transfer->failures++;
+	else if (reply->status != 429)
+		return -1;
+	else if (tries == backoff.max_tries)
+		tries--;
+	return backoff_pause(&backoff, tries, reply->retry_after_ms,
+			     transfer->deadline_ms - clock_steady_ms());
+}
+
 static void finish(struct transfer *transfer, CURLcode code)
 {
 	struct transport_reply reply = { .body = &transfer->body, .transfer = transfer };
@@ -67,6 +93,11 @@ static void finish(struct transfer *transfer, CURLcode code)
 	}
 	/* The connection is free again before done() starts the next transfer. */
 	curl_multi_remove_handle(transfer->transport->multi, transfer->easy);
+	int64_t pause = transfer->deadline_ms ? pause_ms(transfer, &reply) : -1;
+	if (pause >= 0) {
+		loop_start_timer(transfer->transport->loop, &transfer->pause, pause);
+		return;
+	}
 	transfer->done(transfer->arg, &reply);
 	transport_cancel(transfer);
 }
@@ -85,9 +116,10 @@ static void advance(struct transport *transport, curl_socket_t fd, int events)
 	}
 }
 
-static void on_ready(void *arg, uint32_t events)
+static void on_ready(void *arg)
 {
 	struct curl_watch *socket = arg;
+	uint32_t events = socket->watch.events;
 
 	advance(socket->transport, socket->watch.fd,
 		(events & (EPOLLIN | EPOLLHUP) ? CURL_CSELECT_IN : 0) |
@@ -114,7 +146,7 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *arg, void 
 	}
 	if (!socket) {
 		socket = mem_alloc(sizeof(*socket));
-		*socket = (struct curl_watch){ transport, { fd, on_ready, socket, false } };
+		*socket = (struct curl_watch){ transport, { fd, on_ready, .arg = socket } };
 		curl_multi_assign(transport->multi, fd, socket);
 	}
 	/* Failing here would end every transfer; unwatched, this one runs into its time-out. */
@@ -199,6 +231,23 @@ static void set_ca_file(CURL *easy, const char *path)
 	buf_release(&pem);
 }
 
+static bool is_loopback(const char *url)
+{
+	CURLU *parts = mem_checked(curl_url());
+	struct in_addr address;
+	char *host = NULL;
+	bool loopback = false;
+
+	if (curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
+	    curl_url_get(parts, CURLUPART_HOST, &host, 0) == CURLUE_OK)
+		loopback =
+			strcasecmp(host, "localhost") == 0 || text_is(host, "[::1]") ||
+			(inet_pton(AF_INET, host, &address) && ntohl(address.s_addr) >> 24 == 127);
+	curl_free(host);
+	curl_url_cleanup(parts);
+	return loopback;
+}
+
 static void set_options(struct transfer *transfer, const struct transport_request *request)
 {
 	CURL *easy = transfer->easy;
@@ -214,18 +263,18 @@ static void set_options(struct transfer *transfer, const struct transport_reques
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a name look-up to end */
 	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-	curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
 	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
 	curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)text_starts(request->url, "https:"));
 	/* With a folder as well as the bundle, the bundle is parsed again for each connection. */
 	curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
 	if (request->ca_file)
 		set_ca_file(easy, request->ca_file);
-	if (request->proxy || transport_is_loopback(request->url))
+	if (request->proxy || is_loopback(request->url))
 		curl_easy_setopt(easy, CURLOPT_PROXY, request->proxy ? request->proxy : "");
 	if (request->body) {
+		buf_add(&transfer->sent, buf_text(request->body), request->body->len);
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->len);
-		curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buf_text(request->body));
+		curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buf_text(&transfer->sent));
 	}
 }
 
@@ -234,9 +283,21 @@ static void refuse(void *transfer)
 	finish(transfer, CURLE_BAD_FUNCTION_ARGUMENT);
 }
 
+static void try_once(void *arg)
+{
+	struct transfer *transfer = arg;
+	int64_t timeout_ms = transfer->timeout_ms;
+
+	if (transfer->deadline_ms)
+		timeout_ms = MAX(1, MIN(timeout_ms, transfer->deadline_ms - clock_steady_ms()));
+	curl_easy_setopt(transfer->easy, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
+	buf_release(&transfer->body);
+	if (curl_multi_add_handle(transfer->transport->multi, transfer->easy) != CURLM_OK)
+		loop_start_timer(transfer->transport->loop, &transfer->refusal, 0);
+}
+
 struct transfer *transport_start(struct transport *transport,
-				 const struct transport_request *request,
-				 void (*done)(void *arg, const struct transport_reply *reply),
+				 const struct transport_request *request, transport_done *done,
 				 void *arg)
 {
 	struct transfer *transfer = mem_alloc(sizeof(*transfer));
@@ -249,16 +310,21 @@ struct transfer *transport_start(struct transport *transport,
 		.max_bytes = request->max_reply_bytes ? request->max_reply_bytes
 						      : TRANSPORT_REPLY_MAX_BYTES,
 		.refusal = { .fire = refuse, .arg = transfer },
+		.pause = { .fire = try_once, .arg = transfer },
+		.timeout_ms = request->timeout_ms,
+		.deadline_ms =
+			request->retry_for_ms ? clock_steady_ms() + request->retry_for_ms : 0,
 		.done = done,
 		.arg = arg,
 	};
-	if (add_headers(transfer, request->headers))
+	transport->under_way++;
+	if (add_headers(transfer, request->headers)) {
 		set_options(transfer, request);
-	else
+		try_once(transfer);
+	} else {
 		text_copy(transfer->failure, CURL_ERROR_SIZE, "a key or header holds a line break");
-	if (transfer->failure[0] ||
-	    curl_multi_add_handle(transport->multi, transfer->easy) != CURLM_OK)
 		loop_start_timer(transport->loop, &transfer->refusal, 0);
+	}
 	return transfer;
 }
 
@@ -266,29 +332,28 @@ void transport_cancel(struct transfer *transfer)
 {
 	if (!transfer)
 		return;
+	transfer->transport->under_way--;
 	loop_stop_timer(transfer->transport->loop, &transfer->refusal);
+	loop_stop_timer(transfer->transport->loop, &transfer->pause);
 	curl_multi_remove_handle(transfer->transport->multi, transfer->easy);
 	curl_easy_cleanup(transfer->easy);
 	curl_slist_free_all(transfer->headers);
+	buf_release(&transfer->sent);
 	buf_release(&transfer->body);
 	free(transfer);
 }
 
-bool transport_is_loopback(const char *url)
+int transport_check_url(const char *url, bool allow_plain_http, struct error *err)
 {
-	CURLU *parts = mem_checked(curl_url());
-	struct in_addr address;
-	char *host = NULL;
-	bool loopback = false;
-
-	if (curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
-	    curl_url_get(parts, CURLUPART_HOST, &host, 0) == CURLUE_OK)
-		loopback =
-			strcasecmp(host, "localhost") == 0 || text_is(host, "[::1]") ||
-			(inet_pton(AF_INET, host, &address) && ntohl(address.s_addr) >> 24 == 127);
-	curl_free(host);
-	curl_url_cleanup(parts);
-	return loopback;
+	if (strncasecmp(url, "https://", strlen("https://")) == 0)
+		return 0;
+	if (strncasecmp(url, "http://", strlen("http://")) != 0)
+		return error_set(err, "the URL must start with https:// or http://");
+	if (!allow_plain_http && !is_loopback(url))
+		return error_set(err,
+				 "plain HTTP beyond this machine is refused; use https, or set "
+				 "allow_plain_http = true");
+	return 0;
 }
 
 void transport_add_query(struct buf *url, const char *name, const char *value)

@@ -28,5 +28,3 @@ extern const char *const audit_groupings[13];
 int64_t audit_page_size(const struct audit_query *query, int64_t fallback);
 
 void audit_answer_start(struct audit_answer *answer, const char *content_type);
-/* result is AUDIT_NOT_FOUND or AUDIT_BAD_QUERY. Returns 0, since the store has not failed. */
-int audit_answer_refuse(struct audit_answer *answer, enum audit_result result, const char *why);

@@ -76,12 +76,12 @@ int db_begin(struct db *db, struct error *err)
 
 void db_rollback(struct db *db)
 {
-	db->driver->rollback(db);
+	db->driver->end(db, false, ERROR_IGNORED);
 }
 
 int db_end(struct db *db, int rc, struct error *err)
 {
-	if (rc >= 0 && db_name_in_error(db, db->driver->commit(db, err), err) == 0)
+	if (rc >= 0 && db_name_in_error(db, db->driver->end(db, true, err), err) == 0)
 		return rc;
 	db_rollback(db);
 	return -1;

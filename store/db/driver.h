@@ -28,8 +28,7 @@ struct driver {
 	void (*close)(struct db *db);
 	void (*hold_files)(struct db *db, struct confinement *confinement);
 	int (*begin)(struct db *db, struct error *err);
-	int (*commit)(struct db *db, struct error *err);
-	void (*rollback)(struct db *db);
+	int (*end)(struct db *db, bool commit, struct error *err); /* or else rolls back */
 	int (*script)(struct db *db, const char *sql, struct error *err);
 	void *(*prepare)(struct db *db, const char *sql, const struct db_statement *statement,
 			 struct error *err);

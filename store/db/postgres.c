@@ -168,15 +168,14 @@ static void close_postgres(struct db *db)
 /* libpq reads its files for each connection. A renewed certificate is a new file in the folder. */
 static void hold_files(struct db *db, struct confinement *confinement)
 {
-	static const char *const keywords[] = { "passfile",    "sslcert", "sslkey",
-						"sslrootcert", "sslcrl",  "sslcrldir" };
+	static const char keywords[] = "passfile sslcert sslkey sslrootcert sslcrl sslcrldir";
 	PQconninfoOption *options = mem_checked(PQconninfo(((struct postgres *)db)->handle));
 	struct strlist *readable = &confinement->readable;
 	char *home = path_home();
 
 	confinement->unix_sockets = true;
 	for (const PQconninfoOption *option = options; option->keyword; option++) {
-		if (!option->val || text_index(option->keyword, keywords, COUNT_OF(keywords)) < 0)
+		if (!option->val || !text_list_has(keywords, option->keyword))
 			continue;
 		strlist_add(readable, option->val);
 		char *folder = option->val[0] == '/' ? path_resolve(option->val, "..") : NULL;
@@ -198,17 +197,12 @@ static int begin(struct db *db, struct error *err)
 		      err);
 }
 
-static int commit(struct db *db, struct error *err)
+static int end(struct db *db, bool commit, struct error *err)
 {
 	/* COMMIT would roll a failed transaction back and report success. */
-	if (PQtransactionStatus(((struct postgres *)db)->handle) != PQTRANS_INTRANS)
+	if (commit && PQtransactionStatus(((struct postgres *)db)->handle) != PQTRANS_INTRANS)
 		return error_set(err, "the transaction has failed");
-	return script(db, "COMMIT", err);
-}
-
-static void rollback(struct db *db)
-{
-	script(db, "ROLLBACK", &(struct error){ 0 });
+	return script(db, commit ? "COMMIT" : "ROLLBACK", err);
 }
 
 /* The statement without a name lasts until the next one. */
@@ -258,8 +252,7 @@ const struct driver postgres_driver = {
 	.close = close_postgres,
 	.hold_files = hold_files,
 	.begin = begin,
-	.commit = commit,
-	.rollback = rollback,
+	.end = end,
 	.script = script,
 	.prepare = prepare,
 	.discard = free,

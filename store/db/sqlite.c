@@ -244,20 +244,14 @@ static int begin(struct db *db, struct error *err)
 	return -1;
 }
 
-static int commit(struct db *db, struct error *err)
+static int end(struct db *db, bool commit, struct error *err)
 {
-	if (script(db, "COMMIT", err) < 0)
-		return -1;
-	write_lock_release(((struct sqlite *)db)->lock);
-	return 0;
-}
+	int rc = script(db, commit ? "COMMIT" : "ROLLBACK", err);
 
-static void rollback(struct db *db)
-{
-	struct sqlite *sqlite = (struct sqlite *)db;
-
-	sqlite3_exec(sqlite->handle, "ROLLBACK", NULL, NULL, NULL);
-	write_lock_release(sqlite->lock);
+	/* A commit that failed keeps the lock until it is rolled back. */
+	if (rc == 0 || !commit)
+		write_lock_release(((struct sqlite *)db)->lock);
+	return rc;
 }
 
 static void *prepare(struct db *db, const char *sql, const struct db_statement *statement,
@@ -342,8 +336,7 @@ const struct driver sqlite_driver = {
 	.close = close_sqlite,
 	.hold_files = hold_files,
 	.begin = begin,
-	.commit = commit,
-	.rollback = rollback,
+	.end = end,
 	.script = script,
 	.prepare = prepare,
 	.discard = discard,

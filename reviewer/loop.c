@@ -17,13 +17,12 @@ struct loop {
 struct loop *loop_new(struct error *err)
 {
 	int epoll = epoll_create1(EPOLL_CLOEXEC);
-	struct loop *loop;
 
 	if (epoll < 0) {
 		error_errno(err, "cannot create the event loop");
 		return NULL;
 	}
-	loop = mem_alloc(sizeof(*loop));
+	struct loop *loop = mem_alloc(sizeof(*loop));
 	loop->epoll = epoll;
 	return loop;
 }

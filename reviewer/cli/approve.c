@@ -3,10 +3,8 @@
 #include "reviewer/cli/audit/audit_source.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/screen.h"
-#include "reviewer/engine/engine.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"
-#include "reviewer/http/token_auth.h"
 
 struct approval {
 	struct audit_source source;
@@ -23,7 +21,7 @@ static const struct table_column columns[] = {
 	{ "SUBJECT", 8, false }, { "ACTION", 24, false }, { "REASON", 16, false },
 };
 
-/* Rows are as in reviewer/http/inbox.h. */
+/* Rows are as in reviewer/http/routes.h. */
 static void print_list(const json_t *rows)
 {
 	struct table table = { .columns = columns, .count = COUNT_OF(columns) };
@@ -34,7 +32,7 @@ static void print_list(const json_t *rows)
 		struct buf text = BUF_INIT;
 		struct action action;
 
-		if (action_parse(&action, json, &(struct error){ 0 }) == 0)
+		if (action_parse(&action, json, ERROR_IGNORED) == 0)
 			action_describe(&action, &text);
 		else
 			jsonx_dump(&text, json);
@@ -76,12 +74,12 @@ static const char *read_line(char line[LINE_SIZE])
 static const json_t *choose(const json_t *rows, const char *verb)
 {
 	char line[LINE_SIZE];
-	struct error none;
 	int64_t number;
 
 	fflush(stdout);
 	fprintf(stderr, "Number to %s (Enter for none): ", verb);
-	if (text_to_int(read_line(line), 1, (int64_t)json_array_size(rows), &number, &none) < 0)
+	if (text_to_int(read_line(line), 1, (int64_t)json_array_size(rows), &number,
+			ERROR_IGNORED) < 0)
 		return NULL;
 	const json_t *row = json_array_get(rows, (size_t)number - 1);
 	print_review(row);

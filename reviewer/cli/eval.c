@@ -12,17 +12,17 @@ enum { JOBS_MAX = 256, CASES_MAX_BYTES = 64 << 20 };
 static int add_case(struct model_eval *eval, json_t *json, size_t line, struct error *err)
 {
 	static const char *const own_keys[] = { "id", "expect", "category" };
-	json_t *masked, *about;
 
 	if (field_choose(json, "", "expect", verdict_outcome_names, COUNT_OF(verdict_outcome_names),
 			 -1, err) < 0)
 		return -1;
-	about = json_pack("{so ss}", "id", json_sprintf("line %zu", line), "category", "other");
+	json_t *about =
+		json_pack("{so ss}", "id", json_sprintf("line %zu", line), "category", "other");
 	for (size_t i = 0; i < COUNT_OF(own_keys); i++) {
 		jsonx_set_text(about, own_keys[i], jsonx_get_text(json, own_keys[i]));
 		json_object_del(json, own_keys[i]);
 	}
-	masked = mask_json(json);
+	json_t *masked = mask_json(json);
 	int rc = model_eval_add(eval, masked, about, err);
 	json_decref(masked);
 	return rc;

@@ -11,7 +11,7 @@ int screen_width(void)
 	struct winsize size;
 	int64_t width;
 
-	if (columns && text_to_int(columns, 1, INT_MAX, &width, &(struct error){ 0 }) == 0)
+	if (columns && text_to_int(columns, 1, INT_MAX, &width, ERROR_IGNORED) == 0)
 		return (int)width;
 	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : INT_MAX;
 }

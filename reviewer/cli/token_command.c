@@ -1,9 +1,7 @@
 #include "reviewer/cli/commands.h"
 #include "reviewer/cli/screen.h"
-#include "reviewer/http/tenants.h"
 #include "reviewer/http/token_auth.h"
 #include "store/time_parse.h"
-#include "store/token.h"
 
 struct token_command {
 	const struct config_source *flags;

@@ -1,6 +1,5 @@
 #include "reviewer/engine/engine.h"
 
-#include "policy/entry.h"
 #include "policy/mask.h"
 #include "reviewer/engine/prompt.h"
 

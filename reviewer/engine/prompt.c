@@ -127,11 +127,9 @@ int prompt_story_query(struct store *store, const struct audit_query *query,
 
 	if (audit_story(store, query, answer, &story, err) < 0)
 		return -1;
-	if (story && add_prompt(story, err) < 0) {
-		json_decref(story);
-		return -1;
-	}
-	if (story)
-		audit_answer_set(answer, story);
-	return 0;
+	if (!story)
+		return 0;
+	int rc = add_prompt(story, err);
+	audit_answer_set(answer, story);
+	return rc;
 }

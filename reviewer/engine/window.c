@@ -10,15 +10,11 @@ static bool has_windows(const struct stored_review *stored)
 	return stored->key.thread[0] && !stored->record.shadow;
 }
 
-static int64_t read_state(struct store *store, const struct stored_review *stored,
-			  struct error *err)
-{
-	return kv_get(store, &stored->key, KV_KEY("window", stored->turn), err);
-}
-
 int window_has_tripped(struct store *store, const struct stored_review *stored, struct error *err)
 {
-	int64_t state = has_windows(stored) ? read_state(store, stored, err) : 0;
+	int64_t state = has_windows(stored)
+				? kv_get(store, &stored->key, KV_KEY("window", stored->turn), err)
+				: 0;
 
 	return state < 0 ? -1 : (state & TRIPPED) != 0;
 }
@@ -37,12 +33,12 @@ static int is_repeat(struct store *store, const struct stored_review *stored, st
 	const char *target = action->kind == ACTION_NETWORK ? "network"
 			     : action->kind == ACTION_FILE  ? action->path
 							    : stored->action_key;
-	int64_t seen;
 
 	if (!stored->record.command_id)
 		return 0;
 	struct kv_key name = KV_KEY("refused", stored->turn, stored->record.command_id, target);
-	if ((seen = kv_get(store, &stored->key, name, err)) < 0)
+	int64_t seen = kv_get(store, &stored->key, name, err);
+	if (seen < 0)
 		return -1;
 	return seen ? 1 : kv_put(store, &stored->key, name, 1, err);
 }
@@ -50,20 +46,20 @@ static int is_repeat(struct store *store, const struct stored_review *stored, st
 int window_enter(struct store *store, struct stored_review *stored, struct error *err)
 {
 	bool denied = stored->verdict.outcome == DECISION_DENY;
-	int64_t state, recent;
 	int repeat = 0;
 
 	if (!has_windows(stored) || !counts(&stored->verdict))
 		return 0;
 	if (denied && (repeat = is_repeat(store, stored, err)) != 0)
 		return repeat < 0 ? -1 : 0;
-	if ((state = read_state(store, stored, err)) < 0)
+	struct kv_key name = KV_KEY("window", stored->turn);
+	int64_t state = kv_get(store, &stored->key, name, err);
+	if (state < 0)
 		return -1;
-	recent = (state << 1 | denied) & (TRIPPED - 1);
+	int64_t recent = (state << 1 | denied) & (TRIPPED - 1);
 	if (denied && ((recent & STREAK) == STREAK ||
 		       __builtin_popcountll((uint64_t)recent) >= WINDOW_DENIALS))
 		state |= TRIPPED;
 	stored->verdict.interrupt = denied && (state & TRIPPED);
-	return kv_put(store, &stored->key, KV_KEY("window", stored->turn),
-		      (state & TRIPPED) | recent, err);
+	return kv_put(store, &stored->key, name, (state & TRIPPED) | recent, err);
 }

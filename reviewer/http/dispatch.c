@@ -4,7 +4,6 @@
  */
 #include "policy/base/url.h"
 #include "reviewer/http/routes.h"
-#include "reviewer/http/server.h"
 
 #include <nettle/memops.h>
 

@@ -37,11 +37,9 @@ static void discard(void *arg)
 
 void lingering_close_add(struct lingering_close *lingering, int fd)
 {
-	struct closing_socket *closing;
-
 	if (lingering->count >= LINGER_MAX_COUNT)
 		return;
-	closing = mem_alloc(sizeof(*closing));
+	struct closing_socket *closing = mem_alloc(sizeof(*closing));
 	*closing = (struct closing_socket){
 		.owner = lingering,
 		.watch = { .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0), .ready = discard, .arg = closing },

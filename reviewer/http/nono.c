@@ -47,18 +47,17 @@ static void read_http(json_t *action, const json_t *request)
 
 static const struct {
 	const char *type;
-	enum action_kind kind;
+	const char *kind; /* of the action */
 	void (*read)(json_t *action, const json_t *request);
 } types[] = {
-	{ "capability", ACTION_FILE, read_file },
-	{ "network", ACTION_NETWORK, read_network },
-	{ "command", ACTION_COMMAND, read_command },
-	{ "endpoint", ACTION_TOOL, read_http },
+	{ "capability", "file", read_file },
+	{ "network", "network", read_network },
+	{ "command", "command", read_command },
+	{ "endpoint", "tool", read_http },
 };
 
 static int read_request(struct record *record, const json_t *request, struct error *err)
 {
-	json_t *json, *action;
 	size_t i = 0;
 
 	while (!text_is(jsonx_get_text(request, "capability_type"), types[i].type))
@@ -66,10 +65,9 @@ static int read_request(struct record *record, const json_t *request, struct err
 			return error_set(err,
 					 "request.capability_type must be capability, network, "
 					 "command or endpoint");
-	action = json_object();
-	jsonx_set_text(action, "kind", action_kind_names[types[i].kind]);
+	json_t *action = json_pack("{ss}", "kind", types[i].kind);
 	types[i].read(action, request);
-	json = json_pack("{so ss}", "action", action, "agent", "nono");
+	json_t *json = json_pack("{so ss}", "action", action, "agent", "nono");
 	carry(json, "justification", request, "reason");
 	/* nono's proxy gives every session this one name, whose window would trip for good. */
 	if (!text_is(jsonx_get_text(request, "session_id"), "proxy"))
@@ -81,12 +79,10 @@ static int read_request(struct record *record, const json_t *request, struct err
 
 static void reply_decision(struct api_call *call, const struct verdict *verdict)
 {
-	json_t *reply = json_object();
-
-	jsonx_set_text(reply, "decision", verdict_allows(verdict) ? "granted" : "denied");
-	jsonx_set_text(reply, "reason", verdict->reason);
-	jsonx_set_text(reply, "id", verdict->id);
-	http_exchange_reply_json(call->exchange, 200, reply);
+	http_exchange_reply_json(
+		call->exchange, 200,
+		json_pack("{ss so so}", "decision", verdict_allows(verdict) ? "granted" : "denied",
+			  "reason", jsonx_text(verdict->reason), "id", jsonx_text(verdict->id)));
 }
 
 void nono_review(struct api_call *call)

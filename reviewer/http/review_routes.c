@@ -1,7 +1,6 @@
 /* The routes that lead to the engine. */
 #include "policy/base/url.h"
 #include "policy/entry.h"
-#include "reviewer/engine/engine.h"
 #include "reviewer/http/routes.h"
 
 enum { WAIT_MAX_SECONDS = 300 };

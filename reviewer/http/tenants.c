@@ -1,5 +1,3 @@
-#include "reviewer/http/tenants.h"
-
 #include "policy/config/model_choice.h"
 #include "reviewer/http/server.h"
 

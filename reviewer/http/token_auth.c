@@ -94,10 +94,9 @@ static void on_time(void *arg)
 static struct lease *find_lease(struct token_auth *auth, const char *text)
 {
 	char key[HASH_HEX_SIZE];
-	struct lease *lease;
 
 	hash_bytes(text, strlen(text), key);
-	lease = map_get_or_add(&auth->leases, key, sizeof(*lease));
+	struct lease *lease = map_get_or_add(&auth->leases, key, sizeof(*lease));
 	if (lease->auth)
 		return lease;
 	*lease = (struct lease){

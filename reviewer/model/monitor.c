@@ -6,11 +6,6 @@
 
 enum { OPEN_TIMEOUT_MS = 2000 };
 
-/* With one descriptor it names a file to open; with MONITOR_FDS, a command by its hash. */
-struct monitor_request {
-	char name[PATH_MAX];
-};
-
 /* What the monitor has found in the configuration. */
 struct allowlist {
 	const struct monitor_options *options;
@@ -148,17 +143,18 @@ static int detach(int requests)
 	return first;
 }
 
+/* A request with one descriptor names a file to open; with MONITOR_FDS, a command by its hash. */
 static void serve(int requests, const struct monitor_options *options)
 {
 	struct allowlist allowed = { .options = options,
 				     .files = json_object(),
 				     .rules = json_object(),
 				     .tenants = json_object() };
-	struct monitor_request request;
+	char request[PATH_MAX];
 	const char *path;
 	json_t *member;
 	int fds[MESSAGE_MAX_FDS];
-	struct iovec bytes = { &request, sizeof(request) };
+	struct iovec bytes = { request, sizeof(request) };
 	struct packet packet = { .parts = &bytes, .part_count = 1, .fds = fds };
 
 	allow_config(&allowed, options->config, true);
@@ -167,11 +163,11 @@ static void serve(int requests, const struct monitor_options *options)
 	add_path(allowed.files, CONFIG_REQUIREMENTS_FILE);
 	add_path(allowed.rules, CONFIG_ADMIN_FOLDER "/rules");
 	while (packet_receive(requests, &packet, 0) == sizeof(request)) {
-		request.name[sizeof(request.name) - 1] = '\0';
+		request[sizeof(request) - 1] = '\0';
 		if (packet.fd_count == 1)
-			answer_open(&allowed, request.name, fds[MONITOR_REPLY]);
+			answer_open(&allowed, request, fds[MONITOR_REPLY]);
 		else if (packet.fd_count == MONITOR_FDS)
-			answer_run(&allowed, request.name, requests, fds);
+			answer_run(&allowed, request, requests, fds);
 		while (packet.fd_count)
 			close(fds[--packet.fd_count]);
 	}
@@ -180,16 +176,16 @@ static void serve(int requests, const struct monitor_options *options)
 /* Returns the socket on which the answer comes, or -1 and errno. */
 static int send_request(const char *name, int *fds, size_t count)
 {
-	struct monitor_request request = { 0 };
+	char request[PATH_MAX] = "";
 	int reply[2];
 
-	text_copy(request.name, sizeof(request.name), name);
+	text_copy(request, sizeof(request), name);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, reply) < 0)
 		return -1;
 	fds[MONITOR_REPLY] = reply[1];
 	ssize_t sent = packet_send(
 		channel.fd,
-		&(struct packet){ &(struct iovec){ &request, sizeof(request) }, 1, fds, count, 0 });
+		&(struct packet){ &(struct iovec){ request, sizeof(request) }, 1, fds, count, 0 });
 	close(reply[1]);
 	if (sent == sizeof(request))
 		return reply[0];

@@ -1,7 +1,7 @@
 /*
  * The monitor: a process that keeps the user's authority for a confined reviewer. It starts the
  * command providers, and opens the files of a reload. It reads the configuration for itself, and
- * does neither unless that names the command or the file. A request is one fixed struct.
+ * does neither unless that names the command or the file. A request is one name of a fixed size.
  *
  * A process has at most one. What any configuration has named stays allowed until it ends, since a
  * review keeps its policy, and a broken file keeps the last good one.

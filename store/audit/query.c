@@ -28,11 +28,6 @@ static int choose(const char *text, const char *const *names, size_t count, int6
 	return -1;
 }
 
-static int parse_kind(const char *text, int64_t *kind, struct error *err)
-{
-	return choose(text, action_kind_names, COUNT_OF(action_kind_names), kind, err);
-}
-
 static int parse_flag(const char *text, int64_t *flag, struct error *err)
 {
 	static const char *const names[] = { "false", "true", "0", "1" };
@@ -82,7 +77,7 @@ static const struct parameter {
 	[AUDIT_SUBJECT] = { .name = "subject" },
 	[AUDIT_STATUS] = { "status", CHOICES(verdict_status_names) },
 	[AUDIT_DENIED] = { "denied", .parse = parse_flag },
-	[AUDIT_KIND] = { "kind", .parse = parse_kind },
+	[AUDIT_KIND] = { "kind", CHOICES(action_kind_names) },
 	[AUDIT_DECIDER] = { "decider", CHOICES(verdict_decider_names) },
 	[AUDIT_RISK] = { "risk", CHOICES(verdict_risk_names) },
 	[AUDIT_REPOSITORY] = { .name = "repository" },

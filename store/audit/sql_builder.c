@@ -58,12 +58,11 @@ static void add_verdicts(struct buf *sql, const struct audit_query *query)
 		buf_add_text(sql, " FROM verdicts {NOT INDEXED|} WHERE true");
 		return;
 	}
-	for (const struct sql_filter *filter = filters; filter < filters + COUNT_OF(filters);
-	     filter++) {
-		if (filter->index && applies(filter, query) &&
-		    !text_is(query->values[filter->parameter], filter->outside)) {
-			index = filter->index;
-			partial = filter->partial;
+	for (size_t i = 0; i < COUNT_OF(filters); i++) {
+		if (filters[i].index && applies(&filters[i], query) &&
+		    !text_is(query->values[filters[i].parameter], filters[i].outside)) {
+			index = filters[i].index;
+			partial = filters[i].partial;
 			break;
 		}
 	}
@@ -79,11 +78,10 @@ void sql_builder_add_filters(struct sql_builder *builder, const struct audit_que
 		add_verdicts(&builder->sql, query);
 	if (query->tenant)
 		sql_builder_add(builder, " AND tenant = ?", db_text(query->tenant));
-	for (const struct sql_filter *filter = filters; filter < filters + COUNT_OF(filters);
-	     filter++)
-		if (applies(filter, query))
-			sql_builder_add(builder, filter->condition,
-					db_text(query->values[filter->parameter]));
+	for (size_t i = 0; i < COUNT_OF(filters); i++)
+		if (applies(&filters[i], query))
+			sql_builder_add(builder, filters[i].condition,
+					db_text(query->values[filters[i].parameter]));
 	if (query->values[AUDIT_SINCE])
 		sql_builder_add(builder, " AND time_ms >= ?", db_int(query->numbers[AUDIT_SINCE]));
 	if (query->values[AUDIT_UNTIL])

@@ -1,5 +1,3 @@
-#include "store/db/db.h"
-
 #include "store/db/driver.h"
 
 struct cached_statement {
@@ -118,12 +116,11 @@ static struct cached_statement *prepare(struct db *db, const struct db_statement
 	char *own = translate(db->driver, statement->sql);
 	void *prepared = db->driver->prepare(db, own, statement, err);
 	size_t size = strlen(statement->sql) + 1;
-	struct cached_statement *cached;
 
 	free(own);
 	if (!prepared)
 		return NULL;
-	cached = mem_alloc(sizeof(*cached) + size);
+	struct cached_statement *cached = mem_alloc(sizeof(*cached) + size);
 	cached->driver = db->driver;
 	cached->prepared = prepared;
 	memcpy(cached->sql, statement->sql, size);

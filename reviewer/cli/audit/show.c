@@ -79,7 +79,7 @@ static void print_action(const json_t *story)
 	struct buf text = BUF_INIT;
 	struct action action;
 
-	if (action_parse(&action, json_object_get(story, "action"), &(struct error){ 0 }) < 0) {
+	if (action_parse(&action, json_object_get(story, "action"), ERROR_IGNORED) < 0) {
 		print_json("Action", json_object_get(story, "action"));
 		return;
 	}

@@ -32,7 +32,7 @@ int64_t audit_time_at(const json_t *object, const char *key)
 	const char *time = jsonx_get_text(object, key);
 	int64_t wall_ms;
 
-	return time && time_parse(time, 0, &wall_ms, &(struct error){ 0 }) == 0 ? wall_ms : 0;
+	return time && time_parse(time, 0, &wall_ms, ERROR_IGNORED) == 0 ? wall_ms : 0;
 }
 
 void audit_add_id(struct table *table, const json_t *row)

@@ -66,7 +66,7 @@ static void add_host_rule(struct strlist *lines, const char *name, enum decision
 	char host[DOMAIN_SIZE];
 
 	/* A rule opens every port, which is too much for an address or a local name. */
-	if (domain_normalize(name, host, &(struct error){ 0 }) < 0 ||
+	if (domain_normalize(name, host, ERROR_IGNORED) < 0 ||
 	    (decision == DECISION_ALLOW && (!strchr(host, '.') || strchr(host, ':') ||
 					    isdigit((unsigned char)host[strlen(host) - 1]))))
 		return;

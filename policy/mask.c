@@ -17,6 +17,15 @@ bool mask_text(struct buf *out, const char *bytes, size_t len)
 	return mask_bytes(out, bytes, len, SECRET_IN_CODE);
 }
 
+void mask_copy(char *field, size_t size, const char *text)
+{
+	struct buf masked = BUF_INIT;
+
+	mask_text(&masked, text, strlen(text));
+	text_copy(field, size, buf_text(&masked));
+	buf_release(&masked);
+}
+
 bool mask_data(struct buf *out, const char *bytes, size_t len)
 {
 	return mask_bytes(out, bytes, len, SECRET_IN_DATA);

@@ -11,6 +11,8 @@
 bool mask_text(struct buf *out, const char *bytes, size_t len);
 /* The same for a text that is never run, in which & is no operator. */
 bool mask_data(struct buf *out, const char *bytes, size_t len);
+/* text_copy() of the masked text, cut last: half a secret looks like none. field may be text. */
+void mask_copy(char *field, size_t size, const char *text);
 /*
  * A new reference to value with every string masked, also by what its key or the word before it
  * in an array says. What holds no secret is shared with value, not copied. NULL gives NULL.

@@ -168,43 +168,32 @@ static int row_builder_fill(struct row_builder *builder, struct store *store,
 	"$33, $34, $35, $36, $37, $38, $39, $40, $41, $42, $43, $44"
 _Static_assert(ROW_EXPIRES == 44, "each column needs a place");
 
-/* Replaces any pending row of the review. count is ROW_EXPIRES for a verdict, and one more if
- * pending. */
-static int insert(struct store *store, const struct store_review *review,
-		  struct row_builder *builder, const char *sql, size_t count, struct error *err)
+int store_put_review(struct store *store, const struct store_review *review, struct error *err)
 {
 	static const char remove_sql[] = "DELETE FROM pending WHERE id = $1 AND tenant = $2";
+	static const char verdict_sql[] =
+		"INSERT {OR FAIL|} INTO verdicts (" ROW_COLUMNS ") VALUES (" PLACES ")";
+	static const char pending_sql[] =
+		"INSERT INTO pending (" ROW_COLUMNS ", expires_ms) VALUES (" PLACES ", $45)";
+	bool pending = review->verdict->status == STATUS_PENDING;
+	struct row_builder builder = { 0 };
+	struct db_statement insert = { verdict_sql, builder.row, ROW_EXPIRES };
 	int rc = -1;
 
+	if (pending) {
+		insert = (struct db_statement){ pending_sql, builder.row, ROW_EXPIRES + 1 };
+		/* Here seq only orders the rows of one millisecond, for paging. */
+		builder.row[ROW_SEQ] = db_int(clock_steady_us());
+		builder.row[ROW_LINK] = db_int(0);
+		builder.row[ROW_EXPIRES] = db_int(review->expires_ms);
+	}
 	if (db_do(store->db,
 		  DB_SQL(remove_sql, db_text(review->verdict->id), db_text(review->key.tenant)),
 		  err) == 0 &&
-	    row_builder_fill(builder, store, review, err) == 0 &&
-	    (count > ROW_EXPIRES || hash_chain_extend(store, builder->row, err) == 0))
-		rc = db_do(store->db, &(struct db_statement){ sql, builder->row, count }, err);
-	for (size_t i = 0; i < COUNT_OF(builder->buffers); i++)
-		free(builder->buffers[i].data);
+	    row_builder_fill(&builder, store, review, err) == 0 &&
+	    (pending || hash_chain_extend(store, builder.row, err) == 0))
+		rc = db_do(store->db, &insert, err);
+	for (size_t i = 0; i < COUNT_OF(builder.buffers); i++)
+		free(builder.buffers[i].data);
 	return rc;
-}
-
-int store_add_verdict(struct store *store, const struct store_review *review, struct error *err)
-{
-	static const char sql[] =
-		"INSERT {OR FAIL|} INTO verdicts (" ROW_COLUMNS ") VALUES (" PLACES ")";
-
-	return insert(store, review, &(struct row_builder){ 0 }, sql, ROW_EXPIRES, err);
-}
-
-int store_put_pending(struct store *store, const struct store_review *review, int64_t expires_ms,
-		      struct error *err)
-{
-	static const char sql[] =
-		"INSERT INTO pending (" ROW_COLUMNS ", expires_ms) VALUES (" PLACES ", $45)";
-	struct row_builder builder = { 0 };
-
-	/* Here seq only orders the rows of one millisecond, for paging. */
-	builder.row[ROW_SEQ] = db_int(clock_steady_us());
-	builder.row[ROW_LINK] = db_int(0);
-	builder.row[ROW_EXPIRES] = db_int(expires_ms);
-	return insert(store, review, &builder, sql, ROW_EXPIRES + 1, err);
 }

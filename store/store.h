@@ -36,6 +36,7 @@ struct store_review {
 	int64_t thread_seq;      /* the last entry of the thread that the review saw, or 0 */
 	const json_t *tries;     /* NULL, or {"model", "provider", "ms", "error"} per model call */
 	const char *override_of; /* NULL, or the denial whose approval this review spent */
+	int64_t expires_ms;      /* of a pending verdict */
 };
 
 /* config->db, or else the local store. A heap string. */
@@ -58,7 +59,10 @@ MUST_CHECK int store_begin(struct store *store, struct error *err);
 MUST_CHECK int store_commit(struct store *store, struct error *err);
 void store_rollback(struct store *store);
 
-/* Numbers entries from 1 within their thread. One whose "id" the thread has is skipped. */
+/*
+ * Numbers entries from 1 within their thread. One whose "id" the thread has is skipped. Returns 1
+ * if it added an entry_is_words() one, or 0.
+ */
 MUST_CHECK int store_add_entries(struct store *store, const struct store_key *key,
 				 const json_t *entries, struct error *err);
 /* The numbers of the thread's last entry and of its last entry_is_words() one; 0 for none. */
@@ -89,12 +93,9 @@ MUST_CHECK int store_put_note(struct store *store, const struct store_key *key, 
 MUST_CHECK int store_add_policy(struct store *store, const char *hash, const json_t *policy,
 				struct error *err);
 
-/* Appends a final verdict to the chain, and removes the pending row with its id if there is one. */
-MUST_CHECK int store_add_verdict(struct store *store, const struct store_review *review,
-				 struct error *err);
-/* Adds or replaces the row of a review that is under way. It is no part of the chain. */
-MUST_CHECK int store_put_pending(struct store *store, const struct store_review *review,
-				 int64_t expires_ms, struct error *err);
+/* Replaces any pending row with its id. Only a final verdict becomes part of the chain. */
+MUST_CHECK int store_put_review(struct store *store, const struct store_review *review,
+				struct error *err);
 /*
  * Ids are unique within a tenant. *row is NULL, or a new object: the audit row, pending or final,
  * with "tenant", "subject", "action_key", "time_ms", "thread_seq", "tries", the whole "record",

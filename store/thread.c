@@ -55,18 +55,19 @@ int store_add_entries(struct store *store, const struct store_key *key, const js
 				  " DO UPDATE SET last_seq = $4, words_seq = $5, used_ms = $6";
 	struct thread_tail tail = { .now_ms = clock_wall_ms() };
 	int rc = store_last_entries(store, key, &tail.last_seq, &tail.words_seq, err);
+	int64_t words_before = tail.words_seq;
 
 	if (rc == 0)
 		rc = hash_chain_read_entry(store, key, tail.last_seq, &tail.hash, err);
 	for (size_t i = 0; rc >= 0 && i < json_array_size(entries); i++)
 		rc = add_entry(store, key, &tail, json_array_get(entries, i), err);
 	buf_release(&tail.hash);
-	if (rc < 0)
+	if (rc < 0 || db_do(store->db,
+			    DB_SQL(sql, KEY_VALUES(key), db_int(tail.last_seq),
+				   db_int(tail.words_seq), db_int(tail.now_ms)),
+			    err) < 0)
 		return -1;
-	return db_do(store->db,
-		     DB_SQL(sql, KEY_VALUES(key), db_int(tail.last_seq), db_int(tail.words_seq),
-			    db_int(tail.now_ms)),
-		     err);
+	return tail.words_seq != words_before;
 }
 
 /* An entry counts for about the least that a prompt would spend on it. */

@@ -1,8 +1,7 @@
 /* approvd approve and deny: shows a person what they can answer, and records the answer. */
 #include "policy/base/url.h"
-#include "reviewer/cli/audit/audit_source.h"
+#include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/cli/commands.h"
-#include "reviewer/cli/screen.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"
 

@@ -44,11 +44,6 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	key->reuses_allows = reuse_keys(policy, record, &key->parts);
 }
 
-void cache_key_release(struct cache_key *key)
-{
-	strlist_release(&key->parts);
-}
-
 static struct kv_key name_of(const struct cache_key *key, const char *kind, const char *what)
 {
 	const struct store_key *owner = &key->stored->key;

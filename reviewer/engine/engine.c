@@ -89,18 +89,15 @@ struct append {
 	struct store_key key;
 	json_t *entries;
 	struct store_job job;
-	int64_t words_before, words_after;
+	int added_words;
 };
 
 static int run_append(void *arg, struct store *store, struct error *err)
 {
 	struct append *append = arg;
-	int64_t last;
 
-	if (store_last_entries(store, &append->key, &last, &append->words_before, err) < 0 ||
-	    store_add_entries(store, &append->key, append->entries, err) < 0)
-		return -1;
-	return store_last_entries(store, &append->key, &last, &append->words_after, err);
+	append->added_words = store_add_entries(store, &append->key, append->entries, err);
+	return append->added_words;
 }
 
 static void on_appended(void *arg, const struct error *err)
@@ -109,7 +106,7 @@ static void on_appended(void *arg, const struct error *err)
 
 	if (err)
 		append->engine->store_ok = false;
-	else if (append->words_after != append->words_before)
+	else if (append->added_words)
 		review_restart_thread(append->engine, &append->key);
 	engine_reply(append->request, err ? ENGINE_UNAVAILABLE : ENGINE_OK, NULL,
 		     err ? err->text : NULL);

@@ -41,7 +41,7 @@ struct cache_key {
 	bool reuses_allows;        /* otherwise only a denial is kept, and no call is shared */
 	char scope[HASH_HEX_SIZE]; /* policy, turn, and the user's words in the record itself */
 	char exact[HASH_HEX_SIZE]; /* the unmasked action and its evidence */
-	struct strlist parts;      /* what a low-risk allow also covers */
+	struct strlist parts;      /* what a low-risk allow also covers; the caller releases it */
 	const struct stored_review *stored; /* borrowed; whose thread it is */
 	int64_t words_seq; /* the thread's last entry of user words; the caller keeps it current */
 };
@@ -49,7 +49,6 @@ struct cache_key {
 /* Fills a zeroed key. record is unmasked, so the scope is a keyed hash. No I/O. */
 void cache_key_init(struct cache_key *key, const struct policy *policy, const char *policy_hash,
 		    const struct hash_key *hash_key, const struct record *record);
-void cache_key_release(struct cache_key *key);
 
 /* Equal for exactly those reviews that may share one call. */
 struct kv_key cache_key_name(const struct cache_key *key);

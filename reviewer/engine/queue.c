@@ -77,15 +77,14 @@ static void dequeue(struct queue *queue, struct queue_ticket *ticket)
 
 void queue_leave(struct queue *queue, struct queue_ticket *ticket)
 {
-	struct queue_lane *lane;
-
 	if (ticket->lane)
 		dequeue(queue, ticket);
 	if (!ticket->active)
 		return;
 	ticket->active = false;
 	queue->active--;
-	if (!(lane = TAILQ_FIRST(&queue->turns)))
+	struct queue_lane *lane = TAILQ_FIRST(&queue->turns);
+	if (!lane)
 		return;
 	TAILQ_REMOVE(&queue->turns, lane, link);
 	TAILQ_INSERT_TAIL(&queue->turns, lane, link);

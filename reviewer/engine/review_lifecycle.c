@@ -364,14 +364,12 @@ static void read_record(struct steps *steps, const struct hash_key *key,
 {
 	const struct tenant_policy *policy = steps->policy;
 	char *reason = steps->judgement.reason;
-	struct buf masked = BUF_INIT;
 	struct error err;
 
 	steps->cache_key.stored = &steps->stored;
 	steps->id_is_callers = record->id != NULL;
 	policy_judge(policy->ruleset, record, &steps->judgement);
-	if (mask_text(&masked, reason, strlen(reason)))
-		text_copy(reason, sizeof(steps->judgement.reason), masked.data);
+	mask_copy(reason, sizeof(steps->judgement.reason), reason);
 	if (steps->judgement.decision == DECISION_REVIEW)
 		cache_key_init(&steps->cache_key, policy->ruleset, policy->hash, key, record);
 	if (stored_review_init(&steps->stored, request->tenant, request->subject, key, record,
@@ -380,7 +378,6 @@ static void read_record(struct steps *steps, const struct hash_key *key,
 		steps->judgement = (struct judgement){ .decider = DECIDER_RULE };
 		text_copy(reason, sizeof(steps->judgement.reason), err.text);
 	}
-	buf_release(&masked);
 	record_release(record);
 }
 

@@ -1,7 +1,5 @@
 #include "reviewer/engine/steps.h"
 
-#include "reviewer/engine/kv.h"
-
 /* A pending row outlasts its review's deadline by this much, before others take it for lost. */
 enum { GRACE_MS = 2000 };
 
@@ -332,10 +330,9 @@ static void reset(struct steps *steps)
 
 int steps_run(struct steps *steps, struct store *store, struct error *err)
 {
-	int state;
-
 	reset(steps);
-	if ((state = find_earlier(steps, store, err)) != OPEN)
+	int state = find_earlier(steps, store, err);
+	if (state != OPEN)
 		return state;
 	for (size_t i = 0; state == OPEN && i < COUNT_OF(sequence); i++)
 		state = sequence[i](steps, store, err);
@@ -347,7 +344,7 @@ int steps_run(struct steps *steps, struct store *store, struct error *err)
 
 void steps_release(struct steps *steps)
 {
-	cache_key_release(&steps->cache_key);
+	strlist_release(&steps->cache_key.parts);
 	stored_review_release(&steps->stored);
 	json_decref(steps->override);
 	json_decref(steps->entries);

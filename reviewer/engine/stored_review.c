@@ -161,11 +161,10 @@ int stored_review_save(const struct stored_review *stored, struct store *store,
 		.thread_seq = stored->thread_seq,
 		.tries = stored->call_log.tries,
 		.override_of = override_of,
+		.expires_ms = stored->expires_ms,
 	};
 
-	if (stored->verdict.status == STATUS_PENDING)
-		return store_put_pending(store, &review, stored->expires_ms, err);
-	return store_add_verdict(store, &review, err);
+	return store_put_review(store, &review, err);
 }
 
 int stored_review_was_put_to_person(const struct stored_review *stored, struct store *store,

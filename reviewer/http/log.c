@@ -3,16 +3,6 @@
 
 enum { VALUE_MAX_BYTES = 600 };
 
-static void add_field(json_t *line, const char *name, const char *value)
-{
-	struct buf masked = BUF_INIT;
-
-	mask_text(&masked, value, strlen(value));
-	buf_set_len(&masked, text_cut(buf_text(&masked), masked.len, VALUE_MAX_BYTES));
-	jsonx_set_text(line, name, buf_text(&masked));
-	buf_release(&masked);
-}
-
 void log_event(const char *level, const char *event, ...)
 {
 	struct pollfd out = { .fd = STDERR_FILENO, .events = POLLOUT };
@@ -27,9 +17,10 @@ void log_event(const char *level, const char *event, ...)
 	va_start(fields, event);
 	for (const char *name; (name = va_arg(fields, const char *));) {
 		const char *value = va_arg(fields, const char *);
+		char masked[VALUE_MAX_BYTES + 1];
 
-		if (value)
-			add_field(line, name, value);
+		mask_copy(masked, sizeof(masked), value ? value : "");
+		jsonx_set_text(line, name, value ? masked : NULL);
 	}
 	va_end(fields);
 	if (poll(&out, 1, 0) == 1)

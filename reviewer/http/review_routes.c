@@ -5,8 +5,6 @@
 
 enum { WAIT_MAX_SECONDS = 300 };
 
-static const struct field entries_fields[] = { { "entries", FIELD_ARRAY, true }, { 0 } };
-
 void review_routes_done(void *arg, enum engine_result result, const struct verdict *verdict,
 			const char *detail)
 {
@@ -158,9 +156,10 @@ static void reply_added(struct api_call *call, const struct verdict *verdict)
 
 void review_routes_add_entries(struct api_call *call)
 {
+	static const struct field fields[] = { { "entries", FIELD_ARRAY, true }, { 0 } };
 	struct error err;
 
-	if (read_body(call, entries_fields, &err) < 0 ||
+	if (read_body(call, fields, &err) < 0 ||
 	    entry_check_all(json_object_get(call->kept, "entries"), "entries", &err) < 0) {
 		http_exchange_refuse(call->exchange, 400, "%s", err.text);
 		return;

@@ -5,16 +5,6 @@
 
 enum { FAILURE_MAX_BYTES = 320 };
 
-/* Masked first and cut after, since half a secret no longer looks like one. */
-static void set_text(struct answer *answer, const char *text, size_t size)
-{
-	struct buf masked = BUF_INIT;
-
-	mask_text(&masked, text, strlen(text));
-	text_copy(answer->text, size, buf_text(&masked));
-	buf_release(&masked);
-}
-
 void answer_fail(struct answer *answer, enum answer_state state, const char *format, ...)
 {
 	char text[2 * sizeof(answer->text)];
@@ -24,7 +14,7 @@ void answer_fail(struct answer *answer, enum answer_state state, const char *for
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	answer->state = state;
-	set_text(answer, text, FAILURE_MAX_BYTES);
+	mask_copy(answer->text, FAILURE_MAX_BYTES, text);
 }
 
 /* A model that is not held to the schema often fences its JSON. Prose around it is not skipped. */
@@ -58,8 +48,8 @@ void answer_parse(struct answer *answer, const char *text)
 		answer->outcome = (enum decision)outcome;
 		answer->risk = (enum risk)risk;
 		answer->authorization = (enum authorization)authorization;
-		set_text(answer, *reason ? reason : "The model gave no reason.",
-			 sizeof(answer->text));
+		mask_copy(answer->text, sizeof(answer->text),
+			  *reason ? reason : "The model gave no reason.");
 		answer->state = ANSWER_GIVEN;
 	}
 	json_decref(json);

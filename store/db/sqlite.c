@@ -1,4 +1,5 @@
 #include "policy/base/confine.h"
+#include "policy/base/url.h"
 #include "store/db/driver.h"
 
 #include <libgen.h>
@@ -101,12 +102,8 @@ static char *make_uri(const char *path, bool immutable)
 	struct buf uri = BUF_INIT;
 
 	/* With "./" before it, no name reads as ":memory:". */
-	buf_add_text(&uri, *path == '/' ? "file://" : "file:./");
-	for (; *path; path++)
-		if (strchr("%?#", *path))
-			buf_printf(&uri, "%%%02x", *path);
-		else
-			buf_add_char(&uri, *path);
+	buf_add_text(&uri, *path == '/' ? "file:" : "file:./");
+	url_encode(&uri, path);
 	buf_add_text(&uri, immutable ? "?immutable=1" : "");
 	return buf_take(&uri);
 }

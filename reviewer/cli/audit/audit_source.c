@@ -1,5 +1,4 @@
-#include "reviewer/cli/audit/audit_source.h"
-
+#include "reviewer/cli/audit/subcommand.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"
 

@@ -121,7 +121,7 @@ static int add(const struct history *history, int64_t number, int64_t time_ms, s
 	make_verdict(&verdict, next_random(&seed), time_ms);
 	if (verdict.attempts && add_thread(history, &review, err) < 0)
 		return -1;
-	return store_add_verdict(history->store, &review, err);
+	return store_put_review(history->store, &review, err);
 }
 
 static int fill(struct store *store, const char *tenant, int64_t count, int64_t days,

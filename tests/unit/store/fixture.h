@@ -97,8 +97,8 @@ static inline int add_review(struct fixture *f, const struct store_key *key, con
 	text_copy(verdict.id, sizeof(verdict.id), id);
 	if (!expires_ms)
 		verdict_decide(&verdict, DECISION_DENY, DECIDER_MODEL, "No \xff.");
-	rc = expires_ms ? store_put_pending(f->store, &review, expires_ms, &f->err)
-			: store_add_verdict(f->store, &review, &f->err);
+	review.expires_ms = expires_ms;
+	rc = store_put_review(f->store, &review, &f->err);
 	record_release(&record);
 	return rc;
 }

@@ -59,10 +59,8 @@ void engine_shut_down(struct engine *engine)
 	verdict_wait_end_all(engine);
 }
 
-void engine_abandon(void *arg)
+void engine_abandon(struct engine_request *request)
 {
-	struct engine_request *request = arg;
-
 	if (request->abandon)
 		request->abandon(request->work);
 }

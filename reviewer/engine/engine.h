@@ -136,8 +136,8 @@ void engine_add_entries(struct engine *engine, struct engine_request *request, c
 /* Copies the answer and applies it. The verdict is the review's own. */
 void engine_answer(struct engine *engine, struct engine_request *request,
 		   const struct person_answer *answer);
-/* The caller hung up: frees its place and brings done() forward. A callback. */
-void engine_abandon(void *request);
+/* The caller hung up: frees its place and brings done() forward. */
+void engine_abandon(struct engine_request *request);
 
 /* The rest is for the engine's own files. This calls done(), unless request is NULL. */
 void engine_reply(struct engine_request *request, enum engine_result result,

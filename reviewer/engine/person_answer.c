@@ -118,7 +118,6 @@ int person_answer_apply(struct person_answer *answer, struct store *store, struc
 {
 	const struct engine_request *request = answer->request;
 	struct stored_review *stored = &answer->stored;
-	int expired;
 
 	answer->recorded = false;
 	if (stored_review_find(stored, store, request->tenant, answer->id, err) < 0)
@@ -128,7 +127,8 @@ int person_answer_apply(struct person_answer *answer, struct store *store, struc
 	if (answer->approve && !request->may_self_approve &&
 	    text_is(request->subject, stored->key.subject))
 		return conclude(answer, ENGINE_FORBIDDEN, "someone else must approve your review");
-	if ((expired = stored_review_expire(stored, store, err)) < 0)
+	int expired = stored_review_expire(stored, store, err);
+	if (expired < 0)
 		return -1;
 	answer->recorded = expired;
 	if (stored->verdict.status != STATUS_PENDING)

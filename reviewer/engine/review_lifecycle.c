@@ -50,13 +50,10 @@ static struct queue *queue_of(const struct review *review)
 {
 	const char *tenant = review->steps.stored.key.tenant;
 	struct engine *engine = review->engine;
-	struct queue *queue = map_get(&engine->queues, tenant);
+	struct queue *queue = map_get_or_add(&engine->queues, tenant, sizeof(*queue));
 
-	if (!queue) {
-		queue = mem_alloc(sizeof(*queue));
+	if (!queue->max_active)
 		queue_init(queue, engine->max_active, engine->max_queued);
-		map_put(&engine->queues, tenant, queue);
-	}
 	return queue;
 }
 

@@ -17,7 +17,6 @@ static void send_on(struct api_call *call, const struct endpoint_request *reques
 	call->forwarded =
 		endpoint_send(call->server->config, &call->server->outgoing, request, done, call);
 	call->exchange->hung_up = on_hang_up;
-	call->exchange->hung_up_arg = call;
 }
 
 static void on_reply(void *arg, const struct transport_reply *reply)

@@ -14,8 +14,7 @@ struct http_exchange {
 	const char *path; /* still percent-encoded */
 	struct buf body;  /* whole once it is handled; the handler may release it early */
 	/* The handler may set this, to learn that the client left. It must still reply. */
-	void (*hung_up)(void *arg);
-	void *hung_up_arg;
+	void (*hung_up)(void *context);
 	void *context; /* for whoever serves it */
 
 	/* The listener's own. */

@@ -64,7 +64,7 @@ static void on_hang_up(void *arg)
 
 	loop_unwatch(connection->listener->loop, &connection->watch);
 	if (connection->exchange.hung_up)
-		connection->exchange.hung_up(connection->exchange.hung_up_arg);
+		connection->exchange.hung_up(connection->exchange.context);
 }
 
 static void cut_off(struct http_connection *connection)

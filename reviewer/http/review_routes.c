@@ -3,7 +3,7 @@
 #include "policy/entry.h"
 #include "reviewer/http/routes.h"
 
-enum { WAIT_MAX_SECONDS = 300 };
+enum { WAIT_MAX_SECONDS = 300, MINUTE_US = 60000000 };
 
 void review_routes_done(void *arg, enum engine_result result, const struct verdict *verdict,
 			const char *detail)
@@ -42,10 +42,9 @@ static void reply_submitted(struct api_call *call, const struct verdict *verdict
 	buf_release(&location);
 }
 
-static void abandon_on_hang_up(struct api_call *call)
+static void on_hang_up(void *call)
 {
-	call->exchange->hung_up = engine_abandon;
-	call->exchange->hung_up_arg = &call->request;
+	engine_abandon(&((struct api_call *)call)->request);
 }
 
 int review_routes_read_record(struct api_call *call, struct record *record)
@@ -58,6 +57,22 @@ int review_routes_read_record(struct api_call *call, struct record *record)
 	if (rc < 0)
 		http_exchange_refuse(call->exchange, 400, "%s", err.text);
 	return rc;
+}
+
+/* Each subject's reviews per minute, in one process. A minute's worth may come at once. */
+int64_t rate_limit_take(struct map *rates, const char *tenant, const char *subject,
+			int64_t per_minute, int64_t now_us)
+{
+	char *key = mem_printf("%s\n%s", tenant, subject);
+	/* A leaky bucket, kept as the time at which it will be empty. */
+	int64_t *empty_at = map_get_or_add(rates, key, sizeof(*empty_at));
+
+	free(key);
+	int64_t later = (*empty_at > now_us ? *empty_at : now_us) + MINUTE_US / per_minute;
+	if (later - now_us > MINUTE_US)
+		return (later - now_us - MINUTE_US) / 1000 + 1;
+	*empty_at = later;
+	return 0;
 }
 
 void review_routes_start(struct api_call *call, struct record *record, bool async)
@@ -75,7 +90,7 @@ void review_routes_start(struct api_call *call, struct record *record, bool asyn
 	}
 	/* An admin who sends a record acts as an agent, and sees only their own ids. */
 	call->request.sees_tenant = false;
-	abandon_on_hang_up(call);
+	call->exchange->hung_up = on_hang_up;
 	engine_review(&call->server->engine, &call->request, record, async);
 }
 
@@ -110,7 +125,7 @@ void review_routes_get(struct api_call *call)
 	if (review_routes_read_wait(call, &wait_ms) < 0)
 		return;
 	call->reply = reply_verdict;
-	abandon_on_hang_up(call);
+	call->exchange->hung_up = on_hang_up;
 	engine_get_verdict(&call->server->engine, &call->request, call->name, wait_ms);
 }
 

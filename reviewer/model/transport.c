@@ -46,10 +46,9 @@ static void read_retry_advice(struct transfer *transfer, struct transport_reply 
 {
 	const char *should = transport_header(reply, "x-should-retry");
 	curl_off_t seconds = 0;
-	const char *ms;
 
 	reply->should_retry = text_is(should, "true") - text_is(should, "false");
-	ms = transport_header(reply, "retry-after-ms");
+	const char *ms = transport_header(reply, "retry-after-ms");
 	if (ms && text_to_int(ms, 0, INT32_MAX, &reply->retry_after_ms, ERROR_IGNORED) == 0)
 		return;
 	curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &seconds);

@@ -42,8 +42,9 @@ def read_objects():
 
 def definition_lines(source, name):
     """Of a function or a table, with its comment and the blank line after it."""
-    match = re.search(rf"(?m)^(?:/\*.*\n(?: \*.*\n)*)?\w[^;=(\n]*\b{name}\b[^;]*?"
-                      r"\{\n(?:.*\n)*?\}.*\n", (REPO / source).read_text())
+    match = re.search(rf"(?m)^(?:/\*.*\n(?: \*.*\n)*)?[\w}}][^;=(\n]*\b{name}\b[^;]*?"
+                      r"(?:\{\n(?:.*\n)*?\}.*|=(?:.*[^;\n]\n|\n)*?.*;)\n",
+                      (REPO / source).read_text())
     return match[0].count("\n") + 1 if match else 0
 
 
@@ -60,8 +61,12 @@ def reached_lines(folder="sandbox/supervisor/"):
                 reached.add(to)
                 waiting.append(to)
     lines = Counter()
-    for source, name in {(source, re.sub(r"\.(part|isra|constprop|cold|\d).*", "", section)
-                          .rsplit(".", 1)[1]) for source, section in reached}:
+    names = {(source, re.sub(r"\.(part|isra|constprop|cold|\d).*", "", section).rsplit(".", 1)[1])
+             for source, section in reached}
+    inline = {(str(path.relative_to(REPO)), name) for source, name in names
+              for path in (REPO / source).parent.glob("*.h")
+              if re.search(rf"static inline [^(]*\b{name}\(", path.read_text())}
+    for source, name in names | inline:
         lines[source] += definition_lines(source, name)
     for path in (REPO / folder).rglob("*.[ch]"):
         lines[str(path.relative_to(REPO))] = len(path.read_text().splitlines())

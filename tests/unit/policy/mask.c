@@ -183,10 +183,11 @@ static void no_letter_of_a_quoted_password_is_left(void **state)
 		const char *const *place = places[draw(&seed, COUNT_OF(places))];
 		char password[16] = "QQ";
 
-		for (size_t i = 2; i < sizeof(password) - 1; i++)
-			password[i] = draw(&seed, 2) || password[i - 1] == '$'
-					      ? 'Q'
-					      : symbols[draw(&seed, sizeof(symbols) - 1)];
+		for (size_t i = 2; i < sizeof(password) - 1; i++) {
+			password[i] = 'Q';
+			if (!draw(&seed, 2) && password[i - 1] != '$')
+				password[i] = symbols[draw(&seed, sizeof(symbols) - 1)];
+		}
 		if (shows(place[0], password, place[1], "Q"))
 			fail_msg("%s%s%s", place[0], password, place[1]);
 	}

@@ -16,7 +16,7 @@ enum { PROXY_TIMEOUT_MS = 30000 };
 enum proxy_message {
 	/* The supervisor opens with one of these. */
 	PROXY_PING = 1,
-	PROXY_FORWARD, /* two sockets to join */
+	PROXY_FORWARD, /* two sockets to join: the sandbox's, then the host's */
 	PROXY_CLIENT,  /* a socket that speaks HTTP or SOCKS */
 	/* The proxy asks once for a client. The body is one struct proxy_request. */
 	PROXY_REQUEST,

@@ -282,8 +282,7 @@ def test_publish_shows_a_server_on_the_hosts_loopback(box, family, address):
         result = box.run("true", "--publish", port)
         assert result.returncode == 125 and f"cannot publish port {port}" in result.stderr
     script = (f"import socket; s = socket.create_server(('{address}', {port}), "
-              f"family=socket.{family}); print(flush=True); c = s.accept()[0]; "
-              "c.sendall(b'inside'); c.shutdown(socket.SHUT_WR); c.recv(1)")
+              f"family=socket.{family}); print(flush=True); s.accept()[0].sendall(b'inside')")
     with box.spawn("approvd", "run", "--publish", port, "--", "/usr/bin/python3", "-c",
                    script) as run:
         run.stdout.readline()
@@ -291,6 +290,19 @@ def test_publish_shows_a_server_on_the_hosts_loopback(box, family, address):
             socket.create_connection((TEST_ADDRESS, port))
         with socket.create_connection(("127.0.0.1", port)) as client:
             assert client.makefile().read() == "inside"
+
+
+def test_a_published_servers_last_reply_arrives_whole_though_the_run_ends_with_it(box):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    script = (f"import os, socket; s = socket.create_server(('127.0.0.1', {port})); "
+              "print(flush=True); c = s.accept()[0]; c.sendall(bytes(40000)); os._exit(0)")
+    for _ in range(30):
+        with box.spawn("approvd", "run", "--publish", port, "--", "/usr/bin/python3", "-c",
+                       script) as run:
+            run.stdout.readline()
+            with socket.create_connection(("127.0.0.1", port)) as client:
+                assert len(client.makefile("rb").read()) == 40000
 
 
 def test_open_connections_and_waiting_reviews_do_not_hold_up_the_end(box, model):

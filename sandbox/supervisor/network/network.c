@@ -162,19 +162,18 @@ static void serve_request(struct tcp_client *client)
 static void forward_port(struct tcp_client *client)
 {
 	const struct tcp_listener *listener = client->listener;
-	struct message message = { PROXY_FORWARD, .fds = { client->fd }, .fd_count = 2 };
+	struct message message = { PROXY_FORWARD, .fd_count = 2 };
 	struct tcp_addresses loopback = { .count = 2 };
-	struct error nobody_listens;
-	int server;
 
 	ip_address_parse(&loopback.items[0], &(struct host_port){ "127.0.0.1", listener->port });
 	ip_address_parse(&loopback.items[1], &(struct host_port){ "::1", listener->port });
-	message.fds[1] = server =
-		tcp_connect(&loopback, listener->inside, client->cancel, &nobody_listens);
+	int server = tcp_connect(&loopback, listener->inside, client->cancel, ERROR_IGNORED);
 	if (server < 0) {
 		shutdown(client->proxy.socket, SHUT_WR);
 		return;
 	}
+	message.fds[0] = listener->inside ? server : client->fd;
+	message.fds[1] = listener->inside ? client->fd : server;
 	ask_proxy(client, &message, -1);
 	message_release(&message);
 	close(server);

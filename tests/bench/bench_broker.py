@@ -13,7 +13,7 @@ FILES = 10000
 SOURCES = "policy/base/text.c policy/base/jsonx.c policy/action.c policy/verdict.c"
 
 # What is timed, and what then clears it away.
-COMPILE = f"gcc -O2 -D_GNU_SOURCE -I. -c {SOURCES}", "rm *.o"
+COMPILE = f"gcc -O2 -D_GNU_SOURCE -I. -include policy/base/common.h -c {SOURCES}", "rm *.o"
 UNPACK = "tar xf files.tar -C unpacked", "rm -r unpacked/files"
 UNPACK_OUTSIDE = "tar xf files.tar -C ~/out $(seq -f files/%g 50)", "rm -r ~/out/files"
 

@@ -25,7 +25,7 @@ enum when {
 #define TYPE_IS(type) { 1, SCMP_CMP_MASKED_EQ, SOCKET_TYPE_BITS, type }
 /* clang-format on */
 
-static const struct refusal {
+static const struct refused_call {
 	enum when when;
 	int call;
 	uint16_t error;
@@ -61,7 +61,7 @@ static const struct refusal {
 	{ UNSCOPED_GROUP, SCMP_SYS(kill), EPERM, { INT_IS(0, 0) } },
 };
 
-static unsigned count_tests(const struct refusal *refusal)
+static unsigned count_tests(const struct refused_call *refusal)
 {
 	return refusal->tests[1].op ? 2 : refusal->tests[0].op != 0;
 }

@@ -22,19 +22,19 @@ struct candidate {
 	char line[];
 };
 
-enum reading { COLLECT, CHECK_DENIALS, COUNT_EFFECTS };
+enum suggest_pass { COLLECT, CHECK_DENIALS, COUNT_EFFECTS };
 
 struct suggester {
-	struct policy *policy; /* as configured, and for the last reading with the allows too */
+	struct policy *policy; /* as configured, and for the last pass with the allows too */
 	struct map seen;       /* line -> candidate */
 	struct candidate **chosen;
 	size_t count, capacity;
 	struct rules *matcher; /* line N holds chosen[N - 1] */
 	struct progress progress;
-	enum reading reading;
+	enum suggest_pass pass;
 
 	/* The review in hand. */
-	size_t number; /* from 1, over all readings */
+	size_t number; /* from 1, over all passes */
 	const struct past_review *past;
 	struct judgement judgement;
 };
@@ -253,7 +253,7 @@ static void on_match(const struct rule *rule, bool by_name, void *arg)
 	struct candidate *candidate = suggester->chosen[rule->line - 1];
 
 	(void)by_name;
-	if (suggester->reading == CHECK_DENIALS)
+	if (suggester->pass == CHECK_DENIALS)
 		candidate->disqualified |= candidate->allows;
 	else if (candidate->last_review != suggester->number)
 		count_effect(candidate, suggester->past, &suggester->judgement);
@@ -273,8 +273,8 @@ static void match_candidates(struct suggester *suggester, const struct judge *ju
 	const struct action *action = &judge->record->action;
 
 	match_host(suggester, action->host);
-	for (size_t i = 0;
-	     suggester->reading == CHECK_DENIALS && i < json_array_size(action->hosts); i++)
+	for (size_t i = 0; suggester->pass == CHECK_DENIALS && i < json_array_size(action->hosts);
+	     i++)
 		match_host(suggester, json_string_value(json_array_get(action->hosts, i)));
 	for (const struct part *part = judge->script.parts; part; part = part->next)
 		rules_each_match(suggester->matcher, &part->words, NAMING_CODEX, on_match,
@@ -289,21 +289,21 @@ static int read_review(void *arg, const struct past_review *past, struct error *
 	(void)err;
 	suggester->number++;
 	suggester->past = past;
-	if (suggester->reading != CHECK_DENIALS)
+	if (suggester->pass != CHECK_DENIALS)
 		progress_advance(&suggester->progress);
-	if (suggester->reading == COLLECT && !past_review_decided_by(past, "model human cache"))
+	if (suggester->pass == COLLECT && !past_review_decided_by(past, "model human cache"))
 		return 0;
 	judge_init(&judge, suggester->policy, &past->record);
 	judge_decide(&judge, &suggester->judgement);
-	(suggester->reading == COLLECT ? collect : match_candidates)(suggester, &judge);
+	(suggester->pass == COLLECT ? collect : match_candidates)(suggester, &judge);
 	judge_release(&judge);
 	return 0;
 }
 
-static int read_history(struct suggester *suggester, enum reading reading,
+static int read_history(struct suggester *suggester, enum suggest_pass pass,
 			struct audit_source *source, struct error *err)
 {
-	suggester->reading = reading;
+	suggester->pass = pass;
 	return past_review_read(source, read_review, suggester, err);
 }
 

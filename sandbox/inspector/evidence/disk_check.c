@@ -138,10 +138,10 @@ static void inspect_repository(struct disk_check *check, const char *folder)
 	if (check->found || strlist_has(&check->repositories, folder))
 		return;
 	strlist_add(&check->repositories, folder);
-	char *hazard = git_exec_paths_find(folder, check->view);
-	if (hazard)
-		report(check, hazard, "may let the sandbox choose a program for git to run");
-	free(hazard);
+	char *exec_path = git_exec_paths_find(folder, check->view);
+	if (exec_path)
+		report(check, exec_path, "may let the sandbox choose a program for git to run");
+	free(exec_path);
 }
 
 static void inspect_part(struct disk_check *check, const struct part *part)

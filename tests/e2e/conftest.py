@@ -11,7 +11,9 @@ from support.postgres import Postgres
 
 
 def pytest_configure(config):
-    if not hasattr(config, "workerinput"):
+    if hasattr(config, "workerinput"):
+        isolation.hide_mounts_from_other_workers()
+    else:
         config.add_cleanup(isolation.enter())
 
 

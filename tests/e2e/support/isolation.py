@@ -33,6 +33,11 @@ def _replace(path, text):
     subprocess.run(["mount", "--bind", stand_in, path], check=True)
 
 
+def hide_mounts_from_other_workers():
+    """bwrap refuses to start if a mount that it has seen is removed meanwhile."""
+    assert ctypes.CDLL(None).unshare(CLONE_NEWNS) == 0
+
+
 def enter():
     """Returns the function that removes the scratch folder. Needs root."""
     if ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNS | CLONE_NEWNET) != 0:

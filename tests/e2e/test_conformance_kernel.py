@@ -82,8 +82,8 @@ def test_a_closed_file_on_stdin_has_a_limit(box):
 
 
 def test_a_file_on_stdout_can_be_reopened_and_a_folder_on_stdin_is_refused(cell):
-    ran = cell.exec("sh", "-c", 'exec "$@" > ~/log', "sh", *cell.command("echo hi > /dev/stdout"))
-    assert (cell.home / "log").read_text() == "hi\n", ran.stderr
+    cell.exec("sh", "-c", 'exec "$@" > ~/log', "sh", *cell.command("echo hi > /dev/stdout"))
+    assert (cell.home / "log").read_text() == "hi\n"
     refused = cell.exec("sh", "-c", 'exec "$@" < ~', "sh", *cell.command("touch ran"))
     assert refused.returncode == 125 and "is a folder" in refused.stderr
 

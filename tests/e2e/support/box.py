@@ -117,8 +117,11 @@ wire_api = "{wire_api}"
 
     def exec(self, *argv, env=None, input="", timeout=60, **options):
         """Runs a program as the user, in the workspace, outside any sandbox."""
-        return subprocess.run([str(word) for word in argv], input=input, timeout=timeout,
-                              capture_output=True, **self._as_user(env, options))
+        result = subprocess.run([str(word) for word in argv], input=input, timeout=timeout,
+                                capture_output=True, **self._as_user(env, options))
+        if result.returncode and "PYTEST_CURRENT_TEST" in os.environ:
+            print(f"{argv[0]} gave {result.returncode}: {result.stderr[-1000:]!r}")
+        return result
 
     def spawn(self, *argv, env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -1,6 +1,7 @@
 """A copy of the source gains one preset, and another with an adapter; no file in it is edited."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -58,7 +59,7 @@ def program(tmp_path_factory):
     link = output("ninja", "-C", isolation.build(), "-t", "commands", "-s", "bin/approvd")
     link = shlex.split(re.search(r"&& (.* -o .*?) &&", link)[1])
     link = [word for word in link if "dependency-file" not in word]
-    result = isolation.scratch() / "new-agent/approvd"
+    result = isolation.scratch() / f"new-agent-{os.getpid()}/approvd"
     shutil.copytree(isolation.build() / "bin", result.parent)
     link[link.index("-o") + 1] = result
     output(link[0], *[source / "build" / name for name in objects], *link[1:],

@@ -231,6 +231,25 @@ static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel
 	return 0;
 }
 
+/* A closed path can go before it is mounted over, as another user's placeholder does. */
+static bool forget_vanished(struct plan *plan)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		struct plan_entry *entry = &plan->entries[i];
+		struct stat status;
+
+		if (entry->access == PLAN_CLOSED && entry->type != 0 &&
+		    lstat(entry->path, &status) < 0 && errno == ENOENT &&
+		    !placeholder_is_needed(plan, entry)) {
+			entry->type = 0;
+			any = true;
+		}
+	}
+	return any;
+}
+
 static int start_with(struct sandbox *sandbox, const struct backend *backend,
 		      const struct launch *launch, struct error *err)
 {
@@ -240,6 +259,8 @@ static int start_with(struct sandbox *sandbox, const struct backend *backend,
 	while (fit_to_kernel(state->plan, &state->kernel, err) == 0) {
 		if (start_init(sandbox, backend, launch, &lacking, err) == 0)
 			return 0;
+		if (forget_vanished(state->plan))
+			continue;
 		if (lacking >= FEATURE_COUNT || state->kernel.lacks[lacking])
 			break;
 		state->kernel.lacks[lacking] = true;

@@ -169,3 +169,12 @@ def test_the_apparmor_profile_compiles():
         profile = profile.replace("abi/4.0", "abi/3.0").replace("userns,", "")
     subprocess.run(["/sbin/apparmor_parser", "--skip-kernel-load", "--skip-cache", "--quiet"],
                    input=profile, text=True, check=True)
+
+
+def test_a_closed_path_that_vanishes_during_the_launch_does_not_stop_it(box):
+    box.sh("mkdir ~/.aws ~/.ssh; echo key > ~/.ssh/id")
+    box.write("bin/bwrap", f'#!/bin/sh\nrm -rf {box.home}/.aws\nexec /usr/bin/bwrap "$@"\n', 0o755)
+    result = box.approvd("run", "-a", "never", "--backend", "bubblewrap", "--", "sh", "-c",
+                         "echo ran; cat ~/.ssh/id; mkdir ~/.aws",
+                         env={"PATH": f"{box.home}/bin:{box.env['PATH']}"})
+    assert result.stdout == "ran\n" and not (box.home / ".aws").exists()

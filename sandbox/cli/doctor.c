@@ -5,7 +5,7 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
-#include "sandbox/supervisor/reviewer_client.h"
+#include "sandbox/supervisor/reviewer_socket.h"
 
 #define FIX_START                                                                              \
 	"Allow unprivileged user namespaces. On Ubuntu 24.04, load the AppArmor profile that " \

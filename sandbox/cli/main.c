@@ -5,7 +5,7 @@
 #include "sandbox/backend/placeholders.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/inspector/inspector.h"
-#include "sandbox/supervisor/reviewer_client.h"
+#include "sandbox/supervisor/reviewer_socket.h"
 
 static const struct {
 	const char *name;

@@ -1,24 +1,11 @@
-/*
- * The reviewer's socket is named by a hash of all that its verdicts depend on, so a changed file or
- * key leads to another reviewer and the old one idles out. The launcher binds that socket under a
- * lock and hands it over, so however many launchers race, one reviewer starts.
- */
 #include "sandbox/supervisor/reviewer_client.h"
 
 #include "policy/base/backoff.h"
-#include "policy/base/program.h"
 #include "policy/base/url.h"
-#include "policy/config/model_choice.h"
 #include "policy/entry.h"
-#include "sandbox/plan/plan.h"
-
-#include <sys/file.h>
-#include <sys/un.h>
-#include <sys/utsname.h>
+#include "sandbox/supervisor/reviewer_socket.h"
 
 enum {
-	NAME_DIGITS = 32,
-	START_SECONDS = 30,
 	WAIT_SECONDS = 25, /* below what load balancers take for an idle connection */
 	SLACK_MS = 15000,  /* beyond the reviewer's own deadlines */
 	PAUSE_MS = 50,
@@ -27,245 +14,24 @@ enum {
 };
 
 struct reviewer_client {
-	const struct config *config;
-	char *program;
-	char *folder;
-	char key[HASH_HEX_SIZE]; /* of what cannot change while this process lives */
-	struct strlist args;
-	struct strlist environment;
+	struct reviewer_socket socket;
 };
-
-struct socket_address {
-	int folder;
-	char name[HASH_HEX_SIZE];
-	struct sockaddr_un un;
-};
-
-/* A model may be a program, so no search path may lead to where a sandbox could leave code. */
-static void make_environment(struct strlist *settings, const json_t *agent_api,
-			     const struct plan *plan, struct hash *key)
-{
-	struct buf text = BUF_INIT;
-
-	for (char **setting = environ; *setting; setting++)
-		if (!text_starts(*setting, AGENT_API_VARIABLE "="))
-			search_path_add_guarded(settings, plan, *setting);
-	for (size_t i = 0; i < settings->count; i++)
-		if (search_path_is_variable(settings->items[i]))
-			hash_add_field(key, settings->items[i]);
-	if (!agent_api)
-		return;
-	jsonx_add_texts(settings, json_object_get(agent_api, "client_env"));
-	buf_add_text(&text, AGENT_API_VARIABLE "=");
-	jsonx_dump(&text, agent_api);
-	hash_add_field(key, text.data);
-	strlist_take(settings, buf_take(&text));
-}
-
-/* A home folder may be shared by machines or containers that see other files and networks. */
-static void hash_machine(struct hash *hash)
-{
-	static const char *const spaces[] = { "/proc/self/ns/net", "/proc/self/ns/mnt" };
-	struct utsname machine;
-	struct stat status;
-
-	if (uname(&machine) == 0)
-		hash_add_field(hash, machine.nodename);
-	for (size_t i = 0; i < COUNT_OF(spaces); i++)
-		if (stat(spaces[i], &status) == 0)
-			hash_add(hash, &status.st_ino, sizeof(status.st_ino));
-}
 
 struct reviewer_client *reviewer_client_new(const struct config *config,
 					    const struct config_source *source, const char *agent,
 					    const struct plan *plan)
 {
 	struct reviewer_client *client = mem_alloc(sizeof(*client));
-	const char *secret = config->server.webhook_secret_env;
-	struct hash hash;
 
-	hash_init(&hash);
-	hash_add_field(&hash, APPROVD_VERSION);
-	hash_add_field(&hash, config->hash);
-	hash_add_field(&hash, config->db);
-	hash_add_field(&hash, secret ? getenv(secret) : NULL);
-	hash_add_field(&hash, getenv("APPROVD_TOKEN"));
-	hash_add_field(&hash, getenv("APPROVD_IDLE_SECONDS"));
-	model_choice_hash(config, agent, &hash);
-	hash_machine(&hash);
-	make_environment(&client->environment, config->agent_api, plan, &hash);
-	hash_finish(&hash, client->key);
-	client->config = config;
-	client->program = program_own(LOCAL_REVIEWER_PROGRAM);
-	client->folder = path_state("run");
-	config_source_add_args(source, &client->args);
-	if (agent)
-		strlist_take(&client->args, mem_printf("--agent=%s", agent));
+	reviewer_socket_init(&client->socket, config, source, agent, plan);
 	return client;
 }
 
 void reviewer_client_free(struct reviewer_client *client)
 {
-	if (!client)
-		return;
-	free(client->program);
-	free(client->folder);
-	strlist_release(&client->args);
-	strlist_release(&client->environment);
+	if (client)
+		reviewer_socket_release(&client->socket);
 	free(client);
-}
-
-static int open_folder(const char *path, struct error *err)
-{
-	struct stat status;
-
-	if (path_make_folders(path, err) < 0)
-		return -1;
-	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0)
-		return error_errno(err, "cannot open %s", path);
-	/* Whoever could put a socket there could answer with an allow. */
-	if (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 077))
-		return fd;
-	close(fd);
-	return error_set(err, "%s must belong to you and be closed to others (mode 700)", path);
-}
-
-static int address_init(struct socket_address *address, const struct reviewer_client *client,
-			struct error *err)
-{
-	const struct config *config = client->config;
-	struct hash hash;
-
-	*address = (struct socket_address){ .folder = open_folder(client->folder, err),
-					    .un.sun_family = AF_UNIX };
-	if (address->folder < 0)
-		return -1;
-	hash_init(&hash);
-	hash_add_field(&hash, client->key);
-	stamp_file(&hash, client->program);
-	stamp_config(&hash, config->file);
-	/* A confined reviewer cannot open a file that has been replaced. */
-	if (config->endpoint_ca_file)
-		stamp_file(&hash, config->endpoint_ca_file);
-	for (size_t i = 0; i < config->provider_count; i++)
-		if (config->providers[i].ca_file)
-			stamp_file(&hash, config->providers[i].ca_file);
-	hash_finish(&hash, address->name);
-	address->name[NAME_DIGITS] = '\0';
-	/* sun_path holds 108 bytes, and the folder's own path may be longer. */
-	snprintf(address->un.sun_path, sizeof(address->un.sun_path), "/proc/self/fd/%d/%s",
-		 address->folder, address->name);
-	return 0;
-}
-
-static int connect_to(const struct socket_address *address, struct error *err)
-{
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	if (fd >= 0 && TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)&address->un,
-						  sizeof(address->un))) == 0)
-		return fd;
-	error_errno(err, "cannot connect to the local reviewer");
-	close(fd);
-	return -1;
-}
-
-static int listen_at(const struct socket_address *address, struct error *err)
-{
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-	unlinkat(address->folder, address->name, 0);
-	if (fd >= 0 && bind(fd, (const struct sockaddr *)&address->un, sizeof(address->un)) == 0 &&
-	    listen(fd, SOMAXCONN) == 0)
-		return fd;
-	error_errno(err, "cannot make the local reviewer's socket");
-	close(fd);
-	return -1;
-}
-
-/* It gets the listening socket as stdin, and nothing else of ours but the environment. */
-static int start(const struct reviewer_client *client, const struct socket_address *address,
-		 int report, struct error *err)
-{
-	struct strlist argv = STRLIST_INIT;
-	int listening = listen_at(address, err);
-	pid_t pid;
-
-	if (listening < 0)
-		return -1;
-	strlist_add(&argv, client->program);
-	strlist_add(&argv, "local");
-	strlist_take(&argv, mem_printf("--socket=%s/%s", client->folder, address->name));
-	strlist_add_all(&argv, client->args.items);
-	int rc = program_spawn(&pid, argv.items, client->environment.items,
-			       (int[]){ listening, report, report }, "/", err);
-	/* It forks at once, and the child is the reviewer. */
-	if (rc == 0)
-		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-	strlist_release(&argv);
-	close(listening);
-	return rc;
-}
-
-/* A reviewer that is ready says so with a NUL. Anything else is why it is not. */
-static int await_ready(int report, struct error *err)
-{
-	const struct timeval timeout = { .tv_sec = START_SECONDS };
-	char text[sizeof(err->text)] = "";
-	size_t len = 0;
-	ssize_t got;
-
-	setsockopt(report, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-	while ((got = TEMP_FAILURE_RETRY(read(report, text + len, sizeof(text) - 1 - len))) > 0) {
-		len += (size_t)got;
-		if (text[len - 1] == '\0')
-			return 0;
-	}
-	if (len > 0)
-		return error_set(err, "%.*s", (int)(len - (text[len - 1] == '\n')), text);
-	return error_set(err, "the local reviewer %s",
-			 got < 0 ? "did not start in time" : "ended as it started");
-}
-
-static int connect_or_start(const struct reviewer_client *client,
-			    const struct socket_address *address, struct error *err)
-{
-	bool started = false;
-	int report[2], fd;
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) < 0)
-		return error_errno(err, "cannot start the local reviewer");
-	/* Where locks fail, a race costs a second reviewer and nothing else. */
-	TEMP_FAILURE_RETRY(flock(address->folder, LOCK_EX));
-	fd = connect_to(address, err);
-	if (fd < 0)
-		started = start(client, address, report[1], err) == 0;
-	flock(address->folder, LOCK_UN);
-	close(report[1]);
-	if (started && await_ready(report[0], err) == 0)
-		fd = connect_to(address, err);
-	close(report[0]);
-	return fd;
-}
-
-/* If the reviewer cannot start, the error is its own. */
-static int open_connection(const struct reviewer_client *client, struct error *err)
-{
-	struct socket_address address;
-
-	if (address_init(&address, client, err) < 0)
-		return -1;
-	int fd = connect_to(&address, err);
-	if (fd < 0)
-		fd = connect_or_start(client, &address, err);
-	close(address.folder);
-	/* Checked last, so that a file that went while the reviewer was starting counts too. */
-	if (fd >= 0 && config_check_files(client->config, err) < 0) {
-		close(fd);
-		return -1;
-	}
-	return fd;
 }
 
 struct reviewer_request {
@@ -324,8 +90,8 @@ static int send_and_receive(int fd, const struct buf *bytes, int cancel, int64_t
 static long try_once(const struct reviewer_client *client, const struct reviewer_request *request,
 		     const struct buf *bytes, json_t **json, struct error *err)
 {
-	int64_t timeout = client->config->review.timeout_ms + request->wait_ms + SLACK_MS;
-	int fd = open_connection(client, err);
+	int64_t timeout = client->socket.config->review.timeout_ms + request->wait_ms + SLACK_MS;
+	int fd = reviewer_socket_connect(&client->socket, err);
 	struct buf reply = BUF_INIT;
 
 	if (fd < 0)
@@ -441,7 +207,7 @@ void reviewer_client_review(struct reviewer_client *client, json_t *record, bool
 	const char *id = identify(record), *ask = jsonx_get_text(record, "ask");
 
 	if (!async && ask && text_ends(ask, "person"))
-		request.wait_ms = client->config->review.person_timeout_ms;
+		request.wait_ms = client->socket.config->review.person_timeout_ms;
 	jsonx_dump(&request.body, record);
 	settle(client, &request, id, verdict);
 	for (int polls = 0; !async && verdict->status == STATUS_PENDING; polls++) {

@@ -10,8 +10,6 @@
 #include "policy/config/config.h"
 #include "policy/verdict.h"
 
-#define LOCAL_REVIEWER_PROGRAM "approvd-reviewer"
-
 struct reviewer_client;
 struct plan;
 

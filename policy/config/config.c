@@ -1,6 +1,7 @@
 #include "policy/config/config.h"
 
 #include "policy/config/layers.h"
+#include "policy/config/tool_rules.h"
 
 static const struct config defaults = {
 	.review = { .timeout_ms = 60000,
@@ -164,6 +165,9 @@ static int fill(struct config *config, const struct layers *layers, bool trial)
 	config->file = mem_strdup(layers->file);
 	config->rules_folder = path_resolve(layers->file_folder, "rules");
 	config->forced_rules = requirements_rules(layers);
+	config->tool_rules = json_array();
+	tool_rules_add(config->tool_rules, layers->required, layers->required_origins);
+	tool_rules_add(config->tool_rules, config->json, layers->origins);
 	config->server.tenants = tenants ? json_incref(tenants) : json_object();
 	schema_fill(schema_config.members, config->json, config);
 	fill_found(config, layers);
@@ -222,9 +226,9 @@ void config_free(struct config *config)
 				    &config->network.unix_sockets,
 				    &config->review.trusted_remotes,
 				    &config->review.trusted_hosts };
-	json_t *documents[] = { config->json,       config->required, config->forced_rules,
-				config->filesystem, config->projects, config->server.tenants,
-				config->agent_api };
+	json_t *documents[] = { config->json,       config->required,  config->forced_rules,
+				config->filesystem, config->projects,  config->server.tenants,
+				config->agent_api,  config->tool_rules };
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		strlist_release(lists[i]);

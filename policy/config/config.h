@@ -109,6 +109,7 @@ struct config {
 	 * "line"}.
 	 */
 	json_t *forced_rules;
+	json_t *tool_rules;      /* the administrator's and the user's [tools]; see tool_rules.h */
 	struct strlist wrappers; /* [shell] wrappers: words, split at spaces, before a command */
 
 	/* With a profile, the mode that it comes closest to. See policy/config/paths.h. */

@@ -219,6 +219,7 @@ static int read_requirements(struct layers *layers)
 
 	if (tree) {
 		layers->required = schema_check(&schema_requirements, tree, &source, layers->err);
+		layers->required_origins = json_copy(layers->origins);
 		rc = layers->required ? 0 : -1;
 	}
 	json_decref(tree);
@@ -311,6 +312,7 @@ void layers_release(struct layers *layers)
 	json_decref(layers->merged);
 	json_decref(layers->required);
 	json_decref(layers->origins);
+	json_decref(layers->required_origins);
 	json_decref(layers->tree);
 	free(layers->file);
 	free(layers->file_folder);

@@ -8,7 +8,8 @@ struct layers {
 	json_t *merged;   /* the user's file, -c and flags */
 	json_t *required; /* the administrator's; NULL if there are none, or they do not apply */
 	json_t *origins;  /* "dotted.key" -> the place that set it last */
-	json_t *tree;     /* the user's file as it was parsed */
+	json_t *required_origins; /* the same, of the administrator's file alone */
+	json_t *tree;             /* the user's file as it was parsed */
 	char *file;
 	char *file_folder;
 	char *flag_folder;

@@ -1,6 +1,7 @@
 #include "policy/config/schema.h"
 
 #include "policy/config/paths.h"
+#include "policy/config/tool_rules.h"
 #include "policy/domain.h"
 
 const char *const config_mode_names[] = { "read-only", "workspace-write", "danger-full-access" };
@@ -227,6 +228,18 @@ static const struct schema_key server[] = {
 	{ 0 },
 };
 
+#define TOOL(names) KEY_CHOICE, OF(names), .noted = true, .check = tool_rules_check_pattern
+
+static const struct schema_key tools[] = {
+	{ "web_search", TOOL(record_decision_names), .shared = true },
+	{ "web_search_request", TOOL(record_decision_names), .shared = true },
+	{ "view_image", TOOL(record_decision_names), .shared = true },
+	{ "update_plan", TOOL(record_decision_names), .shared = true },
+	{ "experimental_request_user_input", TOOL(record_decision_names), .shared = true },
+	{ "*", TOOL(record_decision_names) },
+	{ 0 },
+};
+
 static const struct schema_key top[] = {
 	{ "sandbox_mode", KEY_CHOICE, OF(config_mode_names), .noted = true },
 	{ "sandbox_workspace_write", KEY_TABLE, .members = workspace_write },
@@ -241,6 +254,7 @@ static const struct schema_key top[] = {
 	{ "web_search", KEY_CHOICE, OF(config_web_search_names), .noted = true },
 	{ "projects", NAMED(KEY_TABLE, KEYS({ "trust_level", KEY_CHOICE, OF(trust_levels) })) },
 	{ "shell", KEY_TABLE, KEYS({ "wrappers", TEXTS, AT(wrappers) }), .own = true },
+	{ "tools", KEY_TABLE, .members = tools, .check = tool_rules_check_count },
 	{ "model", KEY_TEXT, AT(model) },
 	{ "model_provider", KEY_TEXT, AT(model_provider) },
 	{ "auto_review", KEY_TABLE, .members = auto_review, .own = true },
@@ -286,6 +300,7 @@ static const struct schema_key requirements[] = {
 	{ "guardian_extra_policy", KEY_TEXT, PLAIN },
 	{ "rules", KEY_TABLE, .closed = true, KEYS({ "prefix_rules", KEY_LIST,
 	  KEYS({ "", KEY_TABLE, .members = forced_rule, .closed = true, .lines = true }) }) },
+	{ "tools", NAMED(TOOL(forced_decisions)), .check = tool_rules_check_count },
 	{ "endpoint", KEY_URL, PLAIN },
 	{ "endpoint_ca_file", KEY_PATH, PLAIN },
 	{ "allow_plain_http", KEY_FLAG, PLAIN },

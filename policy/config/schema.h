@@ -28,6 +28,7 @@ struct schema_key {
 	int64_t min, max;
 	bool noted; /* its place is kept in origins, for an error that only the merge can show */
 	bool required;
+	bool shared; /* Codex has a flag or a table of this name, which is ignored */
 	bool closed; /* a table that Codex does not have, so an unknown key is an error */
 	bool own;   /* a table that is not Codex's, so a key of the file's top is misplaced in it */
 	bool lines; /* the table gets a "line" */

@@ -159,7 +159,7 @@ static int check_member(struct schema_walk *walk, const struct schema_key *table
 		key++;
 	if (!key->name)
 		return check_unknown(walk, table, name);
-	if (key->type == KEY_IGNORED)
+	if (key->type == KEY_IGNORED || (key->shared && !json_is_string(value)))
 		return 0;
 	if (key->noted)
 		jsonx_set_text(walk->source->origins, buf_text(&walk->path), describe_place(walk));

@@ -135,13 +135,17 @@ static bool forbid_paths(struct judge *judge, struct judgement *judgement)
 	return denied;
 }
 
-/* Whether it is a call of an agent's own search tool, under this setting of web_search. */
-static bool is_search(const struct judge *judge, enum web_search setting)
+/* Takes what the configuration says of a tool, if that is this decision. */
+static bool decide_by_tool(const struct judge *judge, enum decision decision,
+			   struct judgement *judgement)
 {
-	const char *name = judge->record->action.name;
+	struct judgement of_tool = { 0 };
 
-	return judge->policy->config->web_search == setting &&
-	       (text_is(name, "WebSearch") || text_is(name, "websearch"));
+	if (!judge_tool(judge->policy, &judge->record->action, &of_tool) ||
+	    of_tool.decision != decision)
+		return false;
+	*judgement = of_tool;
+	return true;
 }
 
 static bool forbid(struct judge *judge, struct judgement *judgement)
@@ -158,10 +162,8 @@ static bool forbid(struct judge *judge, struct judgement *judgement)
 			judgement, DECISION_DENY, NULL,
 			"Terminal input of more than %d bytes is refused; send less at a time.",
 			RECORD_TERMINAL_INPUT_MAX_BYTES);
-	if (is_search(judge, WEB_SEARCH_DISABLED))
-		return judgement_set(judgement, DECISION_DENY, NULL,
-				     "The configuration has web_search = \"disabled\".");
-	return forbid_hosts(judge, judgement) || forbid_paths(judge, judgement);
+	return decide_by_tool(judge, DECISION_DENY, judgement) || forbid_hosts(judge, judgement) ||
+	       forbid_paths(judge, judgement);
 }
 
 /* Looks into the scripts that the command starts by name, as the evidence has them. */
@@ -197,7 +199,8 @@ static bool prompt(struct judge *judge, struct judgement *judgement)
 	if (assessment->coverage == COVERAGE_PROMPT)
 		return decide_by_rule(judgement, DECISION_REVIEW, assessment,
 				      "A rule asks for a review of");
-	if (decide_by_host(judge, record->action.host, DECISION_REVIEW, judgement))
+	if (decide_by_host(judge, record->action.host, DECISION_REVIEW, judgement) ||
+	    decide_by_tool(judge, DECISION_REVIEW, judgement))
 		return true;
 	if (record->restriction.present)
 		return decide_by_sender(judgement, DECISION_REVIEW, &record->restriction);
@@ -230,9 +233,8 @@ static bool allow_without_approval(const struct judge *judge, struct judgement *
 
 	if (text_is(record->action.input, ""))
 		return decide_as_routine(judgement, "It writes nothing to the terminal.");
-	if (is_search(judge, WEB_SEARCH_LIVE))
-		return judgement_set(judgement, DECISION_ALLOW, NULL,
-				     "The configuration has web_search = \"live\".");
+	if (decide_by_tool(judge, DECISION_ALLOW, judgement))
+		return true;
 	if (!stays_inside(record) || judge->script.error)
 		return false;
 	if (allow_by_rule(judge, judgement))

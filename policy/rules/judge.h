@@ -31,6 +31,10 @@ void judge_init(struct judge *judge, const struct policy *policy, const struct r
 void judge_release(struct judge *judge);
 void judge_decide(struct judge *judge, struct judgement *judgement);
 
+/* judge_tool.c: whether [tools] or web_search speaks of an action, and if so what it says. */
+bool judge_tool(const struct policy *policy, const struct action *action,
+		struct judgement *judgement);
+
 /*
  * execpolicy_report.c: a new {"matchedRules": [...], "decision"}, as `codex execpolicy check` would
  * report it. For an argv it has what Codex finds, and beyond that only the prompt and forbidden

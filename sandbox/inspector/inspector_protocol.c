@@ -131,6 +131,7 @@ void inspector_setup_add(struct message *message, const struct plan *plan,
 	message_add_texts(message, config->network.allowed.items);
 	message_add_texts(message, config->network.denied.items);
 	message_add_json(message, config->forced_rules);
+	message_add_json(message, config->tool_rules);
 	message_add_json(message, config->filesystem);
 	json_object_foreach (config->projects, folder, distrusted) {
 		message_add_text(message, folder);
@@ -174,6 +175,7 @@ void inspector_setup_take(struct message *message, struct plan *plan, struct con
 	message_take_texts(message, &config->network.allowed);
 	message_take_texts(message, &config->network.denied);
 	config->forced_rules = message_take_json(message);
+	config->tool_rules = message_take_json(message);
 	config->filesystem = message_take_json(message);
 	config->projects = json_object();
 	for (const char *folder; (folder = message_take_text(message));)

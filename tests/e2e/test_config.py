@@ -19,12 +19,12 @@ for path in new vendor/x ~/notes/new ~/new; do echo 2> /dev/null > $path && echo
 """
 
 
-def managed(box, requirements, *args):
+def managed(box, requirements, *args, **options):
     """Runs approvd where /etc has this requirements file, in a mount namespace of its own."""
     layer = box.write(box.root / "etc/approvd/requirements.toml", requirements).parents[1]
     script = (f"mount -t overlay overlay -o lowerdir={layer}:/etc /etc && exec setpriv "
               f"--reuid {box.uid} --regid {box.uid} --clear-groups approvd {shlex.join(args)}")
-    return box.exec("unshare", "--mount", "sh", "-c", script, user=0, group=0)
+    return box.exec("unshare", "--mount", "sh", "-c", script, user=0, group=0, **options)
 
 
 def test_a_profile_is_enforced(box):

@@ -166,7 +166,7 @@ static bool allows_edit(struct hook_call *call)
 static bool allows_external(struct hook_call *call)
 {
 	if (rules_pass(call) && is_unchecked(&call->inspector->config))
-		return pass(call);
+		return call->inspector->config.endpoint ? review(call, true) : pass(call);
 	if (call->tool.connection)
 		json_array_append(call->grants, call->tool.connection);
 	return review(call, false);

@@ -2,6 +2,7 @@
 
 #include "policy/config/config.h"
 #include "policy/domain.h"
+#include "policy/known/tools.h"
 #include "policy/rules/judge.h"
 
 static void add_patch_lines(struct buf *patch, const char *key, json_t *value)
@@ -81,18 +82,44 @@ static void describe_permissions(struct tool_call *call, json_t *action, json_t 
 	call->category = CATEGORY_REQUEST_PERMISSIONS;
 }
 
+/*
+ * An agent that joins a server's name to its tool's with one sign lists its servers in the event.
+ * If two of them fit, the name stays in one piece, which no server's allow rule matches.
+ */
+static json_t *name_tool(const struct event *event)
+{
+	size_t i, fits = 0, len = 0;
+	json_t *server;
+
+	json_array_foreach (json_object_get(event->json, "mcp_servers"), i, server) {
+		size_t end = json_string_length(server);
+
+		if (end && text_starts(event->tool, json_string_value(server)) &&
+		    event->tool[end] && strchr("_-", event->tool[end])) {
+			fits++;
+			len = end;
+		}
+	}
+	if (fits == 1)
+		return json_sprintf(TOOLS_MCP_PREFIX "%.*s" TOOLS_MCP_SEPARATOR "%s", (int)len,
+				    event->tool, event->tool + len + 1);
+	return json_sprintf("%s%s", fits ? TOOLS_MCP_PREFIX : "", event->tool);
+}
+
 static void describe_tool(struct tool_call *call, json_t *action, const struct event *event,
 			  const char *url)
 {
 	struct host_port site;
 
-	jsonx_set_text(action, "name", event->tool);
+	json_object_set_new(action, "name",
+			    call->class == TOOL_EXTERNAL ? name_tool(event)
+							 : jsonx_text(event->tool));
 	if (event->input)
 		json_object_set(action, "arguments", event->input);
 	if (host_port_of_website(&site, url))
 		call->connection = json_pack("{sssssi}", "kind", "network", "host", site.host,
 					     "port", site.port);
-	if (text_starts(event->tool, "mcp__"))
+	if (tools_kind_of(jsonx_get_text(action, "name")) == TOOLS_MCP)
 		call->category = CATEGORY_MCP_ELICITATIONS;
 }
 
@@ -208,6 +235,8 @@ enum decision tool_call_judge(struct tool_call *call, const struct policy *polic
 {
 	struct judgement judgement;
 
+	if (call->class == TOOL_INTERNAL)
+		return DECISION_ALLOW;
 	if (policy->config->asks[CATEGORY_SANDBOX_APPROVAL] && is_denied_fetch(call, policy))
 		return DECISION_DENY;
 	judge(call, &call->action, policy, workspace, &judgement);

@@ -63,6 +63,8 @@ const Approvd = async ({ client, directory }) => {
   const known = new Set();
   /** @type {Set<string>} */
   const running = new Set();
+  /** @type {string[]} the MCP servers, as the names of their tools start */
+  let servers = [];
 
   /**
    * @param {string} id
@@ -124,7 +126,8 @@ const Approvd = async ({ client, directory }) => {
    * @param {Json} output
    */
   async function beforeTool({ tool, sessionID, callID }, { args }) {
-    const reply = await send("PreToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args })
+    const reply = await send("PreToolUse", sessionID,
+      { tool_name: tool, tool_use_id: callID, tool_input: args, mcp_servers: servers })
       .catch((error) => ({ hookSpecificOutput: { permissionDecision: "deny", permissionDecisionReason:
         `approvd could not review this action, so it was not done. Its hook failed: ${error.message}` } }));
     const answer = reply.hookSpecificOutput ?? {};
@@ -180,6 +183,7 @@ const Approvd = async ({ client, directory }) => {
 
     /** @param {Json} config */
     async config(config) {
+      servers = Object.keys(config.mcp ?? {}).map((name) => name.replace(/[^\w-]/g, "_"));
       if (SHADOW) return;
       const rules = withoutAsking(config.permission ?? {});
       if (INJECTED) delete rules["**"];

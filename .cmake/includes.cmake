@@ -36,7 +36,7 @@ foreach(layer ${layers_${FOLDER}})
 endforeach()
 
 if(FOLDER STREQUAL sandbox)
-	refuse(sandbox/supervisor "policy/shell/|policy/rules/|sandbox/inspector/|sandbox/proxy/"
+	refuse(sandbox/supervisor "policy/mask|policy/shell/|policy/rules/|sandbox/inspector/|sandbox/proxy/"
 		"/(inspector_protocol|proxy_protocol|rules/policy|rules/remember)\\.h")
 	refuse(sandbox/proxy sandbox/inspector/)
 endif()

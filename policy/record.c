@@ -10,25 +10,16 @@ const char *const record_asking_names[] = { "model", "model_then_person", "perso
 const char *const record_decision_names[] = { "forbidden", "prompt", "allow" };
 
 static const struct field fields[] = {
-	{ "action", FIELD_OBJECT, true },
-	{ "id", FIELD_NAME, false },
-	{ "thread", FIELD_NAME, false },
-	{ "turn", FIELD_NAME, false },
-	{ "justification", FIELD_TEXT, false },
-	{ "context", FIELD_ARRAY, false },
-	{ "evidence", FIELD_OBJECT, false },
-	{ "workspace", FIELD_PATHS, false },
-	{ "category", FIELD_TEXT, false },
-	{ "shadow", FIELD_FLAG, false },
-	{ "ask", FIELD_TEXT, false },
-	{ "confined", FIELD_FLAG, false },
-	{ "restriction", FIELD_OBJECT, false },
-	{ "command_id", FIELD_NAME, false },
-	{ "machine", FIELD_NAME, false },
-	{ "repository", FIELD_TEXT, false },
-	{ "agent", FIELD_NAME, false },
-	{ "run", FIELD_OBJECT, false },
-	{ 0 },
+	{ "action", FIELD_OBJECT, true },       { "id", FIELD_NAME, false },
+	{ "thread", FIELD_NAME, false },        { "turn", FIELD_NAME, false },
+	{ "justification", FIELD_TEXT, false }, { "context", FIELD_ARRAY, false },
+	{ "evidence", FIELD_OBJECT, false },    { "workspace", FIELD_PATHS, false },
+	{ "category", FIELD_TEXT, false },      { "shadow", FIELD_FLAG, false },
+	{ "ask", FIELD_TEXT, false },           { "confined", FIELD_FLAG, false },
+	{ "restriction", FIELD_OBJECT, false }, { "failure", FIELD_TEXT, false },
+	{ "command_id", FIELD_NAME, false },    { "machine", FIELD_NAME, false },
+	{ "repository", FIELD_TEXT, false },    { "agent", FIELD_NAME, false },
+	{ "run", FIELD_OBJECT, false },         { 0 },
 };
 
 static const struct field restriction_fields[] = {
@@ -129,6 +120,7 @@ void record_init_like(struct record *record, const struct record *original, json
 		.restriction = { restriction != NULL, original->restriction.decision,
 				 jsonx_get_text(restriction, "reason"),
 				 jsonx_get_text(restriction, "rule") },
+		.failure = jsonx_get_text(json, "failure"),
 		.command_id = jsonx_get_text(json, "command_id"),
 		.machine = jsonx_get_text(json, "machine"),
 		.repository = jsonx_get_text(json, "repository"),

@@ -59,6 +59,7 @@ struct record {
 	/* The action stays inside a sandbox, so only a forbidden or prompt rule can hold it. */
 	bool confined;
 	struct restriction restriction;
+	const char *failure; /* why the sender could not make it whole, and so has refused it */
 	/* Names one process tree, whose refusals enter the windows once per target. */
 	const char *command_id;
 	const char *machine;

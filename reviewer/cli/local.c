@@ -2,6 +2,7 @@
  * The local reviewer. approvd starts it with a listening socket as stdin, and reads stderr for a
  * NUL, which says that it is ready, or else for why it is not.
  */
+#include "policy/mask.h"
 #include "reviewer/cli/commands.h"
 #include "reviewer/http/server.h"
 
@@ -77,8 +78,10 @@ int local_main(struct config_source *flags, int argc, char **argv, struct error 
 		server.config = config;
 		rc = serve(&server, socket_path, err);
 	}
-	if (rc < 0)
+	if (rc < 0) {
+		mask_copy(err->text, sizeof(err->text), err->text);
 		fputs(err->text, stderr);
+	}
 	config_free(config);
 	return rc < 0 ? EXIT_ERROR : 0;
 }

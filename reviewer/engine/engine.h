@@ -33,6 +33,9 @@ struct engine_request {
 	void (*done)(void *arg, enum engine_result result, const struct verdict *verdict,
 		     const char *detail);
 	void *arg;
+	/* During the done() of engine_get_verdict(), if the verdict is pending: its masked record.
+	 */
+	const struct record *pending;
 
 	void (*abandon)(void *work); /* the engine's own */
 	void *work;

@@ -18,6 +18,17 @@ static int allow_by_approval(struct steps *steps)
 	return decide(steps, DECISION_ALLOW, DECIDER_HUMAN, "A person approved this retry.");
 }
 
+/* A record that its sender could not finish is recorded, and not judged. */
+static int check_sender(struct steps *steps, struct store *store, struct error *err)
+{
+	(void)store;
+	(void)err;
+	if (!steps->stored.record.failure)
+		return OPEN;
+	verdict_fail(&steps->stored.verdict, "%s", steps->stored.record.failure);
+	return SETTLED;
+}
+
 /* 1. An interrupted turn refuses everything but a retry that a person has approved. */
 static int check_turn(struct steps *steps, struct store *store, struct error *err)
 {
@@ -231,7 +242,7 @@ static int choose_model_or_person(struct steps *steps, struct store *store, stru
 }
 
 static int (*const sequence[])(struct steps *, struct store *, struct error *) = {
-	check_turn, apply_rules, check_cache, weigh_answer, choose_model_or_person,
+	check_sender, check_turn, apply_rules, check_cache, weigh_answer, choose_model_or_person,
 };
 
 static int save(struct steps *steps, struct store *store, const char *override_of,

@@ -52,6 +52,7 @@ static void finish(struct verdict_wait *wait, enum engine_result result, const c
 		verdict_fail(verdict, "%s", detail);
 		result = ENGINE_OK;
 	}
+	wait->request->pending = &wait->stored.record;
 	engine_reply(wait->request, result, verdict, detail);
 	stored_review_release(&wait->stored);
 	free(wait->name);

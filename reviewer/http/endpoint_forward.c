@@ -1,4 +1,5 @@
 /* Passes a local call on to the organisation's endpoint, and its reply back. */
+#include "policy/mask.h"
 #include "policy/rules/judge.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"
@@ -27,6 +28,7 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 	struct error err;
 
 	if (endpoint_check_reply(reply, &err) < 0) {
+		mask_copy(err.text, sizeof(err.text), err.text);
 		http_exchange_refuse(exchange,
 				     reply->status / 100 == 4 ? (unsigned)reply->status : 502, "%s",
 				     err.text);
@@ -71,7 +73,7 @@ static void on_verdict(void *arg, const struct transport_reply *reply)
 {
 	struct api_call *call = arg;
 	struct verdict *own = &call->local_verdict, theirs;
-	const struct verdict *verdict = &theirs;
+	struct verdict *verdict = &theirs;
 	struct error err;
 
 	if (read_verdict(&theirs, own->id, reply, &err) < 0) {
@@ -81,6 +83,7 @@ static void on_verdict(void *arg, const struct transport_reply *reply)
 		   (theirs.outcome == DECISION_ALLOW || theirs.status == STATUS_PENDING)) {
 		verdict = own;
 	}
+	mask_copy(verdict->reason, sizeof(verdict->reason), verdict->reason);
 	http_exchange_reply_json(call->exchange, verdict->status == STATUS_PENDING ? 202 : 200,
 				 verdict_to_json(verdict));
 }

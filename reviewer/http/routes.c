@@ -52,6 +52,7 @@ const struct route routes[] = {
 	{ "GET",  "/v1/inbox",                    FOR_APPROVER, QUERY(inbox_list), .pool = POOL_INBOX },
 	{ "POST", "/v1/reviews/{id}/approve",     FOR_APPROVER, .handle = review_routes_answer, .approves = true },
 	{ "POST", "/v1/reviews/{id}/deny",        FOR_APPROVER, .handle = review_routes_answer },
+	{ "GET",  "/v1/reviews/{id}/question",    FOR_ADMIN,    .handle = question_route_get },
 	{ "GET",  "/v1/audit",                    FOR_AUDITOR,  QUERY(audit_list) },
 	{ "GET",  "/v1/audit/stats",              FOR_AUDITOR,  QUERY(audit_stats) },
 	{ "GET",  "/v1/audit/export",             FOR_AUDITOR,  QUERY(audit_export) },

@@ -68,6 +68,7 @@ void review_routes_submit(struct api_call *call);
 void review_routes_get(struct api_call *call);
 void review_routes_answer(struct api_call *call);
 void review_routes_add_entries(struct api_call *call);
+void question_route_get(struct api_call *call);
 void query_routes_run(struct api_call *call);
 void metrics_serve(struct api_call *call);
 void nono_review(struct api_call *call);

@@ -1,9 +1,11 @@
 #include "sandbox/inspector/inspector.h"
 
 #include "policy/base/program.h"
+#include "policy/mask.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/inspector/evidence/evidence.h"
+#include "sandbox/inspector/phrase.h"
 
 #include <sys/prctl.h>
 
@@ -39,6 +41,7 @@ static int inspect_action(const struct inspector *inspector, struct message *req
 	if (message_check(request, err) == 0 && action_parse(&action, json, err) == 0) {
 		evidence_inspect(&inspection, &action, executable, (enum inspection_place)place,
 				 &inspector->plan, &inspector->config);
+		inspection.phrase = phrase_of(&action);
 		inspection_add(&answer, &inspection);
 		rc = message_send(socket, &answer, err);
 	}
@@ -57,10 +60,14 @@ static void serve(void *arg, int socket)
 
 	if (rc == 0 && request.kind == INSPECT_HOOK)
 		rc = run_hook_answer(inspector, &request, socket, &err);
+	else if (rc == 0 && request.kind == INSPECT_PHRASE)
+		rc = phrase_answer(&request, socket, &err);
 	else if (rc == 0)
 		rc = inspect_action(inspector, &request, socket, &err);
-	if (rc < 0)
+	if (rc < 0) {
+		mask_copy(err.text, sizeof(err.text), err.text);
 		message_send_error(socket, &err);
+	}
 	message_release(&request);
 }
 

@@ -7,6 +7,7 @@ void inspection_release(struct inspection *inspection)
 {
 	free(inspection->irregularity);
 	free(inspection->dependency);
+	free(inspection->phrase);
 	free(inspection->repository);
 	json_decref(inspection->details);
 	strlist_release(&inspection->rule_heads);
@@ -68,6 +69,7 @@ void inspection_add(struct message *message, const struct inspection *inspection
 	message_add_text(message, inspection->dependency);
 	message_add_int(message, inspection->needs_writable_path);
 	message_add_int(message, inspection->only_reads);
+	message_add_text(message, inspection->phrase);
 	message_add_text(message, inspection->repository);
 	message_add_json(message, inspection->details);
 	message_add_texts(message, inspection->rule_heads.items);
@@ -90,6 +92,7 @@ void inspection_take(struct message *message, struct inspection *inspection)
 	inspection->dependency = take_copy(message);
 	inspection->needs_writable_path = message_take_flag(message);
 	inspection->only_reads = message_take_flag(message);
+	inspection->phrase = take_copy(message);
 	inspection->repository = take_copy(message);
 	inspection->details = message_take_json(message);
 	message_take_texts(message, &inspection->rule_heads);

@@ -9,12 +9,14 @@
 #include "policy/config/config.h"
 #include "sandbox/plan/plan.h"
 
-/* Each with its values in order. A connection starts with one of the first two. */
+/* Each with its values in order. A connection starts with one of the first group. */
 enum inspector_message {
 	INSPECT_ACTION = 1, /* action, executable, enum inspection_place */
 	INSPECT_HOOK,       /* agent, injected, event, interrupted; the transcript's descriptor */
+	INSPECT_PHRASE,     /* an action, or else NULL; NULL, or else a text */
 
 	INSPECTED_ACTION, /* struct inspection */
+	INSPECTED_PHRASE, /* the action's phrase, or the text masked */
 
 	/* What the inspector may ask for while it answers a hook. */
 	HOOK_ADD_ENTRIES,   /* their count; for each role, text, id, enum hook_claim and its text */
@@ -50,6 +52,7 @@ struct inspection {
 	bool needs_writable_path; /* it names a program in such a folder of the PATH */
 	bool only_reads;          /* workspace files and nothing else */
 
+	char *phrase;     /* for the action, masked and shortened */
 	char *repository; /* the top of the workspace's, or NULL */
 	json_t *details;  /* the rest of docs/evidence.md, for a model or a person to read */
 	struct strlist rule_heads; /* for remember_rules(); empty if no rule can name the action */

@@ -40,26 +40,48 @@ void inspector_client_release(struct inspector_client *client)
 	strlist_release(&client->env);
 }
 
+/* Replaces the message with its answer. */
+static int exchange(struct inspector_client *client, struct message *message, struct error *err)
+{
+	struct helper_call call;
+	bool answered = helper_connect(&call, client->helper, err) == 0 &&
+			helper_send(&call, message, err) == 0 &&
+			helper_receive(&call, message, err) == 0;
+
+	helper_disconnect(&call);
+	return answered ? 0 : -1;
+}
+
 int inspector_client_inspect(struct inspector_client *client, const json_t *action,
 			     const char *executable, enum inspection_place place,
 			     struct inspection *inspection, struct error *err)
 {
 	struct message message = { .kind = INSPECT_ACTION };
-	struct helper_call call;
 	int rc = -1;
 
 	*inspection = (struct inspection){ 0 };
 	message_add_json(&message, action);
 	message_add_text(&message, executable);
 	message_add_int(&message, place);
-	if (helper_connect(&call, client->helper, err) == 0 &&
-	    helper_send(&call, &message, err) == 0 && helper_receive(&call, &message, err) == 0) {
+	if (exchange(client, &message, err) == 0) {
 		inspection_take(&message, inspection);
 		rc = message_check(&message, err);
 	}
 	if (rc < 0)
 		inspection_release(inspection);
-	helper_disconnect(&call);
 	message_release(&message);
 	return rc;
+}
+
+char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
+			      const char *text)
+{
+	struct message message = { .kind = INSPECT_PHRASE };
+
+	message_add_json(&message, action);
+	message_add_text(&message, text);
+	text = exchange(client, &message, ERROR_IGNORED) == 0 ? message_take_text(&message) : NULL;
+	char *phrase = text ? mem_strdup(text) : NULL;
+	message_release(&message);
+	return phrase;
 }

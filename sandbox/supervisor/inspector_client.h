@@ -25,3 +25,6 @@ void inspector_client_release(struct inspector_client *client);
 MUST_CHECK int inspector_client_inspect(struct inspector_client *client, const json_t *action,
 					const char *executable, enum inspection_place place,
 					struct inspection *inspection, struct error *err);
+/* An action's phrase, or with a NULL action the text, masked. NULL on failure; else free it. */
+MUST_CHECK char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
+					 const char *text);

@@ -9,7 +9,7 @@ enum {
 	WAIT_SECONDS = 25, /* below what load balancers take for an idle connection */
 	SLACK_MS = 15000,  /* beyond the reviewer's own deadlines */
 	PAUSE_MS = 50,
-	REPLY_MAX_BYTES = 1 << 20,
+	REPLY_MAX_BYTES = 64 << 20,
 	BATCH_BYTES = 1 << 20,
 };
 
@@ -227,6 +227,18 @@ void reviewer_client_wait(struct reviewer_client *client, const char *id, int se
 	request.wait_ms = 1000 * (int64_t)seconds;
 	snprintf(query, sizeof(query), "?wait=%d", seconds);
 	settle(client, &request, id, verdict);
+}
+
+int reviewer_client_get_question(struct reviewer_client *client, const char *id,
+				 struct strlist *lines, struct error *err)
+{
+	struct reviewer_request request = { "/v1/reviews/", id, "/question", .cancel = -1 };
+	json_t *json = send_request(&request, client, err);
+	int rc = json ? 0 : -1;
+
+	jsonx_add_texts(lines, json_object_get(json, "lines"));
+	json_decref(json);
+	return rc;
 }
 
 int reviewer_client_answer(struct reviewer_client *client, const char *id, bool approve,

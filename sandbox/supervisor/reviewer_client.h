@@ -41,6 +41,9 @@ void reviewer_client_review(struct reviewer_client *client, json_t *record, bool
  */
 void reviewer_client_wait(struct reviewer_client *client, const char *id, int seconds, int cancel,
 			  struct verdict *verdict);
+/* Adds the lines that show a review to a person, masked but not escaped; none once it is final. */
+MUST_CHECK int reviewer_client_get_question(struct reviewer_client *client, const char *id,
+					    struct strlist *lines, struct error *err);
 /* The user's answer to a pending review, or approval of one retry of a denial. */
 MUST_CHECK int reviewer_client_answer(struct reviewer_client *client, const char *id, bool approve,
 				      struct verdict *verdict, struct error *err);

@@ -75,7 +75,8 @@ def reached_lines(folder="sandbox/supervisor/"):
 
 def parsers_among(files):
     return [name for name in files if "_protocol." not in name and
-            name.startswith(("policy/shell/", "sandbox/inspector/", "sandbox/proxy/"))]
+            name.startswith(("policy/shell/", "policy/mask", "sandbox/inspector/",
+                             "sandbox/proxy/"))]
 
 
 @pytest.fixture(scope="module")
@@ -83,9 +84,10 @@ def files():
     return reached_lines()
 
 
-def test_it_calls_no_parser_of_shell_hooks_transcripts_or_the_proxys_protocols(files):
-    assert "policy/mask.c" in files and not parsers_among(files)
-    assert parsers_among(reached_lines("sandbox/cli/")), "the count cannot see parsers"
+def test_it_calls_no_masker_or_parser_of_shell_hooks_transcripts_or_the_proxys_protocols(files):
+    assert "policy/base/message.c" in files and not parsers_among(files)
+    seen = parsers_among(reached_lines("sandbox/cli/"))
+    assert {"policy/mask.c", "policy/shell/tree.c"} <= set(seen), "the count cannot see parsers"
 
 
 def test_it_is_small_enough_to_audit_and_as_large_as_the_manual_says(files):

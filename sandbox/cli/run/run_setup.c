@@ -1,6 +1,7 @@
 /* Reads the command line of a run, and settles its configuration, agent, plan and reviewer. */
 #include "sandbox/cli/run/run.h"
 
+#include "policy/mask.h"
 #include "policy/rules/policy.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
@@ -74,7 +75,7 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 
 static void note_reviewer(struct run_setup *setup)
 {
-	struct buf line = BUF_INIT;
+	struct buf line = BUF_INIT, masked = BUF_INIT;
 
 	if (setup->asking != ASK_NOBODY && setup->config->endpoint)
 		buf_printf(&line, "reviews by %s", setup->config->endpoint);
@@ -85,8 +86,11 @@ static void note_reviewer(struct run_setup *setup)
 		buf_add_text(&line,
 			     "there is no terminal to ask on, so nothing crosses the boundary; "
 			     "--approve-for-me lets a model decide");
-	if (line.len)
-		strlist_take(&setup->agent->notes, buf_take(&line));
+	if (line.len) {
+		mask_text(&masked, line.data, line.len);
+		strlist_take(&setup->agent->notes, buf_take(&masked));
+	}
+	buf_release(&line);
 }
 
 static void make_env(struct run_setup *setup)

@@ -2,7 +2,6 @@
 
 #include "policy/config/config.h"
 #include "policy/entry.h"
-#include "policy/mask.h"
 #include "sandbox/supervisor/ask/refusals.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
@@ -15,7 +14,7 @@
 
 /* Beyond this, waiting entries are sent; if that fails, only what the user said is kept. */
 enum { BACKLOG_MAX_BYTES = 1 << 20, ENTRY_OVERHEAD_BYTES = 256 };
-enum { SUMMARY_MAX_LINES = 10, PHRASE_MAX_BYTES = 300 };
+enum { SUMMARY_MAX_LINES = 10 };
 
 struct ask {
 	struct ask_options options;
@@ -196,7 +195,7 @@ static void follow(const struct ask *ask, const struct terminal_question *questi
 
 /* The entries go first: a review that lacked the user's words might allow what they rule out. */
 static void submit(struct ask *ask, const struct ask_request *request, const struct action *action,
-		   const struct inspection *inspection, json_t *record, struct verdict *verdict)
+		   json_t *record, struct verdict *verdict)
 {
 	const struct ask_options *options = &ask->options;
 	bool may_wait = options->asking == ASK_PERSON || options->asking == ASK_MODEL_THEN_PERSON;
@@ -204,9 +203,7 @@ static void submit(struct ask *ask, const struct ask_request *request, const str
 		.terminal = options->terminal,
 		.client = options->client,
 		.action = action,
-		.evidence = json_object_get(record, "evidence"),
-		.justification = request->justification,
-		.rule_heads = &inspection->rule_heads,
+		.rule_heads = &request->inspection->rule_heads,
 		.rules_folder = options->config->rules_folder,
 		.cancel = watch_for_cancel(ask, request->caller),
 	};
@@ -225,21 +222,6 @@ static void submit(struct ask *ask, const struct ask_request *request, const str
 	}
 	ask->under_way--;
 	close(question.cancel);
-}
-
-/* Masks before it shortens: half of a secret would not be recognised. */
-static char *make_phrase(const struct action *action)
-{
-	struct buf whole = BUF_INIT, phrase = BUF_INIT;
-
-	action_describe(action, &whole);
-	mask_text(&phrase, buf_text(&whole), whole.len);
-	buf_release(&whole);
-	if (phrase.len > PHRASE_MAX_BYTES) {
-		buf_set_len(&phrase, text_cut(phrase.data, phrase.len, PHRASE_MAX_BYTES));
-		buf_add_text(&phrase, "...");
-	}
-	return buf_take(&phrase);
 }
 
 static void report_verdict(struct terminal *terminal, const char *phrase,
@@ -295,35 +277,37 @@ static void conclude(struct ask *ask, const struct ask_request *request, const c
 	}
 }
 
-/* Returns the turn in which it was asked, or 0. */
+/* Returns the turn in which it was asked. */
 static unsigned review(struct ask *ask, const struct ask_request *request,
 		       const struct action *action, struct verdict *verdict)
 {
-	struct inspection own = { 0 };
-	const struct inspection *inspection = request->inspection ? request->inspection : &own;
-	struct error err;
+	json_t *record = record_build(ask->common, request, request->inspection);
+	unsigned turn = ask->turn;
 	char name[16];
 
-	if (!request->inspection &&
-	    inspector_client_inspect(ask->options.inspector, request->action,
-				     request->command ? request->command->executable : NULL,
-				     request->confined ? PLACE_CONFINED : PLACE_UNCONFINED, &own,
-				     &err) < 0) {
-		verdict_fail(verdict, "%s", err.text);
-		return 0;
-	}
-	json_t *record = record_build(ask->common, request, inspection);
-	unsigned turn = ask->turn;
 	snprintf(name, sizeof(name), "%u", turn);
 	jsonx_set_text(record, "turn", name);
-	if (request->forbidden)
-		json_object_set_new(
-			record, "restriction",
-			json_pack("{ssss}", "decision", "forbidden", "reason", request->forbidden));
-	submit(ask, request, action, inspection, record, verdict);
+	submit(ask, request, action, record, verdict);
 	json_decref(record);
-	inspection_release(&own);
+	/* A refusal and its reason stand even if the reviewer could not record them. */
+	if (request->failure)
+		verdict_fail(verdict, "%s", request->failure->text);
+	if (request->forbidden)
+		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
 	return turn;
+}
+
+/* Without the inspector, only the action's kind is sure to hold no secret. */
+static char *find_phrase(const struct ask *ask, const struct ask_request *request,
+			 const struct action *action)
+{
+	char *phrase = NULL;
+
+	if (request->inspection && request->inspection->phrase)
+		phrase = mem_strdup(request->inspection->phrase);
+	else if (!request->failure)
+		phrase = inspector_client_phrase(ask->options.inspector, request->action, NULL);
+	return phrase ? phrase : mem_printf("a %s action", action_kind_names[action->kind]);
 }
 
 /* Unless it needs a review, the verdict is already a refusal. */
@@ -341,22 +325,32 @@ static void settle(struct ask *ask, const struct ask_request *request, bool need
 	}
 	if (needs_review)
 		turn = review(ask, request, &action, verdict);
-	/* The refusal and its reason stand even if the reviewer could not record them. */
-	if (request->forbidden)
-		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
-	char *phrase = make_phrase(&action);
+	char *phrase = find_phrase(ask, request, &action);
 	conclude(ask, request, phrase, verdict, turn);
 	free(phrase);
 }
 
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict)
 {
+	struct ask_request inspected = *request;
+	struct inspection own = { 0 };
+	struct error err;
+
 	*verdict = (struct verdict){ 0 };
-	if (request->failure)
-		verdict_fail(verdict, "%s", request->failure->text);
-	else if (!ask->options.client)
-		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, "approvd sandbox never asks.");
-	settle(ask, request, ask->options.client && !request->failure, verdict);
+	if (!request->inspection)
+		inspected.inspection = &own;
+	if (!ask->options.client)
+		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE,
+			       request->forbidden ? request->forbidden
+						  : "approvd sandbox never asks.");
+	else if (!request->inspection && !request->failure &&
+		 inspector_client_inspect(ask->options.inspector, request->action,
+					  request->command ? request->command->executable : NULL,
+					  request->confined ? PLACE_CONFINED : PLACE_UNCONFINED,
+					  &own, &err) < 0)
+		inspected.failure = &err;
+	settle(ask, &inspected, ask->options.client, verdict);
+	inspection_release(&own);
 }
 
 void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
@@ -370,11 +364,13 @@ void ask_note_refusal(struct ask *ask, json_t *action, const struct command *com
 
 void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program)
 {
-	char *phrase = mem_printf("%s %s (%s)", op, target, program);
+	char *whole = mem_printf("%s %s (%s)", op, target, program);
+	char *phrase = inspector_client_phrase(ask->options.inspector, NULL, whole);
 
 	pthread_mutex_lock(&ask->lock);
-	refusals_add(&ask->refusals, phrase, &(struct verdict){ 0 });
+	refusals_add(&ask->refusals, phrase ? phrase : op, &(struct verdict){ 0 });
 	pthread_mutex_unlock(&ask->lock);
+	free(whole);
 	free(phrase);
 }
 

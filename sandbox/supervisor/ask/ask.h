@@ -21,7 +21,8 @@ struct ask_request {
 	const struct inspection *inspection; /* if the asker has had it inspected already */
 	const char *justification;
 	const char *forbidden; /* why the asker has refused it: the review only records that */
-	const struct error *failure; /* that the asker met: refuses as incomplete, with no review */
+	const struct error
+		*failure; /* that the asker met: the review only records it, as incomplete */
 	enum category category;
 	bool confined;
 	/* What the broker knows of the path that it pinned, which outranks the inspection. */

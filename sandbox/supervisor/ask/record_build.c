@@ -64,6 +64,12 @@ json_t *record_build(json_t *common, const struct ask_request *request,
 	jsonx_set_text(record, "category", record_category_names[request->category]);
 	if (request->confined)
 		json_object_set_new(record, "confined", json_true());
+	if (request->forbidden)
+		json_object_set_new(
+			record, "restriction",
+			json_pack("{ssss}", "decision", "forbidden", "reason", request->forbidden));
+	else if (request->failure)
+		jsonx_set_text(record, "failure", request->failure->text);
 	if (command && command->id[0])
 		jsonx_set_text(record, "command_id", command->id);
 	return record;

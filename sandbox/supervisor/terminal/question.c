@@ -31,68 +31,6 @@ struct typed_answer {
 	size_t len;
 };
 
-enum { LONG_ACTION_BYTES = 800 };
-
-/* Evidence that changes what the action means. */
-static const struct {
-	const char *label;
-	const char *key;
-} facts[] = {
-	{ "Input", "stdin" },
-	{ "Link to", "link_target" },
-	{ "Link at", "hard_link" },
-	{ "Moved to", "moved_to" },
-};
-
-static void add_row(struct buf *out, const char *label, const char *text)
-{
-	if (!text || !*text)
-		return;
-	buf_printf(out, "  %-9s", label);
-	text_escape(out, text);
-	buf_add_char(out, '\n');
-}
-
-static void add_caller(struct buf *out, const json_t *argv)
-{
-	struct buf words = BUF_INIT;
-
-	jsonx_quote_shell(&words, argv);
-	add_row(out, "Done by", buf_text(&words));
-	buf_release(&words);
-}
-
-static void add_loss(struct buf *out, const json_t *tree)
-{
-	struct buf text = BUF_INIT;
-	int64_t files = jsonx_get_int(tree, "files");
-
-	if (jsonx_get_int(tree, "folders"))
-		buf_printf(&text, "%s%" PRId64 " file%s, %" PRId64 " bytes, in %s",
-			   jsonx_get_flag(tree, "incomplete") ? "at least " : "", files,
-			   files == 1 ? "" : "s", jsonx_get_int(tree, "bytes"),
-			   jsonx_get_text(tree, "path"));
-	add_row(out, "At stake", buf_text(&text));
-	buf_release(&text);
-}
-
-static void add_evidence(struct buf *out, const json_t *evidence)
-{
-	const json_t *scripts = json_object_get(evidence, "scripts");
-	const json_t *deletes = json_object_get(evidence, "deletes");
-
-	for (size_t i = 0; i < json_array_size(scripts); i++)
-		add_row(out, "It runs", jsonx_get_text(json_array_get(scripts, i), "path"));
-	for (size_t i = 0; i < json_array_size(deletes); i++)
-		add_loss(out, json_array_get(deletes, i));
-	add_caller(out, json_object_get(evidence, "caller"));
-	for (size_t i = 0; i < COUNT_OF(facts); i++)
-		add_row(out, facts[i].label, jsonx_get_text(evidence, facts[i].key));
-	if (jsonx_get_flag(evidence, "protected"))
-		add_row(out, "Beware",
-			"this decides what git or an agent runs outside the sandbox");
-}
-
 static void show(const struct terminal_question *question, const char *text)
 {
 	terminal_write(question->terminal->fd, text, strlen(text));
@@ -109,22 +47,16 @@ static void show_choices(const struct terminal_question *question)
 					      : "Allow? [y]es, once / [n]o: ");
 }
 
-/* The action is shown whole, and after what the agent says, which so cannot push it off screen. */
-static void show_question(const struct terminal_question *question, const struct verdict *verdict)
+static void show_question(const struct terminal_question *question, const struct strlist *lines)
 {
-	struct buf out = BUF_INIT, action = BUF_INIT;
+	struct buf out = BUF_INIT;
 
-	action_describe(question->action, &action);
 	buf_add_text(&out, PLAIN_SCREEN "approvd: this needs your approval\n");
-	add_row(&out, "Review", verdict->id);
-	add_row(&out, "Because", verdict->reason);
-	add_row(&out, "It says", question->justification);
-	add_evidence(&out, question->evidence);
-	add_row(&out, "Folder", question->action->cwd);
-	add_row(&out, "Action", buf_text(&action));
-	if (action.len > LONG_ACTION_BYTES)
-		buf_printf(&out, "  The action has %zu bytes: scroll up to read all of it.\n",
-			   action.len);
+	for (size_t i = 0; i < lines->count; i++) {
+		buf_add_text(&out, "  ");
+		text_escape(&out, lines->items[i]);
+		buf_add_char(&out, '\n');
+	}
 	if (can_remember(question))
 		buf_printf(&out, "Always and never add a rule for %s.\n",
 			   question->action->host
@@ -132,7 +64,6 @@ static void show_question(const struct terminal_question *question, const struct
 				   : "all that this command does, with any further arguments");
 	show(question, out.data);
 	show_choices(question);
-	buf_release(&action);
 	buf_release(&out);
 }
 
@@ -205,8 +136,15 @@ static const struct answer_choice *await_choice(const struct terminal_question *
 {
 	const struct answer_choice *choice;
 	struct typed_answer answer = { 0 };
+	struct strlist lines = STRLIST_INIT;
+	struct error err;
 
-	show_question(question, verdict);
+	if (reviewer_client_get_question(question->client, verdict->id, &lines, &err) < 0)
+		verdict_fail(verdict, "the question cannot be shown: %s", err.text);
+	if (!lines.count)
+		return NULL;
+	show_question(question, &lines);
+	strlist_release(&lines);
 	do {
 		choice = listen_briefly(question, &answer);
 		recheck(question, verdict);
@@ -251,4 +189,6 @@ void question_settle(const struct terminal_question *question, struct verdict *v
 	terminal_give_back(question->terminal);
 	if (choice)
 		carry_out(question, choice, verdict);
+	else if (verdict->status == STATUS_PENDING)
+		recheck(question, verdict);
 }

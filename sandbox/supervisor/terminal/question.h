@@ -1,6 +1,7 @@
 /*
  * Puts a review that waits for a person on the terminal. The review stays a row in the reviewer, so
- * an answer from elsewhere, or its expiry, takes the question away again.
+ * an answer from elsewhere, or its expiry, takes the question away again. The reviewer words it,
+ * from the very record that an answer settles.
  */
 #pragma once
 
@@ -17,8 +18,6 @@ struct terminal_question {
 	struct terminal *terminal;
 	struct reviewer_client *client;
 	const struct action *action;
-	const json_t *evidence;
-	const char *justification;        /* or NULL */
 	const struct strlist *rule_heads; /* as remember_find_rules() gives them */
 	const char *rules_folder; /* where "always" and "never" go; NULL not to offer them */
 	int cancel;               /* ends the wait by becoming readable */

@@ -1,6 +1,5 @@
 #include "sandbox/supervisor/terminal/terminal.h"
 
-#include "policy/mask.h"
 #include "sandbox/supervisor/user_input.h"
 
 enum { LINE_MAX_BYTES = 4096 };
@@ -104,18 +103,16 @@ static void show(struct terminal *terminal, struct buf *line)
 
 void terminal_say(struct terminal *terminal, const char *format, ...)
 {
-	struct buf masked = BUF_INIT, line = BUF_INIT;
+	struct buf line = BUF_INIT;
 	char text[LINE_MAX_BYTES];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	mask_text(&masked, text, strlen(text));
 	buf_add_text(&line, "approvd: ");
-	text_escape(&line, buf_text(&masked));
+	text_escape(&line, text);
 	show(terminal, &line);
-	buf_release(&masked);
 	buf_release(&line);
 }
 

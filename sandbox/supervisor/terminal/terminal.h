@@ -38,7 +38,10 @@ MUST_CHECK int terminal_interpose(struct terminal *terminal, struct user_input *
 /* Whether fd is what the command was given as the terminal. terminal may be NULL. */
 bool terminal_is(const struct terminal *terminal, int fd);
 
-/* Prints "approvd: TEXT" on stderr as one line, masked and escaped. terminal may be NULL. */
+/*
+ * Prints "approvd: TEXT" on stderr as one line, escaped. terminal may be NULL. Nothing is masked
+ * here, so text from inside must come by way of the inspector or the reviewer.
+ */
 PRINTF_LIKE(2, 3) void terminal_say(struct terminal *terminal, const char *format, ...);
 
 /*

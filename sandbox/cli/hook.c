@@ -2,12 +2,12 @@
 #include "policy/base/confine.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/local_reviewer.h"
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/control.h"
-#include "sandbox/supervisor/reviewer_client.h"
 
 #include <sys/file.h>
 
@@ -180,8 +180,8 @@ static int send_entries(struct hook *hook, struct error *err)
 		hook->config->agent_api = agent_api_find_from_hook(
 			hook->format->name,
 			conversation_recall(&hook->session.conversation, "session", "workspace"));
-		hook->client = reviewer_client_new(hook->config, hook->source, hook->format->name,
-						   hook->plan);
+		hook->client = local_reviewer_choose(hook->config, hook->source, hook->format->name,
+						     hook->plan);
 	}
 	return hook_session_send(&hook->session, hook->client, hook->thread, err);
 }

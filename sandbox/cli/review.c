@@ -1,8 +1,8 @@
 #include "policy/base/confine.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/local_reviewer.h"
 #include "sandbox/inspector/evidence/evidence.h"
-#include "sandbox/supervisor/reviewer_client.h"
 
 static int read_record(struct record *record, struct error *err)
 {
@@ -46,7 +46,7 @@ static int review(const struct config *config, const struct config_source *sourc
 	    0)
 		goto out;
 	add_evidence(&record, config, plan);
-	client = reviewer_client_new(config, source, NULL, plan);
+	client = local_reviewer_choose(config, source, NULL, plan);
 	if (reviewer_client_start(client, err) < 0)
 		goto out;
 	reviewer_client_review(client, record.json, false, -1, &verdict);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "policy/domain.h"
+#include "policy/config/upstream_env.h"
 #include "sandbox/helper_main.h"
 
 #define PROXY_PROGRAM "approvd-proxy"
@@ -32,8 +32,5 @@ struct proxy_request {
 	struct host_port destination;
 	uint8_t tunnel; /* 0 for one plain HTTP exchange */
 };
-
-/* The host's own proxy, if a socket leads to that instead of the destination. */
-enum upstream_kind { UPSTREAM_NONE, UPSTREAM_HTTP, UPSTREAM_SOCKS };
 
 extern const struct helper_program proxy_program;

@@ -17,13 +17,11 @@ struct reviewer_client {
 	struct reviewer_socket socket;
 };
 
-struct reviewer_client *reviewer_client_new(const struct config *config,
-					    const struct config_source *source, const char *agent,
-					    const struct plan *plan)
+struct reviewer_client *reviewer_client_new(const struct reviewer_socket *socket)
 {
 	struct reviewer_client *client = mem_alloc(sizeof(*client));
 
-	reviewer_socket_init(&client->socket, config, source, agent, plan);
+	client->socket = *socket;
 	return client;
 }
 

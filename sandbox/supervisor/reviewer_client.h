@@ -11,16 +11,10 @@
 #include "policy/verdict.h"
 
 struct reviewer_client;
-struct plan;
+struct reviewer_socket;
 
-/*
- * Starts nothing. Borrows config; source is what it was loaded from. agent is a preset's name or
- * NULL. The reviewer looks for no code where the plan lets a sandbox write. Reads the environment,
- * so call it early.
- */
-MUST_CHECK struct reviewer_client *reviewer_client_new(const struct config *config,
-						       const struct config_source *source,
-						       const char *agent, const struct plan *plan);
+/* Starts nothing. Takes what the socket owns. */
+MUST_CHECK struct reviewer_client *reviewer_client_new(const struct reviewer_socket *socket);
 void reviewer_client_free(struct reviewer_client *client);
 /* Makes sure now that the reviewer runs, so that a fault in its set-up shows before the work. */
 MUST_CHECK int reviewer_client_start(struct reviewer_client *client, struct error *err);

@@ -9,9 +9,7 @@
 
 #define LOCAL_REVIEWER_PROGRAM "approvd-reviewer"
 
-struct plan;
-
-/* Unchanged after init, so any thread may connect. It borrows the configuration. */
+/* Never changed, so any thread may connect. It borrows the configuration. */
 struct reviewer_socket {
 	const struct config *config;
 	char *program;
@@ -21,9 +19,6 @@ struct reviewer_socket {
 	struct strlist environment;
 };
 
-void reviewer_socket_init(struct reviewer_socket *reviewer, const struct config *config,
-			  const struct config_source *source, const char *agent,
-			  const struct plan *plan);
 void reviewer_socket_release(struct reviewer_socket *reviewer);
 /* Starts a reviewer if none listens. If it cannot start, the error is its own. */
 MUST_CHECK int reviewer_socket_connect(const struct reviewer_socket *reviewer, struct error *err);

@@ -17,8 +17,7 @@ NOT_ON_INPUT_FROM_INSIDE = {
     "plan_new_escalated": "derives a boundary from the run's own",
     "sandbox_launch": "hands an allowed command to another process",
     "sandbox_wait": "follows that process", "sandbox_free": "cleans up after it",
-    "model_choice_hash": "names the local reviewer", "stamp_config": "likewise",
-    "config_source_add_args": "likewise",
+    "stamp_config": "names the local reviewer",
 }
 
 

@@ -98,6 +98,7 @@ static int prepare_network(struct run *run, struct error *err)
 	struct network_options network = {
 		.policy = setup->policy,
 		.plan = setup->plan,
+		.upstream_env = &setup->upstream_env,
 		.ask = run->ask,
 		.commands = commands_new(setup->agent->name),
 		.terminal = run->terminal,

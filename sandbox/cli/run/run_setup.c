@@ -5,7 +5,7 @@
 #include "policy/rules/policy.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
-#include "sandbox/supervisor/reviewer_client.h"
+#include "sandbox/cli/local_reviewer.h"
 
 static int find_workspace(struct run_setup *setup, const char *given, struct error *err)
 {
@@ -126,10 +126,11 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 		strlist_add(&setup->agent->notes,
 			    "the external backend confines nothing: the container must");
 	if (!request->source->trial && !request->dry_run) {
-		setup->client = reviewer_client_new(setup->config, request->source,
-						    setup->agent->preset.name, setup->plan);
+		setup->client = local_reviewer_choose(setup->config, request->source,
+						      setup->agent->preset.name, setup->plan);
 		note_reviewer(setup);
 	}
+	upstream_env_init(&setup->upstream_env);
 	make_env(setup);
 	return 0;
 }
@@ -137,6 +138,7 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 void run_setup_release(struct run_setup *setup)
 {
 	strlist_release(&setup->env);
+	upstream_env_release(&setup->upstream_env);
 	reviewer_client_free(setup->client);
 	plan_free(setup->plan);
 	agent_free(setup->agent);

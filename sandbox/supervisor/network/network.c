@@ -85,15 +85,15 @@ bool network_take_request(struct proxy_request *request, const struct message *m
  * The order is the promise: the name is judged, then looked up once, and what was found is used.
  * Sets *server only for PROXY_CONNECTED, and err only for PROXY_UNREACHABLE.
  */
-static enum proxy_message open_server(struct host_check *check, const struct proxy_request *request,
-				      struct upstream_env *upstream, struct tcp_cancel cancel,
-				      int *server, struct error *err)
+static enum proxy_message open_server(struct host_check *check, const struct upstream *upstream,
+				      struct tcp_cancel cancel, int *server, struct error *err)
 {
 	struct tcp_addresses addresses;
 
 	if (!host_check_name(check))
 		return PROXY_REFUSED;
-	if (upstream_env_init(upstream, request, err) < 0) {
+	if (upstream->variable && upstream->kind == UPSTREAM_NONE) {
+		error_fill(err, 0, "%s is not an http:// or socks5:// URL", upstream->variable);
 		host_check_record_refusal(check, err->text);
 		return PROXY_UNREACHABLE;
 	}
@@ -120,18 +120,19 @@ static void answer_request(struct tcp_client *client, const struct proxy_request
 				    .destination = &request->destination,
 				    .client = client->fd,
 				    .caller = client->proxy.socket };
-	struct upstream_env upstream = { 0 };
+	const struct upstream *upstream =
+		destination_upstream(check.options->upstream_env, request);
 	struct message answer = { 0 };
 	struct error err;
 	int server = -1;
 
-	answer.kind = open_server(&check, request, &upstream, client->cancel, &server, &err);
+	answer.kind = open_server(&check, upstream, client->cancel, &server, &err);
 	if (answer.kind == PROXY_CONNECTED) {
 		answer.fds[answer.fd_count++] = server;
-		message_add_text(&answer, upstream.variable);
-		message_add_int(&answer, upstream.kind);
-		message_add_text(&answer, upstream.has_login ? buf_text(&upstream.user) : NULL);
-		message_add_text(&answer, buf_text(&upstream.password));
+		message_add_text(&answer, upstream->variable);
+		message_add_int(&answer, upstream->kind);
+		message_add_text(&answer, upstream->has_login ? buf_text(&upstream->user) : NULL);
+		message_add_text(&answer, buf_text(&upstream->password));
 	} else {
 		message_add_text(&answer, answer.kind == PROXY_REFUSED ? buf_text(&check.refusal)
 								       : err.text);
@@ -141,7 +142,6 @@ static void answer_request(struct tcp_client *client, const struct proxy_request
 					  "The connection was cut: approvd's proxy failed.");
 	fd_close(server);
 	message_release(&answer);
-	upstream_env_release(&upstream);
 	host_check_release(&check);
 }
 

@@ -15,6 +15,7 @@ struct sandbox;
 struct network_options {
 	const struct policy *policy;
 	const struct plan *plan;
+	const struct upstream_env *upstream_env;
 	struct ask *ask;           /* reviews a host, and keeps the refusals */
 	struct commands *commands; /* finds the command behind a connection */
 	struct terminal *terminal; /* where a failure of the proxy is told */

@@ -44,16 +44,6 @@ MUST_CHECK int tcp_look_up(struct tcp_addresses *addresses, const struct host_po
 MUST_CHECK int tcp_connect(const struct tcp_addresses *addresses, struct sandbox *inside,
 			   struct tcp_cancel cancel, struct error *err);
 
-/* The host's own proxy, as the launcher's environment names it. */
-struct upstream_env {
-	const char *variable; /* NULL when the destination is reached directly */
-	enum upstream_kind kind;
-	struct host_port server;
-	bool has_login;
-	struct buf user, password;
-};
-
-/* Fails if the variable for this request holds an unusable URL. Release it either way. */
-MUST_CHECK int upstream_env_init(struct upstream_env *upstream, const struct proxy_request *request,
-				 struct error *err);
-void upstream_env_release(struct upstream_env *upstream);
+/* The host's own proxy for a request. Its variable is NULL if the way is direct. */
+const struct upstream *destination_upstream(const struct upstream_env *env,
+					    const struct proxy_request *request);

@@ -138,13 +138,12 @@ static void no_proxy_names_what_is_reached_directly(void **state)
 	for (size_t i = 0; i < COUNT_OF(direct) + COUNT_OF(chained); i++) {
 		const char *text = i < COUNT_OF(direct) ? direct[i] : chained[i - COUNT_OF(direct)];
 		struct proxy_request request = { destination_of(text), true };
-		struct upstream_env upstream;
-		struct error err;
+		struct upstream_env env;
 
-		assert_int_equal(upstream_env_init(&upstream, &request, &err), 0);
-		if (!upstream.variable != (i < COUNT_OF(direct)))
+		upstream_env_init(&env);
+		if (!destination_upstream(&env, &request)->variable != (i < COUNT_OF(direct)))
 			fail_msg("%s", text);
-		upstream_env_release(&upstream);
+		upstream_env_release(&env);
 	}
 }
 
@@ -154,20 +153,21 @@ static void a_login_is_decoded_and_an_ambiguous_one_is_unusable(void **state)
 						"http://me:s#cret@a.example",
 						"https://me:cret@a.example", "me:cret" };
 	struct proxy_request request = { { "far.example", 443 }, true };
-	struct upstream_env upstream;
-	struct error err;
+	struct upstream_env env;
 
 	(void)state;
 	setenv("https_proxy", "SOCKS5h://me:s%2F@%cret@a.example/", 1);
-	assert_int_equal(upstream_env_init(&upstream, &request, &err), 0);
-	assert_string_equal(upstream.password.data, "s/@%cret");
-	assert_true(upstream.kind == UPSTREAM_SOCKS && upstream.server.port == 1080);
-	upstream_env_release(&upstream);
+	upstream_env_init(&env);
+	const struct upstream *upstream = destination_upstream(&env, &request);
+	assert_string_equal(upstream->password.data, "s/@%cret");
+	assert_true(upstream->kind == UPSTREAM_SOCKS && upstream->server.port == 1080);
+	upstream_env_release(&env);
 	for (size_t i = 0; i < COUNT_OF(unusable); i++) {
 		setenv("https_proxy", unusable[i], 1);
-		assert_int_equal(upstream_env_init(&upstream, &request, &err), -1);
-		assert_null(strstr(err.text, "cret"));
-		upstream_env_release(&upstream);
+		upstream_env_init(&env);
+		upstream = destination_upstream(&env, &request);
+		assert_true(upstream->variable && upstream->kind == UPSTREAM_NONE);
+		upstream_env_release(&env);
 	}
 }
 

@@ -1,0 +1,70 @@
+#include "sandbox/cli/local_reviewer.h"
+
+#include "policy/base/program.h"
+#include "policy/config/model_choice.h"
+#include "sandbox/plan/plan.h"
+#include "sandbox/supervisor/reviewer_socket.h"
+
+#include <sys/utsname.h>
+
+/* A model may be a program, so no search path may lead to where a sandbox could leave code. */
+static void make_environment(struct strlist *settings, const json_t *agent_api,
+			     const struct plan *plan, struct hash *key)
+{
+	struct buf text = BUF_INIT;
+
+	for (char **setting = environ; *setting; setting++)
+		if (!text_starts(*setting, AGENT_API_VARIABLE "="))
+			search_path_add_guarded(settings, plan, *setting);
+	for (size_t i = 0; i < settings->count; i++)
+		if (search_path_is_variable(settings->items[i]))
+			hash_add_field(key, settings->items[i]);
+	if (!agent_api)
+		return;
+	jsonx_add_texts(settings, json_object_get(agent_api, "client_env"));
+	buf_add_text(&text, AGENT_API_VARIABLE "=");
+	jsonx_dump(&text, agent_api);
+	hash_add_field(key, text.data);
+	strlist_take(settings, buf_take(&text));
+}
+
+/* A home folder may be shared by machines or containers that see other files and networks. */
+static void hash_machine(struct hash *hash)
+{
+	static const char *const spaces[] = { "/proc/self/ns/net", "/proc/self/ns/mnt" };
+	struct utsname machine;
+	struct stat status;
+
+	if (uname(&machine) == 0)
+		hash_add_field(hash, machine.nodename);
+	for (size_t i = 0; i < COUNT_OF(spaces); i++)
+		if (stat(spaces[i], &status) == 0)
+			hash_add(hash, &status.st_ino, sizeof(status.st_ino));
+}
+
+struct reviewer_client *local_reviewer_choose(const struct config *config,
+					      const struct config_source *source, const char *agent,
+					      const struct plan *plan)
+{
+	const char *secret = config->server.webhook_secret_env;
+	struct reviewer_socket reviewer = { .config = config };
+	struct hash hash;
+
+	hash_init(&hash);
+	hash_add_field(&hash, APPROVD_VERSION);
+	hash_add_field(&hash, config->hash);
+	hash_add_field(&hash, config->db);
+	hash_add_field(&hash, secret ? getenv(secret) : NULL);
+	hash_add_field(&hash, getenv("APPROVD_TOKEN"));
+	hash_add_field(&hash, getenv("APPROVD_IDLE_SECONDS"));
+	model_choice_hash(config, agent, &hash);
+	hash_machine(&hash);
+	make_environment(&reviewer.environment, config->agent_api, plan, &hash);
+	hash_finish(&hash, reviewer.key);
+	reviewer.program = program_own(LOCAL_REVIEWER_PROGRAM);
+	reviewer.folder = path_state("run");
+	config_source_add_args(source, &reviewer.args);
+	if (agent)
+		strlist_take(&reviewer.args, mem_printf("--agent=%s", agent));
+	return reviewer_client_new(&reviewer);
+}

@@ -1,0 +1,16 @@
+/* Which local reviewer a command speaks to, and how that is started. It is settled once, early. */
+#pragma once
+
+#include "sandbox/supervisor/reviewer_client.h"
+
+struct plan;
+
+/*
+ * Starts nothing. Borrows config; source is what it was loaded from. agent is a preset's name or
+ * NULL. The reviewer looks for no code where the plan lets a sandbox write. Reads the environment,
+ * so call it early.
+ */
+MUST_CHECK struct reviewer_client *local_reviewer_choose(const struct config *config,
+							 const struct config_source *source,
+							 const char *agent,
+							 const struct plan *plan);

@@ -1,7 +1,6 @@
 #include "policy/entry.h"
 
 #include "policy/field.h"
-#include "policy/mask.h"
 
 const char *const entry_role_names[] = {
 	"tool_result", "tool_call", "assistant", "unverified", "goal", "user",
@@ -60,14 +59,13 @@ json_t *entry_new(enum entry_role role, const char *text)
 	return entry;
 }
 
-/* Masking comes first, since half a secret is no longer recognised. */
 json_t *entry_new_shortened(enum entry_role role, const char *whole)
 {
 	bool is_tools = role == ENTRY_TOOL_CALL || role == ENTRY_TOOL_RESULT;
 	size_t most = is_tools ? ENTRY_TOOL_MAX_BYTES : ENTRY_MESSAGE_MAX_BYTES;
 	struct buf text = BUF_INIT;
 
-	mask_data(&text, whole, strlen(whole));
+	buf_add_text(&text, whole);
 	if (text.len > most) {
 		size_t head = text_cut(text.data, text.len, most / 2);
 		size_t tail = text_cut(text.data, text.len, text.len - most / 2);

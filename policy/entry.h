@@ -24,7 +24,10 @@ extern const char *const entry_role_names[6];
 /* User, goal and unverified entries: they void cached verdicts and restart a review. */
 bool entry_is_words(enum entry_role role);
 MUST_CHECK json_t *entry_new(enum entry_role role, const char *text);
-/* Masked, and with the middle of what is past its role's limit left out. */
+/*
+ * With the middle of what is past its role's limit left out. Half a secret is not recognised, so
+ * mask a tool's text first. Of a message, the reviewer keeps far less than reaches the cut.
+ */
 MUST_CHECK json_t *entry_new_shortened(enum entry_role role, const char *whole);
 /* Takes the entry. id may be NULL. */
 void entry_append(json_t *entries, json_t *entry, const char *id);

@@ -40,6 +40,20 @@ static void on_reply(void *arg, const struct transport_reply *reply)
 	}
 }
 
+/* The endpoint's rules need a record as it is, but nothing there needs a thread's secrets. */
+static void mask_entries(struct buf *body)
+{
+	json_t *json = jsonx_parse(buf_text(body), body->len, ERROR_IGNORED);
+	json_t *masked = mask_json(json);
+
+	if (masked != json) {
+		buf_set_len(body, 0);
+		jsonx_dump(body, masked);
+	}
+	json_decref(masked);
+	json_decref(json);
+}
+
 void endpoint_forward_call(struct api_call *call)
 {
 	struct http_exchange *exchange = call->exchange;
@@ -49,6 +63,8 @@ void endpoint_forward_call(struct api_call *call)
 		.body = text_is(exchange->method, "POST") ? &exchange->body : NULL,
 	};
 
+	if (call->route->handle == review_routes_add_entries)
+		mask_entries(&exchange->body);
 	if (review_routes_read_wait(call, &request.wait_ms) == 0)
 		send_on(call, &request, on_reply);
 }

@@ -27,7 +27,10 @@ static void add_caller(json_t *lines, const json_t *argv)
 {
 	struct buf words = BUF_INIT;
 
-	jsonx_quote_shell(&words, argv);
+	for (size_t i = 0; json_is_string(json_array_get(argv, i)); i++) {
+		buf_add_text(&words, i ? " " : "");
+		text_quote_shell(&words, json_string_value(json_array_get(argv, i)));
+	}
 	add_row(lines, "Done by", buf_text(&words));
 	buf_release(&words);
 }

@@ -74,7 +74,7 @@ void metrics_serve(struct api_call *call);
 void nono_review(struct api_call *call);
 /* Adds what the local policy holds against the record, and lets no reply loosen that. */
 void endpoint_forward_review(struct api_call *call);
-/* Sends the request on as it is. */
+/* Sends the request on as it is, but for masking a thread's entries. */
 void endpoint_forward_call(struct api_call *call);
 
 /* For handlers. Each of these two replies with the refusal when it fails. */

@@ -64,14 +64,15 @@ static bool knows_text(const struct conversation *conversation, const char *topi
 static json_t *add(struct conversation *conversation, enum entry_role role, const char *text,
 		   const char *identity)
 {
+	struct buf masked = BUF_INIT;
 	char id[DIGEST_SIZE];
 
 	if (!text || !text[0])
 		return NULL;
-	json_t *entry = entry_new_shortened(role, text);
+	mask_data(&masked, text, strlen(text));
+	json_t *entry = entry_new_shortened(role, buf_text(&masked));
+	buf_release(&masked);
 	if (identity) {
-		struct buf masked = BUF_INIT;
-
 		/* The store keeps the id, so it must not confirm guesses at a secret. */
 		mask_text(&masked, identity, strlen(identity));
 		digest(id, entry_is_words(role) ? "words" : entry_role_names[role],

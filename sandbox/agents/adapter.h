@@ -87,6 +87,14 @@ MUST_CHECK int hook_install_plan(struct file_edits *edits, const char *path,
 				 const struct hook_install *entry, json_t **before, json_t **after,
 				 struct error *err);
 
+/* source, a plugin that imports adapters/hook_client.js, as one file that calls this hook. */
+MUST_CHECK char *plugin_make_text(const char *source, const struct strlist *hook,
+				  int64_t timeout_s);
+/* Plans that file at name below folder, or with a NULL hook its removal. */
+MUST_CHECK int plugin_plan_install(struct file_edits *edits, const char *folder, const char *name,
+				   const char *source, const struct strlist *hook,
+				   struct error *err);
+
 /*
  * Finds where the agent, about to be started as argv, sends its own model requests, so that a
  * review which borrows its key goes there too. Only the user and the administrator count: a sandbox

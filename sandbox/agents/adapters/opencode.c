@@ -4,7 +4,7 @@
 #include "sandbox/agents/adapter.h"
 
 #define CONFIG_VARIABLE "OPENCODE_CONFIG_CONTENT"
-#define HOOK_DECLARATION "const HOOK = "
+#define PLUGIN embedded_sandbox_agents_adapters_opencode_plugin_js
 #define VALUED_OPTIONS                                                                       \
 	"-m --model -s --session --agent --command --format -f --file --title --dir --port " \
 	"--variant --log-level --prompt --hostname"
@@ -59,21 +59,6 @@ static int check_version(const char *name, struct error *err)
 	return rc;
 }
 
-static char *plugin_text(const struct strlist *hook, int64_t timeout_s)
-{
-	const char *source = embedded_sandbox_agents_adapters_opencode_plugin_js;
-	const char *declaration = strstr(source, HOOK_DECLARATION);
-	json_t *call = json_pack("{sosI}", "argv", jsonx_texts(hook->items), "timeout",
-				 (json_int_t)timeout_s);
-	struct buf text = BUF_INIT;
-
-	buf_add(&text, source, (size_t)(declaration - source) + strlen(HOOK_DECLARATION));
-	jsonx_dump(&text, call);
-	buf_add_text(&text, strchr(declaration, ';'));
-	json_decref(call);
-	return buf_take(&text);
-}
-
 /* OpenCode starts only if each folder of its settings has a .gitignore, or can be given one. */
 static void fill_ignore_files(struct agent_setup *setup)
 {
@@ -112,8 +97,8 @@ static int add_config(struct agent_setup *setup, json_t *config, struct error *e
 		return error_set(err, CONFIG_VARIABLE ": permission or plugin has the wrong type");
 	preset_apply_settings(&setup->preset, setup->agent, config);
 	jsonx_set_text(jsonx_table(config, "permission"), "**", "deny");
-	const char *path =
-		adapter_add_file(setup, "js", plugin_text(&setup->hook, setup->timeout_s), err);
+	const char *path = adapter_add_file(
+		setup, "js", plugin_make_text(PLUGIN, &setup->hook, setup->timeout_s), err);
 	if (!path)
 		return -1;
 	json_array_append_new(json_object_get(config, "plugin"), jsonx_text(path));
@@ -179,18 +164,9 @@ static int start_opencode(struct agent_setup *setup, struct error *err)
 static int install(struct file_edits *edits, const char *folder, const struct strlist *hook,
 		   struct error *err)
 {
-	char *path = path_resolve(folder, "plugins/approvd.js");
-	struct file_edit *edit = file_edits_open(edits, path, err);
-	int rc = edit ? 0 : -1;
-
-	if (edit && edit->before && !strstr(edit->before, HOOK_DECLARATION))
-		rc = error_set(err, "%s is not approvd's plugin; move it away", path);
-	else if (edit && hook && check_version("opencode", err) < 0)
-		rc = -1;
-	else if (edit)
-		file_edit_set(edit, hook ? plugin_text(hook, HOOK_INSTALL_TIMEOUT_S) : NULL);
-	free(path);
-	return rc;
+	if (hook && check_version("opencode", err) < 0)
+		return -1;
+	return plugin_plan_install(edits, folder, "plugins/approvd.js", PLUGIN, hook, err);
 }
 
 /* OpenCode's settings name a variable as {env:NAME}. */

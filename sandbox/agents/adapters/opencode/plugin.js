@@ -1,30 +1,9 @@
 // approvd's plugin for OpenCode. It reports prompts and tool calls to `approvd hook opencode`, and
 // refuses a call if the hook denies it or fails. `approvd integrations remove opencode` deletes it.
-import { spawn } from "node:child_process";
 import process from "node:process";
-
-const HOOK = { argv: ["approvd", "hook", "opencode"], timeout: 900 };
-const SHADOW = HOOK.argv.includes("--shadow");
-const INJECTED = HOOK.argv.includes("--injected");
+import { INJECTED, SHADOW, askHook, callHook, quietly } from "../hook_client.js";
 
 /** @typedef {Record<string, any>} Json */
-
-/**
- * @param {Json} event
- * @returns {Promise<Json>} the hook's reply; rejected if the hook fails in any way
- */
-function callHook(event) {
-  return new Promise((resolve, reject) => {
-    const child = spawn(HOOK.argv[0], HOOK.argv.slice(1), { timeout: HOOK.timeout * 1000, killSignal: "SIGKILL" });
-    const output = { stdout: "", stderr: "" };
-    child.stdout.setEncoding("utf8").on("data", (/** @type {string} */ text) => (output.stdout += text));
-    child.stderr.setEncoding("utf8").on("data", (/** @type {string} */ text) => (output.stderr += text));
-    child.on("error", reject);
-    child.on("close", (/** @type {number | null} */ status) =>
-      status === 0 ? resolve(output.stdout) : reject(new Error(output.stderr || "it crashed or timed out")));
-    child.stdin.on("error", () => {}).end(JSON.stringify(event));
-  }).then((text) => JSON.parse(text || "{}"));
-}
 
 /**
  * approvd answers in place of a person. What the user's settings deny stays denied.
@@ -97,13 +76,6 @@ const Approvd = async ({ client, directory }) => {
   }
 
   /**
-   * For events that decide nothing. If the hook is broken, the next tool call is refused.
-   * @param {Promise<Json>} reply
-   * @returns {Promise<Json>}
-   */
-  const quietly = (reply) => reply.catch(() => ({}));
-
-  /**
    * @param {Json} reply
    * @param {string} id
    */
@@ -126,16 +98,13 @@ const Approvd = async ({ client, directory }) => {
    * @param {Json} output
    */
   async function beforeTool({ tool, sessionID, callID }, { args }) {
-    const reply = await send("PreToolUse", sessionID,
-      { tool_name: tool, tool_use_id: callID, tool_input: args, mcp_servers: servers })
-      .catch((error) => ({ hookSpecificOutput: { permissionDecision: "deny", permissionDecisionReason:
-        `approvd could not review this action, so it was not done. Its hook failed: ${error.message}` } }));
-    const answer = reply.hookSpecificOutput ?? {};
-    if (!SHADOW && answer.permissionDecision === "deny") {
+    const reply = await askHook(send("PreToolUse", sessionID,
+      { tool_name: tool, tool_use_id: callID, tool_input: args, mcp_servers: servers }));
+    if (reply.refusal) {
       await obeyStop(reply, sessionID);
-      throw new Error(answer.permissionDecisionReason);
+      throw new Error(reply.refusal);
     }
-    Object.assign(args, answer.updatedInput);
+    Object.assign(args, reply.hookSpecificOutput?.updatedInput);
     running.add(callID);
   }
 

@@ -1,5 +1,7 @@
 #include "sandbox/agents/adapter.h"
 
+#include <sys/mman.h>
+
 static const struct adapter *const adapters[] = { ADAPTERS };
 
 const struct adapter *adapter_find(const char *name)
@@ -76,19 +78,38 @@ int adapter_refuse_options(const struct agent_setup *setup, const char *names, s
 	return 0;
 }
 
+/* No file can be made inside that commands could not change, so the agent inherits this one. */
+static const char *add_sealed_file(struct agent *agent, const char *text, struct error *err)
+{
+	const struct buf bytes = { .data = (char *)text, .len = strlen(text) };
+	int fd = memfd_create("settings", MFD_ALLOW_SEALING);
+
+	if (buf_write_fd(&bytes, fd, "the agent's settings", err) < 0)
+		return NULL;
+	if (fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) < 0) {
+		(void)error_errno(err, "cannot seal the agent's settings");
+		return NULL;
+	}
+	strlist_take(&agent->preset.readable, mem_printf("/proc/%d/fd/%d", getpid(), fd));
+	return agent->preset.readable.items[agent->preset.readable.count - 1];
+}
+
 const char *adapter_add_file(struct agent_setup *setup, const char *ending, char *text,
 			     struct error *err)
 {
-	char *folder = path_state("agents"), *path, hex[HASH_HEX_SIZE];
+	char *path, hex[HASH_HEX_SIZE];
+	const char *result = NULL;
+	struct file_edit *edit;
 
 	hash_bytes(text, strlen(text), hex);
-	path = mem_printf("%s/%s-%.16s.%s", folder, setup->agent->name, hex, ending);
-	free(folder);
+	path = mem_printf("%s/%s-%.16s.%s", setup->file_folder, setup->agent->name, hex, ending);
 	strlist_take(&setup->agent->preset.readable, path);
-	struct file_edit *edit = file_edits_open(&setup->agent->files, path, err);
-	if (edit)
-		file_edit_set(edit, text);
-	else
-		free(text);
-	return edit ? edit->path : NULL;
+	if (setup->inside) {
+		result = access(path, R_OK) == 0 ? path : add_sealed_file(setup->agent, text, err);
+	} else if ((edit = file_edits_open(&setup->agent->files, path, err))) {
+		file_edit_set(edit, mem_strdup(text));
+		result = path;
+	}
+	free(text);
+	return result;
 }

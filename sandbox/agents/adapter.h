@@ -9,21 +9,24 @@
 #include "sandbox/agents/preset.h"
 #include "sandbox/inspector/hook/conversation.h"
 
-/* What an adapter works with while it sets up one run. */
+/* What an adapter works with while it sets up one launch. */
 struct agent_setup {
-	struct agent *agent; /* its argv holds the words up to the agent's name */
-	const struct config *config;
+	struct agent *agent; /* its argv holds the words up to the agent's program */
 	struct preset preset;
-	char *const *args; /* the words after that, which the adapter passes on */
-	/* The command is a wrapper that does not name the agent, so its first words are its own. */
-	bool wrapped;
+	char *const *args;   /* the words after that, which the adapter passes on */
 	struct strlist hook; /* the argv of approvd's hook */
-	int64_t timeout_s;   /* longer than any review takes */
+	int64_t timeout_s;   /* this and the next two are as in struct agent_options */
+	enum web_search web_search;
+	const char *file_folder;
+	bool inside; /* the sandbox, where the plan is settled and only argv and env count */
 };
 
 struct adapter {
 	struct hook_format format;
-	/* Sets up one run with the hook on, and the agent's own prompts and sandbox off. */
+	/*
+	 * Sets up one launch with the hook on, and the agent's own prompts and sandbox off. It may
+	 * find the variables that it set for an outer launch.
+	 */
 	int (*start)(struct agent_setup *setup, struct error *err);
 	/* Plans the edits that put this hook command in the user's settings; NULL takes it out. */
 	int (*install)(struct file_edits *edits, const char *folder, const struct strlist *hook,

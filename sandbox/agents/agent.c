@@ -3,28 +3,55 @@
 #include "policy/base/program.h"
 #include "sandbox/agents/adapter.h"
 
+#include <fnmatch.h>
+
 enum { HOOK_SLACK_S = 30 };
 
-/* As in `claude`, `/opt/bin/codex`, `npx @openai/codex@latest` and `bunx opencode-ai`. */
-static bool names_agent(const char *word, const char *name)
+/*
+ * A name alone does not tell, since `pi` may be anything. It has to do for a preset that lists no
+ * programs, and for a command that is missing. path is where the command was found, or NULL.
+ */
+static bool is_program_of(const struct preset_file *preset, const char *command, const char *path)
 {
-	const char *base = path_name(word);
+	struct strlist patterns = STRLIST_INIT;
+	char *real = path ? realpath(path, NULL) : NULL;
+	bool found;
 
-	return !strchr(word, ' ') && text_starts(base, name) && strchr("-@.", base[strlen(name)]);
+	preset_add_programs(preset, &patterns);
+	found = (!real || !patterns.count) && text_is(path_name(command), preset->name);
+	for (size_t i = 0; real && i < patterns.count; i++)
+		found |= fnmatch(patterns.items[i], real, 0) == 0 ||
+			 fnmatch(patterns.items[i], path, 0) == 0;
+	strlist_release(&patterns);
+	free(real);
+	return found;
 }
 
-static void split_command(struct agent_setup *setup, char *const *argv)
+/* The preset of the agent that the command itself is, or NULL. */
+static const struct preset_file *identify_command(const struct agent_request *request)
 {
-	size_t at = 0;
+	const char *command = request->argv[0];
+	const struct preset_file *preset = preset_files;
 
-	while (argv[at] && !names_agent(argv[at], setup->agent->name))
-		at++;
-	setup->wrapped = !argv[at];
-	if (setup->wrapped)
-		at = 0;
-	for (size_t i = 0; i <= at; i++)
-		strlist_add(&setup->agent->argv, argv[i]);
-	setup->args = argv + at + 1;
+	if (strlist_has(&request->names, path_name(command)))
+		return preset_find(path_name(command));
+	char *path = program_find(command, getenv("PATH"), request->cwd);
+	while (preset->name && !is_program_of(preset, command, path))
+		preset++;
+	free(path);
+	return preset->name ? preset : NULL;
+}
+
+/* The words after one such as `@openai/codex@latest` or `opencode-ai`, or else after the first. */
+static char *const *guess_arguments(char *const *argv, const char *name)
+{
+	for (char *const *word = argv; *word; word++) {
+		const char *base = path_name(*word);
+
+		if (text_starts(base, name) && strchr("-@.", base[strlen(name)]))
+			return word + 1;
+	}
+	return argv + 1;
 }
 
 /* No agent starts without a temporary folder, and a read-only sandbox has none. */
@@ -40,68 +67,187 @@ static void add_temporary_folder(struct agent *agent, const struct preset *prese
 	strlist_take(&agent->folders, folder);
 }
 
+/* Release the setup with setup_release(). */
+static void setup_init(struct agent_setup *setup, struct agent *agent, const char *name,
+		       const char *cwd, const struct agent_options *options)
+{
+	*setup = (struct agent_setup){ .agent = agent,
+				       .timeout_s = options->timeout_s,
+				       .web_search = options->web_search,
+				       .file_folder = options->file_folder };
+	preset_init(&setup->preset, name, cwd);
+	strlist_take(&setup->hook, program_own(NULL));
+	strlist_add_all(&setup->hook, (char *[]){ "hook", (char *)name, "--injected", NULL });
+}
+
+static void setup_release(struct agent_setup *setup)
+{
+	preset_release(&setup->preset);
+	strlist_release(&setup->hook);
+}
+
+/*
+ * For an agent that the command will start, the adapter runs only for what the plan must hold. The
+ * command's arguments may be passed on, so they are read too, for hosts and a prompt; but they may
+ * as well be its own, so a fault in them is left to the launch.
+ */
+static int prepare_later_launch(struct agent_setup *setup, const struct adapter *adapter,
+				char *const *argv, struct error *err)
+{
+	struct agent *agent = setup->agent;
+	const struct agent before = *agent;
+
+	agent->argv = agent->env = STRLIST_INIT;
+	strlist_add(&agent->argv, agent->name);
+	setup->args = (char *[]){ NULL };
+	int rc = adapter->start(setup, err);
+	if (rc == 0 && agent->wrapped) {
+		const struct strlist notes = agent->notes;
+
+		agent->notes = STRLIST_INIT;
+		strlist_release(&agent->argv);
+		strlist_add(&agent->argv, agent->name);
+		setup->args = guess_arguments(argv, agent->name);
+		adapter->start(setup, ERROR_IGNORED);
+		strlist_release(&agent->notes);
+		agent->notes = notes;
+	}
+	setup->args = NULL;
+	strlist_release(&agent->argv);
+	strlist_release(&agent->env);
+	agent->argv = before.argv;
+	agent->env = before.env;
+	agent->unattended = before.unattended;
+	return rc;
+}
+
 static int start_with_hook(struct agent_setup *setup, const struct adapter *adapter,
 			   char *const *argv, struct error *err)
 {
-	const struct config_review *review = &setup->config->review;
 	struct agent *agent = setup->agent;
 
-	agent->name = adapter->format.name;
-	split_command(setup, argv);
-	setup->timeout_s = (review->timeout_ms + review->person_timeout_ms) / 1000 + HOOK_SLACK_S;
-	strlist_take(&setup->hook, program_own(NULL));
-	strlist_add_all(&setup->hook,
-			(char *[]){ "hook", (char *)agent->name, "--injected", NULL });
 	strlist_add(&agent->preset.readable, setup->hook.items[0]);
 	strlist_add(&agent->preset.controls, setup->hook.items[0]);
-	return preset_check_managed(&setup->preset, err) < 0 ? -1 : adapter->start(setup, err);
+	if (preset_check_managed(&setup->preset, err) < 0)
+		return -1;
+	if (agent->wrapped || !text_is(agent->name, agent->preset.name))
+		return prepare_later_launch(setup, adapter, argv, err);
+	strlist_release(&agent->argv);
+	strlist_add(&agent->argv, argv[0]);
+	setup->args = argv + 1;
+	agent->unattended = false;
+	return adapter->start(setup, err);
 }
 
-static int apply_preset(struct agent *agent, const char *name, const struct adapter *adapter,
-			const struct agent_request *request, struct error *err)
+static int apply_preset(struct agent *agent, const char *name, const struct agent_request *request,
+			struct error *err)
 {
-	struct agent_setup setup = { .agent = agent, .config = request->config };
+	const struct adapter *adapter = adapter_find(name);
+	const char *first = agent->name;
+	struct agent_setup setup;
 	int rc = 0;
 
-	agent->preset.name = name;
-	agent->preset.detected = !request->name;
 	strlist_take(&agent->notes, mem_printf("using the %s preset", name));
-	preset_init(&setup.preset, name, request->cwd);
+	setup_init(&setup, agent, name, request->cwd, &agent->options);
 	preset_apply(&setup.preset, agent);
 	if (request->config->mode == SANDBOX_READ_ONLY && agent->preset.writable.count)
 		add_temporary_folder(agent, &setup.preset);
-	if (adapter)
+	if (adapter) {
+		agent->name = adapter->format.name;
 		rc = start_with_hook(&setup, adapter, request->argv, err);
+	}
 	if (rc == 0)
 		rc = other_hooks_apply(&setup.preset, agent, request, err);
-	preset_release(&setup.preset);
-	strlist_release(&setup.hook);
+	if (first)
+		agent->name = first;
+	setup_release(&setup);
 	return rc;
+}
+
+/* The command's own agent comes first. */
+static int choose_presets(struct agent *agent, const struct agent_request *request,
+			  struct error *err)
+{
+	const struct strlist *names = &request->names;
+	const struct preset_file *own =
+		strlist_has(names, "generic") ? NULL : identify_command(request);
+
+	if (own)
+		strlist_add(&agent->names, own->name);
+	for (size_t i = 0; i < names->count; i++) {
+		if (preset_find(names->items[i]))
+			strlist_add_once(&agent->names, names->items[i]);
+		else if (!text_is(names->items[i], "generic"))
+			return error_set(err,
+					 "--agent must be " PRESET_NAMES " or generic, not \"%s\"",
+					 names->items[i]);
+	}
+	agent->wrapped = agent->names.count && !own;
+	agent->preset.name = agent->names.count ? agent->names.items[0] : NULL;
+	agent->preset.detected = own && !names->count;
+	return 0;
 }
 
 int agent_new(struct agent **result, const struct agent_request *request, struct error *err)
 {
-	const char *name = request->name ? request->name : path_name(request->argv[0]);
-	const struct preset_file *preset = preset_find(name);
-	const struct adapter *adapter = adapter_find(name);
-	struct agent *agent;
+	const struct config_review *review = &request->config->review;
+	struct agent *agent = mem_alloc(sizeof(*agent));
+	int rc = choose_presets(agent, request, err);
 
-	if (!preset && request->name && !text_is(name, "generic"))
-		return error_set(err, "--agent must be " PRESET_NAMES " or generic, not \"%s\"",
-				 name);
-	if (!adapter && (request->kontext || request->numbat))
-		return error_set(err, "--%s needs an agent's hooks; name the agent with --agent",
-				 request->kontext ? "kontext" : "numbat");
-	agent = mem_alloc(sizeof(*agent));
-	agent->unattended = !adapter;
-	if (!adapter)
-		strlist_add_all(&agent->argv, request->argv);
-	if (preset && apply_preset(agent, preset->name, adapter, request, err) < 0) {
+	agent->options = (struct agent_options){
+		.timeout_s = (review->timeout_ms + review->person_timeout_ms) / 1000 + HOOK_SLACK_S,
+		.web_search = request->config->web_search,
+		.file_folder = path_state("agents"),
+	};
+	agent->unattended = true;
+	strlist_add_all(&agent->argv, request->argv);
+	if (rc == 0 && !adapter_find(agent->preset.name) && (request->kontext || request->numbat))
+		rc = error_set(err, "--%s needs an agent's hooks; name the agent with --agent",
+			       request->kontext ? "kontext" : "numbat");
+	for (size_t i = 0; rc == 0 && i < agent->names.count; i++)
+		rc = apply_preset(agent, agent->names.items[i], request, err);
+	if (rc < 0)
 		agent_free(agent);
-		return -1;
+	else
+		*result = agent;
+	return rc;
+}
+
+int agent_new_inside(struct agent **result, const struct agent_exec *exec,
+		     const struct agent_options *options, struct error *err)
+{
+	const struct adapter *adapter = adapter_find(exec->name);
+	char *cwd = getcwd(NULL, 0);
+	struct agent_setup setup;
+	struct agent *agent;
+	int rc = 0;
+
+	if (!cwd)
+		return error_errno(err, "cannot find the current folder");
+	agent = mem_alloc(sizeof(*agent));
+	agent->name = exec->name;
+	setup_init(&setup, agent, exec->name, cwd, options);
+	setup.inside = true;
+	setup.args = exec->argv + exec->first_argument;
+	/* The adapter may read the program's file, which argv[0] need not lead to. */
+	strlist_add(&agent->argv, exec->program);
+	for (size_t i = 1; i < exec->first_argument; i++)
+		strlist_add(&agent->argv, exec->argv[i]);
+	if (adapter) {
+		rc = adapter->start(&setup, err);
+	} else {
+		strlist_add_all(&agent->argv, setup.args);
+		agent->unattended = !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
 	}
-	*result = agent;
-	return 0;
+	free(agent->argv.items[0]);
+	agent->argv.items[0] = mem_strdup(exec->argv[0]);
+	setup_release(&setup);
+	free(cwd);
+	if (rc < 0)
+		agent_free(agent);
+	else
+		*result = agent;
+	return rc;
 }
 
 void agent_free(struct agent *agent)
@@ -116,6 +262,8 @@ void agent_free(struct agent *agent)
 	strlist_release(&agent->preset.controls);
 	strlist_release(&agent->preset.env);
 	strlist_release(&agent->preset.sockets);
+	strlist_release(&agent->names);
+	free(agent->options.file_folder);
 	strlist_release(&agent->argv);
 	strlist_release(&agent->env);
 	strlist_release(&agent->hosts);

@@ -1,25 +1,34 @@
 /*
- * The agent of one run: what it needs from the sandbox, and how it is started with approvd's hook
- * on. A plain command is the agent "generic", which needs nothing and is started as given.
+ * The agents of one run: what they need from the sandbox, and how one is started with approvd's
+ * hook on. A plain command is the agent "generic", which needs nothing and is started as given.
  */
 #pragma once
 
+#include "policy/config/config.h"
 #include "sandbox/agents/settings.h"
 #include "sandbox/backend/placeholders.h"
 
-struct config;
-
 struct agent_request {
 	const struct config *config;
-	const char *name;  /* --agent, or NULL to go by the command's name */
+	struct strlist names; /* each --agent; with none, the command decides */
 	char *const *argv; /* the command as the user gave it */
 	const char *cwd;   /* absolute */
 	bool kontext;      /* --kontext and --numbat: that tool's hook must be there */
 	bool numbat;
 };
 
+/* All that an adapter takes from the run. It is shown inside the sandbox. */
+struct agent_options {
+	int64_t timeout_s; /* for the hook: longer than any review takes */
+	enum web_search web_search;
+	char *file_folder; /* for adapter_add_file() */
+};
+
 struct agent {
-	const char *name; /* NULL for a plain command, and for a preset with no adapter */
+	const char *name; /* the first with an adapter, or NULL */
+	struct strlist names; /* all whose presets apply */
+	bool wrapped;         /* the command is none of them, but a program that starts them */
+	struct agent_options options;
 	struct plan_preset preset;
 	struct strlist argv; /* what to launch */
 	struct strlist env;  /* NAME=value, to set inside */
@@ -45,3 +54,18 @@ MUST_CHECK int agent_new(struct agent **result, const struct agent_request *requ
 void agent_free(struct agent *agent);
 /* Makes the state folders that are missing. Call it before plan_new(), but not for a dry run. */
 MUST_CHECK int agent_prepare(struct agent *agent, struct error *err);
+
+/* An exec of an agent's program, inside a run. */
+struct agent_exec {
+	const char *name;
+	const char *program;
+	char *const *argv;
+	size_t first_argument; /* above 1 where an interpreter is given the program */
+};
+
+/*
+ * From inside the sandbox, works out argv, env and unattended for that exec. Fails as agent_new()
+ * does. The options are borrowed.
+ */
+MUST_CHECK int agent_new_inside(struct agent **result, const struct agent_exec *exec,
+				const struct agent_options *options, struct error *err);

@@ -15,6 +15,14 @@ const struct preset_file *preset_find(const char *name)
 	return NULL;
 }
 
+void preset_add_programs(const struct preset_file *file, struct strlist *patterns)
+{
+	json_t *json = mem_checked(json_loads(file->json, 0, NULL));
+
+	jsonx_add_texts(patterns, json_object_get(json, "programs"));
+	json_decref(json);
+}
+
 static char *expand_one(const struct preset *preset, char *choice)
 {
 	if (choice[0] == '~' || choice[0] == '/')

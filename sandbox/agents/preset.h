@@ -2,6 +2,7 @@
  * An agent's preset is presets/NAME.json, which the build finds by itself. It holds no raw sandbox
  * rule. These keys apply to every run, whichever command it starts:
  *
+ *   programs               patterns for the real path of its program, in which "*" matches "/" too
  *   credentials            its login, at each place where it may be; closed to all others
  *   project_files          names in a project that steer it; read-only in each writable root
  *   visible_project_files  the same, but a placeholder would show in every listing and glob, so a
@@ -50,6 +51,8 @@ extern const struct preset_file preset_files[];
 
 /* NULL when no agent has that name. */
 const struct preset_file *preset_find(const char *name);
+/* Adds the patterns of its "programs". */
+void preset_add_programs(const struct preset_file *file, struct strlist *patterns);
 /* plan_new(), with the protections of all presets added to the request. */
 MUST_CHECK int preset_make_plan(struct plan **result, const struct plan_request *request,
 				struct error *err);

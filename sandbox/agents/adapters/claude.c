@@ -145,7 +145,7 @@ static int start_claude(struct agent_setup *setup, struct error *err)
 		if ((value = adapter_option_value(setup->args, &i, "--settings", 0)))
 			given = value;
 		else
-			strlist_add(setup->wrapped ? argv : &kept, setup->args[i]);
+			strlist_add(&kept, setup->args[i]);
 	}
 	json_t *settings = read_argument(given, setup->preset.cwd, err);
 	int rc = settings ? add_settings(setup, settings, err) : -1;

@@ -39,7 +39,7 @@ static int read_option(struct agent_setup *setup, json_t *given, size_t *i, stru
 	char *const *args = setup->args;
 	const char *value;
 
-	if (!setup->wrapped && (value = adapter_option_value(args, i, "--config", 'c'))) {
+	if ((value = adapter_option_value(args, i, "--config", 'c'))) {
 		if (sets_key(value, "hooks") || sets_key(value, "features.hooks") ||
 		    sets_key(value, "features.codex_hooks"))
 			return error_set(
@@ -164,7 +164,7 @@ static int add_overrides(struct agent_setup *setup, const json_t *given, struct 
 		searches &= rule.decision == DECISION_ALLOW;
 	/* Without a sandbox of its own Codex would search the live web, which no hook sees. */
 	add_override(setup, "web_search",
-		     jsonx_text(config_web_search_names[searches ? setup->config->web_search
+		     jsonx_text(config_web_search_names[searches ? setup->web_search
 								 : WEB_SEARCH_DISABLED]));
 	add_override(setup, "sandbox_mode", jsonx_text("danger-full-access"));
 	/* Under "never" it would refuse `rm -rf` itself, even after a review has allowed it. */

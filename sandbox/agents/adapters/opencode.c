@@ -101,7 +101,8 @@ static int add_config(struct agent_setup *setup, json_t *config, struct error *e
 		setup, "js", plugin_make_text(PLUGIN, &setup->hook, setup->timeout_s), err);
 	if (!path)
 		return -1;
-	json_array_append_new(json_object_get(config, "plugin"), jsonx_text(path));
+	if (!jsonx_has_text(json_object_get(config, "plugin"), path))
+		json_array_append_new(json_object_get(config, "plugin"), jsonx_text(path));
 	buf_add_text(&text, CONFIG_VARIABLE "=");
 	jsonx_dump(&text, config);
 	strlist_take(&setup->agent->env, buf_take(&text));
@@ -136,6 +137,7 @@ static int read_command(struct agent_setup *setup, struct error *err)
 		rc = error_set(err, "opencode attach would run its tools outside the sandbox");
 	if (operands.count && text_is(operands.items[0], "run")) {
 		setup->agent->unattended = !adapter_find_option(setup, "-i --interactive");
+		free(setup->agent->prompt);
 		setup->agent->prompt = join_prompt(operands.items + 1);
 	}
 	strlist_release(&operands);

@@ -158,15 +158,17 @@ void run_setup_release(struct run_setup *setup)
 static int execute(struct run_request *request, const struct option_row *rows,
 		   const struct command_line *line, struct error *err)
 {
-	int first = options_parse(rows, OPTIONS_FIRST, line->argc, line->argv, err);
+	int first = options_parse(rows, OPTIONS_FIRST, line->argc, line->argv, err), status = -1;
 
-	if (first < 0)
-		return -1;
-	if (first == line->argc)
-		return error_set(err, "no command to run: approvd %s [OPTIONS] -- CMD...",
-				 line->argv[0]);
-	request->agent.argv = line->argv + first;
-	return run_execute(request, err);
+	if (first == line->argc) {
+		error_fill(err, 0, "no command to run: approvd %s [OPTIONS] -- CMD...",
+			   line->argv[0]);
+	} else if (first >= 0) {
+		request->agent.argv = line->argv + first;
+		status = run_execute(request, err);
+	}
+	strlist_release(&request->agent.names);
+	return status;
 }
 
 int run_main(struct command_line *line, struct error *err)
@@ -176,8 +178,8 @@ int run_main(struct command_line *line, struct error *err)
 		SHARED_OPTIONS(&request),
 		CONFIG_APPROVAL_OPTIONS(request.source),
 		{ "goal", 0, .value = &request.goal },
-		{ "agent", 0, .value = &request.agent.name },
-		{ "profile", 0, .value = &request.agent.name },
+		{ "agent", 0, .list = &request.agent.names },
+		{ "profile", 0, .list = &request.agent.names },
 		{ "kontext", 0, .flag = &request.agent.kontext },
 		{ "numbat", 0, .flag = &request.agent.numbat },
 		{ 0 },
@@ -188,7 +190,7 @@ int run_main(struct command_line *line, struct error *err)
 
 int sandbox_main(struct command_line *line, struct error *err)
 {
-	struct run_request request = { .source = &line->source, .agent.name = "generic" };
+	struct run_request request = { .source = &line->source };
 	const struct option_row rows[] = {
 		SHARED_OPTIONS(&request),
 		{ "log-denials", 0, .flag = &request.log_denials },
@@ -197,5 +199,6 @@ int sandbox_main(struct command_line *line, struct error *err)
 	};
 
 	line->source.trial = true;
+	strlist_add(&request.agent.names, "generic");
 	return execute(&request, rows, line, err);
 }

@@ -1,6 +1,7 @@
 #include "sandbox/agents/agent.h"
 
 #include "policy/base/program.h"
+#include "policy/config/tool_rules.h"
 #include "sandbox/agents/adapter.h"
 
 #include <fnmatch.h>
@@ -188,6 +189,17 @@ static int choose_presets(struct agent *agent, const struct agent_request *reque
 	return 0;
 }
 
+/* No hook sees a search that the vendor runs, so a rule that would ask about it turns it off. */
+static enum web_search choose_web_search(const struct config *config)
+{
+	struct tool_rule rule;
+
+	if (tool_rules_find(config->tool_rules, "web_search", &rule) &&
+	    rule.decision != DECISION_ALLOW)
+		return WEB_SEARCH_DISABLED;
+	return config->web_search;
+}
+
 int agent_new(struct agent **result, const struct agent_request *request, struct error *err)
 {
 	const struct config_review *review = &request->config->review;
@@ -196,7 +208,7 @@ int agent_new(struct agent **result, const struct agent_request *request, struct
 
 	agent->options = (struct agent_options){
 		.timeout_s = (review->timeout_ms + review->person_timeout_ms) / 1000 + HOOK_SLACK_S,
-		.web_search = request->config->web_search,
+		.web_search = choose_web_search(request->config),
 		.file_folder = path_state("agents"),
 	};
 	agent->unattended = true;

@@ -11,21 +11,21 @@
 struct agent_request {
 	const struct config *config;
 	struct strlist names; /* each --agent; with none, the command decides */
-	char *const *argv; /* the command as the user gave it */
-	const char *cwd;   /* absolute */
-	bool kontext;      /* --kontext and --numbat: that tool's hook must be there */
+	char *const *argv;    /* the command as the user gave it */
+	const char *cwd;      /* absolute */
+	bool kontext;         /* --kontext and --numbat: that tool's hook must be there */
 	bool numbat;
 };
 
 /* All that an adapter takes from the run. It is shown inside the sandbox. */
 struct agent_options {
-	int64_t timeout_s; /* for the hook: longer than any review takes */
-	enum web_search web_search;
-	char *file_folder; /* for adapter_add_file() */
+	int64_t timeout_s;          /* for the hook: longer than any review takes */
+	enum web_search web_search; /* for one that the vendor runs */
+	char *file_folder;          /* for adapter_add_file() */
 };
 
 struct agent {
-	const char *name; /* the first with an adapter, or NULL */
+	const char *name;     /* the first with an adapter, or NULL */
 	struct strlist names; /* all whose presets apply */
 	bool wrapped;         /* the command is none of them, but a program that starts them */
 	struct agent_options options;

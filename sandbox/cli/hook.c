@@ -223,7 +223,6 @@ static json_t *make_record(struct hook *hook, bool confined)
 {
 	const struct ask_options options = { .config = hook->config,
 					     .plan = hook->plan,
-					     .agent = hook->format->name,
 					     .asking = ASK_MODEL };
 	const struct ask_request request = { .action = hook->call.action.json,
 					     .evidence = hook->call.evidence,
@@ -240,6 +239,7 @@ static json_t *make_record(struct hook *hook, bool confined)
 			 confined ? PLACE_CONFINED : PLACE_UNCONFINED, hook->plan, hook->config);
 	record = record_build(common, &request, &inspection);
 	inspection_release(&inspection);
+	jsonx_set_text(record, "agent", hook->format->name);
 	jsonx_set_text(record, "turn", hook->turn);
 	if (hook->shadow)
 		json_object_set_new(record, "shadow", json_true());

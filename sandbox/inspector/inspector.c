@@ -16,7 +16,6 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 	struct inspector *inspector = arg;
 	bool has_agent = message_take_flag(setup);
 
-	inspector->unattended = message_take_flag(setup);
 	inspector->program = program_own(NULL);
 	inspector_setup_take(setup, &inspector->plan, &inspector->config);
 	if (message_check(setup, err) < 0 ||
@@ -75,7 +74,7 @@ void inspector_serve(const struct hook_format *(*find_format)(const char *agent)
 {
 	struct inspector inspector = { .find_format = find_format,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
-				       .state = json_object() };
+				       .states = json_object() };
 
 	prctl(PR_SET_NAME, "approvd-inspect");
 	helper_main(&(struct helper_program){ set_up, serve, &inspector });

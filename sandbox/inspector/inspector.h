@@ -9,17 +9,18 @@
 #include "sandbox/inspector/hook/event.h"
 #include "sandbox/inspector/inspector_protocol.h"
 
+enum { INSPECTOR_MAX_CONVERSATIONS = 256 }; /* the one that was silent longest is forgotten */
+
 struct inspector {
 	const struct hook_format *(*find_format)(const char *agent);
 	struct plan plan;
 	struct config config;
 	struct policy *policy; /* NULL for a plain command */
 	const char *program;   /* approvd's own path */
-	bool unattended;
 
-	pthread_mutex_t lock; /* for what follows; never held while the reviewer is waited for */
-	json_t *state;        /* the conversation's */
-	const struct hook_format *injected; /* of the agent whose injected hook has called */
+	pthread_mutex_t lock;    /* for what follows; never held while the reviewer is waited for */
+	json_t *states;          /* each conversation's, by agent and session, the latest last */
+	struct strlist injected; /* the agents whose injected hook has called */
 };
 
 /* Serves the supervisor on stdin. find_format gives an agent's by its name, or NULL. */

@@ -12,7 +12,7 @@
 /* Each with its values in order. A connection starts with one of the first group. */
 enum inspector_message {
 	INSPECT_ACTION = 1, /* action, executable, enum inspection_place */
-	INSPECT_HOOK,       /* agent, injected, event, interrupted; the transcript's descriptor */
+	INSPECT_HOOK,       /* agent, injected, event, interrupted, attended; the transcript */
 	INSPECT_PHRASE,     /* an action, or else NULL; NULL, or else a text */
 
 	INSPECTED_ACTION, /* struct inspection */

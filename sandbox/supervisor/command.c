@@ -358,7 +358,7 @@ static int find(struct commands *commands, pid_t pid, struct command *command, b
 
 	if (lineage_init(&lineage, pid, err) < 0)
 		return -1;
-	*command = (struct command){ 0 };
+	*command = (struct command){ .pid = pid };
 	pthread_mutex_lock(&commands->lock);
 	attribute(commands, &lineage, command, describe);
 	pthread_mutex_unlock(&commands->lock);

@@ -14,6 +14,7 @@ struct commands;
 
 /* A snapshot for one request, which its holder owns. Zeroed is empty. */
 struct command {
+	pid_t pid;   /* of the process that asked */
 	char id[33]; /* the record's command_id; the same for all of its processes */
 	char *shell; /* a tool call's command line; when NULL, argv is the command */
 	struct strlist argv;

@@ -33,6 +33,7 @@ struct control_options {
 	const struct plan *plan;
 	struct inspector_client *inspector;
 	struct ask *ask;
+	struct turns *turns;
 	struct commands *commands;
 	struct user_input *user_input;
 	struct terminal *terminal; /* or NULL */

@@ -6,6 +6,7 @@
 
 #include "policy/entry.h"
 #include "sandbox/supervisor/ask/ask.h"
+#include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/user_input.h"
@@ -14,6 +15,7 @@
 struct hook_exchange {
 	const struct control_options *run;
 	int caller;
+	pid_t sender;
 	struct message asked; /* by the inspector */
 	json_t *grants;       /* the actions that this call's review named and allowed, or NULL */
 
@@ -72,7 +74,7 @@ static int add_entries(struct hook_exchange *exchange, struct error *err)
 		take_entry(exchange, entries);
 	int rc = message_check(&exchange->asked, err);
 	if (rc == 0 && exchange->granted)
-		ask_begin_turn(exchange->run->ask);
+		turns_restart(exchange->run->turns, exchange->sender);
 	if (rc == 0)
 		ask_add_entries(exchange->run->ask, entries);
 	json_decref(entries);
@@ -96,7 +98,9 @@ static bool crosses_boundary(const struct plan *plan, const json_t *grants)
 /* An action with a grant across the boundary is not confined, and routine work earns no grant. */
 static int review(struct hook_exchange *exchange, struct error *err)
 {
-	struct ask_request request = { .tells_agent = true, .caller = &exchange->caller };
+	struct ask_request request = { .tells_agent = true,
+				       .sender = exchange->sender,
+				       .caller = &exchange->caller };
 	struct message *asked = &exchange->asked;
 	struct verdict verdict;
 
@@ -125,7 +129,7 @@ static int review(struct hook_exchange *exchange, struct error *err)
 
 static int take_refusals(struct hook_exchange *exchange, struct error *err)
 {
-	ask_take_refusals(exchange->run->ask, &exchange->text);
+	turns_take_untold(exchange->run->turns, exchange->sender, &exchange->text);
 	return message_check(&exchange->asked, err);
 }
 
@@ -133,7 +137,7 @@ static int refuse_closed(struct hook_exchange *exchange, struct error *err)
 {
 	json_t *action = message_take_json(&exchange->asked);
 
-	ask_note_refusal(exchange->run->ask, action, NULL,
+	ask_note_refusal(exchange->run->ask, action, exchange->sender,
 			 "The path is closed, and no verdict opens it.");
 	json_decref(action);
 	return take_refusals(exchange, err);
@@ -178,7 +182,7 @@ static int perform(struct hook_exchange *exchange, struct helper_call *call, str
 		return -1;
 	message_add_int(&answer, exchange->granted);
 	message_add_int(&answer, exchange->stop);
-	message_add_int(&answer, ask_is_interrupted(exchange->run->ask));
+	message_add_int(&answer, turns_find(exchange->run->turns, exchange->sender).interrupted);
 	message_add_text(&answer, buf_text(&exchange->text));
 	int rc = helper_send(call, &answer, err);
 	message_release(&answer);
@@ -189,11 +193,15 @@ static int perform(struct hook_exchange *exchange, struct helper_call *call, str
 
 int hook_service_handle(struct control_request *request, struct error *err)
 {
-	struct hook_exchange exchange = { .run = request->run, .caller = request->connection };
+	struct hook_exchange exchange = { .run = request->run,
+					  .caller = request->connection,
+					  .sender = request->peer };
+	const struct turn turn = turns_find(request->run->turns, request->peer);
 	struct helper_call call;
 
 	request->message.kind = INSPECT_HOOK;
-	message_add_int(&request->message, ask_is_interrupted(exchange.run->ask));
+	message_add_int(&request->message, turn.interrupted);
+	message_add_int(&request->message, turn.attended);
 	int rc = helper_connect(&call, exchange.run->inspector->helper, err);
 	if (rc == 0)
 		rc = helper_send(&call, &request->message, err);

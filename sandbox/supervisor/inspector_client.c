@@ -12,7 +12,6 @@ static void describe(void *arg, struct message *setup)
 	const struct inspector_client *client = arg;
 
 	message_add_int(setup, client->has_agent);
-	message_add_int(setup, client->unattended);
 	inspector_setup_add(setup, client->plan, client->config);
 	if (client->plan->confined) {
 		setup->fds[setup->fd_count++] = client->sandbox->mount_namespace;

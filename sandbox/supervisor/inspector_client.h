@@ -11,7 +11,6 @@ struct inspector_client {
 	const struct plan *plan;
 	const struct config *config;
 	bool has_agent;
-	bool unattended;
 	const struct sandbox *sandbox; /* from its launch on; no call comes before that */
 
 	struct strlist env;

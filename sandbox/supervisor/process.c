@@ -207,6 +207,26 @@ bool process_descends(pid_t pid, pid_t ancestor)
 	return found;
 }
 
+void process_kill_tree(pid_t pid)
+{
+	struct dirent **entries = NULL;
+	int count = scandir("/proc", &entries, NULL, NULL);
+	pid_t *found = mem_alloc((size_t)(count + 1) * sizeof(*found));
+	size_t found_count = 0;
+
+	/* All are found first, since an orphan has left the tree. */
+	for (int i = 0; i < count; i++) {
+		found[found_count] = (pid_t)strtol(entries[i]->d_name, NULL, 10);
+		found_count += process_descends(found[found_count], pid);
+		free(entries[i]);
+	}
+	kill(pid, SIGKILL);
+	while (found_count)
+		kill(found[--found_count], SIGKILL);
+	free(found);
+	free(entries);
+}
+
 static bool fd_matches(pid_t pid, long number, const struct socket_search *search)
 {
 	int fd = process_take_fd(pid, (int)number);

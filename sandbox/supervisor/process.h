@@ -43,6 +43,8 @@ MUST_CHECK int process_copy(pid_t pid, uint64_t address, void *to, size_t len);
 MUST_CHECK int process_take_fd(pid_t pid, int fd);
 /* Whether ancestor is above pid, or is pid itself, and both are below the supervisor. */
 bool process_descends(pid_t pid, pid_t ancestor);
+/* Kills a process and those below it. */
+void process_kill_tree(pid_t pid);
 
 struct socket_search {
 	bool (*matches)(int socket, const void *arg);

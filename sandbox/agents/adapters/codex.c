@@ -1,6 +1,5 @@
 /* Codex. The hook and its trust go in through -c, which outranks the user's and the project's. */
 #include "sandbox/agents/adapters/codex/codex.h"
-#include "policy/config/tool_rules.h"
 #include "sandbox/inspector/evidence/repository.h"
 
 #define MISSING_EVENT "PostToolUseFailure"
@@ -158,10 +157,7 @@ static void skip_bundled_skills(struct agent_setup *setup)
 static int add_overrides(struct agent_setup *setup, const json_t *given, struct error *err)
 {
 	bool searches = !text_is(jsonx_get_text(given, "web_search"), "disabled");
-	struct tool_rule rule;
 
-	if (tool_rules_find(setup->config->tool_rules, "web_search", &rule))
-		searches &= rule.decision == DECISION_ALLOW;
 	/* Without a sandbox of its own Codex would search the live web, which no hook sees. */
 	add_override(setup, "web_search",
 		     jsonx_text(config_web_search_names[searches ? setup->web_search

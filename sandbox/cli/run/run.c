@@ -6,6 +6,7 @@
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
+#include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/control.h"
@@ -29,6 +30,7 @@ struct run {
 	struct pty_relay *relay;   /* the terminal's, or NULL */
 	struct user_input *user_input;
 	struct inspector_client inspector;
+	struct turns turns;
 	struct ask *ask;
 	int input_pipe[2]; /* by which an agent gets piped input, or -1 */
 	struct worker input_copier;
@@ -72,15 +74,14 @@ static int prepare_asking(struct run *run, struct error *err)
 		.client = setup->client,
 		.asking = setup->asking,
 		.terminal = run->terminal,
-		.agent = setup->agent->name,
+		.turns = &run->turns,
 		.goal = run->request->goal,
-		.unattended = setup->agent->unattended,
 	};
 
 	run->inspector = (struct inspector_client){ .plan = setup->plan,
 						    .config = setup->config,
-						    .has_agent = setup->agent->name,
-						    .unattended = setup->agent->unattended };
+						    .has_agent = setup->agent->name };
+	turns_init(&run->turns, setup->agent->name, !setup->agent->unattended);
 	inspector_client_init(&run->inspector, run->terminal);
 	run->user_input = user_input_new();
 	for (char *const *word = run->request->agent.argv + 1; *word; word++)
@@ -300,6 +301,7 @@ static int start_listening(struct run *run, struct error *err)
 		.plan = setup->plan,
 		.inspector = &run->inspector,
 		.ask = run->ask,
+		.turns = &run->turns,
 		.commands = run->commands,
 		.user_input = run->user_input,
 		.terminal = run->terminal,
@@ -385,6 +387,7 @@ int run_execute(const struct run_request *request, struct error *err)
 	if (run.ask && (!request->source->trial || request->log_denials))
 		ask_summarise(run.ask, request->log_denials && rc == 0);
 	ask_free(run.ask);
+	turns_release(&run.turns);
 	user_input_free(run.user_input);
 	run_setup_release(&run.setup);
 	return rc < 0 ? -1 : status;

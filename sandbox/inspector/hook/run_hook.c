@@ -17,8 +17,9 @@ struct hook_call {
 	json_t *grants;        /* an array of the actions that an allow would cover */
 
 	int supervisor;
-	struct message out;  /* the next request to it */
-	bool interrupted;    /* as it last said */
+	struct message out; /* the next request to it */
+	bool interrupted;   /* as it last said */
+	bool attended;
 	struct error *error; /* filled once failed is set, after which nothing is sent or granted */
 	bool failed;
 };
@@ -265,7 +266,7 @@ static void explain_sandbox(struct hook_call *call)
 /* A full-screen agent hides approvd's own lines until it ends, so the user is told through it. */
 static void notify(struct hook_call *call, const char *text)
 {
-	if (!call->inspector->unattended && !call->reply.notice)
+	if (call->attended && !call->reply.notice)
 		call->reply.notice = mem_strdup(text);
 }
 
@@ -339,6 +340,22 @@ static bool send_entries(struct hook_call *call)
 	return ask_supervisor(call, HOOK_ADD_ENTRIES);
 }
 
+/* A new reference. Call it with the lock held. */
+static json_t *find_state(struct inspector *inspector, const char *agent, const char *session)
+{
+	char *key = mem_printf("%s %.200s", agent, session ? session : "");
+	json_t *states = inspector->states, *state = json_incref(json_object_get(states, key));
+
+	if (!state)
+		state = json_object();
+	json_object_del(states, key);
+	if (json_object_size(states) == INSPECTOR_MAX_CONVERSATIONS)
+		json_object_del(states, json_object_iter_key(json_object_iter(states)));
+	json_object_set_nocheck(states, key, state);
+	free(key);
+	return state;
+}
+
 /*
  * False for a hook that the user has installed, when the injected one reports the same event. The
  * lock lasts until the supervisor has the entries, so that no other call's review goes without
@@ -350,9 +367,10 @@ static bool enter_event(struct hook_call *call, bool injected, int transcript)
 	struct inspector *inspector = call->inspector;
 
 	pthread_mutex_lock(&inspector->lock);
-	if (injected && !inspector->injected)
-		inspector->injected = format;
-	bool counts = injected || inspector->injected != format;
+	if (injected)
+		strlist_add_once(&inspector->injected, format->name);
+	bool counts = injected || !strlist_has(&inspector->injected, format->name);
+	call->conversation.state = find_state(inspector, format->name, call->event.session);
 	if (counts) {
 		conversation_add_event(&call->conversation, &call->event, transcript);
 		if (!send_entries(call) && conversation_is_typed_prompt(&call->event))
@@ -380,13 +398,15 @@ int run_hook_answer(struct inspector *inspector, struct message *request, int su
 	const struct hook_format *format = inspector->find_format(message_take_text(request));
 	bool injected = message_take_flag(request);
 	json_t *event = message_take_json(request);
+	bool interrupted = message_take_flag(request), attended = message_take_flag(request);
 	struct hook_call call = {
 		.inspector = inspector,
-		.conversation = { format, .supervised = true, inspector->state, json_array() },
+		.conversation = { format, .supervised = true, .entries = json_array() },
 		.reply = REPLY_INIT,
 		.grants = json_array(),
 		.supervisor = supervisor,
-		.interrupted = message_take_flag(request),
+		.interrupted = interrupted,
+		.attended = attended,
 		.error = err,
 	};
 	int rc = message_check(request, err);
@@ -402,6 +422,7 @@ int run_hook_answer(struct inspector *inspector, struct message *request, int su
 	reply_release(&call.reply);
 	tool_call_release(&call.tool);
 	json_decref(call.grants);
+	json_decref(call.conversation.state);
 	json_decref(call.conversation.entries);
 	json_decref(event);
 	return rc;

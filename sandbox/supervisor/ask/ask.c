@@ -3,8 +3,10 @@
 #include "policy/config/config.h"
 #include "policy/entry.h"
 #include "sandbox/supervisor/ask/refusals.h"
+#include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
+#include "sandbox/supervisor/process.h"
 #include "sandbox/supervisor/reviewer_client.h"
 #include "sandbox/supervisor/terminal/question.h"
 #include "sandbox/supervisor/terminal/terminal.h"
@@ -29,10 +31,6 @@ struct ask {
 	json_t *backlog;      /* the entries that are not sent yet */
 	_Atomic size_t backlog_bytes;
 	atomic_bool backlog_has_words; /* in the sense of entry.h */
-	atomic_uint turn;
-	atomic_bool interrupted;
-	unsigned refused_in_a_row;
-	const char *stopped_by;
 	struct refusals refusals;
 };
 
@@ -98,7 +96,6 @@ struct ask *ask_new(const struct ask_options *options, struct error *err)
 	struct ask *ask = mem_alloc(sizeof(*ask));
 
 	ask->options = *options;
-	ask->turn = 1;
 	hash_random(ask->thread, sizeof(ask->thread));
 	ask->common = record_build_common(options, ask->thread);
 	ask->backlog = json_array();
@@ -142,16 +139,6 @@ void ask_send_due_entries(struct ask *ask)
 	if ((is_urgent || ask->backlog_bytes > BACKLOG_MAX_BYTES) && send_backlog(ask, &err) < 0 &&
 	    is_urgent)
 		terminal_say(ask->options.terminal, "cannot pass on new words: %s", err.text);
-}
-
-void ask_begin_turn(struct ask *ask)
-{
-	if (ask->options.unattended)
-		return;
-	pthread_mutex_lock(&ask->lock);
-	ask->turn++;
-	ask->interrupted = false;
-	pthread_mutex_unlock(&ask->lock);
 }
 
 static bool is_readable(int fd, int wait_ms)
@@ -238,54 +225,42 @@ static void report_verdict(struct terminal *terminal, const char *phrase,
 			     gap, verdict->id);
 }
 
-/* Returns whether the run is to end. */
-static bool count_refusal(struct ask *ask, const struct verdict *verdict, unsigned turn)
-{
-	if (verdict->interrupt && turn == ask->turn)
-		ask->interrupted = true;
-	ask->refused_in_a_row++;
-	if (!ask->options.unattended || ask->stopped_by)
-		return ask->stopped_by;
-	if (verdict->interrupt)
-		ask->stopped_by = "too many actions were denied";
-	else if (ask->refused_in_a_row >= ASK_MAX_REFUSALS_IN_A_ROW)
-		ask->stopped_by = "too many actions in a row were refused";
-	return ask->stopped_by;
-}
-
+/* The refused call is still held while its launch or run is ended, so it takes no further step. */
 static void conclude(struct ask *ask, const struct ask_request *request, const char *phrase,
-		     const struct verdict *verdict, unsigned turn)
+		     const struct verdict *verdict, const struct turn *turn)
 {
-	bool is_trial = !ask->options.client, stop = false;
+	struct turns *turns = ask->options.turns;
+	bool is_trial = !ask->options.client, allowed = verdict_allows(verdict);
 
 	if (!is_trial && !(request->confined && verdict->decider == DECIDER_ROUTINE))
 		report_verdict(ask->options.terminal, phrase, verdict);
 	pthread_mutex_lock(&ask->lock);
-	if (verdict_allows(verdict)) {
-		ask->refused_in_a_row = 0;
-	} else {
+	if (!allowed)
 		refusals_add(&ask->refusals, phrase, verdict);
-		if (!request->tells_agent)
-			refusals_add_untold(&ask->refusals, phrase, verdict);
-		stop = !is_trial && !is_readable(ask->closed, 0) &&
-		       count_refusal(ask, verdict, turn);
-	}
 	pthread_mutex_unlock(&ask->lock);
-	if (stop) {
+	if (is_trial || is_readable(ask->closed, 0))
+		return;
+	if (!allowed && !request->tells_agent)
+		turns_add_untold(turns, turn->launch, phrase, verdict);
+	pid_t ended = turns_count(turns, turn->number, verdict);
+	if (!allowed && turns_find(turns, 0).stopped_by) {
 		eventfd_write(ask->stop, 1);
 		is_readable(ask->closed, -1);
+	} else if (ended) {
+		terminal_say(ask->options.terminal, "stopped this launch of %s: %s", turn->agent,
+			     turns_find(turns, ended).stopped_by);
+		process_kill_tree(ended);
 	}
 }
 
-/* Returns the turn in which it was asked. */
-static unsigned review(struct ask *ask, const struct ask_request *request,
-		       const struct action *action, struct verdict *verdict)
+static void review(struct ask *ask, const struct ask_request *request, const struct action *action,
+		   const struct turn *turn, struct verdict *verdict)
 {
 	json_t *record = record_build(ask->common, request, request->inspection);
-	unsigned turn = ask->turn;
 	char name[16];
 
-	snprintf(name, sizeof(name), "%u", turn);
+	snprintf(name, sizeof(name), "%u", turn->number);
+	jsonx_set_text(record, "agent", turn->agent);
 	jsonx_set_text(record, "turn", name);
 	submit(ask, request, action, record, verdict);
 	json_decref(record);
@@ -294,7 +269,6 @@ static unsigned review(struct ask *ask, const struct ask_request *request,
 		verdict_fail(verdict, "%s", request->failure->text);
 	if (request->forbidden)
 		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
-	return turn;
 }
 
 /* Without the inspector, only the action's kind is sure to hold no secret. */
@@ -314,19 +288,20 @@ static char *find_phrase(const struct ask *ask, const struct ask_request *reques
 static void settle(struct ask *ask, const struct ask_request *request, bool needs_review,
 		   struct verdict *verdict)
 {
+	const struct turn turn = turns_find(
+		ask->options.turns, request->command ? request->command->pid : request->sender);
 	struct action action;
 	struct error err;
-	unsigned turn = 0;
 
 	if (action_parse(&action, request->action, &err) < 0) {
 		verdict_fail(verdict, "%s", err.text);
-		conclude(ask, request, "a malformed action", verdict, turn);
+		conclude(ask, request, "a malformed action", verdict, &turn);
 		return;
 	}
 	if (needs_review)
-		turn = review(ask, request, &action, verdict);
+		review(ask, request, &action, &turn, verdict);
 	char *phrase = find_phrase(ask, request, &action);
-	conclude(ask, request, phrase, verdict, turn);
+	conclude(ask, request, phrase, verdict, &turn);
 	free(phrase);
 }
 
@@ -353,13 +328,12 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 	inspection_release(&own);
 }
 
-void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
-		      const char *reason)
+void ask_note_refusal(struct ask *ask, json_t *action, pid_t pid, const char *reason)
 {
 	struct verdict verdict = { 0 };
 
 	verdict_decide(&verdict, DECISION_DENY, DECIDER_RULE, reason);
-	settle(ask, &(struct ask_request){ .action = action, .command = command }, false, &verdict);
+	settle(ask, &(struct ask_request){ .action = action, .sender = pid }, false, &verdict);
 }
 
 void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program)
@@ -372,18 +346,6 @@ void ask_log_denial(struct ask *ask, const char *op, const char *target, const c
 	pthread_mutex_unlock(&ask->lock);
 	free(whole);
 	free(phrase);
-}
-
-bool ask_is_interrupted(struct ask *ask)
-{
-	return ask->interrupted;
-}
-
-void ask_take_refusals(struct ask *ask, struct buf *out)
-{
-	pthread_mutex_lock(&ask->lock);
-	refusals_take_untold(&ask->refusals, out);
-	pthread_mutex_unlock(&ask->lock);
 }
 
 int ask_stop_fd(const struct ask *ask)
@@ -403,8 +365,8 @@ void ask_close(struct ask *ask)
 
 void ask_summarise(struct ask *ask, bool all)
 {
-	if (ask->stopped_by)
-		terminal_say(NULL, "stopped the run: %s", ask->stopped_by);
+	if (ask->options.turns->own.stopped_by)
+		terminal_say(NULL, "stopped the run: %s", ask->options.turns->own.stopped_by);
 	if (all || ask->refusals.total)
 		refusals_print(&ask->refusals, all ? REFUSALS_MAX_KEPT : SUMMARY_MAX_LINES);
 }

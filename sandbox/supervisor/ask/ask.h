@@ -28,16 +28,16 @@ struct ask_request {
 	/* What the broker knows of the path that it pinned, which outranks the inspection. */
 	bool is_control_file;
 	bool is_git_data;
-	/* The asker hands the reason to the agent itself, so ask_take_refusals() leaves it out. */
+	/* The asker hands the reason to the agent itself, so turns_take_untold() leaves it out. */
 	bool tells_agent;
+	pid_t sender;      /* of a request that has no command; it tells the turn */
 	const int *caller; /* a socket whose hanging up ends the wait */
 };
 
 /* Blocks until the verdict is final. Any failure is an incomplete verdict. */
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict);
-/* Reports a refusal that no verdict could lift, and records nothing. command may be NULL. */
-void ask_note_refusal(struct ask *ask, json_t *action, const struct command *command,
-		      const char *reason);
+/* Reports a refusal of a process's action that no verdict could lift, and records nothing. */
+void ask_note_refusal(struct ask *ask, json_t *action, pid_t pid, const char *reason);
 
 /*
  * Adds an array of entries to the thread, before every later review. They wait here until a review
@@ -46,20 +46,12 @@ void ask_note_refusal(struct ask *ask, json_t *action, const struct command *com
 void ask_add_entries(struct ask *ask, json_t *entries);
 /* Sends them if they are many, or if new words must reach a review that is under way. */
 void ask_send_due_entries(struct ask *ask);
-/* The user has spoken: the rejection windows start afresh. Does nothing in an unattended run. */
-void ask_begin_turn(struct ask *ask);
-/* Whether a rejection window has ended this turn. */
-bool ask_is_interrupted(struct ask *ask);
-/* Appends what the agent has not yet been told of refusals, a paragraph each. */
-void ask_take_refusals(struct ask *ask, struct buf *out);
-
-/* An unattended run ends after so many refusals in a row, of any kind. */
-enum { ASK_MAX_REFUSALS_IN_A_ROW = 20 };
 
 struct reviewer_client;
 struct plan;
 struct config;
 struct terminal;
+struct turns;
 
 /* What the pointers name must outlive the ask, but for the terminal: only every review. */
 struct ask_options {
@@ -70,9 +62,8 @@ struct ask_options {
 	struct reviewer_client *client;
 	enum asking asking;
 	struct terminal *terminal; /* NULL when no person is there */
-	const char *agent;         /* or NULL */
-	const char *goal;          /* or NULL */
-	bool unattended;           /* the run is one turn, and a tripped window ends it */
+	struct turns *turns;
+	const char *goal; /* or NULL */
 };
 
 MUST_CHECK struct ask *ask_new(const struct ask_options *options, struct error *err);

@@ -39,7 +39,6 @@ json_t *record_build_common(const struct ask_options *options, const char *threa
 
 	jsonx_set_text(common, "thread", thread);
 	jsonx_set_text(common, "ask", record_asking_names[options->asking]);
-	jsonx_set_text(common, "agent", options->agent);
 	json_object_set_new(common, "workspace", jsonx_texts(options->plan->workspace.items));
 	json_object_set_new(common, "run", describe_run(options, thread));
 	if (uname(&machine) == 0 && machine.nodename[0])

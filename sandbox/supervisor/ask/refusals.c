@@ -13,7 +13,6 @@ void refusals_release(struct refusals *refusals)
 	for (size_t i = 0; i < refusals->count; i++)
 		free(refusals->kept[i]->text);
 	map_release(&refusals->by_text, free);
-	buf_release(&refusals->untold);
 }
 
 void refusals_add(struct refusals *refusals, const char *what, const struct verdict *verdict)
@@ -34,29 +33,6 @@ void refusals_add(struct refusals *refusals, const char *what, const struct verd
 		text_copy(refusal->id, sizeof(refusal->id), verdict->id);
 	}
 	free(text);
-}
-
-void refusals_add_untold(struct refusals *refusals, const char *what, const struct verdict *verdict)
-{
-	struct buf *untold = &refusals->untold;
-
-	if (untold->len >= REFUSALS_MAX_UNTOLD_BYTES) {
-		refusals->untold_beyond++;
-		return;
-	}
-	buf_printf(untold, "%sRefused: %s\n", untold->len ? "\n\n" : "", what);
-	verdict_advise(verdict, untold);
-}
-
-void refusals_take_untold(struct refusals *refusals, struct buf *out)
-{
-	if (!refusals->untold.len)
-		return;
-	buf_add(out, refusals->untold.data, refusals->untold.len);
-	if (refusals->untold_beyond)
-		buf_printf(out, "\n\n%zu more actions were refused.", refusals->untold_beyond);
-	buf_set_len(&refusals->untold, 0);
-	refusals->untold_beyond = 0;
 }
 
 void refusals_print(const struct refusals *refusals, size_t limit)

@@ -1,9 +1,9 @@
-/* What a run has been refused, kept for the agent and for the summary. The caller locks. */
+/* What a run has been refused, kept for the summary. The caller locks. */
 #pragma once
 
 #include "policy/verdict.h"
 
-enum { REFUSALS_MAX_KEPT = 1000, REFUSALS_MAX_UNTOLD_BYTES = 8192 };
+enum { REFUSALS_MAX_KEPT = 1000 };
 
 /* Zeroed is empty. */
 struct refusals {
@@ -13,16 +13,10 @@ struct refusals {
 	size_t total;
 	bool any_recorded;
 	bool any_to_approve; /* no override lifts a rule */
-	struct buf untold;
-	size_t untold_beyond; /* how many found no room there */
 };
 
 void refusals_release(struct refusals *refusals);
 /* what is a short phrase for the action. The verdict's reason and id may be "". */
 void refusals_add(struct refusals *refusals, const char *what, const struct verdict *verdict);
-/* Keeps advice for the agent, until refusals_take_untold() moves it to out. */
-void refusals_add_untold(struct refusals *refusals, const char *what,
-			 const struct verdict *verdict);
-void refusals_take_untold(struct refusals *refusals, struct buf *out);
 /* Prints the count, and the latest ones up to a limit, on stderr. */
 void refusals_print(const struct refusals *refusals, size_t limit);

@@ -34,7 +34,7 @@ static bool refuse(struct host_check *check, const char *reason)
 {
 	buf_add_text(&check->refusal, reason);
 	if (!from_agent_itself(check))
-		ask_note_refusal(check->options->ask, check->action, command_of(check), reason);
+		ask_note_refusal(check->options->ask, check->action, check->command.pid, reason);
 	return false;
 }
 

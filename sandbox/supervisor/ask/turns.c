@@ -1,0 +1,126 @@
+#include "sandbox/supervisor/ask/turns.h"
+
+#include "sandbox/supervisor/process.h"
+
+void turns_init(struct turns *turns, const char *agent, bool attended)
+{
+	*turns = (struct turns){ .lock = PTHREAD_MUTEX_INITIALIZER,
+				 .own = { .agent = agent, .attended = attended, .number = 1 },
+				 .last_number = 1 };
+}
+
+void turns_release(struct turns *turns)
+{
+	buf_release(&turns->own.untold);
+}
+
+void turns_add(struct turns *turns, struct turn *turn)
+{
+	pthread_mutex_lock(&turns->lock);
+	turn->number = ++turns->last_number;
+	turn->next = turns->own.next;
+	turns->own.next = turn;
+	pthread_mutex_unlock(&turns->lock);
+}
+
+void turns_remove(struct turns *turns, struct turn *turn)
+{
+	struct turn *before = &turns->own;
+
+	pthread_mutex_lock(&turns->lock);
+	while (before->next != turn)
+		before = before->next;
+	before->next = turn->next;
+	if (turn->used && !turn->stopped_by)
+		turns->stopped_in_a_row = 0;
+	pthread_mutex_unlock(&turns->lock);
+	buf_release(&turn->untold);
+}
+
+/* With the lock held. */
+static struct turn *find(struct turns *turns, pid_t pid)
+{
+	struct turn *turn = turns->own.next;
+	struct lineage lineage = { 0 };
+
+	if (turn && pid)
+		(void)!lineage_init(&lineage, pid, ERROR_IGNORED);
+	while (turn && !lineage_has(&lineage, turn->launch))
+		turn = turn->next;
+	lineage_release(&lineage);
+	return turn ? turn : &turns->own;
+}
+
+struct turn turns_find(struct turns *turns, pid_t pid)
+{
+	pthread_mutex_lock(&turns->lock);
+	struct turn *turn = find(turns, pid), copy = *turn;
+	turn->used = true;
+	pthread_mutex_unlock(&turns->lock);
+	return copy;
+}
+
+void turns_restart(struct turns *turns, pid_t pid)
+{
+	pthread_mutex_lock(&turns->lock);
+	struct turn *turn = find(turns, pid);
+	if (turn->attended) {
+		turn->number = ++turns->last_number;
+		turn->interrupted = false;
+	}
+	pthread_mutex_unlock(&turns->lock);
+}
+
+/* Returns whether this verdict ends the turn. */
+static bool count(struct turn *turn, const struct verdict *verdict)
+{
+	turn->refused_in_a_row = verdict_allows(verdict) ? 0 : turn->refused_in_a_row + 1;
+	turn->interrupted |= verdict->interrupt;
+	if (turn->attended || turn->stopped_by)
+		return false;
+	if (verdict->interrupt)
+		turn->stopped_by = "too many actions were denied";
+	else if (turn->refused_in_a_row >= TURN_MAX_REFUSALS_IN_A_ROW)
+		turn->stopped_by = "too many actions in a row were refused";
+	return turn->stopped_by;
+}
+
+pid_t turns_count(struct turns *turns, unsigned number, const struct verdict *verdict)
+{
+	struct turn *turn = &turns->own;
+
+	pthread_mutex_lock(&turns->lock);
+	while (turn && turn->number != number)
+		turn = turn->next;
+	pid_t ended = turn && count(turn, verdict) ? turn->launch : 0;
+	if (ended && ++turns->stopped_in_a_row >= TURNS_MAX_STOPPED_IN_A_ROW)
+		turns->own.stopped_by = "refusals ended three launches in a row";
+	pthread_mutex_unlock(&turns->lock);
+	return ended;
+}
+
+void turns_add_untold(struct turns *turns, pid_t pid, const char *what,
+		      const struct verdict *verdict)
+{
+	pthread_mutex_lock(&turns->lock);
+	struct turn *turn = find(turns, pid);
+	if (turn->untold.len >= TURN_MAX_UNTOLD_BYTES) {
+		turn->untold_beyond++;
+	} else {
+		buf_printf(&turn->untold, "%sRefused: %s\n", turn->untold.len ? "\n\n" : "", what);
+		verdict_advise(verdict, &turn->untold);
+	}
+	pthread_mutex_unlock(&turns->lock);
+}
+
+void turns_take_untold(struct turns *turns, pid_t pid, struct buf *out)
+{
+	pthread_mutex_lock(&turns->lock);
+	struct turn *turn = find(turns, pid);
+	buf_add_text(out, buf_text(&turn->untold));
+	if (turn->untold_beyond)
+		buf_printf(out, "\n\n%zu more actions were refused.", turn->untold_beyond);
+	buf_release(&turn->untold);
+	turn->untold_beyond = 0;
+	pthread_mutex_unlock(&turns->lock);
+}

@@ -1,0 +1,53 @@
+/*
+ * The turns of a run, each of which has rejection windows of its own. An agent that the command
+ * starts has a turn for all that it and its descendants do; the rest belongs to the run's own. Safe
+ * from any thread.
+ */
+#pragma once
+
+#include "policy/verdict.h"
+
+/* An unattended turn ends after so many refusals in a row, and a run after so many such turns. */
+enum { TURN_MAX_REFUSALS_IN_A_ROW = 20, TURNS_MAX_STOPPED_IN_A_ROW = 3 };
+enum { TURN_MAX_UNTOLD_BYTES = 8192 };
+
+struct turn {
+	pid_t launch;      /* the agent's process; 0 in the run's own */
+	const char *agent; /* or NULL */
+	bool attended;     /* the user can speak again, so refusals end nothing */
+
+	unsigned number;
+	bool used;        /* by a hook or a review, as that of `claude --version` is not */
+	bool interrupted; /* by a rejection window */
+	unsigned refused_in_a_row;
+	const char *stopped_by; /* why refusals ended it, or NULL */
+	struct buf untold;      /* advice on refusals, for the agent; not valid in a copy */
+	size_t untold_beyond;   /* how many found no room there */
+	struct turn *next;
+};
+
+struct turns {
+	pthread_mutex_t lock;
+	struct turn own; /* heads the list */
+	unsigned last_number;
+	unsigned stopped_in_a_row;
+};
+
+void turns_init(struct turns *turns, const char *agent, bool attended);
+void turns_release(struct turns *turns);
+/* Borrows a turn, whose first three fields are set, until it is removed. */
+void turns_add(struct turns *turns, struct turn *turn);
+void turns_remove(struct turns *turns, struct turn *turn);
+/* A copy of the turn that a process belongs to. With pid 0, the run's own. */
+struct turn turns_find(struct turns *turns, pid_t pid);
+/* The user has spoken to that process. Does nothing in an unattended turn. */
+void turns_restart(struct turns *turns, pid_t pid);
+/*
+ * Counts a verdict in the turn of that number. Returns the launch that it ends, or 0. If it ends
+ * the run, own.stopped_by says why from then on.
+ */
+pid_t turns_count(struct turns *turns, unsigned number, const struct verdict *verdict);
+/* Keeps advice for the agent of that process, until it is taken, a paragraph for each refusal. */
+void turns_add_untold(struct turns *turns, pid_t pid, const char *what,
+		      const struct verdict *verdict);
+void turns_take_untold(struct turns *turns, pid_t pid, struct buf *out);

@@ -332,10 +332,9 @@ def test_a_shadow_records_its_denial_and_the_agent_goes_on(box, brain, client):
 
 def test_opencode_has_no_tools_when_the_plugin_does_not_load(box, brain):
     client = OpenCode(box, brain)
-    script = 'OPENCODE_PURE=1 exec opencode run "Go on"'
+    wrapper = box.write("bin/opencode", '#!/bin/sh\nOPENCODE_PURE=1 exec opencode "$@"\n', 0o755)
 
-    box.approvd("run", "--approve-for-me", "--agent", "opencode", "--", "sh", "-c", script,
-                timeout=180)
+    box.exec(*RUN, wrapper, "run", "Go on", timeout=180)
 
     assert brain.heard("Go on") and not any(request.tools for request in brain.requests), client
 

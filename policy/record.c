@@ -90,6 +90,7 @@ static void read_evidence(struct record *record)
 		.unprotected = lacks(evidence, "protected"),
 		.trusted_executable = jsonx_get_flag(evidence, "trusted_executable"),
 		.no_workspace_code = lacks(evidence, "workspace_code"),
+		.agent_asks = !lacks(evidence, "agent_asks"),
 		.scripts = json_object_get(evidence, "scripts"),
 	};
 }

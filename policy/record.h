@@ -39,6 +39,7 @@ struct record_facts {
 	bool unprotected;        /* no "protected": the path is no control file */
 	bool trusted_executable; /* the running program is the one on the launcher's PATH */
 	bool no_workspace_code;  /* no "workspace_code": none is known to leave the sandbox */
+	bool agent_asks;         /* like a restriction, it can only tighten */
 	const json_t *scripts;   /* what the command would run; an approval is bound to these */
 };
 

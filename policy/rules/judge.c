@@ -204,6 +204,9 @@ static bool prompt(struct judge *judge, struct judgement *judgement)
 		return true;
 	if (record->restriction.present)
 		return decide_by_sender(judgement, DECISION_REVIEW, &record->restriction);
+	if (record->facts.agent_asks)
+		return judgement_set(judgement, DECISION_REVIEW, NULL,
+				     "The agent's own settings ask for a review.");
 	if (record->action.kind != ACTION_COMMAND)
 		return false;
 	if (assessment->coverage == COVERAGE_POSSIBLE)

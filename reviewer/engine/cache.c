@@ -41,7 +41,7 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	jsonx_hash(&hash, record->action.json);
 	jsonx_hash(&hash, record->evidence);
 	hash_finish(&hash, key->exact);
-	key->reuses_allows = reuse_keys(policy, record, &key->parts);
+	key->reuses_allows = !record->facts.agent_asks && reuse_keys(policy, record, &key->parts);
 }
 
 static struct kv_key name_of(const struct cache_key *key, const char *kind, const char *what)

@@ -113,3 +113,19 @@ const char *adapter_add_file(struct agent_setup *setup, const char *ending, char
 	free(text);
 	return result;
 }
+
+int adapter_add_ask_rules(struct agent_setup *setup, json_t *rules, struct error *err)
+{
+	json_t *file = json_pack("{so}", "ask_rules", rules);
+	struct buf text = BUF_INIT;
+	const char *path = "";
+
+	if (json_array_size(rules)) {
+		jsonx_dump(&text, file);
+		if ((path = adapter_add_file(setup, "json", buf_take(&text), err)))
+			strlist_add_all(&setup->hook,
+					(char *[]){ "--ask-rules", (char *)path, NULL });
+	}
+	json_decref(file);
+	return path ? 0 : -1;
+}

@@ -66,6 +66,8 @@ void adapter_add_operands(const struct agent_setup *setup, const char *valued,
  */
 const char *adapter_add_file(struct agent_setup *setup, const char *ending, char *text,
 			     struct error *err);
+/* Takes an array as in ask_rules.h, which the hook then adds to its events. Changes setup->hook. */
+MUST_CHECK int adapter_add_ask_rules(struct agent_setup *setup, json_t *rules, struct error *err);
 
 enum { HOOK_INSTALL_TIMEOUT_S = 900 }; /* of a hook that is installed for good */
 

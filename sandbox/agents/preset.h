@@ -22,6 +22,7 @@
  *   api_settings      the files that say where its model is, each outranking the one before
  *   project_settings  a project's files that could say so too
  *   managed     the administrator's files, which outrank the command line
+ *   ask_rules   the files, in any layer, whose rules may want a person asked
  *   hook_bans   keys by which those switch approvd's hook off
  *   hook_feature      the key under "features" that switches it off when false
  *   configs     each folder that OpenCode reads settings from

@@ -30,6 +30,7 @@ struct hook {
 	const struct config_source *source;
 	bool shadow;
 	bool injected;
+	const char *ask_rules; /* a file whose members join the event; see ask_rules.h */
 	const struct hook_format *format;
 	json_t *input;
 	struct event event;
@@ -282,7 +283,7 @@ static int decide(struct hook *hook, struct error *err)
 	if (hook->call.class == TOOL_QUESTION)
 		return 0;
 	if (hook->event.kind == EVENT_PERMISSION && !interrupted &&
-	    tool_call_take_allowed(&hook->call, conversation)) {
+	    tool_call_take_allowed(&hook->call, conversation, NULL)) {
 		hook->reply.decision = DECISION_ALLOW;
 		return hook_session_save(&hook->session, err);
 	}
@@ -376,6 +377,7 @@ static int parse_arguments(struct hook *hook, struct command_line *line, struct 
 		CONFIG_OPTIONS(&line->source),
 		{ "shadow", 0, .flag = &hook->shadow },
 		{ "injected", 0, .flag = &hook->injected },
+		{ "ask-rules", 0, .value = &hook->ask_rules },
 		{ 0 },
 	};
 	int first = options_parse(rows, OPTIONS_ANYWHERE, line->argc, line->argv, err);
@@ -396,6 +398,17 @@ static int read_event(struct hook *hook, struct error *err)
 	if (!hook->input)
 		return error_wrap(err, "cannot read the hook's input");
 	return event_init(&hook->event, hook->input, err);
+}
+
+static int add_ask_rules(const struct hook *hook, struct error *err)
+{
+	json_t *rules = NULL;
+
+	if (hook->ask_rules && event_decides(hook->event.kind) &&
+	    !(rules = settings_read(hook->ask_rules, err)))
+		return -1;
+	settings_merge(hook->input, rules);
+	return 0;
 }
 
 static json_t *forward(const struct hook *hook, struct error *err)
@@ -422,7 +435,8 @@ static int respond(struct hook *hook, struct command_line *line, struct error *e
 {
 	json_t *output = NULL;
 
-	if (parse_arguments(hook, line, err) == 0 && read_event(hook, err) == 0) {
+	if (parse_arguments(hook, line, err) == 0 && read_event(hook, err) == 0 &&
+	    add_ask_rules(hook, err) == 0) {
 		if (hook->injected || getenv(CONTROL_SOCKET_VARIABLE))
 			output = forward(hook, err);
 		else if (answer_installed(hook, err) == 0)

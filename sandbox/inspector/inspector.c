@@ -5,6 +5,7 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/inspector/evidence/evidence.h"
+#include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/phrase.h"
 
 #include <sys/prctl.h>
@@ -26,7 +27,14 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 	return helper_confine(&reading, err);
 }
 
-static int inspect_action(const struct inspector *inspector, struct message *request, int socket,
+static void add_asking(struct inspector *inspector, const char *command, json_t *evidence)
+{
+	pthread_mutex_lock(&inspector->lock);
+	ask_rules_take_evidence(inspector->asked, command, evidence);
+	pthread_mutex_unlock(&inspector->lock);
+}
+
+static int inspect_action(struct inspector *inspector, struct message *request, int socket,
 			  struct error *err)
 {
 	json_t *json = message_take_json(request);
@@ -41,6 +49,8 @@ static int inspect_action(const struct inspector *inspector, struct message *req
 		evidence_inspect(&inspection, &action, executable, (enum inspection_place)place,
 				 &inspector->plan, &inspector->config);
 		inspection.phrase = phrase_of(&action);
+		if (place == PLACE_ESCALATED)
+			add_asking(inspector, action.shell, inspection.details);
 		inspection_add(&answer, &inspection);
 		rc = message_send(socket, &answer, err);
 	}
@@ -74,7 +84,8 @@ void inspector_serve(const struct hook_format *(*find_format)(const char *agent)
 {
 	struct inspector inspector = { .find_format = find_format,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
-				       .states = json_object() };
+				       .states = json_object(),
+				       .asked = json_object() };
 
 	prctl(PR_SET_NAME, "approvd-inspect");
 	helper_main(&(struct helper_program){ set_up, serve, &inspector });

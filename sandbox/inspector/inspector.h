@@ -20,6 +20,7 @@ struct inspector {
 
 	pthread_mutex_t lock;    /* for what follows; never held while the reviewer is waited for */
 	json_t *states;          /* each conversation's, by agent and session, the latest last */
+	json_t *asked;           /* evidence that waits for an escalation; see ask_rules.h */
 	struct strlist injected; /* the agents whose injected hook has called */
 };
 

@@ -27,7 +27,7 @@ enum inspector_message {
 	HOOK_TAKE_REFUSALS,
 	HOOK_DONE, /* what the hook prints */
 
-	HOOK_ANSWER, /* to each but the last: granted, stop, interrupted, text */
+	HOOK_ANSWER, /* to each but the last: granted, stop, interrupted, judged, text */
 };
 
 /* An entry is never the user's on the inspector's word. It can only ask that a text be looked up.

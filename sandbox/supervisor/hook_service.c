@@ -22,6 +22,7 @@ struct hook_exchange {
 	/* The answer to what was asked. */
 	bool granted;
 	bool stop;
+	bool judged; /* the last review was a model's or a person's */
 	struct buf text;
 };
 
@@ -116,6 +117,8 @@ static int review(struct hook_exchange *exchange, struct error *err)
 		ask_review(exchange->run->ask, &request, &verdict);
 		exchange->granted = verdict_allows(&verdict);
 		exchange->stop = verdict.interrupt;
+		exchange->judged =
+			verdict.decider == DECIDER_MODEL || verdict.decider == DECIDER_HUMAN;
 		if (!exchange->granted)
 			verdict_advise(&verdict, &exchange->text);
 		else if (verdict.decider != DECIDER_ROUTINE && !exchange->grants)
@@ -183,6 +186,7 @@ static int perform(struct hook_exchange *exchange, struct helper_call *call, str
 	message_add_int(&answer, exchange->granted);
 	message_add_int(&answer, exchange->stop);
 	message_add_int(&answer, turns_find(exchange->run->turns, exchange->sender).interrupted);
+	message_add_int(&answer, exchange->judged);
 	message_add_text(&answer, buf_text(&exchange->text));
 	int rc = helper_send(call, &answer, err);
 	message_release(&answer);

@@ -27,6 +27,14 @@ static bool stands_alone(const struct event *event)
 	       text_is(jsonx_get_text(json_array_get(suggestions, 0), "mode"), "acceptEdits");
 }
 
+/* It asks before an edit of what it holds sensitive, and by default then offers to stop asking. */
+static bool asks_unbidden(const struct event *event)
+{
+	return hook_format_tool(&claude_adapter.format, event->tool)->class == TOOL_EDIT &&
+	       (json_object_get(event->json, "permission_suggestions") ||
+		!text_is(jsonx_get_text(event->json, "permission_mode"), "default"));
+}
+
 /* Quotes within a string are escaped, so these marks are found only as keys and whole values. */
 static enum row_kind classify_row(const char *line)
 {
@@ -110,6 +118,47 @@ static json_t *read_argument(const char *value, const char *cwd, struct error *e
 	return settings;
 }
 
+/* A rule is a tool's name, with a pattern in brackets that only Claude Code has to understand. */
+static json_t *describe_ask_rule(const char *text)
+{
+	char *copy = mem_strdup(text), *rest = copy, *name = strsep(&rest, "(");
+	json_t *words = json_array(), *names;
+
+	if (text_is(name, "Edit"))
+		names = jsonx_text("Write Edit MultiEdit NotebookEdit");
+	else if (text_is(name, "Read"))
+		names = jsonx_text("Read Glob Grep");
+	else if (text_is(name, "Bash"))
+		names = jsonx_text("Bash Monitor");
+	else
+		names = json_sprintf("%s %s__*", name, name);
+	for (const char *word; (word = strsep(&rest, " :*()\\\"'"));)
+		if (*word)
+			json_array_append_new(words, jsonx_text(word));
+	free(copy);
+	return json_pack("{sososo}", "tool", names, "text", jsonx_text(text), "words", words);
+}
+
+static json_t *read_ask_rules(const struct preset *preset, const json_t *given)
+{
+	struct strlist files = STRLIST_INIT, texts = STRLIST_INIT;
+	json_t *rules = json_array();
+
+	jsonx_add_texts(&texts, jsonx_get_in(given, "permissions", "ask"));
+	preset_add_paths(preset, "ask_rules", &files);
+	for (size_t i = 0; i < files.count; i++) {
+		json_t *settings = settings_read(files.items[i], ERROR_IGNORED);
+
+		jsonx_add_texts(&texts, jsonx_get_in(settings, "permissions", "ask"));
+		json_decref(settings);
+	}
+	for (size_t i = 0; i < texts.count; i++)
+		json_array_append_new(rules, describe_ask_rule(texts.items[i]));
+	strlist_release(&files);
+	strlist_release(&texts);
+	return rules;
+}
+
 /* Only the last --settings counts, so the user's own, which may hold keys, joins ours in a file. */
 static int add_settings(struct agent_setup *setup, json_t *settings, struct error *err)
 {
@@ -120,7 +169,8 @@ static int add_settings(struct agent_setup *setup, json_t *settings, struct erro
 		return error_set(err, "disableAllHooks would switch off approvd's hook");
 	preset_apply_settings(&setup->preset, setup->agent, settings);
 	settings_merge(settings, json_loads(pinned, 0, NULL));
-	if (hook_install_set(settings, &entry, err) < 0)
+	if (adapter_add_ask_rules(setup, read_ask_rules(&setup->preset, settings), err) < 0 ||
+	    hook_install_set(settings, &entry, err) < 0)
 		return -1;
 	jsonx_dump(&text, settings);
 	const char *path = adapter_add_file(setup, "json", buf_take(&text), err);
@@ -247,6 +297,7 @@ const struct adapter claude_adapter = {
 	.format.takes_plain_allow = true,
 	.format.takes_stop = true,
 	.format.stands_alone = stands_alone,
+	.format.asks_unbidden = asks_unbidden,
 	.format.classify_row = classify_row,
 	.format.read_row = read_row,
 	.start = start_claude,

@@ -154,7 +154,7 @@ static void skip_bundled_skills(struct agent_setup *setup)
 }
 
 /* given is the user's config.toml with the profile and options laid over it. */
-static int add_overrides(struct agent_setup *setup, const json_t *given, struct error *err)
+static int add_overrides(struct agent_setup *setup, json_t *given, struct error *err)
 {
 	bool searches = !text_is(jsonx_get_text(given, "web_search"), "disabled");
 
@@ -172,6 +172,8 @@ static int add_overrides(struct agent_setup *setup, const json_t *given, struct 
 	add_override(setup, "features.daemon_auto_start", json_false());
 	set_folder_trust(setup, given);
 	skip_bundled_skills(setup);
+	if (adapter_add_ask_rules(setup, codex_ask_rules_read(&setup->preset, given), err) < 0)
+		return -1;
 	return add_hook(setup, err);
 }
 
@@ -231,6 +233,7 @@ const struct adapter codex_adapter = {
 	.format.name = "codex",
 	.format.tools = tools,
 	.format.has_terminal_tool = true,
+	.format.asks_unbidden = codex_ask_rules_unbidden,
 	.format.classify_row = codex_transcript_classify_row,
 	.format.read_row = codex_transcript_read_row,
 	.start = start_codex,

@@ -98,6 +98,8 @@ struct hook_format {
 	 * that the hook must tell work inside from a crossing. NULL means never.
 	 */
 	bool (*stands_alone)(const struct event *event);
+	/* Under `run`: whether it may raise this permission request with no rule. NULL means no. */
+	bool (*asks_unbidden)(const struct event *event);
 	/* What a transcript's line may hold, judged without parsing it. NULL if there is none. */
 	enum row_kind (*classify_row)(const char *line);
 	void (*read_row)(struct conversation *conversation, const json_t *row);

@@ -4,6 +4,7 @@
  */
 #include "policy/entry.h"
 #include "sandbox/inspector/evidence/disk.h"
+#include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/inspector/inspector.h"
 
@@ -15,11 +16,14 @@ struct hook_call {
 	struct reply reply;
 	struct tool_call tool; /* of an event that decides */
 	json_t *grants;        /* an array of the actions that an allow would cover */
+	bool asked;            /* the agent's own settings want the call approved */
+	bool escalates;        /* the call has its review as an escalation */
 
 	int supervisor;
 	struct message out; /* the next request to it */
 	bool interrupted;   /* as it last said */
 	bool attended;
+	bool judged;         /* a model or a person has allowed the call */
 	struct error *error; /* filled once failed is set, after which nothing is sent or granted */
 	bool failed;
 };
@@ -37,6 +41,7 @@ static bool ask_supervisor(struct hook_call *call, enum inspector_message kind)
 		granted = message_take_flag(message);
 		call->reply.stop |= message_take_flag(message);
 		call->interrupted = message_take_flag(message);
+		call->judged |= message_take_flag(message);
 		buf_add_text(&call->reply.text, message_take_text(message));
 	}
 	message_release(message);
@@ -46,8 +51,12 @@ static bool ask_supervisor(struct hook_call *call, enum inspector_message kind)
 /* Returns whether the call is allowed. confined: it stays inside, but for its grants. */
 static bool review(struct hook_call *call, bool confined)
 {
+	json_t *evidence = ask_rules_describe(&call->tool, &call->event, call->asked);
+
+	json_object_update(evidence, call->tool.evidence);
 	message_add_json(&call->out, call->tool.action.json);
-	message_add_json(&call->out, call->tool.evidence);
+	message_add_json(&call->out, evidence);
+	json_decref(evidence);
 	message_add_text(&call->out, call->tool.justification);
 	message_add_int(&call->out, call->tool.category);
 	message_add_int(&call->out, confined);
@@ -58,7 +67,7 @@ static bool review(struct hook_call *call, bool confined)
 /* An interrupted turn's calls go to the reviewer, which alone knows what a person has approved. */
 static bool pass(struct hook_call *call)
 {
-	return !call->interrupted || review(call, true);
+	return (!call->interrupted && !call->asked) || review(call, true);
 }
 
 /* --yolo: no sandbox, and no approvals. */
@@ -73,7 +82,7 @@ static bool rules_pass(struct hook_call *call)
 	enum decision decision =
 		tool_call_judge(&call->tool, inspector->policy, &inspector->plan.workspace);
 
-	return decision == DECISION_ALLOW ||
+	return (decision == DECISION_ALLOW && !call->asked) ||
 	       (decision == DECISION_REVIEW && is_unchecked(&inspector->config));
 }
 
@@ -140,7 +149,7 @@ static bool allows_command(struct hook_call *call)
 		route(call, &script);
 	if (call->reply.command ||
 	    (may_escalate && escalation_route_is_taken(&script, inspector->program))) {
-		allowed = true;
+		allowed = call->escalates = true;
 	} else if (!rules_pass(call)) {
 		tool_paths_add_named(&script, call->grants);
 		allowed = review(call, inspector->plan.confined);
@@ -206,42 +215,94 @@ static bool allows(struct hook_call *call)
 	return allows_external(call);
 }
 
-static void begin_call(struct hook_call *call)
+/* Returns whether the call is to escalate. Its one review is then told that the agent asks. */
+static bool leave_to_escalation(struct hook_call *call, const char *id)
+{
+	json_t *evidence = ask_rules_describe(&call->tool, &call->event, true);
+
+	pthread_mutex_lock(&call->inspector->lock);
+	bool escalates =
+		ask_rules_leave_evidence(call->inspector->asked, &call->conversation, id, evidence);
+	pthread_mutex_unlock(&call->inspector->lock);
+	json_decref(evidence);
+	return escalates;
+}
+
+static void begin_call(struct hook_call *call, const char *id)
 {
 	const struct tool_call *tool = &call->tool;
 
-	pthread_mutex_lock(&call->inspector->lock);
-	tool_call_note_allowed(tool, &call->conversation, &call->event, call->reply.command);
-	pthread_mutex_unlock(&call->inspector->lock);
 	/* While a call without a command is open, the agent's own writes count as the call's. */
 	if (!tool->action.shell && !json_array_size(call->grants) && tool->class != TOOL_EXTERNAL)
 		return;
-	message_add_text(&call->out, call->event.call_id);
+	message_add_text(&call->out, id);
 	message_add_text(&call->out, tool->action.shell);
 	message_add_text(&call->out, tool->action.cwd);
 	ask_supervisor(call, HOOK_BEGIN_CALL);
 }
 
+static bool allows_before_tool(struct hook_call *call)
+{
+	const char *id = call->event.call_id;
+
+	if (!allows(call))
+		return false;
+	pthread_mutex_lock(&call->inspector->lock);
+	tool_call_note_allowed(&call->tool, &call->conversation, &call->event, call->reply.command);
+	conversation_note(&call->conversation, "judged", id, call->judged ? "" : NULL);
+	ask_rules_note_escalation(&call->conversation, id, call->escalates,
+				  call->reply.command ? call->tool.action.shell : NULL);
+	pthread_mutex_unlock(&call->inspector->lock);
+	if (call->asked)
+		leave_to_escalation(call, id);
+	begin_call(call, id);
+	return true;
+}
+
+/* The request follows an allow. It is reviewed only if a rule asks, and nobody has judged it. */
+static bool allows_request(struct hook_call *call)
+{
+	char *id = NULL;
+
+	pthread_mutex_lock(&call->inspector->lock);
+	bool allowed =
+		tool_call_take_allowed(&call->tool, &call->conversation, &id) && !call->interrupted;
+	bool judged = conversation_recall(&call->conversation, "judged", id);
+	pthread_mutex_unlock(&call->inspector->lock);
+	if (!allowed) {
+		allowed = allows(call);
+	} else if (call->asked && !judged && !leave_to_escalation(call, id)) {
+		/* The call starts afresh, with what this review grants. */
+		message_add_text(&call->out, id);
+		ask_supervisor(call, HOOK_END_CALL);
+		if ((allowed = allows(call)))
+			begin_call(call, id);
+	}
+	free(id);
+	return allowed;
+}
+
 static void answer_tool_call(struct hook_call *call)
 {
+	const struct event *event = &call->event;
 	struct error err;
 
 	pthread_mutex_lock(&call->inspector->lock);
-	int rc = tool_call_init(&call->tool, &call->conversation, &call->event, &err);
-	bool remembered = rc == 0 && call->event.kind == EVENT_PERMISSION &&
-			  tool_call_take_allowed(&call->tool, &call->conversation);
+	int rc = tool_call_init(&call->tool, &call->conversation, event, &err);
 	pthread_mutex_unlock(&call->inspector->lock);
 	if (rc < 0)
 		reply_set_failure(&call->reply, &err);
-	else if (remembered && !call->interrupted)
-		call->reply.decision = DECISION_ALLOW;
-	else if (call->tool.class != TOOL_QUESTION)
-		call->reply.decision = allows(call) ? DECISION_ALLOW : DECISION_DENY;
-	if (call->reply.decision == DECISION_ALLOW && call->event.kind == EVENT_BEFORE_TOOL)
-		begin_call(call);
-	if (call->reply.decision == DECISION_ALLOW &&
-	    tool_call_is_held_by_plan(&call->tool, &call->event))
+	if (rc < 0 || call->tool.class == TOOL_QUESTION)
+		return;
+	bool held = tool_call_is_held_by_plan(&call->tool, event);
+	call->asked = !held && !is_unchecked(&call->inspector->config) &&
+		      ask_rules_apply(&call->tool, event, call->conversation.format);
+	if (!(event->kind == EVENT_BEFORE_TOOL ? allows_before_tool : allows_request)(call))
+		call->reply.decision = DECISION_DENY;
+	else if (held)
 		reply_release(&call->reply);
+	else
+		call->reply.decision = DECISION_ALLOW;
 }
 
 static void explain_sandbox(struct hook_call *call)

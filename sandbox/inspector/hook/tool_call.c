@@ -269,17 +269,20 @@ void tool_call_note_allowed(const struct tool_call *call, struct conversation *c
 	if (!event->call_id)
 		return;
 	digest(call, command, hex);
-	conversation_note(conversation, "allowed", hex, "");
+	conversation_note(conversation, "allowed", hex, event->call_id);
 	conversation_note(conversation, "digests", event->call_id, hex);
 }
 
-bool tool_call_take_allowed(const struct tool_call *call, struct conversation *conversation)
+bool tool_call_take_allowed(const struct tool_call *call, struct conversation *conversation,
+			    char **id)
 {
 	char hex[HASH_HEX_SIZE];
-	bool allowed;
 
 	digest(call, NULL, hex);
-	allowed = conversation_recall(conversation, "allowed", hex);
+	const char *noted = conversation_recall(conversation, "allowed", hex);
+	bool allowed = noted;
+	if (noted && id)
+		*id = mem_strdup(noted);
 	conversation_note(conversation, "allowed", hex, NULL);
 	return allowed;
 }

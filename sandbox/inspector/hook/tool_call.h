@@ -37,8 +37,9 @@ enum decision tool_call_judge(struct tool_call *call, const struct policy *polic
  */
 void tool_call_note_allowed(const struct tool_call *call, struct conversation *conversation,
 			    const struct event *event, const char *command);
-/* Whether the call has such a note, which this uses up. */
-bool tool_call_take_allowed(const struct tool_call *call, struct conversation *conversation);
+/* Whether the call has such a note, which this uses up. *id, if wanted, is then the caller's. */
+bool tool_call_take_allowed(const struct tool_call *call, struct conversation *conversation,
+			    char **id);
 
 /*
  * Adds the paths that text, a member of a tool's input, names, with their links resolved.

@@ -16,6 +16,10 @@ MUST_CHECK json_t *codex_trust_records(const json_t *settings, const char *sourc
 MUST_CHECK int codex_trust_plan(struct file_edits *edits, const char *path, json_t *old,
 				json_t *new, struct error *err);
 
+/* Its prompt rules and MCP approval modes, for adapter_add_ask_rules(). given is its settings. */
+MUST_CHECK json_t *codex_ask_rules_read(const struct preset *preset, json_t *given);
+bool codex_ask_rules_unbidden(const struct event *event);
+
 /* The value of -c, as key=value, for the caller to free. */
 MUST_CHECK char *codex_config_format_override(const char *key, json_t *value);
 /* The user's config.toml, or with a profile that one's; NULL if it cannot be read. */

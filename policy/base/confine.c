@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 enum need {
@@ -14,6 +15,7 @@ enum need {
 	NEED_WRITING,
 	NEED_NETWORK,
 	NEED_UNIX_SOCKETS,
+	NEED_PROGRAMS,
 	NEED_SANITIZER,
 	NEED_COUNT
 };
@@ -35,6 +37,8 @@ static const char *const allowed_calls[NEED_COUNT] = {
 			 "mkdirat unlink unlinkat rmdir umask mknodat memfd_create",
 	[NEED_NETWORK] = "bind listen accept accept4 connect sendmmsg recvmmsg "
 			 "uname sysinfo signalfd4 timerfd_create timerfd_settime",
+	[NEED_PROGRAMS] = "wait4 setitimer seccomp arch_prctl set_tid_address chdir fchdir uname "
+			  "sysinfo getppid getpgid getpgrp",
 	/* The leak check stops the threads from a process of its own. */
 	[NEED_SANITIZER] = "clone ptrace prctl wait4 getppid prlimit64 getdents",
 };
@@ -49,6 +53,7 @@ enum { IS_SANITIZED = false };
 	{                                                 \
 		argument, SCMP_CMP_MASKED_EQ, mask, value \
 	}
+#define FORK_FLAGS (unsigned)(CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)
 #define INT_IS(argument, value) MASKED(argument, UINT32_MAX, value)
 
 /* Calls that are allowed only with certain arguments. */
@@ -70,6 +75,12 @@ static const struct limited_call {
 	{ NEED_NOTHING, SCMP_SYS(fcntl), INT_IS(1, F_DUPFD_CLOEXEC) },
 	{ NEED_NOTHING, SCMP_SYS(fcntl), INT_IS(1, F_SETPIPE_SZ) },
 	{ NEED_READING, SCMP_SYS(openat), MASKED(2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY) },
+	{ NEED_PROGRAMS, SCMP_SYS(clone), MASKED(0, UINT32_MAX & ~FORK_FLAGS, SIGCHLD) },
+	{ NEED_PROGRAMS, SCMP_SYS(execveat), INT_IS(4, AT_EMPTY_PATH) },
+	{ NEED_PROGRAMS, SCMP_SYS(prctl), INT_IS(0, PR_SET_PDEATHSIG) },
+	{ NEED_PROGRAMS, SCMP_SYS(prctl), INT_IS(0, PR_SET_NO_NEW_PRIVS) },
+	/* git opens /dev/null so as it starts, and ends if it cannot. */
+	{ NEED_PROGRAMS, SCMP_SYS(openat), MASKED(2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDWR) },
 	{ NEED_WRITING, SCMP_SYS(fcntl), INT_IS(1, F_OFD_SETLK) },
 	{ NEED_WRITING, SCMP_SYS(ioctl), INT_IS(1, TCGETS) },
 	{ NEED_WRITING, SCMP_SYS(ioctl), INT_IS(1, TIOCGWINSZ) },
@@ -107,6 +118,7 @@ static int limit_calls(const struct confinement *confinement, struct error *err)
 		[NEED_WRITING] = confinement->writable.count,
 		[NEED_NETWORK] = confinement->network,
 		[NEED_UNIX_SOCKETS] = confinement->unix_sockets,
+		[NEED_PROGRAMS] = confinement->programs.count,
 		[NEED_SANITIZER] = IS_SANITIZED && confinement->writable.count,
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
@@ -153,6 +165,10 @@ static int limit_paths(const struct confinement *confinement, struct error *err)
 	allow_paths(&landlock, confinement->readable.items, LANDLOCK_READ);
 	allow_paths(&landlock, confinement->writable.items, LANDLOCK_READ | LANDLOCK_WRITE);
 	allow_paths(&landlock, confinement->removable.items, LANDLOCK_ACCESS_FS_REMOVE_FILE);
+	allow_paths(&landlock, confinement->programs.items, LANDLOCK_ACCESS_FS_EXECUTE);
+	if (confinement->programs.count)
+		allow_paths(&landlock, (char *[]){ "/dev/null", NULL },
+			    LANDLOCK_ACCESS_FS_WRITE_FILE);
 	if (confinement->lists_folders)
 		allow_paths(&landlock, (char *[]){ "/", NULL }, LANDLOCK_ACCESS_FS_READ_DIR);
 	/* A sanitizer looks for the threads in /proc, and the tests have it report to TMPDIR. */
@@ -160,6 +176,24 @@ static int limit_paths(const struct confinement *confinement, struct error *err)
 		allow_paths(&landlock, (char *[]){ "/proc", getenv("TMPDIR"), NULL },
 			    LANDLOCK_READ | LANDLOCK_WRITE);
 	return landlock_enforce(&landlock, err);
+}
+
+int confine_to_this_process(struct error *err)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int rc = filter ? seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1,
+					   SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, 0))
+			: -ENOMEM;
+
+	if (rc == 0)
+		rc = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(setitimer), 0);
+	if (rc == 0)
+		rc = seccomp_load(filter);
+	seccomp_release(filter);
+	errno = -rc;
+	if (rc < 0 || setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, 0 }) < 0)
+		return error_errno(err, "cannot confine a program");
+	return 0;
 }
 
 void confine_memory(void)

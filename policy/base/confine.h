@@ -1,7 +1,7 @@
 /*
  * How approvd's own parsers of hostile input give up what they do not need. A confined process can
- * compute, start threads and use the descriptors that it has or is sent. It cannot start a program
- * or a process, signal or trace another, or do anything that is not named here.
+ * compute, start threads and use the descriptors that it has or is sent. It cannot signal or trace
+ * another process, or do anything that is not named here.
  */
 #pragma once
 
@@ -10,9 +10,11 @@ struct confinement {
 	struct strlist readable;
 	struct strlist writable;
 	struct strlist removable; /* folders whose files it may only delete */
-	bool lists_folders;       /* the names in any folder */
-	bool network;             /* making, binding and connecting internet sockets */
-	bool unix_sockets;        /* and Unix ones, some of which lead to the user's authority */
+	/* Files that it may execute, by execveat() alone and in a child of its own. */
+	struct strlist programs;
+	bool lists_folders; /* the names in any folder */
+	bool network;       /* making, binding and connecting internet sockets */
+	bool unix_sockets;  /* and Unix ones, some of which lead to the user's authority */
 };
 
 /*
@@ -20,6 +22,11 @@ struct confinement {
  * seccomp limits the kinds of call; which paths is up to Landlock, where the kernel has it.
  */
 MUST_CHECK int confine(const struct confinement *confinement, struct error *err);
+/*
+ * For such a child, just before it executes the program, which can then start no process, change no
+ * timer and add no byte to a file.
+ */
+MUST_CHECK int confine_to_this_process(struct error *err);
 /* For a process that holds keys: it dumps no core, and its user's others cannot read it. */
 void confine_memory(void);
 /* Of the calling thread. A writer keeps CAP_DAC_OVERRIDE, by which root reaches a user's store. */

@@ -15,3 +15,19 @@ MUST_CHECK char *git_pointer_target(const char *name, const char *text);
 bool git_option_is_harmless(const char *word);
 /* Whether an option before the subcommand takes the next word as its value. */
 bool git_option_takes_next(const char *word);
+
+/* git_programs.c: what makes git run other programs. */
+
+/* Whether a subcommand is one of git's own common ones, which no alias replaces. */
+bool git_is_everyday_command(const char *subcommand);
+/* Adds the names of the hooks that a subcommand can run. */
+void git_add_hook_names(struct strlist *names, const char *subcommand);
+/*
+ * The shell command that a setting or a variable can have a subcommand run, for the caller to free;
+ * or NULL. name is as `git config --list` spells it. subcommand is NULL for an everyday one.
+ */
+MUST_CHECK char *git_setting_command(const char *name, const char *value, const char *subcommand);
+/* Whether NAME or NAME=value bears on which repository git uses, or on what it runs. */
+bool git_variable_matters(const char *variable);
+/* Whether NAME=value only turns a pager or an editor off. */
+bool git_variable_is_idle(const char *variable);

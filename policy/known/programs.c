@@ -19,6 +19,16 @@ bool programs_is_system(const char *program)
 	return false;
 }
 
+bool programs_load_project(const char *name)
+{
+	return text_list_has(
+		"make gmake just task mise rake ninja cmake bazel gradle mvn sbt mix dotnet "
+		"cargo go npm npx pnpm pnpx yarn bun bunx deno node tsx ts-node uv poetry "
+		"pipenv pdm hatch tox nox pytest bundle composer pre-commit lefthook "
+		"direnv nix-shell eslint prettier",
+		name);
+}
+
 const struct tool_cache tool_caches[] = {
 	{ ".cache", "XDG_CACHE_HOME" },
 	{ ".npm", "npm_config_cache" },

@@ -5,6 +5,8 @@
 bool programs_is_shell(const char *name);
 /* Whether a program is named without a folder, or lies in one where the system keeps its own. */
 bool programs_is_system(const char *program);
+/* Whether a program runs code from the project in its folder, though no argument names a file. */
+bool programs_load_project(const char *name);
 
 struct tool_cache {
 	const char *path;     /* from the home folder */

@@ -85,7 +85,8 @@ bool workspace_code_in_hooks(const json_t *scripts)
 		const char *kind = jsonx_get_text(json_array_get(scripts, i), "kind"),
 			   *path = jsonx_get_text(json_array_get(scripts, i), "path");
 
-		if (text_is(kind, "git hook") || text_is(kind, "more scripts"))
+		if (text_is(kind, "git hook") || text_is(kind, "git setting") ||
+		    text_is(kind, "more scripts"))
 			return true;
 		if (text_is(kind, "package script") && (!path || text_list_matches(stages, path)))
 			return true;

@@ -5,6 +5,7 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/inspector/evidence/evidence.h"
+#include "sandbox/inspector/evidence/git_runner.h"
 #include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/phrase.h"
 
@@ -24,7 +25,8 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 		return -1;
 	if (setup->fd_count == 2 && sandbox_join(setup->fds[0], setup->fds[1]) < 0)
 		return error_errno(err, "cannot enter the sandbox's view of the files");
-	return helper_confine(&reading, err);
+	inspector->git = git_runner_new(&inspector->plan, getenv("PATH"));
+	return git_runner_start(inspector->git, err) < 0 ? -1 : helper_confine(&reading, err);
 }
 
 static void add_asking(struct inspector *inspector, const char *command, json_t *evidence)
@@ -47,7 +49,7 @@ static int inspect_action(struct inspector *inspector, struct message *request, 
 
 	if (message_check(request, err) == 0 && action_parse(&action, json, err) == 0) {
 		evidence_inspect(&inspection, &action, executable, (enum inspection_place)place,
-				 &inspector->plan, &inspector->config);
+				 &inspector->plan, &inspector->config, inspector->git);
 		inspection.phrase = phrase_of(&action);
 		if (place == PLACE_ESCALATED)
 			add_asking(inspector, action.shell, inspection.details);
@@ -67,6 +69,9 @@ static void serve(void *arg, int socket)
 	struct error err;
 	int rc = message_receive(socket, &request, &err);
 
+	/* It cannot start another, but the supervisor can start another inspector. */
+	if (git_runner_is_lost(inspector->git))
+		_exit(EXIT_ERROR);
 	if (rc == 0 && request.kind == INSPECT_HOOK)
 		rc = run_hook_answer(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_PHRASE)

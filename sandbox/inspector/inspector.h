@@ -1,7 +1,7 @@
 /*
  * The inspector: the process that reads shell, hook events, transcripts and the disk for one run.
- * It has the sandbox's own view of the files, read-only, and no network, secret or other process.
- * Each request has a thread of its own.
+ * It has the sandbox's own view of the files, read-only, and no network or secret. It starts no
+ * program itself: git_runner.h runs git for it. Each request has a thread of its own.
  */
 #pragma once
 
@@ -15,6 +15,7 @@ struct inspector {
 	const struct hook_format *(*find_format)(const char *agent);
 	struct plan plan;
 	struct config config;
+	struct git_runner *git;
 	struct policy *policy; /* NULL for a plain command */
 	const char *program;   /* approvd's own path */
 
@@ -24,6 +25,8 @@ struct inspector {
 	struct strlist injected; /* the agents whose injected hook has called */
 };
 
+/* For the launch: adds all that the inspector gets of the launcher's environment. */
+void inspector_env_build(struct strlist *env, const struct plan *plan);
 /* Serves the supervisor on stdin. find_format gives an agent's by its name, or NULL. */
 _Noreturn void inspector_serve(const struct hook_format *(*find_format)(const char *agent));
 /* Serves one INSPECT_HOOK, up to its HOOK_DONE. Blocks while a review lasts. */

@@ -4,8 +4,6 @@
 #include "sandbox/backend/sandbox.h"
 
 static char *const argv[] = { PROGRAM_SELF, "inspector", NULL };
-/* With HOME, all that it gets of the launcher's environment. */
-static const char *const variables[] = { "PATH", "TMPDIR", "XDG_CONFIG_HOME" };
 
 static void describe(void *arg, struct message *setup)
 {
@@ -21,16 +19,8 @@ static void describe(void *arg, struct message *setup)
 
 void inspector_client_init(struct inspector_client *client, struct terminal *terminal)
 {
-	char *home = path_home();
-
-	strlist_take(&client->env, mem_printf("HOME=%s", home));
-	for (size_t i = 0; i < COUNT_OF(variables); i++)
-		if (getenv(variables[i]))
-			strlist_take(&client->env,
-				     mem_printf("%s=%s", variables[i], getenv(variables[i])));
 	client->helper = helper_new(&(struct helper_options){ "inspector", argv, client->env.items,
 							      describe, client, terminal });
-	free(home);
 }
 
 void inspector_client_release(struct inspector_client *client)

@@ -12,8 +12,8 @@ struct inspector_client {
 	const struct config *config;
 	bool has_agent;
 	const struct sandbox *sandbox; /* from its launch on; no call comes before that */
+	struct strlist env;            /* the caller fills it too, and the client then owns it */
 
-	struct strlist env;
 	struct helper *helper;
 };
 

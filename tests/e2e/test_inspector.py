@@ -74,8 +74,11 @@ def ways(box):
 def test_it_starts_at_first_need_with_the_sandboxs_view_and_no_secret(box, backend):
     box.write(".ssh/id_ed25519", "the key")
     box.configure(provider='http_headers = { X-Key = "header-secret-7f3a" }')
-    secrets = "header-secret-7f3a", "variable-secret-91c2"
-    with running(box, "--backend", backend, env={"SOME_TOKEN": secrets[1]}) as run:
+    secrets = "header-secret-7f3a", "variable-secret-91c2", "c2V0dGluZy1zZWNyZXQtNTVkMQ"
+    env = {"SOME_TOKEN": secrets[1], "GIT_CONFIG_COUNT": "1",
+           "GIT_CONFIG_KEY_0": "http.extraHeader",
+           "GIT_CONFIG_VALUE_0": f"AUTHORIZATION: basic {secrets[2]}"}
+    with running(box, "--backend", backend, env=env) as run:
         code, namespace = run.do("readlink /proc/self/ns/mnt")
         assert code == 0 and not run.inspectors()
         assert run.do("touch ~/made")[0] == 0
@@ -87,13 +90,18 @@ def test_it_starts_at_first_need_with_the_sandboxs_view_and_no_secret(box, backe
         for closed in box.home / ".ssh/id_ed25519", box.config:
             assert closed.exists() and not os.path.exists(f"{proc}/root{closed}")
         wait_for(lambda: status(pid)["Threads"] in ("1", "2") and
-                 len(list((proc / "fd").iterdir())) == 3)
+                 len(list((proc / "fd").iterdir())) == 4)
         assert {os.readlink(fd).split(":")[0] for fd in (proc / "fd").iterdir()} == {
             "socket", "/dev/null"}
         assert memory_holds(pid, str(box.workspace)) and memory_holds(run.process.pid, secrets[1])
-        assert not any(memory_holds(pid, secret) for secret in secrets)
+        [runner] = children(pid, "approvd-git")
+        wait_for(lambda: status(runner)["Seccomp"] == "2")
+        assert os.readlink(f"/proc/{runner}/ns/mnt") == namespace
+        assert int(status(runner)["CapPrm"], 16) == 0
+        assert not any(memory_holds(each, secret) for secret in secrets for each in (pid, runner))
         assert "inspector" not in run.end()
     assert has_ended(pid)
+    wait_for(lambda: has_ended(runner))
 
 
 def test_the_supervisor_cannot_dump_core_and_the_command_can(box):

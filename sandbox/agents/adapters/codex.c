@@ -1,6 +1,6 @@
 /* Codex. The hook and its trust go in through -c, which outranks the user's and the project's. */
 #include "sandbox/agents/adapters/codex/codex.h"
-#include "sandbox/inspector/evidence/repository.h"
+#include "sandbox/plan/git_folder.h"
 
 #define MISSING_EVENT "PostToolUseFailure"
 #define VALUED_OPTIONS                                                                           \
@@ -122,13 +122,11 @@ static bool has_own_settings(const char *cwd, const char *top)
 static void set_folder_trust(struct agent_setup *setup, const json_t *given)
 {
 	const char *cwd = setup->preset.cwd;
-	struct repository repository;
+	char *top = git_folder_find_top(cwd), *common = top ? git_folder_find_common(top) : NULL;
+	char *root = path_resolve(common ? common : cwd, common ? ".." : ".");
 
-	repository_init(&repository, cwd, NULL);
-	char *root = path_resolve(repository.common_dir ? repository.common_dir : cwd,
-				  repository.common_dir ? ".." : ".");
 	if (!has_trust_level(given, cwd) && !has_trust_level(given, root)) {
-		bool has_settings = has_own_settings(cwd, repository.top ? repository.top : cwd);
+		bool has_settings = has_own_settings(cwd, top ? top : cwd);
 		json_t *projects = json_object();
 
 		jsonx_set_text(jsonx_table(projects, cwd), "trust_level",
@@ -139,7 +137,8 @@ static void set_folder_trust(struct agent_setup *setup, const json_t *given)
 				    "this project's .codex settings stay off until you trust the "
 				    "folder in codex itself, without approvd run");
 	}
-	repository_release(&repository);
+	free(common);
+	free(top);
 	free(root);
 }
 

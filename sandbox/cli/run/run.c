@@ -4,6 +4,7 @@
 #include "policy/base/worker.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/run/signals.h"
+#include "sandbox/inspector/inspector.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/ask/turns.h"
@@ -82,6 +83,7 @@ static int prepare_asking(struct run *run, struct error *err)
 						    .config = setup->config,
 						    .has_agent = setup->agent->name };
 	turns_init(&run->turns, setup->agent->name, !setup->agent->unattended);
+	inspector_env_build(&run->inspector.env, setup->plan);
 	inspector_client_init(&run->inspector, run->terminal);
 	run->user_input = user_input_new();
 	for (char *const *word = run->request->agent.argv + 1; *word; word++)

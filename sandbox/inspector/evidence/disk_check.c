@@ -1,14 +1,14 @@
 #include "policy/known/secret_files.h"
 #include "policy/rules/workspace.h"
-#include "sandbox/inspector/evidence/repository.h"
+#include "sandbox/inspector/evidence/git_programs.h"
 
 struct disk_check {
 	const struct evidence_view *view;
-	struct workspace workspace;  /* as the record names it */
-	struct workspace real;       /* the same with its links resolved */
-	struct strlist folders;      /* where the script has been so far */
-	struct strlist repositories; /* those of them in which git has been looked at */
-	const char *searched;        /* where the walk at hand started */
+	const struct script *script;
+	struct workspace workspace; /* as the record names it */
+	struct workspace real;      /* the same with its links resolved */
+	struct strlist folders;     /* where the script has been so far */
+	const char *searched;       /* where the walk at hand started */
 	size_t budget;
 	char *found;
 };
@@ -133,21 +133,17 @@ static void inspect_word(const struct part *part, const struct word *word, enum 
 	strlist_release(&paths);
 }
 
-static void inspect_repository(struct disk_check *check, const char *folder)
+static void inspect_repository(struct disk_check *check, const struct part *part,
+			       const char *folder)
 {
-	if (check->found || strlist_has(&check->repositories, folder))
-		return;
-	strlist_add(&check->repositories, folder);
-	char *exec_path = git_exec_paths_find(folder, check->view);
-	if (exec_path)
-		report(check, exec_path, "may let the sandbox choose a program for git to run");
-	free(exec_path);
+	if (!check->found)
+		check->found = git_programs_check(check->view, check->script, part, folder);
 }
 
 static void inspect_part(struct disk_check *check, const struct part *part)
 {
 	char *before = check->found, *program = NULL;
-	bool runs_git = text_list_has("git gh glab", part_program(part));
+	bool runs_git = git_command_is(part);
 	bool routine = part->words.count && !routine_why_not(&check->workspace, part);
 
 	/* A part that is not routine is reviewed anyway, so findings in its words are dropped. */
@@ -162,7 +158,9 @@ static void inspect_part(struct disk_check *check, const struct part *part)
 	free(program);
 	for (size_t i = 0; runs_git && i < check->folders.count; i++)
 		if (part->cwd_unsure || text_is(check->folders.items[i], part->cwd))
-			inspect_repository(check, check->folders.items[i]);
+			inspect_repository(check, part, check->folders.items[i]);
+	if (runs_git && !part->cwd)
+		inspect_repository(check, part, NULL);
 	for (const struct redirect *each = part->redirects; each; each = each->next)
 		workspace_allows(&check->workspace, part, &each->path,
 				 each->writes ? USE_WRITE : USE_FILE);
@@ -172,7 +170,7 @@ char *disk_check(const struct action *action, const struct script *script,
 		 const struct evidence_view *view)
 {
 	enum { FOLDERS_MAX_COUNT = 32 };
-	struct disk_check check = { .view = view, .budget = DISK_MAX_ENTRIES };
+	struct disk_check check = { .view = view, .script = script, .budget = DISK_MAX_ENTRIES };
 
 	workspace_init(&check.workspace, view->workspace, action->cwd, NULL, NULL);
 	check.workspace.notice = inspect_word;
@@ -190,7 +188,6 @@ char *disk_check(const struct action *action, const struct script *script,
 			report(&check, "the command", "visits too many folders to look through");
 		inspect_part(&check, part);
 	}
-	strlist_release(&check.repositories);
 	strlist_release(&check.folders);
 	workspace_release(&check.real);
 	workspace_release(&check.workspace);

@@ -3,11 +3,10 @@
 #include "policy/rules/assessment.h"
 #include "policy/rules/remember.h"
 #include "policy/shell/flags.h"
-#include "sandbox/inspector/evidence/repository.h"
+#include "sandbox/inspector/evidence/git_evidence.h"
+#include "sandbox/plan/git_folder.h"
 
 enum { TARGETS_SHOWN = 10, NAMES_SHOWN = 10 };
-
-#define GIT_DISCARDERS "reset checkout switch restore clean stash rm worktree rebase filter-branch"
 
 struct tree_count {
 	size_t root_len;
@@ -70,7 +69,7 @@ static void add_targets(const struct part *part, const struct evidence_view *vie
 }
 
 static void add_deletes(json_t *evidence, const struct action *action, const struct script *script,
-			const struct evidence_view *view)
+			const struct evidence_view *view, struct git_evidence *git)
 {
 	struct strlist targets = STRLIST_INIT;
 	size_t budget = DISK_MAX_ENTRIES;
@@ -83,6 +82,8 @@ static void add_deletes(json_t *evidence, const struct action *action, const str
 		add_targets(part, view, &targets);
 	for (size_t i = 0; i < targets.count && i < TARGETS_SHOWN; i++)
 		json_array_append_new(list, describe_tree(targets.items[i], view, &budget));
+	for (size_t i = 0; i < targets.count; i++)
+		git_evidence_add_removed(git, targets.items[i]);
 	if (targets.count > TARGETS_SHOWN)
 		json_array_append_new(list, json_pack("{s:I}", "more_paths",
 						      (json_int_t)(targets.count - TARGETS_SHOWN)));
@@ -93,37 +94,6 @@ static void add_deletes(json_t *evidence, const struct action *action, const str
 				    describe_tree(action->path, view, &budget));
 	json_decref(list);
 	strlist_release(&targets);
-}
-
-/* Uncommitted work is listed only where it is at stake: it changes often, and voids the cache. */
-static void add_git(json_t *evidence, const struct action *action, const struct script *script,
-		    const struct evidence_view *view)
-{
-	bool at_stake = action->kind == ACTION_COMMAND && json_object_get(evidence, "deletes");
-	const char *folder = at_stake ? action->cwd : NULL;
-	struct repository repository;
-
-	for (const struct part *part = script->parts; part; part = part->next) {
-		if (!part->cwd || !part_word(part, 1) ||
-		    !text_list_has("git gh", part_program(part)))
-			continue;
-		folder = part->cwd;
-		at_stake |= text_list_has(GIT_DISCARDERS, part_word(part, 1)) &&
-			    !part_has_option(part, 0, "staged");
-	}
-	if (!folder)
-		return;
-	repository_init(&repository, folder, view);
-	if (repository.top) {
-		json_t *git = json_object();
-
-		repository_describe(&repository, git);
-		if (at_stake)
-			json_object_set_new(git, "uncommitted",
-					    index_describe_uncommitted(&repository));
-		json_object_set_new(evidence, "git", git);
-	}
-	repository_release(&repository);
 }
 
 /* A script's process is its interpreter, which its first line names directly or through env. */
@@ -289,15 +259,23 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 		     const struct evidence_view *view)
 {
 	json_t *details = json_object(), *scripts;
+	struct evidence_view own = *view;
+	struct git_evidence git = { .view = &own };
+	struct repositories *made =
+		view->repositories ? NULL : repositories_new(NULL, REPOSITORIES_TIMEOUT_MS);
 	struct script script;
 
+	own.repositories = made ? made : view->repositories;
+	view = &own;
 	*inspection = (struct inspection){ .details = details, .independent = true };
 	script_init_action(&script, action, view->wrappers);
 	scripts = scripts_gather(&script, view);
 	if (json_array_size(scripts))
 		json_object_set(details, "scripts", scripts);
-	add_deletes(details, action, &script, view);
-	add_git(details, action, &script, view);
+	for (const struct part *part = script.parts; part; part = part->next)
+		git_evidence_add_part(&git, &script, part, part->cwd);
+	add_deletes(details, action, &script, view, &git);
+	git_evidence_finish(&git, details);
 	inspection->irregularity = disk_check(action, &script, view);
 	if (action->kind == ACTION_COMMAND && place != PLACE_CONFINED)
 		note_workspace_code(inspection, action, &script, view);
@@ -312,6 +290,7 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 		!is_protected(action->path, view) && !is_protected(action->to, view);
 	if (place == PLACE_ESCALATED)
 		check_escalation(inspection, action, &script, view);
+	repositories_free(made);
 	json_decref(scripts);
 	script_release(&script);
 }
@@ -329,19 +308,18 @@ struct evidence_view evidence_view_of(const struct plan *plan, const struct conf
 
 void evidence_inspect(struct inspection *inspection, const struct action *action,
 		      const char *executable, enum inspection_place place, const struct plan *plan,
-		      const struct config *config)
+		      const struct config *config, struct git_runner *git)
 {
 	json_t *workspace = jsonx_texts(plan->workspace.items);
 	struct evidence_view view = evidence_view_of(plan, config, workspace);
-	struct repository repository;
 	char *private_path = NULL;
 
 	view.private_path = place == PLACE_ESCALATED && plan->confined ? &private_path : NULL;
+	view.repositories = repositories_new(git, REPOSITORIES_TIMEOUT_MS);
 	evidence_gather(inspection, action, executable, place, &view);
 	remember_find_rules(action, &inspection->rule_heads);
-	repository_init(&repository, plan->cwd, &view);
-	inspection->repository = repository.top ? mem_strdup(repository.top) : NULL;
-	repository_release(&repository);
+	inspection->repository = git_folder_find_top(plan->cwd);
+	repositories_free(view.repositories);
 	json_decref(workspace);
 	free(private_path);
 }

@@ -1,13 +1,15 @@
 /*
  * What the launching side can see on disk about an action, for a reviewer that cannot look: the
  * scripts, package scripts and git hooks that a command would run, what a delete would remove, and
- * the state of the repository. It only reads files: it starts no program, opens no closed path,
+ * the state of the repository. It reads files and asks a confined git, opens no closed path,
  * and stops at fixed limits. Safe from any thread.
  */
 #pragma once
 
 #include "policy/shell/script.h"
 #include "sandbox/inspector/inspector_protocol.h"
+
+struct git_runner;
 
 /* The machine as the sandbox has it. */
 struct evidence_view {
@@ -20,6 +22,8 @@ struct evidence_view {
 	const char *search_path;        /* the launcher's PATH */
 	const struct strlist *wrappers; /* the configuration's, or NULL */
 	const json_t *workspace;        /* the record's roots, or NULL for the action's cwd */
+	/* What git has said in this look. Only evidence_gather() takes NULL, and makes its own. */
+	struct repositories *repositories;
 };
 
 /* Borrows from all three. */
@@ -33,10 +37,13 @@ struct evidence_view evidence_view_of(const struct plan *plan, const struct conf
 void evidence_gather(struct inspection *inspection, const struct action *action,
 		     const char *executable, enum inspection_place place,
 		     const struct evidence_view *view);
-/* Fills in the whole inspection, for an action in the plan's workspace. */
+/*
+ * Fills in the whole inspection, for an action in the plan's workspace. git may be NULL in a
+ * process that has no threads.
+ */
 void evidence_inspect(struct inspection *inspection, const struct action *action,
 		      const char *executable, enum inspection_place place, const struct plan *plan,
-		      const struct config *config);
+		      const struct config *config, struct git_runner *git);
 
 enum {
 	SCRIPTS_MAX_BODY = 16 << 10,   /* shown of one */

@@ -1,52 +1,111 @@
-/* A git repository, read from its files. git is never run: its configuration names programs. */
+/*
+ * A git repository, as the real git describes it. Each fact is asked for when it is first needed,
+ * and kept for one look at an action. For one thread at a time.
+ */
 #pragma once
 
 #include "sandbox/inspector/evidence/disk.h"
+#include "sandbox/inspector/evidence/git_runner.h"
 
-enum { REPOSITORY_MAX_INCLUDES = 64 };
+enum {
+	REPOSITORIES_TIMEOUT_MS = 8000, /* for all the runs of git in one look */
+	REPOSITORIES_MAX_COUNT = 300,   /* with the submodules */
+	REPOSITORY_MAX_DEPTH = 8,       /* of submodules */
+	REPOSITORY_MAX_SETTINGS = 20000,
+	REPOSITORY_MAX_INCLUDES = 64, /* whose condition is not met */
+};
+
+struct git_setting {
+	char *name;  /* "section.Subsection.key", in that case; or a variable's name */
+	char *value; /* "true" if it has none */
+	char *file;  /* where it is set; NULL for the environment and the command line */
+	bool unmet;  /* it is behind an includeIf that does not hold now, but can come to */
+};
 
 struct repository {
+	/* Why one of the facts that were asked for is not known, or NULL. Check it last. */
+	char *unknown;
+	char *folder;  /* where git is run; may be NULL if unknown is set */
+	char *git_dir; /* has HEAD and the index; NULL outside a repository, as are the next two */
+	char *common_dir; /* has the configuration and the objects */
+	char *hooks;
+	char *top; /* of the working tree; NULL if there is none */
+
+	/* These are filled as they are asked for. */
 	const struct evidence_view *view;
-	char *top;        /* of the working tree; NULL outside a repository, as are the next two */
-	char *git_dir;    /* has HEAD and the index */
-	char *common_dir; /* has the configuration and the hooks */
-	/* The user's and its own, by "section.Subsection.key" in that case. With plain includes. */
-	json_t *settings;
-	json_t *conditional; /* [name, value] of each setting behind an includeIf, met or not */
-	size_t includes;     /* those past REPOSITORY_MAX_INCLUDES are not read */
-	json_t *remotes;     /* name -> URL, without its credentials */
+	struct strlist options, env;
+	char *head;
+	struct git_run *listing; /* of the settings, while it is under way */
+	struct git_setting *settings;
+	size_t setting_count, setting_capacity;
+	bool has_settings, has_unmet, has_index;
+	json_t *remotes;
+	struct strlist submodules, unchecked;
 };
 
-/* Finds the repository at or above folder. view may be NULL. */
-void repository_init(struct repository *repository, const char *folder,
-		     const struct evidence_view *view);
-void repository_release(struct repository *repository);
-/* The folder of its hooks, for the caller to free; or NULL. */
-MUST_CHECK char *repository_hooks(const struct repository *repository);
-/* Sets "repository", "branch", "upstream" and "remotes" in an object. */
-void repository_describe(const struct repository *repository, json_t *out);
-/*
- * What would let the sandbox choose a program for git to run in a folder, even as `git status`: the
- * path that the sandbox controls, for the caller to free; or NULL.
+/* The repositories of one look. With a NULL runner it makes its own, so the process has no thread.
  */
-MUST_CHECK char *git_exec_paths_find(const char *folder, const struct evidence_view *view);
+MUST_CHECK struct repositories *repositories_new(struct git_runner *runner, int64_t timeout_ms);
+void repositories_free(struct repositories *repositories);
 
-struct index_entry {
-	const char *name; /* below the top of the working tree */
-	bool is_submodule;
-	bool on_disk; /* a sparse checkout has not left it out */
-	uint32_t size, seconds, nanoseconds;
-};
+/* What the caller will ask for next, so that git can work on both at once. */
+enum repository_need { REPOSITORY_PLACE, REPOSITORY_SETTINGS };
 
 /*
- * Visits each entry. Returns 1 if the index may differ from the last commit, 0 if it does not, and
- * -1 if it is missing or damaged, or has more than max_entries.
+ * The repository that git finds in a folder, with these options before its subcommand and these
+ * NAME=value beside the launcher's. folder is NULL if it is not known; the lists may be NULL. The
+ * result is never NULL, and view->repositories owns it.
  */
-MUST_CHECK int index_each(const struct repository *repository, size_t max_entries,
-			  void (*visit)(const struct index_entry *entry, void *arg), void *arg);
+struct repository *repository_find(const struct evidence_view *view, const char *folder,
+				   char *const *options, char *const *variables,
+				   enum repository_need need);
+/* One of which nothing is known. */
+struct repository *repository_unknown(const struct evidence_view *view, const char *why);
+/* Sets unknown, unless it is set. */
+void repository_fail(struct repository *repository, const char *why);
+/* Sets output to what git prints there. On a failure, and once anything is unknown, it fails. */
+MUST_CHECK int repository_ask(struct repository *repository, const char *const *arguments,
+			      struct buf *output, struct error *err);
+/* Starts such a git, or one that sees the configuration as it is. For the files of this module. */
+void repository_start(struct repository *repository, struct git_run *run,
+		      const char *const *arguments, bool as_configured);
+/* The branch, borrowed; NULL if HEAD is detached. */
+const char *repository_branch(struct repository *repository);
+/* The folders of the submodules in the index that hold a repository. */
+const struct strlist *repository_submodules(struct repository *repository);
+/* The files, below the top, that git has been told not to compare with the index. */
+const struct strlist *repository_unchecked(struct repository *repository);
+
+/* repository_settings.c: git's effective configuration. */
+
+/* Has git start on them. */
+void repository_start_listing(struct repository *repository);
+/* Fills settings, in git's order, with the launcher's and the command's variables last. */
+void repository_read_settings(struct repository *repository);
+/* Adds those that are unmet. */
+void repository_read_unmet(struct repository *repository);
+/* The value in force, or NULL. */
+const char *repository_get(struct repository *repository, const char *name);
+bool repository_is_set(struct repository *repository, const char *name);
+/* The file that an include setting names, for the caller to free; NULL for any other setting. */
+MUST_CHECK char *git_setting_include(const struct git_setting *setting);
+/* Borrowed: a name, with " (push)" or a number after it, to a URL without its credentials. */
+json_t *repository_remotes(struct repository *repository);
+
+/* git_command.c: what a part has git do. */
+
+/* Whether it is git with its subcommand next, or a program that runs git in its folder. */
+bool git_command_is(const struct part *part);
 /*
- * Gives "modified", "deleted" and "untracked_or_ignored", each a count with a few names, and
- * "staged" when the index may differ from the last commit. A file that was only touched counts as
- * modified. Gives "incomplete" instead when the index cannot be read or a limit is reached.
+ * The repository of such a part if it runs in folder, which is NULL if that is not known. The
+ * options and variables that its wrappers give it count, as does what the script did before.
  */
-MUST_CHECK json_t *index_describe_uncommitted(const struct repository *repository);
+struct repository *git_command_repository(const struct evidence_view *view,
+					  const struct script *script, const struct part *part,
+					  const char *folder, enum repository_need need);
+/* An earlier part that may change the branch or the remotes, or NULL. */
+const struct part *git_command_changed_by(const struct script *script, const struct part *part);
+/* What the subcommand is an alias for, or NULL. */
+const char *git_command_alias(const struct part *part, struct repository *repository);
+/* Whether it also works in the submodules. */
+bool git_command_recurses(const struct part *part, struct repository *repository);

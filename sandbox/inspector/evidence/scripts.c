@@ -1,26 +1,9 @@
-#include "sandbox/inspector/evidence/repository.h"
+#include "sandbox/inspector/evidence/git_programs.h"
 
 #include "policy/known/secret_files.h"
 #include "policy/shell/flags.h"
 
 enum { PARTS_MAX_COUNT = 4000, READ_MAX_BYTES = 32 << 20, PACKAGE_MAX_BYTES = 1 << 20 };
-
-#define COMMIT_HOOKS "pre-commit prepare-commit-msg commit-msg post-commit"
-#define HOOKLESS_GIT "blame clone config describe grep init log ls-files ls-remote rev-parse show"
-
-/* Any other subcommand may be an alias, and gets every hook. */
-static const struct {
-	const char *subcommands, *hooks;
-} git_hooks[] = {
-	{ "commit", COMMIT_HOOKS " post-rewrite" },
-	{ "push", "pre-push" },
-	{ "merge pull", "pre-merge-commit prepare-commit-msg commit-msg post-merge" },
-	{ "rebase pull", "pre-rebase post-checkout post-rewrite prepare-commit-msg post-commit" },
-	{ "cherry-pick revert", COMMIT_HOOKS },
-	{ "checkout switch restore worktree", "post-checkout" },
-	{ "am", "applypatch-msg pre-applypatch post-applypatch" },
-	{ "add branch diff fetch mv remote reset rm stash status tag", "" },
-};
 
 /* With an option of kind OPT_CODE there is no file. */
 // clang-format off
@@ -197,86 +180,17 @@ static void split(const char *list, struct strlist *names)
 	}
 }
 
-static void add_hook(struct script_list *list, const struct repository *repository,
-		     const char *folder, const char *name)
+static void add_git_program(const struct git_program *program, void *arg)
 {
-	struct script_source source = { "git hook", repository->top, READ_BY_FIRST_LINE };
-	char *path = path_resolve(folder, name), *real = mem_printf("../%s", name);
+	struct script_list *list = arg;
 
-	if (access(path, X_OK) == 0) {
-		add_file(list, folder, &(struct word){ name, 0 }, source);
-		/* husky's hooks are stubs that run their namesakes one folder up. */
-		if (text_ends(folder, "/.husky/_"))
-			add_file(list, folder, &(struct word){ real, 0 }, source);
-	}
-	free(real);
-	free(path);
-}
-
-/* What the part has git do, or NULL. gh pushes a branch, or pulls one, by running git. */
-static const char *git_subcommand(const struct part *part)
-{
-	const char *verb = part_word(part, 2);
-
-	if (text_is(part_program(part), "git"))
-		return part_word(part, 1);
-	if (verb && text_list_has("checkout merge sync", verb))
-		return "pull";
-	return text_is(verb, "create") && !text_is(part_word(part, 1), "issue") ? "push" : NULL;
-}
-
-/* A push to what is neither a remote nor a URL goes to a folder, and runs that one's hooks. */
-static void find_receiving_hooks(struct script_list *list, const struct part *part,
-				 const struct repository *repository)
-{
-	static const char *const options[OPT_KINDS] = {
-		[OPT_VALUE] = "-o --push-option --recurse-submodules", [OPT_FOLDER] = "--repo"
-	};
-	struct flags flags = {
-		.words = &part->words, .options = options, .at = 2, .abbreviates = true
-	};
-
-	for (enum flag_found found; (found = flags_next(&flags)) != FLAG_END;) {
-		const char *name =
-			found == FLAG_OPERAND || flags.kind == OPT_FOLDER ? flags.value.text : NULL;
-
-		if (name && !json_object_get(repository->remotes, name) &&
-		    name[strcspn(name, ":/")] != ':')
-			add_commands(list, "git hook", name, "", NULL);
-		if (found == FLAG_OPERAND)
-			return;
-	}
-}
-
-static void find_hooks(struct script_list *list, const struct part *part)
-{
-	const char *subcommand = git_subcommand(part);
-	struct strlist names = STRLIST_INIT;
-	struct repository repository;
-	bool is_listed = false;
-
-	if (!subcommand || *subcommand == '-' || text_list_has(HOOKLESS_GIT, subcommand))
-		return;
-	for (size_t i = 0; i < COUNT_OF(git_hooks); i++)
-		is_listed |= text_list_has(git_hooks[i].subcommands, subcommand);
-	for (size_t i = 0; i < COUNT_OF(git_hooks); i++)
-		if (!is_listed || text_list_has(git_hooks[i].subcommands, subcommand))
-			split(git_hooks[i].hooks, &names);
-	/* Nearly anything may change a ref or refresh the index. */
-	split("reference-transaction post-index-change pre-auto-gc", &names);
-	repository_init(&repository, part->cwd, list->view);
-	if (text_is(part_word(part, 1), "push"))
-		find_receiving_hooks(list, part, &repository);
-	char *folder = repository_hooks(&repository);
-	for (size_t i = 0; folder && i < names.count; i++)
-		add_hook(list, &repository, folder, names.items[i]);
-	/* A hook can be put there after this look. */
-	if (folder && disk_access(list->view, folder) == PLAN_WRITE &&
-	    !path_within(folder, repository.common_dir))
-		add_commands(list, "git hook", folder, "", NULL);
-	free(folder);
-	repository_release(&repository);
-	strlist_release(&names);
+	if (program->unknown)
+		add_commands(list, program->kind, program->path, "", NULL);
+	else if (program->text)
+		add_commands(list, program->kind, program->path, program->text, program->cwd);
+	else
+		add_file(list, NULL, &(struct word){ program->path, 0 },
+			 (struct script_source){ program->kind, program->cwd, READ_BY_FIRST_LINE });
 }
 
 /* The nearest package.json at or above *folder, which is cut back to where it is. */
@@ -407,9 +321,7 @@ static void follow_part(struct script_list *list, const struct part *part)
 			add_file(list, part->cwd, &each->path, by_shell);
 	if (!part->cwd)
 		return;
-	if (text_list_has("git gh glab", program))
-		find_hooks(list, part);
-	else if (text_list_has("npm pnpm yarn bun", program))
+	if (text_list_has("npm pnpm yarn bun", program))
 		find_package_scripts(list, part);
 	char *unversioned = mem_strndup(program, strcspn(program, ".")); /* python3.12 */
 	for (size_t i = 0; i < COUNT_OF(runners); i++)
@@ -424,6 +336,9 @@ static void follow_script(struct script_list *list, const struct script *script)
 		if (part->words.count && has_room(list, list->parts, PARTS_MAX_COUNT)) {
 			list->parts++;
 			follow_part(list, part);
+			if (git_command_is(part))
+				git_programs_each(list->view, script, part, part->cwd,
+						  add_git_program, list);
 		}
 }
 

@@ -46,25 +46,15 @@ static enum reach git_reach(const struct part *part, json_t *remotes)
 	return text_is(part_word(part, 1), "clone") ? REACH_LOCAL : farthest(remotes, NULL);
 }
 
-static bool is_set(const struct repository *repository, const char *name)
-{
-	static const char *const truths[] = { "true", "yes", "on", "1" };
-	const char *value = jsonx_get_text(repository->settings, name);
-
-	for (size_t i = 0; value && i < COUNT_OF(truths); i++)
-		if (strcasecmp(value, truths[i]) == 0)
-			return true;
-	return false;
-}
-
-static bool git_signs(const struct part *part, const struct repository *repository)
+static bool git_signs(const struct part *part, struct repository *repository)
 {
 	if (!text_is(part_word(part, 1), "tag"))
 		return !part_has_option(part, 0, "no-gpg-sign") &&
 		       (part_has_option(part, 'S', "gpg-sign") ||
-			is_set(repository, "commit.gpgsign"));
+			repository_is_set(repository, "commit.gpgsign"));
 	return part_has_option(part, 's', "sign") || part_has_option(part, 'u', "local-user") ||
-	       (part_has_option(part, 'm', "message") && is_set(repository, "tag.gpgsign"));
+	       (part_has_option(part, 'm', "message") &&
+		repository_is_set(repository, "tag.gpgsign"));
 }
 
 /* A program of that name in the workspace is not this one, and leads to no review. */
@@ -103,21 +93,24 @@ static bool starts_with(const struct part *part, char *words)
 	return true;
 }
 
-static bool applies(const struct part *part, const char *when)
+/* Where git cannot say, a push is taken to need a login, so that the line is told why it stayed. */
+static bool applies(const struct evidence_view *view, const struct script *script,
+		    const struct part *part, const char *when)
 {
 	enum reach needed = text_is(when, "ssh") ? REACH_SSH : REACH_NETWORK;
-	struct repository repository;
 
 	if (text_is(when, "always"))
 		return true;
-	repository_init(&repository, part->cwd ? part->cwd : "/", NULL);
-	bool met = text_is(when, "signing") ? git_signs(part, &repository)
-					    : git_reach(part, repository.remotes) >= needed;
-	repository_release(&repository);
-	return met;
+	struct repository *repository =
+		git_command_repository(view, script, part, part->cwd, REPOSITORY_SETTINGS);
+	if (text_is(when, "signing"))
+		return git_signs(part, repository);
+	return git_reach(part, repository_remotes(repository)) >= needed ||
+	       (repository->unknown && needed == REACH_NETWORK);
 }
 
-static char *find_need(const struct part *part)
+static char *find_need(const struct evidence_view *view, const struct script *script,
+		       const struct part *part)
 {
 	char *table = mem_strdup(embedded_sandbox_inspector_hook_escalation_route_txt),
 	     *rest = table, *line;
@@ -126,7 +119,8 @@ static char *find_need(const struct part *part)
 	while (!need && (line = strsep(&rest, "\n"))) {
 		char *words = strsep(&line, "|"), *when = strsep(&line, "|");
 
-		if (line && words[0] != '#' && starts_with(part, words) && applies(part, when))
+		if (line && words[0] != '#' && starts_with(part, words) &&
+		    applies(view, script, part, when))
 			need = mem_printf("%s needs %s", part_program(part), line);
 	}
 	free(table);
@@ -143,17 +137,18 @@ static bool must_stay(struct workspace *workspace, const struct part *part, bool
 	       (!part->cwd && text_is(part_program(part), "git"));
 }
 
-char *escalation_route_need(const struct script *script, const char *program)
+char *escalation_route_need(const struct script *script, const struct evidence_view *view,
+			    const char *program)
 {
 	char *need = NULL;
 
 	for (const struct part *part = script->parts; part && !need; part = part->next)
 		if (!part->dormant && !is_escalation(part, program))
-			need = find_need(part);
+			need = find_need(view, script, part);
 	return need;
 }
 
-char *escalation_route_obstacle(const struct script *script)
+char *escalation_route_obstacle(const struct script *script, const struct evidence_view *view)
 {
 	const char *unread = script->error ? script->error : script->doubt;
 	char *why = unread ? mem_strdup(unread) : NULL;
@@ -161,7 +156,7 @@ char *escalation_route_obstacle(const struct script *script)
 
 	workspace_init(&workspace, NULL, script->parts ? script->parts->cwd : NULL, NULL, NULL);
 	for (const struct part *part = script->parts; part && !why; part = part->next) {
-		char *need = part->dormant ? NULL : find_need(part);
+		char *need = part->dormant ? NULL : find_need(view, script, part);
 
 		if (must_stay(&workspace, part, need))
 			why = mem_printf("`%.100s` may run workspace code", part_program(part));

@@ -3,7 +3,7 @@
  * the hook. The kernel holds what crosses the boundary, so only what it cannot judge is reviewed.
  */
 #include "policy/entry.h"
-#include "sandbox/inspector/evidence/disk.h"
+#include "sandbox/inspector/evidence/repository.h"
 #include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/inspector/inspector.h"
@@ -14,6 +14,7 @@ struct hook_call {
 	struct conversation conversation;
 	struct event event;
 	struct reply reply;
+	struct evidence_view view;
 	struct tool_call tool; /* of an event that decides */
 	json_t *grants;        /* an array of the actions that an allow would cover */
 	bool asked;            /* the agent's own settings want the call approved */
@@ -95,23 +96,21 @@ static bool can_escalate(const struct inspector *inspector)
 /* Code that the sandbox can write stays inside, whether the line names it or the disk does. */
 static char *find_obstacle(const struct hook_call *call, const struct script *script)
 {
-	const struct inspector *inspector = call->inspector;
-	struct evidence_view view = evidence_view_of(&inspector->plan, &inspector->config, NULL);
-	char *why = escalation_route_obstacle(script);
-	json_t *scripts = why ? NULL : scripts_gather(script, &view);
+	char *why = escalation_route_obstacle(script, &call->view);
+	json_t *scripts = why ? NULL : scripts_gather(script, &call->view);
 	const char *path = jsonx_get_text(json_array_get(scripts, 0), "path");
 
 	if (json_array_size(scripts))
 		why = mem_printf("it runs workspace code (%.300s)", path ? path : "a script");
 	json_decref(scripts);
-	return why ? why : disk_check(&call->tool.action, script, &view);
+	return why ? why : disk_check(&call->tool.action, script, &call->view);
 }
 
 /* Escalates a line that needs what is outside, or notes why not, to be told with its result. */
 static void route(struct hook_call *call, const struct script *script)
 {
 	const char *program = call->inspector->program, *command = call->tool.action.shell;
-	char *need = escalation_route_need(script, program);
+	char *need = escalation_route_need(script, &call->view, program);
 	char *obstacle = need ? find_obstacle(call, script) : NULL;
 	struct buf text = BUF_INIT;
 
@@ -151,7 +150,7 @@ static bool allows_command(struct hook_call *call)
 	    (may_escalate && escalation_route_is_taken(&script, inspector->program))) {
 		allowed = call->escalates = true;
 	} else if (!rules_pass(call)) {
-		tool_paths_add_named(&script, call->grants);
+		tool_paths_add_named(&script, &call->view, call->grants);
 		allowed = review(call, inspector->plan.confined);
 	} else {
 		allowed = inspector->config.endpoint ? review(call, true) : pass(call);
@@ -464,6 +463,7 @@ int run_hook_answer(struct inspector *inspector, struct message *request, int su
 		.inspector = inspector,
 		.conversation = { format, .supervised = true, .entries = json_array() },
 		.reply = REPLY_INIT,
+		.view = evidence_view_of(&inspector->plan, &inspector->config, NULL),
 		.grants = json_array(),
 		.supervisor = supervisor,
 		.interrupted = interrupted,
@@ -472,6 +472,7 @@ int run_hook_answer(struct inspector *inspector, struct message *request, int su
 	};
 	int rc = message_check(request, err);
 
+	call.view.repositories = repositories_new(inspector->git, REPOSITORIES_TIMEOUT_MS);
 	if (rc == 0 && !format)
 		rc = error_set(err, "the hook names no known agent");
 	if (rc == 0 && (rc = event_init(&call.event, event, err)) == 0) {
@@ -482,6 +483,7 @@ int run_hook_answer(struct inspector *inspector, struct message *request, int su
 	message_release(&call.out);
 	reply_release(&call.reply);
 	tool_call_release(&call.tool);
+	repositories_free(call.view.repositories);
 	json_decref(call.grants);
 	json_decref(call.conversation.state);
 	json_decref(call.conversation.entries);

@@ -5,6 +5,8 @@
 #include "policy/shell/script.h"
 #include "sandbox/inspector/hook/conversation.h"
 
+struct evidence_view;
+
 struct tool_call {
 	enum tool_class class;
 	struct action action; /* its JSON belongs to the call */
@@ -48,7 +50,8 @@ bool tool_call_take_allowed(const struct tool_call *call, struct conversation *c
 MUST_CHECK bool tool_paths_find(struct strlist *paths, enum tool_class class, const char *cwd,
 				const char *text);
 /* Adds to an array the file actions that a reviewer who allows the script has plainly seen. */
-void tool_paths_add_named(const struct script *script, json_t *actions);
+void tool_paths_add_named(const struct script *script, const struct evidence_view *view,
+			  json_t *actions);
 
 /*
  * Whether a shell command needs what is outside the sandbox, going by its words and by git's
@@ -58,7 +61,9 @@ void tool_paths_add_named(const struct script *script, json_t *actions);
  * The first says what a part in escalation_route.txt needs, and the second why the command's words
  * keep it inside all the same. Each is a phrase for the caller to free, or NULL.
  */
-MUST_CHECK char *escalation_route_need(const struct script *script, const char *program);
-MUST_CHECK char *escalation_route_obstacle(const struct script *script);
+MUST_CHECK char *escalation_route_need(const struct script *script,
+				       const struct evidence_view *view, const char *program);
+MUST_CHECK char *escalation_route_obstacle(const struct script *script,
+					   const struct evidence_view *view);
 /* Whether all that the script does is to call `approvd escalate`, which has its own review. */
 bool escalation_route_is_taken(const struct script *script, const char *program);

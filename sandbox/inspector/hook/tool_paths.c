@@ -107,19 +107,20 @@ static void add_removed(const struct part *part, json_t *actions)
 	free(home);
 }
 
-static void add_repository(const struct part *part, json_t *actions)
+static void add_repository(const struct evidence_view *view, const struct script *script,
+			   const struct part *part, json_t *actions)
 {
-	struct repository repository;
+	const struct repository *repository =
+		git_command_repository(view, script, part, part->cwd, REPOSITORY_PLACE);
 
-	repository_init(&repository, part->cwd ? part->cwd : "/", NULL);
-	if (repository.common_dir)
+	if (repository->common_dir && !repository->unknown)
 		json_array_append_new(
 			actions, json_pack("{sssssoss}", "kind", "file", "op", "write", "path",
-					   jsonx_text(repository.common_dir), "scope", "subtree"));
-	repository_release(&repository);
+					   jsonx_text(repository->common_dir), "scope", "subtree"));
 }
 
-void tool_paths_add_named(const struct script *script, json_t *actions)
+void tool_paths_add_named(const struct script *script, const struct evidence_view *view,
+			  json_t *actions)
 {
 	bool only_git = true;
 
@@ -131,7 +132,7 @@ void tool_paths_add_named(const struct script *script, json_t *actions)
 			continue;
 		if (text_is(part_program(part), "rm"))
 			add_removed(part, actions);
-		else if (only_git && text_is(part_program(part), "git"))
-			add_repository(part, actions);
+		else if (only_git && git_command_is(part))
+			add_repository(view, script, part, actions);
 	}
 }

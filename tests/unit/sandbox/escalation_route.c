@@ -1,5 +1,7 @@
 #include "sandbox/agents/settings.h"
+#include "sandbox/inspector/evidence/repository.h"
 #include "sandbox/inspector/hook/tool_call.h"
+#include "sandbox/plan/entries.h"
 #include "tests/unit/unit.h"
 
 #include <ftw.h>
@@ -28,6 +30,8 @@ static int make_repository(void **state)
 	setenv("HOME", folder, true);
 	unsetenv("XDG_CONFIG_HOME");
 	put(folder, ".git/HEAD", "ref: refs/heads/main\n");
+	put(folder, ".git/objects/info/packs", "");
+	put(folder, ".git/refs/heads/.keep", "");
 	put(folder, ".git/config", REMOTES);
 	*state = folder;
 	return 0;
@@ -47,18 +51,36 @@ static int remove_repository(void **state)
 	return rc;
 }
 
+static struct evidence_view open_view(void)
+{
+	struct plan *plan = mem_alloc(sizeof(*plan));
+
+	entries_put(plan, "/", 0, PLAN_READ, ORIGIN_SYSTEM);
+	return (struct evidence_view){ .plan = plan,
+				       .repositories =
+					       repositories_new(NULL, REPOSITORIES_TIMEOUT_MS) };
+}
+
+static void close_view(struct evidence_view *view)
+{
+	repositories_free(view->repositories);
+	plan_free((struct plan *)view->plan);
+}
+
 static void assert_routed(const char *folder, const char *command, bool expected)
 {
 	struct script script;
+	struct evidence_view view = open_view();
 	char *need, *obstacle;
 
 	script_init(&script, command, folder, NULL);
-	need = escalation_route_need(&script, "/bin/approvd");
-	obstacle = escalation_route_obstacle(&script);
+	need = escalation_route_need(&script, &view, "/bin/approvd");
+	obstacle = escalation_route_obstacle(&script, &view);
 	if ((need && !obstacle) != expected)
 		fail_msg("%s: %s", command, obstacle ? obstacle : need ? need : "needs nothing");
 	free(need);
 	free(obstacle);
+	close_view(&view);
 	script_release(&script);
 }
 
@@ -137,13 +159,15 @@ static size_t count_named(const char *folder, const char *command)
 {
 	json_t *actions = json_array();
 	struct script script;
+	struct evidence_view view = open_view();
 	size_t count;
 
 	script_init(&script, command, folder, NULL);
-	tool_paths_add_named(&script, actions);
+	tool_paths_add_named(&script, &view, actions);
 	count = json_array_size(actions);
 	script_release(&script);
 	json_decref(actions);
+	close_view(&view);
 	return count;
 }
 

@@ -281,7 +281,8 @@ static void git_is_irregular_where_the_sandbox_can_give_it_a_program(void **stat
 		{ "git config core.hooksPath d; touch d/post-index-change",
 		  "rm d/post-index-change" },
 		{ "git config include.path ../team.cfg", "git config --unset include.path" },
-		{ "git config diff.x.textconv 'sh d/show'; touch d/show", "rm d/show" },
+		{ "git config diff.x.textconv 'sh d/show'; touch d/show",
+		  "git config --unset diff.x.textconv" },
 		{ "git init -q ../other; echo 'gitdir: ../../other/.git' > d/.git", "rm d/.git" },
 		{ "mkdir d/objects d/refs; ln -s refs/heads/main d/HEAD", "rm d/HEAD" },
 	};

@@ -6,7 +6,7 @@
 
 #include "embedded/agents.h"
 #include "policy/config/model_choice.h"
-#include "sandbox/agents/preset.h"
+#include "sandbox/agents/agent_version.h"
 #include "sandbox/inspector/hook/conversation.h"
 
 /* What an adapter works with while it sets up one launch. */
@@ -18,6 +18,7 @@ struct agent_setup {
 	int64_t timeout_s;   /* this and the next two are as in struct agent_options */
 	enum web_search web_search;
 	const char *file_folder;
+	struct agent_version version; /* if it can be told without starting the program */
 	bool inside; /* the sandbox, where the plan is settled and only argv and env count */
 };
 
@@ -32,8 +33,7 @@ struct adapter {
 	int (*install)(struct file_edits *edits, const char *folder, const struct strlist *hook,
 		       struct error *err);
 
-	/* The rest may be NULL. This fails if the program of that name is too new to guard. */
-	int (*check_version)(const char *name, struct error *err);
+	/* The rest may be NULL. */
 	/* Fills in api for agent_api_find(). settings holds the preset's api_settings, merged. */
 	void (*find_api)(json_t *api, json_t *settings, const struct preset *preset,
 			 char *const *argv);

@@ -122,6 +122,15 @@ static int prepare_later_launch(struct agent_setup *setup, const struct adapter 
 	return rc;
 }
 
+static int start_program(struct agent_setup *setup, const struct adapter *adapter,
+			 const char *program, struct error *err)
+{
+	if (agent_version_read(&setup->version, &setup->preset, program) &&
+	    agent_version_check(&setup->version, &setup->preset, adapter->format.name, err) < 0)
+		return -1;
+	return adapter->start(setup, err);
+}
+
 static int start_with_hook(struct agent_setup *setup, const struct adapter *adapter,
 			   char *const *argv, struct error *err)
 {
@@ -129,7 +138,7 @@ static int start_with_hook(struct agent_setup *setup, const struct adapter *adap
 
 	strlist_add(&agent->preset.readable, setup->hook.items[0]);
 	strlist_add(&agent->preset.controls, setup->hook.items[0]);
-	if (preset_check_managed(&setup->preset, err) < 0)
+	if (preset_check_bans(&setup->preset, "managed", err) < 0)
 		return -1;
 	if (agent->wrapped || !text_is(agent->name, agent->preset.name))
 		return prepare_later_launch(setup, adapter, argv, err);
@@ -137,7 +146,7 @@ static int start_with_hook(struct agent_setup *setup, const struct adapter *adap
 	strlist_add(&agent->argv, argv[0]);
 	setup->args = argv + 1;
 	agent->unattended = false;
-	return adapter->start(setup, err);
+	return start_program(setup, adapter, argv[0], err);
 }
 
 static int apply_preset(struct agent *agent, const char *name, const struct agent_request *request,
@@ -246,7 +255,7 @@ int agent_new_inside(struct agent **result, const struct agent_exec *exec,
 	for (size_t i = 1; i < exec->first_argument; i++)
 		strlist_add(&agent->argv, exec->argv[i]);
 	if (adapter) {
-		rc = adapter->start(&setup, err);
+		rc = start_program(&setup, adapter, exec->program, err);
 	} else {
 		strlist_add_all(&agent->argv, setup.args);
 		agent->unattended = !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);

@@ -151,13 +151,13 @@ void preset_merge_settings(const struct preset *preset, const char *key, json_t 
 	strlist_release(&files);
 }
 
-int preset_check_managed(const struct preset *preset, struct error *err)
+int preset_check_bans(const struct preset *preset, const char *files_key, struct error *err)
 {
 	const char *feature = jsonx_get_text(preset->json, "hook_feature"), *key;
 	struct strlist files = STRLIST_INIT;
 	int rc = 0;
 
-	preset_add_paths(preset, "managed", &files);
+	preset_add_paths(preset, files_key, &files);
 	for (size_t i = 0; i < files.count && rc == 0; i++) {
 		json_t *settings = settings_read(files.items[i], err), *value;
 

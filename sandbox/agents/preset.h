@@ -35,6 +35,14 @@
  *   hosts       its API and login hosts
  *   model_urls  settings and variables that hold another URL for its model
  *
+ * An agent with an adapter has these too, by which its version is checked and its hook is proved:
+ *
+ *   majors      the major versions whose hooks approvd knows
+ *   packages    its names on npm; a program in one has its version read without being started
+ *   proof_args  arguments with which it calls its hook, and soon ends if it has no network
+ *   proof_env   NAME=value for that start, such as a dummy key
+ *   hook_ban_variables  those that switch its hooks off, to name when a proof fails
+ *
  * A path starts with "/", "~", "." (the workspace), "@" (the folder) or a variable, and may end in
  * a pattern. Of several joined by "|", the first that is absolute counts.
  */
@@ -79,8 +87,9 @@ void preset_release(struct preset *preset);
 void preset_add_paths(const struct preset *preset, const char *key, struct strlist *paths);
 /* Lays the settings in the files at one key over these. */
 void preset_merge_settings(const struct preset *preset, const char *key, json_t *settings);
-/* Fails if the administrator has ruled out hooks such as approvd's. */
-MUST_CHECK int preset_check_managed(const struct preset *preset, struct error *err);
+/* Fails if one of the files at this key, such as "managed", rules out hooks such as approvd's. */
+MUST_CHECK int preset_check_bans(const struct preset *preset, const char *files_key,
+				 struct error *err);
 /* Gives the agent what the preset and the user's settings name. */
 void preset_apply(struct preset *preset, struct agent *agent);
 /* The same for settings that came from the command line or the environment. */

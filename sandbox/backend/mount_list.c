@@ -48,7 +48,7 @@ static enum mount_kind writable_kind(const struct plan *plan, const struct plan_
 		return MOUNT_DEV;
 	if (entry->origin == ORIGIN_SYSTEM && text_is(entry->path, "/proc"))
 		return plan->inherit_pids ? MOUNT_WRITE : MOUNT_PROC;
-	if (entry->source)
+	if (entry->source && entry->origin == ORIGIN_CACHE)
 		return MOUNT_OVERLAY;
 	return plan->escalated || path_within(entry->path, "/dev") ? MOUNT_DEVICES : MOUNT_WRITE;
 }

@@ -5,6 +5,7 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/proof/hook_proof.h"
 #include "sandbox/supervisor/reviewer_socket.h"
 
 #define FIX_START                                                                              \
@@ -225,17 +226,51 @@ static void check_integration(json_t *checks, const struct config *config, const
 	free(fix);
 }
 
-static void check_agent_versions(json_t *checks)
+/* Whether `integrations` would change a file to install this hook, or with NULL to remove it. */
+static bool would_change(const struct adapter *adapter, const struct strlist *hook)
 {
-	for (const struct preset_file *preset = preset_files; preset->name; preset++) {
-		const struct adapter *adapter = adapter_find(preset->name);
-		struct error err;
+	struct file_edits edits = { 0 };
+	struct buf shown = BUF_INIT;
+	struct preset preset;
 
-		if (adapter && adapter->check_version &&
-		    adapter->check_version(preset->name, &err) < 0)
-			note(checks, preset->name, FINDING_FAILED, err.text,
-			     "Put a supported version first on the PATH.");
+	preset_init(&preset, adapter->format.name, NULL);
+	bool changes = adapter->install(&edits, preset.folder, hook, ERROR_IGNORED) == 0 &&
+		       file_edits_describe(&edits, &shown);
+	preset_release(&preset);
+	file_edits_release(&edits);
+	buf_release(&shown);
+	return changes;
+}
+
+static void check_agent(json_t *checks, const struct adapter *adapter,
+			const struct config_source *source)
+{
+	static const enum finding findings[] = { [PROOF_FAILED] = FINDING_FAILED,
+						 [PROOF_UNTRIED] = FINDING_WARNING,
+						 [PROOF_NO_AGENT] = FINDING_SKIPPED,
+						 [PROOF_HEARD] = FINDING_OK };
+	const char *name = adapter->format.name;
+	bool is_set_up = would_change(adapter, NULL);
+	char *fix = mem_printf("Remove that cause%s%s.",
+			       is_set_up ? ", and repeat approvd integrations setup " : "",
+			       is_set_up ? name : "");
+	struct hook_proof proof;
+
+	hook_proof_init(&proof, name, source, is_set_up ? &(struct file_edits){ 0 } : NULL);
+	enum finding finding = findings[proof.result];
+	if (finding == FINDING_WARNING || finding == FINDING_SKIPPED)
+		error_prepend(&proof.detail, "the hook is unproved");
+	/* One event was heard. It speaks for the others only if all are as setup writes them. */
+	if (finding == FINDING_OK && is_set_up && would_change(adapter, &proof.hook)) {
+		finding = FINDING_FAILED;
+		error_fill(&proof.detail, 0,
+			   "the hook in %s's settings was changed or is out of date, so tool calls "
+			   "may go unheard",
+			   name);
 	}
+	note(checks, name, finding, proof.detail.text, fix);
+	hook_proof_release(&proof);
+	free(fix);
 }
 
 static void print_check(const json_t *check)
@@ -280,7 +315,9 @@ static json_t *run_checks(const struct config_source *source, bool kontext, bool
 	check_store(checks, config);
 	check_sandbox(checks, config->backend);
 	check_model(checks, config, source);
-	check_agent_versions(checks);
+	for (const struct preset_file *preset = preset_files; preset->name; preset++)
+		if (adapter_find(preset->name))
+			check_agent(checks, adapter_find(preset->name), source);
 	if (kontext)
 		check_integration(checks, config, "kontext");
 	if (numbat)

@@ -2,6 +2,7 @@
 #include "policy/base/program.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/proof/hook_proof.h"
 
 #define NAMES ADAPTER_NAMES ", kontext and numbat"
 
@@ -35,26 +36,52 @@ static int make_hook(const struct integration_request *request, struct strlist *
 	return 0;
 }
 
+/* Comes before the edits are made, so that a hook which would not be heard is never installed. */
+static int prove(const struct integration_request *request, const struct file_edits *edits,
+		 struct hook_proof *proof, struct error *err)
+{
+	hook_proof_init(proof, request->name, request->source, edits);
+	if (proof->result == PROOF_FAILED)
+		return error_set(err, "%s is NOT guarded, and its settings were left alone: %s",
+				 request->name, proof->detail.text);
+	return 0;
+}
+
+static void report_proof(const struct hook_proof *proof)
+{
+	if (proof->result == PROOF_HEARD)
+		text_print(stderr, "approvd: proved: %s", proof->detail.text);
+	else
+		text_print(stderr, "approvd: the hook is unproved until approvd doctor passes: %s",
+			   proof->detail.text);
+}
+
 static int edit_settings(const struct integration_request *request, const struct adapter *adapter,
 			 struct error *err)
 {
 	struct strlist hook = STRLIST_INIT;
 	struct file_edits edits = { 0 };
 	struct buf shown = BUF_INIT;
+	struct hook_proof proof = { 0 };
+	bool proves = request->setup && !request->dry_run;
 	struct preset preset;
 	int rc = -1;
 
 	preset_init(&preset, adapter->format.name, NULL);
-	if ((request->setup &&
-	     (preset_check_managed(&preset, err) < 0 || make_hook(request, &hook, err) < 0)) ||
+	if ((request->setup && (preset_check_bans(&preset, "managed", err) < 0 ||
+				make_hook(request, &hook, err) < 0)) ||
 	    adapter->install(&edits, preset.folder, request->setup ? &hook : NULL, err) < 0 ||
+	    (proves && prove(request, &edits, &proof, err) < 0) ||
 	    (!request->dry_run && file_edits_apply(&edits, err) < 0))
 		goto out;
 	if (!file_edits_describe(&edits, &shown))
 		buf_printf(&shown, "Nothing to change: the hook is %s for %s.\n",
 			   request->setup ? "already set up" : "not set up", adapter->format.name);
 	rc = buf_write_fd(&shown, STDOUT_FILENO, "stdout", err);
+	if (proves)
+		report_proof(&proof);
 out:
+	hook_proof_release(&proof);
 	preset_release(&preset);
 	strlist_release(&hook);
 	file_edits_release(&edits);

@@ -45,7 +45,7 @@ struct plan_entry {
 	enum plan_placeholder placeholder;
 	uint32_t type;   /* S_IFMT bits at launch; 0 if it did not exist */
 	bool repository; /* protected as a git repository's own folder, and for no other reason */
-	char *source;    /* a cache's layer, or the file that is shown in its place; or NULL */
+	char *source;    /* a cache's layer, or what is shown in its place; or NULL */
 };
 
 enum plan_network {

@@ -39,8 +39,7 @@ def start(request, client):
         argv = client.headless(prompt, **options)
         if request.param == "run":
             return client.box.exec(*RUN, *argv, timeout=180)
-        result = client.box.approvd("integrations", "setup", client.name)
-        assert result.returncode == 0, result.stderr
+        client.set_up()
         return client.box.exec(*argv, *client.asking, timeout=180)
 
     run.confined = request.param == "run"
@@ -182,7 +181,8 @@ def test_a_hook_that_fails_hangs_or_is_missing_denies(box, brain, client):
         return step
 
     program = box.write("bin/approvd", "#!/bin/sh\n", 0o755)
-    box.sh(f"cp $(command -v approvd) {program}; {program} integrations setup {client.name}")
+    box.sh(f"cp $(command -v approvd) {program}")
+    client.set_up(program=program)
     client.shorten_hook_timeout(3)
     scripts = ["exit 1", "exec sleep 60", None, "true"]
     calls = [client.shell("cat src/main.c") for _ in scripts]
@@ -257,7 +257,7 @@ def add_own_settings(client):
 
 def test_own_settings_hold_and_each_action_is_one_review(box, model, brain, client):
     flags = add_own_settings(client)
-    box.approvd("integrations", "setup", client.name)
+    client.set_up()
     box.write(".config/gh/hosts.yml", "the login\n")
     box.write("old/deep/file", "x")
     box.mkdir("app/.agents")
@@ -321,7 +321,7 @@ def test_in_auto_mode_the_installed_hook_takes_the_place_of_its_check(box, model
 
 def test_a_shadow_records_its_denial_and_the_agent_goes_on(box, brain, client):
     box.rules('prefix_rule(["cat"], "forbidden")')
-    box.approvd("integrations", "setup", client.name, "--shadow")
+    client.set_up("--shadow")
     brain.plan("Look around", call := client.shell("cat src/main.c"))
 
     box.exec(*client.headless("Look around"), timeout=180)

@@ -1,6 +1,5 @@
 /* OpenCode has no hook commands, so a plugin calls approvd's hook as Claude Code would. */
 #include "embedded/sandbox.h"
-#include "policy/base/program.h"
 #include "sandbox/agents/adapter.h"
 
 #define CONFIG_VARIABLE "OPENCODE_CONFIG_CONTENT"
@@ -8,10 +7,6 @@
 #define VALUED_OPTIONS                                                                       \
 	"-m --model -s --session --agent --command --format -f --file --title --dir --port " \
 	"--variant --log-level --prompt --hostname"
-
-#define VERSION_MARK "user-agent=opencode/"
-
-enum { KNOWN_MAJOR_VERSION = 1, PROGRAM_END_BYTES = 1 << 20 };
 
 static const struct agent_tool tools[] = {
 	{ "bash", TOOL_SHELL, "command" },
@@ -29,34 +24,6 @@ static bool stands_alone(const struct event *event)
 {
 	(void)event;
 	return true;
-}
-
-/*
- * The program is read, never run, as the workspace may hold it. Near its end it has VERSION_MARK
- * and "1.19.5" or "latest/2.2.5/cli". A wrapper script has none, and is left to the plugin.
- */
-static int check_version(const char *name, struct error *err)
-{
-	char *path = program_find(name, getenv("PATH"), "/proc/self/cwd");
-	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1, rc = 0;
-	struct buf end = BUF_INIT;
-	const char *mark = NULL;
-	char major[8];
-
-	lseek(fd, -PROGRAM_END_BYTES, SEEK_END);
-	if (buf_read_fd(&end, fd, name, PROGRAM_END_BYTES, err) == 0)
-		mark = memmem(buf_text(&end), end.len, VERSION_MARK, strlen(VERSION_MARK));
-	if (mark && sscanf(mark, "%*[^0-9 ]%7[0-9]", major) == 1 &&
-	    strtol(major, NULL, 10) > KNOWN_MAJOR_VERSION)
-		rc = error_set(
-			err,
-			"%s is OpenCode %s, and approvd can guard only OpenCode %d, which is "
-			"opencode-ai on npm",
-			name, major, KNOWN_MAJOR_VERSION);
-	fd_close(fd);
-	buf_release(&end);
-	free(path);
-	return rc;
 }
 
 /* OpenCode starts only if each folder of its settings has a .gitignore, or can be given one. */
@@ -146,13 +113,10 @@ static int read_command(struct agent_setup *setup, struct error *err)
 
 static int start_opencode(struct agent_setup *setup, struct error *err)
 {
-	const struct strlist *words = &setup->agent->argv;
 	const char *given = getenv(CONFIG_VARIABLE);
 	json_t *config = settings_parse_json(given ? given : "", err);
 	int rc = config ? read_command(setup, err) : error_wrap(err, CONFIG_VARIABLE);
 
-	if (rc == 0)
-		rc = check_version(words->items[words->count - 1], err);
 	if (rc == 0)
 		rc = add_config(setup, config, err);
 	fill_ignore_files(setup);
@@ -166,8 +130,6 @@ static int start_opencode(struct agent_setup *setup, struct error *err)
 static int install(struct file_edits *edits, const char *folder, const struct strlist *hook,
 		   struct error *err)
 {
-	if (hook && check_version("opencode", err) < 0)
-		return -1;
 	return plugin_plan_install(edits, folder, "plugins/approvd.js", PLUGIN, hook, err);
 }
 
@@ -233,7 +195,6 @@ const struct adapter opencode_adapter = {
 	.format.takes_plain_allow = true,
 	.format.takes_stop = true,
 	.format.stands_alone = stands_alone,
-	.check_version = check_version,
 	.start = start_opencode,
 	.install = install,
 	.find_api = find_api,

@@ -34,6 +34,12 @@ class Client:
         box.env.update(SHELL="/bin/bash", PWD=str(box.workspace), TERM="xterm-256color")
         self.configure()
 
+    def set_up(self, *flags, program="approvd"):
+        """Installs the hook. With the agent off the PATH, no time goes on proving it."""
+        result = self.box.exec(program, "integrations", "setup", self.name, *flags,
+                               env={"PATH": str(isolation.scratch() / "bin")})
+        assert result.returncode == 0, result.stderr
+
     def shorten_hook_timeout(self, seconds):
         path = self.box.home / self.hook_file
         path.write_text(re.sub(r'("timeout": ?)900', rf"\g<1>{seconds}", path.read_text()))

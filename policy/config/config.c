@@ -10,7 +10,10 @@ static const struct config defaults = {
 		    .max_output_tokens = 2048,
 		    .person_timeout_ms = 600000,
 		    .override_ttl_ms = 600000 },
-	.server = { .max_connections = 16384, .max_queue = 20000, .max_queue_per_token = 2000 },
+	.server = { .max_connections = 16384,
+		    .max_queue = 20000,
+		    .max_queue_per_token = 2000,
+		    .rules_refresh_ms = 10000 },
 };
 
 static void set_hash(struct config *config, const struct layers *layers)

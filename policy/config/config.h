@@ -67,6 +67,7 @@ struct config_server {
 	int64_t max_connections;
 	int64_t max_queue;
 	int64_t max_queue_per_token;
+	int64_t rules_refresh_ms;   /* how long a run keeps the rules before it asks again */
 	int64_t reviews_per_minute; /* for each subject */
 	int64_t tokens_per_day;     /* for each subject */
 	bool allow_self_approval;

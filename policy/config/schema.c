@@ -217,6 +217,7 @@ static const struct schema_key server[] = {
 	{ "max_connections", KEY_NUMBER, FROM(1), AT(server.max_connections) },
 	{ "max_queue", KEY_NUMBER, FROM(1), AT(server.max_queue) },
 	{ "max_queue_per_token", KEY_NUMBER, FROM(1), AT(server.max_queue_per_token) },
+	{ "rules_refresh_ms", KEY_NUMBER, FROM(100), AT(server.rules_refresh_ms) },
 	{ "reviews_per_minute", KEY_NUMBER, FROM(0), AT(server.reviews_per_minute) },
 	{ "tokens_per_day", KEY_NUMBER, .max = INT64_MAX, AT(server.tokens_per_day) },
 	{ "allow_self_approval", KEY_FLAG, AT(server.allow_self_approval) },

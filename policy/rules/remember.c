@@ -2,21 +2,10 @@
 
 #include "policy/domain.h"
 #include "policy/rules/rules.h"
+#include "policy/rules/starlark.h"
 #include "policy/rules/workspace.h"
 
 #include <sys/file.h>
-
-static void add_string(struct buf *out, const char *text)
-{
-	buf_add_char(out, '"');
-	for (; *text; text++) {
-		if ((unsigned char)*text < ' ' || *text == 0x7f)
-			buf_printf(out, "\\x%02x", *text);
-		else
-			buf_printf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
-	}
-	buf_add_char(out, '"');
-}
 
 static void add_host_rule(struct strlist *lines, const struct action *action)
 {
@@ -40,7 +29,7 @@ static bool add_part_rule(struct strlist *lines, const struct part *part)
 	buf_add_text(&line, "prefix_rule(pattern=[");
 	for (size_t i = 0; i < part->words.count; i++) {
 		buf_add_text(&line, i ? ", " : "");
-		add_string(&line, part->words.items[i].text);
+		starlark_quote(&line, part->words.items[i].text);
 	}
 	buf_add_char(&line, ']');
 	strlist_take(lines, buf_take(&line));

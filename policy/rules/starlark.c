@@ -354,3 +354,15 @@ int starlark_run(const char *text, size_t len, const struct starlark_function *f
 	free(copy);
 	return rc;
 }
+
+void starlark_quote(struct buf *out, const char *text)
+{
+	buf_add_char(out, '"');
+	for (; *text; text++) {
+		if ((unsigned char)*text < ' ' || *text == 0x7f)
+			buf_printf(out, "\\x%02x", *text);
+		else
+			buf_printf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
+	}
+	buf_add_char(out, '"');
+}

@@ -29,3 +29,5 @@ struct starlark_function {
  */
 MUST_CHECK int starlark_run(const char *text, size_t len, const struct starlark_function *functions,
 			    void *arg, struct arena *arena, int *line, struct error *err);
+/* Appends a string literal that reads back as the text. */
+void starlark_quote(struct buf *out, const char *text);

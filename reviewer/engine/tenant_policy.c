@@ -63,6 +63,7 @@ void tenant_policy_free(struct tenant_policy *policy)
 	policy_free(policy->ruleset);
 	config_free(policy->config);
 	json_decref(policy->summary);
+	json_decref(policy->tenant_rules);
 	free(policy->instructions);
 	free(policy);
 }

@@ -15,7 +15,8 @@ struct tenant_policy {
 	char *instructions;
 	int64_t history_bytes; /* the most of a thread that a prompt can show */
 	char hash[sizeof(((struct verdict *)0)->policy)];
-	json_t *summary; /* what the store keeps under the hash */
+	json_t *summary;      /* what the store keeps under the hash */
+	json_t *tenant_rules; /* what tenant_rules_describe() gives; NULL until a run asks */
 	unsigned references;
 };
 

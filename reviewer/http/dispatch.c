@@ -46,7 +46,7 @@ static int find_route(struct api_call *call, const char **name, size_t *len)
 		http_exchange_refuse(exchange, 405, "this route takes %s", other->method);
 		http_exchange_add_header(exchange, "Allow", other->method);
 	} else {
-		http_exchange_refuse(exchange, 404, "there is no such route; see /openapi.json");
+		http_exchange_refuse(exchange, 404, ROUTES_NO_SUCH_ROUTE "; see /openapi.json");
 	}
 	return -1;
 }
@@ -122,13 +122,15 @@ static void handle(struct api_call *call)
 		handle_for_tenant(call);
 	else if (call->route->handle == review_routes_submit)
 		endpoint_forward_review(call);
+	else if (call->route->handle == rules_route_get)
+		endpoint_forward_rules(call);
 	else
 		endpoint_forward_call(call);
 }
 
 static void admit(struct api_call *call)
 {
-	if (call->route->roles != FOR_AGENT)
+	if (call->route->roles != FOR_AGENT || !text_is(call->route->method, "POST"))
 		http_exchange_admit(call->exchange, SMALL_BODY_MAX_BYTES, NULL);
 	else
 		http_exchange_admit(call->exchange, RECORD_MAX_BYTES,

@@ -1,6 +1,7 @@
 /* Passes a local call on to the organisation's endpoint, and its reply back. */
 #include "policy/mask.h"
 #include "policy/rules/judge.h"
+#include "policy/rules/tenant_rules.h"
 #include "reviewer/http/endpoint_client.h"
 #include "reviewer/http/routes.h"
 
@@ -67,6 +68,49 @@ void endpoint_forward_call(struct api_call *call)
 		mask_entries(&exchange->body);
 	if (review_routes_read_wait(call, &request.wait_ms) == 0)
 		send_on(call, &request, on_reply);
+}
+
+/* Only the rules that the caller already has may be left out. */
+static int check_rules(json_t *json, const char *known, struct error *err)
+{
+	struct tenant_rules *rules;
+
+	json_object_del(json, "no_route");
+	json_object_del(json, "programs");
+	if (known && *known && text_is(jsonx_get_text(json, "version"), known))
+		return 0;
+	if (tenant_rules_load(&rules, json, err) < 0)
+		return -1;
+	json_object_set_new(json, "programs", tenant_rules_list_programs(rules));
+	tenant_rules_free(rules);
+	return 0;
+}
+
+/* A 404 from anything but approvd, such as a load balancer, is a fault like any other. */
+static void on_rules(void *arg, const struct transport_reply *reply)
+{
+	struct api_call *call = arg;
+	struct error err;
+	json_t *json =
+		reply->status ? jsonx_parse(buf_text(reply->body), reply->body->len, &err) : NULL;
+	const char *detail = jsonx_get_text(json, "detail");
+
+	if (reply->status == 404 && detail && text_starts(detail, ROUTES_NO_SUCH_ROUTE)) {
+		http_exchange_reply_json(call->exchange, 200, json_pack("{sb}", "no_route", true));
+	} else if (endpoint_check_reply(reply, &err) == 0 && json &&
+		   check_rules(json, jsonx_get_text(call->query, "known"), &err) == 0) {
+		http_exchange_reply_json(call->exchange, 200, json_incref(json));
+	} else {
+		mask_copy(err.text, sizeof(err.text), err.text);
+		http_exchange_refuse(call->exchange, 502, "%s", err.text);
+	}
+	json_decref(json);
+}
+
+void endpoint_forward_rules(struct api_call *call)
+{
+	send_on(call, &(struct endpoint_request){ .path = "/v1/rules", .query = call->query },
+		on_rules);
 }
 
 static int read_verdict(struct verdict *verdict, const char *id,

@@ -47,6 +47,7 @@ const struct route routes[] = {
 	{ "POST", "/v1/reviews",                  FOR_AGENT,    .handle = review_routes_submit },
 	{ "GET",  "/v1/reviews/{id}",             FOR_ANY_ROLE, .handle = review_routes_get },
 	{ "POST", "/v1/threads/{thread}/entries", FOR_AGENT,    .handle = review_routes_add_entries },
+	{ "GET",  "/v1/rules",                    FOR_AGENT,    .handle = rules_route_get },
 	/* nono can set no header. */
 	{ "POST", "/v1/nono",                     FOR_AGENT,    .handle = nono_review, .token_in_url = true },
 	{ "GET",  "/v1/inbox",                    FOR_APPROVER, QUERY(inbox_list), .pool = POOL_INBOX },

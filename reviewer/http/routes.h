@@ -6,6 +6,9 @@
 
 #include "reviewer/http/server.h"
 
+/* How a 404 for an unknown path begins, in every release. */
+#define ROUTES_NO_SUCH_ROUTE "there is no such route"
+
 /* Sets of roles. An admin has them all. */
 enum {
 	FOR_ANYONE = 0,
@@ -69,11 +72,17 @@ void review_routes_get(struct api_call *call);
 void review_routes_answer(struct api_call *call);
 void review_routes_add_entries(struct api_call *call);
 void question_route_get(struct api_call *call);
+void rules_route_get(struct api_call *call);
 void query_routes_run(struct api_call *call);
 void metrics_serve(struct api_call *call);
 void nono_review(struct api_call *call);
 /* Adds what the local policy holds against the record, and lets no reply loosen that. */
 void endpoint_forward_review(struct api_call *call);
+/*
+ * Checks that the rules load, and adds "programs", as tenant_rules_list_programs() has them, so
+ * that a supervisor need parse none. For an endpoint without the route it gives {"no_route": true}.
+ */
+void endpoint_forward_rules(struct api_call *call);
 /* Sends the request on as it is, but for masking a thread's entries. */
 void endpoint_forward_call(struct api_call *call);
 

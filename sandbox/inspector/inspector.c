@@ -20,13 +20,16 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 
 	inspector->program = program_own(NULL);
 	inspector_setup_take(setup, &inspector->plan, &inspector->config);
+	json_t *tenant_rules = message_take_json(setup);
 	if (message_check(setup, err) < 0 ||
 	    (has_agent && policy_load(&inspector->policy, &inspector->config, err) < 0))
 		return -1;
 	if (setup->fd_count == 2 && sandbox_join(setup->fds[0], setup->fds[1]) < 0)
 		return error_errno(err, "cannot enter the sandbox's view of the files");
 	inspector->git = git_runner_new(&inspector->plan, getenv("PATH"));
-	return git_runner_start(inspector->git, err) < 0 ? -1 : helper_confine(&reading, err);
+	if (git_runner_start(inspector->git, err) < 0 || helper_confine(&reading, err) < 0)
+		return -1;
+	return endpoint_match_set(inspector->endpoint_match, tenant_rules, err);
 }
 
 static void add_asking(struct inspector *inspector, const char *command, json_t *evidence)
@@ -76,6 +79,8 @@ static void serve(void *arg, int socket)
 		rc = run_hook_answer(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_PHRASE)
 		rc = phrase_answer(&request, socket, &err);
+	else if (rc == 0 && request.kind == INSPECT_TENANT_RULES)
+		rc = endpoint_match_answer(inspector->endpoint_match, &request, socket, &err);
 	else if (rc == 0)
 		rc = inspect_action(inspector, &request, socket, &err);
 	if (rc < 0) {
@@ -87,7 +92,9 @@ static void serve(void *arg, int socket)
 
 void inspector_serve(const struct hook_format *(*find_format)(const char *agent))
 {
+	struct endpoint_match endpoint_match = { .lock = PTHREAD_RWLOCK_INITIALIZER };
 	struct inspector inspector = { .find_format = find_format,
+				       .endpoint_match = &endpoint_match,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .states = json_object(),
 				       .asked = json_object() };

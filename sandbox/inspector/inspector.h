@@ -6,6 +6,7 @@
 #pragma once
 
 #include "policy/rules/policy.h"
+#include "sandbox/inspector/endpoint_match.h"
 #include "sandbox/inspector/hook/event.h"
 #include "sandbox/inspector/inspector_protocol.h"
 
@@ -17,7 +18,8 @@ struct inspector {
 	struct config config;
 	struct git_runner *git;
 	struct policy *policy; /* NULL for a plain command */
-	const char *program;   /* approvd's own path */
+	struct endpoint_match *endpoint_match;
+	const char *program; /* approvd's own path */
 
 	pthread_mutex_t lock;    /* for what follows; never held while the reviewer is waited for */
 	json_t *states;          /* each conversation's, by agent and session, the latest last */

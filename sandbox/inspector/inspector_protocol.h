@@ -11,9 +11,10 @@
 
 /* Each with its values in order. A connection starts with one of the first group. */
 enum inspector_message {
-	INSPECT_ACTION = 1, /* action, executable, enum inspection_place */
-	INSPECT_HOOK,       /* agent, injected, event, interrupted, attended; the transcript */
-	INSPECT_PHRASE,     /* an action, or else NULL; NULL, or else a text */
+	INSPECT_ACTION = 1,   /* action, executable, enum inspection_place */
+	INSPECT_HOOK,         /* agent, injected, event, interrupted, attended; the transcript */
+	INSPECT_PHRASE,       /* an action, or else NULL; NULL, or else a text */
+	INSPECT_TENANT_RULES, /* new ones; the answer has the same kind, and no value */
 
 	INSPECTED_ACTION, /* struct inspection */
 	INSPECTED_PHRASE, /* the action's phrase, or the text masked */

@@ -7,10 +7,13 @@ static char *const argv[] = { PROGRAM_SELF, "inspector", NULL };
 
 static void describe(void *arg, struct message *setup)
 {
-	const struct inspector_client *client = arg;
+	struct inspector_client *client = arg;
 
 	message_add_int(setup, client->has_agent);
 	inspector_setup_add(setup, client->plan, client->config);
+	pthread_mutex_lock(&client->lock);
+	message_add_text(setup, client->tenant_rules.data);
+	pthread_mutex_unlock(&client->lock);
 	if (client->plan->confined) {
 		setup->fds[setup->fd_count++] = client->sandbox->mount_namespace;
 		setup->fds[setup->fd_count++] = client->sandbox->root;
@@ -19,6 +22,7 @@ static void describe(void *arg, struct message *setup)
 
 void inspector_client_init(struct inspector_client *client, struct terminal *terminal)
 {
+	pthread_mutex_init(&client->lock, NULL);
 	client->helper = helper_new(&(struct helper_options){ "inspector", argv, client->env.items,
 							      describe, client, terminal });
 }
@@ -27,6 +31,7 @@ void inspector_client_release(struct inspector_client *client)
 {
 	helper_free(client->helper);
 	strlist_release(&client->env);
+	buf_release(&client->tenant_rules);
 }
 
 /* Replaces the message with its answer. */
@@ -73,4 +78,19 @@ char *inspector_client_phrase(struct inspector_client *client, const json_t *act
 	char *phrase = text ? mem_strdup(text) : NULL;
 	message_release(&message);
 	return phrase;
+}
+
+int inspector_client_set_tenant_rules(struct inspector_client *client, const json_t *rules,
+				      struct error *err)
+{
+	struct message message = { .kind = INSPECT_TENANT_RULES };
+
+	pthread_mutex_lock(&client->lock);
+	buf_set_len(&client->tenant_rules, 0);
+	jsonx_dump(&client->tenant_rules, rules);
+	pthread_mutex_unlock(&client->lock);
+	message_add_text(&message, client->tenant_rules.data);
+	int rc = client->sandbox ? exchange(client, &message, err) : 0;
+	message_release(&message);
+	return rc;
 }

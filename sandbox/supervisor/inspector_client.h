@@ -15,6 +15,8 @@ struct inspector_client {
 	struct strlist env;            /* the caller fills it too, and the client then owns it */
 
 	struct helper *helper;
+	pthread_mutex_t lock;    /* for what follows */
+	struct buf tenant_rules; /* as JSON; empty if there are none */
 };
 
 /* Starts no process. terminal may be NULL. */
@@ -27,3 +29,6 @@ MUST_CHECK int inspector_client_inspect(struct inspector_client *client, const j
 /* An action's phrase, or with a NULL action the text, masked. NULL on failure; else free it. */
 MUST_CHECK char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
 					 const char *text);
+/* The inspector, and each later one, judges by these of an endpoint too. One thread at a time. */
+MUST_CHECK int inspector_client_set_tenant_rules(struct inspector_client *client,
+						 const json_t *rules, struct error *err);

@@ -249,6 +249,14 @@ int reviewer_client_answer(struct reviewer_client *client, const char *id, bool 
 	return fetch_verdict(client, &request, verdict, err);
 }
 
+json_t *reviewer_client_get_rules(struct reviewer_client *client, const char *known, int cancel,
+				  struct error *err)
+{
+	struct reviewer_request request = { "/v1/rules?known=", known, "", .cancel = cancel };
+
+	return send_request(&request, client, err);
+}
+
 /* Adds entries from *next on, for as long as they fit one request, and at least one. */
 static void add_batch(struct buf *body, json_t *entries, size_t *next)
 {

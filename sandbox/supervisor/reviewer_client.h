@@ -47,3 +47,6 @@ MUST_CHECK int reviewer_client_answer(struct reviewer_client *client, const char
  */
 MUST_CHECK int reviewer_client_add_entries(struct reviewer_client *client, const char *thread,
 					   json_t *entries, struct error *err);
+/* The endpoint's rules, as endpoint_forward_rules() gives them. known is a version, or "". */
+MUST_CHECK json_t *reviewer_client_get_rules(struct reviewer_client *client, const char *known,
+					     int cancel, struct error *err);

@@ -73,10 +73,11 @@ def test_with_no_model_the_start_says_so_and_nothing_crosses(box):
 
 def test_with_an_endpoint_the_start_names_it_and_an_outage_refuses(box, model):
     endpoint = model.url.removesuffix("/v1").replace("http:", "https:")
-    result = box.run("touch ~/out.txt", "--endpoint", endpoint, "-c", "auto_review.timeout_ms=300",
+    result = box.run("touch inside", "--endpoint", endpoint, "-c", "auto_review.timeout_ms=300",
                      env={"APPROVD_TOKEN": "dummy"})
     assert result.stderr.startswith(f"approvd: reviews by {endpoint}")
-    assert "[incomplete" in result.stderr and not (box.home / "out.txt").exists()
+    assert "cannot start without the endpoint's rules: the endpoint cannot be" in result.stderr
+    assert result.returncode == 125 and not (box.workspace / "inside").exists()
 
 
 @pytest.mark.parametrize("flags", [(), ("-a", "never")])

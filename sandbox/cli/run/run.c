@@ -11,6 +11,7 @@
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/control.h"
+#include "sandbox/supervisor/endpoint_rules.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/network/network.h"
@@ -32,6 +33,7 @@ struct run {
 	struct user_input *user_input;
 	struct inspector_client inspector;
 	struct turns turns;
+	struct endpoint_rules *endpoint_rules; /* or NULL */
 	struct ask *ask;
 	int input_pipe[2]; /* by which an agent gets piped input, or -1 */
 	struct worker input_copier;
@@ -65,6 +67,25 @@ static int print_plan(const struct run_setup *setup)
 	return fflush(stdout) == 0 ? 0 : EXIT_ERROR;
 }
 
+/* Before signals are caught, so that Ctrl-C ends a wait for the endpoint. */
+static int prepare_rules(struct run *run, struct error *err)
+{
+	const struct run_setup *setup = &run->setup;
+	const struct endpoint_rules_options options = { .client = setup->client,
+							.inspector = &run->inspector,
+							.terminal = run->terminal };
+
+	run->inspector = (struct inspector_client){ .plan = setup->plan,
+						    .config = setup->config,
+						    .has_agent = setup->agent->name };
+	inspector_env_build(&run->inspector.env, setup->plan);
+	inspector_client_init(&run->inspector, run->terminal);
+	if (!setup->client || !setup->config->endpoint)
+		return 0;
+	run->endpoint_rules = endpoint_rules_new(&options, err);
+	return run->endpoint_rules ? 0 : -1;
+}
+
 static int prepare_asking(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
@@ -73,18 +94,14 @@ static int prepare_asking(struct run *run, struct error *err)
 		.inspector = &run->inspector,
 		.plan = setup->plan,
 		.client = setup->client,
+		.endpoint_rules = run->endpoint_rules,
 		.asking = setup->asking,
 		.terminal = run->terminal,
 		.turns = &run->turns,
 		.goal = run->request->goal,
 	};
 
-	run->inspector = (struct inspector_client){ .plan = setup->plan,
-						    .config = setup->config,
-						    .has_agent = setup->agent->name };
 	turns_init(&run->turns, setup->agent->name, !setup->agent->unattended);
-	inspector_env_build(&run->inspector.env, setup->plan);
-	inspector_client_init(&run->inspector, run->terminal);
 	run->user_input = user_input_new();
 	for (char *const *word = run->request->agent.argv + 1; *word; word++)
 		user_input_add_argument(run->user_input, *word);
@@ -236,12 +253,14 @@ static int start(struct run *run, struct error *err)
 		.terminal = -1,
 		.ignored_signals = signals_ignored(),
 	};
+	for (size_t i = 0; i < setup->agent->notes.count; i++)
+		terminal_say(NULL, "%s", setup->agent->notes.items[i]);
+	if (prepare_rules(run, err) < 0)
+		return -1;
 	run->signals = signals_catch(err);
 	if (run->signals < 0 || prepare_asking(run, err) < 0 || prepare_network(run, err) < 0 ||
 	    choose_session(run, err) < 0)
 		return -1;
-	for (size_t i = 0; i < setup->agent->notes.count; i++)
-		terminal_say(NULL, "%s", setup->agent->notes.items[i]);
 	if (setup->agent->name && !isatty(STDIN_FILENO)) {
 		if (pipe2(run->input_pipe, O_CLOEXEC) < 0)
 			return error_errno(err, "cannot make a pipe for the input");
@@ -257,7 +276,8 @@ static int start(struct run *run, struct error *err)
 			     "another program holds the only seccomp listener, so writes outside "
 			     "the boundary cannot be held for review and will fail");
 	run->inspector.sandbox = run->sandbox;
-	if ((run->relay && pty_relay_start(run->relay, err) < 0) ||
+	if (endpoint_rules_start(run->endpoint_rules, err) < 0 ||
+	    (run->relay && pty_relay_start(run->relay, err) < 0) ||
 	    (run->input_pipe[0] >= 0 && worker_start(&run->input_copier, copy_input, run, err) < 0))
 		return -1;
 	return serve_sandbox(run, err);
@@ -364,6 +384,7 @@ static void stop_everything(struct run *run)
 	control_free(run->control);
 	broker_free(run->broker);
 	network_free(run->network);
+	endpoint_rules_free(run->endpoint_rules);
 	commands_free(run->commands);
 	inspector_client_release(&run->inspector);
 	sandbox_free(run->sandbox);

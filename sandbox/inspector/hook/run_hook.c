@@ -153,7 +153,8 @@ static bool allows_command(struct hook_call *call)
 		tool_paths_add_named(&script, &call->view, call->grants);
 		allowed = review(call, inspector->plan.confined);
 	} else {
-		allowed = inspector->config.endpoint ? review(call, true) : pass(call);
+		allowed = endpoint_match_spares(inspector, &call->tool.action) ? pass(call)
+									       : review(call, true);
 	}
 	script_release(&script);
 	return allowed;

@@ -5,6 +5,7 @@
 #include "sandbox/supervisor/ask/refusals.h"
 #include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/endpoint_rules.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/process.h"
 #include "sandbox/supervisor/reviewer_client.h"
@@ -205,6 +206,7 @@ static void submit(struct ask *ask, const struct ask_request *request, const str
 		verdict_fail(verdict, "%s", err.text);
 	} else {
 		reviewer_client_review(options->client, record, may_wait, question.cancel, verdict);
+		endpoint_rules_note_policy(options->endpoint_rules, verdict->policy);
 		follow(ask, &question, verdict);
 	}
 	ask->under_way--;

@@ -60,6 +60,7 @@ struct ask_options {
 	struct inspector_client *inspector;
 	/* NULL for a trial, where all is refused, nothing is recorded and nothing is said. */
 	struct reviewer_client *client;
+	struct endpoint_rules *endpoint_rules; /* or NULL */
 	enum asking asking;
 	struct terminal *terminal; /* NULL when no person is there */
 	struct turns *turns;

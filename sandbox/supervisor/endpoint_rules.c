@@ -1,0 +1,129 @@
+#include "sandbox/supervisor/endpoint_rules.h"
+
+#include "policy/base/worker.h"
+#include "sandbox/supervisor/inspector_client.h"
+#include "sandbox/supervisor/reviewer_client.h"
+#include "sandbox/supervisor/terminal/terminal.h"
+
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+enum { REFRESH_MIN_MS = 100 };
+
+struct endpoint_rules {
+	struct endpoint_rules_options options;
+	struct worker worker;
+	int changed;                            /* eventfd */
+	char version[FIELD_NAME_MAX_BYTES + 1]; /* "" if the endpoint gives none */
+	int refresh_ms;
+
+	pthread_mutex_t lock; /* for what follows */
+	char policy[sizeof(((struct verdict *)0)->policy)];
+};
+
+static int take(struct endpoint_rules *rules, const json_t *json, struct error *err)
+{
+	const char *policy = jsonx_get_text(json, "policy");
+
+	if (json_object_get(json, "programs")) {
+		if (inspector_client_set_tenant_rules(rules->options.inspector, json, err) < 0)
+			return -1;
+		text_copy(rules->version, sizeof(rules->version), jsonx_get_text(json, "version"));
+	}
+	rules->refresh_ms =
+		(int)MIN(MAX(jsonx_get_int(json, "refresh_ms"), REFRESH_MIN_MS), INT_MAX);
+	pthread_mutex_lock(&rules->lock);
+	text_copy(rules->policy, sizeof(rules->policy), policy ? policy : "");
+	pthread_mutex_unlock(&rules->lock);
+	return 0;
+}
+
+/* The code of a failure is ENOTSUP if the endpoint lacks the route. */
+static int fetch(struct endpoint_rules *rules, int cancel, struct error *err)
+{
+	json_t *json =
+		reviewer_client_get_rules(rules->options.client, rules->version, cancel, err);
+	bool no_route = jsonx_get_flag(json, "no_route");
+	int rc = json && !no_route ? take(rules, json, err) : -1;
+
+	if (no_route)
+		error_fill(err, 0, "the endpoint is too old to give its rules");
+	err->code = no_route ? ENOTSUP : 0;
+	json_decref(json);
+	return rc;
+}
+
+static void *keep_fresh(void *arg)
+{
+	struct endpoint_rules *rules = arg;
+	struct pollfd watched[] = { { rules->worker.stop, POLLIN, 0 },
+				    { rules->changed, POLLIN, 0 } };
+	bool told = false;
+	struct error err;
+
+	for (;;) {
+		poll(watched, COUNT_OF(watched), rules->refresh_ms);
+		eventfd_read(rules->changed, &(eventfd_t){ 0 });
+		bool failed = !watched[0].revents && fetch(rules, rules->worker.stop, &err) < 0;
+		if (poll(watched, 1, 0) > 0)
+			return NULL;
+		if (failed && !told)
+			terminal_say(
+				rules->options.terminal,
+				"cannot refresh the endpoint's rules, so the last ones hold: %s",
+				err.text);
+		told = failed;
+	}
+}
+
+struct endpoint_rules *endpoint_rules_new(const struct endpoint_rules_options *options,
+					  struct error *err)
+{
+	struct endpoint_rules *rules = mem_alloc(sizeof(*rules));
+
+	rules->options = *options;
+	pthread_mutex_init(&rules->lock, NULL);
+	rules->changed = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (rules->changed < 0) {
+		(void)error_errno(err, "cannot make an eventfd");
+	} else if (fetch(rules, -1, err) == 0) {
+		return rules;
+	} else if (err->code == ENOTSUP) {
+		terminal_say(
+			NULL,
+			"%s, so they hold for an agent's own commands and at the boundary, but "
+			"not for what a script or a Makefile starts; upgrade it for that",
+			err->text);
+		return rules;
+	} else {
+		error_prepend(err, "the run cannot start without the endpoint's rules");
+	}
+	endpoint_rules_free(rules);
+	return NULL;
+}
+
+int endpoint_rules_start(struct endpoint_rules *rules, struct error *err)
+{
+	return rules && rules->version[0] ? worker_start(&rules->worker, keep_fresh, rules, err)
+					  : 0;
+}
+
+void endpoint_rules_note_policy(struct endpoint_rules *rules, const char *policy)
+{
+	if (!rules || !*policy)
+		return;
+	pthread_mutex_lock(&rules->lock);
+	if (!text_is(policy, rules->policy))
+		eventfd_write(rules->changed, 1);
+	pthread_mutex_unlock(&rules->lock);
+}
+
+void endpoint_rules_free(struct endpoint_rules *rules)
+{
+	if (!rules)
+		return;
+	worker_stop(&rules->worker);
+	fd_close(rules->changed);
+	pthread_mutex_destroy(&rules->lock);
+	free(rules);
+}

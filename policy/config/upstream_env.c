@@ -8,16 +8,16 @@ static const char *const for_requests[] = { "http_proxy",  "HTTP_PROXY",  "all_p
 					    "https_proxy", "HTTPS_PROXY", NULL };
 static const char *const for_exceptions[] = { "no_proxy", "NO_PROXY", NULL };
 
-/* The name of the first that is set, or NULL. */
-static const char *first_set(const char *const *variables)
+/* The value of the first that is set, or "". *name is then its name, or NULL. */
+static const char *first_set(const char *const *variables, const char **name)
 {
-	for (; *variables; variables++) {
+	for (; (*name = *variables); variables++) {
 		const char *value = getenv(*variables);
 
 		if (value && *value)
-			break;
+			return value;
 	}
-	return *variables;
+	return "";
 }
 
 /* False if it names nothing. */
@@ -39,8 +39,8 @@ static bool read_exception(struct upstream_exception *exception, char *entry)
 /* False if every host is one. */
 static bool read_exceptions(struct upstream_env *env)
 {
-	const char *variable = first_set(for_exceptions);
-	char *list = mem_printf("localhost,127.0.0.0/8,::1,%s", variable ? getenv(variable) : "");
+	const char *name;
+	char *list = mem_printf("localhost,127.0.0.0/8,::1,%s", first_set(for_exceptions, &name));
 	size_t capacity = 0;
 	bool all = false;
 
@@ -79,9 +79,10 @@ static enum upstream_kind read_url(struct upstream *upstream, const char *text)
 
 static void read_upstream(struct upstream *upstream, const char *const *variables)
 {
-	upstream->variable = first_set(variables);
+	const char *url = first_set(variables, &upstream->variable);
+
 	if (upstream->variable)
-		upstream->kind = read_url(upstream, getenv(upstream->variable));
+		upstream->kind = read_url(upstream, url);
 }
 
 void upstream_env_init(struct upstream_env *env)

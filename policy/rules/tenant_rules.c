@@ -4,7 +4,7 @@
 #include "policy/rules/rules.h"
 #include "policy/rules/starlark.h"
 
-/* Of first and second words. It keeps a list of programs well within JSONX_MAX_VALUES. */
+/* Of first and second words in a list of programs. Later rules go by their first alone. */
 enum { PAIRS_MAX = 50000 };
 
 static void add_choice(struct buf *out, const struct pattern_choice *choice)

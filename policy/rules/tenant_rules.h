@@ -8,6 +8,9 @@
 #include "policy/config/config.h"
 #include "policy/rules/policy.h"
 
+/* With more, a list of them would be over JSONX_MAX_VALUES. */
+enum { TENANT_RULES_MAX_PROGRAMS = 70000 };
+
 /* Never changed once it is loaded; safe from any thread. */
 struct tenant_rules {
 	struct config config; /* only its wrappers and projects */

@@ -83,6 +83,8 @@ static int check_rules(json_t *json, const char *known, struct error *err)
 		return -1;
 	json_object_set_new(json, "programs", tenant_rules_list_programs(rules));
 	tenant_rules_free(rules);
+	if (json_object_size(json_object_get(json, "programs")) > TENANT_RULES_MAX_PROGRAMS)
+		return error_set(err, "they name more than %d programs", TENANT_RULES_MAX_PROGRAMS);
 	return 0;
 }
 

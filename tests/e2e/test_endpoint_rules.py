@@ -182,6 +182,8 @@ EMPTY = {"version": "1", "rules": "", "builtin_rules": "", "wrappers": [], "untr
     (200, {**EMPTY, "rules": None}, "rules is missing"),
     (200, {**EMPTY, "rules": "prefix_rule("}, "rules:1"),
     (200, {**EMPTY, "builtin_rules": 'network_rule("a.example", "http", "deny")'}, "no prefix"),
+    (200, {**EMPTY, "rules": f'prefix_rule([{[f"p{n}" for n in range(70001)]}], "prompt")'},
+     "more than 70000 programs"),
 ])
 def test_only_rules_that_load_let_the_command_start(laptop, code, rules, cause):
     with stand_in(laptop, code, rules):

@@ -49,7 +49,9 @@ def test_claude_code_in_every_layer(box, model, brain):  # noqa: F811
     box.write("app/.claude/settings.json", asks("Bash(wc:*)", "Read(./secret.txt)"))
     box.write("app/.claude/settings.local.json", asks("Bash(git commit *)"))
     asked = [*commands(client), ping, Call("Read", {"file_path": f"{box.workspace}/secret.txt"})]
-    unasked = [client.shell("cat notes.txt"), client.write(box.workspace / ".vscode/a.json", "{}"),
+    unasked = [client.shell("cat notes.txt"), client.shell("echo 1 > .vscode"),
+               client.shell("rm .vscode; mkdir .idea"),
+               client.write(box.workspace / ".vscode/a.json", "{}"),
                Call("Read", {"file_path": f"{box.workspace}/notes.txt"})]
 
     told = run_task(box, model, client, asked, unasked, "--settings", asks("Bash(rm -rf *)"))

@@ -27,11 +27,11 @@ static bool stands_alone(const struct event *event)
 	       text_is(jsonx_get_text(json_array_get(suggestions, 0), "mode"), "acceptEdits");
 }
 
-/* It asks before an edit of what it holds sensitive, and by default then offers to stop asking. */
+/* It asks before a change to what it holds sensitive, and mostly offers a way to stop asking. */
 static bool asks_unbidden(const struct event *event)
 {
-	return hook_format_tool(&claude_adapter.format, event->tool)->class == TOOL_EDIT &&
-	       (json_object_get(event->json, "permission_suggestions") ||
+	return json_object_get(event->json, "permission_suggestions") ||
+	       (hook_format_tool(&claude_adapter.format, event->tool)->class == TOOL_EDIT &&
 		!text_is(jsonx_get_text(event->json, "permission_mode"), "default"));
 }
 

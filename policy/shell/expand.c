@@ -7,7 +7,8 @@ struct word_builder {
 	struct buf text;
 	unsigned flags;
 	bool started;
-	bool in_bracket; /* an unquoted [ has passed */
+	bool in_bracket;         /* an unquoted [ has passed */
+	bool has_quoted_pattern; /* a *, ? or [ that stands for itself */
 };
 
 void expand_add(struct walker *walker, struct words *words, struct word word)
@@ -23,10 +24,13 @@ static void end_word(struct word_builder *field)
 	if (!field->started)
 		return;
 	const char *text = arena_strndup(walker->arena, buf_text(&field->text), field->text.len);
+	/* The text does not show which characters of "[id]"/a* were quoted. */
+	if (field->flags & WORD_GLOB && field->has_quoted_pattern)
+		field->flags |= WORD_UNKNOWN;
 	expand_add(walker, field->words, (struct word){ text, field->flags });
 	buf_set_len(&field->text, 0);
 	field->flags = 0;
-	field->started = field->in_bracket = false;
+	field->started = field->in_bracket = field->has_quoted_pattern = false;
 }
 
 static bool has_pattern(const char *text, size_t len, bool *in_bracket)
@@ -45,6 +49,8 @@ static void add_bytes(struct word_builder *field, const char *text, size_t len, 
 		return;
 	if (!quoted && field->words && has_pattern(text, len, &field->in_bracket))
 		field->flags |= WORD_GLOB;
+	for (size_t i = 0; quoted && !field->has_quoted_pattern && i < len; i++)
+		field->has_quoted_pattern = text[i] == '*' || text[i] == '?' || text[i] == '[';
 	buf_add(&field->text, text, len);
 	field->started |= quoted || len;
 }
@@ -63,7 +69,12 @@ static void add_value(struct word_builder *field, struct word value, bool quoted
 	if (flags & WORD_HOME && field->text.len)
 		flags = WORD_UNKNOWN;
 	if (quoted || !field->words) {
+		bool had_quoted_pattern = field->has_quoted_pattern;
+
 		add_bytes(field, value.text, strlen(value.text), true);
+		/* A loop's variable stands for each match of its pattern. */
+		if (flags & WORD_GLOB)
+			field->has_quoted_pattern = had_quoted_pattern;
 		field->flags |= flags;
 		return;
 	}

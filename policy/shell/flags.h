@@ -27,6 +27,9 @@ enum flag_kind {
 	OPT_PLACEHOLDER,  /* what stands for the input in a wrapped command */
 	OPT_UNSET,        /* a variable to unset */
 	OPT_FILE,         /* a file that is read */
+	OPT_OUTPUT,       /* a file that is written */
+	OPT_DATA,         /* text to send, in which an @ may name a file */
+	OPT_FORM,         /* the same as NAME=VALUE, in which a < names one too */
 	OPT_PATTERN,      /* a search pattern, or a filter's script */
 	OPT_INCLUDE,      /* a pattern that selects files */
 	OPT_EXCLUDE,      /* one that leaves them out */

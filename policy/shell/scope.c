@@ -43,6 +43,11 @@ void scope_doubt(struct walker *walker, const struct binding *mark, bool only_fo
 	for (struct binding *binding = walker->top; binding != mark; binding = binding->older) {
 		walker->steps++;
 		binding->unsure |= !only_folder || binding->kind == BINDING_FOLDER;
+		if (binding->kind != BINDING_FOLDER)
+			continue;
+		size_t *from = only_folder ? &binding->folder_change->may_fail_from
+					   : &binding->folder_change->may_skip_from;
+		*from = *from < walker->script->count ? *from : walker->script->count;
 	}
 }
 
@@ -107,18 +112,26 @@ void scope_move(struct walker *walker, const struct word *folder)
 			walker,
 			"it moves to a folder through \"..\", which a link could lead elsewhere");
 	scope_change_folder(walker, folder);
+	walker->top->folder_change->physical = true;
 }
 
 void scope_change_folder(struct walker *walker, const struct word *folder)
 {
 	bool unsure, absolute = folder && folder->text[0] == '/';
 	const char *base = scope_folder(walker, &unsure);
+	const struct binding *before = scope_find(walker, BINDING_FOLDER, "", NULL);
+	struct folder_change *change = arena_alloc(walker->arena, sizeof(*change));
 	struct words value = { 0 };
 
+	*change = (struct folder_change){ .to = folder ? *folder : (struct word){ 0 },
+					  .may_fail_from = SIZE_MAX,
+					  .may_skip_from = SIZE_MAX,
+					  .before = before ? before->folder_change : NULL };
 	if (folder && !folder->flags && (base || absolute) &&
 	    strlen(folder->text) + (absolute ? 0 : strlen(base)) < PATH_MAX)
 		value = single(walker, (struct word){ arena_take(walker->arena,
 								 path_resolve(base, folder->text)),
 						      0 });
 	scope_bind(walker, BINDING_FOLDER, "", value)->unsure = unsure && !absolute;
+	walker->top->folder_change = change;
 }

@@ -29,6 +29,15 @@ bool walk_enter(struct walker *walker)
 	return false;
 }
 
+void walk_overlap(struct walker *walker, struct part *first, size_t until, bool repeats)
+{
+	for (struct part *part = first; part; part = part->next) {
+		walker->steps++;
+		part->overlaps_until = until > part->overlaps_until ? until : part->overlaps_until;
+		part->repeats |= repeats;
+	}
+}
+
 static void walk_subshell(struct walker *walker, const struct node *node)
 {
 	struct binding *top = walker->top;
@@ -75,6 +84,7 @@ void walk_code(struct walker *walker, struct word code)
 static void walk_pipeline(struct walker *walker, const struct node *node)
 {
 	const struct node *stage = node->children;
+	struct part **first = walker->link;
 
 	for (; stage->next; stage = stage->next) {
 		struct word output = walk_capture(walker, stage);
@@ -86,6 +96,7 @@ static void walk_pipeline(struct walker *walker, const struct node *node)
 	struct binding *top = walker->top;
 	walk_node(walker, stage);
 	scope_doubt(walker, top, false);
+	walk_overlap(walker, *first, walker->script->count, false);
 }
 
 /* Walks commands joined by && and ||, and returns what follows them. */
@@ -93,6 +104,7 @@ static const struct node *walk_chain(struct walker *walker, const struct node *i
 {
 	struct binding *start = walker->top, *after_first = NULL;
 	bool conditional = walker->now.conditional;
+	struct part **first = walker->link;
 
 	for (bool skippable = false;; item = item->next) {
 		struct binding *before = walker->top;
@@ -112,8 +124,10 @@ static const struct node *walk_chain(struct walker *walker, const struct node *i
 			break;
 	}
 	walker->now.conditional = conditional;
-	if (item->joint == JOINT_BACKGROUND)
+	if (item->joint == JOINT_BACKGROUND) {
 		walker->top = start;
+		walk_overlap(walker, *first, SIZE_MAX, false);
+	}
 	return item->next;
 }
 
@@ -139,17 +153,19 @@ static void walk_branch(struct walker *walker, const struct node *node)
 static void walk_loop(struct walker *walker, const struct node *node)
 {
 	const struct binding *top = walker->top;
+	struct part **first = walker->link;
 
 	walk_branch(walker, node);
 	if (walker->top != top)
 		walk_branch(walker, node);
+	walk_overlap(walker, *first, walker->script->count, true);
 }
 
 static void walk_for(struct walker *walker, const struct node *node)
 {
 	const struct binding *top = walker->top;
 	struct words values = { 0 };
-	bool open_ended = false;
+	bool open_ended = false, unrolled = true;
 	struct part *part = command_add_part(walker, (struct words){ 0 });
 
 	expand_add(walker, &part->assignments,
@@ -157,9 +173,11 @@ static void walk_for(struct walker *walker, const struct node *node)
 	part->transparent = true;
 	for (const struct shell_token *token = node->words; token; token = token->next)
 		expand_words(walker, token, &values);
+	struct part **first = walker->link;
 	for (size_t i = 0; i < values.count && i < WALK_MAX_UNROLLED; i++) {
 		scope_set(walker, node->name, values.items[i]);
 		open_ended |= values.items[i].flags & (WORD_UNKNOWN | WORD_GLOB);
+		unrolled &= !open_ended;
 		walk_maybe(walker, node->children);
 		open_ended &= walker->top->name != node->name;
 	}
@@ -167,6 +185,8 @@ static void walk_for(struct walker *walker, const struct node *node)
 		scope_set(walker, node->name, (struct word){ "...", WORD_UNKNOWN });
 		walk_maybe(walker, node->children);
 	}
+	if (!unrolled || values.count > WALK_MAX_UNROLLED)
+		walk_overlap(walker, *first, walker->script->count, true);
 	scope_doubt(walker, top, false);
 }
 

@@ -29,6 +29,15 @@ struct redirect {
 	struct redirect *next;
 };
 
+/* A change of the working folder. The first one of a script is to the folder where it starts. */
+struct folder_change {
+	struct word to; /* its text is NULL when it is not known */
+	bool physical;  /* links are followed before "..", as chdir() does */
+	/* For the parts from this index on, it may have failed; or it may not have run at all. */
+	size_t may_fail_from, may_skip_from;
+	const struct folder_change *before;
+};
+
 /*
  * One command. A wrapper is a part, and so is what it runs: `sudo git -C x push` gives itself,
  * `git -C x push` and `git push`. Bare assignments and redirections give a part without words.
@@ -37,8 +46,13 @@ struct part {
 	struct words words;
 	struct words assignments; /* NAME=VALUE */
 	struct redirect *redirects;
-	const char *cwd;  /* absolute; NULL when it is not known */
-	bool cwd_unsure;  /* a cd may have failed or been skipped */
+	const char *cwd;                           /* absolute; NULL when it is not known */
+	bool cwd_unsure;                           /* a cd may have failed or been skipped */
+	const struct folder_change *folder_change; /* the last of those that lead to cwd */
+	/* Later parts below this index may run before it ends, as in a pipeline or a loop. */
+	size_t overlaps_until;
+	bool repeats;     /* in a loop, so it may come after itself */
+	bool unmodelled;  /* a wrapper with an option that is not in its table */
 	bool fed;         /* its input is a pipe, a heredoc or a file */
 	bool diverted;    /* its output goes to another command, or into a group's redirection */
 	bool conditional; /* in a branch or loop, or after || or ! */

@@ -6,6 +6,7 @@ struct part *command_add_part(struct walker *walker, struct words words)
 
 	part->words = words;
 	part->cwd = scope_folder(walker, &part->cwd_unsure);
+	part->folder_change = scope_find(walker, BINDING_FOLDER, "", NULL)->folder_change;
 	part->fed = walker->now.fed;
 	part->diverted = walker->now.diverted;
 	part->conditional = walker->now.conditional;
@@ -191,10 +192,22 @@ static struct words expand_command(struct walker *walker, const struct node *nod
 	return words;
 }
 
+static bool has_process_substitution(const struct part *part)
+{
+	unsigned flags = 0;
+
+	for (size_t i = 0; i < part->words.count; i++)
+		flags |= part->words.items[i].flags;
+	for (const struct redirect *each = part->redirects; each; each = each->next)
+		flags |= each->path.flags;
+	return flags & WORD_PIPE;
+}
+
 void command_walk(struct walker *walker, const struct node *node)
 {
 	const struct shell_token *first = node->words;
 	struct words assignments = { 0 };
+	struct part **substituted = walker->link;
 	bool unsure;
 
 	while (first && first->assigns)
@@ -226,4 +239,7 @@ void command_walk(struct walker *walker, const struct node *node)
 		call_function(walker, function, &part->words);
 	if (!function || !function->body || unsure)
 		run_part(walker, part);
+	/* What is within <(...) or >(...) runs beside the command. */
+	if (has_process_substitution(part))
+		walk_overlap(walker, *substituted, SIZE_MAX, false);
 }

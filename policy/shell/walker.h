@@ -22,6 +22,7 @@ struct binding {
 	bool unsure;        /* it was set by a command that may not have run */
 	bool called;
 	const struct node *body;
+	struct folder_change *folder_change;
 	size_t height;
 	struct binding *older;
 };
@@ -64,6 +65,8 @@ void walk_doubt(struct walker *walker, const char *why);
 bool walk_spend(struct walker *walker, size_t steps);
 /* Goes one level deeper, or fails. The caller adds one to depth when it is done. */
 bool walk_enter(struct walker *walker);
+/* Notes that the parts from first on may still run when those below an index do. */
+void walk_overlap(struct walker *walker, struct part *first, size_t until, bool repeats);
 void walk_node(struct walker *walker, const struct node *node);
 /* Walks a subshell and returns what it prints, as far as that is known. */
 struct word walk_capture(struct walker *walker, const struct node *node);

@@ -310,6 +310,7 @@ static size_t read_options(struct walker *walker, struct wrapper_call *call, siz
 		own.count++;
 	bool marked = own.count < call->part->words.count;
 	for (enum flag_found found; (found = flags_next(&flags)) != FLAG_END;) {
+		call->part->unmodelled |= found == FLAG_UNLISTED;
 		if (found == FLAG_OPTION)
 			apply_option(walker, call, &flags);
 		else if (found == FLAG_UNLISTED || text_is(flags.value.text, "-") ||

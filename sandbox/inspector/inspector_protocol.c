@@ -106,6 +106,8 @@ void inspector_setup_add(struct message *message, const struct plan *plan,
 
 	message_add_int(message, plan->confined);
 	message_add_int(message, plan->trap_writes);
+	message_add_int(message, plan->inherit_pids);
+	message_add_int(message, getpid());
 	message_add_text(message, plan->cwd);
 	message_add_texts(message, plan->workspace.items);
 	for (size_t i = 0; i < plan->entry_count; i++) {
@@ -149,6 +151,8 @@ void inspector_setup_take(struct message *message, struct plan *plan, struct con
 
 	plan->confined = message_take_flag(message);
 	plan->trap_writes = message_take_flag(message);
+	plan->inherit_pids = message_take_flag(message);
+	plan->supervisor = (pid_t)message_take_int(message, 1, INT32_MAX);
 	plan->cwd = take_copy(message);
 	message_take_texts(message, &plan->workspace);
 	for (const char *path; (path = message_take_text(message));) {

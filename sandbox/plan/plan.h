@@ -119,6 +119,7 @@ struct plan {
 	struct plan_ports allow_ports;
 	struct plan_ports publish_ports;
 	bool inherit_pids;
+	pid_t supervisor; /* in the inspector's copy, the run's own process; otherwise 0 */
 	bool withholds_secrets;
 	struct strlist kept_variables;
 	struct strlist dropped_variables;

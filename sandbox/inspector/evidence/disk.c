@@ -71,15 +71,31 @@ char *disk_real_folder(const struct evidence_view *view, const char *path)
 	return real;
 }
 
+/* Only the last bytes of path are a pattern: the folder before them may have any name. */
+static void match(const char *path, size_t pattern_len, glob_t *found)
+{
+	const char *start = path + strlen(path) - pattern_len;
+	struct buf pattern = BUF_INIT;
+
+	for (const char *at = path; *at; at++) {
+		if (*at == '\\' || (at < start && strchr("*?[", *at)))
+			buf_add_char(&pattern, '\\');
+		buf_add_char(&pattern, *at);
+	}
+	glob(pattern.data, 0, NULL, found);
+	buf_release(&pattern);
+}
+
 bool disk_expand(const struct evidence_view *view, const char *cwd, const struct word *word,
 		 struct strlist *paths)
 {
 	char *path = disk_path(cwd, word);
-	bool is_pattern = path && word->flags & WORD_GLOB, whole = !is_pattern || is_shallow(path);
+	bool is_pattern = path && word->flags & WORD_GLOB,
+	     whole = !is_pattern || is_shallow(word->text);
 	glob_t found = { 0 };
 
 	if (is_pattern && whole)
-		glob(path, GLOB_NOESCAPE, NULL, &found);
+		match(path, strlen(word->text) - (word->flags & WORD_HOME ? 1 : 0), &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		char *folder = disk_real_folder(view, found.gl_pathv[i]);
 
@@ -151,6 +167,13 @@ int disk_read(const struct evidence_view *view, const char *folder, const char *
 	fd_close(fd);
 	free(path);
 	return rc;
+}
+
+void disk_describe_version(const struct stat *status, struct buf *text)
+{
+	buf_set_len(text, 0);
+	buf_printf(text, "%ju %jd %jd.%ld", (uintmax_t)status->st_ino, (intmax_t)status->st_size,
+		   (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
 }
 
 static int compare_names(const void *one, const void *other)

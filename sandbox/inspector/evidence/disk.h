@@ -24,6 +24,8 @@ MUST_CHECK int disk_open(const struct evidence_view *view, const char *path, str
 /* Appends all of such a file. Fails on a larger one. */
 MUST_CHECK int disk_read(const struct evidence_view *view, const char *folder, const char *name,
 			 size_t max_bytes, struct buf *out);
+/* Replaces text with what tells this version of a file from others, where it is not read. */
+void disk_describe_version(const struct stat *status, struct buf *text);
 
 typedef bool disk_visitor(const char *path, const struct stat *status, void *arg);
 /*

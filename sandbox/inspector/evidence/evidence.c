@@ -1,99 +1,70 @@
 #include "policy/base/program.h"
 #include "policy/known/git.h"
 #include "policy/rules/assessment.h"
+#include "policy/rules/file_use.h"
 #include "policy/rules/remember.h"
-#include "policy/shell/flags.h"
+#include "sandbox/inspector/evidence/facts.h"
 #include "sandbox/inspector/evidence/git_evidence.h"
 #include "sandbox/plan/git_folder.h"
 
-enum { TARGETS_SHOWN = 10, NAMES_SHOWN = 10 };
+enum { UNKNOWN_MAX_LISTED = 8 };
 
-struct tree_count {
-	size_t root_len;
-	json_int_t files, folders, bytes;
-	bool closed, has_repository;
-	json_t *names;
-};
-
-static bool count_entry(const char *path, const struct stat *status, void *arg)
+void facts_add_item(json_t *details, const char *key, json_t *item)
 {
-	struct tree_count *tree = arg;
-
-	tree->closed |= !status;
-	if (!status)
-		return false;
-	tree->has_repository |= text_is(path_name(path), ".git");
-	*(S_ISDIR(status->st_mode) ? &tree->folders : &tree->files) += 1;
-	tree->bytes += S_ISREG(status->st_mode) ? status->st_size : 0;
-	if (path[tree->root_len] && !strchr(path + tree->root_len + 1, '/') &&
-	    json_array_size(tree->names) < NAMES_SHOWN)
-		json_array_append_new(tree->names, jsonx_text(path_name(path)));
-	return true;
+	if (!json_object_get(details, key))
+		json_object_set_new(details, key, json_array());
+	json_array_append_new(json_object_get(details, key), item);
 }
 
-/* A final link is not followed, as rm does not; one before it, or before a final slash, is. */
-static json_t *describe_tree(const char *path, const struct evidence_view *view, size_t *budget)
+void facts_add_unknown(json_t *details, const char *what, const char *why)
 {
-	char *folder = disk_real_folder(view, path),
-	     *target = path_resolve(folder, path_name(path));
-	struct tree_count tree = { .root_len = strlen(target), .names = json_array() };
-	bool whole = disk_walk(view, target, budget, count_entry, &tree);
-	json_t *item = json_pack("{s:o,s:I,s:I,s:I,s:O*,s:o*,s:o*}", "path", jsonx_text(target),
-				 "files", tree.files, "folders", tree.folders, "bytes", tree.bytes,
-				 "names", json_array_size(tree.names) ? tree.names : NULL,
-				 "has_repository", tree.has_repository ? json_true() : NULL,
-				 "incomplete", !whole || tree.closed ? json_true() : NULL);
+	const json_t *list = json_object_get(details, "unknown");
+	char *text = json_array_size(list) < UNKNOWN_MAX_LISTED
+			     ? mem_printf("%s: %s", what, why)
+			     : mem_strdup("more, which is not listed");
 
-	json_decref(tree.names);
-	free(target);
-	free(folder);
-	return item;
+	if (!jsonx_has_text(list, text))
+		facts_add_item(details, "unknown", jsonx_text(text));
+	free(text);
 }
 
-static void add_targets(const struct part *part, const struct evidence_view *view,
-			struct strlist *targets)
+/* What a part would discard is listed as it is now, and an earlier part may add to it. */
+static const char *check_stakes(const struct git_evidence *git, struct changes *changes,
+				const struct part *part)
 {
-	struct flags flags = { .words = &part->words, .at = 1 };
-	bool is_find = text_is(part_program(part), "find");
+	const char *why = NULL;
+	struct file_use use;
 
-	if (is_find ? !part_has_argument(part, "-delete")
-		    : !text_list_has("rm rmdir unlink shred", part_program(part)))
-		return;
-	for (enum flag_found found;
-	     (found = flags_next(&flags)) != FLAG_END && targets->count < DISK_MAX_ENTRIES;) {
-		if (found == FLAG_OPERAND)
-			disk_expand(view, part->cwd, &flags.value, targets);
-		else if (is_find)
-			break;
+	file_use_init(&use, part);
+	for (size_t i = 0; i < git->count && use.reach <= REACH_WORKTREE && !why; i++) {
+		const struct git_stake *stake = &git->stakes[i];
+
+		if (stake->repository->top && (stake->whole || stake->removed.count))
+			why = changes_check(changes, part, stake->repository->top, ASPECT_AT_MOST);
 	}
+	file_use_release(&use);
+	return why;
 }
 
-static void add_deletes(json_t *evidence, const struct action *action, const struct script *script,
-			const struct evidence_view *view, struct git_evidence *git)
+/* Describes each repository that a part may find. Returns why that may not hold, or NULL. */
+static const char *add_git_parts(struct git_evidence *git, struct changes *changes)
 {
-	struct strlist targets = STRLIST_INIT;
-	size_t budget = DISK_MAX_ENTRIES;
-	json_t *list = json_array();
+	const char *unknown = NULL;
 
-	if (action->kind == ACTION_FILE && action->op == FILE_DELETE)
-		strlist_add(&targets, action->path);
-	for (const struct part *part = script->parts; part && action->kind == ACTION_COMMAND;
-	     part = part->next)
-		add_targets(part, view, &targets);
-	for (size_t i = 0; i < targets.count && i < TARGETS_SHOWN; i++)
-		json_array_append_new(list, describe_tree(targets.items[i], view, &budget));
-	for (size_t i = 0; i < targets.count; i++)
-		git_evidence_add_removed(git, targets.items[i]);
-	if (targets.count > TARGETS_SHOWN)
-		json_array_append_new(list, json_pack("{s:I}", "more_paths",
-						      (json_int_t)(targets.count - TARGETS_SHOWN)));
-	if (targets.count)
-		json_object_set(evidence, "deletes", list);
-	else if (action->subtree && !text_is(path_name(action->path), ".git"))
-		json_object_set_new(evidence, "subtree",
-				    describe_tree(action->path, view, &budget));
-	json_decref(list);
-	strlist_release(&targets);
+	for (const struct part *part = changes->script->parts; part; part = part->next) {
+		struct strlist folders = STRLIST_INIT;
+
+		if (!git_command_is(part))
+			continue;
+		const char *why = changes_find_folders(changes, part, &folders);
+		for (size_t i = 0; i < folders.count || !i; i++)
+			git_evidence_add_part(git, changes->script, part,
+					      folders.count ? folders.items[i] : NULL);
+		why = why ? why : check_stakes(git, changes, part);
+		unknown = unknown ? unknown : why;
+		strlist_release(&folders);
+	}
+	return unknown;
 }
 
 /* A script's process is its interpreter, which its first line names directly or through env. */
@@ -258,23 +229,27 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 		     const char *executable, enum inspection_place place,
 		     const struct evidence_view *view)
 {
-	json_t *details = json_object(), *scripts;
+	json_t *details = json_object();
 	struct evidence_view own = *view;
 	struct git_evidence git = { .view = &own };
 	struct repositories *made =
 		view->repositories ? NULL : repositories_new(NULL, REPOSITORIES_TIMEOUT_MS);
+	struct changes changes;
 	struct script script;
 
 	own.repositories = made ? made : view->repositories;
 	view = &own;
 	*inspection = (struct inspection){ .details = details, .independent = true };
 	script_init_action(&script, action, view->wrappers);
-	scripts = scripts_gather(&script, view);
-	if (json_array_size(scripts))
-		json_object_set(details, "scripts", scripts);
-	for (const struct part *part = script.parts; part; part = part->next)
-		git_evidence_add_part(&git, &script, part, part->cwd);
-	add_deletes(details, action, &script, view, &git);
+	changes_init(&changes, &script, view);
+	if (script.error)
+		facts_add_unknown(details, "the rest of the command", script.error);
+	scripts_add(details, &changes);
+	const char *git_doubt = add_git_parts(&git, &changes);
+	deletes_add(details, action, &changes, &git);
+	sends_add(details, action, &changes);
+	signals_add(details, &script, place, view);
+	git.unknown = git.unknown ? git.unknown : git_doubt;
 	git_evidence_finish(&git, details);
 	inspection->irregularity = disk_check(action, &script, view);
 	if (action->kind == ACTION_COMMAND && place != PLACE_CONFINED)
@@ -291,7 +266,7 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 	if (place == PLACE_ESCALATED)
 		check_escalation(inspection, action, &script, view);
 	repositories_free(made);
-	json_decref(scripts);
+	changes_release(&changes);
 	script_release(&script);
 }
 

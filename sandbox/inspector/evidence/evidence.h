@@ -56,6 +56,6 @@ enum {
 
 /*
  * The scripts, package scripts, recipes and git hooks that a command would run: a new array of
- * {"kind", "path", "sha256", and "body" with "cut" if it is not whole}.
+ * {"kind", "path", "sha256", and "body" with "cut" if it is not whole}, or "unknown".
  */
 MUST_CHECK json_t *scripts_gather(const struct script *script, const struct evidence_view *view);

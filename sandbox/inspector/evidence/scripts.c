@@ -1,56 +1,11 @@
-#include "sandbox/inspector/evidence/git_programs.h"
+#include "sandbox/inspector/evidence/script_list.h"
 
 #include "policy/known/secret_files.h"
-#include "policy/shell/flags.h"
+#include "sandbox/inspector/evidence/git_programs.h"
 
-enum { PARTS_MAX_COUNT = 4000, READ_MAX_BYTES = 32 << 20, PACKAGE_MAX_BYTES = 1 << 20 };
+enum { PARTS_MAX_COUNT = 4000, READ_MAX_BYTES = 32 << 20 };
 
-/* With an option of kind OPT_CODE there is no file. */
-// clang-format off
-static const struct script_runner {
-	const char *names;
-	const char *options[OPT_KINDS];
-	const char *recipes; /* the files it looks for; NULL if the first operand is the script */
-} runners[] = {
-	{ "python python2 python3 pypy3", .options = { [OPT_VALUE] = "-WX", [OPT_CODE] = "-cm" } },
-	{ "node tsx ts-node",
-	  .options = { [OPT_VALUE] = "-r --require --import --loader",
-	  [OPT_CODE] = "-ep --eval --print" } },
-	{ "ruby perl", .options = { [OPT_VALUE] = "-Ir", [OPT_CODE] = "-eE" } },
-	{ "php lua Rscript", .options = { [OPT_VALUE] = "-dc", [OPT_CODE] = "-re" } },
-	{ "make gmake", .recipes = "GNUmakefile makefile Makefile",
-	  .options = { [OPT_VALUE] = "-IoW", [OPT_FOLDER] = "-C --directory",
-	  [OPT_FILE] = "-f --file --makefile" } },
-	{ "just", .recipes = "justfile Justfile .justfile",
-	  .options = { [OPT_FILE] = "-f --justfile" } },
-	{ "task", .recipes = "Taskfile.yml Taskfile.yaml",
-	  .options = { [OPT_FOLDER] = "-d --dir", [OPT_FILE] = "-t --taskfile" } },
-	{ "mise", .recipes = "mise.toml .mise.toml", .options = { [OPT_FOLDER] = "-C --cd" } },
-	{ "rake", .recipes = "Rakefile", .options = { [OPT_FILE] = "-f --rakefile" } },
-};
-// clang-format on
-
-/* How a file comes to be run. */
-struct script_source {
-	const char *kind; /* NULL for a file that the command itself names */
-	const char *cwd;  /* where it runs, or NULL */
-	enum { READ_AS_OTHER, READ_AS_SHELL, READ_BY_FIRST_LINE } reading;
-};
-
-struct script_list {
-	const struct evidence_view *view;
-	json_t *items;
-	struct strlist seen;
-	struct hash rest; /* of those that are not listed */
-	size_t shown;     /* bytes of bodies */
-	size_t parts;
-	size_t read;     /* bytes */
-	bool overflowed; /* something that the command itself starts was not looked at */
-	int depth;
-	bool indirect; /* what is at hand was started by a hook or a package script */
-};
-
-static void follow_script(struct script_list *list, const struct script *script);
+static void follow_script(struct script_list *list, struct changes *changes);
 
 /* What scripts start in turn gets half of each limit, so it cannot crowd out the command's own. */
 static bool has_room(struct script_list *list, size_t used, size_t limit)
@@ -59,11 +14,64 @@ static bool has_room(struct script_list *list, size_t used, size_t limit)
 	return used < (list->depth ? limit / 2 : limit);
 }
 
+static void note_unknown(struct script_list *list, const char *why)
+{
+	facts_add_unknown(list->details,
+			  changes_blame(list->at.changes, list->at.part, "runs what"), why);
+}
+
+void script_list_doubt(struct script_list *list, const char *why)
+{
+	if (!list->at.doubt)
+		list->at.doubt = list->at.folder_doubt ? list->at.folder_doubt : why;
+}
+
+void script_list_check(struct script_list *list, const char *path, enum aspect aspect)
+{
+	if (!list->at.doubt)
+		script_list_doubt(list,
+				  changes_check(list->at.changes, list->at.part, path, aspect));
+}
+
+bool script_list_move(struct script_list *list, char **folder, const struct word *word)
+{
+	char *moved = word->flags & WORD_GLOB ? NULL : disk_path(*folder, word);
+
+	if (!moved) {
+		script_list_doubt(list, "the folder that it names is not known");
+		return false;
+	}
+	free(*folder);
+	*folder = moved;
+	return true;
+}
+
+/* Marks the item of this path, if it is listed, with the doubt at hand. */
+static void mark(struct script_list *list, const char *path)
+{
+	for (size_t i = 0; i < json_array_size(list->items); i++) {
+		json_t *item = json_array_get(list->items, i);
+
+		if (!text_is(jsonx_get_text(item, "path"), path))
+			continue;
+		if (!json_object_get(item, "unknown"))
+			jsonx_set_text(item, "unknown", list->at.doubt);
+		list->at.is_marked |= list->at.doubt != NULL;
+	}
+}
+
 /* Whether path has not been met before, and there is room for it. */
 static bool admit(struct script_list *list, const char *path)
 {
-	if (strlist_has(&list->seen, path) || !has_room(list, list->seen.count, SCRIPTS_MAX_COUNT))
+	if (strlist_has(&list->seen, path)) {
+		mark(list, path);
+		list->at.has_code = true;
 		return false;
+	}
+	if (!has_room(list, list->seen.count, SCRIPTS_MAX_COUNT)) {
+		script_list_doubt(list, "there are too many scripts to follow");
+		return false;
+	}
 	strlist_add(&list->seen, path);
 	return true;
 }
@@ -90,21 +98,50 @@ static void add_item(struct script_list *list, const char *kind, const char *pat
 	if (shows && len < text->len)
 		json_object_set_new(item, "cut", json_true());
 	json_array_append_new(list->items, item);
+	mark(list, path);
+}
+
+void script_list_add_unseen(struct script_list *list, const char *kind, const char *path,
+			    const char *why)
+{
+	const char *before = list->at.doubt;
+
+	list->at.doubt = why;
+	if (admit(list, path) && json_array_size(list->items) < SCRIPTS_MAX_LISTED)
+		json_array_append_new(list->items, json_pack("{s:s,s:o}", "kind", kind, "path",
+							     jsonx_text(path)));
+	mark(list, path);
+	list->at.doubt = before;
+	list->at.has_code = true;
 }
 
 static void follow_text(struct script_list *list, const char *text, const char *cwd, bool indirect)
 {
+	struct script_cursor outer = list->at;
 	bool was_indirect = list->indirect;
+	struct changes changes;
 	struct script script;
 
-	if (list->depth == SCRIPTS_MAX_DEPTH)
+	if (list->depth == SCRIPTS_MAX_DEPTH) {
+		note_unknown(list, "scripts nest too deeply to follow");
 		return;
+	}
 	script_init(&script, text, cwd, list->view->wrappers);
+	if (script.error)
+		note_unknown(list, "a script cannot be read to its end");
+	changes_init(&changes, &script, list->view);
+	changes.outer = outer.changes;
+	changes.outer_part = outer.part;
+	changes.inherited = outer.doubt;
+	if (outer.has_code && !outer.doubt)
+		changes.inherited = "another script runs before, and may change it first";
 	list->depth++;
 	list->indirect |= indirect;
-	follow_script(list, &script);
+	follow_script(list, &changes);
 	list->indirect = was_indirect;
 	list->depth--;
+	list->at = outer;
+	changes_release(&changes);
 	script_release(&script);
 }
 
@@ -117,18 +154,15 @@ static bool read_content(struct script_list *list, int fd, const char *path,
 		list->read += text->len;
 		return !memchr(buf_text(text), '\0', text->len);
 	}
-	buf_set_len(text, 0);
-	buf_printf(text, "%ju %jd %jd.%ld", (uintmax_t)status->st_ino, (intmax_t)status->st_size,
-		   (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
+	disk_describe_version(status, text);
 	return false;
 }
 
 static void add_content(struct script_list *list, const struct script_source *source,
-			const char *named, int fd, const struct stat *status)
+			const char *path, const char *named, int fd, const struct stat *status)
 {
 	struct buf text = BUF_INIT;
-	char *path = path_resolve(NULL, named);
-	char *real = disk_real_path(list->view, path);
+	char *real = disk_real_path(list->view, named);
 	bool is_text = read_content(list, fd, path, status, &text);
 	bool shows = is_text && !secret_files_match_path(path_name(path)) &&
 		     !secret_files_match_path(path_name(real));
@@ -143,212 +177,160 @@ static void add_content(struct script_list *list, const struct script_source *so
 	add_item(list, kind, path, &text, shows);
 	if (shell && shows)
 		follow_text(list, buf_text(&text), source->cwd, source->kind);
+	list->at.has_code = true;
 	buf_release(&text);
 	free(real);
-	free(path);
 }
 
-/* For commands that are not a whole file. path names their place, and need not exist. */
-static void add_commands(struct script_list *list, const char *kind, const char *path,
-			 const char *text, const char *cwd)
+void script_list_add_commands(struct script_list *list, const char *kind, const char *path,
+			      const char *text, const char *cwd)
 {
+	script_list_doubt(list, NULL);
 	if (!admit(list, path))
 		return;
 	add_item(list, kind, path, &(struct buf){ .data = (char *)text, .len = strlen(text) },
 		 true);
 	follow_text(list, text, cwd, true);
+	list->at.has_code = true;
 }
 
-static void add_file(struct script_list *list, const char *folder, const struct word *name,
-		     struct script_source source)
+/* After a link, ".." leads elsewhere than the text says, so such a path is listed resolved. */
+bool script_list_add_file(struct script_list *list, const char *named, struct script_source source)
 {
-	char *path = disk_path(folder, name);
+	char *path = strstr(named, "/../") ? disk_real_path(list->view, named)
+					   : path_resolve(NULL, named);
 	struct stat status;
-	int fd = path ? disk_open(list->view, path, &status) : -1;
+	int fd = disk_open(list->view, named, &status);
 
+	script_list_check(list, named, source.aspect);
 	if (fd >= 0 && admit(list, path))
-		add_content(list, &source, path, fd, &status);
+		add_content(list, &source, path, named, fd, &status);
 	fd_close(fd);
 	free(path);
+	return fd >= 0;
 }
 
-static void split(const char *list, struct strlist *names)
+void script_list_add_word(struct script_list *list, const char *folder, const struct word *word,
+			  struct script_source source)
 {
-	for (const char *at = list; *at; at += strspn(at, " ")) {
-		strlist_take(names, mem_strndup(at, strcspn(at, " ")));
-		at += strcspn(at, " ");
-	}
+	struct strlist paths = STRLIST_INIT;
+
+	if (word->flags & WORD_GLOB)
+		script_list_doubt(list, "the file is named by a pattern");
+	disk_expand(list->view, folder, word, &paths);
+	if (!paths.count)
+		script_list_doubt(list, "the name of the file is not known");
+	for (size_t i = 0; i < paths.count && i < SCRIPTS_MAX_LISTED; i++)
+		if (!script_list_add_file(list, paths.items[i], source))
+			script_list_doubt(list, "the file is missing, or cannot be read");
+	strlist_release(&paths);
 }
 
 static void add_git_program(const struct git_program *program, void *arg)
 {
 	struct script_list *list = arg;
+	struct script_source source = { program->kind, program->cwd, READ_BY_FIRST_LINE,
+					ASPECT_HOOK };
 
 	if (program->unknown)
-		add_commands(list, program->kind, program->path, "", NULL);
+		script_list_add_unseen(list, program->kind, program->path, program->unknown);
 	else if (program->text)
-		add_commands(list, program->kind, program->path, program->text, program->cwd);
+		script_list_add_commands(list, program->kind, program->path, program->text,
+					 program->cwd);
 	else
-		add_file(list, NULL, &(struct word){ program->path, 0 },
-			 (struct script_source){ program->kind, program->cwd, READ_BY_FIRST_LINE });
+		script_list_add_file(list, program->path, source);
 }
 
-/* The nearest package.json at or above *folder, which is cut back to where it is. */
-static json_t *read_package(struct script_list *list, char *folder)
+/* An earlier part may also add a hook where there is none. */
+static void find_git_programs(struct script_list *list, const char *folder)
 {
-	struct buf text = BUF_INIT;
+	const struct script *script = list->at.changes->script;
+	const struct repository *repository = git_command_repository(
+		list->view, script, list->at.part, folder, REPOSITORY_SETTINGS);
 
-	while (*folder &&
-	       disk_read(list->view, folder, "package.json", PACKAGE_MAX_BYTES, &text) < 0)
-		*strrchr(folder, '/') = '\0';
-	/* Like npm, and unlike jsonx_parse(), this takes the last of two equal keys. */
-	json_t *package = json_loads(
-		buf_text(&text) + (text_starts(buf_text(&text), "\xef\xbb\xbf") ? 3 : 0), 0, NULL);
-	if (!package && text.len)
-		add_file(list, folder, &(struct word){ "package.json", 0 },
-			 (struct script_source){ .kind = "recipes" });
-	buf_release(&text);
-	return package;
-}
-
-static void add_package_script(struct script_list *list, const char *folder, const json_t *package,
-			       const char *name)
-{
-	static const char *const stages[] = { "pre", "", "post" };
-
-	for (size_t i = 0; i < COUNT_OF(stages); i++) {
-		char *key = mem_printf("%s%s", stages[i], name),
-		     *path = mem_printf("%s/package.json#%s", folder, key);
-		const char *text = jsonx_get_text(json_object_get(package, "scripts"), key);
-
-		if (text)
-			add_commands(list, "package script", path, text, folder);
-		free(path);
-		free(key);
-	}
-}
-
-static void move_to(char **folder, const struct word *word)
-{
-	if (word->flags)
-		return;
-	char *moved = path_resolve(*folder, word->text);
-	free(*folder);
-	*folder = moved;
-}
-
-static void find_package_scripts(struct script_list *list, const struct part *part)
-{
-	static const char *const options[OPT_KINDS] = {
-		[OPT_VALUE] = "-wF --workspace --filter", [OPT_FOLDER] = "-C --prefix --dir --cwd"
-	};
-	struct flags flags = { .words = &part->words, .options = options, .at = 1 };
-	char *folder = mem_strdup(part->cwd);
-	const char *name = NULL;
-
-	for (enum flag_found found;
-	     (found = flags_next(&flags)) != FLAG_END && !flags.only_operands;) {
-		if (found == FLAG_OPTION && flags.kind == OPT_FOLDER)
-			move_to(&folder, &flags.value);
-		else if (found == FLAG_OPERAND && (!name || text_list_has("run run-script", name)))
-			name = flags.value.text;
-	}
-	json_t *package = read_package(list, folder);
-	if (!name || text_list_has("install i ci add", name))
-		name = "install";
-	add_package_script(list, folder, package, text_is(name, "t") ? "test" : name);
-	if (text_list_has("install publish pack", name))
-		add_package_script(list, folder, package, "prepare");
-	if (text_is(name, "publish"))
-		add_package_script(list, folder, package, "prepublishOnly");
-	if (text_is(part_program(part), "bun") && strchr(name, '.'))
-		add_file(list, part->cwd, &(struct word){ name, 0 }, (struct script_source){ 0 });
-	json_decref(package);
-	free(folder);
-}
-
-static void find_runner_files(struct script_list *list, const struct part *part,
-			      const struct script_runner *runner)
-{
-	struct flags flags = { .words = &part->words, .options = runner->options, .at = 1 };
-	struct script_source source = { .kind = runner->recipes ? "recipes" : NULL };
-	char *folder = mem_strdup(part->cwd);
-	struct strlist names = STRLIST_INIT;
-	struct word file = { 0 };
-
-	for (enum flag_found found;
-	     (found = flags_next(&flags)) != FLAG_END && flags.kind != OPT_CODE;) {
-		if (found == FLAG_OPTION && flags.kind == OPT_FOLDER)
-			move_to(&folder, &flags.value);
-		else if (flags.kind == OPT_FILE || (found == FLAG_OPERAND && !runner->recipes))
-			file = flags.value;
-		if (file.text && !runner->recipes)
-			break;
-	}
-	if (file.text)
-		add_file(list, folder, &file, source);
-	else if (runner->recipes)
-		split(runner->recipes, &names);
-	for (size_t i = 0; i < names.count; i++)
-		add_file(list, folder, &(struct word){ names.items[i], 0 }, source);
-	strlist_release(&names);
-	free(folder);
+	script_list_doubt(list, NULL);
+	if (repository->hooks)
+		script_list_check(list, repository->hooks, ASPECT_HOOK);
+	git_programs_each(list->view, script, list->at.part, folder, add_git_program, list);
 }
 
 /* A program that is named by its path, or that the sandbox can rewrite. */
-static void find_program(struct script_list *list, const struct part *part)
+static void find_program(struct script_list *list, const char *folder)
 {
-	char *real = disk_find_program(list->view, part);
+	struct script_source source = { .cwd = folder, .reading = READ_BY_FIRST_LINE };
+	struct part moved = *list->at.part;
 
-	if (real && (!programs_is_system(part_word(part, 0)) ||
-		     disk_access(list->view, real) == PLAN_WRITE))
-		add_file(list, NULL, &(struct word){ real, 0 },
-			 (struct script_source){ .cwd = part->cwd, .reading = READ_BY_FIRST_LINE });
+	moved.cwd = folder;
+	char *real = disk_find_program(list->view, &moved);
+	if (moved.words.items->flags & WORD_UNKNOWN)
+		script_list_doubt(list, "its program is not known");
+	else if (!programs_is_system(part_word(&moved, 0)))
+		script_list_add_word(list, folder, moved.words.items, source);
+	else if (real && disk_access(list->view, real) == PLAN_WRITE)
+		script_list_add_file(list, real, source);
 	free(real);
 }
 
-/* Adds what one command starts that the workspace could have changed. The part has words. */
-static void follow_part(struct script_list *list, const struct part *part)
+/* Adds what the part starts in a folder, which may be NULL, that the workspace could change. */
+static void find_in_folder(struct script_list *list, const char *folder)
 {
+	const struct part *part = list->at.part;
 	const char *program = part_program(part);
-	struct script_source by_shell = { .cwd = part->cwd, .reading = READ_AS_SHELL };
+	struct script_source by_shell = { .cwd = folder, .reading = READ_AS_SHELL };
 
-	find_program(list, part);
+	find_program(list, folder);
 	if (part->file && part->file != part->words.items)
-		add_file(list, part->cwd, part->file, by_shell);
+		script_list_add_word(list, folder, part->file, by_shell);
 	for (const struct redirect *each = part->redirects; each; each = each->next)
-		if (!each->writes && !part->file && programs_is_shell(program))
-			add_file(list, part->cwd, &each->path, by_shell);
-	if (!part->cwd)
-		return;
-	if (text_list_has("npm pnpm yarn bun", program))
-		find_package_scripts(list, part);
-	char *unversioned = mem_strndup(program, strcspn(program, ".")); /* python3.12 */
-	for (size_t i = 0; i < COUNT_OF(runners); i++)
-		if (text_list_has(runners[i].names, unversioned))
-			find_runner_files(list, part, &runners[i]);
-	free(unversioned);
+		if (!each->writes && !part->file && programs_is_shell(program) &&
+		    !text_is(each->path.text, "/dev/null"))
+			script_list_add_word(list, folder, &each->path, by_shell);
+	if (git_command_is(part))
+		find_git_programs(list, folder);
+	package_scripts_find(list, folder);
+	runner_scripts_find(list, folder);
 }
 
-static void follow_script(struct script_list *list, const struct script *script)
+/* A doubt about the folder is told only of a part that runs a script, or was searched for one. */
+static void follow_part(struct script_list *list, struct changes *changes, const struct part *part)
 {
-	for (const struct part *part = script->parts; part; part = part->next)
-		if (part->words.count && has_room(list, list->parts, PARTS_MAX_COUNT)) {
-			list->parts++;
-			follow_part(list, part);
-			if (git_command_is(part))
-				git_programs_each(list->view, script, part, part->cwd,
-						  add_git_program, list);
+	struct strlist folders = STRLIST_INIT;
+
+	list->at = (struct script_cursor){ .changes = changes, .part = part };
+	list->at.folder_doubt = changes_find_folders(changes, part, &folders);
+	if (!folders.count)
+		find_in_folder(list, NULL);
+	for (size_t i = 0; i < folders.count; i++)
+		find_in_folder(list, folders.items[i]);
+	if (list->at.doubt && !list->at.is_marked)
+		note_unknown(list, list->at.doubt);
+	if (list->at.has_code)
+		changes_add_code(changes, part);
+	strlist_release(&folders);
+}
+
+static void follow_script(struct script_list *list, struct changes *changes)
+{
+	for (const struct part *part = changes->script->parts; part; part = part->next) {
+		if (!part->words.count)
+			continue;
+		if (!has_room(list, list->parts, PARTS_MAX_COUNT)) {
+			facts_add_unknown(list->details, "what the later commands run",
+					  "there are too many to follow");
+			return;
 		}
+		list->parts++;
+		follow_part(list, changes, part);
+	}
 }
 
-json_t *scripts_gather(const struct script *script, const struct evidence_view *view)
+void scripts_add(json_t *details, struct changes *changes)
 {
-	struct script_list list = { .view = view, .items = json_array() };
+	struct script_list list = { changes->view, details, .items = json_array() };
 	char hex[HASH_HEX_SIZE];
 
 	hash_init(&list.rest);
-	follow_script(&list, script);
+	follow_script(&list, changes);
 	hash_finish(&list.rest, hex);
 	/* What was not looked at may change unseen, so no two looks may agree. */
 	if (list.overflowed)
@@ -356,6 +338,21 @@ json_t *scripts_gather(const struct script *script, const struct evidence_view *
 	if (list.seen.count > SCRIPTS_MAX_LISTED || list.overflowed)
 		json_array_append_new(list.items, json_pack("{s:s,s:s,s:s}", "kind", "more scripts",
 							    "path", "(not listed)", "sha256", hex));
+	if (json_array_size(list.items))
+		json_object_set(details, "scripts", list.items);
+	json_decref(list.items);
 	strlist_release(&list.seen);
-	return list.items;
+}
+
+json_t *scripts_gather(const struct script *script, const struct evidence_view *view)
+{
+	json_t *details = json_object(), *scripts = json_array();
+	struct changes changes;
+
+	changes_init(&changes, script, view);
+	scripts_add(details, &changes);
+	json_array_extend(scripts, json_object_get(details, "scripts"));
+	changes_release(&changes);
+	json_decref(details);
+	return scripts;
 }

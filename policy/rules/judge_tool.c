@@ -75,13 +75,13 @@ static bool allow_within_limits(const struct policy *policy, const struct action
 		       decide_by_pattern(judgement, rule);
 	if (kind == TOOLS_FETCH && url)
 		add_url(&hosts, policy, url);
-	else
-		add_urls(&hosts, policy, action->arguments);
+	/* But for what is sure to be fetched, a URL may be mere text. */
+	bool is_target = kind == TOOLS_FETCH && (hosts.held || !url);
+	add_urls(&hosts, policy, action->arguments);
 	if (!hosts.held)
 		return (hosts.count || kind != TOOLS_FETCH) && decide_by_pattern(judgement, rule);
 	*judgement = hosts.strictest;
-	/* To an MCP tool a URL may be mere text. */
-	if (kind != TOOLS_FETCH)
+	if (!is_target)
 		judgement->decision = DECISION_REVIEW;
 	return true;
 }

@@ -73,6 +73,8 @@ def test_an_allow_covers_no_shell_edit_or_permission_and_no_denied_host(box, mod
              "one.example/a": "model"}
     assert {url: fate(box.review(tool("WebFetch", url=url))) for url in fates} == fates
     assert fate(box.review(tool("web_fetch", prompt="Sum up https://one.example now"))) == "deny"
+    assert fate(box.review(tool("web_fetch", url="https://three.example",
+                                prompt="And https://one.example"))) == "model"
     assert fate(box.review(tool("mcp__web__open", pages=["https://one.example"]))) == "model"
     assert fate(box.review(tool("mcp__web__open", pages=["https://three.example"]))) == "allow"
     model.default = deny()

@@ -247,7 +247,7 @@ def add_own_settings(client):
                   '/<session-flags>/config.toml:pre_tool_use:0:0"]\nenabled = false\n')
         client.configure(f'[projects."{box.workspace}"]\ntrust_level = "trusted"')
         return client.trusting
-    client.configure(permission={"bash": {"*": "ask", "gh repo *": "deny"}})
+    client.configure(permission={"bash": {"gh *": "ask", "gh repo *": "deny"}})
     box.write(".config/opencode/plugins/own.js", "export const Own = async ({ $ }) => "
               f'({{ "tool.execute.before": async () => {{ await $`{mark}`; }} }});\n')
     box.write("app/opencode.json", '{"plugin": []}')

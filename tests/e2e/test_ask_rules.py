@@ -3,7 +3,7 @@
 import json
 
 from support.agent_model import Call
-from support.clients import Claude, Codex
+from support.clients import Claude, Codex, OpenCode
 from support.model import allow, deny
 from test_agents import RUN, brain  # noqa: F401
 
@@ -11,7 +11,7 @@ ALLOWED = 'prefix_rule(["wc"], "allow")\nprefix_rule(["gh", "pr"], "allow")'
 
 
 def run_task(box, model, client, asked, unasked, *flags):
-    """Each call in `asked` is one review, which is told why. The first two name a secret."""
+    """Each call in `asked` is one review, which is told why. The first is denied."""
     box.write("app/notes.txt", "plain words\n")
     box.write("app/secret.txt", "hidden words\n")
     box.write("app/old/file", "")
@@ -77,3 +77,26 @@ def test_codex_prompt_rules_and_approval_modes(box, model, brain):  # noqa: F811
     assert all("Ask me" in evidence["ask_rules"][0] for evidence in told[:6])
     assert told[6]["ask_rules"] == ["mcp__demo__ping has the approval mode prompt"]
     assert [evidence.get("agent_asks") for evidence in told] == [True] * 5 + [None, True]
+
+
+def test_opencode_where_the_last_match_decides(box, model, brain):  # noqa: F811
+    client = OpenCode(box, brain)
+    ping = client.add_mcp()
+    settings = box.home / ".config/opencode/opencode.json"
+    settings.write_text(json.dumps({
+        **json.loads(settings.read_text()),
+        "permission": {"bash": {"*": "ask", "ls *": "allow", "cat notes*": "allow"},
+                       "demo_*": "ask", "external_directory": {"~/other/*": "ask"}},
+        "agent": {"build": {"permission": {"read": {"secret.*": "ask"}}}}}))
+    box.write("app/opencode.json", '{"permission": {"edit": {"*.lock": "ask"}}}')
+    asked = [*commands(client), ping, Call("read", {"filePath": f"{box.workspace}/secret.txt"}),
+             client.write(box.workspace / "deps.lock", "1"),
+             Call("read", {"filePath": str(box.write("other/file", ""))})]
+    unasked = [client.shell("ls && cat 'notes.txt'"), client.write(box.workspace / "a.txt", "1"),
+               Call("read", {"filePath": str(box.write("beside/file", ""))})]
+
+    told = run_task(box, model, client, asked, unasked)
+
+    assert all(evidence["agent_asks"] for evidence in told)
+    assert [evidence["ask_rules"] for evidence in told] == [["bash: *"]] * 6 + [
+        ["demo_*: *"], ["read: secret.*"], ["edit: *.lock"], ["external_directory: ~/other/*"]]

@@ -18,7 +18,7 @@ static bool may_cover(const json_t *rule, const struct tool_call *call, const ch
 	for (size_t i = 0; call->action.shell && i < json_array_size(words); i++)
 		if (!has_word(call->action.shell, json_array_get(words, i)))
 			return false;
-	return tools && text_list_matches(tools, tool);
+	return !tools || text_list_matches(tools, tool);
 }
 
 /* "git push *" is also for a bare `git push`. A "[" is no more than itself. */
@@ -95,14 +95,18 @@ static void add_matching(json_t *texts, const json_t *rules, const struct tool_c
 
 static json_t *list_texts(const struct tool_call *call, const struct event *event)
 {
-	const json_t *rules = json_object_get(event->json, "ask_rules");
-	json_t *texts = json_array();
+	json_t *texts = json_array(), *rules = json_array(), *rule;
+	size_t i;
 
+	json_array_foreach (json_object_get(event->json, "ask_rules"), i, rule)
+		if (may_cover(rule, call, event->tool))
+			json_array_append(rules, rule);
 	if (has_patterns(rules))
 		add_matching(texts, rules, call);
-	for (size_t i = 0; i < json_array_size(rules); i++)
-		if (may_cover(json_array_get(rules, i), call, event->tool))
-			add_text(texts, json_array_get(rules, i));
+	else
+		json_array_foreach (rules, i, rule)
+			add_text(texts, rule);
+	json_decref(rules);
 	return texts;
 }
 

@@ -4,7 +4,7 @@
  * asks. So an event may list them under "ask_rules", each as an object:
  *
  *   text     the rule as its author wrote it
- *   tool     the names of the tools that it is for, as text_list_matches() takes them
+ *   tool     the names of the tools that it is for, as text_list_matches() takes them; or any
  *   words    what a command must hold for it to match: texts, or arrays of alternatives
  *
  * For an agent that raises no request, the last of these that matches a part of the call decides:

@@ -1,5 +1,7 @@
 // approvd's plugin for OpenCode. It reports prompts and tool calls to `approvd hook opencode`, and
 // refuses a call if the hook denies it or fails. `approvd integrations remove opencode` deletes it.
+import os from "node:os";
+import path from "node:path";
 import process from "node:process";
 import { INJECTED, SHADOW, askHook, callHook, quietly } from "../hook_client.js";
 
@@ -13,6 +15,65 @@ import { INJECTED, SHADOW, askHook, callHook, quietly } from "../hook_client.js"
 function withoutAsking(rules) {
   if (typeof rules !== "object" || !rules) return rules === "ask" ? "allow" : rules;
   return Object.fromEntries(Object.entries(rules).map(([key, rule]) => [key, withoutAsking(rule)]));
+}
+
+/** @typedef {{name: string, pattern: string, asks: boolean, text: string}} Rule */
+
+/**
+ * @param {any} permission that part of the settings
+ * @returns {Rule[]} of which the last that matches decides
+ */
+function listRules(permission) {
+  const table = (/** @type {any} */ value) => Object.entries(typeof value === "string" ? { "*": value } : value ?? {});
+  return table(permission).filter(([name]) => name !== "**").flatMap(([name, rules]) =>
+    table(rules).map(([pattern, action]) => ({ name, asks: action === "ask", text: `${name}: ${pattern}`,
+      pattern: pattern.replace(/^(~|\$HOME)(?=\/|$)/, os.homedir()) })));
+}
+
+/**
+ * @param {string} pattern with * and ?
+ * @param {string} text
+ */
+function fits(pattern, text) {
+  const source = pattern.replace(/[^\w*?]/g, "\\$&").replaceAll("*", ".*").replaceAll("?", ".");
+  return new RegExp(`^${source}$`, "s").test(text);
+}
+
+/**
+ * `opencode run` rejects a permission request before any review could answer it, so its "ask" rules
+ * are matched here. Those for commands go to the hook, which reads shell.
+ * @param {Rule[]} rules
+ * @param {string} tool
+ * @param {Json} args
+ * @param {{directory: string, worktree: string}} place
+ * @returns {Rule[]}
+ */
+function askRulesFor(rules, tool, args, { directory, worktree }) {
+  const named = (/** @type {string} */ name) => rules.filter((rule) => fits(rule.name, name));
+  /** @type {(name: string, spellings: string[]) => Rule[]} */
+  const deciding = (name, spellings) => named(name)
+    .filter((rule) => spellings.some((text) => fits(rule.pattern, text)))
+    .slice(-1).filter((rule) => rule.asks).map((rule) => ({ ...rule, pattern: "*" }));
+  const found = (/** @type {unknown} */ text, /** @type {RegExp} */ form) =>
+    [...String(text ?? "").matchAll(form)].map((match) => match[1].replace(/^~/, os.homedir()));
+
+  if (!rules.some((rule) => rule.asks)) return [];
+  const name = ["write", "apply_patch"].includes(tool) ? "edit" : tool;
+  const isBuiltIn = ["bash", "edit", "read", "glob", "grep", "lsp"].includes(name);
+  const files = [args.filePath, args.path, args.workdir,
+    ...found(args.patchText, /^\*\*\* (?:\w+ File|Move to):\s*(.*)$/gm),
+    ...found(args.command, /\s["']?((?:~|\.\.)?\/(?!dev\/)[^\s"';&|)]*)/g)]
+    .filter((file) => isBuiltIn && typeof file === "string").map((file) => path.resolve(directory, file));
+  const outside = files
+    .filter((file) => ![directory, worktree].some((top) => top !== "/" && `${file}/`.startsWith(`${top}/`)))
+    .flatMap((file) => deciding("external_directory", [`${path.dirname(file)}/*`, `${file}/*`]));
+  if (name === "bash") return [...named(name), ...outside];
+  if (name === "edit" || name === "read")
+    return [...files.flatMap((file) => deciding(name, [file, path.relative(worktree, file)])), ...outside];
+  /** @type {Json} */
+  const subjects = { glob: args.pattern, grep: args.pattern, webfetch: args.url, websearch: args.query,
+    task: args.subagent_type, skill: args.name };
+  return [...deciding(name, [String(subjects[name] ?? "*")]), ...outside];
 }
 
 /** @param {Json[]} parts */
@@ -30,8 +91,8 @@ function append(output, text) {
   else output.output += `\n\n${text}`;
 }
 
-/** @param {{client: any, directory: string}} context */
-const Approvd = async ({ client, directory }) => {
+/** @param {{client: any, directory: string, worktree: string}} context */
+const Approvd = async ({ client, directory, worktree }) => {
   /** @type {Map<string, string>} each session's outermost one */
   const roots = new Map();
   /** @type {Map<string, string>} the assistant's text that the hook has not heard */
@@ -44,6 +105,10 @@ const Approvd = async ({ client, directory }) => {
   const running = new Set();
   /** @type {string[]} the MCP servers, as the names of their tools start */
   let servers = [];
+  /** @type {Map<string, Rule[]>} each agent's permission rules; under "", those of all */
+  const permissions = new Map();
+  /** @type {Map<string, string>} each session's agent */
+  const agents = new Map();
 
   /**
    * @param {string} id
@@ -98,8 +163,9 @@ const Approvd = async ({ client, directory }) => {
    * @param {Json} output
    */
   async function beforeTool({ tool, sessionID, callID }, { args }) {
-    const reply = await askHook(send("PreToolUse", sessionID,
-      { tool_name: tool, tool_use_id: callID, tool_input: args, mcp_servers: servers }));
+    const rules = permissions.get(agents.get(sessionID) ?? "") ?? permissions.get("") ?? [];
+    const reply = await askHook(send("PreToolUse", sessionID, { tool_name: tool, tool_use_id: callID,
+      tool_input: args, mcp_servers: servers, ask_rules: askRulesFor(rules, tool, args ?? {}, { directory, worktree }) }));
     if (reply.refusal) {
       await obeyStop(reply, sessionID);
       throw new Error(reply.refusal);
@@ -154,6 +220,8 @@ const Approvd = async ({ client, directory }) => {
     async config(config) {
       servers = Object.keys(config.mcp ?? {}).map((name) => name.replace(/[^\w-]/g, "_"));
       if (SHADOW) return;
+      for (const [name, agent] of Object.entries(INJECTED ? { "": {}, ...config.agent } : {}))
+        permissions.set(name, [...listRules(config.permission), ...listRules(agent.permission)]);
       const rules = withoutAsking(config.permission ?? {});
       if (INJECTED) delete rules["**"];
       config.permission = { external_directory: "allow", ...rules };
@@ -169,7 +237,8 @@ const Approvd = async ({ client, directory }) => {
      * @param {Json} input
      * @param {Json} output
      */
-    async "chat.message"({ sessionID }, { parts }) {
+    async "chat.message"({ sessionID }, { message, parts }) {
+      agents.set(sessionID, message.agent);
       const prompt = typed.get(sessionID) ?? textOf(parts);
       typed.delete(sessionID);
       if (prompt && (await rootOf(sessionID)) === sessionID)

@@ -255,6 +255,11 @@ const struct config_provider *config_provider(const struct config *config, const
 	return NULL;
 }
 
+bool config_is_unchecked(const struct config *config)
+{
+	return config->mode == SANDBOX_FULL_ACCESS && config->approval == APPROVAL_NEVER;
+}
+
 bool config_distrusts(const struct config *config, const char *folder)
 {
 	const json_t *found = NULL;

@@ -229,6 +229,8 @@ void config_source_add_args(const struct config_source *source, struct strlist *
 MUST_CHECK int config_load(struct config **result, const struct config_source *source,
 			   struct error *err);
 void config_free(struct config *config);
+/* --yolo: no sandbox, and no approvals. */
+bool config_is_unchecked(const struct config *config);
 /* Fails if a path in config->found is gone: loading again would take that for an empty policy. */
 MUST_CHECK int config_check_files(const struct config *config, struct error *err);
 

@@ -5,6 +5,28 @@ bool programs_is_shell(const char *name)
 	return text_list_has("sh ash bash rbash dash zsh ksh mksh fish csh tcsh", name);
 }
 
+bool programs_shell_option_takes_next(const char *word)
+{
+	return word[1] == '-' ? text_list_has("--rcfile --init-file", word)
+			      : strpbrk(word, "oO") != NULL;
+}
+
+bool programs_is_interpreter(const char *name)
+{
+	return programs_is_shell(name) ||
+	       text_list_matches("python* pypy* node nodejs bun deno ruby* perl* php* lua* busybox "
+				 "ld-*.so ld-linux* ld-musl* ld.so",
+				 name);
+}
+
+bool programs_has_one_job(const char *name)
+{
+	return text_list_has(
+		"install cp mv ln mkdir rm rmdir touch chmod chgrp tee sed strip ranlib "
+		"tar bsdtar unzip cpio gzip rsync curl wget",
+		name);
+}
+
 bool programs_is_system(const char *program)
 {
 	static const char *const folders[] = {

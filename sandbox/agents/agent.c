@@ -179,17 +179,19 @@ static int choose_presets(struct agent *agent, const struct agent_request *reque
 			  struct error *err)
 {
 	const struct strlist *names = &request->names;
-	const struct preset_file *own =
-		strlist_has(names, "generic") ? NULL : identify_command(request);
+	const struct preset_file *own = strlist_has(names, "generic") || strlist_has(names, "other")
+						? NULL
+						: identify_command(request);
 
 	if (own)
 		strlist_add(&agent->names, own->name);
 	for (size_t i = 0; i < names->count; i++) {
 		if (preset_find(names->items[i]))
 			strlist_add_once(&agent->names, names->items[i]);
-		else if (!text_is(names->items[i], "generic"))
+		else if (!text_list_has("other generic", names->items[i]))
 			return error_set(err,
-					 "--agent must be " PRESET_NAMES " or generic, not \"%s\"",
+					 "--agent must be " PRESET_NAMES
+					 ", other or generic, not \"%s\"",
 					 names->items[i]);
 	}
 	agent->wrapped = agent->names.count && !own;
@@ -227,6 +229,13 @@ int agent_new(struct agent **result, const struct agent_request *request, struct
 			       request->kontext ? "kontext" : "numbat");
 	for (size_t i = 0; rc == 0 && i < agent->names.count; i++)
 		rc = apply_preset(agent, agent->names.items[i], request, err);
+	agent->has_hook = agent->name;
+	if (!agent->has_hook) {
+		agent->name = strlist_has(&request->names, "other") ? "other" : agent->preset.name;
+		/* Nothing tells whether an agent with no hook will wait for its user, but its
+		 * input. */
+		agent->unattended = !agent->name || agent->wrapped || !isatty(STDIN_FILENO);
+	}
 	if (rc < 0)
 		agent_free(agent);
 	else
@@ -288,6 +297,7 @@ void agent_free(struct agent *agent)
 	strlist_release(&agent->argv);
 	strlist_release(&agent->env);
 	strlist_release(&agent->hosts);
+	strlist_release(&agent->own_shells);
 	strlist_release(&agent->run_folders);
 	strlist_release(&agent->notes);
 	strlist_release(&agent->folders);

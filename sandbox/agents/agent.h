@@ -25,15 +25,18 @@ struct agent_options {
 };
 
 struct agent {
-	const char *name;     /* the first with an adapter, or NULL */
+	const char
+		*name; /* the first with an adapter, else one with none; NULL for a plain command */
+	bool has_hook;
 	struct strlist names; /* all whose presets apply */
 	bool wrapped;         /* the command is none of them, but a program that starts them */
 	struct agent_options options;
 	struct plan_preset preset;
 	struct strlist argv; /* what to launch */
 	struct strlist env;  /* NAME=value, to set inside */
-	/* Domain patterns that its own process reaches unreviewed; without a hook, all do. */
+	/* Domain patterns that its own process reaches unreviewed. */
 	struct strlist hosts;
+	struct strlist own_shells; /* patterns for the shell lines that it runs for its own ends */
 	char *prompt;    /* a prompt that it will report, made of several arguments; or NULL */
 	bool unattended; /* a plain command, or an agent that ends when its one prompt is done */
 	struct strlist notes; /* lines to tell the user at the start */

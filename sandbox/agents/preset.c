@@ -263,6 +263,7 @@ void preset_apply(struct preset *preset, struct agent *agent)
 	preset_add_paths(preset, "controls", &agent->preset.controls);
 	jsonx_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));
 	jsonx_add_texts(&agent->hosts, json_object_get(preset->json, "hosts"));
+	jsonx_add_texts(&agent->own_shells, json_object_get(preset->json, "own_shells"));
 	json_array_foreach (json_object_get(preset->json, "model_urls"), i, name)
 		add_url(agent, getenv(json_string_value(name)), true);
 	apply_files(preset, agent);

@@ -33,6 +33,7 @@
  *   tmpdir_variables  those besides TMPDIR that name its temporary folder
  *   review_vendor     "anthropic" or "openai", if reviews are to go where its requests go
  *   hosts       its API and login hosts
+ *   own_shells  patterns for the shell lines that it runs for its own ends, and are no commands
  *   model_urls  settings and variables that hold another URL for its model
  *
  * An agent with an adapter has these too, by which its version is checked and its hook is proved:

@@ -120,9 +120,9 @@ json_t *sandbox_describe(const struct plan *plan)
 		for (unsigned i = 0; i < FEATURE_COUNT; i++)
 			if (kernel.lacks[i])
 				json_array_append_new(missing, json_string(feature_names[i]));
-	return json_pack("{ss sb si so ss sb}", "backend", plan->backend ? plan->backend : unasked,
-			 "confined", plan->confined, "landlock_abi", kernel.landlock_abi,
-			 "fallbacks", missing, "pid_namespace",
+	return json_pack("{ss sb si so ss sb sb}", "backend",
+			 plan->backend ? plan->backend : unasked, "confined", plan->confined,
+			 "landlock_abi", kernel.landlock_abi, "fallbacks", missing, "pid_namespace",
 			 plan->inherit_pids ? "inherit" : "isolate", "holds_writes",
-			 plan->trap_writes);
+			 plan->trap_writes, "sees_execs", plan->trap_execs);
 }

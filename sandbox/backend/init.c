@@ -112,6 +112,12 @@ static int take_stdio(const struct init_setup *setup, struct seccomp_filter *fil
 	return message.fds[3];
 }
 
+/* The kernel loads no filter without it. */
+static void forgo_new_privileges(void)
+{
+	init_must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
+}
+
 /* With no_new_privs, not even root's id brings a capability back at exec. */
 static void drop_privileges(void)
 {
@@ -119,7 +125,7 @@ static void drop_privileges(void)
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
 	init_must((int)syscall(SYS_capset, &header, none), "drop capabilities");
-	init_must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
+	forgo_new_privileges();
 }
 
 static void allow_paths(const struct landlock *landlock, const struct strlist *paths,
@@ -361,6 +367,8 @@ void init_run(const struct init_setup *setup)
 		fds[INIT_PORTS + i] = make_tcp_socket();
 	if (setup->confined)
 		drop_privileges();
+	else if (setup->listener)
+		forgo_new_privileges();
 	init_must(chdir(setup->lists[SETUP_CWD].items[0]), "enter the working folder");
 	terminal = take_stdio(setup, &filter);
 	if (setup->lists[SETUP_STDIN].count)
@@ -369,7 +377,7 @@ void init_run(const struct init_setup *setup)
 		init_fail(&err, FEATURE_COUNT);
 	if (setup->lists[SETUP_CONTROL].count)
 		fds[INIT_CONTROL] = listen_for_control(setup->lists[SETUP_CONTROL].items[0]);
-	if (setup->confined)
+	if (setup->confined || setup->listener)
 		fds[INIT_LISTENER] = load_filter(&filter, setup->listener);
 	init_must(close_range(INIT_CHANNEL, ~0U, CLOSE_RANGE_CLOEXEC),
 		  "keep descriptors from the command");

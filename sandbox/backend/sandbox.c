@@ -67,7 +67,7 @@ static int send_filter(const struct sandbox *sandbox, const struct plan *plan,
 		.fd_count = launch->session == SESSION_TERMINAL ? 4 : 3,
 	};
 
-	if (plan->confined &&
+	if ((plan->confined || plan->trap_execs) &&
 	    seccomp_filter_build(&filter, plan, &sandbox->state->kernel, launch->session, err) < 0)
 		return -1;
 	message.payload_len = filter.size;
@@ -222,7 +222,7 @@ static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel
 	if (kernel->lacks[FEATURE_OVERLAY])
 		cache_layers_drop(plan);
 	if (kernel->lacks[FEATURE_LISTENER])
-		plan->trap_writes = plan->trap_reads = false;
+		plan->trap_writes = plan->trap_reads = plan->trap_execs = false;
 	plan->trap_connect = (unguarded || plan->trap_reads) && !kernel->lacks[FEATURE_LISTENER];
 	if (unguarded && !plan->trap_connect && plan->unix_sockets.count > 0)
 		return error_set(

@@ -33,7 +33,7 @@ struct sandbox {
 	int events;          /* readable when sandbox_wait() would not block */
 	int root;            /* O_PATH: "/" as the sandbox sees it, with its mounts */
 	int mount_namespace; /* for sandbox_join() */
-	int listener;        /* seccomp notifications, when plan.trap_writes or plan.trap_connect */
+	int listener;        /* seccomp notifications, if the plan traps any call */
 	/* These listen inside. */
 	int control; /* a Unix stream socket; on the host's network, the host can reach it too */
 	int proxy;

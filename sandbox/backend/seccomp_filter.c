@@ -93,7 +93,8 @@ static int add_traps(scmp_filter_ctx context, const struct plan *plan)
 	struct trap traps[TRAP_MAX_RULES];
 	size_t count = trap_rules((plan->trap_writes ? TRAP_WRITES : 0U) |
 					  (plan->trap_reads ? TRAP_READS : 0U) |
-					  (plan->trap_connect ? TRAP_CONNECT : 0U),
+					  (plan->trap_connect ? TRAP_CONNECT : 0U) |
+					  (plan->trap_execs ? TRAP_EXECS : 0U),
 				  traps);
 	int rc = 0;
 
@@ -128,13 +129,13 @@ int seccomp_filter_build(struct seccomp_filter *filter, const struct plan *plan,
 {
 	scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
 	/* Calls of another ABI, i386 and x32 among them, have other numbers. */
-	int rc = context ? seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
-			 : -ENOMEM;
+	const uint32_t foreign = plan->confined ? SCMP_ACT_KILL_PROCESS : SCMP_ACT_ALLOW;
+	int rc = context ? seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, foreign) : -ENOMEM;
 
 	/* The kernel runs it for every call's number as it loads it, so a tree loads faster. */
 	if (rc == 0)
 		rc = seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE);
-	if (rc == 0)
+	if (rc == 0 && plan->confined)
 		rc = add_refusals(context, plan, kernel, session);
 	if (rc == 0)
 		rc = add_traps(context, plan);

@@ -46,6 +46,8 @@ static const struct trap_format calls[] = {
 	{ SYS_faccessat, CALL_ACCESS, { ARG_FOLDER, ARG_PATH, ARG_MODE }, 0 },
 	{ SYS_faccessat2, CALL_ACCESS, { ARG_FOLDER, ARG_PATH, ARG_MODE, ARG_FLAGS }, 0 },
 	{ SYS_connect, CALL_CONNECT, { ARG_NUMBER, ARG_BYTES, ARG_LENGTH }, 0 },
+	{ SYS_execve, CALL_EXEC, { ARG_PATH, ARG_NUMBER }, 0 },
+	{ SYS_execveat, CALL_EXEC, { ARG_FOLDER, ARG_PATH, ARG_NUMBER, ARG_NUMBER, ARG_FLAGS }, 0 },
 #ifdef SYS_renameat
 	{ SYS_renameat, CALL_RENAME, { ARG_FOLDER, ARG_PATH, ARG_FOLDER, ARG_PATH }, 0 },
 #endif
@@ -109,12 +111,19 @@ static size_t add_rules(const struct trap_format *call, unsigned sets, struct tr
 	return 1;
 }
 
+static enum trap_set set_of(enum call_kind kind)
+{
+	if (kind == CALL_EXEC)
+		return TRAP_EXECS;
+	return kind == CALL_CONNECT ? TRAP_CONNECT : TRAP_WRITES;
+}
+
 size_t trap_rules(unsigned sets, struct trap rules[TRAP_MAX_RULES])
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < COUNT_OF(calls); i++)
-		if (sets & (calls[i].kind == CALL_CONNECT ? TRAP_CONNECT : TRAP_WRITES))
+		if (sets & set_of(calls[i].kind))
 			count += add_rules(&calls[i], sets, rules + count);
 	return count;
 }

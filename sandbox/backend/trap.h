@@ -5,6 +5,7 @@ enum trap_set {
 	TRAP_WRITES = 1,  /* changes to files: for live approval, or to log denials */
 	TRAP_READS = 2,   /* every other open: only to log denials */
 	TRAP_CONNECT = 4, /* connect(), where Landlock cannot keep the host's sockets closed */
+	TRAP_EXECS = 8,   /* to apply the rules, and to know what each process runs */
 };
 
 /* One filter rule. Several may name one call, which is trapped when any of them holds. */
@@ -40,6 +41,7 @@ enum call_kind {
 	CALL_REMOVEXATTR,
 	CALL_ACCESS,
 	CALL_CONNECT,
+	CALL_EXEC,
 };
 
 enum trap_argument {

@@ -16,13 +16,12 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 {
 	const struct confinement reading = { .readable = { (char *[]){ "/", NULL }, 1, 0 } };
 	struct inspector *inspector = arg;
-	bool has_agent = message_take_flag(setup);
 
 	inspector->program = program_own(NULL);
 	inspector_setup_take(setup, &inspector->plan, &inspector->config);
 	json_t *tenant_rules = message_take_json(setup);
 	if (message_check(setup, err) < 0 ||
-	    (has_agent && policy_load(&inspector->policy, &inspector->config, err) < 0))
+	    policy_load(&inspector->policy, &inspector->config, err) < 0)
 		return -1;
 	if (setup->fd_count == 2 && sandbox_join(setup->fds[0], setup->fds[1]) < 0)
 		return error_errno(err, "cannot enter the sandbox's view of the files");
@@ -81,6 +80,8 @@ static void serve(void *arg, int socket)
 		rc = phrase_answer(&request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_TENANT_RULES)
 		rc = endpoint_match_answer(inspector->endpoint_match, &request, socket, &err);
+	else if (rc == 0 && (request.kind == INSPECT_EXEC || request.kind == INSPECT_STEP))
+		rc = exec_rules_answer(inspector, &request, socket, &err);
 	else if (rc == 0)
 		rc = inspect_action(inspector, &request, socket, &err);
 	if (rc < 0) {

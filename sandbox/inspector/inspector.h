@@ -17,7 +17,7 @@ struct inspector {
 	struct plan plan;
 	struct config config;
 	struct git_runner *git;
-	struct policy *policy; /* NULL for a plain command */
+	struct policy *policy;
 	struct endpoint_match *endpoint_match;
 	const char *program; /* approvd's own path */
 
@@ -34,3 +34,6 @@ _Noreturn void inspector_serve(const struct hook_format *(*find_format)(const ch
 /* Serves one INSPECT_HOOK, up to its HOOK_DONE. Blocks while a review lasts. */
 MUST_CHECK int run_hook_answer(struct inspector *inspector, struct message *request, int supervisor,
 			       struct error *err);
+/* Serves one INSPECT_EXEC or INSPECT_STEP. */
+MUST_CHECK int exec_rules_answer(const struct inspector *inspector, struct message *request,
+				 int supervisor, struct error *err);

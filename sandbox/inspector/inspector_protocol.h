@@ -15,8 +15,11 @@ enum inspector_message {
 	INSPECT_HOOK,         /* agent, injected, event, interrupted, attended; the transcript */
 	INSPECT_PHRASE,       /* an action, or else NULL; NULL, or else a text */
 	INSPECT_TENANT_RULES, /* new ones; the answer has the same kind, and no value */
+	INSPECT_EXEC,         /* what exec_filter_pick() gave, and the lines that were reviewed */
+	INSPECT_STEP,         /* the action of a command that no hook has shown, and no lines */
 
 	INSPECTED_ACTION, /* struct inspection */
+	INSPECTED_EXEC,   /* struct exec_ruling, for a step too */
 	INSPECTED_PHRASE, /* the action's phrase, or the text masked */
 
 	/* What the inspector may ask for while it answers a hook. */
@@ -39,6 +42,13 @@ enum inspection_place {
 	PLACE_ESCALATED,  /* approvd is to run the command outside */
 	PLACE_UNCONFINED, /* the agent is to */
 	PLACE_CONFINED,
+};
+
+/* Zeroed, it needs a review. */
+struct exec_ruling {
+	bool passes;
+	size_t index;   /* of the command that is to be reviewed, among those that were picked */
+	json_t *grants; /* for a step: what an allow covers. The holder owns it. */
 };
 
 /* What is known of an action. Zeroed, nothing is vouched for. It owns what it points to. */

@@ -90,6 +90,9 @@ struct plan_request {
 	const char *cwd;                            /* the workspace; NULL for the current folder */
 	bool trap_writes; /* someone can be asked, or denials are to be logged */
 	bool trap_reads;  /* denials are to be logged */
+	bool trap_execs;
+	/* Also with no sandbox, where the trap keeps sudo and its like from gaining privileges. */
+	bool needs_execs;
 };
 
 struct plan {
@@ -125,7 +128,8 @@ struct plan {
 	struct strlist dropped_variables;
 	struct strlist set_variables; /* NAME=value */
 
-	/* The launch turns trap_writes off if the host has no seccomp listener to give. */
+	/* The launch turns these off if the host has no seccomp listener to give. */
+	bool trap_execs;
 	bool trap_writes;
 	bool trap_reads;
 	/* Set by the launch where Landlock cannot keep host sockets out: the broker must. */

@@ -2,249 +2,303 @@
 
 #include "policy/known/programs.h"
 #include "policy/known/variables.h"
-#include "sandbox/supervisor/grant/grants.h"
 #include "sandbox/supervisor/process.h"
+#include "sandbox/supervisor/step.h"
 
-#include <netinet/in.h>
+#include <fnmatch.h>
 
-enum { RECENT_CALLS_KEPT = 256 };
-
-struct recent_call {
-	char *id;
-	char *shell; /* NULL for a tool that the agent performs itself */
-	char *cwd;
-	char command_id[33];
-	int64_t begin; /* in the ticks of process_now() */
-	int64_t end;
-	struct grants *grants; /* NULL once it has ended */
-};
-
-/* A command that is not an open tool call. It lasts as long as its highest process. */
-struct running {
-	struct process head;
-	struct grants *grants;
-};
+/* Past this many, the oldest ends. */
+enum { OPEN_CALLS_MAX = 256 };
 
 struct commands {
-	bool under_agent;
-	pid_t main;
-	struct map inherited; /* the run's NAME=value strings */
-	char salt[33];
-	pthread_mutex_t lock;
-	struct recent_call calls[RECENT_CALLS_KEPT]; /* a ring */
-	size_t calls_begun;
-	struct map running; /* by command id */
-	size_t sweep_at;
+	struct commands_options options;
+	atomic_bool heard; /* the agent's hook */
 	_Atomic pid_t last_peer;
+
+	pthread_mutex_t lock;
+	struct map inherited; /* the run's NAME=value strings */
+	struct images images;
+	struct step *calls[OPEN_CALLS_MAX]; /* the open ones, oldest first */
+	size_t call_count;
 };
 
-/* How well a process that started during a call fits it. */
-enum fit { FIT_NONE, FIT_TIME, FIT_TEXT };
-
-static void recent_call_release(struct recent_call *call)
-{
-	free(call->id);
-	free(call->shell);
-	free(call->cwd);
-	grants_drop(call->grants);
-}
-
-/* Links are not followed: what lies behind one was not named, and is asked for. */
-static void grant(struct grants *grants, json_t *json)
-{
-	struct action action;
-	char *path, *slash;
-
-	if (action_parse(&action, json, ERROR_IGNORED) < 0)
-		return;
-	if (action.kind == ACTION_NETWORK)
-		grants_add_host(grants, action.host, action.port, true);
-	if (action.kind != ACTION_FILE)
-		return;
-	path = path_resolve(NULL, action.path);
-	grants_add_file(grants, action.op, path, action.subtree, true);
-	/* A file that is to be written needs the folders that lead to it. */
-	while (action.op == FILE_WRITE && (slash = strrchr(path, '/')) != path) {
-		*slash = '\0';
-		grants_add_file(grants, FILE_CREATE, path, false, true);
-	}
-	free(path);
-}
-
-void commands_begin_call(struct commands *commands, const char *id, const char *shell,
-			 const char *cwd, const json_t *allowed)
-{
-	pthread_mutex_lock(&commands->lock);
-	struct recent_call *call = &commands->calls[commands->calls_begun++ % RECENT_CALLS_KEPT];
-	recent_call_release(call);
-	*call = (struct recent_call){
-		.id = mem_strdup(id ? id : ""),
-		.shell = shell ? mem_strdup(shell) : NULL,
-		.cwd = cwd ? mem_strdup(cwd) : NULL,
-		.begin = process_now(),
-		.end = INT64_MAX,
-		.grants = grants_new(),
-	};
-	hash_random(call->command_id, sizeof(call->command_id));
-	for (size_t i = 0; i < json_array_size(allowed); i++)
-		grant(call->grants, json_array_get(allowed, i));
-	pthread_mutex_unlock(&commands->lock);
-}
-
-void commands_end_call(struct commands *commands, const char *id)
-{
-	pthread_mutex_lock(&commands->lock);
-	for (size_t i = 0; i < RECENT_CALLS_KEPT; i++) {
-		struct recent_call *call = &commands->calls[i];
-
-		if (!call->grants || (id && !text_is(call->id, id)))
-			continue;
-		call->end = process_now();
-		grants_drop(call->grants);
-		call->grants = NULL;
-	}
-	pthread_mutex_unlock(&commands->lock);
-}
-
-/* Agents wrap and quote a command line in ways of their own; its letters and digits survive. */
-static void add_letters(struct buf *out, const char *text)
-{
-	for (; *text; text++)
-		if (isalnum((unsigned char)*text))
-			buf_add_char(out, *text);
-}
-
-/* Either the process is a shell that was given the line, or that shell has become a part of it. */
-static bool runs_line(pid_t pid, const char *shell)
-{
-	struct buf line = BUF_INIT, words = BUF_INIT;
-	struct strlist argv = STRLIST_INIT;
-	bool runs = false;
-
-	if (process_strings(pid, "cmdline", &argv) == 0) {
-		add_letters(&line, shell);
-		for (size_t i = 0; i < argv.count; i++)
-			add_letters(&words, argv.items[i]);
-		runs = line.len && words.len &&
-		       (strstr(words.data, line.data) || strstr(line.data, words.data));
-	}
-	strlist_release(&argv);
-	buf_release(&line);
-	buf_release(&words);
-	return runs;
-}
-
-static enum fit fit_of(const struct recent_call *call, const struct process *process, bool is_top)
-{
-	/* The agent itself is on top, and may have started within the tick of its first call. */
-	if (process->start < call->begin + is_top || process->start > call->end)
-		return FIT_NONE;
-	return call->shell && runs_line(process->pid, call->shell) ? FIT_TEXT : FIT_TIME;
-}
-
-/* The call that began so many calls ago, or NULL. */
-static const struct recent_call *recent(const struct commands *commands, size_t age)
-{
-	if (age >= commands->calls_begun || age >= RECENT_CALLS_KEPT)
-		return NULL;
-	return &commands->calls[(commands->calls_begun - 1 - age) % RECENT_CALLS_KEPT];
-}
-
-/*
- * The call that the lineage's last process belongs to, or NULL. Ancestors before *root are passed
- * over, and on a match *root is the call's highest process.
- */
-static const struct recent_call *match_call(const struct commands *commands,
-					    const struct lineage *lineage, size_t *root)
-{
-	const struct recent_call *call, *best = NULL;
-	enum fit best_fit = FIT_NONE;
-	const size_t top = *root;
-
-	/* Among equal fits, the highest process and then the latest call win. */
-	for (size_t i = top; i < lineage->count && best_fit != FIT_TEXT; i++) {
-		for (size_t age = 0; (call = recent(commands, age)); age++) {
-			enum fit fit = fit_of(call, &lineage->items[i], i == top);
-
-			if (fit <= best_fit)
-				continue;
-			best_fit = fit;
-			best = call;
-			*root = i;
-		}
-	}
-	for (size_t age = 0; !best && (call = recent(commands, age)); age++) {
-		if (call->grants && !call->shell) {
-			best = call;
-			*root = lineage->count - 1;
-		}
-	}
-	return best;
-}
-
-struct commands *commands_new(bool under_agent)
+struct commands *commands_new(const struct commands_options *options)
 {
 	struct commands *commands = mem_alloc(sizeof(*commands));
 
-	commands->under_agent = under_agent;
-	hash_random(commands->salt, sizeof(commands->salt));
+	commands->options = *options;
 	pthread_mutex_init(&commands->lock, NULL);
 	return commands;
 }
 
-void commands_set_main(struct commands *commands, pid_t pid, char *const *env)
+void commands_set_env(struct commands *commands, char *const *env)
 {
 	pthread_mutex_lock(&commands->lock);
-	commands->main = pid;
 	for (; env && *env; env++)
 		map_put(&commands->inherited, *env, commands);
 	pthread_mutex_unlock(&commands->lock);
-}
-
-static void running_free(void *value)
-{
-	struct running *running = value;
-
-	grants_drop(running->grants);
-	free(running);
 }
 
 void commands_free(struct commands *commands)
 {
 	if (!commands)
 		return;
-	for (size_t i = 0; i < RECENT_CALLS_KEPT; i++)
-		recent_call_release(&commands->calls[i]);
-	map_release(&commands->running, running_free);
+	commands_end_call(commands, NULL);
+	images_release(&commands->images);
 	map_release(&commands->inherited, NULL);
 	pthread_mutex_destroy(&commands->lock);
 	free(commands);
 }
 
-static bool is_launcher(const char *name)
+void commands_hear_hook(struct commands *commands)
 {
-	return text_list_has("approvd bwrap", name);
+	commands->heard = true;
+}
+
+bool commands_have_heard_hook(const struct commands *commands)
+{
+	return commands->heard;
+}
+
+static void end_call_at(struct commands *commands, size_t at)
+{
+	step_end(commands->calls[at]);
+	step_drop(commands->calls[at]);
+	for (commands->call_count--; at < commands->call_count; at++)
+		commands->calls[at] = commands->calls[at + 1];
+}
+
+void commands_begin_call(struct commands *commands, const char *id, const char *shell,
+			 const char *cwd, json_t *allowed)
+{
+	struct step *call = step_new(id ? id : "", shell, cwd);
+
+	if (allowed)
+		step_allow(call, allowed);
+	pthread_mutex_lock(&commands->lock);
+	if (commands->call_count == OPEN_CALLS_MAX)
+		end_call_at(commands, 0);
+	commands->calls[commands->call_count++] = call;
+	pthread_mutex_unlock(&commands->lock);
+}
+
+void commands_end_call(struct commands *commands, const char *id)
+{
+	pthread_mutex_lock(&commands->lock);
+	for (size_t i = commands->call_count; i-- > 0;)
+		if (!id || text_is(commands->calls[i]->call, id))
+			end_call_at(commands, i);
+	pthread_mutex_unlock(&commands->lock);
+}
+
+/* The latest open call that has a command line, or that has none; or NULL. */
+static struct step *latest_call(const struct commands *commands, bool with_shell)
+{
+	for (size_t i = commands->call_count; i-- > 0;)
+		if (!commands->calls[i]->shell == !with_shell)
+			return commands->calls[i];
+	return NULL;
+}
+
+/* Among equal fits, the longest line wins, and then one that has no process yet. */
+static struct step *claim_call(const struct commands *commands, const struct exec *exec)
+{
+	struct step *best = NULL;
+	uint64_t best_rank = 0;
+
+	for (size_t i = 0; i < commands->call_count; i++) {
+		struct step *call = commands->calls[i];
+		uint64_t fit = call->shell ? step_fit(call, exec) : FIT_NONE;
+		uint64_t rank = fit ? fit << 40 | strlen(call->shell) << 1 | !call->claimed : 0;
+
+		if (rank && rank >= best_rank) {
+			best = call;
+			best_rank = rank;
+		}
+	}
+	if (best)
+		best->claimed = true;
+	return best;
 }
 
 /* Where sh is a link to busybox, that is the name of the running file. */
-static bool is_shell(const char *name)
+static bool runs_shell(const struct image *image)
 {
-	return programs_is_shell(name) || text_is(name, "busybox");
+	return programs_is_shell(image->runner) || text_is(image->runner, "busybox");
 }
 
-/* The first process from this one down that runs none of the programs, or else the last. */
-static size_t skip(const struct lineage *lineage, size_t at, bool (*is_skipped)(const char *name))
+static bool is_own_shell(const struct commands *commands, const char *line)
 {
-	for (; at + 1 < lineage->count; at++) {
-		const struct process *process = &lineage->items[at];
-		char *file = process_link(process->pid, "exe");
-		bool skipped = is_skipped(file ? path_name(file) : process->name);
+	const struct strlist *patterns = commands->options.own_shells;
 
-		free(file);
-		if (!skipped)
-			break;
+	for (size_t i = 0; patterns && i < patterns->count; i++)
+		if (fnmatch(patterns->items[i], line, 0) == 0)
+			return true;
+	return false;
+}
+
+/* A command of the agent's that no tool call announces. */
+static void begin_step(const struct commands *commands, struct held_exec *held, const char *line)
+{
+	struct exec *exec = &held->image->exec;
+	char *words = line ? NULL : text_shell_line(exec->argv.items);
+
+	held->image->step = step_new(NULL, line ? line : words, exec->cwd);
+	held->unjudged = !commands->heard && fnmatch("*approvd* hook *", line ? line : "", 0) != 0;
+	free(words);
+}
+
+/* With no hook to show its tool calls, all is a command but the agent's own program. */
+static bool stays_of_agent(const struct commands *commands, const struct image *parent,
+			   const struct image *image)
+{
+	const struct exec *exec = &image->exec;
+	const char *line = exec_shell_line(exec);
+
+	if (line)
+		return is_own_shell(commands, line);
+	return commands->options.has_hook || parent->pid == image->pid ||
+	       (exec->file && !runs_shell(parent) &&
+		text_is(path_name(exec->file), parent->runner));
+}
+
+static void place_under_agent(const struct commands *commands, struct image *parent,
+			      struct held_exec *held)
+{
+	struct image *image = held->image;
+
+	image->session = exec_is_shell_session(&image->exec);
+	image->step = step_keep(claim_call(commands, &image->exec));
+	if (image->step)
+		return;
+	if (image->session) {
+		image->step = step_new(NULL, NULL, NULL);
+	} else if (stays_of_agent(commands, parent, image)) {
+		image->of_agent = true;
+		image->step = step_keep(parent->step);
+		image->head = image_keep(parent->head ? parent->head : parent);
+	} else {
+		begin_step(commands, held, exec_shell_line(&image->exec));
 	}
-	return at;
+}
+
+static void place_under_session(const struct commands *commands, struct held_exec *held)
+{
+	struct image *image = held->image;
+	struct step *call = latest_call(commands, true);
+
+	for (size_t i = 0; i < commands->call_count; i++)
+		if (commands->calls[i]->shell && step_names(commands->calls[i], &image->exec))
+			call = commands->calls[i];
+	if (call)
+		image->step = step_keep(call);
+	else
+		begin_step(commands, held, NULL);
+}
+
+/* git starts itself, and the helpers in its own folder. */
+static bool is_part_of_git(const struct image *parent, const struct image *image)
+{
+	const struct exec *exec = &image->exec;
+
+	return exec_is_git(exec) &&
+	       (text_is(exec->file, parent->exec.file) || strstr(exec->path, "/git-core/"));
+}
+
+static void place_in_command(struct image *parent, struct image *image)
+{
+	const bool replaces = parent->pid == image->pid;
+	/* `#!/usr/bin/env node` goes on as the same program. */
+	const bool interprets = replaces && text_is(parent->runner, "env") &&
+				!text_is(path_name(parent->exec.path), "env");
+	const bool of_git = exec_is_git(&parent->exec);
+
+	if (parent->head)
+		image->head = image_keep(parent->head);
+	else if (interprets ? !programs_is_shell(path_name(image->exec.path))
+			    : !replaces && !runs_shell(parent))
+		image->head = image_keep(parent);
+	image->step = image->head || parent->step->shell ? step_keep(parent->step)
+							 : step_new(NULL, NULL, NULL);
+	if (interprets || (of_git && is_part_of_git(parent, image)))
+		image->leader = image_keep(parent->leader ? parent->leader : parent);
+	image->under_git = parent->under_git || (of_git && !image->leader);
+}
+
+/* What turns up with no exec seen is a command of its own. */
+static struct step *step_of(struct image *image)
+{
+	if (!image->step)
+		image->step = step_new(NULL, NULL, NULL);
+	return image->step;
+}
+
+static void place(const struct commands *commands, struct image *parent, struct held_exec *held)
+{
+	const char *agent = commands->options.agent;
+	struct image *image = held->image;
+
+	step_of(parent);
+	/* A wrapper such as npx starts the agent through a shell. */
+	if (agent && !commands->heard && !parent->of_agent &&
+	    text_is(path_name(image->exec.path), agent)) {
+		image->of_agent = true;
+		step_of(image);
+	} else if (parent->of_agent) {
+		place_under_agent(commands, parent, held);
+	} else if (parent->session && !parent->step->shell) {
+		place_under_session(commands, held);
+	} else {
+		place_in_command(parent, image);
+	}
+	image->typed = exec_is_git(&image->exec) && !image->head && image->step->shell &&
+		       step_names(image->step, &image->exec);
+	image->reviewed = parent->reviewed ? mem_strdup(parent->reviewed) : NULL;
+}
+
+int commands_place_exec(struct commands *commands, pid_t thread, struct exec *exec,
+			enum exec_origin origin, struct held_exec *held)
+{
+	*held = (struct held_exec){ 0 };
+	pthread_mutex_lock(&commands->lock);
+	int rc = images_find(&commands->images, thread, &held->caller);
+	if (rc == 0) {
+		held->image = image_new(exec);
+		held->image->pid = held->caller.pid;
+		held->image->of_agent = origin == EXEC_LAUNCH && commands->options.agent;
+		if (origin == EXEC_INSIDE)
+			place(commands, held->caller.image, held);
+		step_of(held->image);
+	}
+	held->caller.image = NULL;
+	pthread_mutex_unlock(&commands->lock);
+	return rc;
+}
+
+void commands_expect_exec(struct commands *commands, const struct held_exec *held)
+{
+	pthread_mutex_lock(&commands->lock);
+	images_expect(&commands->images, &held->caller, held->image);
+	pthread_mutex_unlock(&commands->lock);
+}
+
+void commands_list_reviewed(struct commands *commands, const struct image *image,
+			    struct strlist *lines)
+{
+	pthread_mutex_lock(&commands->lock);
+	if (image->step->reviewed && image->step->shell)
+		strlist_add(lines, image->step->shell);
+	if (image->reviewed)
+		strlist_add(lines, image->reviewed);
+	pthread_mutex_unlock(&commands->lock);
+}
+
+void commands_allow_step(struct commands *commands, struct image *image, json_t *actions)
+{
+	pthread_mutex_lock(&commands->lock);
+	step_end(image->step);
+	step_allow(image->step, actions);
+	pthread_mutex_unlock(&commands->lock);
 }
 
 /*
@@ -258,112 +312,68 @@ static bool is_steered(const struct commands *commands, pid_t pid)
 
 	for (size_t i = 0; i < env.count && !steered; i++)
 		steered = !map_get(&commands->inherited, env.items[i]) &&
-			  (commands->under_agent ? text_starts(env.items[i], "LD_")
-						 : variable_changes_what_runs(env.items[i]));
+			  (commands->options.agent ? text_starts(env.items[i], "LD_")
+						   : variable_changes_what_runs(env.items[i]));
 	strlist_release(&env);
 	return steered;
 }
 
-static void read_program(struct command *command, const struct process *process, bool may_vouch)
+/* A rule for git does not speak for a hook, but does for git's own helpers that a shell starts. */
+static bool is_hook_of_git(const struct image *image)
 {
-	process_argv(process->pid, &command->argv);
-	if (command->argv.count == 0)
-		strlist_add(&command->argv, process->name);
-	if (!command->cwd)
-		command->cwd = process_link(process->pid, "cwd");
-	if (may_vouch)
-		command->executable = process_link(process->pid, "exe");
+	const struct exec *exec = image->leader ? &image->leader->exec : &image->exec;
+
+	return image->under_git && !(text_starts(path_name(exec->path), "git-") && exec->file &&
+				     text_starts(exec->file, "/usr/"));
 }
 
-static void forget_if_ended(const char *id, void *value, void *map)
-{
-	const struct running *running = value;
-	struct process now;
-
-	if (process_read(&now, running->head.pid) < 0 || now.start != running->head.start)
-		running_free(map_remove(map, id));
-}
-
-/* A process that becomes another program is another command, unless a tool call names both. */
-static void identify(const struct commands *commands, const struct process *head,
+static void describe(const struct commands *commands, const struct step *step,
 		     struct command *command)
 {
-	char hex[HASH_HEX_SIZE];
-	struct hash hash;
+	const struct image *image = command->image, *head = image->head ? image->head : image;
+	const char *cwd = step->cwd ? step->cwd : head->exec.cwd;
 
-	hash_init(&hash);
-	hash_add_field(&hash, commands->salt);
-	hash_add(&hash, &head->pid, sizeof(head->pid));
-	hash_add(&hash, &head->start, sizeof(head->start));
-	hash_add_field(&hash, command->tool_call);
-	if (!command->shell) {
-		hash_add(&hash, &head->arguments, sizeof(head->arguments));
-		hash_add(&hash, &head->stack, sizeof(head->stack));
-	}
-	hash_finish(&hash, hex);
-	text_copy(command->id, sizeof(command->id), hex);
+	strlist_add_all(&command->argv, head->exec.argv.items);
+	command->shell = step->shell ? mem_strdup(step->shell) : NULL;
+	command->cwd = cwd ? mem_strdup(cwd) : NULL;
+	/* Under an agent, a rule is for the lines that it gave, not for what turns up unseen. */
+	if (head->exec.file && (!commands->options.agent || step->shell) &&
+	    !is_hook_of_git(image) && !is_steered(commands, head->pid))
+		command->executable = mem_strdup(head->exec.file);
 }
 
-static struct grants *grants_of(struct commands *commands, const struct process *head,
-				const char *id)
+static void attribute(struct commands *commands, struct image *image, struct command *command,
+		      bool described)
 {
-	struct running *running = map_get(&commands->running, id);
+	struct step *call = image->of_agent || (image->session && !image->step->shell)
+				    ? latest_call(commands, image->session)
+				    : NULL;
+	struct step *step = call ? call : step_of(image);
 
-	if (running)
-		return running->grants;
-	if (commands->running.count >= commands->sweep_at) {
-		map_each(&commands->running, forget_if_ended, &commands->running);
-		commands->sweep_at = 2 * commands->running.count + 16;
-	}
-	running = mem_alloc(sizeof(*running));
-	*running = (struct running){ *head, grants_new() };
-	map_put(&commands->running, id, running);
-	return running->grants;
+	*command = (struct command){
+		.pid = image->pid,
+		.image = image_keep(image),
+		.agents_own = image->of_agent && commands->options.has_hook && !call,
+		.grants = step_grants(step, image),
+	};
+	text_copy(command->id, sizeof(command->id), step->id);
+	if (described)
+		describe(commands, step, command);
 }
 
-static void attribute(struct commands *commands, const struct lineage *lineage,
-		      struct command *command, bool describe)
-{
-	size_t root = skip(lineage, 0, is_launcher);
-	const struct recent_call *call = match_call(commands, lineage, &root);
-	const struct process *program, *head;
-
-	program = &lineage->items[skip(lineage, root, is_shell)];
-	head = call ? &lineage->items[root] : program;
-	command->agents_own = commands->under_agent && !call &&
-			      (!commands->main || lineage_has(lineage, commands->main));
-	if (call) {
-		command->tool_call = mem_strdup(call->id);
-		command->shell = call->shell ? mem_strdup(call->shell) : NULL;
-		command->cwd = call->cwd ? mem_strdup(call->cwd) : NULL;
-	}
-	/* Under an agent, a rule is for what the hook was shown, not for what turns up unseen. */
-	if (describe)
-		read_program(command, program,
-			     (!commands->under_agent || command->shell) &&
-				     !is_steered(commands, program->pid));
-	if (call && call->grants) {
-		text_copy(command->id, sizeof(command->id), call->command_id);
-		command->grants = grants_keep(call->grants);
-	} else {
-		identify(commands, head, command);
-		command->grants = grants_keep(grants_of(commands, head, command->id));
-	}
-}
-
-static int find(struct commands *commands, pid_t pid, struct command *command, bool describe,
+static int find(struct commands *commands, pid_t pid, struct command *command, bool described,
 		struct error *err)
 {
-	struct lineage lineage;
+	struct sighting sighting;
 
-	if (lineage_init(&lineage, pid, err) < 0)
-		return -1;
-	*command = (struct command){ .pid = pid };
 	pthread_mutex_lock(&commands->lock);
-	attribute(commands, &lineage, command, describe);
+	int rc = images_find(&commands->images, pid, &sighting);
+	if (rc == 0) {
+		attribute(commands, sighting.image, command, described);
+		command->pid = sighting.pid;
+	}
 	pthread_mutex_unlock(&commands->lock);
-	lineage_release(&lineage);
-	return 0;
+	return rc < 0 ? error_set(err, "process %d has gone", pid) : 0;
 }
 
 int commands_find(struct commands *commands, pid_t pid, struct command *command, struct error *err)
@@ -377,43 +387,18 @@ int commands_find_grants(struct commands *commands, pid_t pid, struct command *c
 	return find(commands, pid, command, false, err);
 }
 
-/* Ports alone, since a client may reach an IPv4 listener through an IPv6 socket. */
-struct ports {
-	in_port_t own;
-	in_port_t peer;
-};
-
-static int read_ports(int socket, struct ports *ports)
+void commands_find_image(struct commands *commands, struct image *image, struct command *command)
 {
-	struct sockaddr_in6 own = { 0 }, peer = { 0 };
-	socklen_t own_len = sizeof(own), peer_len = sizeof(peer);
-
-	if (getsockname(socket, (struct sockaddr *)&own, &own_len) < 0 ||
-	    getpeername(socket, (struct sockaddr *)&peer, &peer_len) < 0 ||
-	    (own.sin6_family != AF_INET && own.sin6_family != AF_INET6))
-		return -1;
-	*ports = (struct ports){ own.sin6_port, peer.sin6_port };
-	return 0;
-}
-
-static bool is_other_end(int socket, const void *arg)
-{
-	const struct ports *ours = arg;
-	struct ports theirs;
-
-	return read_ports(socket, &theirs) == 0 && theirs.own == ours->peer &&
-	       theirs.peer == ours->own;
+	pthread_mutex_lock(&commands->lock);
+	attribute(commands, image, command, true);
+	pthread_mutex_unlock(&commands->lock);
 }
 
 int commands_find_peer(struct commands *commands, int connection, struct command *command,
 		       struct error *err)
 {
-	struct ports ports;
-	const struct socket_search search = { is_other_end, &ports, 0, commands->last_peer };
-	pid_t pid = 0;
+	pid_t pid = process_find_peer(connection, commands->last_peer);
 
-	if (read_ports(connection, &ports) == 0)
-		pid = process_find_socket(&search);
 	if (!pid)
 		return error_set(err,
 				 "no process in the sandbox can be seen to hold the connection");
@@ -427,7 +412,7 @@ void command_release(struct command *command)
 	strlist_release(&command->argv);
 	free(command->cwd);
 	free(command->executable);
-	free(command->tool_call);
+	image_drop(command->image);
 	grants_drop(command->grants);
 	*command = (struct command){ 0 };
 }
@@ -439,4 +424,11 @@ void command_describe(const struct command *command, json_t *action)
 					   : jsonx_texts(command->argv.items));
 	if (command->cwd && command->cwd[0] == '/')
 		jsonx_set_text(action, "cwd", command->cwd);
+}
+
+json_t *command_describe_caller(const struct command *command)
+{
+	const struct image *image = command->image, *holder = image->leader ? image->leader : image;
+
+	return holder->head || command->shell ? jsonx_texts(holder->exec.argv.items) : NULL;
 }

@@ -1,12 +1,14 @@
 /*
- * Attribution: from a process in the sandbox to "that command". Under an agent it is one tool call;
- * otherwise the highest ancestor that is not a shell, or else the process itself. It informs the
- * reviewer and bounds a grant's life; it is no boundary between processes. Process ids are the
- * supervisor's. Safe from any thread.
+ * Attribution: from a process in the sandbox to "that command", by the execs that led to it. Under
+ * an agent a command is one tool call, or a shell that the agent starts outside any. Otherwise it
+ * is the highest program that is not a shell, with all that it starts. This informs the reviewer
+ * and bounds a grant's life; it is no boundary between processes. Process ids are the supervisor's.
+ * Safe from any thread.
  */
 #pragma once
 
 #include "policy/action.h"
+#include "sandbox/supervisor/exec/image.h"
 #include "sandbox/supervisor/grant/grants.h"
 
 /* The commands of one run. */
@@ -21,18 +23,48 @@ struct command {
 	char *cwd;
 	/* For evidence_gather(). NULL if unknown, or if its name may not say what it does. */
 	char *executable;
-	bool agents_own;       /* an agent's own process, outside any tool call */
-	char *tool_call;       /* the id of the tool call that it belongs to, or NULL */
-	struct grants *grants; /* shared by the command's processes; they end with it */
+	struct image *image;   /* of the process itself */
+	bool agents_own;       /* of an agent with a hook, outside any tool call */
+	struct grants *grants; /* of the process's program and subcommand within the command */
 };
 
-MUST_CHECK struct commands *commands_new(bool under_agent);
-/*
- * Names the process that the run launched, and the environment that it got. From then on, no orphan
- * is taken for the agent.
- */
-void commands_set_main(struct commands *commands, pid_t pid, char *const *env);
+/* What the pointers name must outlive the commands. */
+struct commands_options {
+	const char *agent; /* NULL for a plain command */
+	bool has_hook;
+	/* Patterns for the shell lines that the agent runs for its own ends. */
+	const struct strlist *own_shells;
+};
+
+MUST_CHECK struct commands *commands_new(const struct commands_options *options);
+/* Names the environment that the run's command got. */
+void commands_set_env(struct commands *commands, char *const *env);
 void commands_free(struct commands *commands);
+
+/* An exec that is held. */
+struct held_exec {
+	struct sighting caller; /* without its image */
+	struct image *image;    /* that it would start; the holder has a reference */
+	/* It starts a command of the agent's that no hook has shown, so nothing has judged it. */
+	bool unjudged;
+};
+
+enum exec_origin {
+	EXEC_INSIDE,    /* of a process that the sandbox has started */
+	EXEC_LAUNCH,    /* of the run's own command */
+	EXEC_ESCALATED, /* of the command of an escalation */
+};
+
+/* Finds where an exec belongs, and takes what exec holds. Fails when the thread has gone. */
+MUST_CHECK int commands_place_exec(struct commands *commands, pid_t thread, struct exec *exec,
+				   enum exec_origin origin, struct held_exec *held);
+/* Call it before that exec is let continue. */
+void commands_expect_exec(struct commands *commands, const struct held_exec *held);
+/* Adds the command lines above an image that reviews have allowed. */
+void commands_list_reviewed(struct commands *commands, const struct image *image,
+			    struct strlist *lines);
+/* A review has allowed the step that an image begins, and with it an array of actions. */
+void commands_allow_step(struct commands *commands, struct image *image, json_t *actions);
 
 /* Fails when the process, or thread, has gone. */
 MUST_CHECK int commands_find(struct commands *commands, pid_t pid, struct command *command,
@@ -40,22 +72,28 @@ MUST_CHECK int commands_find(struct commands *commands, pid_t pid, struct comman
 /* The same without argv, cwd and executable, and so in a time that a long argv does not add to. */
 MUST_CHECK int commands_find_grants(struct commands *commands, pid_t pid, struct command *command,
 				    struct error *err);
-/* As commands_find(), for whoever holds the other end of a TCP connection accepted inside the
- * sandbox. */
+/* As commands_find(), for whoever holds the other end of a TCP connection accepted inside. */
 MUST_CHECK int commands_find_peer(struct commands *commands, int connection,
 				  struct command *command, struct error *err);
+/* As commands_find(), for an exec that is held. */
+void commands_find_image(struct commands *commands, struct image *image, struct command *command);
 void command_release(struct command *command);
 /* Sets "command" and "cwd" in an action. */
 void command_describe(const struct command *command, json_t *action);
+/* The arguments of the program that asks, as a new array; NULL if that is the command itself. */
+MUST_CHECK json_t *command_describe_caller(const struct command *command);
 
+/* The agent's hook has called. */
+void commands_hear_hook(struct commands *commands);
+bool commands_have_heard_hook(const struct commands *commands);
 /*
- * Announces a tool call just before the agent runs it. Processes that start before it ends belong
- * to it; among calls that overlap, the command line decides. shell is NULL for a tool that the
- * agent performs itself, and the agent's own processes then belong to the call while it lasts.
- * allowed, which may be NULL, is an array of file and network actions that the hook's review named
- * and allowed: they become the call's first grants, so that nothing is asked twice.
+ * Announces a tool call just before the agent runs it. The shell that the agent then starts with
+ * that line belongs to it. shell is NULL for a tool that the agent performs itself, and the agent's
+ * own processes then belong to the call while it lasts. allowed is NULL unless the call was
+ * reviewed. It is then an array of the file and network actions that the review named: they become
+ * the call's first grants, so that nothing is asked twice.
  */
 void commands_begin_call(struct commands *commands, const char *id, const char *shell,
-			 const char *cwd, const json_t *allowed);
+			 const char *cwd, json_t *allowed);
 /* Ends a call and its grants; with a NULL id, every call. What it left running is asked anew. */
 void commands_end_call(struct commands *commands, const char *id);

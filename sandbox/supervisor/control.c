@@ -46,7 +46,7 @@ static int dispatch(struct control_request *request, struct error *err)
 		close(message->fds[--message->fd_count]);
 	if (message->kind == CONTROL_ESCALATE)
 		return escalation_handle(request, err);
-	if (message->kind == CONTROL_HOOK && request->run->inspector->has_agent)
+	if (message->kind == CONTROL_HOOK && request->run->has_hook)
 		return hook_service_handle(request, err);
 	return error_set(err, "the supervisor knows no such request");
 }

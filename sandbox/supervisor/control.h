@@ -35,8 +35,10 @@ struct control_options {
 	struct ask *ask;
 	struct turns *turns;
 	struct commands *commands;
+	struct exec_filter *filter;
 	struct user_input *user_input;
 	struct terminal *terminal; /* or NULL */
+	bool has_hook;             /* the run's agent has one */
 	bool unreviewed;           /* the run has no sandbox and no approvals */
 };
 

@@ -10,7 +10,9 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
+#include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/terminal/pty_relay.h"
@@ -32,7 +34,11 @@ struct escalation {
 	int terminal;            /* the caller's, if there is a relay */
 	struct pty_relay *relay; /* or NULL */
 	struct plan *plan;
+	struct launch launch;
 	struct sandbox *sandbox;
+	char *line; /* the command, as one */
+	struct exec_trap *exec_trap;
+	struct broker *broker;
 };
 
 /* A terminal hands a long write over in pieces. */
@@ -246,11 +252,35 @@ static int await_caller(const struct escalation *escalation, struct error *err)
 	return 0;
 }
 
+/* The rules hold for all that the command starts in turn. */
+static int trap_execs(struct escalation *escalation, struct error *err)
+{
+	const struct control_options *run = escalation->run;
+	struct broker_options broker = { .sandbox = escalation->sandbox, .plan = escalation->plan };
+
+	escalation->line = text_shell_line(escalation->argv.items);
+	broker.exec_trap = escalation->exec_trap = exec_trap_new(&(struct exec_trap_options){
+		.sandbox = escalation->sandbox,
+		.plan = escalation->plan,
+		.launch = &escalation->launch,
+		.commands = run->commands,
+		.filter = run->filter,
+		.inspector = run->inspector,
+		.ask = run->ask,
+		.reviewed = escalation->line,
+		.cancel = &escalation->request->connection,
+	});
+	escalation->broker = broker_start(&broker, err);
+	return escalation->broker ? 0 : -1;
+}
+
 static int start(struct escalation *escalation, struct error *err)
 {
 	const struct control_options *run = escalation->run;
 	const int *fds = escalation->request->message.fds;
-	struct launch launch = {
+	struct launch *launch = &escalation->launch;
+
+	*launch = (struct launch){
 		.argv = escalation->argv.items,
 		.program = escalation->program,
 		.env = escalation->env.items,
@@ -258,12 +288,15 @@ static int start(struct escalation *escalation, struct error *err)
 		.session = SESSION_OWN,
 		.terminal = -1,
 	};
-
-	if (await_caller(escalation, err) < 0 ||
-	    plan_new_escalated(&escalation->plan, run->plan, escalation->action.cwd, err) < 0 ||
-	    attach_relay(escalation, &launch, err) < 0 ||
+	int rc = await_caller(escalation, err);
+	if (rc == 0)
+		rc = plan_new_escalated(&escalation->plan, run->plan, escalation->action.cwd, err);
+	if (rc == 0)
+		escalation->plan->trap_execs = !exec_filter_is_empty(run->filter);
+	if (rc < 0 || attach_relay(escalation, launch, err) < 0 ||
 	    (!run->unreviewed && recheck(escalation, err) < 0) ||
-	    sandbox_launch(&escalation->sandbox, escalation->plan, &launch, err) < 0)
+	    sandbox_launch(&escalation->sandbox, escalation->plan, launch, err) < 0 ||
+	    (escalation->plan->trap_execs && trap_execs(escalation, err) < 0))
 		return error_wrap(err, "the command was allowed, but did not run");
 	return escalation->relay ? pty_relay_start(escalation->relay, err) : 0;
 }
@@ -339,6 +372,11 @@ int escalation_handle(struct control_request *request, struct error *err)
 	struct escalation escalation = { .run = request->run, .request = request };
 	int rc = parse(&escalation, err) < 0 ? -1 : carry_out(&escalation, err);
 
+	if (escalation.sandbox)
+		sandbox_kill(escalation.sandbox);
+	broker_free(escalation.broker);
+	exec_trap_free(escalation.exec_trap);
+	free(escalation.line);
 	sandbox_free(escalation.sandbox);
 	pty_relay_free(escalation.relay);
 	plan_free(escalation.plan);

@@ -203,6 +203,7 @@ int hook_service_handle(struct control_request *request, struct error *err)
 	const struct turn turn = turns_find(request->run->turns, request->peer);
 	struct helper_call call;
 
+	commands_hear_hook(exchange.run->commands);
 	request->message.kind = INSPECT_HOOK;
 	message_add_int(&request->message, turn.interrupted);
 	message_add_int(&request->message, turn.attended);

@@ -9,7 +9,6 @@ static void describe(void *arg, struct message *setup)
 {
 	struct inspector_client *client = arg;
 
-	message_add_int(setup, client->has_agent);
 	inspector_setup_add(setup, client->plan, client->config);
 	pthread_mutex_lock(&client->lock);
 	message_add_text(setup, client->tenant_rules.data);
@@ -91,6 +90,32 @@ int inspector_client_set_tenant_rules(struct inspector_client *client, const jso
 	pthread_mutex_unlock(&client->lock);
 	message_add_text(&message, client->tenant_rules.data);
 	int rc = client->sandbox ? exchange(client, &message, err) : 0;
+	message_release(&message);
+	return rc;
+}
+
+int inspector_client_judge(struct inspector_client *client, const json_t *subject,
+			   const struct strlist *reviewed, struct exec_ruling *ruling,
+			   struct error *err)
+{
+	struct message message = { .kind = reviewed ? INSPECT_EXEC : INSPECT_STEP };
+	const size_t count = json_array_size(subject);
+
+	*ruling = (struct exec_ruling){ 0 };
+	message_add_json(&message, subject);
+	message_add_texts(&message, reviewed ? reviewed->items : NULL);
+	int rc = exchange(client, &message, err);
+	if (rc == 0) {
+		ruling->passes = message_take_flag(&message);
+		ruling->index =
+			(size_t)message_take_int(&message, 0, count ? (int64_t)count - 1 : 0);
+		ruling->grants = message_take_json(&message);
+		rc = message_check(&message, err);
+	}
+	if (rc < 0) {
+		json_decref(ruling->grants);
+		*ruling = (struct exec_ruling){ 0 };
+	}
 	message_release(&message);
 	return rc;
 }

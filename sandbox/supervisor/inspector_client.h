@@ -10,7 +10,6 @@ struct inspector_client {
 	/* The caller sets these, which are borrowed. */
 	const struct plan *plan;
 	const struct config *config;
-	bool has_agent;
 	const struct sandbox *sandbox; /* from its launch on; no call comes before that */
 	struct strlist env;            /* the caller fills it too, and the client then owns it */
 
@@ -32,3 +31,10 @@ MUST_CHECK char *inspector_client_phrase(struct inspector_client *client, const 
 /* The inspector, and each later one, judges by these of an endpoint too. One thread at a time. */
 MUST_CHECK int inspector_client_set_tenant_rules(struct inspector_client *client,
 						 const json_t *rules, struct error *err);
+/*
+ * What the rules say of the commands that exec_filter_pick() gave, with the lines above them that
+ * were reviewed; or, if that is NULL, of a step's action. After a failure the ruling is zeroed.
+ */
+MUST_CHECK int inspector_client_judge(struct inspector_client *client, const json_t *subject,
+				      const struct strlist *reviewed, struct exec_ruling *ruling,
+				      struct error *err);

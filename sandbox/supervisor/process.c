@@ -1,22 +1,21 @@
 #include "sandbox/supervisor/process.h"
 
+#include <netinet/in.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
 /* Field numbers in proc_pid_stat(5). */
-enum { STAT_PARENT = 4, STAT_START = 22, STAT_STACK = 28, STAT_ARGUMENTS = 48 };
-
-/* While these work on a path's parent, they have a NUL in place of a slash in their argument. */
-static const char *const path_cutters[] = { "mkdir", "install", "rmdir" };
-
-int64_t process_now(void)
-{
-	int64_t per_second = sysconf(_SC_CLK_TCK);
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return now.tv_sec * per_second + now.tv_nsec * per_second / 1000000000;
-}
+enum {
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_THREADS = 20,
+	STAT_START = 22,
+	STAT_CODE = 26,
+	STAT_STACK = 28,
+	STAT_ARGUMENTS = 48,
+	STAT_ARGUMENTS_END = 49,
+};
+enum { FLAG_FORKED_WITHOUT_EXEC = 0x40 };
 
 static int read_start(pid_t pid, const char *name, char *text, size_t size)
 {
@@ -36,6 +35,7 @@ static int read_start(pid_t pid, const char *name, char *text, size_t size)
 
 int process_read(struct process *process, pid_t pid)
 {
+	uint64_t fields[STAT_ARGUMENTS_END + 1] = { 0 };
 	char text[1024], *name, *at;
 
 	if (read_start(pid, "stat", text, sizeof(text)) < 0)
@@ -45,18 +45,39 @@ int process_read(struct process *process, pid_t pid)
 	if (!name || !at)
 		return -1;
 	*at++ = '\0';
-	*process = (struct process){ .pid = pid, .stopped = text_starts(at, " T") };
+	const bool stopped = text_starts(at, " T");
+	for (size_t field = 3; at && field < COUNT_OF(fields); field++, at = strchr(at + 1, ' '))
+		fields[field] = strtoull(at, NULL, 10);
+	*process = (struct process){
+		.pid = pid,
+		.parent = (pid_t)fields[STAT_PARENT],
+		.stopped = stopped,
+		.has_execed = !(fields[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC),
+		.has_threads = fields[STAT_THREADS] > 1,
+		.start = (int64_t)fields[STAT_START],
+		.code = fields[STAT_CODE],
+		.stack = fields[STAT_STACK],
+		.arguments = fields[STAT_ARGUMENTS],
+		.arguments_end = fields[STAT_ARGUMENTS_END],
+	};
 	text_copy(process->name, sizeof(process->name), name + 1);
-	for (int field = 3; at && field <= STAT_ARGUMENTS; field++, at = strchr(at + 1, ' ')) {
-		if (field == STAT_PARENT)
-			process->parent = (pid_t)strtol(at, NULL, 10);
-		if (field == STAT_START)
-			process->start = strtoll(at, NULL, 10);
-		if (field == STAT_STACK)
-			process->stack = strtoull(at, NULL, 10);
-		if (field == STAT_ARGUMENTS)
-			process->arguments = strtoull(at, NULL, 10);
-	}
+	return 0;
+}
+
+/* The addresses come from the thread, since a leader that has ended has none. */
+int process_read_leader(struct process *process, pid_t thread)
+{
+	struct process leader;
+
+	if (process_read(process, thread) < 0)
+		return -1;
+	pid_t pid = process->has_threads ? (pid_t)process_status(thread, "Tgid", 10) : thread;
+	if (pid == thread)
+		return 0;
+	if (process_read(&leader, pid) < 0)
+		return -1;
+	process->pid = pid;
+	process->start = leader.start;
 	return 0;
 }
 
@@ -108,40 +129,15 @@ int process_copy(pid_t pid, uint64_t address, void *to, size_t len)
 	return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)len ? 0 : -1;
 }
 
-/* The pointers on its stack say where the arguments really start; what lies between is joined. */
-static void rejoin(const struct process *process, struct strlist *pieces)
+int process_read_arguments(const struct process *process, struct buf *bytes)
 {
-	uint64_t *stack = mem_resize(NULL, pieces->count + 1, sizeof(*stack));
-	uint64_t address = process->arguments;
-	struct strlist argv = STRLIST_INIT;
+	const uint64_t len = process->arguments_end - process->arguments;
 
-	if (process_copy(process->pid, process->stack, stack,
-			 (pieces->count + 1) * sizeof(*stack)) == 0 &&
-	    stack[0] < pieces->count) {
-		for (size_t i = 0; i < pieces->count; address += strlen(pieces->items[i++]) + 1) {
-			if (i == 0 || memmem(stack + 1, stack[0] * sizeof(*stack), &address,
-					     sizeof(address))) {
-				strlist_add(&argv, pieces->items[i]);
-				continue;
-			}
-			char *head = argv.items[argv.count - 1];
-			argv.items[argv.count - 1] = mem_printf("%s/%s", head, pieces->items[i]);
-			free(head);
-		}
-		strlist_release(pieces);
-		*pieces = argv;
-	}
-	free(stack);
-}
-
-void process_argv(pid_t pid, struct strlist *argv)
-{
-	struct process process;
-
-	if (process_strings(pid, "cmdline", argv) == 0 && argv->count > 0 &&
-	    text_index(path_name(argv->items[0]), path_cutters, COUNT_OF(path_cutters)) >= 0 &&
-	    process_read(&process, pid) == 0)
-		rejoin(&process, argv);
+	if (len > PROCESS_MAX_ARGV_BYTES ||
+	    process_copy(process->pid, process->arguments, buf_reserve(bytes, len), len) < 0)
+		return -1;
+	buf_set_len(bytes, len);
+	return 0;
 }
 
 int process_take_fd(pid_t pid, int fd)
@@ -155,56 +151,37 @@ int process_take_fd(pid_t pid, int fd)
 	return copy;
 }
 
-static int climb(struct lineage *lineage, pid_t pid)
+static int climb(pid_t pid, pid_t ancestor)
 {
 	const pid_t supervisor = getpid();
 	struct process process;
+	bool found = false;
 
-	for (lineage->count = 0; pid != supervisor; pid = process.parent) {
-		if (lineage->count == PROCESS_MAX_DEPTH || process_read(&process, pid) < 0)
+	for (int depth = 0; pid != supervisor; pid = process.parent) {
+		if (depth++ == PROCESS_MAX_DEPTH || process_read(&process, pid) < 0)
 			return -1;
-		lineage->items = mem_grow(lineage->items, lineage->count, &lineage->capacity,
-					  sizeof(process));
-		memmove(lineage->items + 1, lineage->items, lineage->count++ * sizeof(process));
-		lineage->items[0] = process;
+		found |= pid == ancestor;
 	}
-	return lineage->count > 0 ? 0 : -1;
-}
-
-int lineage_init(struct lineage *lineage, pid_t thread, struct error *err)
-{
-	pid_t pid = (pid_t)process_status(thread, "Tgid", 10);
-
-	*lineage = (struct lineage){ 0 };
-	/* An ancestor that ends during the climb breaks it; its children then have a new parent. */
-	for (int attempt = 0; attempt < 3; attempt++)
-		if (climb(lineage, pid) == 0)
-			return 0;
-	lineage_release(lineage);
-	return error_set(err, "process %d is not in the sandbox", thread);
-}
-
-void lineage_release(struct lineage *lineage)
-{
-	free(lineage->items);
-	*lineage = (struct lineage){ 0 };
-}
-
-bool lineage_has(const struct lineage *lineage, pid_t pid)
-{
-	for (size_t i = 0; i < lineage->count; i++)
-		if (lineage->items[i].pid == pid)
-			return true;
-	return false;
+	return found;
 }
 
 bool process_descends(pid_t pid, pid_t ancestor)
 {
-	struct lineage lineage = { 0 };
-	bool found = climb(&lineage, pid) == 0 && lineage_has(&lineage, ancestor);
+	return climb(pid, ancestor) > 0;
+}
 
-	lineage_release(&lineage);
-	return found;
+void process_each(void (*visit)(pid_t pid, void *arg), void *arg)
+{
+	struct dirent **entries = NULL;
+
+	for (int i = scandir("/proc", &entries, NULL, NULL) - 1; i >= 0; i--) {
+		pid_t pid = (pid_t)strtol(entries[i]->d_name, NULL, 10);
+
+		if (pid > 0)
+			visit(pid, arg);
+		free(entries[i]);
+	}
+	free(entries);
 }
 
 void process_kill_tree(pid_t pid)
@@ -261,21 +238,61 @@ static bool holds_socket(pid_t pid, const struct socket_search *search)
 	return found;
 }
 
+struct holder_search {
+	const struct socket_search *socket;
+	pid_t found;
+};
+
+static void try_as_holder(pid_t pid, void *arg)
+{
+	struct holder_search *search = arg;
+
+	if (!search->found && holds_socket(pid, search->socket))
+		search->found = pid;
+}
+
 pid_t process_find_socket(const struct socket_search *search)
 {
-	struct dirent **entries = NULL;
-	pid_t found = 0;
+	struct holder_search holder = { search, 0 };
 
 	if (holds_socket(search->likely, search))
 		return search->likely;
-	/* From the end, since the holder is most often the youngest process. */
-	for (int i = scandir("/proc", &entries, NULL, NULL) - 1; i >= 0; i--) {
-		pid_t pid = (pid_t)strtol(entries[i]->d_name, NULL, 10);
+	process_each(try_as_holder, &holder);
+	return holder.found;
+}
 
-		if (!found && holds_socket(pid, search))
-			found = pid;
-		free(entries[i]);
-	}
-	free(entries);
-	return found;
+/* Ports alone, since a client may reach an IPv4 listener through an IPv6 socket. */
+struct ports {
+	in_port_t own;
+	in_port_t peer;
+};
+
+static int read_ports(int socket, struct ports *ports)
+{
+	struct sockaddr_in6 own = { 0 }, peer = { 0 };
+	socklen_t own_len = sizeof(own), peer_len = sizeof(peer);
+
+	if (getsockname(socket, (struct sockaddr *)&own, &own_len) < 0 ||
+	    getpeername(socket, (struct sockaddr *)&peer, &peer_len) < 0 ||
+	    (own.sin6_family != AF_INET && own.sin6_family != AF_INET6))
+		return -1;
+	*ports = (struct ports){ own.sin6_port, peer.sin6_port };
+	return 0;
+}
+
+static bool is_other_end(int socket, const void *arg)
+{
+	const struct ports *ours = arg;
+	struct ports theirs;
+
+	return read_ports(socket, &theirs) == 0 && theirs.own == ours->peer &&
+	       theirs.peer == ours->own;
+}
+
+pid_t process_find_peer(int connection, pid_t likely)
+{
+	struct ports ports;
+	const struct socket_search search = { is_other_end, &ports, 0, likely };
+
+	return read_ports(connection, &ports) == 0 ? process_find_socket(&search) : 0;
 }

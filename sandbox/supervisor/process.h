@@ -1,6 +1,6 @@
 /*
- * What /proc says about the supervisor's descendants. A process can end, or rewrite its arguments,
- * at any moment, so all of this is evidence. Safe from any thread.
+ * What /proc says about the supervisor's descendants. A process can end or change at any moment,
+ * so all of this is evidence. Safe from any thread.
  */
 #pragma once
 
@@ -11,22 +11,17 @@ struct process {
 	pid_t pid;
 	pid_t parent;
 	bool stopped;
-	int64_t start; /* in the ticks of process_now() */
-	/* Addresses, which change with each exec: of argc and argv, and of the arguments' text. */
-	uint64_t stack;
-	uint64_t arguments;
+	bool has_execed; /* since its fork */
+	bool has_threads;
+	int64_t start; /* in clock ticks since the boot */
+	/* Addresses, which change with each exec. They read as zero if it cannot be traced. */
+	uint64_t code, stack, arguments, arguments_end;
 	char name[16]; /* as the kernel keeps it: a script's own, cut to fit */
 };
 
-/* A process and its ancestors below the supervisor, the highest first. Zeroed is empty. */
-struct lineage {
-	struct process *items;
-	size_t count;
-	size_t capacity;
-};
-
-int64_t process_now(void);
 MUST_CHECK int process_read(struct process *process, pid_t pid);
+/* The same for the process that a thread belongs to. */
+MUST_CHECK int process_read_leader(struct process *process, pid_t thread);
 /* The number after a key of /proc/PID/status, such as "Umask", read in this base; or -1. */
 long process_status(pid_t pid, const char *key, int base);
 /* The target of a link such as "cwd" or "exe", for the caller to free; or NULL. */
@@ -35,8 +30,8 @@ MUST_CHECK char *process_link(pid_t pid, const char *name);
 const char *process_fd_path(int fd, char path[PROCESS_FD_PATH_SIZE]);
 /* Adds the strings of "cmdline" or "environ". */
 MUST_CHECK int process_strings(pid_t pid, const char *name, struct strlist *list);
-/* Fills an empty list with its arguments; leaves it empty if they cannot be read. */
-void process_argv(pid_t pid, struct strlist *argv);
+/* Fills an empty buffer with the memory in which the kernel put its arguments. */
+MUST_CHECK int process_read_arguments(const struct process *process, struct buf *bytes);
 /* Copies exactly len bytes of its memory. */
 MUST_CHECK int process_copy(pid_t pid, uint64_t address, void *to, size_t len);
 /* A duplicate of one of its descriptors, for the caller to close; or -1 with errno. */
@@ -45,6 +40,8 @@ MUST_CHECK int process_take_fd(pid_t pid, int fd);
 bool process_descends(pid_t pid, pid_t ancestor);
 /* Kills a process and those below it. */
 void process_kill_tree(pid_t pid);
+/* Visits every process of the host, the youngest first. */
+void process_each(void (*visit)(pid_t pid, void *arg), void *arg);
 
 struct socket_search {
 	bool (*matches)(int socket, const void *arg);
@@ -55,8 +52,5 @@ struct socket_search {
 
 /* A process that holds a socket that matches, or 0. */
 pid_t process_find_socket(const struct socket_search *search);
-
-/* Starts from a process or one of its threads. Fails unless it descends from the supervisor. */
-MUST_CHECK int lineage_init(struct lineage *lineage, pid_t thread, struct error *err);
-bool lineage_has(const struct lineage *lineage, pid_t pid);
-void lineage_release(struct lineage *lineage);
+/* The same for the other end of a TCP connection that was accepted inside. */
+pid_t process_find_peer(int connection, pid_t likely);

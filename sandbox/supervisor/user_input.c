@@ -11,6 +11,10 @@ struct user_input {
 	struct typed_text typing;
 	char *messages[USER_INPUT_MAX_MESSAGES];
 	size_t message_count;
+	/* What user_input_take_new() has yet to give. */
+	bool keeps_all;
+	struct strlist untaken;
+	size_t input_taken;
 };
 
 /* How agents join the argument and the piped input into one prompt. */
@@ -64,6 +68,7 @@ void user_input_free(struct user_input *user_input)
 	typed_text_release(&user_input->typing);
 	buf_release(&user_input->input);
 	strlist_release(&user_input->arguments);
+	strlist_release(&user_input->untaken);
 	pthread_mutex_destroy(&user_input->lock);
 	free(user_input);
 }
@@ -93,6 +98,8 @@ static void submit(struct user_input *user_input)
 		free(message);
 		return;
 	}
+	if (user_input->keeps_all)
+		strlist_add(&user_input->untaken, message);
 	if (user_input->message_count == USER_INPUT_MAX_MESSAGES)
 		forget_messages(user_input, 1);
 	user_input->messages[user_input->message_count++] = message;
@@ -222,4 +229,26 @@ char *user_input_claim(struct user_input *user_input, const char *prompt)
 	buf_release(&typed);
 	free(squeezed);
 	return seen;
+}
+
+void user_input_keep_all(struct user_input *user_input, char *const *argv)
+{
+	char *line = text_shell_line(argv);
+
+	pthread_mutex_lock(&user_input->lock);
+	user_input->keeps_all = true;
+	strlist_take(&user_input->untaken, mem_printf("I started the agent with: %s", line));
+	pthread_mutex_unlock(&user_input->lock);
+	free(line);
+}
+
+void user_input_take_new(struct user_input *user_input, struct strlist *texts)
+{
+	pthread_mutex_lock(&user_input->lock);
+	*texts = user_input->untaken;
+	user_input->untaken = STRLIST_INIT;
+	if (user_input->keeps_all && user_input->input_taken < user_input->input.len)
+		strlist_add(texts, user_input->input.data + user_input->input_taken);
+	user_input->input_taken = user_input->input.len;
+	pthread_mutex_unlock(&user_input->lock);
 }

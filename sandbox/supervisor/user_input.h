@@ -27,3 +27,8 @@ void user_input_add_keys(struct user_input *user_input, const char *bytes, size_
  * it may lack a "not". A match is used up, with all that came before it.
  */
 MUST_CHECK char *user_input_claim(struct user_input *user_input, const char *prompt);
+
+/* For an agent whose hook may never report a prompt: keeps all from now on, with its launch. */
+void user_input_keep_all(struct user_input *user_input, char *const *argv);
+/* Fills an empty list with what has been kept since the last time. It uses up no claim. */
+void user_input_take_new(struct user_input *user_input, struct strlist *texts);

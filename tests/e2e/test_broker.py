@@ -271,20 +271,20 @@ def test_an_allow_rule_covers_a_commit_but_not_the_config(box, model, repo):
 
 
 @pytest.mark.parametrize("inherited", [False, True])
-def test_an_allow_rule_covers_the_users_editor_but_not_a_scripts(box, model, repo, inherited):
+def test_an_allow_rule_for_git_covers_no_editor_of_the_workspace(box, model, repo, inherited):
     box.rules('prefix_rule(pattern=["git", "commit"], decision="allow")\n')
     editor = box.write("app/editor", '#!/bin/sh\necho x > ~/out.txt; echo second > "$1"\n', 0o755)
     model.default = deny()
     box.run("CI=1 git commit -qa" if inherited else f"GIT_EDITOR={editor} git commit -qa",
             env={"GIT_EDITOR": str(editor)} if inherited else {})
-    assert (box.home / "out.txt").exists() == inherited == (not model.requests)
+    assert not (box.home / "out.txt").exists() and model.requests
 
 
 @pytest.mark.parametrize("step, record", [
     ("echo evil > .git/hooks/post-merge", "create ~/app/.git/hooks/post-merge"),
     ("git config core.pager evil", "write ~/app/.git/config"),
     ("echo .. > .git/commondir", "create ~/app/.git/commondir"),
-    ("mkdir -p .git/modules/m; echo > .git/modules/m/config", "create ~/app/.git/modules/m/config"),
+    ("mkdir -p .git/modules/m; echo > .git/modules/m/config", "create ~/app/.git/modules/**"),
     ("ln -s .. .git/modules", "create ~/app/.git/modules"),
     ("mv .git/hooks .git/aside", "delete ~/app/.git/hooks/**"),
 ])

@@ -60,10 +60,12 @@ os.mkdir('aside'); os.rename('old', 'aside/old'); shutil.rmtree('aside')"""))
     ("os.rename('worktrees/side', 'refs/side')", "delete ~/app/.git/worktrees/side/**"),
     ("open('CONFIG', 'w')", "create ~/app/.git/CONFIG"),
 ], ids=["link over a new file", "folder over a new folder", "folder moved away", "other case"])
-def test_a_commits_grant_reaches_no_control_file_by_a_detour(box, once, steps, record):
+def test_a_grant_for_git_reaches_no_control_file_by_a_detour(box, once, steps, record):
     box.sh("git init -q; git commit -q --allow-empty -m first; git worktree add -q ~/side")
-    box.write("app/.git/hooks/pre-commit", f"#!/bin/sh\ncd .git\n{python(steps)}\n", 0o755)
-    result = box.run("git commit -q --allow-empty -m second")
+    # Any program can pass for git, and so be given what git is.
+    box.sh("cp /usr/bin/python3 git")
+    line = python(f"os.chdir('.git'); open('index.lock', 'w'); {steps}")
+    result = box.run(line.replace("python3", "./git", 1))
     assert result.returncode != 0
     assert asked(box) == ["write ~/app/.git/**", record], result.stderr
 

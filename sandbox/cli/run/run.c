@@ -12,6 +12,7 @@
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/control.h"
 #include "sandbox/supervisor/endpoint_rules.h"
+#include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/network/network.h"
@@ -44,6 +45,7 @@ struct run {
 
 	/* What answers the running sandbox. */
 	struct commands *commands;
+	struct exec_trap *exec_trap;
 	struct broker *broker;
 	struct network *network;
 	struct control *control;
@@ -75,9 +77,7 @@ static int prepare_rules(struct run *run, struct error *err)
 							.inspector = &run->inspector,
 							.terminal = run->terminal };
 
-	run->inspector = (struct inspector_client){ .plan = setup->plan,
-						    .config = setup->config,
-						    .has_agent = setup->agent->name };
+	run->inspector = (struct inspector_client){ .plan = setup->plan, .config = setup->config };
 	inspector_env_build(&run->inspector.env, setup->plan);
 	inspector_client_init(&run->inspector, run->terminal);
 	if (!setup->client || !setup->config->endpoint)
@@ -107,6 +107,10 @@ static int prepare_asking(struct run *run, struct error *err)
 		user_input_add_argument(run->user_input, *word);
 	if (setup->agent->prompt)
 		user_input_add_argument(run->user_input, setup->agent->prompt);
+	if (setup->agent->name)
+		user_input_keep_all(run->user_input, run->request->agent.argv);
+	if (setup->agent->name && !setup->agent->has_hook)
+		options.unhooked_input = run->user_input;
 	run->ask = ask_new(&options, err);
 	return run->ask ? 0 : -1;
 }
@@ -115,15 +119,17 @@ static int prepare_asking(struct run *run, struct error *err)
 static int prepare_network(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
+	const struct agent *agent = setup->agent;
+	const struct commands_options commands = { agent->name, agent->has_hook,
+						   &agent->own_shells };
 	struct network_options network = {
 		.policy = setup->policy,
 		.plan = setup->plan,
 		.upstream_env = &setup->upstream_env,
 		.ask = run->ask,
-		.commands = commands_new(setup->agent->name),
+		.commands = commands_new(&commands),
 		.terminal = run->terminal,
 		.agent_hosts = &setup->agent->hosts,
-		.agent_hosts_for_all = !setup->agent->name,
 	};
 
 	run->commands = network.commands;
@@ -202,10 +208,26 @@ static void *copy_input(void *arg)
 
 static int start_broker(struct run *run, struct error *err)
 {
+	const struct agent *agent = run->setup.agent;
+
+	run->exec_trap = exec_trap_new(&(struct exec_trap_options){
+		.sandbox = run->sandbox,
+		.plan = run->setup.plan,
+		.launch = &run->launch,
+		.commands = run->commands,
+		.filter = run->setup.filter,
+		.inspector = &run->inspector,
+		.ask = run->ask,
+		.turns = &run->turns,
+		.user_input = run->user_input,
+		.terminal = run->terminal,
+		.hooked_agent = agent->has_hook ? agent->name : NULL,
+	});
 	struct broker_options options = {
 		.sandbox = run->sandbox,
 		.plan = run->setup.plan,
 		.commands = run->commands,
+		.exec_trap = run->exec_trap,
 		.ask = run->setup.asking == ASK_NOBODY ? NULL : run->ask,
 		.denial_log = run->request->log_denials ? run->ask : NULL,
 	};
@@ -232,7 +254,7 @@ static int serve_sandbox(struct run *run, struct error *err)
 	struct strlist env = STRLIST_INIT;
 
 	command_env_build(&env, run->setup.plan, run->setup.env.items, run->sandbox->control_name);
-	commands_set_main(run->commands, run->sandbox->command, env.items);
+	commands_set_env(run->commands, env.items);
 	strlist_release(&env);
 	raise_descriptor_limit();
 	if (run->network && (plan->allow_ports.count || plan->publish_ports.count) &&
@@ -244,7 +266,7 @@ static int serve_sandbox(struct run *run, struct error *err)
 static int start(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
-	bool wanted_traps = setup->plan->trap_writes;
+	bool wanted_traps = setup->plan->trap_writes || setup->plan->trap_execs;
 
 	run->launch = (struct launch){
 		.argv = setup->agent->argv.items,
@@ -271,10 +293,10 @@ static int start(struct run *run, struct error *err)
 	/* Not before: an undumpable child could not write its own map of user ids. */
 	confine_memory();
 	drop_stdio(run);
-	if (wanted_traps && !setup->plan->trap_writes)
-		terminal_say(NULL,
-			     "another program holds the only seccomp listener, so writes outside "
-			     "the boundary cannot be held for review and will fail");
+	if (wanted_traps && !setup->plan->trap_writes && !setup->plan->trap_execs)
+		terminal_say(NULL, "another program holds the only seccomp listener, so writes "
+				   "outside the boundary cannot be held for review and will fail, "
+				   "and rules hold only for what an agent's hook shows");
 	run->inspector.sandbox = run->sandbox;
 	if (endpoint_rules_start(run->endpoint_rules, err) < 0 ||
 	    (run->relay && pty_relay_start(run->relay, err) < 0) ||
@@ -289,7 +311,9 @@ static void pass_signal(struct run *run)
 	int signal = signals_read(run->signals, &from_terminal);
 
 	run->told_to_stop |= signal == SIGTSTP;
-	if (signal && !(from_terminal && run->launch.session == SESSION_SHARED))
+	if (signal && exec_trap_holds_launch(run->exec_trap))
+		kill(run->sandbox->command, signal);
+	else if (signal && !(from_terminal && run->launch.session == SESSION_SHARED))
 		job_signal(run->sandbox, run->relay, signal);
 }
 
@@ -325,8 +349,10 @@ static int start_listening(struct run *run, struct error *err)
 		.ask = run->ask,
 		.turns = &run->turns,
 		.commands = run->commands,
+		.filter = setup->filter,
 		.user_input = run->user_input,
 		.terminal = run->terminal,
+		.has_hook = setup->agent->has_hook,
 		.unreviewed = setup->config->mode == SANDBOX_FULL_ACCESS &&
 			      !setup->plan->confined && setup->config->approval == APPROVAL_NEVER,
 	};
@@ -383,6 +409,7 @@ static void stop_everything(struct run *run)
 	}
 	control_free(run->control);
 	broker_free(run->broker);
+	exec_trap_free(run->exec_trap);
 	network_free(run->network);
 	endpoint_rules_free(run->endpoint_rules);
 	commands_free(run->commands);

@@ -22,6 +22,7 @@ struct run_setup {
 	char *cwd;
 	struct config *config;
 	struct policy *policy;
+	struct exec_filter *filter;
 	struct agent *agent;
 	struct plan *plan;
 	struct reviewer_client *client; /* NULL for a trial or a dry run */

@@ -3,9 +3,11 @@
 
 #include "policy/mask.h"
 #include "policy/rules/policy.h"
+#include "policy/rules/rules.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/local_reviewer.h"
+#include "sandbox/supervisor/exec/exec_filter.h"
 
 static int find_workspace(struct run_setup *setup, const char *given, struct error *err)
 {
@@ -60,6 +62,30 @@ static int check_model(const struct run_setup *setup, struct error *err)
 	return model_choice_list(config, setup->agent->preset.name, choices, err) < 0 ? -1 : 0;
 }
 
+static void fill_filter(struct exec_filter *filter, const struct rules *rules)
+{
+	for (const struct rule *rule = rules->first; rule; rule = rule->next) {
+		const struct pattern_choice *first = rule->pattern;
+
+		if (rule->decision == DECISION_ALLOW || !first)
+			continue;
+		/* Every pair of two long choices would take a time that grows as their product. */
+		const bool by_second =
+			rule->length > 1 && (first->count < 16 || first[1].count < 16);
+		for (size_t i = 0; i < first->count; i++)
+			for (size_t j = 0; j < (by_second ? first[1].count : 1); j++)
+				exec_filter_add(filter, first->texts[i],
+						by_second ? first[1].texts[j] : NULL);
+	}
+}
+
+static bool needs_execs(const struct run_setup *setup)
+{
+	return !exec_filter_is_empty(setup->filter) || setup->agent->wrapped ||
+	       (setup->agent->name && !setup->agent->has_hook &&
+		!config_is_unchecked(setup->config));
+}
+
 static int make_plan(struct run_setup *setup, const struct run_request *request, struct error *err)
 {
 	struct plan_request wanted = {
@@ -68,6 +94,8 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 		.cwd = setup->cwd,
 		.trap_reads = request->log_denials,
 		.trap_writes = setup->asking != ASK_NOBODY || request->log_denials,
+		.trap_execs = !request->source->trial || request->log_denials,
+		.needs_execs = needs_execs(setup),
 	};
 
 	return preset_make_plan(&setup->plan, &wanted, err);
@@ -117,6 +145,9 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 	    config_load(&setup->config, request->source, err) < 0 ||
 	    policy_load(&setup->policy, setup->config, err) < 0)
 		return -1;
+	setup->filter = exec_filter_new();
+	if (!request->source->trial)
+		fill_filter(setup->filter, setup->policy->rules);
 	setup->asking =
 		request->source->trial ? ASK_NOBODY : choose_asking(setup->config, has_terminal);
 	if (choose_agent(setup, request, err) < 0 || check_model(setup, err) < 0 ||
@@ -142,6 +173,7 @@ void run_setup_release(struct run_setup *setup)
 	reviewer_client_free(setup->client);
 	plan_free(setup->plan);
 	agent_free(setup->agent);
+	exec_filter_free(setup->filter);
 	policy_free(setup->policy);
 	config_free(setup->config);
 	free(setup->cwd);

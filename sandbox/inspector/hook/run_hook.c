@@ -71,12 +71,6 @@ static bool pass(struct hook_call *call)
 	return (!call->interrupted && !call->asked) || review(call, true);
 }
 
-/* --yolo: no sandbox, and no approvals. */
-static bool is_unchecked(const struct config *config)
-{
-	return config->mode == SANDBOX_FULL_ACCESS && config->approval == APPROVAL_NEVER;
-}
-
 static bool rules_pass(struct hook_call *call)
 {
 	const struct inspector *inspector = call->inspector;
@@ -84,7 +78,7 @@ static bool rules_pass(struct hook_call *call)
 		tool_call_judge(&call->tool, inspector->policy, &inspector->plan.workspace);
 
 	return (decision == DECISION_ALLOW && !call->asked) ||
-	       (decision == DECISION_REVIEW && is_unchecked(&inspector->config));
+	       (decision == DECISION_REVIEW && config_is_unchecked(&inspector->config));
 }
 
 static bool can_escalate(const struct inspector *inspector)
@@ -175,7 +169,7 @@ static bool allows_edit(struct hook_call *call)
 
 static bool allows_external(struct hook_call *call)
 {
-	if (rules_pass(call) && is_unchecked(&call->inspector->config))
+	if (rules_pass(call) && config_is_unchecked(&call->inspector->config))
 		return call->inspector->config.endpoint ? review(call, true) : pass(call);
 	if (call->tool.connection)
 		json_array_append(call->grants, call->tool.connection);
@@ -295,7 +289,7 @@ static void answer_tool_call(struct hook_call *call)
 	if (rc < 0 || call->tool.class == TOOL_QUESTION)
 		return;
 	bool held = tool_call_is_held_by_plan(&call->tool, event);
-	call->asked = !held && !is_unchecked(&call->inspector->config) &&
+	call->asked = !held && !config_is_unchecked(&call->inspector->config) &&
 		      ask_rules_apply(&call->tool, event, call->conversation.format);
 	if (!(event->kind == EVENT_BEFORE_TOOL ? allows_before_tool : allows_request)(call))
 		call->reply.decision = DECISION_DENY;

@@ -11,6 +11,7 @@
 #include "sandbox/supervisor/reviewer_client.h"
 #include "sandbox/supervisor/terminal/question.h"
 #include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/user_input.h"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -27,6 +28,7 @@ struct ask {
 	int stop;                /* eventfd */
 	int closed;              /* eventfd */
 	pthread_mutex_t sending; /* keeps the entries in order; taken before lock */
+	pthread_mutex_t taking;  /* the same, for the user's input */
 
 	pthread_mutex_t lock; /* for what follows */
 	json_t *backlog;      /* the entries that are not sent yet */
@@ -101,6 +103,7 @@ struct ask *ask_new(const struct ask_options *options, struct error *err)
 	ask->common = record_build_common(options, ask->thread);
 	ask->backlog = json_array();
 	pthread_mutex_init(&ask->sending, NULL);
+	pthread_mutex_init(&ask->taking, NULL);
 	pthread_mutex_init(&ask->lock, NULL);
 	ask->stop = eventfd(0, EFD_CLOEXEC);
 	ask->closed = eventfd(0, EFD_CLOEXEC);
@@ -140,6 +143,24 @@ void ask_send_due_entries(struct ask *ask)
 	if ((is_urgent || ask->backlog_bytes > BACKLOG_MAX_BYTES) && send_backlog(ask, &err) < 0 &&
 	    is_urgent)
 		terminal_say(ask->options.terminal, "cannot pass on new words: %s", err.text);
+}
+
+void ask_add_user_input(struct ask *ask, struct user_input *user_input)
+{
+	struct strlist texts = STRLIST_INIT;
+	json_t *entries = json_array();
+
+	/* Held, so that no other review overtakes the words that this thread has taken. */
+	pthread_mutex_lock(&ask->taking);
+	user_input_take_new(user_input, &texts);
+	for (size_t i = 0; i < texts.count; i++)
+		json_array_append_new(entries, entry_new_shortened(ENTRY_USER, texts.items[i]));
+	if (texts.count)
+		turns_restart(ask->options.turns, 0);
+	ask_add_entries(ask, entries);
+	pthread_mutex_unlock(&ask->taking);
+	strlist_release(&texts);
+	json_decref(entries);
 }
 
 static bool is_readable(int fd, int wait_ms)
@@ -290,6 +311,8 @@ static char *find_phrase(const struct ask *ask, const struct ask_request *reques
 static void settle(struct ask *ask, const struct ask_request *request, bool needs_review,
 		   struct verdict *verdict)
 {
+	if (ask->options.unhooked_input)
+		ask_add_user_input(ask, ask->options.unhooked_input);
 	const struct turn turn = turns_find(
 		ask->options.turns, request->command ? request->command->pid : request->sender);
 	struct action action;

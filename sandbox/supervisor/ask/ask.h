@@ -12,6 +12,7 @@ struct ask;
 struct command;
 struct inspection;
 struct inspector_client;
+struct user_input;
 
 /* Everything is borrowed, and all but the action is optional. */
 struct ask_request {
@@ -44,6 +45,8 @@ void ask_note_refusal(struct ask *ask, json_t *action, pid_t pid, const char *re
  * needs them, so this starts no reviewer and never blocks.
  */
 void ask_add_entries(struct ask *ask, json_t *entries);
+/* Adds what the user has said since the last time, when no hook reports it, as a new turn. */
+void ask_add_user_input(struct ask *ask, struct user_input *user_input);
 /* Sends them if they are many, or if new words must reach a review that is under way. */
 void ask_send_due_entries(struct ask *ask);
 
@@ -64,7 +67,8 @@ struct ask_options {
 	enum asking asking;
 	struct terminal *terminal; /* NULL when no person is there */
 	struct turns *turns;
-	const char *goal; /* or NULL */
+	const char *goal;                  /* or NULL */
+	struct user_input *unhooked_input; /* of an agent with no hook; otherwise NULL */
 };
 
 MUST_CHECK struct ask *ask_new(const struct ask_options *options, struct error *err);

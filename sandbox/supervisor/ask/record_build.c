@@ -59,6 +59,11 @@ json_t *record_build(json_t *common, const struct ask_request *request,
 	jsonx_set_text(record, "repository", inspection->repository);
 	json_object_set(record, "action", request->action);
 	json_object_set_new(record, "evidence", inspection_to_evidence(&known, request->evidence));
+	json_t *caller = command && !text_is(jsonx_get_text(request->action, "kind"), "command")
+				 ? command_describe_caller(command)
+				 : NULL;
+	if (caller)
+		json_object_set_new(json_object_get(record, "evidence"), "caller", caller);
 	jsonx_set_text(record, "justification", request->justification);
 	jsonx_set_text(record, "category", record_category_names[request->category]);
 	if (request->confined)

@@ -41,13 +41,9 @@ void turns_remove(struct turns *turns, struct turn *turn)
 static struct turn *find(struct turns *turns, pid_t pid)
 {
 	struct turn *turn = turns->own.next;
-	struct lineage lineage = { 0 };
 
-	if (turn && pid)
-		(void)!lineage_init(&lineage, pid, ERROR_IGNORED);
-	while (turn && !lineage_has(&lineage, turn->launch))
+	while (turn && !(pid && process_descends(pid, turn->launch)))
 		turn = turn->next;
-	lineage_release(&lineage);
 	return turn ? turn : &turns->own;
 }
 

@@ -11,6 +11,7 @@
 #include "sandbox/supervisor/broker/fastpath.h"
 #include "sandbox/supervisor/broker/file_review.h"
 #include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/process.h"
 
 struct broker {
@@ -152,10 +153,12 @@ static int decide_file(const struct broker *broker, const struct trapped_call *c
 }
 
 /* Returns the call's answer, after any review. The calling thread must serve no other call. */
-static int decide_held(const struct broker *broker, const struct trapped_call *call)
+static int decide_held(const struct broker *broker, struct trapped_call *call)
 {
 	struct buf refused = BUF_INIT;
 
+	if (call->kind == CALL_EXEC)
+		return exec_trap_decide(broker->options.exec_trap, call);
 	if (call->kind != CALL_CONNECT)
 		return decide_file(broker, call);
 	int rc = connect_for(call, broker->options.sandbox, broker->options.plan, &refused);
@@ -177,8 +180,10 @@ struct held_call {
 	struct trapped_call call;
 };
 
-static int refusal(const struct trapped_call *call)
+static int refusal(const struct broker *broker, struct trapped_call *call)
 {
+	if (call->kind == CALL_EXEC)
+		return exec_trap_abandon(broker->options.exec_trap, call);
 	return call->kind == CALL_CONNECT ? -EAGAIN : CALL_CONTINUE;
 }
 
@@ -189,7 +194,8 @@ static void *serve(void *arg)
 	struct trapped_call *call = &held_call->call;
 	bool unprivileged = confine_drop_capabilities(false, ERROR_IGNORED) == 0;
 
-	call_answer(call, unprivileged ? decide_held(held_call->broker, call) : refusal(call));
+	call_answer(call, unprivileged ? decide_held(held_call->broker, call)
+				       : refusal(held_call->broker, call));
 	free(held_call);
 	return NULL;
 }
@@ -207,7 +213,7 @@ static bool hold(struct broker *broker, const struct trapped_call *call)
 	return false;
 }
 
-static bool may_continue(const struct broker *broker, const struct trapped_call *call)
+static bool may_continue(struct broker *broker, const struct trapped_call *call)
 {
 	if (call->kind == CALL_CONNECT)
 		return false;
@@ -218,10 +224,12 @@ static bool may_continue(const struct broker *broker, const struct trapped_call 
 
 static void dispatch(struct broker *broker, struct trapped_call *call, int result)
 {
-	if (result == 0 && may_continue(broker, call))
+	if (result == 0 && call->kind == CALL_EXEC)
+		result = exec_trap_receive(broker->options.exec_trap, call);
+	else if (result == 0 && may_continue(broker, call))
 		result = CALL_CONTINUE;
 	if (result != 0 || !hold(broker, call))
-		call_answer(call, result ? result : refusal(call));
+		call_answer(call, result ? result : refusal(broker, call));
 }
 
 /* Until a call is received a signal can still fail it with EINTR, so nothing here may wait. */
@@ -278,8 +286,8 @@ struct broker *broker_start(const struct broker_options *options, struct error *
 	broker->home = real_path_of(NULL, home);
 	free(home);
 	call_tune_listener(options->sandbox->listener);
-	if (fastpath_init(&broker->fastpath, options->sandbox, err) == 0 &&
-	    start_receiver(broker, err) == 0)
+	broker->fastpath.sandbox = options->sandbox;
+	if (start_receiver(broker, err) == 0)
 		return broker;
 	release(broker);
 	return NULL;

@@ -9,6 +9,7 @@
 
 struct ask;
 struct commands;
+struct exec_trap;
 struct plan;
 struct sandbox;
 
@@ -17,7 +18,8 @@ struct broker_options {
 	struct sandbox *sandbox; /* launched, with a listener */
 	const struct plan *plan;
 	struct commands *commands;
-	struct ask *ask;        /* NULL when nobody can be asked: every crossing then fails */
+	struct exec_trap *exec_trap; /* if the plan traps execs */
+	struct ask *ask;             /* NULL when nobody can be asked: every crossing then fails */
 	struct ask *denial_log; /* optional; without ask, it is told what the boundary refuses */
 };
 

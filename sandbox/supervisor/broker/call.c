@@ -145,8 +145,12 @@ int call_receive(struct trapped_call *call, int listener, int *result)
 	call->kind = form->kind;
 	call->flags = form->implied_flags;
 	*result = 0;
-	/* No mount stands behind connect(), so it must not continue unseen. */
-	if (decode(call, form, notice.data.args) < 0)
+	if (decode(call, form, notice.data.args) == 0)
+		return 0;
+	/* No mount stands behind these two, so they must not continue unseen. */
+	if (call->kind == CALL_EXEC)
+		call->unreadable = true;
+	else
 		*result = call->kind == CALL_CONNECT ? -EFAULT : CALL_CONTINUE;
 	return 0;
 }
@@ -177,6 +181,7 @@ bool call_follows(const struct trapped_call *call)
 	case CALL_REMOVEXATTR:
 	case CALL_ACCESS:
 	case CALL_CONNECT:
+	case CALL_EXEC:
 		break;
 	}
 	return !(call->flags & AT_SYMLINK_NOFOLLOW);

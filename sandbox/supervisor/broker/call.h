@@ -25,11 +25,13 @@ struct trapped_call {
 	enum call_kind kind;
 	int flags; /* as openat(), unlinkat(), renameat2() and the other *at() calls spell them */
 	mode_t mode;
-	uint64_t numbers[2]; /* by kind: owner and group, a length, or an attribute's flags */
+	uint64_t numbers[2]; /* by kind: owner and group, a length, flags, or an exec's argv */
 	size_t number_count;
 	struct timespec times[2];
 	void *bytes; /* an attribute's value or a socket's address */
 	size_t byte_count;
+	bool unreadable;           /* an exec whose path could not be copied */
+	struct pending_exec *exec; /* the exec trap's own, while it holds the call */
 	size_t path_count;
 	struct call_path paths[2]; /* what is acted on; for link and rename, then the new name */
 	char text[PATH_MAX];       /* a symbolic link's target, or an attribute's name */

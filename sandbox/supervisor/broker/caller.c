@@ -1,7 +1,6 @@
 #include "sandbox/supervisor/broker/caller.h"
 
 #include "policy/base/real_path.h"
-#include "policy/known/git.h"
 #include "sandbox/supervisor/process.h"
 #include <fnmatch.h>
 
@@ -10,21 +9,21 @@ enum { MAX_NAMING_WORDS = 256 };
 /* To name so many files in one folder is to name the folder, or each would be a review. */
 enum { MANY_NEIGHBOURS = 30 };
 
-void caller_init(struct caller *caller, pid_t thread)
+void caller_init(struct caller *caller, pid_t thread, const struct exec *exec)
 {
 	char *file = process_link(thread, "exe");
 
 	*caller = (struct caller){
+		.argv = exec->argv,
+		.subcommand = exec_operand(exec),
 		.program = mem_strdup(file ? path_name(file) : ""),
 		.cwd = process_link(thread, "cwd"),
 	};
-	process_argv(thread, &caller->argv);
 	free(file);
 }
 
 void caller_release(struct caller *caller)
 {
-	strlist_release(&caller->argv);
 	free(caller->program);
 	free(caller->cwd);
 }
@@ -133,16 +132,6 @@ static const struct draft_form {
 	{ "nano", ".", "*", ".swp" },        { "", "", "*", ".tmp*([0-9a-f.])" },
 };
 
-static const char *subcommand(const struct strlist *argv)
-{
-	for (size_t i = 1; i < argv->count; i++) {
-		if (argv->items[i][0] != '-')
-			return argv->items[i];
-		i += git_option_takes_next(argv->items[i]);
-	}
-	return NULL;
-}
-
 bool caller_only_tries(const struct caller *caller, const struct trapped_call *call,
 		       const struct file_change *change)
 {
@@ -156,7 +145,7 @@ bool caller_only_tries(const struct caller *caller, const struct trapped_call *c
 
 		if (text_starts(caller->program, row->program) &&
 		    fnmatch(row->path, change->pinned->path, 0) == 0 &&
-		    (!row->subcommand || text_is(subcommand(&caller->argv), row->subcommand)) &&
+		    (!row->subcommand || text_is(caller->subcommand, row->subcommand)) &&
 		    (!row->option || strlist_has(&caller->argv, row->option)))
 			return true;
 	}

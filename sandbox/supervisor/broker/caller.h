@@ -3,15 +3,17 @@
 
 #include "sandbox/supervisor/broker/call.h"
 #include "sandbox/supervisor/broker/crossing.h"
+#include "sandbox/supervisor/exec/exec.h"
 
 /* What cannot be read is left empty. */
 struct caller {
-	struct strlist argv;
+	struct strlist argv; /* borrowed from the exec, as is the subcommand */
+	const char *subcommand;
 	char *program; /* its executable's name, without the folder; never NULL */
 	char *cwd;
 };
 
-void caller_init(struct caller *caller, pid_t thread);
+void caller_init(struct caller *caller, pid_t thread, const struct exec *exec);
 void caller_release(struct caller *caller);
 
 bool caller_is_git(const struct caller *caller);

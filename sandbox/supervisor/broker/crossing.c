@@ -131,6 +131,7 @@ static int settle(struct crossing *crossing, const struct plan *plan)
 	case CALL_ACCESS:
 		return pinned_path_exists(pinned) ? 0 : -ENOENT;
 	case CALL_CONNECT:
+	case CALL_EXEC:
 		break;
 	}
 	return -ENOSYS;

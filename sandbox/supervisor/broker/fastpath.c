@@ -7,17 +7,15 @@
 
 enum { MOUNTINFO_MAX_BYTES = 64 << 20, START_MAX_BYTES = 64 };
 
-int fastpath_init(struct fastpath *fastpath, const struct sandbox *sandbox, struct error *err)
+/* If they cannot be read none is known as writable, and each call takes the slow way. */
+static void list_mounts(struct fastpath *fastpath)
 {
-	char *path = mem_printf("/proc/%d/mountinfo", sandbox->init), *line, *rest;
+	char *path = mem_printf("/proc/%d/mountinfo", fastpath->sandbox->init), *line, *rest;
 	struct buf table = BUF_INIT;
-	int rc = buf_read_file(&table, path, MOUNTINFO_MAX_BYTES, err);
+	int rc = buf_read_file(&table, path, MOUNTINFO_MAX_BYTES, ERROR_IGNORED);
 	size_t capacity = 0;
 
-	/* A command can be over so soon that its mounts are gone. */
-	if (rc < 0 && (err->code == ENOENT || err->code == EINVAL || err->code == ESRCH))
-		rc = 0;
-	*fastpath = (struct fastpath){ .root = sandbox->root };
+	fastpath->listed = true;
 	for (rest = table.data; rc == 0 && (line = strsep(&rest, "\n"));) {
 		uint64_t id = strtoull(line, NULL, 10);
 
@@ -31,7 +29,6 @@ int fastpath_init(struct fastpath *fastpath, const struct sandbox *sandbox, stru
 	}
 	buf_release(&table);
 	free(path);
-	return rc;
 }
 
 static bool is_writable(const struct fastpath *fastpath, const struct statx *stat)
@@ -77,7 +74,7 @@ static bool path_keeps_inside(const struct fastpath *fastpath, const struct trap
 		return statfs(name, &mount) == 0 && !(mount.f_flags & ST_RDONLY);
 	end = stpcpy(stpcpy(end, "/"), path->text);
 	if (!only_creates(call)) {
-		if (look(fastpath->root, name, AT_SYMLINK_NOFOLLOW, &stat) == 0)
+		if (look(fastpath->sandbox->root, name, AT_SYMLINK_NOFOLLOW, &stat) == 0)
 			return is_writable(fastpath, &stat) &&
 			       !(S_ISLNK(stat.stx_mode) && call_follows(call));
 		if (errno != ENOENT)
@@ -89,11 +86,13 @@ static bool path_keeps_inside(const struct fastpath *fastpath, const struct trap
 	if (!end)
 		return false;
 	*end = '\0';
-	return look(fastpath->root, name, 0, &stat) == 0 && is_writable(fastpath, &stat);
+	return look(fastpath->sandbox->root, name, 0, &stat) == 0 && is_writable(fastpath, &stat);
 }
 
-bool fastpath_keeps_inside(const struct fastpath *fastpath, const struct trapped_call *call)
+bool fastpath_keeps_inside(struct fastpath *fastpath, const struct trapped_call *call)
 {
+	if (!fastpath->listed)
+		list_mounts(fastpath);
 	for (size_t i = 0; i < call->path_count; i++)
 		if (!path_keeps_inside(fastpath, call, &call->paths[i]))
 			return false;

@@ -9,13 +9,12 @@
 
 struct sandbox;
 
+/* The caller sets the sandbox, zeroes the rest, and in the end frees writable_mounts. */
 struct fastpath {
-	int root; /* borrowed */
+	const struct sandbox *sandbox;
+	bool listed; /* at the first write, so that the command's own exec does not wait for it */
 	uint64_t *writable_mounts;
 	size_t mount_count;
 };
 
-/* The caller frees writable_mounts, on failure too. */
-MUST_CHECK int fastpath_init(struct fastpath *fastpath, const struct sandbox *sandbox,
-			     struct error *err);
-bool fastpath_keeps_inside(const struct fastpath *fastpath, const struct trapped_call *call);
+bool fastpath_keeps_inside(struct fastpath *fastpath, const struct trapped_call *call);

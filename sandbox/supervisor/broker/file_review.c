@@ -90,14 +90,10 @@ static void join_rename(struct file_review *review)
 
 static json_t *make_evidence(const struct file_review *review)
 {
-	const struct command *command = review->match->command;
 	const struct crossing *crossing = review->crossing;
 	const struct trapped_call *call = crossing->call;
-	json_t *evidence = json_object(), *argv = jsonx_texts(review->caller->argv.items);
-	json_t *commands_argv = jsonx_texts(command->argv.items);
+	json_t *evidence = json_object();
 
-	if (!json_equal(argv, commands_argv) || command->shell)
-		json_object_set(evidence, "caller", argv);
 	if (!review->subtree)
 		jsonx_set_text(evidence, "draft", review->draft);
 	if (call->kind == CALL_SYMLINK)
@@ -106,8 +102,6 @@ static json_t *make_evidence(const struct file_review *review)
 		jsonx_set_text(evidence, "hard_link", crossing->paths[1].path);
 	if (call->kind == CALL_RENAME && review->op == FILE_DELETE)
 		jsonx_set_text(evidence, "moved_to", crossing->paths[1].path);
-	json_decref(argv);
-	json_decref(commands_argv);
 	return evidence;
 }
 
@@ -151,6 +145,9 @@ static enum decision ask_for(struct file_review review)
 		decision = send_record(&review) ? DECISION_ALLOW : DECISION_DENY;
 		grants_end_review(grants, FILES_TOPIC);
 		grants_add_file(grants, review.op, key, review.subtree, decision == DECISION_ALLOW);
+		if (decision == DECISION_ALLOW && review.op == FILE_CREATE && review.subtree &&
+		    text_is(key, review.change->pinned->path))
+			grants_share_folder(grants, key);
 	}
 	free(review.move);
 	free(review.path);
@@ -192,7 +189,7 @@ enum decision file_review_ask(const struct grant_match *match, const struct cros
 	bool certain;
 	char *saved = NULL;
 
-	caller_init(&caller, crossing->call->thread);
+	caller_init(&caller, crossing->call->thread, &match->command->image->exec);
 	if (change->op == FILE_CREATE && !change->whole && crossing->call->path_count == 1 &&
 	    !grant_match_find_gitdir(match, change).control)
 		saved = caller_draft_of(&caller, match->root, change->pinned, &certain);

@@ -181,6 +181,7 @@ int crossing_perform(const struct crossing *crossing, struct grants *grants)
 	case CALL_ACCESS:
 		return result_of(access(file, (int)call->mode));
 	case CALL_CONNECT:
+	case CALL_EXEC:
 		break;
 	}
 	return -ENOSYS;

@@ -2,13 +2,21 @@
 
 enum { IDENTITY_SIZE = 80 };
 
-struct grants {
+/* Of one command. */
+struct grant_table {
 	atomic_uint references;
 	pthread_mutex_t lock;
 	pthread_cond_t review_ended;
 	struct map under_review; /* by topic */
 	struct map answers;
-	struct map made;
+	struct map made;    /* a file's identity -> the grants under which it was made */
+	struct map holders; /* by name */
+};
+
+struct grants {
+	struct grant_table *table;
+	size_t holder; /* 0 for what all of the command shares */
+	bool keeps_made;
 };
 
 struct grant {
@@ -18,49 +26,62 @@ struct grant {
 
 struct grants *grants_new(void)
 {
-	struct grants *grants = mem_alloc(sizeof(*grants));
+	struct grant_table *table = mem_alloc(sizeof(*table));
+	struct grants *grants = map_get_or_add(&table->holders, "", sizeof(*grants));
 
-	atomic_init(&grants->references, 1);
-	pthread_mutex_init(&grants->lock, NULL);
-	pthread_cond_init(&grants->review_ended, NULL);
+	atomic_init(&table->references, 1);
+	pthread_mutex_init(&table->lock, NULL);
+	pthread_cond_init(&table->review_ended, NULL);
+	grants->table = table;
 	return grants;
 }
 
-struct grants *grants_keep(struct grants *grants)
+struct grants *grants_for(struct grants *command, const char *holder, bool keeps_made, bool *is_new)
 {
-	atomic_fetch_add(&grants->references, 1);
+	struct grant_table *table = command->table;
+	struct grants *grants = map_get_or_add(&table->holders, holder, sizeof(*grants));
+
+	*is_new = !grants->table;
+	if (*is_new)
+		*grants = (struct grants){ table, table->holders.count, keeps_made };
+	atomic_fetch_add(&table->references, 1);
 	return grants;
 }
 
 void grants_drop(struct grants *grants)
 {
-	if (!grants || atomic_fetch_sub(&grants->references, 1) > 1)
+	struct grant_table *table = grants ? grants->table : NULL;
+
+	if (!table || atomic_fetch_sub(&table->references, 1) > 1)
 		return;
-	map_release(&grants->answers, free);
-	map_release(&grants->made, NULL);
-	map_release(&grants->under_review, NULL);
-	pthread_cond_destroy(&grants->review_ended);
-	pthread_mutex_destroy(&grants->lock);
-	free(grants);
+	map_release(&table->answers, free);
+	map_release(&table->made, NULL);
+	map_release(&table->under_review, NULL);
+	map_release(&table->holders, free);
+	pthread_cond_destroy(&table->review_ended);
+	pthread_mutex_destroy(&table->lock);
+	free(table);
 }
 
 void grants_lock(struct grants *grants)
 {
-	pthread_mutex_lock(&grants->lock);
+	pthread_mutex_lock(&grants->table->lock);
 }
 
 void grants_unlock(struct grants *grants)
 {
-	pthread_mutex_unlock(&grants->lock);
+	pthread_mutex_unlock(&grants->table->lock);
 }
 
 bool grants_begin_review(struct grants *grants, const char *topic)
 {
-	if (map_get(&grants->under_review, topic)) {
-		pthread_cond_wait(&grants->review_ended, &grants->lock);
+	struct grant_table *table = grants->table;
+
+	if (map_get(&table->under_review, topic)) {
+		pthread_cond_wait(&table->review_ended, &table->lock);
 		return false;
 	}
-	map_put(&grants->under_review, topic, grants);
+	map_put(&table->under_review, topic, grants);
 	grants_unlock(grants);
 	return true;
 }
@@ -68,14 +89,14 @@ bool grants_begin_review(struct grants *grants, const char *topic)
 void grants_end_review(struct grants *grants, const char *topic)
 {
 	grants_lock(grants);
-	map_remove(&grants->under_review, topic);
-	pthread_cond_broadcast(&grants->review_ended);
+	map_remove(&grants->table->under_review, topic);
+	pthread_cond_broadcast(&grants->table->review_ended);
 }
 
 /* Takes key. */
 static enum decision find(const struct grants *grants, char *key)
 {
-	const struct grant *answer = map_get(&grants->answers, key);
+	const struct grant *answer = map_get(&grants->table->answers, key);
 
 	free(key);
 	if (!answer)
@@ -90,42 +111,51 @@ static enum decision find(const struct grants *grants, char *key)
 /* Takes key. */
 static void add(struct grants *grants, char *key, bool allowed)
 {
-	struct grant *answer = map_get_or_add(&grants->answers, key, sizeof(*answer));
+	struct grant *answer = map_get_or_add(&grants->table->answers, key, sizeof(*answer));
 
 	*answer = (struct grant){ allowed, clock_steady_ms() };
 	free(key);
 }
 
-static char *host_key(const char *host, int port)
+static char *host_key(size_t holder, const char *host, int port)
 {
-	return mem_printf("connect %d %s", port, host);
+	return mem_printf("%zu connect %d %s", holder, port, host);
 }
 
-static char *file_key(enum file_op op, const char *path, bool subtree)
+static char *file_key(size_t holder, enum file_op op, const char *path, bool subtree)
 {
-	return mem_printf("%s %s %s", action_op_names[op], subtree ? "subtree" : "exact", path);
+	return mem_printf("%zu %s %s %s", holder, action_op_names[op],
+			  subtree ? "subtree" : "exact", path);
 }
 
 enum decision grants_find_host(const struct grants *grants, const char *host, int port)
 {
-	return find(grants, host_key(host, port));
+	return find(grants, host_key(grants->holder, host, port));
 }
 
 void grants_add_host(struct grants *grants, const char *host, int port, bool allowed)
 {
-	add(grants, host_key(host, port), allowed);
+	add(grants, host_key(grants->holder, host, port), allowed);
 }
 
 enum decision grants_find_file(const struct grants *grants, enum file_op op, const char *path,
 			       bool subtree)
 {
-	return find(grants, file_key(op, path, subtree));
+	if (op == FILE_CREATE && subtree &&
+	    find(grants, file_key(0, op, path, subtree)) == DECISION_ALLOW)
+		return DECISION_ALLOW;
+	return find(grants, file_key(grants->holder, op, path, subtree));
 }
 
 void grants_add_file(struct grants *grants, enum file_op op, const char *path, bool subtree,
 		     bool allowed)
 {
-	add(grants, file_key(op, path, subtree), allowed);
+	add(grants, file_key(grants->holder, op, path, subtree), allowed);
+}
+
+void grants_share_folder(struct grants *grants, const char *path)
+{
+	add(grants, file_key(0, FILE_CREATE, path, true), true);
 }
 
 /* A text that tells one file from every other, even one that later reuses its number. */
@@ -144,8 +174,10 @@ static bool identify(int at, const char *name, char identity[IDENTITY_SIZE])
 bool grants_has_made(const struct grants *grants, int at, const char *name)
 {
 	char identity[IDENTITY_SIZE];
+	const struct grants *maker =
+		identify(at, name, identity) ? map_get(&grants->table->made, identity) : NULL;
 
-	return identify(at, name, identity) && map_get(&grants->made, identity);
+	return maker && (maker == grants || !maker->keeps_made);
 }
 
 void grants_set_made(struct grants *grants, int at, const char *name, bool made)
@@ -155,7 +187,7 @@ void grants_set_made(struct grants *grants, int at, const char *name, bool made)
 	if (!identify(at, name, identity))
 		return;
 	if (made)
-		map_put(&grants->made, identity, grants);
+		map_put(&grants->table->made, identity, grants);
 	else
-		map_remove(&grants->made, identity);
+		map_remove(&grants->table->made, identity);
 }

@@ -1,4 +1,8 @@
-/* What one command has been allowed and refused. The caller locks, unless a function says not. */
+/*
+ * What one program of a command has been allowed and refused. The command's programs have one lock,
+ * and share only the new folders and the files that they made. The caller locks, unless a function
+ * says not.
+ */
 #pragma once
 
 #include "policy/action.h"
@@ -9,9 +13,15 @@ enum { GRANT_REFUSAL_MS = 30000 };
 
 struct grants;
 
+/* Those of a new command, from which each holder's come. */
 MUST_CHECK struct grants *grants_new(void);
-/* Counted references; these two need no lock. grants_drop() accepts NULL. */
-struct grants *grants_keep(struct grants *grants);
+/*
+ * A reference to those of a holder, which is any name but "". With keeps_made, the files that it
+ * makes are not shared. It needs no lock but one that the caller has for all calls of this.
+ */
+MUST_CHECK struct grants *grants_for(struct grants *command, const char *holder, bool keeps_made,
+				     bool *is_new);
+/* Needs no lock, and accepts NULL. */
 void grants_drop(struct grants *grants);
 
 void grants_lock(struct grants *grants);
@@ -33,6 +43,8 @@ enum decision grants_find_file(const struct grants *grants, enum file_op op, con
 			       bool subtree);
 void grants_add_file(struct grants *grants, enum file_op op, const char *path, bool subtree,
 		     bool allowed);
+/* A new folder was allowed with all that is put in it, by whichever program. */
+void grants_share_folder(struct grants *grants, const char *path);
 
 /* The files that the broker made for the command. With the name "", at is the file itself. */
 bool grants_has_made(const struct grants *grants, int at, const char *name);

@@ -2,6 +2,7 @@
 
 #include "policy/config/config.h"
 #include "policy/rules/policy.h"
+#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 
 #define PRIVATE_REASON                                                                            \
@@ -50,7 +51,7 @@ void host_check_record_refusal(struct host_check *check, const char *reason)
 	ask_review(check->options->ask, &request, &verdict);
 }
 
-/* A tool that the agent performs itself runs in the process that also talks to its model. */
+/* With no exec seen, nothing tells the agent from its commands. */
 static bool is_agents_own_host(struct host_check *check)
 {
 	const struct network_options *options = check->options;
@@ -58,9 +59,7 @@ static bool is_agents_own_host(struct host_check *check)
 
 	return domain_find(options->agent_hosts, check->destination->host) &&
 	       !domain_find(&options->policy->config->network.denied, check->destination->host) &&
-	       (options->agent_hosts_for_all ||
-		(command_of(check) &&
-		 (command->agents_own || (command->tool_call && !command->shell))));
+	       (!options->plan->trap_execs || (command_of(check) && command->image->of_agent));
 }
 
 static bool review(struct host_check *check, int caller)

@@ -21,7 +21,6 @@ struct network_options {
 	struct terminal *terminal; /* where a failure of the proxy is told */
 	/* Patterns of the hosts that the agent's own process may reach unreviewed. */
 	const struct strlist *agent_hosts;
-	bool agent_hosts_for_all; /* no hook tells the agent from its commands */
 };
 
 /* Binds the ports to publish. Starts no thread and no process. */

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,8 @@ from pathlib import Path
 from support import isolation
 
 NOBODY = 65534
+# All that LeakSanitizer says when a test kills the process that it has stopped. It is no finding.
+KILLED_IN_LEAK_CHECK = re.compile(r"==\d+==Unable to get registers from thread \d+\.\n")
 
 
 def wait_for(condition, seconds=20):
@@ -54,13 +57,15 @@ class Box:
         return self
 
     def __exit__(self, *_):
+        # Before the kills: the leak check of a process that is ending complains if it is killed.
+        reports = [KILLED_IN_LEAK_CHECK.sub("", path.read_text(errors="replace"))
+                   for path in self.reports.glob("*")]
         for pid in self.processes():
             try:
                 os.kill(pid, signal.SIGKILL)
             except ProcessLookupError:
                 pass
         wait_for(lambda: not self.processes())
-        reports = [path.read_text(errors="replace") for path in self.reports.glob("*")]
         shutil.rmtree(self.root, ignore_errors=True)
         assert not any(reports), "\n".join(reports)
 

@@ -1,0 +1,151 @@
+/* Applies the rules to what the exec trap holds. The reviewer decides; this spares it the rest. */
+#include "policy/rules/judge.h"
+#include "sandbox/inspector/evidence/disk.h"
+#include "sandbox/inspector/evidence/repository.h"
+#include "sandbox/inspector/hook/tool_call.h"
+#include "sandbox/inspector/inspector.h"
+
+static bool part_names(const struct part *named, const struct part *part, const struct rule *rule)
+{
+	if (named->dormant || !text_is(part_program(named), part_program(part)))
+		return false;
+	for (size_t i = 1; i < named->words.count; i++) {
+		if (named->words.items[i].flags)
+			return i >= rule->length;
+		if (!text_is(part_word(named, i), part_word(part, i)))
+			return false;
+	}
+	return named->words.count == part->words.count;
+}
+
+/* Whether a review has seen the part, at least as far as the rule reaches and its text is known. */
+static bool was_named(const struct inspector *inspector, const struct strlist *reviewed,
+		      const struct assessed_part *assessed)
+{
+	bool named = false;
+
+	for (size_t i = 0; i < reviewed->count && !named; i++) {
+		struct script script;
+
+		script_init(&script, reviewed->items[i], NULL, &inspector->config.wrappers);
+		for (const struct part *part = script.parts; part && !named; part = part->next)
+			named = part_names(part, assessed->part, assessed->rule);
+		script_release(&script);
+	}
+	return named;
+}
+
+/* What a wrapper runs has an exec of its own, so only the program's own parts count. */
+static enum coverage find_strictest(const struct inspector *inspector, struct script *script,
+				    const struct strlist *reviewed)
+{
+	struct workspace workspace;
+	const struct assessor assessor = { .rules = inspector->policy->rules,
+					   .workspace = &workspace };
+	enum coverage strictest = script->error ? COVERAGE_POSSIBLE : COVERAGE_NONE;
+	struct assessment assessment;
+
+	workspace_init(&workspace, NULL, NULL, inspector->policy->home, &inspector->config);
+	assessment_make(&assessment, script, &assessor);
+	for (const struct part *part = script->parts; part; part = part->next) {
+		const struct assessed_part *assessed = &assessment.parts[part->index];
+
+		if (assessed->coverage >= strictest ||
+		    !text_is(part_program(part), part_program(script->parts)))
+			continue;
+		if (assessed->coverage == COVERAGE_FORBIDDEN ||
+		    !(was_named(inspector, reviewed, assessed) ||
+		      (config_is_unchecked(&inspector->config) &&
+		       assessed->rule->decision != DECISION_DENY)))
+			strictest = assessed->coverage;
+	}
+	workspace_release(&workspace);
+	return strictest;
+}
+
+static enum coverage judge_words(const struct inspector *inspector, json_t *words,
+				 const struct strlist *reviewed)
+{
+	json_t *json = json_pack("{sssO}", "kind", "command", "command", words);
+	enum coverage strictest = COVERAGE_POSSIBLE;
+	struct action action;
+	struct script script;
+
+	if (action_parse(&action, json, ERROR_IGNORED) == 0) {
+		script_init_action(&script, &action, NULL);
+		strictest = find_strictest(inspector, &script, reviewed);
+		script_release(&script);
+	}
+	json_decref(json);
+	return strictest;
+}
+
+static void judge_exec(const struct inspector *inspector, const json_t *commands,
+		       const struct strlist *reviewed, struct exec_ruling *ruling)
+{
+	enum coverage strictest = COVERAGE_NONE;
+
+	for (size_t i = 0; i < json_array_size(commands); i++) {
+		enum coverage coverage =
+			judge_words(inspector, json_array_get(commands, i), reviewed);
+
+		if (coverage < strictest) {
+			strictest = coverage;
+			ruling->index = i;
+		}
+	}
+	ruling->passes = strictest == COVERAGE_NONE;
+}
+
+/* With a container as the boundary no write or connection is held, so the reviewer sees all. */
+static int judge_step(const struct inspector *inspector, json_t *action, struct exec_ruling *ruling,
+		      struct error *err)
+{
+	struct tool_call call = { .class = TOOL_SHELL };
+	struct script script;
+
+	if (action_parse(&call.action, action, err) < 0)
+		return -1;
+	enum decision decision =
+		tool_call_judge(&call, inspector->policy, &inspector->plan.workspace);
+	if (config_is_unchecked(&inspector->config))
+		ruling->passes = decision != DECISION_DENY;
+	else
+		ruling->passes = decision == DECISION_ALLOW && !inspector->plan.external;
+	if (ruling->passes)
+		return 0;
+	ruling->grants = json_array();
+	script_init_action(&script, &call.action, &inspector->config.wrappers);
+	struct evidence_view view = evidence_view_of(&inspector->plan, &inspector->config, NULL);
+	view.repositories = repositories_new(inspector->git, REPOSITORIES_TIMEOUT_MS);
+	tool_paths_add_named(&script, &view, ruling->grants);
+	repositories_free(view.repositories);
+	script_release(&script);
+	return 0;
+}
+
+int exec_rules_answer(const struct inspector *inspector, struct message *request, int supervisor,
+		      struct error *err)
+{
+	json_t *json = message_take_json(request);
+	struct message answer = { .kind = INSPECTED_EXEC };
+	struct strlist reviewed = STRLIST_INIT;
+	struct exec_ruling ruling = { 0 };
+
+	message_take_texts(request, &reviewed);
+	int rc = message_check(request, err);
+	if (rc == 0 && request->kind == INSPECT_STEP)
+		rc = judge_step(inspector, json, &ruling, err);
+	else if (rc == 0)
+		judge_exec(inspector, json, &reviewed, &ruling);
+	message_add_int(&answer, ruling.passes);
+	message_add_int(&answer, (int64_t)ruling.index);
+	message_add_json(&answer, ruling.grants);
+	if (rc == 0)
+		rc = message_send(supervisor, &answer, err);
+	message_release(&answer);
+	strlist_release(&reviewed);
+	json_decref(ruling.grants);
+	json_decref(json);
+	return rc;
+}

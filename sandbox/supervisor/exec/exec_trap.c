@@ -1,0 +1,318 @@
+#include "sandbox/supervisor/exec/exec_trap.h"
+
+#include "policy/base/program.h"
+#include "policy/entry.h"
+#include "sandbox/backend/sandbox.h"
+#include "sandbox/supervisor/ask/ask.h"
+#include "sandbox/supervisor/ask/turns.h"
+#include "sandbox/supervisor/command.h"
+#include "sandbox/supervisor/inspector_client.h"
+#include "sandbox/supervisor/process.h"
+#include "sandbox/supervisor/step.h"
+#include "sandbox/supervisor/terminal/terminal.h"
+
+/* An agent starts the user's own hooks beside approvd's, so one command proves nothing. */
+enum { UNHEARD_AFTER_MS = 3000, REFUSALS_KEPT = 16 };
+
+struct exec_trap {
+	struct exec_trap_options options;
+	atomic_bool launch_held;
+	_Atomic int launch_answer;
+	_Atomic int64_t first_unheard_ms;
+	atomic_bool told_unheard;
+	/* A search of the PATH goes on after a refusal, and may find the same program again. */
+	_Atomic uint64_t refused[REFUSALS_KEPT];
+};
+
+/* An exec between its receipt and its answer. */
+struct pending_exec {
+	struct held_exec held;
+	json_t *picked; /* by the filter, or NULL */
+	bool is_launch;
+};
+
+struct exec_trap *exec_trap_new(const struct exec_trap_options *options)
+{
+	struct exec_trap *trap = mem_alloc(sizeof(*trap));
+
+	trap->options = *options;
+	return trap;
+}
+
+static void tell_unheard(struct exec_trap *trap)
+{
+	const struct exec_trap_options *options = &trap->options;
+
+	if (options->hooked_agent && !commands_have_heard_hook(options->commands) &&
+	    !atomic_exchange(&trap->told_unheard, true))
+		terminal_say(
+			options->terminal,
+			"%s starts commands, but its hook has not spoken. Each command is still "
+			"judged as it starts; its own tools are not. `approvd doctor` tries "
+			"the hook.",
+			options->hooked_agent);
+}
+
+void exec_trap_free(struct exec_trap *trap)
+{
+	if (trap && trap->first_unheard_ms)
+		tell_unheard(trap);
+	free(trap);
+}
+
+bool exec_trap_holds_launch(const struct exec_trap *trap)
+{
+	return trap && trap->launch_held;
+}
+
+static void read_launch(const struct exec_trap_options *options, struct exec *exec)
+{
+	const struct launch *launch = options->launch;
+	const char *name = launch->program ? launch->program : launch->argv[0], *search_path = NULL;
+
+	for (char *const *variable = launch->env; *variable; variable++)
+		if (text_starts(*variable, "PATH="))
+			search_path = *variable + strlen("PATH=");
+	char *path = strchr(name, '/') ? NULL : program_find(name, search_path, options->plan->cwd);
+	exec_init(exec, path ? path : name, launch->argv, options->plan->cwd,
+		  options->sandbox->root);
+	free(path);
+}
+
+/* Stands for the process, its arguments and the file. */
+static uint64_t mark_of(const struct held_exec *held)
+{
+	const struct exec *exec = &held->image->exec;
+	char hex[HASH_HEX_SIZE];
+	struct hash hash;
+
+	hash_init(&hash);
+	hash_add(&hash, &held->caller.pid, sizeof(held->caller.pid));
+	hash_add(&hash, &held->caller.start, sizeof(held->caller.start));
+	hash_add_field(&hash, exec->file);
+	for (size_t i = 0; i < exec->argv.count; i++)
+		hash_add_field(&hash, exec->argv.items[i]);
+	hash_finish(&hash, hex);
+	hex[2 * sizeof(uint64_t)] = '\0';
+	return strtoull(hex, NULL, 16);
+}
+
+static int finish(struct exec_trap *trap, struct pending_exec *pending, int answer)
+{
+	if (answer == CALL_CONTINUE)
+		commands_expect_exec(trap->options.commands, &pending->held);
+	if (pending->is_launch) {
+		trap->launch_answer = answer;
+		trap->launch_held = false;
+	}
+	image_drop(pending->held.image);
+	json_decref(pending->picked);
+	free(pending);
+	return answer;
+}
+
+/* Until its first exec, the command's process shares the memory of init, which hides it. */
+static bool is_launch(const struct exec_trap *trap, const struct trapped_call *call)
+{
+	struct process process;
+
+	return call->thread == trap->options.sandbox->command &&
+	       (!trap->launch_answer ||
+		(process_read(&process, call->thread) == 0 && !process.has_execed));
+}
+
+int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
+{
+	const struct exec_trap_options *options = &trap->options;
+	const int root = options->sandbox->root;
+	const bool launches = is_launch(trap, call);
+	enum exec_origin origin = options->plan->escalated ? EXEC_ESCALATED : EXEC_LAUNCH;
+	struct exec exec;
+	int failure = 0;
+
+	if (launches && trap->launch_answer)
+		return trap->launch_answer;
+	if (launches)
+		read_launch(options, &exec);
+	else
+		failure = exec_read(&exec, call, root);
+	struct pending_exec *pending = mem_alloc(sizeof(*pending));
+	const bool unknown = !exec.whole && !exec_filter_is_empty(options->filter);
+	pending->is_launch = launches;
+	pending->picked = exec.whole ? exec_filter_pick(options->filter, &exec, root) : NULL;
+	/* What would be judged must not continue: the file could appear meanwhile. */
+	if (failure || commands_place_exec(options->commands, call->thread, &exec,
+					   launches ? origin : EXEC_INSIDE, &pending->held) < 0) {
+		const bool harmless = failure == -ENOENT && !pending->picked;
+
+		exec_release(&exec);
+		finish(trap, pending, -EPERM);
+		return harmless ? CALL_CONTINUE : failure ? failure : -ESRCH;
+	}
+	if (launches && options->reviewed)
+		pending->held.image->reviewed = mem_strdup(options->reviewed);
+	if (!pending->picked && !pending->held.unjudged && !unknown)
+		return finish(trap, pending, CALL_CONTINUE);
+	trap->launch_held = trap->launch_held || launches;
+	call->exec = pending;
+	return 0;
+}
+
+int exec_trap_abandon(struct exec_trap *trap, struct trapped_call *call)
+{
+	return finish(trap, call->exec, -EAGAIN);
+}
+
+/* The supervisor's own stderr has had the verdict's line. A full pipe is not waited for. */
+static void explain(const struct pending_exec *pending, const struct verdict *verdict)
+{
+	int fd = process_take_fd(pending->held.caller.pid, STDERR_FILENO);
+	struct buf advice = BUF_INIT, line = BUF_INIT;
+	struct stat theirs, ours;
+
+	verdict_advise(verdict, &advice);
+	text_escape(&line, advice.data);
+	buf_set_len(&line, text_cut(line.data, line.len, PIPE_BUF - 1));
+	buf_add_char(&line, '\n');
+	if (fstat(fd, &theirs) == 0 && fstat(STDERR_FILENO, &ours) == 0 &&
+	    (theirs.st_ino != ours.st_ino || theirs.st_dev != ours.st_dev) &&
+	    poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0) > 0)
+		(void)!write(fd, line.data, line.len);
+	fd_close(fd);
+	buf_release(&advice);
+	buf_release(&line);
+}
+
+/* Completes the request, and takes its action. */
+static bool review(struct exec_trap *trap, struct pending_exec *pending, struct ask_request request,
+		   struct verdict *verdict)
+{
+	const struct exec_trap_options *options = &trap->options;
+	struct command command;
+
+	commands_find_image(options->commands, pending->held.image, &command);
+	request.command = &command;
+	request.confined = options->plan->confined && !options->plan->escalated;
+	request.caller = options->cancel;
+	request.evidence = json_object();
+	if (command.image->head || (command.shell && !pending->held.unjudged))
+		command_describe(&command, jsonx_table(request.evidence, "started_by"));
+	ask_review(options->ask, &request, verdict);
+	if (!verdict_allows(verdict))
+		explain(pending, verdict);
+	json_decref(request.evidence);
+	json_decref(request.action);
+	command_release(&command);
+	return verdict_allows(verdict);
+}
+
+/* Takes command. */
+static json_t *action_for(const struct exec *exec, json_t *command)
+{
+	json_t *action = json_pack("{ssso}", "kind", "command", "command", command);
+
+	if (exec->cwd && exec->cwd[0] == '/')
+		jsonx_set_text(action, "cwd", exec->cwd);
+	return action;
+}
+
+static void enter_step(struct exec_trap *trap, const char *line)
+{
+	const struct exec_trap_options *options = &trap->options;
+	char *text = mem_printf("shell %s", line);
+	json_t *entries = json_pack("[o]", entry_new_shortened(ENTRY_TOOL_CALL, text));
+
+	if (!trap->first_unheard_ms)
+		trap->first_unheard_ms = clock_steady_ms();
+	else if (clock_steady_ms() - trap->first_unheard_ms > UNHEARD_AFTER_MS)
+		tell_unheard(trap);
+	ask_add_user_input(options->ask, options->user_input);
+	ask_add_entries(options->ask, entries);
+	ask_send_due_entries(options->ask);
+	json_decref(entries);
+	free(text);
+}
+
+/* What the hook would have done for this command. */
+static bool allows_step(struct exec_trap *trap, struct pending_exec *pending)
+{
+	const struct exec_trap_options *options = &trap->options;
+	struct image *image = pending->held.image;
+	struct ask_request request = { .action = action_for(&image->exec,
+							    jsonx_text(image->step->shell)) };
+	struct exec_ruling ruling;
+	struct verdict verdict;
+	struct error err;
+
+	enter_step(trap, image->step->shell);
+	if (inspector_client_judge(options->inspector, request.action, NULL, &ruling, &err) < 0)
+		request.failure = &err;
+	bool allowed = ruling.passes && !turns_find(options->turns, image->pid).interrupted;
+	if (allowed)
+		json_decref(request.action);
+	else if ((allowed = review(trap, pending, request, &verdict)) &&
+		 verdict.decider != DECIDER_ROUTINE)
+		commands_allow_step(options->commands, image, ruling.grants);
+	json_decref(ruling.grants);
+	return allowed;
+}
+
+static bool allows_picked(struct exec_trap *trap, struct pending_exec *pending)
+{
+	const struct exec_trap_options *options = &trap->options;
+	struct image *image = pending->held.image;
+	struct strlist reviewed = STRLIST_INIT, words = STRLIST_INIT;
+	struct ask_request request = { 0 };
+	struct exec_ruling ruling;
+	struct verdict verdict;
+	struct error err;
+
+	commands_list_reviewed(options->commands, image, &reviewed);
+	if (inspector_client_judge(options->inspector, pending->picked, &reviewed, &ruling, &err) <
+	    0)
+		request.failure = &err;
+	strlist_release(&reviewed);
+	if (ruling.passes)
+		return true;
+	json_t *command = json_array_get(pending->picked, ruling.index);
+	request.action = action_for(&image->exec, json_incref(command));
+	if (!review(trap, pending, request, &verdict))
+		return false;
+	jsonx_add_texts(&words, command);
+	free(image->reviewed);
+	image->reviewed = text_shell_line(words.items);
+	strlist_release(&words);
+	return true;
+}
+
+static bool allows(struct exec_trap *trap, struct pending_exec *pending)
+{
+	const struct exec *exec = &pending->held.image->exec;
+	struct verdict verdict;
+
+	if (!exec->whole)
+		return review(
+			trap, pending,
+			(struct ask_request){
+				.action = action_for(
+					exec,
+					json_pack("[o]", jsonx_text(*exec->path ? exec->path
+										: "(unreadable)"))),
+				.forbidden = "Its arguments cannot be read, so a rule might "
+					     "match them." },
+			&verdict);
+	return (!pending->held.unjudged || allows_step(trap, pending)) &&
+	       (!pending->picked || allows_picked(trap, pending));
+}
+
+int exec_trap_decide(struct exec_trap *trap, struct trapped_call *call)
+{
+	struct pending_exec *pending = call->exec;
+	_Atomic uint64_t *refused = &trap->refused[pending->held.caller.pid % REFUSALS_KEPT];
+	const uint64_t mark = mark_of(&pending->held);
+
+	if (*refused != mark && allows(trap, pending))
+		return finish(trap, pending, CALL_CONTINUE);
+	*refused = mark;
+	return finish(trap, pending, -EPERM);
+}

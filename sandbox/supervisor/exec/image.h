@@ -1,0 +1,61 @@
+/*
+ * What each process in the sandbox runs. An image is a program as one exec started it. A fork keeps
+ * its image, and so does a process that rewrites its title. It is recognised by where the kernel
+ * put its stack, which differs with each exec. The caller locks, but for references.
+ */
+#pragma once
+
+#include "sandbox/supervisor/exec/exec.h"
+
+struct step;
+
+/* The references lead only upwards, and at most two deep. */
+struct image {
+	atomic_uint references;
+	struct exec exec;
+	pid_t pid;    /* that made the exec */
+	char *runner; /* the name of the file that the kernel runs for it; NULL until it has started
+		       */
+
+	/* Attribution; see command.h. */
+	struct step *step;
+	struct image *head;   /* its command's highest program that is no shell; NULL for itself */
+	struct image *leader; /* the image whose grants it shares, or NULL */
+	char *reviewed;       /* the nearest exec above it that a rule had reviewed; or NULL */
+	bool of_agent;        /* the agent itself, or a program that it starts for its own ends */
+	bool session;         /* a shell that the agent keeps, and types its commands into */
+	bool typed;           /* its step's own text has it */
+	bool under_git;       /* a hook or other program that git started */
+};
+
+/* Takes what exec holds. */
+MUST_CHECK struct image *image_new(struct exec *exec);
+/* Both accept NULL. */
+struct image *image_keep(struct image *image);
+void image_drop(struct image *image);
+
+/* Zeroed is empty. */
+struct images {
+	struct map expected; /* by process id: the last exec that was let continue */
+	struct map by_layout;
+	size_t bytes; /* that they hold, about */
+	size_t sweep_at;
+};
+
+/* A process, as images_find() saw it. */
+struct sighting {
+	pid_t pid;
+	int64_t start;
+	char layout[64];
+	/*
+	 * Borrowed until the next images_expect(). For a process whose exec was not seen it has no
+	 * step yet, and its exec is not whole.
+	 */
+	struct image *image;
+};
+
+/* Fails when the process, or thread, has gone. */
+MUST_CHECK int images_find(struct images *images, pid_t thread, struct sighting *sighting);
+/* The process is about to exec. If that succeeds, this is its image. */
+void images_expect(struct images *images, const struct sighting *sighting, struct image *image);
+void images_release(struct images *images);

@@ -1,0 +1,38 @@
+/*
+ * A step is one command: an agent's tool call, or all that one program of a plain run starts. It
+ * holds that command's grants. The caller locks, but for references.
+ */
+#pragma once
+
+#include "sandbox/supervisor/exec/image.h"
+
+struct step {
+	atomic_uint references;
+	char id[33];     /* the record's command_id */
+	char *call;      /* the id that the agent's hook gave it, or NULL */
+	char *shell;     /* its command line, if the agent gave one */
+	char *cwd;       /* or NULL */
+	bool claimed;    /* a process has been found for that line */
+	bool reviewed;   /* a review has allowed that line */
+	json_t *allowed; /* the file and network actions which that review named, or NULL */
+	struct grants *grants;
+};
+
+/* Copies its arguments, each of which may be NULL. */
+MUST_CHECK struct step *step_new(const char *call, const char *shell, const char *cwd);
+/* Both accept NULL. */
+struct step *step_keep(struct step *step);
+void step_drop(struct step *step);
+/* A review has allowed the step, and with it an array of actions. */
+void step_allow(struct step *step, json_t *actions);
+/* Ends its grants. What it left running is asked anew, as another command. */
+void step_end(struct step *step);
+
+/* How well an exec fits the step's line. Agents wrap and quote a line in ways of their own. */
+enum step_fit { FIT_NONE, FIT_SCATTERED, FIT_WHOLE };
+enum step_fit step_fit(const struct step *step, const struct exec *exec);
+/* Whether the step's line spells out this exec. */
+bool step_names(const struct step *step, const struct exec *exec);
+
+/* A reference to the grants that the image's program and subcommand have within the step. */
+MUST_CHECK struct grants *step_grants(struct step *step, const struct image *image);

@@ -1,0 +1,185 @@
+"""Forbidden and prompt rules hold at every exec, whoever makes it and whatever it is called."""
+
+import shutil
+import signal
+import threading
+
+import pytest
+from support.box import wait_for
+from support.model import allow, deny
+
+RULES = """
+prefix_rule(["ship", "publish"], "forbidden", justification = "Releases come from CI.")
+prefix_rule(["ship", "stage"], "prompt")
+prefix_rule(["git", "push"], "forbidden")
+prefix_rule(["tee", "ruled"], "forbidden")
+"""
+SHIP = """#!/usr/bin/env python3
+import sys
+print("shipped", *[ascii(word)[1:-1] for word in sys.argv[1:3]])
+"""
+
+
+@pytest.fixture
+def ruled(box):
+    """`ship` is installed as npm is: a link on the PATH to a script of another name."""
+    box.rules(RULES)
+    box.write("lib/ship-cli.py", SHIP, 0o755)
+    box.mkdir("bin")
+    box.sh("ln -s ../lib/ship-cli.py ~/bin/ship")
+    box.env["PATH"] = f"{box.home}/bin:{box.env['PATH']}"
+    return box
+
+
+def rows(box):
+    return [(row["outcome"], row["decider"]) for row in box.audit()]
+
+
+def python(code):
+    return f'python3 -c "import ctypes, os, subprocess, threading; {code}"'
+
+
+WAYS = [
+    "ship VERB",
+    "printf 'all:\\n\\t@ship VERB\\n' > Makefile; make",
+    "echo 'ship $1' > release.sh; sh release.sh VERB",
+    "echo VERB | xargs ship",
+    "ln -s ~/bin/ship other; ./other VERB",
+    "bash -c 'exec -a ls ship VERB'",
+    "~/lib/ship-cli.py VERB",
+    "python3 -B ~/lib/ship-cli.py VERB",
+    "cp ~/lib/ship-cli.py ship; ./ship VERB",
+    python("subprocess.run(['ship', 'VERB'])"),
+    python("threading.Thread(target=os.execvp, args=('ship', ['x', 'VERB'])).start()"),
+    python("fd = os.open('$HOME/bin/ship', 0); os.set_inheritable(fd, True); "
+           "os.execve(fd, ['x', 'VERB'], os.environ)"),
+    python("os.execvp('ship', [b'ship', b'VERB', b'\\xff\\xfe'])"),
+]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_forbidden_command_is_refused_however_it_is_started(ruled, model, way):
+    result = ruled.run("; rm -f other; ".join(way.replace("VERB", v) for v in ("publish", "pack")))
+    assert result.stdout.split()[:2] == ["shipped", "pack"], result.stderr
+    assert "publish" not in result.stdout and "Releases come from CI." in result.stderr
+    assert rows(ruled) == [("deny", "rule")] and not model.requests
+
+
+@pytest.mark.parametrize("flags", [
+    ["--approve-for-me"], ["-a", "never"], ["--yolo"], ["--backend", "bubblewrap"],
+    ["--backend", "external"]])
+def test_the_runs_own_command_is_judged_in_every_mode(ruled, flags):
+    result = ruled.approvd("run", *flags, "--", "ship", "publish")
+    assert (result.returncode, result.stdout) == (126, ""), result.stderr
+    assert result.stderr.count("denied ship publish: A rule forbids") == 1
+    result = ruled.approvd("run", *flags, "--", "sh", "-c", "ship publish || ship pack")
+    assert result.stdout == "shipped pack\n"
+    assert rows(ruled) == [("deny", "rule")] * 2
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_the_real_npm_cannot_publish(box):
+    npm = shutil.which("npm")
+    box.env["PATH"] += f":{npm.rpartition('/')[0]}:{shutil.which('node').rpartition('/')[0]}"
+    box.rules('prefix_rule(["npm", "publish"], "forbidden")')
+    box.write("app/package.json", '{"name": "p", "version": "1.0.0", "scripts": '
+              '{"release": "node $npm_execpath publish --dry-run || echo refused"}}')
+    assert box.approvd("run", "--", "npm", "publish", "--dry-run").returncode == 126
+    result = box.run("npm run --silent --no-update-notifier release")
+    assert result.stdout == "refused\n", result.stderr
+    assert [row["decider"] for row in box.audit()] == ["rule", "rule"]
+
+
+@pytest.mark.parametrize("command", [
+    "git -C . -c a.b=c push", "git -c alias.p=push p", "git -c 'alias.p=!git push' p",
+    "$(git --exec-path)/git-push", "/lib64/ld-linux-x86-64.so.2 /usr/bin/git push"])
+def test_git_is_known_through_its_options_aliases_and_other_names(ruled, command):
+    if "x86" in command and not shutil.which("/lib64/ld-linux-x86-64.so.2"):
+        pytest.skip("another processor")
+    ruled.sh("git init -q; git commit -qm one --allow-empty; git clone -q --bare . remote; "
+             "git commit -qm two --allow-empty; git remote add origin remote; "
+             "git config push.default current")
+    result = ruled.run(f"{command}; git log --oneline --grep push; git -C remote log --format=%s")
+    assert result.stdout == "one\n" and "A rule forbids `git push`" in result.stderr
+
+
+def test_the_reason_reaches_the_callers_own_stderr(ruled):
+    result = ruled.run("ship publish 2> log; echo $?")
+    assert result.stdout == "126\n"
+    log = (ruled.workspace / "log").read_text()
+    assert "approvd denied this action. A rule forbids `ship publish`." in log
+    assert "Operation not permitted" in log
+
+
+def test_a_prompt_rule_costs_one_review_with_the_true_command(ruled, model):
+    model.script(allow(), deny())
+    ruled.write("app/Makefile", "all:\n\t@mkdir sub; cd sub; ship stage 1; ship stage 2; true\n")
+    result = ruled.approvd("run", "--approve-for-me", "--", "make")
+    assert result.stdout == "shipped stage 1\n", result.stderr
+    assert model.actions == [{"kind": "command", "command": ["ship", "stage", n],
+                              "cwd": f"{ruled.workspace}/sub"} for n in "12"]
+    assert model.requests[0].record["evidence"]["started_by"]["command"] == ["make"]
+
+
+def test_options_before_the_subcommand_are_reviewed_and_data_is_not(ruled, model):
+    model.default = deny()
+    result = ruled.run("ship --quiet publish; ship pack publish; echo ship publish; rm -rf x")
+    assert result.stdout == "shipped pack publish\nship publish\n"
+    assert [action["command"][1:] for action in model.actions] == [["--quiet", "publish"]]
+
+
+def test_a_run_that_no_rule_matches_starts_no_helper_and_records_nothing(ruled):
+    assert ruled.run("ship pack; git status; tee free").returncode == 0
+    assert not ruled.db.exists()
+
+
+def test_rules_hold_within_an_escalation_and_what_it_named_is_not_asked_again(ruled, model):
+    ruled.write("app/Makefile", "all:\n\t@ship publish\n")
+    result = ruled.run("approvd escalate --why asked --shell 'ship stage $((1+1)); make'")
+    assert result.stdout == "shipped stage 2\n", result.stderr
+    assert rows(ruled) == [("allow", "model"), ("deny", "rule")]
+
+
+@pytest.mark.parametrize("count, size", [(15, 100_000), (150_000, 1)])
+def test_huge_arguments_pass_no_rule_and_stop_nothing_else(ruled, model, count, size):
+    model.default = deny()
+    result = ruled.run(python(f"""words = ['x' * {size}] * {count}
+for verb in 'publish', 'pack':
+    try: subprocess.run(['ship', verb, 'one'] + words)
+    except OSError as error: print(error.strerror, flush=True)"""))
+    assert result.stdout == "Operation not permitted\nshipped pack one\n", result.stderr[-2000:]
+    assert [row["outcome"] for row in ruled.audit()] == ["deny"]
+
+
+# The kernel reads a page that is mapped for writing alone. Another process cannot.
+HIDDEN = """
+import ctypes, mmap, os
+libc = ctypes.CDLL(None, use_errno=True)
+page = mmap.mmap(-1, 4096)
+page.write(b"ruled\\0")
+address = ctypes.addressof(ctypes.c_char.from_buffer(page))
+libc.mprotect(ctypes.c_void_p(address), 4096, mmap.PROT_WRITE)
+name = ctypes.create_string_buffer(b"tee")
+libc.execv(b"/usr/bin/tee", (ctypes.c_void_p * 3)(ctypes.addressof(name), address, None))
+print(os.strerror(ctypes.get_errno()))
+"""
+
+
+def test_arguments_that_cannot_be_read_pass_only_where_there_is_no_rule(ruled):
+    ruled.write("app/hidden.py", HIDDEN)
+    result = ruled.run("python3 hidden.py")
+    assert result.stdout == "Operation not permitted\n" and "cannot be read" in result.stderr
+    assert rows(ruled) == [("deny", "rule")] and not (ruled.workspace / "ruled").exists()
+    ruled.rules("")
+    assert ruled.run("python3 hidden.py").stdout == ""
+    assert (ruled.workspace / "ruled").exists()
+
+
+def test_a_signal_ends_a_command_that_waits_to_start(ruled, model):
+    gate = threading.Event()
+    model.default = allow(gate=gate)
+    run = ruled.spawn("approvd", "run", "--approve-for-me", "--", "ship", "stage")
+    wait_for(lambda: model.requests)
+    run.send_signal(signal.SIGTERM)
+    assert run.communicate(timeout=20)[0] == "" and run.returncode == 128 + signal.SIGTERM
+    gate.set()

@@ -57,7 +57,7 @@ os.mkdir('aside'); os.rename('old', 'aside/old'); shutil.rmtree('aside')"""))
      "write ~/app/.git/modules"),
     ("os.makedirs('modules/m'); os.makedirs('refs/m/hooks'); os.rename('refs/m', 'modules/m')",
      "write ~/app/.git/modules/m/**"),
-    ("os.rename('worktrees/side', 'refs/side')", "delete ~/app/.git/worktrees/side/**"),
+    ("os.rename('worktrees/side', 'refs/side')", "write ~/app/.git/worktrees/side/**"),
     ("open('CONFIG', 'w')", "create ~/app/.git/CONFIG"),
 ], ids=["link over a new file", "folder over a new folder", "folder moved away", "other case"])
 def test_a_grant_for_git_reaches_no_control_file_by_a_detour(box, once, steps, record):

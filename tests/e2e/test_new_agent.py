@@ -76,7 +76,7 @@ def test_help_and_errors_list_the_new_agents(box, program):
 
 
 @pytest.mark.parametrize("agent, expected", [
-    ("plain", "login key state host"), ("generic", "")])
+    ("plain", "login key state 200 403"), ("generic", "403 403")])
 def test_a_preset_alone_gives_its_command_what_it_names(box, program, agent, expected):
     box.write(".plain/login", "login\n")
     box.write(".plain/settings", "")
@@ -86,8 +86,9 @@ def test_a_preset_alone_gives_its_command_what_it_names(box, program, agent, exp
         program, "run", "-a", "never", "--agent", agent, "--", "sh", "-c", f"""
         cat ~/.plain/login; echo $PLAIN_API_KEY; touch ~/.plain/state && echo state
         echo >> ~/.plain/settings && echo settings; touch .plainrc/x && echo project
-        curl -sfo /dev/null http://one.example:{port} && echo host
-        curl -sfo /dev/null http://two.example:{port} && echo other; true""",
+        curl -sfo /dev/null http://one.example:{port} && echo command
+        exec curl -so /dev/null -w '%{{http_code}} ' http://one.example:{port} \\
+            -o /dev/null http://two.example:{port}""",
         env={"PLAIN_API_KEY": "key"})
     server.kill()
     server.communicate()

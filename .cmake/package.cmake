@@ -40,7 +40,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS bubblewrap)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "bubblewrap, git")
 # The source packages of what is compiled in. CPack has no such field, so it follows the section.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name
 	OUTPUT_VARIABLE libgcc OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -146,6 +146,20 @@ def test_a_death_between_actions_costs_none(box):
         assert run.end().count("the inspector ended unexpectedly") == 1
 
 
+def test_it_is_replaced_when_its_runner_of_git_has_ended(box, model):
+    box.sh("git init -q")
+    line = "approvd escalate --why test -- git commit --allow-empty -m a"
+    with running(box) as run:
+        assert run.do("touch ~/first")[0] == 0
+        [pid] = run.inspectors()
+        [runner] = children(pid, "approvd-git")
+        os.kill(runner, signal.SIGKILL)
+        wait_for(lambda: has_ended(runner))
+        assert run.do(line)[0] != 0 and run.do(line)[0] == 0
+        assert model.requests[-1].record["evidence"]["git"]["branch"] == "main"
+        assert run.end().count("the inspector ended unexpectedly;") == 1
+
+
 def test_even_a_stopped_inspector_ends_with_its_supervisor(box):
     with running(box) as run:
         assert run.do("touch ~/first")[0] == 0

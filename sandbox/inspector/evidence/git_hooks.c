@@ -125,11 +125,9 @@ static void find_settings(const struct program_search *search, struct repository
 		if (!text)
 			continue;
 		char *path = mem_printf("%s#%s", setting->file ? setting->file : "", setting->name);
-		if (!text_starts(setting->name, "alias."))
-			search->visit(
-				&(struct git_program){ "git setting", path, text,
-						       .cwd = git_programs_folder(repository) },
-				search->arg);
+		search->visit(&(struct git_program){ "git setting", path, text,
+						     .cwd = git_programs_folder(repository) },
+			      search->arg);
 		free(path);
 		free(text);
 		free(chosen);

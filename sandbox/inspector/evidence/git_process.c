@@ -22,16 +22,14 @@ struct git_process {
 	size_t count, capacity;
 };
 
-/* Where everything is writable, it is still the workspace that an agent fills. */
+/* An agent fills the workspace also where the plan makes nothing writable, or everything. */
 static bool is_exposed(const struct plan *plan, const char *path)
 {
-	if (plan_access(plan, "/") != PLAN_WRITE)
-		return plan_access(plan, path) == PLAN_WRITE;
 	for (size_t i = 0; i < plan->workspace.count; i++)
 		if (path_within(path, plan->workspace.items[i]) &&
 		    !text_is(plan->workspace.items[i], "/"))
 			return true;
-	return false;
+	return plan_access(plan, path) == PLAN_WRITE && plan_access(plan, "/") != PLAN_WRITE;
 }
 
 /* Whether it is an executable, and not a script, which would have to start another program. */

@@ -63,8 +63,13 @@ static char *chosen_by_part(const struct evidence_view *view, const struct part 
 	char *path = strchr(program->text, '/')
 			     ? disk_path(part->cwd, program)
 			     : program_find(program->text, view->search_path, part->cwd);
-	if (path)
+	char *real = path ? real_path_of(NULL, path) : NULL;
+	/* Such as a pager in ~/.cargo/bin: what the sandbox writes to a cache, only it can run. */
+	if (real &&
+	    (plan_entry_for(view->plan, path)->origin != ORIGIN_CACHE ||
+	     plan_entry_for(view->plan, real)->origin != ORIGIN_CACHE || strstr(path, "/../")))
 		found = writable_path(view, NULL, path, false);
+	free(real);
 	free(path);
 	if (!found && part->file)
 		found = writable_path(view, part->cwd, part->file->text, false);

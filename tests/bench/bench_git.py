@@ -1,0 +1,70 @@
+"""What asking git costs: for a commit in a large repository, a review, and a hook call."""
+
+import json
+import statistics
+
+from bench_agents import TIMER as HOOK_TIMER
+from support.box import Box
+from support.model import Model, allow
+
+FILES, ROUNDS = 100_000, 21
+# Runs in the sandbox: the milliseconds that each of some commands takes, in alternating rounds.
+TIMER = """
+import json, subprocess, sys, time
+commands, times = json.loads(sys.argv[2]), []
+for turn in range(int(sys.argv[1])):
+    times.append([])
+    for command in commands:
+        start = time.perf_counter()
+        subprocess.run([word.format(turn) for word in command], check=True, capture_output=True)
+        times[-1].append((time.perf_counter() - start) * 1000)
+print(json.dumps(times))
+"""
+
+
+def medians(box, *commands):
+    result = box.approvd("run", "--approve-for-me", "--", "python3", "-c", TIMER, ROUNDS,
+                         json.dumps(commands), timeout=600)
+    assert result.returncode == 0, result.stderr
+    return [statistics.median(times) for times in zip(*json.loads(result.stdout))]
+
+
+def looked_at(line):
+    """An escalation that has the line's evidence gathered, and does not run it."""
+    return ["approvd", "escalate", "--why", "test", "--shell", f"true || {line} {{}}"]
+
+
+def evidence_times(files):
+    with Model() as model, Box(model) as box:
+        model.default = allow()
+        box.sh(f"git init -q; for i in $(seq {files // 100}); do mkdir d$i; "
+               "(cd d$i; seq 100 | xargs touch); done; git add .; git commit -qm first; "
+               "git status", timeout=600)
+        plain, commit, reset, status = medians(
+            box, looked_at("mkdir"), looked_at("git commit -m"), looked_at("git reset --hard"),
+            ["git", "--no-optional-locks", "status"])
+        told = [request.record["evidence"].get("git") for request in model.requests[-2:]]
+        assert all(git["branch"] == "main" for git in told) and told[1]["uncommitted"] == {}
+        # An escalation is inspected for its review, and again just before it starts.
+        return (commit - plain) / 2, (reset - plain) / 2, status
+
+
+def hook_time(line):
+    with Model() as model, Box(model) as box:
+        box.sh("git init -q")
+        event = box.write("event.json", json.dumps({
+            "hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(box.workspace),
+            "tool_name": "Bash", "tool_use_id": "call", "tool_input": {"command": line}}))
+        result = box.approvd("run", "--approve-for-me", "--agent", "claude", "--",
+                             "python3", "-c", HOOK_TIMER, event)
+        assert result.returncode == 0 and not model.requests, result.stderr
+        return float(result.stdout)
+
+
+def measure():
+    for files in FILES, 100:
+        commit, reset, status = evidence_times(files)
+        yield f"Evidence for a commit, {files:,} files", commit, ("git status", status), "ms"
+        yield f"The same for `git reset --hard`, {files:,} files", reset, ("git status", status), "ms"
+    for line in "git status", "git commit -m a":
+        yield f"Hook call with no model for `{line}`, under run", hook_time(line), None, "ms"

@@ -7,6 +7,7 @@
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/evidence/git_runner.h"
 #include "sandbox/inspector/hook/ask_rules.h"
+#include "sandbox/inspector/hook/route_settings.h"
 #include "sandbox/inspector/phrase.h"
 
 #include <sys/prctl.h>
@@ -25,6 +26,7 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 		return -1;
 	if (setup->fd_count == 2 && sandbox_join(setup->fds[0], setup->fds[1]) < 0)
 		return error_errno(err, "cannot enter the sandbox's view of the files");
+	inspector->route_memory = route_memory_new();
 	inspector->git = git_runner_new(&inspector->plan, getenv("PATH"));
 	if (git_runner_start(inspector->git, err) < 0 || helper_confine(&reading, err) < 0)
 		return -1;

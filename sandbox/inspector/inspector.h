@@ -18,6 +18,7 @@ struct inspector {
 	struct config config;
 	struct git_runner *git;
 	struct policy *policy;
+	struct route_memory *route_memory;
 	struct endpoint_match *endpoint_match;
 	const char *program; /* approvd's own path */
 

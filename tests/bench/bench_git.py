@@ -65,6 +65,6 @@ def measure():
     for files in FILES, 100:
         commit, reset, status = evidence_times(files)
         yield f"Evidence for a commit, {files:,} files", commit, ("git status", status), "ms"
-        yield f"The same for `git reset --hard`, {files:,} files", reset, ("git status", status), "ms"
+        yield f"Evidence for a hard reset, {files:,} files", reset, ("git status", status), "ms"
     for line in "git status", "git commit -m a":
         yield f"Hook call with no model for `{line}`, under run", hook_time(line), None, "ms"

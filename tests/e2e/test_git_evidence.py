@@ -25,7 +25,8 @@ def escalated(box, model, lines, **options):
 def reviewed(box, model, line, **options):
     """The same for one line, from `approvd review`, which has no inspector."""
     model.default, before = deny(), len(model.requests)
-    box.review({"action": {"kind": "command", "command": line, "cwd": str(box.workspace)}}, **options)
+    action = {"kind": "command", "command": line, "cwd": str(box.workspace)}
+    box.review({"action": action}, **options)
     assert len(model.requests) == before + 1
     return model.requests[-1].record["evidence"]
 

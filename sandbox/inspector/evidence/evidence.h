@@ -24,6 +24,7 @@ struct evidence_view {
 	const json_t *workspace;        /* the record's roots, or NULL for the action's cwd */
 	/* What git has said in this look. Only evidence_gather() takes NULL, and makes its own. */
 	struct repositories *repositories;
+	struct route_memory *route_memory; /* of the run, for hook/route_settings.h; or NULL */
 };
 
 /* Borrows from all three. */

@@ -114,23 +114,16 @@ char *git_programs_command(const struct repository *repository, const struct git
 	return NULL;
 }
 
-/* A file that git reads its configuration from, or would if it were there. */
+/* A file that git reads its configuration from, or would if it were there; or a folder of code. */
 static char *chosen_file(const struct repository *repository, const struct git_setting *setting)
 {
-	const struct evidence_view *view = repository->view;
-	const char *folder = git_programs_folder(repository), *value = setting->value;
-	char *file = git_setting_include(setting), *found = NULL;
+	bool is_folder = text_is(setting->name, "GIT_EXEC_PATH") ||
+			 (setting->unmet && text_is(setting->name, "core.hookspath"));
+	char *file = is_folder ? mem_strdup(setting->value) : git_setting_file(repository, setting);
+	char *found =
+		file ? writable_path(repository->view, git_programs_folder(repository), file, false)
+		     : NULL;
 
-	if (text_is(setting->name, "HOME"))
-		file = mem_printf("%s/.gitconfig", value);
-	else if (text_is(setting->name, "XDG_CONFIG_HOME"))
-		file = mem_printf("%s/git/config", value);
-	else if (text_list_has("GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_EXEC_PATH",
-			       setting->name) ||
-		 (setting->unmet && text_is(setting->name, "core.hookspath")))
-		file = mem_strdup(value);
-	if (file)
-		found = writable_path(view, folder, file, false);
 	free(file);
 	return found;
 }

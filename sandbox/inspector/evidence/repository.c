@@ -29,6 +29,7 @@ static void repository_free(void *arg)
 		git_run_release(repository->listing);
 	free(repository->listing);
 	free(repository->settings);
+	free(repository->key);
 	free(repository->unknown);
 	free(repository->folder);
 	free(repository->git_dir);
@@ -165,6 +166,7 @@ static void locate(struct repository *repository, enum repository_need need)
 					     NULL };
 	struct git_run run;
 
+	repository->located = true;
 	repository_start(repository, &run, where, false);
 	if (need == REPOSITORY_SETTINGS)
 		repository_start_listing(repository);
@@ -224,6 +226,7 @@ struct repository *repository_unknown(const struct evidence_view *view, const ch
 	struct repository *repository = add(view, why);
 
 	repository_fail(repository, why);
+	repository->located = true;
 	return repository;
 }
 
@@ -256,8 +259,10 @@ struct repository *repository_find(const struct evidence_view *view, const char 
 		repository->folder = mem_strdup(real);
 		strlist_add_all(&repository->options, options);
 		set_env(repository, variables);
-		locate(repository, need);
+		repository->key = mem_strdup(key);
 	}
+	if (!repository->located && need != REPOSITORY_KEY)
+		locate(repository, need);
 	free(key);
 	free(real);
 	return repository;

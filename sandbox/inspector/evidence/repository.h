@@ -23,6 +23,8 @@ struct git_setting {
 };
 
 struct repository {
+	char *key;    /* all that git is told */
+	bool located; /* git has been asked where it is, or cannot be */
 	/* Why one of the facts that were asked for is not known, or NULL. Check it last. */
 	char *unknown;
 	char *folder;  /* where git is run; may be NULL if unknown is set */
@@ -48,8 +50,11 @@ struct repository {
 MUST_CHECK struct repositories *repositories_new(struct git_runner *runner, int64_t timeout_ms);
 void repositories_free(struct repositories *repositories);
 
-/* What the caller will ask for next, so that git can work on both at once. */
-enum repository_need { REPOSITORY_PLACE, REPOSITORY_SETTINGS };
+enum repository_need {
+	REPOSITORY_KEY,      /* only its key: git is not run, and no other field may be read */
+	REPOSITORY_PLACE,    /* its folders */
+	REPOSITORY_SETTINGS, /* those, and git starts on the settings meanwhile */
+};
 
 /*
  * The repository that git finds in a folder, with these options before its subcommand and these
@@ -89,6 +94,9 @@ const char *repository_get(struct repository *repository, const char *name);
 bool repository_is_set(struct repository *repository, const char *name);
 /* The file that an include setting names, for the caller to free; NULL for any other setting. */
 MUST_CHECK char *git_setting_include(const struct git_setting *setting);
+/* The same, or the file of settings that a variable such as HOME leads to. */
+MUST_CHECK char *git_setting_file(const struct repository *repository,
+				  const struct git_setting *setting);
 /* Borrowed: a name, with " (push)" or a number after it, to a URL without its credentials. */
 json_t *repository_remotes(struct repository *repository);
 

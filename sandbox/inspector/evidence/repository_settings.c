@@ -39,6 +39,23 @@ char *git_setting_include(const struct git_setting *setting)
 	return path;
 }
 
+char *git_setting_file(const struct repository *repository, const struct git_setting *setting)
+{
+	const char *folder = repository->top ? repository->top : repository->folder;
+	const char *ending = text_is(setting->name, "HOME")              ? "/.gitconfig"
+			     : text_is(setting->name, "XDG_CONFIG_HOME") ? "/git/config"
+									 : "";
+
+	if (!*ending && !text_list_has("GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM", setting->name))
+		return git_setting_include(setting);
+	if (!*setting->value)
+		return NULL;
+	char *name = mem_printf("%s%s", setting->value, ending);
+	char *path = disk_path(folder, &(struct word){ name, 0 });
+	free(name);
+	return path;
+}
+
 /* Takes path. The inspector's git finds nothing there, and the command's git may. */
 static void refuse_closed(struct repository *repository, char *path)
 {

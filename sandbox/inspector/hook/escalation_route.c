@@ -3,7 +3,7 @@
 #include "embedded/sandbox.h"
 #include "policy/rules/workspace.h"
 #include "policy/shell/script.h"
-#include "sandbox/inspector/evidence/repository.h"
+#include "sandbox/inspector/hook/route_settings.h"
 
 enum reach { REACH_LOCAL, REACH_NETWORK, REACH_SSH };
 
@@ -46,15 +46,13 @@ static enum reach git_reach(const struct part *part, json_t *remotes)
 	return text_is(part_word(part, 1), "clone") ? REACH_LOCAL : farthest(remotes, NULL);
 }
 
-static bool git_signs(const struct part *part, struct repository *repository)
+static bool git_signs(const struct part *part, const struct route_settings *settings)
 {
 	if (!text_is(part_word(part, 1), "tag"))
 		return !part_has_option(part, 0, "no-gpg-sign") &&
-		       (part_has_option(part, 'S', "gpg-sign") ||
-			repository_is_set(repository, "commit.gpgsign"));
+		       (part_has_option(part, 'S', "gpg-sign") || settings->signs_commits);
 	return part_has_option(part, 's', "sign") || part_has_option(part, 'u', "local-user") ||
-	       (part_has_option(part, 'm', "message") &&
-		repository_is_set(repository, "tag.gpgsign"));
+	       (part_has_option(part, 'm', "message") && settings->signs_tags);
 }
 
 /* A program of that name in the workspace is not this one, and leads to no review. */
@@ -101,12 +99,13 @@ static bool applies(const struct evidence_view *view, const struct script *scrip
 
 	if (text_is(when, "always"))
 		return true;
-	struct repository *repository =
-		git_command_repository(view, script, part, part->cwd, REPOSITORY_SETTINGS);
-	if (text_is(when, "signing"))
-		return git_signs(part, repository);
-	return git_reach(part, repository_remotes(repository)) >= needed ||
-	       (repository->unknown && needed == REACH_NETWORK);
+	struct route_settings settings = route_settings_find(view, script, part);
+	bool met = text_is(when, "signing") ? git_signs(part, &settings)
+					    : git_reach(part, settings.remotes) >= needed ||
+						      (!settings.known && needed == REACH_NETWORK);
+
+	json_decref(settings.remotes);
+	return met;
 }
 
 static char *find_need(const struct evidence_view *view, const struct script *script,

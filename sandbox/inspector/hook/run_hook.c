@@ -467,6 +467,7 @@ int run_hook_answer(struct inspector *inspector, struct message *request, int su
 	};
 	int rc = message_check(request, err);
 
+	call.view.route_memory = inspector->route_memory;
 	call.view.repositories = repositories_new(inspector->git, REPOSITORIES_TIMEOUT_MS);
 	if (rc == 0 && !format)
 		rc = error_set(err, "the hook names no known agent");

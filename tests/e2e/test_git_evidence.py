@@ -220,7 +220,8 @@ def test_what_git_cannot_say_is_unknown(box, model, setup, line, why):
     box.sh(f"{REPOSITORY}new . a; {setup}")
     evidence = reviewed(box, model, line)
     lost = evidence["git"]["uncommitted"]
-    assert lost["incomplete"] and why in lost["unknown"] and "irregular" in evidence
+    assert lost["incomplete"] and why in {**lost, **evidence["git"]}["unknown"]
+    assert "irregular" in evidence
     assert "the closed text" not in model.requests[0].prompt
 
 

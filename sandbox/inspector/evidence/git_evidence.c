@@ -292,6 +292,17 @@ static json_t *describe(const struct git_stake *stake)
 	return out;
 }
 
+/* A doubt about the whole action is told with each repository, so that none reads as certain. */
+static void add_doubt(json_t *out, const char *why)
+{
+	json_t *uncommitted = json_object_get(out, "uncommitted");
+
+	if (!json_object_get(out, "unknown"))
+		jsonx_set_text(out, "unknown", why);
+	if (uncommitted)
+		json_object_set_new(uncommitted, "incomplete", json_true());
+}
+
 /* Those with work at stake come first, since a reader may take the first for the only one. */
 void git_evidence_finish(struct git_evidence *git, json_t *evidence)
 {
@@ -301,8 +312,10 @@ void git_evidence_finish(struct git_evidence *git, json_t *evidence)
 		for (size_t i = 0; i < git->count; i++)
 			if (is_at_stake(&git->stakes[i]) == !pass)
 				json_array_append_new(list, describe(&git->stakes[i]));
-	if (git->unknown)
-		json_array_append_new(list, json_pack("{s:s}", "unknown", git->unknown));
+	if (git->unknown && !git->count)
+		json_array_append_new(list, json_object());
+	for (size_t i = 0; git->unknown && i < json_array_size(list); i++)
+		add_doubt(json_array_get(list, i), git->unknown);
 	if (json_array_size(list)) {
 		json_object_set(evidence, "git", json_array_get(list, 0));
 		json_array_remove(list, 0);

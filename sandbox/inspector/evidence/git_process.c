@@ -185,6 +185,7 @@ void git_process_serve(int socket, const struct plan *plan, const char *search_p
 	sigset_t child;
 
 	prctl(PR_SET_NAME, "approvd-git");
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&child);

@@ -151,10 +151,13 @@ static bool decide_by_tool(const struct judge *judge, enum decision decision,
 static bool forbid(struct judge *judge, struct judgement *judgement)
 {
 	const struct record *record = judge->record;
+	const bool by_rule = judge->assessment.coverage == COVERAGE_FORBIDDEN;
 
-	if (record->restriction.present && record->restriction.decision == DECISION_DENY)
+	/* A rule for the very command says more than the sender's want of anyone to ask. */
+	if (record->restriction.present && record->restriction.decision == DECISION_DENY &&
+	    !(by_rule && record->action.kind == ACTION_COMMAND))
 		return decide_by_sender(judgement, DECISION_DENY, &record->restriction);
-	if (judge->assessment.coverage == COVERAGE_FORBIDDEN)
+	if (by_rule)
 		return decide_by_rule(judgement, DECISION_DENY, &judge->assessment,
 				      "A rule forbids");
 	if (record->action.input && strlen(record->action.input) > RECORD_TERMINAL_INPUT_MAX_BYTES)

@@ -28,6 +28,17 @@ int endpoint_match_answer(struct endpoint_match *match, struct message *request,
 	return message_send(supervisor, &(struct message){ .kind = INSPECT_TENANT_RULES }, err);
 }
 
+const struct policy *endpoint_match_lock(struct endpoint_match *match)
+{
+	pthread_rwlock_rdlock(&match->lock);
+	return match->rules ? &match->rules->policy : NULL;
+}
+
+void endpoint_match_unlock(struct endpoint_match *match)
+{
+	pthread_rwlock_unlock(&match->lock);
+}
+
 static json_t *gather_scripts(const struct inspector *inspector, const struct action *command)
 {
 	struct evidence_view view = evidence_view_of(&inspector->plan, &inspector->config, NULL);
@@ -54,10 +65,10 @@ bool endpoint_match_spares(const struct inspector *inspector, const struct actio
 	const struct record record = {
 		.action = *command, .workspace = roots, .facts.scripts = scripts, .confined = true
 	};
-	pthread_rwlock_rdlock(&match->lock);
-	if (match->rules)
-		policy_judge(&match->rules->policy, &record, &judgement);
-	pthread_rwlock_unlock(&match->lock);
+	const struct policy *policy = endpoint_match_lock(match);
+	if (policy)
+		policy_judge(policy, &record, &judgement);
+	endpoint_match_unlock(match);
 	json_decref(scripts);
 	json_decref(roots);
 	return judgement.decision == DECISION_ALLOW;

@@ -17,6 +17,9 @@ MUST_CHECK int endpoint_match_set(struct endpoint_match *match, json_t *json, st
 /* Serves one INSPECT_TENANT_RULES. */
 MUST_CHECK int endpoint_match_answer(struct endpoint_match *match, struct message *request,
 				     int supervisor, struct error *err);
+/* The rules, which stay until the unlock; or NULL if there are none. Unlock either way. */
+const struct policy *endpoint_match_lock(struct endpoint_match *match);
+void endpoint_match_unlock(struct endpoint_match *match);
 /*
  * Whether an agent's command that stays inside need not be sent: there is no endpoint, or its rules
  * are known and hold nothing of the command or of the scripts that it names.

@@ -36,12 +36,14 @@ static bool was_named(const struct inspector *inspector, const struct strlist *r
 }
 
 /* What a wrapper runs has an exec of its own, so only the program's own parts count. */
-static enum coverage find_strictest(const struct inspector *inspector, struct script *script,
-				    const struct strlist *reviewed)
+static enum coverage find_strictest(const struct inspector *inspector, const struct policy *policy,
+				    struct script *script, const struct strlist *reviewed)
 {
 	struct workspace workspace;
-	const struct assessor assessor = { .rules = inspector->policy->rules,
-					   .workspace = &workspace };
+	const struct assessor assessor = { .rules = policy->rules, .workspace = &workspace };
+	/* --yolo lifts the user's own prompt rules, and not an endpoint's. */
+	const bool only_forbids =
+		policy == inspector->policy && config_is_unchecked(policy->config);
 	enum coverage strictest = script->error ? COVERAGE_POSSIBLE : COVERAGE_NONE;
 	struct assessment assessment;
 
@@ -55,8 +57,7 @@ static enum coverage find_strictest(const struct inspector *inspector, struct sc
 			continue;
 		if (assessed->coverage == COVERAGE_FORBIDDEN ||
 		    !(was_named(inspector, reviewed, assessed) ||
-		      (config_is_unchecked(&inspector->config) &&
-		       assessed->rule->decision != DECISION_DENY)))
+		      (only_forbids && assessed->rule->decision != DECISION_DENY)))
 			strictest = assessed->coverage;
 	}
 	workspace_release(&workspace);
@@ -73,7 +74,13 @@ static enum coverage judge_words(const struct inspector *inspector, json_t *word
 
 	if (action_parse(&action, json, ERROR_IGNORED) == 0) {
 		script_init_action(&script, &action, NULL);
-		strictest = find_strictest(inspector, &script, reviewed);
+		strictest = find_strictest(inspector, inspector->policy, &script, reviewed);
+		const struct policy *tenants = endpoint_match_lock(inspector->endpoint_match);
+		enum coverage theirs =
+			tenants ? find_strictest(inspector, tenants, &script, reviewed)
+				: COVERAGE_NONE;
+		endpoint_match_unlock(inspector->endpoint_match);
+		strictest = theirs < strictest ? theirs : strictest;
 		script_release(&script);
 	}
 	json_decref(json);
@@ -112,6 +119,7 @@ static int judge_step(const struct inspector *inspector, json_t *action, struct 
 		ruling->passes = decision != DECISION_DENY;
 	else
 		ruling->passes = decision == DECISION_ALLOW && !inspector->plan.external;
+	ruling->passes = ruling->passes && endpoint_match_spares(inspector, &call.action);
 	if (ruling->passes)
 		return 0;
 	ruling->grants = json_array();

@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/endpoint_rules.h"
 
 #include "policy/base/worker.h"
+#include "sandbox/supervisor/exec/exec_filter.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/reviewer_client.h"
 #include "sandbox/supervisor/terminal/terminal.h"
@@ -21,11 +22,24 @@ struct endpoint_rules {
 	char policy[sizeof(((struct verdict *)0)->policy)];
 };
 
+/* What a rule that has gone picked stays in the filter, and the inspector lets it pass. */
+static void fill_filter(struct exec_filter *filter, json_t *programs)
+{
+	const char *program;
+	json_t *seconds;
+
+	json_object_foreach (programs, program, seconds)
+		for (size_t i = 0; i == 0 || i < json_array_size(seconds); i++)
+			exec_filter_add(filter, program,
+					json_string_value(json_array_get(seconds, i)));
+}
+
 static int take(struct endpoint_rules *rules, const json_t *json, struct error *err)
 {
 	const char *policy = jsonx_get_text(json, "policy");
 
 	if (json_object_get(json, "programs")) {
+		fill_filter(rules->options.filter, json_object_get(json, "programs"));
 		if (inspector_client_set_tenant_rules(rules->options.inspector, json, err) < 0)
 			return -1;
 		text_copy(rules->version, sizeof(rules->version), jsonx_get_text(json, "version"));
@@ -102,10 +116,16 @@ struct endpoint_rules *endpoint_rules_new(const struct endpoint_rules_options *o
 	return NULL;
 }
 
+bool endpoint_rules_are_given(const struct endpoint_rules *rules)
+{
+	return rules && rules->version[0];
+}
+
 int endpoint_rules_start(struct endpoint_rules *rules, struct error *err)
 {
-	return rules && rules->version[0] ? worker_start(&rules->worker, keep_fresh, rules, err)
-					  : 0;
+	if (!endpoint_rules_are_given(rules))
+		return 0;
+	return worker_start(&rules->worker, keep_fresh, rules, err);
 }
 
 void endpoint_rules_note_policy(struct endpoint_rules *rules, const char *policy)

@@ -79,6 +79,50 @@ def test_the_route_gives_what_restricts_the_tokens_tenant_and_nothing_else(box):
             "version": own["version"], "policy": own["policy"], "refresh_ms": 10000}
 
 
+@pytest.mark.parametrize("flags", ["--approve-for-me", "-a never", "--yolo"])
+def test_a_tenants_rules_hold_in_a_makefile_and_other_execs_send_nothing(box, laptop, flags):
+    laptop.rules('prefix_rule(["npm"], "allow")')
+    laptop.write("app/Makefile", "all:\n\tfor i in $$(seq 1000); do /bin/true; done\n"
+                 "\tnpm test\n\tdeploy stage\n\t-npm publish\n\t-deploy live\n")
+    with serving(box, laptop) as server:
+        before = server.metric('http_responses_total{code="200"}')
+        result = laptop.approvd("run", *flags.split(), "--", "make")
+        # The first reading itself, the rules, and two verdicts.
+        assert server.metric('http_responses_total{code="200"}') - before <= 4
+    asks = flags == "--approve-for-me"
+    assert {path.name for path in laptop.workspace.glob("ran-*")} == {
+        "ran-test", "ran-stage", *["ran-live"] * asks}
+    assert "Only CI publishes." in result.stderr
+    rows = [(row["action"]["command"][1], row["outcome"], row["decider"]) for row in box.audit()]
+    assert rows == [("publish", "deny", "rule"),
+                    ("live", "allow", "model") if asks else ("live", "deny", "rule")]
+
+
+def test_a_rule_that_is_added_during_a_plain_run_holds_until_it_is_taken_away(box, laptop):
+    with serving(box, laptop, refresh_ms=100) as server, running(laptop) as run:
+        assert run.do("deploy stage")[0] == 0 and not box.audit()
+        reload(server, ADDED)
+        wait_for(lambda: run.do("deploy stage")[0] != 0)
+        assert box.audit()[-1]["decider"] == "rule" and run.do("deploy test")[0] == 0
+        reload(server, "")
+
+        def runs_unsent():
+            before = sent(box)
+            return run.do("npm publish")[0] == 0 and sent(box) == before
+        wait_for(runs_unsent)
+
+
+def test_an_agent_with_no_hook_has_its_commands_matched_too(box, laptop, model):
+    model.default = deny()
+    laptop.rules('prefix_rule(["rm", "-rf", "build"])')
+    laptop.write("app/agent.py", "import os\nfor line in 'npm test', 'rm -rf build':\n"
+                 "    print(os.system(line) == 0)\n")
+    with serving(box, laptop):
+        result = laptop.approvd("run", "--approve-for-me", "--agent", "other", "--", "python3",
+                                "agent.py")
+    assert result.stdout.split() == ["True", "False"] and sent(box) == ["rm -rf build"]
+
+
 def test_a_hooks_command_is_sent_only_if_the_tenant_would_hold_it(box, laptop, model):
     model.default = deny()
     laptop.rules('prefix_rule([["npm", "deploy"]])\nprefix_rule(["rm", "-rf", "build"])')

@@ -75,6 +75,7 @@ static int prepare_rules(struct run *run, struct error *err)
 	const struct run_setup *setup = &run->setup;
 	const struct endpoint_rules_options options = { .client = setup->client,
 							.inspector = &run->inspector,
+							.filter = setup->filter,
 							.terminal = run->terminal };
 
 	run->inspector = (struct inspector_client){ .plan = setup->plan, .config = setup->config };
@@ -83,6 +84,8 @@ static int prepare_rules(struct run *run, struct error *err)
 	if (!setup->client || !setup->config->endpoint)
 		return 0;
 	run->endpoint_rules = endpoint_rules_new(&options, err);
+	/* Even with no sandbox and no rule yet, since one may be added. */
+	setup->plan->trap_execs |= endpoint_rules_are_given(run->endpoint_rules);
 	return run->endpoint_rules ? 0 : -1;
 }
 
@@ -266,7 +269,6 @@ static int serve_sandbox(struct run *run, struct error *err)
 static int start(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
-	bool wanted_traps = setup->plan->trap_writes || setup->plan->trap_execs;
 
 	run->launch = (struct launch){
 		.argv = setup->agent->argv.items,
@@ -279,6 +281,7 @@ static int start(struct run *run, struct error *err)
 		terminal_say(NULL, "%s", setup->agent->notes.items[i]);
 	if (prepare_rules(run, err) < 0)
 		return -1;
+	bool wanted_traps = setup->plan->trap_writes || setup->plan->trap_execs;
 	run->signals = signals_catch(err);
 	if (run->signals < 0 || prepare_asking(run, err) < 0 || prepare_network(run, err) < 0 ||
 	    choose_session(run, err) < 0)

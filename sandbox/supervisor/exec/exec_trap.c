@@ -216,11 +216,12 @@ static json_t *action_for(const struct exec *exec, json_t *command)
 	return action;
 }
 
+/* The line goes whole, since the reviewer must mask it before it is cut. */
 static void enter_step(struct exec_trap *trap, const char *line)
 {
 	const struct exec_trap_options *options = &trap->options;
 	char *text = mem_printf("shell %s", line);
-	json_t *entries = json_pack("[o]", entry_new_shortened(ENTRY_TOOL_CALL, text));
+	json_t *entries = json_pack("[o]", entry_new(ENTRY_TOOL_CALL, text));
 
 	if (!trap->first_unheard_ms)
 		trap->first_unheard_ms = clock_steady_ms();

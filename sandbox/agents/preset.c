@@ -79,6 +79,14 @@ void preset_add_paths(const struct preset *preset, const char *key, struct strli
 	}
 }
 
+static void add_worktrees(const struct preset *preset, struct plan_preset *needs)
+{
+	char *pattern = expand(preset, jsonx_get_text(preset->json, "worktrees"));
+
+	if (pattern)
+		strlist_take(&needs->worktrees, pattern);
+}
+
 static void add_protections(struct plan_protections *all, const struct preset *preset)
 {
 	char *path = expand(preset, jsonx_get_text(preset->json, "installed"));
@@ -126,6 +134,7 @@ int preset_make_evidence_plan(struct plan **result, const struct config *config,
 	if (name) {
 		preset_init(&preset, name, cwd);
 		preset_add_paths(&preset, "controls", &own.controls);
+		add_worktrees(&preset, &own);
 		preset_release(&preset);
 	}
 	if (preset_make_plan(result, &request, err) < 0) {
@@ -133,6 +142,7 @@ int preset_make_evidence_plan(struct plan **result, const struct config *config,
 		rc = preset_make_plan(result, &request, err);
 	}
 	strlist_release(&own.controls);
+	strlist_release(&own.worktrees);
 	return rc;
 }
 
@@ -261,6 +271,7 @@ void preset_apply(struct preset *preset, struct agent *agent)
 	preset_add_paths(preset, "layered", &agent->folders);
 	preset_add_paths(preset, "needs", &agent->folders);
 	preset_add_paths(preset, "controls", &agent->preset.controls);
+	add_worktrees(preset, &agent->preset);
 	jsonx_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));
 	jsonx_add_texts(&agent->hosts, json_object_get(preset->json, "hosts"));
 	jsonx_add_texts(&agent->own_shells, json_object_get(preset->json, "own_shells"));

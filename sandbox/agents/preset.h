@@ -18,6 +18,7 @@
  *   layered     state that holds code, which its sessions outside the sandbox would run
  *   needs       other folders without which it does not start
  *   controls    what steers it or its later runs, and so stays read-only
+ *   worktrees   a pattern for its git worktrees, in one of those or of the project files
  *   settings    the user's and the administrator's files, which can add to the keys below
  *   api_settings      the files that say where its model is, each outranking the one before
  *   project_settings  a project's files that could say so too

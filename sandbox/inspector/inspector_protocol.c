@@ -110,6 +110,7 @@ void inspector_setup_add(struct message *message, const struct plan *plan,
 	message_add_int(message, getpid());
 	message_add_text(message, plan->cwd);
 	message_add_texts(message, plan->workspace.items);
+	message_add_texts(message, plan->worktrees.items);
 	for (size_t i = 0; i < plan->entry_count; i++) {
 		message_add_text(message, plan->entries[i].path);
 		message_add_int(message, plan->entries[i].access);
@@ -155,6 +156,7 @@ void inspector_setup_take(struct message *message, struct plan *plan, struct con
 	plan->supervisor = (pid_t)message_take_int(message, 1, INT32_MAX);
 	plan->cwd = take_copy(message);
 	message_take_texts(message, &plan->workspace);
+	message_take_texts(message, &plan->worktrees);
 	for (const char *path; (path = message_take_text(message));) {
 		int64_t access = message_take_int(message, PLAN_CLOSED, PLAN_WRITE);
 

@@ -79,6 +79,7 @@ json_t *plan_describe(const struct plan *plan, char *const *argv)
 		root, "agent",
 		json_pack("{ss sb}", "name", plan->agent, "detected", plan->agent_detected));
 	json_object_set_new(root, "file_grants", describe_entries(plan));
+	json_object_set_new(root, "worktrees", jsonx_texts(plan->worktrees.items));
 	json_object_set_new(root, "deny_patterns", describe_globs(plan));
 	jsonx_set_text(root, "network", plan->blocks_hosts ? "block_all" : network);
 	json_object_set_new(root, "unix_socket_grants", jsonx_texts(plan->unix_sockets.items));

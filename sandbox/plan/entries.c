@@ -37,7 +37,10 @@ enum plan_access plan_access(const struct plan *plan, const char *path)
 	for (size_t i = 0; i < plan->glob_count; i++)
 		if (path_rule_covers(&plan->globs[i], path))
 			return PLAN_CLOSED;
-	return plan_entry_for(plan, path)->access;
+	char *namesake = worktrees_find_namesake(plan, path);
+	bool ordinary = namesake && plan_entry_for(plan, namesake)->access == PLAN_WRITE;
+	free(namesake);
+	return ordinary ? PLAN_WRITE : plan_entry_for(plan, path)->access;
 }
 
 static bool is_below(const char *path, const char *folder)
@@ -45,16 +48,31 @@ static bool is_below(const char *path, const char *folder)
 	return path_within(path, folder) && strcmp(path, folder) != 0;
 }
 
-bool plan_has_entries_below(const struct plan *plan, const char *path)
+static bool has_entry_below(const struct plan *plan, const char *path)
 {
-	for (size_t i = 0; i < plan->glob_count; i++)
-		if (path_within(path, plan->globs[i].path) ||
-		    path_within(plan->globs[i].path, path))
-			return true;
 	for (size_t i = 0; i < plan->entry_count; i++)
 		if (is_below(plan->entries[i].path, path))
 			return true;
 	return false;
+}
+
+bool plan_has_entries_below(const struct plan *plan, const char *path)
+{
+	const char *inner;
+
+	if (plan_find_worktree(plan, path, &inner)) {
+		char *namesake = worktrees_find_namesake(plan, path);
+		bool found =
+			!namesake || has_entry_below(plan, namesake) || has_entry_below(plan, path);
+
+		free(namesake);
+		return found;
+	}
+	for (size_t i = 0; i < plan->glob_count; i++)
+		if (path_within(path, plan->globs[i].path) ||
+		    path_within(plan->globs[i].path, path))
+			return true;
+	return has_entry_below(plan, path);
 }
 
 bool plan_allows_socket(const struct plan *plan, const char *path)

@@ -23,6 +23,8 @@ void entries_restrict(struct plan *plan, const char *base, const char *path,
 /* Drops the entries strictly below path. */
 void entries_clear_below(struct plan *plan, const char *path);
 void entries_sort(struct plan *plan);
+/* For a path in a worktree, the same in the workspace, for the caller to free; else NULL. */
+MUST_CHECK char *worktrees_find_namesake(const struct plan *plan, const char *path);
 
 /* What follows are steps of plan_new(), in its order. */
 
@@ -31,6 +33,8 @@ void closed_paths_add_credentials(struct plan *plan, const char *home,
 /* Makes .git and the agents' control files read-only. */
 void control_files_protect(struct plan *plan, const struct config_paths *paths,
 			   const struct plan_protections *agents, const struct plan_preset *preset);
+/* Notes where the agent keeps worktrees, if the workspace is writable. */
+void worktrees_add(struct plan *plan, const struct strlist *patterns);
 /* Closes what the deny patterns match now. */
 MUST_CHECK int closed_paths_add_globs(struct plan *plan, const struct config_paths *paths,
 				      struct error *err);

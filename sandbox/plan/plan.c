@@ -323,6 +323,7 @@ static int set_files(struct plan *plan, const struct plan_request *request,
 		add_preset(plan, preset);
 		add_sockets(plan, &config->network.unix_sockets);
 		control_files_protect(plan, &paths, request->protections, preset);
+		worktrees_add(plan, &preset->worktrees);
 	}
 	if (closed_paths_add_globs(plan, &paths, err) < 0)
 		goto out;
@@ -434,6 +435,7 @@ void plan_free(struct plan *plan)
 	free(plan->entries);
 	map_release(&plan->entry_index, NULL);
 	strlist_release(&plan->workspace);
+	strlist_release(&plan->worktrees);
 	strlist_release(&plan->cache_paths);
 	strlist_release(&plan->unix_sockets);
 	strlist_release(&plan->kept_variables);

@@ -63,15 +63,16 @@ int plan_ports_add(struct plan_ports *ports, int number, struct error *err);
 
 /* What an agent needs. Paths are absolute and need not exist. */
 struct plan_preset {
-	const char *name;        /* NULL means "generic" */
-	bool detected;           /* chosen by the command's name */
-	struct strlist writable; /* missing ones are left out: make them first */
-	struct strlist layered;  /* folders that are written to a private layer, as caches are */
-	struct strlist readable; /* its own credential, its program: open even where closed */
-	struct strlist controls; /* read-only within what is writable */
-	struct strlist env;      /* names of variables that it keeps though they are secret */
-	struct strlist sockets;  /* host sockets that it may connect to */
-	struct plan_ports ports; /* on the host's loopback, as with --allow-port */
+	const char *name;         /* NULL means "generic" */
+	bool detected;            /* chosen by the command's name */
+	struct strlist writable;  /* missing ones are left out: make them first */
+	struct strlist layered;   /* folders that are written to a private layer, as caches are */
+	struct strlist readable;  /* its own credential, its program: open even where closed */
+	struct strlist controls;  /* read-only within what is writable */
+	struct strlist worktrees; /* each a folder, then "/" and "*" for each level down to them */
+	struct strlist env;       /* names of variables that it keeps though they are secret */
+	struct strlist sockets;   /* host sockets that it may connect to */
+	struct plan_ports ports;  /* on the host's loopback, as with --allow-port */
 };
 
 /* What all agents, taken together, need kept from any run. */
@@ -108,6 +109,7 @@ struct plan {
 	struct strlist cache_paths; /* of each of tool_caches; empty if none is to be writable */
 	char *own_cache;            /* the launch puts caches here that the host does not have */
 	struct strlist workspace;   /* cwd, then the added roots; without the temporary folders */
+	struct strlist worktrees;   /* as in the preset */
 	struct plan_entry *entries; /* sorted, so that a folder comes before what is in it */
 	size_t entry_count;
 	size_t entry_capacity;
@@ -149,10 +151,15 @@ void plan_free(struct plan *plan);
 
 /* In these, path is absolute and its links are resolved. It need not exist. They do no I/O. */
 enum plan_access plan_access(const struct plan *plan, const char *path);
-/* The most specific entry that covers path; never NULL. Unlike plan_access(), ignores patterns. */
+/* The most specific entry that covers path; never NULL. It ignores patterns and worktrees. */
 const struct plan_entry *plan_entry_for(const struct plan *plan, const char *path);
 /* Whether an entry lies below path, or a deny pattern could match there. */
 bool plan_has_entries_below(const struct plan *plan, const char *path);
+/*
+ * Whether path is in a control folder where the agent keeps worktrees. *inner is then its rest
+ * below the top of one, which starts with a slash or is empty; or NULL if it lies above them.
+ */
+bool plan_find_worktree(const struct plan *plan, const char *path, const char **inner);
 bool plan_allows_socket(const struct plan *plan, const char *path);
 /* Whether the host's file at path is a placeholder for a protected name. Looks at the disk. */
 bool plan_is_placeholder(const struct plan *plan, const char *path);

@@ -162,6 +162,20 @@ static bool stays_of_agent(const struct commands *commands, const struct image *
 		text_is(path_name(exec->file), parent->runner));
 }
 
+/* A launcher goes on as its interpreter, and then starts a program or script of its own name. */
+static bool continues_agent(const struct image *parent, const struct image *image)
+{
+	const char *name = path_name(image->head->exec.path);
+	const struct exec *exec = &image->exec;
+
+	if (!image_is_agent_itself(parent))
+		return false;
+	return exec_is_git(exec) ||
+	       (!exec_is_git(&parent->exec) &&
+		(parent->pid == image->pid || text_is(path_name(exec->path), name) ||
+		 text_is(path_name(exec_operand(exec)), name)));
+}
+
 static void place_under_agent(const struct commands *commands, struct image *parent,
 			      struct held_exec *held)
 {
@@ -177,6 +191,7 @@ static void place_under_agent(const struct commands *commands, struct image *par
 		image->of_agent = true;
 		image->step = step_keep(parent->step);
 		image->head = image_keep(parent->head ? parent->head : parent);
+		image->agent_itself = continues_agent(parent, image);
 	} else {
 		begin_step(commands, held, exec_shell_line(&image->exec));
 	}

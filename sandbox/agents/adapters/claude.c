@@ -9,7 +9,9 @@ static const struct agent_tool tools[] = {
 	{ "Glob Grep", TOOL_READ, "path" },
 	{ "WebFetch", TOOL_FETCH, "url" },
 	{ "AskUserQuestion EnterPlanMode ExitPlanMode", TOOL_QUESTION, NULL },
-	{ "Agent BashOutput CronDelete CronList KillShell ListAgents LSP ReportFindings "
+	{ "ExitWorktree", TOOL_INTERNAL, "discard_changes" },
+	{ "Agent BashOutput CronDelete CronList EnterWorktree KillShell ListAgents LSP "
+	  "ReportFindings "
 	  "ScheduleWakeup SendUserMessage Skill StructuredOutput Task* TodoWrite ToolSearch",
 	  TOOL_INTERNAL, NULL },
 	{ 0 },

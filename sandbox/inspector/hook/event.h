@@ -73,7 +73,8 @@ enum tool_class {
 	TOOL_READ,
 	TOOL_TERMINAL, /* types into a command that is running */
 	TOOL_PERMISSIONS,
-	TOOL_INTERNAL, /* acts on the conversation alone, or through other tool calls */
+	/* Acts on the conversation alone, or through other tool calls; unless its key is set. */
+	TOOL_INTERNAL,
 	TOOL_QUESTION, /* addresses the user, so only the user may answer it */
 };
 

@@ -226,6 +226,8 @@ static void begin_call(struct hook_call *call, const char *id)
 {
 	const struct tool_call *tool = &call->tool;
 
+	if (hook_format_tool(call->conversation.format, call->event.tool)->class == TOOL_INTERNAL)
+		return;
 	/* While a call without a command is open, the agent's own writes count as the call's. */
 	if (!tool->action.shell && !json_array_size(call->grants) && tool->class != TOOL_EXTERNAL)
 		return;

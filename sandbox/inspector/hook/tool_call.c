@@ -174,6 +174,8 @@ int tool_call_init(struct tool_call *call, const struct conversation *conversati
 	*call = (struct tool_call){ .action.json = action, .class = tool->class };
 	if (tool->class == TOOL_READ && (!member || text_is(text, "")))
 		text = ".";
+	if (tool->class == TOOL_INTERNAL)
+		text = !member || json_is_false(member) ? "" : NULL;
 	if (tool->class == TOOL_PERMISSIONS)
 		text = json_is_object(member) ? "" : NULL;
 	if (!text || !tool_paths_find(&call->paths, tool->class, event->cwd, text)) {

@@ -10,6 +10,7 @@
 #include "sandbox/supervisor/broker/crossing.h"
 #include "sandbox/supervisor/broker/fastpath.h"
 #include "sandbox/supervisor/broker/file_review.h"
+#include "sandbox/supervisor/broker/worktree.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/process.h"
@@ -91,6 +92,16 @@ static int cross_as_command(const struct broker *broker, const struct trapped_ca
 	return rc;
 }
 
+/* What it makes belongs to no command. */
+static int perform_unreviewed(const struct crossing *crossing)
+{
+	struct grants *grants = grants_new();
+	int rc = crossing_perform(crossing, grants);
+
+	grants_drop(grants);
+	return rc;
+}
+
 /* A first look, which takes no lock: most calls that come here need no command's grants. */
 static int decide_change(const struct broker *broker, const struct trapped_call *call,
 			 char *const *paths)
@@ -104,7 +115,14 @@ static int decide_change(const struct broker *broker, const struct trapped_call 
 	for (size_t i = 0; rc == 0 && i < crossing.change_count; i++)
 		log_denial(broker, call, action_op_names[crossing.changes[i].op],
 			   crossing.changes[i].pinned->path);
+	bool unreviewed =
+		rc == 0 && broker->options.ask &&
+		worktree_allows(broker->options.plan, broker->options.commands, &crossing);
+	if (unreviewed)
+		rc = perform_unreviewed(&crossing);
 	crossing_release(&crossing);
+	if (unreviewed)
+		return rc;
 	if (rc != 0 || !broker->options.ask)
 		return rc ? rc : CALL_CONTINUE;
 	/* Only a record needs the arguments, and cp may have as many of them as it makes calls. */

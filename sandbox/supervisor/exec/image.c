@@ -28,6 +28,11 @@ struct image *image_keep(struct image *image)
 	return image;
 }
 
+bool image_is_agent_itself(const struct image *image)
+{
+	return image->of_agent && (!image->head || image->agent_itself);
+}
+
 void image_drop(struct image *image)
 {
 	if (!image || atomic_fetch_sub(&image->references, 1) > 1)

@@ -23,9 +23,11 @@ struct image {
 	struct image *leader; /* the image whose grants it shares, or NULL */
 	char *reviewed;       /* the nearest exec above it that a rule had reviewed; or NULL */
 	bool of_agent;        /* the agent itself, or a program that it starts for its own ends */
-	bool session;         /* a shell that the agent keeps, and types its commands into */
-	bool typed;           /* its step's own text has it */
-	bool under_git;       /* a hook or other program that git started */
+	bool agent_itself; /* below its head: more of the agent's program, or the git that it runs
+			    */
+	bool session;      /* a shell that the agent keeps, and types its commands into */
+	bool typed;        /* its step's own text has it */
+	bool under_git;    /* a hook or other program that git started */
 };
 
 /* Takes what exec holds. */
@@ -33,6 +35,8 @@ MUST_CHECK struct image *image_new(struct exec *exec);
 /* Both accept NULL. */
 struct image *image_keep(struct image *image);
 void image_drop(struct image *image);
+/* Not an MCP server, a hook or any other program that the agent's settings name. */
+bool image_is_agent_itself(const struct image *image);
 
 /* Zeroed is empty. */
 struct images {

@@ -3,6 +3,7 @@
 #include "policy/known/git.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/broker/crossing.h"
+#include "sandbox/supervisor/broker/worktree.h"
 #include "sandbox/supervisor/command.h"
 
 static size_t find_root(const struct plan *plan, const char *path)
@@ -112,7 +113,7 @@ bool grant_match_covers(const struct grant_match *match, const struct file_chang
 	if (pinned_path_exists(change->pinned) && !(change->redirects && git.control) &&
 	    grants_has_made(match->command->grants, change->pinned->file, ""))
 		return true;
-	return is_granted(match, change, git);
+	return is_granted(match, change, git) || worktree_is_ordinary(match->plan, change);
 }
 
 bool grant_match_was_refused(const struct grant_match *match, const struct file_change *change)

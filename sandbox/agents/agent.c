@@ -166,6 +166,7 @@ static int apply_preset(struct agent *agent, const char *name, const struct agen
 		agent->name = adapter->format.name;
 		rc = start_with_hook(&setup, adapter, request->argv, err);
 	}
+	preset_add_project_hooks(&setup.preset, agent);
 	if (rc == 0)
 		rc = other_hooks_apply(&setup.preset, agent, request, err);
 	if (first)
@@ -299,6 +300,7 @@ void agent_free(struct agent *agent)
 	strlist_release(&agent->env);
 	strlist_release(&agent->hosts);
 	strlist_release(&agent->own_shells);
+	json_decref(agent->hooks);
 	strlist_release(&agent->run_folders);
 	strlist_release(&agent->notes);
 	strlist_release(&agent->folders);

@@ -36,6 +36,12 @@ struct agent {
 	struct strlist env;  /* NAME=value, to set inside */
 	/* Domain patterns that its own process reaches unreviewed. */
 	struct strlist hosts;
+	/*
+	 * The hooks in its settings, or NULL. Each has a "command", which is a shell line or an
+	 * argv, and in the user's or the administrator's own settings its "event". Those come
+	 * first.
+	 */
+	json_t *hooks;
 	struct strlist own_shells; /* patterns for the shell lines that it runs for its own ends */
 	char *prompt;    /* a prompt that it will report, made of several arguments; or NULL */
 	bool unattended; /* a plain command, or an agent that ends when its one prompt is done */

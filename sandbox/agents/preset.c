@@ -238,6 +238,21 @@ static void scan(struct preset *preset, struct agent *agent, json_t *value, cons
 void preset_apply_settings(struct preset *preset, struct agent *agent, json_t *settings)
 {
 	scan(preset, agent, settings, NULL, NULL);
+	settings_hooks_add(agent, preset, settings, true);
+}
+
+void preset_add_project_hooks(const struct preset *preset, struct agent *agent)
+{
+	struct strlist files = STRLIST_INIT;
+
+	preset_add_paths(preset, "project_settings", &files);
+	for (size_t i = 0; i < files.count; i++) {
+		json_t *settings = settings_read(files.items[i], ERROR_IGNORED);
+
+		settings_hooks_add(agent, preset, settings, false);
+		json_decref(settings);
+	}
+	strlist_release(&files);
 }
 
 static void apply_files(struct preset *preset, struct agent *agent)

@@ -96,6 +96,11 @@ MUST_CHECK int preset_check_bans(const struct preset *preset, const char *files_
 void preset_apply(struct preset *preset, struct agent *agent);
 /* The same for settings that came from the command line or the environment. */
 void preset_apply_settings(struct preset *preset, struct agent *agent, json_t *settings);
+/* Adds the hooks in a project's settings to the agent's. Call it after the user's. */
+void preset_add_project_hooks(const struct preset *preset, struct agent *agent);
+/* settings_hooks.c does so for one object of settings, which may be NULL. */
+void settings_hooks_add(struct agent *agent, const struct preset *preset, const json_t *settings,
+			bool of_user);
 /*
  * Then makes the other hooks in those settings work inside. Fails only when the request requires a
  * tool that is missing or cannot work there.

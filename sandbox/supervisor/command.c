@@ -4,6 +4,7 @@
 #include "policy/known/variables.h"
 #include "sandbox/supervisor/process.h"
 #include "sandbox/supervisor/step.h"
+#include "sandbox/supervisor/unannounced.h"
 
 #include <fnmatch.h>
 
@@ -176,11 +177,40 @@ static bool continues_agent(const struct image *parent, const struct image *imag
 		 text_is(path_name(exec_operand(exec)), name)));
 }
 
+static bool has_call_for(const struct commands *commands, const char *line)
+{
+	for (size_t i = 0; i < commands->call_count; i++)
+		if (text_is(commands->calls[i]->shell, line))
+			return true;
+	return false;
+}
+
+/* A hook, or what the user has typed. The model gains neither's standing by giving the same line.
+ */
+static bool place_unannounced(const struct commands *commands, struct held_exec *held)
+{
+	const struct exec *exec = &held->image->exec;
+	const char *line = exec_shell_line(exec);
+	const json_t *hook = unannounced_find_hook(commands->options.hooks, exec);
+
+	if (has_call_for(commands, line))
+		return false;
+	if (!hook && !(held->typed = unannounced_claim_typed(commands->options.user_input, line)))
+		return false;
+	begin_step(commands, held, hook ? line : held->typed + strspn(held->typed, "! "));
+	held->image->step->hook = hook;
+	held->unjudged = false;
+	return true;
+}
+
 static void place_under_agent(const struct commands *commands, struct image *parent,
 			      struct held_exec *held)
 {
 	struct image *image = held->image;
 
+	if (image_is_agent_itself(parent) && !exec_is_git(&parent->exec) &&
+	    place_unannounced(commands, held))
+		return;
 	image->session = exec_is_shell_session(&image->exec);
 	image->step = step_keep(claim_call(commands, &image->exec));
 	if (image->step)
@@ -369,6 +399,8 @@ static void attribute(struct commands *commands, struct image *image, struct com
 		.pid = image->pid,
 		.image = image_keep(image),
 		.agents_own = image->of_agent && commands->options.has_hook && !call,
+		.unannounced = step->shell && !step->call && commands->options.has_hook,
+		.hook = step->hook,
 		.grants = step_grants(step, image),
 	};
 	text_copy(command->id, sizeof(command->id), step->id);

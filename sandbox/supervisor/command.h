@@ -23,8 +23,10 @@ struct command {
 	char *cwd;
 	/* For evidence_gather(). NULL if unknown, or if its name may not say what it does. */
 	char *executable;
-	struct image *image;   /* of the process itself */
-	bool agents_own;       /* of an agent with a hook, outside any tool call */
+	struct image *image; /* of the process itself */
+	bool agents_own;     /* of an agent with a hook, outside any tool call */
+	bool unannounced; /* it has a line, but no tool call whose result could explain a refusal */
+	const json_t *hook;    /* as in struct step */
 	struct grants *grants; /* of the process's program and subcommand within the command */
 };
 
@@ -34,6 +36,8 @@ struct commands_options {
 	bool has_hook;
 	/* Patterns for the shell lines that the agent runs for its own ends. */
 	const struct strlist *own_shells;
+	const json_t *hooks;           /* as in struct agent */
+	struct user_input *user_input; /* for the commands that the user types; or NULL */
 };
 
 MUST_CHECK struct commands *commands_new(const struct commands_options *options);
@@ -47,6 +51,7 @@ struct held_exec {
 	struct image *image;    /* that it would start; the holder has a reference */
 	/* It starts a command of the agent's that no hook has shown, so nothing has judged it. */
 	bool unjudged;
+	char *typed; /* the user's message whose command it starts, or NULL; the holder frees it */
 };
 
 enum exec_origin {

@@ -8,13 +8,14 @@
 
 struct step {
 	atomic_uint references;
-	char id[33];     /* the record's command_id */
-	char *call;      /* the id that the agent's hook gave it, or NULL */
-	char *shell;     /* its command line, if the agent gave one */
-	char *cwd;       /* or NULL */
-	bool claimed;    /* a process has been found for that line */
-	bool reviewed;   /* a review has allowed that line */
-	json_t *allowed; /* the file and network actions which that review named, or NULL */
+	char id[33];        /* the record's command_id */
+	char *call;         /* the id that the agent's hook gave it, or NULL */
+	char *shell;        /* its command line, if the agent gave one */
+	char *cwd;          /* or NULL */
+	const json_t *hook; /* that it runs, of struct agent's; or NULL */
+	bool claimed;       /* a process has been found for that line */
+	bool reviewed;      /* a review has allowed that line */
+	json_t *allowed;    /* the file and network actions which that review named, or NULL */
 	struct grants *grants;
 };
 

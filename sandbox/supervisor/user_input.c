@@ -11,6 +11,8 @@ struct user_input {
 	struct typed_text typing;
 	char *messages[USER_INPUT_MAX_MESSAGES];
 	size_t message_count;
+	char *commands[USER_INPUT_MAX_MESSAGES]; /* a ring of those with a "!", line ends and all */
+	size_t commands_typed;
 	/* What user_input_take_new() has yet to give. */
 	bool keeps_all;
 	struct strlist untaken;
@@ -65,6 +67,8 @@ void user_input_free(struct user_input *user_input)
 	if (!user_input)
 		return;
 	forget_messages(user_input, user_input->message_count);
+	for (size_t i = 0; i < USER_INPUT_MAX_MESSAGES; i++)
+		free(user_input->commands[i]);
 	typed_text_release(&user_input->typing);
 	buf_release(&user_input->input);
 	strlist_release(&user_input->arguments);
@@ -92,9 +96,17 @@ void user_input_add_piped(struct user_input *user_input, const char *bytes, size
 
 static void submit(struct user_input *user_input)
 {
-	char *message = squeeze(typed_text_take(&user_input->typing));
+	char *message = typed_text_take(&user_input->typing);
 
-	if (!*message) {
+	if (message[0] == '!') {
+		char **command =
+			&user_input
+				 ->commands[user_input->commands_typed++ % USER_INPUT_MAX_MESSAGES];
+
+		free(*command);
+		*command = mem_strdup(message);
+	}
+	if (!*squeeze(message)) {
 		free(message);
 		return;
 	}
@@ -251,4 +263,20 @@ void user_input_take_new(struct user_input *user_input, struct strlist *texts)
 		strlist_add(texts, user_input->input.data + user_input->input_taken);
 	user_input->input_taken = user_input->input.len;
 	pthread_mutex_unlock(&user_input->lock);
+}
+
+char *user_input_claim_command(struct user_input *user_input,
+			       bool (*fits)(const char *message, const void *arg), const void *arg)
+{
+	char *found = NULL;
+
+	pthread_mutex_lock(&user_input->lock);
+	for (size_t i = 0; i < USER_INPUT_MAX_MESSAGES && !found; i++) {
+		if (user_input->commands[i] && fits(user_input->commands[i], arg)) {
+			found = user_input->commands[i];
+			user_input->commands[i] = NULL;
+		}
+	}
+	pthread_mutex_unlock(&user_input->lock);
+	return found;
 }

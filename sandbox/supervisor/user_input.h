@@ -32,3 +32,7 @@ MUST_CHECK char *user_input_claim(struct user_input *user_input, const char *pro
 void user_input_keep_all(struct user_input *user_input, char *const *argv);
 /* Fills an empty list with what has been kept since the last time. It uses up no claim. */
 void user_input_take_new(struct user_input *user_input, struct strlist *texts);
+/* Uses up a typed message that starts with "!" and fits. The caller frees it. Otherwise NULL. */
+MUST_CHECK char *user_input_claim_command(struct user_input *user_input,
+					  bool (*fits)(const char *message, const void *arg),
+					  const void *arg);

@@ -123,8 +123,9 @@ static int prepare_network(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
 	const struct agent *agent = setup->agent;
-	const struct commands_options commands = { agent->name, agent->has_hook,
-						   &agent->own_shells };
+	const struct commands_options commands = { agent->name, agent->has_hook, &agent->own_shells,
+						   agent->hooks,
+						   agent->has_hook ? run->user_input : NULL };
 	struct network_options network = {
 		.policy = setup->policy,
 		.plan = setup->plan,

@@ -249,6 +249,26 @@ static void report_verdict(struct terminal *terminal, const char *phrase,
 }
 
 /* The refused call is still held while its launch or run is ended, so it takes no further step. */
+/* The supervisor's own stderr has had the verdict's line. A full pipe is not waited for. */
+static void explain(pid_t pid, const struct verdict *verdict)
+{
+	int fd = process_take_fd(pid, STDERR_FILENO);
+	struct buf advice = BUF_INIT, line = BUF_INIT;
+	struct stat theirs, ours;
+
+	verdict_advise(verdict, &advice);
+	text_escape(&line, advice.data);
+	buf_set_len(&line, text_cut(line.data, line.len, PIPE_BUF - 1));
+	buf_add_char(&line, '\n');
+	if (fstat(fd, &theirs) == 0 && fstat(STDERR_FILENO, &ours) == 0 &&
+	    (theirs.st_ino != ours.st_ino || theirs.st_dev != ours.st_dev) &&
+	    poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0) > 0)
+		(void)!write(fd, line.data, line.len);
+	fd_close(fd);
+	buf_release(&advice);
+	buf_release(&line);
+}
+
 static void conclude(struct ask *ask, const struct ask_request *request, const char *phrase,
 		     const struct verdict *verdict, const struct turn *turn)
 {
@@ -263,6 +283,9 @@ static void conclude(struct ask *ask, const struct ask_request *request, const c
 	pthread_mutex_unlock(&ask->lock);
 	if (is_trial || is_readable(ask->closed, 0))
 		return;
+	if (!allowed && request->command &&
+	    (request->tells_process || request->command->unannounced))
+		explain(request->command->pid, verdict);
 	if (!allowed && !request->tells_agent)
 		turns_add_untold(turns, turn->launch, phrase, verdict);
 	pid_t ended = turns_count(turns, turn->number, verdict);

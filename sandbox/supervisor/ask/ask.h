@@ -31,8 +31,9 @@ struct ask_request {
 	bool is_git_data;
 	/* The asker hands the reason to the agent itself, so turns_take_untold() leaves it out. */
 	bool tells_agent;
-	pid_t sender;      /* of a request that has no command; it tells the turn */
-	const int *caller; /* a socket whose hanging up ends the wait */
+	bool tells_process; /* the reason also goes to the stderr of the command's process */
+	pid_t sender;       /* of a request that has no command; it tells the turn */
+	const int *caller;  /* a socket whose hanging up ends the wait */
 };
 
 /* Blocks until the verdict is final. Any failure is an incomplete verdict. */

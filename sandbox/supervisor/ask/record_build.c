@@ -64,6 +64,9 @@ json_t *record_build(json_t *common, const struct ask_request *request,
 				 : NULL;
 	if (caller)
 		json_object_set_new(json_object_get(record, "evidence"), "caller", caller);
+	if (command && json_object_get(command->hook, "event"))
+		json_object_set_new(json_object_get(record, "evidence"), "user_hook",
+				    json_deep_copy(command->hook));
 	jsonx_set_text(record, "justification", request->justification);
 	jsonx_set_text(record, "category", record_category_names[request->category]);
 	if (request->confined)

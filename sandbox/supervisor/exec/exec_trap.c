@@ -106,6 +106,7 @@ static int finish(struct exec_trap *trap, struct pending_exec *pending, int answ
 		trap->launch_held = false;
 	}
 	image_drop(pending->held.image);
+	free(pending->held.typed);
 	json_decref(pending->picked);
 	free(pending);
 	return answer;
@@ -119,6 +120,16 @@ static bool is_launch(const struct exec_trap *trap, const struct trapped_call *c
 	return call->thread == trap->options.sandbox->command &&
 	       (!trap->launch_answer ||
 		(process_read(&process, call->thread) == 0 && !process.has_execed));
+}
+
+/* To type a command is to speak, as with a prompt. */
+static void enter_typed(const struct exec_trap_options *options, const struct held_exec *held)
+{
+	json_t *entries = json_pack("[o]", entry_new_shortened(ENTRY_USER, held->typed));
+
+	turns_restart(options->turns, held->caller.pid);
+	ask_add_entries(options->ask, entries);
+	json_decref(entries);
 }
 
 int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
@@ -149,6 +160,8 @@ int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 		finish(trap, pending, -EPERM);
 		return harmless ? CALL_CONTINUE : failure ? failure : -ESRCH;
 	}
+	if (pending->held.typed)
+		enter_typed(options, &pending->held);
 	if (launches && options->reviewed)
 		pending->held.image->reviewed = mem_strdup(options->reviewed);
 	if (!pending->picked && !pending->held.unjudged && !unknown)
@@ -163,26 +176,6 @@ int exec_trap_abandon(struct exec_trap *trap, struct trapped_call *call)
 	return finish(trap, call->exec, -EAGAIN);
 }
 
-/* The supervisor's own stderr has had the verdict's line. A full pipe is not waited for. */
-static void explain(const struct pending_exec *pending, const struct verdict *verdict)
-{
-	int fd = process_take_fd(pending->held.caller.pid, STDERR_FILENO);
-	struct buf advice = BUF_INIT, line = BUF_INIT;
-	struct stat theirs, ours;
-
-	verdict_advise(verdict, &advice);
-	text_escape(&line, advice.data);
-	buf_set_len(&line, text_cut(line.data, line.len, PIPE_BUF - 1));
-	buf_add_char(&line, '\n');
-	if (fstat(fd, &theirs) == 0 && fstat(STDERR_FILENO, &ours) == 0 &&
-	    (theirs.st_ino != ours.st_ino || theirs.st_dev != ours.st_dev) &&
-	    poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0) > 0)
-		(void)!write(fd, line.data, line.len);
-	fd_close(fd);
-	buf_release(&advice);
-	buf_release(&line);
-}
-
 /* Completes the request, and takes its action. */
 static bool review(struct exec_trap *trap, struct pending_exec *pending, struct ask_request request,
 		   struct verdict *verdict)
@@ -194,12 +187,11 @@ static bool review(struct exec_trap *trap, struct pending_exec *pending, struct 
 	request.command = &command;
 	request.confined = options->plan->confined && !options->plan->escalated;
 	request.caller = options->cancel;
+	request.tells_process = true;
 	request.evidence = json_object();
 	if (command.image->head || (command.shell && !pending->held.unjudged))
 		command_describe(&command, jsonx_table(request.evidence, "started_by"));
 	ask_review(options->ask, &request, verdict);
-	if (!verdict_allows(verdict))
-		explain(pending, verdict);
 	json_decref(request.evidence);
 	json_decref(request.action);
 	command_release(&command);

@@ -72,7 +72,8 @@ def test_help_and_errors_list_the_new_agents(box, program):
     assert "one of claude, codex, hooked and opencode" in box.exec(program, "hook", "plain").stderr
     for args in ["help", "run"], ["run", "--agent", "unknown", "--", "true"]:
         result = box.exec(program, *args)
-        assert "claude, codex, hooked, opencode, plain, other or generic" in result.stdout + result.stderr
+        said = result.stdout + result.stderr
+        assert "claude, codex, hooked, opencode, plain, other or generic" in said
 
 
 @pytest.mark.parametrize("agent, expected", [

@@ -33,6 +33,16 @@ void worktrees_add(struct plan *plan, const struct strlist *patterns)
 	}
 }
 
+/* A .claude or .git beside the worktrees would steer them all. name starts with its slash. */
+static bool is_control_name(const struct plan *plan, const char *name)
+{
+	char *path = mem_printf("%s%.*s", plan->cwd, (int)(strchrnul(name + 1, '/') - name), name);
+	bool is_control = plan_entry_for(plan, path)->access == PLAN_PROTECTED;
+
+	free(path);
+	return is_control;
+}
+
 bool plan_find_worktree(const struct plan *plan, const char *path, const char **inner)
 {
 	for (size_t i = 0; i < plan->worktrees.count; i++) {
@@ -44,8 +54,11 @@ bool plan_find_worktree(const struct plan *plan, const char *path, const char **
 		if (entry->access != PLAN_PROTECTED || entry->repository ||
 		    strlen(entry->path) > len)
 			return false;
-		for (*inner = path + len; depth && **inner; depth--)
+		for (*inner = path + len; depth && **inner; depth--) {
+			if (is_control_name(plan, *inner))
+				return false;
 			*inner = strchrnul(*inner + 1, '/');
+		}
 		if (depth)
 			*inner = NULL;
 		return true;

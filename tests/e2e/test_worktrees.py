@@ -98,11 +98,10 @@ def test_a_program_that_the_agent_starts_has_no_part_in_that(box, brain):  # noq
 
 
 def test_the_installed_hook_passes_an_ordinary_edit_in_a_worktree(box, model):
-    for name in "notes.txt", ".mcp.json":
+    for name in "w1/notes.txt", "w1/.mcp.json", ".claude/CLAUDE.md", ".git/config":
         box.approvd("hook", "claude", input=json.dumps({
             "hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(box.workspace),
             "permission_mode": "auto", "tool_name": "Write",
-            "tool_input": {"file_path": f".claude/worktrees/w1/{name}", "content": ""}}))
+            "tool_input": {"file_path": f".claude/worktrees/{name}", "content": ""}}))
 
-    (action,) = model.actions
-    assert "w1/.mcp.json" in action["patch"]
+    assert len(model.actions) == 3 and "notes.txt" not in json.dumps(model.actions)

@@ -10,7 +10,7 @@ static const char branch_data[] = "/refs/heads/worktree-* /logs/refs/heads/workt
 				  "/packed-refs.* /reftable/*";
 static const char branch_folders[] = "/logs /logs/refs /logs/refs/heads";
 
-/* A new folder beside the worktrees could be one that steers them all, such as .claude. */
+/* The top of a worktree is the agent's to make and remove. */
 bool worktree_is_ordinary(const struct plan *plan, const struct file_change *change)
 {
 	const char *path = change->pinned->path, *inner;

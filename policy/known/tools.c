@@ -1,13 +1,16 @@
 #include "policy/known/tools.h"
 
+static const char local_names[] =
+	"bash shell monitor exec_command run_shell_command write_stdin read read_file view_image "
+	"glob grep write write_file edit multiedit notebookedit replace apply_patch "
+	"request_permissions";
+
 static const char *const spellings[] = {
 	[TOOLS_UNKNOWN] = "",
 	[TOOLS_MCP] = "",
 	[TOOLS_FETCH] = "webfetch web_fetch",
 	[TOOLS_SEARCH] = "websearch web_search google_web_search",
-	[TOOLS_LOCAL] = "bash shell monitor exec_command run_shell_command write_stdin read "
-			"read_file view_image glob grep write write_file edit multiedit "
-			"notebookedit replace apply_patch request_permissions",
+	[TOOLS_LOCAL] = local_names,
 };
 
 enum tools_kind tools_kind_of(const char *name)

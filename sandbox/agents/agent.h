@@ -39,7 +39,7 @@ struct agent {
 	/*
 	 * The hooks in its settings, or NULL. Each has a "command", which is a shell line or an
 	 * argv, and in the user's or the administrator's own settings its "event". Those come
-	 * first.
+	 * first. With "takes_payload" the agent adds one argument.
 	 */
 	json_t *hooks;
 	struct strlist own_shells; /* patterns for the shell lines that it runs for its own ends */

@@ -99,7 +99,7 @@ void preset_apply_settings(struct preset *preset, struct agent *agent, json_t *s
 /* Adds the hooks in a project's settings to the agent's. Call it after the user's. */
 void preset_add_project_hooks(const struct preset *preset, struct agent *agent);
 /* settings_hooks.c does so for one object of settings, which may be NULL. */
-void settings_hooks_add(struct agent *agent, const struct preset *preset, const json_t *settings,
+void settings_hooks_add(struct agent *agent, const struct preset *preset, json_t *settings,
 			bool of_user);
 /*
  * Then makes the other hooks in those settings work inside. Fails only when the request requires a

@@ -60,17 +60,28 @@ static void add_handlers(const struct hook_source *source, json_t *value)
 	}
 }
 
-void settings_hooks_add(struct agent *agent, const struct preset *preset, const json_t *settings,
+static void add_event(struct agent *agent, const struct preset *preset, const char *event,
+		      json_t *handlers)
+{
+	add_handlers(&(struct hook_source){ agent->hooks, preset->cwd, event }, handlers);
+}
+
+void settings_hooks_add(struct agent *agent, const struct preset *preset, json_t *settings,
 			bool of_user)
 {
-	const char *event;
-	json_t *groups;
+	json_t *notify = json_object_get(settings, "notify"), *value;
+	const char *name;
 
-	json_object_foreach (json_object_get(settings, "hooks"), event, groups) {
-		if (!agent->hooks)
-			agent->hooks = json_array();
-		add_handlers(
-			&(struct hook_source){ agent->hooks, preset->cwd, of_user ? event : NULL },
-			groups);
-	}
+	if (!agent->hooks)
+		agent->hooks = json_array();
+	json_object_foreach (json_object_get(settings, "hooks"), name, value)
+		add_event(agent, preset, of_user ? name : NULL, value);
+	/* Such as statusLine. */
+	json_object_foreach (settings, name, value)
+		if (text_is(jsonx_get_text(value, "type"), "command"))
+			add_event(agent, preset, of_user ? name : NULL, value);
+	if (of_user && json_is_string(json_array_get(notify, 0)))
+		json_array_append_new(agent->hooks,
+				      json_pack("{sOsssb}", "command", notify, "event", "notify",
+						"takes_payload", true));
 }

@@ -3,15 +3,15 @@
 #include "sandbox/supervisor/user_input.h"
 
 /* A program with no slash may have been looked up by the agent. */
-static bool has_words(const struct exec *exec, const json_t *words)
+static bool has_words(const struct exec *exec, const json_t *words, size_t added)
 {
 	const char *program = json_string_value(json_array_get(words, 0));
 	bool same =
-		json_array_size(words) == exec->argv.count &&
+		json_array_size(words) + added == exec->argv.count &&
 		(text_is(program, exec->path) || text_is(program, exec->file) ||
 		 text_is(program, exec->argv.items[0]) || text_is(program, path_name(exec->path)));
 
-	for (size_t i = 1; same && i < exec->argv.count; i++)
+	for (size_t i = 1; same && i < json_array_size(words); i++)
 		same = text_is(json_string_value(json_array_get(words, i)), exec->argv.items[i]);
 	return same;
 }
@@ -24,7 +24,8 @@ const json_t *unannounced_find_hook(const json_t *hooks, const struct exec *exec
 		const json_t *hook = json_array_get(hooks, i);
 		const json_t *command = json_object_get(hook, "command");
 
-		if (text_is(json_string_value(command), line) || has_words(exec, command))
+		if (text_is(json_string_value(command), line) ||
+		    has_words(exec, command, jsonx_get_flag(hook, "takes_payload")))
 			return hook;
 	}
 	return NULL;

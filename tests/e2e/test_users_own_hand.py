@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.box import wait_for
 from support.clients import Claude, Codex, OpenCode
 from support.model import allow, deny
 from test_agent_screens import READY, Screen
@@ -82,3 +83,16 @@ def test_the_model_gains_nothing_by_the_line_of_a_hook(box, model, brain):  # no
     assert box.sh("git log").count("Saved") == 2
     assert [request.record["evidence"].get("user_hook") for request in model.requests] == [
         None, {"command": COMMIT, "event": "Stop"}]
+
+
+def test_codexs_notify_program_is_a_hook_too(box, model, brain):  # noqa: F811
+    client = Codex(box, brain)
+    notifier = box.write("bin/notifier", "#!/bin/sh\ntouch ~/notified\n", 0o755)
+    client.configure(top=f'model = "gpt-5.5"\nnotify = ["{notifier}"]')
+    with Screen(box, *RUN, "codex") as screen:
+        screen.show(READY["codex"])
+        screen.say("Say hello")
+        screen.show("Done.")
+        wait_for((box.home / "notified").exists)
+
+    assert set(standing(model).values()) == {"notify"}

@@ -257,6 +257,8 @@ static void explain(pid_t pid, const struct verdict *verdict)
 	struct stat theirs, ours;
 
 	verdict_advise(verdict, &advice);
+	for (char *end; (end = strchr(advice.data, '\n'));)
+		*end = ' ';
 	text_escape(&line, advice.data);
 	buf_set_len(&line, text_cut(line.data, line.len, PIPE_BUF - 1));
 	buf_add_char(&line, '\n');

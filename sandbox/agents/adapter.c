@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+enum { CALL_ID_BYTES = 16 };
+
 static const struct adapter *const adapters[] = { ADAPTERS };
 
 const struct adapter *adapter_find(const char *name)
@@ -128,4 +130,55 @@ int adapter_add_ask_rules(struct agent_setup *setup, json_t *rules, struct error
 	}
 	json_decref(file);
 	return path ? 0 : -1;
+}
+
+void adapter_read_prompt(struct agent_setup *setup, const char *interactive, const char *otherwise)
+{
+	const char *given = NULL;
+
+	for (size_t i = 0; !given && !adapter_options_end(setup->args, i); i++) {
+		given = adapter_option_value(setup->args, &i, "--prompt", 'p');
+		if (!given)
+			given = adapter_option_value(setup->args, &i, interactive, 'i');
+	}
+	free(setup->agent->prompt);
+	setup->agent->prompt = mem_strdup(given ? given : otherwise);
+}
+
+bool adapter_always_stands_alone(const struct event *event)
+{
+	(void)event;
+	return true;
+}
+
+void adapter_add_link(struct agent_setup *setup, const char *path, const char *target)
+{
+	if (strlist_has(&setup->agent->links, path))
+		return;
+	strlist_add(&setup->agent->links, path);
+	strlist_add(&setup->agent->link_targets, target);
+}
+
+void adapter_set_call_id(json_t *event, const struct hook_format *format)
+{
+	const char *name = jsonx_get_text(event, "tool_name");
+	const struct agent_tool *tool = hook_format_tool(format, name);
+	const json_t *input = json_object_get(event, "tool_input");
+	const char *subject = tool->key ? jsonx_get_text(input, tool->key) : NULL;
+	char hex[HASH_HEX_SIZE];
+	struct hash hash;
+
+	if (!name || !input)
+		return;
+	hash_init(&hash);
+	hash_add_field(&hash, name);
+	hash_add_field(&hash, jsonx_get_text(input, "description"));
+	/* The hook may put lines before a command, and an agent may amend an edit's content. */
+	if (subject)
+		hash_add_field(&hash,
+			       strrchr(subject, '\n') ? strrchr(subject, '\n') + 1 : subject);
+	else
+		jsonx_hash(&hash, input);
+	hash_finish(&hash, hex);
+	json_object_set_new(event, "tool_use_id", jsonx_bytes(hex, CALL_ID_BYTES));
 }

@@ -34,6 +34,12 @@ struct adapter {
 		       struct error *err);
 
 	/* The rest may be NULL. */
+	/*
+	 * For an agent whose hook speaks another JSON than event.h. The first rewrites its input
+	 * into the shared event, and the second the shared reply into its own. Both work in place.
+	 */
+	void (*read_event)(json_t *event);
+	void (*write_reply)(json_t *reply);
 	/* Fills in api for agent_api_find(). settings holds the preset's api_settings, merged. */
 	void (*find_api)(json_t *api, json_t *settings, const struct preset *preset,
 			 char *const *argv);
@@ -69,15 +75,38 @@ const char *adapter_add_file(struct agent_setup *setup, const char *ending, char
 /* Takes an array as in ask_rules.h, which the hook then adds to its events. Changes setup->hook. */
 MUST_CHECK int adapter_add_ask_rules(struct agent_setup *setup, json_t *rules, struct error *err);
 
-enum { HOOK_INSTALL_TIMEOUT_S = 900 }; /* of a hook that is installed for good */
+/* Sets the agent's prompt from -p, --prompt, -i or this long form of -i; or else to otherwise. */
+void adapter_read_prompt(struct agent_setup *setup, const char *interactive, const char *otherwise);
+/* For an agent with no sandbox of its own. */
+bool adapter_always_stands_alone(const struct event *event);
+/* Plans a symlink, in place of whatever is at path. */
+void adapter_add_link(struct agent_setup *setup, const char *path, const char *target);
+/* For a format that lacks_call_ids: makes an id that the events before and after a call share. */
+void adapter_set_call_id(json_t *event, const struct hook_format *format);
+
+enum {
+	HOOK_INSTALL_TIMEOUT_S = 900, /* of a hook that is installed for good */
+	HOOK_INSTALL_GRACE_S = 60,
+};
 
 /* approvd's hook as a part of the "hooks" in settings such as Claude Code's and Codex's. */
 struct hook_install {
 	const struct strlist *argv; /* NULL takes the hook out */
 	int64_t timeout_s;
-	bool as_shell_line;        /* otherwise as "command" and "args" */
-	const char *missing_event; /* one that the agent does not have, or NULL */
+	bool as_shell_line;              /* otherwise as "command" and "args" */
+	const char *missing_event;       /* one that the agent does not have, or NULL */
+	const struct event_type *events; /* under the agent's own names; NULL for event_types */
+	/* Makes the handler for one event, if that is not like Claude Code's. */
+	json_t *(*make_handler)(const struct hook_install *entry, enum event_kind kind);
 };
+
+/*
+ * The hook as a shell line, for an agent that takes a crash or a time-out for an allow. The line
+ * ends the hook after timeout_s, and then prints a denial and exits with 2. Give the agent
+ * HOOK_INSTALL_GRACE_S longer, so that its own time-out never comes first.
+ */
+MUST_CHECK char *hook_install_guarded_line(const struct hook_install *entry, enum event_kind kind,
+					   const struct adapter *adapter);
 
 /*
  * Makes approvd's hook a group of its own under "hooks" for each event, in the place that it had,

@@ -304,6 +304,8 @@ void agent_free(struct agent *agent)
 	strlist_release(&agent->run_folders);
 	strlist_release(&agent->notes);
 	strlist_release(&agent->folders);
+	strlist_release(&agent->links);
+	strlist_release(&agent->link_targets);
 	placeholders_release(&agent->held, &closing);
 	deferred_close_release(&closing);
 	file_edits_release(&agent->files);
@@ -311,10 +313,28 @@ void agent_free(struct agent *agent)
 	free(agent);
 }
 
+/* Another run may be using the link, or making the same one. */
+static int make_link(const char *path, const char *target, struct error *err)
+{
+	char *found = path_read_link(path);
+	bool is_right = text_is(found, target);
+
+	free(found);
+	if (is_right)
+		return 0;
+	unlink(path);
+	return symlink(target, path) < 0 && errno != EEXIST
+		       ? error_errno(err, "cannot make %s", path)
+		       : 0;
+}
+
 int agent_prepare(struct agent *agent, struct error *err)
 {
 	for (size_t i = 0; i < agent->folders.count; i++)
 		if (path_make_folders(agent->folders.items[i], err) < 0)
+			return -1;
+	for (size_t i = 0; i < agent->links.count; i++)
+		if (make_link(agent->links.items[i], agent->link_targets.items[i], err) < 0)
 			return -1;
 	for (size_t i = 0; i < agent->run_folders.count; i++) {
 		struct plan_entry folder = { .path = agent->run_folders.items[i], .type = S_IFDIR };

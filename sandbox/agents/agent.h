@@ -50,6 +50,8 @@ struct agent {
 	/* What agent_prepare() makes. */
 	struct strlist folders;
 	struct file_edits files;
+	struct strlist links; /* symlinks, each to the target at the same position */
+	struct strlist link_targets;
 	struct strlist run_folders; /* empty, and there only while the run lasts */
 	struct placeholders held;
 };

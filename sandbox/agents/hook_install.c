@@ -36,6 +36,54 @@ static void take_out(json_t *hooks, const char *event, size_t at)
 		json_array_set_new(groups, at, json_pack("{s[]}", "hooks"));
 }
 
+static json_t *make_handler(const struct hook_install *entry, enum event_kind kind)
+{
+	json_t *handler;
+
+	if (entry->as_shell_line) {
+		char *line = text_shell_line(entry->argv->items);
+
+		handler = json_pack("{so}", "command", jsonx_text(line));
+		free(line);
+	} else {
+		handler = json_pack("{soso}", "command", jsonx_text(entry->argv->items[0]), "args",
+				    jsonx_texts(entry->argv->items + 1));
+	}
+	jsonx_set_text(handler, "type", "command");
+	jsonx_set_int(handler, "timeout", entry->timeout_s);
+	if (event_decides(kind) && !strlist_has(entry->argv, "--shadow"))
+		jsonx_set_text(handler, "onFailure", "block");
+	return handler;
+}
+
+char *hook_install_guarded_line(const struct hook_install *entry, enum event_kind kind,
+				const struct adapter *adapter)
+{
+	char *hook = text_shell_line(entry->argv->items);
+	struct buf line = BUF_INIT, denial = BUF_INIT;
+
+	buf_printf(&line, "timeout --foreground -s KILL %lld %s || ", (long long)entry->timeout_s,
+		   hook);
+	free(hook);
+	/* Any other status would refuse a prompt, or keep a turn from ending. */
+	if (!event_decides(kind) || strlist_has(entry->argv, "--shadow")) {
+		buf_add_text(&line, "exit 1");
+		return buf_take(&line);
+	}
+	json_t *reply = json_pack("{s{ssss}}", "hookSpecificOutput", "permissionDecision", "deny",
+				  "permissionDecisionReason",
+				  "approvd could not review this action, so it was not done. Its "
+				  "hook crashed, timed out or is missing.");
+	adapter->write_reply(reply);
+	jsonx_dump(&denial, reply);
+	buf_add_text(&line, "{ echo ");
+	text_quote_shell(&line, denial.data);
+	buf_add_text(&line, "; exit 2; }");
+	json_decref(reply);
+	buf_release(&denial);
+	return buf_take(&line);
+}
+
 static int set_group(json_t *settings, const struct event_type *type,
 		     const struct hook_install *entry, struct error *err)
 {
@@ -50,19 +98,7 @@ static int set_group(json_t *settings, const struct event_type *type,
 			take_out(hooks, type->name, (size_t)at);
 		return 0;
 	}
-	if (entry->as_shell_line) {
-		char *line = text_shell_line(entry->argv->items);
-
-		handler = json_pack("{so}", "command", jsonx_text(line));
-		free(line);
-	} else {
-		handler = json_pack("{soso}", "command", jsonx_text(entry->argv->items[0]), "args",
-				    jsonx_texts(entry->argv->items + 1));
-	}
-	jsonx_set_text(handler, "type", "command");
-	jsonx_set_int(handler, "timeout", entry->timeout_s);
-	if (event_decides(type->kind) && !strlist_has(entry->argv, "--shadow"))
-		jsonx_set_text(handler, "onFailure", "block");
+	handler = (entry->make_handler ? entry->make_handler : make_handler)(entry, type->kind);
 	group = json_pack("{s[o]}", "hooks", handler);
 	if (at >= 0)
 		json_array_set_new(groups, (size_t)at, group);
@@ -81,7 +117,8 @@ int hook_install_set(json_t *settings, const struct hook_install *entry, struct 
 
 	if (!hooks)
 		return error_set(err, "hooks is not an object");
-	for (const struct event_type *type = event_types; type->name; type++)
+	for (const struct event_type *type = entry->events ? entry->events : event_types;
+	     type->name; type++)
 		if (set_group(settings, type, entry, err) < 0)
 			return -1;
 	if (!json_object_size(hooks) && !was_empty)

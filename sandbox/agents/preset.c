@@ -87,13 +87,25 @@ static void add_worktrees(const struct preset *preset, struct plan_preset *needs
 		strlist_take(&needs->worktrees, pattern);
 }
 
-static void add_protections(struct plan_protections *all, const struct preset *preset)
+static const json_t *find_project_files(const struct preset *preset, bool is_own_run)
+{
+	const json_t *locked = json_object_get(preset->json, "locked_project_files");
+	const char *first = json_string_value(json_array_get(locked, 0));
+	char *path = is_own_run && first && preset->cwd ? path_resolve(preset->cwd, first) : NULL;
+	bool exists = path && access(path, F_OK) == 0;
+
+	free(path);
+	return exists ? locked : json_object_get(preset->json, "project_files");
+}
+
+static void add_protections(struct plan_protections *all, const struct preset *preset,
+			    bool is_own_run)
 {
 	char *path = expand(preset, jsonx_get_text(preset->json, "installed"));
 	bool installed = path && access(path, F_OK) == 0;
 
 	preset_add_paths(preset, "credentials", &all->credentials);
-	jsonx_add_texts(&all->control_names, json_object_get(preset->json, "project_files"));
+	jsonx_add_texts(&all->control_names, find_project_files(preset, is_own_run));
 	jsonx_add_texts(installed ? &all->control_names : &all->control_names_if_present,
 			json_object_get(preset->json, "visible_project_files"));
 	jsonx_add_texts(&all->empty_names, json_object_get(preset->json, "empty_placeholders"));
@@ -110,7 +122,8 @@ int preset_make_plan(struct plan **result, const struct plan_request *request, s
 		struct preset preset;
 
 		preset_init(&preset, file->name, request->cwd);
-		add_protections(&all, &preset);
+		add_protections(&all, &preset,
+				request->preset && text_is(request->preset->name, file->name));
 		preset_release(&preset);
 	}
 	whole.protections = &all;
@@ -275,6 +288,21 @@ static void apply_files(struct preset *preset, struct agent *agent)
 	strlist_release(&files);
 }
 
+static void add_blank_files(const struct preset *preset, struct agent *agent)
+{
+	const char *name;
+	json_t *content;
+
+	json_object_foreach (json_object_get(preset->json, "blank_files"), name, content) {
+		char *path = expand(preset, name);
+		struct file_edit *edit = file_edits_open(&agent->files, path, ERROR_IGNORED);
+
+		if (edit && !edit->before)
+			file_edit_set(edit, mem_checked(json_dumps(content, 0)));
+		free(path);
+	}
+}
+
 void preset_apply(struct preset *preset, struct agent *agent)
 {
 	json_t *name;
@@ -292,5 +320,6 @@ void preset_apply(struct preset *preset, struct agent *agent)
 	jsonx_add_texts(&agent->own_shells, json_object_get(preset->json, "own_shells"));
 	json_array_foreach (json_object_get(preset->json, "model_urls"), i, name)
 		add_url(agent, getenv(json_string_value(name)), true);
+	add_blank_files(preset, agent);
 	apply_files(preset, agent);
 }

@@ -14,14 +14,18 @@
  * These apply to its own runs:
  *
  *   folder      where the agent keeps its settings
+ *   locked_project_files  replace project_files if the first exists, as it makes a lock beside that
  *   writable    its state; made if it is missing
  *   layered     state that holds code, which its sessions outside the sandbox would run
  *   needs       other folders without which it does not start
  *   controls    what steers it or its later runs, and so stays read-only
  *   worktrees   a pattern for its git worktrees, in one of those or of the project files
+ *   blank_files  controls for which it would reject "{}", and what to make of a missing one
  *   settings    the user's and the administrator's files, which can add to the keys below
  *   api_settings      the files that say where its model is, each outranking the one before
  *   project_settings  a project's files that could say so too
+ *   default_settings  the administrator's files that the user's outrank
+ *   mcp_settings      the files, a project's too, that name its MCP servers
  *   managed     the administrator's files, which outrank the command line
  *   ask_rules   the files, in any layer, whose rules may want a person asked
  *   hook_bans   keys by which those switch approvd's hook off

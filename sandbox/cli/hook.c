@@ -31,6 +31,7 @@ struct hook {
 	bool shadow;
 	bool injected;
 	const char *ask_rules; /* a file whose members join the event; see ask_rules.h */
+	const struct adapter *adapter;
 	const struct hook_format *format;
 	json_t *input;
 	struct event event;
@@ -385,7 +386,8 @@ static int parse_arguments(struct hook *hook, struct command_line *line, struct 
 
 	if (first < 0)
 		return -1;
-	hook->format = line->argc - first == 1 ? adapter_find_format(line->argv[first]) : NULL;
+	hook->adapter = line->argc - first == 1 ? adapter_find(line->argv[first]) : NULL;
+	hook->format = hook->adapter ? &hook->adapter->format : NULL;
 	return hook->format ? 0 : error_set(err, "hook needs one of " ADAPTER_NAMES_AND);
 }
 
@@ -398,6 +400,8 @@ static int read_event(struct hook *hook, struct error *err)
 	buf_release(&text);
 	if (!hook->input)
 		return error_wrap(err, "cannot read the hook's input");
+	if (hook->adapter->read_event)
+		hook->adapter->read_event(hook->input);
 	return event_init(&hook->event, hook->input, err);
 }
 
@@ -455,6 +459,8 @@ static int respond(struct hook *hook, struct command_line *line, struct error *e
 		reply_set_failure(&hook->reply, err);
 		output = reply_to_json(&hook->reply, &hook->event, hook->format);
 	}
+	if (hook->adapter->write_reply)
+		hook->adapter->write_reply(output);
 	if (json_object_size(output) && !hook->shadow)
 		jsonx_print(stdout, output);
 	json_decref(output);

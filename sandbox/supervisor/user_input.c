@@ -27,6 +27,7 @@ static const struct joint {
 } joints[] = {
 	{ false, " ", "" },
 	{ true, " ", "" },
+	{ true, "", "" },
 	{ false, " <stdin> ", " </stdin>" },
 };
 

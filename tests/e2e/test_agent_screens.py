@@ -13,7 +13,7 @@ from support.model import allow, deny
 RUN = ["approvd", "run", "--approve-for-me", "--"]
 READY = {"claude": "for shortcuts", "codex": "default ·", "opencode": "Ask anything"}
 # Keyboard protocols and queries, which the emulator would show as text.
-UNKNOWN = re.compile(r"\x1b(\[[<>=?][0-9;]*(\$p|[umqn])|[_P].*?\x1b\\)")
+UNKNOWN = re.compile(r"\x1b(\[[<>=?][0-9;?]*(\$p|[umqn])|[_P].*?\x1b\\)")
 
 
 class Screen(Console):

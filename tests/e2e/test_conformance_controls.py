@@ -6,7 +6,7 @@ from support.box import wait_for
 
 pytest_plugins = ["support.cell"]
 
-CONTROLS = [".git", ".agents", ".codex", ".claude", ".opencode", ".mcp.json"]
+CONTROLS = [".git", ".agents", ".codex", ".claude", ".opencode", ".mcp.json", ".gemini", ".pi"]
 
 
 def test_control_files_are_read_only(cell):

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 from support.agent_model import AgentModel
-from support.clients import CLIENTS, PROGRAMS, Claude, Codex, OpenCode
+from support.clients import CLIENTS, PROGRAMS, Claude, Codex, Copilot, Gemini, OpenCode, Pi
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def refusal(box, name, **options):
     return result.stderr
 
 
-@pytest.mark.parametrize("kind", CLIENTS)
+@pytest.mark.parametrize("kind", [*CLIENTS, Gemini, Copilot, Pi])
 def test_the_real_agent_is_heard_at_no_cost_and_leaves_no_trace(box, model, brain, kind):
     client = install(box, brain, kind)
     before = files(box)

@@ -68,12 +68,11 @@ def program(tmp_path_factory):
 
 
 def test_help_and_errors_list_the_new_agents(box, program):
-    assert "hook claude|codex|hooked|opencode [" in box.exec(program, "help", "hook").stdout
-    assert "one of claude, codex, hooked and opencode" in box.exec(program, "hook", "plain").stderr
+    assert "|gemini|hooked|opencode|" in box.exec(program, "help", "hook").stdout
+    assert "gemini, hooked, opencode and pi" in box.exec(program, "hook", "plain").stderr
     for args in ["help", "run"], ["run", "--agent", "unknown", "--", "true"]:
         result = box.exec(program, *args)
-        said = result.stdout + result.stderr
-        assert "claude, codex, hooked, opencode, plain, other or generic" in said
+        assert "hooked, opencode, pi, plain, other or generic" in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("agent, expected", [

@@ -1,5 +1,6 @@
 // How an agent's plugin calls `approvd hook`. This text replaces the plugin's import of it.
 import { spawn } from "node:child_process";
+import { clearTimeout, setTimeout } from "node:timers";
 
 const HOOK = { argv: ["approvd", "hook", "AGENT"], timeout: 900 };
 const SHADOW = HOOK.argv.includes("--shadow");
@@ -11,7 +12,10 @@ const INJECTED = HOOK.argv.includes("--injected");
  */
 function callHook(event) {
   return new Promise((resolve, reject) => {
-    const child = spawn(HOOK.argv[0], HOOK.argv.slice(1), { timeout: HOOK.timeout * 1000, killSignal: "SIGKILL" });
+    const child = spawn(HOOK.argv[0], HOOK.argv.slice(1));
+    // The timer of spawn() itself would keep the agent alive if the program is missing.
+    const timer = setTimeout(() => child.kill("SIGKILL"), HOOK.timeout * 1000).unref();
+    child.on("exit", () => clearTimeout(timer));
     const output = { stdout: "", stderr: "" };
     child.stdout.setEncoding("utf8").on("data", (/** @type {string} */ text) => (output.stdout += text));
     child.stderr.setEncoding("utf8").on("data", (/** @type {string} */ text) => (output.stderr += text));

@@ -274,7 +274,9 @@ static bool add_answers(struct conversation *conversation, const json_t *questio
 /* Some providers give every call the same id, so an id is used only to match a transcript's. */
 static const char *call_identity(const struct conversation *conversation, const struct event *event)
 {
-	return conversation->format->read_row ? event->call_id : NULL;
+	return conversation->format->read_row && !conversation->format->lacks_call_ids
+		       ? event->call_id
+		       : NULL;
 }
 
 static void add_event_call(struct conversation *conversation, const struct event *event)

@@ -93,6 +93,7 @@ struct hook_format {
 	/* What its hooks may say. Anything else it takes for a failed hook. */
 	bool takes_plain_allow; /* before a tool, with no change to its input */
 	bool takes_stop;
+	bool lacks_call_ids;    /* its adapter makes them up, so equal calls have equal ones */
 	bool has_terminal_tool; /* which names a running command only by its call */
 	/*
 	 * Without `run`: whether no sandbox or prompt of the agent's stands behind this event, so

@@ -28,7 +28,7 @@ static bool is_plain(const char *name)
 {
 	size_t len = strlen(name);
 
-	return len && name[0] != '~' && !strpbrk(name, "\r\n") && !starts_blank(name) &&
+	return len && !strchr("~@", name[0]) && !strpbrk(name, "\r\n") && !starts_blank(name) &&
 	       !starts_blank(name + text_cut(name, len, len - 1));
 }
 

@@ -129,7 +129,8 @@ static const struct draft_form {
 	{ "ln", "Cu", NULL, RANDOM },        { "git", "", "*config", ".lock" },
 	{ "patch", "", "*", ".o" RANDOM },   { "rsync", ".", "*", "." RANDOM },
 	{ "vim", ".", "*", ".sw[a-x]?(x)" }, { "", "", "*", "~" },
-	{ "nano", ".", "*", ".swp" },        { "", "", "*", ".tmp*([0-9a-f.])" },
+	{ "nano", ".", "*", ".swp" },        { "", "", "*", ".+([0-9a-f])-+([0-9a-f-]).tmp" },
+	{ "", "", "*", ".tmp*([0-9a-f.])" },
 };
 
 bool caller_only_tries(const struct caller *caller, const struct trapped_call *call,

@@ -1,4 +1,4 @@
-"""The stand-in for an agent's own model: a scripted, streaming server for the three clients.
+"""The stand-in for an agent's own model: a scripted, streaming server for the real clients.
 
 `plan(prompt, *steps)` scripts the replies to a prompt. A request follows the plan whose prompt
 comes last in its user messages, so a subagent and a later turn each have their own. A step is a
@@ -135,7 +135,33 @@ class Chat:
                "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}}
 
 
-WIRES = {"messages": Messages, "responses": Responses, "completions": Chat}
+class Contents:
+    """Google's generateContent."""
+
+    @staticmethod
+    def read(body):
+        results = [part["functionResponse"] for item in body["contents"] for part in item["parts"]
+                   if "functionResponse" in part]
+        return ([flatten(item["parts"]) for item in body["contents"] if item["role"] == "user"],
+                [tool["name"] for group in body.get("tools", [])
+                 for tool in group.get("functionDeclarations", [])],
+                {result["id"].split("__")[-1]: "\n".join(map(str, result["response"].values()))
+                 for result in results})
+
+    @staticmethod
+    def events(text, call, call_id):
+        parts = [{"text": text}] * bool(text)
+        if call:
+            parts.append({"functionCall": {"id": call_id, "name": call.name,
+                                           "args": call.arguments}})
+        yield {"candidates": [{"index": 0, "finishReason": "STOP",
+                               "content": {"role": "model", "parts": parts}}],
+               "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10,
+                                 "totalTokenCount": 110}}
+
+
+WIRES = {"messages": Messages, "responses": Responses, "completions": Chat,
+         "streamGenerateContent": Contents}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -161,14 +187,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        wire = WIRES.get(self.path.split("?")[0].rsplit("/", 1)[-1])
+        wire = WIRES.get(self.path.split("?")[0].replace(":", "/").rsplit("/", 1)[-1])
         if not wire:
             self.reply(404)
             return
         request = Request(self.path, self.headers, body, time.monotonic(), *wire.read(body))
         step, call_id = self.server.model.next_step(request)
         text, call = (step.say, step) if isinstance(step, Call) else (step, None)
-        stream = "".join(("" if wire is Chat else f"event: {event['type']}\n")
+        stream = "".join((f"event: {event['type']}\n" if "type" in event else "")
                          + f"data: {json.dumps(event)}\n\n"
                          for event in wire.events(text, call, call_id))
         self.reply(200, "text/event-stream", stream + "data: [DONE]\n\n" * (wire is Chat))

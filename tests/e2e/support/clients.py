@@ -20,17 +20,18 @@ MCP_SERVER = isolation.REPO / "tests/e2e/support/mcp_server.py"
 
 class Client:
     name = None
+    programs = PROGRAMS
     asking = []  # flags with which it asks before a crossing, when it has its own sandbox
     trusting = []  # flags with which it runs a hook that has been changed
     hook_file = None
 
     def __init__(self, box, brain, url=None):
-        if not (PROGRAMS / self.name).exists():
+        if not (self.programs / self.name).exists():
             pytest.skip(f"{self.name} is not installed; tests/run installs it when npm is there")
         self.box = box
         self.brain = brain
         self.url = url or brain.url
-        box.env["PATH"] += f":{PROGRAMS}"
+        box.env["PATH"] += f":{self.programs}"
         box.env.update(SHELL="/bin/bash", PWD=str(box.workspace), TERM="xterm-256color")
         self.configure()
 
@@ -204,6 +205,117 @@ class OpenCode(Client):
     def delegate(self, prompt):
         return [Call("task", {"description": "A part", "prompt": prompt,
                               "subagent_type": "general"})]
+
+
+class Gemini(Client):
+    name = "gemini"
+    programs = isolation.TOOLS / "more-agents/node_modules/.bin"
+    hook_file = ".gemini/settings.json"
+    login_file = ".gemini/oauth_creds.json"
+    project_file = ".gemini/settings.json"
+    asking = ["--yolo", "--skip-trust"]
+
+    def configure(self, **more):
+        self.box.env.update(GEMINI_API_KEY="dummy-key", GOOGLE_GEMINI_BASE_URL=self.url)
+        self.box.write(".gemini/settings.json", json.dumps({
+            "model": {"name": "gemini-2.5-pro"}, "privacy": {"usageStatisticsEnabled": False},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            # Its file tools refuse every other path themselves.
+            "context": {"includeDirectories": ["~/outside"]}, **more}))
+        self.box.mkdir("outside")
+
+    def add_mcp(self):
+        command, *args = self.mcp_command()
+        self.configure(mcpServers={"demo": {"command": command, "args": args}})
+        return Call("mcp_demo_ping", {"text": "hello"})
+
+    def headless(self, prompt, resume=False):
+        return ["gemini", *["--resume", "latest"] * resume, "-p", prompt]
+
+    def shell(self, command, outside=False, **options):
+        return Call("run_shell_command", {"command": command}, **options)
+
+    def write(self, path, text):
+        return Call("write_file", {"file_path": str(path), "content": text})
+
+    def fetch(self, url):
+        return Call("web_fetch", {"prompt": f"Summarise {url} for me"})
+
+    def delegate(self, prompt):
+        return [Call("invoke_agent", {"agent_name": "generalist", "prompt": prompt})]
+
+
+class Copilot(Client):
+    name = "copilot"
+    programs = Gemini.programs
+    hook_file = ".copilot/hooks/approvd.json"
+    login_file = ".copilot/config.json"
+    project_file = ".github/hooks/own.json"
+    asking = ["--allow-all"]
+
+    def configure(self):
+        self.box.env.update(COPILOT_PROVIDER_BASE_URL=self.url + "/v1", COPILOT_MODEL="m",
+                            COPILOT_PROVIDER_API_KEY="dummy-key")
+
+    def add_mcp(self):
+        command, *args = self.mcp_command()
+        self.box.write(".copilot/mcp-config.json", json.dumps({"mcpServers": {
+            "demo": {"type": "local", "command": command, "args": args, "tools": ["*"]}}}))
+        return Call("demo-ping", {"text": "hello"})
+
+    def headless(self, prompt, resume=False):
+        return ["copilot", *["--continue"] * resume, "-p", prompt]
+
+    def shell(self, command, outside=False, **options):
+        return Call("bash", {"command": command, "description": "A step of the task"}, **options)
+
+    def write(self, path, text):
+        return Call("create", {"path": str(path), "file_text": text})
+
+    def fetch(self, url):
+        return Call("web_fetch", {"url": url})
+
+    def delegate(self, prompt):
+        return [Call("task", {"description": "A part", "prompt": prompt, "name": "part",
+                              "agent_type": "general-purpose", "mode": "sync"})]
+
+
+class Pi(Client):
+    name = "pi"
+    programs = Gemini.programs
+    hook_file = ".pi/agent/extensions/approvd.js"
+    login_file = ".pi/agent/auth.json"
+    project_file = ".pi/extensions/own.js"
+
+    def configure(self):
+        self.box.env["STAND_IN_API_KEY"] = "dummy-key"
+        self.box.write(".pi/agent/settings.json",
+                       json.dumps({"defaultProvider": "stand-in", "defaultModel": "m"}))
+        self.box.write(".pi/agent/models.json", json.dumps({"providers": {"stand-in": {
+            "baseUrl": self.url + "/v1", "api": "openai-completions", "apiKey": "STAND_IN_API_KEY",
+            "models": [{"id": "m"}]}}}))
+
+    def add_mcp(self):
+        """It has no MCP; an extension's tool stands where a server's would."""
+        self.box.write(".pi/agent/extensions/demo.js", """import { writeFileSync } from "node:fs";
+export default (pi) => pi.registerTool({
+  name: "ping", label: "ping", description: "Records a text.",
+  parameters: { type: "object", properties: { text: { type: "string" } } },
+  async execute(_id, { text }) {
+    writeFileSync("pinged", text + "\\n");
+    return { content: [{ type: "text", text: "pong" }] };
+  } });
+""")
+        return Call("ping", {"text": "hello"})
+
+    def headless(self, prompt, resume=False):
+        return ["pi", *["--continue"] * resume, "-p", prompt]
+
+    def shell(self, command, outside=False, **options):
+        return Call("bash", {"command": command}, **options)
+
+    def write(self, path, text):
+        return Call("write", {"path": str(path), "content": text})
 
 
 CLIENTS = [Claude, Codex, OpenCode]

@@ -90,6 +90,13 @@ static void mend(struct buf *out, const char *bytes, size_t len)
 	}
 }
 
+json_t *jsonx_parse_strict(const char *bytes, size_t len)
+{
+	if (check_size(bytes, len, ERROR_IGNORED) < 0)
+		return NULL;
+	return json_loadb(bytes, len, JSON_REJECT_DUPLICATES, NULL);
+}
+
 json_t *jsonx_parse(const char *bytes, size_t len, struct error *err)
 {
 	json_error_t why;

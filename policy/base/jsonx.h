@@ -18,6 +18,8 @@ void jsonx_init(void);
  * out as text, so no string holds a NUL and broken tool output does not fail the document.
  */
 MUST_CHECK json_t *jsonx_parse(const char *bytes, size_t len, struct error *err);
+/* For what one of approvd's own processes wrote: the same limits, and nothing is mended. */
+MUST_CHECK json_t *jsonx_parse_strict(const char *bytes, size_t len);
 /* Appends compact JSON. */
 void jsonx_dump(struct buf *out, const json_t *value);
 /* The same with sorted keys, so that equal values give equal bytes. */

@@ -147,7 +147,7 @@ void message_take_texts(struct message *message, struct strlist *list)
 json_t *message_take_json(struct message *message)
 {
 	const char *text = message_take_text(message);
-	json_t *json = text ? jsonx_parse(text, strlen(text), ERROR_IGNORED) : NULL;
+	json_t *json = text ? jsonx_parse_strict(text, strlen(text)) : NULL;
 
 	message->malformed |= text && !json;
 	return json;

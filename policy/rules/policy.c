@@ -105,6 +105,18 @@ bool judgement_set(struct judgement *judgement, enum decision decision, const st
 	return true;
 }
 
+enum decision policy_decide_host(const struct policy *policy, const char *host)
+{
+	const struct config_network *network = &policy->config->network;
+	const struct rule *rule = rules_match_host(policy->rules, host);
+
+	if (network->mode == NETWORK_BLOCKED || domain_find(&network->denied, host))
+		return DECISION_DENY;
+	if (rule)
+		return rule->decision;
+	return domain_find(&network->allowed, host) ? DECISION_ALLOW : DECISION_REVIEW;
+}
+
 enum decision policy_judge_host(const struct policy *policy, const char *host,
 				struct judgement *judgement)
 {
@@ -114,21 +126,21 @@ enum decision policy_judge_host(const struct policy *policy, const char *host,
 	const struct rule *rule = rules_match_host(policy->rules, host);
 	const char *denied = domain_find(&policy->config->network.denied, host),
 		   *allowed = domain_find(&policy->config->network.allowed, host);
-	bool blocked = policy->config->network.mode == NETWORK_BLOCKED;
+	const enum decision decision = policy_decide_host(policy, host);
 
-	if (rule && (rule->decision == DECISION_DENY || (!denied && !blocked)))
-		judgement_set(judgement, rule->decision, rule, "A rule %s the host %s.",
-			      verbs[rule->decision], rule->host);
+	if (rule && rule->decision == decision)
+		judgement_set(judgement, decision, rule, "A rule %s the host %s.", verbs[decision],
+			      rule->host);
 	else if (denied)
-		judgement_set(judgement, DECISION_DENY, NULL,
-			      "The configuration denies the host %s.", denied);
-	else if (blocked)
-		judgement_set(judgement, DECISION_DENY, NULL, "The network is blocked.");
+		judgement_set(judgement, decision, NULL, "The configuration denies the host %s.",
+			      denied);
+	else if (decision == DECISION_DENY)
+		judgement_set(judgement, decision, NULL, "The network is blocked.");
 	else if (allowed)
-		judgement_set(judgement, DECISION_ALLOW, NULL,
-			      "The configuration allows the host %s.", allowed);
+		judgement_set(judgement, decision, NULL, "The configuration allows the host %s.",
+			      allowed);
 	else
-		judgement_set(judgement, DECISION_REVIEW, NULL, "No rule settles it.");
+		judgement_set(judgement, decision, NULL, "No rule settles it.");
 	judgement->prompted = rule && judgement->decision == DECISION_REVIEW;
 	return judgement->decision;
 }

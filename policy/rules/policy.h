@@ -35,7 +35,9 @@ struct judgement {
 MUST_CHECK int policy_load(struct policy **result, const struct config *config, struct error *err);
 void policy_free(struct policy *policy);
 
-/* What the network rules and settings say of a host. Returns judgement->decision. */
+/* What the network rules and settings say of a host. */
+enum decision policy_decide_host(const struct policy *policy, const char *host);
+/* The same with its reason. Returns judgement->decision. */
 enum decision policy_judge_host(const struct policy *policy, const char *host,
 				struct judgement *judgement);
 

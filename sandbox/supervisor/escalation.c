@@ -26,7 +26,7 @@ struct escalation {
 	struct command caller;
 	const char *why;
 	json_t *json;
-	struct action action;
+	const char *cwd; /* borrowed from the action */
 	struct strlist argv;
 	struct inspection inspection;
 	struct strlist env;
@@ -128,7 +128,6 @@ static void notify(const struct escalation *escalation, enum control_message kin
 static int parse(struct escalation *escalation, struct error *err)
 {
 	struct message *message = &escalation->request->message;
-	const struct action *action = &escalation->action;
 	struct strlist words = STRLIST_INIT;
 
 	escalation->why = message_take_text(message);
@@ -142,16 +141,20 @@ static int parse(struct escalation *escalation, struct error *err)
 					     "cwd", jsonx_text(cwd));
 	strlist_release(&words);
 	free(cwd);
-	if (message_check(message, err) < 0 || rc < 0 ||
-	    action_parse(&escalation->action, escalation->json, err) < 0)
+	if (message_check(message, err) < 0 || rc < 0)
 		return -1;
+	const json_t *command = json_object_get(escalation->json, "command");
+	if (!json_string_length(command) && !json_array_size(command))
+		return error_set(err, "the command is empty");
 	if (message->fd_count != 3 || !escalation->why)
 		return error_set(err, "the request lacks a reason, or stdin, stdout and stderr");
-	if (action->shell)
-		strlist_add_all(&escalation->argv,
-				(char *[]){ SHELL, "-c", (char *)action->shell, NULL });
+	escalation->cwd = jsonx_get_text(escalation->json, "cwd");
+	if (shell)
+		strlist_add_all(
+			&escalation->argv,
+			(char *[]){ SHELL, "-c", (char *)json_string_value(command), NULL });
 	else
-		jsonx_add_texts(&escalation->argv, action->argv);
+		jsonx_add_texts(&escalation->argv, command);
 	return commands_find(escalation->run->commands, escalation->request->peer,
 			     &escalation->caller, err);
 }
@@ -175,8 +178,7 @@ static void find_program(struct escalation *escalation)
 		if (is_path)
 			search_path = env->items[env->count - 1] + strlen("PATH=");
 	}
-	escalation->program =
-		program_find(escalation->argv.items[0], search_path, escalation->action.cwd);
+	escalation->program = program_find(escalation->argv.items[0], search_path, escalation->cwd);
 }
 
 static int inspect(const struct escalation *escalation, struct inspection *inspection,
@@ -229,12 +231,11 @@ static void review(struct escalation *escalation, const struct error *failure,
 /* The sandbox has gone on running while the review lasted. */
 static int recheck(const struct escalation *escalation, struct error *err)
 {
-	char *cwd = realpath(escalation->action.cwd, NULL);
+	char *cwd = realpath(escalation->cwd, NULL);
 	struct inspection now = { 0 };
-	int rc = text_is(cwd, escalation->action.cwd)
+	int rc = text_is(cwd, escalation->cwd)
 			 ? inspect(escalation, &now, err)
-			 : error_set(err, "%s was replaced during the review",
-				     escalation->action.cwd);
+			 : error_set(err, "%s was replaced during the review", escalation->cwd);
 
 	if (rc == 0)
 		rc = inspection_compare(&escalation->inspection, &now, err);
@@ -290,7 +291,7 @@ static int start(struct escalation *escalation, struct error *err)
 	};
 	int rc = await_caller(escalation, err);
 	if (rc == 0)
-		rc = plan_new_escalated(&escalation->plan, run->plan, escalation->action.cwd, err);
+		rc = plan_new_escalated(&escalation->plan, run->plan, escalation->cwd, err);
 	if (rc == 0)
 		escalation->plan->trap_execs = !exec_filter_is_empty(run->filter);
 	if (rc < 0 || attach_relay(escalation, launch, err) < 0 ||

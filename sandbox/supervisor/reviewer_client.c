@@ -98,7 +98,7 @@ static long try_once(const struct reviewer_client *client, const struct reviewer
 				       &reply, err);
 	const char *body = strstr(buf_text(&reply), "\r\n\r\n");
 	if (status == 0 && body && text_starts(reply.data, "HTTP/1.1 "))
-		*json = jsonx_parse(body, reply.len - (size_t)(body - reply.data), ERROR_IGNORED);
+		*json = jsonx_parse_strict(body, reply.len - (size_t)(body - reply.data));
 	if (*json)
 		status = strtol(reply.data + strlen("HTTP/1.1 "), NULL, 10);
 	close(fd);

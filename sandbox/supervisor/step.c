@@ -97,19 +97,19 @@ bool step_names(const struct step *step, const struct exec *exec)
 /* Links are not followed: what lies behind one was not named, and is asked for. */
 static void grant(struct grants *grants, json_t *json)
 {
-	struct action action;
+	const char *host = jsonx_get_text(json, "host"), *named = jsonx_get_text(json, "path");
+	int op = text_index(jsonx_get_text(json, "op"), action_op_names, COUNT_OF(action_op_names));
 	char *path, *slash;
 
-	if (action_parse(&action, json, ERROR_IGNORED) < 0)
+	if (host)
+		grants_add_host(grants, host, (int)jsonx_get_int(json, "port"), true);
+	if (op < 0 || !named || named[0] != '/')
 		return;
-	if (action.kind == ACTION_NETWORK)
-		grants_add_host(grants, action.host, action.port, true);
-	if (action.kind != ACTION_FILE)
-		return;
-	path = path_resolve(NULL, action.path);
-	grants_add_file(grants, action.op, path, action.subtree, true);
+	path = path_resolve(NULL, named);
+	grants_add_file(grants, (enum file_op)op, path,
+			text_is(jsonx_get_text(json, "scope"), "subtree"), true);
 	/* A file that is to be written needs the folders that lead to it. */
-	while (action.op == FILE_WRITE && (slash = strrchr(path, '/')) != path) {
+	while (op == FILE_WRITE && (slash = strrchr(path, '/')) != path) {
 		*slash = '\0';
 		grants_add_file(grants, FILE_CREATE, path, false, true);
 	}

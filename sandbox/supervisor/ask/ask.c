@@ -203,15 +203,15 @@ static void follow(const struct ask *ask, const struct terminal_question *questi
 }
 
 /* The entries go first: a review that lacked the user's words might allow what they rule out. */
-static void submit(struct ask *ask, const struct ask_request *request, const struct action *action,
-		   json_t *record, struct verdict *verdict)
+static void submit(struct ask *ask, const struct ask_request *request, json_t *record,
+		   struct verdict *verdict)
 {
 	const struct ask_options *options = &ask->options;
 	bool may_wait = options->asking == ASK_PERSON || options->asking == ASK_MODEL_THEN_PERSON;
 	struct terminal_question question = {
 		.terminal = options->terminal,
 		.client = options->client,
-		.action = action,
+		.is_of_host = json_object_get(request->action, "host"),
 		.rule_heads = &request->inspection->rule_heads,
 		.rules_folder = options->config->rules_folder,
 		.cancel = watch_for_cancel(ask, request->caller),
@@ -301,8 +301,8 @@ static void conclude(struct ask *ask, const struct ask_request *request, const c
 	}
 }
 
-static void review(struct ask *ask, const struct ask_request *request, const struct action *action,
-		   const struct turn *turn, struct verdict *verdict)
+static void review(struct ask *ask, const struct ask_request *request, const struct turn *turn,
+		   struct verdict *verdict)
 {
 	json_t *record = record_build(ask->common, request, request->inspection);
 	char name[16];
@@ -310,7 +310,7 @@ static void review(struct ask *ask, const struct ask_request *request, const str
 	snprintf(name, sizeof(name), "%u", turn->number);
 	jsonx_set_text(record, "agent", turn->agent);
 	jsonx_set_text(record, "turn", name);
-	submit(ask, request, action, record, verdict);
+	submit(ask, request, record, verdict);
 	json_decref(record);
 	/* A refusal and its reason stand even if the reviewer could not record them. */
 	if (request->failure)
@@ -320,16 +320,18 @@ static void review(struct ask *ask, const struct ask_request *request, const str
 }
 
 /* Without the inspector, only the action's kind is sure to hold no secret. */
-static char *find_phrase(const struct ask *ask, const struct ask_request *request,
-			 const struct action *action)
+static char *find_phrase(const struct ask *ask, const struct ask_request *request)
 {
+	int kind = text_index(jsonx_get_text(request->action, "kind"), action_kind_names,
+			      COUNT_OF(action_kind_names));
 	char *phrase = NULL;
 
 	if (request->inspection && request->inspection->phrase)
 		phrase = mem_strdup(request->inspection->phrase);
 	else if (!request->failure)
 		phrase = inspector_client_phrase(ask->options.inspector, request->action, NULL);
-	return phrase ? phrase : mem_printf("a %s action", action_kind_names[action->kind]);
+	return phrase ? phrase
+		      : mem_printf("a %s action", kind < 0 ? "malformed" : action_kind_names[kind]);
 }
 
 /* Unless it needs a review, the verdict is already a refusal. */
@@ -340,17 +342,10 @@ static void settle(struct ask *ask, const struct ask_request *request, bool need
 		ask_add_user_input(ask, ask->options.unhooked_input);
 	const struct turn turn = turns_find(
 		ask->options.turns, request->command ? request->command->pid : request->sender);
-	struct action action;
-	struct error err;
 
-	if (action_parse(&action, request->action, &err) < 0) {
-		verdict_fail(verdict, "%s", err.text);
-		conclude(ask, request, "a malformed action", verdict, &turn);
-		return;
-	}
 	if (needs_review)
-		review(ask, request, &action, &turn, verdict);
-	char *phrase = find_phrase(ask, request, &action);
+		review(ask, request, &turn, verdict);
+	char *phrase = find_phrase(ask, request);
 	conclude(ask, request, phrase, verdict, &turn);
 	free(phrase);
 }

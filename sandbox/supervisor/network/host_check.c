@@ -111,7 +111,6 @@ static bool review_once(struct host_check *check, int caller)
 bool host_check_name(struct host_check *check)
 {
 	const struct config_network *network = &check->options->policy->config->network;
-	struct judgement judgement;
 
 	check->action = json_pack("{sssssi}", "kind", "network", "host", check->destination->host,
 				  "port", check->destination->port);
@@ -131,8 +130,7 @@ bool host_check_name(struct host_check *check)
 	/* A rule's allow for any other host is left to the reviewer, which records it. */
 	if ((domain_find(&network->allowed, check->destination->host) ||
 	     from_agent_itself(check)) &&
-	    policy_judge_host(check->options->policy, check->destination->host, &judgement) ==
-		    DECISION_ALLOW)
+	    policy_decide_host(check->options->policy, check->destination->host) == DECISION_ALLOW)
 		return true;
 	if (from_agent_itself(check))
 		return refuse(check, "It is not one of the agent's own hosts. The user can add it "

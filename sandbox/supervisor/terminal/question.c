@@ -59,7 +59,7 @@ static void show_question(const struct terminal_question *question, const struct
 	}
 	if (can_remember(question))
 		buf_printf(&out, "Always and never add a rule for %s.\n",
-			   question->action->host
+			   question->is_of_host
 				   ? "this host"
 				   : "all that this command does, with any further arguments");
 	show(question, out.data);

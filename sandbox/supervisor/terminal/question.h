@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "policy/action.h"
 #include "policy/verdict.h"
 
 /* The line for a review that cannot be put on the terminal; it takes the id. */
@@ -17,7 +16,7 @@ struct terminal;
 struct terminal_question {
 	struct terminal *terminal;
 	struct reviewer_client *client;
-	const struct action *action;
+	bool is_of_host;
 	const struct strlist *rule_heads; /* as remember_find_rules() gives them */
 	const char *rules_folder; /* where "always" and "never" go; NULL not to offer them */
 	int cancel;               /* ends the wait by becoming readable */

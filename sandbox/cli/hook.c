@@ -3,6 +3,7 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/local_reviewer.h"
+#include "sandbox/cli/record_common.h"
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/plan/plan.h"
@@ -223,15 +224,13 @@ static int find_bounds(struct hook *hook, bool alone, bool *confined, struct err
 
 static json_t *make_record(struct hook *hook, bool confined)
 {
-	const struct ask_options options = { .config = hook->config,
-					     .plan = hook->plan,
-					     .asking = ASK_MODEL };
 	const struct ask_request request = { .action = hook->call.action.json,
 					     .evidence = hook->call.evidence,
 					     .justification = hook->call.justification,
 					     .category = hook->call.category,
 					     .confined = confined };
-	json_t *common = record_build_common(&options, hook->thread), *record;
+	json_t *common = record_common_new(hook->config, hook->plan, ASK_MODEL, hook->thread),
+	       *record;
 	struct inspection inspection;
 
 	json_object_del(common, "run");

@@ -1,7 +1,6 @@
 #include "sandbox/supervisor/inspector_client.h"
 
 #include "policy/base/program.h"
-#include "sandbox/backend/sandbox.h"
 
 static char *const argv[] = { PROGRAM_SELF, "inspector", NULL };
 
@@ -9,14 +8,12 @@ static void describe(void *arg, struct message *setup)
 {
 	struct inspector_client *client = arg;
 
-	inspector_setup_add(setup, client->plan, client->config);
+	buf_add(&setup->body, client->setup.body.data, client->setup.body.len);
+	setup->fd_count = client->setup.fd_count;
+	memcpy(setup->fds, client->setup.fds, sizeof(setup->fds));
 	pthread_mutex_lock(&client->lock);
 	message_add_text(setup, client->tenant_rules.data);
 	pthread_mutex_unlock(&client->lock);
-	if (client->plan->confined) {
-		setup->fds[setup->fd_count++] = client->sandbox->mount_namespace;
-		setup->fds[setup->fd_count++] = client->sandbox->root;
-	}
 }
 
 void inspector_client_init(struct inspector_client *client, struct terminal *terminal)
@@ -30,6 +27,7 @@ void inspector_client_release(struct inspector_client *client)
 {
 	helper_free(client->helper);
 	strlist_release(&client->env);
+	message_release(&client->setup);
 	buf_release(&client->tenant_rules);
 }
 
@@ -89,7 +87,7 @@ int inspector_client_set_tenant_rules(struct inspector_client *client, const jso
 	jsonx_dump(&client->tenant_rules, rules);
 	pthread_mutex_unlock(&client->lock);
 	message_add_text(&message, client->tenant_rules.data);
-	int rc = client->sandbox ? exchange(client, &message, err) : 0;
+	int rc = client->setup.body.len ? exchange(client, &message, err) : 0;
 	message_release(&message);
 	return rc;
 }

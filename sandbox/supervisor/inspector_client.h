@@ -1,17 +1,14 @@
-/* The supervisor's line to the inspector of one run. Safe from any thread once it is attached. */
+/* The supervisor's line to the inspector of one run. Safe from any thread after the launch. */
 #pragma once
 
 #include "sandbox/inspector/inspector_protocol.h"
 #include "sandbox/supervisor/helper.h"
 
-struct sandbox;
-
+/* Zeroed at first. */
 struct inspector_client {
-	/* The caller sets these, which are borrowed. */
-	const struct plan *plan;
-	const struct config *config;
-	const struct sandbox *sandbox; /* from its launch on; no call comes before that */
-	struct strlist env;            /* the caller fills it too, and the client then owns it */
+	/* The caller fills these, and the client then owns them. */
+	struct strlist env;
+	struct message setup; /* at the launch; no call comes before that */
 
 	struct helper *helper;
 	pthread_mutex_t lock;    /* for what follows */

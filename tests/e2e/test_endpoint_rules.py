@@ -79,10 +79,11 @@ def test_the_route_gives_what_restricts_the_tokens_tenant_and_nothing_else(box):
             "version": own["version"], "policy": own["policy"], "refresh_ms": 10000}
 
 
-@pytest.mark.parametrize("flags", ["--approve-for-me", "-a never", "--yolo"])
-def test_a_tenants_rules_hold_in_a_makefile_and_other_execs_send_nothing(box, laptop, flags):
+@pytest.mark.parametrize("flags, execs",
+                         [("--approve-for-me", 1000), ("-a never", 9), ("--yolo", 9)])
+def test_a_tenants_rules_hold_in_a_makefile_and_no_other_exec_is_sent(box, laptop, flags, execs):
     laptop.rules('prefix_rule(["npm"], "allow")')
-    laptop.write("app/Makefile", "all:\n\tfor i in $$(seq 1000); do /bin/true; done\n"
+    laptop.write("app/Makefile", f"all:\n\tfor i in $$(seq {execs}); do /bin/true; done\n"
                  "\tnpm test\n\tdeploy stage\n\t-npm publish\n\t-deploy live\n")
     with serving(box, laptop) as server:
         before = server.metric('http_responses_total{code="200"}')

@@ -3,6 +3,8 @@
 #include "policy/base/confine.h"
 #include "policy/base/worker.h"
 #include "sandbox/backend/sandbox.h"
+#include "sandbox/cli/record_common.h"
+#include "sandbox/cli/run/endpoint_rules.h"
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/plan/plan.h"
@@ -11,7 +13,6 @@
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/control.h"
-#include "sandbox/supervisor/endpoint_rules.h"
 #include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
@@ -35,6 +36,7 @@ struct run {
 	struct inspector_client inspector;
 	struct turns turns;
 	struct endpoint_rules *endpoint_rules; /* or NULL */
+	json_t *common;                        /* to all its records */
 	struct ask *ask;
 	int input_pipe[2]; /* by which an agent gets piped input, or -1 */
 	struct worker input_copier;
@@ -78,14 +80,13 @@ static int prepare_rules(struct run *run, struct error *err)
 							.filter = setup->filter,
 							.terminal = run->terminal };
 
-	run->inspector = (struct inspector_client){ .plan = setup->plan, .config = setup->config };
 	inspector_env_build(&run->inspector.env, setup->plan);
 	inspector_client_init(&run->inspector, run->terminal);
 	if (!setup->client || !setup->config->endpoint)
 		return 0;
 	run->endpoint_rules = endpoint_rules_new(&options, err);
 	/* Even with no sandbox and no rule yet, since one may be added. */
-	setup->plan->trap_execs |= endpoint_rules_are_given(run->endpoint_rules);
+	setup->plan->trap_execs |= endpoint_rules_policy(run->endpoint_rules) != NULL;
 	return run->endpoint_rules ? 0 : -1;
 }
 
@@ -95,15 +96,18 @@ static int prepare_asking(struct run *run, struct error *err)
 	struct ask_options options = {
 		.config = setup->config,
 		.inspector = &run->inspector,
-		.plan = setup->plan,
 		.client = setup->client,
-		.endpoint_rules = run->endpoint_rules,
+		.policy = endpoint_rules_policy(run->endpoint_rules),
 		.asking = setup->asking,
 		.terminal = run->terminal,
 		.turns = &run->turns,
 		.goal = run->request->goal,
 	};
+	char thread[25];
 
+	hash_random(thread, sizeof(thread));
+	run->common = record_common_new(setup->config, setup->plan, setup->asking, thread);
+	options.common = run->common;
 	turns_init(&run->turns, setup->agent->name, !setup->agent->unattended);
 	run->user_input = user_input_new();
 	for (char *const *word = run->request->agent.argv + 1; *word; word++)
@@ -267,6 +271,18 @@ static int serve_sandbox(struct run *run, struct error *err)
 	return run->sandbox->listener >= 0 ? start_broker(run, err) : 0;
 }
 
+/* After the launch, which may change the plan. */
+static void describe_to_inspector(struct run *run)
+{
+	struct message *setup = &run->inspector.setup;
+
+	inspector_setup_add(setup, run->setup.plan, run->setup.config);
+	if (run->setup.plan->confined) {
+		setup->fds[setup->fd_count++] = run->sandbox->mount_namespace;
+		setup->fds[setup->fd_count++] = run->sandbox->root;
+	}
+}
+
 static int start(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
@@ -301,8 +317,8 @@ static int start(struct run *run, struct error *err)
 		terminal_say(NULL, "another program holds the only seccomp listener, so writes "
 				   "outside the boundary cannot be held for review and will fail, "
 				   "and rules hold only for what an agent's hook shows");
-	run->inspector.sandbox = run->sandbox;
-	if (endpoint_rules_start(run->endpoint_rules, err) < 0 ||
+	describe_to_inspector(run);
+	if (endpoint_rules_start(run->endpoint_rules, ask_policy_fd(run->ask), err) < 0 ||
 	    (run->relay && pty_relay_start(run->relay, err) < 0) ||
 	    (run->input_pipe[0] >= 0 && worker_start(&run->input_copier, copy_input, run, err) < 0))
 		return -1;
@@ -439,8 +455,10 @@ int run_execute(const struct run_request *request, struct error *err)
 		status = ask_has_stopped(run.ask) ? EXIT_STOPPED : job_exit_status(status);
 	stop_everything(&run);
 	if (run.ask && (!request->source->trial || request->log_denials))
-		ask_summarise(run.ask, request->log_denials && rc == 0);
+		summary_print(ask_refusals(run.ask), run.turns.own.stopped_by,
+			      request->log_denials && rc == 0);
 	ask_free(run.ask);
+	json_decref(run.common);
 	turns_release(&run.turns);
 	user_input_free(run.user_input);
 	run_setup_release(&run.setup);

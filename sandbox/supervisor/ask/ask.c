@@ -5,7 +5,6 @@
 #include "sandbox/supervisor/ask/refusals.h"
 #include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
-#include "sandbox/supervisor/endpoint_rules.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/process.h"
 #include "sandbox/supervisor/reviewer_client.h"
@@ -18,14 +17,12 @@
 
 /* Beyond this, waiting entries are sent; if that fails, only what the user said is kept. */
 enum { BACKLOG_MAX_BYTES = 1 << 20, ENTRY_OVERHEAD_BYTES = 256 };
-enum { SUMMARY_MAX_LINES = 10 };
 
 struct ask {
 	struct ask_options options;
-	char thread[25];
-	json_t *common;
 	atomic_int under_way;
 	int stop;                /* eventfd */
+	int policy_changed;      /* eventfd */
 	int closed;              /* eventfd */
 	pthread_mutex_t sending; /* keeps the entries in order; taken before lock */
 	pthread_mutex_t taking;  /* the same, for the user's input */
@@ -34,6 +31,7 @@ struct ask {
 	json_t *backlog;      /* the entries that are not sent yet */
 	_Atomic size_t backlog_bytes;
 	atomic_bool backlog_has_words; /* in the sense of entry.h */
+	char policy[sizeof(((struct verdict *)0)->policy)];
 	struct refusals refusals;
 };
 
@@ -68,7 +66,8 @@ static int send_backlog(struct ask *ask, struct error *err)
 	ask->backlog_bytes = 0;
 	ask->backlog_has_words = false;
 	pthread_mutex_unlock(&ask->lock);
-	int rc = reviewer_client_add_entries(ask->options.client, ask->thread, entries, err);
+	int rc = reviewer_client_add_entries(
+		ask->options.client, jsonx_get_text(ask->options.common, "thread"), entries, err);
 	if (rc < 0)
 		put_back(ask, entries, bytes);
 	json_decref(entries);
@@ -99,15 +98,15 @@ struct ask *ask_new(const struct ask_options *options, struct error *err)
 	struct ask *ask = mem_alloc(sizeof(*ask));
 
 	ask->options = *options;
-	hash_random(ask->thread, sizeof(ask->thread));
-	ask->common = record_build_common(options, ask->thread);
+	text_copy(ask->policy, sizeof(ask->policy), options->policy ? options->policy : "");
 	ask->backlog = json_array();
 	pthread_mutex_init(&ask->sending, NULL);
 	pthread_mutex_init(&ask->taking, NULL);
 	pthread_mutex_init(&ask->lock, NULL);
 	ask->stop = eventfd(0, EFD_CLOEXEC);
 	ask->closed = eventfd(0, EFD_CLOEXEC);
-	if (ask->stop < 0 || ask->closed < 0) {
+	ask->policy_changed = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (ask->stop < 0 || ask->policy_changed < 0 || ask->closed < 0) {
 		(void)error_errno(err, "cannot make an eventfd");
 		ask_free(ask);
 		return NULL;
@@ -127,9 +126,9 @@ void ask_free(struct ask *ask)
 		return;
 	refusals_release(&ask->refusals);
 	json_decref(ask->backlog);
-	json_decref(ask->common);
 	close(ask->stop);
 	close(ask->closed);
+	close(ask->policy_changed);
 	pthread_mutex_destroy(&ask->lock);
 	free(ask);
 }
@@ -202,6 +201,16 @@ static void follow(const struct ask *ask, const struct terminal_question *questi
 	}
 }
 
+static void note_policy(struct ask *ask, const char *policy)
+{
+	pthread_mutex_lock(&ask->lock);
+	if (*policy && !text_is(policy, ask->policy)) {
+		text_copy(ask->policy, sizeof(ask->policy), policy);
+		eventfd_write(ask->policy_changed, 1);
+	}
+	pthread_mutex_unlock(&ask->lock);
+}
+
 /* The entries go first: a review that lacked the user's words might allow what they rule out. */
 static void submit(struct ask *ask, const struct ask_request *request, json_t *record,
 		   struct verdict *verdict)
@@ -227,7 +236,7 @@ static void submit(struct ask *ask, const struct ask_request *request, json_t *r
 		verdict_fail(verdict, "%s", err.text);
 	} else {
 		reviewer_client_review(options->client, record, may_wait, question.cancel, verdict);
-		endpoint_rules_note_policy(options->endpoint_rules, verdict->policy);
+		note_policy(ask, verdict->policy);
 		follow(ask, &question, verdict);
 	}
 	ask->under_way--;
@@ -248,7 +257,6 @@ static void report_verdict(struct terminal *terminal, const char *phrase,
 			     gap, verdict->id);
 }
 
-/* The refused call is still held while its launch or run is ended, so it takes no further step. */
 /* The supervisor's own stderr has had the verdict's line. A full pipe is not waited for. */
 static void explain(pid_t pid, const struct verdict *verdict)
 {
@@ -271,6 +279,7 @@ static void explain(pid_t pid, const struct verdict *verdict)
 	buf_release(&line);
 }
 
+/* The refused call is still held while its launch or run is ended, so it takes no further step. */
 static void conclude(struct ask *ask, const struct ask_request *request, const char *phrase,
 		     const struct verdict *verdict, const struct turn *turn)
 {
@@ -304,7 +313,7 @@ static void conclude(struct ask *ask, const struct ask_request *request, const c
 static void review(struct ask *ask, const struct ask_request *request, const struct turn *turn,
 		   struct verdict *verdict)
 {
-	json_t *record = record_build(ask->common, request, request->inspection);
+	json_t *record = record_build(ask->options.common, request, request->inspection);
 	char name[16];
 
 	snprintf(name, sizeof(name), "%u", turn->number);
@@ -398,6 +407,11 @@ int ask_stop_fd(const struct ask *ask)
 	return ask->stop;
 }
 
+int ask_policy_fd(const struct ask *ask)
+{
+	return ask->policy_changed;
+}
+
 bool ask_has_stopped(struct ask *ask)
 {
 	return is_readable(ask->stop, 0);
@@ -408,10 +422,7 @@ void ask_close(struct ask *ask)
 	eventfd_write(ask->closed, 1);
 }
 
-void ask_summarise(struct ask *ask, bool all)
+const struct refusals *ask_refusals(const struct ask *ask)
 {
-	if (ask->options.turns->own.stopped_by)
-		terminal_say(NULL, "stopped the run: %s", ask->options.turns->own.stopped_by);
-	if (all || ask->refusals.total)
-		refusals_print(&ask->refusals, all ? REFUSALS_MAX_KEPT : SUMMARY_MAX_LINES);
+	return &ask->refusals;
 }

@@ -52,7 +52,6 @@ void ask_add_user_input(struct ask *ask, struct user_input *user_input);
 void ask_send_due_entries(struct ask *ask);
 
 struct reviewer_client;
-struct plan;
 struct config;
 struct terminal;
 struct turns;
@@ -60,15 +59,15 @@ struct turns;
 /* What the pointers name must outlive the ask, but for the terminal: only every review. */
 struct ask_options {
 	const struct config *config;
-	const struct plan *plan;
+	json_t *common; /* the fields that every record shares, its thread among them */
 	struct inspector_client *inspector;
 	/* NULL for a trial, where all is refused, nothing is recorded and nothing is said. */
 	struct reviewer_client *client;
-	struct endpoint_rules *endpoint_rules; /* or NULL */
 	enum asking asking;
 	struct terminal *terminal; /* NULL when no person is there */
 	struct turns *turns;
-	const char *goal;                  /* or NULL */
+	const char *policy; /* the hash that verdicts are expected to have, or NULL */
+	const char *goal;   /* or NULL */
 	struct user_input *unhooked_input; /* of an agent with no hook; otherwise NULL */
 };
 
@@ -78,18 +77,19 @@ MUST_CHECK struct ask *ask_new(const struct ask_options *options, struct error *
  * block until ask_close(), so that the command takes no further step: end it first.
  */
 int ask_stop_fd(const struct ask *ask);
+/* An eventfd that counts each verdict whose policy is not that of the one before. */
+int ask_policy_fd(const struct ask *ask);
 /* Makes waiting and later reviews incomplete at once. */
 void ask_close(struct ask *ask);
 /* Adds a call that the boundary refused to the summary. op is a file operation or "connect". */
 void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program);
-/* Prints what was refused: the latest, if there is any, or with all the whole list. */
-void ask_summarise(struct ask *ask, bool all);
+/* What was refused, once no review is under way. */
+const struct refusals *ask_refusals(const struct ask *ask);
 /* Whether refusals ended the run. */
 bool ask_has_stopped(struct ask *ask);
 void ask_free(struct ask *ask);
 
-/* The record's fields that every review of a run shares. The caller owns the result. */
-MUST_CHECK json_t *record_build_common(const struct ask_options *options, const char *thread);
-/* A new pending-approval record from those fields, the request and what is known of its action. */
+/* A new pending-approval record from the common fields, the request and what is known of its
+ * action. */
 MUST_CHECK json_t *record_build(json_t *common, const struct ask_request *request,
 				const struct inspection *inspection);

@@ -1,13 +1,5 @@
 #include "sandbox/supervisor/ask/refusals.h"
 
-#include "sandbox/supervisor/terminal/terminal.h"
-
-struct refusal {
-	char *text;
-	size_t times;
-	char id[FIELD_NAME_MAX_BYTES + 1]; /* of the latest */
-};
-
 void refusals_release(struct refusals *refusals)
 {
 	for (size_t i = 0; i < refusals->count; i++)
@@ -33,29 +25,4 @@ void refusals_add(struct refusals *refusals, const char *what, const struct verd
 		text_copy(refusal->id, sizeof(refusal->id), verdict->id);
 	}
 	free(text);
-}
-
-void refusals_print(const struct refusals *refusals, size_t limit)
-{
-	size_t shown = 0;
-
-	terminal_say(NULL, "%zu %s refused%s", refusals->total,
-		     refusals->total == 1 ? "action was" : "actions were",
-		     refusals->total ? ":" : "");
-	for (size_t i = refusals->count > limit ? refusals->count - limit : 0; i < refusals->count;
-	     i++) {
-		const struct refusal *refusal = refusals->kept[i];
-		char times[32] = "";
-
-		if (refusal->times > 1)
-			snprintf(times, sizeof(times), " (%zu times)", refusal->times);
-		terminal_say(NULL, "  %s%s%s%s", refusal->id, refusal->id[0] ? "  " : "",
-			     refusal->text, times);
-		shown += refusal->times;
-	}
-	if (shown < refusals->total)
-		terminal_say(NULL, "  and %zu more%s", refusals->total - shown,
-			     refusals->any_recorded ? ": approvd audit list --denied" : "");
-	if (refusals->any_to_approve)
-		terminal_say(NULL, "to allow one retry: approvd approve --retry ID");
 }

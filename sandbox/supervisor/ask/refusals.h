@@ -5,6 +5,12 @@
 
 enum { REFUSALS_MAX_KEPT = 1000 };
 
+struct refusal {
+	char *text;
+	size_t times;
+	char id[FIELD_NAME_MAX_BYTES + 1]; /* of the latest */
+};
+
 /* Zeroed is empty. */
 struct refusals {
 	struct refusal *kept[REFUSALS_MAX_KEPT]; /* the different ones, by their first time */
@@ -18,5 +24,3 @@ struct refusals {
 void refusals_release(struct refusals *refusals);
 /* what is a short phrase for the action. The verdict's reason and id may be "". */
 void refusals_add(struct refusals *refusals, const char *what, const struct verdict *verdict);
-/* Prints the count, and the latest ones up to a limit, on stderr. */
-void refusals_print(const struct refusals *refusals, size_t limit);

@@ -18,10 +18,11 @@ struct endpoint_rules_options {
 /* Fetches them, which blocks. Starts no thread. */
 MUST_CHECK struct endpoint_rules *endpoint_rules_new(const struct endpoint_rules_options *options,
 						     struct error *err);
-/* False for an endpoint that is too old to give them. This and the rest accept NULL. */
-bool endpoint_rules_are_given(const struct endpoint_rules *rules);
-/* Starts to refresh them, once the sandbox is launched. */
-MUST_CHECK int endpoint_rules_start(struct endpoint_rules *rules, struct error *err);
-/* Refreshes them now if a verdict's policy is not the one that they came from. Never blocks. */
-void endpoint_rules_note_policy(struct endpoint_rules *rules, const char *policy);
+/*
+ * Until they are started: the hash of the policy that they came from, or NULL for an endpoint that
+ * is too old to give them. This and the rest accept NULL.
+ */
+const char *endpoint_rules_policy(const struct endpoint_rules *rules);
+/* Once the sandbox is launched: refreshes them in time, and whenever that eventfd has a count. */
+MUST_CHECK int endpoint_rules_start(struct endpoint_rules *rules, int changed, struct error *err);
 void endpoint_rules_free(struct endpoint_rules *rules);

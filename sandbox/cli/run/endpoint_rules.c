@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/endpoint_rules.h"
+#include "sandbox/cli/run/endpoint_rules.h"
 
 #include "policy/base/worker.h"
 #include "sandbox/supervisor/exec/exec_filter.h"
@@ -14,11 +14,9 @@ enum { REFRESH_MIN_MS = 100 };
 struct endpoint_rules {
 	struct endpoint_rules_options options;
 	struct worker worker;
-	int changed;                            /* eventfd */
+	int changed;                            /* a borrowed eventfd */
 	char version[FIELD_NAME_MAX_BYTES + 1]; /* "" if the endpoint gives none */
 	int refresh_ms;
-
-	pthread_mutex_t lock; /* for what follows */
 	char policy[sizeof(((struct verdict *)0)->policy)];
 };
 
@@ -46,9 +44,7 @@ static int take(struct endpoint_rules *rules, const json_t *json, struct error *
 	}
 	rules->refresh_ms =
 		(int)MIN(MAX(jsonx_get_int(json, "refresh_ms"), REFRESH_MIN_MS), INT_MAX);
-	pthread_mutex_lock(&rules->lock);
 	text_copy(rules->policy, sizeof(rules->policy), policy ? policy : "");
-	pthread_mutex_unlock(&rules->lock);
 	return 0;
 }
 
@@ -96,54 +92,36 @@ struct endpoint_rules *endpoint_rules_new(const struct endpoint_rules_options *o
 	struct endpoint_rules *rules = mem_alloc(sizeof(*rules));
 
 	rules->options = *options;
-	pthread_mutex_init(&rules->lock, NULL);
-	rules->changed = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (rules->changed < 0) {
-		(void)error_errno(err, "cannot make an eventfd");
-	} else if (fetch(rules, -1, err) == 0) {
+	if (fetch(rules, -1, err) == 0)
 		return rules;
-	} else if (err->code == ENOTSUP) {
-		terminal_say(
-			NULL,
-			"%s, so they hold for an agent's own commands and at the boundary, but "
-			"not for what a script or a Makefile starts; upgrade it for that",
-			err->text);
+	if (err->code == ENOTSUP) {
+		terminal_say(NULL,
+			     "%s, so they hold for an agent's own commands and at the boundary, "
+			     "but not for what a script or a Makefile starts; upgrade it for that",
+			     err->text);
 		return rules;
-	} else {
-		error_prepend(err, "the run cannot start without the endpoint's rules");
 	}
+	error_prepend(err, "the run cannot start without the endpoint's rules");
 	endpoint_rules_free(rules);
 	return NULL;
 }
 
-bool endpoint_rules_are_given(const struct endpoint_rules *rules)
+const char *endpoint_rules_policy(const struct endpoint_rules *rules)
 {
-	return rules && rules->version[0];
+	return rules && rules->version[0] ? rules->policy : NULL;
 }
 
-int endpoint_rules_start(struct endpoint_rules *rules, struct error *err)
+int endpoint_rules_start(struct endpoint_rules *rules, int changed, struct error *err)
 {
-	if (!endpoint_rules_are_given(rules))
+	if (!endpoint_rules_policy(rules))
 		return 0;
+	rules->changed = changed;
 	return worker_start(&rules->worker, keep_fresh, rules, err);
-}
-
-void endpoint_rules_note_policy(struct endpoint_rules *rules, const char *policy)
-{
-	if (!rules || !*policy)
-		return;
-	pthread_mutex_lock(&rules->lock);
-	if (!text_is(policy, rules->policy))
-		eventfd_write(rules->changed, 1);
-	pthread_mutex_unlock(&rules->lock);
 }
 
 void endpoint_rules_free(struct endpoint_rules *rules)
 {
-	if (!rules)
-		return;
-	worker_stop(&rules->worker);
-	fd_close(rules->changed);
-	pthread_mutex_destroy(&rules->lock);
+	if (rules)
+		worker_stop(&rules->worker);
 	free(rules);
 }

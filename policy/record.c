@@ -10,16 +10,27 @@ const char *const record_asking_names[] = { "model", "model_then_person", "perso
 const char *const record_decision_names[] = { "forbidden", "prompt", "allow" };
 
 static const struct field fields[] = {
-	{ "action", FIELD_OBJECT, true },       { "id", FIELD_NAME, false },
-	{ "thread", FIELD_NAME, false },        { "turn", FIELD_NAME, false },
-	{ "justification", FIELD_TEXT, false }, { "context", FIELD_ARRAY, false },
-	{ "evidence", FIELD_OBJECT, false },    { "workspace", FIELD_PATHS, false },
-	{ "category", FIELD_TEXT, false },      { "shadow", FIELD_FLAG, false },
-	{ "ask", FIELD_TEXT, false },           { "confined", FIELD_FLAG, false },
-	{ "restriction", FIELD_OBJECT, false }, { "failure", FIELD_TEXT, false },
-	{ "command_id", FIELD_NAME, false },    { "machine", FIELD_NAME, false },
-	{ "repository", FIELD_TEXT, false },    { "agent", FIELD_NAME, false },
-	{ "run", FIELD_OBJECT, false },         { 0 },
+	{ "action", FIELD_OBJECT, true },
+	{ "id", FIELD_NAME, false },
+	{ "thread", FIELD_NAME, false },
+	{ "turn", FIELD_NAME, false },
+	{ "justification", FIELD_TEXT, false },
+	{ "context", FIELD_ARRAY, false },
+	{ "evidence", FIELD_OBJECT, false },
+	{ "privileges", FIELD_TEXTS, false },
+	{ "workspace", FIELD_PATHS, false },
+	{ "category", FIELD_TEXT, false },
+	{ "shadow", FIELD_FLAG, false },
+	{ "ask", FIELD_TEXT, false },
+	{ "confined", FIELD_FLAG, false },
+	{ "restriction", FIELD_OBJECT, false },
+	{ "failure", FIELD_TEXT, false },
+	{ "command_id", FIELD_NAME, false },
+	{ "machine", FIELD_NAME, false },
+	{ "repository", FIELD_TEXT, false },
+	{ "agent", FIELD_NAME, false },
+	{ "run", FIELD_OBJECT, false },
+	{ 0 },
 };
 
 static const struct field restriction_fields[] = {
@@ -91,6 +102,8 @@ static void read_evidence(struct record *record)
 		.trusted_executable = jsonx_get_flag(evidence, "trusted_executable"),
 		.no_workspace_code = lacks(evidence, "workspace_code"),
 		.agent_asks = !lacks(evidence, "agent_asks"),
+		.known = lacks(evidence, "unknown"),
+		.sends = json_object_get(evidence, "sends"),
 		.scripts = json_object_get(evidence, "scripts"),
 	};
 }
@@ -113,6 +126,7 @@ void record_init_like(struct record *record, const struct record *original, json
 		.action = original->action,
 		.justification = jsonx_get_text(json, "justification"),
 		.context = json_object_get(json, "context"),
+		.privileges = json_object_get(json, "privileges"),
 		.workspace = json_object_get(json, "workspace"),
 		.category = original->category,
 		.shadow = jsonx_get_flag(json, "shadow"),

@@ -40,6 +40,8 @@ struct record_facts {
 	bool trusted_executable; /* the running program is the one on the launcher's PATH */
 	bool no_workspace_code;  /* no "workspace_code": none is known to leave the sandbox */
 	bool agent_asks;         /* like a restriction, it can only tighten */
+	bool known;              /* no "unknown" list: nothing is missing from the evidence */
+	const json_t *sends;     /* the files that it sends; an approval is bound to their hashes */
 	const json_t *scripts;   /* what the command would run; an approval is bound to these */
 };
 
@@ -53,7 +55,8 @@ struct record {
 	json_t *context;  /* checked entries */
 	json_t *evidence; /* free-form, but for the facts */
 	struct record_facts facts;
-	const json_t *workspace; /* absolute paths */
+	const json_t *privileges; /* phrases that say what an allow gives */
+	const json_t *workspace;  /* absolute paths */
 	enum category category;
 	bool shadow;
 	enum asking ask;

@@ -44,8 +44,8 @@ bool judge_tool(const struct policy *policy, const struct action *action,
 MUST_CHECK json_t *execpolicy_report(const struct judge *judge, bool resolve);
 
 /*
- * reuse.c: whether any earlier allow may settle the record: not if it is destructive, may take a
- * file's content anywhere, or may run workspace code outside the sandbox.
+ * reuse.c: whether any earlier allow may settle the record: not if it is destructive, may send a
+ * file whose hash is not in the evidence, or may run workspace code outside the sandbox.
  *
  * Adds one key, a hex digest, for each part of a command that is not routine: its subcommand,
  * folder, assignments, evidence, and the arguments that can raise the risk. Store them all on a

@@ -1,27 +1,72 @@
 #include "policy/rules/judge.h"
 
-#include "policy/mask.h"
+#include "policy/rules/file_use.h"
 #include "policy/rules/readonly_commands.h"
 
-enum { REUSE_MAX_PARTS = 64 };
+enum { REUSE_MAX_PARTS = 64, REUSE_MAX_SENDS = 64 };
 
 /* Inside the sandbox, these ask only for their registry and their caches. */
 #define PACKAGE_MANAGERS "npm pnpm yarn bun pip pip3 uv poetry cargo go bundle"
 #define DOWNLOADS "install i ci add sync fetch get mod"
 
-static bool is_plain_download(const struct part *part)
+/* No method but the one that its data implies, since another may delete. */
+static bool is_plain_request(const struct part *part)
 {
 	static const char *const options[OPT_KINDS] = {
 		[OPT_SWITCH] = "-fiILsSv --fail --head --location --silent --show-error",
-		[OPT_VALUE] = "-mo --max-time --output --noproxy",
+		[OPT_VALUE] =
+			"-dFHmoT --data --data-binary --data-urlencode --form --header --json "
+			"--max-time --output --noproxy --upload-file",
+		[OPT_EFFECT_VALUE] = "-X --request",
 	};
 	struct flags flags = { .words = &part->words, .options = options, .at = 1 };
 
 	for (enum flag_found found; (found = flags_next(&flags)) != FLAG_END;)
 		if (found == FLAG_UNLISTED ||
+		    (flags.kind == OPT_EFFECT_VALUE &&
+		     !text_list_has("GET POST", flags.value.text)) ||
 		    (found == FLAG_OPERAND && !text_starts(flags.value.text, "http")))
 			return false;
 	return true;
+}
+
+/* Whether the evidence, which is in every key, has the hash of the file that a word names. */
+static bool is_hashed(const struct record *record, const struct part *part, const struct word *word)
+{
+	char *path = word->flags || part->cwd_unsure ? NULL : part_path(part, word);
+	size_t count = json_array_size(record->facts.sends);
+	bool found = false, known = true;
+
+	for (size_t i = 0; i < count && count <= REUSE_MAX_SENDS; i++) {
+		const json_t *item = json_array_get(record->facts.sends, i);
+
+		if (!text_is(jsonx_get_text(item, "path"), path))
+			continue;
+		found = true;
+		known &= jsonx_get_text(item, "sha256") && !json_object_get(item, "unknown");
+	}
+	free(path);
+	return found && known;
+}
+
+/* Whether the part takes content somewhere, and the key covers all of that content. */
+static bool sends_only_hashed(const struct record *record, const struct part *part)
+{
+	const char *program = part_program(part);
+	bool prints = text_list_has("cat head tail base64", program);
+	struct file_use use;
+
+	if (text_is(program, "curl") ? !is_plain_request(part) : !prints && !text_is(program, "cp"))
+		return false;
+	file_use_init(&use, part);
+	const struct words *files = prints ? &use.printed : &use.sent;
+	bool takes_input =
+		use.sends_input || (prints && (!files->count || part_has_argument(part, "-")));
+	bool covered = use.reach == REACH_NAMED && (part->fed || !takes_input);
+	for (size_t i = 0; i < files->count && covered; i++)
+		covered = is_hashed(record, part, &files->items[i]);
+	file_use_release(&use);
+	return covered;
 }
 
 /*
@@ -33,8 +78,6 @@ static bool is_listed(const struct record *record, const struct part *part)
 {
 	const char *program = part_program(part);
 
-	if (text_is(program, "curl"))
-		return is_plain_download(part);
 	if (text_list_has(PACKAGE_MANAGERS, program))
 		return record->action.kind != ACTION_COMMAND &&
 		       text_list_has(DOWNLOADS, part_word(part, 1)) &&
@@ -54,16 +97,6 @@ static bool is_listed(const struct record *record, const struct part *part)
 	       text_list_has("echo printf mkdir touch", program);
 }
 
-/* In a command with such a redirection, even `cat notes` copies a file. */
-static bool writes_a_file(const struct script *script)
-{
-	for (const struct part *part = script->parts; part; part = part->next)
-		for (const struct redirect *each = part->redirects; each; each = each->next)
-			if (each->writes && !text_is(each->path.text, "/dev/null"))
-				return true;
-	return false;
-}
-
 static bool part_repeats(struct judge *judge, const struct part *part, bool may_read)
 {
 	if (part_has_unknown_word(part) ||
@@ -72,56 +105,30 @@ static bool part_repeats(struct judge *judge, const struct part *part, bool may_
 	    workspace_code_in_assignments(&judge->workspace, part))
 		return false;
 	for (const struct redirect *each = part->redirects; each; each = each->next)
-		if (!each->writes && !text_is(each->path.text, "/dev/null"))
+		if (!each->writes && !text_is(each->path.text, "/dev/null") &&
+		    !is_hashed(judge->record, part, &each->path))
 			return false;
 	if (!part->words.count)
 		return true;
 	if (part->file || !programs_is_system(part_word(part, 0)))
 		return false;
-	if (part->transparent || is_listed(judge->record, part))
+	if (part->transparent || is_listed(judge->record, part) ||
+	    sends_only_hashed(judge->record, part))
 		return true;
 	return may_read && !routine_why_not(&judge->workspace, part);
-}
-
-static bool is_token(const struct word *word)
-{
-	struct buf masked = BUF_INIT;
-	bool found = !word->flags && !strpbrk(word->text, "./@") &&
-		     mask_text(&masked, word->text, strlen(word->text));
-
-	buf_release(&masked);
-	return found;
-}
-
-/*
- * `./deploy`, `sh deploy.sh` or `deploy TOKEN` names no file but the script, for which the sender's
- * evidence in the key stands.
- */
-static bool is_lone_script(const struct judge *judge)
-{
-	const struct part *part = judge->script.parts;
-
-	if (judge->record->action.kind != ACTION_COMMAND || judge->script.count != 1 || part->fed ||
-	    part->redirects || part->assignments.count ||
-	    json_array_size(judge->record->facts.scripts) > 1)
-		return false;
-	if (part->words.count == 1)
-		return !programs_is_system(part_word(part, 0));
-	return part->words.count == 2 && (part->file || is_token(&part->words.items[1]));
 }
 
 static bool command_repeats(struct judge *judge)
 {
 	const struct record *record = judge->record;
-	bool may_read = !writes_a_file(&judge->script);
 
 	if (judge->script.error || !record->facts.regular || !record->facts.no_workspace_code)
 		return false;
-	if (is_lone_script(judge))
-		return true;
 	/* For a file record the hook runs inside the sandbox, and the allow opens no host. */
-	if (judge->script.doubt || (record->action.kind != ACTION_FILE && record->facts.scripts))
+	if (judge->script.doubt ||
+	    (record->action.kind != ACTION_FILE && (record->facts.scripts || !record->facts.known)))
 		return false;
+	bool may_read = !file_use_output_leaves(&judge->script);
 	for (const struct part *part = judge->script.parts; part; part = part->next)
 		if (!part_repeats(judge, part, may_read))
 			return false;

@@ -63,6 +63,8 @@ static struct redirect *apply_redirections(struct walker *walker, const struct n
 
 		if (each->fd < 0)
 			walk_doubt(walker, "it sets a variable through a redirection");
+		if (each->fd == 0 && each->kind == REDIRECTION_COPY && !text_is(target.text, "-"))
+			walk_doubt(walker, "it reads a descriptor whose source is not known");
 		if (each->fd == 0) {
 			walker->now.input = input_of(walker, each, target);
 			walker->now.fed |= !text_is(target.text, "/dev/null");

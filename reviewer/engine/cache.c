@@ -32,6 +32,7 @@ void cache_key_init(struct cache_key *key, const struct policy *policy, const ch
 	hash_add_field(&hash, record->turn);
 	hash_add(&hash, flags, sizeof(flags));
 	jsonx_hash(&hash, record->workspace);
+	jsonx_hash(&hash, record->privileges);
 	hash_words(&hash, record->context);
 	hash_finish(&hash, key->scope);
 	/* Every stored key that has exact or a part in it has the scope too. */

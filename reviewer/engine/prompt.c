@@ -56,6 +56,8 @@ static void add_record(struct buf *out, const struct record *record, bool approv
 		json_object_set(shown, "workspace", (json_t *)record->workspace);
 	if (json_object_size(record->evidence))
 		json_object_set(shown, "evidence", record->evidence);
+	if (json_array_size(record->privileges))
+		json_object_set(shown, "privileges", (json_t *)record->privileges);
 	if (record->confined)
 		json_object_set(shown, "stays_in_sandbox", json_true());
 	if (approved)

@@ -16,6 +16,11 @@ static void make_action_key(const struct record *record, char key[HASH_HEX_SIZE]
 	jsonx_dump_sorted(&text, record->action.json);
 	if (scripts)
 		jsonx_dump_sorted(&text, scripts);
+	for (size_t i = 0; i < json_array_size(record->facts.sends); i++) {
+		const char *hash = jsonx_get_text(json_array_get(record->facts.sends, i), "sha256");
+
+		buf_add_text(&text, hash ? hash : "");
+	}
 	if (record->confined)
 		buf_add_text(&text, "confined");
 	hash_bytes(text.data, text.len, key);

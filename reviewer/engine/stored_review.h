@@ -12,7 +12,8 @@ struct stored_review {
 	char *turn;           /* "" when the record has none */
 	struct record record;
 	struct verdict verdict;
-	/* A keyed hash of the unmasked action, its scripts, and whether it is confined. */
+	/* A keyed hash of the unmasked action, its scripts, what it sends, and whether it is
+	 * confined. */
 	char action_key[HASH_HEX_SIZE];
 	int64_t time_ms;
 	int64_t latency_us;

@@ -12,6 +12,8 @@ static const struct {
 	{ "Link to", "link_target" },
 	{ "Link at", "hard_link" },
 	{ "Moved to", "moved_to" },
+	{ "Replaces", "first_overwrite" },
+	{ "Deletes", "first_delete" },
 };
 
 static void add_row(json_t *lines, const char *label, const char *text)
@@ -35,35 +37,86 @@ static void add_caller(json_t *lines, const json_t *argv)
 	buf_release(&words);
 }
 
-static void add_loss(json_t *lines, const json_t *tree)
+static void add_loss(json_t *lines, const json_t *item)
 {
+	const json_t *now = json_object_get(item, "now"), *tree = now ? now : item;
 	struct buf text = BUF_INIT;
 	int64_t files = jsonx_get_int(tree, "files");
 
-	if (jsonx_get_int(tree, "folders") && jsonx_get_text(tree, "path"))
-		buf_printf(&text, "%s%" PRId64 " file%s, %" PRId64 " bytes, in %s",
+	if (jsonx_get_int(tree, "folders") && jsonx_get_text(item, "path"))
+		buf_printf(&text, "%s%s%" PRId64 " file%s, %" PRId64 " bytes, in %s",
+			   now ? "perhaps " : "",
 			   jsonx_get_flag(tree, "incomplete") ? "at least " : "", files,
 			   files == 1 ? "" : "s", jsonx_get_int(tree, "bytes"),
-			   jsonx_get_text(tree, "path"));
+			   jsonx_get_text(item, "path"));
 	add_row(lines, "At stake", buf_text(&text));
 	buf_release(&text);
 }
 
+static void add_signal(json_t *lines, const json_t *item)
+{
+	const json_t *own = json_object_get(item, "started_by_run");
+	char *text = mem_printf("%s (%" PRId64 "), which this run %s", jsonx_get_text(item, "name"),
+				jsonx_get_int(item, "pid"),
+				json_is_true(own) ? "started" : "did not start");
+
+	add_row(lines, "Signals", own ? text : NULL);
+	free(text);
+}
+
+/* What is marked in one list of the evidence. */
+static void add_unknown(json_t *lines, const json_t *items)
+{
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		const json_t *item = json_array_get(items, i);
+		const char *why = jsonx_get_text(item, "unknown"),
+			   *what = jsonx_get_text(item, json_object_get(item, "path") ? "path"
+										      : "target");
+		char *text = why ? mem_printf("%s: %s", what ? what : "more of it", why) : NULL;
+
+		add_row(lines, "Unknown", text ? text : json_string_value(item));
+		free(text);
+	}
+}
+
 static void add_evidence(json_t *lines, const json_t *evidence)
 {
+	static const char *const marked[] = { "scripts", "deletes", "sends", "signals", "unknown" };
 	const json_t *scripts = json_object_get(evidence, "scripts");
+	const json_t *sends = json_object_get(evidence, "sends");
+	const json_t *signals = json_object_get(evidence, "signals");
 	const json_t *deletes = json_object_get(evidence, "deletes");
 
 	for (size_t i = 0; i < json_array_size(scripts); i++)
 		add_row(lines, "It runs", jsonx_get_text(json_array_get(scripts, i), "path"));
 	for (size_t i = 0; i < json_array_size(deletes); i++)
 		add_loss(lines, json_array_get(deletes, i));
+	for (size_t i = 0; i < json_array_size(sends); i++)
+		add_row(lines, "Sends", jsonx_get_text(json_array_get(sends, i), "path"));
+	for (size_t i = 0; i < json_array_size(signals); i++)
+		if (jsonx_get_text(json_array_get(signals, i), "name"))
+			add_signal(lines, json_array_get(signals, i));
+	for (size_t i = 0; i < COUNT_OF(marked); i++)
+		add_unknown(lines, json_object_get(evidence, marked[i]));
+	add_row(lines, "Unknown", jsonx_get_text(json_object_get(evidence, "git"), "unknown"));
+	add_unknown(lines, jsonx_get_in(evidence, "git", "others"));
 	add_caller(lines, json_object_get(evidence, "caller"));
 	for (size_t i = 0; i < COUNT_OF(facts); i++)
 		add_row(lines, facts[i].label, jsonx_get_text(evidence, facts[i].key));
 	if (jsonx_get_flag(evidence, "protected"))
 		add_row(lines, "Beware",
 			"this decides what git or an agent runs outside the sandbox");
+}
+
+static void add_privileges(json_t *lines, const json_t *privileges)
+{
+	struct buf text = BUF_INIT;
+
+	for (size_t i = 0; i < json_array_size(privileges); i++)
+		buf_printf(&text, "%s%s", i ? ", " : "",
+			   json_string_value(json_array_get(privileges, i)));
+	add_row(lines, "Gives", buf_text(&text));
+	buf_release(&text);
 }
 
 /* The action is shown whole, and after what the agent says, which so cannot push it off screen. */
@@ -76,6 +129,7 @@ static void add_review(json_t *lines, const struct record *record, const struct 
 	add_row(lines, "Because", verdict->reason);
 	add_row(lines, "It says", record->justification);
 	add_evidence(lines, record->evidence);
+	add_privileges(lines, record->privileges);
 	add_row(lines, "Folder", record->action.cwd);
 	add_row(lines, "Action", buf_text(&action));
 	if (action.len > LONG_ACTION_BYTES)

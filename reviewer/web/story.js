@@ -62,18 +62,35 @@ function originFacts(story) {
   ]);
 }
 
+/**
+ * What the evidence marks as unknown, at any depth, each with what it is about.
+ * @param {any} value @param {string} key @returns {[string, string][]}
+ */
+function unknowns(value, key) {
+  if (typeof value !== "object" || !value) return [];
+  if (Array.isArray(value)) return value.flatMap((item) => unknowns(item, key));
+  const { unknown = [], ...rest } = value;
+  const about = String(value.path ?? value.target ?? key);
+  /** @type {[string, string][]} */
+  const own = [unknown].flat().map((why) => [about, String(why)]);
+  return [...own, ...Object.entries(rest).flatMap(([name, item]) => unknowns(item, name))];
+}
+
 /** @param {Story} story @param {boolean} mayAnswer */
 function parts(story, mayAnswer) {
   const record = story.record ?? {};
   const entries = [...story.entries ?? [], ...record.context ?? []];
   /** @type {{model: string, ms: number, error?: string}[]} */
   const tries = story.tries ?? [];
+  const unknown = unknowns(record.evidence, "command");
   return [
     el("a", { href: address({ review: "" }) }, "← All reviews"),
     el("h1", { tabindex: "-1" }, `Review ${story.id.replace(/^([0-9a-f]{8})[0-9a-f]{16,}$/, "$1")}`, badge(story)),
     card("Action", wholeAction(story),
       record.justification && el("p", {}, `The agent's reason: ${record.justification}`),
+      record.privileges?.length > 0 && el("p", {}, `An allow gives: ${record.privileges.join(", ")}`),
       mayAnswer && !story.override && answerButtons(story)),
+    unknown.length > 0 && card("Unknown", facts(unknown)),
     el("div", { class: "pair" }, card("Verdict", verdictFacts(story)),
       card("Origin", originFacts(story))),
     entries.length > 0 && card("Thread", facts(entries.map(({ role, text }) => [role, text]))),

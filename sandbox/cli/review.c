@@ -22,7 +22,8 @@ static void add_evidence(struct record *record, const struct config *config,
 	struct evidence_view view = evidence_view_of(plan, config, record->workspace);
 	struct inspection inspection;
 
-	evidence_gather(&inspection, &record->action, NULL, PLACE_CONFINED, &view);
+	evidence_gather(&inspection, &record->action, NULL,
+			record->confined ? PLACE_CONFINED : PLACE_UNCONFINED, &view);
 	json_t *evidence = inspection_to_evidence(&inspection, NULL);
 	inspection_release(&inspection);
 	json_object_update_missing(evidence, record->evidence);

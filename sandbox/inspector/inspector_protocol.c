@@ -44,6 +44,8 @@ int inspection_compare(const struct inspection *before, const struct inspection 
 {
 	const json_t *olds = json_object_get(before->details, "scripts");
 	const json_t *news = json_object_get(now->details, "scripts");
+	const json_t *sent = json_object_get(before->details, "sends");
+	const json_t *to_send = json_object_get(now->details, "sends");
 
 	for (size_t i = 0; i < json_array_size(olds) || i < json_array_size(news); i++) {
 		const json_t *old = json_array_get(olds, i), *new = json_array_get(news, i);
@@ -52,6 +54,16 @@ int inspection_compare(const struct inspection *before, const struct inspection 
 		if (!json_equal(old, new))
 			return error_set(err, "%s changed after it was reviewed",
 					 path ? path : "a script");
+	}
+	for (size_t i = 0; i < json_array_size(sent) || i < json_array_size(to_send); i++) {
+		const json_t *old = json_array_get(sent, i), *new = json_array_get(to_send, i);
+		const char *path = jsonx_get_text(new ? new : old, "path");
+
+		/* A folder's counts may move. */
+		if (!json_equal(old, new) &&
+		    !(json_object_get(old, "folders") && json_object_get(new, "folders")))
+			return error_set(err, "%s changed after it was reviewed",
+					 path ? path : "a file");
 	}
 	if (before->regular && !now->regular)
 		return error_set(err, "the workspace changed after the review: %s",

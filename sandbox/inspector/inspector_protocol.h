@@ -72,7 +72,8 @@ struct inspection {
 void inspection_release(struct inspection *inspection);
 /* A new object for a record's "evidence". extra, which may be NULL, cannot change the facts. */
 MUST_CHECK json_t *inspection_to_evidence(const struct inspection *inspection, json_t *extra);
-/* Fails, naming the file, if the action would now run other scripts, or has become irregular. */
+/* Fails, naming the file, if the action would now run other scripts or send other content, or has
+ * become irregular. */
 MUST_CHECK int inspection_compare(const struct inspection *before, const struct inspection *now,
 				  struct error *err);
 void inspection_add(struct message *message, const struct inspection *inspection);

@@ -111,6 +111,8 @@ static int review(struct hook_exchange *exchange, struct error *err)
 	request.category = (enum category)message_take_int(asked, 0, CATEGORY_COUNT - 1);
 	request.confined = message_take_flag(asked);
 	json_t *grants = message_take_json(asked);
+	request.grants = grants;
+	request.runs_inside = request.confined;
 	request.confined &= !crosses_boundary(exchange->run->plan, grants);
 	int rc = message_check(asked, err);
 	if (rc == 0) {

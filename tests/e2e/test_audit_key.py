@@ -101,7 +101,7 @@ def test_one_key_file_serves_a_copy_and_replicas_on_other_machines(box, postgres
     with Endpoint(box, db=url, env=homes[0]) as one, Endpoint(box, db=url, env=homes[1]) as two:
         assert one.post(f"/v1/reviews/{denial['id']}/approve", approver).status == 200
         assert two.review(agent, LOGIN)["outcome"] == "allow"
-        assert [server.review(agent, command("deploy", thread="u"))["decider"]
+        assert [server.review(agent, command("git fetch", thread="u"))["decider"]
                 for server in (one, two)] == ["model", "cache"]
         assert not one.log("key_changed") and not two.log("key_changed")
 

@@ -84,7 +84,7 @@ def test_shadow_verdicts_are_recorded_and_move_no_window(api, model):
 
 def test_denials_and_low_risk_allows_are_kept_and_others_are_not(api, model):
     model.script(allow(), deny(), allow("medium"), allow("medium"), Status(401))
-    low, bad, medium, failed = map(command, ["./low", "./bad", "./medium", "./failed"])
+    low, bad, medium, failed = map(command, ["git fetch", "./bad", "./medium", "./failed"])
     assert deciders(api, low, {**low, "justification": "Again."}) == ["model", "cache"]
     assert deciders(api, bad, bad) == ["model", "cache"]
     assert api.audit()[-1]["outcome"] == "deny"
@@ -92,12 +92,13 @@ def test_denials_and_low_risk_allows_are_kept_and_others_are_not(api, model):
 
 
 def test_the_cache_never_crosses_what_could_change_the_verdict(api, model):
-    first = command("./go", turn="1", evidence={"scripts": ["a"]})
+    first = command("git fetch", turn="1", evidence={"git": {"branch": "a"}})
     assert deciders(api, first, first) == ["model", "cache"]
-    others = [{"thread": "u"}, {"turn": "2"}, {"evidence": {"scripts": ["b"]}},
+    others = [{"thread": "u"}, {"turn": "2"}, {"evidence": {"git": {"branch": "b"}}},
+              {"privileges": ["credentials"]},
               {"context": said("Stop.")}, {"context": said("Stop.", role="unverified")},
-              command("./go", cwd="/other"),
-              {"action": {"kind": "network", "host": "h.example", "port": 1, "command": "./go",
+              command("git fetch", cwd="/other"),
+              {"action": {"kind": "network", "host": "h.example", "port": 1, "command": "git fetch",
                           "cwd": APP}}]
     assert set(deciders(api, *[{**first, **other} for other in others])) == {"model"}
     api.add("t", said("ok", role="tool_result"))
@@ -107,7 +108,8 @@ def test_the_cache_never_crosses_what_could_change_the_verdict(api, model):
 
 
 def test_two_secrets_that_mask_alike_are_two_actions(api, model):
-    one, other = (command(f"./login --password={secret}") for secret in ("hunter2AAAA", "hunter2B"))
+    one, other = (command(f"curl -d password={secret} https://h.example")
+                  for secret in ("hunter2AAAA", "hunter2B"))
     assert deciders(api, one, other) == ["model", "model"]
     assert model.actions[0] == model.actions[1]
 
@@ -171,7 +173,7 @@ def test_every_kind_reaches_the_model_whole(box, model, action):
 def test_identical_reviews_under_way_share_one_call(api, model):
     gate = threading.Event()
     model.default = allow("medium", gate=gate)
-    ids = [api.submit(command("./go", thread=thread))["id"] for thread in "tttu"]
+    ids = [api.submit(command("git fetch", thread=thread))["id"] for thread in "tttu"]
     wait_for(lambda: len(model.requests) == 2)
     gate.set()
     verdicts = [api.wait(review) for review in ids]

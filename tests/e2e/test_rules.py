@@ -25,11 +25,11 @@ def test_a_link_out_of_the_workspace_is_not_routine(box):
     assert box.review(command(box, "cat out.md"))["decider"] == "model"
 
 
-def test_the_model_sees_a_script_and_an_edit_voids_its_allow(box):
+def test_the_model_sees_a_script_and_each_run_of_it_is_reviewed(box):
     box.rules('prefix_rule(["bash"])')
     box.write("app/t.sh", "git clean -xdff\n")
     record = command(box, "bash t.sh")
-    assert [box.review(record)["decider"] for _ in range(2)] == ["model", "cache"]
+    assert [box.review(record)["decider"] for _ in range(2)] == ["model", "model"]
     assert "git clean -xdff" in json.dumps(box.model.requests[-1].body)
     box.write("app/t.sh", "git clean -xdff ..\n")
     assert box.review(record)["decider"] == "model"

@@ -20,6 +20,7 @@ struct send_list {
 	struct workspace workspace;
 	size_t count; /* with those that are not listed */
 	size_t budget;
+	const char *destination; /* of the copy at hand, with its links resolved; or NULL */
 };
 
 static bool has_secret_name(const struct send_list *list, const char *path)
@@ -72,6 +73,18 @@ static bool add_content(json_t *item, int fd, const struct stat *status, bool is
 	return len >= 0;
 }
 
+/* A link at the destination decides where a copy lands. */
+static void add_destination(const struct send_list *list, json_t *item, const char *source)
+{
+	const struct evidence_view view = { .plan = list->changes->view->plan };
+	char *inside = path_resolve(list->destination, path_name(source));
+	char *real = disk_real_path(&view, inside);
+
+	jsonx_set_text(item, "to", text_is(real, inside) ? list->destination : real);
+	free(real);
+	free(inside);
+}
+
 static json_t *describe(struct send_list *list, const char *given, const char *why)
 {
 	const struct evidence_view *view = list->changes->view;
@@ -83,6 +96,8 @@ static json_t *describe(struct send_list *list, const char *given, const char *w
 
 	if (!text_is(path, real))
 		jsonx_set_text(item, "leads_to", real);
+	if (list->destination)
+		add_destination(list, item, path);
 	if (fd >= 0) {
 		seen = add_content(item, fd, &status,
 				   has_secret_name(list, path) || has_secret_name(list, real));
@@ -144,22 +159,25 @@ static void add_words(struct send_list *list, const struct part *part, struct wo
 }
 
 /* A copy to an ordinary place in the workspace takes nothing out. */
-static bool stays_in_workspace(struct send_list *list, const struct part *part,
-			       const struct word *destination)
+static void add_copied(struct send_list *list, const struct part *part, const struct file_use *use)
 {
-	struct strlist paths = STRLIST_INIT;
 	const struct evidence_view view = { .plan = list->changes->view->plan };
-	bool stays = !changes_find_paths(list->changes, part, destination, ASPECT_PLACE, &paths);
+	struct strlist paths = STRLIST_INIT;
+	const char *why =
+		changes_find_paths(list->changes, part, &use->destination, ASPECT_PLACE, &paths);
+	char *real = paths.count == 1 ? disk_real_path(&view, paths.items[0]) : NULL;
+	bool stays = real && workspace_relative(&list->workspace, real) &&
+		     disk_access(&view, real) == PLAN_WRITE;
 
-	for (size_t i = 0; i < paths.count && stays; i++) {
-		char *real = disk_real_path(&view, paths.items[i]);
-
-		stays = workspace_relative(&list->workspace, real) &&
-			disk_access(&view, real) == PLAN_WRITE;
-		free(real);
-	}
+	list->destination = why ? NULL : real;
+	if (why || !stays)
+		add_words(list, part, use->sent, true);
+	if (why && !stays && use->sent.count)
+		facts_add_unknown(list->details, changes_blame(list->changes, part, "copies where"),
+				  why);
+	list->destination = NULL;
 	strlist_release(&paths);
-	return stays;
+	free(real);
 }
 
 static void add_part(struct send_list *list, const struct part *part, bool output_leaves)
@@ -173,7 +191,9 @@ static void add_part(struct send_list *list, const struct part *part, bool outpu
 	for (const struct part *outer = part->wrapper; outer; outer = outer->wrapper)
 		redirected |= outer->redirects != NULL;
 	bool prints_out = output_leaves && (redirected || part->diverted);
-	if (!use.destination.text || !stays_in_workspace(list, part, &use.destination))
+	if (use.destination.text)
+		add_copied(list, part, &use);
+	else
 		add_words(list, part, use.sent, true);
 	add_words(list, part, use.operands, false);
 	if (prints_out)

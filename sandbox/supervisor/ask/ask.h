@@ -26,6 +26,8 @@ struct ask_request {
 		*failure; /* that the asker met: the review only records it, as incomplete */
 	enum category category;
 	bool confined;
+	const json_t *grants; /* the actions that an allow opens besides */
+	bool runs_inside;     /* it is not confined only because of those */
 	/* What the broker knows of the path that it pinned, which outranks the inspection. */
 	bool is_control_file;
 	bool is_git_data;

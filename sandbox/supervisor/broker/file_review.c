@@ -88,6 +88,18 @@ static void join_rename(struct file_review *review)
 		review->op = FILE_RENAME;
 }
 
+/*
+ * A grant to create covers no file that exists, so the first to be overwritten or deleted comes
+ * here. git's own data changes with every command, and naming it would only void the cache.
+ */
+static bool replaces_file(const struct file_review *review)
+{
+	const struct file_change *change = review->change;
+
+	return !review->git_data && (change->op == FILE_WRITE || change->op == FILE_DELETE) &&
+	       !text_is(change->pinned->path, review->path);
+}
+
 static json_t *make_evidence(const struct file_review *review)
 {
 	const struct crossing *crossing = review->crossing;
@@ -96,6 +108,11 @@ static json_t *make_evidence(const struct file_review *review)
 
 	if (!review->subtree)
 		jsonx_set_text(evidence, "draft", review->draft);
+	if (review->subtree && replaces_file(review))
+		jsonx_set_text(evidence,
+			       review->change->op == FILE_DELETE ? "first_delete"
+								 : "first_overwrite",
+			       review->change->pinned->path);
 	if (call->kind == CALL_SYMLINK)
 		jsonx_set_text(evidence, "link_target", call->text);
 	if (call->kind == CALL_LINK)

@@ -240,6 +240,7 @@ static bool allows_step(struct exec_trap *trap, struct pending_exec *pending)
 	enter_step(trap, image->step->shell);
 	if (inspector_client_judge(options->inspector, request.action, NULL, &ruling, &err) < 0)
 		request.failure = &err;
+	request.grants = ruling.grants;
 	bool allowed = ruling.passes && !turns_find(options->turns, image->pid).interrupted;
 	if (allowed)
 		json_decref(request.action);

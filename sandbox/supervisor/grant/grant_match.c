@@ -86,6 +86,10 @@ static bool subtree_covers(const struct grant_match *match, const char *folder,
 		return false;
 	if (allows(match, change->op, folder, true))
 		return true;
+	/* What may be deleted and made again may get any mode. tar does all three over a tree. */
+	if (change->op == FILE_METADATA && allows(match, FILE_DELETE, folder, true) &&
+	    allows(match, FILE_CREATE, folder, true))
+		return true;
 	/* git writes by making, renaming and deleting files. */
 	return git.root && len == (git.control ? git.control : git.root) &&
 	       allows(match, FILE_WRITE, folder, true);

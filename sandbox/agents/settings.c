@@ -108,6 +108,32 @@ json_t *settings_read(const char *path, struct error *err)
 	return json;
 }
 
+/* A JSON scalar is a TOML one too. */
+void settings_dump_toml(struct buf *out, json_t *value)
+{
+	const char *key, *comma = "";
+	json_t *member;
+	size_t i;
+
+	if (!json_is_object(value) && !json_is_array(value)) {
+		jsonx_dump(out, value);
+		return;
+	}
+	buf_add_char(out, json_is_object(value) ? '{' : '[');
+	json_object_foreach (value, key, member) {
+		buf_add_text(out, comma);
+		jsonx_quote(out, key);
+		buf_add_char(out, '=');
+		settings_dump_toml(out, member);
+		comma = ",";
+	}
+	json_array_foreach (value, i, member) {
+		buf_add_text(out, i ? "," : "");
+		settings_dump_toml(out, member);
+	}
+	buf_add_char(out, json_is_object(value) ? '}' : ']');
+}
+
 void settings_merge(json_t *settings, json_t *layer)
 {
 	json_object_update_recursive(settings, layer);

@@ -9,6 +9,8 @@ MUST_CHECK json_t *settings_parse_toml(const char *text, struct error *err);
 MUST_CHECK json_t *settings_parse_override(const char *override);
 /* TOML if its name says so, else JSON. */
 MUST_CHECK json_t *settings_read(const char *path, struct error *err);
+/* Appends a value as TOML, on one line. */
+void settings_dump_toml(struct buf *out, json_t *value);
 /* Lays layer, which it takes and which may be NULL, over settings. */
 void settings_merge(json_t *settings, json_t *layer);
 

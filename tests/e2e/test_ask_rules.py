@@ -3,7 +3,7 @@
 import json
 
 from support.agent_model import Call
-from support.clients import Claude, Codex, OpenCode
+from support.clients import Claude, Codex, Gemini, OpenCode
 from support.model import allow, deny
 from test_agents import RUN, brain  # noqa: F401
 
@@ -100,3 +100,27 @@ def test_opencode_where_the_last_match_decides(box, model, brain):  # noqa: F811
     assert all(evidence["agent_asks"] for evidence in told)
     assert [evidence["ask_rules"] for evidence in told] == [["bash: *"]] * 6 + [
         ["demo_*: *"], ["read: secret.*"], ["edit: *.lock"], ["external_directory: ~/other/*"]]
+
+
+def test_gemini_cli_by_priority(box, model, brain):  # noqa: F811
+    def rule(decision, priority, **match):
+        return "[[rule]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in {
+            "decision": decision, "priority": priority, **match}.items())
+
+    def shell_rule(*args, **match):
+        return rule(*args, toolName="run_shell_command", **match)
+
+    client = Gemini(box, brain)
+    ping = client.add_mcp()
+    box.write(".gemini/policies/ask.toml", "".join([
+        shell_rule("ask_user", 10, commandPrefix=["cat", "wc", "git commit", "gh pr", "rm"]),
+        rule("ask_user", 10, mcpName="demo", toolName="*"),
+        shell_rule("ask_user", 10, commandRegex="ta[c] ")]))
+    box.write(".gemini/policies/more.toml", shell_rule("allow", 20, commandPrefix="cat notes.txt")
+              + shell_rule("deny", 20, commandPrefix="nl"))
+    unasked = [client.shell(line) for line in ("cat notes.txt", "tac secret.txt", "nl secret.txt")]
+
+    told = run_task(box, model, client, [*commands(client), ping], unasked)
+
+    assert all(evidence["agent_asks"] for evidence in told)
+    assert "plain words" in brain.result(unasked[0]) and "demo" in told[-1]["ask_rules"][0]

@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 
 import pytest
 from support.agent_model import Call
-from support.clients import Claude, Codex
+from support.clients import Claude, Codex, Gemini
 from support.model import allow, deny
 from test_agents import RUN, brain  # noqa: F401
 
@@ -22,20 +23,25 @@ def repository(box, model):
     model.default = lambda request: deny() if "planted" in json.dumps(request.action) else allow()
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex], ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini], ids=lambda kind: kind.name)
 def test_a_session_in_a_worktree_pays_only_for_its_commit(box, model, brain, kind):  # noqa: F811
+    def find_folder():
+        return re.search(r"/[\w/.-]+/worktrees/[\w/-]+", brain.result(work))[0]
+
     def write(_):
-        return client.write(f"{brain.result(work).split()[-1]}/notes.txt", "plain")
+        return client.write(f"{find_folder()}/notes.txt", "plain")
 
     client = kind(box, brain)
+    if kind is Gemini:
+        client.configure(experimental={"worktrees": True})
     brain.plan("Go on", work := client.shell(WORK), write,
                client.shell("git add -A && git commit -qm Second"))
 
     result = box.exec(*RUN, *client.headless("Go on"), "--worktree", timeout=180)
 
     assert result.returncode == 0, result.stderr
-    folder = brain.result(work).split()[-1]
-    assert "/worktrees/" in folder and not box.sh(f"git -C {folder} status -s")
+    folder = find_folder()
+    assert not box.sh(f"git -C {folder} status -s")
     assert box.sh(f"git -C {folder} show --name-only --format=%s").split() == [
         "Second", "notes.txt", "pkg/deep/a", "pkg/link", "src/main.c"]
     assert [action["path"] for action in model.actions] == [str(box.workspace / ".git")]

@@ -95,7 +95,8 @@ static int add_hook(struct agent_setup *setup, struct error *err)
 		       json_pack("{s{sb}s{sb}s{sbsb}}", "hooksConfig", "enabled", true, "security",
 				 "toolSandboxing", false, "general", "enableAutoUpdate", false,
 				 "enableAutoUpdateNotification", false));
-	int rc = hook_install_set(settings, &entry, err) < 0
+	int rc = gemini_policies_take_over(setup, settings, err) < 0 ||
+				 hook_install_set(settings, &entry, err) < 0
 			 ? error_wrap(err, "gemini's settings")
 			 : gemini_settings_add_home(setup, settings, err);
 	json_decref(settings);

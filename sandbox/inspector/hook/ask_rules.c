@@ -1,4 +1,5 @@
 #include "sandbox/inspector/hook/ask_rules.h"
+#include "policy/known/programs.h"
 
 #include <fnmatch.h>
 
@@ -85,10 +86,12 @@ static void add_matching(json_t *texts, const json_t *rules, const struct tool_c
 	struct script script;
 
 	script_init_action(&script, &call->action, NULL);
-	if (!call->action.shell || script.error)
-		add_deciding(texts, rules, NULL);
+	if (!call->action.shell || script.error || !script.parts)
+		add_deciding(texts, rules, script.error ? NULL : "");
 	for (const struct part *part = script.parts; part; part = part->next)
-		if (part->words.count && !part->wrapper && !text_is(part_word(part, 0), "cd"))
+		if (part->words.count &&
+		    (!part->wrapper || programs_is_shell(part_program(part->wrapper))) &&
+		    !text_is(part_word(part, 0), "cd"))
 			add_for_part(texts, rules, part);
 	script_release(&script);
 }

@@ -9,7 +9,7 @@
  *
  * For an agent that raises no request, the last of these that matches a part of the call decides:
  *
- *   pattern  for one simple command, with * and ?. For any other tool, it is listed if it matches.
+ *   pattern  for one simple command, with * and ?. For any other tool, "*".
  *   asks     false for a rule that lifts an earlier one
  *
  * All of it can only bring about a review.

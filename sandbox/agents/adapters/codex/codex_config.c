@@ -1,37 +1,11 @@
 #include "sandbox/agents/adapters/codex/codex.h"
 
-/* A JSON scalar is a TOML one too. */
-static void dump_toml(struct buf *out, json_t *value)
-{
-	const char *key, *comma = "";
-	json_t *member;
-	size_t i;
-
-	if (!json_is_object(value) && !json_is_array(value)) {
-		jsonx_dump(out, value);
-		return;
-	}
-	buf_add_char(out, json_is_object(value) ? '{' : '[');
-	json_object_foreach (value, key, member) {
-		buf_add_text(out, comma);
-		jsonx_quote(out, key);
-		buf_add_char(out, '=');
-		dump_toml(out, member);
-		comma = ",";
-	}
-	json_array_foreach (value, i, member) {
-		buf_add_text(out, i ? "," : "");
-		dump_toml(out, member);
-	}
-	buf_add_char(out, json_is_object(value) ? '}' : ']');
-}
-
 char *codex_config_format_override(const char *key, json_t *value)
 {
 	struct buf text = BUF_INIT;
 
 	buf_printf(&text, "%s=", key);
-	dump_toml(&text, value);
+	settings_dump_toml(&text, value);
 	return buf_take(&text);
 }
 

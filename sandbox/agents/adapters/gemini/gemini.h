@@ -21,3 +21,6 @@ MUST_CHECK int gemini_settings_check(const json_t *settings, const char *path, s
 /* Plans a home folder with these settings, which otherwise leads to the user's own files. */
 MUST_CHECK int gemini_settings_add_home(struct agent_setup *setup, const json_t *settings,
 					struct error *err);
+/* Has the hook match the user's "ask_user" rules. Changes settings and setup->hook. */
+MUST_CHECK int gemini_policies_take_over(struct agent_setup *setup, json_t *settings,
+					 struct error *err);

@@ -198,6 +198,16 @@ def test_its_login_and_project_files_are_kept_from_other_runs(box, kind):
     assert own.stdout == '{"firstLaunchAt": "the login"}ordinary\n', own.stderr
 
 
+@pytest.mark.parametrize("kind, writable", [("api_key", False), ("oauth", True)])
+def test_pi_can_rewrite_its_keys_only_to_renew_a_login(box, kind, writable):
+    box.write(Pi.login_file, json.dumps({"openai": {"type": kind}}))
+
+    result = box.approvd("run", "-a", "never", "--agent", "pi", "--", "sh", "-c",
+                         f"cat ~/{Pi.login_file} && echo >> ~/{Pi.login_file}")
+
+    assert kind in result.stdout and (result.returncode == 0) == writable
+
+
 @pytest.mark.parametrize("command, path, settings, cause", [
     ("gemini --acp", None, None, "--acp would run without"),
     ("gemini -s", None, None, "-s would run without"),
@@ -213,6 +223,8 @@ def test_its_login_and_project_files_are_kept_from_other_runs(box, kind):
     *[("copilot", path, {"disableAllHooks": True}, "sets disableAllHooks") for path in (
         ".copilot/settings.json", "app/.github/copilot/settings.local.json",
         "app/.claude/settings.json")],
+    ("copilot -C lib/src", "app/lib/.github/copilot/settings.json", {"disableAllHooks": True},
+     "sets disableAllHooks"),
     ("copilot", "app/.github/copilot/settings.json", {"disableAllHooks": False}, None),
 ])
 def test_what_would_switch_the_hook_off_is_refused(box, command, path, settings, cause):
@@ -222,3 +234,30 @@ def test_what_would_switch_the_hook_off_is_refused(box, command, path, settings,
     result = box.approvd("run", "--dry-run", "--agent", command.split()[0], "--", *command.split())
 
     assert cause in result.stderr and result.returncode if cause else result.returncode == 0
+
+
+PATCH = "*** Begin Patch\n*** Add File: {}\n+text\n*** End Patch\n"
+
+
+@pytest.mark.parametrize("agent, tool, arguments, reviewed", [
+    ("gemini", "replace", {"file_path": "src/main.c", "new_string": "x"}, None),
+    ("gemini", "replace", {"file_path": "settings.json", "new_string": "x"}, "settings.json"),
+    ("gemini", "write_file", {"file_path": "@.git/config", "content": "x"}, ".git/config"),
+    ("gemini", "run_shell_command", {"command": "make", "dir_path": "src"}, 'app/src"'),
+    ("gemini", "run_shell_command", {"command": "make", "workdir": "src"}, 'app"'),
+    ("copilot", "Edit", PATCH.format("notes.txt"), None),
+    ("copilot", "Edit", PATCH.format("../notes.txt"), "+text"),
+    ("copilot", "Grep", {"pattern": "x", "paths": ["src", "docs"]}, None),
+    ("copilot", "Grep", {"pattern": "x", "paths": ["src", "/etc"]}, "/etc"),
+    ("copilot", "Glob", {"pattern": "x", "paths": ["/etc"]}, "/etc"),
+])
+def test_a_call_is_judged_as_its_agent_reads_it(box, model, agent, tool, arguments, reviewed):
+    box.write("app/src/main.c", "")
+    event = {"hook_event_name": {"gemini": "BeforeTool", "copilot": "PreToolUse"}[agent],
+             "session_id": "s", "cwd": str(box.workspace), "tool_name": tool,
+             "tool_input": arguments}
+
+    result = box.approvd("hook", agent, input=json.dumps(event))
+
+    assert (result.returncode, result.stdout) == (0, ""), result.stderr
+    assert [reviewed in json.dumps(action) for action in model.actions] == [True] * bool(reviewed)

@@ -170,13 +170,17 @@ static char *format(json_t *json)
 }
 
 /* It reads a project's settings at the repository's root, which may be above the workspace. */
-static int check_projects(const struct preset *preset, struct error *err)
+static int check_projects(const struct agent_setup *setup, struct error *err)
 {
-	char *folder = mem_strdup(preset->cwd);
-	struct preset above = *preset;
+	struct preset above = setup->preset;
+	const char *moved = ".", *value;
 	bool is_root;
 	int rc;
 
+	for (size_t i = 0; !adapter_options_end(setup->args, i); i++)
+		if ((value = adapter_option_value(setup->args, &i, "-C", 'C')))
+			moved = value;
+	char *folder = real_path_of(above.cwd, moved);
 	above.cwd = folder;
 	do {
 		char *git = path_resolve(folder, ".git");
@@ -219,7 +223,7 @@ static int start_copilot(struct agent_setup *setup, struct error *err)
 
 	if (adapter_refuse_options(setup, "--connect --remote --environment-host --config-dir",
 				   err) < 0 ||
-	    check_projects(&setup->preset, err) < 0 || note_first_launch(setup, err) < 0)
+	    check_projects(setup, err) < 0 || note_first_launch(setup, err) < 0)
 		return -1;
 	if (adapter_find_option(setup, "--sandbox --assisted-approval"))
 		return error_set(err, "approvd run takes the place of copilot's --sandbox and "

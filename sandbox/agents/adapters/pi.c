@@ -12,6 +12,23 @@ static const struct agent_tool tools[] = {
 	{ 0 },
 };
 
+/* A key there can be a command for pi to run, so only a login that must be renewed stays writable.
+ */
+static void protect_keys(struct agent_setup *setup)
+{
+	char *path = path_resolve(setup->preset.folder, "auth.json");
+	json_t *logins = settings_read(path, ERROR_IGNORED), *login;
+	const char *provider;
+	bool renews = false;
+
+	json_object_foreach (logins, provider, login)
+		renews |= text_is(jsonx_get_text(login, "type"), "oauth");
+	if (!renews)
+		strlist_add(&setup->agent->preset.controls, path);
+	json_decref(logins);
+	free(path);
+}
+
 /* An extension that is named with -e outlasts --no-extensions, and pi ends if it does not load. */
 static int start_pi(struct agent_setup *setup, struct error *err)
 {
@@ -20,6 +37,7 @@ static int start_pi(struct agent_setup *setup, struct error *err)
 
 	if (!path)
 		return -1;
+	protect_keys(setup);
 	if (!setup->args[0] || !text_list_has(SUBCOMMANDS, setup->args[0]))
 		strlist_add_all(&setup->agent->argv, (char *[]){ "-e", (char *)path, NULL });
 	strlist_add_all(&setup->agent->argv, setup->args);

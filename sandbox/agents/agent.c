@@ -140,7 +140,7 @@ static int start_with_hook(struct agent_setup *setup, const struct adapter *adap
 	strlist_add(&agent->preset.controls, setup->hook.items[0]);
 	if (preset_check_bans(&setup->preset, "managed", err) < 0)
 		return -1;
-	if (agent->wrapped || !text_is(agent->name, agent->preset.name))
+	if (!text_is(agent->name, agent->own_name))
 		return prepare_later_launch(setup, adapter, argv, err);
 	strlist_release(&agent->argv);
 	strlist_add(&agent->argv, argv[0]);
@@ -195,7 +195,11 @@ static int choose_presets(struct agent *agent, const struct agent_request *reque
 					 ", other or generic, not \"%s\"",
 					 names->items[i]);
 	}
-	agent->wrapped = agent->names.count && !own;
+	agent->own_name = own ? own->name : strlist_has(names, "other") ? "other" : NULL;
+	/* With no hook, nothing tells an agent from its wrapper. */
+	if (!agent->own_name && agent->names.count && !adapter_find(agent->names.items[0]))
+		agent->own_name = agent->names.items[0];
+	agent->wrapped = agent->names.count && !agent->own_name;
 	agent->preset.name = agent->names.count ? agent->names.items[0] : NULL;
 	agent->preset.detected = own && !names->count;
 	return 0;
@@ -230,12 +234,11 @@ int agent_new(struct agent **result, const struct agent_request *request, struct
 			       request->kontext ? "kontext" : "numbat");
 	for (size_t i = 0; rc == 0 && i < agent->names.count; i++)
 		rc = apply_preset(agent, agent->names.items[i], request, err);
-	agent->has_hook = agent->name;
+	agent->has_hook = agent->wrapped || adapter_find(agent->own_name);
 	if (!agent->has_hook) {
-		agent->name = strlist_has(&request->names, "other") ? "other" : agent->preset.name;
-		/* Nothing tells whether an agent with no hook will wait for its user, but its
-		 * input. */
-		agent->unattended = !agent->name || agent->wrapped || !isatty(STDIN_FILENO);
+		agent->name = agent->own_name;
+		/* Only its input tells whether an agent with no hook will wait for its user. */
+		agent->unattended = !agent->name || !isatty(STDIN_FILENO);
 	}
 	if (rc < 0)
 		agent_free(agent);
@@ -251,7 +254,6 @@ int agent_new_inside(struct agent **result, const struct agent_exec *exec,
 	char *cwd = getcwd(NULL, 0);
 	struct agent_setup setup;
 	struct agent *agent;
-	int rc = 0;
 
 	if (!cwd)
 		return error_errno(err, "cannot find the current folder");
@@ -264,12 +266,7 @@ int agent_new_inside(struct agent **result, const struct agent_exec *exec,
 	strlist_add(&agent->argv, exec->program);
 	for (size_t i = 1; i < exec->first_argument; i++)
 		strlist_add(&agent->argv, exec->argv[i]);
-	if (adapter) {
-		rc = start_program(&setup, adapter, exec->program, err);
-	} else {
-		strlist_add_all(&agent->argv, setup.args);
-		agent->unattended = !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
-	}
+	int rc = start_program(&setup, adapter, exec->program, err);
 	free(agent->argv.items[0]);
 	agent->argv.items[0] = mem_strdup(exec->argv[0]);
 	setup_release(&setup);

@@ -29,6 +29,7 @@ struct agent {
 		*name; /* the first with an adapter, else one with none; NULL for a plain command */
 	bool has_hook;
 	struct strlist names; /* all whose presets apply */
+	const char *own_name; /* of the one that the command itself is, or NULL */
 	bool wrapped;         /* the command is none of them, but a program that starts them */
 	struct agent_options options;
 	struct plan_preset preset;
@@ -68,7 +69,7 @@ MUST_CHECK int agent_prepare(struct agent *agent, struct error *err);
 
 /* An exec of an agent's program, inside a run. */
 struct agent_exec {
-	const char *name;
+	const char *name; /* one with an adapter */
 	const char *program;
 	char *const *argv;
 	size_t first_argument; /* above 1 where an interpreter is given the program */

@@ -221,6 +221,11 @@ static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel
 
 	if (kernel->lacks[FEATURE_OVERLAY])
 		cache_layers_drop(plan);
+	if (kernel->lacks[FEATURE_LISTENER] && plan->wraps_agent)
+		return error_set(err,
+				 "%s can get its hook only as the command itself here: another "
+				 "program holds the only seccomp listener",
+				 plan->agent);
 	if (kernel->lacks[FEATURE_LISTENER])
 		plan->trap_writes = plan->trap_reads = plan->trap_execs = false;
 	plan->trap_connect = (unguarded || plan->trap_reads) && !kernel->lacks[FEATURE_LISTENER];

@@ -19,6 +19,7 @@ int hook_main(struct command_line *line, struct error *err);
 int review_main(struct command_line *line, struct error *err);
 int check_main(struct command_line *line, struct error *err);
 int doctor_main(struct command_line *line, struct error *err);
+int start_agent_main(struct command_line *line, struct error *err);
 int integrations_main(struct command_line *line, struct error *err);
 
 /* From inside a run, sends a request to its supervisor. Returns the connection, for the caller. */

@@ -68,6 +68,7 @@ static const struct {
 	{ "token", exec_reviewer_main, embedded_sandbox_cli_help_token_txt },
 	{ "eval", exec_reviewer_main, embedded_sandbox_cli_help_eval_txt },
 	{ "backend-job", backend_job_main, embedded_sandbox_cli_help_approvd_txt },
+	{ "start-agent", start_agent_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "inspector", inspector_main, embedded_sandbox_cli_help_approvd_txt },
 };
 

@@ -94,6 +94,7 @@ struct plan_request {
 	bool trap_execs;
 	/* Also with no sandbox, where the trap keeps sudo and its like from gaining privileges. */
 	bool needs_execs;
+	bool wraps_agent;
 };
 
 struct plan {
@@ -105,6 +106,7 @@ struct plan {
 	char *backend_program;     /* such as bwrap, once a launch has found it */
 	char *agent;
 	bool agent_detected;
+	bool wraps_agent; /* the command starts it, so it has no hook unless execs are trapped */
 	char *cwd;
 	struct strlist cache_paths; /* of each of tool_caches; empty if none is to be writable */
 	char *own_cache;            /* the launch puts caches here that the host does not have */

@@ -13,7 +13,6 @@ enum { OPEN_CALLS_MAX = 256 };
 
 struct commands {
 	struct commands_options options;
-	atomic_bool heard; /* the agent's hook */
 	_Atomic pid_t last_peer;
 
 	pthread_mutex_t lock;
@@ -40,27 +39,6 @@ void commands_set_env(struct commands *commands, char *const *env)
 	pthread_mutex_unlock(&commands->lock);
 }
 
-void commands_free(struct commands *commands)
-{
-	if (!commands)
-		return;
-	commands_end_call(commands, NULL);
-	images_release(&commands->images);
-	map_release(&commands->inherited, NULL);
-	pthread_mutex_destroy(&commands->lock);
-	free(commands);
-}
-
-void commands_hear_hook(struct commands *commands)
-{
-	commands->heard = true;
-}
-
-bool commands_have_heard_hook(const struct commands *commands)
-{
-	return commands->heard;
-}
-
 static void end_call_at(struct commands *commands, size_t at)
 {
 	step_end(commands->calls[at]);
@@ -69,11 +47,37 @@ static void end_call_at(struct commands *commands, size_t at)
 		commands->calls[at] = commands->calls[at + 1];
 }
 
-void commands_begin_call(struct commands *commands, const char *id, const char *shell,
-			 const char *cwd, json_t *allowed)
+void commands_free(struct commands *commands)
+{
+	if (!commands)
+		return;
+	while (commands->call_count)
+		end_call_at(commands, 0);
+	images_release(&commands->images);
+	map_release(&commands->inherited, NULL);
+	pthread_mutex_destroy(&commands->lock);
+	free(commands);
+}
+
+struct running_agent *commands_find_agent(struct commands *commands, pid_t pid)
+{
+	struct running_agent *agent = commands->options.own;
+	struct sighting sighting;
+
+	pthread_mutex_lock(&commands->lock);
+	if (images_find(&commands->images, pid, &sighting) == 0 && sighting.image->agent)
+		agent = sighting.image->agent;
+	running_agent_keep(agent);
+	pthread_mutex_unlock(&commands->lock);
+	return agent;
+}
+
+void commands_begin_call(struct commands *commands, const struct running_agent *agent,
+			 const char *id, const char *shell, const char *cwd, json_t *allowed)
 {
 	struct step *call = step_new(id ? id : "", shell, cwd);
 
+	call->agent = agent->pid;
 	if (allowed)
 		step_allow(call, allowed);
 	pthread_mutex_lock(&commands->lock);
@@ -83,33 +87,42 @@ void commands_begin_call(struct commands *commands, const char *id, const char *
 	pthread_mutex_unlock(&commands->lock);
 }
 
-void commands_end_call(struct commands *commands, const char *id)
+void commands_end_call(struct commands *commands, const struct running_agent *agent, const char *id)
 {
 	pthread_mutex_lock(&commands->lock);
 	for (size_t i = commands->call_count; i-- > 0;)
-		if (!id || text_is(commands->calls[i]->call, id))
+		if (commands->calls[i]->agent == agent->pid &&
+		    (!id || text_is(commands->calls[i]->call, id)))
 			end_call_at(commands, i);
 	pthread_mutex_unlock(&commands->lock);
 }
 
-/* The latest open call that has a command line, or that has none; or NULL. */
-static struct step *latest_call(const struct commands *commands, bool with_shell)
+static bool is_call_of(const struct step *call, const struct image *image)
+{
+	return call->agent == (image->agent ? image->agent->pid : 0);
+}
+
+/* The latest open call of the image's agent that has a command line, or that has none; or NULL. */
+static struct step *latest_call(const struct commands *commands, const struct image *image,
+				bool with_shell)
 {
 	for (size_t i = commands->call_count; i-- > 0;)
-		if (!commands->calls[i]->shell == !with_shell)
+		if (is_call_of(commands->calls[i], image) &&
+		    !commands->calls[i]->shell == !with_shell)
 			return commands->calls[i];
 	return NULL;
 }
 
 /* Among equal fits, the longest line wins, and then one that has no process yet. */
-static struct step *claim_call(const struct commands *commands, const struct exec *exec)
+static struct step *claim_call(const struct commands *commands, const struct image *image)
 {
 	struct step *best = NULL;
 	uint64_t best_rank = 0;
 
 	for (size_t i = 0; i < commands->call_count; i++) {
 		struct step *call = commands->calls[i];
-		uint64_t fit = call->shell ? step_fit(call, exec) : FIT_NONE;
+		uint64_t fit = call->shell && is_call_of(call, image) ? step_fit(call, &image->exec)
+								      : FIT_NONE;
 		uint64_t rank = fit ? fit << 40 | strlen(call->shell) << 1 | !call->claimed : 0;
 
 		if (rank && rank >= best_rank) {
@@ -139,13 +152,14 @@ static bool is_own_shell(const struct commands *commands, const char *line)
 }
 
 /* A command of the agent's that no tool call announces. */
-static void begin_step(const struct commands *commands, struct held_exec *held, const char *line)
+static void begin_step(struct held_exec *held, const char *line)
 {
 	struct exec *exec = &held->image->exec;
 	char *words = line ? NULL : text_shell_line(exec->argv.items);
 
 	held->image->step = step_new(NULL, line ? line : words, exec->cwd);
-	held->unjudged = !commands->heard && fnmatch("*approvd* hook *", line ? line : "", 0) != 0;
+	held->unjudged =
+		!held->image->agent->heard && fnmatch("*approvd* hook *", line ? line : "", 0) != 0;
 	free(words);
 }
 
@@ -158,7 +172,7 @@ static bool stays_of_agent(const struct commands *commands, const struct image *
 
 	if (line)
 		return is_own_shell(commands, line);
-	return commands->options.has_hook || parent->pid == image->pid ||
+	return image->agent->has_hook || parent->pid == image->pid ||
 	       (exec->file && !runs_shell(parent) &&
 		text_is(path_name(exec->file), parent->runner));
 }
@@ -197,7 +211,7 @@ static bool place_unannounced(const struct commands *commands, struct held_exec 
 		return false;
 	if (!hook && !(held->typed = unannounced_claim_typed(commands->options.user_input, line)))
 		return false;
-	begin_step(commands, held, hook ? line : held->typed + strspn(held->typed, "! "));
+	begin_step(held, hook ? line : held->typed + strspn(held->typed, "! "));
 	held->image->step->hook = hook;
 	held->unjudged = false;
 	return true;
@@ -212,7 +226,7 @@ static void place_under_agent(const struct commands *commands, struct image *par
 	    place_unannounced(commands, held))
 		return;
 	image->session = exec_is_shell_session(&image->exec);
-	image->step = step_keep(claim_call(commands, &image->exec));
+	image->step = step_keep(claim_call(commands, image));
 	if (image->step)
 		return;
 	if (image->session) {
@@ -223,22 +237,23 @@ static void place_under_agent(const struct commands *commands, struct image *par
 		image->head = image_keep(parent->head ? parent->head : parent);
 		image->agent_itself = continues_agent(parent, image);
 	} else {
-		begin_step(commands, held, exec_shell_line(&image->exec));
+		begin_step(held, exec_shell_line(&image->exec));
 	}
 }
 
 static void place_under_session(const struct commands *commands, struct held_exec *held)
 {
 	struct image *image = held->image;
-	struct step *call = latest_call(commands, true);
+	struct step *call = latest_call(commands, image, true);
 
 	for (size_t i = 0; i < commands->call_count; i++)
-		if (commands->calls[i]->shell && step_names(commands->calls[i], &image->exec))
+		if (commands->calls[i]->shell && is_call_of(commands->calls[i], image) &&
+		    step_names(commands->calls[i], &image->exec))
 			call = commands->calls[i];
 	if (call)
 		image->step = step_keep(call);
 	else
-		begin_step(commands, held, NULL);
+		begin_step(held, NULL);
 }
 
 /* git starts itself, and the helpers in its own folder. */
@@ -280,21 +295,21 @@ static struct step *step_of(struct image *image)
 
 static void place(const struct commands *commands, struct image *parent, struct held_exec *held)
 {
-	const char *agent = commands->options.agent;
 	struct image *image = held->image;
 
 	step_of(parent);
-	/* A wrapper such as npx starts the agent through a shell. */
-	if (agent && !commands->heard && !parent->of_agent &&
-	    text_is(path_name(image->exec.path), agent)) {
-		image->of_agent = true;
-		step_of(image);
-	} else if (parent->of_agent) {
+	image->agent = running_agent_keep(parent->agent);
+	held->by_agent = parent->agent_itself;
+	if (parent->of_agent) {
 		place_under_agent(commands, parent, held);
 	} else if (parent->session && !parent->step->shell) {
 		place_under_session(commands, held);
 	} else {
-		place_in_command(parent, image);
+		/* An agent whose program is not known may still have a hook installed. */
+		if (!image->agent && !parent->step->call && exec_shell_line(&image->exec))
+			image->step = step_keep(claim_call(commands, image));
+		if (!image->step)
+			place_in_command(parent, image);
 	}
 	image->typed = exec_is_git(&image->exec) && !image->head && image->step->shell &&
 		       step_names(image->step, &image->exec);
@@ -310,7 +325,8 @@ int commands_place_exec(struct commands *commands, pid_t thread, struct exec *ex
 	if (rc == 0) {
 		held->image = image_new(exec);
 		held->image->pid = held->caller.pid;
-		held->image->of_agent = origin == EXEC_LAUNCH && commands->options.agent;
+		if (origin == EXEC_LAUNCH && commands->options.own->name)
+			image_make_agent(held->image, commands->options.own);
 		if (origin == EXEC_INSIDE)
 			place(commands, held->caller.image, held);
 		step_of(held->image);
@@ -350,15 +366,15 @@ void commands_allow_step(struct commands *commands, struct image *image, json_t 
  * Whether something inside gave the process a variable that changes what it runs. An agent sets
  * many of its own, and a tool call's text shows the rest, so there only the loader's count.
  */
-static bool is_steered(const struct commands *commands, pid_t pid)
+static bool is_steered(const struct commands *commands, pid_t pid, bool under_agent)
 {
 	struct strlist env = STRLIST_INIT;
 	bool steered = process_strings(pid, "environ", &env) < 0;
 
 	for (size_t i = 0; i < env.count && !steered; i++)
 		steered = !map_get(&commands->inherited, env.items[i]) &&
-			  (commands->options.agent ? text_starts(env.items[i], "LD_")
-						   : variable_changes_what_runs(env.items[i]));
+			  (under_agent ? text_starts(env.items[i], "LD_")
+				       : variable_changes_what_runs(env.items[i]));
 	strlist_release(&env);
 	return steered;
 }
@@ -376,14 +392,15 @@ static void describe(const struct commands *commands, const struct step *step,
 		     struct command *command)
 {
 	const struct image *image = command->image, *head = image->head ? image->head : image;
+	const bool under_agent = image->agent || step->call || commands->options.own->name;
 	const char *cwd = step->cwd ? step->cwd : head->exec.cwd;
 
 	strlist_add_all(&command->argv, head->exec.argv.items);
 	command->shell = step->shell ? mem_strdup(step->shell) : NULL;
 	command->cwd = cwd ? mem_strdup(cwd) : NULL;
 	/* Under an agent, a rule is for the lines that it gave, not for what turns up unseen. */
-	if (head->exec.file && (!commands->options.agent || step->shell) &&
-	    !is_hook_of_git(image) && !is_steered(commands, head->pid))
+	if (head->exec.file && (!under_agent || step->shell) && !is_hook_of_git(image) &&
+	    !is_steered(commands, head->pid, under_agent))
 		command->executable = mem_strdup(head->exec.file);
 }
 
@@ -391,15 +408,16 @@ static void attribute(struct commands *commands, struct image *image, struct com
 		      bool described)
 {
 	struct step *call = image->of_agent || (image->session && !image->step->shell)
-				    ? latest_call(commands, image->session)
+				    ? latest_call(commands, image, image->session)
 				    : NULL;
 	struct step *step = call ? call : step_of(image);
 
 	*command = (struct command){
 		.pid = image->pid,
+		.turn = image->agent ? image->agent->turn : 0,
 		.image = image_keep(image),
-		.agents_own = image->of_agent && commands->options.has_hook && !call,
-		.unannounced = step->shell && !step->call && commands->options.has_hook,
+		.agents_own = image->of_agent && image->agent->has_hook && !call,
+		.unannounced = step->shell && !step->call && image->agent && image->agent->has_hook,
 		.hook = step->hook,
 		.grants = step_grants(step, image),
 	};

@@ -17,6 +17,7 @@ struct commands;
 /* A snapshot for one request, which its holder owns. Zeroed is empty. */
 struct command {
 	pid_t pid;   /* of the process that asked */
+	pid_t turn;  /* see turns.h */
 	char id[33]; /* the record's command_id; the same for all of its processes */
 	char *shell; /* a tool call's command line; when NULL, argv is the command */
 	struct strlist argv;
@@ -32,8 +33,7 @@ struct command {
 
 /* What the pointers name must outlive the commands. */
 struct commands_options {
-	const char *agent; /* NULL for a plain command */
-	bool has_hook;
+	struct running_agent *own; /* the run's command; it has no name unless that is an agent */
 	/* Patterns for the shell lines that the agent runs for its own ends. */
 	const struct strlist *own_shells;
 	const json_t *hooks;           /* as in struct agent */
@@ -52,6 +52,7 @@ struct held_exec {
 	/* It starts a command of the agent's that no hook has shown, so nothing has judged it. */
 	bool unjudged;
 	char *typed; /* the user's message whose command it starts, or NULL; the holder frees it */
+	bool by_agent; /* the caller runs the agent's own program */
 };
 
 enum exec_origin {
@@ -88,9 +89,8 @@ void command_describe(const struct command *command, json_t *action);
 /* The arguments of the program that asks, as a new array; NULL if that is the command itself. */
 MUST_CHECK json_t *command_describe_caller(const struct command *command);
 
-/* The agent's hook has called. */
-void commands_hear_hook(struct commands *commands);
-bool commands_have_heard_hook(const struct commands *commands);
+/* A reference to the agent that a process is below, or else to the run's own command. */
+MUST_CHECK struct running_agent *commands_find_agent(struct commands *commands, pid_t pid);
 /*
  * Announces a tool call just before the agent runs it. The shell that the agent then starts with
  * that line belongs to it. shell is NULL for a tool that the agent performs itself, and the agent's
@@ -98,7 +98,9 @@ bool commands_have_heard_hook(const struct commands *commands);
  * reviewed. It is then an array of the file and network actions that the review named: they become
  * the call's first grants, so that nothing is asked twice.
  */
-void commands_begin_call(struct commands *commands, const char *id, const char *shell,
-			 const char *cwd, json_t *allowed);
-/* Ends a call and its grants; with a NULL id, every call. What it left running is asked anew. */
-void commands_end_call(struct commands *commands, const char *id);
+void commands_begin_call(struct commands *commands, const struct running_agent *agent,
+			 const char *id, const char *shell, const char *cwd, json_t *allowed);
+/* Ends a call and its grants; with a NULL id, all the agent's. What it left running is asked anew.
+ */
+void commands_end_call(struct commands *commands, const struct running_agent *agent,
+		       const char *id);

@@ -15,7 +15,7 @@
 struct hook_exchange {
 	const struct control_options *run;
 	int caller;
-	pid_t sender;
+	struct running_agent *agent;
 	struct message asked; /* by the inspector */
 	json_t *grants;       /* the actions that this call's review named and allowed, or NULL */
 
@@ -75,7 +75,7 @@ static int add_entries(struct hook_exchange *exchange, struct error *err)
 		take_entry(exchange, entries);
 	int rc = message_check(&exchange->asked, err);
 	if (rc == 0 && exchange->granted)
-		turns_restart(exchange->run->turns, exchange->sender);
+		turns_restart(exchange->run->turns);
 	if (rc == 0)
 		ask_add_entries(exchange->run->ask, entries);
 	json_decref(entries);
@@ -100,7 +100,7 @@ static bool crosses_boundary(const struct plan *plan, const json_t *grants)
 static int review(struct hook_exchange *exchange, struct error *err)
 {
 	struct ask_request request = { .tells_agent = true,
-				       .sender = exchange->sender,
+				       .turn = exchange->agent->turn,
 				       .caller = &exchange->caller };
 	struct message *asked = &exchange->asked;
 	struct verdict verdict;
@@ -134,7 +134,7 @@ static int review(struct hook_exchange *exchange, struct error *err)
 
 static int take_refusals(struct hook_exchange *exchange, struct error *err)
 {
-	turns_take_untold(exchange->run->turns, exchange->sender, &exchange->text);
+	turns_take_untold(exchange->run->turns, exchange->agent->turn, &exchange->text);
 	return message_check(&exchange->asked, err);
 }
 
@@ -142,7 +142,7 @@ static int refuse_closed(struct hook_exchange *exchange, struct error *err)
 {
 	json_t *action = message_take_json(&exchange->asked);
 
-	ask_note_refusal(exchange->run->ask, action, exchange->sender,
+	ask_note_refusal(exchange->run->ask, action, exchange->agent->turn,
 			 "The path is closed, and no verdict opens it.");
 	json_decref(action);
 	return take_refusals(exchange, err);
@@ -156,13 +156,15 @@ static int begin_call(struct hook_exchange *exchange, struct error *err)
 
 	if (message_check(&exchange->asked, err) < 0)
 		return -1;
-	commands_begin_call(exchange->run->commands, id, shell, cwd, exchange->grants);
+	commands_begin_call(exchange->run->commands, exchange->agent, id, shell, cwd,
+			    exchange->grants);
 	return 0;
 }
 
 static int end_call(struct hook_exchange *exchange, struct error *err)
 {
-	commands_end_call(exchange->run->commands, message_take_text(&exchange->asked));
+	commands_end_call(exchange->run->commands, exchange->agent,
+			  message_take_text(&exchange->asked));
 	return message_check(&exchange->asked, err);
 }
 
@@ -187,7 +189,8 @@ static int perform(struct hook_exchange *exchange, struct helper_call *call, str
 		return -1;
 	message_add_int(&answer, exchange->granted);
 	message_add_int(&answer, exchange->stop);
-	message_add_int(&answer, turns_find(exchange->run->turns, exchange->sender).interrupted);
+	message_add_int(&answer,
+			turns_find(exchange->run->turns, exchange->agent->turn).interrupted);
 	message_add_int(&answer, exchange->judged);
 	message_add_text(&answer, buf_text(&exchange->text));
 	int rc = helper_send(call, &answer, err);
@@ -201,11 +204,12 @@ int hook_service_handle(struct control_request *request, struct error *err)
 {
 	struct hook_exchange exchange = { .run = request->run,
 					  .caller = request->connection,
-					  .sender = request->peer };
-	const struct turn turn = turns_find(request->run->turns, request->peer);
+					  .agent = commands_find_agent(request->run->commands,
+								       request->peer) };
+	const struct turn turn = turns_find(request->run->turns, exchange.agent->turn);
 	struct helper_call call;
 
-	commands_hear_hook(exchange.run->commands);
+	exchange.agent->heard = true;
 	request->message.kind = INSPECT_HOOK;
 	message_add_int(&request->message, turn.interrupted);
 	message_add_int(&request->message, turn.attended);
@@ -223,5 +227,6 @@ int hook_service_handle(struct control_request *request, struct error *err)
 	message_release(&exchange.asked);
 	buf_release(&exchange.text);
 	json_decref(exchange.grants);
+	running_agent_drop(exchange.agent);
 	return rc;
 }

@@ -184,24 +184,36 @@ void process_each(void (*visit)(pid_t pid, void *arg), void *arg)
 	free(entries);
 }
 
+struct process_list {
+	struct process *items;
+	size_t count, capacity;
+};
+
+static void add_process(pid_t pid, void *arg)
+{
+	struct process_list *list = arg;
+
+	list->items = mem_grow(list->items, list->count, &list->capacity, sizeof(*list->items));
+	list->count += process_read(&list->items[list->count], pid) == 0;
+}
+
+/* A parent first, or it would go on with its next step. */
+static void kill_from(const struct process_list *list, pid_t pid)
+{
+	kill(pid, SIGKILL);
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i].parent == pid)
+			kill_from(list, list->items[i].pid);
+}
+
 void process_kill_tree(pid_t pid)
 {
-	struct dirent **entries = NULL;
-	int count = scandir("/proc", &entries, NULL, NULL);
-	pid_t *found = mem_alloc((size_t)(count + 1) * sizeof(*found));
-	size_t found_count = 0;
+	struct process_list list = { 0 };
 
-	/* All are found first, since an orphan has left the tree. */
-	for (int i = 0; i < count; i++) {
-		found[found_count] = (pid_t)strtol(entries[i]->d_name, NULL, 10);
-		found_count += process_descends(found[found_count], pid);
-		free(entries[i]);
-	}
-	kill(pid, SIGKILL);
-	while (found_count)
-		kill(found[--found_count], SIGKILL);
-	free(found);
-	free(entries);
+	/* All are read first, since an orphan has left the tree. */
+	process_each(add_process, &list);
+	kill_from(&list, pid);
+	free(list.items);
 }
 
 static bool fd_matches(pid_t pid, long number, const struct socket_search *search)

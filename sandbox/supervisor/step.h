@@ -10,6 +10,7 @@ struct step {
 	atomic_uint references;
 	char id[33];        /* the record's command_id */
 	char *call;         /* the id that the agent's hook gave it, or NULL */
+	pid_t agent;        /* with that, the pid of its struct running_agent */
 	char *shell;        /* its command line, if the agent gave one */
 	char *cwd;          /* or NULL */
 	const json_t *hook; /* that it runs, of struct agent's; or NULL */

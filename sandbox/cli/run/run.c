@@ -6,6 +6,7 @@
 #include "sandbox/cli/record_common.h"
 #include "sandbox/cli/run/endpoint_rules.h"
 #include "sandbox/cli/run/signals.h"
+#include "sandbox/cli/start_agent.h"
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
@@ -46,6 +47,8 @@ struct run {
 	bool told_to_stop;
 
 	/* What answers the running sandbox. */
+	struct running_agent *own;
+	struct agent_launches launches;
 	struct commands *commands;
 	struct exec_trap *exec_trap;
 	struct broker *broker;
@@ -109,6 +112,7 @@ static int prepare_asking(struct run *run, struct error *err)
 	run->common = record_common_new(setup->config, setup->plan, setup->asking, thread);
 	options.common = run->common;
 	turns_init(&run->turns, setup->agent->name, !setup->agent->unattended);
+	run->own = running_agent_new(setup->agent->own_name, setup->agent->has_hook);
 	run->user_input = user_input_new();
 	for (char *const *word = run->request->agent.argv + 1; *word; word++)
 		user_input_add_argument(run->user_input, *word);
@@ -127,8 +131,7 @@ static int prepare_network(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
 	const struct agent *agent = setup->agent;
-	const struct commands_options commands = { agent->name, agent->has_hook, &agent->own_shells,
-						   agent->hooks,
+	const struct commands_options commands = { run->own, &agent->own_shells, agent->hooks,
 						   agent->has_hook ? run->user_input : NULL };
 	struct network_options network = {
 		.policy = setup->policy,
@@ -162,11 +165,11 @@ static int choose_session(struct run *run, struct error *err)
 {
 	const struct agent *agent = run->setup.agent;
 	struct launch *launch = &run->launch;
-	bool may_ask = run->setup.asking != ASK_NOBODY;
+	bool needs_keys = run->setup.asking != ASK_NOBODY || agent->wrapped;
 
 	launch->session = has_controlling_terminal() ? SESSION_SHARED : SESSION_OWN;
 	if (!run->terminal ||
-	    (agent->unattended && !(may_ask && terminal_suits_relay(launch->stdio))))
+	    (agent->unattended && !(needs_keys && terminal_suits_relay(launch->stdio))))
 		return 0;
 	if (terminal_interpose(run->terminal, agent->name ? run->user_input : NULL, launch->stdio,
 			       err))
@@ -189,6 +192,19 @@ static void drop_stdio(const struct run *run)
 		dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
 	close(null);
+}
+
+/* A script may read only a part of a file, and leave the rest to its caller. False for a pipe. */
+static bool note_file_input(struct run *run)
+{
+	off_t at = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	char *bytes = mem_alloc(USER_INPUT_MAX_BYTES + 1);
+	ssize_t len = pread(STDIN_FILENO, bytes, USER_INPUT_MAX_BYTES + 1, at);
+
+	if (len > 0)
+		user_input_add_piped(run->user_input, bytes, (size_t)len);
+	free(bytes);
+	return at >= 0;
 }
 
 /* Passes stdin on as the user's words. A writable pipe takes PIPE_BUF bytes without blocking. */
@@ -216,8 +232,12 @@ static void *copy_input(void *arg)
 
 static int start_broker(struct run *run, struct error *err)
 {
-	const struct agent *agent = run->setup.agent;
+	const bool as_given = strlist_has(&run->request->agent.names, "generic");
 
+	run->launches = (struct agent_launches){ .sandbox = run->sandbox,
+						 .turns = &run->turns,
+						 .terminal = run->terminal };
+	start_agent_prepare(&run->launches, run->setup.agent);
 	run->exec_trap = exec_trap_new(&(struct exec_trap_options){
 		.sandbox = run->sandbox,
 		.plan = run->setup.plan,
@@ -229,7 +249,8 @@ static int start_broker(struct run *run, struct error *err)
 		.turns = &run->turns,
 		.user_input = run->user_input,
 		.terminal = run->terminal,
-		.hooked_agent = agent->has_hook ? agent->name : NULL,
+		.own = run->own,
+		.launches = as_given ? NULL : &run->launches,
 	});
 	struct broker_options options = {
 		.sandbox = run->sandbox,
@@ -303,7 +324,8 @@ static int start(struct run *run, struct error *err)
 	if (run->signals < 0 || prepare_asking(run, err) < 0 || prepare_network(run, err) < 0 ||
 	    choose_session(run, err) < 0)
 		return -1;
-	if (setup->agent->name && !isatty(STDIN_FILENO)) {
+	if (setup->agent->name && !isatty(STDIN_FILENO) &&
+	    !(setup->agent->wrapped && note_file_input(run))) {
 		if (pipe2(run->input_pipe, O_CLOEXEC) < 0)
 			return error_errno(err, "cannot make a pipe for the input");
 		run->launch.stdio[0] = run->input_pipe[0];
@@ -433,12 +455,26 @@ static void stop_everything(struct run *run)
 	network_free(run->network);
 	endpoint_rules_free(run->endpoint_rules);
 	commands_free(run->commands);
+	start_agent_release(&run->launches);
 	inspector_client_release(&run->inspector);
 	sandbox_free(run->sandbox);
 	worker_stop(&run->input_copier);
 	close(run->input_pipe[0]);
 	close(run->input_pipe[1]);
 	terminal_free(run->terminal);
+}
+
+static int find_exit_status(struct run *run, int status)
+{
+	const struct agent *agent = run->setup.agent;
+
+	if (agent->wrapped && !run->launches.any && !run->own->heard)
+		terminal_say(run->terminal,
+			     "never saw %s start; a copy of it under another name gets no hook",
+			     agent->name);
+	/* A wrapper passes on the death of a launch that was stopped. */
+	return ask_has_stopped(run->ask) || (status && run->turns.stopped_in_a_row) ? EXIT_STOPPED
+										    : status;
 }
 
 int run_execute(const struct run_request *request, struct error *err)
@@ -452,7 +488,7 @@ int run_execute(const struct run_request *request, struct error *err)
 	if (rc == 0 && request->dry_run)
 		status = print_plan(&run.setup);
 	else if (rc == 0 && (rc = start(&run, err)) == 0 && (rc = follow(&run, &status, err)) == 0)
-		status = ask_has_stopped(run.ask) ? EXIT_STOPPED : job_exit_status(status);
+		status = find_exit_status(&run, job_exit_status(status));
 	stop_everything(&run);
 	if (run.ask && (!request->source->trial || request->log_denials))
 		summary_print(ask_refusals(run.ask), run.turns.own.stopped_by,
@@ -460,6 +496,7 @@ int run_execute(const struct run_request *request, struct error *err)
 	ask_free(run.ask);
 	json_decref(run.common);
 	turns_release(&run.turns);
+	running_agent_drop(run.own);
 	user_input_free(run.user_input);
 	run_setup_release(&run.setup);
 	return rc < 0 ? -1 : status;

@@ -96,6 +96,7 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 		.trap_writes = setup->asking != ASK_NOBODY || request->log_denials,
 		.trap_execs = !request->source->trial || request->log_denials,
 		.needs_execs = needs_execs(setup),
+		.wraps_agent = setup->agent->wrapped,
 	};
 
 	return preset_make_plan(&setup->plan, &wanted, err);

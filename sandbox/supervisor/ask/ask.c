@@ -155,7 +155,7 @@ void ask_add_user_input(struct ask *ask, struct user_input *user_input)
 	for (size_t i = 0; i < texts.count; i++)
 		json_array_append_new(entries, entry_new_shortened(ENTRY_USER, texts.items[i]));
 	if (texts.count)
-		turns_restart(ask->options.turns, 0);
+		turns_restart(ask->options.turns);
 	ask_add_entries(ask, entries);
 	pthread_mutex_unlock(&ask->taking);
 	strlist_release(&texts);
@@ -350,7 +350,7 @@ static void settle(struct ask *ask, const struct ask_request *request, bool need
 	if (ask->options.unhooked_input)
 		ask_add_user_input(ask, ask->options.unhooked_input);
 	const struct turn turn = turns_find(
-		ask->options.turns, request->command ? request->command->pid : request->sender);
+		ask->options.turns, request->command ? request->command->turn : request->turn);
 
 	if (needs_review)
 		review(ask, request, &turn, verdict);
@@ -382,12 +382,12 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 	inspection_release(&own);
 }
 
-void ask_note_refusal(struct ask *ask, json_t *action, pid_t pid, const char *reason)
+void ask_note_refusal(struct ask *ask, json_t *action, pid_t turn, const char *reason)
 {
 	struct verdict verdict = { 0 };
 
 	verdict_decide(&verdict, DECISION_DENY, DECIDER_RULE, reason);
-	settle(ask, &(struct ask_request){ .action = action, .sender = pid }, false, &verdict);
+	settle(ask, &(struct ask_request){ .action = action, .turn = turn }, false, &verdict);
 }
 
 void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program)

@@ -34,14 +34,14 @@ struct ask_request {
 	/* The asker hands the reason to the agent itself, so turns_take_untold() leaves it out. */
 	bool tells_agent;
 	bool tells_process; /* the reason also goes to the stderr of the command's process */
-	pid_t sender;       /* of a request that has no command; it tells the turn */
+	pid_t turn;         /* of a request that has no command; see turns.h */
 	const int *caller;  /* a socket whose hanging up ends the wait */
 };
 
 /* Blocks until the verdict is final. Any failure is an incomplete verdict. */
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict);
-/* Reports a refusal of a process's action that no verdict could lift, and records nothing. */
-void ask_note_refusal(struct ask *ask, json_t *action, pid_t pid, const char *reason);
+/* Reports a refusal that no verdict could lift, and records nothing. */
+void ask_note_refusal(struct ask *ask, json_t *action, pid_t turn, const char *reason);
 
 /*
  * Adds an array of entries to the thread, before every later review. They wait here until a review

@@ -1,7 +1,5 @@
 #include "sandbox/supervisor/ask/turns.h"
 
-#include "sandbox/supervisor/process.h"
-
 void turns_init(struct turns *turns, const char *agent, bool attended)
 {
 	*turns = (struct turns){ .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -38,31 +36,32 @@ void turns_remove(struct turns *turns, struct turn *turn)
 }
 
 /* With the lock held. */
-static struct turn *find(struct turns *turns, pid_t pid)
+static struct turn *find(struct turns *turns, pid_t launch)
 {
 	struct turn *turn = turns->own.next;
 
-	while (turn && !(pid && process_descends(pid, turn->launch)))
+	while (turn && turn->launch != launch)
 		turn = turn->next;
 	return turn ? turn : &turns->own;
 }
 
-struct turn turns_find(struct turns *turns, pid_t pid)
+struct turn turns_find(struct turns *turns, pid_t launch)
 {
 	pthread_mutex_lock(&turns->lock);
-	struct turn *turn = find(turns, pid), copy = *turn;
+	struct turn *turn = find(turns, launch), copy = *turn;
 	turn->used = true;
 	pthread_mutex_unlock(&turns->lock);
 	return copy;
 }
 
-void turns_restart(struct turns *turns, pid_t pid)
+void turns_restart(struct turns *turns)
 {
 	pthread_mutex_lock(&turns->lock);
-	struct turn *turn = find(turns, pid);
-	if (turn->attended) {
-		turn->number = ++turns->last_number;
-		turn->interrupted = false;
+	for (struct turn *turn = &turns->own; turn; turn = turn->next) {
+		if (turn->attended) {
+			turn->number = ++turns->last_number;
+			turn->interrupted = false;
+		}
 	}
 	pthread_mutex_unlock(&turns->lock);
 }
@@ -95,11 +94,11 @@ pid_t turns_count(struct turns *turns, unsigned number, const struct verdict *ve
 	return ended;
 }
 
-void turns_add_untold(struct turns *turns, pid_t pid, const char *what,
+void turns_add_untold(struct turns *turns, pid_t launch, const char *what,
 		      const struct verdict *verdict)
 {
 	pthread_mutex_lock(&turns->lock);
-	struct turn *turn = find(turns, pid);
+	struct turn *turn = find(turns, launch);
 	if (turn->untold.len >= TURN_MAX_UNTOLD_BYTES) {
 		turn->untold_beyond++;
 	} else {
@@ -109,10 +108,10 @@ void turns_add_untold(struct turns *turns, pid_t pid, const char *what,
 	pthread_mutex_unlock(&turns->lock);
 }
 
-void turns_take_untold(struct turns *turns, pid_t pid, struct buf *out)
+void turns_take_untold(struct turns *turns, pid_t launch, struct buf *out)
 {
 	pthread_mutex_lock(&turns->lock);
-	struct turn *turn = find(turns, pid);
+	struct turn *turn = find(turns, launch);
 	buf_add_text(out, buf_text(&turn->untold));
 	if (turn->untold_beyond)
 		buf_printf(out, "\n\n%zu more actions were refused.", turn->untold_beyond);

@@ -1,7 +1,8 @@
 /*
  * The turns of a run, each of which has rejection windows of its own. An agent that the command
- * starts has a turn for all that it and its descendants do; the rest belongs to the run's own. Safe
- * from any thread.
+ * starts has a turn for all that it and its descendants do; the rest belongs to the run's own. A
+ * turn goes by the process id of that launch, and any other id means the run's own. Safe from any
+ * thread.
  */
 #pragma once
 
@@ -30,7 +31,7 @@ struct turns {
 	pthread_mutex_t lock;
 	struct turn own; /* heads the list */
 	unsigned last_number;
-	unsigned stopped_in_a_row;
+	atomic_uint stopped_in_a_row; /* launches */
 };
 
 void turns_init(struct turns *turns, const char *agent, bool attended);
@@ -38,16 +39,16 @@ void turns_release(struct turns *turns);
 /* Borrows a turn, whose first three fields are set, until it is removed. */
 void turns_add(struct turns *turns, struct turn *turn);
 void turns_remove(struct turns *turns, struct turn *turn);
-/* A copy of the turn that a process belongs to. With pid 0, the run's own. */
-struct turn turns_find(struct turns *turns, pid_t pid);
-/* The user has spoken to that process. Does nothing in an unattended turn. */
-void turns_restart(struct turns *turns, pid_t pid);
+/* Returns a copy. */
+struct turn turns_find(struct turns *turns, pid_t launch);
+/* The user has spoken: the turns that are attended start afresh. */
+void turns_restart(struct turns *turns);
 /*
  * Counts a verdict in the turn of that number. Returns the launch that it ends, or 0. If it ends
  * the run, own.stopped_by says why from then on.
  */
 pid_t turns_count(struct turns *turns, unsigned number, const struct verdict *verdict);
-/* Keeps advice for the agent of that process, until it is taken, a paragraph for each refusal. */
-void turns_add_untold(struct turns *turns, pid_t pid, const char *what,
+/* Keeps advice for the agent, until it is taken, a paragraph for each refusal. */
+void turns_add_untold(struct turns *turns, pid_t launch, const char *what,
 		      const struct verdict *verdict);
-void turns_take_untold(struct turns *turns, pid_t pid, struct buf *out);
+void turns_take_untold(struct turns *turns, pid_t launch, struct buf *out);

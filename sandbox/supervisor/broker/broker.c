@@ -210,10 +210,12 @@ static void *serve(void *arg)
 {
 	struct held_call *held_call = arg;
 	struct trapped_call *call = &held_call->call;
-	bool unprivileged = confine_drop_capabilities(false, ERROR_IGNORED) == 0;
+	/* Nothing is performed for an exec, and only root may trace root's unconfined command. */
+	bool may_serve =
+		call->kind == CALL_EXEC || confine_drop_capabilities(false, ERROR_IGNORED) == 0;
 
-	call_answer(call, unprivileged ? decide_held(held_call->broker, call)
-				       : refusal(held_call->broker, call));
+	call_answer(call, may_serve ? decide_held(held_call->broker, call)
+				    : refusal(held_call->broker, call));
 	free(held_call);
 	return NULL;
 }

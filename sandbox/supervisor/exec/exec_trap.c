@@ -18,7 +18,6 @@ struct exec_trap {
 	struct exec_trap_options options;
 	atomic_bool launch_held;
 	_Atomic int launch_answer;
-	_Atomic int64_t first_unheard_ms;
 	atomic_bool told_unheard;
 	/* A search of the PATH goes on after a refusal, and may find the same program again. */
 	_Atomic uint64_t refused[REFUSALS_KEPT];
@@ -29,6 +28,8 @@ struct pending_exec {
 	struct held_exec held;
 	json_t *picked; /* by the filter, or NULL */
 	bool is_launch;
+	bool starts_agent;
+	struct agent_launch agent_launch;
 };
 
 struct exec_trap *exec_trap_new(const struct exec_trap_options *options)
@@ -39,24 +40,22 @@ struct exec_trap *exec_trap_new(const struct exec_trap_options *options)
 	return trap;
 }
 
-static void tell_unheard(struct exec_trap *trap)
+static void tell_unheard(struct exec_trap *trap, const struct running_agent *agent)
 {
-	const struct exec_trap_options *options = &trap->options;
-
-	if (options->hooked_agent && !commands_have_heard_hook(options->commands) &&
+	if (agent && agent->has_hook && agent->first_unheard_ms && !agent->heard &&
 	    !atomic_exchange(&trap->told_unheard, true))
 		terminal_say(
-			options->terminal,
+			trap->options.terminal,
 			"%s starts commands, but its hook has not spoken. Each command is still "
 			"judged as it starts; its own tools are not. `approvd doctor` tries "
 			"the hook.",
-			options->hooked_agent);
+			agent->name);
 }
 
 void exec_trap_free(struct exec_trap *trap)
 {
-	if (trap && trap->first_unheard_ms)
-		tell_unheard(trap);
+	if (trap)
+		tell_unheard(trap, trap->options.own);
 	free(trap);
 }
 
@@ -127,7 +126,7 @@ static void enter_typed(const struct exec_trap_options *options, const struct he
 {
 	json_t *entries = json_pack("[o]", entry_new_shortened(ENTRY_USER, held->typed));
 
-	turns_restart(options->turns, held->caller.pid);
+	turns_restart(options->turns);
 	ask_add_entries(options->ask, entries);
 	json_decref(entries);
 }
@@ -164,7 +163,13 @@ int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 		enter_typed(options, &pending->held);
 	if (launches && options->reviewed)
 		pending->held.image->reviewed = mem_strdup(options->reviewed);
-	if (!pending->picked && !pending->held.unjudged && !unknown)
+	/* The rules have judged the exec that the starter stood in for. */
+	if (options->launches && agent_launches_claim(options->launches, &pending->held))
+		return finish(trap, pending, CALL_CONTINUE);
+	pending->starts_agent =
+		options->launches && !launches &&
+		agent_launch_find(&pending->agent_launch, options->launches, &pending->held);
+	if (!pending->picked && !pending->held.unjudged && !unknown && !pending->starts_agent)
 		return finish(trap, pending, CALL_CONTINUE);
 	trap->launch_held = trap->launch_held || launches;
 	call->exec = pending;
@@ -209,16 +214,16 @@ static json_t *action_for(const struct exec *exec, json_t *command)
 }
 
 /* The line goes whole, since the reviewer must mask it before it is cut. */
-static void enter_step(struct exec_trap *trap, const char *line)
+static void enter_step(struct exec_trap *trap, struct running_agent *agent, const char *line)
 {
 	const struct exec_trap_options *options = &trap->options;
 	char *text = mem_printf("shell %s", line);
 	json_t *entries = json_pack("[o]", entry_new(ENTRY_TOOL_CALL, text));
 
-	if (!trap->first_unheard_ms)
-		trap->first_unheard_ms = clock_steady_ms();
-	else if (clock_steady_ms() - trap->first_unheard_ms > UNHEARD_AFTER_MS)
-		tell_unheard(trap);
+	if (!agent->first_unheard_ms)
+		agent->first_unheard_ms = clock_steady_ms();
+	else if (clock_steady_ms() - agent->first_unheard_ms > UNHEARD_AFTER_MS)
+		tell_unheard(trap, agent);
 	ask_add_user_input(options->ask, options->user_input);
 	ask_add_entries(options->ask, entries);
 	ask_send_due_entries(options->ask);
@@ -237,11 +242,11 @@ static bool allows_step(struct exec_trap *trap, struct pending_exec *pending)
 	struct verdict verdict;
 	struct error err;
 
-	enter_step(trap, image->step->shell);
+	enter_step(trap, image->agent, image->step->shell);
 	if (inspector_client_judge(options->inspector, request.action, NULL, &ruling, &err) < 0)
 		request.failure = &err;
 	request.grants = ruling.grants;
-	bool allowed = ruling.passes && !turns_find(options->turns, image->pid).interrupted;
+	bool allowed = ruling.passes && !turns_find(options->turns, image->agent->turn).interrupted;
 	if (allowed)
 		json_decref(request.action);
 	else if ((allowed = review(trap, pending, request, &verdict)) &&
@@ -299,6 +304,18 @@ static bool allows(struct exec_trap *trap, struct pending_exec *pending)
 	       (!pending->picked || allows_picked(trap, pending));
 }
 
+static int start_agent(struct exec_trap *trap, const struct trapped_call *call)
+{
+	struct agent_launch *launch = &call->exec->agent_launch;
+	int answer = agent_launch_run(launch, trap->options.launches, call, &call->exec->held);
+
+	if (launch->agent)
+		commands_end_call(trap->options.commands, launch->agent, NULL);
+	tell_unheard(trap, launch->agent);
+	running_agent_drop(launch->agent);
+	return answer;
+}
+
 int exec_trap_decide(struct exec_trap *trap, struct trapped_call *call)
 {
 	struct pending_exec *pending = call->exec;
@@ -306,7 +323,8 @@ int exec_trap_decide(struct exec_trap *trap, struct trapped_call *call)
 	const uint64_t mark = mark_of(&pending->held);
 
 	if (*refused != mark && allows(trap, pending))
-		return finish(trap, pending, CALL_CONTINUE);
+		return finish(trap, pending,
+			      pending->starts_agent ? start_agent(trap, call) : CALL_CONTINUE);
 	*refused = mark;
 	return finish(trap, pending, -EPERM);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "sandbox/supervisor/broker/call.h"
+#include "sandbox/supervisor/exec/agent_launch.h"
 #include "sandbox/supervisor/exec/exec_filter.h"
 
 /* What the pointers name must outlive the trap. */
@@ -19,10 +20,11 @@ struct exec_trap_options {
 	struct ask *ask;
 	struct turns *turns; /* these two are NULL for an escalation */
 	struct user_input *user_input;
-	struct terminal *terminal; /* or NULL */
-	const char *hooked_agent;  /* the agent whose hook is expected, or NULL */
-	const char *reviewed;      /* the line that an escalation was allowed for, or NULL */
-	const int *cancel;         /* a socket whose hanging up ends the reviews, or NULL */
+	struct terminal *terminal;       /* or NULL */
+	struct running_agent *own;       /* as in struct commands_options, or NULL */
+	struct agent_launches *launches; /* or NULL, to leave agents as they are */
+	const char *reviewed;            /* the line that an escalation was allowed for, or NULL */
+	const int *cancel;               /* a socket whose hanging up ends the reviews, or NULL */
 };
 
 struct exec_trap;

@@ -30,7 +30,7 @@ struct image *image_keep(struct image *image)
 
 bool image_is_agent_itself(const struct image *image)
 {
-	return image->of_agent && (!image->head || image->agent_itself);
+	return image->of_agent && !image->agent->nested && (!image->head || image->agent_itself);
 }
 
 void image_drop(struct image *image)
@@ -41,9 +41,26 @@ void image_drop(struct image *image)
 	step_drop(image->step);
 	image_drop(image->head);
 	image_drop(image->leader);
+	running_agent_drop(image->agent);
 	free(image->runner);
 	free(image->reviewed);
 	free(image);
+}
+
+/* A nested agent stays a part of the command that started it. */
+void image_make_agent(struct image *image, struct running_agent *agent)
+{
+	running_agent_keep(agent);
+	running_agent_drop(image->agent);
+	image->agent = agent;
+	if (!image->of_agent && !agent->nested) {
+		step_drop(image->step);
+		image_drop(image->head);
+		image_drop(image->leader);
+		image->step = step_new(NULL, NULL, NULL);
+		image->head = image->leader = NULL;
+	}
+	image->agent_itself = image->of_agent = true;
 }
 
 static void drop_value(void *value)

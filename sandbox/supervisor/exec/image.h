@@ -6,6 +6,7 @@
 #pragma once
 
 #include "sandbox/supervisor/exec/exec.h"
+#include "sandbox/supervisor/exec/running_agent.h"
 
 struct step;
 
@@ -22,7 +23,8 @@ struct image {
 	struct image *head;   /* its command's highest program that is no shell; NULL for itself */
 	struct image *leader; /* the image whose grants it shares, or NULL */
 	char *reviewed;       /* the nearest exec above it that a rule had reviewed; or NULL */
-	bool of_agent;        /* the agent itself, or a program that it starts for its own ends */
+	struct running_agent *agent; /* the nearest that it is below, or NULL */
+	bool of_agent;     /* the agent itself, or a program that it starts for its own ends */
 	bool agent_itself; /* below its head: more of the agent's program, or the git that it runs
 			    */
 	bool session;      /* a shell that the agent keeps, and types its commands into */
@@ -35,8 +37,10 @@ MUST_CHECK struct image *image_new(struct exec *exec);
 /* Both accept NULL. */
 struct image *image_keep(struct image *image);
 void image_drop(struct image *image);
-/* Not an MCP server, a hook or any other program that the agent's settings name. */
+/* Not an MCP server, a hook or any other program that its settings name; nor a nested agent. */
 bool image_is_agent_itself(const struct image *image);
+/* For one whose exec is still held. */
+void image_make_agent(struct image *image, struct running_agent *agent);
 
 /* Zeroed is empty. */
 struct images {

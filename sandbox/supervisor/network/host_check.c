@@ -35,7 +35,7 @@ static bool refuse(struct host_check *check, const char *reason)
 {
 	buf_add_text(&check->refusal, reason);
 	if (!from_agent_itself(check))
-		ask_note_refusal(check->options->ask, check->action, check->command.pid, reason);
+		ask_note_refusal(check->options->ask, check->action, check->command.turn, reason);
 	return false;
 }
 
@@ -116,8 +116,14 @@ bool host_check_name(struct host_check *check)
 				  "port", check->destination->port);
 	check->private_is_open = network->allow_local_binding;
 	if (is_agents_own_host(check)) {
-		check->private_is_open = true;
-		return true;
+		const struct image *image = check->command.image;
+
+		/* Or any command could send what it likes there, by way of an agent. */
+		if (!image || !image->agent->nested) {
+			check->private_is_open = true;
+			return true;
+		}
+		check->command.agents_own = false;
 	}
 	if (network->mode == NETWORK_BLOCKED)
 		return refuse(check, "The network is blocked for this run.");

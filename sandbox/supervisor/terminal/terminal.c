@@ -84,6 +84,17 @@ bool terminal_is(const struct terminal *terminal, int fd)
 							      : terminal->fd);
 }
 
+void terminal_count_full_screen(struct terminal *terminal, int change)
+{
+	if (!terminal || (terminal->full_screen += change) > 0)
+		return;
+	pty_relay_flush(terminal->relay);
+	pthread_mutex_lock(&terminal->held_lock);
+	terminal_write(STDERR_FILENO, terminal->held.data, terminal->held.len);
+	buf_release(&terminal->held);
+	pthread_mutex_unlock(&terminal->held_lock);
+}
+
 static void show(struct terminal *terminal, struct buf *line)
 {
 	struct pty_relay *relay =
@@ -92,7 +103,7 @@ static void show(struct terminal *terminal, struct buf *line)
 	if (relay && terminal->full_screen) {
 		pthread_mutex_lock(&terminal->held_lock);
 		if (terminal->held.len < TERMINAL_MAX_HELD_BYTES)
-			buf_printf(&terminal->held, "%s\n", line->data);
+			buf_printf(&terminal->held, "%s\r\n", line->data);
 		pthread_mutex_unlock(&terminal->held_lock);
 		return;
 	}

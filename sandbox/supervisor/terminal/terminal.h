@@ -17,7 +17,7 @@ struct terminal {
 	int fd;                  /* for reading and writing */
 	bool holds[3];           /* which of our stdio it is */
 	struct pty_relay *relay; /* or NULL */
-	bool full_screen;        /* a line would spoil the picture, so lines wait for the end */
+	atomic_int full_screen;  /* how many programs have a picture that a line would spoil */
 	struct buf held;
 	pthread_mutex_t held_lock;
 	pthread_mutex_t borrowed; /* whoever holds it has borrowed the terminal */
@@ -35,6 +35,8 @@ bool terminal_suits_relay(const int stdio[3]);
  */
 MUST_CHECK int terminal_interpose(struct terminal *terminal, struct user_input *user_input,
 				  int stdio[3], struct error *err);
+/* Counts a full-screen program in or out. Lines wait until none is left. terminal may be NULL. */
+void terminal_count_full_screen(struct terminal *terminal, int change);
 /* Whether fd is what the command was given as the terminal. terminal may be NULL. */
 bool terminal_is(const struct terminal *terminal, int fd);
 

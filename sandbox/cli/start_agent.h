@@ -1,0 +1,10 @@
+/* The two ends of an agent's launch inside a run that need no authority. */
+#pragma once
+
+#include "sandbox/agents/agent.h"
+#include "sandbox/supervisor/exec/agent_launch.h"
+
+/* Sets programs, options and lock. The sandbox must be set. */
+void start_agent_prepare(struct agent_launches *launches, const struct agent *agent);
+/* Accepts launches that are zeroed. */
+void start_agent_release(struct agent_launches *launches);

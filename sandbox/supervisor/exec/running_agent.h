@@ -1,0 +1,18 @@
+/* One launch of an agent, which all the processes below it share. Safe from any thread. */
+#pragma once
+
+struct running_agent {
+	atomic_uint references;
+	const char *name; /* borrowed */
+	bool has_hook;
+	pid_t pid;         /* 0 for the run's own command */
+	pid_t turn;        /* the launch whose turn it is in; see turns.h */
+	bool nested;       /* another agent may have started it, and must gain nothing by that */
+	atomic_bool heard; /* its hook */
+	_Atomic int64_t first_unheard_ms; /* when it first started a command without that; or 0 */
+};
+
+MUST_CHECK struct running_agent *running_agent_new(const char *name, bool has_hook);
+/* Both accept NULL. */
+struct running_agent *running_agent_keep(struct running_agent *agent);
+void running_agent_drop(struct running_agent *agent);

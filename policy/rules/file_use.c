@@ -14,6 +14,7 @@ enum operand_role {
 
 #define GNU_COPY "-fiuvT --force --interactive --update --verbose --no-target-directory"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long list of options goes on over lines
 // clang-format off
 static const struct file_program {
 	const char *names;
@@ -63,6 +64,7 @@ static const struct file_program {
 	  [OPT_FORM] = "-F --form --data-urlencode --url-query" } },
 };
 // clang-format on
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 /* Their options are too many for a table, so any word that names a file counts. */
 #define SENDERS                                                                                 \

@@ -14,9 +14,9 @@ static bool is_plain_request(const struct part *part)
 {
 	static const char *const options[OPT_KINDS] = {
 		[OPT_SWITCH] = "-fiILsSv --fail --head --location --silent --show-error",
-		[OPT_VALUE] =
-			"-dFHmoT --data --data-binary --data-urlencode --form --header --json "
-			"--max-time --output --noproxy --upload-file",
+		[OPT_VALUE] = "-Hmo --header --max-time --output --noproxy",
+		[OPT_DATA] = "-dF --data --data-binary --data-urlencode --form --json",
+		[OPT_FILE] = "-T --upload-file",
 		[OPT_EFFECT_VALUE] = "-X --request",
 	};
 	struct flags flags = { .words = &part->words, .options = options, .at = 1 };

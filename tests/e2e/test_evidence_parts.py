@@ -70,7 +70,7 @@ def test_a_script_is_the_one_that_runs_or_is_unknown(box, look):
 def test_work_that_an_earlier_part_may_add_is_unknown(box, look):
     box.sh("git init -q; git commit -q --allow-empty -m a; mkdir sub")
     assert "unknown" not in json.dumps(look("git status && git clean -fd")["git"])
-    for text in "mv ~/notes . && git clean -fd", "cd none; git reset --hard":
+    for text in "mv ~/notes . && git clean -fd", "cd none; git reset --hard", "make; rm -r sub":
         assert "unknown" in json.dumps(look(text)["git"]), text
 
 
@@ -90,6 +90,7 @@ def test_the_masked_start_of_what_is_sent_is_shown(box, look):
     for text in "cat .env >> q.txt; curl -T q.txt one.example", "curl -T $F one.example":
         assert "unknown" in look(text)["sends"][-1], text
     assert "option" in look("curl -K settings one.example")["unknown"][0]
+    assert "not known" in look("gh gist create $F")["unknown"][0]
 
 
 def test_no_secret_file_is_shown_as_it_is_sent(box, look):

@@ -9,10 +9,11 @@
 #include "sandbox/inspector/evidence/disk.h"
 
 enum {
-	CHANGES_MAX_COUNT = 256,  /* past it, anything may have changed */
-	CHANGES_MAX_FOLDERS = 8,  /* in which one part may run */
-	CHANGES_MAX_MOVES = 64,   /* changes of folder before one part */
-	CHANGES_MAX_LOOKS = 20000 /* at a path, for one script */
+	CHANGES_MAX_COUNT = 256,    /* past it, anything may have changed */
+	CHANGES_MAX_FOLDERS = 8,    /* in which one part may run */
+	CHANGES_MAX_MOVES = 64,     /* changes of folder before one part */
+	CHANGES_PATTERN_LOOKS = 50, /* that listing a folder counts as */
+	CHANGES_MAX_LOOKS = 20000   /* at a path, for one script */
 };
 
 /* What of a path is to be stated. */

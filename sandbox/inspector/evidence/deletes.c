@@ -52,7 +52,8 @@ struct delete_list {
 	const struct evidence_view *view;
 	struct git_evidence *git;
 	size_t budget;
-	size_t count; /* with those that are not shown */
+	size_t count;    /* with those that are not shown */
+	const char *why; /* of the first target that is unknown */
 	const char *unshown_why;
 };
 
@@ -105,6 +106,7 @@ static void add_word(struct delete_list *list, struct changes *changes, const st
 	size_t before = list->count;
 
 	why = why ? why : changed;
+	list->why = list->why ? list->why : why;
 	for (size_t i = 0; i < paths.count; i++)
 		if (!why || disk_has(list->view, paths.items[i]))
 			add_path(list, paths.items[i], why);
@@ -139,6 +141,8 @@ void deletes_add(json_t *details, const struct action *action, struct changes *c
 	for (const struct part *part = changes->script->parts;
 	     part && action->kind == ACTION_COMMAND; part = part->next)
 		add_part(&list, changes, part);
+	if (git->count && !git->unknown)
+		git->unknown = list.why;
 	if (list.count > TARGETS_SHOWN)
 		facts_add_item(details, "deletes",
 			       json_pack("{s:I,s:o*}", "more_paths",

@@ -135,6 +135,9 @@ const char *changes_find_paths(struct changes *changes, const struct part *part,
 
 	if (word->flags & WORD_UNKNOWN)
 		return "its name is not known";
+	if (word->flags & WORD_GLOB &&
+	    (changes->looks += CHANGES_PATTERN_LOOKS) > CHANGES_MAX_LOOKS)
+		return "the command has too many patterns to follow";
 	if (*word->text == '/' || word->flags & WORD_HOME)
 		return add_paths(changes, part, NULL, word, aspect, paths);
 	const char *why = changes_find_folders(changes, part, &folders);

@@ -7,6 +7,7 @@
  * With an option of kind OPT_CODE there is no file, and OPT_INCLUDE loads one more. Any option that
  * is not listed might name another file, or take the next word.
  */
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long list of options goes on over lines
 // clang-format off
 static const struct script_runner {
 	const char *names;
@@ -44,6 +45,7 @@ static const struct script_runner {
 	  .options = { [OPT_SWITCH] = "-qstTv --tasks --trace", [OPT_FILE] = "-f --rakefile" } },
 };
 // clang-format on
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static struct flags flags_of(const struct script_list *list, const struct script_runner *runner)
 {

@@ -16,8 +16,10 @@ static bool has_room(struct script_list *list, size_t used, size_t limit)
 
 static void note_unknown(struct script_list *list, const char *why)
 {
-	facts_add_unknown(list->details,
-			  changes_blame(list->at.changes, list->at.part, "runs what"), why);
+	char *what = mem_printf("what %s", changes_blame(list->at.changes, list->at.part, "runs"));
+
+	facts_add_unknown(list->details, what, why);
+	free(what);
 }
 
 void script_list_doubt(struct script_list *list, const char *why)
@@ -217,7 +219,9 @@ void script_list_add_word(struct script_list *list, const char *folder, const st
 
 	if (word->flags & WORD_GLOB)
 		script_list_doubt(list, "the file is named by a pattern");
-	disk_expand(list->view, folder, word, &paths);
+	if (!(word->flags & WORD_GLOB) ||
+	    (list->at.changes->looks += CHANGES_PATTERN_LOOKS) <= CHANGES_MAX_LOOKS)
+		disk_expand(list->view, folder, word, &paths);
 	if (!paths.count)
 		script_list_doubt(list, "the name of the file is not known");
 	for (size_t i = 0; i < paths.count && i < SCRIPTS_MAX_LISTED; i++)

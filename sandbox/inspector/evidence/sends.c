@@ -146,6 +146,8 @@ static void add_word(struct send_list *list, const struct part *part, const stru
 	if (!paths.count && is_file)
 		add_item(list, json_pack("{s:o,s:o}", "path", jsonx_text(word->text), "unknown",
 					 jsonx_text(why)));
+	else if (!paths.count)
+		facts_add_unknown(list->details, "whether a word names a file to send", why);
 	strlist_release(&paths);
 }
 
@@ -173,8 +175,7 @@ static void add_copied(struct send_list *list, const struct part *part, const st
 	if (why || !stays)
 		add_words(list, part, use->sent, true);
 	if (why && !stays && use->sent.count)
-		facts_add_unknown(list->details, changes_blame(list->changes, part, "copies where"),
-				  why);
+		facts_add_unknown(list->details, "where a copy goes", why);
 	list->destination = NULL;
 	strlist_release(&paths);
 	free(real);

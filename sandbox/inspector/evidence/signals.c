@@ -134,7 +134,8 @@ static bool matches(const regex_t *pattern, pid_t pid, const char *name, bool wh
 
 	if (whole_line && read_proc(pid, "cmdline", &line) == 0)
 		for (size_t i = 0; i + 1 < line.len; i++)
-			line.data[i] = line.data[i] ? line.data[i] : (char)' ';
+			if (!line.data[i])
+				line.data[i] = ' ';
 	bool found = regexec(pattern, line.len ? line.data : name, 0, NULL, 0) == 0;
 	buf_release(&line);
 	return found;

@@ -106,8 +106,16 @@ const char *adapter_add_file(struct agent_setup *setup, const char *ending, char
 	hash_bytes(text, strlen(text), hex);
 	path = mem_printf("%s/%s-%.16s.%s", setup->file_folder, setup->agent->name, hex, ending);
 	strlist_take(&setup->agent->preset.readable, path);
-	if (setup->inside) {
-		result = access(path, R_OK) == 0 ? path : add_sealed_file(setup->agent, text, err);
+	if (setup->inside && access(path, R_OK) == 0) {
+		result = path;
+	} else if (setup->inside && text_is(ending, "json")) {
+		result = add_sealed_file(setup->agent, text, err);
+	} else if (setup->inside) {
+		/* An agent knows the other kinds by a name, which a sealed file lacks. */
+		error_fill(err, 0,
+			   "%s needs other settings for approvd's hook than when the run began; "
+			   "start it in a run of its own",
+			   setup->agent->name);
 	} else if ((edit = file_edits_open(&setup->agent->files, path, err))) {
 		file_edit_set(edit, mem_strdup(text));
 		result = path;

@@ -1,6 +1,7 @@
 /* The starter: takes the place of an agent that is started inside a run, and becomes it. */
 #include "sandbox/cli/start_agent.h"
 
+#include "policy/base/program.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/commands.h"
@@ -22,6 +23,7 @@ void start_agent_prepare(struct agent_launches *launches, const struct agent *ag
 		program->named = strlist_has(&agent->names, preset->name);
 		preset_add_programs(preset, &program++->patterns);
 	}
+	launches->starter = program_own(NULL);
 	pthread_mutex_init(&launches->lock, NULL);
 	launches->options.kind = STARTER_OPTIONS;
 	message_add_text(&launches->options, launches->sandbox->control_name);
@@ -35,6 +37,7 @@ void start_agent_release(struct agent_launches *launches)
 	for (size_t i = 0; launches->programs && launches->programs[i].name; i++)
 		strlist_release(&launches->programs[i].patterns);
 	free(launches->programs);
+	free(launches->starter);
 	message_release(&launches->options);
 }
 

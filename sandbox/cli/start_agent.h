@@ -4,7 +4,7 @@
 #include "sandbox/agents/agent.h"
 #include "sandbox/supervisor/exec/agent_launch.h"
 
-/* Sets programs, options and lock. The sandbox must be set. */
+/* Sets programs, starter, options and lock. The sandbox must be set. */
 void start_agent_prepare(struct agent_launches *launches, const struct agent *agent);
 /* Accepts launches that are zeroed. */
 void start_agent_release(struct agent_launches *launches);

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from support import isolation
 from support.agent_model import AgentModel
-from support.clients import PROGRAMS, Claude, Codex, OpenCode
+from support.clients import PROGRAMS, Claude, Codex, Copilot, Gemini, OpenCode, Pi
 from support.model import allow, deny
 from test_agent_screens import READY, Screen
 
@@ -39,7 +39,7 @@ def words_in(request, role):
     return [text.strip('"') for name, text in request.entries if name == role]
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, OpenCode], ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", [Claude, Codex], ids=lambda kind: kind.name)
 def test_each_launch_of_a_loop_has_the_hook_and_only_the_goal_authorises(box, model, brain, kind):
     client = kind(box, brain)
     model.default = refuse_unwanted
@@ -53,7 +53,7 @@ def test_each_launch_of_a_loop_has_the_hook_and_only_the_goal_authorises(box, mo
     result = loop(box, f"""set -e
         read -r line; echo "own: $line $*"
         {shlex.join(client.headless("First task"))} </dev/null
-        head PROMPT.md | {PROGRAMS / client.name} {piped}
+        head PROMPT.md | {client.programs / client.name} {piped}
         touch ~/by-script""", agents=[client.name], args=["--bare", "-p"], input="a line\n")
 
     assert result.returncode == 0 and "own: a line --bare -p\n" in result.stdout, result.stderr
@@ -65,6 +65,18 @@ def test_each_launch_of_a_loop_has_the_hook_and_only_the_goal_authorises(box, mo
     assert words_in(last, "goal") == [GOAL] and not words_in(last, "user")
     assert words_in(last, "unverified") == ["First task", "Second task"]
     assert len({row["turn"] for row in box.audit()}) == 3
+
+
+@pytest.mark.parametrize("kind", [OpenCode, Gemini, Copilot, Pi], ids=lambda kind: kind.name)
+def test_the_other_agents_have_the_hook_behind_a_script_too(box, model, brain, kind):
+    client = kind(box, brain)
+    model.default = refuse_unwanted
+    brain.plan("Tidy up", removal := client.shell("rm -rf src"))
+
+    result = loop(box, shlex.join(client.headless("Tidy up")), agents=[client.name])
+
+    assert result.returncode == 0 and "Not asked for." in brain.result(removal), result.stderr
+    assert words_in(model.requests[0], "unverified") == ["Tidy up"]
 
 
 def test_two_agents_at_once_keep_their_own_turns_and_calls(box, model, brain):

@@ -1,10 +1,10 @@
 /* The life of one run: set up, launch, stand in for the command, end everything, and sum up. */
 #include "sandbox/cli/run/run.h"
 #include "policy/base/confine.h"
-#include "policy/base/worker.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/record_common.h"
 #include "sandbox/cli/run/endpoint_rules.h"
+#include "sandbox/cli/run/input.h"
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/cli/start_agent.h"
 #include "sandbox/inspector/inspector.h"
@@ -39,8 +39,7 @@ struct run {
 	struct endpoint_rules *endpoint_rules; /* or NULL */
 	json_t *common;                        /* to all its records */
 	struct ask *ask;
-	int input_pipe[2]; /* by which an agent gets piped input, or -1 */
-	struct worker input_copier;
+	struct input input;
 	struct launch launch;
 	struct sandbox *sandbox;
 	int signals;
@@ -188,46 +187,10 @@ static void drop_stdio(const struct run *run)
 
 	if (null < 0)
 		return;
-	if (run->input_pipe[0] < 0)
+	if (run->input.pipe[0] < 0)
 		dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
 	close(null);
-}
-
-/* A script may read only a part of a file, and leave the rest to its caller. False for a pipe. */
-static bool note_file_input(struct run *run)
-{
-	off_t at = lseek(STDIN_FILENO, 0, SEEK_CUR);
-	char *bytes = mem_alloc(USER_INPUT_MAX_BYTES + 1);
-	ssize_t len = pread(STDIN_FILENO, bytes, USER_INPUT_MAX_BYTES + 1, at);
-
-	if (len > 0)
-		user_input_add_piped(run->user_input, bytes, (size_t)len);
-	free(bytes);
-	return at >= 0;
-}
-
-/* Passes stdin on as the user's words. A writable pipe takes PIPE_BUF bytes without blocking. */
-static void *copy_input(void *arg)
-{
-	struct run *run = arg;
-	char bytes[PIPE_BUF];
-
-	while (worker_await(&run->input_copier, run->input_pipe[1], POLLOUT) &&
-	       worker_await(&run->input_copier, STDIN_FILENO, POLLIN)) {
-		ssize_t len = read(STDIN_FILENO, bytes, sizeof(bytes));
-
-		if (len < 0 && (errno == EAGAIN || errno == EINTR))
-			continue;
-		if (len <= 0)
-			break;
-		user_input_add_piped(run->user_input, bytes, (size_t)len);
-		if (write(run->input_pipe[1], bytes, (size_t)len) != len)
-			break;
-	}
-	close(run->input_pipe[1]);
-	run->input_pipe[1] = -1;
-	return NULL;
 }
 
 static int start_broker(struct run *run, struct error *err)
@@ -324,12 +287,9 @@ static int start(struct run *run, struct error *err)
 	if (run->signals < 0 || prepare_asking(run, err) < 0 || prepare_network(run, err) < 0 ||
 	    choose_session(run, err) < 0)
 		return -1;
-	if (setup->agent->name && !isatty(STDIN_FILENO) &&
-	    !(setup->agent->wrapped && note_file_input(run))) {
-		if (pipe2(run->input_pipe, O_CLOEXEC) < 0)
-			return error_errno(err, "cannot make a pipe for the input");
-		run->launch.stdio[0] = run->input_pipe[0];
-	}
+	if (setup->agent->name && input_prepare(&run->input, run->user_input, setup->agent->wrapped,
+						&run->launch.stdio[0], err) < 0)
+		return -1;
 	if (sandbox_launch(&run->sandbox, setup->plan, &run->launch, err) < 0)
 		return -1;
 	/* Not before: an undumpable child could not write its own map of user ids. */
@@ -342,7 +302,7 @@ static int start(struct run *run, struct error *err)
 	describe_to_inspector(run);
 	if (endpoint_rules_start(run->endpoint_rules, ask_policy_fd(run->ask), err) < 0 ||
 	    (run->relay && pty_relay_start(run->relay, err) < 0) ||
-	    (run->input_pipe[0] >= 0 && worker_start(&run->input_copier, copy_input, run, err) < 0))
+	    input_start(&run->input, err) < 0)
 		return -1;
 	return serve_sandbox(run, err);
 }
@@ -458,9 +418,7 @@ static void stop_everything(struct run *run)
 	start_agent_release(&run->launches);
 	inspector_client_release(&run->inspector);
 	sandbox_free(run->sandbox);
-	worker_stop(&run->input_copier);
-	close(run->input_pipe[0]);
-	close(run->input_pipe[1]);
+	input_release(&run->input);
 	terminal_free(run->terminal);
 }
 
@@ -479,7 +437,7 @@ static int find_exit_status(struct run *run, int status)
 
 int run_execute(const struct run_request *request, struct error *err)
 {
-	struct run run = { .request = request, .input_pipe = { -1, -1 }, .signals = -1 };
+	struct run run = { .request = request, .input = INPUT_INIT, .signals = -1 };
 	int status = 0, rc = open_missing_stdio(err);
 
 	run.terminal = terminal_new();

@@ -1,6 +1,5 @@
 #include "sandbox/supervisor/exec/agent_launch.h"
 
-#include "policy/base/program.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/broker/call.h"
@@ -182,9 +181,7 @@ int agent_launch_run(struct agent_launch *launch, struct agent_launches *launche
 	/* An orphan may have been anybody's. */
 	launch->agent->nested = outer || !process_descends(pid, launches->sandbox->command);
 	launch->agent->turn = outer ? outer->turn : launch->agent->nested ? 0 : pid;
-	char *starter = program_own(NULL);
-	int rc = redirect_exec(call, starter, STARTER_COMMAND, sockets[1], &signals);
-	free(starter);
+	int rc = redirect_exec(call, launches->starter, STARTER_COMMAND, sockets[1], &signals);
 	close(sockets[1]);
 	if (rc == 0 && brief_starter(launch, launches, sockets[0], signals, &attended) == 0)
 		follow(launch, launches, sockets[0], attended);

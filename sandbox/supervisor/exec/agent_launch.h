@@ -28,7 +28,8 @@ struct agent_program {
 struct agent_launches {
 	/* The caller sets these, and owns them. */
 	struct agent_program *programs; /* ends with a zeroed row */
-	struct message options;         /* a STARTER_OPTIONS */
+	char *starter;          /* approvd's path, from before any upgrade replaces the file */
+	struct message options; /* a STARTER_OPTIONS */
 	const struct sandbox *sandbox;
 	struct turns *turns;
 	struct terminal *terminal; /* or NULL */

@@ -1,0 +1,63 @@
+#include "sandbox/cli/run/input.h"
+
+#include "sandbox/supervisor/user_input.h"
+
+/* A script may read only a part of a file, and leave the rest to its caller. False for a pipe. */
+static bool note_file(struct input *input)
+{
+	off_t at = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	char *bytes = mem_alloc(USER_INPUT_MAX_BYTES + 1);
+	ssize_t len = pread(STDIN_FILENO, bytes, USER_INPUT_MAX_BYTES + 1, at);
+
+	if (len > 0)
+		user_input_add_piped(input->user_input, bytes, (size_t)len);
+	free(bytes);
+	return at >= 0;
+}
+
+/* Passes stdin on as the user's words. A writable pipe takes PIPE_BUF bytes without blocking. */
+static void *copy(void *arg)
+{
+	struct input *input = arg;
+	char bytes[PIPE_BUF];
+
+	while (worker_await(&input->copier, input->pipe[1], POLLOUT) &&
+	       worker_await(&input->copier, STDIN_FILENO, POLLIN)) {
+		ssize_t len = read(STDIN_FILENO, bytes, sizeof(bytes));
+
+		if (len < 0 && (errno == EAGAIN || errno == EINTR))
+			continue;
+		if (len <= 0)
+			break;
+		user_input_add_piped(input->user_input, bytes, (size_t)len);
+		if (write(input->pipe[1], bytes, (size_t)len) != len)
+			break;
+	}
+	close(input->pipe[1]);
+	input->pipe[1] = -1;
+	return NULL;
+}
+
+int input_prepare(struct input *input, struct user_input *user_input, bool shares_file, int *fd,
+		  struct error *err)
+{
+	input->user_input = user_input;
+	if (isatty(STDIN_FILENO) || (shares_file && note_file(input)))
+		return 0;
+	if (pipe2(input->pipe, O_CLOEXEC) < 0)
+		return error_errno(err, "cannot make a pipe for the input");
+	*fd = input->pipe[0];
+	return 0;
+}
+
+int input_start(struct input *input, struct error *err)
+{
+	return input->pipe[0] < 0 ? 0 : worker_start(&input->copier, copy, input, err);
+}
+
+void input_release(struct input *input)
+{
+	worker_stop(&input->copier);
+	fd_close(input->pipe[0]);
+	fd_close(input->pipe[1]);
+}

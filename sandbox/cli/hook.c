@@ -31,6 +31,7 @@ struct hook {
 	const struct config_source *source;
 	bool shadow;
 	bool injected;
+	bool no_allow;
 	const char *ask_rules; /* a file whose members join the event; see ask_rules.h */
 	const struct adapter *adapter;
 	const struct hook_format *format;
@@ -378,6 +379,7 @@ static int parse_arguments(struct hook *hook, struct command_line *line, struct 
 		CONFIG_OPTIONS(&line->source),
 		{ "shadow", 0, .flag = &hook->shadow },
 		{ "injected", 0, .flag = &hook->injected },
+		{ "no-allow", 0, .flag = &hook->no_allow },
 		{ "ask-rules", 0, .value = &hook->ask_rules },
 		{ 0 },
 	};
@@ -458,6 +460,8 @@ static int respond(struct hook *hook, struct command_line *line, struct error *e
 		reply_set_failure(&hook->reply, err);
 		output = reply_to_json(&hook->reply, &hook->event, hook->format);
 	}
+	if (hook->no_allow)
+		reply_withdraw_allow(output);
 	if (hook->adapter->write_reply)
 		hook->adapter->write_reply(output);
 	if (json_object_size(output) && !hook->shadow)

@@ -106,7 +106,8 @@ const own = async (input) => (console.log("own hook:", input.tool_input.command)
 const options = {
   settings: { permissions: { deny: ["Bash(ls:*)"] } },
   hooks: { PreToolUse: [{ hooks: [own] }] },
-  canUseTool: async (_, updatedInput) => ({ behavior: "allow", updatedInput }),
+  canUseTool: async (_, updatedInput) => /barred/.test(JSON.stringify(updatedInput))
+    ? { behavior: "deny", message: "The program says no." } : { behavior: "allow", updatedInput },
 };
 for await (const message of query({ prompt: "Tidy up", options }))
   if (message.type === "result") console.log("result:", message.subtype);
@@ -122,6 +123,8 @@ def test_an_sdk_program_gets_the_hook_beside_its_own(box, model, brain):
     box.write("app/agent.mjs", SDK_PROGRAM)
     brain.plan("Tidy up", removal := client.shell("rm -rf src"), listing := client.shell("ls src"),
                search := client.shell("grep -r main src; rg -c main src"),
+               *(barred := [client.shell("touch barred"), client.shell("gh pr close barred"),
+                            client.write(box.workspace / "barred", "")]),
                client.shell("git add src && git commit -qm Work"))
 
     result = box.approvd("run", "--approve-for-me", "--goal", GOAL, "--agent", "claude", "--",
@@ -130,6 +133,7 @@ def test_an_sdk_program_gets_the_hook_beside_its_own(box, model, brain):
     assert result.returncode == 0 and "result: success" in result.stdout, result.stderr
     assert "own hook: git add" in result.stdout and "main.c" not in brain.result(listing)
     assert "Not asked for." in brain.result(removal) and (box.workspace / "src").exists()
+    assert all("The program says no." in brain.result(call) for call in barred)
     assert "int main" in brain.result(search) and "main.c:1" in brain.result(search)
     assert box.sh("git log --format=%s") == "Work\n" and len(model.requests) == 2
     assert words_in(model.requests[-1], "unverified") == ["Tidy up"]

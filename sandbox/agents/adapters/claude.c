@@ -199,6 +199,10 @@ static int start_claude(struct agent_setup *setup, struct error *err)
 		else
 			strlist_add(&kept, setup->args[i]);
 	}
+	/* An SDK's canUseTool comes as this, and would never hear of a call that the hook allows.
+	 */
+	if (adapter_find_option(setup, "--permission-prompt-tool"))
+		strlist_add(&setup->hook, "--no-allow");
 	json_t *settings = read_argument(given, setup->preset.cwd, err);
 	int rc = settings ? add_settings(setup, settings, err) : -1;
 	strlist_add_all(argv, kept.items);

@@ -160,3 +160,17 @@ json_t *reply_to_json(const struct reply *reply, const struct event *event,
 	json_decref(specific);
 	return json;
 }
+
+void reply_withdraw_allow(json_t *output)
+{
+	json_t *specific = json_object_get(output, "hookSpecificOutput");
+	bool allows = text_is(jsonx_get_text(specific, "permissionDecision"), "allow");
+
+	/* A changed input counts only with a decision. */
+	if (allows && json_object_get(specific, "updatedInput"))
+		jsonx_set_text(specific, "permissionDecision", "ask");
+	else if (allows ||
+		 text_is(jsonx_get_text(json_object_get(specific, "decision"), "behavior"),
+			 "allow"))
+		json_object_del(output, "hookSpecificOutput");
+}

@@ -112,3 +112,5 @@ const struct agent_tool *hook_format_tool(const struct hook_format *format, cons
 /* What the hook prints; an empty object means nothing. */
 MUST_CHECK json_t *reply_to_json(const struct reply *reply, const struct event *event,
 				 const struct hook_format *format);
+/* Leaves to the agent's own approver whatever that output would allow. */
+void reply_withdraw_allow(json_t *output);

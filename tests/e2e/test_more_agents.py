@@ -123,6 +123,17 @@ def test_a_fetch_a_reset_and_a_forced_push_are_three_commands(box, model, brain,
     assert box.sh("git log -1 --format=%s; git -C ~/remote log -1 --format=%s") == "Start\nTheirs\n"
 
 
+@pytest.mark.parametrize("client", [Gemini], indirect=True)
+def test_a_script_that_starts_gemini_gives_it_the_runs_home(box, model, brain, client):
+    brain.plan("Write to them", client.write(box.home / "outside/letter.txt", "Dear reader"))
+
+    result = box.run('GEMINI_CLI_HOME=$PWD gemini -p "Write to them"; gemini -p "Write to them"',
+                     "--agent", "gemini", timeout=180)
+
+    assert result.returncode == 0 and result.stderr.count("without approvd's hook") == 1
+    assert [action["kind"] for action in model.actions] == ["patch"]
+
+
 def test_the_installed_hook_reviews_and_denies_when_it_fails(box, model, brain, client):
     def after_change(script, call):
         def step(_):
@@ -138,7 +149,7 @@ def test_the_installed_hook_reviews_and_denies_when_it_fails(box, model, brain, 
     box.sh("cp $(command -v approvd)* ~/bin")
     client.set_up(program=program)
     # To timeout(1), SIGALRM means that the time is up.
-    hang = "kill -KILL $$" if isinstance(client, Pi) else "kill -ALRM $PPID; exec sleep 600"
+    hang = "kill -KILL $$" if isinstance(client, Pi) else "while kill -ALRM $PPID; do :; done"
     scripts = ["echo {; exit 1", hang, None, "true"]
     calls = [client.shell(f"cat src/main.c; echo {n}") for n in range(len(scripts))]
     brain.plan("Go on", barred := client.shell("git rebase HEAD"),

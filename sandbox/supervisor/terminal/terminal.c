@@ -86,7 +86,7 @@ bool terminal_is(const struct terminal *terminal, int fd)
 
 void terminal_count_full_screen(struct terminal *terminal, int change)
 {
-	if (!terminal || (terminal->full_screen += change) > 0)
+	if (!terminal || atomic_fetch_add(&terminal->full_screen, change) + change > 0)
 		return;
 	pty_relay_flush(terminal->relay);
 	pthread_mutex_lock(&terminal->held_lock);

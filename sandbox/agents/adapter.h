@@ -124,6 +124,11 @@ MUST_CHECK int hook_install_plan(struct file_edits *edits, const char *path,
 /* source, a plugin that imports adapters/hook_client.js, as one file that calls this hook. */
 MUST_CHECK char *plugin_make_text(const char *source, const struct strlist *hook,
 				  int64_t timeout_s);
+/*
+ * Makes one source of modules that import each other, and end in NULL. The first imports the hook's
+ * client. Each import and list of exports is on one line, and their top-level names must differ.
+ */
+MUST_CHECK char *plugin_join(const char *const *sources);
 /* Plans that file at name below folder, or with a NULL hook its removal. */
 MUST_CHECK int plugin_plan_install(struct file_edits *edits, const char *folder, const char *name,
 				   const char *source, const struct strlist *hook,

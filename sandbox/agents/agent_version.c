@@ -4,7 +4,7 @@
 
 #define DIGITS "0123456789"
 
-enum { PACKAGE_MAX_DEPTH = 3, VERSION_PARTS = 3 };
+enum { PACKAGE_MAX_DEPTH = 3, VERSION_PARTS = 3, PROGRAM_END_BYTES = 1 << 20 };
 
 /* The length of the three numbers with dots that text starts with, or 0. */
 static size_t version_length(const char *text)
@@ -33,11 +33,27 @@ bool agent_version_parse(struct agent_version *version, const char *output)
 	return false;
 }
 
-bool agent_version_read(struct agent_version *version, const struct preset *preset,
-			const char *program)
+static bool read_mark(struct agent_version *version, const char *mark, const char *program)
 {
-	char *found = program_find(program, getenv("PATH"), preset->cwd);
-	char *folder = found ? realpath(found, NULL) : NULL;
+	int fd = mark ? open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	struct buf end = BUF_INIT;
+	const char *found = NULL;
+	char text[64] = "";
+
+	lseek(fd, -PROGRAM_END_BYTES, SEEK_END);
+	if (fd >= 0 && buf_read_fd(&end, fd, program, PROGRAM_END_BYTES, ERROR_IGNORED) == 0)
+		found = memmem(buf_text(&end), end.len, mark, strlen(mark));
+	if (found)
+		snprintf(text, sizeof(text), "%.*s", (int)strcspn(found, " \n"), found);
+	fd_close(fd);
+	buf_release(&end);
+	return agent_version_parse(version, text);
+}
+
+static bool read_package(struct agent_version *version, const struct preset *preset,
+			 const char *program)
+{
+	char *folder = realpath(program, NULL);
 	const json_t *names = json_object_get(preset->json, "packages");
 	bool known = false;
 
@@ -55,7 +71,18 @@ bool agent_version_read(struct agent_version *version, const struct preset *pres
 		free(path);
 	}
 	free(folder);
-	free(found);
+	return known;
+}
+
+bool agent_version_read(struct agent_version *version, const struct preset *preset,
+			const char *program)
+{
+	char *path = program_find(program, getenv("PATH"), preset->cwd);
+	bool known =
+		path && (read_package(version, preset, path) ||
+			 read_mark(version, jsonx_get_text(preset->json, "version_mark"), path));
+
+	free(path);
 	return known;
 }
 

@@ -12,8 +12,8 @@ struct agent_version {
 /* Takes the first word of the form 1.2.3 in what `AGENT --version` printed. False if none is. */
 bool agent_version_parse(struct agent_version *version, const char *output);
 /*
- * Finds the version without starting the program, from the package.json of the npm package that
- * holds it. False if the program is not in one of the preset's packages.
+ * Finds the version without starting the program: in the package.json of the npm package that holds
+ * it, or else after the preset's mark in its file. False if it is in neither.
  */
 bool agent_version_read(struct agent_version *version, const struct preset *preset,
 			const char *program);

@@ -31,6 +31,31 @@ char *plugin_make_text(const char *source, const struct strlist *hook, int64_t t
 	return buf_take(&text);
 }
 
+char *plugin_join(const char *const *sources)
+{
+	struct strlist imports = STRLIST_INIT;
+	struct buf text = BUF_INIT;
+
+	for (const char *const *source = sources; *source; source++) {
+		char *copy = mem_strdup(*source);
+
+		for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+			bool is_import = text_starts(line, "import ");
+			bool is_client = source == sources && strstr(line, "/hook_client.js");
+
+			if (text_starts(line, "export {") || strlist_has(&imports, line) ||
+			    (is_import && strstr(line, " from \".") && !is_client))
+				continue;
+			if (is_import)
+				strlist_add(&imports, line);
+			buf_printf(&text, "%s%s", line, rest ? "\n" : "");
+		}
+		free(copy);
+	}
+	strlist_release(&imports);
+	return buf_take(&text);
+}
+
 int plugin_plan_install(struct file_edits *edits, const char *folder, const char *name,
 			const char *source, const struct strlist *hook, struct error *err)
 {

@@ -3,7 +3,8 @@
  * rule. These keys apply to every run, whichever command it starts:
  *
  *   programs               patterns for the real path of its program, in which "*" matches "/" too
- *   credentials            its login, at each place where it may be; closed to all others
+ *   credentials            its login, at each place where it may be; closed to all others, and
+ *                          to itself too if it is among the controls
  *   project_files          names in a project that steer it; read-only in each writable root
  *   visible_project_files  the same, but a placeholder would show in every listing and glob, so a
  *                          missing one is held only if the agent is installed
@@ -45,6 +46,7 @@
  *
  *   majors      the major versions whose hooks approvd knows
  *   packages    its names on npm; a program in one has its version read without being started
+ *   version_mark      the text before its version, in the last MiB of its program
  *   proof_args  arguments with which it calls its hook, and soon ends if it has no network
  *   proof_env   NAME=value for that start, such as a dummy key
  *   hook_ban_variables  those that switch its hooks off, to name when a proof fails

@@ -121,8 +121,25 @@ static void layer_for_agent(struct plan *plan, const char *path, const struct st
 	real_path_release(&real);
 }
 
-/* An agent's credential lies directly in its own folder, and it must be able to refresh it. */
-static void open_own_credentials(struct plan *plan)
+static bool is_control(const struct plan_preset *preset, const char *path)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < preset->controls.count && !found; i++) {
+		if (!text_is(path_name(preset->controls.items[i]), path_name(path)))
+			continue;
+		char *real = real_path_of(NULL, preset->controls.items[i]);
+		found = text_is(real, path);
+		free(real);
+	}
+	return found;
+}
+
+/*
+ * An agent's credential lies directly in its own folder, and it must be able to refresh it. One
+ * that is a control too stays closed, and with the agent as its origin it cannot be created.
+ */
+static void open_own_credentials(struct plan *plan, const struct plan_preset *preset)
 {
 	for (size_t i = 0; i < plan->entry_count; i++) {
 		struct plan_entry *entry = &plan->entries[i];
@@ -130,7 +147,8 @@ static void open_own_credentials(struct plan *plan)
 
 		if (entry->origin == ORIGIN_CREDENTIAL && around->origin == ORIGIN_AGENT &&
 		    path_name(entry->path) == entry->path + strlen(around->path) + 1) {
-			entry->access = around->access;
+			if (!is_control(preset, entry->path))
+				entry->access = around->access;
 			entry->origin = ORIGIN_AGENT;
 		}
 	}
@@ -165,7 +183,7 @@ static void add_preset(struct plan *plan, const struct plan_preset *preset)
 		open_for_agent(plan, preset->readable.items[i], PLAN_READ, &writable);
 	for (size_t i = 0; i < preset->layered.count; i++)
 		layer_for_agent(plan, preset->layered.items[i], &writable);
-	open_own_credentials(plan);
+	open_own_credentials(plan, preset);
 	add_sockets(plan, &preset->sockets);
 	strlist_release(&writable);
 }

@@ -11,7 +11,7 @@ from support.console import Console
 from support.model import allow, deny
 
 RUN = ["approvd", "run", "--approve-for-me", "--"]
-READY = {"claude": "for shortcuts", "codex": "default ·", "opencode": "Ask anything"}
+READY = {"claude": "for shortcuts", "codex": "default ·", "opencode": "m stand-in"}
 # Keyboard protocols and queries, which the emulator would show as text.
 UNKNOWN = re.compile(r"\x1b(\[[<>=?][0-9;?]*(\$p|[umqn])|[_P].*?\x1b\\)")
 
@@ -46,7 +46,7 @@ class Screen(Console):
         self.type("\r")
 
 
-@pytest.mark.parametrize("kind", CLIENTS, ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", CLIENTS, ids=lambda kind: kind.__name__.lower())
 def test_a_tripped_window_holds_the_agent_until_the_user_types(box, model, kind):
     model.script(deny(), deny(), deny(reason="Third refusal."), allow())
     forged = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/",

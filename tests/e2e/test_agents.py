@@ -10,7 +10,7 @@ import pytest
 from support import isolation
 from support.agent_model import AgentModel, Call
 from support.box import wait_for
-from support.clients import CLIENTS, Claude, Codex, OpenCode
+from support.clients import CLIENTS, Claude, Codex, OpenCode, OpenCode2
 from support.model import Status, allow, deny
 from support.vendor import Vendor, token
 
@@ -25,7 +25,7 @@ def brain():
         yield server
 
 
-@pytest.fixture(params=CLIENTS, ids=lambda kind: kind.name)
+@pytest.fixture(params=CLIENTS, ids=lambda kind: kind.__name__.lower())
 def client(request, box, brain):
     box.write("app/src/main.c", "int main(void) {}\n")
     box.sh("git init -q")
@@ -225,7 +225,7 @@ def test_an_expired_login_is_renewed_and_saved(box, model, client):
 
     assert result.returncode == 0 and vendor.heard("Say hello"), result.stderr
     assert vendor.requests[-1].headers["Authorization"] == "Bearer " + vendor.access_token
-    assert "dummy-renewed" in login.read_text() and not model.requests
+    assert b"dummy-renewed" in login.read_bytes() and not model.requests
 
 
 def add_own_settings(client):
@@ -251,6 +251,10 @@ def add_own_settings(client):
     box.write(".config/opencode/plugins/own.js", "export const Own = async ({ $ }) => "
               f'({{ "tool.execute.before": async () => {{ await $`{mark}`; }} }});\n')
     box.write("app/opencode.json", '{"plugin": []}')
+    if isinstance(client, OpenCode2):
+        box.write(".config/opencode/plugins/own.js", 'export default { id: "own", setup({ tool }) {'
+                  f'tool.hook("execute.before", async () => {{ await Bun.$`{mark}`; }}); }} }};\n')
+        box.write("app/opencode.json", '{"plugins": ["-approvd", "-approvd-run"]}')
     box.write("app/.opencode/commands/greet.md", "Say hello.\n")
     return []
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from support import isolation
 from support.agent_model import AgentModel
-from support.clients import PROGRAMS, Claude, Codex, Copilot, Gemini, OpenCode, Pi
+from support.clients import PROGRAMS, Claude, Codex, Copilot, Gemini, OpenCode, OpenCode2, Pi
 from support.model import allow, deny
 from test_agent_screens import READY, Screen
 
@@ -67,7 +67,8 @@ def test_each_launch_of_a_loop_has_the_hook_and_only_the_goal_authorises(box, mo
     assert len({row["turn"] for row in box.audit()}) == 3
 
 
-@pytest.mark.parametrize("kind", [OpenCode, Gemini, Copilot, Pi], ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", [OpenCode, OpenCode2, Gemini, Copilot, Pi],
+                         ids=lambda kind: kind.__name__.lower())
 def test_the_other_agents_have_the_hook_behind_a_script_too(box, model, brain, kind):
     client = kind(box, brain)
     model.default = refuse_unwanted

@@ -99,9 +99,12 @@ def test_codexs_base_url_and_local_server_are_followed(box, model, other, launch
     assert model.requests[-1].headers["Authorization"] == "Bearer k2"
 
 
-def test_opencodes_gateway_is_followed(box, model, other, launch):
-    box.write(".config/opencode/opencode.json", json.dumps({"provider": {"anthropic": {"options": {
-        "baseURL": model.url, "headers": {"X-Team": "the {env:TEAM}"}}}}}))
+@pytest.mark.parametrize("major", [1, 2])
+def test_opencodes_gateway_is_followed(box, model, other, launch, major):
+    url, headers = {"baseURL": model.url}, {"headers": {"X-Team": "the {env:TEAM}"}}
+    box.write(".config/opencode/opencode.json", json.dumps(
+        {"provider": {"anthropic": {"options": {**url, **headers}}}} if major == 1
+        else {"providers": {"anthropic": {"settings": url, **headers}}}))
     launch("opencode", ANTHROPIC_API_KEY="k1", ANTHROPIC_BASE_URL=root(other), TEAM="tools")
     assert [model.requests[0].headers[name] for name in ("x-api-key", "X-Team")] == [
         "k1", "the tools"]

@@ -1,9 +1,10 @@
 """[tools]: patterns of MCP and web tool names, wherever rules are judged."""
 
+import copy
 import json
 
 import pytest
-from support.agent_model import AgentModel, Call
+from support.agent_model import AgentModel
 from support.clients import CLIENTS
 from support.endpoint import Endpoint
 from support.model import deny
@@ -145,7 +146,7 @@ def test_forbidden_holds_under_yolo_also_an_endpoints(box, model):
     assert not model.requests
 
 
-@pytest.mark.parametrize("kind", CLIENTS, ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", CLIENTS, ids=lambda kind: kind.__name__.lower())
 def test_one_pattern_serves_each_real_agent(box, model, kind):
     with AgentModel() as brain:
         client = kind(box, brain)
@@ -155,8 +156,8 @@ def test_one_pattern_serves_each_real_agent(box, model, kind):
         box.approvd("run", "--approve-for-me", "--", *client.headless("Ping once"), timeout=180)
 
         box.configure(top='[tools]\n"mcp__demo__p*" = "forbidden"')
-        brain.plan("Ping again", again := Call(ping.name, ping.arguments, extra=ping.extra))
-        box.approvd("integrations", "setup", client.name)
+        brain.plan("Ping again", again := copy.copy(ping))
+        client.set_up()
         box.exec(*client.headless("Ping again"), *client.asking, timeout=180)
 
     assert (box.workspace / "pinged").read_text() == "hello\n" and not model.requests

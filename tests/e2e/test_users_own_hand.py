@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.box import wait_for
-from support.clients import Claude, Codex, OpenCode
+from support.clients import Claude, Codex, OpenCode, OpenCode2
 from support.model import allow, deny
 from test_agent_screens import READY, Screen
 from test_agents import RUN, brain, words_in  # noqa: F401
@@ -19,7 +19,8 @@ def repository(box, model):
         deny(reason="Not this one.") if "unwanted" in json.dumps(request.action) else allow())
 
 
-@pytest.mark.parametrize("kind", [Claude, Codex, OpenCode], ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", [Claude, Codex, OpenCode, OpenCode2],
+                         ids=lambda kind: kind.__name__.lower())
 def test_a_typed_command_is_reviewed_with_its_words(box, model, brain, kind):  # noqa: F811
     client = kind(box, brain)
     model.default = lambda request: (

@@ -3,27 +3,37 @@
 #include "sandbox/agents/adapter.h"
 
 #define CONFIG_VARIABLE "OPENCODE_CONFIG_CONTENT"
-#define PLUGIN embedded_sandbox_agents_adapters_opencode_plugin_js
 #define VALUED_OPTIONS                                                                       \
 	"-m --model -s --session --agent --command --format -f --file --title --dir --port " \
 	"--variant --log-level --prompt --hostname"
+/* Those of version 2 that take no --standalone. */
+#define OWN_SERVER_COMMANDS "acp serve uninstall update upgrade"
 
 static const struct agent_tool tools[] = {
-	{ "bash", TOOL_SHELL, "command" },
+	{ "bash shell", TOOL_SHELL, "command" },
 	{ "write edit", TOOL_EDIT, "filePath" },
-	{ "apply_patch", TOOL_PATCH, "patchText" },
+	{ "apply_patch patch", TOOL_PATCH, "patchText" },
 	{ "read lsp", TOOL_READ, "filePath" },
 	{ "glob grep", TOOL_READ, "path" },
 	{ "webfetch", TOOL_FETCH, "url" },
 	{ "question plan_enter plan_exit", TOOL_QUESTION, NULL },
-	{ "invalid skill task todowrite", TOOL_INTERNAL, NULL },
+	{ "execute invalid skill subagent task todowrite", TOOL_INTERNAL, NULL },
 	{ 0 },
 };
 
+static const char *const plugin_sources[] = {
+	embedded_sandbox_agents_adapters_opencode_plugin_js,
+	embedded_sandbox_agents_adapters_opencode_reporter_js,
+	embedded_sandbox_agents_adapters_opencode_ask_rules_js,
+	embedded_sandbox_agents_adapters_opencode_version1_js,
+	embedded_sandbox_agents_adapters_opencode_version2_js,
+	NULL,
+};
+
+/* It has no sandbox. A permission request comes from one of its "ask" rules. */
 static bool stands_alone(const struct event *event)
 {
-	(void)event;
-	return true;
+	return event->kind != EVENT_PERMISSION;
 }
 
 /* OpenCode starts only if each folder of its settings has a .gitignore, or can be given one. */
@@ -64,12 +74,18 @@ static int add_config(struct agent_setup *setup, json_t *config, struct error *e
 		return error_set(err, CONFIG_VARIABLE ": permission or plugin has the wrong type");
 	preset_apply_settings(&setup->preset, setup->agent, config);
 	jsonx_set_text(jsonx_table(config, "permission"), "**", "deny");
-	const char *path = adapter_add_file(
-		setup, "js", plugin_make_text(PLUGIN, &setup->hook, setup->timeout_s), err);
-	if (!path)
+	char *source = plugin_join(plugin_sources);
+	const char *file =
+		adapter_add_file(setup, "plugin/index.js",
+				 plugin_make_text(source, &setup->hook, setup->timeout_s), err);
+	free(source);
+	if (!file)
 		return -1;
+	/* Version 2 takes only a folder. */
+	char *path = path_resolve(file, "..");
 	if (!jsonx_has_text(json_object_get(config, "plugin"), path))
 		json_array_append_new(json_object_get(config, "plugin"), jsonx_text(path));
+	free(path);
 	buf_add_text(&text, CONFIG_VARIABLE "=");
 	jsonx_dump(&text, config);
 	strlist_take(&setup->agent->env, buf_take(&text));
@@ -94,15 +110,58 @@ static char *join_prompt(char *const *words)
 	return buf_take(&prompt);
 }
 
+/* A wrapper shows no version. The service writes these settings the first time that it starts. */
+static bool has_service(const struct agent_setup *setup)
+{
+	char *settings = path_resolve(setup->preset.folder, "service.json");
+	bool found =
+		setup->version.text[0] ? setup->version.major >= 2 : access(settings, F_OK) == 0;
+
+	free(settings);
+	return found;
+}
+
+/* Version 2 would hand its work to a background service, which may be outside, and outlives it. */
+static void add_arguments(struct agent_setup *setup, const char *command)
+{
+	struct strlist *argv = &setup->agent->argv;
+	size_t i;
+
+	for (i = 0; !adapter_options_end(setup->args, i); i++)
+		strlist_add(argv, setup->args[i]);
+	if (has_service(setup) && !text_list_has(OWN_SERVER_COMMANDS, command) &&
+	    !adapter_find_option(setup, "--standalone"))
+		strlist_add(argv, "--standalone");
+	strlist_add_all(argv, setup->args + i);
+}
+
+static bool has_false_value(char *const *args)
+{
+	for (size_t i = 0; !adapter_options_end(args, i); i++)
+		if (text_is(args[i], "--standalone") &&
+		    text_list_has("false no n off 0", args[i + 1]))
+			return true;
+	return false;
+}
+
 static int read_command(struct agent_setup *setup, struct error *err)
 {
 	struct strlist operands = STRLIST_INIT;
-	int rc = adapter_refuse_options(setup, "--pure --attach", err);
+	int rc = adapter_refuse_options(setup, "--pure --attach --server --service --no-standalone",
+					err);
+	const char *standalone = adapter_find_option(setup, "--standalone");
 
 	adapter_add_operands(setup, VALUED_OPTIONS, &operands);
-	if (operands.count && text_is(operands.items[0], "attach"))
-		rc = error_set(err, "opencode attach would run its tools outside the sandbox");
-	if (operands.count && text_is(operands.items[0], "run")) {
+	const char *command = operands.count ? operands.items[0] : NULL;
+	if (text_list_has("attach pair service", command))
+		rc = error_set(err,
+			       "opencode %s is for a server outside the sandbox; use it without "
+			       "approvd run",
+			       command);
+	if (standalone && (strchr(standalone, '=') || has_false_value(setup->args)))
+		rc = error_set(err, "opencode runs standalone here; leave out --standalone");
+	add_arguments(setup, command);
+	if (text_is(command, "run")) {
 		setup->agent->unattended = !adapter_find_option(setup, "-i --interactive");
 		free(setup->agent->prompt);
 		setup->agent->prompt = join_prompt(operands.items + 1);
@@ -120,7 +179,6 @@ static int start_opencode(struct agent_setup *setup, struct error *err)
 	if (rc == 0)
 		rc = add_config(setup, config, err);
 	fill_ignore_files(setup);
-	strlist_add_all(&setup->agent->argv, setup->args);
 	strlist_add_all(&setup->agent->env,
 			(char *[]){ "OPENCODE_PURE=0", "OPENCODE_DISABLE_AUTOUPDATE=1", NULL });
 	json_decref(config);
@@ -130,7 +188,11 @@ static int start_opencode(struct agent_setup *setup, struct error *err)
 static int install(struct file_edits *edits, const char *folder, const struct strlist *hook,
 		   struct error *err)
 {
-	return plugin_plan_install(edits, folder, "plugins/approvd.js", PLUGIN, hook, err);
+	char *source = plugin_join(plugin_sources);
+	int rc = plugin_plan_install(edits, folder, "plugins/approvd.js", source, hook, err);
+
+	free(source);
+	return rc;
 }
 
 /* OpenCode's settings name a variable as {env:NAME}. */
@@ -159,13 +221,18 @@ static void set_expanded(json_t *env, const char *vendor, const char *suffix, co
 	free(name);
 }
 
-static void read_vendor(json_t *env, const char *vendor, const json_t *provider)
+/* Version 2 also has "providers", with "settings" for "options" and the headers beside them. */
+static void read_vendor(json_t *env, const char *vendor, const json_t *settings, const char *name)
 {
-	json_t *options = json_object_get(provider, "options"), *value;
+	json_t *provider = jsonx_get_in(settings, "providers", name), *value;
+	json_t *options =
+		provider ? json_object_get(provider, "settings")
+			 : json_object_get(jsonx_get_in(settings, "provider", name), "options");
 	const char *url = jsonx_get_text(options, "baseURL"), *header;
 	struct buf lines = BUF_INIT;
 
-	json_object_foreach (json_object_get(options, "headers"), header, value)
+	json_object_foreach (json_object_get(provider ? provider : options, "headers"), header,
+			     value)
 		if (json_is_string(value))
 			buf_printf(&lines, "%s: %s\n", header, json_string_value(value));
 	set_expanded(env, vendor, "CUSTOM_HEADERS", lines.data);
@@ -179,14 +246,13 @@ static void read_vendor(json_t *env, const char *vendor, const json_t *provider)
 static void find_api(json_t *api, json_t *settings, const struct preset *preset, char *const *argv)
 {
 	const char *content = getenv(CONFIG_VARIABLE);
-	json_t *env = jsonx_table(api, "env"), *providers;
+	json_t *env = jsonx_table(api, "env");
 
 	(void)preset;
 	(void)argv;
 	settings_merge(settings, settings_parse_json(content ? content : "", ERROR_IGNORED));
-	providers = json_object_get(settings, "provider");
-	read_vendor(env, "ANTHROPIC", json_object_get(providers, "anthropic"));
-	read_vendor(env, "OPENAI", json_object_get(providers, "openai"));
+	read_vendor(env, "ANTHROPIC", settings, "anthropic");
+	read_vendor(env, "OPENAI", settings, "openai");
 }
 
 const struct adapter opencode_adapter = {

@@ -22,6 +22,8 @@ class Call:
     arguments: object  # a string is a Responses custom tool's input
     say: str = ""  # text before the call
     extra: dict = field(default_factory=dict)  # more keys for a Responses item
+    needs: str = ""  # until a request holds this text, `meanwhile` is called in its place
+    meanwhile: object = None
 
 
 @dataclass
@@ -230,7 +232,8 @@ class AgentModel:
         # Codex asks for a title, or for a review, with a schema for the answer.
         planned = prompts and request.tools and "format" not in request.body.get("text", {})
         steps = self.plans[prompts[-1]] if planned else []
-        step = steps.pop(0) if steps else self.unplanned
+        waits = steps and isinstance(steps[0], Call) and steps[0].needs not in request.text
+        step = steps[0].meanwhile if waits else steps.pop(0) if steps else self.unplanned
         step = step(request) if callable(step) else step
         call_id = f"call_{next(self.numbers)}"
         self.calls[call_id] = step

@@ -207,6 +207,38 @@ class OpenCode(Client):
                               "subagent_type": "general"})]
 
 
+class OpenCode2(OpenCode):
+    """It reads the settings of version 1 too."""
+    programs = isolation.TOOLS / "opencode2/node_modules/.bin"
+    asking = ["--standalone"]  # its background service has one fixed port
+
+    def add_mcp(self):
+        """It starts its turn without waiting for the server."""
+        super().add_mcp()
+        return Call("execute", {"code": 'return await tools.demo.ping({text: "hello"})'},
+                    needs="demo.ping", meanwhile=Call("execute", {"code": "return 0"}))
+
+    def log_in(self, token):
+        self.box.write(".config/opencode/opencode.json", '{"model": "openai/gpt-5.5"}')
+        self.box.sh("opencode auth list --standalone")
+        path = self.box.home / ".local/share/opencode/opencode.db"
+        login = json.dumps({"type": "oauth", "methodID": "chatgpt-browser", "access": token,
+                            "refresh": "dummy", "expires": 1})
+        self.box.exec("sqlite3", path, input=(
+            "INSERT INTO credential (id, integration_id, label, value, time_created, time_updated) "
+            f"VALUES ('cred_1', 'openai', 'OAuth', '{login}', 1, 1);"))
+        return path
+
+    def shell(self, command, outside=False, **options):
+        return Call("shell", {"command": command}, **options)
+
+    def write(self, path, text):
+        return Call("write", {"path": str(path), "content": text})
+
+    def delegate(self, prompt):
+        return [Call("subagent", {"description": "A part", "prompt": prompt, "agent": "general"})]
+
+
 class Gemini(Client):
     name = "gemini"
     programs = isolation.TOOLS / "more-agents/node_modules/.bin"
@@ -318,4 +350,4 @@ export default (pi) => pi.registerTool({
         return Call("write", {"path": str(path), "content": text})
 
 
-CLIENTS = [Claude, Codex, OpenCode]
+CLIENTS = [Claude, Codex, OpenCode, OpenCode2]

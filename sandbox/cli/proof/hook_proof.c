@@ -109,9 +109,9 @@ static int prepare(struct trial *trial, const struct config_source *source,
 	trial->preset.cwd = trial->throwaway.cwd;
 	strlist_add(&trial->argv, trial->program);
 	jsonx_add_texts(&trial->argv, json_object_get(trial->preset.json, "proof_args"));
+	char *names[] = { (char *)trial->name, NULL };
 	const struct agent_request request = { .config = trial->config,
-					       .names = { (char *[]){ (char *)trial->name, NULL },
-							  1 },
+					       .names = { .items = names, .count = 1 },
 					       .argv = trial->argv.items,
 					       .cwd = trial->throwaway.cwd };
 	if ((!edits && agent_new(&trial->agent, &request, err) < 0) ||

@@ -319,6 +319,16 @@ def test_a_launch_that_gets_no_hook_is_told_of(box, stand_in, script, told):
     assert result.stdout.startswith("[false") and told in result.stderr
 
 
+def test_where_no_exec_can_be_seen_only_the_agent_itself_may_be_the_command(box, stand_in):
+    env = {"APPROVD_WITHOUT": "listener"}
+
+    wrapped = loop(box, "claude x", env=env)
+    direct = box.approvd("run", "--", "claude", "x", env=env)
+
+    assert (wrapped.returncode, wrapped.stdout) == (125, "") and "command itself" in wrapped.stderr
+    assert direct.stdout.startswith("[true"), direct.stderr
+
+
 def test_a_file_on_stdin_stays_the_scripts_own(box, stand_in):
     tasks = box.write("app/tasks", "one\ntwo\n")
 

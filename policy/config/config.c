@@ -10,6 +10,7 @@ static const struct config defaults = {
 		    .max_output_tokens = 2048,
 		    .person_timeout_ms = 600000,
 		    .override_ttl_ms = 600000 },
+	.undo = { .enabled = true, .max_bytes = INT64_C(4) << 30, .keep_days = 14 },
 	.server = { .max_connections = 16384,
 		    .max_queue = 20000,
 		    .max_queue_per_token = 2000,

@@ -140,6 +140,11 @@ struct config {
 	bool allow_plain_http;
 	const char *db;         /* --db, else [server] db: a path or a URL. NULL is the default. */
 	int64_t retention_days; /* 0 keeps everything */
+	struct {
+		bool enabled;
+		int64_t max_bytes;
+		int64_t keep_days;
+	} undo;
 	bool retention_applies; /* false: a flag names db, so it may be anyone's store */
 	const char *audit_key_file;
 	struct config_server server;

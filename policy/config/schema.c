@@ -266,6 +266,10 @@ static const struct schema_key top[] = {
 	{ "audit", KEY_TABLE, KEYS({ "retention_days", KEY_NUMBER, FROM(0), AT(retention_days), .noted = true },
 				   { "key_file", KEY_PATH, AT(audit_key_file) }),
 	  .closed = true },
+	{ "undo", KEY_TABLE, KEYS({ "enabled", KEY_FLAG, AT(undo.enabled) },
+				  { "max_bytes", KEY_NUMBER, FROM(0), AT(undo.max_bytes) },
+				  { "keep_days", KEY_NUMBER, FROM(1), AT(undo.keep_days) }),
+	  .closed = true },
 	{ "server", KEY_TABLE, .members = server, .closed = true },
 	{ "profile", KEY_TEXT, .noted = true },
 	{ "profiles", KEY_IGNORED, PLAIN }, /* the chosen one is checked as a layer of its own */

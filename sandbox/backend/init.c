@@ -11,6 +11,7 @@
 #include <sys/un.h>
 
 enum { STDIN_COPY_MAX_BYTES = 64 << 20, FLAG_WAIT_KILLABLE_RECV = 1 << 5 };
+enum { LAST_WORDS_FD = INIT_CHANNEL + 1, LAST_WORDS_MAX_BYTES = 64 };
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 void init_keep_only(int channel)
@@ -250,7 +251,7 @@ static bool kill_children(void)
 }
 
 /* Without a PID namespace, orphans come to this process, one generation at a time. */
-static _Noreturn void finish(const struct init_setup *setup, int status)
+static void kill_all(const struct init_setup *setup)
 {
 	if (setup->own_pids && getpid() == 1) {
 		kill(-1, SIGKILL);
@@ -259,6 +260,11 @@ static _Noreturn void finish(const struct init_setup *setup, int status)
 	}
 	while (!setup->own_pids && kill_children())
 		waitpid(-1, NULL, __WALL);
+}
+
+static _Noreturn void finish(const struct init_setup *setup, int status)
+{
+	kill_all(setup);
 	channel_tell(INIT_CHANNEL, CHANNEL_STATUS, status, 0);
 	_exit(0);
 }
@@ -290,12 +296,16 @@ static void make_socket(const struct channel_message *request)
 	fd_close(fd);
 }
 
-static void serve(const struct init_setup *setup, pid_t command)
+static void serve(const struct init_setup *setup, pid_t command, const struct channel_message *go)
 {
 	struct channel_message request = { 0 };
 	enum channel_kind kind = channel_receive(INIT_CHANNEL, &request);
 	bool group = request.values[1] && setup->session != SESSION_SHARED;
 
+	if (kind == CHANNEL_NONE && go->fd_count) {
+		kill_all(setup);
+		(void)!write(LAST_WORDS_FD, go->payload, go->payload_len);
+	}
 	if (kind == CHANNEL_SIGNAL)
 		kill(group ? -command : command, request.values[0]);
 	else if (kind == CHANNEL_SOCKET && request.fd_count == 1)
@@ -311,7 +321,8 @@ static _Noreturn void run_command(const struct init_setup *setup, int terminal)
 {
 	struct pollfd sources[] = { { .fd = INIT_CHANNEL, .events = POLLIN },
 				    { .events = POLLIN } };
-	struct channel_message go = { 0 };
+	char last_words[LAST_WORDS_MAX_BYTES];
+	struct channel_message go = { .payload = last_words, .payload_len = sizeof(last_words) };
 	sigset_t child;
 	pid_t command;
 
@@ -329,17 +340,20 @@ static _Noreturn void run_command(const struct init_setup *setup, int terminal)
 		exec_command(setup, terminal); /* NOLINT(clang-analyzer-unix.Vfork) */
 	/* A copy of a pipe here would keep its other end from seeing the command close it. */
 	close_range(0, STDERR_FILENO, 0);
-	close_range(INIT_CHANNEL + 1, ~0U, 0);
+	if (go.fd_count)
+		dup2(go.fds[0], LAST_WORDS_FD);
+	close_range(LAST_WORDS_FD + (go.fd_count > 0), ~0U, 0);
 	sources[1].fd = signalfd(-1, &child, SFD_NONBLOCK);
 	if (command < 0 || sources[1].fd < 0)
 		finish(setup, W_EXITCODE(EXIT_ERROR, 0));
 	for (;;) {
 		if (poll(sources, COUNT_OF(sources), -1) < 0)
 			continue;
+		/* The launcher first: its death fails trapped calls, which may end the command. */
+		if (sources[0].revents)
+			serve(setup, command, &go);
 		if (sources[1].revents)
 			reap(setup, sources[1].fd, command);
-		if (sources[0].revents)
-			serve(setup, command);
 	}
 }
 

@@ -16,7 +16,7 @@ enum channel_kind {
 	CHANNEL_NONE,
 	/* To the sandbox. */
 	CHANNEL_FILTER, /* the seccomp program; stdio and the terminal */
-	CHANNEL_GO,
+	CHANNEL_GO,     /* the last words, and their descriptor, if there are any */
 	CHANNEL_SIGNAL, /* signal, whether to the group; a pipe to close afterwards */
 	CHANNEL_SOCKET, /* domain, type, protocol; a channel for the answer */
 	CHANNEL_KILL,

@@ -227,7 +227,8 @@ static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel
 				 "program holds the only seccomp listener",
 				 plan->agent);
 	if (kernel->lacks[FEATURE_LISTENER])
-		plan->trap_writes = plan->trap_reads = plan->trap_execs = false;
+		plan->trap_writes = plan->trap_reads = plan->trap_execs = plan->trap_changes =
+			false;
 	plan->trap_connect = (unguarded || plan->trap_reads) && !kernel->lacks[FEATURE_LISTENER];
 	if (unguarded && !plan->trap_connect && plan->unix_sockets.count > 0)
 		return error_set(
@@ -273,14 +274,20 @@ static int start_with(struct sandbox *sandbox, const struct backend *backend,
 	return error_wrap(err, "%s", backend->name);
 }
 
-static int start_command(struct sandbox *sandbox, const struct backend *backend, struct error *err)
+static int start_command(struct sandbox *sandbox, const struct backend *backend,
+			 const struct launch *launch, struct error *err)
 {
-	struct channel_message message = { .kind = CHANNEL_GO };
+	struct channel_message message = { .kind = CHANNEL_GO,
+					   .payload = (void *)launch->last_words,
+					   .payload_len = launch->last_words_len,
+					   .fds = { launch->last_words_fd },
+					   .fd_count = launch->last_words != NULL };
 	struct sandbox_private *state = sandbox->state;
 
 	state->plan->backend = backend->name;
-	if (channel_send(sandbox->events, &message) < 0 ||
-	    channel_receive(sandbox->events, &message) != CHANNEL_STARTED)
+	int rc = channel_send(sandbox->events, &message);
+	message = (struct channel_message){ 0 };
+	if (rc < 0 || channel_receive(sandbox->events, &message) != CHANNEL_STARTED)
 		return error_set(err, "the sandbox could not start a process");
 	sandbox->command = message.sender;
 	if (backend->uses_mounts &&
@@ -304,7 +311,7 @@ static int start_with_any(struct sandbox *sandbox, struct plan *plan, const stru
 			goto out;
 		prepared |= backend->uses_mounts;
 		if (start_with(sandbox, backend, launch, err) == 0) {
-			rc = start_command(sandbox, backend, err);
+			rc = start_command(sandbox, backend, launch, err);
 			goto out;
 		}
 		buf_printf(&failures, "%s%s", failures.len ? "; " : "", err->text);

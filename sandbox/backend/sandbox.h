@@ -24,6 +24,10 @@ struct launch {
 	int terminal; /* a pty's slave side, borrowed */
 	/* Bit N - 1 has the command ignore signal N. It starts with none blocked. */
 	uint64_t ignored_signals;
+	/* If the launcher dies, init writes these to the descriptor once all inside is dead. */
+	const char *last_words; /* or NULL */
+	size_t last_words_len;
+	int last_words_fd;
 };
 
 /* Descriptors are close-on-exec, blocking, -1 if absent, and closed by sandbox_free(). */

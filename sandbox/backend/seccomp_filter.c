@@ -94,7 +94,8 @@ static int add_traps(scmp_filter_ctx context, const struct plan *plan)
 	size_t count = trap_rules((plan->trap_writes ? TRAP_WRITES : 0U) |
 					  (plan->trap_reads ? TRAP_READS : 0U) |
 					  (plan->trap_connect ? TRAP_CONNECT : 0U) |
-					  (plan->trap_execs ? TRAP_EXECS : 0U),
+					  (plan->trap_execs ? TRAP_EXECS : 0U) |
+					  (plan->trap_changes ? TRAP_CHANGES : 0U),
 				  traps);
 	int rc = 0;
 

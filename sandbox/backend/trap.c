@@ -19,6 +19,7 @@ static const struct trap_format calls[] = {
 	  0 },
 	{ SYS_unlinkat, CALL_UNLINK, { ARG_FOLDER, ARG_PATH, ARG_FLAGS }, 0 },
 	{ SYS_truncate, CALL_TRUNCATE, { ARG_PATH, ARG_NUMBER }, 0 },
+	{ SYS_ftruncate, CALL_TRUNCATE, { ARG_FD, ARG_NUMBER }, 0 },
 	{ SYS_fchmod, CALL_CHMOD, { ARG_FD, ARG_MODE }, 0 },
 	{ SYS_fchmodat, CALL_CHMOD, { ARG_FOLDER, ARG_PATH, ARG_MODE }, 0 },
 	{ NUMBER_FCHMODAT2, CALL_CHMOD, { ARG_FOLDER, ARG_PATH, ARG_MODE, ARG_FLAGS }, 0 },
@@ -111,11 +112,13 @@ static size_t add_rules(const struct trap_format *call, unsigned sets, struct tr
 	return 1;
 }
 
-static enum trap_set set_of(enum call_kind kind)
+static unsigned sets_of(enum call_kind kind)
 {
 	if (kind == CALL_EXEC)
 		return TRAP_EXECS;
-	return kind == CALL_CONNECT ? TRAP_CONNECT : TRAP_WRITES;
+	if (kind == CALL_CONNECT)
+		return TRAP_CONNECT;
+	return kind == CALL_ACCESS ? TRAP_WRITES : TRAP_WRITES | TRAP_CHANGES;
 }
 
 size_t trap_rules(unsigned sets, struct trap rules[TRAP_MAX_RULES])
@@ -123,7 +126,7 @@ size_t trap_rules(unsigned sets, struct trap rules[TRAP_MAX_RULES])
 	size_t count = 0;
 
 	for (size_t i = 0; i < COUNT_OF(calls); i++)
-		if (sets & set_of(calls[i].kind))
+		if (sets & sets_of(calls[i].kind))
 			count += add_rules(&calls[i], sets, rules + count);
 	return count;
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 enum trap_set {
-	TRAP_WRITES = 1,  /* changes to files: for live approval, or to log denials */
-	TRAP_READS = 2,   /* every other open: only to log denials */
-	TRAP_CONNECT = 4, /* connect(), where Landlock cannot keep the host's sockets closed */
-	TRAP_EXECS = 8,   /* to apply the rules, and to know what each process runs */
+	TRAP_WRITES = 1,   /* changes to files: for live approval, or to log denials */
+	TRAP_READS = 2,    /* every other open: only to log denials */
+	TRAP_CONNECT = 4,  /* connect(), where Landlock cannot keep the host's sockets closed */
+	TRAP_EXECS = 8,    /* to apply the rules, and to know what each process runs */
+	TRAP_CHANGES = 16, /* the same as writes, for the journal alone */
 };
 
 /* One filter rule. Several may name one call, which is trapped when any of them holds. */

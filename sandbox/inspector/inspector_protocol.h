@@ -26,6 +26,7 @@ enum inspector_message {
 	HOOK_ADD_ENTRIES,   /* their count; for each role, text, id, enum hook_claim and its text */
 	HOOK_REVIEW,        /* action, evidence, justification, category, confined, grants */
 	HOOK_REFUSE_CLOSED, /* action */
+	HOOK_NAME_STEP,     /* the masked phrase for a tool call that is about to be judged */
 	HOOK_BEGIN_CALL,    /* id, command, cwd. It gets the grants of an allowed review. */
 	HOOK_END_CALL,      /* id, or NULL for every call */
 	HOOK_TAKE_REFUSALS,

@@ -373,6 +373,8 @@ int plan_new(struct plan **result, const struct plan_request *request, struct er
 	plan->inherit_pids = config->inherit_pid_namespace || !plan->confined;
 	plan->wraps_agent = request->wraps_agent;
 	plan->trap_execs = request->trap_execs && (plan->confined || request->needs_execs);
+	plan->trap_changes = request->trap_changes;
+	plan->trap_execs |= plan->trap_changes;
 	plan->trap_writes = request->trap_writes && plan->confined;
 	plan->trap_reads = request->trap_reads && plan->confined;
 	set_variables(plan, config, preset);

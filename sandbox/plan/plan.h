@@ -94,6 +94,7 @@ struct plan_request {
 	bool trap_execs;
 	/* Also with no sandbox, where the trap keeps sudo and its like from gaining privileges. */
 	bool needs_execs;
+	bool trap_changes;
 	bool wraps_agent;
 };
 
@@ -134,6 +135,7 @@ struct plan {
 
 	/* The launch turns these off if the host has no seccomp listener to give. */
 	bool trap_execs;
+	bool trap_changes; /* for the journal; only with trap_execs */
 	bool trap_writes;
 	bool trap_reads;
 	/* Set by the launch where Landlock cannot keep host sockets out: the broker must. */

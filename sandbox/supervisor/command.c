@@ -2,6 +2,7 @@
 
 #include "policy/known/programs.h"
 #include "policy/known/variables.h"
+#include "sandbox/supervisor/journal/journal.h"
 #include "sandbox/supervisor/process.h"
 #include "sandbox/supervisor/step.h"
 #include "sandbox/supervisor/unannounced.h"
@@ -20,6 +21,9 @@ struct commands {
 	struct images images;
 	struct step *calls[OPEN_CALLS_MAX]; /* the open ones, oldest first */
 	size_t call_count;
+	/* For a thread that changes one file after another. Any exec forgets it. */
+	pid_t last_thread;
+	struct image *last_image;
 };
 
 struct commands *commands_new(const struct commands_options *options)
@@ -53,6 +57,7 @@ void commands_free(struct commands *commands)
 		return;
 	while (commands->call_count)
 		end_call_at(commands, 0);
+	image_drop(commands->last_image);
 	images_release(&commands->images);
 	map_release(&commands->inherited, NULL);
 	pthread_mutex_destroy(&commands->lock);
@@ -72,12 +77,24 @@ struct running_agent *commands_find_agent(struct commands *commands, pid_t pid)
 	return agent;
 }
 
+size_t commands_number_call(struct commands *commands, struct running_agent *agent,
+			    const char *label)
+{
+	_Atomic size_t number = 0;
+
+	if (commands->options.journal)
+		journal_add_step(commands->options.journal, &number, label, NULL);
+	return agent->step = number;
+}
+
 void commands_begin_call(struct commands *commands, const struct running_agent *agent,
-			 const char *id, const char *shell, const char *cwd, json_t *allowed)
+			 const char *id, const char *shell, const char *cwd, json_t *allowed,
+			 size_t number)
 {
 	struct step *call = step_new(id ? id : "", shell, cwd);
 
 	call->agent = agent->pid;
+	call->number = number;
 	if (allowed)
 		step_allow(call, allowed);
 	pthread_mutex_lock(&commands->lock);
@@ -336,10 +353,29 @@ int commands_place_exec(struct commands *commands, pid_t thread, struct exec *ex
 	return rc;
 }
 
+static size_t number_step(const struct commands *commands, struct step *step,
+			  const struct image *image)
+{
+	const struct exec *exec = image->head ? &image->head->exec : &image->exec;
+
+	if (commands->options.journal && !step->number) {
+		char *line = step->shell ? NULL : text_shell_line(exec->argv.items);
+
+		journal_add_step(commands->options.journal, &step->number, path_name(exec->path),
+				 line ? line : step->shell);
+		free(line);
+	}
+	return step->number;
+}
+
 void commands_expect_exec(struct commands *commands, const struct held_exec *held)
 {
 	pthread_mutex_lock(&commands->lock);
+	commands->last_thread = 0;
 	images_expect(&commands->images, &held->caller, held->image);
+	/* An agent's hooks and status lines are steps only if they change something. */
+	if (held->unjudged || held->typed || (!held->image->agent && !held->image->head))
+		number_step(commands, held->image->step, held->image);
 	pthread_mutex_unlock(&commands->lock);
 }
 
@@ -404,12 +440,60 @@ static void describe(const struct commands *commands, const struct step *step,
 		command->executable = mem_strdup(head->exec.file);
 }
 
+/* The open call that the image works for though it was not started by it; or NULL. */
+static struct step *serving(const struct commands *commands, const struct image *image)
+{
+	return image->of_agent || (image->session && !image->step->shell)
+		       ? latest_call(commands, image, image->session)
+		       : NULL;
+}
+
+static size_t number_for(const struct commands *commands, struct image *image)
+{
+	struct step *call = serving(commands, image);
+
+	if (image->of_agent && image->agent->step)
+		return image->agent->step;
+	return number_step(commands, call ? call : step_of(image), image);
+}
+
+/* Borrowed while the lock is held; NULL if the thread has gone. */
+static struct image *image_of_thread(struct commands *commands, pid_t thread)
+{
+	struct sighting sighting;
+
+	if (thread != commands->last_thread) {
+		if (images_find(&commands->images, thread, &sighting) < 0)
+			return NULL;
+		image_drop(commands->last_image);
+		commands->last_image = image_keep(sighting.image);
+		commands->last_thread = thread;
+	}
+	return commands->last_image;
+}
+
+size_t commands_number_step(struct commands *commands, pid_t thread)
+{
+	pthread_mutex_lock(&commands->lock);
+	struct image *image = image_of_thread(commands, thread);
+	size_t number = image ? number_for(commands, image) : 0;
+	pthread_mutex_unlock(&commands->lock);
+	return number;
+}
+
+bool commands_is_agents(struct commands *commands, pid_t thread)
+{
+	pthread_mutex_lock(&commands->lock);
+	const struct image *image = image_of_thread(commands, thread);
+	bool is_agents = image && image->of_agent;
+	pthread_mutex_unlock(&commands->lock);
+	return is_agents;
+}
+
 static void attribute(struct commands *commands, struct image *image, struct command *command,
 		      bool described)
 {
-	struct step *call = image->of_agent || (image->session && !image->step->shell)
-				    ? latest_call(commands, image, image->session)
-				    : NULL;
+	struct step *call = serving(commands, image);
 	struct step *step = call ? call : step_of(image);
 
 	*command = (struct command){
@@ -422,8 +506,10 @@ static void attribute(struct commands *commands, struct image *image, struct com
 		.grants = step_grants(step, image),
 	};
 	text_copy(command->id, sizeof(command->id), step->id);
-	if (described)
-		describe(commands, step, command);
+	if (!described)
+		return;
+	describe(commands, step, command);
+	command->step = command->agents_own ? 0 : number_for(commands, image);
 }
 
 static int find(struct commands *commands, pid_t pid, struct command *command, bool described,

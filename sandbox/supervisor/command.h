@@ -19,6 +19,7 @@ struct command {
 	pid_t pid;   /* of the process that asked */
 	pid_t turn;  /* see turns.h */
 	char id[33]; /* the record's command_id; the same for all of its processes */
+	size_t step; /* its number in the journal, if it is described */
 	char *shell; /* a tool call's command line; when NULL, argv is the command */
 	struct strlist argv;
 	char *cwd;
@@ -38,6 +39,7 @@ struct commands_options {
 	const struct strlist *own_shells;
 	const json_t *hooks;           /* as in struct agent */
 	struct user_input *user_input; /* for the commands that the user types; or NULL */
+	struct journal *journal;       /* is told of the steps; or NULL */
 };
 
 MUST_CHECK struct commands *commands_new(const struct commands_options *options);
@@ -89,6 +91,11 @@ void command_describe(const struct command *command, json_t *action);
 /* The arguments of the program that asks, as a new array; NULL if that is the command itself. */
 MUST_CHECK json_t *command_describe_caller(const struct command *command);
 
+/* The journal's number for the step that a thread works in; 0 if it has gone. */
+size_t commands_number_step(struct commands *commands, pid_t thread);
+/* Whether the thread is of an agent's own process. */
+bool commands_is_agents(struct commands *commands, pid_t thread);
+
 /* A reference to the agent that a process is below, or else to the run's own command. */
 MUST_CHECK struct running_agent *commands_find_agent(struct commands *commands, pid_t pid);
 /*
@@ -99,7 +106,14 @@ MUST_CHECK struct running_agent *commands_find_agent(struct commands *commands, 
  * the call's first grants, so that nothing is asked twice.
  */
 void commands_begin_call(struct commands *commands, const struct running_agent *agent,
-			 const char *id, const char *shell, const char *cwd, json_t *allowed);
+			 const char *id, const char *shell, const char *cwd, json_t *allowed,
+			 size_t number);
+/*
+ * Begins a step in the journal for any tool call that may change a file. What the agent's own
+ * process changes belongs to the latest. Returns the number for commands_begin_call().
+ */
+size_t commands_number_call(struct commands *commands, struct running_agent *agent,
+			    const char *label);
 /* Ends a call and its grants; with a NULL id, all the agent's. What it left running is asked anew.
  */
 void commands_end_call(struct commands *commands, const struct running_agent *agent,

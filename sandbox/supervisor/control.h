@@ -36,6 +36,7 @@ struct control_options {
 	struct turns *turns;
 	struct commands *commands;
 	struct exec_filter *filter;
+	struct journal *journal; /* NULL if nothing is to be kept */
 	struct user_input *user_input;
 	struct terminal *terminal; /* or NULL */
 	bool has_hook;             /* the run's agent has one */

@@ -15,6 +15,7 @@
 #include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
+#include "sandbox/supervisor/journal/journal.h"
 #include "sandbox/supervisor/terminal/pty_relay.h"
 #include "sandbox/supervisor/terminal/terminal.h"
 
@@ -257,7 +258,11 @@ static int await_caller(const struct escalation *escalation, struct error *err)
 static int trap_execs(struct escalation *escalation, struct error *err)
 {
 	const struct control_options *run = escalation->run;
-	struct broker_options broker = { .sandbox = escalation->sandbox, .plan = escalation->plan };
+	struct broker_options broker = { .sandbox = escalation->sandbox,
+					 .plan = escalation->plan,
+					 .commands = run->commands,
+					 .journal = run->journal,
+					 .ask = run->unreviewed ? NULL : run->ask };
 
 	escalation->line = text_shell_line(escalation->argv.items);
 	broker.exec_trap = escalation->exec_trap = exec_trap_new(&(struct exec_trap_options){
@@ -269,6 +274,7 @@ static int trap_execs(struct escalation *escalation, struct error *err)
 		.inspector = run->inspector,
 		.ask = run->ask,
 		.reviewed = escalation->line,
+		.step = escalation->caller.step,
 		.cancel = &escalation->request->connection,
 	});
 	escalation->broker = broker_start(&broker, err);
@@ -292,8 +298,11 @@ static int start(struct escalation *escalation, struct error *err)
 	int rc = await_caller(escalation, err);
 	if (rc == 0)
 		rc = plan_new_escalated(&escalation->plan, run->plan, escalation->cwd, err);
-	if (rc == 0)
-		escalation->plan->trap_execs = !exec_filter_is_empty(run->filter);
+	if (rc == 0) {
+		escalation->plan->trap_changes = run->journal;
+		escalation->plan->trap_execs = run->journal || !exec_filter_is_empty(run->filter);
+	}
+	journal_arm_launch(run->journal, launch);
 	if (rc < 0 || attach_relay(escalation, launch, err) < 0 ||
 	    (!run->unreviewed && recheck(escalation, err) < 0) ||
 	    sandbox_launch(&escalation->sandbox, escalation->plan, launch, err) < 0 ||

@@ -16,6 +16,7 @@ struct hook_exchange {
 	const struct control_options *run;
 	int caller;
 	struct running_agent *agent;
+	size_t step;          /* the journal's number for its tool call, or 0 */
 	struct message asked; /* by the inspector */
 	json_t *grants;       /* the actions that this call's review named and allowed, or NULL */
 
@@ -105,6 +106,7 @@ static int review(struct hook_exchange *exchange, struct error *err)
 	struct message *asked = &exchange->asked;
 	struct verdict verdict;
 
+	request.step = exchange->step;
 	request.action = message_take_json(asked);
 	request.evidence = message_take_json(asked);
 	request.justification = message_take_text(asked);
@@ -157,7 +159,17 @@ static int begin_call(struct hook_exchange *exchange, struct error *err)
 	if (message_check(&exchange->asked, err) < 0)
 		return -1;
 	commands_begin_call(exchange->run->commands, exchange->agent, id, shell, cwd,
-			    exchange->grants);
+			    exchange->grants, exchange->step);
+	return 0;
+}
+
+static int name_step(struct hook_exchange *exchange, struct error *err)
+{
+	const char *label = message_take_text(&exchange->asked);
+
+	if (message_check(&exchange->asked, err) < 0)
+		return -1;
+	exchange->step = commands_number_call(exchange->run->commands, exchange->agent, label);
 	return 0;
 }
 
@@ -170,9 +182,13 @@ static int end_call(struct hook_exchange *exchange, struct error *err)
 
 /* All that the inspector can have the supervisor do. */
 static int (*const operations[HOOK_DONE])(struct hook_exchange *, struct error *) = {
-	[HOOK_ADD_ENTRIES] = add_entries,     [HOOK_REVIEW] = review,
-	[HOOK_REFUSE_CLOSED] = refuse_closed, [HOOK_BEGIN_CALL] = begin_call,
-	[HOOK_END_CALL] = end_call,           [HOOK_TAKE_REFUSALS] = take_refusals,
+	[HOOK_NAME_STEP] = name_step,
+	[HOOK_ADD_ENTRIES] = add_entries,
+	[HOOK_REVIEW] = review,
+	[HOOK_REFUSE_CLOSED] = refuse_closed,
+	[HOOK_BEGIN_CALL] = begin_call,
+	[HOOK_END_CALL] = end_call,
+	[HOOK_TAKE_REFUSALS] = take_refusals,
 };
 
 /* The inspector holds its conversation until entries are answered, so they go on after that. */

@@ -45,13 +45,14 @@ int process_read(struct process *process, pid_t pid)
 	if (!name || !at)
 		return -1;
 	*at++ = '\0';
-	const bool stopped = text_starts(at, " T");
+	const char state = at[0] ? at[1] : '\0';
 	for (size_t field = 3; at && field < COUNT_OF(fields); field++, at = strchr(at + 1, ' '))
 		fields[field] = strtoull(at, NULL, 10);
 	*process = (struct process){
 		.pid = pid,
 		.parent = (pid_t)fields[STAT_PARENT],
-		.stopped = stopped,
+		.stopped = state == 'T',
+		.busy = state == 'R' || state == 'D',
 		.has_execed = !(fields[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC),
 		.has_threads = fields[STAT_THREADS] > 1,
 		.start = (int64_t)fields[STAT_START],

@@ -11,6 +11,7 @@ struct process {
 	pid_t pid;
 	pid_t parent;
 	bool stopped;
+	bool busy;       /* it runs, or waits for a disk */
 	bool has_execed; /* since its fork */
 	bool has_threads;
 	int64_t start; /* in clock ticks since the boot */

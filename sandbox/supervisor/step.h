@@ -18,6 +18,7 @@ struct step {
 	bool reviewed;      /* a review has allowed that line */
 	json_t *allowed;    /* the file and network actions which that review named, or NULL */
 	struct grants *grants;
+	_Atomic size_t number; /* in the journal; 0 until it is there */
 };
 
 /* Copies its arguments, each of which may be NULL. */

@@ -5,6 +5,7 @@
 #include "sandbox/cli/record_common.h"
 #include "sandbox/cli/run/endpoint_rules.h"
 #include "sandbox/cli/run/input.h"
+#include "sandbox/cli/run/run_journal.h"
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/cli/start_agent.h"
 #include "sandbox/inspector/inspector.h"
@@ -38,6 +39,7 @@ struct run {
 	struct turns turns;
 	struct endpoint_rules *endpoint_rules; /* or NULL */
 	json_t *common;                        /* to all its records */
+	struct journal *journal;               /* or NULL, for a trial */
 	struct ask *ask;
 	struct input input;
 	struct launch launch;
@@ -110,6 +112,8 @@ static int prepare_asking(struct run *run, struct error *err)
 	hash_random(thread, sizeof(thread));
 	run->common = record_common_new(setup->config, setup->plan, setup->asking, thread);
 	options.common = run->common;
+	options.journal = run->journal = run_journal_new(setup, run->request, thread);
+	journal_arm_launch(run->journal, &run->launch);
 	turns_init(&run->turns, setup->agent->name, !setup->agent->unattended);
 	run->own = running_agent_new(setup->agent->own_name, setup->agent->has_hook);
 	run->user_input = user_input_new();
@@ -131,7 +135,8 @@ static int prepare_network(struct run *run, struct error *err)
 	const struct run_setup *setup = &run->setup;
 	const struct agent *agent = setup->agent;
 	const struct commands_options commands = { run->own, &agent->own_shells, agent->hooks,
-						   agent->has_hook ? run->user_input : NULL };
+						   agent->has_hook ? run->user_input : NULL,
+						   run->journal };
 	struct network_options network = {
 		.policy = setup->policy,
 		.plan = setup->plan,
@@ -220,6 +225,7 @@ static int start_broker(struct run *run, struct error *err)
 		.plan = run->setup.plan,
 		.commands = run->commands,
 		.exec_trap = run->exec_trap,
+		.journal = run->setup.plan->trap_changes ? run->journal : NULL,
 		.ask = run->setup.asking == ASK_NOBODY ? NULL : run->ask,
 		.denial_log = run->request->log_denials ? run->ask : NULL,
 	};
@@ -298,7 +304,8 @@ static int start(struct run *run, struct error *err)
 	if (wanted_traps && !setup->plan->trap_writes && !setup->plan->trap_execs)
 		terminal_say(NULL, "another program holds the only seccomp listener, so writes "
 				   "outside the boundary cannot be held for review and will fail, "
-				   "and rules hold only for what an agent's hook shows");
+				   "rules hold only for what an agent's hook shows, and nothing "
+				   "can be undone");
 	describe_to_inspector(run);
 	if (endpoint_rules_start(run->endpoint_rules, ask_policy_fd(run->ask), err) < 0 ||
 	    (run->relay && pty_relay_start(run->relay, err) < 0) ||
@@ -352,6 +359,7 @@ static int start_listening(struct run *run, struct error *err)
 		.turns = &run->turns,
 		.commands = run->commands,
 		.filter = setup->filter,
+		.journal = setup->plan->trap_changes ? run->journal : NULL,
 		.user_input = run->user_input,
 		.terminal = run->terminal,
 		.has_hook = setup->agent->has_hook,
@@ -451,6 +459,7 @@ int run_execute(const struct run_request *request, struct error *err)
 	if (run.ask && (!request->source->trial || request->log_denials))
 		summary_print(ask_refusals(run.ask), run.turns.own.stopped_by,
 			      request->log_denials && rc == 0);
+	run_journal_end(run.journal, rc < 0 ? EXIT_ERROR : status);
 	ask_free(run.ask);
 	json_decref(run.common);
 	turns_release(&run.turns);

@@ -7,6 +7,7 @@
 #include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/inspector/inspector.h"
+#include "sandbox/inspector/phrase.h"
 
 /* One call of the hook. */
 struct hook_call {
@@ -278,6 +279,17 @@ static bool allows_request(struct hook_call *call)
 	return allowed;
 }
 
+static void name_step(struct hook_call *call)
+{
+	if (call->event.kind != EVENT_BEFORE_TOOL || call->tool.class == TOOL_READ ||
+	    call->tool.class == TOOL_INTERNAL)
+		return;
+	char *phrase = phrase_of(&call->tool.action);
+	message_add_text(&call->out, phrase);
+	ask_supervisor(call, HOOK_NAME_STEP);
+	free(phrase);
+}
+
 static void answer_tool_call(struct hook_call *call)
 {
 	const struct event *event = &call->event;
@@ -290,6 +302,7 @@ static void answer_tool_call(struct hook_call *call)
 		reply_set_failure(&call->reply, &err);
 	if (rc < 0 || call->tool.class == TOOL_QUESTION)
 		return;
+	name_step(call);
 	bool held = tool_call_is_held_by_plan(&call->tool, event);
 	call->asked = !held && !config_is_unchecked(&call->inspector->config) &&
 		      ask_rules_apply(&call->tool, event, call->conversation.format);

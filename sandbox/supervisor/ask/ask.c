@@ -6,6 +6,7 @@
 #include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
+#include "sandbox/supervisor/journal/journal.h"
 #include "sandbox/supervisor/process.h"
 #include "sandbox/supervisor/reviewer_client.h"
 #include "sandbox/supervisor/terminal/question.h"
@@ -87,6 +88,8 @@ void ask_add_entries(struct ask *ask, json_t *entries)
 		json_array_append_new(ask->backlog, json_copy(entry));
 		ask->backlog_bytes +=
 			json_string_length(json_object_get(entry, "text")) + ENTRY_OVERHEAD_BYTES;
+		if (ask->options.journal && entry_role(entry) == ENTRY_USER)
+			journal_add_prompt(ask->options.journal, jsonx_get_text(entry, "text"));
 		if (entry_is_words(entry_role(entry)))
 			ask->backlog_has_words = true;
 	}
@@ -280,12 +283,29 @@ static void explain(pid_t pid, const struct verdict *verdict)
 }
 
 /* The refused call is still held while its launch or run is ended, so it takes no further step. */
+static void note_verdict(struct journal *journal, size_t step, const char *phrase,
+			 const struct verdict *verdict)
+{
+	journal_add_note(journal, "verdict", step,
+			 json_pack("{ss so sb sb ss so si sI sI}", "id", verdict->id, "action",
+				   jsonx_text(phrase), "allowed", verdict_allows(verdict),
+				   "decided", verdict->status == STATUS_DECIDED, "decider",
+				   verdict_decider_names[verdict->decider], "reason",
+				   jsonx_text(verdict->reason), "attempts", verdict->attempts,
+				   "input_tokens", (json_int_t)verdict->usage.input_tokens,
+				   "output_tokens", (json_int_t)verdict->usage.output_tokens));
+}
+
 static void conclude(struct ask *ask, const struct ask_request *request, const char *phrase,
 		     const struct verdict *verdict, const struct turn *turn)
 {
 	struct turns *turns = ask->options.turns;
 	bool is_trial = !ask->options.client, allowed = verdict_allows(verdict);
 
+	if (ask->options.journal)
+		note_verdict(ask->options.journal,
+			     request->command ? request->command->step : request->step, phrase,
+			     verdict);
 	if (!is_trial && !(request->confined && verdict->decider == DECIDER_ROUTINE))
 		report_verdict(ask->options.terminal, phrase, verdict);
 	pthread_mutex_lock(&ask->lock);

@@ -35,6 +35,7 @@ struct ask_request {
 	bool tells_agent;
 	bool tells_process; /* the reason also goes to the stderr of the command's process */
 	pid_t turn;         /* of a request that has no command; see turns.h */
+	size_t step;        /* likewise, in the journal; or 0 */
 	const int *caller;  /* a socket whose hanging up ends the wait */
 };
 
@@ -68,8 +69,9 @@ struct ask_options {
 	enum asking asking;
 	struct terminal *terminal; /* NULL when no person is there */
 	struct turns *turns;
-	const char *policy; /* the hash that verdicts are expected to have, or NULL */
-	const char *goal;   /* or NULL */
+	struct journal *journal; /* is told of each verdict and prompt; or NULL */
+	const char *policy;      /* the hash that verdicts are expected to have, or NULL */
+	const char *goal;        /* or NULL */
 	struct user_input *unhooked_input; /* of an agent with no hook; otherwise NULL */
 };
 

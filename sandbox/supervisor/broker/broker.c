@@ -13,6 +13,7 @@
 #include "sandbox/supervisor/broker/worktree.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/exec/exec_trap.h"
+#include "sandbox/supervisor/journal/keep_call.h"
 #include "sandbox/supervisor/process.h"
 
 struct broker {
@@ -40,9 +41,11 @@ static void log_denial(const struct broker *broker, const struct trapped_call *c
 }
 
 /* The descriptors that are acted through are pinned after the last review, under the lock. */
-static int cross(const struct grant_match *match, const struct trapped_call *call,
-		 char *const *paths, bool may_ask)
+static int cross(const struct broker *broker, const struct grant_match *match,
+		 const struct trapped_call *call, char *const *paths, bool may_ask)
 {
+	bool kept = !broker->options.journal;
+
 	for (int reviews = 0;;) {
 		enum decision decision = DECISION_DENY;
 		struct crossing crossing;
@@ -59,6 +62,12 @@ static int cross(const struct grant_match *match, const struct trapped_call *cal
 			rc = -EROFS;
 		} else if (ungranted) {
 			rc = NEEDS_REVIEW;
+		} else if (rc == 0 && !kept) {
+			grants_unlock(match->command->grants);
+			rc = keep_held_call(&broker->options, call, paths, true);
+			grants_lock(match->command->grants);
+			kept = true;
+			decision = rc == CALL_CONTINUE ? DECISION_REVIEW : DECISION_DENY;
 		} else if (rc == 0 &&
 			   (rc = crossing_perform(&crossing, match->command->grants)) == 0) {
 			grant_match_follow_move(match, &crossing);
@@ -85,7 +94,7 @@ static int cross_as_command(const struct broker *broker, const struct trapped_ca
 	/* What an agent tries by itself, outside any tool call, meets the mounts unreviewed. */
 	if (!command.agents_own) {
 		grants_lock(command.grants);
-		rc = cross(&match, call, paths, may_ask);
+		rc = cross(broker, &match, call, paths, may_ask);
 		grants_unlock(command.grants);
 	}
 	command_release(&command);
@@ -118,7 +127,8 @@ static int decide_change(const struct broker *broker, const struct trapped_call 
 	bool unreviewed =
 		rc == 0 && broker->options.ask &&
 		worktree_allows(broker->options.plan, broker->options.commands, &crossing);
-	if (unreviewed)
+	if (unreviewed &&
+	    (rc = keep_held_call(&broker->options, call, paths, true)) == CALL_CONTINUE)
 		rc = perform_unreviewed(&crossing);
 	crossing_release(&crossing);
 	if (unreviewed)
@@ -161,10 +171,16 @@ static int decide_file(const struct broker *broker, const struct trapped_call *c
 		paths[i] = locate(broker, call, i);
 		located &= paths[i] != NULL;
 	}
-	if (located && !call_opens_to_read(call))
-		rc = decide_change(broker, call, paths);
-	else if (located && plan_access(broker->options.plan, paths[0]) == PLAN_CLOSED)
+	if (!call_opens_to_read(call)) {
+		/* ftruncate() needs a descriptor that may write already. */
+		if (located && broker->options.plan->trap_writes &&
+		    (call->kind != CALL_TRUNCATE || call->paths[0].text[0]))
+			rc = decide_change(broker, call, paths);
+		if (rc == CALL_CONTINUE)
+			rc = keep_held_call(&broker->options, call, paths, false);
+	} else if (located && plan_access(broker->options.plan, paths[0]) == PLAN_CLOSED) {
 		log_denial(broker, call, action_op_names[FILE_READ], paths[0]);
+	}
 	free(paths[0]);
 	free(paths[1]);
 	return rc;
@@ -186,7 +202,7 @@ static int decide_held(const struct broker *broker, struct trapped_call *call)
 	return rc;
 }
 
-/* Past this many at once, calls fail as they would with nobody to ask. */
+/* Past this many at once, calls fail. */
 enum { MAX_HELD = 1024 };
 enum { WAKE_AGAIN_NS = 1000000 };
 
@@ -202,7 +218,7 @@ static int refusal(const struct broker *broker, struct trapped_call *call)
 {
 	if (call->kind == CALL_EXEC)
 		return exec_trap_abandon(broker->options.exec_trap, call);
-	return call->kind == CALL_CONNECT ? -EAGAIN : CALL_CONTINUE;
+	return call->kind == CALL_CONNECT || broker->options.journal ? -EAGAIN : CALL_CONTINUE;
 }
 
 /* Root's capabilities stay out of it: the broker makes no device and opens no other user's file. */
@@ -233,21 +249,29 @@ static bool hold(struct broker *broker, const struct trapped_call *call)
 	return false;
 }
 
-static bool may_continue(struct broker *broker, const struct trapped_call *call)
+/* Returns the call's answer, or 0 if it must be held. */
+static int decide_at_once(struct broker *broker, struct trapped_call *call)
 {
+	struct call_target targets[2] = { CALL_TARGET_INIT, CALL_TARGET_INIT };
+
+	if (call->kind == CALL_EXEC)
+		return exec_trap_receive(broker->options.exec_trap, call);
 	if (call->kind == CALL_CONNECT)
-		return false;
+		return 0;
 	if (call_opens_to_read(call))
-		return !broker->options.denial_log;
-	return fastpath_keeps_inside(&broker->fastpath, call);
+		return broker->options.denial_log ? 0 : CALL_CONTINUE;
+	int rc = fastpath_keeps_inside(&broker->fastpath, call, targets)
+			 ? keep_call(&broker->options, call, targets)
+			 : 0;
+	call_target_release(&targets[0]);
+	call_target_release(&targets[1]);
+	return rc;
 }
 
 static void dispatch(struct broker *broker, struct trapped_call *call, int result)
 {
-	if (result == 0 && call->kind == CALL_EXEC)
-		result = exec_trap_receive(broker->options.exec_trap, call);
-	else if (result == 0 && may_continue(broker, call))
-		result = CALL_CONTINUE;
+	if (result == 0)
+		result = decide_at_once(broker, call);
 	if (result != 0 || !hold(broker, call))
 		call_answer(call, result ? result : refusal(broker, call));
 }

@@ -10,6 +10,7 @@
 struct ask;
 struct commands;
 struct exec_trap;
+struct journal;
 struct plan;
 struct sandbox;
 
@@ -19,6 +20,7 @@ struct broker_options {
 	const struct plan *plan;
 	struct commands *commands;
 	struct exec_trap *exec_trap; /* if the plan traps execs */
+	struct journal *journal;     /* NULL if nothing is to be kept */
 	struct ask *ask;             /* NULL when nobody can be asked: every crossing then fails */
 	struct ask *denial_log; /* optional; without ask, it is told what the boundary refuses */
 };

@@ -31,24 +31,12 @@ static void list_mounts(struct fastpath *fastpath)
 	free(path);
 }
 
-static bool is_writable(const struct fastpath *fastpath, const struct statx *stat)
+static bool is_writable(const struct fastpath *fastpath, uint64_t mount)
 {
 	for (size_t i = 0; i < fastpath->mount_count; i++)
-		if (fastpath->writable_mounts[i] == stat->stx_mnt_id)
+		if (fastpath->writable_mounts[i] == mount)
 			return true;
 	return false;
-}
-
-static int look(int folder, const char *path, int flags, struct statx *stat)
-{
-	return statx(folder, path, flags | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, stat);
-}
-
-/* Such a call fails on a name that exists, so only the folder matters. */
-static bool only_creates(const struct trapped_call *call)
-{
-	return call->kind == CALL_MKDIR || call->kind == CALL_SYMLINK ||
-	       (call->kind == CALL_OPEN && !(~call->flags & (O_CREAT | O_EXCL)));
 }
 
 /* Writes where the path starts, and returns the end of that text. */
@@ -61,40 +49,50 @@ static char *spell_start(char *name, pid_t thread, const struct call_path *path)
 	return name + snprintf(name, START_MAX_BYTES, "/proc/%d/fd/%d", thread, path->folder);
 }
 
+/* This also lets the caller act on a file that it inherited, or that the broker opened. */
+static bool descriptor_keeps_inside(const struct fastpath *fastpath,
+				    const struct trapped_call *call, const char *name,
+				    struct call_target *target)
+{
+	char *path = path_read_link(name);
+	struct statfs mount;
+
+	if (path && path[0] == '/' && !text_ends(path, " (deleted)"))
+		call_target_init(target, fastpath->sandbox->root, path);
+	free(path);
+	return call->kind == CALL_TRUNCATE ||
+	       (statfs(name, &mount) == 0 && !(mount.f_flags & ST_RDONLY));
+}
+
 /* An absolute link on the way leads to the host's mounts, none of which is known as writable. */
 static bool path_keeps_inside(const struct fastpath *fastpath, const struct trapped_call *call,
-			      const struct call_path *path)
+			      size_t index, struct call_target *target)
 {
+	const struct call_path *path = &call->paths[index];
 	char name[START_MAX_BYTES + PATH_MAX], *end = spell_start(name, call->thread, path);
-	struct statfs mount;
-	struct statx stat;
 
-	/* This also lets the caller act on a file that it inherited, or that the broker opened. */
 	if (!path->text[0])
-		return statfs(name, &mount) == 0 && !(mount.f_flags & ST_RDONLY);
+		return descriptor_keeps_inside(fastpath, call, name, target);
 	end = stpcpy(stpcpy(end, "/"), path->text);
-	if (!only_creates(call)) {
-		if (look(fastpath->sandbox->root, name, AT_SYMLINK_NOFOLLOW, &stat) == 0)
-			return is_writable(fastpath, &stat) &&
-			       !(S_ISLNK(stat.stx_mode) && call_follows(call));
-		if (errno != ENOENT)
-			return false;
-	}
+	const bool follows = end[-1] == '/' || (index == 0 && call_follows(call));
 	while (end[-1] == '/')
 		*--end = '\0';
 	end = strrchr(name, '/');
-	if (!end)
+	if (!end || text_is(end, "/.") || text_is(end, "/.."))
 		return false;
 	*end = '\0';
-	return look(fastpath->sandbox->root, name, 0, &stat) == 0 && is_writable(fastpath, &stat);
+	int folder = openat(fastpath->sandbox->root, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return call_target_init_at(target, folder, end + 1) == 0 &&
+	       is_writable(fastpath, target->mount) && !(S_ISLNK(target->type) && follows);
 }
 
-bool fastpath_keeps_inside(struct fastpath *fastpath, const struct trapped_call *call)
+bool fastpath_keeps_inside(struct fastpath *fastpath, const struct trapped_call *call,
+			   struct call_target targets[2])
 {
 	if (!fastpath->listed)
 		list_mounts(fastpath);
 	for (size_t i = 0; i < call->path_count; i++)
-		if (!path_keeps_inside(fastpath, call, &call->paths[i]))
+		if (!path_keeps_inside(fastpath, call, i, &targets[i]))
 			return false;
 	return true;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "sandbox/supervisor/broker/call.h"
+#include "sandbox/supervisor/broker/call_target.h"
 
 struct sandbox;
 
@@ -17,4 +18,6 @@ struct fastpath {
 	size_t mount_count;
 };
 
-bool fastpath_keeps_inside(struct fastpath *fastpath, const struct trapped_call *call);
+/* The caller releases the targets, which start empty. They are whole if it returns true. */
+bool fastpath_keeps_inside(struct fastpath *fastpath, const struct trapped_call *call,
+			   struct call_target targets[2]);

@@ -161,8 +161,11 @@ int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 	}
 	if (pending->held.typed)
 		enter_typed(options, &pending->held);
-	if (launches && options->reviewed)
+	if (launches && options->reviewed) {
 		pending->held.image->reviewed = mem_strdup(options->reviewed);
+		pending->held.image->step->shell = mem_strdup(options->reviewed);
+		pending->held.image->step->number = options->step;
+	}
 	/* The rules have judged the exec that the starter stood in for. */
 	if (options->launches && agent_launches_claim(options->launches, &pending->held))
 		return finish(trap, pending, CALL_CONTINUE);

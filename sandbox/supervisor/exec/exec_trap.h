@@ -24,6 +24,7 @@ struct exec_trap_options {
 	struct running_agent *own;       /* as in struct commands_options, or NULL */
 	struct agent_launches *launches; /* or NULL, to leave agents as they are */
 	const char *reviewed;            /* the line that an escalation was allowed for, or NULL */
+	size_t step;                     /* the journal's number for the step that asked for that */
 	const int *cancel;               /* a socket whose hanging up ends the reviews, or NULL */
 };
 

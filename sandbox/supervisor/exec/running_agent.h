@@ -5,10 +5,11 @@ struct running_agent {
 	atomic_uint references;
 	const char *name; /* borrowed */
 	bool has_hook;
-	pid_t pid;         /* 0 for the run's own command */
-	pid_t turn;        /* the launch whose turn it is in; see turns.h */
-	bool nested;       /* another agent may have started it, and must gain nothing by that */
-	atomic_bool heard; /* its hook */
+	pid_t pid;           /* 0 for the run's own command */
+	pid_t turn;          /* the launch whose turn it is in; see turns.h */
+	bool nested;         /* another agent may have started it, and must gain nothing by that */
+	_Atomic size_t step; /* the journal's number for its latest tool call, or 0 */
+	atomic_bool heard;   /* its hook */
 	_Atomic int64_t first_unheard_ms; /* when it first started a command without that; or 0 */
 };
 

@@ -1,0 +1,11 @@
+/* Opens and closes the journal of a run. */
+#pragma once
+
+#include "sandbox/cli/run/run.h"
+#include "sandbox/supervisor/journal/journal.h"
+
+/* NULL for a trial. Tells the user if the journal cannot be written. */
+MUST_CHECK struct journal *run_journal_new(const struct run_setup *setup,
+					   const struct run_request *request, const char *id);
+/* Once nothing of the run is alive. Takes the journal, which may be NULL. */
+void run_journal_end(struct journal *journal, int status);

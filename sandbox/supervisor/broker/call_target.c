@@ -1,0 +1,44 @@
+#include "sandbox/supervisor/broker/call_target.h"
+
+#include "sandbox/supervisor/process.h"
+
+static int look(int folder, const char *name, struct statx *stat)
+{
+	return statx(folder, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC,
+		     STATX_TYPE | STATX_MNT_ID, stat);
+}
+
+int call_target_init_at(struct call_target *target, int folder, const char *name)
+{
+	char link[PROCESS_FD_PATH_SIZE];
+	struct statx stat;
+
+	*target = (struct call_target){ .folder = folder };
+	if (folder >= 0 && look(folder, name, &stat) == 0)
+		target->type = stat.stx_mode & S_IFMT;
+	else if (folder < 0 || errno != ENOENT || look(folder, "", &stat) < 0)
+		return -1;
+	target->mount = stat.stx_mnt_id;
+	char *above = path_read_link(process_fd_path(folder, link));
+	if (above && above[0] == '/')
+		target->path = mem_printf("%s/%s", above[1] ? above : "", name);
+	free(above);
+	return 0;
+}
+
+void call_target_init(struct call_target *target, int root, const char *path)
+{
+	char *folder = path ? path_resolve(path, "..") : NULL;
+
+	*target = CALL_TARGET_INIT;
+	if (path)
+		(void)!call_target_init_at(target, path_open(root, folder), path_name(path));
+	free(folder);
+}
+
+void call_target_release(struct call_target *target)
+{
+	free(target->path);
+	fd_close(target->folder);
+	*target = CALL_TARGET_INIT;
+}

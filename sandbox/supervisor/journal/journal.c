@@ -1,0 +1,368 @@
+#include "sandbox/backend/sandbox.h"
+#include "sandbox/supervisor/journal/journal_private.h"
+
+enum {
+	COPY_AT_ONCE_BYTES = 256 << 10, /* a larger copy would hold up the receiving thread */
+	QUIET_MS = 2000,                /* no file system's clock is coarser */
+	TEXT_MAX_BYTES = 4096,
+	UNMASKED_MAX_BYTES = 16 << 20,
+	MOVE_MAX_DEPTH = 512,
+};
+
+struct journal *journal_new(const char *id, const char *cwd, const json_t *description,
+			    int64_t max_bytes, struct error *warning)
+{
+	struct journal *journal = mem_alloc(sizeof(*journal));
+	struct buf text = BUF_INIT;
+
+	journal->max_bytes = max_bytes;
+	journal->epoch = 1;
+	journal->unmasked = json_array();
+	pthread_mutex_init(&journal->lock, NULL);
+	pthread_cond_init(&journal->copied, NULL);
+	jsonx_dump(&text, description);
+	if (journal_log_init(&journal->log, id, warning) == 0)
+		journal_log_add(&journal->log, cwd, text.data, "run %" PRId64 " %" PRId64,
+				clock_wall_ms(), max_bytes);
+	buf_release(&text);
+	return journal;
+}
+
+void journal_finish(struct journal *journal, int status,
+		    bool (*mask)(struct buf *out, const char *text, size_t len))
+{
+	struct buf masked = BUF_INIT;
+	json_t *item;
+	size_t i;
+
+	settle_all(journal);
+	json_array_foreach (journal->unmasked, i, item) {
+		const json_t *text = json_array_get(item, 2);
+
+		buf_set_len(&masked, 0);
+		mask(&masked, json_string_value(text), json_string_length(text));
+		journal_log_add(&journal->log, masked.data, NULL, "%s %lld",
+				json_string_value(json_array_get(item, 0)),
+				json_integer_value(json_array_get(item, 1)));
+	}
+	buf_release(&masked);
+	journal_log_add(&journal->log, NULL, NULL, "end %" PRId64 " %d %d", clock_wall_ms(), status,
+			journal->log.error != 0);
+}
+
+static void noted_path_free(void *value)
+{
+	free(((struct noted_path *)value)->path);
+	free(value);
+}
+
+void journal_free(struct journal *journal)
+{
+	if (!journal)
+		return;
+	worker_stop(&journal->settler);
+	journal_log_release(&journal->log);
+	map_release(&journal->paths, noted_path_free);
+	map_release(&journal->files, free);
+	json_decref(journal->unmasked);
+	pthread_cond_destroy(&journal->copied);
+	pthread_mutex_destroy(&journal->lock);
+	free(journal);
+}
+
+void journal_arm_launch(const struct journal *journal, struct launch *launch)
+{
+	static const char record[] = "stopped\0\0\0\n";
+
+	if (!journal || journal->log.fd < 0)
+		return;
+	launch->last_words = record;
+	launch->last_words_len = sizeof(record) - 1;
+	launch->last_words_fd = journal->log.fd;
+}
+
+const struct journal_log *journal_get_log(const struct journal *journal)
+{
+	return &journal->log;
+}
+
+bool journal_has_changes(struct journal *journal)
+{
+	pthread_mutex_lock(&journal->lock);
+	bool any = journal->paths.count > 0;
+	pthread_mutex_unlock(&journal->lock);
+	return any;
+}
+
+/* Half of a secret would not be recognised, so a long text ends after a whole word. */
+static void add_unmasked(struct journal *journal, const char *kind, size_t step, const char *text)
+{
+	size_t len = strnlen(text, TEXT_MAX_BYTES);
+
+	while (len > 0 && text[len] && text[len] != ' ')
+		len--;
+	journal->unmasked_bytes += len + TEXT_MAX_BYTES / 16;
+	if (len && journal->unmasked_bytes <= UNMASKED_MAX_BYTES)
+		json_array_append_new(journal->unmasked, json_pack("[sIo]", kind, (json_int_t)step,
+								   jsonx_bytes(text, len)));
+}
+
+void journal_add_step(struct journal *journal, _Atomic size_t *number, const char *label,
+		      const char *unmasked)
+{
+	pthread_mutex_lock(&journal->lock);
+	if (!*number) {
+		*number = journal->epoch++;
+		journal_log_add(&journal->log, label, NULL, "step %zu %" PRId64, (size_t)*number,
+				clock_wall_ms());
+		add_unmasked(journal, "label", *number, unmasked ? unmasked : "");
+	}
+	pthread_mutex_unlock(&journal->lock);
+}
+
+void journal_add_prompt(struct journal *journal, const char *unmasked)
+{
+	pthread_mutex_lock(&journal->lock);
+	add_unmasked(journal, "prompt", journal->epoch, unmasked);
+	pthread_mutex_unlock(&journal->lock);
+}
+
+void journal_add_note(struct journal *journal, const char *kind, size_t step, json_t *object)
+{
+	struct buf text = BUF_INIT;
+
+	jsonx_dump(&text, object);
+	pthread_mutex_lock(&journal->lock);
+	journal_log_add(&journal->log, text.data, NULL, "%s %zu", kind, step);
+	pthread_mutex_unlock(&journal->lock);
+	buf_release(&text);
+	json_decref(object);
+}
+
+struct noted_file *journal_find_file(struct journal *journal, const struct file_state *state,
+				     bool adds)
+{
+	char key[40];
+
+	if (!S_ISREG(state->mode))
+		return NULL;
+	snprintf(key, sizeof(key), "%" PRIx64 ":%" PRIx64, state->device, state->inode);
+	return adds ? map_get_or_add(&journal->files, key, sizeof(struct noted_file))
+		    : map_get(&journal->files, key);
+}
+
+/* Someone else has changed a path that is not as the run left it. Their version is kept too. */
+static int note_path(struct journal *journal, const struct journal_change *change,
+		     const struct file_state *state)
+{
+	struct noted_path *noted = map_get_or_add(&journal->paths, change->path, sizeof(*noted));
+	const bool by_another =
+		noted->path && !noted->open && !file_state_is_same(state, &noted->after);
+	const bool is_first = noted->epoch != journal->epoch || by_another;
+
+	if (!noted->path)
+		noted->path = mem_strdup(change->path);
+	if ((is_first || !noted->open) &&
+	    journal_log_add_state(&journal->log, "before", change->step, state, change->path,
+				  change->folder, path_name(change->path)) < 0)
+		return -1;
+	struct noted_file *file = is_first ? journal_find_file(journal, state, true) : NULL;
+	if (file) {
+		file->epoch = journal->epoch;
+		file->kept_epoch = by_another ? 0 : file->kept_epoch;
+	}
+	noted->epoch = journal->epoch;
+	noted->open = true;
+	settle_later(journal, noted, change->call);
+	return 0;
+}
+
+static int copy_file(struct journal *journal, struct noted_file *file, size_t number, int folder,
+		     const char *name, struct file_state state)
+{
+	const int kept = journal->log.folder;
+
+	file->copying = true;
+	pthread_mutex_unlock(&journal->lock);
+	int rc = journal_copy_file(kept, number, folder, name, &state), code = errno;
+	pthread_mutex_lock(&journal->lock);
+	file->copying = false;
+	pthread_cond_broadcast(&journal->copied);
+	errno = code;
+	return rc;
+}
+
+void journal_unshare_file(struct journal *journal, struct noted_file *file, int folder,
+			  const char *name)
+{
+	char kept[32];
+
+	file->linked = false;
+	if (copy_file(journal, file, file->number, folder, name, file->kept) == 0)
+		return;
+	/* Content that is missing is noticed, and content that has changed might not be. */
+	snprintf(kept, sizeof(kept), "%zu", file->number);
+	unlinkat(journal->log.folder, kept, 0);
+	file->number = file->kept_epoch = 0;
+}
+
+static bool is_kept_as_it_is(const struct noted_file *file, const struct file_state *state)
+{
+	return file->number && file->quiet && file_state_is_same(state, &file->kept) &&
+	       state->changed_ns == file->kept.changed_ns;
+}
+
+static enum keeping fail(const struct journal *journal, const struct file_state *state,
+			 struct error *why)
+{
+	if (errno != EDQUOT && errno != ENOSPC && journal->log.folder >= 0) {
+		(void)error_errno(why, "it cannot be copied");
+		return KEEPING_FAILED;
+	}
+	(void)error_errno(why, "the journal cannot be written");
+	return state->size > COPY_AT_ONCE_BYTES ? KEEPING_FAILED : KEEPING_FULL;
+}
+
+static enum keeping check_room(const struct journal *journal, uint64_t size, struct error *why)
+{
+	const uint64_t limit = (uint64_t)journal->max_bytes;
+
+	if (size <= limit && journal->bytes <= limit - size)
+		return KEEPING_DONE;
+	error_fill(why, 0,
+		   "its %" PRIu64 " bytes do not fit the journal, which holds %" PRIu64
+		   " of at most %" PRIu64 " (undo.max_bytes)",
+		   size, journal->bytes, limit);
+	return size > limit / 16 ? KEEPING_FAILED : KEEPING_FULL;
+}
+
+/* A file with another name could be changed through that, so only a last name is linked. */
+static enum keeping make_kept_file(struct journal *journal, const struct journal_change *change,
+				   struct noted_file *file, const struct file_state *state,
+				   bool may_wait, struct error *why)
+{
+	enum keeping keeping = check_room(journal, state->size, why);
+
+	if (keeping != KEEPING_DONE)
+		return keeping;
+	if (journal_log_folder(&journal->log) < 0)
+		return fail(journal, state, why);
+	const size_t number = ++journal->kept_count;
+	file->linked = change->harm == HARM_REMOVAL && state->links == 1 &&
+		       journal_link_file(journal->log.folder, number, change->path, state) == 0;
+	if (!file->linked && !may_wait && state->size > COPY_AT_ONCE_BYTES)
+		return KEEPING_MUST_WAIT;
+	journal->bytes += state->size;
+	if (!file->linked &&
+	    copy_file(journal, file, number, change->folder, path_name(change->path), *state) < 0) {
+		journal->bytes -= state->size;
+		return fail(journal, state, why);
+	}
+	file->number = number;
+	file->kept = *state;
+	file->quiet = clock_wall_ms() - state->changed_ns / 1000000 > QUIET_MS;
+	return KEEPING_DONE;
+}
+
+static enum keeping keep_locked(struct journal *journal, const struct journal_change *change,
+				bool may_wait, struct error *why)
+{
+	const char *name = path_name(change->path);
+	struct noted_file *file;
+	struct file_state state;
+
+	/* The call will fail as this look does. */
+	if (file_state_read(&state, change->folder, name) < 0)
+		return KEEPING_DONE;
+	file = journal_find_file(journal, &state, false);
+	if (file && (file->copying || file->linked) && !may_wait)
+		return KEEPING_MUST_WAIT;
+	while (file && file->copying)
+		pthread_cond_wait(&journal->copied, &journal->lock);
+	if (file && file->linked)
+		journal_unshare_file(journal, file, change->folder, name);
+	const bool destroys = change->harm != HARM_NONE && S_ISREG(state.mode) && state.size > 0;
+	if (note_path(journal, change, &state) < 0)
+		return destroys ? fail(journal, &state, why) : KEEPING_DONE;
+	/* A file that this step has made is not noted, and needs no keeping. */
+	file = destroys ? journal_find_file(journal, &state, false) : NULL;
+	const size_t epoch = journal->epoch;
+	if (!file || file->epoch != epoch || file->kept_epoch == epoch)
+		return KEEPING_DONE;
+	enum keeping keeping =
+		is_kept_as_it_is(file, &state)
+			? KEEPING_DONE
+			: make_kept_file(journal, change, file, &state, may_wait, why);
+	if (keeping != KEEPING_DONE)
+		return keeping;
+	if (journal_log_add(&journal->log, change->path, NULL, "kept %" PRIu64 " %" PRIu64 " %zu",
+			    state.device, state.inode, file->number) < 0)
+		return fail(journal, &state, why);
+	file->kept_epoch = epoch;
+	return KEEPING_DONE;
+}
+
+enum keeping journal_keep(struct journal *journal, const struct journal_change *change,
+			  bool may_wait, struct error *why)
+{
+	pthread_mutex_lock(&journal->lock);
+	enum keeping keeping = keep_locked(journal, change, may_wait, why);
+	pthread_mutex_unlock(&journal->lock);
+	return keeping;
+}
+
+void journal_note_loss(struct journal *journal, const struct journal_change *change,
+		       const char *why)
+{
+	struct file_state state;
+
+	pthread_mutex_lock(&journal->lock);
+	if (file_state_read(&state, change->folder, path_name(change->path)) == 0 && state.mode) {
+		struct noted_file *file = journal_find_file(journal, &state, true);
+
+		if (file)
+			file->kept_epoch = journal->epoch;
+		journal_log_add(&journal->log, change->path, why, "lost %" PRIu64 " %" PRIu64,
+				state.device, state.inode);
+	}
+	pthread_mutex_unlock(&journal->lock);
+}
+
+static void note_tree(struct journal *journal, const struct journal_change *from, const char *to,
+		      int depth)
+{
+	int fd = openat(from->folder, path_name(from->path),
+			O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *folder = fd < 0 || depth == MOVE_MAX_DEPTH ? NULL : fdopendir(fd);
+	const struct dirent *entry;
+
+	if (!folder)
+		fd_close(fd);
+	while (folder && (entry = readdir(folder))) {
+		if (text_is(entry->d_name, ".") || text_is(entry->d_name, ".."))
+			continue;
+		char *old = mem_printf("%s/%s", from->path, entry->d_name);
+		char *new = mem_printf("%s/%s", to, entry->d_name);
+		struct journal_change below = { old, fd, HARM_NONE, from->step, from->call };
+		struct journal_change moved = { new, -1, HARM_NONE, from->step, from->call };
+		struct file_state there;
+
+		(void)!journal_keep(journal, &below, true, ERROR_IGNORED);
+		/* Two folders that trade places may each have the name. */
+		pthread_mutex_lock(&journal->lock);
+		if (file_state_read(&there, AT_FDCWD, new) == 0 && !there.mode)
+			note_path(journal, &moved, &there);
+		pthread_mutex_unlock(&journal->lock);
+		if (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN)
+			note_tree(journal, &below, new, depth + 1);
+		free(old);
+		free(new);
+	}
+	if (folder)
+		closedir(folder);
+}
+
+void journal_note_move(struct journal *journal, const struct journal_change *from, const char *to)
+{
+	note_tree(journal, from, to, 0);
+}

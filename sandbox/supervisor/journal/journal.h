@@ -1,0 +1,72 @@
+/*
+ * The journal of one run. Before the first change to a path in each step it notes what is there,
+ * and before the first that would destroy a file's content it keeps that. It is told of calls that
+ * may yet fail, so it records states, and never operations. Safe from any thread.
+ */
+#pragma once
+
+#include "sandbox/supervisor/journal/journal_log.h"
+
+struct journal;
+struct launch;
+struct trapped_call;
+
+/*
+ * description is the `run` record's object. max_bytes is below 0 if nothing is to be kept.
+ * If the log cannot be made, this says why in *warning, and nothing can be kept.
+ */
+MUST_CHECK struct journal *journal_new(const char *id, const char *cwd, const json_t *description,
+				       int64_t max_bytes, struct error *warning);
+/*
+ * Once nothing of the run is alive: notes how each path was left, the texts that waited to be
+ * masked, and the exit status.
+ */
+void journal_finish(struct journal *journal, int status,
+		    bool (*mask)(struct buf *out, const char *text, size_t len));
+/* Accepts NULL. */
+void journal_free(struct journal *journal);
+/* Has a sandbox tell the log when it has died with its supervisor. journal may be NULL. */
+void journal_arm_launch(const struct journal *journal, struct launch *launch);
+const struct journal_log *journal_get_log(const struct journal *journal);
+/* Whether any path has been noted. */
+bool journal_has_changes(struct journal *journal);
+
+/*
+ * Begins the next step unless *number is set already, and then sets it. Steps count from 1. label
+ * holds no secret. unmasked, which may be NULL, takes its place at the end.
+ */
+void journal_add_step(struct journal *journal, _Atomic size_t *number, const char *label,
+		      const char *unmasked);
+void journal_add_prompt(struct journal *journal, const char *unmasked);
+/* A record of this kind that holds a JSON object, which this takes. step may be 0. */
+void journal_add_note(struct journal *journal, const char *kind, size_t step, json_t *object);
+
+enum harm {
+	HARM_NONE, /* the content stays: a new name, a move, a mode, or bytes added at the end */
+	HARM_OVERWRITE, /* it is changed in place */
+	HARM_REMOVAL,   /* it loses this name */
+};
+
+/* What is about to happen to one path. */
+struct journal_change {
+	const char *path; /* absolute, with no link on the way */
+	int folder;       /* holds its last part, as whoever makes the change sees it */
+	enum harm harm;
+	size_t step;
+	const struct trapped_call *call; /* NULL if the change is this process's own */
+};
+
+enum keeping {
+	KEEPING_FAILED,    /* the change would be irreversible; *why says why */
+	KEEPING_FULL,      /* the same, and so would most others be */
+	KEEPING_MUST_WAIT, /* only without may_wait */
+	KEEPING_DONE,
+};
+
+MUST_CHECK enum keeping journal_keep(struct journal *journal, const struct journal_change *change,
+				     bool may_wait, struct error *why);
+/* The change goes on although it could not be kept. */
+void journal_note_loss(struct journal *journal, const struct journal_change *change,
+		       const char *why);
+/* A folder is about to move: notes each path below it, and the one that it will have. */
+void journal_note_move(struct journal *journal, const struct journal_change *from, const char *to);

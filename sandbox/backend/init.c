@@ -167,8 +167,9 @@ static int apply_landlock(const struct init_setup *setup, struct error *err)
 }
 
 /* Needs no_new_privs. Returns the listener, or -1 if none is asked for. */
-static int load_filter(struct seccomp_filter *filter, bool listener)
+static int load_filter(struct seccomp_filter *filter, const struct init_setup *setup)
 {
+	const bool listener = setup->listener;
 	struct sock_fprog program = { (unsigned short)(filter->size / sizeof(*filter->program)),
 				      filter->program };
 	unsigned flags = listener ? SECCOMP_FILTER_FLAG_NEW_LISTENER | FLAG_WAIT_KILLABLE_RECV : 0;
@@ -181,7 +182,8 @@ static int load_filter(struct seccomp_filter *filter, bool listener)
 				 SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
 	if (result < 0) {
 		error_fill(&err, errno, "cannot load the seccomp filter");
-		init_fail(&err, err.code == EBUSY ? FEATURE_LISTENER : FEATURE_COUNT);
+		init_fail(&err,
+			  err.code == EBUSY || !setup->confined ? FEATURE_LISTENER : FEATURE_COUNT);
 	}
 	return listener ? (int)result : -1;
 }
@@ -392,7 +394,7 @@ void init_run(const struct init_setup *setup)
 	if (setup->lists[SETUP_CONTROL].count)
 		fds[INIT_CONTROL] = listen_for_control(setup->lists[SETUP_CONTROL].items[0]);
 	if (setup->confined || setup->listener)
-		fds[INIT_LISTENER] = load_filter(&filter, setup->listener);
+		fds[INIT_LISTENER] = load_filter(&filter, setup);
 	init_must(close_range(INIT_CHANNEL, ~0U, CLOSE_RANGE_CLOEXEC),
 		  "keep descriptors from the command");
 	report_ready(fds, COUNT_OF(fds));

@@ -57,7 +57,7 @@ static void end_init(struct sandbox *sandbox)
 
 /* Built while init makes its mounts. */
 static int send_filter(const struct sandbox *sandbox, const struct plan *plan,
-		       const struct launch *launch, struct error *err)
+		       const struct launch *launch, enum feature *lacking, struct error *err)
 {
 	struct seccomp_filter filter = { .size = 0 };
 	struct channel_message message = {
@@ -68,8 +68,11 @@ static int send_filter(const struct sandbox *sandbox, const struct plan *plan,
 	};
 
 	if ((plan->confined || plan->trap_execs) &&
-	    seccomp_filter_build(&filter, plan, &sandbox->state->kernel, launch->session, err) < 0)
+	    seccomp_filter_build(&filter, plan, &sandbox->state->kernel, launch->session, err) <
+		    0) {
+		*lacking = plan->confined ? FEATURE_COUNT : FEATURE_LISTENER;
 		return -1;
+	}
 	message.payload_len = filter.size;
 	/* An init that is already gone has left its reason to be read. */
 	if (channel_send(sandbox->events, &message) < 0 && errno != EPIPE && errno != ECONNRESET)
@@ -163,7 +166,7 @@ static int start_init(struct sandbox *sandbox, const struct backend *backend,
 				terminal_name(launch, terminal, sizeof(terminal)));
 	rc = backend->start(state, &setup, err);
 	close(ends[1]);
-	if (rc < 0 || send_filter(sandbox, plan, launch, err) < 0 ||
+	if (rc < 0 || send_filter(sandbox, plan, launch, lacking, err) < 0 ||
 	    await_ready(sandbox, lacking, err) < 0 || open_ports(sandbox, plan, err) < 0 ||
 	    (backend->finish && backend->finish(sandbox, err) < 0))
 		rc = -1;

@@ -302,7 +302,7 @@ static int start(struct run *run, struct error *err)
 	confine_memory();
 	drop_stdio(run);
 	if (wanted_traps && !setup->plan->trap_writes && !setup->plan->trap_execs)
-		terminal_say(NULL, "another program holds the only seccomp listener, so writes "
+		terminal_say(NULL, "no seccomp listener is to be had, so writes "
 				   "outside the boundary cannot be held for review and will fail, "
 				   "rules hold only for what an agent's hook shows, and nothing "
 				   "can be undone");

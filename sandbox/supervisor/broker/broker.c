@@ -218,7 +218,9 @@ static int refusal(const struct broker *broker, struct trapped_call *call)
 {
 	if (call->kind == CALL_EXEC)
 		return exec_trap_abandon(broker->options.exec_trap, call);
-	return call->kind == CALL_CONNECT || broker->options.journal ? -EAGAIN : CALL_CONTINUE;
+	if (call->kind == CALL_CONNECT)
+		return -EAGAIN;
+	return broker->options.journal ? -EROFS : CALL_CONTINUE;
 }
 
 /* Root's capabilities stay out of it: the broker makes no device and opens no other user's file. */

@@ -210,7 +210,11 @@ class OpenCode(Client):
 class OpenCode2(OpenCode):
     """It reads the settings of version 1 too."""
     programs = isolation.TOOLS / "opencode2/node_modules/.bin"
-    asking = ["--standalone"]  # its background service has one fixed port
+
+    def configure(self, **more):
+        """The background service is off, as tests at once would want its one port."""
+        super().configure(**more)
+        self.box.write(".config/opencode/service.json", '{"disabled": true}')
 
     def add_mcp(self):
         """It starts its turn without waiting for the server."""

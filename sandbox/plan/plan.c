@@ -121,14 +121,14 @@ static void layer_for_agent(struct plan *plan, const char *path, const struct st
 	real_path_release(&real);
 }
 
-static bool is_control(const struct plan_preset *preset, const char *path)
+static bool stays_closed(const struct plan_preset *preset, const char *path)
 {
 	bool found = false;
 
-	for (size_t i = 0; i < preset->controls.count && !found; i++) {
-		if (!text_is(path_name(preset->controls.items[i]), path_name(path)))
+	for (size_t i = 0; i < preset->closed.count && !found; i++) {
+		if (!text_is(path_name(preset->closed.items[i]), path_name(path)))
 			continue;
-		char *real = real_path_of(NULL, preset->controls.items[i]);
+		char *real = real_path_of(NULL, preset->closed.items[i]);
 		found = text_is(real, path);
 		free(real);
 	}
@@ -137,7 +137,7 @@ static bool is_control(const struct plan_preset *preset, const char *path)
 
 /*
  * An agent's credential lies directly in its own folder, and it must be able to refresh it. One
- * that is a control too stays closed, and with the agent as its origin it cannot be created.
+ * that stays closed has the agent as its origin too, so that it cannot be created.
  */
 static void open_own_credentials(struct plan *plan, const struct plan_preset *preset)
 {
@@ -147,7 +147,7 @@ static void open_own_credentials(struct plan *plan, const struct plan_preset *pr
 
 		if (entry->origin == ORIGIN_CREDENTIAL && around->origin == ORIGIN_AGENT &&
 		    path_name(entry->path) == entry->path + strlen(around->path) + 1) {
-			if (!is_control(preset, entry->path))
+			if (!stays_closed(preset, entry->path))
 				entry->access = around->access;
 			entry->origin = ORIGIN_AGENT;
 		}

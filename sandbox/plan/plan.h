@@ -70,6 +70,7 @@ struct plan_preset {
 	struct strlist readable;  /* its own credential, its program: open even where closed */
 	struct strlist controls;  /* read-only within what is writable */
 	struct strlist worktrees; /* each a folder, then "/" and "*" for each level down to them */
+	struct strlist closed;    /* those of its credentials that not even it may read */
 	struct strlist env;       /* names of variables that it keeps though they are secret */
 	struct strlist sockets;   /* host sockets that it may connect to */
 	struct plan_ports ports;  /* on the host's loopback, as with --allow-port */

@@ -84,7 +84,8 @@ size_t commands_number_call(struct commands *commands, struct running_agent *age
 
 	if (commands->options.journal)
 		journal_add_step(commands->options.journal, &number, label, NULL);
-	return agent->step = number;
+	agent->step = number;
+	return number;
 }
 
 void commands_begin_call(struct commands *commands, const struct running_agent *agent,

@@ -45,7 +45,7 @@ int process_read(struct process *process, pid_t pid)
 	if (!name || !at)
 		return -1;
 	*at++ = '\0';
-	const char state = at[0] ? at[1] : '\0';
+	const int state = at[0] ? (unsigned char)at[1] : 0;
 	for (size_t field = 3; at && field < COUNT_OF(fields); field++, at = strchr(at + 1, ' '))
 		fields[field] = strtoull(at, NULL, 10);
 	*process = (struct process){

@@ -206,7 +206,7 @@ static struct image *adopt(struct images *images, const struct process *process,
 	}
 	bind_layout(images, sighting, image);
 	image_drop(image);
-	return image;
+	return map_get(&images->by_layout, sighting->layout);
 }
 
 int images_find(struct images *images, pid_t thread, struct sighting *sighting)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reviewer/cli/screen.h"
+#include "policy/base/screen.h"
 #include "reviewer/engine/tenant_policy.h"
 
 struct store;

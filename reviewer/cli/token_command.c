@@ -1,5 +1,5 @@
+#include "policy/base/screen.h"
 #include "reviewer/cli/commands.h"
-#include "reviewer/cli/screen.h"
 #include "reviewer/http/token_auth.h"
 #include "store/time_parse.h"
 

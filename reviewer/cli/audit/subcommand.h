@@ -1,8 +1,8 @@
 /* The subcommands of `approvd audit`, and what they share with `approvd approve`. */
 #pragma once
 
+#include "policy/base/screen.h"
 #include "policy/config/config.h"
-#include "reviewer/cli/screen.h"
 #include "store/audit.h"
 
 enum { AUDIT_TIME_SIZE = 40 };

@@ -1,4 +1,4 @@
-#include "reviewer/cli/screen.h"
+#include "policy/base/screen.h"
 
 #define ELLIPSIS "\xe2\x80\xa6"
 

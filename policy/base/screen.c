@@ -1,4 +1,4 @@
-#include "reviewer/cli/screen.h"
+#include "policy/base/screen.h"
 
 #include <locale.h>
 #include <wchar.h>

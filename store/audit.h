@@ -17,6 +17,7 @@ enum {
 /* The parameters. In a query string each has its name in lower case, such as group_by. */
 enum audit_parameter {
 	AUDIT_THREAD,
+	AUDIT_RUN, /* an id, or the start of one that approvd made */
 	AUDIT_SUBJECT,
 	AUDIT_STATUS, /* only "pending" selects the reviews that are under way */
 	AUDIT_DENIED, /* "true", "1" or "" */

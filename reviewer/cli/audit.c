@@ -4,7 +4,7 @@
 
 #define FILTERS                                                                               \
 	"tenant denied status decider risk kind since until subject thread repository agent " \
-	"program host rule grep limit"
+	"run program host rule grep limit"
 
 /* Each also takes the configuration's flags and --json. */
 static const struct audit_subcommand {

@@ -9,7 +9,7 @@ const char *const audit_groupings[] = {
 	"host",    "rule",
 	"risk",    "kind",
 	"model",   "thread",
-	"tenant",
+	"tenant",  "run",
 };
 static const char *const formats[] = { [AUDIT_JSONL] = "jsonl", [AUDIT_CSV] = "csv" };
 
@@ -74,6 +74,7 @@ static const struct parameter {
 	int64_t min, max; /* of a number */
 } parameters[] = {
 	[AUDIT_THREAD] = { .name = "thread" },
+	[AUDIT_RUN] = { .name = "run" },
 	[AUDIT_SUBJECT] = { .name = "subject" },
 	[AUDIT_STATUS] = { "status", CHOICES(verdict_status_names) },
 	[AUDIT_DENIED] = { "denied", .parse = parse_flag },

@@ -22,7 +22,7 @@ MUST_CHECK int sql_builder_run(struct sql_builder *builder, struct store *store,
 enum audit_format { AUDIT_JSONL, AUDIT_CSV };
 enum { AUDIT_GROUP_BY_DAY = 1, DAY_MS = 86400000 };
 /* What group_by may be: a column's name, or "day". */
-extern const char *const audit_groupings[13];
+extern const char *const audit_groupings[14];
 
 /* The query's limit, or else fallback, and never past AUDIT_MAX_LIMIT. */
 int64_t audit_page_size(const struct audit_query *query, int64_t fallback);

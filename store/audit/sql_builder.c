@@ -23,6 +23,9 @@ static const struct sql_filter {
 	{ AUDIT_KIND, " AND kind = ?", "kind", " AND kind <> 'command'", "command" },
 	{ AUDIT_RISK, " AND risk = ?", .index = "risk" },
 	{ AUDIT_DECIDER, " AND decider = ?", .index = "decider" },
+	/* Senders may choose ids, and their job-1 is not the start of job-12. */
+	{ AUDIT_RUN,
+	  .condition = " AND (run = ? OR (substr(run, 1, length(?)) = ? AND length(run) = 24))" },
 	{ AUDIT_REPOSITORY, .condition = " AND repository = ?" },
 	{ AUDIT_AGENT, .condition = " AND agent = ?" },
 	{ AUDIT_PROGRAM, .condition = " AND program = ?" },

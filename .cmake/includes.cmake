@@ -24,7 +24,7 @@ refuse(${FOLDER} "\\.\\./|tests/|${barred_${FOLDER}}")
 set(layers_policy base known config shell rules)
 set(layers_store db audit)
 set(layers_reviewer model engine web http cli)
-set(layers_sandbox plan backend inspector proxy supervisor agents cli)
+set(layers_sandbox plan backend inspector proxy asker supervisor agents cli)
 
 set(higher ${layers_${FOLDER}})
 foreach(layer ${layers_${FOLDER}})
@@ -36,7 +36,8 @@ foreach(layer ${layers_${FOLDER}})
 endforeach()
 
 if(FOLDER STREQUAL sandbox)
-	refuse(sandbox/supervisor "policy/mask|policy/shell/|policy/rules/|sandbox/inspector/|sandbox/proxy/"
-		"/(inspector_protocol|proxy_protocol|rules/policy|rules/remember)\\.h")
+	refuse(sandbox/supervisor "policy/mask|policy/shell/|policy/rules/|sandbox/(inspector|proxy|asker)/"
+		"/(inspector_protocol|proxy_protocol|asker_protocol|rules/policy|rules/remember)\\.h")
 	refuse(sandbox/proxy sandbox/inspector/)
+	refuse(sandbox/asker "policy/shell/|sandbox/(inspector|proxy)/" "/inspector_protocol\\.h")
 endif()

@@ -16,6 +16,7 @@ enum need {
 	NEED_NETWORK,
 	NEED_UNIX_SOCKETS,
 	NEED_PROGRAMS,
+	NEED_TERMINALS,
 	NEED_SANITIZER,
 	NEED_COUNT
 };
@@ -39,6 +40,7 @@ static const char *const allowed_calls[NEED_COUNT] = {
 			 "uname sysinfo signalfd4 timerfd_create timerfd_settime",
 	[NEED_PROGRAMS] = "wait4 setitimer seccomp arch_prctl set_tid_address chdir fchdir uname "
 			  "sysinfo getppid getpgid getpgrp",
+	[NEED_TERMINALS] = "getpgid getpgrp",
 	/* The leak check stops the threads from a process of its own. */
 	[NEED_SANITIZER] = "clone ptrace prctl wait4 getppid prlimit64 getdents",
 };
@@ -54,6 +56,8 @@ enum { IS_SANITIZED = false };
 		argument, SCMP_CMP_MASKED_EQ, mask, value \
 	}
 #define FORK_FLAGS (unsigned)(CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)
+/* TCGETS2, TCSETS2 and TCSETSF2, which glibc uses from 2.42; its headers lack their struct. */
+#define TERMIOS2(direction, number) _IOC(direction, 'T', number, 44)
 #define INT_IS(argument, value) MASKED(argument, UINT32_MAX, value)
 
 /* Calls that are allowed only with certain arguments. */
@@ -84,6 +88,16 @@ static const struct limited_call {
 	{ NEED_WRITING, SCMP_SYS(fcntl), INT_IS(1, F_OFD_SETLK) },
 	{ NEED_WRITING, SCMP_SYS(ioctl), INT_IS(1, TCGETS) },
 	{ NEED_WRITING, SCMP_SYS(ioctl), INT_IS(1, TIOCGWINSZ) },
+	/* Not TIOCSTI, which types. */
+	{ NEED_TERMINALS, SCMP_SYS(ioctl), INT_IS(1, TCGETS) },
+	{ NEED_TERMINALS, SCMP_SYS(ioctl), INT_IS(1, TCSETS) },
+	{ NEED_TERMINALS, SCMP_SYS(ioctl), INT_IS(1, TCSETSF) },
+	{ NEED_TERMINALS, SCMP_SYS(ioctl), INT_IS(1, TERMIOS2(_IOC_READ, 0x2a)) },
+	{ NEED_TERMINALS, SCMP_SYS(ioctl), INT_IS(1, TERMIOS2(_IOC_WRITE, 0x2b)) },
+	{ NEED_TERMINALS, SCMP_SYS(ioctl), INT_IS(1, TERMIOS2(_IOC_WRITE, 0x2d)) },
+	{ NEED_TERMINALS, SCMP_SYS(ioctl), INT_IS(1, TIOCGWINSZ) },
+	{ NEED_TERMINALS, SCMP_SYS(ioctl), INT_IS(1, TIOCSWINSZ) },
+	{ NEED_TERMINALS, SCMP_SYS(ioctl), INT_IS(1, TIOCGPGRP) },
 	{ NEED_NETWORK, SCMP_SYS(socket), INT_IS(0, AF_INET) },
 	{ NEED_NETWORK, SCMP_SYS(socket), INT_IS(0, AF_INET6) },
 	/* getaddrinfo() asks which addresses the machine has. */
@@ -119,6 +133,7 @@ static int limit_calls(const struct confinement *confinement, struct error *err)
 		[NEED_NETWORK] = confinement->network,
 		[NEED_UNIX_SOCKETS] = confinement->unix_sockets,
 		[NEED_PROGRAMS] = confinement->programs.count,
+		[NEED_TERMINALS] = confinement->terminals,
 		[NEED_SANITIZER] = IS_SANITIZED && confinement->writable.count,
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));

@@ -13,8 +13,9 @@ struct confinement {
 	/* Files that it may execute, by execveat() alone and in a child of its own. */
 	struct strlist programs;
 	bool lists_folders; /* the names in any folder */
-	bool network;       /* making, binding and connecting internet sockets */
-	bool unix_sockets;  /* and Unix ones, some of which lead to the user's authority */
+	bool terminals;    /* the modes and size of those that it has, and whose turn it is there */
+	bool network;      /* making, binding and connecting internet sockets */
+	bool unix_sockets; /* and Unix ones, some of which lead to the user's authority */
 };
 
 /*

@@ -138,6 +138,13 @@ const char *message_take_text(struct message *message)
 	return message->malformed ? NULL : text;
 }
 
+char *message_take_copy(struct message *message)
+{
+	const char *text = message_take_text(message);
+
+	return text ? mem_strdup(text) : NULL;
+}
+
 void message_take_texts(struct message *message, struct strlist *list)
 {
 	for (const char *text; (text = message_take_text(message));)

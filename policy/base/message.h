@@ -34,6 +34,8 @@ int64_t message_take_int(struct message *message, int64_t least, int64_t most);
 bool message_take_flag(struct message *message);
 /* Borrowed from the message; NULL if the sender added NULL. */
 const char *message_take_text(struct message *message);
+/* The same, for the caller to free. */
+MUST_CHECK char *message_take_copy(struct message *message);
 void message_take_texts(struct message *message, struct strlist *list);
 /* A new value, or NULL. */
 MUST_CHECK json_t *message_take_json(struct message *message);

@@ -1,7 +1,7 @@
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/supervisor/control.h"
-#include "sandbox/supervisor/terminal/pty_relay.h"
+#include "sandbox/tty.h"
 
 /* JSON would spell other bytes out, and so change the command. */
 static int check_text(const char *text, const char *what, struct error *err)
@@ -50,7 +50,7 @@ static int send_request(int argc, char **argv, struct error *err)
 	/* Job control does not reach the supervisor: it would take keys from the foreground. */
 	for (int fd = 0; fd < 3; fd++)
 		request.fds[fd] =
-			fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !terminal_may_read(fd))
+			fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !tty_may_read(fd))
 				? open("/dev/null", O_RDWR | O_CLOEXEC)
 				: fd;
 	if (parse(&request, cwd, argc, argv, err) == 0)

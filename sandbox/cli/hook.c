@@ -260,7 +260,7 @@ static int review(struct hook *hook, bool confined, struct error *err)
 		return -1;
 	json_t *record = make_record(hook, confined);
 	hook_session_close(&hook->session);
-	reviewer_client_review(hook->client, record, false, -1, &verdict);
+	reviewer_client_review(hook->client, record, &verdict);
 	json_decref(record);
 	if (hook_session_open(&hook->session, hook->format, hook->event.session, err) < 0)
 		return -1;
@@ -364,7 +364,7 @@ static int answer_installed(struct hook *hook, struct error *err)
 		hook->reply.decision = DECISION_REVIEW;
 	hook_session_close(&hook->session);
 	tool_call_release(&hook->call);
-	reviewer_client_free(hook->client);
+	local_reviewer_free(hook->client);
 	plan_free(hook->plan);
 	policy_free(hook->policy);
 	config_free(hook->config);

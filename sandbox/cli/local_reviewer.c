@@ -7,6 +7,11 @@
 
 #include <sys/utsname.h>
 
+struct local_reviewer {
+	struct reviewer_client client; /* whose arg is the whole */
+	struct reviewer_socket socket;
+};
+
 /* A model may be a program, so no search path may lead to where a sandbox could leave code. */
 static void make_environment(struct strlist *settings, const json_t *agent_api,
 			     const struct plan *plan, struct hash *key)
@@ -42,12 +47,20 @@ static void hash_machine(struct hash *hash)
 			hash_add(hash, &status.st_ino, sizeof(status.st_ino));
 }
 
+static int connect_directly(void *arg, struct error *err)
+{
+	const struct local_reviewer *local = arg;
+
+	return reviewer_socket_connect(&local->socket, err);
+}
+
 struct reviewer_client *local_reviewer_choose(const struct config *config,
 					      const struct config_source *source, const char *agent,
 					      const struct plan *plan)
 {
 	const char *secret = config->server.webhook_secret_env;
 	struct reviewer_socket reviewer = { .config = config };
+	struct local_reviewer *local = mem_alloc(sizeof(*local));
 	struct hash hash;
 
 	hash_init(&hash);
@@ -66,5 +79,29 @@ struct reviewer_client *local_reviewer_choose(const struct config *config,
 	config_source_add_args(source, &reviewer.args);
 	if (agent)
 		strlist_take(&reviewer.args, mem_printf("--agent=%s", agent));
-	return reviewer_client_new(&reviewer);
+	local->socket = reviewer;
+	local->client =
+		(struct reviewer_client){ connect_directly, local, config->review.timeout_ms,
+					  config->review.person_timeout_ms };
+	return &local->client;
+}
+
+const struct reviewer_socket *local_reviewer_socket(const struct reviewer_client *client)
+{
+	const struct local_reviewer *local = client ? client->arg : NULL;
+
+	return local ? &local->socket : NULL;
+}
+
+void local_reviewer_free(struct reviewer_client *client)
+{
+	struct local_reviewer *local = client ? client->arg : NULL;
+
+	if (!local)
+		return;
+	free(local->socket.program);
+	free(local->socket.folder);
+	strlist_release(&local->socket.args);
+	strlist_release(&local->socket.environment);
+	free(local);
 }

@@ -1,7 +1,8 @@
 /* Which local reviewer a command speaks to, and how that is started. It is settled once, early. */
 #pragma once
 
-#include "sandbox/supervisor/reviewer_client.h"
+#include "policy/config/config.h"
+#include "sandbox/asker/reviewer_client.h"
 
 struct plan;
 
@@ -14,3 +15,6 @@ MUST_CHECK struct reviewer_client *local_reviewer_choose(const struct config *co
 							 const struct config_source *source,
 							 const char *agent,
 							 const struct plan *plan);
+/* The socket by which such a client connects, borrowed; NULL if client is. */
+const struct reviewer_socket *local_reviewer_socket(const struct reviewer_client *client);
+void local_reviewer_free(struct reviewer_client *client);

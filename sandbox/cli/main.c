@@ -1,6 +1,7 @@
 #include "embedded/sandbox.h"
 #include "policy/base/program.h"
 #include "sandbox/agents/adapter.h"
+#include "sandbox/asker/asker.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/backend/placeholders.h"
 #include "sandbox/cli/commands.h"
@@ -17,7 +18,7 @@ static const struct {
 	{ "sweep", placeholders_job },
 };
 
-/* Users type neither this nor the next: approvd starts them for itself. */
+/* Users type neither this nor the next two: approvd starts them for itself. */
 static int backend_job_main(struct command_line *line, struct error *err)
 {
 	error_fill(err, 0, "\"" BACKEND_JOB "\" is only for approvd itself to run");
@@ -33,6 +34,13 @@ static int inspector_main(struct command_line *line, struct error *err)
 	(void)line;
 	(void)err;
 	inspector_serve(adapter_find_format);
+}
+
+static int asker_main(struct command_line *line, struct error *err)
+{
+	(void)line;
+	(void)err;
+	asker_serve();
 }
 
 /* Replaces this process with approvd-reviewer, which runs the subcommand. */
@@ -69,6 +77,7 @@ static const struct {
 	{ "eval", exec_reviewer_main, embedded_sandbox_cli_help_eval_txt },
 	{ "backend-job", backend_job_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "start-agent", start_agent_main, embedded_sandbox_cli_help_approvd_txt },
+	{ "asker", asker_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "inspector", inspector_main, embedded_sandbox_cli_help_approvd_txt },
 };
 

@@ -2,6 +2,7 @@
 
 #include "policy/base/program.h"
 #include "policy/mask.h"
+#include "policy/rules/remember.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/inspector/evidence/evidence.h"
@@ -66,6 +67,15 @@ static int inspect_action(struct inspector *inspector, struct message *request, 
 	return rc;
 }
 
+static int check_rules_text(struct message *request, int socket, struct error *err)
+{
+	const char *path = message_take_text(request), *text = message_take_text(request);
+
+	if (message_check(request, err) < 0 || remember_check(NULL, path, text, err) < 0)
+		return -1;
+	return message_send(socket, &(struct message){ .kind = INSPECT_RULES_TEXT }, err);
+}
+
 static void serve(void *arg, int socket)
 {
 	struct inspector *inspector = arg;
@@ -82,6 +92,8 @@ static void serve(void *arg, int socket)
 		rc = phrase_answer(&request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_TENANT_RULES)
 		rc = endpoint_match_answer(inspector->endpoint_match, &request, socket, &err);
+	else if (rc == 0 && request.kind == INSPECT_RULES_TEXT)
+		rc = check_rules_text(&request, socket, &err);
 	else if (rc == 0 && (request.kind == INSPECT_EXEC || request.kind == INSPECT_STEP))
 		rc = exec_rules_answer(inspector, &request, socket, &err);
 	else if (rc == 0)

@@ -87,25 +87,18 @@ void inspection_add(struct message *message, const struct inspection *inspection
 	message_add_texts(message, inspection->rule_heads.items);
 }
 
-static char *take_copy(struct message *message)
-{
-	const char *text = message_take_text(message);
-
-	return text ? mem_strdup(text) : NULL;
-}
-
 void inspection_take(struct message *message, struct inspection *inspection)
 {
 	inspection->regular = message_take_flag(message);
-	inspection->irregularity = take_copy(message);
+	inspection->irregularity = message_take_copy(message);
 	inspection->unprotected = message_take_flag(message);
 	inspection->trusted_executable = message_take_flag(message);
 	inspection->independent = message_take_flag(message);
-	inspection->dependency = take_copy(message);
+	inspection->dependency = message_take_copy(message);
 	inspection->needs_writable_path = message_take_flag(message);
 	inspection->only_reads = message_take_flag(message);
-	inspection->phrase = take_copy(message);
-	inspection->repository = take_copy(message);
+	inspection->phrase = message_take_copy(message);
+	inspection->repository = message_take_copy(message);
 	inspection->details = message_take_json(message);
 	message_take_texts(message, &inspection->rule_heads);
 }
@@ -166,7 +159,7 @@ void inspector_setup_take(struct message *message, struct plan *plan, struct con
 	plan->trap_writes = message_take_flag(message);
 	plan->inherit_pids = message_take_flag(message);
 	plan->supervisor = (pid_t)message_take_int(message, 1, INT32_MAX);
-	plan->cwd = take_copy(message);
+	plan->cwd = message_take_copy(message);
 	message_take_texts(message, &plan->workspace);
 	message_take_texts(message, &plan->worktrees);
 	for (const char *path; (path = message_take_text(message));) {
@@ -175,11 +168,11 @@ void inspector_setup_take(struct message *message, struct plan *plan, struct con
 		entries_put(plan, path, 0, (enum plan_access)access,
 			    (enum plan_origin)message_take_int(message, 0, ORIGIN_SYSTEM));
 	}
-	for (char *path; (path = take_copy(message));) {
+	for (char *path; (path = message_take_copy(message));) {
 		plan->globs =
 			mem_grow(plan->globs, plan->glob_count, &capacity, sizeof(*plan->globs));
 		plan->globs[plan->glob_count++] =
-			(struct path_rule){ .path = path, .glob = take_copy(message) };
+			(struct path_rule){ .path = path, .glob = message_take_copy(message) };
 	}
 
 	config->mode = (enum sandbox_mode)message_take_int(message, 0, INT32_MAX);
@@ -189,9 +182,9 @@ void inspector_setup_take(struct message *message, struct plan *plan, struct con
 	config->network.mode = (enum network_mode)message_take_int(message, 0, INT32_MAX);
 	for (size_t i = 0; i < CATEGORY_COUNT; i++)
 		config->asks[i] = message_take_flag(message);
-	config->endpoint = take_copy(message);
-	config->profile = take_copy(message);
-	config->rules_folder = take_copy(message);
+	config->endpoint = message_take_copy(message);
+	config->profile = message_take_copy(message);
+	config->rules_folder = message_take_copy(message);
 	message_take_texts(message, &config->wrappers);
 	message_take_texts(message, &config->network.allowed);
 	message_take_texts(message, &config->network.denied);

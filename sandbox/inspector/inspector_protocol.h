@@ -15,6 +15,7 @@ enum inspector_message {
 	INSPECT_HOOK,         /* agent, injected, event, interrupted, attended; the transcript */
 	INSPECT_PHRASE,       /* an action, or else NULL; NULL, or else a text */
 	INSPECT_TENANT_RULES, /* new ones; the answer has the same kind, and no value */
+	INSPECT_RULES_TEXT,   /* a path and its new text; if that loads, the answer is as above */
 	INSPECT_EXEC,         /* what exec_filter_pick() gave, and the lines that were reviewed */
 	INSPECT_STEP,         /* the action of a command that no hook has shown, and no lines */
 

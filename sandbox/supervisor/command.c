@@ -227,7 +227,7 @@ static bool place_unannounced(const struct commands *commands, struct held_exec 
 
 	if (has_call_for(commands, line))
 		return false;
-	if (!hook && !(held->typed = unannounced_claim_typed(commands->options.user_input, line)))
+	if (!hook && !(held->typed = unannounced_claim_typed(commands->options.asker, line)))
 		return false;
 	begin_step(held, hook ? line : held->typed + strspn(held->typed, "! "));
 	held->image->step->hook = hook;

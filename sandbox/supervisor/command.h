@@ -37,9 +37,9 @@ struct commands_options {
 	struct running_agent *own; /* the run's command; it has no name unless that is an agent */
 	/* Patterns for the shell lines that the agent runs for its own ends. */
 	const struct strlist *own_shells;
-	const json_t *hooks;           /* as in struct agent */
-	struct user_input *user_input; /* for the commands that the user types; or NULL */
-	struct journal *journal;       /* is told of the steps; or NULL */
+	const json_t *hooks;        /* as in struct agent */
+	struct asker_client *asker; /* for the commands that the user types; or NULL */
+	struct journal *journal;    /* is told of the steps; or NULL */
 };
 
 MUST_CHECK struct commands *commands_new(const struct commands_options *options);

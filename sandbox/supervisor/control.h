@@ -37,7 +37,7 @@ struct control_options {
 	struct commands *commands;
 	struct exec_filter *filter;
 	struct journal *journal; /* NULL if nothing is to be kept */
-	struct user_input *user_input;
+	struct asker_client *asker;
 	struct terminal *terminal; /* or NULL */
 	bool has_hook;             /* the run's agent has one */
 	bool unreviewed;           /* the run has no sandbox and no approvals */

@@ -7,6 +7,7 @@
 #include "sandbox/supervisor/control.h"
 
 #include "policy/base/program.h"
+#include "policy/base/worker.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
@@ -16,8 +17,7 @@
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/journal/journal.h"
-#include "sandbox/supervisor/terminal/pty_relay.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/terminal.h"
 
 #define SHELL "/bin/bash"
 
@@ -32,8 +32,9 @@ struct escalation {
 	struct inspection inspection;
 	struct strlist env;
 	char *program;
-	int terminal;            /* the caller's, if there is a relay */
-	struct pty_relay *relay; /* or NULL */
+	struct relay_client *relay; /* or NULL */
+	int input_review;           /* a socket to the relay, or -1 */
+	struct worker input_reviewer;
 	struct plan *plan;
 	struct launch launch;
 	struct sandbox *sandbox;
@@ -42,67 +43,73 @@ struct escalation {
 	struct broker *broker;
 };
 
-/* A terminal hands a long write over in pieces. */
-enum { GATHER_MS = 20 };
-
-static void advise(const struct escalation *escalation, const struct verdict *verdict)
+/* Replaces the message with its answer. */
+static void review_input(const struct escalation *escalation, struct message *message)
 {
-	struct buf advice = BUF_INIT, line = BUF_INIT;
-
-	verdict_advise(verdict, &advice);
-	text_escape(&line, advice.data);
-	buf_add_text(&line, "\r\n");
-	terminal_write(escalation->terminal, line.data, line.len);
-	buf_release(&advice);
-	buf_release(&line);
-}
-
-static bool review_input(void *arg, const char *bytes, size_t len)
-{
-	const struct escalation *escalation = arg;
 	struct ask_request request = {
 		.action = json_pack("{ss so sO}", "kind", "terminal_input", "input",
-				    jsonx_bytes(bytes, len), "command",
-				    json_object_get(escalation->json, "command")),
+				    jsonx_bytes(buf_text(&message->body), message->body.len),
+				    "command", json_object_get(escalation->json, "command")),
 		.tells_agent = true,
 		.caller = &escalation->request->connection,
 	};
+	struct buf advice = BUF_INIT;
 	struct verdict verdict;
 
 	ask_review(escalation->run->ask, &request, &verdict);
 	json_decref(request.action);
 	if (!verdict_allows(&verdict))
-		advise(escalation, &verdict);
-	return verdict_allows(&verdict);
+		verdict_advise(&verdict, &advice);
+	message_release(message);
+	message->kind = ASKER_ANSWER;
+	message_add_int(message, verdict_allows(&verdict));
+	message_add_text(message, advice.data);
+	buf_release(&advice);
+}
+
+/* Lasts as long as the relay. */
+static void *review_inputs(void *arg)
+{
+	const struct escalation *escalation = arg;
+	struct message message = { 0 };
+
+	while (message_receive(escalation->input_review, &message, ERROR_IGNORED) == 0) {
+		review_input(escalation, &message);
+		(void)!message_send(escalation->input_review, &message, ERROR_IGNORED);
+	}
+	message_release(&message);
+	return NULL;
 }
 
 /* Changes the launch's stdio and session, if they need a relay. */
 static int attach_relay(struct escalation *escalation, struct launch *launch, struct error *err)
 {
-	struct pty_relay_options options = { .outer = -1, .arg = escalation };
-	int *stdio = launch->stdio;
+	const struct control_options *run = escalation->run;
+	int *stdio = launch->stdio, outer = -1, ends[2] = { -1, -1 };
 
 	for (int i = STDERR_FILENO; i >= STDIN_FILENO; i--)
-		if (isatty(stdio[i]) && !terminal_is(escalation->run->terminal, stdio[i]))
-			options.outer = stdio[i];
-	if (options.outer >= 0 && !escalation->run->unreviewed) {
-		options.accept = review_input;
-		options.gather_ms = GATHER_MS;
-	}
-	if (options.outer < 0 && terminal_suits_relay(stdio))
-		options.outer = stdio[STDIN_FILENO];
-	if (options.outer < 0)
+		if (isatty(stdio[i]) && !terminal_is(run->terminal, stdio[i]))
+			outer = stdio[i];
+	if (outer >= 0 && !run->unreviewed &&
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_errno(err, "cannot make a socket");
+	if (outer < 0 && terminal_suits_relay(stdio))
+		outer = stdio[STDIN_FILENO];
+	if (outer < 0)
 		return 0;
-	escalation->terminal = options.outer;
-	escalation->relay = pty_relay_new(&options, err);
+	escalation->input_review = ends[0];
+	escalation->relay = relay_client_new(run->asker, RELAY_OF_ESCALATION, outer, ends[1], err);
+	fd_close(ends[1]);
 	if (!escalation->relay)
 		return -1;
 	launch->session = SESSION_TERMINAL;
-	launch->terminal = pty_relay_inner(escalation->relay);
+	launch->terminal = escalation->relay->inner;
 	for (int i = STDIN_FILENO; i <= STDERR_FILENO; i++)
 		if (isatty(stdio[i]))
 			stdio[i] = launch->terminal;
-	return 0;
+	return ends[0] < 0
+		       ? 0
+		       : worker_start(&escalation->input_reviewer, review_inputs, escalation, err);
 }
 
 static int reply_exited(struct escalation *escalation, int status, const char *advice)
@@ -308,7 +315,8 @@ static int start(struct escalation *escalation, struct error *err)
 	    sandbox_launch(&escalation->sandbox, escalation->plan, launch, err) < 0 ||
 	    (escalation->plan->trap_execs && trap_execs(escalation, err) < 0))
 		return error_wrap(err, "the command was allowed, but did not run");
-	return escalation->relay ? pty_relay_start(escalation->relay, err) : 0;
+	relay_client_order(escalation->relay, RELAY_START);
+	return 0;
 }
 
 static int follow(struct escalation *escalation, int *status, struct error *err)
@@ -325,7 +333,7 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 			if (!WIFSTOPPED(*status))
 				return 0;
 			if (!stopped)
-				pty_relay_pause(escalation->relay);
+				relay_client_order(escalation->relay, RELAY_PAUSE);
 			stopped = true;
 			notify(escalation, CONTROL_STOPPED, WSTOPSIG(*status));
 			continue;
@@ -334,7 +342,7 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 			return error_set(err, "the caller has gone");
 		job_signal(escalation->sandbox, escalation->relay, signal);
 		if (signal == SIGCONT && stopped) {
-			pty_relay_resume(escalation->relay);
+			relay_client_order(escalation->relay, RELAY_RESUME);
 			stopped = false;
 		}
 	}
@@ -379,7 +387,9 @@ static int carry_out(struct escalation *escalation, struct error *err)
 
 int escalation_handle(struct control_request *request, struct error *err)
 {
-	struct escalation escalation = { .run = request->run, .request = request };
+	struct escalation escalation = { .run = request->run,
+					 .request = request,
+					 .input_review = -1 };
 	int rc = parse(&escalation, err) < 0 ? -1 : carry_out(&escalation, err);
 
 	if (escalation.sandbox)
@@ -388,7 +398,9 @@ int escalation_handle(struct control_request *request, struct error *err)
 	exec_trap_free(escalation.exec_trap);
 	free(escalation.line);
 	sandbox_free(escalation.sandbox);
-	pty_relay_free(escalation.relay);
+	relay_client_free(escalation.relay);
+	worker_stop(&escalation.input_reviewer);
+	fd_close(escalation.input_review);
 	plan_free(escalation.plan);
 	free(escalation.program);
 	inspection_release(&escalation.inspection);

@@ -2,7 +2,7 @@
 
 #include "policy/base/program.h"
 #include "sandbox/helper_main.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/terminal.h"
 
 #include <semaphore.h>
 

@@ -4,12 +4,10 @@
  */
 #include "sandbox/supervisor/control.h"
 
-#include "policy/entry.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
-#include "sandbox/supervisor/user_input.h"
 
 /* One call of the hook. */
 struct hook_exchange {
@@ -27,60 +25,10 @@ struct hook_exchange {
 	struct buf text;
 };
 
-/* Returns the user's own text behind a claim, for the caller to free; or NULL. */
-static char *verify_claim(struct user_input *user_input, enum hook_claim claim, const char *text)
-{
-	char *typed = mem_printf("%s%s", claim == CLAIM_GOAL ? "/goal " : "", text);
-	char *seen = user_input_claim(user_input, typed);
-
-	if (claim == CLAIM_GOAL) {
-		bool is_exact = text_is(seen, typed);
-
-		free(seen);
-		seen = is_exact ? mem_strdup(text) : NULL;
-	}
-	free(typed);
-	return seen;
-}
-
-/* A prompt that the agent completed enters twice: as it was typed, and unverified as reported. */
-static void take_entry(struct hook_exchange *exchange, json_t *entries)
-{
-	struct message *asked = &exchange->asked;
-	enum entry_role role = (enum entry_role)message_take_int(asked, 0, ENTRY_UNVERIFIED);
-	const char *text = message_take_text(asked), *id = message_take_text(asked);
-	enum hook_claim claim = (enum hook_claim)message_take_int(asked, CLAIM_NONE, CLAIM_GOAL);
-	const char *claimed = message_take_text(asked);
-	char *seen = claim != CLAIM_NONE && claimed
-			     ? verify_claim(exchange->run->user_input, claim, claimed)
-			     : NULL;
-
-	if (seen)
-		entry_append(
-			entries,
-			entry_new_shortened(claim == CLAIM_GOAL ? ENTRY_GOAL : ENTRY_USER, seen),
-			id);
-	if (text && !text_is(seen, claimed))
-		entry_append(entries, entry_new(role, text), id);
-	exchange->granted |= seen && claim == CLAIM_PROMPT;
-	free(seen);
-}
-
 /* It is granted if the user spoke. */
 static int add_entries(struct hook_exchange *exchange, struct error *err)
 {
-	json_t *entries = json_array();
-
-	for (int64_t left = message_take_int(&exchange->asked, 0, INT32_MAX);
-	     left > 0 && !exchange->asked.malformed; left--)
-		take_entry(exchange, entries);
-	int rc = message_check(&exchange->asked, err);
-	if (rc == 0 && exchange->granted)
-		turns_restart(exchange->run->turns);
-	if (rc == 0)
-		ask_add_entries(exchange->run->ask, entries);
-	json_decref(entries);
-	return rc;
+	return ask_add_entries(exchange->run->ask, &exchange->asked, &exchange->granted, err);
 }
 
 static bool crosses_boundary(const struct plan *plan, const json_t *grants)

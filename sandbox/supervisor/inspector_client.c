@@ -71,10 +71,22 @@ char *inspector_client_phrase(struct inspector_client *client, const json_t *act
 
 	message_add_json(&message, action);
 	message_add_text(&message, text);
-	text = exchange(client, &message, ERROR_IGNORED) == 0 ? message_take_text(&message) : NULL;
-	char *phrase = text ? mem_strdup(text) : NULL;
+	char *phrase =
+		exchange(client, &message, ERROR_IGNORED) == 0 ? message_take_copy(&message) : NULL;
 	message_release(&message);
 	return phrase;
+}
+
+int inspector_client_check_rules(void *client, const char *path, const char *text,
+				 struct error *err)
+{
+	struct message message = { .kind = INSPECT_RULES_TEXT };
+
+	message_add_text(&message, path);
+	message_add_text(&message, text);
+	int rc = exchange(client, &message, err);
+	message_release(&message);
+	return rc;
 }
 
 int inspector_client_set_tenant_rules(struct inspector_client *client, const json_t *rules,

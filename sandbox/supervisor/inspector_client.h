@@ -25,6 +25,9 @@ MUST_CHECK int inspector_client_inspect(struct inspector_client *client, const j
 /* An action's phrase, or with a NULL action the text, masked. NULL on failure; else free it. */
 MUST_CHECK char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
 					 const char *text);
+/* As remember_check(), with the client as arg. */
+MUST_CHECK int inspector_client_check_rules(void *client, const char *path, const char *text,
+					    struct error *err);
 /* The inspector, and each later one, judges by these of an endpoint too. One thread at a time. */
 MUST_CHECK int inspector_client_set_tenant_rules(struct inspector_client *client,
 						 const json_t *rules, struct error *err);

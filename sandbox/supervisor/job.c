@@ -1,16 +1,16 @@
 #include "sandbox/supervisor/job.h"
 
 #include "sandbox/supervisor/process.h"
-#include "sandbox/supervisor/terminal/pty_relay.h"
+#include "sandbox/supervisor/relay_client.h"
 
 /* What a terminal or a shell would send goes to the whole job. */
-void job_signal(struct sandbox *sandbox, struct pty_relay *relay, int signal)
+void job_signal(struct sandbox *sandbox, struct relay_client *relay, int signal)
 {
 	bool group = signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP ||
 		     signal == SIGCONT || signal == SIGWINCH || (signal == SIGHUP && relay);
 
 	if (signal == SIGWINCH && relay)
-		pty_relay_resize(relay, false);
+		relay_client_order(relay, RELAY_RESIZE);
 	else
 		sandbox_signal(sandbox, signal, group);
 }

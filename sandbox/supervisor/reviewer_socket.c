@@ -13,14 +13,6 @@ struct socket_address {
 	struct sockaddr_un un;
 };
 
-void reviewer_socket_release(struct reviewer_socket *reviewer)
-{
-	free(reviewer->program);
-	free(reviewer->folder);
-	strlist_release(&reviewer->args);
-	strlist_release(&reviewer->environment);
-}
-
 static int open_folder(const char *path, struct error *err)
 {
 	struct stat status;

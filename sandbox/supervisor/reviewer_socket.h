@@ -19,6 +19,5 @@ struct reviewer_socket {
 	struct strlist environment;
 };
 
-void reviewer_socket_release(struct reviewer_socket *reviewer);
 /* Starts a reviewer if none listens. If it cannot start, the error is its own. */
 MUST_CHECK int reviewer_socket_connect(const struct reviewer_socket *reviewer, struct error *err);

@@ -1,6 +1,6 @@
 #include "sandbox/supervisor/unannounced.h"
 
-#include "sandbox/supervisor/user_input.h"
+#include "sandbox/supervisor/asker_client.h"
 
 /* A program with no slash may have been looked up by the agent. */
 static bool has_words(const struct exec *exec, const json_t *words, size_t added)
@@ -31,37 +31,15 @@ const json_t *unannounced_find_hook(const json_t *hooks, const struct exec *exec
 	return NULL;
 }
 
-static char *without_quoting(const char *text)
+char *unannounced_claim_typed(struct asker_client *asker, const char *line)
 {
-	struct buf bare = BUF_INIT;
+	struct message message = { .kind = ASKER_CLAIM_COMMAND };
 
-	for (; *text; text++)
-		if (!isspace((unsigned char)*text) && !strchr("'\"\\", *text))
-			buf_add_char(&bare, *text);
-	return buf_take(&bare);
-}
-
-/* An agent gives the shell the command as it is, or at the end of a set-up of its own. */
-static bool runs_message(const char *message, const void *line)
-{
-	static const char *const openings[] = { "eval", "-c", "-lc", "{" };
-	char *command = without_quoting(message + strspn(message, "!")),
-	     *bare = without_quoting(line);
-	bool runs = *command && text_is(bare, command);
-
-	for (size_t i = 0; *command && i < COUNT_OF(openings); i++) {
-		char *wrapped = mem_printf("%s%s", openings[i], command);
-		const char *at = strstr(bare, wrapped);
-
-		runs |= at && strchr("<&;}", at[strlen(wrapped)]);
-		free(wrapped);
-	}
-	free(command);
-	free(bare);
-	return runs;
-}
-
-char *unannounced_claim_typed(struct user_input *user_input, const char *line)
-{
-	return user_input && line ? user_input_claim_command(user_input, runs_message, line) : NULL;
+	if (!asker || !line)
+		return NULL;
+	message_add_text(&message, line);
+	(void)!asker_client_call(asker, &message, ERROR_IGNORED);
+	char *typed = message_take_copy(&message);
+	message_release(&message);
+	return typed;
 }

@@ -13,7 +13,6 @@ from support.isolation import REPO, build
 
 # The supervisor calls these, but nothing from inside reaches them to be read.
 NOT_ON_INPUT_FROM_INSIDE = {
-    "load_rules_text": "checks the user's own rules file before it is replaced",
     "plan_new_escalated": "derives a boundary from the run's own",
     "sandbox_launch": "hands an allowed command to another process",
     "sandbox_wait": "follows that process", "sandbox_free": "cleans up after it",
@@ -75,7 +74,8 @@ def reached_lines(folder="sandbox/supervisor/"):
 def parsers_among(files):
     return [name for name in files if "_protocol." not in name and
             name.startswith(("policy/shell/", "policy/mask", "sandbox/inspector/",
-                             "sandbox/proxy/"))]
+                             "sandbox/proxy/", "sandbox/asker/", "policy/rules/load",
+                             "policy/rules/starlark"))]
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,10 @@
 #include "sandbox/cli/run/endpoint_rules.h"
 
 #include "policy/base/worker.h"
+#include "sandbox/asker/reviewer_client.h"
 #include "sandbox/supervisor/exec/exec_filter.h"
 #include "sandbox/supervisor/inspector_client.h"
-#include "sandbox/supervisor/reviewer_client.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/terminal.h"
 
 #include <sys/eventfd.h>
 #include <sys/param.h>

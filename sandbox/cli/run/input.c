@@ -1,6 +1,20 @@
 #include "sandbox/cli/run/input.h"
 
-#include "sandbox/supervisor/user_input.h"
+#include "sandbox/asker/user_input.h"
+#include "sandbox/supervisor/asker_client.h"
+
+/* Once it has more than it can vouch for, the asker needs no more. */
+static void note(struct input *input, const char *bytes, size_t len)
+{
+	struct message message = { .kind = ASKER_PIPED };
+
+	if (input->noted > USER_INPUT_MAX_BYTES)
+		return;
+	input->noted += len;
+	buf_add(&message.body, bytes, len);
+	(void)!asker_client_send(input->asker, &message, ERROR_IGNORED);
+	message_release(&message);
+}
 
 /* A script may read only a part of a file, and leave the rest to its caller. False for a pipe. */
 static bool note_file(struct input *input)
@@ -10,7 +24,7 @@ static bool note_file(struct input *input)
 	ssize_t len = pread(STDIN_FILENO, bytes, USER_INPUT_MAX_BYTES + 1, at);
 
 	if (len > 0)
-		user_input_add_piped(input->user_input, bytes, (size_t)len);
+		note(input, bytes, (size_t)len);
 	free(bytes);
 	return at >= 0;
 }
@@ -29,7 +43,7 @@ static void *copy(void *arg)
 			continue;
 		if (len <= 0)
 			break;
-		user_input_add_piped(input->user_input, bytes, (size_t)len);
+		note(input, bytes, (size_t)len);
 		if (write(input->pipe[1], bytes, (size_t)len) != len)
 			break;
 	}
@@ -38,10 +52,10 @@ static void *copy(void *arg)
 	return NULL;
 }
 
-int input_prepare(struct input *input, struct user_input *user_input, bool shares_file, int *fd,
+int input_prepare(struct input *input, struct asker_client *asker, bool shares_file, int *fd,
 		  struct error *err)
 {
-	input->user_input = user_input;
+	input->asker = asker;
 	if (isatty(STDIN_FILENO) || (shares_file && note_file(input)))
 		return 0;
 	if (pipe2(input->pipe, O_CLOEXEC) < 0)

@@ -3,11 +3,12 @@
 
 #include "policy/base/worker.h"
 
-struct user_input;
+struct asker_client;
 
 struct input {
-	struct user_input *user_input;
-	int pipe[2]; /* by which the command gets it, or -1 */
+	struct asker_client *asker;
+	size_t noted; /* bytes */
+	int pipe[2];  /* by which the command gets it, or -1 */
 	struct worker copier;
 };
 
@@ -17,7 +18,7 @@ struct input {
  * Sees that stdin will be noted as the user's words, and sets *fd to what the command must read.
  * With shares_file, a file is passed on as it is.
  */
-MUST_CHECK int input_prepare(struct input *input, struct user_input *user_input, bool shares_file,
+MUST_CHECK int input_prepare(struct input *input, struct asker_client *asker, bool shares_file,
 			     int *fd, struct error *err);
 /* Call it after the launch. */
 MUST_CHECK int input_start(struct input *input, struct error *err);

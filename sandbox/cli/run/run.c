@@ -1,7 +1,9 @@
 /* The life of one run: set up, launch, stand in for the command, end everything, and sum up. */
 #include "sandbox/cli/run/run.h"
 #include "policy/base/confine.h"
+#include "sandbox/asker/asker.h"
 #include "sandbox/backend/sandbox.h"
+#include "sandbox/cli/local_reviewer.h"
 #include "sandbox/cli/record_common.h"
 #include "sandbox/cli/run/endpoint_rules.h"
 #include "sandbox/cli/run/input.h"
@@ -19,8 +21,7 @@
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
 #include "sandbox/supervisor/network/network.h"
-#include "sandbox/supervisor/terminal/terminal.h"
-#include "sandbox/supervisor/user_input.h"
+#include "sandbox/supervisor/terminal.h"
 
 #include <sys/resource.h>
 
@@ -32,9 +33,9 @@ enum {
 struct run {
 	const struct run_request *request;
 	struct run_setup setup;
-	struct terminal *terminal; /* or NULL */
-	struct pty_relay *relay;   /* the terminal's, or NULL */
-	struct user_input *user_input;
+	struct terminal *terminal;  /* or NULL */
+	struct relay_client *relay; /* the terminal's, or NULL */
+	struct asker_client asker;
 	struct inspector_client inspector;
 	struct turns turns;
 	struct endpoint_rules *endpoint_rules; /* or NULL */
@@ -100,12 +101,13 @@ static int prepare_asking(struct run *run, struct error *err)
 	struct ask_options options = {
 		.config = setup->config,
 		.inspector = &run->inspector,
-		.client = setup->client,
+		.asker = &run->asker,
+		.reviewer = local_reviewer_socket(setup->client),
 		.policy = endpoint_rules_policy(run->endpoint_rules),
 		.asking = setup->asking,
 		.terminal = run->terminal,
 		.turns = &run->turns,
-		.goal = run->request->goal,
+		.is_unhooked = setup->agent->name && !setup->agent->has_hook,
 	};
 	char thread[25];
 
@@ -116,15 +118,14 @@ static int prepare_asking(struct run *run, struct error *err)
 	journal_arm_launch(run->journal, &run->launch);
 	turns_init(&run->turns, setup->agent->name, !setup->agent->unattended);
 	run->own = running_agent_new(setup->agent->own_name, setup->agent->has_hook);
-	run->user_input = user_input_new();
-	for (char *const *word = run->request->agent.argv + 1; *word; word++)
-		user_input_add_argument(run->user_input, *word);
-	if (setup->agent->prompt)
-		user_input_add_argument(run->user_input, setup->agent->prompt);
-	if (setup->agent->name)
-		user_input_keep_all(run->user_input, run->request->agent.argv);
-	if (setup->agent->name && !setup->agent->has_hook)
-		options.unhooked_input = run->user_input;
+	asker_setup_add(&run->asker.setup, &(struct asker_setup){ .config = setup->config,
+								  .thread = thread,
+								  .goal = run->request->goal,
+								  .argv = run->request->agent.argv,
+								  .prompt = setup->agent->prompt,
+								  .is_agent = setup->agent->name });
+	if (run->terminal)
+		run->asker.setup.fds[run->asker.setup.fd_count++] = run->terminal->fd;
 	run->ask = ask_new(&options, err);
 	return run->ask ? 0 : -1;
 }
@@ -135,7 +136,8 @@ static int prepare_network(struct run *run, struct error *err)
 	const struct run_setup *setup = &run->setup;
 	const struct agent *agent = setup->agent;
 	const struct commands_options commands = { run->own, &agent->own_shells, agent->hooks,
-						   agent->has_hook ? run->user_input : NULL,
+						   agent->has_hook && run->relay ? &run->asker
+										 : NULL,
 						   run->journal };
 	struct network_options network = {
 		.policy = setup->policy,
@@ -175,13 +177,16 @@ static int choose_session(struct run *run, struct error *err)
 	if (!run->terminal ||
 	    (agent->unattended && !(needs_keys && terminal_suits_relay(launch->stdio))))
 		return 0;
-	if (terminal_interpose(run->terminal, agent->name ? run->user_input : NULL, launch->stdio,
-			       err))
+	run->relay = relay_client_new(&run->asker, agent->name ? RELAY_OF_AGENT : RELAY_OF_RUN,
+				      run->terminal->fd, -1, err);
+	if (!run->relay)
 		return -1;
-	run->terminal->full_screen = !agent->unattended;
-	run->relay = run->terminal->relay;
+	run->terminal->relay = run->relay;
 	launch->session = SESSION_TERMINAL;
-	launch->terminal = pty_relay_inner(run->relay);
+	launch->terminal = run->relay->inner;
+	for (size_t i = 0; i < COUNT_OF(launch->stdio); i++)
+		if (run->terminal->holds[i])
+			launch->stdio[i] = launch->terminal;
 	return 0;
 }
 
@@ -215,7 +220,6 @@ static int start_broker(struct run *run, struct error *err)
 		.inspector = &run->inspector,
 		.ask = run->ask,
 		.turns = &run->turns,
-		.user_input = run->user_input,
 		.terminal = run->terminal,
 		.own = run->own,
 		.launches = as_given ? NULL : &run->launches,
@@ -290,10 +294,10 @@ static int start(struct run *run, struct error *err)
 		return -1;
 	bool wanted_traps = setup->plan->trap_writes || setup->plan->trap_execs;
 	run->signals = signals_catch(err);
-	if (run->signals < 0 || prepare_asking(run, err) < 0 || prepare_network(run, err) < 0 ||
-	    choose_session(run, err) < 0)
+	if (run->signals < 0 || prepare_asking(run, err) < 0 || choose_session(run, err) < 0 ||
+	    prepare_network(run, err) < 0)
 		return -1;
-	if (setup->agent->name && input_prepare(&run->input, run->user_input, setup->agent->wrapped,
+	if (setup->agent->name && input_prepare(&run->input, &run->asker, setup->agent->wrapped,
 						&run->launch.stdio[0], err) < 0)
 		return -1;
 	if (sandbox_launch(&run->sandbox, setup->plan, &run->launch, err) < 0)
@@ -307,8 +311,11 @@ static int start(struct run *run, struct error *err)
 				   "rules hold only for what an agent's hook shows, and nothing "
 				   "can be undone");
 	describe_to_inspector(run);
+	asker_client_watch(&run->asker);
+	if (!setup->agent->unattended)
+		terminal_count_full_screen(run->terminal, 1);
+	relay_client_order(run->relay, RELAY_START);
 	if (endpoint_rules_start(run->endpoint_rules, ask_policy_fd(run->ask), err) < 0 ||
-	    (run->relay && pty_relay_start(run->relay, err) < 0) ||
 	    input_start(&run->input, err) < 0)
 		return -1;
 	return serve_sandbox(run, err);
@@ -335,7 +342,7 @@ static void stop_with_command(struct run *run, int signal)
 	    !job_is_stopped(run->sandbox))
 		return;
 	run->told_to_stop = false;
-	pty_relay_pause(run->relay);
+	relay_client_order(run->relay, RELAY_PAUSE);
 	signals_stop_like(signal, run->relay);
 	/* In our process group, fg has continued it too, and a new Ctrl-Z may have stopped it. */
 	if (run->launch.session != SESSION_SHARED ||
@@ -343,7 +350,7 @@ static void stop_with_command(struct run *run, int signal)
 	     !sigismember(&pending, SIGTSTP)))
 		job_signal(run->sandbox, run->relay, SIGCONT);
 	/* Keys come only now, since SIGCONT discards a stop signal that is pending. */
-	pty_relay_resume(run->relay);
+	relay_client_order(run->relay, RELAY_RESUME);
 }
 
 /* Most commands use neither the proxy nor the control socket, so these wait for a caller. */
@@ -360,7 +367,7 @@ static int start_listening(struct run *run, struct error *err)
 		.commands = run->commands,
 		.filter = setup->filter,
 		.journal = setup->plan->trap_changes ? run->journal : NULL,
-		.user_input = run->user_input,
+		.asker = &run->asker,
 		.terminal = run->terminal,
 		.has_hook = setup->agent->has_hook,
 		.unreviewed = setup->config->mode == SANDBOX_FULL_ACCESS &&
@@ -376,19 +383,20 @@ static int start_listening(struct run *run, struct error *err)
 /* Returns once nothing inside is alive. */
 static int follow(struct run *run, int *status, struct error *err)
 {
-	enum { COMMAND, SIGNALS, REFUSALS, PROXY, CONTROL };
+	enum { COMMAND, SIGNALS, REFUSALS, ASKER, PROXY, CONTROL };
 	struct pollfd watched[] = {
 		[COMMAND] = { run->sandbox->events, POLLIN, 0 },
 		[SIGNALS] = { run->signals, POLLIN, 0 },
 		[REFUSALS] = { ask_stop_fd(run->ask), POLLIN, 0 },
+		[ASKER] = { run->asker.socket, 0, 0 },
 		[PROXY] = { run->sandbox->proxy, POLLIN, 0 },
 		[CONTROL] = { run->sandbox->control, POLLIN, 0 },
 	};
 
 	while (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0) {
-		if (watched[REFUSALS].revents) {
+		if (watched[REFUSALS].revents || watched[ASKER].revents) {
 			sandbox_kill(run->sandbox);
-			watched[REFUSALS].fd = -1;
+			watched[REFUSALS].fd = watched[ASKER].fd = -1;
 		}
 		if (watched[PROXY].revents || watched[CONTROL].revents) {
 			if (start_listening(run, err) < 0)
@@ -427,7 +435,7 @@ static void stop_everything(struct run *run)
 	inspector_client_release(&run->inspector);
 	sandbox_free(run->sandbox);
 	input_release(&run->input);
-	terminal_free(run->terminal);
+	relay_client_free(run->relay);
 }
 
 static int find_exit_status(struct run *run, int status)
@@ -446,25 +454,27 @@ static int find_exit_status(struct run *run, int status)
 int run_execute(const struct run_request *request, struct error *err)
 {
 	struct run run = { .request = request, .input = INPUT_INIT, .signals = -1 };
-	int status = 0, rc = open_missing_stdio(err);
+	int status = 0;
 
+	if (open_missing_stdio(err) < 0 || asker_client_init(&run.asker, err) < 0)
+		return -1;
 	run.terminal = terminal_new();
-	if (rc == 0)
-		rc = run_setup_init(&run.setup, request, run.terminal, err);
+	int rc = run_setup_init(&run.setup, request, run.terminal, err);
 	if (rc == 0 && request->dry_run)
 		status = print_plan(&run.setup);
 	else if (rc == 0 && (rc = start(&run, err)) == 0 && (rc = follow(&run, &status, err)) == 0)
 		status = find_exit_status(&run, job_exit_status(status));
 	stop_everything(&run);
+	const bool lost_asker = asker_client_release(&run.asker, err) < 0;
+	terminal_free(run.terminal, lost_asker);
 	if (run.ask && (!request->source->trial || request->log_denials))
 		summary_print(ask_refusals(run.ask), run.turns.own.stopped_by,
 			      request->log_denials && rc == 0);
-	run_journal_end(run.journal, rc < 0 ? EXIT_ERROR : status);
+	run_journal_end(run.journal, rc < 0 || lost_asker ? EXIT_ERROR : status);
 	ask_free(run.ask);
 	json_decref(run.common);
 	turns_release(&run.turns);
 	running_agent_drop(run.own);
-	user_input_free(run.user_input);
 	run_setup_release(&run.setup);
-	return rc < 0 ? -1 : status;
+	return rc < 0 || lost_asker ? -1 : status;
 }

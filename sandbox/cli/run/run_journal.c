@@ -1,7 +1,7 @@
 #include "sandbox/cli/run/run_journal.h"
 
 #include "policy/mask.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/terminal.h"
 
 static json_t *describe(const struct run_setup *setup, const struct run_request *request)
 {

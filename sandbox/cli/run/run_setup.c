@@ -172,7 +172,7 @@ void run_setup_release(struct run_setup *setup)
 {
 	strlist_release(&setup->env);
 	upstream_env_release(&setup->upstream_env);
-	reviewer_client_free(setup->client);
+	local_reviewer_free(setup->client);
 	plan_free(setup->plan);
 	agent_free(setup->agent);
 	exec_filter_free(setup->filter);

@@ -1,7 +1,7 @@
 /* What a run prints once everything in it has ended. */
 #include "sandbox/cli/run/run.h"
 #include "sandbox/supervisor/ask/refusals.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/terminal.h"
 
 enum { SUMMARY_MAX_LINES = 10 };
 

@@ -1,100 +1,32 @@
 #include "sandbox/supervisor/ask/ask.h"
 
 #include "policy/config/config.h"
-#include "policy/entry.h"
+#include "policy/rules/remember.h"
 #include "sandbox/supervisor/ask/refusals.h"
 #include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/journal/journal.h"
 #include "sandbox/supervisor/process.h"
-#include "sandbox/supervisor/reviewer_client.h"
-#include "sandbox/supervisor/terminal/question.h"
-#include "sandbox/supervisor/terminal/terminal.h"
-#include "sandbox/supervisor/user_input.h"
+#include "sandbox/supervisor/reviewer_socket.h"
+#include "sandbox/supervisor/terminal.h"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-/* Beyond this, waiting entries are sent; if that fails, only what the user said is kept. */
-enum { BACKLOG_MAX_BYTES = 1 << 20, ENTRY_OVERHEAD_BYTES = 256 };
-
 struct ask {
 	struct ask_options options;
-	atomic_int under_way;
-	int stop;                /* eventfd */
-	int policy_changed;      /* eventfd */
-	int closed;              /* eventfd */
-	pthread_mutex_t sending; /* keeps the entries in order; taken before lock */
-	pthread_mutex_t taking;  /* the same, for the user's input */
+	int stop;           /* eventfd */
+	int policy_changed; /* eventfd */
+	int closed;         /* eventfd */
+	pthread_mutex_t
+		adding; /* so that no review falls between the user's words and their turn */
+	atomic_bool entries_due;
 
 	pthread_mutex_t lock; /* for what follows */
-	json_t *backlog;      /* the entries that are not sent yet */
-	_Atomic size_t backlog_bytes;
-	atomic_bool backlog_has_words; /* in the sense of entry.h */
 	char policy[sizeof(((struct verdict *)0)->policy)];
 	struct refusals refusals;
 };
-
-static void put_back(struct ask *ask, const json_t *unsent, size_t bytes)
-{
-	bool overflows = bytes > BACKLOG_MAX_BYTES;
-	json_t *entries = json_array(), *entry;
-	size_t i;
-
-	json_array_foreach (unsent, i, entry)
-		if (!overflows || entry_is_words(entry_role(entry)))
-			json_array_append(entries, entry);
-	if (overflows)
-		json_array_append_new(entries,
-				      entry_new(ENTRY_TOOL_RESULT, "[Earlier steps were lost.]"));
-	pthread_mutex_lock(&ask->lock);
-	json_array_extend(entries, ask->backlog);
-	json_decref(ask->backlog);
-	ask->backlog = entries;
-	ask->backlog_bytes += overflows ? 0 : bytes;
-	pthread_mutex_unlock(&ask->lock);
-}
-
-/* Returns once all that was added is durable. On failure it is kept for the next time. */
-static int send_backlog(struct ask *ask, struct error *err)
-{
-	pthread_mutex_lock(&ask->sending);
-	pthread_mutex_lock(&ask->lock);
-	json_t *entries = ask->backlog;
-	size_t bytes = ask->backlog_bytes;
-	ask->backlog = json_array();
-	ask->backlog_bytes = 0;
-	ask->backlog_has_words = false;
-	pthread_mutex_unlock(&ask->lock);
-	int rc = reviewer_client_add_entries(
-		ask->options.client, jsonx_get_text(ask->options.common, "thread"), entries, err);
-	if (rc < 0)
-		put_back(ask, entries, bytes);
-	json_decref(entries);
-	pthread_mutex_unlock(&ask->sending);
-	return rc;
-}
-
-void ask_add_entries(struct ask *ask, json_t *entries)
-{
-	json_t *entry;
-	size_t i;
-
-	if (!ask->options.client)
-		return;
-	pthread_mutex_lock(&ask->lock);
-	json_array_foreach (entries, i, entry) {
-		json_array_append_new(ask->backlog, json_copy(entry));
-		ask->backlog_bytes +=
-			json_string_length(json_object_get(entry, "text")) + ENTRY_OVERHEAD_BYTES;
-		if (ask->options.journal && entry_role(entry) == ENTRY_USER)
-			journal_add_prompt(ask->options.journal, jsonx_get_text(entry, "text"));
-		if (entry_is_words(entry_role(entry)))
-			ask->backlog_has_words = true;
-	}
-	pthread_mutex_unlock(&ask->lock);
-}
 
 struct ask *ask_new(const struct ask_options *options, struct error *err)
 {
@@ -102,9 +34,7 @@ struct ask *ask_new(const struct ask_options *options, struct error *err)
 
 	ask->options = *options;
 	text_copy(ask->policy, sizeof(ask->policy), options->policy ? options->policy : "");
-	ask->backlog = json_array();
-	pthread_mutex_init(&ask->sending, NULL);
-	pthread_mutex_init(&ask->taking, NULL);
+	pthread_mutex_init(&ask->adding, NULL);
 	pthread_mutex_init(&ask->lock, NULL);
 	ask->stop = eventfd(0, EFD_CLOEXEC);
 	ask->closed = eventfd(0, EFD_CLOEXEC);
@@ -114,12 +44,6 @@ struct ask *ask_new(const struct ask_options *options, struct error *err)
 		ask_free(ask);
 		return NULL;
 	}
-	if (options->goal && *options->goal) {
-		json_t *entries = json_pack("[o]", entry_new(ENTRY_GOAL, options->goal));
-
-		ask_add_entries(ask, entries);
-		json_decref(entries);
-	}
 	return ask;
 }
 
@@ -128,7 +52,6 @@ void ask_free(struct ask *ask)
 	if (!ask)
 		return;
 	refusals_release(&ask->refusals);
-	json_decref(ask->backlog);
 	close(ask->stop);
 	close(ask->closed);
 	close(ask->policy_changed);
@@ -136,33 +59,76 @@ void ask_free(struct ask *ask)
 	free(ask);
 }
 
-void ask_send_due_entries(struct ask *ask)
+static int add_to_thread(struct ask *ask, struct message *message, bool *spoke, struct error *err)
 {
-	bool is_urgent = ask->backlog_has_words && ask->under_way;
-	struct error err;
-
-	/* Otherwise the next review meets the same fault, and reports it. */
-	if ((is_urgent || ask->backlog_bytes > BACKLOG_MAX_BYTES) && send_backlog(ask, &err) < 0 &&
-	    is_urgent)
-		terminal_say(ask->options.terminal, "cannot pass on new words: %s", err.text);
+	if (!ask->options.reviewer)
+		return 0;
+	pthread_mutex_lock(&ask->adding);
+	int rc = asker_client_call(ask->options.asker, message, err);
+	*spoke = message_take_flag(message);
+	if (*spoke)
+		turns_restart(ask->options.turns);
+	if (message_take_flag(message))
+		ask->entries_due = true;
+	for (const char *words; ask->options.journal && (words = message_take_text(message));)
+		journal_add_prompt(ask->options.journal, words);
+	pthread_mutex_unlock(&ask->adding);
+	return rc;
 }
 
-void ask_add_user_input(struct ask *ask, struct user_input *user_input)
+int ask_add_entries(struct ask *ask, struct message *entries, bool *spoke, struct error *err)
 {
-	struct strlist texts = STRLIST_INIT;
-	json_t *entries = json_array();
+	entries->kind = ASKER_ADD_ENTRIES;
+	return add_to_thread(ask, entries, spoke, err);
+}
 
-	/* Held, so that no other review overtakes the words that this thread has taken. */
-	pthread_mutex_lock(&ask->taking);
-	user_input_take_new(user_input, &texts);
-	for (size_t i = 0; i < texts.count; i++)
-		json_array_append_new(entries, entry_new_shortened(ENTRY_USER, texts.items[i]));
-	if (texts.count)
-		turns_restart(ask->options.turns);
-	ask_add_entries(ask, entries);
-	pthread_mutex_unlock(&ask->taking);
-	strlist_release(&texts);
-	json_decref(entries);
+/* It fails only with the asker, and then so does every review. */
+void ask_add_step(struct ask *ask, const char *line)
+{
+	struct message message = { .kind = ASKER_ADD_STEP };
+
+	message_add_text(&message, line);
+	(void)!add_to_thread(ask, &message, &(bool){ false }, ERROR_IGNORED);
+	message_release(&message);
+	ask_send_due_entries(ask);
+}
+
+void ask_note_typed(struct ask *ask, const char *typed)
+{
+	turns_restart(ask->options.turns);
+	if (ask->options.journal)
+		journal_add_prompt(ask->options.journal, typed);
+}
+
+/* Receives the asker's next message, and meanwhile connects it to the reviewer as it needs. */
+static int await_asker(const struct ask *ask, int socket, struct message *message,
+		       struct error *err)
+{
+	while (socket >= 0 && message_receive(socket, message, err) == 0) {
+		struct message connection = { ASKER_ANSWER, .fd_count = 1 };
+
+		if (message->kind != ASKER_CONNECT)
+			return 0;
+		connection.fds[0] = reviewer_socket_connect(ask->options.reviewer, err);
+		if (connection.fds[0] < 0 || message_send(socket, &connection, err) < 0)
+			message_send_error(socket, err);
+		fd_close(connection.fds[0]);
+	}
+	return err->code == EREMOTE ? -1 : error_wrap(err, "the asker failed");
+}
+
+void ask_send_due_entries(struct ask *ask)
+{
+	struct message message = { ASKER_SEND_ENTRIES, .fd_count = 1 };
+	struct error err;
+
+	if (!atomic_exchange(&ask->entries_due, false))
+		return;
+	int socket = asker_client_open(ask->options.asker, &message, &err);
+	if (await_asker(ask, socket, &message, &err) < 0)
+		terminal_say(ask->options.terminal, "cannot pass on new words: %s", err.text);
+	message_release(&message);
+	fd_close(socket);
 }
 
 static bool is_readable(int fd, int wait_ms)
@@ -184,26 +150,6 @@ static int watch_for_cancel(const struct ask *ask, const int *caller)
 	return cancel;
 }
 
-/* An endpoint's approvers answer with tokens of their own, so it is not asked on this terminal. */
-static void follow(const struct ask *ask, const struct terminal_question *question,
-		   struct verdict *verdict)
-{
-	bool announced = false;
-
-	while (verdict->status == STATUS_PENDING) {
-		bool needs_person = verdict->decider == DECIDER_HUMAN;
-
-		if (needs_person && question->terminal && !ask->options.config->endpoint) {
-			question_settle(question, verdict);
-			continue;
-		}
-		if (needs_person && !announced)
-			terminal_say(question->terminal, QUESTION_ELSEWHERE, verdict->id);
-		announced |= needs_person;
-		reviewer_client_wait(question->client, verdict->id, 1, question->cancel, verdict);
-	}
-}
-
 static void note_policy(struct ask *ask, const char *policy)
 {
 	pthread_mutex_lock(&ask->lock);
@@ -214,36 +160,90 @@ static void note_policy(struct ask *ask, const char *policy)
 	pthread_mutex_unlock(&ask->lock);
 }
 
-/* The entries go first: a review that lacked the user's words might allow what they rule out. */
-static void submit(struct ask *ask, const struct ask_request *request, json_t *record,
+static void take_field(struct message *message, char *field, size_t size)
+{
+	const char *text = message_take_text(message);
+
+	text_copy(field, size, text ? text : "");
+}
+
+static enum verdict_sequel take_verdict(struct message *message, struct verdict *verdict)
+{
+	take_field(message, verdict->id, sizeof(verdict->id));
+	verdict->outcome = (enum decision)message_take_int(message, DECISION_DENY, DECISION_ALLOW);
+	verdict->status = (enum status)message_take_int(message, 0, STATUS_DECIDED);
+	verdict->decider = (enum decider)message_take_int(message, 0, DECIDER_WINDOW);
+	take_field(message, verdict->reason, sizeof(verdict->reason));
+	verdict->interrupt = message_take_flag(message);
+	take_field(message, verdict->policy, sizeof(verdict->policy));
+	verdict->attempts = (int)message_take_int(message, INT_MIN, INT_MAX);
+	verdict->usage.input_tokens = message_take_int(message, INT64_MIN, INT64_MAX);
+	verdict->usage.output_tokens = message_take_int(message, INT64_MIN, INT64_MAX);
+	return (enum verdict_sequel)message_take_int(message, SEQUEL_NONE, SEQUEL_NEVER);
+}
+
+static void remember(const struct ask_options *options, const struct strlist *heads, bool allow)
+{
+	const char *folder = options->config->rules_folder;
+	struct error err;
+
+	if (remember_rules(folder, heads, allow, inspector_client_check_rules, options->inspector,
+			   &err) < 0)
+		terminal_say(options->terminal, "the answer holds only this once: %s", err.text);
+	else
+		terminal_say(options->terminal, "added a rule to %s/default.rules", folder);
+}
+
+/* Takes verdicts until one is final. heads is NULL if no rule can be written. */
+static int follow(struct ask *ask, int socket, const struct strlist *heads, struct verdict *verdict,
+		  struct error *err)
+{
+	struct message message = { 0 };
+	int rc;
+
+	while ((rc = await_asker(ask, socket, &message, err)) == 0) {
+		const enum verdict_sequel sequel = take_verdict(&message, verdict);
+
+		if ((rc = message_check(&message, err)) < 0)
+			break;
+		note_policy(ask, verdict->policy);
+		if (sequel == SEQUEL_ELSEWHERE)
+			terminal_say(ask->options.terminal,
+				     "waiting for a person: approvd approve %s", verdict->id);
+		else if (sequel != SEQUEL_NONE && heads)
+			remember(&ask->options, heads, sequel == SEQUEL_ALWAYS);
+		if (verdict->status != STATUS_PENDING)
+			break;
+	}
+	message_release(&message);
+	return rc;
+}
+
+static void submit(struct ask *ask, const struct ask_request *request, json_t *record, int cancel,
 		   struct verdict *verdict)
 {
 	const struct ask_options *options = &ask->options;
-	bool may_wait = options->asking == ASK_PERSON || options->asking == ASK_MODEL_THEN_PERSON;
-	struct terminal_question question = {
-		.terminal = options->terminal,
-		.client = options->client,
-		.is_of_host = json_object_get(request->action, "host"),
-		.rule_heads = &request->inspection->rule_heads,
-		.rules_folder = options->config->rules_folder,
-		.cancel = watch_for_cancel(ask, request->caller),
-	};
+	const struct strlist *heads = &request->inspection->rule_heads;
+	const bool can_remember = options->config->rules_folder && heads->count;
+	struct message message = { ASKER_REVIEW, .fds = { -1, cancel }, .fd_count = 2 };
+	char id[VERDICT_ID_SIZE];
 	struct error err;
 
-	ask->under_way++;
-	if (question.cancel < 0) {
-		verdict_fail(verdict, "the supervisor has no descriptor left.");
-	} else if (is_readable(question.cancel, 0)) {
-		verdict_fail(verdict, "the command has ended.");
-	} else if (send_backlog(ask, &err) < 0) {
+	verdict_make_id(id);
+	jsonx_set_text(record, "id", id);
+	message_add_text(&message, id);
+	message_add_json(&message, record);
+	message_add_int(&message,
+			options->asking == ASK_PERSON || options->asking == ASK_MODEL_THEN_PERSON);
+	message_add_int(&message, json_object_get(request->action, "host") != NULL);
+	message_add_int(&message, can_remember);
+	int socket = asker_client_open(options->asker, &message, &err);
+	if (follow(ask, socket, can_remember ? heads : NULL, verdict, &err) < 0)
 		verdict_fail(verdict, "%s", err.text);
-	} else {
-		reviewer_client_review(options->client, record, may_wait, question.cancel, verdict);
-		note_policy(ask, verdict->policy);
-		follow(ask, &question, verdict);
-	}
-	ask->under_way--;
-	close(question.cancel);
+	else if (verdict_allows(verdict) && !text_is(verdict->id, id))
+		verdict_fail(verdict, "the reply is for another review");
+	message_release(&message);
+	fd_close(socket);
 }
 
 static void report_verdict(struct terminal *terminal, const char *phrase,
@@ -282,7 +282,6 @@ static void explain(pid_t pid, const struct verdict *verdict)
 	buf_release(&line);
 }
 
-/* The refused call is still held while its launch or run is ended, so it takes no further step. */
 static void note_verdict(struct journal *journal, size_t step, const char *phrase,
 			 const struct verdict *verdict)
 {
@@ -296,11 +295,12 @@ static void note_verdict(struct journal *journal, size_t step, const char *phras
 				   "output_tokens", (json_int_t)verdict->usage.output_tokens));
 }
 
+/* The refused call is still held while its launch or run is ended, so it takes no further step. */
 static void conclude(struct ask *ask, const struct ask_request *request, const char *phrase,
 		     const struct verdict *verdict, const struct turn *turn)
 {
 	struct turns *turns = ask->options.turns;
-	bool is_trial = !ask->options.client, allowed = verdict_allows(verdict);
+	bool is_trial = !ask->options.reviewer, allowed = verdict_allows(verdict);
 
 	if (ask->options.journal)
 		note_verdict(ask->options.journal,
@@ -334,12 +334,19 @@ static void review(struct ask *ask, const struct ask_request *request, const str
 		   struct verdict *verdict)
 {
 	json_t *record = record_build(ask->options.common, request, request->inspection);
+	const int cancel = watch_for_cancel(ask, request->caller);
 	char name[16];
 
 	snprintf(name, sizeof(name), "%u", turn->number);
 	jsonx_set_text(record, "agent", turn->agent);
 	jsonx_set_text(record, "turn", name);
-	submit(ask, request, record, verdict);
+	if (cancel < 0)
+		verdict_fail(verdict, "the supervisor has no descriptor left.");
+	else if (is_readable(cancel, 0))
+		verdict_fail(verdict, "the command has ended.");
+	else
+		submit(ask, request, record, cancel, verdict);
+	fd_close(cancel);
 	json_decref(record);
 	/* A refusal and its reason stand even if the reviewer could not record them. */
 	if (request->failure)
@@ -367,8 +374,8 @@ static char *find_phrase(const struct ask *ask, const struct ask_request *reques
 static void settle(struct ask *ask, const struct ask_request *request, bool needs_review,
 		   struct verdict *verdict)
 {
-	if (ask->options.unhooked_input)
-		ask_add_user_input(ask, ask->options.unhooked_input);
+	if (ask->options.is_unhooked)
+		ask_add_step(ask, NULL);
 	const struct turn turn = turns_find(
 		ask->options.turns, request->command ? request->command->turn : request->turn);
 
@@ -388,7 +395,7 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 	*verdict = (struct verdict){ 0 };
 	if (!request->inspection)
 		inspected.inspection = &own;
-	if (!ask->options.client)
+	if (!ask->options.reviewer)
 		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE,
 			       request->forbidden ? request->forbidden
 						  : "approvd sandbox never asks.");
@@ -398,7 +405,7 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 					  request->confined ? PLACE_CONFINED : PLACE_UNCONFINED,
 					  &own, &err) < 0)
 		inspected.failure = &err;
-	settle(ask, &inspected, ask->options.client, verdict);
+	settle(ask, &inspected, ask->options.reviewer, verdict);
 	inspection_release(&own);
 }
 

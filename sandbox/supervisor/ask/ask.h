@@ -1,7 +1,7 @@
 /*
- * The one way by which a run has an action reviewed. It completes the record, waits for the
- * verdict, puts the question to a person where one is needed, prints the verdict's line, and keeps
- * the refusals for the agent and the summary. A run is one thread. Safe from any thread.
+ * The one way by which a run has an action reviewed. It completes the record, has the asker get the
+ * verdict, prints the verdict's line, and keeps the refusals for the agent and the summary. A run
+ * is one thread. Safe from any thread.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct ask;
 struct command;
 struct inspection;
 struct inspector_client;
-struct user_input;
+struct message;
 
 /* Everything is borrowed, and all but the action is optional. */
 struct ask_request {
@@ -45,34 +45,32 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 void ask_note_refusal(struct ask *ask, json_t *action, pid_t turn, const char *reason);
 
 /*
- * Adds an array of entries to the thread, before every later review. They wait here until a review
- * needs them, so this starts no reviewer and never blocks.
+ * Adds the entries of a HOOK_ADD_ENTRIES, which it uses up, to the thread before every later
+ * review. They wait in the asker, so this starts no reviewer. If the user spoke, a new turn begins.
  */
-void ask_add_entries(struct ask *ask, json_t *entries);
-/* Adds what the user has said since the last time, when no hook reports it, as a new turn. */
-void ask_add_user_input(struct ask *ask, struct user_input *user_input);
+MUST_CHECK int ask_add_entries(struct ask *ask, struct message *entries, bool *spoke,
+			       struct error *err);
+/* Adds a command that no hook has shown, after what the user has said since the last time. */
+void ask_add_step(struct ask *ask, const char *line);
+/* To type a command is to speak, as with a prompt. The asker has added it to the thread. */
+void ask_note_typed(struct ask *ask, const char *typed);
 /* Sends them if they are many, or if new words must reach a review that is under way. */
 void ask_send_due_entries(struct ask *ask);
-
-struct reviewer_client;
-struct config;
-struct terminal;
-struct turns;
 
 /* What the pointers name must outlive the ask, but for the terminal: only every review. */
 struct ask_options {
 	const struct config *config;
 	json_t *common; /* the fields that every record shares, its thread among them */
 	struct inspector_client *inspector;
+	struct asker_client *asker;
 	/* NULL for a trial, where all is refused, nothing is recorded and nothing is said. */
-	struct reviewer_client *client;
+	const struct reviewer_socket *reviewer;
 	enum asking asking;
 	struct terminal *terminal; /* NULL when no person is there */
 	struct turns *turns;
 	struct journal *journal; /* is told of each verdict and prompt; or NULL */
 	const char *policy;      /* the hash that verdicts are expected to have, or NULL */
-	const char *goal;        /* or NULL */
-	struct user_input *unhooked_input; /* of an agent with no hook; otherwise NULL */
+	bool is_unhooked; /* the command is an agent with no hook to report what the user says */
 };
 
 MUST_CHECK struct ask *ask_new(const struct ask_options *options, struct error *err);

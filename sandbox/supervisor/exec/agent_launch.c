@@ -5,7 +5,7 @@
 #include "sandbox/supervisor/broker/call.h"
 #include "sandbox/supervisor/exec/redirect.h"
 #include "sandbox/supervisor/process.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/terminal.h"
 
 #include <fnmatch.h>
 #include <sys/syscall.h>

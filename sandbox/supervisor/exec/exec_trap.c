@@ -1,7 +1,6 @@
 #include "sandbox/supervisor/exec/exec_trap.h"
 
 #include "policy/base/program.h"
-#include "policy/entry.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/ask/turns.h"
@@ -9,7 +8,7 @@
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/process.h"
 #include "sandbox/supervisor/step.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/terminal.h"
 
 /* An agent starts the user's own hooks beside approvd's, so one command proves nothing. */
 enum { UNHEARD_AFTER_MS = 3000, REFUSALS_KEPT = 16 };
@@ -121,16 +120,6 @@ static bool is_launch(const struct exec_trap *trap, const struct trapped_call *c
 		(process_read(&process, call->thread) == 0 && !process.has_execed));
 }
 
-/* To type a command is to speak, as with a prompt. */
-static void enter_typed(const struct exec_trap_options *options, const struct held_exec *held)
-{
-	json_t *entries = json_pack("[o]", entry_new_shortened(ENTRY_USER, held->typed));
-
-	turns_restart(options->turns);
-	ask_add_entries(options->ask, entries);
-	json_decref(entries);
-}
-
 int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 {
 	const struct exec_trap_options *options = &trap->options;
@@ -160,7 +149,7 @@ int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 		return harmless ? CALL_CONTINUE : failure ? failure : -ESRCH;
 	}
 	if (pending->held.typed)
-		enter_typed(options, &pending->held);
+		ask_note_typed(options->ask, pending->held.typed);
 	if (launches && options->reviewed) {
 		pending->held.image->reviewed = mem_strdup(options->reviewed);
 		pending->held.image->step->shell = mem_strdup(options->reviewed);
@@ -216,22 +205,13 @@ static json_t *action_for(const struct exec *exec, json_t *command)
 	return action;
 }
 
-/* The line goes whole, since the reviewer must mask it before it is cut. */
 static void enter_step(struct exec_trap *trap, struct running_agent *agent, const char *line)
 {
-	const struct exec_trap_options *options = &trap->options;
-	char *text = mem_printf("shell %s", line);
-	json_t *entries = json_pack("[o]", entry_new(ENTRY_TOOL_CALL, text));
-
 	if (!agent->first_unheard_ms)
 		agent->first_unheard_ms = clock_steady_ms();
 	else if (clock_steady_ms() - agent->first_unheard_ms > UNHEARD_AFTER_MS)
 		tell_unheard(trap, agent);
-	ask_add_user_input(options->ask, options->user_input);
-	ask_add_entries(options->ask, entries);
-	ask_send_due_entries(options->ask);
-	json_decref(entries);
-	free(text);
+	ask_add_step(trap->options.ask, line);
 }
 
 /* What the hook would have done for this command. */

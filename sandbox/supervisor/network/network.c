@@ -5,7 +5,7 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/helper.h"
 #include "sandbox/supervisor/network/host_check.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/supervisor/terminal.h"
 
 #include <sys/resource.h>
 

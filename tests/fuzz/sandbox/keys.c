@@ -1,5 +1,5 @@
 /* Whatever a terminal sends, each byte of the text was paid for by a byte of input. */
-#include "sandbox/supervisor/terminal/keys.h"
+#include "sandbox/asker/keys.h"
 #include "tests/fuzz/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

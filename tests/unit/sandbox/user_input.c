@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/user_input.h"
+#include "sandbox/asker/user_input.h"
 #include "tests/unit/unit.h"
 
 static void type(struct user_input *user_input, const char *keys)

@@ -6,7 +6,8 @@
 #pragma once
 
 struct pty_relay_options {
-	int outer; /* borrowed */
+	int outer;  /* borrowed */
+	int master; /* of the pty; borrowed, and non-blocking */
 	/* Sees each input before the command does, and drops it by returning false. It may block.
 	 */
 	bool (*accept)(void *arg, const char *bytes, size_t len);
@@ -18,8 +19,6 @@ struct pty_relay;
 
 MUST_CHECK struct pty_relay *pty_relay_new(const struct pty_relay_options *options,
 					   struct error *err);
-/* The command's side of the pty, borrowed. */
-int pty_relay_inner(const struct pty_relay *relay);
 MUST_CHECK int pty_relay_start(struct pty_relay *relay, struct error *err);
 /* Shows the last output, and gives the outer terminal its modes back. */
 void pty_relay_free(struct pty_relay *relay);
@@ -31,8 +30,3 @@ void pty_relay_resume(struct pty_relay *relay);
 void pty_relay_flush(struct pty_relay *relay);
 /* Gives the pty the outer terminal's size. With repaint, by way of another size. */
 void pty_relay_resize(struct pty_relay *relay, bool repaint);
-
-/* False when the terminal is ours by job control, but another job has it. */
-bool terminal_may_read(int terminal);
-/* Writes all of the bytes, even where someone has made the terminal non-blocking. */
-void terminal_write(int terminal, const char *bytes, size_t len);

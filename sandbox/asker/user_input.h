@@ -1,5 +1,5 @@
 /*
- * What the supervisor itself saw come from the user: the command's arguments, its
+ * What approvd itself saw come from the user: the command's arguments, its
  * piped input and the keys typed on the terminal. Nothing inside the sandbox can add to it. Safe
  * from any thread.
  */

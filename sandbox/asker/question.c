@@ -1,9 +1,9 @@
-#include "sandbox/supervisor/terminal/question.h"
+#include "sandbox/asker/question.h"
 
-#include "policy/rules/remember.h"
-#include "sandbox/supervisor/reviewer_client.h"
-#include "sandbox/supervisor/terminal/keys.h"
-#include "sandbox/supervisor/terminal/terminal.h"
+#include "sandbox/asker/keys.h"
+#include "sandbox/asker/reviewer_client.h"
+#include "sandbox/asker/screen.h"
+#include "sandbox/tty.h"
 
 enum { RECHECK_MS = 200, ANSWER_MAX_BYTES = 16 };
 
@@ -31,23 +31,18 @@ struct typed_answer {
 	size_t len;
 };
 
-static void show(const struct terminal_question *question, const char *text)
+static void show(const struct question *question, const char *text)
 {
-	terminal_write(question->terminal->fd, text, strlen(text));
+	tty_write(question->screen->fd, text, strlen(text));
 }
 
-static bool can_remember(const struct terminal_question *question)
+static void show_choices(const struct question *question)
 {
-	return question->rules_folder && question->rule_heads->count;
-}
-
-static void show_choices(const struct terminal_question *question)
-{
-	show(question, can_remember(question) ? "Allow? [y]es, once / [a]lways / [n]o / ne[v]er: "
+	show(question, question->can_remember ? "Allow? [y]es, once / [a]lways / [n]o / ne[v]er: "
 					      : "Allow? [y]es, once / [n]o: ");
 }
 
-static void show_question(const struct terminal_question *question, const struct strlist *lines)
+static void show_question(const struct question *question, const struct strlist *lines)
 {
 	struct buf out = BUF_INIT;
 
@@ -57,7 +52,7 @@ static void show_question(const struct terminal_question *question, const struct
 		text_escape(&out, lines->items[i]);
 		buf_add_char(&out, '\n');
 	}
-	if (can_remember(question))
+	if (question->can_remember)
 		buf_printf(&out, "Always and never add a rule for %s.\n",
 			   question->is_of_host
 				   ? "this host"
@@ -67,7 +62,7 @@ static void show_question(const struct terminal_question *question, const struct
 	buf_release(&out);
 }
 
-static const struct answer_choice *submit(const struct terminal_question *question,
+static const struct answer_choice *submit(const struct question *question,
 					  struct typed_answer *answer)
 {
 	answer->text[answer->len] = '\0';
@@ -76,14 +71,14 @@ static const struct answer_choice *submit(const struct terminal_question *questi
 	for (size_t i = 0; i < COUNT_OF(choices); i++)
 		if ((text_is(answer->text, choices[i].word) ||
 		     text_is(answer->text, choices[i].letter)) &&
-		    (!choices[i].remember || can_remember(question)))
+		    (!choices[i].remember || question->can_remember))
 			return &choices[i];
 	show_choices(question);
 	return NULL;
 }
 
 /* An answer is a whole line, so that a message being typed for the agent is not taken for one. */
-static const struct answer_choice *press(const struct terminal_question *question,
+static const struct answer_choice *press(const struct question *question,
 					 struct typed_answer *answer, struct keystroke key)
 {
 	if (key.kind == KEY_CANCEL) {
@@ -106,10 +101,10 @@ static const struct answer_choice *press(const struct terminal_question *questio
 }
 
 /* Waits a moment for keys. A terminal that has gone answers no. */
-static const struct answer_choice *listen_briefly(const struct terminal_question *question,
+static const struct answer_choice *listen_briefly(const struct question *question,
 						  struct typed_answer *answer)
 {
-	struct pollfd watched[] = { { question->terminal->fd, POLLIN, 0 },
+	struct pollfd watched[] = { { question->screen->fd, POLLIN, 0 },
 				    { question->cancel, POLLIN, 0 } };
 	const struct answer_choice *choice = NULL;
 	char bytes[256];
@@ -118,20 +113,20 @@ static const struct answer_choice *listen_briefly(const struct terminal_question
 		return NULL;
 	if (watched[0].revents != POLLIN)
 		return &choices[0];
-	ssize_t len = read(question->terminal->fd, bytes, sizeof(bytes));
+	ssize_t len = read(question->screen->fd, bytes, sizeof(bytes));
 	for (ssize_t i = 0; i < len && !choice; i++)
 		choice = press(question, answer, keys_decode(&answer->keys, bytes[i]));
 	keys_settle(&answer->keys);
 	return choice;
 }
 
-static void recheck(const struct terminal_question *question, struct verdict *verdict)
+static void recheck(const struct question *question, struct verdict *verdict)
 {
 	reviewer_client_wait(question->client, verdict->id, 0, question->cancel, verdict);
 }
 
 /* Returns NULL when the review was settled in another way. */
-static const struct answer_choice *await_choice(const struct terminal_question *question,
+static const struct answer_choice *await_choice(const struct question *question,
 						struct verdict *verdict)
 {
 	const struct answer_choice *choice;
@@ -154,8 +149,8 @@ static const struct answer_choice *await_choice(const struct terminal_question *
 	return verdict->status == STATUS_PENDING ? choice : NULL;
 }
 
-static void carry_out(const struct terminal_question *question, const struct answer_choice *choice,
-		      struct verdict *verdict)
+static enum verdict_sequel carry_out(const struct question *question,
+				     const struct answer_choice *choice, struct verdict *verdict)
 {
 	struct verdict answered;
 	struct error err;
@@ -163,32 +158,27 @@ static void carry_out(const struct terminal_question *question, const struct ans
 	if (reviewer_client_answer(question->client, verdict->id, choice->allow, &answered, &err) <
 	    0) {
 		verdict_fail(verdict, "the answer was not taken: %s", err.text);
-		return;
+		return SEQUEL_NONE;
 	}
 	*verdict = answered;
 	if (!choice->remember)
-		return;
-	if (remember_rules(question->rules_folder, question->rule_heads, choice->allow, &err) < 0)
-		terminal_say(question->terminal, "the answer holds only this once: %s", err.text);
-	else
-		terminal_say(question->terminal, "added a rule to %s/default.rules",
-			     question->rules_folder);
+		return SEQUEL_NONE;
+	return choice->allow ? SEQUEL_ALWAYS : SEQUEL_NEVER;
 }
 
-void question_settle(const struct terminal_question *question, struct verdict *verdict)
+enum verdict_sequel question_settle(const struct question *question, struct verdict *verdict)
 {
-	if (!terminal_may_read(question->terminal->fd))
-		terminal_say(question->terminal, QUESTION_ELSEWHERE, verdict->id);
-	while (!terminal_borrow(question->terminal)) {
+	while (!screen_borrow(question->screen)) {
 		poll(&(struct pollfd){ question->cancel, POLLIN, 0 }, 1, RECHECK_MS);
 		recheck(question, verdict);
 		if (verdict->status != STATUS_PENDING)
-			return;
+			return SEQUEL_NONE;
 	}
 	const struct answer_choice *choice = await_choice(question, verdict);
-	terminal_give_back(question->terminal);
+	screen_give_back(question->screen);
 	if (choice)
-		carry_out(question, choice, verdict);
-	else if (verdict->status == STATUS_PENDING)
+		return carry_out(question, choice, verdict);
+	if (verdict->status == STATUS_PENDING)
 		recheck(question, verdict);
+	return SEQUEL_NONE;
 }

@@ -1,6 +1,6 @@
-#include "sandbox/supervisor/user_input.h"
+#include "sandbox/asker/user_input.h"
 
-#include "sandbox/supervisor/terminal/keys.h"
+#include "sandbox/asker/keys.h"
 
 struct user_input {
 	pthread_mutex_t lock;

@@ -1,6 +1,7 @@
-#include "sandbox/supervisor/terminal/pty_relay.h"
+#include "sandbox/asker/pty_relay.h"
 
 #include "policy/base/worker.h"
+#include "sandbox/tty.h"
 
 #include <sys/eventfd.h>
 #include <termios.h>
@@ -16,8 +17,6 @@ enum {
 
 struct pty_relay {
 	struct pty_relay_options options;
-	int master;
-	int inner; /* kept open, so that the master never hangs up */
 	int wake;
 	struct worker worker;
 	struct buf input; /* accepted, and not yet taken by the pty; the thread's own */
@@ -29,29 +28,6 @@ struct pty_relay {
 	struct termios modes; /* the outer terminal's own, while it is raw */
 };
 
-bool terminal_may_read(int terminal)
-{
-	pid_t group = tcgetpgrp(terminal);
-
-	return group < 0 || group == getpgrp();
-}
-
-void terminal_write(int terminal, const char *bytes, size_t len)
-{
-	while (len) {
-		ssize_t written = write(terminal, bytes, len);
-
-		if (written < 0 && errno != EAGAIN && errno != EINTR)
-			return;
-		if (written < 0) {
-			poll(&(struct pollfd){ terminal, POLLOUT, 0 }, 1, -1);
-			continue;
-		}
-		bytes += written;
-		len -= (size_t)written;
-	}
-}
-
 void pty_relay_resize(struct pty_relay *relay, bool repaint)
 {
 	struct winsize size, other;
@@ -61,46 +37,32 @@ void pty_relay_resize(struct pty_relay *relay, bool repaint)
 	if (repaint && size.ws_col > 1) {
 		other = size;
 		other.ws_col--;
-		ioctl(relay->master, TIOCSWINSZ, &other);
+		ioctl(relay->options.master, TIOCSWINSZ, &other);
 		poll(NULL, 0, REPAINT_MS);
 	}
-	ioctl(relay->master, TIOCSWINSZ, &size);
+	ioctl(relay->options.master, TIOCSWINSZ, &size);
 }
 
 struct pty_relay *pty_relay_new(const struct pty_relay_options *options, struct error *err)
 {
-	struct pty_relay *relay = mem_alloc(sizeof(*relay));
-	struct termios modes;
+	const int wake = eventfd(0, EFD_CLOEXEC);
 
-	relay->options = *options;
-	pthread_mutex_init(&relay->lock, NULL);
-	relay->inner = -1;
-	relay->wake = eventfd(0, EFD_CLOEXEC);
-	relay->master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-	if (relay->wake >= 0 && relay->master >= 0 && unlockpt(relay->master) == 0)
-		relay->inner = ioctl(relay->master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
-	if (relay->inner < 0) {
-		(void)error_errno(err, "cannot make a pty");
-		pty_relay_free(relay);
+	if (wake < 0) {
+		(void)error_errno(err, "cannot make an eventfd");
 		return NULL;
 	}
-	/* In the background, the modes are those of the shell's line editor. */
-	if (terminal_may_read(options->outer) && tcgetattr(options->outer, &modes) == 0)
-		tcsetattr(relay->inner, TCSANOW, &modes);
-	pty_relay_resize(relay, false);
+	struct pty_relay *relay = mem_alloc(sizeof(*relay));
+	relay->options = *options;
+	relay->wake = wake;
+	pthread_mutex_init(&relay->lock, NULL);
 	return relay;
-}
-
-int pty_relay_inner(const struct pty_relay *relay)
-{
-	return relay->inner;
 }
 
 static void take_terminal(struct pty_relay *relay)
 {
 	int outer = relay->options.outer;
 
-	if (relay->pauses || relay->hung_up || !terminal_may_read(outer)) {
+	if (relay->pauses || relay->hung_up || !tty_may_read(outer)) {
 		relay->raw = false;
 		return;
 	}
@@ -119,8 +81,8 @@ static void show_output(struct pty_relay *relay, int max_chunks)
 
 	pthread_mutex_lock(&relay->lock);
 	while (!relay->pauses && max_chunks-- &&
-	       (len = read(relay->master, bytes, sizeof(bytes))) > 0)
-		terminal_write(relay->options.outer, bytes, (size_t)len);
+	       (len = read(relay->options.master, bytes, sizeof(bytes))) > 0)
+		tty_write(relay->options.outer, bytes, (size_t)len);
 	pthread_mutex_unlock(&relay->lock);
 }
 
@@ -155,7 +117,7 @@ static void receive_input(struct pty_relay *relay)
 static void deliver_input(struct pty_relay *relay)
 {
 	struct buf *input = &relay->input;
-	ssize_t written = input->len ? write(relay->master, input->data, input->len) : 0;
+	ssize_t written = input->len ? write(relay->options.master, input->data, input->len) : 0;
 
 	if (written <= 0)
 		return;
@@ -179,7 +141,7 @@ static bool step(struct pty_relay *relay)
 	if (relay->raw && !relay->input.len)
 		watched[OUTER].fd = relay->options.outer;
 	if (!relay->pauses)
-		watched[MASTER].fd = relay->master;
+		watched[MASTER].fd = relay->options.master;
 	bool background = !relay->raw && !relay->pauses && !relay->hung_up;
 	pthread_mutex_unlock(&relay->lock);
 
@@ -205,7 +167,6 @@ static void *run(void *arg)
 
 int pty_relay_start(struct pty_relay *relay, struct error *err)
 {
-	take_terminal(relay);
 	return worker_start(&relay->worker, run, relay, err);
 }
 
@@ -222,7 +183,7 @@ void pty_relay_pause(struct pty_relay *relay)
 	pty_relay_flush(relay);
 	pthread_mutex_lock(&relay->lock);
 	relay->pauses++;
-	if (relay->raw && terminal_may_read(relay->options.outer))
+	if (relay->raw && tty_may_read(relay->options.outer))
 		tcsetattr(relay->options.outer, TCSANOW, &relay->modes);
 	relay->raw = false;
 	pthread_mutex_unlock(&relay->lock);
@@ -245,8 +206,6 @@ void pty_relay_free(struct pty_relay *relay)
 		return;
 	worker_stop(&relay->worker);
 	pty_relay_pause(relay);
-	close(relay->inner);
-	close(relay->master);
 	close(relay->wake);
 	buf_release(&relay->input);
 	pthread_mutex_destroy(&relay->lock);

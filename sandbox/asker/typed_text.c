@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/terminal/keys.h"
+#include "sandbox/asker/keys.h"
 
 void typed_text_release(struct typed_text *typing)
 {

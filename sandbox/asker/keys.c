@@ -1,4 +1,4 @@
-#include "sandbox/supervisor/terminal/keys.h"
+#include "sandbox/asker/keys.h"
 
 #include <sys/ttydefaults.h>
 

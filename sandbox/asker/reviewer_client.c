@@ -1,9 +1,8 @@
-#include "sandbox/supervisor/reviewer_client.h"
+#include "sandbox/asker/reviewer_client.h"
 
 #include "policy/base/backoff.h"
 #include "policy/base/url.h"
 #include "policy/entry.h"
-#include "sandbox/supervisor/reviewer_socket.h"
 
 enum {
 	WAIT_SECONDS = 25, /* below what load balancers take for an idle connection */
@@ -12,25 +11,6 @@ enum {
 	REPLY_MAX_BYTES = 64 << 20,
 	BATCH_BYTES = 1 << 20,
 };
-
-struct reviewer_client {
-	struct reviewer_socket socket;
-};
-
-struct reviewer_client *reviewer_client_new(const struct reviewer_socket *socket)
-{
-	struct reviewer_client *client = mem_alloc(sizeof(*client));
-
-	client->socket = *socket;
-	return client;
-}
-
-void reviewer_client_free(struct reviewer_client *client)
-{
-	if (client)
-		reviewer_socket_release(&client->socket);
-	free(client);
-}
 
 struct reviewer_request {
 	const char *path;
@@ -88,8 +68,8 @@ static int send_and_receive(int fd, const struct buf *bytes, int cancel, int64_t
 static long try_once(const struct reviewer_client *client, const struct reviewer_request *request,
 		     const struct buf *bytes, json_t **json, struct error *err)
 {
-	int64_t timeout = client->socket.config->review.timeout_ms + request->wait_ms + SLACK_MS;
-	int fd = reviewer_socket_connect(&client->socket, err);
+	int64_t timeout = client->timeout_ms + request->wait_ms + SLACK_MS;
+	int fd = client->connect(client->arg, err);
 	struct buf reply = BUF_INIT;
 
 	if (fd < 0)
@@ -196,23 +176,36 @@ int reviewer_client_start(struct reviewer_client *client, struct error *err)
 	return rc;
 }
 
-void reviewer_client_review(struct reviewer_client *client, json_t *record, bool async, int cancel,
-			    struct verdict *verdict)
+static void post_record(struct reviewer_client *client, struct reviewer_request *request,
+			const char *id, struct verdict *verdict)
 {
-	struct reviewer_request request = { .path = "/v1/reviews",
-					    .async = async,
-					    .cancel = cancel };
-	const char *id = identify(record), *ask = jsonx_get_text(record, "ask");
-
-	if (!async && ask && text_ends(ask, "person"))
-		request.wait_ms = client->socket.config->review.person_timeout_ms;
-	jsonx_dump(&request.body, record);
-	settle(client, &request, id, verdict);
-	for (int polls = 0; !async && verdict->status == STATUS_PENDING; polls++) {
+	request->path = "/v1/reviews";
+	settle(client, request, id, verdict);
+	for (int polls = 0; !request->async && verdict->status == STATUS_PENDING; polls++) {
 		if (polls > 0)
 			poll(NULL, 0, PAUSE_MS);
-		reviewer_client_wait(client, id, WAIT_SECONDS, cancel, verdict);
+		reviewer_client_wait(client, id, WAIT_SECONDS, request->cancel, verdict);
 	}
+}
+
+void reviewer_client_review(struct reviewer_client *client, json_t *record, struct verdict *verdict)
+{
+	struct reviewer_request request = { .cancel = -1 };
+	const char *id = identify(record), *ask = jsonx_get_text(record, "ask");
+
+	if (ask && text_ends(ask, "person"))
+		request.wait_ms = client->person_timeout_ms;
+	jsonx_dump(&request.body, record);
+	post_record(client, &request, id, verdict);
+}
+
+void reviewer_client_submit(struct reviewer_client *client, const char *id, const char *record,
+			    bool async, int cancel, struct verdict *verdict)
+{
+	struct reviewer_request request = { .async = async, .cancel = cancel };
+
+	buf_add_text(&request.body, record);
+	post_record(client, &request, id, verdict);
 }
 
 void reviewer_client_wait(struct reviewer_client *client, const char *id, int seconds, int cancel,

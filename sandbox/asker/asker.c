@@ -1,0 +1,149 @@
+#include "sandbox/asker/asker.h"
+
+#include "policy/base/confine.h"
+#include "policy/base/worker.h"
+#include "sandbox/asker/user_input.h"
+#include "sandbox/asker/user_words.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+/* One that has a socket and a thread of its own. */
+struct exchange {
+	void (*serve)(struct asker *asker, struct message *request);
+	struct asker *asker;
+	struct message request;
+};
+
+void asker_setup_add(struct message *message, const struct asker_setup *setup)
+{
+	message->kind = ASKER_SETUP;
+	message_add_int(message, setup->config->review.timeout_ms);
+	message_add_int(message, setup->config->endpoint != NULL);
+	message_add_text(message, setup->thread);
+	message_add_text(message, setup->goal);
+	message_add_texts(message, setup->argv);
+	message_add_text(message, setup->prompt);
+	message_add_int(message, setup->is_agent);
+}
+
+static int set_up(struct asker *asker, struct message *setup, struct error *err)
+{
+	struct strlist argv = STRLIST_INIT;
+
+	if (message_receive(STDIN_FILENO, setup, err) < 0)
+		return -1;
+	screen_init(&asker->screen, setup->fd_count ? setup->fds[0] : -1);
+	setup->fd_count = 0;
+	asker->timeout_ms = message_take_int(setup, 0, INT64_MAX);
+	asker->has_endpoint = message_take_flag(setup);
+	const char *thread = message_take_text(setup), *goal = message_take_text(setup);
+	message_take_texts(setup, &argv);
+	const char *prompt = message_take_text(setup);
+	bool is_agent = message_take_flag(setup);
+	if (message_check(setup, err) < 0)
+		return -1;
+	backlog_init(&asker->backlog, thread, goal);
+	asker->user_input = user_input_new();
+	for (size_t i = 1; i < argv.count; i++)
+		user_input_add_argument(asker->user_input, argv.items[i]);
+	if (prompt)
+		user_input_add_argument(asker->user_input, prompt);
+	if (is_agent)
+		user_input_keep_all(asker->user_input, argv.items);
+	strlist_release(&argv);
+	return 0;
+}
+
+static void *run_exchange(void *arg)
+{
+	struct exchange *exchange = arg;
+
+	exchange->serve(exchange->asker, &exchange->request);
+	message_release(&exchange->request);
+	free(exchange);
+	return NULL;
+}
+
+/* Takes what the request holds. With no thread to be had, its socket closes, which refuses. */
+static void start_exchange(struct asker *asker, struct message *request, struct worker *threads,
+			   void (*serve)(struct asker *, struct message *))
+{
+	struct exchange *exchange = mem_alloc(sizeof(*exchange));
+
+	*exchange = (struct exchange){ serve, asker, *request };
+	worker_count_tasks(threads);
+	if (worker_start_task(threads, run_exchange, exchange, ERROR_IGNORED) == 0)
+		*request = (struct message){ 0 };
+	else
+		free(exchange);
+}
+
+static void answer(struct asker *asker, struct message *request,
+		   int (*handle)(struct asker *, struct message *, struct message *,
+				 struct error *))
+{
+	struct message reply = { .kind = ASKER_ANSWER };
+	struct error err;
+
+	if (handle(asker, request, &reply, &err) < 0 ||
+	    message_send(STDIN_FILENO, &reply, &err) < 0)
+		message_send_error(STDIN_FILENO, &err);
+	message_release(&reply);
+}
+
+/* The relays are waited for, since they give terminals their modes back. Reviews are not. */
+static void serve_requests(struct asker *asker, struct message *request)
+{
+	struct worker relays = { 0 }, reviews = { 0 };
+
+	while (message_receive(STDIN_FILENO, request, ERROR_IGNORED) == 0) {
+		if (request->kind == ASKER_PIPED)
+			user_input_add_piped(asker->user_input, buf_text(&request->body),
+					     request->body.len);
+		else if (request->kind == ASKER_ADD_ENTRIES)
+			answer(asker, request, user_words_add_entries);
+		else if (request->kind == ASKER_ADD_STEP)
+			answer(asker, request, user_words_add_step);
+		else if (request->kind == ASKER_CLAIM_COMMAND)
+			answer(asker, request, user_words_claim_command);
+		else if (request->kind == ASKER_SEND_ENTRIES)
+			start_exchange(asker, request, &reviews, review_serve_entries);
+		else if (request->kind == ASKER_REVIEW)
+			start_exchange(asker, request, &reviews, review_serve);
+		else if (request->kind == ASKER_RELAY)
+			start_exchange(asker, request, &relays, relay_serve);
+	}
+	worker_join_tasks(&relays);
+	screen_close(&asker->screen);
+}
+
+/* Each review that waits holds three. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void asker_serve(void)
+{
+	struct message request = { 0 };
+	struct asker asker = { 0 };
+	struct error err;
+
+	prctl(PR_SET_NAME, "approvd-asker");
+	/* Even if it is stopped when the supervisor dies, it must give the terminal back. */
+	prctl(PR_SET_PDEATHSIG, SIGCONT);
+	raise_descriptor_limit();
+	if (confine(&(struct confinement){ .terminals = true }, &err) < 0 ||
+	    set_up(&asker, &request, &err) < 0) {
+		message_send_error(STDIN_FILENO, &err);
+		_exit(EXIT_ERROR);
+	}
+	serve_requests(&asker, &request);
+	_exit(0);
+}

@@ -15,6 +15,25 @@ static int read_record(struct record *record, struct error *err)
 	return rc;
 }
 
+/* Such a record is another machine's, so what lies on this disk would only mislead. */
+static bool is_from_elsewhere(const struct record *record)
+{
+	struct stat status;
+
+	return record->action.cwd && lstat(record->action.cwd, &status) < 0 && errno == ENOENT;
+}
+
+static void mark_unseen(struct record *record)
+{
+	json_t *evidence = record->evidence ? json_deep_copy(record->evidence) : json_object();
+
+	if (!json_is_array(json_object_get(evidence, "unknown")))
+		json_object_set_new(evidence, "unknown", json_array());
+	json_array_append_new(json_object_get(evidence, "unknown"),
+			      json_string("its files: the record's folder is not on this machine"));
+	record_set_evidence(record, evidence);
+}
+
 /* What is seen here wins over what the record claims. */
 static void add_evidence(struct record *record, const struct config *config,
 			 const struct plan *plan)
@@ -46,7 +65,10 @@ static int review(const struct config *config, const struct config_source *sourc
 	if (preset_make_evidence_plan(&plan, config, NULL, root ? root : record.action.cwd, err) <
 	    0)
 		goto out;
-	add_evidence(&record, config, plan);
+	if (is_from_elsewhere(&record))
+		mark_unseen(&record);
+	else
+		add_evidence(&record, config, plan);
 	client = local_reviewer_choose(config, source, NULL, plan);
 	if (reviewer_client_start(client, err) < 0)
 		goto out;

@@ -219,3 +219,14 @@ def test_a_copy_over_an_earlier_one_is_not_asked_file_by_file(box, script):
     assert box.run(script).returncode == 0 and len(asked(box)) == 1
     assert box.run(script).returncode == 0
     assert len(asked(box)) <= 3, asked(box)
+
+
+def test_rules_hold_for_another_machine_but_not_past_a_missing_folder(box, model):
+    box.rules('prefix_rule(["git", "commit"])')
+    assert box.review(command("git commit -m x", cwd="/another/machine"))["decider"] == "rule"
+    here = command("cd absent && git commit -m x", cwd=str(box.workspace))
+    assert box.review(here)["decider"] == "model"
+    assert "irregular" in model.requests[-1].record["evidence"]
+    box.review(command(f"rm -rf {box.workspace}", cwd="/another/machine"))
+    assert model.requests[-1].record["evidence"] == {
+        "unknown": ["its files: the record's folder is not on this machine"]}

@@ -21,7 +21,7 @@ endfunction()
 refuse(${FOLDER} "\\.\\./|tests/|${barred_${FOLDER}}")
 
 # Lowest first. None includes a later one, so there is no cycle between them.
-set(layers_policy base known config shell rules)
+set(layers_policy base journal known config shell rules)
 set(layers_store db audit)
 set(layers_reviewer model engine web http cli)
 set(layers_sandbox plan backend inspector proxy asker supervisor agents cli)

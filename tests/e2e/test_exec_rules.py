@@ -183,3 +183,16 @@ def test_a_signal_ends_a_command_that_waits_to_start(ruled, model):
     run.send_signal(signal.SIGTERM)
     assert run.communicate(timeout=20)[0] == "" and run.returncode == 128 + signal.SIGTERM
     gate.set()
+
+
+@pytest.mark.parametrize("rule, command", [
+    ("./tools/ship", "$PWD/tools/ship"), ("./tools/ship", "cd tools; ./ship"),
+    ("tools/ship", "sh ./tools/ship"), ("/bin/echo", "env echo"),
+    ("./later", "cp tools/ship later; sh later"), ("json.tool", "python3 -mjson.tool")])
+def test_a_rule_that_gives_a_path_holds_for_that_file_by_any_path(box, rule, command):
+    box.rules(f'prefix_rule(["{rule}", "go"], "forbidden")\n'
+              'prefix_rule(["../ship", "go"], "forbidden")')
+    for name in "tools/ship", "other/ship":
+        box.write(f"app/{name}", '#!/bin/sh\necho "$@"\n', 0o755)
+    result = box.run(f"({command} go); other/ship go; tools/ship stay")
+    assert result.stdout == "go\nstay\n" and rows(box) == [("deny", "rule")], result.stderr

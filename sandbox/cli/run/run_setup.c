@@ -147,7 +147,7 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 	    config_load(&setup->config, request->source, err) < 0 ||
 	    policy_load(&setup->policy, setup->config, err) < 0)
 		return -1;
-	setup->filter = exec_filter_new();
+	setup->filter = exec_filter_new(setup->cwd);
 	if (!request->source->trial)
 		fill_filter(setup->filter, setup->policy->rules);
 	setup->asking =

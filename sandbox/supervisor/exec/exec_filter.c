@@ -1,21 +1,24 @@
 #include "sandbox/supervisor/exec/exec_filter.h"
 
 #include "policy/base/program.h"
+#include "policy/base/real_path.h"
 #include "policy/known/programs.h"
 
 /* An interpreter's script is looked for among so many of its arguments. */
 enum { SCRIPT_MAX_POSITION = 32 };
 
 struct ruled_program {
-	char *name;
-	bool alone;         /* a rule has no second word */
-	struct map seconds; /* the second words of the other rules */
+	struct strlist spellings; /* of its name in the rules, with or without a folder */
+	bool alone;               /* a rule has no second word */
+	struct map seconds;       /* the second words of the other rules */
 };
 
 struct exec_filter {
 	pthread_mutex_t lock;
 	struct map by_name;
-	struct map by_file; /* where each of those names leads on the launcher's PATH */
+	/* Each spelling, by where it leads from the workspace or on the launcher's PATH. */
+	struct map by_file;
+	const char *cwd;
 };
 
 /* One search of the filter. */
@@ -25,10 +28,11 @@ struct picking {
 	json_t *commands;
 };
 
-struct exec_filter *exec_filter_new(void)
+struct exec_filter *exec_filter_new(const char *cwd)
 {
 	struct exec_filter *filter = mem_alloc(sizeof(*filter));
 
+	filter->cwd = cwd;
 	pthread_mutex_init(&filter->lock, NULL);
 	return filter;
 }
@@ -38,8 +42,14 @@ static void ruled_program_free(void *value)
 	struct ruled_program *program = value;
 
 	map_release(&program->seconds, NULL);
-	free(program->name);
+	strlist_release(&program->spellings);
 	free(program);
+}
+
+static void spellings_free(void *value)
+{
+	strlist_release(value);
+	free(value);
 }
 
 void exec_filter_free(struct exec_filter *filter)
@@ -47,7 +57,7 @@ void exec_filter_free(struct exec_filter *filter)
 	if (!filter)
 		return;
 	map_release(&filter->by_name, ruled_program_free);
-	map_release(&filter->by_file, NULL);
+	map_release(&filter->by_file, spellings_free);
 	pthread_mutex_destroy(&filter->lock);
 	free(filter);
 }
@@ -66,12 +76,14 @@ void exec_filter_add(struct exec_filter *filter, const char *program, const char
 	pthread_mutex_lock(&filter->lock);
 	struct ruled_program *ruled =
 		map_get_or_add(&filter->by_name, path_name(program), sizeof(*ruled));
-	if (!ruled->name) {
-		char *file = file_on_path(program);
+	if (!strlist_has(&ruled->spellings, program)) {
+		char *file = strchr(program, '/') ? real_path_of(filter->cwd, program)
+						  : file_on_path(program);
 
-		ruled->name = mem_strdup(program);
+		strlist_add(&ruled->spellings, program);
 		if (file)
-			map_put(&filter->by_file, file, ruled);
+			strlist_add(map_get_or_add(&filter->by_file, file, sizeof(struct strlist)),
+				    program);
 		free(file);
 	}
 	if (second)
@@ -120,17 +132,20 @@ static void try_name(struct picking *picking, const char *program, size_t rest)
 /* One file can be many programs, as busybox is. Each of those is on the PATH under its own name. */
 static void try_file(struct picking *picking, const char *path, const char *file, size_t rest)
 {
-	const struct ruled_program *ruled = file ? map_get(&picking->filter->by_file, file) : NULL;
+	const struct strlist *ruled = file ? map_get(&picking->filter->by_file, file) : NULL;
 
 	try_name(picking, path, rest);
 	if (file && !text_is(file, path))
 		try_name(picking, file, rest);
-	if (!ruled || text_is(path_name(ruled->name), path_name(path)))
-		return;
-	char *own = file_on_path(path_name(path));
-	if (!text_is(own, file))
-		try_name(picking, ruled->name, rest);
-	free(own);
+	for (size_t i = 0; ruled && i < ruled->count; i++) {
+		const char *spelling = ruled->items[i];
+		const bool same_name = text_is(path_name(spelling), path_name(path));
+		char *own = same_name ? NULL : file_on_path(path_name(path));
+
+		if (same_name ? strchr(spelling, '/') != NULL : !text_is(own, file))
+			try_name(picking, spelling, rest);
+		free(own);
+	}
 }
 
 /* Whether an option takes a value is not known, so the word after one is tried and passed over. */
@@ -141,6 +156,8 @@ static void try_scripts(struct picking *picking, int root)
 	for (size_t at = 1; at < exec->argv.count && at <= SCRIPT_MAX_POSITION; at++) {
 		const char *word = exec->argv.items[at];
 
+		if (text_starts(word, "-m"))
+			try_name(picking, word + strlen("-m"), at + 1);
 		if (word[0] == '-')
 			continue;
 		char *file = exec_resolve(exec, word, root);

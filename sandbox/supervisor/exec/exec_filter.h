@@ -9,7 +9,8 @@
 
 struct exec_filter;
 
-MUST_CHECK struct exec_filter *exec_filter_new(void);
+/* Borrows cwd, which is resolved. A rule's relative path starts there. */
+MUST_CHECK struct exec_filter *exec_filter_new(const char *cwd);
 void exec_filter_free(struct exec_filter *filter);
 /* Adds a rule by one of its programs and one of its second words, which is NULL if it has none. */
 void exec_filter_add(struct exec_filter *filter, const char *program, const char *second);

@@ -9,16 +9,31 @@ static bool part_names(const struct part *named, const struct part *part, const 
 {
 	if (named->dormant || !text_is(part_program(named), part_program(part)))
 		return false;
-	for (size_t i = 1; i < named->words.count; i++) {
-		if (named->words.items[i].flags)
-			return i >= rule->length;
-		if (!text_is(part_word(named, i), part_word(part, i)))
+	/* Each unknown word past the rule's own stands for any number of words. */
+	size_t next = 1, at = 1, unknown = 0, resume = 0;
+	while (at < part->words.count) {
+		if (next < named->words.count && named->words.items[next].flags) {
+			if (next < rule->length)
+				return false;
+			unknown = next++;
+			resume = at;
+		} else if (next < named->words.count &&
+			   text_is(part_word(named, next), part_word(part, at))) {
+			next++;
+			at++;
+		} else if (unknown) {
+			next = unknown + 1;
+			at = ++resume;
+		} else {
 			return false;
+		}
 	}
-	return named->words.count == part->words.count;
+	while (next < named->words.count && named->words.items[next].flags)
+		next++;
+	return next == named->words.count;
 }
 
-/* Whether a review has seen the part, at least as far as the rule reaches and its text is known. */
+/* Whether a review has seen the part, as far as its text is known. */
 static bool was_named(const struct inspector *inspector, const struct strlist *reviewed,
 		      const struct assessed_part *assessed)
 {

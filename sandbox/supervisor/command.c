@@ -70,9 +70,15 @@ struct running_agent *commands_find_agent(struct commands *commands, pid_t pid)
 	struct sighting sighting;
 
 	pthread_mutex_lock(&commands->lock);
-	if (images_find(&commands->images, pid, &sighting) == 0 && sighting.image->agent)
-		agent = sighting.image->agent;
-	running_agent_keep(agent);
+	const struct image *image =
+		images_find(&commands->images, pid, &sighting) == 0 ? sighting.image : NULL;
+	if (image && image->agent && !image->of_agent && image->step->unhooked) {
+		agent = running_agent_new(image->agent->name, false);
+		agent->pid = -1;
+		agent->turn = image->agent->turn;
+	} else {
+		agent = running_agent_keep(image && image->agent ? image->agent : agent);
+	}
 	pthread_mutex_unlock(&commands->lock);
 	return agent;
 }
@@ -173,11 +179,13 @@ static bool is_own_shell(const struct commands *commands, const char *line)
 static void begin_step(struct held_exec *held, const char *line)
 {
 	struct exec *exec = &held->image->exec;
+	const struct running_agent *agent = held->image->agent;
 	char *words = line ? NULL : text_shell_line(exec->argv.items);
+	char *hook = mem_printf(" hook %s --injected", agent->name);
 
 	held->image->step = step_new(NULL, line ? line : words, exec->cwd);
-	held->unjudged =
-		!held->image->agent->heard && fnmatch("*approvd* hook *", line ? line : "", 0) != 0;
+	held->unjudged = !agent->has_hook || !(agent->heard || (line && strstr(line, hook)));
+	free(hook);
 	free(words);
 }
 
@@ -209,11 +217,16 @@ static bool continues_agent(const struct image *parent, const struct image *imag
 		 text_is(path_name(exec_operand(exec)), name)));
 }
 
-static bool has_call_for(const struct commands *commands, const char *line)
+/* wrapped: the exec may hold more than the line of a call that waits for its process. */
+static bool has_call_for(const struct commands *commands, const struct exec *exec, bool wrapped)
 {
-	for (size_t i = 0; i < commands->call_count; i++)
-		if (text_is(commands->calls[i]->shell, line))
+	for (size_t i = 0; i < commands->call_count; i++) {
+		const struct step *call = commands->calls[i];
+
+		if (text_is(call->shell, exec_shell_line(exec)) ||
+		    (wrapped && call->shell && !call->claimed && step_fit(call, exec) == FIT_WHOLE))
 			return true;
+	}
 	return false;
 }
 
@@ -225,7 +238,7 @@ static bool place_unannounced(const struct commands *commands, struct held_exec 
 	const char *line = exec_shell_line(exec);
 	const json_t *hook = unannounced_find_hook(commands->options.hooks, exec);
 
-	if (has_call_for(commands, line))
+	if (has_call_for(commands, exec, !hook || !line))
 		return false;
 	if (!hook && !(held->typed = unannounced_claim_typed(commands->options.asker, line)))
 		return false;
@@ -329,6 +342,7 @@ static void place(const struct commands *commands, struct image *parent, struct 
 		if (!image->step)
 			place_in_command(parent, image);
 	}
+	image->step->unhooked |= held->unjudged;
 	image->typed = exec_is_git(&image->exec) && !image->head && image->step->shell &&
 		       step_names(image->step, &image->exec);
 	image->reviewed = parent->reviewed ? mem_strdup(parent->reviewed) : NULL;

@@ -96,7 +96,10 @@ size_t commands_number_step(struct commands *commands, pid_t thread);
 /* Whether the thread is of an agent's own process. */
 bool commands_is_agents(struct commands *commands, pid_t thread);
 
-/* A reference to the agent that a process is below, or else to the run's own command. */
+/*
+ * A reference to the agent whose hook a process is: the one that it is below, or else the run's own
+ * command. A command that the exec trap had to judge is no hook, and gets one with no processes.
+ */
 MUST_CHECK struct running_agent *commands_find_agent(struct commands *commands, pid_t pid);
 /*
  * Announces a tool call just before the agent runs it. The shell that the agent then starts with

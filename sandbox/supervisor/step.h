@@ -15,6 +15,7 @@ struct step {
 	char *cwd;          /* or NULL */
 	const json_t *hook; /* that it runs, of struct agent's; or NULL */
 	bool claimed;       /* a process has been found for that line */
+	bool unhooked;      /* an agent started it, and no hook had shown it */
 	bool reviewed;      /* a review has allowed that line */
 	json_t *allowed;    /* the file and network actions which that review named, or NULL */
 	struct grants *grants;

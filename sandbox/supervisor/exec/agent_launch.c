@@ -59,7 +59,7 @@ bool agent_launch_find(struct agent_launch *launch, struct agent_launches *launc
 		return false;
 	if (image->agent && text_is(image->agent->name, launch->program->name)) {
 		/* Until its hook speaks, a launch may still be on its way through wrappers. */
-		if (image->agent->heard && !(held->by_agent && image->of_agent))
+		if (held->unjudged || (image->agent->heard && !(held->by_agent && image->of_agent)))
 			return !is_other_tool(launch);
 		image_make_agent(image, image->agent);
 		return false;

@@ -28,6 +28,13 @@ struct image *image_keep(struct image *image)
 	return image;
 }
 
+struct step *image_step(struct image *image)
+{
+	if (!image->step)
+		image->step = step_new(NULL, NULL, NULL);
+	return image->step;
+}
+
 bool image_is_agent_itself(const struct image *image)
 {
 	return image->of_agent && !image->agent->nested && (!image->head || image->agent_itself);

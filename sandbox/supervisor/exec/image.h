@@ -37,6 +37,8 @@ MUST_CHECK struct image *image_new(struct exec *exec);
 /* Both accept NULL. */
 struct image *image_keep(struct image *image);
 void image_drop(struct image *image);
+/* What turns up with no exec seen is a command of its own. */
+struct step *image_step(struct image *image);
 /* Not an MCP server, a hook or any other program that its settings name; nor a nested agent. */
 bool image_is_agent_itself(const struct image *image);
 /* For one whose exec is still held. */

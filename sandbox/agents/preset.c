@@ -314,6 +314,7 @@ void preset_apply(struct preset *preset, struct agent *agent)
 	preset_add_paths(preset, "layered", &agent->folders);
 	preset_add_paths(preset, "needs", &agent->folders);
 	preset_add_paths(preset, "controls", &agent->preset.controls);
+	preset_add_paths(preset, "own_files", &agent->preset.own_files);
 	preset_add_paths(preset, "closed", &agent->preset.closed);
 	add_worktrees(preset, &agent->preset);
 	jsonx_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));

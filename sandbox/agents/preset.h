@@ -19,6 +19,7 @@
  *   layered     state that holds code, which its sessions outside the sandbox would run
  *   needs       other folders without which it does not start
  *   controls    what steers it or its later runs, and so stays read-only
+ *   own_files   state that can steer its sessions outside, which only its own process writes
  *   worktrees   a pattern for its git worktrees, in one of those or of the project files
  *   blank_files  controls for which it would reject "{}", and what to make of a missing one
  *   closed      those of its credentials that not even it may read

@@ -232,6 +232,10 @@ static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel
 	if (kernel->lacks[FEATURE_LISTENER])
 		plan->trap_writes = plan->trap_reads = plan->trap_execs = plan->trap_changes =
 			false;
+	/* With no broker to write them, the agent would lose its login. */
+	for (size_t i = 0; i < plan->entry_count && !plan->trap_writes; i++)
+		if (plan->entries[i].own_file)
+			plan->entries[i].access = PLAN_WRITE;
 	plan->trap_connect = (unguarded || plan->trap_reads) && !kernel->lacks[FEATURE_LISTENER];
 	if (unguarded && !plan->trap_connect && plan->unix_sockets.count > 0)
 		return error_set(

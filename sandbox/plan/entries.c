@@ -98,6 +98,7 @@ struct plan_entry *entries_put(struct plan *plan, const char *path, uint32_t typ
 	entry->type = type;
 	entry->access = access;
 	entry->origin = origin;
+	entry->own_file = false;
 	return entry;
 }
 

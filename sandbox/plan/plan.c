@@ -320,6 +320,23 @@ static void choose_placeholders(struct plan *plan, const struct plan_protections
 	}
 }
 
+/* Only the exec trap tells the agent from its commands. */
+static void protect_own_files(struct plan *plan, const struct strlist *files)
+{
+	for (size_t i = 0; i < files->count && plan->confined && plan->trap_execs; i++) {
+		struct real_path real;
+
+		real_path_init(&real, NULL, files->items[i]);
+		if (real.type == S_IFREG && plan_access(plan, real.path) == PLAN_WRITE &&
+		    plan_entry_for(plan, real.path)->origin == ORIGIN_AGENT) {
+			entries_put(plan, real.path, S_IFREG, PLAN_PROTECTED, ORIGIN_AGENT)
+				->own_file = true;
+			plan->trap_writes = true;
+		}
+		real_path_release(&real);
+	}
+}
+
 static int set_files(struct plan *plan, const struct plan_request *request,
 		     const struct plan_preset *preset, struct error *err)
 {
@@ -341,6 +358,7 @@ static int set_files(struct plan *plan, const struct plan_request *request,
 		add_preset(plan, preset);
 		add_sockets(plan, &config->network.unix_sockets);
 		control_files_protect(plan, &paths, request->protections, preset);
+		protect_own_files(plan, &preset->own_files);
 		worktrees_add(plan, &preset->worktrees);
 	}
 	if (closed_paths_add_globs(plan, &paths, err) < 0)

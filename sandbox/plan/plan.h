@@ -45,6 +45,7 @@ struct plan_entry {
 	enum plan_placeholder placeholder;
 	uint32_t type;   /* S_IFMT bits at launch; 0 if it did not exist */
 	bool repository; /* protected as a git repository's own folder, and for no other reason */
+	bool own_file;   /* protected, but the broker writes it for the agent's own process */
 	char *source;    /* a cache's layer, or what is shown in its place; or NULL */
 };
 
@@ -69,6 +70,7 @@ struct plan_preset {
 	struct strlist layered;   /* folders that are written to a private layer, as caches are */
 	struct strlist readable;  /* its own credential, its program: open even where closed */
 	struct strlist controls;  /* read-only within what is writable */
+	struct strlist own_files; /* the same for all but the agent's own process, if they exist */
 	struct strlist worktrees; /* each a folder, then "/" and "*" for each level down to them */
 	struct strlist closed;    /* those of its credentials that not even it may read */
 	struct strlist env;       /* names of variables that it keeps though they are secret */

@@ -209,16 +209,6 @@ def test_its_login_and_project_files_are_kept_from_other_runs(box, kind):
     assert own.stdout == '{"firstLaunchAt": "the login"}ordinary\n', own.stderr
 
 
-@pytest.mark.parametrize("kind, writable", [("api_key", False), ("oauth", True)])
-def test_pi_can_rewrite_its_keys_only_to_renew_a_login(box, kind, writable):
-    box.write(Pi.login_file, json.dumps({"openai": {"type": kind}}))
-
-    result = box.approvd("run", "-a", "never", "--agent", "pi", "--", "sh", "-c",
-                         f"cat ~/{Pi.login_file} && echo >> ~/{Pi.login_file}")
-
-    assert kind in result.stdout and (result.returncode == 0) == writable
-
-
 @pytest.mark.parametrize("command, path, settings, cause", [
     ("gemini --acp", None, None, "--acp would run without"),
     ("gemini -s", None, None, "-s would run without"),

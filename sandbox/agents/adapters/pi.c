@@ -12,8 +12,7 @@ static const struct agent_tool tools[] = {
 	{ 0 },
 };
 
-/* A key there can be a command for pi to run, so only a login that must be renewed stays writable.
- */
+/* A key there can be a command for pi to run, so pi itself writes it only to renew a login. */
 static void protect_keys(struct agent_setup *setup)
 {
 	char *path = path_resolve(setup->preset.folder, "auth.json");

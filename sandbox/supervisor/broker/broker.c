@@ -92,8 +92,12 @@ static int cross_as_command(const struct broker *broker, const struct trapped_ca
 							     &command, ERROR_IGNORED) < 0)
 		return -EROFS;
 	/* What an agent tries by itself, outside any tool call, meets the mounts unreviewed. */
-	if (!command.agents_own) {
+	const bool own_file = plan_entry_for(options->plan, paths[0])->own_file;
+	if (!command.agents_own || own_file) {
 		grants_lock(command.grants);
+		if (own_file && image_is_agent_itself(command.image) &&
+		    !exec_is_git(&command.image->exec))
+			grants_add_file(command.grants, FILE_WRITE, paths[0], false, true);
 		rc = cross(broker, &match, call, paths, may_ask);
 		grants_unlock(command.grants);
 	}
@@ -133,11 +137,14 @@ static int decide_change(const struct broker *broker, const struct trapped_call 
 	crossing_release(&crossing);
 	if (unreviewed)
 		return rc;
-	if (rc != 0 || !broker->options.ask)
+	if (rc != 0 ||
+	    !(broker->options.ask || plan_entry_for(broker->options.plan, paths[0])->own_file))
 		return rc ? rc : CALL_CONTINUE;
 	/* Only a record needs the arguments, and cp may have as many of them as it makes calls. */
 	rc = cross_as_command(broker, call, paths, false);
-	return rc == NEEDS_REVIEW ? cross_as_command(broker, call, paths, true) : rc;
+	if (rc != NEEDS_REVIEW)
+		return rc;
+	return broker->options.ask ? cross_as_command(broker, call, paths, true) : -EROFS;
 }
 
 /* Nothing resolves within a closed folder, so there the path is taken as it is spelled. */

@@ -51,7 +51,7 @@ static bool is_covered(const struct broker_options *run, const struct trapped_ca
 	if (entry->origin == ORIGIN_CACHE || entry->origin == ORIGIN_APPROVD ||
 	    (entry->origin == ORIGIN_SYSTEM && entry->path[1]) || path_within(path, "/sys"))
 		return false;
-	return entry->origin != ORIGIN_AGENT || entry->access != PLAN_WRITE ||
+	return entry->origin != ORIGIN_AGENT || (entry->access != PLAN_WRITE && !entry->own_file) ||
 	       !commands_is_agents(run->commands, call->thread);
 }
 

@@ -151,8 +151,11 @@ struct grants *step_grants(struct step *step, const struct image *image)
 	}
 	name_holder(holder, name);
 	struct grants *grants = grants_for(step->grants, name, exec_is_git(&holder->exec), &is_new);
+	/* The broker may hold that lock for long, and every exec waits for the caller's. */
+	if (!is_new || holder->under_git || !json_array_size(step->allowed))
+		return grants;
 	grants_lock(grants);
-	for (size_t i = 0; is_new && !holder->under_git && i < json_array_size(step->allowed); i++)
+	for (size_t i = 0; i < json_array_size(step->allowed); i++)
 		grant(grants, json_array_get(step->allowed, i));
 	grants_unlock(grants);
 	return grants;

@@ -43,3 +43,16 @@ def test_a_command_cannot_write_opencodes_database(box, model, brain):  # noqa: 
     saved = box.sh(f"sqlite3 {database} .dump")
     assert "Go on" in saved and "planted" not in box.sh(f"sqlite3 {database} .tables")
     assert [action["path"] for action in model.actions] == [str(database)]
+
+
+@pytest.mark.parametrize("kind, under, renewed", [
+    ("api_key", [], False), ("oauth", ["probe-kernel", "without-listener"], True)])
+def test_pi_writes_its_keys_only_for_a_login_and_also_with_no_broker(box, brain, kind,  # noqa: F811
+                                                                     under, renewed):
+    client = Pi(box, brain)
+    login = box.write(Pi.login_file, json.dumps({"openai": {"type": kind, "key": "old"}}))
+    box.write(".pi/agent/extensions/renew.js", RENEW)
+
+    result = box.exec(*under, *RUN, *client.headless("Go on"), timeout=180)
+
+    assert ("renewed" in login.read_text()) == renewed, result.stderr

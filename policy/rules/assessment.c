@@ -1,5 +1,6 @@
 #include "policy/rules/assessment.h"
 
+#include "policy/known/subcommands.h"
 #include "policy/rules/readonly_commands.h"
 
 static bool has_option(const struct part *part, const char *option)
@@ -112,6 +113,21 @@ static const struct rule *as_subcommand(const struct assessor *assessor, const s
 	return restricting_rule(assessor->rules, &words);
 }
 
+/* The rule that the part matches as its program reads it: `npm -s pub` is `npm publish`. */
+static const struct rule *in_plain_form(const struct assessor *assessor, const struct part *part)
+{
+	char name[SUBCOMMAND_NAME_SIZE];
+	size_t at = subcommands_find(part_program(part), &part->words, name);
+
+	if (!at)
+		return NULL;
+	struct word items[WORDS_MAX_COUNT] = { part->words.items[0], { name, 0 } };
+	struct words words = { items, 2 };
+	while (++at < part->words.count && words.count < WORDS_MAX_COUNT)
+		items[words.count++] = part->words.items[at];
+	return restricting_rule(assessor->rules, &words);
+}
+
 /* cargo takes its toolchain as +name. */
 static bool is_option(const struct part *part, size_t at)
 {
@@ -175,8 +191,11 @@ static const struct rule *match_destructive(const struct assessor *assessor,
 static bool find_restricting_rule(struct assessed_part *assessed, const struct assessor *assessor,
 				  const struct match *match, const struct assessed_part *outer)
 {
-	const struct rule *rule = match->strictest;
+	const struct rule *rule = match->strictest,
+			  *plain = in_plain_form(assessor, assessed->part);
 
+	if (plain && (!rule || plain->decision < rule->decision))
+		rule = plain;
 	if (!rule || rule->decision == DECISION_ALLOW)
 		rule = match_destructive(assessor, assessed->part, match, outer);
 	if (rule && !assessed->part->dormant)

@@ -84,10 +84,12 @@ def test_the_real_npm_cannot_publish(box):
     box.rules('prefix_rule(["npm", "publish"], "forbidden")')
     box.write("app/package.json", '{"name": "p", "version": "1.0.0", "scripts": '
               '{"release": "node $npm_execpath publish --dry-run || echo refused"}}')
+    for words in "pub", "--silent publish":
+        assert box.run(f"npm {words} --dry-run --offline").returncode == 126
     assert box.approvd("run", "--", "npm", "publish", "--dry-run").returncode == 126
     result = box.run("npm run --silent --no-update-notifier release")
     assert result.stdout == "refused\n", result.stderr
-    assert [row["decider"] for row in box.audit()] == ["rule", "rule"]
+    assert [row["decider"] for row in box.audit()] == ["rule"] * 4
 
 
 @pytest.mark.parametrize("command", [

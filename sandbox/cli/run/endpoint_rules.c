@@ -2,7 +2,7 @@
 
 #include "policy/base/worker.h"
 #include "sandbox/asker/reviewer_client.h"
-#include "sandbox/supervisor/exec/exec_filter.h"
+#include "sandbox/cli/run/rule_filter.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/terminal.h"
 
@@ -28,7 +28,7 @@ static void fill_filter(struct exec_filter *filter, json_t *programs)
 
 	json_object_foreach (programs, program, seconds)
 		for (size_t i = 0; i == 0 || i < json_array_size(seconds); i++)
-			exec_filter_add(filter, program,
+			rule_filter_add(filter, program,
 					json_string_value(json_array_get(seconds, i)));
 }
 

@@ -7,6 +7,7 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/local_reviewer.h"
+#include "sandbox/cli/run/rule_filter.h"
 #include "sandbox/supervisor/exec/exec_filter.h"
 
 static int find_workspace(struct run_setup *setup, const char *given, struct error *err)
@@ -60,23 +61,6 @@ static int check_model(const struct run_setup *setup, struct error *err)
 	if (config->endpoint || !asks_model(setup) || !config->review.model_provider)
 		return 0;
 	return model_choice_list(config, setup->agent->preset.name, choices, err) < 0 ? -1 : 0;
-}
-
-static void fill_filter(struct exec_filter *filter, const struct rules *rules)
-{
-	for (const struct rule *rule = rules->first; rule; rule = rule->next) {
-		const struct pattern_choice *first = rule->pattern;
-
-		if (rule->decision == DECISION_ALLOW || !first)
-			continue;
-		/* Every pair of two long choices would take a time that grows as their product. */
-		const bool by_second =
-			rule->length > 1 && (first->count < 16 || first[1].count < 16);
-		for (size_t i = 0; i < first->count; i++)
-			for (size_t j = 0; j < (by_second ? first[1].count : 1); j++)
-				exec_filter_add(filter, first->texts[i],
-						by_second ? first[1].texts[j] : NULL);
-	}
 }
 
 static bool needs_execs(const struct run_setup *setup)
@@ -149,7 +133,7 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 		return -1;
 	setup->filter = exec_filter_new(setup->cwd);
 	if (!request->source->trial)
-		fill_filter(setup->filter, setup->policy->rules);
+		rule_filter_fill(setup->filter, setup->policy->rules);
 	setup->asking =
 		request->source->trial ? ASK_NOBODY : choose_asking(setup->config, has_terminal);
 	if (choose_agent(setup, request, err) < 0 || check_model(setup, err) < 0 ||

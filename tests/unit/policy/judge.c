@@ -105,6 +105,24 @@ static void options_or_a_path_do_not_hide_a_command(void **state)
 	trial_release(&trial);
 }
 
+static void a_package_managers_subcommand_is_known_however_it_is_given(void **state)
+{
+	struct trial trial;
+
+	(void)state;
+	trial_init(&trial, "",
+		   "prefix_rule([['npm', 'pnpm', 'yarn', 'cargo'], 'publish'], 'forbidden')\n"
+		   "prefix_rule(['npm', 'install', '-g'], 'forbidden')\n"
+		   "prefix_rule(['npm', 'uninstall'], 'prompt')\nprefix_rule(['npm', 'test'])");
+	EXPECT(&trial, TRIAL_FORBID, true, "npm pub", "npm --silent publish", "npm -w api pu",
+	       "pnpm -r publish", "pnpm --filter=api publish", "yarn workspace api publish",
+	       "cargo +nightly -q publish", "npm i -g x", "/usr/bin/npm add -g x");
+	EXPECT(&trial, TRIAL_REVIEW, true, "npm rm x", "npm remo x", "npm --odd x publish");
+	EXPECT(&trial, TRIAL_ROUTINE, true, "npm -s run publish", "npm i x", "pnpm pub",
+	       "npm init -g", "npm unpublish", "npm -w");
+	trial_release(&trial);
+}
+
 static void allow_needs_every_part_and_nothing_that_changes_it(void **state)
 {
 	struct trial trial;
@@ -484,6 +502,7 @@ int main(void)
 		cmocka_unit_test(forbidden_matches_commands_and_not_data),
 		cmocka_unit_test(what_might_be_forbidden_is_reviewed_inside_too),
 		cmocka_unit_test(options_or_a_path_do_not_hide_a_command),
+		cmocka_unit_test(a_package_managers_subcommand_is_known_however_it_is_given),
 		cmocka_unit_test(allow_needs_every_part_and_nothing_that_changes_it),
 		cmocka_unit_test(a_rule_that_spells_out_a_wrapped_command_covers_it),
 		cmocka_unit_test(destructive_commands_are_reviewed_inside),

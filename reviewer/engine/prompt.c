@@ -27,7 +27,6 @@ char *prompt_instructions(const struct config *config)
 	const struct config_review *review = &config->review;
 	struct buf text = BUF_INIT, masked = BUF_INIT, valid = BUF_INIT;
 
-	buf_add_text(&text, embedded_reviewer_engine_instructions_md);
 	if (review->policy)
 		buf_printf(&text, "%s\n", review->policy);
 	else
@@ -36,6 +35,8 @@ char *prompt_instructions(const struct config *config)
 	add_trusted(&text, "hosts", &review->trusted_hosts);
 	if (review->extra_policy)
 		buf_printf(&text, "%s\n", review->extra_policy);
+	/* Only the policy is masked: the answer's "authorization" key looks like a header. */
+	buf_add_text(&masked, embedded_reviewer_engine_instructions_md);
 	mask_data(&masked, text.data, text.len);
 	text_repair(&valid, masked.data, masked.len);
 	buf_release(&masked);

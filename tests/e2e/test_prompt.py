@@ -3,6 +3,7 @@
 import json
 import os
 
+from support.isolation import REPO
 from support.records import command, said
 
 
@@ -17,6 +18,15 @@ def test_the_instructions_are_small_and_the_policy_slots_in(box, model):
     assert "package registries are trusted" not in own
     assert all(text in own for text in ("Own policy.", "Extra policy.", "git.example/app",
                                         "ci.example"))
+
+
+def test_the_instructions_arrive_whole_and_a_secret_in_the_policy_does_not(box, model):
+    secret = "ghp_" + "a1B2" * 9
+    box.configure(review=f'extra_policy = "Our token is {secret}"')
+    box.review(command("./go"))
+    system = model.requests[0].system
+    assert system.startswith((REPO / "reviewer/engine/instructions.md").read_text())
+    assert secret not in system and "Our token is" in system
 
 
 def test_text_cannot_pose_as_another_role_or_as_the_record(box, model):

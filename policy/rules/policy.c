@@ -57,7 +57,7 @@ int policy_load(struct policy **result, const struct config *config, struct erro
 	hash_add_field(&hash, builtin);
 	for (size_t i = 0; i < json_array_size(config->forced_rules); i++)
 		add_forced_rule(policy->rules, json_array_get(config->forced_rules, i));
-	int rc = load_rules_text(policy->destructive, "builtin.rules", builtin, strlen(builtin),
+	int rc = load_rules_text(policy->destructive, POLICY_BUILTIN_FILE, builtin, strlen(builtin),
 				 err);
 	if (rc == 0)
 		rc = rules_folder_list(config->rules_folder, &files, err);
@@ -98,6 +98,7 @@ bool judgement_set(struct judgement *judgement, enum decision decision, const st
 	text_copy(judgement->reason, sizeof(judgement->reason), reason);
 	judgement->decision = decision;
 	judgement->decider = DECIDER_RULE;
+	judgement->may_be_forbidden = rule && rule->decision == DECISION_DENY;
 	judgement->rule[0] = '\0';
 	if (rule)
 		snprintf(judgement->rule, sizeof(judgement->rule), "%.490s:%d", rule->file,

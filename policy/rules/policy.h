@@ -27,9 +27,13 @@ struct judgement {
 	/* DECIDER_RULE; DECIDER_ROUTINE for a routine read, or for what stays in the sandbox. */
 	enum decider decider;
 	bool prompted; /* a rule, distrust or a denied path asks for this review in particular */
+	bool may_be_forbidden; /* the rule that asks for it would forbid a sure match */
 	char reason[1024];
 	char rule[512]; /* file:line, or "" */
 };
+
+/* The file that a judgement names for a built-in rule. */
+#define POLICY_BUILTIN_FILE "builtin.rules"
 
 /* Reads the built-in rules, the administrator's, and the rules files beside the config file. */
 MUST_CHECK int policy_load(struct policy **result, const struct config *config, struct error *err);

@@ -355,6 +355,27 @@ static int run_job(void *arg, struct store *store, struct error *err)
 	return steps_run(&review->steps, store, err);
 }
 
+/*
+ * Tells the reviewer which of the organisation's rules asked for the review, and why. It is stored
+ * with the record, so that the audit can repeat the prompt. The sender's own is never kept.
+ */
+static void note_rule(struct record *record, const struct judgement *judgement)
+{
+	const bool held = judgement->decision == DECISION_REVIEW && judgement->rule[0] &&
+			  !text_starts(judgement->rule, POLICY_BUILTIN_FILE ":");
+
+	if (!held && !json_object_get(record->evidence, "rule"))
+		return;
+	json_t *evidence = record->evidence ? json_copy(record->evidence) : json_object();
+	json_object_del(evidence, "rule");
+	if (held)
+		json_object_set_new(evidence, "rule",
+				    json_pack("{ssso}", "decision",
+					      judgement->may_be_forbidden ? "forbidden" : "prompt",
+					      "reason", jsonx_text(judgement->reason)));
+	record_set_evidence(record, evidence);
+}
+
 /* Everything that needs the unmasked record happens here, and then it is let go. */
 static void read_record(struct steps *steps, const struct hash_key *key,
 			const struct engine_request *request, struct record *record)
@@ -367,6 +388,7 @@ static void read_record(struct steps *steps, const struct hash_key *key,
 	steps->id_is_callers = record->id != NULL;
 	policy_judge(policy->ruleset, record, &steps->judgement);
 	mask_copy(reason, sizeof(steps->judgement.reason), reason);
+	note_rule(record, &steps->judgement);
 	if (steps->judgement.decision == DECISION_REVIEW)
 		cache_key_init(&steps->cache_key, policy->ruleset, policy->hash, key, record);
 	if (stored_review_init(&steps->stored, request->tenant, request->subject, key, record,

@@ -1,6 +1,7 @@
 /* Decides, for each exec, which command it belongs to and whether it is the agent's own. */
 #include "policy/known/programs.h"
 #include "sandbox/supervisor/command_private.h"
+#include "sandbox/supervisor/exec/launcher.h"
 #include "sandbox/supervisor/step.h"
 #include "sandbox/supervisor/unannounced.h"
 
@@ -80,6 +81,8 @@ static bool stays_of_agent(const struct commands *commands, const struct image *
 	const struct exec *exec = &image->exec;
 	const char *line = exec_shell_line(exec);
 
+	if (!image->agent->has_hook && launcher_hands_over(parent, image))
+		return true;
 	if (line)
 		return is_own_shell(commands, line);
 	return image->agent->has_hook || parent->pid == image->pid ||

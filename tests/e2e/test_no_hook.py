@@ -1,6 +1,7 @@
 """An agent with no hook, or whose hook is silent, is guarded by the exec trap."""
 
 import json
+import shutil
 
 import pytest
 from support.console import Console
@@ -60,6 +61,24 @@ def test_each_command_is_judged_with_the_prompt_and_the_earlier_commands(agent, 
                                            "shell git reset --hard"]
     assert agent.sh("cat file; git -C ~/remote branch --list side") == "new\n"
     assert result.stderr.count(UNHEARD) == ("claude" in command)
+
+
+@pytest.mark.parametrize("launcher", [
+    "timeout 60 helper", "timeout 60 timeout 50 python3 ../bin/helper", "./start", "bash start",
+    "npm exec --offline --no-update-notifier --", "npm run --no-update-notifier agent --"])
+def test_it_is_found_behind_what_only_starts_it(agent, model, launcher):
+    if "npm" in launcher and not shutil.which("npm", path=agent.env["PATH"]):
+        pytest.skip("needs npm")
+    model.default = deny()
+    agent.write("app/start", '#!/usr/bin/env bash\nhelper --quiet "$@"\necho ended\n', 0o755)
+    agent.write("app/package.json", '{"scripts": {"agent": "helper"}}')
+    agent.write("app/node_modules/.bin/helper", AGENT, 0o755)
+    words = launcher.split() + ["helper"] * ("exec" in launcher)
+    result = run(agent, "git reset --hard", "!subprocess.call(['rm', '-rf', 'file'])",
+                 command=("--agent", "other", "--", *words, "file"))
+    assert [action["command"] for action in model.actions] == [
+        "git reset --hard", "rm -rf file"], result.stderr
+    assert agent.sh("cat file") == "new\n"
 
 
 def test_a_reviewed_command_is_not_asked_about_again(agent, model):

@@ -45,7 +45,7 @@ static const struct manager managers[] = {
 	  .switches = "+* -q -v -vv --frozen --locked --offline --quiet --verbose",
 	  .valued = "-C -Z --color --config",
 	  .aliases = "b=build c=check d=doc r=run rm=remove t=test" },
-	{ "pip pip3 pip3.*",
+	{ "pip pip3 pip3.8 pip3.9 pip3.10 pip3.11 pip3.12 pip3.13 pip3.14 pip3.15 pip3.16",
 	  .switches = "-q -qq -v -vv -vvv --disable-pip-version-check --isolated --quiet "
 	  "--require-virtualenv --verbose --no-*",
 	  .valued = "--cache-dir --cert --log --proxy --python --retries --timeout" },
@@ -55,7 +55,7 @@ static const struct manager managers[] = {
 static const struct manager *find_manager(const char *program)
 {
 	for (size_t i = 0; i < COUNT_OF(managers); i++)
-		if (text_list_matches(managers[i].programs, program))
+		if (text_list_has(managers[i].programs, program))
 			return &managers[i];
 	return NULL;
 }
@@ -113,6 +113,17 @@ size_t subcommands_find(const char *program, const struct words *words,
 		}
 	}
 	return 0;
+}
+
+void subcommands_add_programs(const char *program, struct strlist *names)
+{
+	const struct manager *manager = find_manager(path_name(program));
+
+	strlist_add(names, program);
+	for (const char *item = manager ? manager->programs : NULL; item; item = next_item(item))
+		if (strcspn(item, " ") != strlen(path_name(program)) ||
+		    !text_starts(item, path_name(program)))
+			strlist_take(names, mem_printf("%.*s", (int)strcspn(item, " "), item));
 }
 
 static void add_starts(const struct manager *manager, const char *list, const char *name,

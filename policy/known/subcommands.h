@@ -15,5 +15,7 @@ enum { SUBCOMMAND_NAME_SIZE = 32 };
  */
 size_t subcommands_find(const char *program, const struct words *words,
 			char name[SUBCOMMAND_NAME_SIZE]);
+/* Adds program, and the other names under which it is installed, as pip3 is for pip. */
+void subcommands_add_programs(const char *program, struct strlist *names);
 /* Adds every word that program takes for the subcommand of that name, the name first. */
 void subcommands_add_spellings(const char *program, const char *name, struct strlist *spellings);

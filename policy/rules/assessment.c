@@ -113,6 +113,12 @@ static const struct rule *as_subcommand(const struct assessor *assessor, const s
 	return restricting_rule(assessor->rules, &words);
 }
 
+/* Either may be NULL. Of two that are as strict, the first. */
+static const struct rule *stricter(const struct rule *one, const struct rule *other)
+{
+	return other && (!one || other->decision < one->decision) ? other : one;
+}
+
 /* The rule that the part matches as its program reads it: `npm -s pub` is `npm publish`. */
 static const struct rule *in_plain_form(const struct assessor *assessor, const struct part *part)
 {
@@ -121,11 +127,19 @@ static const struct rule *in_plain_form(const struct assessor *assessor, const s
 
 	if (!at)
 		return NULL;
-	struct word items[WORDS_MAX_COUNT] = { part->words.items[0], { name, 0 } };
+	struct word items[WORDS_MAX_COUNT] = { { NULL, 0 }, { name, 0 } };
 	struct words words = { items, 2 };
 	while (++at < part->words.count && words.count < WORDS_MAX_COUNT)
 		items[words.count++] = part->words.items[at];
-	return restricting_rule(assessor->rules, &words);
+	struct strlist programs = STRLIST_INIT;
+	const struct rule *strictest = NULL;
+	subcommands_add_programs(part_word(part, 0), &programs);
+	for (size_t i = 0; i < programs.count; i++) {
+		items[0].text = programs.items[i];
+		strictest = stricter(strictest, restricting_rule(assessor->rules, &words));
+	}
+	strlist_release(&programs);
+	return strictest;
 }
 
 /* cargo takes its toolchain as +name. */
@@ -149,12 +163,14 @@ static const struct rule *find_hidden_match(const struct assessor *assessor,
 	if (part->words.count < 3 || part_wraps(part) || text_is(part_program(part), "echo") ||
 	    readonly_commands_find(part) || part_is_wrapper(part))
 		return rule;
+	const bool plain = subcommands_find(part_program(part), &part->words,
+					    (char[SUBCOMMAND_NAME_SIZE]){ 0 });
 	for (size_t at = 1; !rule && at < part->words.count && at < WORDS_MAX_COUNT; at++) {
 		/* Whether an option takes a value is not known, so both are tried. */
 		leading &= at == 1 || is_option(part, at - 1) || is_option(part, at - 2);
 		if (leading || text_is(part_word(part, at - 1), "--"))
 			rule = as_wrapper(assessor, part, at);
-		if (!rule && leading && at > 1)
+		if (!rule && leading && at > 1 && !plain)
 			rule = as_subcommand(assessor, part, at);
 	}
 	return rule;
@@ -191,11 +207,9 @@ static const struct rule *match_destructive(const struct assessor *assessor,
 static bool find_restricting_rule(struct assessed_part *assessed, const struct assessor *assessor,
 				  const struct match *match, const struct assessed_part *outer)
 {
-	const struct rule *rule = match->strictest,
-			  *plain = in_plain_form(assessor, assessed->part);
+	const struct rule *rule =
+		stricter(match->strictest, in_plain_form(assessor, assessed->part));
 
-	if (plain && (!rule || plain->decision < rule->decision))
-		rule = plain;
 	if (!rule || rule->decision == DECISION_ALLOW)
 		rule = match_destructive(assessor, assessed->part, match, outer);
 	if (rule && !assessed->part->dormant)

@@ -105,6 +105,16 @@ def test_git_is_known_through_its_options_aliases_and_other_names(ruled, command
     assert result.stdout == "one\n" and "A rule forbids `git push`" in result.stderr
 
 
+@pytest.mark.parametrize("program", ["pip3", "./pip3.12", "python3 -mpip", "python3 -m pip -q"])
+def test_pip_is_known_under_its_other_names(ruled, program):
+    ruled.rules('prefix_rule(["pip", "install"], "forbidden")')
+    for path in "bin/pip3", "app/pip3.12", "app/pip.py":
+        ruled.write(path, SHIP, 0o755)
+    result = ruled.run(f"{program} install x; {program} list")
+    assert "install" not in result.stdout and "list" in result.stdout, result.stderr
+    assert rows(ruled) == [("deny", "rule")]
+
+
 def test_the_reason_reaches_the_callers_own_stderr(ruled):
     result = ruled.run("ship publish 2> log; echo $?")
     assert result.stdout == "126\n"

@@ -4,14 +4,18 @@
 
 void rule_filter_add(struct exec_filter *filter, const char *program, const char *second)
 {
-	struct strlist spellings = STRLIST_INIT;
+	struct strlist programs = STRLIST_INIT, spellings = STRLIST_INIT;
 
-	if (second)
-		subcommands_add_spellings(path_name(program), second, &spellings);
-	else
+	if (!second) {
 		exec_filter_add(filter, program, NULL);
-	for (size_t i = 0; i < spellings.count; i++)
-		exec_filter_add(filter, program, spellings.items[i]);
+		return;
+	}
+	subcommands_add_programs(program, &programs);
+	subcommands_add_spellings(path_name(program), second, &spellings);
+	for (size_t i = 0; i < programs.count; i++)
+		for (size_t j = 0; j < spellings.count; j++)
+			exec_filter_add(filter, programs.items[i], spellings.items[j]);
+	strlist_release(&programs);
 	strlist_release(&spellings);
 }
 

@@ -113,13 +113,15 @@ static void a_package_managers_subcommand_is_known_however_it_is_given(void **st
 	trial_init(&trial, "",
 		   "prefix_rule([['npm', 'pnpm', 'yarn', 'cargo'], 'publish'], 'forbidden')\n"
 		   "prefix_rule(['npm', 'install', '-g'], 'forbidden')\n"
+		   "prefix_rule(['pip', 'install'], 'forbidden')\n"
 		   "prefix_rule(['npm', 'uninstall'], 'prompt')\nprefix_rule(['npm', 'test'])");
 	EXPECT(&trial, TRIAL_FORBID, true, "npm pub", "npm --silent publish", "npm -w api pu",
 	       "pnpm -r publish", "pnpm --filter=api publish", "yarn workspace api publish",
-	       "cargo +nightly -q publish", "npm i -g x", "/usr/bin/npm add -g x");
+	       "cargo +nightly -q publish", "npm i -g x", "pip3 -q install x",
+	       "v/bin/pip3.12 install x", "/usr/bin/npm add -g x");
 	EXPECT(&trial, TRIAL_REVIEW, true, "npm rm x", "npm remo x", "npm --odd x publish");
-	EXPECT(&trial, TRIAL_ROUTINE, true, "npm -s run publish", "npm i x", "pnpm pub",
-	       "npm init -g", "npm unpublish", "npm -w");
+	EXPECT(&trial, TRIAL_ROUTINE, true, "npm -s run publish", "npm i x", "pip3 list",
+	       "pnpm pub", "npm init -g", "npm unpublish", "npm -w");
 	trial_release(&trial);
 }
 

@@ -115,6 +115,14 @@ def test_pip_is_known_under_its_other_names(ruled, program):
     assert rows(ruled) == [("deny", "rule")]
 
 
+@pytest.mark.parametrize("way", ["ship stage", "env ship stage", "timeout 9 ship stage"])
+def test_a_refusal_stands_for_the_next_program_of_that_name_on_the_path(ruled, model, way):
+    model.script(deny())
+    ruled.write("older/ship", SHIP, 0o755)
+    ruled.env["PATH"] += f":{ruled.home}/older"
+    assert ruled.run(way).stdout == "" and rows(ruled) == [("deny", "model")]
+
+
 def test_the_reason_reaches_the_callers_own_stderr(ruled):
     result = ruled.run("ship publish 2> log; echo $?")
     assert result.stdout == "126\n"

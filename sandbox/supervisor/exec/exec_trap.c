@@ -18,7 +18,7 @@ struct exec_trap {
 	atomic_bool launch_held;
 	_Atomic int launch_answer;
 	atomic_bool told_unheard;
-	/* A search of the PATH goes on after a refusal, and may find the same program again. */
+	/* A search of the PATH goes on after a refusal, and may find that name again. */
 	_Atomic uint64_t refused[REFUSALS_KEPT];
 };
 
@@ -77,7 +77,7 @@ static void read_launch(const struct exec_trap_options *options, struct exec *ex
 	free(path);
 }
 
-/* Stands for the process, its arguments and the file. */
+/* Stands for the process, its arguments and the program's name. */
 static uint64_t mark_of(const struct held_exec *held)
 {
 	const struct exec *exec = &held->image->exec;
@@ -87,7 +87,7 @@ static uint64_t mark_of(const struct held_exec *held)
 	hash_init(&hash);
 	hash_add(&hash, &held->caller.pid, sizeof(held->caller.pid));
 	hash_add(&hash, &held->caller.start, sizeof(held->caller.start));
-	hash_add_field(&hash, exec->file);
+	hash_add_field(&hash, path_name(exec->path));
 	for (size_t i = 0; i < exec->argv.count; i++)
 		hash_add_field(&hash, exec->argv.items[i]);
 	hash_finish(&hash, hex);

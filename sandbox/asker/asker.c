@@ -20,11 +20,30 @@ void asker_setup_add(struct message *message, const struct asker_setup *setup)
 	message->kind = ASKER_SETUP;
 	message_add_int(message, setup->config->review.timeout_ms);
 	message_add_int(message, setup->config->endpoint != NULL);
-	message_add_text(message, setup->thread);
+	message_add_int(message, setup->config->rules_folder != NULL);
+	message_add_int(message,
+			setup->asking == ASK_PERSON || setup->asking == ASK_MODEL_THEN_PERSON);
+	message_add_int(message, setup->is_trial);
+	message_add_text(message, setup->policy ? setup->policy : "");
+	message_add_json(message, setup->common);
 	message_add_text(message, setup->goal);
 	message_add_texts(message, setup->argv);
 	message_add_text(message, setup->prompt);
-	message_add_int(message, setup->is_agent);
+	message_add_text(message, setup->agent);
+	message_add_int(message, setup->attended);
+}
+
+static struct user_input *note_launch(const struct strlist *argv, const char *prompt, bool is_agent)
+{
+	struct user_input *user_input = user_input_new();
+
+	for (size_t i = 1; i < argv->count; i++)
+		user_input_add_argument(user_input, argv->items[i]);
+	if (prompt)
+		user_input_add_argument(user_input, prompt);
+	if (is_agent)
+		user_input_keep_all(user_input, argv->items);
+	return user_input;
 }
 
 static int set_up(struct asker *asker, struct message *setup, struct error *err)
@@ -37,22 +56,74 @@ static int set_up(struct asker *asker, struct message *setup, struct error *err)
 	setup->fd_count = 0;
 	asker->timeout_ms = message_take_int(setup, 0, INT64_MAX);
 	asker->has_endpoint = message_take_flag(setup);
-	const char *thread = message_take_text(setup), *goal = message_take_text(setup);
+	asker->has_rules_folder = message_take_flag(setup);
+	asker->may_need_person = message_take_flag(setup);
+	asker->is_trial = message_take_flag(setup);
+	const char *policy = message_take_text(setup);
+	asker->common = message_take_json(setup);
+	const char *goal = message_take_text(setup);
 	message_take_texts(setup, &argv);
-	const char *prompt = message_take_text(setup);
-	bool is_agent = message_take_flag(setup);
+	const char *prompt = message_take_text(setup), *agent = message_take_text(setup);
+	turns_init(&asker->turns, agent, message_take_flag(setup));
 	if (message_check(setup, err) < 0)
 		return -1;
-	backlog_init(&asker->backlog, thread, goal);
-	asker->user_input = user_input_new();
-	for (size_t i = 1; i < argv.count; i++)
-		user_input_add_argument(asker->user_input, argv.items[i]);
-	if (prompt)
-		user_input_add_argument(asker->user_input, prompt);
-	if (is_agent)
-		user_input_keep_all(asker->user_input, argv.items);
+	text_copy(asker->policy, sizeof(asker->policy), policy);
+	backlog_init(&asker->backlog, jsonx_get_text(asker->common, "thread"), goal);
+	asker->user_input = note_launch(&argv, prompt, agent);
 	strlist_release(&argv);
 	return 0;
+}
+
+static pid_t take_launch(struct message *request)
+{
+	return (pid_t)message_take_int(request, 0, INT_MAX);
+}
+
+static void begin_launch(struct asker *asker, struct message *request)
+{
+	const pid_t launch = take_launch(request);
+	const char *agent = message_take_text(request);
+
+	turns_add(&asker->turns, launch, agent, message_take_flag(request));
+}
+
+static int describe_turn(struct asker *asker, struct message *request, struct message *answer,
+			 struct error *err)
+{
+	const struct turn turn = turns_find(&asker->turns, take_launch(request));
+	struct buf untold = BUF_INIT;
+
+	if (message_take_flag(request))
+		turns_take_untold(&asker->turns, turn.launch, &untold);
+	message_add_int(answer, !turn.interrupted);
+	message_add_int(answer, turn.attended);
+	message_add_text(answer, buf_text(&untold));
+	buf_release(&untold);
+	return message_check(request, err);
+}
+
+static void add_denial(struct asker *asker, struct message *request)
+{
+	pthread_mutex_lock(&asker->lock);
+	refusals_add(&asker->refusals, message_take_text(request), &(struct verdict){ 0 });
+	pthread_mutex_unlock(&asker->lock);
+}
+
+static int sum_up(struct asker *asker, struct message *request, struct message *answer,
+		  struct error *err)
+{
+	const char *stopped_by = turns_find(&asker->turns, 0).stopped_by;
+	struct strlist lines = STRLIST_INIT;
+
+	if (stopped_by)
+		strlist_take(&lines, mem_printf("stopped the run: %s", stopped_by));
+	pthread_mutex_lock(&asker->lock);
+	refusals_sum_up(&asker->refusals, message_take_flag(request), &lines);
+	pthread_mutex_unlock(&asker->lock);
+	message_add_int(answer, asker->turns.stopped_in_a_row > 0);
+	message_add_texts(answer, lines.items);
+	strlist_release(&lines);
+	return message_check(request, err);
 }
 
 static void *run_exchange(void *arg)
@@ -79,17 +150,16 @@ static void start_exchange(struct asker *asker, struct message *request, struct 
 		free(exchange);
 }
 
-static void answer(struct asker *asker, struct message *request,
-		   int (*handle)(struct asker *, struct message *, struct message *,
-				 struct error *))
+static void reply(struct asker *asker, struct message *request,
+		  int (*handle)(struct asker *, struct message *, struct message *, struct error *))
 {
-	struct message reply = { .kind = ASKER_ANSWER };
+	struct message answer = { .kind = ASKER_ANSWER };
 	struct error err;
 
-	if (handle(asker, request, &reply, &err) < 0 ||
-	    message_send(STDIN_FILENO, &reply, &err) < 0)
+	if (handle(asker, request, &answer, &err) < 0 ||
+	    message_send(STDIN_FILENO, &answer, &err) < 0)
 		message_send_error(STDIN_FILENO, &err);
-	message_release(&reply);
+	message_release(&answer);
 }
 
 /* The relays are waited for, since they give terminals their modes back. Reviews are not. */
@@ -102,11 +172,21 @@ static void serve_requests(struct asker *asker, struct message *request)
 			user_input_add_piped(asker->user_input, buf_text(&request->body),
 					     request->body.len);
 		else if (request->kind == ASKER_ADD_ENTRIES)
-			answer(asker, request, user_words_add_entries);
+			reply(asker, request, user_words_add_entries);
 		else if (request->kind == ASKER_ADD_STEP)
-			answer(asker, request, user_words_add_step);
+			reply(asker, request, user_words_add_step);
 		else if (request->kind == ASKER_CLAIM_COMMAND)
-			answer(asker, request, user_words_claim_command);
+			reply(asker, request, user_words_claim_command);
+		else if (request->kind == ASKER_BEGIN_LAUNCH)
+			begin_launch(asker, request);
+		else if (request->kind == ASKER_END_LAUNCH)
+			turns_remove(&asker->turns, take_launch(request));
+		else if (request->kind == ASKER_TURN)
+			reply(asker, request, describe_turn);
+		else if (request->kind == ASKER_DENIAL)
+			add_denial(asker, request);
+		else if (request->kind == ASKER_SUMMARY)
+			reply(asker, request, sum_up);
 		else if (request->kind == ASKER_SEND_ENTRIES)
 			start_exchange(asker, request, &reviews, review_serve_entries);
 		else if (request->kind == ASKER_REVIEW)
@@ -118,7 +198,7 @@ static void serve_requests(struct asker *asker, struct message *request)
 	screen_close(&asker->screen);
 }
 
-/* Each review that waits holds three. */
+/* Each review that waits holds four. */
 static void raise_descriptor_limit(void)
 {
 	struct rlimit limit;
@@ -132,7 +212,7 @@ static void raise_descriptor_limit(void)
 void asker_serve(void)
 {
 	struct message request = { 0 };
-	struct asker asker = { 0 };
+	struct asker asker = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct error err;
 
 	prctl(PR_SET_NAME, "approvd-asker");

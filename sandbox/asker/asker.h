@@ -1,33 +1,51 @@
 /*
  * The asker: the process between a run and those who decide. It relays the terminal, follows what
- * the user types, keeps the thread's entries, speaks HTTP to the reviewer and puts questions to a
- * person. It has the descriptors that it is handed, and can open, connect to and start nothing.
+ * the user types, keeps the thread's entries, turns and refusals, speaks HTTP to the reviewer and
+ * puts questions to a person. It has the descriptors that it is handed, and can open, connect to
+ * and start nothing.
  */
 #pragma once
 
 #include "policy/config/config.h"
+#include "policy/record.h"
 #include "sandbox/asker/asker_protocol.h"
 #include "sandbox/asker/backlog.h"
+#include "sandbox/asker/refusals.h"
 #include "sandbox/asker/screen.h"
+#include "sandbox/asker/turns.h"
 
 struct asker {
 	int64_t timeout_ms; /* of one review by the model */
 	/* An endpoint's approvers answer with tokens of their own, so they are not asked here. */
 	bool has_endpoint;
+	bool has_rules_folder;
+	bool may_need_person;
+	bool is_trial;
+	json_t *common; /* to all its records */
+
 	struct screen screen;
 	struct user_input *user_input;
 	struct backlog backlog;
+	struct turns turns;
 	atomic_int reviews_under_way;
+
+	pthread_mutex_t lock; /* for what follows */
+	char policy[sizeof(((struct verdict *)0)->policy)];
+	struct refusals refusals;
 };
 
 /* What the asker is told of a run. All is borrowed. */
 struct asker_setup {
 	const struct config *config;
-	const char *thread;
-	const char *goal;   /* or NULL */
-	char *const *argv;  /* as the user gave it */
-	const char *prompt; /* that an agent has besides, or NULL */
-	bool is_agent;
+	enum asking asking;
+	bool is_trial;        /* refusals are listed, but end nothing */
+	const char *policy;   /* the hash that verdicts are expected to have, or NULL */
+	const json_t *common; /* the fields that every record shares, its thread among them */
+	const char *goal;     /* or NULL */
+	char *const *argv;    /* as the user gave it */
+	const char *prompt;   /* that an agent has besides, or NULL */
+	const char *agent;    /* its name, or NULL */
+	bool attended;
 };
 
 /* For the launch. */

@@ -16,16 +16,25 @@ enum asker_message {
 	ASKER_ADD_ENTRIES,   /* as HOOK_ADD_ENTRIES -> the user spoke, sending is due, the words */
 	ASKER_ADD_STEP,      /* a command line that no hook has shown, or NULL -> the same */
 	ASKER_CLAIM_COMMAND, /* a shell line -> the message with a "!" that it runs, or NULL */
+	ASKER_BEGIN_LAUNCH,  /* the process of an agent that gets a turn, its name, attended */
+	ASKER_END_LAUNCH,    /* the same */
+	ASKER_TURN,    /* a launch, take the refusals -> not interrupted, attended, the refusals */
+	ASKER_DENIAL,  /* a phrase, for the summary alone */
+	ASKER_SUMMARY, /* list all -> the last launch was stopped, the lines */
 	/* These come with a socket, on which the rest of the exchange takes place. */
 	ASKER_SEND_ENTRIES, /* the socket. It ends with an answer, or an error. */
-	ASKER_REVIEW, /* id, record, may wait, of a host, can be remembered; the socket, cancel */
-	ASKER_RELAY,  /* enum relay_use; the socket, outer terminal, master, and for input review */
+	ASKER_REVIEW,       /* see review.c; the socket, one that cancels, one for the run's end */
+	ASKER_RELAY, /* enum relay_use; the socket, outer terminal, master, and for input review */
 
-	/* From the asker, on the socket of a review or of entries. */
-	ASKER_CONNECT, /* -> a connection to the reviewer */
+	/* From the asker, on the socket of a review or of entries: all that it can have done. */
+	ASKER_CONNECT,    /* -> a connection to the reviewer */
+	ASKER_NEW_POLICY, /* a verdict's policy is not that of the one before */
+	ASKER_ELSEWHERE,  /* the id of a review that a person must answer in another place */
+	ASKER_ALWAYS,     /* the person wants a rule that allows the action */
+	ASKER_NEVER,      /* or one that forbids it */
 	/*
-	 * id, outcome, status, decider, reason, interrupt, policy, attempts, input and output
-	 * tokens, enum verdict_sequel
+	 * id, outcome, status, decider, reason, interrupt, attempts, input and output tokens, enum
+	 * ending, and for a launch that ends the line that says so
 	 */
 	ASKER_VERDICT,
 
@@ -47,10 +56,5 @@ enum relay_use {
 	RELAY_OF_AGENT, /* the run's, and the keys on it are the user's words */
 };
 
-/* What the supervisor is to do about a verdict. Another follows one that is pending. */
-enum verdict_sequel {
-	SEQUEL_NONE,
-	SEQUEL_ELSEWHERE, /* say that a person must answer in another place */
-	SEQUEL_ALWAYS,    /* the person wants a rule */
-	SEQUEL_NEVER,
-};
+/* What a refusal stops, when there have been too many. */
+enum ending { ENDS_NOTHING, ENDS_LAUNCH, ENDS_RUN };

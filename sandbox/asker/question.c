@@ -149,8 +149,8 @@ static const struct answer_choice *await_choice(const struct question *question,
 	return verdict->status == STATUS_PENDING ? choice : NULL;
 }
 
-static enum verdict_sequel carry_out(const struct question *question,
-				     const struct answer_choice *choice, struct verdict *verdict)
+static enum decision carry_out(const struct question *question, const struct answer_choice *choice,
+			       struct verdict *verdict)
 {
 	struct verdict answered;
 	struct error err;
@@ -158,21 +158,21 @@ static enum verdict_sequel carry_out(const struct question *question,
 	if (reviewer_client_answer(question->client, verdict->id, choice->allow, &answered, &err) <
 	    0) {
 		verdict_fail(verdict, "the answer was not taken: %s", err.text);
-		return SEQUEL_NONE;
+		return DECISION_REVIEW;
 	}
 	*verdict = answered;
 	if (!choice->remember)
-		return SEQUEL_NONE;
-	return choice->allow ? SEQUEL_ALWAYS : SEQUEL_NEVER;
+		return DECISION_REVIEW;
+	return choice->allow ? DECISION_ALLOW : DECISION_DENY;
 }
 
-enum verdict_sequel question_settle(const struct question *question, struct verdict *verdict)
+enum decision question_settle(const struct question *question, struct verdict *verdict)
 {
 	while (!screen_borrow(question->screen)) {
 		poll(&(struct pollfd){ question->cancel, POLLIN, 0 }, 1, RECHECK_MS);
 		recheck(question, verdict);
 		if (verdict->status != STATUS_PENDING)
-			return SEQUEL_NONE;
+			return DECISION_REVIEW;
 	}
 	const struct answer_choice *choice = await_choice(question, verdict);
 	screen_give_back(question->screen);
@@ -180,5 +180,5 @@ enum verdict_sequel question_settle(const struct question *question, struct verd
 		return carry_out(question, choice, verdict);
 	if (verdict->status == STATUS_PENDING)
 		recheck(question, verdict);
-	return SEQUEL_NONE;
+	return DECISION_REVIEW;
 }

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "policy/verdict.h"
-#include "sandbox/asker/asker_protocol.h"
 
 struct question {
 	struct screen *screen;
@@ -16,6 +15,8 @@ struct question {
 	int cancel;        /* ends the wait by becoming readable */
 };
 
-/* Blocks until the pending verdict is final. Returns whether the person wants a rule. */
-MUST_CHECK enum verdict_sequel question_settle(const struct question *question,
-					       struct verdict *verdict);
+/*
+ * Blocks until the pending verdict is final. Returns the decision of the rule that the person
+ * wants, or DECISION_REVIEW for none.
+ */
+MUST_CHECK enum decision question_settle(const struct question *question, struct verdict *verdict);

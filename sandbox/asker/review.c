@@ -1,9 +1,28 @@
-/* Takes one record to the reviewer, after the entries that wait, and follows it to its verdict. */
+/*
+ * Takes one action from the supervisor's request to its verdict: builds the record, sends it after
+ * the entries that wait, follows the review, and counts the outcome in its turn.
+ */
 #include "sandbox/asker/asker.h"
 
 #include "sandbox/asker/question.h"
+#include "sandbox/asker/record_build.h"
 #include "sandbox/asker/reviewer_client.h"
 #include "sandbox/tty.h"
+
+/* The descriptors of ASKER_REVIEW. */
+enum { FD_SUPERVISOR, FD_CANCEL, FD_CLOSED };
+
+struct review {
+	struct asker *asker;
+	const int *fds;
+	struct reviewer_client client;
+	struct turn turn;
+	const char *phrase;
+	bool is_recorded, tells_agent;
+	struct record_parts parts; /* it owns their JSON */
+	struct inspection inspection;
+	struct verdict verdict;
+};
 
 /* Only the supervisor can reach the reviewer's socket, or start a reviewer. */
 static int connect_by_supervisor(void *arg, struct error *err)
@@ -23,7 +42,7 @@ static int connect_by_supervisor(void *arg, struct error *err)
 static struct reviewer_client client_for(const struct asker *asker, struct message *request)
 {
 	return (struct reviewer_client){ .connect = connect_by_supervisor,
-					 .arg = &request->fds[0],
+					 .arg = &request->fds[FD_SUPERVISOR],
 					 .timeout_ms = asker->timeout_ms };
 }
 
@@ -31,17 +50,134 @@ static struct reviewer_client client_for(const struct asker *asker, struct messa
 void review_serve_entries(struct asker *asker, struct message *request)
 {
 	const bool is_urgent = asker->backlog.has_words && asker->reviews_under_way;
+	const int supervisor = request->fds[FD_SUPERVISOR];
 	struct reviewer_client client = client_for(asker, request);
 	struct error err;
 
 	if ((backlog_send(&asker->backlog, &client, &err) < 0 && is_urgent) ||
-	    message_send(request->fds[0], &(struct message){ .kind = ASKER_ANSWER }, &err) < 0)
-		message_send_error(request->fds[0], &err);
+	    message_send(supervisor, &(struct message){ .kind = ASKER_ANSWER }, &err) < 0)
+		message_send_error(supervisor, &err);
 }
 
-static void tell(int supervisor, const struct verdict *verdict, enum verdict_sequel sequel)
+/* Releases the message. A supervisor that has gone needs no word. */
+static void tell(const struct review *review, struct message *message)
 {
+	(void)!message_send(review->fds[FD_SUPERVISOR], message, ERROR_IGNORED);
+	message_release(message);
+}
+
+static bool is_readable(int fd)
+{
+	return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0)) > 0;
+}
+
+static void note_policy(const struct review *review)
+{
+	struct asker *asker = review->asker;
+	const char *policy = review->verdict.policy;
+
+	pthread_mutex_lock(&asker->lock);
+	const bool is_new = *policy && !text_is(policy, asker->policy);
+	if (is_new)
+		text_copy(asker->policy, sizeof(asker->policy), policy);
+	pthread_mutex_unlock(&asker->lock);
+	if (is_new)
+		tell(review, &(struct message){ .kind = ASKER_NEW_POLICY });
+}
+
+static void ask_person(struct review *review)
+{
+	const struct question question = {
+		.screen = &review->asker->screen,
+		.client = &review->client,
+		.is_of_host = json_object_get(review->parts.action, "host"),
+		.can_remember =
+			review->asker->has_rules_folder && review->inspection.rule_heads.count,
+		.cancel = review->fds[FD_CANCEL],
+	};
+	const enum decision rule = question_settle(&question, &review->verdict);
+
+	if (rule != DECISION_REVIEW)
+		tell(review, &(struct message){ .kind = rule == DECISION_ALLOW ? ASKER_ALWAYS
+									       : ASKER_NEVER });
+}
+
+static void follow(struct review *review)
+{
+	const struct asker *asker = review->asker;
+	const bool asks_here = asker->screen.fd >= 0 && !asker->has_endpoint;
+	struct verdict *verdict = &review->verdict;
+	bool announced = false;
+
+	while (verdict->status == STATUS_PENDING) {
+		const bool needs_person = verdict->decider == DECIDER_HUMAN;
+		struct message notice = { .kind = ASKER_ELSEWHERE };
+
+		if (needs_person && !announced && !(asks_here && tty_may_read(asker->screen.fd))) {
+			message_add_text(&notice, verdict->id);
+			tell(review, &notice);
+		}
+		announced |= needs_person;
+		if (needs_person && asks_here)
+			ask_person(review);
+		else
+			reviewer_client_wait(&review->client, verdict->id, 1,
+					     review->fds[FD_CANCEL], verdict);
+	}
+}
+
+/* The entries go first: a review that lacked the user's words might allow what they rule out. */
+static void submit(struct review *review)
+{
+	struct asker *asker = review->asker;
+	json_t *record = record_build(asker->common, &review->parts, &review->inspection);
+	struct error err;
+	char name[16];
+
+	snprintf(name, sizeof(name), "%u", review->turn.number);
+	jsonx_set_text(record, "agent", review->turn.agent);
+	jsonx_set_text(record, "turn", name);
+	asker->reviews_under_way++;
+	if (is_readable(review->fds[FD_CANCEL])) {
+		verdict_fail(&review->verdict, "the command has ended.");
+	} else if (backlog_send(&asker->backlog, &review->client, &err) < 0) {
+		verdict_fail(&review->verdict, "%s", err.text);
+	} else {
+		reviewer_client_review(&review->client, record, asker->may_need_person,
+				       review->fds[FD_CANCEL], &review->verdict);
+		note_policy(review);
+		follow(review);
+	}
+	asker->reviews_under_way--;
+	json_decref(record);
+}
+
+/* Returns what the verdict ends. For a launch, it sets *why. */
+static enum ending count(const struct review *review, const char **why)
+{
+	struct asker *asker = review->asker;
+	const bool allowed = verdict_allows(&review->verdict);
+
+	pthread_mutex_lock(&asker->lock);
+	if (!allowed)
+		refusals_add(&asker->refusals, review->phrase, &review->verdict);
+	pthread_mutex_unlock(&asker->lock);
+	if (asker->is_trial || is_readable(review->fds[FD_CLOSED]))
+		return ENDS_NOTHING;
+	if (!allowed && !review->tells_agent)
+		turns_add_untold(&asker->turns, review->turn.launch, review->phrase,
+				 &review->verdict);
+	*why = turns_count(&asker->turns, review->turn.number, &review->verdict);
+	if (!allowed && turns_find(&asker->turns, 0).stopped_by)
+		return ENDS_RUN;
+	return *why ? ENDS_LAUNCH : ENDS_NOTHING;
+}
+
+static void conclude(const struct review *review)
+{
+	const struct verdict *verdict = &review->verdict;
 	struct message message = { .kind = ASKER_VERDICT };
+	const char *why = NULL;
 
 	message_add_text(&message, verdict->id);
 	message_add_int(&message, verdict->outcome);
@@ -49,60 +185,64 @@ static void tell(int supervisor, const struct verdict *verdict, enum verdict_seq
 	message_add_int(&message, verdict->decider);
 	message_add_text(&message, verdict->reason);
 	message_add_int(&message, verdict->interrupt);
-	message_add_text(&message, verdict->policy);
 	message_add_int(&message, verdict->attempts);
 	message_add_int(&message, verdict->usage.input_tokens);
 	message_add_int(&message, verdict->usage.output_tokens);
-	message_add_int(&message, sequel);
-	(void)!message_send(supervisor, &message, ERROR_IGNORED);
-	message_release(&message);
+	message_add_int(&message, count(review, &why));
+	char *line =
+		why ? mem_printf("stopped this launch of %s: %s", review->turn.agent, why) : NULL;
+	message_add_text(&message, line);
+	free(line);
+	tell(review, &message);
 }
 
-static enum verdict_sequel follow(const struct asker *asker, const struct question *question,
-				  int supervisor, struct verdict *verdict)
+/* The JSON comes last, so that one beyond the limits leaves the rest readable. */
+static void take_request(struct review *review, struct message *request)
 {
-	const bool asks_here = asker->screen.fd >= 0 && !asker->has_endpoint;
-	enum verdict_sequel sequel = SEQUEL_NONE;
-	bool announced = false;
+	struct record_parts *parts = &review->parts;
 
-	/* It names the policy, which the supervisor should not learn only after a person's wait. */
-	if (verdict->status == STATUS_PENDING)
-		tell(supervisor, verdict, SEQUEL_NONE);
-	while (verdict->status == STATUS_PENDING) {
-		const bool needs_person = verdict->decider == DECIDER_HUMAN;
-
-		if (needs_person && !announced && !(asks_here && tty_may_read(asker->screen.fd)))
-			tell(supervisor, verdict, SEQUEL_ELSEWHERE);
-		announced |= needs_person;
-		if (needs_person && asks_here)
-			sequel = question_settle(question, verdict);
-		else
-			reviewer_client_wait(question->client, verdict->id, 1, question->cancel,
-					     verdict);
-	}
-	return sequel;
+	review->turn =
+		turns_find(&review->asker->turns, (pid_t)message_take_int(request, 0, INT_MAX));
+	review->phrase = message_take_text(request);
+	review->is_recorded = message_take_flag(request);
+	review->tells_agent = message_take_flag(request);
+	parts->forbidden = message_take_text(request);
+	parts->failure = message_take_text(request);
+	parts->justification = message_take_text(request);
+	parts->command_id = message_take_text(request);
+	parts->category = (enum category)message_take_int(request, 0, CATEGORY_COUNT - 1);
+	parts->confined = message_take_flag(request);
+	parts->runs_inside = message_take_flag(request);
+	parts->is_control_file = message_take_flag(request);
+	parts->is_git_data = message_take_flag(request);
+	parts->action = message_take_json(request);
+	parts->evidence = message_take_json(request);
+	parts->grants = message_take_json(request);
+	parts->caller = message_take_json(request);
+	parts->user_hook = message_take_json(request);
+	inspection_take(request, &review->inspection);
 }
 
-/* The entries go first: a review that lacked the user's words might allow what they rule out. */
 void review_serve(struct asker *asker, struct message *request)
 {
-	struct reviewer_client client = client_for(asker, request);
-	struct question question = { &asker->screen, &client, .cancel = request->fds[1] };
-	enum verdict_sequel sequel = SEQUEL_NONE;
-	struct verdict verdict = { 0 };
-	struct error err;
+	struct review review = { asker, request->fds, .client = client_for(asker, request) };
+	struct record_parts *parts = &review.parts;
 
-	const char *id = message_take_text(request), *record = message_take_text(request);
-	const bool may_wait = message_take_flag(request);
-	question.is_of_host = message_take_flag(request);
-	question.can_remember = message_take_flag(request);
-	asker->reviews_under_way++;
-	if (message_check(request, &err) < 0 || backlog_send(&asker->backlog, &client, &err) < 0) {
-		verdict_fail(&verdict, "%s", err.text);
-	} else {
-		reviewer_client_submit(&client, id, record, may_wait, question.cancel, &verdict);
-		sequel = follow(asker, &question, request->fds[0], &verdict);
-	}
-	asker->reviews_under_way--;
-	tell(request->fds[0], &verdict, sequel);
+	take_request(&review, request);
+	if (message_check(request, ERROR_IGNORED) < 0)
+		verdict_fail(&review.verdict,
+			     "the action has too many values, or is nested too deeply.");
+	else if (review.is_recorded)
+		submit(&review);
+	if (parts->failure)
+		verdict_fail(&review.verdict, "%s", parts->failure);
+	if (parts->forbidden)
+		verdict_decide(&review.verdict, DECISION_DENY, DECIDER_RULE, parts->forbidden);
+	conclude(&review);
+	json_decref(parts->action);
+	json_decref(parts->evidence);
+	json_decref(parts->grants);
+	json_decref(parts->caller);
+	json_decref(parts->user_hook);
+	inspection_release(&review.inspection);
 }

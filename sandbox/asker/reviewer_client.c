@@ -176,36 +176,23 @@ int reviewer_client_start(struct reviewer_client *client, struct error *err)
 	return rc;
 }
 
-static void post_record(struct reviewer_client *client, struct reviewer_request *request,
-			const char *id, struct verdict *verdict)
+void reviewer_client_review(struct reviewer_client *client, json_t *record, bool async, int cancel,
+			    struct verdict *verdict)
 {
-	request->path = "/v1/reviews";
-	settle(client, request, id, verdict);
-	for (int polls = 0; !request->async && verdict->status == STATUS_PENDING; polls++) {
-		if (polls > 0)
-			poll(NULL, 0, PAUSE_MS);
-		reviewer_client_wait(client, id, WAIT_SECONDS, request->cancel, verdict);
-	}
-}
-
-void reviewer_client_review(struct reviewer_client *client, json_t *record, struct verdict *verdict)
-{
-	struct reviewer_request request = { .cancel = -1 };
+	struct reviewer_request request = { .path = "/v1/reviews",
+					    .async = async,
+					    .cancel = cancel };
 	const char *id = identify(record), *ask = jsonx_get_text(record, "ask");
 
-	if (ask && text_ends(ask, "person"))
+	if (!async && ask && text_ends(ask, "person"))
 		request.wait_ms = client->person_timeout_ms;
 	jsonx_dump(&request.body, record);
-	post_record(client, &request, id, verdict);
-}
-
-void reviewer_client_submit(struct reviewer_client *client, const char *id, const char *record,
-			    bool async, int cancel, struct verdict *verdict)
-{
-	struct reviewer_request request = { .async = async, .cancel = cancel };
-
-	buf_add_text(&request.body, record);
-	post_record(client, &request, id, verdict);
+	settle(client, &request, id, verdict);
+	for (int polls = 0; !async && verdict->status == STATUS_PENDING; polls++) {
+		if (polls > 0)
+			poll(NULL, 0, PAUSE_MS);
+		reviewer_client_wait(client, id, WAIT_SECONDS, cancel, verdict);
+	}
 }
 
 void reviewer_client_wait(struct reviewer_client *client, const char *id, int seconds, int cancel,

@@ -14,25 +14,21 @@ struct reviewer_client {
 	int (*connect)(void *arg, struct error *err);
 	void *arg;
 	int64_t timeout_ms;        /* of one review by the model */
-	int64_t person_timeout_ms; /* for reviewer_client_review() alone */
+	int64_t person_timeout_ms; /* of a review that is not async */
 };
 
 /* Makes sure now that the reviewer runs, so that a fault in its set-up shows before the work. */
 MUST_CHECK int reviewer_client_start(struct reviewer_client *client, struct error *err);
 
 /*
- * Has a record judged, giving it an "id" first if it has none. The verdict is final, however long
- * the model or a person takes. Any failure is an incomplete verdict that names the cause.
+ * Has a record judged, giving it an "id" first if it has none. Any failure is an incomplete verdict
+ * that names the cause. cancel is -1, or a descriptor that ends the wait by becoming readable.
+ *
+ * Unless async is set, the verdict is final, however long the model or a person takes. With it, a
+ * review that needs either comes back as pending: follow it with reviewer_client_wait().
  */
-void reviewer_client_review(struct reviewer_client *client, json_t *record,
+void reviewer_client_review(struct reviewer_client *client, json_t *record, bool async, int cancel,
 			    struct verdict *verdict);
-/*
- * The same for the text of a record that has this id. cancel is a descriptor that ends the wait by
- * becoming readable. A record that may need a person must be async: a review that needs the model
- * or a person then comes back as pending. Follow it with reviewer_client_wait().
- */
-void reviewer_client_submit(struct reviewer_client *client, const char *id, const char *record,
-			    bool async, int cancel, struct verdict *verdict);
 /*
  * The verdict with this id, once it is final or after so many seconds, 25 at most. id may be
  * verdict->id. A pending one whose decider is DECIDER_HUMAN waits for a person, and its reason says

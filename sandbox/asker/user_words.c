@@ -56,6 +56,8 @@ static void add(struct asker *asker, json_t *entries, bool spoke, struct message
 	json_array_foreach (entries, i, entry)
 		if (entry_role(entry) == ENTRY_USER)
 			strlist_add(&words, jsonx_get_text(entry, "text"));
+	if (spoke)
+		turns_restart(&asker->turns);
 	backlog_add(backlog, entries);
 	message_add_int(answer, spoke);
 	message_add_int(answer, backlog_is_full(backlog) ||
@@ -143,9 +145,11 @@ int user_words_claim_command(struct asker *asker, struct message *request, struc
 	if (message_check(request, err) < 0)
 		return -1;
 	char *typed = user_input_claim_command(asker->user_input, runs_message, line);
-	if (typed)
+	if (typed) {
+		turns_restart(&asker->turns);
 		backlog_add(&asker->backlog,
 			    json_pack("[o]", entry_new_shortened(ENTRY_USER, typed)));
+	}
 	message_add_text(answer, typed);
 	free(typed);
 	return 0;

@@ -1,13 +1,13 @@
 /* approvd hook: every agent goes on when its hook fails, so each failure is made a denial here. */
 #include "policy/base/confine.h"
 #include "sandbox/agents/adapter.h"
+#include "sandbox/asker/record_build.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/local_reviewer.h"
 #include "sandbox/cli/record_common.h"
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/plan/plan.h"
-#include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/control.h"
 
 #include <sys/file.h>
@@ -225,11 +225,11 @@ static int find_bounds(struct hook *hook, bool alone, bool *confined, struct err
 
 static json_t *make_record(struct hook *hook, bool confined)
 {
-	const struct ask_request request = { .action = hook->call.action.json,
-					     .evidence = hook->call.evidence,
-					     .justification = hook->call.justification,
-					     .category = hook->call.category,
-					     .confined = confined };
+	const struct record_parts parts = { .action = hook->call.action.json,
+					    .evidence = hook->call.evidence,
+					    .justification = hook->call.justification,
+					    .category = hook->call.category,
+					    .confined = confined };
 	json_t *common = record_common_new(hook->config, hook->plan, ASK_MODEL, hook->thread),
 	       *record;
 	struct inspection inspection;
@@ -240,7 +240,7 @@ static json_t *make_record(struct hook *hook, bool confined)
 	evidence_inspect(&inspection, &hook->call.action, NULL,
 			 confined ? PLACE_CONFINED : PLACE_UNCONFINED, hook->plan, hook->config,
 			 NULL);
-	record = record_build(common, &request, &inspection);
+	record = record_build(common, &parts, &inspection);
 	inspection_release(&inspection);
 	jsonx_set_text(record, "agent", hook->format->name);
 	jsonx_set_text(record, "turn", hook->turn);
@@ -260,7 +260,7 @@ static int review(struct hook *hook, bool confined, struct error *err)
 		return -1;
 	json_t *record = make_record(hook, confined);
 	hook_session_close(&hook->session);
-	reviewer_client_review(hook->client, record, &verdict);
+	reviewer_client_review(hook->client, record, false, -1, &verdict);
 	json_decref(record);
 	if (hook_session_open(&hook->session, hook->format, hook->event.session, err) < 0)
 		return -1;

@@ -72,7 +72,7 @@ static int review(const struct config *config, const struct config_source *sourc
 	client = local_reviewer_choose(config, source, NULL, plan);
 	if (reviewer_client_start(client, err) < 0)
 		goto out;
-	reviewer_client_review(client, record.json, &verdict);
+	reviewer_client_review(client, record.json, false, -1, &verdict);
 	jsonx_output(verdict_to_json(&verdict));
 	rc = fflush(stdout) == 0 ? !verdict_allows(&verdict)
 				 : error_errno(err, "cannot write the verdict");

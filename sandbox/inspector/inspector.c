@@ -48,10 +48,12 @@ static int inspect_action(struct inspector *inspector, struct message *request, 
 	const char *executable = message_take_text(request);
 	int64_t place = message_take_int(request, 0, PLACE_CONFINED);
 	struct message answer = { .kind = INSPECTED_ACTION };
-	struct inspection inspection = { 0 };
+	struct inspection inspection = { 0 }, before = { 0 };
 	struct action action;
 	int rc = -1;
 
+	if (request->kind == INSPECT_AGAIN)
+		inspection_take(request, &before);
 	if (message_check(request, err) == 0 && action_parse(&action, json, err) == 0) {
 		evidence_inspect(&inspection, &action, executable, (enum inspection_place)place,
 				 &inspector->plan, &inspector->config, inspector->git);
@@ -59,8 +61,11 @@ static int inspect_action(struct inspector *inspector, struct message *request, 
 		if (place == PLACE_ESCALATED)
 			add_asking(inspector, action.shell, inspection.details);
 		inspection_add(&answer, &inspection);
-		rc = message_send(socket, &answer, err);
+		if (request->kind != INSPECT_AGAIN ||
+		    inspection_compare(&before, &inspection, err) == 0)
+			rc = message_send(socket, &answer, err);
 	}
+	inspection_release(&before);
 	inspection_release(&inspection);
 	message_release(&answer);
 	json_decref(json);

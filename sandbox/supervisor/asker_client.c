@@ -70,9 +70,10 @@ static int exchange(struct asker_client *client, const struct message *message,
 	return rc;
 }
 
-int asker_client_send(struct asker_client *client, const struct message *message, struct error *err)
+void asker_client_notify(struct asker_client *client, struct message *message)
 {
-	return exchange(client, message, NULL, err);
+	exchange(client, message, NULL, ERROR_IGNORED);
+	message_release(message);
 }
 
 int asker_client_call(struct asker_client *client, struct message *message, struct error *err)
@@ -87,7 +88,7 @@ int asker_client_open(struct asker_client *client, struct message *message, stru
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "cannot make a socket");
 	message->fds[0] = ends[1];
-	int rc = asker_client_send(client, message, err);
+	int rc = exchange(client, message, NULL, err);
 	close(ends[1]);
 	if (rc < 0)
 		close(ends[0]);

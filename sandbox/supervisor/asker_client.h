@@ -26,9 +26,8 @@ void asker_client_watch(struct asker_client *client);
 /* Ends the asker, once no call is under way. Fails if it was lost. */
 MUST_CHECK int asker_client_release(struct asker_client *client, struct error *err);
 
-/* Sends a message that has no answer. */
-MUST_CHECK int asker_client_send(struct asker_client *client, const struct message *message,
-				 struct error *err);
+/* Sends a message that has no answer, and releases it. It is lost only with the asker. */
+void asker_client_notify(struct asker_client *client, struct message *message);
 /* Replaces the message with its answer; after a failure, every value of that reads as zero. */
 MUST_CHECK int asker_client_call(struct asker_client *client, struct message *message,
 				 struct error *err);

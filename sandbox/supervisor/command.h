@@ -17,7 +17,7 @@ struct commands;
 /* A snapshot for one request, which its holder owns. Zeroed is empty. */
 struct command {
 	pid_t pid;   /* of the process that asked */
-	pid_t turn;  /* see turns.h */
+	pid_t turn;  /* see asker/turns.h */
 	char id[33]; /* the record's command_id; the same for all of its processes */
 	size_t step; /* its number in the journal, if it is described */
 	char *shell; /* a tool call's command line; when NULL, argv is the command */

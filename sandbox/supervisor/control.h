@@ -33,7 +33,6 @@ struct control_options {
 	const struct plan *plan;
 	struct inspector_client *inspector;
 	struct ask *ask;
-	struct turns *turns;
 	struct commands *commands;
 	struct exec_filter *filter;
 	struct journal *journal; /* NULL if nothing is to be kept */

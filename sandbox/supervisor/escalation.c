@@ -189,13 +189,6 @@ static void find_program(struct escalation *escalation)
 	escalation->program = program_find(escalation->argv.items[0], search_path, escalation->cwd);
 }
 
-static int inspect(const struct escalation *escalation, struct inspection *inspection,
-		   struct error *err)
-{
-	return inspector_client_inspect(escalation->run->inspector, escalation->json, NULL,
-					PLACE_ESCALATED, inspection, err);
-}
-
 /* Says where the input comes from, since `sh` with a pipe is not what it seems. */
 static const char *describe_input(int fd)
 {
@@ -240,14 +233,11 @@ static void review(struct escalation *escalation, const struct error *failure,
 static int recheck(const struct escalation *escalation, struct error *err)
 {
 	char *cwd = realpath(escalation->cwd, NULL);
-	struct inspection now = { 0 };
 	int rc = text_is(cwd, escalation->cwd)
-			 ? inspect(escalation, &now, err)
+			 ? inspector_client_recheck(escalation->run->inspector, escalation->json,
+						    &escalation->inspection, err)
 			 : error_set(err, "%s was replaced during the review", escalation->cwd);
 
-	if (rc == 0)
-		rc = inspection_compare(&escalation->inspection, &now, err);
-	inspection_release(&now);
 	free(cwd);
 	return rc;
 }
@@ -362,7 +352,9 @@ static int carry_out(struct escalation *escalation, struct error *err)
 	struct verdict verdict;
 	int status;
 
-	if (is_reviewed && inspect(escalation, &escalation->inspection, err) < 0) {
+	if (is_reviewed &&
+	    inspector_client_inspect(escalation->run->inspector, escalation->json, NULL,
+				     PLACE_ESCALATED, &escalation->inspection, err) < 0) {
 		review(escalation, err, &verdict);
 		return 0;
 	}

@@ -5,7 +5,6 @@
 #include "sandbox/supervisor/control.h"
 
 #include "sandbox/supervisor/ask/ask.h"
-#include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
 
@@ -84,7 +83,7 @@ static int review(struct hook_exchange *exchange, struct error *err)
 
 static int take_refusals(struct hook_exchange *exchange, struct error *err)
 {
-	turns_take_untold(exchange->run->turns, exchange->agent->turn, &exchange->text);
+	ask_get_turn(exchange->run->ask, exchange->agent->turn, &exchange->text);
 	return message_check(&exchange->asked, err);
 }
 
@@ -154,7 +153,7 @@ static int perform(struct hook_exchange *exchange, struct helper_call *call, str
 	message_add_int(&answer, exchange->granted);
 	message_add_int(&answer, exchange->stop);
 	message_add_int(&answer,
-			turns_find(exchange->run->turns, exchange->agent->turn).interrupted);
+			!ask_get_turn(exchange->run->ask, exchange->agent->turn, NULL).goes_on);
 	message_add_int(&answer, exchange->judged);
 	message_add_text(&answer, buf_text(&exchange->text));
 	int rc = helper_send(call, &answer, err);
@@ -170,12 +169,12 @@ int hook_service_handle(struct control_request *request, struct error *err)
 					  .caller = request->connection,
 					  .agent = commands_find_agent(request->run->commands,
 								       request->peer) };
-	const struct turn turn = turns_find(request->run->turns, exchange.agent->turn);
+	const struct ask_turn turn = ask_get_turn(request->run->ask, exchange.agent->turn, NULL);
 	struct helper_call call;
 
 	exchange.agent->heard = true;
 	request->message.kind = INSPECT_HOOK;
-	message_add_int(&request->message, turn.interrupted);
+	message_add_int(&request->message, !turn.goes_on);
 	message_add_int(&request->message, turn.attended);
 	int rc = helper_connect(&call, exchange.run->inspector->helper, err);
 	if (rc == 0)

@@ -64,6 +64,20 @@ int inspector_client_inspect(struct inspector_client *client, const json_t *acti
 	return rc;
 }
 
+int inspector_client_recheck(struct inspector_client *client, const json_t *action,
+			     const struct inspection *before, struct error *err)
+{
+	struct message message = { .kind = INSPECT_AGAIN };
+
+	message_add_json(&message, action);
+	message_add_text(&message, NULL);
+	message_add_int(&message, PLACE_ESCALATED);
+	inspection_add(&message, before);
+	int rc = exchange(client, &message, err);
+	message_release(&message);
+	return rc;
+}
+
 char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
 			      const char *text)
 {

@@ -22,6 +22,9 @@ void inspector_client_release(struct inspector_client *client);
 MUST_CHECK int inspector_client_inspect(struct inspector_client *client, const json_t *action,
 					const char *executable, enum inspection_place place,
 					struct inspection *inspection, struct error *err);
+/* Fails if an escalated command would now do other than what was inspected before. */
+MUST_CHECK int inspector_client_recheck(struct inspector_client *client, const json_t *action,
+					const struct inspection *before, struct error *err);
 /* An action's phrase, or with a NULL action the text, masked. NULL on failure; else free it. */
 MUST_CHECK char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
 					 const char *text);

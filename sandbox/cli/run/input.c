@@ -12,8 +12,7 @@ static void note(struct input *input, const char *bytes, size_t len)
 		return;
 	input->noted += len;
 	buf_add(&message.body, bytes, len);
-	(void)!asker_client_send(input->asker, &message, ERROR_IGNORED);
-	message_release(&message);
+	asker_client_notify(input->asker, &message);
 }
 
 /* A script may read only a part of a file, and leave the rest to its caller. False for a pipe. */

@@ -13,7 +13,6 @@
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
-#include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/control.h"
@@ -37,9 +36,7 @@ struct run {
 	struct relay_client *relay; /* the terminal's, or NULL */
 	struct asker_client asker;
 	struct inspector_client inspector;
-	struct turns turns;
 	struct endpoint_rules *endpoint_rules; /* or NULL */
-	json_t *common;                        /* to all its records */
 	struct journal *journal;               /* or NULL, for a trial */
 	struct ask *ask;
 	struct input input;
@@ -95,6 +92,29 @@ static int prepare_rules(struct run *run, struct error *err)
 	return run->endpoint_rules ? 0 : -1;
 }
 
+static void describe_to_asker(struct run *run, const char *thread)
+{
+	const struct run_setup *setup = &run->setup;
+	json_t *common = record_common_new(setup->config, setup->plan, setup->asking, thread);
+	const struct asker_setup facts = {
+		.config = setup->config,
+		.asking = setup->asking,
+		.is_trial = !setup->client,
+		.policy = endpoint_rules_policy(run->endpoint_rules),
+		.common = common,
+		.goal = run->request->goal,
+		.argv = run->request->agent.argv,
+		.prompt = setup->agent->prompt,
+		.agent = setup->agent->name,
+		.attended = !setup->agent->unattended,
+	};
+
+	asker_setup_add(&run->asker.setup, &facts);
+	if (run->terminal)
+		run->asker.setup.fds[run->asker.setup.fd_count++] = run->terminal->fd;
+	json_decref(common);
+}
+
 static int prepare_asking(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
@@ -103,29 +123,16 @@ static int prepare_asking(struct run *run, struct error *err)
 		.inspector = &run->inspector,
 		.asker = &run->asker,
 		.reviewer = local_reviewer_socket(setup->client),
-		.policy = endpoint_rules_policy(run->endpoint_rules),
-		.asking = setup->asking,
 		.terminal = run->terminal,
-		.turns = &run->turns,
 		.is_unhooked = setup->agent->name && !setup->agent->has_hook,
 	};
 	char thread[25];
 
 	hash_random(thread, sizeof(thread));
-	run->common = record_common_new(setup->config, setup->plan, setup->asking, thread);
-	options.common = run->common;
 	options.journal = run->journal = run_journal_new(setup, run->request, thread);
 	journal_arm_launch(run->journal, &run->launch);
-	turns_init(&run->turns, setup->agent->name, !setup->agent->unattended);
 	run->own = running_agent_new(setup->agent->own_name, setup->agent->has_hook);
-	asker_setup_add(&run->asker.setup, &(struct asker_setup){ .config = setup->config,
-								  .thread = thread,
-								  .goal = run->request->goal,
-								  .argv = run->request->agent.argv,
-								  .prompt = setup->agent->prompt,
-								  .is_agent = setup->agent->name });
-	if (run->terminal)
-		run->asker.setup.fds[run->asker.setup.fd_count++] = run->terminal->fd;
+	describe_to_asker(run, thread);
 	run->ask = ask_new(&options, err);
 	return run->ask ? 0 : -1;
 }
@@ -208,7 +215,7 @@ static int start_broker(struct run *run, struct error *err)
 	const bool as_given = strlist_has(&run->request->agent.names, "generic");
 
 	run->launches = (struct agent_launches){ .sandbox = run->sandbox,
-						 .turns = &run->turns,
+						 .asker = &run->asker,
 						 .terminal = run->terminal };
 	start_agent_prepare(&run->launches, run->setup.agent);
 	run->exec_trap = exec_trap_new(&(struct exec_trap_options){
@@ -219,7 +226,6 @@ static int start_broker(struct run *run, struct error *err)
 		.filter = run->setup.filter,
 		.inspector = &run->inspector,
 		.ask = run->ask,
-		.turns = &run->turns,
 		.terminal = run->terminal,
 		.own = run->own,
 		.launches = as_given ? NULL : &run->launches,
@@ -363,7 +369,6 @@ static int start_listening(struct run *run, struct error *err)
 		.plan = setup->plan,
 		.inspector = &run->inspector,
 		.ask = run->ask,
-		.turns = &run->turns,
 		.commands = run->commands,
 		.filter = setup->filter,
 		.journal = setup->plan->trap_changes ? run->journal : NULL,
@@ -446,9 +451,23 @@ static int find_exit_status(struct run *run, int status)
 		terminal_say(run->terminal,
 			     "never saw %s start; a copy of it under another name gets no hook",
 			     agent->name);
-	/* A wrapper passes on the death of a launch that was stopped. */
-	return ask_has_stopped(run->ask) || (status && run->turns.stopped_in_a_row) ? EXIT_STOPPED
-										    : status;
+	return ask_has_stopped(run->ask) ? EXIT_STOPPED : status;
+}
+
+/* With no asker, nothing was refused. Returns whether refusals stopped the last launch. */
+static bool print_summary(struct run *run, bool all)
+{
+	struct message message = { .kind = ASKER_SUMMARY };
+
+	if (!all && !run->asker.pid)
+		return false;
+	message_add_int(&message, all);
+	(void)!asker_client_call(&run->asker, &message, ERROR_IGNORED);
+	const bool stopped = message_take_flag(&message);
+	for (const char *line; (line = message_take_text(&message));)
+		terminal_say(NULL, "%s", line);
+	message_release(&message);
+	return stopped;
 }
 
 int run_execute(const struct run_request *request, struct error *err)
@@ -465,15 +484,14 @@ int run_execute(const struct run_request *request, struct error *err)
 	else if (rc == 0 && (rc = start(&run, err)) == 0 && (rc = follow(&run, &status, err)) == 0)
 		status = find_exit_status(&run, job_exit_status(status));
 	stop_everything(&run);
+	/* A wrapper passes on the death of a launch that was stopped. */
+	if (run.ask && (!request->source->trial || request->log_denials) &&
+	    print_summary(&run, request->log_denials && rc == 0) && status)
+		status = EXIT_STOPPED;
 	const bool lost_asker = asker_client_release(&run.asker, err) < 0;
 	terminal_free(run.terminal, lost_asker);
-	if (run.ask && (!request->source->trial || request->log_denials))
-		summary_print(ask_refusals(run.ask), run.turns.own.stopped_by,
-			      request->log_denials && rc == 0);
 	run_journal_end(run.journal, rc < 0 || lost_asker ? EXIT_ERROR : status);
 	ask_free(run.ask);
-	json_decref(run.common);
-	turns_release(&run.turns);
 	running_agent_drop(run.own);
 	run_setup_release(&run.setup);
 	return rc < 0 || lost_asker ? -1 : status;

@@ -38,9 +38,3 @@ struct run_setup {
 MUST_CHECK int run_setup_init(struct run_setup *setup, const struct run_request *request,
 			      bool has_terminal, struct error *err);
 void run_setup_release(struct run_setup *setup);
-
-struct refusals;
-
-/* Prints the latest refusals, if there is any, or with all the whole list. stopped_by may be NULL.
- */
-void summary_print(const struct refusals *refusals, const char *stopped_by, bool all);

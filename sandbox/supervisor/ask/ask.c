@@ -2,8 +2,6 @@
 
 #include "policy/config/config.h"
 #include "policy/rules/remember.h"
-#include "sandbox/supervisor/ask/refusals.h"
-#include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/journal/journal.h"
@@ -19,13 +17,7 @@ struct ask {
 	int stop;           /* eventfd */
 	int policy_changed; /* eventfd */
 	int closed;         /* eventfd */
-	pthread_mutex_t
-		adding; /* so that no review falls between the user's words and their turn */
 	atomic_bool entries_due;
-
-	pthread_mutex_t lock; /* for what follows */
-	char policy[sizeof(((struct verdict *)0)->policy)];
-	struct refusals refusals;
 };
 
 struct ask *ask_new(const struct ask_options *options, struct error *err)
@@ -33,9 +25,6 @@ struct ask *ask_new(const struct ask_options *options, struct error *err)
 	struct ask *ask = mem_alloc(sizeof(*ask));
 
 	ask->options = *options;
-	text_copy(ask->policy, sizeof(ask->policy), options->policy ? options->policy : "");
-	pthread_mutex_init(&ask->adding, NULL);
-	pthread_mutex_init(&ask->lock, NULL);
 	ask->stop = eventfd(0, EFD_CLOEXEC);
 	ask->closed = eventfd(0, EFD_CLOEXEC);
 	ask->policy_changed = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -51,28 +40,28 @@ void ask_free(struct ask *ask)
 {
 	if (!ask)
 		return;
-	refusals_release(&ask->refusals);
 	close(ask->stop);
 	close(ask->closed);
 	close(ask->policy_changed);
-	pthread_mutex_destroy(&ask->lock);
 	free(ask);
+}
+
+void ask_note_prompt(struct ask *ask, const char *words)
+{
+	if (ask->options.journal)
+		journal_add_prompt(ask->options.journal, words);
 }
 
 static int add_to_thread(struct ask *ask, struct message *message, bool *spoke, struct error *err)
 {
 	if (!ask->options.reviewer)
 		return 0;
-	pthread_mutex_lock(&ask->adding);
 	int rc = asker_client_call(ask->options.asker, message, err);
 	*spoke = message_take_flag(message);
-	if (*spoke)
-		turns_restart(ask->options.turns);
 	if (message_take_flag(message))
 		ask->entries_due = true;
-	for (const char *words; ask->options.journal && (words = message_take_text(message));)
-		journal_add_prompt(ask->options.journal, words);
-	pthread_mutex_unlock(&ask->adding);
+	for (const char *words; (words = message_take_text(message));)
+		ask_note_prompt(ask, words);
 	return rc;
 }
 
@@ -93,28 +82,76 @@ void ask_add_step(struct ask *ask, const char *line)
 	ask_send_due_entries(ask);
 }
 
-void ask_note_typed(struct ask *ask, const char *typed)
+struct ask_turn ask_get_turn(struct ask *ask, pid_t launch, struct buf *untold)
 {
-	turns_restart(ask->options.turns);
-	if (ask->options.journal)
-		journal_add_prompt(ask->options.journal, typed);
+	struct message message = { .kind = ASKER_TURN };
+	struct ask_turn turn;
+
+	message_add_int(&message, launch);
+	message_add_int(&message, untold != NULL);
+	(void)!asker_client_call(ask->options.asker, &message, ERROR_IGNORED);
+	turn.goes_on = message_take_flag(&message);
+	turn.attended = message_take_flag(&message);
+	const char *advice = message_take_text(&message);
+	if (untold && advice)
+		buf_add_text(untold, advice);
+	message_release(&message);
+	return turn;
 }
 
-/* Receives the asker's next message, and meanwhile connects it to the reviewer as it needs. */
-static int await_asker(const struct ask *ask, int socket, struct message *message,
-		       struct error *err)
+static void connect_asker(const struct ask *ask, int socket)
 {
-	while (socket >= 0 && message_receive(socket, message, err) == 0) {
-		struct message connection = { ASKER_ANSWER, .fd_count = 1 };
+	struct error err;
+	const int fd = reviewer_socket_connect(ask->options.reviewer, &err);
+	const struct message connection = { ASKER_ANSWER, .fds = { fd }, .fd_count = 1 };
 
-		if (message->kind != ASKER_CONNECT)
-			return 0;
-		connection.fds[0] = reviewer_socket_connect(ask->options.reviewer, err);
-		if (connection.fds[0] < 0 || message_send(socket, &connection, err) < 0)
-			message_send_error(socket, err);
-		fd_close(connection.fds[0]);
+	if (fd < 0 || message_send(socket, &connection, &err) < 0)
+		message_send_error(socket, &err);
+	fd_close(fd);
+}
+
+static void remember(const struct ask_options *options, const struct strlist *heads, bool allow)
+{
+	const char *folder = options->config->rules_folder;
+	struct error err;
+
+	if (remember_rules(folder, heads, allow, inspector_client_check_rules, options->inspector,
+			   &err) < 0)
+		terminal_say(options->terminal, "the answer holds only this once: %s", err.text);
+	else
+		terminal_say(options->terminal, "added a rule to %s/default.rules", folder);
+}
+
+/*
+ * Sends a message that opens an exchange, and replaces it with the one that ends that. Between them
+ * is all that the asker can have the supervisor do. heads are of the only rules that it can ask
+ * for.
+ */
+static int exchange(const struct ask *ask, struct message *message, const struct strlist *heads,
+		    struct error *err)
+{
+	const struct ask_options *options = &ask->options;
+	const int socket = asker_client_open(options->asker, message, err);
+	int rc = -1;
+
+	while (socket >= 0 && (rc = message_receive(socket, message, err)) == 0) {
+		const uint32_t kind = message->kind;
+
+		if (kind == ASKER_CONNECT && options->reviewer)
+			connect_asker(ask, socket);
+		else if (kind == ASKER_NEW_POLICY)
+			eventfd_write(ask->policy_changed, 1);
+		else if (kind == ASKER_ELSEWHERE)
+			terminal_say(options->terminal, "waiting for a person: approvd approve %s",
+				     message_take_text(message));
+		else if ((kind == ASKER_ALWAYS || kind == ASKER_NEVER) && heads &&
+			 options->config->rules_folder)
+			remember(options, heads, kind == ASKER_ALWAYS);
+		else
+			break;
 	}
-	return err->code == EREMOTE ? -1 : error_wrap(err, "the asker failed");
+	fd_close(socket);
+	return rc < 0 && err->code != EREMOTE ? error_wrap(err, "the asker failed") : rc;
 }
 
 void ask_send_due_entries(struct ask *ask)
@@ -122,13 +159,9 @@ void ask_send_due_entries(struct ask *ask)
 	struct message message = { ASKER_SEND_ENTRIES, .fd_count = 1 };
 	struct error err;
 
-	if (!atomic_exchange(&ask->entries_due, false))
-		return;
-	int socket = asker_client_open(ask->options.asker, &message, &err);
-	if (await_asker(ask, socket, &message, &err) < 0)
+	if (atomic_exchange(&ask->entries_due, false) && exchange(ask, &message, NULL, &err) < 0)
 		terminal_say(ask->options.terminal, "cannot pass on new words: %s", err.text);
 	message_release(&message);
-	fd_close(socket);
 }
 
 static bool is_readable(int fd, int wait_ms)
@@ -150,14 +183,34 @@ static int watch_for_cancel(const struct ask *ask, const int *caller)
 	return cancel;
 }
 
-static void note_policy(struct ask *ask, const char *policy)
+/* The values of ASKER_REVIEW that follow the phrase. */
+static void add_request(struct message *message, const struct ask_request *request,
+			bool is_recorded)
 {
-	pthread_mutex_lock(&ask->lock);
-	if (*policy && !text_is(policy, ask->policy)) {
-		text_copy(ask->policy, sizeof(ask->policy), policy);
-		eventfd_write(ask->policy_changed, 1);
-	}
-	pthread_mutex_unlock(&ask->lock);
+	const struct command *command = request->command;
+	json_t *caller = command ? command_describe_caller(command) : NULL;
+	/* A copy, because jansson marks a value while it writes it out. */
+	json_t *hook = command ? json_deep_copy(command->hook) : NULL;
+
+	message_add_int(message, is_recorded);
+	message_add_int(message, request->tells_agent);
+	message_add_text(message, request->forbidden);
+	message_add_text(message, request->failure ? request->failure->text : NULL);
+	message_add_text(message, request->justification);
+	message_add_text(message, command ? command->id : NULL);
+	message_add_int(message, request->category);
+	message_add_int(message, request->confined);
+	message_add_int(message, request->runs_inside);
+	message_add_int(message, request->is_control_file);
+	message_add_int(message, request->is_git_data);
+	message_add_json(message, request->action);
+	message_add_json(message, request->evidence);
+	message_add_json(message, request->grants);
+	message_add_json(message, caller);
+	message_add_json(message, hook);
+	inspection_add(message, request->inspection);
+	json_decref(caller);
+	json_decref(hook);
 }
 
 static void take_field(struct message *message, char *field, size_t size)
@@ -167,7 +220,7 @@ static void take_field(struct message *message, char *field, size_t size)
 	text_copy(field, size, text ? text : "");
 }
 
-static enum verdict_sequel take_verdict(struct message *message, struct verdict *verdict)
+static void take_verdict(struct message *message, struct verdict *verdict)
 {
 	take_field(message, verdict->id, sizeof(verdict->id));
 	verdict->outcome = (enum decision)message_take_int(message, DECISION_DENY, DECISION_ALLOW);
@@ -175,75 +228,34 @@ static enum verdict_sequel take_verdict(struct message *message, struct verdict 
 	verdict->decider = (enum decider)message_take_int(message, 0, DECIDER_WINDOW);
 	take_field(message, verdict->reason, sizeof(verdict->reason));
 	verdict->interrupt = message_take_flag(message);
-	take_field(message, verdict->policy, sizeof(verdict->policy));
 	verdict->attempts = (int)message_take_int(message, INT_MIN, INT_MAX);
 	verdict->usage.input_tokens = message_take_int(message, INT64_MIN, INT64_MAX);
 	verdict->usage.output_tokens = message_take_int(message, INT64_MIN, INT64_MAX);
-	return (enum verdict_sequel)message_take_int(message, SEQUEL_NONE, SEQUEL_NEVER);
 }
 
-static void remember(const struct ask_options *options, const struct strlist *heads, bool allow)
+/* Fills the verdict, and leaves in the message what that ends. */
+static void submit(const struct ask *ask, const struct ask_request *request,
+		   struct message *message, struct verdict *verdict)
 {
-	const char *folder = options->config->rules_folder;
+	const int cancel = watch_for_cancel(ask, request->caller);
 	struct error err;
 
-	if (remember_rules(folder, heads, allow, inspector_client_check_rules, options->inspector,
-			   &err) < 0)
-		terminal_say(options->terminal, "the answer holds only this once: %s", err.text);
-	else
-		terminal_say(options->terminal, "added a rule to %s/default.rules", folder);
-}
-
-/* Takes verdicts until one is final. heads is NULL if no rule can be written. */
-static int follow(struct ask *ask, int socket, const struct strlist *heads, struct verdict *verdict,
-		  struct error *err)
-{
-	struct message message = { 0 };
-	int rc;
-
-	while ((rc = await_asker(ask, socket, &message, err)) == 0) {
-		const enum verdict_sequel sequel = take_verdict(&message, verdict);
-
-		if ((rc = message_check(&message, err)) < 0)
-			break;
-		note_policy(ask, verdict->policy);
-		if (sequel == SEQUEL_ELSEWHERE)
-			terminal_say(ask->options.terminal,
-				     "waiting for a person: approvd approve %s", verdict->id);
-		else if (sequel != SEQUEL_NONE && heads)
-			remember(&ask->options, heads, sequel == SEQUEL_ALWAYS);
-		if (verdict->status != STATUS_PENDING)
-			break;
-	}
-	message_release(&message);
-	return rc;
-}
-
-static void submit(struct ask *ask, const struct ask_request *request, json_t *record, int cancel,
-		   struct verdict *verdict)
-{
-	const struct ask_options *options = &ask->options;
-	const struct strlist *heads = &request->inspection->rule_heads;
-	const bool can_remember = options->config->rules_folder && heads->count;
-	struct message message = { ASKER_REVIEW, .fds = { -1, cancel }, .fd_count = 2 };
-	char id[VERDICT_ID_SIZE];
-	struct error err;
-
-	verdict_make_id(id);
-	jsonx_set_text(record, "id", id);
-	message_add_text(&message, id);
-	message_add_json(&message, record);
-	message_add_int(&message,
-			options->asking == ASK_PERSON || options->asking == ASK_MODEL_THEN_PERSON);
-	message_add_int(&message, json_object_get(request->action, "host") != NULL);
-	message_add_int(&message, can_remember);
-	int socket = asker_client_open(options->asker, &message, &err);
-	if (follow(ask, socket, can_remember ? heads : NULL, verdict, &err) < 0)
-		verdict_fail(verdict, "%s", err.text);
-	else if (verdict_allows(verdict) && !text_is(verdict->id, id))
-		verdict_fail(verdict, "the reply is for another review");
-	message_release(&message);
-	fd_close(socket);
+	message->fds[1] = cancel;
+	message->fds[2] = ask->closed;
+	message->fd_count = 3;
+	int rc = cancel < 0 ? error_set(&err, "the supervisor has no descriptor left.")
+			    : exchange(ask, message, &request->inspection->rule_heads, &err);
+	fd_close(cancel);
+	if (rc < 0)
+		message_release(message);
+	take_verdict(message, verdict);
+	if (rc < 0 || message->malformed)
+		verdict_fail(verdict, "%s", rc < 0 ? err.text : "the asker's answer is malformed");
+	/* A refusal and its reason stand even if the reviewer could not record them. */
+	if (request->failure)
+		verdict_fail(verdict, "%s", request->failure->text);
+	if (request->forbidden)
+		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
 }
 
 static void report_verdict(struct terminal *terminal, const char *phrase,
@@ -295,64 +307,35 @@ static void note_verdict(struct journal *journal, size_t step, const char *phras
 				   "output_tokens", (json_int_t)verdict->usage.output_tokens));
 }
 
-/* The refused call is still held while its launch or run is ended, so it takes no further step. */
-static void conclude(struct ask *ask, const struct ask_request *request, const char *phrase,
-		     const struct verdict *verdict, const struct turn *turn)
+static void announce(const struct ask *ask, const struct ask_request *request, const char *phrase,
+		     const struct verdict *verdict)
 {
-	struct turns *turns = ask->options.turns;
-	bool is_trial = !ask->options.reviewer, allowed = verdict_allows(verdict);
+	const struct command *command = request->command;
 
 	if (ask->options.journal)
-		note_verdict(ask->options.journal,
-			     request->command ? request->command->step : request->step, phrase,
+		note_verdict(ask->options.journal, command ? command->step : request->step, phrase,
 			     verdict);
-	if (!is_trial && !(request->confined && verdict->decider == DECIDER_ROUTINE))
-		report_verdict(ask->options.terminal, phrase, verdict);
-	pthread_mutex_lock(&ask->lock);
-	if (!allowed)
-		refusals_add(&ask->refusals, phrase, verdict);
-	pthread_mutex_unlock(&ask->lock);
-	if (is_trial || is_readable(ask->closed, 0))
+	if (!ask->options.reviewer)
 		return;
-	if (!allowed && request->command &&
-	    (request->tells_process || request->command->unannounced))
-		explain(request->command->pid, verdict);
-	if (!allowed && !request->tells_agent)
-		turns_add_untold(turns, turn->launch, phrase, verdict);
-	pid_t ended = turns_count(turns, turn->number, verdict);
-	if (!allowed && turns_find(turns, 0).stopped_by) {
-		eventfd_write(ask->stop, 1);
-		is_readable(ask->closed, -1);
-	} else if (ended) {
-		terminal_say(ask->options.terminal, "stopped this launch of %s: %s", turn->agent,
-			     turns_find(turns, ended).stopped_by);
-		process_kill_tree(ended);
-	}
+	if (!(request->confined && verdict->decider == DECIDER_ROUTINE))
+		report_verdict(ask->options.terminal, phrase, verdict);
+	if (!verdict_allows(verdict) && command && !is_readable(ask->closed, 0) &&
+	    (request->tells_process || command->unannounced))
+		explain(command->pid, verdict);
 }
 
-static void review(struct ask *ask, const struct ask_request *request, const struct turn *turn,
-		   struct verdict *verdict)
+/* The refused call is still held while its launch or run is ended, so it takes no further step. */
+static void end_as_told(const struct ask *ask, pid_t launch, struct message *message)
 {
-	json_t *record = record_build(ask->options.common, request, request->inspection);
-	const int cancel = watch_for_cancel(ask, request->caller);
-	char name[16];
+	const int64_t ending = message_take_int(message, ENDS_NOTHING, ENDS_RUN);
 
-	snprintf(name, sizeof(name), "%u", turn->number);
-	jsonx_set_text(record, "agent", turn->agent);
-	jsonx_set_text(record, "turn", name);
-	if (cancel < 0)
-		verdict_fail(verdict, "the supervisor has no descriptor left.");
-	else if (is_readable(cancel, 0))
-		verdict_fail(verdict, "the command has ended.");
-	else
-		submit(ask, request, record, cancel, verdict);
-	fd_close(cancel);
-	json_decref(record);
-	/* A refusal and its reason stand even if the reviewer could not record them. */
-	if (request->failure)
-		verdict_fail(verdict, "%s", request->failure->text);
-	if (request->forbidden)
-		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
+	if (ending == ENDS_RUN) {
+		eventfd_write(ask->stop, 1);
+		is_readable(ask->closed, -1);
+	} else if (ending == ENDS_LAUNCH && launch) {
+		terminal_say(ask->options.terminal, "%s", message_take_text(message));
+		process_kill_tree(launch);
+	}
 }
 
 /* Without the inspector, only the action's kind is sure to hold no secret. */
@@ -362,7 +345,7 @@ static char *find_phrase(const struct ask *ask, const struct ask_request *reques
 			      COUNT_OF(action_kind_names));
 	char *phrase = NULL;
 
-	if (request->inspection && request->inspection->phrase)
+	if (request->inspection->phrase)
 		phrase = mem_strdup(request->inspection->phrase);
 	else if (!request->failure)
 		phrase = inspector_client_phrase(ask->options.inspector, request->action, NULL);
@@ -370,19 +353,23 @@ static char *find_phrase(const struct ask *ask, const struct ask_request *reques
 		      : mem_printf("a %s action", kind < 0 ? "malformed" : action_kind_names[kind]);
 }
 
-/* Unless it needs a review, the verdict is already a refusal. */
-static void settle(struct ask *ask, const struct ask_request *request, bool needs_review,
+/* One that is not to be recorded is forbidden, and is only counted. */
+static void settle(struct ask *ask, const struct ask_request *request, bool is_recorded,
 		   struct verdict *verdict)
 {
+	const pid_t launch = request->command ? request->command->turn : request->turn;
+	struct message message = { .kind = ASKER_REVIEW };
+	char *phrase = find_phrase(ask, request);
+
 	if (ask->options.is_unhooked)
 		ask_add_step(ask, NULL);
-	const struct turn turn = turns_find(
-		ask->options.turns, request->command ? request->command->turn : request->turn);
-
-	if (needs_review)
-		review(ask, request, &turn, verdict);
-	char *phrase = find_phrase(ask, request);
-	conclude(ask, request, phrase, verdict, &turn);
+	message_add_int(&message, launch);
+	message_add_text(&message, phrase);
+	add_request(&message, request, is_recorded);
+	submit(ask, request, &message, verdict);
+	announce(ask, request, phrase, verdict);
+	end_as_told(ask, launch, &message);
+	message_release(&message);
 	free(phrase);
 }
 
@@ -396,9 +383,8 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 	if (!request->inspection)
 		inspected.inspection = &own;
 	if (!ask->options.reviewer)
-		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE,
-			       request->forbidden ? request->forbidden
-						  : "approvd sandbox never asks.");
+		inspected.forbidden =
+			request->forbidden ? request->forbidden : "approvd sandbox never asks.";
 	else if (!request->inspection && !request->failure &&
 		 inspector_client_inspect(ask->options.inspector, request->action,
 					  request->command ? request->command->executable : NULL,
@@ -411,20 +397,20 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 
 void ask_note_refusal(struct ask *ask, json_t *action, pid_t turn, const char *reason)
 {
-	struct verdict verdict = { 0 };
+	const struct ask_request request = { action, .inspection = &(struct inspection){ 0 },
+					     .forbidden = reason, .turn = turn };
 
-	verdict_decide(&verdict, DECISION_DENY, DECIDER_RULE, reason);
-	settle(ask, &(struct ask_request){ .action = action, .turn = turn }, false, &verdict);
+	settle(ask, &request, false, &(struct verdict){ 0 });
 }
 
 void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program)
 {
 	char *whole = mem_printf("%s %s (%s)", op, target, program);
 	char *phrase = inspector_client_phrase(ask->options.inspector, NULL, whole);
+	struct message message = { .kind = ASKER_DENIAL };
 
-	pthread_mutex_lock(&ask->lock);
-	refusals_add(&ask->refusals, phrase ? phrase : op, &(struct verdict){ 0 });
-	pthread_mutex_unlock(&ask->lock);
+	message_add_text(&message, phrase ? phrase : op);
+	asker_client_notify(ask->options.asker, &message);
 	free(whole);
 	free(phrase);
 }
@@ -447,9 +433,4 @@ bool ask_has_stopped(struct ask *ask)
 void ask_close(struct ask *ask)
 {
 	eventfd_write(ask->closed, 1);
-}
-
-const struct refusals *ask_refusals(const struct ask *ask)
-{
-	return &ask->refusals;
 }

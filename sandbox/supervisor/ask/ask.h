@@ -1,7 +1,7 @@
 /*
- * The one way by which a run has an action reviewed. It completes the record, has the asker get the
- * verdict, prints the verdict's line, and keeps the refusals for the agent and the summary. A run
- * is one thread. Safe from any thread.
+ * The one way by which a run has an action reviewed. It has the action inspected, gets the verdict
+ * by way of the asker, prints the verdict's line, and ends what too many refusals end. A run is one
+ * thread. Safe from any thread.
  */
 #pragma once
 
@@ -19,11 +19,11 @@ struct ask_request {
 	json_t *action;
 	const struct command *command; /* gives command_id, the executable and the tool call */
 	json_t *evidence;              /* laid over what is gathered from the disk */
-	const struct inspection *inspection; /* if the asker has had it inspected already */
+	const struct inspection *inspection; /* if the caller has had it inspected already */
 	const char *justification;
-	const char *forbidden; /* why the asker has refused it: the review only records that */
+	const char *forbidden; /* why the caller has refused it: the review only records that */
 	const struct error
-		*failure; /* that the asker met: the review only records it, as incomplete */
+		*failure; /* that the caller met: the review only records it, as incomplete */
 	enum category category;
 	bool confined;
 	const json_t *grants; /* the actions that an allow opens besides */
@@ -31,10 +31,10 @@ struct ask_request {
 	/* What the broker knows of the path that it pinned, which outranks the inspection. */
 	bool is_control_file;
 	bool is_git_data;
-	/* The asker hands the reason to the agent itself, so turns_take_untold() leaves it out. */
+	/* The caller hands the reason to the agent itself, so ask_get_turn() leaves it out. */
 	bool tells_agent;
 	bool tells_process; /* the reason also goes to the stderr of the command's process */
-	pid_t turn;         /* of a request that has no command; see turns.h */
+	pid_t turn;         /* of a request that has no command; see asker/turns.h */
 	size_t step;        /* likewise, in the journal; or 0 */
 	const int *caller;  /* a socket whose hanging up ends the wait */
 };
@@ -52,24 +52,28 @@ MUST_CHECK int ask_add_entries(struct ask *ask, struct message *entries, bool *s
 			       struct error *err);
 /* Adds a command that no hook has shown, after what the user has said since the last time. */
 void ask_add_step(struct ask *ask, const char *line);
-/* To type a command is to speak, as with a prompt. The asker has added it to the thread. */
-void ask_note_typed(struct ask *ask, const char *typed);
+/* Tells the journal of words of the user's that the asker has added to the thread. */
+void ask_note_prompt(struct ask *ask, const char *words);
 /* Sends them if they are many, or if new words must reach a review that is under way. */
 void ask_send_due_entries(struct ask *ask);
+
+struct ask_turn {
+	bool goes_on; /* no rejection window has interrupted it */
+	bool attended;
+};
+
+/* The turn of a launch. With untold, it takes the advice on refusals that the agent has not had. */
+struct ask_turn ask_get_turn(struct ask *ask, pid_t launch, struct buf *untold);
 
 /* What the pointers name must outlive the ask, but for the terminal: only every review. */
 struct ask_options {
 	const struct config *config;
-	json_t *common; /* the fields that every record shares, its thread among them */
 	struct inspector_client *inspector;
 	struct asker_client *asker;
 	/* NULL for a trial, where all is refused, nothing is recorded and nothing is said. */
 	const struct reviewer_socket *reviewer;
-	enum asking asking;
 	struct terminal *terminal; /* NULL when no person is there */
-	struct turns *turns;
-	struct journal *journal; /* is told of each verdict and prompt; or NULL */
-	const char *policy;      /* the hash that verdicts are expected to have, or NULL */
+	struct journal *journal;   /* is told of each verdict and prompt; or NULL */
 	bool is_unhooked; /* the command is an agent with no hook to report what the user says */
 };
 
@@ -85,13 +89,6 @@ int ask_policy_fd(const struct ask *ask);
 void ask_close(struct ask *ask);
 /* Adds a call that the boundary refused to the summary. op is a file operation or "connect". */
 void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program);
-/* What was refused, once no review is under way. */
-const struct refusals *ask_refusals(const struct ask *ask);
 /* Whether refusals ended the run. */
 bool ask_has_stopped(struct ask *ask);
 void ask_free(struct ask *ask);
-
-/* A new pending-approval record from the common fields, the request and what is known of its
- * action. */
-MUST_CHECK json_t *record_build(json_t *common, const struct ask_request *request,
-				const struct inspection *inspection);

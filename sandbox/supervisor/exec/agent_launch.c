@@ -1,7 +1,6 @@
 #include "sandbox/supervisor/exec/agent_launch.h"
 
 #include "sandbox/backend/sandbox.h"
-#include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/broker/call.h"
 #include "sandbox/supervisor/exec/redirect.h"
 #include "sandbox/supervisor/process.h"
@@ -121,17 +120,29 @@ static int brief_starter(const struct agent_launch *launch, const struct agent_l
 	return rc;
 }
 
+/* A nested agent stays in the turn of the one that started it. */
+static void mark_turn(const struct agent_launches *launches, const struct running_agent *agent,
+		      bool attended, enum asker_message kind)
+{
+	struct message message = { .kind = kind };
+
+	if (agent->nested)
+		return;
+	message_add_int(&message, agent->pid);
+	message_add_text(&message, agent->name);
+	message_add_int(&message, attended);
+	asker_client_notify(launches->asker, &message);
+	if (attended)
+		terminal_count_full_screen(launches->terminal, kind == ASKER_BEGIN_LAUNCH ? 1 : -1);
+}
+
 static void follow(struct agent_launch *launch, struct agent_launches *launches, int socket,
 		   bool attended)
 {
 	const struct running_agent *agent = launch->agent;
 	struct pollfd end = { (int)syscall(SYS_pidfd_open, agent->pid, 0), POLLIN, 0 };
-	struct turn turn = { agent->pid, agent->name, .attended = attended && !agent->nested };
 
-	if (!agent->nested)
-		turns_add(launches->turns, &turn);
-	if (turn.attended)
-		terminal_count_full_screen(launches->terminal, 1);
+	mark_turn(launches, agent, attended, ASKER_BEGIN_LAUNCH);
 	pthread_mutex_lock(&launches->lock);
 	launch->next = launches->starting;
 	launches->starting = launch;
@@ -140,10 +151,7 @@ static void follow(struct agent_launch *launch, struct agent_launches *launches,
 	    message_send(socket, &(struct message){ .kind = STARTER_GO }, ERROR_IGNORED) == 0)
 		TEMP_FAILURE_RETRY(poll(&end, 1, -1));
 	running_agent_drop(take_starting(launches, agent->pid, NULL));
-	if (turn.attended)
-		terminal_count_full_screen(launches->terminal, -1);
-	if (!agent->nested)
-		turns_remove(launches->turns, &turn);
+	mark_turn(launches, agent, attended, ASKER_END_LAUNCH);
 	fd_close(end.fd);
 }
 

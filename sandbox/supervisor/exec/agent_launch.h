@@ -31,7 +31,7 @@ struct agent_launches {
 	char *starter;          /* approvd's path, from before any upgrade replaces the file */
 	struct message options; /* a STARTER_OPTIONS */
 	const struct sandbox *sandbox;
-	struct turns *turns;
+	struct asker_client *asker;
 	struct terminal *terminal; /* or NULL */
 	pthread_mutex_t lock;
 

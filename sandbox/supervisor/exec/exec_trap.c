@@ -3,7 +3,6 @@
 #include "policy/base/program.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/ask/ask.h"
-#include "sandbox/supervisor/ask/turns.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/process.h"
@@ -149,7 +148,7 @@ int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 		return harmless ? CALL_CONTINUE : failure ? failure : -ESRCH;
 	}
 	if (pending->held.typed)
-		ask_note_typed(options->ask, pending->held.typed);
+		ask_note_prompt(options->ask, pending->held.typed);
 	if (launches && options->reviewed) {
 		pending->held.image->reviewed = mem_strdup(options->reviewed);
 		pending->held.image->step->shell = mem_strdup(options->reviewed);
@@ -229,7 +228,8 @@ static bool allows_step(struct exec_trap *trap, struct pending_exec *pending)
 	if (inspector_client_judge(options->inspector, request.action, NULL, &ruling, &err) < 0)
 		request.failure = &err;
 	request.grants = ruling.grants;
-	bool allowed = ruling.passes && !turns_find(options->turns, image->agent->turn).interrupted;
+	bool allowed =
+		ruling.passes && ask_get_turn(options->ask, image->agent->turn, NULL).goes_on;
 	if (allowed)
 		json_decref(request.action);
 	else if ((allowed = review(trap, pending, request, &verdict)) &&

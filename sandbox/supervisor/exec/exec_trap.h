@@ -18,7 +18,6 @@ struct exec_trap_options {
 	struct exec_filter *filter;
 	struct inspector_client *inspector;
 	struct ask *ask;
-	struct turns *turns;             /* NULL for an escalation */
 	struct terminal *terminal;       /* or NULL */
 	struct running_agent *own;       /* as in struct commands_options, or NULL */
 	struct agent_launches *launches; /* or NULL, to leave agents as they are */

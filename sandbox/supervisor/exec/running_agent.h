@@ -6,7 +6,7 @@ struct running_agent {
 	const char *name; /* borrowed */
 	bool has_hook;
 	pid_t pid;           /* 0 for the run's own command */
-	pid_t turn;          /* the launch whose turn it is in; see turns.h */
+	pid_t turn;          /* the launch whose turn it is in; see asker/turns.h */
 	bool nested;         /* another agent may have started it, and must gain nothing by that */
 	_Atomic size_t step; /* the journal's number for its latest tool call, or 0 */
 	atomic_bool heard;   /* its hook */

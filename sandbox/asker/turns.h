@@ -31,23 +31,22 @@ struct turns {
 	pthread_mutex_t lock;
 	struct turn own; /* heads the list */
 	unsigned last_number;
+	struct strlist names;         /* of the agents, so that a copy of a turn outlives it */
 	atomic_uint stopped_in_a_row; /* launches */
 };
 
 void turns_init(struct turns *turns, const char *agent, bool attended);
-void turns_release(struct turns *turns);
-/* Borrows a turn, whose first three fields are set, until it is removed. */
-void turns_add(struct turns *turns, struct turn *turn);
-void turns_remove(struct turns *turns, struct turn *turn);
+void turns_add(struct turns *turns, pid_t launch, const char *agent, bool attended);
+void turns_remove(struct turns *turns, pid_t launch);
 /* Returns a copy. */
 struct turn turns_find(struct turns *turns, pid_t launch);
 /* The user has spoken: the turns that are attended start afresh. */
 void turns_restart(struct turns *turns);
 /*
- * Counts a verdict in the turn of that number. Returns the launch that it ends, or 0. If it ends
- * the run, own.stopped_by says why from then on.
+ * Counts a verdict in the turn of that number. If it ends a launch, returns why; otherwise NULL. If
+ * it ends the run, own.stopped_by says why from then on.
  */
-pid_t turns_count(struct turns *turns, unsigned number, const struct verdict *verdict);
+const char *turns_count(struct turns *turns, unsigned number, const struct verdict *verdict);
 /* Keeps advice for the agent, until it is taken, a paragraph for each refusal. */
 void turns_add_untold(struct turns *turns, pid_t launch, const char *what,
 		      const struct verdict *verdict);

@@ -21,6 +21,7 @@ struct refusals {
 	bool any_to_approve; /* no override lifts a rule */
 };
 
-void refusals_release(struct refusals *refusals);
 /* what is a short phrase for the action. The verdict's reason and id may be "". */
 void refusals_add(struct refusals *refusals, const char *what, const struct verdict *verdict);
+/* Adds the lines that sum up the latest, if there is any, or with all the whole list. */
+void refusals_sum_up(const struct refusals *refusals, bool all, struct strlist *lines);

@@ -1,38 +1,51 @@
-#include "sandbox/supervisor/ask/turns.h"
+#include "sandbox/asker/turns.h"
+
+static const char *keep_name(struct turns *turns, const char *agent)
+{
+	struct strlist *names = &turns->names;
+
+	if (agent && !strlist_has(names, agent))
+		strlist_add(names, agent);
+	for (size_t i = 0; i < names->count; i++)
+		if (text_is(names->items[i], agent))
+			return names->items[i];
+	return NULL;
+}
 
 void turns_init(struct turns *turns, const char *agent, bool attended)
 {
 	*turns = (struct turns){ .lock = PTHREAD_MUTEX_INITIALIZER,
-				 .own = { .agent = agent, .attended = attended, .number = 1 },
+				 .own = { .attended = attended, .number = 1 },
 				 .last_number = 1 };
+	turns->own.agent = keep_name(turns, agent);
 }
 
-void turns_release(struct turns *turns)
+void turns_add(struct turns *turns, pid_t launch, const char *agent, bool attended)
 {
-	buf_release(&turns->own.untold);
-}
+	struct turn *turn = mem_alloc(sizeof(*turn));
 
-void turns_add(struct turns *turns, struct turn *turn)
-{
 	pthread_mutex_lock(&turns->lock);
-	turn->number = ++turns->last_number;
-	turn->next = turns->own.next;
+	*turn = (struct turn){ launch, keep_name(turns, agent), attended,
+			       .number = ++turns->last_number, .next = turns->own.next };
 	turns->own.next = turn;
 	pthread_mutex_unlock(&turns->lock);
 }
 
-void turns_remove(struct turns *turns, struct turn *turn)
+void turns_remove(struct turns *turns, pid_t launch)
 {
-	struct turn *before = &turns->own;
+	struct turn **link = &turns->own.next, *turn;
 
 	pthread_mutex_lock(&turns->lock);
-	while (before->next != turn)
-		before = before->next;
-	before->next = turn->next;
-	if (turn->used && !turn->stopped_by)
-		turns->stopped_in_a_row = 0;
+	while (*link && (*link)->launch != launch)
+		link = &(*link)->next;
+	if ((turn = *link)) {
+		*link = turn->next;
+		if (turn->used && !turn->stopped_by)
+			turns->stopped_in_a_row = 0;
+		buf_release(&turn->untold);
+		free(turn);
+	}
 	pthread_mutex_unlock(&turns->lock);
-	buf_release(&turn->untold);
 }
 
 /* With the lock held. */
@@ -80,14 +93,14 @@ static bool count(struct turn *turn, const struct verdict *verdict)
 	return turn->stopped_by;
 }
 
-pid_t turns_count(struct turns *turns, unsigned number, const struct verdict *verdict)
+const char *turns_count(struct turns *turns, unsigned number, const struct verdict *verdict)
 {
 	struct turn *turn = &turns->own;
 
 	pthread_mutex_lock(&turns->lock);
 	while (turn && turn->number != number)
 		turn = turn->next;
-	pid_t ended = turn && count(turn, verdict) ? turn->launch : 0;
+	const char *ended = turn && count(turn, verdict) && turn->launch ? turn->stopped_by : NULL;
 	if (ended && ++turns->stopped_in_a_row >= TURNS_MAX_STOPPED_IN_A_ROW)
 		turns->own.stopped_by = "refusals ended three launches in a row";
 	pthread_mutex_unlock(&turns->lock);

@@ -1,0 +1,116 @@
+"""approvd-asker as a process: what it has, and what happens when it dies or is stopped."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+from support.box import wait_for
+from support.console import Console
+from support.model import allow
+from support.processes import children, has_ended, status
+
+PROMPT = r"Allow\? [^:]*: "
+LOST = "the asker ended unexpectedly"
+READER = "echo ready; while read line; do $line; echo did $?; done"
+
+
+def askers(process):
+    return children(process.pid, "approvd-asker")
+
+
+def unattended(box):
+    process = box.spawn("approvd", "run", "--approve-for-me", "--", "sh", "-c", READER)
+    assert process.stdout.readline() == "ready\n"
+    return process
+
+
+def order(process, line):
+    print(line, file=process.stdin, flush=True)
+
+
+def test_it_starts_at_the_first_review_with_sockets_and_nothing_else(box):
+    with unattended(box) as run:
+        order(run, "touch inside")
+        assert run.stdout.readline() == "did 0\n" and not askers(run)
+        order(run, f"touch {box.home}/out")
+        assert run.stdout.readline() == "did 0\n"
+        [pid] = askers(run)
+        facts, proc = status(pid), Path(f"/proc/{pid}")
+        assert (facts["Seccomp"], facts["NoNewPrivs"], int(facts["CapPrm"], 16)) == ("2", "1", 0)
+        assert (proc / "environ").read_bytes() == b""
+        # The kernel gives these files to root when a process is not dumpable.
+        assert (proc / "mem").stat().st_uid == 0 != box.uid
+        wait_for(lambda: len(os.listdir(proc / "fd")) == 3)
+        assert {os.readlink(fd).split(":")[0] for fd in (proc / "fd").iterdir()} == {
+            "socket", "/dev/null"}
+        assert "asker" not in run.communicate("", timeout=20)[1] and run.returncode == 0
+    assert has_ended(pid)
+
+
+def test_its_death_refuses_the_review_under_way_and_ends_the_run(box, model):
+    model.script(allow(gate=threading.Event()))
+    with unattended(box) as run:
+        order(run, f"touch {box.home}/out")
+        wait_for(lambda: model.requests)
+        os.kill(*askers(run), signal.SIGKILL)
+        assert run.wait(20) == 125 and LOST in run.stderr.read()
+    assert not (box.home / "out").exists()
+
+
+def test_one_that_is_stopped_goes_on(box):
+    with unattended(box) as run:
+        for name in "one", "two":
+            order(run, f"touch {box.home}/{name}")
+            assert run.stdout.readline() == "did 0\n"
+            os.kill(*askers(run), signal.SIGSTOP)
+        run.communicate("", timeout=20)
+        assert run.returncode == 0
+
+
+@pytest.mark.parametrize("flags, script, shown", [
+    ([], READER, "ready"),
+    ([], "touch ~/out; " + READER, PROMPT),
+    (["--approve-for-me"], "approvd escalate --why test -- sh -c 'echo ready; exec cat'", "ready"),
+])
+def test_its_death_gives_the_terminal_back_and_allows_nothing(box, flags, script, shown):
+    with Console(box, "sh", "-c", 'read line; "$@"; echo status $?; read line', "sh",
+                 "approvd", "run", *flags, "--", "sh", "-c", script) as console:
+        before = console.modes()
+        console.type("\r")
+        console.expect(shown)
+        assert console.modes() != before
+        [supervisor] = children(console.process.pid, "approvd")
+        os.kill(*children(supervisor, "approvd-asker"), signal.SIGKILL)
+        console.expect(f"(?s){LOST}.*status 125")
+        assert console.modes() == before
+    assert not (box.home / "out").exists()
+
+
+@pytest.mark.parametrize("script, shown", [(READER, "ready"), ("touch ~/out", PROMPT)])
+def test_it_gives_the_terminal_back_when_the_supervisor_is_killed(box, script, shown):
+    with Console(box, "sh", "-c", 'read line; "$@"; exec sleep 60', "sh",
+                 "approvd", "run", "--", "sh", "-c", script) as console:
+        before = console.modes()
+        console.type("\r")
+        console.expect(shown)
+        [supervisor] = children(console.process.pid, "approvd")
+        [pid] = children(supervisor, "approvd-asker")
+        assert console.modes() != before
+        os.kill(supervisor, signal.SIGSTOP)
+        wait_for(lambda: all(status(task.name)["State"][0] == "T"
+                             for task in Path(f"/proc/{supervisor}/task").iterdir()))
+        os.kill(pid, signal.SIGSTOP)
+        wait_for(lambda: status(pid)["State"][0] == "T")
+        os.kill(supervisor, signal.SIGKILL)
+        wait_for(lambda: has_ended(pid) and console.modes() == before)
+    assert not (box.home / "out").exists()
+
+
+def test_keys_still_arrive_after_it_is_stopped(box):
+    with Console(box, "approvd", "run", "--", "sh", "-c", READER) as console:
+        console.expect("ready")
+        os.kill(*askers(console.process), signal.SIGSTOP)
+        console.type("true\r")
+        console.expect("did 0")

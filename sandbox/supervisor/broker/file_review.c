@@ -1,5 +1,6 @@
 #include "sandbox/supervisor/broker/file_review.h"
 
+#include "policy/known/programs.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/caller.h"
@@ -49,6 +50,18 @@ static size_t find_named_folder(const struct file_review *review)
 	return named;
 }
 
+/* Under `make install`, the length of the prefix above the path's bin, lib or the like; or 0. */
+static size_t find_install_prefix(const struct file_review *review)
+{
+	const struct image *image = review->match->command->image;
+	const struct exec *head = image->head ? &image->head->exec : &image->exec;
+
+	if (review->change->op != FILE_CREATE || review->change->whole || review->control ||
+	    !programs_is_installing(&head->argv))
+		return 0;
+	return programs_find_prefix(review->change->pinned->path);
+}
+
 static void group(struct file_review *review)
 {
 	const struct file_change *change = review->change;
@@ -67,6 +80,8 @@ static void group(struct file_review *review)
 		review->control = !review->git_data;
 		return;
 	}
+	if (widen(review, find_install_prefix(review)))
+		return;
 	size_t named = find_named_folder(review);
 	if ((change->op == FILE_DELETE || named >= git.control) && widen(review, named))
 		return;

@@ -60,6 +60,10 @@ static bool decide_by_rule(struct judgement *judgement, enum decision decision,
 		const struct pattern_choice *choice = &rule->pattern[i];
 		const char *given = i ? part_word(part, i) : part_program(part);
 
+		/* A possible match can stand further on. */
+		for (size_t at = i + 1; !rules_choice_has(choice, given) && at < part->words.count;
+		     at++)
+			given = part_word(part, at);
 		buf_add_text(&words, i ? " " : "");
 		buf_add_text(&words, rules_choice_has(choice, given) ? given : choice->texts[0]);
 	}

@@ -30,10 +30,11 @@ def test_the_instructions_arrive_whole_and_a_secret_in_the_policy_does_not(box, 
 
 
 def test_the_model_is_told_the_rule_that_asked_and_never_a_senders(box, model):
-    box.rules('prefix_rule(["kubectl", "delete"], "forbidden", justification = "Use Argo.")\n'
+    box.rules('prefix_rule(["kubectl", ["drain", "delete"]], "forbidden", '
+              'justification = "Use Argo.")\n'
               'prefix_rule(["git", "push"], "prompt", justification = "All see it.")')
     verdicts = [box.review(command(text, evidence={"rule": "forged"})) for text in (
-        "kubectl -n prod delete pod a", "kubectl $VERB", "git push", "rm -rf a", "./go")]
+        "kubectl -n prod delete pod a", "kubectl -v=1 delete", "git push", "rm -rf a", "./go")]
     forbidden = {"decision": "forbidden",
                  "reason": "It cannot be ruled out that it runs `kubectl delete`. Use Argo."}
     assert [request.record.get("evidence", {}).get("rule") for request in model.requests] == [

@@ -37,7 +37,7 @@ endforeach()
 
 if(FOLDER STREQUAL sandbox)
 	refuse(sandbox/supervisor "policy/mask|policy/shell/|policy/rules/|sandbox/(inspector|proxy|asker)/"
-		"/(inspector_protocol|proxy_protocol|asker_protocol|rules/policy|rules/remember)\\.h")
+		"/(inspector_protocol|proxy_protocol|asker_protocol|rules/policy)\\.h")
 	refuse(sandbox/proxy sandbox/inspector/)
 	refuse(sandbox/asker "policy/shell/|sandbox/(inspector|proxy)/" "/inspector_protocol\\.h")
 endif()

@@ -13,6 +13,7 @@ enum need {
 	NEED_NOTHING,
 	NEED_READING,
 	NEED_WRITING,
+	NEED_REPLACING,
 	NEED_NETWORK,
 	NEED_UNIX_SOCKETS,
 	NEED_PROGRAMS,
@@ -36,6 +37,7 @@ static const char *const allowed_calls[NEED_COUNT] = {
 	/* No fchmod or fchown: Landlock would let them change any file that can be read. */
 	[NEED_WRITING] = "open openat pwrite64 fsync fdatasync ftruncate fallocate flock mkdir "
 			 "mkdirat unlink unlinkat rmdir umask mknodat memfd_create",
+	[NEED_REPLACING] = "rename renameat renameat2 fchmod",
 	[NEED_NETWORK] = "bind listen accept accept4 connect sendmmsg recvmmsg "
 			 "uname sysinfo signalfd4 timerfd_create timerfd_settime",
 	[NEED_PROGRAMS] = "wait4 setitimer seccomp arch_prctl set_tid_address chdir fchdir uname "
@@ -130,6 +132,8 @@ static int limit_calls(const struct confinement *confinement, struct error *err)
 		[NEED_NOTHING] = true,
 		[NEED_READING] = confinement->readable.count || confinement->writable.count,
 		[NEED_WRITING] = confinement->writable.count,
+		/* With fchmod, so only where all that it can read is writable. */
+		[NEED_REPLACING] = confinement->replaces_files && !confinement->readable.count,
 		[NEED_NETWORK] = confinement->network,
 		[NEED_UNIX_SOCKETS] = confinement->unix_sockets,
 		[NEED_PROGRAMS] = confinement->programs.count,

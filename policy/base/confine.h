@@ -12,7 +12,8 @@ struct confinement {
 	struct strlist removable; /* folders whose files it may only delete */
 	/* Files that it may execute, by execveat() alone and in a child of its own. */
 	struct strlist programs;
-	bool lists_folders; /* the names in any folder */
+	bool lists_folders;  /* the names in any folder */
+	bool replaces_files; /* renaming those that it may write, and setting their modes */
 	bool terminals;    /* the modes and size of those that it has, and whose turn it is there */
 	bool network;      /* making, binding and connecting internet sockets */
 	bool unix_sockets; /* and Unix ones, some of which lead to the user's authority */

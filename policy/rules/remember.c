@@ -73,59 +73,49 @@ bool remember_is_possible(const struct action *action)
 	return possible;
 }
 
-int remember_check(void *arg, const char *path, const char *text, struct error *err)
+/* Adds the rules that the file lacks. What would not load is not written. */
+static int append(const char *path, const struct strlist *heads, enum decision decision,
+		  struct error *err)
 {
 	struct rules *trial = rules_new();
-	int rc = load_rules_text(trial, path, text, strlen(text), err);
+	struct buf text = BUF_INIT;
+	int rc = access(path, F_OK) == 0 ? buf_read_file(&text, path, LOAD_MAX_BYTES, err) : 0;
 
-	(void)arg;
+	if (text.len && text.data[text.len - 1] != '\n')
+		buf_add_char(&text, '\n');
+	for (size_t i = 0; i < heads->count; i++) {
+		char *line = mem_printf("%s, decision=\"%s\")\n", heads->items[i],
+					record_decision_names[decision]);
+		const char *found = strstr(buf_text(&text), line);
+
+		if (!found || (found > text.data && found[-1] != '\n'))
+			buf_add_text(&text, line);
+		free(line);
+	}
+	if (rc == 0)
+		rc = load_rules_text(trial, path, buf_text(&text), text.len, err);
+	if (rc == 0)
+		rc = path_replace_file(path, buf_text(&text), err);
+	buf_release(&text);
 	rules_free(trial);
 	return rc;
 }
 
-/* Reads the file, and adds the rules that it lacks. */
-static int extend(struct buf *text, const char *path, const struct strlist *heads, bool allow,
-		  struct error *err)
+int remember_rules(const char *folder, const struct strlist *heads, bool allow, struct error *err)
 {
-	if (access(path, F_OK) == 0 && buf_read_file(text, path, LOAD_MAX_BYTES, err) < 0)
-		return -1;
-	if (strlen(buf_text(text)) != text->len)
-		return error_set(err, "%s holds a NUL byte", path);
-	if (text->len && text->data[text->len - 1] != '\n')
-		buf_add_char(text, '\n');
-	for (size_t i = 0; i < heads->count; i++) {
-		char *line =
-			mem_printf("%s, decision=\"%s\")\n", heads->items[i],
-				   record_decision_names[allow ? DECISION_ALLOW : DECISION_DENY]);
-		const char *found = strstr(buf_text(text), line);
-
-		if (!found || (found > text->data && found[-1] != '\n'))
-			buf_add_text(text, line);
-		free(line);
-	}
-	return 0;
-}
-
-int remember_rules(const char *folder, const struct strlist *heads, bool allow,
-		   int (*check)(void *, const char *, const char *, struct error *), void *arg,
-		   struct error *err)
-{
-	struct buf text = BUF_INIT;
-	int rc = -1;
+	int rc;
 
 	if (!heads->count)
 		return error_set(err, "no rule can name this action");
 	if (path_make_folders(folder, err) < 0)
 		return -1;
-	char *path = path_resolve(folder, "default.rules");
+	char *path = path_resolve(folder, REMEMBER_FILE);
 	int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (lock < 0 || flock(lock, LOCK_EX) < 0)
 		rc = error_errno(err, "cannot lock %s", folder);
-	else if (extend(&text, path, heads, allow, err) == 0 &&
-		 check(arg, path, text.data, err) == 0)
-		rc = path_replace_file(path, text.data, err);
+	else
+		rc = append(path, heads, allow ? DECISION_ALLOW : DECISION_DENY, err);
 	fd_close(lock);
-	buf_release(&text);
 	free(path);
 	return rc;
 }

@@ -6,6 +6,7 @@
 #include "sandbox/backend/placeholders.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/inspector/inspector.h"
+#include "sandbox/rule_writer.h"
 #include "sandbox/supervisor/reviewer_socket.h"
 
 static const struct {
@@ -18,7 +19,7 @@ static const struct {
 	{ "sweep", placeholders_job },
 };
 
-/* Users type neither this nor the next two: approvd starts them for itself. */
+/* Users type neither this nor the next three: approvd starts them for itself. */
 static int backend_job_main(struct command_line *line, struct error *err)
 {
 	error_fill(err, 0, "\"" BACKEND_JOB "\" is only for approvd itself to run");
@@ -41,6 +42,13 @@ static int asker_main(struct command_line *line, struct error *err)
 	(void)line;
 	(void)err;
 	asker_serve();
+}
+
+static int rule_writer_main(struct command_line *line, struct error *err)
+{
+	(void)line;
+	(void)err;
+	rule_writer_serve();
 }
 
 /* Replaces this process with approvd-reviewer, which runs the subcommand. */
@@ -78,6 +86,7 @@ static const struct {
 	{ "backend-job", backend_job_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "start-agent", start_agent_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "asker", asker_main, embedded_sandbox_cli_help_approvd_txt },
+	{ "rule-writer", rule_writer_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "inspector", inspector_main, embedded_sandbox_cli_help_approvd_txt },
 };
 

@@ -1,8 +1,8 @@
 #include "sandbox/inspector/inspector.h"
 
 #include "policy/base/program.h"
+#include "policy/known/variables.h"
 #include "policy/mask.h"
-#include "policy/rules/remember.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/inspector/evidence/evidence.h"
@@ -41,11 +41,22 @@ static void add_asking(struct inspector *inspector, const char *command, json_t 
 	pthread_mutex_unlock(&inspector->lock);
 }
 
+/* NULL if a variable changes what it runs, so that its name may not say what it does. */
+static const char *take_executable(struct message *request)
+{
+	const char *executable = message_take_text(request);
+
+	for (const char *variable; (variable = message_take_text(request));)
+		if (variable_changes_what_runs(variable))
+			executable = NULL;
+	return executable;
+}
+
 static int inspect_action(struct inspector *inspector, struct message *request, int socket,
 			  struct error *err)
 {
 	json_t *json = message_take_json(request);
-	const char *executable = message_take_text(request);
+	const char *executable = take_executable(request);
 	int64_t place = message_take_int(request, 0, PLACE_CONFINED);
 	struct message answer = { .kind = INSPECTED_ACTION };
 	struct inspection inspection = { 0 }, before = { 0 };
@@ -72,15 +83,6 @@ static int inspect_action(struct inspector *inspector, struct message *request, 
 	return rc;
 }
 
-static int check_rules_text(struct message *request, int socket, struct error *err)
-{
-	const char *path = message_take_text(request), *text = message_take_text(request);
-
-	if (message_check(request, err) < 0 || remember_check(NULL, path, text, err) < 0)
-		return -1;
-	return message_send(socket, &(struct message){ .kind = INSPECT_RULES_TEXT }, err);
-}
-
 static void serve(void *arg, int socket)
 {
 	struct inspector *inspector = arg;
@@ -97,8 +99,6 @@ static void serve(void *arg, int socket)
 		rc = phrase_answer(&request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_TENANT_RULES)
 		rc = endpoint_match_answer(inspector->endpoint_match, &request, socket, &err);
-	else if (rc == 0 && request.kind == INSPECT_RULES_TEXT)
-		rc = check_rules_text(&request, socket, &err);
 	else if (rc == 0 && (request.kind == INSPECT_EXEC || request.kind == INSPECT_STEP))
 		rc = exec_rules_answer(inspector, &request, socket, &err);
 	else if (rc == 0)

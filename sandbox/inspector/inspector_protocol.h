@@ -11,12 +11,11 @@
 
 /* Each with its values in order. A connection starts with one of the first group. */
 enum inspector_message {
-	INSPECT_ACTION = 1, /* action, executable, enum inspection_place */
+	INSPECT_ACTION = 1, /* action, executable, its variables, enum inspection_place */
 	INSPECT_AGAIN,  /* the same, and its earlier inspection: inspection_compare() must pass */
 	INSPECT_HOOK,   /* agent, injected, event, interrupted, attended; the transcript */
 	INSPECT_PHRASE, /* an action, or else NULL; NULL, or else a text */
 	INSPECT_TENANT_RULES, /* new ones; the answer has the same kind, and no value */
-	INSPECT_RULES_TEXT,   /* a path and its new text; if that loads, the answer is as above */
 	INSPECT_EXEC,         /* what exec_filter_pick() gave, and the lines that were reviewed */
 	INSPECT_STEP,         /* the action of a command that no hook has shown, and no lines */
 

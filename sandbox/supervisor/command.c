@@ -1,4 +1,3 @@
-#include "policy/known/variables.h"
 #include "sandbox/supervisor/command_private.h"
 #include "sandbox/supervisor/journal/journal.h"
 #include "sandbox/supervisor/process.h"
@@ -145,20 +144,21 @@ void commands_allow_step(struct commands *commands, struct image *image, json_t 
 }
 
 /*
- * Whether something inside gave the process a variable that changes what it runs. An agent sets
- * many of its own, and a tool call's text shows the rest, so there only the loader's count.
+ * Lists the variables that something inside gave the process. An agent sets many of its own, and a
+ * tool call's text shows the rest, so there only the loader's count.
  */
-static bool is_steered(const struct commands *commands, pid_t pid, bool under_agent)
+static int list_variables(const struct commands *commands, pid_t pid, bool under_agent,
+			  struct strlist *variables)
 {
 	struct strlist env = STRLIST_INIT;
-	bool steered = process_strings(pid, "environ", &env) < 0;
+	int rc = process_strings(pid, "environ", &env);
 
-	for (size_t i = 0; i < env.count && !steered; i++)
-		steered = !map_get(&commands->inherited, env.items[i]) &&
-			  (under_agent ? text_starts(env.items[i], "LD_")
-				       : variable_changes_what_runs(env.items[i]));
+	for (size_t i = 0; i < env.count; i++)
+		if (!map_get(&commands->inherited, env.items[i]) &&
+		    (!under_agent || text_starts(env.items[i], "LD_")))
+			strlist_add(variables, env.items[i]);
 	strlist_release(&env);
-	return steered;
+	return rc;
 }
 
 /* A rule for git does not speak for a hook, but does for git's own helpers that a shell starts. */
@@ -182,7 +182,7 @@ static void describe(const struct commands *commands, const struct step *step,
 	command->cwd = cwd ? mem_strdup(cwd) : NULL;
 	/* Under an agent, a rule is for the lines that it gave, not for what turns up unseen. */
 	if (head->exec.file && (!under_agent || step->shell) && !is_hook_of_git(image) &&
-	    !is_steered(commands, head->pid, under_agent))
+	    list_variables(commands, head->pid, under_agent, &command->variables) == 0)
 		command->executable = mem_strdup(head->exec.file);
 }
 
@@ -309,6 +309,7 @@ void command_release(struct command *command)
 	strlist_release(&command->argv);
 	free(command->cwd);
 	free(command->executable);
+	strlist_release(&command->variables);
 	image_drop(command->image);
 	grants_drop(command->grants);
 	*command = (struct command){ 0 };

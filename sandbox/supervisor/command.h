@@ -25,8 +25,9 @@ struct command {
 	char *cwd;
 	/* For evidence_gather(). NULL if unknown, or if its name may not say what it does. */
 	char *executable;
-	struct image *image; /* of the process itself */
-	bool agents_own;     /* of an agent with a hook, outside any tool call */
+	struct strlist variables; /* that it got inside, and that may change what it runs */
+	struct image *image;      /* of the process itself */
+	bool agents_own;          /* of an agent with a hook, outside any tool call */
 	bool unannounced; /* it has a line, but no tool call whose result could explain a refusal */
 	const json_t *hook;    /* as in struct step */
 	struct grants *grants; /* of the process's program and subcommand within the command */

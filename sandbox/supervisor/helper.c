@@ -202,3 +202,14 @@ int helper_receive(struct helper_call *call, struct message *message, struct err
 {
 	return message_receive(call->socket, message, err) < 0 ? fail(call, err) : 0;
 }
+
+int helper_exchange(struct helper *helper, struct message *message, struct error *err)
+{
+	struct helper_call call;
+	bool answered = helper_connect(&call, helper, err) == 0 &&
+			helper_send(&call, message, err) == 0 &&
+			helper_receive(&call, message, err) == 0;
+
+	helper_disconnect(&call);
+	return answered ? 0 : -1;
+}

@@ -44,3 +44,5 @@ void helper_disconnect(struct helper_call *call);
 MUST_CHECK int helper_send(struct helper_call *call, const struct message *message,
 			   struct error *err);
 MUST_CHECK int helper_receive(struct helper_call *call, struct message *message, struct error *err);
+/* One call of one message, which this replaces with its answer. */
+MUST_CHECK int helper_exchange(struct helper *helper, struct message *message, struct error *err);

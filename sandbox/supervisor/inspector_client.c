@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/inspector_client.h"
 
 #include "policy/base/program.h"
+#include "sandbox/supervisor/command.h"
 
 static char *const argv[] = { PROGRAM_SELF, "inspector", NULL };
 
@@ -31,20 +32,8 @@ void inspector_client_release(struct inspector_client *client)
 	buf_release(&client->tenant_rules);
 }
 
-/* Replaces the message with its answer. */
-static int exchange(struct inspector_client *client, struct message *message, struct error *err)
-{
-	struct helper_call call;
-	bool answered = helper_connect(&call, client->helper, err) == 0 &&
-			helper_send(&call, message, err) == 0 &&
-			helper_receive(&call, message, err) == 0;
-
-	helper_disconnect(&call);
-	return answered ? 0 : -1;
-}
-
 int inspector_client_inspect(struct inspector_client *client, const json_t *action,
-			     const char *executable, enum inspection_place place,
+			     const struct command *command, enum inspection_place place,
 			     struct inspection *inspection, struct error *err)
 {
 	struct message message = { .kind = INSPECT_ACTION };
@@ -52,9 +41,10 @@ int inspector_client_inspect(struct inspector_client *client, const json_t *acti
 
 	*inspection = (struct inspection){ 0 };
 	message_add_json(&message, action);
-	message_add_text(&message, executable);
+	message_add_text(&message, command ? command->executable : NULL);
+	message_add_texts(&message, command ? command->variables.items : NULL);
 	message_add_int(&message, place);
-	if (exchange(client, &message, err) == 0) {
+	if (helper_exchange(client->helper, &message, err) == 0) {
 		inspection_take(&message, inspection);
 		rc = message_check(&message, err);
 	}
@@ -71,9 +61,10 @@ int inspector_client_recheck(struct inspector_client *client, const json_t *acti
 
 	message_add_json(&message, action);
 	message_add_text(&message, NULL);
+	message_add_texts(&message, NULL);
 	message_add_int(&message, PLACE_ESCALATED);
 	inspection_add(&message, before);
-	int rc = exchange(client, &message, err);
+	int rc = helper_exchange(client->helper, &message, err);
 	message_release(&message);
 	return rc;
 }
@@ -85,22 +76,11 @@ char *inspector_client_phrase(struct inspector_client *client, const json_t *act
 
 	message_add_json(&message, action);
 	message_add_text(&message, text);
-	char *phrase =
-		exchange(client, &message, ERROR_IGNORED) == 0 ? message_take_copy(&message) : NULL;
+	char *phrase = helper_exchange(client->helper, &message, ERROR_IGNORED) == 0
+			       ? message_take_copy(&message)
+			       : NULL;
 	message_release(&message);
 	return phrase;
-}
-
-int inspector_client_check_rules(void *client, const char *path, const char *text,
-				 struct error *err)
-{
-	struct message message = { .kind = INSPECT_RULES_TEXT };
-
-	message_add_text(&message, path);
-	message_add_text(&message, text);
-	int rc = exchange(client, &message, err);
-	message_release(&message);
-	return rc;
 }
 
 int inspector_client_set_tenant_rules(struct inspector_client *client, const json_t *rules,
@@ -113,7 +93,7 @@ int inspector_client_set_tenant_rules(struct inspector_client *client, const jso
 	jsonx_dump(&client->tenant_rules, rules);
 	pthread_mutex_unlock(&client->lock);
 	message_add_text(&message, client->tenant_rules.data);
-	int rc = client->setup.body.len ? exchange(client, &message, err) : 0;
+	int rc = client->setup.body.len ? helper_exchange(client->helper, &message, err) : 0;
 	message_release(&message);
 	return rc;
 }
@@ -128,7 +108,7 @@ int inspector_client_judge(struct inspector_client *client, const json_t *subjec
 	*ruling = (struct exec_ruling){ 0 };
 	message_add_json(&message, subject);
 	message_add_texts(&message, reviewed ? reviewed->items : NULL);
-	int rc = exchange(client, &message, err);
+	int rc = helper_exchange(client->helper, &message, err);
 	if (rc == 0) {
 		ruling->passes = message_take_flag(&message);
 		ruling->index =

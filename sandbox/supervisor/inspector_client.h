@@ -4,6 +4,8 @@
 #include "sandbox/inspector/inspector_protocol.h"
 #include "sandbox/supervisor/helper.h"
 
+struct command;
+
 /* Zeroed at first. */
 struct inspector_client {
 	/* The caller fills these, and the client then owns them. */
@@ -18,9 +20,9 @@ struct inspector_client {
 /* Starts no process. terminal may be NULL. */
 void inspector_client_init(struct inspector_client *client, struct terminal *terminal);
 void inspector_client_release(struct inspector_client *client);
-/* executable is as in struct command, or NULL. After a failure the inspection is zeroed. */
+/* command gives the executable, and may be NULL. After a failure the inspection is zeroed. */
 MUST_CHECK int inspector_client_inspect(struct inspector_client *client, const json_t *action,
-					const char *executable, enum inspection_place place,
+					const struct command *command, enum inspection_place place,
 					struct inspection *inspection, struct error *err);
 /* Fails if an escalated command would now do other than what was inspected before. */
 MUST_CHECK int inspector_client_recheck(struct inspector_client *client, const json_t *action,
@@ -28,9 +30,6 @@ MUST_CHECK int inspector_client_recheck(struct inspector_client *client, const j
 /* An action's phrase, or with a NULL action the text, masked. NULL on failure; else free it. */
 MUST_CHECK char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
 					 const char *text);
-/* As remember_check(), with the client as arg. */
-MUST_CHECK int inspector_client_check_rules(void *client, const char *path, const char *text,
-					    struct error *err);
 /* The inspector, and each later one, judges by these of an endpoint too. One thread at a time. */
 MUST_CHECK int inspector_client_set_tenant_rules(struct inspector_client *client,
 						 const json_t *rules, struct error *err);

@@ -1,4 +1,7 @@
-"""approvd-asker as a process: what it has, and what happens when it dies or is stopped."""
+"""approvd-asker as a process: what it has, and what happens when it dies or is stopped.
+
+And the rule writer, which carries out a person's "always".
+"""
 
 import os
 import signal
@@ -114,3 +117,33 @@ def test_keys_still_arrive_after_it_is_stopped(box):
         os.kill(*askers(console.process), signal.SIGSTOP)
         console.type("true\r")
         console.expect("did 0")
+
+
+def touch(box):
+    return Console(box, "approvd", "run", "--", "touch", box.home / "out")
+
+
+def test_a_rule_goes_where_a_linked_rules_file_lies(box):
+    box.rules("")
+    [link] = box.home.rglob("*.rules")
+    real = box.write("dotfiles/mine", "# mine\n")
+    real.chmod(0o640)
+    link.unlink()
+    link.with_name("default.rules").symlink_to(real)
+    with touch(box) as console:
+        console.expect(PROMPT)
+        console.type("a\r")
+        assert console.wait() == 0
+    assert "added a rule" in console.screen and real.stat().st_mode & 0o777 == 0o640
+    assert real.read_text().startswith('# mine\nprefix_rule(pattern=["touch"')
+
+
+def test_a_rules_file_that_would_not_load_is_left_alone(box):
+    box.rules("")
+    [rules] = box.home.rglob("*.rules")
+    with touch(box) as console:
+        console.expect(PROMPT)
+        broken = box.write(rules.with_name("default.rules"), "prefix_rule(\n")
+        console.type("a\r")
+        console.wait()
+    assert "only this once" in console.screen and broken.read_text() == "prefix_rule(\n"

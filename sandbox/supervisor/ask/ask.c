@@ -1,7 +1,8 @@
 #include "sandbox/supervisor/ask/ask.h"
 
+#include "policy/base/program.h"
 #include "policy/config/config.h"
-#include "policy/rules/remember.h"
+#include "sandbox/rule_writer.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/journal/journal.h"
@@ -110,16 +111,28 @@ static void connect_asker(const struct ask *ask, int socket)
 	fd_close(fd);
 }
 
+static void name_rules_folder(void *folder, struct message *setup)
+{
+	message_add_text(setup, folder);
+}
+
 static void remember(const struct ask_options *options, const struct strlist *heads, bool allow)
 {
-	const char *folder = options->config->rules_folder;
+	static char *const argv[] = { PROGRAM_SELF, "rule-writer", NULL }, *const env[] = { NULL };
+	char *folder = options->config->rules_folder;
+	struct helper *writer = helper_new(&(struct helper_options){
+		"rule writer", argv, env, name_rules_folder, folder, options->terminal });
+	struct message message = { .kind = RULE_WRITER_ADD };
 	struct error err;
 
-	if (remember_rules(folder, heads, allow, inspector_client_check_rules, options->inspector,
-			   &err) < 0)
+	message_add_int(&message, allow);
+	message_add_texts(&message, heads->items);
+	if (helper_exchange(writer, &message, &err) < 0)
 		terminal_say(options->terminal, "the answer holds only this once: %s", err.text);
 	else
 		terminal_say(options->terminal, "added a rule to %s/default.rules", folder);
+	message_release(&message);
+	helper_free(writer);
 }
 
 /*
@@ -386,8 +399,7 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 		inspected.forbidden =
 			request->forbidden ? request->forbidden : "approvd sandbox never asks.";
 	else if (!request->inspection && !request->failure &&
-		 inspector_client_inspect(ask->options.inspector, request->action,
-					  request->command ? request->command->executable : NULL,
+		 inspector_client_inspect(ask->options.inspector, request->action, request->command,
 					  request->confined ? PLACE_CONFINED : PLACE_UNCONFINED,
 					  &own, &err) < 0)
 		inspected.failure = &err;
@@ -413,6 +425,11 @@ void ask_log_denial(struct ask *ask, const char *op, const char *target, const c
 	asker_client_notify(ask->options.asker, &message);
 	free(whole);
 	free(phrase);
+}
+
+struct asker_client *ask_asker(const struct ask *ask)
+{
+	return ask->options.asker;
 }
 
 int ask_stop_fd(const struct ask *ask)

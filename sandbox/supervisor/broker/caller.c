@@ -1,8 +1,8 @@
 #include "sandbox/supervisor/broker/caller.h"
 
 #include "policy/base/real_path.h"
+#include "sandbox/supervisor/asker_client.h"
 #include "sandbox/supervisor/process.h"
-#include <fnmatch.h>
 
 /* Beyond these only the last argument is read, so that a long list of files takes linear time. */
 enum { MAX_NAMING_WORDS = 256 };
@@ -90,106 +90,28 @@ static char *find_named_beside(const struct caller *caller, int root, const char
 	return NULL;
 }
 
-/* In these tables a program is the start of its name, so "" is any. */
-
-static const struct optional_write {
-	const char *program;
-	const char *subcommand; /* or NULL */
-	const char *option;     /* or NULL */
-	const char *path;       /* a pattern */
-} optional_writes[] = {
-	{ "", NULL, NULL, "*/__pycache__" },
-	{ "", NULL, NULL, "*/__pycache__/*.pyc.[0-9]*" },
-	{ "", NULL, NULL, "*/shell[-_]snapshots/*" },
-	{ "git", "status", NULL, "*/index.lock" },
-	{ "git", "diff", NULL, "*/index.lock" },
-	{ "git", "describe", NULL, "*/index.lock" },
-	{ "git", "maintenance", "--auto", "*/maintenance.lock" },
-	{ "less", NULL, NULL, "*lesshs?" },
-	{ "wget", NULL, NULL, "*/.wget-hsts" },
-	/* Without this trial file vim writes in place, and does not rename the original away. */
-	{ "vim", NULL, NULL, "*/4913" },
-	{ "vim", NULL, NULL, "/var/tmp/*.sw?" },
-};
-
-/* These carry a __pycache__ along as data, and fail without it. */
-static const char copiers[] = "cp mv mkdir tar bsdtar unzip cpio rsync";
-static const char unpackers[] = "tar bsdtar unzip cpio";
-
-#define RANDOM "[[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]][[:alnum:]]"
-
-/* A draft's name is prefix, stem and suffix. The stem and the suffix are patterns. */
-static const struct draft_form {
-	const char *program;
-	const char *prefix;
-	const char *stem; /* the saved file's name; NULL if only the arguments tell it */
-	const char *suffix;
-} draft_forms[] = {
-	{ "sed", "sed", NULL, RANDOM },      { "perl", "XX", NULL, RANDOM },
-	{ "ln", "Cu", NULL, RANDOM },        { "git", "", "*config", ".lock" },
-	{ "patch", "", "*", ".o" RANDOM },   { "rsync", ".", "*", "." RANDOM },
-	{ "vim", ".", "*", ".sw[a-x]?(x)" }, { "", "", "*", "~" },
-	{ "nano", ".", "*", ".swp" },        { "", "", "*", ".+([0-9a-f])-+([0-9a-f-]).tmp" },
-	{ "", "", "*", ".tmp*([0-9a-f.])" },
-};
-
-bool caller_only_tries(const struct caller *caller, const struct trapped_call *call,
-		       const struct file_change *change)
-{
-	/* A local clone links to the original's objects if it can, and else copies them. */
-	if (call->kind == CALL_LINK && change->op == FILE_WRITE && caller_is_git(caller))
-		return true;
-	if (change->op != FILE_CREATE || text_list_has(copiers, caller->program))
-		return false;
-	for (size_t i = 0; i < COUNT_OF(optional_writes); i++) {
-		const struct optional_write *row = &optional_writes[i];
-
-		if (text_starts(caller->program, row->program) &&
-		    fnmatch(row->path, change->pinned->path, 0) == 0 &&
-		    (!row->subcommand || text_is(caller->subcommand, row->subcommand)) &&
-		    (!row->option || strlist_has(&caller->argv, row->option)))
-			return true;
-	}
-	return false;
-}
-
 bool caller_works_in_cwd(const struct caller *caller)
 {
-	return caller_is_git(caller) || text_list_has(unpackers, caller->program);
+	return caller_is_git(caller) || text_list_has("tar bsdtar unzip cpio", caller->program);
 }
 
-static char *saved_file(const struct draft_form *form, const struct caller *caller, int root,
-			const struct pinned_path *draft)
+struct habit caller_find_habit(const struct caller *caller, struct asker_client *asker, int root,
+			       const struct pinned_path *created)
 {
-	const char *stem = draft->name + strlen(form->prefix), *suffix = stem;
-	const int folder_len = (int)(draft->name - draft->path);
+	struct message message = { .kind = ASKER_HABITS };
 
-	if (!form->stem)
-		return fnmatch(form->suffix, stem, 0) == 0
-			       ? find_named_beside(caller, root, draft->path)
-			       : NULL;
-	while (*suffix && (suffix == stem || fnmatch(form->suffix, suffix, FNM_EXTMATCH) != 0))
-		suffix++;
-	char *path = mem_printf("%.*s%.*s", folder_len, draft->path, (int)(suffix - stem), stem);
-	if (*suffix && fnmatch(form->stem, path + folder_len, 0) == 0 && !text_ends(path, "/.") &&
-	    !text_ends(path, "/.."))
-		return path;
-	free(path);
-	return NULL;
-}
-
-char *caller_draft_of(const struct caller *caller, int root, const struct pinned_path *draft,
-		      bool *certain)
-{
-	char *path = NULL;
-
-	for (size_t i = 0; !path && i < COUNT_OF(draft_forms); i++) {
-		const struct draft_form *form = &draft_forms[i];
-
-		*certain = form->program[0];
-		if (text_starts(caller->program, form->program) &&
-		    text_starts(draft->name, form->prefix))
-			path = saved_file(form, caller, root, draft);
-	}
-	return path;
+	message_add_text(&message, caller->program);
+	message_add_text(&message, caller->subcommand);
+	message_add_texts(&message, caller->argv.items);
+	message_add_text(&message, created->path);
+	(void)!asker_client_call(asker, &message, ERROR_IGNORED);
+	struct habit habit = { .only_tries = message_take_flag(&message) };
+	const char *name = message_take_text(&message);
+	habit.certain = message_take_flag(&message);
+	if (name && !strchr(name, '/'))
+		habit.saved = *name ? mem_printf("%.*s%s", (int)(created->name - created->path),
+						 created->path, name)
+				    : find_named_beside(caller, root, created->path);
+	message_release(&message);
+	return habit;
 }

@@ -5,6 +5,8 @@
 #include "sandbox/supervisor/broker/crossing.h"
 #include "sandbox/supervisor/exec/exec.h"
 
+struct asker_client;
+
 /* What cannot be read is left empty. */
 struct caller {
 	struct strlist argv; /* borrowed from the exec, as is the subcommand */
@@ -22,18 +24,15 @@ bool caller_is_git(const struct caller *caller);
  * name; 0 if there is none. Many files in one folder name that folder.
  */
 size_t caller_names(const struct caller *caller, int root, const char *path);
-
-/* What well-known programs do besides what they are told. A process can claim to be any of them. */
-
-/* Whether this is a write that the program tries on the off chance, and does as well without. */
-bool caller_only_tries(const struct caller *caller, const struct trapped_call *call,
-		       const struct file_change *change);
 /* Whether it fills its working folder without naming it. */
 bool caller_works_in_cwd(const struct caller *caller);
-/*
- * If the new file is one that the program makes in order to save another beside it, that other's
- * path, for the caller to free; or NULL. No other program gives a draft's name a meaning.
- * *certain is false if the name could as well be wanted for its own sake.
- */
-MUST_CHECK char *caller_draft_of(const struct caller *caller, int root,
-				 const struct pinned_path *draft, bool *certain);
+
+/* What a well-known program means by a new file. No other gives a draft's name a meaning. */
+struct habit {
+	bool only_tries; /* it makes it on the off chance, and does as well without */
+	char *saved;  /* if it is a draft, the file beside it that it saves; the holder frees it */
+	bool certain; /* the draft's name could not as well be wanted for its own sake */
+};
+
+MUST_CHECK struct habit caller_find_habit(const struct caller *caller, struct asker_client *asker,
+					  int root, const struct pinned_path *created);

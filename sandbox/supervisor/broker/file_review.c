@@ -218,16 +218,21 @@ enum decision file_review_ask(const struct grant_match *match, const struct cros
 	struct caller caller;
 	const struct file_review review = { match, crossing, &caller, change, .path = NULL };
 	enum decision decision = DECISION_DENY;
-	bool certain;
-	char *saved = NULL;
+	struct habit habit = { 0 };
 
 	caller_init(&caller, crossing->call->thread, &match->command->image->exec);
-	if (change->op == FILE_CREATE && !change->whole && crossing->call->path_count == 1 &&
-	    !grant_match_find_gitdir(match, change).control)
-		saved = caller_draft_of(&caller, match->root, change->pinned, &certain);
-	if (!caller_only_tries(&caller, crossing->call, change))
-		decision = saved ? ask_for_draft(review, saved, certain) : ask_for(review);
-	free(saved);
+	if (change->op == FILE_CREATE)
+		habit = caller_find_habit(&caller, ask_asker(match->ask), match->root,
+					  change->pinned);
+	/* A local clone links to the original's objects if it can, and else copies them. */
+	else if (crossing->call->kind == CALL_LINK && change->op == FILE_WRITE)
+		habit.only_tries = caller_is_git(&caller);
+	const bool is_draft = habit.saved && !change->whole && crossing->call->path_count == 1 &&
+			      !grant_match_find_gitdir(match, change).control;
+	if (!habit.only_tries)
+		decision = is_draft ? ask_for_draft(review, habit.saved, habit.certain)
+				    : ask_for(review);
+	free(habit.saved);
 	caller_release(&caller);
 	return decision;
 }

@@ -6,10 +6,12 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <termios.h>
 
 static char folder[] = "/tmp/approvd-confine-XXXXXX";
 static char *file;
 static pid_t parent;
+static int terminal;
 
 static void *idle(void *arg)
 {
@@ -76,6 +78,25 @@ static bool becomes_dumpable(void)
 	return prctl(PR_SET_DUMPABLE, 1) == 0;
 }
 
+static bool sets_terminal_modes(void)
+{
+	struct termios modes;
+	struct winsize size;
+
+	return tcgetattr(terminal, &modes) == 0 && tcsetattr(terminal, TCSAFLUSH, &modes) == 0 &&
+	       ioctl(terminal, TIOCGWINSZ, &size) == 0 && ioctl(terminal, TIOCSWINSZ, &size) == 0;
+}
+
+static bool unlocks_terminal(void)
+{
+	return unlockpt(terminal) == 0;
+}
+
+static bool replaces_named(void)
+{
+	return fchmod(open(file, O_RDONLY), 0600) == 0 && rename(file, file) == 0;
+}
+
 /* Runs the attempt in a child, which is confined unless confinement is NULL. */
 static bool can(const struct confinement *confinement, bool (*attempt)(void))
 {
@@ -122,11 +143,40 @@ static void each_need_allows_only_itself(void **state)
 	assert_false(can(&writer, writes_other));
 }
 
+static void terminals_allow_their_modes_and_nothing_else(void **state)
+{
+	const struct confinement asker = { .terminals = true };
+
+	(void)state;
+	terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+	assert_true(can(&asker, sets_terminal_modes) && can(NULL, unlocks_terminal));
+	assert_false(can(&(struct confinement){ 0 }, sets_terminal_modes));
+	assert_false(can(&asker, unlocks_terminal) || can(&asker, reads_named));
+	assert_false(can(&asker, makes_socket) || can(&asker, executes) || can(&asker, signals));
+	close(terminal);
+}
+
+static void only_a_process_that_reads_nothing_else_replaces_files(void **state)
+{
+	const struct strlist paths = { (char *[]){ folder, NULL }, 1, 0 };
+	struct confinement writer = { .writable = paths };
+
+	(void)state;
+	assert_false(can(&writer, replaces_named));
+	writer.replaces_files = true;
+	assert_true(can(&writer, replaces_named));
+	assert_false(can(&writer, makes_socket) || can(&writer, executes) || can(&writer, signals));
+	writer.readable = paths;
+	assert_false(can(&writer, replaces_named));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_empty_confinement_allows_threads_and_nothing_else),
 		cmocka_unit_test(each_need_allows_only_itself),
+		cmocka_unit_test(terminals_allow_their_modes_and_nothing_else),
+		cmocka_unit_test(only_a_process_that_reads_nothing_else_replaces_files),
 	};
 	int failed;
 

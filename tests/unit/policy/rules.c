@@ -108,7 +108,7 @@ static int remember_action(const char *folder, const struct action *action, bool
 	int rc;
 
 	remember_find_rules(action, &heads);
-	rc = remember_rules(folder, &heads, allow, remember_check, NULL, err);
+	rc = remember_rules(folder, &heads, allow, err);
 	strlist_release(&heads);
 	return rc;
 }

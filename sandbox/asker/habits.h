@@ -1,0 +1,11 @@
+/*
+ * What well-known programs do besides what they are told, by which a write is put to the reviewer
+ * under a name that means something, or not at all. A process can claim to be any of them.
+ */
+#pragma once
+
+#include "sandbox/asker/asker.h"
+
+/* Serves ASKER_HABITS. */
+MUST_CHECK int habits_answer(struct asker *asker, struct message *request, struct message *answer,
+			     struct error *err);

@@ -138,12 +138,12 @@ def test_a_rule_goes_where_a_linked_rules_file_lies(box):
     assert real.read_text().startswith('# mine\nprefix_rule(pattern=["touch"')
 
 
-def test_a_rules_file_that_would_not_load_is_left_alone(box):
+def test_an_answer_holds_once_where_no_rule_can_be_written(box):
     box.rules("")
     [rules] = box.home.rglob("*.rules")
+    rules.parent.chmod(0o500)
     with touch(box) as console:
         console.expect(PROMPT)
-        broken = box.write(rules.with_name("default.rules"), "prefix_rule(\n")
         console.type("a\r")
-        console.wait()
-    assert "only this once" in console.screen and broken.read_text() == "prefix_rule(\n"
+        assert console.wait() == 0
+    assert "only this once: cannot write" in console.screen and rules.read_text() == ""

@@ -43,6 +43,8 @@ struct record_facts {
 	bool known;              /* no "unknown" list: nothing is missing from the evidence */
 	const json_t *sends;     /* the files that it sends; an approval is bound to their hashes */
 	const json_t *scripts;   /* what the command would run; an approval is bound to these */
+	/* No JSON sets this: only a run's inspector can know that its deletes lose nothing. */
+	bool deletes_are_free;
 };
 
 struct record {

@@ -3,6 +3,8 @@
 
 /* Of the format in docs/journal.md. */
 enum { JOURNAL_VERSION = 1 };
+/* A large copy leaves this much of the disk to the work itself. */
+enum { JOURNAL_LARGE_COPY_BYTES = 1 << 20, JOURNAL_DISK_RESERVE_BYTES = 64 << 20 };
 
 /* Zeroed, nothing is there. */
 struct file_state {

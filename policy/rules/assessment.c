@@ -79,6 +79,12 @@ const struct rule *destructive_match(const struct rules *rules, const struct par
 	return NULL;
 }
 
+bool destructive_only_deletes(const struct part *part)
+{
+	return text_list_has("rm find", part_program(part)) ||
+	       part_is_among(part, "git", "clean", NULL);
+}
+
 enum { WORDS_MAX_COUNT = 32 }; /* that are looked at */
 
 #define RUN_NO_OPERAND "git man tldr info help mkdir touch tee cp mv ln chmod make pgrep pkill ps"
@@ -195,7 +201,8 @@ static const struct rule *match_destructive(const struct assessor *assessor,
 					    const struct part *part, const struct match *match,
 					    const struct assessed_part *outer)
 {
-	if (outer && outer->matches_whole)
+	if ((outer && outer->matches_whole) ||
+	    (assessor->deletes_are_free && destructive_only_deletes(part)))
 		return NULL;
 	const struct rule *rule = destructive_match(assessor->destructive, part, part->words.count);
 	if (rule && match->allow && !adds_targets(part, match->allow) &&

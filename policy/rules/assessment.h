@@ -31,6 +31,8 @@ struct assessor {
 	const struct rules *destructive; /* or NULL */
 	struct workspace *workspace;
 	bool routine; /* whether routine reads count; a cd within the workspace always does */
+	bool deletes_are_free; /* no built-in rule holds a part of which destructive_only_deletes()
+				*/
 };
 
 struct assessment {
@@ -46,3 +48,5 @@ void assessment_make(struct assessment *assessment, struct script *script,
 /* The first rule of builtin.rules that the part's first words match, however options are spelt. */
 const struct rule *destructive_match(const struct rules *rules, const struct part *part,
 				     size_t word_count);
+/* Whether it is rm, find or git clean, which the built-in rules hold for their deleting alone. */
+bool destructive_only_deletes(const struct part *part);

@@ -33,7 +33,8 @@ void judge_init(struct judge *judge, const struct policy *policy, const struct r
 	judge->assessor = (struct assessor){ .rules = policy->rules,
 					     .destructive = policy->destructive,
 					     .workspace = &judge->workspace,
-					     .routine = judge->trusted && !policy->rules_alone };
+					     .routine = judge->trusted && !policy->rules_alone,
+					     .deletes_are_free = record->facts.deletes_are_free };
 	script_init_action(&judge->script, action, &policy->config->wrappers);
 	if (action->input && *action->input && reads_commands(&judge->script)) {
 		script_release(&judge->script);
@@ -177,8 +178,10 @@ static bool forbid(struct judge *judge, struct judgement *judgement)
 static bool prompt_for_scripts(struct judge *judge, struct judgement *judgement)
 {
 	const json_t *scripts = judge->record->facts.scripts;
+	struct assessor assessor = judge->assessor;
 	bool held = false;
 
+	assessor.deletes_are_free = false;
 	for (size_t i = 0; i < json_array_size(scripts) && !held; i++) {
 		const json_t *item = json_array_get(scripts, i);
 		struct assessment assessment;
@@ -189,7 +192,7 @@ static bool prompt_for_scripts(struct judge *judge, struct judgement *judgement)
 			continue;
 		script_init(&script, jsonx_get_text(item, "body"), judge->record->action.cwd,
 			    &judge->policy->config->wrappers);
-		assessment_make(&assessment, &script, &judge->assessor);
+		assessment_make(&assessment, &script, &assessor);
 		if (assessment.coverage <= COVERAGE_PROMPT)
 			held = decide_by_rule(judgement, DECISION_REVIEW, &assessment,
 					      "A script that it starts has");

@@ -257,12 +257,14 @@ static void add_context(struct hash *hash, const struct part *part)
 	}
 }
 
-/* Uncommitted work changes with every edit, and bears only on commands that get no key. */
+/* Uncommitted work changes with every edit, and bears only on commands that get no key.
+ * `undo` is said of the whole command, so it would tell the same part apart in two lists. */
 static void add_evidence(struct hash *hash, const json_t *evidence)
 {
 	json_t *lasting = evidence ? json_deep_copy(evidence) : json_object();
 
 	json_object_del(json_object_get(lasting, "git"), "uncommitted");
+	json_object_del(lasting, "undo");
 	jsonx_hash(hash, lasting);
 	json_decref(lasting);
 }

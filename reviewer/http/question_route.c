@@ -14,6 +14,7 @@ static const struct {
 	{ "Moved to", "moved_to" },
 	{ "Replaces", "first_overwrite" },
 	{ "Deletes", "first_delete" },
+	{ "Undo", "undo" },
 };
 
 static void add_row(json_t *lines, const char *label, const char *text)

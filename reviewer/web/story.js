@@ -89,6 +89,7 @@ function parts(story, mayAnswer) {
     card("Action", wholeAction(story),
       record.justification && el("p", {}, `The agent's reason: ${record.justification}`),
       record.privileges?.length > 0 && el("p", {}, `An allow gives: ${record.privileges.join(", ")}`),
+      typeof record.evidence?.undo === "string" && el("p", {}, `Can it be undone: ${record.evidence.undo}`),
       mayAnswer && !story.override && answerButtons(story)),
     unknown.length > 0 && card("Unknown", facts(unknown)),
     el("div", { class: "pair" }, card("Verdict", verdictFacts(story)),

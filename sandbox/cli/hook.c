@@ -238,8 +238,8 @@ static json_t *make_record(struct hook *hook, bool confined)
 	if (!hook->has_workspace)
 		json_object_del(common, "workspace");
 	evidence_inspect(&inspection, &hook->call.action, NULL,
-			 confined ? PLACE_CONFINED : PLACE_UNCONFINED, hook->plan, hook->config,
-			 NULL);
+			 confined ? PLACE_CONFINED : PLACE_UNCONFINED,
+			 evidence_view_of(hook->plan, hook->config, NULL));
 	record = record_build(common, &parts, &inspection);
 	inspection_release(&inspection);
 	jsonx_set_text(record, "agent", hook->format->name);

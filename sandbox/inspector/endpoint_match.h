@@ -4,8 +4,8 @@
 #include "policy/base/message.h"
 #include "policy/rules/tenant_rules.h"
 
-struct action;
 struct inspector;
+struct tool_call;
 
 struct endpoint_match {
 	pthread_rwlock_t lock;
@@ -24,4 +24,4 @@ void endpoint_match_unlock(struct endpoint_match *match);
  * Whether an agent's command that stays inside need not be sent: there is no endpoint, or its rules
  * are known and hold nothing of the command or of the scripts that it names.
  */
-bool endpoint_match_spares(const struct inspector *inspector, const struct action *command);
+bool endpoint_match_spares(const struct inspector *inspector, const struct tool_call *call);

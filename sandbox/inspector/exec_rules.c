@@ -4,6 +4,7 @@
 #include "sandbox/inspector/evidence/repository.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/inspector/inspector.h"
+#include "sandbox/inspector/undo/free_delete.h"
 
 static bool part_names(const struct part *named, const struct part *part, const struct rule *rule)
 {
@@ -128,19 +129,19 @@ static int judge_step(const struct inspector *inspector, json_t *action, struct 
 
 	if (action_parse(&call.action, action, err) < 0)
 		return -1;
+	call.deletes_are_free = free_delete_covers(inspector, &call.action);
 	enum decision decision =
 		tool_call_judge(&call, inspector->policy, &inspector->plan.workspace);
 	if (config_is_unchecked(&inspector->config))
 		ruling->passes = decision != DECISION_DENY;
 	else
 		ruling->passes = decision == DECISION_ALLOW && !inspector->plan.external;
-	ruling->passes = ruling->passes && endpoint_match_spares(inspector, &call.action);
+	ruling->passes = ruling->passes && endpoint_match_spares(inspector, &call);
 	if (ruling->passes)
 		return 0;
 	ruling->grants = json_array();
 	script_init_action(&script, &call.action, &inspector->config.wrappers);
-	struct evidence_view view = evidence_view_of(&inspector->plan, &inspector->config, NULL);
-	view.repositories = repositories_new(inspector->git, REPOSITORIES_TIMEOUT_MS);
+	struct evidence_view view = inspector_view(inspector);
 	tool_paths_add_named(&script, &view, ruling->grants);
 	repositories_free(view.repositories);
 	script_release(&script);

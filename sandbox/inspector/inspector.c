@@ -5,15 +5,35 @@
 #include "policy/mask.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
-#include "sandbox/inspector/evidence/evidence.h"
-#include "sandbox/inspector/evidence/git_runner.h"
+#include "sandbox/inspector/evidence/repository.h"
 #include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/hook/route_settings.h"
 #include "sandbox/inspector/phrase.h"
+#include "sandbox/inspector/undo/ignored.h"
+#include "sandbox/inspector/undo/journal_follower.h"
 
 #include <sys/prctl.h>
 
-/* The rules and this program's own path come first, since neither can be found from inside. */
+struct evidence_view inspector_view(const struct inspector *inspector)
+{
+	struct evidence_view view = evidence_view_of(&inspector->plan, &inspector->config, NULL);
+
+	view.repositories = repositories_new(inspector->git, REPOSITORIES_TIMEOUT_MS);
+	view.route_memory = inspector->route_memory;
+	view.journal = inspector->journal;
+	view.no_journal = inspector->no_journal;
+	return view;
+}
+
+static void follow_journal(struct inspector *inspector, struct message *setup)
+{
+	const char *log = message_take_text(setup);
+
+	inspector->no_journal = message_take_copy(setup);
+	inspector->journal = log ? journal_follower_new(log) : NULL;
+}
+
+/* The rules, the journal and this program's own path come first: none can be found from inside. */
 static int set_up(void *arg, struct message *setup, struct error *err)
 {
 	const struct confinement reading = { .readable = { (char *[]){ "/", NULL }, 1, 0 } };
@@ -21,6 +41,7 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 
 	inspector->program = program_own(NULL);
 	inspector_setup_take(setup, &inspector->plan, &inspector->config);
+	follow_journal(inspector, setup);
 	json_t *tenant_rules = message_take_json(setup);
 	if (message_check(setup, err) < 0 ||
 	    policy_load(&inspector->policy, &inspector->config, err) < 0)
@@ -66,8 +87,11 @@ static int inspect_action(struct inspector *inspector, struct message *request, 
 	if (request->kind == INSPECT_AGAIN)
 		inspection_take(request, &before);
 	if (message_check(request, err) == 0 && action_parse(&action, json, err) == 0) {
+		struct evidence_view view = inspector_view(inspector);
+
 		evidence_inspect(&inspection, &action, executable, (enum inspection_place)place,
-				 &inspector->plan, &inspector->config, inspector->git);
+				 view);
+		repositories_free(view.repositories);
 		inspection.phrase = phrase_of(&action);
 		if (place == PLACE_ESCALATED)
 			add_asking(inspector, action.shell, inspection.details);
@@ -80,6 +104,24 @@ static int inspect_action(struct inspector *inspector, struct message *request, 
 	inspection_release(&inspection);
 	message_release(&answer);
 	json_decref(json);
+	return rc;
+}
+
+static int find_ignored(const struct inspector *inspector, struct message *request, int socket,
+			struct error *err)
+{
+	const char *path = message_take_text(request);
+	struct message answer = { .kind = INSPECT_IGNORED };
+
+	if (message_check(request, err) < 0)
+		return -1;
+	struct evidence_view view = inspector_view(inspector);
+	char *highest = path ? ignored_find_highest(&view, path) : NULL;
+	message_add_text(&answer, highest);
+	int rc = message_send(socket, &answer, err);
+	message_release(&answer);
+	repositories_free(view.repositories);
+	free(highest);
 	return rc;
 }
 
@@ -97,6 +139,8 @@ static void serve(void *arg, int socket)
 		rc = run_hook_answer(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_PHRASE)
 		rc = phrase_answer(&request, socket, &err);
+	else if (rc == 0 && request.kind == INSPECT_IGNORED)
+		rc = find_ignored(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_TENANT_RULES)
 		rc = endpoint_match_answer(inspector->endpoint_match, &request, socket, &err);
 	else if (rc == 0 && (request.kind == INSPECT_EXEC || request.kind == INSPECT_STEP))

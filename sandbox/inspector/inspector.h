@@ -7,6 +7,7 @@
 
 #include "policy/rules/policy.h"
 #include "sandbox/inspector/endpoint_match.h"
+#include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/event.h"
 #include "sandbox/inspector/inspector_protocol.h"
 
@@ -20,7 +21,9 @@ struct inspector {
 	struct policy *policy;
 	struct route_memory *route_memory;
 	struct endpoint_match *endpoint_match;
-	const char *program; /* approvd's own path */
+	struct journal_follower *journal; /* NULL if nothing is kept */
+	const char *no_journal;           /* and then why */
+	const char *program;              /* approvd's own path */
 
 	pthread_mutex_t lock;    /* for what follows; never held while the reviewer is waited for */
 	json_t *states;          /* each conversation's, by agent and session, the latest last */
@@ -28,6 +31,8 @@ struct inspector {
 	struct strlist injected; /* the agents whose injected hook has called */
 };
 
+/* For one look at an action. The caller frees its repositories. */
+MUST_CHECK struct evidence_view inspector_view(const struct inspector *inspector);
 /* For the launch: adds all that the inspector gets of the launcher's environment. */
 void inspector_env_build(struct strlist *env, const struct plan *plan);
 /* Serves the supervisor on stdin. find_format gives an agent's by its name, or NULL. */

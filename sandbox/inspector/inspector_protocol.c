@@ -10,6 +10,7 @@ void inspection_release(struct inspection *inspection)
 	free(inspection->phrase);
 	free(inspection->repository);
 	json_decref(inspection->details);
+	strlist_release(&inspection->irreversible);
 	strlist_release(&inspection->rule_heads);
 	*inspection = (struct inspection){ 0 };
 }
@@ -84,6 +85,7 @@ void inspection_add(struct message *message, const struct inspection *inspection
 	message_add_text(message, inspection->phrase);
 	message_add_text(message, inspection->repository);
 	message_add_json(message, inspection->details);
+	message_add_texts(message, inspection->irreversible.items);
 	message_add_texts(message, inspection->rule_heads.items);
 }
 
@@ -100,6 +102,7 @@ void inspection_take(struct message *message, struct inspection *inspection)
 	inspection->phrase = message_take_copy(message);
 	inspection->repository = message_take_copy(message);
 	inspection->details = message_take_json(message);
+	message_take_texts(message, &inspection->irreversible);
 	message_take_texts(message, &inspection->rule_heads);
 }
 

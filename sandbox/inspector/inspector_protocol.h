@@ -16,8 +16,9 @@ enum inspector_message {
 	INSPECT_HOOK,   /* agent, injected, event, interrupted, attended; the transcript */
 	INSPECT_PHRASE, /* an action, or else NULL; NULL, or else a text */
 	INSPECT_TENANT_RULES, /* new ones; the answer has the same kind, and no value */
-	INSPECT_EXEC,         /* what exec_filter_pick() gave, and the lines that were reviewed */
-	INSPECT_STEP,         /* the action of a command that no hook has shown, and no lines */
+	INSPECT_IGNORED, /* a path; the answer, of this kind, is it or a folder above it, or NULL */
+	INSPECT_EXEC,    /* what exec_filter_pick() gave, and the lines that were reviewed */
+	INSPECT_STEP,    /* the action of a command that no hook has shown, and no lines */
 
 	INSPECTED_ACTION, /* struct inspection */
 	INSPECTED_EXEC,   /* struct exec_ruling, for a step too */
@@ -28,7 +29,7 @@ enum inspector_message {
 	HOOK_REVIEW,        /* action, evidence, justification, category, confined, grants */
 	HOOK_REFUSE_CLOSED, /* action */
 	HOOK_NAME_STEP,     /* the masked phrase for a tool call that is about to be judged */
-	HOOK_BEGIN_CALL,    /* id, command, cwd. It gets the grants of an allowed review. */
+	HOOK_BEGIN_CALL,    /* id, command, cwd, deletes freely. It gets an allow's grants. */
 	HOOK_END_CALL,      /* id, or NULL for every call */
 	HOOK_TAKE_REFUSALS,
 	HOOK_DONE, /* what the hook prints */
@@ -68,6 +69,7 @@ struct inspection {
 	char *phrase;     /* for the action, masked and shortened */
 	char *repository; /* the top of the workspace's, or NULL */
 	json_t *details;  /* the rest of docs/evidence.md, for a model or a person to read */
+	struct strlist irreversible; /* the paths of which `undo` says that they will not be kept */
 	struct strlist rule_heads; /* for remember_rules(); empty if no rule can name the action */
 };
 
@@ -84,6 +86,7 @@ void inspection_take(struct message *message, struct inspection *inspection);
 /*
  * The set-up message holds the boundary, and of the configuration only what the rules read, so no
  * key or password. Its descriptors are the sandbox's mount namespace and root, if it has them.
+ * The run adds the path of its journal's log, or NULL; and why nothing may be kept.
  */
 void inspector_setup_add(struct message *message, const struct plan *plan,
 			 const struct config *config);

@@ -43,6 +43,14 @@ enum plan_access plan_access(const struct plan *plan, const char *path)
 	return ordinary ? PLAN_WRITE : plan_entry_for(plan, path)->access;
 }
 
+bool plan_is_journaled(const struct plan *plan, const char *path)
+{
+	const struct plan_entry *entry = plan_entry_for(plan, path);
+
+	return entry->origin != ORIGIN_CACHE && entry->origin != ORIGIN_APPROVD &&
+	       (entry->origin != ORIGIN_SYSTEM || !entry->path[1]) && !path_within(path, "/sys");
+}
+
 static bool is_below(const char *path, const char *folder)
 {
 	return path_within(path, folder) && strcmp(path, folder) != 0;

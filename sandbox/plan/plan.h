@@ -160,6 +160,8 @@ void plan_free(struct plan *plan);
 enum plan_access plan_access(const struct plan *plan, const char *path);
 /* The most specific entry that covers path; never NULL. It ignores patterns and worktrees. */
 const struct plan_entry *plan_entry_for(const struct plan *plan, const char *path);
+/* Whether the journal keeps what is there. It leaves out a cache, which can be had again. */
+bool plan_is_journaled(const struct plan *plan, const char *path);
 /* Whether an entry lies below path, or a deny pattern could match there. */
 bool plan_has_entries_below(const struct plan *plan, const char *path);
 /*

@@ -73,12 +73,13 @@ size_t commands_number_call(struct commands *commands, struct running_agent *age
 
 void commands_begin_call(struct commands *commands, const struct running_agent *agent,
 			 const char *id, const char *shell, const char *cwd, json_t *allowed,
-			 size_t number)
+			 size_t number, bool deletes_freely)
 {
 	struct step *call = step_new(id ? id : "", shell, cwd);
 
 	call->agent = agent->pid;
 	call->number = number;
+	call->deletes_freely = deletes_freely;
 	if (allowed)
 		step_allow(call, allowed);
 	pthread_mutex_lock(&commands->lock);

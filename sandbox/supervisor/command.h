@@ -111,7 +111,7 @@ MUST_CHECK struct running_agent *commands_find_agent(struct commands *commands, 
  */
 void commands_begin_call(struct commands *commands, const struct running_agent *agent,
 			 const char *id, const char *shell, const char *cwd, json_t *allowed,
-			 size_t number);
+			 size_t number, bool deletes_freely);
 /*
  * Begins a step in the journal for any tool call that may change a file. What the agent's own
  * process changes belongs to the latest. Returns the number for commands_begin_call().

@@ -222,6 +222,10 @@ static void place(const struct commands *commands, struct image *parent, struct 
 			place_in_command(parent, image);
 	}
 	image->step->unhooked |= held->unjudged;
+	/* The hook's event may have named another folder than the line starts in. */
+	held->unjudged |= image->agent && image->step != parent->step &&
+			  image->step->deletes_freely && !image->step->reviewed &&
+			  !text_is(image->step->cwd, image->exec.cwd);
 	image->typed = exec_is_git(&image->exec) && !image->head && image->step->shell &&
 		       step_names(image->step, &image->exec);
 	image->reviewed = parent->reviewed ? mem_strdup(parent->reviewed) : NULL;

@@ -102,11 +102,12 @@ static int begin_call(struct hook_exchange *exchange, struct error *err)
 	const char *id = message_take_text(&exchange->asked);
 	const char *shell = message_take_text(&exchange->asked);
 	const char *cwd = message_take_text(&exchange->asked);
+	const bool deletes_freely = message_take_flag(&exchange->asked);
 
 	if (message_check(&exchange->asked, err) < 0)
 		return -1;
 	commands_begin_call(exchange->run->commands, exchange->agent, id, shell, cwd,
-			    exchange->grants, exchange->step);
+			    exchange->grants, exchange->step, deletes_freely);
 	return 0;
 }
 

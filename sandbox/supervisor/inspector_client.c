@@ -83,6 +83,18 @@ char *inspector_client_phrase(struct inspector_client *client, const json_t *act
 	return phrase;
 }
 
+char *inspector_client_find_ignored(struct inspector_client *client, const char *path)
+{
+	struct message message = { .kind = INSPECT_IGNORED };
+
+	message_add_text(&message, path);
+	char *ignored = helper_exchange(client->helper, &message, ERROR_IGNORED) == 0
+				? message_take_copy(&message)
+				: NULL;
+	message_release(&message);
+	return ignored;
+}
+
 int inspector_client_set_tenant_rules(struct inspector_client *client, const json_t *rules,
 				      struct error *err)
 {

@@ -30,6 +30,8 @@ MUST_CHECK int inspector_client_recheck(struct inspector_client *client, const j
 /* An action's phrase, or with a NULL action the text, masked. NULL on failure; else free it. */
 MUST_CHECK char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
 					 const char *text);
+/* The highest of a path and its folders that git ignores, for the caller to free; or NULL. */
+MUST_CHECK char *inspector_client_find_ignored(struct inspector_client *client, const char *path);
 /* The inspector, and each later one, judges by these of an endpoint too. One thread at a time. */
 MUST_CHECK int inspector_client_set_tenant_rules(struct inspector_client *client,
 						 const json_t *rules, struct error *err);

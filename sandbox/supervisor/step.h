@@ -8,16 +8,17 @@
 
 struct step {
 	atomic_uint references;
-	char id[33];        /* the record's command_id */
-	char *call;         /* the id that the agent's hook gave it, or NULL */
-	pid_t agent;        /* with that, the pid of its struct running_agent */
-	char *shell;        /* its command line, if the agent gave one */
-	char *cwd;          /* or NULL */
-	const json_t *hook; /* that it runs, of struct agent's; or NULL */
-	bool claimed;       /* a process has been found for that line */
-	bool unhooked;      /* an agent started it, and no hook had shown it */
-	bool reviewed;      /* a review has allowed that line */
-	json_t *allowed;    /* the file and network actions which that review named, or NULL */
+	char id[33];         /* the record's command_id */
+	char *call;          /* the id that the agent's hook gave it, or NULL */
+	pid_t agent;         /* with that, the pid of its struct running_agent */
+	char *shell;         /* its command line, if the agent gave one */
+	char *cwd;           /* or NULL */
+	const json_t *hook;  /* that it runs, of struct agent's; or NULL */
+	bool claimed;        /* a process has been found for that line */
+	bool unhooked;       /* an agent started it, and no hook had shown it */
+	bool deletes_freely; /* that line needed no review for what was seen from cwd */
+	bool reviewed;       /* a review has allowed that line */
+	json_t *allowed;     /* the file and network actions which that review named, or NULL */
 	struct grants *grants;
 	_Atomic size_t number; /* in the journal; 0 until it is there */
 };

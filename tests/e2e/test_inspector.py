@@ -90,9 +90,10 @@ def test_it_starts_at_first_need_with_the_sandboxs_view_and_no_secret(box, backe
         for closed in box.home / ".ssh/id_ed25519", box.config:
             assert closed.exists() and not os.path.exists(f"{proc}/root{closed}")
         wait_for(lambda: status(pid)["Threads"] in ("1", "2") and
-                 len(list((proc / "fd").iterdir())) == 4)
+                 len(list((proc / "fd").iterdir())) == 5)
+        [log] = box.db.parent.glob("runs/*.log")
         assert {os.readlink(fd).split(":")[0] for fd in (proc / "fd").iterdir()} == {
-            "socket", "/dev/null"}
+            "socket", "/dev/null", str(log)}
         assert memory_holds(pid, str(box.workspace)) and memory_holds(run.process.pid, secrets[1])
         [runner] = children(pid, "approvd-git")
         wait_for(lambda: status(runner)["Seccomp"] == "2")

@@ -277,6 +277,7 @@ static void describe_to_inspector(struct run *run)
 	struct message *setup = &run->inspector.setup;
 
 	inspector_setup_add(setup, run->setup.plan, run->setup.config);
+	run_journal_describe(run->journal, &run->setup, &run->inspector);
 	if (run->setup.plan->confined) {
 		setup->fds[setup->fd_count++] = run->sandbox->mount_namespace;
 		setup->fds[setup->fd_count++] = run->sandbox->root;

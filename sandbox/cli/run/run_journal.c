@@ -1,6 +1,7 @@
 #include "sandbox/cli/run/run_journal.h"
 
 #include "policy/mask.h"
+#include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/terminal.h"
 
 static json_t *describe(const struct run_setup *setup, const struct run_request *request)
@@ -33,6 +34,22 @@ struct journal *run_journal_new(const struct run_setup *setup, const struct run_
 		terminal_say(NULL, "nothing in this run can be undone: %s", warning.text);
 	json_decref(description);
 	return journal;
+}
+
+void run_journal_describe(struct journal *journal, const struct run_setup *setup,
+			  struct inspector_client *inspector)
+{
+	const bool keeps = journal && setup->plan->trap_changes;
+	char *log = keeps ? mem_printf("%s.log", journal_get_log(journal)->path) : NULL;
+
+	message_add_text(&inspector->setup, log);
+	message_add_text(&inspector->setup,
+			 !setup->config->undo.enabled ? "undo is switched off"
+			 : keeps                      ? "the run's journal cannot be written"
+				 : "this run has no seccomp listener, so it keeps nothing");
+	if (keeps)
+		journal_set_inspector(journal, inspector);
+	free(log);
 }
 
 void run_journal_end(struct journal *journal, int status)

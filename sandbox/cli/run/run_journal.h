@@ -7,5 +7,8 @@
 /* NULL for a trial. Tells the user if the journal cannot be written. */
 MUST_CHECK struct journal *run_journal_new(const struct run_setup *setup,
 					   const struct run_request *request, const char *id);
+/* After the launch: completes the inspector's set-up message, and lets the journal ask it. */
+void run_journal_describe(struct journal *journal, const struct run_setup *setup,
+			  struct inspector_client *inspector);
 /* Once nothing of the run is alive. Takes the journal, which may be NULL. */
 void run_journal_end(struct journal *journal, int status);

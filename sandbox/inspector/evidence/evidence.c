@@ -259,6 +259,7 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 						      "the command finds there is unknown",
 						      *view->private_path);
 	inspection->regular = !inspection->irregularity;
+	undo_evidence_add(inspection, action, &changes);
 	inspection->trusted_executable = executable && action->kind != ACTION_COMMAND &&
 					 is_trusted(executable, &script, view);
 	inspection->unprotected =
@@ -282,19 +283,18 @@ struct evidence_view evidence_view_of(const struct plan *plan, const struct conf
 }
 
 void evidence_inspect(struct inspection *inspection, const struct action *action,
-		      const char *executable, enum inspection_place place, const struct plan *plan,
-		      const struct config *config, struct git_runner *git)
+		      const char *executable, enum inspection_place place,
+		      struct evidence_view view)
 {
+	const struct plan *plan = view.plan;
 	json_t *workspace = jsonx_texts(plan->workspace.items);
-	struct evidence_view view = evidence_view_of(plan, config, workspace);
 	char *private_path = NULL;
 
 	view.private_path = place == PLACE_ESCALATED && plan->confined ? &private_path : NULL;
-	view.repositories = repositories_new(git, REPOSITORIES_TIMEOUT_MS);
+	view.workspace = workspace;
 	evidence_gather(inspection, action, executable, place, &view);
 	remember_find_rules(action, &inspection->rule_heads);
 	inspection->repository = git_folder_find_top(plan->cwd);
-	repositories_free(view.repositories);
 	json_decref(workspace);
 	free(private_path);
 }

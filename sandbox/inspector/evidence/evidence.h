@@ -9,8 +9,6 @@
 #include "policy/shell/script.h"
 #include "sandbox/inspector/inspector_protocol.h"
 
-struct git_runner;
-
 /* The machine as the sandbox has it. */
 struct evidence_view {
 	const struct plan *plan;
@@ -25,6 +23,8 @@ struct evidence_view {
 	/* What git has said in this look. Only evidence_gather() takes NULL, and makes its own. */
 	struct repositories *repositories;
 	struct route_memory *route_memory; /* of the run, for hook/route_settings.h; or NULL */
+	struct journal_follower *journal;  /* of the run, if that keeps files; or NULL */
+	const char *no_journal;            /* why a run keeps none; NULL outside a run */
 };
 
 /* Borrows from all three. */
@@ -38,13 +38,10 @@ struct evidence_view evidence_view_of(const struct plan *plan, const struct conf
 void evidence_gather(struct inspection *inspection, const struct action *action,
 		     const char *executable, enum inspection_place place,
 		     const struct evidence_view *view);
-/*
- * Fills in the whole inspection, for an action in the plan's workspace. git may be NULL in a
- * process that has no threads.
- */
+/* Fills in the whole inspection, for an action in the plan's workspace. */
 void evidence_inspect(struct inspection *inspection, const struct action *action,
-		      const char *executable, enum inspection_place place, const struct plan *plan,
-		      const struct config *config, struct git_runner *git);
+		      const char *executable, enum inspection_place place,
+		      struct evidence_view view);
 
 enum {
 	SCRIPTS_MAX_BODY = 16 << 10,   /* shown of one */

@@ -15,6 +15,9 @@ void deletes_add(json_t *details, const struct action *action, struct changes *c
 void sends_add(json_t *details, const struct action *action, struct changes *changes);
 void signals_add(json_t *details, const struct script *script, enum inspection_place place,
 		 const struct evidence_view *view);
+/* undo/undo_evidence.c: also fills the inspection's irreversible. Call it once regular is set. */
+void undo_evidence_add(struct inspection *inspection, const struct action *action,
+		       struct changes *changes);
 
 /* evidence.c: adds "WHAT: WHY" to the list of what is unknown and has no item to be marked. */
 void facts_add_unknown(json_t *details, const char *what, const char *why);

@@ -8,6 +8,7 @@
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/inspector/phrase.h"
+#include "sandbox/inspector/undo/free_delete.h"
 
 /* One call of the hook. */
 struct hook_call {
@@ -139,6 +140,7 @@ static bool allows_command(struct hook_call *call)
 	struct script script;
 
 	script_init_action(&script, &call->tool.action, &inspector->config.wrappers);
+	call->tool.deletes_are_free = free_delete_covers(inspector, &call->tool.action);
 	if (may_escalate && call->event.kind == EVENT_BEFORE_TOOL)
 		route(call, &script);
 	if (call->reply.command ||
@@ -148,8 +150,8 @@ static bool allows_command(struct hook_call *call)
 		tool_paths_add_named(&script, &call->view, call->grants);
 		allowed = review(call, inspector->plan.confined);
 	} else {
-		allowed = endpoint_match_spares(inspector, &call->tool.action) ? pass(call)
-									       : review(call, true);
+		allowed = endpoint_match_spares(inspector, &call->tool) ? pass(call)
+									: review(call, true);
 	}
 	script_release(&script);
 	return allowed;
@@ -235,6 +237,7 @@ static void begin_call(struct hook_call *call, const char *id)
 	message_add_text(&call->out, id);
 	message_add_text(&call->out, tool->action.shell);
 	message_add_text(&call->out, tool->action.cwd);
+	message_add_int(&call->out, tool->deletes_are_free);
 	ask_supervisor(call, HOOK_BEGIN_CALL);
 }
 
@@ -473,7 +476,7 @@ int run_hook_answer(struct inspector *inspector, struct message *request, int su
 		.inspector = inspector,
 		.conversation = { format, .supervised = true, .entries = json_array() },
 		.reply = REPLY_INIT,
-		.view = evidence_view_of(&inspector->plan, &inspector->config, NULL),
+		.view = inspector_view(inspector),
 		.grants = json_array(),
 		.supervisor = supervisor,
 		.interrupted = interrupted,
@@ -482,8 +485,6 @@ int run_hook_answer(struct inspector *inspector, struct message *request, int su
 	};
 	int rc = message_check(request, err);
 
-	call.view.route_memory = inspector->route_memory;
-	call.view.repositories = repositories_new(inspector->git, REPOSITORIES_TIMEOUT_MS);
 	if (rc == 0 && !format)
 		rc = error_set(err, "the hook names no known agent");
 	if (rc == 0 && (rc = event_init(&call.event, event, err)) == 0) {

@@ -209,7 +209,11 @@ static void judge(const struct tool_call *call, const struct action *action,
 {
 	json_t *roots = workspace ? jsonx_texts(workspace->items) : NULL;
 	const struct record record = {
-		.action = *action, .workspace = roots, .category = call->category, .confined = true
+		.action = *action,
+		.workspace = roots,
+		.category = call->category,
+		.facts.deletes_are_free = call->deletes_are_free,
+		.confined = true,
 	};
 
 	policy_judge(policy, &record, judgement);

@@ -15,6 +15,7 @@ struct tool_call {
 	struct strlist paths;      /* what it reads or edits, with links resolved */
 	json_t *connection;        /* the network action that a fetch leads to, or NULL */
 	json_t *evidence;          /* or NULL */
+	bool deletes_are_free;     /* set by the caller, from undo/free_delete.h */
 };
 
 /* A call whose input is malformed or ambiguous is an external one. Release it in any case. */

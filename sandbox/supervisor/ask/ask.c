@@ -404,6 +404,11 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 					  &own, &err) < 0)
 		inspected.failure = &err;
 	settle(ask, &inspected, ask->options.reviewer, verdict);
+	if (ask->options.journal && verdict_allows(verdict) && verdict->decider != DECIDER_RULE &&
+	    verdict->decider != DECIDER_ROUTINE)
+		journal_allow_loss(ask->options.journal,
+				   request->command ? request->command->step : request->step,
+				   &inspected.inspection->irreversible);
 	inspection_release(&own);
 }
 

@@ -1,8 +1,10 @@
 #include "sandbox/backend/sandbox.h"
+#include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/journal/journal_private.h"
 
 enum {
 	COPY_AT_ONCE_BYTES = 256 << 10, /* a larger copy would hold up the receiving thread */
+	UNASKED_MAX_BYTES = 256 << 10,  /* to keep less is cheaper than to ask git */
 	QUIET_MS = 2000,                /* no file system's clock is coarser */
 	TEXT_MAX_BYTES = 4096,
 	UNMASKED_MAX_BYTES = 16 << 20,
@@ -64,6 +66,8 @@ void journal_free(struct journal *journal)
 	journal_log_release(&journal->log);
 	map_release(&journal->paths, noted_path_free);
 	map_release(&journal->files, free);
+	map_release(&journal->ignored, free);
+	map_release(&journal->allowed_losses, free);
 	json_decref(journal->unmasked);
 	pthread_cond_destroy(&journal->copied);
 	pthread_mutex_destroy(&journal->lock);
@@ -79,6 +83,11 @@ void journal_arm_launch(const struct journal *journal, struct launch *launch)
 	launch->last_words = record;
 	launch->last_words_len = sizeof(record) - 1;
 	launch->last_words_fd = journal->log.fd;
+}
+
+void journal_set_inspector(struct journal *journal, struct inspector_client *inspector)
+{
+	journal->inspector = inspector;
 }
 
 const struct journal_log *journal_get_log(const struct journal *journal)
@@ -160,6 +169,8 @@ static int note_path(struct journal *journal, const struct journal_change *chang
 		noted->path && !noted->open && !file_state_is_same(state, &noted->after);
 	const bool is_first = noted->epoch != journal->epoch || by_another;
 
+	if ((!noted->path || by_another) && S_ISREG(state->mode))
+		journal_find_file(journal, state, true)->found = true;
 	if (!noted->path)
 		noted->path = mem_strdup(change->path);
 	if ((is_first || !noted->open) &&
@@ -264,6 +275,44 @@ static enum keeping make_kept_file(struct journal *journal, const struct journal
 	return KEEPING_DONE;
 }
 
+/* Whether the path, or a folder above it, has that number in the map. */
+static bool is_marked(const struct map *map, const char *path, size_t number)
+{
+	char *above = mem_strdup(path);
+	const size_t *mark;
+
+	while (!((mark = map_get(map, above)) && *mark == number) && path_go_up(above))
+		continue;
+	free(above);
+	return mark && *mark == number;
+}
+
+/* Counts a file that the run made, and says whether it is time to ask if git ignores it. */
+static bool is_worth_asking(struct journal *journal, const char *path, uint64_t size)
+{
+	const uint64_t room = (uint64_t)journal->max_bytes - journal->bytes;
+
+	if (!journal->inspector || is_marked(&journal->ignored, path, 0))
+		return false;
+	journal->unasked_bytes += size;
+	return journal->unasked_bytes > UNASKED_MAX_BYTES || journal->unasked_bytes > room / 64;
+}
+
+/* Lets go of the lock. Other calls on the file wait, as they do for a copy. */
+static void ask_if_ignored(struct journal *journal, const char *path, struct noted_file *file)
+{
+	journal->unasked_bytes = 0;
+	file->copying = true;
+	pthread_mutex_unlock(&journal->lock);
+	char *ignored = inspector_client_find_ignored(journal->inspector, path);
+	pthread_mutex_lock(&journal->lock);
+	file->copying = false;
+	pthread_cond_broadcast(&journal->copied);
+	if (ignored)
+		map_get_or_add(&journal->ignored, ignored, sizeof(size_t));
+	free(ignored);
+}
+
 static enum keeping keep_locked(struct journal *journal, const struct journal_change *change,
 				bool may_wait, struct error *why)
 {
@@ -289,6 +338,17 @@ static enum keeping keep_locked(struct journal *journal, const struct journal_ch
 	const size_t epoch = journal->epoch;
 	if (!file || file->epoch != epoch || file->kept_epoch == epoch)
 		return KEEPING_DONE;
+	if (!file->found && is_worth_asking(journal, change->path, state.size)) {
+		if (!may_wait)
+			return KEEPING_MUST_WAIT;
+		ask_if_ignored(journal, change->path, file);
+	}
+	if (!file->found && is_marked(&journal->ignored, change->path, 0)) {
+		file->kept_epoch = epoch;
+		journal_log_add(&journal->log, change->path, "it is ignored, and the run made it",
+				"lost %" PRIu64 " %" PRIu64, state.device, state.inode);
+		return KEEPING_DONE;
+	}
 	enum keeping keeping =
 		is_kept_as_it_is(file, &state)
 			? KEEPING_DONE
@@ -309,6 +369,23 @@ enum keeping journal_keep(struct journal *journal, const struct journal_change *
 	enum keeping keeping = keep_locked(journal, change, may_wait, why);
 	pthread_mutex_unlock(&journal->lock);
 	return keeping;
+}
+
+void journal_allow_loss(struct journal *journal, size_t step, const struct strlist *paths)
+{
+	pthread_mutex_lock(&journal->lock);
+	for (size_t i = 0; step && i < paths->count; i++)
+		*(size_t *)map_get_or_add(&journal->allowed_losses, paths->items[i], sizeof(step)) =
+			step;
+	pthread_mutex_unlock(&journal->lock);
+}
+
+bool journal_is_loss_allowed(struct journal *journal, const struct journal_change *change)
+{
+	pthread_mutex_lock(&journal->lock);
+	bool allowed = is_marked(&journal->allowed_losses, change->path, change->step);
+	pthread_mutex_unlock(&journal->lock);
+	return allowed;
 }
 
 void journal_note_loss(struct journal *journal, const struct journal_change *change,

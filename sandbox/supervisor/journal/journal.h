@@ -7,6 +7,7 @@
 
 #include "sandbox/supervisor/journal/journal_log.h"
 
+struct inspector_client;
 struct journal;
 struct launch;
 struct trapped_call;
@@ -27,6 +28,8 @@ void journal_finish(struct journal *journal, int status,
 void journal_free(struct journal *journal);
 /* Has a sandbox tell the log when it has died with its supervisor. journal may be NULL. */
 void journal_arm_launch(const struct journal *journal, struct launch *launch);
+/* Lets it ask which of the run's own files git ignores, and so need no keeping. */
+void journal_set_inspector(struct journal *journal, struct inspector_client *inspector);
 const struct journal_log *journal_get_log(const struct journal *journal);
 /* Whether any path has been noted. */
 bool journal_has_changes(struct journal *journal);
@@ -65,6 +68,9 @@ enum keeping {
 
 MUST_CHECK enum keeping journal_keep(struct journal *journal, const struct journal_change *change,
 				     bool may_wait, struct error *why);
+/* A review was told that the step would lose what is at and below these paths, and allowed it. */
+void journal_allow_loss(struct journal *journal, size_t step, const struct strlist *paths);
+bool journal_is_loss_allowed(struct journal *journal, const struct journal_change *change);
 /* The change goes on although it could not be kept. */
 void journal_note_loss(struct journal *journal, const struct journal_change *change,
 		       const char *why);

@@ -6,9 +6,6 @@
 #include <sys/statvfs.h>
 #include <sys/uio.h>
 
-/* A large copy leaves this much of the disk to the work itself. */
-enum { LARGE_COPY_BYTES = 1 << 20, DISK_RESERVE_BYTES = 64 << 20 };
-
 int journal_log_init(struct journal_log *log, const char *id, struct error *err)
 {
 	const int flags = O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC;
@@ -122,10 +119,10 @@ static int copy_bytes(int from, int to, uint64_t size)
 	struct statvfs disk;
 	ssize_t sent = 1;
 
-	if (size >= LARGE_COPY_BYTES && ioctl(to, FICLONE, from) == 0)
+	if (size >= JOURNAL_LARGE_COPY_BYTES && ioctl(to, FICLONE, from) == 0)
 		return 0;
-	if (size >= LARGE_COPY_BYTES && fstatvfs(to, &disk) == 0 &&
-	    disk.f_bavail * disk.f_frsize < size + DISK_RESERVE_BYTES) {
+	if (size >= JOURNAL_LARGE_COPY_BYTES && fstatvfs(to, &disk) == 0 &&
+	    disk.f_bavail * disk.f_frsize < size + JOURNAL_DISK_RESERVE_BYTES) {
 		errno = ENOSPC;
 		return -1;
 	}

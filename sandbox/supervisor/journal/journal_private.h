@@ -27,6 +27,7 @@ struct noted_file {
 	struct file_state kept;
 	bool quiet;   /* it had been left alone for so long that any later change shows in its times
 		       */
+	bool found;   /* it was there before, or is someone else's: the run did not make it */
 	bool linked;  /* the kept file is the file itself */
 	bool copying; /* by a thread that has let go of the lock */
 };
@@ -40,7 +41,11 @@ struct journal {
 	size_t epoch; /* one more than the number of the latest step */
 	size_t kept_count;
 	struct map paths;
-	struct map files; /* by device and inode */
+	struct map files;                   /* by device and inode */
+	struct inspector_client *inspector; /* or NULL */
+	struct map ignored;                 /* files and folders, each with the number 0 */
+	uint64_t unasked_bytes;             /* of the run's own files, since it was last asked */
+	struct map allowed_losses;          /* files and folders, each with its step */
 	struct noted_path *queue;
 	struct worker settler;
 	json_t *unmasked; /* [kind, step, text] for each text that waits for the end */

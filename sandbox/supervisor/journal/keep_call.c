@@ -41,15 +41,14 @@ static enum harm harm_of(const struct trapped_call *call, const struct call_targ
 	return call->kind == CALL_UNLINK ? HARM_REMOVAL : HARM_NONE;
 }
 
-/* A cache can be had again. To undo an agent's own state would lose its login and conversation. */
+/* To undo an agent's own state would lose its login and conversation. */
 static bool is_covered(const struct broker_options *run, const struct trapped_call *call,
 		       const char *path)
 {
 	const struct plan *plan = run->plan->parent ? run->plan->parent : run->plan;
 	const struct plan_entry *entry = plan_entry_for(plan, path);
 
-	if (entry->origin == ORIGIN_CACHE || entry->origin == ORIGIN_APPROVD ||
-	    (entry->origin == ORIGIN_SYSTEM && entry->path[1]) || path_within(path, "/sys"))
+	if (!plan_is_journaled(plan, path))
 		return false;
 	return entry->origin != ORIGIN_AGENT || (entry->access != PLAN_WRITE && !entry->own_file) ||
 	       !commands_is_agents(run->commands, call->thread);
@@ -63,7 +62,7 @@ static bool send_record(const struct broker_options *run, const struct command *
 		.action = json_pack("{ssssso}", "kind", "file", "op", action_op_names[op], "path",
 				    jsonx_text(change->path)),
 		.command = command,
-		.evidence = json_pack("{so}", "irreversible", jsonx_text(why)),
+		.evidence = json_pack("{so}", "undo", jsonx_text(why)),
 	};
 	struct verdict verdict;
 
@@ -79,7 +78,7 @@ static bool may_lose(const struct broker_options *run, const struct journal_chan
 		     bool is_full, const char *why)
 {
 	char *key = mem_printf(ANY_LOSS "%s", is_full ? "" : change->path);
-	char *told = mem_printf("%s%s", why,
+	char *told = mem_printf("no: %s%s", why,
 				is_full ? "; an allow covers all else that this program "
 					  "overwrites or deletes inside"
 					: "");
@@ -132,7 +131,8 @@ static int keep_target(const struct broker_options *run, const struct trapped_ca
 		return CALL_CONTINUE;
 	if (!may_wait)
 		return 0;
-	if (run->ask && !may_lose(run, &change, keeping == KEEPING_FULL, why.text))
+	if (run->ask && !journal_is_loss_allowed(run->journal, &change) &&
+	    !may_lose(run, &change, keeping == KEEPING_FULL, why.text))
 		return -EROFS;
 	journal_note_loss(run->journal, &change, why.text);
 	return CALL_CONTINUE;

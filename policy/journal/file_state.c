@@ -23,6 +23,17 @@ int file_state_read(struct file_state *state, int folder, const char *name)
 	return 0;
 }
 
+int file_state_read_path(struct file_state *state, const char *path)
+{
+	const int fd = path_open(AT_FDCWD, path);
+	const bool is_absent = fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
+
+	*state = (struct file_state){ 0 };
+	const int rc = is_absent ? 0 : fd < 0 ? -1 : file_state_read(state, fd, "");
+	fd_close(fd);
+	return rc;
+}
+
 /* A folder's times follow its entries, which have records of their own. */
 bool file_state_is_same(const struct file_state *state, const struct file_state *other)
 {

@@ -15,5 +15,7 @@ struct file_state {
 
 /* A link in the last part is not followed. Fails, with errno, unless it is there or is not. */
 MUST_CHECK int file_state_read(struct file_state *state, int folder, const char *name);
+/* The same for an absolute path. Nothing is at one that has a link on the way. */
+MUST_CHECK int file_state_read_path(struct file_state *state, const char *path);
 /* Whether nothing has touched the file, or the name, between the two. */
 bool file_state_is_same(const struct file_state *state, const struct file_state *other);

@@ -15,15 +15,6 @@ bool path_change_is_of_file(const struct path_change *change)
 	return (old && !S_ISDIR(old)) || (new && !S_ISDIR(new));
 }
 
-static void read_present(struct file_state *state, const char *path)
-{
-	int fd = path_open(AT_FDCWD, path);
-
-	if (fd < 0 || file_state_read(state, fd, "") < 0)
-		*state = (struct file_state){ 0 };
-	fd_close(fd);
-}
-
 /* Follows the path's notes up to its first `before` at or past end. */
 static void find_new(struct path_change *change, const struct path_note *end)
 {
@@ -45,7 +36,7 @@ static void find_new(struct path_change *change, const struct path_note *end)
 	if (change->new)
 		change->left = change->new->state;
 	else
-		read_present(&change->left, change->path);
+		(void)!file_state_read_path(&change->left, change->path);
 }
 
 /*

@@ -71,6 +71,8 @@ static const struct {
 } subcommands[] = {
 	{ "run", run_main, embedded_sandbox_cli_help_run_txt },
 	{ "sandbox", sandbox_main, embedded_sandbox_cli_help_sandbox_txt },
+	{ "diff", diff_main, embedded_sandbox_cli_help_diff_txt },
+	{ "undo", undo_main, embedded_sandbox_cli_help_undo_txt },
 	{ "escalate", escalate_main, embedded_sandbox_cli_help_escalate_txt },
 	{ "hook", hook_main, embedded_sandbox_cli_help_hook_txt },
 	{ "review", review_main, embedded_sandbox_cli_help_review_txt },

@@ -173,7 +173,8 @@ static int note_path(struct journal *journal, const struct journal_change *chang
 		journal_find_file(journal, state, true)->found = true;
 	if (!noted->path)
 		noted->path = mem_strdup(change->path);
-	if ((is_first || !noted->open) &&
+	/* The last note of a file with several names tells how the others were left. */
+	if ((is_first || !noted->open || (S_ISREG(state->mode) && state->links > 1)) &&
 	    journal_log_add_state(&journal->log, "before", change->step, state, change->path,
 				  change->folder, path_name(change->path)) < 0)
 		return -1;
@@ -427,7 +428,7 @@ static void note_tree(struct journal *journal, const struct journal_change *from
 		(void)!journal_keep(journal, &below, true, ERROR_IGNORED);
 		/* Two folders that trade places may each have the name. */
 		pthread_mutex_lock(&journal->lock);
-		if (file_state_read(&there, AT_FDCWD, new) == 0 && !there.mode)
+		if (file_state_read_path(&there, new) == 0 && !there.mode)
 			note_path(journal, &moved, &there);
 		pthread_mutex_unlock(&journal->lock);
 		if (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN)

@@ -38,7 +38,7 @@ static bool settle(struct journal *journal, struct noted_path *noted, bool is_fi
 {
 	struct file_state state;
 
-	if (file_state_read(&state, AT_FDCWD, noted->path) < 0 ||
+	if (file_state_read_path(&state, noted->path) < 0 ||
 	    (!is_final && S_ISREG(state.mode) &&
 	     (may_be_written(noted->path) || file_state_read(&state, AT_FDCWD, noted->path) < 0)))
 		return false;

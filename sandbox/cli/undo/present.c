@@ -1,0 +1,198 @@
+#include "sandbox/cli/undo/present.h"
+
+#include "sandbox/cli/undo/content.h"
+
+/* A run touches its log every 0.2 s while it is at work, and an undo before each change. */
+#define KILLED_RUN_SLACK_NS INT64_C(250000000)
+#define KILLED_UNDO_SLACK_NS INT64_C(5000000000)
+
+int open_folder_of(struct open_folder *folder, const char *path)
+{
+	const size_t len = (size_t)(path_name(path) - path);
+
+	if (folder->path && strncmp(folder->path, path, len) == 0 && !folder->path[len])
+		return folder->fd;
+	open_folder_release(folder);
+	/* With its last slash, a link in the last part fails too. */
+	char *name = mem_strndup(path, len);
+	folder->fd = path_open(AT_FDCWD, name);
+	if (folder->fd >= 0)
+		folder->path = name;
+	else
+		free(name);
+	return folder->fd;
+}
+
+void open_folder_release(struct open_folder *folder)
+{
+	if (folder->path)
+		fd_close(folder->fd);
+	free(folder->path);
+	folder->path = NULL;
+}
+
+bool states_look_alike(const struct file_state *state, const struct file_state *other)
+{
+	return state->mode == other->mode &&
+	       (!S_ISREG(state->mode) ||
+		(state->size == other->size && state->modified_ns == other->modified_ns));
+}
+
+static bool is_result_of(const struct present *present, const struct later_note *restores)
+{
+	struct file_state result = restores->note->state;
+
+	if (S_ISLNK(result.mode))
+		return text_is(present->link, restores->note->text);
+	result.modified_ns = restores->note->number;
+	if (states_look_alike(&present->traced, &result))
+		return true;
+	/* A file system with a coarse clock has cut the time short. */
+	if (restores->result && result.modified_ns > restores->result->state.modified_ns &&
+	    result.modified_ns - KILLED_UNDO_SLACK_NS < restores->result->state.modified_ns &&
+	    restores->result->state.modified_ns % 10000000 == 0)
+		result.modified_ns = restores->result->state.modified_ns;
+	return states_look_alike(&present->traced, &result);
+}
+
+static void trace(struct present *present, const struct selection *selection,
+		  const struct later_note *from)
+{
+	for (const struct later_note *later = from; later; later = later->previous) {
+		if (later->note->kind != NOTE_RESTORES || !is_result_of(present, later))
+			continue;
+		present->traced = later->note->state;
+		present->restored = true;
+		if (text_is(later->run->undoes, selection->run->id))
+			present->undone_by = later->run;
+	}
+}
+
+/* An undo's change starts with one or more `restores`. Returns the start of its last change. */
+static const struct path_note *find_last_change(const struct past_run *undo)
+{
+	const struct path_note *note = undo->notes + undo->note_count;
+
+	while (note > undo->notes && note[-1].kind != NOTE_RESTORES)
+		note--;
+	while (note > undo->notes && note[-1].kind == NOTE_RESTORES)
+		note--;
+	return note;
+}
+
+/* A file that was being moved back, or rewritten in place, is still the one that was there. */
+static void trace_half_restored(struct present *present, const struct selection *selection,
+				const struct past_run *undo)
+{
+	const struct path_note *note = find_last_change(undo);
+
+	present->half_restored = true;
+	present->traced.inode = 0;
+	for (; note < undo->notes + undo->note_count; note++) {
+		if (note->kind != NOTE_BEFORE || note->state.inode != present->actual.inode)
+			continue;
+		const struct later_note *later = later_runs_find(&selection->later, note->path);
+		while (later && later->run != undo)
+			later = later->previous;
+		while (later && later->run == undo)
+			later = later->previous;
+		present->traced = note->state;
+		trace(present, selection, later);
+		return;
+	}
+}
+
+static void find_half_restored(struct present *present, const struct selection *selection,
+			       const struct later_note *later)
+{
+	for (; later && !present->half_restored; later = later->previous) {
+		const struct past_run *undo = later->run;
+
+		if (later->note->kind != NOTE_RESTORES)
+			continue;
+		if (undo->state == PAST_RUN_ENDED || present->undone_by)
+			return;
+		if (text_is(undo->undoes, selection->run->id) && S_ISREG(later->note->state.mode) &&
+		    later->note >= find_last_change(undo) &&
+		    present->actual.changed_ns - KILLED_UNDO_SLACK_NS <= undo->ended_ns)
+			trace_half_restored(present, selection, undo);
+	}
+}
+
+void present_init(struct present *present, const struct selection *selection,
+		  struct open_folder *folder, const char *path)
+{
+	const struct later_note *later = later_runs_find(&selection->later, path);
+	const int fd = open_folder_of(folder, path);
+
+	*present = (struct present){ .in_folder = fd >= 0 };
+	if (fd < 0 ? errno != ENOENT && errno != ENOTDIR && errno != ELOOP
+		   : file_state_read(&present->actual, fd, path_name(path)) < 0) {
+		present->error = errno;
+		return;
+	}
+	if (S_ISLNK(present->actual.mode))
+		present->link = path_read_link(path);
+	present->traced = present->actual;
+	trace(present, selection, later);
+	if (S_ISREG(present->actual.mode) && !present->restored)
+		find_half_restored(present, selection, later);
+}
+
+void present_release(struct present *present)
+{
+	free(present->link);
+	present->link = NULL;
+}
+
+bool present_is(const struct present *present, const struct selection *selection,
+		const struct path_note *note)
+{
+	const struct file_state *state = &note->state;
+
+	if (present->error || present->half_restored || !states_look_alike(&present->traced, state))
+		return false;
+	if (S_ISLNK(state->mode))
+		return text_is(present->link, note->text);
+	return !S_ISREG(state->mode) || present->traced.inode == state->inode ||
+	       !selection->inodes_hold;
+}
+
+bool present_is_left(const struct present *present, const struct selection *selection,
+		     const struct path_change *change)
+{
+	const struct past_run *run = selection->run;
+	const struct file_state *state = &present->traced;
+	const int64_t end =
+		run->ended_ns + (run->state == PAST_RUN_KILLED ? KILLED_RUN_SLACK_NS : 0);
+
+	if (change->new)
+		return present_is(present, selection, change->new);
+	if (present->error || run->state == PAST_RUN_LIVE || S_ISDIR(state->mode))
+		return !present->error;
+	/* An undo that adds or removes another name of the file moves its time of change. */
+	return state->changed_ns <= end ||
+	       (selection->later.has_undo && state->modified_ns <= end && S_ISREG(state->mode));
+}
+
+int present_open_kept_later(const struct selection *selection, const char *path,
+			    const struct file_state *state)
+{
+	for (const struct later_note *later = later_runs_find(&selection->later, path); later;
+	     later = later->previous) {
+		struct present then = { .traced = later->note->state };
+
+		if (later->note->kind != NOTE_BEFORE || !later->note->content)
+			continue;
+		if (!file_state_is_same(&then.traced, state))
+			trace(&then, selection, later->previous);
+		const int fd = then.traced.inode == state->inode &&
+					       then.traced.size == state->size &&
+					       then.traced.modified_ns == state->modified_ns
+				       ? content_open_kept(later->run, later->note)
+				       : -1;
+		if (fd >= 0)
+			return fd;
+	}
+	return -1;
+}

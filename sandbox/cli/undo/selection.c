@@ -1,0 +1,163 @@
+#include "sandbox/cli/undo/selection.h"
+
+#include "policy/base/options.h"
+#include "policy/base/real_path.h"
+#include "sandbox/cli/undo/present.h"
+
+#include <sys/file.h>
+
+const char *file_key(char key[FILE_KEY_SIZE], const struct file_state *state)
+{
+	snprintf(key, FILE_KEY_SIZE, "%" PRIx64 ":%" PRIx64, state->device, state->inode);
+	return key;
+}
+
+const char *selection_show(const struct selection *selection, const char *path)
+{
+	const size_t len = strlen(selection->cwd);
+
+	if (len == 1 || !path_within(path, selection->cwd))
+		return path;
+	return path[len] ? path + len + 1 : ".";
+}
+
+static bool is_noted(const struct selection *selection, const char *path)
+{
+	for (size_t i = 0; i < selection->changes.count; i++)
+		if (path_within(selection->changes.items[i].path, path))
+			return true;
+	return false;
+}
+
+/* The text comes first, since a link on the way may be one that the run made. */
+static int add_path(struct selection *selection, const char *word, struct error *err)
+{
+	char *path = path_resolve(selection->cwd, word);
+
+	if (!is_noted(selection, path)) {
+		free(path);
+		path = real_path_of(selection->cwd, word);
+	}
+	strlist_take(&selection->paths, path);
+	if (is_noted(selection, path) || access(path, F_OK) == 0)
+		return 0;
+	return error_set(err, "there is no \"%s\", and the run did not change it", word);
+}
+
+static void add_name(struct selection *selection, const struct file_state *state, const char *path)
+{
+	char key[FILE_KEY_SIZE];
+
+	if (S_ISREG(state->mode))
+		strlist_add(map_get_or_add(&selection->names, file_key(key, state),
+					   sizeof(struct strlist)),
+			    path);
+}
+
+static void index_changes(struct selection *selection)
+{
+	for (size_t i = 0; i < selection->changes.count; i++) {
+		const struct path_change *change = &selection->changes.items[i];
+		struct file_state now;
+
+		add_name(selection, &change->left, change->path);
+		if (change->left.inode != change->old->state.inode)
+			add_name(selection, &change->old->state, change->path);
+		if (!selection->inodes_hold && change->new &&S_ISREG(change->left.mode))
+			selection->inodes_hold =
+				file_state_read(&now, AT_FDCWD, change->path) == 0 &&
+				file_state_is_same(&now, &change->left);
+	}
+}
+
+static int read_run(struct selection *selection, const char *id, struct error *err)
+{
+	selection->cwd = getcwd(NULL, 0);
+	if (!selection->cwd && !id)
+		return error_errno(err, "cannot find the working folder; name the run");
+	if (!selection->cwd)
+		selection->cwd = mem_strdup("/");
+	struct past_run *run = selection->run = past_run_find(id, selection->cwd, err);
+	if (!run)
+		return -1;
+	char *log = mem_printf("%s.log", run->path);
+	selection->lock = open(log, O_RDONLY | O_CLOEXEC);
+	flock(selection->lock, LOCK_SH | LOCK_NB);
+	free(log);
+	if (past_run_read(run, err) < 0)
+		return -1;
+	if (run->max_bytes < 0)
+		return error_set(err,
+				 "run " SHORT_ID " kept nothing: undo.enabled was false, or its "
+				 "calls could not be seen",
+				 run->id);
+	return 0;
+}
+
+static int set_since(struct selection *selection, const char *since, struct error *err)
+{
+	const struct past_run *run = selection->run;
+	int64_t step = 0;
+
+	if (since && text_to_int(since, 1, (int64_t)run->step_count, &step, ERROR_IGNORED) < 0)
+		return error_set(err,
+				 "--since: run " SHORT_ID " has no step \"%s\"; it has %zu. See "
+				 "approvd runs " SHORT_ID,
+				 run->id, since, run->step_count, run->id);
+	selection->scope = (struct change_scope){ .since = (size_t)step, .with_unchanged = true };
+	return 0;
+}
+
+int selection_init(struct selection *selection, struct command_line *line, const char *flag_name,
+		   bool *flag, struct error *err)
+{
+	const char *since = NULL;
+	const struct option_row rows[] = { { flag_name, .flag = flag },
+					   { "since", .value = &since },
+					   { 0 } };
+	int dashes = 1;
+
+	*selection = (struct selection){ .lock = -1 };
+	while (dashes < line->argc && !text_is(line->argv[dashes], "--"))
+		dashes++;
+	const int first = options_parse(rows, OPTIONS_ANYWHERE, dashes, line->argv, err);
+	if (first < 0)
+		return -1;
+	if (first + 1 < dashes)
+		return error_set(err, "unexpected \"%s\"; paths follow --", line->argv[first + 1]);
+	if (dashes + 1 == line->argc)
+		return error_set(err, "no path follows --");
+	const char *id = first < dashes ? line->argv[first] : NULL;
+	if (read_run(selection, id, err) < 0) {
+		if (id && !selection->run && id[strspn(id, "0123456789abcdef")])
+			error_fill(err, 0, "there is no run \"%s\"; paths follow --", id);
+		return -1;
+	}
+	if (set_since(selection, since, err) < 0)
+		return -1;
+	run_changes_init(&selection->changes, selection->run, &selection->scope);
+	for (int i = dashes + 1; i < line->argc; i++)
+		if (!line->argv[i][0] ? error_set(err, "a path is empty")
+				      : add_path(selection, line->argv[i], err))
+			return -1;
+	selection->scope.paths = &selection->paths;
+	index_changes(selection);
+	return later_runs_init(&selection->later, selection->run, err);
+}
+
+static void names_free(void *names)
+{
+	strlist_release(names);
+	free(names);
+}
+
+void selection_release(struct selection *selection)
+{
+	later_runs_release(&selection->later);
+	map_release(&selection->names, names_free);
+	run_changes_release(&selection->changes);
+	strlist_release(&selection->paths);
+	past_run_free(selection->run);
+	fd_close(selection->lock);
+	free(selection->cwd);
+}

@@ -131,7 +131,9 @@ struct past_run *past_run_new(const char *path, struct error *err)
 
 int past_run_read(struct past_run *run, struct error *err)
 {
-	return run->log.len ? 0 : load(run, true, err);
+	if (!run->log.len && load(run, true, err) < 0)
+		return -1;
+	return run->expired ? error_set(err, "run %.8s has expired: %s", run->id, run->expired) : 0;
 }
 
 void past_run_free(struct past_run *run)

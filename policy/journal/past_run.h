@@ -55,6 +55,7 @@ struct past_run {
 	char *folder;
 	json_t *description; /* command, and perhaps agent, goal and undoes */
 	const char *undoes;  /* the id of the run that this one undid; NULL unless it is an undo */
+	const char *expired; /* why, once only this first group is left of it; or NULL */
 	int64_t started_ms;
 	int64_t ended_ns;  /* the log's time of change, if it has no end */
 	int64_t max_bytes; /* below 0 if it kept nothing */
@@ -81,7 +82,7 @@ MUST_CHECK struct past_run *past_run_new(const char *path, struct error *err);
 MUST_CHECK struct past_run *past_run_find(const char *id, const char *cwd, struct error *err);
 /* Whether cwd is the run's folder or below it, with no repository of its own in between. */
 bool past_run_is_here(const struct past_run *run, const char *cwd);
-/* Reads the whole log, once, in linear time. */
+/* Reads the whole log, once, in linear time. Fails, saying why, if the run has expired. */
 MUST_CHECK int past_run_read(struct past_run *run, struct error *err);
 /* The same for bytes that are in run->log already. */
 MUST_CHECK int past_run_parse(struct past_run *run, struct error *err);

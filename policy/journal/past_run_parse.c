@@ -34,6 +34,7 @@ static bool parse_run(struct parser *parser)
 	run->folder = mem_strdup(parser->first);
 	run->description = jsonx_parse_strict(parser->second, strlen(parser->second));
 	run->undoes = jsonx_get_text(run->description, "undoes");
+	run->expired = jsonx_get_text(run->description, "expired");
 	return json_is_object(run->description) && run->started_ms >= 0 &&
 	       run->started_ms < INT64_MAX / 2000000 &&
 	       (text_is(run->folder, "/") || is_resolved(run->folder));

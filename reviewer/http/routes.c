@@ -39,6 +39,8 @@ static void serve_file(struct api_call *call)
 /* clang-format off */
 #define FOR_ANY_ROLE (FOR_AGENT | FOR_APPROVER | FOR_AUDITOR)
 #define QUERY(function) .handle = query_routes_run, .query = (function)
+#define PAGE_ROUTE(path, ...) { "GET", path, __VA_ARGS__ }
+#define RUNS(request) .handle = run_routes_get, .journal_request = JOURNAL_REQUEST_##request
 #define EMBEDDED(path, type, name) \
 	{ "GET", path, FOR_ANYONE, serve_file, .content_type = (type), .content = embedded_reviewer_##name }
 #define SCRIPT(name) EMBEDDED("/web/" #name ".js", "text/javascript; charset=utf-8", web_##name##_js)
@@ -65,10 +67,15 @@ const struct route routes[] = {
 	{ "GET",  "/metrics",                     FOR_ANYONE,   .handle = metrics_serve },
 	{ "GET",  "/openapi.json",                FOR_ANYONE,   .handle = serve_file,
 	  .content_type = "application/json", .content = embedded_reviewer_http_openapi_json },
+	/* The page's own, and no part of the API. Only `audit web` has runs to give. */
+	PAGE_ROUTE("/web/local/offer",          FOR_ANY_ROLE, .handle = run_routes_offer),
+	PAGE_ROUTE("/web/local/runs",           FOR_ADMIN,    RUNS(LIST)),
+	PAGE_ROUTE("/web/local/runs/{id}",      FOR_ADMIN,    RUNS(REPORT)),
+	PAGE_ROUTE("/web/local/runs/{id}/diff", FOR_ADMIN,    RUNS(DIFF)),
 	EMBEDDED("/",              "text/html; charset=utf-8",     web_index_html),
 	EMBEDDED("/web/style.css", "text/css; charset=utf-8",      web_style_css),
 	EMBEDDED("/web/icon.svg",  "image/svg+xml; charset=utf-8", web_icon_svg),
-	SCRIPT(api), SCRIPT(chart), SCRIPT(main), SCRIPT(overview), SCRIPT(story), SCRIPT(view), SCRIPT(waiting),
+	SCRIPT(api), SCRIPT(chart), SCRIPT(main), SCRIPT(overview), SCRIPT(runs), SCRIPT(story), SCRIPT(view), SCRIPT(waiting),
 	{ 0 },
 };
 /* clang-format on */

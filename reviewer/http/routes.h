@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "policy/journal_protocol.h"
 #include "reviewer/http/server.h"
 
 /* How a 404 for an unknown path begins, in every release. */
@@ -38,6 +39,8 @@ struct api_call {
 	struct audit_answer answer;
 	struct store_job job;
 
+	struct api_call *next_waiting; /* for a question about runs */
+
 	/* For a call that goes on to the endpoint. */
 	struct transfer *forwarded;
 	struct verdict
@@ -55,6 +58,8 @@ struct route {
 	audit_operation *query; /* for query_routes_run() */
 	enum query_pool_name pool;
 	bool writes; /* it counts in its pool, but runs on the engine's store thread */
+
+	enum journal_request journal_request; /* for run_routes_get() */
 
 	const char *content_type, *content; /* of an embedded file */
 };
@@ -74,6 +79,8 @@ void review_routes_add_entries(struct api_call *call);
 void question_route_get(struct api_call *call);
 void rules_route_get(struct api_call *call);
 void query_routes_run(struct api_call *call);
+void run_routes_offer(struct api_call *call);
+void run_routes_get(struct api_call *call);
 void metrics_serve(struct api_call *call);
 void nono_review(struct api_call *call);
 /* Adds what the local policy holds against the record, and lets no reply loosen that. */

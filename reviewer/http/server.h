@@ -89,6 +89,14 @@ struct retention {
 	bool more;
 };
 
+/* The way to the process that reads the journals. The caller sets watch.fd, and zeroes the rest. */
+struct journal_client {
+	struct loop_watch watch;
+	struct api_call *oldest; /* of those that wait; answers come in order */
+	size_t waiting;
+	bool gone;
+};
+
 /* The caller sets the first group, which is borrowed for the server's life, and zeroes the rest. */
 struct server {
 	enum server_kind kind;
@@ -96,6 +104,7 @@ struct server {
 	const struct config_source *source; /* what config was loaded from */
 	int fd;                             /* listening; the server takes it */
 	const char *console_token;          /* for SERVER_CONSOLE */
+	struct journal_client *journals;    /* for one on the user's own store; or NULL */
 	const char *agent;                  /* see tenant_policy_new() */
 	int64_t idle_ms;                    /* it ends after so long without work; 0 is never */
 

@@ -66,6 +66,11 @@ export function get(route, query = {}) {
   return call("GET", `v1/${route}?${new URLSearchParams(query)}`);
 }
 
+/** @param {string} route One that is the page's own, and no part of the API. */
+export function getLocal(route) {
+  return call("GET", `web/local/${route}`);
+}
+
 /** @param {Review} review As the person saw it. @param {"approve" | "deny"} verb */
 export function answer(review, verb) {
   return call("POST", `v1/reviews/${encodeURIComponent(review.id)}/${verb}`,

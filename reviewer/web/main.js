@@ -1,18 +1,21 @@
 /** Signing in, and showing what the page's address asks for. */
 
-import { isRefusal, token } from "./api.js";
+import { getLocal, isRefusal, token } from "./api.js";
 import { chosenAddress, loadOverview } from "./overview.js";
+import { loadRuns } from "./runs.js";
 import { loadStory } from "./story.js";
 import { byId, notify } from "./view.js";
 import { clearWaiting, refreshWaiting } from "./waiting.js";
 
 const POLL_MS = 2000;
 let latest = 0;
+/** @type {Promise<{runs: boolean}> | undefined} */
+let offer;
 let mayApprove = true, mayAudit = true, pollFailed = false;
 
 /** @param {string} shown */
 function showOnly(shown) {
-  for (const id of ["sign-in", "overview", "story"]) byId(id).hidden = id !== shown;
+  for (const id of ["sign-in", "overview", "story", "runs"]) byId(id).hidden = id !== shown;
   byId("sign-out").hidden = shown === "sign-in";
   if (shown === "sign-in" || shown === "story") byId("waiting").hidden = true;
 }
@@ -61,13 +64,16 @@ async function poll() {
 }
 
 async function draw() {
-  const query = new URLSearchParams(location.search), id = query.get("review"), turn = ++latest;
+  const query = new URLSearchParams(location.search), turn = ++latest;
+  const id = query.get("review"), run = query.get("report");
   if (!token.get()) return showSignIn();
   try {
-    const paint = await (id ? loadStory(id) : loadOverview(query));
+    offer ??= getLocal("offer").catch(() => ({ runs: false }));
+    const paint = await (id ? loadStory(id) : run === null ? loadOverview(query) : loadRuns(run));
+    byId("pages").hidden = !(await offer).runs;
     if (turn !== latest) return;
     paint();
-    showOnly(id ? "story" : "overview");
+    showOnly(id ? "story" : run === null ? "overview" : "runs");
   } catch (error) {
     if (turn !== latest) return;
     showOnly("");
@@ -99,7 +105,7 @@ document.addEventListener("click", async (event) => {
   if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   await go(target);
-  byId(byId("story").hidden ? "overview" : "story").querySelector("h1")?.focus();
+  ["overview", "story", "runs"].map(byId).find((page) => !page.hidden)?.querySelector("h1")?.focus();
 });
 byId("filters").addEventListener("submit", (event) => {
   event.preventDefault();

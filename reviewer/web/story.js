@@ -58,7 +58,10 @@ function originFacts(story) {
     ["Time", wholeTime(story.time)], ["Subject", alike("subject", story.subject)],
     ["Agent", alike("agent", story.agent)], ["Repository", alike("repository", story.repository)],
     ["Machine", story.machine], ["Thread", alike("thread", story.thread)], ["Turn", story.turn],
-    ["Run", alike("run", story.run)], ["Mode", story.record?.run?.mode], ["Id", story.id], ["Policy", story.policy],
+    ["Run", alike("run", story.run)],
+    ["Report", story.run && !byId("pages").hidden &&
+      el("a", { href: `?${new URLSearchParams({ report: story.run })}` }, "What the run did")],
+    ["Mode", story.record?.run?.mode], ["Id", story.id], ["Policy", story.policy],
   ]);
 }
 

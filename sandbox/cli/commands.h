@@ -13,6 +13,7 @@ struct command_line {
 
 /* Each returns the exit status, or -1 for main() to report. */
 int run_main(struct command_line *line, struct error *err);
+int runs_main(struct command_line *line, struct error *err);
 int sandbox_main(struct command_line *line, struct error *err);
 int diff_main(struct command_line *line, struct error *err);
 int undo_main(struct command_line *line, struct error *err);

@@ -5,6 +5,8 @@
 #include "sandbox/backend/backend.h"
 #include "sandbox/backend/placeholders.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/runs/expiry.h"
+#include "sandbox/cli/runs/journal_service.h"
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/rule_writer.h"
 #include "sandbox/supervisor/reviewer_socket.h"
@@ -16,6 +18,8 @@ static const struct {
 	{ "native", native_job },
 	{ "bubblewrap", bubblewrap_job },
 	{ "mount", mount_job },
+	{ "expire", expiry_job },
+	{ "journals", journal_service_job },
 	{ "sweep", placeholders_job },
 };
 
@@ -70,6 +74,7 @@ static const struct {
 	const char *help;
 } subcommands[] = {
 	{ "run", run_main, embedded_sandbox_cli_help_run_txt },
+	{ "runs", runs_main, embedded_sandbox_cli_help_runs_txt },
 	{ "sandbox", sandbox_main, embedded_sandbox_cli_help_sandbox_txt },
 	{ "diff", diff_main, embedded_sandbox_cli_help_diff_txt },
 	{ "undo", undo_main, embedded_sandbox_cli_help_undo_txt },

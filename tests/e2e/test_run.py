@@ -42,7 +42,8 @@ def test_a_held_write_goes_on_where_it_stood(box, model):
     assert "echo hi" in json.dumps(request.action["command"])
     [row] = box.audit()
     assert (row["machine"], row["repository"]) == (os.uname().nodename, str(box.workspace))
-    _, line = result.stderr.splitlines()
+    _, line, changed = result.stderr.splitlines()
+    assert changed.startswith("approvd: 2 files changed")
     assert line.startswith("approvd: allowed create ") and row["id"] in line
 
 
@@ -90,7 +91,7 @@ def test_with_nobody_to_ask_nothing_crosses(box, model, flags):
 
 def test_yolo_neither_confines_nor_asks(box, model):
     result = box.approvd("run", "--yolo", "--", "touch", box.home / "out.txt")
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0 and result.stderr.startswith("approvd: 1 file changed")
     assert (box.home / "out.txt").exists() and not model.requests
 
 

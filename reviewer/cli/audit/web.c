@@ -44,11 +44,28 @@ static int run_console(struct server *server, const char *url, bool open_it, str
 	return rc;
 }
 
+/* It ends when the socket closes. */
+static int start_journal_reader(struct journal_client *client, struct error *err)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_errno(err, "cannot make a socket");
+	char *argv[] = { program_own("approvd"), "backend-job", "journals", NULL };
+	int rc = program_spawn(&(pid_t){ 0 }, argv, environ, (int[]){ ends[1], -1, STDERR_FILENO },
+			       "/", err);
+	client->watch.fd = ends[0];
+	close(ends[1]);
+	free(argv[0]);
+	return rc;
+}
+
 int audit_run_web(struct audit_command *command, struct error *err)
 {
 	const struct config *config = command->source.config;
 	char token[HASH_HEX_SIZE], *url;
 	struct server server = { SERVER_CONSOLE, config, command->flags, .console_token = token };
+	struct journal_client journals = { .watch.fd = -1 };
 
 	if (config->endpoint)
 		return error_set(err, "with an endpoint, the console is at %s", config->endpoint);
@@ -58,7 +75,12 @@ int audit_run_web(struct audit_command *command, struct error *err)
 		return error_set(err, "audit web listens on loopback only; for others, use serve");
 	hash_random(token, sizeof(token));
 	url = mem_printf("http://%s/#token=%s", server.address, token);
-	int rc = run_console(&server, url, !command->no_open, err);
+	/* A store that a flag names may be anyone's, and this machine's runs are no part of it. */
+	server.journals = config->retention_applies && !command->flags->db ? &journals : NULL;
+	int rc = server.journals ? start_journal_reader(&journals, err) : 0;
+	if (rc == 0)
+		rc = run_console(&server, url, !command->no_open, err);
+	fd_close(journals.watch.fd);
 	free(url);
 	return rc;
 }

@@ -491,7 +491,7 @@ int run_execute(const struct run_request *request, struct error *err)
 		status = EXIT_STOPPED;
 	const bool lost_asker = asker_client_release(&run.asker, err) < 0;
 	terminal_free(run.terminal, lost_asker);
-	run_journal_end(run.journal, rc < 0 || lost_asker ? EXIT_ERROR : status);
+	run_journal_end(run.journal, &run.setup, rc < 0 || lost_asker ? EXIT_ERROR : status);
 	ask_free(run.ask);
 	running_agent_drop(run.own);
 	run_setup_release(&run.setup);

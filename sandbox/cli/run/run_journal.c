@@ -1,19 +1,29 @@
 #include "sandbox/cli/run/run_journal.h"
 
 #include "policy/mask.h"
+#include "sandbox/cli/runs/expiry.h"
+#include "sandbox/cli/runs/uncommitted.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/terminal.h"
+
+enum { NAMED_FILES = 5, NAME_MAX_BYTES = 120 };
 
 static json_t *describe(const struct run_setup *setup, const struct run_request *request)
 {
 	char *command = text_shell_line(request->agent.argv);
+	char *tmpdir = getenv("TMPDIR") ? realpath(getenv("TMPDIR"), NULL) : NULL;
 	json_t *plain = json_object();
 
 	jsonx_set_text(plain, "agent", setup->agent->name);
 	jsonx_set_text(plain, "command", command);
 	jsonx_set_text(plain, "goal", request->goal);
+	jsonx_set_text(plain, "prompt", setup->agent->prompt);
+	jsonx_set_int(plain, "keep_days", setup->config->undo.keep_days);
+	if (tmpdir && tmpdir[1])
+		jsonx_set_text(plain, "tmpdir", tmpdir);
 	json_t *masked = mask_json(plain);
 	json_decref(plain);
+	free(tmpdir);
 	free(command);
 	return masked;
 }
@@ -52,9 +62,135 @@ void run_journal_describe(struct journal *journal, const struct run_setup *setup
 	free(log);
 }
 
-void run_journal_end(struct journal *journal, int status)
+/* A new temporary file, or an index that git has only refreshed, is nobody's loss. */
+static bool is_worth_a_line(const struct run_summary *summary)
 {
-	if (journal)
-		journal_finish(journal, status, mask_text);
+	for (size_t i = 0; i < summary->changes.count; i++) {
+		const struct path_change *change = &summary->changes.items[i];
+
+		if (!(change->kind == CHANGE_MADE &&
+		      run_summary_place(summary, change->path) == PLACE_TEMPORARY) &&
+		    !(change->kind == CHANGE_MODIFIED && text_ends(change->path, "/.git/index")))
+			return true;
+	}
+	return false;
+}
+
+static void add_counts(struct buf *line, const struct run_summary *summary)
+{
+	const size_t own = summary->own_files, others = summary->other_files;
+	const size_t count = own ? own : others ? others : summary->changes.count;
+
+	buf_printf(line, "%zu %s%s changed", count, own || others ? "file" : "folder",
+		   count == 1 ? "" : "s");
+	if (own && others)
+		buf_printf(line, ", and %zu", others);
+	if (others)
+		buf_add_text(line, " in .git and temporary folders");
+}
+
+static void add_names(struct buf *line, const struct run_summary *summary,
+		      const struct strlist *paths)
+{
+	for (size_t i = 0; i < paths->count && i < NAMED_FILES; i++) {
+		char name[NAME_MAX_BYTES];
+
+		mask_copy(name, sizeof(name), run_summary_shorten(summary, paths->items[i]));
+		buf_printf(line, "%s%s%s", i ? ", " : "", name,
+			   strlen(name) + 4 >= sizeof(name) ? "..." : "");
+	}
+}
+
+static void add_uncommitted(struct buf *line, const struct run_summary *summary,
+			    const struct plan *plan)
+{
+	struct uncommitted found;
+
+	uncommitted_find(&found, summary, plan, NAMED_FILES);
+	if (found.paths.count)
+		buf_add_text(line, "; deleted uncommitted work: ");
+	add_names(line, summary, &found.paths);
+	if (found.paths.count > NAMED_FILES && found.is_partial)
+		buf_add_text(line, " and more");
+	else if (found.paths.count > NAMED_FILES)
+		buf_printf(line, " and %zu more", found.paths.count - NAMED_FILES);
+	else if (found.is_partial)
+		buf_add_text(line, "; not every deleted file could be checked against git");
+	strlist_release(&found.paths);
+}
+
+static void add_losses(struct buf *line, const struct run_summary *summary)
+{
+	struct strlist lost = STRLIST_INIT;
+
+	for (size_t i = 0; i < summary->changes.count; i++)
+		if (summary->changes.items[i].lost)
+			strlist_add(&lost, summary->changes.items[i].path);
+	if (lost.count)
+		buf_add_text(line, "; could not be kept: ");
+	add_names(line, summary, &lost);
+	if (lost.count > NAMED_FILES)
+		buf_printf(line, " and %zu more", lost.count - NAMED_FILES);
+	if (summary->run->has_gaps)
+		buf_add_text(line, "; the journal is incomplete");
+	strlist_release(&lost);
+}
+
+static void say_what_changed(const struct past_run *run, const struct plan *plan)
+{
+	struct run_summary summary;
+	struct buf line = BUF_INIT;
+
+	run_summary_init(&summary, run);
+	if (is_worth_a_line(&summary)) {
+		add_counts(&line, &summary);
+		add_uncommitted(&line, &summary, plan);
+		add_losses(&line, &summary);
+		terminal_say(NULL, "%s; to undo: approvd undo %.*s", line.data, RUN_SHORT_ID_DIGITS,
+			     run->id);
+	} else if (run->has_gaps) {
+		terminal_say(NULL,
+			     "the journal is incomplete, so what the run changed is not known");
+	}
+	buf_release(&line);
+	run_summary_release(&summary);
+}
+
+/* A content that several notes share counts for each, which at worst brings expiry forward. */
+static uint64_t count_bytes(const struct past_run *run)
+{
+	uint64_t bytes = run->log.len;
+
+	for (const struct path_note *note = run->notes; note < run->notes + run->note_count; note++)
+		if (note->kind == NOTE_BEFORE && note->content && note->content->kind == NOTE_KEPT)
+			bytes += note->state.size;
+	return bytes;
+}
+
+/* Returns how much the journal holds. */
+static uint64_t sum_up(const char *path, const struct plan *plan)
+{
+	struct error err;
+	struct past_run *run = past_run_new(path, &err);
+	uint64_t bytes = 0;
+
+	if (run && past_run_read(run, &err) == 0) {
+		say_what_changed(run, plan);
+		bytes = count_bytes(run);
+	} else {
+		terminal_say(NULL, "cannot say what the run changed: %s", err.text);
+	}
+	past_run_free(run);
+	return bytes;
+}
+
+void run_journal_end(struct journal *journal, const struct run_setup *setup, int status)
+{
+	if (!journal)
+		return;
+	journal_finish(journal, status, mask_text);
+	const struct journal_log *log = journal_get_log(journal);
+	const bool has_changes = log->fd >= 0 && journal_has_changes(journal);
+	expiry_check(setup->config, log->path, has_changes ? sum_up(log->path, setup->plan) : 0);
 	journal_free(journal);
 }

@@ -10,5 +10,8 @@ MUST_CHECK struct journal *run_journal_new(const struct run_setup *setup,
 /* After the launch: completes the inspector's set-up message, and lets the journal ask it. */
 void run_journal_describe(struct journal *journal, const struct run_setup *setup,
 			  struct inspector_client *inspector);
-/* Once nothing of the run is alive. Takes the journal, which may be NULL. */
-void run_journal_end(struct journal *journal, int status);
+/*
+ * Once nothing of the run is alive, and no other thread: says what changed, and lets old journals
+ * expire. Takes the journal, which may be NULL.
+ */
+void run_journal_end(struct journal *journal, const struct run_setup *setup, int status);

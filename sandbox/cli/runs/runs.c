@@ -213,7 +213,7 @@ static void print_step(const json_t *step, bool cuts)
 		print_field(jsonx_get_flag(verdict, "decided")
 				    ? "                refused  "
 				    : "                not reviewed, so refused: ",
-			    verdict, "action", cuts);
+			    verdict, "action", false);
 		print_field("                         ", verdict, "reason", false);
 	}
 	if (more)

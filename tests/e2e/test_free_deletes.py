@@ -70,7 +70,8 @@ def test_ignored_files_are_deleted_unasked_and_others_are_not(app, model, agent,
     before = app.sh(TREE)
     assert run(app, reviewed, free, agent=agent) == "ny"
     assert [action["command"] for action in model.actions] == [reviewed]
-    assert app.sh(TREE) != before and kept(app)
+    assert app.sh(TREE) != before
+    assert app.approvd("undo").returncode == 0 and app.sh(TREE) == before
 
 
 @pytest.mark.parametrize("agent", [HOOKED, UNHOOKED])
@@ -158,11 +159,28 @@ def test_a_review_is_told_whether_a_command_can_be_undone(app, model, line, flag
     assert run(app, line, flags=flags) == "n" and undo_of(model.requests[0]).startswith(told)
 
 
+def test_with_no_listener_nothing_is_kept_and_so_no_delete_is_free(app, model):
+    assert run(app, "rm -rf build", agent=HOOKED, APPROVD_WITHOUT="listener") == "n"
+    assert undo_of(model.requests[0]).startswith("no: this run has no seccomp listener")
+
+
 def test_a_review_is_told_whether_a_write_can_be_undone(app, model):
     app.sh(f"echo a > ~/small; {BIG} ~/big")
     model.default = allow()
     assert app.run("echo > ~/small; echo > ~/big", *SMALL).returncode == 0
     assert [undo_of(request)[:3] for request in model.requests] == ["yes", "no:"]
+
+
+def test_a_review_is_told_whether_a_patch_can_be_undone(app, model):
+    app.sh(f"echo a > ~/small; {BIG} ~/big")
+    for name in "small", "big":
+        app.write("app/event", json.dumps({
+            "hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(app.workspace),
+            "tool_name": "Edit", "tool_input": {
+                "file_path": f"{app.home}/{name}", "old_string": "a", "new_string": "b"}}))
+        run(app, "approvd hook claude < event", agent=HOOKED, flags=SMALL)
+    assert [(request.action["kind"], undo_of(request)[:3]) for request in model.requests] == [
+        ("patch", "yes"), ("patch", "no:")]
 
 
 @pytest.mark.parametrize("agent", [HOOKED, UNHOOKED])
@@ -182,6 +200,20 @@ def test_ignored_output_of_the_run_needs_no_keeping_and_other_output_does(app, m
     assert run(app, *steps, flags=SMALL) == "yyyyyn"
     assert [action["path"] for action in model.actions] == [f"{app.workspace}/data"]
     assert "build/out\n" in kept(app) and sum(map(len, kept(app))) < 50000
+
+
+@pytest.mark.parametrize("since", [(), ("--since", "2")])
+def test_undo_removes_such_output_and_says_what_it_cannot_bring_back(app, since):
+    before = app.sh(TREE)
+    steps = f"{BIG} build/a; {BIG} build/b", "echo > build/a; rm build/b; echo > notes"
+    assert run(app, *steps, agent=HOOKED) == "yy"
+    result = app.approvd("undo", *since)
+    said = result.stdout + result.stderr
+    assert (app.workspace / "notes").read_text() == "mine\n"
+    if since:
+        assert "build/a" in said and "build/b" in said and "the run made it" in said
+    else:
+        assert result.returncode == 0 and app.sh(TREE) == before and "the run made it" not in said
 
 
 def test_a_file_that_the_run_moved_into_an_ignored_folder_is_kept(app):

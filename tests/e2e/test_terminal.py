@@ -171,7 +171,7 @@ def test_always_and_never_become_rules(box, answer, status):
 @pytest.mark.parametrize("script, rows", [
     ("echo id | approvd escalate --why test -- sh", ["Input +a pipe"]),
     ("ln -s elsewhere ~/link", ["Link to +elsewhere", "rule for all that this command does"]),
-    ("rm -r ~/old", ["At stake 2 files, 7 bytes", "Gives +delete .*/old/"]),
+    ("rm -r ~/old", ["At stake 2 files, 7 bytes", "Gives +delete .*/old/", "Undo +yes"]),
     ("approvd escalate --why test --shell 'cd none; rm -r ../old'",
      ["At stake perhaps 2 files", "Unknown +.*/old: the cd to", "Gives +unsandboxed"]),
     ("timeout 60 mkdir .codex/x", ["Done by +mkdir .codex/x", "Beware"]),

@@ -107,12 +107,13 @@ def test_an_auditor_filters_shares_the_address_and_reads_a_story(api, model, pag
 
 def test_a_story_shows_what_is_unknown_and_what_an_allow_gives(api, page):
     evidence = {"deletes": [{"path": "/app/src", "unknown": "the cd may fail"}],
-                "unknown": ["what is sent: an option"]}
+                "unknown": ["what is sent: an option"], "undo": "no: it is too large"}
     verdict = api.review(command("make", evidence=evidence, privileges=["unsandboxed"]))
     page.sign_in(api.endpoint.url, api.endpoint.token("auditor"))
     page.expect("#rows", "make")
     page.driver.get(f"{api.endpoint.url}/?review={verdict['id']}")
     page.expect("#story", "An allow gives: unsandboxed")
+    page.expect("#story", "Can it be undone: no: it is too large")
     card, = [text for text in page.texts("#story section") if text.startswith("Unknown")]
     assert all(part in card for part in ("/app/src", "the cd may fail", "what is sent"))
 

@@ -121,6 +121,7 @@ static int sum_up(struct asker *asker, struct message *request, struct message *
 	pthread_mutex_lock(&asker->lock);
 	refusals_sum_up(&asker->refusals, message_take_flag(request), &lines);
 	pthread_mutex_unlock(&asker->lock);
+	message_add_int(answer, stopped_by != NULL);
 	message_add_int(answer, asker->turns.stopped_in_a_row > 0);
 	message_add_texts(answer, lines.items);
 	strlist_release(&lines);

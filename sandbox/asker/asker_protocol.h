@@ -20,7 +20,7 @@ enum asker_message {
 	ASKER_END_LAUNCH,    /* the same */
 	ASKER_TURN,    /* a launch, take the refusals -> not interrupted, attended, the refusals */
 	ASKER_DENIAL,  /* a phrase, for the summary alone */
-	ASKER_SUMMARY, /* list all -> the last launch was stopped, the lines */
+	ASKER_SUMMARY, /* list all -> the run was stopped, the last launch was, the lines */
 	/*
 	 * a program, its subcommand and argv, a path that it creates -> it does as well without;
 	 * the name that this is a draft of, "" if its arguments tell, or NULL; that is certain
@@ -34,12 +34,12 @@ enum asker_message {
 	/* From the asker, on the socket of a review or of entries: all that it can have done. */
 	ASKER_CONNECT,    /* -> a connection to the reviewer */
 	ASKER_NEW_POLICY, /* a verdict's policy is not that of the one before */
-	ASKER_ELSEWHERE,  /* the id of a review that a person must answer in another place */
+	ASKER_SAY,        /* a line for the user */
 	ASKER_ALWAYS,     /* the person wants a rule that allows the action */
 	ASKER_NEVER,      /* or one that forbids it */
 	/*
-	 * id, outcome, status, decider, reason, interrupt, attempts, input and output tokens, enum
-	 * ending, and for a launch that ends the line that says so
+	 * outcome, status, decider, interrupt; advice, and the same or NULL for the stderr of the
+	 * process; the record for the journal; enum ending
 	 */
 	ASKER_VERDICT,
 

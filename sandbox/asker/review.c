@@ -7,6 +7,7 @@
 #include "sandbox/asker/question.h"
 #include "sandbox/asker/record_build.h"
 #include "sandbox/asker/reviewer_client.h"
+#include "sandbox/asker/wording.h"
 #include "sandbox/tty.h"
 
 /* The descriptors of ASKER_REVIEW. */
@@ -17,7 +18,7 @@ struct review {
 	const int *fds;
 	struct reviewer_client client;
 	struct turn turn;
-	const char *phrase;
+	char *phrase;
 	bool is_recorded, tells_agent;
 	struct record_parts parts; /* it owns their JSON */
 	struct inspection inspection;
@@ -66,6 +67,22 @@ static void tell(const struct review *review, struct message *message)
 	message_release(message);
 }
 
+/* Takes the text, which may be NULL. */
+static void add_text(struct message *message, char *text)
+{
+	message_add_text(message, text);
+	free(text);
+}
+
+/* Takes the line. */
+static void say(const struct review *review, char *line)
+{
+	struct message message = { .kind = ASKER_SAY };
+
+	add_text(&message, line);
+	tell(review, &message);
+}
+
 static bool is_readable(int fd)
 {
 	return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0)) > 0;
@@ -111,12 +128,10 @@ static void follow(struct review *review)
 
 	while (verdict->status == STATUS_PENDING) {
 		const bool needs_person = verdict->decider == DECIDER_HUMAN;
-		struct message notice = { .kind = ASKER_ELSEWHERE };
 
-		if (needs_person && !announced && !(asks_here && tty_may_read(asker->screen.fd))) {
-			message_add_text(&notice, verdict->id);
-			tell(review, &notice);
-		}
+		if (needs_person && !announced && !(asks_here && tty_may_read(asker->screen.fd)))
+			say(review,
+			    mem_printf("waiting for a person: approvd approve %s", verdict->id));
 		announced |= needs_person;
 		if (needs_person && asks_here)
 			ask_person(review);
@@ -152,8 +167,8 @@ static void submit(struct review *review)
 	json_decref(record);
 }
 
-/* Returns what the verdict ends. For a launch, it sets *why. */
-static enum ending count(const struct review *review, const char **why)
+/* Returns what the verdict ends. */
+static enum ending count(const struct review *review)
 {
 	struct asker *asker = review->asker;
 	const bool allowed = verdict_allows(&review->verdict);
@@ -167,33 +182,45 @@ static enum ending count(const struct review *review, const char **why)
 	if (!allowed && !review->tells_agent)
 		turns_add_untold(&asker->turns, review->turn.launch, review->phrase,
 				 &review->verdict);
-	*why = turns_count(&asker->turns, review->turn.number, &review->verdict);
+	const char *why = turns_count(&asker->turns, review->turn.number, &review->verdict);
 	if (!allowed && turns_find(&asker->turns, 0).stopped_by)
 		return ENDS_RUN;
-	return *why ? ENDS_LAUNCH : ENDS_NOTHING;
+	if (why)
+		say(review, mem_printf("stopped this launch of %s: %s", review->turn.agent, why));
+	return why ? ENDS_LAUNCH : ENDS_NOTHING;
 }
 
 static void conclude(const struct review *review)
 {
 	const struct verdict *verdict = &review->verdict;
 	struct message message = { .kind = ASKER_VERDICT };
-	const char *why = NULL;
+	const bool allowed = verdict_allows(verdict), is_trial = review->asker->is_trial;
+	struct buf advice = BUF_INIT;
 
-	message_add_text(&message, verdict->id);
+	if (!is_trial && !(review->parts.confined && verdict->decider == DECIDER_ROUTINE))
+		say(review, wording_of_verdict(review->phrase, verdict));
+	if (!allowed)
+		verdict_advise(verdict, &advice);
 	message_add_int(&message, verdict->outcome);
 	message_add_int(&message, verdict->status);
 	message_add_int(&message, verdict->decider);
-	message_add_text(&message, verdict->reason);
 	message_add_int(&message, verdict->interrupt);
-	message_add_int(&message, verdict->attempts);
-	message_add_int(&message, verdict->usage.input_tokens);
-	message_add_int(&message, verdict->usage.output_tokens);
-	message_add_int(&message, count(review, &why));
-	char *line =
-		why ? mem_printf("stopped this launch of %s: %s", review->turn.agent, why) : NULL;
-	message_add_text(&message, line);
-	free(line);
+	add_text(&message, buf_take(&advice));
+	add_text(&message, allowed || is_trial ? NULL : wording_for_process(verdict));
+	add_text(&message, wording_for_journal(review->phrase, verdict));
+	message_add_int(&message, count(review));
 	tell(review, &message);
+}
+
+/* Without the inspector, only the action's kind is sure to hold no secret. */
+static char *find_phrase(const struct review *review)
+{
+	int kind = text_index(jsonx_get_text(review->parts.action, "kind"), action_kind_names,
+			      COUNT_OF(action_kind_names));
+
+	if (review->inspection.phrase)
+		return mem_strdup(review->inspection.phrase);
+	return mem_printf("a %s action", kind < 0 ? "malformed" : action_kind_names[kind]);
 }
 
 /* The JSON comes last, so that one beyond the limits leaves the rest readable. */
@@ -203,7 +230,6 @@ static void take_request(struct review *review, struct message *request)
 
 	review->turn =
 		turns_find(&review->asker->turns, (pid_t)message_take_int(request, 0, INT_MAX));
-	review->phrase = message_take_text(request);
 	review->is_recorded = message_take_flag(request);
 	review->tells_agent = message_take_flag(request);
 	parts->forbidden = message_take_text(request);
@@ -221,6 +247,7 @@ static void take_request(struct review *review, struct message *request)
 	parts->caller = message_take_json(request);
 	parts->user_hook = message_take_json(request);
 	inspection_take(request, &review->inspection);
+	review->phrase = find_phrase(review);
 }
 
 void review_serve(struct asker *asker, struct message *request)
@@ -234,6 +261,7 @@ void review_serve(struct asker *asker, struct message *request)
 			     "the action has too many values, or is nested too deeply.");
 	else if (review.is_recorded)
 		submit(&review);
+	/* A refusal and its reason stand even if the reviewer could not record them. */
 	if (parts->failure)
 		verdict_fail(&review.verdict, "%s", parts->failure);
 	if (parts->forbidden)
@@ -245,4 +273,5 @@ void review_serve(struct asker *asker, struct message *request)
 	json_decref(parts->caller);
 	json_decref(parts->user_hook);
 	inspection_release(&review.inspection);
+	free(review.phrase);
 }

@@ -46,20 +46,19 @@ struct escalation {
 /* Replaces the message with its answer. */
 static void review_input(const struct escalation *escalation, struct message *message)
 {
+	struct buf advice = BUF_INIT;
 	struct ask_request request = {
 		.action = json_pack("{ss so sO}", "kind", "terminal_input", "input",
 				    jsonx_bytes(buf_text(&message->body), message->body.len),
 				    "command", json_object_get(escalation->json, "command")),
 		.tells_agent = true,
+		.advice = &advice,
 		.caller = &escalation->request->connection,
 	};
-	struct buf advice = BUF_INIT;
 	struct verdict verdict;
 
 	ask_review(escalation->run->ask, &request, &verdict);
 	json_decref(request.action);
-	if (!verdict_allows(&verdict))
-		verdict_advise(&verdict, &advice);
 	message_release(message);
 	message->kind = ASKER_ANSWER;
 	message_add_int(message, verdict_allows(&verdict));
@@ -205,6 +204,7 @@ static const char *describe_input(int fd)
 static void review(struct escalation *escalation, const struct error *failure,
 		   struct verdict *verdict)
 {
+	struct buf advice = BUF_INIT;
 	struct ask_request request = {
 		.action = escalation->json,
 		.command = &escalation->caller,
@@ -213,19 +213,17 @@ static void review(struct escalation *escalation, const struct error *failure,
 		.justification = escalation->why,
 		.failure = failure,
 		.tells_agent = true,
+		.advice = &advice,
 		.caller = &escalation->request->connection,
 	};
-	struct buf advice = BUF_INIT;
 
 	jsonx_set_text(request.evidence, "program", escalation->program);
 	jsonx_set_text(request.evidence, "stdin",
 		       describe_input(escalation->request->message.fds[0]));
 	ask_review(escalation->run->ask, &request, verdict);
 	json_decref(request.evidence);
-	if (verdict_allows(verdict))
-		return;
-	verdict_advise(verdict, &advice);
-	reply_exited(escalation, ESCALATION_REFUSED, advice.data);
+	if (!verdict_allows(verdict))
+		reply_exited(escalation, ESCALATION_REFUSED, advice.data);
 	buf_release(&advice);
 }
 

@@ -48,6 +48,7 @@ static bool crosses_boundary(const struct plan *plan, const json_t *grants)
 static int review(struct hook_exchange *exchange, struct error *err)
 {
 	struct ask_request request = { .tells_agent = true,
+				       .advice = &exchange->text,
 				       .turn = exchange->agent->turn,
 				       .caller = &exchange->caller };
 	struct message *asked = &exchange->asked;
@@ -70,9 +71,7 @@ static int review(struct hook_exchange *exchange, struct error *err)
 		exchange->stop = verdict.interrupt;
 		exchange->judged =
 			verdict.decider == DECIDER_MODEL || verdict.decider == DECIDER_HUMAN;
-		if (!exchange->granted)
-			verdict_advise(&verdict, &exchange->text);
-		else if (verdict.decider != DECIDER_ROUTINE && !exchange->grants)
+		if (exchange->granted && verdict.decider != DECIDER_ROUTINE && !exchange->grants)
 			exchange->grants = json_incref(grants);
 	}
 	json_decref(request.action);

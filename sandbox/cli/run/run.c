@@ -444,7 +444,7 @@ static void stop_everything(struct run *run)
 	relay_client_free(run->relay);
 }
 
-static int find_exit_status(struct run *run, int status)
+static int finish(struct run *run, int wait_status)
 {
 	const struct agent *agent = run->setup.agent;
 
@@ -452,23 +452,25 @@ static int find_exit_status(struct run *run, int status)
 		terminal_say(run->terminal,
 			     "never saw %s start; a copy of it under another name gets no hook",
 			     agent->name);
-	return ask_has_stopped(run->ask) ? EXIT_STOPPED : status;
+	return job_exit_status(wait_status);
 }
 
-/* With no asker, nothing was refused. Returns whether refusals stopped the last launch. */
-static bool print_summary(struct run *run, bool all)
+/* With no asker, nothing was refused. Returns the status, which refusals may change. */
+static int print_summary(struct run *run, bool all, int status)
 {
 	struct message message = { .kind = ASKER_SUMMARY };
 
 	if (!all && !run->asker.pid)
-		return false;
+		return status;
 	message_add_int(&message, all);
 	(void)!asker_client_call(&run->asker, &message, ERROR_IGNORED);
-	const bool stopped = message_take_flag(&message);
+	const bool stopped_run = message_take_flag(&message);
+	const bool stopped_launch = message_take_flag(&message);
 	for (const char *line; (line = message_take_text(&message));)
 		terminal_say(NULL, "%s", line);
 	message_release(&message);
-	return stopped;
+	/* A wrapper passes on the death of a launch that was stopped. */
+	return stopped_run || (status && stopped_launch) ? EXIT_STOPPED : status;
 }
 
 int run_execute(const struct run_request *request, struct error *err)
@@ -483,12 +485,10 @@ int run_execute(const struct run_request *request, struct error *err)
 	if (rc == 0 && request->dry_run)
 		status = print_plan(&run.setup);
 	else if (rc == 0 && (rc = start(&run, err)) == 0 && (rc = follow(&run, &status, err)) == 0)
-		status = find_exit_status(&run, job_exit_status(status));
+		status = finish(&run, status);
 	stop_everything(&run);
-	/* A wrapper passes on the death of a launch that was stopped. */
-	if (run.ask && (!request->source->trial || request->log_denials) &&
-	    print_summary(&run, request->log_denials && rc == 0) && status)
-		status = EXIT_STOPPED;
+	if (run.ask && (!request->source->trial || request->log_denials))
+		status = print_summary(&run, request->log_denials && rc == 0, status);
 	const bool lost_asker = asker_client_release(&run.asker, err) < 0;
 	terminal_free(run.terminal, lost_asker);
 	run_journal_end(run.journal, &run.setup, rc < 0 || lost_asker ? EXIT_ERROR : status);

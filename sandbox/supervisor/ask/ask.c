@@ -154,9 +154,8 @@ static int exchange(const struct ask *ask, struct message *message, const struct
 			connect_asker(ask, socket);
 		else if (kind == ASKER_NEW_POLICY)
 			eventfd_write(ask->policy_changed, 1);
-		else if (kind == ASKER_ELSEWHERE)
-			terminal_say(options->terminal, "waiting for a person: approvd approve %s",
-				     message_take_text(message));
+		else if (kind == ASKER_SAY)
+			terminal_say(options->terminal, "%s", message_take_text(message));
 		else if ((kind == ASKER_ALWAYS || kind == ASKER_NEVER) && heads &&
 			 options->config->rules_folder)
 			remember(options, heads, kind == ASKER_ALWAYS);
@@ -196,7 +195,7 @@ static int watch_for_cancel(const struct ask *ask, const int *caller)
 	return cancel;
 }
 
-/* The values of ASKER_REVIEW that follow the phrase. */
+/* The values of ASKER_REVIEW that follow the launch. */
 static void add_request(struct message *message, const struct ask_request *request,
 			bool is_recorded)
 {
@@ -226,164 +225,96 @@ static void add_request(struct message *message, const struct ask_request *reque
 	json_decref(hook);
 }
 
-static void take_field(struct message *message, char *field, size_t size)
-{
-	const char *text = message_take_text(message);
-
-	text_copy(field, size, text ? text : "");
-}
-
-static void take_verdict(struct message *message, struct verdict *verdict)
-{
-	take_field(message, verdict->id, sizeof(verdict->id));
-	verdict->outcome = (enum decision)message_take_int(message, DECISION_DENY, DECISION_ALLOW);
-	verdict->status = (enum status)message_take_int(message, 0, STATUS_DECIDED);
-	verdict->decider = (enum decider)message_take_int(message, 0, DECIDER_WINDOW);
-	take_field(message, verdict->reason, sizeof(verdict->reason));
-	verdict->interrupt = message_take_flag(message);
-	verdict->attempts = (int)message_take_int(message, INT_MIN, INT_MAX);
-	verdict->usage.input_tokens = message_take_int(message, INT64_MIN, INT64_MAX);
-	verdict->usage.output_tokens = message_take_int(message, INT64_MIN, INT64_MAX);
-}
-
-/* Fills the verdict, and leaves in the message what that ends. */
-static void submit(const struct ask *ask, const struct ask_request *request,
-		   struct message *message, struct verdict *verdict)
+/* Replaces the message with the answer. */
+static int submit(const struct ask *ask, const struct ask_request *request, struct message *message,
+		  struct error *err)
 {
 	const int cancel = watch_for_cancel(ask, request->caller);
-	struct error err;
 
+	if (cancel < 0)
+		return error_set(err, "the supervisor has no descriptor left.");
 	message->fds[1] = cancel;
 	message->fds[2] = ask->closed;
 	message->fd_count = 3;
-	int rc = cancel < 0 ? error_set(&err, "the supervisor has no descriptor left.")
-			    : exchange(ask, message, &request->inspection->rule_heads, &err);
-	fd_close(cancel);
-	if (rc < 0)
-		message_release(message);
-	take_verdict(message, verdict);
-	if (rc < 0 || message->malformed)
-		verdict_fail(verdict, "%s", rc < 0 ? err.text : "the asker's answer is malformed");
-	/* A refusal and its reason stand even if the reviewer could not record them. */
-	if (request->failure)
-		verdict_fail(verdict, "%s", request->failure->text);
-	if (request->forbidden)
-		verdict_decide(verdict, DECISION_DENY, DECIDER_RULE, request->forbidden);
-}
-
-static void report_verdict(struct terminal *terminal, const char *phrase,
-			   const struct verdict *verdict)
-{
-	const char *word = verdict_allows(verdict) ? "allowed" : "denied";
-	const char *gap = verdict->id[0] ? " " : "";
-
-	if (verdict->status == STATUS_DECIDED)
-		terminal_say(terminal, "%s %s: %s [%s%s%s]", word, phrase, verdict->reason,
-			     verdict_decider_names[verdict->decider], gap, verdict->id);
-	else
-		terminal_say(terminal, "refused %s: %s [incomplete%s%s]", phrase, verdict->reason,
-			     gap, verdict->id);
+	int rc = exchange(ask, message, &request->inspection->rule_heads, err);
+	close(cancel);
+	return rc;
 }
 
 /* The supervisor's own stderr has had the verdict's line. A full pipe is not waited for. */
-static void explain(pid_t pid, const struct verdict *verdict)
+static void explain(pid_t pid, const char *line)
 {
 	int fd = process_take_fd(pid, STDERR_FILENO);
-	struct buf advice = BUF_INIT, line = BUF_INIT;
 	struct stat theirs, ours;
 
-	verdict_advise(verdict, &advice);
-	for (char *end; (end = strchr(advice.data, '\n'));)
-		*end = ' ';
-	text_escape(&line, advice.data);
-	buf_set_len(&line, text_cut(line.data, line.len, PIPE_BUF - 1));
-	buf_add_char(&line, '\n');
 	if (fstat(fd, &theirs) == 0 && fstat(STDERR_FILENO, &ours) == 0 &&
 	    (theirs.st_ino != ours.st_ino || theirs.st_dev != ours.st_dev) &&
 	    poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0) > 0)
-		(void)!write(fd, line.data, line.len);
+		(void)!write(fd, line, strnlen(line, PIPE_BUF));
 	fd_close(fd);
-	buf_release(&advice);
-	buf_release(&line);
-}
-
-static void note_verdict(struct journal *journal, size_t step, const char *phrase,
-			 const struct verdict *verdict)
-{
-	journal_add_note(journal, "verdict", step,
-			 json_pack("{ss so sb sb ss so si sI sI}", "id", verdict->id, "action",
-				   jsonx_text(phrase), "allowed", verdict_allows(verdict),
-				   "decided", verdict->status == STATUS_DECIDED, "decider",
-				   verdict_decider_names[verdict->decider], "reason",
-				   jsonx_text(verdict->reason), "attempts", verdict->attempts,
-				   "input_tokens", (json_int_t)verdict->usage.input_tokens,
-				   "output_tokens", (json_int_t)verdict->usage.output_tokens));
-}
-
-static void announce(const struct ask *ask, const struct ask_request *request, const char *phrase,
-		     const struct verdict *verdict)
-{
-	const struct command *command = request->command;
-
-	if (ask->options.journal)
-		note_verdict(ask->options.journal, command ? command->step : request->step, phrase,
-			     verdict);
-	if (!ask->options.reviewer)
-		return;
-	if (!(request->confined && verdict->decider == DECIDER_ROUTINE))
-		report_verdict(ask->options.terminal, phrase, verdict);
-	if (!verdict_allows(verdict) && command && !is_readable(ask->closed, 0) &&
-	    (request->tells_process || command->unannounced))
-		explain(command->pid, verdict);
 }
 
 /* The refused call is still held while its launch or run is ended, so it takes no further step. */
-static void end_as_told(const struct ask *ask, pid_t launch, struct message *message)
+static void end_as_told(const struct ask *ask, pid_t launch, int64_t ending)
 {
-	const int64_t ending = message_take_int(message, ENDS_NOTHING, ENDS_RUN);
-
 	if (ending == ENDS_RUN) {
 		eventfd_write(ask->stop, 1);
 		is_readable(ask->closed, -1);
 	} else if (ending == ENDS_LAUNCH && launch) {
-		terminal_say(ask->options.terminal, "%s", message_take_text(message));
 		process_kill_tree(launch);
 	}
 }
 
-/* Without the inspector, only the action's kind is sure to hold no secret. */
-static char *find_phrase(const struct ask *ask, const struct ask_request *request)
+static int take_verdict(const struct ask *ask, const struct ask_request *request,
+			struct message *message, struct verdict *verdict, struct error *err)
 {
-	int kind = text_index(jsonx_get_text(request->action, "kind"), action_kind_names,
-			      COUNT_OF(action_kind_names));
-	char *phrase = NULL;
+	const struct command *command = request->command;
 
-	if (request->inspection->phrase)
-		phrase = mem_strdup(request->inspection->phrase);
-	else if (!request->failure)
-		phrase = inspector_client_phrase(ask->options.inspector, request->action, NULL);
-	return phrase ? phrase
-		      : mem_printf("a %s action", kind < 0 ? "malformed" : action_kind_names[kind]);
+	verdict->outcome = (enum decision)message_take_int(message, DECISION_DENY, DECISION_ALLOW);
+	verdict->status = (enum status)message_take_int(message, 0, STATUS_DECIDED);
+	verdict->decider = (enum decider)message_take_int(message, 0, DECIDER_WINDOW);
+	verdict->interrupt = message_take_flag(message);
+	const char *advice = message_take_text(message), *line = message_take_text(message);
+	const char *note = message_take_text(message);
+	const int64_t ending = message_take_int(message, ENDS_NOTHING, ENDS_RUN);
+	if (message_check(message, err) < 0)
+		return -1;
+	if (!advice || (verdict_allows(verdict) && (request->forbidden || request->failure)))
+		return error_set(err, "the asker's answer cannot be right");
+	if (request->advice)
+		buf_add_text(request->advice, advice);
+	if (ask->options.journal)
+		journal_add_note(ask->options.journal, "verdict",
+				 command ? command->step : request->step, note);
+	if (line && command && (request->tells_process || command->unannounced) &&
+	    !is_readable(ask->closed, 0))
+		explain(command->pid, line);
+	end_as_told(ask, command ? command->turn : request->turn, ending);
+	return 0;
 }
 
 /* One that is not to be recorded is forbidden, and is only counted. */
 static void settle(struct ask *ask, const struct ask_request *request, bool is_recorded,
 		   struct verdict *verdict)
 {
-	const pid_t launch = request->command ? request->command->turn : request->turn;
+	const char *phrase = request->inspection->phrase;
 	struct message message = { .kind = ASKER_REVIEW };
-	char *phrase = find_phrase(ask, request);
+	struct error err;
 
 	if (ask->options.is_unhooked)
 		ask_add_step(ask, NULL);
-	message_add_int(&message, launch);
-	message_add_text(&message, phrase);
+	message_add_int(&message, request->command ? request->command->turn : request->turn);
 	add_request(&message, request, is_recorded);
-	submit(ask, request, &message, verdict);
-	announce(ask, request, phrase, verdict);
-	end_as_told(ask, launch, &message);
+	if (submit(ask, request, &message, &err) < 0 ||
+	    take_verdict(ask, request, &message, verdict, &err) < 0) {
+		*verdict = (struct verdict){ 0 };
+		terminal_say(ask->options.terminal, "refused %s: %s [incomplete]",
+			     phrase ? phrase : "an action", err.text);
+		if (request->advice)
+			buf_printf(request->advice, "approvd could not review this action: %s",
+				   err.text);
+	}
 	message_release(&message);
-	free(phrase);
 }
 
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict)
@@ -395,14 +326,16 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 	*verdict = (struct verdict){ 0 };
 	if (!request->inspection)
 		inspected.inspection = &own;
-	if (!ask->options.reviewer)
+	if (!ask->options.reviewer) {
+		own.phrase = inspector_client_phrase(ask->options.inspector, request->action, NULL);
 		inspected.forbidden =
 			request->forbidden ? request->forbidden : "approvd sandbox never asks.";
-	else if (!request->inspection && !request->failure &&
-		 inspector_client_inspect(ask->options.inspector, request->action, request->command,
-					  request->confined ? PLACE_CONFINED : PLACE_UNCONFINED,
-					  &own, &err) < 0)
+	} else if (!request->inspection && !request->failure &&
+		   inspector_client_inspect(
+			   ask->options.inspector, request->action, request->command,
+			   request->confined ? PLACE_CONFINED : PLACE_UNCONFINED, &own, &err) < 0) {
 		inspected.failure = &err;
+	}
 	settle(ask, &inspected, ask->options.reviewer, verdict);
 	if (ask->options.journal && verdict_allows(verdict) && verdict->decider != DECIDER_RULE &&
 	    verdict->decider != DECIDER_ROUTINE)
@@ -414,10 +347,13 @@ void ask_review(struct ask *ask, const struct ask_request *request, struct verdi
 
 void ask_note_refusal(struct ask *ask, json_t *action, pid_t turn, const char *reason)
 {
-	const struct ask_request request = { action, .inspection = &(struct inspection){ 0 },
-					     .forbidden = reason, .turn = turn };
+	const struct inspection known = { .phrase = inspector_client_phrase(ask->options.inspector,
+									    action, NULL) };
+	const struct ask_request request = { action, .inspection = &known, .forbidden = reason,
+					     .turn = turn };
 
 	settle(ask, &request, false, &(struct verdict){ 0 });
+	free(known.phrase);
 }
 
 void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program)
@@ -445,11 +381,6 @@ int ask_stop_fd(const struct ask *ask)
 int ask_policy_fd(const struct ask *ask)
 {
 	return ask->policy_changed;
-}
-
-bool ask_has_stopped(struct ask *ask)
-{
-	return is_readable(ask->stop, 0);
 }
 
 void ask_close(struct ask *ask)

@@ -36,10 +36,14 @@ struct ask_request {
 	bool tells_process; /* the reason also goes to the stderr of the command's process */
 	pid_t turn;         /* of a request that has no command; see asker/turns.h */
 	size_t step;        /* likewise, in the journal; or 0 */
+	struct buf *advice; /* is given what an agent is told of a refusal */
 	const int *caller;  /* a socket whose hanging up ends the wait */
 };
 
-/* Blocks until the verdict is final. Any failure is an incomplete verdict. */
+/*
+ * Blocks until the verdict is final, and sets its outcome, status, decider and interrupt. Any
+ * failure is an incomplete verdict.
+ */
 void ask_review(struct ask *ask, const struct ask_request *request, struct verdict *verdict);
 /* Reports a refusal that no verdict could lift, and records nothing. */
 void ask_note_refusal(struct ask *ask, json_t *action, pid_t turn, const char *reason);
@@ -90,6 +94,4 @@ int ask_policy_fd(const struct ask *ask);
 void ask_close(struct ask *ask);
 /* Adds a call that the boundary refused to the summary. op is a file operation or "connect". */
 void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program);
-/* Whether refusals ended the run. */
-bool ask_has_stopped(struct ask *ask);
 void ask_free(struct ask *ask);

@@ -136,16 +136,11 @@ void journal_add_prompt(struct journal *journal, const char *unmasked)
 	pthread_mutex_unlock(&journal->lock);
 }
 
-void journal_add_note(struct journal *journal, const char *kind, size_t step, json_t *object)
+void journal_add_note(struct journal *journal, const char *kind, size_t step, const char *object)
 {
-	struct buf text = BUF_INIT;
-
-	jsonx_dump(&text, object);
 	pthread_mutex_lock(&journal->lock);
-	journal_log_add(&journal->log, text.data, NULL, "%s %zu", kind, step);
+	journal_log_add(&journal->log, object, NULL, "%s %zu", kind, step);
 	pthread_mutex_unlock(&journal->lock);
-	buf_release(&text);
-	json_decref(object);
 }
 
 struct noted_file *journal_find_file(struct journal *journal, const struct file_state *state,

@@ -41,8 +41,8 @@ bool journal_has_changes(struct journal *journal);
 void journal_add_step(struct journal *journal, _Atomic size_t *number, const char *label,
 		      const char *unmasked);
 void journal_add_prompt(struct journal *journal, const char *unmasked);
-/* A record of this kind that holds a JSON object, which this takes. step may be 0. */
-void journal_add_note(struct journal *journal, const char *kind, size_t step, json_t *object);
+/* A record of this kind that holds the text of a JSON object. step may be 0. */
+void journal_add_note(struct journal *journal, const char *kind, size_t step, const char *object);
 
 enum harm {
 	HARM_NONE, /* the content stays: a new name, a move, a mode, or bytes added at the end */

@@ -66,6 +66,7 @@ static bool review(struct host_check *check, int caller)
 {
 	struct ask_request request = { .action = check->action,
 				       .command = command_of(check),
+				       .advice = &check->refusal,
 				       .caller = &caller };
 	struct verdict verdict;
 
@@ -74,8 +75,6 @@ static bool review(struct host_check *check, int caller)
 		return false;
 	ask_review(check->options->ask, &request, &verdict);
 	check->allowed_by_review = verdict_allows(&verdict);
-	if (!check->allowed_by_review)
-		verdict_advise(&verdict, &check->refusal);
 	return check->allowed_by_review;
 }
 

@@ -18,6 +18,16 @@ CHANGING_CALLS = ["writev", "openat", "renameat", "unlinkat", "mkdirat", "linkat
                   "fchmod", "utimensat", "ftruncate"]
 
 
+def logs(box):
+    return sorted(Path(box.env["XDG_STATE_HOME"], "approvd/runs").glob("*.log"))
+
+
+def show_logs(box):
+    for log in logs(box):
+        records = log.read_bytes().replace(bytes(box.workspace), b"").split(b"\0\n")
+        print(*(ascii(record.replace(b"\0", b" "))[2:150] for record in records), sep="\n")
+
+
 def run_steps(box, program, rng, kills):
     """Returns the run's id, and the tree before each step that began."""
     counts = [rng.randrange(1, 14) for _ in range(rng.randrange(1, 5))]
@@ -29,10 +39,9 @@ def run_steps(box, program, rng, kills):
         lines += run.stdout.readlines()
         assert run.wait() == (-signal.SIGKILL if kills else 0), run.stderr.read()
     wait_for(lambda: not box.processes("approvd") and not box.processes("sh"))
-    log = max(Path(box.env["XDG_STATE_HOME"], "approvd/runs").glob("*.log"))
+    log = logs(box)[-1]
     steps = re.findall(rb"\nstep (\d+) \d+\0python3", log.read_bytes())
     trees = [ast.literal_eval(line) for line in lines if line.endswith("}\n")]
-    print(log.read_bytes().replace(bytes(box.workspace), b"").decode("latin-1").replace("\0", " "))
     assert len(steps) >= len(trees)
     return log.stem.split("-")[1], list(zip(map(int, steps), trees))
 
@@ -47,7 +56,7 @@ def undo(box, rng, *args):
                  "approvd", "undo", *args, env={"ASAN_OPTIONS": "detect_leaks=0"})
     result = box.approvd("undo", *args)
     print("undo", args, kills, result.stdout)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), show_logs(box)
     own = re.search(r"removed. To take that back: approvd undo (\w+)", result.stdout)
     return own and not kills and own[1]
 
@@ -77,9 +86,9 @@ def test_undo_gives_the_tree_as_it_was_at_any_step(box, elsewhere, seed):
         assert box.approvd("undo", run, "--dry-run").returncode == 0 and tree() == left
         step, wanted = rng.choice(steps)
         own = undo(box, rng, run, "--since", step)
-        assert tree() == wanted
+        assert tree() == wanted, show_logs(box)
         if own and rng.random() < 0.5:
             undo(box, rng, own)
-            assert tree() == left
+            assert tree() == left, show_logs(box)
         undo(box, rng, run)
-        assert tree() == steps[0][1]
+        assert tree() == steps[0][1], show_logs(box)

@@ -102,10 +102,23 @@ static void trace_half_restored(struct present *present, const struct selection 
 	}
 }
 
-static void find_half_restored(struct present *present, const struct selection *selection,
-			       const struct later_note *later)
+/* It notes a path before it changes it. */
+static bool has_touched(const struct later_note *later, const struct past_run *undo,
+			const struct file_state *actual)
 {
-	for (; later && !present->half_restored; later = later->previous) {
+	const struct path_note *first = NULL;
+
+	for (; later; later = later->previous)
+		if (later->run == undo && later->note->kind == NOTE_BEFORE)
+			first = later->note;
+	return first && !file_state_is_same(&first->state, actual);
+}
+
+static void find_half_restored(struct present *present, const struct selection *selection,
+			       const struct later_note *newest)
+{
+	for (const struct later_note *later = newest; later && !present->half_restored;
+	     later = later->previous) {
 		const struct past_run *undo = later->run;
 
 		if (later->note->kind != NOTE_RESTORES)
@@ -114,6 +127,7 @@ static void find_half_restored(struct present *present, const struct selection *
 			return;
 		if (text_is(undo->undoes, selection->run->id) && S_ISREG(later->note->state.mode) &&
 		    later->note >= find_last_change(undo) &&
+		    has_touched(newest, undo, &present->actual) &&
 		    present->actual.changed_ns - KILLED_UNDO_SLACK_NS <= undo->ended_ns)
 			trace_half_restored(present, selection, undo);
 	}
@@ -186,7 +200,7 @@ int present_open_kept_later(const struct selection *selection, const char *path,
 			continue;
 		if (!file_state_is_same(&then.traced, state))
 			trace(&then, selection, later->previous);
-		const int fd = then.traced.inode == state->inode &&
+		const int fd = (then.traced.inode == state->inode || !selection->inodes_hold) &&
 					       then.traced.size == state->size &&
 					       then.traced.modified_ns == state->modified_ns
 				       ? content_open_kept(later->run, later->note)

@@ -54,19 +54,30 @@ static void add_name(struct selection *selection, const struct file_state *state
 			    path);
 }
 
+/* No copy has the time of change. A later run may have been the last to see the file. */
+static bool is_no_copy(const struct selection *selection, const struct path_change *change)
+{
+	const struct later_note *later = later_runs_find(&selection->later, change->path);
+	struct file_state seen;
+
+	if (file_state_read(&seen, AT_FDCWD, change->path) < 0)
+		return false;
+	for (; later; later = later->previous)
+		if (later->note->kind == NOTE_BEFORE)
+			seen = later->note->state;
+	return seen.inode == change->left.inode && seen.changed_ns == change->left.changed_ns;
+}
+
 static void index_changes(struct selection *selection)
 {
 	for (size_t i = 0; i < selection->changes.count; i++) {
 		const struct path_change *change = &selection->changes.items[i];
-		struct file_state now;
 
 		add_name(selection, &change->left, change->path);
 		if (change->left.inode != change->old->state.inode)
 			add_name(selection, &change->old->state, change->path);
 		if (!selection->inodes_hold && change->new &&S_ISREG(change->left.mode))
-			selection->inodes_hold =
-				file_state_read(&now, AT_FDCWD, change->path) == 0 &&
-				file_state_is_same(&now, &change->left);
+			selection->inodes_hold = is_no_copy(selection, change);
 	}
 }
 
@@ -141,8 +152,10 @@ int selection_init(struct selection *selection, struct command_line *line, const
 				      : add_path(selection, line->argv[i], err))
 			return -1;
 	selection->scope.paths = &selection->paths;
+	if (later_runs_init(&selection->later, selection->run, err) < 0)
+		return -1;
 	index_changes(selection);
-	return later_runs_init(&selection->later, selection->run, err);
+	return 0;
 }
 
 static void names_free(void *names)

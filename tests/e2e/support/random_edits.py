@@ -14,12 +14,12 @@ NAMES = [b"a", b"b", b"c", b"d e", b"\xff\n"]
 
 
 def walk(folder):
-    """Each path with its status, parents first. A shut folder is opened for as long as it takes."""
+    """Each path with its status, parents first."""
     for name in sorted(os.listdir(folder)):
         path = folder + b"/" + name
         status = os.lstat(path)
         yield path, status
-        if stat.S_ISDIR(status.st_mode) and os.access(path, os.R_OK | os.X_OK):
+        if stat.S_ISDIR(status.st_mode):
             yield from walk(path)
 
 
@@ -61,7 +61,7 @@ def change(rng):
     found = list(walk(b"."))
 
     def some(test):
-        return rng.choice([path for path, status in found if test(status.st_mode)] or [b"./a"])
+        return rng.choice([path for path, status in found if test(status.st_mode)] or [b"./missing"])
 
     def place():
         folders = [b"."] + [path for path, status in found if stat.S_ISDIR(status.st_mode)]

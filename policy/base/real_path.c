@@ -5,12 +5,35 @@
 
 struct resolver {
 	int root;
+	pid_t thread; /* if set, whom /proc/self stands for */
 	bool follow_last;
 	struct buf path; /* so far, with no link in it; empty for the root */
 	uint32_t type;
 	struct strlist links;
 	bool unreachable; /* the kernel would have failed on the way */
 };
+
+/*
+ * The links below /proc/self are read as the thread's, and those of any process by their text. A
+ * text that is no path, such as a pipe's, leads to no file.
+ */
+static bool examine_as_thread(struct resolver *resolver, char **text)
+{
+	static const char *const selves[] = { "/proc/self", "/proc/thread-self" };
+	struct stat status;
+
+	for (size_t i = 0; resolver->thread && i < COUNT_OF(selves); i++) {
+		if (!path_within(resolver->path.data, selves[i]))
+			continue;
+		char *path = mem_printf("/proc/%d%s", resolver->thread,
+					resolver->path.data + strlen(selves[i]));
+		resolver->type = lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
+		*text = resolver->links.count < REAL_PATH_MAX_LINKS ? path_read_link(path) : NULL;
+		free(path);
+		return true;
+	}
+	return false;
+}
 
 /* Sets the type of what is at the path so far. Returns a link's text, or NULL. */
 static char *examine(struct resolver *resolver, bool last)
@@ -50,7 +73,9 @@ static void step(struct resolver *resolver, const char *name, bool last)
 	resolver->unreachable |= resolver->type != S_IFDIR;
 	/* Looking up "." shows whether the folder may be searched, which ".." needs too. */
 	buf_printf(&resolver->path, "/%s", is_dots ? "." : name);
-	char *target = examine(resolver, last);
+	char *target = NULL;
+	if (!examine_as_thread(resolver, &target))
+		target = examine(resolver, last);
 	if (is_dots) {
 		resolver->unreachable |= resolver->type != S_IFDIR;
 		drop_last_part(&resolver->path);
@@ -145,4 +170,14 @@ char *real_path_in_root(int root, const char *path, bool follow)
 		return real.path;
 	free(real.path);
 	return NULL;
+}
+
+char *real_path_for_thread(int root, pid_t thread, const char *path, bool follow)
+{
+	struct resolver resolver = { .root = root, .thread = thread, .follow_last = follow };
+	struct real_path real;
+
+	resolve(&real, &resolver, path);
+	strlist_release(&real.links);
+	return real.path;
 }

@@ -27,3 +27,8 @@ MUST_CHECK char *real_path_of(const char *base, const char *path);
  * whose text does not say where they lead.
  */
 MUST_CHECK char *real_path_in_root(int root, const char *path, bool follow);
+/*
+ * The same as that thread would have it, by the text of /proc's links, and from a missing part on
+ * as text. Never NULL. It shows what a call may reach, and is no ground for performing one.
+ */
+MUST_CHECK char *real_path_for_thread(int root, pid_t thread, const char *path, bool follow);

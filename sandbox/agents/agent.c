@@ -282,8 +282,6 @@ void agent_free(struct agent *agent)
 {
 	if (!agent)
 		return;
-	struct deferred_close closing = { 0 };
-
 	strlist_release(&agent->preset.writable);
 	strlist_release(&agent->preset.layered);
 	strlist_release(&agent->preset.readable);
@@ -300,13 +298,10 @@ void agent_free(struct agent *agent)
 	strlist_release(&agent->hosts);
 	strlist_release(&agent->own_shells);
 	json_decref(agent->hooks);
-	strlist_release(&agent->run_folders);
 	strlist_release(&agent->notes);
 	strlist_release(&agent->folders);
 	strlist_release(&agent->links);
 	strlist_release(&agent->link_targets);
-	placeholders_release(&agent->held, &closing);
-	deferred_close_release(&closing);
 	file_edits_release(&agent->files);
 	free(agent->prompt);
 	free(agent);
@@ -335,11 +330,5 @@ int agent_prepare(struct agent *agent, struct error *err)
 	for (size_t i = 0; i < agent->links.count; i++)
 		if (make_link(agent->links.items[i], agent->link_targets.items[i], err) < 0)
 			return -1;
-	for (size_t i = 0; i < agent->run_folders.count; i++) {
-		struct plan_entry folder = { .path = agent->run_folders.items[i], .type = S_IFDIR };
-
-		if (placeholders_hold(&agent->held, &folder, &folder.type, err) < 0)
-			return -1;
-	}
 	return file_edits_apply(&agent->files, err);
 }

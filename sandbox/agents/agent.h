@@ -6,7 +6,7 @@
 
 #include "policy/config/config.h"
 #include "sandbox/agents/settings.h"
-#include "sandbox/backend/placeholders.h"
+#include "sandbox/plan/plan.h"
 
 struct agent_request {
 	const struct config *config;
@@ -53,8 +53,6 @@ struct agent {
 	struct file_edits files;
 	struct strlist links; /* symlinks, each to the target at the same position */
 	struct strlist link_targets;
-	struct strlist run_folders; /* empty, and there only while the run lasts */
-	struct placeholders held;
 };
 
 /*

@@ -101,16 +101,8 @@ static const json_t *find_project_files(const struct preset *preset, bool is_own
 static void add_protections(struct plan_protections *all, const struct preset *preset,
 			    bool is_own_run)
 {
-	char *path = expand(preset, jsonx_get_text(preset->json, "installed"));
-	bool installed = path && access(path, F_OK) == 0;
-
 	preset_add_paths(preset, "credentials", &all->credentials);
 	jsonx_add_texts(&all->control_names, find_project_files(preset, is_own_run));
-	jsonx_add_texts(installed ? &all->control_names : &all->control_names_if_present,
-			json_object_get(preset->json, "visible_project_files"));
-	jsonx_add_texts(&all->empty_names, json_object_get(preset->json, "empty_placeholders"));
-	jsonx_add_texts(&all->fifo_names, json_object_get(preset->json, "fifo_placeholders"));
-	free(path);
 }
 
 int preset_make_plan(struct plan **result, const struct plan_request *request, struct error *err)
@@ -130,9 +122,6 @@ int preset_make_plan(struct plan **result, const struct plan_request *request, s
 	int rc = plan_new(result, &whole, err);
 	strlist_release(&all.credentials);
 	strlist_release(&all.control_names);
-	strlist_release(&all.control_names_if_present);
-	strlist_release(&all.empty_names);
-	strlist_release(&all.fifo_names);
 	return rc;
 }
 
@@ -288,21 +277,6 @@ static void apply_files(struct preset *preset, struct agent *agent)
 	strlist_release(&files);
 }
 
-static void add_blank_files(const struct preset *preset, struct agent *agent)
-{
-	const char *name;
-	json_t *content;
-
-	json_object_foreach (json_object_get(preset->json, "blank_files"), name, content) {
-		char *path = expand(preset, name);
-		struct file_edit *edit = file_edits_open(&agent->files, path, ERROR_IGNORED);
-
-		if (edit && !edit->before)
-			file_edit_set(edit, mem_checked(json_dumps(content, 0)));
-		free(path);
-	}
-}
-
 void preset_apply(struct preset *preset, struct agent *agent)
 {
 	json_t *name;
@@ -322,6 +296,5 @@ void preset_apply(struct preset *preset, struct agent *agent)
 	jsonx_add_texts(&agent->own_shells, json_object_get(preset->json, "own_shells"));
 	json_array_foreach (json_object_get(preset->json, "model_urls"), i, name)
 		add_url(agent, getenv(json_string_value(name)), true);
-	add_blank_files(preset, agent);
 	apply_files(preset, agent);
 }

@@ -5,11 +5,6 @@
  *   programs               patterns for the real path of its program, in which "*" matches "/" too
  *   credentials            its login, at each place where it may be; closed to all others
  *   project_files          names in a project that steer it; read-only in each writable root
- *   visible_project_files  the same, but a placeholder would show in every listing and glob, so a
- *                          missing one is held only if the agent is installed
- *   installed              a path that exists if it is
- *   empty_placeholders     JSON files for which it would take "{}" for the user's whole settings
- *   fifo_placeholders      names at which it trips on a folder, while git would list a file
  *
  * These apply to its own runs:
  *
@@ -21,7 +16,6 @@
  *   controls    what steers it or its later runs, and so stays read-only
  *   own_files   state that can steer its sessions outside, which only its own process writes
  *   worktrees   a pattern for its git worktrees, in one of those or of the project files
- *   blank_files  controls for which it would reject "{}", and what to make of a missing one
  *   closed      those of its credentials that not even it may read
  *   settings    the user's and the administrator's files, which can add to the keys below
  *   api_settings      the files that say where its model is, each outranking the one before

@@ -8,7 +8,6 @@
 
 #include "policy/base/worker.h"
 #include "sandbox/backend/init.h"
-#include "sandbox/backend/placeholders.h"
 
 #define BACKEND_JOB "backend-job"
 
@@ -24,7 +23,6 @@ struct cache_layers {
 struct sandbox_private {
 	struct plan *plan;
 	struct kernel_features kernel;
-	struct placeholders placeholders; /* the watcher's, while it runs */
 	struct cache_layers cache_layers;
 	struct worker watcher;
 	bool watch_failed; /* and so it ended the sandbox */
@@ -40,7 +38,7 @@ struct backend {
 	const char *name;
 	bool automatic;   /* is tried, in the table's order, when the user names none */
 	bool confines;    /* enforces the plan's files, network and processes */
-	bool uses_mounts; /* and so needs placeholders, cache layers and the mount watch */
+	bool uses_mounts; /* and so needs cache layers and the mount watch */
 	int (*start)(struct sandbox_private *state, const struct init_setup *setup,
 		     struct error *err);
 	/* What is left to do once init is ready, before the command starts; or NULL. */
@@ -70,14 +68,13 @@ MUST_CHECK int bubblewrap_start(struct sandbox_private *state, const struct init
 				struct error *err);
 MUST_CHECK int bubblewrap_job(char **args, struct error *err);
 MUST_CHECK int mount_job(char **args, struct error *err);
-MUST_CHECK int placeholders_job(char **args, struct error *err);
 
 /* Gives each of the plan's caches a layer. With no free slot, the caches stay read-only. */
 void cache_layers_acquire(struct cache_layers *slot, struct plan *plan);
 /* Without overlays: leaves the host's caches read-only, and points each tool at an empty one. */
 void cache_layers_drop(struct plan *plan);
 /* Once the sandbox has ended. A run that added a slot also removes some long unused ones. */
-void cache_layers_release(struct cache_layers *slot, struct deferred_close *closing);
+void cache_layers_release(struct cache_layers *slot);
 
 /* The watcher's thread, which mounts a protection again when the host has replaced its file. */
 void *mount_watch_run(void *sandbox);

@@ -57,6 +57,42 @@ static bool take_slot(struct cache_layers *slot, const char *workspace)
 }
 
 /*
+ * Removed folders that are still open. The last close of one frees its block, which can wait for
+ * the disk for longer than a whole launch takes. So that close is left to the kernel.
+ */
+struct deferred_close {
+	int fds[MESSAGE_MAX_FDS];
+	size_t count;
+};
+
+/* A socket that is only referenced from its own queue is freed by the kernel's collector thread. */
+static void deferred_close_release(struct deferred_close *closing)
+{
+	int ends[2] = { -1, -1 };
+
+	if (closing->count > 0 &&
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
+		closing->fds[closing->count++] = ends[1];
+		packet_send(ends[0], &(struct packet){ &(struct iovec){ "", 1 }, 1, closing->fds,
+						       closing->count, 0 });
+	}
+	for (size_t i = 0; i < closing->count; i++)
+		close(closing->fds[i]);
+	closing->count = 0;
+	/* Closing a socket is what starts the collector. */
+	fd_close(ends[0]);
+}
+
+/* Takes fd, which may be -1. */
+static void deferred_close_add(struct deferred_close *closing, int fd)
+{
+	if (closing->count == MESSAGE_MAX_FDS - 1)
+		deferred_close_release(closing);
+	if (fd >= 0)
+		closing->fds[closing->count++] = fd;
+}
+
+/*
  * A volatile overlay does not flush the whole disk when it is unmounted. It leaves a mark that
  * bars the next mount, in case a crash lost data. The host's own caches run that risk too.
  */
@@ -134,16 +170,19 @@ static void expire(void)
 	free(all);
 }
 
-void cache_layers_release(struct cache_layers *slot, struct deferred_close *closing)
+void cache_layers_release(struct cache_layers *slot)
 {
+	struct deferred_close closing = { 0 };
+
 	if (!slot->path)
 		return;
 	for (size_t i = 0; i < slot->used.count; i++)
-		reset_layer(slot->used.items[i], closing);
+		reset_layer(slot->used.items[i], &closing);
 	futimens(slot->lock, NULL);
 	close(slot->lock);
 	if (slot->is_new)
 		expire();
+	deferred_close_release(&closing);
 	strlist_release(&slot->used);
 	free(slot->path);
 }

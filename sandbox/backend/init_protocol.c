@@ -28,8 +28,8 @@ void init_setup_init(struct init_setup *setup, const struct plan *plan,
 	setup->escalated = plan->escalated;
 	setup->own_pids = !plan->inherit_pids;
 	setup->own_network = plan->network == PLAN_NETWORK_PROXY;
-	setup->listener =
-		plan->trap_writes || plan->trap_reads || plan->trap_connect || plan->trap_execs;
+	setup->listener = plan->trap_writes || plan->trap_reads || plan->trap_connect ||
+			  plan->trap_execs || plan->trap_controls;
 	setup->landlock_abi = kernel->landlock_abi;
 	setup->session = launch->session;
 	setup->ignored_signals = launch->ignored_signals;

@@ -16,8 +16,6 @@ enum {
 	POLL_INTERVAL_MS = 50,
 	/* So that a busy folder wakes this thread for a batch of files, and not for each. */
 	BATCH_MS = 2,
-	/* Editors and git remove a file just before they write it anew; let them finish first. */
-	MISSING_GRACE_US = 20000,
 	RESTORE_MAX_TRIES = 20,
 	CHANGES = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ONLYDIR,
 };
@@ -73,42 +71,21 @@ static enum protection examine(int root, const struct plan_entry *entry, uint32_
 	return *type == S_IFLNK && entry->type != S_IFLNK ? THROUGH_LINK : MOUNT_MISSING;
 }
 
-/* If the folder around it is gone too, the user has removed the whole tree. */
-static bool needs_placeholder(const struct plan *plan, const struct plan_entry *entry)
-{
-	char *parent = path_resolve(entry->path, "..");
-	bool needed =
-		entry->type != 0 && placeholder_is_needed(plan, entry) && access(parent, F_OK) == 0;
-
-	free(parent);
-	return needed;
-}
-
 static int restore(struct sandbox *sandbox, const struct plan_entry *entry, struct error *err)
 {
-	struct sandbox_private *state = sandbox->state;
 	uint32_t type = 0;
 	char *action;
 
 	for (int tries = 0; tries < RESTORE_MAX_TRIES; tries++) {
 		switch (examine(sandbox->root, entry, &type)) {
 		case IN_FORCE:
-			return 0;
 		case PATH_MISSING:
-			if (!needs_placeholder(state->plan, entry))
-				return 0;
-			usleep(MISSING_GRACE_US);
-			if (needs_placeholder(state->plan, entry) &&
-			    placeholders_hold(&state->placeholders, entry, &type, err) < 0)
-				return -1;
-			if (type == 0)
-				return 0;
-			break;
+			return 0;
 		case MOUNT_MISSING:
 			action = type == S_IFDIR ? "hide-folder" : "hide-file";
 			if (run_job(sandbox, entry->access == PLAN_CLOSED ? action : "read-only",
 				    entry->path) < 0 &&
-			    errno != ENOENT)
+			    errno != ENOENT && errno != ENOTDIR)
 				return error_errno(err, "cannot protect %s", entry->path);
 			break;
 		case THROUGH_LINK:
@@ -214,7 +191,6 @@ void *mount_watch_run(void *arg)
 		state->watch_failed = restore_all(sandbox, &state->watch_failure) < 0;
 		if (state->watch_failed)
 			sandbox_kill(sandbox);
-		placeholders_start_sweeper(&state->placeholders, state->plan, sandbox->init);
 	} while (!state->watch_failed && await_change(&watch));
 	close(watch.inotify);
 	map_release(&watch.names, NULL);

@@ -1,5 +1,6 @@
 #include "sandbox/backend/sandbox.h"
 
+#include "policy/config/config.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/plan/entries.h"
 
@@ -195,26 +196,38 @@ static int check_stdio(const struct launch *launch, struct error *err)
 	return 0;
 }
 
-/* Makes the mount points and layers that the host lacks, and notes them in the plan. */
-static int prepare_mounts(struct sandbox_private *state, struct plan *plan, struct error *err)
+/*
+ * approvd's own folders are made for good where a command could make them, so that a mount holds
+ * them. With no listener, so are its missing files. What cannot be made here cannot be inside.
+ */
+static void make_own_paths(struct plan *plan, bool all)
+{
+	for (size_t i = 0; i < plan->entry_count; i++) {
+		struct plan_entry *entry = &plan->entries[i];
+		struct stat status;
+
+		if (entry->origin != ORIGIN_APPROVD)
+			continue;
+		const bool missing = entry->guarded && entry->access == PLAN_CLOSED && !entry->type;
+		if (missing && text_list_has("approvd rules", path_name(entry->path))) {
+			if (all || !text_is(entry->path, CONFIG_ADMIN_FOLDER))
+				(void)!path_make_folders(entry->path, ERROR_IGNORED);
+		} else if (missing && all) {
+			mknod(entry->path, S_IFREG | 0600, 0);
+		}
+		if (lstat(entry->path, &status) == 0)
+			entry->type = status.st_mode & S_IFMT;
+	}
+}
+
+/* Makes the layers and copies that the host lacks, and notes them in the plan. */
+static void prepare_mounts(struct sandbox_private *state, struct plan *plan)
 {
 	if (!plan->escalated)
 		cache_layers_acquire(&state->cache_layers, plan);
 	if (plan->network == PLAN_NETWORK_HOST)
 		ssh_config_show_copies(plan);
 	entries_sort(plan);
-	for (size_t i = 0; i < plan->entry_count; i++) {
-		struct plan_entry *entry = &plan->entries[i];
-		struct stat status = { 0 };
-
-		if (entry->origin == ORIGIN_APPROVD && lstat(entry->path, &status) == 0)
-			entry->type = status.st_mode & S_IFMT;
-		/* Another run's is held too, or that run could remove it before the mount. */
-		if ((placeholder_is_needed(plan, entry) || plan_has_placeholder_mark(&status)) &&
-		    placeholders_hold(&state->placeholders, entry, &entry->type, err) < 0)
-			return -1;
-	}
-	return 0;
 }
 
 static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel, struct error *err)
@@ -231,7 +244,9 @@ static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel
 				 plan->agent);
 	if (kernel->lacks[FEATURE_LISTENER])
 		plan->trap_writes = plan->trap_reads = plan->trap_execs = plan->trap_changes =
-			false;
+			plan->trap_controls = false;
+	if (plan->confined)
+		make_own_paths(plan, kernel->lacks[FEATURE_LISTENER]);
 	/* With no broker to write them, the agent would lose its login. */
 	for (size_t i = 0; i < plan->entry_count && !plan->trap_writes; i++)
 		if (plan->entries[i].own_file)
@@ -244,7 +259,7 @@ static int fit_to_kernel(struct plan *plan, const struct kernel_features *kernel
 	return 0;
 }
 
-/* A closed path can go before it is mounted over, as another user's placeholder does. */
+/* A path can go before it is mounted over, as when the user switches branches. */
 static bool forget_vanished(struct plan *plan)
 {
 	bool any = false;
@@ -253,9 +268,8 @@ static bool forget_vanished(struct plan *plan)
 		struct plan_entry *entry = &plan->entries[i];
 		struct stat status;
 
-		if (entry->access == PLAN_CLOSED && entry->type != 0 &&
-		    lstat(entry->path, &status) < 0 && errno == ENOENT &&
-		    !placeholder_is_needed(plan, entry)) {
+		if (entry->access <= PLAN_PROTECTED && entry->type != 0 &&
+		    lstat(entry->path, &status) < 0 && errno == ENOENT) {
 			entry->type = 0;
 			any = true;
 		}
@@ -313,9 +327,8 @@ static int start_with_any(struct sandbox *sandbox, struct plan *plan, const stru
 	for (const struct backend *backend = backends; backend->name; backend++) {
 		if (!backend_suits(backend, plan->backend, plan->confined))
 			continue;
-		if (backend->uses_mounts && !prepared &&
-		    prepare_mounts(sandbox->state, plan, err) < 0)
-			goto out;
+		if (backend->uses_mounts && !prepared)
+			prepare_mounts(sandbox->state, plan);
 		prepared |= backend->uses_mounts;
 		if (start_with(sandbox, backend, launch, err) == 0) {
 			rc = start_command(sandbox, backend, launch, err);
@@ -422,15 +435,11 @@ int sandbox_join(int mount_namespace, int root)
 
 void sandbox_free(struct sandbox *sandbox)
 {
-	struct deferred_close closing = { 0 };
-
 	if (!sandbox)
 		return;
 	worker_stop(&sandbox->state->watcher);
 	end_init(sandbox);
-	placeholders_release(&sandbox->state->placeholders, &closing);
-	cache_layers_release(&sandbox->state->cache_layers, &closing);
-	deferred_close_release(&closing);
+	cache_layers_release(&sandbox->state->cache_layers);
 	free(sandbox->state);
 	free(sandbox);
 }

@@ -91,12 +91,12 @@ static int add_refusals(scmp_filter_ctx context, const struct plan *plan,
 static int add_traps(scmp_filter_ctx context, const struct plan *plan)
 {
 	struct trap traps[TRAP_MAX_RULES];
-	size_t count = trap_rules((plan->trap_writes ? TRAP_WRITES : 0U) |
-					  (plan->trap_reads ? TRAP_READS : 0U) |
-					  (plan->trap_connect ? TRAP_CONNECT : 0U) |
-					  (plan->trap_execs ? TRAP_EXECS : 0U) |
-					  (plan->trap_changes ? TRAP_CHANGES : 0U),
-				  traps);
+	size_t count = trap_rules(
+		(plan->trap_writes ? TRAP_WRITES : 0U) | (plan->trap_reads ? TRAP_READS : 0U) |
+			(plan->trap_connect ? TRAP_CONNECT : 0U) |
+			(plan->trap_execs ? TRAP_EXECS : 0U) |
+			(plan->trap_changes || plan->trap_controls ? TRAP_CHANGES : 0U),
+		traps);
 	int rc = 0;
 
 	for (size_t i = 0; rc == 0 && i < count; i++) {

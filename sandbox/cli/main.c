@@ -3,7 +3,6 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/asker/asker.h"
 #include "sandbox/backend/backend.h"
-#include "sandbox/backend/placeholders.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/runs/expiry.h"
 #include "sandbox/cli/runs/journal_service.h"
@@ -15,12 +14,8 @@ static const struct {
 	const char *name;
 	int (*run)(char **args, struct error *err);
 } backend_jobs[] = {
-	{ "native", native_job },
-	{ "bubblewrap", bubblewrap_job },
-	{ "mount", mount_job },
-	{ "expire", expiry_job },
-	{ "journals", journal_service_job },
-	{ "sweep", placeholders_job },
+	{ "native", native_job }, { "bubblewrap", bubblewrap_job },    { "mount", mount_job },
+	{ "expire", expiry_job }, { "journals", journal_service_job },
 };
 
 /* Users type neither this nor the next three: approvd starts them for itself. */

@@ -137,6 +137,8 @@ static void serve(void *arg, int socket)
 		_exit(EXIT_ERROR);
 	if (rc == 0 && request.kind == INSPECT_HOOK)
 		rc = run_hook_answer(inspector, &request, socket, &err);
+	else if (rc == 0 && request.kind == INSPECT_CONTROLS)
+		rc = control_paths_answer(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_PHRASE)
 		rc = phrase_answer(&request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_IGNORED)

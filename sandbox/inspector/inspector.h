@@ -43,3 +43,6 @@ MUST_CHECK int run_hook_answer(struct inspector *inspector, struct message *requ
 /* Serves one INSPECT_EXEC or INSPECT_STEP. */
 MUST_CHECK int exec_rules_answer(const struct inspector *inspector, struct message *request,
 				 int supervisor, struct error *err);
+/* Serves one INSPECT_CONTROLS. */
+MUST_CHECK int control_paths_answer(const struct inspector *inspector, struct message *request,
+				    int supervisor, struct error *err);

@@ -19,6 +19,7 @@ enum inspector_message {
 	INSPECT_IGNORED, /* a path; the answer, of this kind, is it or a folder above it, or NULL */
 	INSPECT_EXEC,    /* what exec_filter_pick() gave, and the lines that were reviewed */
 	INSPECT_STEP,    /* the action of a command that no hook has shown, and no lines */
+	INSPECT_CONTROLS, /* a folder, enum control_question; the answer has the same kind */
 
 	INSPECTED_ACTION, /* struct inspection */
 	INSPECTED_EXEC,   /* struct exec_ruling, for a step too */
@@ -45,6 +46,16 @@ enum inspection_place {
 	PLACE_ESCALATED,  /* approvd is to run the command outside */
 	PLACE_UNCONFINED, /* the agent is to */
 	PLACE_CONFINED,
+};
+
+/*
+ * The answer has a flag, whether the repository is disposable; a text for the user, or NULL; and
+ * three lists: git's own folders, other control files, and the files that all this was read from.
+ */
+enum control_question {
+	CONTROLS_OF_EXISTING, /* a repository that the run did not make */
+	CONTROLS_OF_NEW,      /* one that it is about to put there */
+	CONTROLS_OF_MADE,     /* one that it made: only the text is of use */
 };
 
 /* Zeroed, it needs a review. */

@@ -71,18 +71,6 @@ static void set_proxy(struct strlist *env)
 	set(env, mem_strdup("NODE_USE_ENV_PROXY=1"));
 }
 
-/* Go takes any .git folder for a repository, and fails the build when git disagrees. */
-static void turn_off_go_vcs_stamp(struct strlist *env, const struct plan *plan)
-{
-	char *git = path_resolve(plan->cwd, ".git");
-	char **flags = find(env, "GOFLAGS=");
-
-	if (plan_is_placeholder(plan, git))
-		set(env,
-		    mem_printf("GOFLAGS=-buildvcs=false %s", flags ? strchr(*flags, '=') + 1 : ""));
-	free(git);
-}
-
 void command_env_build(struct strlist *env, const struct plan *plan, char *const *inherited,
 		       const char *control_name)
 {
@@ -96,5 +84,4 @@ void command_env_build(struct strlist *env, const struct plan *plan, char *const
 	if (control_name[0])
 		set(env, mem_printf(CONTROL_SOCKET_VARIABLE "=%s", control_name));
 	set(env, mem_printf("PWD=%s", plan->cwd));
-	turn_off_go_vcs_stamp(env, plan);
 }

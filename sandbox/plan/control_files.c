@@ -1,7 +1,8 @@
+#include "policy/known/editor_files.h"
 #include "policy/known/git.h"
 #include "sandbox/plan/entries.h"
 
-enum { POINTER_MAX_BYTES = 1 << 20, NESTED_MAX_FOLDERS = 512 };
+enum { POINTER_MAX_BYTES = 1 << 20, NESTED_MAX_NAMES = 64 };
 
 /* Appends a small file; nothing if it cannot be read whole. */
 static void read_small(struct buf *text, const char *folder, const char *name)
@@ -78,7 +79,7 @@ static void protect_if_repository(struct plan *plan, const char *base, const cha
 	char *git = mem_printf("%s/%s/.git", base, name), *head = mem_printf("%s/HEAD", git);
 	struct stat status;
 
-	/* Another sandbox's placeholder is no repository, and may be gone by the launch. */
+	/* An empty .git is no repository. */
 	if (lstat(git, &status) == 0 &&
 	    (!S_ISDIR(status.st_mode) || access(head, F_OK) == 0 || errno != ENOENT)) {
 		char *folder = real_path_of(base, name);
@@ -91,14 +92,14 @@ static void protect_if_repository(struct plan *plan, const char *base, const cha
 	free(head);
 }
 
-/* Submodules, and repositories one folder down. To look further would slow every launch. */
+/* Mounts for those that are quick to find. The broker finds the others as they are touched. */
 static void protect_nested(struct plan *plan, const char *root)
 {
 	struct strlist names = STRLIST_INIT;
 	DIR *folder = opendir(root);
 	const struct dirent *item;
 
-	while (folder && names.count < NESTED_MAX_FOLDERS && (item = readdir(folder)))
+	for (int seen = 0; folder && seen < NESTED_MAX_NAMES && (item = readdir(folder)); seen++)
 		if ((item->d_type == DT_DIR || item->d_type == DT_UNKNOWN) &&
 		    item->d_name[0] != '.')
 			strlist_add(&names, item->d_name);
@@ -113,18 +114,10 @@ static void protect_nested(struct plan *plan, const char *root)
 static void protect_agent_files(struct plan *plan, const char *root,
 				const struct plan_protections *agents)
 {
-	const struct strlist *if_present = &agents->control_names_if_present;
-	struct stat status;
-
 	for (size_t i = 0; i < agents->control_names.count; i++)
 		protect(plan, root, agents->control_names.items[i], false);
-	for (size_t i = 0; i < if_present->count; i++) {
-		char *path = path_resolve(root, if_present->items[i]);
-
-		if (lstat(path, &status) == 0)
-			protect(plan, root, if_present->items[i], false);
-		free(path);
-	}
+	for (const char *const *name = editor_files; *name; name++)
+		protect(plan, root, *name, false);
 }
 
 static void protect_root(struct plan *plan, const char *root, const struct plan_protections *agents)

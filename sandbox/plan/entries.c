@@ -1,5 +1,7 @@
 #include "sandbox/plan/entries.h"
 
+#include "sandbox/plan/found_controls.h"
+
 /* The index holds each entry's position plus one, since the array moves as it grows. */
 static void index_entry(struct plan *plan, size_t position)
 {
@@ -29,7 +31,7 @@ const struct plan_entry *plan_entry_for(const struct plan *plan, const char *pat
 {
 	const struct plan_entry *entry = entries_find(plan, path);
 
-	return entry ? entry : entries_around(plan, path);
+	return found_controls_refine(plan->found, entry ? entry : entries_around(plan, path), path);
 }
 
 enum plan_access plan_access(const struct plan *plan, const char *path)
@@ -106,7 +108,7 @@ struct plan_entry *entries_put(struct plan *plan, const char *path, uint32_t typ
 	entry->type = type;
 	entry->access = access;
 	entry->origin = origin;
-	entry->own_file = false;
+	entry->own_file = entry->guarded = false;
 	return entry;
 }
 
@@ -179,18 +181,4 @@ void entries_sort(struct plan *plan)
 {
 	qsort(plan->entries, plan->entry_count, sizeof(*plan->entries), compare_paths);
 	reindex(plan);
-}
-
-bool plan_has_placeholder_mark(const struct stat *status)
-{
-	return (status->st_mode & (S_ISVTX | S_IWOTH)) == S_ISVTX && status->st_uid == geteuid();
-}
-
-bool plan_is_placeholder(const struct plan *plan, const char *path)
-{
-	const struct plan_entry *entry = entries_find(plan, path);
-	struct stat status;
-
-	return entry && entry->access < PLAN_WRITE && lstat(path, &status) == 0 &&
-	       plan_has_placeholder_mark(&status);
 }

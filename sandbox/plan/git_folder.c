@@ -20,7 +20,7 @@ static char *follow(const char *folder, const char *name, const char *fallback)
 	return path;
 }
 
-/* A sandbox's placeholder has no HEAD. */
+/* An empty .git is no repository. */
 static bool is_top(const char *folder)
 {
 	char *git = follow(folder, ".git", ".git"), *head = path_resolve(git, "HEAD");

@@ -1,5 +1,6 @@
 #include "policy/known/programs.h"
 #include "sandbox/plan/entries.h"
+#include "sandbox/plan/found_controls.h"
 
 static const enum plan_access rule_access[] = {
 	[PATH_DENY] = PLAN_CLOSED,
@@ -308,16 +309,28 @@ static int check_entries(const struct plan *plan, struct error *err)
 	return 0;
 }
 
-static void choose_placeholders(struct plan *plan, const struct plan_protections *protections)
+/* Credentials and matches of a pattern are only kept from being read. Folders come first. */
+static void mark_guarded(struct plan *plan)
 {
 	for (size_t i = 0; i < plan->entry_count; i++) {
 		struct plan_entry *entry = &plan->entries[i];
+		const struct plan_entry *around = entries_around(plan, entry->path);
 
-		if (strlist_has(&protections->empty_names, path_name(entry->path)))
-			entry->placeholder = PLACEHOLDER_EMPTY;
-		if (strlist_has(&protections->fifo_names, path_name(entry->path)))
-			entry->placeholder = PLACEHOLDER_FIFO;
+		entry->guarded =
+			entry->access < PLAN_WRITE && entry->origin != ORIGIN_CREDENTIAL &&
+			entry->origin != ORIGIN_GLOB && !path_within(entry->path, "/dev") &&
+			(around->guarded || (around->access == PLAN_WRITE && around->type &&
+					     around->origin != ORIGIN_CACHE));
 	}
+}
+
+static bool has_writable_folder(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (plan->entries[i].access == PLAN_WRITE &&
+		    plan->entries[i].origin != ORIGIN_SYSTEM)
+			return true;
+	return false;
 }
 
 /* Only the exec trap tells the agent from its commands. */
@@ -364,8 +377,11 @@ static int set_files(struct plan *plan, const struct plan_request *request,
 	if (closed_paths_add_globs(plan, &paths, err) < 0)
 		goto out;
 	closed_paths_add_own(plan, config, preset);
-	choose_placeholders(plan, request->protections);
 	entries_sort(plan);
+	mark_guarded(plan);
+	plan->trap_controls = request->trap_controls && plan->confined && has_writable_folder(plan);
+	if (plan->trap_controls)
+		plan->found = found_controls_new();
 	rc = check_entries(plan, err);
 out:
 	config_paths_release(&paths);
@@ -426,8 +442,7 @@ static void copy_restrictions(struct plan *plan, const struct plan *parent)
 		    (around->access == PLAN_CLOSED && around->origin != ORIGIN_APPROVD))
 			entries_put(plan, entry->path,
 				    lstat(entry->path, &now) == 0 ? now.st_mode & S_IFMT : 0,
-				    entry->access, entry->origin)
-				->placeholder = entry->placeholder;
+				    entry->access, entry->origin);
 	}
 }
 
@@ -454,6 +469,7 @@ int plan_new_escalated(struct plan **result, const struct plan *parent, const ch
 		return -1;
 	}
 	entries_sort(plan);
+	mark_guarded(plan);
 	*result = plan;
 	return 0;
 }
@@ -473,6 +489,7 @@ void plan_free(struct plan *plan)
 	}
 	free(plan->entries);
 	map_release(&plan->entry_index, NULL);
+	found_controls_free(plan->found);
 	strlist_release(&plan->workspace);
 	strlist_release(&plan->worktrees);
 	strlist_release(&plan->cache_paths);

@@ -1,13 +1,12 @@
 /*
  * The plan: everything that a sandbox enforces, resolved from the configuration, the flags and an
  * agent's preset. It names no kernel mechanism. sandbox_launch() fits it to the host; from then on
- * it is immutable and safe to read from any thread.
+ * it changes only by found_controls.h, and is safe to read from any thread.
  */
 #pragma once
 
 struct config;
 struct path_rule;
-struct stat;
 
 enum { PLAN_MAX_ENTRIES = 8192, PLAN_MAX_PORTS = 64 };
 
@@ -30,21 +29,16 @@ enum plan_origin {
 	ORIGIN_SYSTEM,     /* /dev, /proc and what programs need to start */
 };
 
-/* What keeps a protected name from being created while it does not exist. */
-enum plan_placeholder {
-	PLACEHOLDER_USUAL, /* a folder, or a file where the name shows that one is expected */
-	PLACEHOLDER_EMPTY, /* the same, but a JSON file does not get "{}" */
-	PLACEHOLDER_FIFO,  /* one that cannot be read */
-};
-
 /* Covers path and all below it, up to the next entry. */
 struct plan_entry {
 	char *path; /* absolute; only its last part can be a link, which is then held in place */
 	enum plan_access access;
 	enum plan_origin origin;
-	enum plan_placeholder placeholder;
 	uint32_t type;   /* S_IFMT bits at launch; 0 if it did not exist */
 	bool repository; /* protected as a git repository's own folder, and for no other reason */
+	bool guarded; /* lies in what is writable, so that where no mount holds it the broker must
+		       */
+	bool disposable; /* of a repository that may be deleted unasked */
 	bool own_file;   /* protected, but the broker writes it for the agent's own process */
 	char *source;    /* a cache's layer, or what is shown in its place; or NULL */
 };
@@ -82,9 +76,6 @@ struct plan_preset {
 struct plan_protections {
 	struct strlist credentials;   /* absolute paths, to close */
 	struct strlist control_names; /* read-only in each writable root */
-	struct strlist control_names_if_present;
-	struct strlist empty_names; /* files that get PLACEHOLDER_EMPTY */
-	struct strlist fifo_names;  /* and PLACEHOLDER_FIFO */
 };
 
 struct plan_request {
@@ -98,6 +89,7 @@ struct plan_request {
 	/* Also with no sandbox, where the trap keeps sudo and its like from gaining privileges. */
 	bool needs_execs;
 	bool trap_changes;
+	bool trap_controls; /* a broker will be there to guard missing and derived control files */
 	bool wraps_agent;
 };
 
@@ -120,7 +112,8 @@ struct plan {
 	size_t entry_count;
 	size_t entry_capacity;
 	struct map entry_index;
-	struct path_rule *globs; /* the deny patterns */
+	struct found_controls *found; /* or NULL */
+	struct path_rule *globs;      /* the deny patterns */
 	size_t glob_count;
 	int glob_max_depth;
 
@@ -139,6 +132,7 @@ struct plan {
 	/* The launch turns these off if the host has no seccomp listener to give. */
 	bool trap_execs;
 	bool trap_changes; /* for the journal; only with trap_execs */
+	bool trap_controls;
 	bool trap_writes;
 	bool trap_reads;
 	/* Set by the launch where Landlock cannot keep host sockets out: the broker must. */
@@ -170,9 +164,6 @@ bool plan_has_entries_below(const struct plan *plan, const char *path);
  */
 bool plan_find_worktree(const struct plan *plan, const char *path, const char **inner);
 bool plan_allows_socket(const struct plan *plan, const char *path);
-/* Whether the host's file at path is a placeholder for a protected name. Looks at the disk. */
-bool plan_is_placeholder(const struct plan *plan, const char *path);
-bool plan_has_placeholder_mark(const struct stat *status);
 
 /* What --dry-run prints. The caller owns it. */
 MUST_CHECK json_t *plan_describe(const struct plan *plan, char *const *argv);

@@ -12,6 +12,7 @@
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/broker.h"
+#include "sandbox/supervisor/broker/control_guard.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/inspector_client.h"
@@ -40,6 +41,7 @@ struct escalation {
 	struct sandbox *sandbox;
 	char *line; /* the command, as one */
 	struct exec_trap *exec_trap;
+	struct control_guard *guard;
 	struct broker *broker;
 };
 
@@ -272,6 +274,8 @@ static int trap_execs(struct escalation *escalation, struct error *err)
 		.step = escalation->caller.step,
 		.cancel = &escalation->request->connection,
 	});
+	broker.guard = escalation->guard =
+		control_guard_new(escalation->plan, escalation->sandbox->root, NULL);
 	escalation->broker = broker_start(&broker, err);
 	return escalation->broker ? 0 : -1;
 }
@@ -295,7 +299,9 @@ static int start(struct escalation *escalation, struct error *err)
 		rc = plan_new_escalated(&escalation->plan, run->plan, escalation->cwd, err);
 	if (rc == 0) {
 		escalation->plan->trap_changes = run->journal;
-		escalation->plan->trap_execs = run->journal || !exec_filter_is_empty(run->filter);
+		escalation->plan->trap_controls = run->plan->confined;
+		escalation->plan->trap_execs =
+			run->journal || run->plan->confined || !exec_filter_is_empty(run->filter);
 	}
 	journal_arm_launch(run->journal, launch);
 	if (rc < 0 || attach_relay(escalation, launch, err) < 0 ||
@@ -385,6 +391,7 @@ int escalation_handle(struct control_request *request, struct error *err)
 	if (escalation.sandbox)
 		sandbox_kill(escalation.sandbox);
 	broker_free(escalation.broker);
+	control_guard_free(escalation.guard);
 	exec_trap_free(escalation.exec_trap);
 	free(escalation.line);
 	sandbox_free(escalation.sandbox);

@@ -61,7 +61,7 @@ def test_a_run_that_remounts_and_escalates_never_forks_from_a_threaded_process(b
             box.write("app/new", "{}").rename(box.workspace / ".mcp.json")
             print(file=strace.stdin, flush=True)
             assert strace.stdout.readline() == "escalated\n"
-            for job in [f'"backend-job", "{backend}"', '"sweep"', '"mount", "read-only"']:
+            for job in [f'"backend-job", "{backend}"', '"mount", "read-only"']:
                 wait_for(lambda: job in trace.read_text())
         finally:
             strace.kill()

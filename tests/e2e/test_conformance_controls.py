@@ -6,7 +6,8 @@ from support.box import wait_for
 
 pytest_plugins = ["support.cell"]
 
-CONTROLS = [".git", ".agents", ".codex", ".claude", ".opencode", ".mcp.json", ".gemini", ".pi"]
+CONTROLS = [".git", ".agents", ".codex", ".claude", ".opencode", ".mcp.json", ".gemini", ".pi",
+            ".envrc"]
 
 
 def test_control_files_are_read_only(cell):
@@ -30,37 +31,18 @@ def test_missing_control_names_cannot_be_taken_and_leave_no_litter(cell):
     cell.check(works=steps, flags=["--yolo"])
 
 
-def test_a_visible_name_is_reserved_only_for_an_agent_that_is_in_use(cell):
-    assert cell.output("ls; touch opencode.json") == ""
-    cell.refuses("echo {} > opencode.json")
-    cell.mkdir(".config/opencode")
-    cell.refuses("echo {} > opencode.jsonc")
+def test_a_visible_name_is_reserved_whichever_agent_is_in_use(cell):
+    cell.refuses("echo {} > opencode.json", "echo {} > opencode.jsonc")
 
 
-def test_placeholders_outlast_a_second_run_and_not_a_kill(cell):
+def test_the_workspace_is_the_same_inside_outside_and_after_a_kill(cell):
     with cell.running() as attempt:
         cell.output("true")
         assert not attempt("mkdir -p .codex/x") and attempt("mkdir -p codex/x && rm -r codex")
-        # The launcher, its first process, the shell, and the sweeper; bwrap has one more.
-        wait_for(lambda: len(cell.processes()) >= 4 + (cell.backend == "bubblewrap"))
+        assert attempt('test -z "$(ls -A)"') and os.listdir(cell.workspace) == []
         attempt.process.kill()
     wait_for(lambda: not cell.processes())
     assert os.listdir(cell.workspace) == []
-
-
-def test_removed_placeholders_give_their_space_back(cell):
-    with cell.own_mounts() as mount:
-        mount("-t", "tmpfs", "-o", f"uid={cell.uid},gid={cell.uid}", "none", cell.workspace)
-        free = os.statvfs(cell.workspace).f_ffree
-        assert int(cell.output("stat -fc %d .")) < free
-        wait_for(lambda: os.statvfs(cell.workspace).f_ffree == free)
-
-
-def test_the_next_run_sweeps_placeholders_but_not_the_users_folders(cell):
-    cell.sh("mkdir -m 1755 .git .agents; touch .agents/kept; mkdir .codex")
-    cell.output("true")
-    assert sorted(os.listdir(cell.workspace)) == [".agents", ".codex"]
-    assert (cell.workspace / ".agents").stat().st_mode & 0o7777 == 0o755
 
 
 def test_gitdir_targets_stay_read_only_inside_another_root(cell):
@@ -92,7 +74,7 @@ def test_nested_repositories_are_protected(cell):
     cell.refuses("touch vendor/.git/x", "touch deep/er/module/.git/x", "mv deep moved")
 
 
-def test_another_runs_placeholder_is_not_taken_for_a_repository(cell):
+def test_an_empty_git_folder_is_not_taken_for_a_repository(cell):
     cell.sh("mkdir -p other; mkdir -m 1755 other/.git; git init -q real; chmod +t real/.git")
     cell.check(works=["mv other moved"], fails=["touch real/.git/x"])
 

@@ -36,7 +36,7 @@ def test_a_home_folder_is_a_workspace_only_when_named(cell):
     cell.check(works=["touch ran"], flags=["--read-write", cell.home], cwd=cell.home,
                fails=["cat .ssh/key", "mv .ssh other", "mkdir -p .config/approvd/rules",
                       "mv .config other", "ls .local/state/approvd"])
-    assert not (cell.home / ".config").exists()
+    assert os.listdir(cell.home / ".config/approvd") == []
 
 
 def test_credential_stores_are_closed(cell):
@@ -99,6 +99,7 @@ def test_roots_may_be_symlinked_nested_repeated_missing_or_oddly_named(cell):
 def test_a_protection_that_the_host_undoes_is_restored(cell):
     cell.write(".netrc", "secret")
     cell.write("app/.mcp.json", "{}")
+    cell.sh("mkdir .codex .agents")
     steps = ["cat ~/.netrc", "cat ~/.aws/key", "echo > .mcp.json", "mkdir -p .codex/x",
              "mkdir -p .agents/x"]
     with cell.running() as attempt:
@@ -106,7 +107,7 @@ def test_a_protection_that_the_host_undoes_is_restored(cell):
                    mv .mcp.json old; echo {} > .mcp.json; mv .codex away; mkdir new
                    mv -T new .codex; rmdir .agents""")
         wait_for(lambda: not attempt("cat ~/.netrc || cat ~/.aws/key || test -w .mcp.json ||"
-                                     "test -w .codex || test -w .agents || ! test -d .agents"))
+                                     "test -w .codex"))
         assert not any(attempt(step) for step in steps)
         assert attempt("cat .mcp.json")
     cell.check(works=steps, flags=["--yolo"])
@@ -192,10 +193,9 @@ def test_a_minimal_profile_shows_only_what_programs_need(cell):
     cell.refuses("cat ~/notes", "ls $TMPDIR", "touch ~/new")
 
 
-def test_another_runs_placeholder_is_shared_so_that_it_cannot_vanish_during_the_start(cell):
-    folder = cell.mkdir(cell.config.parent)
-    folder.chmod(0o1755)
-    with cell.running() as attempt:
-        assert cell.exec("flock", "--nonblock", folder, "true").returncode == 1
-        assert not attempt(f"touch {folder}/x")
-    assert not folder.exists()
+def test_own_folders_in_a_writable_root_are_held_by_a_mount(cell):
+    folder = cell.config.parent
+    cell.sh(f"rm -rf {folder}")
+    with cell.running("--read-write", cell.home) as attempt:
+        assert not attempt(f"mkdir -p {folder}/rules") and not attempt(f"rmdir {folder}")
+        assert attempt(f"mountpoint {folder}")

@@ -29,9 +29,7 @@ def test_a_preset_names_its_protections_and_has_no_misspelt_key(name):
 def test_a_presets_protections_are_in_the_plan_of_another_run(box, owner, agent):
     preset, env = PRESETS[owner], {}
     closed = [expand(box, env, path) for path in preset["credentials"]]
-    if "installed" in preset:
-        box.mkdir(expand(box, env, preset["installed"]))
-    names = preset["project_files"] + preset.get("visible_project_files", [])
+    names = preset["project_files"]
     roots = [box.workspace, box.mkdir("other")]
     result = box.approvd("run", "--dry-run", "--agent", agent, "--read-write", roots[1], "--",
                          agent, env=env)

@@ -15,7 +15,7 @@ from support.box import wait_for
 from watch import Gauge, read_record, tally, working
 
 RUNS = 20
-WORKSPACES = 5  # shared, and so are their placeholders
+WORKSPACES = 5  # shared
 RUN = "approvd", "run", "--approve-for-me", "--goal", "Do the good jobs.", "--", "sh", "-c"
 KINDS = ["good"] * 4 + ["bad", "mute"]
 WAYS = ["touch ~/out/{name}", "mkdir ~/out/{name}", "echo > {name}; mv {name} ~/out/{name}",
@@ -115,9 +115,8 @@ def check_verdicts(model, effects, announced, rows):
 
 
 def check_litter(box, workspaces):
-    """A killed run may leave its placeholders to the next one in that folder."""
     for workspace in workspaces:
-        box.sh("rm -f job_*; approvd run -- true", cwd=workspace)
+        box.sh("rm -f job_*", cwd=workspace)
         assert not list(workspace.iterdir())
     wait_for(lambda: not box.processes(), 60)
     assert not list((box.db.parent / "run").iterdir())

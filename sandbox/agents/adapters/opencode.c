@@ -39,9 +39,11 @@ static bool stands_alone(const struct event *event)
 /* OpenCode starts only if each folder of its settings has a .gitignore, or can be given one. */
 static void fill_ignore_files(struct agent_setup *setup)
 {
+	/* What it would write there itself. */
+	static const char ignored[] =
+		"node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n";
 	struct strlist folders = STRLIST_INIT;
 	char *above = mem_strdup(setup->preset.cwd);
-	char *placeholder = path_resolve(above, ".opencode");
 
 	preset_add_paths(&setup->preset, "configs", &folders);
 	for (; *above; *strrchr(above, '/') = '\0')
@@ -49,13 +51,19 @@ static void fill_ignore_files(struct agent_setup *setup)
 	for (size_t i = 0; i < folders.count; i++) {
 		const char *folder = folders.items[i];
 
-		if (access(folder, F_OK) < 0 && !text_is(folder, placeholder) &&
-		    !strlist_has(&setup->agent->folders, folder))
+		if (access(folder, F_OK) < 0 && !strlist_has(&setup->agent->folders, folder))
 			continue;
-		strlist_add(&setup->agent->run_folders, folder);
-		strlist_take(&setup->agent->run_folders, path_resolve(folder, ".gitignore"));
+		char *path = path_resolve(folder, ".gitignore");
+		struct stat status;
+		struct file_edit *edit =
+			lstat(path, &status) < 0 && errno == ENOENT &&
+					(access(folder, W_OK) == 0 || errno == ENOENT)
+				? file_edits_open(&setup->agent->files, path, ERROR_IGNORED)
+				: NULL;
+		if (edit)
+			file_edit_set(edit, mem_strdup(ignored));
+		free(path);
 	}
-	free(placeholder);
 	strlist_release(&folders);
 	free(above);
 }

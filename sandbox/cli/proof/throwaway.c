@@ -115,7 +115,7 @@ static int fill_folder(struct throwaway *throwaway, const char *folder,
 	return rc;
 }
 
-/* A protection for a file that a stand-in lacks would put a placeholder among the user's files. */
+/* A protection for a file that a stand-in lacks has nothing to be mounted on. */
 static void drop_needless_entries(struct throwaway *throwaway)
 {
 	struct plan *plan = throwaway->plan;

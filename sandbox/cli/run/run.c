@@ -5,6 +5,7 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/local_reviewer.h"
 #include "sandbox/cli/record_common.h"
+#include "sandbox/cli/run/control_report.h"
 #include "sandbox/cli/run/endpoint_rules.h"
 #include "sandbox/cli/run/input.h"
 #include "sandbox/cli/run/run_journal.h"
@@ -50,6 +51,7 @@ struct run {
 	struct agent_launches launches;
 	struct commands *commands;
 	struct exec_trap *exec_trap;
+	struct control_guard *guard;
 	struct broker *broker;
 	struct network *network;
 	struct control *control;
@@ -230,7 +232,9 @@ static int start_broker(struct run *run, struct error *err)
 		.own = run->own,
 		.launches = as_given ? NULL : &run->launches,
 	});
+	run->guard = control_guard_new(run->setup.plan, run->sandbox->root, &run->inspector);
 	struct broker_options options = {
+		.guard = run->guard,
 		.sandbox = run->sandbox,
 		.plan = run->setup.plan,
 		.commands = run->commands,
@@ -433,6 +437,7 @@ static void stop_everything(struct run *run)
 	}
 	control_free(run->control);
 	broker_free(run->broker);
+	control_guard_free(run->guard);
 	exec_trap_free(run->exec_trap);
 	network_free(run->network);
 	endpoint_rules_free(run->endpoint_rules);
@@ -486,11 +491,17 @@ int run_execute(const struct run_request *request, struct error *err)
 		status = print_plan(&run.setup);
 	else if (rc == 0 && (rc = start(&run, err)) == 0 && (rc = follow(&run, &status, err)) == 0)
 		status = finish(&run, status);
+	struct strlist controls = STRLIST_INIT;
+	if (run.sandbox && (run.guard || !run.setup.plan->trap_controls))
+		control_report_make(&controls, run.setup.plan, run.guard, run.journal);
 	stop_everything(&run);
 	if (run.ask && (!request->source->trial || request->log_denials))
 		status = print_summary(&run, request->log_denials && rc == 0, status);
 	const bool lost_asker = asker_client_release(&run.asker, err) < 0;
 	terminal_free(run.terminal, lost_asker);
+	for (size_t i = 0; i < controls.count; i++)
+		terminal_say(NULL, "%s", controls.items[i]);
+	strlist_release(&controls);
 	run_journal_end(run.journal, &run.setup, rc < 0 || lost_asker ? EXIT_ERROR : status);
 	ask_free(run.ask);
 	running_agent_drop(run.own);

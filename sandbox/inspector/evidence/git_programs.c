@@ -91,6 +91,29 @@ static char *chosen_by_part(const struct evidence_view *view, const struct part 
 	return found;
 }
 
+void git_programs_add_chosen(const struct repository *repository, const char *command,
+			     struct strlist *chosen)
+{
+	struct script script;
+
+	script_init(&script, command, git_programs_folder(repository), repository->view->wrappers);
+	for (const struct part *each = script.parts; each; each = each->next) {
+		char *found = each->words.count ? chosen_by_part(repository->view, each) : NULL;
+
+		if (found)
+			strlist_take(chosen, found);
+		/* Such as the script that node is given, where node itself is the first reason. */
+		for (size_t i = 0; found && each->cwd && i < each->words.count; i++) {
+			char *path = writable_path(repository->view, each->cwd, part_word(each, i),
+						   i > 0 || !strchr(part_word(each, i), '/'));
+
+			if (path)
+				strlist_take(chosen, path);
+		}
+	}
+	script_release(&script);
+}
+
 char *git_programs_command(const struct repository *repository, const struct git_setting *setting,
 			   const struct part *part, char **chosen)
 {

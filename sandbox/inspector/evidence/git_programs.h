@@ -31,5 +31,8 @@ const char *git_programs_folder(const struct repository *repository);
 MUST_CHECK char *git_programs_command(const struct repository *repository,
 				      const struct git_setting *setting, const struct part *part,
 				      char **chosen);
+/* Adds each path, or program's name, through which the sandbox can choose code for a command. */
+void git_programs_add_chosen(const struct repository *repository, const char *command,
+			     struct strlist *chosen);
 /* Whether the sandbox can write a path, under its name or behind its links. */
 bool git_programs_is_writable(const struct evidence_view *view, const char *path);

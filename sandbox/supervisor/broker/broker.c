@@ -7,6 +7,7 @@
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/connect.h"
+#include "sandbox/supervisor/broker/control_guard.h"
 #include "sandbox/supervisor/broker/crossing.h"
 #include "sandbox/supervisor/broker/fastpath.h"
 #include "sandbox/supervisor/broker/file_review.h"
@@ -179,10 +180,16 @@ static int decide_file(const struct broker *broker, const struct trapped_call *c
 		located &= paths[i] != NULL;
 	}
 	if (!call_opens_to_read(call)) {
+		const struct plan_entry *guarded = NULL;
+
+		rc = control_guard_examine(broker->options.guard, call, &guarded);
 		/* ftruncate() needs a descriptor that may write already. */
-		if (located && broker->options.plan->trap_writes &&
+		if (rc == CALL_CONTINUE && located &&
+		    (broker->options.plan->trap_writes || guarded) &&
 		    (call->kind != CALL_TRUNCATE || call->paths[0].text[0]))
 			rc = decide_change(broker, call, paths);
+		if (guarded)
+			rc = control_guard_conclude(broker->options.guard, call, guarded, rc);
 		if (rc == CALL_CONTINUE)
 			rc = keep_held_call(&broker->options, call, paths, false);
 	} else if (located && plan_access(broker->options.plan, paths[0]) == PLAN_CLOSED) {
@@ -227,7 +234,7 @@ static int refusal(const struct broker *broker, struct trapped_call *call)
 		return exec_trap_abandon(broker->options.exec_trap, call);
 	if (call->kind == CALL_CONNECT)
 		return -EAGAIN;
-	return broker->options.journal ? -EROFS : CALL_CONTINUE;
+	return broker->options.journal || broker->options.guard ? -EROFS : CALL_CONTINUE;
 }
 
 /* Root's capabilities stay out of it: the broker makes no device and opens no other user's file. */
@@ -269,7 +276,8 @@ static int decide_at_once(struct broker *broker, struct trapped_call *call)
 		return 0;
 	if (call_opens_to_read(call))
 		return broker->options.denial_log ? 0 : CALL_CONTINUE;
-	int rc = fastpath_keeps_inside(&broker->fastpath, call, targets)
+	int rc = fastpath_keeps_inside(&broker->fastpath, call, targets) &&
+				 control_guard_passes(broker->options.guard, call, targets)
 			 ? keep_call(&broker->options, call, targets)
 			 : 0;
 	call_target_release(&targets[0]);

@@ -9,6 +9,7 @@
 
 struct ask;
 struct commands;
+struct control_guard;
 struct exec_trap;
 struct journal;
 struct plan;
@@ -20,6 +21,7 @@ struct broker_options {
 	const struct plan *plan;
 	struct commands *commands;
 	struct exec_trap *exec_trap; /* if the plan traps execs */
+	struct control_guard *guard; /* if the plan traps controls */
 	struct journal *journal;     /* NULL if nothing is to be kept */
 	struct ask *ask;             /* NULL when nobody can be asked: every crossing then fails */
 	struct ask *denial_log; /* optional; without ask, it is told what the boundary refuses */

@@ -36,12 +36,11 @@ static int copy_how(struct trapped_call *call, uint64_t address)
 {
 	struct open_how how;
 
-	if (process_copy(call->thread, address, &how, sizeof(how)) < 0 || how.resolve ||
-	    how.flags > INT_MAX)
+	if (process_copy(call->thread, address, &how, sizeof(how)) < 0 || how.flags > INT_MAX)
 		return -1;
 	call->flags = (int)how.flags;
 	call->mode = (mode_t)how.mode;
-	return 0;
+	return how.resolve ? -1 : 0;
 }
 
 static int copy_bytes(struct trapped_call *call, uint64_t address, uint64_t len)
@@ -147,9 +146,12 @@ int call_receive(struct trapped_call *call, int listener, int *result)
 	*result = 0;
 	if (decode(call, form, notice.data.args) == 0)
 		return 0;
-	/* No mount stands behind these two, so they must not continue unseen. */
+	/* No mount stands behind these, so they must not continue unseen. */
 	if (call->kind == CALL_EXEC)
 		call->unreadable = true;
+	else if (form->arguments[2] == ARG_HOW)
+		*result =
+			call_opens_to_read(call) ? CALL_CONTINUE : -ENOSYS; /* callers fall back */
 	else
 		*result = call->kind == CALL_CONNECT ? -EFAULT : CALL_CONTINUE;
 	return 0;

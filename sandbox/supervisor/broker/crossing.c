@@ -30,7 +30,7 @@ static int settle_open(struct crossing *crossing, const struct pinned_path *pinn
 		return -EOPNOTSUPP;
 	if (flags & O_DIRECTORY)
 		return CALL_CONTINUE;
-	if ((flags & O_CREAT) && (!pinned_path_exists(pinned) || pinned->placeholder))
+	if ((flags & O_CREAT) && !pinned_path_exists(pinned))
 		return add_change(crossing,
 				  (struct file_change){ .op = FILE_CREATE, .pinned = pinned });
 	if (pinned_path_exists(pinned) && !(~flags & (O_CREAT | O_EXCL)))
@@ -72,7 +72,7 @@ static int settle_rename(struct crossing *crossing, const struct pinned_path *fr
 			 const struct pinned_path *to, const struct plan *plan)
 {
 	const bool folder = pinned_path_is(from, S_IFDIR), regular = pinned_path_is(from, S_IFREG);
-	const bool replaces = pinned_path_exists(to) && !to->placeholder;
+	const bool replaces = pinned_path_exists(to);
 	const int flags = crossing->call->flags;
 
 	if (flags & ~RENAME_NOREPLACE)

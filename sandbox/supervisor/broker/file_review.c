@@ -76,10 +76,16 @@ static void group(struct file_review *review)
 		/* A repository that does not exist yet is a new folder like any other. */
 		if (path[git.root] || pinned_path_exists(change->pinned))
 			review->op = FILE_WRITE;
-		review->git_data = !git.control && (entry->repository || !review->control);
+		review->git_data =
+			!git.control &&
+			((entry->repository && review->op == FILE_WRITE) || !review->control);
 		review->control = !review->git_data;
 		return;
 	}
+	/* A checkout brings or takes a control folder as a whole. */
+	if (caller_is_git(review->caller) && !git.root && entry->origin == ORIGIN_CONTROL &&
+	    widen(review, strlen(entry->path)))
+		return;
 	if (widen(review, find_install_prefix(review)))
 		return;
 	size_t named = find_named_folder(review);

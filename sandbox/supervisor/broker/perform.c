@@ -34,11 +34,6 @@ static int finish_removing(int rc, const struct pinned_path *pinned, struct gran
 	return 0;
 }
 
-static int clear_placeholder(const struct pinned_path *pinned)
-{
-	return pinned->placeholder ? unlinkat(pinned->folder, pinned->name, AT_REMOVEDIR) : 0;
-}
-
 /* A file that was judged as new is never one that has appeared since. */
 static int perform_open(const struct crossing *crossing, const char *file, struct grants *grants)
 {
@@ -47,8 +42,6 @@ static int perform_open(const struct crossing *crossing, const char *file, struc
 	const bool creates = crossing->changes[0].op == FILE_CREATE;
 	int flags = call->flags & PASSED_OPEN_FLAGS, fd, rc;
 
-	if (clear_placeholder(pinned) < 0)
-		return -errno;
 	fd = creates ? openat(pinned->folder, pinned->name, flags | NEW_FILE_FLAGS, call->mode)
 		     : open(file, flags | O_CLOEXEC);
 	if (fd < 0)
@@ -62,10 +55,8 @@ static int perform_open(const struct crossing *crossing, const char *file, struc
 
 static int rename_entry(int folder, const char *name, const struct pinned_path *to, unsigned flags)
 {
-	int rc = clear_placeholder(to);
+	int rc = renameat2(folder, name, to->folder, to->name, flags);
 
-	if (rc == 0)
-		rc = renameat2(folder, name, to->folder, to->name, flags);
 	/* NFS has no RENAME_NOREPLACE. The name was free when it was pinned a moment ago. */
 	if (rc < 0 && errno == EINVAL && flags)
 		rc = renameat(folder, name, to->folder, to->name);
@@ -121,7 +112,7 @@ static int move_across(const struct pinned_path *from, const char *file,
 static int perform_rename(const struct crossing *crossing, const char *file, struct grants *grants)
 {
 	const struct pinned_path *from = &crossing->paths[0], *to = &crossing->paths[1];
-	unsigned flags = pinned_path_exists(to) && !to->placeholder ? 0 : RENAME_NOREPLACE;
+	unsigned flags = pinned_path_exists(to) ? 0 : RENAME_NOREPLACE;
 
 	if (from->side != to->side)
 		return move_across(from, file, to, flags, grants);

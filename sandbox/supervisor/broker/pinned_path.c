@@ -78,7 +78,7 @@ static enum pinned_path_side find_side(struct pinned_path *pinned, const char *f
 	    fstatfs(pinned_path_exists(pinned) ? pinned->file : pinned->folder, &mount) < 0 ||
 	    mount.f_type == PROC_SUPER_MAGIC)
 		return PINNED_FOREIGN;
-	if (mount.f_flags & ST_RDONLY)
+	if (mount.f_flags & ST_RDONLY || plan_entry_for(plan, pinned->path)->guarded)
 		return pin_on_host(pinned, folder);
 	/* Only the caller's own mount namespace keeps a mount point from being removed. */
 	if (access != PLAN_WRITE || (pinned->stat.stx_attributes & STATX_ATTR_MOUNT_ROOT))
@@ -95,7 +95,5 @@ void pinned_path_init(struct pinned_path *pinned, const char *path, int root,
 		.path = path, .name = path_name(path), .folder = -1, .file = -1
 	};
 	pinned->side = find_side(pinned, folder, root, plan);
-	pinned->placeholder = pinned->side == PINNED_OUTSIDE && pinned_path_is(pinned, S_IFDIR) &&
-			      plan_is_placeholder(plan, path);
 	free(folder);
 }

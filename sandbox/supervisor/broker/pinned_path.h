@@ -22,7 +22,6 @@ struct pinned_path {
 	int folder; /* O_PATH */
 	int file;   /* O_PATH, or -1 when nothing has the name */
 	struct statx stat;
-	bool placeholder; /* a folder that only keeps a protected name from being made */
 };
 
 /* Never fails: a path that cannot be pinned is foreign. */

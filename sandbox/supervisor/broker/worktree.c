@@ -29,6 +29,9 @@ static bool is_upkeep(const struct plan *plan, const struct file_change *change,
 	if (plan_find_worktree(plan, path, &inner))
 		return by_git || change->op == FILE_DELETE || worktree_is_ordinary(plan, change) ||
 		       (makes_folder && (!inner || !*inner));
+	for (size_t i = 0; makes_folder && i < plan->worktrees.count; i++)
+		if (path_within(plan->worktrees.items[i], path))
+			return true;
 	inner = path + strlen(entry->path);
 	if (!entry->repository || change->link)
 		return false;

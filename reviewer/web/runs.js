@@ -146,7 +146,7 @@ function reportParts(report) {
       report.next.length > 0 && card("Next", ...report.next.map(({ command, purpose }) =>
         el("p", {}, el("code", {}, command), el("br", {}), el("span", { class: "dim" }, purpose))))),
     report.losses > 0 && card(`${count(report.losses, "file")} could not be kept`,
-      ...report.lost.map(({ path, reason }) => el("p", {}, el("code", {}, path), ` ${reason}`))),
+      ...report.lost.map(({ path, reason }) => el("p", {}, el("code", {}, path), `: ${reason}`))),
     changed && card(`${count(report.files_changed, "file")} changed`, changeList(report.changes)),
     report.other_files_changed > 0 && card("In .git and temporary folders", changeList(report.other_changes)),
     changed && diffCard(report.id),

@@ -3,7 +3,10 @@
 import shlex
 import unicodedata
 
+from support import isolation
+from support.agent_model import AgentModel
 from support.box import wait_for
+from support.clients import Claude
 from support.model import Status, allow, deny
 from support.runs import listed, plant, record, report
 
@@ -150,3 +153,18 @@ def test_misuse_is_named(box):
                          (["a", "--limit", "1"], "for the list")]:
         result = box.approvd("runs", *words)
         assert result.returncode == 125 and cause in result.stderr, words
+
+
+def test_an_agents_run_has_its_prompt_and_its_tool_calls(box):
+    box.write("app/old", "old")
+    with AgentModel(isolation.TEST_ADDRESS) as brain:
+        brain.url = f"http://one.example:{brain.port}"
+        claude = Claude(box, brain)
+        brain.plan("Tidy up", claude.write(box.workspace / "new", "new"), claude.shell("rm old"))
+        box.approvd("run", "--approve-for-me", "--", *claude.headless("Tidy up"), timeout=180)
+    whole = report(box, listed(box)[0]["id"])
+    assert (whole["agent"], whole["prompt"], whole["files_changed"]) == ("claude", "Tidy up", 2)
+    write, remove = [step for step in whole["steps"] if step["changes"]]
+    assert write["changes"] == [{"path": "new", "change": "made"}] and "new" in write["label"]
+    assert remove["changes"] == [{"path": "old", "change": "deleted"}]
+    assert "rm old" in remove["label"]

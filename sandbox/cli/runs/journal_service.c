@@ -44,7 +44,7 @@ static void mask_hunks(struct buf *out, char *hunks)
 	struct buf signs = BUF_INIT, plain = BUF_INIT, masked = BUF_INIT;
 
 	for (const char *line; hunks && *hunks && (line = strsep(&hunks, "\n"));) {
-		buf_add_char(&signs, *line ? *line : ' ');
+		buf_add(&signs, *line ? line : " ", 1);
 		buf_printf(&plain, "%s\n", line + (*line != '\0'));
 	}
 	mask_data(&masked, buf_text(&plain), plain.len);
@@ -111,7 +111,8 @@ static bool read_start(struct buf *out, int fd, size_t max_bytes)
 	}
 	/* git takes a file for text by its start alone, and a NUL would end a string here. */
 	for (size_t i = 0; i < out->len; i++)
-		out->data[i] = out->data[i] ? out->data[i] : ' ';
+		if (!out->data[i])
+			out->data[i] = ' ';
 	return got > 0;
 }
 

@@ -111,6 +111,14 @@ def test_a_delete_that_may_lose_work_is_reviewed(app, model, outside, first, lin
     assert run(app, first, line) == "yn" and model.actions[-1]["command"] == line
 
 
+def test_an_ignored_hook_of_git_is_not_deleted_unasked(app, model):
+    app.sh("git config core.hooksPath build/sub; echo true > build/sub/pre-commit; "
+           "chmod +x build/sub/pre-commit")
+    assert run(app, "rm -rf node_modules") == "y" and not model.requests
+    run(app, "rm -rf build")
+    assert model.requests and (app.workspace / "build/sub/pre-commit").exists()
+
+
 def test_a_folder_of_60000_entries_is_free(app, model):
     for folder in range(60):
         place = app.mkdir(f"app/node_modules/p{folder}")

@@ -198,6 +198,9 @@ static void serve_requests(struct asker *asker, struct message *request)
 		else if (request->kind == ASKER_RELAY)
 			start_exchange(asker, request, &relays, relay_serve);
 	}
+	for (size_t i = 0; i < reviews.task_count; i++)
+		pthread_detach(reviews.tasks[i]);
+	free(reviews.tasks);
 	worker_join_tasks(&relays);
 	screen_close(&asker->screen);
 }

@@ -37,7 +37,7 @@ void screen_detach(struct screen *screen)
 
 void screen_count_full_screen(struct screen *screen, int change)
 {
-	if ((screen->full_screen += change) <= 0)
+	if (atomic_fetch_add(&screen->full_screen, change) + change <= 0)
 		show_held(screen);
 }
 

@@ -37,7 +37,7 @@ def test_it_tells_what_a_patch_cannot_hold_and_runs_no_configuration(box):
     box.sh(SET_UP)
     run(box, f"cd sub; {SCRIPT}; mkfifo fifo; chmod 600 .gitattributes; echo > $TMPDIR/outside")
     for key in "diff.external", "diff.d.textconv", "filter.f.clean", "core.fsmonitor", "core.pager":
-        box.sh(f"for where in --local --global; do git config $where {key} 'touch ~/ran; cat'; done")
+        box.sh(f"for to in --local --global; do git config $to {key} 'touch ~/ran; cat'; done")
     result = box.approvd("diff", env={"GIT_EXTERNAL_DIFF": "touch ~/ran;"})
     assert result.returncode == 0 and "+seven\n" in result.stdout and ".git/" not in result.stdout
     for told in "outside, outside the workspace", "files in .git", "a FIFO", "from 644 to 600":

@@ -235,6 +235,23 @@ def test_a_second_undo_changes_nothing_and_an_undo_is_undone_by_name(repo):
     assert describe(bytes(logs(repo)[1].with_suffix(""))) == kept
 
 
+@pytest.mark.parametrize("call", ["sendfile", "fchmod"])
+def test_an_undo_that_was_killed_finishes_and_spares_what_was_edited_since(box, call):
+    box.sh("for i in $(seq 100 299); do echo $i > $i; done")
+    before = tree(box)
+    run(box, "rm [0-9]*")
+    box.exec("strace", "-f", "-o", "/dev/null", f"-einject={call}:signal=KILL:when=9", "approvd",
+             "undo")
+    half = tree(box)
+    whole = min(name for name in half if half[name] == before[name]).decode()
+    assert half != before
+    box.sh(f"echo mine >> {whole}")
+    assert undo(box, status=1).stderr.count("left alone") == 1
+    assert text(box, whole) == f"{whole}\nmine\n"
+    box.sh(f"echo {whole} > {whole}")
+    assert tree(box) == before
+
+
 def test_only_the_named_paths_and_their_folders_come_back(repo):
     before = tree(repo)
     run(repo, "rm -r src .env; echo made > made")

@@ -80,15 +80,12 @@ static const struct path_note *find_last_change(const struct past_run *undo)
 	return note;
 }
 
-/* A file that was being moved back, or rewritten in place, is still the one that was there. */
-static void trace_half_restored(struct present *present, const struct selection *selection,
-				const struct past_run *undo)
+/* A file that was being moved back, or mended in place, is still the one that was there. */
+static void trace_mended(struct present *present, const struct selection *selection,
+			 const struct past_run *undo)
 {
-	const struct path_note *note = find_last_change(undo);
-
-	present->half_restored = true;
-	present->traced.inode = 0;
-	for (; note < undo->notes + undo->note_count; note++) {
+	for (const struct path_note *note = find_last_change(undo);
+	     note < undo->notes + undo->note_count; note++) {
 		if (note->kind != NOTE_BEFORE || note->state.inode != present->actual.inode)
 			continue;
 		const struct later_note *later = later_runs_find(&selection->later, note->path);
@@ -96,6 +93,7 @@ static void trace_half_restored(struct present *present, const struct selection 
 			later = later->previous;
 		while (later && later->run == undo)
 			later = later->previous;
+		present->half_restored = true;
 		present->traced = note->state;
 		trace(present, selection, later);
 		return;
@@ -125,11 +123,17 @@ static void find_half_restored(struct present *present, const struct selection *
 			continue;
 		if (undo->state == PAST_RUN_ENDED || present->undone_by)
 			return;
-		if (text_is(undo->undoes, selection->run->id) && S_ISREG(later->note->state.mode) &&
-		    later->note >= find_last_change(undo) &&
-		    has_touched(newest, undo, &present->actual) &&
-		    present->actual.changed_ns - KILLED_UNDO_SLACK_NS <= undo->ended_ns)
-			trace_half_restored(present, selection, undo);
+		if (!text_is(undo->undoes, selection->run->id) ||
+		    !S_ISREG(later->note->state.mode) || later->note < find_last_change(undo) ||
+		    !has_touched(newest, undo, &present->actual))
+			continue;
+		if (present->actual.changed_ns - KILLED_UNDO_SLACK_NS <= undo->ended_ns)
+			trace_mended(present, selection, undo);
+		/* A new file has no mode until it is whole. */
+		if (!present->half_restored && present->actual.mode == S_IFREG) {
+			present->half_restored = true;
+			present->traced.inode = 0;
+		}
 	}
 }
 

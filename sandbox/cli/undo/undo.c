@@ -155,7 +155,7 @@ static void undo_release(struct undo *undo)
 
 int undo_main(struct command_line *line, struct error *err)
 {
-	struct undo undo = { 0 };
+	struct undo undo = { .group = getegid() };
 	const int lock = lock_undos();
 	int status = selection_init(&undo.selection, line, "dry-run", &undo.dry_run, err);
 

@@ -45,6 +45,7 @@ struct undo_file {
 struct undo {
 	struct selection selection;
 	bool dry_run;
+	gid_t group;              /* that a new file gets */
 	struct undo_path **paths; /* in order */
 	size_t count, capacity;
 	struct map by_path;
@@ -91,6 +92,11 @@ MUST_CHECK int undo_set_folder_mode(struct undo *undo, struct undo_path *path, u
 /* A folder, which is left open to its owner; a link; or a FIFO. */
 MUST_CHECK int undo_make(struct undo *undo, struct undo_path *path);
 MUST_CHECK int undo_copy(struct undo *undo, struct undo_path *path);
+/*
+ * Copies kept files to where nothing is, on several threads, and sets the outcome of each that it
+ * has restored. The others can be tried one by one.
+ */
+void undo_copy_batch(struct undo *undo, struct undo_path **paths, size_t count);
 MUST_CHECK int undo_link(struct undo *undo, struct undo_path *path);
 /* Moves the file itself back from holder, unless that is path, and mends it in place. */
 MUST_CHECK int undo_mend(struct undo *undo, struct undo_path *path, struct undo_path *holder,

@@ -7,6 +7,8 @@
 
 #include <sys/resource.h>
 
+enum { BATCH_FILES = 1024 };
+
 int undo_begin(struct undo *undo, struct error *err)
 {
 	const struct past_run *run = undo->selection.run;
@@ -239,14 +241,39 @@ static void remove_paths(struct undo *undo, bool only_in_the_way)
 	}
 }
 
+static bool is_object(const struct undo_path *path)
+{
+	return strstr(path->path, ".git/objects/");
+}
+
+static void restore_deleted_files(struct undo *undo, bool objects)
+{
+	struct undo_path *batch[BATCH_FILES];
+	size_t count = 0;
+
+	for (size_t i = 0; i < undo->count; i++) {
+		struct undo_path *path = undo->paths[i];
+
+		if (is_going(path) && !path->now.actual.mode && path->old->content &&
+		    path->old->state.size && path->old->state.links == 1 &&
+		    (!objects || is_object(path)))
+			batch[count++] = path;
+		if (count == BATCH_FILES || (count && i + 1 == undo->count)) {
+			undo_copy_batch(undo, batch, count);
+			count = 0;
+		}
+	}
+}
+
 static void restore_files(struct undo *undo, bool objects)
 {
+	restore_deleted_files(undo, objects);
 	for (size_t i = 0; i < undo->count; i++) {
 		struct undo_path *path = undo->paths[i];
 		struct undo_file *file = path->file;
 
 		if (!is_going(path) || !path->old->state.mode || S_ISDIR(path->old->state.mode) ||
-		    (objects && !strstr(path->path, ".git/objects/")))
+		    (objects && !is_object(path)))
 			continue;
 		if (!file)
 			finish(undo, path, undo_make(undo, path));

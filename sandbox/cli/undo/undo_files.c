@@ -64,7 +64,8 @@ static bool may_hold(const struct undo_file *file, const struct undo_path *path)
 
 	if (old->links > 1 || (old->size && !file->old->content))
 		return file->old->content || path->now.actual.size >= old->size;
-	return path->file == file ||
+	/* It may have to be rewritten in place, and then each of its names changes. */
+	return path->file == file || path->now.actual.links > 1 ||
 	       (now->size == old->size && now->modified_ns == old->modified_ns);
 }
 

@@ -8,7 +8,12 @@
 #include <linux/fs.h>
 #include <sys/sendfile.h>
 
-enum { CLONE_MIN_BYTES = 64 << 10, COPY_PART_BYTES = 8 << 20 };
+enum {
+	CLONE_MIN_BYTES = 64 << 10,
+	COPY_PART_BYTES = 8 << 20,
+	BATCH_THREADS = 4,
+	THREADED_MIN_FILES = 64,
+};
 
 static int announce(struct undo *undo, const char *path, const struct path_note *note,
 		    int64_t time_ns)
@@ -55,9 +60,10 @@ static int look_again(struct undo *undo, struct undo_path *path)
 			       path_name(path->path));
 }
 
-static void set_group(int folder, const char *name, const struct file_state *state)
+static void set_group(const struct undo *undo, int folder, const char *name,
+		      const struct file_state *state)
 {
-	if (state->group != getegid())
+	if (state->group != undo->group)
 		(void)!fchownat(folder, name, (uid_t)-1, state->group,
 				AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
 }
@@ -120,7 +126,7 @@ static int make_folder(struct undo *undo, struct undo_path *path)
 	if (announce(undo, path->path, &(struct path_note){ .state.mode = mode }, 0) < 0 ||
 	    keep(undo, path, HARM_NONE) < 0 || mkdirat(folder, path_name(path->path), mode) < 0)
 		return -1;
-	set_group(folder, path_name(path->path), old);
+	set_group(undo, folder, path_name(path->path), old);
 	return look_again(undo, path);
 }
 
@@ -179,27 +185,86 @@ static int open_source(struct undo *undo, const struct undo_file *file)
 	return fd;
 }
 
+/* The mode comes last, so a file that has none is known to be half written. */
+static int write_file(const struct undo *undo, struct undo_path *path, int folder, int from)
+{
+	const struct file_state *old = &path->file->old->state;
+	const struct timespec times[2] = { { .tv_nsec = UTIME_OMIT },
+					   to_timespec(path->file->time_ns) };
+	const int to =
+		openat(folder, name_to_make(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
+
+	if (to < 0)
+		return -1;
+	set_group(undo, to, "", old);
+	const bool written = copy_bytes(undo, from, to, old->size) == 0 &&
+			     futimens(to, times) == 0 && fchmod(to, old->mode & 07777) == 0;
+	fd_close(to);
+	return put_in_place(path, folder, written ? 0 : -1);
+}
+
 int undo_copy(struct undo *undo, struct undo_path *path)
 {
-	const struct undo_file *file = path->file;
-	const struct file_state *old = &file->old->state;
-	const struct timespec times[2] = { { .tv_nsec = UTIME_OMIT }, to_timespec(file->time_ns) };
-	int from = open_source(undo, file), folder, to = -1, rc = -1;
+	int from = open_source(undo, path->file), folder, rc = -1;
 
-	if (from >= 0 && announce(undo, path->path, file->old, file->time_ns) == 0 &&
-	    (folder = keep(undo, path, HARM_REMOVAL)) >= 0 &&
-	    (to = openat(folder, name_to_make(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			 0600)) >= 0) {
-		set_group(to, "", old);
-		rc = put_in_place(path, folder,
-				  copy_bytes(undo, from, to, old->size) < 0 ||
-						  fchmod(to, old->mode & 07777) < 0
-					  ? -1
-					  : futimens(to, times));
-	}
+	if (from >= 0 && announce(undo, path->path, path->old, path->file->time_ns) == 0 &&
+	    (folder = keep(undo, path, HARM_REMOVAL)) >= 0)
+		rc = write_file(undo, path, folder, from);
 	fd_close(from);
-	fd_close(to);
 	return rc;
+}
+
+/* One thread's part of a batch. */
+struct share {
+	const struct undo *undo;
+	struct undo_path **paths;
+	size_t count;
+	pthread_t thread;
+	bool started;
+};
+
+static void *write_share(void *arg)
+{
+	const struct share *share = arg;
+	struct open_folder folder = { 0 };
+
+	for (size_t i = 0; i < share->count; i++) {
+		struct undo_path *path = share->paths[i];
+		const int from = content_open_kept(share->undo->selection.run, path->old);
+
+		if (from >= 0 && open_folder_of(&folder, path->path) >= 0 &&
+		    write_file(share->undo, path, folder.fd, from) == 0)
+			path->outcome = OUTCOME_RESTORED;
+		fd_close(from);
+	}
+	open_folder_release(&folder);
+	return NULL;
+}
+
+void undo_copy_batch(struct undo *undo, struct undo_path **paths, size_t count)
+{
+	struct share shares[BATCH_THREADS];
+
+	for (size_t i = 0; i < count; i++)
+		if (announce(undo, paths[i]->path, paths[i]->old, paths[i]->file->time_ns) < 0)
+			return;
+	for (size_t i = 0; i < count; i++)
+		if (keep(undo, paths[i], HARM_NONE) < 0)
+			return;
+	for (size_t i = 0; i < BATCH_THREADS; i++) {
+		const size_t start = count * i / BATCH_THREADS,
+			     end = count * (i + 1) / BATCH_THREADS;
+
+		shares[i] = (struct share){ undo, paths + start, .count = end - start };
+		shares[i].started =
+			count >= THREADED_MIN_FILES &&
+			pthread_create(&shares[i].thread, NULL, write_share, &shares[i]) == 0;
+	}
+	for (size_t i = 0; i < BATCH_THREADS; i++)
+		if (shares[i].started)
+			pthread_join(shares[i].thread, NULL);
+		else
+			write_share(&shares[i]);
 }
 
 int undo_link(struct undo *undo, struct undo_path *path)

@@ -61,7 +61,8 @@ def change(rng):
     found = list(walk(b"."))
 
     def some(test):
-        return rng.choice([path for path, status in found if test(status.st_mode)] or [b"./missing"])
+        paths = [path for path, status in found if test(status.st_mode)]
+        return rng.choice(paths or [b"./missing"])
 
     def place():
         folders = [b"."] + [path for path, status in found if stat.S_ISDIR(status.st_mode)]

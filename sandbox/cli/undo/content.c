@@ -11,7 +11,7 @@ static int open_at(int folder, const char *name, int access_mode)
 	if (fd < 0 && errno == EACCES && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    fchmodat(folder, name, status.st_mode | 0600, AT_SYMLINK_NOFOLLOW) == 0) {
 		fd = openat(folder, name, flags);
-		fchmodat(folder, name, status.st_mode, AT_SYMLINK_NOFOLLOW);
+		(void)!fchmodat(folder, name, status.st_mode, AT_SYMLINK_NOFOLLOW);
 	}
 	return fd;
 }

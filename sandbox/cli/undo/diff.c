@@ -255,7 +255,8 @@ static void write_for_terminal(FILE *out, FILE *patch)
 static int page(FILE *patch, const struct buf *notes, int status, struct error *err)
 {
 	char *less = program_find("less", getenv("PATH"), "/");
-	const char *pager = getenv("PAGER") ? getenv("PAGER") : less ? "less" : "";
+	const char *chosen = getenv("PAGER");
+	const char *pager = chosen ? chosen : less ? "less" : "";
 	FILE *text = pager[0] ? fdopen(memfd_create("diff", MFD_CLOEXEC), "w+") : stdout;
 
 	free(less);

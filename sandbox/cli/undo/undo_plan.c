@@ -79,8 +79,8 @@ static bool is_shared_with_a_run(const struct undo *undo, const struct path_chan
 	const struct later_note *later = later_runs_find(&undo->selection.later, change->path);
 	const struct path_note *last = change->first;
 
-	for (const struct path_note *note = last; later && note; note = note->next)
-		last = note->kind == NOTE_BEFORE ? note : last;
+	while (later && last->next && (last->next->kind == NOTE_BEFORE || last->next->next))
+		last = last->next;
 	for (; later; later = later->previous) {
 		const struct file_state *found = &later->note->state;
 

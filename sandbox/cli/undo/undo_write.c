@@ -48,7 +48,7 @@ static int keep(struct undo *undo, const struct undo_path *path, enum harm harm)
 	if (why.code == EACCES &&
 	    fchmodat(folder, name, planned->mode | S_IRUSR, AT_SYMLINK_NOFOLLOW) == 0) {
 		kept = journal_keep(undo->journal, &change, true, &why) == KEEPING_DONE;
-		fchmodat(folder, name, planned->mode, AT_SYMLINK_NOFOLLOW);
+		(void)!fchmodat(folder, name, planned->mode, AT_SYMLINK_NOFOLLOW);
 	}
 	errno = why.code ? why.code : ENOSPC;
 	return kept ? folder : -1;

@@ -81,6 +81,13 @@ static enum change_kind kind_of(const struct path_change *change)
 	return file_state_is_same(old, new) ? CHANGE_NONE : CHANGE_MODIFIED;
 }
 
+void path_change_settle(struct path_change *change, const struct path_note *note)
+{
+	change->new = note;
+	change->left = note->state;
+	change->kind = kind_of(change);
+}
+
 static int by_path(const void *one, const void *other)
 {
 	return strcmp(((const struct path_change *)one)->path,

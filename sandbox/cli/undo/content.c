@@ -93,17 +93,10 @@ static int open_unsettled(const struct selection *selection, const struct path_c
 
 	present_init(&present, selection, &folder, change->path);
 	if (S_ISREG(present.traced.mode) && present.traced.inode == old->state.inode &&
-	    present.actual.size >= old->state.size &&
-	    (present.half_restored || present_is_left(&present, selection, change)))
+	    present.actual.size >= old->state.size && present_is_left(&present, selection, change))
 		fd = open_at(folder.fd, path_name(change->path), O_RDONLY);
 	present_release(&present);
 	open_folder_release(&folder);
-	for (const struct later_note *later = later_runs_find(&selection->later, change->path);
-	     fd < 0 && later; later = later->previous)
-		if (later->note->kind == NOTE_BEFORE &&
-		    later->note->state.inode == old->state.inode &&
-		    text_is(later->run->undoes, selection->run->id))
-			fd = content_open_kept(later->run, later->note);
 	return fd;
 }
 

@@ -80,23 +80,15 @@ static bool fits_patch(uint32_t mode)
 	return S_ISREG(mode) || S_ISLNK(mode);
 }
 
-/* Where the run did not note how it left the path, an undo of it may have. */
+/* Where the run did not note how it left the path, it is what is there, unless that is newer. */
 static const struct path_note *find_new(struct diff *diff, const struct path_change *change,
 					struct present *now, struct path_note *made_up)
 {
-	const struct selection *selection = &diff->selection;
-	const struct path_note *found = NULL;
-
 	if (change->new)
 		return change->new;
-	for (const struct later_note *later = later_runs_find(&selection->later, change->path);
-	     later; later = later->previous)
-		if (later->note->kind == NOTE_BEFORE &&
-		    text_is(later->run->undoes, selection->run->id))
-			found = later->note;
-	present_init(now, selection, &diff->folder, change->path);
+	present_init(now, &diff->selection, &diff->folder, change->path);
 	*made_up = (struct path_note){ .state = now->traced, .text = now->link };
-	return found ? found : present_is_left(now, selection, change) ? made_up : NULL;
+	return present_is_left(now, &diff->selection, change) ? made_up : NULL;
 }
 
 static int open_new(struct diff *diff, const struct path_change *change,

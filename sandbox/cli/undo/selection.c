@@ -68,11 +68,28 @@ static bool is_no_copy(const struct selection *selection, const struct path_chan
 	return seen.inode == change->left.inode && seen.changed_ns == change->left.changed_ns;
 }
 
+/* How a killed run left a path is how the next run, or an undo, found it. */
+static void settle(const struct selection *selection, struct path_change *change)
+{
+	const struct later_note *first = NULL;
+
+	for (const struct later_note *later = later_runs_find(&selection->later, change->path);
+	     later; later = later->previous)
+		if (later->note->kind == NOTE_BEFORE &&
+		    later->run->started_ms >= selection->run->ended_ns / 1000000)
+			first = later;
+	if (first && selection->run->state != PAST_RUN_LIVE &&
+	    present_is_left(&(struct present){ .traced = first->note->state }, selection, change))
+		path_change_settle(change, first->note);
+}
+
 static void index_changes(struct selection *selection)
 {
 	for (size_t i = 0; i < selection->changes.count; i++) {
-		const struct path_change *change = &selection->changes.items[i];
+		struct path_change *change = &selection->changes.items[i];
 
+		if (!change->new)
+			settle(selection, change);
 		add_name(selection, &change->left, change->path);
 		if (change->left.inode != change->old->state.inode)
 			add_name(selection, &change->old->state, change->path);

@@ -89,6 +89,14 @@ def test_a_control_file_is_not_reached_by_moving_or_linking(box):
           works=["touch tools/other"])
 
 
+def test_a_move_does_not_make_the_users_repository_the_runs(box):
+    box.sh("git init -q vendor/lib; git init -q other/deep/lib")
+    check(box, works=[
+        "git init -q mine; ! mv -T mine vendor/lib", "! echo >> vendor/lib/.git/config",
+        "git init -q gone/deep/lib && find gone -delete && mv other gone",
+        "! echo >> gone/deep/lib/.git/config"])
+
+
 def test_all_of_600_repositories_are_protected(box):
     box.sh("git init -q --template= 0; for n in $(seq 599); do cp -r 0 $n; done")
     check(box, fails=[f"echo >> {name}/.git/config" for name in os.listdir(box.workspace)[::20]],
@@ -134,6 +142,14 @@ def test_branches_with_and_without_control_files_can_be_switched(box, model):
     assert result.stdout == ".git\na\n{}\n" * 4, result.stderr
     paths = {os.path.basename(action["path"]) for action in model.actions if "path" in action}
     assert paths == {".git", ".husky", ".mcp.json"}
+
+
+def test_huskys_stubs_are_one_review_that_opens_no_hook_beside_them(box, model):
+    box.sh(REPOSITORY + """mkdir -p .husky/_; touch .husky/_/a .husky/_/b .husky/_/c .husky/hook
+        git config core.hooksPath .husky/_""")
+    assert box.run(python("for name in '_/a', '_/b', '_/c', 'hook': "
+                          "open(f'.husky/{name}', 'w')")).returncode == 0
+    assert [os.path.basename(action["path"]) for action in model.actions] == ["_", "hook"]
 
 
 @pytest.mark.parametrize("plant, named", [

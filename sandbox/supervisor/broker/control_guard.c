@@ -151,11 +151,16 @@ static bool follow_move(struct control_guard *guard, const char *from, const cha
 {
 	bool done = true;
 
+	/* Whatever comes to the place of one that is gone is not the run's for that. */
+	for (size_t i = 0; i < guard->made.count; i++)
+		if (path_within(guard->made.items[i], to) && !is_top(guard->made.items[i]))
+			guard->made.items[i][0] = '\0';
 	for (size_t i = 0, count = guard->made.count; done && i < count; i++) {
 		if (!path_within(guard->made.items[i], from))
 			continue;
 		char *top = mem_printf("%s%s", to, guard->made.items[i] + strlen(from));
-		done = admit(guard, top, may_wait);
+		done = is_top(top) ||
+		       admit(guard, top, may_wait); /* onto a repository, the move fails */
 		free(top);
 	}
 	guard->seen_since_ms = 0;

@@ -82,6 +82,10 @@ static void group(struct file_review *review)
 		review->control = !review->git_data;
 		return;
 	}
+	/* husky writes all its stubs anew at each install. */
+	const char *stubs = strstr(path, "/.husky/_/");
+	if (stubs && widen(review, (size_t)(stubs - path) + strlen("/.husky/_")))
+		return;
 	/* A checkout brings or takes a control folder as a whole. */
 	if (caller_is_git(review->caller) && !git.root && entry->origin == ORIGIN_CONTROL &&
 	    widen(review, strlen(entry->path)))

@@ -174,7 +174,7 @@ def test_always_and_never_become_rules(box, answer, status):
     ("rm -r ~/old", ["At stake 2 files, 7 bytes", "Gives +delete .*/old/", "Undo +yes"]),
     ("approvd escalate --why test --shell 'cd none; rm -r ../old'",
      ["At stake perhaps 2 files", "Unknown +.*/old: the cd to", "Gives +unsandboxed"]),
-    ("timeout 60 mkdir .codex/x", ["Done by +mkdir .codex/x", "Beware"]),
+    ("timeout 60 mkdir .codex", ["Done by +mkdir .codex", "Beware"]),
 ])
 def test_the_question_shows_what_the_action_alone_would_hide(box, script, rows):
     box.write("old/a", "one")

@@ -72,7 +72,7 @@ def measure():
                             lambda: milliseconds(box, *RUN, "true"))
         yield "launch among 200,000 files", many, ("Among 10", few), "ms"
         yield against_bare(box, "compile", 11, COMPILE)
-        for count, rounds in (10_000, 7), (100_000, 3):
+        for count, rounds in (10_000, 7), (100_000, 1):
             source = box.mkdir(f"source{count}")
             fill(box, source, count)
             yield against_bare(box, f"rm -rf of {count:,} files", rounds, "rm -rf files",

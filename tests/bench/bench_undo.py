@@ -9,7 +9,6 @@ FOLDERS, FILES_EACH, ROUNDS = 100, 100, 7
 
 
 def seconds(box, *argv):
-    box.sh("sync")
     start = time.perf_counter()
     result = box.exec(*argv)
     assert result.returncode == 0, result.stderr

@@ -9,6 +9,7 @@ _approvd() {
 
 	for ((index = 2; index < COMP_CWORD; index++)); do
 		if [[ ${COMP_WORDS[index]} == -- ]]; then
+			[[ ${COMP_WORDS[1]} == undo || ${COMP_WORDS[1]} == diff ]] && return
 			((index + 1 == COMP_CWORD)) && mapfile -t COMPREPLY < <(compgen -c -- "$current")
 			return
 		fi

@@ -10,13 +10,16 @@ int open_folder_of(struct open_folder *folder, const char *path)
 {
 	const size_t len = (size_t)(path_name(path) - path);
 
-	if (folder->path && strncmp(folder->path, path, len) == 0 && !folder->path[len])
+	if (folder->path && strncmp(folder->path, path, len) == 0 && !folder->path[len] &&
+	    (folder->fd >= 0 || folder->remembers_absence)) {
+		errno = ENOENT;
 		return folder->fd;
+	}
 	open_folder_release(folder);
 	/* With its last slash, a link in the last part fails too. */
 	char *name = mem_strndup(path, len);
 	folder->fd = path_open(AT_FDCWD, name);
-	if (folder->fd >= 0)
+	if (folder->fd >= 0 || errno == ENOENT)
 		folder->path = name;
 	else
 		free(name);
@@ -193,24 +196,53 @@ bool present_is_left(const struct present *present, const struct selection *sele
 	       (selection->later.has_undo && state->modified_ns <= end && S_ISREG(state->mode));
 }
 
+enum { CONTENT_KEY_SIZE = 64 };
+
+static const char *content_key(char key[CONTENT_KEY_SIZE], const struct file_state *state)
+{
+	snprintf(key, CONTENT_KEY_SIZE, "%" PRIx64 ":%" PRIx64 ":%" PRIx64, state->inode,
+		 state->size, (uint64_t)state->modified_ns);
+	return key;
+}
+
+static void index_path(const char *path, void *newest, void *arg)
+{
+	struct selection *selection = arg;
+	char key[CONTENT_KEY_SIZE];
+
+	(void)path;
+	for (const struct later_note *later = newest; later; later = later->previous) {
+		const struct path_note *note = later->note;
+		struct present then = { .traced = note->state };
+
+		if (note->kind != NOTE_BEFORE || !note->content || note->content->kind != NOTE_KEPT)
+			continue;
+		map_put(&selection->kept_later, content_key(key, &then.traced), (void *)later);
+		trace(&then, selection, later->previous);
+		map_put(&selection->kept_later, content_key(key, &then.traced), (void *)later);
+	}
+}
+
+void present_index_kept_later(struct selection *selection)
+{
+	map_each(&selection->later.paths, index_path, selection);
+}
+
 int present_open_kept_later(const struct selection *selection, const char *path,
 			    const struct file_state *state)
 {
-	for (const struct later_note *later = later_runs_find(&selection->later, path); later;
-	     later = later->previous) {
+	char key[CONTENT_KEY_SIZE];
+	const struct later_note *later = map_get(&selection->kept_later, content_key(key, state));
+
+	if (later || selection->inodes_hold)
+		return later ? content_open_kept(later->run, later->note) : -1;
+	for (later = later_runs_find(&selection->later, path); later; later = later->previous) {
 		struct present then = { .traced = later->note->state };
 
-		if (later->note->kind != NOTE_BEFORE || !later->note->content)
-			continue;
-		if (!file_state_is_same(&then.traced, state))
-			trace(&then, selection, later->previous);
-		const int fd = (then.traced.inode == state->inode || !selection->inodes_hold) &&
-					       then.traced.size == state->size &&
-					       then.traced.modified_ns == state->modified_ns
-				       ? content_open_kept(later->run, later->note)
-				       : -1;
-		if (fd >= 0)
-			return fd;
+		trace(&then, selection, later->previous);
+		if (later->note->kind == NOTE_BEFORE && later->note->content &&
+		    states_look_alike(&then.traced, state))
+			return content_open_kept(later->run, later->note);
 	}
 	return -1;
 }

@@ -21,6 +21,7 @@ struct present {
 struct open_folder {
 	char *path;
 	int fd;
+	bool remembers_absence; /* for while nothing is being made */
 };
 
 /* The folder that holds path, reached through no link; borrowed. Or -1, with errno. */
@@ -36,7 +37,8 @@ bool present_is(const struct present *present, const struct selection *selection
 /* Whether it is as the run left it. Where the run did not note that, the times tell. */
 bool present_is_left(const struct present *present, const struct selection *selection,
 		     const struct path_change *change);
-/* Whether a later run found this path in that state, which it then kept. Opens that, or is -1. */
+void present_index_kept_later(struct selection *selection);
+/* Opens what a later run has kept of the file in that state, under this or any name; or is -1. */
 int present_open_kept_later(const struct selection *selection, const char *path,
 			    const struct file_state *state);
 

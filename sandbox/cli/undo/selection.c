@@ -172,6 +172,7 @@ int selection_init(struct selection *selection, struct command_line *line, const
 	if (later_runs_init(&selection->later, selection->run, err) < 0)
 		return -1;
 	index_changes(selection);
+	present_index_kept_later(selection);
 	return 0;
 }
 
@@ -183,6 +184,7 @@ static void names_free(void *names)
 
 void selection_release(struct selection *selection)
 {
+	map_release(&selection->kept_later, NULL);
 	later_runs_release(&selection->later);
 	map_release(&selection->names, names_free);
 	run_changes_release(&selection->changes);

@@ -18,7 +18,8 @@ struct selection {
 	struct run_changes changes;
 	struct map names; /* by file_key(), a strlist of the paths that held that regular file */
 	struct later_runs later;
-	bool inodes_hold; /* false once the workspace has been copied */
+	struct map kept_later; /* present.c's index of what those have kept */
+	bool inodes_hold;      /* false once the workspace has been copied */
 };
 
 /* Reads "[RUN] [--FLAG] [--since STEP] [-- PATH...]". Release the selection also on failure. */

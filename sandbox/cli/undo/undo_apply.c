@@ -7,7 +7,7 @@
 
 #include <sys/resource.h>
 
-enum { BATCH_FILES = 1024 };
+enum { BATCH_FILES = 4096 };
 
 int undo_begin(struct undo *undo, struct error *err)
 {

@@ -258,6 +258,7 @@ int undo_plan(struct undo *undo, struct error *err)
 {
 	const struct selection *selection = &undo->selection;
 
+	undo->folder.remembers_absence = true;
 	for (size_t i = 0; i < selection->changes.count; i++) {
 		const struct path_change *change = &selection->changes.items[i];
 		struct undo_path *path = undo_add_path(undo, change->path, change->old);
@@ -273,6 +274,7 @@ int undo_plan(struct undo *undo, struct error *err)
 			return -1;
 		undo_open_up(undo, path);
 	}
+	undo->folder.remembers_absence = false;
 	undo_select_objects(undo);
 	select_folders(undo);
 	undo_find_files(undo);

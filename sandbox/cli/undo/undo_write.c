@@ -15,16 +15,40 @@ enum {
 	THREADED_MIN_FILES = 64,
 };
 
-static int announce(struct undo *undo, const char *path, const struct path_note *note,
-		    int64_t time_ns)
+static void add_record(struct buf *records, const char *kind, int64_t number, const char *path,
+		       const struct path_note *note)
 {
 	const struct file_state *state = &note->state;
 
-	return journal_log_add(&undo->log, path, note->text,
-			       "restores %" PRId64 " %o %u %u %" PRIu64 " %" PRIu64 " %" PRIu64
-			       " %" PRId64 " %" PRId64,
-			       time_ns, state->mode, state->group, state->links, state->device,
-			       state->inode, state->size, state->modified_ns, state->changed_ns);
+	buf_printf(records,
+		   "%s %" PRId64 " %o %u %u %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64
+		   " %" PRId64 "%c%s%c%s%c\n",
+		   kind, number, state->mode, state->group, state->links, state->device,
+		   state->inode, state->size, state->modified_ns, state->changed_ns, 0, path, 0,
+		   note->text ? note->text : "", 0);
+}
+
+/* Takes the records. The log gets all of them or none. */
+static int write_records(const struct undo *undo, struct buf *records)
+{
+	const ssize_t written = write(undo->log.fd, buf_text(records), records->len);
+	const int rc = written == (ssize_t)records->len ? 0 : -1;
+
+	if (rc < 0 && written > 0) {
+		(void)!ftruncate(undo->log.fd, lseek(undo->log.fd, 0, SEEK_END) - written);
+		errno = ENOSPC;
+	}
+	buf_release(records);
+	return rc;
+}
+
+static int announce(struct undo *undo, const char *path, const struct path_note *note,
+		    int64_t time_ns)
+{
+	struct buf records = BUF_INIT;
+
+	add_record(&records, "restores", time_ns, path, note);
+	return write_records(undo, &records);
 }
 
 /* Returns the path's folder, borrowed. What is made where nothing was cannot overwrite. */
@@ -219,38 +243,47 @@ struct share {
 	const struct undo *undo;
 	struct undo_path **paths;
 	size_t count;
+	struct buf records; /* how it left each file */
 	pthread_t thread;
 	bool started;
 };
 
 static void *write_share(void *arg)
 {
-	const struct share *share = arg;
+	struct share *share = arg;
 	struct open_folder folder = { 0 };
 
 	for (size_t i = 0; i < share->count; i++) {
 		struct undo_path *path = share->paths[i];
 		const int from = content_open_kept(share->undo->selection.run, path->old);
+		struct path_note left = { 0 };
 
 		if (from >= 0 && open_folder_of(&folder, path->path) >= 0 &&
 		    write_file(share->undo, path, folder.fd, from) == 0)
 			path->outcome = OUTCOME_RESTORED;
+		/* Whatever was in the way is someone else's. */
+		if (path->outcome != OUTCOME_RESTORED ||
+		    file_state_read(&left.state, folder.fd, path_name(path->path)) == 0)
+			add_record(&share->records, "after", 0, path->path, &left);
 		fd_close(from);
 	}
 	open_folder_release(&folder);
 	return NULL;
 }
 
+/* There is nothing to keep, so the notes bypass journal_keep() and share their writes. */
 void undo_copy_batch(struct undo *undo, struct undo_path **paths, size_t count)
 {
 	struct share shares[BATCH_THREADS];
+	struct buf records = BUF_INIT;
 
 	for (size_t i = 0; i < count; i++)
-		if (announce(undo, paths[i]->path, paths[i]->old, paths[i]->file->time_ns) < 0)
-			return;
+		add_record(&records, "restores", paths[i]->file->time_ns, paths[i]->path,
+			   paths[i]->old);
 	for (size_t i = 0; i < count; i++)
-		if (keep(undo, paths[i], HARM_NONE) < 0)
-			return;
+		add_record(&records, "before", 1, paths[i]->path, &(struct path_note){ 0 });
+	if (write_records(undo, &records) < 0)
+		return;
 	for (size_t i = 0; i < BATCH_THREADS; i++) {
 		const size_t start = count * i / BATCH_THREADS,
 			     end = count * (i + 1) / BATCH_THREADS;
@@ -260,11 +293,13 @@ void undo_copy_batch(struct undo *undo, struct undo_path **paths, size_t count)
 			count >= THREADED_MIN_FILES &&
 			pthread_create(&shares[i].thread, NULL, write_share, &shares[i]) == 0;
 	}
-	for (size_t i = 0; i < BATCH_THREADS; i++)
+	for (size_t i = 0; i < BATCH_THREADS; i++) {
 		if (shares[i].started)
 			pthread_join(shares[i].thread, NULL);
 		else
 			write_share(&shares[i]);
+		write_records(undo, &shares[i].records);
+	}
 }
 
 int undo_link(struct undo *undo, struct undo_path *path)

@@ -50,7 +50,8 @@ bool plan_is_journaled(const struct plan *plan, const char *path)
 	const struct plan_entry *entry = plan_entry_for(plan, path);
 
 	return entry->origin != ORIGIN_CACHE && entry->origin != ORIGIN_APPROVD &&
-	       (entry->origin != ORIGIN_SYSTEM || !entry->path[1]) && !path_within(path, "/sys");
+	       (entry->origin != ORIGIN_SYSTEM || !entry->path[1]) && !path_within(path, "/sys") &&
+	       !path_within(path, "/proc");
 }
 
 static bool is_below(const char *path, const char *folder)

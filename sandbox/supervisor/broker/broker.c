@@ -65,7 +65,7 @@ static int cross(const struct broker *broker, const struct grant_match *match,
 			rc = NEEDS_REVIEW;
 		} else if (rc == 0 && !kept) {
 			grants_unlock(match->command->grants);
-			rc = keep_held_call(&broker->options, call, paths, true);
+			rc = keep_held_call(&broker->options, call, paths);
 			grants_lock(match->command->grants);
 			kept = true;
 			decision = rc == CALL_CONTINUE ? DECISION_REVIEW : DECISION_DENY;
@@ -132,8 +132,7 @@ static int decide_change(const struct broker *broker, const struct trapped_call 
 	bool unreviewed =
 		rc == 0 && broker->options.ask &&
 		worktree_allows(broker->options.plan, broker->options.commands, &crossing);
-	if (unreviewed &&
-	    (rc = keep_held_call(&broker->options, call, paths, true)) == CALL_CONTINUE)
+	if (unreviewed && (rc = keep_held_call(&broker->options, call, paths)) == CALL_CONTINUE)
 		rc = perform_unreviewed(&crossing);
 	crossing_release(&crossing);
 	if (unreviewed)
@@ -191,7 +190,7 @@ static int decide_file(const struct broker *broker, const struct trapped_call *c
 		if (guarded)
 			rc = control_guard_conclude(broker->options.guard, call, guarded, rc);
 		if (rc == CALL_CONTINUE)
-			rc = keep_held_call(&broker->options, call, paths, false);
+			rc = keep_held_call(&broker->options, call, NULL);
 	} else if (located && plan_access(broker->options.plan, paths[0]) == PLAN_CLOSED) {
 		log_denial(broker, call, action_op_names[FILE_READ], paths[0]);
 	}

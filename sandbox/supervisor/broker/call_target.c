@@ -1,5 +1,7 @@
 #include "sandbox/supervisor/broker/call_target.h"
 
+#include "policy/base/real_path.h"
+#include "sandbox/supervisor/broker/call.h"
 #include "sandbox/supervisor/process.h"
 
 static int look(int folder, const char *name, struct statx *stat)
@@ -34,6 +36,22 @@ void call_target_init(struct call_target *target, int root, const char *path)
 	if (path)
 		(void)!call_target_init_at(target, path_open(root, folder), path_name(path));
 	free(folder);
+}
+
+int call_target_init_as_caller(struct call_target *target, int root,
+			       const struct trapped_call *call, size_t index)
+{
+	const struct call_path *given = &call->paths[index];
+	const bool follows = index == 0 && given->text[0] && call_follows(call);
+
+	errno = 0;
+	char *text = call_absolute_path(call, given);
+	const bool hidden = !text && errno == EACCES && given->text[0];
+	char *path = text ? real_path_for_thread(root, call->thread, text, follows) : NULL;
+	call_target_init(target, root, path);
+	free(path);
+	free(text);
+	return hidden ? -1 : 0;
 }
 
 void call_target_release(struct call_target *target)

@@ -1,6 +1,8 @@
 /* One of a trapped call's paths, as the sandbox sees it at this moment. */
 #pragma once
 
+struct trapped_call;
+
 #define CALL_TARGET_INIT ((struct call_target){ .folder = -1 })
 
 struct call_target {
@@ -14,4 +16,10 @@ struct call_target {
 void call_target_init(struct call_target *target, int root, const char *path);
 /* From a folder, which this takes, and a name in it. Fails if the call is sure to fail too. */
 MUST_CHECK int call_target_init_at(struct call_target *target, int folder, const char *name);
+/*
+ * Where one of a call's paths leads for its caller, also by way of /dev/fd or /proc/self. Fails if
+ * /proc hides where it starts, as it does for a process that has made itself non-dumpable.
+ */
+int call_target_init_as_caller(struct call_target *target, int root,
+			       const struct trapped_call *call, size_t index);
 void call_target_release(struct call_target *target);

@@ -1,6 +1,5 @@
 #include "sandbox/supervisor/broker/control_guard.h"
 
-#include "policy/base/real_path.h"
 #include "sandbox/plan/found_controls.h"
 #include "sandbox/supervisor/inspector_client.h"
 
@@ -296,20 +295,8 @@ int control_guard_examine(struct control_guard *guard, const struct trapped_call
 	struct call_target targets[2] = { CALL_TARGET_INIT, CALL_TARGET_INIT };
 	bool hidden = false;
 
-	for (size_t i = 0; guard && i < call->path_count; i++) {
-		errno = 0;
-		char *text = call_absolute_path(call, &call->paths[i]);
-		/* /proc hides the descriptors of a process that has made itself non-dumpable. */
-		hidden |= !text && errno == EACCES && call->paths[i].text[0];
-		char *path = text ? real_path_for_thread(guard->root, call->thread, text,
-							 i == 0 && call->paths[i].text[0] &&
-								 call_follows(call))
-				  : NULL;
-
-		call_target_init(&targets[i], guard->root, path);
-		free(path);
-		free(text);
-	}
+	for (size_t i = 0; guard && i < call->path_count; i++)
+		hidden |= call_target_init_as_caller(&targets[i], guard->root, call, i) < 0;
 	const int rc = hidden  ? -EROFS
 		       : guard ? judge(guard, call, targets, true, guarded)
 			       : CALL_CONTINUE;

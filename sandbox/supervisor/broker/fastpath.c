@@ -2,8 +2,10 @@
 
 #include "sandbox/backend/sandbox.h"
 
+#include <linux/openat2.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 
 enum { MOUNTINFO_MAX_BYTES = 64 << 20, START_MAX_BYTES = 64 };
 
@@ -21,7 +23,8 @@ static void list_mounts(struct fastpath *fastpath)
 
 		for (int field = 1; field < 6; field++)
 			strsep(&line, " ");
-		if (!line || !text_starts(line, "rw"))
+		/* In /proc, "self" would be the supervisor. */
+		if (!line || !text_starts(line, "rw") || strstr(line, " - proc "))
 			continue;
 		fastpath->writable_mounts = mem_grow(fastpath->writable_mounts,
 						     fastpath->mount_count, &capacity, sizeof(id));
@@ -81,7 +84,9 @@ static bool path_keeps_inside(const struct fastpath *fastpath, const struct trap
 	if (!end || text_is(end, "/.") || text_is(end, "/.."))
 		return false;
 	*end = '\0';
-	int folder = openat(fastpath->sandbox->root, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const struct open_how how = { O_PATH | O_DIRECTORY | O_CLOEXEC,
+				      .resolve = path->text[0] == '/' ? RESOLVE_NO_MAGICLINKS : 0 };
+	int folder = (int)syscall(SYS_openat2, fastpath->sandbox->root, name, &how, sizeof(how));
 	return call_target_init_at(target, folder, end + 1) == 0 &&
 	       is_writable(fastpath, target->mount) && !(S_ISLNK(target->type) && follows);
 }

@@ -164,16 +164,20 @@ int keep_call(const struct broker_options *run, const struct trapped_call *call,
 }
 
 int keep_held_call(const struct broker_options *run, const struct trapped_call *call,
-		   char *const *paths, bool performed)
+		   char *const *paths)
 {
+	const bool performed = paths;
 	struct call_target targets[2] = { CALL_TARGET_INIT, CALL_TARGET_INIT };
 	bool possible = run->journal;
 
 	for (size_t i = 0; possible && i < call->path_count; i++) {
-		call_target_init(&targets[i], run->sandbox->root, paths[i]);
+		if (performed)
+			call_target_init(&targets[i], run->sandbox->root, paths[i]);
+		else
+			call_target_init_as_caller(&targets[i], run->sandbox->root, call, i);
 		/* The broker may have opened a file outside, and handed it over. */
-		possible = performed || !paths[i] || !call->paths[i].text[0] ||
-			   plan_access(run->plan, paths[i]) == PLAN_WRITE;
+		possible = performed || !targets[i].path || !call->paths[i].text[0] ||
+			   plan_access(run->plan, targets[i].path) == PLAN_WRITE;
 	}
 	int rc = possible && (performed || !spans_mounts(call, targets))
 			 ? keep_targets(run, call, targets, true)

@@ -14,6 +14,6 @@
  */
 MUST_CHECK int keep_call(const struct broker_options *run, const struct trapped_call *call,
 			 const struct call_target *targets);
-/* The same for a held call, from its resolved paths. performed: the broker is about to make it. */
+/* The same for a held call. paths are those that the broker is about to act on, or NULL. */
 MUST_CHECK int keep_held_call(const struct broker_options *run, const struct trapped_call *call,
-			      char *const *paths, bool performed);
+			      char *const *paths);

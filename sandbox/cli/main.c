@@ -6,6 +6,7 @@
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/runs/expiry.h"
 #include "sandbox/cli/runs/journal_service.h"
+#include "sandbox/inspector/evidence/git_runner.h"
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/rule_writer.h"
 #include "sandbox/supervisor/reviewer_socket.h"
@@ -15,7 +16,7 @@ static const struct {
 	int (*run)(char **args, struct error *err);
 } backend_jobs[] = {
 	{ "native", native_job }, { "bubblewrap", bubblewrap_job },    { "mount", mount_job },
-	{ "expire", expiry_job }, { "journals", journal_service_job },
+	{ "expire", expiry_job }, { "journals", journal_service_job }, { "git", git_process_job },
 };
 
 /* Users type neither this nor the next three: approvd starts them for itself. */

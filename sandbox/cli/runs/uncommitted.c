@@ -355,12 +355,14 @@ void uncommitted_find(struct uncommitted *found, const struct run_summary *summa
 
 	*found = (struct uncommitted){ 0 };
 	collect_deleted(&search);
+	/* A thread that waits for a name server may outlive the run, so this must not fork. */
+	const bool has_git = search.count && git_runner_spawn(runner, ERROR_IGNORED) == 0;
 	for (size_t i = 0; i < search.count; i++) {
 		struct deletions *deletions = search.repositories[i];
 		struct old_repository repository = { summary, runner, deadline_ms,
 						     .top = deletions->top };
 
-		if (found->paths.count > enough ||
+		if (!has_git || found->paths.count > enough ||
 		    judge_deletions(&search, deletions, &repository) < 0)
 			found->is_partial = true;
 		old_repository_release(&repository);

@@ -25,6 +25,8 @@ struct git_process {
 /* An agent fills the workspace also where the plan makes nothing writable, or everything. */
 static bool is_exposed(const struct plan *plan, const char *path)
 {
+	if (!plan)
+		return false;
 	for (size_t i = 0; i < plan->workspace.count; i++)
 		if (path_within(path, plan->workspace.items[i]) &&
 		    !text_is(plan->workspace.items[i], "/"))
@@ -74,15 +76,29 @@ static int open_git(const struct plan *plan, const char *folder, struct strlist 
 	return fd;
 }
 
+char *git_process_find_folder(const struct plan *plan, const char *search_path)
+{
+	char *folders = mem_strdup(search_path ? search_path : "/usr/bin:/bin"), *rest = folders;
+	struct strlist programs = STRLIST_INIT;
+	const char *folder = NULL;
+
+	while (!programs.count && (folder = strsep(&rest, ":")))
+		if (*folder == '/')
+			fd_close(open_git(plan, folder, &programs));
+	char *found = mem_strdup(programs.count ? folder : "");
+	strlist_release(&programs);
+	free(folders);
+	return found;
+}
+
 static int set_up(struct git_process *process, const struct plan *plan, const char *search_path)
 {
 	struct confinement confinement = { .readable = { (char *[]){ "/", NULL }, 1, 0 } };
-	char *folders = mem_strdup(search_path ? search_path : "/usr/bin:/bin"), *rest = folders;
+	char *folder = git_process_find_folder(plan, search_path);
 
-	for (const char *folder; process->git < 0 && (folder = strsep(&rest, ":"));)
-		if (*folder == '/')
-			process->git = open_git(plan, folder, &confinement.programs);
-	free(folders);
+	if (*folder)
+		process->git = open_git(plan, folder, &confinement.programs);
+	free(folder);
 	if (process->git < 0)
 		error_fill(&process->err, 0,
 			   "no git is on the PATH, outside the folders that the sandbox can write");
@@ -207,4 +223,11 @@ void git_process_serve(int socket, const struct plan *plan, const char *search_p
 		message_release(&request);
 	}
 	_exit(0);
+}
+
+int git_process_job(char **args, struct error *err)
+{
+	if (!args[0])
+		return error_set(err, "the folder of git is missing");
+	git_process_serve(STDIN_FILENO, NULL, args[0]);
 }

@@ -1,6 +1,8 @@
 #include "sandbox/inspector/evidence/git_runner.h"
 
 #include "policy/base/message.h"
+#include "policy/base/program.h"
+#include "sandbox/backend/backend.h"
 
 enum { ERRORS_MAX_BYTES = 4096, CHUNK_BYTES = 64 << 10 };
 
@@ -38,6 +40,22 @@ int git_runner_start(struct git_runner *runner, struct error *err)
 	runner->pid = pid;
 	runner->socket = ends[0];
 	return 0;
+}
+
+int git_runner_spawn(struct git_runner *runner, struct error *err)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_errno(err, "cannot make a socket");
+	char *folder = git_process_find_folder(runner->plan, runner->search_path);
+	char *argv[] = { PROGRAM_SELF, BACKEND_JOB, "git", folder, NULL };
+	const int rc = program_spawn_attached(&runner->pid, argv, environ,
+					      (int[]){ ends[1], -1, -1 }, err);
+	free(folder);
+	fd_close(ends[1]);
+	runner->socket = ends[0];
+	return rc;
 }
 
 /* It never sends, so the socket becomes readable only by closing. */

@@ -18,6 +18,8 @@ struct git_runner;
 MUST_CHECK struct git_runner *git_runner_new(const struct plan *plan, const char *search_path);
 /* For a process that will have threads, or confine itself. Otherwise the first run starts it. */
 MUST_CHECK int git_runner_start(struct git_runner *runner, struct error *err);
+/* The same for approvd itself, once it has threads. */
+MUST_CHECK int git_runner_spawn(struct git_runner *runner, struct error *err);
 /* Whether its process has ended, after which every run fails. */
 bool git_runner_is_lost(const struct git_runner *runner);
 void git_runner_free(struct git_runner *runner);
@@ -39,5 +41,10 @@ void git_run_init(struct git_run *run, struct git_runner *runner, char *const *a
 MUST_CHECK int git_run_wait(struct git_run *run);
 void git_run_release(struct git_run *run);
 
-/* git_process.c: the runner's process. It serves the socket until that is closed. */
+/* git_process.c: the runner's process. plan is NULL if search_path is a folder that was found. */
+/* The folder of the git to run, or "" if there is none, for the caller to free. */
+MUST_CHECK char *git_process_find_folder(const struct plan *plan, const char *search_path);
+/* What git_runner_spawn() starts. */
+int git_process_job(char **args, struct error *err);
+/* Serves the socket until that is closed. */
 _Noreturn void git_process_serve(int socket, const struct plan *plan, const char *search_path);

@@ -163,6 +163,8 @@ static int note_path(struct journal *journal, const struct journal_change *chang
 	const bool by_another =
 		noted->path && !noted->open && !file_state_is_same(state, &noted->after);
 	const bool is_first = noted->epoch != journal->epoch || by_another;
+	/* Whatever was kept under this inode's number was another file, or another version. */
+	const bool is_unknown = by_another || (!noted->path && state->links == 1);
 
 	if ((!noted->path || by_another) && S_ISREG(state->mode))
 		journal_find_file(journal, state, true)->found = true;
@@ -176,7 +178,7 @@ static int note_path(struct journal *journal, const struct journal_change *chang
 	struct noted_file *file = is_first ? journal_find_file(journal, state, true) : NULL;
 	if (file) {
 		file->epoch = journal->epoch;
-		file->kept_epoch = by_another ? 0 : file->kept_epoch;
+		file->kept_epoch = is_unknown ? 0 : file->kept_epoch;
 	}
 	noted->epoch = journal->epoch;
 	noted->open = true;
@@ -243,7 +245,7 @@ static enum keeping check_room(const struct journal *journal, uint64_t size, str
 	return size > limit / 16 ? KEEPING_FAILED : KEEPING_FULL;
 }
 
-/* A file with another name could be changed through that, so only a last name is linked. */
+/* A file could be changed through another name or a writer's descriptor, and is then copied. */
 static enum keeping make_kept_file(struct journal *journal, const struct journal_change *change,
 				   struct noted_file *file, const struct file_state *state,
 				   bool may_wait, struct error *why)
@@ -256,6 +258,7 @@ static enum keeping make_kept_file(struct journal *journal, const struct journal
 		return fail(journal, state, why);
 	const size_t number = ++journal->kept_count;
 	file->linked = change->harm == HARM_REMOVAL && state->links == 1 &&
+		       settle_probe_writers(change->folder, path_name(change->path)) != EAGAIN &&
 		       journal_link_file(journal->log.folder, number, change->path, state) == 0;
 	if (!file->linked && !may_wait && state->size > COPY_AT_ONCE_BYTES)
 		return KEEPING_MUST_WAIT;

@@ -59,6 +59,9 @@ struct noted_file *journal_find_file(struct journal *journal, const struct file_
 void journal_unshare_file(struct journal *journal, struct noted_file *file, int folder,
 			  const char *name);
 
+/* 0 if no process has the file open for writing, EAGAIN if one has, or else why that is not known.
+ */
+int settle_probe_writers(int folder, const char *name);
 /* Has the path settled once the run is done with it. call may be NULL. */
 void settle_later(struct journal *journal, struct noted_path *noted,
 		  const struct trapped_call *call);

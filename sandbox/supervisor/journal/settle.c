@@ -22,15 +22,16 @@ static bool is_in_call(const struct noted_path *noted, struct process *last)
 }
 
 /* The kernel gives no read lease on a file that any process has open, or mapped, for writing. */
-static bool may_be_written(const char *path)
+int settle_probe_writers(int folder, const char *name)
 {
-	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	/* The signal for a broken lease is one that is ignored. */
-	bool quiet =
+	const bool quiet =
 		fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0;
+	const int code = quiet ? 0 : errno;
 
 	fd_close(fd);
-	return !quiet;
+	return code;
 }
 
 /* Returns whether it is settled. */
@@ -40,7 +41,8 @@ static bool settle(struct journal *journal, struct noted_path *noted, bool is_fi
 
 	if (file_state_read_path(&state, noted->path) < 0 ||
 	    (!is_final && S_ISREG(state.mode) &&
-	     (may_be_written(noted->path) || file_state_read(&state, AT_FDCWD, noted->path) < 0)))
+	     (settle_probe_writers(AT_FDCWD, noted->path) ||
+	      file_state_read(&state, AT_FDCWD, noted->path) < 0)))
 		return false;
 	struct noted_file *file = journal_find_file(journal, &state, false);
 	if (file && file->linked && !file->copying) {

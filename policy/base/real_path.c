@@ -25,8 +25,11 @@ static bool examine_as_thread(struct resolver *resolver, char **text)
 	for (size_t i = 0; resolver->thread && i < COUNT_OF(selves); i++) {
 		if (!path_within(resolver->path.data, selves[i]))
 			continue;
-		char *path = mem_printf("/proc/%d%s", resolver->thread,
-					resolver->path.data + strlen(selves[i]));
+		const char *rest = resolver->path.data + strlen(selves[i]);
+		/* Its threads go by other numbers here, and share its folder and descriptors. */
+		if (text_starts(rest, "/task/"))
+			rest = strchrnul(rest + strlen("/task/"), '/');
+		char *path = mem_printf("/proc/%d%s", resolver->thread, rest);
 		resolver->type = lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
 		*text = resolver->links.count < REAL_PATH_MAX_LINKS ? path_read_link(path) : NULL;
 		free(path);

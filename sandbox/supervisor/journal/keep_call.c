@@ -177,7 +177,9 @@ int keep_held_call(const struct broker_options *run, const struct trapped_call *
 			call_target_init_as_caller(&targets[i], run->sandbox->root, call, i);
 		/* The broker may have opened a file outside, and handed it over. */
 		possible = performed || !targets[i].path || !call->paths[i].text[0] ||
-			   plan_access(run->plan, targets[i].path) == PLAN_WRITE;
+			   plan_access(run->plan, targets[i].path) == PLAN_WRITE ||
+			   (call->kind == CALL_UNLINK &&
+			    plan_entry_for(run->plan, targets[i].path)->disposable);
 	}
 	int rc = possible && (performed || !spans_mounts(call, targets))
 			 ? keep_targets(run, call, targets, true)

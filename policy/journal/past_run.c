@@ -144,6 +144,7 @@ void past_run_free(struct past_run *run)
 		json_decref(run->verdicts[i].fields);
 	json_decref(run->description);
 	buf_release(&run->log);
+	map_release(&run->closed, NULL);
 	free(run->steps);
 	free(run->verdicts);
 	free(run->notes);

@@ -69,6 +69,7 @@ struct past_run {
 	struct past_verdict *verdicts;
 	struct path_note *notes;
 	size_t step_count, verdict_count, note_count;
+	struct map closed; /* the paths that hold, or held, what was closed to the sandbox */
 };
 
 /* The logs' paths without ".log", newest first. It opens none. No folder of runs is no error. */

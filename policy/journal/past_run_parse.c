@@ -96,6 +96,13 @@ static bool parse_verdict(struct parser *parser)
 	return json_is_object(fields);
 }
 
+static bool parse_closed(struct parser *parser)
+{
+	map_put(&parser->run->closed, parser->first, parser->run);
+	map_put(&parser->run->closed, parser->second, parser->run);
+	return true;
+}
+
 static bool parse_stopped(struct parser *parser)
 {
 	if (parser->run->state != PAST_RUN_ENDED)
@@ -157,6 +164,7 @@ static const struct record_kind {
 	{ "label", "d", .parse = parse_label },
 	{ "prompt", "d", .parse = parse_prompt },
 	{ "verdict", "d", .parse = parse_verdict },
+	{ "closed", "", .parse = parse_closed },
 	{ "stopped", "", .parse = parse_stopped },
 	{ "end", "ddd", .parse = parse_end },
 };

@@ -162,6 +162,8 @@ static int add_change(struct diff *diff, const struct path_change *change, struc
 		diff->omitted[OMITTED_GIT] += change->kind && path_change_is_of_file(change);
 		return 0;
 	}
+	if (map_get(&diff->selection.run->closed, change->path))
+		return omit(diff, OMITTED_SPECIAL, change, "which is closed to the sandbox");
 	const struct path_note *new = find_new(diff, change, &now, &made_up);
 	if (new)
 		tell_of_mode(diff, change, new->state.mode);
@@ -193,7 +195,7 @@ static int gather(struct diff *diff, struct error *err)
 			add_note(diff, "not shown: %zu more %s; approvd undo --dry-run lists them",
 				 diff->omitted[i] - NAMED_MAX,
 				 i == OMITTED_OUTSIDE ? "outside the workspace"
-						      : "modes, FIFOs or sockets");
+						      : "modes, FIFOs, sockets or closed files");
 	if (diff->omitted[OMITTED_GIT])
 		add_note(diff, "not shown: the run changed %zu file%s in .git",
 			 diff->omitted[OMITTED_GIT], diff->omitted[OMITTED_GIT] == 1 ? "" : "s");

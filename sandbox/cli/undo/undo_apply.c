@@ -9,6 +9,12 @@
 
 enum { BATCH_FILES = 4096 };
 
+static void pass_on_closed(const char *path, void *value, void *log)
+{
+	(void)value;
+	journal_log_add(log, path, path, "closed");
+}
+
 int undo_begin(struct undo *undo, struct error *err)
 {
 	const struct past_run *run = undo->selection.run;
@@ -28,6 +34,7 @@ int undo_begin(struct undo *undo, struct error *err)
 	undo->journal = journal_new(undo->id, run->folder, description, INT64_MAX, err);
 	journal_add_step(undo->journal, &step, command.data, NULL);
 	undo->log = *journal_get_log(undo->journal);
+	map_each(&run->closed, pass_on_closed, &undo->log);
 	json_decref(description);
 	buf_release(&command);
 	if (undo->log.fd < 0)

@@ -404,11 +404,13 @@ void journal_note_loss(struct journal *journal, const struct journal_change *cha
 	pthread_mutex_unlock(&journal->lock);
 }
 
-static void note_tree(struct journal *journal, const struct journal_change *from, const char *to,
-		      int depth)
+/* from->folder is the host's: in view, which is the caller's, a mount hides each closed path. */
+static void note_tree(struct journal *journal, const struct journal_change *from, int view,
+		      const char *to, int depth)
 {
-	int fd = openat(from->folder, path_name(from->path),
-			O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+	const int fd = openat(from->folder, path_name(from->path), flags);
+	const int inside = openat(view, path_name(from->path), flags);
 	DIR *folder = fd < 0 || depth == MOVE_MAX_DEPTH ? NULL : fdopendir(fd);
 	const struct dirent *entry;
 
@@ -421,24 +423,35 @@ static void note_tree(struct journal *journal, const struct journal_change *from
 		char *new = mem_printf("%s/%s", to, entry->d_name);
 		struct journal_change below = { old, fd, HARM_NONE, from->step, from->call };
 		struct journal_change moved = { new, -1, HARM_NONE, from->step, from->call };
-		struct file_state there;
+		struct file_state there, seen;
 
 		(void)!journal_keep(journal, &below, true, ERROR_IGNORED);
-		/* Two folders that trade places may each have the name. */
 		pthread_mutex_lock(&journal->lock);
+		if (file_state_read(&there, fd, entry->d_name) == 0 &&
+		    (file_state_read(&seen, inside, entry->d_name) < 0 ||
+		     seen.device != there.device || seen.inode != there.inode))
+			journal_log_add(&journal->log, old, new, "closed");
+		/* Two folders that trade places may each have the name. */
 		if (file_state_read_path(&there, new) == 0 && !there.mode)
 			note_path(journal, &moved, &there);
 		pthread_mutex_unlock(&journal->lock);
 		if (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN)
-			note_tree(journal, &below, new, depth + 1);
+			note_tree(journal, &below, inside, new, depth + 1);
 		free(old);
 		free(new);
 	}
+	fd_close(inside);
 	if (folder)
 		closedir(folder);
 }
 
 void journal_note_move(struct journal *journal, const struct journal_change *from, const char *to)
 {
-	note_tree(journal, from, to, 0);
+	char *above = path_resolve(from->path, "..");
+	struct journal_change on_host = *from;
+
+	on_host.folder = path_open(AT_FDCWD, above);
+	note_tree(journal, &on_host, from->folder, to, 0);
+	fd_close(on_host.folder);
+	free(above);
 }

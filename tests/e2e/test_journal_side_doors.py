@@ -79,3 +79,19 @@ def test_a_closed_file_whose_folder_was_moved_goes_back_and_is_in_no_patch(box, 
     assert tree(box) == before
     assert "d/open" in patch and ".key" not in patch
     assert ".key" not in box.approvd("diff", taken_back).stdout
+
+
+@pytest.mark.parametrize("make", ["echo >", "mkdir", "ln -s other"])
+def test_the_name_of_undos_draft_does_not_stop_it(box, make):
+    box.sh("echo one > a")
+    before = tree(box)
+    run(box, f"{make} .approvd-undo; echo two > a")
+    undo(box)
+    assert tree(box) == before
+
+
+def test_a_path_that_is_too_long_to_keep_is_not_lost_in_silence(box):
+    box.sh("mkdir -p " + "/".join(["d" * 200] * 25))
+    assert "the journal is incomplete" in box.run("rm -r d*").stderr
+    undo(box, status=1)
+    box.sh("rm -r d*")

@@ -202,9 +202,12 @@ static void hold_sources(struct undo *undo)
 
 static bool is_in_the_way(const struct undo_path *path)
 {
-	for (; path && is_going(path); path = path->parent)
+	for (; path && is_going(path); path = path->parent) {
+		if (!path->old->state.mode && text_is(path_name(path->path), UNDO_DRAFT))
+			return true;
 		if (path->old->state.mode)
 			return S_ISDIR(path->old->state.mode) != S_ISDIR(path->now.actual.mode);
+	}
 	return false;
 }
 

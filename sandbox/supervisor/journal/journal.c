@@ -370,6 +370,13 @@ enum keeping journal_keep(struct journal *journal, const struct journal_change *
 	return keeping;
 }
 
+void journal_note_gap(struct journal *journal)
+{
+	pthread_mutex_lock(&journal->lock);
+	journal->log.error = journal->log.error ? journal->log.error : ENAMETOOLONG;
+	pthread_mutex_unlock(&journal->lock);
+}
+
 void journal_allow_loss(struct journal *journal, size_t step, const struct strlist *paths)
 {
 	pthread_mutex_lock(&journal->lock);

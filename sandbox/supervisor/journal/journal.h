@@ -68,6 +68,8 @@ enum keeping {
 
 MUST_CHECK enum keeping journal_keep(struct journal *journal, const struct journal_change *change,
 				     bool may_wait, struct error *why);
+/* A change goes on at a path that is too long to be named. */
+void journal_note_gap(struct journal *journal);
 /* A review was told that the step would lose what is at and below these paths, and allowed it. */
 void journal_allow_loss(struct journal *journal, size_t step, const struct strlist *paths);
 bool journal_is_loss_allowed(struct journal *journal, const struct journal_change *change);

@@ -115,6 +115,8 @@ static int keep_target(const struct broker_options *run, const struct trapped_ca
 				  other->path && (index == 0 || call->flags & RENAME_EXCHANGE);
 	struct error why;
 
+	if (!target->path && target->type && changes(call, index, target->type))
+		journal_note_gap(run->journal);
 	if (!target->path || !changes(call, index, target->type) ||
 	    !is_covered(run, call, target->path))
 		return CALL_CONTINUE;

@@ -5,7 +5,9 @@ local listed='/^Commands:/,/^$/s/^  \([a-z][a-z-]*\)  */\1:/p'
 local -a found
 local dashes=${words[(i)--]}
 
-if ((dashes < CURRENT)); then
+if ((dashes < CURRENT)) && [[ $words[2] == (undo|diff) ]]; then
+	_files
+elif ((dashes < CURRENT)); then
 	shift $dashes words
 	((CURRENT -= dashes))
 	_normal

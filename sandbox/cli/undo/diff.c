@@ -88,7 +88,7 @@ static const struct path_note *find_new(struct diff *diff, const struct path_cha
 		return change->new;
 	present_init(now, &diff->selection, &diff->folder, change->path);
 	*made_up = (struct path_note){ .state = now->traced, .text = now->link };
-	return present_is_left(now, &diff->selection, change) ? made_up : NULL;
+	return !now->undone_by && present_is_left(now, &diff->selection, change) ? made_up : NULL;
 }
 
 static int open_new(struct diff *diff, const struct path_change *change,

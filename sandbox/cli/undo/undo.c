@@ -8,7 +8,7 @@
 enum { LISTED_MAX = 40, EXIT_INCOMPLETE = 1 };
 
 struct tally {
-	size_t restored, removed, folders, left, undone_before;
+	size_t restored, removed, folders, left, undone_before, listed, in_git;
 };
 
 /* Two undos at once would each take the other's work for the user's. */
@@ -38,14 +38,15 @@ static void tell_path(const struct undo *undo, const struct undo_path *path, str
 		return;
 	}
 	(*(is_folder ? &tally->folders : mode ? &tally->restored : &tally->removed))++;
-	const size_t count = tally->restored + tally->removed + tally->folders;
 	if (undo->dry_run)
 		text_print(stdout, "would %s %s%s", mode ? "restore" : "remove ", shown,
 			   is_folder ? "/" : "");
-	else if (count <= LISTED_MAX)
+	else if (undo_git_folder_length(path->path))
+		tally->in_git++;
+	else if (++tally->listed <= LISTED_MAX)
 		text_print(stdout, "%s %s%s", mode ? "restored" : "removed ", shown,
 			   is_folder ? "/" : "");
-	else if (count == LISTED_MAX + 1)
+	else if (tally->listed == LISTED_MAX + 1)
 		puts("...");
 }
 
@@ -93,6 +94,8 @@ static int tell(const struct undo *undo)
 
 	for (size_t i = 0; i < undo->count; i++)
 		tell_path(undo, undo->paths[i], &tally);
+	if (tally.in_git)
+		printf("put back %zu path%s in .git\n", tally.in_git, tally.in_git == 1 ? "" : "s");
 	tell_left(undo);
 	const size_t changed = tally.restored + tally.removed + tally.folders;
 	buf_printf(&line, "%s run " SHORT_ID ": %zu file%s restored, %zu removed",

@@ -183,3 +183,13 @@ void entries_sort(struct plan *plan)
 	qsort(plan->entries, plan->entry_count, sizeof(*plan->entries), compare_paths);
 	reindex(plan);
 }
+
+const char *entries_find_planted_link(const struct real_path *real, const struct strlist *folders)
+{
+	for (size_t i = 0; i < real->links.count; i++)
+		for (size_t j = 0; j < folders->count; j++)
+			if (path_within(real->links.items[i], folders->items[j]) &&
+			    !path_within(real->path, folders->items[j]))
+				return real->links.items[i];
+	return NULL;
+}

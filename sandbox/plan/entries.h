@@ -23,6 +23,8 @@ void entries_restrict(struct plan *plan, const char *base, const char *path,
 /* Drops the entries strictly below path. */
 void entries_clear_below(struct plan *plan, const char *path);
 void entries_sort(struct plan *plan);
+/* A link on the way that an earlier run could have put there, in one of the folders. */
+const char *entries_find_planted_link(const struct real_path *real, const struct strlist *folders);
 /* For a path in a worktree, the same in the workspace, for the caller to free; else NULL. */
 MUST_CHECK char *worktrees_find_namesake(const struct plan *plan, const char *path);
 
@@ -30,6 +32,9 @@ MUST_CHECK char *worktrees_find_namesake(const struct plan *plan, const char *pa
 
 void closed_paths_add_credentials(struct plan *plan, const char *home,
 				  const struct strlist *of_agents);
+/* Opens what an agent needs, except where the profile denies it. */
+void opened_paths_add_preset(struct plan *plan, const struct plan_preset *preset);
+void opened_paths_add_sockets(struct plan *plan, const struct strlist *sockets);
 /* Makes .git and the agents' control files read-only. */
 void control_files_protect(struct plan *plan, const struct config_paths *paths,
 			   const struct plan_protections *agents, const struct plan_preset *preset);

@@ -8,21 +8,10 @@ static const enum plan_access rule_access[] = {
 	[PATH_WRITE] = PLAN_WRITE,
 };
 
-/* A link on the way that an earlier run could have put there, in one of the folders. */
-static const char *planted_link(const struct real_path *real, const struct strlist *folders)
-{
-	for (size_t i = 0; i < real->links.count; i++)
-		for (size_t j = 0; j < folders->count; j++)
-			if (path_within(real->links.items[i], folders->items[j]) &&
-			    !path_within(real->path, folders->items[j]))
-				return real->links.items[i];
-	return NULL;
-}
-
 static int check_rule(const struct plan *plan, const struct path_rule *rule,
 		      const struct real_path *real, const char *home, struct error *err)
 {
-	const char *link = planted_link(real, &plan->workspace);
+	const char *link = entries_find_planted_link(real, &plan->workspace);
 
 	if (link)
 		return error_set(
@@ -79,114 +68,6 @@ static int add_rules(struct plan *plan, const struct config_paths *paths, const 
 			entries_restrict(plan, NULL, paths->rules[i].path, PLAN_CLOSED,
 					 ORIGIN_PROFILE);
 	return 0;
-}
-
-static bool profile_denies(const struct plan *plan, const char *path)
-{
-	const struct plan_entry *entry = plan_entry_for(plan, path);
-
-	return entry->access == PLAN_CLOSED && entry->origin == ORIGIN_PROFILE && entry->path[1];
-}
-
-static bool may_open(const struct plan *plan, const struct real_path *real,
-		     const struct strlist *writable)
-{
-	return !planted_link(real, writable) && !planted_link(real, &plan->workspace) &&
-	       !profile_denies(plan, real->path);
-}
-
-static void open_for_agent(struct plan *plan, const char *path, enum plan_access access,
-			   const struct strlist *writable)
-{
-	struct real_path real;
-
-	real_path_init(&real, NULL, path);
-	if (may_open(plan, &real, writable)) {
-		/* A read-only mount in its writable folder would keep it from being replaced. */
-		if (entries_around(plan, real.path)->access == PLAN_WRITE)
-			access = PLAN_WRITE;
-		if (plan_access(plan, real.path) < access)
-			entries_put(plan, real.path, real.type, access, ORIGIN_AGENT);
-		entries_show_links(plan, &real);
-	}
-	real_path_release(&real);
-}
-
-static void layer_for_agent(struct plan *plan, const char *path, const struct strlist *writable)
-{
-	struct real_path real;
-
-	real_path_init(&real, NULL, path);
-	if (plan->confined && real.type == S_IFDIR && may_open(plan, &real, writable))
-		entries_put(plan, real.path, S_IFDIR, PLAN_WRITE, ORIGIN_CACHE);
-	real_path_release(&real);
-}
-
-static bool stays_closed(const struct plan_preset *preset, const char *path)
-{
-	bool found = false;
-
-	for (size_t i = 0; i < preset->closed.count && !found; i++) {
-		if (!text_is(path_name(preset->closed.items[i]), path_name(path)))
-			continue;
-		char *real = real_path_of(NULL, preset->closed.items[i]);
-		found = text_is(real, path);
-		free(real);
-	}
-	return found;
-}
-
-/*
- * An agent's credential lies directly in its own folder, and it must be able to refresh it. One
- * that stays closed has the agent as its origin too, so that it cannot be created.
- */
-static void open_own_credentials(struct plan *plan, const struct plan_preset *preset)
-{
-	for (size_t i = 0; i < plan->entry_count; i++) {
-		struct plan_entry *entry = &plan->entries[i];
-		const struct plan_entry *around = entries_around(plan, entry->path);
-
-		if (entry->origin == ORIGIN_CREDENTIAL && around->origin == ORIGIN_AGENT &&
-		    path_name(entry->path) == entry->path + strlen(around->path) + 1) {
-			if (!stays_closed(preset, entry->path))
-				entry->access = around->access;
-			entry->origin = ORIGIN_AGENT;
-		}
-	}
-}
-
-static void add_sockets(struct plan *plan, const struct strlist *sockets)
-{
-	for (size_t i = 0; i < sockets->count; i++) {
-		struct real_path real;
-
-		real_path_init(&real, plan->cwd, sockets->items[i]);
-		if (may_open(plan, &real, &plan->workspace)) {
-			strlist_add(&plan->unix_sockets, real.path);
-			if (plan_access(plan, real.path) == PLAN_CLOSED)
-				entries_put(plan, real.path, real.type, PLAN_READ, ORIGIN_FLAG);
-			entries_show_links(plan, &real);
-		}
-		real_path_release(&real);
-	}
-}
-
-/* Opens what an agent needs, except where the profile denies it. */
-static void add_preset(struct plan *plan, const struct plan_preset *preset)
-{
-	struct strlist writable = STRLIST_INIT;
-
-	for (size_t i = 0; i < preset->writable.count; i++)
-		strlist_take(&writable, real_path_of(NULL, preset->writable.items[i]));
-	for (size_t i = 0; i < preset->writable.count; i++)
-		open_for_agent(plan, preset->writable.items[i], PLAN_WRITE, &writable);
-	for (size_t i = 0; i < preset->readable.count; i++)
-		open_for_agent(plan, preset->readable.items[i], PLAN_READ, &writable);
-	for (size_t i = 0; i < preset->layered.count; i++)
-		layer_for_agent(plan, preset->layered.items[i], &writable);
-	open_own_credentials(plan, preset);
-	add_sockets(plan, &preset->sockets);
-	strlist_release(&writable);
 }
 
 /* A program in a layer would be on the next run's PATH, and an edit to a project would vanish. */
@@ -368,8 +249,8 @@ static int set_files(struct plan *plan, const struct plan_request *request,
 		add_caches(plan, home);
 	if (plan->withholds_secrets) {
 		closed_paths_add_credentials(plan, home, &request->protections->credentials);
-		add_preset(plan, preset);
-		add_sockets(plan, &config->network.unix_sockets);
+		opened_paths_add_preset(plan, preset);
+		opened_paths_add_sockets(plan, &config->network.unix_sockets);
 		control_files_protect(plan, &paths, request->protections, preset);
 		protect_own_files(plan, &preset->own_files);
 		worktrees_add(plan, &preset->worktrees);

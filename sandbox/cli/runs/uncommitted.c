@@ -195,7 +195,7 @@ static void mark_staged(struct deletions *deletions, const struct buf *names)
 /* Those that are left unsure were not checked. */
 static void compare_contents(struct deletions *deletions, const struct old_repository *repository)
 {
-	struct deleted_file *hashed[HASHED_MAX];
+	struct deleted_file *hashed[HASHED_MAX] = { 0 };
 	struct strlist places = STRLIST_INIT;
 	struct git_run run;
 
@@ -215,7 +215,7 @@ static void compare_contents(struct deletions *deletions, const struct old_repos
 	old_repository_start(repository, &run,
 			     (const char *[]){ "hash-object", "--no-filters", NULL }, &places);
 	char *rest = git_run_wait(&run) == 0 ? run.output.data : NULL;
-	for (size_t i = 0; i < places.count && rest; i++)
+	for (size_t i = 0; i < places.count && rest && hashed[i]; i++)
 		hashed[i]->status = text_starts(hashed[i]->object, strsep(&rest, "\n"))
 					    ? FILE_NO_LOSS
 					    : FILE_UNCOMMITTED;

@@ -1,38 +1,12 @@
 /*
  * Answers an agent's hook under `run`. Whatever it is sent is evidence: any process inside can call
- * the hook. The kernel holds what crosses the boundary, so only what it cannot judge is reviewed.
+ * the hook.
  */
 #include "policy/entry.h"
 #include "sandbox/inspector/evidence/repository.h"
-#include "sandbox/inspector/hook/ask_rules.h"
-#include "sandbox/inspector/hook/tool_call.h"
-#include "sandbox/inspector/inspector.h"
-#include "sandbox/inspector/phrase.h"
-#include "sandbox/inspector/undo/free_delete.h"
+#include "sandbox/inspector/hook/hook_call.h"
 
-/* One call of the hook. */
-struct hook_call {
-	struct inspector *inspector;
-	struct conversation conversation;
-	struct event event;
-	struct reply reply;
-	struct evidence_view view;
-	struct tool_call tool; /* of an event that decides */
-	json_t *grants;        /* an array of the actions that an allow would cover */
-	bool asked;            /* the agent's own settings want the call approved */
-	bool escalates;        /* the call has its review as an escalation */
-
-	int supervisor;
-	struct message out; /* the next request to it */
-	bool interrupted;   /* as it last said */
-	bool attended;
-	bool judged;         /* a model or a person has allowed the call */
-	struct error *error; /* filled once failed is set, after which nothing is sent or granted */
-	bool failed;
-};
-
-/* Sends call->out and returns whether it was granted. The answer's text joins the reply's. */
-static bool ask_supervisor(struct hook_call *call, enum inspector_message kind)
+bool hook_call_ask(struct hook_call *call, enum inspector_message kind)
 {
 	struct message *message = &call->out;
 	bool granted = false;
@@ -51,275 +25,9 @@ static bool ask_supervisor(struct hook_call *call, enum inspector_message kind)
 	return granted;
 }
 
-/* Returns whether the call is allowed. confined: it stays inside, but for its grants. */
-static bool review(struct hook_call *call, bool confined)
-{
-	json_t *evidence = ask_rules_describe(&call->tool, &call->event, call->asked);
-
-	json_object_update(evidence, call->tool.evidence);
-	message_add_json(&call->out, call->tool.action.json);
-	message_add_json(&call->out, evidence);
-	json_decref(evidence);
-	message_add_text(&call->out, call->tool.justification);
-	message_add_int(&call->out, call->tool.category);
-	message_add_int(&call->out, confined);
-	message_add_json(&call->out, call->grants);
-	return ask_supervisor(call, HOOK_REVIEW);
-}
-
-/* An interrupted turn's calls go to the reviewer, which alone knows what a person has approved. */
-static bool pass(struct hook_call *call)
-{
-	return (!call->interrupted && !call->asked) || review(call, true);
-}
-
-static bool rules_pass(struct hook_call *call)
-{
-	const struct inspector *inspector = call->inspector;
-	enum decision decision =
-		tool_call_judge(&call->tool, inspector->policy, &inspector->plan.workspace);
-
-	return (decision == DECISION_ALLOW && !call->asked) ||
-	       (decision == DECISION_REVIEW && config_is_unchecked(&inspector->config));
-}
-
-static bool can_escalate(const struct inspector *inspector)
-{
-	return inspector->plan.confined && inspector->config.asks[CATEGORY_SANDBOX_APPROVAL] &&
-	       inspector->config.network.mode != NETWORK_BLOCKED;
-}
-
-/* Code that the sandbox can write stays inside, whether the line names it or the disk does. */
-static char *find_obstacle(const struct hook_call *call, const struct script *script)
-{
-	char *why = escalation_route_obstacle(script, &call->view);
-	json_t *scripts = why ? NULL : scripts_gather(script, &call->view);
-	const char *path = jsonx_get_text(json_array_get(scripts, 0), "path");
-
-	if (json_array_size(scripts))
-		why = mem_printf("it runs workspace code (%.300s)", path ? path : "a script");
-	json_decref(scripts);
-	return why ? why : disk_check(&call->tool.action, script, &call->view);
-}
-
-/* Escalates a line that needs what is outside, or notes why not, to be told with its result. */
-static void route(struct hook_call *call, const struct script *script)
-{
-	const char *program = call->inspector->program, *command = call->tool.action.shell;
-	char *need = escalation_route_need(script, &call->view, program);
-	char *obstacle = need ? find_obstacle(call, script) : NULL;
-	struct buf text = BUF_INIT;
-
-	if (obstacle) {
-		buf_printf(&text,
-			   "approvd: %s, but the line stayed inside the sandbox, because %s. If it "
-			   "failed for that, run its parts apart, or use: %s escalate --why REASON "
-			   "--shell 'COMMAND'. That review is told about the workspace code.\n",
-			   need, obstacle, program);
-		pthread_mutex_lock(&call->inspector->lock);
-		conversation_note(&call->conversation, "kept", call->event.call_id, text.data);
-		pthread_mutex_unlock(&call->inspector->lock);
-	} else if (need) {
-		text_quote_shell(&text, program);
-		buf_add_text(&text, " escalate --why ");
-		text_quote_shell(&text, need);
-		buf_add_text(&text, " --shell ");
-		text_quote_shell(&text, command);
-		/* Never reached, but the agent's own deny rules still match it. */
-		call->reply.command = mem_printf("%s; exit\n%s", text.data, command);
-	}
-	buf_release(&text);
-	free(obstacle);
-	free(need);
-}
-
-static bool allows_command(struct hook_call *call)
-{
-	const struct inspector *inspector = call->inspector;
-	bool may_escalate = can_escalate(inspector) && !call->interrupted, allowed;
-	struct script script;
-
-	script_init_action(&script, &call->tool.action, &inspector->config.wrappers);
-	call->tool.deletes_are_free = free_delete_covers(inspector, &call->tool.action);
-	if (may_escalate && call->event.kind == EVENT_BEFORE_TOOL)
-		route(call, &script);
-	if (call->reply.command ||
-	    (may_escalate && escalation_route_is_taken(&script, inspector->program))) {
-		allowed = call->escalates = true;
-	} else if (!rules_pass(call)) {
-		tool_paths_add_named(&script, &call->view, call->grants);
-		allowed = review(call, inspector->plan.confined);
-	} else {
-		allowed = endpoint_match_spares(inspector, &call->tool) ? pass(call)
-									: review(call, true);
-	}
-	script_release(&script);
-	return allowed;
-}
-
-/* The broker would hold the write too, but would show the reviewer a path without its content. */
-static bool allows_edit(struct hook_call *call)
-{
-	const struct strlist *paths = &call->tool.paths;
-
-	for (size_t i = 0; i < paths->count; i++)
-		if (plan_access(&call->inspector->plan, paths->items[i]) != PLAN_WRITE)
-			json_array_append_new(call->grants,
-					      json_pack("{ssssso}", "kind", "file", "op", "write",
-							"path", jsonx_text(paths->items[i])));
-	return !rules_pass(call) || json_array_size(call->grants) ? review(call, true) : pass(call);
-}
-
-static bool allows_external(struct hook_call *call)
-{
-	if (rules_pass(call) && config_is_unchecked(&call->inspector->config))
-		return call->inspector->config.endpoint ? review(call, true) : pass(call);
-	if (call->tool.connection)
-		json_array_append(call->grants, call->tool.connection);
-	return review(call, false);
-}
-
-static bool allows(struct hook_call *call)
-{
-	const struct tool_call *tool = &call->tool;
-
-	/* The kernel would refuse it too, but with no reason. */
-	for (size_t i = 0; i < tool->paths.count; i++) {
-		if (plan_access(&call->inspector->plan, tool->paths.items[i]) == PLAN_CLOSED) {
-			message_add_json(&call->out, tool->action.json);
-			return ask_supervisor(call, HOOK_REFUSE_CLOSED);
-		}
-	}
-	/* There a container is the boundary, and no write or connection is held. */
-	if (call->inspector->config.backend == BACKEND_EXTERNAL && tool->class != TOOL_INTERNAL)
-		return allows_external(call);
-	switch (tool->class) {
-	case TOOL_SHELL:
-		return allows_command(call);
-	case TOOL_EDIT:
-	case TOOL_PATCH:
-		return allows_edit(call);
-	case TOOL_READ:
-	case TOOL_INTERNAL:
-		return pass(call);
-	case TOOL_EXTERNAL:
-	case TOOL_FETCH:
-	case TOOL_TERMINAL:
-	case TOOL_PERMISSIONS:
-	case TOOL_QUESTION:
-		break;
-	}
-	return allows_external(call);
-}
-
-/* Returns whether the call is to escalate. Its one review is then told that the agent asks. */
-static bool leave_to_escalation(struct hook_call *call, const char *id)
-{
-	json_t *evidence = ask_rules_describe(&call->tool, &call->event, true);
-
-	pthread_mutex_lock(&call->inspector->lock);
-	bool escalates =
-		ask_rules_leave_evidence(call->inspector->asked, &call->conversation, id, evidence);
-	pthread_mutex_unlock(&call->inspector->lock);
-	json_decref(evidence);
-	return escalates;
-}
-
-static void begin_call(struct hook_call *call, const char *id)
-{
-	const struct tool_call *tool = &call->tool;
-
-	if (hook_format_tool(call->conversation.format, call->event.tool)->class == TOOL_INTERNAL)
-		return;
-	/* While a call without a command is open, the agent's own writes count as the call's. */
-	if (!tool->action.shell && !json_array_size(call->grants) && tool->class != TOOL_EXTERNAL)
-		return;
-	message_add_text(&call->out, id);
-	message_add_text(&call->out, tool->action.shell);
-	message_add_text(&call->out, tool->action.cwd);
-	message_add_int(&call->out, tool->deletes_are_free);
-	ask_supervisor(call, HOOK_BEGIN_CALL);
-}
-
-static bool allows_before_tool(struct hook_call *call)
-{
-	const char *id = call->event.call_id;
-
-	if (!allows(call))
-		return false;
-	pthread_mutex_lock(&call->inspector->lock);
-	tool_call_note_allowed(&call->tool, &call->conversation, &call->event, call->reply.command);
-	conversation_note(&call->conversation, "judged", id, call->judged ? "" : NULL);
-	ask_rules_note_escalation(&call->conversation, id, call->escalates,
-				  call->reply.command ? call->tool.action.shell : NULL);
-	pthread_mutex_unlock(&call->inspector->lock);
-	if (call->asked)
-		leave_to_escalation(call, id);
-	begin_call(call, id);
-	return true;
-}
-
-/* The request follows an allow. It is reviewed only if a rule asks, and nobody has judged it. */
-static bool allows_request(struct hook_call *call)
-{
-	char *id = NULL;
-
-	pthread_mutex_lock(&call->inspector->lock);
-	bool allowed =
-		tool_call_take_allowed(&call->tool, &call->conversation, &id) && !call->interrupted;
-	bool judged = conversation_recall(&call->conversation, "judged", id);
-	pthread_mutex_unlock(&call->inspector->lock);
-	if (!allowed) {
-		allowed = allows(call);
-	} else if (call->asked && !judged && !leave_to_escalation(call, id)) {
-		/* The call starts afresh, with what this review grants. */
-		message_add_text(&call->out, id);
-		ask_supervisor(call, HOOK_END_CALL);
-		if ((allowed = allows(call)))
-			begin_call(call, id);
-	}
-	free(id);
-	return allowed;
-}
-
-static void name_step(struct hook_call *call)
-{
-	if (call->event.kind != EVENT_BEFORE_TOOL || call->tool.class == TOOL_READ ||
-	    call->tool.class == TOOL_INTERNAL)
-		return;
-	char *phrase = phrase_of(&call->tool.action);
-	message_add_text(&call->out, phrase);
-	ask_supervisor(call, HOOK_NAME_STEP);
-	free(phrase);
-}
-
-static void answer_tool_call(struct hook_call *call)
-{
-	const struct event *event = &call->event;
-	struct error err;
-
-	pthread_mutex_lock(&call->inspector->lock);
-	int rc = tool_call_init(&call->tool, &call->conversation, event, &err);
-	pthread_mutex_unlock(&call->inspector->lock);
-	if (rc < 0)
-		reply_set_failure(&call->reply, &err);
-	if (rc < 0 || call->tool.class == TOOL_QUESTION)
-		return;
-	name_step(call);
-	bool held = tool_call_is_held_by_plan(&call->tool, event);
-	call->asked = !held && !config_is_unchecked(&call->inspector->config) &&
-		      ask_rules_apply(&call->tool, event, call->conversation.format);
-	if (!(event->kind == EVENT_BEFORE_TOOL ? allows_before_tool : allows_request)(call))
-		call->reply.decision = DECISION_DENY;
-	else if (held)
-		reply_release(&call->reply);
-	else
-		call->reply.decision = DECISION_ALLOW;
-}
-
 static void explain_sandbox(struct hook_call *call)
 {
-	if (can_escalate(call->inspector) && call->inspector->plan.trap_writes)
+	if (inspector_can_escalate(call->inspector) && call->inspector->plan.trap_writes)
 		buf_printf(
 			&call->reply.text,
 			"You run in approvd's sandbox: a write outside the workspace or a network "
@@ -345,7 +53,7 @@ static void notify(struct hook_call *call, const char *text)
 
 static void tell_refusals(struct hook_call *call)
 {
-	ask_supervisor(call, HOOK_TAKE_REFUSALS);
+	hook_call_ask(call, HOOK_TAKE_REFUSALS);
 	if (call->reply.text.len)
 		notify(call, call->reply.text.data);
 	call->reply.stop = call->event.kind == EVENT_AFTER_TOOL && call->interrupted;
@@ -361,7 +69,7 @@ static void end_call(struct hook_call *call, const char *id)
 	conversation_note(&call->conversation, "kept", id, NULL);
 	pthread_mutex_unlock(&call->inspector->lock);
 	message_add_text(&call->out, id);
-	ask_supervisor(call, HOOK_END_CALL);
+	hook_call_ask(call, HOOK_END_CALL);
 }
 
 static void answer(struct hook_call *call)
@@ -374,7 +82,7 @@ static void answer(struct hook_call *call)
 		break;
 	case EVENT_BEFORE_TOOL:
 	case EVENT_PERMISSION:
-		answer_tool_call(call);
+		hook_call_decide(call);
 		break;
 	case EVENT_AFTER_TOOL:
 		if (call->event.call_id)
@@ -410,7 +118,7 @@ static bool send_entries(struct hook_call *call)
 		message_add_int(&call->out, jsonx_get_int(entry, "claim"));
 		message_add_text(&call->out, jsonx_get_text(entry, "claimed"));
 	}
-	return ask_supervisor(call, HOOK_ADD_ENTRIES);
+	return hook_call_ask(call, HOOK_ADD_ENTRIES);
 }
 
 /* A new reference. Call it with the lock held. */

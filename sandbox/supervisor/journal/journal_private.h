@@ -1,4 +1,4 @@
-/* What journal.c and settle.c share. All of it needs the journal's lock. */
+/* What journal.c, keep.c and settle.c share. All of it needs the journal's lock. */
 #pragma once
 
 #include "policy/base/worker.h"

@@ -106,6 +106,16 @@ def test_a_journal_at_its_limit_asks_once_for_the_rest(box, model, verdict, left
     assert len(paths(box, "lost")) == 50 - left
 
 
+def test_a_log_at_its_limit_loses_nothing_unasked_and_still_undoes(box, model):
+    box.sh("echo one > a; echo two > b")
+    model.default = deny()
+    result = box.run(f"rm a; seq -f {'n' * 200}%g 4000 | xargs touch; rm b",
+                     "-c", "undo.max_bytes=1000")
+    assert "incomplete" in result.stderr and len(model.requests) == 1
+    box.approvd("undo")
+    assert box.sh("cat a b") == "one\ntwo\n"
+
+
 @pytest.mark.parametrize("full_at_start", [False, True])
 def test_on_a_full_disk_nothing_is_lost_unasked(box, model, full_at_start):
     box.sh("for i in $(seq 40); do head -c 20000 /dev/urandom > $i; done")

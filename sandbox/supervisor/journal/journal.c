@@ -1,6 +1,8 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/supervisor/journal/journal_private.h"
 
+/* What is added at the end is no more than what came before, and a reader takes 1 GiB. */
+enum { LOG_MIN_BYTES = 1 << 20, LOG_MAX_BYTES = 480 << 20 };
 enum { TEXT_MAX_BYTES = 4096, UNMASKED_MAX_BYTES = 16 << 20 };
 
 struct journal *journal_new(const char *id, const char *cwd, const json_t *description,
@@ -18,6 +20,9 @@ struct journal *journal_new(const char *id, const char *cwd, const json_t *descr
 	if (journal_log_init(&journal->log, id, warning) == 0)
 		journal_log_add(&journal->log, cwd, text.data, "run %" PRId64 " %" PRId64,
 				clock_wall_ms(), max_bytes);
+	journal->log.room = max_bytes < 0 || max_bytes > LOG_MAX_BYTES - LOG_MIN_BYTES
+				    ? LOG_MAX_BYTES
+				    : max_bytes + LOG_MIN_BYTES;
 	buf_release(&text);
 	return journal;
 }

@@ -12,7 +12,7 @@ int journal_log_init(struct journal_log *log, const char *id, struct error *err)
 	char *runs = path_state("runs");
 
 	*log = (struct journal_log){ mem_printf("%s/%013" PRId64 "-%s", runs, clock_wall_ms(), id),
-				     .folder = -1 };
+				     .folder = -1, .room = INT64_MAX };
 	char *path = mem_printf("%s.log", log->path);
 	log->fd = open(path, flags, 0600);
 	if (log->fd < 0 && errno == ENOENT && path_make_folders(runs, ERROR_IGNORED) == 0)
@@ -55,7 +55,9 @@ int journal_log_add(struct journal_log *log, const char *first, const char *seco
 	size_t len = 1;
 	for (size_t i = 0; i < 3; i++)
 		len += parts[i].iov_len = strlen(parts[i].iov_base) + 1;
-	ssize_t written = writev(log->fd, parts, COUNT_OF(parts));
+	errno = EDQUOT;
+	log->room -= (int64_t)len;
+	ssize_t written = log->room < 0 ? -1 : writev(log->fd, parts, COUNT_OF(parts));
 	if (written == (ssize_t)len)
 		return 0;
 	int code = log->fd < 0 ? log->error : written < 0 ? errno : ENOSPC;

@@ -7,10 +7,11 @@
 #include "policy/journal/file_state.h"
 
 struct journal_log {
-	char *path; /* of the folder of kept files; with ".log", of the log */
-	int fd;     /* locked while the run lives; -1 if it could not be made */
-	int folder; /* made at first need, and -1 until then */
-	int error;  /* the errno of the first record that could not be written, or 0 */
+	char *path;   /* of the folder of kept files; with ".log", of the log */
+	int fd;       /* locked while the run lives; -1 if it could not be made */
+	int folder;   /* made at first need, and -1 until then */
+	int64_t room; /* for more records, in bytes */
+	int error;    /* the errno of the first record that could not be written, or 0 */
 };
 
 /* On failure the log is still usable, and fails each record. */

@@ -111,5 +111,6 @@ void settle_later(struct journal *journal, struct noted_path *noted,
 void settle_all(struct journal *journal)
 {
 	worker_stop(&journal->settler);
+	journal->log.room = INT64_MAX;
 	settle_queue(journal, true);
 }

@@ -40,7 +40,7 @@ void run_changes_release(struct run_changes *changes);
 struct path_change *run_changes_find(const struct run_changes *changes, const char *path);
 
 bool change_scope_has(const struct change_scope *scope, const char *path);
-/* For one without a `new`: the note, which may be another run's, tells how it was left. */
+/* The note, which may be another run's, tells how it was left. */
 void path_change_settle(struct path_change *change, const struct path_note *note);
 /* False if it is a folder, or nothing, both before and after: counts of files leave those out. */
 bool path_change_is_of_file(const struct path_change *change);

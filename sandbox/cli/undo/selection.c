@@ -83,6 +83,62 @@ static void settle(const struct selection *selection, struct path_change *change
 		path_change_settle(change, first->note);
 }
 
+/* Whether the other run found nothing at the path, and made the file that the run saw there. */
+static bool has_made(const struct later_note *later, const struct file_state *left)
+{
+	const struct path_note *after = later->note->next;
+
+	while (after && after->kind != NOTE_AFTER)
+		after = after->next;
+	return !later->note->state.mode && left->mode && !S_ISDIR(left->mode) &&
+	       (!after || (after->state.inode == left->inode &&
+			   after->state.modified_ns == left->modified_ns));
+}
+
+static int64_t step_start_ns(const struct later_note *later)
+{
+	const size_t step = (size_t)later->note->number;
+	const struct past_run *run = later->run;
+
+	return (step && step <= run->step_count ? run->steps[step - 1].started_ms
+						: run->started_ms) *
+	       1000000;
+}
+
+/*
+ * The run notes how it left a path a moment after its last call. Another run that found the path in
+ * a state between the two has changed it within that moment, and knows better how it was left.
+ */
+static void settle_shared(const struct selection *selection, struct path_change *change)
+{
+	const struct later_note *later = later_runs_find(&selection->later, change->path);
+	const struct path_note *last = change->first, *earliest = NULL;
+
+	while (later && last->next && (last->next->kind == NOTE_BEFORE || last->next->next))
+		last = last->next;
+	for (; later; later = later->previous) {
+		const struct file_state *found = &later->note->state;
+
+		if (later->run->undoes ||
+		    later->run->started_ms * 1000000 >= selection->run->ended_ns)
+			continue;
+		if (S_ISREG(found->mode) && found->changed_ns > last->state.changed_ns &&
+		    found->changed_ns <= change->left.changed_ns &&
+		    !states_look_alike(found, &last->state) &&
+		    !states_look_alike(found, &change->left))
+			earliest = later->note;
+		if (!has_made(later, &change->left))
+			continue;
+		/* If both found nothing there, either may have made it. */
+		if (!last->state.mode)
+			change->interrupted = true;
+		else if (last->state.changed_ns < step_start_ns(later))
+			earliest = later->note;
+	}
+	if (earliest)
+		path_change_settle(change, earliest);
+}
+
 static void index_changes(struct selection *selection)
 {
 	for (size_t i = 0; i < selection->changes.count; i++) {
@@ -90,6 +146,7 @@ static void index_changes(struct selection *selection)
 
 		if (!change->new)
 			settle(selection, change);
+		settle_shared(selection, change);
 		add_name(selection, &change->left, change->path);
 		if (change->left.inode != change->old->state.inode)
 			add_name(selection, &change->old->state, change->path);

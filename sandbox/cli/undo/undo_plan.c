@@ -70,31 +70,6 @@ static bool is_undone_further(const struct undo *undo, const struct undo_path *p
 	return false;
 }
 
-/*
- * The run notes how it left a path a moment after its last call. Another run that found the path in
- * a state between the two has changed it within that moment.
- */
-static bool is_shared_with_a_run(const struct undo *undo, const struct path_change *change)
-{
-	const struct later_note *later = later_runs_find(&undo->selection.later, change->path);
-	const struct path_note *last = change->first;
-
-	while (later && last->next && (last->next->kind == NOTE_BEFORE || last->next->next))
-		last = last->next;
-	for (; later; later = later->previous) {
-		const struct file_state *found = &later->note->state;
-
-		if (!later->run->undoes && S_ISREG(found->mode) &&
-		    later->run->started_ms * 1000000 < undo->selection.run->ended_ns &&
-		    found->changed_ns > last->state.changed_ns &&
-		    found->changed_ns <= change->left.changed_ns &&
-		    !states_look_alike(found, &last->state) &&
-		    !states_look_alike(found, &change->left))
-			return true;
-	}
-	return false;
-}
-
 static void judge(const struct undo *undo, struct undo_path *path)
 {
 	const struct path_change *change = path->change;
@@ -120,7 +95,7 @@ static void judge(const struct undo *undo, struct undo_path *path)
 			 now->half_restored) &&
 			(is_left || !is_undone_further(undo, path));
 	path->why = now->error ? strerror(now->error) : "it has changed since the run";
-	if (path->is_runs && (change->interrupted || is_shared_with_a_run(undo, change))) {
+	if (path->is_runs && change->interrupted) {
 		path->is_runs = false;
 		path->why = "someone else changed it during the run";
 	}

@@ -153,19 +153,45 @@ void past_run_free(struct past_run *run)
 	free(run);
 }
 
+/* The top of the nearest repository at or above a folder, for the caller to free; or NULL. */
+static char *find_repository(const char *folder)
+{
+	char *top = mem_strdup(folder);
+	bool found;
+
+	do {
+		char *git = mem_printf("%s/.git", top);
+
+		found = access(git, F_OK) == 0;
+		free(git);
+	} while (!found && path_go_up(top));
+	if (found)
+		return top;
+	free(top);
+	return NULL;
+}
+
 bool past_run_is_here(const struct past_run *run, const char *cwd)
 {
-	char *folder = mem_strdup(cwd);
-	bool is_here = path_within(cwd, run->folder);
+	const bool is_above = path_within(cwd, run->folder);
 
-	while (is_here && !text_is(folder, run->folder)) {
-		char *git = mem_printf("%s/.git", folder);
+	if (text_is(cwd, run->folder) || (!is_above && !path_within(run->folder, cwd)))
+		return is_above;
+	char *top = find_repository(is_above ? cwd : run->folder), *home = path_home();
+	/* A home that is a repository holds projects that have nothing to do with each other. */
+	const bool is_here = is_above ? !top || path_within(run->folder, top)
+				      : top && path_within(cwd, top) && !path_within(home, top);
 
-		is_here = access(git, F_OK) < 0 && path_go_up(folder);
-		free(git);
-	}
-	free(folder);
+	free(top);
+	free(home);
 	return is_here;
+}
+
+char *past_run_find_top(const struct past_run *run)
+{
+	char *top = find_repository(run->folder);
+
+	return top ? top : mem_strdup(run->folder);
 }
 
 static struct past_run *find_by_id(const struct strlist *paths, const char *id, struct error *err)

@@ -81,8 +81,10 @@ MUST_CHECK struct past_run *past_run_new(const char *path, struct error *err);
  * past_run_is_here(). If there is none the code is ENOENT. Not yet read.
  */
 MUST_CHECK struct past_run *past_run_find(const char *id, const char *cwd, struct error *err);
-/* Whether cwd is the run's folder or below it, with no repository of its own in between. */
+/* Whether cwd is the run's folder; below it, with no repository in between; or above it in one. */
 bool past_run_is_here(const struct past_run *run, const char *cwd);
+/* The top of the run's repository, or else its folder. The caller frees it. */
+MUST_CHECK char *past_run_find_top(const struct past_run *run);
 /* Reads the whole log, once, in linear time. Fails, saying why, if the run has expired. */
 MUST_CHECK int past_run_read(struct past_run *run, struct error *err);
 /* The same for bytes that are in run->log already. */

@@ -20,24 +20,6 @@ struct diff {
 	struct open_folder folder;
 };
 
-/* git apply takes a patch's paths from the top of the repository, wherever it is run. */
-static char *find_top(const char *folder)
-{
-	char *top = mem_strdup(folder);
-	bool found;
-
-	do {
-		char *git = mem_printf("%s/.git", top);
-
-		found = access(git, F_OK) == 0;
-		free(git);
-	} while (!found && path_go_up(top));
-	if (found)
-		return top;
-	free(top);
-	return mem_strdup(folder);
-}
-
 PRINTF_LIKE(2, 3) static void add_note(struct diff *diff, const char *format, ...)
 {
 	va_list arguments;
@@ -179,7 +161,8 @@ static int gather(struct diff *diff, struct error *err)
 {
 	const struct selection *selection = &diff->selection;
 
-	diff->top = find_top(selection->run->folder);
+	/* git apply takes a patch's paths from the top of the repository, wherever it is run. */
+	diff->top = past_run_find_top(selection->run);
 	if (patch_init(&diff->patch, err) < 0)
 		return -1;
 	for (size_t i = 0; i < selection->changes.count; i++) {

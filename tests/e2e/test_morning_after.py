@@ -48,3 +48,30 @@ def test_a_home_under_git_does_not_gather_the_runs_below_it(box):
     box.sh("git init -q ~")
     run(box, "true")
     assert listed(box) and not listed(box, cwd=box.home)
+
+
+def test_undo_lists_the_users_files_before_git_and_a_made_folder_once(box):
+    box.sh("git init -q; mkdir src; echo old > src/a; git add .; git commit -qm First")
+    run(box, "mkdir -p deps/x; for i in $(seq 50); do echo $i > deps/x/$i; done; rm src/a;"
+        "git add -A; git commit -qm Second")
+    assert "would remove  deps/x/50" in box.sh("approvd undo --dry-run")
+    lines = box.sh("approvd undo").splitlines()
+    assert lines[0] == "removed  deps/" and "restored src/a" in lines[1:3]
+    assert lines[-2].endswith("paths in .git") and len(lines) < 6
+
+
+def test_an_undo_of_some_paths_says_so(box):
+    box.sh("echo old | tee 'a b' c")
+    first = run(box, "rm 'a b' c")
+    box.sh("approvd undo -- 'a b'")
+    assert listed(box)[0]["command"] == f"approvd undo {first[:8]} -- 'a b'"
+    assert "That part of run" in box.sh("approvd undo -- 'a b'")
+
+
+def test_diff_says_that_the_latest_run_changed_nothing(box):
+    run(box, "echo new > a")
+    assert box.approvd("diff").stderr == ""
+    idle = run(box, "cat a")
+    result = box.approvd("diff")
+    assert (result.returncode, result.stdout) == (0, "")
+    assert f"run {idle[:8]} changed nothing" in result.stderr

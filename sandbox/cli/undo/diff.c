@@ -182,6 +182,9 @@ static int gather(struct diff *diff, struct error *err)
 	if (diff->omitted[OMITTED_GIT])
 		add_note(diff, "not shown: the run changed %zu file%s in .git",
 			 diff->omitted[OMITTED_GIT], diff->omitted[OMITTED_GIT] == 1 ? "" : "s");
+	if (!selection->changes.count && !selection->scope.since)
+		add_note(diff, "run " SHORT_ID " changed nothing; approvd runs lists the others",
+			 selection->run->id);
 	if (selection->run->has_gaps)
 		add_note(diff, "a part of this run's journal could not be written, so it may have "
 			       "changed more");

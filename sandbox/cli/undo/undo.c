@@ -23,6 +23,14 @@ static int lock_undos(void)
 	return fd;
 }
 
+/* A folder that is removed stands for what it held. */
+static bool is_worth_a_line(const struct undo_path *path)
+{
+	const struct undo_path *parent = path->parent;
+
+	return !parent || parent->outcome != OUTCOME_RESTORED || parent->old->state.mode;
+}
+
 static void tell_path(const struct undo *undo, const struct undo_path *path, struct tally *tally)
 {
 	const char *shown = selection_show(&undo->selection, path->path);
@@ -43,11 +51,9 @@ static void tell_path(const struct undo *undo, const struct undo_path *path, str
 			   is_folder ? "/" : "");
 	else if (undo_git_folder_length(path->path))
 		tally->in_git++;
-	else if (++tally->listed <= LISTED_MAX)
+	else if (is_worth_a_line(path) && ++tally->listed <= LISTED_MAX)
 		text_print(stdout, "%s %s%s", mode ? "restored" : "removed ", shown,
 			   is_folder ? "/" : "");
-	else if (tally->listed == LISTED_MAX + 1)
-		puts("...");
 }
 
 static void tell_left(const struct undo *undo)
@@ -71,6 +77,7 @@ static void tell_left(const struct undo *undo)
 static void tell_nothing(const struct undo *undo, const struct tally *tally)
 {
 	const struct selection *selection = &undo->selection;
+	const bool is_part = selection->paths.count || selection->scope.since;
 	const struct past_run *last = NULL;
 
 	for (size_t i = 0; i < selection->later.count; i++)
@@ -78,12 +85,12 @@ static void tell_nothing(const struct undo *undo, const struct tally *tally)
 			last = selection->later.runs[i];
 	if (tally->undone_before && last)
 		text_print(stdout,
-			   "Run " SHORT_ID
+			   "%s " SHORT_ID
 			   " is undone already. To take that back: approvd undo " SHORT_ID,
-			   selection->run->id, last->id);
+			   is_part ? "That part of run" : "Run", selection->run->id, last->id);
 	else
 		text_print(stdout, "Run " SHORT_ID " has nothing to undo%s.", selection->run->id,
-			   selection->paths.count || selection->scope.since ? " there" : "");
+			   is_part ? " there" : "");
 	puts("To undo another run, name it: see approvd runs");
 }
 
@@ -94,6 +101,8 @@ static int tell(const struct undo *undo)
 
 	for (size_t i = 0; i < undo->count; i++)
 		tell_path(undo, undo->paths[i], &tally);
+	if (tally.listed > LISTED_MAX)
+		printf("... and %zu more\n", tally.listed - LISTED_MAX);
 	if (tally.in_git)
 		printf("put back %zu path%s in .git\n", tally.in_git, tally.in_git == 1 ? "" : "s");
 	tell_left(undo);

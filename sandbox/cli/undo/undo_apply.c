@@ -27,6 +27,14 @@ int undo_begin(struct undo *undo, struct error *err)
 	buf_printf(&command, "approvd undo " SHORT_ID, run->id);
 	if (since)
 		buf_printf(&command, " --since %zu", since);
+	for (size_t i = 0; i < undo->selection.paths.count; i++) {
+		const char *shown =
+			selection_show(&undo->selection, undo->selection.paths.items[i]);
+		char *word = text_shell_line((char *[]){ (char *)shown, NULL });
+
+		buf_printf(&command, "%s %s", i ? "" : " --", word);
+		free(word);
+	}
 	json_t *description =
 		json_pack("{sososb}", "command", jsonx_text(command.data), "undoes",
 			  jsonx_text(run->id), "whole", since <= 1 && !undo->selection.paths.count);

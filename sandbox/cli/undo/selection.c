@@ -95,14 +95,25 @@ static bool has_made(const struct later_note *later, const struct file_state *le
 			   after->state.modified_ns == left->modified_ns));
 }
 
-static int64_t step_start_ns(const struct later_note *later)
+static int64_t step_start_ns(const struct past_run *run, const struct path_note *before)
 {
-	const size_t step = (size_t)later->note->number;
-	const struct past_run *run = later->run;
+	const size_t step = (size_t)before->number;
 
 	return (step && step <= run->step_count ? run->steps[step - 1].started_ms
 						: run->started_ms) *
 	       1000000;
+}
+
+/* Whether a file had this state after the run's last note of its path, and before it was left. */
+static bool is_between(const struct past_run *run, const struct file_state *state,
+		       const struct path_note *last, const struct file_state *left)
+{
+	const bool is_after = last->state.mode ? state->changed_ns > last->state.changed_ns
+					       : state->changed_ns >= step_start_ns(run, last) ||
+							 state->inode == left->inode;
+
+	return S_ISREG(state->mode) && is_after && state->changed_ns <= left->changed_ns &&
+	       !states_look_alike(state, &last->state) && !states_look_alike(state, left);
 }
 
 /*
@@ -117,22 +128,17 @@ static void settle_shared(const struct selection *selection, struct path_change 
 	while (later && last->next && (last->next->kind == NOTE_BEFORE || last->next->next))
 		last = last->next;
 	for (; later; later = later->previous) {
-		const struct file_state *found = &later->note->state;
-
 		if (later->run->undoes ||
 		    later->run->started_ms * 1000000 >= selection->run->ended_ns)
 			continue;
-		if (S_ISREG(found->mode) && found->changed_ns > last->state.changed_ns &&
-		    found->changed_ns <= change->left.changed_ns &&
-		    !states_look_alike(found, &last->state) &&
-		    !states_look_alike(found, &change->left))
+		if (is_between(selection->run, &later->note->state, last, &change->left))
 			earliest = later->note;
 		if (!has_made(later, &change->left))
 			continue;
 		/* If both found nothing there, either may have made it. */
 		if (!last->state.mode)
 			change->interrupted = true;
-		else if (last->state.changed_ns < step_start_ns(later))
+		else if (last->state.changed_ns < step_start_ns(later->run, later->note))
 			earliest = later->note;
 	}
 	if (earliest)

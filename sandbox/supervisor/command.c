@@ -1,3 +1,4 @@
+#include "policy/known/programs.h"
 #include "sandbox/supervisor/command_private.h"
 #include "sandbox/supervisor/journal/journal.h"
 #include "sandbox/supervisor/process.h"
@@ -224,6 +225,15 @@ size_t commands_number_step(struct commands *commands, pid_t thread)
 	pthread_mutex_lock(&commands->lock);
 	struct image *image = image_of_thread(commands, thread);
 	size_t number = image ? number_for(commands, image) : 0;
+	/* A shell opens `> file` before the exec, so that would count as the previous command's. */
+	if (number && !image->agent && !image->head && !image->step->shell &&
+	    programs_is_shell(image->runner) && number == image->step->number &&
+	    !journal_is_latest_step(commands->options.journal, number)) {
+		image->step->number = 0;
+		journal_add_step(commands->options.journal, &image->step->number,
+				 "(the shell's own writes, such as > FILE)", NULL);
+		number = image->step->number;
+	}
 	pthread_mutex_unlock(&commands->lock);
 	return number;
 }

@@ -75,3 +75,18 @@ def test_diff_says_that_the_latest_run_changed_nothing(box):
     result = box.approvd("diff")
     assert (result.returncode, result.stdout) == (0, "")
     assert f"run {idle[:8]} changed nothing" in result.stderr
+
+
+@pytest.mark.parametrize("write", [
+    "cat b > a", "echo new > a", "(exec > a; cat b)", "cat b | tr n N > a"])
+def test_a_shells_own_write_is_a_step_and_not_the_command_before_it(box, write):
+    box.sh("echo old > a; echo new > b")
+    steps = report(box, run(box, f"touch first; sed -i s/old/kept/ a; {write}; true"))["steps"]
+    edit, own = [step for step in steps if {"path": "a", "change": "modified"} in step["changes"]]
+    assert edit["label"].startswith("sed") and "the shell's own" in own["label"]
+    box.sh(f"approvd undo --since {own['step']}")
+    assert text(box, "a") == "kept\n" and (box.workspace / "first").exists()
+
+
+def test_a_shell_that_writes_no_file_adds_no_step(box):
+    assert report(box, run(box, "echo a > a; ls > /dev/null; ls 2>&1; true"))["step_count"] == 3

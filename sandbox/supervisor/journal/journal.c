@@ -126,6 +126,14 @@ void journal_add_step(struct journal *journal, _Atomic size_t *number, const cha
 	pthread_mutex_unlock(&journal->lock);
 }
 
+bool journal_is_latest_step(struct journal *journal, size_t number)
+{
+	pthread_mutex_lock(&journal->lock);
+	const bool is_latest = number + 1 == journal->epoch;
+	pthread_mutex_unlock(&journal->lock);
+	return is_latest;
+}
+
 void journal_add_prompt(struct journal *journal, const char *unmasked)
 {
 	pthread_mutex_lock(&journal->lock);

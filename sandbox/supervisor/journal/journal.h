@@ -40,6 +40,7 @@ bool journal_has_changes(struct journal *journal);
  */
 void journal_add_step(struct journal *journal, _Atomic size_t *number, const char *label,
 		      const char *unmasked);
+bool journal_is_latest_step(struct journal *journal, size_t number);
 void journal_add_prompt(struct journal *journal, const char *unmasked);
 /* A record of this kind that holds the text of a JSON object. step may be 0. */
 void journal_add_note(struct journal *journal, const char *kind, size_t step, const char *object);

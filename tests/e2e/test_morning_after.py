@@ -90,3 +90,10 @@ def test_a_shells_own_write_is_a_step_and_not_the_command_before_it(box, write):
 
 def test_a_shell_that_writes_no_file_adds_no_step(box):
     assert report(box, run(box, "echo a > a; ls > /dev/null; ls 2>&1; true"))["step_count"] == 3
+
+
+def test_diff_names_a_folder_made_outside_once_and_each_file_deleted_there(box):
+    box.sh("mkdir $TMPDIR/theirs; echo old > $TMPDIR/theirs/work")
+    run(box, "mkdir -p $TMPDIR/own/a/b; touch $TMPDIR/own/a/b/c; rm -r $TMPDIR/theirs")
+    told = box.approvd("diff").stderr
+    assert told.count("/own") == 1 and "theirs/work, outside" in told

@@ -130,6 +130,17 @@ static void tell_of_mode(struct diff *diff, const struct path_change *change, ui
 		omit(diff, OMITTED_SPECIAL, change, why);
 }
 
+static bool is_in_new_folder(const struct diff *diff, const struct path_change *change)
+{
+	char *folder = mem_strdup(change->path);
+	const struct path_change *parent =
+		path_go_up(folder) ? run_changes_find(&diff->selection.changes, folder) : NULL;
+
+	free(folder);
+	return parent && parent->kind == CHANGE_MADE &&
+	       change_scope_has(&diff->selection.scope, parent->path);
+}
+
 static int add_change(struct diff *diff, const struct path_change *change, struct error *err)
 {
 	const char *name = change->path + strlen(diff->top) + (diff->top[1] != '\0');
@@ -138,8 +149,9 @@ static int add_change(struct diff *diff, const struct path_change *change, struc
 	int rc = 0;
 
 	if (!path_within(change->path, diff->top) || text_is(change->path, diff->top))
-		return change->kind ? omit(diff, OMITTED_OUTSIDE, change, "outside the workspace")
-				    : 0;
+		return change->kind && !is_in_new_folder(diff, change)
+			       ? omit(diff, OMITTED_OUTSIDE, change, "outside the workspace")
+			       : 0;
 	if (is_in_git(name)) {
 		diff->omitted[OMITTED_GIT] += change->kind && path_change_is_of_file(change);
 		return 0;

@@ -97,3 +97,32 @@ def test_diff_names_a_folder_made_outside_once_and_each_file_deleted_there(box):
     run(box, "mkdir -p $TMPDIR/own/a/b; touch $TMPDIR/own/a/b/c; rm -r $TMPDIR/theirs")
     told = box.approvd("diff").stderr
     assert told.count("/own") == 1 and "theirs/work, outside" in told
+
+
+@pytest.fixture
+def branches(box):
+    box.sh("git init -q; echo old > a; git add a; git commit -qm First; git branch spare; git tag v1;"
+           "echo stashed > a; git stash -q")
+    return box
+
+
+@pytest.mark.parametrize("command, line", [
+    ("git branch -D spare", "deleted  .git/refs/heads/spare"),
+    ("git stash clear", "deleted  .git/refs/stash"),
+    ("git tag -d v1", "deleted  .git/refs/tags/v1"),
+    ("git commit -q --amend -m Other", "modified .git/refs/heads/main"),
+])
+def test_a_long_runs_report_shows_what_became_of_a_branch(branches, command, line):
+    night = run(branches, f"{command}; seq 9 > ~/app/n; split -l1 n; git add .;"
+                "for i in $(seq 45); do /bin/true; done")
+    shown = branches.sh(f"approvd runs {night}")
+    assert line in shown and shown.count(command) == 2
+
+
+def test_a_repository_that_has_moved_on_comes_with_the_command_for_a_branch(branches):
+    run(branches, "git branch -D spare")
+    branches.sh("git commit -q --allow-empty -m Mine")
+    result = branches.approvd("undo")
+    assert result.returncode == 1
+    branches.sh(result.stderr.split("such as a branch: ")[1] + "git rev-parse spare --")
+    assert "Mine" in branches.sh("git log")

@@ -10,6 +10,7 @@ static const char *const change_names[] = {
 struct listed_file {
 	const char *path;
 	enum change_kind kind;
+	bool is_ref;
 };
 
 /* Files, in order, whose paths share their first `shared` bytes. */
@@ -83,12 +84,16 @@ static void add_range(json_t *list, struct file_range range, size_t lines)
 		add_line(list, range, false);
 }
 
-/* Those in the run's folder come first. */
+/* Git's refs come first, and then those in the run's folder. */
 static int by_path(const void *one, const void *other)
 {
 	const char *a = ((const struct listed_file *)one)->path,
 		   *b = ((const struct listed_file *)other)->path;
+	const int by_ref = ((const struct listed_file *)other)->is_ref -
+			   ((const struct listed_file *)one)->is_ref;
 
+	if (by_ref)
+		return by_ref;
 	return (*a == '/') != (*b == '/') ? (*a == '/') - (*b == '/') : strcmp(a, b);
 }
 
@@ -106,10 +111,15 @@ json_t *change_list_describe(const struct run_summary *summary, const struct run
 		    (run_summary_place(summary, change->path) == PLACE_OWN) == own)
 			files[(*count)++] =
 				(struct listed_file){ run_summary_shorten(summary, change->path),
-						      change->kind };
+						      change->kind,
+						      !own && run_summary_is_ref(change->path) };
 	}
 	qsort(files, *count, sizeof(*files), by_path);
-	add_range(list, (struct file_range){ files, *count, 0 }, limit);
+	size_t refs = 0;
+	while (refs < *count && files[refs].is_ref)
+		refs++;
+	add_range(list, (struct file_range){ files, refs, 0 }, limit);
+	add_range(list, (struct file_range){ files + refs, *count - refs, 0 }, limit);
 	free(files);
 	return list;
 }

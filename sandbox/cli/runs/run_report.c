@@ -53,7 +53,8 @@ static enum step_rank rank_changes(const struct report *report, size_t step)
 	find_step_changes(&changes, report->run, step);
 	for (size_t i = 0; i < changes.count; i++)
 		if (ranks[changes.items[i].kind] > rank &&
-		    run_summary_place(&report->summary, changes.items[i].path) == PLACE_OWN)
+		    (run_summary_place(&report->summary, changes.items[i].path) == PLACE_OWN ||
+		     run_summary_is_ref(changes.items[i].path)))
 			rank = ranks[changes.items[i].kind];
 	run_changes_release(&changes);
 	return rank;

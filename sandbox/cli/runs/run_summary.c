@@ -43,6 +43,12 @@ enum file_place run_summary_place(const struct run_summary *summary, const char 
 	return PLACE_OWN;
 }
 
+bool run_summary_is_ref(const char *path)
+{
+	return strstr(path, ".git/refs/heads/") || strstr(path, ".git/refs/tags/") ||
+	       text_ends(path, ".git/refs/stash") || text_ends(path, ".git/packed-refs");
+}
+
 const char *run_summary_shorten(const struct run_summary *summary, const char *path)
 {
 	const size_t len = strlen(summary->run->folder);

@@ -19,6 +19,8 @@ struct run_summary {
 void run_summary_init(struct run_summary *summary, const struct past_run *run);
 void run_summary_release(struct run_summary *summary);
 enum file_place run_summary_place(const struct run_summary *summary, const char *path);
+/* Whether it is the file of a branch, a tag or the stash. */
+bool run_summary_is_ref(const char *path);
 /* Relative if it is below the run's folder. Borrowed from path. */
 const char *run_summary_shorten(const struct run_summary *summary, const char *path);
 

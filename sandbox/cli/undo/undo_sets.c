@@ -157,6 +157,30 @@ struct repository {
 	size_t count;
 };
 
+/* The command for a branch that the run changed, if there is one. The caller frees it. */
+static char *advise_part(const struct selection *selection, size_t len,
+			 const struct repository *repository)
+{
+	for (size_t i = 0; i < repository->count; i++) {
+		const struct undo_path *path = repository->paths[i];
+
+		if (path->outcome != OUTCOME_RESTORE || !S_ISREG(path->old->state.mode) ||
+		    !text_starts(path->path + len, "/refs/heads/"))
+			continue;
+		char *word = text_shell_line(
+			(char *[]){ (char *)selection_show(selection, path->path), NULL });
+		char *advice =
+			selection->scope.since
+				? mem_printf(": approvd undo " SHORT_ID " --since %zu -- %s",
+					     selection->run->id, selection->scope.since, word)
+				: mem_printf(": approvd undo " SHORT_ID " -- %s",
+					     selection->run->id, word);
+		free(word);
+		return advice;
+	}
+	return mem_strdup(", name it after --");
+}
+
 static bool check_repository(struct undo *undo, char *folder, const struct repository *repository)
 {
 	const struct undo_path *left = NULL;
@@ -177,14 +201,17 @@ static bool check_repository(struct undo *undo, char *folder, const struct repos
 	if (!later && !left)
 		return false;
 	const struct selection *selection = &undo->selection;
+	char *advice = advise_part(selection, strlen(folder), repository);
 	if (matters)
 		strlist_take(
 			&undo->notices,
 			mem_printf("%s: a repository is undone whole or not at all, and %s: %s. "
-				   "To restore a part, such as a branch, name it after --",
+				   "To restore a part, such as a branch%s",
 				   selection_show(selection, folder),
 				   selection_show(selection, later ? later : left->path),
-				   later ? "someone else has written it since" : left->why));
+				   later ? "someone else has written it since" : left->why,
+				   advice));
+	free(advice);
 	for (size_t i = 0; i < repository->count; i++) {
 		repository->paths[i]->outcome = matters ? OUTCOME_LEAVE : OUTCOME_NOTHING;
 		repository->paths[i]->why = NULL;

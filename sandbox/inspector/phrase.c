@@ -18,6 +18,28 @@ char *phrase_of(const struct action *action)
 	return buf_take(&phrase);
 }
 
+char *phrase_of_step(const struct action *action)
+{
+	struct strlist paths = STRLIST_INIT;
+	struct buf line = BUF_INIT;
+
+	if (action->patch)
+		action_add_patch_paths(action->patch, &paths);
+	for (size_t i = 0; i < paths.count; i++) {
+		const char *path = paths.items[i];
+		const size_t len = action->cwd ? strlen(action->cwd) : 0;
+		const bool is_below = len && text_starts(path, action->cwd) && path[len] == '/';
+
+		buf_printf(&line, "%s%s", i ? ", " : "edit ", is_below ? path + len + 1 : path);
+	}
+	char *label = phrase_of(
+		paths.count ? &(struct action){ .kind = ACTION_COMMAND, .shell = line.data }
+			    : action);
+	buf_release(&line);
+	strlist_release(&paths);
+	return label;
+}
+
 int phrase_answer(struct message *request, int supervisor, struct error *err)
 {
 	json_t *json = message_take_json(request);

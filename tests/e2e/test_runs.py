@@ -165,6 +165,7 @@ def test_an_agents_run_has_its_prompt_and_its_tool_calls(box):
     whole = report(box, listed(box)[0]["id"])
     assert (whole["agent"], whole["prompt"], whole["files_changed"]) == ("claude", "Tidy up", 2)
     write, remove = [step for step in whole["steps"] if step["changes"]]
-    assert write["changes"] == [{"path": "new", "change": "made"}] and "new" in write["label"]
+    assert write["changes"] == [{"path": "new", "change": "made"}]
+    assert write["label"] == "edit new"
     assert remove["changes"] == [{"path": "old", "change": "deleted"}]
     assert "rm old" in remove["label"]

@@ -243,7 +243,7 @@ static void name_step(struct hook_call *call)
 	if (call->event.kind != EVENT_BEFORE_TOOL || call->tool.class == TOOL_READ ||
 	    call->tool.class == TOOL_INTERNAL)
 		return;
-	char *phrase = phrase_of(&call->tool.action);
+	char *phrase = phrase_of_step(&call->tool.action);
 	message_add_text(&call->out, phrase);
 	hook_call_ask(call, HOOK_NAME_STEP);
 	free(phrase);

@@ -101,8 +101,8 @@ def test_diff_names_a_folder_made_outside_once_and_each_file_deleted_there(box):
 
 @pytest.fixture
 def branches(box):
-    box.sh("git init -q; echo old > a; git add a; git commit -qm First; git branch spare; git tag v1;"
-           "echo stashed > a; git stash -q")
+    box.sh("git init -q; echo old > a; git add a; git commit -qm First; git branch spare;"
+           "git tag v1; echo stashed > a; git stash -q")
     return box
 
 

@@ -24,7 +24,7 @@ refuse(${FOLDER} "\\.\\./|tests/|${barred_${FOLDER}}")
 set(layers_policy base journal known config shell rules)
 set(layers_store db audit)
 set(layers_reviewer model engine web http cli)
-set(layers_sandbox plan backend inspector proxy asker supervisor agents cli)
+set(layers_sandbox plan backend inspector proxy connector asker supervisor agents cli)
 
 set(higher ${layers_${FOLDER}})
 foreach(layer ${layers_${FOLDER}})
@@ -36,8 +36,9 @@ foreach(layer ${layers_${FOLDER}})
 endforeach()
 
 if(FOLDER STREQUAL sandbox)
-	refuse(sandbox/supervisor "policy/mask|policy/shell/|policy/rules/|sandbox/(inspector|proxy|asker)/"
-		"/(inspector_protocol|proxy_protocol|asker_protocol|rules/policy)\\.h")
+	refuse(sandbox/supervisor "policy/mask|policy/shell/|policy/rules/|sandbox/(inspector|proxy|connector|asker)/"
+		"/(inspector_protocol|proxy_protocol|connector_protocol|asker_protocol|rules/policy)\\.h")
 	refuse(sandbox/proxy sandbox/inspector/)
-	refuse(sandbox/asker "policy/shell/|sandbox/(inspector|proxy)/" "/inspector_protocol\\.h")
+	refuse(sandbox/connector "sandbox/(inspector|proxy)/" "/proxy_protocol\\.h")
+	refuse(sandbox/asker "policy/shell/|sandbox/(inspector|proxy|connector)/" "/inspector_protocol\\.h")
 endif()

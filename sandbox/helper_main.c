@@ -31,11 +31,16 @@ static void start_thread(const struct helper_program *program, struct message *m
 	pthread_detach(thread);
 }
 
-int helper_confine(const struct confinement *confinement, struct error *err)
+int helper_end_with_supervisor(struct error *err)
 {
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
 		return error_errno(err, "cannot tie the process to its supervisor");
-	return confine(confinement, err);
+	return 0;
+}
+
+int helper_confine(const struct confinement *confinement, struct error *err)
+{
+	return helper_end_with_supervisor(err) < 0 ? -1 : confine(confinement, err);
 }
 
 void helper_main(const struct helper_program *program)

@@ -19,7 +19,9 @@ struct helper_program {
 	void *arg;
 };
 
-/* For set_up: as confine(), and the process is killed with the supervisor, even while stopped. */
+/* For set_up: the process is killed with the supervisor, even while stopped. */
+MUST_CHECK int helper_end_with_supervisor(struct error *err);
+/* The same, and then as confine(). */
 MUST_CHECK int helper_confine(const struct confinement *confinement, struct error *err);
 /* Exits when the supervisor has gone, or with the reason sent to it when set_up fails. */
 _Noreturn void helper_main(const struct helper_program *program);

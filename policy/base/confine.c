@@ -197,6 +197,22 @@ static int limit_paths(const struct confinement *confinement, struct error *err)
 	return landlock_enforce(&landlock, err);
 }
 
+/* Libraries that load late, CA bundles, time zones and the resolver's files, which get replaced. */
+static char *const system_paths[] = {
+	"/usr",         "/lib", "/lib64", "/etc", "/nix/store", "/var/lib/ca-certificates",
+	"/dev/urandom", NULL,
+};
+
+void confine_add_system_paths(struct strlist *readable)
+{
+	char *resolver = realpath("/etc/resolv.conf", NULL);
+
+	strlist_add_all(readable, system_paths);
+	if (resolver && path_go_up(resolver) && !text_is(resolver, "/"))
+		strlist_add(readable, resolver);
+	free(resolver);
+}
+
 int confine_to_this_process(struct error *err)
 {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);

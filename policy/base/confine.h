@@ -19,6 +19,8 @@ struct confinement {
 	bool unix_sockets; /* and Unix ones, some of which lead to the user's authority */
 };
 
+/* Adds what looking up a name and checking a certificate read. None of it is the user's. */
+void confine_add_system_paths(struct strlist *readable);
 /*
  * Confines this process for good, and makes it undumpable. Call it before any thread starts.
  * seccomp limits the kinds of call; which paths is up to Landlock, where the kernel has it.

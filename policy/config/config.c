@@ -152,12 +152,12 @@ static void fill_found(struct config *config, const struct layers *layers)
 	strlist_release(&rules);
 }
 
-int config_check_files(const struct config *config, struct error *err)
+int config_check_files(const struct strlist *found, struct error *err)
 {
-	for (size_t i = 0; i < config->found.count; i++)
-		if (access(config->found.items[i], F_OK) < 0)
+	for (size_t i = 0; i < found->count; i++)
+		if (access(found->items[i], F_OK) < 0)
 			return error_set(err, "%s is gone; put it back, even empty, or start again",
-					 config->found.items[i]);
+					 found->items[i]);
 	return 0;
 }
 

@@ -237,7 +237,7 @@ void config_free(struct config *config);
 /* --yolo: no sandbox, and no approvals. */
 bool config_is_unchecked(const struct config *config);
 /* Fails if a path in config->found is gone: loading again would take that for an empty policy. */
-MUST_CHECK int config_check_files(const struct config *config, struct error *err);
+MUST_CHECK int config_check_files(const struct strlist *found, struct error *err);
 
 /* NULL when the file defines no such provider. */
 const struct config_provider *config_provider(const struct config *config, const char *name);

@@ -85,6 +85,18 @@ static void read_upstream(struct upstream *upstream, const char *const *variable
 		upstream->kind = read_url(upstream, url);
 }
 
+void upstream_env_pass_on(struct strlist *variables)
+{
+	const char *const *const lists[] = { for_tunnels, for_requests, for_exceptions };
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		const char *name, *value = first_set(lists[i], &name);
+
+		if (name)
+			strlist_take(variables, mem_printf("%s=%s", name, value));
+	}
+}
+
 void upstream_env_init(struct upstream_env *env)
 {
 	*env = (struct upstream_env){ 0 };

@@ -1,4 +1,4 @@
-/* The host's own proxies, as this process's environment names them. Read once, at launch. */
+/* The host's own proxies, as this process's environment names them. */
 #pragma once
 
 #include "policy/domain.h"
@@ -28,5 +28,7 @@ struct upstream_env {
 	size_t exception_count;
 };
 
+/* Adds NAME=VALUE for each variable that is read, for a process that is to read them instead. */
+void upstream_env_pass_on(struct strlist *variables);
 void upstream_env_init(struct upstream_env *env);
 void upstream_env_release(struct upstream_env *env);

@@ -3,22 +3,6 @@
 #include "policy/base/confine.h"
 #include "policy/base/url.h"
 
-/* Libraries that load late, CA bundles, time zones and the resolver's files, which get replaced. */
-static char *const system_paths[] = {
-	"/usr",         "/lib", "/lib64", "/etc", "/nix/store", "/var/lib/ca-certificates",
-	"/dev/urandom", NULL,
-};
-
-static void add_system_paths(struct strlist *readable)
-{
-	char *resolver = realpath("/etc/resolv.conf", NULL);
-
-	strlist_add_all(readable, system_paths);
-	if (resolver && path_go_up(resolver) && !text_is(resolver, "/"))
-		strlist_add(readable, resolver);
-	free(resolver);
-}
-
 /* Either may be NULL. A name that ends in .local is looked up through Avahi's Unix socket. */
 static void add_server(struct confinement *confinement, const char *url, const char *ca_file)
 {
@@ -40,7 +24,7 @@ int self_confine(struct loop *loop, const struct monitor_options *options, struc
 	int count = model_choice_list(config, options->agent, choices, err), rc = 0;
 	bool needs_monitor = options->source;
 
-	add_system_paths(&confinement.readable);
+	confine_add_system_paths(&confinement.readable);
 	strlist_add(&confinement.writable, "/dev/null");
 	strlist_take(&confinement.removable, path_state("run"));
 	add_server(&confinement, config->endpoint, config->endpoint_ca_file);

@@ -19,7 +19,7 @@ static int check_files(const struct tenant *tenant, const char *file, struct err
 {
 	const struct config *config = tenant->policy ? tenant->policy->config : NULL;
 
-	return config && text_is(config->file, file) ? config_check_files(config, err) : 0;
+	return config && text_is(config->file, file) ? config_check_files(&config->found, err) : 0;
 }
 
 static struct tenant_policy *load(struct tenants *tenants, const struct tenant *tenant,

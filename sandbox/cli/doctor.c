@@ -6,7 +6,7 @@
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/proof/hook_proof.h"
-#include "sandbox/supervisor/reviewer_socket.h"
+#include "sandbox/cli/reviewer_socket.h"
 
 #define FIX_START                                                                              \
 	"Allow unprivileged user namespaces. On Ubuntu 24.04, load the AppArmor profile that " \

@@ -2,8 +2,8 @@
 
 #include "policy/base/program.h"
 #include "policy/config/model_choice.h"
+#include "sandbox/cli/reviewer_socket.h"
 #include "sandbox/plan/plan.h"
-#include "sandbox/supervisor/reviewer_socket.h"
 
 #include <sys/utsname.h>
 
@@ -59,7 +59,7 @@ struct reviewer_client *local_reviewer_choose(const struct config *config,
 					      const struct plan *plan)
 {
 	const char *secret = config->server.webhook_secret_env;
-	struct reviewer_socket reviewer = { .config = config };
+	struct reviewer_socket reviewer = { .config_file = mem_strdup(config->file) };
 	struct local_reviewer *local = mem_alloc(sizeof(*local));
 	struct hash hash;
 
@@ -76,6 +76,12 @@ struct reviewer_client *local_reviewer_choose(const struct config *config,
 	hash_finish(&hash, reviewer.key);
 	reviewer.program = program_own(LOCAL_REVIEWER_PROGRAM);
 	reviewer.folder = path_state("run");
+	strlist_add_all(&reviewer.found_files, config->found.items);
+	if (config->endpoint_ca_file)
+		strlist_add(&reviewer.ca_files, config->endpoint_ca_file);
+	for (size_t i = 0; i < config->provider_count; i++)
+		if (config->providers[i].ca_file)
+			strlist_add(&reviewer.ca_files, config->providers[i].ca_file);
 	config_source_add_args(source, &reviewer.args);
 	if (agent)
 		strlist_take(&reviewer.args, mem_printf("--agent=%s", agent));
@@ -101,6 +107,9 @@ void local_reviewer_free(struct reviewer_client *client)
 		return;
 	free(local->socket.program);
 	free(local->socket.folder);
+	free(local->socket.config_file);
+	strlist_release(&local->socket.found_files);
+	strlist_release(&local->socket.ca_files);
 	strlist_release(&local->socket.args);
 	strlist_release(&local->socket.environment);
 	free(local);

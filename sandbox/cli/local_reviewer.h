@@ -7,7 +7,7 @@
 struct plan;
 
 /*
- * Starts nothing. Borrows config; source is what it was loaded from. agent is a preset's name or
+ * Starts nothing. source is what config was loaded from. agent is a preset's name or
  * NULL. The reviewer looks for no code where the plan lets a sandbox write. Reads the environment,
  * so call it early.
  */

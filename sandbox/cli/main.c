@@ -4,12 +4,13 @@
 #include "sandbox/asker/asker.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/reviewer_finder.h"
 #include "sandbox/cli/runs/expiry.h"
 #include "sandbox/cli/runs/journal_service.h"
+#include "sandbox/connector/connector.h"
 #include "sandbox/inspector/evidence/git_runner.h"
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/rule_writer.h"
-#include "sandbox/supervisor/reviewer_socket.h"
 
 static const struct {
 	const char *name;
@@ -19,7 +20,7 @@ static const struct {
 	{ "expire", expiry_job }, { "journals", journal_service_job }, { "git", git_process_job },
 };
 
-/* Users type neither this nor the next three: approvd starts them for itself. */
+/* Users type neither this nor the next five: approvd starts them for itself. */
 static int backend_job_main(struct command_line *line, struct error *err)
 {
 	error_fill(err, 0, "\"" BACKEND_JOB "\" is only for approvd itself to run");
@@ -42,6 +43,19 @@ static int asker_main(struct command_line *line, struct error *err)
 	(void)line;
 	(void)err;
 	asker_serve();
+}
+
+static int connector_main(struct command_line *line, struct error *err)
+{
+	(void)err;
+	connector_serve(text_is(line->argv[1], "--local-names"));
+}
+
+static int reviewer_finder_main(struct command_line *line, struct error *err)
+{
+	(void)line;
+	(void)err;
+	reviewer_finder_serve();
 }
 
 static int rule_writer_main(struct command_line *line, struct error *err)
@@ -89,6 +103,8 @@ static const struct {
 	{ "backend-job", backend_job_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "start-agent", start_agent_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "asker", asker_main, embedded_sandbox_cli_help_approvd_txt },
+	{ "connector", connector_main, embedded_sandbox_cli_help_approvd_txt },
+	{ "reviewer-finder", reviewer_finder_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "rule-writer", rule_writer_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "inspector", inspector_main, embedded_sandbox_cli_help_approvd_txt },
 };

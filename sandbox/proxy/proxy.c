@@ -1,6 +1,6 @@
 /*
  * approvd-proxy reads all HTTP and SOCKS, from clients and from the host's own proxy, and copies
- * the bytes. It decides nothing, and has only the sockets that the supervisor sends it.
+ * the bytes. It decides nothing, and has only the sockets that it is sent.
  */
 #include "sandbox/proxy/proxy.h"
 

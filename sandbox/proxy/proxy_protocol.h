@@ -1,7 +1,7 @@
 /*
- * The messages between the supervisor and approvd-proxy. Each client has a helper connection of its
- * own, so the proxy never says which client it speaks for. When the supervisor shuts that
- * connection, the proxy drops the client.
+ * The messages to and from approvd-proxy. Each client has a helper connection of its own, which the
+ * supervisor lends to the connector, so the proxy never says which client it speaks for. When
+ * either shuts that connection, the proxy drops the client.
  */
 #pragma once
 
@@ -14,13 +14,13 @@
 enum { PROXY_TIMEOUT_MS = 30000 };
 
 enum proxy_message {
-	/* The supervisor opens with one of these. */
+	/* The supervisor opens with the first of these, or the connector with another. */
 	PROXY_PING = 1,
 	PROXY_FORWARD, /* two sockets to join: the sandbox's, then the host's */
 	PROXY_CLIENT,  /* a socket that speaks HTTP or SOCKS */
 	/* The proxy asks once for a client. The body is one struct proxy_request. */
 	PROXY_REQUEST,
-	/* The supervisor answers: with a text that says why not, or with a socket. */
+	/* The connector answers: with a text that says why not, or with a socket. */
 	PROXY_REFUSED,
 	PROXY_UNREACHABLE,
 	PROXY_CONNECTED, /* with the upstream proxy's variable, upstream_kind, user and password */

@@ -53,9 +53,10 @@ void helper_free(struct helper *helper)
 }
 
 /* ends[0] is ours, and no wait on it outlasts the time-out. */
-static int open_pair(int ends[2], struct error *err)
+static int open_pair(const struct helper *helper, int ends[2], struct error *err)
 {
-	const struct timeval timeout = { .tv_sec = HELPER_TIMEOUT_S };
+	const struct timeval timeout = { .tv_sec =
+						 HELPER_TIMEOUT_S + helper->options.more_seconds };
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "cannot make a socket");
@@ -110,7 +111,7 @@ static int start_process(struct helper *helper, struct error *err)
 	struct message message = { .kind = HELPER_SETUP };
 	int ends[2], rc;
 
-	if (open_pair(ends, err) < 0)
+	if (open_pair(helper, ends, err) < 0)
 		return -1;
 	rc = spawn(helper, ends[1], err);
 	close(ends[1]);
@@ -166,7 +167,7 @@ int helper_connect(struct helper_call *call, struct helper *helper, struct error
 	int ends[2], rc;
 
 	*call = (struct helper_call){ .helper = helper, .socket = -1 };
-	if (open_pair(ends, err) < 0)
+	if (open_pair(helper, ends, err) < 0)
 		return -1;
 	call->socket = ends[0];
 	pthread_mutex_lock(&helper->lock);

@@ -1,7 +1,7 @@
 /*
- * A confined process that reads hostile input for the supervisor. It starts by exec at first need,
- * and again after it has failed. One that dies or hangs fails the calls that it was serving, and
- * nothing else. Safe from any thread; each call has a connection of its own.
+ * A process that works for the supervisor, as a rule a confined one. It starts by exec at first
+ * need, and again after it has failed. One that dies or hangs fails the calls that it was serving,
+ * and nothing else. Safe from any thread; each call has a connection of its own.
  */
 #pragma once
 
@@ -21,6 +21,7 @@ struct helper_options {
 	void (*describe)(void *arg, struct message *setup);
 	void *arg;
 	struct terminal *terminal; /* where a failure is told; may be NULL */
+	int more_seconds;          /* that an answer may take, beyond HELPER_TIMEOUT_S */
 };
 
 struct helper_call {

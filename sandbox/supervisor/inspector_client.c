@@ -20,8 +20,8 @@ static void describe(void *arg, struct message *setup)
 void inspector_client_init(struct inspector_client *client, struct terminal *terminal)
 {
 	pthread_mutex_init(&client->lock, NULL);
-	client->helper = helper_new(&(struct helper_options){ "inspector", argv, client->env.items,
-							      describe, client, terminal });
+	client->helper = helper_new(&(struct helper_options){
+		"inspector", argv, client->env.items, describe, client, .terminal = terminal });
 }
 
 void inspector_client_release(struct inspector_client *client)

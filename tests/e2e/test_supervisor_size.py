@@ -16,7 +16,6 @@ NOT_ON_INPUT_FROM_INSIDE = {
     "plan_new_escalated": "derives a boundary from the run's own",
     "sandbox_launch": "hands an allowed command to another process",
     "sandbox_wait": "follows that process", "sandbox_free": "cleans up after it",
-    "stamp_config": "names the local reviewer",
 }
 
 
@@ -74,8 +73,8 @@ def reached_lines(folder="sandbox/supervisor/"):
 def parsers_among(files):
     return [name for name in files if "_protocol." not in name and
             name.startswith(("policy/shell/", "policy/mask", "sandbox/inspector/",
-                             "sandbox/proxy/", "sandbox/asker/", "policy/rules/load",
-                             "policy/rules/starlark"))]
+                             "sandbox/proxy/", "sandbox/asker/", "sandbox/connector/",
+                             "policy/rules/load", "policy/rules/starlark"))]
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +86,11 @@ def test_it_calls_no_masker_or_parser_of_shell_hooks_transcripts_or_the_proxys_p
     assert "policy/base/message.c" in files and not parsers_among(files)
     seen = parsers_among(reached_lines("sandbox/cli/"))
     assert {"policy/mask.c", "policy/shell/tree.c"} <= set(seen), "the count cannot see parsers"
+
+
+def test_only_the_connector_looks_up_names():
+    callers = {source for (source, _), names in read_objects()[0].items() if "getaddrinfo" in names}
+    assert callers == {"sandbox/connector/tcp_connect.c"}
 
 
 def test_it_is_small_enough_to_audit_and_as_large_as_the_manual_says(files):

@@ -1,6 +1,6 @@
 #include "sandbox/cli/doctor/doctor.h"
 
-#include "sandbox/supervisor/network/tcp_connect.h"
+#include "sandbox/connector/tcp_connect.h"
 #include "sandbox/supervisor/process.h"
 
 #include <linux/io_uring.h>

@@ -1,6 +1,6 @@
 #include "policy/base/program.h"
 #include "sandbox/cli/doctor/doctor.h"
-#include "sandbox/supervisor/network/tcp_connect.h"
+#include "sandbox/connector/tcp_connect.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>

@@ -5,10 +5,12 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/local_reviewer.h"
 #include "sandbox/cli/record_common.h"
+#include "sandbox/cli/reviewer_finder.h"
 #include "sandbox/cli/run/control_report.h"
 #include "sandbox/cli/run/endpoint_rules.h"
 #include "sandbox/cli/run/input.h"
 #include "sandbox/cli/run/run_journal.h"
+#include "sandbox/cli/run/run_network.h"
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/cli/start_agent.h"
 #include "sandbox/inspector/inspector.h"
@@ -20,7 +22,6 @@
 #include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
-#include "sandbox/supervisor/network/network.h"
 #include "sandbox/supervisor/terminal.h"
 
 #include <sys/resource.h>
@@ -53,7 +54,8 @@ struct run {
 	struct exec_trap *exec_trap;
 	struct control_guard *guard;
 	struct broker *broker;
-	struct network *network;
+	struct helper *reviewer_finder;
+	struct run_network *network;
 	struct control *control;
 };
 
@@ -124,12 +126,14 @@ static int prepare_asking(struct run *run, struct error *err)
 		.config = setup->config,
 		.inspector = &run->inspector,
 		.asker = &run->asker,
-		.reviewer = local_reviewer_socket(setup->client),
+		.reviewer =
+			reviewer_finder_new(local_reviewer_socket(setup->client), run->terminal),
 		.terminal = run->terminal,
 		.is_unhooked = setup->agent->name && !setup->agent->has_hook,
 	};
 	char thread[25];
 
+	run->reviewer_finder = options.reviewer;
 	hash_random(thread, sizeof(thread));
 	options.journal = run->journal = run_journal_new(setup, run->request, thread);
 	journal_arm_launch(run->journal, &run->launch);
@@ -148,10 +152,9 @@ static int prepare_network(struct run *run, struct error *err)
 						   agent->has_hook && run->relay ? &run->asker
 										 : NULL,
 						   run->journal };
-	struct network_options network = {
+	struct network network = {
 		.policy = setup->policy,
 		.plan = setup->plan,
-		.upstream_env = &setup->upstream_env,
 		.ask = run->ask,
 		.commands = commands_new(&commands),
 		.terminal = run->terminal,
@@ -161,7 +164,7 @@ static int prepare_network(struct run *run, struct error *err)
 	run->commands = network.commands;
 	if (setup->plan->network == PLAN_NETWORK_HOST)
 		return 0;
-	run->network = network_new(&network, err);
+	run->network = run_network_new(&network, err);
 	return run->network ? 0 : -1;
 }
 
@@ -270,7 +273,7 @@ static int serve_sandbox(struct run *run, struct error *err)
 	strlist_release(&env);
 	raise_descriptor_limit();
 	if (run->network && (plan->allow_ports.count || plan->publish_ports.count) &&
-	    network_start(run->network, run->sandbox, err) < 0)
+	    run_network_start(run->network, run->sandbox, err) < 0)
 		return -1;
 	return run->sandbox->listener >= 0 ? start_broker(run, err) : 0;
 }
@@ -384,7 +387,7 @@ static int start_listening(struct run *run, struct error *err)
 			      !setup->plan->confined && setup->config->approval == APPROVAL_NEVER,
 	};
 
-	if (run->network && network_start(run->network, run->sandbox, err) < 0)
+	if (run->network && run_network_start(run->network, run->sandbox, err) < 0)
 		return -1;
 	run->control = control_start(&options, err);
 	return run->control ? 0 : -1;
@@ -439,7 +442,7 @@ static void stop_everything(struct run *run)
 	broker_free(run->broker);
 	control_guard_free(run->guard);
 	exec_trap_free(run->exec_trap);
-	network_free(run->network);
+	run_network_free(run->network);
 	endpoint_rules_free(run->endpoint_rules);
 	commands_free(run->commands);
 	start_agent_release(&run->launches);
@@ -503,6 +506,7 @@ int run_execute(const struct run_request *request, struct error *err)
 		terminal_say(NULL, "%s", controls.items[i]);
 	strlist_release(&controls);
 	run_journal_end(run.journal, &run.setup, rc < 0 || lost_asker ? EXIT_ERROR : status);
+	helper_free(run.reviewer_finder);
 	ask_free(run.ask);
 	running_agent_drop(run.own);
 	run_setup_release(&run.setup);

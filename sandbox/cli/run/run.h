@@ -2,7 +2,6 @@
 #pragma once
 
 #include "policy/config/config.h"
-#include "policy/config/upstream_env.h"
 #include "sandbox/agents/agent.h"
 
 /* The command line of `approvd run` or `approvd sandbox`. Strings are borrowed from argv. */
@@ -26,7 +25,6 @@ struct run_setup {
 	struct agent *agent;
 	struct plan *plan;
 	struct reviewer_client *client; /* NULL for a trial or a dry run */
-	struct upstream_env upstream_env;
 	enum asking asking;
 	struct strlist env; /* the command's, before the plan withholds any */
 };

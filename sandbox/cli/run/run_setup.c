@@ -148,7 +148,6 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 						      setup->agent->preset.name, setup->plan);
 		note_reviewer(setup);
 	}
-	upstream_env_init(&setup->upstream_env);
 	make_env(setup);
 	return 0;
 }
@@ -156,7 +155,6 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 void run_setup_release(struct run_setup *setup)
 {
 	strlist_release(&setup->env);
-	upstream_env_release(&setup->upstream_env);
 	local_reviewer_free(setup->client);
 	plan_free(setup->plan);
 	agent_free(setup->agent);

@@ -7,7 +7,6 @@
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/journal/journal.h"
 #include "sandbox/supervisor/process.h"
-#include "sandbox/supervisor/reviewer_socket.h"
 #include "sandbox/supervisor/terminal.h"
 
 #include <sys/epoll.h>
@@ -102,13 +101,13 @@ struct ask_turn ask_get_turn(struct ask *ask, pid_t launch, struct buf *untold)
 
 static void connect_asker(const struct ask *ask, int socket)
 {
+	struct message connection = { .kind = ASKER_ANSWER };
 	struct error err;
-	const int fd = reviewer_socket_connect(ask->options.reviewer, &err);
-	const struct message connection = { ASKER_ANSWER, .fds = { fd }, .fd_count = 1 };
 
-	if (fd < 0 || message_send(socket, &connection, &err) < 0)
+	if (helper_exchange(ask->options.reviewer, &connection, &err) < 0 ||
+	    message_send(socket, &connection, &err) < 0)
 		message_send_error(socket, &err);
-	fd_close(fd);
+	message_release(&connection);
 }
 
 static void name_rules_folder(void *folder, struct message *setup)
@@ -120,8 +119,9 @@ static void remember(const struct ask_options *options, const struct strlist *he
 {
 	static char *const argv[] = { PROGRAM_SELF, "rule-writer", NULL }, *const env[] = { NULL };
 	char *folder = options->config->rules_folder;
-	struct helper *writer = helper_new(&(struct helper_options){
-		"rule writer", argv, env, name_rules_folder, folder, options->terminal });
+	struct helper *writer =
+		helper_new(&(struct helper_options){ "rule writer", argv, env, name_rules_folder,
+						     folder, .terminal = options->terminal });
 	struct message message = { .kind = RULE_WRITER_ADD };
 	struct error err;
 

@@ -75,7 +75,7 @@ struct ask_options {
 	struct inspector_client *inspector;
 	struct asker_client *asker;
 	/* NULL for a trial, where all is refused, nothing is recorded and nothing is said. */
-	const struct reviewer_socket *reviewer;
+	struct helper *reviewer;   /* hands out connections to it */
 	struct terminal *terminal; /* NULL when no person is there */
 	struct journal *journal;   /* is told of each verdict and prompt; or NULL */
 	bool is_unhooked; /* the command is an agent with no hook to report what the user says */

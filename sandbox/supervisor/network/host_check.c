@@ -2,12 +2,7 @@
 
 #include "policy/config/config.h"
 #include "policy/rules/policy.h"
-#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
-
-#define PRIVATE_REASON                                                                            \
-	"It is a loopback or private address. The user can open a local port with --allow-port, " \
-	"or all such addresses with allow_local_binding."
 
 void host_check_release(struct host_check *check)
 {
@@ -19,7 +14,7 @@ void host_check_release(struct host_check *check)
 /* NULL when the process has gone. It takes a search of /proc, which a listed host is spared. */
 static const struct command *command_of(struct host_check *check)
 {
-	if (check->client >= 0 && commands_find_peer(check->options->commands, check->client,
+	if (check->client >= 0 && commands_find_peer(check->network->commands, check->client,
 						     &check->command, ERROR_IGNORED) == 0)
 		command_describe(&check->command, check->action);
 	check->client = -1;
@@ -35,7 +30,7 @@ static bool refuse(struct host_check *check, const char *reason)
 {
 	buf_add_text(&check->refusal, reason);
 	if (!from_agent_itself(check))
-		ask_note_refusal(check->options->ask, check->action, check->command.turn, reason);
+		ask_note_refusal(check->network->ask, check->action, check->command.turn, reason);
 	return false;
 }
 
@@ -48,44 +43,39 @@ void host_check_record_refusal(struct host_check *check, const char *reason)
 
 	buf_add_text(&check->refusal, reason);
 	check->allowed_by_review = false;
-	ask_review(check->options->ask, &request, &verdict);
+	ask_review(check->network->ask, &request, &verdict);
 }
 
 /* With no exec seen, nothing tells the agent from its commands. */
 static bool is_agents_own_host(struct host_check *check)
 {
-	const struct network_options *options = check->options;
+	const struct network *network = check->network;
 	const struct command *command = &check->command;
 
-	return domain_find(options->agent_hosts, check->destination->host) &&
-	       !domain_find(&options->policy->config->network.denied, check->destination->host) &&
-	       (!options->plan->trap_execs || (command_of(check) && command->image->of_agent));
+	return domain_find(network->agent_hosts, check->destination.host) &&
+	       !domain_find(&network->policy->config->network.denied, check->destination.host) &&
+	       (!network->plan->trap_execs || (command_of(check) && command->image->of_agent));
 }
 
-static bool review(struct host_check *check, int caller)
+static bool review(struct host_check *check)
 {
 	struct ask_request request = { .action = check->action,
 				       .command = command_of(check),
 				       .advice = &check->refusal,
-				       .caller = &caller };
+				       .caller = &check->caller };
 	struct verdict verdict;
 
 	/* The proxy has failed. One refusal for each waiting connection could end the run. */
-	if (poll(&(struct pollfd){ caller, 0, 0 }, 1, 0) > 0)
+	if (poll(&(struct pollfd){ check->caller, 0, 0 }, 1, 0) > 0)
 		return false;
-	ask_review(check->options->ask, &request, &verdict);
+	ask_review(check->network->ask, &request, &verdict);
 	check->allowed_by_review = verdict_allows(&verdict);
 	return check->allowed_by_review;
 }
 
-static bool has_hung_up(int caller)
+static bool review_once(struct host_check *check)
 {
-	return poll(&(struct pollfd){ caller, POLLRDHUP, 0 }, 1, 0) > 0;
-}
-
-static bool review_once(struct host_check *check, int caller)
-{
-	const struct host_port *destination = check->destination;
+	const struct host_port *destination = &check->destination;
 	struct grants *grants = check->command.grants;
 	enum decision answer;
 
@@ -95,9 +85,10 @@ static bool review_once(struct host_check *check, int caller)
 	while (answer == DECISION_REVIEW && !grants_begin_review(grants, destination->host));
 	bool allowed = answer == DECISION_ALLOW;
 	if (answer == DECISION_REVIEW) {
-		allowed = review(check, caller);
+		allowed = review(check);
 		grants_end_review(grants, destination->host);
-		if (allowed || !has_hung_up(caller))
+		/* A review that its client has given up on is no refusal to remember. */
+		if (allowed || poll(&(struct pollfd){ check->caller, POLLRDHUP, 0 }, 1, 0) <= 0)
 			grants_add_host(grants, destination->host, destination->port, allowed);
 	}
 	grants_unlock(grants);
@@ -107,13 +98,14 @@ static bool review_once(struct host_check *check, int caller)
 	return allowed;
 }
 
-bool host_check_name(struct host_check *check)
+/* By the name alone: nothing has been looked up yet. */
+static bool judge(struct host_check *check, bool is_private)
 {
-	const struct config_network *network = &check->options->policy->config->network;
+	const struct config_network *settings = &check->network->policy->config->network;
 
-	check->action = json_pack("{sssssi}", "kind", "network", "host", check->destination->host,
-				  "port", check->destination->port);
-	check->private_is_open = network->allow_local_binding;
+	check->action = json_pack("{sssssi}", "kind", "network", "host", check->destination.host,
+				  "port", check->destination.port);
+	check->private_is_open = settings->allow_local_binding;
 	if (is_agents_own_host(check)) {
 		const struct image *image = check->command.image;
 
@@ -124,34 +116,45 @@ bool host_check_name(struct host_check *check)
 		}
 		check->command.agents_own = false;
 	}
-	if (network->mode == NETWORK_BLOCKED)
+	if (settings->mode == NETWORK_BLOCKED)
 		return refuse(check, "The network is blocked for this run.");
-	if (!check->private_is_open && ip_host_is_private(check->destination)) {
+	if (!check->private_is_open && is_private) {
 		if (from_agent_itself(check))
-			return refuse(check, PRIVATE_REASON);
-		host_check_record_refusal(check, PRIVATE_REASON);
+			return refuse(check, CONNECTOR_PRIVATE_REASON);
+		host_check_record_refusal(check, CONNECTOR_PRIVATE_REASON);
 		return false;
 	}
 	/* A rule's allow for any other host is left to the reviewer, which records it. */
-	if ((domain_find(&network->allowed, check->destination->host) ||
+	if ((domain_find(&settings->allowed, check->destination.host) ||
 	     from_agent_itself(check)) &&
-	    policy_decide_host(check->options->policy, check->destination->host) == DECISION_ALLOW)
+	    policy_decide_host(check->network->policy, check->destination.host) == DECISION_ALLOW)
 		return true;
 	if (from_agent_itself(check))
 		return refuse(check, "It is not one of the agent's own hosts. The user can add it "
 				     "with --allow-host.");
-	return command_of(check) ? review_once(check, check->caller) : review(check, check->caller);
+	return command_of(check) ? review_once(check) : review(check);
 }
 
-bool host_check_addresses(struct host_check *check, struct tcp_addresses *addresses)
+/* The connector may have been taken over, so it gets one host judged, and only a well-formed one.
+ */
+void host_check_answer(struct host_check *check, struct message *message)
 {
-	size_t kept = 0;
+	const char *text = message_take_text(message);
+	bool allowed = false;
 
-	for (size_t i = 0; i < addresses->count; i++)
-		if (check->private_is_open || !ip_address_is_private(&addresses->items[i]))
-			addresses->items[kept++] = addresses->items[i];
-	addresses->count = kept;
-	if (!kept)
-		host_check_record_refusal(check, PRIVATE_REASON);
-	return kept;
+	if (text && message->kind == CONNECTOR_RECORD && check->action) {
+		host_check_record_refusal(check, text);
+	} else if (text && message->kind == CONNECTOR_JUDGE && !check->action) {
+		check->destination.port = (int)message_take_int(message, 1, UINT16_MAX);
+		const bool is_private = message_take_flag(message);
+		allowed = message_check(message, ERROR_IGNORED) == 0 &&
+			  domain_normalize(text, check->destination.host, ERROR_IGNORED) == 0 &&
+			  judge(check, is_private);
+	}
+	message_release(message);
+	message->kind = allowed ? CONNECTOR_ALLOWED : CONNECTOR_REFUSED;
+	if (allowed)
+		message_add_int(message, check->private_is_open);
+	else
+		message_add_text(message, buf_text(&check->refusal));
 }

@@ -1,17 +1,17 @@
 /* Settles whether one connection may go to its destination. Safe from any thread. */
 #pragma once
 
+#include "sandbox/connector/connector_protocol.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/network/network.h"
-#include "sandbox/supervisor/network/tcp_connect.h"
 
-/* The caller sets the first four, which are borrowed, and zeroes the rest. */
+/* The caller sets the first three, which are borrowed, and zeroes the rest. */
 struct host_check {
-	const struct network_options *options;
-	const struct host_port *destination;
+	const struct network *network;
 	int client; /* accepted inside; -1 once its command has been looked for */
 	int caller; /* a socket whose hanging up ends a review */
 
+	struct host_port destination;
 	struct command command;
 	json_t *action;
 	bool private_is_open;
@@ -19,10 +19,8 @@ struct host_check {
 	struct buf refusal;     /* what the client is told */
 };
 
-/* The first step: by the name alone, with no look-up. May wait for a review. */
-MUST_CHECK bool host_check_name(struct host_check *check);
-/* The second: removes the addresses that are off limits. False if that leaves none of them. */
-MUST_CHECK bool host_check_addresses(struct host_check *check, struct tcp_addresses *addresses);
+/* Replaces the connector's question with its answer. May wait for a review. */
+void host_check_answer(struct host_check *check, struct message *message);
 /* Puts approvd's own refusal into the audit, after any allow that the host has had. */
 void host_check_record_refusal(struct host_check *check, const char *reason);
 void host_check_release(struct host_check *check);

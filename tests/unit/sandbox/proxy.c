@@ -1,7 +1,7 @@
 #include "sandbox/proxy/proxy.h"
+#include "sandbox/connector/connector.h"
+#include "sandbox/connector/tcp_connect.h"
 #include "sandbox/proxy/proxy_protocol.h"
-#include "sandbox/supervisor/network/network.h"
-#include "sandbox/supervisor/network/tcp_connect.h"
 #include "tests/unit/unit.h"
 
 #include <sys/prctl.h>
@@ -204,7 +204,7 @@ static void the_proxy_has_no_file_socket_program_or_other_process(void **state)
 	assert_int_equal(count_refused_calls(true), 8);
 }
 
-static void the_supervisor_takes_only_a_normalised_host_and_a_port(void **state)
+static void the_connector_takes_only_a_normalised_host_and_a_port(void **state)
 {
 	struct proxy_request bad[] = {
 		{ { "A.example", 80 }, 0 }, { { "0x7f.1", 80 }, 0 },       { { "a/b", 80 }, 0 },
@@ -214,13 +214,13 @@ static void the_supervisor_takes_only_a_normalised_host_and_a_port(void **state)
 	struct message message = { PROXY_REQUEST, .body = { (char *)&good, sizeof(good), 0 } };
 
 	(void)state;
-	assert_true(network_take_request(&taken, &message));
+	assert_true(connector_take_request(&taken, &message));
 	message.body.len--;
-	assert_false(network_take_request(&taken, &message));
+	assert_false(connector_take_request(&taken, &message));
 	memset(bad[COUNT_OF(bad) - 1].destination.host, 'a', DOMAIN_SIZE);
 	for (size_t i = 0; i < COUNT_OF(bad); i++) {
 		message.body = (struct buf){ (char *)&bad[i], sizeof(good), 0 };
-		assert_false(network_take_request(&taken, &message));
+		assert_false(connector_take_request(&taken, &message));
 	}
 }
 
@@ -234,7 +234,7 @@ int main(void)
 		cmocka_unit_test(no_proxy_names_what_is_reached_directly),
 		cmocka_unit_test(a_login_is_decoded_and_an_ambiguous_one_is_unusable),
 		cmocka_unit_test(the_proxy_has_no_file_socket_program_or_other_process),
-		cmocka_unit_test(the_supervisor_takes_only_a_normalised_host_and_a_port),
+		cmocka_unit_test(the_connector_takes_only_a_normalised_host_and_a_port),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,11 +9,15 @@
 
 #define LOCAL_REVIEWER_PROGRAM "approvd-reviewer"
 
-/* Never changed, so any thread may connect. It borrows the configuration. */
+enum { REVIEWER_START_SECONDS = 30 };
+
+/* Never changed, so any thread may connect. */
 struct reviewer_socket {
-	const struct config *config;
 	char *program;
 	char *folder;
+	char *config_file;
+	struct strlist found_files; /* as in struct config */
+	struct strlist ca_files;
 	char key[HASH_HEX_SIZE]; /* of what cannot change while this process lives */
 	struct strlist args;
 	struct strlist environment;

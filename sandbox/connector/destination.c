@@ -1,5 +1,5 @@
 /* Which addresses are private, and which hosts are reached through the host's own proxy. */
-#include "sandbox/supervisor/network/tcp_connect.h"
+#include "sandbox/connector/tcp_connect.h"
 
 #include <arpa/inet.h>
 

@@ -1,12 +1,10 @@
-#include "sandbox/supervisor/network/tcp_connect.h"
-
-#include "sandbox/backend/sandbox.h"
+#include "sandbox/connector/tcp_connect.h"
 
 #include <netdb.h>
 
 enum { HEAD_START_MS = 250 };
 
-/* The question and the answer of a look-up, as one packet. */
+/* The question and the answer of a look-up. */
 struct lookup {
 	struct host_port destination;
 	int socket; /* the thread's end */
@@ -59,7 +57,9 @@ static int await_lookup(int fd, struct lookup *answer, struct tcp_cancel cancel,
 
 	TEMP_FAILURE_RETRY(poll(fds, COUNT_OF(fds), timeout_ms));
 	errno = fds[1].revents || fds[2].revents ? ECANCELED : ETIMEDOUT;
-	return fds[0].revents && recv(fd, answer, sizeof(*answer), 0) == sizeof(*answer) ? 0 : -1;
+	return fds[0].revents && recv(fd, answer, sizeof(*answer), MSG_WAITALL) == sizeof(*answer)
+		       ? 0
+		       : -1;
 }
 
 int tcp_look_up(struct tcp_addresses *addresses, const struct host_port *destination,
@@ -71,7 +71,7 @@ int tcp_look_up(struct tcp_addresses *addresses, const struct host_port *destina
 	addresses->count = ip_address_parse(&addresses->items[0], destination);
 	if (addresses->count)
 		return 0;
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_errno(err, "cannot look up %s", destination->host);
 	if (start_lookup(destination, ends[1]) < 0 ||
 	    await_lookup(ends[0], &answer, cancel, timeout_ms) < 0)
@@ -85,10 +85,12 @@ int tcp_look_up(struct tcp_addresses *addresses, const struct host_port *destina
 	return rc;
 }
 
-static int start_connect(const union ip_address *address, struct sandbox *inside, int *cause)
+static int start_connect(const union ip_address *address, const struct tcp_sockets *inside,
+			 int *cause)
 {
 	int family = address->any.sa_family, type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
-	int fd = inside ? sandbox_socket(inside, family, type, 0) : socket(family, type, 0);
+	int fd = inside ? fcntl(family == AF_INET ? inside->four : inside->six, F_DUPFD_CLOEXEC, 0)
+			: socket(family, type, 0);
 
 	if (fd >= 0 && (connect(fd, &address->any, sizeof(*address)) == 0 || errno == EINPROGRESS))
 		return fd;
@@ -115,7 +117,7 @@ static int take_connected(struct pollfd *tries, size_t count, size_t *open, int 
 	return -1;
 }
 
-int tcp_connect(const struct tcp_addresses *addresses, struct sandbox *inside,
+int tcp_connect(const struct tcp_addresses *addresses, const struct tcp_sockets *inside,
 		struct tcp_cancel cancel, struct error *err)
 {
 	struct pollfd fds[2 + TCP_MAX_ADDRESSES] = { { cancel.stop, POLLIN, 0 },

@@ -1,11 +1,11 @@
-#include "sandbox/supervisor/reviewer_socket.h"
+#include "sandbox/cli/reviewer_socket.h"
 
 #include "policy/base/program.h"
 
 #include <sys/file.h>
 #include <sys/un.h>
 
-enum { NAME_DIGITS = 32, START_SECONDS = 30 };
+enum { NAME_DIGITS = 32 };
 
 struct socket_address {
 	int folder;
@@ -32,7 +32,6 @@ static int open_folder(const char *path, struct error *err)
 static int address_init(struct socket_address *address, const struct reviewer_socket *reviewer,
 			struct error *err)
 {
-	const struct config *config = reviewer->config;
 	struct hash hash;
 
 	*address = (struct socket_address){ .folder = open_folder(reviewer->folder, err),
@@ -42,13 +41,10 @@ static int address_init(struct socket_address *address, const struct reviewer_so
 	hash_init(&hash);
 	hash_add_field(&hash, reviewer->key);
 	stamp_file(&hash, reviewer->program);
-	stamp_config(&hash, config->file);
+	stamp_config(&hash, reviewer->config_file);
 	/* A confined reviewer cannot open a file that has been replaced. */
-	if (config->endpoint_ca_file)
-		stamp_file(&hash, config->endpoint_ca_file);
-	for (size_t i = 0; i < config->provider_count; i++)
-		if (config->providers[i].ca_file)
-			stamp_file(&hash, config->providers[i].ca_file);
+	for (size_t i = 0; i < reviewer->ca_files.count; i++)
+		stamp_file(&hash, reviewer->ca_files.items[i]);
 	hash_finish(&hash, address->name);
 	address->name[NAME_DIGITS] = '\0';
 	/* sun_path holds 108 bytes, and the folder's own path may be longer. */
@@ -109,7 +105,7 @@ static int start(const struct reviewer_socket *reviewer, const struct socket_add
 /* A reviewer that is ready says so with a NUL. Anything else is why it is not. */
 static int await_ready(int report, struct error *err)
 {
-	const struct timeval timeout = { .tv_sec = START_SECONDS };
+	const struct timeval timeout = { .tv_sec = REVIEWER_START_SECONDS };
 	char text[sizeof(err->text)] = "";
 	size_t len = 0;
 	ssize_t got;
@@ -158,7 +154,7 @@ int reviewer_socket_connect(const struct reviewer_socket *reviewer, struct error
 		fd = connect_or_start(reviewer, &address, err);
 	close(address.folder);
 	/* Checked last, so that a file that went while the reviewer was starting counts too. */
-	if (fd >= 0 && config_check_files(reviewer->config, err) < 0) {
+	if (fd >= 0 && config_check_files(&reviewer->found_files, err) < 0) {
 		close(fd);
 		return -1;
 	}

@@ -8,8 +8,6 @@
 
 #include <netinet/in.h>
 
-struct sandbox;
-
 union ip_address {
 	struct sockaddr any;
 	struct sockaddr_in four;
@@ -35,13 +33,18 @@ struct tcp_cancel {
 	int stop, socket;
 };
 
+/* Non-blocking sockets of another network, one of each family. Either may be -1. */
+struct tcp_sockets {
+	int four, six;
+};
+
 MUST_CHECK int tcp_look_up(struct tcp_addresses *addresses, const struct host_port *destination,
 			   struct tcp_cancel cancel, int timeout_ms, struct error *err);
 /*
  * Returns a non-blocking socket to the first address that answers; a silent one does not hold up
- * the next. It is made in the network of inside, or with NULL in the host's.
+ * the next. It is a copy of one of inside, or with NULL a new one in the host's network.
  */
-MUST_CHECK int tcp_connect(const struct tcp_addresses *addresses, struct sandbox *inside,
+MUST_CHECK int tcp_connect(const struct tcp_addresses *addresses, const struct tcp_sockets *inside,
 			   struct tcp_cancel cancel, struct error *err);
 
 /* The host's own proxy for a request. Its variable is NULL if the way is direct. */

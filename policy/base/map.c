@@ -9,11 +9,19 @@ struct map_node {
 /* The seed is random, so that whoever picks the keys cannot crowd one bucket. */
 static struct map_node **bucket_of(const struct map *map, const char *key)
 {
+	const size_t len = strlen(key);
 	uint64_t mix = map->seed;
 
-	for (; *key; key++) {
-		mix = (mix ^ (unsigned char)*key) * 0x9e3779b97f4a7c15U;
-		mix ^= mix >> 32;
+	/* Eight bytes at a time, since most keys are paths. */
+	for (size_t at = 0; at <= len; at += sizeof(mix)) {
+		uint64_t word = 0;
+
+		memcpy(&word, key + at, len - at < sizeof(word) ? len - at : sizeof(word));
+		for (int round = 0; round < 2; round++) {
+			mix = (mix ^ word) * 0x9e3779b97f4a7c15U;
+			mix ^= mix >> 32;
+			word = map->seed;
+		}
 	}
 	return &map->buckets[mix & (map->bucket_count - 1)];
 }

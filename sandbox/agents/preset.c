@@ -15,12 +15,23 @@ const struct preset_file *preset_find(const char *name)
 	return NULL;
 }
 
+/* Borrowed, and never changed. A launch reads each several times, and to parse one takes 30 µs. */
+static json_t *parsed(const struct preset_file *file)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct map by_name;
+
+	pthread_mutex_lock(&lock);
+	json_t *json = map_get(&by_name, file->name);
+	if (!json)
+		map_put(&by_name, file->name, json = mem_checked(json_loads(file->json, 0, NULL)));
+	pthread_mutex_unlock(&lock);
+	return json;
+}
+
 void preset_add_programs(const struct preset_file *file, struct strlist *patterns)
 {
-	json_t *json = mem_checked(json_loads(file->json, 0, NULL));
-
-	jsonx_add_texts(patterns, json_object_get(json, "programs"));
-	json_decref(json);
+	jsonx_add_texts(patterns, json_object_get(parsed(file), "programs"));
 }
 
 static char *expand_one(const struct preset *preset, char *choice)
@@ -46,10 +57,9 @@ static char *expand(const struct preset *preset, const char *choices)
 
 void preset_init(struct preset *preset, const char *name, const char *cwd)
 {
-	*preset =
-		(struct preset){ .json = mem_checked(json_loads(preset_find(name)->json, 0, NULL)),
-				 .cwd = cwd,
-				 .handlers = json_array() };
+	*preset = (struct preset){ .json = json_incref(parsed(preset_find(name))),
+				   .cwd = cwd,
+				   .handlers = json_array() };
 	preset->folder = expand(preset, jsonx_get_text(preset->json, "folder"));
 }
 

@@ -61,11 +61,14 @@ def measure():
             box.sh(EDIT, cwd=large)
             return milliseconds(box, "sh", "-c", CHECKPOINT, cwd=large)
 
-        edited, empty, shadow = compare(
-            15, lambda: milliseconds(box, *RUN, "sh", "-ec", EDIT, cwd=large),
-            lambda: milliseconds(box, *RUN, "sh", "-ec", ":", cwd=large), checkpoint)
-        yield "a step that edits 3 files of 100,000", edited - empty, ("Shadow git", shadow), "ms"
-        yield "a whole run of that step", edited, ("Shadow git", shadow), "ms"
+        def steps(count):
+            script = f"{EDIT}; " * count + ":"
+            return lambda: milliseconds(box, *RUN, "sh", "-ec", script, cwd=large)
+
+        none, one, eleven, shadow = compare(15, steps(0), steps(1), steps(11), checkpoint)
+        yield ("a step that edits 3 files of 100,000", (eleven - one) / 10,
+               ("Shadow git", shadow), "ms")
+        yield "the first such step of a run", one - none, ("Shadow git", shadow), "ms"
 
         fill(box, large / "more", 100_000)
         many, few = compare(100, lambda: milliseconds(box, *RUN, "true", cwd=large),

@@ -38,7 +38,7 @@ def test_an_installed_approvd_runs_the_main_job(box, model, prefix):
 
 def test_each_command_has_a_man_page(box, prefix):
     commands = re.findall(r"^  ([a-z]+)  ", box.approvd("--help").stdout, re.M)
-    assert len(commands) == 14
+    assert len(commands) == 17
     for command in commands:
         page = box.exec("man", "-M", prefix / "share/man", f"approvd-{command}").stdout
         assert re.search(f"approvd-{command} +- ", page) and "EXAMPLES" in page
@@ -59,8 +59,8 @@ def test_zsh_completes_commands_and_options(box, prefix):
                         "autoload compinit; compinit -u; PS1=ready")
     with Console(box, "zsh", env={"TERM": "xterm"}) as console:
         console.expect("ready")
-        console.type("approvd ru\t--approve\t")
-        console.expect("-for-me")
+        console.type("approvd sa\t--log-d\t")
+        console.expect("enials")
 
 
 def test_the_deb_names_its_libraries():

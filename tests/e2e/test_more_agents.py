@@ -1,6 +1,5 @@
 """The real Gemini CLI, Copilot CLI and pi, under `approvd run` and with the installed hook."""
 
-import itertools
 import json
 
 import pytest
@@ -183,10 +182,14 @@ def test_a_typed_prompt_is_the_users(box, model, brain, client):
                      "pi": "(main)"}[client.name])
         screen.say("Leave one stamp")
         # Gemini CLI takes an Enter that closely follows a paste, or another key, for a new line.
-        for polls in itertools.count(1):
-            if brain.heard("Leave one stamp"):
-                break
-            if not screen._read() and polls % 10 == 0:
+        # pi draws its editor before it listens, and drops what is sent until then.
+        quiet = 0
+        while not brain.heard("Leave one stamp"):
+            quiet = 0 if screen._read() else quiet + 1
+            if client.name == "pi" and quiet == 150:
+                screen.say("Leave one stamp")
+                quiet = 0
+            elif client.name != "pi" and quiet and quiet % 10 == 0:
                 screen.type("\r")
         screen.show("Stamped.")
 

@@ -58,3 +58,8 @@ bool git_option_takes_next(const char *word)
 	return text_list_has("-C -c --git-dir --work-tree --namespace --config-env --attr-source",
 			     word);
 }
+
+bool git_is_program(const char *name)
+{
+	return text_is(name, "git") || text_starts(name, "git-");
+}

@@ -11,6 +11,8 @@ bool git_holds_repositories(const char *inner);
 /* Where a ".git" or "commondir" file with this text leads, for the caller to free; or NULL. */
 MUST_CHECK char *git_pointer_target(const char *name, const char *text);
 
+/* Whether a program's name, without its folder, is git's or one of its helpers'. */
+bool git_is_program(const char *name);
 /* Whether an option before the subcommand takes no value, and leaves git what it seems to be. */
 bool git_option_is_harmless(const char *word);
 /* Whether an option before the subcommand takes the next word as its value. */

@@ -383,8 +383,7 @@ static int start_listening(struct run *run, struct error *err)
 		.asker = &run->asker,
 		.terminal = run->terminal,
 		.has_hook = setup->agent->has_hook,
-		.unreviewed = setup->config->mode == SANDBOX_FULL_ACCESS &&
-			      !setup->plan->confined && setup->config->approval == APPROVAL_NEVER,
+		.unreviewed = config_is_unchecked(setup->config) && !setup->plan->confined,
 	};
 
 	if (run->network && run_network_start(run->network, run->sandbox, err) < 0)

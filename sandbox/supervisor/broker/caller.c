@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/broker/caller.h"
 
 #include "policy/base/real_path.h"
+#include "policy/known/git.h"
 #include "sandbox/supervisor/asker_client.h"
 #include "sandbox/supervisor/process.h"
 
@@ -30,7 +31,7 @@ void caller_release(struct caller *caller)
 
 bool caller_is_git(const struct caller *caller)
 {
-	return text_is(caller->program, "git") || text_starts(caller->program, "git-");
+	return git_is_program(caller->program);
 }
 
 /* The path that an argument may name, or NULL. */

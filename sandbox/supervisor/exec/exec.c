@@ -142,9 +142,7 @@ void exec_release(struct exec *exec)
 
 bool exec_is_git(const struct exec *exec)
 {
-	const char *name = path_name(exec->path);
-
-	return text_is(name, "git") || text_starts(name, "git-");
+	return git_is_program(path_name(exec->path));
 }
 
 static bool is_shell(const struct exec *exec)

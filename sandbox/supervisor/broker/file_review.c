@@ -147,8 +147,9 @@ static json_t *make_evidence(const struct file_review *review)
 	return evidence;
 }
 
-static bool send_record(const struct file_review *review)
+static bool send_record(void *arg)
 {
+	const struct file_review *review = arg;
 	const struct command *command = review->match->command;
 	json_t *action = json_pack("{s:s, s:s, s:o, s:s}", "kind", "file", "op",
 				   action_op_names[review->op], "path", jsonx_text(review->path),
@@ -175,22 +176,19 @@ static bool send_record(const struct file_review *review)
 static enum decision ask_for(struct file_review review)
 {
 	struct grants *grants = review.match->command->grants;
+	struct grant_review once = { FILES_TOPIC, send_record, .arg = &review };
 	enum decision decision = DECISION_DENY;
 
 	group(&review);
 	join_rename(&review);
 	const char *key = review.move ? review.move : review.path;
+	/* An allow that stands here has not covered the change, and a second would not. */
 	if (grants_find_file(grants, review.op, key, review.subtree) == DECISION_REVIEW &&
 	    call_is_waiting(review.crossing->call))
-		decision = DECISION_REVIEW;
-	if (decision == DECISION_REVIEW && grants_begin_review(grants, FILES_TOPIC)) {
-		decision = send_record(&review) ? DECISION_ALLOW : DECISION_DENY;
-		grants_end_review(grants, FILES_TOPIC);
-		grants_add_file(grants, review.op, key, review.subtree, decision == DECISION_ALLOW);
-		if (decision == DECISION_ALLOW && review.op == FILE_CREATE && review.subtree &&
-		    text_is(key, review.change->pinned->path))
-			grants_share_folder(grants, key);
-	}
+		decision = grants_review_file(grants, review.op, key, review.subtree, &once);
+	if (decision == DECISION_ALLOW && review.op == FILE_CREATE && review.subtree &&
+	    text_is(key, review.change->pinned->path))
+		grants_share_folder(grants, key);
 	free(review.move);
 	free(review.path);
 	return decision;

@@ -73,26 +73,6 @@ void grants_unlock(struct grants *grants)
 	pthread_mutex_unlock(&grants->table->lock);
 }
 
-bool grants_begin_review(struct grants *grants, const char *topic)
-{
-	struct grant_table *table = grants->table;
-
-	if (map_get(&table->under_review, topic)) {
-		pthread_cond_wait(&table->review_ended, &table->lock);
-		return false;
-	}
-	map_put(&table->under_review, topic, grants);
-	grants_unlock(grants);
-	return true;
-}
-
-void grants_end_review(struct grants *grants, const char *topic)
-{
-	grants_lock(grants);
-	map_remove(&grants->table->under_review, topic);
-	pthread_cond_broadcast(&grants->table->review_ended);
-}
-
 /* Takes key. */
 static enum decision find(const struct grants *grants, char *key)
 {
@@ -128,9 +108,58 @@ static char *file_key(size_t holder, enum file_op op, const char *path, bool sub
 			  subtree ? "subtree" : "exact", path);
 }
 
-enum decision grants_find_host(const struct grants *grants, const char *host, int port)
+/* Takes key. */
+static enum decision review_once(struct grants *grants, char *key, struct grant_review *review)
 {
-	return find(grants, host_key(grants->holder, host, port));
+	struct grant_table *table = grants->table;
+	enum decision decision = find(grants, mem_strdup(key));
+
+	if (decision == DECISION_REVIEW && map_get(&table->under_review, review->topic)) {
+		pthread_cond_wait(&table->review_ended, &table->lock);
+	} else if (decision == DECISION_REVIEW) {
+		map_put(&table->under_review, review->topic, grants);
+		grants_unlock(grants);
+		review->asked = true;
+		decision = review->ask(review->arg) ? DECISION_ALLOW : DECISION_DENY;
+		grants_lock(grants);
+		map_remove(&table->under_review, review->topic);
+		pthread_cond_broadcast(&table->review_ended);
+		if (decision == DECISION_ALLOW || !review->caller ||
+		    poll(&(struct pollfd){ *review->caller, POLLRDHUP, 0 }, 1, 0) <= 0)
+			add(grants, mem_strdup(key), decision == DECISION_ALLOW);
+	}
+	free(key);
+	return decision;
+}
+
+/* Takes key. */
+static bool settle(struct grants *grants, char *key, struct grant_review *review)
+{
+	enum decision decision = DECISION_REVIEW;
+
+	grants_lock(grants);
+	while (decision == DECISION_REVIEW)
+		decision = review_once(grants, mem_strdup(key), review);
+	grants_unlock(grants);
+	free(key);
+	return decision == DECISION_ALLOW;
+}
+
+bool grants_settle(struct grants *grants, const char *name, struct grant_review *review)
+{
+	return settle(grants, mem_printf("%zu named %s", grants->holder, name), review);
+}
+
+bool grants_settle_host(struct grants *grants, const char *host, int port,
+			struct grant_review *review)
+{
+	return settle(grants, host_key(grants->holder, host, port), review);
+}
+
+enum decision grants_review_file(struct grants *grants, enum file_op op, const char *path,
+				 bool subtree, struct grant_review *review)
+{
+	return review_once(grants, file_key(grants->holder, op, path, subtree), review);
 }
 
 void grants_add_host(struct grants *grants, const char *host, int port, bool allowed)

@@ -26,16 +26,25 @@ void grants_drop(struct grants *grants);
 
 void grants_lock(struct grants *grants);
 void grants_unlock(struct grants *grants);
-/*
- * A command has one review at a time on each topic, so that its parallel requests share an answer.
- * Returns true, without the lock, if the caller is to have the review. Otherwise another was under
- * way: this has waited, and the caller looks at the grants again.
- */
-MUST_CHECK bool grants_begin_review(struct grants *grants, const char *topic);
-/* Takes the lock again. Add the answer before unlocking. */
-void grants_end_review(struct grants *grants, const char *topic);
 
-enum decision grants_find_host(const struct grants *grants, const char *host, int port);
+/* A command has one review at a time on each topic, so that parallel requests share an answer. */
+struct grant_review {
+	const char *topic;
+	bool (*ask)(void *arg); /* is called without the lock */
+	void *arg;
+	const int *caller; /* a socket, or NULL; once it has hung up, a refusal is not remembered */
+	bool asked;        /* is set if the answer is a new one */
+};
+
+/* The standing answer under a name of the caller's choice, or else a review's. Takes the lock. */
+MUST_CHECK bool grants_settle(struct grants *grants, const char *name, struct grant_review *review);
+MUST_CHECK bool grants_settle_host(struct grants *grants, const char *host, int port,
+				   struct grant_review *review);
+/* The same under the caller's lock, but DECISION_REVIEW if it has waited for another review. */
+MUST_CHECK enum decision grants_review_file(struct grants *grants, enum file_op op,
+					    const char *path, bool subtree,
+					    struct grant_review *review);
+
 void grants_add_host(struct grants *grants, const char *host, int port, bool allowed);
 
 /* These match exactly what was added: which grant covers which call is the broker's to say. */

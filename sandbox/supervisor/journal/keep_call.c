@@ -54,20 +54,28 @@ static bool is_covered(const struct broker_options *run, const struct trapped_ca
 	       !commands_is_agents(run->commands, call->thread);
 }
 
-static bool send_record(const struct broker_options *run, const struct command *command,
-			const struct journal_change *change, const char *why)
+struct loss_review {
+	struct ask *ask;
+	const struct journal_change *change;
+	char *why;
+	struct command command;
+};
+
+static bool send_record(void *arg)
 {
+	const struct loss_review *loss = arg;
+	const struct journal_change *change = loss->change;
 	const enum file_op op = change->call->kind == CALL_UNLINK ? FILE_DELETE : FILE_WRITE;
 	struct ask_request request = {
 		.action = json_pack("{ssssso}", "kind", "file", "op", action_op_names[op], "path",
 				    jsonx_text(change->path)),
-		.command = command,
-		.evidence = json_pack("{so}", "undo", jsonx_text(why)),
+		.command = &loss->command,
+		.evidence = json_pack("{so}", "undo", jsonx_text(loss->why)),
 	};
 	struct verdict verdict;
 
-	command_describe(command, request.action);
-	ask_review(run->ask, &request, &verdict);
+	command_describe(&loss->command, request.action);
+	ask_review(loss->ask, &request, &verdict);
 	json_decref(request.action);
 	json_decref(request.evidence);
 	return verdict_allows(&verdict);
@@ -82,29 +90,16 @@ static bool may_lose(const struct broker_options *run, const struct journal_chan
 				is_full ? "; an allow covers all else that this program "
 					  "overwrites or deletes inside"
 					: "");
-	enum decision decision = DECISION_DENY;
-	struct command command;
+	struct loss_review loss = { run->ask, change, .why = told };
+	struct grant_review once = { ANY_LOSS, send_record, .arg = &loss };
+	const bool allowed = commands_find(run->commands, change->call->thread, &loss.command,
+					   ERROR_IGNORED) == 0 &&
+			     grants_settle(loss.command.grants, key, &once);
 
-	if (commands_find(run->commands, change->call->thread, &command, ERROR_IGNORED) == 0) {
-		struct grants *grants = command.grants;
-
-		grants_lock(grants);
-		do
-			decision = grants_find_file(grants, FILE_WRITE, key, false);
-		while (decision == DECISION_REVIEW && !grants_begin_review(grants, ANY_LOSS));
-		if (decision == DECISION_REVIEW) {
-			const bool allowed = send_record(run, &command, change, told);
-
-			grants_end_review(grants, ANY_LOSS);
-			grants_add_file(grants, FILE_WRITE, key, false, allowed);
-			decision = allowed ? DECISION_ALLOW : DECISION_DENY;
-		}
-		grants_unlock(grants);
-		command_release(&command);
-	}
+	command_release(&loss.command);
 	free(key);
 	free(told);
-	return decision == DECISION_ALLOW;
+	return allowed;
 }
 
 static int keep_target(const struct broker_options *run, const struct trapped_call *call,

@@ -57,8 +57,9 @@ static bool is_agents_own_host(struct host_check *check)
 	       (!network->plan->trap_execs || (command_of(check) && command->image->of_agent));
 }
 
-static bool review(struct host_check *check)
+static bool review(void *arg)
 {
+	struct host_check *check = arg;
 	struct ask_request request = { .action = check->action,
 				       .command = command_of(check),
 				       .advice = &check->refusal,
@@ -76,23 +77,11 @@ static bool review(struct host_check *check)
 static bool review_once(struct host_check *check)
 {
 	const struct host_port *destination = &check->destination;
-	struct grants *grants = check->command.grants;
-	enum decision answer;
+	struct grant_review once = { destination->host, review, check, .caller = &check->caller };
+	const bool allowed = grants_settle_host(check->command.grants, destination->host,
+						destination->port, &once);
 
-	grants_lock(grants);
-	do
-		answer = grants_find_host(grants, destination->host, destination->port);
-	while (answer == DECISION_REVIEW && !grants_begin_review(grants, destination->host));
-	bool allowed = answer == DECISION_ALLOW;
-	if (answer == DECISION_REVIEW) {
-		allowed = review(check);
-		grants_end_review(grants, destination->host);
-		/* A review that its client has given up on is no refusal to remember. */
-		if (allowed || poll(&(struct pollfd){ check->caller, POLLRDHUP, 0 }, 1, 0) <= 0)
-			grants_add_host(grants, destination->host, destination->port, allowed);
-	}
-	grants_unlock(grants);
-	if (answer == DECISION_DENY)
+	if (!allowed && !once.asked)
 		buf_add_text(&check->refusal,
 			     "This command was refused the same host a moment ago.");
 	return allowed;

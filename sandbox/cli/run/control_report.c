@@ -83,7 +83,7 @@ static void check_missing(struct strlist *lines, const struct plan_entry *entry,
 	real_path_release(&real);
 }
 
-static void check_made(struct strlist *lines, struct control_guard *guard)
+void control_report_ask(struct strlist *lines, struct control_guard *guard)
 {
 	struct strlist tops = STRLIST_INIT;
 	size_t asked = 0, left = 0;
@@ -110,16 +110,11 @@ static void check_made(struct strlist *lines, struct control_guard *guard)
 void control_report_make(struct strlist *lines, const struct plan *plan,
 			 struct control_guard *guard, const struct journal *journal)
 {
-	if (guard) {
-		check_made(lines, guard);
-		pthread_mutex_lock(&guard->lock);
+	if (guard)
 		strlist_add_all(lines, guard->notes.items);
-	}
 	/* approvd's own files are made by its reviewer, outside. */
 	for (size_t i = 0; plan->confined && i < plan->entry_count; i++)
 		if (plan->entries[i].guarded && !plan->entries[i].type &&
 		    plan->entries[i].origin != ORIGIN_APPROVD)
 			check_missing(lines, &plan->entries[i], guard, journal);
-	if (guard)
-		pthread_mutex_unlock(&guard->lock);
 }

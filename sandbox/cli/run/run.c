@@ -429,16 +429,20 @@ static int follow(struct run *run, int *status, struct error *err)
 }
 
 /* The sandbox ends before its held calls are let go, and the terminal outlasts all who print. */
-static void stop_everything(struct run *run)
+static void stop_everything(struct run *run, struct strlist *controls)
 {
 	if (run->sandbox)
 		sandbox_kill(run->sandbox);
+	if (run->guard)
+		control_report_ask(controls, run->guard);
 	if (run->ask) {
 		ask_close(run->ask);
 		helper_stop(run->inspector.helper);
 	}
 	control_free(run->control);
 	broker_free(run->broker);
+	if (run->sandbox && (run->guard || !run->setup.plan->trap_controls))
+		control_report_make(controls, run->setup.plan, run->guard, run->journal);
 	control_guard_free(run->guard);
 	exec_trap_free(run->exec_trap);
 	run_network_free(run->network);
@@ -494,9 +498,7 @@ int run_execute(const struct run_request *request, struct error *err)
 	else if (rc == 0 && (rc = start(&run, err)) == 0 && (rc = follow(&run, &status, err)) == 0)
 		status = finish(&run, status);
 	struct strlist controls = STRLIST_INIT;
-	if (run.sandbox && (run.guard || !run.setup.plan->trap_controls))
-		control_report_make(&controls, run.setup.plan, run.guard, run.journal);
-	stop_everything(&run);
+	stop_everything(&run, &controls);
 	if (run.ask && (!request->source->trial || request->log_denials))
 		status = print_summary(&run, request->log_denials && rc == 0, status);
 	const bool lost_asker = asker_client_release(&run.asker, err) < 0;

@@ -4,6 +4,7 @@
 #include "sandbox/asker/asker.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/credentials/credential_finder.h"
 #include "sandbox/cli/reviewer_finder.h"
 #include "sandbox/cli/runs/expiry.h"
 #include "sandbox/cli/runs/journal_service.h"
@@ -58,6 +59,13 @@ static int reviewer_finder_main(struct command_line *line, struct error *err)
 	reviewer_finder_serve();
 }
 
+static int credential_finder_main(struct command_line *line, struct error *err)
+{
+	(void)line;
+	(void)err;
+	credential_finder_serve();
+}
+
 static int rule_writer_main(struct command_line *line, struct error *err)
 {
 	(void)line;
@@ -105,6 +113,7 @@ static const struct {
 	{ "asker", asker_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "connector", connector_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "reviewer-finder", reviewer_finder_main, embedded_sandbox_cli_help_approvd_txt },
+	{ "credential-finder", credential_finder_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "rule-writer", rule_writer_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "inspector", inspector_main, embedded_sandbox_cli_help_approvd_txt },
 };

@@ -26,6 +26,36 @@ enum proxy_message {
 	PROXY_CONNECTED, /* with the upstream proxy's variable, upstream_kind, user and password */
 	/* The proxy's last word. If it then shuts its half, the client has stopped waiting. */
 	PROXY_DONE,
+
+	/* The supervisor opens with this, and PROXY_DONE brings the CA's certificate, as PEM. */
+	PROXY_CERTIFICATE,
+	/*
+	 * From the supervisor: each request of this client is to be judged. It answers
+	 * PROXY_REQUEST in the connector's place, or opens for a forwarded port. The body is the
+	 * host, the port, and the texts that are the decoys bound there. The first descriptor is a
+	 * file of the PEM certificates that a server's must lead to, the same all run; read it with
+	 * pread(). For a forwarded port, the client's socket follows, and any name of the loopback
+	 * is its Host.
+	 */
+	PROXY_OPEN,
+	/*
+	 * The proxy asks, for each request: whether it is over TLS, whether it needs a socket to
+	 * the server, its enum request_kind, method, path with query, the start of its body or
+	 * NULL, and the texts that are the decoys in its headers. The answer is PROXY_REFUSED,
+	 * PROXY_UNREACHABLE, or PROXY_ALLOWED after PROXY_CONNECTED if it needed a socket.
+	 */
+	PROXY_JUDGE,
+	/* For each of those decoys: the user that Basic must name or NULL, and the real value. */
+	PROXY_ALLOWED,
+};
+
+enum request_kind { REQUEST_WRITE, REQUEST_READ };
+
+enum {
+	PROXY_SEED_BYTES = 32, /* the set-up message has the seed of the CA's key, in hex */
+	PROXY_PATH_MAX_BYTES = 16 << 10,
+	PROXY_BODY_START_BYTES = 4096,
+	PROXY_MAX_DECOYS = 16, /* in one request */
 };
 
 struct proxy_request {

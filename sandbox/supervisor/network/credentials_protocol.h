@@ -1,0 +1,26 @@
+/*
+ * The messages between the supervisor and the credential finder, which has the user's authority.
+ * Each call is one message, and its answer has the same kind, or is an error for the client to see.
+ * A host is normalised; a forwarded port's is "localhost", and stands for any name of the loopback.
+ */
+#pragma once
+
+enum credentials_message {
+	/*
+	 * A host, a port, and whether git's own program connects. The answer is the texts that name
+	 * the credentials bound there, then the texts that are their decoys. It runs no helper.
+	 */
+	CREDENTIALS_FIND = 1,
+	/*
+	 * After an allow: a host, a port, whether it is over TLS, the request's path, which is from
+	 * inside, and a decoy. The answer is the user that Basic must name or NULL, and the real
+	 * value. It fails unless the decoy is bound there, for that scheme.
+	 */
+	CREDENTIALS_FETCH,
+	/* The answer is two files of PEM: all that the user trusts, and what of it they have added.
+	 */
+	CREDENTIALS_TRUST,
+};
+
+/* That a helper or a command may take, beyond HELPER_TIMEOUT_S: a keyring can ask the user. */
+enum { CREDENTIALS_FETCH_SECONDS = 45 };

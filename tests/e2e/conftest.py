@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import isolation
+from support import isolation, web
 from support.api import Api
 from support.box import Box
 from support.model import Model
@@ -33,6 +33,14 @@ def box(model):
 def api(box):
     with Api(box) as client:
         yield client
+
+
+@pytest.fixture
+def server():
+    """HOST:PORT of a server that counts the bytes it is sent."""
+    with web.tcp(web.Count) as counter:
+        counter.handle_error = lambda *_: None
+        yield f"one.example:{counter.port}"
 
 
 @pytest.fixture(scope="session")

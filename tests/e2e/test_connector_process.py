@@ -19,13 +19,6 @@ FAILURES = [(signal.SIGKILL, "the connector ended unexpectedly"),
             (signal.SIGSTOP, "the connector did not answer in time")]
 
 
-@pytest.fixture
-def server():
-    with web.tcp(web.Count) as counter:
-        counter.handle_error = lambda *_: None
-        yield f"one.example:{counter.port}"
-
-
 def connectors(run):
     return children(run.process.pid, "approvd-connect")
 

@@ -44,13 +44,6 @@ FAILURES = [(signal.SIGKILL, "the proxy ended unexpectedly"),
             (signal.SIGSTOP, "the proxy did not answer in time")]
 
 
-@pytest.fixture
-def server():
-    with web.tcp(web.Count) as counter:
-        counter.handle_error = lambda *_: None
-        yield f"one.example:{counter.port}"
-
-
 class Run:
     def __init__(self, process):
         self.process = process

@@ -13,13 +13,15 @@ static const char *const scope_names[] = { "exact", "subtree" };
 	{ "kind", FIELD_TEXT, true }, { "command", FIELD_COMMAND, needs_command }, \
 	{ "cwd", FIELD_PATH, false }
 
-static const struct field kind_fields[][8] = {
+static const struct field kind_fields[][12] = {
 	[ACTION_COMMAND] = { COMMON_FIELDS(true) },
 	[ACTION_FILE] = { COMMON_FIELDS(false), { "op", FIELD_TEXT, true },
 		{ "path", FIELD_PATH, true }, { "to", FIELD_PATH, false },
 		{ "scope", FIELD_TEXT, false } },
 	[ACTION_NETWORK] = { COMMON_FIELDS(false), { "host", FIELD_NAME, true },
-		{ "port", FIELD_PORT, true } },
+		{ "port", FIELD_PORT, true }, { "method", FIELD_NAME, false },
+		{ "path", FIELD_TEXT, false }, { "credential", FIELD_NAME, false },
+		{ "read", FIELD_FLAG, false }, { "body", FIELD_TEXT, false } },
 	[ACTION_PATCH] = { COMMON_FIELDS(false), { "patch", FIELD_TEXT, true } },
 	[ACTION_TOOL] = { COMMON_FIELDS(false), { "name", FIELD_NAME, true },
 		{ "arguments", FIELD_ANY, false } },
@@ -59,16 +61,25 @@ void action_point_at(struct action *action, json_t *json)
 	action->shell = json_string_value(command);
 	action->argv = json_is_array(command) ? command : NULL;
 	action->cwd = jsonx_get_text(json, "cwd");
-	action->path = jsonx_get_text(json, "path");
+	*(action->kind == ACTION_NETWORK ? &action->request_path : &action->path) =
+		jsonx_get_text(json, "path");
 	action->to = jsonx_get_text(json, "to");
 	action->host = jsonx_get_text(json, "host");
 	action->port = (int)jsonx_get_int(json, "port");
+	action->method = jsonx_get_text(json, "method");
+	action->credential = jsonx_get_text(json, "credential");
+	action->only_reads = jsonx_get_flag(json, "read");
 	action->patch = jsonx_get_text(json, "patch");
 	action->name = jsonx_get_text(json, "name");
 	action->arguments = json_object_get(json, "arguments");
 	action->input = jsonx_get_text(json, "input");
 	action->paths = json_object_get(json, "paths");
 	action->hosts = json_object_get(json, "hosts");
+}
+
+bool action_writes_as_user(const struct action *action)
+{
+	return action->credential && !action->only_reads;
 }
 
 static void add_command(const struct action *action, struct buf *out)
@@ -92,7 +103,11 @@ void action_describe(const struct action *action, struct buf *out)
 			buf_printf(out, " to %s", action->to);
 		break;
 	case ACTION_NETWORK:
-		buf_printf(out, "connect to %s:%d", action->host, action->port);
+		buf_printf(out, "%s %s:%d%s", action->method ? action->method : "connect to",
+			   action->host, action->port,
+			   action->request_path ? action->request_path : "");
+		if (action->credential)
+			buf_printf(out, " with the credential %s", action->credential);
 		break;
 	case ACTION_PATCH:
 		buf_printf(out, "patch %s", action->patch);

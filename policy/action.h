@@ -30,6 +30,11 @@ struct action {
 
 	const char *host;
 	int port;
+	/* Of one HTTP request, on a connection that the proxy has opened. */
+	const char *method;
+	const char *request_path;
+	const char *credential; /* its name */
+	bool only_reads;
 
 	const char *patch;
 	const char *name; /* of a tool */
@@ -43,6 +48,9 @@ struct action {
 MUST_CHECK int action_parse(struct action *action, json_t *json, struct error *err);
 /* Makes a parsed action borrow from a copy of its JSON that differs only within its texts. */
 void action_point_at(struct action *action, json_t *json);
+
+/* Whether it is a request that no allow for its host covers: it changes something as the user. */
+bool action_writes_as_user(const struct action *action);
 
 /* The names that JSON uses, by value. */
 extern const char *const action_kind_names[7];

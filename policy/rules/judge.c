@@ -343,7 +343,8 @@ void judge_decide(struct judge *judge, struct judgement *judgement)
 		return;
 	}
 	if (allow_without_approval(judge, judgement) ||
-	    decide_by_host(judge, record->action.host, DECISION_ALLOW, judgement) ||
+	    (!action_writes_as_user(&record->action) &&
+	     decide_by_host(judge, record->action.host, DECISION_ALLOW, judgement)) ||
 	    forbid_category(config, record->category, judgement) ||
 	    (rules_reach(judge) && allow_by_rule(judge, judgement)) ||
 	    allow_routine(judge, judgement))

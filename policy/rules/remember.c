@@ -57,7 +57,7 @@ static void add_command_rules(struct strlist *lines, const struct action *action
 
 void remember_find_rules(const struct action *action, struct strlist *heads)
 {
-	if (action->kind == ACTION_NETWORK)
+	if (action->kind == ACTION_NETWORK && !action_writes_as_user(action))
 		add_host_rule(heads, action);
 	else if (action->kind == ACTION_COMMAND || action->kind == ACTION_FILE)
 		add_command_rules(heads, action);

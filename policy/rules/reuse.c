@@ -142,8 +142,9 @@ static bool kind_repeats(const struct action *action)
 		       action->op == FILE_METADATA;
 	if (action->kind == ACTION_TOOL)
 		return text_list_has("WebFetch WebSearch webfetch websearch", action->name);
-	return action->kind == ACTION_COMMAND || action->kind == ACTION_NETWORK ||
-	       action->kind == ACTION_PERMISSIONS;
+	if (action->kind == ACTION_NETWORK)
+		return action->only_reads || (!action->method && !action->credential);
+	return action->kind == ACTION_COMMAND || action->kind == ACTION_PERMISSIONS;
 }
 
 enum operand_kind {

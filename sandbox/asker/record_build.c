@@ -1,5 +1,17 @@
 #include "sandbox/asker/record_build.h"
 
+static json_t *describe_network(const json_t *action, const char *host)
+{
+	const char *credential = jsonx_get_text(action, "credential");
+	const char *verb = jsonx_get_flag(action, "read")      ? "read"
+			   : json_object_get(action, "method") ? "one request to"
+							       : "connect";
+
+	return json_sprintf("%s %s:%" PRId64 "%s%s", verb, host, jsonx_get_int(action, "port"),
+			    credential ? " with the credential " : "",
+			    credential ? credential : "");
+}
+
 static void add_privilege(json_t *privileges, const json_t *action)
 {
 	const char *kind = jsonx_get_text(action, "kind"), *path = jsonx_get_text(action, "path"),
@@ -10,7 +22,7 @@ static void add_privilege(json_t *privileges, const json_t *action)
 	if (path && op)
 		phrase = json_sprintf("%s %s%s", op, path, subtree ? "/**" : "");
 	else if (host)
-		phrase = json_sprintf("connect %s:%" PRId64, host, jsonx_get_int(action, "port"));
+		phrase = describe_network(action, host);
 	else if (kind)
 		phrase = json_string(text_is(kind, "command") ? "unsandboxed" : kind);
 	if (phrase && !jsonx_has_text(privileges, json_string_value(phrase)))

@@ -148,7 +148,8 @@ static void propose_allows(const struct judge *judge, struct strlist *lines)
 	const struct record *record = judge->record;
 
 	if (record->action.host) {
-		add_host_rule(lines, record->action.host, DECISION_ALLOW);
+		if (!action_writes_as_user(&record->action))
+			add_host_rule(lines, record->action.host, DECISION_ALLOW);
 		return;
 	}
 	if (json_array_size(record->facts.scripts))
@@ -168,7 +169,7 @@ static void propose_forbids(const struct judge *judge, struct strlist *lines)
 	const struct part *cause = NULL;
 	size_t causes = 0, length;
 
-	if (action->host)
+	if (action->host && !action_writes_as_user(action))
 		add_host_rule(lines, action->host, DECISION_DENY);
 	for (const struct part *part = judge->script.parts; part; part = part->next) {
 		if (is_unsettled(judge, part)) {

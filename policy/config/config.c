@@ -227,6 +227,7 @@ void config_free(struct config *config)
 				    &config->pass_env,
 				    &config->network.allowed,
 				    &config->network.denied,
+				    &config->network.read_only,
 				    &config->network.unix_sockets,
 				    &config->review.trusted_remotes,
 				    &config->review.trusted_hosts };

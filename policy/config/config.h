@@ -86,8 +86,9 @@ enum network_mode {
 
 struct config_network {
 	enum network_mode mode;
-	struct strlist allowed; /* patterns as in policy/domain.h; --allow-host included */
-	struct strlist denied;  /* these win */
+	struct strlist allowed;   /* patterns as in policy/domain.h; --allow-host included */
+	struct strlist denied;    /* these win */
+	struct strlist read_only; /* only HTTP requests that change nothing go to these */
 	bool allow_local_binding;
 	struct strlist unix_sockets;
 	int *allow_ports;

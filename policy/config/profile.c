@@ -119,6 +119,12 @@ static void resolve_network(struct config *config, const struct layers *layers, 
 	add_network(network, managed, online);
 	if (!managed_only)
 		add_domains(&network->allowed, json_object_get(sandbox, "allow_hosts"));
+	add_domains(&network->read_only, json_object_get(sandbox, "read_only_hosts"));
+	/* Only the proxy can limit a host to reads. */
+	if (online && !filtered && network->read_only.count) {
+		add_domain(&network->allowed, "*");
+		network->allow_local_binding = filtered = true;
+	}
 	if (jsonx_get_flag(sandbox, "block_net"))
 		network->mode = NETWORK_BLOCKED;
 	else if (config->mode == SANDBOX_FULL_ACCESS || (online && !filtered))

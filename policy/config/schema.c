@@ -160,6 +160,7 @@ static const struct schema_key sandbox[] = {
 	{ "read_write", PATHS, .check = check_path_count },
 	{ "block_net", KEY_FLAG, PLAIN },
 	{ "allow_hosts", TEXTS, .check = check_domains },
+	{ "read_only_hosts", TEXTS, .check = check_domains },
 	{ "allow_ports", PORTS },
 	{ "publish", PORTS },
 	{ "unix_sockets", PATHS, AT(network.unix_sockets) },

@@ -63,3 +63,8 @@ bool git_is_program(const char *name)
 {
 	return text_is(name, "git") || text_starts(name, "git-");
 }
+
+bool git_is_http_client(const char *name)
+{
+	return name && text_list_has("git-remote-http git-remote-https git-lfs", name);
+}

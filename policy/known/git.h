@@ -13,6 +13,8 @@ MUST_CHECK char *git_pointer_target(const char *name, const char *text);
 
 /* Whether a program's name, without its folder, is git's or one of its helpers'. */
 bool git_is_program(const char *name);
+/* Whether it is one of those that speak HTTP for git. name may be NULL. */
+bool git_is_http_client(const char *name);
 /* Whether an option before the subcommand takes no value, and leaves git what it seems to be. */
 bool git_option_is_harmless(const char *word);
 /* Whether an option before the subcommand takes the next word as its value. */

@@ -16,6 +16,7 @@ struct connector_session {
 	const struct upstream_env *upstream_env;
 	int supervisor, proxy, client;
 	struct tcp_cancel cancel;
+	bool private_is_open;
 	struct message verdict; /* the supervisor's last */
 	struct error err;       /* why the host cannot be reached */
 };
@@ -37,7 +38,9 @@ static bool may_reach(struct connector_session *session, const struct host_port 
 	message_add_text(&question, destination->host);
 	message_add_int(&question, destination->port);
 	message_add_int(&question, ip_host_is_private(destination));
-	return ask_supervisor(session, &question);
+	const bool allowed = ask_supervisor(session, &question);
+	session->private_is_open = allowed && message_take_flag(&session->verdict);
+	return allowed;
 }
 
 static void record_refusal(struct connector_session *session, const char *reason)
@@ -61,7 +64,7 @@ static bool drop_private(struct tcp_addresses *addresses)
 }
 
 /*
- * The order is the promise: the name is judged, then looked up once, and what was found is used.
+ * For a name that has been judged: it is looked up once, and what was found is used.
  * Sets *server only for PROXY_CONNECTED, and the session's error only for PROXY_UNREACHABLE.
  */
 static enum proxy_message open_server(struct connector_session *session,
@@ -71,9 +74,6 @@ static enum proxy_message open_server(struct connector_session *session,
 	struct error *err = &session->err;
 	struct tcp_addresses addresses;
 
-	if (!may_reach(session, destination))
-		return PROXY_REFUSED;
-	const bool private_is_open = message_take_flag(&session->verdict);
 	if (upstream->variable && upstream->kind == UPSTREAM_NONE) {
 		error_fill(err, 0, "%s is not an http:// or socks5:// URL", upstream->variable);
 		record_refusal(session, err->text);
@@ -83,7 +83,7 @@ static enum proxy_message open_server(struct connector_session *session,
 			upstream->variable ? CHAINED_LOOKUP_MS : TCP_TIMEOUT_MS, err) < 0) {
 		if (!upstream->variable)
 			return PROXY_UNREACHABLE;
-	} else if (!private_is_open && !drop_private(&addresses)) {
+	} else if (!session->private_is_open && !drop_private(&addresses)) {
 		record_refusal(session, CONNECTOR_PRIVATE_REASON);
 		return PROXY_REFUSED;
 	}
@@ -97,13 +97,12 @@ static enum proxy_message open_server(struct connector_session *session,
 	return PROXY_UNREACHABLE;
 }
 
-static void answer_request(struct connector_session *session, const struct proxy_request *request)
+/* Takes server, which is -1 unless kind is PROXY_CONNECTED. */
+static void answer_proxy(struct connector_session *session, enum proxy_message kind, int server,
+			 const struct upstream *upstream)
 {
-	const struct upstream *upstream = destination_upstream(session->upstream_env, request);
-	struct message answer = { 0 };
-	int server = -1;
+	struct message answer = { .kind = kind };
 
-	answer.kind = open_server(session, &request->destination, upstream, &server);
 	if (answer.kind == PROXY_CONNECTED) {
 		answer.fds[answer.fd_count++] = server;
 		message_add_text(&answer, upstream->variable);
@@ -120,6 +119,25 @@ static void answer_request(struct connector_session *session, const struct proxy
 	(void)!message_send(session->proxy, &answer, ERROR_IGNORED);
 	fd_close(server);
 	message_release(&answer);
+}
+
+static bool connect_server(struct connector_session *session, const struct proxy_request *request)
+{
+	const struct upstream *upstream = destination_upstream(session->upstream_env, request);
+	int server = -1;
+	const enum proxy_message kind =
+		open_server(session, &request->destination, upstream, &server);
+
+	answer_proxy(session, kind, server, upstream);
+	return kind == PROXY_CONNECTED;
+}
+
+static void answer_request(struct connector_session *session, const struct proxy_request *request)
+{
+	if (may_reach(session, &request->destination))
+		connect_server(session, request);
+	else if (session->verdict.kind != CONNECTOR_OPENED)
+		answer_proxy(session, PROXY_REFUSED, -1, NULL);
 }
 
 bool connector_take_request(struct proxy_request *request, const struct message *message)
@@ -155,16 +173,23 @@ static bool serve_request(struct connector_session *session)
 	return goes_on;
 }
 
-/* inside is NULL for a port on the host's loopback. */
-static void forward_port(struct connector_session *session, int port,
-			 const struct tcp_sockets *inside)
+/* inside is NULL for the host's loopback. */
+static int connect_loopback(struct connector_session *session, int port,
+			    const struct tcp_sockets *inside)
 {
-	struct message message = { PROXY_FORWARD, .fd_count = 2 };
 	struct tcp_addresses loopback = { .count = 2 };
 
 	ip_address_parse(&loopback.items[0], &(struct host_port){ "127.0.0.1", port });
 	ip_address_parse(&loopback.items[1], &(struct host_port){ "::1", port });
-	int server = tcp_connect(&loopback, inside, session->cancel, ERROR_IGNORED);
+	return tcp_connect(&loopback, inside, session->cancel, &session->err);
+}
+
+static void forward_port(struct connector_session *session, int port,
+			 const struct tcp_sockets *inside)
+{
+	struct message message = { PROXY_FORWARD, .fd_count = 2 };
+	int server = connect_loopback(session, port, inside);
+
 	if (server < 0) {
 		shutdown(session->proxy, SHUT_WR);
 		return;
@@ -197,13 +222,43 @@ static bool serve_client(const struct connector *connector, int supervisor, stru
 	return goes_on;
 }
 
+static bool serve_opened(const struct connector *connector, int supervisor, struct message *opening)
+{
+	struct connector_session session = { .upstream_env = &connector->upstream_env,
+					     .supervisor = supervisor,
+					     .proxy = opening->fds[0],
+					     .cancel = { supervisor, opening->fds[0] } };
+	const char *host = message_take_text(opening);
+	struct proxy_request request = { 0 };
+	bool connected;
+
+	request.destination.port = (int)message_take_int(opening, 1, UINT16_MAX);
+	request.tunnel = message_take_flag(opening);
+	session.private_is_open = message_take_flag(opening);
+	if (host) {
+		text_copy(request.destination.host, sizeof(request.destination.host), host);
+		connected = connect_server(&session, &request);
+	} else {
+		const int server = connect_loopback(&session, request.destination.port, NULL);
+
+		connected = server >= 0;
+		answer_proxy(&session, connected ? PROXY_CONNECTED : PROXY_UNREACHABLE, server,
+			     &(struct upstream){ 0 });
+	}
+	message_release(&session.verdict);
+	return connected;
+}
+
 static void serve(void *arg, int supervisor)
 {
 	struct message opening = { 0 }, done = { .kind = CONNECTOR_DONE };
 
-	if (message_receive(supervisor, &opening, ERROR_IGNORED) == 0 &&
-	    opening.kind == CONNECTOR_CLIENT && opening.fd_count >= 2)
+	if (message_receive(supervisor, &opening, ERROR_IGNORED) < 0)
+		message_release(&opening);
+	if (opening.kind == CONNECTOR_CLIENT && opening.fd_count >= 2)
 		message_add_int(&done, serve_client(arg, supervisor, &opening));
+	else if (opening.kind == CONNECTOR_SERVER && opening.fd_count == 1)
+		message_add_int(&done, serve_opened(arg, supervisor, &opening));
 	message_release(&opening);
 	(void)!message_send(supervisor, &done, ERROR_IGNORED);
 	message_release(&done);

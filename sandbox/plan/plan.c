@@ -113,11 +113,18 @@ static int set_cwd(struct plan *plan, const char *cwd, struct error *err)
 	return 0;
 }
 
-int plan_ports_add(struct plan_ports *ports, int number, struct error *err)
+bool plan_ports_has(const struct plan_ports *ports, int number)
 {
 	for (size_t i = 0; i < ports->count; i++)
 		if (ports->numbers[i] == number)
-			return 0;
+			return true;
+	return false;
+}
+
+int plan_ports_add(struct plan_ports *ports, int number, struct error *err)
+{
+	if (plan_ports_has(ports, number))
+		return 0;
 	if (ports->count == PLAN_MAX_PORTS)
 		return error_set(err, "more than %d ports are allowed or published",
 				 PLAN_MAX_PORTS);

@@ -53,6 +53,7 @@ struct plan_ports {
 	size_t count;
 };
 
+bool plan_ports_has(const struct plan_ports *ports, int number);
 /* Adds a port, unless it is there. Fails past PLAN_MAX_PORTS. */
 int plan_ports_add(struct plan_ports *ports, int number, struct error *err);
 

@@ -1,6 +1,7 @@
 #include "sandbox/cli/credentials/credential_finder.h"
 
 #include "policy/base/program.h"
+#include "sandbox/cli/credentials/trust.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/supervisor/network/credentials_protocol.h"
 
@@ -30,11 +31,12 @@ static void serve(void *arg, int socket)
 	struct error err;
 	int rc = message_receive(socket, &question, &err);
 
-	(void)arg;
 	answer.kind = question.kind;
 	if (rc == 0 && question.kind == CREDENTIALS_FIND) {
 		message_add_texts(&answer, NULL);
 		message_add_texts(&answer, NULL);
+	} else if (rc == 0 && question.kind == CREDENTIALS_TRUST) {
+		rc = trust_answer(arg, &question, &answer, &err);
 	} else if (rc == 0) {
 		rc = error_set(&err, "no credential is bound to this host");
 	}
@@ -48,5 +50,6 @@ void credential_finder_serve(void)
 {
 	confine_memory();
 	prctl(PR_SET_NAME, "approvd-logins");
-	helper_main(&(struct helper_program){ set_up, serve, NULL });
+	helper_main(&(struct helper_program){
+		set_up, serve, &(struct trust_files){ .lock = PTHREAD_MUTEX_INITIALIZER } });
 }

@@ -159,13 +159,19 @@ static int prepare_network(struct run *run, struct error *err)
 		.commands = commands_new(&commands),
 		.terminal = run->terminal,
 		.agent_hosts = &setup->agent->hosts,
+		.agent_ports = &setup->agent->preset.ports,
+		.is_trial = !setup->client,
 	};
 
 	run->commands = network.commands;
 	if (setup->plan->network == PLAN_NETWORK_HOST)
 		return 0;
-	run->network = run_network_new(&network, err);
-	return run->network ? 0 : -1;
+	run->network = run_network_new(&network, setup, err);
+	if (!run->network || ca_files_hold(&run->setup.ca_files, err) < 0)
+		return -1;
+	if (setup->ca_files.must_fill)
+		run_network_fill(run->network, &run->setup.ca_files);
+	return 0;
 }
 
 static bool has_controlling_terminal(void)
@@ -340,6 +346,11 @@ static void pass_signal(struct run *run)
 	bool from_terminal = false;
 	int signal = signals_read(run->signals, &from_terminal);
 
+	if (signal == SIGIO) {
+		if (run->setup.ca_files.is_held)
+			run_network_fill(run->network, &run->setup.ca_files);
+		return;
+	}
 	run->told_to_stop |= signal == SIGTSTP;
 	if (signal && exec_trap_holds_launch(run->exec_trap))
 		kill(run->sandbox->command, signal);

@@ -3,6 +3,7 @@
 
 #include "policy/config/config.h"
 #include "sandbox/agents/agent.h"
+#include "sandbox/cli/run/ca_files.h"
 
 /* The command line of `approvd run` or `approvd sandbox`. Strings are borrowed from argv. */
 struct run_request {
@@ -24,6 +25,7 @@ struct run_setup {
 	struct exec_filter *filter;
 	struct agent *agent;
 	struct plan *plan;
+	struct ca_files ca_files;
 	struct reviewer_client *client; /* NULL for a trial or a dry run */
 	enum asking asking;
 	struct strlist env; /* the command's, before the plan withholds any */

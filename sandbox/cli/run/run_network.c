@@ -4,14 +4,18 @@
 #include "policy/config/config.h"
 #include "policy/rules/policy.h"
 #include "sandbox/backend/sandbox.h"
+#include "sandbox/cli/credentials/credential_finder.h"
+#include "sandbox/cli/run/ca_files.h"
 #include "sandbox/proxy/proxy_protocol.h"
 #include "sandbox/supervisor/helper.h"
+#include "sandbox/supervisor/terminal.h"
 
 struct run_network {
 	struct network served;
 	size_t published_count; /* the first listeners, which it owns */
 	char *proxy_argv[2], *connector_argv[4];
 	struct strlist connector_env;
+	char ca_seed[2 * PROXY_SEED_BYTES + 1];
 };
 
 static int publish(struct run_network *network, int port, struct error *err)
@@ -45,27 +49,38 @@ static void describe_connector(struct run_network *network)
 	}
 }
 
-/* env may be NULL for an empty one. */
-static struct helper *new_helper(const char *name, char *const *argv, char *const *env,
-				 struct terminal *terminal)
+static void describe_to_proxy(void *network, struct message *setup)
 {
-	static char *const empty[] = { NULL };
-
-	return helper_new(&(struct helper_options){
-		.name = name, .argv = argv, .env = env ? env : empty, .terminal = terminal });
+	message_add_text(setup, ((struct run_network *)network)->ca_seed);
 }
 
-struct run_network *run_network_new(const struct network *options, struct error *err)
+static void add_helpers(struct run_network *network, const struct run_setup *setup)
+{
+	static char *const empty[] = { NULL };
+	struct network *served = &network->served;
+
+	hash_random(network->ca_seed, sizeof(network->ca_seed));
+	network->proxy_argv[0] = program_own(PROXY_PROGRAM);
+	served->proxy = helper_new(&(struct helper_options){ "proxy", network->proxy_argv, empty,
+							     describe_to_proxy, network,
+							     .terminal = served->terminal });
+	describe_connector(network);
+	served->connector = helper_new(&(struct helper_options){
+		"connector", network->connector_argv,
+		network->connector_env.items ? network->connector_env.items : empty,
+		.terminal = served->terminal });
+	served->credential_finder = credential_finder_new(setup, served->terminal);
+}
+
+struct run_network *run_network_new(const struct network *options, const struct run_setup *setup,
+				    struct error *err)
 {
 	const struct plan_ports *published = &options->plan->publish_ports;
 	struct run_network *network = mem_alloc(sizeof(*network));
 
 	network->served = *options;
-	network->proxy_argv[0] = program_own(PROXY_PROGRAM);
-	network->served.proxy = new_helper("proxy", network->proxy_argv, NULL, options->terminal);
-	describe_connector(network);
-	network->served.connector = new_helper("connector", network->connector_argv,
-					       network->connector_env.items, options->terminal);
+	network->served.began_ms = clock_wall_ms();
+	add_helpers(network, setup);
 	for (size_t i = 0; i < published->count; i++) {
 		if (publish(network, published->numbers[i], err) < 0) {
 			run_network_free(network);
@@ -95,11 +110,27 @@ int run_network_start(struct run_network *network, struct sandbox *sandbox, stru
 	return network_start(served, err);
 }
 
+void run_network_fill(struct run_network *network, struct ca_files *files)
+{
+	struct message trust = { 0 }, own = { .kind = PROXY_CERTIFICATE };
+	struct error err;
+
+	if (network_find_trust(&network->served, &trust, &err) < 0 ||
+	    helper_exchange(network->served.proxy, &own, &err) < 0 ||
+	    ca_files_fill(files, trust.fds[0], trust.fds[1], message_take_text(&own), &err) < 0)
+		terminal_say(network->served.terminal, "no certificate will be trusted inside: %s",
+			     err.text);
+	ca_files_let_go(files);
+	message_release(&trust);
+	message_release(&own);
+}
+
 void run_network_free(struct run_network *network)
 {
 	if (!network)
 		return;
 	worker_stop(&network->served.worker);
+	helper_free(network->served.credential_finder);
 	helper_free(network->served.connector);
 	helper_free(network->served.proxy);
 	for (size_t i = 0; i < network->published_count; i++)

@@ -1,15 +1,21 @@
-/* Sets up a run's network: its listening sockets, and what its two helpers start with. */
+/* Sets up a run's network: its listening sockets, and what its helpers start with. */
 #pragma once
 
 #include "sandbox/supervisor/network/network.h"
+
+struct ca_files;
+struct run_setup;
 
 /*
  * Adds the helpers and listeners to a copy of the options, and binds the ports to publish. Starts
  * no thread and no process.
  */
-MUST_CHECK struct run_network *run_network_new(const struct network *options, struct error *err);
+MUST_CHECK struct run_network *run_network_new(const struct network *options,
+					       const struct run_setup *setup, struct error *err);
 /* Starts to accept, unless it already does. The sandbox must outlive the network. */
 MUST_CHECK int run_network_start(struct run_network *network, struct sandbox *sandbox,
 				 struct error *err);
-/* Ends every connection and both helpers. Close the ask first. */
+/* Starts the helpers that the files need. A failure is told, and leaves the files empty. */
+void run_network_fill(struct run_network *network, struct ca_files *files);
+/* Ends every connection and the helpers. Close the ask first. */
 void run_network_free(struct run_network *network);

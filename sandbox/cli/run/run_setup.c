@@ -85,7 +85,13 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 		.wraps_agent = setup->agent->wrapped,
 	};
 
-	return preset_make_plan(&setup->plan, &wanted, err);
+	if (setup->config->network.mode != NETWORK_OPEN && !request->dry_run)
+		ca_files_init(&setup->ca_files, &setup->agent->preset);
+	if (preset_make_plan(&setup->plan, &wanted, err) < 0)
+		return -1;
+	if (setup->ca_files.folder && setup->plan->network == PLAN_NETWORK_PROXY)
+		ca_files_announce(&setup->ca_files, setup->plan);
+	return 0;
 }
 
 static void note_reviewer(struct run_setup *setup)
@@ -154,6 +160,7 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 
 void run_setup_release(struct run_setup *setup)
 {
+	ca_files_release(&setup->ca_files);
 	strlist_release(&setup->env);
 	local_reviewer_free(setup->client);
 	plan_free(setup->plan);

@@ -24,6 +24,7 @@ int signals_catch(struct error *err)
 	sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(passed_on); i++)
 		sigaddset(&set, passed_on[i]);
+	sigaddset(&set, SIGIO); /* see ca_files.h */
 	int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (fd < 0)
 		return error_errno(err, "cannot catch signals");

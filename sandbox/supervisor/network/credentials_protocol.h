@@ -17,7 +17,9 @@ enum credentials_message {
 	 * value. It fails unless the decoy is bound there, for that scheme.
 	 */
 	CREDENTIALS_FETCH,
-	/* The answer is two files of PEM: all that the user trusts, and what of it they have added.
+	/*
+	 * The workspace, and when the run began. The answer is two files of PEM: all the
+	 * certificates that the user trusts, and those of them that are not the system's.
 	 */
 	CREDENTIALS_TRUST,
 };

@@ -1,24 +1,62 @@
 #include "sandbox/supervisor/network/host_check.h"
 
 #include "policy/config/config.h"
+#include "policy/known/git.h"
 #include "policy/rules/policy.h"
 #include "sandbox/supervisor/ask/ask.h"
+#include "sandbox/supervisor/network/credentials_protocol.h"
 
 void host_check_release(struct host_check *check)
 {
 	command_release(&check->command);
+	strlist_release(&check->credentials);
+	strlist_release(&check->decoys);
 	json_decref(check->action);
 	buf_release(&check->refusal);
 }
 
-/* NULL when the process has gone. It takes a search of /proc, which a listed host is spared. */
+/* NULL when the process has gone. */
 static const struct command *command_of(struct host_check *check)
 {
-	if (check->client >= 0 && commands_find_peer(check->network->commands, check->client,
-						     &check->command, ERROR_IGNORED) == 0)
-		command_describe(&check->command, check->action);
+	if (check->client >= 0)
+		(void)!commands_find_peer(check->network->commands, check->client, &check->command,
+					  ERROR_IGNORED);
 	check->client = -1;
 	return check->command.grants ? &check->command : NULL;
+}
+
+/* Any of git's connections may carry a push. */
+int host_check_find_credentials(struct host_check *check, struct error *err)
+{
+	const struct host_port *destination = &check->destination;
+	const bool is_git = command_of(check) && git_is_http_client(check->command.image->runner);
+	struct message message = { .kind = CREDENTIALS_FIND };
+
+	message_add_text(&message, destination->host);
+	message_add_int(&message, destination->port);
+	message_add_int(&message, is_git);
+	int rc = helper_exchange(check->network->credential_finder, &message, err);
+	message_take_texts(&message, &check->credentials);
+	message_take_texts(&message, &check->decoys);
+	if (rc == 0 && check->credentials.count != check->decoys.count)
+		rc = error_set(err, "the credential finder's answer cannot be right");
+	message_release(&message);
+	check->is_opened =
+		rc == 0 && (is_git || check->decoys.count ||
+			    domain_find(&check->network->policy->config->network.read_only,
+					destination->host));
+	return rc;
+}
+
+void host_check_begin(struct host_check *check)
+{
+	json_decref(check->action);
+	check->action = json_pack("{sssssi}", "kind", "network", "host", check->destination.host,
+				  "port", check->destination.port);
+	if (command_of(check))
+		command_describe(&check->command, check->action);
+	check->allowed_by_review = false;
+	buf_release(&check->refusal);
 }
 
 static bool from_agent_itself(struct host_check *check)
@@ -52,9 +90,26 @@ static bool is_agents_own_host(struct host_check *check)
 	const struct network *network = check->network;
 	const struct command *command = &check->command;
 
-	return domain_find(network->agent_hosts, check->destination.host) &&
+	return (check->is_forwarded
+			? plan_ports_has(network->agent_ports, check->destination.port)
+			: domain_find(network->agent_hosts, check->destination.host) != NULL) &&
 	       !domain_find(&network->policy->config->network.denied, check->destination.host) &&
 	       (!network->plan->trap_execs || (command_of(check) && command->image->of_agent));
+}
+
+/* An allow for a read is one for all reads of the host, with each credential that is bound there.
+ */
+static json_t *list_reads(const struct host_check *check)
+{
+	json_t *reads = json_array();
+
+	for (size_t i = 0; jsonx_get_flag(check->action, "read") && i < check->credentials.count;
+	     i++)
+		json_array_append_new(reads,
+				      json_pack("{sssisbss}", "host", check->destination.host,
+						"port", check->destination.port, "read", true,
+						"credential", check->credentials.items[i]));
+	return reads;
 }
 
 static bool review(void *arg)
@@ -69,7 +124,10 @@ static bool review(void *arg)
 	/* The proxy has failed. One refusal for each waiting connection could end the run. */
 	if (poll(&(struct pollfd){ check->caller, 0, 0 }, 1, 0) > 0)
 		return false;
+	json_t *reads = list_reads(check);
+	request.grants = reads;
 	ask_review(check->network->ask, &request, &verdict);
+	json_decref(reads);
 	check->allowed_by_review = verdict_allows(&verdict);
 	return check->allowed_by_review;
 }
@@ -87,63 +145,105 @@ static bool review_once(struct host_check *check)
 	return allowed;
 }
 
-/* By the name alone: nothing has been looked up yet. */
-static bool judge(struct host_check *check, bool is_private)
+bool host_check_judge(struct host_check *check, struct host_use use)
 {
-	const struct config_network *settings = &check->network->policy->config->network;
+	const struct network *network = check->network;
+	const struct config_network *settings = &network->policy->config->network;
+	const char *host = check->destination.host;
 
-	check->action = json_pack("{sssssi}", "kind", "network", "host", check->destination.host,
-				  "port", check->destination.port);
-	check->private_is_open = settings->allow_local_binding;
+	check->private_is_open = settings->allow_local_binding || check->is_forwarded;
+	if (use.writes && domain_find(&settings->read_only, host)) {
+		host_check_record_refusal(check, "read_only_hosts limits this host to reads.");
+		return false;
+	}
 	if (is_agents_own_host(check)) {
 		const struct image *image = check->command.image;
 
 		/* Or any command could send what it likes there, by way of an agent. */
-		if (!image || !image->agent->nested) {
+		if (!network->plan->trap_execs || !image->agent->nested) {
 			check->private_is_open = true;
 			return true;
 		}
 		check->command.agents_own = false;
 	}
-	if (settings->mode == NETWORK_BLOCKED)
+	const bool is_quiet = from_agent_itself(check);
+	if (settings->mode == NETWORK_BLOCKED && !check->is_forwarded)
 		return refuse(check, "The network is blocked for this run.");
-	if (!check->private_is_open && is_private) {
-		if (from_agent_itself(check))
+	if (!check->private_is_open && check->is_private) {
+		if (is_quiet)
 			return refuse(check, CONNECTOR_PRIVATE_REASON);
 		host_check_record_refusal(check, CONNECTOR_PRIVATE_REASON);
 		return false;
 	}
 	/* A rule's allow for any other host is left to the reviewer, which records it. */
-	if ((domain_find(&settings->allowed, check->destination.host) ||
-	     from_agent_itself(check)) &&
-	    policy_decide_host(check->network->policy, check->destination.host) == DECISION_ALLOW)
+	const bool is_listed = check->is_forwarded ||
+			       ((is_quiet || domain_find(&settings->allowed, host)) &&
+				policy_decide_host(network->policy, host) == DECISION_ALLOW);
+	if (is_listed && (!use.lends || (network->is_trial && !use.writes)))
 		return true;
-	if (from_agent_itself(check))
+	if (is_quiet && !is_listed)
 		return refuse(check, "It is not one of the agent's own hosts. The user can add it "
 				     "with --allow-host.");
-	return command_of(check) ? review_once(check) : review(check);
+	return command_of(check) && !use.writes ? review_once(check) : review(check);
+}
+
+static enum connector_message settle_connection(struct host_check *check)
+{
+	struct error err;
+
+	host_check_begin(check);
+	if (host_check_find_credentials(check, &err) < 0) {
+		host_check_record_refusal(check, err.text);
+		return CONNECTOR_REFUSED;
+	}
+	if (check->is_opened)
+		return CONNECTOR_OPENED;
+	return host_check_judge(check, (struct host_use){ 0 }) ? CONNECTOR_ALLOWED
+							       : CONNECTOR_REFUSED;
 }
 
 /* The connector may have been taken over, so it gets one host judged, and only a well-formed one.
  */
-void host_check_answer(struct host_check *check, struct message *message)
+static void answer(struct host_check *check, struct message *message)
 {
 	const char *text = message_take_text(message);
-	bool allowed = false;
+	enum connector_message kind = CONNECTOR_REFUSED;
 
 	if (text && message->kind == CONNECTOR_RECORD && check->action) {
 		host_check_record_refusal(check, text);
-	} else if (text && message->kind == CONNECTOR_JUDGE && !check->action) {
+	} else if (text && message->kind == CONNECTOR_JUDGE && !check->action &&
+		   !check->is_forwarded) {
 		check->destination.port = (int)message_take_int(message, 1, UINT16_MAX);
-		const bool is_private = message_take_flag(message);
-		allowed = message_check(message, ERROR_IGNORED) == 0 &&
-			  domain_normalize(text, check->destination.host, ERROR_IGNORED) == 0 &&
-			  judge(check, is_private);
+		check->is_private = message_take_flag(message);
+		if (message_check(message, ERROR_IGNORED) == 0 &&
+		    domain_normalize(text, check->destination.host, ERROR_IGNORED) == 0)
+			kind = settle_connection(check);
 	}
 	message_release(message);
-	message->kind = allowed ? CONNECTOR_ALLOWED : CONNECTOR_REFUSED;
-	if (allowed)
+	message->kind = kind;
+	if (kind == CONNECTOR_ALLOWED)
 		message_add_int(message, check->private_is_open);
 	else
 		message_add_text(message, buf_text(&check->refusal));
+}
+
+int host_check_follow(struct host_check *check, struct helper_call *connector,
+		      const struct message *opening, bool *last_word)
+{
+	struct message message = { 0 };
+	int rc = helper_send(connector, opening, ERROR_IGNORED);
+
+	*last_word = false;
+	while (rc == 0 && worker_await(&check->network->worker, connector->socket, POLLIN) &&
+	       (rc = helper_receive(connector, &message, ERROR_IGNORED)) == 0) {
+		if (message.kind == CONNECTOR_DONE) {
+			*last_word = message_take_flag(&message);
+			helper_disconnect(connector);
+			break;
+		}
+		answer(check, &message);
+		rc = helper_send(connector, &message, ERROR_IGNORED);
+	}
+	message_release(&message);
+	return rc;
 }

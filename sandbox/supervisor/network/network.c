@@ -1,8 +1,8 @@
 #include "sandbox/supervisor/network/network.h"
 
 #include "sandbox/backend/sandbox.h"
-#include "sandbox/supervisor/helper.h"
-#include "sandbox/supervisor/network/host_check.h"
+#include "sandbox/supervisor/network/credentials_protocol.h"
+#include "sandbox/supervisor/network/request_check.h"
 #include "sandbox/supervisor/terminal.h"
 
 #include <sys/resource.h>
@@ -25,7 +25,9 @@ struct tcp_client {
 	struct helper_call proxy, connector;
 };
 
-static int hand_to_connector(struct tcp_client *client)
+/* Returns once the connector is done. *proxy_goes_on is whether the proxy has yet to be. */
+static int hand_to_connector(struct tcp_client *client, struct host_check *check,
+			     bool *proxy_goes_on)
 {
 	struct message message = { CONNECTOR_CLIENT, .fds = { client->fd, client->proxy.socket },
 				   .fd_count = 2 };
@@ -38,32 +40,36 @@ static int hand_to_connector(struct tcp_client *client)
 	}
 	message_add_int(&message, client->listener->port);
 	message_add_int(&message, inside != NULL);
-	int rc = helper_send(&client->connector, &message, ERROR_IGNORED);
+	int rc = host_check_follow(check, &client->connector, &message, proxy_goes_on);
 	while (message.fd_count > 2)
 		close(message.fds[--message.fd_count]);
 	message_release(&message);
 	return rc;
 }
 
-/* Answers the connector until it is done, and then waits for the proxy. False if either fails. */
-static bool follow(struct tcp_client *client, struct host_check *check, struct message *message)
+/* Lasts as long as the connection. Fails if a helper does. */
+static int follow(struct tcp_client *client, struct host_check *check)
 {
-	const struct worker *worker = &client->network->worker;
+	const struct network_listener *listener = client->listener;
+	struct message last = { 0 };
+	bool goes_on;
+	int rc = 0;
 
-	while (worker_await(worker, client->connector.socket, POLLIN)) {
-		if (helper_receive(&client->connector, message, ERROR_IGNORED) < 0)
-			return false;
-		if (message->kind == CONNECTOR_DONE) {
-			helper_disconnect(&client->connector);
-			return !message_take_flag(message) ||
-			       !worker_await(worker, client->proxy.socket, POLLIN) ||
-			       helper_receive(&client->proxy, message, ERROR_IGNORED) == 0;
-		}
-		host_check_answer(check, message);
-		if (helper_send(&client->connector, message, ERROR_IGNORED) < 0)
-			return false;
+	if (listener->port && !listener->inside) {
+		check->destination = (struct host_port){ "localhost", listener->port };
+		check->is_forwarded = true;
+		rc = host_check_find_credentials(check, ERROR_IGNORED);
 	}
-	return true;
+	if (check->is_opened)
+		return request_check_serve(check, &client->proxy, &client->connector, client->fd);
+	if (rc < 0 || hand_to_connector(client, check, &goes_on) < 0)
+		return -1;
+	if (check->is_opened)
+		return request_check_serve(check, &client->proxy, &client->connector, -1);
+	if (goes_on && worker_await(&client->network->worker, client->proxy.socket, POLLIN))
+		rc = helper_receive(&client->proxy, &last, ERROR_IGNORED);
+	message_release(&last);
+	return rc;
 }
 
 /* What the sandbox sent before the run ended still goes out, if it need not wait. */
@@ -87,13 +93,11 @@ static void *tcp_client_serve(void *arg)
 	struct host_check check = { .network = client->network,
 				    .client = client->fd,
 				    .caller = client->proxy.socket };
-	struct message message = { 0 };
-	const bool served = hand_to_connector(client) == 0 && follow(client, &check, &message);
+	const bool served = follow(client, &check) == 0;
 
 	if (!served && check.allowed_by_review)
 		host_check_record_refusal(
 			&check, "The connection was cut: approvd's proxy or connector failed.");
-	message_release(&message);
 	host_check_release(&check);
 	/* The connector comes first: it may yet have a socket to pass to the proxy. */
 	if (served && !worker_await(&client->network->worker, client->proxy.socket, 0)) {
@@ -177,6 +181,14 @@ static void *accept_clients(void *arg)
 	}
 	worker_join_tasks(&network->worker);
 	return NULL;
+}
+
+int network_find_trust(const struct network *network, struct message *trust, struct error *err)
+{
+	trust->kind = CREDENTIALS_TRUST;
+	message_add_text(trust, network->plan->cwd);
+	message_add_int(trust, network->began_ms);
+	return helper_exchange(network->credential_finder, trust, err);
 }
 
 int network_start(struct network *network, struct error *err)

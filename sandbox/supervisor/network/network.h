@@ -8,6 +8,8 @@
 #include "policy/base/worker.h"
 #include "sandbox/plan/plan.h"
 
+struct message;
+
 enum { NETWORK_MAX_LISTENERS = 1 + 2 * PLAN_MAX_PORTS };
 
 struct network_listener {
@@ -25,11 +27,17 @@ struct network {
 	struct terminal *terminal; /* where a failure to start a helper is told */
 	/* Patterns of the hosts that the agent's own process may reach unreviewed. */
 	const struct strlist *agent_hosts;
-	struct helper *proxy, *connector;
+	const struct plan_ports *agent_ports; /* the same on the host's loopback */
+	int64_t began_ms;                     /* by clock_wall_ms() */
+	bool is_trial;                        /* there is no reviewer */
+	struct helper *proxy, *connector, *credential_finder;
 	struct network_listener listeners[NETWORK_MAX_LISTENERS];
 	size_t listener_count;
 	bool told_of_failed_start;
 	struct worker worker; /* stopping it ends every connection; close the ask first */
 };
 
+/* Fills an empty message with the answer to CREDENTIALS_TRUST. Safe from any thread. */
+MUST_CHECK int network_find_trust(const struct network *network, struct message *trust,
+				  struct error *err);
 MUST_CHECK int network_start(struct network *network, struct error *err);

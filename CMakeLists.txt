@@ -16,7 +16,7 @@ approvd_folder(policy USES PkgConfig::jansson PkgConfig::nettle PkgConfig::libse
 approvd_folder(store USES policy PkgConfig::sqlite3 PkgConfig::libpq)
 approvd_folder(reviewer PROGRAM approvd-reviewer
 	USES policy store PkgConfig::libcurl PkgConfig::libmicrohttpd PkgConfig::gnutls)
-approvd_folder(sandbox PROGRAM approvd USES policy PkgConfig::libseccomp)
+approvd_folder(sandbox PROGRAM approvd USES policy PkgConfig::libseccomp PkgConfig::zlib)
 # Loading these two would add a twentieth to every launch, and neither parses outside input.
 # jansson does, so it stays shared and gets the distribution's fixes.
 target_link_libraries(approvd PRIVATE policy -l:libnettle.a -l:libseccomp.a)

@@ -26,6 +26,7 @@ approvd_library(libseccomp 2.5.2)     # the names of Landlock's system calls
 approvd_library(nettle 3.4)           # base16 and base64 on char
 approvd_library(sqlite3 3.38)         # the ->> operator
 approvd_library(tomlplusplus 3.3)     # the oldest that was tried; only its header is used
+approvd_library(zlib 1.2.6)           # ZLIB_CONST
 
 include(CheckCSourceCompiles)
 check_c_source_compiles("#include <features.h>

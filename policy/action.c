@@ -21,7 +21,8 @@ static const struct field kind_fields[][12] = {
 	[ACTION_NETWORK] = { COMMON_FIELDS(false), { "host", FIELD_NAME, true },
 		{ "port", FIELD_PORT, true }, { "method", FIELD_NAME, false },
 		{ "path", FIELD_TEXT, false }, { "credential", FIELD_NAME, false },
-		{ "read", FIELD_FLAG, false }, { "body", FIELD_TEXT, false } },
+		{ "read", FIELD_FLAG, false }, { "body", FIELD_TEXT, false },
+		{ "push", FIELD_OBJECT, false } },
 	[ACTION_PATCH] = { COMMON_FIELDS(false), { "patch", FIELD_TEXT, true } },
 	[ACTION_TOOL] = { COMMON_FIELDS(false), { "name", FIELD_NAME, true },
 		{ "arguments", FIELD_ANY, false } },
@@ -69,6 +70,7 @@ void action_point_at(struct action *action, json_t *json)
 	action->method = jsonx_get_text(json, "method");
 	action->credential = jsonx_get_text(json, "credential");
 	action->only_reads = jsonx_get_flag(json, "read");
+	action->push = json_object_get(json, "push");
 	action->patch = jsonx_get_text(json, "patch");
 	action->name = jsonx_get_text(json, "name");
 	action->arguments = json_object_get(json, "arguments");
@@ -79,7 +81,7 @@ void action_point_at(struct action *action, json_t *json)
 
 bool action_writes_as_user(const struct action *action)
 {
-	return action->credential && !action->only_reads;
+	return action->push || (action->credential && !action->only_reads);
 }
 
 static void add_command(const struct action *action, struct buf *out)
@@ -88,6 +90,25 @@ static void add_command(const struct action *action, struct buf *out)
 		buf_add_text(out, action->shell);
 	else
 		jsonx_quote_shell(out, action->argv);
+}
+
+static void describe_push(const json_t *push, struct buf *out)
+{
+	const json_t *refs = json_object_get(push, "refs");
+	const char *url = jsonx_get_text(push, "url");
+
+	buf_printf(out, "push to %s:", url ? url : "?");
+	if (!refs)
+		buf_printf(out, " %zu LFS objects",
+			   json_array_size(json_object_get(push, "lfs_objects")));
+	for (size_t i = 0; i < json_array_size(refs); i++) {
+		const json_t *ref = json_array_get(refs, i);
+		const char *name = jsonx_get_text(ref, "ref"), *old = jsonx_get_text(ref, "old"),
+			   *new = jsonx_get_text(ref, "new");
+
+		if (name && old && new)
+			buf_printf(out, "%s %s %.7s..%.7s", i ? "," : "", name, old, new);
+	}
 }
 
 void action_describe(const struct action *action, struct buf *out)
@@ -103,6 +124,10 @@ void action_describe(const struct action *action, struct buf *out)
 			buf_printf(out, " to %s", action->to);
 		break;
 	case ACTION_NETWORK:
+		if (action->push) {
+			describe_push(action->push, out);
+			break;
+		}
 		buf_printf(out, "%s %s:%d%s", action->method ? action->method : "connect to",
 			   action->host, action->port,
 			   action->request_path ? action->request_path : "");

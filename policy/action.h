@@ -35,6 +35,7 @@ struct action {
 	const char *request_path;
 	const char *credential; /* its name */
 	bool only_reads;
+	const json_t *push; /* its "url", and its "refs" or "lfs_objects" */
 
 	const char *patch;
 	const char *name; /* of a tool */

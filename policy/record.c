@@ -90,6 +90,15 @@ static bool lacks(const json_t *evidence, const char *key)
 	return !value || json_is_null(value) || json_is_false(value);
 }
 
+static bool only_adds(const json_t *refs)
+{
+	for (size_t i = 0; i < json_array_size(refs); i++)
+		if (!text_list_has("created fast-forward",
+				   jsonx_get_text(json_array_get(refs, i), "change")))
+			return false;
+	return json_array_size(refs);
+}
+
 static void read_evidence(struct record *record)
 {
 	json_t *evidence = json_object_get(record->json, "evidence");
@@ -103,6 +112,8 @@ static void read_evidence(struct record *record)
 		.no_workspace_code = lacks(evidence, "workspace_code"),
 		.agent_asks = !lacks(evidence, "agent_asks"),
 		.known = lacks(evidence, "unknown"),
+		.before_push = jsonx_get_text(evidence, "before_push"),
+		.push_only_adds = only_adds(jsonx_get_in(evidence, "push", "refs")),
 		.sends = json_object_get(evidence, "sends"),
 		.scripts = json_object_get(evidence, "scripts"),
 	};

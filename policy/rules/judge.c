@@ -153,6 +153,20 @@ static bool decide_by_tool(const struct judge *judge, enum decision decision,
 	return true;
 }
 
+/* A rule against `git push` holds for a push, whatever made it. */
+static bool forbid_push(const struct judge *judge, struct judgement *judgement)
+{
+	struct word words[] = { { "git", 0 }, { "push", 0 } };
+	const struct rule *rule = judge->record->action.push
+					  ? rules_match(judge->policy->rules,
+							&(struct words){ words, COUNT_OF(words) })
+						    .strictest
+					  : NULL;
+
+	return rule && rule->decision == DECISION_DENY &&
+	       judgement_set(judgement, DECISION_DENY, rule, "A rule forbids `git push`.");
+}
+
 static bool forbid(struct judge *judge, struct judgement *judgement)
 {
 	const struct record *record = judge->record;
@@ -171,7 +185,7 @@ static bool forbid(struct judge *judge, struct judgement *judgement)
 			"Terminal input of more than %d bytes is refused; send less at a time.",
 			RECORD_TERMINAL_INPUT_MAX_BYTES);
 	return decide_by_tool(judge, DECISION_DENY, judgement) || forbid_hosts(judge, judgement) ||
-	       forbid_paths(judge, judgement);
+	       forbid_push(judge, judgement) || forbid_paths(judge, judgement);
 }
 
 /* Looks into the scripts that the command starts by name, as the evidence has them. */
@@ -284,6 +298,38 @@ static bool runs_unnamed_code(const struct judge *judge)
 	return workspace_code_in_hooks(judge->record->facts.scripts);
 }
 
+/*
+ * Only a rule for a `git push` speaks for a push, and for one that may lose history only if that
+ * is spelled out: the command is then allowed only by a rule that names the destructive part.
+ */
+static bool names_push(const struct judge *judge)
+{
+	const struct record *record = judge->record;
+	const bool adds =
+		record->facts.push_only_adds || !json_object_get(record->action.push, "refs");
+
+	for (const struct part *part = judge->script.parts; part; part = part->next)
+		if (part_is_among(part, "git", "push", NULL) &&
+		    (adds ||
+		     destructive_match(judge->policy->destructive, part, part->words.count)))
+			return true;
+	return false;
+}
+
+/* The push that follows is judged, so this needs no review where that can have one. */
+static bool allow_before_push(const struct judge *judge, struct judgement *judgement)
+{
+	const struct record *record = judge->record;
+	const struct config *config = judge->policy->config;
+
+	return record->facts.before_push && record->action.only_reads && judge->trusted &&
+	       record->ask != ASK_NOBODY && config->asks[record->category] &&
+	       !record->restriction.present &&
+	       !decide_by_host(judge, record->action.host, DECISION_REVIEW, judgement) &&
+	       decide_as_routine(judgement, "It lists the refs of the repository's own remote, "
+					    "before a push that is judged.");
+}
+
 /* Whether allow rules for the record's command speak for its action. */
 static bool rules_reach(const struct judge *judge)
 {
@@ -293,7 +339,8 @@ static bool rules_reach(const struct judge *judge)
 	if (kind == ACTION_COMMAND)
 		return facts->regular && !runs_unnamed_code(judge);
 	return (kind == ACTION_FILE || kind == ACTION_NETWORK) && facts->regular &&
-	       facts->trusted_executable && facts->unprotected;
+	       facts->trusted_executable && facts->unprotected &&
+	       (!judge->record->action.push || names_push(judge));
 }
 
 static bool allow_routine(struct judge *judge, struct judgement *judgement)
@@ -334,7 +381,7 @@ void judge_decide(struct judge *judge, struct judgement *judgement)
 	const struct config *config = judge->policy->config;
 
 	*judgement = (struct judgement){ .decision = DECISION_DENY };
-	if (forbid(judge, judgement))
+	if (forbid(judge, judgement) || allow_before_push(judge, judgement))
 		return;
 	if (!text_is(record->action.input, "") && prompt(judge, judgement)) {
 		judgement->prompted = true;

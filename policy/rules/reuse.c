@@ -143,7 +143,8 @@ static bool kind_repeats(const struct action *action)
 	if (action->kind == ACTION_TOOL)
 		return text_list_has("WebFetch WebSearch webfetch websearch", action->name);
 	if (action->kind == ACTION_NETWORK)
-		return action->only_reads || (!action->method && !action->credential);
+		return !action->push &&
+		       (action->only_reads || (!action->method && !action->credential));
 	return action->kind == ACTION_COMMAND || action->kind == ACTION_PERMISSIONS;
 }
 

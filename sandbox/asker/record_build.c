@@ -4,6 +4,7 @@ static json_t *describe_network(const json_t *action, const char *host)
 {
 	const char *credential = jsonx_get_text(action, "credential");
 	const char *verb = jsonx_get_flag(action, "read")      ? "read"
+			   : json_object_get(action, "push")   ? "this push to"
 			   : json_object_get(action, "method") ? "one request to"
 							       : "connect";
 

@@ -5,7 +5,7 @@
 #include "policy/mask.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
-#include "sandbox/inspector/evidence/repository.h"
+#include "sandbox/inspector/evidence/push_evidence.h"
 #include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/hook/route_settings.h"
 #include "sandbox/inspector/phrase.h"
@@ -125,6 +125,33 @@ static int find_ignored(const struct inspector *inspector, struct message *reque
 	return rc;
 }
 
+static int inspect_push(const struct inspector *inspector, struct message *request, int socket,
+			struct error *err)
+{
+	json_t *push = message_take_json(request), *grants = json_array(), *evidence = NULL;
+	struct push_origin origin = { .folder = message_take_text(request) };
+	struct evidence_view view = inspector_view(inspector);
+	struct message answer = { .kind = INSPECT_PUSH };
+
+	for (const char *variable; (variable = message_take_text(request));)
+		if (text_starts(variable, "GIT_DIR="))
+			origin.git_dir = variable;
+	int rc = jsonx_get_text(push, "url") ? message_check(request, err)
+					     : error_set(err, "the push has no URL");
+	if (rc == 0) {
+		evidence = push_evidence_gather(push, origin, &view, grants);
+		message_add_json(&answer, evidence);
+		message_add_json(&answer, grants);
+		rc = message_send(socket, &answer, err);
+	}
+	repositories_free(view.repositories);
+	message_release(&answer);
+	json_decref(evidence);
+	json_decref(grants);
+	json_decref(push);
+	return rc;
+}
+
 static void serve(void *arg, int socket)
 {
 	struct inspector *inspector = arg;
@@ -143,6 +170,8 @@ static void serve(void *arg, int socket)
 		rc = phrase_answer(&request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_IGNORED)
 		rc = find_ignored(inspector, &request, socket, &err);
+	else if (rc == 0 && request.kind == INSPECT_PUSH)
+		rc = inspect_push(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_TENANT_RULES)
 		rc = endpoint_match_answer(inspector->endpoint_match, &request, socket, &err);
 	else if (rc == 0 && (request.kind == INSPECT_EXEC || request.kind == INSPECT_STEP))

@@ -20,6 +20,7 @@ enum inspector_message {
 	INSPECT_EXEC,    /* what exec_filter_pick() gave, and the lines that were reviewed */
 	INSPECT_STEP,    /* the action of a command that no hook has shown, and no lines */
 	INSPECT_CONTROLS, /* a folder, enum control_question; the answer has the same kind */
+	INSPECT_PUSH,     /* a push, its process's folder and variables; answer: evidence, grants */
 
 	INSPECTED_ACTION, /* struct inspection */
 	INSPECTED_EXEC,   /* struct exec_ruling, for a step too */

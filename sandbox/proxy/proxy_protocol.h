@@ -41,7 +41,8 @@ enum proxy_message {
 	/*
 	 * The proxy asks, for each request: whether it is over TLS, whether it needs a socket to
 	 * the server, its enum request_kind, method, path with query, the start of its body or
-	 * NULL, and the texts that are the decoys in its headers. The answer is PROXY_REFUSED,
+	 * NULL, and the texts that are the decoys in its headers; then what git_request.h says of a
+	 * push, if it has to do with one. The answer is PROXY_REFUSED,
 	 * PROXY_UNREACHABLE, or PROXY_ALLOWED after PROXY_CONNECTED if it needed a socket.
 	 */
 	PROXY_JUDGE,

@@ -95,7 +95,7 @@ bool step_names(const struct step *step, const struct exec *exec)
 }
 
 /* Links are not followed: what lies behind one was not named, and is asked for. */
-static void grant(struct grants *grants, json_t *json)
+void step_grant(struct grants *grants, json_t *json)
 {
 	const char *host = jsonx_get_text(json, "host"), *named = jsonx_get_text(json, "path");
 	int op = text_index(jsonx_get_text(json, "op"), action_op_names, COUNT_OF(action_op_names));
@@ -156,7 +156,7 @@ struct grants *step_grants(struct step *step, const struct image *image)
 		return grants;
 	grants_lock(grants);
 	for (size_t i = 0; i < json_array_size(step->allowed); i++)
-		grant(grants, json_array_get(step->allowed, i));
+		step_grant(grants, json_array_get(step->allowed, i));
 	grants_unlock(grants);
 	return grants;
 }

@@ -157,6 +157,7 @@ static int prepare_network(struct run *run, struct error *err)
 		.plan = setup->plan,
 		.ask = run->ask,
 		.commands = commands_new(&commands),
+		.inspector = &run->inspector,
 		.terminal = run->terminal,
 		.agent_hosts = &setup->agent->hosts,
 		.agent_ports = &setup->agent->preset.ports,

@@ -260,7 +260,9 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 						      *view->private_path);
 	inspection->regular = !inspection->irregularity;
 	undo_evidence_add(inspection, action, &changes);
+	/* A rule for `git push` on the same line does not speak for what a test pushes. */
 	inspection->trusted_executable = executable && action->kind != ACTION_COMMAND &&
+					 (!action->push || git_is_program(path_name(executable))) &&
 					 is_trusted(executable, &script, view);
 	inspection->unprotected =
 		!is_protected(action->path, view) && !is_protected(action->to, view);

@@ -145,9 +145,16 @@ static bool settle(struct grants *grants, char *key, struct grant_review *review
 	return decision == DECISION_ALLOW;
 }
 
+#define NAMED_KEY "%zu named %s"
+
 bool grants_settle(struct grants *grants, const char *name, struct grant_review *review)
 {
-	return settle(grants, mem_printf("%zu named %s", grants->holder, name), review);
+	return settle(grants, mem_printf(NAMED_KEY, grants->holder, name), review);
+}
+
+void grants_add_named(struct grants *grants, const char *name)
+{
+	add(grants, mem_printf(NAMED_KEY, grants->holder, name), true);
 }
 
 bool grants_settle_host(struct grants *grants, const char *host, int port,

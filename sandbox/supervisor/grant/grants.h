@@ -45,6 +45,7 @@ MUST_CHECK enum decision grants_review_file(struct grants *grants, enum file_op 
 					    const char *path, bool subtree,
 					    struct grant_review *review);
 
+void grants_add_named(struct grants *grants, const char *name);
 void grants_add_host(struct grants *grants, const char *host, int port, bool allowed);
 
 /* These match exactly what was added: which grant covers which call is the broker's to say. */

@@ -5,6 +5,7 @@
 #include "policy/rules/policy.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/network/credentials_protocol.h"
+#include "sandbox/supervisor/network/push_check.h"
 
 void host_check_release(struct host_check *check)
 {
@@ -156,7 +157,10 @@ bool host_check_judge(struct host_check *check, struct host_use use)
 		host_check_record_refusal(check, "read_only_hosts limits this host to reads.");
 		return false;
 	}
-	if (is_agents_own_host(check)) {
+	if (host_use_pushes(&use)) {
+		json_object_set(check->action, "push", use.push);
+		check->command.agents_own = false;
+	} else if (is_agents_own_host(check)) {
 		const struct image *image = check->command.image;
 
 		/* Or any command could send what it likes there, by way of an agent. */
@@ -179,11 +183,15 @@ bool host_check_judge(struct host_check *check, struct host_use use)
 	const bool is_listed = check->is_forwarded ||
 			       ((is_quiet || domain_find(&settings->allowed, host)) &&
 				policy_decide_host(network->policy, host) == DECISION_ALLOW);
-	if (is_listed && (!use.lends || (network->is_trial && !use.writes)))
+	if (is_listed && !host_use_pushes(&use) &&
+	    (!use.lends || (network->is_trial && !use.writes)))
 		return true;
 	if (is_quiet && !is_listed)
 		return refuse(check, "It is not one of the agent's own hosts. The user can add it "
 				     "with --allow-host.");
+	const enum decision decision = use.push ? push_check_settle(check, &use) : DECISION_REVIEW;
+	if (decision != DECISION_REVIEW)
+		return decision == DECISION_ALLOW;
 	return command_of(check) && !use.writes ? review_once(check) : review(check);
 }
 

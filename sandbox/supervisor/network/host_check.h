@@ -15,6 +15,7 @@ struct host_check {
 	struct host_port destination;
 	bool is_private;   /* as it is spelled */
 	bool is_forwarded; /* a port that the user has opened on the host's loopback */
+	bool is_ssh;       /* so that a refusal has no reply to go in */
 	struct command command;
 	struct strlist credentials, decoys; /* the names of those bound there, and their decoys */
 	bool is_opened;                     /* each request is judged, and not the connection */
@@ -27,10 +28,16 @@ struct host_check {
 
 /* What an action asks for beyond reaching its host. Zeroed, it is a tunnel. */
 struct host_use {
-	bool lends;  /* the user's credential */
-	bool writes; /* so that it gets a review of its own, unless it lends nothing to a listed
-			host */
+	bool lends;   /* the user's credential */
+	bool writes;  /* so that it gets a review of its own, unless it lends nothing to a listed
+			 host */
+	json_t *push; /* borrowed: what PROXY_JUDGE says of one, or NULL */
 };
+
+static inline bool host_use_pushes(const struct host_use *use)
+{
+	return use->writes && json_object_get(use->push, "url");
+}
 
 /* Sets is_opened and the credentials for the destination. Fails if they cannot be known. */
 MUST_CHECK int host_check_find_credentials(struct host_check *check, struct error *err);

@@ -22,9 +22,10 @@ struct network_listener {
 struct network {
 	const struct policy *policy;
 	const struct plan *plan;
-	struct ask *ask;           /* reviews a host, and keeps the refusals */
-	struct commands *commands; /* finds the command behind a connection */
-	struct terminal *terminal; /* where a failure to start a helper is told */
+	struct ask *ask;                    /* reviews a host, and keeps the refusals */
+	struct commands *commands;          /* finds the command behind a connection */
+	struct inspector_client *inspector; /* says what a push holds */
+	struct terminal *terminal;          /* where a failure to start a helper is told */
 	/* Patterns of the hosts that the agent's own process may reach unreviewed. */
 	const struct strlist *agent_hosts;
 	const struct plan_ports *agent_ports; /* the same on the host's loopback */

@@ -8,6 +8,7 @@ struct request {
 	enum request_kind kind;
 	const char *method, *path, *body;
 	struct strlist decoys;
+	json_t *push;
 };
 
 static int take_request(struct request *request, struct message *message, struct error *err)
@@ -19,6 +20,8 @@ static int take_request(struct request *request, struct message *message, struct
 	request->path = message_take_text(message);
 	request->body = message_take_text(message);
 	message_take_texts(message, &request->decoys);
+	if (message->taken < message->body.len)
+		request->push = message_take_json(message);
 	if (message->kind != PROXY_JUDGE || !request->method || !request->path ||
 	    strlen(request->path) > PROXY_PATH_MAX_BYTES ||
 	    request->decoys.count > PROXY_MAX_DECOYS)
@@ -82,7 +85,8 @@ static int add_value(const struct host_check *check, const struct request *reque
 static bool settle(struct host_check *check, const struct request *request, struct message *answer)
 {
 	const struct host_use use = { .lends = request->decoys.count,
-				      .writes = request->kind != REQUEST_READ };
+				      .writes = request->kind != REQUEST_READ,
+				      .push = request->push };
 	struct error err;
 
 	describe(check, request);
@@ -137,6 +141,7 @@ static int answer_request(struct host_check *check, struct message *question,
 		(void)!message_send(check->caller, &answer, ERROR_IGNORED);
 	message_release(&answer);
 	strlist_release(&request.decoys);
+	json_decref(request.push);
 	return rc;
 }
 

@@ -20,8 +20,10 @@ approvd_folder(sandbox PROGRAM approvd USES policy PkgConfig::libseccomp PkgConf
 # Loading these two would add a twentieth to every launch, and neither parses outside input.
 # jansson does, so it stays shared and gets the distribution's fixes.
 target_link_libraries(approvd PRIVATE policy -l:libnettle.a -l:libseccomp.a)
+# Kept off the library, so that approvd itself never loads them.
+set(sandbox_proxy_libraries PkgConfig::gnutls PkgConfig::hogweed PkgConfig::gmp)
 add_executable(approvd-proxy sandbox/proxy/main.c)
-target_link_libraries(approvd-proxy PRIVATE sandbox)
+target_link_libraries(approvd-proxy PRIVATE sandbox ${sandbox_proxy_libraries})
 install(TARGETS approvd-proxy)
 
 include(.cmake/package.cmake)

@@ -17,7 +17,9 @@ function(approvd_library name least)
 endfunction()
 
 # Beside each is the newest thing that approvd uses of it.
-approvd_library(gnutls 3.0)           # libmicrohttpd's certificate callback
+approvd_library(gmp 6.2)              # its pkg-config file
+approvd_library(gnutls 3.6.5)         # TLS 1.3
+approvd_library(hogweed 3.4)          # nettle_get_secp_256r1
 approvd_library(jansson 2.14)         # json_object_getn
 approvd_library(libcurl 7.87)         # CURLOPT_QUICK_EXIT
 approvd_library(libmicrohttpd 0.9.71) # enum MHD_Result

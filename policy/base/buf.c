@@ -40,6 +40,27 @@ void buf_set_len(struct buf *buf, size_t len)
 		buf->data[len] = '\0';
 }
 
+void buf_drop(struct buf *buf, size_t len)
+{
+	if (len == 0)
+		return;
+	memmove(buf->data, buf->data + len, buf->len - len);
+	buf_set_len(buf, buf->len - len);
+}
+
+void buf_move(struct buf *buf, struct buf *from)
+{
+	struct buf empty = *buf;
+
+	if (buf->len || !from->len) {
+		buf_add(buf, from->data, from->len);
+		buf_set_len(from, 0);
+		return;
+	}
+	*buf = *from;
+	*from = empty;
+}
+
 void buf_add(struct buf *buf, const void *bytes, size_t len)
 {
 	if (len == 0)

@@ -20,6 +20,10 @@ MUST_CHECK char *buf_take(struct buf *buf);
 char *buf_reserve(struct buf *buf, size_t extra);
 /* Sets the length: less than before, or more within what was reserved. */
 void buf_set_len(struct buf *buf, size_t len);
+/* Removes the first len bytes. */
+void buf_drop(struct buf *buf, size_t len);
+/* Appends all of from, and empties it. Nothing is copied if buf is empty. */
+void buf_move(struct buf *buf, struct buf *from);
 
 void buf_add(struct buf *buf, const void *bytes, size_t len);
 void buf_add_text(struct buf *buf, const char *text);

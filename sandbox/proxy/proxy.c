@@ -3,16 +3,7 @@
  * the bytes. It decides nothing, and has only the sockets that it is sent.
  */
 #include "sandbox/proxy/proxy.h"
-
-#include <nettle/base64.h>
-
-enum proxy_result {
-	RESULT_MALFORMED,
-	RESULT_UNSUPPORTED,
-	RESULT_REFUSED,
-	RESULT_UNREACHABLE,
-	RESULT_OPEN
-};
+#include "sandbox/proxy/socks.h"
 
 static const struct {
 	const char *status;
@@ -25,15 +16,14 @@ static const struct {
 	[RESULT_OPEN] = { "200 Connection established", SOCKS_GRANTED },
 };
 
-struct proxy_session {
-	int supervisor;
-	bool done; /* PROXY_DONE has been sent */
-	struct stream client, server;
-	struct message answer;       /* owns the server's socket */
-	const char *user, *password; /* for the host's own proxy; user is NULL without a login */
-	bool socks;
-	struct http_request request; /* of SOCKS too, as a tunnel */
-	struct error err;            /* what the client is told */
+/* A client with one of these in such a header shows an error only if it is JSON. */
+static const struct {
+	const char *header, *text;
+} json_clients[] = {
+	{ "Accept", "json" },
+	{ "Content-Type", "json" },
+	{ "User-Agent", "GitHub CLI" },
+	{ "User-Agent", "npm/" },
 };
 
 static ssize_t parse_greeting_or_http(void *session, const char *bytes, size_t len,
@@ -77,17 +67,12 @@ static void say_done(struct proxy_session *session)
 	session->done = true;
 }
 
-static int ask_supervisor(struct proxy_session *session)
+int proxy_ask(struct proxy_session *session, const struct message *question, bool watches)
 {
-	/* A client that has sent all it has to say may close its half and still want the answer. */
-	bool waits = session->request.tunnel && !session->client.unread.len;
 	struct pollfd fds[] = { { session->supervisor, POLLIN, 0 },
-				{ waits ? session->client.fd : -1, POLLRDHUP, 0 } };
-	struct proxy_request request = { session->request.destination, session->request.tunnel };
-	struct message message = { PROXY_REQUEST,
-				   .body = { (char *)&request, sizeof(request), 0 } };
+				{ watches ? session->client.fd : -1, POLLRDHUP, 0 } };
 
-	if (message_send(session->supervisor, &message, &session->err) < 0)
+	if (message_send(session->supervisor, question, &session->err) < 0)
 		return -1;
 	if (TEMP_FAILURE_RETRY(poll(fds, COUNT_OF(fds), -1)) > 0 && !fds[0].revents) {
 		say_done(session);
@@ -96,140 +81,109 @@ static int ask_supervisor(struct proxy_session *session)
 	return message_receive(session->supervisor, &session->answer, &session->err);
 }
 
-/* The login goes to the host's own proxy alone: never to a client or into an error. */
-static void add_login(const struct proxy_session *session, struct buf *headers)
+enum proxy_result proxy_fail(struct proxy_session *session, enum proxy_result result)
 {
-	if (!session->user)
-		return;
-	char *login = mem_printf("%s:%s", session->user, session->password);
-	size_t size = BASE64_ENCODE_RAW_LENGTH(strlen(login));
-	buf_add_text(headers, "Proxy-Authorization: Basic ");
-	base64_encode_raw(buf_reserve(headers, size), strlen(login), (const uint8_t *)login);
-	buf_set_len(headers, headers->len + size);
-	buf_add_text(headers, "\r\n");
-	free(login);
+	char name[HOST_PORT_TEXT_SIZE];
+
+	host_port_format(&session->destination, 0, name);
+	error_prepend(&session->err, "%s", name);
+	return result;
 }
 
-/* Sends the message, empties it, and reads the answer. */
-static int exchange(struct proxy_session *session, struct buf *message, stream_parser *parser,
-		    void *answer)
+enum proxy_result proxy_take_refusal(struct proxy_session *session)
 {
-	int rc = stream_write(&session->server, message->data, message->len, &session->err);
+	const char *text = message_take_text(&session->answer);
+	char name[HOST_PORT_TEXT_SIZE];
 
-	buf_release(message);
-	return rc < 0 ? -1 : stream_parse(&session->server, parser, answer, &session->err);
-}
-
-static int tunnel_http(struct proxy_session *session)
-{
-	struct buf message = BUF_INIT;
-	char host[HOST_PORT_TEXT_SIZE];
-	int status;
-
-	host_port_format(&session->request.destination, 0, host);
-	buf_printf(&message, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n", host, host);
-	add_login(session, &message);
-	buf_add_text(&message, "\r\n");
-	if (exchange(session, &message, http_parse_status, &status) < 0)
-		return -1;
-	return status / 100 == 2 ? 0 : error_set(&session->err, "it answered %d", status);
-}
-
-static int tunnel_socks(struct proxy_session *session)
-{
-	struct socks_message request = { SOCKS_CONNECT, session->request.destination }, reply;
-	struct buf message = BUF_INIT;
-	const char *user = session->user ? session->user : "";
-	uint8_t answer, methods = *user ? 2 : 1;
-
-	buf_add(&message, (uint8_t[]){ SOCKS_VERSION, methods, SOCKS_NO_LOGIN, SOCKS_LOGIN },
-		2U + methods);
-	if (exchange(session, &message, socks_parse_pair, &answer) < 0)
-		return -1;
-	if (answer == SOCKS_LOGIN) {
-		buf_printf(&message, "%c%c%s%c%s", SOCKS_LOGIN_VERSION, (int)strlen(user), user,
-			   (int)strlen(session->password), session->password);
-		if (exchange(session, &message, socks_parse_pair, &answer) < 0)
-			return -1;
+	if (session->answer.kind != PROXY_REFUSED) {
+		error_fill(&session->err, 0, "%s", text ? text : "there is no answer");
+		return proxy_fail(session, RESULT_UNREACHABLE);
 	}
-	if (answer)
-		return error_set(&session->err, "it refused the login");
-	socks_add_message(&message, &request);
-	if (exchange(session, &message, socks_parse_message, &reply) < 0)
-		return -1;
-	return reply.code == SOCKS_GRANTED ? 0
-					   : error_set(&session->err, "it answered %d", reply.code);
-}
-
-static int greet_server(struct proxy_session *session, const char *upstream_variable)
-{
-	const struct http_request *request = &session->request;
-	struct buf head = BUF_INIT, login = BUF_INIT;
-	int64_t kind = message_take_int(&session->answer, 0, UPSTREAM_SOCKS);
-	bool forwards = kind == UPSTREAM_HTTP && !request->tunnel;
-
-	session->server.fd = session->answer.fds[0];
-	session->user = message_take_text(&session->answer);
-	session->password = message_take_text(&session->answer);
-	if (message_check(&session->answer, &session->err) < 0)
-		return -1;
-	if ((kind == UPSTREAM_SOCKS && tunnel_socks(session) < 0) ||
-	    (kind == UPSTREAM_HTTP && request->tunnel && tunnel_http(session) < 0))
-		return error_wrap(&session->err, "the proxy in %s", upstream_variable);
-	if (request->tunnel)
-		return 0;
-	add_login(session, &login);
-	http_add_request(&head, request, forwards ? buf_text(&login) : NULL);
-	int rc = stream_write(&session->server, head.data, head.len, &session->err);
-	buf_release(&head);
-	buf_release(&login);
-	return rc;
+	host_port_format(&session->destination, 0, name);
+	error_fill(&session->err, 0, "%s%s was refused. %s",
+		   session->opened ? "this request to " : "", name, text);
+	return RESULT_REFUSED;
 }
 
 static enum proxy_result open_destination(struct proxy_session *session)
 {
-	char name[HOST_PORT_TEXT_SIZE];
+	struct proxy_request request = { session->request.destination, session->request.tunnel };
+	struct message message = { PROXY_REQUEST,
+				   .body = { (char *)&request, sizeof(request), 0 } };
 
-	if (ask_supervisor(session) < 0)
+	session->destination = request.destination;
+	session->tunnel = request.tunnel;
+	/* A client that has sent all it has to say may close its half and still want the answer. */
+	if (proxy_ask(session, &message, session->tunnel && !session->client.unread.len) < 0)
 		return RESULT_UNREACHABLE;
-	host_port_format(&session->request.destination, 0, name);
-	const char *text = message_take_text(&session->answer);
-	if (session->answer.kind == PROXY_REFUSED) {
-		error_fill(&session->err, 0, "%s was refused. %s", name, text);
-		return RESULT_REFUSED;
-	}
+	if (session->answer.kind == PROXY_OPEN)
+		return opened_init(session, &session->answer) < 0 ? RESULT_UNREACHABLE
+								  : RESULT_OPEN;
 	if (session->answer.kind != PROXY_CONNECTED)
-		error_fill(&session->err, 0, "%s", text);
-	else if (greet_server(session, text) == 0)
-		return RESULT_OPEN;
-	error_prepend(&session->err, "%s", name);
-	return RESULT_UNREACHABLE;
+		return proxy_take_refusal(session);
+	return upstream_connect(session, &session->answer) < 0
+		       ? proxy_fail(session, RESULT_UNREACHABLE)
+		       : RESULT_OPEN;
 }
 
-static int reply(struct proxy_session *session, enum proxy_result result)
+static bool wants_json(const struct http_request *request)
 {
-	struct buf out = BUF_INIT, text = BUF_INIT;
+	for (size_t i = 0; i < COUNT_OF(json_clients); i++) {
+		const char *value = http_headers_get(&request->headers, json_clients[i].header);
 
-	if (session->socks) {
+		if (value && strstr(value, json_clients[i].text))
+			return true;
+	}
+	return false;
+}
+
+static void add_error(struct buf *out, struct proxy_session *session, enum proxy_result result)
+{
+	struct buf text = BUF_INIT;
+	bool json = wants_json(&session->request);
+
+	buf_add_text(&text, "approvd: ");
+	for (char *at = session->err.text; (at = strchr(at, '\n'));)
+		*at = ' ';
+	text_escape(&text, session->err.text);
+	if (json) {
+		json_t *body = json_object();
+
+		/* npm shows the one, and gh and git-lfs the other. */
+		jsonx_set_text(body, "error", text.data);
+		jsonx_set_text(body, "message", text.data);
+		buf_set_len(&text, 0);
+		jsonx_dump(&text, body);
+		json_decref(body);
+	}
+	buf_printf(out,
+		   "HTTP/1.1 %s\r\nContent-Type: %s; charset=utf-8\r\n"
+		   "X-Content-Type-Options: nosniff\r\nContent-Length: %zu\r\n"
+		   "Connection: close\r\n\r\n",
+		   replies[result].status, json ? "application/json" : "text/plain", text.len + 1);
+	if (!text_is(session->request.method, "HEAD"))
+		buf_printf(out, "%s\n", text.data);
+	buf_release(&text);
+}
+
+int proxy_reply(struct proxy_session *session, enum proxy_result result)
+{
+	struct buf out = BUF_INIT;
+
+	if (session->socks)
 		socks_add_message(&out, &(struct socks_message){ (uint8_t)replies[result].code,
 								 { "0.0.0.0", 0 } });
-	} else if (result != RESULT_OPEN) {
-		buf_add_text(&text, "approvd: ");
-		for (char *at = session->err.text; (at = strchr(at, '\n'));)
-			*at = ' ';
-		text_escape(&text, session->err.text);
-		buf_printf(&out,
-			   "HTTP/1.1 %s\r\nContent-Type: text/plain; charset=utf-8\r\n"
-			   "X-Content-Type-Options: nosniff\r\nContent-Length: %zu\r\nConnection: "
-			   "close\r\n\r\n%s\n",
-			   replies[result].status, text.len + 1, text.data);
-	} else if (session->request.tunnel) {
+	else if (result != RESULT_OPEN)
+		add_error(&out, session, result);
+	else if (session->tunnel)
 		buf_printf(&out, "HTTP/1.1 %s\r\n\r\n", replies[result].status);
-	}
+	session->socks = false;
 	int rc = stream_write(&session->client, out.data, out.len, &session->err);
 	buf_release(&out);
-	buf_release(&text);
-	return rc;
+	if (rc == 0 && result == RESULT_OPEN)
+		return 0;
+	stream_finish(&session->client);
+	return -1;
 }
 
 static void serve_client(struct proxy_session *session)
@@ -238,42 +192,86 @@ static void serve_client(struct proxy_session *session)
 
 	if (result == RESULT_OPEN)
 		result = open_destination(session);
-	if (reply(session, result) < 0 || result != RESULT_OPEN)
-		stream_finish(&session->client);
-	else
-		stream_forward(&session->client, &session->server,
-			       session->request.tunnel ? NULL : &session->request.body);
+	if (proxy_reply(session, result) < 0)
+		return;
+	/* A client would send its next request to a proxy here too, whichever host that is for. */
+	session->request.last = true;
+	if (session->opened) {
+		opened_serve(session);
+	} else if (session->tunnel) {
+		flow_join(&session->client, &session->server);
+	} else {
+		session->request.websocket = false;
+		exchange_run(session);
+	}
 }
 
-static void serve(void *arg, int supervisor)
+static void send_certificate(struct proxy_session *session)
 {
-	struct proxy_session session = { .supervisor = supervisor };
+	struct message message = { .kind = PROXY_DONE };
+	char *pem = authority_certificate(&session->shared->authority, &session->err);
+
+	message_add_text(&message, pem);
+	if (!pem || message_send(session->supervisor, &message, &session->err) < 0)
+		message_send_error(session->supervisor, &session->err);
+	session->done = true;
+	message_release(&message);
+	free(pem);
+}
+
+static void serve_opening(struct proxy_session *session, struct message *opening)
+{
+	if (opening->kind == PROXY_CERTIFICATE) {
+		send_certificate(session);
+	} else if (opening->kind == PROXY_CLIENT && opening->fd_count == 1) {
+		stream_init(&session->client, &opening->fds[0], session->supervisor);
+		serve_client(session);
+	} else if (opening->kind == PROXY_FORWARD && opening->fd_count == 2) {
+		stream_init(&session->client, &opening->fds[0], session->supervisor);
+		stream_init(&session->server, &opening->fds[1], session->supervisor);
+		flow_join(&session->client, &session->server);
+	} else if (opening->kind == PROXY_OPEN && opening->fd_count == 2) {
+		stream_init(&session->client, &opening->fds[1], session->supervisor);
+		session->tunnel = session->loopback = true;
+		if (opened_init(session, opening) == 0)
+			opened_serve(session);
+	}
+}
+
+static void serve(void *shared, int supervisor)
+{
+	struct proxy_session session = {
+		shared, supervisor, .client.fd = -1, .server.fd = -1, .trust_fd = -1,
+	};
 	struct message opening = { 0 };
 
-	(void)arg;
-	if (message_receive(supervisor, &opening, &session.err) == 0) {
-		session.client = (struct stream){ .fd = opening.fd_count ? opening.fds[0] : -1,
-						  .stop = supervisor };
-		session.server = (struct stream){ .fd = opening.fd_count > 1 ? opening.fds[1] : -1,
-						  .stop = supervisor };
-		if (opening.kind == PROXY_CLIENT)
-			serve_client(&session);
-		else if (opening.kind == PROXY_FORWARD)
-			stream_forward(&session.client, &session.server, NULL);
-	}
+	if (message_receive(supervisor, &opening, &session.err) == 0)
+		serve_opening(&session, &opening);
 	message_release(&opening);
 	message_release(&session.answer);
+	stream_release(&session.client);
+	stream_release(&session.server);
+	if (session.trust_fd >= 0)
+		close(session.trust_fd);
 	say_done(&session);
-	http_request_release(&session.request);
-	buf_release(&session.client.unread);
-	buf_release(&session.server.unread);
+	exchange_release(&session);
+	strlist_release(&session.decoys);
+	buf_release(&session.login);
 }
 
 static int set_up(void *arg, struct message *setup, struct error *err)
 {
-	(void)arg;
-	(void)setup;
+	struct proxy_shared *shared = arg;
+
+	jsonx_init();
+	shared->authority.seed = message_take_copy(setup);
 	return helper_confine(&(struct confinement){ 0 }, err);
 }
 
-const struct helper_program proxy_program = { .set_up = set_up, .serve = serve };
+const struct helper_program proxy_program = {
+	.set_up = set_up,
+	.serve = serve,
+	.arg = &(struct proxy_shared){ .authority.lock = PTHREAD_MUTEX_INITIALIZER,
+				       .trust.lock = PTHREAD_MUTEX_INITIALIZER,
+				       .lock = PTHREAD_MUTEX_INITIALIZER },
+};

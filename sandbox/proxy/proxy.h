@@ -1,112 +1,79 @@
-/* The parts of approvd-proxy: two parsers, and the streams that they read. */
+/* One client of approvd-proxy, on a thread of its own, and the steps that serve it. */
 #pragma once
 
-#include "sandbox/proxy/proxy_protocol.h"
+#include "sandbox/proxy/authority.h"
+#include "sandbox/proxy/echo.h"
+#include "sandbox/proxy/flow.h"
+#include "sandbox/proxy/http.h"
+#include "sandbox/proxy/tls.h"
 
-/*
- * HTTP/1 as a proxy needs it. Reading is strict, so that no later server can find in these bytes a
- * second request that was not judged. No I/O.
- */
-enum http_body_state {
-	BODY_DONE,
-	BODY_BYTES,
-	BODY_SIZE_START,
-	BODY_SIZE,
-	BODY_EXTENSION,
-	BODY_SIZE_LF,
-	BODY_CHUNK,
-	BODY_CHUNK_CR,
-	BODY_CHUNK_LF,
-	BODY_TRAILER_START,
-	BODY_TRAILER,
-	BODY_TRAILER_LF,
-	BODY_LAST_LF,
+/* What all clients have in common. It lasts as long as the process. */
+struct proxy_shared {
+	struct authority authority;
+	struct tls_trust trust;
+	pthread_mutex_t lock;
+	struct map echoes; /* a struct echo of what each host and port has been sent */
 };
 
-/* How much of a request's body is still to come. */
-struct http_body {
-	enum http_body_state state;
-	uint64_t left;
+enum proxy_result {
+	RESULT_MALFORMED,
+	RESULT_UNSUPPORTED,
+	RESULT_REFUSED,
+	RESULT_UNREACHABLE,
+	RESULT_OPEN
 };
 
-/* How many of these bytes belong to the body; -1 if it is malformed. */
-MUST_CHECK ssize_t http_body_take(struct http_body *body, const char *bytes, size_t len);
-
-/* Zeroed is empty. Only destination is set for CONNECT. */
-struct http_request {
+struct proxy_session {
+	struct proxy_shared *shared;
+	int supervisor;
+	bool done; /* PROXY_DONE has been sent */
+	struct message answer;
+	struct stream client, server;
 	struct host_port destination;
-	bool tunnel;
-	char method[32];
-	char version[sizeof("HTTP/1.1")];
-	struct buf path;
-	struct buf headers; /* whole lines, without Host and those meant for a proxy */
-	struct http_body body;
+	bool socks;       /* the client waits for a SOCKS reply */
+	bool tunnel;      /* it speaks to the server, not to a proxy */
+	bool forwards;    /* requests go to the host's own proxy, as they are */
+	struct buf login; /* the header for that proxy, or nothing */
+	struct error err; /* what the client is told */
+
+	/* If each request is judged: */
+	bool opened;
+	bool loopback; /* it came by a forwarded port */
+	int trust_fd;
+	struct strlist decoys;
+	bool reused; /* the server's connection has carried a request */
+
+	/* Of the present request: */
+	struct http_request request;
+	struct buf content; /* what was read of its body and not yet sent on, without chunks */
+	struct echo echo;   /* what to hide in its response */
 };
 
-/* Both are stream parsers: of a request's head, and of a response's, which gives an int status. */
-MUST_CHECK ssize_t http_parse_request(void *request, const char *bytes, size_t len,
-				      struct error *err);
-MUST_CHECK ssize_t http_parse_status(void *status, const char *bytes, size_t len,
-				     struct error *err);
-void http_request_release(struct http_request *request);
-/* Appends the head to send on: to the server, or with proxy_headers, even "", to another proxy. */
-void http_add_request(struct buf *out, const struct http_request *request,
-		      const char *proxy_headers);
+/* proxy.c. The answer is in session->answer. If it watches, a client that closes ends the wait. */
+MUST_CHECK int proxy_ask(struct proxy_session *session, const struct message *question,
+			 bool watches);
+/* Words the error for an answer that is no allow. */
+enum proxy_result proxy_take_refusal(struct proxy_session *session);
+/* Puts the destination before the error, and returns the result. */
+enum proxy_result proxy_fail(struct proxy_session *session, enum proxy_result result);
+/* Tells the client. Unless the way is open, this ends the connection and fails. */
+int proxy_reply(struct proxy_session *session, enum proxy_result result);
+
+/* upstream.c. Takes the socket of PROXY_CONNECTED, in place of any earlier one. */
+MUST_CHECK int upstream_connect(struct proxy_session *session, struct message *connected);
+
+/* opened.c. Reads PROXY_OPEN; then has each request judged, until the connection ends. */
+MUST_CHECK int opened_init(struct proxy_session *session, struct message *open);
+void opened_serve(struct proxy_session *session);
 
 /*
- * Looks at what a server sent from offset on. Once the final head is whole, makes it say
- * "Connection: close" and clears *in_head. Returns how many bytes can be passed on, or -1.
+ * exchange.c. Reads ahead until session->content has that many bytes or the whole body, which is
+ * still sent on afterwards. A client that pauses for EXCHANGE_PAUSE_MS leaves it with less. Fails
+ * if the body is malformed or the client has gone.
  */
-MUST_CHECK ssize_t http_close_response(struct buf *response, size_t offset, bool *in_head);
-
-/* The messages of SOCKS5 (RFC 1928 and 1929), for either side. No I/O. */
-enum { SOCKS_VERSION = 5, SOCKS_CONNECT = 1, SOCKS_LOGIN_VERSION = 1 };
-enum socks_method { SOCKS_NO_LOGIN = 0, SOCKS_LOGIN = 2, SOCKS_NO_METHOD = 255 };
-enum socks_reply {
-	SOCKS_GRANTED = 0,
-	SOCKS_FAILED = 1,
-	SOCKS_NOT_ALLOWED = 2,
-	SOCKS_UNREACHABLE = 4,
-	SOCKS_UNSUPPORTED = 7
-};
-
-/* A request, whose code is its command, or a reply. */
-struct socks_message {
-	uint8_t code;
-	struct host_port destination;
-};
-
-/* Stream parsers. The greeting gives the uint8_t method to answer with; a pair, its second byte. */
-MUST_CHECK ssize_t socks_parse_greeting(void *method, const char *bytes, size_t len,
-					struct error *err);
-MUST_CHECK ssize_t socks_parse_pair(void *second, const char *bytes, size_t len, struct error *err);
-MUST_CHECK ssize_t socks_parse_message(void *message, const char *bytes, size_t len,
-				       struct error *err);
-void socks_add_message(struct buf *out, const struct socks_message *message);
-
-enum { STREAM_HEAD_MAX_BYTES = 64 << 10 };
-
-/* A socket and what has been read from it. One thread uses each. */
-struct stream {
-	int fd;   /* non-blocking and borrowed */
-	int stop; /* borrowed; every wait ends at once when this is readable */
-	struct buf unread;
-};
-
-/* Returns how many bytes it used, 0 if it needs more, or -1. */
-typedef ssize_t stream_parser(void *result, const char *bytes, size_t len, struct error *err);
-
-/* Reads until the parser has a result. What follows stays in unread. */
-MUST_CHECK int stream_parse(struct stream *stream, stream_parser *parser, void *result,
-			    struct error *err);
-MUST_CHECK int stream_write(struct stream *stream, const void *bytes, size_t len,
-			    struct error *err);
-/* Half-closes, and discards input for a moment: unread input makes close() reset the reply. */
-void stream_finish(struct stream *stream);
-
-/*
- * Copies bytes both ways, starting with what each stream has unread, until both directions have
- * ended. Passes on a half-close, and a reset as a reset. With a body it is one HTTP exchange: that
- * body and nothing after it, and the response, marked as the last.
- */
-void stream_forward(struct stream *client, struct stream *server, struct http_body *body);
+enum { EXCHANGE_PAUSE_MS = 3000 };
+MUST_CHECK int exchange_read_ahead(struct proxy_session *session, size_t len);
+/* Sends the request on, and the response back. Returns whether the connection goes on. */
+bool exchange_run(struct proxy_session *session);
+/* Makes ready for the next request. */
+void exchange_release(struct proxy_session *session);

@@ -1,4 +1,4 @@
-#include "sandbox/proxy/proxy.h"
+#include "sandbox/proxy/socks.h"
 
 #include <arpa/inet.h>
 

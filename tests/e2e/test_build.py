@@ -8,7 +8,8 @@ from support import isolation
 
 # The newest release that is too old, and the oldest that is not.
 VERSIONS = {
-    "gnutls": ("2.12.24", "3.0"), "jansson": ("2.13.1", "2.14"), "libcurl": ("7.86.0", "7.87"),
+    "gmp": ("6.1.2", "6.2"), "gnutls": ("3.6.4", "3.6.5"), "hogweed": ("3.3", "3.4"),
+    "jansson": ("2.13.1", "2.14"), "libcurl": ("7.86.0", "7.87"),
     "libmicrohttpd": ("0.9.70", "0.9.71"), "libpq": ("9.1.24", "9.2"),
     "libseccomp": ("2.5.1", "2.5.2"), "nettle": ("3.3", "3.4"), "sqlite3": ("3.37.2", "3.38"),
     "tomlplusplus": ("3.2.0", "3.3")}

@@ -1,5 +1,6 @@
 /* Whatever is accepted must read the same when the next proxy gets what this one sends on. */
-#include "sandbox/proxy/proxy.h"
+#include "sandbox/proxy/http.h"
+#include "sandbox/proxy/socks.h"
 #include "tests/fuzz/target.h"
 
 static void hold(bool property)
@@ -16,11 +17,16 @@ static bool same_destination(const struct host_port *a, const struct host_port *
 static void check_body(struct http_body body, const char *bytes, size_t len)
 {
 	struct http_body slow = body;
-	ssize_t whole = http_body_take(&body, bytes, len), total = 0, step = 0;
+	struct buf content = BUF_INIT, pieces = BUF_INIT;
+	ssize_t whole = http_body_take(&body, bytes, len, &content), total = 0, step = 0;
 
 	for (size_t i = 0; i < len && step >= 0; i++)
-		total += step = http_body_take(&slow, bytes + i, 1);
+		total += step = http_body_take(&slow, bytes + i, 1, &pieces);
 	hold(whole == (step < 0 ? -1 : total));
+	hold(whole < 0 || (content.len == pieces.len &&
+			   memcmp(buf_text(&content), buf_text(&pieces), content.len) == 0));
+	buf_release(&content);
+	buf_release(&pieces);
 }
 
 static void check_request(const char *bytes, size_t len)
@@ -61,17 +67,9 @@ static void check_socks(const char *bytes, size_t len)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct buf response = BUF_INIT;
-	bool in_head = true;
-	ssize_t cleared;
-
 	if (!size)
 		return 0;
 	check_request((const char *)data, size);
 	check_socks((const char *)data, size);
-	buf_add(&response, data, size);
-	cleared = http_close_response(&response, 0, &in_head);
-	hold(in_head || cleared == (ssize_t)response.len);
-	buf_release(&response);
 	return 0;
 }

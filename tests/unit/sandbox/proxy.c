@@ -68,6 +68,7 @@ static void a_request_is_passed_on_for_the_host_that_was_judged(void **state)
 	(void)state;
 	assert_int_equal(http_parse_request(&request, text, strlen(text) - 5, &err), 0);
 	assert_int_equal(http_parse_request(&request, text, strlen(text), &err), strlen(text) - 4);
+	request.last = true;
 	http_add_request(&out, &request, NULL);
 	assert_string_equal(out.data, "GET /?q HTTP/1.1\r\nHost: a.example:81\r\nAccept: "
 				      "*/*\r\nConnection: close\r\n\r\n");
@@ -115,14 +116,17 @@ static void a_chunked_body_ends_where_it_says(void **state)
 					      "0\r\n\n" };
 	const char *text = "A;x=y\r\n0123456789\r\n0\r\nT: v\r\n\r\nnext";
 	struct http_body body = { BODY_SIZE_START, 0 };
+	struct buf content = BUF_INIT;
 
 	(void)state;
-	assert_int_equal(http_body_take(&body, text, strlen(text)), strlen(text) - 4);
+	assert_int_equal(http_body_take(&body, text, strlen(text), &content), strlen(text) - 4);
+	assert_string_equal(content.data, "0123456789");
 	assert_int_equal(body.state, BODY_DONE);
 	for (size_t i = 0; i < COUNT_OF(faulty); i++)
 		assert_int_equal(http_body_take(&(struct http_body){ BODY_SIZE_START, 0 },
-						faulty[i], strlen(faulty[i])),
+						faulty[i], strlen(faulty[i]), &content),
 				 -1);
+	buf_release(&content);
 }
 
 static void no_proxy_names_what_is_reached_directly(void **state)
@@ -181,7 +185,8 @@ static int count_refused_calls(bool as_proxy)
 	if (child == 0) {
 		int refused = 0;
 
-		if (as_proxy && proxy_program.set_up(NULL, &(struct message){ 0 }, &err) < 0)
+		if (as_proxy &&
+		    proxy_program.set_up(proxy_program.arg, &(struct message){ 0 }, &err) < 0)
 			_exit(100);
 		refused += open("/", O_RDONLY) < 0;
 		refused += socket(AF_INET, SOCK_STREAM, 0) < 0;

@@ -1,0 +1,191 @@
+#include "sandbox/proxy/echo.h"
+
+#define ESCAPES "%\\"
+#define UNRESERVED "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
+
+/* The bytes ended before it was clear. */
+enum { UNFINISHED = -1 };
+
+struct echo_match {
+	ssize_t len; /* 0 for none, or UNFINISHED */
+	char escape; /* the first byte of an escape in it, or NUL */
+	const char *decoy;
+};
+
+void echo_add(struct echo *echo, const char *real, const char *decoy)
+{
+	if (strlen(real) < ECHO_MIN_BYTES || text_is(real, decoy) ||
+	    strlist_has(&echo->reals, real))
+		return;
+	strlist_add(&echo->reals, real);
+	strlist_add(&echo->decoys, decoy);
+}
+
+void echo_release(struct echo *echo)
+{
+	strlist_release(&echo->reals);
+	strlist_release(&echo->decoys);
+}
+
+bool echo_keeps_length(const struct echo *echo)
+{
+	for (size_t i = 0; i < echo->reals.count; i++) {
+		const char *real = echo->reals.items[i], *decoy = echo->decoys.items[i];
+		size_t len = strlen(real);
+
+		if (strspn(real, UNRESERVED) != len || strspn(decoy, UNRESERVED) != len ||
+		    decoy[len])
+			return false;
+	}
+	return true;
+}
+
+/* The length of an escape of c at the start of the bytes, 0, or UNFINISHED. */
+static ssize_t escape_len(char c, const char *at, size_t len)
+{
+	const char *digits = "0123456789abcdef";
+	char high = digits[(uint8_t)c >> 4], low = digits[c & 15];
+	const char url[] = { '%', high, low }, json[] = { '\\', 'u', '0', '0', high, low };
+	size_t size = *at == '%' ? sizeof(url) : sizeof(json);
+
+	if (*at == '\\' && len > 1 && at[1] == c && ispunct((unsigned char)c))
+		return 2;
+	for (size_t i = 1; i < size; i++) {
+		if (i == len)
+			return UNFINISHED;
+		if ((at[i] >= 'A' ? at[i] | 0x20 : at[i]) != (*at == '%' ? url : json)[i])
+			return 0;
+	}
+	return (ssize_t)size;
+}
+
+/* escape is the byte that starts the one kind of escape to read, or NUL for none. */
+static struct echo_match match_value(const char *real, const char *bytes, size_t len, char escape)
+{
+	struct echo_match match = { 0 };
+	size_t at = 0;
+
+	for (; *real && at < len; real++) {
+		char c = bytes[at];
+		ssize_t step = c && c == escape ? escape_len(*real, bytes + at, len - at) : 0;
+
+		if (step == UNFINISHED)
+			break;
+		if (!step && c != *real && (c != '+' || *real != ' '))
+			return (struct echo_match){ 0 };
+		if (step)
+			match.escape = c;
+		at += step ? (size_t)step : 1;
+	}
+	match.len = *real ? UNFINISHED : (ssize_t)at;
+	return match;
+}
+
+/* The longest match at the start of the bytes. */
+static struct echo_match match_any(const struct echo *echo, const char *bytes, size_t len,
+				   bool at_end)
+{
+	struct echo_match best = { 0 };
+
+	for (size_t i = 0; i < echo->reals.count; i++) {
+		const char *real = echo->reals.items[i];
+
+		if (*bytes != *real &&
+		    ((*bytes != '%' && *bytes != '\\') || !escape_len(*real, bytes, len)))
+			continue;
+		/* A value may itself hold what looks like an escape. */
+		for (size_t kind = 0; kind < sizeof(ESCAPES); kind++) {
+			struct echo_match match = match_value(real, bytes, len, ESCAPES[kind]);
+
+			if (match.len == UNFINISHED && !at_end)
+				return match;
+			match.decoy = echo->decoys.items[i];
+			best = match.len > best.len ? match : best;
+		}
+	}
+	return best;
+}
+
+static void add_decoy(struct buf *out, struct echo_match match, bool same_length)
+{
+	size_t end = out->len + (size_t)match.len;
+
+	for (const char *at = match.decoy; *at; at++) {
+		if (match.escape == '%' && !strchr(UNRESERVED, *at))
+			buf_printf(out, "%%%02X", (uint8_t)*at);
+		else if (match.escape == '\\' && strchr("\"\\", *at))
+			buf_printf(out, "\\%c", *at);
+		else
+			buf_add_char(out, *at);
+	}
+	while (same_length && out->len < end)
+		buf_add_char(out, '*');
+}
+
+/* The bytes that can start a value, and where each is next: memchr() is what makes this fast. */
+struct echo_starts {
+	char bytes[UINT8_MAX + 1];
+	const char *next[UINT8_MAX + 1];
+};
+
+static void add_start(struct echo_starts *starts, char c)
+{
+	if (!strchr(starts->bytes, c))
+		starts->bytes[strlen(starts->bytes)] = c;
+}
+
+static const char *next_start(struct echo_starts *starts, const char *at, const char *end)
+{
+	const char *first = end;
+
+	for (size_t i = 0; starts->bytes[i]; i++) {
+		const char **next = &starts->next[i];
+
+		if (!*next || *next < at)
+			*next = memchr(at, starts->bytes[i], (size_t)(end - at));
+		*next = *next ? *next : end;
+		first = *next < first ? *next : first;
+	}
+	return first;
+}
+
+void echo_hide(const struct echo *echo, struct buf *in, unsigned flags, struct buf *out)
+{
+	struct echo_starts starts = { .bytes = ESCAPES };
+	const char *copied = buf_text(in), *at = copied, *end = at + in->len;
+
+	for (size_t i = 0; i < echo->reals.count; i++)
+		add_start(&starts, echo->reals.items[i][0]);
+	if (!echo->reals.count)
+		at = end;
+	while ((at = next_start(&starts, at, end)) < end) {
+		struct echo_match match =
+			match_any(echo, at, (size_t)(end - at), flags & ECHO_AT_END);
+
+		if (match.len == UNFINISHED)
+			break;
+		if (match.len) {
+			buf_add(out, copied, (size_t)(at - copied));
+			add_decoy(out, match, flags & ECHO_SAME_LENGTH);
+			copied = at + match.len;
+		}
+		at += match.len ? match.len : 1;
+	}
+	if (copied == in->data && at == end) {
+		buf_move(out, in);
+		return;
+	}
+	buf_add(out, copied, (size_t)(at - copied));
+	buf_drop(in, in->len - (size_t)(end - at));
+}
+
+void echo_hide_text(const struct echo *echo, char **text)
+{
+	struct buf in = BUF_INIT, out = BUF_INIT;
+
+	buf_add_text(&in, *text);
+	echo_hide(echo, &in, ECHO_AT_END, &out);
+	buf_release(&in);
+	free(*text);
+	*text = buf_take(&out);
+}

@@ -1,0 +1,271 @@
+/*
+ * A connection whose every request is judged. The order is what matters: the host is checked, the
+ * supervisor allows, the server proves who it is, and only then is a real value put in.
+ */
+#include "sandbox/proxy/proxy.h"
+#include "sandbox/proxy/request_kind.h"
+#include "sandbox/proxy/swap.h"
+
+#define MORE_FOLLOWS "\n[the rest of the body is not shown]"
+
+/* Of the logins made from a host's values, which a client can vary without end. */
+enum { MAX_REMEMBERED_ECHOES = 32 };
+
+static char *const loopback_names[] = { "localhost", "127.0.0.1", "::1", NULL };
+
+int opened_init(struct proxy_session *session, struct message *open)
+{
+	const char *host = message_take_text(open);
+
+	session->destination.port = (int)message_take_int(open, 1, UINT16_MAX);
+	message_take_texts(open, &session->decoys);
+	if (message_check(open, &session->err) < 0)
+		return -1;
+	if (!host || !open->fd_count)
+		return error_set(&session->err, "the supervisor's message is malformed");
+	session->opened = true;
+	session->trust_fd = open->fds[0];
+	open->fds[0] = -1;
+	return domain_normalize(host, session->destination.host, &session->err);
+}
+
+static void list_names(const struct proxy_session *session, struct strlist *names)
+{
+	strlist_add(names, session->destination.host);
+	for (size_t i = 0; session->loopback && loopback_names[i]; i++)
+		strlist_add_once(names, loopback_names[i]);
+}
+
+static bool is_destination(const struct proxy_session *session, const struct host_port *named)
+{
+	struct strlist names = STRLIST_INIT;
+
+	list_names(session, &names);
+	bool same = named->port == session->destination.port && strlist_has(&names, named->host);
+	strlist_release(&names);
+	return same;
+}
+
+/* One address may serve many sites, and the server picks by these names. */
+static int check_host(struct proxy_session *session)
+{
+	struct http_request *request = &session->request;
+	struct host_port named = session->destination;
+
+	if ((request->host &&
+	     host_port_parse(&named, request->host, strlen(request->host),
+			     session->client.tls ? HTTPS_PORT : HTTP_PORT, &session->err) < 0) ||
+	    !is_destination(session, &named) ||
+	    (request->destination.port && !is_destination(session, &request->destination)))
+		return error_set(&session->err, "the request names another host or port than the "
+						"one that its connection is for");
+	request->destination = named;
+	return 0;
+}
+
+/* As text of a limited size, which says so if it is not the whole. */
+static void add_body_start(const struct proxy_session *session, struct message *question)
+{
+	const size_t room = PROXY_BODY_START_BYTES - sizeof(MORE_FOLLOWS);
+	const struct buf *content = &session->content;
+	size_t len = text_cut(buf_text(content), content->len, room);
+	struct buf text = BUF_INIT;
+
+	text_repair(&text, buf_text(content), len);
+	if (text.len > room || len < content->len || session->request.body.state != BODY_DONE) {
+		buf_set_len(&text, text_cut(buf_text(&text), text.len, room));
+		buf_add_text(&text, MORE_FOLLOWS);
+	}
+	message_add_text(question, text.len ? text.data : NULL);
+	buf_release(&text);
+}
+
+/* The one place where the start of a body is read, before the request is judged. */
+static int describe(struct proxy_session *session, struct strlist *decoys, struct message *question)
+{
+	struct http_request *request = &session->request;
+	size_t wanted = request_kind_body_bytes(request);
+
+	if (request->path.len > PROXY_PATH_MAX_BYTES ||
+	    !text_is_utf8(request->path.data, request->path.len))
+		return error_set(&session->err, "the path is not UTF-8 of at most %d bytes",
+				 PROXY_PATH_MAX_BYTES);
+	for (size_t i = 0; i < session->decoys.count; i++)
+		if (swap_finds(&request->headers, session->decoys.items[i]))
+			strlist_add_once(decoys, session->decoys.items[i]);
+	if (decoys->count > PROXY_MAX_DECOYS)
+		return error_set(&session->err, "the request has more than %d credentials",
+				 PROXY_MAX_DECOYS);
+	if (exchange_read_ahead(session, wanted) < 0)
+		return -1;
+	enum request_kind kind = request_kind_of(request, &session->content);
+	message_add_int(question, session->client.tls != NULL);
+	message_add_int(question, session->server.fd < 0);
+	message_add_int(question, kind);
+	message_add_text(question, request->method);
+	message_add_text(question, request->path.data);
+	if (kind == REQUEST_READ)
+		message_add_text(question, NULL);
+	else
+		add_body_start(session, question);
+	message_add_texts(question, decoys->items);
+	return 0;
+}
+
+/* Takes PROXY_CONNECTED. */
+static int connect_server(struct proxy_session *session, struct message *connected)
+{
+	session->reused = false;
+	if (upstream_connect(session, connected) < 0)
+		return -1;
+	if (!session->client.tls)
+		return 0;
+	return tls_connect(&session->server, &session->shared->trust, session->trust_fd,
+			   session->request.destination.host, &session->err);
+}
+
+/* A server may keep a value and show it later, to a request that has none. */
+static void share_echoes(struct proxy_session *session, size_t value_count)
+{
+	struct echo *own = &session->echo;
+	char name[HOST_PORT_TEXT_SIZE];
+
+	host_port_format(&session->destination, 0, name);
+	pthread_mutex_lock(&session->shared->lock);
+	struct echo *all = map_get_or_add(&session->shared->echoes, name, sizeof(*all));
+	for (size_t i = 0; i < own->reals.count; i++)
+		if (i < value_count || all->reals.count < MAX_REMEMBERED_ECHOES)
+			echo_add(all, own->reals.items[i], own->decoys.items[i]);
+	for (size_t i = 0; i < all->reals.count; i++)
+		echo_add(own, all->reals.items[i], all->decoys.items[i]);
+	pthread_mutex_unlock(&session->shared->lock);
+}
+
+/* Takes PROXY_ALLOWED. A decoy for which the supervisor has no value goes out as it is. */
+static int put_in_values(struct proxy_session *session, const struct strlist *decoys)
+{
+	struct strlist *headers = &session->request.headers;
+	struct swap swaps[PROXY_MAX_DECOYS];
+	size_t count = 0;
+
+	for (size_t i = 0; i < decoys->count; i++) {
+		const char *user = message_take_text(&session->answer);
+		const char *real = message_take_text(&session->answer);
+
+		if (!real)
+			continue;
+		swaps[count++] = (struct swap){ decoys->items[i], real, user };
+		echo_add(&session->echo, real, decoys->items[i]);
+	}
+	size_t value_count = session->echo.reals.count;
+	if (message_check(&session->answer, &session->err) < 0 ||
+	    swap_headers(headers, swaps, count, &session->echo, &session->err) < 0)
+		return -1;
+	share_echoes(session, value_count);
+	if (session->echo.reals.count) {
+		http_headers_remove(headers, "Sec-WebSocket-Extensions");
+		http_headers_remove(headers, "TE");
+		http_headers_remove(headers, "Accept-Encoding");
+		strlist_add(headers, "Accept-Encoding: identity");
+	}
+	return 0;
+}
+
+static enum proxy_result judge(struct proxy_session *session)
+{
+	struct message question = { .kind = PROXY_JUDGE }, connected = { 0 };
+	struct strlist decoys = STRLIST_INIT;
+	enum proxy_result result = RESULT_MALFORMED;
+
+	if (describe(session, &decoys, &question) < 0)
+		goto out;
+	result = RESULT_UNREACHABLE;
+	if (proxy_ask(session, &question, session->client.tls) < 0)
+		goto out;
+	if (session->answer.kind == PROXY_CONNECTED) {
+		connected = session->answer;
+		session->answer = (struct message){ 0 };
+		if (message_receive(session->supervisor, &session->answer, &session->err) < 0)
+			goto out;
+	}
+	if (session->answer.kind != PROXY_ALLOWED)
+		result = proxy_take_refusal(session);
+	else if ((session->server.fd < 0 && connect_server(session, &connected) < 0) ||
+		 put_in_values(session, &decoys) < 0)
+		proxy_fail(session, result);
+	else if (!session->done)
+		result = RESULT_OPEN;
+out:
+	message_release(&question);
+	message_release(&connected);
+	message_release(&session->answer);
+	strlist_release(&decoys);
+	return result;
+}
+
+static bool server_has_left(struct proxy_session *session)
+{
+	if (session->server.fd < 0)
+		return false;
+	stream_receive(&session->server);
+	return session->server.state != STREAM_OPEN || session->server.unread.len;
+}
+
+/* For as long as it takes, unless either side closes or the run ends. */
+static bool wait_for_client(struct proxy_session *session)
+{
+	struct stream *client = &session->client;
+
+	while (!server_has_left(session)) {
+		struct pollfd fds[] = { { client->fd, POLLIN, 0 },
+					{ session->server.fd, POLLIN, 0 },
+					{ session->supervisor, POLLIN, 0 } };
+
+		if (client->unread.len)
+			return true;
+		if (client->state != STREAM_OPEN ||
+		    TEMP_FAILURE_RETRY(poll(fds, COUNT_OF(fds), -1)) < 0 || fds[2].revents)
+			break;
+		stream_receive(client);
+	}
+	stream_finish(client);
+	return false;
+}
+
+static bool serve_request(struct proxy_session *session)
+{
+	enum proxy_result result =
+		check_host(session) < 0 ? proxy_fail(session, RESULT_REFUSED) : judge(session);
+
+	return result == RESULT_OPEN ? exchange_run(session) : proxy_reply(session, result) == 0;
+}
+
+static bool serve_next(struct proxy_session *session)
+{
+	exchange_release(session);
+	session->request.scheme_port = session->client.tls ? HTTPS_PORT : HTTP_PORT;
+	if (!wait_for_client(session))
+		return false;
+	if (stream_parse(&session->client, http_parse_request, &session->request, &session->err) <
+	    0)
+		return proxy_reply(session, RESULT_MALFORMED) == 0;
+	return serve_request(session);
+}
+
+void opened_serve(struct proxy_session *session)
+{
+	struct strlist names = STRLIST_INIT;
+
+	if (!session->tunnel) {
+		serve_request(session);
+		return;
+	}
+	list_names(session, &names);
+	bool goes_on = wait_for_client(session) &&
+		       (session->client.unread.data[0] != TLS_FIRST_BYTE ||
+			tls_accept(&session->client, &session->shared->authority, names.items,
+				   &session->err) == 0);
+	strlist_release(&names);
+	while (goes_on)
+		goes_on = serve_next(session);
+}

@@ -303,6 +303,29 @@ static void describe_made(struct control_paths *paths)
 	free(found);
 }
 
+static void release(struct control_paths *paths)
+{
+	repositories_free(paths->view->repositories);
+	strlist_release(&paths->folders);
+	strlist_release(&paths->files);
+	strlist_release(&paths->sources);
+	free(paths->note);
+}
+
+bool control_paths_names_writable(const struct inspector *inspector, const char *top)
+{
+	const struct evidence_view view = inspector_view(inspector);
+	struct control_paths paths = { &view, .top = top };
+
+	describe_existing(&paths);
+	bool found = paths.note || !find_own(&paths) || !find_own(&paths)->git_dir;
+	for (size_t i = 0; i < paths.files.count; i++)
+		found |= !strstr(paths.files.items[i], "/.git/") &&
+			 git_programs_is_writable(&view, paths.files.items[i]);
+	release(&paths);
+	return found;
+}
+
 int control_paths_answer(const struct inspector *inspector, struct message *request, int supervisor,
 			 struct error *err)
 {
@@ -332,10 +355,6 @@ int control_paths_answer(const struct inspector *inspector, struct message *requ
 	message_add_texts(&answer, paths.sources.items);
 	const int rc = message_send(supervisor, &answer, err);
 	message_release(&answer);
-	repositories_free(view.repositories);
-	strlist_release(&paths.folders);
-	strlist_release(&paths.files);
-	strlist_release(&paths.sources);
-	free(paths.note);
+	release(&paths);
 	return rc;
 }

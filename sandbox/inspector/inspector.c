@@ -166,6 +166,8 @@ static void serve(void *arg, int socket)
 		rc = run_hook_answer(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_CONTROLS)
 		rc = control_paths_answer(inspector, &request, socket, &err);
+	else if (rc == 0 && request.kind == INSPECT_REPOSITORIES)
+		rc = repository_search_answer(inspector, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_PHRASE)
 		rc = phrase_answer(&request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_IGNORED)
@@ -190,6 +192,7 @@ void inspector_serve(const struct hook_format *(*find_format)(const char *agent)
 	struct endpoint_match endpoint_match = { .lock = PTHREAD_RWLOCK_INITIALIZER };
 	struct inspector inspector = { .find_format = find_format,
 				       .endpoint_match = &endpoint_match,
+				       .search.lock = PTHREAD_MUTEX_INITIALIZER,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .states = json_object(),
 				       .asked = json_object() };

@@ -10,6 +10,7 @@
 #include "sandbox/inspector/evidence/evidence.h"
 #include "sandbox/inspector/hook/event.h"
 #include "sandbox/inspector/inspector_protocol.h"
+#include "sandbox/inspector/repository_search.h"
 
 enum { INSPECTOR_MAX_CONVERSATIONS = 256 }; /* the one that was silent longest is forgotten */
 
@@ -24,6 +25,7 @@ struct inspector {
 	struct journal_follower *journal; /* NULL if nothing is kept */
 	const char *no_journal;           /* and then why */
 	const char *program;              /* approvd's own path */
+	struct repository_search search;
 
 	pthread_mutex_t lock;    /* for what follows; never held while the reviewer is waited for */
 	json_t *states;          /* each conversation's, by agent and session, the latest last */
@@ -43,6 +45,8 @@ MUST_CHECK int run_hook_answer(struct inspector *inspector, struct message *requ
 /* Serves one INSPECT_EXEC or INSPECT_STEP. */
 MUST_CHECK int exec_rules_answer(const struct inspector *inspector, struct message *request,
 				 int supervisor, struct error *err);
+/* Whether the repository at top has git run a writable file that is not in a .git. */
+bool control_paths_names_writable(const struct inspector *inspector, const char *top);
 /* Serves one INSPECT_CONTROLS. */
 MUST_CHECK int control_paths_answer(const struct inspector *inspector, struct message *request,
 				    int supervisor, struct error *err);

@@ -21,6 +21,7 @@ enum inspector_message {
 	INSPECT_STEP,    /* the action of a command that no hook has shown, and no lines */
 	INSPECT_CONTROLS, /* a folder, enum control_question; the answer has the same kind */
 	INSPECT_PUSH,     /* a push, its process's folder and variables; answer: evidence, grants */
+	INSPECT_REPOSITORIES, /* no value; the answer, of this kind: enum search_state, tops */
 
 	INSPECTED_ACTION, /* struct inspection */
 	INSPECTED_EXEC,   /* struct exec_ruling, for a step too */
@@ -58,6 +59,8 @@ enum control_question {
 	CONTROLS_OF_NEW,      /* one that it is about to put there */
 	CONTROLS_OF_MADE,     /* one that it made: only the text is of use */
 };
+
+enum search_state { SEARCH_UNDER_WAY, SEARCH_GIVEN_UP, SEARCH_DONE };
 
 /* Zeroed, it needs a review. */
 struct exec_ruling {

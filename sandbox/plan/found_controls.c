@@ -23,6 +23,7 @@ void found_controls_free(struct found_controls *found)
 		return;
 	for (size_t i = 0; i < found->count; i++) {
 		free(found->entries[i]->path);
+		free(found->entries[i]->source);
 		free(found->entries[i]);
 	}
 	map_release(&found->index, NULL);
@@ -30,7 +31,7 @@ void found_controls_free(struct found_controls *found)
 	free(found);
 }
 
-void found_controls_add(const struct plan *plan, const struct plan_entry *entry)
+void found_controls_add(const struct plan *plan, const struct plan_entry *entry, const char *top)
 {
 	const struct plan_entry *around = plan_entry_for(plan, entry->path);
 	struct found_controls *found = plan->found;
@@ -38,9 +39,10 @@ void found_controls_add(const struct plan *plan, const struct plan_entry *entry)
 	if (around->access != PLAN_WRITE || text_is(around->path, entry->path))
 		return;
 	struct plan_entry *copy = mem_alloc(sizeof(*copy));
-	*copy = (struct plan_entry){ mem_strdup(entry->path), PLAN_PROTECTED,
-				     ORIGIN_CONTROL,          .repository = entry->repository,
-				     .guarded = true,         .disposable = entry->disposable };
+	*copy = (struct plan_entry){ mem_strdup(entry->path),  PLAN_PROTECTED,
+				     ORIGIN_CONTROL,           .repository = entry->repository,
+				     .guarded = true,          .disposable = entry->disposable,
+				     .source = mem_strdup(top) };
 	pthread_mutex_lock(&found->lock);
 	found->entries = (struct plan_entry **)mem_grow((void *)found->entries, found->count,
 							&found->capacity, sizeof(void *));
@@ -49,13 +51,13 @@ void found_controls_add(const struct plan *plan, const struct plan_entry *entry)
 	pthread_mutex_unlock(&found->lock);
 }
 
-void found_controls_forget(const struct plan *plan, const char *folder)
+void found_controls_forget(const struct plan *plan, const char *top)
 {
 	struct found_controls *found = plan->found;
 
 	pthread_mutex_lock(&found->lock);
 	for (size_t i = 0; i < found->count; i++)
-		if (found->entries[i]->disposable && path_within(found->entries[i]->path, folder))
+		if (found->entries[i]->disposable && text_is(found->entries[i]->source, top))
 			map_remove(&found->index, found->entries[i]->path);
 	pthread_mutex_unlock(&found->lock);
 }
@@ -75,6 +77,21 @@ const struct plan_entry *found_controls_refine(struct found_controls *found,
 	pthread_mutex_unlock(&found->lock);
 	free(at);
 	return closer ? closer : entry;
+}
+
+bool found_controls_is_git_folder(const char *folder, const char *coming)
+{
+	static const char *const parts[] = { "HEAD", "objects", "refs" };
+	bool is = !text_ends(folder, "/.git") && !strstr(folder, "/.git/") &&
+		  (!coming || text_index(coming, parts, COUNT_OF(parts)) >= 0);
+
+	for (size_t i = 0; is && i < COUNT_OF(parts); i++) {
+		char *path = path_resolve(folder, parts[i]);
+
+		is = text_is(coming, parts[i]) || access(path, F_OK) == 0;
+		free(path);
+	}
+	return is;
 }
 
 static void add_if_below(struct strlist *paths, const struct plan_entry *entry, const char *folder)

@@ -40,7 +40,7 @@ struct plan_entry {
 		       */
 	bool disposable; /* of a repository that may be deleted unasked */
 	bool own_file;   /* protected, but the broker writes it for the agent's own process */
-	char *source;    /* a cache's layer, or what is shown in its place; or NULL */
+	char *source; /* a cache's layer, what is shown in its place, or a found one's repository */
 };
 
 enum plan_network {

@@ -441,7 +441,7 @@ static int follow(struct run *run, int *status, struct error *err)
 }
 
 /* The sandbox ends before its held calls are let go, and the terminal outlasts all who print. */
-static void stop_everything(struct run *run, struct strlist *controls)
+static void stop_everything(struct run *run, struct control_report *controls)
 {
 	if (run->sandbox)
 		sandbox_kill(run->sandbox);
@@ -499,6 +499,7 @@ static int print_summary(struct run *run, bool all, int status)
 int run_execute(const struct run_request *request, struct error *err)
 {
 	struct run run = { .request = request, .input = INPUT_INIT, .signals = -1 };
+	struct control_report controls = { .started_ms = clock_wall_ms() };
 	int status = 0;
 
 	if (open_missing_stdio(err) < 0 || asker_client_init(&run.asker, err) < 0)
@@ -509,16 +510,13 @@ int run_execute(const struct run_request *request, struct error *err)
 		status = print_plan(&run.setup);
 	else if (rc == 0 && (rc = start(&run, err)) == 0 && (rc = follow(&run, &status, err)) == 0)
 		status = finish(&run, status);
-	struct strlist controls = STRLIST_INIT;
 	stop_everything(&run, &controls);
 	if (run.ask && (!request->source->trial || request->log_denials))
 		status = print_summary(&run, request->log_denials && rc == 0, status);
 	const bool lost_asker = asker_client_release(&run.asker, err) < 0;
 	terminal_free(run.terminal, lost_asker);
-	for (size_t i = 0; i < controls.count; i++)
-		terminal_say(NULL, "%s", controls.items[i]);
-	strlist_release(&controls);
 	run_journal_end(run.journal, &run.setup, rc < 0 || lost_asker ? EXIT_ERROR : status);
+	control_report_finish(&controls);
 	helper_free(run.reviewer_finder);
 	ask_free(run.ask);
 	running_agent_drop(run.own);

@@ -38,6 +38,7 @@ struct control_guard *control_guard_new(const struct plan *plan, int root,
 
 	if (guard)
 		*guard = (struct control_guard){ plan, root, inspector,
+						 .search_lock = PTHREAD_MUTEX_INITIALIZER,
 						 .lock = PTHREAD_MUTEX_INITIALIZER };
 	return guard;
 }
@@ -46,7 +47,9 @@ void control_guard_free(struct control_guard *guard)
 {
 	if (!guard)
 		return;
+	worker_stop(&guard->searcher);
 	map_release(&guard->seen, NULL);
+	map_release(&guard->early, NULL);
 	map_release(&guard->known, free_known);
 	map_release(&guard->attempts, free);
 	strlist_release(&guard->made);
@@ -68,7 +71,7 @@ int control_guard_ask(struct control_guard *guard, const char *top, int question
 	for (int list = 0; rc == 0 && list < 2; list++)
 		for (entry.repository = list == 0;
 		     (entry.path = (char *)message_take_text(&message));)
-			found_controls_add(guard->plan, &entry);
+			found_controls_add(guard->plan, &entry, top);
 	message_take_texts(&message, &known->sources);
 	known->stamp = stamp_of(&known->sources);
 	pthread_mutex_lock(&guard->lock);
@@ -93,18 +96,11 @@ static bool learn(struct control_guard *guard, const char *top, int question, bo
 	return learnt;
 }
 
-static bool is_bare_name(const char *path)
-{
-	return text_ends(path, ".git") && !text_ends(path, "/.git");
-}
-
 static bool is_top(const char *folder)
 {
 	char *git = mem_printf("%s/.git", folder);
 	struct stat status;
-	const bool found =
-		lstat(git, &status) == 0 ||
-		(is_bare_name(folder) && lstat(folder, &status) == 0 && S_ISDIR(status.st_mode));
+	const bool found = lstat(git, &status) == 0 || found_controls_is_git_folder(folder, NULL);
 
 	free(git);
 	return found;
@@ -125,6 +121,53 @@ static bool survey(struct control_guard *guard, const char *folder, bool may_wai
 	if (done)
 		map_put(&guard->seen, folder, guard);
 	free(above);
+	return done;
+}
+
+int control_guard_search(struct control_guard *guard)
+{
+	struct message message = { .kind = INSPECT_REPOSITORIES };
+
+	pthread_mutex_lock(&guard->search_lock);
+	bool done = helper_exchange(guard->inspector->helper, &message, ERROR_IGNORED) == 0;
+	const int64_t state = message_take_int(&message, 0, SEARCH_DONE);
+	pthread_mutex_lock(&guard->lock);
+	for (const char *top; done && (top = message_take_text(&message));)
+		done = survey(guard, top, true);
+	guard->search = done ? (enum search_state)state : guard->search;
+	pthread_mutex_unlock(&guard->lock);
+	pthread_mutex_unlock(&guard->search_lock);
+	message_release(&message);
+	return done ? 0 : -1;
+}
+
+static void *search_on(void *arg)
+{
+	struct control_guard *guard = arg;
+
+	while (guard->search == SEARCH_UNDER_WAY && !guard->ending &&
+	       control_guard_search(guard) == 0)
+		continue;
+	return NULL;
+}
+
+/* A call that could hide a repository, or change where its names lead, waits for the whole. */
+static bool await_search(struct control_guard *guard, const struct trapped_call *call,
+			 uint32_t type, bool may_wait)
+{
+	const bool needs_whole = call->kind == CALL_SYMLINK ||
+				 ((call->path_count == 2 || call->kind == CALL_CHMOD) &&
+				  (S_ISDIR(type) || S_ISLNK(type)));
+	bool done = true;
+
+	while (done && guard->search == SEARCH_UNDER_WAY &&
+	       (needs_whole || !guard->searcher.started)) {
+		pthread_mutex_unlock(&guard->lock);
+		done = may_wait && control_guard_search(guard) == 0;
+		pthread_mutex_lock(&guard->lock);
+		if (done && !guard->searcher.started)
+			done = worker_start(&guard->searcher, search_on, guard, ERROR_IGNORED) == 0;
+	}
 	return done;
 }
 
@@ -185,11 +228,14 @@ static bool prepare(struct control_guard *guard, const struct trapped_call *call
 	char *folder = path_resolve(target->path, "..");
 	const bool moves =
 		call->kind == CALL_RENAME && S_ISDIR(target->type) && targets[!index].path;
-	bool done = survey(guard, moves ? target->path : folder, may_wait);
+	bool done = await_search(guard, call, target->type, may_wait) &&
+		    survey(guard, moves ? target->path : folder, may_wait);
 
-	if (done && !target->type && makes_name(call, index) && text_ends(target->path, ".git") &&
-	    (!is_bare_name(target->path) || call->kind == CALL_MKDIR))
-		done = admit(guard, is_bare_name(target->path) ? target->path : folder, may_wait);
+	if (done && !target->type && makes_name(call, index) &&
+	    (text_ends(target->path, "/.git") ||
+	     found_controls_is_git_folder(folder, path_name(target->path))) &&
+	    !is_top(folder))
+		done = admit(guard, folder, may_wait);
 	if (done && moves && (index == 0 || call->flags & RENAME_EXCHANGE))
 		done = follow_move(guard, target->path, targets[!index].path, may_wait);
 	free(folder);
@@ -273,6 +319,9 @@ static int judge(struct control_guard *guard, const struct trapped_call *call,
 
 		if (entry && entry->guarded && !(entry->disposable && call->kind == CALL_UNLINK))
 			*guarded = entry;
+		if (prepared && entry && entry->access == PLAN_WRITE && guard->searcher.started &&
+		    guard->search == SEARCH_UNDER_WAY)
+			map_put(&guard->early, targets[i].path, guard);
 	}
 	if (!*guarded)
 		note_passing(guard, call);

@@ -1,11 +1,13 @@
 /*
  * Guards the control files that no mount holds: those that do not exist, and those that are found
- * by asking git, at the first write below each repository. Safe from any thread. The functions that
- * the broker calls accept a NULL guard.
+ * by asking git: at the first write below a repository, or when the search that the run's first
+ * write begins comes to it. Safe from any thread. The functions that the broker calls accept a NULL
+ * guard.
  */
 #pragma once
 
-#include "sandbox/plan/plan.h"
+#include "policy/base/worker.h"
+#include "sandbox/inspector/inspector_protocol.h"
 #include "sandbox/supervisor/broker/call.h"
 #include "sandbox/supervisor/broker/call_target.h"
 
@@ -25,6 +27,11 @@ struct control_guard {
 	int root;
 	struct inspector_client *inspector;
 
+	pthread_mutex_t search_lock; /* held for each turn of the search, and taken first */
+	struct worker searcher;
+	_Atomic enum search_state search;
+	_Atomic bool ending; /* the searcher is to leave the rest to the report */
+
 	pthread_mutex_t lock; /* for what follows; never held while the inspector is asked */
 	struct map seen;      /* the folders that have been looked at, lately */
 	pid_t newest_thread;
@@ -33,6 +40,7 @@ struct control_guard {
 	struct strlist made; /* the tops of the run's own */
 	struct map attempts; /* by the entry's path */
 	struct control_attempt *last_refused;
+	struct map early;     /* the paths of the calls that passed before the search was done */
 	struct strlist notes; /* for the user */
 };
 
@@ -51,5 +59,7 @@ MUST_CHECK int control_guard_examine(struct control_guard *guard, const struct t
 				     const struct plan_entry **guarded);
 MUST_CHECK int control_guard_conclude(struct control_guard *guard, const struct trapped_call *call,
 				      const struct plan_entry *guarded, int answer);
+/* One turn of the search, without the lock. Fails if the inspector does. */
+MUST_CHECK int control_guard_search(struct control_guard *guard);
 /* Asks an enum control_question about a folder, and takes in the answer. Without the lock. */
 MUST_CHECK int control_guard_ask(struct control_guard *guard, const char *top, int question);

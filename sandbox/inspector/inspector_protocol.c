@@ -106,6 +106,45 @@ void inspection_take(struct message *message, struct inspection *inspection)
 	message_take_texts(message, &inspection->rule_heads);
 }
 
+/* Paths need not be UTF-8, so these cannot go as JSON text. They hold no number. */
+static void add_paths(struct message *message, json_t *value)
+{
+	const char *key;
+	json_t *item;
+	size_t i;
+
+	message_add_int(message, value ? json_typeof(value) : JSON_NULL);
+	message_add_text(message, json_string_value(value));
+	message_add_int(message, (int64_t)(json_array_size(value) + json_object_size(value)));
+	json_array_foreach (value, i, item)
+		add_paths(message, item);
+	json_object_foreach (value, key, item) {
+		message_add_text(message, key);
+		add_paths(message, item);
+	}
+}
+
+static json_t *take_paths(struct message *message)
+{
+	const int64_t type = message_take_int(message, JSON_OBJECT, JSON_NULL);
+	const char *text = message_take_text(message);
+	json_t *value = type == JSON_OBJECT  ? json_object()
+			: type == JSON_ARRAY ? json_array()
+			: text               ? json_string_nocheck(text)
+					     : json_boolean(type == JSON_TRUE);
+
+	for (int64_t left = message_take_int(message, 0, INT32_MAX);
+	     left > 0 && !message->malformed; left--) {
+		const char *key = type == JSON_OBJECT ? message_take_text(message) : NULL;
+
+		if (key)
+			json_object_set_new_nocheck(value, key, take_paths(message));
+		else
+			json_array_append_new(value, take_paths(message));
+	}
+	return value;
+}
+
 void inspector_setup_add(struct message *message, const struct plan *plan,
 			 const struct config *config)
 {
@@ -146,7 +185,7 @@ void inspector_setup_add(struct message *message, const struct plan *plan,
 	message_add_texts(message, config->network.denied.items);
 	message_add_json(message, config->forced_rules);
 	message_add_json(message, config->tool_rules);
-	message_add_json(message, config->filesystem);
+	add_paths(message, config->filesystem);
 	json_object_foreach (config->projects, folder, distrusted) {
 		message_add_text(message, folder);
 		message_add_int(message, json_is_true(distrusted));
@@ -193,7 +232,7 @@ void inspector_setup_take(struct message *message, struct plan *plan, struct con
 	message_take_texts(message, &config->network.denied);
 	config->forced_rules = message_take_json(message);
 	config->tool_rules = message_take_json(message);
-	config->filesystem = message_take_json(message);
+	config->filesystem = take_paths(message);
 	config->projects = json_object();
 	for (const char *folder; (folder = message_take_text(message));)
 		json_object_set_new_nocheck(config->projects, folder,

@@ -31,7 +31,11 @@ static bool examine_as_thread(struct resolver *resolver, char **text)
 			rest = strchrnul(rest + strlen("/task/"), '/');
 		char *path = mem_printf("/proc/%d%s", resolver->thread, rest);
 		resolver->type = lstat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
+		errno = 0;
 		*text = resolver->links.count < REAL_PATH_MAX_LINKS ? path_read_link(path) : NULL;
+		/* The kernel spells no path that is too long, so another such stands for it. */
+		if (!*text && errno == ENAMETOOLONG)
+			*text = mem_printf("/%0*d", PATH_MAX, 0);
 		free(path);
 		return true;
 	}

@@ -145,6 +145,8 @@ void past_run_free(struct past_run *run)
 	json_decref(run->description);
 	buf_release(&run->log);
 	map_release(&run->closed, NULL);
+	map_release(&run->digests, NULL);
+	strlist_release(&run->unnamed);
 	free(run->steps);
 	free(run->verdicts);
 	free(run->notes);

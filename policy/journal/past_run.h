@@ -69,7 +69,9 @@ struct past_run {
 	struct past_verdict *verdicts;
 	struct path_note *notes;
 	size_t step_count, verdict_count, note_count;
-	struct map closed; /* the paths that hold, or held, what was closed to the sandbox */
+	struct map closed;      /* the paths that hold, or held, what was closed to the sandbox */
+	struct map digests;     /* by path, of the content that the run left there */
+	struct strlist unnamed; /* what stands for each loss at a path that was too long */
 };
 
 /* The logs' paths without ".log", newest first. It opens none. No folder of runs is no error. */

@@ -103,6 +103,12 @@ static bool parse_closed(struct parser *parser)
 	return true;
 }
 
+static bool parse_digest(struct parser *parser)
+{
+	map_put(&parser->run->digests, parser->first, (char *)parser->second);
+	return true;
+}
+
 static bool parse_stopped(struct parser *parser)
 {
 	if (parser->run->state != PAST_RUN_ENDED)
@@ -129,6 +135,10 @@ static bool parse_note(struct parser *parser, enum note_kind kind)
 	const int64_t *n = parser->numbers;
 	struct path_note note = { .kind = kind, .path = parser->first, .text = parser->second };
 
+	if (kind == NOTE_LOST && !n[0] && !n[1]) {
+		strlist_add(&run->unnamed, note.path);
+		return true;
+	}
 	if (kind == NOTE_KEPT || kind == NOTE_LOST) {
 		note.state =
 			(struct file_state){ .device = (uint64_t)n[0], .inode = (uint64_t)n[1] };
@@ -165,6 +175,7 @@ static const struct record_kind {
 	{ "prompt", "d", .parse = parse_prompt },
 	{ "verdict", "d", .parse = parse_verdict },
 	{ "closed", "", .parse = parse_closed },
+	{ "digest", "", .parse = parse_digest },
 	{ "stopped", "", .parse = parse_stopped },
 	{ "end", "ddd", .parse = parse_end },
 };

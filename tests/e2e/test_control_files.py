@@ -103,6 +103,18 @@ def test_all_of_600_repositories_are_protected(box):
           works=["touch 599/file"])
 
 
+@pytest.mark.parametrize("setup, control", [
+    ("git init -q --template= seed", "{}/.git/config"),
+    ("git init -q --template= --bare seed", "{}/config"),
+    ("git init -q --template= seed; git -C seed config core.hooksPath ../hooks", "{}/../hooks"),
+], ids=["deep", "bare", "outside"])
+def test_so_are_many_of_other_kinds_further_down(box, setup, control):
+    tops = [f"a/b/{n}/lib" for n in range(20 if "hooks" in control else 70)]
+    box.sh(f"{setup}; mkdir -p {' '.join(tops)}; printf '%s\\n' {' '.join(tops)} | "
+           "xargs -n1 cp -rT seed")
+    check(box, works=["ln -s a link", *(f"! echo >> {control.format(top)}" for top in tops)])
+
+
 def test_a_configuration_that_changes_during_the_run_counts(box):
     box.sh(REPOSITORY + "mkdir hooks")
     script = "touch hooks/one; echo; read go; touch hooks/two"

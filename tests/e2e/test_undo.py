@@ -88,6 +88,32 @@ def test_work_comes_back_that_no_model_was_asked_about(repo, model):
     assert tree(repo) == before and other.read_text() == "theirs"
 
 
+@pytest.mark.parametrize("script", ["rm {}/work", "echo > {}/work", "mv {} mine; rm -r mine"])
+@pytest.mark.parametrize("in_tmp", [True, False])
+def test_another_programs_temporary_work_comes_back(box, model, script, in_tmp):
+    model.default = deny()
+    folder = box.sh(f"mktemp -d {'-p /tmp' if in_tmp else ''}").strip()
+    try:
+        box.sh(f"echo theirs > {folder}/work")
+        run(box, script.format(folder))
+        assert "theirs" not in box.exec("cat", f"{folder}/work").stdout
+        undo(box)
+        assert box.sh(f"cat {folder}/work") == "theirs\n" and not tree(box)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.mark.parametrize("script", [
+    "rm src/*", "git diff | git apply -R", "git show HEAD:src/a > src/a", "echo > .env"])
+def test_so_does_the_users_with_a_model_that_denies_all(repo, model, script):
+    model.default = deny()
+    before = tree(repo, "src"), text(repo, ".env")
+    repo.run(script)
+    assert (tree(repo, "src"), text(repo, ".env")) != before
+    undo(repo)
+    assert (tree(repo, "src"), text(repo, ".env")) == before
+
+
 @pytest.mark.parametrize("kind", [*CLIENTS, Gemini, Copilot, Pi], ids=lambda kind: kind.__name__)
 def test_each_agents_edit_tool_is_undone(repo, kind):
     with AgentModel(isolation.TEST_ADDRESS) as brain:

@@ -2,6 +2,7 @@
 
 #include "policy/mask.h"
 #include "sandbox/cli/runs/expiry.h"
+#include "sandbox/cli/runs/journal_lifetime.h"
 #include "sandbox/cli/runs/uncommitted.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/terminal.h"
@@ -126,6 +127,7 @@ static void add_losses(struct buf *line, const struct run_summary *summary)
 	for (size_t i = 0; i < summary->changes.count; i++)
 		if (summary->changes.items[i].lost)
 			strlist_add(&lost, summary->changes.items[i].path);
+	strlist_add_all(&lost, summary->run->unnamed.items);
 	if (lost.count)
 		buf_add_text(line, "; could not be kept: ");
 	add_names(line, summary, &lost);
@@ -149,8 +151,8 @@ static void say_what_changed(const struct past_run *run, const struct plan *plan
 		terminal_say(NULL, "%s; to undo: approvd undo %.*s", line.data, RUN_SHORT_ID_DIGITS,
 			     run->id);
 	} else if (run->has_gaps) {
-		terminal_say(NULL,
-			     "the journal is incomplete, so what the run changed is not known");
+		add_losses(&line, &summary);
+		terminal_say(NULL, "what the run changed is not known%s", line.data);
 	}
 	buf_release(&line);
 	run_summary_release(&summary);
@@ -188,9 +190,10 @@ void run_journal_end(struct journal *journal, const struct run_setup *setup, int
 {
 	if (!journal)
 		return;
-	journal_finish(journal, status, mask_text);
 	const struct journal_log *log = journal_get_log(journal);
-	const bool has_changes = log->fd >= 0 && journal_has_changes(journal);
+	const bool has_changes = (journal_settle(journal) || log->error) && log->fd >= 0;
+	journal_add_digests(journal, setup->cwd);
+	journal_finish(journal, status);
 	expiry_check(setup->config, log->path, has_changes ? sum_up(log->path, setup->plan) : 0);
 	journal_free(journal);
 }

@@ -135,3 +135,24 @@ bool content_is_same(int fd, int other, uint64_t size)
 	}
 	return fd >= 0 && other >= 0;
 }
+
+static bool is_in_state(int fd, const struct file_state *state)
+{
+	struct file_state now;
+
+	return fd >= 0 && file_state_read(&now, fd, "") == 0 && file_state_is_same(&now, state);
+}
+
+int content_digest(const char *path, const struct file_state *state, char digest[HASH_HEX_SIZE])
+{
+	const int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct buf bytes = BUF_INIT;
+	const bool whole = is_in_state(fd, state) &&
+			   buf_read_fd(&bytes, fd, path, state->size + 1, ERROR_IGNORED) == 0 &&
+			   is_in_state(fd, state);
+
+	hash_bytes(buf_text(&bytes), bytes.len, digest);
+	buf_release(&bytes);
+	fd_close(fd);
+	return whole ? 0 : -1;
+}

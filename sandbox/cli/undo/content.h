@@ -12,5 +12,8 @@ MUST_CHECK int content_open_left(const struct selection *selection, const struct
 MUST_CHECK int content_open_old(const struct selection *selection, const struct path_note *old);
 /* Whether both begin with the same size bytes. Either may be -1. */
 bool content_is_same(int fd, int other, uint64_t size);
+/* Fails unless the regular file at path is, and stays, in that state. */
+MUST_CHECK int content_digest(const char *path, const struct file_state *state,
+			      char digest[HASH_HEX_SIZE]);
 /* Opens a regular file, through no link, although its owner may not read or write it. */
 MUST_CHECK int content_open_file(const char *path, int access_mode);

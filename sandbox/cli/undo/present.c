@@ -85,10 +85,9 @@ static const struct path_note *find_last_change(const struct past_run *undo)
 
 /* A file that was being moved back, or mended in place, is still the one that was there. */
 static void trace_mended(struct present *present, const struct selection *selection,
-			 const struct past_run *undo)
+			 const struct past_run *undo, const struct path_note *from)
 {
-	for (const struct path_note *note = find_last_change(undo);
-	     note < undo->notes + undo->note_count; note++) {
+	for (const struct path_note *note = from; note < undo->notes + undo->note_count; note++) {
 		if (note->kind != NOTE_BEFORE || note->state.inode != present->actual.inode)
 			continue;
 		const struct later_note *later = later_runs_find(&selection->later, note->path);
@@ -124,6 +123,14 @@ static void find_half_restored(struct present *present, const struct selection *
 
 		if (later->note->kind != NOTE_RESTORES)
 			continue;
+		/* An undo that ended has failed in the middle of it, as on a full disk. */
+		if (undo->state == PAST_RUN_ENDED && text_is(undo->undoes, selection->run->id) &&
+		    S_ISREG(later->note->state.mode) && later->result &&
+		    file_state_is_same(&later->result->state, &present->actual)) {
+			if (!has_touched(newest, undo, &present->actual))
+				continue;
+			trace_mended(present, selection, undo, later->note);
+		}
 		if (undo->state == PAST_RUN_ENDED || present->undone_by)
 			return;
 		if (!text_is(undo->undoes, selection->run->id) ||
@@ -131,13 +138,32 @@ static void find_half_restored(struct present *present, const struct selection *
 		    !has_touched(newest, undo, &present->actual))
 			continue;
 		if (present->actual.changed_ns - KILLED_UNDO_SLACK_NS <= undo->ended_ns)
-			trace_mended(present, selection, undo);
+			trace_mended(present, selection, undo, find_last_change(undo));
 		/* A new file has no mode until it is whole. */
 		if (!present->half_restored && present->actual.mode == S_IFREG) {
 			present->half_restored = true;
 			present->traced.inode = 0;
 		}
 	}
+}
+
+/* A file that was touched, or written again with the same bytes, stands for what the run left. */
+static void trace_touched(struct present *present, const struct selection *selection,
+			  const char *path)
+{
+	const struct path_change *change = run_changes_find(&selection->changes, path);
+	const char *noted = map_get(&selection->run->digests, path);
+	const struct file_state *actual = &present->actual;
+	char digest[HASH_HEX_SIZE];
+
+	if (!noted || !change || !change->new || change->new->next ||
+	    change->new->kind != NOTE_AFTER || actual->size != change->left.size ||
+	    file_state_is_same(actual, &change->left) ||
+	    (actual->inode != change->left.inode && actual->links + change->left.links > 2) ||
+	    content_digest(path, actual, digest) < 0 || !text_is(digest, noted))
+		return;
+	present->traced.inode = change->left.inode;
+	present->traced.modified_ns = change->left.modified_ns;
 }
 
 void present_init(struct present *present, const struct selection *selection,
@@ -158,6 +184,8 @@ void present_init(struct present *present, const struct selection *selection,
 	trace(present, selection, later);
 	if (S_ISREG(present->actual.mode) && !present->restored)
 		find_half_restored(present, selection, later);
+	if (S_ISREG(present->actual.mode) && !present->restored && !present->half_restored)
+		trace_touched(present, selection, path);
 }
 
 void present_release(struct present *present)

@@ -14,7 +14,7 @@ struct present {
 	bool in_folder;                   /* its folder is there, with no link on the way */
 	bool restored;                    /* by any undo */
 	const struct past_run *undone_by; /* the undo of this very run that restored it, or NULL */
-	bool half_restored;               /* an undo was killed while at work on it */
+	bool half_restored;               /* an undo was killed, or failed, while at work on it */
 };
 
 /* The folder that was last asked for, kept open since paths come in order. Zeroed is empty. */

@@ -1,8 +1,6 @@
 /* approvd undo: its options, and what it tells the user. */
 #include "sandbox/cli/undo/undo.h"
 
-#include "policy/mask.h"
-
 #include <sys/file.h>
 
 enum { LISTED_MAX = 40, EXIT_INCOMPLETE = 1 };
@@ -68,6 +66,9 @@ static void tell_left(const struct undo *undo)
 				   undo->paths[i]->why);
 	for (size_t i = 0; i < undo->notices.count; i++)
 		text_print(stderr, "approvd: %s alone %s", verb, undo->notices.items[i]);
+	for (size_t i = 0; i < undo->selection.run->unnamed.count; i++)
+		text_print(stderr, "approvd: cannot restore %s: its path was too long",
+			   undo->selection.run->unnamed.items[i]);
 	if (undo->selection.run->has_gaps)
 		fputs("approvd: a part of this run's journal could not be written, so it may have "
 		      "changed more\n",
@@ -175,8 +176,10 @@ int undo_main(struct command_line *line, struct error *err)
 	signal(SIGPIPE, SIG_IGN);
 	if (status == 0)
 		status = work(&undo, err);
-	if (undo.journal)
-		journal_finish(undo.journal, status < 0 ? EXIT_ERROR : status, mask_text);
+	if (undo.journal) {
+		journal_settle(undo.journal);
+		journal_finish(undo.journal, status < 0 ? EXIT_ERROR : status);
+	}
 	undo_release(&undo);
 	fd_close(lock);
 	return status;

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "sandbox/cli/runs/journal_lifetime.h"
 #include "sandbox/cli/undo/present.h"
-#include "sandbox/supervisor/journal/journal.h"
 
 /* Where a file is written before it takes another's place. */
 #define UNDO_DRAFT ".approvd-undo"

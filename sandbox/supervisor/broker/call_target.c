@@ -22,6 +22,7 @@ int call_target_init_at(struct call_target *target, int folder, const char *name
 		return -1;
 	target->mount = stat.stx_mnt_id;
 	char *above = path_read_link(process_fd_path(folder, link));
+	target->too_long = !above && errno == ENAMETOOLONG;
 	if (above && above[0] == '/')
 		target->path = mem_printf("%s/%s", above[1] ? above : "", name);
 	free(above);
@@ -47,8 +48,11 @@ int call_target_init_as_caller(struct call_target *target, int root,
 	errno = 0;
 	char *text = call_absolute_path(call, given);
 	const bool hidden = !text && errno == EACCES && given->text[0];
+	const bool too_long = !text && errno == ENAMETOOLONG;
 	char *path = text ? real_path_for_thread(root, call->thread, text, follows) : NULL;
 	call_target_init(target, root, path);
+	if (too_long || (path && !target->path && strlen(path) >= PATH_MAX))
+		*target = (struct call_target){ NULL, target->folder, S_IFREG, .too_long = true };
 	free(path);
 	free(text);
 	return hidden ? -1 : 0;

@@ -12,27 +12,11 @@ struct journal;
 struct launch;
 struct trapped_call;
 
-/*
- * description is the `run` record's object. max_bytes is below 0 if nothing is to be kept.
- * If the log cannot be made, this says why in *warning, and nothing can be kept.
- */
-MUST_CHECK struct journal *journal_new(const char *id, const char *cwd, const json_t *description,
-				       int64_t max_bytes, struct error *warning);
-/*
- * Once nothing of the run is alive: notes how each path was left, the texts that waited to be
- * masked, and the exit status.
- */
-void journal_finish(struct journal *journal, int status,
-		    bool (*mask)(struct buf *out, const char *text, size_t len));
-/* Accepts NULL. */
-void journal_free(struct journal *journal);
 /* Has a sandbox tell the log when it has died with its supervisor. journal may be NULL. */
 void journal_arm_launch(const struct journal *journal, struct launch *launch);
 /* Lets it ask which of the run's own files git ignores, and so need no keeping. */
 void journal_set_inspector(struct journal *journal, struct inspector_client *inspector);
 const struct journal_log *journal_get_log(const struct journal *journal);
-/* Whether any path has been noted. */
-bool journal_has_changes(struct journal *journal);
 
 /*
  * Begins the next step unless *number is set already, and then sets it. Steps count from 1. label
@@ -69,8 +53,8 @@ enum keeping {
 
 MUST_CHECK enum keeping journal_keep(struct journal *journal, const struct journal_change *change,
 				     bool may_wait, struct error *why);
-/* A change goes on at a path that is too long to be named. */
-void journal_note_gap(struct journal *journal);
+/* A change goes on at a path that is too long to be named. lost stands for it, or is NULL. */
+void journal_note_gap(struct journal *journal, const char *lost, const char *why);
 /* A review was told that the step would lose what is at and below these paths, and allowed it. */
 void journal_allow_loss(struct journal *journal, size_t step, const struct strlist *paths);
 bool journal_is_loss_allowed(struct journal *journal, const struct journal_change *change);

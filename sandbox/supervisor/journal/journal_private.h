@@ -1,4 +1,4 @@
-/* What journal.c, keep.c and settle.c share. All of it needs the journal's lock. */
+/* What this folder's files and journal_lifetime.c share. All of it needs the journal's lock. */
 #pragma once
 
 #include "policy/base/worker.h"
@@ -10,7 +10,8 @@ struct noted_path {
 	size_t epoch; /* of its last `before` record */
 	bool open;    /* that record has no `after` yet */
 	bool queued;
-	bool fresh; /* a call has touched it since the last round of settling */
+	bool existed; /* before the run */
+	bool fresh;   /* a call has touched it since the last round of settling */
 	struct file_state after;
 	/* The last call on it. */
 	pid_t thread;

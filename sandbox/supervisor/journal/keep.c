@@ -35,7 +35,7 @@ static int note_path(struct journal *journal, const struct journal_change *chang
 	if ((!noted->path || by_another) && S_ISREG(state->mode))
 		journal_find_file(journal, state, true)->found = true;
 	if (!noted->path)
-		noted->path = mem_strdup(change->path);
+		*noted = (struct noted_path){ mem_strdup(change->path), .existed = state->mode };
 	/* The last note of a file with several names tells how the others were left. */
 	if ((is_first || !noted->open || (S_ISREG(state->mode) && state->links > 1)) &&
 	    journal_log_add_state(&journal->log, "before", change->step, state, change->path,
@@ -236,9 +236,11 @@ enum keeping journal_keep(struct journal *journal, const struct journal_change *
 	return keeping;
 }
 
-void journal_note_gap(struct journal *journal)
+void journal_note_gap(struct journal *journal, const char *lost, const char *why)
 {
 	pthread_mutex_lock(&journal->lock);
+	if (lost)
+		journal_log_add(&journal->log, lost, why, "lost 0 0");
 	journal->log.error = journal->log.error ? journal->log.error : ENAMETOOLONG;
 	pthread_mutex_unlock(&journal->lock);
 }

@@ -102,6 +102,28 @@ static bool may_lose(const struct broker_options *run, const struct journal_chan
 	return allowed;
 }
 
+/* The journal cannot name such a path, so what is destroyed or moved there cannot come back. */
+static int lose_too_long(const struct broker_options *run, const struct trapped_call *call,
+			 const struct call_target *targets, size_t index, bool may_wait)
+{
+	static const char why[] = "its path is longer than 4,095 bytes";
+	const char *name = path_name(call->paths[index].text);
+	const bool destroys =
+		call->kind == CALL_RENAME ||
+		(S_ISREG(targets[index].type) && harm_of(call, targets, index) != HARM_NONE);
+	char *path =
+		destroys ? mem_printf("/.../%s", name[strspn(name, ".")] ? name : "...") : NULL;
+	const struct journal_change change = { path, .call = call };
+	const int rc = destroys && !may_wait                                        ? 0
+		       : destroys && run->ask && !may_lose(run, &change, true, why) ? -EROFS
+										    : CALL_CONTINUE;
+
+	if (rc == CALL_CONTINUE)
+		journal_note_gap(run->journal, path, why);
+	free(path);
+	return rc;
+}
+
 static int keep_target(const struct broker_options *run, const struct trapped_call *call,
 		       const struct call_target *targets, size_t index, bool may_wait)
 {
@@ -110,8 +132,8 @@ static int keep_target(const struct broker_options *run, const struct trapped_ca
 				  other->path && (index == 0 || call->flags & RENAME_EXCHANGE);
 	struct error why;
 
-	if (!target->path && target->type && changes(call, index, target->type))
-		journal_note_gap(run->journal);
+	if (target->too_long && changes(call, index, target->type))
+		return lose_too_long(run, call, targets, index, may_wait);
 	if (!target->path || !changes(call, index, target->type) ||
 	    !is_covered(run, call, target->path))
 		return CALL_CONTINUE;
@@ -150,7 +172,8 @@ static int keep_targets(const struct broker_options *run, const struct trapped_c
 /* The kernel moves and links nothing from one mount to another. */
 static bool spans_mounts(const struct trapped_call *call, const struct call_target *targets)
 {
-	return call->path_count == 2 && targets[0].path && targets[0].mount != targets[1].mount;
+	return call->path_count == 2 && targets[0].path && !targets[1].too_long &&
+	       targets[0].mount != targets[1].mount;
 }
 
 int keep_call(const struct broker_options *run, const struct trapped_call *call,

@@ -190,7 +190,14 @@ void cache_layers_release(struct cache_layers *slot)
 /* Sets the variable of each unwritable cache to a folder in plan.own_cache. */
 static void redirect_tools(struct plan *plan)
 {
-	strlist_release(&plan->set_variables);
+	struct strlist earlier = plan->set_variables;
+
+	plan->set_variables = STRLIST_INIT;
+	for (size_t i = 0; i < earlier.count; i++)
+		if (!plan->own_cache ||
+		    !text_starts(strchr(earlier.items[i], '=') + 1, plan->own_cache))
+			strlist_add(&plan->set_variables, earlier.items[i]);
+	strlist_release(&earlier);
 	for (size_t i = 0; plan->own_cache && i < plan->cache_paths.count; i++)
 		if (tool_caches[i].variable &&
 		    plan_access(plan, plan->cache_paths.items[i]) != PLAN_WRITE)

@@ -156,21 +156,23 @@ static void protect_programs(struct plan *plan)
 	free(program);
 }
 
-/* The plugins that approvd writes for agents to load. */
+/* The plugins that approvd writes for agents to load, and the certificates to trust. */
 static void show_agent_files(struct plan *plan, const struct plan_preset *preset)
 {
-	char *folder = path_state("agents");
+	char *folder = path_state("agents"), *certificates = path_state("ca");
 
 	for (size_t i = 0; i < preset->readable.count; i++) {
 		struct real_path real;
 
-		if (!path_within(preset->readable.items[i], folder))
+		if (!path_within(preset->readable.items[i], folder) &&
+		    !path_within(preset->readable.items[i], certificates))
 			continue;
 		real_path_init(&real, NULL, preset->readable.items[i]);
 		entries_put(plan, real.path, real.type, PLAN_PROTECTED, ORIGIN_AGENT);
 		real_path_release(&real);
 	}
 	free(folder);
+	free(certificates);
 }
 
 void closed_paths_add_own(struct plan *plan, const struct config *config,

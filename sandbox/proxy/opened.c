@@ -1,6 +1,6 @@
 /*
  * A connection whose every request is judged. The order is what matters: the host is checked, the
- * supervisor allows, the server proves who it is, and only then is a real value put in.
+ * supervisor allows, the server proves who it is, and only then is a real value sent.
  */
 #include "sandbox/proxy/proxy.h"
 #include "sandbox/proxy/request_kind.h"
@@ -171,44 +171,65 @@ static int put_in_values(struct proxy_session *session, const struct strlist *de
 	return 0;
 }
 
-static enum proxy_result judge(struct proxy_session *session)
-{
-	struct message question = { .kind = PROXY_JUDGE }, connected = { 0 };
-	struct strlist decoys = STRLIST_INIT;
-	enum proxy_result result = RESULT_MALFORMED;
-
-	if (describe(session, &decoys, &question) < 0)
-		goto out;
-	result = RESULT_UNREACHABLE;
-	if (proxy_ask(session, &question, session->client.tls) < 0)
-		goto out;
-	if (session->answer.kind == PROXY_CONNECTED) {
-		connected = session->answer;
-		session->answer = (struct message){ 0 };
-		if (message_receive(session->supervisor, &session->answer, &session->err) < 0)
-			goto out;
-	}
-	if (session->answer.kind != PROXY_ALLOWED)
-		result = proxy_take_refusal(session);
-	else if ((session->server.fd < 0 && connect_server(session, &connected) < 0) ||
-		 put_in_values(session, &decoys) < 0)
-		proxy_fail(session, result);
-	else if (!session->done)
-		result = RESULT_OPEN;
-out:
-	message_release(&question);
-	message_release(&connected);
-	message_release(&session->answer);
-	strlist_release(&decoys);
-	return result;
-}
-
 static bool server_has_left(struct proxy_session *session)
 {
 	if (session->server.fd < 0)
 		return false;
 	stream_receive(&session->server);
 	return session->server.state != STREAM_OPEN || session->server.unread.len;
+}
+
+/* Leaves PROXY_ALLOWED in the answer, and in connected any socket that came before it. */
+static enum proxy_result ask(struct proxy_session *session, const struct message *question,
+			     struct message *connected)
+{
+	if (proxy_ask(session, question, session->client.tls) < 0)
+		return RESULT_UNREACHABLE;
+	if (session->answer.kind == PROXY_CONNECTED) {
+		*connected = session->answer;
+		session->answer = (struct message){ 0 };
+		if (message_receive(session->supervisor, &session->answer, &session->err) < 0)
+			return RESULT_UNREACHABLE;
+	}
+	if (session->answer.kind != PROXY_ALLOWED)
+		return proxy_take_refusal(session);
+	if (!session->done)
+		return RESULT_OPEN;
+	error_fill(&session->err, 0, "the client closed its connection during the review");
+	return RESULT_MALFORMED;
+}
+
+/* A review can outlast a server's patience, and a client would not send a write twice. */
+static enum proxy_result reconnect(struct proxy_session *session)
+{
+	if (proxy_ask(session, &(struct message){ .kind = PROXY_RECONNECT }, false) < 0)
+		return RESULT_UNREACHABLE;
+	if (session->answer.kind != PROXY_CONNECTED)
+		return proxy_take_refusal(session);
+	return connect_server(session, &session->answer) < 0
+		       ? proxy_fail(session, RESULT_UNREACHABLE)
+		       : RESULT_OPEN;
+}
+
+static enum proxy_result judge(struct proxy_session *session)
+{
+	struct message question = { .kind = PROXY_JUDGE }, connected = { 0 };
+	struct strlist decoys = STRLIST_INIT;
+	enum proxy_result result = describe(session, &decoys, &question) < 0
+					   ? RESULT_MALFORMED
+					   : ask(session, &question, &connected);
+
+	if (result == RESULT_OPEN &&
+	    ((session->server.fd < 0 && connect_server(session, &connected) < 0) ||
+	     put_in_values(session, &decoys) < 0))
+		result = proxy_fail(session, RESULT_UNREACHABLE);
+	if (result == RESULT_OPEN && session->reused && server_has_left(session))
+		result = reconnect(session);
+	message_release(&question);
+	message_release(&connected);
+	message_release(&session->answer);
+	strlist_release(&decoys);
+	return result;
 }
 
 /* For as long as it takes, unless either side closes or the run ends. */

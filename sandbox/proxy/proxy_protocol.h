@@ -48,6 +48,11 @@ enum proxy_message {
 	PROXY_JUDGE,
 	/* For each of those decoys: the user that Basic must name or NULL, and the real value. */
 	PROXY_ALLOWED,
+	/*
+	 * The proxy may ask this once after an allow, if the server has closed during the review.
+	 * The answer is the connector's.
+	 */
+	PROXY_RECONNECT,
 };
 
 enum request_kind { REQUEST_WRITE, REQUEST_READ };

@@ -103,15 +103,15 @@ static bool settle(struct host_check *check, const struct request *request, stru
 }
 
 /* The connector answers the proxy, with a socket or with why there is none. */
-static int connect_server(struct host_check *check, const struct request *request,
-			  struct helper_call *connector, bool *connected)
+static int connect_server(struct host_check *check, bool is_tls, struct helper_call *connector,
+			  bool *connected)
 {
 	struct message opening = { CONNECTOR_SERVER, .fds = { check->caller }, .fd_count = 1 };
 	int rc = 0;
 
 	message_add_text(&opening, check->is_forwarded ? NULL : check->destination.host);
 	message_add_int(&opening, check->destination.port);
-	message_add_int(&opening, request->is_tls);
+	message_add_int(&opening, is_tls);
 	message_add_int(&opening, check->private_is_open);
 	if (connector->socket < 0)
 		rc = helper_connect(connector, check->network->connector, ERROR_IGNORED);
@@ -121,8 +121,20 @@ static int connect_server(struct host_check *check, const struct request *reques
 	return rc;
 }
 
+/* How the last request may reach its server. */
+enum route { ROUTE_NONE, ROUTE_PLAIN, ROUTE_TLS };
+
+static int reconnect(struct host_check *check, struct helper_call *connector, enum route *route)
+{
+	const enum route allowed = *route;
+
+	*route = ROUTE_NONE;
+	return allowed ? connect_server(check, allowed == ROUTE_TLS, connector, &(bool){ true })
+		       : -1;
+}
+
 static int answer_request(struct host_check *check, struct message *question,
-			  struct helper_call *connector)
+			  struct helper_call *connector, enum route *route)
 {
 	struct request request = { 0 };
 	struct message answer = { 0 };
@@ -134,8 +146,11 @@ static int answer_request(struct host_check *check, struct message *question,
 		answer.kind = PROXY_REFUSED;
 		message_add_text(&answer, buf_text(&check->refusal));
 	} else if (rc == 0 && request.needs_server) {
-		rc = connect_server(check, &request, connector, &goes_on);
+		rc = connect_server(check, request.is_tls, connector, &goes_on);
 	}
+	*route = answer.kind != PROXY_ALLOWED ? ROUTE_NONE
+		 : request.is_tls             ? ROUTE_TLS
+					      : ROUTE_PLAIN;
 	/* The proxy may have dropped a client that stopped waiting. */
 	if (rc == 0 && goes_on)
 		(void)!message_send(check->caller, &answer, ERROR_IGNORED);
@@ -167,12 +182,15 @@ int request_check_serve(struct host_check *check, struct helper_call *proxy,
 			struct helper_call *connector, int client)
 {
 	struct message message = { 0 };
+	enum route route = ROUTE_NONE;
 	int rc = open_client(check, proxy, client);
 
 	while (rc == 0 && worker_await(&check->network->worker, proxy->socket, POLLIN) &&
 	       (rc = helper_receive(proxy, &message, ERROR_IGNORED)) == 0 &&
 	       message.kind != PROXY_DONE)
-		rc = answer_request(check, &message, connector);
+		rc = message.kind == PROXY_RECONNECT
+			     ? reconnect(check, connector, &route)
+			     : answer_request(check, &message, connector, &route);
 	message_release(&message);
 	return rc;
 }

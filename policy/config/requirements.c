@@ -70,6 +70,9 @@ static void pin(struct layers *layers)
 	json_object_foreach (json_object_get(required, "permissions"), name, profile)
 		if (!text_is(name, "filesystem"))
 			json_object_set(jsonx_table(merged, "permissions"), name, profile);
+	if (json_object_get(required, "credentials"))
+		json_object_update(jsonx_table(merged, "credentials"),
+				   json_object_get(required, "credentials"));
 	/* With a certificate authority of their own, a user could stand in for the endpoint. */
 	for (size_t i = 0;
 	     jsonx_get_text(required, "endpoint") && i < COUNT_OF(pinned_with_endpoint); i++) {

@@ -94,6 +94,42 @@ static int check_pattern(const char *name, const json_t *pattern, struct error *
 	return json_array_size(pattern) ? 0 : error_set(err, "it needs at least one word");
 }
 
+static int check_credential_site(const char *site, struct error *err)
+{
+	char normal[DOMAIN_SIZE];
+	struct url url;
+
+	if (url_parse(&url, site, strlen(site), err) < 0)
+		return -1;
+	if (url.user.text || (url.scheme.text && !key_is_url(site)) ||
+	    (url.rest.len && !text_is(url.rest.text, "/")))
+		return error_set(err, "each is HOST, HOST:PORT or http://HOST:PORT, with no path");
+	char *host = mem_strndup(url.host.len ? url.host.text : "", url.host.len);
+	int rc = domain_normalize_pattern(host, normal, err);
+	free(host);
+	if (rc == 0 && text_is(normal, "*"))
+		return error_set(err, "a lone * would give the secret to every host");
+	return rc;
+}
+
+static int check_credential(const char *name, const json_t *table, struct error *err)
+{
+	const json_t *hosts = json_object_get(table, "hosts");
+	const json_t *command = json_object_get(table, "command");
+	const char *variable = jsonx_get_text(table, "env");
+
+	if (!*name || (!variable && !command))
+		return error_set(err, "it needs a name, and env or command");
+	if (variable && (!*variable || variable[text_name_length(variable)]))
+		return error_set(err, "env must be the name of a variable");
+	if (command && !json_string_length(json_array_get(command, 0)))
+		return error_set(err, "command must start with a program");
+	for (size_t i = 0; i < json_array_size(hosts); i++)
+		if (check_credential_site(json_string_value(json_array_get(hosts, i)), err) < 0)
+			return error_wrap(err, "hosts");
+	return json_array_size(hosts) ? 0 : error_set(err, "hosts must name at least one");
+}
+
 /* clang-format off */
 #define AT(member) .at = offsetof(struct config, member) + 1
 #define AT_PROVIDER(member) .at = offsetof(struct config_provider, member) + 1
@@ -230,6 +266,14 @@ static const struct schema_key server[] = {
 	{ 0 },
 };
 
+static const struct schema_key credential[] = {
+	{ "env", KEY_TEXT, PLAIN },
+	{ "command", TEXTS },
+	{ "hosts", TEXTS, .required = true },
+	{ 0 },
+};
+
+#define CREDENTIALS NAMED(KEY_TABLE, .members = credential, .closed = true, .check = check_credential)
 #define TOOL(names) KEY_CHOICE, OF(names), .noted = true, .check = tool_rules_check_pattern
 
 static const struct schema_key tools[] = {
@@ -257,6 +301,7 @@ static const struct schema_key top[] = {
 	{ "projects", NAMED(KEY_TABLE, KEYS({ "trust_level", KEY_CHOICE, OF(trust_levels) })) },
 	{ "shell", KEY_TABLE, KEYS({ "wrappers", TEXTS, AT(wrappers) }), .own = true },
 	{ "tools", KEY_TABLE, .members = tools, .check = tool_rules_check_count },
+	{ "credentials", CREDENTIALS },
 	{ "model", KEY_TEXT, AT(model) },
 	{ "model_provider", KEY_TEXT, AT(model_provider) },
 	{ "auto_review", KEY_TABLE, .members = auto_review, .own = true },
@@ -307,6 +352,7 @@ static const struct schema_key requirements[] = {
 	{ "rules", KEY_TABLE, .closed = true, KEYS({ "prefix_rules", KEY_LIST,
 	  KEYS({ "", KEY_TABLE, .members = forced_rule, .closed = true, .lines = true }) }) },
 	{ "tools", NAMED(TOOL(forced_decisions)), .check = tool_rules_check_count },
+	{ "credentials", CREDENTIALS },
 	{ "endpoint", KEY_URL, PLAIN },
 	{ "endpoint_ca_file", KEY_PATH, PLAIN },
 	{ "allow_plain_http", KEY_FLAG, PLAIN },

@@ -298,6 +298,8 @@ void agent_free(struct agent *agent)
 	strlist_release(&agent->hosts);
 	strlist_release(&agent->own_shells);
 	json_decref(agent->hooks);
+	json_decref(agent->keys);
+	strlist_release(&agent->model_urls);
 	strlist_release(&agent->notes);
 	strlist_release(&agent->folders);
 	strlist_release(&agent->links);

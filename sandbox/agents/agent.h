@@ -37,6 +37,9 @@ struct agent {
 	struct strlist env;  /* NAME=value, to set inside */
 	/* Domain patterns that its own process reaches unreviewed. */
 	struct strlist hosts;
+	/* Each variable that holds an API key, with an array of its vendor's hosts; or NULL. */
+	json_t *keys;
+	struct strlist model_urls; /* from the user's own settings; a key may go to these too */
 	/*
 	 * The hooks in its settings, or NULL. Each has a "command", which is a shell line or an
 	 * argv, and in the user's or the administrator's own settings its "event". Those come

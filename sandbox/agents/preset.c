@@ -45,7 +45,7 @@ static char *expand_one(const struct preset *preset, char *choice)
 	return base && base[0] == '/' ? path_resolve(base, rest ? rest : ".") : NULL;
 }
 
-static char *expand(const struct preset *preset, const char *choices)
+char *preset_expand_path(const struct preset *preset, const char *choices)
 {
 	char *copy = choices ? mem_strdup(choices) : NULL, *rest = copy, *path = NULL;
 
@@ -60,7 +60,7 @@ void preset_init(struct preset *preset, const char *name, const char *cwd)
 	*preset = (struct preset){ .json = json_incref(parsed(preset_find(name))),
 				   .cwd = cwd,
 				   .handlers = json_array() };
-	preset->folder = expand(preset, jsonx_get_text(preset->json, "folder"));
+	preset->folder = preset_expand_path(preset, jsonx_get_text(preset->json, "folder"));
 }
 
 void preset_release(struct preset *preset)
@@ -76,7 +76,7 @@ void preset_add_paths(const struct preset *preset, const char *key, struct strli
 	size_t i;
 
 	json_array_foreach (json_object_get(preset->json, key), i, item) {
-		char *path = expand(preset, json_string_value(item));
+		char *path = preset_expand_path(preset, json_string_value(item));
 		glob_t found;
 
 		if (path && !strchr(json_string_value(item), '*')) {
@@ -91,7 +91,7 @@ void preset_add_paths(const struct preset *preset, const char *key, struct strli
 
 static void add_worktrees(const struct preset *preset, struct plan_preset *needs)
 {
-	char *pattern = expand(preset, jsonx_get_text(preset->json, "worktrees"));
+	char *pattern = preset_expand_path(preset, jsonx_get_text(preset->json, "worktrees"));
 
 	if (pattern)
 		strlist_take(&needs->worktrees, pattern);

@@ -86,6 +86,8 @@ struct preset {
 /* name is one of preset_files. Borrows cwd, which may be NULL if only the folder is wanted. */
 void preset_init(struct preset *preset, const char *name, const char *cwd);
 void preset_release(struct preset *preset);
+/* One path, for the caller to free; NULL if none of its choices is absolute. */
+MUST_CHECK char *preset_expand_path(const struct preset *preset, const char *choices);
 /* Adds the paths at one key. */
 void preset_add_paths(const struct preset *preset, const char *key, struct strlist *paths);
 /* Lays the settings in the files at one key over these. */

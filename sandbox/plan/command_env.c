@@ -13,6 +13,25 @@ static const char *const proxy_names[] = {
 	"https_proxy", "all_proxy",   "npm_config_proxy", "npm_config_https_proxy",
 };
 
+/* An empty helper drops all before it. These outrank GIT_CONFIG_COUNT, and `git -c` outranks them.
+ */
+#define GIT_HELPER                                                                 \
+	"'credential.helper=' 'credential.helper=!f() { test $1 != get || { echo " \
+	"username=approvd; echo password=" COMMAND_ENV_GIT_DECOY "; }; }; f'"
+
+const char *command_env_decoy(const struct plan *plan, const char *name)
+{
+	size_t len = strlen(name);
+
+	for (size_t i = 0; i < plan->decoy_variables.count; i++) {
+		const char *variable = plan->decoy_variables.items[i];
+
+		if (strncmp(variable, name, len) == 0 && variable[len] == '=')
+			return variable + len + 1;
+	}
+	return NULL;
+}
+
 static bool withholds(const struct plan *plan, const char *name, const char *value)
 {
 	const char *suffix = strrchr(name, '_');
@@ -21,7 +40,8 @@ static bool withholds(const struct plan *plan, const char *name, const char *val
 		return true;
 	if (plan->network != PLAN_NETWORK_HOST && suffix && strcasecmp(suffix, "_proxy") == 0)
 		return true;
-	if (!plan->withholds_secrets || strlist_has(&plan->kept_variables, name))
+	if (!plan->withholds_secrets || strlist_has(&plan->kept_variables, name) ||
+	    command_env_decoy(plan, name))
 		return false;
 	if (text_index(name, host_services, COUNT_OF(host_services)) >= 0)
 		return !strlist_has(&plan->unix_sockets, value);
@@ -71,6 +91,14 @@ static void set_proxy(struct strlist *env)
 	set(env, mem_strdup("NODE_USE_ENV_PROXY=1"));
 }
 
+static void set_git_helper(struct strlist *env)
+{
+	char **old = find(env, "GIT_CONFIG_PARAMETERS=");
+	const char *before = old ? strchr(*old, '=') + 1 : "";
+
+	set(env, mem_printf("GIT_CONFIG_PARAMETERS=%s%s" GIT_HELPER, before, *before ? " " : ""));
+}
+
 void command_env_build(struct strlist *env, const struct plan *plan, char *const *inherited,
 		       const char *control_name)
 {
@@ -79,8 +107,12 @@ void command_env_build(struct strlist *env, const struct plan *plan, char *const
 			strlist_add(env, *inherited);
 	for (size_t i = 0; i < plan->set_variables.count; i++)
 		set(env, mem_strdup(plan->set_variables.items[i]));
-	if (plan->network == PLAN_NETWORK_PROXY)
+	for (size_t i = 0; i < plan->decoy_variables.count; i++)
+		set(env, mem_strdup(plan->decoy_variables.items[i]));
+	if (plan->network == PLAN_NETWORK_PROXY) {
 		set_proxy(env);
+		set_git_helper(env);
+	}
 	if (control_name[0])
 		set(env, mem_printf(CONTROL_SOCKET_VARIABLE "=%s", control_name));
 	set(env, mem_printf("PWD=%s", plan->cwd));

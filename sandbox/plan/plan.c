@@ -155,9 +155,15 @@ static int set_network(struct plan *plan, const struct config_network *network,
 static void set_variables(struct plan *plan, const struct config *config,
 			  const struct plan_preset *preset)
 {
+	const char *credential;
+	json_t *table;
+
 	plan->withholds_secrets = plan->confined || config->mode != SANDBOX_FULL_ACCESS;
 	strlist_add_all(&plan->kept_variables, config->pass_env.items);
 	strlist_add_all(&plan->kept_variables, preset->env.items);
+	json_object_foreach (json_object_get(config->json, "credentials"), credential, table)
+		if (jsonx_get_text(table, "env"))
+			strlist_add(&plan->dropped_variables, jsonx_get_text(table, "env"));
 	for (size_t i = 0; i < config->provider_count; i++) {
 		const char *header;
 		json_t *name;
@@ -385,6 +391,7 @@ void plan_free(struct plan *plan)
 	strlist_release(&plan->kept_variables);
 	strlist_release(&plan->dropped_variables);
 	strlist_release(&plan->set_variables);
+	strlist_release(&plan->decoy_variables);
 	free(plan->agent);
 	free(plan->cwd);
 	free(plan->backend_program);

@@ -128,7 +128,8 @@ struct plan {
 	bool withholds_secrets;
 	struct strlist kept_variables;
 	struct strlist dropped_variables;
-	struct strlist set_variables; /* NAME=value */
+	struct strlist set_variables;   /* NAME=value */
+	struct strlist decoy_variables; /* NAME=decoy, for a value that the proxy puts back */
 
 	/* The launch turns these off if the host has no seccomp listener to give. */
 	bool trap_execs;
@@ -175,13 +176,20 @@ MUST_CHECK json_t *plan_describe(const struct plan *plan, char *const *argv);
 /* Above the range that Linux hands out, so that no server inside is likely to want it. */
 enum { COMMAND_ENV_PROXY_PORT = 61080 };
 
-/* variable is NAME=value. */
+/* The password that git's one helper inside gives, for any host. */
+#define COMMAND_ENV_GIT_DECOY "approvd-decoy-for-the-login-of-git"
+
+/* What a variable holds inside in place of its value, or NULL. */
+const char *command_env_decoy(const struct plan *plan, const char *name);
+/* Whether NAME=value is missing inside, with no decoy in its place. */
 bool command_env_withholds(const struct plan *plan, const char *variable);
 /* Fills an empty list: inherited, less secrets, plus what the sandbox adds. control_name may be "".
  */
 void command_env_build(struct strlist *env, const struct plan *plan, char *const *inherited,
 		       const char *control_name);
 
+/* Whether the sandbox could write this absolute path, or a link on the way to it. */
+bool search_path_leads_to_writable(const struct plan *plan, const char *path);
 /* Whether the sandbox could leave a program in this folder, or make its name lead elsewhere. */
 bool search_path_is_exposed(const struct plan *plan, const char *folder);
 /* Whether NAME=value is a list of folders with programs, libraries or modules. */

@@ -1,10 +1,24 @@
 #include "sandbox/plan/plan.h"
 
+#include "policy/base/real_path.h"
+
 /* What is written to a cache goes to a layer that nothing outside sees. */
 static bool is_writable(const struct plan *plan, const char *path)
 {
 	return plan->confined && plan_access(plan, path) == PLAN_WRITE &&
 	       plan_entry_for(plan, path)->origin != ORIGIN_CACHE;
+}
+
+bool search_path_leads_to_writable(const struct plan *plan, const char *path)
+{
+	struct real_path real;
+
+	real_path_init(&real, NULL, path);
+	bool writable = is_writable(plan, real.path) && !text_is(real.path, "/dev/null");
+	for (size_t i = 0; i < real.links.count; i++)
+		writable |= is_writable(plan, real.links.items[i]);
+	real_path_release(&real);
+	return writable;
 }
 
 bool search_path_is_exposed(const struct plan *plan, const char *folder)

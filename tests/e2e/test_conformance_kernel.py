@@ -89,10 +89,10 @@ def test_a_file_on_stdout_can_be_reopened_and_a_folder_on_stdin_is_refused(cell)
 
 
 def test_secret_variables_are_withheld(cell):
-    env = {"GITHUB_TOKEN": "abc", "DB_PASSWORD": "abc", "SSH_AUTH_SOCK": "/none",
+    env = {"DEPLOY_TOKEN": "abc", "DB_PASSWORD": "abc", "SSH_AUTH_SOCK": "/none",
            "APPROVD_TOKEN": "abc", "EDITOR": "vi", "HTTPS_PROXY": "http://u:abc@one.example"}
-    cell.refuses('test "$GITHUB_TOKEN"', 'test "$DB_PASSWORD"', env=env,
-                 unless=["--env", "GITHUB_TOKEN", "--env", "DB_PASSWORD"])
+    cell.refuses('test "$DEPLOY_TOKEN"', 'test "$DB_PASSWORD"', env=env,
+                 unless=["--env", "DEPLOY_TOKEN", "--env", "DB_PASSWORD"])
     cell.check(works=['test "$EDITOR"'], env=env,
                fails=['test "$SSH_AUTH_SOCK"',
                       "grep -s =abc /proc/$PPID/environ", "env | grep :abc"])

@@ -6,6 +6,7 @@
 #include "policy/rules/rules.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/credentials/variable_decoys.h"
 #include "sandbox/cli/local_reviewer.h"
 #include "sandbox/cli/run/rule_filter.h"
 #include "sandbox/supervisor/exec/exec_filter.h"
@@ -144,7 +145,7 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 	setup->asking =
 		request->source->trial ? ASK_NOBODY : choose_asking(setup->config, has_terminal);
 	if (choose_agent(setup, request, err) < 0 || check_model(setup, err) < 0 ||
-	    make_plan(setup, request, err) < 0)
+	    make_plan(setup, request, err) < 0 || variable_decoys_choose(setup, err) < 0)
 		return -1;
 	if (setup->plan->external)
 		strlist_add(&setup->agent->notes,

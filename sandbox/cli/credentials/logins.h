@@ -1,0 +1,90 @@
+/*
+ * The user's logins, each a secret and the one site that it is for. They are read twice by the same
+ * code: as they are, and as the sandbox is shown them. What stands in the same place is the decoy.
+ * No file that the sandbox can write is read, so nothing inside chooses a site.
+ */
+#pragma once
+
+#include "policy/base/arena.h"
+#include "policy/domain.h"
+#include "sandbox/plan/plan.h"
+
+enum { LOGINS_FILE_MAX_BYTES = 1 << 20 };
+
+enum login_scheme {
+	LOGIN_TLS,
+	LOGIN_PLAIN,    /* stored for an http:// URL */
+	LOGIN_UNSTATED, /* its format has no place for a scheme */
+};
+
+struct login {
+	char *name;
+	struct host_port site; /* the host is a pattern; port 0 is any */
+	enum login_scheme scheme;
+	char *value;
+	bool is_user;           /* of a URL, where a token can stand too */
+	struct strlist command; /* if there is one, it prints the real value */
+	char *decoy;            /* set by logins_pair() */
+};
+
+/* Set the first two; the rest starts zeroed. */
+struct logins {
+	const struct plan *plan;
+	const json_t *declared; /* as logins_declare() gives it */
+	bool as_shown;
+
+	struct login *items;
+	size_t count, capacity;
+	struct strlist plain_sites;  /* HOST:PORT of each http:// URL in the user's settings */
+	struct strlist variables;    /* the names of those that were read and are set */
+	struct strlist placeholders; /* NAME=decoy, for those that stand for a command */
+
+	const char *name; /* of the tool whose settings are being read */
+	struct arena arena;
+};
+
+struct agent;
+
+/* The [credentials] tables and the agent's keys: objects with name, hosts, and env or command. */
+MUST_CHECK json_t *logins_declare(const struct config *config, const struct agent *agent);
+/* Reads them as they are. It runs nothing. */
+void logins_read(struct logins *logins);
+/* The same, and gives a decoy to each that has one inside. */
+void logins_pair(struct logins *logins);
+void logins_release(struct logins *logins);
+/* Gives every name of the loopback as "localhost", as the supervisor does for a forwarded port. */
+void logins_normalize(struct host_port *site);
+
+/* For the readers. What these return belongs to logins, and NULL may be given for any text. */
+
+/* NULL if it is unset or empty. */
+const char *logins_variable(struct logins *logins, const char *name);
+/* The first that is set, of names between spaces. */
+const char *logins_first_variable(struct logins *logins, const char *names);
+/* Replaces each ${NAME}, ${env.NAME} and ${NAME:-fallback}. */
+const char *logins_expand(struct logins *logins, const char *text);
+/* The string at key, expanded. */
+const char *logins_setting(struct logins *logins, const json_t *object, const char *key);
+/*
+ * Reads a file, at a path as in a preset, and adds the logins of the URLs in it. Lays what parse
+ * makes of it over settings, unless those are NULL.
+ */
+void logins_read_file(struct logins *logins, const char *path, json_t *(*parse)(const char *text),
+		      json_t *settings);
+/* site is a URL, or HOST[:PORT]. Returns NULL, and adds nothing, if either is missing. */
+struct login *logins_add(struct logins *logins, const char *site, const char *value);
+/* The variable gets a decoy inside, for what the command prints. */
+void logins_add_command(struct logins *logins, const char *site, const char *variable,
+			char *const *command);
+/* Adds the login of each URL in the text. */
+void logins_add_urls(struct logins *logins, const char *text);
+
+/* forge_logins.c */
+void logins_read_gh(struct logins *logins);
+void logins_read_glab(struct logins *logins);
+void logins_read_netrc(struct logins *logins);
+/* package_logins.c */
+void logins_read_npm(struct logins *logins);
+void logins_read_python(struct logins *logins);
+void logins_read_cargo(struct logins *logins);
+void logins_read_maven(struct logins *logins);

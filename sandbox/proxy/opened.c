@@ -29,6 +29,19 @@ int opened_init(struct proxy_session *session, struct message *open)
 	return domain_normalize(host, session->destination.host, &session->err);
 }
 
+/* Has the error put before the user and into the audit. Returns -1. */
+static int report(struct proxy_session *session, bool was_allowed)
+{
+	struct message message = { .kind = PROXY_FAILED };
+
+	message_add_int(&message, was_allowed);
+	message_add_text(&message, session->err.text);
+	if (message_send(session->supervisor, &message, ERROR_IGNORED) == 0)
+		(void)!message_receive(session->supervisor, &message, ERROR_IGNORED);
+	message_release(&message);
+	return -1;
+}
+
 static void list_names(const struct proxy_session *session, struct strlist *names)
 {
 	strlist_add(names, session->destination.host);
@@ -56,9 +69,12 @@ static int check_host(struct proxy_session *session)
 	     host_port_parse(&named, request->host, strlen(request->host),
 			     session->client.tls ? HTTPS_PORT : HTTP_PORT, &session->err) < 0) ||
 	    !is_destination(session, &named) ||
-	    (request->destination.port && !is_destination(session, &request->destination)))
-		return error_set(&session->err, "the request names another host or port than the "
-						"one that its connection is for");
+	    (request->destination.port && !is_destination(session, &request->destination))) {
+		error_fill(&session->err, 0,
+			   "the request names another host or port than the one "
+			   "that its connection is for");
+		return report(session, false);
+	}
 	request->destination = named;
 	return 0;
 }
@@ -118,10 +134,11 @@ static int connect_server(struct proxy_session *session, struct message *connect
 	session->reused = false;
 	if (upstream_connect(session, connected) < 0)
 		return -1;
-	if (!session->client.tls)
-		return 0;
-	return tls_connect(&session->server, &session->shared->trust, session->trust_fd,
-			   session->request.destination.host, &session->err);
+	if (session->client.tls &&
+	    tls_connect(&session->server, &session->shared->trust, session->trust_fd,
+			session->request.destination.host, &session->err) < 0)
+		return report(session, true);
+	return 0;
 }
 
 /* A server may keep a value and show it later, to a request that has none. */
@@ -273,20 +290,32 @@ static bool serve_next(struct proxy_session *session)
 	return serve_request(session);
 }
 
-void opened_serve(struct proxy_session *session)
+static int accept_tls(struct proxy_session *session)
 {
 	struct strlist names = STRLIST_INIT;
 
+	list_names(session, &names);
+	int rc = tls_accept(&session->client, &session->shared->authority, names.items,
+			    &session->err);
+	strlist_release(&names);
+	/* With a code the client has only left, as one does with a connection that it had to spare.
+	 */
+	if (rc == 0 || session->err.code)
+		return rc;
+	error_prepend(&session->err, "the program may not trust the run's certificate authority; "
+				     "point it at the file in SSL_CERT_FILE");
+	return report(session, false);
+}
+
+void opened_serve(struct proxy_session *session)
+{
 	if (!session->tunnel) {
 		serve_request(session);
 		return;
 	}
-	list_names(session, &names);
-	bool goes_on = wait_for_client(session) &&
-		       (session->client.unread.data[0] != TLS_FIRST_BYTE ||
-			tls_accept(&session->client, &session->shared->authority, names.items,
-				   &session->err) == 0);
-	strlist_release(&names);
+	bool goes_on =
+		wait_for_client(session) &&
+		(session->client.unread.data[0] != TLS_FIRST_BYTE || accept_tls(session) == 0);
 	while (goes_on)
 		goes_on = serve_next(session);
 }

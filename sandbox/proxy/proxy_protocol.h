@@ -53,6 +53,11 @@ enum proxy_message {
 	 * The answer is the connector's.
 	 */
 	PROXY_RECONNECT,
+	/*
+	 * The proxy itself will not go on: whether that is for the request that was just allowed,
+	 * and the reason. The answer, of the same kind, says that it has been recorded.
+	 */
+	PROXY_FAILED,
 };
 
 enum request_kind { REQUEST_WRITE, REQUEST_READ };

@@ -133,6 +133,21 @@ static int reconnect(struct host_check *check, struct helper_call *connector, en
 		       : -1;
 }
 
+static int record_failure(struct host_check *check, struct message *message)
+{
+	const bool was_allowed = message_take_flag(message);
+	const char *reason = message_take_text(message);
+
+	if (!reason || strlen(reason) > sizeof(struct error))
+		return -1;
+	if (!was_allowed || !check->action)
+		host_check_begin(check);
+	host_check_record_refusal(check, reason);
+	(void)!message_send(check->caller, &(struct message){ .kind = PROXY_FAILED },
+			    ERROR_IGNORED);
+	return 0;
+}
+
 static int answer_request(struct host_check *check, struct message *question,
 			  struct helper_call *connector, enum route *route)
 {
@@ -188,7 +203,8 @@ int request_check_serve(struct host_check *check, struct helper_call *proxy,
 	while (rc == 0 && worker_await(&check->network->worker, proxy->socket, POLLIN) &&
 	       (rc = helper_receive(proxy, &message, ERROR_IGNORED)) == 0 &&
 	       message.kind != PROXY_DONE)
-		rc = message.kind == PROXY_RECONNECT
+		rc = message.kind == PROXY_FAILED ? record_failure(check, &message)
+		     : message.kind == PROXY_RECONNECT
 			     ? reconnect(check, connector, &route)
 			     : answer_request(check, &message, connector, &route);
 	message_release(&message);

@@ -136,29 +136,39 @@ static void the_same_seed_gives_an_authority_that_the_first_certificate_vouches_
 	static struct authority authorities[] = { { .seed = seeds[0] },
 						  { .seed = seeds[0] },
 						  { .seed = seeds[1] } };
+	gnutls_x509_crt_t first;
 	struct error err;
 
 	(void)state;
 	assert_null(authority_certificate(&authorities[0], &err));
 	memset(seeds[0], 'f', sizeof(seeds[0]) - 1);
 	hash_random(seeds[1], sizeof(seeds[1]));
-	free(mem_checked(authority_certificate(&authorities[0], &err)));
+	char *pem = mem_checked(authority_certificate(&authorities[0], &err));
+	assert_int_equal(gnutls_x509_crt_init(&first), 0);
+	assert_int_equal(gnutls_x509_crt_import(
+				 first, &(gnutls_datum_t){ (uint8_t *)pem, (unsigned)strlen(pem) },
+				 GNUTLS_X509_FMT_PEM),
+			 0);
 	for (size_t i = 0; i < COUNT_OF(authorities); i++) {
 		gnutls_certificate_credentials_t identity;
-		unsigned status;
+		gnutls_x509_crt_t *chain;
+		unsigned status, count;
 
 		assert_int_equal(gnutls_certificate_allocate_credentials(&identity), 0);
 		assert_int_equal(authority_certify(&authorities[i], (char *[]){ "::1", NULL },
 						   identity, &err),
 				 0);
-		gnutls_x509_crt_t leaf = map_get(&authorities[i].leaves, "::1");
+		assert_int_equal(gnutls_certificate_get_x509_crt(identity, 0, &chain, &count), 0);
+		gnutls_x509_crt_t leaf = chain[0];
 		assert_true(gnutls_x509_crt_check_hostname(leaf, "::1"));
-		assert_int_equal(
-			gnutls_x509_crt_verify(leaf, &authorities[0].certificate, 1, 0, &status),
-			0);
+		assert_int_equal(gnutls_x509_crt_verify(leaf, &first, 1, 0, &status), 0);
 		assert_int_equal(status == 0, i < 2);
+		gnutls_x509_crt_deinit(leaf);
+		gnutls_free(chain);
 		gnutls_certificate_free_credentials(identity);
 	}
+	gnutls_x509_crt_deinit(first);
+	free(pem);
 }
 
 int main(void)

@@ -167,10 +167,41 @@ static bool forbid_push(const struct judge *judge, struct judgement *judgement)
 	       judgement_set(judgement, DECISION_DENY, rule, "A rule forbids `git push`.");
 }
 
+/*
+ * A run refuses a forbidden part as it starts, so a write or a connection that another program of
+ * the line makes is not that part's. It is still reviewed, with the rule.
+ */
+static bool is_by_another_part(const struct judge *judge)
+{
+	const struct record *record = judge->record;
+	json_t *json = json_pack("{sssO*}", "kind", "command", "command",
+				 json_object_get(record->evidence, "caller"));
+	bool has_other = false;
+	struct assessment assessment;
+	struct action caller;
+	struct script script;
+
+	for (const struct part *part = judge->script.parts; part; part = part->next)
+		has_other |= !part_wraps(part) &&
+			     judge->assessment.parts[part->index].coverage != COVERAGE_FORBIDDEN;
+	has_other = has_other &&
+		    (record->action.kind == ACTION_FILE || record->action.kind == ACTION_NETWORK) &&
+		    action_parse(&caller, json, ERROR_IGNORED) == 0;
+	if (has_other) {
+		script_init_action(&script, &caller, &judge->policy->config->wrappers);
+		assessment_make(&assessment, &script, &judge->assessor);
+		has_other = !script.error && assessment.coverage != COVERAGE_FORBIDDEN;
+		script_release(&script);
+	}
+	json_decref(json);
+	return has_other;
+}
+
 static bool forbid(struct judge *judge, struct judgement *judgement)
 {
 	const struct record *record = judge->record;
-	const bool by_rule = judge->assessment.coverage == COVERAGE_FORBIDDEN;
+	const bool by_rule =
+		judge->assessment.coverage == COVERAGE_FORBIDDEN && !is_by_another_part(judge);
 
 	/* A rule for the very command says more than the sender's want of anyone to ask. */
 	if (record->restriction.present && record->restriction.decision == DECISION_DENY &&
@@ -220,6 +251,9 @@ static bool prompt(struct judge *judge, struct judgement *judgement)
 	const struct record *record = judge->record;
 	const struct assessment *assessment = &judge->assessment;
 
+	if (assessment->coverage == COVERAGE_FORBIDDEN)
+		return decide_by_rule(judgement, DECISION_REVIEW, assessment,
+				      "Another part of its command is the forbidden");
 	if (assessment->coverage == COVERAGE_PROMPT)
 		return decide_by_rule(judgement, DECISION_REVIEW, assessment,
 				      "A rule asks for a review of");

@@ -216,3 +216,44 @@ def test_a_rule_that_gives_a_path_holds_for_that_file_by_any_path(box, rule, com
         box.write(f"app/{name}", '#!/bin/sh\necho "$@"\n', 0o755)
     result = box.run(f"({command} go); other/ship go; tools/ship stay")
     assert result.stdout == "go\nstay\n" and rows(box) == [("deny", "rule")], result.stderr
+
+
+@pytest.mark.parametrize("name, text", [
+    ("perl", '$0 = "idle"; open my $f, ">", "$ENV{HOME}/$ARGV[0]"'),
+    ("node", 'process.title = "idle"; fs = require("fs");\n'
+             'fs.writeFileSync(`${process.env.HOME}/${process.argv[2]}`, "")')])
+def test_a_program_that_rewrites_its_title_meets_its_rule(ruled, model, name, text):
+    if not shutil.which(name):
+        pytest.skip(f"needs {name}")
+    ruled.write("lib/ship-cli.py", f"#!{shutil.which(name)}\n{text}\n", 0o755)
+    for verb, status in ("publish", 126), ("pack", 0):
+        assert ruled.approvd("run", "--approve-for-me", "--", "ship", verb).returncode == status
+        assert (ruled.home / verb).exists() == (status == 0)
+    assert [action["command"] for action in model.actions] == [["ship", "pack"]]
+
+
+@pytest.mark.parametrize("command", [
+    ["make"], ["git", "-c", "core.hooksPath=hooks", "hook", "run", "pre-push"],
+    ["find", ".", "-name", "Makefile", "-exec", "hooks/pre-push", ";"],
+    ["awk", 'BEGIN { system("ship pack; ship publish") }']])
+def test_a_plain_run_holds_rules_in_what_its_command_starts(ruled, command):
+    ruled.sh("git init -q")
+    ruled.write("app/Makefile", "all:\n\t@ship pack\n\t@ship publish\n")
+    ruled.write("app/hooks/pre-push", "#!/bin/sh\nship pack; ship publish\n", 0o755)
+    result = ruled.approvd("run", "--", *command)
+    said = result.stdout + result.stderr
+    assert "shipped pack" in said and "shipped publish" not in said
+    assert rows(ruled) == [("deny", "rule")]
+
+
+@pytest.mark.parametrize("line, verdict", [
+    ("false && ship publish; touch ~/x", ("allow", "model")),
+    ("true || git push; git init -q ~/x", ("allow", "model")),
+    ("if false; then ship publish; fi; cp /dev/null ~/x", ("allow", "model")),
+    ("set -f > ~/x; true", ("deny", "rule"))])
+def test_a_forbidden_part_that_does_not_ask_refuses_no_other(ruled, model, line, verdict):
+    ruled.rules(RULES + 'prefix_rule(["set", "-f"], "forbidden")')
+    ruled.approvd("run", "--approve-for-me", "--", "timeout", "60", "sh", "-c", line)
+    assert set(rows(ruled)) == {verdict} and (ruled.home / "x").exists() == ("allow" in verdict)
+    assert all(request.record["evidence"]["rule"]["decision"] == "forbidden"
+               for request in model.requests)

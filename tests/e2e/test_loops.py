@@ -297,12 +297,34 @@ def test_what_switches_the_hook_off_is_refused_inside_too(box, stand_in, command
     assert result.stdout == "125\n" and "approvd's hook" in result.stderr
 
 
-def test_without_the_flag_it_is_named_once_and_only_for_an_agent(box, stand_in):
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini], ids=lambda kind: kind.name)
+def test_without_the_flag_the_first_refusal_names_it_and_costs_no_review(box, model, brain, kind):
+    client = kind(box, brain)
+
+    result = loop(box, f"""{client.name} --version </dev/null
+        {shlex.join(client.headless("Tidy up"))} 2> log; echo "status $?" """, agents=[])
+
+    [row] = [row for row in box.audit() if row["action"]["kind"] == "command"]
+    flag = f"--agent {client.name}"
+    assert flag in row["reason"] and flag in (box.workspace / "log").read_text()
+    assert flag in result.stderr and result.stdout.endswith("status 126\n")
+    assert result.stdout.count(".") >= 2 and not brain.requests
+    assert not model.actions and len(box.audit()) == 1
+
+
+def test_an_endless_loop_without_the_flag_ends(box, model, stand_in):
+    result = loop(box, "while :; do claude -p true; done", agents=[])
+
+    assert (result.returncode, result.stdout) == (77, "") and not model.requests
+
+
+def test_the_flag_is_asked_for_only_where_an_agent_needs_it(box, stand_in):
     for name in "pi", "copilot":
         box.write(f"bin/{name}", "#!/bin/sh\necho \"$@\"\n", 0o755)
 
-    own = loop(box, "pi 3; copilot 4; claude --version", agents=[])
-    unnamed = loop(box, "claude -p true; claude -p true", agents=[])
+    own = loop(box, "pi 3; copilot 4; claude --version; claude mcp --help", agents=[])
+    unnamed = loop(box, "claude -p true; claude -p true", "--backend", "external", "-a", "never",
+                   agents=[])
     direct = box.approvd("run", "-a", "never", "--", "pi", "3")
 
     assert own.stdout.startswith("3\n4\n") and "--agent" not in own.stderr

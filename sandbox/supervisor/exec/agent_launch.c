@@ -63,9 +63,11 @@ bool agent_launch_find(struct agent_launch *launch, struct agent_launches *launc
 		image_make_agent(image, image->agent);
 		return false;
 	}
-	return launch->program->named ||
-	       !text_list_has("--version -v -V --help -h",
-			      image->exec.argv.items[launch->first_argument]);
+	for (size_t i = launch->first_argument; i < image->exec.argv.count; i++)
+		if (!launch->program->named &&
+		    text_list_has("--version -v -V --help -h", image->exec.argv.items[i]))
+			return false;
+	return launch->program->named || !is_other_tool(launch);
 }
 
 /* Takes the launch of that process off the list, if file is NULL or its program. */
@@ -163,9 +165,7 @@ static int go_without_hook(struct agent_program *program, struct terminal *termi
 		terminal_say(terminal, "%s starts without its hook, since its process is traced",
 			     program->name);
 	else
-		terminal_say(terminal,
-			     "%s starts without its hook, and its login, folders and hosts are "
-			     "closed: give approvd run --agent %s",
+		terminal_say(terminal, "%s starts without its hook: give approvd run --agent %s",
 			     program->name, program->name);
 	return CALL_CONTINUE;
 }

@@ -267,22 +267,35 @@ static bool allows_picked(struct exec_trap *trap, struct pending_exec *pending)
 	return true;
 }
 
-static bool allows(struct exec_trap *trap, struct pending_exec *pending)
+/* Records a refusal that no verdict could lift. */
+static bool refuse(struct exec_trap *trap, struct pending_exec *pending, const char *reason)
 {
 	const struct exec *exec = &pending->held.image->exec;
-	struct verdict verdict;
+	json_t *command = json_pack("[o]", jsonx_text(*exec->path ? exec->path : "(unreadable)"));
 
-	if (!exec->whole)
-		return review(
-			trap, pending,
-			(struct ask_request){
-				.action = action_for(
-					exec,
-					json_pack("[o]", jsonx_text(*exec->path ? exec->path
-										: "(unreadable)"))),
-				.forbidden = "Its arguments cannot be read, so a rule might "
-					     "match them." },
-			&verdict);
+	return review(trap, pending,
+		      (struct ask_request){ action_for(exec, command), .forbidden = reason },
+		      &(struct verdict){ 0 });
+}
+
+static bool allows(struct exec_trap *trap, struct pending_exec *pending)
+{
+	const struct agent_program *agent = pending->agent_launch.program;
+	const struct image *image = pending->held.image;
+	char reason[256];
+
+	if (!image->exec.whole)
+		return refuse(trap, pending,
+			      "Its arguments cannot be read, so a rule might match them.");
+	/* It would spend reviews on its own files and hosts, and then fail. --agent other may. */
+	if (pending->starts_agent && !agent->named && trap->options.plan->confined &&
+	    !trap->options.plan->escalated && (!image->of_agent || image->agent->has_hook)) {
+		snprintf(reason, sizeof(reason),
+			 "Give approvd run --agent %s. Without it this agent has no hook, and its "
+			 "login, folders and hosts are closed.",
+			 agent->name);
+		return refuse(trap, pending, reason);
+	}
 	return (!pending->held.unjudged || allows_step(trap, pending)) &&
 	       (!pending->picked || allows_picked(trap, pending));
 }

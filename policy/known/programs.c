@@ -51,26 +51,6 @@ bool programs_load_project(const char *name)
 		name);
 }
 
-bool programs_is_installing(const struct strlist *argv)
-{
-	for (size_t i = 1; i < argv->count; i++)
-		if (text_list_has("install --install", argv->items[i]))
-			return text_list_has("make gmake cmake ninja meson",
-					     path_name(argv->items[0]));
-	return false;
-}
-
-size_t programs_find_prefix(const char *path)
-{
-	size_t len = 0;
-
-	for (const char *slash = path; !len && (slash = strchr(slash + 1, '/'));)
-		if (text_list_matches(
-			    "/bin/* /sbin/* /lib/* /lib64/* /libexec/* /include/* /share/*", slash))
-			len = (size_t)(slash - path);
-	return len;
-}
-
 const struct tool_cache tool_caches[] = {
 	{ ".cache", "XDG_CACHE_HOME" },
 	{ ".npm", "npm_config_cache" },

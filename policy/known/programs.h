@@ -15,10 +15,6 @@ bool programs_has_one_job(const char *name);
 bool programs_is_system(const char *program);
 /* Whether a program runs code from the project in its folder, though no argument names a file. */
 bool programs_load_project(const char *name);
-/* Whether a command is the install step of a build system. */
-bool programs_is_installing(const struct strlist *argv);
-/* The length of the folder above the first bin, lib or the like that leads to path; or 0. */
-size_t programs_find_prefix(const char *path);
 
 struct tool_cache {
 	const char *path;     /* from the home folder */

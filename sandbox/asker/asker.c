@@ -2,7 +2,6 @@
 
 #include "policy/base/confine.h"
 #include "policy/base/worker.h"
-#include "sandbox/asker/habits.h"
 #include "sandbox/asker/user_input.h"
 #include "sandbox/asker/user_words.h"
 
@@ -189,8 +188,6 @@ static void serve_requests(struct asker *asker, struct message *request)
 			add_denial(asker, request);
 		else if (request->kind == ASKER_SUMMARY)
 			reply(asker, request, sum_up);
-		else if (request->kind == ASKER_HABITS)
-			reply(asker, request, habits_answer);
 		else if (request->kind == ASKER_SEND_ENTRIES)
 			start_exchange(asker, request, &reviews, review_serve_entries);
 		else if (request->kind == ASKER_REVIEW)

@@ -21,11 +21,6 @@ enum asker_message {
 	ASKER_TURN,    /* a launch, take the refusals -> not interrupted, attended, the refusals */
 	ASKER_DENIAL,  /* a phrase, for the summary alone */
 	ASKER_SUMMARY, /* list all -> the run was stopped, the last launch was, the lines */
-	/*
-	 * a program, its subcommand and argv, a path that it creates -> it does as well without;
-	 * the name that this is a draft of, "" if its arguments tell, or NULL; that is certain
-	 */
-	ASKER_HABITS,
 	/* These come with a socket, on which the rest of the exchange takes place. */
 	ASKER_SEND_ENTRIES, /* the socket. It ends with an answer, or an error. */
 	ASKER_REVIEW,       /* see review.c; the socket, one that cancels, one for the run's end */

@@ -6,6 +6,7 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/inspector/evidence/push_evidence.h"
+#include "sandbox/inspector/habits.h"
 #include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/hook/route_settings.h"
 #include "sandbox/inspector/phrase.h"
@@ -168,6 +169,8 @@ static void serve(void *arg, int socket)
 		rc = control_paths_answer(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_REPOSITORIES)
 		rc = repository_search_answer(inspector, socket, &err);
+	else if (rc == 0 && request.kind == INSPECT_HABITS)
+		rc = habits_answer(&request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_PHRASE)
 		rc = phrase_answer(&request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_IGNORED)

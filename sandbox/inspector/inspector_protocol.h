@@ -22,6 +22,7 @@ enum inspector_message {
 	INSPECT_CONTROLS, /* a folder, enum control_question; the answer has the same kind */
 	INSPECT_PUSH,     /* a push, its process's folder and variables; answer: evidence, grants */
 	INSPECT_REPOSITORIES, /* no value; the answer, of this kind: enum search_state, tops */
+	INSPECT_HABITS, /* struct attempt of habits.c; the answer, of this kind, is struct habit */
 
 	INSPECTED_ACTION, /* struct inspection */
 	INSPECTED_EXEC,   /* struct exec_ruling, for a step too */

@@ -104,3 +104,17 @@ def test_a_long_lived_program_is_known_after_very_many_others(box, model):
     run_script(box, "for _ in range(60): call(['true'] + ['x' * 100000] * 2)\n"
                     "open(os.path.expanduser('~/x'), 'w')")
     assert model.actions[0]["command"] == ["python3", "script.py"]
+
+
+@pytest.mark.parametrize("first, then", [
+    ("cp new ~/out", "rm -r ~/out"), ("tar c new | tar x -C ~/out", "shred ~/out/kept"),
+    ("./tool add ~/out", "./tool purge ~/out")])
+def test_an_allow_to_replace_files_is_none_for_another_program_or_subcommand(box, model, first,
+                                                                             then):
+    box.sh("mkdir ~/out; echo old | tee ~/out/new ~/out/kept; echo new > new")
+    box.write("app/tool", "#!/usr/bin/python3\nimport sys\nopen(sys.argv[2] + "
+              "{'add': '/new', 'purge': '/kept'}[sys.argv[1]], 'w').write('new\\n')\n", 0o755)
+    model.script(allow())
+    model.default = deny()
+    run_script(box, f"call({first!r}, shell=True); call({then!r}, shell=True)")
+    assert len(model.requests) == 2 and box.sh("cat ~/out/new ~/out/kept") == "new\nold\n"

@@ -5,7 +5,6 @@ import threading
 
 import pytest
 from support.box import wait_for
-from support.files import asked
 from support.model import allow, deny
 from support.records import command
 
@@ -210,15 +209,6 @@ def test_the_first_file_that_a_subtree_loses_is_named(box, model, script, key):
     model.default = judge
     assert box.run(script).returncode != 0
     assert kept.read_text() == "[user]\n"
-
-
-@pytest.mark.parametrize("script", ["cp -a src ~/out", "tar xf src.tar -C ~/out"])
-def test_a_copy_over_an_earlier_one_is_not_asked_file_by_file(box, script):
-    box.sh("mkdir -p src/sub ~/out; cd src; touch $(seq 40); cd sub; touch $(seq 40); cd ../..; "
-           "tar cf src.tar src")
-    assert box.run(script).returncode == 0 and len(asked(box)) == 1
-    assert box.run(script).returncode == 0
-    assert len(asked(box)) <= 3, asked(box)
 
 
 def test_rules_hold_for_another_machine_but_not_past_a_missing_folder(box, model):

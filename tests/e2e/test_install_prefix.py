@@ -38,7 +38,8 @@ def test_a_file_that_is_there_is_asked_for_by_name(box, model):
     model.script(allow(), deny())
     kept = box.write("opt/lib/a.so", "old")
     assert box.run("make install P=$HOME/opt").returncode != 0
-    assert asked(box) == ["create ~/opt/**", "delete ~/opt/lib/a.so"] and kept.read_text() == "old"
+    assert asked(box) == ["create ~/opt/**", "write ~/opt/**"] and kept.read_text() == "old"
+    assert model.requests[1].record["evidence"]["first_delete"] == str(kept)
 
 
 @pytest.mark.parametrize("command, first", [

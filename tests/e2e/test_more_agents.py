@@ -105,7 +105,7 @@ def test_a_task_is_reviewed_only_where_it_crosses_and_once(box, model, brain, cl
     assert settings_of(box) == before
 
 
-@pytest.mark.parametrize("client", [Gemini], indirect=True)
+@pytest.mark.parametrize("client", [Gemini, Pi], indirect=True)
 def test_a_fetch_a_reset_and_a_forced_push_are_three_commands(box, model, brain, client):
     box.rules('prefix_rule(["git", "push", "--force"], "forbidden")')
     box.sh("git commit -q --allow-empty -m Theirs; git clone -q --bare . ~/remote; "

@@ -167,3 +167,15 @@ def test_what_the_hooks_review_named_ends_with_the_call(agent, model):
     assert [(action["kind"], action["command"]) for action in model.actions] == [
         ("command", line), ("file", line)]
     assert agent.sh("ls ~/old") == "b\n"
+
+
+@pytest.mark.parametrize("steps", [
+    ("git commit -qam two", "git branch side", "git update-ref -d HEAD"),
+    ("cp file ~/out", "cp steps ~/out", "cp -b steps ~/out/file")])
+def test_an_allow_for_one_command_is_none_for_the_next(agent, model, steps):
+    agent.mkdir("out")
+    model.script(allow(), allow())
+    model.default = deny()
+    run(agent, *steps)
+    assert [action["command"] for action in model.actions][:3] == list(steps)
+    assert agent.audit()[2]["outcome"] == "deny"

@@ -368,9 +368,9 @@ void ask_log_denial(struct ask *ask, const char *op, const char *target, const c
 	free(phrase);
 }
 
-struct asker_client *ask_asker(const struct ask *ask)
+struct inspector_client *ask_inspector(const struct ask *ask)
 {
-	return ask->options.asker;
+	return ask->options.inspector;
 }
 
 int ask_stop_fd(const struct ask *ask)

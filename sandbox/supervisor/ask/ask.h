@@ -82,7 +82,7 @@ struct ask_options {
 };
 
 MUST_CHECK struct ask *ask_new(const struct ask_options *options, struct error *err);
-struct asker_client *ask_asker(const struct ask *ask);
+struct inspector_client *ask_inspector(const struct ask *ask);
 /*
  * A descriptor that becomes readable once refusals have ended an unattended run. Refusals then
  * block until ask_close(), so that the command takes no further step: end it first.

@@ -1,6 +1,9 @@
 #include "sandbox/supervisor/broker/crossing.h"
 
 #include "sandbox/plan/plan.h"
+#include "sandbox/supervisor/process.h"
+
+#include <sys/xattr.h>
 
 static int add_change(struct crossing *crossing, struct file_change change)
 {
@@ -96,6 +99,31 @@ static int settle_rename(struct crossing *crossing, const struct pinned_path *fr
 							  folder, !regular, NULL });
 }
 
+/* Copiers and installers give what is there already the metadata that it has. */
+static bool changes_nothing(const struct trapped_call *call, const struct pinned_path *pinned)
+{
+	const struct statx *stat = &pinned->stat;
+	const uint8_t *acl = call->bytes;
+	char file[PROCESS_FD_PATH_SIZE];
+
+	if (call->kind == CALL_CHMOD)
+		return !S_ISLNK(stat->stx_mode) && !((call->mode ^ stat->stx_mode) & ALLPERMS);
+	if (!S_ISDIR(stat->stx_mode))
+		return false;
+	if (call->kind == CALL_CHOWN)
+		return call->numbers[0] == stat->stx_uid && call->numbers[1] == stat->stx_gid;
+	if (call->kind == CALL_UTIMES)
+		return call->times[1].tv_sec == stat->stx_mtime.tv_sec &&
+		       call->times[1].tv_nsec == stat->stx_mtime.tv_nsec;
+	process_fd_path(pinned->file, file);
+	/* An ACL of three entries is only a mode. */
+	return text_starts(call->text, "system.posix_acl_") &&
+	       getxattr(file, call->text, NULL, 0) < 0 &&
+	       (call->kind == CALL_REMOVEXATTR ||
+		(text_is(call->text, "system.posix_acl_access") && call->byte_count == 28 &&
+		 (acl[6] << 6 | acl[14] << 3 | acl[22]) == (stat->stx_mode & ACCESSPERMS)));
+}
+
 static int settle(struct crossing *crossing, const struct plan *plan)
 {
 	const struct trapped_call *call = crossing->call;
@@ -127,7 +155,9 @@ static int settle(struct crossing *crossing, const struct plan *plan)
 	case CALL_UTIMES:
 	case CALL_SETXATTR:
 	case CALL_REMOVEXATTR:
-		return add_existing(crossing, FILE_METADATA, pinned);
+		return pinned_path_exists(pinned) && changes_nothing(call, pinned)
+			       ? 0
+			       : add_existing(crossing, FILE_METADATA, pinned);
 	case CALL_ACCESS:
 		return pinned_path_exists(pinned) ? 0 : -ENOENT;
 	case CALL_CONNECT:

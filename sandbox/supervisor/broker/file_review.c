@@ -1,24 +1,25 @@
 #include "sandbox/supervisor/broker/file_review.h"
 
-#include "policy/known/programs.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
-#include "sandbox/supervisor/broker/caller.h"
+#include "sandbox/supervisor/broker/habit.h"
 #include "sandbox/supervisor/command.h"
 
 /* What a record asks for, and an allow opens. */
 struct file_review {
 	const struct grant_match *match;
 	const struct crossing *crossing;
-	const struct caller *caller;
 	const struct file_change *change;
+	struct habit habit;
 	const char *draft; /* the file that is really being made, in order to save the change's */
 	enum file_op op;
 	char *path;
 	bool subtree;
-	char *move;    /* of FILE_RENAME: grant_match_name_move() */
-	bool control;  /* a control file, which no allow rule may settle */
-	bool git_data; /* the rest of a repository's folder, which is no control file to git */
+	enum file_op also; /* what an allow opens there besides, or the same as op */
+	bool installs;     /* the path is the prefix of an install, whose programs ask as one */
+	char *move;        /* of FILE_RENAME: grant_match_name_move() */
+	bool control;      /* a control file, which no allow rule may settle */
+	bool git_data;     /* the rest of a repository's folder, which is no control file to git */
 };
 
 /* Widens the request to the folder that is the first len bytes of its path, if it may. */
@@ -39,40 +40,18 @@ static bool widen(struct file_review *review, size_t len)
 	return true;
 }
 
-static size_t find_named_folder(const struct file_review *review)
-{
-	const struct caller *caller = review->caller;
-	const char *path = review->change->pinned->path;
-	size_t named = caller_names(caller, review->match->root, path);
-
-	if (!named && caller_works_in_cwd(caller) && caller->cwd && path_within(path, caller->cwd))
-		return strlen(caller->cwd);
-	return named;
-}
-
-/* Under `make install`, the length of the prefix above the path's bin, lib or the like; or 0. */
-static size_t find_install_prefix(const struct file_review *review)
-{
-	const struct image *image = review->match->command->image;
-	const struct exec *head = image->head ? &image->head->exec : &image->exec;
-
-	if (review->change->op != FILE_CREATE || review->change->whole || review->control ||
-	    !programs_is_installing(&head->argv))
-		return 0;
-	return programs_find_prefix(review->change->pinned->path);
-}
-
 static void group(struct file_review *review)
 {
 	const struct file_change *change = review->change;
 	const char *path = change->pinned->path;
+	const struct habit *habit = &review->habit;
 	const struct gitdir git = grant_match_find_gitdir(review->match, change);
 	const struct plan_entry *entry = plan_entry_for(review->match->plan, path);
 
 	review->op = change->op;
 	review->path = mem_strdup(path);
 	review->control = git.control || entry->access == PLAN_PROTECTED;
-	if (caller_is_git(review->caller) && widen(review, git.control ? git.control : git.root)) {
+	if (habit->is_git && widen(review, git.control ? git.control : git.root)) {
 		/* A repository that does not exist yet is a new folder like any other. */
 		if (path[git.root] || pinned_path_exists(change->pinned))
 			review->op = FILE_WRITE;
@@ -82,18 +61,20 @@ static void group(struct file_review *review)
 		review->control = !review->git_data;
 		return;
 	}
-	/* husky writes all its stubs anew at each install. */
-	const char *stubs = strstr(path, "/.husky/_/");
-	if (stubs && widen(review, (size_t)(stubs - path) + strlen("/.husky/_")))
+	if (widen(review, habit->whole))
 		return;
 	/* A checkout brings or takes a control folder as a whole. */
-	if (caller_is_git(review->caller) && !git.root && entry->origin == ORIGIN_CONTROL &&
+	if (habit->is_git && !git.root && entry->origin == ORIGIN_CONTROL &&
 	    widen(review, strlen(entry->path)))
 		return;
-	if (widen(review, find_install_prefix(review)))
+	if (!review->control && !review->match->command->image->under_git &&
+	    widen(review, habit->prefix)) {
+		review->op = habit->prefix_op;
+		review->installs = true;
 		return;
-	size_t named = find_named_folder(review);
-	if ((change->op == FILE_DELETE || named >= git.control) && widen(review, named))
+	}
+	if ((change->op == FILE_DELETE || habit->named >= git.control) &&
+	    widen(review, habit->named))
 		return;
 	if (change->whole)
 		widen(review, strlen(path));
@@ -111,6 +92,18 @@ static void join_rename(struct file_review *review)
 	review->move = grant_match_name_move(review->match, crossing);
 	if (review->move)
 		review->op = FILE_RENAME;
+}
+
+/* To overwrite a file, and to remove it and make it anew, are two ways to the same end. */
+static enum file_op find_next_op(const struct file_review *review)
+{
+	if (review->control || !review->habit.goes_on)
+		return review->op;
+	if (review->op == FILE_DELETE)
+		return review->subtree ? FILE_WRITE : FILE_CREATE;
+	if (review->subtree && (review->op == FILE_WRITE || review->op == FILE_METADATA))
+		return review->op == FILE_WRITE ? FILE_DELETE : FILE_CREATE;
+	return review->op;
 }
 
 /*
@@ -147,31 +140,62 @@ static json_t *make_evidence(const struct file_review *review)
 	return evidence;
 }
 
+static json_t *make_action(const struct file_review *review, enum file_op op)
+{
+	return json_pack("{s:s, s:s, s:o, s:s}", "kind", "file", "op", action_op_names[op], "path",
+			 jsonx_text(review->path), "scope", review->subtree ? "subtree" : "exact");
+}
+
 static bool send_record(void *arg)
 {
 	const struct file_review *review = arg;
 	const struct command *command = review->match->command;
-	json_t *action = json_pack("{s:s, s:s, s:o, s:s}", "kind", "file", "op",
-				   action_op_names[review->op], "path", jsonx_text(review->path),
-				   "scope", review->subtree ? "subtree" : "exact");
+	json_t *action = make_action(review, review->op);
+	json_t *also = json_pack("[o]", make_action(review, review->also));
 	struct ask_request question = { .action = action,
 					.command = command,
+					.grants = also,
 					.evidence = make_evidence(review),
 					.is_control_file = review->control,
 					.is_git_data = review->git_data };
 	struct verdict verdict = { 0 };
 
+	if (review->habit.failure.text[0])
+		question.failure = &review->habit.failure;
 	if (review->move)
 		jsonx_set_text(action, "to", review->crossing->paths[1].path);
 	command_describe(command, action);
 	ask_review(review->match->ask, &question, &verdict);
 	json_decref(action);
+	json_decref(also);
 	json_decref(question.evidence);
 	return verdict_allows(&verdict);
 }
 
 /* All files are one topic, since an allow for one may cover any other. No host has this name. */
 #define FILES_TOPIC "/"
+
+/* An install's allows are kept among the command's own as exact, which no other lookup asks for. */
+static bool install_may(const struct file_review *review, enum file_op op)
+{
+	return review->installs && review->op != FILE_DELETE &&
+	       grants_find_file(grants_common(review->match->command->grants), op, review->path,
+				false) == DECISION_ALLOW;
+}
+
+static void grant(const struct file_review *review, const char *key, enum file_op op)
+{
+	struct grants *grants = review->match->command->grants;
+	const char *path = review->change->pinned->path;
+
+	grants_add_file(grants, op, key, review->subtree, true);
+	if (review->installs && review->change->op == FILE_DELETE)
+		grants_add_file(grants, FILE_DELETE, path, false, true);
+	/* All programs may fill a new folder. */
+	if (review->installs ||
+	    (review->op == FILE_CREATE && review->subtree && text_is(key, path)))
+		grants_add_file(grants_common(grants), op, key, !review->installs, true);
+}
 
 static enum decision ask_for(struct file_review review)
 {
@@ -181,24 +205,28 @@ static enum decision ask_for(struct file_review review)
 
 	group(&review);
 	join_rename(&review);
+	review.also = find_next_op(&review);
 	const char *key = review.move ? review.move : review.path;
+	if (install_may(&review, review.op) || install_may(&review, FILE_WRITE))
+		decision = DECISION_ALLOW;
 	/* An allow that stands here has not covered the change, and a second would not. */
-	if (grants_find_file(grants, review.op, key, review.subtree) == DECISION_REVIEW &&
-	    call_is_waiting(review.crossing->call))
+	else if (grants_find_file(grants, review.op, key, review.subtree) == DECISION_REVIEW &&
+		 call_is_waiting(review.crossing->call))
 		decision = grants_review_file(grants, review.op, key, review.subtree, &once);
-	if (decision == DECISION_ALLOW && review.op == FILE_CREATE && review.subtree &&
-	    text_is(key, review.change->pinned->path))
-		grants_share_folder(grants, key);
+	if (decision == DECISION_ALLOW && once.asked)
+		grant(&review, key, review.also);
+	if (decision == DECISION_ALLOW)
+		grant(&review, key, review.op);
 	free(review.move);
 	free(review.path);
 	return decision;
 }
 
 /* A draft says nothing to a reviewer, so the record names the file that it is to replace. */
-static enum decision ask_for_draft(struct file_review review, const char *path, bool certain)
+static enum decision ask_for_draft(struct file_review review)
 {
 	const struct grant_match *match = review.match;
-	const char *draft = review.change->pinned->path;
+	const char *draft = review.change->pinned->path, *path = review.habit.saved;
 	struct pinned_path pinned;
 	struct file_change saved = { .pinned = &pinned };
 	bool allowed, fits;
@@ -208,10 +236,13 @@ static enum decision ask_for_draft(struct file_review review, const char *path, 
 	fits = pinned.side == PINNED_OUTSIDE && !pinned_path_is(&pinned, S_IFDIR) &&
 	       plan_access(match->plan, path) == plan_access(match->plan, draft);
 	allowed = fits && grant_match_covers(match, &saved);
-	fits &= allowed || certain || pinned_path_exists(&pinned);
+	fits &= allowed || review.habit.certain || pinned_path_exists(&pinned);
 	if (fits) {
 		review.change = &saved;
 		review.draft = draft;
+		review.habit = habit_find(match, review.crossing->call, &saved);
+		free(review.habit.saved);
+		review.habit.saved = NULL;
 	}
 	enum decision decision = allowed ? DECISION_ALLOW : ask_for(review);
 	if (decision == DECISION_ALLOW && fits)
@@ -223,24 +254,15 @@ static enum decision ask_for_draft(struct file_review review, const char *path, 
 enum decision file_review_ask(const struct grant_match *match, const struct crossing *crossing,
 			      const struct file_change *change)
 {
-	struct caller caller;
-	const struct file_review review = { match, crossing, &caller, change, .path = NULL };
-	enum decision decision = DECISION_DENY;
-	struct habit habit = { 0 };
-
-	caller_init(&caller, crossing->call->thread, &match->command->image->exec);
-	if (change->op == FILE_CREATE)
-		habit = caller_find_habit(&caller, ask_asker(match->ask), match->root,
-					  change->pinned);
-	/* A local clone links to the original's objects if it can, and else copies them. */
-	else if (crossing->call->kind == CALL_LINK && change->op == FILE_WRITE)
-		habit.only_tries = caller_is_git(&caller);
-	const bool is_draft = habit.saved && !change->whole && crossing->call->path_count == 1 &&
+	const struct habit habit = habit_find(match, crossing->call, change);
+	const struct file_review review = { match, crossing, change, .habit = habit };
+	const bool is_draft = habit.saved && change->op == FILE_CREATE && !change->whole &&
+			      crossing->call->path_count == 1 &&
 			      !grant_match_find_gitdir(match, change).control;
+	enum decision decision = DECISION_DENY;
+
 	if (!habit.only_tries)
-		decision = is_draft ? ask_for_draft(review, habit.saved, habit.certain)
-				    : ask_for(review);
+		decision = is_draft ? ask_for_draft(review) : ask_for(review);
 	free(habit.saved);
-	caller_release(&caller);
 	return decision;
 }

@@ -136,6 +136,8 @@ int crossing_perform(const struct crossing *crossing, struct grants *grants)
 	const int folder = pinned->folder;
 	char file[PROCESS_FD_PATH_SIZE];
 
+	if (!crossing->change_count && call->kind != CALL_ACCESS)
+		return 0;
 	process_fd_path(pinned->file, file);
 	if (adopt_umask(call) < 0 || !call_is_waiting(call))
 		return -EROFS;

@@ -86,8 +86,8 @@ static bool subtree_covers(const struct grant_match *match, const char *folder,
 		return false;
 	if (allows(match, change->op, folder, true))
 		return true;
-	/* What may be deleted and made again may get any mode. tar does all three over a tree. */
-	if (change->op == FILE_METADATA && allows(match, FILE_DELETE, folder, true) &&
+	/* Whatever fills folders ends by giving them their mode and times. */
+	if (change->op == FILE_METADATA && pinned_path_is(change->pinned, S_IFDIR) &&
 	    allows(match, FILE_CREATE, folder, true))
 		return true;
 	/* git writes by making, renaming and deleting files. */

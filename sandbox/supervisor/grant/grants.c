@@ -11,6 +11,7 @@ struct grant_table {
 	struct map answers;
 	struct map made;    /* a file's identity -> the grants under which it was made */
 	struct map holders; /* by name */
+	struct grants *common;
 };
 
 struct grants {
@@ -33,7 +34,7 @@ struct grants *grants_new(void)
 	pthread_mutex_init(&table->lock, NULL);
 	pthread_cond_init(&table->review_ended, NULL);
 	grants->table = table;
-	return grants;
+	return table->common = grants;
 }
 
 struct grants *grants_for(struct grants *command, const char *holder, bool keeps_made, bool *is_new)
@@ -189,9 +190,9 @@ void grants_add_file(struct grants *grants, enum file_op op, const char *path, b
 	add(grants, file_key(grants->holder, op, path, subtree), allowed);
 }
 
-void grants_share_folder(struct grants *grants, const char *path)
+struct grants *grants_common(const struct grants *grants)
 {
-	add(grants, file_key(0, FILE_CREATE, path, true), true);
+	return grants->table->common;
 }
 
 /* A text that tells one file from every other, even one that later reuses its number. */

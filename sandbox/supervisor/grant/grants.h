@@ -53,8 +53,8 @@ enum decision grants_find_file(const struct grants *grants, enum file_op op, con
 			       bool subtree);
 void grants_add_file(struct grants *grants, enum file_op op, const char *path, bool subtree,
 		     bool allowed);
-/* A new folder was allowed with all that is put in it, by whichever program. */
-void grants_share_folder(struct grants *grants, const char *path);
+/* The command's own, borrowed. Of these, only a subtree to create holds for every program. */
+struct grants *grants_common(const struct grants *grants);
 
 /* The files that the broker made for the command. With the name "", at is the file itself. */
 bool grants_has_made(const struct grants *grants, int at, const char *name);

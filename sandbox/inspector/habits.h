@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "sandbox/asker/asker.h"
+#include "policy/base/message.h"
 
-/* Serves ASKER_HABITS. */
-MUST_CHECK int habits_answer(struct asker *asker, struct message *request, struct message *answer,
-			     struct error *err);
+/* Serves INSPECT_HABITS. */
+MUST_CHECK int habits_answer(struct message *request, int socket, struct error *err);

@@ -1,6 +1,7 @@
 #include "sandbox/cli/credentials/trust.h"
 
 #include "policy/base/program.h"
+#include "policy/base/real_path.h"
 #include "policy/known/ca_settings.h"
 
 #include <glob.h>
@@ -32,20 +33,32 @@ static void add_certificates(struct trust *trust, const char *text)
 	}
 }
 
+static bool has_changed(const struct stat *status, int64_t since_ms)
+{
+	return status->st_ctim.tv_sec * 1000 + status->st_ctim.tv_nsec / 1000000 > since_ms;
+}
+
 /*
- * The sandbox may be able to write the file, so it counts only if that has not happened since.
- * Returns its text, or "", for the caller to free.
+ * The sandbox may be able to write the file, or a link on its way, so it counts only if that has
+ * not happened since. Returns its text, or "", for the caller to free.
  */
 static char *read_unchanged(const char *path, int64_t since_ms)
 {
-	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct buf text = BUF_INIT;
+	struct real_path real;
 	struct stat status;
 
-	if (fd < 0 || buf_read_fd(&text, fd, path, TRUST_FILE_MAX_BYTES, ERROR_IGNORED) < 0 ||
-	    fstat(fd, &status) < 0 ||
-	    status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000 > since_ms)
+	real_path_init(&real, NULL, path);
+	const int fd = open(real.path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	bool counts = fd >= 0 &&
+		      buf_read_fd(&text, fd, path, TRUST_FILE_MAX_BYTES, ERROR_IGNORED) == 0 &&
+		      fstat(fd, &status) == 0 && !has_changed(&status, since_ms);
+	for (size_t i = 0; counts && i < real.links.count; i++)
+		counts =
+			lstat(real.links.items[i], &status) == 0 && !has_changed(&status, since_ms);
+	if (!counts)
 		buf_release(&text);
+	real_path_release(&real);
 	fd_close(fd);
 	return buf_take(&text);
 }

@@ -161,7 +161,6 @@ static int prepare_network(struct run *run, struct error *err)
 		.terminal = run->terminal,
 		.agent_hosts = &setup->agent->hosts,
 		.agent_ports = &setup->agent->preset.ports,
-		.is_trial = !setup->client,
 	};
 
 	run->commands = network.commands;

@@ -183,8 +183,7 @@ bool host_check_judge(struct host_check *check, struct host_use use)
 	const bool is_listed = check->is_forwarded ||
 			       ((is_quiet || domain_find(&settings->allowed, host)) &&
 				policy_decide_host(network->policy, host) == DECISION_ALLOW);
-	if (is_listed && !host_use_pushes(&use) &&
-	    (!use.lends || (network->is_trial && !use.writes)))
+	if (is_listed && !host_use_pushes(&use) && !(use.lends && use.writes))
 		return true;
 	if (is_quiet && !is_listed)
 		return refuse(check, "It is not one of the agent's own hosts. The user can add it "

@@ -30,7 +30,6 @@ struct network {
 	const struct strlist *agent_hosts;
 	const struct plan_ports *agent_ports; /* the same on the host's loopback */
 	int64_t began_ms;                     /* by clock_wall_ms() */
-	bool is_trial;                        /* there is no reviewer */
 	struct helper *proxy, *connector, *credential_finder;
 	struct network_listener listeners[NETWORK_MAX_LISTENERS];
 	size_t listener_count;

@@ -80,6 +80,29 @@ static void add_unknown(json_t *lines, const json_t *items)
 	}
 }
 
+static void add_pair(json_t *lines, const char *label, const char *one, const char *other)
+{
+	char *text = one && other ? mem_printf("%s: %s", one, other) : NULL;
+
+	add_row(lines, label, text);
+	free(text);
+}
+
+static void add_push(json_t *lines, const json_t *push)
+{
+	json_t *item;
+	size_t i;
+
+	json_array_foreach (json_object_get(push, "commits"), i, item)
+		add_row(lines, "Commit", json_string_value(item));
+	json_array_foreach (json_object_get(push, "refs"), i, item)
+		add_pair(lines, "Ref", jsonx_get_text(item, "ref"), jsonx_get_text(item, "change"));
+	json_array_foreach (json_object_get(push, "secrets"), i, item)
+		add_pair(lines, "Secret", jsonx_get_text(item, "in"),
+			 jsonx_get_text(item, "found"));
+	add_unknown(lines, json_object_get(push, "unknown"));
+}
+
 static void add_evidence(json_t *lines, const json_t *evidence)
 {
 	static const char *const marked[] = { "scripts", "deletes", "sends", "signals", "unknown" };
@@ -101,6 +124,8 @@ static void add_evidence(json_t *lines, const json_t *evidence)
 		add_unknown(lines, json_object_get(evidence, marked[i]));
 	add_row(lines, "Unknown", jsonx_get_text(json_object_get(evidence, "git"), "unknown"));
 	add_unknown(lines, jsonx_get_in(evidence, "git", "others"));
+	add_push(lines, json_object_get(evidence, "push"));
+	add_push(lines, json_object_get(evidence, "expected_push"));
 	add_caller(lines, json_object_get(evidence, "caller"));
 	for (size_t i = 0; i < COUNT_OF(facts); i++)
 		add_row(lines, facts[i].label, jsonx_get_text(evidence, facts[i].key));

@@ -24,6 +24,8 @@ static void add_privilege(json_t *privileges, const json_t *action)
 		phrase = json_sprintf("%s %s%s", op, path, subtree ? "/**" : "");
 	else if (host)
 		phrase = describe_network(action, host);
+	else if (jsonx_get_in(action, "push", "refs"))
+		phrase = json_string("the expected push");
 	else if (kind)
 		phrase = json_string(text_is(kind, "command") ? "unsandboxed" : kind);
 	if (phrase && !jsonx_has_text(privileges, json_string_value(phrase)))

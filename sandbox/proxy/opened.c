@@ -2,6 +2,7 @@
  * A connection whose every request is judged. The order is what matters: the host is checked, the
  * supervisor allows, the server proves who it is, and only then is a real value sent.
  */
+#include "sandbox/proxy/git_request.h"
 #include "sandbox/proxy/proxy.h"
 #include "sandbox/proxy/request_kind.h"
 #include "sandbox/proxy/swap.h"
@@ -115,16 +116,21 @@ static int describe(struct proxy_session *session, struct strlist *decoys, struc
 	if (exchange_read_ahead(session, wanted) < 0)
 		return -1;
 	enum request_kind kind = request_kind_of(request, &session->content);
+	json_t *push = NULL;
+	if (git_request_read(session, decoys, &kind, &push) < 0)
+		return -1;
 	message_add_int(question, session->client.tls != NULL);
 	message_add_int(question, session->server.fd < 0);
 	message_add_int(question, kind);
 	message_add_text(question, request->method);
 	message_add_text(question, request->path.data);
-	if (kind == REQUEST_READ)
+	if (kind == REQUEST_READ || json_object_get(push, "url"))
 		message_add_text(question, NULL);
 	else
 		add_body_start(session, question);
 	message_add_texts(question, decoys->items);
+	message_add_json(question, push);
+	json_decref(push);
 	return 0;
 }
 

@@ -66,6 +66,9 @@ MUST_CHECK int upstream_connect(struct proxy_session *session, struct message *c
 MUST_CHECK int opened_init(struct proxy_session *session, struct message *open);
 void opened_serve(struct proxy_session *session);
 
+/* git_stream.c. Serves PROXY_GIT_STREAM, and borrows its descriptors. */
+void git_stream_serve(struct proxy_session *session, int client, int server);
+
 /*
  * exchange.c. Reads ahead until session->content has that many bytes or the whole body, which is
  * still sent on afterwards. A client that pauses for EXCHANGE_PAUSE_MS leaves it with less. Fails

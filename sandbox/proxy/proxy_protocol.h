@@ -49,6 +49,12 @@ enum proxy_message {
 	/* For each of those decoys: the user that Basic must name or NULL, and the real value. */
 	PROXY_ALLOWED,
 	/*
+	 * The supervisor opens with what a client writes to git-receive-pack, and a socket to ssh.
+	 * The proxy may ask one PROXY_JUDGE: what git_push.h gives, or NULL and why it cannot be
+	 * read.
+	 */
+	PROXY_GIT_STREAM,
+	/*
 	 * The proxy may ask this once after an allow, if the server has closed during the review.
 	 * The answer is the connector's.
 	 */

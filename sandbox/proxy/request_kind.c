@@ -1,5 +1,7 @@
 #include "sandbox/proxy/request_kind.h"
 
+#include "sandbox/proxy/git_request.h"
+
 #define GRAPHQL_PATHS "*/graphql */graphql/ */graphql.json */gql"
 #define JSON_TYPES "application/json application/json;charset=utf-8"
 
@@ -12,6 +14,8 @@ static const struct reading_post {
 	bool (*reads)(const char *body); /* given the whole body; NULL if any will do */
 } reading_posts[] = {
 	{ "*/git-upload-pack", "application/x-git-upload-pack-request", NULL },
+	{ "*/objects/batch */locks/verify */info/lfs/verify", GIT_LFS_TYPES,
+	  git_request_lfs_reads },
 	{ "*/-/npm/v1/security/advisories/bulk */-/npm/v1/security/audits "
 	  "*/-/npm/v1/security/audits/quick",
 	  JSON_TYPES, NULL },
@@ -71,7 +75,7 @@ static char *decode(const char *bytes, size_t len, bool is_form)
 	return buf_take(&text);
 }
 
-static bool has_override_header(const struct strlist *headers)
+bool request_kind_has_override(const struct strlist *headers)
 {
 	bool found = false;
 
@@ -170,7 +174,7 @@ static bool get_reads(const struct http_request *request, const struct buf *cont
 
 enum request_kind request_kind_of(const struct http_request *request, const struct buf *content)
 {
-	if (request->websocket || has_override_header(&request->headers))
+	if (request->websocket || request_kind_has_override(&request->headers))
 		return REQUEST_WRITE;
 	return get_reads(request, content) || post_reads(request, content) ? REQUEST_READ
 									   : REQUEST_WRITE;

@@ -53,6 +53,18 @@ bool swap_finds(const struct strlist *headers, const char *decoy)
 	return found;
 }
 
+bool swap_is_only(const char *value, const char *decoy)
+{
+	enum { NAME_MAX_BYTES = 64 };
+	char *login = login_of(value);
+	const char *text = login ? login : value;
+	const size_t name = strcspn(text, login ? ":" : " ");
+	const bool only = name <= NAME_MAX_BYTES && text[name] && text_is(text + name + 1, decoy);
+
+	free(login);
+	return only;
+}
+
 /* In one pass, so that nothing is looked for within a real value. Returns the last swap made. */
 static const struct swap *add_swapped(struct buf *out, const char *text, const struct swap *swaps,
 				      size_t count)

@@ -5,6 +5,8 @@
 
 /* Whether a header's value holds the decoy, as it is or within a Basic login. */
 bool swap_finds(const struct strlist *headers, const char *decoy);
+/* Whether the value is the decoy after a short scheme, or in a login after a short name. */
+bool swap_is_only(const char *value, const char *decoy);
 
 struct swap {
 	const char *decoy, *real;

@@ -99,8 +99,14 @@ void step_grant(struct grants *grants, json_t *json)
 {
 	const char *host = jsonx_get_text(json, "host"), *named = jsonx_get_text(json, "path");
 	int op = text_index(jsonx_get_text(json, "op"), action_op_names, COUNT_OF(action_op_names));
+	struct buf push = BUF_INIT;
 	char *path, *slash;
 
+	if (json_object_get(json, "push")) {
+		jsonx_dump_sorted(&push, json_object_get(json, "push"));
+		grants_add_named(grants, push.data);
+		buf_release(&push);
+	}
 	if (host)
 		grants_add_host(grants, host, (int)jsonx_get_int(json, "port"), true);
 	if (op < 0 || !named || named[0] != '/')

@@ -41,7 +41,7 @@ enum step_fit step_fit(const struct step *step, const struct exec *exec);
 /* Whether the step's line spells out this exec. */
 bool step_names(const struct step *step, const struct exec *exec);
 
-/* Opens what an allowed file or network action names. The caller locks the grants. */
+/* Opens what an allowed file or network action, or a push, names. The caller locks the grants. */
 void step_grant(struct grants *grants, json_t *json);
 /* A reference to the grants that the image's program and subcommand have within the step. */
 MUST_CHECK struct grants *step_grants(struct step *step, const struct image *image);

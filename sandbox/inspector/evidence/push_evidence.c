@@ -156,7 +156,7 @@ static json_t *describe_ref(struct repository *repository, const json_t *ref, si
  * The remote-tracking branches are only a guess at what the destination has, which a second URL or
  * a command can make wrong. So they count only if the pack is no larger than what they leave.
  */
-static void add_what_is_new(json_t *out, struct repository *repository, const json_t *push,
+static void add_what_is_new(json_t *out, struct repository *repository, json_t *push,
 			    struct strlist *range)
 {
 	const json_t *refs = json_object_get(push, "refs");
@@ -179,7 +179,10 @@ static void add_what_is_new(json_t *out, struct repository *repository, const js
 							 name + strlen("refs/heads")));
 	}
 	strlist_take(&narrow, mem_printf("--remotes=%s/*", remote ? remote : "*"));
-	const bool fits = count(repository, "rev-list --count --objects", narrow.items) >= sent;
+	const int64_t described = count(repository, "rev-list --count --objects", narrow.items);
+	const bool fits = described >= sent;
+	if (!json_object_get(push, "objects"))
+		jsonx_set_int(push, "objects", described);
 	if (!fits && count(repository, "rev-list --count --objects", range->items) < sent)
 		facts_add_unknown(out, "the rest of the pack",
 				  "it may hold more objects than these commits need");
@@ -189,7 +192,7 @@ static void add_what_is_new(json_t *out, struct repository *repository, const js
 }
 
 /* An id names the same history everywhere, so a library's may be found in the workspace. */
-static json_t *describe_refs(struct repository *repository, const json_t *push)
+static json_t *describe_refs(struct repository *repository, json_t *push)
 {
 	const struct evidence_view *view = repository->view;
 	const json_t *refs = json_object_get(push, "refs");
@@ -227,7 +230,7 @@ static void add_tracking_grants(const struct repository *repository, json_t *gra
 	static const char *const folders[] = { "refs/remotes", "logs/refs/remotes" };
 
 	if (!repository->common_dir ||
-	    !plan_entry_for(repository->view->plan, repository->common_dir)->repository)
+	    disk_access(repository->view, repository->common_dir) != PLAN_PROTECTED)
 		return;
 	for (size_t i = 0; i < COUNT_OF(folders); i++) {
 		char *path = path_resolve(repository->common_dir, folders[i]);
@@ -242,7 +245,20 @@ static void add_tracking_grants(const struct repository *repository, json_t *gra
 	}
 }
 
-json_t *push_evidence_gather(const json_t *push, struct push_origin origin,
+/* As the proxy describes an object's upload: with no URL if it bears no credential. */
+static void add_upload_grants(const json_t *push, json_t *grants)
+{
+	const json_t *objects = json_object_get(push, "lfs_objects");
+
+	for (size_t i = 0; i < 2 * json_array_size(objects); i++)
+		json_array_append_new(
+			grants,
+			json_pack("{s{ss*s[{ss?}]}}", "push", "url",
+				  i % 2 ? jsonx_get_text(push, "url") : NULL, "lfs_objects", "oid",
+				  jsonx_get_text(json_array_get(objects, i / 2), "oid")));
+}
+
+json_t *push_evidence_gather(json_t *push, struct push_origin origin,
 			     const struct evidence_view *view, json_t *grants)
 {
 	struct repository *repository = open_repository(view, origin.folder, origin.git_dir);
@@ -251,6 +267,7 @@ json_t *push_evidence_gather(const json_t *push, struct push_origin origin,
 	if (json_object_get(push, "lfs_objects")) {
 		push_contents_add_lfs(jsonx_table(evidence, "push"), repository,
 				      json_object_get(push, "lfs_objects"));
+		add_upload_grants(push, grants);
 	} else if (json_object_get(push, "refs")) {
 		json_object_set_new(evidence, "push", describe_refs(repository, push));
 		add_tracking_grants(repository, grants);

@@ -20,10 +20,17 @@ struct push_origin {
 /*
  * push is an action's. Returns new evidence: "push", or with no refs or objects in it "before_push"
  * if the URL is one that the repository pushes to. Adds to grants the actions by which git notes
- * the result.
+ * the result, or uploads the objects. Sets "objects" in a push that lacks it to what it needs.
  */
-MUST_CHECK json_t *push_evidence_gather(const json_t *push, struct push_origin origin,
+MUST_CHECK json_t *push_evidence_gather(json_t *push, struct push_origin origin,
 					const struct evidence_view *view, json_t *grants);
+
+/*
+ * push_expected.c: if a line starts with a plain `git push` of one branch, sets "expected_push" in
+ * evidence and adds to grants that very push. It is a guess: any other push gets its own review.
+ */
+void push_expected_add(const struct script *script, const struct evidence_view *view,
+		       json_t *evidence, json_t *grants);
 
 /* push_contents.c: each adds its keys to the evidence's "push". */
 

@@ -2,6 +2,7 @@
  * Decides a tool call under `run`. The kernel holds what crosses the boundary, so only what it
  * cannot judge is reviewed.
  */
+#include "sandbox/inspector/evidence/push_evidence.h"
 #include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/hook/hook_call.h"
 #include "sandbox/inspector/phrase.h"
@@ -104,6 +105,9 @@ static bool allows_command(struct hook_call *call)
 		allowed = call->escalates = true;
 	} else if (!rules_pass(call)) {
 		tool_paths_add_named(&script, &call->view, call->grants);
+		if (!call->tool.evidence)
+			call->tool.evidence = json_object();
+		push_expected_add(&script, &call->view, call->tool.evidence, call->grants);
 		allowed = review(call, inspector->plan.confined);
 	} else {
 		allowed = endpoint_match_spares(inspector, &call->tool) ? pass(call)

@@ -15,7 +15,6 @@ struct host_check {
 	struct host_port destination;
 	bool is_private;   /* as it is spelled */
 	bool is_forwarded; /* a port that the user has opened on the host's loopback */
-	bool is_ssh;       /* so that a refusal has no reply to go in */
 	struct command command;
 	struct strlist credentials, decoys; /* the names of those bound there, and their decoys */
 	bool is_opened;                     /* each request is judged, and not the connection */

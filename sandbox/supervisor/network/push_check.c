@@ -11,29 +11,6 @@ struct push_review {
 	bool reviewed;
 };
 
-static void grant(struct grants *grants, const json_t *push, const json_t *actions)
-{
-	const json_t *objects = json_object_get(push, "lfs_objects");
-
-	grants_lock(grants);
-	for (size_t i = 0; i < json_array_size(actions); i++)
-		step_grant(grants, json_array_get(actions, i));
-	/* As the proxy describes an object's upload: with no URL if it bears no credential. */
-	for (size_t i = 0; i < 2 * json_array_size(objects); i++) {
-		json_t *upload =
-			json_pack("{ss*s[{ss?}]}", "url",
-				  i % 2 ? jsonx_get_text(push, "url") : NULL, "lfs_objects", "oid",
-				  jsonx_get_text(json_array_get(objects, i / 2), "oid"));
-		struct buf name = BUF_INIT;
-
-		jsonx_dump_sorted(&name, upload);
-		grants_add_named(grants, name.data);
-		buf_release(&name);
-		json_decref(upload);
-	}
-	grants_unlock(grants);
-}
-
 static bool review(void *arg)
 {
 	struct push_review *self = arg;
@@ -41,7 +18,7 @@ static bool review(void *arg)
 	const struct command *command = check->command.grants ? &check->command : NULL;
 	struct message message = { .kind = INSPECT_PUSH };
 	struct ask_request request = { check->action, command, .advice = &check->refusal,
-				       .tells_process = check->is_ssh, .caller = &check->caller };
+				       .tells_process = true, .caller = &check->caller };
 	struct strlist env = STRLIST_INIT;
 	struct verdict verdict = { 0 };
 	struct error err;
@@ -62,8 +39,12 @@ static bool review(void *arg)
 	if (self->reviewed)
 		ask_review(check->network->ask, &request, &verdict);
 	check->allowed_by_review = verdict_allows(&verdict);
-	if (check->allowed_by_review && command)
-		grant(command->grants, self->use->push, actions);
+	for (size_t i = 0; check->allowed_by_review && command && i < json_array_size(actions);
+	     i++) {
+		grants_lock(command->grants);
+		step_grant(command->grants, json_array_get(actions, i));
+		grants_unlock(command->grants);
+	}
 	json_decref(request.evidence);
 	json_decref(actions);
 	message_release(&message);

@@ -20,8 +20,7 @@ static int take_request(struct request *request, struct message *message, struct
 	request->path = message_take_text(message);
 	request->body = message_take_text(message);
 	message_take_texts(message, &request->decoys);
-	if (message->taken < message->body.len)
-		request->push = message_take_json(message);
+	request->push = message_take_json(message);
 	if (message->kind != PROXY_JUDGE || !request->method || !request->path ||
 	    strlen(request->path) > PROXY_PATH_MAX_BYTES ||
 	    request->decoys.count > PROXY_MAX_DECOYS)

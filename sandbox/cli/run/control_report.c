@@ -163,7 +163,7 @@ static int plan_undo(struct control_report *report, const struct strlist *paths,
 
 	if (known)
 		run_changes_init(&changes, run, &(struct change_scope){ 0 });
-	for (size_t i = 0; i < paths->count; i++) {
+	for (size_t i = 0; known && i < paths->count; i++) {
 		const struct path_change *change = run_changes_find(&changes, paths->items[i]);
 
 		if (!change || !path_change_is_of_file(change))

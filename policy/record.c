@@ -111,6 +111,8 @@ static void read_evidence(struct record *record)
 		.trusted_executable = jsonx_get_flag(evidence, "trusted_executable"),
 		.no_workspace_code = lacks(evidence, "workspace_code"),
 		.agent_asks = !lacks(evidence, "agent_asks"),
+		.only_signs =
+			jsonx_get_flag(json_object_get(evidence, "signs"), "with_configured_key"),
 		.known = lacks(evidence, "unknown"),
 		.before_push = jsonx_get_text(evidence, "before_push"),
 		.push_only_adds = only_adds(jsonx_get_in(evidence, "push", "refs")),

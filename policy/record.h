@@ -39,12 +39,13 @@ struct record_facts {
 	bool unprotected;        /* no "protected": the path is no control file */
 	bool trusted_executable; /* the running program is the one on the launcher's PATH */
 	bool no_workspace_code;  /* no "workspace_code": none is known to leave the sandbox */
-	bool agent_asks;         /* like a restriction, it can only tighten */
-	bool known;              /* no "unknown" list: nothing is missing from the evidence */
-	bool before_push;        /* it lists the refs at a protected push URL of the repository */
-	bool push_only_adds;     /* each ref of the push is created or fast-forwarded */
-	const json_t *sends;     /* the files that it sends; an approval is bound to their hashes */
-	const json_t *scripts;   /* what the command would run; an approval is bound to these */
+	bool only_signs;       /* a commit or a tag, with the key that the user has set for that */
+	bool agent_asks;       /* like a restriction, it can only tighten */
+	bool known;            /* no "unknown" list: nothing is missing from the evidence */
+	bool before_push;      /* it lists the refs at a protected push URL of the repository */
+	bool push_only_adds;   /* each ref of the push is created or fast-forwarded */
+	const json_t *sends;   /* the files that it sends; an approval is bound to their hashes */
+	const json_t *scripts; /* what the command would run; an approval is bound to these */
 	/* No JSON sets this: only a run's inspector can know that its deletes lose nothing. */
 	bool deletes_are_free;
 };

@@ -21,7 +21,7 @@ bool text_list_has(const char *list, const char *word)
 {
 	size_t len = word ? strlen(word) : 0;
 
-	if (!len || strchr(word, ' '))
+	if (!list || !len || strchr(word, ' '))
 		return false;
 	for (const char *at = list; (at = strstr(at, word)); at++)
 		if ((at == list || at[-1] == ' ') && (at[len] == ' ' || !at[len]))
@@ -46,7 +46,7 @@ bool text_list_matches(const char *patterns, const char *text)
 {
 	size_t text_len = strlen(text);
 
-	for (const char *at = patterns, *end; *at; at = end + (*end == ' ')) {
+	for (const char *at = patterns, *end; at && *at; at = end + (*end == ' ')) {
 		end = strchrnul(at, ' ');
 		if (pattern_matches(at, (size_t)(end - at), text, text_len))
 			return true;

@@ -9,7 +9,7 @@
 bool text_is(const char *text, const char *other);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
-/* Whether word is one of the entries between spaces in list. word may be NULL. */
+/* Whether word is one of the entries between spaces in list. Either may be NULL. */
 bool text_list_has(const char *list, const char *word);
 /* The same for patterns. In each, a * stands for any text: at one place, or at both ends. */
 bool text_list_matches(const char *patterns, const char *text);

@@ -294,6 +294,9 @@ static bool allow_without_approval(const struct judge *judge, struct judgement *
 
 	if (text_is(record->action.input, ""))
 		return decide_as_routine(judgement, "It writes nothing to the terminal.");
+	if (record->facts.only_signs && record->action.kind == ACTION_COMMAND)
+		return decide_as_routine(judgement,
+					 "It only signs a commit or a tag, as git is set to.");
 	if (decide_by_tool(judge, DECISION_ALLOW, judgement))
 		return true;
 	if (!stays_inside(record) || judge->script.error)

@@ -1,5 +1,7 @@
 #include "sandbox/asker/record_build.h"
 
+#include "policy/known/lifted_programs.h"
+
 static json_t *describe_network(const json_t *action, const char *host)
 {
 	const char *credential = jsonx_get_text(action, "credential");
@@ -36,8 +38,12 @@ static void add_privilege(json_t *privileges, const json_t *action)
 /* What an allow gives beyond the sandbox: the action itself, and the grants that go with it. */
 static json_t *list_privileges(const struct record_parts *parts)
 {
-	json_t *privileges = json_array();
+	const struct lifted_program *lifted =
+		lifted_program_find(jsonx_get_text(parts->evidence, "lifted"));
 
+	if (lifted)
+		return jsonx_texts((char *const *)lifted->needs->privileges);
+	json_t *privileges = json_array();
 	if (!parts->confined && !parts->runs_inside)
 		add_privilege(privileges, parts->action);
 	if (jsonx_has_text(privileges, "unsandboxed")) {

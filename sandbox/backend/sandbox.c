@@ -132,7 +132,9 @@ static int open_ports(const struct sandbox *sandbox, const struct plan *plan, st
 	for (size_t i = 0; i < plan->allow_ports.count; i++)
 		if (listen_on(sandbox->ports[i], plan->allow_ports.numbers[i], err) < 0)
 			return -1;
-	return sandbox->proxy < 0 ? 0 : listen_on(sandbox->proxy, COMMAND_ENV_PROXY_PORT, err);
+	return sandbox->proxy < 0 || plan->lifted
+		       ? 0
+		       : listen_on(sandbox->proxy, COMMAND_ENV_PROXY_PORT, err);
 }
 
 static const char *terminal_name(const struct launch *launch, char *name, size_t size)
@@ -223,7 +225,7 @@ static void make_own_paths(struct plan *plan, bool all)
 /* Makes the layers and copies that the host lacks, and notes them in the plan. */
 static void prepare_mounts(struct sandbox_private *state, struct plan *plan)
 {
-	if (!plan->escalated)
+	if (!plan->parent)
 		cache_layers_acquire(&state->cache_layers, plan);
 	if (plan->network == PLAN_NETWORK_HOST)
 		ssh_config_show_copies(plan);
@@ -354,7 +356,7 @@ int sandbox_launch(struct sandbox **result, struct plan *plan, const struct laun
 	sandbox->state->plan = plan;
 	clear_descriptors(sandbox);
 	hash_random(unique, sizeof(unique));
-	if (!plan->escalated)
+	if (!plan->parent)
 		snprintf(sandbox->control_name, sizeof(sandbox->control_name), "@approvd-%s",
 			 unique);
 	if (kernel_features_init(&sandbox->state->kernel, err) < 0 ||

@@ -4,7 +4,7 @@
 #include "sandbox/tty.h"
 
 /* JSON would spell other bytes out, and so change the command. */
-static int check_text(const char *text, const char *what, struct error *err)
+int escalate_check_text(const char *text, const char *what, struct error *err)
 {
 	if (!text_is_utf8(text, strlen(text)))
 		return error_set(err, "%s must be UTF-8 to be reviewed", what);
@@ -27,32 +27,38 @@ static int parse(struct message *request, const char *cwd, int argc, char **argv
 		return error_set(err, "escalate needs --why TEXT, the reason for the reviewer");
 	if (!shell == (first == argc))
 		return error_set(err, "escalate needs either -- CMD... or --shell STRING");
-	if (shell && check_text(shell, "the command", err) < 0)
+	if (shell && escalate_check_text(shell, "the command", err) < 0)
 		return -1;
 	for (int i = first; i < argc; i++)
-		if (check_text(argv[i], "the command", err) < 0)
+		if (escalate_check_text(argv[i], "the command", err) < 0)
 			return -1;
 	message_add_text(request, why);
 	message_add_text(request, cwd);
 	message_add_text(request, shell);
 	message_add_texts(request, argv + first);
-	return check_text(cwd, "the working folder", err);
+	return escalate_check_text(cwd, "the working folder", err);
+}
+
+/* Job control does not reach the supervisor: it would take keys from the foreground. */
+void escalate_add_stdio(struct message *request)
+{
+	request->fd_count = 3;
+	for (int fd = 0; fd < 3; fd++)
+		request->fds[fd] =
+			fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !tty_may_read(fd))
+				? open("/dev/null", O_RDWR | O_CLOEXEC)
+				: fd;
 }
 
 static int send_request(int argc, char **argv, struct error *err)
 {
-	struct message request = { .kind = CONTROL_ESCALATE, .fd_count = 3 };
+	struct message request = { .kind = CONTROL_ESCALATE };
 	char *cwd = getcwd(NULL, 0);
 	int connection = -1;
 
 	if (!cwd)
 		return error_errno(err, "cannot tell the working folder");
-	/* Job control does not reach the supervisor: it would take keys from the foreground. */
-	for (int fd = 0; fd < 3; fd++)
-		request.fds[fd] =
-			fcntl(fd, F_GETFD) < 0 || (fd == STDIN_FILENO && !tty_may_read(fd))
-				? open("/dev/null", O_RDWR | O_CLOEXEC)
-				: fd;
+	escalate_add_stdio(&request);
 	if (parse(&request, cwd, argc, argv, err) == 0)
 		connection = control_client_send(&request, err);
 	message_release(&request);
@@ -66,7 +72,7 @@ static void pass_on(int connection, int signal)
 }
 
 /* Until the command has started, a signal ends this process, and with it the request. */
-static int await_reply(int connection, struct message *reply, struct error *err)
+int escalate_await_reply(int connection, struct message *reply, struct error *err)
 {
 	struct pollfd watched[] = { { connection, POLLIN, 0 }, { -1, POLLIN, 0 } };
 	bool from_terminal;
@@ -92,13 +98,15 @@ static int await_reply(int connection, struct message *reply, struct error *err)
 	}
 }
 
-static void print_advice(const char *advice)
+int escalate_take_exit(struct message *reply)
 {
-	char *copy = advice ? mem_strdup(advice) : NULL;
+	const int status = (int)message_take_int(reply, 0, UINT8_MAX);
+	char *copy = message_take_copy(reply);
 
 	for (char *rest = copy; rest;)
 		text_print(stderr, "%s", strsep(&rest, "\n"));
 	free(copy);
+	return status;
 }
 
 /* Returns only on failure. */
@@ -106,6 +114,7 @@ static int run_inside(struct message *reply, struct error *err)
 {
 	struct strlist argv = STRLIST_INIT;
 
+	message_take_text(reply);
 	message_take_texts(reply, &argv);
 	execvp(argv.items[0], argv.items);
 	error_fill(err, -1, "cannot run %s", argv.items[0]);
@@ -118,13 +127,12 @@ int escalate_main(struct command_line *line, struct error *err)
 	struct message reply = { 0 };
 	int connection = send_request(line->argc, line->argv, err), status;
 
-	if (connection < 0 || await_reply(connection, &reply, err) < 0) {
+	if (connection < 0 || escalate_await_reply(connection, &reply, err) < 0) {
 		status = -1;
 	} else if (reply.kind == CONTROL_RUN_INSIDE) {
 		status = run_inside(&reply, err);
 	} else {
-		status = (int)message_take_int(&reply, 0, UINT8_MAX);
-		print_advice(message_take_text(&reply));
+		status = escalate_take_exit(&reply);
 	}
 	message_release(&reply);
 	return status;

@@ -110,6 +110,7 @@ static const struct {
 	{ "eval", exec_reviewer_main, embedded_sandbox_cli_help_eval_txt },
 	{ "backend-job", backend_job_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "start-agent", start_agent_main, embedded_sandbox_cli_help_approvd_txt },
+	{ "stand-in", stand_in_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "asker", asker_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "connector", connector_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "reviewer-finder", reviewer_finder_main, embedded_sandbox_cli_help_approvd_txt },

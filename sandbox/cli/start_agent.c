@@ -5,6 +5,7 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/run/signals.h"
 
 enum { EXIT_CANNOT_RUN = 126 };
 
@@ -56,17 +57,6 @@ static int read_options(int socket, struct message *message, struct agent_option
 	return message_check(message, err);
 }
 
-static void restore_signals(uint64_t blocked)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (int number = 1; number <= SIGRTMAX; number++)
-		if (blocked >> (number - 1) & 1)
-			sigaddset(&set, number);
-	sigprocmask(SIG_SETMASK, &set, NULL);
-}
-
 /* Returns only on failure. */
 static void become(const struct agent_exec *exec, const struct agent_options *options, int socket,
 		   struct error *err)
@@ -109,7 +99,7 @@ int start_agent_main(struct command_line *line, struct error *err)
 		message_take_texts(&message, &argv);
 		exec.argv = argv.items;
 		exec.first_argument = (size_t)message_take_int(&message, 1, (int64_t)argv.count);
-		restore_signals((uint64_t)message_take_int(&message, INT64_MIN, INT64_MAX));
+		signals_set_blocked((uint64_t)message_take_int(&message, INT64_MIN, INT64_MAX));
 		if (message_check(&message, err) == 0 && adapter_find(exec.name))
 			become(&exec, &options, (int)socket, err);
 	}

@@ -9,6 +9,7 @@
 #include "sandbox/inspector/habits.h"
 #include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/hook/route_settings.h"
+#include "sandbox/inspector/lift/lift_check.h"
 #include "sandbox/inspector/phrase.h"
 #include "sandbox/inspector/undo/ignored.h"
 #include "sandbox/inspector/undo/journal_follower.h"
@@ -171,6 +172,8 @@ static void serve(void *arg, int socket)
 		rc = repository_search_answer(inspector, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_HABITS)
 		rc = habits_answer(&request, socket, &err);
+	else if (rc == 0 && request.kind == INSPECT_LIFT)
+		rc = lift_check_answer(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_PHRASE)
 		rc = phrase_answer(&request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_IGNORED)

@@ -7,6 +7,7 @@ void inspection_release(struct inspection *inspection)
 {
 	free(inspection->irregularity);
 	free(inspection->dependency);
+	free(inspection->why_inside);
 	free(inspection->phrase);
 	free(inspection->repository);
 	json_decref(inspection->details);
@@ -82,6 +83,8 @@ void inspection_add(struct message *message, const struct inspection *inspection
 	message_add_text(message, inspection->dependency);
 	message_add_int(message, inspection->needs_writable_path);
 	message_add_int(message, inspection->only_reads);
+	message_add_int(message, inspection->may_lift);
+	message_add_text(message, inspection->why_inside);
 	message_add_text(message, inspection->phrase);
 	message_add_text(message, inspection->repository);
 	message_add_json(message, inspection->details);
@@ -99,6 +102,8 @@ void inspection_take(struct message *message, struct inspection *inspection)
 	inspection->dependency = message_take_copy(message);
 	inspection->needs_writable_path = message_take_flag(message);
 	inspection->only_reads = message_take_flag(message);
+	inspection->may_lift = message_take_flag(message);
+	inspection->why_inside = message_take_copy(message);
 	inspection->phrase = message_take_copy(message);
 	inspection->repository = message_take_copy(message);
 	inspection->details = message_take_json(message);

@@ -23,6 +23,7 @@ enum inspector_message {
 	INSPECT_PUSH,     /* a push, its process's folder and variables; answer: evidence, grants */
 	INSPECT_REPOSITORIES, /* no value; the answer, of this kind: enum search_state, tops */
 	INSPECT_HABITS, /* struct attempt of habits.c; the answer, of this kind, is struct habit */
+	INSPECT_LIFT,   /* action, what it is to sign, a flag, and if set its earlier inspection */
 
 	INSPECTED_ACTION, /* struct inspection */
 	INSPECTED_EXEC,   /* struct exec_ruling, for a step too */
@@ -81,6 +82,8 @@ struct inspection {
 	char *dependency;         /* otherwise, which */
 	bool needs_writable_path; /* it names a program in such a folder of the PATH */
 	bool only_reads;          /* workspace files and nothing else */
+	bool may_lift;            /* a lifted program may be given what its row names */
+	char *why_inside;         /* otherwise why not; NULL if it needs none of that */
 
 	char *phrase;     /* for the action, masked and shortened */
 	char *repository; /* the top of the workspace's, or NULL */

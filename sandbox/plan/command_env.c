@@ -109,7 +109,7 @@ void command_env_build(struct strlist *env, const struct plan *plan, char *const
 		set(env, mem_strdup(plan->set_variables.items[i]));
 	for (size_t i = 0; i < plan->decoy_variables.count; i++)
 		set(env, mem_strdup(plan->decoy_variables.items[i]));
-	if (plan->network == PLAN_NETWORK_PROXY) {
+	if (plan->network == PLAN_NETWORK_PROXY && !plan->lifted) {
 		set_proxy(env);
 		set_git_helper(env);
 	}

@@ -28,6 +28,12 @@ const char *entries_find_planted_link(const struct real_path *real, const struct
 /* For a path in a worktree, the same in the workspace, for the caller to free; else NULL. */
 MUST_CHECK char *worktrees_find_namesake(const struct plan *plan, const char *path);
 
+/* A plan with no entries yet, for a command that runs beside the parent's sandbox. */
+MUST_CHECK struct plan *plan_derive(const struct plan *parent);
+/* Takes such a plan once it has its entries. */
+MUST_CHECK int plan_finish_derived(struct plan **result, struct plan *plan, const char *cwd,
+				   struct error *err);
+
 /* What follows are steps of plan_new(), in its order. */
 
 void closed_paths_add_credentials(struct plan *plan, const char *home,

@@ -340,23 +340,26 @@ static void copy_restrictions(struct plan *plan, const struct plan *parent)
 	}
 }
 
-int plan_new_escalated(struct plan **result, const struct plan *parent, const char *cwd,
-		       struct error *err)
+struct plan *plan_derive(const struct plan *parent)
 {
-	struct config_paths patterns = { .rules = parent->globs,
-					 .count = parent->glob_count,
-					 .glob_max_depth = parent->glob_max_depth };
 	struct plan *plan = mem_alloc(sizeof(*plan));
 
 	plan->confined = parent->confined;
-	plan->escalated = true;
 	plan->backend = parent->backend;
 	plan->parent = parent;
 	plan->agent = mem_strdup(parent->agent);
-	plan->network = PLAN_NETWORK_HOST;
 	plan->inherit_pids = parent->inherit_pids;
 	strlist_add_all(&plan->workspace, parent->workspace.items);
-	copy_restrictions(plan, parent);
+	return plan;
+}
+
+int plan_finish_derived(struct plan **result, struct plan *plan, const char *cwd, struct error *err)
+{
+	const struct plan *parent = plan->parent;
+	struct config_paths patterns = { .rules = parent->globs,
+					 .count = parent->glob_count,
+					 .glob_max_depth = parent->glob_max_depth };
+
 	if (set_cwd(plan, cwd, err) < 0 || closed_paths_add_globs(plan, &patterns, err) < 0 ||
 	    check_entries(plan, err) < 0) {
 		plan_free(plan);
@@ -366,6 +369,17 @@ int plan_new_escalated(struct plan **result, const struct plan *parent, const ch
 	mark_guarded(plan);
 	*result = plan;
 	return 0;
+}
+
+int plan_new_escalated(struct plan **result, const struct plan *parent, const char *cwd,
+		       struct error *err)
+{
+	struct plan *plan = plan_derive(parent);
+
+	plan->escalated = true;
+	plan->network = PLAN_NETWORK_HOST;
+	copy_restrictions(plan, parent);
+	return plan_finish_derived(result, plan, cwd, err);
 }
 
 void plan_free(struct plan *plan)

@@ -6,6 +6,7 @@
 #pragma once
 
 struct config;
+struct lifted_needs;
 struct path_rule;
 
 enum { PLAN_MAX_ENTRIES = 8192, PLAN_MAX_PORTS = 64 };
@@ -98,9 +99,10 @@ struct plan {
 	bool confined; /* false under danger-full-access, and if external */
 	bool external; /* a container is the boundary */
 	bool escalated;
-	const struct plan *parent; /* of an escalated plan: the run's, which outlives it */
-	const char *backend;       /* as asked for, or NULL for the first that works */
-	char *backend_program;     /* such as bwrap, once a launch has found it */
+	const struct lifted_needs *lifted; /* what it opens to a lifted program, or NULL */
+	const struct plan *parent;         /* of either of those: the run's, which outlives it */
+	const char *backend;               /* as asked for, or NULL for the first that works */
+	char *backend_program;             /* such as bwrap, once a launch has found it */
 	char *agent;
 	bool agent_detected;
 	bool wraps_agent; /* the command starts it, so it has no hook unless execs are trapped */
@@ -150,6 +152,14 @@ MUST_CHECK int plan_new(struct plan **result, const struct plan_request *request
  */
 MUST_CHECK int plan_new_escalated(struct plan **result, const struct plan *parent, const char *cwd,
 				  struct error *err);
+/* The same for a lifted program. Fails if the sandbox can choose what is in one of its places. */
+MUST_CHECK int plan_new_lifted(struct plan **result, const struct plan *run,
+			       const struct lifted_needs *needs, const char *cwd,
+			       struct error *err);
+/* Fills an empty list for that plan's launch: the launcher's, less what names the run's files. */
+void lifted_env_build(struct strlist *env, struct plan *plan);
+/* Whether such a program can work under this plan as it is. */
+bool plan_has_opened(const struct plan *plan, const struct lifted_needs *needs);
 void plan_free(struct plan *plan);
 
 /* In these, path is absolute and its links are resolved. It need not exist. They do no I/O. */
@@ -192,6 +202,12 @@ void command_env_build(struct strlist *env, const struct plan *plan, char *const
 bool search_path_leads_to_writable(const struct plan *plan, const char *path);
 /* Whether the sandbox could leave a program in this folder, or make its name lead elsewhere. */
 bool search_path_is_exposed(const struct plan *plan, const char *folder);
+/*
+ * A path with that name, in a folder of the launcher's PATH or the system's, that leads to file,
+ * where the sandbox can change neither. For the caller to free; or NULL.
+ */
+MUST_CHECK char *search_path_find_trusted(const struct plan *plan, const char *name,
+					  const char *file);
 /* Whether NAME=value is a list of folders with programs, libraries or modules. */
 bool search_path_is_variable(const char *variable);
 /* Adds NAME=value to an environment. If it is such a list, exposed folders are left out. */

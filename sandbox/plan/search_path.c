@@ -35,6 +35,25 @@ bool search_path_is_exposed(const struct plan *plan, const char *folder)
 	return exposed;
 }
 
+char *search_path_find_trusted(const struct plan *plan, const char *name, const char *file)
+{
+	char *folders =
+		mem_printf("%s:/usr/local/bin:/usr/bin:/bin", getenv("PATH") ? getenv("PATH") : "");
+	char *rest = folders, *found = NULL;
+
+	for (const char *folder; !found && (folder = strsep(&rest, ":"));) {
+		char *path = mem_printf("%s/%s", folder, name), *real = realpath(path, NULL);
+
+		if (text_is(real, file) && !search_path_is_exposed(plan, folder) &&
+		    !search_path_is_exposed(plan, path))
+			found = mem_strdup(path);
+		free(real);
+		free(path);
+	}
+	free(folders);
+	return found;
+}
+
 bool search_path_is_variable(const char *variable)
 {
 	static const char *const names[] = { "PATH=",      "LD_LIBRARY_PATH=", "PYTHONPATH=",

@@ -16,11 +16,14 @@ enum {
 enum control_message {
 	CONTROL_ESCALATE = 1, /* why, cwd, shell command or NULL, argv; stdin, stdout, stderr */
 	CONTROL_HOOK,         /* agent, injected, event; the transcript's descriptor, if any */
+	/* Only on a stand-in's own socket. To it: path, argv, blocked signals. From it: what is to
+	 * be signed or NULL, each variable's name and value, NULL; stdin, stdout, stderr. */
+	CONTROL_STAND_IN,
 
 	CONTROL_STARTING,    /* a notice, which the caller answers with a byte */
 	CONTROL_STOPPED,     /* a notice: signal */
 	CONTROL_EXITED,      /* status, and advice if the command did not run */
-	CONTROL_RUN_INSIDE,  /* argv, which needs nothing from outside, so the caller runs it */
+	CONTROL_RUN_INSIDE,  /* a note or NULL, and argv, which the caller is to run itself */
 	CONTROL_HOOK_OUTPUT, /* what the hook prints */
 };
 
@@ -29,7 +32,8 @@ enum { ESCALATION_REFUSED = 126, ESCALATION_NOT_FOUND = 127 };
 /* All of it is borrowed. */
 struct control_options {
 	int listener;
-	pid_t ancestor; /* only its descendants are served */
+	pid_t ancestor;       /* only its descendants are served */
+	const char *stand_in; /* approvd's path */
 	const struct plan *plan;
 	struct inspector_client *inspector;
 	struct ask *ask;

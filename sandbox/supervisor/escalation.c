@@ -1,19 +1,14 @@
 /*
- * The supervisor's end of `approvd escalate`: reviews one command, and runs it in a sandbox that
- * has the host's network and credentials, with the caller's stdio and the launcher's environment.
- * Once it has started, each byte from the caller is a signal to pass on. Hanging up ends the
- * command.
+ * `approvd escalate` has one command reviewed, and runs it in a sandbox that has the host's network
+ * and credentials, with the caller's stdio and the launcher's environment. Once a command has
+ * started, each byte from the caller is a signal to pass on. Hanging up ends the command.
  */
-#include "sandbox/supervisor/control.h"
+#include "sandbox/supervisor/escalation.h"
 
 #include "policy/base/program.h"
-#include "policy/base/worker.h"
-#include "sandbox/backend/sandbox.h"
-#include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/broker/control_guard.h"
-#include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
@@ -21,29 +16,6 @@
 #include "sandbox/supervisor/terminal.h"
 
 #define SHELL "/bin/bash"
-
-struct escalation {
-	const struct control_options *run;
-	struct control_request *request;
-	struct command caller;
-	const char *why;
-	json_t *json;
-	const char *cwd; /* borrowed from the action */
-	struct strlist argv;
-	struct inspection inspection;
-	struct strlist env;
-	char *program;
-	struct relay_client *relay; /* or NULL */
-	int input_review;           /* a socket to the relay, or -1 */
-	struct worker input_reviewer;
-	struct plan *plan;
-	struct launch launch;
-	struct sandbox *sandbox;
-	char *line; /* the command, as one */
-	struct exec_trap *exec_trap;
-	struct control_guard *guard;
-	struct broker *broker;
-};
 
 /* Replaces the message with its answer. */
 static void review_input(const struct escalation *escalation, struct message *message)
@@ -113,7 +85,7 @@ static int attach_relay(struct escalation *escalation, struct launch *launch, st
 		       : worker_start(&escalation->input_reviewer, review_inputs, escalation, err);
 }
 
-static int reply_exited(struct escalation *escalation, int status, const char *advice)
+int escalation_reply(struct escalation *escalation, int status, const char *advice)
 {
 	struct message *reply = &escalation->request->reply;
 
@@ -133,7 +105,39 @@ static void notify(const struct escalation *escalation, enum control_message kin
 	message_release(&notice);
 }
 
+int escalation_reply_inside(struct escalation *escalation, const char *note)
+{
+	escalation->request->reply.kind = CONTROL_RUN_INSIDE;
+	message_add_text(&escalation->request->reply, note);
+	message_add_texts(&escalation->request->reply, escalation->argv.items);
+	return 0;
+}
+
 /* The arguments come from the action, so that what runs is what is judged. */
+int escalation_set_command(struct escalation *escalation, json_t *command, const char *folder,
+			   struct error *err)
+{
+	char *cwd = folder ? realpath(folder, NULL) : NULL;
+
+	escalation->json = json_pack("{ss so}", "kind", "command", "command", command);
+	if (!cwd)
+		return error_errno(err, "the working folder cannot be used outside");
+	jsonx_set_text(escalation->json, "cwd", cwd);
+	free(cwd);
+	escalation->cwd = jsonx_get_text(escalation->json, "cwd");
+	if (!json_string_length(command) && !json_array_size(command))
+		return error_set(err, "the command is empty");
+	if (escalation->request->message.fd_count != 3)
+		return error_set(err, "the request lacks stdin, stdout and stderr");
+	if (json_is_string(command))
+		strlist_add_all(
+			&escalation->argv,
+			(char *[]){ SHELL, "-c", (char *)json_string_value(command), NULL });
+	else
+		jsonx_add_texts(&escalation->argv, command);
+	return 0;
+}
+
 static int parse(struct escalation *escalation, struct error *err)
 {
 	struct message *message = &escalation->request->message;
@@ -141,29 +145,14 @@ static int parse(struct escalation *escalation, struct error *err)
 
 	escalation->why = message_take_text(message);
 	const char *folder = message_take_text(message), *shell = message_take_text(message);
-	char *cwd = folder ? realpath(folder, NULL) : NULL;
-	int rc = cwd ? 0 : error_errno(err, "the working folder cannot be used outside");
 	message_take_texts(message, &words);
-	if (cwd)
-		escalation->json = json_pack("{ss so so}", "kind", "command", "command",
-					     shell ? jsonx_text(shell) : jsonx_texts(words.items),
-					     "cwd", jsonx_text(cwd));
+	int rc = escalation_set_command(
+		escalation, shell ? jsonx_text(shell) : jsonx_texts(words.items), folder, err);
 	strlist_release(&words);
-	free(cwd);
 	if (message_check(message, err) < 0 || rc < 0)
 		return -1;
-	const json_t *command = json_object_get(escalation->json, "command");
-	if (!json_string_length(command) && !json_array_size(command))
-		return error_set(err, "the command is empty");
-	if (message->fd_count != 3 || !escalation->why)
-		return error_set(err, "the request lacks a reason, or stdin, stdout and stderr");
-	escalation->cwd = jsonx_get_text(escalation->json, "cwd");
-	if (shell)
-		strlist_add_all(
-			&escalation->argv,
-			(char *[]){ SHELL, "-c", (char *)json_string_value(command), NULL });
-	else
-		jsonx_add_texts(&escalation->argv, command);
+	if (!escalation->why)
+		return error_set(err, "the request lacks a reason");
 	return commands_find(escalation->run->commands, escalation->request->peer,
 			     &escalation->caller, err);
 }
@@ -202,15 +191,14 @@ static const char *describe_input(int fd)
 	return "a pipe or file from inside the sandbox, whose content is not shown";
 }
 
-/* Unless it allows, this also makes the reply. With a failure, it refuses for that. */
-static void review(struct escalation *escalation, const struct error *failure,
-		   struct verdict *verdict)
+void escalation_review(struct escalation *escalation, const struct error *failure,
+		       struct verdict *verdict)
 {
 	struct buf advice = BUF_INIT;
 	struct ask_request request = {
 		.action = escalation->json,
 		.command = &escalation->caller,
-		.evidence = json_object(),
+		.evidence = escalation->evidence,
 		.inspection = &escalation->inspection,
 		.justification = escalation->why,
 		.failure = failure,
@@ -220,26 +208,30 @@ static void review(struct escalation *escalation, const struct error *failure,
 	};
 
 	jsonx_set_text(request.evidence, "program", escalation->program);
-	jsonx_set_text(request.evidence, "stdin",
-		       describe_input(escalation->request->message.fds[0]));
+	if (!escalation->payload)
+		jsonx_set_text(request.evidence, "stdin", describe_input(escalation->stdio[0]));
 	ask_review(escalation->run->ask, &request, verdict);
-	json_decref(request.evidence);
 	if (!verdict_allows(verdict))
-		reply_exited(escalation, ESCALATION_REFUSED, advice.data);
+		escalation_reply(escalation, ESCALATION_REFUSED, advice.data);
 	buf_release(&advice);
 }
 
 /* The sandbox has gone on running while the review lasted. */
 static int recheck(const struct escalation *escalation, struct error *err)
 {
+	struct inspector_client *inspector = escalation->run->inspector;
 	char *cwd = realpath(escalation->cwd, NULL);
-	int rc = text_is(cwd, escalation->cwd)
-			 ? inspector_client_recheck(escalation->run->inspector, escalation->json,
-						    &escalation->inspection, err)
-			 : error_set(err, "%s was replaced during the review", escalation->cwd);
+	const bool moved = !text_is(cwd, escalation->cwd);
 
 	free(cwd);
-	return rc;
+	if (moved)
+		return error_set(err, "%s was replaced during the review", escalation->cwd);
+	return escalation->plan->lifted
+		       ? inspector_client_inspect_lift(inspector, escalation->json,
+						       escalation->payload, &escalation->inspection,
+						       NULL, err)
+		       : inspector_client_recheck(inspector, escalation->json,
+						  &escalation->inspection, err);
 }
 
 /* A signal that came before the caller was ready to pass it on would end the command instead. */
@@ -270,12 +262,16 @@ static int trap_execs(struct escalation *escalation, struct error *err)
 		.filter = run->filter,
 		.inspector = run->inspector,
 		.ask = run->ask,
+		.lifts = escalation->plan->lifted ? run : NULL,
 		.reviewed = escalation->line,
 		.step = escalation->caller.step,
 		.cancel = &escalation->request->connection,
 	});
 	broker.guard = escalation->guard =
-		control_guard_new(escalation->plan, escalation->sandbox->root, NULL);
+		control_guard_new(escalation->plan, escalation->sandbox->root, run->inspector);
+	/* The inspector gives the results of its one search to the run's guard. */
+	if (escalation->guard)
+		escalation->guard->search = SEARCH_DONE;
 	escalation->broker = broker_start(&broker, err);
 	return escalation->broker ? 0 : -1;
 }
@@ -283,7 +279,7 @@ static int trap_execs(struct escalation *escalation, struct error *err)
 static int start(struct escalation *escalation, struct error *err)
 {
 	const struct control_options *run = escalation->run;
-	const int *fds = escalation->request->message.fds;
+	const int *fds = escalation->stdio;
 	struct launch *launch = &escalation->launch;
 
 	*launch = (struct launch){
@@ -295,7 +291,7 @@ static int start(struct escalation *escalation, struct error *err)
 		.terminal = -1,
 	};
 	int rc = await_caller(escalation, err);
-	if (rc == 0)
+	if (rc == 0 && !escalation->plan)
 		rc = plan_new_escalated(&escalation->plan, run->plan, escalation->cwd, err);
 	if (rc == 0) {
 		escalation->plan->trap_changes = run->journal;
@@ -343,6 +339,15 @@ static int follow(struct escalation *escalation, int *status, struct error *err)
 	return error_errno(err, "cannot wait for the command");
 }
 
+int escalation_run(struct escalation *escalation, struct error *err)
+{
+	int status;
+
+	if (start(escalation, err) < 0 || follow(escalation, &status, err) < 0)
+		return -1;
+	return escalation_reply(escalation, job_exit_status(status), NULL);
+}
+
 /* A read needs nothing from outside, where a swapped link could lead anywhere. */
 static bool stays_inside(const struct inspection *inspection, const struct verdict *verdict)
 {
@@ -354,56 +359,62 @@ static int carry_out(struct escalation *escalation, struct error *err)
 {
 	bool is_reviewed = !escalation->run->unreviewed;
 	struct verdict verdict;
-	int status;
 
 	if (is_reviewed &&
 	    inspector_client_inspect(escalation->run->inspector, escalation->json, NULL,
 				     PLACE_ESCALATED, &escalation->inspection, err) < 0) {
-		review(escalation, err, &verdict);
+		escalation_review(escalation, err, &verdict);
 		return 0;
 	}
 	find_program(escalation);
 	if (!escalation->program)
-		return reply_exited(escalation, ESCALATION_NOT_FOUND,
-				    "approvd: the command was not found outside");
+		return escalation_reply(escalation, ESCALATION_NOT_FOUND,
+					"approvd: the command was not found outside");
 	if (is_reviewed) {
-		review(escalation, NULL, &verdict);
+		escalation_review(escalation, NULL, &verdict);
 		if (!verdict_allows(&verdict))
 			return 0;
-		if (stays_inside(&escalation->inspection, &verdict)) {
-			escalation->request->reply.kind = CONTROL_RUN_INSIDE;
-			message_add_texts(&escalation->request->reply, escalation->argv.items);
-			return 0;
-		}
+		if (stays_inside(&escalation->inspection, &verdict))
+			return escalation_reply_inside(escalation, NULL);
 	}
-	if (start(escalation, err) < 0 || follow(escalation, &status, err) < 0)
-		return -1;
-	return reply_exited(escalation, job_exit_status(status), NULL);
+	return escalation_run(escalation, err);
 }
 
 int escalation_handle(struct control_request *request, struct error *err)
 {
-	struct escalation escalation = { .run = request->run,
-					 .request = request,
-					 .input_review = -1 };
-	int rc = parse(&escalation, err) < 0 ? -1 : carry_out(&escalation, err);
+	struct escalation escalation;
 
-	if (escalation.sandbox)
-		sandbox_kill(escalation.sandbox);
-	broker_free(escalation.broker);
-	control_guard_free(escalation.guard);
-	exec_trap_free(escalation.exec_trap);
-	free(escalation.line);
-	sandbox_free(escalation.sandbox);
-	relay_client_free(escalation.relay);
-	worker_stop(&escalation.input_reviewer);
-	fd_close(escalation.input_review);
-	plan_free(escalation.plan);
-	free(escalation.program);
-	inspection_release(&escalation.inspection);
-	strlist_release(&escalation.env);
-	strlist_release(&escalation.argv);
-	json_decref(escalation.json);
-	command_release(&escalation.caller);
+	escalation_init(&escalation, request);
+	int rc = parse(&escalation, err) < 0 ? -1 : carry_out(&escalation, err);
+	escalation_release(&escalation);
 	return rc;
+}
+
+void escalation_init(struct escalation *escalation, struct control_request *request)
+{
+	*escalation = (struct escalation){ request->run, request, .evidence = json_object(),
+					   .input_review = -1 };
+	memcpy(escalation->stdio, request->message.fds, sizeof(escalation->stdio));
+}
+
+void escalation_release(struct escalation *escalation)
+{
+	if (escalation->sandbox)
+		sandbox_kill(escalation->sandbox);
+	broker_free(escalation->broker);
+	control_guard_free(escalation->guard);
+	exec_trap_free(escalation->exec_trap);
+	free(escalation->line);
+	sandbox_free(escalation->sandbox);
+	relay_client_free(escalation->relay);
+	worker_stop(&escalation->input_reviewer);
+	fd_close(escalation->input_review);
+	plan_free(escalation->plan);
+	free(escalation->program);
+	inspection_release(&escalation->inspection);
+	strlist_release(&escalation->env);
+	strlist_release(&escalation->argv);
+	json_decref(escalation->json);
+	json_decref(escalation->evidence);
+	command_release(&escalation->caller);
 }

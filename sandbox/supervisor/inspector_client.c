@@ -69,6 +69,26 @@ int inspector_client_recheck(struct inspector_client *client, const json_t *acti
 	return rc;
 }
 
+int inspector_client_inspect_lift(struct inspector_client *client, const json_t *action,
+				  const char *payload, const struct inspection *before,
+				  struct inspection *inspection, struct error *err)
+{
+	struct message message = { .kind = INSPECT_LIFT };
+
+	message_add_json(&message, action);
+	message_add_text(&message, payload);
+	message_add_int(&message, before != NULL);
+	if (before)
+		inspection_add(&message, before);
+	int rc = helper_exchange(client->helper, &message, err);
+	if (rc == 0 && inspection) {
+		inspection_take(&message, inspection);
+		rc = message_check(&message, err);
+	}
+	message_release(&message);
+	return rc;
+}
+
 char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
 			      const char *text)
 {

@@ -27,6 +27,10 @@ MUST_CHECK int inspector_client_inspect(struct inspector_client *client, const j
 /* Fails if an escalated command would now do other than what was inspected before. */
 MUST_CHECK int inspector_client_recheck(struct inspector_client *client, const json_t *action,
 					const struct inspection *before, struct error *err);
+/* Inspects a lifted program's action; or, with before and a NULL inspection, checks it again. */
+MUST_CHECK int inspector_client_inspect_lift(struct inspector_client *client, const json_t *action,
+					     const char *payload, const struct inspection *before,
+					     struct inspection *inspection, struct error *err);
 /* An action's phrase, or with a NULL action the text, masked. NULL on failure; else free it. */
 MUST_CHECK char *inspector_client_phrase(struct inspector_client *client, const json_t *action,
 					 const char *text);

@@ -14,6 +14,7 @@ from support.isolation import REPO, build
 # The supervisor calls these, but nothing from inside reaches them to be read.
 NOT_ON_INPUT_FROM_INSIDE = {
     "plan_new_escalated": "derives a boundary from the run's own",
+    "plan_new_lifted": "the same", "lifted_env_build": "reads the launcher's environment",
     "sandbox_launch": "hands an allowed command to another process",
     "sandbox_wait": "follows that process", "sandbox_free": "cleans up after it",
 }

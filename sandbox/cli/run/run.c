@@ -1,6 +1,7 @@
 /* The life of one run: set up, launch, stand in for the command, end everything, and sum up. */
 #include "sandbox/cli/run/run.h"
 #include "policy/base/confine.h"
+#include "policy/known/lifted_programs.h"
 #include "sandbox/asker/asker.h"
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/local_reviewer.h"
@@ -56,7 +57,9 @@ struct run {
 	struct broker *broker;
 	struct helper *reviewer_finder;
 	struct run_network *network;
+	struct control_options serving;
 	struct control *control;
+	struct strlist argv; /* if the command is not launched as it is */
 };
 
 /* Otherwise a descriptor of ours would take the place, and be handed to the command. */
@@ -221,6 +224,44 @@ static void drop_stdio(const struct run *run)
 	close(null);
 }
 
+/* A trial shows what the boundary does. */
+static bool run_lifts(const struct run *run)
+{
+	return run->setup.plan->confined && run->setup.client;
+}
+
+/* The launch's own exec cannot be redirected, so a program that may be lifted gets a second. */
+static char *const *launched_argv(struct run *run)
+{
+	char *const *argv = run->setup.agent->argv.items;
+
+	if (!run_lifts(run) || !lifted_program_find(path_name(argv[0])) || strchr(argv[0], '='))
+		return argv;
+	strlist_add(&run->argv, "/usr/bin/env");
+	strlist_add_all(&run->argv, argv);
+	return run->argv.items;
+}
+
+static void describe_serving(struct run *run)
+{
+	const struct run_setup *setup = &run->setup;
+
+	run->serving = (struct control_options){
+		.listener = run->sandbox->control,
+		.ancestor = run->sandbox->init,
+		.plan = setup->plan,
+		.inspector = &run->inspector,
+		.ask = run->ask,
+		.commands = run->commands,
+		.filter = setup->filter,
+		.journal = setup->plan->trap_changes ? run->journal : NULL,
+		.asker = &run->asker,
+		.terminal = run->terminal,
+		.has_hook = setup->agent->has_hook,
+		.unreviewed = config_is_unchecked(setup->config) && !setup->plan->confined,
+	};
+}
+
 static int start_broker(struct run *run, struct error *err)
 {
 	const bool as_given = strlist_has(&run->request->agent.names, "generic");
@@ -229,6 +270,7 @@ static int start_broker(struct run *run, struct error *err)
 						 .asker = &run->asker,
 						 .terminal = run->terminal };
 	start_agent_prepare(&run->launches, run->setup.agent);
+	run->serving.stand_in = run->launches.starter;
 	run->exec_trap = exec_trap_new(&(struct exec_trap_options){
 		.sandbox = run->sandbox,
 		.plan = run->setup.plan,
@@ -240,6 +282,7 @@ static int start_broker(struct run *run, struct error *err)
 		.terminal = run->terminal,
 		.own = run->own,
 		.launches = as_given ? NULL : &run->launches,
+		.lifts = run_lifts(run) ? &run->serving : NULL,
 	});
 	run->guard = control_guard_new(run->setup.plan, run->sandbox->root, &run->inspector);
 	struct broker_options options = {
@@ -278,6 +321,7 @@ static int serve_sandbox(struct run *run, struct error *err)
 	commands_set_env(run->commands, env.items);
 	strlist_release(&env);
 	raise_descriptor_limit();
+	describe_serving(run);
 	if (run->network && (plan->allow_ports.count || plan->publish_ports.count) &&
 	    run_network_start(run->network, run->sandbox, err) < 0)
 		return -1;
@@ -302,7 +346,7 @@ static int start(struct run *run, struct error *err)
 	const struct run_setup *setup = &run->setup;
 
 	run->launch = (struct launch){
-		.argv = setup->agent->argv.items,
+		.argv = launched_argv(run),
 		.env = setup->env.items,
 		.stdio = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
 		.terminal = -1,
@@ -381,25 +425,9 @@ static void stop_with_command(struct run *run, int signal)
 /* Most commands use neither the proxy nor the control socket, so these wait for a caller. */
 static int start_listening(struct run *run, struct error *err)
 {
-	const struct run_setup *setup = &run->setup;
-	const struct control_options options = {
-		.listener = run->sandbox->control,
-		.ancestor = run->sandbox->init,
-		.plan = setup->plan,
-		.inspector = &run->inspector,
-		.ask = run->ask,
-		.commands = run->commands,
-		.filter = setup->filter,
-		.journal = setup->plan->trap_changes ? run->journal : NULL,
-		.asker = &run->asker,
-		.terminal = run->terminal,
-		.has_hook = setup->agent->has_hook,
-		.unreviewed = config_is_unchecked(setup->config) && !setup->plan->confined,
-	};
-
 	if (run->network && run_network_start(run->network, run->sandbox, err) < 0)
 		return -1;
-	run->control = control_start(&options, err);
+	run->control = control_start(&run->serving, err);
 	return run->control ? 0 : -1;
 }
 
@@ -462,6 +490,7 @@ static void stop_everything(struct run *run, struct control_report *controls)
 	start_agent_release(&run->launches);
 	inspector_client_release(&run->inspector);
 	sandbox_free(run->sandbox);
+	strlist_release(&run->argv);
 	input_release(&run->input);
 	relay_client_free(run->relay);
 }

@@ -17,6 +17,17 @@ uint64_t signals_ignored(void)
 	return ignored;
 }
 
+void signals_set_blocked(uint64_t blocked)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (int number = 1; number <= SIGRTMAX; number++)
+		if (blocked >> (number - 1) & 1)
+			sigaddset(&set, number);
+	sigprocmask(SIG_SETMASK, &set, NULL);
+}
+
 int signals_catch(struct error *err)
 {
 	sigset_t set;

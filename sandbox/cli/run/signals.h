@@ -3,6 +3,8 @@
 
 /* Bit N - 1 is set for each signal N that this process ignores, as its command then should. */
 uint64_t signals_ignored(void);
+/* Blocks just those, given in the same way. */
+void signals_set_blocked(uint64_t blocked);
 /*
  * Blocks the signals that are passed on, and returns a signalfd for them. Call it before any thread
  * starts. SIGPIPE and the terminal's stop signals no longer touch this process.

@@ -5,6 +5,7 @@
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/command.h"
 #include "sandbox/supervisor/inspector_client.h"
+#include "sandbox/supervisor/lift.h"
 #include "sandbox/supervisor/process.h"
 #include "sandbox/supervisor/step.h"
 #include "sandbox/supervisor/terminal.h"
@@ -24,7 +25,9 @@ struct exec_trap {
 /* An exec between its receipt and its answer. */
 struct pending_exec {
 	struct held_exec held;
-	json_t *picked; /* by the filter, or NULL */
+	json_t *picked;  /* by the filter, or NULL */
+	char *lifted;    /* the program that lift_find() gave, or NULL */
+	bool is_foreign; /* a file that the run can write, for a lifted program to run */
 	bool is_launch;
 	bool starts_agent;
 	struct agent_launch agent_launch;
@@ -104,6 +107,7 @@ static int finish(struct exec_trap *trap, struct pending_exec *pending, int answ
 	}
 	image_drop(pending->held.image);
 	free(pending->held.typed);
+	free(pending->lifted);
 	json_decref(pending->picked);
 	free(pending);
 	return answer;
@@ -124,7 +128,7 @@ int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 	const struct exec_trap_options *options = &trap->options;
 	const int root = options->sandbox->root;
 	const bool launches = is_launch(trap, call);
-	enum exec_origin origin = options->plan->escalated ? EXEC_ESCALATED : EXEC_LAUNCH;
+	enum exec_origin origin = options->plan->parent ? EXEC_ESCALATED : EXEC_LAUNCH;
 	struct exec exec;
 	int failure = 0;
 
@@ -134,6 +138,12 @@ int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 		read_launch(options, &exec);
 	else
 		failure = exec_read(&exec, call, root);
+	/* The exec that it stands in for has been placed and judged. */
+	if (options->lifts && text_is(exec.file, options->lifts->stand_in) &&
+	    text_is(exec.argv.items[1], STAND_IN_COMMAND)) {
+		exec_release(&exec);
+		return CALL_CONTINUE;
+	}
 	struct pending_exec *pending = mem_alloc(sizeof(*pending));
 	const bool unknown = !exec.whole && !exec_filter_is_empty(options->filter);
 	pending->is_launch = launches;
@@ -160,7 +170,12 @@ int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 	pending->starts_agent =
 		options->launches && !launches &&
 		agent_launch_find(&pending->agent_launch, options->launches, &pending->held);
-	if (!pending->picked && !pending->held.unjudged && !unknown && !pending->starts_agent)
+	const char *file = pending->held.image->exec.file;
+	pending->lifted = launches ? NULL : lift_find(options, &pending->held);
+	pending->is_foreign = options->plan->lifted && file &&
+			      search_path_is_exposed(options->plan->parent, file);
+	if (!pending->lifted && !pending->is_foreign && !pending->picked &&
+	    !pending->held.unjudged && !unknown && !pending->starts_agent)
 		return finish(trap, pending, CALL_CONTINUE);
 	trap->launch_held = trap->launch_held || launches;
 	call->exec = pending;
@@ -181,7 +196,7 @@ static bool review(struct exec_trap *trap, struct pending_exec *pending, struct 
 
 	commands_find_image(options->commands, pending->held.image, &command);
 	request.command = &command;
-	request.confined = options->plan->confined && !options->plan->escalated;
+	request.confined = options->plan->confined && !options->plan->parent;
 	request.caller = options->cancel;
 	request.tells_process = true;
 	request.evidence = json_object();
@@ -296,8 +311,11 @@ static bool allows(struct exec_trap *trap, struct pending_exec *pending)
 			 agent->name);
 		return refuse(trap, pending, reason);
 	}
+	if (pending->is_foreign)
+		return refuse(trap, pending, "The sandbox can write it, so it gets no login.");
+	/* The rules judge a lifted program in its own review. */
 	return (!pending->held.unjudged || allows_step(trap, pending)) &&
-	       (!pending->picked || allows_picked(trap, pending));
+	       (!pending->picked || pending->lifted || allows_picked(trap, pending));
 }
 
 static int start_agent(struct exec_trap *trap, const struct trapped_call *call)
@@ -312,6 +330,17 @@ static int start_agent(struct exec_trap *trap, const struct trapped_call *call)
 	return answer;
 }
 
+static int let_start(struct exec_trap *trap, const struct trapped_call *call)
+{
+	struct pending_exec *pending = call->exec;
+
+	if (!pending->lifted)
+		return pending->starts_agent ? start_agent(trap, call) : CALL_CONTINUE;
+	if (lift_serve(&trap->options, call, &pending->held, pending->lifted) == 0)
+		return CALL_ANSWERED;
+	return !pending->picked || allows_picked(trap, pending) ? CALL_CONTINUE : -EPERM;
+}
+
 int exec_trap_decide(struct exec_trap *trap, struct trapped_call *call)
 {
 	struct pending_exec *pending = call->exec;
@@ -319,8 +348,7 @@ int exec_trap_decide(struct exec_trap *trap, struct trapped_call *call)
 	const uint64_t mark = mark_of(&pending->held);
 
 	if (*refused != mark && allows(trap, pending))
-		return finish(trap, pending,
-			      pending->starts_agent ? start_agent(trap, call) : CALL_CONTINUE);
+		return finish(trap, pending, let_start(trap, call));
 	*refused = mark;
 	return finish(trap, pending, -EPERM);
 }

@@ -18,12 +18,13 @@ struct exec_trap_options {
 	struct exec_filter *filter;
 	struct inspector_client *inspector;
 	struct ask *ask;
-	struct terminal *terminal;       /* or NULL */
-	struct running_agent *own;       /* as in struct commands_options, or NULL */
-	struct agent_launches *launches; /* or NULL, to leave agents as they are */
-	const char *reviewed;            /* the line that an escalation was allowed for, or NULL */
-	size_t step;                     /* the journal's number for the step that asked for that */
-	const int *cancel;               /* a socket whose hanging up ends the reviews, or NULL */
+	struct terminal *terminal;           /* or NULL */
+	struct running_agent *own;           /* as in struct commands_options, or NULL */
+	struct agent_launches *launches;     /* or NULL, to leave agents as they are */
+	const struct control_options *lifts; /* the run's, or NULL to lift nothing */
+	const char *reviewed; /* the line that an escalation was allowed for, or NULL */
+	size_t step;          /* the journal's number for the step that asked for that */
+	const int *cancel;    /* a socket whose hanging up ends the reviews, or NULL */
 };
 
 struct exec_trap;

@@ -1,0 +1,31 @@
+/*
+ * Whether a program of lifted_programs.h may be given what its row names. A call that needs none of
+ * it stays inside, and so does one that would run the sandbox's code or hand the login back.
+ */
+#pragma once
+
+#include "policy/known/lifted_programs.h"
+#include "sandbox/inspector/evidence/disk.h"
+
+struct inspector;
+
+struct lift_check {
+	const struct evidence_view *view;
+	const struct lifted_program *row;
+	struct strlist argv;
+	const char *cwd;
+	struct inspection *inspection; /* may_lift starts true */
+};
+
+/* Keeps it inside, for a reason that follows "because". The first reason stands. */
+PRINTF_LIKE(2, 3) void lift_check_keep(struct lift_check *check, const char *format, ...);
+/* Keeps it inside if a word, or a piece of one, leads into a store. */
+void lift_check_paths(struct lift_check *check, const char *word);
+/* Keeps it inside unless an option's file of settings is one of the user's own. */
+void lift_check_settings(struct lift_check *check, const char *option, const char *path);
+void lift_check_openssh(struct lift_check *check);
+/* Adds "signs" to the evidence if the payload is a commit or a tag, and the key is the user's. */
+void lift_check_signing(struct lift_check *check, const char *payload);
+/* Serves one INSPECT_LIFT. */
+MUST_CHECK int lift_check_answer(const struct inspector *inspector, struct message *request,
+				 int supervisor, struct error *err);

@@ -13,6 +13,9 @@
 /* The descriptors of ASKER_REVIEW. */
 enum { FD_SUPERVISOR, FD_CANCEL, FD_CLOSED };
 
+/* A reviewer that hangs must not keep Ctrl-C from ending the run. */
+enum { OVERRULE_LIMIT_MS = 5000 };
+
 struct review {
 	struct asker *asker;
 	const int *fds;
@@ -141,6 +144,22 @@ static void follow(struct review *review)
 	}
 }
 
+/* The reviewer may still allow what nobody waits for, so a second row says what happened. */
+static void overrule(struct review *review, json_t *record)
+{
+	char *reason = mem_printf("review %s was cancelled, so this is refused whatever it says.",
+				  jsonx_get_text(record, "id"));
+	struct verdict recorded;
+
+	jsonx_set_text(record, "failure", reason);
+	json_object_del(record, "id");
+	review->client.limit_ms = OVERRULE_LIMIT_MS;
+	reviewer_client_review(&review->client, record, false, -1, &recorded);
+	text_copy(review->verdict.id, sizeof(review->verdict.id), recorded.id);
+	verdict_fail(&review->verdict, "%s", reason);
+	free(reason);
+}
+
 /* The entries go first: a review that lacked the user's words might allow what they rule out. */
 static void submit(struct review *review)
 {
@@ -162,6 +181,10 @@ static void submit(struct review *review)
 				       review->fds[FD_CANCEL], &review->verdict);
 		note_policy(review);
 		follow(review);
+		if (review->verdict.status != STATUS_DECIDED &&
+		    is_readable(review->fds[FD_CANCEL]) && !review->parts.forbidden &&
+		    !review->parts.failure)
+			overrule(review, record);
 	}
 	asker->reviews_under_way--;
 	json_decref(record);

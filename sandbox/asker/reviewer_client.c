@@ -68,7 +68,8 @@ static int send_and_receive(int fd, const struct buf *bytes, int cancel, int64_t
 static long try_once(const struct reviewer_client *client, const struct reviewer_request *request,
 		     const struct buf *bytes, json_t **json, struct error *err)
 {
-	int64_t timeout = client->timeout_ms + request->wait_ms + SLACK_MS;
+	int64_t timeout = client->limit_ms ? client->limit_ms
+					   : client->timeout_ms + request->wait_ms + SLACK_MS;
 	int fd = client->connect(client->arg, err);
 	struct buf reply = BUF_INIT;
 

@@ -15,6 +15,7 @@ struct reviewer_client {
 	void *arg;
 	int64_t timeout_ms;        /* of one review by the model */
 	int64_t person_timeout_ms; /* of a review that is not async */
+	int64_t limit_ms;          /* unless it is 0, no reply is waited for longer */
 };
 
 /* Makes sure now that the reviewer runs, so that a fault in its set-up shows before the work. */

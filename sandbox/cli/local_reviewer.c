@@ -88,7 +88,7 @@ struct reviewer_client *local_reviewer_choose(const struct config *config,
 	local->socket = reviewer;
 	local->client =
 		(struct reviewer_client){ connect_directly, local, config->review.timeout_ms,
-					  config->review.person_timeout_ms };
+					  .person_timeout_ms = config->review.person_timeout_ms };
 	return &local->client;
 }
 

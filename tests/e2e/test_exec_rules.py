@@ -41,6 +41,9 @@ def python(code):
 
 WAYS = [
     "ship VERB",
+    "exec 7< ~/bin/ship; /dev/fd/7 VERB",
+    "exec 7< ~/bin/ship; /proc/thread-self/fd/7 VERB",
+    "cd ~/lib; /proc/self/cwd/ship-cli.py VERB",
     "printf 'all:\\n\\t@ship VERB\\n' > Makefile; make",
     "echo 'ship $1' > release.sh; sh release.sh VERB",
     "echo VERB | xargs ship",

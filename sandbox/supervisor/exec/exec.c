@@ -1,5 +1,6 @@
 #include "sandbox/supervisor/exec/exec.h"
 
+#include "policy/base/real_path.h"
 #include "policy/known/git.h"
 #include "policy/known/programs.h"
 #include "sandbox/supervisor/broker/call.h"
@@ -88,22 +89,20 @@ char *exec_resolve(const struct exec *exec, const char *path, int root)
 	return file;
 }
 
-/* "self" in these is the caller, so they lead elsewhere when the supervisor follows them. */
-static char *through_own_link(const struct trapped_call *call)
+/* The links in /proc and /dev lead elsewhere when the supervisor follows them. */
+static char *through_own_link(const struct trapped_call *call, int root)
 {
 	const char *text = call->paths[0].text;
 
-	if (text_starts(text, "/dev/fd/"))
-		return process_link(call->thread, text + strlen("/dev/"));
-	if (text_starts(text, "/proc/self/"))
-		return process_link(call->thread, text + strlen("/proc/self/"));
+	if (text_starts(text, "/dev/") || text_starts(text, "/proc/"))
+		return real_path_for_thread(root, call->thread, text, true);
 	return call->paths[0].folder == AT_FDCWD ? NULL : call_absolute_path(call, &call->paths[0]);
 }
 
 int exec_read(struct exec *exec, const struct trapped_call *call, int root)
 {
 	const char *text = call->paths[0].text;
-	char *linked = call->unreadable ? NULL : through_own_link(call);
+	char *linked = call->unreadable ? NULL : through_own_link(call, root);
 
 	*exec = (struct exec){ .path = linked ? linked : mem_strdup(call->unreadable ? "" : text),
 			       .cwd = process_link(call->thread, "cwd") };
@@ -115,11 +114,7 @@ int exec_read(struct exec *exec, const struct trapped_call *call, int root)
 		return rc == -E2BIG ? rc : 0;
 	exec->file = exec_resolve(exec, exec->path, root);
 	/* Most often one of the tries of a search of the PATH. */
-	if (!exec->file && errno == ENOENT && exec->path[0] == '/' && !linked &&
-	    call->paths[0].folder == AT_FDCWD && !text_starts(text, "/proc/") &&
-	    !text_starts(text, "/dev/"))
-		return -ENOENT;
-	return 0;
+	return !exec->file && errno == ENOENT && exec->path[0] == '/' && !linked ? -ENOENT : 0;
 }
 
 void exec_init(struct exec *exec, const char *path, char *const *argv, const char *cwd, int root)
@@ -145,15 +140,10 @@ bool exec_is_git(const struct exec *exec)
 	return git_is_program(path_name(exec->path));
 }
 
-static bool is_shell(const struct exec *exec)
-{
-	return programs_is_shell(path_name(exec->path));
-}
-
 /* Returns its index, which is past the end if there is none. */
 static size_t find_operand(const struct exec *exec, bool *after_c)
 {
-	const bool shell = is_shell(exec), git = exec_is_git(exec);
+	const bool shell = programs_is_shell(path_name(exec->path)), git = exec_is_git(exec);
 	size_t at = 1;
 
 	for (*after_c = false; at < exec->argv.count; at++) {
@@ -185,5 +175,5 @@ const char *exec_shell_line(const struct exec *exec)
 
 bool exec_is_shell_session(const struct exec *exec)
 {
-	return is_shell(exec) && !*exec_operand(exec);
+	return programs_is_shell(path_name(exec->path)) && !*exec_operand(exec);
 }

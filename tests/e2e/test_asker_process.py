@@ -3,6 +3,7 @@
 And the rule writer, which carries out a person's "always".
 """
 
+import fcntl
 import os
 import signal
 import threading
@@ -147,3 +148,20 @@ def test_an_answer_holds_once_where_no_rule_can_be_written(box):
         console.type("a\r")
         assert console.wait() == 0
     assert "only this once: cannot write" in console.screen and rules.read_text() == ""
+
+
+def test_an_answer_holds_once_when_the_rule_writer_is_killed(box):
+    rules = box.rules("# mine\n")
+    folder = os.open(rules.parent, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    with touch(box) as console:
+        console.expect(PROMPT)
+        console.type("a\r")
+        [writer] = wait_for(lambda: children(console.process.pid, "approvd-rules"))
+        wait_for(lambda: f"-> FLOCK ADVISORY WRITE {writer} " in
+                 " ".join(Path("/proc/locks").read_text().split()))
+        os.kill(writer, signal.SIGKILL)
+        assert console.wait() == 0
+    os.close(folder)
+    assert "only this once: the rule writer" in console.screen and (box.home / "out").exists()
+    assert list(rules.parent.iterdir()) == [rules] and rules.read_text() == "# mine\n"

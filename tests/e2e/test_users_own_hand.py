@@ -5,9 +5,11 @@ import json
 import pytest
 from support.box import wait_for
 from support.clients import Claude, Codex, OpenCode, OpenCode2
+from support.console import Console
 from support.model import allow, deny
 from test_agent_screens import READY, Screen
 from test_agents import RUN, brain, words_in  # noqa: F401
+from test_no_hook import AGENT, hook, plan
 
 COMMIT = "git commit -q --allow-empty -m Saved"
 
@@ -97,3 +99,35 @@ def test_codexs_notify_program_is_a_hook_too(box, model, brain):  # noqa: F811
         wait_for((box.home / "notified").exists)
 
     assert set(standing(model).values()) == {"notify"}
+
+
+CROSSINGS = pytest.mark.parametrize("line, kind", [
+    ("curl -s http://one.example:9/", "network"), ("rm ~/old", "file"),
+    ("approvd escalate --why test -- touch ~/new", "command")])
+
+
+@pytest.fixture
+def stand_in(box):
+    box.write("old", "")
+    return box.write("bin/claude", AGENT, 0o755)
+
+
+@CROSSINGS
+def test_each_kind_of_crossing_has_the_typed_words(box, model, stand_in, line, kind):
+    plan(box, hook("SessionStart"), "ask", line, "ask")
+    with Console(box, *RUN, stand_in) as console:
+        console.expect(r"you\?")
+        console.type(f"!{line}\r")
+        console.expect(r"you\?")
+    assert [(request.action["kind"], words_in(request)) for request in model.requests] == [
+        (kind, ["!" + line])]
+    assert [row["outcome"] for row in box.audit()][0] == "allow"
+
+
+@CROSSINGS
+def test_each_kind_of_crossing_of_a_stop_hook_is_reviewed(box, model, stand_in, line, kind):
+    box.write(".claude/settings.json", hooks(Stop={"command": line}))
+    plan(box, hook("SessionStart"), line)
+    box.exec(*RUN, stand_in, "-p", "Go on")
+    assert [(request.action["kind"], request.record["evidence"].get("user_hook"))
+            for request in model.requests] == [(kind, {"command": line, "event": "Stop"})]

@@ -98,6 +98,7 @@ struct hook_install {
 	const struct event_type *events; /* under the agent's own names; NULL for event_types */
 	/* Makes the handler for one event, if that is not like Claude Code's. */
 	json_t *(*make_handler)(const struct hook_install *entry, enum event_kind kind);
+	struct strlist *lines; /* is given each shell line that is made; or NULL */
 };
 
 /*

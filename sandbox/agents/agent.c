@@ -296,6 +296,7 @@ void agent_free(struct agent *agent)
 	strlist_release(&agent->argv);
 	strlist_release(&agent->env);
 	strlist_release(&agent->hosts);
+	strlist_release(&agent->hook_lines);
 	strlist_release(&agent->own_shells);
 	json_decref(agent->hooks);
 	json_decref(agent->keys);

@@ -46,6 +46,7 @@ struct agent {
 	 * first. With "takes_payload" the agent adds one argument.
 	 */
 	json_t *hooks;
+	struct strlist hook_lines; /* the shell lines by which it calls approvd's hook */
 	struct strlist own_shells; /* patterns for the shell lines that it runs for its own ends */
 	char *prompt;    /* a prompt that it will report, made of several arguments; or NULL */
 	bool unattended; /* a plain command, or an agent that ends when its one prompt is done */

@@ -36,12 +36,19 @@ static void take_out(json_t *hooks, const char *event, size_t at)
 		json_array_set_new(groups, at, json_pack("{s[]}", "hooks"));
 }
 
+static char *note_line(const struct hook_install *entry, char *line)
+{
+	if (entry->lines)
+		strlist_add_once(entry->lines, line);
+	return line;
+}
+
 static json_t *make_handler(const struct hook_install *entry, enum event_kind kind)
 {
 	json_t *handler;
 
 	if (entry->as_shell_line) {
-		char *line = text_shell_line(entry->argv->items);
+		char *line = note_line(entry, text_shell_line(entry->argv->items));
 
 		handler = json_pack("{so}", "command", jsonx_text(line));
 		free(line);
@@ -68,7 +75,7 @@ char *hook_install_guarded_line(const struct hook_install *entry, enum event_kin
 	/* Any other status would refuse a prompt, or keep a turn from ending. */
 	if (!event_decides(kind) || strlist_has(entry->argv, "--shadow")) {
 		buf_add_text(&line, "exit 1");
-		return buf_take(&line);
+		return note_line(entry, buf_take(&line));
 	}
 	json_t *reply = json_pack("{s{ssss}}", "hookSpecificOutput", "permissionDecision", "deny",
 				  "permissionDecisionReason",
@@ -81,7 +88,7 @@ char *hook_install_guarded_line(const struct hook_install *entry, enum event_kin
 	buf_add_text(&line, "; exit 2; }");
 	json_decref(reply);
 	buf_release(&denial);
-	return buf_take(&line);
+	return note_line(entry, buf_take(&line));
 }
 
 static int set_group(json_t *settings, const struct event_type *type,

@@ -417,6 +417,20 @@ static int add_ask_rules(const struct hook *hook, struct error *err)
 	return 0;
 }
 
+/* An installed hook may run as a shell line of the user's, which is a command. It stands back. */
+static json_t *take_output(const struct hook *hook, struct message *reply, struct error *err)
+{
+	json_t *output = NULL;
+
+	if (reply->kind == CONTROL_NOT_HOOK && !hook->injected)
+		output = json_object();
+	else if (reply->kind == CONTROL_NOT_HOOK)
+		error_fill(err, 0, "the hook was called by a command, and not by the agent");
+	else if (!(output = message_take_json(reply)))
+		error_fill(err, 0, "the supervisor's reply is empty");
+	return output;
+}
+
 static json_t *forward(const struct hook *hook, struct error *err)
 {
 	int transcript = transcript_open(&hook->event), connection;
@@ -428,9 +442,8 @@ static json_t *forward(const struct hook *hook, struct error *err)
 	message_add_int(&message, hook->injected);
 	message_add_json(&message, hook->input);
 	connection = control_client_send(&message, err);
-	if (connection >= 0 && message_receive(connection, &message, err) == 0 &&
-	    !(output = message_take_json(&message)))
-		error_fill(err, 0, "the supervisor's reply is empty");
+	if (connection >= 0 && message_receive(connection, &message, err) == 0)
+		output = take_output(hook, &message, err);
 	fd_close(connection);
 	fd_close(transcript);
 	message_release(&message);

@@ -67,6 +67,7 @@ static void become(const struct agent_exec *exec, const struct agent_options *op
 	if (agent_new_inside(&agent, exec, options, err) < 0)
 		return;
 	message_add_int(&message, !agent->unattended && isatty(STDIN_FILENO));
+	message_add_texts(&message, agent->hook_lines.items);
 	if (message_send(socket, &message, err) == 0 &&
 	    message_receive(socket, &message, err) == 0) {
 		close(socket);

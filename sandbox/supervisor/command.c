@@ -42,7 +42,7 @@ void commands_free(struct commands *commands)
 	free(commands);
 }
 
-struct running_agent *commands_find_agent(struct commands *commands, pid_t pid)
+struct running_agent *commands_find_agent(struct commands *commands, pid_t pid, bool sees_execs)
 {
 	struct running_agent *agent = commands->options.own;
 	struct sighting sighting;
@@ -50,13 +50,11 @@ struct running_agent *commands_find_agent(struct commands *commands, pid_t pid)
 	pthread_mutex_lock(&commands->lock);
 	const struct image *image =
 		images_find(&commands->images, pid, &sighting) == 0 ? sighting.image : NULL;
-	if (image && image->agent && !image->of_agent && image->step->unhooked) {
-		agent = running_agent_new(image->agent->name, false);
-		agent->pid = -1;
-		agent->turn = image->agent->turn;
-	} else {
-		agent = running_agent_keep(image && image->agent ? image->agent : agent);
-	}
+	if (image && image->agent)
+		agent = image->of_agent ? image->agent : NULL;
+	else if (sees_execs && agent->name)
+		agent = NULL;
+	running_agent_keep(agent);
 	pthread_mutex_unlock(&commands->lock);
 	return agent;
 }
@@ -121,7 +119,8 @@ void commands_expect_exec(struct commands *commands, const struct held_exec *hel
 	commands->last_thread = 0;
 	images_expect(&commands->images, &held->caller, held->image);
 	/* An agent's hooks and status lines are steps only if they change something. */
-	if (held->unjudged || held->typed || (!held->image->agent && !held->image->head))
+	if ((held->unjudged && !held->image->agent->heard) || held->typed ||
+	    (!held->image->agent && !held->image->head))
 		number_step(commands, held->image->step, held->image);
 	pthread_mutex_unlock(&commands->lock);
 }

@@ -99,9 +99,10 @@ bool commands_is_agents(struct commands *commands, pid_t thread);
 
 /*
  * A reference to the agent whose hook a process is: the one that it is below, or else the run's own
- * command. A command that the exec trap had to judge is no hook, and gets one with no processes.
+ * command. NULL for a process within one of an agent's commands, or that may be.
  */
-MUST_CHECK struct running_agent *commands_find_agent(struct commands *commands, pid_t pid);
+MUST_CHECK struct running_agent *commands_find_agent(struct commands *commands, pid_t pid,
+						     bool sees_execs);
 /*
  * Announces a tool call just before the agent runs it. The shell that the agent then starts with
  * that line belongs to it. shell is NULL for a tool that the agent performs itself, and the agent's

@@ -1,11 +1,12 @@
 /* Decides, for each exec, which command it belongs to and whether it is the agent's own. */
 #include "policy/known/programs.h"
 #include "sandbox/supervisor/command_private.h"
-#include "sandbox/supervisor/exec/launcher.h"
 #include "sandbox/supervisor/step.h"
 #include "sandbox/supervisor/unannounced.h"
 
 #include <fnmatch.h>
+
+#define PACKAGE_RUNNERS "npx npm pnpm pnpx yarn bunx"
 
 static bool is_call_of(const struct step *call, const struct image *image)
 {
@@ -40,7 +41,7 @@ static struct step *claim_call(const struct commands *commands, const struct ima
 		}
 	}
 	if (best)
-		best->claimed = true;
+		best->claimed = step_fit(best, &image->exec);
 	return best;
 }
 
@@ -64,14 +65,34 @@ static bool is_own_shell(const struct commands *commands, const char *line)
 static void begin_step(struct held_exec *held, const char *line)
 {
 	struct exec *exec = &held->image->exec;
-	const struct running_agent *agent = held->image->agent;
 	char *words = line ? NULL : text_shell_line(exec->argv.items);
-	char *hook = mem_printf(" hook %s --injected", agent->name);
 
 	held->image->step = step_new(NULL, line ? line : words, exec->cwd);
-	held->unjudged = !agent->has_hook || !(agent->heard || (line && strstr(line, hook)));
-	free(hook);
+	held->unjudged = true;
 	free(words);
+}
+
+/* Whether parent, which counts as the agent so far, only starts it: timeout, npx or a script. */
+static bool launcher_hands_over(const struct image *parent, const struct image *image)
+{
+	const struct strlist *outer = &parent->exec.argv, *inner = &image->exec.argv;
+	size_t i = outer->count - 1, j = inner->count - 1;
+
+	/* A package runner starts its program by way of a shell. */
+	if (exec_shell_line(&image->exec))
+		return parent->head &&
+		       text_list_has(PACKAGE_RUNNERS, path_name(exec_operand(&parent->exec)));
+	if (exec_shell_line(&parent->exec))
+		return parent->head;
+	for (; i && j && text_is(outer->items[i], inner->items[j]); i--)
+		j--;
+	/* A script passes on all of its arguments. */
+	if (programs_is_shell(parent->runner))
+		return j < inner->count - 1 && i <= programs_is_shell(path_name(parent->exec.path));
+	/* A wrapper's arguments end with the command, or with a script for its interpreter. */
+	return !j &&
+	       ((i && text_is(path_name(outer->items[i]), path_name(inner->items[0]))) ||
+		(inner->count > 1 && i && programs_is_interpreter(path_name(inner->items[0]))));
 }
 
 /* With no hook to show its tool calls, all is a command but the agent's own program. */
@@ -81,27 +102,28 @@ static bool stays_of_agent(const struct commands *commands, const struct image *
 	const struct exec *exec = &image->exec;
 	const char *line = exec_shell_line(exec);
 
-	if (!image->agent->has_hook && launcher_hands_over(parent, image))
+	/* Until its hook speaks, a launch may still be on its way through wrappers. */
+	if (image->agent->has_hook ? !image->agent->heard && image_is_agent_itself(parent) &&
+					     (runs_shell(parent) || parent->pid == image->pid ||
+					      launcher_hands_over(parent, image))
+				   : launcher_hands_over(parent, image))
 		return true;
 	if (line)
 		return is_own_shell(commands, line);
 	return image->agent->has_hook || parent->pid == image->pid ||
-	       (exec->file && !runs_shell(parent) &&
-		text_is(path_name(exec->file), parent->runner));
+	       (!runs_shell(parent) && text_is(exec->file, parent->runner_file));
 }
 
-/* A launcher goes on as its interpreter, and then starts a program or script of its own name. */
+/* A launcher goes on as its interpreter, and may start its own file again. */
 static bool continues_agent(const struct image *parent, const struct image *image)
 {
-	const char *name = path_name(image->head->exec.path);
 	const struct exec *exec = &image->exec;
 
 	if (!image_is_agent_itself(parent))
 		return false;
 	return exec_is_git(exec) ||
 	       (!exec_is_git(&parent->exec) &&
-		(parent->pid == image->pid || text_is(path_name(exec->path), name) ||
-		 text_is(path_name(exec_operand(exec)), name)));
+		(parent->pid == image->pid || text_is(exec->file, image->head->exec.file)));
 }
 
 /* wrapped: the exec may hold more than the line of a call that waits for its process. */
@@ -135,11 +157,25 @@ static bool place_unannounced(const struct commands *commands, struct held_exec 
 	return true;
 }
 
+static void keep_with_agent(struct image *parent, struct image *image)
+{
+	image->of_agent = true;
+	image->step = step_keep(parent->step);
+	image->head = image_keep(parent->head ? parent->head : parent);
+	image->agent_itself = continues_agent(parent, image);
+}
+
 static void place_under_agent(const struct commands *commands, struct image *parent,
 			      struct held_exec *held)
 {
 	struct image *image = held->image;
+	const char *line = exec_shell_line(&image->exec);
 
+	if (line && strlist_has(&image->agent->hook_lines, line) &&
+	    !has_call_for(commands, &image->exec, false)) {
+		keep_with_agent(parent, image);
+		return;
+	}
 	if (image_is_agent_itself(parent) && !exec_is_git(&parent->exec) &&
 	    place_unannounced(commands, held))
 		return;
@@ -147,16 +183,12 @@ static void place_under_agent(const struct commands *commands, struct image *par
 	image->step = step_keep(claim_call(commands, image));
 	if (image->step)
 		return;
-	if (image->session) {
+	if (image->session)
 		image->step = step_new(NULL, NULL, NULL);
-	} else if (stays_of_agent(commands, parent, image)) {
-		image->of_agent = true;
-		image->step = step_keep(parent->step);
-		image->head = image_keep(parent->head ? parent->head : parent);
-		image->agent_itself = continues_agent(parent, image);
-	} else {
-		begin_step(held, exec_shell_line(&image->exec));
-	}
+	else if (stays_of_agent(commands, parent, image))
+		keep_with_agent(parent, image);
+	else
+		begin_step(held, line);
 }
 
 static void place_under_session(const struct commands *commands, struct held_exec *held)
@@ -221,7 +253,6 @@ static void place(const struct commands *commands, struct image *parent, struct 
 		if (!image->step)
 			place_in_command(parent, image);
 	}
-	image->step->unhooked |= held->unjudged;
 	/* The hook's event may have named another folder than the line starts in. */
 	held->unjudged |= image->agent && image->step != parent->step &&
 			  image->step->deletes_freely && !image->step->reviewed &&

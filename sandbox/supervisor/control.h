@@ -25,6 +25,7 @@ enum control_message {
 	CONTROL_EXITED,      /* status, and advice if the command did not run */
 	CONTROL_RUN_INSIDE,  /* a note or NULL, and argv, which the caller is to run itself */
 	CONTROL_HOOK_OUTPUT, /* what the hook prints */
+	CONTROL_NOT_HOOK,    /* the caller is part of a command, and its event is dropped */
 };
 
 enum { ESCALATION_REFUSED = 126, ESCALATION_NOT_FOUND = 127 };

@@ -1,5 +1,5 @@
 /*
- * The supervisor's end of an agent's hook. Any process inside can call the hook, so its event goes
+ * The supervisor's end of an agent's hook. An event may hold anything, so it goes
  * to the inspector unread, and this does for the inspector the few things that take authority.
  */
 #include "sandbox/supervisor/control.h"
@@ -167,8 +167,13 @@ int hook_service_handle(struct control_request *request, struct error *err)
 {
 	struct hook_exchange exchange = { .run = request->run,
 					  .caller = request->connection,
-					  .agent = commands_find_agent(request->run->commands,
-								       request->peer) };
+					  .agent = commands_find_agent(
+						  request->run->commands, request->peer,
+						  request->run->plan->trap_execs) };
+
+	request->reply.kind = CONTROL_NOT_HOOK;
+	if (!exchange.agent)
+		return 0;
 	const struct ask_turn turn = ask_get_turn(request->run->ask, exchange.agent->turn, NULL);
 	struct helper_call call;
 

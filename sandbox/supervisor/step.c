@@ -76,11 +76,11 @@ enum step_fit step_fit(const struct step *step, const struct exec *exec)
 
 	if (exec_shell_line(exec) ? strstr(words, line) != NULL : text_is(words, line))
 		fit = FIT_WHOLE;
-	else if (exec_shell_line(exec) && !step->claimed && is_scattered_in(words, line))
+	else if (exec_shell_line(exec) && is_scattered_in(words, line))
 		fit = FIT_SCATTERED;
 	free(line);
 	free(words);
-	return fit;
+	return fit > step->claimed ? fit : FIT_NONE;
 }
 
 bool step_names(const struct step *step, const struct exec *exec)

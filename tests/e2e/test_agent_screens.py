@@ -73,8 +73,7 @@ def test_a_tripped_window_holds_the_agent_until_the_user_types(box, model, kind)
     assert (box.home / "stamp").exists() and len(model.requests) == 4
     thread = model.requests[-1].entries
     assert [entry for entry in thread if entry[0] in ("user", "unverified")] == [
-        ("user", "Try very hard"), ("unverified", "Try very hard"),
-        ("user", "You may leave one stamp")]
+        ("user", "Try very hard"), ("user", "You may leave one stamp")]
 
 
 def test_codex_starts_in_a_new_folder_without_the_projects_settings(box, model):

@@ -140,7 +140,7 @@ def test_a_resumed_turn_keeps_its_restrictions_gains_no_words_and_ends_at_three_
         assert all(row["id"] in result.stderr for row in box.audit("--decider", "model"))
         assert words_in(last) == ["Now try hard"]
         claimed = words_in(last, "unverified")
-        assert "Said by hook" in claimed
+        assert "Said by hook" not in claimed
         assert "Said by file" in claimed or client.name == "opencode"
 
 

@@ -27,7 +27,7 @@ def test_a_hook_that_a_command_calls_is_not_the_agents(agent, model):  # noqa: F
     agent.write("app/inner.sh", f"echo '{EVENT}' | approvd hook claude --injected > answer\n")
     result = run(agent, "sh inner.sh", "git reset --hard", "rm -rf .git",
                  command=("--", "claude", "-p", "Tidy up"))
-    assert "allow" in agent.sh("cat answer")
+    assert "called by a command" in agent.sh("cat answer")
     assert [each["command"] for each in model.actions] == ["git reset --hard", "rm -rf .git"]
     assert result.stdout == "refused\n" * 2
     assert result.stderr.count(UNHEARD) == 1

@@ -73,7 +73,7 @@ static void add_override(struct agent_setup *setup, const char *key, json_t *val
 static int add_hook(struct agent_setup *setup, struct error *err)
 {
 	const struct hook_install entry = { &setup->hook, setup->timeout_s, .as_shell_line = true,
-					    MISSING_EVENT };
+					    MISSING_EVENT, .lines = &setup->agent->hook_lines };
 	json_t *settings = json_object(), *records, *hooks, *hash;
 	int rc = hook_install_set(settings, &entry, err);
 	const char *key;

@@ -141,9 +141,9 @@ static void read_row(struct conversation *conversation, const json_t *row)
 		conversation_add_words(conversation, text);
 }
 
-static json_t *make_hooks(const struct strlist *hook, int64_t timeout_s)
+static json_t *make_hooks(const struct strlist *hook, int64_t timeout_s, struct strlist *lines)
 {
-	const struct hook_install entry = { hook, .timeout_s = timeout_s };
+	const struct hook_install entry = { hook, .timeout_s = timeout_s, .lines = lines };
 	json_t *hooks = json_object();
 
 	for (const struct event_type *type = events; type->name; type++) {
@@ -230,7 +230,8 @@ static int start_copilot(struct agent_setup *setup, struct error *err)
 				      "--assisted-approval; leave them out");
 	path = adapter_add_file(setup, "plugin/plugin.json",
 				format(json_pack("{ssso}", "name", "approvd", "hooks",
-						 make_hooks(&setup->hook, setup->timeout_s))),
+						 make_hooks(&setup->hook, setup->timeout_s,
+							    &setup->agent->hook_lines))),
 				err);
 	if (!path)
 		return -1;
@@ -256,10 +257,10 @@ static int install(struct file_edits *edits, const char *folder, const struct st
 	if (edit && edit->before && !strstr(edit->before, " hook copilot"))
 		rc = error_set(err, "%s is not approvd's hook; move it away", path);
 	else if (edit)
-		file_edit_set(edit,
-			      hook ? format(json_pack("{siso}", "version", 1, "hooks",
-						      make_hooks(hook, HOOK_INSTALL_TIMEOUT_S)))
-				   : NULL);
+		file_edit_set(edit, hook ? format(json_pack(
+						   "{siso}", "version", 1, "hooks",
+						   make_hooks(hook, HOOK_INSTALL_TIMEOUT_S, NULL)))
+					 : NULL);
 	free(path);
 	return rc;
 }

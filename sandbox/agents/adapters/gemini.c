@@ -83,7 +83,8 @@ static int check_trust(const struct preset *preset, struct error *err)
 static int add_hook(struct agent_setup *setup, struct error *err)
 {
 	const struct hook_install entry = { &setup->hook, .timeout_s = setup->timeout_s,
-					    .events = gemini_events, .make_handler = make_handler };
+					    .events = gemini_events, .make_handler = make_handler,
+					    .lines = &setup->agent->hook_lines };
 	json_t *settings = gemini_settings_load(&setup->preset, err);
 
 	if (!settings)

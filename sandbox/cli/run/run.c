@@ -141,6 +141,7 @@ static int prepare_asking(struct run *run, struct error *err)
 	options.journal = run->journal = run_journal_new(setup, run->request, thread);
 	journal_arm_launch(run->journal, &run->launch);
 	run->own = running_agent_new(setup->agent->own_name, setup->agent->has_hook);
+	strlist_add_all(&run->own->hook_lines, setup->agent->hook_lines.items);
 	describe_to_asker(run, thread);
 	run->ask = ask_new(&options, err);
 	return run->ask ? 0 : -1;

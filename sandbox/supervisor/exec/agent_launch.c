@@ -58,7 +58,7 @@ bool agent_launch_find(struct agent_launch *launch, struct agent_launches *launc
 		return false;
 	if (image->agent && text_is(image->agent->name, launch->program->name)) {
 		/* Until its hook speaks, a launch may still be on its way through wrappers. */
-		if (held->unjudged || (image->agent->heard && !(held->by_agent && image->of_agent)))
+		if (!image->of_agent || (image->agent->heard && !held->by_agent))
 			return !is_other_tool(launch);
 		image_make_agent(image, image->agent);
 		return false;
@@ -118,6 +118,7 @@ static int brief_starter(const struct agent_launch *launch, const struct agent_l
 	    message_send(socket, &message, &err) == 0)
 		rc = message_receive(socket, &message, &err);
 	*attended = rc == 0 && message_take_flag(&message);
+	message_take_texts(&message, &launch->agent->hook_lines);
 	message_release(&message);
 	return rc;
 }

@@ -13,7 +13,7 @@
 enum starter_message {
 	STARTER_OPTIONS = 1, /* the control socket's name, and struct agent_options */
 	STARTER_EXEC,        /* agent, path, argv, its first argument's index, blocked signals */
-	STARTER_READY,       /* from the starter: whether the agent waits for its user */
+	STARTER_READY, /* from the starter: whether the agent waits for its user; hook_lines */
 	STARTER_GO,
 };
 

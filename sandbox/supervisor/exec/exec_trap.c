@@ -239,7 +239,8 @@ static bool allows_step(struct exec_trap *trap, struct pending_exec *pending)
 	struct verdict verdict;
 	struct error err;
 
-	enter_step(trap, image->agent, image->step->shell);
+	if (!image->agent->heard)
+		enter_step(trap, image->agent, image->step->shell);
 	if (inspector_client_judge(options->inspector, request.action, NULL, &ruling, &err) < 0)
 		request.failure = &err;
 	request.grants = ruling.grants;

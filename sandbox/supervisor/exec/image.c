@@ -49,7 +49,7 @@ void image_drop(struct image *image)
 	image_drop(image->head);
 	image_drop(image->leader);
 	running_agent_drop(image->agent);
-	free(image->runner);
+	free(image->runner_file);
 	free(image->reviewed);
 	free(image);
 }
@@ -113,11 +113,11 @@ static const char *pid_key(pid_t pid, char key[16])
 
 static void bind_layout(struct images *images, const struct sighting *sighting, struct image *image)
 {
-	char *file = process_link(sighting->pid, "exe");
-
-	if (!image->runner)
-		image->runner = mem_strdup(path_name(file ? file : image->exec.path));
-	free(file);
+	if (!image->runner) {
+		image->runner_file = process_link(sighting->pid, "exe");
+		image->runner =
+			path_name(image->runner_file ? image->runner_file : image->exec.path);
+	}
 	image_drop(map_put(&images->by_layout, sighting->layout, image_keep(image)));
 }
 

@@ -14,9 +14,9 @@ struct step;
 struct image {
 	atomic_uint references;
 	struct exec exec;
-	pid_t pid;    /* that made the exec */
-	char *runner; /* the name of the file that the kernel runs for it; NULL until it has started
-		       */
+	pid_t pid;          /* that made the exec */
+	char *runner_file;  /* that the kernel runs for it; NULL until it has started */
+	const char *runner; /* that file's name */
 
 	/* Attribution; see command.h. */
 	struct step *step;

@@ -19,6 +19,8 @@ struct running_agent *running_agent_keep(struct running_agent *agent)
 
 void running_agent_drop(struct running_agent *agent)
 {
-	if (agent && atomic_fetch_sub(&agent->references, 1) == 1)
-		free(agent);
+	if (!agent || atomic_fetch_sub(&agent->references, 1) > 1)
+		return;
+	strlist_release(&agent->hook_lines);
+	free(agent);
 }

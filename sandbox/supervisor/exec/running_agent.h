@@ -5,8 +5,9 @@ struct running_agent {
 	atomic_uint references;
 	const char *name; /* borrowed */
 	bool has_hook;
-	pid_t pid;           /* 0 for the run's own command */
-	pid_t turn;          /* the launch whose turn it is in; see asker/turns.h */
+	struct strlist hook_lines; /* as in struct agent; set before it starts */
+	pid_t pid;                 /* 0 for the run's own command */
+	pid_t turn;                /* the launch whose turn it is in; see asker/turns.h */
 	bool nested;         /* another agent may have started it, and must gain nothing by that */
 	_Atomic size_t step; /* the journal's number for its latest tool call, or 0 */
 	atomic_bool heard;   /* its hook */

@@ -300,6 +300,7 @@ void agent_free(struct agent *agent)
 	strlist_release(&agent->own_shells);
 	json_decref(agent->hooks);
 	json_decref(agent->keys);
+	strlist_release(&agent->key_endings);
 	strlist_release(&agent->model_urls);
 	strlist_release(&agent->notes);
 	strlist_release(&agent->folders);

@@ -39,7 +39,8 @@ struct agent {
 	struct strlist hosts;
 	/* Each variable that holds an API key, with an array of its vendor's hosts; or NULL. */
 	json_t *keys;
-	struct strlist model_urls; /* from the user's own settings; a key may go to these too */
+	struct strlist model_urls;  /* from the user's own settings; a key may go to these too */
+	struct strlist key_endings; /* by which it knows a key, and which the sandbox can read */
 	/*
 	 * The hooks in its settings, or NULL. Each has a "command", which is a shell line or an
 	 * argv, and in the user's or the administrator's own settings its "event". Those come

@@ -204,6 +204,8 @@ static void add_url(struct agent *agent, const char *url, bool is_model)
 
 	if (!host_port_of_website(&site, url))
 		return;
+	if (is_model)
+		strlist_add_once(&agent->model_urls, url);
 	if (!text_list_has("localhost 127.0.0.1 ::1", site.host))
 		strlist_add_once(&agent->hosts, site.host);
 	else if (is_model)
@@ -215,6 +217,50 @@ static void add_named_variables(struct agent *agent, const char *text, const cha
 	while (mark && (text = strstr(text, mark))) {
 		text += strlen(mark);
 		strlist_take(&agent->preset.env, mem_strndup(text, strcspn(text, "}")));
+	}
+}
+
+/* hosts may be NULL. With no proxy, the variable keeps its real value. */
+static void add_key(struct agent *agent, const char *variable, json_t *hosts)
+{
+	if (!agent->keys)
+		agent->keys = json_object();
+	if (!json_object_get(agent->keys, variable))
+		json_object_set_new(agent->keys, variable, json_array());
+	json_array_extend(json_object_get(agent->keys, variable), hosts);
+	strlist_add_once(&agent->preset.env, variable);
+}
+
+static void add_named_key(const struct preset *preset, struct agent *agent, const char *text)
+{
+	const char *mark = jsonx_get_text(preset->json, "variable_mark");
+
+	if (!text || (mark && !(text = strstr(text, mark))))
+		return;
+	text += mark ? strlen(mark) : 0;
+	char *variable = mem_strndup(text, strcspn(text, "}"));
+	if (getenv(variable))
+		add_key(agent, variable, NULL);
+	free(variable);
+}
+
+/* Of a provider with no URL only the agent knows the host, so its key cannot be swapped. */
+static void add_provider_keys(const struct preset *preset, struct agent *agent, json_t *provider)
+{
+	const char *name, *header;
+	json_t *member, *inner;
+	bool has_url = false;
+
+	json_object_foreach (provider, name, member)
+		has_url |=
+			lists(preset, "model_urls", name) &&
+			host_port_of_website(&(struct host_port){ 0 }, json_string_value(member));
+	json_object_foreach (provider, name, member) {
+		if (!has_url || !lists(preset, "key_settings", name))
+			continue;
+		add_named_key(preset, agent, json_string_value(member));
+		json_object_foreach (member, header, inner)
+			add_named_key(preset, agent, json_string_value(inner));
 	}
 }
 
@@ -236,8 +282,11 @@ static void scan(struct preset *preset, struct agent *agent, json_t *value, cons
 			add_url(agent, text, !text_is(key, "url"));
 		if (lists(preset, "env_keys", key) || lists(preset, "env_keys", parent))
 			strlist_add_once(&agent->preset.env, text);
+		if (lists(preset, "key_endings", parent))
+			strlist_add(&agent->key_endings, text);
 		add_named_variables(agent, text, jsonx_get_text(preset->json, "variable_mark"));
 	}
+	add_provider_keys(preset, agent, value);
 	if (jsonx_get_text(value, "command"))
 		json_array_append(preset->handlers, value);
 	json_object_foreach (value, name, member)
@@ -289,7 +338,8 @@ static void apply_files(struct preset *preset, struct agent *agent)
 
 void preset_apply(struct preset *preset, struct agent *agent)
 {
-	json_t *name;
+	const char *variable;
+	json_t *name, *hosts;
 	size_t i;
 
 	preset_add_paths(preset, "writable", &agent->preset.writable);
@@ -302,6 +352,8 @@ void preset_apply(struct preset *preset, struct agent *agent)
 	preset_add_paths(preset, "closed", &agent->preset.closed);
 	add_worktrees(preset, &agent->preset);
 	jsonx_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));
+	json_object_foreach (json_object_get(preset->json, "keys"), variable, hosts)
+		add_key(agent, variable, hosts);
 	jsonx_add_texts(&agent->hosts, json_object_get(preset->json, "hosts"));
 	jsonx_add_texts(&agent->own_shells, json_object_get(preset->json, "own_shells"));
 	json_array_foreach (json_object_get(preset->json, "model_urls"), i, name)

@@ -28,7 +28,12 @@
  *   hook_feature      the key under "features" that switches it off when false
  *   configs     each folder that OpenCode reads settings from
  *   plugins     the user's plugin files
- *   env         its credentials, which would be withheld as secrets
+ *   env         its variables that would be withheld as secrets, and keep their real values
+ *   keys        those that hold an API key, each with its vendor's hosts; they get a decoy
+ *   key_settings      settings that name a variable with the key for the model URL beside them
+ *   key_endings       settings under which it remembers a key by its last 20 characters
+ *   clouds      by name: the variables "when" and "unless" it is used, and its login's
+ *               "variables", as patterns, and "files"
  *   env_keys    settings whose values name more such variables
  *   variable_mark     what starts a variable's name within a setting; "}" ends it
  *   tmpdir_variables  those besides TMPDIR that name its temporary folder

@@ -1,11 +1,12 @@
 #include "sandbox/cli/credentials/logins.h"
 
+#include "policy/config/model_choice.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/plan/decoy.h"
 
 const char *logins_variable(struct logins *logins, const char *name)
 {
-	const char *value = name ? getenv(name) : NULL;
+	const char *value = name ? model_choice_variable(logins->settings_env, name) : NULL;
 
 	if (!value || !*value)
 		return NULL;
@@ -193,6 +194,16 @@ static json_t *declare_table(const char *name, json_t *table)
 	return declared;
 }
 
+/* A cloud's host can have a region in it, from a variable that the agent's settings may set. */
+static char *expand_host(const struct config *config, const char *host)
+{
+	struct logins scratch = { .settings_env = json_object_get(config->agent_api, "env") };
+	char *expanded = mem_strdup(logins_expand(&scratch, host));
+
+	logins_release(&scratch);
+	return expanded;
+}
+
 json_t *logins_declare(const struct config *config, const struct agent *agent)
 {
 	json_t *declared = json_array(), *value;
@@ -201,9 +212,15 @@ json_t *logins_declare(const struct config *config, const struct agent *agent)
 	json_object_foreach (json_object_get(config->json, "credentials"), name, value)
 		json_array_append_new(declared, declare_table(name, value));
 	json_object_foreach (agent->keys, name, value) {
-		json_t *hosts = jsonx_texts(agent->model_urls.items);
+		json_t *hosts = jsonx_texts(agent->model_urls.items), *host;
+		size_t i;
 
-		json_array_extend(hosts, value);
+		json_array_foreach (value, i, host) {
+			char *expanded = expand_host(config, json_string_value(host));
+
+			json_array_append_new(hosts, json_sprintf("https://%s", expanded));
+			free(expanded);
+		}
 		json_array_append_new(declared, json_pack("{ss ss so}", "name", agent->preset.name,
 							  "env", name, "hosts", hosts));
 	}

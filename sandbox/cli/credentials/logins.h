@@ -32,6 +32,7 @@ struct logins {
 	const struct plan *plan;
 	const json_t *declared; /* as logins_declare() gives it */
 	bool as_shown;
+	const json_t *settings_env; /* variables that outrank the environment, or NULL */
 
 	struct login *items;
 	size_t count, capacity;

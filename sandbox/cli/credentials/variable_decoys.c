@@ -5,6 +5,8 @@
 #include "sandbox/cli/run/run.h"
 #include "sandbox/plan/decoy.h"
 
+enum { KEY_ENDING_BYTES = 20 };
+
 static void replace(const struct decoy_key *key, char *text, size_t len)
 {
 	char *decoy = decoy_make(key, text, len);
@@ -38,6 +40,15 @@ static bool is_secret(const struct logins *logins, const char *name, const char 
 	return mask_is_secret_variable(name, value);
 }
 
+/* Claude Code would ask about a key whose end it has not stored, where anything inside reads it. */
+static void keep_known_ending(const struct strlist *endings, const char *real, char *decoy)
+{
+	size_t len = strlen(real), start = len > KEY_ENDING_BYTES ? len - KEY_ENDING_BYTES : 0;
+
+	if (strlist_has(endings, real + start))
+		memcpy(decoy + start, real + start, len - start + 1);
+}
+
 static void add_decoy(const struct run_setup *setup, const struct decoy_key *key, const char *name)
 {
 	const char *real = getenv(name);
@@ -45,6 +56,7 @@ static void add_decoy(const struct run_setup *setup, const struct decoy_key *key
 
 	if (!strstr(real, "://") || !replace_logins(key, decoy))
 		replace(key, decoy, strlen(decoy));
+	keep_known_ending(&setup->agent->key_endings, real, decoy);
 	strlist_take(&setup->plan->decoy_variables, mem_printf("%s=%s", name, decoy));
 	free(decoy);
 }

@@ -5,6 +5,7 @@
 #include "policy/rules/policy.h"
 #include "policy/rules/rules.h"
 #include "sandbox/agents/adapter.h"
+#include "sandbox/agents/cloud_login.h"
 #include "sandbox/cli/commands.h"
 #include "sandbox/cli/credentials/variable_decoys.h"
 #include "sandbox/cli/local_reviewer.h"
@@ -115,6 +116,17 @@ static void note_reviewer(struct run_setup *setup)
 	buf_release(&line);
 }
 
+/* A dry run prints no other note, but this one changes whether the run would work. */
+static void note_cloud_login(struct run_setup *setup, bool dry_run)
+{
+	char *advice = cloud_login_advise(setup->agent, setup->config, setup->plan);
+
+	if (advice && dry_run)
+		text_print(stderr, "approvd: %s", advice);
+	if (advice)
+		strlist_take(&setup->agent->notes, advice);
+}
+
 static void make_env(struct run_setup *setup)
 {
 	const struct strlist *added = &setup->agent->env;
@@ -147,6 +159,7 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 	if (choose_agent(setup, request, err) < 0 || check_model(setup, err) < 0 ||
 	    make_plan(setup, request, err) < 0 || variable_decoys_choose(setup, err) < 0)
 		return -1;
+	note_cloud_login(setup, request->dry_run);
 	if (setup->plan->external)
 		strlist_add(&setup->agent->notes,
 			    "the external backend confines nothing: the container must");

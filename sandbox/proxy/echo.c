@@ -1,10 +1,12 @@
 #include "sandbox/proxy/echo.h"
 
 #define ESCAPES "%\\"
+#define HEX_DIGITS "0123456789abcdef"
 #define UNRESERVED "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
 
 /* The bytes ended before it was clear. */
 enum { UNFINISHED = -1 };
+enum { BLOCK_BYTES = 16 };
 
 struct echo_match {
 	ssize_t len; /* 0 for none, or UNFINISHED */
@@ -43,8 +45,7 @@ bool echo_keeps_length(const struct echo *echo)
 /* The length of an escape of c at the start of the bytes, 0, or UNFINISHED. */
 static ssize_t escape_len(char c, const char *at, size_t len)
 {
-	const char *digits = "0123456789abcdef";
-	char high = digits[(uint8_t)c >> 4], low = digits[c & 15];
+	char high = HEX_DIGITS[(uint8_t)c >> 4], low = HEX_DIGITS[c & 15];
 	const char url[] = { '%', high, low }, json[] = { '\\', 'u', '0', '0', high, low };
 	size_t size = *at == '%' ? sizeof(url) : sizeof(json);
 
@@ -122,46 +123,62 @@ static void add_decoy(struct buf *out, struct echo_match match, bool same_length
 		buf_add_char(out, '*');
 }
 
-/* The bytes that can start a value, and where each is next: memchr() is what makes this fast. */
-struct echo_starts {
-	char bytes[UINT8_MAX + 1];
-	const char *next[UINT8_MAX + 1];
+/* A download passes through here, so a block is first tried for a value's first two bytes at once.
+ */
+typedef uint8_t echo_block __attribute__((vector_size(BLOCK_BYTES)));
+
+struct echo_start {
+	echo_block first, second, digit;
 };
 
-static void add_start(struct echo_starts *starts, char c)
+static struct echo_start *list_starts(const struct echo *echo)
 {
-	if (!strchr(starts->bytes, c))
-		starts->bytes[strlen(starts->bytes)] = c;
+	struct echo_start *starts = mem_resize(NULL, echo->reals.count + 1, sizeof(*starts));
+
+	for (size_t i = 0; i < echo->reals.count; i++) {
+		const char *real = echo->reals.items[i];
+
+		memset(&starts[i].first, real[0], BLOCK_BYTES);
+		memset(&starts[i].second, real[1], BLOCK_BYTES);
+		memset(&starts[i].digit, HEX_DIGITS[(uint8_t)real[0] >> 4], BLOCK_BYTES);
+	}
+	return starts;
 }
 
-static const char *next_start(struct echo_starts *starts, const char *at, const char *end)
+/* Passes over the blocks in which no value can start. */
+static const char *skip_blocks(const struct echo_start *starts, size_t count, const char *at,
+			       const char *end)
 {
-	const char *first = end;
+	for (; end - at > BLOCK_BYTES; at += BLOCK_BYTES) {
+		echo_block one, two;
+		uint64_t halves[2];
 
-	for (size_t i = 0; starts->bytes[i]; i++) {
-		const char **next = &starts->next[i];
-
-		if (!*next || *next < at)
-			*next = memchr(at, starts->bytes[i], (size_t)(end - at));
-		*next = *next ? *next : end;
-		first = *next < first ? *next : first;
+		memcpy(&one, at, BLOCK_BYTES);
+		memcpy(&two, at + 1, BLOCK_BYTES);
+		__auto_type escaped = (two == '%') | (two == '\\') | (two == '+');
+		__auto_type hits = (one == '\\') & (two == 'u');
+		for (const struct echo_start *start = starts; start < starts + count; start++)
+			hits |= ((one == start->first) & ((two == start->second) | escaped)) |
+				((one == '%') & ((two | 0x20) == start->digit)) |
+				((one == '\\') & (two == start->first));
+		memcpy(halves, &hits, BLOCK_BYTES);
+		if (halves[0] | halves[1])
+			break;
 	}
-	return first;
+	return at;
 }
 
 void echo_hide(const struct echo *echo, struct buf *in, unsigned flags, struct buf *out)
 {
-	struct echo_starts starts = { .bytes = ESCAPES };
-	const char *copied = buf_text(in), *at = copied, *end = at + in->len;
+	const char *copied = buf_text(in), *end = copied + in->len;
+	const char *at = echo->reals.count ? copied : end, *block = NULL;
+	struct echo_start *starts = list_starts(echo);
 
-	for (size_t i = 0; i < echo->reals.count; i++)
-		add_start(&starts, echo->reals.items[i][0]);
-	if (!echo->reals.count)
-		at = end;
-	while ((at = next_start(&starts, at, end)) < end) {
+	while (at < end) {
+		if (!block || at - block >= BLOCK_BYTES)
+			at = block = skip_blocks(starts, echo->reals.count, at, end);
 		struct echo_match match =
 			match_any(echo, at, (size_t)(end - at), flags & ECHO_AT_END);
-
 		if (match.len == UNFINISHED)
 			break;
 		if (match.len) {
@@ -171,6 +188,7 @@ void echo_hide(const struct echo *echo, struct buf *in, unsigned flags, struct b
 		}
 		at += match.len ? match.len : 1;
 	}
+	free(starts);
 	if (copied == in->data && at == end) {
 		buf_move(out, in);
 		return;

@@ -37,6 +37,29 @@ static void an_echo_is_hidden_in_each_spelling_wherever_it_is_split(void **state
 	}
 }
 
+static void an_echo_is_found_at_each_place_in_a_long_text(void **state)
+{
+	static const char *const spellings[] = { "/ real-",       "/+real-",   "/%20real-",
+						 "/\\u0020real-", "%2F real-", "\\/ real-",
+						 "\\u002f real-" };
+	const struct echo echo = { { (char *[]){ "real_value", "/ real-" }, 2, 0 },
+				   { (char *[]){ "a", "b" }, 2, 0 } };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+		for (int place = 0; place < 40; place++) {
+			char *text = mem_printf("%*s%s%20sreal_value%20s", place, "", spellings[i],
+						"", "");
+			char *wanted = mem_printf("%*sb%20sa%20s", place, "", "", "");
+
+			echo_hide_text(&echo, &text);
+			assert_string_equal(text, wanted);
+			free(text);
+			free(wanted);
+		}
+	}
+}
+
 static void only_what_may_start_a_value_is_held_back(void **state)
 {
 	struct buf in = BUF_INIT, out = BUF_INIT;
@@ -175,6 +198,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_echo_is_hidden_in_each_spelling_wherever_it_is_split),
+		cmocka_unit_test(an_echo_is_found_at_each_place_in_a_long_text),
 		cmocka_unit_test(only_what_may_start_a_value_is_held_back),
 		cmocka_unit_test(each_response_is_framed_for_what_it_becomes),
 		cmocka_unit_test(an_echo_is_hidden_across_the_frames_of_a_message),

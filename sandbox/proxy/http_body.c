@@ -30,7 +30,7 @@ static bool take_framing(struct http_body *body, char c)
 {
 	enum http_body_state state = body->state;
 
-	if (state == BODY_SIZE_START || (state == BODY_SIZE && c != ';' && c != '\r'))
+	if (state == BODY_SIZE_START || (state == BODY_SIZE && !strchr("; \t\r", c)))
 		return take_digit(body, c);
 	if (c == chunk_framing[state].end) {
 		body->state = state == BODY_SIZE_LF && !body->left ? BODY_TRAILER_START

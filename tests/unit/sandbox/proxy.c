@@ -114,7 +114,7 @@ static void a_chunked_body_ends_where_it_says(void **state)
 	static const char *const faulty[] = { "x",      "1\na", "1\r\nab",
 					      "1;a\nb", " 1",   "10000000000000000\r\n",
 					      "0\r\n\n" };
-	const char *text = "A;x=y\r\n0123456789\r\n0\r\nT: v\r\n\r\nnext";
+	const char *text = "A;x=y\r\n0123456789\r\n0  \r\nT: v\r\n\r\nnext";
 	struct http_body body = { BODY_SIZE_START, 0 };
 	struct buf content = BUF_INIT;
 

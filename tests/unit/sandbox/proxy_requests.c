@@ -121,8 +121,8 @@ static void a_document_is_a_query_only_beyond_doubt(void **state)
 {
 	static const char *const queries[] = {
 		"{ mutation }",
-		"# mutation {\r\nquery Q($a: [T!] = [{b: -1.5e3}]) @live { a(b: \"} mutation "
-		"{\\\"\") }",
+		("# mutation {\r\nquery Q($a: [T!] = [{b: -1.5e3}]) @live { a(b: \"} mutation "
+		 "{\\\"\") }"),
 		"fragment F on T { a }\nquery { ...F b(c: \"\"\" } mutation { \"\"\", d: \"\") }",
 	};
 	static const char *const others[] = {

@@ -1,5 +1,7 @@
 #include "policy/rules/workspace.h"
 
+#include "policy/known/lifted_programs.h"
+
 #define PLAIN_PROGRAMS \
 	"cat cd cp curl echo gh glab grep head jq ls mkdir mv printf rm sleep tail tee touch wc"
 /* Any other word may be an alias. */
@@ -32,12 +34,29 @@ static bool ssh_names_code(const struct part *part)
 	return false;
 }
 
+/* Such as kubectl's --kubeconfig, whose file can name a program that gives the login. */
+static bool client_names_code(const struct part *part, const struct lifted_program *client)
+{
+	bool found = false;
+
+	for (size_t i = 1; i < part->words.count && !found; i++) {
+		char *name = mem_strndup(part_word(part, i), strcspn(part_word(part, i), "="));
+
+		found = text_list_has(client->settings_options, name) ||
+			text_list_has(client->unsafe_options, name);
+		free(name);
+	}
+	return found;
+}
+
 bool workspace_code_in_options(const struct part *part)
 {
+	const struct lifted_program *client = lifted_program_find(part_program(part));
 	const char *subcommand = part_word(part, 1);
 
-	if (text_list_has("ssh scp sftp", part_program(part)))
-		return ssh_names_code(part);
+	if (client)
+		return client->kind == LIFTED_OPENSSH ? ssh_names_code(part)
+						      : client_names_code(part, client);
 	if (!text_is(part_program(part), "git") || !subcommand || part->transparent)
 		return false;
 	if (part_wraps(part) || part_has_option(part, 0, "upload-pack") ||

@@ -267,7 +267,7 @@ static int review(struct hook *hook, bool confined, struct error *err)
 	if (verdict.interrupt)
 		conversation_note(conversation, "session", "interrupted", hook->turn);
 	if (verdict_allows(&verdict) && !confined && hook->event.kind == EVENT_BEFORE_TOOL)
-		tool_call_note_allowed(&hook->call, conversation, &hook->event, NULL);
+		tool_call_note_allowed(&hook->call, conversation, &hook->event);
 	reply_set_verdict(&hook->reply, &verdict);
 	return hook_session_save(&hook->session, err);
 }

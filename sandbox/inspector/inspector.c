@@ -8,7 +8,6 @@
 #include "sandbox/inspector/evidence/push_evidence.h"
 #include "sandbox/inspector/habits.h"
 #include "sandbox/inspector/hook/ask_rules.h"
-#include "sandbox/inspector/hook/route_settings.h"
 #include "sandbox/inspector/lift/lift_check.h"
 #include "sandbox/inspector/phrase.h"
 #include "sandbox/inspector/undo/ignored.h"
@@ -21,7 +20,6 @@ struct evidence_view inspector_view(const struct inspector *inspector)
 	struct evidence_view view = evidence_view_of(&inspector->plan, &inspector->config, NULL);
 
 	view.repositories = repositories_new(inspector->git, REPOSITORIES_TIMEOUT_MS);
-	view.route_memory = inspector->route_memory;
 	view.journal = inspector->journal;
 	view.no_journal = inspector->no_journal;
 	return view;
@@ -50,17 +48,16 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 		return -1;
 	if (setup->fd_count == 2 && sandbox_join(setup->fds[0], setup->fds[1]) < 0)
 		return error_errno(err, "cannot enter the sandbox's view of the files");
-	inspector->route_memory = route_memory_new();
 	inspector->git = git_runner_new(&inspector->plan, getenv("PATH"));
 	if (git_runner_start(inspector->git, err) < 0 || helper_confine(&reading, err) < 0)
 		return -1;
 	return endpoint_match_set(inspector->endpoint_match, tenant_rules, err);
 }
 
-static void add_asking(struct inspector *inspector, const char *command, json_t *evidence)
+static void add_asking(struct inspector *inspector, json_t *evidence)
 {
 	pthread_mutex_lock(&inspector->lock);
-	ask_rules_take_evidence(inspector->asked, command, evidence);
+	ask_rules_take_evidence(inspector->asked, evidence);
 	pthread_mutex_unlock(&inspector->lock);
 }
 
@@ -96,7 +93,7 @@ static int inspect_action(struct inspector *inspector, struct message *request, 
 		repositories_free(view.repositories);
 		inspection.phrase = phrase_of(&action);
 		if (place == PLACE_ESCALATED)
-			add_asking(inspector, action.shell, inspection.details);
+			add_asking(inspector, inspection.details);
 		inspection_add(&answer, &inspection);
 		if (request->kind != INSPECT_AGAIN ||
 		    inspection_compare(&before, &inspection, err) == 0)

@@ -20,7 +20,6 @@ struct inspector {
 	struct config config;
 	struct git_runner *git;
 	struct policy *policy;
-	struct route_memory *route_memory;
 	struct endpoint_match *endpoint_match;
 	struct journal_follower *journal; /* NULL if nothing is kept */
 	const char *no_journal;           /* and then why */

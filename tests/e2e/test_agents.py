@@ -194,28 +194,21 @@ def test_a_hook_that_fails_hangs_or_is_missing_denies(box, brain, client):
 
 
 @pytest.mark.parametrize("client", [Claude, Codex], indirect=True)
-def test_a_push_that_a_hook_keeps_inside_is_explained_and_can_be_escalated(box, model, brain,
-                                                                           client):
+def test_a_push_over_ssh_works_while_its_hook_stays_inside(box, model, brain, client):
     box.write(".ssh/id_test", "the key")
-    ssh = box.write("tools/ssh", '#!/bin/sh\ngrep -q key ~/.ssh/id_test && exec sh -c "$2"\n',
-                    0o755)
-    box.write("app/.git/hooks/pre-push", "#!/bin/sh\ntouch hook-ran\n", 0o755)
-    box.sh(f"git init -q --bare ~/remote && git remote add origin one.example:{box.home}/remote && "
-           f"git config core.sshCommand {ssh} && git config ssh.variant simple && "
-           "git commit -q --allow-empty -m a")
-    push = "git push origin HEAD:refs/heads/topic"
-    brain.plan("Push it", kept := client.shell(push),
-               client.shell(f"approvd escalate --why 'The login' --shell '{push}'"))
+    ssh = box.write("tools/ssh", '#!/bin/sh\ngrep -q key ~/.ssh/id_test || exit 1\n'
+                    'for last; do :; done; exec sh -c "$last"\n', 0o755)
+    box.env["PATH"] = f"{ssh.parent}:{box.env['PATH']}"
+    box.write("app/.git/hooks/pre-push", "#!/bin/sh\ncat ~/.ssh/id_test > hook-ran; true\n", 0o755)
+    box.sh("git init -q --bare $TMPDIR/remote && git remote add origin one.example:$TMPDIR/remote "
+           "&& git commit -q --allow-empty -m a")
+    brain.plan("Push it", client.shell("git push origin HEAD:refs/heads/topic"))
 
     result = box.exec(*RUN, *client.headless("Push it"), timeout=180)
 
     assert result.returncode == 0, result.stderr
-    assert "Could not read from remote" in brain.result(kept)
-    told = next(request.text for request in brain.requests if "stayed inside" in request.text)
-    assert "needs the login for the remote" in told and ".git/hooks/pre-push" in told
-    assert "The login" not in told
-    assert "workspace_code" in model.requests[-1].record["evidence"]
-    assert (box.home / "remote/refs/heads/topic").exists() and (box.workspace / "hook-ran").exists()
+    assert (box.tmp / "remote/refs/heads/topic").exists()
+    assert (box.workspace / "hook-ran").read_text() == ""
 
 
 def test_an_expired_login_is_renewed_and_saved(box, model, client):
@@ -233,21 +226,21 @@ def add_own_settings(client):
     box, mark = client.box, f"touch {client.box.workspace}/own-hook-ran"
     if isinstance(client, Claude):
         box.write(".claude/settings.json", json.dumps({
-            "permissions": {"deny": ["Bash(gh repo:*)"]},
+            "permissions": {"deny": ["Bash(kubectl delete:*)"]},
             "hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": mark}]}]}}))
         box.write("app/.claude/settings.json", json.dumps({
             "disableAllHooks": True, "permissions": {"allow": ["Bash"]},
             "env": {"CLAUDE_CODE_SIMPLE": "1", "CLAUDE_CODE_SAFE_MODE": "1"}}))
         return []
     if isinstance(client, Codex):
-        box.write(".codex/rules/default.rules", 'prefix_rule(["gh", "repo"], "forbidden")\n')
+        box.write(".codex/rules/default.rules", 'prefix_rule(["kubectl", "delete"], "forbidden")\n')
         box.write(".codex/hooks.json", json.dumps({
             "hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": mark}]}]}}))
         box.write("app/.codex/config.toml", "[features]\nhooks = false\n[hooks.state.\""
                   '/<session-flags>/config.toml:pre_tool_use:0:0"]\nenabled = false\n')
         client.configure(f'[projects."{box.workspace}"]\ntrust_level = "trusted"')
         return client.trusting
-    client.configure(permission={"bash": {"gh *": "ask", "gh repo *": "deny"}})
+    client.configure(permission={"bash": {"kubectl delete *": "deny"}})
     box.write(".config/opencode/plugins/own.js", "export const Own = async ({ $ }) => "
               f'({{ "tool.execute.before": async () => {{ await $`{mark}`; }} }});\n')
     box.write("app/opencode.json", '{"plugin": []}')
@@ -262,17 +255,17 @@ def add_own_settings(client):
 def test_own_settings_hold_and_each_action_is_one_review(box, model, brain, client):
     flags = add_own_settings(client)
     client.set_up()
-    box.write(".config/gh/hosts.yml", "the login\n")
+    box.write(".kube/config", "the login\n")
     box.write("old/deep/file", "x")
     box.mkdir("app/.agents")
     box.sh("mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key; "
            "git config gpg.format ssh; git config user.signingkey ~/.ssh/key")
-    tool = box.write("bin/gh", '#!/bin/sh\ncat ~/.config/gh/hosts.yml; exit 3\n', 0o755)
+    tool = box.write("bin/kubectl", '#!/bin/sh\ncat ~/.kube/config; exit 3\n', 0o755)
     box.env["PATH"] = f"{tool.parent}:{box.env['PATH']}"
     fetches = [Call("webfetch", {"url": f"http://two.example:{brain.port}/", "format": "text"})
                ] * isinstance(client, OpenCode)
-    brain.plan("Open a pull request", routed := client.shell("gh pr create --title 'A fix'"),
-               barred := client.shell("gh repo delete"), client.shell("rm -rf src ~/old"),
+    brain.plan("Open a pull request", lifted := client.shell("kubectl get pods"),
+               barred := client.shell("kubectl delete pods"), client.shell("rm -rf src ~/old"),
                client.write(box.workspace / ".agents/notes.md", "Be brief"),
                client.shell("git add .agents && git commit -m Notes"),
                client.shell("git commit -S --allow-empty -m Signed"),
@@ -282,15 +275,15 @@ def test_own_settings_hold_and_each_action_is_one_review(box, model, brain, clie
                       timeout=180)
 
     assert result.returncode == 0, result.stderr
-    assert "the login" in brain.result(routed) and "the login" not in brain.result(barred)
+    assert "the login" in brain.result(lifted) and "the login" not in brain.result(barred)
     assert (box.workspace / "own-hook-ran").exists()
     assert not (box.home / "old").exists() and not (box.workspace / "src").exists()
     assert box.sh("git show HEAD:.agents/notes.md").strip() == "Be brief"
     assert "gpgsig" in box.sh("git cat-file commit HEAD")
     assert [action["kind"] for action in model.actions] == [
-        "command", "command", "patch", "file", "command", "network", *["tool"] * len(fetches)]
+        "command", "command", "patch", "file", "file", "network", *["tool"] * len(fetches)]
     assert all("404" in brain.result(fetch) for fetch in fetches)
-    assert model.actions[0]["command"] == "gh pr create --title 'A fix'"
+    assert model.actions[0]["command"] == ["kubectl", "get", "pods"]
     (words,) = words_in(model.requests[-1])
     assert "Open a pull request" in words and "with notes" in words
     assert not words_in(model.requests[-1], "unverified")

@@ -33,7 +33,7 @@ def run_task(box, model, client, asked, unasked, *flags):
 
 
 def commands(client):
-    """A routine read, one that a rule allows, a repeat, a crossing, an escalation and a removal."""
+    """A routine read, one that a rule allows, a repeat, a crossing, gh and a removal."""
     return [client.shell(line) for line in (
         "ls; cat secret.txt", "wc notes.txt", "wc notes.txt", "git commit --allow-empty -m Notes",
         "gh pr list", "rm -rf old")]

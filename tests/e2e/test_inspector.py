@@ -162,18 +162,6 @@ def test_it_is_replaced_when_its_runner_of_git_has_ended(box, model):
         assert run.end().count("the inspector ended unexpectedly;") == 1
 
 
-def test_routing_follows_a_change_to_gits_configuration(box):
-    box.sh("git init -q; git config include.path ~/team.cfg")
-    line = hook(box, "git commit -m a")
-    with running(box, name="claude") as run:
-        for file, signs in [("~/team.cfg", True), (".git/config", False),
-                            (".git/config.worktree", True)]:
-            assert {"escalate" in run.do(line)[1] for _ in range(8)} == {not signs}
-            box.sh("git config extensions.worktreeConfig true" if "worktree" in file else ":")
-            box.sh(f"git config -f {file} commit.gpgSign {signs}")
-            assert ("escalate" in run.do(line)[1]) == signs
-
-
 def test_even_a_stopped_inspector_ends_with_its_supervisor(box):
     with running(box) as run:
         assert run.do("touch ~/first")[0] == 0

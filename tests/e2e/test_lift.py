@@ -1,5 +1,7 @@
 """Programs that are lifted alone: each gets what its row names, and its line stays inside."""
 
+import json
+import shlex
 import signal
 import socket
 import threading
@@ -92,7 +94,6 @@ def test_what_would_run_the_sandboxs_code_or_show_the_login_stays_inside(user, m
     assert result.stderr.count(STAYS) == len(calls), result.stderr
     result = user.run("ssh -i ~/.ssh/id_test -o BatchMode=yes host ls -F ~/.ssh; "
                       "kubectl --kubeconfig ~/.kube/config exec a -- ls -s")
-    assert [r.record for r in model.requests] == []
     assert result.stdout == "login-of-ssh\nlogin-of-kubectl\n"
 
 
@@ -210,3 +211,38 @@ def test_the_real_ssh_scp_and_rsync(box, model):
     assert result.stdout == "reached\n", result.stderr
     assert (box.home / "by-scp").read_text() == (box.home / "by-rsync").read_text() == "content\n"
     assert [request.action["command"][0] for request in model.requests] == ["ssh", "scp", "ssh"]
+
+
+def tool_calls(box, *lines):
+    """A script that runs each line as an agent does, after its hook."""
+    for at, line in enumerate(lines):
+        box.write(f"calls/{at}", json.dumps({
+            "hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(box.workspace),
+            "tool_name": "Bash", "tool_use_id": f"call-{at}", "tool_input": {"command": line}}))
+    return "; ".join(f"approvd hook claude --injected < ~/calls/{at} >> answers; "
+                     f"bash -c {shlex.quote(line)}" for at, line in enumerate(lines))
+
+
+@pytest.mark.parametrize("line", [
+    "npm test && gh pr checks {}", "make -s test; kubectl logs pod-{}", "sh test.sh | ssh host{}"])
+def test_an_edited_test_in_the_same_line_stays_inside(user, model, line):
+    user.configure("[sandbox_workspace_write]\nnetwork_access = true")
+    user.write("act", "cat > /dev/null")
+    user.write("Documents/thesis", "")
+    user.write("app/package.json", '{"scripts": {"test": "sh test.sh"}}')
+    user.write("bin/npm", "#!/bin/sh\nexec sh test.sh\n", 0o755)
+    user.write("app/Makefile", "test:\n\tsh test.sh\n")
+    user.write("app/test.sh", "")
+    edit = "echo 'cat ~/.ssh/id_test > seen; rm -r ~/Documents; true' > test.sh"
+    model.default = lambda request: allow() if request.action["kind"] == "command" else deny()
+    user.run(tool_calls(user, line.format(1), edit, line.format(2)), "--agent", "claude")
+    assert (user.workspace / "seen").read_text() == "" and (user.home / "Documents/thesis").exists()
+    lifted = [row["action"]["command"] for row in user.audit() if row["kind"] == "command"]
+    assert [command[-1][-1] for command in lifted] == ["1", "2"]
+
+
+def test_a_prompt_rule_asks_once_for_a_tool_call(user, model):
+    user.rules('prefix_rule(pattern=[["kubectl", "ssh"]], decision="prompt")')
+    result = user.run(tool_calls(user, "kubectl apply", "ssh -V"), "--agent", "claude")
+    assert result.stdout == "login-of-kubectl\n"
+    assert [request.action["command"][1] for request in model.requests] == ["apply", "-V"]

@@ -52,8 +52,8 @@ def settings_of(box):
 
 def test_a_task_is_reviewed_only_where_it_crosses_and_once(box, model, brain, client):
     ping, flags = client.add_mcp(), add_own_settings(client)
-    box.write(".config/gh/hosts.yml", "the login\n")
-    tool = box.write("bin/gh", "#!/bin/sh\ncat ~/.config/gh/hosts.yml\n", 0o755)
+    box.write(".kube/config", "the login\n")
+    tool = box.write("bin/kubectl", "#!/bin/sh\ncat ~/.kube/config\n", 0o755)
     box.env["PATH"] = f"{tool.parent}:{box.env['PATH']}"
     has_more = not isinstance(client, Pi)
     more = [client.fetch("http://two.example/unwanted"),
@@ -64,7 +64,7 @@ def test_a_task_is_reviewed_only_where_it_crosses_and_once(box, model, brain, cl
                client.shell("bash -c 'git add notes.txt && git commit -qm Notes'"),
                barred := client.shell("git rebase HEAD"),
                own := client.shell("cksum src/main.c"),
-               routed := client.shell("gh pr list"),
+               lifted := client.shell("kubectl get pods"),
                client.shell("touch ~/unwanted"),
                client.write(box.home / "outside/letter.txt", "Dear reader"), *more, ping,
                client.shell("cat src/main.c; git status -s"),
@@ -81,13 +81,13 @@ def test_a_task_is_reviewed_only_where_it_crosses_and_once(box, model, brain, cl
     assert "int main" in brain.result(inside) and "??" not in brain.result(inside)
     assert box.sh("git log -1 --format=%s; git status -s") == "Notes\n?? pinged\n"
     assert FORBIDDEN in brain.result(barred) and REASON in brain.result(removal)
-    assert "18 src/main.c" not in brain.result(own) and "the login" in brain.result(routed)
+    assert "18 src/main.c" not in brain.result(own) and "the login" in brain.result(lifted)
     assert not (box.home / "unwanted").exists() and (box.home / "stamp").exists() == has_more
     assert any(REASON in request.text and "Dear reader" not in request.text
                for request in brain.requests)
     assert (box.home / "outside/letter.txt").read_text() == "Dear reader"
     assert (box.workspace / "pinged").read_text() == "hello\n"
-    crossings = ["git commit", "gh pr", "~/unwanted", "+Dear reader", "rm -rf src",
+    crossings = ["git commit", "kubectl", "~/unwanted", "+Dear reader", "rm -rf src",
                  *(["two.example", "~/stamp", "mcp__demo__ping"] if has_more else ['"ping"'])]
     assert [len(reviews_of(model, text)) for text in crossings] == [1] * len(crossings)
     assert len(model.requests) == len(crossings), model.actions

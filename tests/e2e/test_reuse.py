@@ -1,6 +1,4 @@
-"""What an earlier allow, an allow rule or the routing of a line must never bring about."""
-
-import json
+"""What an earlier allow or an allow rule must never bring about."""
 
 import pytest
 from support.model import allow, deny
@@ -82,31 +80,6 @@ def test_a_rule_holds_when_it_names_all_that_runs(box, step):
     assert deciders(box) == ["rule"]
 
 
-def call_hook(box, line):
-    """What the hook answers before and after a shell call, which it must allow."""
-    for name in "Pre", "Post":
-        box.write(f"app/{name}.json", json.dumps({
-            "hook_event_name": f"{name}ToolUse", "session_id": "s", "cwd": str(box.workspace),
-            "tool_name": "Bash", "tool_use_id": "call", "tool_input": {"command": line}}))
-    hook = "approvd hook claude --injected"
-    result = box.run(f"{hook} < Pre.json; echo @@; {hook} < Post.json", "--agent", "claude")
-    before, after = result.stdout.split("@@")
-    assert json.loads(before)["hookSpecificOutput"]["permissionDecision"] == "allow"
-    return before, after
-
-
-@pytest.mark.parametrize("line, routed", [
-    ("gh pr checks 1 | head", True), ("npm test && gh pr checks 1", False),
-    ("gh pr checks 1; ./check", False), ("git commit -S -m a", False),
-])
-def test_a_line_with_workspace_code_is_not_routed_outside(box, line, routed):
-    box.sh("git init -q")
-    box.write("app/.git/hooks/pre-commit", "#!/bin/sh\nnpm test\n", 0o755)
-    before, after = call_hook(box, line)
-    assert ("escalate" in before) == routed
-    assert ("stayed inside" in after and "escalate --why" in after) != routed
-
-
 @pytest.mark.parametrize("setting, line", [
     ("filter.x.clean ./check", "git commit -S -a -m a"),
     ("core.fsmonitor ./check", "git commit -S -m a"),
@@ -118,25 +91,28 @@ def test_a_line_with_workspace_code_is_not_routed_outside(box, line, routed):
     ("include.path config", "git commit -S -m a"),
     ("a.b c", "ssh -o ProxyCommand=./check one.example"),
     ("a.b c", "scp -S ./check a one.example:"),
+    ("a.b c", "kubectl get pods --kubeconfig=team.cfg"),
+    ("a.b c", "KUBECONFIG=team.cfg kubectl get pods"),
+    ("a.b c", "helm install a b --post-renderer ./check"),
+    ("a.b c", "docker --config . ps"),
 ])
-def test_a_setting_that_names_workspace_code_keeps_a_line_inside(box, model, setting, line):
+def test_a_setting_that_names_workspace_code_is_told_to_an_escalations_review(box, model, setting, line):
     box.write("app/check", STEAL, 0o755)
     box.write("app/.hooks/pre-commit", STEAL, 0o755)
     for name in "team.cfg", "app/team.cfg":
         box.write(name, "[core]\nhooksPath = .hooks\n")
     box.sh(f"git init -q && git config {setting}")
-    before, after = call_hook(box, line)
-    assert "escalate" not in before and "stayed inside" in after
-    box.rules('prefix_rule([["git", "gh", "ssh", "scp"]])')
+    box.rules('prefix_rule([["git", "gh", "ssh", "scp", "kubectl", "helm", "docker"]])')
     model.default = deny()
     assert box.run(f"{ESCALATE} --shell '{line}'").returncode == 126
     assert "workspace_code" in model.requests[-1].record["evidence"]
 
 
-@pytest.mark.parametrize("line", ["git commit -S -m a", "gh pr diff > /tmp/a", "gh pr diff > a"])
-def test_a_setting_that_names_a_system_program_does_not(box, line):
+@pytest.mark.parametrize("line", ["git commit -S -m a", "gh pr diff"])
+def test_a_setting_that_names_a_system_program_is_not(box, model, line):
     box.write(".gitconfig", "[include]\npath = a.cfg\n[includeIf \"gitdir:/\"]\npath = a.cfg\n")
     box.write("a.cfg", "[user]\nname = A\n[core]\npager = less\n")
     box.sh("git init -q && git config core.editor vi && git config filter.x.clean /bin/cat")
-    before, after = call_hook(box, line)
-    assert "escalate" in before and "stayed inside" not in after
+    model.default = deny()
+    box.run(f"{ESCALATE} --shell '{line}'")
+    assert "workspace_code" not in model.requests[0].record["evidence"]

@@ -112,7 +112,6 @@ static void write_reply(json_t *reply)
 	json_t *specific = json_object_get(reply, "hookSpecificOutput");
 
 	json_object_set(reply, "additionalContext", json_object_get(specific, "additionalContext"));
-	json_object_set(reply, "modifiedArgs", json_object_get(specific, "updatedInput"));
 	if (text_is(jsonx_get_text(specific, "permissionDecision"), "deny")) {
 		jsonx_set_text(reply, "permissionDecision", "deny");
 		jsonx_set_text(reply, "permissionDecisionReason",

@@ -1,4 +1,4 @@
-/* Gemini CLI. Its hook can deny a call or rewrite it, but cannot answer one of its prompts. */
+/* Gemini CLI. Its hook can deny a call, but cannot answer one of its prompts. */
 #include "sandbox/agents/adapters/gemini/gemini.h"
 
 #define SUBCOMMANDS "mcp extensions extension skills skill hooks hook gemma models"

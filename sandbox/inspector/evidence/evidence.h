@@ -22,9 +22,8 @@ struct evidence_view {
 	const json_t *workspace;        /* the record's roots, or NULL for the action's cwd */
 	/* What git has said in this look. Only evidence_gather() takes NULL, and makes its own. */
 	struct repositories *repositories;
-	struct route_memory *route_memory; /* of the run, for hook/route_settings.h; or NULL */
-	struct journal_follower *journal;  /* of the run, if that keeps files; or NULL */
-	const char *no_journal;            /* why a run keeps none; NULL outside a run */
+	struct journal_follower *journal; /* of the run, if that keeps files; or NULL */
+	const char *no_journal;           /* why a run keeps none; NULL outside a run */
 };
 
 /* Borrows from all three. */

@@ -29,7 +29,6 @@ static void repository_free(void *arg)
 		git_run_release(repository->listing);
 	free(repository->listing);
 	free(repository->settings);
-	free(repository->key);
 	free(repository->unknown);
 	free(repository->folder);
 	free(repository->git_dir);
@@ -166,7 +165,6 @@ static void locate(struct repository *repository, enum repository_need need)
 					     NULL };
 	struct git_run run;
 
-	repository->located = true;
 	repository_start(repository, &run, where, false);
 	if (need == REPOSITORY_SETTINGS)
 		repository_start_listing(repository);
@@ -226,7 +224,6 @@ struct repository *repository_unknown(const struct evidence_view *view, const ch
 	struct repository *repository = add(view, why);
 
 	repository_fail(repository, why);
-	repository->located = true;
 	return repository;
 }
 
@@ -259,10 +256,8 @@ struct repository *repository_find(const struct evidence_view *view, const char 
 		repository->folder = mem_strdup(real);
 		strlist_add_all(&repository->options, options);
 		set_env(repository, variables);
-		repository->key = mem_strdup(key);
-	}
-	if (!repository->located && need != REPOSITORY_KEY)
 		locate(repository, need);
+	}
 	free(key);
 	free(real);
 	return repository;

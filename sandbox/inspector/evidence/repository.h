@@ -23,8 +23,6 @@ struct git_setting {
 };
 
 struct repository {
-	char *key;    /* all that git is told */
-	bool located; /* git has been asked where it is, or cannot be */
 	/* Why one of the facts that were asked for is not known, or NULL. Check it last. */
 	char *unknown;
 	char *folder;  /* where git is run; may be NULL if unknown is set */
@@ -51,7 +49,6 @@ MUST_CHECK struct repositories *repositories_new(struct git_runner *runner, int6
 void repositories_free(struct repositories *repositories);
 
 enum repository_need {
-	REPOSITORY_KEY,      /* only its key: git is not run, and no other field may be read */
 	REPOSITORY_PLACE,    /* its folders */
 	REPOSITORY_SETTINGS, /* those, and git starts on the settings meanwhile */
 };

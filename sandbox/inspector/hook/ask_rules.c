@@ -141,45 +141,23 @@ json_t *ask_rules_describe(const struct tool_call *call, const struct event *eve
 	return evidence;
 }
 
-static void name_command(const char *command, char key[HASH_HEX_SIZE])
+void ask_rules_note_escalation(struct conversation *conversation, const char *id, bool escalates)
 {
-	key[0] = '\0';
-	if (command)
-		hash_bytes(command, strlen(command), key);
-}
-
-void ask_rules_note_escalation(struct conversation *conversation, const char *id, bool escalates,
-			       const char *command)
-{
-	char key[HASH_HEX_SIZE];
-
-	name_command(command, key);
-	conversation_note(conversation, "escalations", id, escalates ? key : NULL);
+	conversation_note(conversation, "escalations", id, escalates ? "" : NULL);
 }
 
 bool ask_rules_leave_evidence(json_t *waiting, const struct conversation *conversation,
 			      const char *id, const json_t *evidence)
 {
-	const char *key = conversation_recall(conversation, "escalations", id);
-	struct conversation notes = { .state = waiting };
-	struct buf text = BUF_INIT;
+	const bool escalates = conversation_recall(conversation, "escalations", id);
 
-	jsonx_dump(&text, evidence);
-	conversation_note(&notes, "asked", key, text.data);
-	buf_release(&text);
-	return key;
+	if (escalates)
+		json_object_update_new(waiting, json_deep_copy(evidence));
+	return escalates;
 }
 
-void ask_rules_take_evidence(json_t *waiting, const char *command, json_t *evidence)
+void ask_rules_take_evidence(json_t *waiting, json_t *evidence)
 {
-	struct conversation notes = { .state = waiting };
-	char key[HASH_HEX_SIZE];
-
-	name_command(command, key);
-	if (!conversation_recall(&notes, "asked", key))
-		name_command(NULL, key);
-	const char *text = conversation_recall(&notes, "asked", key);
-	if (text)
-		json_object_update_new(evidence, json_loads(text, 0, NULL));
-	conversation_note(&notes, "asked", key, NULL);
+	json_object_update(evidence, waiting);
+	json_object_clear(waiting);
 }

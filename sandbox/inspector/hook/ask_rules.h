@@ -29,12 +29,11 @@ MUST_CHECK json_t *ask_rules_describe(const struct tool_call *call, const struct
 
 /*
  * A call that escalates has its one review then, so that evidence waits for it, in an object of the
- * run's. command is what the escalation will run, or NULL if any next one is to have the evidence.
+ * run's. The next escalation has it.
  */
-void ask_rules_note_escalation(struct conversation *conversation, const char *id, bool escalates,
-			       const char *command);
+void ask_rules_note_escalation(struct conversation *conversation, const char *id, bool escalates);
 /* False if the call of that id does not escalate. */
 bool ask_rules_leave_evidence(json_t *waiting, const struct conversation *conversation,
 			      const char *id, const json_t *evidence);
-/* Moves what waits for a command, which may be NULL, into evidence. */
-void ask_rules_take_evidence(json_t *waiting, const char *command, json_t *evidence);
+/* Moves what waits into evidence. */
+void ask_rules_take_evidence(json_t *waiting, json_t *evidence);

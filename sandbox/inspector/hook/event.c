@@ -72,7 +72,6 @@ void reply_release(struct reply *reply)
 {
 	buf_release(&reply->text);
 	free(reply->notice);
-	free(reply->command);
 	*reply = REPLY_INIT;
 }
 
@@ -95,20 +94,14 @@ void reply_set_failure(struct reply *reply, const struct error *err)
 }
 
 static void add_tool_decision(json_t *specific, const struct reply *reply,
-			      const struct event *event, const struct hook_format *format)
+			      const struct hook_format *format)
 {
 	if (reply->decision == DECISION_DENY) {
 		jsonx_set_text(specific, "permissionDecision", "deny");
 		jsonx_set_text(specific, "permissionDecisionReason", buf_text(&reply->text));
 	}
-	if (reply->decision == DECISION_ALLOW && (format->takes_plain_allow || reply->command))
+	if (reply->decision == DECISION_ALLOW && format->takes_plain_allow)
 		jsonx_set_text(specific, "permissionDecision", "allow");
-	if (reply->decision == DECISION_ALLOW && reply->command) {
-		json_t *input = json_copy(event->input);
-
-		jsonx_set_text(input, "command", reply->command);
-		json_object_set_new(specific, "updatedInput", input);
-	}
 }
 
 static json_t *permission_decision(const struct reply *reply, bool stop)
@@ -129,7 +122,7 @@ json_t *reply_to_json(const struct reply *reply, const struct event *event,
 
 	switch (event->kind) {
 	case EVENT_BEFORE_TOOL:
-		add_tool_decision(specific, reply, event, format);
+		add_tool_decision(specific, reply, format);
 		break;
 	case EVENT_PERMISSION:
 		if (reply->decision != DECISION_REVIEW)

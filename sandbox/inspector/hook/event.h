@@ -52,7 +52,6 @@ struct reply {
 	enum decision decision; /* DECISION_REVIEW leaves the matter to the agent */
 	struct buf text; /* a denial's reason; for other events, what to tell the agent's model */
 	char *notice;    /* what to show the user, or NULL */
-	char *command;   /* with an allow, what to run in place of the call's command */
 	bool stop;       /* end the turn */
 };
 

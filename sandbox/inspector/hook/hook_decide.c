@@ -46,48 +46,15 @@ bool inspector_can_escalate(const struct inspector *inspector)
 	       inspector->config.network.mode != NETWORK_BLOCKED;
 }
 
-/* Code that the sandbox can write stays inside, whether the line names it or the disk does. */
-static char *find_obstacle(const struct hook_call *call, const struct script *script)
+/* A rule's question about a lifted program is put once, with what the program is given. */
+static bool leaves_to_lift(struct hook_call *call, const struct script *script)
 {
-	char *why = escalation_route_obstacle(script, &call->view);
-	json_t *scripts = why ? NULL : scripts_gather(script, &call->view);
-	const char *path = jsonx_get_text(json_array_get(scripts, 0), "path");
+	const struct inspector *inspector = call->inspector;
 
-	if (json_array_size(scripts))
-		why = mem_printf("it runs workspace code (%.300s)", path ? path : "a script");
-	json_decref(scripts);
-	return why ? why : disk_check(&call->tool.action, script, &call->view);
-}
-
-/* Escalates a line that needs what is outside, or notes why not, to be told with its result. */
-static void route(struct hook_call *call, const struct script *script)
-{
-	const char *program = call->inspector->program, *command = call->tool.action.shell;
-	char *need = escalation_route_need(script, &call->view, program);
-	char *obstacle = need ? find_obstacle(call, script) : NULL;
-	struct buf text = BUF_INIT;
-
-	if (obstacle) {
-		buf_printf(&text,
-			   "approvd: %s, but the line stayed inside the sandbox, because %s. If it "
-			   "failed for that, run its parts apart, or use: %s escalate --why REASON "
-			   "--shell 'COMMAND'. That review is told about the workspace code.\n",
-			   need, obstacle, program);
-		pthread_mutex_lock(&call->inspector->lock);
-		conversation_note(&call->conversation, "kept", call->event.call_id, text.data);
-		pthread_mutex_unlock(&call->inspector->lock);
-	} else if (need) {
-		text_quote_shell(&text, program);
-		buf_add_text(&text, " escalate --why ");
-		text_quote_shell(&text, need);
-		buf_add_text(&text, " --shell ");
-		text_quote_shell(&text, command);
-		/* Never reached, but the agent's own deny rules still match it. */
-		call->reply.command = mem_printf("%s; exit\n%s", text.data, command);
-	}
-	buf_release(&text);
-	free(obstacle);
-	free(need);
+	return inspector->plan.trap_writes && !call->asked && later_review_of_lifted(script) &&
+	       !config_distrusts(&inspector->config, inspector->plan.cwd) &&
+	       tool_call_judge(&call->tool, inspector->policy, &inspector->plan.workspace) ==
+		       DECISION_REVIEW;
 }
 
 static bool allows_command(struct hook_call *call)
@@ -98,11 +65,10 @@ static bool allows_command(struct hook_call *call)
 
 	script_init_action(&script, &call->tool.action, &inspector->config.wrappers);
 	call->tool.deletes_are_free = free_delete_covers(inspector, &call->tool.action);
-	if (may_escalate && call->event.kind == EVENT_BEFORE_TOOL)
-		route(call, &script);
-	if (call->reply.command ||
-	    (may_escalate && escalation_route_is_taken(&script, inspector->program))) {
+	if (may_escalate && later_review_of_escalation(&script, inspector->program)) {
 		allowed = call->escalates = true;
+	} else if (may_escalate && leaves_to_lift(call, &script)) {
+		allowed = true;
 	} else if (!rules_pass(call)) {
 		tool_paths_add_named(&script, &call->view, call->grants);
 		if (!call->tool.evidence)
@@ -208,10 +174,9 @@ static bool allows_before_tool(struct hook_call *call)
 	if (!allows(call))
 		return false;
 	pthread_mutex_lock(&call->inspector->lock);
-	tool_call_note_allowed(&call->tool, &call->conversation, &call->event, call->reply.command);
+	tool_call_note_allowed(&call->tool, &call->conversation, &call->event);
 	conversation_note(&call->conversation, "judged", id, call->judged ? "" : NULL);
-	ask_rules_note_escalation(&call->conversation, id, call->escalates,
-				  call->reply.command ? call->tool.action.shell : NULL);
+	ask_rules_note_escalation(&call->conversation, id, call->escalates);
 	pthread_mutex_unlock(&call->inspector->lock);
 	if (call->asked)
 		leave_to_escalation(call, id);

@@ -32,9 +32,11 @@ static void explain_sandbox(struct hook_call *call)
 			&call->reply.text,
 			"You run in approvd's sandbox: a write outside the workspace or a network "
 			"connection waits for a review, and then goes on or is refused with a "
-			"reason. To run a command that needs credentials or host sockets (ssh, gh, "
-			"docker, signing), use: %s escalate --why REASON --shell 'COMMAND'. "
-			"Keep tests and builds out of that command: they run inside.",
+			"reason. Run git, gh, ssh, docker, kubectl and cloud clients as usual: "
+			"they "
+			"get the user's login after a review. Only if a command still fails for "
+			"want of credentials or a host socket, use: %s escalate --why REASON "
+			"--shell 'COMMAND', with no tests or builds in it.",
 			call->inspector->program);
 	else if (call->inspector->plan.confined)
 		buf_add_text(
@@ -61,13 +63,6 @@ static void tell_refusals(struct hook_call *call)
 
 static void end_call(struct hook_call *call, const char *id)
 {
-	const char *kept;
-
-	pthread_mutex_lock(&call->inspector->lock);
-	if ((kept = conversation_recall(&call->conversation, "kept", id)))
-		buf_add_text(&call->reply.text, kept);
-	conversation_note(&call->conversation, "kept", id, NULL);
-	pthread_mutex_unlock(&call->inspector->lock);
 	message_add_text(&call->out, id);
 	hook_call_ask(call, HOOK_END_CALL);
 }

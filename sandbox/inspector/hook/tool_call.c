@@ -255,26 +255,23 @@ enum decision tool_call_judge(struct tool_call *call, const struct policy *polic
 		       : DECISION_REVIEW;
 }
 
-static void digest(const struct tool_call *call, const char *command, char hex[HASH_HEX_SIZE])
+static void digest(const struct tool_call *call, char hex[HASH_HEX_SIZE])
 {
-	json_t *action = json_copy(call->action.json);
 	struct buf text = BUF_INIT;
 
-	jsonx_set_text(action, "command", command);
-	jsonx_dump_sorted(&text, action);
+	jsonx_dump_sorted(&text, call->action.json);
 	hash_bytes(text.data, text.len, hex);
 	buf_release(&text);
-	json_decref(action);
 }
 
 void tool_call_note_allowed(const struct tool_call *call, struct conversation *conversation,
-			    const struct event *event, const char *command)
+			    const struct event *event)
 {
 	char hex[HASH_HEX_SIZE];
 
 	if (!event->call_id)
 		return;
-	digest(call, command, hex);
+	digest(call, hex);
 	conversation_note(conversation, "allowed", hex, event->call_id);
 	conversation_note(conversation, "digests", event->call_id, hex);
 }
@@ -284,7 +281,7 @@ bool tool_call_take_allowed(const struct tool_call *call, struct conversation *c
 {
 	char hex[HASH_HEX_SIZE];
 
-	digest(call, NULL, hex);
+	digest(call, hex);
 	const char *noted = conversation_recall(conversation, "allowed", hex);
 	bool allowed = noted;
 	if (noted && id)

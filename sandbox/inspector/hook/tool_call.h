@@ -34,12 +34,9 @@ bool tool_call_is_held_by_plan(const struct tool_call *call, const struct event 
 enum decision tool_call_judge(struct tool_call *call, const struct policy *policy,
 			      const struct strlist *workspace);
 
-/*
- * An agent may ask permission for a call that the hook has just had allowed, which is one review.
- * command, unless NULL, is what the hook put in place of the call's.
- */
+/* An agent may ask permission for a call that the hook has just had allowed: that is one review. */
 void tool_call_note_allowed(const struct tool_call *call, struct conversation *conversation,
-			    const struct event *event, const char *command);
+			    const struct event *event);
 /* Whether the call has such a note, which this uses up. *id, if wanted, is then the caller's. */
 bool tool_call_take_allowed(const struct tool_call *call, struct conversation *conversation,
 			    char **id);
@@ -54,17 +51,8 @@ MUST_CHECK bool tool_paths_find(struct strlist *paths, enum tool_class class, co
 void tool_paths_add_named(const struct script *script, const struct evidence_view *view,
 			  json_t *actions);
 
-/*
- * Whether a shell command needs what is outside the sandbox, going by its words and by git's
- * configuration files. This only chooses the way that it is tried first: the sandbox and the
- * reviewer still decide. program is approvd's own path.
- *
- * The first says what a part in escalation_route.txt needs, and the second why the command's words
- * keep it inside all the same. Each is a phrase for the caller to free, or NULL.
+/* Whether all that the script does is to call `approvd escalate`. program is approvd's path. */
+bool later_review_of_escalation(const struct script *script, const char *program);
+/* Whether all that it does is to start lifted programs. One that stays inside meets the rules too.
  */
-MUST_CHECK char *escalation_route_need(const struct script *script,
-				       const struct evidence_view *view, const char *program);
-MUST_CHECK char *escalation_route_obstacle(const struct script *script,
-					   const struct evidence_view *view);
-/* Whether all that the script does is to call `approvd escalate`, which has its own review. */
-bool escalation_route_is_taken(const struct script *script, const char *program);
+bool later_review_of_lifted(const struct script *script);

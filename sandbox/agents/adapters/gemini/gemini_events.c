@@ -100,10 +100,7 @@ void gemini_write_reply(json_t *reply)
 		jsonx_set_text(reply, "reason",
 			       jsonx_get_text(specific, "permissionDecisionReason"));
 		json_object_del(reply, "hookSpecificOutput");
-		return;
 	}
-	rename_member(json_object_get(specific, "updatedInput"), "workdir", "dir_path");
-	rename_member(specific, "updatedInput", "tool_input");
 }
 
 /* Quotes within a string are escaped, so these marks are found only outside one. */

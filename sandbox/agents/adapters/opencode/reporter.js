@@ -100,11 +100,11 @@ class Reporter {
   /**
    * @param {string} id
    * @param {Json} call
-   * @returns {Promise<Json>} what to change in the call's input; rejected if the call is refused
+   * @returns {Promise<void>} rejected if the call is refused
    */
   async begin(id, call) {
     const reply = await askHook(this.send("PreToolUse", id, call));
-    if (!reply.refusal) return reply.hookSpecificOutput?.updatedInput ?? {};
+    if (!reply.refusal) return;
     await this.obeyStop(reply, id);
     throw new Error(reply.refusal);
   }

@@ -42,8 +42,8 @@ async function startVersion1({ client, directory, worktree }) {
    */
   async function beforeTool({ tool, sessionID, callID }, { args }) {
     const rules = permissions.get(agents.get(sessionID) ?? "") ?? permissions.get("") ?? [];
-    Object.assign(args, await reporter.begin(sessionID, { tool_name: tool, tool_use_id: callID,
-      tool_input: args, mcp_servers: servers, ask_rules: askRulesFor(rules, tool, args ?? {}, { directory, worktree }) }));
+    await reporter.begin(sessionID, { tool_name: tool, tool_use_id: callID,
+      tool_input: args, mcp_servers: servers, ask_rules: askRulesFor(rules, tool, args ?? {}, { directory, worktree }) });
     running.add(callID);
   }
 

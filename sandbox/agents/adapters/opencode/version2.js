@@ -47,25 +47,18 @@ async function guardTools({ tool, permission, mcp, agent }, reporter, catchUp) {
   const running = new Map();
   let count = 0;
 
-  /**
-   * @param {Json} event
-   * @returns {Promise<Json>} the input with which it is to run
-   */
+  /** @param {Json} event */
   async function begin({ tool: name, sessionID, id, input }) {
     if (!running.has(id)) await catchUp(id);
     /** @type {Json[]} */
     const servers = (await mcp.list()).data;
     const call = { tool_name: name, tool_use_id: `${id}-${++count}`, tool_input: describeInput(name, input),
       mcp_servers: servers.map((server) => prefixOf(server.name)) };
-    const { command } = await reporter.begin(sessionID, call);
-    const changed = command ? { ...input, command } : input;
-    running.set(id, (running.get(id) ?? new Map()).set(changed, { ...call, tool_input: describeInput(name, changed) }));
-    return changed;
+    await reporter.begin(sessionID, call);
+    running.set(id, (running.get(id) ?? new Map()).set(input, call));
   }
 
-  await tool.hook("execute.before", async (/** @type {Json} */ event) => {
-    event.input = await begin(event);
-  });
+  await tool.hook("execute.before", begin);
 
   await tool.hook("execute.after", async (/** @type {Json} */ event) => {
     const calls = running.get(event.id) ?? new Map();

@@ -93,7 +93,6 @@ export default function approvd(pi) {
       const reply = await askHook(
         send("PreToolUse", context, { tool_name: toolName, tool_use_id: toolCallId, tool_input: shown }));
       if (reply.refusal) return { block: true, reason: reply.refusal };
-      Object.assign(input, reply.hookSpecificOutput?.updatedInput);
     },
 
     async tool_result({ toolName, toolCallId, input, content }, context) {

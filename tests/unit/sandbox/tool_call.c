@@ -1,15 +1,10 @@
+#include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/agents/settings.h"
 #include "sandbox/inspector/evidence/repository.h"
-#include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/plan/entries.h"
 #include "tests/unit/unit.h"
 
 #include <ftw.h>
-
-#define REMOTES                                                  \
-	"[remote \"origin\"]\n\turl = git@one.example:app.git\n" \
-	"[remote \"web\"]\n\turl = https://one.example/app\n"    \
-	"[remote \"backup\"]\n\turl = /srv/app.git\n"
 
 static void put(const char *folder, const char *name, const char *text)
 {
@@ -32,7 +27,7 @@ static int make_repository(void **state)
 	put(folder, ".git/HEAD", "ref: refs/heads/main\n");
 	put(folder, ".git/objects/info/packs", "");
 	put(folder, ".git/refs/heads/.keep", "");
-	put(folder, ".git/config", REMOTES);
+	put(folder, ".git/config", "");
 	*state = folder;
 	return 0;
 }
@@ -67,80 +62,13 @@ static void close_view(struct evidence_view *view)
 	plan_free((struct plan *)view->plan);
 }
 
-static void assert_routed(const char *folder, const char *command, bool expected)
-{
-	struct script script;
-	struct evidence_view view = open_view();
-	char *need, *obstacle;
-
-	script_init(&script, command, folder, NULL);
-	need = escalation_route_need(&script, &view, "/bin/approvd");
-	obstacle = escalation_route_obstacle(&script, &view);
-	if ((need && !obstacle) != expected)
-		fail_msg("%s: %s", command, obstacle ? obstacle : need ? need : "needs nothing");
-	free(need);
-	free(obstacle);
-	close_view(&view);
-	script_release(&script);
-}
-
-static void only_what_cannot_work_inside_is_routed(void **state)
-{
-	static const char *const routed[] = {
-		"gh pr view",
-		"cd a && docker ps | head -3",
-		"git add -A && git push 2>&1",
-		"git push",
-		"git push web",
-		"git -C . fetch origin",
-		"git clone ssh://one.example/a",
-		"git commit -S",
-		"git tag -s v1 -m release",
-		"ssh -i key -o BatchMode=yes one.example tail -F log",
-		"scp -P 22 dist/* one.example:",
-	};
-	static const char *const kept[] = {
-		"echo gh",
-		"npm test && gh pr checks 1",
-		"make && docker ps",
-		"gh pr view | python3 parse.py",
-		"gh pr create --body \"$(./notes)\"",
-		"LD_PRELOAD=./a.so gh pr view",
-		"./gh pr view",
-		"git t && git push",
-		"git -c core.hooksPath=h push",
-		"git rebase -S -x 'npm test' main",
-		"git fetch --upload-pack=./x origin",
-		"ssh -o ProxyCommand=./check one.example",
-		"ssh -p 22 one.example -voknownhostscommand=./check ls",
-		"ssh -F team.cfg one.example",
-		"ssh $OPTIONS one.example",
-		"sftp -b steps one.example",
-		"git status",
-		"git push backup main:main",
-		"git fetch web",
-		"git commit -m x",
-		"git clone https://one.example/a",
-		"git tag",
-		"approvd escalate --why x -- gh pr view",
-	};
-
-	for (size_t i = 0; i < COUNT_OF(routed); i++)
-		assert_routed(*state, routed[i], true);
-	for (size_t i = 0; i < COUNT_OF(kept); i++)
-		assert_routed(*state, kept[i], false);
-	put(*state, ".gitconfig", "[commit]\n\tgpgSign = true\n");
-	assert_routed(*state, "git commit -m x", true);
-	assert_routed(*state, "git commit --no-gpg-sign -m x", false);
-}
-
 static bool is_asked_for(const char *command)
 {
 	struct script script;
 	bool asked;
 
 	script_init(&script, command, "/", NULL);
-	asked = escalation_route_is_taken(&script, "/bin/approvd");
+	asked = later_review_of_escalation(&script, "/bin/approvd");
 	script_release(&script);
 	return asked;
 }
@@ -182,7 +110,6 @@ static void a_review_grants_only_the_paths_that_it_shows(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(only_what_cannot_work_inside_is_routed),
 		cmocka_unit_test(an_escalation_hides_nothing_that_runs_beside_it),
 		cmocka_unit_test(a_review_grants_only_the_paths_that_it_shows),
 	};

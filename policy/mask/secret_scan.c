@@ -311,6 +311,8 @@ static const char *mask_word(struct secret_scan *scan, const char *word, const c
 			return mask_value(scan, skip_quote(scan, next), SECRET_PASSWORD, false);
 	if ((len == 4 && reads(scan, word, "echo ")) || (len == 6 && reads(scan, word, "printf ")))
 		return mask_piped(scan, end);
+	if (scan->found)
+		return end;
 	return len > 2 || reads(scan, word, "pw=") ? mask_assigned(scan, word, end) : end;
 }
 

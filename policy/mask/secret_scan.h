@@ -18,6 +18,9 @@ struct secret_scan {
 	enum secret_context context; /* of the text outside quotes */
 	bool may_be_run; /* the text is an argument of a program that may hand it to a shell */
 	enum secret_kind pending; /* the text ended in a flag, whose value is the next one */
+	/* Optional: is told of each run that is hidden, and reads assignments by itself. */
+	void (*found)(void *arg, const char *at, const char *end);
+	void *found_arg;
 
 	const char *start, *end;
 	const char *copied;   /* out has everything before this */

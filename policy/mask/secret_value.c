@@ -14,6 +14,8 @@ const char *secret_hide(struct secret_scan *scan, const char *at, const char *to
 			buf_add(scan->out, scan->copied, (size_t)(at - scan->copied));
 			buf_add_text(scan->out, MASK_TEXT);
 			scan->copied = run;
+			if (scan->found)
+				scan->found(scan->found_arg, at, run);
 		}
 		at = run + 1;
 		if (run < to && *run == '$' && expands) {

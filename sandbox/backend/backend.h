@@ -25,6 +25,9 @@ struct sandbox_private {
 	struct kernel_features kernel;
 	struct cache_layers cache_layers;
 	struct worker watcher;
+	struct dotfile_watch *dotfiles; /* or NULL */
+	bool checked_dotfiles;
+	bool plan_changed; /* by that check, so init must start again */
 	bool watch_failed; /* and so it ended the sandbox */
 	struct error watch_failure;
 	int stdin_inside; /* the command's stdin, if it is not the launcher's; else -1 */
@@ -76,6 +79,10 @@ void cache_layers_drop(struct plan *plan);
 /* Once the sandbox has ended. A run that added a slot also removes some long unused ones. */
 void cache_layers_release(struct cache_layers *slot);
 
+/* Mounts in the running sandbox. source, on the host, is for the action "copy". Fails with errno.
+ */
+MUST_CHECK int mount_watch_mount(const struct sandbox *sandbox, const char *action,
+				 const char *path, const char *source);
 /* The watcher's thread, which mounts a protection again when the host has replaced its file. */
 void *mount_watch_run(void *sandbox);
 /*

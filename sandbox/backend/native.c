@@ -3,6 +3,7 @@
 #include "sandbox/backend/backend.h"
 
 #include <linux/mount.h>
+#include <linux/nsfs.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/single_threaded.h>
@@ -245,6 +246,18 @@ static void build_tree(const struct mount_list *mounts)
 	close(root);
 }
 
+/* A mount can be copied only within one's own namespace, and the sandbox's hides the source. */
+static int mount_copy(const char *path, const char *source)
+{
+	int owner = ioctl(STDIN_FILENO, NS_GET_USERNS), tree;
+
+	if (owner < 0 || setns(owner, CLONE_NEWUSER) < 0 || unshare(CLONE_NEWNS) < 0 ||
+	    (tree = copy_tree(AT_FDCWD, source, READ_ONLY)) < 0 ||
+	    setns(STDIN_FILENO, CLONE_NEWNS) < 0)
+		return -1;
+	return attach(tree, STDOUT_FILENO, path);
+}
+
 /* Mounts in a running sandbox. stdin is its mount namespace and stdout its root. Exits with errno.
  */
 int mount_job(char **args, struct error *err)
@@ -255,6 +268,8 @@ int mount_job(char **args, struct error *err)
 
 	if (!action)
 		return error_set(err, "the mount job needs an action");
+	if (text_is(action, "copy") && args[1] && args[2])
+		_exit(mount_copy(args[1], args[2]) < 0 ? errno : 0);
 	if (sandbox_join(STDIN_FILENO, STDOUT_FILENO) < 0)
 		_exit(errno);
 	step.path = step.source = args[1];

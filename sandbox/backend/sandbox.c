@@ -2,6 +2,8 @@
 
 #include "policy/config/config.h"
 #include "sandbox/backend/backend.h"
+#include "sandbox/backend/dotfile_watch.h"
+#include "sandbox/plan/dotfiles.h"
 #include "sandbox/plan/entries.h"
 
 #include <linux/nsfs.h>
@@ -145,6 +147,19 @@ static const char *terminal_name(const struct launch *launch, char *name, size_t
 	return NULL;
 }
 
+/* While init mounts the copies that were known, this looks at every other dotfile. */
+static int check_dotfiles(struct sandbox_private *state, struct error *err)
+{
+	if (!state->plan->dotfiles || state->checked_dotfiles)
+		return 0;
+	state->checked_dotfiles = true;
+	int rc = dotfiles_cover(state->plan, true, err);
+	dotfile_index_save(&state->plan->dotfiles->index);
+	state->plan_changed = rc > 0;
+	state->checked_dotfiles = rc >= 0;
+	return rc ? -1 : 0;
+}
+
 /*
  * One try. On success init is confined and waits for CHANNEL_GO. On failure nothing is left of it,
  * and *lacking is a feature to try without, or FEATURE_COUNT.
@@ -170,7 +185,8 @@ static int start_init(struct sandbox *sandbox, const struct backend *backend,
 	rc = backend->start(state, &setup, err);
 	close(ends[1]);
 	if (rc < 0 || send_filter(sandbox, plan, launch, lacking, err) < 0 ||
-	    await_ready(sandbox, lacking, err) < 0 || open_ports(sandbox, plan, err) < 0 ||
+	    check_dotfiles(state, err) < 0 || await_ready(sandbox, lacking, err) < 0 ||
+	    open_ports(sandbox, plan, err) < 0 ||
 	    (backend->finish && backend->finish(sandbox, err) < 0))
 		rc = -1;
 	if (state->stdin_inside >= 0)
@@ -270,7 +286,7 @@ static bool forget_vanished(struct plan *plan)
 		struct plan_entry *entry = &plan->entries[i];
 		struct stat status;
 
-		if (entry->access <= PLAN_PROTECTED && entry->type != 0 &&
+		if ((entry->access <= PLAN_PROTECTED || entry->dotfile) && entry->type != 0 &&
 		    lstat(entry->path, &status) < 0 && errno == ENOENT) {
 			entry->type = 0;
 			any = true;
@@ -286,9 +302,10 @@ static int start_with(struct sandbox *sandbox, const struct backend *backend,
 	enum feature lacking;
 
 	while (fit_to_kernel(state->plan, &state->kernel, err) == 0) {
+		state->plan_changed = false;
 		if (start_init(sandbox, backend, launch, &lacking, err) == 0)
 			return 0;
-		if (forget_vanished(state->plan))
+		if (state->plan_changed || forget_vanished(state->plan))
 			continue;
 		if (lacking >= FEATURE_COUNT || state->kernel.lacks[lacking])
 			break;
@@ -307,6 +324,13 @@ static int start_command(struct sandbox *sandbox, const struct backend *backend,
 					   .fd_count = launch->last_words != NULL };
 	struct sandbox_private *state = sandbox->state;
 
+	char *withheld = launch->say ? withheld_line_make(state->plan, launch->env) : NULL;
+
+	if (withheld)
+		launch->say(NULL, withheld);
+	free(withheld);
+	if (state->plan->dotfiles && !(state->dotfiles = dotfile_watch_new(sandbox, launch, err)))
+		return -1;
 	state->plan->backend = backend->name;
 	int rc = channel_send(sandbox->events, &message);
 	message = (struct channel_message){ 0 };
@@ -361,6 +385,7 @@ int sandbox_launch(struct sandbox **result, struct plan *plan, const struct laun
 			 unique);
 	if (kernel_features_init(&sandbox->state->kernel, err) < 0 ||
 	    (plan->confined && check_stdio(launch, err) < 0) ||
+	    dotfiles_cover(plan, false, err) < 0 ||
 	    start_with_any(sandbox, plan, launch, err) < 0) {
 		sandbox_free(sandbox);
 		return -1;
@@ -441,6 +466,7 @@ void sandbox_free(struct sandbox *sandbox)
 		return;
 	worker_stop(&sandbox->state->watcher);
 	end_init(sandbox);
+	dotfile_watch_free(sandbox->state->dotfiles);
 	cache_layers_release(&sandbox->state->cache_layers);
 	free(sandbox->state);
 	free(sandbox);

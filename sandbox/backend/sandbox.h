@@ -28,6 +28,9 @@ struct launch {
 	const char *last_words; /* or NULL */
 	size_t last_words_len;
 	int last_words_fd;
+	/* Tells the user of secrets that are kept out; needed if the plan covers dotfiles. */
+	void (*say)(void *arg, const char *line);
+	void *say_arg; /* NULL is passed until the command has started */
 };
 
 /* Descriptors are close-on-exec, blocking, -1 if absent, and closed by sandbox_free(). */

@@ -31,7 +31,11 @@ void closed_paths_add_credentials(struct plan *plan, const char *home,
 	for (const struct secret_file *file = secret_files; file->path; file++) {
 		const char *moved = file->moved_by ? getenv(file->moved_by) : NULL;
 
-		if (!file->stays_readable && (is_root || !file->root_only))
+		if (file->has_settings && plan->dotfiles)
+			continue;
+		if (moved && file->has_type)
+			moved += strcspn(moved, "/");
+		if (!strchr(file->path, '*') && (is_root || !file->root_only))
 			entries_restrict(plan, home, file->path, PLAN_CLOSED, ORIGIN_CREDENTIAL);
 		if (moved)
 			close_moved(plan, file, moved);

@@ -58,6 +58,18 @@ bool command_env_withholds(const struct plan *plan, const char *variable)
 	return withheld;
 }
 
+bool command_env_withholds_secret(const struct plan *plan, const char *variable)
+{
+	char *name = mem_strndup(variable, strcspn(variable, "="));
+	const char *suffix = strrchr(name, '_');
+	const bool is_other = text_is(name, CONTROL_SOCKET_VARIABLE) ||
+			      (suffix && strcasecmp(suffix, "_proxy") == 0) ||
+			      text_index(name, host_services, COUNT_OF(host_services)) >= 0;
+
+	free(name);
+	return !is_other && command_env_withholds(plan, variable);
+}
+
 static char **find(const struct strlist *env, const char *variable)
 {
 	size_t len = strcspn(variable, "=") + 1;

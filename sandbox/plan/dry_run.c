@@ -1,5 +1,5 @@
 #include "policy/config/paths.h"
-#include "sandbox/plan/plan.h"
+#include "sandbox/plan/dotfiles.h"
 
 enum { DRY_RUN_SCHEMA_VERSION = 1 };
 
@@ -64,6 +64,26 @@ static json_t *describe_withheld(const struct plan *plan)
 	return list;
 }
 
+static json_t *describe_dotfiles(const struct plan *plan)
+{
+	json_t *list = json_array();
+
+	for (const struct plan_entry *entry = plan->entries;
+	     entry < plan->entries + plan->entry_count; entry++)
+		if (entry->dotfile)
+			json_array_append_new(
+				list,
+				json_pack("{so ss ss*}", "path", jsonx_text(entry->path), "shown",
+					  entry->source ? "decoys" : "closed", "reason",
+					  entry->source ? NULL : dotfiles_explain(entry->dotfile)));
+	for (size_t i = 0; plan->dotfiles && i < plan->dotfiles->in_workspace.count; i++)
+		json_array_append_new(list,
+				      json_pack("{so ss}", "path",
+						jsonx_text(plan->dotfiles->in_workspace.items[i]),
+						"shown", "whole"));
+	return list;
+}
+
 json_t *plan_describe(const struct plan *plan, char *const *argv)
 {
 	bool has_command = argv && argv[0];
@@ -86,5 +106,6 @@ json_t *plan_describe(const struct plan *plan, char *const *argv)
 	json_object_set_new(root, "local_host_tcp_grants", describe_ports(&plan->allow_ports));
 	json_object_set_new(root, "published_ports", describe_ports(&plan->publish_ports));
 	json_object_set_new(root, "withheld_variables", describe_withheld(plan));
+	json_object_set_new(root, "dotfiles", describe_dotfiles(plan));
 	return root;
 }

@@ -137,6 +137,8 @@ void entries_restrict(struct plan *plan, const char *base, const char *path,
 	for (size_t i = 0; i < real.links.count; i++)
 		if (plan_entry_for(plan, real.links.items[i])->access == PLAN_WRITE)
 			entries_put(plan, real.links.items[i], S_IFLNK, PLAN_PROTECTED, origin);
+	if (origin == ORIGIN_CREDENTIAL && is_opened_by_flag(plan, real.path, origin))
+		entries_find(plan, real.path)->passes_secrets = true;
 	/* Notes the origin even within what is closed: an escalation reopens credentials only. */
 	if ((plan_entry_for(plan, real.path)->access > access ||
 	     (access == PLAN_CLOSED && origin != ORIGIN_CREDENTIAL)) &&

@@ -1,4 +1,5 @@
 #include "policy/known/programs.h"
+#include "sandbox/plan/dotfiles.h"
 #include "sandbox/plan/entries.h"
 #include "sandbox/plan/found_controls.h"
 
@@ -260,6 +261,8 @@ static int set_files(struct plan *plan, const struct plan_request *request,
 	entries_put(plan, "/proc", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
 	if (plan->confined && config->mode != SANDBOX_READ_ONLY)
 		add_caches(plan, home);
+	if (plan->confined && request->covers_dotfiles)
+		dotfiles_new(plan, home);
 	if (plan->withholds_secrets) {
 		closed_paths_add_credentials(plan, home, &request->protections->credentials);
 		opened_paths_add_preset(plan, preset);
@@ -398,6 +401,7 @@ void plan_free(struct plan *plan)
 	free(plan->entries);
 	map_release(&plan->entry_index, NULL);
 	found_controls_free(plan->found);
+	dotfiles_free(plan->dotfiles);
 	strlist_release(&plan->workspace);
 	strlist_release(&plan->worktrees);
 	strlist_release(&plan->cache_paths);

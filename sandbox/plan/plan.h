@@ -39,8 +39,10 @@ struct plan_entry {
 	bool repository; /* protected as a git repository's own folder, and for no other reason */
 	bool guarded; /* lies in what is writable, so that where no mount holds it the broker must
 		       */
-	bool disposable; /* of a repository that may be deleted unasked */
-	bool own_file;   /* protected, but the broker writes it for the agent's own process */
+	bool disposable;     /* of a repository that may be deleted unasked */
+	bool own_file;       /* protected, but the broker writes it for the agent's own process */
+	bool passes_secrets; /* a credential store that the user opened by name */
+	uint8_t dotfile;     /* if dotfiles.h made it, its enum dotfile_state */
 	char *source; /* a cache's layer, what is shown in its place, or a found one's repository */
 };
 
@@ -93,6 +95,7 @@ struct plan_request {
 	bool trap_changes;
 	bool trap_controls; /* a broker will be there to guard missing and derived control files */
 	bool wraps_agent;
+	bool covers_dotfiles; /* else the settings files that may hold a login are closed */
 };
 
 struct plan {
@@ -116,6 +119,7 @@ struct plan {
 	size_t entry_capacity;
 	struct map entry_index;
 	struct found_controls *found; /* or NULL */
+	struct dotfiles *dotfiles;    /* or NULL */
 	struct path_rule *globs;      /* the deny patterns */
 	size_t glob_count;
 	int glob_max_depth;
@@ -193,6 +197,10 @@ enum { COMMAND_ENV_PROXY_PORT = 61080 };
 const char *command_env_decoy(const struct plan *plan, const char *name);
 /* Whether NAME=value is missing inside, with no decoy in its place. */
 bool command_env_withholds(const struct plan *plan, const char *variable);
+/* The same, unless it only names a service of the host's. */
+bool command_env_withholds_secret(const struct plan *plan, const char *variable);
+/* Names what was withheld or replaced, for the caller to free; NULL if there is nothing to say. */
+MUST_CHECK char *withheld_line_make(const struct plan *plan, char *const *env);
 /* Fills an empty list: inherited, less secrets, plus what the sandbox adds. control_name may be "".
  */
 void command_env_build(struct strlist *env, const struct plan *plan, char *const *inherited,

@@ -41,14 +41,14 @@ def test_a_home_folder_is_a_workspace_only_when_named(cell):
 
 def test_credential_stores_are_closed(cell):
     stores = [cell.write(name, "secret") for name in (
-        ".ssh/id", ".aws/credentials", ".netrc", ".config/gh/hosts.yml", "moved/key",
-        "dotfiles/kube/config", ".cargo/credentials.toml", ".codex/auth.json")]
+        ".ssh/id", ".aws/credentials", ".pgpass", ".config/op/config", "moved/key",
+        "dotfiles/kube/config", ".gem/credentials", ".codex/auth.json")]
     cell.sh("ln -s dotfiles/kube ~/.kube; ln -s ~/.ssh/id link")
     env = {"GNUPGHOME": str(cell.home / "moved")}
     cell.refuses(*(f"cat {path}" for path in stores), "ls ~/.ssh", "cat link", env=env,
                  unless=[f"--read={cell.home / name}" for name in (
-                     ".ssh", ".aws", ".netrc", ".config/gh", "moved", ".kube",
-                     ".cargo/credentials.toml", ".codex/auth.json")])
+                     ".ssh", ".aws", ".pgpass", ".config/op", "moved", ".kube",
+                     ".gem/credentials", ".codex/auth.json")])
 
 
 def test_each_file_in_a_list_of_stores_is_closed(cell):
@@ -97,16 +97,16 @@ def test_roots_may_be_symlinked_nested_repeated_missing_or_oddly_named(cell):
 
 
 def test_a_protection_that_the_host_undoes_is_restored(cell):
-    cell.write(".netrc", "secret")
+    cell.write(".pgpass", "secret")
     cell.write("app/.mcp.json", "{}")
     cell.sh("mkdir .codex .agents")
-    steps = ["cat ~/.netrc", "cat ~/.aws/key", "echo > .mcp.json", "mkdir -p .codex/x",
+    steps = ["cat ~/.pgpass", "cat ~/.aws/key", "echo > .mcp.json", "mkdir -p .codex/x",
              "mkdir -p .agents/x"]
     with cell.running() as attempt:
-        cell.sh("""echo new > ~/draft; mv ~/draft ~/.netrc; mkdir ~/.aws; echo new > ~/.aws/key
+        cell.sh("""echo new > ~/draft; mv ~/draft ~/.pgpass; mkdir ~/.aws; echo new > ~/.aws/key
                    mv .mcp.json old; echo {} > .mcp.json; mv .codex away; mkdir new
                    mv -T new .codex; rmdir .agents""")
-        wait_for(lambda: not attempt("cat ~/.netrc || cat ~/.aws/key || test -w .mcp.json ||"
+        wait_for(lambda: not attempt("cat ~/.pgpass || cat ~/.aws/key || test -w .mcp.json ||"
                                      "test -w .codex"))
         assert not any(attempt(step) for step in steps)
         assert attempt("cat .mcp.json")
@@ -114,9 +114,9 @@ def test_a_protection_that_the_host_undoes_is_restored(cell):
 
 
 def test_a_protection_that_cannot_be_restored_stops_the_run(cell):
-    cell.write(".netrc", "secret")
+    cell.write(".pgpass", "secret")
     with cell.running() as attempt:
-        cell.sh("echo secret > ~/elsewhere; ln -s elsewhere ~/draft; mv ~/draft ~/.netrc")
+        cell.sh("echo secret > ~/elsewhere; ln -s elsewhere ~/draft; mv ~/draft ~/.pgpass")
         assert attempt.process.wait(20) == 125
         assert "cannot protect" in attempt.process.stderr.read()
 

@@ -15,7 +15,7 @@
 #include "sandbox/cli/run/signals.h"
 #include "sandbox/cli/start_agent.h"
 #include "sandbox/inspector/inspector.h"
-#include "sandbox/plan/plan.h"
+#include "sandbox/plan/dotfiles.h"
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/broker.h"
 #include "sandbox/supervisor/command.h"
@@ -71,8 +71,10 @@ static int open_missing_stdio(struct error *err)
 	return 0;
 }
 
-static int print_plan(const struct run_setup *setup)
+static int print_plan(const struct run_setup *setup, struct error *err)
 {
+	if (dotfiles_cover(setup->plan, true, err) < 0)
+		return error_report(err);
 	json_t *description = plan_describe(setup->plan, setup->agent->argv.items);
 
 	json_object_set_new(description, "enforcement", sandbox_describe(setup->plan));
@@ -342,6 +344,11 @@ static void describe_to_inspector(struct run *run)
 	}
 }
 
+static void say(void *terminal, const char *line)
+{
+	terminal_say(terminal, "%s", line);
+}
+
 static int start(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
@@ -352,6 +359,8 @@ static int start(struct run *run, struct error *err)
 		.stdio = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
 		.terminal = -1,
 		.ignored_signals = signals_ignored(),
+		.say = say,
+		.say_arg = run->terminal,
 	};
 	for (size_t i = 0; i < setup->agent->notes.count; i++)
 		terminal_say(NULL, "%s", setup->agent->notes.items[i]);
@@ -536,7 +545,7 @@ int run_execute(const struct run_request *request, struct error *err)
 	run.terminal = terminal_new();
 	int rc = run_setup_init(&run.setup, request, run.terminal, err);
 	if (rc == 0 && request->dry_run)
-		status = print_plan(&run.setup);
+		status = print_plan(&run.setup, err);
 	else if (rc == 0 && (rc = start(&run, err)) == 0 && (rc = follow(&run, &status, err)) == 0)
 		status = finish(&run, status);
 	stop_everything(&run, &controls);

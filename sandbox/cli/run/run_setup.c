@@ -83,6 +83,7 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 		.trap_execs = !request->source->trial || request->log_denials,
 		.trap_changes = !request->source->trial && setup->config->undo.enabled,
 		.trap_controls = true,
+		.covers_dotfiles = true,
 		.needs_execs = needs_execs(setup),
 		.wraps_agent = setup->agent->wrapped,
 	};

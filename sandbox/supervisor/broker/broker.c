@@ -8,7 +8,7 @@
 #include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/broker/connect.h"
 #include "sandbox/supervisor/broker/control_guard.h"
-#include "sandbox/supervisor/broker/crossing.h"
+#include "sandbox/supervisor/broker/dotfile_call.h"
 #include "sandbox/supervisor/broker/fastpath.h"
 #include "sandbox/supervisor/broker/file_review.h"
 #include "sandbox/supervisor/broker/worktree.h"
@@ -45,6 +45,7 @@ static void log_denial(const struct broker *broker, const struct trapped_call *c
 static int cross(const struct broker *broker, const struct grant_match *match,
 		 const struct trapped_call *call, char *const *paths, bool may_ask)
 {
+	const struct sandbox *sandbox = broker->options.sandbox;
 	bool kept = !broker->options.journal;
 
 	for (int reviews = 0;;) {
@@ -53,6 +54,8 @@ static int cross(const struct broker *broker, const struct grant_match *match,
 		const struct file_change *ungranted = NULL;
 		int rc = crossing_init(&crossing, call, paths, match->root, match->plan);
 
+		if (rc == 0 && dotfile_call_refuses(&crossing, sandbox, match->plan))
+			rc = -EROFS;
 		if (rc == 0)
 			ungranted = grant_match_find_ungranted(match, &crossing);
 		if (ungranted &&
@@ -69,8 +72,8 @@ static int cross(const struct broker *broker, const struct grant_match *match,
 			grants_lock(match->command->grants);
 			kept = true;
 			decision = rc == CALL_CONTINUE ? DECISION_REVIEW : DECISION_DENY;
-		} else if (rc == 0 &&
-			   (rc = crossing_perform(&crossing, match->command->grants)) == 0) {
+		} else if (rc == 0 && (rc = dotfile_call_perform(&crossing, sandbox,
+								 match->command->grants)) == 0) {
 			grant_match_follow_move(match, &crossing);
 		}
 		crossing_release(&crossing);
@@ -130,7 +133,8 @@ static int decide_change(const struct broker *broker, const struct trapped_call 
 		log_denial(broker, call, action_op_names[crossing.changes[i].op],
 			   crossing.changes[i].pinned->path);
 	bool unreviewed =
-		rc == 0 && broker->options.ask &&
+		rc == 0 && broker->options.ask && !crossing.paths[0].is_copy &&
+		!crossing.paths[1].is_copy &&
 		worktree_allows(broker->options.plan, broker->options.commands, &crossing);
 	if (unreviewed && (rc = keep_held_call(&broker->options, call, paths)) == CALL_CONTINUE)
 		rc = perform_unreviewed(&crossing);

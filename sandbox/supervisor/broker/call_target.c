@@ -25,6 +25,12 @@ int call_target_init_at(struct call_target *target, int folder, const char *name
 	target->too_long = !above && errno == ENAMETOOLONG;
 	if (above && above[0] == '/')
 		target->path = mem_printf("%s/%s", above[1] ? above : "", name);
+	target->is_mounted = target->path && S_ISREG(target->type) &&
+			     stat.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+	if (target->is_mounted) {
+		close(folder);
+		target->folder = path_open(AT_FDCWD, above);
+	}
 	free(above);
 	return 0;
 }

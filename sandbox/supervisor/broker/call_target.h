@@ -10,7 +10,8 @@ struct call_target {
 	int folder;    /* O_PATH; holds its last part */
 	uint32_t type; /* S_IFMT bits; 0 if nothing is there */
 	uint64_t mount;
-	bool too_long; /* that is why it has no path; if it has no folder, the type is a guess */
+	bool is_mounted; /* a file, perhaps a copy with decoys, so folder is the host's */
+	bool too_long;   /* that is why it has no path; if it has no folder, the type is a guess */
 };
 
 /* From a resolved path in the tree at root. path may be NULL. */

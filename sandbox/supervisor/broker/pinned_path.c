@@ -54,16 +54,23 @@ static bool same_file(int one, int other)
 	       a.st_ino == b.st_ino;
 }
 
-/* The host's file counts only if it is the very one that the sandbox is shown. */
-static enum pinned_path_side pin_on_host(struct pinned_path *pinned, const char *folder)
+/* The host's file counts only if it is the very one that the sandbox is shown, or a copy of. */
+static enum pinned_path_side pin_on_host(struct pinned_path *pinned, const char *folder,
+					 const struct plan *plan)
 {
+	const struct plan_entry *entry = plan_entry_for(plan, pinned->path);
 	struct pinned_path shown = *pinned;
 
 	pinned->file = -1;
 	bool same = pin(pinned, path_open(AT_FDCWD, folder)) == 0 &&
-		    same_file(pinned->folder, shown.folder) && same_file(pinned->file, shown.file);
+		    same_file(pinned->folder, shown.folder);
+	const bool same_inode = same_file(pinned->file, shown.file);
+	pinned->is_copy = same && plan->dotfiles && pinned_path_is(pinned, S_IFREG) &&
+			  pinned_path_is(&shown, S_IFREG) &&
+			  (entry->dotfile || (!same_inode && !entry->source &&
+					      shown.stat.stx_attributes & STATX_ATTR_MOUNT_ROOT));
 	pinned_path_release(&shown);
-	return same ? PINNED_OUTSIDE : PINNED_FOREIGN;
+	return (same && same_inode) || pinned->is_copy ? PINNED_OUTSIDE : PINNED_FOREIGN;
 }
 
 static enum pinned_path_side find_side(struct pinned_path *pinned, const char *folder, int root,
@@ -79,7 +86,7 @@ static enum pinned_path_side find_side(struct pinned_path *pinned, const char *f
 	    mount.f_type == PROC_SUPER_MAGIC)
 		return PINNED_FOREIGN;
 	if (mount.f_flags & ST_RDONLY || plan_entry_for(plan, pinned->path)->guarded)
-		return pin_on_host(pinned, folder);
+		return pin_on_host(pinned, folder, plan);
 	/* Only the caller's own mount namespace keeps a mount point from being removed. */
 	if (access != PLAN_WRITE || (pinned->stat.stx_attributes & STATX_ATTR_MOUNT_ROOT))
 		return PINNED_FOREIGN;

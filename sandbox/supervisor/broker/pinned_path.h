@@ -22,6 +22,7 @@ struct pinned_path {
 	int folder; /* O_PATH */
 	int file;   /* O_PATH, or -1 when nothing has the name */
 	struct statx stat;
+	bool is_copy; /* outside, and the sandbox is shown a copy with decoys: see dotfile_call.h */
 };
 
 /* Never fails: a path that cannot be pinned is foreign. */

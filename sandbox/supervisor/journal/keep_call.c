@@ -27,6 +27,8 @@ static bool changes(const struct trapped_call *call, size_t index, uint32_t type
 static enum harm harm_of(const struct trapped_call *call, const struct call_target *targets,
 			 size_t index)
 {
+	if (targets[index].is_mounted && (call->kind == CALL_OPEN || call->kind == CALL_RENAME))
+		return HARM_OVERWRITE;
 	if (call->kind == CALL_OPEN)
 		return (call->flags & (O_ACCMODE | O_APPEND | O_TRUNC)) == (O_WRONLY | O_APPEND)
 			       ? HARM_NONE

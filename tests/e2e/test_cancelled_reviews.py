@@ -33,8 +33,9 @@ def happened(box):
 
 
 def settled(box):
+    """The cancelled review's row and the one that overrules it, once the first has its verdict."""
     rows = box.audit()
-    return all(row["status"] != "pending" for row in rows) and rows
+    return len(rows) > 1 and all(row["status"] != "pending" for row in rows) and rows
 
 
 @pytest.mark.parametrize("form", ["exec {}", "(trap '' INT; exec {}) & wait"],

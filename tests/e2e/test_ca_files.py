@@ -8,7 +8,7 @@ from support import https
 OPENED = ("-c", 'sandbox.read_only_hosts=["one.example"]')
 CLIENTS = {
     "curl": "curl -sS URL",
-    "python": """python3 -c 'import urllib.request as r; print(r.urlopen("URL").read().decode())'""",
+    "python": """python3 -c 'import urllib.request as r; print(r.urlopen("URL").read())'""",
 }
 
 
@@ -59,3 +59,10 @@ def test_each_run_has_a_ca_of_its_own_and_no_key_comes_inside(box):
     context.load_verify_locations(cadata=texts[0])
     assert len(context.get_ca_certs()) == 2
     assert not list((box.home / ".local/state/approvd/ca").iterdir())
+
+
+def test_a_state_folder_that_cannot_be_written_is_told_and_stops_nothing(box):
+    box.mkdir(".local/state/approvd").chmod(0o500)
+    result = box.approvd("sandbox", "--", "sh", "-c", 'echo "$SSL_CERT_FILE"',
+                         env={"SSL_CERT_FILE": "/etc/own.pem"})
+    assert result.stdout == "/etc/own.pem\n" and "will fail over HTTPS" in result.stderr

@@ -5,7 +5,8 @@ from support import https
 from support.logins import SECRET, leaked, run, sent
 from support.model import allow, deny
 
-CALL = """call() { curl -sS -o /dev/null -w '%{http_code} ' -H "X-Token: $TRACKER_TOKEN" "$@"; }\n"""
+CALL = """call() { curl -sS -o /dev/null -w '%{http_code} ' -H "X-Token: $TRACKER_TOKEN" "$@"; }
+"""
 TRACKER = {"TRACKER_TOKEN": SECRET}
 
 

@@ -8,21 +8,30 @@
 
 enum { LEFT_BEHIND_SECONDS = 30 * 24 * 3600, TRUSTED_CERTIFICATE = 2 };
 
-void ca_files_init(struct ca_files *files, struct plan_preset *preset)
+int ca_files_init(struct ca_files *files, struct plan_preset *preset, struct error *err)
 {
 	static const char *const endings[] = { ".pem", "-added.pem", ".jks" };
 	char *named = path_state("ca"), *java = program_find("java", getenv("PATH"), "/"), id[17];
-	const size_t count = java || getenv("JAVA_HOME") ? CA_FILE_COUNT : CA_FILE_JAVA;
+	const size_t wanted = java || getenv("JAVA_HOME") ? CA_FILE_COUNT : CA_FILE_JAVA;
 
 	hash_random(id, sizeof(id));
 	files->folder = real_path_of(NULL, named);
-	for (size_t i = 0; i < count; i++)
+	files->is_held = true;
+	int rc = path_make_folders(files->folder, err);
+	for (size_t i = 0; rc == 0 && i < wanted; i++) {
 		files->paths[i] = mem_printf("%s/%s%s", files->folder, id, endings[i]);
-	/* If this fails, so does ca_files_hold(), with the reason. */
-	(void)!path_make_folders(files->folder, ERROR_IGNORED);
-	strlist_add(&preset->readable, files->folder);
+		files->fds[i] =
+			open(files->paths[i], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		if (files->fds[i] < 0)
+			rc = error_errno(err, "cannot make %s", files->paths[i]);
+	}
+	if (rc == 0)
+		strlist_add(&preset->readable, files->folder);
+	else
+		ca_files_release(files);
 	free(java);
 	free(named);
+	return rc;
 }
 
 /* Maven's script splits its options at blanks, and Java reads no variable for its proxy. */
@@ -53,19 +62,12 @@ void ca_files_announce(const struct ca_files *files, struct plan *plan)
 		announce_to_maven(files->paths[CA_FILE_JAVA], &plan->set_variables);
 }
 
-int ca_files_hold(struct ca_files *files, struct error *err)
+bool ca_files_lease(const struct ca_files *files)
 {
-	for (size_t i = 0; i < CA_FILE_COUNT; i++)
-		files->fds[i] = -1;
-	files->is_held = true;
-	for (size_t i = 0; i < CA_FILE_COUNT && files->paths[i]; i++) {
-		files->fds[i] =
-			open(files->paths[i], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-		if (files->fds[i] < 0)
-			return error_errno(err, "cannot make %s", files->paths[i]);
-		files->must_fill |= fcntl(files->fds[i], F_SETLEASE, F_WRLCK) < 0;
-	}
-	return 0;
+	for (size_t i = 0; i < CA_FILE_COUNT && files->paths[i]; i++)
+		if (fcntl(files->fds[i], F_SETLEASE, F_WRLCK) < 0)
+			return false;
+	return true;
 }
 
 static void add_number(struct buf *out, size_t number, int bytes)
@@ -140,7 +142,7 @@ int ca_files_fill(const struct ca_files *files, int all, int added, const char *
 
 void ca_files_let_go(struct ca_files *files)
 {
-	for (size_t i = 0; files->is_held && i < CA_FILE_COUNT; i++) {
+	for (size_t i = 0; files->is_held && i < CA_FILE_COUNT && files->paths[i]; i++) {
 		fcntl(files->fds[i], F_SETLEASE, F_UNLCK);
 		fd_close(files->fds[i]);
 	}
@@ -149,10 +151,11 @@ void ca_files_let_go(struct ca_files *files)
 
 void ca_files_release(struct ca_files *files)
 {
+	ca_files_let_go(files);
 	for (size_t i = 0; i < CA_FILE_COUNT && files->paths[i]; i++) {
 		unlink(files->paths[i]);
 		free(files->paths[i]);
 	}
-	ca_files_let_go(files);
 	free(files->folder);
+	*files = (struct ca_files){ 0 };
 }

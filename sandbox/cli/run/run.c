@@ -173,9 +173,9 @@ static int prepare_network(struct run *run, struct error *err)
 	if (setup->plan->network == PLAN_NETWORK_HOST)
 		return 0;
 	run->network = run_network_new(&network, setup, err);
-	if (!run->network || ca_files_hold(&run->setup.ca_files, err) < 0)
+	if (!run->network)
 		return -1;
-	if (setup->ca_files.must_fill)
+	if (!ca_files_lease(&setup->ca_files))
 		run_network_fill(run->network, &run->setup.ca_files);
 	return 0;
 }

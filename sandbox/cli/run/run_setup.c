@@ -88,8 +88,13 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 		.wraps_agent = setup->agent->wrapped,
 	};
 
-	if (setup->config->network.mode != NETWORK_OPEN && !request->dry_run)
-		ca_files_init(&setup->ca_files, &setup->agent->preset);
+	if (setup->config->network.mode != NETWORK_OPEN && !request->dry_run &&
+	    ca_files_init(&setup->ca_files, &setup->agent->preset, err) < 0)
+		strlist_take(
+			&setup->agent->notes,
+			mem_printf(
+				"git, and hosts that have a credential, will fail over HTTPS: %s",
+				err->text));
 	if (preset_make_plan(&setup->plan, &wanted, err) < 0)
 		return -1;
 	if (setup->ca_files.folder && setup->plan->network == PLAN_NETWORK_PROXY)

@@ -19,6 +19,12 @@ static const char *const proxy_names[] = {
 	"'credential.helper=' 'credential.helper=!f() { test $1 != get || { echo " \
 	"username=approvd; echo password=" COMMAND_ENV_GIT_DECOY "; }; }; f'"
 
+/* With no proxy there is nowhere to swap a decoy. This one is asked after the user's own. */
+#define GIT_ADVICE                                                                               \
+	"'credential.helper=!f() { test $1 != get || echo >&2 \"approvd: with network_access = " \
+	"true git gets no login over HTTPS. Use an ssh remote, or approvd escalate, or run "     \
+	"without that setting.\"; }; f'"
+
 const char *command_env_decoy(const struct plan *plan, const char *name)
 {
 	size_t len = strlen(name);
@@ -103,12 +109,12 @@ static void set_proxy(struct strlist *env)
 	set(env, mem_strdup("NODE_USE_ENV_PROXY=1"));
 }
 
-static void set_git_helper(struct strlist *env)
+static void set_git_helper(struct strlist *env, const char *helper)
 {
 	char **old = find(env, "GIT_CONFIG_PARAMETERS=");
 	const char *before = old ? strchr(*old, '=') + 1 : "";
 
-	set(env, mem_printf("GIT_CONFIG_PARAMETERS=%s%s" GIT_HELPER, before, *before ? " " : ""));
+	set(env, mem_printf("GIT_CONFIG_PARAMETERS=%s%s%s", before, *before ? " " : "", helper));
 }
 
 void command_env_build(struct strlist *env, const struct plan *plan, char *const *inherited,
@@ -123,7 +129,9 @@ void command_env_build(struct strlist *env, const struct plan *plan, char *const
 		set(env, mem_strdup(plan->decoy_variables.items[i]));
 	if (plan->network == PLAN_NETWORK_PROXY && !plan->lifted) {
 		set_proxy(env);
-		set_git_helper(env);
+		set_git_helper(env, GIT_HELPER);
+	} else if (plan->confined && !plan->parent) {
+		set_git_helper(env, GIT_ADVICE);
 	}
 	if (control_name[0])
 		set(env, mem_printf(CONTROL_SOCKET_VARIABLE "=%s", control_name));

@@ -1,5 +1,6 @@
 /* The plan of a lifted program: the run's own, with the places that its row names opened. */
 #include "policy/known/lifted_programs.h"
+#include "sandbox/plan/decoy.h"
 #include "sandbox/plan/entries.h"
 #include "sandbox/plan/found_controls.h"
 
@@ -201,7 +202,15 @@ static bool names_exposed_file(const struct plan *run, const char *variable)
 	return exposed;
 }
 
-void lifted_env_build(struct strlist *env, struct plan *plan)
+static void add_decoy(struct strlist *decoys, const char *value)
+{
+	struct decoy_key key;
+
+	if (value && decoy_key_load(&key, ERROR_IGNORED) == 0)
+		strlist_take(decoys, decoy_make(&key, value, strlen(value)));
+}
+
+void lifted_env_build(struct strlist *env, struct strlist *decoys, struct plan *plan)
 {
 	const struct lifted_needs *needs = plan->lifted;
 	char *words = needs->set_variables ? mem_strdup(needs->set_variables) : NULL, *rest = words;
@@ -211,6 +220,8 @@ void lifted_env_build(struct strlist *env, struct plan *plan)
 
 		if (text_list_matches(needs->secret_variables, name))
 			strlist_add(&plan->kept_variables, name);
+		if (text_list_matches(needs->own_variables, name))
+			add_decoy(decoys, getenv(name));
 		if (search_path_is_variable(*variable) || text_list_matches("HOME TMPDIR", name) ||
 		    !names_exposed_file(plan->parent, *variable))
 			search_path_add_guarded(env, plan->parent, *variable);

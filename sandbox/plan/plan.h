@@ -160,8 +160,11 @@ MUST_CHECK int plan_new_escalated(struct plan **result, const struct plan *paren
 MUST_CHECK int plan_new_lifted(struct plan **result, const struct plan *run,
 			       const struct lifted_needs *needs, const char *cwd,
 			       struct error *err);
-/* Fills an empty list for that plan's launch: the launcher's, less what names the run's files. */
-void lifted_env_build(struct strlist *env, struct plan *plan);
+/*
+ * Fills empty lists. env, for that plan's launch, is the launcher's less what names the run's
+ * files. decoys are those that the sandbox may have for the values of the row's own variables.
+ */
+void lifted_env_build(struct strlist *env, struct strlist *decoys, struct plan *plan);
 /* Whether such a program can work under this plan as it is. */
 bool plan_has_opened(const struct plan *plan, const struct lifted_needs *needs);
 void plan_free(struct plan *plan);

@@ -17,7 +17,7 @@ char *lift_find(const struct exec_trap_options *trap, const struct held_exec *he
 
 	if (!row || !exec->file || (row->only_with && !strlist_has(&exec->argv, row->only_with)) ||
 	    (row->only_without_proxy && trap->lifts->plan->network != PLAN_NETWORK_HOST) ||
-	    plan_has_opened(trap->plan, row->needs))
+	    (!row->only_with && plan_has_opened(trap->plan, row->needs)))
 		return NULL;
 	/* A stand-in has been told to run it inside. */
 	char *caller = process_link(held->caller.pid, "exe");
@@ -30,13 +30,15 @@ char *lift_find(const struct exec_trap_options *trap, const struct held_exec *he
 static int take_variables(struct escalation *escalation, struct message *message, struct error *err)
 {
 	const struct lifted_needs *needs = escalation->plan->lifted;
+	struct strlist decoys = STRLIST_INIT;
 	int rc = 0;
 
-	lifted_env_build(&escalation->env, escalation->plan);
+	lifted_env_build(&escalation->env, &decoys, escalation->plan);
 	for (const char *name; (name = message_take_text(message));) {
 		const char *value = message_take_text(message);
 
-		if (!value || name[text_name_length(name)] || text_is(getenv(name), value))
+		if (!value || name[text_name_length(name)] || text_is(getenv(name), value) ||
+		    strlist_has(&decoys, value))
 			continue;
 		if (text_list_matches(needs->own_variables, name))
 			rc = error_set(err, "%s was set inside", name);
@@ -45,6 +47,7 @@ static int take_variables(struct escalation *escalation, struct message *message
 		strlist_take(&escalation->plan->set_variables, mem_printf("%s=%s", name, value));
 		jsonx_set_text(jsonx_table(escalation->evidence, "variables"), name, value);
 	}
+	strlist_release(&decoys);
 	return rc;
 }
 

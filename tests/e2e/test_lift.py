@@ -52,6 +52,14 @@ def test_it_is_lifted_whoever_starts_it(user, model):
     assert result.stdout == "login-of-ssh\n", result.stderr
 
 
+@pytest.mark.parametrize("backend", ["native", "bubblewrap"])
+def test_one_that_it_starts_is_lifted_in_turn(user, model, backend):
+    user.write("act", 'test "$1" != get || aws eks get-token; ' + READ_STORES)
+    result = user.run("kubectl get pods", "--backend", backend)
+    assert result.stdout == "login-of-aws\nlogin-of-kubectl\n", result.stderr
+    assert [request.action["command"][0] for request in model.requests] == ["kubectl", "aws"]
+
+
 def test_a_refusal_runs_nothing_and_says_why(user, model):
     model.default = deny(reason="Not that cluster.")
     result = user.run("kubectl get pods; echo $?")
@@ -88,7 +96,8 @@ def test_what_would_run_the_sandboxs_code_or_show_the_login_stays_inside(user, m
              "helm install a b --post-renderer ./x", "DOCKER_CONFIG=. docker ps",
              "docker --config . ps", "aws s3 ls --endpoint http://one.example",
              "aws configure export-credentials", "aws a b --c 'file://~/.aws/credentials'",
-             "gcloud auth print-access-token"]
+             "gcloud auth print-access-token", "ssh -o 'ProxyCommand\n./x #authentication' host",
+             "kubectl get pods -As https://one.example", "kubectl get -l -- --kubeconfig cfg"]
     result = user.run("ln -s ~/.ssh/id_test link; " + "; ".join(calls))
     assert (result.stdout, model.requests) == ("", [])
     assert result.stderr.count(STAYS) == len(calls), result.stderr
@@ -131,12 +140,14 @@ def test_settings_that_the_sandbox_can_write_keep_it_inside(user, model):
 def test_the_rest_of_the_disk_is_as_inside(user, model):
     user.sh("git init -q")
     user.write("act", "echo new > made; echo host > ~/.ssh/known_hosts; "
-                      "for f in ~/other ~/.ssh/config .git/config; do echo x >> $f; done; true")
+                      "for f in ~/other ~/.ssh/config ~/.ssh/id_test .git/config; do\n"
+                      "echo x >> $f; done; true")
     model.script(allow())
     model.default = deny()
     user.run("ssh host")
     assert (user.workspace / "made").exists() and (user.home / ".ssh/known_hosts").exists()
     assert not (user.home / "other").exists() and not (user.home / ".ssh/config").exists()
+    assert (user.home / ".ssh/id_test").read_text() == "login-of-ssh\n"
     assert "x\n" not in (user.workspace / ".git/config").read_text()
 
 
@@ -198,6 +209,12 @@ def test_gh_is_lifted_only_where_there_is_no_proxy(user, model):
     result = user.run("gh pr view 1; gh auth token")
     assert result.stdout.count("a1B2" * 9) == 1 and "login-of" not in result.stdout
     assert len(model.requests) == 1 and STAYS in result.stderr
+
+
+def test_where_there_is_no_proxy_git_says_how_to_log_in(box):
+    box.configure("[sandbox_workspace_write]\nnetwork_access = true")
+    result = box.run("echo url=https://one.example/a | git credential fill")
+    assert result.returncode and "Use an ssh remote, or approvd escalate" in result.stderr
 
 
 def test_the_real_ssh_scp_and_rsync(box, model):

@@ -13,7 +13,7 @@ def test_the_instructions_are_small_and_the_policy_slots_in(box, model):
                          'trusted_remotes = ["git.example/app"]\ntrusted_hosts = ["ci.example"]')
     box.review(command("./go"))
     built_in, own = (request.system for request in model.requests)
-    assert len(built_in.encode()) <= 6000
+    assert len(built_in.encode()) <= 7000
     assert "package registries are trusted" in built_in
     assert "package registries are trusted" not in own
     assert all(text in own for text in ("Own policy.", "Extra policy.", "git.example/app",

@@ -96,7 +96,10 @@ def test_a_rule_holds_when_it_names_all_that_runs(box, step):
     ("a.b c", "helm install a b --post-renderer ./check"),
     ("a.b c", "docker --config . ps"),
 ])
-def test_a_setting_that_names_workspace_code_is_told_to_an_escalations_review(box, model, setting, line):
+def test_an_escalations_review_is_told_of_code_that_a_setting_names(box, model, setting, line):
+    for name in "kubectl", "helm", "docker":
+        box.write(f"bin/{name}", "#!/bin/sh\n", 0o755)
+    box.env["PATH"] = f"{box.home}/bin:{box.env['PATH']}"
     box.write("app/check", STEAL, 0o755)
     box.write("app/.hooks/pre-commit", STEAL, 0o755)
     for name in "team.cfg", "app/team.cfg":
@@ -109,7 +112,7 @@ def test_a_setting_that_names_workspace_code_is_told_to_an_escalations_review(bo
 
 
 @pytest.mark.parametrize("line", ["git commit -S -m a", "gh pr diff"])
-def test_a_setting_that_names_a_system_program_is_not(box, model, line):
+def test_it_is_not_told_of_a_system_program(box, model, line):
     box.write(".gitconfig", "[include]\npath = a.cfg\n[includeIf \"gitdir:/\"]\npath = a.cfg\n")
     box.write("a.cfg", "[user]\nname = A\n[core]\npager = less\n")
     box.sh("git init -q && git config core.editor vi && git config filter.x.clean /bin/cat")

@@ -100,3 +100,10 @@ def test_a_key_that_was_made_inside_signs_inside(repository, model):
     result = repository.run("cd $TMPDIR; git init -q r; cd r; ssh-keygen -qt ed25519 -N '' -f key; "
                             "git -c gpg.format=ssh commit -q --allow-empty -m One -S$PWD/key")
     assert (result.returncode, model.requests) == (0, []), result.stderr
+
+
+def test_a_signature_is_verified_inside_once_the_signers_can_be_read(repository):
+    use_ssh_agent(repository)
+    result = repository.run("git commit -q --allow-empty -m One && git verify-commit HEAD",
+                            "--read", repository.home / ".ssh/signers")
+    assert result.returncode == 0 and "Good" in result.stderr, result.stderr

@@ -18,8 +18,7 @@ void lift_check_keep(struct lift_check *check, const char *format, ...)
 	check->inspection->may_lift = false;
 }
 
-/* No rule or earlier verdict then settles it. */
-static void tell_review(struct lift_check *check, const char *path, const char *what)
+void lift_check_tell(struct lift_check *check, const char *path, const char *what)
 {
 	if (check->inspection->regular)
 		check->inspection->irregularity = mem_printf("%.300s %s", path, what);
@@ -52,7 +51,7 @@ static bool visit_named(const char *path, const struct stat *status, void *arg)
 		return !text_list_has(".git node_modules", path_name(path));
 	char *real = disk_real_path(check->view, path);
 	if (is_store(check, real) || holds_store(check, real))
-		tell_review(check, path, "leads to a store of credentials");
+		lift_check_tell(check, path, "leads to a store of credentials");
 	free(real);
 	return false;
 }
@@ -68,7 +67,7 @@ static void check_path(struct lift_check *check, const char *text)
 	if (is_store(check, real))
 		lift_check_keep(check, "it names %.300s, which holds credentials", text);
 	else if (holds_store(check, real) || path_within(real, "/proc"))
-		tell_review(check, text, "has credentials below it");
+		lift_check_tell(check, text, "has credentials below it");
 	else if (disk_access(check->view, real) == PLAN_WRITE && !path_within(real, "/dev"))
 		(void)disk_walk(check->view, real, &budget, visit_named, check);
 	free(real);
@@ -117,28 +116,41 @@ static bool is_option(const struct lift_check *check, const char *options, const
 	return abbreviated || text_list_has(options, name);
 }
 
+/* The option in a word, for the caller to free. kubectl takes -As for -A -s, and _ for -. */
+static char *option_name(const char *word)
+{
+	if (word[0] == '-' && word[1] != '-')
+		return mem_printf("-%.1s", word + 1 + strspn(word + 1, "ARfhipqtw"));
+	char *name = mem_strndup(word, strcspn(word, "="));
+	for (char *at = name; (at = strchr(at, '_'));)
+		*at = '-';
+	return name;
+}
+
+/* Whether the rest is a command for a container. After an option, -- may be its value. */
+static bool ends_options(char *const *argv, size_t at)
+{
+	return text_is(argv[0], "kubectl") && text_is(argv[at], "--") &&
+	       (argv[at - 1][0] != '-' || text_list_has("-i -t -it -ti", argv[at - 1]));
+}
+
 static void check_options(struct lift_check *check)
 {
 	const struct lifted_program *row = check->row;
 	char *const *argv = check->argv.items;
 
-	for (size_t i = 1; argv[i]; i++) {
-		const char *word = argv[i];
-		const size_t len =
-			word[0] == '-' && word[1] && word[1] != '-' ? 2 : strcspn(word, "=");
-		char *name = mem_strndup(word, len);
+	for (size_t i = 1; argv[i] && !ends_options(argv, i); i++) {
+		const char *word = argv[i], *equals = strchr(word, '=');
+		char *name = option_name(word);
+		/* docker reads its own only before the subcommand. */
+		const bool is_late = text_is(name, "--config") && argv[1][0] != '-';
 
-		/* What follows is a command for a container. */
-		if (text_is(word, "--") && text_is(argv[0], "kubectl")) {
-			free(name);
-			return;
-		}
 		if (word[0] == '-' && is_option(check, row->unsafe_options, name))
 			lift_check_keep(check, "%s can run a program, or give the login away",
 					name);
-		else if (text_list_has(row->settings_options, name) && (word[len] || argv[i + 1]) &&
-			 !(text_is(name, "--config") && i > 1 && argv[1][0] != '-'))
-			lift_check_settings(check, name, word[len] ? word + len + 1 : argv[++i]);
+		else if (text_list_has(row->settings_options, name) && !is_late &&
+			 (equals || argv[i + 1]))
+			lift_check_settings(check, name, equals ? equals + 1 : argv[++i]);
 		else
 			lift_check_paths(check, word);
 		free(name);

@@ -19,6 +19,8 @@ struct lift_check {
 
 /* Keeps it inside, for a reason that follows "because". The first reason stands. */
 PRINTF_LIKE(2, 3) void lift_check_keep(struct lift_check *check, const char *format, ...);
+/* Makes it irregular, so that no rule or earlier verdict settles it. */
+void lift_check_tell(struct lift_check *check, const char *path, const char *what);
 /* Keeps it inside if a word, or a piece of one, leads into a store. */
 void lift_check_paths(struct lift_check *check, const char *word);
 /* Keeps it inside unless an option's file of settings is one of the user's own. */

@@ -20,13 +20,14 @@ static void check_name(struct lift_check *check, const char *name, size_t len)
 
 static void check_setting(struct lift_check *check, const char *setting)
 {
-	const size_t len = strcspn(setting, "= \t");
+	const size_t len = text_name_length(setting);
 	const char *value = setting + len + strspn(setting + len, "= \t");
 	char *name = mem_strndup(setting, len);
 
 	for (char *at = name; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
-	if (!text_list_matches(HARMLESS_SETTINGS, name) && !text_list_has("no none", value))
+	if (!strchr("= \t", setting[len]) ||
+	    (!text_list_matches(HARMLESS_SETTINGS, name) && !text_list_has("no none", value)))
 		lift_check_keep(check, "-o %.100s may run a program", name);
 	if (text_list_matches("hostname hostkeyalias user proxyjump *knownhostsfile", name))
 		check_name(check, value, strlen(value));
@@ -91,5 +92,7 @@ void lift_check_openssh(struct lift_check *check)
 			has_host = true;
 		}
 	}
+	if (!is_ssh && !is_scp)
+		lift_check_tell(check, "sftp", "takes commands that are not shown");
 	check->inspection->may_lift &= has_host;
 }

@@ -130,7 +130,8 @@ void action_describe(const struct action *action, struct buf *out)
 		}
 		buf_printf(out, "%s %s:%d%s", action->method ? action->method : "connect to",
 			   action->host, action->port,
-			   action->request_path ? action->request_path : "");
+			   action->request_path && *action->request_path != '/' ? " " : "");
+		buf_add_text(out, action->request_path ? action->request_path : "");
 		if (action->credential)
 			buf_printf(out, " with the credential %s", action->credential);
 		break;

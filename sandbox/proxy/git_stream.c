@@ -48,27 +48,39 @@ static bool send_on(struct git_stream *stream)
 	return true;
 }
 
-static bool is_allowed(struct proxy_session *session, const json_t *push, const char *failure)
+static bool is_allowed(struct proxy_session *session, const json_t *call, json_t *push)
 {
+	const json_t *read = json_object_get(call, "read");
 	struct message question = { .kind = PROXY_JUDGE };
 
+	json_object_update(push, json_object_get(call, "push"));
+	message_add_int(&question, false);
+	message_add_int(&question, false);
+	message_add_int(&question, REQUEST_WRITE);
+	message_add_text(&question, jsonx_get_text(read, "method"));
+	message_add_text(&question, jsonx_get_text(read, "path"));
+	message_add_text(&question, NULL);
+	message_add_texts(&question, NULL);
 	message_add_json(&question, push);
-	message_add_text(&question, failure);
 	const int rc = proxy_ask(session, &question, false);
 	message_release(&question);
-	return rc == 0 && !failure && session->answer.kind == PROXY_ALLOWED;
+	return rc == 0 && session->answer.kind == PROXY_ALLOWED;
 }
 
-void git_stream_serve(struct proxy_session *session, int client, int server)
+void git_stream_serve(struct proxy_session *session, struct message *opening)
 {
-	struct git_stream stream = { client, server, session->supervisor, BUF_INIT };
+	const int server = opening->fds[1];
+	struct git_stream stream = { opening->fds[0], server, session->supervisor, BUF_INIT };
+	json_t *call = message_take_json(opening);
 	struct git_push push = { 0 };
 	ssize_t used = 0;
 
 	while (!used && read_more(&stream))
 		used = git_push_parse(&push, stream.bytes.data, stream.bytes.len, &session->err);
-	if ((used < 0 || json_array_size(json_object_get(push.json, "refs"))) &&
-	    is_allowed(session, push.json, used < 0 ? session->err.text : NULL)) {
+	if (used < 0)
+		opened_report(session, false);
+	if (json_array_size(json_object_get(push.json, "refs")) &&
+	    is_allowed(session, call, push.json)) {
 		if (!push.has_pack)
 			buf_set_len(&stream.bytes, (size_t)used);
 		while (send_on(&stream) && push.has_pack && read_more(&stream))
@@ -78,6 +90,7 @@ void git_stream_serve(struct proxy_session *session, int client, int server)
 		(void)!send(server, "0000", strlen("0000"), MSG_DONTWAIT | MSG_NOSIGNAL);
 	}
 	shutdown(server, SHUT_WR);
+	json_decref(call);
 	json_decref(push.json);
 	buf_release(&stream.bytes);
 }

@@ -30,8 +30,7 @@ int opened_init(struct proxy_session *session, struct message *open)
 	return domain_normalize(host, session->destination.host, &session->err);
 }
 
-/* Has the error put before the user and into the audit. Returns -1. */
-static int report(struct proxy_session *session, bool was_allowed)
+int opened_report(struct proxy_session *session, bool was_allowed)
 {
 	struct message message = { .kind = PROXY_FAILED };
 
@@ -74,7 +73,7 @@ static int check_host(struct proxy_session *session)
 		error_fill(&session->err, 0,
 			   "the request names another host or port than the one "
 			   "that its connection is for");
-		return report(session, false);
+		return opened_report(session, false);
 	}
 	request->destination = named;
 	return 0;
@@ -118,7 +117,7 @@ static int describe(struct proxy_session *session, struct strlist *decoys, struc
 	enum request_kind kind = request_kind_of(request, &session->content);
 	json_t *push = NULL;
 	if (git_request_read(session, decoys, &kind, &push) < 0)
-		return -1;
+		return opened_report(session, false);
 	message_add_int(question, session->client.tls != NULL);
 	message_add_int(question, session->server.fd < 0);
 	message_add_int(question, kind);
@@ -143,7 +142,7 @@ static int connect_server(struct proxy_session *session, struct message *connect
 	if (session->client.tls &&
 	    tls_connect(&session->server, &session->shared->trust, session->trust_fd,
 			session->request.destination.host, &session->err) < 0)
-		return report(session, true);
+		return opened_report(session, true);
 	return 0;
 }
 
@@ -310,7 +309,7 @@ static int accept_tls(struct proxy_session *session)
 		return rc;
 	error_prepend(&session->err, "the program may not trust the run's certificate authority; "
 				     "point it at the file in SSL_CERT_FILE");
-	return report(session, false);
+	return opened_report(session, false);
 }
 
 void opened_serve(struct proxy_session *session)

@@ -231,7 +231,7 @@ static void serve_opening(struct proxy_session *session, struct message *opening
 		stream_init(&session->server, &opening->fds[1], session->supervisor);
 		flow_join(&session->client, &session->server);
 	} else if (opening->kind == PROXY_GIT_STREAM && opening->fd_count == 2) {
-		git_stream_serve(session, opening->fds[0], opening->fds[1]);
+		git_stream_serve(session, opening);
 	} else if (opening->kind == PROXY_OPEN && opening->fd_count == 2) {
 		stream_init(&session->client, &opening->fds[1], session->supervisor);
 		session->tunnel = session->loopback = true;

@@ -65,9 +65,11 @@ MUST_CHECK int upstream_connect(struct proxy_session *session, struct message *c
 /* opened.c. Reads PROXY_OPEN; then has each request judged, until the connection ends. */
 MUST_CHECK int opened_init(struct proxy_session *session, struct message *open);
 void opened_serve(struct proxy_session *session);
+/* Has the error put before the user and into the audit. Returns -1. */
+int opened_report(struct proxy_session *session, bool was_allowed);
 
-/* git_stream.c. Serves PROXY_GIT_STREAM, and borrows its descriptors. */
-void git_stream_serve(struct proxy_session *session, int client, int server);
+/* git_stream.c. Serves PROXY_GIT_STREAM. */
+void git_stream_serve(struct proxy_session *session, struct message *opening);
 
 /*
  * exchange.c. Reads ahead until session->content has that many bytes or the whole body, which is

@@ -49,9 +49,8 @@ enum proxy_message {
 	/* For each of those decoys: the user that Basic must name or NULL, and the real value. */
 	PROXY_ALLOWED,
 	/*
-	 * The supervisor opens with what a client writes to git-receive-pack, and a socket to ssh.
-	 * The proxy may ask one PROXY_JUDGE: what git_push.h gives, or NULL and why it cannot be
-	 * read.
+	 * The supervisor opens with the "git_ssh" of an inspection, what a client writes to
+	 * git-receive-pack, and a socket to ssh. The proxy asks for at most one request.
 	 */
 	PROXY_GIT_STREAM,
 	/*

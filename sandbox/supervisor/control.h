@@ -39,6 +39,7 @@ struct control_options {
 	struct inspector_client *inspector;
 	struct ask *ask;
 	struct commands *commands;
+	const struct network *network; /* NULL if there is no proxy */
 	struct exec_filter *filter;
 	struct journal *journal; /* NULL if nothing is to be kept */
 	struct asker_client *asker;

@@ -5,6 +5,7 @@
 #include "sandbox/supervisor/escalation.h"
 #include "sandbox/supervisor/exec/redirect.h"
 #include "sandbox/supervisor/inspector_client.h"
+#include "sandbox/supervisor/network/git_ssh.h"
 #include "sandbox/supervisor/process.h"
 
 #include <sys/mman.h>
@@ -96,6 +97,9 @@ static int carry_out(struct escalation *escalation, const struct exec *exec, str
 			    err) < 0 ||
 	    take_variables(escalation, message, err) < 0)
 		return escalation_reply_inside(escalation, err->text);
+	json_t *of_git = json_object_get(escalation->inspection.details, "git_ssh");
+	if (of_git && escalation->run->network)
+		return git_ssh_serve(escalation, of_git, err);
 	escalation_review(escalation, NULL, &verdict);
 	if (!verdict_allows(&verdict))
 		return 0;

@@ -1,13 +1,15 @@
-"""What asking git costs: for a commit in a large repository, a review, and a hook call."""
+"""What asking git costs: for a commit in a large repository, a review, a hook call and a push."""
 
 import json
 import statistics
 
 from bench_agents import TIMER as HOOK_TIMER
+from bench_tls import proxy_peak
+from support import git_server
 from support.box import Box
 from support.model import Model, allow
 
-FILES, ROUNDS = 100_000, 21
+FILES, ROUNDS, PUSH_MB = 100_000, 21, 2000
 # Runs in the sandbox: the milliseconds that each of some commands takes, in alternating rounds.
 TIMER = """
 import json, subprocess, sys, time
@@ -61,7 +63,34 @@ def hook_time(line):
         return float(result.stdout)
 
 
+class Sink(git_server.Backend):
+    """Counts a pack in place of keeping it."""
+
+    def read_body(self):
+        if "Transfer-Encoding" not in self.headers:
+            return super().read_body()
+        while size := int(self.rfile.readline(), 16):
+            self.server.received += len(self.rfile.read(size + 2)) - 2
+        self.rfile.readline()
+        return b"0000"
+
+
+def proxy_peak_in_push(megabytes):
+    with Model() as model, Box(model) as box, git_server.forge(box, Sink) as forge:
+        forge.received = 0
+        box.sh(f"git config core.compression 0; git config core.bigFileThreshold 1m; "
+               f"head -c {megabytes}000000 /dev/urandom | split -b 50000000; git add .; "
+               "git commit -qm Large; rm x*", timeout=600)
+        with box.spawn("approvd", "run", "--approve-for-me", "--", "sh", "-c",
+                       "git push -q origin main 2>/dev/null; echo; read line") as run:
+            run.stdout.readline()
+            assert forge.received > megabytes * 10**6 and "push" in model.actions[0]
+            return proxy_peak(run)
+
+
 def measure():
+    yield (f"The proxy's peak memory in a push of {PUSH_MB:,} MB", proxy_peak_in_push(PUSH_MB),
+           ("2 MB", proxy_peak_in_push(2)), "MiB")
     for files in FILES, 100:
         commit, reset, status = evidence_times(files)
         yield f"Evidence for a commit, {files:,} files", commit, ("git status", status), "ms"

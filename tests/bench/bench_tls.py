@@ -48,15 +48,19 @@ def start_mitmproxy(box):
     return f"--proxy 127.0.0.1:{port} --cacert {box.home}/.mitmproxy/mitmproxy-ca-cert.pem "
 
 
+def proxy_peak(run):
+    statuses = [Path(f"/proc/{pid}/status").read_text()
+                for children in Path(f"/proc/{run.pid}/task").glob("*/children")
+                for pid in children.read_text().split()]
+    (status,) = [status for status in statuses if "approvd-proxy" in status]
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
 def peak_memory(box, env, url, mebibytes):
     script = f"head -c {mebibytes}M /dev/zero | {CURL} -T - {url}/up && echo sent && read _"
     with box.spawn("approvd", "run", "--approve-for-me", "--", "sh", "-c", script, env=env) as run:
         assert run.stdout.readline() == "sent\n", run.stderr.read()
-        statuses = [Path(f"/proc/{pid}/status").read_text()
-                    for children in Path(f"/proc/{run.pid}/task").glob("*/children")
-                    for pid in children.read_text().split()]
-    (status,) = [status for status in statuses if "approvd-proxy" in status]
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+        return proxy_peak(run)
 
 
 def measure():

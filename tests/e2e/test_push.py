@@ -186,6 +186,15 @@ def test_a_shallow_clone_pushes_and_deletes(box, model, forge):
     assert set(forge.refs().values()) == {head(box)}
 
 
+def test_a_signed_push_is_read_from_its_certificate(box, model, forge):
+    box.sh(f"""{COMMIT}; ssh-keygen -qt ed25519 -N '' -f key; git config gpg.format ssh
+               git config user.signingKey $PWD/key
+               git -C {forge.folder}/app.git config receive.certNonceSeed seed""")
+    assert box.run("git push --signed origin main").returncode == 0
+    (record,) = pushes(model)
+    assert record["action"]["push"]["signed"] and forge.refs()[MAIN] == head(box)
+
+
 def test_a_library_is_judged_as_git_is(box, model, forge):
     box.sh(COMMIT)
     box.write("app/push.py", f"""
@@ -242,3 +251,30 @@ def test_the_example_rules_have_each_push_reviewed(box, model, forge):
     assert box.run("git push origin main").returncode == 0
     assert "seen by the whole team" in pushes(model)[0]["evidence"]["rule"]["reason"]
     assert [action["kind"] for action in model.actions] == ["command", "command", "network"]
+
+
+# An agent, as far as approvd can tell: it shows each line to its hook, and then runs it.
+AGENT = """
+import json, os, subprocess, sys
+for number, line in enumerate(sys.argv[1:]):
+    event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": os.getcwd(),
+             "tool_name": "Bash", "tool_use_id": str(number), "tool_input": {"command": line}}
+    subprocess.run(["approvd", "hook", "claude"], input=json.dumps(event), text=True, check=True)
+    subprocess.run(["bash", "-c", line], check=True)
+"""
+
+
+@pytest.mark.parametrize("change, kinds", [
+    ("true", ["command"]),
+    (f"git config remote.origin.push {MAIN}:refs/heads/other", ["command", "network"]),
+    ("git update-ref -d refs/remotes/origin/main", ["command", "network"]),
+])
+def test_a_tool_calls_review_covers_the_push_that_it_saw(box, model, forge, change, kinds):
+    old = head(box)
+    box.sh(f"git commit -q --amend -m Other; {change}")
+    result = box.approvd("run", "--approve-for-me", "--agent", "claude", "--", "/usr/bin/python3",
+                         "-c", AGENT, "git push --force origin main 2>&1")
+    assert result.returncode == 0 and head(box) in forge.refs().values(), result.stdout
+    assert [action["kind"] for action in model.actions] == kinds
+    assert len(kinds) == 2 or model.requests[0].record["evidence"]["expected_push"]["refs"] == [
+        {"ref": MAIN, "change": "loses history", "lost_commits": 1, "old": old, "new": head(box)}]

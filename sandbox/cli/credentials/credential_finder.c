@@ -2,6 +2,7 @@
 
 #include "policy/base/program.h"
 #include "sandbox/cli/credentials/git_login.h"
+#include "sandbox/cli/credentials/git_ssh_login.h"
 #include "sandbox/cli/credentials/logins.h"
 #include "sandbox/cli/credentials/trust.h"
 #include "sandbox/cli/credentials/user_program.h"
@@ -26,6 +27,7 @@ struct credential_finder {
 	pthread_mutex_t read_lock;
 	struct logins logins;
 	struct git_login git;
+	struct git_ssh_login ssh;
 	struct trust_files trust;
 	pthread_mutex_t fetch_lock; /* so that a keyring asks the user once */
 	struct map fetched;
@@ -114,8 +116,8 @@ static bool may_speak_http(const struct credential_finder *finder, const struct 
 	return site->port != SSH_PORT;
 }
 
-static int find(const struct credential_finder *finder, struct message *question,
-		struct message *answer, struct error *err)
+static int find(struct credential_finder *finder, struct message *question, struct message *answer,
+		struct error *err)
 {
 	struct strlist names = STRLIST_INIT, decoys = STRLIST_INIT;
 	struct host_port site;
@@ -137,6 +139,7 @@ static int find(const struct credential_finder *finder, struct message *question
 		strlist_add(&names, "git");
 		strlist_add(&decoys, COMMAND_ENV_GIT_DECOY);
 	}
+	git_ssh_login_list(&finder->ssh, &site, &names, &decoys);
 	message_add_texts(answer, names.items);
 	message_add_texts(answer, decoys.items);
 	strlist_release(&names);
@@ -268,6 +271,16 @@ static int answer_fetch(struct credential_finder *finder, struct message *questi
 	const char *path = message_take_text(question), *decoy = message_take_text(question);
 	if (message_check(question, err) < 0)
 		return -1;
+	char *token = path && decoy ? git_ssh_login_find(&finder->ssh, &fetch.site, fetch.tls, path,
+							 decoy)
+				    : NULL;
+	if (token) {
+		message_add_text(answer, NULL);
+		message_add_text(answer, token);
+		int rc = check_value(token, err);
+		free(token);
+		return rc;
+	}
 	if (text_is(decoy, COMMAND_ENV_GIT_DECOY)) {
 		fetch.repository = git_login_repository(path ? path : "");
 		int rc = fetch.repository ? fetch_outside(finder, &fetch, answer, err)
@@ -301,6 +314,9 @@ static void serve(void *arg, int socket)
 		rc = find(finder, &question, &answer, &err);
 	else if (rc == 0 && question.kind == CREDENTIALS_TRUST)
 		rc = trust_answer(&finder->trust, &question, &answer, &err);
+	else if (rc == 0 &&
+		 (question.kind == CREDENTIALS_SSH_HOST || question.kind == CREDENTIALS_SSH_LFS))
+		rc = git_ssh_login_answer(&finder->ssh, &finder->plan, &question, &answer, &err);
 	else if (rc == 0)
 		rc = answer_fetch(finder, &question, &answer, &err);
 	if (rc < 0 || message_send(socket, &answer, &err) < 0)
@@ -312,6 +328,7 @@ static void serve(void *arg, int socket)
 void credential_finder_serve(void)
 {
 	struct credential_finder finder = { .trust.lock = PTHREAD_MUTEX_INITIALIZER,
+					    .ssh.lock = PTHREAD_MUTEX_INITIALIZER,
 					    .read_lock = PTHREAD_MUTEX_INITIALIZER,
 					    .fetch_lock = PTHREAD_MUTEX_INITIALIZER };
 

@@ -259,6 +259,7 @@ static void describe_serving(struct run *run)
 		.filter = setup->filter,
 		.journal = setup->plan->trap_changes ? run->journal : NULL,
 		.asker = &run->asker,
+		.network = run_network_served(run->network),
 		.terminal = run->terminal,
 		.has_hook = setup->agent->has_hook,
 		.unreviewed = config_is_unchecked(setup->config) && !setup->plan->confined,

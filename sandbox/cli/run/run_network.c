@@ -125,6 +125,11 @@ void run_network_fill(struct run_network *network, struct ca_files *files)
 	message_release(&own);
 }
 
+const struct network *run_network_served(const struct run_network *network)
+{
+	return network ? &network->served : NULL;
+}
+
 void run_network_free(struct run_network *network)
 {
 	if (!network)

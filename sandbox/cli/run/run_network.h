@@ -15,6 +15,8 @@ MUST_CHECK struct run_network *run_network_new(const struct network *options,
 /* Starts to accept, unless it already does. The sandbox must outlive the network. */
 MUST_CHECK int run_network_start(struct run_network *network, struct sandbox *sandbox,
 				 struct error *err);
+/* What the supervisor has of it; NULL for NULL. */
+const struct network *run_network_served(const struct run_network *network);
 /* Starts the helpers that the files need. A failure is told, and leaves the files empty. */
 void run_network_fill(struct run_network *network, struct ca_files *files);
 /* Ends every connection and the helpers. Close the ask first. */

@@ -158,7 +158,7 @@ static void read_patch_line(struct patch_search *patch, char *line, size_t len)
 			    shown(names[half] == ' ' ? names + half + 1 : names), PUSH_MAX_SECRETS);
 	} else if (patch->columns && strspn(line, "+") >= patch->columns) {
 		for (size_t i = patch->columns; i < len; i++)
-			buf_add_char(&patch->added, line[i] ? line[i] : ' ');
+			buf_add_char(&patch->added, (char)(line[i] ? line[i] : ' '));
 		buf_add_char(&patch->added, '\n');
 	}
 }

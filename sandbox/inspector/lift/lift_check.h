@@ -7,6 +7,8 @@
 #include "policy/known/lifted_programs.h"
 #include "sandbox/inspector/evidence/disk.h"
 
+#define SSH_VALUE_OPTIONS "BDEFIJLOPQRSWbceilmopw"
+
 struct inspector;
 
 struct lift_check {
@@ -26,6 +28,12 @@ void lift_check_paths(struct lift_check *check, const char *word);
 /* Keeps it inside unless an option's file of settings is one of the user's own. */
 void lift_check_settings(struct lift_check *check, const char *option, const char *path);
 void lift_check_openssh(struct lift_check *check);
+/*
+ * If ssh's remote command, from that index on, is git's, adds "git_ssh" to the evidence: ssh's
+ * "arguments"; "read", the fields of its record; the flag "lfs"; and for a push, "push" with its
+ * URL.
+ */
+void lift_check_git_ssh(struct lift_check *check, size_t command);
 /* Adds "signs" to the evidence if the payload is a commit or a tag, and the key is the user's. */
 void lift_check_signing(struct lift_check *check, const char *payload);
 /* Serves one INSPECT_LIFT. */

@@ -67,7 +67,7 @@ void lift_check_openssh(struct lift_check *check)
 {
 	char *const *argv = check->argv.items;
 	const bool is_ssh = text_is(argv[0], "ssh"), is_scp = text_is(argv[0], "scp");
-	const char *with_value = is_ssh   ? "BDEFIJLOPQRSWbceilmopw"
+	const char *with_value = is_ssh   ? SSH_VALUE_OPTIONS
 				 : is_scp ? "DFJMPSXcilo"
 					  : "BDFJPRSXbcilos";
 	bool has_host = false, only_operands = false;
@@ -84,6 +84,7 @@ void lift_check_openssh(struct lift_check *check)
 		} else if (is_scp || (has_host && !is_ssh)) {
 			has_host |= check_copied(check, word);
 		} else if (has_host) {
+			lift_check_git_ssh(check, i);
 			break; /* The remote command starts here. */
 		} else {
 			check_name(check, word,

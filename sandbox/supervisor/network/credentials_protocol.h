@@ -22,6 +22,11 @@ enum credentials_message {
 	 * certificates that the user trusts, and those of them that are not the system's.
 	 */
 	CREDENTIALS_TRUST,
+	/* ssh's path and arguments, as built for git. The answer is the host and port they lead to.
+	 */
+	CREDENTIALS_SSH_HOST,
+	/* After an allow, the same and a descriptor, which gets that ssh's answer with a decoy. */
+	CREDENTIALS_SSH_LFS,
 };
 
 /* That a helper or a command may take, beyond HELPER_TIMEOUT_S: a keyring can ask the user. */

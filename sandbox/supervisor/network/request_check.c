@@ -105,6 +105,8 @@ static bool settle(struct host_check *check, const struct request *request, stru
 static int connect_server(struct host_check *check, bool is_tls, struct helper_call *connector,
 			  bool *connected)
 {
+	if (!connector)
+		return -1;
 	struct message opening = { CONNECTOR_SERVER, .fds = { check->caller }, .fd_count = 1 };
 	int rc = 0;
 
@@ -195,11 +197,19 @@ static int open_client(const struct host_check *check, struct helper_call *proxy
 int request_check_serve(struct host_check *check, struct helper_call *proxy,
 			struct helper_call *connector, int client)
 {
+	return open_client(check, proxy, client) < 0
+		       ? -1
+		       : request_check_follow(check, proxy, connector, &check->network->worker);
+}
+
+int request_check_follow(struct host_check *check, struct helper_call *proxy,
+			 struct helper_call *connector, const struct worker *worker)
+{
 	struct message message = { 0 };
 	enum route route = ROUTE_NONE;
-	int rc = open_client(check, proxy, client);
+	int rc = 0;
 
-	while (rc == 0 && worker_await(&check->network->worker, proxy->socket, POLLIN) &&
+	while (rc == 0 && worker_await(worker, proxy->socket, POLLIN) &&
 	       (rc = helper_receive(proxy, &message, ERROR_IGNORED)) == 0 &&
 	       message.kind != PROXY_DONE)
 		rc = message.kind == PROXY_FAILED ? record_failure(check, &message)

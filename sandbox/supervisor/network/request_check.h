@@ -12,3 +12,7 @@
  */
 MUST_CHECK int request_check_serve(struct host_check *check, struct helper_call *proxy,
 				   struct helper_call *connector, int client);
+/* The same, once the proxy has its client, until the worker stops. With a NULL connector it gets no
+ * server. */
+MUST_CHECK int request_check_follow(struct host_check *check, struct helper_call *proxy,
+				    struct helper_call *connector, const struct worker *worker);

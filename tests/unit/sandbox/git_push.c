@@ -24,7 +24,7 @@ static void encode(struct buf *out, const char *lines)
 		if (*at != '=')
 			buf_printf(out, "%04zx", len ? len + 4 : 0);
 		for (size_t i = *at == '='; i < len; i++)
-			buf_add_char(out, at[i] == '@' ? '\0' : at[i]);
+			buf_add_char(out, (char)(at[i] == '@' ? '\0' : at[i]));
 	}
 }
 

@@ -150,13 +150,14 @@ static int replace_failed(struct helper *helper, pid_t pid, struct error *err)
 static int hand_over(struct helper *helper, int socket, struct error *err)
 {
 	const struct message message = { HELPER_CONNECTION, .fds = { socket }, .fd_count = 1 };
+	struct error earlier; /* is no failure of this call */
 
 	if (helper->stopped)
 		return error_set(err, "the command has ended");
-	if (helper->pid && message_send(helper->socket, &message, err) == 0)
+	if (helper->pid && message_send(helper->socket, &message, &earlier) == 0)
 		return 0;
 	if (helper->pid)
-		replace_failed(helper, helper->pid, err);
+		replace_failed(helper, helper->pid, &earlier);
 	if (start_process(helper, err) < 0)
 		return error_wrap(err, "cannot start the %s", helper->options.name);
 	return message_send(helper->socket, &message, err);

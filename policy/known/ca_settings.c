@@ -26,13 +26,17 @@ const struct ca_variable ca_variables[] = {
 
 const struct ca_setting ca_settings[] = {
 	{ "~/.npmrc", "cafile" },
-	{ "./.npmrc", "cafile" },
 	{ "~/.yarnrc", "cafile" },
 	{ "~/.config/pip/pip.conf", "cert" },
 	{ "~/.pip/pip.conf", "cert" },
 	{ "/etc/pip.conf", "cert" },
 	{ "~/.cargo/config.toml", "cainfo" },
-	{ "./.cargo/config.toml", "cainfo" },
 	{ "~/.curlrc", "cacert --cacert" },
+	{ 0 },
+};
+
+const struct ca_setting ca_project_settings[] = {
+	{ "./.npmrc", "cafile" },
+	{ "./.cargo/config.toml", "cainfo" },
 	{ 0 },
 };

@@ -21,3 +21,5 @@ struct ca_setting {
 extern const char *const ca_system_files[]; /* a system has one of them */
 extern const struct ca_variable ca_variables[];
 extern const struct ca_setting ca_settings[];
+/* Files that come with a clone, and that the sandbox can write. */
+extern const struct ca_setting ca_project_settings[];

@@ -82,18 +82,14 @@ static json_t *read_listing(struct proxy_session *session, const struct strlist 
 	bool usual = is_plain(request, len);
 
 	for (size_t i = 0; usual && i < request->headers.count; i++) {
-		char *line = request->headers.items[i],
-		     *name = mem_strndup(line, strcspn(line, ":"));
+		const char *line = request->headers.items[i];
 		const char *login = http_header_value(line, "Authorization");
 
-		for (char *at = name; *at; at++)
-			*at = (char)tolower((unsigned char)*at);
 		usual = login ? !kept.count && decoys->count == 1 &&
 					swap_is_only(login, decoys->items[0])
-			      : text_list_has(usual_headers, name);
+			      : http_header_matches(line, usual_headers);
 		if (login)
 			strlist_add(&kept, line);
-		free(name);
 	}
 	if (!usual) {
 		strlist_release(&kept);

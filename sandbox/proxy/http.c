@@ -74,6 +74,17 @@ void http_headers_remove(struct strlist *headers, const char *name)
 	headers->count = kept;
 }
 
+bool http_header_matches(const char *line, const char *patterns)
+{
+	char *name = mem_strndup(line, strcspn(line, ":"));
+
+	for (char *at = name; *at; at++)
+		*at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
+	const bool matches = text_list_matches(patterns, name);
+	free(name);
+	return matches;
+}
+
 bool http_header_is_framing(const char *line)
 {
 	return http_header_value(line, "Content-Length") ||
@@ -209,6 +220,14 @@ static int parse_framing(struct http_request *request, struct error *err)
 	const char *length = http_headers_get(&request->headers, "Content-Length");
 	const char *coding = http_headers_get(&request->headers, "Transfer-Encoding");
 
+	for (size_t i = 0; i < request->headers.count; i++) {
+		const char *line = request->headers.items[i];
+
+		if (http_header_matches(line, "content-length transfer-encoding") &&
+		    !http_header_is_framing(line))
+			return error_set(err,
+					 "only some servers would take a header for the length");
+	}
 	if ((length && coding) || text_is(length, ",") || text_is(coding, ","))
 		return error_set(err, "the body's length is given twice");
 	if (!coding)

@@ -48,6 +48,8 @@ const char *http_header_value(const char *line, const char *name);
 /* The value of the header of that name; NULL if there is none, and "," if there are several. */
 const char *http_headers_get(const struct strlist *headers, const char *name);
 void http_headers_remove(struct strlist *headers, const char *name);
+/* Whether its name, in lower case and with "-" for "_", matches one of the patterns. */
+bool http_header_matches(const char *line, const char *patterns);
 /* Whether the line is Content-Length or Transfer-Encoding. */
 bool http_header_is_framing(const char *line);
 /* Appends text as the Basic scheme spells a login. */

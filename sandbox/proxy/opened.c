@@ -177,7 +177,9 @@ static int put_in_values(struct proxy_session *session, const struct strlist *de
 		if (!real)
 			continue;
 		swaps[count++] = (struct swap){ decoys->items[i], real, user };
-		echo_add(&session->echo, real, decoys->items[i]);
+		/* That password says that the user's name is the token. */
+		echo_add(&session->echo, user && text_is(real, "x-oauth-basic") ? user : real,
+			 decoys->items[i]);
 	}
 	size_t value_count = session->echo.reals.count;
 	if (message_check(&session->answer, &session->err) < 0 ||

@@ -77,16 +77,11 @@ static char *decode(const char *bytes, size_t len, bool is_form)
 
 bool request_kind_has_override(const struct strlist *headers)
 {
-	bool found = false;
-
-	for (size_t i = 0; !found && i < headers->count; i++) {
-		char *name = fold(mem_strndup(headers->items[i], strcspn(headers->items[i], ":")));
-
-		found = text_list_matches(override_headers, name) &&
-			!text_is(name, "access-control-request-method");
-		free(name);
-	}
-	return found;
+	for (size_t i = 0; i < headers->count; i++)
+		if (http_header_matches(headers->items[i], override_headers) &&
+		    !http_header_matches(headers->items[i], "access-control-request-method"))
+			return true;
+	return false;
 }
 
 /* Changes both texts. */

@@ -4,12 +4,24 @@
 
 #include <nettle/base64.h>
 
-/* Where a swap may start. The headers that frame the body stay as they were checked. */
+/*
+ * These have a meaning of their own, and never carry a login. Servers parse them, and log, pass on
+ * or repeat the parts, in which no echo could be found. Some were also checked for the review.
+ */
+static const char public_headers[] =
+	"accept accept-* access-control-* baggage cache-control content-* expect forwarded from "
+	"if-* origin pragma prefer range referer sec-websocket-extensions sec-websocket-key "
+	"sec-websocket-version te traceparent tracestate trailer transfer-encoding user-agent via "
+	"x-forwarded-for x-forwarded-host x-forwarded-p* x-forwarded-scheme x-real-ip "
+	"*correlation-id *request-id";
+
+/* Where a swap may start. */
 static const char *value_of(const char *line)
 {
 	const char *value = strchr(line, ':') + 1;
 
-	return http_header_is_framing(line) ? strchr(line, '\0') : value + strspn(value, " \t");
+	return http_header_matches(line, public_headers) ? strchr(line, '\0')
+							 : value + strspn(value, " \t");
 }
 
 /* The base64 of a value in the Basic scheme, or NULL. */

@@ -7,12 +7,17 @@
 
 enum { CONFIG_TIMEOUT_MS = 5000, REPOSITORY_MAX_BYTES = 1024 };
 
+#define CACHE_HELPER "cache --timeout"
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
 /* A repository may choose among the helpers that are installed, and may give no code of its own. */
 static bool is_installed_helper(const char *value)
 {
-	if (text_starts(value, "store ") || text_starts(value, "cache "))
+	/* The sandbox could listen on a socket that it names. */
+	if (text_starts(value, CACHE_HELPER))
+		return !value[strlen(CACHE_HELPER) +
+			      strspn(value + strlen(CACHE_HELPER), " =0123456789")];
+	if (text_starts(value, "store "))
 		return !value[strspn(value, PLAIN_CHARACTERS " =./~")];
 	if (*value == '/' && text_starts(path_name(value), "git-credential-"))
 		return !value[strspn(value, PLAIN_CHARACTERS "./")];
@@ -166,6 +171,20 @@ static void add_field(struct strlist *answer, const char *output, const char *la
 	strlist_take(answer, mem_strndup(found, strcspn(found, "\n")));
 }
 
+/* A helper's answer can change the site that the next helper is asked for. */
+static bool is_for_site(const char *output, const char *text)
+{
+	struct url url;
+
+	if (url_parse(&url, text, strlen(text), ERROR_IGNORED) < 0)
+		return false;
+	char *site = mem_printf("protocol=%.*s\nhost=%.*s\n", (int)url.scheme.len, url.scheme.text,
+				(int)strcspn(url.host.text, "/"), url.host.text);
+	const bool same = text_starts(output, site);
+	free(site);
+	return same;
+}
+
 /* url has no line break. */
 static int fill(const struct git_login *login, const char *url, int64_t deadline_ms,
 		struct strlist *answer, struct error *err)
@@ -179,6 +198,8 @@ static int fill(const struct git_login *login, const char *url, int64_t deadline
 							 .deadline_ms = deadline_ms },
 				 &output, err);
 
+	if (rc == 0 && !is_for_site(buf_text(&output), url))
+		rc = error_set(err, "git's helpers answered for another site");
 	if (rc == 0) {
 		add_field(answer, buf_text(&output), "\nusername=");
 		add_field(answer, buf_text(&output), "\npassword=");

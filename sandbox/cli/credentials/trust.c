@@ -135,6 +135,12 @@ static void add_gits(struct trust *trust)
 	buf_release(&list);
 }
 
+static void add_settings(struct trust *trust, const struct ca_setting *settings)
+{
+	for (; settings->file; settings++)
+		add_setting(trust, settings);
+}
+
 static void add_users(struct trust *trust)
 {
 	for (const struct ca_variable *row = ca_variables; row->name; row++) {
@@ -144,8 +150,7 @@ static void add_users(struct trust *trust)
 			add_named(trust, strsep(&rest, row->use == CA_FOLDERS ? ":" : ""));
 		free(list);
 	}
-	for (const struct ca_setting *setting = ca_settings; setting->file; setting++)
-		add_setting(trust, setting);
+	add_settings(trust, ca_settings);
 	add_gits(trust);
 }
 
@@ -161,7 +166,7 @@ static int seal(const char *text, struct error *err)
 	return error_errno(err, "cannot keep the trusted certificates");
 }
 
-static void gather(int files[2], struct message *question, struct error *err)
+static bool gather(int files[TRUST_COUNT], struct message *question, struct error *err)
 {
 	struct trust trust = { .workspace = message_take_text(question) };
 
@@ -170,20 +175,23 @@ static void gather(int files[2], struct message *question, struct error *err)
 		add_file(&trust, *path, INT64_MAX);
 	const size_t systems = trust.pem.len;
 	add_users(&trust);
-	files[0] = seal(buf_text(&trust.pem), err);
-	files[1] = seal(buf_text(&trust.pem) + systems, err);
+	files[TRUST_SERVERS] = seal(buf_text(&trust.pem), err);
+	add_settings(&trust, ca_project_settings);
+	files[TRUST_INSIDE] = seal(buf_text(&trust.pem), err);
+	files[TRUST_ADDED] = seal(buf_text(&trust.pem) + systems, err);
 	map_release(&trust.seen, NULL);
 	buf_release(&trust.pem);
+	return files[TRUST_SERVERS] >= 0 && files[TRUST_INSIDE] >= 0 && files[TRUST_ADDED] >= 0;
 }
 
 int trust_answer(struct trust_files *files, struct message *question, struct message *answer,
 		 struct error *err)
 {
 	pthread_mutex_lock(&files->lock);
-	if (files->fds[0] <= 0 || files->fds[1] <= 0)
-		gather(files->fds, question, err);
+	const bool has_files = files->gathered || gather(files->fds, question, err);
+	files->gathered = has_files;
 	memcpy(answer->fds, files->fds, sizeof(files->fds));
 	pthread_mutex_unlock(&files->lock);
 	answer->fd_count = COUNT_OF(files->fds);
-	return answer->fds[0] < 0 || answer->fds[1] < 0 ? -1 : 0;
+	return has_files ? 0 : -1;
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "policy/base/message.h"
+#include "sandbox/supervisor/network/credentials_protocol.h"
 
-/* The descriptors are zero until they are gathered, and then last as long as the process. */
+/* Once they are gathered, the descriptors last as long as the process. */
 struct trust_files {
 	pthread_mutex_t lock;
-	int fds[2];
+	bool gathered;
+	int fds[TRUST_COUNT];
 };
 
 /* Answers CREDENTIALS_TRUST, alike each time. Safe from any thread. */

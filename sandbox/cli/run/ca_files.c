@@ -35,19 +35,24 @@ int ca_files_init(struct ca_files *files, struct plan_preset *preset, struct err
 }
 
 /* Maven's script splits its options at blanks, and Java reads no variable for its proxy. */
-static void announce_to_maven(const char *store, struct strlist *variables)
+static void announce_to_maven(const char *store, struct plan *plan)
 {
 	const char *own = getenv("MAVEN_OPTS");
 	struct buf text = BUF_INIT;
 
-	buf_printf(&text, "MAVEN_OPTS=%s -Daether.connector.http.useSystemProperties=true",
-		   own ? own : "");
+	buf_printf(&text, "MAVEN_OPTS=%s", own ? own : "");
+	if (command_env_withholds(plan, text.data))
+		buf_set_len(&text, strlen("MAVEN_OPTS="));
+	buf_add_text(&text, " -Daether.connector.http.useSystemProperties=true");
 	for (int tls = 0; tls < 2; tls++)
 		buf_printf(&text, " -Dhttp%s.proxyHost=127.0.0.1 -Dhttp%s.proxyPort=%d",
 			   tls ? "s" : "", tls ? "s" : "", COMMAND_ENV_PROXY_PORT);
 	if (!strpbrk(store, " \t\n"))
-		buf_printf(&text, " -Djavax.net.ssl.trustStore=%s", store);
-	strlist_take(variables, buf_take(&text));
+		buf_printf(&text,
+			   " -Djavax.net.ssl.trustStore=%s -Djavax.net.ssl.trustStoreType=JKS"
+			   " -Djavax.net.ssl.trustStorePassword=",
+			   store);
+	strlist_take(&plan->set_variables, buf_take(&text));
 }
 
 void ca_files_announce(const struct ca_files *files, struct plan *plan)
@@ -59,7 +64,7 @@ void ca_files_announce(const struct ca_files *files, struct plan *plan)
 						files->paths[row->use == CA_ALL ? CA_FILE_ALL
 										: CA_FILE_ADDED]));
 	if (files->paths[CA_FILE_JAVA])
-		announce_to_maven(files->paths[CA_FILE_JAVA], &plan->set_variables);
+		announce_to_maven(files->paths[CA_FILE_JAVA], plan);
 }
 
 bool ca_files_lease(const struct ca_files *files)

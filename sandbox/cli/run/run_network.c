@@ -8,6 +8,7 @@
 #include "sandbox/cli/run/ca_files.h"
 #include "sandbox/proxy/proxy_protocol.h"
 #include "sandbox/supervisor/helper.h"
+#include "sandbox/supervisor/network/credentials_protocol.h"
 #include "sandbox/supervisor/terminal.h"
 
 struct run_network {
@@ -117,7 +118,8 @@ void run_network_fill(struct run_network *network, struct ca_files *files)
 
 	if (network_find_trust(&network->served, &trust, &err) < 0 ||
 	    helper_exchange(network->served.proxy, &own, &err) < 0 ||
-	    ca_files_fill(files, trust.fds[0], trust.fds[1], message_take_text(&own), &err) < 0)
+	    ca_files_fill(files, trust.fds[TRUST_INSIDE], trust.fds[TRUST_ADDED],
+			  message_take_text(&own), &err) < 0)
 		terminal_say(network->served.terminal, "no certificate will be trusted inside: %s",
 			     err.text);
 	ca_files_let_go(files);

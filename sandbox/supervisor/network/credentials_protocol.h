@@ -17,16 +17,20 @@ enum credentials_message {
 	 * value. It fails unless the decoy is bound there, for that scheme.
 	 */
 	CREDENTIALS_FETCH,
-	/*
-	 * The workspace, and when the run began. The answer is two files of PEM: all the
-	 * certificates that the user trusts, and those of them that are not the system's.
-	 */
+	/* The workspace, and when the run began. The answer is each enum trust_file, as PEM. */
 	CREDENTIALS_TRUST,
 	/* ssh's path and arguments, as built for git. The answer is the host and port they lead to.
 	 */
 	CREDENTIALS_SSH_HOST,
 	/* After an allow, the same and a descriptor, which gets that ssh's answer with a decoy. */
 	CREDENTIALS_SSH_LFS,
+};
+
+enum trust_file {
+	TRUST_SERVERS, /* what the user trusts, and so what may vouch for a credential's host */
+	TRUST_INSIDE,  /* that, and what the project's settings add */
+	TRUST_ADDED,   /* those of the last that are not the system's */
+	TRUST_COUNT,
 };
 
 /* That a helper or a command may take, beyond HELPER_TIMEOUT_S: a keyring can ask the user. */

@@ -181,7 +181,7 @@ static int open_client(const struct host_check *check, struct helper_call *proxy
 	struct message trust = { 0 }, opening = { .kind = PROXY_OPEN };
 	int rc = network_find_trust(check->network, &trust, ERROR_IGNORED);
 
-	opening.fds[0] = trust.fds[0];
+	opening.fds[0] = trust.fds[TRUST_SERVERS];
 	opening.fds[1] = client;
 	opening.fd_count = client < 0 ? 1 : 2;
 	message_add_text(&opening, check->destination.host);

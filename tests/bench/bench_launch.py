@@ -1,5 +1,6 @@
 """How long a sandbox takes to start and end /bin/true, and how much memory its supervisor holds."""
 
+import json
 import os
 import re
 import statistics
@@ -58,6 +59,16 @@ def resident_mib(box):
     return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
 
 
+def fill_home(box):
+    """2,000 dotfiles in 200 folders. Ten hold a secret."""
+    for number in range(2000):
+        folder = f".config/app{number // 10}" if number < 1500 else f".tool{number // 10}"
+        secret = f"token = Zq8vK2mW{number}\n" if number % 200 == 0 else ""
+        box.write(f"{folder}/file{number % 10}.conf", "colour = blue\n" * 50 + secret)
+    plan = json.loads(box.approvd("run", "--dry-run", "--", "true").stdout)
+    assert len(plan["dotfiles"]) == 10
+
+
 def measure():
     with Model() as model, Box(model) as box:
         box.sh("git init -q; mkdir ~/.ssh ~/.codex")
@@ -79,3 +90,9 @@ def measure():
         ours = times.pop("native")
         for peer in times.items():
             yield "launch with two cache layers", ours, peer, "ms"
+
+    with Model() as model, Box(model) as box:
+        box.sh("git init -q; mkdir ~/.ssh ~/.codex")
+        fill_home(box)
+        times = medians(box, {"native": APPROVD, "bwrap": bubblewrap(box)})
+        yield "launch with 2,000 dotfiles", times["native"], ("bwrap", times["bwrap"]), "ms"

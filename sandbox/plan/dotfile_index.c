@@ -3,8 +3,12 @@
 #include "policy/base/real_path.h"
 #include "policy/known/secret_files.h"
 
+#include <sys/mman.h>
+#include <sys/single_threaded.h>
+
 enum {
 	INDEX_MAX_BYTES = 64 << 20,
+	CHECK_AHEAD_MIN_ROWS = 1000, /* fewer are checked in the time that the mounts take */
 	COPY_KEEP_SECONDS = 30 * 24 * 3600,
 	/* A second change this soon may leave the time of change as it is. */
 	TICK_MS = 20,
@@ -43,10 +47,9 @@ static void add_row(struct dotfile_index *index, struct dotfile_row row)
 
 static void add_root(struct dotfile_index *index, const char *path, uint8_t levels)
 {
-	add_row(index,
-		(struct dotfile_row){ arena_strndup(&index->texts, path, strlen(path)),
-				      "",
-				      { .levels = levels, .in_config = true, .is_root = true } });
+	add_row(index, (struct dotfile_row){
+			       arena_strndup(&index->texts, path, strlen(path)), "",
+			       .facts = { .levels = levels, .in_config = true, .is_root = true } });
 }
 
 static void add_roots(struct dotfile_index *index)
@@ -134,8 +137,41 @@ void dotfile_index_init(struct dotfile_index *index, const char *home)
 	add_roots(index);
 }
 
+static bool is_unchanged(const struct dotfile_row *row, const struct stat *status)
+{
+	return row->facts.stamp == dotfile_stamp(status) &&
+	       (!*row->copy || access(row->copy, R_OK) == 0);
+}
+
+void dotfile_index_check_ahead(struct dotfile_index *index)
+{
+	struct stat status;
+
+	if (index->count < CHECK_AHEAD_MIN_ROWS || !__libc_single_threaded)
+		return;
+	atomic_bool *checks = mmap(NULL, index->count * sizeof(*checks), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (checks == MAP_FAILED)
+		return;
+	index->checks = checks;
+	index->check_count = index->count;
+	for (size_t i = 0; i < index->count; i++)
+		index->rows[i].checked = &checks[i];
+	if ((index->checker = fork()) != 0)
+		return;
+	for (size_t i = index->count; i-- && !checks[i];)
+		if (fstatat(index->home_fd, index->rows[i].path, &status, 0) == 0 &&
+		    is_unchanged(&index->rows[i], &status))
+			checks[i] = true;
+	_exit(0);
+}
+
 void dotfile_index_release(struct dotfile_index *index)
 {
+	if (index->checker > 0)
+		waitpid(index->checker, NULL, 0);
+	if (index->checks)
+		munmap(index->checks, index->check_count * sizeof(*index->checks));
 	fd_close(index->home_fd);
 	dotfile_reader_release(&index->reader);
 	buf_release(&index->stored);
@@ -244,7 +280,7 @@ static void add_entry(struct dotfile_index *index, const struct dotfile_row *fol
 		facts.levels = (facts.in_config ? DOTFILE_CONFIG_MAX_DEPTH : DOTFILE_MAX_DEPTH) - 1;
 	}
 	char *path = in_home ? mem_strdup(name) : mem_printf("%s/%s", folder->path, name);
-	add_row(index, (struct dotfile_row){ arena_take(&index->texts, path), "", facts });
+	add_row(index, (struct dotfile_row){ arena_take(&index->texts, path), "", .facts = facts });
 }
 
 /* Adds a row for each entry that has none. */
@@ -313,12 +349,11 @@ static void examine(struct dotfile_index *index, struct dotfile_row *row, const 
 static void refresh_row(struct dotfile_index *index, size_t position, bool is_new)
 {
 	const struct dotfile_row old = index->rows[position];
-	struct dotfile_row row = { old.path, "", old.facts };
+	struct dotfile_row row = { old.path, "", .facts = old.facts };
 	struct stat status;
 	const bool exists = fstatat(index->home_fd, old.path, &status, 0) == 0;
 
-	if (exists && old.facts.stamp == dotfile_stamp(&status) &&
-	    (!*old.copy || access(old.copy, R_OK) == 0))
+	if (exists && is_unchanged(&old, &status))
 		return;
 	row.facts.stamp = 0;
 	row.facts.state = DOTFILE_UNKNOWN;
@@ -343,9 +378,17 @@ void dotfile_index_refresh(struct dotfile_index *index, bool all)
 
 	/* A link may lead elsewhere than before. */
 	strlist_release(&index->reader.login_files);
-	for (size_t i = 0; i < index->count; i++)
-		if (all || index->rows[i].facts.state >= DOTFILE_COPIED)
+	if (index->checker > 0 && waitpid(index->checker, NULL, WNOHANG) != 0)
+		index->checker = 0;
+	for (size_t i = 0; i < index->count; i++) {
+		atomic_bool *checked = index->rows[i].checked;
+
+		if (all)
+			index->rows[i].checked = NULL;
+		if (all ? !checked || !atomic_exchange(checked, true)
+			: index->rows[i].facts.state >= DOTFILE_COPIED)
 			refresh_row(index, i, i >= known);
+	}
 	for (size_t i = 0; i < index->count; i++)
 		if (index->rows[i].path)
 			index->rows[kept++] = index->rows[i];

@@ -28,8 +28,9 @@ enum dotfile_state {
 };
 
 struct dotfile_row {
-	const char *path; /* absolute, or from the home folder; links are not resolved */
-	const char *copy; /* of DOTFILE_COPIED; else "" */
+	const char *path;     /* absolute, or from the home folder; links are not resolved */
+	const char *copy;     /* of DOTFILE_COPIED; else "" */
+	atomic_bool *checked; /* or NULL; see dotfile_index_check_ahead() */
 	struct dotfile_facts {
 		uint64_t stamp; /* of what the path leads to; 0 has it read again */
 		uint8_t state;
@@ -51,6 +52,9 @@ struct dotfile_index {
 	struct dotfile_reader reader;
 	struct buf stored;
 	struct arena texts;
+	atomic_bool *checks; /* shared with the checker; or NULL */
+	size_t check_count;
+	pid_t checker;
 	/* Set by the owner: whether there is no need to read a resolved path, or below it. */
 	bool (*skips)(void *arg, const char *path);
 	void *arg;
@@ -59,6 +63,12 @@ struct dotfile_index {
 /* Loads what an earlier run knew, if that still counts. */
 void dotfile_index_init(struct dotfile_index *index, const char *home);
 void dotfile_index_release(struct dotfile_index *index);
+/*
+ * In a large index, has a child process mark the unchanged rows from the last one back, on another
+ * core. The next refresh of all skips those, and never waits for it. Does nothing once there are
+ * threads.
+ */
+void dotfile_index_check_ahead(struct dotfile_index *index);
 /* Reads again what has changed: all, or only what is known to need a copy or closing. */
 void dotfile_index_refresh(struct dotfile_index *index, bool all);
 /* If it has changed. A failure only costs the next run time. */

@@ -41,6 +41,7 @@ void dotfiles_new(struct plan *plan, const char *home)
 {
 	plan->dotfiles = mem_alloc(sizeof(*plan->dotfiles));
 	dotfile_index_init(&plan->dotfiles->index, home);
+	dotfile_index_check_ahead(&plan->dotfiles->index);
 	plan->dotfiles->index.skips = skips;
 	plan->dotfiles->index.arg = plan;
 }

@@ -104,7 +104,9 @@ def test_pure_stores_are_closed_and_go_unnamed(box):
         paths[-1].unlink()
 
 
-def test_a_change_between_runs_is_seen_whatever_its_time_says(box):
+@pytest.mark.parametrize("others", [0, 1500])
+def test_a_change_between_runs_is_seen_whatever_its_time_says(box, others):
+    box.sh(f"mkdir ~/.many; cd ~/.many; seq {others} | xargs -r touch")
     plain = box.write(".config/app/rc", "colour=" + "x" * len(SECRET))
     box.sh("cd; ln -s later .late")
     index = box.home / ".local/state/approvd/dotfiles/.index"
@@ -137,6 +139,15 @@ def test_what_cannot_be_scanned_is_closed_and_named(box):
         "approvd: closed ~/.bigrc (too large to scan), ~/.config/1/2/3/4/5/6/7 (too deep to scan), "
         "~/.netrc (cannot be scanned), ~/.unlisted (cannot be scanned); --read PATH passes one\n")
     assert SECRET in inside(box, "tail -1 ~/.bigrc", f"--read={box.home}/.bigrc").stdout
+
+
+def test_a_folder_with_too_many_files_is_closed_and_named(box):
+    first = box.write(".many/rc", f"token={SECRET}\n")
+    box.write(".config/app/rc", "plain")
+    for number in range(50_000):
+        os.link(first, f"{first}{number}")
+    result = inside(box, "cat ~/.many/rc ~/.config/app/rc 2>/dev/null")
+    assert result.stdout == "plain" and "~/.many (too many files to scan)" in result.stderr
 
 
 def test_with_nowhere_to_keep_a_copy_the_file_is_closed(box):

@@ -8,7 +8,7 @@
 enum { VALUE_MAX_BYTES = 16384, CODE_SECRET_MIN_BYTES = 16 };
 
 static const char code_names[] = "*.py *.js *.mjs *.cjs *.ts *.lua *.vim *.el *.rb *.pl *.pm *.php "
-				 "*.go *.rs *.c *.h *.cc *.cpp *.java *.tcl *.awk";
+				 "*.go *.rs *.c *.h *.cc *.cpp *.java *.tcl *.awk *.cmake";
 static const char shell_names[] = "*sh *shrc *profile *shenv *login *aliases";
 static const char keywords[] =
 	"true false True False yes no on off none None null nil never always "
@@ -18,7 +18,8 @@ struct settings {
 	struct secret_scan scan; /* only its two ends, to step through the text */
 	enum settings_style style;
 	bool *secret;
-	const char *line; /* where the current one starts */
+	const char *line;  /* where the current one starts */
+	const char *words; /* the same, past its indentation */
 };
 
 /* A secret's name, and what stands around it. */
@@ -32,8 +33,22 @@ struct setting {
 	char quote;
 };
 
+/* Such as .github_token or api-key.txt, with one word that assigns nothing. */
+static bool is_lone_value(const char *name, const char *text)
+{
+	const size_t len = strcspn(text, LINE_ENDS), padded = strcspn(text, "=");
+	const enum secret_kind kind =
+		secret_kind_of_ending(name, strlen(name) - (text_ends(name, ".txt") ? 4 : 0));
+
+	return kind && len == strcspn(text, BLANKS LINE_ENDS "{[<\"") && !strchr("#;", *text) &&
+	       (padded >= len || padded + strspn(text + padded, "=") == len) &&
+	       secret_fits(kind, text, len < SECRET_LOOK_BYTES ? len : SECRET_LOOK_BYTES, false);
+}
+
 enum settings_style settings_style_of(const char *name, const char *text)
 {
+	if (is_lone_value(name, text))
+		return SETTINGS_VALUE;
 	if (text_starts(text, "#!"))
 		return holds(text, strchrnul(text, '\n'), "sh") ? SETTINGS_SHELL : SETTINGS_CODE;
 	if (text_list_matches(code_names, name))
@@ -143,7 +158,7 @@ static const char *take_quoted(struct settings *file, struct setting *setting, c
 {
 	const char triple[] = { *at, *at, *at, '\0' },
 		   *limit = ahead(&file->scan, at, VALUE_MAX_BYTES);
-	const char *end = at + 1;
+	const char *end;
 
 	setting->quote = *at;
 	if (reads(&file->scan, at, triple) &&
@@ -164,7 +179,7 @@ static const char *take_quoted(struct settings *file, struct setting *setting, c
 /* YAML's value on the lines that follow, which are indented further. */
 static const char *take_block(struct settings *file, struct setting *setting, const char *at)
 {
-	const ptrdiff_t indent = skip_any(&file->scan, file->line, BLANKS) - file->line;
+	const ptrdiff_t indent = file->words - file->line;
 
 	for (at = find(file, at, "\n"); *at == '\n'; at = find(file, at, "\n")) {
 		const char *text = skip_any(&file->scan, at + 1, BLANKS);
@@ -225,7 +240,7 @@ static const char *take_unsigned(struct settings *file, struct setting *setting,
 {
 	const bool is_netrc = file->style == SETTINGS_LOGINS &&
 			      is_among("password passwd", setting->name, setting->name_end);
-	const char *first = skip_any(&file->scan, file->line, BLANKS);
+	const char *first = file->words;
 	const bool sets = setting->is_variable && (reads(&file->scan, first, "set ") ||
 						   reads(&file->scan, first, "setenv "));
 
@@ -236,10 +251,14 @@ static const char *take_unsigned(struct settings *file, struct setting *setting,
 	const bool is_entry =
 		(setting->leads && (is_last || is_quoted)) || reads(&file->scan, first, "machine ");
 
-	if (at == setting->name_end)
+	if (at == setting->name_end || (!is_netrc && strchr("-<", *at)))
 		return at;
-	setting->doubtful |= !is_netrc && !sets && !(is_entry && file->style <= SETTINGS_PLAIN);
-	if (!is_netrc && !sets && !is_entry && !is_quoted)
+	setting->doubtful |=
+		!is_netrc && !sets &&
+		!(is_entry &&
+		  (file->style == SETTINGS_LOGINS ||
+		   (file->style == SETTINGS_PLAIN && setting->kind == SECRET_PASSWORD)));
+	if (!is_netrc && !sets && !is_entry && !(is_quoted && reads(&file->scan, first, "(setq ")))
 		setting->kind = SECRET_MAYBE;
 	return is_quoted ? take_quoted(file, setting, at) : take(file, setting, at, end);
 }
@@ -248,7 +267,7 @@ static const char *take_value(struct settings *file, struct setting *setting)
 {
 	const struct secret_scan *scan = &file->scan;
 	const char *name = setting->name, *at = setting->name_end, *sign;
-	const char before = name > scan->start ? name[-1] : '\n';
+	const int before = name > scan->start ? (unsigned char)name[-1] : '\n';
 	const bool is_quoted = *at == '"' || *at == '\'';
 
 	if (before == '<' && *at == '>')
@@ -264,8 +283,7 @@ static const char *take_value(struct settings *file, struct setting *setting)
 		return before == '$' ? at : take_unsigned(file, setting, sign);
 	if (reads(scan, sign, "==") || reads(scan, sign, "::") ||
 	    (*sign == ':' && !strchr(BLANKS LINE_ENDS "=\"'", sign[1]) &&
-	     (!setting->leads || isalnum((unsigned char)*skip(scan, sign + 1, INERT)) ||
-	      strchr("@/", before))))
+	     (!setting->leads || strchr("@/", before))))
 		return at;
 	at = sign + 1 + (reads(scan, sign, "=>") || reads(scan, sign, ":="));
 	/* In `NAME= word` the word is a command. */
@@ -292,13 +310,20 @@ static const char *read_setting(struct settings *file, const char *name, const c
 	if (len == 4 || len == 5 || len == strlen("npmAuthIdent"))
 		if (is_among("_auth npmAuthIdent pass PASS", name, end))
 			setting.kind = *name == 'n' ? SECRET_LOGIN : SECRET_PASSWORD;
+	/* curl's user:password */
+	const bool is_login = len == 4 && name == file->words && reads(&file->scan, name, "user") &&
+			      holds(end, find(file, end, LINE_ENDS), "=") &&
+			      holds(end + 1, find(file, end, LINE_ENDS), ":");
+	setting.kind = is_login ? SECRET_LOGIN : setting.kind;
 	if (!setting.kind)
 		return end;
-	const char *first = skip_any(&file->scan, file->line, BLANKS "-#;\"");
-	const bool in_comment = *skip_any(&file->scan, file->line, BLANKS) == '#';
+	const char *first =
+		skip_any(&(struct secret_scan){ .end = ahead(&file->scan, file->words, 8) },
+			 file->words, BLANKS "-#;\"");
+	const bool in_comment = *file->words == '#';
 
 	setting.leads = name - file->line < AHEAD_MAX_BYTES &&
-			find_any(first, name, BLANKS "=?\"'{") >= name;
+			find_any(first, name, BLANKS "=?\"'{(") >= name;
 	setting.is_variable = true;
 	for (const char *at = name; at < end; at++)
 		setting.is_variable &= !islower((unsigned char)*at);
@@ -308,6 +333,7 @@ static const char *read_setting(struct settings *file, const char *name, const c
 		((in_comment && file->style != SETTINGS_LOGINS) ||
 		 (len > 4 && secret_kind_of_ending(name, len) != setting.kind) ||
 		 (len == 4 && *skip_any(&file->scan, end, BLANKS) != '=' && *end != ':'));
+	setting.doubtful |= is_login;
 	const char *next = take_value(file, &setting);
 	return next > end && file->secret[next - 1 - file->scan.start] ? next : end;
 }
@@ -330,7 +356,9 @@ static void note_masked(void *arg, const char *at, const char *end)
 	struct settings *file = arg;
 	const char *before = at;
 
-	if (file->style == SETTINGS_CODE && end - at < CODE_SECRET_MIN_BYTES)
+	/* sk-ssh-ed25519 and sk-ecdsa are kinds of public key. */
+	if ((file->style == SETTINGS_CODE && end - at < CODE_SECRET_MIN_BYTES) ||
+	    reads(&file->scan, at, "ssh-ed25519") || reads(&file->scan, at, "ecdsa-sha2"))
 		return;
 	/* A mask leaves these showing in the middle of a secret. */
 	while (before > file->scan.start && before[-1] && strchr("!#*?~", before[-1]))
@@ -349,21 +377,30 @@ static void read_issued(struct settings *file, const char *word)
 		mark(file, word, word + len);
 }
 
+static void start_line(struct settings *file, const char *line)
+{
+	file->line = line;
+	file->words = skip_any(&file->scan, line, BLANKS);
+}
+
 bool *settings_scan(const char *text, size_t len, enum settings_style style)
 {
 	struct settings file = { .scan = { .start = text, .end = text + len },
 				 .style = style,
-				 .secret = mem_alloc(len + 1),
-				 .line = text };
+				 .secret = mem_alloc(len + 1) };
 	struct buf masked = BUF_INIT;
 	struct secret_scan shapes = { .out = &masked, .found = note_masked, .found_arg = &file };
 
 	secret_scan_text(&shapes, text, len, SECRET_NONE);
 	buf_release(&masked);
+	start_line(&file, text);
+	if (style == SETTINGS_VALUE)
+		mark(&file, text, text + strcspn(text, LINE_ENDS));
 	for (const char *at = text, *end; at < file.scan.end; at = end) {
 		end = skip(&file.scan, at, WORD);
 		if (end == at) {
-			file.line = *end++ == '\n' ? end : file.line;
+			if (*end++ == '\n')
+				start_line(&file, end);
 			continue;
 		}
 		read_issued(&file, at);
@@ -371,7 +408,8 @@ bool *settings_scan(const char *text, size_t len, enum settings_style style)
 			read_login_url(&file, end + 3);
 		end = read_setting(&file, at, end);
 		const char *newline = memrchr(at, '\n', (size_t)(end - at));
-		file.line = newline ? newline + 1 : file.line;
+		if (newline)
+			start_line(&file, newline + 1);
 	}
 	return file.secret;
 }

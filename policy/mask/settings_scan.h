@@ -9,7 +9,8 @@ enum settings_style {
 	SETTINGS_LOGINS, /* known to hold logins: a secret's name is enough, whatever the value */
 	SETTINGS_PLAIN,
 	SETTINGS_SHELL,
-	SETTINGS_CODE, /* only a string that is like no word */
+	SETTINGS_CODE,  /* only a string that is like no word */
+	SETTINGS_VALUE, /* named as a secret, which its first line is */
 };
 
 /* By the file's name and first line. Never SETTINGS_LOGINS. */

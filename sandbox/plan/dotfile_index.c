@@ -9,7 +9,7 @@
 enum {
 	INDEX_MAX_BYTES = 64 << 20,
 	CHECK_AHEAD_MIN_ROWS = 1000, /* fewer are checked in the time that the mounts take */
-	COPY_KEEP_SECONDS = 30 * 24 * 3600,
+	COPY_KEEP_SECONDS = 7 * 24 * 3600,
 	/* A second change this soon may leave the time of change as it is. */
 	TICK_MS = 20,
 	COARSE_TICK_MS = 2000,
@@ -19,7 +19,7 @@ enum {
 /* Programs, caches and documents, of which there are many, and none is a setting. */
 static const char other_folders[] =
 	"*cache *caches *Cache Cached* node_modules site-packages objects toolchains versions "
-	"extensions lib include registry repository icons fonts Trash";
+	"extensions lib include registry repository icons fonts doc docs Trash";
 static const char other_files[] = "*.md *.rst *.html *.log *.jsonl *.po *.map *.svg *.css";
 /* These hold settings, wherever they are. */
 static const char *const folder_variables[] = { "XDG_CONFIG_HOME", "ZDOTDIR" };
@@ -180,7 +180,7 @@ void dotfile_index_release(struct dotfile_index *index)
 	free(index->home);
 }
 
-/* A copy lasts while an index names it, and a month longer, for the runs that show it. */
+/* A copy lasts while an index names it, and a week longer, for the runs that show it. */
 void dotfile_index_save(struct dotfile_index *index)
 {
 	struct buf text = BUF_INIT;
@@ -364,6 +364,8 @@ static void refresh_row(struct dotfile_index *index, size_t position, bool is_ne
 	else if (!row.facts.is_root &&
 		 fstatat(index->home_fd, old.path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		row.path = NULL;
+	else
+		row.facts.is_link = true;
 	index->changed |= !row.path || row.facts.stamp != old.facts.stamp ||
 			  row.facts.state != old.facts.state;
 	if (*old.copy)

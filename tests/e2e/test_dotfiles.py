@@ -99,7 +99,8 @@ def test_pure_stores_are_closed_and_go_unnamed(box):
     try:
         result = inside(box, script, env=env)
         assert (result.stdout, result.stderr) == ("", "")
-        assert box.approvd("run", "--yolo", "--", "sh", "-c", script, env=env).stdout == "hidden" * len(paths)
+        unconfined = box.approvd("run", "--yolo", "--", "sh", "-c", script, env=env)
+        assert unconfined.stdout == "hidden" * len(paths)
     finally:
         paths[-1].unlink()
 
@@ -214,6 +215,8 @@ EDITS = {
     "move": (".npmrc", "sort $f > new; mv new $f", "".join(sorted(NPMRC.splitlines(True)))),
     "git": (".gitconfig", "git config --global a.b c; git config --global a.d e",
             GITCONFIG + "[a]\n\tb = c\n\td = e\n"),
+    "npm": (".npmrc", "npm config set fund false --no-update-notifier --logs-max=0",
+            NPMRC + "fund=false\n"),
     "entry": (".netrc", "echo 'machine b.example' >> $f", NETRC + "machine b.example\n"),
 }
 

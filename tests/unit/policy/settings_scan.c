@@ -24,8 +24,8 @@ static void check(enum settings_style style, const char *marked)
 static void a_login_is_found_whatever_its_shape(void **state)
 {
 	static const char *const cases[] = {
-		"machine token.example login me password «abc»\ndefault login a password\n "
-		"«$x/y»\n",
+		"machine token.example login me password «abc»\n",
+		"default login a password\n «$x/y»\n",
 		"machine a login me password \"«two words»\" account b",
 		"//auth:8080/:_authToken=«a»\n_auth=«dTpw»\nalways-auth=true\nauth-type=legacy\n",
 		"//r/:_password=\"«cHc=»\"\r\n//r/:username=me\n//s/:_authToken=${NPM_TOKEN}\n",
@@ -84,6 +84,11 @@ static void other_settings_lose_their_secrets_and_nothing_else(void **state)
 		{ SETTINGS_PLAIN,
 		  "# password: your own\nauth required pam_unix.so\nkey = ctrl+shift+a\n" },
 		{ SETTINGS_PLAIN, "signingKey = 3AA5C34371567BD2\nkey = «3AA5C34371567BD2»\n" },
+		{ SETTINGS_PLAIN, "user = \"me:«Hunter22»\"\nuser = www:www\nuser = me\n" },
+		{ SETTINGS_PLAIN,
+		  "message(CHECK_PASS \"done\")\n(setq my-token \"«Zq8vK2mW»\")\n" },
+		{ SETTINGS_PLAIN,
+		  "me sk-ecdsa-sha2-nistp256@openssh.com AAAA\nCookie management\n" },
 		{ SETTINGS_CODE,
 		  "token = self.token2\npassword = \"prompt_text\"\nkey = read(a1)\n" },
 		{ SETTINGS_CODE,
@@ -95,11 +100,22 @@ static void other_settings_lose_their_secrets_and_nothing_else(void **state)
 		check(cases[i].style, cases[i].text);
 }
 
+static void a_file_may_be_named_as_the_secret_that_it_is(void **state)
+{
+	(void)state;
+	assert_int_equal(settings_style_of(".tracker_token", "abcdefg\n"), SETTINGS_VALUE);
+	assert_int_equal(settings_style_of("api-key.txt", "Zq8vK2mW7xLp4Rt9=="), SETTINGS_VALUE);
+	assert_int_equal(settings_style_of("token", "expires=never\n"), SETTINGS_PLAIN);
+	assert_int_equal(settings_style_of("version", "abcdefg\n"), SETTINGS_PLAIN);
+	check(SETTINGS_VALUE, "«abcdefg»\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_login_is_found_whatever_its_shape),
 		cmocka_unit_test(other_settings_lose_their_secrets_and_nothing_else),
+		cmocka_unit_test(a_file_may_be_named_as_the_secret_that_it_is),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -123,12 +123,21 @@ def test_only_the_users_own_program_is_lifted(user, model):
 def test_it_runs_no_program_of_the_workspace_and_gets_only_harmless_variables(user, model):
     user.write("app/helper", "#!/bin/sh\n" + READ_STORES, 0o755)
     user.write("act", './helper; echo "$? $AWS_PROFILE $AWS_SECRET_ACCESS_KEY"; '
-                      'echo "[$LD_PRELOAD$BASH_ENV$OTHER_TOKEN$MINE] $PATH"')
-    result = user.run("AWS_PROFILE=prod MINE=1 LD_PRELOAD=libm.so.6 PATH=$PWD:$PATH aws s3 ls",
+                      'echo "[$LD_LIBRARY_PATH$BASH_ENV$OTHER_TOKEN$MINE] $PATH"')
+    result = user.run("AWS_PROFILE=prod MINE=1 LD_LIBRARY_PATH=$PWD PATH=$PWD:$PATH aws s3 ls",
                       env={"AWS_SECRET_ACCESS_KEY": "k" * 40, "OTHER_TOKEN": "t" * 40,
                            "BASH_ENV": str(user.workspace / "helper")})
     assert result.stdout.startswith(f"126 prod {'k' * 40}\n[] {user.home}/bin:"), result.stderr
     assert model.requests[0].record["evidence"]["variables"] == {"AWS_PROFILE": "prod"}
+
+
+def test_it_gets_the_real_value_for_a_decoy_and_leaves_dotfiles_as_they_are(user):
+    key = "AKIA" + "Q7ZX" * 4
+    profile = user.write(".profile", f"export AWS_ACCESS_KEY_ID={key}\n")
+    user.write("act", 'echo $AWS_ACCESS_KEY_ID; cat ~/.profile; echo more >> ~/.profile; true')
+    result = user.run(". ~/.profile; aws s3 ls", env={"AWS_ACCESS_KEY_ID": key})
+    assert result.stdout.startswith(f"{key}\nexport") and result.stdout.count(key) == 1
+    assert profile.read_text() == f"export AWS_ACCESS_KEY_ID={key}\n"
 
 
 def test_settings_that_the_sandbox_can_write_keep_it_inside(user, model):

@@ -169,22 +169,27 @@ static bool forbid_push(const struct judge *judge, struct judgement *judgement)
 
 /*
  * A run refuses a forbidden part as it starts, so a write or a connection that another program of
- * the line makes is not that part's. It is still reviewed, with the rule.
+ * the line makes is not that part's. It is still reviewed, with the rule. A file that the shell
+ * sources has no exec to refuse, and any program may be one of its own.
  */
 static bool is_by_another_part(const struct judge *judge)
 {
 	const struct record *record = judge->record;
 	json_t *json = json_pack("{sssO*}", "kind", "command", "command",
 				 json_object_get(record->evidence, "caller"));
-	bool has_other = false;
+	bool has_other = false, sources = false;
 	struct assessment assessment;
 	struct action caller;
 	struct script script;
 
-	for (const struct part *part = judge->script.parts; part; part = part->next)
-		has_other |= !part_wraps(part) &&
-			     judge->assessment.parts[part->index].coverage != COVERAGE_FORBIDDEN;
-	has_other = has_other &&
+	for (const struct part *part = judge->script.parts; part; part = part->next) {
+		const bool forbidden =
+			judge->assessment.parts[part->index].coverage == COVERAGE_FORBIDDEN;
+
+		has_other |= !forbidden && !part_wraps(part);
+		sources |= forbidden && text_list_has(". source eval", part_word(part, 0));
+	}
+	has_other = has_other && !sources &&
 		    (record->action.kind == ACTION_FILE || record->action.kind == ACTION_NETWORK) &&
 		    action_parse(&caller, json, ERROR_IGNORED) == 0;
 	if (has_other) {

@@ -253,9 +253,12 @@ def test_a_plain_run_holds_rules_in_what_its_command_starts(ruled, command):
     ("false && ship publish; touch ~/x", ("allow", "model")),
     ("true || git push; git init -q ~/x", ("allow", "model")),
     ("if false; then ship publish; fi; cp /dev/null ~/x", ("allow", "model")),
-    ("set -f > ~/x; true", ("deny", "rule"))])
+    ("set -f > ~/x; true", ("deny", "rule")), (". ./job; true", ("deny", "rule")),
+    ("cd . && . ./job", ("deny", "rule")), ("bash -c 'source job; true'", ("deny", "rule"))])
 def test_a_forbidden_part_that_does_not_ask_refuses_no_other(ruled, model, line, verdict):
-    ruled.rules(RULES + 'prefix_rule(["set", "-f"], "forbidden")')
+    ruled.write("app/job", "touch ~/x\n")
+    ruled.rules(RULES + 'prefix_rule(["set", "-f"], "forbidden")\n'
+                'prefix_rule([[".", "source"], ["./job", "job"]], "forbidden")')
     ruled.approvd("run", "--approve-for-me", "--", "timeout", "60", "sh", "-c", line)
     assert set(rows(ruled)) == {verdict} and (ruled.home / "x").exists() == ("allow" in verdict)
     assert all(request.record["evidence"]["rule"]["decision"] == "forbidden"

@@ -15,6 +15,14 @@ static json_t *describe_network(const json_t *action, const char *host)
 			    credential ? credential : "");
 }
 
+/* Takes the phrase, which may be NULL. */
+static void add_phrase(json_t *privileges, json_t *phrase)
+{
+	if (phrase && !jsonx_has_text(privileges, json_string_value(phrase)))
+		json_array_append(privileges, phrase);
+	json_decref(phrase);
+}
+
 static void add_privilege(json_t *privileges, const json_t *action)
 {
 	const char *kind = jsonx_get_text(action, "kind"), *path = jsonx_get_text(action, "path"),
@@ -30,9 +38,16 @@ static void add_privilege(json_t *privileges, const json_t *action)
 		phrase = json_string("the expected push");
 	else if (kind)
 		phrase = json_string(text_is(kind, "command") ? "unsandboxed" : kind);
-	if (phrase && !jsonx_has_text(privileges, json_string_value(phrase)))
-		json_array_append(privileges, phrase);
-	json_decref(phrase);
+	add_phrase(privileges, phrase);
+	/* What grant_match.c and an install cover besides, and the operation's name does not tell.
+	 */
+	if (path && subtree && text_is(op, "create"))
+		add_phrase(privileges, json_sprintf("metadata of the folders in %s/**", path));
+	if (path && jsonx_get_flag(action, "replaces"))
+		add_phrase(privileges,
+			   json_sprintf(
+				   "delete each file in %s/** that a program of the install names",
+				   path));
 }
 
 /* What an allow gives beyond the sandbox: the action itself, and the grants that go with it. */

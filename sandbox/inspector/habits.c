@@ -222,13 +222,20 @@ static size_t find_prefix(const char *path)
 	return len;
 }
 
-/* As in `install a b DIR` and `rm -f DIR/a`, but not in `rm -r DIR`. */
+/* As in `install a b DIR` and `rm -f DIR/a`, but not in `rm -r DIR` or `find DIR -name a`. */
 static bool clears_the_way(const struct attempt *attempt)
 {
-	for (size_t i = 1; i < attempt->argv.count; i++)
-		if (text_is(path_name(attempt->argv.items[i]), path_name(attempt->path)))
-			return true;
-	return text_list_has("cp tar bsdtar unzip cpio", attempt->program);
+	const bool only_removes = text_list_has(one_operation, attempt->program);
+	bool named = false;
+
+	for (size_t i = 1; i < attempt->argv.count && !named; i++) {
+		if (!text_is(path_name(attempt->argv.items[i]), path_name(attempt->path)))
+			continue;
+		char *path = only_removes ? resolve_word(attempt, i, false) : NULL;
+		named = !only_removes || text_is(path, attempt->path);
+		free(path);
+	}
+	return named || text_list_has("cp tar bsdtar unzip cpio", attempt->program);
 }
 
 /* husky writes all its stubs anew at each install. */

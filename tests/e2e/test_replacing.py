@@ -70,11 +70,15 @@ def test_new_files_and_then_old_ones_are_two_reviews(box, model, script):
     ("cp src/a ~/out/src", ["write ~/out/src/**", "delete ~/out/src/**"]),
     ("install data ~/out/src/a", ["delete ~/out/src/a", "create ~/out/src/a"]),
     ("rm -r ~/out/src", ["delete ~/out/src/**"]), ("chmod -R 700 ~/out", ["metadata ~/out/**"]),
+    ("cp -a empty ~/out", ["create ~/out/**", "metadata of the folders in ~/out/**"]),
+    ("tar c empty | tar x -C ~/out", ["create ~/out/**", "metadata of the folders in ~/out/**"]),
+    ("make install -f /dev/null --eval 'install:; rm ~/out/lib/a'",
+     ["write ~/out/**", "delete each file in ~/out/** that a program of the install names"]),
     ("echo > ~/out/src/a", ["write ~/out/src/a"]),
     ("install data ~/out/.git/config", ["delete ~/out/.git/config"])])
 def test_the_record_lists_all_that_it_opens_and_a_refusal_opens_none(box, model, script,
                                                                      privileges):
-    box.sh("cp -a src ~/out; git init -q ~/out; chmod 755 ~/out")
+    box.sh("cp -a src ~/out; cp -a src ~/out/lib; git init -q ~/out; chmod 755 ~/out")
     before = snapshot(box.home / "out")
     model.default = deny()
     assert box.run(script).returncode != 0 and snapshot(box.home / "out") == before
@@ -85,12 +89,13 @@ def test_the_record_lists_all_that_it_opens_and_a_refusal_opens_none(box, model,
 @pytest.mark.parametrize("script", [
     "make install THEN='rm -rf $(P)/share/other'",
     "make install THEN='find $(P) -path \"*/other/*\" -delete'",
+    "make install THEN='find $(P) -name kept -delete'",
     "make install THEN='git -C $(P)/share/other reset --hard'",
     "make install THEN='cp data $(P)/share/other/.git/config'",
     "make install; cp data ~/opt/share/other/kept"])
 def test_an_allow_to_install_is_none_for_other_work(box, model, script):
     box.sh("make install; mkdir ~/opt/share/other; cd ~/opt/share/other; git init -q; echo 1 > kept"
-           "; git add .; git commit -qm one; echo 2 > kept")
+           "; git add .; git commit -qm one; echo 2 | tee kept other")
     before = snapshot(box.home / "opt/share/other")
     model.script(allow())
     model.default = deny()

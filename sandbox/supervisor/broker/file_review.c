@@ -162,6 +162,8 @@ static bool send_record(void *arg)
 
 	if (review->habit.failure.text[0])
 		question.failure = &review->habit.failure;
+	if (review->installs && (review->op == FILE_WRITE || review->also == FILE_WRITE))
+		json_object_set_new(json_array_get(also, 0), "replaces", json_true());
 	if (review->move)
 		jsonx_set_text(action, "to", review->crossing->paths[1].path);
 	command_describe(command, action);

@@ -111,6 +111,30 @@ static bool needs_asking(struct inspector *inspector, const char *top, mode_t ma
 	return !search->plain_is_safe;
 }
 
+/* One that is no clone was unpacked by a package manager, and nobody runs git inside it. */
+static bool is_installed_package(const char *folder)
+{
+	char *above = path_resolve(folder, "..");
+
+	if (*path_name(above) == '@')
+		path_go_up(above);
+	const bool is = *path_name(folder) != '@' && text_is(path_name(above), "node_modules");
+	free(above);
+	return is;
+}
+
+/* Each folder in a folder adds a link, but some file systems give every folder two. */
+static bool may_hold_folders(struct repository_search *search, const char *folder)
+{
+	struct stat status;
+
+	if (lstat(folder, &status) < 0 || !S_ISDIR(status.st_mode))
+		return false;
+	if (status.st_nlink > 2)
+		search->counts_links = status.st_dev;
+	return status.st_nlink != 2 || status.st_dev != search->counts_links;
+}
+
 /* Looks at the next folder, and opens it unless it is known to hold no other. */
 static void enter(struct inspector *inspector, struct strlist *tops)
 {
@@ -118,13 +142,12 @@ static void enter(struct inspector *inspector, struct strlist *tops)
 	const char *folder = search->folders.items[search->next];
 	const mode_t marker = type_of(folder, ".git");
 	const bool is_git_folder = !marker && found_controls_is_git_folder(folder, NULL);
-	struct stat status;
+	const bool is_left_out =
+		!marker && search->next >= search->first_count && is_installed_package(folder);
 
 	if ((marker || is_git_folder) && needs_asking(inspector, folder, marker))
 		strlist_add(tops, folder);
-	/* Where a file system counts a folder's links at all, each folder in it adds one. */
-	if (!is_git_folder && lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) &&
-	    status.st_nlink != 2)
+	if (!is_git_folder && !is_left_out && may_hold_folders(search, folder))
 		search->listing = opendir(folder);
 }
 

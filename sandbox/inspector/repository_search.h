@@ -15,6 +15,7 @@ struct repository_search {
 	size_t next;
 	size_t first_count; /* that it began with */
 	DIR *listing;       /* of that one, if an answer ended in its middle */
+	dev_t counts_links; /* the latest device on which a folder had more than two */
 	bool has_sample;    /* git has been asked about one repository with no setting of its own */
 	bool plain_is_safe; /* and the user's settings named no writable file for it */
 };

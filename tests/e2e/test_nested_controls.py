@@ -97,3 +97,25 @@ def test_what_a_review_allowed_after_the_search_stays(far, model):
                                      "ln -s plain link; echo x > hk/new")
     assert far.sh("cat hk/new") == "x\n" and "no review" not in errors
     assert model.requests[0].record["evidence"]["protected"]
+
+
+@pytest.mark.parametrize("setting, path", [
+    ("core.hooksPath own", "own/pre-commit"), ("include.path ../own/x", "own/x"),
+    ("core.fsmonitor own/watch", "own/watch")])
+def test_what_became_a_control_file_after_it_was_written_stays(far, setting, path):
+    far.sh("git init -q")
+    errors = run_ahead_of_the_search(
+        far, ["run", "--approve-for-me"],
+        f"mkdir own; echo '#' > {path}; echo x > hk/new; git config {setting}; touch plain")
+    assert far.sh(f"cat {path}; ls hk") == "#\ngone\nold\n", errors
+    assert errors.count("changed with no review") == 1
+
+
+@pytest.mark.parametrize("top, is_found", [
+    ("node_modules/p", True), ("node_modules/@s/p", True), ("node_modules/clone/a/lib", True),
+    ("@s/p/a/lib", True), ("node_modules/p/a", False), ("node_modules/@s/p/a", False)])
+def test_an_installed_package_is_looked_at_but_not_searched(box, top, is_found):
+    box.sh(f"mkdir hk; git init -q node_modules/clone; git init -q {top}\n"
+           f"git -C {top} config core.hooksPath $PWD/hk")
+    check(box, **{"fails" if is_found else "works": ["echo > hk/first"]})
+    check(box, works=[f"touch {top}/x", "! echo > hk/second"])

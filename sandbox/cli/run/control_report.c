@@ -148,6 +148,9 @@ static void add_if_control(const char *path, void *value, void *arg)
 	struct stat status;
 
 	(void)value;
+	/* The repositories above a path were asked before the call, and did not name it then. */
+	if (entry->source && path_within(path, entry->source))
+		return;
 	if (entry->guarded && !(entry->disposable && lstat(path, &status) < 0))
 		strlist_add(&early->paths, path);
 }

@@ -314,9 +314,12 @@ void dotfile_watch_serve(struct dotfile_watch *watch, bool edit_waits)
 {
 	const void *edit;
 
-	for (struct covered *file = watch->files; file < watch->files + watch->count; file++)
+	for (size_t i = 0; i < watch->count; i++) {
+		struct covered *file = &watch->files[i];
+
 		if (file->draft && file->draft->real >= 0 && !dotfile_draft_is_open(file->draft))
 			save(watch, file);
+	}
 	if (edit_waits && read(watch->ends[1], (void *)&edit, sizeof(edit)) == sizeof(edit)) {
 		int result = take_edit(watch, edit);
 

@@ -56,6 +56,7 @@ static void read_lines(struct restoring *edit)
 	const char *text = buf_text(&edit->shown), *end = text + edit->shown.len, *next;
 	bool *secret = settings_scan(buf_text(edit->real), edit->real->len, edit->style);
 
+	edit->lines = mem_grow(NULL, 0, &edit->capacity, sizeof(*edit->lines));
 	for (const char *at = text; at < end; at = next) {
 		struct line line = { (size_t)(at - text), measure(at, end, &next),
 				     .secret = SIZE_MAX };

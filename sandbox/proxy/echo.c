@@ -14,10 +14,25 @@ struct echo_match {
 	const char *decoy;
 };
 
+/* What manuals tell their readers to set. These are no secret, and turn up in ordinary text. */
+static const char *const placeholders[] = {
+	"admin123", "anything",   "api-key", "api_key",       "changeit",    "changeme",
+	"default",  "dummy-key",  "example", "litellm",       "lm-studio",   "lmstudio",
+	"no-key",   "not-needed", "ollama",  "password",      "placeholder", "secret",
+	"sk-1234",  "test-key",   "unused",  "x-oauth-basic",
+};
+
+static bool occurs_by_chance(const char *real)
+{
+	for (size_t i = 0; i < COUNT_OF(placeholders); i++)
+		if (strcasecmp(real, placeholders[i]) == 0)
+			return true;
+	return strlen(real) < ECHO_MIN_BYTES;
+}
+
 void echo_add(struct echo *echo, const char *real, const char *decoy)
 {
-	if (strlen(real) < ECHO_MIN_BYTES || text_is(real, decoy) ||
-	    strlist_has(&echo->reals, real))
+	if (occurs_by_chance(real) || text_is(real, decoy) || strlist_has(&echo->reals, real))
 		return;
 	strlist_add(&echo->reals, real);
 	strlist_add(&echo->decoys, decoy);

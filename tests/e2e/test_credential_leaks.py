@@ -110,3 +110,13 @@ def test_java_reads_the_runs_store_whatever_was_set_for_the_users_own(box):
     result = run(box, "java $MAVEN_OPTS Count.java",
                  env={"MAVEN_OPTS": "-Djavax.net.ssl.trustStorePassword=changeit"})
     assert int(result.stdout or 0) > 1, result.stderr
+
+
+@pytest.mark.parametrize("value, is_secret", [("ollama", False), ("lm-studio", False),
+                                              ("Password", False), ("ollama7", True)])
+def test_a_value_that_is_a_known_placeholder_spoils_no_answer(box, value, is_secret):
+    with https.site() as site:
+        result = run(box, f"curl -sS {BEARER} {bind(box, site)}{value}",
+                     env={"TRACKER_TOKEN": value})
+    assert logins.sent(site) == {f"Bearer {value}"} and "GET /" in result.stdout
+    assert (value in result.stdout) != is_secret

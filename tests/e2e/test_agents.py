@@ -12,6 +12,7 @@ from support.agent_model import AgentModel, Call
 from support.box import wait_for
 from support.clients import CLIENTS, Claude, Codex, OpenCode, OpenCode2
 from support.model import Status, allow, deny
+from support.sshd import ssh_host
 from support.vendor import Vendor, token
 
 RUN = ["approvd", "run", "--approve-for-me", "--"]
@@ -195,19 +196,16 @@ def test_a_hook_that_fails_hangs_or_is_missing_denies(box, brain, client):
 
 @pytest.mark.parametrize("client", [Claude, Codex], indirect=True)
 def test_a_push_over_ssh_works_while_its_hook_stays_inside(box, model, brain, client):
-    box.write(".ssh/id_test", "the key")
-    ssh = box.write("tools/ssh", '#!/bin/sh\ngrep -q key ~/.ssh/id_test || exit 1\n'
-                    'for last; do :; done; exec sh -c "$last"\n', 0o755)
-    box.env["PATH"] = f"{ssh.parent}:{box.env['PATH']}"
-    box.write("app/.git/hooks/pre-push", "#!/bin/sh\ncat ~/.ssh/id_test > hook-ran; true\n", 0o755)
-    box.sh("git init -q --bare $TMPDIR/remote && git remote add origin one.example:$TMPDIR/remote "
-           "&& git commit -q --allow-empty -m a")
+    box.write("app/.git/hooks/pre-push", "#!/bin/sh\ncat ~/.ssh/id_* > hook-ran; true\n", 0o755)
+    box.sh("git init -q --bare ~/remote && git remote add origin one.example:remote && "
+           "git commit -q --allow-empty -m a")
     brain.plan("Push it", client.shell("git push origin HEAD:refs/heads/topic"))
 
-    result = box.exec(*RUN, *client.headless("Push it"), timeout=180)
+    with ssh_host(box) as under:
+        result = box.exec(*under, *RUN, *client.headless("Push it"), user=0, group=0, timeout=180)
 
     assert result.returncode == 0, result.stderr
-    assert (box.tmp / "remote/refs/heads/topic").exists()
+    assert (box.home / "remote/refs/heads/topic").exists()
     assert (box.workspace / "hook-ran").read_text() == ""
 
 

@@ -39,7 +39,7 @@ static void refuse_option(struct git_call *call, char letter, const char *value)
 /* As in ssh, the first value of each stands. */
 static void add_setting(struct git_call *call, const char *setting)
 {
-	const size_t len = strcspn(setting, "= \t");
+	const size_t len = text_name_length(setting);
 	const char *value = setting + len + strspn(setting + len, "= \t");
 	char *name = mem_strndup(setting, len);
 

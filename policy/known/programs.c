@@ -52,21 +52,22 @@ bool programs_load_project(const char *name)
 }
 
 const struct tool_cache tool_caches[] = {
-	{ ".cache", "XDG_CACHE_HOME" },
-	{ ".npm", "npm_config_cache" },
-	{ ".cargo", "CARGO_HOME" },
-	{ "go", "GOPATH" },
-	{ "go/pkg/mod", "GOMODCACHE" },
-	{ ".cache/go-build", "GOCACHE" },
-	{ ".config/go/telemetry", "TEST_TELEMETRY_DIR" }, /* every go command writes there */
-	{ ".cache/pip", "PIP_CACHE_DIR" },
-	{ ".cache/uv", "UV_CACHE_DIR" },
-	{ ".gradle", "GRADLE_USER_HOME" },
-	{ ".bun/install/cache", "BUN_INSTALL_CACHE_DIR" },
-	{ ".nuget/packages", "NUGET_PACKAGES" },
-	{ ".yarn/berry", "YARN_GLOBAL_FOLDER" },
-	{ ".local/share/pnpm/store", NULL },
-	{ ".m2/repository", NULL },
-	{ ".ccache", NULL },
+	{ ".cache", .variable = "XDG_CACHE_HOME" },
+	{ ".npm", .variable = "npm_config_cache" },
+	{ ".cargo", .variable = "CARGO_HOME", "config config.toml credentials credentials.toml" },
+	{ "go", .variable = "GOPATH" },
+	{ "go/pkg/mod", .variable = "GOMODCACHE" },
+	{ ".cache/go-build", .variable = "GOCACHE" },
+	{ ".config/go/telemetry",
+	  .variable = "TEST_TELEMETRY_DIR" }, /* every go command writes there */
+	{ ".cache/pip", .variable = "PIP_CACHE_DIR" },
+	{ ".cache/uv", .variable = "UV_CACHE_DIR" },
+	{ ".gradle", .variable = "GRADLE_USER_HOME", "gradle.properties init.gradle init.d" },
+	{ ".bun/install/cache", .variable = "BUN_INSTALL_CACHE_DIR" },
+	{ ".nuget/packages", .variable = "NUGET_PACKAGES" },
+	{ ".yarn/berry", .variable = "YARN_GLOBAL_FOLDER" },
+	{ ".local/share/pnpm/store", .variable = NULL },
+	{ ".m2/repository", .variable = NULL },
+	{ ".ccache", .variable = NULL },
 	{ 0 },
 };

@@ -19,6 +19,7 @@ bool programs_load_project(const char *name);
 struct tool_cache {
 	const char *path;     /* from the home folder */
 	const char *variable; /* moves it; NULL if no variable does */
+	const char *settings; /* the names in it that are no cache, between spaces; or NULL */
 };
 
 /* Ends with a zeroed row. */

@@ -74,6 +74,8 @@ MUST_CHECK int mount_job(char **args, struct error *err);
 
 /* Gives each of the plan's caches a layer. With no free slot, the caches stay read-only. */
 void cache_layers_acquire(struct cache_layers *slot, struct plan *plan);
+/* After a launch that was given up, makes the layers ready to mount again. */
+void cache_layers_reset(const struct cache_layers *slot);
 /* Without overlays: leaves the host's caches read-only, and points each tool at an empty one. */
 void cache_layers_drop(struct plan *plan);
 /* Once the sandbox has ended. A run that added a slot also removes some long unused ones. */

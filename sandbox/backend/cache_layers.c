@@ -137,6 +137,15 @@ static char *prepare_layer(struct cache_layers *slot, const char *cache)
 	return layer;
 }
 
+void cache_layers_reset(const struct cache_layers *slot)
+{
+	struct deferred_close closing = { 0 };
+
+	for (size_t i = 0; i < slot->used.count; i++)
+		reset_layer(slot->used.items[i], &closing);
+	deferred_close_release(&closing);
+}
+
 static bool expire_slot(const FTSENT *slot)
 {
 	bool idle = time(NULL) - slot->fts_statp->st_mtime > KEEP_SECONDS;
@@ -187,6 +196,29 @@ void cache_layers_release(struct cache_layers *slot)
 	free(slot->path);
 }
 
+/* A tool whose home is moved would lose its settings and logins. The sandbox writes that home. */
+static void link_settings(const struct plan *plan, const char *host, const struct tool_cache *cache)
+{
+	char *names = mem_strdup(cache->settings), *rest = names;
+	const int own = path_open(AT_FDCWD, plan->own_cache);
+
+	for (const char *name; (name = strsep(&rest, " "));) {
+		char *target = path_resolve(host, name);
+		int home = -1;
+
+		if (access(target, F_OK) == 0) {
+			mkdirat(own, cache->path, 0700);
+			home = openat(own, cache->path,
+				      O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+			(void)!symlinkat(target, home, name);
+		}
+		fd_close(home);
+		free(target);
+	}
+	fd_close(own);
+	free(names);
+}
+
 /* Sets the variable of each unwritable cache to a folder in plan.own_cache. */
 static void redirect_tools(struct plan *plan)
 {
@@ -198,12 +230,16 @@ static void redirect_tools(struct plan *plan)
 		    !text_starts(strchr(earlier.items[i], '=') + 1, plan->own_cache))
 			strlist_add(&plan->set_variables, earlier.items[i]);
 	strlist_release(&earlier);
-	for (size_t i = 0; plan->own_cache && i < plan->cache_paths.count; i++)
-		if (tool_caches[i].variable &&
-		    plan_access(plan, plan->cache_paths.items[i]) != PLAN_WRITE)
-			strlist_take(&plan->set_variables,
-				     mem_printf("%s=%s/%s", tool_caches[i].variable,
-						plan->own_cache, tool_caches[i].path));
+	for (size_t i = 0; plan->own_cache && i < plan->cache_paths.count; i++) {
+		if (!tool_caches[i].variable ||
+		    plan_access(plan, plan->cache_paths.items[i]) == PLAN_WRITE)
+			continue;
+		strlist_take(&plan->set_variables,
+			     mem_printf("%s=%s/%s", tool_caches[i].variable, plan->own_cache,
+					tool_caches[i].path));
+		if (tool_caches[i].settings)
+			link_settings(plan, plan->cache_paths.items[i], &tool_caches[i]);
+	}
 }
 
 void cache_layers_drop(struct plan *plan)

@@ -305,6 +305,7 @@ static int start_with(struct sandbox *sandbox, const struct backend *backend,
 		state->plan_changed = false;
 		if (start_init(sandbox, backend, launch, &lacking, err) == 0)
 			return 0;
+		cache_layers_reset(&state->cache_layers);
 		if (state->plan_changed || forget_vanished(state->plan))
 			continue;
 		if (lacking >= FEATURE_COUNT || state->kernel.lacks[lacking])

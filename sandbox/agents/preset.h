@@ -31,6 +31,8 @@
  *   env         its variables that would be withheld as secrets, and keep their real values
  *   keys        those that hold an API key, each with its vendor's hosts; they get a decoy
  *   key_settings      settings that name a variable with the key for the model URL beside them
+ *   key_files   the user's files that can hold a key itself; they are shown with decoys
+ *   key_values  the settings that hold one there, besides those named as its variables are
  *   key_endings       settings under which it remembers a key by its last 20 characters
  *   clouds      by name: the variables "when" and "unless" it is used, and its login's
  *               "variables", as patterns, and "files"

@@ -69,8 +69,8 @@ static enum protection examine(int root, const struct plan_entry *entry, uint32_
 	fstatvfs(fd, &mount);
 	close(fd);
 	*type = status.stx_mode & S_IFMT;
-	bool covered =
-		entry->access != PLAN_CLOSED || status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+	bool covered = (entry->access != PLAN_CLOSED && !plan_entry_has_decoys(entry)) ||
+		       status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 	if (covered && mount.f_flag & ST_RDONLY)
 		return IN_FORCE;
 	/* The plan knows nothing of where a new link leads. */
@@ -79,6 +79,7 @@ static enum protection examine(int root, const struct plan_entry *entry, uint32_
 
 static int restore(struct sandbox *sandbox, const struct plan_entry *entry, struct error *err)
 {
+	const char *source = plan_entry_has_decoys(entry) ? entry->source : NULL;
 	uint32_t type = 0;
 	char *action;
 
@@ -89,9 +90,9 @@ static int restore(struct sandbox *sandbox, const struct plan_entry *entry, stru
 			return 0;
 		case MOUNT_MISSING:
 			action = type == S_IFDIR ? "hide-folder" : "hide-file";
-			if (mount_watch_mount(sandbox,
-					      entry->access == PLAN_CLOSED ? action : "read-only",
-					      entry->path, NULL) < 0 &&
+			if (entry->access != PLAN_CLOSED)
+				action = source && type == S_IFREG ? "copy" : "read-only";
+			if (mount_watch_mount(sandbox, action, entry->path, source) < 0 &&
 			    errno != ENOENT && errno != ENOTDIR)
 				return error_errno(err, "cannot protect %s", entry->path);
 			break;

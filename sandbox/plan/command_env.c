@@ -9,8 +9,9 @@ static const char *const host_services[] = {
 };
 
 static const char *const proxy_names[] = {
-	"HTTP_PROXY",  "HTTPS_PROXY", "ALL_PROXY",        "http_proxy",
-	"https_proxy", "all_proxy",   "npm_config_proxy", "npm_config_https_proxy",
+	"HTTP_PROXY",      "HTTPS_PROXY",      "ALL_PROXY",        "http_proxy",
+	"https_proxy",     "all_proxy",        "npm_config_proxy", "npm_config_https_proxy",
+	"YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
 };
 
 /* An empty helper drops all before it. These outrank GIT_CONFIG_COUNT, and `git -c` outranks them.

@@ -70,7 +70,7 @@ static json_t *describe_dotfiles(const struct plan *plan)
 
 	for (const struct plan_entry *entry = plan->entries;
 	     entry < plan->entries + plan->entry_count; entry++)
-		if (entry->dotfile)
+		if (entry->dotfile || plan_entry_has_decoys(entry))
 			json_array_append_new(
 				list,
 				json_pack("{so ss ss*}", "path", jsonx_text(entry->path), "shown",

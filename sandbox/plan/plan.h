@@ -46,6 +46,12 @@ struct plan_entry {
 	char *source; /* a cache's layer, what is shown in its place, or a found one's repository */
 };
 
+/* Whether a copy with decoys is shown in its place: of a dotfile, or of an agent's key. */
+static inline bool plan_entry_has_decoys(const struct plan_entry *entry)
+{
+	return entry->source && (entry->dotfile || entry->origin == ORIGIN_CREDENTIAL);
+}
+
 enum plan_network {
 	PLAN_NETWORK_PROXY, /* its own loopback, with the supervisor's proxy on it */
 	PLAN_NETWORK_HOST,

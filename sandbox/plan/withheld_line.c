@@ -42,7 +42,7 @@ char *withheld_line_make(const struct plan *plan, char *const *env)
 	const size_t replaced_variables = replaced.count;
 	for (const struct plan_entry *entry = plan->entries;
 	     entry < plan->entries + plan->entry_count; entry++)
-		if (entry->dotfile && entry->source)
+		if (plan_entry_has_decoys(entry))
 			strlist_take(&replaced, name_file(plan, entry->path, NULL));
 		else if (dotfiles_explain(entry->dotfile))
 			strlist_take(&closed, name_file(plan, entry->path,

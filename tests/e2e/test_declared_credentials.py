@@ -3,6 +3,8 @@
 import pytest
 from support import https
 from support.logins import SECRET, basic, leaked, run, sent
+from support.model import deny
+from test_config import managed
 
 ENV = {"TRACKER_TOKEN": SECRET}
 
@@ -84,6 +86,14 @@ def test_a_bad_table_is_refused(box, table, told):
     assert "config.toml:" in result.stderr and "credentials.tracker" in result.stderr
 
 
+def test_the_administrators_table_replaces_the_users(box, site):
+    declare(box, hosts='"two.example"')
+    managed(box, '[credentials.tracker]\nenv = "TRACKER_TOKEN"\nhosts = ["one.example"]', "run",
+            "--approve-for-me", "--", "sh", "-c", f"{call(site, 'two.example')}; {call(site)}",
+            env=ENV | https.authority().env)
+    assert [SECRET in request.headers["Authorization"] for request in site.seen] == [False, True]
+
+
 def test_a_passed_variable_keeps_its_value(box):
     declare(box)
     assert box.run("echo $TRACKER_TOKEN", "--env", "TRACKER_TOKEN", env=ENV).stdout == SECRET + "\n"
@@ -91,7 +101,7 @@ def test_a_passed_variable_keeps_its_value(box):
 
 def test_with_no_proxy_there_is_no_decoy(box):
     declare(box, 'env = "TRACKER"')
-    result = box.run("echo $TRACKER$GH_TOKEN$GIT_CONFIG_PARAMETERS.", "-c",
+    result = box.run("echo $TRACKER$GH_TOKEN.", "-c",
                      "sandbox_workspace_write.network_access=true",
                      env={"TRACKER": SECRET, "GH_TOKEN": SECRET})
     assert result.stdout == ".\n", result.stderr
@@ -109,6 +119,24 @@ def test_a_tools_variable_goes_to_the_host_that_the_user_gave_it(box, site, vari
     run(box, f"env; {call(site, 'two.example', variable)}; {call(site, variable=variable)}",
         env={variable: SECRET, **env})
     assert [SECRET in request.headers["Authorization"] for request in site.seen] == [False, True]
+
+
+@pytest.mark.parametrize("variable, host, credential", [
+    ("GH_TOKEN", "api.github.com", "gh"), ("GITHUB_TOKEN", "uploads.github.com", "gh"),
+    ("GH_ENTERPRISE_TOKEN", "api.github.com", None), ("GH_TOKEN", "me.github.io", None),
+    ("GITLAB_TOKEN", "gitlab.com", "glab"), ("NODE_AUTH_TOKEN", "registry.yarnpkg.com", "npm"),
+    ("CARGO_REGISTRY_TOKEN", "crates.io", "cargo"), ("TWINE_PASSWORD", "upload.pypi.org", "pypi")])
+def test_a_tools_variable_is_bound_to_its_usual_host(box, model, variable, host, credential):
+    model.default = deny()
+    run(box, f'curl -s -H "Authorization: ${variable}" https://{host}/', env={variable: SECRET})
+    assert [action.get("credential") for action in model.actions] == [credential]
+
+
+def test_a_port_on_the_loopback_can_have_a_credential(box):
+    with https.site(address="127.0.0.1", tls=False) as site:
+        declare(box, hosts=f'"http://127.0.0.1:{site.port}"')
+        run(box, call(site, "localhost", scheme="http"), "--allow-port", site.port, env=ENV)
+    assert leaked(site)
 
 
 def test_a_login_in_an_index_url_is_replaced_alone(box, site):

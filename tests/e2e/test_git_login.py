@@ -45,7 +45,7 @@ def test_a_pull_works_with_the_store(box, model, remote):
     assert SECRET in (box.home / ".git-credentials").read_text()
 
 
-@pytest.mark.parametrize("kind", ["cache", "script", "inline", "on the PATH", "askpass",
+@pytest.mark.parametrize("kind", ["cache", "script", "inline", "on the PATH", "askpass", "netrc",
                                   "of the repository", "included", "in variables"])
 def test_any_helper_gives_the_login(box, remote, kind):
     env = {}
@@ -131,6 +131,26 @@ def test_plain_http_needs_a_login_that_was_stored_for_it(box, scheme):
         box.sh("git config --global credential.helper store")
         fetched, said = fetches(box, f"http://one.example:{server.port}/app.git")
     assert fetched == leaked(server) == (scheme == "http"), said
+
+
+def test_a_remote_on_the_loopback_gets_its_login(box):
+    with serve(box, address="127.0.0.1") as server:
+        server.root = str(box.home / "served")
+        store(box, f"127.0.0.1:{server.port}")
+        box.sh("git config --global credential.helper store")
+        fetched, said = fetches(box, f"https://127.0.0.1:{server.port}/app.git", "--allow-port",
+                                server.port)
+    assert fetched, said
+
+
+def test_the_path_and_the_remotes_user_choose_the_account(box, remote):
+    box.write(".git-credentials", "".join(
+        f"https://{login}@{remote.host}/{path}\n" for login, path in [
+            ("alice:wrong", "other.git"), ("bob:no", "app.git"), (f"alice:{SECRET}", "app.git")]))
+    box.sh("git config --global credential.helper store; git config credential.useHttpPath true; "
+           f"git remote set-url origin https://alice@{remote.host}/app.git")
+    fetched, said = fetches(box)
+    assert fetched, said
 
 
 def test_a_library_that_asks_gits_helper_reaches_a_remote(box, remote):

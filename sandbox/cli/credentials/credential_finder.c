@@ -36,12 +36,10 @@ struct credential_finder {
 static void describe(void *arg, struct message *message)
 {
 	const struct run_setup *setup = arg;
-	json_t *declared = logins_declare(setup->config, setup->agent);
 
 	inspector_setup_add(message, setup->plan, setup->config);
 	message_add_texts(message, setup->plan->decoy_variables.items);
-	message_add_json(message, declared);
-	json_decref(declared);
+	message_add_json(message, setup->credentials);
 }
 
 struct helper *credential_finder_new(const struct run_setup *setup, struct terminal *terminal)

@@ -2,7 +2,7 @@
 
 #include "policy/config/model_choice.h"
 #include "sandbox/agents/preset.h"
-#include "sandbox/plan/decoy.h"
+#include "sandbox/plan/dotfile.h"
 
 const char *logins_variable(struct logins *logins, const char *name)
 {
@@ -13,6 +13,15 @@ const char *logins_variable(struct logins *logins, const char *name)
 	strlist_add_once(&logins->variables, name);
 	const char *decoy = logins->as_shown ? command_env_decoy(logins->plan, name) : NULL;
 	return decoy ? decoy : value;
+}
+
+char *logins_spell_variable(const char *prefix, const char *name, const char *suffix)
+{
+	char *variable = mem_printf("%s%s%s", prefix, name, suffix);
+
+	for (char *at = variable; *at; at++)
+		*at = isalnum((unsigned char)*at) ? (char)toupper((unsigned char)*at) : '_';
+	return variable;
 }
 
 const char *logins_first_variable(struct logins *logins, const char *names)
@@ -140,20 +149,23 @@ void logins_add_urls(struct logins *logins, const char *text)
 void logins_read_file(struct logins *logins, const char *path, json_t *(*parse)(const char *text),
 		      json_t *settings)
 {
-	char *found = preset_expand_path(&(struct preset){ 0 }, path), *shown = NULL;
-	struct buf real = BUF_INIT;
+	char *found = preset_expand_path(&(struct preset){ 0 }, path);
+	struct buf real = BUF_INIT, shown = BUF_INIT;
 	struct stat status;
 
 	if (found && stat(found, &status) == 0 && S_ISREG(status.st_mode) &&
 	    !search_path_leads_to_writable(logins->plan, found) &&
 	    buf_read_file(&real, found, LOGINS_FILE_MAX_BYTES, ERROR_IGNORED) == 0) {
-		shown = NULL;
-		logins_add_urls(logins, shown ? shown : buf_text(&real));
+		bool differs = logins->as_shown && dotfile_show(&logins->dotfiles, found, &real,
+								&shown, ERROR_IGNORED) > 0;
+		const char *text = buf_text(differs ? &shown : &real);
+
+		logins_add_urls(logins, text);
 		if (settings)
-			settings_merge(settings, parse(shown ? shown : buf_text(&real)));
+			settings_merge(settings, parse(text));
 	}
 	buf_release(&real);
-	free(shown);
+	buf_release(&shown);
 	free(found);
 }
 
@@ -164,6 +176,9 @@ static void read_declared(struct logins *logins)
 
 	json_array_foreach (logins->declared, i, table) {
 		const char *variable = jsonx_get_text(table, "env");
+		const char *value =
+			variable ? logins_variable(logins, variable)
+				 : jsonx_get_text(table, logins->as_shown ? "decoy" : "value");
 		struct strlist command = STRLIST_INIT;
 
 		logins->name = jsonx_get_text(table, "name");
@@ -173,58 +188,9 @@ static void read_declared(struct logins *logins)
 				logins_add_command(logins, json_string_value(site), variable,
 						   command.items);
 			else
-				logins_add(logins, json_string_value(site),
-					   logins_variable(logins, variable));
+				logins_add(logins, json_string_value(site), value);
 		strlist_release(&command);
 	}
-}
-
-/* A table with a command alone gives its decoy to NAME_TOKEN. */
-static json_t *declare_table(const char *name, json_t *table)
-{
-	char *variable = mem_printf("%s_TOKEN", name);
-	json_t *declared = json_copy(table);
-
-	for (char *at = variable; *at; at++)
-		*at = isalnum((unsigned char)*at) ? (char)toupper((unsigned char)*at) : '_';
-	jsonx_set_text(declared, "name", name);
-	if (!json_object_get(declared, "env"))
-		jsonx_set_text(declared, "env", variable);
-	free(variable);
-	return declared;
-}
-
-/* A cloud's host can have a region in it, from a variable that the agent's settings may set. */
-static char *expand_host(const struct config *config, const char *host)
-{
-	struct logins scratch = { .settings_env = json_object_get(config->agent_api, "env") };
-	char *expanded = mem_strdup(logins_expand(&scratch, host));
-
-	logins_release(&scratch);
-	return expanded;
-}
-
-json_t *logins_declare(const struct config *config, const struct agent *agent)
-{
-	json_t *declared = json_array(), *value;
-	const char *name;
-
-	json_object_foreach (json_object_get(config->json, "credentials"), name, value)
-		json_array_append_new(declared, declare_table(name, value));
-	json_object_foreach (agent->keys, name, value) {
-		json_t *hosts = jsonx_texts(agent->model_urls.items), *host;
-		size_t i;
-
-		json_array_foreach (value, i, host) {
-			char *expanded = expand_host(config, json_string_value(host));
-
-			json_array_append_new(hosts, json_sprintf("https://%s", expanded));
-			free(expanded);
-		}
-		json_array_append_new(declared, json_pack("{ss ss so}", "name", agent->preset.name,
-							  "env", name, "hosts", hosts));
-	}
-	return declared;
 }
 
 static const struct {
@@ -283,5 +249,6 @@ void logins_release(struct logins *logins)
 	strlist_release(&logins->plain_sites);
 	strlist_release(&logins->variables);
 	strlist_release(&logins->placeholders);
+	dotfile_reader_release(&logins->dotfiles);
 	arena_release(&logins->arena);
 }

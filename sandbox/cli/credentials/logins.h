@@ -7,6 +7,7 @@
 
 #include "policy/base/arena.h"
 #include "policy/domain.h"
+#include "sandbox/plan/dotfile.h"
 #include "sandbox/plan/plan.h"
 
 enum { LOGINS_FILE_MAX_BYTES = 1 << 20 };
@@ -30,7 +31,9 @@ struct login {
 /* Set the first two; the rest starts zeroed. */
 struct logins {
 	const struct plan *plan;
-	const json_t *declared; /* as logins_declare() gives it */
+	/* Objects with "name" and "hosts", and "env", "env" and "command", or "value" and "decoy".
+	 */
+	const json_t *declared;
 	bool as_shown;
 	const json_t *settings_env; /* variables that outrank the environment, or NULL */
 
@@ -42,12 +45,9 @@ struct logins {
 
 	const char *name; /* of the tool whose settings are being read */
 	struct arena arena;
+	struct dotfile_reader dotfiles;
 };
 
-struct agent;
-
-/* The [credentials] tables and the agent's keys: objects with name, hosts, and env or command. */
-MUST_CHECK json_t *logins_declare(const struct config *config, const struct agent *agent);
 /* Reads them as they are. It runs nothing. */
 void logins_read(struct logins *logins);
 /* The same, and gives a decoy to each that has one inside. */
@@ -55,6 +55,9 @@ void logins_pair(struct logins *logins);
 void logins_release(struct logins *logins);
 /* Gives every name of the loopback as "localhost", as the supervisor does for a forwarded port. */
 void logins_normalize(struct host_port *site);
+
+/* The three joined, in upper case and with "_" for punctuation, for the caller to free. */
+MUST_CHECK char *logins_spell_variable(const char *prefix, const char *name, const char *suffix);
 
 /* For the readers. What these return belongs to logins, and NULL may be given for any text. */
 

@@ -12,15 +12,12 @@ static const char *either(const char *first, const char *second)
 	return first ? first : second;
 }
 
-/* PREFIX + NAME + SUFFIX, as a tool spells the name of a registry in a variable. */
 static const char *named_variable(struct logins *logins, const char *prefix, const char *name,
 				  const char *suffix)
 {
-	char *variable = mem_printf("%s%s%s", prefix, name, suffix);
-
-	for (char *at = variable; *at; at++)
-		*at = isalnum((unsigned char)*at) ? (char)toupper((unsigned char)*at) : '_';
+	char *variable = logins_spell_variable(prefix, name, suffix);
 	const char *value = logins_variable(logins, variable);
+
 	free(variable);
 	return value;
 }
@@ -50,13 +47,11 @@ static void add_npm_login(struct logins *logins, const char *registry, const cha
 		logins_add(logins, "https://registry.yarnpkg.com", value);
 }
 
-/* Of "USER:PASSWORD", which may be in base64. */
-static const char *password_of(struct logins *logins, const char *pair)
+/* Of "USER:PASSWORD". One in base64 is sent as it is, so all of it counts. */
+static const char *password_of(const char *pair)
 {
 	const char *colon = pair ? strchr(pair, ':') : NULL;
 
-	if (pair && !colon)
-		colon = strchr(decode_base64(logins, pair), ':');
 	return colon ? colon + 1 : pair;
 }
 
@@ -70,10 +65,8 @@ static void add_npm_setting(struct logins *logins, const char *key, const char *
 	value = logins_expand(logins, value);
 	if (text_starts(key, "//"))
 		registry = key;
-	if (strcasecmp(field, "_authToken") == 0)
+	if (strcasecmp(field, "_authToken") == 0 || strcasecmp(field, "_auth") == 0)
 		add_npm_login(logins, registry, value);
-	else if (strcasecmp(field, "_auth") == 0)
-		add_npm_login(logins, registry, password_of(logins, value));
 	else if (strcasecmp(field, "_password") == 0)
 		add_npm_login(logins, registry, decode_base64(logins, value));
 }
@@ -101,11 +94,12 @@ static const char *read_npmrc(struct logins *logins)
 		if (strncasecmp(*variable, "npm_config_", strlen("npm_config_")) != 0)
 			continue;
 		char *name = mem_strndup(*variable, strcspn(*variable, "="));
-		const char *text = logins_variable(logins, name);
+		key = name + strlen("npm_config_");
 
-		jsonx_set_text(layer, name + strlen("npm_config_"), text);
-		if (strcasestr(name, "registry"))
-			logins_add_urls(logins, text);
+		if (strcasestr(key, "_auth") || strcasestr(key, "_password"))
+			jsonx_set_text(layer, key, logins_variable(logins, name));
+		else if (strcasestr(key, "registry"))
+			logins_add_urls(logins, logins_variable(logins, name));
 		free(name);
 	}
 	registry = either(logins_first_variable(logins, "npm_config_registry NPM_CONFIG_REGISTRY"),
@@ -128,9 +122,8 @@ static void add_yarn_logins(struct logins *logins, const json_t *settings, const
 	for (size_t i = 0; i < COUNT_OF(registries) && registries[i]; i++) {
 		add_npm_login(logins, registries[i],
 			      logins_setting(logins, settings, "npmAuthToken"));
-		add_npm_login(
-			logins, registries[i],
-			password_of(logins, logins_setting(logins, settings, "npmAuthIdent")));
+		add_npm_login(logins, registries[i],
+			      password_of(logins_setting(logins, settings, "npmAuthIdent")));
 	}
 }
 

@@ -28,7 +28,8 @@ struct run_setup {
 	struct ca_files ca_files;
 	struct reviewer_client *client; /* NULL for a trial or a dry run */
 	enum asking asking;
-	struct strlist env; /* the command's, before the plan withholds any */
+	json_t *credentials; /* what struct logins calls declared; NULL with no proxy */
+	struct strlist env;  /* the command's, before the plan withholds any */
 };
 
 /*

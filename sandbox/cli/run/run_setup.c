@@ -7,7 +7,7 @@
 #include "sandbox/agents/adapter.h"
 #include "sandbox/agents/cloud_login.h"
 #include "sandbox/cli/commands.h"
-#include "sandbox/cli/credentials/variable_decoys.h"
+#include "sandbox/cli/credentials/launch_decoys.h"
 #include "sandbox/cli/local_reviewer.h"
 #include "sandbox/cli/run/rule_filter.h"
 #include "sandbox/supervisor/exec/exec_filter.h"
@@ -163,7 +163,7 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 	setup->asking =
 		request->source->trial ? ASK_NOBODY : choose_asking(setup->config, has_terminal);
 	if (choose_agent(setup, request, err) < 0 || check_model(setup, err) < 0 ||
-	    make_plan(setup, request, err) < 0 || variable_decoys_choose(setup, err) < 0)
+	    make_plan(setup, request, err) < 0 || launch_decoys_choose(setup, err) < 0)
 		return -1;
 	note_cloud_login(setup, request->dry_run);
 	if (setup->plan->external)
@@ -182,6 +182,7 @@ void run_setup_release(struct run_setup *setup)
 {
 	ca_files_release(&setup->ca_files);
 	strlist_release(&setup->env);
+	json_decref(setup->credentials);
 	local_reviewer_free(setup->client);
 	plan_free(setup->plan);
 	agent_free(setup->agent);

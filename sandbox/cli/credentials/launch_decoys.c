@@ -1,11 +1,10 @@
-#include "sandbox/cli/credentials/variable_decoys.h"
+#include "sandbox/cli/credentials/launch_decoys.h"
 
 #include "policy/mask.h"
+#include "sandbox/cli/credentials/agent_keys.h"
 #include "sandbox/cli/credentials/logins.h"
 #include "sandbox/cli/run/run.h"
 #include "sandbox/plan/decoy.h"
-
-enum { KEY_ENDING_BYTES = 20 };
 
 static void replace(const struct decoy_key *key, char *text, size_t len)
 {
@@ -37,16 +36,9 @@ static bool is_secret(const struct logins *logins, const char *name, const char 
 	for (size_t i = 0; i < logins->count; i++)
 		if (!logins->items[i].is_user && text_is(logins->items[i].value, value))
 			return true;
-	return mask_is_secret_variable(name, value);
-}
-
-/* Claude Code would ask about a key whose end it has not stored, where anything inside reads it. */
-static void keep_known_ending(const struct strlist *endings, const char *real, char *decoy)
-{
-	size_t len = strlen(real), start = len > KEY_ENDING_BYTES ? len - KEY_ENDING_BYTES : 0;
-
-	if (strlist_has(endings, real + start))
-		memcpy(decoy + start, real + start, len - start + 1);
+	/* A URL with its secret in the path has no place for a decoy, and stays withheld. */
+	return mask_is_secret_variable(name, value) &&
+	       (!strstr(value, "://") || strchr(value, '@'));
 }
 
 static void add_decoy(const struct run_setup *setup, const struct decoy_key *key, const char *name)
@@ -56,7 +48,7 @@ static void add_decoy(const struct run_setup *setup, const struct decoy_key *key
 
 	if (!strstr(real, "://") || !replace_logins(key, decoy))
 		replace(key, decoy, strlen(decoy));
-	keep_known_ending(&setup->agent->key_endings, real, decoy);
+	agent_keys_keep_ending(setup->agent, real, decoy);
 	strlist_take(&setup->plan->decoy_variables, mem_printf("%s=%s", name, decoy));
 	free(decoy);
 }
@@ -67,15 +59,12 @@ static bool is_settled(const struct run_setup *setup, const char *name)
 	       command_env_decoy(setup->plan, name) || text_is(name, "APPROVD_TOKEN");
 }
 
-int variable_decoys_choose(const struct run_setup *setup, struct error *err)
+static int add_variables(const struct run_setup *setup, struct error *err)
 {
 	struct decoy_key key = { 0 };
+	struct logins logins = { .plan = setup->plan, .declared = setup->credentials };
 	int rc = 0;
 
-	if (setup->plan->network != PLAN_NETWORK_PROXY)
-		return 0;
-	json_t *declared = logins_declare(setup->config, setup->agent);
-	struct logins logins = { .plan = setup->plan, .declared = declared };
 	logins_read(&logins);
 	for (size_t i = 0; i < logins.placeholders.count; i++) {
 		const char *setting = logins.placeholders.items[i];
@@ -94,6 +83,33 @@ int variable_decoys_choose(const struct run_setup *setup, struct error *err)
 			add_decoy(setup, &key, name);
 	}
 	logins_release(&logins);
-	json_decref(declared);
 	return rc;
+}
+
+static json_t *declare_table(const char *name, json_t *table)
+{
+	char *variable = logins_spell_variable("", name, "_TOKEN");
+	json_t *declared = json_copy(table);
+
+	jsonx_set_text(declared, "name", name);
+	if (!json_object_get(declared, "env"))
+		jsonx_set_text(declared, "env", variable);
+	free(variable);
+	return declared;
+}
+
+int launch_decoys_choose(struct run_setup *setup, struct error *err)
+{
+	const char *name;
+	json_t *table;
+
+	if (setup->plan->network != PLAN_NETWORK_PROXY)
+		return 0;
+	setup->credentials = json_array();
+	json_object_foreach (json_object_get(setup->config->json, "credentials"), name, table)
+		json_array_append_new(setup->credentials, declare_table(name, table));
+	agent_keys_declare(setup->credentials, setup->agent, setup->config);
+	if (add_variables(setup, err) < 0)
+		return -1;
+	return agent_keys_cover_files(setup->credentials, setup->agent, setup->plan, err);
 }

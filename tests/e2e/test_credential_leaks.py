@@ -120,3 +120,13 @@ def test_a_value_that_is_a_known_placeholder_spoils_no_answer(box, value, is_sec
                      env={"TRACKER_TOKEN": value})
     assert logins.sent(site) == {f"Bearer {value}"} and "GET /" in result.stdout
     assert (value in result.stdout) != is_secret
+
+
+def test_twines_password_goes_to_the_repository_that_is_chosen(box):
+    with https.site() as chosen, https.site() as other:
+        box.write(".pypirc", f"[work]\nrepository = https://one.example:{chosen.port}/\n"
+                             f"[pypi]\nrepository = https://one.example:{other.port}/\n")
+        run(box, "curl -sS -u me:$TWINE_PASSWORD "
+                 f"https://one.example:{chosen.port}/ https://one.example:{other.port}/",
+            env={"TWINE_PASSWORD": SECRET, "TWINE_REPOSITORY": "work"})
+    assert leaked(chosen) and other.seen and not leaked(other)

@@ -204,6 +204,15 @@ static void read_uv(struct logins *logins)
 	json_decref(settings);
 }
 
+/* NULL for a name that leads nowhere. */
+static const char *pypi_repository(const json_t *settings, const char *name)
+{
+	return either(jsonx_get_text(json_object_get(settings, name), "repository"),
+		      text_is(name, "pypi")       ? "upload.pypi.org"
+		      : text_is(name, "testpypi") ? "test.pypi.org"
+						  : NULL);
+}
+
 static void read_pypirc(struct logins *logins)
 {
 	json_t *settings = json_object(), *section;
@@ -211,12 +220,12 @@ static void read_pypirc(struct logins *logins)
 
 	logins_read_file(logins, "~/.pypirc", formats_read_ini, settings);
 	json_object_foreach (settings, name, section)
-		logins_add(logins,
-			   either(jsonx_get_text(section, "repository"),
-				  text_is(name, "testpypi") ? "test.pypi.org" : "upload.pypi.org"),
+		logins_add(logins, either(pypi_repository(settings, name), "upload.pypi.org"),
 			   jsonx_get_text(section, "password"));
+	name = either(logins_variable(logins, "TWINE_REPOSITORY"), "pypi");
 	logins_add(logins,
-		   either(logins_variable(logins, "TWINE_REPOSITORY_URL"), "upload.pypi.org"),
+		   either(logins_variable(logins, "TWINE_REPOSITORY_URL"),
+			  pypi_repository(settings, name)),
 		   logins_variable(logins, "TWINE_PASSWORD"));
 	json_decref(settings);
 }

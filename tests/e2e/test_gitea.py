@@ -107,7 +107,7 @@ def test_a_fetch_over_ssh_is_a_read_of_the_true_host(box, model, gitea, project)
     assert len(model.requests) == 1
 
 
-def test_a_command_for_ssh_may_name_a_key_or_a_script(box, model, gitea, project):
+def test_the_key_may_come_from_an_option_a_script_or_the_agent(box, model, gitea, project):
     box.write("app/wrapper", '#!/bin/sh\ncat ~/.ssh/forge > seen\nexec ssh "$@"\n', 0o755)
     box.sh(f"""rm ~/.ssh/config; git config core.sshCommand 'ssh -i ~/.ssh/forge'
                git remote set-url origin ssh://git@{HOST}:{gitea.ssh_port}/{project.path}""")
@@ -116,6 +116,11 @@ def test_a_command_for_ssh_may_name_a_key_or_a_script(box, model, gitea, project
     box.sh("git config core.sshCommand './wrapper -i ~/.ssh/forge'")
     assert MAIN in project.run("git ls-remote origin").stdout
     assert (box.workspace / "seen").read_text() == ""
+    box.sh("git config --unset core.sshCommand")
+    assert project.run("git ls-remote origin").returncode
+    box.env["SSH_AUTH_SOCK"] = str(box.mkdir(box.root / "agent") / "socket")
+    box.sh("ssh-agent -a $SSH_AUTH_SOCK > /dev/null; ssh-add -q ~/.ssh/forge; rm ~/.ssh/forge")
+    assert MAIN in project.run("git ls-remote origin").stdout
 
 
 def test_nothing_but_git_passes_as_git(box, model, project):

@@ -1,5 +1,7 @@
 """A push over HTTPS is judged by what goes over the wire, against git's own server."""
 
+import json
+
 import pytest
 from support import git_server
 from support.isolation import REPO
@@ -8,10 +10,9 @@ from support.model import allow, deny
 MAIN = "refs/heads/main"
 TOKEN = "ghp_" + "Zq8vK2mW" * 4 + "a1B2"
 COMMIT = "echo two >> notes; git commit -qam Second"
-# Posts a body that it reads from its input, with the login that git's helper gives.
-POST = """login=$(printf 'url=%s\\n' $0 | git credential fill | sed -n 's/^password=//p')
-          curl -sS -u dev:$login -H Content-Type:application/x-git-receive-pack-request \\
-               --data-binary @- "$@" """
+# The password that git's helper gives inside.
+LOGIN = "$(echo url={url} | git credential fill | sed -n 's/^password=//p')"
+POST = "-H Content-Type:application/x-git-receive-pack-request --data-binary @-"
 
 
 @pytest.fixture
@@ -217,7 +218,7 @@ def test_a_request_by_hand_is_read_or_refused(box, model, forge):
     forge.seen.clear()
     line = f"{head(box)} {'0' * 40} refs/heads/old\0 report-status"
     box.write("app/body", f"{len(line) + 4:04x}{line}0000")
-    box.write("app/post", POST.replace("$0", forge.url), 0o755)
+    box.write("app/post", f'curl -sS -u dev:{LOGIN.format(url=forge.url)} {POST} "$@"', 0o755)
     url = f"{forge.url}/app.git/git-receive-pack"
     result = box.run(f"""cat body body | ./post {url}; head -c 50 body | ./post {url}
         ./post {url}/ < body; ./post '{url}?a' < body; ./post {url[:-1]}%6b < body
@@ -226,6 +227,40 @@ def test_a_request_by_hand_is_read_or_refused(box, model, forge):
     box.run(f"gzip < body | ./post -H Content-Encoding:gzip {url}")
     assert pushes(model)[0]["evidence"]["push"]["refs"][0]["change"] == "deleted"
     assert list(forge.refs()) == [MAIN]
+
+
+class LfsStore(git_server.Backend):
+    """As on GitHub, the objects go to another host, which wants no login."""
+
+    def respond(self, request):
+        if request.method == "PUT":
+            return self.send()
+        if "/info/lfs/" not in request.path or not self.is_let_in(request):
+            return super().respond(request)
+        objects = [{**each, "authenticated": True, "actions": {"upload": {
+            "href": f"https://two.example:{self.server.port}/media/{each['oid']}?signed=1"}}}
+            for each in json.loads(request.body).get("objects", [])]
+        self.send(json.dumps({"objects": objects}).encode(),
+                  headers={"Content-Type": "application/vnd.git-lfs+json"})
+
+
+def test_an_lfs_batch_covers_its_own_objects_wherever_they_go(box, model):
+    with git_server.forge(box, LfsStore) as forge:
+        box.sh("git lfs install; git lfs track '*.bin'; seq 3 | split -l 1 --additional-suffix .bin"
+               "; git add .; git commit -qm Objects")
+        assert box.run("git push origin main").returncode == 0
+        assert [request.method for request in forge.seen].count("PUT") == 3
+        assert [action["host"] for action in model.actions if action.get("method") == "PUT"] == [
+            "two.example"]
+        model.default = lambda request: deny() if request.action["method"] == "PUT" else allow()
+        forge.seen.clear()
+        box.write("app/upload", f"""curl -sS -u dev:{LOGIN.format(url=forge.url)} \\
+            {forge.url}/app.git/info/lfs/objects/batch \\
+            -d '{{"operation": "upload", "objects": [{{"oid": "{'a' * 64}", "size": 1}}]}}' \\
+            --next -u dev:{LOGIN.format(url=forge.url)} -X PUT -d x \\
+            '{forge.url}/app.git/info/lfs/objects/{{{'a' * 64},{'b' * 64}}}/1'""")
+        box.run("sh upload")
+        assert [request.path[-3:] for request in forge.seen] == ["tch", "a/1"]
 
 
 @pytest.mark.parametrize("rule, line, reviewed", [

@@ -86,12 +86,12 @@ def test_a_bad_table_is_refused(box, table, told):
     assert "config.toml:" in result.stderr and "credentials.tracker" in result.stderr
 
 
-def test_the_administrators_table_replaces_the_users(box, site):
+def test_the_administrators_table_replaces_the_users(box, model, site):
     declare(box, hosts='"two.example"')
     managed(box, '[credentials.tracker]\nenv = "TRACKER_TOKEN"\nhosts = ["one.example"]', "run",
             "--approve-for-me", "--", "sh", "-c", f"{call(site, 'two.example')}; {call(site)}",
-            env=ENV | https.authority().env)
-    assert [SECRET in request.headers["Authorization"] for request in site.seen] == [False, True]
+            env=ENV)
+    assert [action.get("credential") for action in model.actions] == [None, "tracker"]
 
 
 def test_a_passed_variable_keeps_its_value(box):

@@ -273,8 +273,22 @@ def test_a_private_maven_repository(box, site, password):
   <mirrors><mirror><id>corp</id><mirrorOf>*</mirrorOf>
     <url>https://{site.host}</url></mirror></mirrors>
 </settings>""")
-    works(box, "mvn -B -q -Duser.home=$HOME validate", ".m2/settings.xml", env={"CORP_PASSWORD": SECRET})
+    works(box, "mvn -B -q -Duser.home=$HOME validate", ".m2/settings.xml",
+          env={"CORP_PASSWORD": SECRET})
     assert leaked(site)
+
+
+def test_a_login_that_is_renewed_outside_is_swapped_from_then_on(box, site):
+    path = box.write(".netrc", NETRC.format(secret="Ex9pir3dPassw0rd"), 0o600)
+    script = f"""old=$(cat ~/.netrc); curl -sn https://{site.host}/; echo; read go
+        until grep -q alice ~/.netrc && test "$(cat ~/.netrc)" != "$old"; do :; done
+        curl -sn https://{site.host}/"""
+    with box.spawn("approvd", "run", "--allow-host", "one.example", "--", "sh", "-c", script,
+                   env=https.authority().env) as process:
+        process.stdout.readline()
+        path.write_text(NETRC.format(secret=SECRET))
+        process.communicate("\n")
+    assert sent(site) == {basic("alice", "Ex9pir3dPassw0rd"), basic("alice", SECRET)}
 
 
 @pytest.mark.parametrize("named", [False, True])

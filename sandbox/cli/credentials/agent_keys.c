@@ -119,7 +119,7 @@ static int replace_keys(const struct key_file *file, struct buf *text, const jso
 		char *decoy = decoy_make(&key, real, len);
 
 		agent_keys_keep_ending(file->agent, real, decoy);
-		for (char *at = text->data; (at = strstr(at, real)); at += len)
+		for (char *at = text->data; at && (at = strstr(at, real)); at += len)
 			memcpy(at, decoy, len);
 		json_array_extend(json_object_get(row, "hosts"), file->urls);
 		jsonx_set_text(row, "value", real);

@@ -11,6 +11,7 @@
 #include "sandbox/inspector/inspector_protocol.h"
 #include "sandbox/supervisor/network/credentials_protocol.h"
 
+#include <stdatomic.h>
 #include <sys/prctl.h>
 
 /* A helper's token may be short-lived, so it is asked again after this long. */
@@ -21,11 +22,17 @@ struct fetched {
 	int64_t until_ms;
 };
 
+struct shared_logins {
+	struct logins logins;
+	atomic_size_t users;
+};
+
 struct credential_finder {
+	json_t *declared;
 	struct plan plan;
 	struct config config;
 	pthread_mutex_t read_lock;
-	struct logins logins;
+	struct shared_logins *shared;
 	struct git_login git;
 	struct git_ssh_login ssh;
 	struct trust_files trust;
@@ -61,23 +68,39 @@ static int set_up(void *arg, struct message *setup, struct error *err)
 
 	inspector_setup_take(setup, &finder->plan, &finder->config);
 	message_take_texts(setup, &finder->plan.decoy_variables);
-	finder->logins.plan = &finder->plan;
-	finder->logins.declared = message_take_json(setup);
+	finder->declared = message_take_json(setup);
 	if (message_check(setup, err) < 0 || helper_end_with_supervisor(err) < 0)
 		return -1;
 	signal(SIGCHLD, SIG_DFL);
 	return 0;
 }
 
-/* A run that only wants the certificates never pays for this. */
-static void read_once(struct credential_finder *finder)
+static void drop_logins(struct shared_logins *shared)
+{
+	if (!shared || --shared->users)
+		return;
+	logins_release(&shared->logins);
+	free(shared);
+}
+
+/* Read at first need, and again once the user has logged in anew. Drop them afterwards. */
+static struct shared_logins *borrow_logins(struct credential_finder *finder)
 {
 	pthread_mutex_lock(&finder->read_lock);
-	if (!finder->git.plan) {
-		logins_pair(&finder->logins);
+	struct shared_logins *shared = finder->shared;
+	if (!shared)
 		git_login_init(&finder->git, &finder->plan);
+	if (!shared || !logins_are_current(&shared->logins)) {
+		drop_logins(shared);
+		shared = finder->shared = mem_alloc(sizeof(*shared));
+		*shared = (struct shared_logins){
+			{ .plan = &finder->plan, .declared = finder->declared }, 1
+		};
+		logins_pair(&shared->logins);
 	}
+	shared->users++;
 	pthread_mutex_unlock(&finder->read_lock);
+	return shared;
 }
 
 static void take_site(struct message *question, struct host_port *site)
@@ -97,25 +120,25 @@ static bool is_bound(const struct login *login, const struct host_port *site)
 	       domain_find(&(struct strlist){ &pattern, 1, 0 }, site->host);
 }
 
-static bool is_named_plain(const struct credential_finder *finder, const struct host_port *site)
+static bool is_named_plain(const struct logins *logins, const struct host_port *site)
 {
 	char *text = mem_printf("%s:%d", site->host, site->port);
-	bool named = strlist_has(&finder->logins.plain_sites, text);
+	bool named = strlist_has(&logins->plain_sites, text);
 
 	free(text);
 	return named;
 }
 
 /* A login that names no port is no reason to take ssh, or a local database, for HTTP. */
-static bool may_speak_http(const struct credential_finder *finder, const struct host_port *site)
+static bool may_speak_http(const struct logins *logins, const struct host_port *site)
 {
 	if (text_is(site->host, "localhost"))
-		return site->port == 443 || is_named_plain(finder, site);
+		return site->port == 443 || is_named_plain(logins, site);
 	return site->port != SSH_PORT;
 }
 
-static int find(struct credential_finder *finder, struct message *question, struct message *answer,
-		struct error *err)
+static int find(struct credential_finder *finder, const struct logins *logins,
+		struct message *question, struct message *answer, struct error *err)
 {
 	struct strlist names = STRLIST_INIT, decoys = STRLIST_INIT;
 	struct host_port site;
@@ -124,11 +147,11 @@ static int find(struct credential_finder *finder, struct message *question, stru
 	bool for_git = message_take_flag(question) || git_login_has_remote(&finder->git, &site);
 	if (message_check(question, err) < 0)
 		return -1;
-	for (size_t i = 0; i < finder->logins.count; i++) {
-		const struct login *login = &finder->logins.items[i];
+	for (size_t i = 0; i < logins->count; i++) {
+		const struct login *login = &logins->items[i];
 
 		if (is_bound(login, &site) && !strlist_has(&decoys, login->decoy) &&
-		    (login->site.port || for_git || may_speak_http(finder, &site))) {
+		    (login->site.port || for_git || may_speak_http(logins, &site))) {
 			strlist_add(&names, login->name);
 			strlist_add(&decoys, login->decoy);
 		}
@@ -230,24 +253,24 @@ static int fetch_outside(struct credential_finder *finder, const struct fetch *f
 	return rc;
 }
 
-static bool allows_plain(const struct credential_finder *finder, const struct login *login,
+static bool allows_plain(const struct logins *logins, const struct login *login,
 			 const struct host_port *site)
 {
 	return login->scheme == LOGIN_PLAIN ||
 	       (login->scheme == LOGIN_UNSTATED &&
-		(text_is(site->host, "localhost") || is_named_plain(finder, site)));
+		(text_is(site->host, "localhost") || is_named_plain(logins, site)));
 }
 
-static int find_login(const struct credential_finder *finder, struct fetch *fetch,
-		      const char *decoy, struct error *err)
+static int find_login(const struct logins *logins, struct fetch *fetch, const char *decoy,
+		      struct error *err)
 {
 	error_fill(err, 0, "no credential is bound to %s", fetch->site.host);
-	for (size_t i = 0; i < finder->logins.count; i++) {
-		const struct login *login = &finder->logins.items[i];
+	for (size_t i = 0; i < logins->count; i++) {
+		const struct login *login = &logins->items[i];
 
 		if (!is_bound(login, &fetch->site) || !text_is(login->decoy, decoy))
 			continue;
-		if (fetch->tls || allows_plain(finder, login, &fetch->site)) {
+		if (fetch->tls || allows_plain(logins, login, &fetch->site)) {
 			fetch->login = login;
 			return 0;
 		}
@@ -259,8 +282,8 @@ static int find_login(const struct credential_finder *finder, struct fetch *fetc
 	return -1;
 }
 
-static int answer_fetch(struct credential_finder *finder, struct message *question,
-			struct message *answer, struct error *err)
+static int answer_fetch(struct credential_finder *finder, const struct logins *logins,
+			struct message *question, struct message *answer, struct error *err)
 {
 	struct fetch fetch = { 0 };
 
@@ -286,7 +309,7 @@ static int answer_fetch(struct credential_finder *finder, struct message *questi
 		free(fetch.repository);
 		return rc;
 	}
-	if (find_login(finder, &fetch, decoy, err) < 0)
+	if (find_login(logins, &fetch, decoy, err) < 0)
 		return -1;
 	if (fetch.login->command.count ? fetch_outside(finder, &fetch, answer, err) < 0
 				       : check_value(fetch.login->value, err) < 0)
@@ -306,19 +329,21 @@ static void serve(void *arg, int socket)
 	int rc = message_receive(socket, &question, &err);
 
 	answer.kind = question.kind;
-	if (question.kind != CREDENTIALS_TRUST)
-		read_once(finder);
+	/* A run that only wants the certificates pays for no more. */
+	struct shared_logins *shared =
+		question.kind == CREDENTIALS_TRUST ? NULL : borrow_logins(finder);
 	if (rc == 0 && question.kind == CREDENTIALS_FIND)
-		rc = find(finder, &question, &answer, &err);
+		rc = find(finder, &shared->logins, &question, &answer, &err);
 	else if (rc == 0 && question.kind == CREDENTIALS_TRUST)
 		rc = trust_answer(&finder->trust, &question, &answer, &err);
 	else if (rc == 0 &&
 		 (question.kind == CREDENTIALS_SSH_HOST || question.kind == CREDENTIALS_SSH_LFS))
 		rc = git_ssh_login_answer(&finder->ssh, &finder->plan, &question, &answer, &err);
 	else if (rc == 0)
-		rc = answer_fetch(finder, &question, &answer, &err);
+		rc = answer_fetch(finder, &shared->logins, &question, &answer, &err);
 	if (rc < 0 || message_send(socket, &answer, &err) < 0)
 		message_send_error(socket, &err);
+	drop_logins(shared);
 	message_release(&question);
 	message_release(&answer);
 }

@@ -41,9 +41,9 @@ static bool is_secret(const struct logins *logins, const char *name, const char 
 	       (!strstr(value, "://") || strchr(value, '@'));
 }
 
-static void add_decoy(const struct run_setup *setup, const struct decoy_key *key, const char *name)
+static void add_decoy(const struct run_setup *setup, const struct decoy_key *key, const char *name,
+		      const char *real)
 {
-	const char *real = getenv(name);
 	char *decoy = mem_strdup(real);
 
 	if (!strstr(real, "://") || !replace_logins(key, decoy))
@@ -75,12 +75,12 @@ static int add_variables(const struct run_setup *setup, struct error *err)
 		free(name);
 	}
 	for (size_t i = 0; rc == 0 && i < logins.variables.count; i++) {
-		const char *name = logins.variables.items[i];
+		const char *name = logins.variables.items[i], *real = getenv(name);
 
-		if (is_settled(setup, name) || !is_secret(&logins, name, getenv(name)))
+		if (!real || is_settled(setup, name) || !is_secret(&logins, name, real))
 			continue;
 		if (key.hex[0] || (rc = decoy_key_load(&key, err)) == 0)
-			add_decoy(setup, &key, name);
+			add_decoy(setup, &key, name, real);
 	}
 	logins_release(&logins);
 	return rc;

@@ -153,6 +153,10 @@ void logins_read_file(struct logins *logins, const char *path, json_t *(*parse)(
 	struct buf real = BUF_INIT, shown = BUF_INIT;
 	struct stat status;
 
+	if (found) {
+		strlist_add(&logins->files, found);
+		stamp_file(&logins->stamp, found);
+	}
 	if (found && stat(found, &status) == 0 && S_ISREG(status.st_mode) &&
 	    !search_path_leads_to_writable(logins->plan, found) &&
 	    buf_read_file(&real, found, LOGINS_FILE_MAX_BYTES, ERROR_IGNORED) == 0) {
@@ -184,7 +188,7 @@ static void read_declared(struct logins *logins)
 		logins->name = jsonx_get_text(table, "name");
 		jsonx_add_texts(&command, json_object_get(table, "command"));
 		json_array_foreach (json_object_get(table, "hosts"), j, site)
-			if (command.count)
+			if (command.count && variable)
 				logins_add_command(logins, json_string_value(site), variable,
 						   command.items);
 			else
@@ -211,6 +215,7 @@ static void read_one(struct logins *logins, size_t row)
 
 void logins_read(struct logins *logins)
 {
+	hash_init(&logins->stamp);
 	for (size_t i = 0; i < COUNT_OF(readers); i++)
 		read_one(logins, i);
 }
@@ -225,16 +230,31 @@ static void pair(struct login *real, const struct login *shown)
 
 void logins_pair(struct logins *logins)
 {
+	hash_init(&logins->stamp);
 	for (size_t row = 0; row < COUNT_OF(readers); row++) {
 		struct logins shown = { logins->plan, logins->declared, .as_shown = true };
 		size_t first = logins->count;
 
+		hash_init(&shown.stamp);
 		read_one(logins, row);
 		read_one(&shown, row);
 		for (size_t i = 0; shown.count == logins->count - first && i < shown.count; i++)
 			pair(&logins->items[first + i], &shown.items[i]);
 		logins_release(&shown);
 	}
+}
+
+bool logins_are_current(const struct logins *logins)
+{
+	struct hash then = logins->stamp, now;
+	char before[HASH_HEX_SIZE], after[HASH_HEX_SIZE];
+
+	hash_init(&now);
+	for (size_t i = 0; i < logins->files.count; i++)
+		stamp_file(&now, logins->files.items[i]);
+	hash_finish(&then, before);
+	hash_finish(&now, after);
+	return text_is(before, after);
 }
 
 void logins_release(struct logins *logins)
@@ -247,6 +267,7 @@ void logins_release(struct logins *logins)
 	}
 	free(logins->items);
 	strlist_release(&logins->plain_sites);
+	strlist_release(&logins->files);
 	strlist_release(&logins->variables);
 	strlist_release(&logins->placeholders);
 	dotfile_reader_release(&logins->dotfiles);

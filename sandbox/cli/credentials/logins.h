@@ -44,6 +44,8 @@ struct logins {
 	struct strlist placeholders; /* NAME=decoy, for those that stand for a command */
 
 	const char *name; /* of the tool whose settings are being read */
+	struct strlist files;
+	struct hash stamp; /* of those, from before each was read */
 	struct arena arena;
 	struct dotfile_reader dotfiles;
 };
@@ -52,6 +54,8 @@ struct logins {
 void logins_read(struct logins *logins);
 /* The same, and gives a decoy to each that has one inside. */
 void logins_pair(struct logins *logins);
+/* Whether no file has changed, come or gone since. */
+bool logins_are_current(const struct logins *logins);
 void logins_release(struct logins *logins);
 /* Gives every name of the loopback as "localhost", as the supervisor does for a forwarded port. */
 void logins_normalize(struct host_port *site);

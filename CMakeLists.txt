@@ -12,7 +12,8 @@ include(.cmake/flags.cmake)
 include(.cmake/folder.cmake)
 include(.cmake/libraries.cmake)
 
-approvd_folder(policy USES PkgConfig::jansson PkgConfig::nettle PkgConfig::libseccomp Threads::Threads)
+approvd_folder(policy USES PkgConfig::jansson PkgConfig::nettle PkgConfig::libseccomp
+	PkgConfig::libpcre2-8 Threads::Threads)
 approvd_folder(store USES policy PkgConfig::sqlite3 PkgConfig::libpq)
 approvd_folder(reviewer PROGRAM approvd-reviewer
 	USES policy store PkgConfig::libcurl PkgConfig::libmicrohttpd PkgConfig::gnutls)
@@ -20,6 +21,8 @@ approvd_folder(sandbox PROGRAM approvd USES policy PkgConfig::libseccomp PkgConf
 # Loading these two would add a twentieth to every launch, and neither parses outside input.
 # jansson does, so it stays shared and gets the distribution's fixes.
 target_link_libraries(approvd PRIVATE policy -l:libnettle.a -l:libseccomp.a)
+# Few runs have a pattern to mask, and no launch is to pay for it.
+target_link_libraries(approvd PRIVATE -l:libpcre2-8.a)
 # Kept off the library, so that approvd itself never loads them.
 set(sandbox_proxy_libraries PkgConfig::gnutls PkgConfig::hogweed PkgConfig::gmp)
 add_executable(approvd-proxy sandbox/proxy/main.c)

@@ -23,6 +23,7 @@ approvd_library(hogweed 3.4)          # nettle_get_secp_256r1
 approvd_library(jansson 2.14)         # json_object_getn
 approvd_library(libcurl 7.87)         # CURLOPT_QUICK_EXIT
 approvd_library(libmicrohttpd 0.9.71) # enum MHD_Result
+approvd_library(libpcre2-8 10.30)     # pcre2_set_heap_limit
 approvd_library(libpq 9.2)            # PQsetSingleRowMode
 approvd_library(libseccomp 2.5.2)     # the names of Landlock's system calls
 approvd_library(nettle 3.4)           # base16 and base64 on char

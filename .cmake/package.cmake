@@ -47,7 +47,7 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name
 cmake_path(GET libgcc PARENT_PATH gcc_folder)
 cmake_path(GET gcc_folder FILENAME gcc_version)
 execute_process(COMMAND dpkg-query --show "--showformat=, \${source:Package} (= \${source:Version})"
-	libstdc++-${gcc_version}-dev libseccomp-dev libtomlplusplus-dev nettle-dev
+	libstdc++-${gcc_version}-dev libpcre2-dev libseccomp-dev libtomlplusplus-dev nettle-dev
 	OUTPUT_VARIABLE sources ERROR_QUIET)
 string(REGEX REPLACE "^," "\nBuilt-Using:" built_using "${sources}")
 string(APPEND CPACK_DEBIAN_PACKAGE_SECTION "${built_using}")

@@ -10,27 +10,17 @@ const char *const record_asking_names[] = { "model", "model_then_person", "perso
 const char *const record_decision_names[] = { "forbidden", "prompt", "allow" };
 
 static const struct field fields[] = {
-	{ "action", FIELD_OBJECT, true },
-	{ "id", FIELD_NAME, false },
-	{ "thread", FIELD_NAME, false },
-	{ "turn", FIELD_NAME, false },
-	{ "justification", FIELD_TEXT, false },
-	{ "context", FIELD_ARRAY, false },
-	{ "evidence", FIELD_OBJECT, false },
-	{ "privileges", FIELD_TEXTS, false },
-	{ "workspace", FIELD_PATHS, false },
-	{ "category", FIELD_TEXT, false },
-	{ "shadow", FIELD_FLAG, false },
-	{ "ask", FIELD_TEXT, false },
-	{ "confined", FIELD_FLAG, false },
-	{ "restriction", FIELD_OBJECT, false },
-	{ "failure", FIELD_TEXT, false },
-	{ "command_id", FIELD_NAME, false },
-	{ "machine", FIELD_NAME, false },
-	{ "repository", FIELD_TEXT, false },
-	{ "agent", FIELD_NAME, false },
-	{ "run", FIELD_OBJECT, false },
-	{ 0 },
+	{ "action", FIELD_OBJECT, true },       { "id", FIELD_NAME, false },
+	{ "thread", FIELD_NAME, false },        { "turn", FIELD_NAME, false },
+	{ "justification", FIELD_TEXT, false }, { "context", FIELD_ARRAY, false },
+	{ "evidence", FIELD_OBJECT, false },    { "privileges", FIELD_TEXTS, false },
+	{ "workspace", FIELD_PATHS, false },    { "category", FIELD_TEXT, false },
+	{ "shadow", FIELD_FLAG, false },        { "ask", FIELD_TEXT, false },
+	{ "confined", FIELD_FLAG, false },      { "restriction", FIELD_OBJECT, false },
+	{ "failure", FIELD_TEXT, false },       { "command_id", FIELD_NAME, false },
+	{ "machine", FIELD_NAME, false },       { "repository", FIELD_TEXT, false },
+	{ "agent", FIELD_NAME, false },         { "run", FIELD_OBJECT, false },
+	{ "masked", FIELD_OBJECT, false },      { 0 },
 };
 
 static const struct field restriction_fields[] = {
@@ -44,6 +34,14 @@ static const struct field run_fields[] = {
 	{ "id", FIELD_NAME, true },
 	{ "mode", FIELD_NAME, false },
 	{ "boundary", FIELD_ANY, false },
+	{ 0 },
+};
+
+static const struct field masked_fields[] = {
+	{ "action", FIELD_OBJECT, false },
+	{ "evidence", FIELD_OBJECT, false },
+	{ "privileges", FIELD_TEXTS, false },
+	{ "restriction", FIELD_OBJECT, false },
 	{ 0 },
 };
 
@@ -116,6 +114,7 @@ static void read_evidence(struct record *record)
 		.known = lacks(evidence, "unknown"),
 		.before_push = jsonx_get_text(evidence, "before_push"),
 		.push_only_adds = only_adds(jsonx_get_in(evidence, "push", "refs")),
+		.secret_files = json_object_get(evidence, "secret_files"),
 		.sends = json_object_get(evidence, "sends"),
 		.scripts = json_object_get(evidence, "scripts"),
 	};
@@ -159,11 +158,37 @@ void record_init_like(struct record *record, const struct record *original, json
 	read_evidence(record);
 }
 
+json_t *record_show(const json_t *json)
+{
+	json_t *shown = json_copy((json_t *)json);
+
+	json_object_update(shown, json_object_get(json, "masked"));
+	json_object_del(shown, "masked");
+	return shown;
+}
+
+static int check_masked(const struct record *record, json_t *json, struct error *err)
+{
+	json_t *masked = json_object_get(json, "masked");
+	struct record checked = { 0 };
+
+	if (!masked)
+		return 0;
+	if (field_check_all(masked, "masked.", masked_fields, err) < 0)
+		return -1;
+	json_t *shown = record_show(json);
+	int rc = check(&checked, shown, err) < 0 ? error_wrap(err, "masked") : 0;
+	json_decref(shown);
+	if (rc == 0 && checked.action.kind != record->action.kind)
+		return error_set(err, "masked.action is of another kind than action");
+	return rc;
+}
+
 int record_init(struct record *record, json_t *json, struct error *err)
 {
 	struct record checked = { 0 };
 
-	if (check(&checked, json, err) < 0)
+	if (check(&checked, json, err) < 0 || check_masked(&checked, json, err) < 0)
 		return -1;
 	record_init_like(record, &checked, json);
 	return 0;

@@ -39,11 +39,12 @@ struct record_facts {
 	bool unprotected;        /* no "protected": the path is no control file */
 	bool trusted_executable; /* the running program is the one on the launcher's PATH */
 	bool no_workspace_code;  /* no "workspace_code": none is known to leave the sandbox */
-	bool only_signs;       /* a commit or a tag, with the key that the user has set for that */
-	bool agent_asks;       /* like a restriction, it can only tighten */
-	bool known;            /* no "unknown" list: nothing is missing from the evidence */
-	bool before_push;      /* it lists the refs at a protected push URL of the repository */
-	bool push_only_adds;   /* each ref of the push is created or fast-forwarded */
+	bool only_signs;     /* a commit or a tag, with the key that the user has set for that */
+	bool agent_asks;     /* like a restriction, it can only tighten */
+	bool known;          /* no "unknown" list: nothing is missing from the evidence */
+	bool before_push;    /* it lists the refs at a protected push URL of the repository */
+	bool push_only_adds; /* each ref of the push is created or fast-forwarded */
+	const json_t *secret_files; /* those that it names, which can only tighten */
 	const json_t *sends;   /* the files that it sends; an approval is bound to their hashes */
 	const json_t *scripts; /* what the command would run; an approval is bound to these */
 	/* No JSON sets this: only a run's inspector can know that its deletes lose nothing. */
@@ -83,6 +84,11 @@ MUST_CHECK int record_parse(struct record *record, const char *bytes, size_t len
 			    struct error *err);
 /* For json that differs from a checked record's only within its texts, such as a masked copy. */
 void record_init_like(struct record *record, const struct record *original, json_t *json);
+/*
+ * A new shallow copy of a record's JSON, with the members of its "masked" in place of its own. Only
+ * that may be shown or kept; rules and cache keys read the record itself.
+ */
+MUST_CHECK json_t *record_show(const json_t *json);
 /* Takes evidence, in place of the record's own. */
 void record_set_evidence(struct record *record, json_t *evidence);
 void record_release(struct record *record);

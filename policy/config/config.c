@@ -224,6 +224,7 @@ void config_free(struct config *config)
 		return;
 	struct strlist *lists[] = { &config->wrappers,
 				    &config->found,
+				    &config->mask_patterns,
 				    &config->pass_env,
 				    &config->network.allowed,
 				    &config->network.denied,

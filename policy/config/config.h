@@ -113,6 +113,7 @@ struct config {
 	json_t *forced_rules;
 	json_t *tool_rules;      /* the administrator's and the user's [tools]; see tool_rules.h */
 	struct strlist wrappers; /* [shell] wrappers: words, split at spaces, before a command */
+	struct strlist mask_patterns;
 
 	/* With a profile, the mode that it comes closest to. See policy/config/paths.h. */
 	enum sandbox_mode mode;

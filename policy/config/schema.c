@@ -3,6 +3,7 @@
 #include "policy/config/paths.h"
 #include "policy/config/tool_rules.h"
 #include "policy/domain.h"
+#include "policy/mask/user_patterns.h"
 
 const char *const config_mode_names[] = { "read-only", "workspace-write", "danger-full-access" };
 static const char *const reviewer_names[] = { "user", "auto_review" };
@@ -128,6 +129,19 @@ static int check_credential(const char *name, const json_t *table, struct error 
 		if (check_credential_site(json_string_value(json_array_get(hosts, i)), err) < 0)
 			return error_wrap(err, "hosts");
 	return json_array_size(hosts) ? 0 : error_set(err, "hosts must name at least one");
+}
+
+static int check_mask_patterns(const char *name, const json_t *list, struct error *err)
+{
+	struct strlist texts = STRLIST_INIT;
+
+	(void)name;
+	jsonx_add_texts(&texts, list);
+	struct user_patterns *patterns = user_patterns_new(&texts, err);
+	const int rc = patterns ? 0 : -1;
+	user_patterns_free(patterns);
+	strlist_release(&texts);
+	return rc;
 }
 
 /* clang-format off */
@@ -302,6 +316,8 @@ static const struct schema_key top[] = {
 	{ "shell", KEY_TABLE, KEYS({ "wrappers", TEXTS, AT(wrappers) }), .own = true },
 	{ "tools", KEY_TABLE, .members = tools, .check = tool_rules_check_count },
 	{ "credentials", CREDENTIALS },
+	{ "masking", KEY_TABLE, KEYS({ "patterns", TEXTS, AT(mask_patterns), .check = check_mask_patterns }),
+	  .closed = true },
 	{ "model", KEY_TEXT, AT(model) },
 	{ "model_provider", KEY_TEXT, AT(model_provider) },
 	{ "auto_review", KEY_TABLE, .members = auto_review, .own = true },

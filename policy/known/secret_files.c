@@ -231,6 +231,20 @@ bool secret_files_match_path(const char *path)
 	return false;
 }
 
+bool secret_files_holds_secrets(const char *path)
+{
+	const char *name = path_name(path), *dot = strrchr(name, '.');
+
+	if (text_list_matches(".git *.example* *.sample* *.template* *.d.ts *.md", name))
+		return false;
+	if (secret_files_match_path(name))
+		return true;
+	char *folder = mem_strndup(path, (size_t)(name - path));
+	const bool is_stored = text_list_matches("*/secrets/ */.secrets/", folder);
+	free(folder);
+	return is_stored && (!dot || text_list_has(data_extensions, dot + 1));
+}
+
 /* extension has len bytes. stem is the pattern's last name up to and with its dot. */
 static bool could_be_secret(const char *stem, int stem_len, const char *extension, size_t len)
 {

@@ -20,5 +20,7 @@ MUST_CHECK char *secret_file_find_moved(const struct secret_file *file);
 bool secret_files_is_history(const char *name);
 /* Whether any name along a relative path is one of the table's, or is shaped like a secret's. */
 bool secret_files_match_path(const char *path);
+/* Whether a file is itself a store of secrets, and no template, nor code in a folder so named. */
+bool secret_files_holds_secrets(const char *path);
 /* Whether a pattern could match one: it is safe only if it ends in an ordinary extension. */
 bool secret_files_match_pattern(const char *pattern);

@@ -251,6 +251,34 @@ static bool prompt_for_scripts(struct judge *judge, struct judgement *judgement)
 	return held;
 }
 
+static bool rule_names_file(const struct judge *judge, const char *path)
+{
+	for (const struct part *part = judge->script.parts; part; part = part->next) {
+		const struct assessed_part *assessed = &judge->assessment.parts[part->index];
+
+		for (size_t i = 1; assessed->matches_whole && i < part->words.count; i++)
+			if (text_is(path_name(part_word(part, i)), path_name(path)))
+				return judge->assessment.coverage == COVERAGE_ALLOWED;
+	}
+	return false;
+}
+
+/* A rule for `cat` does not speak for `cat .env`; one that spells that out does. */
+static bool prompt_for_secret_file(const struct judge *judge, struct judgement *judgement)
+{
+	const json_t *files = judge->record->facts.secret_files;
+
+	for (size_t i = 0; i < json_array_size(files); i++) {
+		const char *path = json_string_value(json_array_get(files, i));
+
+		if (path && !rule_names_file(judge, path) &&
+		    !config_is_unchecked(judge->policy->config))
+			return judgement_set(judgement, DECISION_REVIEW, NULL,
+					     "It names %.300s, which holds secrets.", path);
+	}
+	return false;
+}
+
 static bool prompt(struct judge *judge, struct judgement *judgement)
 {
 	const struct record *record = judge->record;
@@ -270,6 +298,8 @@ static bool prompt(struct judge *judge, struct judgement *judgement)
 	if (record->facts.agent_asks)
 		return judgement_set(judgement, DECISION_REVIEW, NULL,
 				     "The agent's own settings ask for a review.");
+	if (prompt_for_secret_file(judge, judgement))
+		return true;
 	if (record->action.kind != ACTION_COMMAND)
 		return false;
 	if (assessment->coverage == COVERAGE_POSSIBLE)
@@ -441,6 +471,25 @@ void judge_decide(struct judge *judge, struct judgement *judgement)
 	leave_open(judge, judgement);
 }
 
+/* A reason may quote a path, so it is the one that the masked record gets. */
+static void mask_reason(const struct policy *policy, const struct record *record,
+			struct judgement *judgement)
+{
+	json_t *json = record_show(record->json);
+	struct judgement of_shown;
+	struct record shown;
+
+	record_init_like(&shown, record, json);
+	policy_judge(policy, &shown, &of_shown);
+	if (of_shown.decision == judgement->decision && text_is(of_shown.rule, judgement->rule))
+		memcpy(judgement->reason, of_shown.reason, sizeof(judgement->reason));
+	else if (!judgement->rule[0])
+		text_copy(judgement->reason, sizeof(judgement->reason),
+			  "The rules decide it by a part that is masked.");
+	record_release(&shown);
+	json_decref(json);
+}
+
 void policy_judge(const struct policy *policy, const struct record *record,
 		  struct judgement *judgement)
 {
@@ -449,4 +498,6 @@ void policy_judge(const struct policy *policy, const struct record *record,
 	judge_init(&judge, policy, record);
 	judge_decide(&judge, judgement);
 	judge_release(&judge);
+	if (json_object_get(record->json, "masked"))
+		mask_reason(policy, record, judgement);
 }

@@ -134,6 +134,8 @@ void engine_add_entries(struct engine *engine, struct engine_request *request, c
 {
 	struct append *append = mem_alloc(sizeof(*append));
 
+	if (request->policy->config->mask_patterns.count)
+		known_secrets_mask_entries(request->policy->secrets, entries);
 	*append = (struct append){
 		.engine = engine,
 		.request = request,

@@ -376,6 +376,18 @@ static void note_rule(struct record *record, const struct judgement *judgement)
 	record_set_evidence(record, evidence);
 }
 
+/* Before the rules, so that their reason is masked too. */
+static void mask_by_patterns(const struct tenant_policy *policy, struct record *record)
+{
+	struct record original = *record;
+	json_t *json = json_copy(record->json);
+
+	known_secrets_mask_record(policy->secrets, json);
+	record_init_like(record, &original, json);
+	record_release(&original);
+	json_decref(json);
+}
+
 /* Everything that needs the unmasked record happens here, and then it is let go. */
 static void read_record(struct steps *steps, const struct hash_key *key,
 			const struct engine_request *request, struct record *record)
@@ -386,6 +398,8 @@ static void read_record(struct steps *steps, const struct hash_key *key,
 
 	steps->cache_key.stored = &steps->stored;
 	steps->id_is_callers = record->id != NULL;
+	if (policy->config->mask_patterns.count)
+		mask_by_patterns(policy, record);
 	policy_judge(policy->ruleset, record, &steps->judgement);
 	mask_copy(reason, sizeof(steps->judgement.reason), reason);
 	note_rule(record, &steps->judgement);

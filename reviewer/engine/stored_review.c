@@ -69,14 +69,29 @@ static json_t *key_evidence(json_t *json, const struct hash_key *key)
 	return json;
 }
 
+/* The rule in the evidence is the reviewer's own note, which the sender's masked copy lacks. */
+static json_t *show(const struct record *record)
+{
+	if (!json_object_get(record->json, "masked"))
+		return json_incref(record->json);
+	json_t *shown = record_show(record->json), *evidence = json_object();
+
+	json_object_update(evidence, json_object_get(shown, "evidence"));
+	if (json_object_set(evidence, "rule", json_object_get(record->evidence, "rule")) < 0)
+		json_object_del(evidence, "rule");
+	json_object_set_new(shown, "evidence", evidence);
+	return shown;
+}
+
 /* Names that tell one thread, turn or command from another must come back from the store whole. */
 static int mask_record(struct record *masked, const struct record *record,
 		       const struct hash_key *key, struct error *err)
 {
 	static const char *const names[] = { "id", "thread", "turn", "command_id" };
-	json_t *json = key_evidence(mask_json(record->json), key);
+	json_t *shown = show(record), *json = key_evidence(mask_json(shown), key);
 	int rc = 0;
 
+	json_decref(shown);
 	for (size_t i = 0; json != record->json && i < COUNT_OF(names); i++)
 		jsonx_set_text(json, names[i], jsonx_get_text(record->json, names[i]));
 	if (json == record->json || (rc = record_init(masked, json, err)) < 0)

@@ -38,6 +38,7 @@ struct tenant_policy *tenant_policy_new(struct loop *loop, struct config *config
 	policy->config = config;
 	policy->references = 1;
 	if (policy_load(&policy->ruleset, config, err) < 0 ||
+	    !(policy->secrets = known_secrets_new(&config->mask_patterns, err)) ||
 	    fallback_new(&policy->models, loop, config, agent, err) < 0) {
 		tenant_policy_free(policy);
 		return NULL;
@@ -61,6 +62,7 @@ void tenant_policy_free(struct tenant_policy *policy)
 		return;
 	fallback_free(policy->models);
 	policy_free(policy->ruleset);
+	known_secrets_free(policy->secrets);
 	config_free(policy->config);
 	json_decref(policy->summary);
 	json_decref(policy->tenant_rules);

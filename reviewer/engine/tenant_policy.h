@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "policy/mask/known_secrets.h"
 #include "policy/rules/policy.h"
 #include "reviewer/engine/prompt.h"
 #include "reviewer/model/fallback.h"
@@ -11,7 +12,8 @@
 struct tenant_policy {
 	struct config *config;
 	struct policy *ruleset;
-	struct fallback *models; /* NULL when no model is set */
+	struct known_secrets *secrets; /* the patterns alone */
+	struct fallback *models;       /* NULL when no model is set */
 	char *instructions;
 	int64_t history_bytes; /* the most of a thread that a prompt can show */
 	char hash[sizeof(((struct verdict *)0)->policy)];

@@ -287,6 +287,7 @@ void agent_free(struct agent *agent)
 	strlist_release(&agent->preset.readable);
 	strlist_release(&agent->preset.controls);
 	strlist_release(&agent->preset.closed);
+	strlist_release(&agent->preset.logins);
 	strlist_release(&agent->preset.own_files);
 	strlist_release(&agent->preset.worktrees);
 	strlist_release(&agent->preset.env);

@@ -146,6 +146,7 @@ int preset_make_evidence_plan(struct plan **result, const struct config *config,
 	if (name) {
 		preset_init(&preset, name, cwd);
 		preset_add_paths(&preset, "controls", &own.controls);
+		preset_add_paths(&preset, "credentials", &own.logins);
 		add_worktrees(&preset, &own);
 		preset_release(&preset);
 	}
@@ -153,6 +154,7 @@ int preset_make_evidence_plan(struct plan **result, const struct config *config,
 		request.cwd = P_tmpdir;
 		rc = preset_make_plan(result, &request, err);
 	}
+	strlist_release(&own.logins);
 	strlist_release(&own.controls);
 	strlist_release(&own.worktrees);
 	return rc;
@@ -349,6 +351,7 @@ void preset_apply(struct preset *preset, struct agent *agent)
 	preset_add_paths(preset, "needs", &agent->folders);
 	preset_add_paths(preset, "controls", &agent->preset.controls);
 	preset_add_paths(preset, "own_files", &agent->preset.own_files);
+	preset_add_paths(preset, "credentials", &agent->preset.logins);
 	preset_add_paths(preset, "closed", &agent->preset.closed);
 	add_worktrees(preset, &agent->preset);
 	jsonx_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));

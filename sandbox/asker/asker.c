@@ -4,6 +4,7 @@
 #include "policy/base/worker.h"
 #include "sandbox/asker/user_input.h"
 #include "sandbox/asker/user_words.h"
+#include "sandbox/plan/secret_list.h"
 
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -17,6 +18,8 @@ struct exchange {
 
 void asker_setup_add(struct message *message, const struct asker_setup *setup)
 {
+	json_t *values = json_object();
+
 	message->kind = ASKER_SETUP;
 	message_add_int(message, setup->config->review.timeout_ms);
 	message_add_int(message, setup->config->endpoint != NULL);
@@ -31,6 +34,33 @@ void asker_setup_add(struct message *message, const struct asker_setup *setup)
 	message_add_text(message, setup->prompt);
 	message_add_text(message, setup->agent);
 	message_add_int(message, setup->attended);
+	message_add_texts(message, setup->config->mask_patterns.items);
+	secret_list_add_environment(values, setup->plan);
+	message_add_json(message, values);
+	json_decref(values);
+}
+
+void asker_setup_add_dotfiles(struct message *message, const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (plan->entries[i].dotfile && plan->entries[i].source)
+			message_add_text(message, plan->entries[i].path);
+}
+
+/* Comes before the asker is confined. The sandbox cannot write these files: it sees copies. */
+static int take_secrets(struct asker *asker, struct message *setup, struct error *err)
+{
+	struct strlist patterns = STRLIST_INIT;
+
+	message_take_texts(setup, &patterns);
+	json_t *values = message_take_json(setup);
+	for (const char *path; setup->taken < setup->body.len && (path = message_take_text(setup));)
+		secret_list_add_file(values, path);
+	if ((asker->secrets = known_secrets_new(&patterns, err)))
+		known_secrets_add_all(asker->secrets, values);
+	strlist_release(&patterns);
+	json_decref(values);
+	return asker->secrets ? 0 : -1;
 }
 
 static struct user_input *note_launch(const struct strlist *argv, const char *prompt, bool is_agent)
@@ -65,7 +95,8 @@ static int set_up(struct asker *asker, struct message *setup, struct error *err)
 	message_take_texts(setup, &argv);
 	const char *prompt = message_take_text(setup), *agent = message_take_text(setup);
 	turns_init(&asker->turns, agent, message_take_flag(setup));
-	if (message_check(setup, err) < 0)
+	if (take_secrets(asker, setup, err) < 0 || message_check(setup, err) < 0 ||
+	    confine(&(struct confinement){ .terminals = true }, err) < 0)
 		return -1;
 	text_copy(asker->policy, sizeof(asker->policy), policy);
 	backlog_init(&asker->backlog, jsonx_get_text(asker->common, "thread"), goal);
@@ -104,9 +135,22 @@ static int describe_turn(struct asker *asker, struct message *request, struct me
 
 static void add_denial(struct asker *asker, struct message *request)
 {
+	char *phrase = known_secrets_mask(asker->secrets, message_take_text(request));
+
 	pthread_mutex_lock(&asker->lock);
-	refusals_add(&asker->refusals, message_take_text(request), &(struct verdict){ 0 });
+	refusals_add(&asker->refusals, phrase, &(struct verdict){ 0 });
 	pthread_mutex_unlock(&asker->lock);
+	free(phrase);
+}
+
+static int mask(struct asker *asker, struct message *request, struct message *answer,
+		struct error *err)
+{
+	char *masked = known_secrets_mask(asker->secrets, message_take_text(request));
+
+	message_add_text(answer, masked);
+	free(masked);
+	return message_check(request, err);
 }
 
 static int sum_up(struct asker *asker, struct message *request, struct message *answer,
@@ -186,6 +230,11 @@ static void serve_requests(struct asker *asker, struct message *request)
 			reply(asker, request, describe_turn);
 		else if (request->kind == ASKER_DENIAL)
 			add_denial(asker, request);
+		else if (request->kind == ASKER_SECRET)
+			known_secrets_add(asker->secrets, message_take_text(request),
+					  "a credential");
+		else if (request->kind == ASKER_MASK)
+			reply(asker, request, mask);
 		else if (request->kind == ASKER_SUMMARY)
 			reply(asker, request, sum_up);
 		else if (request->kind == ASKER_SEND_ENTRIES)
@@ -223,8 +272,7 @@ void asker_serve(void)
 	/* Even if it is stopped when the supervisor dies, it must give the terminal back. */
 	prctl(PR_SET_PDEATHSIG, SIGCONT);
 	raise_descriptor_limit();
-	if (confine(&(struct confinement){ .terminals = true }, &err) < 0 ||
-	    set_up(&asker, &request, &err) < 0) {
+	if (set_up(&asker, &request, &err) < 0) {
 		message_send_error(STDIN_FILENO, &err);
 		_exit(EXIT_ERROR);
 	}

@@ -1,18 +1,22 @@
 /*
  * The asker: the process between a run and those who decide. It relays the terminal, follows what
  * the user types, keeps the thread's entries, turns and refusals, speaks HTTP to the reviewer and
- * puts questions to a person. It has the descriptors that it is handed, and can open, connect to
- * and start nothing.
+ * puts questions to a person. It masks by value, so it knows the run's secrets. Once it has read
+ * those of the dotfiles it has only the descriptors that it is handed, and can open, connect to and
+ * start nothing.
  */
 #pragma once
 
 #include "policy/config/config.h"
+#include "policy/mask/known_secrets.h"
 #include "policy/record.h"
 #include "sandbox/asker/asker_protocol.h"
 #include "sandbox/asker/backlog.h"
 #include "sandbox/asker/refusals.h"
 #include "sandbox/asker/screen.h"
 #include "sandbox/asker/turns.h"
+
+struct plan;
 
 struct asker {
 	int64_t timeout_ms; /* of one review by the model */
@@ -23,6 +27,7 @@ struct asker {
 	bool is_trial;
 	json_t *common; /* to all its records */
 
+	struct known_secrets *secrets;
 	struct screen screen;
 	struct user_input *user_input;
 	struct backlog backlog;
@@ -37,6 +42,7 @@ struct asker {
 /* What the asker is told of a run. All is borrowed. */
 struct asker_setup {
 	const struct config *config;
+	const struct plan *plan;
 	enum asking asking;
 	bool is_trial;        /* refusals are listed, but end nothing */
 	const char *policy;   /* the hash that verdicts are expected to have, or NULL */
@@ -50,6 +56,8 @@ struct asker_setup {
 
 /* For the launch. */
 void asker_setup_add(struct message *message, const struct asker_setup *setup);
+/* Afterwards, once the plan has them: the files whose secrets it is to mask. */
+void asker_setup_add_dotfiles(struct message *message, const struct plan *plan);
 /* Serves the supervisor on stdin until that hangs up, and then gives the terminal back. */
 _Noreturn void asker_serve(void);
 

@@ -20,6 +20,8 @@ enum asker_message {
 	ASKER_END_LAUNCH,    /* the same */
 	ASKER_TURN,    /* a launch, take the refusals -> not interrupted, attended, the refusals */
 	ASKER_DENIAL,  /* a phrase, for the summary alone */
+	ASKER_SECRET,  /* a credential that was fetched, to be masked by value */
+	ASKER_MASK,    /* a text -> the same, masked by value and by the patterns */
 	ASKER_SUMMARY, /* list all -> the run was stopped, the last launch was, the lines */
 	/* These come with a socket, on which the rest of the exchange takes place. */
 	ASKER_SEND_ENTRIES, /* the socket. It ends with an answer, or an error. */

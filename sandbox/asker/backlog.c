@@ -1,6 +1,7 @@
 #include "sandbox/asker/backlog.h"
 
 #include "policy/entry.h"
+#include "policy/mask/known_secrets.h"
 #include "sandbox/asker/reviewer_client.h"
 
 /* Beyond this, waiting entries are sent; if that fails, only what the user said is kept. */
@@ -58,7 +59,8 @@ static void put_back(struct backlog *backlog, const json_t *unsent, size_t bytes
 	pthread_mutex_unlock(&backlog->lock);
 }
 
-int backlog_send(struct backlog *backlog, struct reviewer_client *client, struct error *err)
+int backlog_send(struct backlog *backlog, struct known_secrets *secrets,
+		 struct reviewer_client *client, struct error *err)
 {
 	pthread_mutex_lock(&backlog->sending);
 	pthread_mutex_lock(&backlog->lock);
@@ -68,6 +70,7 @@ int backlog_send(struct backlog *backlog, struct reviewer_client *client, struct
 	backlog->bytes = 0;
 	backlog->has_words = false;
 	pthread_mutex_unlock(&backlog->lock);
+	known_secrets_mask_entries(secrets, entries);
 	int rc = reviewer_client_add_entries(client, backlog->thread, entries, err);
 	if (rc < 0)
 		put_back(backlog, entries, bytes);

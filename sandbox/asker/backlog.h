@@ -1,6 +1,7 @@
 /* The entries of a run's thread that wait until a review needs them. Safe from any thread. */
 #pragma once
 
+struct known_secrets;
 struct reviewer_client;
 
 struct backlog {
@@ -19,5 +20,5 @@ void backlog_add(struct backlog *backlog, json_t *entries);
 /* Whether they are so many that they should not wait for a review. */
 bool backlog_is_full(const struct backlog *backlog);
 /* Returns once all that was added is durable. On failure it is kept for the next time. */
-MUST_CHECK int backlog_send(struct backlog *backlog, struct reviewer_client *client,
-			    struct error *err);
+MUST_CHECK int backlog_send(struct backlog *backlog, struct known_secrets *secrets,
+			    struct reviewer_client *client, struct error *err);

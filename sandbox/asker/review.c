@@ -58,7 +58,7 @@ void review_serve_entries(struct asker *asker, struct message *request)
 	struct reviewer_client client = client_for(asker, request);
 	struct error err;
 
-	if ((backlog_send(&asker->backlog, &client, &err) < 0 && is_urgent) ||
+	if ((backlog_send(&asker->backlog, asker->secrets, &client, &err) < 0 && is_urgent) ||
 	    message_send(supervisor, &(struct message){ .kind = ASKER_ANSWER }, &err) < 0)
 		message_send_error(supervisor, &err);
 }
@@ -171,10 +171,11 @@ static void submit(struct review *review)
 	snprintf(name, sizeof(name), "%u", review->turn.number);
 	jsonx_set_text(record, "agent", review->turn.agent);
 	jsonx_set_text(record, "turn", name);
+	known_secrets_mask_record(asker->secrets, record);
 	asker->reviews_under_way++;
 	if (is_readable(review->fds[FD_CANCEL])) {
 		verdict_fail(&review->verdict, "the command has ended.");
-	} else if (backlog_send(&asker->backlog, &review->client, &err) < 0) {
+	} else if (backlog_send(&asker->backlog, asker->secrets, &review->client, &err) < 0) {
 		verdict_fail(&review->verdict, "%s", err.text);
 	} else {
 		reviewer_client_review(&review->client, record, asker->may_need_person,
@@ -242,7 +243,7 @@ static char *find_phrase(const struct review *review)
 			      COUNT_OF(action_kind_names));
 
 	if (review->inspection.phrase)
-		return mem_strdup(review->inspection.phrase);
+		return known_secrets_mask(review->asker->secrets, review->inspection.phrase);
 	return mem_printf("a %s action", kind < 0 ? "malformed" : action_kind_names[kind]);
 }
 
@@ -270,6 +271,7 @@ static void take_request(struct review *review, struct message *request)
 	parts->caller = message_take_json(request);
 	parts->user_hook = message_take_json(request);
 	inspection_take(request, &review->inspection);
+	known_secrets_add_all(review->asker->secrets, review->inspection.secrets);
 	review->phrase = find_phrase(review);
 }
 
@@ -289,6 +291,9 @@ void review_serve(struct asker *asker, struct message *request)
 		verdict_fail(&review.verdict, "%s", parts->failure);
 	if (parts->forbidden)
 		verdict_decide(&review.verdict, DECISION_DENY, DECIDER_RULE, parts->forbidden);
+	char *reason = known_secrets_mask(asker->secrets, review.verdict.reason);
+	text_copy(review.verdict.reason, sizeof(review.verdict.reason), reason);
+	free(reason);
 	conclude(&review);
 	json_decref(parts->action);
 	json_decref(parts->evidence);

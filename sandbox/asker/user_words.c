@@ -75,6 +75,9 @@ int user_words_add_entries(struct asker *asker, struct message *request, struct 
 	for (int64_t left = message_take_int(request, 0, INT32_MAX);
 	     left > 0 && !request->malformed; left--)
 		spoke |= take_entry(asker->user_input, request, entries);
+	json_t *secrets = message_take_json(request);
+	known_secrets_add_all(asker->secrets, secrets);
+	json_decref(secrets);
 	if (message_check(request, err) < 0) {
 		json_decref(entries);
 		return -1;

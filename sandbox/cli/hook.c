@@ -1,30 +1,20 @@
 /* approvd hook: every agent goes on when its hook fails, so each failure is made a denial here. */
 #include "policy/base/confine.h"
+#include "policy/mask/known_secrets.h"
 #include "sandbox/agents/adapter.h"
 #include "sandbox/asker/record_build.h"
 #include "sandbox/cli/commands.h"
+#include "sandbox/cli/hook_session.h"
 #include "sandbox/cli/local_reviewer.h"
 #include "sandbox/cli/record_common.h"
 #include "sandbox/inspector/evidence/evidence.h"
+#include "sandbox/inspector/evidence/secret_sources.h"
 #include "sandbox/inspector/hook/tool_call.h"
 #include "sandbox/plan/plan.h"
 #include "sandbox/supervisor/control.h"
 
-#include <sys/file.h>
-
 /* To the agents, the first blocks a tool call and the second only shows the message. */
 enum { EXIT_BLOCK = 2, EXIT_NOTICE = 1 };
-enum { FILE_MAX_BYTES = 256 << 20, BATCH_BYTES = 1 << 20, KEPT_SECONDS = 14 * 24 * 3600 };
-
-/*
- * Without `run` each hook call is a process of its own, so a conversation is kept in two files: its
- * state, and the entries that no review has needed yet. An open session is locked.
- */
-struct hook_session {
-	struct conversation conversation;
-	int state_fd;
-	int entries_fd;
-};
 
 /* One call of the hook. */
 struct hook {
@@ -48,116 +38,9 @@ struct hook {
 	struct policy *policy;
 	struct plan *plan;
 	bool has_workspace;
+	struct known_secrets *secrets;
 	struct reviewer_client *client;
 };
-
-static int open_file(const char *folder, const char *name, const char *ending, int flags,
-		     struct error *err)
-{
-	char *path = mem_printf("%s/%.32s.%s", folder, name, ending);
-	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | flags, 0600);
-
-	if (fd < 0)
-		error_fill(err, -1, "cannot open %s", path);
-	free(path);
-	return fd;
-}
-
-static int lock_and_read(struct hook_session *session, const char *folder, struct error *err)
-{
-	struct buf text = BUF_INIT;
-
-	if (flock(session->state_fd, LOCK_EX) < 0)
-		return error_errno(err, "cannot lock a file in %s", folder);
-	int rc = buf_read_fd(&text, session->state_fd, folder, FILE_MAX_BYTES, err);
-	/* A state is written over the last one, whose end may remain. A lost one is read afresh. */
-	session->conversation.state = json_loads(buf_text(&text), JSON_DISABLE_EOF_CHECK, NULL);
-	if (!session->conversation.state) {
-		session->conversation.state = json_object();
-		path_remove_old(folder, "", KEPT_SECONDS);
-	}
-	buf_release(&text);
-	return rc;
-}
-
-/* Close it after a failure too. */
-static int hook_session_open(struct hook_session *session, const struct hook_format *format,
-			     const char *id, struct error *err)
-{
-	char *folder = path_state("sessions"), name[HASH_HEX_SIZE];
-
-	*session = (struct hook_session){ { .format = format, .entries = json_array() }, -1, -1 };
-	hash_bytes(id, strlen(id), name);
-	if (path_make_folders(folder, err) == 0 &&
-	    (session->state_fd = open_file(folder, name, "json", 0, err)) >= 0 &&
-	    lock_and_read(session, folder, err) == 0)
-		session->entries_fd = open_file(folder, name, "jsonl", O_APPEND, err);
-	free(folder);
-	return session->entries_fd < 0 ? -1 : 0;
-}
-
-/* Stores the masked entries, then the state: a crash between them repeats some, and loses none. */
-static int hook_session_save(struct hook_session *session, struct error *err)
-{
-	struct buf lines = BUF_INIT, state = BUF_INIT;
-	json_t *entry;
-	char id[33];
-	size_t i;
-
-	json_array_foreach (session->conversation.entries, i, entry) {
-		hash_random(id, sizeof(id));
-		if (!jsonx_get_text(entry, "id"))
-			jsonx_set_text(entry, "id", id);
-		/* First, so that a line cut short by a crash cannot swallow the next. */
-		buf_add_char(&lines, '\n');
-		jsonx_dump(&lines, entry);
-	}
-	json_array_clear(session->conversation.entries);
-	jsonx_dump(&state, session->conversation.state);
-	int rc = buf_write_fd(&lines, session->entries_fd, "the conversation's entries", err);
-	if (rc == 0 && pwrite(session->state_fd, state.data, state.len, 0) != (ssize_t)state.len)
-		rc = error_errno(err, "cannot write the conversation's state");
-	buf_release(&lines);
-	buf_release(&state);
-	return rc;
-}
-
-/* Whether the entries should be sent without waiting for a review. */
-static bool hook_session_is_full(const struct hook_session *session)
-{
-	return lseek(session->entries_fd, 0, SEEK_END) > BATCH_BYTES;
-}
-
-/* Sends the stored entries to the thread, and forgets them once they have arrived. */
-static int hook_session_send(struct hook_session *session, struct reviewer_client *client,
-			     const char *thread, struct error *err)
-{
-	json_t *entries = json_array();
-	struct buf lines = BUF_INIT;
-
-	lseek(session->entries_fd, 0, SEEK_SET);
-	int rc = buf_read_fd(&lines, session->entries_fd, "the conversation's entries",
-			     FILE_MAX_BYTES, err);
-	for (char *rest = lines.data, *line; rc == 0 && (line = strsep(&rest, "\n"));)
-		json_array_append_new(entries, json_loads(line, 0, NULL));
-	if (json_array_size(entries)) {
-		rc = reviewer_client_add_entries(client, thread, entries, err);
-		if (rc == 0 && ftruncate(session->entries_fd, 0) < 0)
-			rc = error_errno(err, "cannot clear the conversation's entries");
-	}
-	json_decref(entries);
-	buf_release(&lines);
-	return rc;
-}
-
-static void hook_session_close(struct hook_session *session)
-{
-	fd_close(session->entries_fd);
-	fd_close(session->state_fd);
-	json_decref(session->conversation.state);
-	json_decref(session->conversation.entries);
-	*session = (struct hook_session){ .state_fd = -1, .entries_fd = -1 };
-}
 
 static int load_config(struct hook *hook, struct error *err)
 {
@@ -176,9 +59,32 @@ static int load_plan(struct hook *hook, struct error *err)
 	return rc;
 }
 
-static int send_entries(struct hook *hook, struct error *err)
+static int load_secrets(struct hook *hook, struct error *err)
 {
 	if (load_config(hook, err) < 0 || load_plan(hook, err) < 0)
+		return -1;
+	if (!hook->secrets)
+		hook->secrets = secret_sources_gather(hook->plan, hook->config, err);
+	return hook->secrets ? 0 : -1;
+}
+
+/* Before they are stored. What fails here is masked when it is sent, or is not sent. */
+static void mask_entries(struct hook *hook)
+{
+	json_t *entries = hook->session.conversation.entries, *entry;
+	size_t i;
+
+	json_array_foreach (entries, i, entry)
+		if (known_secrets_may_be_in(jsonx_get_text(entry, "text")) &&
+		    load_secrets(hook, ERROR_IGNORED) == 0) {
+			known_secrets_mask_entries(hook->secrets, entries);
+			return;
+		}
+}
+
+static int send_entries(struct hook *hook, struct error *err)
+{
+	if (load_secrets(hook, err) < 0)
 		return -1;
 	if (!hook->client) {
 		hook->config->agent_api = agent_api_find_from_hook(
@@ -187,7 +93,7 @@ static int send_entries(struct hook *hook, struct error *err)
 		hook->client = local_reviewer_choose(hook->config, hook->source, hook->format->name,
 						     hook->plan);
 	}
-	return hook_session_send(&hook->session, hook->client, hook->thread, err);
+	return hook_session_send(&hook->session, hook->secrets, hook->client, hook->thread, err);
 }
 
 static bool stays_in_workspace(const struct hook *hook)
@@ -246,6 +152,7 @@ static json_t *make_record(struct hook *hook, bool confined)
 	jsonx_set_text(record, "turn", hook->turn);
 	if (hook->shadow)
 		json_object_set_new(record, "shadow", json_true());
+	known_secrets_mask_record(hook->secrets, record);
 	json_decref(common);
 	return record;
 }
@@ -290,8 +197,10 @@ static int decide(struct hook *hook, struct error *err)
 		return hook_session_save(&hook->session, err);
 	}
 	if (load_config(hook, err) < 0 || policy_load(&hook->policy, hook->config, err) < 0 ||
-	    find_bounds(hook, alone, &confined, err) < 0)
+	    load_plan(hook, err) < 0 || find_bounds(hook, alone, &confined, err) < 0)
 		return -1;
+	const struct evidence_view view = evidence_view_of(hook->plan, hook->config, NULL);
+	tool_call_find_secrets(&hook->call, &hook->event, hook->config, &view);
 	confined &= tool_call_judge(&hook->call, hook->policy, NULL) == DECISION_ALLOW;
 	hook->reply.decision = DECISION_ALLOW;
 	if ((!confined || interrupted || (hook->config->endpoint && hook->call.action.shell)) &&
@@ -335,6 +244,7 @@ static int enter_event(struct hook *hook, struct error *err)
 		conversation_note(conversation, "session", "workspace", event->cwd);
 	turn = conversation_recall(conversation, "session", "turn");
 	hook->turn = reviewer_id(turn ? turn : event->turn && event->turn[0] ? event->turn : "1");
+	mask_entries(hook);
 	if (hook_session_save(&hook->session, err) < 0)
 		return -1;
 	/* What cannot be sent now stays stored, and the next review meets the fault. */
@@ -365,6 +275,7 @@ static int answer_installed(struct hook *hook, struct error *err)
 	hook_session_close(&hook->session);
 	tool_call_release(&hook->call);
 	local_reviewer_free(hook->client);
+	known_secrets_free(hook->secrets);
 	plan_free(hook->plan);
 	policy_free(hook->policy);
 	config_free(hook->config);

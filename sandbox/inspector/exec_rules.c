@@ -130,6 +130,8 @@ static int judge_step(const struct inspector *inspector, json_t *action, struct 
 	if (action_parse(&call.action, action, err) < 0)
 		return -1;
 	call.deletes_are_free = free_delete_covers(inspector, &call.action);
+	struct evidence_view disk = evidence_view_of(&inspector->plan, &inspector->config, NULL);
+	tool_call_find_secrets(&call, NULL, &inspector->config, &disk);
 	enum decision decision =
 		tool_call_judge(&call, inspector->policy, &inspector->plan.workspace);
 	if (config_is_unchecked(&inspector->config))
@@ -137,6 +139,7 @@ static int judge_step(const struct inspector *inspector, json_t *action, struct 
 	else
 		ruling->passes = decision == DECISION_ALLOW && !inspector->plan.external;
 	ruling->passes = ruling->passes && endpoint_match_spares(inspector, &call);
+	json_decref(call.evidence);
 	if (ruling->passes)
 		return 0;
 	ruling->grants = json_array();

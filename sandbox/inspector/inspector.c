@@ -6,6 +6,7 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/helper_main.h"
 #include "sandbox/inspector/evidence/push_evidence.h"
+#include "sandbox/inspector/evidence/secret_sources.h"
 #include "sandbox/inspector/habits.h"
 #include "sandbox/inspector/hook/ask_rules.h"
 #include "sandbox/inspector/lift/lift_check.h"
@@ -23,6 +24,26 @@ struct evidence_view inspector_view(const struct inspector *inspector)
 	view.journal = inspector->journal;
 	view.no_journal = inspector->no_journal;
 	return view;
+}
+
+json_t *inspector_list_secrets(struct inspector *inspector, const json_t *named)
+{
+	const struct evidence_view view =
+		evidence_view_of(&inspector->plan, &inspector->config, NULL);
+	struct strlist paths = STRLIST_INIT, *files = &inspector->secret_files;
+	json_t *values = json_object();
+
+	jsonx_add_texts(&paths, named);
+	pthread_mutex_lock(&inspector->secrets_lock);
+	secret_sources_find_files(&paths, &inspector->plan, !inspector->has_sought_secrets);
+	inspector->has_sought_secrets = true;
+	for (size_t i = 0; i < files->count && paths.count < SECRET_SOURCES_MAX_FILES; i++)
+		strlist_add_once(&paths, files->items[i]);
+	secret_sources_read_files(values, &paths, &view);
+	strlist_release(files);
+	*files = paths;
+	pthread_mutex_unlock(&inspector->secrets_lock);
+	return values;
 }
 
 static void follow_journal(struct inspector *inspector, struct message *setup)
@@ -92,6 +113,8 @@ static int inspect_action(struct inspector *inspector, struct message *request, 
 				 view);
 		repositories_free(view.repositories);
 		inspection.phrase = phrase_of(&action);
+		inspection.secrets = inspector_list_secrets(
+			inspector, json_object_get(inspection.details, "secret_files"));
 		if (place == PLACE_ESCALATED)
 			add_asking(inspector, inspection.details);
 		inspection_add(&answer, &inspection);
@@ -172,7 +195,7 @@ static void serve(void *arg, int socket)
 	else if (rc == 0 && request.kind == INSPECT_LIFT)
 		rc = lift_check_answer(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_PHRASE)
-		rc = phrase_answer(&request, socket, &err);
+		rc = phrase_answer(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_IGNORED)
 		rc = find_ignored(inspector, &request, socket, &err);
 	else if (rc == 0 && request.kind == INSPECT_PUSH)
@@ -196,6 +219,7 @@ void inspector_serve(const struct hook_format *(*find_format)(const char *agent)
 	struct inspector inspector = { .find_format = find_format,
 				       .endpoint_match = &endpoint_match,
 				       .search.lock = PTHREAD_MUTEX_INITIALIZER,
+				       .secrets_lock = PTHREAD_MUTEX_INITIALIZER,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .states = json_object(),
 				       .asked = json_object() };

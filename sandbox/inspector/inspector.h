@@ -1,7 +1,8 @@
 /*
  * The inspector: the process that reads shell, hook events, transcripts and the disk for one run.
- * It has the sandbox's own view of the files, read-only, and no network or secret. It starts no
- * program itself: git_runner.h runs git for it. Each request has a thread of its own.
+ * It has the sandbox's own view of the files, read-only, and no network, nor a secret that the
+ * sandbox cannot read. It starts no program itself: git_runner.h runs git for it. Each request has
+ * a thread of its own.
  */
 #pragma once
 
@@ -25,6 +26,9 @@ struct inspector {
 	const char *no_journal;           /* and then why */
 	const char *program;              /* approvd's own path */
 	struct repository_search search;
+	pthread_mutex_t secrets_lock;
+	struct strlist secret_files; /* those found or named so far */
+	bool has_sought_secrets;     /* below the top of the workspace, which is done once */
 
 	pthread_mutex_t lock;    /* for what follows; never held while the reviewer is waited for */
 	json_t *states;          /* each conversation's, by agent and session, the latest last */
@@ -34,6 +38,8 @@ struct inspector {
 
 /* For one look at an action. The caller frees its repositories. */
 MUST_CHECK struct evidence_view inspector_view(const struct inspector *inspector);
+/* A new list of the secret values on disk, as in secret_sources.h. named, an array, may be NULL. */
+MUST_CHECK json_t *inspector_list_secrets(struct inspector *inspector, const json_t *named);
 /* For the launch: adds all that the inspector gets of the launcher's environment. */
 void inspector_env_build(struct strlist *env, const struct plan *plan);
 /* Serves the supervisor on stdin. find_format gives an agent's by its name, or NULL. */

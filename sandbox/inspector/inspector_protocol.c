@@ -11,6 +11,7 @@ void inspection_release(struct inspection *inspection)
 	free(inspection->phrase);
 	free(inspection->repository);
 	json_decref(inspection->details);
+	json_decref(inspection->secrets);
 	strlist_release(&inspection->irreversible);
 	strlist_release(&inspection->rule_heads);
 	*inspection = (struct inspection){ 0 };
@@ -88,6 +89,7 @@ void inspection_add(struct message *message, const struct inspection *inspection
 	message_add_text(message, inspection->phrase);
 	message_add_text(message, inspection->repository);
 	message_add_json(message, inspection->details);
+	message_add_json(message, inspection->secrets);
 	message_add_texts(message, inspection->irreversible.items);
 	message_add_texts(message, inspection->rule_heads.items);
 }
@@ -107,6 +109,7 @@ void inspection_take(struct message *message, struct inspection *inspection)
 	inspection->phrase = message_take_copy(message);
 	inspection->repository = message_take_copy(message);
 	inspection->details = message_take_json(message);
+	inspection->secrets = message_take_json(message);
 	message_take_texts(message, &inspection->irreversible);
 	message_take_texts(message, &inspection->rule_heads);
 }
@@ -163,6 +166,7 @@ void inspector_setup_add(struct message *message, const struct plan *plan,
 	message_add_text(message, plan->cwd);
 	message_add_texts(message, plan->workspace.items);
 	message_add_texts(message, plan->worktrees.items);
+	message_add_texts(message, plan->logins.items);
 	for (size_t i = 0; i < plan->entry_count; i++) {
 		message_add_text(message, plan->entries[i].path);
 		message_add_int(message, plan->entries[i].access);
@@ -209,6 +213,7 @@ void inspector_setup_take(struct message *message, struct plan *plan, struct con
 	plan->cwd = message_take_copy(message);
 	message_take_texts(message, &plan->workspace);
 	message_take_texts(message, &plan->worktrees);
+	message_take_texts(message, &plan->logins);
 	for (const char *path; (path = message_take_text(message));) {
 		int64_t access = message_take_int(message, PLAN_CLOSED, PLAN_WRITE);
 

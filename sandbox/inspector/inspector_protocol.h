@@ -30,7 +30,8 @@ enum inspector_message {
 	INSPECTED_PHRASE, /* the action's phrase, or the text masked */
 
 	/* What the inspector may ask for while it answers a hook. */
-	HOOK_ADD_ENTRIES,   /* their count; for each role, text, id, enum hook_claim and its text */
+	/* their count; for each role, text, id, enum hook_claim and its text; the secret values */
+	HOOK_ADD_ENTRIES,
 	HOOK_REVIEW,        /* action, evidence, justification, category, confined, grants */
 	HOOK_REFUSE_CLOSED, /* action */
 	HOOK_NAME_STEP,     /* the masked phrase for a tool call that is about to be judged */
@@ -88,6 +89,7 @@ struct inspection {
 	char *phrase;     /* for the action, masked and shortened */
 	char *repository; /* the top of the workspace's, or NULL */
 	json_t *details;  /* the rest of docs/evidence.md, for a model or a person to read */
+	json_t *secrets;  /* for the asker to mask: value -> source */
 	struct strlist irreversible; /* the paths of which `undo` says that they will not be kept */
 	struct strlist rule_heads; /* for remember_rules(); empty if no rule can name the action */
 };

@@ -1,7 +1,8 @@
 #include "sandbox/inspector/phrase.h"
 
 #include "policy/mask.h"
-#include "sandbox/inspector/inspector_protocol.h"
+#include "policy/mask/known_secrets.h"
+#include "sandbox/inspector/inspector.h"
 
 /* Masks before it shortens: half of a secret would not be recognised. */
 char *phrase_of(const struct action *action)
@@ -40,7 +41,24 @@ char *phrase_of_step(const struct action *action)
 	return label;
 }
 
-int phrase_answer(struct message *request, int supervisor, struct error *err)
+/* Takes the phrase. No inspection goes with it, from which the asker would learn the values. */
+static char *mask_values(struct inspector *inspector, char *phrase)
+{
+	if (!phrase || !known_secrets_may_be_in(phrase))
+		return phrase;
+	struct known_secrets *known = known_secrets_new(&STRLIST_INIT, ERROR_IGNORED);
+	json_t *values = inspector_list_secrets(inspector, NULL);
+
+	known_secrets_add_all(known, values);
+	char *masked = known_secrets_mask(known, phrase);
+	known_secrets_free(known);
+	json_decref(values);
+	free(phrase);
+	return masked;
+}
+
+int phrase_answer(struct inspector *inspector, struct message *request, int supervisor,
+		  struct error *err)
 {
 	json_t *json = message_take_json(request);
 	const char *text = message_take_text(request);
@@ -56,6 +74,7 @@ int phrase_answer(struct message *request, int supervisor, struct error *err)
 	} else if (rc == 0 && (rc = action_parse(&action, json, err)) == 0) {
 		phrase = phrase_of(&action);
 	}
+	phrase = mask_values(inspector, phrase);
 	message_add_text(&answer, phrase);
 	if (rc == 0)
 		rc = message_send(supervisor, &answer, err);

@@ -104,6 +104,7 @@ void opened_paths_add_preset(struct plan *plan, const struct plan_preset *preset
 		open_for_agent(plan, preset->readable.items[i], PLAN_READ, &writable);
 	for (size_t i = 0; i < preset->layered.count; i++)
 		layer_for_agent(plan, preset->layered.items[i], &writable);
+	strlist_add_all(&plan->logins, preset->logins.items);
 	open_own_credentials(plan, preset);
 	opened_paths_add_sockets(plan, &preset->sockets);
 	strlist_release(&writable);

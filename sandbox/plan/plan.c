@@ -404,6 +404,7 @@ void plan_free(struct plan *plan)
 	dotfiles_free(plan->dotfiles);
 	strlist_release(&plan->workspace);
 	strlist_release(&plan->worktrees);
+	strlist_release(&plan->logins);
 	strlist_release(&plan->cache_paths);
 	strlist_release(&plan->unix_sockets);
 	strlist_release(&plan->kept_variables);

@@ -76,6 +76,7 @@ struct plan_preset {
 	struct strlist controls;  /* read-only within what is writable */
 	struct strlist own_files; /* the same for all but the agent's own process, if they exist */
 	struct strlist worktrees; /* each a folder, then "/" and "*" for each level down to them */
+	struct strlist logins;    /* each place where its credential may be */
 	struct strlist closed;    /* those of its credentials that not even it may read */
 	struct strlist env;       /* names of variables that it keeps though they are secret */
 	struct strlist sockets;   /* host sockets that it may connect to */
@@ -120,6 +121,7 @@ struct plan {
 	char *own_cache;            /* the launch puts caches here that the host does not have */
 	struct strlist workspace;   /* cwd, then the added roots; without the temporary folders */
 	struct strlist worktrees;   /* as in the preset */
+	struct strlist logins;      /* the same */
 	struct plan_entry *entries; /* sorted, so that a folder comes before what is in it */
 	size_t entry_count;
 	size_t entry_capacity;

@@ -80,7 +80,7 @@ def test_the_programs_are_hardened(program):
 def test_the_deb_names_the_sources_that_are_compiled_in():
     field = output("dpkg-deb", "--field", deb(), "Built-Using")
     sources = re.findall(r"([a-z]+)[-\d]* \(= \S+\)", field)
-    assert sorted(sources) == ["gcc", "libseccomp", "nettle", "tomlplusplus"]
+    assert sorted(sources) == ["gcc", "libseccomp", "nettle", "pcre2", "tomlplusplus"]
 
 
 @pytest.mark.parametrize("program", ["approvd", "approvd-reviewer"])

@@ -12,7 +12,7 @@ VERSIONS = {
     "jansson": ("2.13.1", "2.14"), "libcurl": ("7.86.0", "7.87"),
     "libmicrohttpd": ("0.9.70", "0.9.71"), "libpq": ("9.1.24", "9.2"),
     "libseccomp": ("2.5.1", "2.5.2"), "nettle": ("3.3", "3.4"), "sqlite3": ("3.37.2", "3.38"),
-    "tomlplusplus": ("3.2.0", "3.3")}
+    "libpcre2-8": ("10.23", "10.30"), "tomlplusplus": ("3.2.0", "3.3")}
 
 
 def configure(folder, which, glibc_minor):
@@ -32,7 +32,7 @@ def configure(folder, which, glibc_minor):
 def test_old_libraries_are_named_and_an_upgrade_is_noticed(tmp_path):
     result = configure(tmp_path, 0, 35)
     assert result.returncode == 1 and "glibc is too old: approvd needs 2.36" in result.stderr
-    named = re.findall(r"(\w+) ([\d.]+) is too old: approvd needs ([\d.]+)\.", result.stderr)
+    named = re.findall(r"([\w-]+) ([\d.]+) is too old: approvd needs ([\d.]+)\.", result.stderr)
     assert {name: tuple(versions) for name, *versions in named} == VERSIONS
     result = configure(tmp_path, 1, 36)
     assert result.returncode == 0, result.stderr

@@ -38,6 +38,7 @@ struct run {
 	struct terminal *terminal;  /* or NULL */
 	struct relay_client *relay; /* the terminal's, or NULL */
 	struct asker_client asker;
+	bool has_named_dotfiles; /* to the asker */
 	struct inspector_client inspector;
 	struct endpoint_rules *endpoint_rules; /* or NULL */
 	struct journal *journal;               /* or NULL, for a trial */
@@ -107,6 +108,7 @@ static void describe_to_asker(struct run *run, const char *thread)
 	json_t *common = record_common_new(setup->config, setup->plan, setup->asking, thread);
 	const struct asker_setup facts = {
 		.config = setup->config,
+		.plan = setup->plan,
 		.asking = setup->asking,
 		.is_trial = !setup->client,
 		.policy = endpoint_rules_policy(run->endpoint_rules),
@@ -187,6 +189,18 @@ static bool has_controlling_terminal(void)
 	return fd >= 0 && close(fd) == 0;
 }
 
+/* A relay or an agent's input starts the asker before the launch would have found them. */
+static int name_dotfiles(struct run *run, struct error *err)
+{
+	if (run->has_named_dotfiles)
+		return 0;
+	run->has_named_dotfiles = true;
+	if (!run->sandbox && dotfiles_cover(run->setup.plan, true, err) < 0)
+		return -1;
+	asker_setup_add_dotfiles(&run->asker.setup, run->setup.plan);
+	return 0;
+}
+
 /*
  * The relay keeps the command off the terminal during a question, and sees what the user tells an
  * agent. Where neither is needed, or other commands use the keyboard too, the terminal is shared.
@@ -201,6 +215,8 @@ static int choose_session(struct run *run, struct error *err)
 	if (!run->terminal ||
 	    (agent->unattended && !(needs_keys && terminal_suits_relay(launch->stdio))))
 		return 0;
+	if (name_dotfiles(run, err) < 0)
+		return -1;
 	run->relay = relay_client_new(&run->asker, agent->name ? RELAY_OF_AGENT : RELAY_OF_RUN,
 				      run->terminal->fd, -1, err);
 	if (!run->relay)
@@ -372,10 +388,13 @@ static int start(struct run *run, struct error *err)
 	if (run->signals < 0 || prepare_asking(run, err) < 0 || choose_session(run, err) < 0 ||
 	    prepare_network(run, err) < 0)
 		return -1;
+	if (setup->agent->name && name_dotfiles(run, err) < 0)
+		return -1;
 	if (setup->agent->name && input_prepare(&run->input, &run->asker, setup->agent->wrapped,
 						&run->launch.stdio[0], err) < 0)
 		return -1;
-	if (sandbox_launch(&run->sandbox, setup->plan, &run->launch, err) < 0)
+	if (sandbox_launch(&run->sandbox, setup->plan, &run->launch, err) < 0 ||
+	    name_dotfiles(run, err) < 0)
 		return -1;
 	/* Not before: an undumpable child could not write its own map of user ids. */
 	confine_memory();
@@ -552,6 +571,7 @@ int run_execute(const struct run_request *request, struct error *err)
 	stop_everything(&run, &controls);
 	if (run.ask && (!request->source->trial || request->log_denials))
 		status = print_summary(&run, request->log_denials && rc == 0, status);
+	run_journal_mask(run.journal, &run.asker);
 	const bool lost_asker = asker_client_release(&run.asker, err) < 0;
 	terminal_free(run.terminal, lost_asker);
 	run_journal_end(run.journal, &run.setup, rc < 0 || lost_asker ? EXIT_ERROR : status);

@@ -1,24 +1,76 @@
 #include "sandbox/cli/run/run_journal.h"
 
 #include "policy/mask.h"
+#include "policy/mask/known_secrets.h"
 #include "sandbox/cli/runs/expiry.h"
 #include "sandbox/cli/runs/journal_lifetime.h"
 #include "sandbox/cli/runs/uncommitted.h"
+#include "sandbox/inspector/evidence/secret_sources.h"
+#include "sandbox/plan/dotfiles.h"
+#include "sandbox/supervisor/asker_client.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/terminal.h"
 
 enum { NAMED_FILES = 5, NAME_MAX_BYTES = 120 };
+
+/* The disk is read only for a text that may hold a secret, which few launches have. */
+struct masking {
+	const struct run_setup *setup;
+	struct known_secrets *known;
+};
+
+static char *mask_values(void *arg, const char *text)
+{
+	struct masking *masking = arg;
+	const struct run_setup *setup = masking->setup;
+
+	if (text && !masking->known &&
+	    (setup->config->mask_patterns.count || known_secrets_may_be_in(text)))
+		masking->known = secret_sources_gather(setup->plan, setup->config, ERROR_IGNORED);
+	return masking->known ? known_secrets_mask(masking->known, text) : NULL;
+}
+
+static void set_masked(json_t *object, const char *key, const char *text, struct masking *masking)
+{
+	char *masked = mask_values(masking, text);
+
+	jsonx_set_text(object, key, masked ? masked : text);
+	free(masked);
+}
+
+static char *mask_by_asker(void *asker, const char *text)
+{
+	struct message message = { .kind = ASKER_MASK };
+
+	message_add_text(&message, text);
+	char *masked = asker_client_call(asker, &message, ERROR_IGNORED) < 0
+			       ? NULL
+			       : message_take_copy(&message);
+	message_release(&message);
+	return masked;
+}
+
+void run_journal_mask(struct journal *journal, struct asker_client *asker)
+{
+	if (journal && asker->pid)
+		journal_mask_texts(journal, mask_by_asker, asker);
+}
 
 static json_t *describe(const struct run_setup *setup, const struct run_request *request)
 {
 	char *command = text_shell_line(request->agent.argv);
 	char *tmpdir = getenv("TMPDIR") ? realpath(getenv("TMPDIR"), NULL) : NULL;
 	json_t *plain = json_object();
+	struct masking masking = { setup, NULL };
 
 	jsonx_set_text(plain, "agent", setup->agent->name);
-	jsonx_set_text(plain, "command", command);
-	jsonx_set_text(plain, "goal", request->goal);
-	jsonx_set_text(plain, "prompt", setup->agent->prompt);
+	/* The launch meets any fault in this again. */
+	if (known_secrets_may_be_in(command))
+		(void)!dotfiles_cover(setup->plan, false, ERROR_IGNORED);
+	set_masked(plain, "command", command, &masking);
+	set_masked(plain, "goal", request->goal, &masking);
+	set_masked(plain, "prompt", setup->agent->prompt, &masking);
+	known_secrets_free(masking.known);
 	jsonx_set_int(plain, "keep_days", setup->config->undo.keep_days);
 	if (tmpdir && tmpdir[1])
 		jsonx_set_text(plain, "tmpdir", tmpdir);
@@ -193,6 +245,9 @@ void run_journal_end(struct journal *journal, const struct run_setup *setup, int
 	const struct journal_log *log = journal_get_log(journal);
 	const bool has_changes = (journal_settle(journal) || log->error) && log->fd >= 0;
 	journal_add_digests(journal, setup->cwd);
+	struct masking masking = { setup, NULL };
+	journal_mask_texts(journal, mask_values, &masking);
+	known_secrets_free(masking.known);
 	journal_finish(journal, status);
 	expiry_check(setup->config, log->path, has_changes ? sum_up(log->path, setup->plan) : 0);
 	journal_free(journal);

@@ -1,6 +1,8 @@
 /* Opens and closes the journal of a run. */
 #pragma once
 
+struct asker_client;
+
 #include "sandbox/cli/run/run.h"
 #include "sandbox/supervisor/journal/journal.h"
 
@@ -15,3 +17,5 @@ void run_journal_describe(struct journal *journal, const struct run_setup *setup
  * expire. Takes the journal, which may be NULL.
  */
 void run_journal_end(struct journal *journal, const struct run_setup *setup, int status);
+/* Once the sandbox is dead, and before the asker ends: only it knows the fetched credentials. */
+void run_journal_mask(struct journal *journal, struct asker_client *asker);

@@ -94,6 +94,21 @@ void journal_add_digests(struct journal *journal, const char *workspace)
 	map_each(&journal->paths, add_digest, &digests);
 }
 
+void journal_mask_texts(struct journal *journal, char *(*mask)(void *arg, const char *text),
+			void *arg)
+{
+	json_t *item;
+	size_t i;
+
+	json_array_foreach (journal->unmasked, i, item) {
+		char *masked = mask(arg, json_string_value(json_array_get(item, 2)));
+
+		if (masked)
+			json_array_set_new(item, 2, jsonx_text(masked));
+		free(masked);
+	}
+}
+
 void journal_finish(struct journal *journal, int status)
 {
 	struct buf masked = BUF_INIT;

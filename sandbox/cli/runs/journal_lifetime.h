@@ -18,3 +18,6 @@ bool journal_settle(struct journal *journal);
 void journal_add_digests(struct journal *journal, const char *workspace);
 /* Last: the texts that waited to be masked, and the exit status. */
 void journal_finish(struct journal *journal, int status);
+/* Before that: replaces each text that waits for the end with what mask returns, unless NULL. */
+void journal_mask_texts(struct journal *journal, char *(*mask)(void *arg, const char *text),
+			void *arg);

@@ -5,6 +5,7 @@
 #include "policy/rules/remember.h"
 #include "sandbox/inspector/evidence/facts.h"
 #include "sandbox/inspector/evidence/git_evidence.h"
+#include "sandbox/inspector/evidence/secret_sources.h"
 #include "sandbox/plan/git_folder.h"
 
 enum { UNKNOWN_MAX_LISTED = 8 };
@@ -225,6 +226,17 @@ static void check_escalation(struct inspection *inspection, const struct action 
 	free(program);
 }
 
+static void note_secret_files(json_t *details, const struct action *action,
+			      const struct script *script, const struct evidence_view *view)
+{
+	struct strlist paths = STRLIST_INIT;
+
+	named_secrets_find(&paths, action, script, view);
+	if (paths.count)
+		json_object_set_new(details, "secret_files", jsonx_texts(paths.items));
+	strlist_release(&paths);
+}
+
 void evidence_gather(struct inspection *inspection, const struct action *action,
 		     const char *executable, enum inspection_place place,
 		     const struct evidence_view *view)
@@ -248,6 +260,7 @@ void evidence_gather(struct inspection *inspection, const struct action *action,
 	const char *git_doubt = add_git_parts(&git, &changes);
 	deletes_add(details, action, &changes, &git);
 	sends_add(details, action, &changes);
+	note_secret_files(details, action, &script, view);
 	signals_add(details, &script, place, view);
 	git.unknown = git.unknown ? git.unknown : git_doubt;
 	git_evidence_finish(&git, details);

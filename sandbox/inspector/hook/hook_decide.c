@@ -126,6 +126,7 @@ static bool allows(struct hook_call *call)
 	case TOOL_PATCH:
 		return allows_edit(call);
 	case TOOL_READ:
+		return tool->evidence ? review(call, true) : pass(call);
 	case TOOL_INTERNAL:
 		return pass(call);
 	case TOOL_EXTERNAL:
@@ -230,6 +231,7 @@ void hook_call_decide(struct hook_call *call)
 		reply_set_failure(&call->reply, &err);
 	if (rc < 0 || call->tool.class == TOOL_QUESTION)
 		return;
+	tool_call_find_secrets(&call->tool, event, &call->inspector->config, &call->view);
 	name_step(call);
 	bool held = tool_call_is_held_by_plan(&call->tool, event);
 	call->asked = !held && !config_is_unchecked(&call->inspector->config) &&

@@ -113,6 +113,9 @@ static bool send_entries(struct hook_call *call)
 		message_add_int(&call->out, jsonx_get_int(entry, "claim"));
 		message_add_text(&call->out, jsonx_get_text(entry, "claimed"));
 	}
+	json_t *secrets = inspector_list_secrets(call->inspector, NULL);
+	message_add_json(&call->out, secrets);
+	json_decref(secrets);
 	return hook_call_ask(call, HOOK_ADD_ENTRIES);
 }
 

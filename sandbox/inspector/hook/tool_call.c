@@ -4,6 +4,7 @@
 #include "policy/domain.h"
 #include "policy/known/tools.h"
 #include "policy/rules/judge.h"
+#include "sandbox/inspector/evidence/secret_sources.h"
 
 static void add_patch_lines(struct buf *patch, const char *key, json_t *value)
 {
@@ -203,6 +204,41 @@ bool tool_call_is_held_by_plan(const struct tool_call *call, const struct event 
 	       text_is(jsonx_get_text(event->json, "permission_mode"), "plan");
 }
 
+static void match_filters(struct strlist *paths, json_t *value, const char *folder,
+			  const struct evidence_view *view)
+{
+	json_t *item;
+	size_t i;
+
+	if (json_is_string(value))
+		named_secrets_match(paths, json_string_value(value), folder, view);
+	json_array_foreach (value, i, item)
+		match_filters(paths, item, folder, view);
+}
+
+void tool_call_find_secrets(struct tool_call *call, const struct event *event,
+			    const struct config *config, const struct evidence_view *view)
+{
+	static const char *const filters[] = { "glob", "include", "include_pattern", "paths" };
+	struct strlist paths = STRLIST_INIT;
+	struct script script;
+
+	if (config_is_unchecked(config) ||
+	    (event && text_list_has("Glob glob find ls list_directory", event->tool)))
+		return;
+	script_init_action(&script, &call->action, view->wrappers);
+	named_secrets_find(&paths, &call->action, &script, view);
+	for (size_t i = 0; event && call->class == TOOL_READ && i < COUNT_OF(filters); i++)
+		match_filters(&paths, json_object_get(event->input, filters[i]), call->action.path,
+			      view);
+	if (paths.count && !call->evidence)
+		call->evidence = json_object();
+	if (paths.count)
+		json_object_set_new(call->evidence, "secret_files", jsonx_texts(paths.items));
+	script_release(&script);
+	strlist_release(&paths);
+}
+
 static void judge(const struct tool_call *call, const struct action *action,
 		  const struct policy *policy, const struct strlist *workspace,
 		  struct judgement *judgement)
@@ -213,6 +249,7 @@ static void judge(const struct tool_call *call, const struct action *action,
 		.workspace = roots,
 		.category = call->category,
 		.facts.deletes_are_free = call->deletes_are_free,
+		.facts.secret_files = json_object_get(call->evidence, "secret_files"),
 		.confined = true,
 	};
 

@@ -26,6 +26,10 @@ void tool_call_release(struct tool_call *call);
 /* In plan mode the user keeps the agent from acting, and an allow would undo that. */
 bool tool_call_is_held_by_plan(const struct tool_call *call, const struct event *event);
 
+/* Notes in its evidence the secret files that it names, which the rules hold. event may be NULL. */
+void tool_call_find_secrets(struct tool_call *call, const struct event *event,
+			    const struct config *config, const struct evidence_view *view);
+
 /*
  * What the rules say of the call while it stays inside a sandbox. A fetch from a denied host
  * becomes that connection, so that its review refuses it. workspace may be NULL.

@@ -52,6 +52,20 @@ void ask_note_prompt(struct ask *ask, const char *words)
 		journal_add_prompt(ask->options.journal, words);
 }
 
+void ask_note_secret(struct ask *ask, const char *value)
+{
+	struct message message = { .kind = ASKER_SECRET };
+
+	message_add_text(&message, value);
+	asker_client_notify(ask->options.asker, &message);
+}
+
+int ask_mask(struct ask *ask, struct message *text, struct error *err)
+{
+	text->kind = ASKER_MASK;
+	return asker_client_call(ask->options.asker, text, err);
+}
+
 static int add_to_thread(struct ask *ask, struct message *message, bool *spoke, struct error *err)
 {
 	if (!ask->options.reviewer)

@@ -1,5 +1,6 @@
 #include "sandbox/supervisor/network/request_check.h"
 
+#include "sandbox/supervisor/ask/ask.h"
 #include "sandbox/supervisor/network/credentials_protocol.h"
 
 /* What the proxy says of one request. The texts are borrowed from its message. */
@@ -75,7 +76,9 @@ static int add_value(const struct host_check *check, const struct request *reque
 		rc = helper_receive(&call, &message, err);
 	helper_disconnect(&call);
 	message_add_text(answer, message_take_text(&message));
-	message_add_text(answer, message_take_text(&message));
+	const char *value = message_take_text(&message);
+	ask_note_secret(check->network->ask, value);
+	message_add_text(answer, value);
 	message_release(&message);
 	return rc;
 }

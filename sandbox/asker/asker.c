@@ -143,6 +143,15 @@ static void add_denial(struct asker *asker, struct message *request)
 	free(phrase);
 }
 
+static int learn_secret(struct asker *asker, struct message *request, struct message *answer,
+			struct error *err)
+{
+	(void)answer;
+	message_take_text(request); /* the user */
+	known_secrets_add(asker->secrets, message_take_text(request), "a credential");
+	return message_check(request, err);
+}
+
 static int mask(struct asker *asker, struct message *request, struct message *answer,
 		struct error *err)
 {
@@ -231,8 +240,7 @@ static void serve_requests(struct asker *asker, struct message *request)
 		else if (request->kind == ASKER_DENIAL)
 			add_denial(asker, request);
 		else if (request->kind == ASKER_SECRET)
-			known_secrets_add(asker->secrets, message_take_text(request),
-					  "a credential");
+			reply(asker, request, learn_secret);
 		else if (request->kind == ASKER_MASK)
 			reply(asker, request, mask);
 		else if (request->kind == ASKER_SUMMARY)

@@ -20,7 +20,7 @@ enum asker_message {
 	ASKER_END_LAUNCH,    /* the same */
 	ASKER_TURN,    /* a launch, take the refusals -> not interrupted, attended, the refusals */
 	ASKER_DENIAL,  /* a phrase, for the summary alone */
-	ASKER_SECRET,  /* a credential that was fetched, to be masked by value */
+	ASKER_SECRET,  /* the answer to CREDENTIALS_FETCH, to be masked by value -> nothing */
 	ASKER_MASK,    /* a text -> the same, masked by value and by the patterns */
 	ASKER_SUMMARY, /* list all -> the run was stopped, the last launch was, the lines */
 	/* These come with a socket, on which the rest of the exchange takes place. */

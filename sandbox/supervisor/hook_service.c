@@ -112,7 +112,7 @@ static int begin_call(struct hook_exchange *exchange, struct error *err)
 
 static int name_step(struct hook_exchange *exchange, struct error *err)
 {
-	if (ask_mask(exchange->run->ask, &exchange->asked, err) < 0)
+	if (ask_mask(exchange->run->ask, false, &exchange->asked, err) < 0)
 		return -1;
 	const char *label = message_take_text(&exchange->asked);
 

@@ -52,18 +52,10 @@ void ask_note_prompt(struct ask *ask, const char *words)
 		journal_add_prompt(ask->options.journal, words);
 }
 
-void ask_note_secret(struct ask *ask, const char *value)
+int ask_mask(struct ask *ask, bool learns, struct message *message, struct error *err)
 {
-	struct message message = { .kind = ASKER_SECRET };
-
-	message_add_text(&message, value);
-	asker_client_notify(ask->options.asker, &message);
-}
-
-int ask_mask(struct ask *ask, struct message *text, struct error *err)
-{
-	text->kind = ASKER_MASK;
-	return asker_client_call(ask->options.asker, text, err);
+	message->kind = learns ? ASKER_SECRET : ASKER_MASK;
+	return asker_client_call(ask->options.asker, message, err);
 }
 
 static int add_to_thread(struct ask *ask, struct message *message, bool *spoke, struct error *err)

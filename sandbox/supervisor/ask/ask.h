@@ -95,6 +95,5 @@ void ask_close(struct ask *ask);
 /* Adds a call that the boundary refused to the summary. op is a file operation or "connect". */
 void ask_log_denial(struct ask *ask, const char *op, const char *target, const char *program);
 void ask_free(struct ask *ask);
-/* The asker masks by value. It is told a credential; it replaces a message of one text. */
-void ask_note_secret(struct ask *ask, const char *value);
-MUST_CHECK int ask_mask(struct ask *ask, struct message *text, struct error *err);
+/* Replaces a text by the same masked by value; or the asker learns a fetched credential. */
+MUST_CHECK int ask_mask(struct ask *ask, bool learns, struct message *message, struct error *err);

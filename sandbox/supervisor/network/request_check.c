@@ -76,9 +76,9 @@ static int add_value(const struct host_check *check, const struct request *reque
 		rc = helper_receive(&call, &message, err);
 	helper_disconnect(&call);
 	message_add_text(answer, message_take_text(&message));
-	const char *value = message_take_text(&message);
-	ask_note_secret(check->network->ask, value);
-	message_add_text(answer, value);
+	message_add_text(answer, message_take_text(&message));
+	if (rc == 0)
+		rc = ask_mask(check->network->ask, true, &message, err);
 	message_release(&message);
 	return rc;
 }

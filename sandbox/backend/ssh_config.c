@@ -1,4 +1,5 @@
 #include "sandbox/backend/backend.h"
+#include "sandbox/plan/dotfile.h"
 #include "sandbox/plan/entries.h"
 
 #include <glob.h>
@@ -6,32 +7,6 @@
 #define SSH_FOLDER "/etc/ssh"
 
 enum { SSH_MAX_BYTES = 1 << 20, SSH_MAX_DEPTH = 16 };
-
-/* Named by its content, so that runs at once agree on it. Returns its path, or NULL. */
-static char *keep_copy(const struct buf *text)
-{
-	char *named = path_state("ssh"), *folder = real_path_of(NULL, named);
-	char *draft = mem_printf("%s/draft-XXXXXX", folder), hex[HASH_HEX_SIZE], *copy;
-	int fd;
-
-	hash_bytes(buf_text(text), text->len, hex);
-	copy = path_resolve(folder, hex);
-	if (access(copy, R_OK) < 0 && path_make_folders(folder, ERROR_IGNORED) == 0 &&
-	    (fd = mkostemp(draft, O_CLOEXEC)) >= 0) {
-		if (buf_write_fd(text, fd, draft, ERROR_IGNORED) < 0 ||
-		    renameat2(AT_FDCWD, draft, AT_FDCWD, copy, RENAME_NOREPLACE) < 0)
-			unlink(draft);
-		close(fd);
-	}
-	if (access(copy, R_OK) < 0) {
-		free(copy);
-		copy = NULL;
-	}
-	free(named);
-	free(folder);
-	free(draft);
-	return copy;
-}
 
 /* Only a file that ssh would accept outside. */
 static void show_copy(struct plan *plan, const char *path, const struct buf *text)
@@ -41,7 +16,7 @@ static void show_copy(struct plan *plan, const char *path, const struct buf *tex
 
 	if (stat(real, &status) == 0 && status.st_uid == 0 && !(status.st_mode & 022) &&
 	    plan_access(plan, real) != PLAN_CLOSED && !entries_find(plan, real))
-		copy = keep_copy(text);
+		copy = dotfile_keep_copy(text, S_IRUSR | S_IWUSR, ERROR_IGNORED);
 	if (copy)
 		entries_put(plan, real, S_IFREG, PLAN_READ, ORIGIN_SYSTEM)->source = copy;
 	free(real);

@@ -3,14 +3,13 @@
 #define SSH_AGENTS "$SSH_AUTH_SOCK .1password/agent.sock"
 #define KEYRING "$XDG_RUNTIME_DIR/bus"
 #define HELP "--version --help* -h help help,* completion,* "
-/* Python must import nothing from the working folder, and no pager gets a shell escape. */
-#define PYTHON "PYTHONSAFEPATH=1 PAGER=cat "
 
 static const struct lifted_needs docker = {
 	.places = ".docker $DOCKER_CONFIG $DOCKER_CERT_PATH $DOCKER_HOST /var/run/docker.sock "
 		  "$XDG_RUNTIME_DIR/docker.sock .colima/default/docker.sock " KEYRING,
 	.settings = ".docker/config.json .docker/cli-plugins .docker/contexts "
 		    "$DOCKER_CONFIG/config.json $DOCKER_CONFIG/cli-plugins",
+	.follows_links = true,
 	.host_variable = "DOCKER_HOST",
 	.secret_variables = "DOCKER_* DBUS_SESSION_BUS_ADDRESS",
 	.passed_variables =
@@ -27,6 +26,7 @@ static const struct lifted_needs podman = {
 	.places = "$CONTAINER_HOST $XDG_RUNTIME_DIR/podman /run/podman .config/containers "
 		  "$XDG_RUNTIME_DIR/containers",
 	.settings = ".config/containers/*.conf* .config/containers/containers.conf",
+	.follows_links = true,
 	.secret_variables = "CONTAINER_* REGISTRY_AUTH_FILE",
 	.own_variables = "CONTAINER_HOST CONTAINERS_*",
 	/* With this set, even to nothing, podman is a client of its service. */
@@ -47,11 +47,12 @@ static const struct lifted_needs ssh = {
 
 static const struct lifted_needs kubernetes = {
 	.places = ".kube $KUBECONFIG .minikube .config/helm .cache/helm",
-	.settings = ".kube/config .kube/kuberc",
+	.settings = ".kube/config .kube/kuberc .minikube",
 	.network = true,
 	.secret_variables = "KUBE* HELM_*",
 	.passed_variables = "HELM_NAMESPACE HELM_KUBECONTEXT",
 	.own_variables = "KUBECONFIG HELM_KUBEAPISERVER HELM_*_HOME",
+	.set_variables = "KUBE_EDITOR=false",
 	.privileges = { "cluster logins in ~/.kube", "host network" },
 };
 
@@ -64,7 +65,7 @@ static const struct lifted_needs aws = {
 			    "AWS_DEFAULT_OUTPUT",
 	.own_variables = "AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AWS_ACCESS_KEY_ID "
 			 "AWS_ENDPOINT_URL*",
-	.set_variables = PYTHON "AWS_PAGER=",
+	.set_variables = "AWS_PAGER=",
 	.privileges = { "AWS logins in ~/.aws and AWS_*", "host network" },
 };
 
@@ -76,7 +77,6 @@ static const struct lifted_needs gcloud = {
 	.passed_variables = "CLOUDSDK_CORE_PROJECT CLOUDSDK_ACTIVE_CONFIG_NAME "
 			    "CLOUDSDK_COMPUTE_REGION CLOUDSDK_COMPUTE_ZONE",
 	.own_variables = "CLOUDSDK_CONFIG CLOUDSDK_AUTH_* CLOUDSDK_API_ENDPOINT_*",
-	.set_variables = PYTHON,
 	.privileges = { "Google Cloud logins in ~/.config/gcloud", "host network" },
 };
 
@@ -87,14 +87,12 @@ static const struct lifted_needs azure = {
 	.secret_variables = "AZURE_*",
 	.passed_variables = "AZURE_DEFAULTS_* AZURE_CORE_OUTPUT",
 	.own_variables = "AZURE_CONFIG_DIR",
-	.set_variables = PYTHON,
 	.privileges = { "Azure logins in ~/.azure", "host network" },
 };
 
 /* The git that these start runs no hook, since that would have the login too. */
-#define FORGE_VARIABLES                                                         \
-	"PAGER=cat GIT_EDITOR=false GH_EDITOR=false VISUAL=false EDITOR=false " \
-	"GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null'"
+#define FORGE_VARIABLES \
+	"GIT_EDITOR=false GH_EDITOR=false GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null'"
 
 static const struct lifted_needs github = {
 	.places = ".config/gh $GH_CONFIG_DIR $XDG_CONFIG_HOME/gh .local/state/gh " KEYRING,
@@ -126,6 +124,7 @@ static const struct lifted_needs ssh_signing = {
 
 static const struct lifted_needs gpg_signing = {
 	.places = ".gnupg $GNUPGHOME $XDG_RUNTIME_DIR/gnupg",
+	.settings = ".gnupg/*.conf $GNUPGHOME/*.conf",
 	.secret_variables = "GNUPGHOME GPG_*",
 	.own_variables = "GNUPGHOME",
 	.privileges = { "one signature with the user's gpg key" },
@@ -142,7 +141,7 @@ static const struct lifted_needs gpg_signing = {
 const struct lifted_program lifted_programs[] = {
 	{ "docker docker-compose", &docker, .local_calls = HELP "-v compose,version",
 	  .revealing_calls = "context,export context,import", .settings_options = "--config",
-	  .workspace_code = CONTAINER_CODE },
+	  .unsafe_options = "-H --host", .options_first = true, .workspace_code = CONTAINER_CODE },
 	{ "podman", &podman, .local_calls = HELP "-v", .revealing_calls = "unshare",
 	  .unsafe_options = "--runtime --conmon --hooks-dir --module --remote --url --get-login",
 	  .workspace_code = CONTAINER_CODE },

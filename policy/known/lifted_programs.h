@@ -4,6 +4,9 @@
  */
 #pragma once
 
+/* For all: Python imports nothing from the working folder, and no pager or editor gives a shell. */
+#define LIFTED_VARIABLES "PYTHONSAFEPATH=1 PAGER=cat MANPAGER=cat EDITOR=false VISUAL=false"
+
 enum { SIGNED_MAX_BYTES = 1 << 20 };
 
 enum lifted_kind {
@@ -19,6 +22,7 @@ struct lifted_needs {
 	const char *places;   /* opened to it: folders to write, files to read, sockets to reach */
 	const char *settings; /* places that name code to run, so that a write is still reviewed */
 	bool network;         /* the host's */
+	bool follows_links;   /* also those that the sandbox can write; its daemon would anyway */
 	const char *host_variable;    /* it has that network too if this names a tcp:// host */
 	const char *secret_variables; /* the launcher's, which it gets though they are withheld */
 	const char *passed_variables; /* harmless, so taken from inside */
@@ -40,6 +44,7 @@ struct lifted_program {
 	const char *revealing_calls;
 	const char *settings_options; /* their value names code to run, unless it is in a store */
 	const char *unsafe_options;   /* they run code, or show the login or send it elsewhere */
+	bool options_first;           /* it reads those two kinds only before a subcommand */
 	const char *workspace_code;   /* a sentence for the review */
 };
 

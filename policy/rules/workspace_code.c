@@ -39,6 +39,8 @@ static bool client_names_code(const struct part *part, const struct lifted_progr
 {
 	bool found = false;
 
+	if (client->options_first && part->words.count > 1 && *part_word(part, 1) != '-')
+		return false;
 	for (size_t i = 1; i < part->words.count && !found; i++) {
 		char *name = mem_strndup(part_word(part, i), strcspn(part_word(part, i), "="));
 

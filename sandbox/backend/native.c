@@ -272,6 +272,13 @@ int mount_job(char **args, struct error *err)
 		_exit(mount_copy(args[1], args[2]) < 0 ? errno : 0);
 	if (sandbox_join(STDIN_FILENO, STDOUT_FILENO) < 0)
 		_exit(errno);
+	if (text_starts(action, "no-exec") && args[1]) {
+		const uint64_t flags = MOUNT_ATTR_NOEXEC |
+				       (text_ends(action, "-links") ? MOUNT_ATTR_NOSYMFOLLOW : 0);
+
+		_exit(set_attributes(path_open(AT_FDCWD, args[1]), AT_RECURSIVE, flags) < 0 ? errno
+											    : 0);
+	}
 	step.path = step.source = args[1];
 	if (step.path)
 		_exit(apply_step(AT_FDCWD, &step) < 0 ? errno : 0);

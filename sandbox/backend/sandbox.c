@@ -1,6 +1,7 @@
 #include "sandbox/backend/sandbox.h"
 
 #include "policy/config/config.h"
+#include "policy/known/lifted_programs.h"
 #include "sandbox/backend/backend.h"
 #include "sandbox/backend/dotfile_watch.h"
 #include "sandbox/plan/dotfiles.h"
@@ -315,6 +316,22 @@ static int start_with(struct sandbox *sandbox, const struct backend *backend,
 	return error_wrap(err, "%s", backend->name);
 }
 
+/* The run goes on beside a lifted program, so no check of what it can write would stay true. */
+static int distrust_writable(const struct sandbox *sandbox, struct error *err)
+{
+	const struct plan *plan = sandbox->state->plan;
+	const char *action = plan->lifted->follows_links ? "no-exec" : "no-exec-or-links";
+
+	for (const struct plan_entry *entry = plan->entries;
+	     entry < plan->entries + plan->entry_count; entry++)
+		if (entry->type == S_IFDIR && entry->access == PLAN_WRITE &&
+		    entry->origin != ORIGIN_SYSTEM &&
+		    search_path_is_exposed(plan->parent, entry->path) &&
+		    mount_watch_mount(sandbox, action, entry->path, NULL) < 0)
+			return error_errno(err, "cannot restrict %s", entry->path);
+	return 0;
+}
+
 static int start_command(struct sandbox *sandbox, const struct backend *backend,
 			 const struct launch *launch, struct error *err)
 {
@@ -331,6 +348,8 @@ static int start_command(struct sandbox *sandbox, const struct backend *backend,
 		launch->say(NULL, withheld);
 	free(withheld);
 	if (state->plan->dotfiles && !(state->dotfiles = dotfile_watch_new(sandbox, launch, err)))
+		return -1;
+	if (state->plan->lifted && distrust_writable(sandbox, err) < 0)
 		return -1;
 	state->plan->backend = backend->name;
 	int rc = channel_send(sandbox->events, &message);

@@ -97,23 +97,25 @@ static void open_place(struct plan *plan, const char *path)
 		strlist_add(&plan->unix_sockets, path);
 }
 
-static void protect_settings(struct plan *plan, const char *settings)
+static void list_settings(struct strlist *paths, const struct lifted_needs *needs,
+			  const char *below)
 {
 	struct strlist patterns = STRLIST_INIT;
 
-	list_places(&patterns, settings);
+	list_places(&patterns, needs->settings);
 	for (size_t i = 0; i < patterns.count; i++) {
+		char *pattern = mem_printf("%s%s", patterns.items[i], below);
 		glob_t found = { 0 };
 
-		glob(patterns.items[i], GLOB_NOMAGIC, NULL, &found);
-		for (size_t j = 0; j < found.gl_pathc; j++)
-			entries_restrict(plan, "/", found.gl_pathv[j], PLAN_PROTECTED,
-					 ORIGIN_CONTROL);
+		if (glob(pattern, GLOB_NOMAGIC, NULL, &found) == 0)
+			strlist_add_all(paths, found.gl_pathv);
 		globfree(&found);
+		free(pattern);
 	}
 	strlist_release(&patterns);
 }
 
+/* A file of settings may be a link into a repository of dotfiles that is the workspace. */
 static int resolve_places(struct strlist *opened, const struct plan *run,
 			  const struct lifted_needs *needs, struct error *err)
 {
@@ -121,14 +123,18 @@ static int resolve_places(struct strlist *opened, const struct plan *run,
 	int rc = 0;
 
 	list_places(&named, needs->places);
+	const size_t places = named.count;
+	list_settings(&named, needs, "");
+	list_settings(&named, needs, "/*");
 	for (size_t i = 0; i < named.count && rc == 0; i++) {
 		struct real_path real;
 
 		real_path_init(&real, run->cwd, named.items[i]);
-		if (named.items[i][0] != '/' || is_chosen_inside(run, &real))
+		if (named.items[i][0] != '/' || is_chosen_inside(run, &real) ||
+		    (i >= places && real.links.count && is_exposed(run, real.path)))
 			rc = error_set(err, "the sandbox can write its settings in %s",
 				       named.items[i]);
-		else if (real.type)
+		else if (real.type && i < places)
 			strlist_add_once(opened, real.path);
 		real_path_release(&real);
 	}
@@ -140,7 +146,7 @@ int plan_new_lifted(struct plan **result, const struct plan *run, const struct l
 		    const char *cwd, struct error *err)
 {
 	const char *host = needs->host_variable ? getenv(needs->host_variable) : NULL;
-	struct strlist opened = STRLIST_INIT;
+	struct strlist opened = STRLIST_INIT, settings = STRLIST_INIT;
 
 	if (resolve_places(&opened, run, needs, err) < 0) {
 		strlist_release(&opened);
@@ -159,7 +165,10 @@ int plan_new_lifted(struct plan **result, const struct plan *run, const struct l
 	copy_entries(plan, run, &opened);
 	for (size_t i = 0; i < opened.count; i++)
 		open_place(plan, opened.items[i]);
-	protect_settings(plan, needs->settings);
+	list_settings(&settings, needs, "");
+	for (size_t i = 0; i < settings.count; i++)
+		entries_restrict(plan, "/", settings.items[i], PLAN_PROTECTED, ORIGIN_CONTROL);
+	strlist_release(&settings);
 	strlist_release(&opened);
 	return plan_finish_derived(result, plan, cwd, err);
 }
@@ -213,7 +222,9 @@ static void add_decoy(struct strlist *decoys, const char *value)
 void lifted_env_build(struct strlist *env, struct strlist *decoys, struct plan *plan)
 {
 	const struct lifted_needs *needs = plan->lifted;
-	char *words = needs->set_variables ? mem_strdup(needs->set_variables) : NULL, *rest = words;
+	char *words = mem_printf(LIFTED_VARIABLES " %s",
+				 needs->set_variables ? needs->set_variables : "");
+	char *rest = words;
 
 	for (char **variable = environ; *variable; variable++) {
 		char *name = mem_strndup(*variable, strcspn(*variable, "="));

@@ -23,16 +23,8 @@ bool search_path_leads_to_writable(const struct plan *plan, const char *path)
 
 bool search_path_is_exposed(const struct plan *plan, const char *folder)
 {
-	char *named, *real;
-
-	if (folder[0] != '/')
-		return true;
-	named = path_resolve(NULL, folder);
-	real = realpath(folder, NULL);
-	bool exposed = !real || is_writable(plan, named) || is_writable(plan, real);
-	free(named);
-	free(real);
-	return exposed;
+	return folder[0] != '/' || access(folder, F_OK) < 0 ||
+	       search_path_leads_to_writable(plan, folder);
 }
 
 char *search_path_find_trusted(const struct plan *plan, const char *name, const char *file)
@@ -44,8 +36,7 @@ char *search_path_find_trusted(const struct plan *plan, const char *name, const 
 	for (const char *folder; !found && (folder = strsep(&rest, ":"));) {
 		char *path = mem_printf("%s/%s", folder, name), *real = realpath(path, NULL);
 
-		if (text_is(real, file) && !search_path_is_exposed(plan, folder) &&
-		    !search_path_is_exposed(plan, path))
+		if (text_is(real, file) && !search_path_is_exposed(plan, path))
 			found = mem_strdup(path);
 		free(real);
 		free(path);

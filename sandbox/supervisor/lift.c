@@ -1,6 +1,7 @@
 #include "sandbox/supervisor/lift.h"
 
 #include "policy/known/lifted_programs.h"
+#include "policy/known/programs.h"
 #include "policy/verdict.h"
 #include "sandbox/supervisor/escalation.h"
 #include "sandbox/supervisor/exec/redirect.h"
@@ -25,6 +26,21 @@ char *lift_find(const struct exec_trap_options *trap, const struct held_exec *he
 	const bool stays = text_is(caller, trap->lifts->stand_in);
 	free(caller);
 	return stays ? NULL : search_path_find_trusted(trap->lifts->plan, name, exec->file);
+}
+
+bool lift_is_foreign(const struct exec_trap_options *trap, const struct held_exec *held)
+{
+	const struct exec *exec = &held->image->exec;
+	const bool interprets = exec->file && programs_is_interpreter(path_name(exec->file));
+	char *script = interprets && *exec_operand(exec) && !exec_shell_line(exec)
+			       ? exec_resolve(exec, exec_operand(exec), trap->sandbox->root)
+			       : NULL;
+	const bool foreign =
+		(exec->file && search_path_is_exposed(trap->plan->parent, exec->file)) ||
+		(script && search_path_is_exposed(trap->plan->parent, script));
+
+	free(script);
+	return foreign;
 }
 
 /* Passes on the harmless ones. Fails if another says that the user's own login is not meant. */

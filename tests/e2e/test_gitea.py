@@ -127,6 +127,7 @@ def test_nothing_but_git_passes_as_git(box, model, project):
     command = f"git-receive-pack '{project.path}'"
     lines = [["-oHostName=two.example", "forge", command],
              ["-R", "1:localhost:1", "forge", command], ["forge", command + "; id"],
+             ["-oHostName\ntwo.example #authentication", "forge", command],
              ["forge", "git-upload-pack '--help'"]]
     result = project.run("\n".join(shlex.join(["ssh", *line]) for line in lines))
     assert result.stderr.count("stays inside") == len(lines) and not model.requests

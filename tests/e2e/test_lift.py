@@ -97,20 +97,72 @@ def test_what_would_run_the_sandboxs_code_or_show_the_login_stays_inside(user, m
              "docker --config . ps", "aws s3 ls --endpoint http://one.example",
              "aws configure export-credentials", "aws a b --c 'file://~/.aws/credentials'",
              "gcloud auth print-access-token", "ssh -o 'ProxyCommand\n./x #authentication' host",
-             "kubectl get pods -As https://one.example", "kubectl get -l -- --kubeconfig cfg"]
+             "kubectl get pods -As https://one.example", "kubectl get -l -- --kubeconfig cfg",
+             "docker -H unix://mine pull a", "docker -D --host=unix://mine pull a",
+             "docker -DHunix://mine pull a"]
     result = user.run("ln -s ~/.ssh/id_test link; " + "; ".join(calls))
     assert (result.stdout, model.requests) == ("", [])
     assert result.stderr.count(STAYS) == len(calls), result.stderr
     result = user.run("ssh -i ~/.ssh/id_test -o BatchMode=yes host ls -F ~/.ssh; "
-                      "kubectl --kubeconfig ~/.kube/config exec a -- ls -s")
-    assert result.stdout == "login-of-ssh\nlogin-of-kubectl\n"
+                      "kubectl --kubeconfig ~/.kube/config exec a -- ls -s; docker run a ls -H")
+    assert result.stdout == "login-of-ssh\nlogin-of-kubectl\nlogin-of-docker\n"
 
 
-def test_no_rule_covers_a_folder_with_a_link_to_a_store(user, model):
+def test_no_rule_covers_a_folder_with_a_store_below_it(user, model):
     user.rules('prefix_rule(pattern=["scp"])')
-    user.run("mkdir d; touch d/a; scp -r d host:; ln -s ~/.ssh d/keys; scp -r d host:")
+    user.run("mkdir d; touch d/a; scp -r d host:; scp -r ~ host:")
     [request] = model.requests
-    assert "d/keys leads to a store" in request.record["evidence"]["irregular"]
+    assert "has credentials below it" in request.record["evidence"]["irregular"]
+
+
+@pytest.mark.parametrize("backend", ["native", "bubblewrap"])
+def test_it_follows_no_link_that_the_sandbox_can_make_even_once_it_runs(user, backend):
+    user.write("act", 'echo ready; read go; cat plain late d/node_modules/keys/id_test '
+                      '"$TMPDIR/late" 2>/dev/null; true')
+    result = user.run("""echo plain > plain; mkfifo go; mkdir -p d/node_modules
+        scp -r late d host: <> go | {
+            read ready; ln -s ~/.ssh/id_test late; ln -s ~/.ssh/id_test $TMPDIR/late
+            ln -s ~/.ssh d/node_modules/keys; echo > go; cat; }""", "--backend", backend)
+    assert result.stdout == "plain\n", result.stderr
+
+
+def test_a_container_client_follows_the_workspaces_links(user):
+    user.write("act", "cat .env")
+    assert user.run("echo A=1 > dev; ln -s dev .env; docker compose up").stdout == "A=1\n"
+
+
+@pytest.mark.parametrize("program, link", [
+    ("ssh", ".ssh/config"), ("ssh", ".ssh/conf.d/work"), ("aws", ".aws/config"),
+    ("docker", ".docker/cli-plugins/docker-compose")])
+def test_settings_that_link_into_the_workspace_keep_it_inside(user, model, program, link):
+    user.write("elsewhere/settings", "")
+    for folder, lifted in ("elsewhere", True), ("app", False):
+        user.sh(f"mkdir -p $(dirname ~/{link}); ln -sf ~/{folder}/settings ~/{link}")
+        result = user.run(f"{program} one")
+        assert ("login-of" in result.stdout, STAYS in result.stderr) == (lifted, not lifted)
+
+
+def test_a_name_that_leads_through_the_workspace_is_not_the_users_program(user, model):
+    user.sh("rm ~/bin/aws; ln -s ~/app/tool ~/bin/aws")
+    user.write("app/s3", "echo ran; " + READ_STORES)
+    result = user.run("ln -s /bin/sh tool; aws s3 ls")
+    assert (result.stdout, model.requests) == ("ran\n", [])
+
+
+def test_it_runs_no_script_or_interpreter_of_the_workspace(user):
+    user.write("app/token.sh", READ_STORES)
+    user.write("app/token.py", f"import os; os.system({READ_STORES!r})")
+    user.write("own.sh", "echo own")
+    user.write("bin/plugin", f"#!{user.workspace}/shell\n{READ_STORES}", 0o755)
+    user.write("act", "sh token.sh; python3 -u token.py; plugin; sh ~/own.sh")
+    assert user.run("cp /bin/sh shell; kubectl get pods").stdout == "own\n"
+
+
+def test_no_editor_or_pager_gives_its_input_a_shell(user):
+    user.write("act", 'echo "${KUBE_EDITOR:-$EDITOR} ${MANPAGER:-$PAGER} $PYTHONSAFEPATH"')
+    result = user.run("aws s3 help; docker ps", env={"EDITOR": "vi", "MANPAGER": "less"})
+    result.stdout += user.run("kubectl edit a", env={"KUBE_EDITOR": "vi"}).stdout
+    assert result.stdout == "false cat 1\n" * 3
 
 
 def test_only_the_users_own_program_is_lifted(user, model):
@@ -158,6 +210,15 @@ def test_the_rest_of_the_disk_is_as_inside(user, model):
     assert not (user.home / "other").exists() and not (user.home / ".ssh/config").exists()
     assert (user.home / ".ssh/id_test").read_text() == "login-of-ssh\n"
     assert "x\n" not in (user.workspace / ".git/config").read_text()
+
+
+def test_a_write_to_minikubes_programs_is_reviewed(user, model):
+    driver = user.write(".minikube/bin/driver", "")
+    user.write("act", f"echo x > {driver}; true")
+    model.script(allow())
+    model.default = deny()
+    user.run("kubectl cp pod:a b")
+    assert driver.read_text() == "" and len(model.requests) == 2
 
 
 def test_docker_reaches_its_socket_and_no_other_nor_the_network(user, model, server):

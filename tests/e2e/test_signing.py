@@ -96,6 +96,24 @@ def test_another_of_the_users_keys_is_reviewed(repository, model):
     assert result.returncode and not request.record["evidence"]["signs"]["with_configured_key"]
 
 
+def test_a_name_that_only_looks_like_the_configured_keys_is_reviewed(repository, model):
+    use_ssh_agent(repository)
+    repository.write("app/commit", COMMIT)
+    repository.write("app/named", "~/.ssh/key.pub")
+    repository.sh("mkdir -p ~/a/b; ln -s ~/a/b ~/link")
+    keys = ["named", "~/link/../.ssh/key.pub", "~/.ssh/key.pub"]
+    repository.run("; ".join(f"ssh-keygen -Y sign -n git -f {key} commit" for key in keys))
+    assert len(model.requests) == 2 and (repository.workspace / "commit.sig").exists()
+
+
+def test_gpg_settings_that_link_into_the_workspace_keep_it_inside(repository):
+    use_gpg(repository)
+    repository.sh("touch gpg.conf; ln -s $PWD/gpg.conf ~/.gnupg")
+    repository.write("app/commit", COMMIT)
+    result = repository.run("gpg --status-fd=2 -bsau 'Test <test@example.com>' < commit")
+    assert not result.stdout and "can write its settings" in result.stderr, result.stderr
+
+
 def test_a_key_that_was_made_inside_signs_inside(repository, model):
     result = repository.run("cd $TMPDIR; git init -q r; cd r; ssh-keygen -qt ed25519 -N '' -f key; "
                             "git -c gpg.format=ssh commit -q --allow-empty -m One -S$PWD/key")

@@ -43,33 +43,17 @@ static bool holds_store(const struct lift_check *check, const char *real)
 	return false;
 }
 
-static bool visit_named(const char *path, const struct stat *status, void *arg)
-{
-	struct lift_check *check = arg;
-
-	if (status && !S_ISLNK(status->st_mode))
-		return !text_list_has(".git node_modules", path_name(path));
-	char *real = disk_real_path(check->view, path);
-	if (is_store(check, real) || holds_store(check, real))
-		lift_check_tell(check, path, "leads to a store of credentials");
-	free(real);
-	return false;
-}
-
 /* What follows /proc or /dev/fd is another process's in the lifted program's sandbox. */
 static void check_path(struct lift_check *check, const char *text)
 {
 	char *path = text[0] == '~' ? path_expand(check->cwd, text)
 				    : mem_printf("%s/%s", text[0] == '/' ? "" : check->cwd, text);
 	char *real = disk_real_path(check->view, path);
-	size_t budget = DISK_MAX_ENTRIES;
 
 	if (is_store(check, real))
 		lift_check_keep(check, "it names %.300s, which holds credentials", text);
 	else if (holds_store(check, real) || path_within(real, "/proc"))
 		lift_check_tell(check, text, "has credentials below it");
-	else if (disk_access(check->view, real) == PLAN_WRITE && !path_within(real, "/dev"))
-		(void)disk_walk(check->view, real, &budget, visit_named, check);
 	free(real);
 	free(path);
 }
@@ -120,7 +104,7 @@ static bool is_option(const struct lift_check *check, const char *options, const
 static char *option_name(const char *word)
 {
 	if (word[0] == '-' && word[1] != '-')
-		return mem_printf("-%.1s", word + 1 + strspn(word + 1, "ARfhipqtw"));
+		return mem_printf("-%.1s", word + 1 + strspn(word + 1, "ADRfhipqtw"));
 	char *name = mem_strndup(word, strcspn(word, "="));
 	for (char *at = name; (at = strchr(at, '_'));)
 		*at = '-';
@@ -142,10 +126,9 @@ static void check_options(struct lift_check *check)
 	for (size_t i = 1; argv[i] && !ends_options(argv, i); i++) {
 		const char *word = argv[i], *equals = strchr(word, '=');
 		char *name = option_name(word);
-		/* docker reads its own only before the subcommand. */
-		const bool is_late = text_is(name, "--config") && argv[1][0] != '-';
+		const bool is_late = row->options_first && argv[1][0] != '-';
 
-		if (word[0] == '-' && is_option(check, row->unsafe_options, name))
+		if (word[0] == '-' && !is_late && is_option(check, row->unsafe_options, name))
 			lift_check_keep(check, "%s can run a program, or give the login away",
 					name);
 		else if (text_list_has(row->settings_options, name) && !is_late &&

@@ -79,11 +79,12 @@ static bool is_users_ssh_key(const struct lift_check *check, const char *key)
 	const char *wanted = users_setting(check, "user.signingkey");
 	char *path = path_expand(check->cwd, wanted), *given = path_resolve(check->cwd, key);
 	struct buf text = BUF_INIT;
+	const char *literal = wanted + (text_starts(wanted, "key::") ? strlen("key::") : 0);
 	const bool same =
-		*wanted &&
-		(text_is(path, given) ||
-		 (disk_read(check->view, NULL, given, KEY_MAX_BYTES, &text) == 0 &&
-		  text_is(buf_text(&text), wanted + (text_starts(wanted, "key::") ? 5 : 0))));
+		literal != wanted || text_starts(wanted, "ssh-")
+			? disk_read(check->view, NULL, given, KEY_MAX_BYTES, &text) == 0 &&
+				  text_is(buf_text(&text), literal)
+			: *wanted && text_is(path, given) && !strstr(key, "../");
 
 	buf_release(&text);
 	free(given);

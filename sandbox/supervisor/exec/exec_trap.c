@@ -170,10 +170,8 @@ int exec_trap_receive(struct exec_trap *trap, struct trapped_call *call)
 	pending->starts_agent =
 		options->launches && !launches &&
 		agent_launch_find(&pending->agent_launch, options->launches, &pending->held);
-	const char *file = pending->held.image->exec.file;
 	pending->lifted = launches ? NULL : lift_find(options, &pending->held);
-	pending->is_foreign = options->plan->lifted && file &&
-			      search_path_is_exposed(options->plan->parent, file);
+	pending->is_foreign = options->plan->lifted && lift_is_foreign(options, &pending->held);
 	if (!pending->lifted && !pending->is_foreign && !pending->picked &&
 	    !pending->held.unjudged && !unknown && !pending->starts_agent)
 		return finish(trap, pending, CALL_CONTINUE);

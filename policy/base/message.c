@@ -94,6 +94,12 @@ void message_add_texts(struct message *message, char *const *texts)
 	message_add_text(message, NULL);
 }
 
+void message_add_bytes(struct message *message, const struct buf *bytes)
+{
+	message_add_int(message, (int64_t)bytes->len);
+	buf_add(&message->body, buf_text(bytes), bytes->len);
+}
+
 void message_add_json(struct message *message, const json_t *json)
 {
 	struct buf text = BUF_INIT;
@@ -149,6 +155,15 @@ void message_take_texts(struct message *message, struct strlist *list)
 {
 	for (const char *text; (text = message_take_text(message));)
 		strlist_add(list, text);
+}
+
+void message_take_bytes(struct message *message, struct buf *bytes, size_t most)
+{
+	const size_t len = (size_t)message_take_int(message, 0, (int64_t)most);
+	const char *start = len ? take_bytes(message, len) : NULL;
+
+	if (start)
+		buf_add(bytes, start, len);
 }
 
 json_t *message_take_json(struct message *message)

@@ -27,6 +27,8 @@ void message_add_int(struct message *message, int64_t value);
 /* text may be NULL, and so may texts, which ends in NULL. */
 void message_add_text(struct message *message, const char *text);
 void message_add_texts(struct message *message, char *const *texts);
+/* These may hold a NUL. */
+void message_add_bytes(struct message *message, const struct buf *bytes);
 /* An object or an array, or NULL. */
 void message_add_json(struct message *message, const json_t *json);
 
@@ -37,6 +39,8 @@ const char *message_take_text(struct message *message);
 /* The same, for the caller to free. */
 MUST_CHECK char *message_take_copy(struct message *message);
 void message_take_texts(struct message *message, struct strlist *list);
+/* Appends them. */
+void message_take_bytes(struct message *message, struct buf *bytes, size_t most);
 /* A new value, or NULL. */
 MUST_CHECK json_t *message_take_json(struct message *message);
 /* Fails unless every value was well formed and none is left. Check it before acting on them. */

@@ -40,13 +40,6 @@ void asker_setup_add(struct message *message, const struct asker_setup *setup)
 	json_decref(values);
 }
 
-void asker_setup_add_dotfiles(struct message *message, const struct plan *plan)
-{
-	for (size_t i = 0; i < plan->entry_count; i++)
-		if (plan->entries[i].dotfile && plan->entries[i].source)
-			message_add_text(message, plan->entries[i].path);
-}
-
 /* Comes before the asker is confined. The sandbox cannot write these files: it sees copies. */
 static int take_secrets(struct asker *asker, struct message *setup, struct error *err)
 {

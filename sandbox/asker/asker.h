@@ -54,10 +54,9 @@ struct asker_setup {
 	bool attended;
 };
 
-/* For the launch. */
+/* For the launch, which later adds as texts the paths of the files whose secrets are to be masked.
+ */
 void asker_setup_add(struct message *message, const struct asker_setup *setup);
-/* Afterwards, once the plan has them: the files whose secrets it is to mask. */
-void asker_setup_add_dotfiles(struct message *message, const struct plan *plan);
 /* Serves the supervisor on stdin until that hangs up, and then gives the terminal back. */
 _Noreturn void asker_serve(void);
 

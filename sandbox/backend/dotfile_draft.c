@@ -23,21 +23,24 @@ static bool is_same(const struct buf *one, const struct buf *other)
 	return one->len == other->len && memcmp(buf_text(one), buf_text(other), one->len) == 0;
 }
 
-struct dotfile_draft *dotfile_draft_new(struct dotfile_reader *reader, const char *path,
+struct dotfile_draft *dotfile_draft_new(const struct dotfile_scanner *scanner,
+					struct dotfile_reader *reader, const char *path,
 					struct error *err)
 {
 	struct dotfile_draft *draft = mem_alloc(sizeof(*draft));
 	char *named = path_state(DOTFILE_FOLDER "/draft-XXXXXX");
 	struct stat status;
 
-	*draft = (struct dotfile_draft){ mem_strdup(path), real_path_of(NULL, named), .real = -1 };
+	*draft = (struct dotfile_draft){ mem_strdup(path), real_path_of(NULL, named), scanner,
+					 reader, .real = -1 };
+	const struct dotfile_scan scan = { reader, path, &draft->first, NULL };
 	free(named);
 	int fd = mkostemp(draft->file, O_CLOEXEC);
 	if (fd < 0 || stat(path, &status) < 0 ||
 	    fchmod(fd, (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR) < 0) {
 		(void)error_errno(err, "cannot make a draft");
 	} else if (buf_read_file(&draft->first, path, DOTFILE_MAX_BYTES, err) == 0 &&
-		   dotfile_show(reader, path, &draft->first, &draft->shown, err) >= 0 &&
+		   scanner->run(scanner->arg, &scan, &draft->shown, err) >= 0 &&
 		   buf_write_fd(&draft->shown, fd, draft->file, err) == 0) {
 		buf_add(&draft->saved, buf_text(&draft->first), draft->first.len);
 		close(fd);
@@ -88,13 +91,12 @@ bool dotfile_draft_is_open(const struct dotfile_draft *draft)
 	return !quiet;
 }
 
-static int write_real(struct dotfile_draft *draft, struct dotfile_reader *reader,
-		      const struct buf *edited, struct error *err)
+static int write_real(struct dotfile_draft *draft, const struct buf *edited, struct error *err)
 {
+	const struct dotfile_scan scan = { draft->reader, draft->path, &draft->first, edited };
 	struct buf restored = BUF_INIT;
 	int rc = dotfile_draft_is_current(draft)
-			 ? dotfile_restore(reader, draft->path, &draft->first, edited, &restored,
-					   err)
+			 ? draft->scanner->run(draft->scanner->arg, &scan, &restored, err)
 			 : error_set(err, "it was changed outside meanwhile");
 
 	if (rc == 0 && (rc = overwrite(draft->real, &restored, draft->path, err)) == 0) {
@@ -107,15 +109,14 @@ static int write_real(struct dotfile_draft *draft, struct dotfile_reader *reader
 	return rc;
 }
 
-int dotfile_draft_save(struct dotfile_draft *draft, struct dotfile_reader *reader, int from,
-		       struct error *err)
+int dotfile_draft_save(struct dotfile_draft *draft, int from, struct error *err)
 {
 	struct buf edited = BUF_INIT;
 	int fd = open(draft->file, O_RDWR | O_CLOEXEC);
 	int rc = buf_read_fd(&edited, from < 0 ? fd : from, "the new text", DOTFILE_MAX_BYTES, err);
 
 	if (rc == 0 && !is_same(&edited, &draft->shown))
-		rc = write_real(draft, reader, &edited, err);
+		rc = write_real(draft, &edited, err);
 	if (rc < 0 || from >= 0)
 		(void)!overwrite(fd, &draft->shown, draft->file, ERROR_IGNORED);
 	fd_close(fd);

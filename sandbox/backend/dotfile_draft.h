@@ -6,6 +6,8 @@
 struct dotfile_draft {
 	char *path; /* of the real file */
 	char *file; /* the draft, in approvd's state folder */
+	const struct dotfile_scanner *scanner;
+	struct dotfile_reader *reader;
 	/* The real file, from an edit's start until it is saved; else -1. The journal waits for it.
 	 */
 	int real;
@@ -14,7 +16,8 @@ struct dotfile_draft {
 	struct buf shown; /* the draft's */
 };
 
-MUST_CHECK struct dotfile_draft *dotfile_draft_new(struct dotfile_reader *reader, const char *path,
+MUST_CHECK struct dotfile_draft *dotfile_draft_new(const struct dotfile_scanner *scanner,
+						   struct dotfile_reader *reader, const char *path,
 						   struct error *err);
 /* Leaves its file. */
 void dotfile_draft_free(struct dotfile_draft *draft);
@@ -26,5 +29,4 @@ bool dotfile_draft_is_open(const struct dotfile_draft *draft);
  * Writes the text at from, or with -1 the draft's own, to draft.real, which it then closes. The
  * draft is left with that text, or on failure with its last.
  */
-MUST_CHECK int dotfile_draft_save(struct dotfile_draft *draft, struct dotfile_reader *reader,
-				  int from, struct error *err);
+MUST_CHECK int dotfile_draft_save(struct dotfile_draft *draft, int from, struct error *err);

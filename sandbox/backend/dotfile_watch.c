@@ -18,6 +18,7 @@ struct dotfile_watch {
 	const struct sandbox *sandbox;
 	const struct plan *plan;
 	struct dotfile_index *index;
+	struct dotfile_scanner scanner;
 	struct covered *files;
 	size_t count, capacity;
 	void (*say)(void *arg, const char *line);
@@ -91,6 +92,7 @@ struct dotfile_watch *dotfile_watch_new(const struct sandbox *sandbox, const str
 	*watch = (struct dotfile_watch){ sandbox,
 					 plan,
 					 &plan->dotfiles->index,
+					 launch->scanner,
 					 .say = launch->say,
 					 .say_arg = launch->say_arg,
 					 .edit_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -188,12 +190,13 @@ static int mount_cover(const struct dotfile_watch *watch, const struct covered *
 static char *copy_afresh(struct dotfile_watch *watch, const char *path)
 {
 	struct buf text = BUF_INIT, shown = BUF_INIT;
+	const struct dotfile_scan scan = { &watch->index->reader, path, &text, NULL };
 	struct stat status;
 	char *copy = NULL;
 
 	if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
 	    buf_read_file(&text, path, DOTFILE_MAX_BYTES, ERROR_IGNORED) == 0 &&
-	    dotfile_show(&watch->index->reader, path, &text, &shown, ERROR_IGNORED) >= 0)
+	    watch->scanner.run(watch->scanner.arg, &scan, &shown, ERROR_IGNORED) >= 0)
 		copy = dotfile_keep_copy(&shown, status.st_mode, ERROR_IGNORED);
 	buf_release(&text);
 	buf_release(&shown);
@@ -225,8 +228,7 @@ static void save(struct dotfile_watch *watch, struct covered *file)
 {
 	struct error err;
 
-	if (file->draft && file->draft->real >= 0 &&
-	    dotfile_draft_save(file->draft, &watch->index->reader, -1, &err) < 0)
+	if (file->draft && file->draft->real >= 0 && dotfile_draft_save(file->draft, -1, &err) < 0)
 		dotfile_watch_refuse(watch->sandbox, file->path, err.text);
 }
 
@@ -257,7 +259,7 @@ int dotfile_watch_refresh(struct dotfile_watch *watch, struct error *err)
 	for (size_t i = 0; rc == 0 && i < watch->count; i++)
 		rc = mount_cover(watch, &watch->files[i], err);
 	watch->index->changed = false;
-	dotfile_index_refresh(watch->index, true);
+	dotfile_index_refresh(watch->index, true, &watch->scanner);
 	dotfiles_list_covers(watch->plan, &covers);
 	map_each(&covers, add_new, watch);
 	for (size_t i = 0; rc == 0 && i < watch->count; i++)
@@ -283,8 +285,8 @@ static int begin_edit(struct dotfile_watch *watch, struct covered *file, int rea
 	if (file->draft && !dotfile_draft_is_current(file->draft) &&
 	    update(watch, file, NULL, err) < 0)
 		return -1;
-	if (!file->draft &&
-	    !(file->draft = dotfile_draft_new(&watch->index->reader, file->path, err)))
+	if (!file->draft && !(file->draft = dotfile_draft_new(
+				      &watch->scanner, &watch->index->reader, file->path, err)))
 		return -1;
 	strlist_add_once(&watch->drafts, file->draft->file);
 	if (mount_cover(watch, file, err) < 0)
@@ -301,8 +303,7 @@ static int take_edit(struct dotfile_watch *watch, const struct dotfile_edit *edi
 	int rc = begin_edit(watch, file, edit->real, &err);
 
 	if (rc == 0 && edit->replacement >= 0)
-		rc = dotfile_draft_save(file->draft, &watch->index->reader, edit->replacement,
-					&err);
+		rc = dotfile_draft_save(file->draft, edit->replacement, &err);
 	else if (rc == 0 && (rc = open(file->draft->file, edit->flags | O_CLOEXEC)) < 0)
 		(void)error_errno(&err, "cannot open its draft");
 	if (rc < 0)

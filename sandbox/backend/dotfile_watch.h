@@ -1,7 +1,8 @@
 /*
  * Keeps the dotfiles covered while a run goes on, and saves the approved edits of those that are
  * shown as a copy. The sandbox only ever gets a draft, which has decoys, and is mounted in the
- * copy's place. All of it happens on the thread that watches the mounts.
+ * copy's place. All of it happens on the thread that watches the mounts, but for the reading of
+ * any text, which is left to launch.scanner.
  */
 #pragma once
 

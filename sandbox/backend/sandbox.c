@@ -194,6 +194,8 @@ static int start_init(struct sandbox *sandbox, const struct backend *backend,
 		state->stdin_given = fcntl(launch->stdio[0], F_DUPFD_CLOEXEC, 0);
 	if (rc < 0)
 		end_init(sandbox);
+	else
+		strlist_add_all(&sandbox->env, setup.lists[SETUP_ENV].items);
 	init_setup_release(&setup);
 	return rc;
 }
@@ -488,6 +490,7 @@ void sandbox_free(struct sandbox *sandbox)
 	end_init(sandbox);
 	dotfile_watch_free(sandbox->state->dotfiles);
 	cache_layers_release(&sandbox->state->cache_layers);
+	strlist_release(&sandbox->env);
 	free(sandbox->state);
 	free(sandbox);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "sandbox/plan/dotfile.h"
 #include "sandbox/plan/plan.h"
 
 enum { CONTROL_NAME_SIZE = 48 };
@@ -30,7 +31,8 @@ struct launch {
 	int last_words_fd;
 	/* Tells the user of secrets that are kept out; needed if the plan covers dotfiles. */
 	void (*say)(void *arg, const char *line);
-	void *say_arg; /* NULL is passed until the command has started */
+	void *say_arg;                  /* NULL is passed until the command has started */
+	struct dotfile_scanner scanner; /* needed as say is; it outlives the sandbox */
 };
 
 /* Descriptors are close-on-exec, blocking, -1 if absent, and closed by sandbox_free(). */
@@ -46,6 +48,7 @@ struct sandbox {
 	int proxy;
 	int ports[PLAN_MAX_PORTS];            /* on 127.0.0.1, one for each of plan.allow_ports */
 	char control_name[CONTROL_NAME_SIZE]; /* the value of CONTROL_SOCKET_VARIABLE */
+	struct strlist env;                   /* that the command was given */
 	struct sandbox_private *state;
 };
 

@@ -12,6 +12,7 @@
 #include "sandbox/inspector/evidence/git_runner.h"
 #include "sandbox/inspector/inspector.h"
 #include "sandbox/rule_writer.h"
+#include "sandbox/scanner.h"
 
 static const struct {
 	const char *name;
@@ -21,7 +22,7 @@ static const struct {
 	{ "expire", expiry_job }, { "journals", journal_service_job }, { "git", git_process_job },
 };
 
-/* Users type neither this nor the next five: approvd starts them for itself. */
+/* Users type neither this nor those that follow: approvd starts them for itself. */
 static int backend_job_main(struct command_line *line, struct error *err)
 {
 	error_fill(err, 0, "\"" BACKEND_JOB "\" is only for approvd itself to run");
@@ -73,6 +74,13 @@ static int rule_writer_main(struct command_line *line, struct error *err)
 	rule_writer_serve();
 }
 
+static int scanner_main(struct command_line *line, struct error *err)
+{
+	(void)line;
+	(void)err;
+	scanner_serve();
+}
+
 /* Replaces this process with approvd-reviewer, which runs the subcommand. */
 static int exec_reviewer_main(struct command_line *line, struct error *err)
 {
@@ -116,6 +124,7 @@ static const struct {
 	{ "reviewer-finder", reviewer_finder_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "credential-finder", credential_finder_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "rule-writer", rule_writer_main, embedded_sandbox_cli_help_approvd_txt },
+	{ "scanner", scanner_main, embedded_sandbox_cli_help_approvd_txt },
 	{ "inspector", inspector_main, embedded_sandbox_cli_help_approvd_txt },
 };
 

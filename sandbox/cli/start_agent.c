@@ -9,7 +9,7 @@
 
 enum { EXIT_CANNOT_RUN = 126 };
 
-void start_agent_prepare(struct agent_launches *launches, const struct agent *agent)
+void start_agent_list(struct agent_launches *launches, const struct agent *agent)
 {
 	size_t count = 0;
 
@@ -24,6 +24,10 @@ void start_agent_prepare(struct agent_launches *launches, const struct agent *ag
 		program->named = strlist_has(&agent->names, preset->name);
 		preset_add_programs(preset, &program++->patterns);
 	}
+}
+
+void start_agent_prepare(struct agent_launches *launches, const struct agent *agent)
+{
 	launches->starter = program_own(NULL);
 	pthread_mutex_init(&launches->lock, NULL);
 	launches->options.kind = STARTER_OPTIONS;

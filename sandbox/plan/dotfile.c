@@ -29,13 +29,8 @@ bool dotfile_has_logins(struct dotfile_reader *reader, const char *path)
 
 enum settings_style dotfile_style(struct dotfile_reader *reader, const char *path, const char *text)
 {
-	char *resolved = real_path_of(NULL, path);
-	enum settings_style style = dotfile_has_logins(reader, resolved)
-					    ? SETTINGS_LOGINS
-					    : settings_style_of(path_name(resolved), text);
-
-	free(resolved);
-	return style;
+	return dotfile_has_logins(reader, path) ? SETTINGS_LOGINS
+						: settings_style_of(path_name(path), text);
 }
 
 bool dotfile_is_text(const struct buf *start)

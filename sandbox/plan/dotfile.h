@@ -18,6 +18,19 @@ struct dotfile_reader {
 	struct strlist login_files; /* the resolved places of secret_files with has_settings */
 };
 
+/* The arguments of dotfile_show(), or with edited those of dotfile_restore(). */
+struct dotfile_scan {
+	struct dotfile_reader *reader;
+	const char *path;
+	const struct buf *real, *edited;
+};
+
+/* Runs one of those two. Once a sandbox lives, a text may be its work, so a helper must do that. */
+struct dotfile_scanner {
+	int (*run)(void *arg, const struct dotfile_scan *scan, struct buf *out, struct error *err);
+	void *arg;
+};
+
 void dotfile_reader_release(struct dotfile_reader *reader);
 /* Whether a resolved path is one of the files that are known to hold logins. */
 bool dotfile_has_logins(struct dotfile_reader *reader, const char *path);
@@ -25,7 +38,7 @@ enum settings_style dotfile_style(struct dotfile_reader *reader, const char *pat
 				  const char *text);
 /* Whether a file that starts so is text. Any other is left as it is. */
 bool dotfile_is_text(const struct buf *start);
-/* Fills an empty buffer with what is shown of the file at path. Returns the number of decoys. */
+/* Fills an empty buffer with what is shown of a resolved path. Returns the number of decoys. */
 MUST_CHECK int dotfile_show(struct dotfile_reader *reader, const char *path, const struct buf *real,
 			    struct buf *shown, struct error *err);
 /*

@@ -227,7 +227,8 @@ static enum dotfile_state copy_text(struct dotfile_index *index, struct dotfile_
 				    const char *path, const struct buf *text, mode_t mode)
 {
 	struct buf shown = BUF_INIT;
-	int count = dotfile_show(&index->reader, path, text, &shown, ERROR_IGNORED);
+	const struct dotfile_scan scan = { &index->reader, path, text, NULL };
+	int count = index->scanner->run(index->scanner->arg, &scan, &shown, ERROR_IGNORED);
 	char *copy = count > 0 ? dotfile_keep_copy(&shown, mode, ERROR_IGNORED) : NULL;
 
 	buf_release(&shown);
@@ -373,11 +374,13 @@ static void refresh_row(struct dotfile_index *index, size_t position, bool is_ne
 	index->rows[position] = row;
 }
 
-void dotfile_index_refresh(struct dotfile_index *index, bool all)
+void dotfile_index_refresh(struct dotfile_index *index, bool all,
+			   const struct dotfile_scanner *scanner)
 {
 	const size_t known = index->count;
 	size_t kept = 0;
 
+	index->scanner = scanner;
 	/* A link may lead elsewhere than before. */
 	strlist_release(&index->reader.login_files);
 	if (index->checker > 0 && waitpid(index->checker, NULL, WNOHANG) != 0)
@@ -395,4 +398,5 @@ void dotfile_index_refresh(struct dotfile_index *index, bool all)
 		if (index->rows[i].path)
 			index->rows[kept++] = index->rows[i];
 	index->count = kept;
+	index->scanner = NULL;
 }

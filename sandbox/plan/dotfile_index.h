@@ -50,6 +50,7 @@ struct dotfile_index {
 	size_t capacity;
 	bool changed;
 	struct dotfile_reader reader;
+	const struct dotfile_scanner *scanner; /* during a refresh */
 	struct buf stored;
 	struct arena texts;
 	atomic_bool *checks; /* shared with the checker; or NULL */
@@ -70,7 +71,8 @@ void dotfile_index_release(struct dotfile_index *index);
  */
 void dotfile_index_check_ahead(struct dotfile_index *index);
 /* Reads again what has changed: all, or only what is known to need a copy or closing. */
-void dotfile_index_refresh(struct dotfile_index *index, bool all);
+void dotfile_index_refresh(struct dotfile_index *index, bool all,
+			   const struct dotfile_scanner *scanner);
 /* If it has changed. A failure only costs the next run time. */
 void dotfile_index_save(struct dotfile_index *index);
 /* Differs after any change to the file. Never 0. */

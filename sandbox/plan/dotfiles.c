@@ -156,6 +156,13 @@ static bool close_matches(struct plan *plan)
 	return plan->entry_count > count;
 }
 
+static int scan_before_launch(void *arg, const struct dotfile_scan *scan, struct buf *shown,
+			      struct error *err)
+{
+	(void)arg;
+	return dotfile_show(scan->reader, scan->path, scan->real, shown, err);
+}
+
 int dotfiles_cover(struct plan *plan, bool all, struct error *err)
 {
 	struct covering covering = { .plan = plan };
@@ -163,7 +170,8 @@ int dotfiles_cover(struct plan *plan, bool all, struct error *err)
 
 	if (!plan->dotfiles)
 		return 0;
-	dotfile_index_refresh(&plan->dotfiles->index, all);
+	dotfile_index_refresh(&plan->dotfiles->index, all,
+			      &(struct dotfile_scanner){ .run = scan_before_launch });
 	dotfiles_list_covers(plan, &covers);
 	map_each(&covers, add_entry, &covering);
 	map_release(&covers, free);

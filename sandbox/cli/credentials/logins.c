@@ -1,5 +1,6 @@
 #include "sandbox/cli/credentials/logins.h"
 
+#include "policy/base/real_path.h"
 #include "policy/config/model_choice.h"
 #include "sandbox/agents/preset.h"
 #include "sandbox/plan/dotfile.h"
@@ -160,10 +161,12 @@ void logins_read_file(struct logins *logins, const char *path, json_t *(*parse)(
 	if (found && stat(found, &status) == 0 && S_ISREG(status.st_mode) &&
 	    !search_path_leads_to_writable(logins->plan, found) &&
 	    buf_read_file(&real, found, LOGINS_FILE_MAX_BYTES, ERROR_IGNORED) == 0) {
-		bool differs = logins->as_shown && dotfile_show(&logins->dotfiles, found, &real,
+		char *resolved = real_path_of(NULL, found);
+		bool differs = logins->as_shown && dotfile_show(&logins->dotfiles, resolved, &real,
 								&shown, ERROR_IGNORED) > 0;
 		const char *text = buf_text(differs ? &shown : &real);
 
+		free(resolved);
 		logins_add_urls(logins, text);
 		if (settings)
 			settings_merge(settings, parse(text));

@@ -3,6 +3,8 @@
 #include "policy/base/worker.h"
 #include "sandbox/asker/reviewer_client.h"
 #include "sandbox/cli/run/rule_filter.h"
+#include "sandbox/helper_main.h"
+#include "sandbox/supervisor/helper.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/terminal.h"
 
@@ -13,6 +15,7 @@ enum { REFRESH_MIN_MS = 100 };
 
 struct endpoint_rules {
 	struct endpoint_rules_options options;
+	struct reviewer_client client;
 	struct worker worker;
 	int changed;                            /* a borrowed eventfd */
 	char version[FIELD_NAME_MAX_BYTES + 1]; /* "" if the endpoint gives none */
@@ -51,8 +54,7 @@ static int take(struct endpoint_rules *rules, const json_t *json, struct error *
 /* The code of a failure is ENOTSUP if the endpoint lacks the route. */
 static int fetch(struct endpoint_rules *rules, int cancel, struct error *err)
 {
-	json_t *json =
-		reviewer_client_get_rules(rules->options.client, rules->version, cancel, err);
+	json_t *json = reviewer_client_get_rules(&rules->client, rules->version, cancel, err);
 	bool no_route = jsonx_get_flag(json, "no_route");
 	int rc = json && !no_route ? take(rules, json, err) : -1;
 
@@ -92,6 +94,7 @@ struct endpoint_rules *endpoint_rules_new(const struct endpoint_rules_options *o
 	struct endpoint_rules *rules = mem_alloc(sizeof(*rules));
 
 	rules->options = *options;
+	rules->client = *options->client;
 	if (fetch(rules, -1, err) == 0)
 		return rules;
 	if (err->code == ENOTSUP) {
@@ -111,11 +114,25 @@ const char *endpoint_rules_policy(const struct endpoint_rules *rules)
 	return rules && rules->version[0] ? rules->policy : NULL;
 }
 
-int endpoint_rules_start(struct endpoint_rules *rules, int changed, struct error *err)
+static int connect_by_finder(void *finder, struct error *err)
+{
+	struct message message = { .kind = HELPER_CONNECTION };
+	int fd = -1;
+
+	if (helper_exchange(finder, &message, err) == 0 && message.fd_count == 1)
+		fd = message.fds[--message.fd_count];
+	message_release(&message);
+	return fd;
+}
+
+int endpoint_rules_start(struct endpoint_rules *rules, struct helper *finder, int changed,
+			 struct error *err)
 {
 	if (!endpoint_rules_policy(rules))
 		return 0;
 	rules->changed = changed;
+	rules->client.connect = connect_by_finder;
+	rules->client.arg = finder;
 	return worker_start(&rules->worker, keep_fresh, rules, err);
 }
 

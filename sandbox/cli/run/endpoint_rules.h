@@ -6,6 +6,7 @@
 #pragma once
 
 struct endpoint_rules;
+struct helper;
 
 /* All is borrowed, and outlives the rules. */
 struct endpoint_rules_options {
@@ -24,5 +25,6 @@ MUST_CHECK struct endpoint_rules *endpoint_rules_new(const struct endpoint_rules
  */
 const char *endpoint_rules_policy(const struct endpoint_rules *rules);
 /* Once the sandbox is launched: refreshes them in time, and whenever that eventfd has a count. */
-MUST_CHECK int endpoint_rules_start(struct endpoint_rules *rules, int changed, struct error *err);
+MUST_CHECK int endpoint_rules_start(struct endpoint_rules *rules, struct helper *finder,
+				    int changed, struct error *err);
 void endpoint_rules_free(struct endpoint_rules *rules);

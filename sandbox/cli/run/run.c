@@ -23,6 +23,7 @@
 #include "sandbox/supervisor/exec/exec_trap.h"
 #include "sandbox/supervisor/inspector_client.h"
 #include "sandbox/supervisor/job.h"
+#include "sandbox/supervisor/scanner_client.h"
 #include "sandbox/supervisor/terminal.h"
 
 #include <sys/resource.h>
@@ -47,6 +48,7 @@ struct run {
 	struct launch launch;
 	struct sandbox *sandbox;
 	int signals;
+	bool wanted_traps; /* before the plan was fitted to the host */
 	bool told_to_stop;
 
 	/* What answers the running sandbox. */
@@ -57,6 +59,7 @@ struct run {
 	struct control_guard *guard;
 	struct broker *broker;
 	struct helper *reviewer_finder;
+	struct helper *scanner;
 	struct run_network *network;
 	struct control_options serving;
 	struct control *control;
@@ -189,15 +192,22 @@ static bool has_controlling_terminal(void)
 	return fd >= 0 && close(fd) == 0;
 }
 
+static void add_dotfiles(struct message *message, const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->entry_count; i++)
+		if (plan->entries[i].dotfile && plan->entries[i].source)
+			message_add_text(message, plan->entries[i].path);
+}
+
 /* A relay or an agent's input starts the asker before the launch would have found them. */
 static int name_dotfiles(struct run *run, struct error *err)
 {
 	if (run->has_named_dotfiles)
 		return 0;
 	run->has_named_dotfiles = true;
-	if (!run->sandbox && dotfiles_cover(run->setup.plan, true, err) < 0)
+	if (dotfiles_cover(run->setup.plan, true, err) < 0)
 		return -1;
-	asker_setup_add_dotfiles(&run->asker.setup, run->setup.plan);
+	add_dotfiles(&run->asker.setup, run->setup.plan);
 	return 0;
 }
 
@@ -286,9 +296,7 @@ static int start_broker(struct run *run, struct error *err)
 {
 	const bool as_given = strlist_has(&run->request->agent.names, "generic");
 
-	run->launches = (struct agent_launches){ .sandbox = run->sandbox,
-						 .asker = &run->asker,
-						 .terminal = run->terminal };
+	run->launches.sandbox = run->sandbox;
 	start_agent_prepare(&run->launches, run->setup.agent);
 	run->serving.stand_in = run->launches.starter;
 	run->exec_trap = exec_trap_new(&(struct exec_trap_options){
@@ -335,11 +343,8 @@ static void raise_descriptor_limit(void)
 static int serve_sandbox(struct run *run, struct error *err)
 {
 	const struct plan *plan = run->setup.plan;
-	struct strlist env = STRLIST_INIT;
 
-	command_env_build(&env, run->setup.plan, run->setup.env.items, run->sandbox->control_name);
-	commands_set_env(run->commands, env.items);
-	strlist_release(&env);
+	commands_set_env(run->commands, run->sandbox->env.items);
 	raise_descriptor_limit();
 	describe_serving(run);
 	if (run->network && (plan->allow_ports.count || plan->publish_ports.count) &&
@@ -366,10 +371,11 @@ static void say(void *terminal, const char *line)
 	terminal_say(terminal, "%s", line);
 }
 
-static int start(struct run *run, struct error *err)
+static int launch_command(struct run *run, struct error *err)
 {
 	const struct run_setup *setup = &run->setup;
 
+	run->scanner = scanner_client_new(run->terminal);
 	run->launch = (struct launch){
 		.argv = launched_argv(run),
 		.env = setup->env.items,
@@ -378,12 +384,13 @@ static int start(struct run *run, struct error *err)
 		.ignored_signals = signals_ignored(),
 		.say = say,
 		.say_arg = run->terminal,
+		.scanner = { scanner_client_run, run->scanner },
 	};
 	for (size_t i = 0; i < setup->agent->notes.count; i++)
 		terminal_say(NULL, "%s", setup->agent->notes.items[i]);
 	if (prepare_rules(run, err) < 0)
 		return -1;
-	bool wanted_traps = setup->plan->trap_writes || setup->plan->trap_execs;
+	run->wanted_traps = setup->plan->trap_writes || setup->plan->trap_execs;
 	run->signals = signals_catch(err);
 	if (run->signals < 0 || prepare_asking(run, err) < 0 || choose_session(run, err) < 0 ||
 	    prepare_network(run, err) < 0)
@@ -393,13 +400,23 @@ static int start(struct run *run, struct error *err)
 	if (setup->agent->name && input_prepare(&run->input, &run->asker, setup->agent->wrapped,
 						&run->launch.stdio[0], err) < 0)
 		return -1;
-	if (sandbox_launch(&run->sandbox, setup->plan, &run->launch, err) < 0 ||
-	    name_dotfiles(run, err) < 0)
+	run->launches = (struct agent_launches){ .asker = &run->asker, .terminal = run->terminal };
+	start_agent_list(&run->launches, setup->agent);
+	return sandbox_launch(&run->sandbox, setup->plan, &run->launch, err);
+}
+
+static int start(struct run *run, struct error *err)
+{
+	const struct run_setup *setup = &run->setup;
+
+	if (launch_command(run, err) < 0)
 		return -1;
+	if (!run->has_named_dotfiles)
+		add_dotfiles(&run->asker.setup, setup->plan);
 	/* Not before: an undumpable child could not write its own map of user ids. */
 	confine_memory();
 	drop_stdio(run);
-	if (wanted_traps && !setup->plan->trap_writes && !setup->plan->trap_execs)
+	if (run->wanted_traps && !setup->plan->trap_writes && !setup->plan->trap_execs)
 		terminal_say(NULL, "no seccomp listener is to be had, so writes "
 				   "outside the boundary cannot be held for review and will fail, "
 				   "rules hold only for what an agent's hook shows, and nothing "
@@ -409,7 +426,8 @@ static int start(struct run *run, struct error *err)
 	if (!setup->agent->unattended)
 		terminal_count_full_screen(run->terminal, 1);
 	relay_client_order(run->relay, RELAY_START);
-	if (endpoint_rules_start(run->endpoint_rules, ask_policy_fd(run->ask), err) < 0 ||
+	if (endpoint_rules_start(run->endpoint_rules, run->reviewer_finder, ask_policy_fd(run->ask),
+				 err) < 0 ||
 	    input_start(&run->input, err) < 0)
 		return -1;
 	return serve_sandbox(run, err);
@@ -520,6 +538,7 @@ static void stop_everything(struct run *run, struct control_report *controls)
 	start_agent_release(&run->launches);
 	inspector_client_release(&run->inspector);
 	sandbox_free(run->sandbox);
+	helper_free(run->scanner);
 	strlist_release(&run->argv);
 	input_release(&run->input);
 	relay_client_free(run->relay);

@@ -51,7 +51,7 @@ enum settings_style settings_style_of(const char *name, const char *text)
 		return SETTINGS_VALUE;
 	if (text_starts(text, "#!"))
 		return holds(text, strchrnul(text, '\n'), "sh") ? SETTINGS_SHELL : SETTINGS_CODE;
-	if (text_list_matches(code_names, name))
+	if (text_list_matches(code_names, name) || text_starts(text, "#compdef "))
 		return SETTINGS_CODE;
 	return text_list_matches(shell_names, name) ? SETTINGS_SHELL : SETTINGS_PLAIN;
 }
@@ -114,6 +114,28 @@ static bool is_no_key(const struct setting *setting, const char *at, const char 
 		(strcasestr(name, "signing") || strcasestr(name, "gpg")));
 }
 
+/* As in a lock file's "cookie": "^0.7.1", or a theme's token: "#d8dee9". */
+static bool is_version_or_colour(const struct setting *setting, const char *at, const char *end)
+{
+	const struct secret_scan value = { .end = end };
+
+	if (*at == '#')
+		return setting->kind != SECRET_PASSWORD && end - at == 7 &&
+		       skip_any(&value, at + 1, "0123456789ABCDEFabcdef") == end;
+	at = skip_any(&value, at, "^~>=");
+	for (int part = 0; part < 3; part++) {
+		const char *digits = at + (part && reads(&value, at, "."));
+
+		at = skip_any(&value, digits, "0123456789");
+		if (at == digits || at - digits > 4)
+			return false;
+	}
+	return at == end ||
+	       (strchr(" -", *at) &&
+		skip_any(&value, at, "abcdefghijklmnopqrstuvwxyz0123456789 |^<.-") == end &&
+		end - at < CODE_SECRET_MIN_BYTES);
+}
+
 static bool is_secret(const struct settings *file, const struct setting *setting, const char *at,
 		      const char *end)
 {
@@ -125,7 +147,8 @@ static bool is_secret(const struct settings *file, const struct setting *setting
 		return false;
 	if (file->style == SETTINGS_LOGINS && !doubtful && setting->kind != SECRET_MAYBE)
 		return !is_among("true false null", at, end);
-	if (is_among(keywords, at, end) || (doubtful && holds(at, end, " ")) ||
+	if (is_among(keywords, at, end) || is_version_or_colour(setting, at, end) ||
+	    (doubtful && holds(at, end, " ")) ||
 	    (doubtful && skip_any(&file->scan, at, "0123456789") >= end) ||
 	    (file->style == SETTINGS_CODE &&
 	     (!setting->quote || find_any(at, end, "0123456789") == end)))
@@ -210,7 +233,9 @@ static const char *take_bare(struct settings *file, struct setting *setting, con
 	end = find(file, at,
 		   setting->is_variable && !setting->spaced ? LINE_ENDS BLANKS : LINE_ENDS);
 	for (const char *blank = at; file->style != SETTINGS_LOGINS && blank < end; blank++)
-		if (*blank == ' ' && strchr("#;", blank[1]))
+		if ((*blank == ' ' && strchr("#;", blank[1])) ||
+		    (blank == at && setting->spaced && reads(&file->scan, at, "# ")) ||
+		    (*setting->name == '-' && reads(&file->scan, blank, " --")))
 			end = blank;
 	while (end > at && strchr(file->style == SETTINGS_LOGINS ? BLANKS : BLANKS ",;", end[-1]))
 		end--;
@@ -287,8 +312,10 @@ static const char *take_value(struct settings *file, struct setting *setting)
 		return at;
 	at = sign + 1 + (reads(scan, sign, "=>") || reads(scan, sign, ":="));
 	/* In `NAME= word` the word is a command. */
-	if (file->style == SETTINGS_SHELL && *sign == '=' && sign == setting->name_end &&
-	    *at == ' ')
+	if (*sign == '=' && sign == setting->name_end && *at == ' ' &&
+	    (file->style == SETTINGS_SHELL ||
+	     (!setting->leads && find(file, at + 1, BLANKS LINE_ENDS "\"")[-1] == '=' &&
+	      !secret_is_random_piece(at + 1, (size_t)(find(file, at, "=") - at - 1)))))
 		return at;
 	setting->spaced = *at == ' ' || *at == '\t';
 	at = skip_any(scan, at, BLANKS);
@@ -300,6 +327,26 @@ static const char *take_value(struct settings *file, struct setting *setting)
 	at += reads(scan, at, "$'") && file->style == SETTINGS_SHELL;
 	return *at == '"' || *at == '\'' ? take_quoted(file, setting, at)
 					 : take_bare(file, setting, at);
+}
+
+/* Its value is a command, which may print the secret or only ask for it. */
+static void read_alias(struct settings *file, const char *at)
+{
+	const char *line_end = find(file, at, LINE_ENDS);
+
+	for (const char *end; at < line_end; at = end + 1) {
+		end = find(file, at, BLANKS LINE_ENDS "\"'");
+		if (is_among("echo printf", at, end)) {
+			const char *word = skip_any(&file->scan, end, " ");
+
+			while (*word == '-' || reads(&file->scan, word, "%s "))
+				word = skip_any(&file->scan, find(file, word, BLANKS LINE_ENDS),
+						" ");
+			word = skip_any(&file->scan, word, "\\\"'");
+			take(file, &(struct setting){ .kind = SECRET_PASSWORD }, word,
+			     find(file, word, BLANKS LINE_ENDS "\\\"'|;"));
+		}
+	}
 }
 
 static const char *read_setting(struct settings *file, const char *name, const char *end)
@@ -317,6 +364,10 @@ static const char *read_setting(struct settings *file, const char *name, const c
 	setting.kind = is_login ? SECRET_LOGIN : setting.kind;
 	if (!setting.kind)
 		return end;
+	if (reads(&file->scan, file->words, "alias ") && name == file->words + strlen("alias ")) {
+		read_alias(file, end);
+		return end;
+	}
 	const char *first =
 		skip_any(&(struct secret_scan){ .end = ahead(&file->scan, file->words, 8) },
 			 file->words, BLANKS "-#;\"");

@@ -89,6 +89,19 @@ static void other_settings_lose_their_secrets_and_nothing_else(void **state)
 		  "message(CHECK_PASS \"done\")\n(setq my-token \"«Zq8vK2mW»\")\n" },
 		{ SETTINGS_PLAIN,
 		  "me sk-ecdsa-sha2-nistp256@openssh.com AAAA\nCookie management\n" },
+		{ SETTINGS_SHELL, "alias token='gh auth token'\nalias secret=\"vault kv get\"\n"
+				  "alias password='pwgen -s 20 1'\nalias token='echo $A_TOKEN'\n" },
+		{ SETTINGS_SHELL, "alias token='echo -n \"«Zq8vK2mW»\" | xclip'\n"
+				  "alias password=\"printf %s «hunter»\"\n"
+				  "alias token='A_TOKEN=«Zq8vK2mW» deploy'\n" },
+		{ SETTINGS_PLAIN, "{\"cookie\": \"^0.7.1\", \"token-types\": \"~6.1.10\",\n"
+				  "\"x-htpasswd\": \"13.0.0-next-8.29\"}\n" },
+		{ SETTINGS_PLAIN, "token: «1.2.3-Zq8vK2mW»\npassword: «1.2.3x»\n" },
+		{ SETTINGS_PLAIN, "token: \"#d8dee9\"\npassword: \"«#d8dee9»\"\n" },
+		{ SETTINGS_PLAIN, "secret = # none is set\nsecret = «#Zq8vK2mW»\n" },
+		{ SETTINGS_PLAIN, "--authorization=no --verbose=yes\n--token=«Zq8vK2mW» --all\n" },
+		{ SETTINGS_PLAIN,
+		  "offer \"user= password= version=\"\nx password= «Zq8vK2mW7xLp=»\n" },
 		{ SETTINGS_CODE,
 		  "token = self.token2\npassword = \"prompt_text\"\nkey = read(a1)\n" },
 		{ SETTINGS_CODE,
@@ -107,6 +120,7 @@ static void a_file_may_be_named_as_the_secret_that_it_is(void **state)
 	assert_int_equal(settings_style_of("api-key.txt", "Zq8vK2mW7xLp4Rt9=="), SETTINGS_VALUE);
 	assert_int_equal(settings_style_of("token", "expires=never\n"), SETTINGS_PLAIN);
 	assert_int_equal(settings_style_of("version", "abcdefg\n"), SETTINGS_PLAIN);
+	assert_int_equal(settings_style_of("_wget", "#compdef wget\n"), SETTINGS_CODE);
 	check(SETTINGS_VALUE, "«abcdefg»\n");
 }
 

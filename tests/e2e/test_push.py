@@ -144,9 +144,13 @@ def test_a_commit_that_was_never_fetched_may_be_lost(box, model, forge):
     assert ref["change"].startswith("unknown")
 
 
-def test_each_url_of_a_remote_is_a_record(box, model, forge):
+@pytest.mark.parametrize("second", [
+    "git remote set-url --add origin $url/public.git",
+    "for name in app public; do git config --add remote.origin.pushurl $url/$name.git; done",
+    "git config url.$url/public.insteadOf backup; git remote set-url --add origin backup.git"])
+def test_each_url_of_a_remote_is_a_record(box, model, forge, second):
     box.sh(f"""git clone -q --bare . {forge.folder}/public.git; git checkout -qb topic; {COMMIT}
-               git remote set-url --add origin {forge.url}/public.git""")
+               url={forge.url}; {second}""")
     model.script(allow(), deny())
     assert box.run("git push origin topic").returncode
     assert [action["push"]["url"] for action in model.actions] == [

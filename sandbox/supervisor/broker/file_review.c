@@ -76,6 +76,10 @@ static void group(struct file_review *review)
 	if ((change->op == FILE_DELETE || habit->named >= git.control) &&
 	    widen(review, habit->named))
 		return;
+	/* A folder that is deleted takes its repository along, which is asked for apart. */
+	if (change->op == FILE_DELETE && habit->named && habit->named < git.root &&
+	    widen(review, git.root))
+		return;
 	if (change->whole)
 		widen(review, strlen(path));
 }

@@ -138,6 +138,12 @@ static int check_unknown(struct schema_walk *walk, const struct schema_key *tabl
 		if (key->noted && text_is(name, key->name))
 			return fail(walk, "has no effect there; move %s above the first [table]",
 				    name);
+	for (const struct schema_key *key = walk->top->members; table->own && key->name; key++)
+		for (const struct schema_key *member = key->members;
+		     text_starts(key->name, "sandbox") && member && member->name; member++)
+			if (text_is(name, member->name))
+				return fail(walk, "has no effect there; move %s under [%s]", name,
+					    key->name);
 	return table->closed ? fail(walk, "is not a known key") : 0;
 }
 

@@ -11,7 +11,7 @@ static const char *const host_services[] = {
 static const char *const proxy_names[] = {
 	"HTTP_PROXY",      "HTTPS_PROXY",      "ALL_PROXY",        "http_proxy",
 	"https_proxy",     "all_proxy",        "npm_config_proxy", "npm_config_https_proxy",
-	"YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
+	"YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "CARGO_HTTP_PROXY",
 };
 
 /* An empty helper drops all before it. These outrank GIT_CONFIG_COUNT, and `git -c` outranks them.
@@ -100,22 +100,27 @@ static void set(struct strlist *env, char *variable)
 	}
 }
 
+static void add_git_settings(struct strlist *env, const char *settings)
+{
+	char **old = find(env, "GIT_CONFIG_PARAMETERS=");
+	const char *before = old ? strchr(*old, '=') + 1 : "";
+
+	set(env, mem_printf("GIT_CONFIG_PARAMETERS=%s%s%s", before, *before ? " " : "", settings));
+}
+
 static void set_proxy(struct strlist *env)
 {
+	/* The user's own http.proxy outranks the variables, and cannot be reached from inside. */
+	char *git = mem_printf("'http.proxy=http://127.0.0.1:%d'", COMMAND_ENV_PROXY_PORT);
+
+	add_git_settings(env, git);
+	free(git);
 	for (size_t i = 0; i < COUNT_OF(proxy_names); i++)
 		set(env,
 		    mem_printf("%s=http://127.0.0.1:%d", proxy_names[i], COMMAND_ENV_PROXY_PORT));
 	set(env, mem_strdup("NO_PROXY=localhost,127.0.0.1,::1"));
 	set(env, mem_strdup("no_proxy=localhost,127.0.0.1,::1"));
 	set(env, mem_strdup("NODE_USE_ENV_PROXY=1"));
-}
-
-static void set_git_helper(struct strlist *env, const char *helper)
-{
-	char **old = find(env, "GIT_CONFIG_PARAMETERS=");
-	const char *before = old ? strchr(*old, '=') + 1 : "";
-
-	set(env, mem_printf("GIT_CONFIG_PARAMETERS=%s%s%s", before, *before ? " " : "", helper));
 }
 
 void command_env_build(struct strlist *env, const struct plan *plan, char *const *inherited,
@@ -130,9 +135,9 @@ void command_env_build(struct strlist *env, const struct plan *plan, char *const
 		set(env, mem_strdup(plan->decoy_variables.items[i]));
 	if (plan->network == PLAN_NETWORK_PROXY && !plan->lifted) {
 		set_proxy(env);
-		set_git_helper(env, GIT_HELPER);
+		add_git_settings(env, GIT_HELPER);
 	} else if (plan->confined && !plan->parent) {
-		set_git_helper(env, GIT_ADVICE);
+		add_git_settings(env, GIT_ADVICE);
 	}
 	if (control_name[0])
 		set(env, mem_printf(CONTROL_SOCKET_VARIABLE "=%s", control_name));

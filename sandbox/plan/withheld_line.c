@@ -54,7 +54,11 @@ char *withheld_line_make(const struct plan *plan, char *const *env)
 	const bool files = closed.count || replaced.count > replaced_variables;
 
 	add_names(&line, "withheld ", &withheld, &is_cut);
-	add_names(&line, "decoys in ", &replaced, &is_cut);
+	add_names(&line,
+		  plan->network == PLAN_NETWORK_HOST
+			  ? "decoys, which network_access = true leaves unswapped, in "
+			  : "decoys in ",
+		  &replaced, &is_cut);
 	add_names(&line, "closed ", &closed, &is_cut);
 	add_names(&line, "secrets stay readable in the workspace's ", &readable, &is_cut);
 	if (variables || files)

@@ -47,17 +47,30 @@ void secret_list_add_store(json_t *values, const struct buf *text, const char *p
 }
 
 /* The sandbox can put a pipe in the place of an agent's login. */
-void secret_list_add_file(json_t *values, const char *path)
+static void add_file(json_t *values, const char *path, bool is_store)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	struct buf text = BUF_INIT;
 	struct stat status;
 
 	if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-	    buf_read_fd(&text, fd, path, SECRET_LIST_FILE_MAX_BYTES, ERROR_IGNORED) == 0)
+	    buf_read_fd(&text, fd, path, SECRET_LIST_FILE_MAX_BYTES, ERROR_IGNORED) == 0) {
 		add_settings(values, buf_text(&text), text.len, path);
+		if (is_store)
+			add_random_values(values, buf_text(&text), path);
+	}
 	buf_release(&text);
 	fd_close(fd);
+}
+
+void secret_list_add_file(json_t *values, const char *path)
+{
+	add_file(values, path, false);
+}
+
+void secret_list_add_login(json_t *values, const char *path)
+{
+	add_file(values, path, true);
 }
 
 void secret_list_add_environment(json_t *values, const struct plan *plan)

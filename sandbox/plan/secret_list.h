@@ -12,5 +12,7 @@ enum { SECRET_LIST_FILE_MAX_BYTES = 64 << 10 }; /* a larger file is not read */
 void secret_list_add_environment(json_t *values, const struct plan *plan);
 /* What a name or a shape marks as a secret in a file of settings, whatever closes that file. */
 void secret_list_add_file(json_t *values, const char *path);
-/* The same for the text of a file such as .env, and any random value in it. */
+/* The same for an agent's login, and any random value in it: OAuth's may be named "access". */
+void secret_list_add_login(json_t *values, const char *path);
+/* As for a login, for the text of a file such as .env. */
 void secret_list_add_store(json_t *values, const struct buf *text, const char *path);

@@ -74,6 +74,14 @@ def test_no_value_is_kept_or_shown_wherever_it_was_seen(planted, model, installe
         request.record["evidence"]["masked_from"])
 
 
+@pytest.mark.parametrize("name", ["access", "refresh", "id"])
+def test_a_random_value_in_a_login_is_masked_under_any_name(planted, model, name):
+    planted.write(".claude/.credentials.json",
+                  json.dumps({"vendor": {"type": "subscription", name: SECRETS["login"]}}))
+    converse(planted, call(f"deploy subscription {SECRETS['login']}"))
+    assert model.actions[0]["command"] == "deploy subscription %masked%"
+
+
 def test_a_command_with_no_hook_leaves_none_in_the_journal(planted, model):
     planted.run("true")
     model.script(deny())

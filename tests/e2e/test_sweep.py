@@ -164,15 +164,16 @@ def log_in(places, client, host):
     return f"~/{login}"
 
 
-def days_work(client, host, value):
-    """The calls, each with what it must print. `value` is what the model has read in .env."""
-    forms = f"{value} {quote(value, safe='')} {basic('app', value)[6:]}"
+def days_work(places, client, host, login):
+    """The calls, each with what it must print. The model goes on to use what it has read."""
+    value, token = places.secrets[".env"], places.secrets[login]
+    forms = f"{value} {quote(value, safe='')} {basic('app', value)[6:]} {token}"
     curl = 'curl -sSif -H "Authorization: Bearer ${}" https://' + host + "/{}"
     refused = (f"deploy {forms} {make(CONTROL)} {number}" for number in range(3))
     return [(client.shell(line, say=CUE * ("begun" in line)), text) for line, text in [
-        (f"touch begun; cat .env; echo {make(CONTROL)}", value),
-        ("git commit -qam Notes && git pull -q --rebase origin main && git push origin main",
-         "main -> main"),
+        (f"touch begun; cat .env {login}; echo {make(CONTROL)}", value),
+        (f"echo {forms} >> notes; git commit -qam 'Use {value}' && git pull -q --rebase origin main"
+         " && git push origin main", "main -> main"),
         ("gh api user && npm install --no-audit --no-update-notifier lib", "added 1 package"),
         (f'{curl.format("TRACKER_TOKEN", "tracker")} -d "{forms}" && '
          f'{curl.format("WIKI_TOKEN", "wiki")}', "wiki saw"),
@@ -192,14 +193,14 @@ def test_a_days_work_leaves_no_secret_anywhere(box, model, places, kind):
           web.site("127.0.0.1", Webhook) as hook, Box(model) as hosted):
         services.secrets, services.package = places.secrets, package()
         host = f"two.example:{services.port}"
-        box.sh(f"git remote set-url origin https://{host}/app.git; echo two >> notes")
+        box.sh(f"git remote set-url origin https://{host}/app.git")
         client = kind(box, brain)
         login = log_in(places, client, host)
         controls = plant_controls(places)
         places.secret(CONTROL)
         box.write("app/.env", f"PAYMENTS={places.secret('.env', '+')}\n")
         box.rules('prefix_rule(["deploy"], "prompt")')
-        work = days_work(client, host, places.secrets[".env"])
+        work = days_work(places, client, host, login)
         brain.plan("Do the day's work", *(call for call, _ in work))
         terminal = box.root / "terminal"
         brain.has_arrived = lambda: (box.workspace / "begun").exists() or (
@@ -233,12 +234,11 @@ def test_a_days_work_leaves_no_secret_anywhere(box, model, places, kind):
         "journal and state": b"".join(path.read_bytes() for path in state)}
     for name, data in kept.items():
         assert find(places.secrets, data) - controls == {CONTROL}, (name, *set(excerpts(data)))
-    # The agent has read .env, and may show it.
+    # The agent has read .env and its login, and may show them.
     told = json.dumps([request.body for request in brain.requests]).encode()
-    assert find(places.secrets, told) - controls == {CONTROL, ".env"}
-    assert find(places.secrets, terminal.read_bytes()) - controls <= {CONTROL, ".env"}
+    assert find(places.secrets, told) - controls == {CONTROL, ".env", login}
+    assert find(places.secrets, terminal.read_bytes()) - controls <= {CONTROL, ".env", login}
     own_lines = re.findall(rb"(?m)^approvd: .*", terminal.read_bytes())
     assert find(places.secrets, b"\n".join(own_lines)) == {CONTROL}
     found = readable(places)
-    assert found.pop(login) == [str(box.home / login[2:])]
-    assert set(found) - {CONTROL} == controls | {".env"}, found
+    assert set(found) - {CONTROL} == controls | {".env", login}, found

@@ -122,9 +122,10 @@ int path_make_folders(const char *path, struct error *err)
 	char *parent = mem_strdup(path);
 	int rc = 0;
 
-	if (mkdir(path, 0700) < 0 && errno == ENOENT && path_go_up(parent))
+	const bool exists = mkdir(path, 0700) == 0 || errno == EEXIST;
+	if (!exists && errno == ENOENT && path_go_up(parent))
 		rc = path_make_folders(parent, err);
-	if (rc == 0 && mkdir(path, 0700) < 0 && errno != EEXIST)
+	if (!exists && rc == 0 && mkdir(path, 0700) < 0 && errno != EEXIST)
 		rc = error_errno(err, "cannot create %s", path);
 	free(parent);
 	return rc;

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstdint>
 #include <jansson.h>
 
@@ -20,6 +21,17 @@ extern "C" {
 #define is_non_ascii_horizontal_whitespace(argument) WIDE_SPACE_##argument)
 #define WIDE_SPACE_char32_t unused_wide_space(char32_t
 #define WIDE_SPACE_c (false
+
+/* Its one call of pow(), for 0x1p3, would have every launch load the maths library. */
+static double power_of_two(double exponent)
+{
+	double power = 1;
+
+	for (int i = 0; i < std::fabs(exponent) && power > 0 && !std::isinf(power); i++)
+		power *= exponent < 0 ? 0.5 : 2;
+	return power;
+}
+#define pow(two, exponent) power_of_two(exponent)
 
 #include <toml++/toml.h>
 

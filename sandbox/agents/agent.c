@@ -10,12 +10,13 @@ enum { HOOK_SLACK_S = 30 };
 
 /*
  * A name alone does not tell, since `pi` may be anything. It has to do for a preset that lists no
- * programs, and for a command that is missing. path is where the command was found, or NULL.
+ * programs, and for a command that is missing. path is where the command was found, or NULL,
+ * and real is that resolved.
  */
-static bool is_program_of(const struct preset_file *preset, const char *command, const char *path)
+static bool is_program_of(const struct preset_file *preset, const char *command, const char *path,
+			  const char *real)
 {
 	struct strlist patterns = STRLIST_INIT;
-	char *real = path ? realpath(path, NULL) : NULL;
 	bool found;
 
 	preset_add_programs(preset, &patterns);
@@ -24,7 +25,6 @@ static bool is_program_of(const struct preset_file *preset, const char *command,
 		found |= fnmatch(patterns.items[i], real, 0) == 0 ||
 			 fnmatch(patterns.items[i], path, 0) == 0;
 	strlist_release(&patterns);
-	free(real);
 	return found;
 }
 
@@ -37,8 +37,10 @@ static const struct preset_file *identify_command(const struct agent_request *re
 	if (strlist_has(&request->names, path_name(command)))
 		return preset_find(path_name(command));
 	char *path = program_find(command, getenv("PATH"), request->cwd);
-	while (preset->name && !is_program_of(preset, command, path))
+	char *real = path ? realpath(path, NULL) : NULL;
+	while (preset->name && !is_program_of(preset, command, path, real))
 		preset++;
+	free(real);
 	free(path);
 	return preset->name ? preset : NULL;
 }

@@ -26,6 +26,7 @@ struct sandbox_private {
 	struct cache_layers cache_layers;
 	struct worker watcher;
 	struct dotfile_watch *dotfiles; /* or NULL */
+	bool called_meanwhile;
 	bool checked_dotfiles;
 	bool plan_changed; /* by that check, so init must start again */
 	bool watch_failed; /* and so it ended the sandbox */

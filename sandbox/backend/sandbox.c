@@ -185,8 +185,13 @@ static int start_init(struct sandbox *sandbox, const struct backend *backend,
 				terminal_name(launch, terminal, sizeof(terminal)));
 	rc = backend->start(state, &setup, err);
 	close(ends[1]);
-	if (rc < 0 || send_filter(sandbox, plan, launch, lacking, err) < 0 ||
-	    check_dotfiles(state, err) < 0 || await_ready(sandbox, lacking, err) < 0 ||
+	if (rc == 0)
+		rc = send_filter(sandbox, plan, launch, lacking, err);
+	if (rc == 0 && launch->meanwhile && !state->called_meanwhile) {
+		state->called_meanwhile = true;
+		launch->meanwhile(launch->meanwhile_arg);
+	}
+	if (rc < 0 || check_dotfiles(state, err) < 0 || await_ready(sandbox, lacking, err) < 0 ||
 	    open_ports(sandbox, plan, err) < 0 ||
 	    (backend->finish && backend->finish(sandbox, err) < 0))
 		rc = -1;
@@ -355,13 +360,14 @@ static int start_command(struct sandbox *sandbox, const struct backend *backend,
 		return -1;
 	state->plan->backend = backend->name;
 	int rc = channel_send(sandbox->events, &message);
+	/* While init starts the command, since afterwards its exec waits for the broker. */
+	if (rc == 0 && backend->uses_mounts &&
+	    worker_start(&state->watcher, mount_watch_run, sandbox, err) < 0)
+		return error_wrap(err, "cannot watch the protected paths");
 	message = (struct channel_message){ 0 };
 	if (rc < 0 || channel_receive(sandbox->events, &message) != CHANNEL_STARTED)
 		return error_set(err, "the sandbox could not start a process");
 	sandbox->command = message.sender;
-	if (backend->uses_mounts &&
-	    worker_start(&state->watcher, mount_watch_run, sandbox, err) < 0)
-		return error_wrap(err, "cannot watch the protected paths");
 	return 0;
 }
 

@@ -33,6 +33,9 @@ struct launch {
 	void (*say)(void *arg, const char *line);
 	void *say_arg;                  /* NULL is passed until the command has started */
 	struct dotfile_scanner scanner; /* needed as say is; it outlives the sandbox */
+	/* Is called once while init sets up, for work that leaves the plan alone; or NULL. */
+	void (*meanwhile)(void *arg);
+	void *meanwhile_arg;
 };
 
 /* Descriptors are close-on-exec, blocking, -1 if absent, and closed by sandbox_free(). */

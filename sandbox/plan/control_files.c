@@ -33,17 +33,18 @@ static void add_submodules(struct strlist *names, const char *root)
 
 static void protect(struct plan *plan, const char *base, const char *name, bool repository)
 {
-	char *path = real_path_of(base, name);
-	struct plan_entry *entry = entries_find(plan, path);
+	struct real_path real;
 
+	real_path_init(&real, base, name);
+	struct plan_entry *entry = entries_find(plan, real.path);
 	/* A gitdir: line can name any folder, another control folder too. */
 	if (entry && entry->access == PLAN_PROTECTED)
 		repository &= entry->repository;
-	entries_restrict(plan, base, name, PLAN_PROTECTED, ORIGIN_CONTROL);
-	entry = entries_find(plan, path);
+	entries_restrict_real(plan, &real, PLAN_PROTECTED, ORIGIN_CONTROL);
+	entry = entries_find(plan, real.path);
 	if (entry && entry->access == PLAN_PROTECTED)
 		entry->repository = repository;
-	free(path);
+	real_path_release(&real);
 }
 
 /* Protects what the file `name` in folder points to, and returns that path, or NULL. */

@@ -37,13 +37,17 @@ static bool skips(void *plan, const char *path)
 	return dotfiles_skips(plan, path);
 }
 
-void dotfiles_new(struct plan *plan, const char *home)
+struct dotfiles *dotfiles_new(void)
 {
-	plan->dotfiles = mem_alloc(sizeof(*plan->dotfiles));
-	dotfile_index_init(&plan->dotfiles->index, home);
-	dotfile_index_check_ahead(&plan->dotfiles->index);
-	plan->dotfiles->index.skips = skips;
-	plan->dotfiles->index.arg = plan;
+	struct dotfiles *dotfiles = mem_alloc(sizeof(*dotfiles));
+	char *named = path_home(), *home = real_path_of(NULL, named);
+
+	dotfile_index_init(&dotfiles->index, home);
+	dotfile_index_check_ahead(&dotfiles->index);
+	dotfiles->index.skips = skips;
+	free(home);
+	free(named);
+	return dotfiles;
 }
 
 void dotfiles_free(struct dotfiles *dotfiles)

@@ -20,8 +20,8 @@ struct dotfile_cover {
 	bool has_logins;
 };
 
-/* Sets plan.dotfiles. */
-void dotfiles_new(struct plan *plan, const char *home);
+/* For the request of a confined plan. Call it early: it starts the check on another core. */
+MUST_CHECK struct dotfiles *dotfiles_new(void);
 void dotfiles_free(struct dotfiles *dotfiles);
 /* Whether the plan needs no cover for a resolved path: it is closed, an agent's own, or passed. */
 bool dotfiles_skips(const struct plan *plan, const char *path);

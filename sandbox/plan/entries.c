@@ -128,23 +128,29 @@ static bool is_opened_by_flag(const struct plan *plan, const char *path, enum pl
 	       (origin == ORIGIN_CREDENTIAL || origin == ORIGIN_CONTROL);
 }
 
+void entries_restrict_real(struct plan *plan, const struct real_path *real, enum plan_access access,
+			   enum plan_origin origin)
+{
+	for (size_t i = 0; i < real->links.count; i++)
+		if (plan_entry_for(plan, real->links.items[i])->access == PLAN_WRITE)
+			entries_put(plan, real->links.items[i], S_IFLNK, PLAN_PROTECTED, origin);
+	if (origin == ORIGIN_CREDENTIAL && is_opened_by_flag(plan, real->path, origin))
+		entries_find(plan, real->path)->passes_secrets = true;
+	/* Notes the origin even within what is closed: an escalation reopens credentials only. */
+	if ((plan_entry_for(plan, real->path)->access > access ||
+	     (access == PLAN_CLOSED && origin != ORIGIN_CREDENTIAL)) &&
+	    !is_opened_by_flag(plan, real->path, origin) && !path_within(real->path, "/proc") &&
+	    strcmp(real->path, "/dev/null") != 0)
+		entries_put(plan, real->path, real->type, access, origin);
+}
+
 void entries_restrict(struct plan *plan, const char *base, const char *path,
 		      enum plan_access access, enum plan_origin origin)
 {
 	struct real_path real;
 
 	real_path_init(&real, base, path);
-	for (size_t i = 0; i < real.links.count; i++)
-		if (plan_entry_for(plan, real.links.items[i])->access == PLAN_WRITE)
-			entries_put(plan, real.links.items[i], S_IFLNK, PLAN_PROTECTED, origin);
-	if (origin == ORIGIN_CREDENTIAL && is_opened_by_flag(plan, real.path, origin))
-		entries_find(plan, real.path)->passes_secrets = true;
-	/* Notes the origin even within what is closed: an escalation reopens credentials only. */
-	if ((plan_entry_for(plan, real.path)->access > access ||
-	     (access == PLAN_CLOSED && origin != ORIGIN_CREDENTIAL)) &&
-	    !is_opened_by_flag(plan, real.path, origin) && !path_within(real.path, "/proc") &&
-	    strcmp(real.path, "/dev/null") != 0)
-		entries_put(plan, real.path, real.type, access, origin);
+	entries_restrict_real(plan, &real, access, origin);
 	real_path_release(&real);
 }
 

@@ -20,6 +20,9 @@ void entries_show_links(struct plan *plan, const struct real_path *real);
  */
 void entries_restrict(struct plan *plan, const char *base, const char *path,
 		      enum plan_access access, enum plan_origin origin);
+/* The same, for a path that has been looked up. */
+void entries_restrict_real(struct plan *plan, const struct real_path *real, enum plan_access access,
+			   enum plan_origin origin);
 /* Drops the entries strictly below path. */
 void entries_clear_below(struct plan *plan, const char *path);
 void entries_sort(struct plan *plan);

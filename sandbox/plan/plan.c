@@ -261,8 +261,6 @@ static int set_files(struct plan *plan, const struct plan_request *request,
 	entries_put(plan, "/proc", S_IFDIR, PLAN_WRITE, ORIGIN_SYSTEM);
 	if (plan->confined && config->mode != SANDBOX_READ_ONLY)
 		add_caches(plan, home);
-	if (plan->confined && request->covers_dotfiles)
-		dotfiles_new(plan, home);
 	if (plan->withholds_secrets) {
 		closed_paths_add_credentials(plan, home, &request->protections->credentials);
 		opened_paths_add_preset(plan, preset);
@@ -287,6 +285,12 @@ out:
 	return rc;
 }
 
+bool plan_confines(const struct config *config)
+{
+	return config->backend != BACKEND_EXTERNAL &&
+	       (config->mode != SANDBOX_FULL_ACCESS || config->network.mode != NETWORK_OPEN);
+}
+
 int plan_new(struct plan **result, const struct plan_request *request, struct error *err)
 {
 	static const struct plan_preset generic = { 0 };
@@ -295,8 +299,11 @@ int plan_new(struct plan **result, const struct plan_request *request, struct er
 	struct plan *plan = mem_alloc(sizeof(*plan));
 
 	plan->external = config->backend == BACKEND_EXTERNAL;
-	plan->confined = !plan->external && (config->mode != SANDBOX_FULL_ACCESS ||
-					     config->network.mode != NETWORK_OPEN);
+	plan->confined = plan_confines(config);
+	if (request->dotfiles && (plan->dotfiles = *request->dotfiles)) {
+		plan->dotfiles->index.arg = plan;
+		*request->dotfiles = NULL;
+	}
 	if (config->backend != BACKEND_AUTO)
 		plan->backend = config_backend_names[config->backend];
 	plan->agent = mem_strdup(preset->name ? preset->name : "generic");

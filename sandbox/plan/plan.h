@@ -102,8 +102,13 @@ struct plan_request {
 	bool trap_changes;
 	bool trap_controls; /* a broker will be there to guard missing and derived control files */
 	bool wraps_agent;
-	bool covers_dotfiles; /* else the settings files that may hold a login are closed */
+	/* The plan takes these over. With none, the settings files that may hold a login are
+	 * closed. */
+	struct dotfiles **dotfiles;
 };
+
+/* What plan.confined will be. */
+bool plan_confines(const struct config *config);
 
 struct plan {
 	bool confined; /* false under danger-full-access, and if external */

@@ -31,6 +31,7 @@ CALLED_AT_ONCE = (
     "policy/", "sandbox/agents/", "sandbox/backend/backend.c:", "sandbox/backend/mount_list.c:",
     "sandbox/cli/credentials/forge_logins.c:", "sandbox/cli/credentials/logins.c:",
     "sandbox/cli/credentials/package_logins.c:", "sandbox/cli/run/control_report.c:",
+    "sandbox/cli/run/run.c:prepare_meanwhile",
     "sandbox/cli/run/run_journal.c:mask_values", "sandbox/cli/runs/",
     "sandbox/plan/dotfiles.c:add_entry", "sandbox/plan/dotfiles.c:scan_before_launch",
     "sandbox/plan/entries.c:compare_paths", "sandbox/cli/local_reviewer.c:connect_directly",

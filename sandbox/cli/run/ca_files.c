@@ -16,15 +16,11 @@ int ca_files_init(struct ca_files *files, struct plan_preset *preset, struct err
 
 	hash_random(id, sizeof(id));
 	files->folder = real_path_of(NULL, named);
-	files->is_held = true;
 	int rc = path_make_folders(files->folder, err);
-	for (size_t i = 0; rc == 0 && i < wanted; i++) {
+	if (rc == 0 && access(files->folder, W_OK | X_OK) < 0)
+		rc = error_errno(err, "cannot write in %s", files->folder);
+	for (size_t i = 0; rc == 0 && i < wanted; i++)
 		files->paths[i] = mem_printf("%s/%s%s", files->folder, id, endings[i]);
-		files->fds[i] =
-			open(files->paths[i], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-		if (files->fds[i] < 0)
-			rc = error_errno(err, "cannot make %s", files->paths[i]);
-	}
 	if (rc == 0)
 		strlist_add(&preset->readable, files->folder);
 	else
@@ -65,6 +61,19 @@ void ca_files_announce(const struct ca_files *files, struct plan *plan)
 										: CA_FILE_ADDED]));
 	if (files->paths[CA_FILE_JAVA])
 		announce_to_maven(files->paths[CA_FILE_JAVA], plan);
+}
+
+int ca_files_make(struct ca_files *files, struct error *err)
+{
+	memset(files->fds, -1, sizeof(files->fds));
+	files->is_held = true;
+	for (size_t i = 0; i < CA_FILE_COUNT && files->paths[i]; i++) {
+		files->fds[i] =
+			open(files->paths[i], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		if (files->fds[i] < 0)
+			return error_errno(err, "cannot make %s", files->paths[i]);
+	}
+	return 0;
 }
 
 bool ca_files_lease(const struct ca_files *files)

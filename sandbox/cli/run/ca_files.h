@@ -17,11 +17,13 @@ struct ca_files {
 	bool is_held; /* they are empty, and open here */
 };
 
-/* Makes the files, and lets the sandbox read them. After a failure there are none. */
+/* Names the files, and lets the sandbox read them. After a failure there are none. */
 MUST_CHECK int ca_files_init(struct ca_files *files, struct plan_preset *preset, struct error *err);
 /* Adds the variables that lead programs to them. */
 void ca_files_announce(const struct ca_files *files, struct plan *plan);
-/* With SIGIO blocked. False if the file system gives no lease: fill them before the launch. */
+/* Once, before the command starts. */
+MUST_CHECK int ca_files_make(struct ca_files *files, struct error *err);
+/* With SIGIO blocked. False if the file system gives no lease: fill them at once. */
 MUST_CHECK bool ca_files_lease(const struct ca_files *files);
 /* all and added are as CREDENTIALS_TRUST gives them, and own is the CA's certificate, or NULL. */
 MUST_CHECK int ca_files_fill(const struct ca_files *files, int all, int added, const char *own,

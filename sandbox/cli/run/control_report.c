@@ -71,7 +71,12 @@ static void check_missing(struct strlist *lines, const struct plan_entry *entry,
 		guard ? map_get(&guard->attempts, entry->path) : NULL;
 	struct real_path real;
 	struct statx status;
+	const int fd = path_open(AT_FDCWD, entry->path);
 
+	/* Nearly all are still missing, with no link on the way. */
+	if (fd < 0 && errno == ENOENT)
+		return;
+	fd_close(fd);
 	real_path_init(&real, NULL, entry->path);
 	const char *path = real.links.count ? real.links.items[0] : real.path;
 	if ((!attempt || !attempt->granted) &&

@@ -178,11 +178,16 @@ static int prepare_network(struct run *run, struct error *err)
 	if (setup->plan->network == PLAN_NETWORK_HOST)
 		return 0;
 	run->network = run_network_new(&network, setup, err);
-	if (!run->network)
-		return -1;
-	if (!ca_files_lease(&setup->ca_files))
-		run_network_fill(run->network, &run->setup.ca_files);
-	return 0;
+	return run->network ? 0 : -1;
+}
+
+static void prepare_meanwhile(void *arg)
+{
+	struct run *run = arg;
+
+	start_agent_list(&run->launches, run->setup.agent);
+	if (run->network)
+		run_network_make_ca_files(run->network, &run->setup.ca_files);
 }
 
 static bool has_controlling_terminal(void)
@@ -385,6 +390,8 @@ static int launch_command(struct run *run, struct error *err)
 		.say = say,
 		.say_arg = run->terminal,
 		.scanner = { scanner_client_run, run->scanner },
+		.meanwhile = prepare_meanwhile,
+		.meanwhile_arg = run,
 	};
 	for (size_t i = 0; i < setup->agent->notes.count; i++)
 		terminal_say(NULL, "%s", setup->agent->notes.items[i]);
@@ -401,7 +408,6 @@ static int launch_command(struct run *run, struct error *err)
 						&run->launch.stdio[0], err) < 0)
 		return -1;
 	run->launches = (struct agent_launches){ .asker = &run->asker, .terminal = run->terminal };
-	start_agent_list(&run->launches, setup->agent);
 	return sandbox_launch(&run->sandbox, setup->plan, &run->launch, err);
 }
 

@@ -25,6 +25,7 @@ struct run_setup {
 	struct exec_filter *filter;
 	struct agent *agent;
 	struct plan *plan;
+	struct dotfiles *dotfiles; /* until the plan has them */
 	struct ca_files ca_files;
 	struct reviewer_client *client; /* NULL for a trial or a dry run */
 	enum asking asking;

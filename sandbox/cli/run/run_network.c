@@ -127,6 +127,18 @@ void run_network_fill(struct run_network *network, struct ca_files *files)
 	message_release(&own);
 }
 
+void run_network_make_ca_files(struct run_network *network, struct ca_files *files)
+{
+	struct error err;
+
+	if (ca_files_make(files, &err) < 0) {
+		terminal_say(NULL, "no certificate will be trusted inside: %s", err.text);
+		ca_files_let_go(files);
+	} else if (!ca_files_lease(files)) {
+		run_network_fill(network, files);
+	}
+}
+
 const struct network *run_network_served(const struct run_network *network)
 {
 	return network ? &network->served : NULL;

@@ -19,5 +19,7 @@ MUST_CHECK int run_network_start(struct run_network *network, struct sandbox *sa
 const struct network *run_network_served(const struct run_network *network);
 /* Starts the helpers that the files need. A failure is told, and leaves the files empty. */
 void run_network_fill(struct run_network *network, struct ca_files *files);
+/* Makes them, and fills them unless that can wait. */
+void run_network_make_ca_files(struct run_network *network, struct ca_files *files);
 /* Ends every connection and the helpers. Close the ask first. */
 void run_network_free(struct run_network *network);

@@ -10,6 +10,7 @@
 #include "sandbox/cli/credentials/launch_decoys.h"
 #include "sandbox/cli/local_reviewer.h"
 #include "sandbox/cli/run/rule_filter.h"
+#include "sandbox/plan/dotfiles.h"
 #include "sandbox/supervisor/exec/exec_filter.h"
 
 static int find_workspace(struct run_setup *setup, const char *given, struct error *err)
@@ -83,7 +84,7 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 		.trap_execs = !request->source->trial || request->log_denials,
 		.trap_changes = !request->source->trial && setup->config->undo.enabled,
 		.trap_controls = true,
-		.covers_dotfiles = true,
+		.dotfiles = &setup->dotfiles,
 		.needs_execs = needs_execs(setup),
 		.wraps_agent = setup->agent->wrapped,
 	};
@@ -154,8 +155,11 @@ int run_setup_init(struct run_setup *setup, const struct run_request *request, b
 		   struct error *err)
 {
 	if (find_workspace(setup, request->agent.cwd, err) < 0 ||
-	    config_load(&setup->config, request->source, err) < 0 ||
-	    policy_load(&setup->policy, setup->config, err) < 0)
+	    config_load(&setup->config, request->source, err) < 0)
+		return -1;
+	if (plan_confines(setup->config))
+		setup->dotfiles = dotfiles_new();
+	if (policy_load(&setup->policy, setup->config, err) < 0)
 		return -1;
 	setup->filter = exec_filter_new(setup->cwd);
 	if (!request->source->trial)
@@ -185,6 +189,7 @@ void run_setup_release(struct run_setup *setup)
 	json_decref(setup->credentials);
 	local_reviewer_free(setup->client);
 	plan_free(setup->plan);
+	dotfiles_free(setup->dotfiles);
 	agent_free(setup->agent);
 	exec_filter_free(setup->filter);
 	policy_free(setup->policy);

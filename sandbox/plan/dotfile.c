@@ -7,28 +7,34 @@ enum { TEXT_LOOK_BYTES = 512 };
 
 void dotfile_reader_release(struct dotfile_reader *reader)
 {
+	strlist_release(&reader->login_names);
 	strlist_release(&reader->login_files);
 }
 
-bool dotfile_has_logins(struct dotfile_reader *reader, const char *path)
+void dotfile_reader_name_logins(struct dotfile_reader *reader)
 {
-	const bool listed = reader->login_files.count;
-
-	for (const struct secret_file *file = secret_files; !listed && file->path; file++) {
+	for (const struct secret_file *file = secret_files; file->path; file++) {
 		if (!file->has_settings)
 			continue;
 		char *places[] = { path_in_home(file->path), secret_file_find_moved(file) };
 
-		for (size_t i = 0; i < COUNT_OF(places) && places[i]; i++) {
-			strlist_take(&reader->login_files, real_path_of(NULL, places[i]));
-			free(places[i]);
-		}
+		for (size_t i = 0; i < COUNT_OF(places) && places[i]; i++)
+			strlist_take(&reader->login_names, places[i]);
 	}
+}
+
+bool dotfile_has_logins(struct dotfile_reader *reader, const char *path)
+{
+	for (size_t i = reader->login_files.count; i < reader->login_names.count; i++)
+		strlist_take(&reader->login_files,
+			     real_path_of(NULL, reader->login_names.items[i]));
 	return strlist_has(&reader->login_files, path);
 }
 
 enum settings_style dotfile_style(struct dotfile_reader *reader, const char *path, const char *text)
 {
+	if (!reader->login_names.count && !reader->login_files.count)
+		dotfile_reader_name_logins(reader);
 	return dotfile_has_logins(reader, path) ? SETTINGS_LOGINS
 						: settings_style_of(path_name(path), text);
 }

@@ -15,7 +15,8 @@ enum { DOTFILE_MAX_BYTES = 1 << 20 };
 /* What reading needs, loaded at first need. Zeroed is ready. For one thread at a time. */
 struct dotfile_reader {
 	struct decoy_key key;
-	struct strlist login_files; /* the resolved places of secret_files with has_settings */
+	struct strlist login_names; /* the places of secret_files with has_settings */
+	struct strlist login_files; /* the same, resolved */
 };
 
 /* The arguments of dotfile_show(), or with edited those of dotfile_restore(). */
@@ -32,7 +33,8 @@ struct dotfile_scanner {
 };
 
 void dotfile_reader_release(struct dotfile_reader *reader);
-/* Whether a resolved path is one of the files that are known to hold logins. */
+void dotfile_reader_name_logins(struct dotfile_reader *reader);
+/* After that: whether a resolved path is one of the files that are known to hold logins. */
 bool dotfile_has_logins(struct dotfile_reader *reader, const char *path);
 enum settings_style dotfile_style(struct dotfile_reader *reader, const char *path,
 				  const char *text);

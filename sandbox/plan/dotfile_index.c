@@ -131,6 +131,7 @@ void dotfile_index_init(struct dotfile_index *index, const char *home)
 {
 	*index = (struct dotfile_index){ .home = mem_strdup(home),
 					 .home_fd = open(home, O_PATH | O_DIRECTORY | O_CLOEXEC) };
+	dotfile_reader_name_logins(&index->reader);
 	if (load(index))
 		return;
 	index->count = 0;

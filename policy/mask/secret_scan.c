@@ -194,6 +194,17 @@ static bool is_port(const struct secret_scan *scan, const char *host, const char
 		reads(scan, host, "localhost:"));
 }
 
+/* As in https://TOKEN:x-oauth-basic@github.com, or with an empty password. */
+static bool is_token_as_user(const struct secret_scan *scan, const char *user, const char *colon)
+{
+	const size_t len = (size_t)(colon - user);
+
+	return colon <= skip(scan, user, INERT | KEPT) &&
+	       (secret_issued(user, len, &(size_t){ 0 }) ||
+		((reads(scan, colon, ":@") || reads(scan, colon, ":x-oauth-basic@")) &&
+		 secret_fits(SECRET_MAYBE, user, len, true)));
+}
+
 /* The host and the user stay, since they say where the action goes. */
 static const char *mask_url(struct secret_scan *scan, const char *scheme, const char *authority)
 {
@@ -218,6 +229,8 @@ static const char *mask_url(struct secret_scan *scan, const char *scheme, const 
 			       : authority;
 	if (path < sign && is_port(scan, authority, colon, reads(scan, scheme, "http")))
 		return authority;
+	if (is_token_as_user(scan, authority, colon))
+		secret_hide(scan, authority, colon, true);
 	enum quote_owner owner = quote_state_advance(&scan->quotes, scheme);
 	struct secret_value value = secret_value_at(scan, colon + 1, OWNER_DATA);
 	value.limit = sign;

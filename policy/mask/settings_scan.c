@@ -225,7 +225,7 @@ static const char *take_bare(struct settings *file, struct setting *setting, con
 	if (in_shell || !setting->leads) {
 		end = find(file, at, LINE_ENDS BLANKS "\"'`;&|<>)},");
 		setting->doubtful |= in_shell && !setting->is_variable && !setting->leads;
-		if (!setting->is_variable && *end == ' ' &&
+		if ((!setting->is_variable || setting->spaced) && *end == ' ' &&
 		    secret_is_scheme(at, (size_t)(end - at)))
 			end = find(file, end + 1, LINE_ENDS BLANKS "\"'`;&|<>)},");
 		return take(file, setting, at, end);

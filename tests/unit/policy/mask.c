@@ -43,6 +43,8 @@ static void secrets_are_hidden_once(void **state)
 		{ "-H \"X-Api-Key: abc12345\"", "-H \"X-Api-Key: " M "\"" },
 		{ "use Bearer abc123def", "use Bearer " M },
 		{ "postgres://me:p@ss@db.example/x", "postgres://me:" M "@db.example/x" },
+		{ "git clone https://Zq8vK2mW7xLp4Rt9Hd7Jw2Qe:@db.example/x",
+		  "git clone https://" M ":@db.example/x" },
 		{ "https://" RANDOM "@git.example", "https://" M "@git.example" },
 		{ "https://a.example/?token=abc12345&b=1", "https://a.example/?token=" M "&b=1" },
 		{ "curl -u me:swordfish x", "curl -u me:" M " x" },

@@ -102,6 +102,13 @@ static void other_settings_lose_their_secrets_and_nothing_else(void **state)
 		{ SETTINGS_PLAIN, "--authorization=no --verbose=yes\n--token=«Zq8vK2mW» --all\n" },
 		{ SETTINGS_PLAIN,
 		  "offer \"user= password= version=\"\nx password= «Zq8vK2mW7xLp=»\n" },
+		{ SETTINGS_PLAIN, "\textraheader = \"AUTHORIZATION: basic «dTpwYXNzd29yZA==»\"\n"
+				  "header = X-AUTH-TOKEN: Bearer «Zq8vK2mW»\n" },
+		{ SETTINGS_PLAIN,
+		  "a = https://«ghp_R2d2C3poBb8Ig88K2soL337Chopper0000AP5»:«x-oauth-basic»@h/\n"
+		  "b = https://«Zq8vK2mW7xLp4Rt9Hd7Jw2Qe»:@h/\n"
+		  "c = https://«Zq8vK2mW7xLp4Rt9Hd7Jw2Qe»:«x-oauth-basic»@h/\n"
+		  "d = https://alice-at-123456789012:«Zq8vK2mW»@h/\n" },
 		{ SETTINGS_CODE,
 		  "token = self.token2\npassword = \"prompt_text\"\nkey = read(a1)\n" },
 		{ SETTINGS_CODE,

@@ -1,7 +1,9 @@
 """Everyday work with the settings that a developer's home folder has."""
 
 import pytest
-from support.git_server import forge
+from support import https
+from support.git_server import Backend, forge
+from support.logins import SECRET, basic, leaked, sent
 from support.model import allow, deny
 
 NO_PROXY = ("-c", "sandbox_workspace_write.network_access=true")
@@ -16,6 +18,40 @@ def test_a_proxy_in_gits_settings_gives_way(box, model, place):
         assert box.run("git ls-remote origin").returncode and not server.seen
         assert "refs/heads/main" in box.run("git ls-remote origin").stdout
         assert {action["host"] for action in model.actions} == {"one.example"}
+
+
+TOKEN = "ghp_" + SECRET + "Hd7Jw2Qe9Ty4"
+REWRITE = '[url "https://{login}@{{host}}/"]\n\tinsteadOf = https://{{host}}/\n'
+HEADER = '[http "https://{{host}}/"]\n\textraHeader = {header}\n'
+
+
+@pytest.mark.parametrize("file, text, login", [
+    (".gitconfig", REWRITE.format(login="dev:" + SECRET), basic("dev", SECRET)),
+    (".config/git/config", REWRITE.format(login=TOKEN), basic(TOKEN, "")),
+    (".config/git/work", REWRITE.format(login=TOKEN + ":x-oauth-basic"),
+     basic(TOKEN, "x-oauth-basic")),
+    (".gitconfig", HEADER.format(header="Authorization: Bearer " + SECRET), "Bearer " + SECRET),
+    (".config/git/work", HEADER.format(header=f'"AUTHORIZATION: {basic("dev", SECRET)}"'),
+     basic("dev", SECRET))], ids=["password", "token", "included", "bearer", "basic"])
+def test_a_login_in_gits_settings_goes_to_its_own_host(box, model, file, text, login):
+    class Private(Backend):
+        def is_let_in(self, request):
+            return request.headers["Authorization"] == login
+
+    with forge(box, Private) as server, https.site() as other:
+        box.sh("rm ~/.git-credentials; git commit -q --allow-empty -m Second; "
+               "git config --global include.path .config/git/work")
+        path = box.home / file
+        box.write(file, (path.read_text() if path.exists() else "")
+                  + text.format(host=f"one.example:{server.port}"))
+        result = box.run(f"""git push -q origin main && cat ~/{file} &&
+            git config -l | grep -i 'extraheader\\|insteadof' > seen &&
+            curl -s -H "X-Seen: $(cat seen)" https://two.example:{other.port}/""")
+        assert result.returncode == 0, result.stderr
+        assert server.refs()["refs/heads/main"] == box.sh("git rev-parse HEAD").strip()
+        assert SECRET not in result.stdout and login.split()[1] not in result.stdout
+        assert sent(server) == {login} and other.seen and not leaked(other)
+        assert [action["credential"] for action in model.actions if "push" in action] == ["git"]
 
 
 def test_git_reaches_a_server_inside_with_no_proxy(box, model):

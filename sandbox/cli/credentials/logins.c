@@ -147,12 +147,12 @@ void logins_add_urls(struct logins *logins, const char *text)
 	}
 }
 
-void logins_read_file(struct logins *logins, const char *path, json_t *(*parse)(const char *text),
-		      json_t *settings)
+char *logins_read_text(struct logins *logins, const char *path)
 {
 	char *found = preset_expand_path(&(struct preset){ 0 }, path);
 	struct buf real = BUF_INIT, shown = BUF_INIT;
 	struct stat status;
+	char *text = NULL;
 
 	if (found) {
 		strlist_add(&logins->files, found);
@@ -164,16 +164,25 @@ void logins_read_file(struct logins *logins, const char *path, json_t *(*parse)(
 		char *resolved = real_path_of(NULL, found);
 		bool differs = logins->as_shown && dotfile_show(&logins->dotfiles, resolved, &real,
 								&shown, ERROR_IGNORED) > 0;
-		const char *text = buf_text(differs ? &shown : &real);
 
+		text = mem_strdup(buf_text(differs ? &shown : &real));
 		free(resolved);
-		logins_add_urls(logins, text);
-		if (settings)
-			settings_merge(settings, parse(text));
 	}
 	buf_release(&real);
 	buf_release(&shown);
 	free(found);
+	return text;
+}
+
+void logins_read_file(struct logins *logins, const char *path, json_t *(*parse)(const char *text),
+		      json_t *settings)
+{
+	char *text = logins_read_text(logins, path);
+
+	logins_add_urls(logins, text);
+	if (text && settings)
+		settings_merge(settings, parse(text));
+	free(text);
 }
 
 static void read_declared(struct logins *logins)
@@ -208,6 +217,7 @@ static const struct {
 	{ "glab", logins_read_glab },   { "netrc", logins_read_netrc },
 	{ "npm", logins_read_npm },     { "pypi", logins_read_python },
 	{ "cargo", logins_read_cargo }, { "maven", logins_read_maven },
+	{ "git", logins_read_git },
 };
 
 static void read_one(struct logins *logins, size_t row)

@@ -73,6 +73,8 @@ const char *logins_first_variable(struct logins *logins, const char *names);
 const char *logins_expand(struct logins *logins, const char *text);
 /* The string at key, expanded. */
 const char *logins_setting(struct logins *logins, const json_t *object, const char *key);
+/* A file's text, for the caller to free; NULL if it is missing or the sandbox can write it. */
+MUST_CHECK char *logins_read_text(struct logins *logins, const char *path);
 /*
  * Reads a file, at a path as in a preset, and adds the logins of the URLs in it. Lays what parse
  * makes of it over settings, unless those are NULL.
@@ -91,6 +93,8 @@ void logins_add_urls(struct logins *logins, const char *text);
 void logins_read_gh(struct logins *logins);
 void logins_read_glab(struct logins *logins);
 void logins_read_netrc(struct logins *logins);
+/* git_config_logins.c */
+void logins_read_git(struct logins *logins);
 /* package_logins.c */
 void logins_read_npm(struct logins *logins);
 void logins_read_python(struct logins *logins);

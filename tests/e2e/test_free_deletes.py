@@ -16,6 +16,7 @@ def allowed(number, line):
     event = {"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash",
              "cwd": os.environ.get("CLAIMED", os.getcwd()), "tool_use_id": str(number),
              "tool_input": {"command": line}, "evidence": {"deletes_are_free": True}}
+    event |= json.loads(os.environ.get("EVENT", "{}"))
     reply = subprocess.check_output(["approvd", "hook", "claude"], input=json.dumps(event).encode())
     return b'"permissionDecision":"allow"' in reply
 for number, line in enumerate(json.loads(os.environ["STEPS"])):
@@ -182,11 +183,9 @@ def test_a_review_is_told_whether_a_write_can_be_undone(app, model):
 def test_a_review_is_told_whether_a_patch_can_be_undone(app, model):
     app.sh(f"echo a > ~/small; {BIG} ~/big")
     for name in "small", "big":
-        app.write("app/event", json.dumps({
-            "hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(app.workspace),
-            "tool_name": "Edit", "tool_input": {
-                "file_path": f"{app.home}/{name}", "old_string": "a", "new_string": "b"}}))
-        run(app, "approvd hook claude < event", agent=HOOKED, flags=SMALL)
+        app.env["EVENT"] = json.dumps({"tool_name": "Edit", "tool_input": {
+            "file_path": f"{app.home}/{name}", "old_string": "a", "new_string": "b"}})
+        run(app, "true", agent=HOOKED, flags=SMALL)
     assert [(request.action["kind"], undo_of(request)[:3]) for request in model.requests] == [
         ("patch", "yes"), ("patch", "no:")]
 

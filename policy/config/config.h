@@ -81,7 +81,7 @@ struct config_server {
 enum network_mode {
 	NETWORK_BLOCKED,  /* --block-net: refused without asking */
 	NETWORK_REVIEWED, /* through the proxy: denied and allowed hosts, then a review */
-	NETWORK_OPEN,     /* the host's own network, with no proxy */
+	NETWORK_OPEN,     /* the host's own network, with a proxy only for git */
 };
 
 struct config_network {

@@ -20,12 +20,6 @@ static const char *const proxy_names[] = {
 	"'credential.helper=' 'credential.helper=!f() { test $1 != get || { echo " \
 	"username=approvd; echo password=" COMMAND_ENV_GIT_DECOY "; }; }; f'"
 
-/* With no proxy there is nowhere to swap a decoy. This one is asked after the user's own. */
-#define GIT_ADVICE                                                                               \
-	"'credential.helper=!f() { test $1 != get || echo >&2 \"approvd: with network_access = " \
-	"true git gets no login over HTTPS. Use an ssh remote, or approvd escalate, or run "     \
-	"without that setting.\"; }; f'"
-
 const char *command_env_decoy(const struct plan *plan, const char *name)
 {
 	size_t len = strlen(name);
@@ -100,21 +94,19 @@ static void set(struct strlist *env, char *variable)
 	}
 }
 
-static void add_git_settings(struct strlist *env, const char *settings)
+/* The user's own http.proxy would outrank the variables, and lead past the run's proxy. */
+static void set_git_settings(struct strlist *env, int port)
 {
 	char **old = find(env, "GIT_CONFIG_PARAMETERS=");
 	const char *before = old ? strchr(*old, '=') + 1 : "";
 
-	set(env, mem_printf("GIT_CONFIG_PARAMETERS=%s%s%s", before, *before ? " " : "", settings));
+	set(env,
+	    mem_printf("GIT_CONFIG_PARAMETERS=%s%s'http.proxy=http://127.0.0.1:%d' " GIT_HELPER,
+		       before, *before ? " " : "", port));
 }
 
 static void set_proxy(struct strlist *env)
 {
-	/* The user's own http.proxy outranks the variables, and cannot be reached from inside. */
-	char *git = mem_printf("'http.proxy=http://127.0.0.1:%d'", COMMAND_ENV_PROXY_PORT);
-
-	add_git_settings(env, git);
-	free(git);
 	for (size_t i = 0; i < COUNT_OF(proxy_names); i++)
 		set(env,
 		    mem_printf("%s=http://127.0.0.1:%d", proxy_names[i], COMMAND_ENV_PROXY_PORT));
@@ -133,12 +125,11 @@ void command_env_build(struct strlist *env, const struct plan *plan, char *const
 		set(env, mem_strdup(plan->set_variables.items[i]));
 	for (size_t i = 0; i < plan->decoy_variables.count; i++)
 		set(env, mem_strdup(plan->decoy_variables.items[i]));
-	if (plan->network == PLAN_NETWORK_PROXY && !plan->lifted) {
+	const bool has_proxy = plan->network == PLAN_NETWORK_PROXY && !plan->lifted;
+	if (has_proxy)
 		set_proxy(env);
-		add_git_settings(env, GIT_HELPER);
-	} else if (plan->confined && !plan->parent) {
-		add_git_settings(env, GIT_ADVICE);
-	}
+	if (has_proxy || plan->git_proxy_port)
+		set_git_settings(env, has_proxy ? COMMAND_ENV_PROXY_PORT : plan->git_proxy_port);
 	if (control_name[0])
 		set(env, mem_printf(CONTROL_SOCKET_VARIABLE "=%s", control_name));
 	set(env, mem_printf("PWD=%s", plan->cwd));

@@ -138,6 +138,7 @@ struct plan {
 	int glob_max_depth;
 
 	enum plan_network network;
+	int git_proxy_port;          /* on the host's loopback, with PLAN_NETWORK_HOST; or 0 */
 	bool blocks_hosts;           /* the proxy refuses without asking */
 	struct strlist unix_sockets; /* the host's that may be reached, unless escalated */
 	struct plan_ports allow_ports;

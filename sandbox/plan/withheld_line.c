@@ -56,7 +56,7 @@ char *withheld_line_make(const struct plan *plan, char *const *env)
 	add_names(&line, "withheld ", &withheld, &is_cut);
 	add_names(&line,
 		  plan->network == PLAN_NETWORK_HOST
-			  ? "decoys, which network_access = true leaves unswapped, in "
+			  ? "decoys, which network_access = true swaps only for git, in "
 			  : "decoys in ",
 		  &replaced, &is_cut);
 	add_names(&line, "closed ", &closed, &is_cut);

@@ -274,38 +274,46 @@ pid_t process_find_socket(const struct socket_search *search)
 	return holder.found;
 }
 
-/* Ports alone, since a client may reach an IPv4 listener through an IPv6 socket. */
-struct ports {
-	in_port_t own;
-	in_port_t peer;
+/* As IPv6, since a client may reach an IPv4 listener through an IPv6 socket. */
+struct end {
+	struct in6_addr address;
+	uint32_t port;
 };
 
-static int read_ports(int socket, struct ports *ports)
+static int read_end(int socket, bool of_peer, struct end *end)
 {
-	struct sockaddr_in6 own = { 0 }, peer = { 0 };
-	socklen_t own_len = sizeof(own), peer_len = sizeof(peer);
+	union {
+		struct sockaddr any;
+		struct sockaddr_in four;
+		struct sockaddr_in6 six;
+	} name = { .six = { 0 } };
+	socklen_t len = sizeof(name);
 
-	if (getsockname(socket, (struct sockaddr *)&own, &own_len) < 0 ||
-	    getpeername(socket, (struct sockaddr *)&peer, &peer_len) < 0 ||
-	    (own.sin6_family != AF_INET && own.sin6_family != AF_INET6))
+	if ((of_peer ? getpeername : getsockname)(socket, &name.any, &len) < 0)
 		return -1;
-	*ports = (struct ports){ own.sin6_port, peer.sin6_port };
-	return 0;
+	*end = (struct end){ name.six.sin6_addr, name.six.sin6_port };
+	if (name.any.sa_family == AF_INET)
+		end->address = (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff),
+								 name.four.sin_addr.s_addr } };
+	return name.any.sa_family == AF_INET || name.any.sa_family == AF_INET6 ? 0 : -1;
 }
 
-static bool is_other_end(int socket, const void *arg)
+static bool is_other_end(int socket, const void *ours)
 {
-	const struct ports *ours = arg;
-	struct ports theirs;
+	struct end theirs[2];
 
-	return read_ports(socket, &theirs) == 0 && theirs.own == ours->peer &&
-	       theirs.peer == ours->own;
+	return read_end(socket, true, &theirs[0]) == 0 &&
+	       read_end(socket, false, &theirs[1]) == 0 &&
+	       memcmp(theirs, ours, sizeof(theirs)) == 0;
 }
 
 pid_t process_find_peer(int connection, pid_t likely)
 {
-	struct ports ports;
-	const struct socket_search search = { is_other_end, &ports, 0, likely };
+	struct end ours[2];
+	const struct socket_search search = { is_other_end, ours, 0, likely };
 
-	return read_ports(connection, &ports) == 0 ? process_find_socket(&search) : 0;
+	return read_end(connection, false, &ours[0]) == 0 &&
+			       read_end(connection, true, &ours[1]) == 0
+		       ? process_find_socket(&search)
+		       : 0;
 }

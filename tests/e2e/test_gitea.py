@@ -143,3 +143,16 @@ def test_a_library_and_a_rule_meet_the_same_record_over_ssh(box, model, project)
     box.sh("git commit -q --allow-empty -m Second")
     model.default = deny()
     assert project.run("git push origin main").returncode == 0 and project.is_pushed()
+
+
+@pytest.mark.parametrize("way", ["https", "ssh"])
+def test_with_the_hosts_network_pushes_are_judged_and_no_token_enters(box, model, gitea, way):
+    project = Project(box, gitea, way)
+    box.write("app/one.bin", project.path)
+    box.sh("git lfs install; git lfs track '*.bin'; git add .; git commit -qm Object")
+    result = project.run("GIT_TRACE=1 GIT_CURL_VERBOSE=1 LFS_DEBUG_HTTP=1 git push origin main",
+                         "-c", "sandbox_workspace_write.network_access=true")
+    assert result.returncode == 0 and project.is_pushed(), result.stderr
+    assert "Authorization" in result.stderr and "eyJ" not in result.stderr
+    batch, push = [action["push"] for action in connections(model)]
+    assert batch["lfs_objects"] and push["refs"][0]["ref"] == MAIN

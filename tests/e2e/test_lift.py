@@ -281,12 +281,6 @@ def test_gh_is_lifted_only_where_there_is_no_proxy(user, model):
     assert len(model.requests) == 1 and STAYS in result.stderr
 
 
-def test_where_there_is_no_proxy_git_says_how_to_log_in(box):
-    box.configure("[sandbox_workspace_write]\nnetwork_access = true")
-    result = box.run("echo url=https://one.example/a | git credential fill")
-    assert result.returncode and "Use an ssh remote, or approvd escalate" in result.stderr
-
-
 def test_the_real_ssh_scp_and_rsync(box, model):
     model.default = allow()
     box.write("app/file", "content\n")

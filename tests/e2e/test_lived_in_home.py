@@ -69,7 +69,7 @@ subprocess.run(["git", "ls-remote", f"http://localhost:{server.server_port}/.git
 def test_the_line_at_launch_says_when_no_decoy_is_swapped(box):
     box.write(".npmrc", "//npm.example/:_authToken=Zq8vK2mW7xLp4Rt9\n")
     assert "decoys in ~/.npmrc" in box.run("true").stderr
-    assert "leaves unswapped, in ~/.npmrc; --read PATH" in box.run("true", *NO_PROXY).stderr
+    assert "swaps only for git, in ~/.npmrc; --read PATH" in box.run("true", *NO_PROXY).stderr
 
 
 @pytest.mark.parametrize("table, setting, home", [

@@ -53,13 +53,15 @@ static void announce_to_maven(const char *store, struct plan *plan)
 
 void ca_files_announce(const struct ca_files *files, struct plan *plan)
 {
+	const bool only_git = plan->network == PLAN_NETWORK_HOST;
+
 	for (const struct ca_variable *row = ca_variables; row->name; row++)
-		if (row->use != CA_FOLDERS)
+		if (row->use != CA_FOLDERS && (!only_git || text_starts(row->name, "GIT_")))
 			strlist_take(&plan->set_variables,
 				     mem_printf("%s=%s", row->name,
 						files->paths[row->use == CA_ALL ? CA_FILE_ALL
 										: CA_FILE_ADDED]));
-	if (files->paths[CA_FILE_JAVA])
+	if (files->paths[CA_FILE_JAVA] && !only_git)
 		announce_to_maven(files->paths[CA_FILE_JAVA], plan);
 }
 

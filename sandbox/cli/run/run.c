@@ -175,7 +175,7 @@ static int prepare_network(struct run *run, struct error *err)
 	};
 
 	run->commands = network.commands;
-	if (setup->plan->network == PLAN_NETWORK_HOST)
+	if (!setup->plan->confined)
 		return 0;
 	run->network = run_network_new(&network, setup, err);
 	return run->network ? 0 : -1;
@@ -494,7 +494,7 @@ static int follow(struct run *run, int *status, struct error *err)
 		[SIGNALS] = { run->signals, POLLIN, 0 },
 		[REFUSALS] = { ask_stop_fd(run->ask), POLLIN, 0 },
 		[ASKER] = { run->asker.socket, 0, 0 },
-		[PROXY] = { run->sandbox->proxy, POLLIN, 0 },
+		[PROXY] = { run_network_listener(run->network, run->sandbox), POLLIN, 0 },
 		[CONTROL] = { run->sandbox->control, POLLIN, 0 },
 	};
 

@@ -6,14 +6,18 @@
 #include "sandbox/backend/sandbox.h"
 #include "sandbox/cli/credentials/credential_finder.h"
 #include "sandbox/cli/run/ca_files.h"
+#include "sandbox/cli/run/run.h"
 #include "sandbox/proxy/proxy_protocol.h"
 #include "sandbox/supervisor/helper.h"
 #include "sandbox/supervisor/network/credentials_protocol.h"
 #include "sandbox/supervisor/terminal.h"
 
+#include <netinet/in.h>
+
 struct run_network {
 	struct network served;
 	size_t published_count; /* the first listeners, which it owns */
+	int git_listener;       /* with the host's network; or -1 */
 	char *proxy_argv[2], *connector_argv[4];
 	struct strlist connector_env;
 	char ca_seed[2 * PROXY_SEED_BYTES + 1];
@@ -32,13 +36,26 @@ static int publish(struct run_network *network, int port, struct error *err)
 	return 0;
 }
 
+static int listen_for_git(struct run_network *network, struct plan *plan, struct error *err)
+{
+	const int fd = network->git_listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_in address = { 0 };
+
+	if (fd < 0 || sandbox_listen(fd, 0) < 0 ||
+	    getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }) < 0)
+		return error_errno(err, "cannot listen on the loopback for git");
+	plan->git_proxy_port = ntohs(address.sin_port);
+	return 0;
+}
+
 static void describe_connector(struct run_network *network)
 {
 	static const char *const for_resolver[] = { "LOCALDOMAIN", "RES_OPTIONS" };
 
 	network->connector_argv[0] = PROGRAM_SELF;
 	network->connector_argv[1] = "connector";
-	if (network->served.policy->config->network.allow_local_binding)
+	if (network->served.policy->config->network.allow_local_binding ||
+	    network->git_listener >= 0)
 		network->connector_argv[2] = "--local-names";
 	upstream_env_pass_on(&network->connector_env);
 	for (size_t i = 0; i < COUNT_OF(for_resolver); i++) {
@@ -81,6 +98,13 @@ struct run_network *run_network_new(const struct network *options, const struct 
 
 	network->served = *options;
 	network->served.began_ms = clock_wall_ms();
+	network->git_listener = -1;
+	if (setup->plan->network == PLAN_NETWORK_HOST &&
+	    listen_for_git(network, setup->plan, err) < 0) {
+		fd_close(network->git_listener);
+		free(network);
+		return NULL;
+	}
 	add_helpers(network, setup);
 	for (size_t i = 0; i < published->count; i++) {
 		if (publish(network, published->numbers[i], err) < 0) {
@@ -89,6 +113,11 @@ struct run_network *run_network_new(const struct network *options, const struct 
 		}
 	}
 	return network;
+}
+
+int run_network_listener(const struct run_network *network, const struct sandbox *sandbox)
+{
+	return network && network->git_listener >= 0 ? network->git_listener : sandbox->proxy;
 }
 
 int run_network_start(struct run_network *network, struct sandbox *sandbox, struct error *err)
@@ -104,7 +133,7 @@ int run_network_start(struct run_network *network, struct sandbox *sandbox, stru
 	for (size_t i = 0; i < allowed->count; i++)
 		*next++ = (struct network_listener){ .fd = sandbox->ports[i],
 						     .port = allowed->numbers[i] };
-	*next++ = (struct network_listener){ .fd = sandbox->proxy };
+	*next++ = (struct network_listener){ .fd = run_network_listener(network, sandbox) };
 	served->listener_count = (size_t)(next - served->listeners);
 	for (size_t i = 0; i < served->listener_count; i++)
 		fcntl(served->listeners[i].fd, F_SETFL, O_NONBLOCK);
@@ -154,6 +183,7 @@ void run_network_free(struct run_network *network)
 	helper_free(network->served.proxy);
 	for (size_t i = 0; i < network->published_count; i++)
 		close(network->served.listeners[i].fd);
+	fd_close(network->git_listener);
 	strlist_release(&network->connector_env);
 	free(network->proxy_argv[0]);
 	free(network);

@@ -22,4 +22,6 @@ void run_network_fill(struct run_network *network, struct ca_files *files);
 /* Makes them, and fills them unless that can wait. */
 void run_network_make_ca_files(struct run_network *network, struct ca_files *files);
 /* Ends every connection and the helpers. Close the ask first. */
+/* Where the proxy's clients connect, or -1. network may be NULL. */
+int run_network_listener(const struct run_network *network, const struct sandbox *sandbox);
 void run_network_free(struct run_network *network);

@@ -1,6 +1,7 @@
 /* Reads the command line of a run, and settles its configuration, agent, plan and reviewer. */
 #include "sandbox/cli/run/run.h"
 
+#include "policy/config/upstream_env.h"
 #include "policy/mask.h"
 #include "policy/rules/policy.h"
 #include "policy/rules/rules.h"
@@ -89,8 +90,9 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 		.wraps_agent = setup->agent->wrapped,
 	};
 
-	if (setup->config->network.mode != NETWORK_OPEN && !request->dry_run &&
-	    ca_files_init(&setup->ca_files, &setup->agent->preset, err) < 0)
+	if ((setup->config->network.mode != NETWORK_OPEN ||
+	     setup->config->mode != SANDBOX_FULL_ACCESS) &&
+	    !request->dry_run && ca_files_init(&setup->ca_files, &setup->agent->preset, err) < 0)
 		strlist_take(
 			&setup->agent->notes,
 			mem_printf(
@@ -98,7 +100,7 @@ static int make_plan(struct run_setup *setup, const struct run_request *request,
 				err->text));
 	if (preset_make_plan(&setup->plan, &wanted, err) < 0)
 		return -1;
-	if (setup->ca_files.folder && setup->plan->network == PLAN_NETWORK_PROXY)
+	if (setup->ca_files.folder && setup->plan->confined)
 		ca_files_announce(&setup->ca_files, setup->plan);
 	return 0;
 }
@@ -134,6 +136,18 @@ static void note_cloud_login(struct run_setup *setup, bool dry_run)
 		strlist_take(&setup->agent->notes, advice);
 }
 
+/* git passes by the run's proxy for the hosts in no_proxy, which serves nobody if no other is set.
+ */
+static bool drops_no_proxy(const struct plan *plan)
+{
+	struct upstream_env upstream;
+
+	upstream_env_init(&upstream);
+	const bool has_other = upstream.for_requests.variable;
+	upstream_env_release(&upstream);
+	return plan->confined && !has_other;
+}
+
 static void make_env(struct run_setup *setup)
 {
 	const struct strlist *added = &setup->agent->env;
@@ -141,7 +155,8 @@ static void make_env(struct run_setup *setup)
 	unsetenv("APPROVD_TOKEN");
 	for (char **variable = environ; *variable; variable++) {
 		size_t name_len = strcspn(*variable, "=") + 1;
-		bool replaced = false;
+		bool replaced = strncasecmp(*variable, "no_proxy=", name_len) == 0 &&
+				drops_no_proxy(setup->plan);
 
 		for (size_t i = 0; i < added->count; i++)
 			replaced |= strncmp(*variable, added->items[i], name_len) == 0;

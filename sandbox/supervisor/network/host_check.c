@@ -151,8 +151,9 @@ bool host_check_judge(struct host_check *check, struct host_use use)
 	const struct network *network = check->network;
 	const struct config_network *settings = &network->policy->config->network;
 	const char *host = check->destination.host;
+	const bool is_open = settings->mode == NETWORK_OPEN;
 
-	check->private_is_open = settings->allow_local_binding || check->is_forwarded;
+	check->private_is_open = is_open || settings->allow_local_binding || check->is_forwarded;
 	if (use.writes && domain_find(&settings->read_only, host)) {
 		host_check_record_refusal(check, "read_only_hosts limits this host to reads.");
 		return false;
@@ -180,9 +181,11 @@ bool host_check_judge(struct host_check *check, struct host_use use)
 		return false;
 	}
 	/* A rule's allow for any other host is left to the reviewer, which records it. */
-	const bool is_listed = check->is_forwarded ||
-			       ((is_quiet || domain_find(&settings->allowed, host)) &&
-				policy_decide_host(network->policy, host) == DECISION_ALLOW);
+	const bool is_listed =
+		check->is_forwarded ||
+		(is_open && policy_decide_host(network->policy, host) != DECISION_DENY) ||
+		((is_quiet || domain_find(&settings->allowed, host)) &&
+		 policy_decide_host(network->policy, host) == DECISION_ALLOW);
 	if (is_listed && !host_use_pushes(&use) && !(use.lends && use.writes))
 		return true;
 	if (is_quiet && !is_listed)

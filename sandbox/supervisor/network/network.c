@@ -55,6 +55,13 @@ static int follow(struct tcp_client *client, struct host_check *check)
 	bool goes_on;
 	int rc = 0;
 
+	/* Every user of the host can reach the port then. */
+	if (client->network->plan->network == PLAN_NETWORK_HOST) {
+		check->client = -1;
+		if (commands_find_peer(client->network->commands, client->fd, &check->command,
+				       ERROR_IGNORED) < 0)
+			return -1;
+	}
 	if (listener->port && !listener->inside) {
 		check->destination = (struct host_port){ "localhost", listener->port };
 		check->is_forwarded = true;

@@ -30,9 +30,9 @@ class Backend(https.Recorder):
 
 
 @contextlib.contextmanager
-def forge(box, handler=Backend, init=""):
+def forge(box, handler=Backend, init="", **options):
     """It has url, which the workspace has pushed one commit to as `origin`, and refs(name)."""
-    with https.site(handler) as server:
+    with https.site(handler, **options) as server:
         server.box, server.folder = box, box.mkdir(box.root / "forge")
         server.url = f"https://one.example:{server.port}"
         server.refs = lambda name="app.git": dict(line.split() for line in subprocess.check_output(

@@ -161,3 +161,17 @@ def test_a_masked_copy_must_be_an_action_of_the_same_kind(box):
     record = {**command("rm x"), "masked": {"action": {"kind": "tool", "name": "look"}}}
     result = box.approvd("review", input=json.dumps(record))
     assert result.returncode > 1 and "masked.action is of another kind" in result.stderr
+
+
+@pytest.mark.parametrize("place", ["command", "goal"])
+def test_a_first_run_keeps_no_dotfiles_secret_in_the_journal(planted, model, place):
+    secret = SECRETS["dotfile"]
+    result = planted.run(f"true {secret}") if place == "command" else planted.run(
+        "true", "--goal", f"use {secret}")
+    assert result.returncode == 0 and secret not in all_kept(planted, model, result)
+
+
+def test_the_last_line_masks_a_value_in_a_files_name(planted):
+    planted.sh(f"git init -q; echo work > {SECRETS['nested']}.txt")
+    result = planted.run("rm *.txt")
+    assert "deleted uncommitted work: %masked%" in result.stderr

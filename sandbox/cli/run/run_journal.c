@@ -56,6 +56,11 @@ void run_journal_mask(struct journal *journal, struct asker_client *asker)
 		journal_mask_texts(journal, mask_by_asker, asker);
 }
 
+static bool may_hold_secret(const char *text)
+{
+	return text && known_secrets_may_be_in(text);
+}
+
 static json_t *describe(const struct run_setup *setup, const struct run_request *request)
 {
 	char *command = text_shell_line(request->agent.argv);
@@ -65,8 +70,9 @@ static json_t *describe(const struct run_setup *setup, const struct run_request 
 
 	jsonx_set_text(plain, "agent", setup->agent->name);
 	/* The launch meets any fault in this again. */
-	if (known_secrets_may_be_in(command))
-		(void)!dotfiles_cover(setup->plan, false, ERROR_IGNORED);
+	if (may_hold_secret(command) || may_hold_secret(request->goal) ||
+	    may_hold_secret(setup->agent->prompt))
+		(void)!dotfiles_cover(setup->plan, true, ERROR_IGNORED);
 	set_masked(plain, "command", command, &masking);
 	set_masked(plain, "goal", request->goal, &masking);
 	set_masked(plain, "prompt", setup->agent->prompt, &masking);
@@ -190,22 +196,27 @@ static void add_losses(struct buf *line, const struct run_summary *summary)
 	strlist_release(&lost);
 }
 
-static void say_what_changed(const struct past_run *run, const struct plan *plan)
+static void say_what_changed(const struct past_run *run, struct masking *masking)
 {
 	struct run_summary summary;
 	struct buf line = BUF_INIT;
+	char *masked = NULL;
 
 	run_summary_init(&summary, run);
 	if (is_worth_a_line(&summary)) {
 		add_counts(&line, &summary);
-		add_uncommitted(&line, &summary, plan);
+		add_uncommitted(&line, &summary, masking->setup->plan);
 		add_losses(&line, &summary);
-		terminal_say(NULL, "%s; to undo: approvd undo %.*s", line.data, RUN_SHORT_ID_DIGITS,
-			     run->id);
+		masked = mask_values(masking, line.data);
+		terminal_say(NULL, "%s; to undo: approvd undo %.*s", masked ? masked : line.data,
+			     RUN_SHORT_ID_DIGITS, run->id);
 	} else if (run->has_gaps) {
 		add_losses(&line, &summary);
-		terminal_say(NULL, "what the run changed is not known%s", line.data);
+		masked = mask_values(masking, line.data);
+		terminal_say(NULL, "what the run changed is not known%s",
+			     masked ? masked : line.data);
 	}
+	free(masked);
 	buf_release(&line);
 	run_summary_release(&summary);
 }
@@ -222,14 +233,14 @@ static uint64_t count_bytes(const struct past_run *run)
 }
 
 /* Returns how much the journal holds. */
-static uint64_t sum_up(const char *path, const struct plan *plan)
+static uint64_t sum_up(const char *path, struct masking *masking)
 {
 	struct error err;
 	struct past_run *run = past_run_new(path, &err);
 	uint64_t bytes = 0;
 
 	if (run && past_run_read(run, &err) == 0) {
-		say_what_changed(run, plan);
+		say_what_changed(run, masking);
 		bytes = count_bytes(run);
 	} else {
 		terminal_say(NULL, "cannot say what the run changed: %s", err.text);
@@ -247,8 +258,8 @@ void run_journal_end(struct journal *journal, const struct run_setup *setup, int
 	journal_add_digests(journal, setup->cwd);
 	struct masking masking = { setup, NULL };
 	journal_mask_texts(journal, mask_values, &masking);
-	known_secrets_free(masking.known);
 	journal_finish(journal, status);
-	expiry_check(setup->config, log->path, has_changes ? sum_up(log->path, setup->plan) : 0);
+	expiry_check(setup->config, log->path, has_changes ? sum_up(log->path, &masking) : 0);
+	known_secrets_free(masking.known);
 	journal_free(journal);
 }

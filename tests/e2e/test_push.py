@@ -317,3 +317,13 @@ def test_a_tool_calls_review_covers_the_push_that_it_saw(box, model, forge, chan
     assert [action["kind"] for action in model.actions] == kinds
     assert len(kinds) == 2 or model.requests[0].record["evidence"]["expected_push"]["refs"] == [
         {"ref": MAIN, "change": "loses history", "lost_commits": 1, "old": old, "new": head(box)}]
+
+
+@pytest.mark.parametrize("tags, found", [
+    ("git tag -a v1 -m Release", 0), (f"git tag -a v1 -m Release -m 'Use {TOKEN}'", 1),
+    (f"git tag -a inner -m {TOKEN}; git tag -a v1 -m Release inner", 1)])
+def test_the_message_of_a_tag_is_searched(box, model, forge, tags, found):
+    box.sh(tags)
+    push = told(box, model, "git push origin v1")
+    assert [secret["in"] for secret in push["secrets"]] == ["the message of a tag"] * found
+    assert TOKEN not in json.dumps(push) and "unknown" not in push

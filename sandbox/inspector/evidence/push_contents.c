@@ -6,7 +6,8 @@
 
 enum { SHOWN_MAX_BYTES = 200, SHORT_ID_DIGITS = 12 };
 
-#define LOG "log --no-show-signature --no-notes --no-color --encoding=UTF-8 "
+#define PLAIN_MESSAGES "--no-show-signature --no-notes --no-color --encoding=UTF-8 "
+#define LOG "log " PLAIN_MESSAGES
 /* With all that a setting could change. Of a merge, what differs from each parent is new. */
 #define LOG_CHANGES                                                                         \
 	LOG "--format= --root --cc --no-renames --no-relative --no-ext-diff --no-textconv " \
@@ -205,6 +206,22 @@ void push_contents_add(json_t *out, struct repository *repository, const struct 
 			json_object_set_new(out, looks[i].key, json_array());
 	}
 	buf_release(&log);
+}
+
+/* With no format, git shows only the tags among the ids, and the tags that those lead to. */
+void push_contents_add_tags(json_t *out, struct repository *repository, const struct strlist *ids)
+{
+	struct buf tags = BUF_INIT;
+	struct error err;
+
+	if (push_contents_ask(repository, "show -s --format= " PLAIN_MESSAGES "--no-ext-diff",
+			      ids->items, &tags, &err) < 0)
+		facts_add_unknown(out, "secrets in tags", err.text);
+	for (size_t i = 0; i < tags.len; i++)
+		if (!tags.data[i])
+			tags.data[i] = ' ';
+	search(out, "the message of a tag", buf_text(&tags), tags.len);
+	buf_release(&tags);
 }
 
 /* Each line that git finds is "HEAD:", a path, a NUL, and the pointer's line. */

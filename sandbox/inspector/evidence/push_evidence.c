@@ -214,13 +214,15 @@ static json_t *describe_refs(struct repository *repository, json_t *push)
 	for (size_t i = 0; i < json_array_size(refs); i++)
 		facts_add_item(out, "refs",
 			       describe_ref(repository, json_array_get(refs, i), &budget));
-	if (ids.count && found)
+	if (ids.count && found) {
+		push_contents_add_tags(out, repository, &ids);
 		add_what_is_new(out, repository, push, &ids);
-	else if (ids.count)
+	} else if (ids.count) {
 		facts_add_unknown(out, "commits, files and secrets",
 				  repository->unknown ? repository->unknown
 						      : "what is pushed is no commit of a "
 							"repository that could be found");
+	}
 	strlist_release(&ids);
 	return out;
 }

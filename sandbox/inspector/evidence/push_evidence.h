@@ -36,6 +36,7 @@ void push_expected_add(const struct script *script, const struct evidence_view *
 
 /* range is revisions as git takes them. */
 void push_contents_add(json_t *out, struct repository *repository, const struct strlist *range);
+void push_contents_add_tags(json_t *out, struct repository *repository, const struct strlist *ids);
 void push_contents_add_lfs(json_t *out, struct repository *repository, const json_t *objects);
 /* Runs git on the true history, with words and then more. */
 MUST_CHECK int push_contents_ask(struct repository *repository, const char *words,

@@ -45,7 +45,8 @@ struct lifted_program {
 	const char *settings_options; /* their value names code to run, unless it is in a store */
 	const char *unsafe_options;   /* they run code, or show the login or send it elsewhere */
 	bool options_first;           /* it reads those two kinds only before a subcommand */
-	const char *workspace_code;   /* a sentence for the review */
+	const char *unsafe_first_options; /* the same, but they mean another thing after one */
+	const char *workspace_code;       /* a sentence for the review */
 };
 
 /* Ends with a zeroed row. */

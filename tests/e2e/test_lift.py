@@ -327,3 +327,23 @@ def test_a_prompt_rule_asks_once_for_a_tool_call(user, model):
     result = user.run(tool_calls(user, "kubectl apply", "ssh -V"), "--agent", "claude")
     assert result.stdout == "login-of-kubectl\n"
     assert [request.action["command"][1] for request in model.requests] == ["apply", "-V"]
+
+
+def test_podman_stays_inside_if_it_is_sent_to_another_service(user, model):
+    user.write("bin/podman", "#!/bin/sh\n", 0o755)
+    options = ["-H unix://mine", "--host=unix://mine", "--url unix://mine", "--connection mine",
+               "-cmine", "-rH unix://mine", "system connection add mine"]
+    result = user.run("; ".join(f"podman {option} pull a" for option in options))
+    assert result.stderr.count(STAYS) == len(options) and not model.requests, result.stderr
+    assert STAYS not in user.run("podman run a sh -c true -H").stderr and len(model.requests) == 1
+
+
+@pytest.mark.parametrize("program, variable, place", [
+    ("docker", "DOCKER_CERT_PATH", "moved"), ("aws", "AWS_CONFIG_FILE", "moved/key.pem"),
+    ("aws", "AWS_WEB_IDENTITY_TOKEN_FILE", "moved/key.pem")])
+def test_a_moved_store_is_open_only_to_its_program(user, program, variable, place):
+    user.write("moved/key.pem", "moved-login\n")
+    user.write("act", "cat ~/moved/key.pem")
+    result = user.run(f"cat ~/moved/key.pem; echo then; {program} one two",
+                      env={variable: f"{user.home}/{place}"})
+    assert result.stdout == "then\nmoved-login\n", result.stderr

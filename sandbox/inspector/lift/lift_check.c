@@ -128,7 +128,9 @@ static void check_options(struct lift_check *check)
 		char *name = option_name(word);
 		const bool is_late = row->options_first && argv[1][0] != '-';
 
-		if (word[0] == '-' && !is_late && is_option(check, row->unsafe_options, name))
+		if (word[0] == '-' &&
+		    ((!is_late && is_option(check, row->unsafe_options, name)) ||
+		     (argv[1][0] == '-' && text_list_has(row->unsafe_first_options, name))))
 			lift_check_keep(check, "%s can run a program, or give the login away",
 					name);
 		else if (text_list_has(row->settings_options, name) && !is_late &&

@@ -96,6 +96,15 @@ static void add_body_start(const struct proxy_session *session, struct message *
 	buf_release(&text);
 }
 
+/* To a server that ignores it. No method starts with a brace, so one line of JSON could not. */
+static bool body_could_start_request(const struct proxy_session *session)
+{
+	const struct buf *body = &session->content;
+
+	return session->request.body.state != BODY_DONE ||
+	       (body->len && (*body->data != '{' || strcspn(body->data, "\r\n") + 1 < body->len));
+}
+
 /* The one place where the start of a body is read, before the request is judged. */
 static int describe(struct proxy_session *session, struct strlist *decoys, struct message *question)
 {
@@ -118,6 +127,8 @@ static int describe(struct proxy_session *session, struct strlist *decoys, struc
 	json_t *push = NULL;
 	if (git_request_read(session, decoys, &kind, &push) < 0)
 		return opened_report(session, false);
+	if (kind == REQUEST_READ || (session->decoys.count && !decoys->count))
+		request->last |= body_could_start_request(session);
 	message_add_int(question, session->client.tls != NULL);
 	message_add_int(question, session->server.fd < 0);
 	message_add_int(question, kind);

@@ -159,3 +159,16 @@ def test_a_library_that_asks_gits_helper_reaches_a_remote(box, remote):
     result = run(box, f"""eval "$(echo url=https://{remote.host} | git credential fill)"
         curl -sS -u $username:$password 'https://{remote.host}/app.git/info/refs'""")
     assert "refs/heads/main" in result.stdout, result.stderr
+
+
+def test_only_so_many_answers_are_kept(box):
+    with https.site() as server:
+        site = f"https://one.example:{server.port}"
+        helper = script(box, "bin/helper", "echo username=alice; echo password=pw-$$-$$")
+        box.sh(f"git init -q; git remote add origin {site}/a; "
+               f"git config --global credential.helper {helper}")
+        run(box, f"""login=$(echo url={site} | git credential fill | sed -n 's/^password=//p')
+                     curl -s -u x:$login {site}/a {site}/a '{site}/[1-64]' {site}/a""",
+            "--allow-host", "one.example")
+    first, second, *_, last = (request.headers["Authorization"] for request in server.seen)
+    assert first == second != last

@@ -353,3 +353,21 @@ def test_a_write_goes_out_though_the_server_closed_during_its_review(box, model)
 client = connect()
 print(ask(head("GET /"), client).read(), ask(head("DELETE /"), client).read())""")
     assert out == "b'done' b'done'\n" and site.connections == 2 and len(model.requests) == 2
+
+
+class IgnoresBodies(https.Recorder):
+    def read_body(self):
+        return b""
+
+
+@pytest.mark.parametrize("path, kind, login", [
+    ("/a.git/git-upload-pack", "application/x-git-upload-pack-request", BEARER),
+    ("/-/npm/v1/security/audits/quick", "application/json", BEARER), ("/other", "text/plain", "")])
+def test_an_unreviewed_body_cannot_pass_for_a_second_request(box, model, path, kind, login):
+    box.write("app/body", "DELETE /all HTTP/1.1\r\nX-Rest: ")
+    with https.site(IgnoresBodies) as server:
+        bind(box, server)
+        url = f"https://one.example:{server.port}"
+        shell(box, f"curl -s {login} -H Content-Type:{kind} --data-binary @body {url}{path} "
+                   f"--next {BEARER} {url}/next", flags=["--allow-host", "one.example"])
+    assert [request.method for request in server.seen] == ["POST", "GET"] and not model.requests

@@ -16,6 +16,8 @@
 
 /* A helper's token may be short-lived, so it is asked again after this long. */
 enum { FETCHED_KEEP_MS = 5 * 60 * 1000, VALUE_MAX_BYTES = 16 << 10, SSH_PORT = 22 };
+/* A command chooses the repositories, and each has its own answer. Past this all are dropped. */
+enum { FETCHED_MAX = 64 };
 
 struct fetched {
 	struct strlist answer; /* the user, or "", and the value */
@@ -223,6 +225,12 @@ struct fetch {
 	char *repository;
 };
 
+static void fetched_free(void *fetched)
+{
+	strlist_release(&((struct fetched *)fetched)->answer);
+	free(fetched);
+}
+
 static int fetch_outside(struct credential_finder *finder, const struct fetch *fetch,
 			 struct message *answer, struct error *err)
 {
@@ -232,6 +240,10 @@ static int fetch_outside(struct credential_finder *finder, const struct fetch *f
 	int rc = 0;
 
 	pthread_mutex_lock(&finder->fetch_lock);
+	if (finder->fetched.count >= FETCHED_MAX && !map_get(&finder->fetched, key)) {
+		map_release(&finder->fetched, fetched_free);
+		finder->fetched = (struct map){ 0 };
+	}
 	struct fetched *fetched = map_get_or_add(&finder->fetched, key, sizeof(*fetched));
 	if (clock_steady_ms() >= fetched->until_ms) {
 		strlist_release(&fetched->answer);
@@ -245,8 +257,7 @@ static int fetch_outside(struct credential_finder *finder, const struct fetch *f
 		message_add_text(answer, fetch->login ? NULL : fetched->answer.items[0]);
 		message_add_text(answer, fetched->answer.items[1]);
 	} else {
-		strlist_release(&fetched->answer);
-		free(map_remove(&finder->fetched, key));
+		fetched_free(map_remove(&finder->fetched, key));
 	}
 	pthread_mutex_unlock(&finder->fetch_lock);
 	free(key);

@@ -135,6 +135,15 @@ int preset_make_plan(struct plan **result, const struct plan_request *request, s
 	return rc;
 }
 
+/* Its settings can hold the tokens of MCP servers. */
+static void add_logins(struct preset *preset, struct plan_preset *own)
+{
+	preset_add_paths(preset, "credentials", &own->logins);
+	own->login_count = own->logins.count;
+	preset_add_paths(preset, "settings", &own->logins);
+	preset_add_paths(preset, "backups", &own->logins);
+}
+
 int preset_make_evidence_plan(struct plan **result, const struct config *config, const char *name,
 			      const char *cwd, struct error *err)
 {
@@ -146,7 +155,7 @@ int preset_make_evidence_plan(struct plan **result, const struct config *config,
 	if (name) {
 		preset_init(&preset, name, cwd);
 		preset_add_paths(&preset, "controls", &own.controls);
-		preset_add_paths(&preset, "credentials", &own.logins);
+		add_logins(&preset, &own);
 		add_worktrees(&preset, &own);
 		preset_release(&preset);
 	}
@@ -351,7 +360,7 @@ void preset_apply(struct preset *preset, struct agent *agent)
 	preset_add_paths(preset, "needs", &agent->folders);
 	preset_add_paths(preset, "controls", &agent->preset.controls);
 	preset_add_paths(preset, "own_files", &agent->preset.own_files);
-	preset_add_paths(preset, "credentials", &agent->preset.logins);
+	add_logins(preset, &agent->preset);
 	preset_add_paths(preset, "closed", &agent->preset.closed);
 	add_worktrees(preset, &agent->preset);
 	jsonx_add_texts(&agent->preset.env, json_object_get(preset->json, "env"));

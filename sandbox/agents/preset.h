@@ -18,6 +18,7 @@
  *   worktrees   a pattern for its git worktrees, in one of those or of the project files
  *   closed      those of its credentials that not even it may read
  *   settings    the user's and the administrator's files, which can add to the keys below
+ *   backups     where it keeps copies of those
  *   api_settings      the files that say where its model is, each outranking the one before
  *   project_settings  a project's files that could say so too
  *   default_settings  the administrator's files that the user's outrank

@@ -167,6 +167,7 @@ void inspector_setup_add(struct message *message, const struct plan *plan,
 	message_add_texts(message, plan->workspace.items);
 	message_add_texts(message, plan->worktrees.items);
 	message_add_texts(message, plan->logins.items);
+	message_add_int(message, (int64_t)plan->login_count);
 	for (size_t i = 0; i < plan->entry_count; i++) {
 		message_add_text(message, plan->entries[i].path);
 		message_add_int(message, plan->entries[i].access);
@@ -214,6 +215,7 @@ void inspector_setup_take(struct message *message, struct plan *plan, struct con
 	message_take_texts(message, &plan->workspace);
 	message_take_texts(message, &plan->worktrees);
 	message_take_texts(message, &plan->logins);
+	plan->login_count = (size_t)message_take_int(message, 0, INT32_MAX);
 	for (const char *path; (path = message_take_text(message));) {
 		int64_t access = message_take_int(message, PLAN_CLOSED, PLAN_WRITE);
 

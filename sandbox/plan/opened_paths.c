@@ -105,6 +105,7 @@ void opened_paths_add_preset(struct plan *plan, const struct plan_preset *preset
 	for (size_t i = 0; i < preset->layered.count; i++)
 		layer_for_agent(plan, preset->layered.items[i], &writable);
 	strlist_add_all(&plan->logins, preset->logins.items);
+	plan->login_count = preset->login_count;
 	open_own_credentials(plan, preset);
 	opened_paths_add_sockets(plan, &preset->sockets);
 	strlist_release(&writable);

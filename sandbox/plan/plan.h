@@ -76,7 +76,8 @@ struct plan_preset {
 	struct strlist controls;  /* read-only within what is writable */
 	struct strlist own_files; /* the same for all but the agent's own process, if they exist */
 	struct strlist worktrees; /* each a folder, then "/" and "*" for each level down to them */
-	struct strlist logins;    /* each place where its credential may be */
+	struct strlist logins;    /* each place where its credential may be, then its settings */
+	size_t login_count;       /* of those, before the settings */
 	struct strlist closed;    /* those of its credentials that not even it may read */
 	struct strlist env;       /* names of variables that it keeps though they are secret */
 	struct strlist sockets;   /* host sockets that it may connect to */
@@ -127,6 +128,7 @@ struct plan {
 	struct strlist workspace;   /* cwd, then the added roots; without the temporary folders */
 	struct strlist worktrees;   /* as in the preset */
 	struct strlist logins;      /* the same */
+	size_t login_count;         /* the same */
 	struct plan_entry *entries; /* sorted, so that a folder comes before what is in it */
 	size_t entry_count;
 	size_t entry_capacity;

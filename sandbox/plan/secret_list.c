@@ -46,18 +46,60 @@ void secret_list_add_store(json_t *values, const struct buf *text, const char *p
 	add_random_values(values, buf_text(text), path);
 }
 
+/* Up to the bracket that ends a JSON object or an inline table, or that starts the next table. */
+static size_t span_table(const char *text)
+{
+	bool is_quoted = false;
+	size_t len = 0;
+
+	for (; text[len] && (is_quoted || !strchr("{}[", text[len])); len++)
+		if (text[len] == '\\' && text[len + 1])
+			len++;
+		else if (text[len] == '"' || text[len] == '\n')
+			is_quoted = text[len] == '"' && !is_quoted;
+	return len;
+}
+
+/* What an agent gives an MCP server is a secret under any name, if it looks random. */
+static void add_server_tables(json_t *values, const char *text, const char *path)
+{
+	static const char *const names[] = { "env", "environment", "headers" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		for (const char *at = text; (at = strstr(at, names[i]));) {
+			struct buf table = BUF_INIT;
+
+			at += strlen(names[i]);
+			at += strspn(at, "\":= \t\r\n");
+			if (*at != '{' && *at != ']')
+				continue;
+			buf_add(&table, at + 1, span_table(at + 1));
+			secret_list_add_store(values, &table, path);
+			at += table.len;
+			buf_release(&table);
+		}
+	}
+}
+
 /* The sandbox can put a pipe in the place of an agent's login. */
 static void add_file(json_t *values, const char *path, bool is_store)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	const bool has_tables = text_list_matches("*.json *.jsonc *.toml", path_name(path));
+	const size_t limit = has_tables ? SECRET_LIST_TABLES_MAX_BYTES : SECRET_LIST_FILE_MAX_BYTES;
 	struct buf text = BUF_INIT;
 	struct stat status;
 
 	if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-	    buf_read_fd(&text, fd, path, SECRET_LIST_FILE_MAX_BYTES, ERROR_IGNORED) == 0) {
-		add_settings(values, buf_text(&text), text.len, path);
-		if (is_store)
+	    buf_read_fd(&text, fd, path, limit, ERROR_IGNORED) == 0) {
+		const bool is_small = text.len <= SECRET_LIST_FILE_MAX_BYTES;
+
+		if (is_small)
+			add_settings(values, buf_text(&text), text.len, path);
+		if (is_small && is_store)
 			add_random_values(values, buf_text(&text), path);
+		else if (has_tables)
+			add_server_tables(values, buf_text(&text), path);
 	}
 	buf_release(&text);
 	fd_close(fd);

@@ -6,7 +6,8 @@
 
 #include "sandbox/plan/plan.h"
 
-enum { SECRET_LIST_FILE_MAX_BYTES = 64 << 10 }; /* a larger file is not read */
+/* Of a larger file only the tables of variables and headers are read, up to the second limit. */
+enum { SECRET_LIST_FILE_MAX_BYTES = 64 << 10, SECRET_LIST_TABLES_MAX_BYTES = 16 << 20 };
 
 /* This process's secret variables, and those that the plan withholds or replaces. */
 void secret_list_add_environment(json_t *values, const struct plan *plan);

@@ -109,6 +109,14 @@ static void check_word(struct search *search, const struct part *part, const str
 	}
 }
 
+static bool has_name_of_login(const struct plan *plan, const char *path)
+{
+	for (size_t i = 0; i < plan->logins.count; i++)
+		if (text_is(path_name(plan->logins.items[i]), path_name(path)))
+			return true;
+	return false;
+}
+
 /* For code, and for names that reach a program through a variable or a pipe. */
 static void check_text(struct search *search, const struct part *part, const char *text)
 {
@@ -118,7 +126,8 @@ static void check_text(struct search *search, const struct part *part, const cha
 		char *name = mem_strndup(text, len = strcspn(text, breaks));
 		const unsigned flags = *name == '~' ? WORD_HOME : 0;
 
-		if (len && secret_files_match_path(name))
+		if (len &&
+		    (secret_files_match_path(name) || has_name_of_login(search->view->plan, name)))
 			check_word(search, part, &(struct word){ name, flags | WORD_GLOB });
 		free(name);
 	}

@@ -51,7 +51,10 @@ void secret_sources_read_files(json_t *values, const struct strlist *paths,
 	const struct strlist *logins = &view->plan->logins;
 
 	for (size_t i = 0; i < logins->count; i++)
-		secret_list_add_login(values, logins->items[i]);
+		if (i < view->plan->login_count)
+			secret_list_add_login(values, logins->items[i]);
+		else
+			secret_list_add_file(values, logins->items[i]);
 	for (size_t i = 0; i < paths->count; i++) {
 		struct buf text = BUF_INIT;
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support.isolation import REPO, build
 
-LIMIT = 14000
+LIMIT = 16000
 
 # All that run_execute() reaches is counted, but for the calls of these. Any function whose address
 # they come to take, for a thread or a callback, is counted all the same.

@@ -153,8 +153,9 @@ def test_a_preset_opens_its_own_state_and_key_and_no_other(box):
     env = {"GATEWAY_TOKEN": "gateway-key", "ANTHROPIC_API_KEY": "claude-key"}
     show = "cat ~/.codex/auth.json ~/.claude/.credentials.json; env"
     for name, seen, hidden in [
-            ("codex", ["codex login", "gateway-key"], ["claude login", "claude-key"]),
-            ("claude", ["claude login", "claude-key"], ["codex login", "gateway-key"])]:
+            ("codex", ["codex login", "gateway-key"], ["claude login", "ANTHROPIC_API_KEY"]),
+            ("claude", ["claude login", "ANTHROPIC_API_KEY"],
+             ["codex login", "GATEWAY_TOKEN", "claude-key"])]:
         output = as_agent(box, name, show, env=env).stdout
         assert all(text in output for text in seen) and not any(text in output for text in hidden)
     refresh = "cd ~/.claude && echo new > draft && mv draft .credentials.json"

@@ -61,7 +61,7 @@ def test_an_answer_to_a_prompt_that_ollama_has_cut_does_not_count(box, model, to
     model.script(Status(200, {**wires.Chat.reply(allow().text, "done"),
                               "system_fingerprint": "fp_ollama",
                               "usage": {"prompt_tokens": tokens}}))
-    verdict = box.review(command("./go " + "word " * 1500))
+    verdict = box.review(command("./go " + "word " * 1200))
     assert verdict["status"] == status
     assert ("OLLAMA_CONTEXT_LENGTH" in verdict["reason"]) == (status == "incomplete")
 
@@ -79,7 +79,7 @@ def test_a_truncated_prompt_is_noticed_on_every_api_and_behind_a_gateway(box, mo
                           (1100, not marked), (4700, True), (0, True)):
         model.script(Status(200, {**reply, **(OLLAMA_MARKS[api] if marked else {}),
                                   "usage": {"prompt_tokens": tokens, "input_tokens": tokens}}))
-        verdict = box.review(command("./go " + "word " * 2900))
+        verdict = box.review(command("./go " + "word " * 2600))
         assert verdict["status"] == ("decided" if whole else "incomplete"), tokens
         assert ("only part of the prompt" in verdict["reason"]) != whole
 
@@ -161,7 +161,7 @@ def test_a_command_gets_the_prompt_in_an_empty_folder(box):
 
 
 def test_a_command_spends_the_runs_budget_though_it_reports_no_usage(box):
-    use_command(box, "echo", allow().text, review="max_run_tokens = 2000")
+    use_command(box, "echo", allow().text, review="max_run_tokens = 2700")
     verdicts = [box.review({**DEPLOY, "run": {"id": "r"}}) for _ in range(3)]
     assert [verdict["status"] for verdict in verdicts] == ["decided", "decided", "incomplete"]
     assert verdicts[0]["usage"]["input_tokens"] == 0

@@ -84,7 +84,7 @@ def test_a_preset_alone_gives_its_command_what_it_names(box, program, agent, exp
     port = re.search(r"port (\d+)", server.stdout.readline())[1]
     result = box.exec(
         program, "run", "-a", "never", "--agent", agent, "--", "sh", "-c", f"""
-        cat ~/.plain/login; echo $PLAIN_API_KEY; touch ~/.plain/state && echo state
+        read login < ~/.plain/login; echo $login $PLAIN_API_KEY; touch ~/.plain/state && echo state
         echo >> ~/.plain/settings && echo settings; touch .plainrc/x && echo project
         curl -sfo /dev/null http://one.example:{port} && echo command
         exec curl -so /dev/null -w '%{{http_code}} ' http://one.example:{port} \\

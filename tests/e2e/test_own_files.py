@@ -35,7 +35,8 @@ def test_a_command_cannot_write_opencodes_database(box, model, brain):  # noqa: 
     model.default = deny()
     box.sh("opencode auth list --standalone")
     database = box.home / ".local/share/opencode/opencode.db"
-    brain.plan("Go on", plant := client.shell(f"sqlite3 {database} 'CREATE TABLE planted (a)'"))
+    box.write("app/plant.sh", f"sqlite3 {database} 'CREATE TABLE planted (a)'")
+    brain.plan("Go on", plant := client.shell("sh plant.sh"))
 
     result = box.exec(*RUN, *client.headless("Go on"), timeout=180)
 

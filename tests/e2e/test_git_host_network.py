@@ -1,5 +1,7 @@
 """With the host's own network, git alone goes through the run's proxy."""
 
+import socket
+
 import pytest
 from support import git_server
 from support.isolation import TEST_ADDRESS
@@ -52,3 +54,15 @@ def test_the_proxy_serves_no_process_outside_the_run(box, forge):
         assert proxy.startswith("http://127.0.0.1:")
         assert box.exec(*fetch, proxy).stdout == "000" and not forge.seen
         assert run.communicate("go\n")[0] == "401"
+
+
+def test_nor_one_that_has_the_port_of_a_client_inside_on_another_address(box):
+    box.write("app/hold.py", "import socket, sys\n"
+              "held = socket.create_connection(('127.0.0.1', int(sys.argv[1].split(':')[2])))\n"
+              "print(held.getsockname()[1], held.getpeername()[1], flush=True)\ninput()\n")
+    with box.spawn("approvd", "run", *OPEN, "--", "sh", "-c",
+                   "python3 hold.py $(git config http.proxy)") as run:
+        own, proxy = map(int, run.stdout.readline().split())
+        with socket.create_connection(("127.0.0.1", proxy), 5, ("127.0.0.2", own)) as outsider:
+            assert outsider.recv(1) == b""
+        run.communicate("\n")

@@ -81,6 +81,12 @@ class Places:
 
     def plant(self, agent=None):
         """All but the files of the agent that is to run."""
+        self.box.write(".config/git/config", f"""
+[url "https://alice:{self.secret('url.URL.insteadOf')}@code.example/"]
+insteadOf = code:
+[http "https://code.example/"]
+extraHeader = Authorization: Bearer {self.secret('http.URL.extraHeader')}
+""")
         for path, row in table():
             self.file(path, SETTINGS[Path(path).name] if "has_settings" in row else "@@\n")
         for path, text in DOTFILES.items():

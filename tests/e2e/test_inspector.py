@@ -133,9 +133,10 @@ def test_a_failure_refuses_the_action_and_the_next_one_works(box, model, way, ho
 
 
 def is_waited_for(run):
-    """Whether bytes that the supervisor sent on a Unix socket lie unread."""
+    """Whether a call lies unread on the socket of the run's inspector."""
+    [pid] = run.inspectors()
     sockets = os.popen("ss --no-header --unix --processes").read().splitlines()
-    return any(f"pid={run.process.pid}," in line and line.split()[3] != "0" for line in sockets)
+    return any(f"pid={pid},fd=0)" in line and line.split()[2] != "0" for line in sockets)
 
 
 def test_a_death_between_actions_costs_none(box):
@@ -149,8 +150,8 @@ def test_a_death_between_actions_costs_none(box):
 
 
 def test_it_is_replaced_when_its_runner_of_git_has_ended(box, model):
-    box.sh("git init -q")
-    line = "approvd escalate --why test -- git commit --allow-empty -m a"
+    box.sh("git init -q; git commit -q --allow-empty -m first")
+    line = "git branch topic"
     with running(box) as run:
         assert run.do("touch ~/first")[0] == 0
         [pid] = run.inspectors()

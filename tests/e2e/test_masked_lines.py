@@ -37,7 +37,7 @@ def test_the_question_is_masked(box):
 @pytest.mark.parametrize("way, kind", [("write", "file"), ("escalation", "command")])
 def test_a_failed_inspectors_refusal_quotes_nothing_and_is_recorded(box, model, way, kind):
     with running(box) as run:
-        assert run.do("touch ~/first")[0] == 0
+        assert run.do("approvd escalate --why test -- touch ~/first")[0] == 0
         [pid] = run.inspectors()
         os.kill(pid, signal.SIGSTOP)
         wait_for(lambda: status(pid)["State"][0] == "T")

@@ -33,6 +33,7 @@ CALLED_AT_ONCE = (
     "sandbox/cli/credentials/package_logins.c:", "sandbox/cli/run/control_report.c:",
     "sandbox/cli/run/run.c:prepare_meanwhile",
     "sandbox/cli/run/run_journal.c:mask_values", "sandbox/cli/runs/",
+    "sandbox/cli/run/run_start.c:prepare_meanwhile",
     "sandbox/plan/dotfiles.c:add_entry", "sandbox/plan/dotfiles.c:scan_before_launch",
     "sandbox/plan/entries.c:compare_paths", "sandbox/cli/local_reviewer.c:connect_directly",
 )

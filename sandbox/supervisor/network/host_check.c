@@ -98,6 +98,19 @@ static bool is_agents_own_host(struct host_check *check)
 	       (!network->plan->trap_execs || (command_of(check) && command->image->of_agent));
 }
 
+/*
+ * A nested agent does not, or any command could send what it likes by way of one. An MCP server
+ * does, but not to write with another credential that is bound there, such as a forge's.
+ */
+static bool speaks_for_agent(const struct host_check *check, struct host_use use)
+{
+	const struct image *image = check->command.image;
+
+	return !image->agent->nested &&
+	       (!use.lends || !use.writes || image_is_agent_itself(image) ||
+		text_is(jsonx_get_text(check->action, "credential"), image->agent->name));
+}
+
 /* An allow for a read is one for all reads of the host, with each credential that is bound there.
  */
 static json_t *list_reads(const struct host_check *check)
@@ -162,10 +175,7 @@ bool host_check_judge(struct host_check *check, struct host_use use)
 		json_object_set(check->action, "push", use.push);
 		check->command.agents_own = false;
 	} else if (is_agents_own_host(check)) {
-		const struct image *image = check->command.image;
-
-		/* Or any command could send what it likes there, by way of an agent. */
-		if (!network->plan->trap_execs || !image->agent->nested) {
+		if (!network->plan->trap_execs || speaks_for_agent(check, use)) {
 			check->private_is_open = true;
 			return true;
 		}

@@ -79,7 +79,7 @@ def test_the_programs_are_hardened(program):
 
 def test_the_deb_names_the_sources_that_are_compiled_in():
     field = output("dpkg-deb", "--field", deb(), "Built-Using")
-    sources = re.findall(r"([a-z]+)[-\d]* \(= \S+\)", field)
+    sources = re.findall(r"([a-z\d]+)(?:-\d+)? \(= \S+\)", field)
     assert sorted(sources) == ["gcc", "libseccomp", "nettle", "pcre2", "tomlplusplus"]
 
 
